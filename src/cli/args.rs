@@ -1,0 +1,130 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand};
+
+use crate::feed::Keys;
+use crate::limits::Limits;
+
+const EXIT_STATUS: &str = "Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
+    3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
+
+/// Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of which one it did not.
+#[derive(Debug, Parser)]
+#[command(name = "xmlstage", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// A SQLite path, postgres://… or mysql://… [default: xmlstage.db]
+    #[arg(long, global = true, env = "XMLSTAGE_DB", hide_env_values = true, value_name = "URL")]
+    pub db: Option<String>,
+    /// Print one JSON object on stdout, on failure too
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show the SQL that is run, on stderr
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Stage files, then merge them into the main tables
+    #[command(after_help = "Example: xmlstage load statement.xml --xsd camt.053.xsd")]
+    Load(LoadArgs),
+    /// Stream files into the staging tables only
+    #[command(after_help = "Example: xmlstage stage drop/ --feed feed.toml")]
+    Stage(LoadArgs),
+    /// Merge the staged loads, each by the feed that it was staged with
+    #[command(after_help = "Example: xmlstage merge --db postgres://etl@localhost/warehouse")]
+    Merge {
+        /// Merge this feed only
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Validate files, with no database
+    #[command(after_help = "Example: xmlstage check statement.xml --xsd camt.053.xsd")]
+    Check {
+        /// Files, folders, or - for standard input
+        #[arg(required = true, value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        reading: ReadArgs,
+    },
+    /// Show the recent loads and the watermarks
+    #[command(after_help = "Example: xmlstage status --limit 100")]
+    Status {
+        /// How many loads to show
+        #[arg(long, default_value_t = 20, value_name = "N")]
+        limit: u32,
+    },
+    /// Show the records that were set aside, and why
+    #[command(after_help = "Example: xmlstage rejects --load 7 --json")]
+    Rejects {
+        /// Those of this load only
+        #[arg(long, value_name = "ID")]
+        load: Option<i64>,
+        /// How many to show
+        #[arg(long, default_value_t = 100, value_name = "N")]
+        limit: u32,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct LoadArgs {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// Load a file even if its content has been loaded before
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct ReadArgs {
+    /// A feed file; a flag wins over its key there
+    #[arg(long, value_name = "FILE")]
+    pub feed: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Feed keys")]
+    pub keys: Keys,
+    #[command(flatten, next_help_heading = "Limits")]
+    pub limits: LimitArgs,
+}
+
+fn up_to(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+#[derive(Debug, Args)]
+pub struct LimitArgs {
+    /// Levels of nesting
+    #[arg(long, value_name = "N", default_value_t = Limits::default().depth, value_parser = up_to(1_000_000))]
+    max_depth: usize,
+    /// The size of one value, in MiB
+    #[arg(long, value_name = "N", default_value_t = Limits::default().value_mib, value_parser = up_to(512))]
+    max_value_mib: usize,
+    /// The text that entities may add to a file, in MiB, beyond five times its size
+    #[arg(long, value_name = "N", default_value_t = Limits::default().entity_mib, value_parser = up_to(512))]
+    max_entity_mib: usize,
+    /// Tables in a feed
+    #[arg(long, value_name = "N", default_value_t = Limits::default().tables, value_parser = up_to(20_000))]
+    max_tables: usize,
+    /// Columns for one element type
+    #[arg(long, value_name = "N", default_value_t = Limits::default().columns, value_parser = up_to(5000))]
+    max_columns: usize,
+}
+
+impl From<LimitArgs> for Limits {
+    fn from(args: LimitArgs) -> Self {
+        Self {
+            depth: args.max_depth,
+            value_mib: args.max_value_mib,
+            entity_mib: args.max_entity_mib,
+            tables: args.max_tables,
+            columns: args.max_columns,
+        }
+    }
+}

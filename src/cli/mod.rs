@@ -1,0 +1,77 @@
+//! The command line: arguments in, rendering and an exit status out.
+
+mod args;
+mod log;
+mod render;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+
+use crate::db::DbUrl;
+use crate::error::{Error, Result};
+use crate::feed::{Settings, StoredSettings};
+use crate::ledger::Status;
+use crate::pipeline::{self, LoadOptions, Loader, Reading, Report};
+use crate::xml;
+use args::{Cli, Command, LoadArgs, ReadArgs};
+
+/// Schemas and layouts are walked by recursion, to a bounded depth.
+const STACK_BYTES: usize = 256 << 20;
+
+pub fn main() -> ExitCode {
+    let status = match Cli::try_parse() {
+        Ok(cli) => {
+            log::start(cli.verbose);
+            let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli));
+            worker.map_or(4, |worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        }
+        Err(usage) => render::usage(&usage, std::env::args_os().any(|argument| argument == "--json")),
+    };
+    ExitCode::from(status)
+}
+
+fn run(cli: Cli) -> u8 {
+    let (started, mut report) = (Instant::now(), Report::default());
+    let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
+    let outcome = match cli.command {
+        Command::Load(args) => url().and_then(|url| load(&url, args, true, &mut report)),
+        Command::Stage(args) => url().and_then(|url| load(&url, args, false, &mut report)),
+        Command::Merge { name } => url().and_then(|url| pipeline::merge_all(&url, name.as_deref(), &mut report)),
+        Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
+            .and_then(|reading| pipeline::check(&reading, &inputs, &mut report)),
+        Command::Status { limit } => match url().and_then(|url| pipeline::overview(&url, limit as usize)) {
+            Ok(overview) => return render::overview(&overview, cli.json),
+            Err(error) => Err(error),
+        },
+        Command::Rejects { load, limit } => {
+            match url().and_then(|url| pipeline::open_rejects(&url, load, limit as usize)) {
+                Ok((rejects, count)) => return render::rejects(&rejects, count, cli.json),
+                Err(error) => Err(error),
+            }
+        }
+    };
+    render::report(&report, outcome.as_ref().err(), started.elapsed(), cli.json);
+    exit_status(&report, outcome.err())
+}
+
+fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
+    Reading::new(Settings::new(args.feed.as_deref(), StoredSettings { keys: args.keys, ..flags })?, args.limits.into())
+}
+
+fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result<()> {
+    let files = xml::expand_inputs(&args.inputs)?;
+    let reading = prepare(args.reading, StoredSettings::default())?;
+    Loader::connect(url, &reading, LoadOptions { merge, force: args.force })?.run(&files, report)
+}
+
+fn exit_status(report: &Report, error: Option<Error>) -> u8 {
+    match error {
+        Some(Error::Usage(_)) => 2,
+        Some(Error::Database(_) | Error::Disk(_) | Error::Data(_)) => 4,
+        None if report.files.iter().any(|file| file.status == Status::Failed) => 1,
+        None if report.files.iter().any(|file| file.rejected_records > 0) => 3,
+        None => 0,
+    }
+}

@@ -1,0 +1,211 @@
+//! What the user sees. Every line passes through [`Printable`], and a closed pipe is no error.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+use crate::error::Error;
+use crate::ledger::Status;
+use crate::ledger::rejects::Reject;
+use crate::pipeline::{FileReport, LoadSummary, Overview, Report};
+use crate::problem::Printable;
+
+/// Past this many files, the closing table lists only those that need attention.
+const MOST_FILES: usize = 30;
+
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr().lock(), "{}", Printable(line).to_string().as_str());
+}
+
+fn say(line: &str) {
+    let _ = writeln!(io::stdout().lock(), "{}", Printable(line));
+}
+
+fn say_json(value: &impl Serialize) {
+    // JSON escapes only the control characters of ASCII.
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let text = serde_json::to_string(value).unwrap_or_default();
+    let text = if text.contains(char::is_control) { text.chars().map(escape).collect() } else { text };
+    let _ = writeln!(io::stdout().lock(), "{text}");
+}
+
+/// A heading that starts with `>` is that of a column of numbers.
+fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| Printable(&cell).to_string())).collect();
+    if rows.is_empty() {
+        return;
+    }
+    let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().chain([&titles]).map(|row| row[column].width()).max().unwrap_or(0));
+    for row in std::iter::once(&titles).chain(&rows) {
+        let cells = row.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
+            let padding = " ".repeat(width - cell.width());
+            if heading.starts_with('>') { format!("{padding}{cell}") } else { format!("{cell}{padding}") }
+        });
+        say(cells.collect::<Vec<_>>().join("  ").trim_end());
+    }
+    say("");
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Help, the version, or what is wrong with the arguments. Returns the exit status.
+pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
+    if !usage.use_stderr() {
+        let _ = usage.print();
+        return 0;
+    }
+    // clap repeats a stray argument, which may be a URL with a password in it.
+    let text = usage.render().to_string();
+    let text = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*")
+        .map_or(String::new(), |secret| secret.replace_all(&text, "…").into_owned());
+    text.lines().for_each(note);
+    if as_json {
+        say_json(
+            &json!({ "files": [], "tables": {}, "error": text.lines().next().unwrap_or_default().trim_start_matches("error: ") }),
+        );
+    }
+    2
+}
+
+pub fn findings(file: &FileReport) {
+    let mut last_hint = None;
+    for problem in &file.problems.listed {
+        note(&problem.describe(&file.path));
+        if let Some(hint) = problem.violation.hint.as_ref().filter(|&hint| last_hint.replace(hint) != Some(hint)) {
+            note(&format!("  hint: {hint}"));
+        }
+    }
+    if file.problems.count > file.problems.listed.len() as u64 {
+        note(&format!(
+            "{}: {} problems in all; the first {} are listed",
+            file.path,
+            file.problems.count,
+            file.problems.listed.len()
+        ));
+    }
+    for warning in &file.warnings {
+        let times = if warning.count > 1 { format!(" ({} times)", warning.count) } else { String::new() };
+        note(&format!("warning: {}{times}", warning.first.describe(&file.path)));
+    }
+}
+
+pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
+    report.files.iter().for_each(findings);
+    if as_json {
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            report: &'a Report,
+            seconds: f64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            error: Option<String>,
+        }
+        say_json(&Whole { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) });
+    } else if error.is_none() || !report.files.is_empty() {
+        summary(report, elapsed);
+    }
+    error.into_iter().for_each(|error| note(&format!("error: {error}")));
+}
+
+fn summary(report: &Report, elapsed: Duration) {
+    let shown = report.files.iter().filter(|file| report.files.len() <= MOST_FILES || !file.problems.is_empty());
+    let remark = |file: &FileReport| match (&file.reason, file.rejected_records, file.problems.count) {
+        (Some(reason), ..) => reason.clone(),
+        (_, 0, 0) => String::new(),
+        (_, 0, problems) => counted(problems, "problem"),
+        (_, rejected, _) if file.load_id.is_none() => format!("{} would be set aside", counted(rejected, "record")),
+        (_, rejected, _) => format!("{} set aside; see xmlstage rejects", counted(rejected, "record")),
+    };
+    if report.files.iter().all(|file| file.load_id.is_none()) {
+        table(
+            ["file", "status", ""],
+            shown.map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]),
+        );
+    } else {
+        let load = |file: &FileReport| file.load_id.map(|id| id.to_string()).unwrap_or_default();
+        let rows = shown.map(|file| {
+            [file.path.clone(), load(file), file.status.name().to_owned(), file.staged_rows.to_string(), remark(file)]
+        });
+        table(["file", ">load", "status", ">staged rows", ""], rows);
+    }
+    let merged = report.tables.iter().map(|(name, counts)| {
+        let [inserted, updated, deleted, unchanged, stale] =
+            [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
+                .map(|count| count.to_string());
+        [name.clone(), inserted, updated, deleted, unchanged, stale]
+    });
+    table(["table", ">inserted", ">updated", ">deleted", ">unchanged", ">stale"], merged);
+    if report.files.iter().any(|file| file.status == Status::Staged) {
+        table(["table", ">rows"], report.staged.iter().map(|(name, rows)| [name.clone(), rows.to_string()]));
+    }
+    let statuses = [Status::Valid, Status::Loaded, Status::Staged, Status::Skipped, Status::Failed].into_iter();
+    let counts =
+        statuses.map(|status| (report.files.iter().filter(|file| file.status == status).count(), status.name()));
+    let counts: Vec<String> =
+        counts.filter(|&(count, _)| count > 0).map(|(count, status)| format!("{count} {status}")).collect();
+    let done = if counts.is_empty() { "nothing to do".to_owned() } else { counts.join(", ") };
+    say(&format!("{done} in {:.2} s", elapsed.as_secs_f64()));
+}
+
+pub fn overview(overview: &Overview, as_json: bool) -> u8 {
+    if as_json {
+        say_json(overview);
+        return 0;
+    }
+    let row = |load: &LoadSummary| {
+        [
+            load.id.to_string(),
+            load.feed.clone().unwrap_or_default(),
+            load.file_name.clone(),
+            load.status.name().to_owned(),
+            load.staged_rows.to_string(),
+            load.rejected_records.to_string(),
+            load.started_at.get(..19).unwrap_or_default().replace('T', " "),
+            load.seconds.map(|seconds| format!("{seconds:.2}")).unwrap_or_default(),
+            load.reason.clone().unwrap_or_default(),
+        ]
+    };
+    table(
+        [">load", "feed", "file", "status", ">staged rows", ">rejected", "started (UTC)", ">seconds", ""],
+        overview.loads.iter().map(row),
+    );
+    let marks =
+        overview.watermarks.iter().map(|mark| [&mark.feed, &mark.table, &mark.scope, &mark.mark].map(String::clone));
+    table(["feed", "table", "scope", "watermark"], marks);
+    say(&format!(
+        "{} waiting to be merged, {} set aside",
+        counted(overview.waiting, "load"),
+        counted(overview.open_rejects, "record")
+    ));
+    0
+}
+
+pub fn rejects(rejects: &[Reject], count: u64, as_json: bool) -> u8 {
+    if as_json {
+        say_json(&json!({ "rejects": rejects, "count": count }));
+        return 0;
+    }
+    for reject in rejects {
+        let mut reasons = reject.reason.lines();
+        let first = reasons.next().unwrap_or_default();
+        say(&format!(
+            "load {}, record {}: {}:{}: {}: {first}",
+            reject.load_id, reject.ordinal, reject.file_name, reject.line, reject.path
+        ));
+        reasons.for_each(|reason| say(&format!("  {reason}")));
+    }
+    let more = if count > rejects.len() as u64 {
+        format!("; --limit shows more than these {}", rejects.len())
+    } else {
+        String::new()
+    };
+    say(&format!("{} set aside{more}", counted(count, "record")));
+    0
+}

@@ -1,0 +1,279 @@
+//! The statements that take a table from what it is to what it should be. They only add and widen.
+
+use std::collections::{HashMap, HashSet};
+
+use super::dialect::quoted_list;
+use super::{Db, Dialect, Index, Part, StoredColumn, Table, TableName, TableSpec, quote, text_literal};
+use crate::error::Result;
+use crate::value::ColumnType;
+
+/// A scratch table serves one merge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Lifetime {
+    Lasting,
+    Scratch,
+}
+
+impl Dialect {
+    /// The table as it will be, and the statements that make it so. Indexes come apart.
+    pub fn evolve(self, stored: &Table, spec: &TableSpec) -> (Table, Vec<String>) {
+        self.lay_out(stored, spec, Lifetime::Lasting)
+    }
+
+    fn lay_out(self, stored: &Table, spec: &TableSpec, lifetime: Lifetime) -> (Table, Vec<String>) {
+        let (mut table, mut statements) = (stored.clone(), Vec::new());
+        let wanted: HashMap<&str, ColumnType> =
+            spec.columns.iter().map(|(name, column_type)| (name.as_str(), *column_type)).collect();
+        for part in &mut table.parts {
+            statements.extend(self.widen(part, &wanted));
+        }
+        let known: HashSet<&str> = stored.columns().map(|column| column.name.as_str()).collect();
+        let new: Vec<&(String, ColumnType)> =
+            spec.columns.iter().filter(|(name, _)| !known.contains(name.as_str())).collect();
+        self.place(&mut table, spec, &new);
+        for (index, part) in table.parts.iter().enumerate() {
+            match stored.parts.get(index) {
+                Some(old) => statements.extend(self.add_columns(&part.name, &part.columns[old.columns.len()..])),
+                None => {
+                    statements.push(self.create(part, spec.has_primary_key, lifetime));
+                }
+            }
+        }
+        (table, statements)
+    }
+
+    /// Finds a part for each new column. A `varchar` becomes text sooner than make the table split.
+    fn place(self, table: &mut Table, spec: &TableSpec, new: &[&(String, ColumnType)]) {
+        let column = |name: &str, physical: ColumnType| StoredColumn {
+            declared: self.type_name(physical),
+            ..StoredColumn::new(name, physical)
+        };
+        let mut used = table.parts.last().map(|part| self.room_of(part.columns.iter()));
+        for (index, (name, wanted)) in new.iter().enumerate() {
+            let mut room = match used.filter(|&used| self.plus(used, ColumnType::Checksum, 1).fits()) {
+                Some(room) => room,
+                None => {
+                    let shared = spec
+                        .columns
+                        .iter()
+                        .filter(|(name, _)| !table.parts.is_empty() && Table::SHARED.contains(&name.as_str()));
+                    let columns: Vec<StoredColumn> =
+                        shared.map(|(name, column_type)| column(name, self.physical(*column_type))).collect();
+                    let room = self.room_of(columns.iter());
+                    table.parts.push(Part { name: spec.name.part(table.parts.len()), columns });
+                    room
+                }
+            };
+            let mut physical = self.physical(*wanted);
+            // The spare columns are for the bookkeeping that a table may gain later.
+            let with_the_rest = self.plus(self.plus(room, physical, 1), ColumnType::Text, new.len() - index + 4);
+            if matches!(self, Self::Mysql { .. })
+                && matches!(physical, ColumnType::Varchar(11..))
+                && !with_the_rest.fits()
+            {
+                physical = ColumnType::Text;
+            }
+            room = self.plus(room, physical, 1);
+            used = Some(room);
+            table.parts.last_mut().into_iter().for_each(|part| part.columns.push(column(name, physical)));
+        }
+    }
+
+    fn widen(self, part: &mut Part, wanted: &HashMap<&str, ColumnType>) -> Vec<String> {
+        let (mut statements, mut clauses) = (Vec::new(), Vec::new());
+        for index in 0..part.columns.len() {
+            let old = part.columns[index].clone();
+            let Some(&wanted) =
+                wanted.get(old.name.as_str()).filter(|&&wanted| !old.column_type.holds(self.physical(wanted)))
+            else {
+                continue;
+            };
+            let mut wide = self.physical(old.column_type.widen(wanted));
+            let others = self.room_of(part.columns.iter().filter(|other| other.name != old.name));
+            if matches!(wide, ColumnType::Varchar(_)) && !self.plus(others, wide, 1).fits() {
+                wide = ColumnType::Text;
+            }
+            if wide == old.column_type {
+                continue;
+            }
+            let (name, declared) = (quote(&old.name), self.type_name(wide));
+            part.columns[index] = StoredColumn { declared: declared.clone(), ..StoredColumn::new(&old.name, wide) };
+            match self {
+                Self::Postgres => clauses.push(format!("ALTER COLUMN {name} TYPE {declared}")),
+                Self::Mysql { .. } => clauses.push(format!("MODIFY {name} {declared}")),
+                Self::Sqlite => {
+                    statements.extend(sqlite_edit(
+                        &part.name,
+                        &self.definition(&old),
+                        &self.definition(&part.columns[index]),
+                    ));
+                    if wide.is_text() && !old.column_type.is_text() {
+                        statements.push(format!(
+                            "UPDATE {} SET {name} = xmlstage_text({name}) WHERE {name} IS NOT NULL",
+                            part.name.sql()
+                        ));
+                    }
+                }
+            }
+        }
+        statements.extend(alter(&part.name, &clauses));
+        statements
+    }
+
+    /// In SQLite the `NULL` marks the end of the type, for [`sqlite_edit`].
+    fn definition(self, column: &StoredColumn) -> String {
+        let words = [
+            quote(&column.name),
+            column.declared.clone(),
+            if self == Self::Sqlite { "NULL".to_owned() } else { String::new() },
+        ];
+        words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn add_columns(self, table: &TableName, columns: &[StoredColumn]) -> Vec<String> {
+        let clauses: Vec<String> =
+            columns.iter().map(|column| format!("ADD COLUMN {}", self.definition(column))).collect();
+        clauses
+            .chunks(if self == Self::Sqlite { 1 } else { usize::MAX })
+            .filter_map(|clauses| alter(table, clauses))
+            .collect()
+    }
+
+    fn create(self, part: &Part, has_primary_key: bool, lifetime: Lifetime) -> String {
+        let definitions = part.columns.iter().enumerate().map(|(index, column)| match self {
+            // Only this spelling makes the column SQLite's own row id.
+            Self::Sqlite if index == 0 && has_primary_key => format!("{} integer PRIMARY KEY", quote(&column.name)),
+            Self::Mysql { .. } if index == 0 && has_primary_key => format!("{} PRIMARY KEY", self.definition(column)),
+            _ => self.definition(column),
+        });
+        let options = match self {
+            Self::Mysql { is_mariadb, .. } => {
+                // These compare byte for byte, trailing spaces included.
+                let collation = if is_mariadb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
+                format!(" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE {collation}")
+            }
+            _ => String::new(),
+        };
+        let kind = if lifetime == Lifetime::Scratch && self.has_usable_temporary_tables() { "TEMPORARY " } else { "" };
+        format!(
+            "CREATE {kind}TABLE {} (\n  {}\n){options}",
+            part.name.sql(),
+            definitions.collect::<Vec<_>>().join(",\n  ")
+        )
+    }
+
+    /// MySQL cannot open a temporary table twice in one statement, and MariaDB cannot in all of them.
+    fn has_usable_temporary_tables(self) -> bool {
+        !matches!(self, Self::Mysql { .. })
+    }
+
+    /// The statements that give a part the indexes which it lacks.
+    pub fn index(self, part: &Part, spec: &TableSpec, existing: &[Index]) -> Vec<String> {
+        let mut statements = Vec::new();
+        let name = |kind: &str, columns: &[String]| {
+            let hash = blake3::hash(format!("{}\0{}", part.name, columns.join("\0")).as_bytes());
+            quote(&format!("xmlstage_{kind}_{}", &hash.to_hex()[..16]))
+        };
+        // PostgreSQL builds a key three times faster once the rows are in.
+        if self == Self::Postgres && spec.has_primary_key && !existing.iter().any(|index| index.is_primary) {
+            statements.push(format!(
+                "ALTER TABLE {} ADD CONSTRAINT {} PRIMARY KEY (\"_id\")",
+                part.name.sql(),
+                name("pk", &[])
+            ));
+        }
+        for wanted in &spec.indexes {
+            // MySQL's index has at most 16 columns.
+            let columns: Vec<&StoredColumn> = wanted.iter().map_while(|name| part.column(name)).take(16).collect();
+            let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
+            if names.is_empty() || existing.iter().any(|index| index.columns.starts_with(&names)) {
+                continue;
+            }
+            let table = match (self, &part.name.schema) {
+                (Self::Sqlite, Some(_)) => quote(&part.name.name),
+                _ => part.name.sql(),
+            };
+            statements.push(format!(
+                "CREATE INDEX {} ON {table} ({})",
+                name("ix", &names),
+                self.index_columns(&columns)
+            ));
+        }
+        statements
+    }
+
+    /// MySQL indexes at most 3,072 bytes, so it takes the start of each text; of all of them, since any may be widened.
+    fn index_columns(self, columns: &[&StoredColumn]) -> String {
+        if !matches!(self, Self::Mysql { .. }) {
+            return quoted_list(&columns.iter().map(|column| &column.name).collect::<Vec<_>>());
+        }
+        let share = (640 / columns.len() as u32).min(255);
+        let spelt = columns.iter().map(|column| match column.column_type {
+            ColumnType::Text => format!("{}({share})", quote(&column.name)),
+            ColumnType::Varchar(length) => format!("{}({})", quote(&column.name), length.min(share)),
+            _ => quote(&column.name),
+        });
+        spelt.collect::<Vec<_>>().join(", ")
+    }
+
+    /// Declares or drops the foreign key on a column.
+    pub fn foreign_key(
+        self,
+        table: &TableName,
+        column: &StoredColumn,
+        target: &TableName,
+        declare: bool,
+    ) -> Vec<String> {
+        let hash = blake3::hash(format!("{table}\0{}", column.name).as_bytes());
+        let name = quote(&format!("xmlstage_fk_{}", &hash.to_hex()[..16]));
+        let (plain, references) = (self.definition(column), format!("REFERENCES {} (\"_id\")", target.sql()));
+        let clause = match (self, declare) {
+            (Self::Sqlite, true) => return sqlite_edit(table, &plain, &format!("{plain} {references}")),
+            (Self::Sqlite, false) => return sqlite_edit(table, &format!("{plain} {references}"), &plain),
+            (_, true) => format!("ADD CONSTRAINT {name} FOREIGN KEY ({}) {references}", quote(&column.name)),
+            (Self::Postgres, false) => format!("DROP CONSTRAINT IF EXISTS {name}"),
+            (Self::Mysql { .. }, false) => format!("DROP FOREIGN KEY {name}"),
+        };
+        alter(table, &[clause]).into_iter().collect()
+    }
+}
+
+fn alter(table: &TableName, clauses: &[String]) -> Option<String> {
+    (!clauses.is_empty()).then(|| format!("ALTER TABLE {}\n  {}", table.sql(), clauses.join(",\n  ")))
+}
+
+/// SQLite cannot alter a column, and making the table anew would cost users their views and indexes.
+/// So its stored definition is edited, as SQLite's manual describes for changes that leave the rows readable.
+fn sqlite_edit(table: &TableName, old: &str, new: &str) -> Vec<String> {
+    let (name, old, new) = (text_literal(&table.name), text_literal(old), text_literal(new));
+    vec![
+        "PRAGMA writable_schema = ON".to_owned(),
+        format!("UPDATE sqlite_schema SET sql = replace(sql, {old}, {new}) WHERE type = 'table' AND name = {name}"),
+        "PRAGMA writable_schema = RESET".to_owned(),
+        // Any DDL makes other connections read the schema again.
+        "CREATE VIEW xmlstage_schema_changed AS SELECT 1".to_owned(),
+        "DROP VIEW xmlstage_schema_changed".to_owned(),
+    ]
+}
+
+impl Db {
+    /// Makes an empty table for the use of this connection, in place of any that a crash left behind.
+    pub fn create_scratch(&mut self, spec: &TableSpec) -> Result<Table> {
+        let (table, mut statements) = self.dialect.lay_out(&Table::default(), spec, Lifetime::Scratch);
+        if !self.dialect.joins_by_hashing() {
+            statements.extend(table.parts.iter().flat_map(|part| self.dialect.index(part, spec, &[])));
+        }
+        if !self.dialect.has_usable_temporary_tables() {
+            self.drop_scratch(&table)?;
+        }
+        self.execute_all(&statements)?;
+        Ok(table)
+    }
+
+    pub fn drop_scratch(&mut self, table: &Table) -> Result<()> {
+        table
+            .parts
+            .iter()
+            .try_for_each(|part| self.execute(&format!("DROP TABLE IF EXISTS {}", part.name.sql())).map(drop))
+    }
+}

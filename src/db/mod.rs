@@ -1,0 +1,256 @@
+//! Connections, bulk writes, locks, introspection, and every difference between the engines.
+//!
+//! The interface is synchronous. A server connection drives sqlx on a small tokio runtime of its own.
+
+mod capacity;
+mod ddl;
+mod dialect;
+mod introspect;
+mod migrations;
+mod mysql;
+mod postgres;
+mod server;
+mod sqlite;
+mod table;
+mod url;
+
+pub use self::url::DbUrl;
+pub use dialect::{Dialect, quote, text_literal};
+pub use table::{Bound, Index, Part, StoredColumn, Table, TableName, TableSpec};
+
+use crate::error::Result;
+use crate::value::{ColumnType, Rows, Value};
+
+/// A query's rows are handed on in batches of about this size.
+const PAGE_BYTES: usize = 1 << 20;
+
+/// Something that processes take turns at. Every lock dies with its process.
+#[derive(Debug, Clone, Copy)]
+pub enum Lock<'a> {
+    /// Migrating the ledger.
+    Ledger,
+    /// DDL, the `staged` mark and merges of the feed with this name.
+    Feed(&'a str),
+    /// Held while the loads that name this stager are being staged.
+    Stager(i64),
+}
+
+/// A column to write, and the index of its value in each row.
+type Target<'a> = (&'a StoredColumn, usize);
+
+trait Connection {
+    /// Runs one statement, and returns the number of rows that it changed.
+    fn execute(&mut self, sql: &str) -> Result<u64>;
+    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()>;
+    /// Writes rows by the engine's bulk path.
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()>;
+    /// Runs an INSERT of one row, and returns the value that the database gave its `key` column.
+    fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows>;
+    fn begin(&mut self) -> Result<()>;
+    fn end(&mut self, commit: bool) -> Result<()>;
+    fn lock(&mut self, key: i64, wait: bool) -> Result<bool>;
+    fn unlock(&mut self, key: i64) -> Result<()>;
+}
+
+/// Collects the values of a query into batches.
+struct Pager<'a> {
+    types: &'a [ColumnType],
+    rows: Rows,
+    each: &'a mut dyn FnMut(Rows) -> Result<()>,
+}
+
+impl Pager<'_> {
+    #[inline]
+    fn end_row(&mut self) -> Result<()> {
+        if self.rows.bytes() >= PAGE_BYTES { (self.each)(self.rows.take()) } else { Ok(()) }
+    }
+}
+
+pub struct Db {
+    connection: Box<dyn Connection>,
+    pub dialect: Dialect,
+    /// Tells this ledger's locks from those of others on the same server.
+    lock_scope: String,
+    in_transaction: bool,
+}
+
+impl Db {
+    pub fn connect(url: &DbUrl) -> Result<Self> {
+        let (connection, dialect): (Box<dyn Connection>, Dialect) = match url {
+            DbUrl::Sqlite(path) => (Box::new(sqlite::Sqlite::open(path)?), Dialect::Sqlite),
+            DbUrl::Postgres(server) => (Box::new(postgres::Postgres::connect(server)?), Dialect::Postgres),
+            DbUrl::Mysql(server) => {
+                let (connection, dialect) = mysql::Mysql::connect(server)?;
+                (Box::new(connection), dialect)
+            }
+        };
+        let mut db = Self { connection, dialect, lock_scope: String::new(), in_transaction: false };
+        let scope = db.fetch(&format!("SELECT {}", dialect.current_schema()), &[ColumnType::Text])?;
+        db.lock_scope = scope.first().map(|row| row.text(0).to_owned()).unwrap_or_default();
+        Ok(db)
+    }
+
+    pub fn execute(&mut self, sql: &str) -> Result<u64> {
+        tracing::debug!("{sql}");
+        self.connection.execute(sql)
+    }
+
+    pub fn execute_all(&mut self, statements: &[String]) -> Result<()> {
+        statements.iter().try_for_each(|sql| self.execute(sql).map(drop))
+    }
+
+    /// Streams a query's rows in batches, read as `types`.
+    pub fn query(&mut self, sql: &str, types: &[ColumnType], each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
+        tracing::debug!("{sql}");
+        let mut pager = Pager { types, rows: Rows::new(types.len()), each };
+        self.connection.query(sql, &mut pager)?;
+        if pager.rows.is_empty() { Ok(()) } else { (pager.each)(pager.rows) }
+    }
+
+    /// All the rows of a query that is known to have few.
+    pub fn fetch(&mut self, sql: &str, types: &[ColumnType]) -> Result<Rows> {
+        let mut all = Rows::new(types.len());
+        self.query(sql, types, &mut |page| {
+            page.iter().for_each(|row| (0..types.len()).for_each(|column| all.push(row.get(column))));
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// The integer in the first column of the first row, if there is one.
+    pub fn integer(&mut self, sql: &str) -> Result<Option<i64>> {
+        Ok(self.fetch(sql, &[ColumnType::BigInt])?.first().and_then(|row| row.get(0).as_integer()))
+    }
+
+    /// Writes rows whose values are named by `names`. Values that the table has no column for are left out.
+    pub fn insert<S: AsRef<str>>(&mut self, table: &Table, names: &[S], rows: &Rows) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let indexes: std::collections::HashMap<&str, usize> = names.iter().map(AsRef::as_ref).zip(0..).collect();
+        table.parts.iter().try_for_each(|part| {
+            let targets: Vec<Target<'_>> =
+                part.columns.iter().filter_map(|column| Some((column, *indexes.get(column.name.as_str())?))).collect();
+            tracing::debug!("-- {} rows to {}", rows.len(), part.name);
+            self.connection.insert(&part.name, &targets, rows)
+        })
+    }
+
+    /// Writes rows to a table of the ledger.
+    pub fn insert_into(&mut self, name: &str, columns: &[(&str, ColumnType)], rows: &Rows) -> Result<()> {
+        let part = Part {
+            name: TableName::plain(name),
+            columns: columns.iter().map(|&(name, column_type)| StoredColumn::new(name, column_type)).collect(),
+        };
+        self.insert(&Table { parts: vec![part] }, &columns.iter().map(|&(name, _)| name).collect::<Vec<_>>(), rows)
+    }
+
+    /// Runs an INSERT of one row, and returns a row with the value that the database gave its `key` column.
+    pub fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
+        tracing::debug!("{sql}");
+        self.connection.insert_returning(sql, key)
+    }
+
+    /// Commits what `work` did if it succeeds. Within another transaction it just joins in.
+    pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.transaction_if(work, |_| true)
+    }
+
+    /// Like [`Self::transaction`], but `keep` may still have it rolled back.
+    pub fn transaction_if<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+        keep: impl FnOnce(&T) -> bool,
+    ) -> Result<T> {
+        if self.in_transaction {
+            return work(self);
+        }
+        tracing::debug!("BEGIN");
+        self.connection.begin()?;
+        self.in_transaction = true;
+        let outcome = work(self);
+        self.in_transaction = false;
+        let commit = outcome.as_ref().is_ok_and(keep);
+        tracing::debug!("{}", if commit { "COMMIT" } else { "ROLLBACK" });
+        let ended = self.connection.end(commit);
+        outcome.and_then(|value| ended.map(|()| value))
+    }
+
+    /// A transaction that need not outlast a crash of the server until a later one commits.
+    pub fn hasty_transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.transaction(|db| {
+            if db.dialect == Dialect::Postgres {
+                db.execute("SET LOCAL synchronous_commit = off")?;
+            }
+            work(db)
+        })
+    }
+
+    /// Runs DDL, all at once where the engine can.
+    pub fn change_schema(&mut self, statements: &[String]) -> Result<()> {
+        match statements {
+            [] => Ok(()),
+            _ if self.dialect.has_transactional_ddl() => self.transaction(|db| db.execute_all(statements)),
+            _ => self.execute_all(statements),
+        }
+    }
+
+    /// Runs `work` under a lock, waiting for it as long as it takes.
+    pub fn locked<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.lock(lock)?;
+        let outcome = work(self);
+        let released = self.unlock(lock);
+        outcome.and_then(|value| released.map(|()| value))
+    }
+
+    pub fn lock(&mut self, lock: Lock<'_>) -> Result<()> {
+        self.connection.lock(self.key(lock), true).map(drop)
+    }
+
+    pub fn unlock(&mut self, lock: Lock<'_>) -> Result<()> {
+        self.connection.unlock(self.key(lock))
+    }
+
+    /// Whether another connection holds a lock.
+    pub fn is_held(&mut self, lock: Lock<'_>) -> Result<bool> {
+        if self.connection.lock(self.key(lock), false)? { self.unlock(lock).map(|()| false) } else { Ok(true) }
+    }
+
+    /// Processes of different releases must agree on these keys.
+    fn key(&self, lock: Lock<'_>) -> i64 {
+        let name = match lock {
+            Lock::Ledger => "ledger".to_owned(),
+            Lock::Feed(name) => format!("feed {name}"),
+            Lock::Stager(id) => format!("stager {id}"),
+        };
+        let hash = blake3::hash(format!("xmlstage\0{}\0{name}", self.lock_scope).as_bytes());
+        hash.as_bytes().first_chunk().map_or(0, |&bytes| i64::from_be_bytes(bytes))
+    }
+
+    pub fn literal(&self, value: Value<'_>) -> String {
+        self.dialect.literal(value)
+    }
+
+    /// Empties a table that nobody else is writing to.
+    pub fn truncate(&mut self, table: &TableName) -> Result<()> {
+        let verb = if self.dialect == Dialect::Sqlite { "DELETE FROM" } else { "TRUNCATE TABLE" };
+        self.execute(&format!("{verb} {}", table.sql())).map(drop)
+    }
+
+    /// Gives the planner fresh statistics on some columns, where it would go wrong without.
+    pub fn analyze(&mut self, table: &TableName, columns: &[&str]) -> Result<()> {
+        if self.dialect == Dialect::Postgres {
+            self.execute(&format!("ANALYZE {} ({})", table.sql(), dialect::quoted_list(columns)))?;
+        }
+        Ok(())
+    }
+
+    /// Says whether the joins that follow in this transaction have indexes to use. Without any, one
+    /// row count guessed too low would have PostgreSQL scan a table once for each row of another.
+    pub fn expect_indexes(&mut self, has_indexes: bool) -> Result<()> {
+        if self.dialect == Dialect::Postgres {
+            self.execute(&format!("SET LOCAL enable_nestloop = {}", if has_indexes { "on" } else { "off" }))?;
+        }
+        Ok(())
+    }
+}

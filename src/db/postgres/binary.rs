@@ -1,0 +1,94 @@
+//! Values in PostgreSQL's binary format.
+
+use std::fmt::Write;
+
+use crate::value::{ColumnType, Decimal, Value};
+
+/// The signature, no flags, and no header extension.
+pub const HEADER: &[u8] = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
+pub const TRAILER: [u8; 2] = [0xFF, 0xFF];
+
+/// PostgreSQL counts from 2000-01-01.
+const EPOCH_DAYS: i32 = 10_957;
+const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
+const NEGATIVE: u16 = 0x4000;
+
+/// Appends a field of a COPY row. A column may be wider than its value's type. `None` if it is not.
+#[inline]
+pub fn encode(value: Value<'_>, column: ColumnType, out: &mut Vec<u8>) -> Option<()> {
+    let mut field = |bytes: &[u8]| {
+        out.extend(i32::try_from(bytes.len()).ok()?.to_be_bytes());
+        out.extend_from_slice(bytes);
+        Some(())
+    };
+    match (value, column) {
+        (Value::Null, _) => out.extend((-1_i32).to_be_bytes()),
+        (Value::Integer(number), ColumnType::BigInt) => field(&number.to_be_bytes())?,
+        (Value::Integer(number), ColumnType::Integer) => field(&i32::try_from(number).ok()?.to_be_bytes())?,
+        (Value::Text(text), ColumnType::Text | ColumnType::Varchar(_)) => field(text.as_bytes())?,
+        (_, ColumnType::Text | ColumnType::Varchar(_)) => field(value.to_string().as_bytes())?,
+        (Value::Decimal(number), ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric) => {
+            numeric(number, out)?
+        }
+        (Value::Integer(number), ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric) => {
+            numeric(Decimal::parse(&number.to_string())?, out)?
+        }
+        (Value::Double(number), ColumnType::Double) => field(&number.to_be_bytes())?,
+        (Value::Boolean(truth), ColumnType::Boolean) => field(&[u8::from(truth)])?,
+        (Value::Date(days), ColumnType::Date) => field(&days.checked_sub(EPOCH_DAYS)?.to_be_bytes())?,
+        (Value::Timestamp(micros), ColumnType::Timestamp) => field(&micros.checked_sub(EPOCH_MICROS)?.to_be_bytes())?,
+        (Value::Bytes(bytes), ColumnType::Checksum) => field(bytes)?,
+        _ => return None,
+    }
+    Some(())
+}
+
+/// A count of digits in base 10,000, the power of the first, the sign, the scale, and the digits.
+fn numeric(number: Decimal<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let (whole, fraction) = (number.whole.as_bytes().rchunks(4).rev(), number.fraction.as_bytes().chunks(4));
+    let count = u16::try_from(whole.len() + fraction.len()).ok()?;
+    out.extend((8 + 2 * u32::from(count)).to_be_bytes());
+    out.extend(count.to_be_bytes());
+    out.extend(i16::try_from(whole.len() as i64 - 1).ok()?.to_be_bytes());
+    out.extend((if number.negative { NEGATIVE } else { 0 }).to_be_bytes());
+    out.extend(u16::try_from(number.fraction.len()).ok()?.to_be_bytes());
+    let digit = |group: &[u8]| group.iter().fold(0_u16, |sum, byte| sum * 10 + u16::from(byte - b'0'));
+    out.extend(whole.flat_map(|group| digit(group).to_be_bytes()));
+    out.extend(fraction.flat_map(|group| (digit(group) * 10_u16.pow(4 - group.len() as u32)).to_be_bytes()));
+    Some(())
+}
+
+/// Reads a value of the type `oid`. `scratch` takes the digits of a number.
+#[inline]
+pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mut String) -> Option<Value<'a>> {
+    Some(match oid {
+        16 => Value::Boolean(bytes == [1]),
+        17 => Value::Bytes(bytes),
+        20 => Value::Integer(i64::from_be_bytes(bytes.try_into().ok()?)),
+        21 => Value::Integer(i16::from_be_bytes(bytes.try_into().ok()?).into()),
+        23 => Value::Integer(i32::from_be_bytes(bytes.try_into().ok()?).into()),
+        700 => Value::Double(f32::from_be_bytes(bytes.try_into().ok()?).to_string().parse().ok()?),
+        701 => Value::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
+        1042 => Value::Text(str::from_utf8(bytes).ok()?.trim_end_matches(' ')),
+        1082 => Value::Date(i32::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_DAYS)),
+        1114 | 1184 => Value::Timestamp(i64::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_MICROS)),
+        1700 => {
+            let number = read_numeric(bytes, scratch)?;
+            number.to_integer().filter(|_| wanted == ColumnType::BigInt).map_or(Value::Decimal(number), Value::Integer)
+        }
+        _ => Value::Text(str::from_utf8(bytes).ok()?),
+    })
+}
+
+fn read_numeric<'a>(bytes: &[u8], text: &'a mut String) -> Option<Decimal<'a>> {
+    let word = |index: usize| Some(u16::from_be_bytes(*bytes.get(2 * index..)?.first_chunk()?));
+    let (count, weight, sign) =
+        (i64::from(word(0)?), i64::from(word(1)?.cast_signed()), word(2).filter(|sign| matches!(*sign, 0 | NEGATIVE))?);
+    text.clear();
+    text.push_str(if sign == NEGATIVE { "-0" } else { "0" });
+    for power in ((weight - count + 1).min(0)..=weight.max(0)).rev() {
+        let digit = usize::try_from(weight - power).ok().and_then(|index| word(4 + index)).unwrap_or(0);
+        write!(text, "{digit:04}{}", if power == 0 { "." } else { "" }).ok()?;
+    }
+    Decimal::parse(text)
+}

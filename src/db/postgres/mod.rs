@@ -1,0 +1,134 @@
+//! PostgreSQL, through sqlx. Rows go in by binary COPY.
+
+mod binary;
+
+use futures_util::TryStreamExt;
+use sqlx::postgres::{PgConnectOptions, PgConnection};
+use sqlx::{AssertSqlSafe, Executor, Row, ValueRef};
+use tokio::runtime::Runtime;
+
+use super::dialect::quoted_list;
+use super::server::{self, failure};
+use super::url::ServerUrl;
+use super::{Connection, Dialect, Pager, StoredColumn, TableName, Target, quote};
+use crate::error::{Error, Result};
+use crate::value::{Rows, Value};
+
+/// COPY data goes out in pieces of this size, so that the server works while the next is encoded.
+const PIECE_BYTES: usize = 64 << 10;
+
+/// The merge's statements are planned once and run once, so compiling them never pays. Statistics
+/// on ids need few samples.
+const SESSION: &str = "SET standard_conforming_strings = on; SET client_min_messages = error; SET jit = off; \
+    SET work_mem = '64MB'; SET temp_buffers = '256MB'; SET default_statistics_target = 10; \
+    SET default_transaction_isolation = 'read committed'";
+
+pub struct Postgres {
+    connection: PgConnection,
+    runtime: Runtime,
+}
+
+impl Postgres {
+    pub fn connect(url: &ServerUrl) -> Result<Self> {
+        let named = |options: PgConnectOptions| {
+            if options.get_application_name().is_some() { options } else { options.application_name("xmlstage") }
+        };
+        let (runtime, connection) = server::connect(url, named)?;
+        let mut postgres = Self { connection, runtime };
+        postgres.execute(SESSION)?;
+        // Lets the server see that a killed process is gone, and free its locks, in the middle of a
+        // long statement. Releases before 14, and those for Windows, do not have the setting.
+        let _ = postgres.execute("SET client_connection_check_interval = '1s'");
+        Ok(postgres)
+    }
+
+    fn one_row(&mut self, sql: &str, column: &StoredColumn) -> Result<Rows> {
+        let mut pager = Pager { types: &[column.column_type], rows: Rows::new(1), each: &mut |_| Ok(()) };
+        self.query(sql, &mut pager)?;
+        Ok(pager.rows)
+    }
+}
+
+impl Connection for Postgres {
+    fn execute(&mut self, sql: &str) -> Result<u64> {
+        self.runtime
+            .block_on(self.connection.execute(AssertSqlSafe(sql)))
+            .map(|done| done.rows_affected())
+            .map_err(failure)
+    }
+
+    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
+        self.runtime.block_on(async {
+            let mut rows = sqlx::query(AssertSqlSafe(sql)).persistent(false).fetch(&mut self.connection);
+            let mut scratch = String::new();
+            while let Some(row) = rows.try_next().await.map_err(failure)? {
+                for (index, &wanted) in pager.types.iter().enumerate() {
+                    let raw = row.try_get_raw(index).map_err(failure)?;
+                    let oid = sqlx::Column::type_info(row.column(index)).oid().map_or(0, |oid| oid.0);
+                    let value = match raw.as_bytes() {
+                        Ok(bytes) if !raw.is_null() => binary::decode(bytes, oid, wanted, &mut scratch),
+                        _ => Some(Value::Null),
+                    };
+                    pager.rows.push(
+                        value.ok_or_else(|| Error::Database(format!("PostgreSQL sent a value that is no {wanted}")))?,
+                    );
+                }
+                pager.end_row()?;
+            }
+            Ok(())
+        })
+    }
+
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {
+        let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
+        let sql = format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), quoted_list(&names));
+        self.runtime.block_on(async {
+            let mut copy = self.connection.copy_in_raw(&sql).await.map_err(failure)?;
+            let mut piece = binary::HEADER.to_vec();
+            for row in rows.iter() {
+                piece.extend((targets.len() as i16).to_be_bytes());
+                for &(column, index) in targets {
+                    if binary::encode(row.get(index), column.column_type, &mut piece).is_none() {
+                        // A COPY that is merely dropped ruins its connection.
+                        copy.abort("a value does not match its column").await.map_err(failure)?;
+                        return Err(Error::Database(format!(
+                            "the column {table}.{} has a type that was not expected, {}",
+                            column.name, column.declared
+                        )));
+                    }
+                }
+                if piece.len() >= PIECE_BYTES {
+                    copy.send(piece.as_slice()).await.map_err(failure)?;
+                    piece.clear();
+                }
+            }
+            piece.extend(binary::TRAILER);
+            copy.send(piece).await.map_err(failure)?;
+            copy.finish().await.map(drop).map_err(failure)
+        })
+    }
+
+    fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
+        self.one_row(&format!("{sql} RETURNING {}", Dialect::Postgres.read(&quote(&key.name), key)), key)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN").map(drop)
+    }
+
+    fn end(&mut self, commit: bool) -> Result<()> {
+        self.execute(if commit { "COMMIT" } else { "ROLLBACK" }).map(drop)
+    }
+
+    fn lock(&mut self, key: i64, wait: bool) -> Result<bool> {
+        if wait {
+            return self.execute(&format!("SELECT pg_advisory_lock({key})")).map(|_| true);
+        }
+        // The tag of a SELECT counts its rows.
+        self.execute(&format!("SELECT WHERE pg_try_advisory_lock({key})")).map(|rows| rows == 1)
+    }
+
+    fn unlock(&mut self, key: i64) -> Result<()> {
+        self.execute(&format!("SELECT pg_advisory_unlock({key})")).map(drop)
+    }
+}

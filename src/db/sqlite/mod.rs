@@ -1,0 +1,205 @@
+//! Embedded SQLite, through rusqlite, which binds values without copying them to a worker thread as sqlx does.
+
+mod locks;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
+use rusqlite::{ErrorCode, OpenFlags};
+
+use super::dialect::{quoted_list, timestamp_text};
+use super::{Connection, Dialect, Pager, StoredColumn, TableName, Target, quote};
+use crate::error::{Error, Result};
+use crate::value::{ColumnType, Decimal, Rows, Value};
+use locks::FileLocks;
+
+/// How long to wait for a program other than this one to finish writing.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Our own writers queue at this lock, and so wait for one another without a time limit.
+const WRITER: i64 = 0;
+const PARAMETERS_PER_STATEMENT: usize = 600;
+
+pub struct Sqlite {
+    connection: rusqlite::Connection,
+    locks: FileLocks,
+    path: PathBuf,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path) -> Result<Self> {
+        let failed = |cause: rusqlite::Error| {
+            Error::Database(format!("cannot open the SQLite database {}: {cause}", path.display()))
+        };
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        // With a folder in front, names such as `:memory:` and `file:x` are ordinary files.
+        let connection = rusqlite::Connection::open_with_flags(Path::new(".").join(path), flags).map_err(failed)?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        connection
+            .execute_batch("PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 16000000")
+            .map_err(failed)?;
+        let as_text =
+            |call: &mut Context<'_>| Ok(read(call.get_raw(0), ColumnType::Text, &mut String::new()).to_string());
+        connection.create_scalar_function("xmlstage_text", 1, FunctionFlags::SQLITE_UTF8, as_text).map_err(failed)?;
+        let mut sqlite = Self { connection, locks: FileLocks::new(path), path: path.to_owned() };
+        // In WAL mode readers and a load do not block each other. A database that the user made keeps its own mode.
+        if sqlite.connection.query_row("PRAGMA page_count", [], |row| row.get::<usize, i64>(0)).map_err(failed)? == 0 {
+            sqlite.execute("PRAGMA journal_mode = WAL")?;
+        }
+        Ok(sqlite)
+    }
+
+    fn failure(&self, cause: &rusqlite::Error) -> Error {
+        let message = format!("{}: {cause}", self.path.display());
+        if matches!(cause.sqlite_error_code(), Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch)) {
+            Error::Data(message)
+        } else {
+            Error::Database(message)
+        }
+    }
+
+    fn try_query(&self, sql: &str, pager: &mut Pager<'_>) -> rusqlite::Result<Result<()>> {
+        let mut statement = self.connection.prepare(sql)?;
+        let (mut rows, mut scratch) = (statement.raw_query(), String::new());
+        while let Some(row) = rows.next()? {
+            for (index, &wanted) in pager.types.iter().enumerate() {
+                pager.rows.push(read(row.get_ref(index)?, wanted, &mut scratch));
+            }
+            if let Err(error) = pager.end_row() {
+                return Ok(Err(error));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    fn try_insert(&self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> rusqlite::Result<()> {
+        let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
+        let tuple = format!("({})", vec!["?"; targets.len()].join(","));
+        let mut rows = rows.iter();
+        for count in [(PARAMETERS_PER_STATEMENT / targets.len().max(1)).max(1), 1] {
+            if rows.len() < count {
+                continue;
+            }
+            // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back anyway.
+            let sql = format!(
+                "INSERT OR FAIL INTO {} ({}) VALUES {}",
+                table.sql(),
+                quoted_list(&names),
+                vec![tuple.as_str(); count].join(",")
+            );
+            let mut statement = self.connection.prepare_cached(&sql)?;
+            while rows.len() >= count {
+                let values = rows
+                    .by_ref()
+                    .take(count)
+                    .flat_map(|row| targets.iter().map(move |&(column, index)| write(row.get(index), column)));
+                values.zip(1_usize..).try_for_each(|(value, place)| statement.raw_bind_parameter(place, value))?;
+                statement.raw_execute()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `work` as the only one of our writers.
+    fn in_turn<T>(&mut self, work: impl FnOnce(&Self) -> rusqlite::Result<T>) -> Result<T> {
+        let is_alone = self.connection.is_autocommit();
+        if is_alone {
+            self.lock(WRITER, true)?;
+        }
+        let outcome = work(self).map_err(|cause| self.failure(&cause));
+        if self.connection.is_autocommit() {
+            self.locks.unlock(WRITER);
+        }
+        outcome
+    }
+}
+
+impl Connection for Sqlite {
+    fn execute(&mut self, sql: &str) -> Result<u64> {
+        self.in_turn(|sqlite| sqlite.connection.execute_batch(sql).map(|()| sqlite.connection.changes()))
+    }
+
+    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
+        self.try_query(sql, pager).map_err(|cause| self.failure(&cause))?
+    }
+
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {
+        self.in_turn(|sqlite| sqlite.try_insert(table, targets, rows))
+    }
+
+    fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
+        let mut pager = Pager { types: &[key.column_type], rows: Rows::new(1), each: &mut |_| Ok(()) };
+        self.query(&format!("{sql} RETURNING {}", quote(&key.name)), &mut pager)?;
+        Ok(pager.rows)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE").map(drop)
+    }
+
+    fn end(&mut self, commit: bool) -> Result<()> {
+        let committed = if commit { self.execute("COMMIT").map(drop) } else { Ok(()) };
+        // After some errors SQLite has rolled back by itself, and after a refused COMMIT it has not.
+        if !self.connection.is_autocommit() {
+            self.execute("ROLLBACK")?;
+        }
+        self.locks.unlock(WRITER);
+        committed
+    }
+
+    fn lock(&mut self, key: i64, wait: bool) -> Result<bool> {
+        self.locks
+            .lock(key, wait)
+            .map_err(|cause| Error::Disk(format!("cannot use a lock file beside {}: {cause}", self.path.display())))
+    }
+
+    fn unlock(&mut self, key: i64) -> Result<()> {
+        self.locks.unlock(key);
+        Ok(())
+    }
+}
+
+/// The double that gives a decimal back exactly, if it has at most 15 significant digits.
+pub fn as_real(number: Decimal<'_>) -> Option<f64> {
+    (number.significant_digits() <= 15).then(|| number.to_string().parse::<f64>().ok())?.filter(|real| real.is_normal())
+}
+
+#[inline]
+fn write<'a>(value: Value<'a>, column: &StoredColumn) -> ToSqlOutput<'a> {
+    let text = |text: String| ToSqlOutput::Owned(Owned::Text(text));
+    ToSqlOutput::Borrowed(match value {
+        Value::Null => ValueRef::Null,
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        _ if column.column_type.is_text() => return text(value.to_string()),
+        Value::Integer(number) => ValueRef::Integer(number),
+        Value::Decimal(number) => {
+            match number.to_integer().map(ValueRef::Integer).or_else(|| as_real(number).map(ValueRef::Real)) {
+                Some(short) => short,
+                None => return text(number.to_string()),
+            }
+        }
+        Value::Double(number) => ValueRef::Real(number),
+        Value::Boolean(truth) => ValueRef::Integer(truth.into()),
+        Value::Date(_) => return text(value.to_string()),
+        Value::Timestamp(micros) => return text(timestamp_text(micros)),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+    })
+}
+
+#[inline]
+fn read<'a>(stored: ValueRef<'a>, wanted: ColumnType, scratch: &'a mut String) -> Value<'a> {
+    *scratch = match (stored, wanted) {
+        (ValueRef::Null, _) => return Value::Null,
+        (ValueRef::Text(bytes), _) => {
+            return str::from_utf8(bytes).map_or(Value::Bytes(bytes), |text| Dialect::parse(text, wanted));
+        }
+        (ValueRef::Blob(bytes), _) => return Value::Bytes(bytes),
+        (ValueRef::Integer(number), ColumnType::Integer | ColumnType::BigInt) => return Value::Integer(number),
+        (ValueRef::Real(number), ColumnType::Double) => return Value::Double(number),
+        (ValueRef::Integer(number), _) => number.to_string(),
+        (ValueRef::Real(number), _) => Value::Double(number).to_string(),
+    };
+    Dialect::parse(scratch, wanted)
+}

@@ -1,0 +1,126 @@
+//! Reads a feed file, and places errors on its lines.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::tables::{OneOrMany, TableSpec};
+use super::{Keys, OnError, OnUnknown, Validate};
+use crate::error::{Error, Result};
+use crate::problem::{Position, suggestion};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Contents {
+    name: Option<String>,
+    prefix: Option<String>,
+    xsd: OneOrMany,
+    validate: Option<Validate>,
+    on_unknown: Option<OnUnknown>,
+    on_error: Option<OnError>,
+    record: Option<String>,
+    empty_as_null: Option<bool>,
+    ignore_namespaces: Option<bool>,
+    encoding: Option<String>,
+    dtd: Option<String>,
+    timezone: Option<String>,
+    foreign_keys: Option<bool>,
+    namespaces: IndexMap<String, String>,
+    tables: IndexMap<Spanned<String>, TableSpec>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct FeedFile {
+    pub path: String,
+    pub text: String,
+    contents: Contents,
+}
+
+impl FeedFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path)
+            .map_err(|cause| Error::Usage(format!("cannot read the feed {}: {cause}", path.display())))?;
+        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
+        let file =
+            Self { path: path.to_string_lossy().into_owned(), text: text.into_owned(), contents: Contents::default() };
+        match file.text.find(char::REPLACEMENT_CHARACTER) {
+            Some(offset) if is_garbled => {
+                Err(file.error(offset..offset, "the file is not valid UTF-8; save it as UTF-8"))
+            }
+            _ => Self::parse(file.path, file.text),
+        }
+    }
+
+    pub fn parse(path: String, text: String) -> Result<Self> {
+        let file = Self { path, text, contents: Contents::default() };
+        match toml::from_str(&file.text) {
+            Ok(contents) => Ok(Self { contents, ..file }),
+            Err(error) => Err(file.error(error.span().unwrap_or_default(), explain(error.message()))),
+        }
+    }
+
+    pub fn tables(&self) -> &IndexMap<Spanned<String>, TableSpec> {
+        &self.contents.tables
+    }
+
+    pub fn namespace(&self, prefix: &str) -> Option<&str> {
+        self.contents.namespaces.get(prefix).map(String::as_str)
+    }
+
+    /// `feed.toml:line` of a span.
+    pub fn place(&self, span: Range<usize>) -> String {
+        format!(
+            "{}:{}",
+            self.path,
+            Position::START.after(self.text.as_bytes().get(..span.start).unwrap_or_default()).line
+        )
+    }
+
+    pub fn error(&self, span: Range<usize>, reason: impl Display) -> Error {
+        Error::Usage(format!("{}: {reason}", self.place(span)))
+    }
+
+    /// Where a top-level key is set.
+    pub(super) fn span_of(&self, key: &str) -> Option<Range<usize>> {
+        Some(toml::de::DeTable::parse(&self.text).ok()?.get_ref().get(key)?.span())
+    }
+
+    /// The top-level keys, with paths made relative to the working folder.
+    pub(super) fn keys(&self) -> Keys {
+        let folder = Path::new(&self.path).parent().unwrap_or(Path::new(""));
+        let resolve = |path: &String| -> PathBuf { folder.join(path.replace('\\', "/")) };
+        let contents = self.contents.clone();
+        Keys {
+            name: contents.name,
+            prefix: contents.prefix,
+            xsd: contents.xsd.0.iter().map(resolve).collect(),
+            validate: contents.validate,
+            on_unknown: contents.on_unknown,
+            on_error: contents.on_error,
+            record: contents.record,
+            empty_as_null: contents.empty_as_null,
+            ignore_namespaces: contents.ignore_namespaces,
+            encoding: contents.encoding,
+            dtd: contents.dtd.as_ref().map(resolve),
+            timezone: contents.timezone,
+            foreign_keys: contents.foreign_keys,
+        }
+    }
+}
+
+/// Adds to serde's ``unknown field `a`, expected one of `b`, `c` `` the nearest of the names.
+fn explain(message: &str) -> String {
+    let mut names = message.split('`').skip(1).step_by(2);
+    let message = message.trim().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");
+    match names.next() {
+        Some(wrong) if message.starts_with("unknown") => format!("{message}{}", suggestion(wrong, names)),
+        _ if message.contains("escape") || message.contains("unicode") => {
+            format!("{message}; write a Windows path with / or in 'single quotes'")
+        }
+        _ => message,
+    }
+}

@@ -1,0 +1,109 @@
+//! `feed.toml` and the flags of a run, to settings.
+
+mod file;
+mod settings;
+mod tables;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use file::FeedFile;
+pub use settings::{Settings, StoredSettings};
+pub use tables::{ColumnOptions, ColumnSpec, DeleteMissing, Meta, Missing, ModeName, Scalar, TableSpec};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Validate {
+    /// Every violation of the XSD is a problem.
+    #[default]
+    Full,
+    /// Only a value that its column cannot hold is a problem.
+    Fit,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnUnknown {
+    /// Undeclared content is a problem.
+    #[default]
+    Error,
+    /// Undeclared content goes to the _extra column, with a warning.
+    Keep,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnError {
+    /// A file with a problem loads nothing.
+    #[default]
+    FailFile,
+    /// A record with a problem is set aside, and the rest loads.
+    RejectRecord,
+}
+
+/// The top-level keys of a feed, which are flags too. They are stored with each load.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Keys {
+    /// The feed's identity [default: the root's local name]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Put before generated table names
+    #[arg(long)]
+    pub prefix: Option<String>,
+    /// The schema; may be given several times
+    #[arg(long, value_name = "FILE")]
+    pub xsd: Vec<PathBuf>,
+    /// Which violations are problems [default: full]
+    #[arg(long, value_name = "HOW")]
+    pub validate: Option<Validate>,
+    /// What to do with content that the XSD does not declare [default: error]
+    #[arg(long, value_name = "WHAT")]
+    pub on_unknown: Option<OnUnknown>,
+    /// What a problem costs [default: fail-file]
+    #[arg(long, value_name = "WHAT")]
+    pub on_error: Option<OnError>,
+    /// The unit of rejection, such as /orders/order
+    #[arg(long, value_name = "PATH")]
+    pub record: Option<String>,
+    /// Load empty elements and attributes as NULL
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub empty_as_null: Option<bool>,
+    /// Match elements by their local names alone
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub ignore_namespaces: Option<bool>,
+    /// Read files in this encoding, whatever they declare
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
+    /// A local file of entity declarations
+    #[arg(long, value_name = "FILE")]
+    pub dtd: Option<PathBuf>,
+    /// The zone of times that name none, such as Europe/Berlin or +01:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    pub timezone: Option<String>,
+    /// Declare foreign keys on the main tables
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub foreign_keys: Option<bool>,
+}
+
+impl Keys {
+    /// These keys, with those of `other` where they say nothing.
+    fn or(self, other: Self) -> Self {
+        Self {
+            name: self.name.or(other.name),
+            prefix: self.prefix.or(other.prefix),
+            xsd: if self.xsd.is_empty() { other.xsd } else { self.xsd },
+            validate: self.validate.or(other.validate),
+            on_unknown: self.on_unknown.or(other.on_unknown),
+            on_error: self.on_error.or(other.on_error),
+            record: self.record.or(other.record),
+            empty_as_null: self.empty_as_null.or(other.empty_as_null),
+            ignore_namespaces: self.ignore_namespaces.or(other.ignore_namespaces),
+            encoding: self.encoding.or(other.encoding),
+            dtd: self.dtd.or(other.dtd),
+            timezone: self.timezone.or(other.timezone),
+            foreign_keys: self.foreign_keys.or(other.foreign_keys),
+        }
+    }
+}

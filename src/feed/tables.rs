@@ -1,0 +1,156 @@
+//! The `[tables.NAME]` sections of a feed file, as written. `plan` checks what they mean.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use toml::Spanned;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TableSpec {
+    pub from: Spanned<OneOrMany>,
+    pub columns: Option<IndexMap<Spanned<String>, Spanned<ColumnSpec>>>,
+    pub mode: Option<Spanned<ModeName>>,
+    pub key: Option<Spanned<OneOrMany>>,
+    pub parent: Option<Spanned<String>>,
+    pub ignore_changes: Option<Spanned<OneOrMany>>,
+    pub delete_missing: Option<Spanned<DeleteMissing>>,
+    pub scope: Option<Spanned<OneOrMany>>,
+    pub history: Option<Spanned<bool>>,
+    pub version: Option<Spanned<OneOrMany>>,
+    pub watermark: Option<Spanned<OneOrMany>>,
+    pub start: Option<Spanned<Scalar>>,
+    pub lookback: Option<Spanned<Scalar>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ModeName {
+    Append,
+    Replace,
+    Upsert,
+    Dimension,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeleteMissing {
+    Soft,
+    Hard,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Missing {
+    #[default]
+    Error,
+    Null,
+    Insert,
+}
+
+/// A fact about the load.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meta {
+    FileName,
+    LoadId,
+    LoadedAt,
+}
+
+/// A column's source: a bare path, or a table of options.
+#[derive(Debug, Clone)]
+pub struct ColumnSpec(pub ColumnOptions);
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ColumnOptions {
+    pub path: Option<String>,
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    pub format: Option<String>,
+    pub decimal_mark: Option<String>,
+    #[serde(rename = "const")]
+    pub constant: Option<Scalar>,
+    pub meta: Option<Meta>,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub at: Option<String>,
+    pub lookup: Option<String>,
+    #[serde(rename = "match")]
+    pub matches: Option<IndexMap<String, ColumnSpec>>,
+    pub value: Option<String>,
+    pub missing: Option<Missing>,
+}
+
+impl<'de> Deserialize<'de> for ColumnSpec {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = ColumnOptions;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a path, or a table such as { path = \"…\", type = \"…\" } or { const = … }")
+            }
+
+            fn visit_str<E: Error>(self, path: &str) -> Result<ColumnOptions, E> {
+                Ok(ColumnOptions { path: Some(path.to_owned()), ..ColumnOptions::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<ColumnOptions, A::Error> {
+                ColumnOptions::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+        deserializer.deserialize_any(Either).map(Self)
+    }
+}
+
+/// A string, or a list of them.
+#[derive(Debug, Clone, Default)]
+pub struct OneOrMany(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for OneOrMany {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = Vec<String>;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a string or a list of strings")
+            }
+
+            fn visit_str<E: Error>(self, one: &str) -> Result<Vec<String>, E> {
+                Ok(vec![one.to_owned()])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, many: A) -> Result<Vec<String>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(many))
+            }
+        }
+        deserializer.deserialize_any(Either).map(Self)
+    }
+}
+
+/// A single TOML value, in XSD's notation, and the name of the column type that it suggests.
+#[derive(Debug, Clone)]
+pub struct Scalar {
+    pub text: String,
+    pub type_name: &'static str,
+}
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (text, type_name) = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => (text, "text"),
+            toml::Value::Integer(number) => (number.to_string(), "bigint"),
+            toml::Value::Float(number) => (number.to_string(), "decimal"),
+            toml::Value::Boolean(truth) => (truth.to_string(), "boolean"),
+            toml::Value::Datetime(time) if time.time.is_none() => (time.to_string(), "date"),
+            toml::Value::Datetime(time) => (time.to_string(), if time.date.is_some() { "timestamp" } else { "text" }),
+            _ => return Err(D::Error::custom("expected a single value, not a list or a table")),
+        };
+        Ok(Self { text, type_name })
+    }
+}

@@ -1,0 +1,102 @@
+//! `xmlstage_rejects`: the records that were set aside.
+
+use serde::Serialize;
+
+use super::id_list;
+use crate::db::Db;
+use crate::error::Result;
+use crate::problem::Problem;
+use crate::value::ColumnType::{self, BigInt, Text};
+use crate::value::{Rows, Value};
+
+const COLUMNS: [(&str, ColumnType); 6] = [
+    ("load_id", BigInt),
+    ("ordinal", BigInt),
+    ("line", BigInt),
+    ("path", Text),
+    ("reason", Text),
+    ("record_xml", Text),
+];
+
+/// Rejected records on their way to the ledger.
+pub struct NewRejects(Rows);
+
+impl NewRejects {
+    pub fn new() -> Self {
+        Self(Rows::new(COLUMNS.len()))
+    }
+
+    /// The line and path are those of the first problem. The reason names those of any others.
+    pub fn push(&mut self, load_id: i64, ordinal: u64, problems: &[Problem], xml: Option<&str>) {
+        let Some((first, others)) = problems.split_first() else { return };
+        let others = others
+            .iter()
+            .map(|other| format!("line {}: {}: {}", other.position.line, other.path, other.violation.message));
+        let member =
+            first.member.as_ref().map(|member| format!(" (in {})", member.replace('\0', " "))).unwrap_or_default();
+        let reason = std::iter::once(format!("{}{member}", first.violation.message))
+            .chain(others)
+            .collect::<Vec<_>>()
+            .join("\n");
+        self.0.push_row(&[
+            load_id.into(),
+            Value::count(ordinal),
+            Value::count(first.position.line),
+            first.path.as_str().into(),
+            reason.as_str().into(),
+            xml.into(),
+        ]);
+    }
+
+    pub fn save(&mut self, db: &mut Db) -> Result<()> {
+        db.insert_into("xmlstage_rejects", &COLUMNS, &self.0.take())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Reject {
+    pub load_id: i64,
+    pub file_name: String,
+    pub ordinal: u64,
+    pub line: u64,
+    pub path: String,
+    pub reason: String,
+    pub record_xml: Option<String>,
+}
+
+/// Forgets the rejects of loads that came to nothing.
+pub fn delete(db: &mut Db, load_ids: &[i64]) -> Result<()> {
+    db.execute(&format!("DELETE FROM xmlstage_rejects WHERE load_id IN ({})", id_list(load_ids.iter().copied())))
+        .map(drop)
+}
+
+/// The ordinals of a load's rejected records, rising.
+pub fn ordinals(db: &mut Db, load_id: i64) -> Result<Vec<u64>> {
+    let rows = db.fetch(
+        &format!("SELECT ordinal FROM xmlstage_rejects WHERE load_id = {load_id} ORDER BY ordinal"),
+        &[BigInt],
+    )?;
+    Ok(rows.iter().map(|row| row.count(0)).collect())
+}
+
+/// The first `most` rejects that are still open, those of the newest load first, and how many there are in all.
+pub fn open(db: &mut Db, load_id: Option<i64>, most: usize) -> Result<(Vec<Reject>, u64)> {
+    let of_load = load_id.map(|id| format!(" AND l.id = {id}")).unwrap_or_default();
+    let from = format!(
+        "FROM xmlstage_rejects r JOIN xmlstage_loads l ON l.id = r.load_id\nWHERE l.status IN ('staged', 'loaded') AND r.retried_by IS NULL{of_load}"
+    );
+    let sql = format!(
+        "SELECT l.id, l.file_name, r.ordinal, r.line, r.path, r.reason, r.record_xml\n{from}\nORDER BY l.id DESC, r.ordinal LIMIT {most}"
+    );
+    let rows = db.fetch(&sql, &[BigInt, Text, BigInt, BigInt, Text, Text, Text])?;
+    let rejects = rows.iter().map(|row| Reject {
+        load_id: row.integer(0),
+        file_name: row.text(1).to_owned(),
+        ordinal: row.count(2),
+        line: row.count(3),
+        path: row.text(4).to_owned(),
+        reason: row.text(5).to_owned(),
+        record_xml: row.get(6).as_text().map(str::to_owned),
+    });
+    Ok((rejects.collect(), db.integer(&format!("SELECT count(*) {from}"))?.unwrap_or(0).unsigned_abs()))
+}

@@ -1,0 +1,53 @@
+//! Bounds that keep a hostile or runaway file from exhausting the machine or the database.
+
+use crate::problem::Violation;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub depth: usize,
+    pub value_mib: usize,
+    /// How much text entities may add to a document, beyond five times its own size.
+    pub entity_mib: usize,
+    pub tables: usize,
+    pub columns: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 256, value_mib: 64, entity_mib: 8, tables: 2000, columns: 1500 }
+    }
+}
+
+impl Limits {
+    pub fn value_bytes(&self) -> usize {
+        self.value_mib << 20
+    }
+
+    pub fn too_deep(&self) -> Violation {
+        past(format!("elements are nested past the depth limit of {} levels", self.depth), "--max-depth")
+    }
+
+    pub fn value_too_long(&self) -> Violation {
+        past(format!("a value is longer than the limit of {} MiB for one value", self.value_mib), "--max-value-mib")
+    }
+
+    pub fn entities_too_long(&self) -> Violation {
+        let message = format!("entities add more text than the entity expansion limit of {} MiB", self.entity_mib);
+        past(message, "--max-entity-mib")
+    }
+
+    pub fn too_many_tables(&self) -> Violation {
+        past(format!("the feed needs more than the limit of {} tables", self.tables), "--max-tables")
+    }
+
+    pub fn too_many_columns(&self, element: &str) -> Violation {
+        past(
+            format!("<{element}> needs more than the limit of {} columns for one element type", self.columns),
+            "--max-columns",
+        )
+    }
+}
+
+fn past(message: String, flag: &str) -> Violation {
+    Violation::new("limit", message).hint(format!("{flag} raises the limit"))
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    xmlstage::run_command_line()
+}

@@ -1,0 +1,198 @@
+//! What a feed's documents may hold: element declarations, types, content models and facets.
+//! An XSD and a scan of the files both end here, so nothing downstream tells them apart.
+
+mod builtin;
+mod content;
+mod facets;
+mod matcher;
+mod name;
+mod pattern;
+mod primitive;
+mod simple;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use builtin::XSD_NAMESPACE;
+pub use content::{Child, ContentModel, Occurs, Particle, Process, Term, UNBOUNDED, Wildcard};
+pub use facets::{Facet, Limit};
+pub use matcher::Matcher;
+pub use name::Name;
+pub use pattern::Pattern;
+pub use simple::{Scope, SimpleType, WhiteSpace};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TypeId(pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ElementId(pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Derivation {
+    Extension,
+    Restriction,
+}
+
+/// What may not stand in for an element or a type.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Block {
+    pub extension: bool,
+    pub restriction: bool,
+    pub substitution: bool,
+}
+
+/// A `default` or `fixed` value.
+#[derive(Debug, Clone)]
+pub struct Preset {
+    pub text: String,
+    pub is_fixed: bool,
+    /// The prefixes declared where it was written, in case it is a QName.
+    pub prefixes: Arc<HashMap<String, String>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Element {
+    pub name: Name,
+    pub type_id: TypeId,
+    pub nillable: bool,
+    pub is_abstract: bool,
+    pub preset: Option<Preset>,
+    pub block: Block,
+}
+
+impl Element {
+    pub fn new(name: Name, type_id: TypeId) -> Self {
+        Self { name, type_id, nillable: false, is_abstract: false, preset: None, block: Block::default() }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct AttributeUse {
+    pub name: Name,
+    pub simple: Arc<SimpleType>,
+    pub required: bool,
+    pub preset: Option<Preset>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Content {
+    #[default]
+    Empty,
+    Simple(Arc<SimpleType>),
+    Elements(Arc<ContentModel>),
+}
+
+/// A simple or a complex type, with all that it inherits.
+#[derive(Debug, Clone, Default)]
+pub struct Type {
+    /// Tells it from other types: its name, or for an anonymous one where it is declared.
+    pub key: String,
+    pub base: Option<(TypeId, Derivation)>,
+    /// The member types of a union, which `xsi:type` may name.
+    pub members: Vec<TypeId>,
+    /// The types derived directly from this one. Empty for the built-in types, which everything derives from.
+    pub derived: Vec<TypeId>,
+    pub is_simple: bool,
+    pub is_abstract: bool,
+    /// Whatever an element of this type holds is one value: its text, or its inner XML.
+    pub is_opaque: bool,
+    pub block: Block,
+    pub attributes: Vec<AttributeUse>,
+    pub any_attribute: Option<Wildcard>,
+    pub content: Content,
+}
+
+impl Type {
+    pub fn content_model(&self) -> Option<&ContentModel> {
+        match &self.content {
+            Content::Elements(model) => Some(model),
+            _ => None,
+        }
+    }
+
+    pub fn children(&self) -> &[Child] {
+        self.content_model().map_or(&[], |model| &model.children)
+    }
+
+    /// The type of its own text, if it can have any. Mixed content is a string.
+    pub fn text(&self) -> Option<&SimpleType> {
+        match &self.content {
+            Content::Simple(simple) => Some(simple),
+            Content::Elements(model) if model.mixed => Some(SimpleType::string()),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub types: Vec<Type>,
+    pub elements: Vec<Element>,
+    pub named_types: HashMap<Name, TypeId>,
+    /// The elements that may be the root, or match a wildcard.
+    pub global_elements: IndexMap<Name, ElementId>,
+    pub global_attributes: HashMap<Name, AttributeUse>,
+    /// A prefix for each namespace, to tell clashing names apart.
+    pub prefixes: HashMap<String, String>,
+    /// It comes from a scan of the files, not from an XSD.
+    pub is_inferred: bool,
+}
+
+impl Model {
+    pub const ANY_TYPE: TypeId = TypeId(0);
+    pub const ANY_SIMPLE_TYPE: TypeId = TypeId(1);
+
+    /// A model of the built-in types alone.
+    pub fn new() -> Self {
+        builtin::model().clone()
+    }
+
+    #[inline]
+    pub fn type_of(&self, id: TypeId) -> &Type {
+        &self.types[id.0]
+    }
+
+    #[inline]
+    pub fn element(&self, id: ElementId) -> &Element {
+        &self.elements[id.0]
+    }
+
+    pub fn is_builtin(id: TypeId) -> bool {
+        id.0 < builtin::model().types.len()
+    }
+
+    /// The global element with this name, or failing that with this local name if namespaces are ignored.
+    pub fn global_element(&self, namespace: &str, local: &str, ignore_namespaces: bool) -> Option<ElementId> {
+        let by_local_name = || self.global_elements.iter().find(|(name, _)| *name.local == *local).map(|(_, id)| id);
+        self.global_elements
+            .get(&Name::new(namespace, local))
+            .or_else(|| ignore_namespaces.then(by_local_name)?)
+            .copied()
+    }
+
+    /// Whether `derived` is `base`, or comes from it by steps that neither `block` nor the base forbids.
+    pub fn derives(&self, derived: TypeId, base: TypeId, block: Block) -> bool {
+        let own = self.type_of(base).block;
+        let is_allowed = |step: Derivation| match step {
+            Derivation::Extension => !block.extension && !own.extension,
+            Derivation::Restriction => !block.restriction && !own.restriction,
+        };
+        let next = |&id: &TypeId| self.type_of(id).base.filter(|&(_, step)| is_allowed(step)).map(|(base, _)| base);
+        std::iter::successors(Some(derived), next).any(|id| id == base)
+            || (is_allowed(Derivation::Restriction)
+                && self.type_of(base).members.iter().any(|&member| self.derives(derived, member, block)))
+    }
+
+    /// A type and those that `xsi:type` may put in its place.
+    pub fn family(&self, id: TypeId) -> Vec<TypeId> {
+        let mut family = vec![id];
+        let mut next = 0;
+        while let Some(&member) = family.get(next) {
+            family.extend(&self.type_of(member).derived);
+            next += 1;
+        }
+        family
+    }
+}

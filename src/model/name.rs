@@ -1,0 +1,52 @@
+//! Qualified names.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// No namespace is the empty string. Shown and stored as `{namespace}local`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Name {
+    pub namespace: Arc<str>,
+    pub local: Arc<str>,
+}
+
+impl Name {
+    pub fn new(namespace: &str, local: &str) -> Self {
+        Self { namespace: namespace.into(), local: local.into() }
+    }
+
+    #[inline]
+    pub fn is(&self, namespace: &str, local: &str) -> bool {
+        *self.local == *local && *self.namespace == *namespace
+    }
+
+    /// `namespace "urn:x"` or `no namespace`, for messages.
+    pub fn describe_namespace(namespace: &str) -> String {
+        if namespace.is_empty() { "no namespace".to_owned() } else { format!("the namespace \"{namespace}\"") }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.namespace.is_empty() {
+            write!(out, "{{{}}}", self.namespace)?;
+        }
+        out.write_str(&self.local)
+    }
+}
+
+impl From<String> for Name {
+    fn from(text: String) -> Self {
+        let (namespace, local) = text.strip_prefix('{').and_then(|rest| rest.rsplit_once('}')).unwrap_or(("", &text));
+        Self::new(namespace, local)
+    }
+}
+
+impl From<Name> for String {
+    fn from(name: Name) -> Self {
+        name.to_string()
+    }
+}

@@ -1,0 +1,257 @@
+//! Translates XSD's regular expressions into those of the regex crate.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
+use crate::problem::Quoted;
+use crate::xml::lexical::{NAME_REST_CLASS, NAME_START_CLASS};
+
+const MOST_NESTED: usize = 60;
+const MOST_COMPILED_BYTES: usize = 128 << 20;
+/// A class that no character is in.
+const NOTHING: &str = r"[^\s\S]";
+
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    source: String,
+    regex: Regex,
+}
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
+        let mut translator = Translator { rest: source, depth: 0 };
+        let translated = translator.branches().map_err(|reason| wrong(&reason))?;
+        if !translator.rest.is_empty() {
+            return Err(wrong("has a \")\" that closes nothing"));
+        }
+        match RegexBuilder::new(&format!(r"\A(?:{translated})\z")).size_limit(MOST_COMPILED_BYTES).build() {
+            Ok(regex) => Ok(Self { source: source.to_owned(), regex }),
+            Err(regex::Error::CompiledTooBig(_)) => Err(wrong("is past the limit on the size of a compiled pattern")),
+            Err(error) => {
+                Err(wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default())))
+            }
+        }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        self.regex.is_match(text)
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Quoted(&self.source).fmt(out)
+    }
+}
+
+enum Item {
+    Character(char),
+    Class(String),
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Character(c) => write!(out, r"\x{{{:X}}}", u32::from(*c)),
+            Self::Class(class) => out.write_str(class),
+        }
+    }
+}
+
+struct Translator<'a> {
+    rest: &'a str,
+    depth: usize,
+}
+
+impl<'a> Translator<'a> {
+    fn next(&mut self) -> Option<char> {
+        let mut characters = self.rest.chars();
+        let next = characters.next();
+        self.rest = characters.as_str();
+        next
+    }
+
+    fn skip(&mut self, text: &str) -> bool {
+        self.rest.strip_prefix(text).inspect(|rest| self.rest = rest).is_some()
+    }
+
+    fn nested(&mut self, inner: fn(&mut Self) -> Result<String, String>) -> Result<String, String> {
+        self.depth += 1;
+        if self.depth > MOST_NESTED {
+            return Err(format!("is nested past the limit of {MOST_NESTED} levels"));
+        }
+        inner(self).inspect(|_| self.depth -= 1)
+    }
+
+    /// Up to the end or a closing parenthesis.
+    fn branches(&mut self) -> Result<String, String> {
+        let mut out = String::new();
+        while !self.rest.starts_with(')')
+            && let Some(c) = self.next()
+        {
+            out += &match c {
+                '|' => "|".to_owned(),
+                '(' => match self.nested(Self::branches)? {
+                    inner if self.skip(")") => format!("(?:{inner})"),
+                    _ => return Err("has a \"(\" that is never closed".to_owned()),
+                },
+                '[' => self.nested(Self::class)?,
+                '.' => r"[^\n\r]".to_owned(),
+                '\\' => self.escape()?.to_string(),
+                '?' | '*' | '+' => return Err(format!("has a \"{c}\" with nothing to repeat")),
+                _ => Item::Character(c).to_string(),
+            };
+            if c != '|' {
+                out += self.quantifier();
+            }
+        }
+        Ok(out)
+    }
+
+    fn quantifier(&mut self) -> &'a str {
+        let length = match self.rest.as_bytes() {
+            [b'?' | b'*' | b'+', ..] => 1,
+            [b'{', b'0'..=b'9', ..] => self.rest.find('}').map_or(self.rest.len(), |end| end + 1),
+            _ => 0,
+        };
+        let (quantifier, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        quantifier
+    }
+
+    /// From just past `[` to just past its `]`.
+    fn class(&mut self) -> Result<String, String> {
+        let negation = if self.skip("^") { "^" } else { "" };
+        let mut items = String::new();
+        loop {
+            if !items.is_empty() && self.skip("]") {
+                return Ok(format!("[{negation}{items}]"));
+            }
+            if !items.is_empty() && self.skip("-[") {
+                let removed = self.nested(Self::class)?;
+                let class = format!("[[{negation}{items}]--{removed}]");
+                return if self.skip("]") { Ok(class) } else { Err("goes on after a subtraction".to_owned()) };
+            }
+            let item = self.class_item()?;
+            items += &item.to_string();
+            if matches!(item, Item::Character(_))
+                && !self.rest.starts_with("-[")
+                && !self.rest.starts_with("-]")
+                && self.skip("-")
+            {
+                items += &match self.class_item()? {
+                    Item::Character(last) => format!("-{}", Item::Character(last)),
+                    Item::Class(class) => format!(r"\-{class}"),
+                };
+            }
+        }
+    }
+
+    fn class_item(&mut self) -> Result<Item, String> {
+        match self.next() {
+            Some('\\') => self.escape(),
+            Some(']') | None => Err("has a \"[\" that is empty or never closed".to_owned()),
+            Some(c) => Ok(Item::Character(c)),
+        }
+    }
+
+    fn escape(&mut self) -> Result<Item, String> {
+        let letter = self.next().ok_or("ends in a backslash")?;
+        let class = match letter {
+            'n' => return Ok(Item::Character('\n')),
+            'r' => return Ok(Item::Character('\r')),
+            't' => return Ok(Item::Character('\t')),
+            // XSD escapes only its own operators, but published schemas escape `/` and `$` too.
+            _ if letter.is_ascii_punctuation() => return Ok(Item::Character(letter)),
+            's' | 'S' => r"[ \t\n\r]".to_owned(),
+            'd' | 'D' => r"\p{Nd}".to_owned(),
+            'w' | 'W' => r"[^\p{P}\p{Z}\p{C}]".to_owned(),
+            'i' | 'I' => format!("[{NAME_START_CLASS}]"),
+            'c' | 'C' => format!("[{NAME_START_CLASS}{NAME_REST_CLASS}]"),
+            'p' | 'P' => {
+                let braced = self.rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+                let (name, rest) = braced.ok_or("has a \\p with no name in braces")?;
+                self.rest = rest;
+                property(name).ok_or_else(|| format!("names an unknown category or block, {}", Quoted(name)))?
+            }
+            _ => return Err(format!("has the unknown escape \\{letter}")),
+        };
+        Ok(Item::Class(if letter.is_ascii_uppercase() { format!("[^{class}]") } else { class }))
+    }
+}
+
+fn property(name: &str) -> Option<String> {
+    let Some(block) = name.strip_prefix("Is") else {
+        let is_category = matches!(name.as_bytes(), [b'A'..=b'Z'] | [b'A'..=b'Z', b'a'..=b'z']);
+        return is_category.then(|| if name == "Cs" { NOTHING.to_owned() } else { format!(r"\p{{gc={name}}}") });
+    };
+    // XSD 1.0 uses the names of Unicode 3.1.
+    let block = match block.to_ascii_lowercase().as_str() {
+        "highsurrogates" | "lowsurrogates" | "highprivateusesurrogates" => return Some(NOTHING.to_owned()),
+        "privateuse" => return Some(r"\p{Co}".to_owned()),
+        "greek" => "greekandcoptic".to_owned(),
+        "combiningmarksforsymbols" => "combiningdiacriticalmarksforsymbols".to_owned(),
+        other => other.to_owned(),
+    };
+    BLOCKS.get(&block).map(|(first, last)| format!(r"[\x{{{first:X}}}-\x{{{last:X}}}]"))
+}
+
+/// Unicode's blocks by name, in lower case and without spaces. Each starts at a multiple of 16.
+static BLOCKS: LazyLock<HashMap<String, (u32, u32)>> = LazyLock::new(|| {
+    let starts = (0..0xF_0000).step_by(16).filter_map(char::from_u32);
+    let blocks =
+        starts.filter_map(|c| unicode_blocks::find_unicode_block(c).filter(|block| block.start() == u32::from(c)));
+    blocks.map(|block| (block.name().replace(' ', "").to_ascii_lowercase(), (block.start(), block.end()))).collect()
+});
+
+#[cfg(test)]
+mod tests {
+    use super::Pattern;
+
+    #[test]
+    fn patterns_follow_xsd_rather_than_perl() {
+        for (pattern, matching, other) in [
+            ("[A-Z]{2}", "DE", "DEU"),
+            ("a|b", "b", "ab"),
+            ("^a$", "^a$", "a"),
+            (r"\w+", "é+1", "a_b"),
+            (r"\i\c*", "x-1", "1x"),
+            ("[a-z-[aeiou]]+", "xyz", "axe"),
+            ("[^a-c-[x]]", "y", "x"),
+            (r"\p{IsBasicLatin}*", "plain", "é"),
+            (r"\p{IsLatin-1Supplement}\P{Lu}", "éa", "éA"),
+            (r"[\d-x]", "-", "a"),
+            ("[a&&b~~-]+", "&~-", "c"),
+            (".", "é", "\r"),
+            ("", "", "a"),
+        ] {
+            let compiled = Pattern::new(pattern).unwrap();
+            assert!(compiled.matches(matching) && !compiled.matches(other), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn wrong_patterns_are_refused() {
+        for pattern in [
+            "(a",
+            "a)",
+            "[a",
+            "[]",
+            "*a",
+            "a**",
+            "(?i)a",
+            r"\b",
+            r"\p{IsNowhere}",
+            "[z-a]",
+            "a{2,1}",
+            "a\\",
+            &"(".repeat(9999),
+        ] {
+            assert!(Pattern::new(pattern).is_err(), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! One file on its way through a run.
+
+use std::path::Path;
+
+use super::{FileReport, Reading};
+use crate::error::Result;
+use crate::infer::{self, Root, Scan};
+use crate::ledger::{Load, Status};
+use crate::problem::{Position, Problem, Violation, Warnings, some_of};
+use crate::shred::Shredded;
+use crate::value::time;
+use crate::xml::{Source, Stop};
+
+pub struct Input {
+    pub source: Source,
+    pub load: Load,
+    /// One for each document.
+    pub roots: Vec<Root>,
+    /// What it holds, for a feed with no XSD.
+    pub scan: Option<Scan>,
+    pub warnings: Warnings,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let source = Source::open(path)?;
+        let load = Load {
+            file_name: source.file_name.clone(),
+            file_path: source.label.clone(),
+            file_size: source.size,
+            file_modified: source.modified,
+            started_at: time::now(),
+            ..Load::default()
+        };
+        Ok(Self { source, load, roots: Vec::new(), scan: None, warnings: Warnings::default() })
+    }
+
+    /// Whether it is still to be staged.
+    pub fn is_live(&self) -> bool {
+        self.load.status == Status::Staging
+    }
+
+    pub fn fail(&mut self, problem: Problem) {
+        self.load.fail(problem.into());
+    }
+
+    fn attempt<T>(&mut self, outcome: Result<T, Stop>) -> Option<T> {
+        match outcome {
+            Err(Stop::Problem(problem)) => {
+                self.fail(*problem);
+                None
+            }
+            other => other.ok(),
+        }
+    }
+
+    /// Learns its roots and its hash, which say what feed it belongs to and whether it is a repeat.
+    pub fn identify(&mut self, reading: &Reading) {
+        self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
+        // An archive that cannot be unpacked fails with a position when it is read.
+        self.load.content_hash = self.source.hash().ok().map(|hash| hash.to_hex().to_string());
+    }
+
+    pub fn scan(&mut self, reading: &Reading) {
+        if self.is_live() && reading.model.is_none() {
+            self.scan = self.attempt(infer::scan(&self.source, &reading.options, reading.settings.ignore_namespaces));
+        }
+    }
+
+    /// Takes in what the shredder made of it.
+    pub fn take(&mut self, shredded: Shredded) {
+        self.warnings = shredded.warnings;
+        let others = if self.source.is_zip() { self.source.other_members() } else { Vec::new() };
+        if !others.is_empty() {
+            let message =
+                format!("these members of the archive are not .xml files, and were not read: {}", some_of(others));
+            self.warnings.push(Violation::new("archive", message).at(Position::default(), ""));
+        }
+        let Some(hash) = shredded.hash else { return self.load.fail(shredded.problems) };
+        let load = &mut self.load;
+        // The file may have changed since it was first looked at.
+        load.content_hash = Some(hash.to_hex().to_string());
+        (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.rejected_records);
+        (load.problems, load.tally, load.ids) = (shredded.problems, shredded.tally, shredded.ids);
+    }
+
+    pub fn into_report(self) -> FileReport {
+        FileReport { warnings: self.warnings.into_list(), ..FileReport::of(&self.load) }
+    }
+}

@@ -1,0 +1,276 @@
+//! `stage` and `load`. Consecutive files of one feed go through the steps together, as a group,
+//! so that many small files cost little more than one large one.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::admit::Draft;
+use super::input::Input;
+use super::merging::Merger;
+use super::repeats::skip_repeats;
+use super::{Reading, Report};
+use crate::db::{Db, DbUrl, Lock};
+use crate::error::{Error, Result};
+use crate::evolve::{self, Backfill};
+use crate::ledger::{self, Catalog, Feed, Status, loads};
+use crate::shred::Shredder;
+use crate::stage;
+use crate::value::{Converter, time};
+
+const MOST_FILES: usize = 1000;
+const MOST_BYTES: u64 = 32 << 20;
+/// How long to leave the feed's lock to another process that is staging.
+pub(super) const PAUSE: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LoadOptions {
+    /// Merge as well as stage.
+    pub merge: bool,
+    /// Load a file even if it has been loaded before.
+    pub force: bool,
+}
+
+#[derive(Default)]
+struct Group {
+    /// Unknown while no file has shown its root.
+    feed: Option<String>,
+    inputs: Vec<Input>,
+    hashes: HashSet<String>,
+    bytes: u64,
+}
+
+pub struct Loader<'a> {
+    db: Db,
+    reading: &'a Reading,
+    options: LoadOptions,
+    /// The feed of the last group, so that its catalog is not read again.
+    feed: Feed,
+    /// The loads of this run, which stay in staging.
+    this_run: HashSet<i64>,
+    merger: Merger,
+}
+
+impl<'a> Loader<'a> {
+    pub fn connect(url: &DbUrl, reading: &'a Reading, options: LoadOptions) -> Result<Self> {
+        let mut db = Db::connect(url)?;
+        ledger::migrate(&mut db)?;
+        Ok(Self { db, reading, options, feed: Feed::default(), this_run: HashSet::new(), merger: Merger::default() })
+    }
+
+    /// One run. After an error, `report` still tells what was done before it.
+    pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
+        self.this_run.clear();
+        let mut group = Group::default();
+        for path in files {
+            let mut input = Input::open(path)?;
+            input.identify(self.reading);
+            let feed =
+                self.reading.settings.keys().name.clone().or_else(|| Some(input.roots.first()?.name.local.to_string()));
+            let is_other_feed = feed.is_some() && group.feed.is_some() && feed != group.feed;
+            // What becomes of a repeat depends on what became of the file that it repeats.
+            let is_repeat = input.load.content_hash.as_ref().is_some_and(|hash| group.hashes.contains(hash));
+            if is_other_feed || is_repeat || group.bytes + input.source.size > MOST_BYTES {
+                self.load_group(std::mem::take(&mut group), report)?;
+            }
+            group.feed = group.feed.or(feed);
+            group.hashes.extend(input.load.content_hash.clone());
+            group.bytes += input.source.size;
+            group.inputs.push(input);
+            if group.inputs.len() >= MOST_FILES || self.reading.settings.has_tables() {
+                self.load_group(std::mem::take(&mut group), report)?;
+            }
+        }
+        self.load_group(group, report)
+    }
+
+    fn load_group(&mut self, Group { feed, mut inputs, .. }: Group, report: &mut Report) -> Result<()> {
+        let Some(name) = feed else {
+            self.register(&mut inputs, None)?;
+            report.files.extend(inputs.into_iter().map(Input::into_report));
+            return Ok(());
+        };
+        if self.feed.name != name {
+            self.feed = Feed::named(&name);
+        }
+        self.feed.find(&mut self.db)?;
+        self.check_settings()?;
+        self.skip_repeats(&mut inputs)?;
+        inputs.iter_mut().for_each(|input| input.scan(self.reading));
+        if let Some(stager) = self.admit(&mut inputs)? {
+            let staged =
+                self.shred(&mut inputs).and_then(|()| self.with_lock(|loader| loader.mark_staged(&mut inputs)));
+            staged.and(self.db.unlock(Lock::Stager(stager)))?;
+        }
+        // A skipped file's earlier load may be one that a crash left unmerged.
+        let awaited = inputs
+            .iter()
+            .filter_map(
+                |input| if input.load.status == Status::Staged { Some(input.load.id) } else { input.load.repeat_of },
+            )
+            .max();
+        let own: Vec<i64> =
+            inputs.iter().filter(|input| input.load.status == Status::Staged).map(|input| input.load.id).collect();
+        for input in inputs {
+            for (&table, counted) in input.load.tally.0.iter().filter(|_| input.load.status == Status::Staged) {
+                *report.staged.entry(self.feed.catalog.layout.tables[table].staging_name.clone()).or_default() +=
+                    counted.rows;
+            }
+            report.files.push(input.into_report());
+        }
+        if self.options.merge && self.feed.id != 0 {
+            self.merger.merge_feed(&mut self.db, &mut self.feed, awaited, &own, report)?;
+        }
+        Ok(())
+    }
+
+    fn with_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let name = self.feed.name.clone();
+        self.db.lock(Lock::Feed(&name))?;
+        let outcome = work(self);
+        let released = self.db.unlock(Lock::Feed(&name));
+        outcome.and_then(|value| released.map(|()| value))
+    }
+
+    /// A forgotten flag must not turn a typed or mapped feed into a plain one.
+    fn check_settings(&mut self) -> Result<()> {
+        let Some(hash) = loads::latest(&mut self.db, self.feed.id)?.and_then(|load| load.settings_hash) else {
+            return Ok(());
+        };
+        let (last, now) = (self.feed.settings(&mut self.db, &hash)?, &self.reading.settings);
+        let missing = match last.keys().xsd.first() {
+            _ if last.has_tables() && !now.has_tables() => {
+                format!("the [tables] of {}; give it with --feed", last.file.path)
+            }
+            Some(xsd) if now.keys().xsd.is_empty() => {
+                format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Usage(format!("the feed {} was last loaded with {missing}", self.feed.name)))
+    }
+
+    fn skip_repeats(&mut self, inputs: &mut [Input]) -> Result<()> {
+        if self.options.force {
+            Ok(())
+        } else {
+            skip_repeats(&mut self.db, self.feed.id, inputs, self.reading.settings.takes_snapshots())
+        }
+    }
+
+    /// Grows the catalog and enters the files in the ledger. Returns the stager's lock, if any is to be staged.
+    fn admit(&mut self, inputs: &mut [Input]) -> Result<Option<i64>> {
+        loop {
+            let admitted = self.with_lock(|loader| {
+                if inputs.iter().any(Input::is_live) && !loader.grow_catalog(inputs)? {
+                    return Ok(None);
+                }
+                let feed_id = Some(loader.feed.id).filter(|&id| id != 0);
+                loader.register(inputs, feed_id).map(Some)
+            })?;
+            match admitted {
+                Some(stager) => return Ok(stager),
+                None => std::thread::sleep(PAUSE),
+            }
+        }
+    }
+
+    /// `false` if it has to wait until other processes have finished staging.
+    fn grow_catalog(&mut self, inputs: &mut [Input]) -> Result<bool> {
+        let (db, feed, settings) = (&mut self.db, &mut self.feed, &self.reading.settings);
+        feed.refresh(db)?;
+        let others_stage = stage::recover(db, feed)?.is_some();
+        // What only failed files have shaped binds nobody.
+        let is_unused = !others_stage && loads::latest(db, feed.id)?.is_none();
+        if is_unused {
+            stage::clear_older(db, feed, &HashSet::new())?;
+        }
+        let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
+        let known_tables = draft.catalog.layout.tables.len();
+        if let Some(prefix) = settings.keys().prefix.as_ref().filter(|&prefix| *prefix != draft.catalog.layout.prefix) {
+            if known_tables > 0 {
+                tracing::warn!(
+                    "the tables that the feed {} has keep their names; --name starts another feed",
+                    feed.name
+                );
+            }
+            draft.catalog.layout.prefix = prefix.clone();
+        }
+        inputs.iter_mut().for_each(|input| draft.admit(input, self.reading));
+        let Draft { mut catalog, growth, .. } = draft;
+        if !inputs.iter().any(Input::is_live) {
+            return Ok(true);
+        }
+        // Those processes write by the old layout, so it may be added to but not changed under them.
+        if others_stage && (growth.retyped || !growth.promotions.is_empty()) {
+            return Ok(false);
+        }
+        evolve::check_names(db, feed, &catalog.layout, known_tables, !settings.has_tables())?;
+        super::merging::check_plan(db, feed, &catalog.layout, settings)?;
+        feed.create(db)?;
+        stage::clear_older(db, feed, &self.this_run)?;
+        let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
+        feed.save(db, catalog, |db| backfill.run(db))?;
+        for promotion in &growth.promotions {
+            let table = &feed.catalog.layout.tables[promotion.child];
+            let name = if settings.has_tables() { &table.staging_name } else { &table.main_name };
+            tracing::warn!(
+                "{} now repeats or has children, so it has the table {name}, with its earlier values too; its column keeps the first occurrence",
+                promotion.path
+            );
+        }
+        Ok(true)
+    }
+
+    /// Gives a row in the ledger to every file that is not skipped.
+    fn register(&mut self, inputs: &mut [Input], feed_id: Option<i64>) -> Result<Option<i64>> {
+        let count = inputs.iter().filter(|input| input.load.status != Status::Skipped).count();
+        if count == 0 {
+            return Ok(None);
+        }
+        let first = loads::draw_ids(&mut self.db, count)?;
+        let stager = inputs.iter().any(Input::is_live).then_some(first);
+        let settings_hash =
+            stager.map(|_| self.feed.store_settings(&mut self.db, &self.reading.settings)).transpose()?;
+        for (input, id) in inputs.iter_mut().filter(|input| input.load.status != Status::Skipped).zip(first..) {
+            input.load.in_staging = input.is_live();
+            (input.load.id, input.load.feed_id, input.load.stager, input.load.settings_hash) =
+                (id, feed_id, stager, settings_hash.clone());
+            self.this_run.insert(id);
+        }
+        stager.map(|stager| self.db.lock(Lock::Stager(stager))).transpose()?;
+        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))?;
+        Ok(stager)
+    }
+
+    fn shred(&mut self, inputs: &mut [Input]) -> Result<()> {
+        let (reading, catalog) = (self.reading, &self.feed.catalog);
+        let inferred = reading.model.is_none().then(|| catalog.shapes.model());
+        let Some(model) = reading.model.as_ref().or(inferred.as_ref()) else { return Ok(()) };
+        let converter = Converter { zone: reading.settings.zone.clone(), capacity: self.db.dialect.capacity() };
+        stage::run(&mut self.db, &self.feed, |sink| {
+            let mut shredder =
+                Shredder::new(model, &catalog.layout, &reading.settings, &reading.options, &converter, sink);
+            for input in inputs.iter_mut().filter(|input| input.is_live()) {
+                input.take(shredder.shred(&input.source, input.load.id, None)?);
+            }
+            Ok(((), shredder.finish()?))
+        })
+    }
+
+    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
+    fn mark_staged(&mut self, inputs: &mut [Input]) -> Result<()> {
+        self.skip_repeats(inputs)?;
+        let mut discarded = Vec::new();
+        for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
+            if input.is_live() {
+                (input.load.status, input.load.staged_at) = (Status::Staged, Some(time::now()));
+            } else {
+                input.load.in_staging = false;
+                discarded.push(input.load.id);
+            }
+        }
+        stage::clear_failed(&mut self.db, &self.feed, &discarded)?;
+        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
+    }
+}

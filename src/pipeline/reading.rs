@@ -1,0 +1,78 @@
+//! All that a run needs to read its files, checked before any of them is opened.
+
+use std::fs::File;
+
+use crate::error::{Error, Result};
+use crate::feed::Settings;
+use crate::limits::Limits;
+use crate::model::{Model, TypeId};
+use crate::problem::{Quoted, suggestion};
+use crate::xml::{self, Dtd, ReadOptions};
+use crate::xsd;
+
+pub struct Reading {
+    pub settings: Settings,
+    pub options: ReadOptions,
+    /// From the XSD. Without one, the model is inferred.
+    pub model: Option<Model>,
+}
+
+impl Reading {
+    pub fn new(settings: Settings, limits: Limits) -> Result<Self> {
+        let keys = settings.keys();
+        let unknown = |label: &str| {
+            settings.error(
+                "encoding",
+                format!("{} is not a known encoding; try utf-8, utf-16, windows-1252 or shift_jis", Quoted(label)),
+            )
+        };
+        let encoding = keys
+            .encoding
+            .as_deref()
+            .map(|label| xml::encoding_named(label).ok_or_else(|| unknown(label)))
+            .transpose()?;
+        let mut dtd = Dtd::default();
+        if let Some(path) = &keys.dtd {
+            let file = File::open(path)
+                .map_err(|cause| settings.error("dtd", format!("cannot read {}: {cause}", path.display())))?;
+            let text =
+                xml::decode_all(file).map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))?;
+            dtd = Dtd::parse(&text, limits)
+                .map_err(|violation| Error::Usage(format!("{}: {}", path.display(), violation.message)))?;
+        }
+        if let Some((path, Err(cause))) =
+            keys.xsd.iter().map(|path| (path, File::open(path))).find(|(_, opened)| opened.is_err())
+        {
+            return Err(settings.error("xsd", format!("cannot read {}: {cause}", path.display())));
+        }
+        let model = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?;
+        if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
+            check_path(model, &steps).map_err(|reason| settings.error("record", reason))?;
+        }
+        Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model })
+    }
+}
+
+/// A misspelt record path would never match, and so quietly turn `reject-record` into `fail-file`.
+fn check_path(model: &Model, steps: &[&str]) -> Result<(), String> {
+    let mut candidates: Vec<(&str, TypeId)> =
+        model.global_elements.iter().map(|(name, &id)| (&*name.local, model.element(id).type_id)).collect();
+    for step in steps {
+        let mut types: Vec<TypeId> =
+            candidates.iter().filter(|(name, _)| name == step).flat_map(|&(_, id)| model.family(id)).collect();
+        if types.is_empty() {
+            return Err(format!(
+                "the XSD has no element {} there{}",
+                Quoted(step),
+                suggestion(step, candidates.iter().map(|&(name, _)| name))
+            ));
+        }
+        types.sort();
+        types.dedup();
+        let children = types.into_iter().flat_map(|id| model.type_of(id).children());
+        candidates = children
+            .flat_map(|child| child.places.iter().map(|&(_, id)| (&*child.name.local, model.element(id).type_id)))
+            .collect();
+    }
+    Ok(())
+}

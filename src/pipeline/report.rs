@@ -1,0 +1,58 @@
+//! What a run did. Its JSON form is part of the public contract.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::ledger::{Load, Status};
+use crate::merge::Counts;
+use crate::problem::{Problems, Warning};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub files: Vec<FileReport>,
+    pub tables: IndexMap<String, Counts>,
+    /// The rows that this run put into each staging table.
+    pub staged: IndexMap<String, u64>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct FileReport {
+    pub path: String,
+    /// For a skipped file, the earlier load with its content.
+    pub load_id: Option<i64>,
+    pub status: Status,
+    pub staged_rows: u64,
+    pub rejected_records: u64,
+    #[serde(flatten)]
+    pub problems: Problems,
+    pub warnings: Vec<Warning>,
+    /// Why it was skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl FileReport {
+    pub(super) fn of(load: &Load) -> Self {
+        let is_skipped = load.status == Status::Skipped;
+        Self {
+            path: load.file_path.clone(),
+            load_id: if is_skipped { load.repeat_of } else { Some(load.id) },
+            status: load.status,
+            staged_rows: load.staged_rows,
+            rejected_records: load.rejected_records,
+            problems: load.problems.clone(),
+            warnings: Vec::new(),
+            reason: load.reason.clone().filter(|_| is_skipped),
+        }
+    }
+}
+
+impl Report {
+    /// Takes in what a merge made of a load, which this run may or may not have staged.
+    pub(super) fn note_merged(&mut self, load: &Load) {
+        match self.files.iter_mut().rev().find(|file| file.load_id == Some(load.id) && file.status != Status::Skipped) {
+            Some(file) => *file = FileReport { warnings: std::mem::take(&mut file.warnings), ..FileReport::of(load) },
+            None => self.files.push(FileReport::of(load)),
+        }
+    }
+}

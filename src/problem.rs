@@ -1,0 +1,210 @@
+//! What is wrong with a file, where it stands and why.
+
+use std::fmt::{self, Write};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// How many of a file's problems are listed. The rest are only counted.
+const LISTED: usize = 100;
+
+/// Both count from 1, the column in characters. Zero stands for unknown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub line: u64,
+    pub column: u64,
+}
+
+impl Position {
+    pub const START: Self = Self { line: 1, column: 1 };
+
+    /// The position just past `text`, if that starts here.
+    #[inline]
+    pub fn after(mut self, text: &[u8]) -> Self {
+        for &byte in text {
+            if byte == b'\n' {
+                self = Self { line: self.line + 1, column: 1 };
+            } else {
+                self.column += u64::from(byte & 0xC0 != 0x80);
+            }
+        }
+        self
+    }
+}
+
+/// A broken rule, not yet placed in a file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Violation {
+    /// The XSD facet or other rule, for programs to match on.
+    pub rule: String,
+    pub message: String,
+    /// The flag or change that would get past it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Violation {
+    pub fn new(rule: &str, message: impl Into<String>) -> Self {
+        Self { rule: rule.to_owned(), message: message.into(), hint: None }
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    pub fn at(self, position: Position, path: impl Into<String>) -> Problem {
+        Problem { member: None, position, path: path.into(), violation: self }
+    }
+
+    /// For a fault of the file as a whole.
+    pub fn of_file(self) -> Problem {
+        self.at(Position::START, "")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The document within a zip archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    #[serde(flatten)]
+    pub position: Position,
+    pub path: String,
+    #[serde(flatten)]
+    pub violation: Violation,
+}
+
+impl Problem {
+    /// `file:line:column: /element/path: message`, less the parts that are unknown.
+    pub fn describe(&self, file: &str) -> String {
+        let mut text = file.to_owned();
+        if let Some(member) = &self.member {
+            let _ = write!(text, "/{member}");
+        }
+        for number in [self.position.line, self.position.column].into_iter().take_while(|&n| n > 0) {
+            let _ = write!(text, ":{number}");
+        }
+        if !self.path.is_empty() {
+            let _ = write!(text, ": {}", self.path);
+        }
+        format!("{text}: {}", self.violation.message)
+    }
+}
+
+/// All of a file's problems counted, and the first ones listed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Problems {
+    #[serde(rename = "problems")]
+    pub listed: Vec<Problem>,
+    #[serde(rename = "problem_count")]
+    pub count: u64,
+}
+
+impl Problems {
+    /// Keeps the list in document order: a missing child shows only when its parent ends.
+    pub fn push(&mut self, problem: Problem) {
+        self.count += 1;
+        let is_later = |other: &&Problem| other.member == problem.member && other.position > problem.position;
+        let index = self.listed.len() - self.listed.iter().rev().take_while(is_later).count();
+        self.listed.insert(index, problem);
+        self.listed.truncate(LISTED);
+    }
+
+    /// Adds a problem that ends the reading, which is listed even when the list is full.
+    pub fn push_last(&mut self, problem: Problem) {
+        self.count += 1;
+        self.listed.truncate(LISTED - 1);
+        self.listed.push(problem);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.count += other.count - other.listed.len() as u64;
+        other.listed.into_iter().for_each(|problem| self.push(problem));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+}
+
+impl From<Problem> for Problems {
+    fn from(problem: Problem) -> Self {
+        Self { listed: vec![problem], count: 1 }
+    }
+}
+
+/// The first occurrence of something that does not stop a load, and how often it came up.
+#[derive(Debug, Clone, Serialize)]
+pub struct Warning {
+    #[serde(flatten)]
+    pub first: Problem,
+    pub count: u64,
+}
+
+/// A file's warnings, one for each path and rule.
+#[derive(Debug, Clone, Default)]
+pub struct Warnings(IndexMap<(String, String), Warning>);
+
+impl Warnings {
+    pub fn push(&mut self, problem: Problem) {
+        let mut key = (problem.path.clone(), problem.violation.rule.clone());
+        if self.0.len() >= LISTED && !self.0.contains_key(&key) {
+            key.0.clear();
+        }
+        self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += 1;
+    }
+
+    pub fn into_list(self) -> Vec<Warning> {
+        self.0.into_values().collect()
+    }
+}
+
+/// A value as a message shows it: in quotes, and cut short if it is long.
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.char_indices().nth(80) {
+            Some((end, _)) => write!(out, "\"{}…\"", Printable(&self.0[..end])),
+            None => write!(out, "\"{}\"", Printable(self.0)),
+        }
+    }
+}
+
+/// Text with the characters that would steer a terminal spelt out.
+pub struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c {
+            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => write!(out, "{}", c.escape_unicode()),
+            _ if c.is_control() => write!(out, "{}", c.escape_default()),
+            _ => out.write_char(c),
+        })
+    }
+}
+
+/// `; did you mean "city"?` for the candidate nearest to a misspelt name, or nothing.
+pub fn suggestion<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    if wrong.len() > 200 {
+        return String::new();
+    }
+    let lowered = wrong.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&lowered, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, candidate)| candidate != wrong && distance <= (wrong.chars().count() / 3).max(1))
+        .min_by_key(|&(distance, _)| distance)
+        .map_or_else(String::new, |(_, nearest)| format!("; did you mean {}?", Quoted(nearest)))
+}
+
+/// The first few of `items`, separated by commas.
+pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(8).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,153 @@
+//! Collects finished rows by table, hands them on in batches, and can take the latest back.
+
+use std::ops::Range;
+
+use super::Rejected;
+use crate::layout::{Layout, SYSTEM_COLUMNS, TableTally, Tally};
+use crate::value::{OpenRow, Rows};
+use crate::xml::Stop;
+
+/// A table's batch is sent at this size, and every table's when all together reach the second.
+const BATCH_BYTES: usize = 2 << 20;
+const ALL_BYTES: usize = 16 << 20;
+
+pub enum Batch {
+    /// For the table with this index in the layout.
+    Rows(usize, Rows),
+    Rejects(Vec<Rejected>),
+}
+
+/// Where rows go. An error means that the other side has failed, and knows why.
+pub trait Sink {
+    fn draw_ids(&mut self) -> Result<Range<i64>, Stop>;
+    fn send(&mut self, batch: Batch) -> Result<(), Stop>;
+}
+
+struct Pending {
+    rows: Rows,
+    /// The rest is about the current file alone.
+    count: u64,
+    parents: Vec<Option<usize>>,
+    filled: Vec<bool>,
+}
+
+pub struct Batches<'a> {
+    sink: &'a mut dyn Sink,
+    tables: Vec<Pending>,
+    /// The tables that the current file has opened a row in.
+    touched: Vec<usize>,
+    /// The tables whose batch has reached its size.
+    full: Vec<usize>,
+    rejects: Vec<Rejected>,
+    bytes: usize,
+    pub ids: Range<i64>,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(layout: &Layout, sink: &'a mut dyn Sink) -> Self {
+        let pending = |columns: usize| Pending {
+            rows: Rows::new(SYSTEM_COLUMNS.len() + columns),
+            count: 0,
+            parents: Vec::new(),
+            filled: vec![false; columns],
+        };
+        let tables = layout.tables.iter().map(|table| pending(table.columns.len())).collect();
+        Self { sink, tables, touched: Vec::new(), full: Vec::new(), rejects: Vec::new(), bytes: 0, ids: 0..0 }
+    }
+
+    /// Makes `row` an empty row of `table`, and returns its id.
+    #[inline]
+    pub fn open(&mut self, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64, Stop> {
+        let pending = &mut self.tables[table];
+        if !pending.parents.contains(&parent) {
+            self.touched.extend(pending.parents.is_empty().then_some(table));
+            pending.parents.push(parent);
+        }
+        row.reset(SYSTEM_COLUMNS.len() + pending.filled.len());
+        if self.ids.is_empty() {
+            self.ids = self.sink.draw_ids()?;
+        }
+        self.ids.next().ok_or(Stop::Enough)
+    }
+
+    #[inline]
+    pub fn note_filled(&mut self, table: usize, column: usize) {
+        self.tables[table].filled[column] = true;
+    }
+
+    #[inline]
+    pub fn push(&mut self, table: usize, row: &OpenRow) {
+        let pending = &mut self.tables[table];
+        let before = pending.rows.bytes();
+        pending.rows.push_open(row);
+        pending.count += 1;
+        self.bytes += pending.rows.bytes() - before;
+        self.full.extend((before < BATCH_BYTES && pending.rows.bytes() >= BATCH_BYTES).then_some(table));
+    }
+
+    pub fn reject(&mut self, record: Rejected) {
+        self.bytes += record.xml.len() + 1000;
+        self.rejects.push(record);
+    }
+
+    /// Takes back the unsent rows with this id or a later one. A row ends after those within it, so they are the last.
+    pub fn take_back(&mut self, first_id: i64) {
+        for &table in &self.touched {
+            let pending = &mut self.tables[table];
+            let (before, later) =
+                (pending.rows.bytes(), pending.rows.iter().rev().take_while(|row| row.integer(0) >= first_id).count());
+            pending.rows.truncate(pending.rows.len() - later);
+            pending.count -= later as u64;
+            self.bytes -= before - pending.rows.bytes();
+        }
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn send_full(&mut self) -> Result<(), Stop> {
+        if self.bytes >= ALL_BYTES {
+            return self.send_all();
+        }
+        while let Some(table) = self.full.pop() {
+            self.send(table)?;
+        }
+        Ok(())
+    }
+
+    pub fn send_all(&mut self) -> Result<(), Stop> {
+        (0..self.tables.len()).try_for_each(|table| self.send(table))?;
+        self.full.clear();
+        self.bytes = 0;
+        if self.rejects.is_empty() { Ok(()) } else { self.sink.send(Batch::Rejects(std::mem::take(&mut self.rejects))) }
+    }
+
+    fn send(&mut self, table: usize) -> Result<(), Stop> {
+        let rows = self.tables[table].rows.take();
+        self.bytes -= rows.bytes();
+        if rows.is_empty() { Ok(()) } else { self.sink.send(Batch::Rows(table, rows)) }
+    }
+
+    /// What the current file has put where. The next row belongs to a new file.
+    pub fn take_tally(&mut self) -> Tally {
+        let mut tally = Tally::default();
+        for table in self.touched.drain(..) {
+            let pending = &mut self.tables[table];
+            let filled = pending
+                .filled
+                .iter_mut()
+                .enumerate()
+                .filter_map(|(column, filled)| std::mem::take(filled).then_some(column))
+                .collect();
+            let counted = TableTally {
+                rows: std::mem::take(&mut pending.count),
+                parents: pending.parents.drain(..).collect(),
+                filled,
+            };
+            tally.0.extend((counted.rows > 0).then_some((table, counted)));
+        }
+        tally
+    }
+}

@@ -1,0 +1,87 @@
+//! Sorts what is wrong with a file into problems, rejected records and warnings, as the feed says.
+
+use crate::feed::{OnUnknown, Settings, Validate};
+use crate::problem::{Problem, Problems, Warnings};
+
+/// How many of a record's problems its reason lists.
+const REASONS: usize = 10;
+
+/// A record that is set aside.
+#[derive(Debug)]
+pub struct Rejected {
+    pub load_id: i64,
+    /// Its place among the file's records, from 1.
+    pub ordinal: u64,
+    pub problems: Vec<Problem>,
+    pub xml: String,
+}
+
+pub struct Findings<'a> {
+    settings: &'a Settings,
+    pub member: Option<String>,
+    pub problems: Problems,
+    pub warnings: Warnings,
+    /// A problem stands outside every record, so the file fails.
+    pub is_fatal: bool,
+    /// The problems of the open record.
+    pub record: Option<Vec<Problem>>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self {
+            settings,
+            member: None,
+            problems: Problems::default(),
+            warnings: Warnings::default(),
+            is_fatal: false,
+            record: None,
+        }
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.settings.validate == Validate::Full
+    }
+
+    /// Something that the XSD forbids but the tables can hold.
+    pub fn invalid(&mut self, mut problem: Problem) {
+        if self.is_strict() {
+            problem
+                .violation
+                .hint
+                .get_or_insert_with(|| "--validate fit loads whatever fits its column, with a warning".to_owned());
+            self.problem(problem);
+        } else {
+            self.warn(problem);
+        }
+    }
+
+    /// Content that the XSD does not declare.
+    pub fn unknown(&mut self, mut problem: Problem) {
+        if self.settings.on_unknown == OnUnknown::Keep {
+            problem.violation.message.push_str("; it is kept in _extra");
+            return self.warn(problem);
+        }
+        problem.violation.hint.get_or_insert_with(|| "--on-unknown keep stores it in the _extra column".to_owned());
+        self.problem(problem);
+    }
+
+    /// Something that cannot be loaded.
+    #[cold]
+    pub fn problem(&mut self, mut problem: Problem) {
+        problem.member = self.member.clone();
+        match &mut self.record {
+            Some(reasons) if reasons.len() < REASONS => reasons.push(problem.clone()),
+            Some(_) => {}
+            None => self.is_fatal = true,
+        }
+        self.problems.push(problem);
+    }
+
+    #[cold]
+    pub fn warn(&mut self, mut problem: Problem) {
+        problem.member = self.member.clone();
+        problem.violation.hint = None;
+        self.warnings.push(problem);
+    }
+}

@@ -1,0 +1,13 @@
+//! Events to validated rows. Nothing here knows a database.
+
+mod attributes;
+mod batches;
+mod binding;
+mod children;
+mod findings;
+mod shredder;
+mod validator;
+
+pub use batches::{Batch, Sink};
+pub use findings::Rejected;
+pub use shredder::{Shredded, Shredder};

@@ -1,0 +1,449 @@
+//! Turns the events of a file into rows: one for each element that has a table, holding its simple children too.
+
+use std::collections::HashSet;
+
+use quick_xml::escape::partial_escape;
+
+use super::batches::{Batches, Sink};
+use super::binding::{Bindings, Link, Slot};
+use super::findings::{Findings, Rejected};
+use super::validator::{Frame, Standing, Validator};
+use crate::feed::Settings;
+use crate::layout::{Layout, SYSTEM_COLUMNS, Table, Tally};
+use crate::model::{Model, Name, Type};
+use crate::problem::{Problem, Problems, Violation, Warnings};
+use crate::value::{ColumnType, Converter, OpenRow, Value};
+use crate::xml::{self, Attribute, Context, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical};
+
+/// What came of one file.
+#[derive(Debug, Default)]
+pub struct Shredded {
+    /// Of the content that was read; `None` if the file failed.
+    pub hash: Option<blake3::Hash>,
+    pub problems: Problems,
+    pub warnings: Warnings,
+    pub rejected_records: u64,
+    pub tally: Tally,
+    /// The rows' ids lie in this range, along with those of other loads.
+    pub ids: std::ops::Range<i64>,
+}
+
+/// Where an open element goes.
+#[derive(Debug, Clone, Copy, Default)]
+struct Target {
+    link: Link,
+    /// It is wildcard or undeclared content, bound for the `_extra` of the nearest row.
+    is_extra: bool,
+    /// All that it holds is one value.
+    is_opaque: bool,
+    is_record: bool,
+}
+
+#[derive(Default)]
+struct Open {
+    table: usize,
+    id: i64,
+    values: OpenRow,
+    extra: String,
+}
+
+/// The rows of the open elements, and the batches that finished rows join.
+struct Store<'a> {
+    bindings: Bindings<'a>,
+    batches: Batches<'a>,
+    converter: &'a Converter,
+    /// Only the first `depth` are in use; the rest wait with their buffers.
+    rows: Vec<Open>,
+    depth: usize,
+}
+
+impl Store<'_> {
+    /// Stores a value in the element's own row and in its parent's, as its link says. `false` if it has no column.
+    #[inline]
+    fn put(
+        &mut self,
+        link: Link,
+        slot: impl Fn(&super::binding::Binding) -> Option<Slot>,
+        text: &str,
+        findings: &mut Findings<'_>,
+        locate: &dyn Fn(Violation) -> Problem,
+    ) -> bool {
+        let mut is_stored = false;
+        for (binding, above) in [(link.row, 1), (link.column, 1 + usize::from(link.row.is_some()))] {
+            let Some((column, column_type)) = binding.and_then(|binding| slot(self.bindings.get(binding))) else {
+                continue;
+            };
+            let (row, mut remark) = (&mut self.rows[self.depth - above], None);
+            match self.converter.convert(text, column_type, &mut remark) {
+                Ok(value) => row.values.set(SYSTEM_COLUMNS.len() + column, value),
+                Err(_) if is_stored => {}
+                Err(violation) => findings.problem(locate(violation)),
+            }
+            if let Some(remark) = remark.filter(|_| !is_stored) {
+                findings.warn(locate(remark.about(text)));
+            }
+            self.batches.note_filled(row.table, column);
+            is_stored = true;
+        }
+        is_stored
+    }
+
+    fn add_extra(&mut self, pieces: &[&str]) {
+        if let Some(row) = self.rows[..self.depth].last_mut() {
+            row.extra.extend(pieces.iter().copied());
+        }
+    }
+}
+
+pub struct Shredder<'a> {
+    options: &'a ReadOptions,
+    validator: Validator<'a>,
+    store: Store<'a>,
+    /// Only the first `depth` are in use.
+    frames: Vec<(Frame<'a>, Target)>,
+    depth: usize,
+    seen_attributes: Vec<bool>,
+    load_id: i64,
+    first_id: Option<i64>,
+    records: u64,
+    rejected_records: u64,
+    /// The open record has outgrown what can be held back, so some of its rows are sent.
+    is_record_sent: bool,
+    /// The ordinals of the records to load, if not all.
+    only_records: Option<HashSet<u64>>,
+}
+
+impl<'a> Shredder<'a> {
+    /// With an empty layout it only validates.
+    pub fn new(
+        model: &'a Model,
+        layout: &'a Layout,
+        settings: &'a Settings,
+        options: &'a ReadOptions,
+        converter: &'a Converter,
+        sink: &'a mut dyn Sink,
+    ) -> Self {
+        Self {
+            options,
+            validator: Validator::new(model, settings),
+            store: Store {
+                bindings: Bindings::new(model, layout),
+                batches: Batches::new(layout, sink),
+                converter,
+                rows: Vec::new(),
+                depth: 0,
+            },
+            frames: Vec::new(),
+            depth: 0,
+            seen_attributes: Vec::new(),
+            load_id: 0,
+            first_id: None,
+            records: 0,
+            rejected_records: 0,
+            is_record_sent: false,
+            only_records: None,
+        }
+    }
+
+    /// Why a model has no place for a root.
+    pub fn undeclared_root(model: &Model, name: &Name) -> Violation {
+        Validator::undeclared_root(model, name)
+    }
+
+    /// Reads one file. Its last rows may stay behind until [`Self::finish`]. An error means that the sink has failed.
+    pub fn shred(
+        &mut self,
+        source: &Source,
+        load_id: i64,
+        only_records: Option<HashSet<u64>>,
+    ) -> Result<Shredded, Stop> {
+        (self.load_id, self.only_records) = (load_id, only_records);
+        (self.depth, self.store.depth, self.first_id, self.records, self.rejected_records) = (0, 0, None, 0, 0);
+        let read = source.read(self.options, self);
+        let Findings { mut problems, warnings, is_fatal, .. } =
+            std::mem::replace(&mut self.validator.findings, Findings::new(self.validator.settings));
+        let hash = match read {
+            Ok(hash) => Some(hash).filter(|_| !is_fatal),
+            Err(Stop::Problem(problem)) => {
+                problems.push_last(*problem);
+                None
+            }
+            Err(Stop::Enough) => return Err(Stop::Enough),
+        };
+        let batches = &mut self.store.batches;
+        let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
+        if hash.is_none() {
+            batches.take_back(ids.start);
+        }
+        Ok(Shredded {
+            hash,
+            problems,
+            warnings,
+            rejected_records: self.rejected_records,
+            tally: batches.take_tally(),
+            ids,
+        })
+    }
+
+    /// Sends the rows that are left, and returns the ids that were drawn but not used.
+    pub fn finish(mut self) -> Result<std::ops::Range<i64>, Stop> {
+        self.store.batches.send_all()?;
+        Ok(self.store.batches.ids)
+    }
+
+    #[inline]
+    fn target(&mut self, standing: Standing, is_record: bool) -> Target {
+        let frame = &self.frames[self.depth].0;
+        let parent = self.depth.checked_sub(1).map(|parent| self.frames[parent].1).unwrap_or_default();
+        let is_shredded = !parent.is_opaque && (parent.link.row.is_some() || parent.link.column.is_some());
+        let mut link = match (standing, frame.typed, frame.declaration, parent.link.row) {
+            (Standing::Root, Some((type_id, _)), Some(root), _) => self.store.bindings.root(&root.name, type_id),
+            (Standing::Declared { child, .. }, Some((type_id, _)), _, Some(row)) if is_shredded => {
+                self.store.bindings.child(row, child, type_id)
+            }
+            _ => Link::default(),
+        };
+        // A column beside a table holds the first occurrence, which must not outlive a rejected record.
+        if matches!(standing, Standing::Declared { ordinal: 2.., .. }) || (is_record && link.row.is_some()) {
+            link.column = None;
+        }
+        let is_linked = link.row.is_some() || link.column.is_some();
+        let is_opaque = is_linked
+            && frame.declaration.is_some_and(|element| self.validator.model.type_of(element.type_id).is_opaque);
+        Target { link, is_extra: is_shredded && !is_linked, is_opaque, is_record }
+    }
+
+    #[inline]
+    fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<(), Stop> {
+        let store = &mut self.store;
+        let table = store.bindings.get(binding).table;
+        let parent = store.rows[..store.depth].last().map(|parent| (parent.table, parent.id));
+        if store.rows.len() == store.depth {
+            store.rows.push(Open::default());
+        }
+        let row = &mut store.rows[store.depth];
+        store.depth += 1;
+        (row.table, row.id) = (table, store.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
+        self.first_id.get_or_insert(row.id);
+        row.extra.clear();
+        let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
+        let system = [
+            row.id.into(),
+            parent.map(|(_, id)| id).into(),
+            self.load_id.into(),
+            i64::from(ordinal).into(),
+            Value::count(tag.position.line),
+        ];
+        system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
+        Ok(())
+    }
+
+    #[inline]
+    fn attributes(&mut self, of_type: &Type, link: Link, tag: &Tag<'_>, context: &Context) {
+        let store = &mut self.store;
+        let mut extra = self.validator.attributes(
+            of_type,
+            tag,
+            context,
+            &mut self.seen_attributes,
+            &mut |validator, index, text, locate| {
+                store.put(link, |binding| binding.attributes[index], text, &mut validator.findings, locate)
+            },
+        );
+        if link.row.is_none() && link.column.is_none() {
+            return;
+        }
+        if let Some(named) =
+            tag.attributes().find(|attribute| attribute.local == "type" && Attribute::is_for_validators(attribute))
+        {
+            let local = lexical::trim(named.value).rsplit(':').next().unwrap_or_default();
+            let locate = |violation: Violation| violation.at(tag.position, &context.path);
+            if !store.put(link, |binding| binding.type_name, local, &mut self.validator.findings, &locate) {
+                extra.push(named);
+            }
+        }
+        if !extra.is_empty() {
+            let attributes = xml::attributes_element(&extra, &context.namespaces);
+            match link.row {
+                Some(_) => store.add_extra(&[&attributes]),
+                None => store.add_extra(&["<", tag.local, ">", &attributes, "</", tag.local, ">"]),
+            }
+        }
+    }
+
+    /// Validates and stores the text of the element that ends.
+    #[inline]
+    fn own_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
+        let (frame, target) = &mut self.frames[self.depth];
+        let simple = self.validator.close(frame, &context.path);
+        let (frame, link) = (&*frame, target.link);
+        let locate = |violation: Violation| violation.at(frame.position, &context.path);
+        let has_text = || !lexical::is_blank(&frame.text);
+        let is_linked = link.row.is_some() || link.column.is_some();
+        let holds_elements = frame.typed.is_some_and(|(_, of_type)| of_type.content_model().is_some());
+        let text = match simple {
+            _ if frame.has_children
+                && is_linked
+                && (target.is_opaque || (holds_elements && simple.is_some() && has_text())) =>
+            {
+                let Kept::Xml(xml) = kept else { return Err(locate(self.options.limits.value_too_long()).into()) };
+                Some(xml::standalone(xml.inner, &context.namespaces))
+            }
+            Some(_) if frame.has_children && holds_elements => None,
+            Some(simple) => {
+                let preset = frame.declaration.and_then(|element| element.preset.as_ref());
+                let raw = preset.filter(|_| frame.text.is_empty()).map_or(frame.text.as_str(), |preset| &preset.text);
+                self.validator.value(raw, simple, preset, context, &locate)
+            }
+            None if is_linked => {
+                if has_text() {
+                    self.store.add_extra(&[&partial_escape(&frame.text)]);
+                }
+                let is_present = !frame.is_nil && !frame.has_children && !self.validator.settings.empty_as_null;
+                let as_text = |binding: &super::binding::Binding| {
+                    binding.text.filter(|&(_, column_type)| is_present && column_type == ColumnType::Text)
+                };
+                self.store.put(link, as_text, "", &mut self.validator.findings, &locate);
+                None
+            }
+            None => None,
+        };
+        if let Some(text) = text
+            && !self.store.put(link, |binding| binding.text, &text, &mut self.validator.findings, &locate)
+            && is_linked
+        {
+            self.store.add_extra(&[&partial_escape(text)]);
+        }
+        Ok(())
+    }
+
+    /// Finishes the innermost row and returns its id.
+    #[inline]
+    fn close_row(&mut self, locate: &dyn Fn(Violation) -> Problem) -> i64 {
+        let store = &mut self.store;
+        store.depth -= 1;
+        let row = &mut store.rows[store.depth];
+        if !row.extra.is_empty() {
+            row.values.set(SYSTEM_COLUMNS.len() + Table::EXTRA, Value::Text(&row.extra));
+            store.batches.note_filled(row.table, Table::EXTRA);
+        }
+        match store.converter.capacity.check_row(row.values.text_bytes()) {
+            Ok(()) if self.validator.findings.is_fatal => {}
+            Ok(()) => store.batches.push(row.table, &row.values),
+            Err(violation) => self.validator.findings.problem(locate(violation)),
+        }
+        row.id
+    }
+
+    /// Sets the record that ends aside if it has a problem. `id` is that of its row.
+    fn close_record(&mut self, id: Option<i64>, context: &Context, kept: Kept<'_>) -> Result<(), Violation> {
+        let problems = self.validator.findings.record.take().unwrap_or_default();
+        let is_wanted = self.only_records.as_ref().is_none_or(|wanted| wanted.contains(&self.records));
+        if problems.is_empty() && is_wanted {
+            return Ok(());
+        }
+        let too_long = || {
+            Violation::new("limit", "the record is too long to be set aside; the limit is that for one value")
+                .hint("--max-value-mib raises the limit")
+        };
+        let (Kept::Xml(xml), false) = (kept, self.is_record_sent) else { return Err(too_long()) };
+        id.into_iter().for_each(|id| self.store.batches.take_back(id));
+        if is_wanted && !self.validator.findings.is_fatal {
+            let xml = xml::standalone(xml.outer, &context.namespaces).into_owned();
+            self.store.converter.capacity.check_row(xml.len())?;
+            self.store.batches.reject(Rejected { load_id: self.load_id, ordinal: self.records, problems, xml });
+            self.rejected_records += 1;
+        }
+        Ok(())
+    }
+}
+
+impl Handler for Shredder<'_> {
+    fn document(&mut self, member: Option<&str>) {
+        self.validator.findings.member = member.map(str::to_owned);
+    }
+
+    #[inline]
+    fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
+        if self.frames.len() == self.depth {
+            self.frames.push(Default::default());
+        }
+        let (ancestors, rest) = self.frames.split_at_mut(self.depth);
+        let (standing, declaration, process) =
+            self.validator.admit(ancestors.last_mut().map(|(frame, _)| frame), tag, &context.path);
+        if standing == Standing::Root && declaration.is_none() {
+            return Err(Self::undeclared_root(self.validator.model, &Name::new(tag.namespace, tag.local))
+                .at(tag.position, &context.path)
+                .into());
+        }
+        let is_record =
+            standing != Standing::Other && self.validator.settings.rejected_unit.as_ref() == Some(&context.path);
+        if is_record {
+            self.records += 1;
+            (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
+        }
+        self.validator.open(&mut rest[0].0, declaration, process, tag, context);
+        let target = self.target(standing, is_record);
+        self.frames[self.depth].1 = target;
+        let typed = self.frames[self.depth].0.typed;
+        self.depth += 1;
+        if let Some(binding) = target.link.row {
+            self.open_row(binding, standing, tag)?;
+        }
+        if let Some((_, of_type)) =
+            typed.filter(|(_, of_type)| !of_type.attributes.is_empty() || tag.attributes().next().is_some())
+        {
+            self.attributes(of_type, target.link, tag, context);
+        }
+        let is_mixed = target.link.row.is_some()
+            && typed.is_some_and(|(_, of_type)| of_type.content_model().is_some_and(|content| content.mixed));
+        Ok(if target.is_extra || target.is_opaque || is_record || is_mixed { Keep::Xml } else { Keep::Nothing })
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) {
+        if let Some((frame, _)) = self.frames[..self.depth].last_mut() {
+            frame.add_text(text);
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
+        self.depth -= 1;
+        self.own_text(context, kept)?;
+        let (position, target) = (self.frames[self.depth].0.position, self.frames[self.depth].1);
+        let locate = |violation: Violation| violation.at(position, &context.path);
+        if target.is_extra && !target.is_record {
+            let Kept::Xml(xml) = kept else { return Err(locate(self.options.limits.value_too_long()).into()) };
+            self.store.add_extra(&[&xml::standalone(xml.outer, &context.namespaces)]);
+        }
+        let rows = &self.store.rows[..self.store.depth];
+        if rows.last().is_some_and(|row| row.extra.len() > self.options.limits.value_bytes()) {
+            return Err(locate(self.options.limits.value_too_long()).into());
+        }
+        if rows.last().is_some_and(|row| row.values.text_bytes() > MOST_ROW_BYTES) {
+            return Err(locate(Violation::new(
+                "limit",
+                "the values of one element are past the limit of 1 GiB in all",
+            ))
+            .into());
+        }
+        let id = target.link.row.map(|_| self.close_row(&locate));
+        if target.is_record {
+            // A record with no row of its own cannot be taken out of its parent's.
+            let is_stuck = id.is_none() && target.link.column.is_some();
+            self.validator.findings.is_fatal |=
+                is_stuck && self.validator.findings.record.as_ref().is_some_and(|problems| !problems.is_empty());
+            self.close_record(id, context, kept)
+                .unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
+        }
+        // A record's rows are held back until it has ended well.
+        let in_record = self.validator.findings.record.is_some();
+        self.is_record_sent |=
+            in_record && self.store.batches.pending_bytes() > self.options.limits.value_bytes() + (32 << 20);
+        if id.is_some() && (!in_record || self.is_record_sent) { self.store.batches.send_full() } else { Ok(()) }
+    }
+}
+
+/// Keeps a row well within what [`OpenRow`] can address.
+const MOST_ROW_BYTES: usize = 1 << 30;

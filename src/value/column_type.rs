@@ -1,0 +1,112 @@
+//! Column types, and how two of them widen to one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Part of the stored catalog: the serialised names never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    Text,
+    /// At most this many characters.
+    Varchar(u32),
+    Integer,
+    BigInt,
+    /// Precision and scale.
+    Decimal(u32, u32),
+    /// A whole number of as many digits as the engine allows.
+    Whole,
+    /// The widest exact number of the engine.
+    Numeric,
+    Double,
+    Boolean,
+    Date,
+    Timestamp,
+    /// The 32 bytes of a BLAKE3 hash.
+    Checksum,
+}
+
+impl ColumnType {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Varchar(_))
+    }
+
+    pub fn is_exact_number(self) -> bool {
+        matches!(self, Self::Integer | Self::BigInt | Self::Decimal(..) | Self::Whole | Self::Numeric)
+    }
+
+    /// The narrowest type that holds every value of both. Types that disagree give text.
+    pub fn widen(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Varchar(a), Self::Varchar(b)) => Self::Varchar(a.max(b)),
+            (Self::Integer | Self::BigInt, Self::Integer | Self::BigInt) => Self::BigInt,
+            _ if !self.is_exact_number() || !other.is_exact_number() => Self::Text,
+            _ => match (self.digits(), other.digits()) {
+                (Some((whole_a, scale_a)), Some((whole_b, scale_b))) => {
+                    let scale = scale_a.max(scale_b);
+                    Self::Decimal(whole_a.max(whole_b).saturating_add(scale), scale)
+                }
+                (Some((_, 0)), None) if other == Self::Whole => Self::Whole,
+                (None, Some((_, 0))) if self == Self::Whole => Self::Whole,
+                _ => Self::Numeric,
+            },
+        }
+    }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.widen(other) == self
+    }
+
+    /// How many digits may stand before and after the point, where that is bounded.
+    fn digits(self) -> Option<(u32, u32)> {
+        match self {
+            Self::Integer => Some((10, 0)),
+            Self::BigInt => Some((19, 0)),
+            Self::Decimal(precision, scale) => Some((precision.saturating_sub(scale), scale)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for ColumnType {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Varchar(length) => return write!(out, "varchar({length})"),
+            Self::Decimal(precision, scale) => return write!(out, "decimal({precision},{scale})"),
+            Self::Text => "text",
+            Self::Integer => "integer",
+            Self::BigInt => "bigint",
+            Self::Whole => "whole number",
+            Self::Numeric => "decimal",
+            Self::Double => "double",
+            Self::Boolean => "boolean",
+            Self::Date => "date",
+            Self::Timestamp => "timestamp",
+            Self::Checksum => "checksum",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ColumnType::*;
+
+    #[test]
+    fn widening_keeps_room_for_both_sides() {
+        for (a, b, wide) in [
+            (Varchar(3), Varchar(8), Varchar(8)),
+            (Varchar(3), Text, Text),
+            (Integer, BigInt, BigInt),
+            (Integer, Decimal(6, 2), Decimal(12, 2)),
+            (Decimal(20, 0), Whole, Whole),
+            (Decimal(6, 2), Whole, Numeric),
+            (Integer, Double, Text),
+            (Date, Timestamp, Text),
+        ] {
+            assert_eq!((a.widen(b), b.widen(a)), (wide, wide));
+            assert!(wide.holds(a) && wide.holds(b));
+        }
+    }
+}

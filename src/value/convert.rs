@@ -1,0 +1,221 @@
+//! Text to the value of a column: exactly, or with the reason why not.
+
+use std::ops::RangeInclusive;
+
+use jiff::tz::{AmbiguousOffset, TimeZone};
+
+use super::time::{self, MICROS_PER_SECOND, Moment, Notation, SECONDS_PER_DAY};
+use super::{ColumnType, Decimal, Value};
+use crate::problem::{Quoted, Violation};
+
+/// The years 1 to 9999, which every engine holds.
+const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+
+/// The extremes at which engines differ in what a column holds.
+#[derive(Debug, Clone, Copy)]
+pub struct Capacity {
+    pub engine: &'static str,
+    pub infinity: bool,
+    pub nan: bool,
+    /// The most digits before and after the point in a column of the given type.
+    pub digits: fn(ColumnType) -> (u32, u32),
+    /// The most text in one row, in bytes, and the setting that limits it.
+    pub row_bytes: (usize, &'static str),
+}
+
+impl Capacity {
+    pub const UNLIMITED: Self = Self {
+        engine: "the database",
+        infinity: true,
+        nan: true,
+        digits: |_| (u32::MAX, u32::MAX),
+        row_bytes: (1_000_000_000, "size of a row"),
+    };
+
+    pub fn check_row(&self, bytes: usize) -> Result<(), Violation> {
+        let (most, setting) = self.row_bytes;
+        if bytes <= most {
+            return Ok(());
+        }
+        let message = format!("the values have {bytes} bytes; the limit of {} is {most} ({setting})", self.engine);
+        Err(Violation::new("limit", message))
+    }
+}
+
+/// Something that the user should hear about a value that was loaded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remark {
+    SubMicrosecond,
+    RepeatedHour,
+}
+
+impl Remark {
+    pub fn about(self, text: &str) -> Violation {
+        let text = Quoted(text);
+        match self {
+            Self::SubMicrosecond => {
+                Violation::new("microsecond", format!("{text}: digits past the microsecond are dropped"))
+            }
+            Self::RepeatedHour => Violation::new(
+                "timezone",
+                format!("{text} occurs twice as the clocks go back; the earlier instant is stored"),
+            ),
+        }
+    }
+}
+
+/// Reads XSD's notations into columns of one engine.
+#[derive(Debug, Clone)]
+pub struct Converter {
+    /// The zone of times that name none.
+    pub zone: TimeZone,
+    pub capacity: Capacity,
+}
+
+impl Converter {
+    #[inline]
+    pub fn convert<'a>(
+        &self,
+        text: &'a str,
+        column: ColumnType,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'a>, Violation> {
+        match column {
+            ColumnType::Text => Ok(Value::Text(text)),
+            ColumnType::Varchar(most) if text.len() <= most as usize => Ok(Value::Text(text)),
+            _ => self.parse(text, column, remark),
+        }
+    }
+
+    fn parse<'a>(
+        &self,
+        text: &'a str,
+        column: ColumnType,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'a>, Violation> {
+        let invalid = || Violation::new("type", format!("{} is not a valid {column}", Quoted(text)));
+        match column {
+            ColumnType::Text => Ok(Value::Text(text)),
+            ColumnType::Varchar(most) => match text.chars().count() {
+                length if length > most as usize => Err(Violation::new(
+                    "maxLength",
+                    format!("{} has {length} characters; the column holds {most}", Quoted(text)),
+                )),
+                _ => Ok(Value::Text(text)),
+            },
+            ColumnType::Integer | ColumnType::BigInt => Decimal::parse(text)
+                .filter(|number| number.fraction.is_empty())
+                .ok_or_else(invalid)?
+                .to_integer()
+                .filter(|&number| column == ColumnType::BigInt || i32::try_from(number).is_ok())
+                .map(Value::Integer)
+                .ok_or_else(|| unfit(text, format!("is out of range for {column}"))),
+            ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric => {
+                self.decimal(text, Decimal::parse(text).ok_or_else(invalid)?, column)
+            }
+            ColumnType::Double => self.double(text, parse_double(text).ok_or_else(invalid)?),
+            ColumnType::Boolean => parse_boolean(text).map(Value::Boolean).ok_or_else(invalid),
+            ColumnType::Date => {
+                let days = Moment::parse(text, Notation::Date).ok_or_else(invalid)?.days;
+                DAYS.contains(&days).then_some(Value::Date(days as i32)).ok_or_else(|| out_of_years(text))
+            }
+            ColumnType::Timestamp => {
+                self.instant(text, Moment::parse(text, Notation::DateTime).ok_or_else(invalid)?, remark)
+            }
+            ColumnType::Checksum => Err(invalid()),
+        }
+    }
+
+    fn decimal<'a>(&self, text: &str, number: Decimal<'a>, column: ColumnType) -> Result<Value<'a>, Violation> {
+        let declared = match column {
+            ColumnType::Decimal(precision, scale) => (precision.saturating_sub(scale), scale),
+            ColumnType::Whole => (u32::MAX, 0),
+            _ => (u32::MAX, u32::MAX),
+        };
+        for ((before, after), holder) in
+            [(declared, "the column"), ((self.capacity.digits)(column), self.capacity.engine)]
+        {
+            for (digits, most, side) in
+                [(number.whole.len(), before, "before"), (number.fraction.len(), after, "after")]
+            {
+                if digits > most as usize {
+                    return Err(unfit(text, format!("has {digits} digits {side} the point; {holder} holds {most}")));
+                }
+            }
+        }
+        Ok(Value::Decimal(number))
+    }
+
+    fn double(&self, text: &str, number: f64) -> Result<Value<'static>, Violation> {
+        let is_zero =
+            || !text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E')).any(|byte| matches!(byte, b'1'..=b'9'));
+        if (number.is_infinite() && !text.ends_with("INF")) || (number == 0.0 && !is_zero()) {
+            return Err(unfit(text, "is out of range for double".to_owned()));
+        }
+        if (number.is_infinite() && !self.capacity.infinity) || (number.is_nan() && !self.capacity.nan) {
+            return Err(unfit(text, format!("is a double that {} cannot hold", self.capacity.engine)));
+        }
+        Ok(Value::Double(number))
+    }
+
+    fn instant(
+        &self,
+        text: &str,
+        moment: Moment<'_>,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'static>, Violation> {
+        if !DAYS.contains(&moment.days) {
+            return Err(out_of_years(text));
+        }
+        let local = moment.days * SECONDS_PER_DAY + moment.second_of_day;
+        let offset = match moment.offset {
+            Some(offset) => offset,
+            None => i64::from(
+                match self.zone.to_ambiguous_timestamp(time::date_time_of(local * MICROS_PER_SECOND)).offset() {
+                    AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
+                    AmbiguousOffset::Fold { before, .. } => {
+                        *remark = Some(Remark::RepeatedHour);
+                        before.seconds()
+                    }
+                    AmbiguousOffset::Gap { .. } => {
+                        let zone = self.zone.iana_name().unwrap_or("the feed's time zone");
+                        let message = format!("{} does not exist in {zone}: the clocks skip it", Quoted(text));
+                        return Err(Violation::new("timezone", message)
+                            .hint("--timezone takes a fixed offset too, such as +01:00"));
+                    }
+                },
+            ),
+        };
+        if !DAYS.contains(&(local - offset).div_euclid(SECONDS_PER_DAY)) {
+            return Err(out_of_years(text));
+        }
+        if moment.fraction.len() > 6 {
+            *remark = Some(Remark::SubMicrosecond);
+        }
+        let digits = moment.fraction.bytes().chain(std::iter::repeat(b'0')).take(6);
+        let micros = digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        Ok(Value::Timestamp((local - offset) * MICROS_PER_SECOND + micros))
+    }
+}
+
+fn unfit(text: &str, reason: String) -> Violation {
+    Violation::new("fit", format!("{} {reason}", Quoted(text)))
+}
+
+fn out_of_years(text: &str) -> Violation {
+    unfit(text, "is outside the years 1 to 9999, which a column holds".to_owned())
+}
+
+pub fn parse_boolean(text: &str) -> Option<bool> {
+    match text {
+        "true" | "1" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// Reads the lexical form of `xs:double`, which spells the special values in one way only.
+pub fn parse_double(text: &str) -> Option<f64> {
+    let is_numeral = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'));
+    (is_numeral || matches!(text, "INF" | "-INF" | "NaN")).then(|| text.parse().ok())?
+}

@@ -1,0 +1,91 @@
+//! Typed values and column types: the one model that XML and all three engines are mapped to.
+
+mod column_type;
+mod convert;
+mod decimal;
+mod rows;
+pub mod time;
+
+use std::fmt;
+
+pub use column_type::ColumnType;
+pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
+pub use decimal::Decimal;
+pub use rows::{OpenRow, Row, Rows};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Text(&'a str),
+    Integer(i64),
+    Decimal(Decimal<'a>),
+    Double(f64),
+    Boolean(bool),
+    /// Days since 1970-01-01.
+    Date(i32),
+    /// Microseconds since 1970-01-01T00:00:00Z.
+    Timestamp(i64),
+    Bytes(&'a [u8]),
+}
+
+impl<'a> Value<'a> {
+    pub fn is_null(self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn as_text(self) -> Option<&'a str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_integer(self) -> Option<i64> {
+        match self {
+            Self::Integer(number) | Self::Timestamp(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn count(count: u64) -> Self {
+        Self::Integer(i64::try_from(count).unwrap_or(i64::MAX))
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Self::Integer(number)
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+/// The canonical form: one spelling for each value, which XSD's rules read back.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Null => Ok(()),
+            Self::Text(text) => out.write_str(text),
+            Self::Integer(number) => number.fmt(out),
+            Self::Decimal(number) => number.fmt(out),
+            Self::Double(f64::INFINITY) => out.write_str("INF"),
+            Self::Double(f64::NEG_INFINITY) => out.write_str("-INF"),
+            // Adding zero turns -0 into 0.
+            Self::Double(number) => (number + 0.0).fmt(out),
+            Self::Boolean(truth) => truth.fmt(out),
+            Self::Date(days) => time::date_of(days).fmt(out),
+            Self::Timestamp(micros) => write!(out, "{}Z", time::date_time_of(micros)),
+            Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}")),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Rows of values packed into a few buffers, so that no value needs an allocation of its own.
+
+use super::{Decimal, Value};
+
+/// A value whose text or bytes, if any, are the range (start, length) of a buffer.
+#[derive(Debug, Clone, Copy)]
+enum Cell {
+    Null,
+    Text(u32, u32),
+    Integer(i64),
+    Decimal(u32, u32),
+    Double(f64),
+    Boolean(bool),
+    Date(i32),
+    Timestamp(i64),
+    Bytes(u32, u32),
+}
+
+/// Holders pass their rows on long before a buffer reaches the 4 GiB that a cell can address.
+#[derive(Debug, Clone, Default)]
+struct Buffers {
+    text: String,
+    bytes: Vec<u8>,
+}
+
+impl Buffers {
+    #[inline]
+    fn store(&mut self, value: Value<'_>) -> Cell {
+        let start = self.text.len() as u32;
+        match value {
+            Value::Null => Cell::Null,
+            Value::Text(text) => {
+                self.text.push_str(text);
+                Cell::Text(start, text.len() as u32)
+            }
+            Value::Integer(number) => Cell::Integer(number),
+            Value::Decimal(number) => {
+                self.text.extend(number.pieces());
+                Cell::Decimal(start, self.text.len() as u32 - start)
+            }
+            Value::Double(number) => Cell::Double(number),
+            Value::Boolean(truth) => Cell::Boolean(truth),
+            Value::Date(days) => Cell::Date(days),
+            Value::Timestamp(micros) => Cell::Timestamp(micros),
+            Value::Bytes(bytes) => {
+                self.bytes.extend_from_slice(bytes);
+                Cell::Bytes((self.bytes.len() - bytes.len()) as u32, bytes.len() as u32)
+            }
+        }
+    }
+
+    #[inline]
+    fn load(&self, cell: Cell) -> Value<'_> {
+        let range = |start: u32, length: u32| start as usize..start as usize + length as usize;
+        match cell {
+            Cell::Null => Value::Null,
+            Cell::Text(start, length) => Value::Text(&self.text[range(start, length)]),
+            Cell::Integer(number) => Value::Integer(number),
+            Cell::Decimal(start, length) => {
+                Value::Decimal(Decimal::parse(&self.text[range(start, length)]).unwrap_or_default())
+            }
+            Cell::Double(number) => Value::Double(number),
+            Cell::Boolean(truth) => Value::Boolean(truth),
+            Cell::Date(days) => Value::Date(days),
+            Cell::Timestamp(micros) => Value::Timestamp(micros),
+            Cell::Bytes(start, length) => Value::Bytes(&self.bytes[range(start, length)]),
+        }
+    }
+}
+
+/// One row that is being filled in any order.
+#[derive(Debug, Default)]
+pub struct OpenRow {
+    cells: Vec<Cell>,
+    buffers: Buffers,
+}
+
+impl OpenRow {
+    /// Starts again with `width` NULLs.
+    pub fn reset(&mut self, width: usize) {
+        self.cells.clear();
+        self.cells.resize(width, Cell::Null);
+        self.buffers.text.clear();
+        self.buffers.bytes.clear();
+    }
+
+    #[inline]
+    pub fn set(&mut self, column: usize, value: Value<'_>) {
+        self.cells[column] = self.buffers.store(value);
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.buffers.text.len()
+    }
+}
+
+/// A batch of rows of one width.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    width: usize,
+    cells: Vec<Cell>,
+    buffers: Buffers,
+}
+
+impl Rows {
+    pub fn new(width: usize) -> Self {
+        Self { width: width.max(1), cells: Vec::new(), buffers: Buffers::default() }
+    }
+
+    /// Adds the next value of the last row, or the first of a new one.
+    #[inline]
+    pub fn push(&mut self, value: Value<'_>) {
+        let cell = self.buffers.store(value);
+        self.cells.push(cell);
+    }
+
+    pub fn push_row(&mut self, values: &[Value<'_>]) {
+        values.iter().for_each(|&value| self.push(value));
+    }
+
+    pub fn push_open(&mut self, row: &OpenRow) {
+        let (text, bytes) = (self.buffers.text.len() as u32, self.buffers.bytes.len() as u32);
+        self.buffers.text.push_str(&row.buffers.text);
+        self.buffers.bytes.extend_from_slice(&row.buffers.bytes);
+        self.cells.extend(row.cells.iter().map(|&cell| match cell {
+            Cell::Text(start, length) => Cell::Text(start + text, length),
+            Cell::Decimal(start, length) => Cell::Decimal(start + text, length),
+            Cell::Bytes(start, length) => Cell::Bytes(start + bytes, length),
+            other => other,
+        }));
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.cells.truncate(rows * self.width);
+    }
+
+    /// Hands over the rows and leaves an empty batch.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.width))
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.width
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    /// Roughly the memory in use.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.cells.as_slice()) + self.buffers.text.len() + self.buffers.bytes.len()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator + Clone {
+        self.cells.chunks_exact(self.width).map(|cells| Row { cells, buffers: &self.buffers })
+    }
+
+    pub fn first(&self) -> Option<Row<'_>> {
+        self.iter().next()
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Row<'a> {
+    cells: &'a [Cell],
+    buffers: &'a Buffers,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn get(self, column: usize) -> Value<'a> {
+        self.buffers.load(self.cells[column])
+    }
+
+    /// The text in a column; empty for NULL.
+    pub fn text(self, column: usize) -> &'a str {
+        self.get(column).as_text().unwrap_or_default()
+    }
+
+    /// The integer in a column; zero for NULL.
+    pub fn integer(self, column: usize) -> i64 {
+        self.get(column).as_integer().unwrap_or_default()
+    }
+
+    /// A number that cannot be negative.
+    pub fn count(self, column: usize) -> u64 {
+        self.integer(column).unsigned_abs()
+    }
+}

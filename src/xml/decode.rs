@@ -1,0 +1,114 @@
+//! Bytes to text, in the encoding that XML's own rules name, with line ends made `\n`.
+
+use std::io::Read;
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
+use quick_xml::events::Event;
+
+use super::{lexical, malformed};
+use crate::problem::{Position, Problem, Quoted, Violation};
+
+const CHUNK: usize = 64 * 1024;
+const HINT: &str = "--encoding names the file's real encoding, such as --encoding windows-1252";
+
+pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
+    // encoding_rs reads ASCII as windows-1252, which would garble UTF-8 that is mislabelled so.
+    match label.trim().to_ascii_lowercase().replace("latin-", "latin").as_str() {
+        "us-ascii" | "ascii" => Some(UTF_8),
+        label => Encoding::for_label_no_replacement(label.as_bytes()),
+    }
+}
+
+/// The encoding of a document that starts with `head`.
+fn encoding_of(head: &[u8], forced: Option<&'static Encoding>) -> Result<&'static Encoding, Violation> {
+    if let [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] | [b'<', 0, 0, 0, ..] | [0, 0, 0, b'<', ..] = head {
+        return Err(Violation::new("encoding", "the file is in UTF-32, which is not supported; save it as UTF-8"));
+    }
+    match (Encoding::for_bom(head), head, forced) {
+        (Some((marked, _)), ..) => return Ok(marked),
+        (_, [1..=127, 0, ..], _) => return Ok(encoding_rs::UTF_16LE),
+        (_, [0, 1..=127, ..], _) => return Ok(encoding_rs::UTF_16BE),
+        (.., Some(forced)) => return Ok(forced),
+        _ => {}
+    }
+    let Ok(Event::Decl(declaration)) = quick_xml::Reader::from_reader(head.trim_ascii_start()).read_event() else {
+        return Ok(UTF_8);
+    };
+    let Some(Ok(label)) = declaration.encoding() else { return Ok(UTF_8) };
+    // A declaration that was just read as single bytes is wrong if it says UTF-16.
+    encoding_named(&label).map(Encoding::output_encoding).ok_or_else(|| {
+        Violation::new("encoding", format!("the declared encoding {} is not supported", Quoted(&label))).hint(HINT)
+    })
+}
+
+/// Decodes a stream chunk by chunk. It never replaces a character.
+pub struct Decoder<R> {
+    source: R,
+    forced: Option<&'static Encoding>,
+    decoder: Option<encoding_rs::Decoder>,
+    bytes: Vec<u8>,
+    after_return: bool,
+    finished: bool,
+}
+
+impl<R: Read> Decoder<R> {
+    pub fn new(source: R, forced: Option<&'static Encoding>) -> Self {
+        Self { source, forced, decoder: None, bytes: Vec::new(), after_return: false, finished: false }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    /// Replaces `text` with the next chunk. On a fault, `text` ends where the fault stands.
+    pub fn next_chunk(&mut self, text: &mut String) -> Result<(), Violation> {
+        text.clear();
+        self.bytes.clear();
+        let read = (&mut self.source).take(CHUNK as u64).read_to_end(&mut self.bytes);
+        self.finished = self.bytes.len() < CHUNK;
+        let decoder = match &mut self.decoder {
+            Some(decoder) => decoder,
+            None => self.decoder.insert(encoding_of(&self.bytes, self.forced)?.new_decoder_with_bom_removal()),
+        };
+        let encoding = decoder.encoding().name();
+        text.reserve(decoder.max_utf8_buffer_length_without_replacement(self.bytes.len()).unwrap_or(4 * CHUNK));
+        let (result, _) = decoder.decode_to_string_without_replacement(&self.bytes, text, self.finished);
+        self.normalise(text)?;
+        read.map_err(|cause| Violation::new("read", format!("cannot read the file: {cause}")))?;
+        match result {
+            DecoderResult::InputEmpty => Ok(()),
+            _ => Err(Violation::new("encoding", format!("the bytes here are not valid {encoding}")).hint(HINT)),
+        }
+    }
+
+    fn normalise(&mut self, text: &mut String) -> Result<(), Violation> {
+        if !text.is_empty() && std::mem::replace(&mut self.after_return, text.ends_with('\r')) && text.starts_with('\n')
+        {
+            text.remove(0);
+        }
+        if text.contains('\r') {
+            *text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        // 0xEF opens U+FFFE and U+FFFF. A fold with no early exit is one that the compiler vectorises.
+        let is_suspect = |byte: u8| ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0xEF);
+        if text.bytes().fold(false, |found, byte| found | is_suspect(byte))
+            && let Some((index, c)) = text.char_indices().find(|&(_, c)| !lexical::is_char(c))
+        {
+            text.truncate(index);
+            return Err(malformed(format!("the character U+{:04X} is not allowed in XML", u32::from(c))));
+        }
+        Ok(())
+    }
+}
+
+/// The whole text of an XSD or a DTD.
+pub fn decode_all(source: impl Read) -> Result<String, Box<Problem>> {
+    let mut decoder = Decoder::new(source, None);
+    let (mut text, mut chunk) = (String::new(), String::new());
+    while !decoder.is_finished() {
+        let result = decoder.next_chunk(&mut chunk);
+        text.push_str(&chunk);
+        result.map_err(|violation| violation.at(Position::START.after(text.as_bytes()), ""))?;
+    }
+    Ok(text)
+}

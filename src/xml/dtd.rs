@@ -1,0 +1,166 @@
+//! The entity declarations and attribute defaults of a DOCTYPE or a DTD file. It opens no file.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::entities::{Budget, character_reference};
+use super::{lexical, malformed};
+use crate::limits::Limits;
+use crate::problem::{Quoted, Violation};
+
+#[derive(Debug, Clone)]
+pub enum Entity {
+    Text(Arc<str>),
+    /// It stands for another file.
+    External,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Dtd {
+    general: HashMap<String, Entity>,
+    parameters: HashMap<String, Entity>,
+    /// Element name to attribute name to default value, as written.
+    defaults: HashMap<String, IndexMap<String, String>>,
+}
+
+impl Dtd {
+    /// Reads a file of declarations.
+    pub fn parse(declarations: &str, limits: Limits) -> Result<Self, Violation> {
+        let mut dtd = Self::default();
+        dtd.read(declarations, &mut Budget::new(limits, declarations.len()))?;
+        Ok(dtd)
+    }
+
+    /// Reads the internal subset, if any, in the text of `<!DOCTYPE …>`.
+    pub(super) fn of_doctype(doctype: &str, limits: Limits) -> Result<Self, Violation> {
+        let subset = find_unquoted(doctype, b'[').and_then(|open| doctype.get(open + 1..doctype.rfind(']')?));
+        Self::parse(subset.unwrap_or_default(), limits)
+    }
+
+    pub(super) fn entity(&self, name: &str) -> Option<&Entity> {
+        self.general.get(name)
+    }
+
+    #[inline]
+    pub(super) fn defaults_of(&self, element: &str) -> Option<&IndexMap<String, String>> {
+        self.defaults.get(element)
+    }
+
+    fn read(&mut self, mut text: &str, budget: &mut Budget) -> Result<(), Violation> {
+        loop {
+            text = text.trim_ascii_start();
+            let whole = text;
+            let broken = || malformed(format!("the DTD cannot be read at {}", Quoted(whole)));
+            let past = |end: &str| whole.split_once(end).ok_or_else(broken);
+            text = if text.is_empty() {
+                return Ok(());
+            } else if text.starts_with("<!--") {
+                past("-->")?.1
+            } else if text.starts_with("<?") {
+                past("?>")?.1
+            } else if let Some(rest) = text.strip_prefix("]]>") {
+                rest
+            } else if let Some(section) = text.strip_prefix("<![") {
+                let (keyword, body) = section.split_once('[').ok_or_else(broken)?;
+                if self.literal(keyword, budget)?.trim() == "INCLUDE" { body } else { past("]]>")?.1 }
+            } else if text.starts_with('%') {
+                let (reference, rest) = past(";")?;
+                if let Some(Entity::Text(declarations)) = self.parameters.get(&reference[1..]).cloned() {
+                    budget.enter(reference, &declarations)?;
+                    self.read(&declarations, budget)?;
+                    budget.leave();
+                }
+                rest
+            } else {
+                let end = find_unquoted(text, b'>').filter(|_| text.starts_with("<!")).ok_or_else(broken)?;
+                self.declare(&tokens(&text[2..end]), budget)?.ok_or_else(broken)?;
+                &text[end + 1..]
+            };
+        }
+    }
+
+    /// Takes in one declaration; `None` if it is none. The first declaration of a name counts.
+    fn declare(&mut self, tokens: &[&str], budget: &mut Budget) -> Result<Option<()>, Violation> {
+        match *tokens {
+            ["ENTITY", "%", name, value, ..] | ["ENTITY", name, value, ..] => {
+                let entity = match unquote(value) {
+                    Some(literal) => Entity::Text(self.literal(literal, budget)?.into()),
+                    None if matches!(value, "SYSTEM" | "PUBLIC") => Entity::External,
+                    None => return Ok(None),
+                };
+                let entities = if tokens[1] == "%" { &mut self.parameters } else { &mut self.general };
+                entities.entry(name.to_owned()).or_insert(entity);
+            }
+            ["ATTLIST", element, ref rest @ ..] => {
+                let ends_definition =
+                    |token: &&str| matches!(*token, "#REQUIRED" | "#IMPLIED") || unquote(token).is_some();
+                for definition in rest.split_inclusive(ends_definition) {
+                    if let [name, .., default] = *definition
+                        && let Some(value) = unquote(default).filter(|_| lexical::is_name(name))
+                    {
+                        let defaults = self.defaults.entry(element.to_owned()).or_default();
+                        defaults.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+                    }
+                }
+            }
+            ["ELEMENT" | "NOTATION", ..] => {}
+            _ => return Ok(None),
+        }
+        Ok(Some(()))
+    }
+
+    /// An entity's replacement text: characters and parameter entities are replaced, other entities left for later.
+    fn literal(&self, mut text: &str, budget: &mut Budget) -> Result<String, Violation> {
+        let mut out = String::new();
+        while let Some(start) = text.find(['&', '%']) {
+            out.push_str(&text[..start]);
+            let length =
+                text[start + 1..].find([';', '&', '%']).filter(|length| text[start + 1 + length..].starts_with(';'));
+            let (reference, rest) = text[start..].split_at(length.map_or(1, |length| length + 2));
+            let name = reference[1..].trim_end_matches(';');
+            match self.parameters.get(name) {
+                Some(Entity::Text(value)) if reference.starts_with('%') => {
+                    budget.spend(value.len())?;
+                    out.push_str(value);
+                }
+                _ if reference.starts_with("&#") => out.push(character_reference(name)?),
+                _ => out.push_str(reference),
+            }
+            text = rest;
+        }
+        Ok(out + text)
+    }
+}
+
+fn find_unquoted(text: &str, wanted: u8) -> Option<usize> {
+    let mut quote: Option<u8> = None;
+    text.bytes().position(|byte| {
+        match (quote, byte) {
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (Some(open), _) if open == byte => quote = None,
+            _ => {}
+        }
+        quote.is_none() && byte == wanted
+    })
+}
+
+/// The words and quoted literals of a declaration.
+fn tokens(mut text: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let end = match first {
+            '"' | '\'' => text[1..].find(first).map(|length| length + 2),
+            _ => text.find([' ', '\t', '\n', '"', '\'']),
+        };
+        let (token, rest) = text.split_at(end.unwrap_or(text.len()).max(1));
+        tokens.push(token);
+        text = rest.trim_ascii_start();
+    }
+    tokens
+}
+
+fn unquote(token: &str) -> Option<&str> {
+    token.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])
+}

@@ -1,0 +1,94 @@
+//! Makes pieces of a document readable on their own, by adding the namespace declarations they use.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use quick_xml::escape::escape;
+use quick_xml::events::{BytesStart, Event};
+
+use super::{Attribute, Namespaces, XSI_NAMESPACE};
+
+/// `xml` as written, with each top-level element declaring what it takes from `scope`.
+pub fn standalone<'a>(xml: &'a str, scope: &Namespaces) -> Cow<'a, str> {
+    if scope.is_empty() {
+        return Cow::Borrowed(xml);
+    }
+    let mut reader = quick_xml::Reader::from_str(xml);
+    reader.config_mut().expand_empty_elements = true;
+    let mut out = String::with_capacity(xml.len());
+    let (mut own, mut marks, mut used) = (Namespaces::default(), Vec::new(), BTreeSet::new());
+    loop {
+        let start = reader.buffer_position() as usize;
+        match reader.read_event() {
+            Ok(Event::Start(tag)) => {
+                marks.push((own.mark(), start, start + 1 + tag.name().0.len()));
+                note_prefixes(&tag, scope, &mut own, &mut used);
+            }
+            Ok(Event::End(_)) => {
+                let Some((mark, opening, name_end)) = marks.pop() else { break };
+                own.return_to(mark);
+                if marks.is_empty() {
+                    out.push_str(&xml[opening..name_end]);
+                    declare(&mut out, std::mem::take(&mut used).iter().map(String::as_str), scope);
+                    out.push_str(&xml[name_end..reader.buffer_position() as usize]);
+                }
+            }
+            Ok(Event::Eof) | Err(_) => break,
+            Ok(_) if marks.is_empty() => out.push_str(&xml[start..reader.buffer_position() as usize]),
+            Ok(_) => {}
+        }
+    }
+    Cow::Owned(out)
+}
+
+/// Adds to `used` the prefixes in `tag` that nothing within the fragment declares.
+fn note_prefixes(tag: &BytesStart<'_>, scope: &Namespaces, own: &mut Namespaces, used: &mut BTreeSet<String>) {
+    let prefix_of = |name: &str| name.split_once(':').map_or("", |(prefix, _)| prefix).to_owned();
+    let mut prefixes = vec![prefix_of(tag.name().0)];
+    for attribute in tag.attributes().with_checks(false).flatten() {
+        match attribute.key.0.split_once(':') {
+            Some(("xmlns", prefix)) => own.declare(prefix, "declared"),
+            None if attribute.key.0 == "xmlns" => own.declare("", "declared"),
+            Some((prefix, local)) => {
+                prefixes.push(prefix.to_owned());
+                if local == "type" && scope.resolve(prefix).is_none_or(|uri| uri == XSI_NAMESPACE) {
+                    prefixes.push(prefix_of(attribute.value.trim()));
+                }
+            }
+            None => {}
+        }
+    }
+    used.extend(prefixes.into_iter().filter(|prefix| own.resolve(prefix).is_none_or(str::is_empty)));
+}
+
+fn declare<'a>(out: &mut String, prefixes: impl Iterator<Item = &'a str>, scope: &Namespaces) {
+    for prefix in prefixes.filter(|&prefix| prefix != "xml") {
+        if let Some(uri) = scope.resolve(prefix).filter(|uri| !uri.is_empty()) {
+            write_attribute(out, &["xmlns", if prefix.is_empty() { "" } else { ":" }, prefix].concat(), uri);
+        }
+    }
+}
+
+/// Writes ` name="value"` so that a parser reads back the same value.
+pub(super) fn write_attribute(out: &mut String, name: &str, value: &str) {
+    let value = escape(value).replace('\t', "&#9;").replace('\n', "&#10;").replace('\r', "&#13;");
+    out.extend([" ", name, "=\"", &value, "\""]);
+}
+
+/// An empty `<attributes/>` that carries attributes which have no column.
+pub fn attributes_element(attributes: &[Attribute<'_>], scope: &Namespaces) -> String {
+    let mut out = String::from("<attributes");
+    let types = attributes.iter().filter(|attribute| attribute.is_for_validators());
+    let type_prefixes = types.filter_map(|attribute| Some(attribute.value.trim().split_once(':')?.0));
+    let prefixes: BTreeSet<&str> = attributes
+        .iter()
+        .map(|attribute| attribute.prefix)
+        .chain(type_prefixes)
+        .filter(|prefix| !prefix.is_empty())
+        .collect();
+    declare(&mut out, prefixes.into_iter(), scope);
+    for attribute in attributes {
+        write_attribute(&mut out, attribute.qname, attribute.value);
+    }
+    out + "/>"
+}

@@ -1,0 +1,73 @@
+//! XML's character classes: what may stand in a document, in a name, and between tokens.
+
+use std::borrow::Cow;
+
+/// The bodies of regex classes for the characters that may start and continue a name.
+pub const NAME_START_CLASS: &str = r":A-Z_a-z\xC0-\xD6\xD8-\xF6\xF8-\x{2FF}\x{370}-\x{37D}\x{37F}-\x{1FFF}\x{200C}\x{200D}\x{2070}-\x{218F}\x{2C00}-\x{2FEF}\x{3001}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFFD}\x{10000}-\x{EFFFF}";
+pub const NAME_REST_CLASS: &str = r"\-.0-9\xB7\x{300}-\x{36F}\x{203F}\x{2040}";
+
+pub fn is_char(c: char) -> bool {
+    matches!(c, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)
+}
+
+#[inline]
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}
+
+#[inline]
+pub fn is_blank(text: &str) -> bool {
+    text.bytes().all(is_space)
+}
+
+pub fn trim(text: &str) -> &str {
+    // The form feed, the one other character that this trims, cannot stand in a document.
+    text.trim_ascii()
+}
+
+/// Trims, and turns each run of white space into one space.
+#[inline]
+pub fn collapse(text: &str) -> Cow<'_, str> {
+    let text = trim(text);
+    if text.as_bytes().windows(2).any(|pair| is_space(pair[0]) && (pair[0] != b' ' || is_space(pair[1]))) {
+        Cow::Owned(text.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+fn starts_name(c: char) -> bool {
+    matches!(c, 'a'..='z' | 'A'..='Z' | '_' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}' | '\u{F8}'..='\u{2FF}'
+        | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}' | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}'
+        | '\u{2C00}'..='\u{2FEF}' | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
+        | '\u{10000}'..='\u{EFFFF}')
+}
+
+fn continues_name(c: char) -> bool {
+    starts_name(c) || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
+}
+
+/// A name without a colon.
+pub fn is_ncname(text: &str) -> bool {
+    text.starts_with(starts_name) && text.chars().all(continues_name)
+}
+
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c| starts_name(c) || c == ':') && is_nmtoken(text)
+}
+
+pub fn is_nmtoken(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| continues_name(c) || c == ':')
+}
+
+/// The prefix, which may be empty, and the local part of a well-formed qualified name.
+#[inline]
+pub fn split_qname(text: &str) -> Option<(&str, &str)> {
+    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return Some(("", text));
+    }
+    match text.split_once(':') {
+        Some((prefix, local)) => (is_ncname(prefix) && is_ncname(local)).then_some((prefix, local)),
+        None => is_ncname(text).then_some(("", text)),
+    }
+}

@@ -1,0 +1,43 @@
+//! Files and archives to well-formed events, with positions and limits.
+
+mod capture;
+mod decode;
+mod dtd;
+mod entities;
+mod fragment;
+mod input;
+pub mod lexical;
+mod namespaces;
+mod reader;
+mod source;
+mod tag;
+#[cfg(test)]
+mod tests;
+
+use encoding_rs::Encoding;
+
+pub use capture::{Fragment, Kept};
+pub use decode::{decode_all, encoding_named};
+pub use dtd::Dtd;
+pub use fragment::{attributes_element, standalone};
+pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
+pub use reader::{Context, Handler, Keep, Stop, read};
+pub use source::{Source, expand_inputs};
+pub use tag::{Attribute, Tag};
+
+use crate::limits::Limits;
+use crate::problem::Violation;
+
+/// How to read a feed's documents.
+#[derive(Debug, Clone, Default)]
+pub struct ReadOptions {
+    /// Overrides the encoding that a document declares.
+    pub encoding: Option<&'static Encoding>,
+    /// Entities for documents that do not declare their own.
+    pub dtd: Dtd,
+    pub limits: Limits,
+}
+
+fn malformed(message: impl Into<String>) -> Violation {
+    Violation::new("wellFormed", message)
+}

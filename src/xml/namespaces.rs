@@ -1,0 +1,59 @@
+//! The namespace declarations in scope. No namespace is the empty string.
+
+use std::collections::HashMap;
+
+pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
+pub const XSI_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema-instance";
+
+#[derive(Debug, Default)]
+pub struct Namespaces {
+    /// Kept apart from the prefixes, so that the usual lookup needs no hashing.
+    defaults: Vec<String>,
+    prefixes: HashMap<String, Vec<String>>,
+    /// Every prefix in the order of its declaration.
+    declared: Vec<String>,
+}
+
+impl Namespaces {
+    #[inline]
+    pub fn resolve(&self, prefix: &str) -> Option<&str> {
+        match prefix {
+            "" => Some(self.defaults.last().map_or("", String::as_str)),
+            "xml" => Some(XML_NAMESPACE),
+            _ => self.prefixes.get(prefix)?.last().map(String::as_str),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.declared.is_empty()
+    }
+
+    pub(super) fn declare(&mut self, prefix: &str, uri: &str) {
+        self.declared.push(prefix.to_owned());
+        match prefix {
+            "" => self.defaults.push(uri.to_owned()),
+            _ => self.prefixes.entry(prefix.to_owned()).or_default().push(uri.to_owned()),
+        }
+    }
+
+    /// A state to return to when the element that is about to declare its own has ended.
+    pub(super) fn mark(&self) -> usize {
+        self.declared.len()
+    }
+
+    #[inline]
+    pub(super) fn return_to(&mut self, mark: usize) {
+        while self.declared.len() > mark
+            && let Some(prefix) = self.declared.pop()
+        {
+            if prefix.is_empty() {
+                self.defaults.pop();
+            } else if let Some(uris) = self.prefixes.get_mut(&prefix)
+                && uris.pop().is_some()
+                && uris.is_empty()
+            {
+                self.prefixes.remove(&prefix);
+            }
+        }
+    }
+}

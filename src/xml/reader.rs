@@ -1,0 +1,338 @@
+//! Drives quick-xml over one document and adds the well-formedness checks that it leaves out.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use quick_xml::errors::{Error as XmlError, IllFormedError, SyntaxError};
+use quick_xml::escape::partial_escape;
+use quick_xml::events::{BytesStart, Event};
+
+use super::capture::{Capture, Kept};
+use super::entities::{Entities, Reference, bare_ampersand};
+use super::input::Input;
+use super::tag::{AttributeList, position_in, undeclared_prefix};
+use super::{Dtd, Namespaces, ReadOptions, Tag, lexical, malformed};
+use crate::limits::Limits;
+use crate::problem::{Position, Problem, Quoted, Violation};
+
+/// Why reading ended early.
+#[derive(Debug)]
+pub enum Stop {
+    Problem(Box<Problem>),
+    /// The handler has no use for the rest.
+    Enough,
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(Box::new(problem))
+    }
+}
+
+/// Whether a handler wants an element's XML when the element ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Nothing,
+    Xml,
+}
+
+/// Takes the events of a well-formed document. Text comes in pieces.
+pub trait Handler {
+    /// Called before each document; `member` names it within an archive.
+    fn document(&mut self, _member: Option<&str>) {}
+    fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop>;
+    fn text(&mut self, text: &str);
+    fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop>;
+}
+
+/// Where the reader stands.
+#[derive(Debug, Default)]
+pub struct Context {
+    pub namespaces: Namespaces,
+    /// The local names of the open elements, as `/a/b`.
+    pub path: String,
+    /// Bytes of text before the current token.
+    pub offset: usize,
+}
+
+struct Open {
+    position: Position,
+    path_length: usize,
+    namespaces: usize,
+    keep: Keep,
+}
+
+/// Reads one document to its end or its first fault.
+pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler) -> Result<(), Stop> {
+    let mut tokens = quick_xml::Reader::from_reader(Input::new(source, options));
+    let mut document = Document::new(options, handler);
+    let mut buffer = Vec::new();
+    loop {
+        buffer.clear();
+        document.context.offset = tokens.get_mut().start_token();
+        match tokens.read_event_into(&mut buffer) {
+            Ok(Event::Eof) => return document.finish(tokens.get_mut().token_position()),
+            Ok(event) => document.event(&event, &mut || tokens.get_mut().token_position())?,
+            Err(error) => {
+                let input = tokens.get_mut();
+                let fault = if matches!(error, XmlError::Io(_)) { input.fault() } else { None };
+                let (violation, position) = fault.unwrap_or_else(|| (explain(&error), input.token_position()));
+                return Err(document.stop(violation, position));
+            }
+        }
+    }
+}
+
+struct Document<'a, H> {
+    handler: &'a mut H,
+    limits: Limits,
+    context: Context,
+    open: Vec<Open>,
+    attributes: AttributeList,
+    entities: Entities<'a>,
+    capture: Capture,
+    /// Bytes of text since the last tag.
+    text_run: usize,
+    has_markup: bool,
+    has_doctype: bool,
+    has_root: bool,
+}
+
+impl<'a, H: Handler> Document<'a, H> {
+    fn new(options: &'a ReadOptions, handler: &'a mut H) -> Self {
+        Self {
+            handler,
+            limits: options.limits,
+            context: Context::default(),
+            open: Vec::new(),
+            attributes: AttributeList::default(),
+            entities: Entities::new(options),
+            capture: Capture::new(options.limits.value_bytes()),
+            text_run: 0,
+            has_markup: false,
+            has_doctype: false,
+            has_root: false,
+        }
+    }
+
+    #[cold]
+    fn stop(&self, violation: Violation, position: Position) -> Stop {
+        violation.at(position, &self.context.path).into()
+    }
+
+    /// `position` is asked for only when it is needed, since it takes a scan of the text.
+    #[inline]
+    fn event(&mut self, event: &Event<'_>, position: &mut dyn FnMut() -> Position) -> Result<(), Stop> {
+        match event {
+            Event::Start(tag) => self.start(tag, ">", position()),
+            Event::Empty(tag) => self.start(tag, "/>", position()).and_then(|()| self.end(&[])),
+            Event::End(name) => self.end(&["</", name, ">"]),
+            Event::Text(text) if !self.open.is_empty() => {
+                self.capture.write(&[text]);
+                self.text(text)
+            }
+            _ => self.other(event, position()),
+        }
+    }
+
+    fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {
+        let is_first = !self.has_markup;
+        self.has_markup |= !matches!(event, Event::Text(_));
+        let fault = match event {
+            Event::Text(text) if lexical::is_blank(text) => return Ok(()),
+            Event::Text(text) => {
+                let blank = text.len() - text.trim_ascii_start().len();
+                return Err(self.stop(self.stray(text), position.after(&text.as_bytes()[..blank])));
+            }
+            Event::CData(_) | Event::GeneralRef(_) if self.open.is_empty() => self.stray(event),
+            Event::CData(text) => {
+                self.capture.write(&["<![CDATA[", text, "]]>"]);
+                return self.text(text);
+            }
+            Event::GeneralRef(name) => return self.reference(name, position),
+            Event::Comment(text) => {
+                self.capture.write(&["<!--", text, "-->"]);
+                return Ok(());
+            }
+            Event::PI(text) => {
+                self.capture.write(&["<?", text, "?>"]);
+                return Ok(());
+            }
+            Event::Decl(_) if is_first => return Ok(()),
+            Event::Decl(_) if self.has_root => malformed("a second XML declaration; a file holds one document"),
+            Event::Decl(_) => malformed("the XML declaration must come first in the file"),
+            Event::DocType(_) if self.has_root || self.has_doctype => {
+                malformed("a DOCTYPE may stand only once, before the root element")
+            }
+            Event::DocType(text) => {
+                self.has_doctype = true;
+                self.entities.own =
+                    Arc::new(Dtd::of_doctype(text, self.limits).map_err(|fault| self.stop(fault, position))?);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        Err(self.stop(fault, position))
+    }
+
+    fn stray(&self, text: &str) -> Violation {
+        let text = Quoted(lexical::trim(text));
+        malformed(match self.has_root {
+            true => format!("the text {text} stands after the end of the root element"),
+            false => format!("the file does not start as XML does, but with {text}"),
+        })
+    }
+
+    #[inline]
+    fn start(&mut self, raw: &BytesStart<'_>, closing: &str, position: Position) -> Result<(), Stop> {
+        let qname = raw.name().0;
+        let Some((prefix, local)) = lexical::split_qname(qname) else {
+            let message =
+                format!("{} is not a valid element name; a \"<\" in text must be written &lt;", Quoted(qname));
+            return Err(self.stop(malformed(message), position));
+        };
+        if self.open.is_empty() && self.has_root {
+            return Err(self.stop(
+                malformed(format!("a second root element, {}; a file holds one document", Quoted(qname))),
+                position,
+            ));
+        }
+        if self.open.len() >= self.limits.depth {
+            return Err(self.stop(self.limits.too_deep(), position));
+        }
+        (self.has_root, self.has_markup, self.text_run) = (true, true, 0);
+        let (path_length, namespaces) = (self.context.path.len(), self.context.namespaces.mark());
+        self.context.path.push('/');
+        self.context.path.push_str(local);
+        self.entities.budget.document_bytes = self.context.offset + raw.len();
+        if let Err((violation, offset)) = self.attributes.read(raw, &mut self.entities, &mut self.context.namespaces) {
+            return Err(self.stop(violation, position_in(position, raw, offset)));
+        }
+        if self.attributes.longest_value().max(self.context.path.len()) > self.limits.value_bytes() {
+            return Err(self.limits.value_too_long().at(position, "").into());
+        }
+        let scope = &self.context.namespaces;
+        let namespace = scope.resolve(prefix).ok_or_else(|| self.stop(undeclared_prefix(prefix), position))?;
+        let tag = Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope };
+        let keep = self.handler.start(&tag, &self.context)?;
+        if keep == Keep::Xml || self.capture.is_on() {
+            let rewritten = self.attributes.without_dtd(raw, &self.entities);
+            let pieces = ["<", rewritten.as_deref().unwrap_or(raw), closing];
+            if keep == Keep::Xml { self.capture.open(&pieces) } else { self.capture.write(&pieces) }
+        }
+        self.open.push(Open { position, path_length, namespaces, keep });
+        Ok(())
+    }
+
+    #[inline]
+    fn end(&mut self, end_tag: &[&str]) -> Result<(), Stop> {
+        // quick-xml has matched the end tag with its start tag.
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        self.text_run = 0;
+        self.capture.write(end_tag);
+        let kept = match open.keep {
+            Keep::Xml => self.capture.close(end_tag.iter().map(|piece| piece.len()).sum()),
+            Keep::Nothing => Kept::No,
+        };
+        self.handler.end(&self.context, kept)?;
+        self.context.path.truncate(open.path_length);
+        self.context.namespaces.return_to(open.namespaces);
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) -> Result<(), Stop> {
+        self.text_run += text.len();
+        if self.text_run > self.limits.value_bytes() {
+            return Err(
+                self.stop(self.limits.value_too_long(), self.open.last().map_or(Position::START, |open| open.position))
+            );
+        }
+        self.handler.text(text);
+        Ok(())
+    }
+
+    fn reference(&mut self, name: &str, position: Position) -> Result<(), Stop> {
+        let text = match self.entities.resolve(name).map_err(|fault| self.stop(fault, position))? {
+            Reference::Character(c) => {
+                self.capture.write(&["&", name, ";"]);
+                return self.text(c.encode_utf8(&mut [0; 4]));
+            }
+            Reference::Entity(text) => text,
+        };
+        self.entities.budget.document_bytes = self.context.offset;
+        self.entities.budget.enter(name, &text).map_err(|fault| self.stop(fault, position))?;
+        if text.contains(['<', '&']) {
+            self.expand(name, &text, position)?;
+        } else {
+            self.capture.write(&[&partial_escape(&*text)]);
+            self.text(&text)?;
+        }
+        self.entities.budget.leave();
+        Ok(())
+    }
+
+    /// Reads the markup in an entity as if it stood in place of the reference.
+    fn expand(&mut self, name: &str, text: &str, position: Position) -> Result<(), Stop> {
+        let mut tokens = quick_xml::Reader::from_str(text);
+        let depth = self.open.len();
+        loop {
+            match tokens.read_event() {
+                Ok(Event::Eof) if self.open.len() == depth => return Ok(()),
+                Ok(Event::Eof) | Err(_) => {
+                    return Err(self.stop(
+                        malformed(format!("the text of the entity {} is not well-formed", Quoted(name))),
+                        position,
+                    ));
+                }
+                Ok(event) => self.event(&event, &mut || position)?,
+            }
+        }
+    }
+
+    fn finish(&self, end: Position) -> Result<(), Stop> {
+        let message = match self.open.last() {
+            Some(open) => {
+                let name = Quoted(&self.context.path[open.path_length + 1..]);
+                format!(
+                    "the file is cut off: it ends inside the element {name}, which starts on line {}",
+                    open.position.line
+                )
+            }
+            None if self.has_root => return Ok(()),
+            None if self.has_markup => "the file has no root element".to_owned(),
+            None => "the file is empty".to_owned(),
+        };
+        Err(self.stop(malformed(message), end))
+    }
+}
+
+fn explain(error: &XmlError) -> Violation {
+    malformed(match error {
+        XmlError::IllFormed(IllFormedError::UnclosedReference) => return bare_ampersand(),
+        XmlError::IllFormed(IllFormedError::MismatchedEndTag { expected, found }) => {
+            format!("the end tag {} does not match the open element {}", Quoted(found), Quoted(expected))
+        }
+        XmlError::IllFormed(IllFormedError::UnmatchedEndTag(found)) => {
+            format!("the end tag {} has no start tag", Quoted(found))
+        }
+        XmlError::Syntax(SyntaxError::InvalidBangMarkup) => {
+            "\"<!\" starts no comment, CDATA section or DOCTYPE".to_owned()
+        }
+        XmlError::Syntax(cause) => format!("the file is cut off, or this markup is never closed ({cause})"),
+        other => other.to_string(),
+    })
+}
+
+/// The handler for a check of well-formedness alone.
+impl Handler for () {
+    fn start(&mut self, _: &Tag<'_>, _: &Context) -> Result<Keep, Stop> {
+        Ok(Keep::Nothing)
+    }
+
+    fn text(&mut self, _: &str) {}
+
+    fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+}

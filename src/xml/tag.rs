@@ -1,0 +1,225 @@
+//! A start tag, checked and with its names resolved.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use quick_xml::events::BytesStart;
+use quick_xml::events::attributes::AttrError;
+
+use super::entities::Entities;
+use super::fragment::write_attribute;
+use super::{Namespaces, XSI_NAMESPACE, lexical, malformed};
+use crate::problem::{Position, Quoted, Violation};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Attribute<'a> {
+    pub qname: &'a str,
+    pub prefix: &'a str,
+    pub namespace: &'a str,
+    pub local: &'a str,
+    pub value: &'a str,
+    /// Bytes from the tag's name to this attribute.
+    offset: usize,
+}
+
+impl Attribute<'_> {
+    /// Whether it is one of the four `xsi:` attributes, which speak of the element and are not its data.
+    #[inline]
+    pub fn is_for_validators(&self) -> bool {
+        self.namespace == XSI_NAMESPACE
+            && matches!(self.local, "type" | "nil" | "schemaLocation" | "noNamespaceSchemaLocation")
+    }
+}
+
+pub struct Tag<'a> {
+    pub prefix: &'a str,
+    pub namespace: &'a str,
+    pub local: &'a str,
+    /// Where the `<` stands.
+    pub position: Position,
+    pub(super) raw: &'a str,
+    pub(super) list: &'a AttributeList,
+    pub(super) scope: &'a Namespaces,
+}
+
+impl<'a> Tag<'a> {
+    /// The attributes, without the namespace declarations.
+    #[inline]
+    pub fn attributes(&self) -> impl Iterator<Item = Attribute<'a>> + use<'a> {
+        self.list.attributes(self.scope)
+    }
+
+    pub fn position_of(&self, attribute: &Attribute<'_>) -> Position {
+        position_in(self.position, self.raw, attribute.offset)
+    }
+}
+
+/// The position `offset` bytes into `raw`, the text after the `<` at `start`.
+pub fn position_in(start: Position, raw: &str, offset: usize) -> Position {
+    start.after(b"<").after(raw.as_bytes().get(..offset).unwrap_or_default())
+}
+
+/// Ranges of [`AttributeList::text`].
+#[derive(Debug)]
+struct Entry {
+    name: Range<usize>,
+    prefix_length: usize,
+    value: Range<usize>,
+    offset: usize,
+}
+
+/// The attributes of the current tag, in buffers that serve every tag.
+#[derive(Debug, Default)]
+pub struct AttributeList {
+    text: String,
+    entries: Vec<Entry>,
+    declarations: Vec<Entry>,
+    has_defaults: bool,
+}
+
+/// A fault, and how many bytes into the tag it stands.
+type Fault = (Violation, usize);
+
+impl AttributeList {
+    /// Reads the attributes of `tag`, and puts its namespace declarations into `scope`.
+    #[inline]
+    pub fn read(
+        &mut self,
+        tag: &BytesStart<'_>,
+        entities: &mut Entities<'_>,
+        scope: &mut Namespaces,
+    ) -> Result<(), Fault> {
+        self.text.clear();
+        self.entries.clear();
+        self.declarations.clear();
+        self.has_defaults = false;
+        if tag.attributes_raw().is_empty() && entities.own.defaults_of(tag.name().0).is_none() {
+            return Ok(());
+        }
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute.map_err(syntax_fault)?;
+            let offset = attribute.key.0.as_ptr().addr().wrapping_sub(tag.as_ptr().addr());
+            if !tag.as_bytes().get(offset.wrapping_sub(1)).is_some_and(|&byte| lexical::is_space(byte)) {
+                return Err((malformed("a space is missing before this attribute"), offset));
+            }
+            self.add(attribute.key.0, &attribute.value, offset, entities).map_err(|violation| (violation, offset))?;
+        }
+        self.add_defaults(tag.name().0, entities).map_err(|violation| (violation, 0))?;
+        for entry in &self.declarations {
+            let (name, uri) = (&self.text[entry.name.clone()], &self.text[entry.value.clone()]);
+            let prefix = name.strip_prefix("xmlns:").unwrap_or_default();
+            if !prefix.is_empty() && uri.is_empty() {
+                return Err((malformed(format!("{} declares an empty namespace", Quoted(name))), entry.offset));
+            }
+            scope.declare(prefix, uri);
+        }
+        self.check_names(scope)
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        raw_value: &str,
+        offset: usize,
+        entities: &mut Entities<'_>,
+    ) -> Result<(), Violation> {
+        let (prefix, _) = lexical::split_qname(name)
+            .ok_or_else(|| malformed(format!("{} is not a valid attribute name", Quoted(name))))?;
+        let start = self.text.len();
+        self.text.push_str(name);
+        let middle = self.text.len();
+        entities.attribute_value(raw_value, &mut self.text)?;
+        let entry = Entry { name: start..middle, prefix_length: prefix.len(), value: middle..self.text.len(), offset };
+        if name == "xmlns" || prefix == "xmlns" {
+            self.declarations.push(entry)
+        } else {
+            self.entries.push(entry)
+        }
+        Ok(())
+    }
+
+    fn add_defaults(&mut self, element: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
+        if entities.own.defaults_of(element).is_none() {
+            return Ok(());
+        }
+        let dtd = entities.own.clone();
+        let given: HashSet<String> = self.all().map(|(name, _)| name.to_owned()).collect();
+        for (name, value) in dtd.defaults_of(element).into_iter().flatten().filter(|(name, _)| !given.contains(*name)) {
+            entities.budget.spend(value.len())?;
+            self.add(name, value, 0, entities)?;
+            self.has_defaults = true;
+        }
+        Ok(())
+    }
+
+    /// Every prefix must be declared, and no name may stand twice.
+    fn check_names(&self, scope: &Namespaces) -> Result<(), Fault> {
+        if let Some(unbound) = self.attributes(scope).find(|attribute| scope.resolve(attribute.prefix).is_none()) {
+            return Err((undeclared_prefix(unbound.prefix), unbound.offset));
+        }
+        if self.entries.len() < 2 && self.declarations.len() < 2 {
+            return Ok(());
+        }
+        let declarations =
+            self.declarations.iter().map(|entry| (&self.text[entry.name.clone()], "xmlns", entry.offset));
+        let mut names: Vec<(&str, &str, usize)> = self
+            .attributes(scope)
+            .map(|attribute| (attribute.local, attribute.namespace, attribute.offset))
+            .chain(declarations)
+            .collect();
+        names.sort_unstable();
+        match names.windows(2).find(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1)) {
+            Some(pair) => Err((malformed(format!("the attribute {} is given twice", Quoted(pair[1].0))), pair[1].2)),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn attributes<'a>(&'a self, scope: &'a Namespaces) -> impl Iterator<Item = Attribute<'a>> {
+        self.entries.iter().map(move |entry| {
+            let qname = &self.text[entry.name.clone()];
+            let (prefix, namespace, local) = match entry.prefix_length {
+                0 => ("", "", qname),
+                length => (&qname[..length], scope.resolve(&qname[..length]).unwrap_or_default(), &qname[length + 1..]),
+            };
+            Attribute { qname, prefix, namespace, local, value: &self.text[entry.value.clone()], offset: entry.offset }
+        })
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.declarations
+            .iter()
+            .chain(&self.entries)
+            .map(|entry| (&self.text[entry.name.clone()], &self.text[entry.value.clone()]))
+    }
+
+    pub fn longest_value(&self) -> usize {
+        self.entries.iter().map(|entry| entry.value.len()).max().unwrap_or(0)
+    }
+
+    /// The tag written anew, if as it stands it cannot be read without the document's DTD.
+    pub fn without_dtd(&self, tag: &BytesStart<'_>, entities: &Entities<'_>) -> Option<String> {
+        (self.has_defaults || entities.is_used_in(tag)).then(|| {
+            let mut out = tag.name().0.to_owned();
+            self.all().for_each(|(name, value)| write_attribute(&mut out, name, value));
+            out
+        })
+    }
+}
+
+pub fn undeclared_prefix(prefix: &str) -> Violation {
+    malformed(format!("the namespace prefix {} is not declared", Quoted(prefix)))
+}
+
+fn syntax_fault(error: AttrError) -> Fault {
+    let (message, offset) = match error {
+        AttrError::ExpectedName(offset) | AttrError::Duplicated(offset, _) => {
+            ("an attribute's name is missing", offset)
+        }
+        AttrError::ExpectedEq(offset) | AttrError::ExpectedValue(offset) => ("an attribute has no value", offset),
+        AttrError::UnquotedValue(offset) | AttrError::ExpectedQuote(offset, _) => {
+            ("an attribute's value must stand in quotes", offset)
+        }
+    };
+    (malformed(message), offset)
+}

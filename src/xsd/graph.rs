@@ -1,0 +1,119 @@
+//! Finds the files of a schema by following includes, redefines and imports. It fetches nothing.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use url::Url;
+use xsd_parser::models::schema::xs::SchemaContent;
+
+use super::document::{Document, target_namespace};
+use crate::error::Result;
+use crate::problem::Quoted;
+
+#[derive(Default)]
+pub struct Graph {
+    /// A file stands after those that it includes or redefines.
+    pub documents: Vec<Document>,
+    /// Namespaces that are imported but were not found, and the file that imports each.
+    pub missing: HashMap<String, PathBuf>,
+    /// A chameleon is read once for each namespace that includes it.
+    seen: HashSet<(PathBuf, Option<String>)>,
+    /// Imports to be found by namespace: the importing file, the namespace, the location given.
+    unlocated: Vec<(PathBuf, String, String)>,
+}
+
+impl Graph {
+    pub fn load(paths: &[PathBuf]) -> Result<Self> {
+        let mut graph = Self::default();
+        paths.iter().try_for_each(|path| graph.add(path, None))?;
+        while let Some((importer, namespace, location)) = graph.unlocated.pop() {
+            if graph.documents.iter().any(|document| *document.namespace == namespace) {
+                continue;
+            }
+            let found = beside(&importer, &namespace, &location);
+            found.iter().try_for_each(|path| graph.add(path, None))?;
+            if found.is_empty() {
+                graph.missing.insert(namespace, importer);
+            }
+        }
+        Ok(graph)
+    }
+
+    fn add(&mut self, path: &Path, including: Option<&str>) -> Result<()> {
+        let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        if !self.seen.insert((real.clone(), including.map(str::to_owned))) {
+            return Ok(());
+        }
+        let document = Document::read(path, including)?;
+        if including.is_some_and(|namespace| namespace != &*document.namespace) {
+            return Err(document
+                .error(&document.schema.id, "its target namespace differs from that of the file that includes it"));
+        }
+        // A file may be both imported and included.
+        if including.is_none() && !self.seen.insert((real.clone(), Some(document.namespace.to_string()))) {
+            return Ok(());
+        }
+        if !document.is_chameleon {
+            self.seen.insert((real, None));
+        }
+        for content in &document.schema.content {
+            let (id, location) = match content {
+                SchemaContent::Include(include) => (&include.id, &include.schema_location),
+                SchemaContent::Redefine(redefine) => (&redefine.id, &redefine.schema_location),
+                SchemaContent::Import(import) => {
+                    let location = import.schema_location.clone().unwrap_or_default();
+                    match local_file(path, &location) {
+                        Some(file) => self.add(&file, None)?,
+                        None => self.unlocated.push((
+                            path.to_owned(),
+                            import.namespace.clone().unwrap_or_default(),
+                            location,
+                        )),
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            let file = local_file(path, location).or_else(|| local_file(path, last_step(location)));
+            let file = file.ok_or_else(|| {
+                document.error(id, format!("cannot find the file {}; put it beside this one", Quoted(location)))
+            })?;
+            self.add(&file, Some(&document.namespace))?;
+        }
+        self.documents.push(document);
+        Ok(())
+    }
+}
+
+/// The file that a `schemaLocation` names, if it is one on this machine.
+fn local_file(referrer: &Path, location: &str) -> Option<PathBuf> {
+    let base = Url::from_file_path(std::path::absolute(referrer).ok()?).ok()?;
+    let url = base
+        .join(location)
+        .ok()
+        .filter(|url| url.scheme() == "file" && url.host().is_none() && !location.is_empty())?;
+    let path = url.to_file_path().ok().filter(|path| path.is_file())?;
+    // Messages name a file as the user would.
+    let relative = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_owned()));
+    Some(relative.unwrap_or(path))
+}
+
+fn last_step(location: &str) -> &str {
+    location.rsplit(['/', '\\']).next().unwrap_or(location)
+}
+
+/// The `.xsd` files beside `importer` with this target namespace: the one that `location` ends in, or else all.
+fn beside(importer: &Path, namespace: &str, location: &str) -> Vec<PathBuf> {
+    let has_namespace = |path: &PathBuf| target_namespace(path).is_some_and(|found| found == namespace);
+    if let Some(named) = local_file(importer, last_step(location)).filter(has_namespace) {
+        return vec![named];
+    }
+    let folder = importer.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_xsd =
+        |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xsd")) && path.is_file();
+    let mut found: Vec<PathBuf> = files.filter(is_xsd).filter(has_namespace).collect();
+    found.sort();
+    found
+}
