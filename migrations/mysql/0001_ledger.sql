@@ -78,6 +78,7 @@ CREATE TABLE IF NOT EXISTS xmlstage_rejects (
   path longtext NOT NULL,
   reason longtext NOT NULL,
   record_xml longtext,
+  parent_id bigint,
   retried_by bigint,
   PRIMARY KEY (load_id, ordinal)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;

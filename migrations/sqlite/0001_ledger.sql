@@ -79,6 +79,7 @@ CREATE TABLE IF NOT EXISTS xmlstage_rejects (
   path text NOT NULL,
   reason text NOT NULL,
   record_xml text,
+  parent_id bigint,
   retried_by bigint,
   PRIMARY KEY (load_id, ordinal)
 );

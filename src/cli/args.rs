@@ -79,6 +79,15 @@ pub struct LoadArgs {
     /// Load a file even if its content has been loaded before
     #[arg(long)]
     pub force: bool,
+    /// Load only the records that an earlier load of each file set aside
+    #[arg(long, conflicts_with = "force")]
+    pub retry_rejects: bool,
+    /// Load a file even if it would empty a table or a scope, or halve a large one
+    #[arg(long)]
+    pub allow_mass_delete: bool,
+    /// Use this time or number in place of the stored watermarks, for this run
+    #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
+    pub since: Option<String>,
     #[command(flatten)]
     pub reading: ReadArgs,
 }

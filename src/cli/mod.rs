@@ -62,8 +62,14 @@ fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
 
 fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result<()> {
     let files = xml::expand_inputs(&args.inputs)?;
-    let reading = prepare(args.reading, StoredSettings::default())?;
-    Loader::connect(url, &reading, LoadOptions { merge, force: args.force })?.run(&files, report)
+    let flags =
+        StoredSettings { allow_mass_delete: args.allow_mass_delete, since: args.since, ..StoredSettings::default() };
+    let mut reading = prepare(args.reading, flags)?;
+    if args.retry_rejects {
+        reading.settings.reject_records();
+    }
+    Loader::connect(url, &reading, LoadOptions { merge, force: args.force, retry_rejects: args.retry_rejects })?
+        .run(&files, report)
 }
 
 fn exit_status(report: &Report, error: Option<Error>) -> u8 {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::dialect::quoted_list;
-use super::{Db, Dialect, Index, Part, StoredColumn, Table, TableName, TableSpec, quote, text_literal};
+use super::{Db, Dialect, ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec, quote, text_literal};
 use crate::error::Result;
 use crate::value::ColumnType;
 
@@ -80,7 +80,7 @@ impl Dialect {
     }
 
     fn widen(self, part: &mut Part, wanted: &HashMap<&str, ColumnType>) -> Vec<String> {
-        let (mut statements, mut clauses) = (Vec::new(), Vec::new());
+        let (mut statements, mut clauses, mut updates) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..part.columns.len() {
             let old = part.columns[index].clone();
             let Some(&wanted) =
@@ -98,8 +98,12 @@ impl Dialect {
             }
             let (name, declared) = (quote(&old.name), self.type_name(wide));
             part.columns[index] = StoredColumn { declared: declared.clone(), ..StoredColumn::new(&old.name, wide) };
+            let respelt = self.respell(&name, old.column_type).filter(|_| wide.is_text());
             match self {
-                Self::Postgres => clauses.push(format!("ALTER COLUMN {name} TYPE {declared}")),
+                Self::Postgres => clauses.push(format!(
+                    "ALTER COLUMN {name} TYPE {declared}{}",
+                    respelt.as_ref().map(|sql| format!(" USING {sql}")).unwrap_or_default()
+                )),
                 Self::Mysql { .. } => clauses.push(format!("MODIFY {name} {declared}")),
                 Self::Sqlite => {
                     statements.extend(sqlite_edit(
@@ -107,17 +111,41 @@ impl Dialect {
                         &self.definition(&old),
                         &self.definition(&part.columns[index]),
                     ));
-                    if wide.is_text() && !old.column_type.is_text() {
-                        statements.push(format!(
-                            "UPDATE {} SET {name} = xmlstage_text({name}) WHERE {name} IS NOT NULL",
-                            part.name.sql()
-                        ));
-                    }
                 }
             }
+            updates.extend(
+                respelt
+                    .filter(|_| self != Self::Postgres)
+                    .map(|sql| format!("UPDATE {} SET {name} = {sql} WHERE {name} IS NOT NULL", part.name.sql())),
+            );
         }
-        statements.extend(alter(&part.name, &clauses));
+        statements.extend(alter(&part.name, &clauses).into_iter().chain(updates));
         statements
+    }
+
+    /// The values of a column that becomes text, in XSD's notation on every engine.
+    fn respell(self, name: &str, old: ColumnType) -> Option<String> {
+        let trimmed = |text: &str| format!("trim(TRAILING '.' FROM trim(TRAILING '0' FROM {text}))");
+        Some(match (self, old) {
+            (_, ColumnType::Text | ColumnType::Varchar(_)) => return None,
+            (Self::Postgres, ColumnType::Timestamp) => format!(
+                "{} || 'Z'",
+                trimmed(&format!("to_char({name} AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.US')"))
+            ),
+            (Self::Postgres, ColumnType::Date) => format!("to_char({name}, 'YYYY-MM-DD')"),
+            (Self::Postgres, ColumnType::Decimal(..) | ColumnType::Numeric) => format!("trim_scale({name})::text"),
+            // A cast to numeric would round to 15 digits; the text has them all.
+            (Self::Postgres, ColumnType::Double) => format!("replace({name}::text::numeric::text, 'Infinity', 'INF')"),
+            (Self::Postgres, _) => format!("{name}::text"),
+            (_, ColumnType::Boolean) => format!("CASE CAST({name} AS char) WHEN '0' THEN 'false' ELSE 'true' END"),
+            (Self::Sqlite, ColumnType::Timestamp) => {
+                format!("replace(CASE WHEN {name} LIKE '%.%' THEN rtrim({name}, '0') ELSE {name} END, ' ', 'T') || 'Z'")
+            }
+            (Self::Sqlite, _) => format!("xmlstage_text({name})"),
+            (_, ColumnType::Timestamp) => format!("concat(replace({}, ' ', 'T'), 'Z')", trimmed(name)),
+            (_, ColumnType::Decimal(_, 1..)) => trimmed(name),
+            _ => return None,
+        })
     }
 
     /// In SQLite the `NULL` marks the end of the type, for [`sqlite_edit`].
@@ -221,12 +249,12 @@ impl Dialect {
         self,
         table: &TableName,
         column: &StoredColumn,
-        target: &TableName,
+        (_, target, key): &ForeignKey,
         declare: bool,
     ) -> Vec<String> {
         let hash = blake3::hash(format!("{table}\0{}", column.name).as_bytes());
         let name = quote(&format!("xmlstage_fk_{}", &hash.to_hex()[..16]));
-        let (plain, references) = (self.definition(column), format!("REFERENCES {} (\"_id\")", target.sql()));
+        let (plain, references) = (self.definition(column), format!("REFERENCES {} ({})", target.sql(), quote(key)));
         let clause = match (self, declare) {
             (Self::Sqlite, true) => return sqlite_edit(table, &plain, &format!("{plain} {references}")),
             (Self::Sqlite, false) => return sqlite_edit(table, &format!("{plain} {references}"), &plain),
@@ -257,10 +285,35 @@ fn sqlite_edit(table: &TableName, old: &str, new: &str) -> Vec<String> {
 }
 
 impl Db {
+    /// MySQL's 65 digits may leave a widened number less room before the point. A column with a value that needs it becomes text.
+    pub fn make_room(&mut self, stored: &Table, spec: &TableSpec) -> Result<TableSpec> {
+        let mut spec = spec.clone();
+        for (name, wanted) in spec.columns.iter_mut().filter(|(_, wanted)| wanted.is_exact_number()) {
+            let Some((part, old)) =
+                stored.find(name).filter(|(_, old)| !old.column_type.holds(self.dialect.physical(*wanted)))
+            else {
+                continue;
+            };
+            if let wide @ ColumnType::Decimal(precision, scale) = self.dialect.physical(old.column_type.widen(*wanted))
+                && !wide.holds(old.column_type)
+            {
+                let bound = format!("1{}", "0".repeat((precision - scale) as usize));
+                let sql = format!(
+                    "SELECT 1 FROM {} WHERE abs({}) >= {bound} LIMIT 1",
+                    stored.parts[part].name.sql(),
+                    quote(name)
+                );
+                *wanted = self.integer(&sql)?.map_or(*wanted, |_| ColumnType::Text);
+            }
+        }
+        Ok(spec)
+    }
+
     /// Makes an empty table for the use of this connection, in place of any that a crash left behind.
-    pub fn create_scratch(&mut self, spec: &TableSpec) -> Result<Table> {
+    /// Unless its rows are `sought_singly`, an engine that joins by hashing leaves out the indexes.
+    pub fn create_scratch(&mut self, spec: &TableSpec, sought_singly: bool) -> Result<Table> {
         let (table, mut statements) = self.dialect.lay_out(&Table::default(), spec, Lifetime::Scratch);
-        if !self.dialect.joins_by_hashing() {
+        if sought_singly || !self.dialect.joins_by_hashing() {
             statements.extend(table.parts.iter().flat_map(|part| self.dialect.index(part, spec, &[])));
         }
         if !self.dialect.has_usable_temporary_tables() {
@@ -268,6 +321,13 @@ impl Db {
         }
         self.execute_all(&statements)?;
         Ok(table)
+    }
+
+    /// Empties a scratch table within a transaction.
+    pub fn clear_scratch(&mut self, table: &Table) -> Result<()> {
+        // MySQL's TRUNCATE would commit.
+        let verb = if self.dialect == Dialect::Postgres { "TRUNCATE" } else { "DELETE FROM" };
+        table.parts.iter().try_for_each(|part| self.execute(&format!("{verb} {}", part.name.sql())).map(drop))
     }
 
     pub fn drop_scratch(&mut self, table: &Table) -> Result<()> {

@@ -97,30 +97,36 @@ impl Dialect {
         }
     }
 
+    /// A value of ours as a user's column compares it, which may overlook case or accents.
+    pub fn collated(self, ours: &str, column: &StoredColumn) -> String {
+        match &column.collation {
+            Some((charset, collation)) => format!("CONVERT({ours} USING {charset}) COLLATE {collation}"),
+            None if self != Self::Sqlite && column.bounds.contains(&super::Bound::SinglePrecision) => {
+                format!("CAST({ours} AS {})", if self == Self::Postgres { "real" } else { "float" })
+            }
+            None => self.write(ours, column),
+        }
+    }
+
+    /// A literal to look for in what [`Self::read`] gives. MySQL refuses one that the column's character set lacks.
+    pub fn sought(self, literal: &str, column: &StoredColumn) -> String {
+        if column.is_foreign { literal.to_owned() } else { self.collated(literal, column) }
+    }
+
     /// Whether a user's column equals a value of ours, whatever collation it has. An index on it still serves.
     pub fn equals_exactly(self, stored: &str, ours: &str, column: &StoredColumn) -> String {
+        let near = format!("{stored} = {}", self.collated(ours, column));
+        let bytes = |text: &str| format!("CAST(CONVERT({text} USING utf8mb4) AS binary)");
         match self {
-            _ if !column.column_type.is_text()
-                && column.bounds.contains(&super::Bound::SinglePrecision)
-                && self != Self::Sqlite =>
-            {
-                format!("{stored} = CAST({ours} AS {})", if self == Self::Postgres { "real" } else { "float" })
-            }
-            _ if !column.column_type.is_text() => format!("{stored} = {ours}"),
-            Self::Sqlite => format!("{stored} = {ours} AND {stored} = {ours} COLLATE BINARY"),
-            // json has no equality, and citext's is not exact.
-            Self::Postgres if matches!(column.declared.as_str(), "json" | "xml" | "citext") => {
+            // json and xml have no equality.
+            Self::Postgres if matches!(column.declared.as_str(), "json" | "xml") => {
                 format!("CAST({stored} AS text) = {ours}")
             }
-            Self::Postgres => format!("{stored} = {}", self.write(ours, column)),
-            Self::Mysql { .. } if column.is_foreign => format!("{stored} = {ours}"),
-            Self::Mysql { .. } => {
-                let bytes = |text: &str| format!("CAST(CONVERT({text} USING utf8mb4) AS binary)");
-                let near = column.collation.as_ref().map_or(ours.to_owned(), |(charset, collation)| {
-                    format!("CONVERT({ours} USING {charset}) COLLATE {collation}")
-                });
-                format!("{stored} = {near} AND {} = {}", bytes(stored), bytes(ours))
-            }
+            Self::Postgres if column.declared == "citext" => format!("{near} AND CAST({stored} AS text) = {ours}"),
+            _ if column.is_foreign || !column.column_type.is_text() => near,
+            Self::Postgres => near,
+            Self::Sqlite => format!("{near} AND {near} COLLATE BINARY"),
+            Self::Mysql { .. } => format!("{near} AND {} = {}", bytes(stored), bytes(ours)),
         }
     }
 
@@ -137,15 +143,6 @@ impl Dialect {
             Self::Mysql { .. } => format!("UPDATE {from}\nJOIN {} AS m ON {condition}\nSET {}", table.sql(), set("m.")),
             _ => format!("UPDATE {} AS m\nSET {}\nFROM {from}\nWHERE {condition}", table.sql(), set("")),
         }
-    }
-
-    /// Inserts a row of nothing but defaults.
-    pub fn insert_defaults(self, table: &TableName) -> String {
-        format!(
-            "INSERT INTO {} {}",
-            table.sql(),
-            if matches!(self, Self::Mysql { .. }) { "() VALUES ()" } else { "DEFAULT VALUES" }
-        )
     }
 
     /// Reads the text form that SQLite stores and MySQL sends. Text that is not of the type stays text.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Bound, Db, Dialect, Index, Part, StoredColumn, Table, TableName, text_literal};
+use super::{Bound, Db, Dialect, ForeignKey, Index, Part, StoredColumn, Table, TableName, text_literal};
 use crate::error::Result;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::time::MICROS_PER_SECOND;
@@ -96,8 +96,8 @@ impl Db {
         Ok(indexes)
     }
 
-    /// Each column that is a foreign key by itself, and the table and column that it refers to.
-    pub fn foreign_keys(&mut self, name: &TableName) -> Result<Vec<(String, TableName, String)>> {
+    /// The foreign keys of one column each.
+    pub fn foreign_keys(&mut self, name: &TableName) -> Result<Vec<ForeignKey>> {
         let (table, schema) = self.address(name);
         let sql = match self.dialect {
             Dialect::Sqlite => format!(

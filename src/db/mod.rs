@@ -16,7 +16,8 @@ mod url;
 
 pub use self::url::DbUrl;
 pub use dialect::{Dialect, quote, text_literal};
-pub use table::{Bound, Index, Part, StoredColumn, Table, TableName, TableSpec};
+use table::Bound;
+pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
 use crate::error::Result;
 use crate::value::{ColumnType, Rows, Value};

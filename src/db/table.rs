@@ -91,6 +91,13 @@ impl StoredColumn {
         }
     }
 
+    /// The latest instant that the column holds and that is not after `micros`.
+    pub fn floor(&self, micros: i64) -> i64 {
+        self.bounds.iter().fold(micros, |micros, bound| {
+            if let Bound::Tick(tick) = *bound { micros - micros.rem_euclid(tick) } else { micros }
+        })
+    }
+
     /// Checks a value of the column's type against its bounds.
     pub fn check(&self, value: Value<'_>) -> Result<(), Violation> {
         let holds = |bound: &Bound| match (*bound, value) {
@@ -193,6 +200,9 @@ pub struct Index {
     pub columns: Vec<String>,
 }
 
+/// A column, and the table and column that it refers to.
+pub type ForeignKey = (String, TableName, String);
+
 /// A table of ours as it should be. Its first column is `_id`.
 #[derive(Debug, Clone)]
 pub struct TableSpec {
@@ -201,8 +211,7 @@ pub struct TableSpec {
     /// Whether `_id` is its primary key.
     pub has_primary_key: bool,
     pub indexes: Vec<Vec<String>>,
-    /// Each column that holds the `_id` of another table's row, if that is to be declared.
-    pub foreign_keys: Vec<(String, TableName)>,
+    pub foreign_keys: Vec<ForeignKey>,
 }
 
 impl TableSpec {

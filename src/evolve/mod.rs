@@ -19,7 +19,8 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
             break;
         }
     }
-    let (table, statements) = db.dialect.evolve(&stored, spec);
+    let spec = db.make_room(&stored, spec)?;
+    let (table, statements) = db.dialect.evolve(&stored, &spec);
     for part in &table.parts[stored.parts.len()..] {
         if db.describe(&part.name)?.is_some() || !feed.claim(db, &part.name)? {
             return Err(clash(
@@ -42,11 +43,11 @@ pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()
         let existing = db.indexes(&part.name)?;
         db.change_schema(&db.dialect.index(part, spec, &existing))?;
     }
-    for (name, target) in &spec.foreign_keys {
+    for key @ (name, ..) in &spec.foreign_keys {
         let Some((part, column)) = table.find(name) else { continue };
         let part = &table.parts[part].name;
         if !db.foreign_keys(part)?.iter().any(|(declared, ..)| declared == name) {
-            db.change_schema(&db.dialect.foreign_key(part, column, target, true))?;
+            db.change_schema(&db.dialect.foreign_key(part, column, key, true))?;
         }
     }
     Ok(())
@@ -55,10 +56,15 @@ pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()
 /// Readies a table whose rows can now have parents in several: says which the older rows' are in.
 pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
     let (Some(first), Some(parent_id)) = (table.parts.first(), table.column("_parent_id")) else { return Ok(()) };
-    for (_, target, _) in db.foreign_keys(&first.name)?.into_iter().filter(|(column, ..)| column == "_parent_id") {
-        db.change_schema(&db.dialect.foreign_key(&first.name, parent_id, &TableName::plain(&target.name), false))?;
+    for key in db.foreign_keys(&first.name)?.into_iter().filter(|(column, ..)| column == "_parent_id") {
+        db.change_schema(&db.dialect.foreign_key(&first.name, parent_id, &key, false))?;
     }
-    let Some((part, _)) = table.find("_parent_table") else { return Ok(()) };
+    fill_parent_tables(db, table, parents)
+}
+
+/// Sets `_parent_table` where it is not yet known.
+pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
+    let (Some(first), Some((part, _))) = (table.parts.first(), table.find("_parent_table")) else { return Ok(()) };
     if db.integer(&format!("SELECT 1 FROM {} LIMIT 1", first.name.sql()))?.is_none() {
         return Ok(());
     }
@@ -66,7 +72,12 @@ pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()
         if db.describe(&parent)?.is_some_and(|parent| parent.column("_id").is_some()) {
             let assignment = [("_parent_table".to_owned(), crate::db::text_literal(&parent.name))];
             let from = format!("{} AS c JOIN {} AS p ON p._id = c._parent_id", first.name.sql(), parent.sql());
-            db.execute(&db.dialect.update(&table.parts[part].name, &assignment, &from, "m._id = c._id"))?;
+            db.execute(&db.dialect.update(
+                &table.parts[part].name,
+                &assignment,
+                &from,
+                "m._id = c._id AND m._parent_table IS NULL",
+            ))?;
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use crate::db::{Db, Table, TableName, text_literal};
 use crate::error::Result;
 use crate::layout::{Folded, Layout, Promotion, TableTally};
 use crate::ledger::{Feed, Load, Status, loads};
-use crate::plan;
+use crate::plan::{self, Owner};
 
 /// One copy from a parent's columns to a child table.
 struct Copy {
@@ -88,7 +88,7 @@ impl Backfill {
             if from.is_empty() {
                 continue;
             }
-            let spec = plan::default_table(layout, promotion.child, false).spec;
+            let Owner::Ours(spec) = plan::default_table(layout, promotion.child).owner else { continue };
             let to: Vec<Folded> =
                 to.into_iter().map(|column| Folded { route: Vec::new(), table: promotion.child, column }).collect();
             let values = layout.name_folded(&spec.name.name, &to).into_iter().zip(from).collect();

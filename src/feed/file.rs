@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::tables::{OneOrMany, TableSpec};
+use super::tables::{OneOrMany, TableSection};
 use super::{Keys, OnError, OnUnknown, Validate};
 use crate::error::{Error, Result};
 use crate::problem::{Position, suggestion};
@@ -30,7 +30,7 @@ struct Contents {
     timezone: Option<String>,
     foreign_keys: Option<bool>,
     namespaces: IndexMap<String, String>,
-    tables: IndexMap<Spanned<String>, TableSpec>,
+    tables: IndexMap<Spanned<String>, TableSection>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -63,7 +63,7 @@ impl FeedFile {
         }
     }
 
-    pub fn tables(&self) -> &IndexMap<Spanned<String>, TableSpec> {
+    pub fn tables(&self) -> &IndexMap<Spanned<String>, TableSection> {
         &self.contents.tables
     }
 

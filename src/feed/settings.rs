@@ -90,6 +90,13 @@ impl Settings {
         Some(steps.map(|step| step.rsplit(':').next().unwrap_or(step)).collect())
     }
 
+    /// Turns `reject-record` on, if there is a `record`.
+    pub fn reject_records(&mut self) {
+        if let Some(path) = self.record_steps().map(|steps| format!("/{}", steps.join("/"))) {
+            (self.rejected_unit, self.stored.keys.on_error) = (Some(path), Some(OnError::RejectRecord));
+        }
+    }
+
     fn check(stored: StoredSettings, file: FeedFile) -> Result<Self> {
         let keys = stored.keys.clone();
         let mut settings = Self {
@@ -139,10 +146,12 @@ impl Settings {
             ));
         }
         if keys.on_error == Some(OnError::RejectRecord) {
-            let steps = settings.record_steps().ok_or_else(|| {
-                settings.error("on_error", "reject-record needs --record, the path of the unit to set aside")
-            })?;
-            settings.rejected_unit = Some(format!("/{}", steps.join("/")));
+            settings.reject_records();
+            if settings.rejected_unit.is_none() {
+                return Err(
+                    settings.error("on_error", "reject-record needs --record, the path of the unit to set aside")
+                );
+            }
         }
         Ok(settings)
     }

@@ -10,7 +10,7 @@ use toml::Spanned;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct TableSpec {
+pub struct TableSection {
     pub from: Spanned<OneOrMany>,
     pub columns: Option<IndexMap<Spanned<String>, Spanned<ColumnSpec>>>,
     pub mode: Option<Spanned<ModeName>>,

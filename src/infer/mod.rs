@@ -48,8 +48,7 @@ impl Shapes {
             let mut shape = known.cloned().unwrap_or_default();
             shape.has_text |= seen.with_text > 0;
             shape.attributes.extend(seen.attributes.iter().map(|&attribute| names[attribute].clone()));
-            // One stray word among thousands of records must not turn them all into text.
-            shape.is_markup |= shape.children.is_empty() && seen.mixed > 0 && seen.with_text >= seen.with_children_only;
+            shape.is_markup |= shape.children.is_empty() && scan.is_running_text(seen);
             for (&child, sighting) in seen.children.iter().filter(|_| !shape.is_markup) {
                 *shape.children.entry(names[child].clone()).or_default() |= sighting.repeats;
                 reached.insert(child);

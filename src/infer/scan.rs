@@ -46,6 +46,8 @@ pub(super) struct Seen {
     pub with_text: u64,
     pub mixed: u64,
     pub with_children_only: u64,
+    /// In the occurrences with both: the bytes of their own text, and of all that they hold.
+    pub mixed_bytes: (usize, usize),
 }
 
 #[derive(Debug, Default)]
@@ -56,12 +58,22 @@ pub struct Scan {
     pub(super) prefixes: BTreeMap<String, String>,
 }
 
+impl Scan {
+    /// Whether an element is running text with markup in it. A stray word among records must not turn them all into text.
+    pub(super) fn is_running_text(&self, element: &Seen) -> bool {
+        let is_record = |child: &Seen| child.with_text == 0 && child.attributes.len() + child.children.len() > 0;
+        let (own, all) = element.mixed_bytes;
+        let holds_records = own * 10 < all && element.children.keys().any(|&child| is_record(&self.elements[child]));
+        element.mixed > 0 && element.with_text >= element.with_children_only && !holds_records
+    }
+}
+
 struct Open {
     name: usize,
     number: u64,
     position: Position,
     offset: usize,
-    has_text: bool,
+    text_bytes: usize,
     has_children: bool,
     /// What the sighting said before this element; an element may recur within itself.
     displaced: Vec<(usize, u64)>,
@@ -176,7 +188,7 @@ impl Handler for Scanner {
             number,
             position,
             offset,
-            has_text: false,
+            text_bytes: 0,
             has_children: false,
             displaced: Vec::new(),
         });
@@ -185,7 +197,7 @@ impl Handler for Scanner {
 
     fn text(&mut self, text: &str) {
         if let Some(open) = self.open.last_mut() {
-            open.has_text = open.has_text || !lexical::is_blank(text);
+            open.text_bytes += lexical::trim(text).len();
         }
     }
 
@@ -196,10 +208,15 @@ impl Handler for Scanner {
         for (child, parent) in open.displaced {
             seen.children.entry(child).or_default().parent = parent;
         }
-        seen.with_text += u64::from(open.has_text);
-        seen.mixed += u64::from(open.has_text && open.has_children);
-        seen.with_children_only += u64::from(!open.has_text && open.has_children);
-        if open.has_text && open.has_children && context.offset - open.offset > self.limits.value_bytes() {
+        let has_text = open.text_bytes > 0;
+        if has_text && open.has_children {
+            seen.mixed_bytes =
+                (seen.mixed_bytes.0 + open.text_bytes, seen.mixed_bytes.1 + context.offset - open.offset);
+        }
+        seen.with_text += u64::from(has_text);
+        seen.mixed += u64::from(has_text && open.has_children);
+        seen.with_children_only += u64::from(!has_text && open.has_children);
+        if has_text && open.has_children && context.offset - open.offset > self.limits.value_bytes() {
             return Err(self.limits.value_too_long().at(open.position, &context.path).into());
         }
         Ok(())

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::names::{LONGEST_NAME, Namer, is_reserved_table, join_steps, snake};
 use super::{Column, Edge, Layout, Part, Table};
 use crate::limits::Limits;
-use crate::model::{ElementId, Model, Name, Type, TypeId};
+use crate::model::{Child, ElementId, Model, Name, Type, TypeId};
 use crate::problem::Violation;
 use crate::value::ColumnType;
 
@@ -150,7 +150,9 @@ impl Extender<'_> {
             family.parts().into_iter().chain(family.has_wildcard().then_some((Part::Extra, ColumnType::Text))),
         );
         let mut children: IndexMap<&Name, (bool, Vec<TypeId>)> = IndexMap::new();
-        for child in family.types.iter().flat_map(|each| each.children()) {
+        let is_concrete =
+            |child: &&Child| child.places.iter().any(|&(_, element)| !self.model.element(element).is_abstract);
+        for child in family.types.iter().flat_map(|each| each.children()).filter(is_concrete) {
             let (repeats, types) = children.entry(&child.name).or_default();
             *repeats |= child.repeats();
             types.extend(child.places.iter().map(|&(_, element)| self.model.element(element).type_id));

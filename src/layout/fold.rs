@@ -150,30 +150,42 @@ impl Layout {
 
     /// The names of folded columns in a main table: those stored, and new ones for the rest.
     pub fn name_folded(&mut self, main_table: &str, columns: &[Folded]) -> Vec<String> {
-        let mut stored = self.main_tables.get(main_table).map(|table| table.columns.clone()).unwrap_or_default();
-        let mut namer = Namer::for_columns(stored.values().map(String::as_str));
-        let mut order: Vec<&Folded> = columns.iter().collect();
         // In a clash the element's own columns win, and data beats `_type` and `_extra`.
-        order.sort_by_key(|folded| (!folded.route.is_empty(), folded.column <= Table::EXTRA));
-        for folded in order {
-            stored.entry(self.folded_key(folded)).or_insert_with(|| namer.pick(&[self.folded_name(folded)]));
+        let wish = |each: &Folded| {
+            (self.folded_key(each), self.folded_name(each), (!each.route.is_empty(), each.column <= Table::EXTRA))
+        };
+        let wishes = columns.iter().map(wish).collect();
+        self.name_columns(main_table, wishes)
+    }
+
+    /// Like [`Self::name_folded`], for the columns of a simple child that has a main table to itself.
+    pub fn name_simple(&mut self, main_table: &str, columns: &[Folded]) -> Vec<String> {
+        let wish = |each: &Folded| match &self.tables[each.table].columns[each.column].part {
+            part @ Part::Attribute(name) => (part_key(part), snake(&name.local), (true, false)),
+            part @ Part::Text => (part_key(part), "value".to_owned(), (false, false)),
+            part => (part_key(part), "_type".to_owned(), (true, true)),
+        };
+        let wishes = columns.iter().map(wish).collect();
+        self.name_columns(main_table, wishes)
+    }
+
+    /// Each of `wishes` is a column's key, the name that it would like, and its rank in a clash.
+    fn name_columns(&mut self, main_table: &str, wishes: Vec<(String, String, (bool, bool))>) -> Vec<String> {
+        let stored = &mut self.main_tables.entry(main_table.to_owned()).or_default().columns;
+        let mut namer = Namer::for_columns(stored.values().map(String::as_str));
+        let mut ranked: Vec<_> = wishes.iter().collect();
+        ranked.sort_by_key(|(.., rank)| rank);
+        for (key, name, _) in ranked {
+            stored.entry(key.clone()).or_insert_with(|| namer.pick(std::slice::from_ref(name)));
         }
-        let names = columns.iter().map(|folded| stored[&self.folded_key(folded)].clone()).collect();
-        self.main_tables.entry(main_table.to_owned()).or_default().columns = stored;
-        names
+        wishes.iter().map(|(key, ..)| stored[key].clone()).collect()
     }
 
     /// Identifies a folded column across layouts and across the elements that one main table takes.
     pub fn folded_key(&self, folded: &Folded) -> String {
         let column = &self.tables[folded.table].columns[folded.column];
         let elements = folded.route.iter().map(|&table| &self.tables[table].element).chain(&column.child);
-        let last = match &column.part {
-            Part::Text => "text()".to_owned(),
-            Part::Attribute(name) => format!("@{name}"),
-            Part::Type => "type()".to_owned(),
-            Part::Extra => "extra()".to_owned(),
-        };
-        elements.map(Name::to_string).chain([last]).collect::<Vec<_>>().join("/")
+        elements.map(Name::to_string).chain([part_key(&column.part)]).collect::<Vec<_>>().join("/")
     }
 
     fn folded_name(&self, folded: &Folded) -> String {
@@ -186,5 +198,14 @@ impl Layout {
             _ => steps.push(column.name.trim_start_matches('_').to_owned()),
         }
         join_steps(&steps)
+    }
+}
+
+fn part_key(part: &Part) -> String {
+    match part {
+        Part::Text => "text()".to_owned(),
+        Part::Attribute(name) => format!("@{name}"),
+        Part::Type => "type()".to_owned(),
+        Part::Extra => "extra()".to_owned(),
     }
 }

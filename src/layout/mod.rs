@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use extend::{Growth, Promotion};
 pub use fold::Folded;
-pub use names::LONGEST_NAME;
+pub use names::{LONGEST_NAME, is_reserved_column};
 pub use tally::{TableTally, Tally};
 
 use crate::model::Name;
@@ -50,6 +50,19 @@ pub struct Column {
     /// The model does not foresee a value, so the database gets the column only when one turns up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_demand: bool,
+}
+
+impl Column {
+    /// The path from the table's element to the value, such as `/price/@currency`.
+    pub fn path(&self) -> String {
+        let child = self.child.as_ref().map(|child| format!("/{}", child.local)).unwrap_or_default();
+        match &self.part {
+            Part::Text => child,
+            Part::Attribute(name) => format!("{child}/@{}", name.local),
+            Part::Type => format!("{child}/@xsi:type"),
+            Part::Extra => format!("{child}/*"),
+        }
+    }
 }
 
 /// A child element that has a table.
@@ -91,8 +104,8 @@ pub struct MainTable {
     pub columns: BTreeMap<String, String>,
     /// Its older rows have been given a `_parent_table`.
     pub names_parents: bool,
-    /// For a dimension, the columns that its checksums leave out.
-    pub unchecked: Option<Vec<String>>,
+    /// For a dimension, each column's type and whether its checksums cover it.
+    pub dimension: Option<BTreeMap<String, (ColumnType, bool)>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,10 @@ pub fn snake(local: &str) -> String {
     if name.is_empty() { "unnamed".to_owned() } else { name }
 }
 
+pub fn is_reserved_column(name: &str) -> bool {
+    RESERVED_COLUMNS.contains(&name)
+}
+
 pub fn is_reserved_table(name: &str) -> bool {
     ["xmlstage_", "sqlite_", "pg_", "stg_"].iter().any(|start| name.starts_with(start))
 }

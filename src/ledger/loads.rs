@@ -262,3 +262,17 @@ pub fn mark_cleared(db: &mut Db, ids: &[i64]) -> Result<()> {
 pub fn count_staged(db: &mut Db) -> Result<u64> {
     Ok(db.integer("SELECT count(*) FROM xmlstage_loads WHERE status = 'staged'")?.unwrap_or(0).unsigned_abs())
 }
+
+pub fn count_in_staging(db: &mut Db, feed_id: i64) -> Result<usize> {
+    Ok(db
+        .integer(&format!("SELECT count(*) FROM xmlstage_loads WHERE feed_id = {feed_id} AND in_staging = 1"))?
+        .unwrap_or(0)
+        .unsigned_abs() as usize)
+}
+
+/// When the feed's last merge ended.
+pub fn last_finished(db: &mut Db, feed_id: i64) -> Result<Option<i64>> {
+    Ok(select(db, &format!("WHERE feed_id = {feed_id} AND status = 'loaded' ORDER BY id DESC LIMIT 1"))?
+        .first()
+        .and_then(|load| load.finished_at))
+}

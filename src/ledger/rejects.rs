@@ -1,21 +1,24 @@
 //! `xmlstage_rejects`: the records that were set aside.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::id_list;
-use crate::db::Db;
+use super::{Load, id_list};
+use crate::db::{Db, text_literal};
 use crate::error::Result;
 use crate::problem::Problem;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Value};
 
-const COLUMNS: [(&str, ColumnType); 6] = [
+const COLUMNS: [(&str, ColumnType); 7] = [
     ("load_id", BigInt),
     ("ordinal", BigInt),
     ("line", BigInt),
     ("path", Text),
     ("reason", Text),
     ("record_xml", Text),
+    ("parent_id", BigInt),
 ];
 
 /// Rejected records on their way to the ledger.
@@ -27,7 +30,14 @@ impl NewRejects {
     }
 
     /// The line and path are those of the first problem. The reason names those of any others.
-    pub fn push(&mut self, load_id: i64, ordinal: u64, problems: &[Problem], xml: Option<&str>) {
+    pub fn push(
+        &mut self,
+        load_id: i64,
+        ordinal: u64,
+        problems: &[Problem],
+        xml: Option<&str>,
+        parent_id: Option<i64>,
+    ) {
         let Some((first, others)) = problems.split_first() else { return };
         let others = others
             .iter()
@@ -45,6 +55,7 @@ impl NewRejects {
             first.path.as_str().into(),
             reason.as_str().into(),
             xml.into(),
+            parent_id.into(),
         ]);
     }
 
@@ -77,6 +88,32 @@ pub fn ordinals(db: &mut Db, load_id: i64) -> Result<Vec<u64>> {
         &[BigInt],
     )?;
     Ok(rows.iter().map(|row| row.count(0)).collect())
+}
+
+/// The records of a load's file that neither it nor a retry has loaded: each one's ordinal, and its parent in the default plan.
+pub fn outstanding(db: &mut Db, load: &Load) -> Result<BTreeMap<u64, Option<i64>>> {
+    let whole = load.retry_of.unwrap_or(load.id);
+    let sql = format!(
+        "SELECT ordinal, parent_id FROM xmlstage_rejects WHERE retried_by IS NULL AND load_id IN ({} AND {whole} IN (id, retry_of))",
+        merged_alike(load)
+    );
+    Ok(db.fetch(&sql, &[BigInt; 2])?.iter().map(|row| (row.count(0), row.get(1).as_integer())).collect())
+}
+
+/// Closes the earlier rejects of a file that a retry has gone through. Those that it set aside again are its own now.
+pub fn close(db: &mut Db, retry: &Load) -> Result<()> {
+    db.execute(&format!(
+        "UPDATE xmlstage_rejects SET retried_by = {} WHERE retried_by IS NULL AND load_id IN ({})",
+        retry.id,
+        merged_alike(retry)
+    ))
+    .map(drop)
+}
+
+/// A query for the feed's merged loads that have this one's content.
+fn merged_alike(load: &Load) -> String {
+    let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed_id.unwrap_or(0));
+    format!("SELECT id FROM xmlstage_loads WHERE content_hash = {hash} AND feed_id = {feed_id} AND status = 'loaded'")
 }
 
 /// The first `most` rejects that are still open, those of the newest load first, and how many there are in all.

@@ -12,10 +12,10 @@ pub fn copy(db: &mut Db, staged: &Staged<'_>, plan: &TablePlan, table: &Table) -
         for (index, part) in table.parts.iter().enumerate() {
             let Some(mut select) = Select::new(staged, &input.route) else { continue };
             let sources =
-                plan.columns.iter().zip(&input.sources).filter(|(column, _)| part.column(&column.name).is_some());
+                plan.columns.iter().zip(&input.sources).filter(|(column, _)| part.column(column.name()).is_some());
             let values = sources.filter_map(|(column, source)| match source {
-                Source::Staged(selector) => Some((column.name.clone(), select.value(selector)?.value)),
-                Source::Constant(text) => Some((column.name.clone(), text_literal(text))),
+                Source::Staged(selector, _) => Some((column.name().to_owned(), select.value(selector)?.value)),
+                Source::Constant(text) => Some((column.name().to_owned(), text_literal(text))),
                 _ => None,
             });
             let values: Vec<(String, String)> = values.collect();

@@ -58,6 +58,10 @@ impl Matcher {
         })
     }
 
+    pub fn allows(&mut self, model: &ContentModel, node: usize) -> bool {
+        self.follow(model, node)
+    }
+
     /// The names of what may come next, for a message.
     pub fn expected<'m>(&mut self, model: &'m ContentModel) -> Vec<&'m str> {
         let named =

@@ -45,8 +45,12 @@ impl Draft {
                     );
                     element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, &root.name))))
                 };
-                let roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
+                let mut roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
                 self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
+                // A table's column types must not depend on which of its roots happens to come first.
+                if reading.settings.keys().name.is_some() {
+                    roots.extend(super::planning::mapped_roots(&reading.settings, model));
+                }
                 if roots.iter().all(|root| self.covered.contains(root)) {
                     return Ok(());
                 }

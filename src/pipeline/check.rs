@@ -25,26 +25,47 @@ impl Sink for Nowhere {
     }
 }
 
-pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
+/// Fails the inputs that would fail when staged, without staging anything.
+pub(super) fn weed_out(reading: &Reading, inputs: &mut [Input]) {
+    with_validator(reading, |validator| {
+        for input in inputs.iter_mut().filter(|input| input.is_live()) {
+            let shredded = validator
+                .as_mut()
+                .and_then(|validator| validator.shred(&input.source, 0, input.outstanding.clone()).ok());
+            shredded.into_iter().filter(|shredded| shredded.hash.is_none()).for_each(|shredded| input.take(shredded));
+        }
+    });
+}
+
+/// There is no validator without an XSD.
+fn with_validator<T>(reading: &Reading, work: impl FnOnce(&mut Option<Shredder<'_>>) -> T) -> T {
     let (no_tables, converter) =
         (Layout::default(), Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED });
     let mut sink = Nowhere;
-    let mut validator = reading
-        .model
-        .as_ref()
-        .map(|model| Shredder::new(model, &no_tables, &reading.settings, &reading.options, &converter, &mut sink));
-    for path in xml::expand_inputs(inputs)? {
-        let mut input = Input::open(&path)?;
-        match &mut validator {
-            Some(validator) => input.take(validator.shred(&input.source, 0, None).unwrap_or_default()),
-            // With no XSD, a file is valid if it is well-formed and within the limits.
-            None => {
-                input.scan(reading);
-                Draft::default().admit(&mut input, reading);
+    work(
+        &mut reading
+            .model
+            .as_ref()
+            .map(|model| Shredder::new(model, &no_tables, &reading.settings, &reading.options, &converter, &mut sink)),
+    )
+}
+
+pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
+    let files = xml::expand_inputs(inputs)?;
+    with_validator(reading, |validator| {
+        for path in files {
+            let mut input = Input::open(&path)?;
+            match validator {
+                Some(validator) => input.take(validator.shred(&input.source, 0, None).unwrap_or_default()),
+                // With no XSD, a file is valid if it is well-formed and within the limits.
+                None => {
+                    input.scan(reading);
+                    Draft::default().admit(&mut input, reading);
+                }
             }
+            let status = if input.is_live() { Status::Valid } else { Status::Failed };
+            report.files.push(FileReport { load_id: None, status, ..input.into_report() });
         }
-        let status = if input.load.problems.is_empty() { Status::Valid } else { Status::Failed };
-        report.files.push(FileReport { load_id: None, status, ..input.into_report() });
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::infer::{self, Root, Scan};
 use crate::ledger::{Load, Status};
 use crate::problem::{Position, Problem, Violation, Warnings, some_of};
-use crate::shred::Shredded;
+use crate::shred::{Outstanding, Shredded};
 use crate::value::time;
 use crate::xml::{Source, Stop};
 
@@ -19,6 +19,8 @@ pub struct Input {
     /// What it holds, for a feed with no XSD.
     pub scan: Option<Scan>,
     pub warnings: Warnings,
+    /// The records to load, if this is a retry.
+    pub outstanding: Option<Outstanding>,
 }
 
 impl Input {
@@ -32,7 +34,7 @@ impl Input {
             started_at: time::now(),
             ..Load::default()
         };
-        Ok(Self { source, load, roots: Vec::new(), scan: None, warnings: Warnings::default() })
+        Ok(Self { source, load, roots: Vec::new(), scan: None, outstanding: None, warnings: Warnings::default() })
     }
 
     /// Whether it is still to be staged.
@@ -72,8 +74,10 @@ impl Input {
         self.warnings = shredded.warnings;
         let others = if self.source.is_zip() { self.source.other_members() } else { Vec::new() };
         if !others.is_empty() {
-            let message =
-                format!("these members of the archive are not .xml files, and were not read: {}", some_of(others));
+            let message = format!(
+                "these members of the archive are hidden or not .xml files, and were not read: {}",
+                some_of(others)
+            );
             self.warnings.push(Violation::new("archive", message).at(Position::default(), ""));
         }
         let Some(hash) = shredded.hash else { return self.load.fail(shredded.problems) };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::admit::Draft;
 use super::input::Input;
 use super::merging::Merger;
-use super::repeats::skip_repeats;
+use super::repeats::{find_retries, skip_repeats};
 use super::{Reading, Report};
 use crate::db::{Db, DbUrl, Lock};
 use crate::error::{Error, Result};
@@ -29,6 +29,8 @@ pub struct LoadOptions {
     pub merge: bool,
     /// Load a file even if it has been loaded before.
     pub force: bool,
+    /// Load only the records that an earlier load of each file set aside.
+    pub retry_rejects: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +40,14 @@ struct Group {
     inputs: Vec<Input>,
     hashes: HashSet<String>,
     bytes: u64,
+}
+
+/// Why a catalog cannot be changed yet.
+enum Obstacle {
+    /// Other processes write by the old layout, which may be added to but not changed under them.
+    OthersStage,
+    /// A file that is going to be refused must not leave its mark on tables that hold data.
+    Unvalidated,
 }
 
 pub struct Loader<'a> {
@@ -151,7 +161,9 @@ impl<'a> Loader<'a> {
     }
 
     fn skip_repeats(&mut self, inputs: &mut [Input]) -> Result<()> {
-        if self.options.force {
+        if self.options.retry_rejects {
+            find_retries(&mut self.db, &self.feed, inputs, &self.reading.settings)
+        } else if self.options.force {
             Ok(())
         } else {
             skip_repeats(&mut self.db, self.feed.id, inputs, self.reading.settings.takes_snapshots())
@@ -160,23 +172,34 @@ impl<'a> Loader<'a> {
 
     /// Grows the catalog and enters the files in the ledger. Returns the stager's lock, if any is to be staged.
     fn admit(&mut self, inputs: &mut [Input]) -> Result<Option<i64>> {
+        // A scan has read the whole of a file that has no XSD.
+        let mut are_valid = self.reading.model.is_none();
         loop {
             let admitted = self.with_lock(|loader| {
-                if inputs.iter().any(Input::is_live) && !loader.grow_catalog(inputs)? {
-                    return Ok(None);
+                if let Some(obstacle) = inputs
+                    .iter()
+                    .any(Input::is_live)
+                    .then(|| loader.grow_catalog(inputs, are_valid))
+                    .transpose()?
+                    .flatten()
+                {
+                    return Ok(Err(obstacle));
                 }
                 let feed_id = Some(loader.feed.id).filter(|&id| id != 0);
-                loader.register(inputs, feed_id).map(Some)
+                loader.register(inputs, feed_id).map(Ok)
             })?;
             match admitted {
-                Some(stager) => return Ok(stager),
-                None => std::thread::sleep(PAUSE),
+                Ok(stager) => return Ok(stager),
+                Err(Obstacle::OthersStage) => std::thread::sleep(PAUSE),
+                Err(Obstacle::Unvalidated) => {
+                    super::check::weed_out(self.reading, inputs);
+                    are_valid = true;
+                }
             }
         }
     }
 
-    /// `false` if it has to wait until other processes have finished staging.
-    fn grow_catalog(&mut self, inputs: &mut [Input]) -> Result<bool> {
+    fn grow_catalog(&mut self, inputs: &mut [Input], are_valid: bool) -> Result<Option<Obstacle>> {
         let (db, feed, settings) = (&mut self.db, &mut self.feed, &self.reading.settings);
         feed.refresh(db)?;
         let others_stage = stage::recover(db, feed)?.is_some();
@@ -199,14 +222,16 @@ impl<'a> Loader<'a> {
         inputs.iter_mut().for_each(|input| draft.admit(input, self.reading));
         let Draft { mut catalog, growth, .. } = draft;
         if !inputs.iter().any(Input::is_live) {
-            return Ok(true);
+            return Ok(None);
         }
-        // Those processes write by the old layout, so it may be added to but not changed under them.
+        if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
+            return Ok(Some(Obstacle::Unvalidated));
+        }
         if others_stage && (growth.retyped || !growth.promotions.is_empty()) {
-            return Ok(false);
+            return Ok(Some(Obstacle::OthersStage));
         }
         evolve::check_names(db, feed, &catalog.layout, known_tables, !settings.has_tables())?;
-        super::merging::check_plan(db, feed, &catalog.layout, settings)?;
+        super::planning::check_plan(db, feed, &catalog.layout, settings)?;
         feed.create(db)?;
         stage::clear_older(db, feed, &self.this_run)?;
         let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
@@ -219,7 +244,7 @@ impl<'a> Loader<'a> {
                 promotion.path
             );
         }
-        Ok(true)
+        Ok(None)
     }
 
     /// Gives a row in the ledger to every file that is not skipped.
@@ -252,7 +277,7 @@ impl<'a> Loader<'a> {
             let mut shredder =
                 Shredder::new(model, &catalog.layout, &reading.settings, &reading.options, &converter, sink);
             for input in inputs.iter_mut().filter(|input| input.is_live()) {
-                input.take(shredder.shred(&input.source, input.load.id, None)?);
+                input.take(shredder.shred(&input.source, input.load.id, input.outstanding.clone())?);
             }
             Ok(((), shredder.finish()?))
         })

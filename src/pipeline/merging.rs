@@ -1,19 +1,23 @@
 //! Merges a feed's staged loads in order, each by the feed that it was staged with.
 
-use super::Report;
+use std::collections::HashSet;
+
 use super::loader::PAUSE;
+use super::{Report, planning};
 use crate::db::{Db, DbUrl, Lock};
 use crate::error::{Error, Result};
 use crate::feed::Settings;
-use crate::layout::{Layout, Tally};
+use crate::layout::Tally;
 use crate::ledger::{self, Feed, Load, Status, loads};
-use crate::merge::{self, Staged};
-use crate::plan::{self, Mode};
-use crate::problem::{Position, Violation};
+use crate::merge::{self, Merged, Staged, refusal};
+use crate::plan::{self, Plan};
+use crate::problem::Violation;
+use crate::stage;
 use crate::value::Converter;
-use crate::{evolve, stage};
 
 const MOST_LOADS: usize = 1000;
+/// With more merges than this ahead, each would otherwise read the staged rows of all the others.
+const MERGES_WITHOUT_INDEXES: usize = 16;
 
 /// The `merge` command: every feed's staged loads, or those of the feed with this name.
 pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result<()> {
@@ -25,22 +29,11 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
     Ok(())
 }
 
-/// Refuses settings that could not be merged with this layout.
-pub(super) fn check_plan(_db: &mut Db, feed: &Feed, layout: &Layout, _settings: &Settings) -> Result<()> {
-    let parents = layout.parents();
-    let has_main_table =
-        |table: &usize| layout.roots.contains(table) || parents[*table].iter().any(|(_, folded)| !folded);
-    match (0..layout.tables.len()).filter(has_main_table).find_map(|table| layout.broken_fold(table)) {
-        Some(reason) => Err(Error::Usage(format!(
-            "the tables of the feed {} cannot follow this XSD: {reason}; load it as a new feed with --name and --prefix, or map it with [tables] in a --feed file",
-            feed.name
-        ))),
-        None => Ok(()),
-    }
-}
-
 #[derive(Default)]
-pub(super) struct Merger {}
+pub(super) struct Merger {
+    /// What the user has been warned of already.
+    warned: HashSet<String>,
+}
 
 impl Merger {
     /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads.
@@ -61,15 +54,7 @@ impl Merger {
             std::thread::sleep(PAUSE);
         }
         // Another process may have merged them first.
-        let is_open = |id: &i64| {
-            report
-                .files
-                .iter()
-                .rev()
-                .find(|file| file.load_id == Some(*id))
-                .is_some_and(|file| file.status == Status::Staged)
-        };
-        let open: Vec<i64> = own.iter().copied().filter(is_open).collect();
+        let open: Vec<i64> = own.iter().copied().filter(|&id| report.is_staged(id)).collect();
         loads::with_ids(db, &open)?.iter().for_each(|load| report.note_merged(load));
         Ok(())
     }
@@ -78,23 +63,29 @@ impl Merger {
     fn merge_waiting(&mut self, db: &mut Db, feed: &mut Feed, report: &mut Report) -> Result<Option<i64>> {
         feed.refresh(db)?;
         let unfinished = stage::recover(db, feed)?;
+        let mut most = MOST_LOADS;
         loop {
-            let mut waiting = loads::with_status(db, feed.id, Status::Staged, MOST_LOADS)?;
-            waiting.retain(|load| unfinished.is_none_or(|unfinished| load.id < unfinished));
-            if waiting.is_empty() {
+            let mut batch = loads::with_status(db, feed.id, Status::Staged, most)?;
+            let Some(first) = batch.first().filter(|first| unfinished.is_none_or(|unfinished| first.id < unfinished))
+            else {
                 return Ok(unfinished);
-            }
-            for alike in waiting.chunk_by_mut(|a, b| a.settings_hash == b.settings_hash) {
-                let settings = feed.settings(db, alike[0].settings_hash.as_deref().unwrap_or_default())?;
-                self.merge_batch(db, feed, &settings, alike, report)?;
-                if alike.iter().any(|load| load.status == Status::Staged) {
-                    break;
-                }
-            }
+            };
+            let settings = feed.settings(db, first.settings_hash.as_deref().unwrap_or_default())?;
+            // Only the default plan gives the same result for several loads at once as for one after another.
+            let goes_alone = |load: &Load| settings.has_tables() || load.retry_of.is_some();
+            let goes_along = |load: &&Load| {
+                load.settings_hash == first.settings_hash
+                    && !goes_alone(first)
+                    && !goes_alone(load)
+                    && unfinished.is_none_or(|id| load.id < id)
+            };
+            batch.truncate(batch.iter().take_while(goes_along).count().max(1));
+            most = if settings.has_tables() { 1 } else { MOST_LOADS };
+            self.merge_batch(db, feed, &settings, &mut batch, report)?;
         }
     }
 
-    /// Leaves the other loads staged if some have lost rows.
+    /// A load that is refused becomes `failed`, so that it does not hold up those after it.
     fn merge_batch(
         &mut self,
         db: &mut Db,
@@ -103,66 +94,62 @@ impl Merger {
         batch: &mut [Load],
         report: &mut Report,
     ) -> Result<()> {
-        match self.try_batch(db, feed, settings, batch, report) {
-            Err(Error::Usage(reason) | Error::Data(reason)) => {
-                batch
-                    .iter_mut()
-                    .for_each(|load| load.fail(Violation::new("merge", &reason).at(Position::default(), "").into()));
+        let merged = match self.try_batch(db, feed, settings, batch) {
+            Err(error @ (Error::Usage(_) | Error::Data(_))) => {
+                let rule = if matches!(error, Error::Usage(_)) { "feed" } else { "database" };
+                batch.iter_mut().for_each(|load| load.fail(refusal(Violation::new(rule, error.to_string())).into()));
+                Merged::default()
             }
             other => other?,
+        };
+        let failed: Vec<&Load> = batch.iter().filter(|load| load.status == Status::Failed).collect();
+        if !failed.is_empty() {
+            db.transaction(|db| {
+                ledger::rejects::delete(db, &failed.iter().map(|load| load.id).collect::<Vec<i64>>())?;
+                loads::save(db, failed.iter().copied())
+            })?;
         }
-        let failed = batch.iter().filter(|load| load.status == Status::Failed);
-        db.transaction(|db| {
-            failed.clone().try_for_each(|load| ledger::rejects::delete(db, &[load.id]))?;
-            loads::save(db, failed)
-        })?;
         batch.iter().filter(|load| load.status != Status::Staged).for_each(|load| report.note_merged(load));
+        report.add(batch[0].id, merged);
         Ok(())
     }
 
-    fn try_batch(
-        &mut self,
-        db: &mut Db,
-        feed: &mut Feed,
-        settings: &Settings,
-        batch: &mut [Load],
-        report: &mut Report,
-    ) -> Result<()> {
-        let mut catalog = feed.catalog.clone();
-        let plan = plan::default_plan(
-            &mut catalog.layout,
-            &Tally::sum(batch.iter().map(|load| &load.tally)),
-            settings.foreign_keys,
-        );
-        for table in &plan.tables {
-            let (Mode::Copy { parents }, Some(stored)) =
-                (&table.mode, catalog.layout.main_tables.get_mut(&table.spec.name.name))
-            else {
-                continue;
-            };
-            if parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
-                let table = evolve::ensure_table(db, feed, &table.spec)?;
-                evolve::name_parents(db, &table, parents)?;
-            }
-        }
-        feed.save(db, catalog, |_| Ok(()))?;
+    /// Leaves the other loads staged if some have lost rows.
+    fn try_batch(&mut self, db: &mut Db, feed: &mut Feed, settings: &Settings, batch: &mut [Load]) -> Result<Merged> {
+        let plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
         let converter = Converter { zone: settings.zone.clone(), capacity: db.dialect.capacity() };
-        let staged = Staged::open(db, feed, batch, &converter)?;
+        let mut staged = Staged::open(db, feed, batch, &converter)?;
+        if plan.searches_children()
+            || loads::count_in_staging(db, feed.id)?
+                > MERGES_WITHOUT_INDEXES * batch.len().max(if settings.has_tables() { 1 } else { 100 })
+        {
+            staged.index(db)?;
+        }
         staged.analyze(db)?;
         let shortfalls = staged.shortfalls(db, batch)?;
         for load in batch.iter_mut() {
             if let Some((table, staged, found)) = shortfalls.get(&load.id) {
                 let message = format!("{staged} rows were staged in {table}, but {found} are there now");
-                load.fail(
-                    Violation::new("staging", message).hint("load the file again").at(Position::default(), "").into(),
-                );
+                load.fail(refusal(Violation::new("staging", message).hint("load the file again")).into());
             }
         }
-        if shortfalls.is_empty() {
-            for (table, counts) in merge::merge(db, feed, &plan, &staged, batch)? {
-                *report.tables.entry(table).or_default() += counts;
+        if !shortfalls.is_empty() {
+            return Ok(Merged::default());
+        }
+        if settings.has_tables() {
+            self.warn_of_paths(&plan, &staged);
+        }
+        merge::merge(db, feed, &plan, settings, &staged, batch)
+    }
+
+    fn warn_of_paths(&mut self, plan: &Plan, staged: &Staged<'_>) {
+        let unmapped = plan::unmapped_paths(plan, staged.layout, &staged.tally)
+            .into_iter()
+            .map(|path| format!("{path} holds data, but no table maps it"));
+        for warning in plan.unmatched.iter().cloned().chain(unmapped) {
+            if self.warned.insert(warning.clone()) {
+                tracing::warn!("{warning}");
             }
         }
-        Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod check;
 mod input;
 mod loader;
 mod merging;
+mod planning;
 mod reading;
 mod repeats;
 mod report;

@@ -49,6 +49,7 @@ impl Reading {
         if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
             check_path(model, &steps).map_err(|reason| settings.error("record", reason))?;
         }
+        super::planning::check_feed(&settings, model.as_ref(), &limits)?;
         Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model })
     }
 }

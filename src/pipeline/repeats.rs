@@ -2,8 +2,9 @@
 
 use super::input::Input;
 use crate::db::Db;
-use crate::error::Result;
-use crate::ledger::{Load, loads};
+use crate::error::{Error, Result};
+use crate::feed::Settings;
+use crate::ledger::{Feed, Load, Status, loads, rejects};
 
 /// Skips the inputs whose content the feed already has.
 ///
@@ -17,7 +18,10 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
         if takes_snapshots && !earlier.is_empty() { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
         let load = &mut input.load;
-        let same: Vec<&Load> = earlier.iter().filter(|other| other.content_hash == load.content_hash).collect();
+        let same: Vec<&Load> = earlier
+            .iter()
+            .filter(|other| other.content_hash == load.content_hash && other.retry_of.is_none())
+            .collect();
         let is_same_file = |other: &Load| {
             other.file_name == load.file_name
                 && other.file_modified == load.file_modified
@@ -32,6 +36,36 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
                 ));
             }
             None => load.repeat_of = same.first().map(|first| first.id),
+        }
+    }
+    Ok(())
+}
+
+/// Gives each input the records that the last load of its content set aside, and skips it if there are none.
+pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [Input], settings: &Settings) -> Result<()> {
+    for input in inputs.iter_mut().filter(|input| input.is_live()) {
+        let earlier = loads::with_content(db, feed.id, input.load.content_hash.as_deref().as_slice())?;
+        let Some(whole) = earlier.iter().rfind(|load| load.retry_of.is_none()) else {
+            input.load.skip("nothing to retry: no load has had this content".to_owned());
+            continue;
+        };
+        let outstanding = rejects::outstanding(db, whole)?;
+        input.load.repeat_of = Some(whole.id);
+        if let Some(waiting) = earlier.iter().find(|load| load.status == Status::Staged) {
+            input.load.skip(format!("nothing to retry until load {} has been merged", waiting.id));
+        } else if outstanding.is_empty() || input.outstanding.as_ref().is_some_and(|staged| *staged != outstanding) {
+            input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", whole.id));
+        } else {
+            let unit = feed.settings(db, whole.settings_hash.as_deref().unwrap_or_default())?.rejected_unit;
+            if unit != settings.rejected_unit {
+                return Err(Error::Usage(format!(
+                    "--retry-rejects needs the record that load {} had: --record {}",
+                    whole.id,
+                    unit.unwrap_or_default()
+                )));
+            }
+            (input.load.retry_of, input.load.repeat_of) = (Some(whole.id), whole.repeat_of.or(Some(whole.id)));
+            input.outstanding = Some(outstanding);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::ledger::{Load, Status};
-use crate::merge::Counts;
+use crate::merge::{Counts, Merged};
 use crate::problem::{Problems, Warning};
 
 #[derive(Debug, Default, Serialize)]
@@ -48,11 +48,29 @@ impl FileReport {
 }
 
 impl Report {
+    fn file(&mut self, load_id: i64) -> Option<&mut FileReport> {
+        self.files.iter_mut().rev().find(|file| file.load_id == Some(load_id) && file.status != Status::Skipped)
+    }
+
+    pub(super) fn is_staged(&mut self, load_id: i64) -> bool {
+        self.file(load_id).is_some_and(|file| file.status == Status::Staged)
+    }
+
     /// Takes in what a merge made of a load, which this run may or may not have staged.
     pub(super) fn note_merged(&mut self, load: &Load) {
-        match self.files.iter_mut().rev().find(|file| file.load_id == Some(load.id) && file.status != Status::Skipped) {
+        match self.file(load.id) {
             Some(file) => *file = FileReport { warnings: std::mem::take(&mut file.warnings), ..FileReport::of(load) },
             None => self.files.push(FileReport::of(load)),
+        }
+    }
+
+    /// Takes in a merge's counts, and its warnings about this load.
+    pub(super) fn add(&mut self, load_id: i64, merged: Merged) {
+        for (table, counts) in merged.tables {
+            *self.tables.entry(table).or_default() += counts;
+        }
+        if let Some(file) = self.file(load_id) {
+            file.warnings.extend(merged.warnings.into_list());
         }
     }
 }

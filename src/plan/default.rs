@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
-use super::{ColumnPlan, Field, Input, Mode, Plan, Route, Selector, Source, Step, TablePlan};
+use super::{ColumnPlan, Field, Input, Mode, Owner, Plan, Route, Selector, Source, Step, TablePlan};
 use crate::db::{TableName, TableSpec};
 use crate::layout::{Folded, Layout, Tally};
 use crate::value::ColumnType;
@@ -12,7 +12,9 @@ use crate::value::ColumnType;
 /// The plan for the rows that `tally` counts. New columns are given their names in `layout`.
 pub fn default_plan(layout: &mut Layout, tally: &Tally, foreign_keys: bool) -> Plan {
     // From the roots down, so that a table with one parent comes after it.
-    let mut order: IndexSet<usize> = layout.roots.iter().copied().filter(|&root| tally.has(root)).collect();
+    // The records of a retry count as roots, since their parents are in the main tables already.
+    let mut order: IndexSet<usize> =
+        tally.0.keys().copied().filter(|&top| top < layout.tables.len() && tally.has_edge(None, top)).collect();
     let mut next = 0;
     while let Some(&table) = order.get_index(next) {
         order.extend(
@@ -36,8 +38,8 @@ pub fn default_plan(layout: &mut Layout, tally: &Tally, foreign_keys: bool) -> P
 }
 
 /// The main table of an element type, with no rows to load.
-pub fn default_table(layout: &mut Layout, table: usize, foreign_keys: bool) -> TablePlan {
-    table_plan(layout, &layout.parents(), table, &Tally::default(), foreign_keys, Vec::new())
+pub fn default_table(layout: &mut Layout, table: usize) -> TablePlan {
+    table_plan(layout, &layout.parents(), table, &Tally::default(), false, Vec::new())
 }
 
 /// A route, and the index of its step whose row is the parent in the main tables.
@@ -74,30 +76,34 @@ fn table_plan(
         .map(|(name, each)| (name, layout.tables[each.table].columns[each.column].column_type));
     let columns: Vec<(String, ColumnType)> =
         system.clone().map(|(name, column_type, _)| (name.to_owned(), column_type)).chain(own).collect();
+    let staged = |selector: Selector| Source::Staged(selector, String::new());
     let input = |(route, host): Way| {
         let from = route.depth();
         let system = system.clone().map(|(name, ..)| match (name, host) {
-            ("_parent_id", Some(host)) => Source::Staged(Selector::system(host, "_id")),
+            ("_parent_id", Some(host)) => staged(Selector::system(host, "_id")),
             ("_parent_table", Some(host)) => Source::Constant(layout.tables[route.steps[host].table].main_name.clone()),
-            ("_parent_id" | "_parent_table", None) => Source::Null,
-            _ => Source::Staged(Selector::system(from, name)),
+            ("_parent_table", None) => Source::Null,
+            _ => staged(Selector::system(from, name)),
         });
         let own = folded.iter().map(|each| {
             let steps = each.route.iter().map(|&table| Step::to(table, false)).collect();
-            Source::Staged(Selector { from, steps, guard: Vec::new(), field: Field::Column(each.column) })
+            staged(Selector { from, steps, guard: Vec::new(), field: Field::Column(each.column) })
         });
-        Input { sources: system.chain(own).collect(), route }
+        Input { sources: system.chain(own).collect(), route, leaf: 0, parent: None, record: None, path: String::new() }
     };
     let mut spec = TableSpec::new(TableName::plain(&name), columns.clone());
     spec.indexes.extend((!hosts.is_empty()).then(|| vec!["_parent_id".to_owned()]));
     // Within a recursive table, rows do not go in parents first.
     if let ([parent], true) = (hosts.as_slice(), foreign_keys && !hosts.contains(&name)) {
-        spec.foreign_keys.push(("_parent_id".to_owned(), TableName::plain(parent)));
+        spec.foreign_keys.push(("_parent_id".to_owned(), TableName::plain(parent), "_id".to_owned()));
     }
     TablePlan {
-        spec,
+        name: spec.name.clone(),
+        owner: Owner::Ours(spec),
+        history: None,
+        is_referred_to: false,
         inputs: ways.into_iter().map(input).collect(),
-        columns: columns.into_iter().map(|(name, column_type)| ColumnPlan { name, column_type }).collect(),
+        columns: columns.into_iter().map(|(name, column_type)| ColumnPlan::new(&name, column_type)).collect(),
         mode: Mode::Copy { parents: hosts },
     }
 }

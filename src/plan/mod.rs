@@ -1,51 +1,224 @@
 //! What a merge does: which main tables it writes, from which staged rows, and how.
 //! The default plan and a written one come to the same shape, and one engine runs both.
 
+mod columns;
 mod default;
+mod existing;
+mod lookup;
+mod ownership;
+mod path;
+mod resolve;
 mod route;
+mod strategy;
+mod unmapped;
+mod watermark;
+mod written;
 
 pub use default::{default_plan, default_table};
+pub use existing::{Database, Existing, NoDatabase, UserTable};
+pub use lookup::Lookup;
 pub use route::{Field, Route, Selector, Step, Test};
+pub use unmapped::unmapped_paths;
+pub use watermark::{Level, Watermark};
+pub use written::{root_names, written_plan};
 
-use crate::db::{TableName, TableSpec};
-use crate::value::ColumnType;
+use crate::db::{StoredColumn, TableName, TableSpec};
+use crate::feed::{DeleteMissing, Meta};
+use crate::value::{ColumnType, Notation};
 
-/// Each table stands after those that it rests on.
 #[derive(Debug, Default)]
 pub struct Plan {
+    /// Each stands after those that it rests on.
     pub tables: Vec<TablePlan>,
+    /// The ways to the records that a problem sets aside.
+    pub records: Vec<Route>,
+    /// Warnings about paths that no file has had so far.
+    pub unmatched: Vec<String>,
+}
+
+impl Plan {
+    /// Whether it searches among the children of each staged row, which needs an index.
+    pub fn searches_children(&self) -> bool {
+        let in_tests = |tests: &[Test]| {
+            tests.iter().skip(1).any(|test| matches!(test, Test::Position(_)))
+                || tests.iter().any(|test| matches!(test, Test::Equals { child: Some(_), .. }))
+        };
+        let mut inputs = self.tables.iter().flat_map(|table| &table.inputs);
+        inputs.any(|input| {
+            input.route.steps.iter().any(|step| in_tests(&step.tests))
+                || input.sources.iter().flat_map(Source::selectors).any(Selector::needs_subquery)
+        })
+    }
 }
 
 #[derive(Debug)]
 pub struct TablePlan {
-    pub spec: TableSpec,
+    pub name: TableName,
+    pub owner: Owner,
     pub mode: Mode,
     pub columns: Vec<ColumnPlan>,
     /// Each place in the documents that rows come from, with a source for each column.
     pub inputs: Vec<Input>,
+    pub history: Option<TableSpec>,
+    /// A later table needs the ids of its rows.
+    pub is_referred_to: bool,
 }
 
+#[derive(Debug)]
+pub enum Owner {
+    /// Made and altered as need be.
+    Ours(TableSpec),
+    /// Filled as it stands.
+    User(UserTable),
+}
+
+/// Columns are given by their index in the table's plan.
 #[derive(Debug)]
 pub enum Mode {
     /// Appends the staged rows as they are, ids and all. `parents` are the tables that their parents can be in.
-    Copy { parents: Vec<String> },
+    Copy {
+        parents: Vec<String>,
+    },
+    Append(Increment),
+    Replace {
+        scope: Vec<usize>,
+    },
+    Upsert {
+        key: Vec<usize>,
+        version: Vec<usize>,
+        increment: Increment,
+    },
+    Dimension,
+    /// Matched by position if it has no key. `link` is the column that holds the parent's id in a user's table.
+    Child {
+        parent: usize,
+        key: Vec<usize>,
+        link: Option<usize>,
+    },
 }
 
-#[derive(Debug)]
+/// What a file says about the rows that it does not deliver.
+#[derive(Debug, Default)]
+pub struct Increment {
+    pub scope: Vec<usize>,
+    pub watermark: Option<Watermark>,
+    pub delete_missing: Option<DeleteMissing>,
+}
+
+impl TablePlan {
+    pub fn key(&self) -> &[usize] {
+        match &self.mode {
+            Mode::Upsert { key, .. } | Mode::Child { key, .. } => key,
+            _ => &[],
+        }
+    }
+
+    pub fn version(&self) -> &[usize] {
+        if let Mode::Upsert { version, .. } = &self.mode { version } else { &[] }
+    }
+
+    pub fn parent(&self) -> Option<usize> {
+        if let Mode::Child { parent, .. } = self.mode { Some(parent) } else { None }
+    }
+
+    fn increment(&self) -> Option<&Increment> {
+        if let Mode::Append(increment) | Mode::Upsert { increment, .. } = &self.mode { Some(increment) } else { None }
+    }
+
+    pub fn scope(&self) -> &[usize] {
+        if let Mode::Replace { scope } = &self.mode {
+            scope
+        } else {
+            self.increment().map_or(&[], |increment| &increment.scope)
+        }
+    }
+
+    pub fn watermark(&self) -> Option<&Watermark> {
+        self.increment()?.watermark.as_ref()
+    }
+
+    pub fn delete_missing(&self) -> Option<DeleteMissing> {
+        self.increment()?.delete_missing
+    }
+
+    pub fn user_table(&self) -> Option<&UserTable> {
+        if let Owner::User(table) = &self.owner { Some(table) } else { None }
+    }
+
+    /// The column that identifies a row. A user's table may have none.
+    pub fn id(&self) -> Option<StoredColumn> {
+        self.user_table().map_or(Some(StoredColumn::new("_id", ColumnType::BigInt)), |table| table.id().cloned())
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct ColumnPlan {
-    pub name: String,
-    pub column_type: ColumnType,
+    /// Its name, and what it holds.
+    pub stored: StoredColumn,
+    /// The type that the feed casts the value to first.
+    pub cast: Option<(ColumnType, Notation)>,
+    pub is_checksummed: bool,
 }
 
-#[derive(Debug)]
+impl ColumnPlan {
+    pub fn new(name: &str, column_type: ColumnType) -> Self {
+        Self { stored: StoredColumn::new(name, column_type), cast: None, is_checksummed: true }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.stored.name
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct Input {
     pub route: Route,
     pub sources: Vec<Source>,
+    /// Tells the rows apart from the route's own where they are simple children of those: 0, or one more than the child's column.
+    pub leaf: usize,
+    pub parent: Option<Link>,
+    /// The index of the route's step that is the record.
+    pub record: Option<usize>,
+    /// The element's path, for messages.
+    pub path: String,
 }
 
 #[derive(Debug, Clone)]
 pub enum Source {
     Null,
     Constant(String),
-    Staged(Selector),
+    Meta(Meta),
+    /// With its path, for messages.
+    Staged(Selector, String),
+    Reference(Link, String),
+    Lookup(Box<Lookup>),
+}
+
+/// Finds the row that an element became in an earlier table of the plan.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Link {
+    pub table: usize,
+    /// Gives the staged id, which with `leaf` identifies the element.
+    pub element: Selector,
+    pub leaf: usize,
+}
+
+impl Source {
+    /// All that it reads from staging.
+    pub fn selectors(&self) -> Vec<&Selector> {
+        match self {
+            Self::Staged(selector, _) | Self::Reference(Link { element: selector, .. }, _) => vec![selector],
+            Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.selectors()).collect(),
+            Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
+        }
+    }
+
+    /// Where its value stands in the document, if anywhere.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Staged(_, path) | Self::Reference(_, path) => Some(path),
+            Self::Lookup(lookup) => lookup.keys.iter().find_map(|(_, source)| source.path()),
+            Self::Null | Self::Constant(_) | Self::Meta(_) => None,
+        }
+    }
 }

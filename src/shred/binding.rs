@@ -48,6 +48,10 @@ impl<'a> Bindings<'a> {
         &self.bindings[binding]
     }
 
+    pub fn is_folded(&self, parent: usize, child: usize) -> bool {
+        self.layout.tables[parent].children.iter().any(|edge| edge.table == child && edge.folded == Some(true))
+    }
+
     pub fn root(&mut self, name: &Name, type_id: TypeId) -> Link {
         Link { row: self.layout.root(name).map(|table| self.bind(table, None, type_id)), column: None }
     }

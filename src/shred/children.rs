@@ -24,6 +24,8 @@ pub struct Children {
     matcher: Matcher,
     counts: Vec<u32>,
     last: usize,
+    /// A child has come too often, which leaves its companions out of place too.
+    is_overfull: bool,
     /// The first child that could not stand where it does.
     misplaced: Option<Box<Problem>>,
 }
@@ -33,7 +35,7 @@ impl Children {
         self.matcher.reset();
         self.counts.clear();
         self.counts.resize(content.children.len(), 0);
-        (self.last, self.misplaced) = (0, None);
+        (self.last, self.is_overfull, self.misplaced) = (0, false, None);
     }
 
     #[inline]
@@ -45,8 +47,13 @@ impl Children {
         path: &str,
         findings: &mut Findings<'_>,
     ) -> Match {
-        let by_local_name = || content.with_local_name(tag.local).first().copied().filter(|_| ignore_namespaces);
-        let named = content.find(tag.namespace, tag.local, self.last).or_else(by_local_name);
+        let named = content.find(tag.namespace, tag.local, self.last).or_else(|| {
+            let alike = if ignore_namespaces { content.with_local_name(tag.local) } else { &[] };
+            let comes_next = |&child: &usize| {
+                content.children[child].places.iter().any(|&(node, _)| self.matcher.allows(content, node))
+            };
+            alike.iter().copied().find(comes_next).or(alike.first().copied())
+        });
         if let Some(child) = named.filter(|_| self.misplaced.is_none())
             && let Some(place) =
                 self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))
@@ -66,7 +73,7 @@ impl Children {
             (Some(child), None) => return self.surplus(content, child, tag.position, path, findings),
             (None, None) => return Match::Unknown,
         };
-        if self.misplaced.is_none() {
+        if self.misplaced.is_none() && !(self.is_overfull && self.matcher.expected(content).is_empty()) {
             let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
             self.misplaced = Some(Box::new(Violation::new("order", message).at(tag.position, path)));
         }
@@ -97,6 +104,7 @@ impl Children {
                 format!("<{}> occurs too often; the XSD allows it {times}", declared.name.local),
             )
             .at(position, path);
+            self.is_overfull = true;
             // A column has room for one value.
             if declared.repeats() { findings.invalid(problem) } else { findings.problem(problem) }
         }
@@ -122,7 +130,9 @@ impl Children {
                 _ => format!("<{}> occurs {count} times; the XSD requires {}", child.name.local, child.occurs.min),
             };
             findings.invalid(Violation::new("minOccurs", message).at(position, path));
-            is_explained = true;
+            // The matcher still stands where the order broke.
+            is_explained |=
+                self.misplaced.is_none() || child.places.iter().any(|&(node, _)| self.matcher.allows(content, node));
         }
         match self.misplaced.take() {
             _ if is_explained => {}

@@ -14,6 +14,8 @@ pub struct Rejected {
     pub ordinal: u64,
     pub problems: Vec<Problem>,
     pub xml: String,
+    /// The row that the default plan would have made its parent.
+    pub parent_id: Option<i64>,
 }
 
 pub struct Findings<'a> {

@@ -10,4 +10,4 @@ mod validator;
 
 pub use batches::{Batch, Sink};
 pub use findings::Rejected;
-pub use shredder::{Shredded, Shredder};
+pub use shredder::{Outstanding, Shredded, Shredder};

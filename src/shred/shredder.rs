@@ -1,6 +1,7 @@
 //! Turns the events of a file into rows: one for each element that has a table, holding its simple children too.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use quick_xml::escape::partial_escape;
 
@@ -8,12 +9,13 @@ use super::batches::{Batches, Sink};
 use super::binding::{Bindings, Link, Slot};
 use super::findings::{Findings, Rejected};
 use super::validator::{Frame, Standing, Validator};
-use crate::feed::Settings;
+use crate::feed::{OnUnknown, Settings};
 use crate::layout::{Layout, SYSTEM_COLUMNS, Table, Tally};
-use crate::model::{Model, Name, Type};
+use crate::limits::Limits;
+use crate::model::{Content, Model, Name, Type};
 use crate::problem::{Problem, Problems, Violation, Warnings};
 use crate::value::{ColumnType, Converter, OpenRow, Value};
-use crate::xml::{self, Attribute, Context, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical};
+use crate::xml::{self, Attribute, Context, Fragment, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical};
 
 /// What came of one file.
 #[derive(Debug, Default)]
@@ -28,6 +30,9 @@ pub struct Shredded {
     pub ids: std::ops::Range<i64>,
 }
 
+/// The records that a retry loads: each one's ordinal, and its parent in the default plan.
+pub type Outstanding = BTreeMap<u64, Option<i64>>;
+
 /// Where an open element goes.
 #[derive(Debug, Clone, Copy, Default)]
 struct Target {
@@ -37,6 +42,8 @@ struct Target {
     /// All that it holds is one value.
     is_opaque: bool,
     is_record: bool,
+    /// The length of the nearest `_extra` when the element started.
+    extra_mark: usize,
 }
 
 #[derive(Default)]
@@ -88,6 +95,13 @@ impl Store<'_> {
         is_stored
     }
 
+    /// The id of the innermost open row that is not folded into its parent.
+    fn host_id(&self) -> Option<i64> {
+        let rows = &self.rows[..self.depth];
+        let unfolded = rows.windows(2).rev().find(|pair| !self.bindings.is_folded(pair[0].table, pair[1].table));
+        unfolded.map(|pair| &pair[1]).or(rows.first()).map(|row| row.id)
+    }
+
     fn add_extra(&mut self, pieces: &[&str]) {
         if let Some(row) = self.rows[..self.depth].last_mut() {
             row.extra.extend(pieces.iter().copied());
@@ -109,8 +123,8 @@ pub struct Shredder<'a> {
     rejected_records: u64,
     /// The open record has outgrown what can be held back, so some of its rows are sent.
     is_record_sent: bool,
-    /// The ordinals of the records to load, if not all.
-    only_records: Option<HashSet<u64>>,
+    problems_before_record: Problems,
+    only_records: Option<Outstanding>,
 }
 
 impl<'a> Shredder<'a> {
@@ -141,6 +155,7 @@ impl<'a> Shredder<'a> {
             records: 0,
             rejected_records: 0,
             is_record_sent: false,
+            problems_before_record: Problems::default(),
             only_records: None,
         }
     }
@@ -155,7 +170,7 @@ impl<'a> Shredder<'a> {
         &mut self,
         source: &Source,
         load_id: i64,
-        only_records: Option<HashSet<u64>>,
+        only_records: Option<Outstanding>,
     ) -> Result<Shredded, Stop> {
         (self.load_id, self.only_records) = (load_id, only_records);
         (self.depth, self.store.depth, self.first_id, self.records, self.rejected_records) = (0, 0, None, 0, 0);
@@ -210,14 +225,28 @@ impl<'a> Shredder<'a> {
         let is_linked = link.row.is_some() || link.column.is_some();
         let is_opaque = is_linked
             && frame.declaration.is_some_and(|element| self.validator.model.type_of(element.type_id).is_opaque);
-        Target { link, is_extra: is_shredded && !is_linked, is_opaque, is_record }
+        let extra_mark =
+            self.store.rows[..self.store.depth].last().filter(|_| link.row.is_none()).map_or(0, |row| row.extra.len());
+        Target { link, is_extra: is_shredded && !is_linked, is_opaque, is_record, extra_mark }
+    }
+
+    /// A retry under the default plan stages its records alone, each under the parent that was loaded the first time.
+    fn stages_records_only(&self) -> bool {
+        self.only_records.is_some() && !self.validator.settings.has_tables()
+    }
+
+    #[inline]
+    fn earlier_parent(&self) -> Option<Option<i64>> {
+        self.only_records.as_ref().filter(|_| self.stages_records_only())?.get(&self.records).copied()
     }
 
     #[inline]
     fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<(), Stop> {
+        let earlier = self.earlier_parent().filter(|_| self.frames[self.depth - 1].1.is_record);
         let store = &mut self.store;
         let table = store.bindings.get(binding).table;
-        let parent = store.rows[..store.depth].last().map(|parent| (parent.table, parent.id));
+        let parent =
+            store.rows[..store.depth].last().map(|parent| (parent.table, parent.id)).filter(|_| earlier.is_none());
         if store.rows.len() == store.depth {
             store.rows.push(Open::default());
         }
@@ -229,7 +258,7 @@ impl<'a> Shredder<'a> {
         let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
         let system = [
             row.id.into(),
-            parent.map(|(_, id)| id).into(),
+            earlier.unwrap_or(parent.map(|(_, id)| id)).into(),
             self.load_id.into(),
             i64::from(ordinal).into(),
             Value::count(tag.position.line),
@@ -281,15 +310,27 @@ impl<'a> Shredder<'a> {
         let has_text = || !lexical::is_blank(&frame.text);
         let is_linked = link.row.is_some() || link.column.is_some();
         let holds_elements = frame.typed.is_some_and(|(_, of_type)| of_type.content_model().is_some());
+        let limits = &self.options.limits;
+        // A space between two elements on one line is text; the white space that indents them is not.
+        let is_spaced = || !self.validator.model.is_inferred && !frame.text.is_empty() && !frame.text.contains('\n');
         let text = match simple {
             _ if frame.has_children
                 && is_linked
-                && (target.is_opaque || (holds_elements && simple.is_some() && has_text())) =>
+                && (target.is_opaque || (holds_elements && simple.is_some() && (has_text() || is_spaced()))) =>
             {
-                let Kept::Xml(xml) = kept else { return Err(locate(self.options.limits.value_too_long()).into()) };
-                Some(xml::standalone(xml.inner, &context.namespaces))
+                Some(stored_xml(kept, |xml| xml.inner, context, limits).map_err(locate)?)
             }
-            Some(_) if frame.has_children && holds_elements => None,
+            Some(_) if frame.has_children && (holds_elements || frame.text_runs == 0) => None,
+            // Undeclared elements cut the text into pieces, and those together are not a value that the file has.
+            Some(_) if frame.text_runs > 1 => {
+                if let (Some(row), Kept::Xml(_) | Kept::TooLong) =
+                    (self.store.rows[..self.store.depth].last_mut().filter(|_| is_linked), kept)
+                {
+                    row.extra.truncate(target.extra_mark);
+                    row.extra += &stored_xml(kept, |xml| xml.outer, context, limits).map_err(locate)?;
+                }
+                None
+            }
             Some(simple) => {
                 let preset = frame.declaration.and_then(|element| element.preset.as_ref());
                 let raw = preset.filter(|_| frame.text.is_empty()).map_or(frame.text.as_str(), |preset| &preset.text);
@@ -320,6 +361,7 @@ impl<'a> Shredder<'a> {
     /// Finishes the innermost row and returns its id.
     #[inline]
     fn close_row(&mut self, locate: &dyn Fn(Violation) -> Problem) -> i64 {
+        let is_left_out = self.stages_records_only() && self.validator.findings.record.is_none();
         let store = &mut self.store;
         store.depth -= 1;
         let row = &mut store.rows[store.depth];
@@ -328,17 +370,23 @@ impl<'a> Shredder<'a> {
             store.batches.note_filled(row.table, Table::EXTRA);
         }
         match store.converter.capacity.check_row(row.values.text_bytes()) {
-            Ok(()) if self.validator.findings.is_fatal => {}
+            Ok(()) if self.validator.findings.is_fatal || is_left_out => {}
             Ok(()) => store.batches.push(row.table, &row.values),
             Err(violation) => self.validator.findings.problem(locate(violation)),
         }
+        row.values.reset(0);
+        row.extra = String::new();
         row.id
     }
 
     /// Sets the record that ends aside if it has a problem. `id` is that of its row.
     fn close_record(&mut self, id: Option<i64>, context: &Context, kept: Kept<'_>) -> Result<(), Violation> {
         let problems = self.validator.findings.record.take().unwrap_or_default();
-        let is_wanted = self.only_records.as_ref().is_none_or(|wanted| wanted.contains(&self.records));
+        let is_wanted = self.only_records.as_ref().is_none_or(|wanted| wanted.contains_key(&self.records));
+        if !is_wanted {
+            // An earlier load has it, whatever this one makes of it.
+            self.validator.findings.problems = std::mem::take(&mut self.problems_before_record);
+        }
         if problems.is_empty() && is_wanted {
             return Ok(());
         }
@@ -346,12 +394,22 @@ impl<'a> Shredder<'a> {
             Violation::new("limit", "the record is too long to be set aside; the limit is that for one value")
                 .hint("--max-value-mib raises the limit")
         };
-        let (Kept::Xml(xml), false) = (kept, self.is_record_sent) else { return Err(too_long()) };
+        if self.is_record_sent {
+            return Err(too_long());
+        }
         id.into_iter().for_each(|id| self.store.batches.take_back(id));
         if is_wanted && !self.validator.findings.is_fatal {
-            let xml = xml::standalone(xml.outer, &context.namespaces).into_owned();
+            let xml =
+                stored_xml(kept, |xml| xml.outer, context, &self.options.limits).map_err(|_| too_long())?.into_owned();
             self.store.converter.capacity.check_row(xml.len())?;
-            self.store.batches.reject(Rejected { load_id: self.load_id, ordinal: self.records, problems, xml });
+            let parent_id = self.earlier_parent().unwrap_or_else(|| self.store.host_id());
+            self.store.batches.reject(Rejected {
+                load_id: self.load_id,
+                ordinal: self.records,
+                problems,
+                xml,
+                parent_id,
+            });
             self.rejected_records += 1;
         }
         Ok(())
@@ -380,6 +438,9 @@ impl Handler for Shredder<'_> {
             standing != Standing::Other && self.validator.settings.rejected_unit.as_ref() == Some(&context.path);
         if is_record {
             self.records += 1;
+            if self.only_records.as_ref().is_some_and(|wanted| !wanted.contains_key(&self.records)) {
+                self.problems_before_record = std::mem::take(&mut self.validator.findings.problems);
+            }
             (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
         }
         self.validator.open(&mut rest[0].0, declaration, process, tag, context);
@@ -397,7 +458,13 @@ impl Handler for Shredder<'_> {
         }
         let is_mixed = target.link.row.is_some()
             && typed.is_some_and(|(_, of_type)| of_type.content_model().is_some_and(|content| content.mixed));
-        Ok(if target.is_extra || target.is_opaque || is_record || is_mixed { Keep::Xml } else { Keep::Nothing })
+        let may_be_cut = self.validator.settings.on_unknown == OnUnknown::Keep
+            && typed.is_some_and(|(_, of_type)| matches!(of_type.content, Content::Simple(_)));
+        Ok(if target.is_extra || target.is_opaque || is_record || is_mixed || may_be_cut {
+            Keep::Xml
+        } else {
+            Keep::Nothing
+        })
     }
 
     #[inline]
@@ -414,8 +481,7 @@ impl Handler for Shredder<'_> {
         let (position, target) = (self.frames[self.depth].0.position, self.frames[self.depth].1);
         let locate = |violation: Violation| violation.at(position, &context.path);
         if target.is_extra && !target.is_record {
-            let Kept::Xml(xml) = kept else { return Err(locate(self.options.limits.value_too_long()).into()) };
-            self.store.add_extra(&[&xml::standalone(xml.outer, &context.namespaces)]);
+            self.store.add_extra(&[&stored_xml(kept, |xml| xml.outer, context, &self.options.limits).map_err(locate)?]);
         }
         let rows = &self.store.rows[..self.store.depth];
         if rows.last().is_some_and(|row| row.extra.len() > self.options.limits.value_bytes()) {
@@ -443,6 +509,17 @@ impl Handler for Shredder<'_> {
             in_record && self.store.batches.pending_bytes() > self.options.limits.value_bytes() + (32 << 20);
         if id.is_some() && (!in_record || self.is_record_sent) { self.store.batches.send_full() } else { Ok(()) }
     }
+}
+
+/// A part of an element's XML, made readable on its own.
+fn stored_xml<'k>(
+    kept: Kept<'k>,
+    part: fn(Fragment<'k>) -> &'k str,
+    context: &Context,
+    limits: &Limits,
+) -> Result<Cow<'k, str>, Violation> {
+    let Kept::Xml(xml) = kept else { return Err(limits.value_too_long()) };
+    xml::standalone(part(xml), &context.namespaces, limits.value_bytes()).ok_or_else(|| limits.value_too_long())
 }
 
 /// Keeps a row well within what [`OpenRow`] can address.

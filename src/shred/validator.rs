@@ -7,7 +7,7 @@ use super::findings::Findings;
 use crate::feed::Settings;
 use crate::model::{Block, Content, Element, Model, Name, Preset, Process, SimpleType, Type, TypeId};
 use crate::problem::{Position, Quoted, Violation, some_of, suggestion};
-use crate::value::{Capacity, Converter, parse_boolean};
+use crate::value::{Capacity, Converter, KEPT_BYTES, parse_boolean};
 use crate::xml::{Attribute, Context, Tag, lexical};
 
 /// How an element relates to its parent's type.
@@ -35,18 +35,39 @@ pub struct Frame<'a> {
     /// Whether `text` takes all the text, or only what is not white space between elements.
     takes_text: bool,
     pub text: String,
+    /// How many stretches of text with more than white space the children have left, and whether one is under way.
+    pub text_runs: usize,
+    in_run: bool,
     children: Children,
 }
 
 impl Frame<'_> {
     #[inline]
     pub fn add_text(&mut self, text: &str) {
-        // Mixed content with children is stored as XML, so its text need only be known to exist.
-        if self.takes_text || (self.typed.is_some() && !lexical::is_blank(text) && self.text.len() < 1 << 26) {
+        if !self.has_children && self.takes_text {
+            return self.text.push_str(text);
+        }
+        if !self.in_run && !lexical::is_blank(text) {
+            // Stretches of stray text stay apart.
+            self.text.extend((!self.takes_text && self.text_runs > 0).then_some('\n'));
+            (self.in_run, self.text_runs) = (true, self.text_runs + 1);
+        }
+        if self.typed.is_some() && (self.takes_text || self.in_run) && self.text.len() <= MOST_TEXT {
             self.text.push_str(text);
         }
     }
+
+    #[inline]
+    fn note_child(&mut self) {
+        if !std::mem::replace(&mut self.has_children, true) && self.takes_text {
+            self.text_runs = usize::from(!lexical::is_blank(&self.text));
+        }
+        self.in_run = false;
+    }
 }
+
+/// Past the highest limit for one value, so that text which is cut here is refused later.
+const MOST_TEXT: usize = 513 << 20;
 
 pub struct Validator<'a> {
     pub model: &'a Model,
@@ -73,7 +94,7 @@ impl<'a> Validator<'a> {
         let (model, loose) = (self.model, self.settings.ignore_namespaces);
         let global = || model.global_element(tag.namespace, tag.local, loose).map(|id| model.element(id));
         let Some(parent) = parent else { return (Standing::Root, global(), Process::Strict) };
-        parent.has_children = true;
+        parent.note_child();
         let Some((_, parent_type)) = parent.typed else { return (Standing::Other, None, Process::Skip) };
         let content = parent_type.content_model();
         match content
@@ -115,7 +136,8 @@ impl<'a> Validator<'a> {
         (frame.declaration, frame.position, frame.is_nil, frame.has_children) =
             (declaration, tag.position, false, false);
         frame.text.clear();
-        (frame.typed, frame.takes_text) = (None, false);
+        frame.text.shrink_to(KEPT_BYTES);
+        (frame.typed, frame.takes_text, frame.text_runs, frame.in_run) = (None, false, 0, false);
         if process == Process::Skip {
             return;
         }

@@ -126,7 +126,12 @@ impl Converter {
         }
     }
 
-    fn decimal<'a>(&self, text: &str, number: Decimal<'a>, column: ColumnType) -> Result<Value<'a>, Violation> {
+    pub(super) fn decimal<'a>(
+        &self,
+        text: &str,
+        number: Decimal<'a>,
+        column: ColumnType,
+    ) -> Result<Value<'a>, Violation> {
         let declared = match column {
             ColumnType::Decimal(precision, scale) => (precision.saturating_sub(scale), scale),
             ColumnType::Whole => (u32::MAX, 0),

@@ -1,17 +1,23 @@
 //! Typed values and column types: the one model that XML and all three engines are mapped to.
 
+mod cast;
+mod checksum;
 mod column_type;
 mod convert;
 mod decimal;
 mod rows;
+mod spool;
 pub mod time;
 
 use std::fmt;
 
+pub use cast::Notation;
+pub use checksum::Checksum;
 pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
 pub use decimal::Decimal;
-pub use rows::{OpenRow, Row, Rows};
+pub use rows::{KEPT_BYTES, OpenRow, Row, Rows};
+pub use spool::Spool;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value<'a> {

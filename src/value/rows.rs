@@ -2,6 +2,9 @@
 
 use super::{Decimal, Value};
 
+/// A buffer that is used again keeps at most this much room, so that one huge value does not hold on to its memory.
+pub const KEPT_BYTES: usize = 64 << 10;
+
 /// A value whose text or bytes, if any, are the range (start, length) of a buffer.
 #[derive(Debug, Clone, Copy)]
 enum Cell {
@@ -81,12 +84,17 @@ impl OpenRow {
         self.cells.clear();
         self.cells.resize(width, Cell::Null);
         self.buffers.text.clear();
+        self.buffers.text.shrink_to(KEPT_BYTES);
         self.buffers.bytes.clear();
     }
 
     #[inline]
     pub fn set(&mut self, column: usize, value: Value<'_>) {
         self.cells[column] = self.buffers.store(value);
+    }
+
+    pub fn view(&self) -> Row<'_> {
+        Row { cells: &self.cells, buffers: &self.buffers }
     }
 
     pub fn text_bytes(&self) -> usize {
@@ -154,6 +162,10 @@ impl Rows {
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator + Clone {
         self.cells.chunks_exact(self.width).map(|cells| Row { cells, buffers: &self.buffers })
+    }
+
+    pub fn row(&self, index: usize) -> Row<'_> {
+        Row { cells: &self.cells[index * self.width..][..self.width], buffers: &self.buffers }
     }
 
     pub fn first(&self) -> Option<Row<'_>> {

@@ -9,15 +9,16 @@ use quick_xml::events::{BytesStart, Event};
 use super::{Attribute, Namespaces, XSI_NAMESPACE};
 
 /// `xml` as written, with each top-level element declaring what it takes from `scope`.
-pub fn standalone<'a>(xml: &'a str, scope: &Namespaces) -> Cow<'a, str> {
+/// `None` if that makes it longer than `most` bytes.
+pub fn standalone<'a>(xml: &'a str, scope: &Namespaces, most: usize) -> Option<Cow<'a, str>> {
     if scope.is_empty() {
-        return Cow::Borrowed(xml);
+        return Some(Cow::Borrowed(xml));
     }
     let mut reader = quick_xml::Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     let mut out = String::with_capacity(xml.len());
     let (mut own, mut marks, mut used) = (Namespaces::default(), Vec::new(), BTreeSet::new());
-    loop {
+    while out.len() <= most {
         let start = reader.buffer_position() as usize;
         match reader.read_event() {
             Ok(Event::Start(tag)) => {
@@ -38,7 +39,7 @@ pub fn standalone<'a>(xml: &'a str, scope: &Namespaces) -> Cow<'a, str> {
             Ok(_) => {}
         }
     }
-    Cow::Owned(out)
+    (out.len() <= most).then_some(Cow::Owned(out))
 }
 
 /// Adds to `used` the prefixes in `tag` that nothing within the fragment declares.

@@ -128,6 +128,12 @@ impl<'a, H: Handler> Document<'a, H> {
             Event::Empty(tag) => self.start(tag, "/>", position()).and_then(|()| self.end(&[])),
             Event::End(name) => self.end(&["</", name, ">"]),
             Event::Text(text) if !self.open.is_empty() => {
+                if let Some(index) = text.as_bytes().contains(&b'>').then(|| text.find("]]>")).flatten() {
+                    return Err(self.stop(
+                        malformed("\"]]>\" in text must be written ]]&gt;"),
+                        position().after(&text.as_bytes()[..index]),
+                    ));
+                }
                 self.capture.write(&[text]);
                 self.text(text)
             }
@@ -150,6 +156,9 @@ impl<'a, H: Handler> Document<'a, H> {
                 return self.text(text);
             }
             Event::GeneralRef(name) => return self.reference(name, position),
+            Event::Comment(text) if text.contains("--") || text.ends_with('-') => {
+                malformed("a comment cannot hold \"--\"")
+            }
             Event::Comment(text) => {
                 self.capture.write(&["<!--", text, "-->"]);
                 return Ok(());
@@ -207,6 +216,9 @@ impl<'a, H: Handler> Document<'a, H> {
         self.entities.budget.document_bytes = self.context.offset + raw.len();
         if let Err((violation, offset)) = self.attributes.read(raw, &mut self.entities, &mut self.context.namespaces) {
             return Err(self.stop(violation, position_in(position, raw, offset)));
+        }
+        if self.attributes.len() > self.limits.columns {
+            return Err(self.stop(self.limits.too_many_columns(local), position));
         }
         if self.attributes.longest_value().max(self.context.path.len()) > self.limits.value_bytes() {
             return Err(self.limits.value_too_long().at(position, "").into());

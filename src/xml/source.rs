@@ -142,7 +142,12 @@ impl Source {
     /// The members of a zip archive that are not read because they are not XML files.
     pub fn other_members(&self) -> Vec<String> {
         let names = self.reader().ok().and_then(|reader| Some(member_names(&ZipArchive::new(reader).ok()?)));
-        let is_other = |name: &String| is_wanted(base_name(name), &[""]) && !name.ends_with('/') && !is_document(name);
+        let is_other = |name: &String| {
+            !base_name(name).starts_with("._")
+                && base_name(name) != ".DS_Store"
+                && !name.ends_with('/')
+                && !is_document(name)
+        };
         names.into_iter().flatten().filter(is_other).collect()
     }
 
@@ -198,7 +203,31 @@ fn member_names(archive: &ZipArchive<impl Seekable>) -> Vec<String> {
     archive.file_names().map(|name| name.map(String::from).unwrap_or_default()).collect()
 }
 
-fn each_member(reader: impl Seekable, visit: &mut Visitor<'_>) -> Result<(), Stop> {
+/// The entries in a zip archive's central directory. The zip crate keeps only the last of each name.
+fn count_entries(reader: &mut impl Seekable, directory: u64) -> io::Result<usize> {
+    let (mut header, mut count) = ([0_u8; 46], 0);
+    reader.seek(io::SeekFrom::Start(directory))?;
+    while reader.read_exact(&mut header).is_ok() && header.starts_with(b"PK\x01\x02") {
+        // The lengths of the name, the extra field and the comment.
+        reader.seek_relative(
+            header[28..34].chunks(2).map(|length| i64::from(length[0]) + (i64::from(length[1]) << 8)).sum(),
+        )?;
+        count += 1;
+    }
+    Ok(count)
+}
+
+fn each_member(mut reader: impl Seekable, visit: &mut Visitor<'_>) -> Result<(), Stop> {
+    let archive = ZipArchive::new(&mut reader).map_err(unreadable)?;
+    let (names, directory) = (archive.len(), archive.central_directory_start());
+    if count_entries(&mut reader, directory).map_err(unreadable)? > names {
+        return Err(Violation::new(
+            "read",
+            "the archive holds two members with one name, of which only one could be read",
+        )
+        .of_file()
+        .into());
+    }
     let mut archive = ZipArchive::new(reader).map_err(unreadable)?;
     let mut members: Vec<(usize, String)> =
         member_names(&archive).into_iter().enumerate().filter(|(_, name)| is_document(name)).collect();

@@ -193,6 +193,10 @@ impl AttributeList {
             .map(|entry| (&self.text[entry.name.clone()], &self.text[entry.value.clone()]))
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn longest_value(&self) -> usize {
         self.entries.iter().map(|entry| entry.value.len()).max().unwrap_or(0)
     }

@@ -61,7 +61,7 @@ impl<'a> Compiler<'a> {
         Ok(id)
     }
 
-    /// The elements that may stand where `head` is declared.
+    /// The elements that may stand where `head` is declared. Abstract ones are among them, so that one is reported as such.
     pub fn substitutes(&self, head: ElementId) -> Vec<(Name, ElementId)> {
         let declared = self.model.element(head);
         let mut group = vec![head];
@@ -71,9 +71,8 @@ impl<'a> Compiler<'a> {
             next += 1;
         }
         let members = group.into_iter().map(|id| (self.model.element(id), id));
-        let allowed = members.filter(|(member, _)| {
-            !member.is_abstract && self.model.derives(member.type_id, declared.type_id, declared.block)
-        });
+        let allowed =
+            members.filter(|(member, _)| self.model.derives(member.type_id, declared.type_id, declared.block));
         allowed.map(|(member, id)| (member.name.clone(), id)).collect()
     }
 

@@ -1,0 +1,221 @@
+//! Removes the stored rows that a load replaces or no longer has, and guards against a file that would wipe a table.
+//!
+//! A DELETE takes no alias on every engine, so the conditions here name the table in full.
+
+use std::collections::HashMap;
+
+use super::fill::Filled;
+use super::history;
+use super::pass::Pass;
+use super::target::{State, Target, work_column};
+use crate::db::{Db, Table, quote};
+use crate::error::Result;
+use crate::feed::DeleteMissing;
+use crate::plan::Mode;
+use crate::problem::{Quoted, Violation};
+use crate::value::{ColumnType, Value};
+
+/// From this size on, losing over half of the rows needs `--allow-mass-delete`.
+const LARGE: u64 = 1000;
+
+/// How many live rows each scope has, by the scope's number.
+pub type Sizes = HashMap<i64, u64>;
+
+/// Returns the sizes of the scopes from before, if there is to be a check on them.
+pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled) -> Result<Option<Sizes>> {
+    let (job, target) = (pass.job, &pass.job.targets[index]);
+    history::seed(db, job, target)?;
+    let conditions = match (&target.plan.mode, target.plan.delete_missing()) {
+        (Mode::Replace { .. }, _) => vec![in_scope(target, filled)],
+        (Mode::Child { parent, .. }, _) => return delete_children(db, pass, index, *parent).map(|()| None),
+        (Mode::Append(_), _) if job.load.repeat_of.is_some() => return Ok(None),
+        (_, Some(how)) if pass.deletes_missing => {
+            let live = (how == DeleteMissing::Soft).then(|| format!("{} IS NULL", own(target, "_deleted_at")));
+            [in_scope(target, filled), is_undelivered(target)].into_iter().chain(live).collect()
+        }
+        _ => return Ok(None),
+    };
+    let condition = conditions.join("\n  AND ");
+    if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_none() {
+        return Ok(None);
+    }
+    let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled)).transpose()?;
+    pass.has_deleted_missing |= target.plan.delete_missing().is_some();
+    if target.plan.delete_missing() == Some(DeleteMissing::Soft) {
+        history::close(db, job, target, &ids_where(target, &condition))?;
+        let load = if target.is_users() { String::new() } else { format!(", _load_id = {}", job.load.id) };
+        let now = target.table.column("_deleted_at").map_or(job.now, |column| column.floor(job.now));
+        let sql = format!(
+            "UPDATE {} SET _deleted_at = {}{load}\nWHERE {condition}",
+            target.name(),
+            db.literal(Value::Timestamp(now))
+        );
+        pass.counts(&target.plan.name).deleted += db.execute(&sql)?;
+    } else {
+        delete(db, pass, index, &condition)?;
+    }
+    Ok(sizes)
+}
+
+/// Under each delivered parent, a child table's rows become exactly those delivered.
+fn delete_children(db: &mut Db, pass: &mut Pass<'_>, index: usize, parent: usize) -> Result<()> {
+    let (target, parents) = (&pass.job.targets[index], &pass.job.targets[parent]);
+    // Where a record lies below the parent, one that was set aside must not be taken for a missing child.
+    let has_own_records =
+        target.plan.inputs.iter().any(|input| input.record > input.parent.as_ref().map(|parent| parent.element.from));
+    let Some(link) =
+        target.link.as_ref().filter(|_| pass.tallies[parent].matched() > 0 && !(pass.is_partial && has_own_records))
+    else {
+        return Ok(());
+    };
+    let delivered = format!(
+        "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
+        target.dialect.write("_target", link),
+        parents.state.joined("p"),
+        State::Update,
+        State::Moved
+    );
+    let condition = format!("{} IN ({delivered})\n  AND {}", own(target, &link.name), is_undelivered(target));
+    if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_some() {
+        delete(db, pass, index, &condition)
+    } else {
+        Ok(())
+    }
+}
+
+/// Deletes rows, their descendants first.
+fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Result<()> {
+    let (job, target) = (pass.job, &pass.job.targets[index]);
+    let ids = ids_where(target, condition);
+    for (child, children) in job.targets.iter().enumerate().filter(|(_, other)| other.plan.parent() == Some(index)) {
+        let Some(link) = &children.link else { continue };
+        history::seed(db, job, children)?;
+        delete(db, pass, child, &format!("{} IN ({ids})", target.dialect.read(&own(children, &link.name), link)))?;
+    }
+    history::close(db, job, target, &ids)?;
+    pass.counts(&target.plan.name).deleted +=
+        db.execute(&format!("DELETE FROM {} WHERE {condition}", target.name()))?;
+    for part in &target.table.parts[1..] {
+        let name = part.name.sql();
+        db.execute(&format!(
+            "DELETE FROM {name} WHERE NOT EXISTS (SELECT 1 FROM {} AS m WHERE m._id = {name}._id)",
+            target.name()
+        ))?;
+    }
+    Ok(())
+}
+
+fn ids_where(target: &Target<'_>, condition: &str) -> String {
+    let id = target.id.as_ref().map_or("NULL".to_owned(), |id| target.dialect.read(&own(target, &id.name), id));
+    format!("SELECT {id} FROM {} WHERE {condition}", target.name())
+}
+
+/// A column of the row that a condition is about.
+fn own(target: &Target<'_>, column: &str) -> String {
+    match target.table.find(column) {
+        Some((part @ 1.., _)) => format!(
+            "(SELECT {} FROM {} AS x WHERE x._id = {}._id)",
+            quote(column),
+            target.table.parts[part].name.sql(),
+            target.name()
+        ),
+        _ => format!("{}.{}", target.name(), quote(column)),
+    }
+}
+
+fn is_undelivered(target: &Target<'_>) -> String {
+    let (state, work, superseded) = (target.state.joined("s"), target.work.joined("w"), State::Superseded);
+    match &target.id {
+        Some(id) => format!(
+            "NOT EXISTS (SELECT 1 FROM {state} WHERE s._target = {} AND s._state <> {superseded})",
+            target.dialect.read(&own(target, &id.name), id)
+        ),
+        None if target.plan.key().is_empty() => "1 = 1".to_owned(),
+        None => format!(
+            "NOT EXISTS (SELECT 1 FROM {work} WHERE {} AND w._skip <> {superseded})",
+            target.has_key(|name| own(target, name), |index| target.delivered(index))
+        ),
+    }
+}
+
+/// That a stored row has the values of the delivered scope `d`.
+fn has_scope(target: &Target<'_>, filled: &Filled) -> Vec<String> {
+    let matches = target.plan.scope().iter().map(|&index| {
+        let (stored, ours) = (own(target, &target.columns[index].name), target.scopes.at("d", &work_column(index)));
+        let equal = target.equals(&stored, &ours, &target.columns[index]);
+        // A plain equality joins much faster, so NULL is allowed for only where it occurs.
+        if filled.scopes_with_null.contains(&index) {
+            format!("({equal} OR {stored} IS NULL AND {ours} IS NULL)")
+        } else {
+            equal
+        }
+    });
+    matches.chain(["1 = 1".to_owned()]).collect()
+}
+
+fn in_scope(target: &Target<'_>, filled: &Filled) -> String {
+    let mut conditions = has_scope(target, filled);
+    let level = target.plan.watermark().map(|watermark| target.first_of(&watermark.columns, |name| own(target, name)));
+    conditions.extend(level.map(|level| format!("(d._floor IS NULL OR {level} >= d._floor)")));
+    match conditions.as_slice() {
+        [always] => always.clone(),
+        _ => format!("EXISTS (SELECT 1 FROM {} WHERE {})", target.scopes.joined("d"), conditions.join(" AND ")),
+    }
+}
+
+fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Sizes> {
+    let mut conditions = has_scope(target, filled);
+    conditions.extend(target.marks_deletion().then(|| format!("{} IS NULL", own(target, "_deleted_at"))));
+    let sql = format!(
+        "SELECT d._id, count(*) FROM {} JOIN {} ON {} GROUP BY d._id",
+        target.scopes.joined("d"),
+        target.name(),
+        conditions.join(" AND ")
+    );
+    let mut sizes = Sizes::new();
+    db.query(&sql, &[ColumnType::BigInt; 2], &mut |page| {
+        sizes.extend(page.iter().map(|row| (row.integer(0), row.count(1))));
+        Ok(())
+    })?;
+    Ok(sizes)
+}
+
+pub fn check_mass_delete(
+    db: &mut Db,
+    pass: &mut Pass<'_>,
+    target: &Target<'_>,
+    filled: &Filled,
+    before: Sizes,
+) -> Result<()> {
+    let after = sizes(db, target, filled)?;
+    let changes = before.into_iter().map(|(scope, before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
+    let Some((scope, before, after)) =
+        changes.filter(|&(_, before, after)| after == 0 || (before >= LARGE && after * 2 < before)).min()
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "the load would leave {after} of the {before} rows in {}{}",
+        target.plan.name,
+        describe(db, target, &target.scopes, scope)?
+    );
+    pass.mass_delete
+        .get_or_insert(Violation::new("massDelete", message).hint("--allow-mass-delete loads it all the same"));
+    Ok(())
+}
+
+/// ` where vendor = "A"`, or nothing for a table with no scope.
+fn describe(db: &mut Db, target: &Target<'_>, scopes: &Table, scope: i64) -> Result<String> {
+    let mut parts = Vec::new();
+    for &index in target.plan.scope() {
+        let sql =
+            format!("SELECT {} FROM {} WHERE d._id = {scope}", scopes.at("d", &work_column(index)), scopes.joined("d"));
+        let value = db
+            .fetch(&sql, &[target.columns[index].column_type])?
+            .first()
+            .map(|row| row.get(0).to_string())
+            .unwrap_or_default();
+        parts.push(format!("{} = {}", target.columns[index].name, Quoted(&value)));
+    }
+    Ok(if parts.is_empty() { String::new() } else { format!(" where {}", parts.join(" and ")) })
+}

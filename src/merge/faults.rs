@@ -1,0 +1,130 @@
+//! The problems that a merge finds, and the records that they set aside.
+
+use std::collections::HashMap;
+
+use super::pass::Job;
+use super::select::Select;
+use crate::db::Db;
+use crate::error::Result;
+use crate::ledger::Load;
+use crate::ledger::rejects::{self, NewRejects};
+use crate::problem::{Position, Problem, Problems, Violation};
+use crate::value::{ColumnType, Rows, Spool, Value};
+
+const REASON_WIDTH: usize = 4;
+
+pub struct Faults {
+    /// Those of phase 1 too.
+    pub problems: Problems,
+    pub is_fatal: bool,
+    had_rejects: bool,
+    /// The staged id of each record that is set aside, and later its ordinal.
+    rejected: HashMap<i64, u64>,
+    known_before_pass: usize,
+    /// Each record's id, and the line, path and message of its first problem.
+    reasons: Spool,
+    latest_reasons: Rows,
+}
+
+impl Faults {
+    pub fn new(load: &Load) -> Self {
+        Self {
+            problems: load.problems.clone(),
+            is_fatal: false,
+            had_rejects: load.rejected_records > 0,
+            rejected: HashMap::new(),
+            known_before_pass: 0,
+            reasons: Spool::new(REASON_WIDTH),
+            latest_reasons: Rows::new(REASON_WIDTH),
+        }
+    }
+
+    pub fn start_pass(&mut self) {
+        self.known_before_pass = self.rejected.len();
+    }
+
+    /// Whether the current pass has found something, and so must be rolled back.
+    pub fn spoils_pass(&self) -> bool {
+        self.is_fatal || self.rejected.len() > self.known_before_pass
+    }
+
+    pub fn has_rejects(&self) -> bool {
+        self.had_rejects || !self.rejected.is_empty()
+    }
+
+    #[inline]
+    pub fn is_rejected(&self, record: Option<i64>) -> bool {
+        !self.rejected.is_empty() && record.is_some_and(|record| self.rejected.contains_key(&record))
+    }
+
+    pub fn refuse(&mut self, problem: Problem) {
+        self.is_fatal = true;
+        self.problems.push_last(problem);
+    }
+
+    /// A problem in the staged row on `line`, within the record with this staged id if it is in one.
+    #[cold]
+    pub fn report(&mut self, violation: Violation, line: u64, path: &str, record: Option<i64>) -> Result<()> {
+        match record {
+            None => self.is_fatal = true,
+            Some(record) if self.rejected.insert(record, 0).is_none() => {
+                self.latest_reasons.push_row(&[
+                    record.into(),
+                    Value::count(line),
+                    path.into(),
+                    violation.message.as_str().into(),
+                ]);
+            }
+            Some(_) => {}
+        }
+        self.problems.push(violation.at(Position { line, column: 0 }, path));
+        if self.latest_reasons.len() >= 5000 { self.reasons.push(self.latest_reasons.take()) } else { Ok(()) }
+    }
+
+    /// Enters the rejected records in the ledger, and returns how many they are.
+    pub fn save_rejects(&mut self, db: &mut Db, job: &Job<'_>) -> Result<u64> {
+        if self.rejected.is_empty() {
+            return Ok(0);
+        }
+        self.number_records(db, job)?;
+        let mut reasons = std::mem::replace(&mut self.reasons, Spool::new(REASON_WIDTH));
+        reasons.push(self.latest_reasons.take())?;
+        reasons.drain(|page| {
+            let mut rejects = NewRejects::new();
+            for row in page.iter() {
+                let problem =
+                    Violation::new("", row.text(3)).at(Position { line: row.count(1), column: 0 }, row.text(2));
+                rejects.push(
+                    job.load.id,
+                    self.rejected.get(&row.integer(0)).copied().unwrap_or(0),
+                    &[problem],
+                    None,
+                    None,
+                );
+            }
+            rejects.save(db)
+        })?;
+        Ok(self.rejected.len() as u64)
+    }
+
+    /// The staged records are the file's, in order, less those that phase 1 set aside or a retry left out.
+    fn number_records(&mut self, db: &mut Db, job: &Job<'_>) -> Result<()> {
+        let unstaged = rejects::ordinals(db, job.load.id)?;
+        let candidates: Box<dyn Iterator<Item = u64>> = match job.load.retry_of {
+            Some(_) => Box::new(rejects::outstanding(db, job.load)?.into_keys()),
+            None => Box::new(1_u64..),
+        };
+        let mut ordinals = candidates.filter(|ordinal| unstaged.binary_search(ordinal).is_err());
+        let selects =
+            job.plan.records.iter().filter_map(|route| Some((route.depth(), Select::new(job.staged, route)?)));
+        let queries: Vec<String> =
+            selects.map(|(depth, mut select)| format!("SELECT {} {}", select.id(depth), select.source())).collect();
+        db.expect_indexes(job.staged.is_indexed)?;
+        db.query(&format!("{}\nORDER BY 1", queries.join("\nUNION ALL ")), &[ColumnType::BigInt], &mut |page| {
+            for (row, ordinal) in page.iter().zip(ordinals.by_ref()) {
+                self.rejected.entry(row.integer(0)).and_modify(|unknown| *unknown = ordinal);
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! One attempt at merging a load, table by table, within a transaction.
+
+use super::classify::{Tallied, classify};
+use super::faults::Faults;
+use super::target::{State, Target};
+use super::{Counts, Merged, Staged, apply, constraints, copy, delete, fill, refusal};
+use crate::db::Db;
+use crate::error::Result;
+use crate::evolve;
+use crate::feed::Settings;
+use crate::ledger::{Feed, Load, watermarks};
+use crate::plan::{Mode, Plan};
+use crate::problem::Violation;
+
+/// Up to this many delivered rows, looking each one up beats reading a whole table.
+const FEW_ROWS: u64 = 5000;
+
+/// What stays the same from pass to pass.
+pub struct Job<'a> {
+    pub feed: &'a Feed,
+    pub plan: &'a Plan,
+    pub settings: &'a Settings,
+    pub staged: &'a Staged<'a>,
+    pub targets: &'a [Target<'a>],
+    pub load: &'a Load,
+    /// The load's time.
+    pub now: i64,
+}
+
+pub struct Pass<'a> {
+    pub job: &'a Job<'a>,
+    pub faults: &'a mut Faults,
+    pub merged: Merged,
+    /// The file can be taken for a full snapshot.
+    pub deletes_missing: bool,
+    pub has_deleted_missing: bool,
+    /// Some records of the file are not being loaded.
+    pub is_partial: bool,
+    /// A refusal that holds only if the pass turns out to be the last.
+    pub mass_delete: Option<Violation>,
+    /// The states in each table so far.
+    pub tallies: Vec<Tallied>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(job: &'a Job<'a>, faults: &'a mut Faults, deletes_missing: bool) -> Self {
+        faults.start_pass();
+        let is_partial = faults.has_rejects() || job.load.retry_of.is_some();
+        let merged = Merged {
+            tables: job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect(),
+            ..Merged::default()
+        };
+        let deletes_missing = deletes_missing && !is_partial;
+        Self {
+            job,
+            faults,
+            merged,
+            deletes_missing,
+            has_deleted_missing: false,
+            is_partial,
+            mass_delete: None,
+            tallies: Vec::new(),
+        }
+    }
+
+    pub fn counts(&mut self, table: &impl ToString) -> &mut Counts {
+        self.merged.tables.entry(table.to_string()).or_default()
+    }
+
+    pub fn run(&mut self, db: &mut Db) -> Result<()> {
+        let replaced = self.job.plan.tables.iter().find(|table| matches!(table.mode, Mode::Replace { .. }));
+        if let Some(table) = replaced.filter(|_| self.is_partial) {
+            let message =
+                format!("{} is replaced by each file, so it cannot take one with records set aside", table.name);
+            self.faults.refuse(refusal(Violation::new("replace", message)));
+            return Ok(());
+        }
+        for (index, target) in self.job.targets.iter().enumerate() {
+            db.expect_indexes(self.job.staged.is_indexed)?;
+            if let Mode::Copy { parents } = &target.plan.mode {
+                *self.counts(&target.plan.name) = copy::copy(db, self.job.staged, target.plan, &target.table)?;
+                if self.job.load.retry_of.is_some() {
+                    evolve::fill_parent_tables(db, &target.table, parents)?;
+                }
+            } else if !self.change(db, index)? {
+                return Ok(());
+            }
+            if db.dialect.has_transactional_ddl() && !self.faults.spoils_pass() {
+                target.ensure_indexes(db)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out a table's change set and applies it. `false` if it cannot be applied.
+    fn change(&mut self, db: &mut Db, index: usize) -> Result<bool> {
+        let (job, target) = (self.job, &self.job.targets[index]);
+        let filled = fill::fill(db, self, target)?;
+        db.expect_indexes(filled.rows <= FEW_ROWS)?;
+        let tallied = classify(db, job, target, &filled)?;
+        self.tallies.push(tallied);
+        self.deletes_missing &= tallied.of(State::Older) == 0;
+        if tallied.total() > filled.rows {
+            return constraints::report_ambiguous(db, self, target).map(|()| false);
+        }
+        let sizes = delete::delete_undelivered(db, self, index, &filled)?;
+        if !constraints::check(db, self, target, tallied)? {
+            return Ok(false);
+        }
+        apply::apply(db, job, target, &filled, tallied)?;
+        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, &filled, before))?;
+        if !self.is_partial {
+            watermarks::save(db, job.feed.id, &target.plan.name, job.load.id, &filled.marks)?;
+        }
+        *self.counts(&target.plan.name) += tallied.counts();
+        Ok(true)
+    }
+
+    /// The counts, and whether the pass stands. If not, `deletes_missing` is set for the next.
+    pub fn conclude(self, deletes_missing: &mut bool) -> (Merged, bool) {
+        *deletes_missing = self.deletes_missing;
+        let is_final = !self.faults.spoils_pass() && (self.deletes_missing || !self.has_deleted_missing);
+        if let Some(violation) = self.mass_delete.filter(|_| is_final) {
+            self.faults.refuse(refusal(violation));
+        }
+        (self.merged, is_final)
+    }
+}

@@ -1,0 +1,145 @@
+//! The scopes that a load delivers, and the watermark of each.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::pass::Job;
+use super::target::{Target, work_column};
+use crate::db::Db;
+use crate::error::Result;
+use crate::ledger::watermarks;
+use crate::plan::Level;
+use crate::problem::{Quoted, Violation};
+use crate::value::{Checksum, Row, Rows, Value};
+
+/// A scope that is written twice does no harm, so the memory of those written may be short.
+const MOST_REMEMBERED: usize = 100_000;
+
+struct Mark {
+    description: String,
+    stored: Option<Level>,
+    floor: Option<Level>,
+    highest: Option<Level>,
+}
+
+pub struct Scopes<'a> {
+    job: &'a Job<'a>,
+    target: &'a Target<'a>,
+    /// The scope's columns in the order of a checksum.
+    columns: Vec<usize>,
+    checksum: Checksum,
+    stored_marks: HashMap<String, String>,
+    marks: IndexMap<[u8; 32], Mark>,
+    written: HashSet<[u8; 32]>,
+    count: i64,
+    pending: Rows,
+    /// The columns in which a delivered scope has NULL.
+    pub with_null: HashSet<usize>,
+    /// The lowest watermark value of a row that is not stale.
+    pub lowest: Option<Level>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(db: &mut Db, job: &'a Job<'a>, target: &'a Target<'a>) -> Result<Self> {
+        let plan = target.plan;
+        Ok(Self {
+            job,
+            target,
+            columns: target.by_name(plan.scope().to_vec()),
+            checksum: Checksum::default(),
+            stored_marks: if plan.watermark().is_some() {
+                watermarks::of_table(db, job.feed.id, &plan.name)?
+            } else {
+                HashMap::new()
+            },
+            marks: IndexMap::new(),
+            written: HashSet::new(),
+            count: 0,
+            pending: Rows::new(2 + plan.scope().len()),
+            with_null: HashSet::new(),
+            lowest: None,
+        })
+    }
+
+    /// Notes the scope of a row of mapped values, and returns its checksum.
+    pub fn note(&mut self, values: Row<'_>) -> [u8; 32] {
+        let (plan, converter) = (self.target.plan, self.job.staged.converter);
+        let named = || self.columns.iter().map(|&index| (plan.columns[index].name(), values.get(index)));
+        let scope = self.checksum.of(named());
+        if let Some(watermark) = plan.watermark() {
+            self.marks.entry(scope).or_insert_with(|| {
+                let stored = self
+                    .stored_marks
+                    .get(&Value::Bytes(&scope).to_string())
+                    .and_then(|mark| watermark.level(mark, converter).ok());
+                // The records that a retry loads were fresh when they first came.
+                let floor = watermark.floor(stored.filter(|_| self.job.load.retry_of.is_none()));
+                let description = named().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ");
+                Mark { description, stored, floor, highest: None }
+            });
+        }
+        if !self.target.scopes.parts.is_empty() && self.written.insert(scope) {
+            self.count += 1;
+            let floor = plan
+                .watermark()
+                .and_then(|watermark| Some((watermark.text(self.marks.get(&scope)?.floor?), watermark.floor_type())));
+            let floor =
+                floor.as_ref().and_then(|(text, floor_type)| converter.convert(text, *floor_type, &mut None).ok());
+            self.pending.push_row(&[self.count.into(), floor.into()]);
+            plan.scope().iter().for_each(|&index| self.pending.push(values.get(index)));
+            self.with_null.extend(plan.scope().iter().filter(|&&index| values.get(index).is_null()));
+        }
+        scope
+    }
+
+    /// Whether a row is before its scope's window. Otherwise it may raise the mark.
+    pub fn is_stale(&mut self, scope: [u8; 32], values: Row<'_>) -> Result<bool, Violation> {
+        let (Some(watermark), Some(mark)) = (self.target.plan.watermark(), self.marks.get_mut(&scope)) else {
+            return Ok(false);
+        };
+        let value = watermark.columns.iter().map(|&index| values.get(index)).find(|value| !value.is_null());
+        let wrong = |reason: &str| {
+            let names: Vec<&str> =
+                watermark.columns.iter().map(|&index| self.target.plan.columns[index].name()).collect();
+            let shown = value.map_or(String::new(), |value| format!(" {}", Quoted(&value.to_string())));
+            Violation::new("watermark", format!("the watermark {}{shown} {reason}", names.join(" or ")))
+        };
+        let level = Level::of(value.ok_or_else(|| wrong("has no value"))?)
+            .ok_or_else(|| wrong("has more than 29 digits before the point or 9 after it"))?;
+        if watermark.is_time() && level.is_far_ahead_of(self.job.now) {
+            return Err(wrong("is more than a day ahead, and would make all later rows stale"));
+        }
+        if Some(level) < mark.floor {
+            return Ok(true);
+        }
+        mark.highest = mark.highest.max(Some(level));
+        self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
+        Ok(false)
+    }
+
+    pub fn flush(&mut self, db: &mut Db) -> Result<()> {
+        if self.written.len() > MOST_REMEMBERED {
+            self.written.clear();
+        }
+        let names: Vec<String> = ["_id", "_floor"]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(self.target.plan.scope().iter().map(|&index| work_column(index)))
+            .collect();
+        db.insert(&self.target.scopes, &names, &self.pending.take())
+    }
+
+    /// The marks that have risen, as the ledger takes them.
+    pub fn risen_marks(&self) -> Vec<[String; 3]> {
+        let risen = self.marks.iter().filter(|(_, mark)| mark.highest > mark.stored);
+        let entry = |(scope, mark): (&[u8; 32], &Mark)| {
+            Some([
+                Value::Bytes(scope).to_string(),
+                mark.description.clone(),
+                self.target.plan.watermark()?.text(mark.highest?),
+            ])
+        };
+        risen.filter_map(entry).collect()
+    }
+}

@@ -1,0 +1,346 @@
+//! A main table made ready for a merge, and the scratch tables in which its change set is worked out.
+
+use super::Staged;
+use crate::db::{Db, Dialect, StoredColumn, Table, TableName, TableSpec};
+use crate::error::{Error, Result};
+use crate::evolve;
+use crate::feed::DeleteMissing;
+use crate::ledger::{Feed, Load};
+use crate::plan::{Input, Mode, Owner, Plan, TablePlan};
+use crate::value::ColumnType::{self, BigInt, Checksum, Integer};
+
+/// What is to become of a delivered row. Those up to `Moved` are live: their children count too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Insert = 1,
+    Update,
+    Unchanged,
+    /// Unchanged but for its place among its siblings.
+    Moved,
+    /// It stands outside the records that a retry loads, and is there only for them to point at.
+    Context,
+    /// It is bound for an append table that took it from an earlier load.
+    Repeated,
+    /// The stored row has a later version.
+    Older,
+    Stale,
+    /// Another occurrence of its key wins.
+    Superseded,
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (*self as i64).fmt(out)
+    }
+}
+
+/// The work table's own columns, in the order of a work row. The mapped ones follow, as `c0`, `c1`…
+///
+/// `_id` numbers the rows. `_src` and `_leaf` identify the element. `_skip` is 0, or the state of a
+/// row that is not live whatever is stored.
+pub const WORK: [&str; 12] = [
+    "_id",
+    "_src",
+    "_leaf",
+    "_line",
+    "_record",
+    "_skip",
+    "_pos",
+    "_parent",
+    "_parent_src",
+    "_key",
+    "_hash",
+    "_version",
+];
+
+pub fn work_column(index: usize) -> String {
+    format!("c{index}")
+}
+
+pub struct Target<'a> {
+    pub plan: &'a TablePlan,
+    pub dialect: Dialect,
+    pub table: Table,
+    /// The stored form of each of the plan's columns.
+    pub columns: Vec<StoredColumn>,
+    pub id: Option<StoredColumn>,
+    /// The column that holds the parent's id.
+    pub link: Option<StoredColumn>,
+    pub history: Option<Table>,
+    pub work: Table,
+    /// For each row of the work table, its `_state` and the id of its stored row, `_target`.
+    pub state: Table,
+    /// The scopes that the load delivers, where it deletes within them.
+    pub scopes: Table,
+    /// Checksums of stored rows that have none of their own.
+    pub mirror: Table,
+    /// A new row's id is this plus its number in the work table.
+    pub id_base: i64,
+}
+
+impl<'a> Target<'a> {
+    pub fn prepare(
+        db: &mut Db,
+        feed: &Feed,
+        plan: &'a Plan,
+        index: usize,
+        staged: &Staged<'_>,
+        load: &Load,
+    ) -> Result<Self> {
+        let own = &plan.tables[index];
+        let table = match &own.owner {
+            Owner::Ours(spec) => evolve::ensure_table(db, feed, spec)?,
+            Owner::User(user) => Table { parts: vec![user.part.clone()] },
+        };
+        let history = own.history.as_ref().map(|spec| evolve::ensure_table(db, feed, spec)).transpose()?;
+        if history.as_ref().is_some_and(|history| history.parts.len() > 1) {
+            return Err(Error::Usage(format!("{} has too many columns for this engine to keep its history", own.name)));
+        }
+        // Ours may have been widened past what the plan asks for.
+        let columns = own.columns.iter().map(|column| {
+            table.column(column.name()).filter(|_| own.user_table().is_none()).unwrap_or(&column.stored).clone()
+        });
+        let columns: Vec<StoredColumn> = columns.collect();
+        let link = match own.mode {
+            Mode::Child { link: Some(link), .. } => Some(columns[link].clone()),
+            Mode::Child { .. } if own.user_table().is_none() => table.column("_parent_id").cloned(),
+            _ => None,
+        };
+        let none = Table::default;
+        let mut target = Self {
+            plan: own,
+            dialect: db.dialect,
+            table,
+            columns,
+            id: own.id(),
+            link,
+            history,
+            work: none(),
+            state: none(),
+            scopes: none(),
+            mirror: none(),
+            id_base: 0,
+        };
+        if !db.dialect.has_transactional_ddl() {
+            target.ensure_indexes(db)?;
+        }
+        if !matches!(own.mode, Mode::Copy { .. }) {
+            let most: u64 = own
+                .inputs
+                .iter()
+                .filter_map(|input| staged.tally.0.get(&input.route.table()))
+                .map(|counted| counted.rows)
+                .sum();
+            if own.user_table().is_none() && most > 0 {
+                target.id_base = feed.draw_ids(db, most as i64)?.start - 1;
+            }
+            target.create_scratch(db, &format!("xmlstage_work_{}_{index}", feed.id), load)?;
+        }
+        Ok(target)
+    }
+
+    /// Where DDL is transactional this comes after the rows, since an index is much cheaper to build then.
+    pub fn ensure_indexes(&self, db: &mut Db) -> Result<()> {
+        let ours = if let Owner::Ours(spec) = &self.plan.owner { Some((&self.table, spec)) } else { None };
+        ours.into_iter()
+            .chain(self.history.as_ref().zip(self.plan.history.as_ref()))
+            .try_for_each(|(table, spec)| evolve::ensure_indexes(db, table, spec))
+    }
+
+    fn create_scratch(&mut self, db: &mut Db, name: &str, load: &Load) -> Result<()> {
+        let plan = self.plan;
+        let spec = |suffix: &str, columns: Vec<(&str, Option<ColumnType>)>, mapped: &[usize], indexes: &[&str]| {
+            let own = columns.into_iter().filter_map(|(name, column_type)| Some((name.to_owned(), column_type?)));
+            let columns =
+                own.chain(mapped.iter().map(|&index| (work_column(index), self.columns[index].column_type))).collect();
+            let indexes = indexes.iter().map(|&column| vec![column.to_owned()]).collect();
+            TableSpec { indexes, ..TableSpec::new(TableName::plain(&format!("{name}{suffix}")), columns) }
+        };
+        let (parent, id) = (
+            self.link.as_ref().map(|link| link.column_type),
+            Some(self.id.as_ref().map_or(BigInt, |id| id.column_type)),
+        );
+        let version = plan.version().iter().map(|&index| self.columns[index].column_type).reduce(ColumnType::widen);
+        let (position, key) = (parent.and(Some(Integer)), (!plan.key().is_empty()).then_some(Checksum));
+        let hash = (self.has_checksums() || self.needs_mirror(load)).then_some(Checksum);
+        let types = [
+            Some(BigInt),
+            Some(BigInt),
+            Some(Integer),
+            Some(BigInt),
+            Some(BigInt),
+            Some(Integer),
+            position,
+            parent,
+            parent.and(Some(BigInt)),
+            key,
+            hash,
+            version,
+        ];
+        let mut work =
+            spec("", WORK.into_iter().zip(types).collect(), &(0..self.columns.len()).collect::<Vec<_>>(), &[]);
+        work.indexes.extend(
+            (self.id.is_none() && key.is_some()).then(|| plan.key().iter().map(|&index| work_column(index)).collect()),
+        );
+        let columns = vec![
+            ("_id", Some(BigInt)),
+            ("_src", Some(BigInt)),
+            ("_leaf", Some(Integer)),
+            ("_pos", position),
+            ("_state", Some(Integer)),
+            ("_target", id),
+        ];
+        let by_element = if plan.is_referred_to { ["_src"].as_slice() } else { &[] };
+        let by_target = if plan.parent().is_some() || plan.delete_missing().is_some() || plan.user_table().is_some() {
+            ["_target"].as_slice()
+        } else {
+            &[]
+        };
+        let by_number = if plan.user_table().is_some() { ["_id"].as_slice() } else { &[] };
+        let state = TableSpec {
+            has_primary_key: false,
+            ..spec("_state", columns, &[], &[by_element, by_target, by_number].concat())
+        };
+        let mut scopes = spec(
+            "_scope",
+            vec![("_id", Some(BigInt)), ("_floor", plan.watermark().map(|watermark| watermark.floor_type()))],
+            plan.scope(),
+            &[],
+        );
+        scopes.indexes.push(plan.scope().iter().map(|&index| work_column(index)).collect());
+        let mirror =
+            spec("_mirror", vec![("_id", Some(BigInt)), ("_target", id), ("_hash", Some(Checksum))], &[], &["_hash"]);
+        self.work = db.create_scratch(&work, self.inserts_singly())?;
+        self.state = db.create_scratch(&state, self.inserts_singly())?;
+        if matches!(plan.mode, Mode::Replace { .. }) || plan.delete_missing().is_some() {
+            self.scopes = db.create_scratch(&scopes, false)?;
+        }
+        if self.needs_mirror(load) || self.inserts_singly() {
+            self.mirror = db.create_scratch(&mirror, false)?;
+        }
+        Ok(())
+    }
+
+    pub fn drop_scratch(&self, db: &mut Db) -> Result<()> {
+        [&self.work, &self.state, &self.scopes, &self.mirror].into_iter().try_for_each(|table| db.drop_scratch(table))
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.plan.user_table().is_some()
+    }
+
+    /// Whether `_deleted_at` tells the live rows. In a table of ours it does so even after soft deletes are turned off.
+    pub fn marks_deletion(&self) -> bool {
+        if self.is_users() {
+            self.plan.delete_missing() == Some(DeleteMissing::Soft)
+        } else {
+            self.table.column("_deleted_at").is_some()
+        }
+    }
+
+    /// Whether the stored rows carry a checksum that the plan keeps up.
+    pub fn has_checksums(&self) -> bool {
+        !self.is_users() && matches!(self.plan.mode, Mode::Upsert { .. } | Mode::Dimension | Mode::Child { .. })
+    }
+
+    /// Whether delivered rows are matched by all their values with stored rows that have no checksum.
+    pub fn needs_mirror(&self, load: &Load) -> bool {
+        match self.plan.mode {
+            Mode::Dimension => self.is_users(),
+            Mode::Append(_) => {
+                self.plan.watermark().is_some()
+                    || (self.plan.is_referred_to
+                        && self.plan.inputs.iter().any(|input| self.standing(input, load).is_some()))
+            }
+            _ => false,
+        }
+    }
+
+    /// The state of all of an input's rows, if the kind of load settles it.
+    pub fn standing(&self, input: &Input, load: &Load) -> Option<State> {
+        match self.plan.mode {
+            Mode::Dimension => None,
+            _ if load.retry_of.is_some() => input.record.is_none().then_some(State::Context),
+            Mode::Append(_) => load.repeat_of.map(|_| State::Repeated),
+            _ => None,
+        }
+    }
+
+    /// The index of the plan's column that is the user's primary key.
+    pub fn mapped_id(&self) -> Option<usize> {
+        self.columns.iter().position(|column| self.id.as_ref().is_some_and(|id| id.name == column.name))
+    }
+
+    /// With no key to find a new row by, the id that the database gives it is known only as it goes in.
+    pub fn inserts_singly(&self) -> bool {
+        self.is_users()
+            && self.plan.is_referred_to
+            && self.plan.key().is_empty()
+            && !matches!(self.plan.mode, Mode::Dimension)
+            && self.mapped_id().is_none()
+    }
+
+    pub fn name(&self) -> String {
+        self.plan.name.sql()
+    }
+
+    /// The main table for a FROM clause, with the alias `m` and any further parts.
+    pub fn stored(&self) -> String {
+        if self.table.parts.len() > 1 { format!("({})", self.table.joined("m")) } else { self.table.joined("m") }
+    }
+
+    /// `FROM` for the delivered rows, `w`, with their states, `s`.
+    pub fn change_set(&self) -> String {
+        let work =
+            if self.work.parts.len() > 1 { format!("({})", self.work.joined("w")) } else { self.work.joined("w") };
+        format!("{} JOIN {work} ON w._id = s._id", self.state.joined("s"))
+    }
+
+    /// A delivered value in [`Self::change_set`].
+    pub fn delivered(&self, column: usize) -> String {
+        self.work.at("w", &work_column(column))
+    }
+
+    /// Whether a stored value equals one of ours, exactly.
+    pub fn equals(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
+        if self.is_users() { self.dialect.equals_exactly(stored, ours, column) } else { format!("{stored} = {ours}") }
+    }
+
+    /// That a stored row has a delivered row's key, and its parent. Each closure gives the SQL for one side's column.
+    pub fn has_key(&self, stored: impl Fn(&str) -> String, delivered: impl Fn(usize) -> String) -> String {
+        let parent = self.link.iter().map(|link| self.equals(&stored(&link.name), "w._parent", link));
+        let key = self
+            .plan
+            .key()
+            .iter()
+            .map(|&index| self.equals(&stored(&self.columns[index].name), &delivered(index), &self.columns[index]));
+        parent.chain(key).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// The first of some stored columns that is not NULL.
+    pub fn first_of(&self, columns: &[usize], stored: impl Fn(&str) -> String) -> String {
+        match columns.iter().map(|&index| stored(&self.columns[index].name)).collect::<Vec<_>>().as_slice() {
+            [only] => only.clone(),
+            several => format!("coalesce({})", several.join(", ")),
+        }
+    }
+
+    /// The columns that a checksum covers, in the order that it takes them.
+    pub fn checksummed(&self, load: &Load) -> Vec<usize> {
+        // The rows that an earlier load appended have that load's facts.
+        let is_repeat = matches!(self.plan.mode, Mode::Append(_)) && load.repeat_of.is_some();
+        let is_fact = |index: usize| {
+            self.plan.inputs.iter().any(|input| matches!(input.sources[index], crate::plan::Source::Meta(_)))
+        };
+        self.by_name(
+            (0..self.columns.len())
+                .filter(|&index| self.plan.columns[index].is_checksummed && !(is_repeat && is_fact(index)))
+                .collect(),
+        )
+    }
+
+    pub fn by_name(&self, mut columns: Vec<usize>) -> Vec<usize> {
+        columns.sort_by_key(|&index| &self.columns[index].name);
+        columns
+    }
+}

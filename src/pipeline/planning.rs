@@ -1,0 +1,112 @@
+//! Makes the plan that a feed's settings call for, and refuses one that cannot work before anything is written.
+
+use crate::db::{Db, TableName};
+use crate::error::{Error, Result};
+use crate::evolve;
+use crate::feed::Settings;
+use crate::layout::{Growth, Layout, Tally};
+use crate::ledger::{self, Feed};
+use crate::limits::Limits;
+use crate::model::{ElementId, Model};
+use crate::plan::{self, Database, Existing, Mode, NoDatabase, Owner, Plan, UserTable};
+use crate::problem::{Quoted, suggestion};
+
+/// Answers a planner's questions from the database.
+struct Introspection<'a> {
+    db: &'a mut Db,
+    feed: &'a Feed,
+}
+
+impl Database for Introspection<'_> {
+    fn table(&mut self, name: &TableName) -> Result<Existing> {
+        let db = &mut *self.db;
+        let Some(part) = db.describe(name)? else {
+            return Ok(Existing::Absent(db.table_names()?.into_iter().collect()));
+        };
+        // A table of ours may have been dropped, and its name taken by one of the user's.
+        Ok(match ledger::owners(db)?.remove(&name.to_string()).filter(|_| part.column("_load_id").is_some()) {
+            Some(owner) if owner == self.feed.name => Existing::Ours {
+                table: db.table(name)?,
+                has_rows: db.integer(&format!("SELECT 1 FROM {} LIMIT 1", name.sql()))?.is_some(),
+            },
+            Some(owner) => Existing::OtherFeeds(owner, db.table(name)?),
+            None => {
+                let keys = db.indexes(name)?.into_iter().filter(|index| index.is_unique).collect();
+                Existing::Users(UserTable { part, keys, foreign_keys: db.foreign_keys(name)? })
+            }
+        })
+    }
+}
+
+/// The XSD's roots that the feed's tables take rows from.
+pub fn mapped_roots(settings: &Settings, model: &Model) -> Vec<ElementId> {
+    let names = plan::root_names(&settings.file);
+    model.global_elements.iter().filter(|(name, _)| names.contains_key(&*name.local)).map(|(_, &root)| root).collect()
+}
+
+/// Checks a feed's `[tables]` by themselves, and against the XSD if there is one.
+pub fn check_feed(settings: &Settings, model: Option<&Model>, limits: &Limits) -> Result<()> {
+    let mut layout = Layout::default();
+    for (model, root) in
+        model.into_iter().flat_map(|model| mapped_roots(settings, model).into_iter().map(move |root| (model, root)))
+    {
+        // Each file is told of a limit by itself.
+        if layout.extend(model, root, limits, &mut Growth::default()).is_err() {
+            return Ok(());
+        }
+    }
+    if let Some(model) = model {
+        check_roots(settings, model)?;
+    }
+    plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some()).map(drop)
+}
+
+fn check_roots(settings: &Settings, model: &Model) -> Result<()> {
+    let declared = || model.global_elements.keys().map(|name| &*name.local);
+    match plan::root_names(&settings.file).into_iter().find(|(name, _)| !declared().any(|known| known == name)) {
+        Some((name, span)) => Err(settings.file.error(
+            span,
+            format!("the XSD declares no root element {}{}", Quoted(&name), suggestion(&name, declared())),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Checks settings against the layout that a load is about to store, and against the database.
+pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<()> {
+    if settings.has_tables() {
+        return plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false).map(drop);
+    }
+    let parents = layout.parents();
+    let has_main_table =
+        |table: &usize| layout.roots.contains(table) || parents[*table].iter().any(|(_, folded)| !folded);
+    match (0..layout.tables.len()).filter(has_main_table).find_map(|table| layout.broken_fold(table)) {
+        Some(reason) => {
+            let way_out = "load it as a new feed with --name and --prefix, or map it with [tables] in a --feed file";
+            Err(Error::Usage(format!(
+                "the tables of the feed {} cannot follow this XSD: {reason}; {way_out}",
+                feed.name
+            )))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The plan for the staged rows that `tally` counts. The names that it gives are stored.
+pub fn make_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<Plan> {
+    let mut catalog = feed.catalog.clone();
+    let plan = match settings.has_tables() {
+        true => plan::written_plan(&mut catalog.layout, settings, &mut Introspection { db, feed }, false)?,
+        false => plan::default_plan(&mut catalog.layout, tally, settings.foreign_keys),
+    };
+    for table in &plan.tables {
+        let (Mode::Copy { parents }, Owner::Ours(spec)) = (&table.mode, &table.owner) else { continue };
+        let stored = catalog.layout.main_tables.entry(spec.name.to_string()).or_default();
+        if parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
+            let table = evolve::ensure_table(db, feed, spec)?;
+            evolve::name_parents(db, &table, parents)?;
+        }
+    }
+    feed.save(db, catalog, |_| Ok(()))?;
+    Ok(plan)
+}

@@ -1,0 +1,65 @@
+//! Finds the data that a written plan leaves behind.
+
+use std::collections::HashSet;
+
+use super::{Field, Plan, Step, Test};
+use crate::layout::{Layout, Tally};
+
+/// Bounds the walk through types that stand in many places.
+const MOST_PLACES: usize = 10_000;
+
+/// The paths that hold a value in the staged rows but that no column reads.
+pub fn unmapped_paths(plan: &Plan, layout: &Layout, tally: &Tally) -> Vec<String> {
+    let used = used_columns(plan);
+    let mut pending: Vec<Vec<usize>> =
+        layout.roots.iter().filter(|&&root| tally.has_edge(None, root)).map(|&root| vec![root]).collect();
+    let (mut paths, mut next) = (Vec::new(), 0);
+    while let Some(chain) = pending.get(next).filter(|_| next < MOST_PLACES).cloned() {
+        next += 1;
+        let Some((&table, counted)) = chain.last().and_then(|table| tally.0.get_key_value(table)) else { continue };
+        let unread = counted.filled.iter().filter(|&&column| !used.contains(&(chain.clone(), column)));
+        paths.extend(
+            unread
+                .filter_map(|&column| layout.tables[table].columns.get(column))
+                .map(|column| format!("{}{}", layout.path(&chain), column.path())),
+        );
+        // A recursive element is followed one level further than the plan reads it.
+        let is_open = |child: usize| !chain.contains(&child) || used.iter().any(|(read, _)| read.starts_with(&chain));
+        let children = layout.tables[table]
+            .children
+            .iter()
+            .map(|edge| edge.table)
+            .filter(|&child| tally.has_edge(Some(table), child) && is_open(child));
+        pending.extend(children.map(|child| [chain.as_slice(), &[child]].concat()));
+    }
+    paths
+}
+
+/// Each column that is read, with the chain of tables from the root to its own.
+fn used_columns(plan: &Plan) -> HashSet<(Vec<usize>, usize)> {
+    let mut used = HashSet::new();
+    let mut note = |steps: Vec<&Step>, guard: &[Test], field: Option<Field>| {
+        let chain: Vec<usize> = steps.iter().map(|step| step.table).collect();
+        let tests =
+            steps.iter().enumerate().flat_map(|(depth, step)| step.tests.iter().map(move |test| (depth + 1, test)));
+        for (depth, test) in tests.chain(guard.iter().map(|test| (chain.len(), test))) {
+            if let Test::Equals { child, column, .. } = test {
+                used.insert((chain[..depth].iter().chain(child).copied().collect(), *column));
+            }
+        }
+        if let Some(Field::Column(column)) = field {
+            used.insert((chain, column));
+        }
+    };
+    for input in plan.tables.iter().flat_map(|table| &table.inputs) {
+        note(input.route.steps.iter().collect(), &[], None);
+        for selector in input.sources.iter().flat_map(|source| source.selectors()) {
+            note(
+                input.route.steps[..=selector.from].iter().chain(&selector.steps).collect(),
+                &selector.guard,
+                Some(selector.field),
+            );
+        }
+    }
+    used
+}

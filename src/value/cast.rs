@@ -1,0 +1,108 @@
+//! A value of one type as a value of another: exactly, or with the reason why not.
+
+use std::fmt::Write;
+
+use jiff::fmt::strtime;
+
+use super::{ColumnType, Converter, Remark, Value};
+use crate::problem::{Quoted, Violation};
+
+/// How a vendor writes the values of a column, where that is not XSD's way.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Notation {
+    /// A strftime pattern.
+    pub format: Option<String>,
+    pub decimal_comma: bool,
+}
+
+impl Converter {
+    /// `scratch` takes any text that the result is read from.
+    #[inline]
+    pub fn cast<'a>(
+        &self,
+        value: Value<'a>,
+        to: ColumnType,
+        notation: &Notation,
+        scratch: &'a mut String,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'a>, Violation> {
+        use ColumnType as T;
+        match (value, to) {
+            (Value::Text(text), T::Text | T::Varchar(_)) => self.convert(text, to, remark),
+            (Value::Null, _)
+            | (Value::Integer(_), T::BigInt)
+            | (Value::Boolean(_), T::Boolean)
+            | (Value::Bytes(_), T::Checksum) => Ok(value),
+            (Value::Date(_), T::Date) | (Value::Timestamp(_), T::Timestamp) => Ok(value),
+            (Value::Integer(number), T::Integer) if i32::try_from(number).is_ok() => Ok(value),
+            (Value::Boolean(truth), T::Integer | T::BigInt) => Ok(Value::Integer(truth.into())),
+            (Value::Decimal(number), T::Decimal(..) | T::Whole | T::Numeric)
+                if self.decimal("", number, to).is_ok() =>
+            {
+                Ok(value)
+            }
+            _ => self.cast_through_text(value, to, notation, scratch, remark),
+        }
+    }
+
+    fn cast_through_text<'a>(
+        &self,
+        value: Value<'a>,
+        to: ColumnType,
+        notation: &Notation,
+        text: &'a mut String,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'a>, Violation> {
+        text.clear();
+        match value {
+            Value::Text(raw) => text.push_str(raw.trim_ascii()),
+            other => drop(write!(text, "{other}")),
+        }
+        let is_as_written = matches!(value, Value::Text(_) | Value::Integer(_));
+        if let Some(format) = notation.format.as_ref().filter(|_| is_as_written) {
+            let mismatch = |cause: jiff::Error| {
+                Violation::new(
+                    "type",
+                    format!("{} does not match the format {}: {cause}", Quoted(text), Quoted(format)),
+                )
+            };
+            *text = reformat(text, format, to).map_err(mismatch)?;
+        } else if notation.decimal_comma && is_as_written {
+            if text.contains('.') {
+                return Err(Violation::new(
+                    "type",
+                    format!("{} has a point, but the decimal mark is a comma", Quoted(text)),
+                ));
+            }
+            *text = text.replace(',', ".");
+        } else if to == ColumnType::Timestamp && text.is_ascii() && text.get(4..5) == Some("-") {
+            // Besides XSD's notation: a date alone, and a space for the T.
+            match text.get(10..11) {
+                None if text.len() == 10 => text.push_str("T00:00:00"),
+                Some(" ") => text.replace_range(10..11, "T"),
+                _ => {}
+            }
+        }
+        self.convert(text, to, remark).map_err(|violation| match (violation.rule.as_str(), to) {
+            ("type", _) if text.is_empty() => violation.hint("--empty-as-null loads an empty value as NULL"),
+            ("type", ColumnType::Date | ColumnType::Timestamp) => {
+                violation.hint("format, in the column's mapping, takes a strftime pattern such as \"%d.%m.%Y\"")
+            }
+            ("type", _) if text.contains(',') => {
+                violation.hint("decimal_mark = \",\", in the column's mapping, reads a decimal comma")
+            }
+            _ => violation,
+        })
+    }
+}
+
+/// A time written by a strftime pattern, in XSD's notation.
+fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, jiff::Error> {
+    let parts = strtime::parse(format, text)?;
+    Ok(match (to, parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {
+        (ColumnType::Date, ..) => parts.to_date()?.to_string(),
+        (_, true, _) => parts.to_timestamp()?.to_string(),
+        (.., Some(_)) => parts.to_zoned_datetime()?.timestamp().to_string(),
+        _ => parts.to_datetime()?.to_string(),
+    })
+}
