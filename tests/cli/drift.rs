@@ -1,0 +1,94 @@
+//! A newer XSD adds and widens in place, and harms no stored row.
+
+use crate::harness::xsd::{field, items, list, list_of, sequence};
+use crate::harness::{Outcome, Sandbox, on_each_engine};
+
+fn run(s: &Sandbox, command: &str, xsd: String, item: &str) -> Outcome {
+    s.write("a.xsd", xsd).write("a.xml", items(&[item])).run(&format!("{command} a.xml --xsd a.xsd"))
+}
+
+#[test]
+fn columns_are_added_and_widened() {
+    on_each_engine(|s| {
+        let old =
+            list_of(&[("t", "string maxLength=2"), ("i", "int"), ("d", "decimal totalDigits=3 fractionDigits=1")]);
+        run(s, "load", old, "<t>ab</t><i>1</i><d>12.5</d>").succeeds();
+        let new = list_of(&[("t", "string maxLength=5"), ("i", "long"), ("d", "decimal"), ("e", "date")]);
+        run(s, "load", new, "<t>abcde</t><i>5000000000</i><d>0.125</d><e>2026-01-02</e>").succeeds();
+        assert_eq!(
+            s.rows("select t, i, d, e from item order by _id"),
+            ["ab|1|12.5|NULL", "abcde|5000000000|0.125|2026-01-02"]
+        );
+    });
+}
+
+#[test]
+fn nothing_is_dropped_or_narrowed_but_the_new_xsd_is_enforced() {
+    on_each_engine(|s| {
+        run(s, "load", list_of(&[("t", "string maxLength=5"), ("gone", "int")]), "<t>abcde</t><gone>1</gone>")
+            .succeeds();
+        let before = s.declared("item");
+        run(s, "load", list_of(&[("t", "string maxLength=2")]), "<t>ab</t>").succeeds();
+        run(s, "load", list_of(&[("t", "string maxLength=2")]), "<t>abc</t>").exits(1);
+        assert_eq!(s.declared("item"), before);
+        assert_eq!(s.rows("select t, gone from item order by _id"), ["abcde|1", "ab|NULL"]);
+    });
+}
+
+#[test]
+fn types_that_disagree_make_the_column_text() {
+    on_each_engine(|s| {
+        let old = list_of(&[("i", "int"), ("d", "date"), ("n", "decimal"), ("b", "boolean")]);
+        run(s, "load", old, "<i>7</i><d>2026-01-02</d><n>1.5</n><b>true</b>").succeeds();
+        let new = list_of(&[("i", "date"), ("d", "int"), ("n", "string"), ("b", "string")]);
+        run(s, "load", new, "<i>2026-03-04</i><d>8</d><n>007</n><b>maybe</b>").succeeds();
+        assert_eq!(
+            s.rows("select i, d, n, b from item order by _id"),
+            ["7|2026-01-02|1.5|true", "2026-03-04|8|007|maybe"]
+        );
+    });
+}
+
+#[test]
+fn load_staged_under_the_old_xsd_merges_after_the_widening() {
+    on_each_engine(|s| {
+        run(s, "stage", list_of(&[("v", "int")]), "<v>7</v>").succeeds();
+        run(s, "load", list_of(&[("v", "decimal"), ("w", "int")]), "<v>0.5</v><w>1</w>").succeeds();
+        assert_eq!(s.rows("select v, w from item order by _id"), ["7|NULL", "0.5|1"]);
+    });
+}
+
+#[test]
+fn column_that_may_now_repeat_gets_a_table() {
+    on_each_engine(|s| {
+        run(s, "load", list_of(&[("v", "int")]), "<v>1</v>").succeeds();
+        let new = list(&sequence(r#"<xs:element name="v" type="xs:int" maxOccurs="9"/>"#));
+        run(s, "load", new, "<v>2</v><v>3</v>").succeeds().says("/list/item/v");
+        let all = "select i.v, c.value from item i join v c on c._parent_id = i._id order by 2";
+        assert_eq!(s.rows(all), ["1|1", "2|2", "2|3"]);
+    });
+}
+
+#[test]
+fn folded_element_that_starts_to_repeat_is_refused_before_any_write() {
+    on_each_engine(|s| {
+        let xsd = |most: u8, more: &str| {
+            let content = format!("<xs:complexType>{}</xs:complexType>", sequence(&field("w", "int")));
+            list(&sequence(&format!(r#"<xs:element name="box" maxOccurs="{most}">{content}</xs:element>{more}"#)))
+        };
+        run(s, "load", xsd(1, ""), "<box><w>1</w></box>").succeeds();
+        let refused = run(s, "load", xsd(9, &field("more", "int")), "<box><w>2</w></box><box><w>3</w></box>");
+        refused.exits(1).says("box").says("--prefix");
+        assert_eq!(s.columns("item"), ["box_w"]);
+        assert_eq!(s.rows("select box_w from item"), ["1"]);
+    });
+}
+
+#[test]
+fn feed_may_gain_an_xsd_later() {
+    on_each_engine(|s| {
+        s.write("old.xml", items(&["<v>007</v>"])).run("load old.xml").succeeds();
+        run(s, "load", list_of(&[("v", "int")]), "<v>8</v>").succeeds();
+        assert_eq!(s.rows("select v from item order by _id"), ["007", "8"]);
+    });
+}

@@ -1,0 +1,51 @@
+//! The engines that take part in this run of the tests.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use url::Url;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    Sqlite,
+    Postgres,
+    Mysql,
+}
+
+impl Engine {
+    pub fn available() -> &'static [Self] {
+        static AVAILABLE: LazyLock<Vec<Engine>> = LazyLock::new(|| {
+            let (servers, absent): (Vec<_>, Vec<_>) =
+                [Engine::Postgres, Engine::Mysql].into_iter().partition(|engine| engine.admin_url().is_some());
+            if !absent.is_empty() {
+                let absent: Vec<_> =
+                    absent.iter().map(|engine| format!("{} (set {})", engine.name(), engine.variable())).collect();
+                // The test runner captures `eprintln!`, but not a write to the stream itself.
+                let _ = writeln!(std::io::stderr(), "\nnote: these tests leave out {}\n", absent.join(" and "));
+            }
+            [vec![Engine::Sqlite], servers].concat()
+        });
+        &AVAILABLE
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sqlite => "SQLite",
+            Self::Postgres => "PostgreSQL",
+            Self::Mysql => "MySQL",
+        }
+    }
+
+    pub(super) fn admin_url(self) -> Option<Url> {
+        let url = std::env::var(self.variable()).ok().filter(|url| !url.is_empty())?;
+        Some(url.parse().unwrap_or_else(|cause| panic!("{} holds no URL: {cause}", self.variable())))
+    }
+
+    fn variable(self) -> &'static str {
+        match self {
+            Self::Sqlite => unreachable!("SQLite needs no server"),
+            Self::Postgres => "XMLSTAGE_TEST_POSTGRES",
+            Self::Mysql => "XMLSTAGE_TEST_MYSQL",
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What every test stands on: a folder and a database of its own, the program, and short ways to write its input.
+
+mod database;
+mod engine;
+mod outcome;
+mod sandbox;
+mod seeded;
+pub mod xsd;
+
+pub use engine::Engine;
+pub use outcome::Outcome;
+pub use sandbox::{Sandbox, on_each_engine, sample};
+pub use seeded::for_seeded_cases;

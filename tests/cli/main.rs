@@ -1,0 +1,29 @@
+//! Drives the real program against real databases.
+//!
+//! SQLite always takes part. PostgreSQL and MySQL do when `XMLSTAGE_TEST_POSTGRES` and `XMLSTAGE_TEST_MYSQL` hold the
+//! URL of a login that may create databases. Each test makes its own, named `xmlstage_test_*`, and drops it.
+
+mod harness;
+
+mod broken_files;
+mod command_line;
+mod concurrency;
+mod drift;
+mod entities;
+mod feed_keys;
+mod folding;
+mod growth;
+mod ledger;
+mod limits;
+mod mutations;
+mod names;
+mod rejects;
+mod round_trip;
+mod saved_files;
+mod staging;
+mod validation;
+mod values;
+mod wide_tables;
+mod wrong_xsd;
+mod xsd_constructs;
+mod xsd_imports;
