@@ -78,7 +78,7 @@ fn folded_element_that_starts_to_repeat_is_refused_before_any_write() {
         };
         run(s, "load", xsd(1, ""), "<box><w>1</w></box>").succeeds();
         let refused = run(s, "load", xsd(9, &field("more", "int")), "<box><w>2</w></box><box><w>3</w></box>");
-        refused.exits(1).says("box").says("--prefix");
+        refused.exits(2).says("box").says("--prefix");
         assert_eq!(s.columns("item"), ["box_w"]);
         assert_eq!(s.rows("select box_w from item"), ["1"]);
     });
@@ -90,5 +90,16 @@ fn feed_may_gain_an_xsd_later() {
         s.write("old.xml", items(&["<v>007</v>"])).run("load old.xml").succeeds();
         run(s, "load", list_of(&[("v", "int")]), "<v>8</v>").succeeds();
         assert_eq!(s.rows("select v from item order by _id"), ["007", "8"]);
+    });
+}
+
+#[test]
+fn instants_and_doubles_that_become_text_are_spelt_the_same_on_every_engine() {
+    on_each_engine(|s| {
+        let old = list_of(&[("t", "dateTime"), ("f", "double")]);
+        run(s, "load", old, "<t>2026-01-02T03:04:05Z</t><f>0.30000000000000004</f>").succeeds();
+        run(s, "load", list_of(&[("t", "string"), ("f", "string")]), "").succeeds();
+        let stored = s.rows("select t, f from item where _load_id = 1");
+        assert_eq!(stored, ["2026-01-02T03:04:05Z|0.30000000000000004"]);
     });
 }

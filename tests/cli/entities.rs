@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::net::TcpListener;
 
 use crate::harness::Sandbox;
+use crate::harness::xsd::{XSI, schema};
 
 #[test]
 fn internal_entities_expand_in_text_attributes_and_markup() {
@@ -36,7 +37,6 @@ fn external_entity_is_refused_and_its_file_stays_unread() {
 
 #[test]
 fn urls_in_a_document_or_its_xsd_are_never_fetched() {
-    use crate::harness::xsd::{XSI, schema};
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let (s, url) = (Sandbox::sqlite(), format!("http://{}/x", listener.local_addr().unwrap()));

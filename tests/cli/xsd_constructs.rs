@@ -55,8 +55,15 @@ fn members_of_a_substitution_group_get_tables_of_their_own() {
         let xsd = schema(&(root("r", r#"<xs:element ref="fee" maxOccurs="9"/>"#) + group));
         load(s, &xsd, "<r><toll>1.5</toll><ferry>2</ferry></r>").succeeds();
         assert_eq!(s.rows("select t.value, f.value from toll t, ferry f"), ["1.5|2"]);
-        load(s, &xsd, "<r><fee>1</fee></r>").exits(1).says("abstract");
     });
+}
+
+#[test]
+fn abstract_element_in_a_document_is_one_problem_that_says_so() {
+    let group = r#"<xs:element name="fee" type="xs:int" abstract="true"/>
+        <xs:element name="toll" substitutionGroup="fee"/>"#;
+    let xsd = schema(&(root("r", r#"<xs:element ref="fee"/>"#) + group));
+    load(&Sandbox::sqlite(), &xsd, "<r><fee>1</fee></r>").exits(1).finds(&["1 /r/fee abstract"]);
 }
 
 #[test]
