@@ -22,6 +22,7 @@ mod problem;
 mod shred;
 mod stage;
 mod value;
+mod watch;
 mod xml;
 mod xsd;
 

@@ -118,9 +118,18 @@ impl Problems {
         self.listed.push(problem);
     }
 
-    pub fn append(&mut self, other: Self) {
-        self.count += other.count - other.listed.len() as u64;
-        other.listed.into_iter().for_each(|problem| self.push(problem));
+    /// The listed problems as the user reads them. A hint is not repeated from one to the next.
+    pub fn lines(&self, file: &str) -> Vec<String> {
+        let (mut lines, mut last_hint) = (Vec::new(), None);
+        for problem in &self.listed {
+            lines.push(problem.describe(file));
+            let hint = problem.violation.hint.as_ref().filter(|&hint| last_hint.replace(hint) != Some(hint));
+            lines.extend(hint.map(|hint| format!("  hint: {hint}")));
+        }
+        if self.count > self.listed.len() as u64 {
+            lines.push(format!("{file}: {} problems in all; the first {} are listed", self.count, self.listed.len()));
+        }
+        lines
     }
 
     pub fn is_empty(&self) -> bool {
@@ -140,6 +149,13 @@ pub struct Warning {
     #[serde(flatten)]
     pub first: Problem,
     pub count: u64,
+}
+
+impl Warning {
+    pub fn describe(&self, file: &str) -> String {
+        let times = if self.count > 1 { format!(" ({} times)", self.count) } else { String::new() };
+        format!("{}{times}", self.first.describe(file))
+    }
 }
 
 /// A file's warnings, one for each path and rule.
@@ -177,12 +193,15 @@ pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c {
-            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => write!(out, "{}", c.escape_unicode()),
-            _ if c.is_control() => write!(out, "{}", c.escape_default()),
-            _ => out.write_char(c),
+        self.0.chars().try_for_each(|c| {
+            if steers_terminal(c) { write!(out, "{}", c.escape_default()) } else { out.write_char(c) }
         })
     }
+}
+
+/// Control characters, and those that reverse the direction of text.
+pub fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `; did you mean "city"?` for the candidate nearest to a misspelt name, or nothing.

@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
@@ -17,7 +18,7 @@ const EXIT_STATUS: &str = "Exit status: 0 clean; 1 a file was refused; 2 wrong u
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// A SQLite path, postgres://… or mysql://… [default: xmlstage.db]
+    /// A SQLite path, postgres://… or mysql://… [default, except for watch: xmlstage.db]
     #[arg(long, global = true, env = "XMLSTAGE_DB", hide_env_values = true, value_name = "URL")]
     pub db: Option<String>,
     /// Print one JSON object on stdout, on failure too
@@ -52,6 +53,11 @@ pub enum Command {
         #[command(flatten)]
         reading: ReadArgs,
     },
+    /// Load the files that land in a folder, and move each to done/ or failed/
+    #[command(
+        after_help = "Example: xmlstage watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse"
+    )]
+    Watch(WatchArgs),
     /// Show the recent loads and the watermarks
     #[command(after_help = "Example: xmlstage status --limit 100")]
     Status {
@@ -90,6 +96,33 @@ pub struct LoadArgs {
     pub since: Option<String>,
     #[command(flatten)]
     pub reading: ReadArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct WatchArgs {
+    /// The drop folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Drain the folder and exit
+    #[arg(long)]
+    pub once: bool,
+    /// How long a file's size and time must hold still before it is taken
+    #[arg(long, default_value = "5s", value_name = "TIME", value_parser = duration)]
+    pub settle: Duration,
+    /// Load a file even if it would empty a table or a scope, or halve a large one
+    #[arg(long)]
+    pub allow_mass_delete: bool,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = if text == "0" {
+        Some(Duration::ZERO)
+    } else {
+        text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok())
+    };
+    parsed.ok_or("give a length of time with its unit, such as 5s, 500ms or 2m")
 }
 
 #[derive(Debug, Args)]

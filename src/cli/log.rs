@@ -1,28 +1,69 @@
-//! Warnings, and with `--verbose` the SQL, on stderr.
+//! The log on stderr: warnings, a service's line for each file, and with `--verbose` the SQL.
 
 use std::fmt::Debug;
 
-use tracing::field::Field;
+use serde_json::{Map, Value};
+use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::render;
 
-struct Stderr;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    /// For a service: each line starts with its time.
+    Timed,
+    JsonLines,
+}
 
-impl<S: Subscriber> Layer<S> for Stderr {
+#[derive(Default)]
+struct Fields(Map<String, Value>);
+
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().to_owned(), value.into());
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.0.insert(field.name().to_owned(), value.into());
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.0.insert(field.name().to_owned(), value.into());
+    }
+}
+
+impl<S: Subscriber> Layer<S> for Style {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        event.record(&mut |_: &Field, message: &dyn Debug| match *event.metadata().level() {
-            Level::WARN => render::note(&format!("warning: {message:?}")),
-            _ => format!("{message:?}").lines().for_each(render::note),
-        });
+        let (mut fields, level, time) =
+            (Fields::default(), *event.metadata().level(), format!("{:.3}", jiff::Timestamp::now()));
+        event.record(&mut fields);
+        if *self == Self::JsonLines {
+            fields
+                .0
+                .extend([("time".to_owned(), time.into()), ("level".to_owned(), level.as_str().to_lowercase().into())]);
+            return render::note(&render::json_line(&fields.0));
+        }
+        let message = fields.0.get("message").and_then(Value::as_str).unwrap_or_default();
+        let time = if *self == Self::Timed { time + " " } else { String::new() };
+        match level {
+            Level::ERROR => render::note(&format!("{time}error: {message}")),
+            Level::WARN => render::note(&format!("{time}warning: {message}")),
+            Level::INFO => render::note(&format!("{time}{message}")),
+            _ => message.lines().for_each(render::note),
+        }
     }
 }
 
 /// Other crates are kept quiet: sqlx would repeat a URL's options, password and all.
-pub fn start(verbose: bool) {
+pub fn start(style: Style, verbose: bool) {
     let only_ours = Targets::new().with_target("xmlstage", if verbose { Level::DEBUG } else { Level::INFO });
     // This fails only if a program that embeds the library has set a subscriber of its own.
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(Stderr));
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(style));
 }

@@ -11,25 +11,36 @@ use crate::error::Error;
 use crate::ledger::Status;
 use crate::ledger::rejects::Reject;
 use crate::pipeline::{FileReport, LoadSummary, Overview, Report};
-use crate::problem::Printable;
+use crate::problem::{Printable, steers_terminal};
 
 /// Past this many files, the closing table lists only those that need attention.
 const MOST_FILES: usize = 30;
 
 pub fn note(line: &str) {
-    let _ = writeln!(io::stderr().lock(), "{}", Printable(line).to_string().as_str());
+    let _ = io::stderr().write_all(format!("{}\n", Printable(line)).as_bytes());
 }
 
 fn say(line: &str) {
     let _ = writeln!(io::stdout().lock(), "{}", Printable(line));
 }
 
-fn say_json(value: &impl Serialize) {
-    // JSON escapes only the control characters of ASCII.
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+pub fn json_line(value: &impl Serialize) -> String {
+    // JSON itself escapes only the control characters of ASCII.
+    let escape = |c: char| if steers_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     let text = serde_json::to_string(value).unwrap_or_default();
-    let text = if text.contains(char::is_control) { text.chars().map(escape).collect() } else { text };
-    let _ = writeln!(io::stdout().lock(), "{text}");
+    if text.contains(steers_terminal) { text.chars().map(escape).collect() } else { text }
+}
+
+fn say_json(value: &impl Serialize) {
+    say(&json_line(value));
+}
+
+/// The end of a run that has no report.
+pub fn failure(reason: &str, as_json: bool) {
+    note(&format!("error: {reason}"));
+    if as_json {
+        say_json(&json!({ "files": [], "tables": {}, "error": reason }));
+    }
 }
 
 /// A heading that starts with `>` is that of a column of numbers.
@@ -74,44 +85,60 @@ pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
     2
 }
 
-pub fn findings(file: &FileReport) {
-    let mut last_hint = None;
-    for problem in &file.problems.listed {
-        note(&problem.describe(&file.path));
-        if let Some(hint) = problem.violation.hint.as_ref().filter(|&hint| last_hint.replace(hint) != Some(hint)) {
-            note(&format!("  hint: {hint}"));
-        }
+fn say_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        seconds: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
     }
-    if file.problems.count > file.problems.listed.len() as u64 {
-        note(&format!(
-            "{}: {} problems in all; the first {} are listed",
-            file.path,
-            file.problems.count,
-            file.problems.listed.len()
-        ));
-    }
-    for warning in &file.warnings {
-        let times = if warning.count > 1 { format!(" ({} times)", warning.count) } else { String::new() };
-        note(&format!("warning: {}{times}", warning.first.describe(&file.path)));
-    }
+    say_json(&Whole { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) });
 }
 
 pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
-    report.files.iter().for_each(findings);
+    for file in &report.files {
+        file.problems.lines(&file.path).iter().for_each(|line| note(line));
+        file.warnings.iter().for_each(|warning| note(&format!("warning: {}", warning.describe(&file.path))));
+    }
     if as_json {
-        #[derive(Serialize)]
-        struct Whole<'a> {
-            #[serde(flatten)]
-            report: &'a Report,
-            seconds: f64,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            error: Option<String>,
-        }
-        say_json(&Whole { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) });
+        say_report(report, error, elapsed);
     } else if error.is_none() || !report.files.is_empty() {
         summary(report, elapsed);
     }
     error.into_iter().for_each(|error| note(&format!("error: {error}")));
+}
+
+/// One batch of a service: a line in the log for each file, and with `--json` the report.
+pub fn batch(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
+    for file in &report.files {
+        file.warnings.iter().for_each(|warning| tracing::warn!("{}", warning.describe(&file.path)));
+        let first = file.problems.listed.first().map(|first| first.describe(&file.path)).unwrap_or_default();
+        let detail = match (file.status, file.rejected_records) {
+            (Status::Skipped, _) => file.reason.clone().unwrap_or_default(),
+            (Status::Failed, _) => format!("{}; {first}", counted(file.problems.count, "problem")),
+            (_, 0) => counted(file.staged_rows, "staged row"),
+            (_, rejected) => format!(
+                "{}, {} set aside; {first}",
+                counted(file.staged_rows, "staged row"),
+                counted(rejected, "record")
+            ),
+        };
+        let (path, status, load_id) = (file.path.as_str(), file.status.name(), file.load_id.unwrap_or(0));
+        tracing::info!(
+            path,
+            load_id,
+            status,
+            staged_rows = file.staged_rows,
+            rejected_records = file.rejected_records,
+            "{path}: {status} (load {load_id}): {detail}"
+        );
+    }
+    error.into_iter().for_each(|error| tracing::error!("{error}"));
+    if as_json {
+        say_report(report, error, elapsed);
+    }
 }
 
 fn summary(report: &Report, elapsed: Duration) {

@@ -89,6 +89,6 @@ impl Input {
     }
 
     pub fn into_report(self) -> FileReport {
-        FileReport { warnings: self.warnings.into_list(), ..FileReport::of(&self.load) }
+        FileReport { warnings: self.warnings.into_list(), is_input: true, ..FileReport::of(&self.load) }
     }
 }

@@ -29,6 +29,9 @@ pub struct FileReport {
     /// Why it was skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// It was given to this run, and is not a load that an earlier one left to be merged.
+    #[serde(skip)]
+    pub is_input: bool,
 }
 
 impl FileReport {
@@ -43,7 +46,12 @@ impl FileReport {
             problems: load.problems.clone(),
             warnings: Vec::new(),
             reason: load.reason.clone().filter(|_| is_skipped),
+            is_input: false,
         }
+    }
+
+    pub fn has_rule(&self, rule: &str) -> bool {
+        self.problems.listed.iter().any(|problem| problem.violation.rule == rule)
     }
 }
 
@@ -58,8 +66,19 @@ impl Report {
 
     /// Takes in what a merge made of a load, which this run may or may not have staged.
     pub(super) fn note_merged(&mut self, load: &Load) {
-        match self.file(load.id) {
-            Some(file) => *file = FileReport { warnings: std::mem::take(&mut file.warnings), ..FileReport::of(load) },
+        let of_load = |file: &mut FileReport| FileReport {
+            path: std::mem::take(&mut file.path),
+            warnings: std::mem::take(&mut file.warnings),
+            is_input: file.is_input,
+            ..FileReport::of(load)
+        };
+        if let Some(file) = self.file(load.id) {
+            *file = of_load(file);
+            return;
+        }
+        // A file that was skipped as a repeat of this load shares its failure.
+        match self.files.iter_mut().rev().find(|file| file.load_id == Some(load.id) && load.status == Status::Failed) {
+            Some(repeat) => *repeat = of_load(repeat),
             None => self.files.push(FileReport::of(load)),
         }
     }

@@ -22,7 +22,7 @@ pub use dtd::Dtd;
 pub use fragment::{attributes_element, standalone};
 pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
 pub use reader::{Context, Handler, Keep, Stop, read};
-pub use source::{Source, expand_inputs};
+pub use source::{Source, expand_inputs, files_in};
 pub use tag::{Attribute, Tag};
 
 use crate::limits::Limits;

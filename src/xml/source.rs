@@ -23,21 +23,29 @@ pub fn expand_inputs(inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
             files.push(input.clone());
             continue;
         }
-        let mut found: Vec<(String, PathBuf)> = Vec::new();
-        for entry in fs::read_dir(input).map_err(unusable)? {
-            let entry = entry.map_err(unusable)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if is_wanted(&name, &[".xml", ".gz", ".zip"]) && !entry.path().is_dir() {
-                found.push((name, entry.path()));
-            }
-        }
-        found.sort_by(|(a, _), (b, _)| natural_order(a, b));
+        let found = files_in(input).map_err(unusable)?;
         if found.is_empty() {
             tracing::warn!("{} holds no .xml, .gz or .zip file", input.display());
         }
-        files.extend(found.into_iter().map(|(_, path)| path));
+        files.extend(found);
     }
     Ok(files)
+}
+
+/// A folder's XML files and archives, with `2.xml` before `10.xml`.
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut found: Vec<(String, PathBuf)> = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_folder =
+            || entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+        if is_wanted(&name, &[".xml", ".gz", ".zip"]) && !is_folder() {
+            found.push((name, entry.path()));
+        }
+    }
+    found.sort_by(|(a, _), (b, _)| natural_order(a, b));
+    Ok(found.into_iter().map(|(_, path)| path).collect())
 }
 
 /// Hidden files are left out: macOS puts a `._a.xml` beside each `a.xml`.

@@ -1,0 +1,27 @@
+//! SIGTERM and Ctrl-C. Every step is safe to die in, so leaving is all that a rollback takes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::render;
+use crate::watch::Brake;
+
+/// How long a service may take to finish the batch that it is on.
+const PATIENCE: Duration = Duration::from_secs(2);
+const INTERRUPTED: i32 = 130;
+
+/// For a service, being stopped is the normal end.
+pub fn handle(service: Option<Arc<Brake>>, as_json: bool) {
+    // Without the handler a signal still ends the process, only without a word.
+    let _ = ctrlc::set_handler(move || match &service {
+        Some(brake) => {
+            brake.pull(PATIENCE);
+            tracing::info!("stopped");
+            std::process::exit(0);
+        }
+        None => {
+            render::failure("interrupted; what was not committed is rolled back", as_json);
+            std::process::exit(INTERRUPTED);
+        }
+    });
+}

@@ -1,0 +1,189 @@
+//! The file-drop service: loads the files that settle in a folder, and files each away once its fate is committed.
+
+mod filing;
+mod folder;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::db::DbUrl;
+use crate::error::{Error, Result};
+use crate::ledger::Status;
+use crate::pipeline::{FileReport, LoadOptions, Loader, Reading, Report};
+use folder::{Dropped, Folder};
+
+const MOST_FILES: usize = 1000;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, Copy)]
+pub struct WatchOptions {
+    /// Drain the folder and return.
+    pub once: bool,
+    /// How long a file's size and time must hold still.
+    pub settle: Duration,
+}
+
+/// Lets another thread end the service between two batches.
+#[derive(Debug, Default)]
+pub struct Brake {
+    is_pulled: AtomicBool,
+    busy: Mutex<()>,
+}
+
+impl Brake {
+    /// No new batch starts after this. It returns once the current one is done, or `patience` has run out.
+    pub fn pull(&self, patience: Duration) {
+        self.is_pulled.store(true, Ordering::SeqCst);
+        let deadline = Instant::now() + patience;
+        while self.busy.try_lock().is_err() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn is_pulled(&self) -> bool {
+        self.is_pulled.load(Ordering::SeqCst)
+    }
+}
+
+/// Hears of each batch: what was done, the error that ended it if any, and how long it took.
+pub type Observer<'a> = &'a mut dyn FnMut(&Report, Option<&Error>, Duration);
+
+pub fn watch(
+    url: &DbUrl,
+    reading: &Reading,
+    path: &Path,
+    options: WatchOptions,
+    brake: &Brake,
+    observer: Observer<'_>,
+) -> Result<()> {
+    let folder = Folder::open(path, options.settle, !options.once)?;
+    let mut service = Service { url, reading, folder, loader: None, held: HashSet::new(), brake, observer };
+    let (mut pause, mut retry_held_at) = (FIRST_PAUSE, Instant::now());
+    while !brake.is_pulled() {
+        if !options.once && Instant::now() >= retry_held_at {
+            service.held.clear();
+        }
+        let held_before = service.held.len();
+        match service.round() {
+            // A fault that no retry will mend, such as a database from a newer release.
+            Err(Fault { error: error @ Error::Usage(_), is_reported: false }) => return Err(error),
+            Err(Fault { error, is_reported }) if options.once => return if is_reported { Ok(()) } else { Err(error) },
+            Err(Fault { error, is_reported }) => {
+                service.loader = None;
+                let cause = if is_reported { String::new() } else { format!("{error}; ") };
+                tracing::warn!("{cause}the files stay where they are; trying again in {pause:?}");
+                std::thread::sleep(pause);
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+            Ok(_) if service.held.len() > held_before => {
+                retry_held_at = Instant::now() + pause;
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+            Ok(0) if options.once && !service.folder.is_settling() => break,
+            Ok(0) => service.folder.wait(),
+            Ok(_) => pause = if service.held.is_empty() { FIRST_PAUSE } else { pause },
+        }
+    }
+    Ok(())
+}
+
+/// An outage, which holds up every file.
+struct Fault {
+    error: Error,
+    /// The observer has heard of it.
+    is_reported: bool,
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self { error, is_reported: false }
+    }
+}
+
+struct Service<'a> {
+    url: &'a DbUrl,
+    reading: &'a Reading,
+    folder: Folder,
+    loader: Option<Loader<'a>>,
+    /// Files that stay in place through no fault of their own, and are passed over until the next retry.
+    held: HashSet<PathBuf>,
+    brake: &'a Brake,
+    observer: Observer<'a>,
+}
+
+impl Service<'_> {
+    /// Loads one batch of the files that have settled, and returns how many it had.
+    fn round(&mut self) -> Result<usize, Fault> {
+        if self.loader.is_none() {
+            self.loader =
+                Some(Loader::connect(self.url, self.reading, LoadOptions { merge: true, ..LoadOptions::default() })?);
+        }
+        let mut batch = self.folder.settled()?;
+        batch.retain(|file| !self.held.contains(&file.path));
+        batch.truncate(MOST_FILES);
+        if batch.is_empty() {
+            return Ok(0);
+        }
+        let (_turn, _busy) = (self.folder.take_turn(), self.brake.busy.lock());
+        // Another watcher may have had them meanwhile.
+        batch.retain(Dropped::is_unchanged);
+        for file in self.load(&batch)? {
+            // The feed refuses one of these, and only trying each by itself shows which.
+            if batch.len() == 1 || !self.load(std::slice::from_ref(file))?.is_empty() {
+                self.held.insert(file.path.clone());
+            }
+        }
+        Ok(batch.len().max(1))
+    }
+
+    /// One run. Returns the files that it did not reach because of a fault in the feed.
+    fn load<'f>(&mut self, files: &'f [Dropped]) -> Result<Vec<&'f Dropped>, Fault> {
+        let Some(loader) = self.loader.as_mut().filter(|_| !files.is_empty() && !self.brake.is_pulled()) else {
+            return Ok(Vec::new());
+        };
+        let (started, mut report) = (Instant::now(), Report::default());
+        let mut error =
+            loader.run(&files.iter().map(|file| file.path.clone()).collect::<Vec<PathBuf>>(), &mut report).err();
+        let has_failed = error.is_some();
+        let mut outcomes = report.files.iter().enumerate().filter(|(_, outcome)| outcome.is_input);
+        let (mut unreached, mut vanished) = (Vec::new(), Vec::new());
+        for file in files {
+            match outcomes.next() {
+                Some((index, outcome)) if outcome.status == Status::Failed && !file.path.exists() => {
+                    vanished.push(index)
+                }
+                Some((_, outcome)) if is_settled(outcome, has_failed) => {
+                    if let Err(cause) = filing::file_away(file, outcome) {
+                        self.held.insert(file.path.clone());
+                        error.get_or_insert(Error::Disk(format!("cannot file {} away: {cause}", file.path.display())));
+                    }
+                }
+                Some(_) if !has_failed => drop(self.held.insert(file.path.clone())),
+                _ => unreached.push(file),
+            }
+        }
+        for index in vanished.into_iter().rev() {
+            tracing::warn!("{} was taken away before it could be loaded", report.files.remove(index).path);
+        }
+        (self.observer)(&report, error.as_ref(), started.elapsed());
+        match error {
+            Some(error) if has_failed && !matches!(error, Error::Usage(_)) => Err(Fault { error, is_reported: true }),
+            _ => Ok(unreached),
+        }
+    }
+}
+
+/// Whether a file's fate is committed, and is its own doing.
+fn is_settled(outcome: &FileReport, has_run_failed: bool) -> bool {
+    match outcome.status {
+        Status::Loaded => true,
+        // The load that it repeats may not have been merged yet.
+        Status::Skipped => !has_run_failed,
+        Status::Failed => !outcome.has_rule("feed") && !outcome.has_rule("staging"),
+        Status::Staging | Status::Staged | Status::Valid => false,
+    }
+}
