@@ -175,10 +175,8 @@ impl Dialect {
             _ => self.definition(column),
         });
         let options = match self {
-            Self::Mysql { is_mariadb, .. } => {
-                // These compare byte for byte, trailing spaces included.
-                let collation = if is_mariadb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
-                format!(" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE {collation}")
+            Self::Mysql { .. } => {
+                format!(" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE {}", self.collation())
             }
             _ => String::new(),
         };

@@ -83,7 +83,12 @@ impl Dialect {
     pub fn read(self, expression: &str, column: &StoredColumn) -> String {
         match self {
             Self::Postgres if column.is_foreign => format!("CAST({expression} AS text)"),
-            Self::Mysql { .. } if column.is_foreign => format!("CAST({expression} AS char)"),
+            // Two binary collations do not mix, so text is given ours.
+            Self::Mysql { .. }
+                if column.is_foreign || column.collation.as_ref().is_some_and(|(_, own)| own != self.collation()) =>
+            {
+                format!("CAST({expression} AS char) COLLATE {}", self.collation())
+            }
             _ => expression.to_owned(),
         }
     }
@@ -108,9 +113,27 @@ impl Dialect {
         }
     }
 
-    /// A literal to look for in what [`Self::read`] gives. MySQL refuses one that the column's character set lacks.
-    pub fn sought(self, literal: &str, column: &StoredColumn) -> String {
-        if column.is_foreign { literal.to_owned() } else { self.collated(literal, column) }
+    /// That a column has one of some literal values, by its own collation and so by its index.
+    pub fn is_among(self, column: &StoredColumn, literals: &[&str]) -> String {
+        let name = quote(&column.name);
+        match column.is_foreign {
+            true => format!("{} IN ({})", self.read(&name, column), literals.join(", ")),
+            false => format!(
+                "{name} IN ({})",
+                literals.iter().map(|literal| self.collated(literal, column)).collect::<Vec<_>>().join(", ")
+            ),
+        }
+    }
+
+    /// A user's column in a form that sorts along with our values. In SQLite an instant is text, often with a T and a Z.
+    pub fn ordered(self, expression: &str, column: &StoredColumn) -> String {
+        let is_text = self == Self::Sqlite && column.column_type == ColumnType::Timestamp;
+        if is_text { format!("rtrim(replace({expression}, 'T', ' '), 'Z')") } else { expression.to_owned() }
+    }
+
+    /// MySQL's collation that compares byte for byte, trailing spaces included.
+    pub(super) fn collation(self) -> &'static str {
+        if matches!(self, Self::Mysql { is_mariadb: true, .. }) { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" }
     }
 
     /// Whether a user's column equals a value of ours, whatever collation it has. An index on it still serves.

@@ -35,27 +35,39 @@ impl Db {
         let (table, schema) = self.address(name);
         let sql = match self.dialect {
             Dialect::Sqlite => format!(
-                "SELECT name, lower(type), \"notnull\", dflt_value IS NOT NULL OR hidden > 1 OR (pk = 1 AND lower(type) = 'integer'\n  \
-                 AND NOT EXISTS (SELECT 1 FROM pragma_index_list({table}, {schema}) WHERE origin = 'pk')), NULL, NULL\n\
+                "SELECT name, lower(type), \"notnull\", 2 * (hidden > 1) + (dflt_value IS NOT NULL OR (pk = 1 AND lower(type) = 'integer'\n  \
+                 AND NOT EXISTS (SELECT 1 FROM pragma_index_list({table}, {schema}) WHERE origin = 'pk'))), NULL, NULL\n\
                  FROM pragma_table_xinfo({table}, {schema}) ORDER BY cid"
             ),
             Dialect::Postgres => format!(
                 "SELECT attname::text, CASE WHEN typtype = 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,\n  \
-                 (attnotnull OR typnotnull)::int, (atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::int, NULL, NULL\n\
+                 (attnotnull OR typnotnull)::int, (atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::int\n  \
+                 + 2 * (attgenerated <> '' OR attidentity = 'a')::int, NULL,\n  \
+                 (SELECT string_agg(enumlabel, E'\\n') FROM pg_enum WHERE enumtypid = atttypid)\n\
                  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid\n\
                  WHERE attrelid = to_regclass({table}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
             ),
             Dialect::Mysql { .. } => format!(
-                "SELECT column_name, column_type, is_nullable = 'NO', column_default IS NOT NULL OR extra <> '', character_set_name, collation_name\n\
+                "SELECT column_name, column_type, is_nullable = 'NO', (column_default IS NOT NULL OR extra <> '')\n  \
+                 + 2 * (coalesce(generation_expression, '') <> ''), character_set_name, collation_name\n\
                  FROM information_schema.columns WHERE table_schema = {schema} AND table_name = {table} ORDER BY ordinal_position"
             ),
         };
         let rows = self.fetch(&sql, &[Text, Text, BigInt, BigInt, Text, Text])?;
-        let columns = rows.iter().map(|row| StoredColumn {
-            is_required: row.integer(2) != 0,
-            has_default: row.integer(3) != 0,
-            collation: row.get(4).as_text().map(|charset| (charset.to_owned(), row.text(5).to_owned())),
-            ..self.dialect.column(row.text(0), row.text(1))
+        let columns = rows.iter().map(|row| {
+            let mut column = self.dialect.column(row.text(0), row.text(1));
+            (column.is_required, column.has_default, column.is_generated) =
+                (row.integer(2) != 0, row.integer(3) != 0, row.integer(3) > 1);
+            // MySQL gives a character set and a collation here, and PostgreSQL the labels of an enum.
+            match (row.get(4).as_text(), row.get(5).as_text()) {
+                (Some(charset), Some(collation)) => {
+                    column.bounds.extend((charset != "utf8mb4").then(|| Bound::CharacterSet(charset.to_owned())));
+                    column.collation = Some((charset.to_owned(), collation.to_owned()));
+                }
+                (None, Some(labels)) => column.bounds.push(Bound::OneOf(labels.lines().map(str::to_owned).collect())),
+                _ => {}
+            }
+            column
         });
         Ok((!rows.is_empty()).then(|| Part { name: name.clone(), columns: columns.collect() }))
     }
@@ -164,6 +176,14 @@ impl Dialect {
                     .map_or(T::Numeric, |&precision| T::Decimal(precision, sizes.get(1).copied().unwrap_or(0)));
                 Some((exact, is_sqlite.then_some(Bound::FifteenDigits).into_iter().chain(unsigned()).collect()))
             }
+            ("float" | "double", &[_, scale]) if is_mysql => Some((
+                T::Double,
+                (word == "float")
+                    .then_some(Bound::SinglePrecision)
+                    .into_iter()
+                    .chain([Bound::Places(scale as usize)])
+                    .collect(),
+            )),
             ("real" | "float", _) if !is_sqlite => Some((T::Double, vec![Bound::SinglePrecision])),
             ("real" | "float" | "double", _) => Some((T::Double, vec![])),
             ("char" | "character", &[length]) if !is_sqlite && !declared.contains("varying") => {
@@ -175,7 +195,11 @@ impl Dialect {
             ("tinytext", _) => Some((T::Text, vec![Bound::Bytes(255)])),
             ("text", _) if is_mysql => Some((T::Text, vec![Bound::Bytes(65_535)])),
             ("mediumtext", _) => Some((T::Text, vec![Bound::Bytes(16_777_215)])),
-            ("text" | "longtext" | "clob" | "enum", _) => Some((T::Text, vec![])),
+            ("enum", _) if is_mysql => {
+                let labels = declared.trim_start_matches("enum('").trim_end_matches("')").split("','");
+                Some((T::Text, vec![Bound::OneOf(labels.map(|label| label.replace("''", "'")).collect())]))
+            }
+            ("text" | "longtext" | "clob", _) => Some((T::Text, vec![])),
             ("date", _) => Some((T::Date, vec![])),
             ("timestamp", _) if is_mysql => Some((
                 T::Timestamp,
@@ -188,7 +212,19 @@ impl Dialect {
             _ => None,
         };
         let is_foreign = known.is_none();
-        let (column_type, bounds) = known.unwrap_or((T::Text, Vec::new()));
+        let (column_type, bounds) = known.unwrap_or_else(|| {
+            let bound = match word {
+                _ if is_sqlite => (!["char", "text", "clob", "blob"].iter().any(|kind| declared.contains(kind)))
+                    .then_some(Bound::NumericAffinity),
+                "uuid" => Some(Bound::Uuid),
+                "time" | "interval" => {
+                    Some(Bound::Places(sizes.first().map_or(if is_mysql { 0 } else { 6 }, |&places| places as usize)))
+                }
+                "money" => Some(Bound::Places(2)),
+                _ => None,
+            };
+            (T::Text, bound.into_iter().collect())
+        });
         StoredColumn { declared: declared.to_owned(), is_foreign, bounds, ..StoredColumn::new(name, column_type) }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The interface is synchronous. A server connection drives sqlx on a small tokio runtime of its own.
 
+mod bound;
 mod capacity;
 mod ddl;
 mod dialect;
@@ -15,8 +16,8 @@ mod table;
 mod url;
 
 pub use self::url::DbUrl;
+use bound::Bound;
 pub use dialect::{Dialect, quote, text_literal};
-use table::Bound;
 pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
 use crate::error::Result;

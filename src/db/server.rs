@@ -37,10 +37,10 @@ pub fn failure(error: sqlx::Error) -> Error {
     // SQLSTATE classes: a wrong value, a broken constraint, and a trigger's own error.
     let is_about_data =
         refusal.code().is_some_and(|code| ["22", "23", "P0001", "45000"].iter().any(|class| code.starts_with(class)));
-    // MySQL files these three under general errors: a value cut short, a wrong one, a failed CHECK.
+    // MySQL files these under general errors: a value cut short, a wrong one, one outside a character set, a failed CHECK.
     let number =
         refusal.try_downcast_ref::<sqlx::mysql::MySqlDatabaseError>().map(sqlx::mysql::MySqlDatabaseError::number);
-    if is_about_data || matches!(number, Some(1265 | 1366 | 3819)) {
+    if is_about_data || matches!(number, Some(1265 | 1366 | 1977 | 3819)) {
         Error::Data(message)
     } else {
         Error::Database(message)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::quote;
+use super::{Bound, quote};
 use crate::problem::{Quoted, Violation};
 use crate::value::{ColumnType, Value};
 
@@ -46,21 +46,6 @@ impl fmt::Display for TableName {
     }
 }
 
-/// What a column of the user's cannot hold, though its [`ColumnType`] can.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Bound {
-    /// Of an integer, or of an instant's microseconds.
-    Range(i64, i64),
-    Bytes(usize),
-    /// SQLite turns a longer number into a double.
-    FifteenDigits,
-    SinglePrecision,
-    /// Instants are multiples of this many microseconds.
-    Tick(i64),
-    /// It does not give back trailing spaces.
-    Padded,
-}
-
 #[derive(Debug, Clone)]
 pub struct StoredColumn {
     pub name: String,
@@ -69,12 +54,14 @@ pub struct StoredColumn {
     pub declared: String,
     /// It has a type that we do not model, such as `uuid`, so values go in and out as text.
     pub is_foreign: bool,
-    pub bounds: Vec<Bound>,
+    pub(super) bounds: Vec<Bound>,
     /// In MySQL, the character set and collation of its text.
     pub(super) collation: Option<(String, String)>,
     pub is_required: bool,
     /// The database fills it if an INSERT leaves it out.
     pub has_default: bool,
+    /// The database always fills it.
+    pub is_generated: bool,
 }
 
 impl StoredColumn {
@@ -88,6 +75,7 @@ impl StoredColumn {
             collation: None,
             is_required: false,
             has_default: false,
+            is_generated: false,
         }
     }
 
@@ -98,25 +86,14 @@ impl StoredColumn {
         })
     }
 
+    /// Whether the database gives its values back in lower case, whichever way they went in.
+    pub fn folds_case(&self) -> bool {
+        self.bounds.contains(&Bound::Uuid)
+    }
+
     /// Checks a value of the column's type against its bounds.
     pub fn check(&self, value: Value<'_>) -> Result<(), Violation> {
-        let holds = |bound: &Bound| match (*bound, value) {
-            (Bound::Range(least, most), Value::Integer(number) | Value::Timestamp(number)) => {
-                (least..=most).contains(&number)
-            }
-            (Bound::Range(0, _), Value::Decimal(number)) => !number.negative,
-            (Bound::Bytes(most), Value::Text(text)) => text.len() <= most,
-            (Bound::FifteenDigits, Value::Decimal(number)) => {
-                number.significant_digits() <= 15 || number.to_integer().is_some()
-            }
-            (Bound::SinglePrecision, Value::Double(number)) => {
-                !number.is_finite() || (number as f32).to_string().parse() == Ok(number)
-            }
-            (Bound::Tick(micros), Value::Timestamp(instant)) => instant % micros == 0,
-            (Bound::Padded, Value::Text(text)) => !text.ends_with(' '),
-            _ => true,
-        };
-        match self.bounds.iter().all(holds) {
+        match self.bounds.iter().all(|bound| bound.holds(value)) {
             true => Ok(()),
             false => Err(Violation::new(
                 "fit",

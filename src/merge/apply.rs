@@ -64,7 +64,7 @@ fn values(job: &Job<'_>, target: &Target<'_>) -> Vec<(String, String)> {
 fn update(db: &mut Db, target: &Target<'_>, part: &Part, values: &[(String, String)], tallied: Tallied) -> Result<()> {
     let stored = |name: &str| target.table.at("m", name);
     let is_same_row = match &target.id {
-        Some(id) => format!("{} = {}", stored(&id.name), target.dialect.write("s._target", id)),
+        Some(id) => format!("{} = {}", stored(&id.name), target.dialect.collated("s._target", id)),
         None => target.has_key(stored, |index| target.delivered(index)),
     };
     let is_identity = |name: &str| {

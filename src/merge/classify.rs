@@ -61,11 +61,18 @@ pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled
             None => false,
         };
         let stored = Stored::of(job, target, is_later_loaded);
+        let position = match target.appends_retried_rows(job.load) && !target.is_users() {
+            true => format!(
+                "w._pos + coalesce((SELECT max(m._pos) FROM {} WHERE m._parent_id = w._parent), 0)",
+                target.table.joined("m")
+            ),
+            false => "w._pos".to_owned(),
+        };
         let values = [
             ("_id", "w._id"),
             ("_src", "w._src"),
             ("_leaf", "w._leaf"),
-            ("_pos", "w._pos"),
+            ("_pos", &position),
             ("_state", &stored.state()),
             ("_target", &stored.target(target)),
         ];
@@ -94,7 +101,7 @@ fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
     outputs.extend((0..plan.columns.len()).filter(is_compared).map(|index| target.delivered(index)));
     if target.link.is_some() {
         outputs.push(
-            if has_staged_positions(target) {
+            if target.has_staged_positions() {
                 "w._pos"
             } else {
                 "row_number() OVER (PARTITION BY w._parent_src ORDER BY w._src, w._leaf) AS _pos"
@@ -129,14 +136,6 @@ fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
     }
     let window = window.map(|window| format!("\n  WINDOW same AS ({window})")).unwrap_or_default();
     format!("(SELECT {}\n  FROM {}{window}) AS w", outputs.join(", "), target.work.joined("w"))
-}
-
-/// Whether a child's place among its siblings of one name is its place among its parent's children too.
-fn has_staged_positions(target: &Target<'_>) -> bool {
-    let [input] = target.plan.inputs.as_slice() else { return false };
-    let below = input.parent.as_ref().and_then(|parent| input.route.steps.get(parent.element.from + 1..)?.split_last());
-    input.leaf == 0
-        && below.is_some_and(|(own, between)| own.tests.is_empty() && between.iter().all(|step| !step.repeats))
 }
 
 /// The stored side of the comparison, with the alias `m`. Each condition is SQL.
@@ -179,6 +178,9 @@ impl Stored {
                 join(target.has_key(column, |index| format!("w.{}", work_column(index)))),
                 &target.columns[plan.key()[0]].name,
             ),
+            _ if target.appends_retried_rows(job.load) => {
+                return Self { is_absent: "1 = 1".to_owned(), ..Self::default() };
+            }
             (_, Some(link), _) if !target.is_users() => {
                 (join(format!("{} = w._parent AND {} = w._pos", column(&link.name), column("_pos"))), &link.name)
             }
@@ -186,7 +188,7 @@ impl Stored {
             (_, Some(link), Some(own)) => {
                 let (parent, own) = (quote(&link.name), quote(&own.name));
                 let parents =
-                    format!("SELECT {} FROM {}", target.dialect.write("w._parent", link), target.work.joined("w"));
+                    format!("SELECT {} FROM {}", target.dialect.collated("w._parent", link), target.work.joined("w"));
                 let numbered = format!(
                     "SELECT {own} AS _own, {parent} AS _parent, row_number() OVER (PARTITION BY {parent} ORDER BY {own}) AS _pos FROM {} WHERE {parent} IN ({parents})",
                     target.name()
@@ -212,7 +214,8 @@ impl Stored {
 
     fn comparisons(job: &Job<'_>, target: &Target<'_>, is_later_loaded: bool) -> Vec<(String, State)> {
         let (plan, column) = (target.plan, |name: &str| target.table.at("m", name));
-        let mut cases = Vec::new();
+        let later = target.written_after(job.load, "m._load_id");
+        let mut cases: Vec<(String, State)> = later.map(|later| (later, State::Stale)).into_iter().collect();
         if !plan.version().is_empty() {
             let stored = target.first_of(plan.version(), column);
             cases.push((
@@ -222,7 +225,7 @@ impl Stored {
         }
         let mut same =
             vec![if target.is_users() { "1 = 1".to_owned() } else { format!("{} = w._hash", column("_hash")) }];
-        for index in target.checksummed(job.load).into_iter().filter(|_| target.is_users()) {
+        for index in target.checksummed().into_iter().filter(|_| target.is_users()) {
             let (stored, ours) = (column(&target.columns[index].name), format!("w.{}", work_column(index)));
             same.push(format!(
                 "({} OR {stored} IS NULL AND {ours} IS NULL)",
@@ -236,15 +239,8 @@ impl Stored {
                 .then(|| (format!("{same} AND {} <> w._pos", column("_pos")), State::Moved)),
         );
         cases.push((same, State::Unchanged));
-        // A retry never overwrites what a later load wrote. A user's table does not say which load that was.
-        let later = job.load.retry_of.map(|earlier| {
-            if target.is_users() {
-                format!("1 = {}", u8::from(is_later_loaded))
-            } else {
-                format!("m._load_id > {earlier}")
-            }
-        });
-        cases.extend(later.map(|later| (later, State::Stale)));
+        // A user's table does not say which load wrote a row, so after any later one a row that differs is left alone.
+        cases.extend(is_later_loaded.then(|| ("1 = 1".to_owned(), State::Stale)));
         cases
     }
 

@@ -1,6 +1,7 @@
 //! Removes the stored rows that a load replaces or no longer has, and guards against a file that would wipe a table.
 //!
-//! A DELETE takes no alias on every engine, so the conditions here name the table in full.
+//! A DELETE takes no alias on every engine, so the conditions here name the table in full,
+//! and their own aliases start with an underscore.
 
 use std::collections::HashMap;
 
@@ -26,6 +27,8 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
     let (job, target) = (pass.job, &pass.job.targets[index]);
     history::seed(db, job, target)?;
     let conditions = match (&target.plan.mode, target.plan.delete_missing()) {
+        // A feed may take several roots, and a file speaks only for the tables under its own.
+        _ if !job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root)) => return Ok(None),
         (Mode::Replace { .. }, _) => vec![in_scope(target, filled)],
         (Mode::Child { parent, .. }, _) => return delete_children(db, pass, index, *parent).map(|()| None),
         (Mode::Append(_), _) if job.load.repeat_of.is_some() => return Ok(None),
@@ -60,22 +63,24 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
 /// Under each delivered parent, a child table's rows become exactly those delivered.
 fn delete_children(db: &mut Db, pass: &mut Pass<'_>, index: usize, parent: usize) -> Result<()> {
     let (target, parents) = (&pass.job.targets[index], &pass.job.targets[parent]);
-    // Where a record lies below the parent, one that was set aside must not be taken for a missing child.
-    let has_own_records =
-        target.plan.inputs.iter().any(|input| input.record > input.parent.as_ref().map(|parent| parent.element.from));
-    let Some(link) =
-        target.link.as_ref().filter(|_| pass.tallies[parent].matched() > 0 && !(pass.is_partial && has_own_records))
-    else {
+    // A record that is set aside, or not part of a retry, must not be taken for a missing child.
+    let is_incomplete =
+        pass.is_partial && target.has_own_records() && (pass.job.load.retry_of.is_some() || !target.closes_ranks());
+    let Some(link) = target.link.as_ref().filter(|_| pass.tallies[parent].matched() > 0 && !is_incomplete) else {
         return Ok(());
     };
+    let spared = target
+        .written_after(pass.job.load, &own(target, "_load_id"))
+        .map(|later| format!(" AND NOT {later}"))
+        .unwrap_or_default();
     let delivered = format!(
         "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
-        target.dialect.write("_target", link),
+        target.dialect.collated("_target", link),
         parents.state.joined("p"),
         State::Update,
         State::Moved
     );
-    let condition = format!("{} IN ({delivered})\n  AND {}", own(target, &link.name), is_undelivered(target));
+    let condition = format!("{} IN ({delivered})\n  AND {}{spared}", own(target, &link.name), is_undelivered(target));
     if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_some() {
         delete(db, pass, index, &condition)
     } else {
@@ -114,7 +119,7 @@ fn ids_where(target: &Target<'_>, condition: &str) -> String {
 fn own(target: &Target<'_>, column: &str) -> String {
     match target.table.find(column) {
         Some((part @ 1.., _)) => format!(
-            "(SELECT {} FROM {} AS x WHERE x._id = {}._id)",
+            "(SELECT {} FROM {} AS _x WHERE _x._id = {}._id)",
             quote(column),
             target.table.parts[part].name.sql(),
             target.name()
@@ -124,10 +129,10 @@ fn own(target: &Target<'_>, column: &str) -> String {
 }
 
 fn is_undelivered(target: &Target<'_>) -> String {
-    let (state, work, superseded) = (target.state.joined("s"), target.work.joined("w"), State::Superseded);
+    let (state, work, superseded) = (target.state.joined("_s"), target.work.joined("w"), State::Superseded);
     match &target.id {
         Some(id) => format!(
-            "NOT EXISTS (SELECT 1 FROM {state} WHERE s._target = {} AND s._state <> {superseded})",
+            "NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {} AND _s._state <> {superseded})",
             target.dialect.read(&own(target, &id.name), id)
         ),
         None if target.plan.key().is_empty() => "1 = 1".to_owned(),
@@ -141,7 +146,7 @@ fn is_undelivered(target: &Target<'_>) -> String {
 /// That a stored row has the values of the delivered scope `d`.
 fn has_scope(target: &Target<'_>, filled: &Filled) -> Vec<String> {
     let matches = target.plan.scope().iter().map(|&index| {
-        let (stored, ours) = (own(target, &target.columns[index].name), target.scopes.at("d", &work_column(index)));
+        let (stored, ours) = (own(target, &target.columns[index].name), target.scopes.at("_d", &work_column(index)));
         let equal = target.equals(&stored, &ours, &target.columns[index]);
         // A plain equality joins much faster, so NULL is allowed for only where it occurs.
         if filled.scopes_with_null.contains(&index) {
@@ -156,10 +161,10 @@ fn has_scope(target: &Target<'_>, filled: &Filled) -> Vec<String> {
 fn in_scope(target: &Target<'_>, filled: &Filled) -> String {
     let mut conditions = has_scope(target, filled);
     let level = target.plan.watermark().map(|watermark| target.first_of(&watermark.columns, |name| own(target, name)));
-    conditions.extend(level.map(|level| format!("(d._floor IS NULL OR {level} >= d._floor)")));
+    conditions.extend(level.map(|level| format!("(_d._floor IS NULL OR {level} >= _d._floor)")));
     match conditions.as_slice() {
         [always] => always.clone(),
-        _ => format!("EXISTS (SELECT 1 FROM {} WHERE {})", target.scopes.joined("d"), conditions.join(" AND ")),
+        _ => format!("EXISTS (SELECT 1 FROM {} WHERE {})", target.scopes.joined("_d"), conditions.join(" AND ")),
     }
 }
 
@@ -167,8 +172,8 @@ fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Sizes> {
     let mut conditions = has_scope(target, filled);
     conditions.extend(target.marks_deletion().then(|| format!("{} IS NULL", own(target, "_deleted_at"))));
     let sql = format!(
-        "SELECT d._id, count(*) FROM {} JOIN {} ON {} GROUP BY d._id",
-        target.scopes.joined("d"),
+        "SELECT _d._id, count(*) FROM {} JOIN {} ON {} GROUP BY _d._id",
+        target.scopes.joined("_d"),
         target.name(),
         conditions.join(" AND ")
     );
@@ -208,8 +213,11 @@ pub fn check_mass_delete(
 fn describe(db: &mut Db, target: &Target<'_>, scopes: &Table, scope: i64) -> Result<String> {
     let mut parts = Vec::new();
     for &index in target.plan.scope() {
-        let sql =
-            format!("SELECT {} FROM {} WHERE d._id = {scope}", scopes.at("d", &work_column(index)), scopes.joined("d"));
+        let sql = format!(
+            "SELECT {} FROM {} WHERE _d._id = {scope}",
+            scopes.at("_d", &work_column(index)),
+            scopes.joined("_d")
+        );
         let value = db
             .fetch(&sql, &[target.columns[index].column_type])?
             .first()

@@ -40,7 +40,7 @@ pub fn fill<'a>(db: &mut Db, pass: &mut Pass<'a>, target: &'a Target<'a>) -> Res
         caster: Caster::new(job),
         scopes: Scopes::new(db, job, target)?,
         checksum: Checksum::default(),
-        checksummed: target.checksummed(job.load),
+        checksummed: target.checksummed(),
         values: OpenRow::default(),
         out: Rows::new(WORK.len() + target.columns.len()),
         keys: Some(FxHashSet::default()),

@@ -119,13 +119,8 @@ impl<'a> Lookups<'a> {
         let (lookup, dialect) = (self.lookup, db.dialect);
         let columns = || lookup.keys.iter().map(|(column, _)| &column.stored);
         let conditions = columns().enumerate().map(|(index, column)| {
-            let literals: IndexSet<String> =
-                wanted.iter().map(|(_, literals)| dialect.sought(&literals[index], column)).collect();
-            format!(
-                "{} IN ({})",
-                dialect.read(&quote(&column.name), column),
-                literals.into_iter().collect::<Vec<_>>().join(", ")
-            )
+            let literals: IndexSet<&str> = wanted.iter().map(|(_, literals)| literals[index].as_str()).collect();
+            dialect.is_among(column, &literals.into_iter().collect::<Vec<&str>>())
         });
         let outputs: Vec<String> =
             columns().chain([&lookup.value]).map(|column| dialect.read(&quote(&column.name), column)).collect();

@@ -25,7 +25,7 @@ pub fn reflect(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled)
         (None, _) => "1 = 1".to_owned(),
     };
     let live = if target.marks_deletion() { format!(" AND {} IS NULL", stored("_deleted_at")) } else { String::new() };
-    let checksummed = target.checksummed(job.load);
+    let checksummed = target.checksummed();
     let columns = || checksummed.iter().map(|&index| &target.columns[index]).chain(&target.id);
     let outputs: Vec<String> =
         columns().map(|column| db.dialect.read(&stored(&column.name), column)).chain(["1".to_owned()]).collect();

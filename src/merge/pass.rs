@@ -10,7 +10,7 @@ use crate::evolve;
 use crate::feed::Settings;
 use crate::ledger::{Feed, Load, watermarks};
 use crate::plan::{Mode, Plan};
-use crate::problem::Violation;
+use crate::problem::{Position, Violation};
 
 /// Up to this many delivered rows, looking each one up beats reading a whole table.
 const FEW_ROWS: u64 = 5000;
@@ -111,6 +111,17 @@ impl<'a> Pass<'a> {
         sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, &filled, before))?;
         if !self.is_partial {
             watermarks::save(db, job.feed.id, &target.plan.name, job.load.id, &filled.marks)?;
+        }
+        if job.load.retry_of.is_some() && tallied.of(State::Stale) > 0 {
+            let message = format!(
+                "{} retried rows of {} are stale and were not written, since a later file has been loaded",
+                tallied.of(State::Stale),
+                target.plan.name
+            );
+            self.merged.warnings.push(
+                Violation::new("retry", message)
+                    .at(Position::default(), target.plan.inputs.first().map_or("", |input| &input.path)),
+            );
         }
         *self.counts(&target.plan.name) += tallied.counts();
         Ok(true)

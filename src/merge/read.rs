@@ -171,7 +171,13 @@ impl<'a> Caster<'a> {
         if let Some((cast, notation)) = &column.cast {
             value = self.converter.cast(value, *cast, notation, first, remark)?;
         }
-        let value = self.converter.cast(value, to, &self.plain, second, remark)?;
+        let value = match value {
+            Value::Text(text) if column.stored.folds_case() => {
+                *second = text.to_ascii_lowercase();
+                Value::Text(second)
+            }
+            _ => self.converter.cast(value, to, &self.plain, second, remark)?,
+        };
         column.stored.check(value).map(|()| value)
     }
 }

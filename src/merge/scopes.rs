@@ -66,7 +66,13 @@ impl<'a> Scopes<'a> {
     pub fn note(&mut self, values: Row<'_>) -> [u8; 32] {
         let (plan, converter) = (self.target.plan, self.job.staged.converter);
         let named = || self.columns.iter().map(|&index| (plan.columns[index].name(), values.get(index)));
-        let scope = self.checksum.of(named());
+        // A mark means nothing to other columns than those that it was taken from.
+        let followed = plan
+            .watermark()
+            .into_iter()
+            .flat_map(|watermark| &watermark.columns)
+            .map(|&index| ("", plan.columns[index].name().into()));
+        let scope = self.checksum.of(followed.chain(named()));
         if let Some(watermark) = plan.watermark() {
             self.marks.entry(scope).or_insert_with(|| {
                 let stored = self

@@ -68,6 +68,15 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
+    /// The local names of the documents' roots.
+    pub fn roots(&self) -> impl Iterator<Item = &str> {
+        self.layout
+            .roots
+            .iter()
+            .filter(|&&root| self.tally.has_edge(None, root))
+            .map(|&root| &*self.layout.tables[root].element.local)
+    }
+
     /// The condition that the row with this alias belongs to the loads.
     pub fn belongs(&self, alias: &str) -> String {
         let loads = match self.load_ids.as_slice() {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::evolve;
 use crate::feed::DeleteMissing;
 use crate::ledger::{Feed, Load};
-use crate::plan::{Input, Mode, Owner, Plan, TablePlan};
+use crate::plan::{Input, Mode, Owner, Plan, Source, TablePlan};
 use crate::value::ColumnType::{self, BigInt, Checksum, Integer};
 
 /// What is to become of a delivered row. Those up to `Moved` are live: their children count too.
@@ -266,6 +266,41 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// Whether a child's place among its siblings of one name is its place among its parent's children too.
+    pub fn has_staged_positions(&self) -> bool {
+        let [input] = self.plan.inputs.as_slice() else { return false };
+        let below =
+            input.parent.as_ref().and_then(|parent| input.route.steps.get(parent.element.from + 1..)?.split_last());
+        input.leaf == 0
+            && below.is_some_and(|(own, between)| own.tests.is_empty() && between.iter().all(|step| !step.repeats))
+    }
+
+    /// Whether a record can be set aside while the parent of its rows is loaded.
+    pub fn has_own_records(&self) -> bool {
+        self.plan
+            .inputs
+            .iter()
+            .any(|input| input.parent.as_ref().is_some_and(|parent| input.record > Some(parent.element.from)))
+    }
+
+    /// Whether children are matched by counting them, so that those after one that is set aside move up.
+    pub fn closes_ranks(&self) -> bool {
+        self.has_own_records() && self.plan.key().is_empty() && (self.is_users() || !self.has_staged_positions())
+    }
+
+    /// Where the ranks have closed, a retried child has no place kept for it, and goes at the end.
+    pub fn appends_retried_rows(&self, load: &Load) -> bool {
+        load.retry_of.is_some() && self.closes_ranks()
+    }
+
+    /// For a retry: that a row of ours, given its `_load_id`, was written from a file that came after the retried one.
+    pub fn written_after(&self, load: &Load, load_id: &str) -> Option<String> {
+        let earlier = load.retry_of.filter(|_| !self.is_users())?;
+        Some(format!(
+            "({load_id} > {earlier} AND {load_id} NOT IN (SELECT id FROM xmlstage_loads WHERE id > {earlier} AND retry_of <= {earlier}))"
+        ))
+    }
+
     /// The index of the plan's column that is the user's primary key.
     pub fn mapped_id(&self) -> Option<usize> {
         self.columns.iter().position(|column| self.id.as_ref().is_some_and(|id| id.name == column.name))
@@ -319,24 +354,25 @@ impl<'a> Target<'a> {
 
     /// The first of some stored columns that is not NULL.
     pub fn first_of(&self, columns: &[usize], stored: impl Fn(&str) -> String) -> String {
-        match columns.iter().map(|&index| stored(&self.columns[index].name)).collect::<Vec<_>>().as_slice() {
+        let ordered = |&index: &usize| match (stored(&self.columns[index].name), self.is_users()) {
+            (theirs, true) => self.dialect.ordered(&theirs, &self.columns[index]),
+            (ours, false) => ours,
+        };
+        match columns.iter().map(ordered).collect::<Vec<_>>().as_slice() {
             [only] => only.clone(),
             several => format!("coalesce({})", several.join(", ")),
         }
     }
 
     /// The columns that a checksum covers, in the order that it takes them.
-    pub fn checksummed(&self, load: &Load) -> Vec<usize> {
-        // The rows that an earlier load appended have that load's facts.
-        let is_repeat = matches!(self.plan.mode, Mode::Append(_)) && load.repeat_of.is_some();
-        let is_fact = |index: usize| {
-            self.plan.inputs.iter().any(|input| matches!(input.sources[index], crate::plan::Source::Meta(_)))
+    pub fn checksummed(&self) -> Vec<usize> {
+        // The rows that an earlier load appended have that load's facts, and are the same rows all the same.
+        let is_fact =
+            |index: usize| self.plan.inputs.iter().any(|input| matches!(input.sources[index], Source::Meta(_)));
+        let counts = |&index: &usize| {
+            self.plan.columns[index].is_checksummed && !(matches!(self.plan.mode, Mode::Append(_)) && is_fact(index))
         };
-        self.by_name(
-            (0..self.columns.len())
-                .filter(|&index| self.plan.columns[index].is_checksummed && !(is_repeat && is_fact(index)))
-                .collect(),
-        )
+        self.by_name((0..self.columns.len()).filter(counts).collect())
     }
 
     pub fn by_name(&self, mut columns: Vec<usize>) -> Vec<usize> {

@@ -45,11 +45,16 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
 pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [Input], settings: &Settings) -> Result<()> {
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
         let earlier = loads::with_content(db, feed.id, input.load.content_hash.as_deref().as_slice())?;
-        let Some(whole) = earlier.iter().rfind(|load| load.retry_of.is_none()) else {
+        let mut found = None;
+        for whole in earlier.iter().rev().filter(|load| load.retry_of.is_none()) {
+            if !found.insert((whole, rejects::outstanding(db, whole)?)).1.is_empty() {
+                break;
+            }
+        }
+        let Some((whole, outstanding)) = found else {
             input.load.skip("nothing to retry: no load has had this content".to_owned());
             continue;
         };
-        let outstanding = rejects::outstanding(db, whole)?;
         input.load.repeat_of = Some(whole.id);
         if let Some(waiting) = earlier.iter().find(|load| load.status == Status::Staged) {
             input.load.skip(format!("nothing to retry until load {} has been merged", waiting.id));

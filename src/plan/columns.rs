@@ -82,7 +82,11 @@ impl Planner<'_> {
                 self.converter.cast(constant.text.as_str().into(), column_type, &notation, &mut scratch, &mut None);
             checked.map_err(|violation| wrong(violation.message))?;
         }
-        mapped.column = ColumnPlan { cast, ..ColumnPlan::new(name, column_type) };
+        mapped.column = ColumnPlan {
+            refers_to: mapped.column.refers_to.filter(|_| cast.is_none()),
+            cast,
+            ..ColumnPlan::new(name, column_type)
+        };
         Ok(mapped)
     }
 
@@ -135,7 +139,11 @@ impl Planner<'_> {
         };
         let resolved = elements.iter().map(resolve).collect();
         let sources = self.settle(resolved, span.clone())?.into_iter().map(|found| found.unwrap_or(Source::Null));
-        Ok(Mapped { column: ColumnPlan::new("", id.column_type), sources: sources.collect(), span })
+        Ok(Mapped {
+            column: ColumnPlan { refers_to: Some(index), ..ColumnPlan::new("", id.column_type) },
+            sources: sources.collect(),
+            span,
+        })
     }
 
     /// The columns of a table that lists none: all that fold into its elements.

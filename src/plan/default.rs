@@ -100,6 +100,7 @@ fn table_plan(
     TablePlan {
         name: spec.name.clone(),
         owner: Owner::Ours(spec),
+        roots: Vec::new(),
         history: None,
         is_referred_to: false,
         inputs: ways.into_iter().map(input).collect(),

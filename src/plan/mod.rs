@@ -59,6 +59,8 @@ pub struct TablePlan {
     pub columns: Vec<ColumnPlan>,
     /// Each place in the documents that rows come from, with a source for each column.
     pub inputs: Vec<Input>,
+    /// The local names of the roots that a written table takes rows from.
+    pub roots: Vec<String>,
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
     pub is_referred_to: bool,
@@ -158,11 +160,13 @@ pub struct ColumnPlan {
     /// The type that the feed casts the value to first.
     pub cast: Option<(ColumnType, Notation)>,
     pub is_checksummed: bool,
+    /// The table of the plan whose ids it holds.
+    pub refers_to: Option<usize>,
 }
 
 impl ColumnPlan {
     pub fn new(name: &str, column_type: ColumnType) -> Self {
-        Self { stored: StoredColumn::new(name, column_type), cast: None, is_checksummed: true }
+        Self { stored: StoredColumn::new(name, column_type), cast: None, is_checksummed: true, refers_to: None }
     }
 
     pub fn name(&self) -> &str {

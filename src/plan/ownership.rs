@@ -7,7 +7,7 @@ use super::columns::Mapped;
 use super::existing::find_column;
 use super::written::Planner;
 use super::{Existing, Input, Mode, Owner, Source, TablePlan, UserTable};
-use crate::db::{TableName, TableSpec};
+use crate::db::{Table, TableName, TableSpec};
 use crate::error::Result;
 use crate::feed::{DeleteMissing, TableSection};
 use crate::layout::{LONGEST_NAME, is_reserved_column};
@@ -27,7 +27,8 @@ impl Planner<'_> {
         let Existing::Users(UserTable { part, .. }) = existing else { return Ok(()) };
         // What it has no column for is reported as unmapped, if it holds data.
         columns.retain(|mapped| {
-            section.columns.is_some() || find_column(&part.name, &part.columns, mapped.column.name()).is_ok()
+            section.columns.is_some()
+                || find_column(&part.name, &part.columns, mapped.column.name()).is_ok_and(|column| !column.is_generated)
         });
         for mapped in columns {
             let stored = find_column(&part.name, &part.columns, mapped.column.name());
@@ -57,7 +58,8 @@ impl Planner<'_> {
         }
         let columns = mapped.iter().map(|mapped| mapped.column.clone()).collect();
         let owner = Owner::Ours(TableSpec::new(name.clone(), Vec::new()));
-        let mut plan = TablePlan { name, owner, mode, columns, inputs, history: None, is_referred_to: false };
+        let roots = self.current_paths.iter().filter_map(|names| Some(names.first()?.local.clone())).collect();
+        let mut plan = TablePlan { name, owner, mode, columns, inputs, roots, history: None, is_referred_to: false };
         match existing {
             Existing::OtherFeeds(feed, _) => {
                 return Err(wrong(format!(
@@ -78,6 +80,9 @@ impl Planner<'_> {
                     }
                 }
                 self.check_stored(&plan, matches!(existing, Existing::Ours { has_rows: true, .. })).map_err(wrong)?;
+                if let Existing::Ours { table, .. } = &existing {
+                    check_order(&plan, table).map_err(wrong)?;
+                }
                 plan.owner = Owner::Ours(self.spec(&plan));
             }
         }
@@ -180,12 +185,7 @@ impl Planner<'_> {
         };
         let mut pointers: Vec<(String, usize)> =
             plan.parent().map(|parent| ("_parent_id".to_owned(), parent)).into_iter().collect();
-        for (index, column) in plan.columns.iter().enumerate() {
-            let target = plan.inputs.iter().find_map(|input| {
-                if let Source::Reference(link, _) = &input.sources[index] { Some(link.table) } else { None }
-            });
-            pointers.extend(target.filter(|_| column.cast.is_none()).map(|target| (column.name().to_owned(), target)));
-        }
+        pointers.extend(plan.columns.iter().filter_map(|column| Some((column.name().to_owned(), column.refers_to?))));
         spec.indexes = match plan.mode {
             Mode::Dimension => vec![vec!["_hash".to_owned()]],
             Mode::Upsert { .. } => vec![names(plan.key())],
@@ -230,6 +230,20 @@ impl Planner<'_> {
     }
 }
 
+/// A column whose types disagree becomes text, in which "10" comes before "9".
+fn check_order(plan: &TablePlan, stored: &Table) -> Result<(), String> {
+    let ordering = plan.version().iter().chain(plan.watermark().into_iter().flat_map(|watermark| &watermark.columns));
+    let mut pairs =
+        ordering.filter_map(|&index| Some((&plan.columns[index].stored, stored.column(plan.columns[index].name())?)));
+    match pairs.find(|(new, old)| old.column_type.widen(new.column_type).is_text()) {
+        Some((new, old)) => Err(format!(
+            "{}.{} is stored as {}, so it cannot order rows as {}; map the value to a column with a new name",
+            plan.name, old.name, old.column_type, new.column_type
+        )),
+        None => Ok(()),
+    }
+}
+
 fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && name.trim() == name && !name.contains(|c: char| c.is_control() || c > '\u{FFFF}')
 }
@@ -258,6 +272,9 @@ fn check_user_table(plan: &mut TablePlan) -> Result<(), String> {
     {
         return Err(format!("the column {name}.{column} is NOT NULL and has no default, but nothing is mapped to it"));
     }
+    if let Some(column) = plan.columns.iter().find(|column| column.stored.is_generated) {
+        return Err(format!("the database always generates {name}.{}, so nothing can be mapped to it", column.name()));
+    }
     if plan.delete_missing() == Some(DeleteMissing::Soft)
         && table.part.column("_deleted_at").is_none_or(|column| column.column_type != ColumnType::Timestamp)
     {
@@ -270,10 +287,11 @@ fn check_user_table(plan: &mut TablePlan) -> Result<(), String> {
     }
     if let Mode::Child { parent, link, .. } = &mut plan.mode {
         let points_at_parent = |input: &Input, column: usize| matches!(&input.sources[column], Source::Reference(link, _) if link.table == *parent && Some(link) == input.parent.as_ref());
-        *link = (0..plan.columns.len()).find(|&column| plan.inputs.iter().all(|input| points_at_parent(input, column)));
-        if plan.inputs.is_empty() {
-            *link = None;
-        } else if link.is_none() {
+        *link = (0..plan.columns.len()).find(|&column| {
+            plan.columns[column].refers_to == Some(*parent)
+                && plan.inputs.iter().all(|input| points_at_parent(input, column))
+        });
+        if link.is_none() {
             return Err(format!(
                 "the table {name} needs a column that points at its parent's row, as in {{ ref = \"PARENT\", at = \"..\" }}"
             ));

@@ -1,0 +1,68 @@
+//! What a column of the user's would refuse or quietly change, though its [`crate::value::ColumnType`] holds it.
+
+use crate::value::{Value, parse_double};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Bound {
+    /// Of an integer, or of an instant's microseconds.
+    Range(i64, i64),
+    Bytes(usize),
+    /// SQLite turns a longer number into a double.
+    FifteenDigits,
+    SinglePrecision,
+    /// Instants are multiples of this many microseconds.
+    Tick(i64),
+    /// It does not give back trailing spaces.
+    Padded,
+    /// It rounds to this many digits after the point.
+    Places(usize),
+    OneOf(Vec<String>),
+    Uuid,
+    /// SQLite turns text that looks like a number into one.
+    NumericAffinity,
+    /// MySQL's name for it.
+    CharacterSet(String),
+}
+
+impl Bound {
+    pub fn holds(&self, value: Value<'_>) -> bool {
+        let places = |text: &str| {
+            text.rsplit_once('.').map_or(0, |(_, rest)| {
+                rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().trim_end_matches('0').len()
+            })
+        };
+        match (self, value) {
+            (Self::Range(least, most), Value::Integer(number) | Value::Timestamp(number)) => {
+                (least..=most).contains(&&number)
+            }
+            (Self::Range(0, _), Value::Decimal(number)) => !number.negative,
+            (Self::Bytes(most), Value::Text(text)) => text.len() <= *most,
+            (Self::FifteenDigits, Value::Decimal(number)) => {
+                number.significant_digits() <= 15 || number.to_integer().is_some()
+            }
+            (Self::SinglePrecision, Value::Double(number)) => {
+                !number.is_finite() || (number as f32).to_string().parse() == Ok(number)
+            }
+            (Self::Tick(micros), Value::Timestamp(instant)) => instant % micros == 0,
+            (Self::Padded, Value::Text(text)) => !text.ends_with(' '),
+            (Self::Places(most), Value::Text(_) | Value::Double(_)) => places(&value.to_string()) <= *most,
+            (Self::OneOf(labels), Value::Text(text)) => labels.iter().any(|label| label == text),
+            (Self::Uuid, Value::Text(text)) => {
+                text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+                    && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+            }
+            (Self::NumericAffinity, Value::Text(text)) => {
+                parse_double(text.trim()).is_none()
+                    || text.parse::<i64>().is_ok_and(|number| number.to_string() == text)
+            }
+            (Self::CharacterSet(name), Value::Text(text)) => match name.as_str() {
+                "utf8" | "utf8mb3" | "ucs2" => text.chars().all(|c| c <= '\u{FFFF}'),
+                "ascii" => text.is_ascii(),
+                name => {
+                    encoding_rs::Encoding::for_label(name.as_bytes()).is_none_or(|encoding| !encoding.encode(text).2)
+                }
+            },
+            _ => true,
+        }
+    }
+}
