@@ -6,6 +6,7 @@ mod binding;
 mod children;
 mod findings;
 mod shredder;
+mod store;
 mod validator;
 
 pub use batches::{Batch, Sink};

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 
 use quick_xml::escape::partial_escape;
 
-use super::batches::{Batches, Sink};
-use super::binding::{Bindings, Link, Slot};
+use super::batches::Sink;
+use super::binding::{Binding, Link};
 use super::findings::{Findings, Rejected};
+use super::store::Store;
 use super::validator::{Frame, Standing, Validator};
 use crate::feed::{OnUnknown, Settings};
-use crate::layout::{Layout, SYSTEM_COLUMNS, Table, Tally};
+use crate::layout::{Layout, Tally};
 use crate::limits::Limits;
 use crate::model::{Content, Model, Name, Type};
-use crate::problem::{Problem, Problems, Violation, Warnings};
-use crate::value::{ColumnType, Converter, OpenRow, Value};
+use crate::problem::{Problems, Violation, Warnings};
+use crate::value::{ColumnType, Converter};
 use crate::xml::{self, Attribute, Context, Fragment, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical};
 
 /// What came of one file.
@@ -44,69 +45,6 @@ struct Target {
     is_record: bool,
     /// The length of the nearest `_extra` when the element started.
     extra_mark: usize,
-}
-
-#[derive(Default)]
-struct Open {
-    table: usize,
-    id: i64,
-    values: OpenRow,
-    extra: String,
-}
-
-/// The rows of the open elements, and the batches that finished rows join.
-struct Store<'a> {
-    bindings: Bindings<'a>,
-    batches: Batches<'a>,
-    converter: &'a Converter,
-    /// Only the first `depth` are in use; the rest wait with their buffers.
-    rows: Vec<Open>,
-    depth: usize,
-}
-
-impl Store<'_> {
-    /// Stores a value in the element's own row and in its parent's, as its link says. `false` if it has no column.
-    #[inline]
-    fn put(
-        &mut self,
-        link: Link,
-        slot: impl Fn(&super::binding::Binding) -> Option<Slot>,
-        text: &str,
-        findings: &mut Findings<'_>,
-        locate: &dyn Fn(Violation) -> Problem,
-    ) -> bool {
-        let mut is_stored = false;
-        for (binding, above) in [(link.row, 1), (link.column, 1 + usize::from(link.row.is_some()))] {
-            let Some((column, column_type)) = binding.and_then(|binding| slot(self.bindings.get(binding))) else {
-                continue;
-            };
-            let (row, mut remark) = (&mut self.rows[self.depth - above], None);
-            match self.converter.convert(text, column_type, &mut remark) {
-                Ok(value) => row.values.set(SYSTEM_COLUMNS.len() + column, value),
-                Err(_) if is_stored => {}
-                Err(violation) => findings.problem(locate(violation)),
-            }
-            if let Some(remark) = remark.filter(|_| !is_stored) {
-                findings.warn(locate(remark.about(text)));
-            }
-            self.batches.note_filled(row.table, column);
-            is_stored = true;
-        }
-        is_stored
-    }
-
-    /// The id of the innermost open row that is not folded into its parent.
-    fn host_id(&self) -> Option<i64> {
-        let rows = &self.rows[..self.depth];
-        let unfolded = rows.windows(2).rev().find(|pair| !self.bindings.is_folded(pair[0].table, pair[1].table));
-        unfolded.map(|pair| &pair[1]).or(rows.first()).map(|row| row.id)
-    }
-
-    fn add_extra(&mut self, pieces: &[&str]) {
-        if let Some(row) = self.rows[..self.depth].last_mut() {
-            row.extra.extend(pieces.iter().copied());
-        }
-    }
 }
 
 pub struct Shredder<'a> {
@@ -140,13 +78,7 @@ impl<'a> Shredder<'a> {
         Self {
             options,
             validator: Validator::new(model, settings),
-            store: Store {
-                bindings: Bindings::new(model, layout),
-                batches: Batches::new(layout, sink),
-                converter,
-                rows: Vec::new(),
-                depth: 0,
-            },
+            store: Store::new(model, layout, converter, sink),
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
@@ -243,27 +175,9 @@ impl<'a> Shredder<'a> {
     #[inline]
     fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<(), Stop> {
         let earlier = self.earlier_parent().filter(|_| self.frames[self.depth - 1].1.is_record);
-        let store = &mut self.store;
-        let table = store.bindings.get(binding).table;
-        let parent =
-            store.rows[..store.depth].last().map(|parent| (parent.table, parent.id)).filter(|_| earlier.is_none());
-        if store.rows.len() == store.depth {
-            store.rows.push(Open::default());
-        }
-        let row = &mut store.rows[store.depth];
-        store.depth += 1;
-        (row.table, row.id) = (table, store.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
-        self.first_id.get_or_insert(row.id);
-        row.extra.clear();
         let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
-        let system = [
-            row.id.into(),
-            earlier.unwrap_or(parent.map(|(_, id)| id)).into(),
-            self.load_id.into(),
-            i64::from(ordinal).into(),
-            Value::count(tag.position.line),
-        ];
-        system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
+        let id = self.store.open(binding, earlier, self.load_id, ordinal, tag.position.line)?;
+        self.first_id.get_or_insert(id);
         Ok(())
     }
 
@@ -341,7 +255,7 @@ impl<'a> Shredder<'a> {
                     self.store.add_extra(&[&partial_escape(&frame.text)]);
                 }
                 let is_present = !frame.is_nil && !frame.has_children && !self.validator.settings.empty_as_null;
-                let as_text = |binding: &super::binding::Binding| {
+                let as_text = |binding: &Binding| {
                     binding.text.filter(|&(_, column_type)| is_present && column_type == ColumnType::Text)
                 };
                 self.store.put(link, as_text, "", &mut self.validator.findings, &locate);
@@ -356,27 +270,6 @@ impl<'a> Shredder<'a> {
             self.store.add_extra(&[&partial_escape(text)]);
         }
         Ok(())
-    }
-
-    /// Finishes the innermost row and returns its id.
-    #[inline]
-    fn close_row(&mut self, locate: &dyn Fn(Violation) -> Problem) -> i64 {
-        let is_left_out = self.stages_records_only() && self.validator.findings.record.is_none();
-        let store = &mut self.store;
-        store.depth -= 1;
-        let row = &mut store.rows[store.depth];
-        if !row.extra.is_empty() {
-            row.values.set(SYSTEM_COLUMNS.len() + Table::EXTRA, Value::Text(&row.extra));
-            store.batches.note_filled(row.table, Table::EXTRA);
-        }
-        match store.converter.capacity.check_row(row.values.text_bytes()) {
-            Ok(()) if self.validator.findings.is_fatal || is_left_out => {}
-            Ok(()) => store.batches.push(row.table, &row.values),
-            Err(violation) => self.validator.findings.problem(locate(violation)),
-        }
-        row.values.reset(0);
-        row.extra = String::new();
-        row.id
     }
 
     /// Sets the record that ends aside if it has a problem. `id` is that of its row.
@@ -494,7 +387,8 @@ impl Handler for Shredder<'_> {
             ))
             .into());
         }
-        let id = target.link.row.map(|_| self.close_row(&locate));
+        let is_wanted = !self.stages_records_only() || self.validator.findings.record.is_some();
+        let id = target.link.row.map(|_| self.store.close(is_wanted, &mut self.validator.findings, &locate));
         if target.is_record {
             // A record with no row of its own cannot be taken out of its parent's.
             let is_stuck = id.is_none() && target.link.column.is_some();
@@ -522,5 +416,5 @@ fn stored_xml<'k>(
     xml::standalone(part(xml), &context.namespaces, limits.value_bytes()).ok_or_else(|| limits.value_too_long())
 }
 
-/// Keeps a row well within what [`OpenRow`] can address.
+/// Keeps a row well within what its cells can address.
 const MOST_ROW_BYTES: usize = 1 << 30;
