@@ -77,10 +77,9 @@ pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
     let text = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*")
         .map_or(String::new(), |secret| secret.replace_all(&text, "…").into_owned());
     text.lines().for_each(note);
+    let reason = text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect::<Vec<&str>>().join(" ");
     if as_json {
-        say_json(
-            &json!({ "files": [], "tables": {}, "error": text.lines().next().unwrap_or_default().trim_start_matches("error: ") }),
-        );
+        say_json(&json!({ "files": [], "tables": {}, "error": reason.trim_start_matches("error: ") }));
     }
     2
 }

@@ -58,6 +58,18 @@ impl Matcher {
         })
     }
 
+    /// Goes on as if `target` had been reached by the rules, with room for each particle above it to repeat.
+    pub fn jump(&mut self, model: &ContentModel, target: usize) {
+        if !model.is_unordered {
+            self.states.clear();
+            self.states.resize(model.height + 1, 1);
+            self.states[0] = target as u32;
+            for node in std::iter::successors(Some(&model.nodes[target]), |node| Some(&model.nodes[node.parent?])) {
+                self.states[1 + node.depth] = node.occurs.min.clamp(1, node.occurs.max.max(2) - 1);
+            }
+        }
+    }
+
     pub fn allows(&mut self, model: &ContentModel, node: usize) -> bool {
         self.follow(model, node)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
@@ -18,18 +19,30 @@ const NOTHING: &str = r"[^\s\S]";
 pub struct Pattern {
     source: String,
     regex: Regex,
+    /// How many characters a value may have, where the regex leaves that open.
+    length: Option<RangeInclusive<usize>>,
 }
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, String> {
         let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
-        let mut translator = Translator { rest: source, depth: 0 };
-        let translated = translator.branches().map_err(|reason| wrong(&reason))?;
+        let mut translator = Translator { rest: source, depth: 0, atoms: 0, quantifiers: Vec::new() };
+        let mut translated = translator.branches().map_err(|reason| wrong(&reason))?;
         if !translator.rest.is_empty() {
             return Err(wrong("has a \")\" that closes nothing"));
         }
+        // The regex crate would unroll `\w{1,4000}` into hundreds of megabytes.
+        let only =
+            translator.quantifiers.first().filter(|_| translator.atoms == 1 && translator.quantifiers.len() == 1);
+        let length = only.and_then(|quantifier| {
+            let (least, most) = quantifier.strip_prefix('{')?.strip_suffix('}')?.split_once(',')?;
+            let (length, start) = (least.parse().ok()?..=most.parse().ok()?, translated.rfind(quantifier)?);
+            (!length.is_empty())
+                .then(|| translated.replace_range(start..start + quantifier.len(), "*"))
+                .map(|()| length)
+        });
         match RegexBuilder::new(&format!(r"\A(?:{translated})\z")).size_limit(MOST_COMPILED_BYTES).build() {
-            Ok(regex) => Ok(Self { source: source.to_owned(), regex }),
+            Ok(regex) => Ok(Self { source: source.to_owned(), regex, length }),
             Err(regex::Error::CompiledTooBig(_)) => Err(wrong("is past the limit on the size of a compiled pattern")),
             Err(error) => {
                 Err(wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default())))
@@ -38,7 +51,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.regex.is_match(text)
+        self.regex.is_match(text) && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
     }
 }
 
@@ -65,6 +78,9 @@ impl fmt::Display for Item {
 struct Translator<'a> {
     rest: &'a str,
     depth: usize,
+    /// The characters, classes and alternatives so far.
+    atoms: usize,
+    quantifiers: Vec<&'a str>,
 }
 
 impl<'a> Translator<'a> {
@@ -105,6 +121,7 @@ impl<'a> Translator<'a> {
                 '?' | '*' | '+' => return Err(format!("has a \"{c}\" with nothing to repeat")),
                 _ => Item::Character(c).to_string(),
             };
+            self.atoms += usize::from(c != '(');
             if c != '|' {
                 out += self.quantifier();
             }
@@ -120,6 +137,7 @@ impl<'a> Translator<'a> {
         };
         let (quantifier, rest) = self.rest.split_at(length);
         self.rest = rest;
+        self.quantifiers.extend((length > 0).then_some(quantifier));
         quantifier
     }
 
@@ -228,6 +246,8 @@ mod tests {
             ("[a&&b~~-]+", "&~-", "c"),
             (".", "é", "\r"),
             ("", "", "a"),
+            (r"(\w{2,40000})", "éa", "é"),
+            ("a{1,2}|", "", "aaa"),
         ] {
             let compiled = Pattern::new(pattern).unwrap();
             assert!(compiled.matches(matching) && !compiled.matches(other), "{pattern}");

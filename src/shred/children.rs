@@ -1,7 +1,7 @@
 //! Checks the order and number of one element's children, and reports each fault once.
 //!
-//! After the first child out of order the order is no longer followed. What went wrong is said
-//! when the element ends, since only then is it known whether a child is missing or misplaced.
+//! After a child out of order, matching goes on from where that child belongs. What went wrong may
+//! be said only when the element ends, since only then is it known whether a child is missing or misplaced.
 
 use super::findings::Findings;
 use crate::model::{ContentModel, ElementId, Matcher, Process};
@@ -19,15 +19,20 @@ pub enum Match {
     Unknown,
 }
 
+/// One swapped pair breaks the order up to three times, so a new fault counts only after this many children in order.
+const CALM: u8 = 2;
+const MOST_DOUBTS: usize = 100;
+
 #[derive(Debug, Default)]
 pub struct Children {
     matcher: Matcher,
     counts: Vec<u32>,
     last: usize,
-    /// A child has come too often, which leaves its companions out of place too.
-    is_overfull: bool,
-    /// The first child that could not stand where it does.
-    misplaced: Option<Box<Problem>>,
+    /// How many more children must be in order before a fault is a new one.
+    unsettled: u8,
+    has_jumped: bool,
+    /// Children out of order, each with the required children whose absence would explain it.
+    doubts: Vec<(Problem, Vec<usize>)>,
 }
 
 impl Children {
@@ -35,7 +40,8 @@ impl Children {
         self.matcher.reset();
         self.counts.clear();
         self.counts.resize(content.children.len(), 0);
-        (self.last, self.is_overfull, self.misplaced) = (0, false, None);
+        self.doubts.clear();
+        (self.last, self.unsettled, self.has_jumped) = (0, 0, false);
     }
 
     #[inline]
@@ -49,35 +55,64 @@ impl Children {
     ) -> Match {
         let named = content.find(tag.namespace, tag.local, self.last).or_else(|| {
             let alike = if ignore_namespaces { content.with_local_name(tag.local) } else { &[] };
-            let comes_next = |&child: &usize| {
-                content.children[child].places.iter().any(|&(node, _)| self.matcher.allows(content, node))
-            };
-            alike.iter().copied().find(comes_next).or(alike.first().copied())
+            alike.iter().copied().find(|&child| self.may_come(content, child)).or(alike.first().copied())
         });
-        if let Some(child) = named.filter(|_| self.misplaced.is_none())
+        let has_room = named.is_some_and(|child| self.counts[child] < content.children[child].occurs.max);
+        if let Some(child) = named.filter(|_| has_room)
             && let Some(place) =
                 self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))
         {
+            self.unsettled = self.unsettled.saturating_sub(1);
             return self.count(content, child, place);
         }
         let mut wildcards = content.wildcards.iter().filter(|(_, wildcard)| wildcard.allows(tag.namespace));
-        if self.misplaced.is_none()
+        // After a fault the matcher's place is a guess, which must not send a declared child to `_extra`.
+        if !(has_room && self.unsettled > 0)
             && let Some(index) = self.matcher.step(content, wildcards.clone().map(|&(node, _)| node))
         {
+            self.unsettled = self.unsettled.saturating_sub(1);
             return wildcards.nth(index).map_or(Match::Unknown, |(_, wildcard)| Match::Wildcard(wildcard.process));
         }
-        let has_room = |&child: &usize| self.counts[child] < content.children[child].occurs.max;
-        let found = match (named, wildcards.next()) {
-            (Some(child), _) if has_room(&child) => self.count(content, child, 0),
-            (_, Some((_, wildcard))) => Match::Wildcard(wildcard.process),
-            (Some(child), None) => return self.surplus(content, child, tag.position, path, findings),
-            (None, None) => return Match::Unknown,
-        };
-        if self.misplaced.is_none() && !(self.is_overfull && self.matcher.expected(content).is_empty()) {
-            let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
-            self.misplaced = Some(Box::new(Violation::new("order", message).at(tag.position, path)));
+        match (named, wildcards.next()) {
+            (Some(child), _) if has_room => {
+                self.misplaced(content, content.children[child].places[0].0, tag, path, findings);
+                self.count(content, child, 0)
+            }
+            (_, Some((node, wildcard))) => {
+                self.misplaced(content, *node, tag, path, findings);
+                Match::Wildcard(wildcard.process)
+            }
+            (Some(child), None) => self.surplus(content, child, tag.position, path, findings),
+            (None, None) => Match::Unknown,
         }
-        found
+    }
+
+    fn may_come(&mut self, content: &ContentModel, child: usize) -> bool {
+        content.children[child].places.iter().any(|&(node, _)| self.matcher.allows(content, node))
+    }
+
+    #[cold]
+    fn misplaced(
+        &mut self,
+        content: &ContentModel,
+        node: usize,
+        tag: &Tag<'_>,
+        path: &str,
+        findings: &mut Findings<'_>,
+    ) {
+        if std::mem::replace(&mut self.unsettled, CALM) == 0 {
+            let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
+            let problem = Violation::new("order", message).at(tag.position, path);
+            let is_due = |&child: &usize| {
+                self.counts[child] < content.children[child].occurs.min && self.may_come(content, child)
+            };
+            match (0..content.children.len()).filter(is_due).collect::<Vec<usize>>() {
+                due if due.is_empty() || self.doubts.len() >= MOST_DOUBTS => findings.invalid(problem),
+                due => self.doubts.push((problem, due)),
+            }
+        }
+        self.has_jumped = true;
+        self.matcher.jump(content, node);
     }
 
     #[inline]
@@ -104,43 +139,39 @@ impl Children {
                 format!("<{}> occurs too often; the XSD allows it {times}", declared.name.local),
             )
             .at(position, path);
-            self.is_overfull = true;
             // A column has room for one value.
             if declared.repeats() { findings.invalid(problem) } else { findings.problem(problem) }
         }
+        // Its companions in a group that repeats too often are out of place as well.
+        self.unsettled = CALM;
         self.count(content, child, 0)
     }
 
     /// `position` and `path` are those of the element that ends.
     #[inline]
     pub fn finish(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings<'_>) {
-        if self.misplaced.is_some() || !self.matcher.is_complete(content) {
+        if self.has_jumped || !self.matcher.is_complete(content) {
             self.explain(content, position, path, findings);
         }
     }
 
     #[cold]
     fn explain(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings<'_>) {
-        let mut is_explained = false;
-        for (child, &count) in
-            content.children.iter().zip(&self.counts).filter(|&(child, &count)| count < child.occurs.min)
-        {
+        let missing: Vec<usize> = (0..content.children.len())
+            .filter(|&child| self.counts[child] < content.children[child].occurs.min)
+            .collect();
+        for (child, count) in missing.iter().map(|&child| (&content.children[child], self.counts[child])) {
             let message = match count {
                 0 => format!("the required element <{}> is missing", child.name.local),
                 _ => format!("<{}> occurs {count} times; the XSD requires {}", child.name.local, child.occurs.min),
             };
             findings.invalid(Violation::new("minOccurs", message).at(position, path));
-            // The matcher still stands where the order broke.
-            is_explained |=
-                self.misplaced.is_none() || child.places.iter().any(|&(node, _)| self.matcher.allows(content, node));
         }
-        match self.misplaced.take() {
-            _ if is_explained => {}
-            Some(misplaced) => findings.invalid(*misplaced),
-            None => findings.invalid(
-                Violation::new("minOccurs", format!("a child element is missing; {}", self.expectation(content)))
-                    .at(position, path),
-            ),
+        let unexplained = self.doubts.drain(..).filter(|(_, due)| !due.iter().any(|child| missing.contains(child)));
+        unexplained.for_each(|(problem, _)| findings.invalid(problem));
+        if missing.is_empty() && !(self.has_jumped && self.unsettled > 0) && !self.matcher.is_complete(content) {
+            let message = format!("a child element is missing; {}", self.expectation(content));
+            findings.invalid(Violation::new("minOccurs", message).at(position, path));
         }
     }
 
