@@ -17,6 +17,7 @@ mod ledger;
 mod limits;
 mod mutations;
 mod names;
+mod plans;
 mod rejects;
 mod round_trip;
 mod saved_files;

@@ -1,0 +1,140 @@
+//! Tables that the user made are filled as they stand, and what they would refuse is a located problem.
+
+use super::{generated_id, item_feed, list, load, load_with, sorted};
+use crate::harness::{Engine, Sandbox, on_each_engine};
+
+const PARTS: &str = "select code, name from item join part on item_id = item.id";
+
+fn with_parts(s: &Sandbox, keys: &str) {
+    let id = generated_id(s);
+    s.sql(&format!("create table item (id {id}, code varchar(5))"));
+    s.sql(&format!(
+        "create table part (id {id}, item_id integer not null, name varchar(5), foreign key (item_id) references item (id))"
+    ));
+    s.sql("insert into item (code) values ('old')");
+    let part = "[tables.part]\nfrom = '/list/item/part'\nparent = 'item'";
+    let columns = "columns = { item_id = { ref = 'item', at = '..' }, name = '.' }";
+    item_feed(s, &format!("{keys}\ncolumns.code = '@code'\n{part}\n{columns}"));
+}
+
+/// Each item is a code and its parts, a letter each.
+fn kits(kits: &[(&str, &str)]) -> String {
+    let parts = |names: &str| names.chars().map(|name| format!("<part>{name}</part>")).collect::<String>();
+    let items: String =
+        kits.iter().map(|(code, names)| format!("<item code='{code}'>{}</item>", parts(names))).collect();
+    format!("<list>{items}</list>")
+}
+
+#[test]
+fn children_find_the_generated_id_of_a_parent_with_a_key() {
+    on_each_engine(|s| {
+        with_parts(s, "mode = 'upsert'\nkey = 'code'\ndelete_missing = 'hard'");
+        let before = (s.declared("item"), s.declared("part"));
+        load(s, &kits(&[("a", "xy"), ("old", "z"), ("b", "w")])).succeeds();
+        assert_eq!(sorted(s, PARTS), ["a|x", "a|y", "b|w", "old|z"]);
+        load(s, &kits(&[("old", "zz"), ("a", "y")])).succeeds().reports("tables.item.unchanged", 2);
+        assert_eq!(sorted(s, PARTS), ["a|y", "old|z", "old|z"]);
+        assert_eq!(s.rows("select id from item where code in ('old', 'b')"), ["1"]);
+        assert_eq!((s.declared("item"), s.declared("part")), before);
+    });
+}
+
+#[test]
+fn equal_parents_with_no_key_each_keep_their_own_children() {
+    on_each_engine(|s| {
+        with_parts(s, "");
+        load(s, &kits(&[("old", "xy"), ("old", "z"), ("b", "w")])).succeeds();
+        assert_eq!(sorted(s, PARTS), ["b|w", "old|x", "old|y", "old|z"]);
+        let families = "select min(name), max(name) from item left join part on item_id = item.id group by item.id";
+        assert_eq!(sorted(s, families), ["NULL|NULL", "w|w", "x|y", "z|z"]);
+    });
+}
+
+#[test]
+fn dimension_reuses_the_rows_that_are_there() {
+    on_each_engine(|s| {
+        s.sql(&format!("create table place (id {}, city varchar(9), zip varchar(5))", generated_id(s)));
+        s.sql("insert into place (city) values ('Ely')");
+        let place =
+            "[tables.place]\nfrom = '/list/item'\nmode = 'dimension'\ncolumns = { city = '@city', zip = '@zip' }";
+        item_feed(s, &format!("columns.place_id = {{ ref = 'place', at = '.' }}\n{place}"));
+        load(s, &list(&["city='Ely'", "city='ELY'", "city='Ely' zip=''", "city='ELY'", ""])).succeeds();
+        let places = s.rows("select city, zip from item left join place on place.id = place_id order by item._id");
+        assert_eq!(places, ["Ely|NULL", "ELY|NULL", "Ely|", "ELY|NULL", "NULL|NULL"]);
+        assert_eq!(s.count("place"), 3);
+    });
+}
+
+#[test]
+fn table_may_be_named_with_its_schema() {
+    on_each_engine(|s| {
+        // On MySQL a schema is a database, and a second one would outlive the test.
+        let schema = match s.engine {
+            Engine::Sqlite => "main".to_owned(),
+            Engine::Postgres => s.sql("create schema sales").rows("select 'sales'").remove(0),
+            Engine::Mysql => s.rows("select database()").remove(0),
+        };
+        s.sql(&format!("create table {schema}.item (code varchar(5) primary key, n integer)"));
+        s.write("feed.toml", format!("[tables.'{schema}.item']\nfrom = '/list/item'\nmode = 'upsert'\nkey = 'code'"));
+        load(s, &list(&["code='a' n='1'"])).succeeds();
+        load(s, &list(&["code='a' n='2'", "code='b' n='3'"])).succeeds();
+        assert_eq!(sorted(s, &format!("select * from {schema}.item")), ["a|2", "b|3"]);
+    });
+}
+
+#[test]
+fn value_that_a_column_would_refuse_is_a_located_problem() {
+    on_each_engine(|s| {
+        s.sql("create table item (code varchar(3) not null, price decimal(4,2))");
+        item_feed(s, "columns = { code = '@code', price = '@price' }");
+        let outcome = load(s, &list(&["code='äöü' price='99.99'", "code='abcd'", "", "code='a' price='0.125'"]));
+        for (index, (line, name)) in [(2, "code"), (3, "code"), (4, "price")].into_iter().enumerate() {
+            outcome.exits(1).reports(&format!("files.0.problems.{index}.line"), line);
+            outcome.reports(&format!("files.0.problems.{index}.path"), format!("/list/item/@{name}"));
+        }
+        outcome.says("NOT NULL");
+        assert_eq!(s.count("item"), 0);
+    });
+}
+
+#[test]
+fn row_that_breaks_a_unique_index_or_foreign_key_is_a_located_problem() {
+    on_each_engine(|s| {
+        s.sql("create table unit (id integer primary key)").sql("insert into unit values (1)");
+        s.sql("create table item (code varchar(3) unique, unit integer, foreign key (unit) references unit (id))");
+        s.sql("insert into item values ('old', 1)");
+        item_feed(s, "columns = { code = '@code', unit = '@unit' }");
+        let xml = list(&["code='a' unit='1'", "code='a'", "code='old'", "code='b' unit='2'", "", ""]);
+        load(s, &xml).exits(1).finds(&["2 /list/item key", "3 /list/item key", "4 /list/item key"]);
+        assert_eq!(s.count("item"), 1);
+        load_with(s, &xml, "--on-error reject-record --record /list/item").exits(3);
+        assert_eq!(sorted(s, "select code, unit from item"), ["NULL|NULL", "NULL|NULL", "a|1", "old|1"]);
+    });
+}
+
+#[test]
+fn key_that_several_stored_rows_have_is_a_located_problem() {
+    on_each_engine(|s| {
+        s.sql("create table item (code varchar(3), n integer)").sql("insert into item values ('a', 1), ('a', 2)");
+        item_feed(s, "mode = 'upsert'\nkey = 'code'");
+        load(s, &list(&["code='b' n='3'", "code='a' n='4'"])).exits(1).finds(&["2 /list/item key"]);
+        assert_eq!(sorted(s, "select code, n from item"), ["a|1", "a|2"]);
+    });
+}
+
+#[test]
+fn feed_that_does_not_fit_the_table_is_refused() {
+    on_each_engine(|s| {
+        s.sql("create table item (code varchar(3) not null, colour varchar(9))");
+        let cases = [
+            ("columns.code = '@code'\ncolumns.color = '@colour'", "feed.toml:4", "colour"),
+            ("columns.colour = '@colour'", "feed.toml:1", "item.code is NOT NULL"),
+            ("mode = 'upsert'\nkey = 'code'\ndelete_missing = 'soft'", "feed.toml:1", "_deleted_at"),
+        ];
+        for (keys, place, reason) in cases {
+            item_feed(s, keys);
+            load(s, &list(&["code='a' colour='red'"])).exits(2).says(place).says(reason);
+        }
+        assert_eq!((s.tables(), s.declared("item").len()), (vec!["item".to_owned()], 2));
+    });
+}
