@@ -8,7 +8,8 @@ use crate::harness::{Sandbox, on_each_engine};
 fn paths_lead_down_up_and_from_the_root() {
     on_each_engine(|s| {
         item_feed(s, "columns = { no = '@no', city = 'to/city', shop = '../@shop', day = '/list/head/day' }");
-        let xml = "<list shop='S'><item no='1'><to><city>Ely</city></to></item><item no='2'/><head><day>Mon</day></head></list>";
+        let xml = "<list shop='S'><item no='1'><to><city>Ely</city></to></item><item no='2'/>
+            <head><day>Mon</day></head></list>";
         load(s, xml).succeeds().never_says("warning:");
         assert_eq!(sorted(s, "select no, city, shop, day from item"), ["1|Ely|S|Mon", "2|NULL|S|Mon"]);
     });

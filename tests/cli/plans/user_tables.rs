@@ -9,7 +9,8 @@ fn with_parts(s: &Sandbox, keys: &str) {
     let id = generated_id(s);
     s.sql(&format!("create table item (id {id}, code varchar(5))"));
     s.sql(&format!(
-        "create table part (id {id}, item_id integer not null, name varchar(5), foreign key (item_id) references item (id))"
+        "create table part (id {id}, item_id integer not null, name varchar(5),
+         foreign key (item_id) references item (id))"
     ));
     s.sql("insert into item (code) values ('old')");
     let part = "[tables.part]\nfrom = '/list/item/part'\nparent = 'item'";
