@@ -208,11 +208,12 @@ impl Dialect {
                 name("pk", &[])
             ));
         }
+        let mut covered: Vec<Vec<String>> = existing.iter().map(|index| index.columns.clone()).collect();
         for wanted in &spec.indexes {
             // MySQL's index has at most 16 columns.
             let columns: Vec<&StoredColumn> = wanted.iter().map_while(|name| part.column(name)).take(16).collect();
             let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
-            if names.is_empty() || existing.iter().any(|index| index.columns.starts_with(&names)) {
+            if names.is_empty() || covered.iter().any(|columns| columns.starts_with(&names)) {
                 continue;
             }
             let table = match (self, &part.name.schema) {
@@ -224,6 +225,7 @@ impl Dialect {
                 name("ix", &names),
                 self.index_columns(&columns)
             ));
+            covered.push(names);
         }
         statements
     }

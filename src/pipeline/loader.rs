@@ -240,7 +240,7 @@ impl<'a> Loader<'a> {
             let table = &feed.catalog.layout.tables[promotion.child];
             let name = if settings.has_tables() { &table.staging_name } else { &table.main_name };
             tracing::warn!(
-                "{} now repeats or has children, so it has the table {name}, with its earlier values too; its column keeps the first occurrence",
+                "{} now repeats or has children, so it has the table {name}, with its earlier values too; a column named after it keeps the first occurrence",
                 promotion.path
             );
         }

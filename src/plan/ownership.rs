@@ -14,6 +14,8 @@ use crate::layout::{LONGEST_NAME, is_reserved_column};
 use crate::problem::Quoted;
 use crate::value::ColumnType;
 
+/// A merge reads all of a row in one query, and PostgreSQL returns at most 1,664 columns.
+const MOST_COLUMNS: usize = 1600;
 const HISTORY: &str = "_history";
 
 impl Planner<'_> {
@@ -52,6 +54,12 @@ impl Planner<'_> {
     ) -> Result<TablePlan> {
         let file = self.file;
         let wrong = |reason: String| file.error(title.clone(), reason);
+        if mapped.len() > MOST_COLUMNS {
+            return Err(wrong(format!(
+                "{name} has {} columns; the limit for a written table is {MOST_COLUMNS}",
+                mapped.len()
+            )));
+        }
         let mut seen = HashSet::new();
         if let Some(twice) = mapped.iter().find(|mapped| !seen.insert(mapped.column.name().to_lowercase())) {
             return Err(file.error(twice.span.clone(), format!("the column {} is mapped twice", twice.column.name())));

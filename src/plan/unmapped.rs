@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Field, Plan, Step, Test};
-use crate::layout::{Layout, Tally};
+use crate::layout::{Column, Layout, Tally};
 
 /// Bounds the walk through types that stand in many places.
 const MOST_PLACES: usize = 10_000;
@@ -18,9 +18,12 @@ pub fn unmapped_paths(plan: &Plan, layout: &Layout, tally: &Tally) -> Vec<String
         next += 1;
         let Some((&table, counted)) = chain.last().and_then(|table| tally.0.get_key_value(table)) else { continue };
         let unread = counted.filled.iter().filter(|&&column| !used.contains(&(chain.clone(), column)));
+        // A column whose element has since got a table only repeats what is in that.
+        let is_copy = |column: &Column| column.child.as_ref().is_some_and(|child| layout.edge(table, child).is_some());
         paths.extend(
             unread
                 .filter_map(|&column| layout.tables[table].columns.get(column))
+                .filter(|column| !is_copy(column))
                 .map(|column| format!("{}{}", layout.path(&chain), column.path())),
         );
         // A recursive element is followed one level further than the plan reads it.

@@ -93,7 +93,13 @@ fn table_too_wide_for_one_row_is_merged_across_its_parts() {
         item_feed(s, "mode = 'upsert'\nkey = 'c0'\ndelete_missing = 'hard'");
         let (last, flags) = (&names[width - 1], "--xsd list.xsd --max-columns 3000");
         let item = |key: u8, value: u8| format!("<c0>{key}</c0><{last}>{value}</{last}>");
-        load_with(s, &items(&[&item(1, 1), &item(2, 2), &item(3, 3)]), flags).succeeds();
+        let first = load_with(s, &items(&[&item(1, 1), &item(2, 2), &item(3, 3)]), flags);
+        // SQLite's row holds more columns than a written table may have.
+        if s.engine == Engine::Sqlite {
+            first.exits(2).says("the limit for a written table is 1600");
+            return;
+        }
+        first.succeeds();
         let outcome = load_with(s, &items(&[&item(1, 1), &item(2, 9), &item(4, 4)]), flags);
         for count in ["inserted", "updated", "deleted", "unchanged"] {
             outcome.succeeds().reports(&format!("tables.item.{count}"), 1);
