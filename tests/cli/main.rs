@@ -20,6 +20,7 @@ mod names;
 mod rejects;
 mod round_trip;
 mod saved_files;
+mod service;
 mod staging;
 mod validation;
 mod values;

@@ -15,7 +15,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(arguments: &str, output: Output) -> Self {
+    pub fn new(arguments: &str, output: Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { arguments: arguments.to_owned(), status: output.status.code(), stdout, stderr }
     }

@@ -100,7 +100,8 @@ impl Sandbox {
         Running { child, arguments: arguments.to_owned(), streams }
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    /// The program, not yet started, for a test that handles its streams itself.
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xmlstage"));
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("XMLSTAGE_DB", self.url()).env_remove("XMLSTAGE_SOURCE");

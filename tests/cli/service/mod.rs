@@ -1,0 +1,15 @@
+//! The program left unattended: killed, cut off from its database, and watching a folder.
+//!
+//! Nothing here asserts on time. A test waits for a condition, or holds the program still with a database lock.
+#![cfg(unix)]
+
+mod drop_folder;
+mod process;
+mod proxy;
+
+mod kills;
+mod outages;
+mod retries;
+mod server_crash;
+mod signals;
+mod watching;
