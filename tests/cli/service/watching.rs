@@ -25,7 +25,7 @@ fn backlog_loads_in_natural_order_and_a_bad_file_holds_up_nothing() {
         assert_eq!(read(s, "in/failed/3.xml"), CUT_SHORT);
         // What has been filed is not taken again.
         s.run(ONCE).succeeds();
-        assert_eq!(s.count("xmlstage_loads"), 4);
+        assert_eq!(s.rows("select count(*) from xmlstage_loads"), ["4"]);
     });
 }
 
@@ -104,7 +104,7 @@ fn errors_file_gives_each_problem_with_its_place() {
     let line = text.lines().position(|line| line.contains("14,90")).unwrap() + 1;
     s.with_samples().write("in/a.xml", text).run(&format!("{ONCE} --xsd orders.xsd")).exits(1);
     let errors = read(s, "in/failed/a.xml.errors.txt");
-    for expected in [&format!("a.xml:{line}:"), "/orders/order/line/price", "14,90", "country"] {
+    for expected in [&format!("a.xml:{line}:"), "/orders/order/lines/line/price", "14,90", "country"] {
         assert!(errors.contains(expected), "expected {expected:?} in\n{errors}");
     }
 }
