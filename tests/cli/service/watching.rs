@@ -140,20 +140,22 @@ fn each_file_gets_one_line_of_log() {
 
 #[test]
 fn file_replaced_while_it_loads_is_not_filed_as_the_one_that_was_loaded() {
+    // A small file is read once and kept. A large one is opened again for each pass.
+    let large = |id: usize| log([id]) + &"\n".repeat(200_000);
     on_each_engine(|s| {
         s.write("0.xml", log([0])).run("load 0.xml").succeeds();
-        deliver(s, "1.xml", log([1]));
+        deliver(s, "1.xml", large(1));
         let mut watcher = start_held(s, WATCH, "entry");
-        deliver(s, "1.xml", log([2]));
+        deliver(s, "1.xml", large(2));
         release(s);
         watcher.until("the file is filed", |_| !s.path("in/1.xml").exists());
         watcher.stop("TERM").succeeds();
-        assert_eq!(read(s, "in/done/1.xml"), log([2]));
+        assert_eq!(read(s, "in/done/1.xml").trim_end(), log([2]));
         // The first version is loaded only if it had been read by then.
         assert!(matches!(entries(s)[..], [0, 2] | [0, 1, 2]), "{:?}", entries(s));
 
         // Either way the ledger knows which contents it has.
-        s.write("first.xml", log([1])).write("second.xml", log([2])).run("load first.xml second.xml").succeeds();
+        s.write("first.xml", large(1)).write("second.xml", large(2)).run("load first.xml second.xml").succeeds();
         assert_eq!(s.rows("select id from entry order by 1"), ["0", "1", "2"]);
     });
 }
