@@ -21,6 +21,7 @@ mod plans;
 mod rejects;
 mod round_trip;
 mod saved_files;
+mod service;
 mod staging;
 mod validation;
 mod values;
