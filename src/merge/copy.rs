@@ -3,7 +3,7 @@
 use super::select::Select;
 use super::{Counts, Staged};
 use crate::db::{Db, Table, text_literal};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::{Source, TablePlan};
 
 pub fn copy(db: &mut Db, staged: &Staged<'_>, plan: &TablePlan, table: &Table) -> Result<Counts> {
@@ -23,5 +23,27 @@ pub fn copy(db: &mut Db, staged: &Staged<'_>, plan: &TablePlan, table: &Table) -
             counts.inserted += if index == 0 { inserted } else { 0 };
         }
     }
-    Ok(counts)
+    check_complete(staged, plan, counts.inserted).map(|()| counts)
+}
+
+/// Every staged row of an element that folds nowhere must have become a row.
+fn check_complete(staged: &Staged<'_>, plan: &TablePlan, inserted: u64) -> Result<()> {
+    let Some((table, counted)) =
+        plan.inputs.first().and_then(|input| staged.tally.0.get_key_value(&input.route.table()))
+    else {
+        return Ok(());
+    };
+    let mut edges = counted
+        .parents
+        .iter()
+        .flatten()
+        .filter_map(|&parent| staged.layout.tables.get(parent))
+        .flat_map(|parent| &parent.children);
+    match inserted == counted.rows || edges.any(|edge| edge.table == *table && edge.folded == Some(true)) {
+        true => Ok(()),
+        false => Err(Error::Data(format!(
+            "{} rows were staged for {}, but {inserted} of them can be linked to a parent",
+            counted.rows, plan.name
+        ))),
+    }
 }

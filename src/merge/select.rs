@@ -61,7 +61,7 @@ impl<'a> Select<'a> {
                 select.ancestor(index - 1);
             } else if tally.has_several_parents(step.table) && route.from_root {
                 let root = select.ancestor(0);
-                select.conditions.push(format!("{root}._parent_id IS NULL"));
+                select.conditions.push(staged.is_top(&root));
             }
             if !step.tests.is_empty() {
                 let alias = select.ancestor(index);

@@ -95,6 +95,11 @@ impl<'a> Staged<'a> {
         }
     }
 
+    /// The condition that a row has no staged parent: it is a root, or a retried record whose parent an earlier load has.
+    pub fn is_top(&self, alias: &str) -> String {
+        format!("({alias}._parent_id IS NULL OR {alias}._parent_id < {})", self.row_ids.start)
+    }
+
     /// For each load whose rows are not all there, a table that shows it: its name, the rows staged and those found.
     pub fn shortfalls(&self, db: &mut Db, loads: &[Load]) -> Result<HashMap<i64, (String, u64, u64)>> {
         let mut short = HashMap::new();

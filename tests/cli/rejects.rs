@@ -50,7 +50,8 @@ fn problem_outside_any_record_fails_the_file() {
         for broken in [text.replace(r#" vendor="FERROVANE""#, ""), text.replace("</orders>", "")] {
             s.write("a.xml", broken).run(LOAD).exits(1).reports("files.0.status", "failed");
         }
-        assert_eq!((s.count("order"), s.count("xmlstage_rejects")), (0, 0));
+        assert_eq!(s.count("order"), 0);
+        assert_eq!(s.rows("select count(*) from xmlstage_rejects"), ["0"]);
     });
 }
 
