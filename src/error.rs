@@ -20,6 +20,10 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    pub fn thread(cause: std::io::Error) -> Self {
+        Self::Disk(format!("cannot start a thread: {cause}"))
+    }
+
     pub fn temporary_file(cause: std::io::Error) -> Self {
         let folder = std::env::temp_dir();
         Self::Disk(format!("cannot use a temporary file in {}: {cause}", folder.display()))

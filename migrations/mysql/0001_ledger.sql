@@ -92,3 +92,19 @@ CREATE TABLE IF NOT EXISTS xmlstage_watermarks (
   load_id bigint NOT NULL,
   PRIMARY KEY (feed_id, table_name, scope_hash)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- A merge in chunks whose change set is committed, and what it needs to go on, as JSON.
+CREATE TABLE IF NOT EXISTS xmlstage_merges (
+  load_id bigint PRIMARY KEY,
+  content longtext NOT NULL
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- Its chunks. One that is written has the number of rows that it deleted from each table.
+CREATE TABLE IF NOT EXISTS xmlstage_chunks (
+  load_id bigint NOT NULL,
+  family integer NOT NULL,
+  part integer NOT NULL,
+  chunk bigint NOT NULL,
+  deleted text,
+  PRIMARY KEY (load_id, family, part, chunk)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;

@@ -14,6 +14,16 @@ enum Lifetime {
     Scratch,
 }
 
+/// How a scratch table is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scratch {
+    /// It is only joined as a whole, so an engine that joins by hashing leaves out the indexes.
+    Joined,
+    Searched,
+    /// Other connections read it, and it outlasts a crash.
+    Shared,
+}
+
 impl Dialect {
     /// The table as it will be, and the statements that make it so. Indexes come apart.
     pub fn evolve(self, stored: &Table, spec: &TableSpec) -> (Table, Vec<String>) {
@@ -309,14 +319,14 @@ impl Db {
         Ok(spec)
     }
 
-    /// Makes an empty table for the use of this connection, in place of any that a crash left behind.
-    /// Unless its rows are `sought_singly`, an engine that joins by hashing leaves out the indexes.
-    pub fn create_scratch(&mut self, spec: &TableSpec, sought_singly: bool) -> Result<Table> {
-        let (table, mut statements) = self.dialect.lay_out(&Table::default(), spec, Lifetime::Scratch);
-        if sought_singly || !self.dialect.joins_by_hashing() {
+    /// Makes an empty table, in place of any that a crash left behind.
+    pub fn create_scratch(&mut self, spec: &TableSpec, usage: Scratch) -> Result<Table> {
+        let lifetime = if usage == Scratch::Shared { Lifetime::Lasting } else { Lifetime::Scratch };
+        let (table, mut statements) = self.dialect.lay_out(&Table::default(), spec, lifetime);
+        if usage != Scratch::Joined || !self.dialect.joins_by_hashing() {
             statements.extend(table.parts.iter().flat_map(|part| self.dialect.index(part, spec, &[])));
         }
-        if !self.dialect.has_usable_temporary_tables() {
+        if usage == Scratch::Shared || !self.dialect.has_usable_temporary_tables() {
             self.drop_scratch(&table)?;
         }
         self.execute_all(&statements)?;

@@ -17,6 +17,7 @@ mod url;
 
 pub use self::url::DbUrl;
 use bound::Bound;
+pub use ddl::Scratch;
 pub use dialect::{Dialect, quote, text_literal};
 pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
@@ -74,6 +75,7 @@ pub struct Db {
     /// Tells this ledger's locks from those of others on the same server.
     lock_scope: String,
     in_transaction: bool,
+    url: DbUrl,
 }
 
 impl Db {
@@ -86,10 +88,22 @@ impl Db {
                 (Box::new(connection), dialect)
             }
         };
-        let mut db = Self { connection, dialect, lock_scope: String::new(), in_transaction: false };
+        let mut db = Self { connection, dialect, lock_scope: String::new(), in_transaction: false, url: url.clone() };
         let scope = db.fetch(&format!("SELECT {}", dialect.current_schema()), &[ColumnType::Text])?;
         db.lock_scope = scope.first().map(|row| row.text(0).to_owned()).unwrap_or_default();
         Ok(db)
+    }
+
+    /// Where further connections can be made, if the engine lets them write side by side with this one.
+    pub fn for_other_writers(&self) -> Option<DbUrl> {
+        (self.dialect != Dialect::Sqlite).then(|| self.url.clone())
+    }
+
+    /// Where further connections can be made, if they can read while this one writes.
+    pub fn for_other_readers(&mut self) -> Result<Option<DbUrl>> {
+        let is_blocked = self.dialect == Dialect::Sqlite
+            && self.integer("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")?.is_none();
+        Ok((!is_blocked).then(|| self.url.clone()))
     }
 
     pub fn execute(&mut self, sql: &str) -> Result<u64> {
@@ -178,6 +192,20 @@ impl Db {
         outcome.and_then(|value| ended.map(|()| value))
     }
 
+    /// Within a transaction, undoes what `work` did unless `keep` says otherwise.
+    pub fn tentatively<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+        keep: impl FnOnce(&T) -> bool,
+    ) -> Result<T> {
+        self.execute("SAVEPOINT xmlstage")?;
+        let outcome = work(self)?;
+        if !keep(&outcome) {
+            self.execute("ROLLBACK TO SAVEPOINT xmlstage")?;
+        }
+        self.execute("RELEASE SAVEPOINT xmlstage").map(|_| outcome)
+    }
+
     /// A transaction that need not outlast a crash of the server until a later one commits.
     pub fn hasty_transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.transaction(|db| {
@@ -247,11 +275,12 @@ impl Db {
         Ok(())
     }
 
-    /// Says whether the joins that follow in this transaction have indexes to use. Without any, one
+    /// Says whether the joins that follow, in this transaction if there is one, have indexes to use. Without any, one
     /// row count guessed too low would have PostgreSQL scan a table once for each row of another.
     pub fn expect_indexes(&mut self, has_indexes: bool) -> Result<()> {
         if self.dialect == Dialect::Postgres {
-            self.execute(&format!("SET LOCAL enable_nestloop = {}", if has_indexes { "on" } else { "off" }))?;
+            let reach = if self.in_transaction { "LOCAL" } else { "SESSION" };
+            self.execute(&format!("SET {reach} enable_nestloop = {}", if has_indexes { "on" } else { "off" }))?;
         }
         Ok(())
     }

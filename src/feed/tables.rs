@@ -24,6 +24,8 @@ pub struct TableSection {
     pub watermark: Option<Spanned<OneOrMany>>,
     pub start: Option<Spanned<Scalar>>,
     pub lookback: Option<Spanned<Scalar>>,
+    pub partitions: Option<Spanned<i64>>,
+    pub chunk_rows: Option<Spanned<i64>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

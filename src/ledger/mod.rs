@@ -1,5 +1,6 @@
 //! The bookkeeping tables: feeds and their catalogs, loads, rejects and watermarks.
 
+pub mod chunks;
 mod feeds;
 pub mod loads;
 pub mod rejects;

@@ -30,20 +30,19 @@ pub fn of_table(db: &mut Db, feed_id: i64, table: &TableName) -> Result<HashMap<
 }
 
 /// Each of `marks` is a scope's checksum, its description and its new mark.
-pub fn save(db: &mut Db, feed_id: i64, table: &TableName, load_id: i64, marks: &[[String; 3]]) -> Result<()> {
-    let table = table.to_string();
+pub fn save(db: &mut Db, feed_id: i64, table: &str, load_id: i64, marks: &[[String; 3]]) -> Result<()> {
     for marks in marks.chunks(1000) {
         let hashes: Vec<String> = marks.iter().map(|[hash, ..]| text_literal(hash)).collect();
         db.execute(&format!(
             "DELETE FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {} AND scope_hash IN ({})",
-            text_literal(&table),
+            text_literal(table),
             hashes.join(", ")
         ))?;
         let mut rows = Rows::new(6);
         for [hash, scope, mark] in marks {
             rows.push_row(&[
                 feed_id.into(),
-                table.as_str().into(),
+                table.into(),
                 hash.as_str().into(),
                 scope.as_str().into(),
                 mark.as_str().into(),

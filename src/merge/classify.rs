@@ -2,7 +2,8 @@
 
 use super::fill::Filled;
 use super::pass::Job;
-use super::target::{State, Target, work_column};
+use super::scratch::work_column;
+use super::target::{State, Target};
 use super::{Counts, mirror};
 use crate::db::{Db, quote};
 use crate::error::Result;
@@ -39,8 +40,9 @@ impl Tallied {
 }
 
 pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> Result<Tallied> {
-    let mut tallied = Tallied::default();
-    let (Some(work), Some(state)) = (target.work.parts.first(), target.state.parts.first()) else { return Ok(tallied) };
+    let (Some(work), Some(state)) = (target.work.parts.first(), target.state.parts.first()) else {
+        return Ok(Tallied::default());
+    };
     if filled.rows > 0 {
         if target.needs_mirror(job.load) {
             mirror::reflect(db, job, target, filled)?;
@@ -75,11 +77,19 @@ pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled
             ("_pos", &position),
             ("_state", &stored.state()),
             ("_target", &stored.target(target)),
+            ("_chunk", "w._chunk"),
         ];
         let from = format!("FROM {}{}", delivered(job, target, filled), stored.join);
         db.execute(&state.insert_select(&values.map(|(name, sql)| (name.to_owned(), sql.to_owned())), &from))?;
     }
-    db.analyze(&state.name, &["_id", "_src", "_leaf", "_state", "_target"])?;
+    tally(db, target)
+}
+
+/// Counts the states of a change set, and readies it for the statements that apply it.
+pub fn tally(db: &mut Db, target: &Target<'_>) -> Result<Tallied> {
+    let mut tallied = Tallied::default();
+    let Some(state) = target.state.parts.first() else { return Ok(tallied) };
+    db.analyze(&state.name, &["_id", "_state", "_target"])?;
     for row in db
         .fetch(&format!("SELECT _state, count(*) FROM {} GROUP BY _state", state.name.sql()), &[ColumnType::BigInt; 2])?
         .iter()
@@ -92,22 +102,23 @@ pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled
 /// The work table as `w`, with each row's `_rank` among those of its identity, and the number and `_skip` of the first of them.
 fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
     let plan = target.plan;
-    let mut outputs: Vec<String> = ["_id", "_src", "_leaf", "_skip", "_parent", "_hash", "_version"]
+    let mut outputs: Vec<String> = ["_id", "_src", "_leaf", "_skip", "_chunk", "_parent", "_hash", "_version"]
         .into_iter()
         .filter(|name| target.work.column(name).is_some())
         .map(|name| format!("w.{name}"))
         .collect();
     let is_compared = |index: &usize| target.is_users() || plan.key().contains(index);
     outputs.extend((0..plan.columns.len()).filter(is_compared).map(|index| target.delivered(index)));
+    let document_order = |direction: &str| match target.work.column("_src") {
+        Some(_) => format!("w._src {direction}, w._leaf {direction}"),
+        None => format!("w._id {direction}"),
+    };
     if target.link.is_some() {
-        outputs.push(
-            if target.has_staged_positions() {
-                "w._pos"
-            } else {
-                "row_number() OVER (PARTITION BY w._parent_src ORDER BY w._src, w._leaf) AS _pos"
-            }
-            .to_owned(),
-        );
+        outputs.push(if target.has_staged_positions() {
+            "w._pos".to_owned()
+        } else {
+            format!("row_number() OVER (PARTITION BY w._parent_src ORDER BY {}) AS _pos", document_order("ASC"))
+        });
     }
     let newest_first = if plan.version().is_empty() {
         ""
@@ -118,7 +129,7 @@ fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
         _ if !filled.may_have_duplicates => None,
         Mode::Dimension => Some("PARTITION BY w._hash ORDER BY w._id".to_owned()),
         _ if !plan.key().is_empty() => {
-            Some(format!("PARTITION BY w._key ORDER BY w._skip, {newest_first}w._src DESC, w._leaf DESC"))
+            Some(format!("PARTITION BY w._key ORDER BY w._skip, {newest_first}{}", document_order("DESC")))
         }
         _ => None,
     };
@@ -256,7 +267,7 @@ impl Stored {
 
     /// The id of the stored row, or of the new one where that is known beforehand.
     fn target(&self, target: &Target<'_>) -> String {
-        let new = match target.mapped_id() {
+        let new = match target.plan.mapped_id() {
             Some(index) => Some(format!("CASE WHEN w._rank = 1 AND w._skip = 0 THEN w.{} END", work_column(index))),
             None => (!target.is_users())
                 .then(|| format!("CASE WHEN w._first_skip = 0 THEN w._first + {} END", target.id_base)),

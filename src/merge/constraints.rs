@@ -5,6 +5,7 @@ use super::pass::Pass;
 use super::target::{State, Target};
 use crate::db::{Db, ForeignKey, Index, quote};
 use crate::error::Result;
+use crate::plan::TablePlan;
 use crate::problem::{Quoted, Violation};
 use crate::value::ColumnType;
 
@@ -72,8 +73,13 @@ fn check_unique(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>, key: &Ind
 }
 
 fn check_foreign(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>, (name, table, key): &ForeignKey) -> Result<()> {
-    // A row may refer to another that goes in with it.
-    let Some(index) = mapped(target, name).filter(|_| table.name != target.plan.name.name) else { return Ok(()) };
+    // A row may refer to another that goes in with it, or in a chunk that is not written yet.
+    let is_pending = |other: &TablePlan| {
+        other.name.name == table.name && (other.chunking.is_some() || other.name == target.plan.name)
+    };
+    let Some(index) = mapped(target, name).filter(|_| !pass.job.plan.tables.iter().any(is_pending)) else {
+        return Ok(());
+    };
     let (value, insert, update) = (target.delivered(index), State::Insert, State::Update);
     let referred = format!(
         "SELECT 1 FROM {} AS m WHERE m.{} = {}",
@@ -121,7 +127,8 @@ fn report(
     let path = target.plan.inputs.first().map_or("", |input| &input.path);
     db.query(
         &format!(
-            "SELECT DISTINCT w._id, w._line, w._record{outputs}\nFROM {}\nWHERE {condition} ORDER BY 1",
+            "SELECT DISTINCT w._id, w._line, {}{outputs}\nFROM {}\nWHERE {condition} ORDER BY 1",
+            target.work.at("w", "_record"),
             target.change_set()
         ),
         &types,

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use super::fill::Filled;
 use super::history;
 use super::pass::Pass;
-use super::target::{State, Target, work_column};
+use super::scratch::work_column;
+use super::target::{State, Target};
 use crate::db::{Db, Table, quote};
 use crate::error::Result;
 use crate::feed::DeleteMissing;
@@ -25,7 +26,6 @@ pub type Sizes = HashMap<i64, u64>;
 /// Returns the sizes of the scopes from before, if there is to be a check on them.
 pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled) -> Result<Option<Sizes>> {
     let (job, target) = (pass.job, &pass.job.targets[index]);
-    history::seed(db, job, target)?;
     let conditions = match (&target.plan.mode, target.plan.delete_missing()) {
         // A feed may take several roots, and a file speaks only for the tables under its own.
         _ if !job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root)) => return Ok(None),
@@ -42,7 +42,7 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
     if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_none() {
         return Ok(None);
     }
-    let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled)).transpose()?;
+    let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled, None)).transpose()?;
     pass.has_deleted_missing |= target.plan.delete_missing().is_some();
     if target.plan.delete_missing() == Some(DeleteMissing::Soft) {
         history::close(db, job, target, &ids_where(target, &condition))?;
@@ -94,7 +94,6 @@ fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Re
     let ids = ids_where(target, condition);
     for (child, children) in job.targets.iter().enumerate().filter(|(_, other)| other.plan.parent() == Some(index)) {
         let Some(link) = &children.link else { continue };
-        history::seed(db, job, children)?;
         delete(db, pass, child, &format!("{} IN ({ids})", target.dialect.read(&own(children, &link.name), link)))?;
     }
     history::close(db, job, target, &ids)?;
@@ -143,10 +142,10 @@ fn is_undelivered(target: &Target<'_>) -> String {
     }
 }
 
-/// That a stored row has the values of the delivered scope `d`.
-fn has_scope(target: &Target<'_>, filled: &Filled) -> Vec<String> {
+/// That a row, whose columns `value` gives, has the values of the delivered scope `d`.
+fn has_scope(target: &Target<'_>, filled: &Filled, value: impl Fn(usize) -> String) -> Vec<String> {
     let matches = target.plan.scope().iter().map(|&index| {
-        let (stored, ours) = (own(target, &target.columns[index].name), target.scopes.at("_d", &work_column(index)));
+        let (stored, ours) = (value(index), target.scopes.at("_d", &work_column(index)));
         let equal = target.equals(&stored, &ours, &target.columns[index]);
         // A plain equality joins much faster, so NULL is allowed for only where it occurs.
         if filled.scopes_with_null.contains(&index) {
@@ -159,7 +158,7 @@ fn has_scope(target: &Target<'_>, filled: &Filled) -> Vec<String> {
 }
 
 fn in_scope(target: &Target<'_>, filled: &Filled) -> String {
-    let mut conditions = has_scope(target, filled);
+    let mut conditions = has_scope(target, filled, |index| own(target, &target.columns[index].name));
     let level = target.plan.watermark().map(|watermark| target.first_of(&watermark.columns, |name| own(target, name)));
     conditions.extend(level.map(|level| format!("(_d._floor IS NULL OR {level} >= _d._floor)")));
     match conditions.as_slice() {
@@ -168,15 +167,36 @@ fn in_scope(target: &Target<'_>, filled: &Filled) -> String {
     }
 }
 
-fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Sizes> {
-    let mut conditions = has_scope(target, filled);
+/// Counts the stored rows that meet `condition`.
+fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled, condition: Option<String>) -> Result<Sizes> {
+    let mut conditions = has_scope(target, filled, |index| own(target, &target.columns[index].name));
+    conditions.extend(condition);
     conditions.extend(target.marks_deletion().then(|| format!("{} IS NULL", own(target, "_deleted_at"))));
-    let sql = format!(
-        "SELECT _d._id, count(*) FROM {} JOIN {} ON {} GROUP BY _d._id",
-        target.scopes.joined("_d"),
-        target.name(),
-        conditions.join(" AND ")
-    );
+    count_by_scope(db, target, &target.name(), &conditions)
+}
+
+/// The sizes once the change set is applied, which for a table that is written in chunks it is not yet.
+fn sizes_after(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Sizes> {
+    if target.plan.chunking.is_none() {
+        return sizes(db, target, filled, None);
+    }
+    // An update may move a row to another scope, or bring it back.
+    let not_updated = target.id.as_ref().map(|id| {
+        let (state, id) = (target.state.joined("_s"), target.dialect.read(&own(target, &id.name), id));
+        format!("NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {id} AND _s._state = {})", State::Update)
+    });
+    let mut written = has_scope(target, filled, |index| target.delivered(index));
+    written.push(format!("s._state <= {}", if not_updated.is_some() { State::Update } else { State::Insert }));
+    let mut sizes = sizes(db, target, filled, not_updated)?;
+    for (scope, more) in count_by_scope(db, target, &format!("({})", target.change_set()), &written)? {
+        *sizes.entry(scope).or_default() += more;
+    }
+    Ok(sizes)
+}
+
+fn count_by_scope(db: &mut Db, target: &Target<'_>, rows: &str, conditions: &[String]) -> Result<Sizes> {
+    let (scopes, conditions) = (target.scopes.joined("_d"), conditions.join(" AND "));
+    let sql = format!("SELECT _d._id, count(*) FROM {scopes} JOIN {rows} ON {conditions} GROUP BY _d._id");
     let mut sizes = Sizes::new();
     db.query(&sql, &[ColumnType::BigInt; 2], &mut |page| {
         sizes.extend(page.iter().map(|row| (row.integer(0), row.count(1))));
@@ -192,7 +212,7 @@ pub fn check_mass_delete(
     filled: &Filled,
     before: Sizes,
 ) -> Result<()> {
-    let after = sizes(db, target, filled)?;
+    let after = sizes_after(db, target, filled)?;
     let changes = before.into_iter().map(|(scope, before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
     let Some((scope, before, after)) =
         changes.filter(|&(_, before, after)| after == 0 || (before >= LARGE && after * 2 < before)).min()

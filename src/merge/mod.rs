@@ -3,41 +3,48 @@
 //! For each table, `read` joins the staged rows, `fill` casts and checksums them into a work table,
 //! `classify` compares that with the stored rows, and `apply` writes the difference.
 
+mod ahead;
 mod apply;
+mod chunks;
 mod classify;
 mod constraints;
 mod copy;
 mod delete;
+mod duplicates;
 mod faults;
 mod fill;
 mod history;
 mod lookups;
+mod mapper;
 mod mirror;
+mod outcomes;
 mod pass;
 mod read;
 mod scopes;
+mod scratch;
 mod select;
 mod staged;
 mod target;
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use staged::Staged;
 
-use crate::db::Db;
+use crate::db::{Db, Scratch};
 use crate::error::{Error, Result};
 use crate::feed::Settings;
-use crate::ledger::{Feed, Load, Status, loads, rejects};
-use crate::plan::Plan;
+use crate::ledger::{self, Feed, Load, Status, loads, rejects, watermarks};
+use crate::plan::{Mode, Plan, TablePlan};
 use crate::problem::{Position, Violation, Warnings};
 use crate::value::time;
+use chunks::Progress;
 use faults::Faults;
 use pass::{Job, Pass};
 use target::Target;
 
 /// What a merge did to a table, in distinct rows.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub inserted: u64,
     pub updated: u64,
@@ -56,14 +63,17 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Merged {
     pub tables: IndexMap<String, Counts>,
+    #[serde(skip)]
     pub warnings: Warnings,
+    /// Each table's watermarks that have risen, as the ledger takes them.
+    marks: Vec<(String, Vec<[String; 3]>)>,
 }
 
-/// Merges loads and marks them `loaded` in one transaction, or leaves the main tables as they were and
-/// sets the loads to `failed` for the caller to save. A written plan takes one load at a time.
+/// Merges loads and marks them `loaded`, or leaves the main tables as they were and sets the loads to `failed` for
+/// the caller to save. A written plan takes one load at a time. Unless it has families, all is one transaction.
 pub fn merge(
     db: &mut Db,
     feed: &Feed,
@@ -73,21 +83,58 @@ pub fn merge(
     loads: &mut [Load],
 ) -> Result<Merged> {
     let Some(load) = loads.first().cloned() else { return Ok(Merged::default()) };
+    let resumed: Option<Progress> = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, load.id)? };
     let mut targets = Vec::new();
-    let prepared = (0..plan.tables.len())
-        .try_for_each(|index| Target::prepare(db, feed, plan, index, staged, &load).map(|target| targets.push(target)));
+    let prepared = plan.tables.iter().enumerate().try_for_each(|(index, table)| {
+        let (mut target, name) = (Target::prepare(db, feed, table)?, scratch::work_name(feed, index));
+        let outcome = match (&table.mode, &resumed) {
+            (Mode::Copy { .. }, _) => Ok(()),
+            (_, Some(_)) => target.open_scratch(db, &name),
+            (_, None) => {
+                target.id_base = draw_ids(db, feed, table, staged)?;
+                target.create_scratch(db, &name, table.chunking.map_or(Scratch::Joined, |_| Scratch::Shared), &load)
+            }
+        };
+        targets.push(target);
+        outcome
+    });
     let merged = prepared.and_then(|()| {
         // History needs times that rise strictly, even if the clock does not.
         let now = time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1));
-        run(db, &Job { feed, plan, settings, staged, targets: &targets, load: &load, now }, loads)
+        let job = Job { feed, plan, settings, staged, targets: &targets, load: &load, now };
+        let progress = resumed.map_or_else(|| run(db, &job, loads), Ok)?;
+        match loads {
+            [load] if load.status == Status::Staged => {
+                let (committed, mut progress) = (load.clone(), progress);
+                let job = Job { load: &committed, now: progress.now, ..job };
+                chunks::write(db, &job, &mut progress)?;
+                db.transaction(|db| {
+                    ledger::chunks::forget(db, load.id)?;
+                    finish(db, &job, &progress.merged, std::slice::from_mut(load))
+                })?;
+                Ok(progress.merged)
+            }
+            _ => Ok(progress.merged),
+        }
     });
-    let dropped = targets.iter().try_for_each(|target| target.drop_scratch(db));
+    let may_resume = matches!(merged, Err(Error::Database(_) | Error::Disk(_)));
+    let dropped =
+        targets.iter().try_for_each(|target| target.drop_scratch(db, may_resume && target.plan.chunking.is_some()));
     merged.and_then(|merged| dropped.map(|()| merged))
+}
+
+/// Returns the number before the first id that is set aside for a table's new rows.
+fn draw_ids(db: &mut Db, feed: &Feed, table: &TablePlan, staged: &Staged<'_>) -> Result<i64> {
+    let counted = table.inputs.iter().filter_map(|input| staged.tally.0.get(&input.route.table()));
+    match counted.map(|counted| counted.rows).sum::<u64>() {
+        most if most > 0 && table.user_table().is_none() => Ok(feed.draw_ids(db, most as i64)?.start - 1),
+        _ => Ok(0),
+    }
 }
 
 /// A pass that finds a record to set aside is rolled back, and the next goes without that record.
 /// So the result is exactly that of a file which never had it.
-fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Merged> {
+fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
     let mut faults = Faults::new(job.load);
     let mut deletes_missing = true;
     loop {
@@ -99,31 +146,40 @@ fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Merged> {
                 other => other?,
             }
             let (merged, is_final) = pass.conclude(&mut deletes_missing);
-            if is_final && !faults.is_fatal {
-                commit(db, job, &mut faults, loads)?;
-            }
-            Ok((is_final && !faults.is_fatal).then_some(merged))
+            let progress = (is_final && !faults.is_fatal).then(|| Progress::new(job, merged));
+            progress.map(|progress| commit(db, job, &mut faults, &progress, loads).map(|()| progress)).transpose()
         };
-        if let Some(merged) = db.transaction_if(attempt, Option::is_some)? {
-            return Ok(merged);
+        if let Some(progress) = db.transaction_if(attempt, Option::is_some)? {
+            return Ok(progress);
         }
         if faults.is_fatal {
             loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
-            return Ok(Merged::default());
+            return Ok(Progress::new(job, Merged::default()));
         }
     }
 }
 
-fn commit(db: &mut Db, job: &Job<'_>, faults: &mut Faults, loads: &mut [Load]) -> Result<()> {
+fn commit(db: &mut Db, job: &Job<'_>, faults: &mut Faults, progress: &Progress, loads: &mut [Load]) -> Result<()> {
     let rejected = faults.save_rejects(db, job)?;
+    if let [load] = loads {
+        (load.problems, load.rejected_records) = (faults.problems.clone(), load.rejected_records + rejected);
+    }
+    if job.plan.families.is_empty() {
+        return finish(db, job, &progress.merged, loads);
+    }
+    chunks::enter(db, job, progress)?;
+    loads::save(db, loads.iter())
+}
+
+fn finish(db: &mut Db, job: &Job<'_>, merged: &Merged, loads: &mut [Load]) -> Result<()> {
+    for (table, marks) in &merged.marks {
+        watermarks::save(db, job.feed.id, table, job.load.id, marks)?;
+    }
     if job.load.retry_of.is_some() {
         rejects::close(db, job.load)?;
     }
     for load in loads.iter_mut() {
         (load.status, load.finished_at) = (Status::Loaded, Some(time::now().max(job.now)));
-    }
-    if let [load] = loads {
-        (load.problems, load.rejected_records) = (faults.problems.clone(), load.rejected_records + rejected);
     }
     loads::save(db, loads.iter())
 }

@@ -1,14 +1,17 @@
 //! One attempt at merging a load, table by table, within a transaction.
 
+use super::ahead::Ahead;
 use super::classify::{Tallied, classify};
 use super::faults::Faults;
+use super::fill::Filled;
+use super::outcomes::Outcomes;
 use super::target::{State, Target};
-use super::{Counts, Merged, Staged, apply, constraints, copy, delete, fill, refusal};
+use super::{Counts, Merged, Staged, apply, constraints, copy, delete, fill, history, refusal};
 use crate::db::Db;
 use crate::error::Result;
 use crate::evolve;
 use crate::feed::Settings;
-use crate::ledger::{Feed, Load, watermarks};
+use crate::ledger::{Feed, Load};
 use crate::plan::{Mode, Plan};
 use crate::problem::{Position, Violation};
 
@@ -16,6 +19,7 @@ use crate::problem::{Position, Violation};
 const FEW_ROWS: u64 = 5000;
 
 /// What stays the same from pass to pass.
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub feed: &'a Feed,
     pub plan: &'a Plan,
@@ -40,6 +44,8 @@ pub struct Pass<'a> {
     pub mass_delete: Option<Violation>,
     /// The states in each table so far.
     pub tallies: Vec<Tallied>,
+    /// What the elements of each table so far became, if a later one needs to know.
+    pub outcomes: Vec<Outcomes>,
 }
 
 impl<'a> Pass<'a> {
@@ -60,6 +66,7 @@ impl<'a> Pass<'a> {
             is_partial,
             mass_delete: None,
             tallies: Vec::new(),
+            outcomes: Vec::new(),
         }
     }
 
@@ -75,6 +82,8 @@ impl<'a> Pass<'a> {
             self.faults.refuse(refusal(Violation::new("replace", message)));
             return Ok(());
         }
+        let ahead = Ahead::start(db, self.job)?;
+        self.job.targets.iter().try_for_each(|target| history::seed(db, self.job, target))?;
         for (index, target) in self.job.targets.iter().enumerate() {
             db.expect_indexes(self.job.staged.is_indexed)?;
             if let Mode::Copy { parents } = &target.plan.mode {
@@ -82,7 +91,7 @@ impl<'a> Pass<'a> {
                 if self.job.load.retry_of.is_some() {
                     evolve::fill_parent_tables(db, &target.table, parents)?;
                 }
-            } else if !self.change(db, index)? {
+            } else if !self.change(db, &ahead, index)? {
                 return Ok(());
             }
             if db.dialect.has_transactional_ddl() && !self.faults.spoils_pass() {
@@ -93,9 +102,9 @@ impl<'a> Pass<'a> {
     }
 
     /// Works out a table's change set and applies it. `false` if it cannot be applied.
-    fn change(&mut self, db: &mut Db, index: usize) -> Result<bool> {
+    fn change(&mut self, db: &mut Db, ahead: &Ahead, index: usize) -> Result<bool> {
         let (job, target) = (self.job, &self.job.targets[index]);
-        let filled = fill::fill(db, self, target)?;
+        let filled = fill::fill(db, self, ahead, index)?;
         db.expect_indexes(filled.rows <= FEW_ROWS)?;
         let tallied = classify(db, job, target, &filled)?;
         self.tallies.push(tallied);
@@ -103,14 +112,22 @@ impl<'a> Pass<'a> {
         if tallied.total() > filled.rows {
             return constraints::report_ambiguous(db, self, target).map(|()| false);
         }
-        let sizes = delete::delete_undelivered(db, self, index, &filled)?;
-        if !constraints::check(db, self, target, tallied)? {
+        let (sizes, is_sound) = if target.plan.chunking.is_some() && target.plan.parent().is_some() {
+            (None, self.check_chunked_child(db, index, &filled)?)
+        } else {
+            (delete::delete_undelivered(db, self, index, &filled)?, constraints::check(db, self, target, tallied)?)
+        };
+        if !is_sound {
             return Ok(false);
         }
-        apply::apply(db, job, target, &filled, tallied)?;
+        if target.plan.chunking.is_none() {
+            apply::apply(db, job, target, &filled, tallied)?;
+        }
         sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, &filled, before))?;
-        if !self.is_partial {
-            watermarks::save(db, job.feed.id, &target.plan.name, job.load.id, &filled.marks)?;
+        let is_needed = target.plan.is_referred_to && filled.rows > 0;
+        self.outcomes.push(if is_needed { Outcomes::read(db, target, &filled.elements)? } else { Outcomes::default() });
+        if !self.is_partial && !filled.marks.is_empty() {
+            self.merged.marks.push((target.plan.name.to_string(), filled.marks));
         }
         if job.load.retry_of.is_some() && tallied.of(State::Stale) > 0 {
             let message = format!(
@@ -125,6 +142,21 @@ impl<'a> Pass<'a> {
         }
         *self.counts(&target.plan.name) += tallied.counts();
         Ok(true)
+    }
+
+    /// Undelivered children go with their parent's chunk, but the check must see the table without them.
+    fn check_chunked_child(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
+        let (target, counts) = (&self.job.targets[index], self.merged.tables.clone());
+        if !target.is_users() {
+            return Ok(true);
+        }
+        let check = |db: &mut Db| {
+            delete::delete_undelivered(db, self, index, filled)?;
+            constraints::check(db, self, target, self.tallies[index])
+        };
+        let is_sound = db.tentatively(check, |_| false)?;
+        self.merged.tables = counts;
+        Ok(is_sound)
     }
 
     /// The counts, and whether the pass stands. If not, `deletes_missing` is set for the next.

@@ -1,5 +1,7 @@
 //! The query for one input of a table, and the way from its result to each column's value.
 
+use std::ops::Range;
+
 use super::pass::Job;
 use super::select::{Select, Selected};
 use crate::feed::Meta;
@@ -20,6 +22,7 @@ pub enum Slot<'a> {
         count: Option<usize>,
         element: usize,
         state: usize,
+        chunk: Option<usize>,
     },
     /// With a slot for each of the lookup's keys.
     Lookup(Vec<Slot<'a>>),
@@ -52,7 +55,18 @@ impl<'a> Slot<'a> {
     }
 }
 
+/// A `ref` or a parent, whose columns the query leaves NULL for [`super::outcomes`] to fill in.
+pub struct Pointer {
+    pub table: usize,
+    pub leaf: usize,
+    /// The column with the staged id that is pointed at.
+    pub element: usize,
+    /// For the id, the state and, where there is one, the chunk of the row that it became.
+    pub columns: Range<usize>,
+}
+
 pub struct Query<'a> {
+    pub pointers: Vec<Pointer>,
     pub sql: String,
     pub types: Vec<ColumnType>,
     pub slots: Vec<Slot<'a>>,
@@ -68,7 +82,8 @@ impl<'a> Query<'a> {
     /// `None` if the load has no row there. The rows come in the order of the document.
     pub fn new(job: &'a Job<'a>, input: &'a Input) -> Option<Self> {
         let depth = input.route.depth();
-        let mut builder = Builder { job, select: Select::new(job.staged, &input.route)?, outputs: Vec::new() };
+        let mut builder =
+            Builder { job, select: Select::new(job.staged, &input.route)?, outputs: Vec::new(), pointers: Vec::new() };
         builder.system(depth, "_id");
         builder.system(depth, "_line");
         let record = input.record.map(|step| builder.system(step, "_id"));
@@ -78,6 +93,7 @@ impl<'a> Query<'a> {
         Some(Self {
             sql: format!("SELECT {}\n{}\nORDER BY 1", values.join(", "), builder.select.source()),
             types,
+            pointers: builder.pointers,
             slots,
             record,
             parent,
@@ -89,6 +105,7 @@ struct Builder<'a> {
     job: &'a Job<'a>,
     select: Select<'a>,
     outputs: Vec<(String, ColumnType)>,
+    pointers: Vec<Pointer>,
 }
 
 impl<'a> Builder<'a> {
@@ -128,13 +145,13 @@ impl<'a> Builder<'a> {
     fn reference(&mut self, link: &Link) -> Slot<'a> {
         let Some(selected) = self.select.value(&link.element) else { return Slot::Fixed(Value::Null) };
         let target = &self.job.targets[link.table];
-        let alias = self.select.attach(&target.state, |alias| {
-            format!("{alias}._src = {} AND {alias}._leaf = {}", selected.value, link.leaf)
-        });
         let (element, count) = self.selected(selected);
-        let value =
-            self.output(format!("{alias}._target"), target.id.as_ref().map_or(ColumnType::BigInt, |id| id.column_type));
-        Slot::Reference { value, count, element, state: self.output(format!("{alias}._state"), ColumnType::BigInt) }
+        let value = self.outputs.len();
+        let id = target.id.as_ref().map_or(ColumnType::BigInt, |id| id.column_type);
+        let types = [id, ColumnType::BigInt].into_iter().chain(target.plan.chunking.map(|_| ColumnType::BigInt));
+        self.outputs.extend(types.map(|column_type| ("(NULL)".to_owned(), column_type)));
+        self.pointers.push(Pointer { table: link.table, leaf: link.leaf, element, columns: value..self.outputs.len() });
+        Slot::Reference { value, count, element, state: value + 1, chunk: target.plan.chunking.map(|_| value + 2) }
     }
 }
 

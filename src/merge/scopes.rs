@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::pass::Job;
-use super::target::{Target, work_column};
+use super::target::Target;
 use crate::db::Db;
 use crate::error::Result;
 use crate::ledger::watermarks;
@@ -124,16 +124,12 @@ impl<'a> Scopes<'a> {
         Ok(false)
     }
 
-    pub fn flush(&mut self, db: &mut Db) -> Result<()> {
+    /// The rows for the table of scopes that have come up since the last call.
+    pub fn take_new(&mut self) -> Rows {
         if self.written.len() > MOST_REMEMBERED {
             self.written.clear();
         }
-        let names: Vec<String> = ["_id", "_floor"]
-            .map(str::to_owned)
-            .into_iter()
-            .chain(self.target.plan.scope().iter().map(|&index| work_column(index)))
-            .collect();
-        db.insert(&self.target.scopes, &names, &self.pending.take())
+        self.pending.take()
     }
 
     /// The marks that have risen, as the ledger takes them.

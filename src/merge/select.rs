@@ -121,16 +121,6 @@ impl<'a> Select<'a> {
         }
     }
 
-    /// Joins a table that is not a staging table, and returns its alias.
-    pub fn attach(&mut self, table: &Table, condition: impl Fn(&str) -> String) -> String {
-        let key = (condition(""), table.joined(""));
-        self.joins.known.get(&key).cloned().unwrap_or_else(|| {
-            let alias = self.alias();
-            self.joins.clauses.push(format!("LEFT JOIN {} ON {}", table.joined(&alias), condition(&alias)));
-            self.joins.known.entry(key).or_insert(alias).clone()
-        })
-    }
-
     fn subquery(&mut self, selector: &Selector, table: usize, name: &str, column_type: ColumnType) -> Selected {
         let (mut joins, mut conditions, mut tables) = (Joins::default(), Vec::new(), Vec::new());
         let (mut parent_id, mut alias) = (self.id(selector.from), String::new());

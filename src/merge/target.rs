@@ -1,13 +1,12 @@
-//! A main table made ready for a merge, and the scratch tables in which its change set is worked out.
+//! A main table made ready for a merge, and the pieces of SQL that speak of it.
 
-use super::Staged;
-use crate::db::{Db, Dialect, StoredColumn, Table, TableName, TableSpec};
+use super::scratch::work_column;
+use crate::db::{Db, Dialect, StoredColumn, Table};
 use crate::error::{Error, Result};
 use crate::evolve;
 use crate::feed::DeleteMissing;
 use crate::ledger::{Feed, Load};
-use crate::plan::{Input, Mode, Owner, Plan, Source, TablePlan};
-use crate::value::ColumnType::{self, BigInt, Checksum, Integer};
+use crate::plan::{Input, Mode, Owner, Source, TablePlan};
 
 /// What is to become of a delivered row. Those up to `Moved` are live: their children count too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,29 +33,7 @@ impl std::fmt::Display for State {
     }
 }
 
-/// The work table's own columns, in the order of a work row. The mapped ones follow, as `c0`, `c1`…
-///
-/// `_id` numbers the rows. `_src` and `_leaf` identify the element. `_skip` is 0, or the state of a
-/// row that is not live whatever is stored.
-pub const WORK: [&str; 12] = [
-    "_id",
-    "_src",
-    "_leaf",
-    "_line",
-    "_record",
-    "_skip",
-    "_pos",
-    "_parent",
-    "_parent_src",
-    "_key",
-    "_hash",
-    "_version",
-];
-
-pub fn work_column(index: usize) -> String {
-    format!("c{index}")
-}
-
+#[derive(Clone)]
 pub struct Target<'a> {
     pub plan: &'a TablePlan,
     pub dialect: Dialect,
@@ -79,15 +56,8 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn prepare(
-        db: &mut Db,
-        feed: &Feed,
-        plan: &'a Plan,
-        index: usize,
-        staged: &Staged<'_>,
-        load: &Load,
-    ) -> Result<Self> {
-        let own = &plan.tables[index];
+    /// Its scratch tables come apart.
+    pub fn prepare(db: &mut Db, feed: &Feed, own: &'a TablePlan) -> Result<Self> {
         let table = match &own.owner {
             Owner::Ours(spec) => evolve::ensure_table(db, feed, spec)?,
             Owner::User(user) => Table { parts: vec![user.part.clone()] },
@@ -107,7 +77,7 @@ impl<'a> Target<'a> {
             _ => None,
         };
         let none = Table::default;
-        let mut target = Self {
+        let target = Self {
             plan: own,
             dialect: db.dialect,
             table,
@@ -124,18 +94,6 @@ impl<'a> Target<'a> {
         if !db.dialect.has_transactional_ddl() {
             target.ensure_indexes(db)?;
         }
-        if !matches!(own.mode, Mode::Copy { .. }) {
-            let most: u64 = own
-                .inputs
-                .iter()
-                .filter_map(|input| staged.tally.0.get(&input.route.table()))
-                .map(|counted| counted.rows)
-                .sum();
-            if own.user_table().is_none() && most > 0 {
-                target.id_base = feed.draw_ids(db, most as i64)?.start - 1;
-            }
-            target.create_scratch(db, &format!("xmlstage_work_{}_{index}", feed.id), load)?;
-        }
         Ok(target)
     }
 
@@ -145,84 +103,6 @@ impl<'a> Target<'a> {
         ours.into_iter()
             .chain(self.history.as_ref().zip(self.plan.history.as_ref()))
             .try_for_each(|(table, spec)| evolve::ensure_indexes(db, table, spec))
-    }
-
-    fn create_scratch(&mut self, db: &mut Db, name: &str, load: &Load) -> Result<()> {
-        let plan = self.plan;
-        let spec = |suffix: &str, columns: Vec<(&str, Option<ColumnType>)>, mapped: &[usize], indexes: &[&str]| {
-            let own = columns.into_iter().filter_map(|(name, column_type)| Some((name.to_owned(), column_type?)));
-            let columns =
-                own.chain(mapped.iter().map(|&index| (work_column(index), self.columns[index].column_type))).collect();
-            let indexes = indexes.iter().map(|&column| vec![column.to_owned()]).collect();
-            TableSpec { indexes, ..TableSpec::new(TableName::plain(&format!("{name}{suffix}")), columns) }
-        };
-        let (parent, id) = (
-            self.link.as_ref().map(|link| link.column_type),
-            Some(self.id.as_ref().map_or(BigInt, |id| id.column_type)),
-        );
-        let version = plan.version().iter().map(|&index| self.columns[index].column_type).reduce(ColumnType::widen);
-        let (position, key) = (parent.and(Some(Integer)), (!plan.key().is_empty()).then_some(Checksum));
-        let hash = (self.has_checksums() || self.needs_mirror(load)).then_some(Checksum);
-        let types = [
-            Some(BigInt),
-            Some(BigInt),
-            Some(Integer),
-            Some(BigInt),
-            Some(BigInt),
-            Some(Integer),
-            position,
-            parent,
-            parent.and(Some(BigInt)),
-            key,
-            hash,
-            version,
-        ];
-        let mut work =
-            spec("", WORK.into_iter().zip(types).collect(), &(0..self.columns.len()).collect::<Vec<_>>(), &[]);
-        work.indexes.extend(
-            (self.id.is_none() && key.is_some()).then(|| plan.key().iter().map(|&index| work_column(index)).collect()),
-        );
-        let columns = vec![
-            ("_id", Some(BigInt)),
-            ("_src", Some(BigInt)),
-            ("_leaf", Some(Integer)),
-            ("_pos", position),
-            ("_state", Some(Integer)),
-            ("_target", id),
-        ];
-        let by_element = if plan.is_referred_to { ["_src"].as_slice() } else { &[] };
-        let by_target = if plan.parent().is_some() || plan.delete_missing().is_some() || plan.user_table().is_some() {
-            ["_target"].as_slice()
-        } else {
-            &[]
-        };
-        let by_number = if plan.user_table().is_some() { ["_id"].as_slice() } else { &[] };
-        let state = TableSpec {
-            has_primary_key: false,
-            ..spec("_state", columns, &[], &[by_element, by_target, by_number].concat())
-        };
-        let mut scopes = spec(
-            "_scope",
-            vec![("_id", Some(BigInt)), ("_floor", plan.watermark().map(|watermark| watermark.floor_type()))],
-            plan.scope(),
-            &[],
-        );
-        scopes.indexes.push(plan.scope().iter().map(|&index| work_column(index)).collect());
-        let mirror =
-            spec("_mirror", vec![("_id", Some(BigInt)), ("_target", id), ("_hash", Some(Checksum))], &[], &["_hash"]);
-        self.work = db.create_scratch(&work, self.inserts_singly())?;
-        self.state = db.create_scratch(&state, self.inserts_singly())?;
-        if matches!(plan.mode, Mode::Replace { .. }) || plan.delete_missing().is_some() {
-            self.scopes = db.create_scratch(&scopes, false)?;
-        }
-        if self.needs_mirror(load) || self.inserts_singly() {
-            self.mirror = db.create_scratch(&mirror, false)?;
-        }
-        Ok(())
-    }
-
-    pub fn drop_scratch(&self, db: &mut Db) -> Result<()> {
-        [&self.work, &self.state, &self.scopes, &self.mirror].into_iter().try_for_each(|table| db.drop_scratch(table))
     }
 
     pub fn is_users(&self) -> bool {
@@ -301,18 +181,13 @@ impl<'a> Target<'a> {
         ))
     }
 
-    /// The index of the plan's column that is the user's primary key.
-    pub fn mapped_id(&self) -> Option<usize> {
-        self.columns.iter().position(|column| self.id.as_ref().is_some_and(|id| id.name == column.name))
-    }
-
     /// With no key to find a new row by, the id that the database gives it is known only as it goes in.
     pub fn inserts_singly(&self) -> bool {
         self.is_users()
             && self.plan.is_referred_to
             && self.plan.key().is_empty()
             && !matches!(self.plan.mode, Mode::Dimension)
-            && self.mapped_id().is_none()
+            && self.plan.mapped_id().is_none()
     }
 
     pub fn name(&self) -> String {

@@ -97,7 +97,10 @@ impl Merger {
         let merged = match self.try_batch(db, feed, settings, batch) {
             Err(error @ (Error::Usage(_) | Error::Data(_))) => {
                 let rule = if matches!(error, Error::Usage(_)) { "feed" } else { "database" };
-                batch.iter_mut().for_each(|load| load.fail(refusal(Violation::new(rule, error.to_string())).into()));
+                let was_begun = ledger::chunks::forget(db, batch[0].id)?;
+                let message =
+                    format!("{error}{}", if was_begun { "; the chunks that were written before stay" } else { "" });
+                batch.iter_mut().for_each(|load| load.fail(refusal(Violation::new(rule, &message)).into()));
                 Merged::default()
             }
             other => other?,

@@ -103,6 +103,7 @@ fn table_plan(
         roots: Vec::new(),
         history: None,
         is_referred_to: false,
+        chunking: None,
         inputs: ways.into_iter().map(input).collect(),
         columns: columns.into_iter().map(|(name, column_type)| ColumnPlan::new(&name, column_type)).collect(),
         mode: Mode::Copy { parents: hosts },

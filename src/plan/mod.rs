@@ -4,6 +4,7 @@
 mod columns;
 mod default;
 mod existing;
+mod families;
 mod lookup;
 mod ownership;
 mod path;
@@ -16,6 +17,7 @@ mod written;
 
 pub use default::{default_plan, default_table};
 pub use existing::{Database, Existing, NoDatabase, UserTable};
+pub use families::{Chunking, Family};
 pub use lookup::Lookup;
 pub use route::{Field, Route, Selector, Step, Test};
 pub use unmapped::unmapped_paths;
@@ -34,6 +36,8 @@ pub struct Plan {
     pub records: Vec<Route>,
     /// Warnings about paths that no file has had so far.
     pub unmatched: Vec<String>,
+    /// The tables that are written in chunks, after all others, in this order.
+    pub families: Vec<Family>,
 }
 
 impl Plan {
@@ -64,6 +68,8 @@ pub struct TablePlan {
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
     pub is_referred_to: bool,
+    /// It is in one of the plan's families.
+    pub chunking: Option<Chunking>,
 }
 
 #[derive(Debug)]
@@ -123,6 +129,11 @@ impl TablePlan {
         if let Mode::Child { parent, .. } = self.mode { Some(parent) } else { None }
     }
 
+    /// In a user's child table, the column that holds the parent's id.
+    pub fn link(&self) -> Option<usize> {
+        if let Mode::Child { link, .. } = self.mode { link } else { None }
+    }
+
     fn increment(&self) -> Option<&Increment> {
         if let Mode::Append(increment) | Mode::Upsert { increment, .. } = &self.mode { Some(increment) } else { None }
     }
@@ -145,6 +156,12 @@ impl TablePlan {
 
     pub fn user_table(&self) -> Option<&UserTable> {
         if let Owner::User(table) = &self.owner { Some(table) } else { None }
+    }
+
+    /// The index of the column that is the user's primary key.
+    pub fn mapped_id(&self) -> Option<usize> {
+        let id = self.user_table()?.id()?;
+        self.columns.iter().position(|column| column.name() == id.name)
     }
 
     /// The column that identifies a row. A user's table may have none.
@@ -215,6 +232,10 @@ impl Source {
             Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.selectors()).collect(),
             Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
         }
+    }
+
+    pub fn lookup(&self) -> Option<&Lookup> {
+        if let Self::Lookup(lookup) = self { Some(lookup) } else { None }
     }
 
     /// Where its value stands in the document, if anywhere.

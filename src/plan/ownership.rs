@@ -67,7 +67,17 @@ impl Planner<'_> {
         let columns = mapped.iter().map(|mapped| mapped.column.clone()).collect();
         let owner = Owner::Ours(TableSpec::new(name.clone(), Vec::new()));
         let roots = self.current_paths.iter().filter_map(|names| Some(names.first()?.local.clone())).collect();
-        let mut plan = TablePlan { name, owner, mode, columns, inputs, roots, history: None, is_referred_to: false };
+        let mut plan = TablePlan {
+            name,
+            owner,
+            mode,
+            columns,
+            inputs,
+            roots,
+            history: None,
+            is_referred_to: false,
+            chunking: None,
+        };
         match existing {
             Existing::OtherFeeds(feed, _) => {
                 return Err(wrong(format!(

@@ -65,6 +65,8 @@ impl Planner<'_> {
             (span(&section.key), is_upsert || is_child, "key goes with mode = \"upsert\", or with parent"),
             (span(&section.version), is_upsert, "version goes with mode = \"upsert\""),
             (span(&section.watermark), is_append || is_upsert, "watermark goes with mode = \"append\" or \"upsert\""),
+            (span(&section.partitions), !is_child, "partitions goes on the top table, and its children follow"),
+            (span(&section.chunk_rows), !is_child, "chunk_rows goes on the top table, and its children follow"),
             (span(&section.start), has_mark, "start goes with watermark"),
             (span(&section.lookback), has_mark, "lookback goes with watermark"),
             (

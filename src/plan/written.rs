@@ -81,6 +81,7 @@ pub fn written_plan(
         planner.tables.push(table);
         planner.from_paths.push(std::mem::take(&mut planner.current_paths));
     }
+    let families = planner.families()?;
     if settings.stored.since.is_some() && planner.tables.iter().all(|table| table.watermark().is_none()) {
         return Err(Error::Usage("--since: no table of this feed has a watermark".to_owned()));
     }
@@ -90,6 +91,7 @@ pub fn written_plan(
         records: records.filter(|(_, place)| place.leaf.is_none()).map(|(route, _)| route).collect(),
         tables: planner.tables,
         unmatched: planner.unmatched,
+        families,
     })
 }
 
@@ -164,7 +166,8 @@ impl Planner<'_> {
         });
         let inputs = inputs.collect();
         self.check_references(&mode, &columns)?;
-        self.own(name, title.span(), section, existing, mode, columns, inputs)
+        let table = self.own(name, title.span(), section, existing, mode, columns, inputs)?;
+        Ok(TablePlan { chunking: self.chunking(section)?, ..table })
     }
 
     fn elements(&mut self, section: &TableSection) -> Result<Vec<Element>> {

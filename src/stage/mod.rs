@@ -53,7 +53,7 @@ pub fn run<T: Send>(
             .name("shredder".to_owned())
             .stack_size(STACK_BYTES)
             .spawn_scoped(scope, move || produce(&mut Channel(sender)));
-        let producer = producer.map_err(|cause| Error::Disk(format!("cannot start a thread: {cause}")))?;
+        let producer = producer.map_err(Error::thread)?;
         let mut writer = writer::Writer::new(feed);
         // Leaving early drops the receiver, which stops the producer.
         messages.into_iter().try_for_each(|message| match message {

@@ -17,7 +17,7 @@ pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
 pub use decimal::Decimal;
 pub use rows::{KEPT_BYTES, OpenRow, Row, Rows};
-pub use spool::Spool;
+pub use spool::{Cursor, Spool};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value<'a> {

@@ -138,6 +138,11 @@ impl Rows {
         }));
     }
 
+    #[inline]
+    pub fn set(&mut self, row: usize, column: usize, value: Value<'_>) {
+        self.cells[row * self.width + column] = self.buffers.store(value);
+    }
+
     pub fn truncate(&mut self, rows: usize) {
         self.cells.truncate(rows * self.width);
     }

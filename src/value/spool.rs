@@ -1,17 +1,16 @@
 //! Batches of rows put aside to be read back in order: the first few in memory, the rest in a temporary file.
 
-use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use super::{Decimal, Rows, Value};
+use super::{Decimal, Row, Rows, Value};
 use crate::error::{Error, Result};
 
-const MEMORY_BYTES: usize = 8 << 20;
+const MEMORY_BYTES: usize = 1 << 20;
 
 pub struct Spool {
     width: usize,
-    held: VecDeque<Rows>,
+    held: Vec<Rows>,
     held_bytes: usize,
     file: Option<File>,
     /// The size of each batch in the file.
@@ -20,13 +19,16 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(width: usize) -> Self {
-        Self { width, held: VecDeque::new(), held_bytes: 0, file: None, lengths: Vec::new() }
+        Self { width, held: Vec::new(), held_bytes: 0, file: None, lengths: Vec::new() }
     }
 
     pub fn push(&mut self, rows: Rows) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         if self.held_bytes < MEMORY_BYTES {
             self.held_bytes += rows.bytes();
-            self.held.push_back(rows);
+            self.held.push(rows);
             return Ok(());
         }
         let mut bytes = Vec::with_capacity(rows.bytes());
@@ -39,20 +41,59 @@ impl Spool {
         file.write_all(&bytes).map_err(Error::temporary_file)
     }
 
+    /// Whether it has outgrown memory.
+    pub fn is_large(&self) -> bool {
+        self.file.is_some()
+    }
+
     pub fn drain(self, mut each: impl FnMut(Rows) -> Result<()>) -> Result<()> {
-        self.held.into_iter().try_for_each(&mut each)?;
-        let Some(mut file) = self.file else { return Ok(()) };
-        file.rewind().map_err(Error::temporary_file)?;
-        for length in self.lengths {
-            let mut bytes = vec![0; length];
-            file.read_exact(&mut bytes).map_err(Error::temporary_file)?;
-            let (mut rows, mut rest) = (Rows::new(self.width), bytes.as_slice());
-            while !rest.is_empty() {
-                rows.push(decode(&mut rest).ok_or_else(|| Error::temporary_file(io::ErrorKind::InvalidData.into()))?);
-            }
-            each(rows)?;
+        self.pages().try_for_each(|page| each(page?))
+    }
+
+    /// Nothing may be pushed once the reading has begun.
+    pub fn pages(&self) -> impl Iterator<Item = Result<Rows>> {
+        let places = self.lengths.iter().scan(0, |end, &length| Some((std::mem::replace(end, *end + length), length)));
+        let read = |(start, length): (usize, usize)| self.read(start, length).map_err(Error::temporary_file);
+        self.held.iter().cloned().map(Ok).chain(places.map(read))
+    }
+
+    /// For rows whose first values are integers that rise.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor { pages: Box::new(self.pages()), page: Rows::new(self.width), place: 0 }
+    }
+
+    fn read(&self, start: usize, length: usize) -> io::Result<Rows> {
+        let (mut file, mut bytes) = (self.file.as_ref().ok_or(io::ErrorKind::NotFound)?, vec![0; length]);
+        file.seek(SeekFrom::Start(start as u64))?;
+        file.read_exact(&mut bytes)?;
+        let (mut rows, mut rest) = (Rows::new(self.width), bytes.as_slice());
+        while !rest.is_empty() {
+            rows.push(decode(&mut rest).ok_or(io::ErrorKind::InvalidData)?);
         }
-        Ok(())
+        Ok(rows)
+    }
+}
+
+/// Finds rows by their first value, going forwards only.
+pub struct Cursor<'a> {
+    pages: Box<dyn Iterator<Item = Result<Rows>> + Send + 'a>,
+    page: Rows,
+    place: usize,
+}
+
+impl Cursor<'_> {
+    #[inline]
+    pub fn seek(&mut self, first: i64) -> Result<Option<Row<'_>>> {
+        loop {
+            if self.place == self.page.len() {
+                let Some(page) = self.pages.next() else { return Ok(None) };
+                (self.page, self.place) = (page?, 0);
+            }
+            match self.page.row(self.place).integer(0) {
+                found if found < first => self.place += 1,
+                found => return Ok((found == first).then(|| self.page.row(self.place))),
+            }
+        }
     }
 }
 
