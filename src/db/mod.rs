@@ -22,7 +22,7 @@ pub use dialect::{Dialect, quote, text_literal};
 pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
 use crate::error::Result;
-use crate::value::{ColumnType, Rows, Value};
+use crate::value::{ColumnType, Rows, Spool, Value};
 
 /// A query's rows are handed on in batches of about this size.
 const PAGE_BYTES: usize = 1 << 20;
@@ -123,6 +123,12 @@ impl Db {
         if pager.rows.is_empty() { Ok(()) } else { (pager.each)(pager.rows) }
     }
 
+    /// A query's rows put aside, since one connection cannot write while it reads.
+    pub fn spool(&mut self, sql: &str, types: &[ColumnType]) -> Result<Spool> {
+        let mut spool = Spool::new(types.len());
+        self.query(sql, types, &mut |page| spool.push(page)).map(|()| spool)
+    }
+
     /// All the rows of a query that is known to have few.
     pub fn fetch(&mut self, sql: &str, types: &[ColumnType]) -> Result<Rows> {
         let mut all = Rows::new(types.len());
@@ -136,6 +142,12 @@ impl Db {
     /// The integer in the first column of the first row, if there is one.
     pub fn integer(&mut self, sql: &str) -> Result<Option<i64>> {
         Ok(self.fetch(sql, &[ColumnType::BigInt])?.first().and_then(|row| row.get(0).as_integer()))
+    }
+
+    /// How many rows a table has, counting no further than `most`.
+    pub fn count_up_to(&mut self, table: &TableName, most: u64) -> Result<u64> {
+        let sql = format!("SELECT count(*) FROM (SELECT 1 AS one FROM {} LIMIT {most}) AS some_rows", table.sql());
+        Ok(self.integer(&sql)?.unwrap_or(0).unsigned_abs())
     }
 
     /// Writes rows whose values are named by `names`. Values that the table has no column for are left out.

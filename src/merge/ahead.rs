@@ -32,7 +32,7 @@ impl Ahead {
             let mut db = Db::connect(&url)?;
             db.expect_indexes(is_indexed)?;
             for (sql, types) in queries {
-                if sender.send(spooled(&mut db, &sql, &types)?).is_err() {
+                if sender.send(db.spool(&sql, &types)?).is_err() {
                     break;
                 }
             }
@@ -43,15 +43,6 @@ impl Ahead {
 
     /// The rows of the plan's next input. If the second connection has failed, `db` reads them.
     pub fn next(&self, db: &mut Db, query: &Query<'_>) -> Result<Spool> {
-        self.0
-            .as_ref()
-            .and_then(|results| results.recv().ok())
-            .map_or_else(|| spooled(db, &query.sql, &query.types), Ok)
+        self.0.as_ref().and_then(|results| results.recv().ok()).map_or_else(|| db.spool(&query.sql, &query.types), Ok)
     }
-}
-
-/// One connection cannot write while it reads, so the rows are put aside.
-pub fn spooled(db: &mut Db, sql: &str, types: &[ColumnType]) -> Result<Spool> {
-    let mut spool = Spool::new(types.len());
-    db.query(sql, types, &mut |page| spool.push(page)).map(|()| spool)
 }

@@ -8,7 +8,7 @@ use super::{history, mirror};
 use crate::db::{Db, Part};
 use crate::error::{Error, Result};
 use crate::plan::Mode;
-use crate::value::{ColumnType, Rows, Spool};
+use crate::value::{ColumnType, Rows};
 
 pub fn apply(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled, tallied: Tallied) -> Result<()> {
     let (inserts, updates) = (tallied.of(State::Insert), tallied.of(State::Update));
@@ -97,11 +97,9 @@ fn update(db: &mut Db, target: &Target<'_>, part: &Part, values: &[(String, Stri
 /// Inserts one row at a time, and notes the id that each is given.
 fn insert_singly(db: &mut Db, target: &Target<'_>, part: &Part, values: &[(String, String)]) -> Result<()> {
     let Some(id) = &target.id else { return Ok(()) };
-    let mut numbers = Spool::new(1);
-    db.query(
+    let numbers = db.spool(
         &format!("SELECT _id FROM {} WHERE _state = {} ORDER BY _id", target.state.joined("s"), State::Insert),
         &[ColumnType::BigInt],
-        &mut |page| numbers.push(page),
     )?;
     db.clear_scratch(&target.mirror)?;
     numbers.drain(|page| {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::faults::Faults;
 use super::fill::Filled;
-use super::pass::{Job, Pass};
+use super::pass::{Approach, Job, Pass};
 use super::scratch::{work_column, work_name};
 use super::target::Target;
 use super::{Merged, apply, classify, delete};
@@ -119,7 +119,7 @@ impl Writer<'_> {
     /// Returns how many rows it deleted from each table.
     fn write_chunk(&self, db: &mut Db, own: &Job<'_>, chunk: i64) -> Result<Vec<u64>> {
         let (mut faults, filled) = (Faults::new(own.load), Filled { rows: 1, ..Filled::default() });
-        let mut pass = Pass::new(own, &mut faults, false);
+        let mut pass = Pass::new(own, &mut faults, Approach::default());
         pass.tallies.resize(own.targets.len(), Default::default());
         for &index in &self.family.tables {
             let target = &own.targets[index];

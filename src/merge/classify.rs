@@ -19,6 +19,10 @@ impl Tallied {
         self.0[state as usize]
     }
 
+    pub fn add(&mut self, state: i64, rows: u64) {
+        self.0.get_mut(state as usize).into_iter().for_each(|count| *count += rows);
+    }
+
     pub fn total(self) -> u64 {
         self.0.iter().sum()
     }
@@ -94,7 +98,7 @@ pub fn tally(db: &mut Db, target: &Target<'_>) -> Result<Tallied> {
         .fetch(&format!("SELECT _state, count(*) FROM {} GROUP BY _state", state.name.sql()), &[ColumnType::BigInt; 2])?
         .iter()
     {
-        tallied.0.get_mut(row.count(0) as usize).into_iter().for_each(|count| *count = row.count(1));
+        tallied.add(row.integer(0), row.count(1));
     }
     Ok(tallied)
 }

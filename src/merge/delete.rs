@@ -32,7 +32,7 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
         (Mode::Replace { .. }, _) => vec![in_scope(target, filled)],
         (Mode::Child { parent, .. }, _) => return delete_children(db, pass, index, *parent).map(|()| None),
         (Mode::Append(_), _) if job.load.repeat_of.is_some() => return Ok(None),
-        (_, Some(how)) if pass.deletes_missing => {
+        (_, Some(how)) if pass.approach.deletes_missing => {
             let live = (how == DeleteMissing::Soft).then(|| format!("{} IS NULL", own(target, "_deleted_at")));
             [in_scope(target, filled), is_undelivered(target)].into_iter().chain(live).collect()
         }
@@ -69,6 +69,10 @@ fn delete_children(db: &mut Db, pass: &mut Pass<'_>, index: usize, parent: usize
     let Some(link) = target.link.as_ref().filter(|_| pass.tallies[parent].matched() > 0 && !is_incomplete) else {
         return Ok(());
     };
+    let matched = pass.tallies[index].matched();
+    if matched > 0 && !target.is_users() && db.count_up_to(&target.plan.name, matched + 1)? == matched {
+        return Ok(());
+    }
     let spared = target
         .written_after(pass.job.load, &own(target, "_load_id"))
         .map(|later| format!(" AND NOT {later}"))

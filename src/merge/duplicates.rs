@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this many keys, duplicates are left for the database to find.
-const MOST_KEYS: usize = 1_800_000;
+pub const MOST_KEYS: usize = 1_800_000;
 /// Only so many rows of a work table can stand for others.
 const MOST_SHARED: u64 = 220_000;
 

@@ -1,16 +1,16 @@
-//! Passes a table's staged rows through the mapper into its work table.
+//! Passes a table's staged rows through the mapper to their outlet.
 
 use std::collections::HashSet;
 use std::sync::mpsc;
 use std::thread;
 
-use super::ahead::{self, Ahead};
+use super::ahead::Ahead;
 use super::lookups::Lookups;
 use super::mapper::{Mapper, Reading};
 use super::outcomes::{Elements, Outcomes};
+use super::outlet::Outlet;
 use super::pass::{Job, Pass};
 use super::read::Query;
-use super::scratch::{WORK, work_column};
 use super::target::{State, Target};
 use crate::db::Db;
 use crate::error::{Error, Result};
@@ -31,12 +31,18 @@ pub struct Filled {
     pub elements: Vec<Elements>,
 }
 
-pub fn fill(db: &mut Db, pass: &mut Pass<'_>, ahead: &Ahead, index: usize) -> Result<Filled> {
+pub fn fill<'a>(
+    db: &mut Db,
+    pass: &mut Pass<'a>,
+    ahead: &Ahead,
+    index: usize,
+    outlet: &mut Outlet<'a>,
+) -> Result<Filled> {
     let (job, target) = (pass.job, &pass.job.targets[index]);
     let has_distinct_parents =
         target.plan.parent().is_some_and(|parent| pass.tallies[parent].of(State::Superseded) == 0);
     let mapper = Mapper::new(db, job, index, (pass.faults, &mut pass.merged.warnings), has_distinct_parents)?;
-    let mut filler = Filler { job, target, outcomes: &pass.outcomes, mapper, looked_up: Vec::new() };
+    let mut filler = Filler { job, target, outcomes: &pass.outcomes, mapper, outlet, looked_up: Vec::new() };
     let (all, mut elements): (Vec<usize>, _) = ((0..target.columns.len()).collect(), Vec::new());
     for (input, query) in target.plan.inputs.iter().filter_map(|input| Some((input, Query::new(job, input)?))) {
         let staged = ahead.next(db, &query)?;
@@ -63,6 +69,7 @@ struct Filler<'a, 'p> {
     target: &'a Target<'a>,
     outcomes: &'p [Outcomes],
     mapper: Mapper<'a, 'p>,
+    outlet: &'p mut Outlet<'a>,
     /// The rows that lookups have inserted, by table.
     looked_up: Vec<(String, u64)>,
 }
@@ -85,12 +92,12 @@ impl Filler<'_, '_> {
             let mut page = page?;
             resolvers.iter_mut().try_for_each(|resolver| resolver.resolve(&mut page)).map(|()| page)
         });
-        let (target, mapper) = (self.target, &mut self.mapper);
+        let (outlet, mapper) = (&mut self.outlet, &mut self.mapper);
         if reading.lookups.iter().any(Option::is_some) || !staged.is_large() {
             for page in pages {
                 let page = page?;
                 mapper.look_up(db, &mut reading, &page)?;
-                write(db, target, mapper.page(&mut reading, &page)?)?;
+                outlet.write(db, mapper.page(&mut reading, &page)?)?;
             }
         } else {
             // With no need of the connection, the next page can be mapped while this one is written.
@@ -100,7 +107,7 @@ impl Filler<'_, '_> {
                 let map =
                     move || pages.all(|page| sender.send(page.and_then(|page| mapper.page(reading, &page))).is_ok());
                 thread::Builder::new().spawn_scoped(scope, map).map_err(Error::thread)?;
-                mapped.into_iter().try_for_each(|rows| write(db, target, rows?))
+                mapped.into_iter().try_for_each(|rows| outlet.write(db, rows?))
             })?;
         }
         for (source, lookups) in input.sources.iter().zip(reading.lookups) {
@@ -115,7 +122,7 @@ impl Filler<'_, '_> {
     fn add_empty_scopes(&mut self, db: &mut Db) -> Result<()> {
         let plan = self.target.plan;
         if plan.scope().is_empty() {
-            return write(db, self.target, [Rows::new(1), self.mapper.note_whole_table()]);
+            return self.outlet.write(db, [Rows::new(1), self.mapper.note_whole_table()]);
         }
         for input in &plan.inputs {
             let selectors = plan.scope().iter().flat_map(|&index| input.sources[index].selectors());
@@ -135,18 +142,10 @@ impl Filler<'_, '_> {
                     ..input.clone()
                 };
                 let Some(query) = Query::new(self.job, &above) else { continue };
-                let staged = ahead::spooled(db, &query.sql, &query.types)?;
+                let staged = db.spool(&query.sql, &query.types)?;
                 self.read(db, (&above, &query), &staged, plan.scope(), None)?;
             }
         }
         Ok(())
     }
-}
-
-fn write(db: &mut Db, target: &Target<'_>, [work, scopes]: [Rows; 2]) -> Result<()> {
-    let names = |own: &[&str], mapped: &mut dyn Iterator<Item = usize>| -> Vec<String> {
-        own.iter().map(|&name| name.to_owned()).chain(mapped.map(work_column)).collect()
-    };
-    db.insert(&target.scopes, &names(&["_id", "_floor"], &mut target.plan.scope().iter().copied()), &scopes)?;
-    db.insert(&target.work, &names(&WORK, &mut (0..target.columns.len())), &work)
 }

@@ -10,6 +10,7 @@ mod classify;
 mod constraints;
 mod copy;
 mod delete;
+mod direct;
 mod duplicates;
 mod faults;
 mod fill;
@@ -18,6 +19,7 @@ mod lookups;
 mod mapper;
 mod mirror;
 mod outcomes;
+mod outlet;
 mod pass;
 mod read;
 mod scopes;
@@ -25,6 +27,7 @@ mod scratch;
 mod select;
 mod staged;
 mod target;
+mod unchanged;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -40,7 +43,7 @@ use crate::problem::{Position, Violation, Warnings};
 use crate::value::time;
 use chunks::Progress;
 use faults::Faults;
-use pass::{Job, Pass};
+use pass::{Approach, Job, Pass};
 use target::Target;
 
 /// What a merge did to a table, in distinct rows.
@@ -125,8 +128,7 @@ pub fn merge(
 
 /// Returns the number before the first id that is set aside for a table's new rows.
 fn draw_ids(db: &mut Db, feed: &Feed, table: &TablePlan, staged: &Staged<'_>) -> Result<i64> {
-    let counted = table.inputs.iter().filter_map(|input| staged.tally.0.get(&input.route.table()));
-    match counted.map(|counted| counted.rows).sum::<u64>() {
+    match staged.rows_for(table) {
         most if most > 0 && table.user_table().is_none() => Ok(feed.draw_ids(db, most as i64)?.start - 1),
         _ => Ok(0),
     }
@@ -136,16 +138,16 @@ fn draw_ids(db: &mut Db, feed: &Feed, table: &TablePlan, staged: &Staged<'_>) ->
 /// So the result is exactly that of a file which never had it.
 fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
     let mut faults = Faults::new(job.load);
-    let mut deletes_missing = true;
+    let mut approach = Approach { deletes_missing: true, has_duplicates: Vec::new() };
     loop {
         let attempt = |db: &mut Db| {
-            let mut pass = Pass::new(job, &mut faults, deletes_missing);
+            let mut pass = Pass::new(job, &mut faults, approach.clone());
             match pass.run(db) {
                 // With rows left out, the database may well object to what is left.
                 Err(Error::Data(_)) if pass.faults.spoils_pass() => {}
                 other => other?,
             }
-            let (merged, is_final) = pass.conclude(&mut deletes_missing);
+            let (merged, is_final) = pass.conclude(&mut approach);
             let progress = (is_final && !faults.is_fatal).then(|| Progress::new(job, merged));
             progress.map(|progress| commit(db, job, &mut faults, &progress, loads).map(|()| progress)).transpose()
         };

@@ -11,7 +11,7 @@ use crate::value::{ColumnType, Cursor, Rows, Spool, Value};
 
 const ROWS_PER_PAGE: usize = 4096;
 /// An outcome is the element's staged id, and then the `_target`, `_state` and `_chunk` of its row.
-const WIDTH: usize = 4;
+pub const WIDTH: usize = 4;
 
 /// The elements of one input, each with the number of its row in the work table.
 pub struct Elements {
@@ -43,18 +43,17 @@ impl Elements {
 #[derive(Default)]
 pub struct Outcomes(Vec<(usize, Spool)>);
 
+/// Each row of a change set: its number, and then its outcome.
+pub fn read_states(db: &mut Db, target: &Target<'_>) -> Result<Spool> {
+    let id = target.id.as_ref().map_or(ColumnType::BigInt, |id| id.column_type);
+    let (chunk, states) = (target.state.at("s", "_chunk"), target.state.joined("s"));
+    let sql = format!("SELECT _id, _target, _state, {chunk} FROM {states} ORDER BY 1");
+    db.spool(&sql, &[ColumnType::BigInt, id, ColumnType::BigInt, ColumnType::BigInt])
+}
+
 impl Outcomes {
     /// Joins a table's elements with the states of its change set.
-    pub fn read(db: &mut Db, target: &Target<'_>, inputs: &[Elements]) -> Result<Self> {
-        let (mut states, id) = (Spool::new(WIDTH), target.id.as_ref().map_or(ColumnType::BigInt, |id| id.column_type));
-        let sql = format!(
-            "SELECT _id, _target, _state, {} FROM {} ORDER BY 1",
-            target.state.at("s", "_chunk"),
-            target.state.joined("s")
-        );
-        db.query(&sql, &[ColumnType::BigInt, id, ColumnType::BigInt, ColumnType::BigInt], &mut |page| {
-            states.push(page)
-        })?;
+    pub fn join(inputs: &[Elements], states: &Spool) -> Result<Self> {
         let (mut shared, mut cursor) = (Rows::new(1), states.cursor());
         for number in 1..=inputs.iter().map(|input| input.most_shared).max().unwrap_or(0) {
             shared.push(cursor.seek(number)?.map(|row| row.get(1)).into());

@@ -4,7 +4,8 @@ use super::ahead::Ahead;
 use super::classify::{Tallied, classify};
 use super::faults::Faults;
 use super::fill::Filled;
-use super::outcomes::Outcomes;
+use super::outcomes::{self, Outcomes};
+use super::outlet::{Outlet, Shortcut};
 use super::target::{State, Target};
 use super::{Counts, Merged, Staged, apply, constraints, copy, delete, fill, history, refusal};
 use crate::db::Db;
@@ -14,6 +15,7 @@ use crate::feed::Settings;
 use crate::ledger::{Feed, Load};
 use crate::plan::{Mode, Plan};
 use crate::problem::{Position, Violation};
+use crate::value::Spool;
 
 /// Up to this many delivered rows, looking each one up beats reading a whole table.
 const FEW_ROWS: u64 = 5000;
@@ -31,12 +33,20 @@ pub struct Job<'a> {
     pub now: i64,
 }
 
+/// What one pass learns for the next.
+#[derive(Debug, Clone, Default)]
+pub struct Approach {
+    /// The file can be taken for a full snapshot.
+    pub deletes_missing: bool,
+    /// The tables that can take no shortcut.
+    pub has_duplicates: Vec<usize>,
+}
+
 pub struct Pass<'a> {
     pub job: &'a Job<'a>,
     pub faults: &'a mut Faults,
     pub merged: Merged,
-    /// The file can be taken for a full snapshot.
-    pub deletes_missing: bool,
+    pub approach: Approach,
     pub has_deleted_missing: bool,
     /// Some records of the file are not being loaded.
     pub is_partial: bool,
@@ -49,19 +59,19 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(job: &'a Job<'a>, faults: &'a mut Faults, deletes_missing: bool) -> Self {
+    pub fn new(job: &'a Job<'a>, faults: &'a mut Faults, mut approach: Approach) -> Self {
         faults.start_pass();
         let is_partial = faults.has_rejects() || job.load.retry_of.is_some();
         let merged = Merged {
             tables: job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect(),
             ..Merged::default()
         };
-        let deletes_missing = deletes_missing && !is_partial;
+        approach.deletes_missing &= !is_partial;
         Self {
             job,
             faults,
             merged,
-            deletes_missing,
+            approach,
             has_deleted_missing: false,
             is_partial,
             mass_delete: None,
@@ -101,31 +111,26 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Works out a table's change set and applies it. `false` if it cannot be applied.
+    /// Brings a table in line with its delivered rows. `false` if the pass cannot go on.
     fn change(&mut self, db: &mut Db, ahead: &Ahead, index: usize) -> Result<bool> {
         let (job, target) = (self.job, &self.job.targets[index]);
-        let filled = fill::fill(db, self, ahead, index)?;
-        db.expect_indexes(filled.rows <= FEW_ROWS)?;
-        let tallied = classify(db, job, target, &filled)?;
-        self.tallies.push(tallied);
-        self.deletes_missing &= tallied.of(State::Older) == 0;
-        if tallied.total() > filled.rows {
-            return constraints::report_ambiguous(db, self, target).map(|()| false);
-        }
-        let (sizes, is_sound) = if target.plan.chunking.is_some() && target.plan.parent().is_some() {
-            (None, self.check_chunked_child(db, index, &filled)?)
-        } else {
-            (delete::delete_undelivered(db, self, index, &filled)?, constraints::check(db, self, target, tallied)?)
-        };
-        if !is_sound {
+        let mut outlet = Outlet::open(db, self, index)?;
+        let filled = fill::fill(db, self, ahead, index, &mut outlet)?;
+        if filled.may_have_duplicates && !self.faults.is_fatal && !outlet.holds(db)? {
+            self.approach.has_duplicates.push(index);
             return Ok(false);
         }
-        if target.plan.chunking.is_none() {
-            apply::apply(db, job, target, &filled, tallied)?;
-        }
-        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, &filled, before))?;
         let is_needed = target.plan.is_referred_to && filled.rows > 0;
-        self.outcomes.push(if is_needed { Outcomes::read(db, target, &filled.elements)? } else { Outcomes::default() });
+        let states = if let Some(Shortcut::Direct(direct)) = outlet.shortcut {
+            self.tallies.push(direct.tallied);
+            direct.states
+        } else if self.compare_and_apply(db, index, &filled)? {
+            if is_needed { outcomes::read_states(db, target)? } else { Spool::new(outcomes::WIDTH) }
+        } else {
+            return Ok(false);
+        };
+        self.outcomes.push(if is_needed { Outcomes::join(&filled.elements, &states)? } else { Outcomes::default() });
+        let tallied = self.tallies[index];
         if !self.is_partial && !filled.marks.is_empty() {
             self.merged.marks.push((target.plan.name.to_string(), filled.marks));
         }
@@ -144,6 +149,30 @@ impl<'a> Pass<'a> {
         Ok(true)
     }
 
+    /// Works out a table's change set and applies it. `false` if it cannot be applied.
+    fn compare_and_apply(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
+        let (job, target) = (self.job, &self.job.targets[index]);
+        db.expect_indexes(filled.rows <= FEW_ROWS)?;
+        let tallied = classify(db, job, target, filled)?;
+        self.tallies.push(tallied);
+        self.approach.deletes_missing &= tallied.of(State::Older) == 0;
+        if tallied.total() > filled.rows {
+            return constraints::report_ambiguous(db, self, target).map(|()| false);
+        }
+        let (sizes, is_sound) = if target.plan.chunking.is_some() && target.plan.parent().is_some() {
+            (None, self.check_chunked_child(db, index, filled)?)
+        } else {
+            (delete::delete_undelivered(db, self, index, filled)?, constraints::check(db, self, target, tallied)?)
+        };
+        if !is_sound {
+            return Ok(false);
+        }
+        if target.plan.chunking.is_none() {
+            apply::apply(db, job, target, filled, tallied)?;
+        }
+        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, filled, before)).map(|()| true)
+    }
+
     /// Undelivered children go with their parent's chunk, but the check must see the table without them.
     fn check_chunked_child(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
         let (target, counts) = (&self.job.targets[index], self.merged.tables.clone());
@@ -159,10 +188,12 @@ impl<'a> Pass<'a> {
         Ok(is_sound)
     }
 
-    /// The counts, and whether the pass stands. If not, `deletes_missing` is set for the next.
-    pub fn conclude(self, deletes_missing: &mut bool) -> (Merged, bool) {
-        *deletes_missing = self.deletes_missing;
-        let is_final = !self.faults.spoils_pass() && (self.deletes_missing || !self.has_deleted_missing);
+    /// The counts, and whether the pass stands. If not, `approach` is set for the next.
+    pub fn conclude(self, approach: &mut Approach) -> (Merged, bool) {
+        let is_final = !self.faults.spoils_pass()
+            && (self.approach.deletes_missing || !self.has_deleted_missing)
+            && self.approach.has_duplicates == approach.has_duplicates;
+        *approach = self.approach;
         if let Some(violation) = self.mass_delete.filter(|_| is_final) {
             self.faults.refuse(refusal(violation));
         }

@@ -27,6 +27,16 @@ pub const WORK: [&str; 13] = [
     "_version",
 ];
 
+/// Indexes into [`WORK`].
+pub mod place {
+    pub const NUMBER: usize = 0;
+    pub const LINE: usize = 3;
+    pub const SKIP: usize = 5;
+    pub const POSITION: usize = 7;
+    pub const PARENT: usize = 8;
+    pub const HASH: usize = 11;
+}
+
 pub fn work_column(index: usize) -> String {
     format!("c{index}")
 }

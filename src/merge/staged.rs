@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::evolve;
 use crate::layout::{Layout, Tally};
 use crate::ledger::{Feed, Load, id_list};
+use crate::plan::TablePlan;
 use crate::value::{ColumnType, Converter};
 
 pub struct Staged<'a> {
@@ -66,6 +67,11 @@ impl<'a> Staged<'a> {
             db.analyze(&part.name, if index == 0 { &["_id", "_parent_id", "_load_id"] } else { &Table::SHARED })?;
         }
         Ok(())
+    }
+
+    /// The most rows that the loads can deliver to a table.
+    pub fn rows_for(&self, table: &TablePlan) -> u64 {
+        table.inputs.iter().filter_map(|input| self.tally.0.get(&input.route.table())).map(|counted| counted.rows).sum()
     }
 
     /// The local names of the documents' roots.

@@ -20,7 +20,10 @@ impl Name {
 
     #[inline]
     pub fn is(&self, namespace: &str, local: &str) -> bool {
-        *self.local == *local && *self.namespace == *namespace
+        // An empty string points at no memory, which makes some processors slow at comparing it.
+        *self.local == *local
+            && self.namespace.len() == namespace.len()
+            && (namespace.is_empty() || *self.namespace == *namespace)
     }
 
     /// `namespace "urn:x"` or `no namespace`, for messages.

@@ -143,6 +143,17 @@ impl Rows {
         self.cells[row * self.width + column] = self.buffers.store(value);
     }
 
+    pub fn retain(&mut self, mut is_kept: impl FnMut(Row<'_>) -> bool) {
+        let mut kept = 0;
+        for index in 0..self.len() {
+            if is_kept(self.row(index)) {
+                self.cells.copy_within(index * self.width..(index + 1) * self.width, kept * self.width);
+                kept += 1;
+            }
+        }
+        self.truncate(kept);
+    }
+
     pub fn truncate(&mut self, rows: usize) {
         self.cells.truncate(rows * self.width);
     }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod increments;
+mod large;
 mod lookups;
 mod model;
 mod recipes;

@@ -71,13 +71,29 @@ fn late_snapshots_agree_with_the_model() {
     check(&[Rules { mode: Mode::Upsert, scope: true, version: true, delete_missing: SOFT, ..Rules::default() }]);
 }
 
+#[test]
+fn merges_in_parts_and_chunks_agree_with_the_model() {
+    let upsert = Rules { mode: Mode::Upsert, ..Rules::default() };
+    let tables = [
+        Rules { delete_missing: SOFT, scope: true, history: true, children: KEYED, ..upsert },
+        Rules { watermark: true, ..Rules::default() },
+        Rules { mode: Mode::Replace, children: POSITIONAL, ..upsert },
+    ];
+    check_with(&tables, "partitions = 2\nchunk_rows = 2\n");
+}
+
 fn check(tables: &[Rules]) {
+    check_with(tables, "");
+}
+
+/// Each top table gets the further `keys`.
+fn check_with(tables: &[Rules], keys: &str) {
     on_each_engine(|outer| {
         let (cases, length) = if outer.engine == Engine::Sqlite { (3, 4..7) } else { (1, 3..4) };
         for_seeded_cases(cases, (vec(file(), length), any::<bool>()), |(files, has_xsd)| {
             let [singly, together] = [(); 2].map(|()| Sandbox::new(outer.engine));
             for s in [&singly, &together] {
-                s.write("orders.xsd", XSD).write("feed.toml", feed(tables, has_xsd));
+                s.write("orders.xsd", XSD).write("feed.toml", feed(tables, has_xsd, keys));
                 for (index, file) in files.iter().enumerate() {
                     s.write(&format!("in/{index}.xml"), xml(file, index));
                 }
@@ -117,7 +133,7 @@ fn xml(file: &File, index: usize) -> String {
     xml + "</orders>"
 }
 
-fn feed(tables: &[Rules], has_xsd: bool) -> String {
+fn feed(tables: &[Rules], has_xsd: bool, further: &str) -> String {
     let mut feed = String::from(if has_xsd { "xsd = 'orders.xsd'\n" } else { "" });
     feed += "[tables.city]\nfrom = '/orders/order/city'\nmode = 'dimension'\ncolumns = { name = '.' }\n";
     for (index, rules) in tables.iter().enumerate() {
@@ -132,7 +148,7 @@ fn feed(tables: &[Rules], has_xsd: bool) -> String {
             (rules.delete_missing == SOFT, "delete_missing = 'soft'\n"),
             (rules.delete_missing == HARD, "delete_missing = 'hard'\n"),
         ];
-        feed += &format!("[tables.order{index}]\nfrom = '/orders/order'\n");
+        feed += &format!("[tables.order{index}]\nfrom = '/orders/order'\n{further}");
         feed.extend(keys.into_iter().filter_map(|(applies, key)| applies.then_some(key)));
         feed += "columns.vendor = '../@vendor'
             columns.code = '@code'

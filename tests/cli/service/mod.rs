@@ -6,7 +6,10 @@
 mod drop_folder;
 mod process;
 mod proxy;
+mod server;
 
+mod chunks;
+mod distributed;
 mod kills;
 mod outages;
 mod retries;

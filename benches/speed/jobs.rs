@@ -1,0 +1,155 @@
+//! What is measured, against which baseline, and how many times that it may take.
+
+use std::cell::Cell;
+use std::fs;
+use std::process::Command;
+use std::thread;
+use std::time::Instant;
+
+use crate::{Bench, Result, Run, orders, seconds};
+
+const XSD: &str = "--xsd orders.xsd";
+const FEED: &str = "--feed snapshot.toml";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Job {
+    Stage,
+    Load,
+    FirstDay,
+    SecondDay,
+    Tenfold,
+    SmallFiles,
+    Upsert,
+    Check,
+    Stagers,
+}
+
+impl Bench<'_> {
+    pub fn prepare(&self) -> Result<()> {
+        let (folder, count) = (self.folder, self.options.orders);
+        fs::write(folder.join("orders.xsd"), include_str!("../../schemas/orders.xsd"))?;
+        fs::write(folder.join("snapshot.toml"), orders::feed(true))?;
+        fs::write(folder.join("upsert.toml"), orders::feed(false))?;
+        orders::write_xml(&folder.join("day1.xml"), 0..count, false)?;
+        orders::write_xml(&folder.join("day2.xml"), 0..count, true)?;
+        println!("{count} orders, {} MB", folder.join("day1.xml").metadata()?.len() / 1_000_000);
+        orders::write_rows(folder, 0..count)
+    }
+
+    pub fn measure(&mut self, job: Job) -> Result<()> {
+        let count = self.options.orders;
+        let default = |bench: &Self, input: &str, count: u64| {
+            bench.anew(&format!("load {input} {XSD}"), "line WHERE no = 1", count)
+        };
+        let written =
+            |bench: &Self, input: &str, count: u64| bench.anew(&format!("load {input} {FEED}"), "sales_order", count);
+        match job {
+            Job::Stage => self.compare("stage", Some(1.5), Self::floor, |bench| {
+                bench.anew(&format!("stage day1.xml {XSD}"), "stg_order", count)
+            }),
+            Job::Load => {
+                self.compare("load, default plan", Some(3.0), Self::floor, |bench| default(bench, "day1.xml", count))
+            }
+            Job::FirstDay => self
+                .compare("first load, written plan", Some(5.0), Self::floor, |bench| written(bench, "day1.xml", count)),
+            Job::SecondDay => self.compare("second day, 2% changed", Some(4.0), Self::floor, Self::second_day),
+            Job::Tenfold => {
+                self.write_tenfold()?;
+                self.compare(
+                    "ten times the input, default plan",
+                    Some(13.0),
+                    |bench| Ok(default(bench, "day1.xml", count)?.seconds),
+                    |bench| default(bench, "tenfold.xml", 10 * count),
+                )?;
+                self.compare(
+                    "ten times the input, written plan",
+                    Some(13.0),
+                    |bench| Ok(written(bench, "day1.xml", count)?.seconds),
+                    |bench| written(bench, "tenfold.xml", 10 * count),
+                )
+            }
+            Job::SmallFiles => {
+                let files = count / 10;
+                orders::write_split(&self.folder.join("split"), 0..files)?;
+                orders::write_xml(&self.folder.join("joined.xml"), 0..files, false)?;
+                self.compare(
+                    &format!("{files} files of one order, against one file"),
+                    Some(5.0),
+                    |bench| Ok(default(bench, "joined.xml", files)?.seconds),
+                    |bench| default(bench, "split", files),
+                )
+            }
+            Job::Upsert => self.upsert(),
+            Job::Check => self.compare(
+                "check, against xmllint --stream",
+                Some(1.0),
+                |bench| {
+                    let arguments = ["--noout", "--stream", "--schema", "orders.xsd", "day1.xml"];
+                    seconds(Command::new("xmllint").args(arguments).current_dir(bench.folder))
+                },
+                |bench| bench.run(&bench.database()?, &format!("check day1.xml {XSD}")),
+            ),
+            Job::Stagers => self.compare(
+                "two files by two stagers, against by one",
+                None,
+                |bench| Ok(bench.anew(&format!("stage day1.xml day2.xml {XSD}"), "stg_order", 2 * count)?.seconds),
+                Self::two_stagers,
+            ),
+        }
+    }
+
+    fn floor(&self) -> Result<f64> {
+        let db = self.database()?;
+        let seconds = seconds(&mut db.import(self.folder)?)?;
+        db.expect_rows("floor_order", self.options.orders).map(|()| seconds)
+    }
+
+    /// A run on a new database, after which `table` must have `count` rows.
+    fn anew(&self, arguments: &str, table: &str, count: u64) -> Result<Run> {
+        let db = self.database()?;
+        let run = self.run(&db, arguments)?;
+        db.expect_rows(table, count).map(|()| run)
+    }
+
+    fn second_day(&self) -> Result<Run> {
+        let db = self.database()?;
+        self.run(&db, &format!("load day1.xml {FEED}"))?;
+        let run = self.run(&db, &format!("load day2.xml {FEED}"))?;
+        db.expect_rows("sales_order", self.options.orders)?;
+        db.expect_rows("sales_order WHERE status = 'shipped'", self.options.orders.div_ceil(100)).map(|()| run)
+    }
+
+    fn write_tenfold(&self) -> Result<()> {
+        let path = self.folder.join("tenfold.xml");
+        if path.exists() { Ok(()) } else { orders::write_xml(&path, 0..10 * self.options.orders, false) }
+    }
+
+    /// Each run takes the next thousand orders of the second day, so most are stored already.
+    fn upsert(&mut self) -> Result<()> {
+        self.write_tenfold()?;
+        let (full, next) = (self.database()?, Cell::new(0));
+        self.run(&full, "load tenfold.xml --feed upsert.toml")?;
+        self.compare(
+            &format!("1000 orders into {}, against into none", 10 * self.options.orders),
+            Some(2.0),
+            |bench| {
+                let first = next.replace(next.get() + 1000);
+                orders::write_xml(&bench.folder.join("few.xml"), first..first + 1000, true)?;
+                Ok(bench.anew("load few.xml --feed upsert.toml", "sales_order", 1000)?.seconds)
+            },
+            |bench| bench.run(&full, "load few.xml --feed upsert.toml"),
+        )
+    }
+
+    fn two_stagers(&self) -> Result<Run> {
+        let (db, started) = (&self.database()?, Instant::now());
+        let stage = |day: u8| self.run(db, &format!("stage day{day}.xml {XSD}"));
+        let (first, second) = thread::scope(|scope| {
+            let second = scope.spawn(|| stage(2));
+            (stage(1), second.join())
+        });
+        let (seconds, second) = (started.elapsed().as_secs_f64(), second.map_err(|_| "a thread panicked")??);
+        db.expect_rows("stg_order", 2 * self.options.orders)?;
+        Ok(Run { seconds, megabytes: first?.megabytes.max(second.megabytes) })
+    }
+}
