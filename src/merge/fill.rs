@@ -100,12 +100,16 @@ impl Filler<'_, '_> {
                 outlet.write(db, mapper.page(&mut reading, &page)?)?;
             }
         } else {
-            // With no need of the connection, the next page can be mapped while this one is written.
+            // With no need of the connection, one page is read and another mapped while a third is written.
             thread::scope(|scope| {
-                let (sender, mapped) = mpsc::sync_channel(2);
+                let ((to_map, read), (to_write, mapped)) = (mpsc::sync_channel(1), mpsc::sync_channel(1));
                 let reading = &mut reading;
-                let map =
-                    move || pages.all(|page| sender.send(page.and_then(|page| mapper.page(reading, &page))).is_ok());
+                let map = move || {
+                    let mut mapped = read.into_iter().map(|page: Result<Rows>| mapper.page(reading, &page?));
+                    mapped.all(|rows| to_write.send(rows).is_ok())
+                };
+                let read = move || pages.all(|page| to_map.send(page).is_ok());
+                thread::Builder::new().spawn_scoped(scope, read).map_err(Error::thread)?;
                 thread::Builder::new().spawn_scoped(scope, map).map_err(Error::thread)?;
                 mapped.into_iter().try_for_each(|rows| outlet.write(db, rows?))
             })?;

@@ -18,7 +18,9 @@ use crate::shred::Shredder;
 use crate::stage;
 use crate::value::{Converter, time};
 
-const MOST_FILES: usize = 1000;
+pub(super) const MOST_FILES: usize = 5000;
+/// With no XSD, each file's scan is held too.
+const MOST_SCANS: usize = 1000;
 const MOST_BYTES: u64 = 32 << 20;
 /// How long to leave the feed's lock to another process that is staging.
 pub(super) const PAUSE: Duration = Duration::from_millis(50);
@@ -87,7 +89,8 @@ impl<'a> Loader<'a> {
             group.hashes.extend(input.load.content_hash.clone());
             group.bytes += input.source.size;
             group.inputs.push(input);
-            if group.inputs.len() >= MOST_FILES || self.reading.settings.has_tables() {
+            let most = if self.reading.model.is_some() { MOST_FILES } else { MOST_SCANS };
+            if group.inputs.len() >= most || self.reading.settings.has_tables() {
                 self.load_group(std::mem::take(&mut group), report)?;
             }
         }

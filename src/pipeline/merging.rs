@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::loader::PAUSE;
+use super::loader::{MOST_FILES, PAUSE};
 use super::{Report, planning};
 use crate::db::{Db, DbUrl, Lock};
 use crate::error::{Error, Result};
@@ -15,7 +15,6 @@ use crate::problem::Violation;
 use crate::stage;
 use crate::value::Converter;
 
-const MOST_LOADS: usize = 1000;
 /// With more merges than this ahead, each would otherwise read the staged rows of all the others.
 const MERGES_WITHOUT_INDEXES: usize = 16;
 
@@ -36,7 +35,7 @@ pub(super) struct Merger {
 }
 
 impl Merger {
-    /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads.
+    /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
     pub fn merge_feed(
         &mut self,
         db: &mut Db,
@@ -54,8 +53,9 @@ impl Merger {
             std::thread::sleep(PAUSE);
         }
         // Another process may have merged them first.
-        let open: Vec<i64> = own.iter().copied().filter(|&id| report.is_staged(id)).collect();
-        loads::with_ids(db, &open)?.iter().for_each(|load| report.note_merged(load));
+        let unmerged = report.files.iter().filter(|file| file.status == Status::Staged).filter_map(|file| file.load_id);
+        let open: Vec<i64> = unmerged.filter(|id| own.binary_search(id).is_ok()).collect();
+        report.note_merged(loads::with_ids(db, &open)?.iter());
         Ok(())
     }
 
@@ -63,7 +63,7 @@ impl Merger {
     fn merge_waiting(&mut self, db: &mut Db, feed: &mut Feed, report: &mut Report) -> Result<Option<i64>> {
         feed.refresh(db)?;
         let unfinished = stage::recover(db, feed)?;
-        let mut most = MOST_LOADS;
+        let mut most = MOST_FILES;
         loop {
             let mut batch = loads::with_status(db, feed.id, Status::Staged, most)?;
             let Some(first) = batch.first().filter(|first| unfinished.is_none_or(|unfinished| first.id < unfinished))
@@ -80,7 +80,7 @@ impl Merger {
                     && unfinished.is_none_or(|id| load.id < id)
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
-            most = if settings.has_tables() { 1 } else { MOST_LOADS };
+            most = if settings.has_tables() { 1 } else { MOST_FILES };
             self.merge_batch(db, feed, &settings, &mut batch, report)?;
         }
     }
@@ -112,7 +112,7 @@ impl Merger {
                 loads::save(db, failed.iter().copied())
             })?;
         }
-        batch.iter().filter(|load| load.status != Status::Staged).for_each(|load| report.note_merged(load));
+        report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
         report.add(batch[0].id, merged);
         Ok(())
     }

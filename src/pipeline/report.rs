@@ -60,27 +60,26 @@ impl Report {
         self.files.iter_mut().rev().find(|file| file.load_id == Some(load_id) && file.status != Status::Skipped)
     }
 
-    pub(super) fn is_staged(&mut self, load_id: i64) -> bool {
-        self.file(load_id).is_some_and(|file| file.status == Status::Staged)
-    }
-
-    /// Takes in what a merge made of a load, which this run may or may not have staged.
-    pub(super) fn note_merged(&mut self, load: &Load) {
-        let of_load = |file: &mut FileReport| FileReport {
-            path: std::mem::take(&mut file.path),
-            warnings: std::mem::take(&mut file.warnings),
-            is_input: file.is_input,
-            ..FileReport::of(load)
-        };
-        if let Some(file) = self.file(load.id) {
-            *file = of_load(file);
-            return;
+    /// Takes in what a merge made of loads, which this run may or may not have staged.
+    pub(super) fn note_merged<'a>(&mut self, loads: impl Iterator<Item = &'a Load>) {
+        let mut loads: IndexMap<i64, (&Load, bool)> = loads.map(|load| (load.id, (load, false))).collect();
+        let mut left = loads.len();
+        // A file that was skipped as a repeat of a load shares its failure, if the load's own file is not there to.
+        for takes_repeats in [false, true] {
+            for file in self.files.iter_mut().rev().filter(|file| (file.status == Status::Skipped) == takes_repeats) {
+                if left == 0 {
+                    return;
+                }
+                if let Some((load, is_noted @ false)) = file.load_id.and_then(|id| loads.get_mut(&id))
+                    && (!takes_repeats || load.status == Status::Failed)
+                {
+                    let (path, warnings) = (std::mem::take(&mut file.path), std::mem::take(&mut file.warnings));
+                    *file = FileReport { path, warnings, is_input: file.is_input, ..FileReport::of(load) };
+                    (*is_noted, left) = (true, left - 1);
+                }
+            }
         }
-        // A file that was skipped as a repeat of this load shares its failure.
-        match self.files.iter_mut().rev().find(|file| file.load_id == Some(load.id) && load.status == Status::Failed) {
-            Some(repeat) => *repeat = of_load(repeat),
-            None => self.files.push(FileReport::of(load)),
-        }
+        self.files.extend(loads.values().filter(|(_, is_noted)| !is_noted).map(|(load, _)| FileReport::of(load)));
     }
 
     /// Takes in a merge's counts, and its warnings about this load.

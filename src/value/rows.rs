@@ -27,7 +27,7 @@ struct Buffers {
 }
 
 impl Buffers {
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, value: Value<'_>) -> Cell {
         let start = self.text.len() as u32;
         match value {
@@ -52,7 +52,7 @@ impl Buffers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load(&self, cell: Cell) -> Value<'_> {
         let range = |start: u32, length: u32| start as usize..start as usize + length as usize;
         match cell {
@@ -207,8 +207,9 @@ impl<'a> Row<'a> {
     }
 
     /// The integer in a column; zero for NULL.
+    #[inline]
     pub fn integer(self, column: usize) -> i64 {
-        self.get(column).as_integer().unwrap_or_default()
+        if let Cell::Integer(number) | Cell::Timestamp(number) = self.cells[column] { number } else { 0 }
     }
 
     /// A number that cannot be negative.

@@ -4,7 +4,7 @@ mod binary;
 
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgConnectOptions, PgConnection};
-use sqlx::{AssertSqlSafe, Executor, Row, ValueRef};
+use sqlx::{AssertSqlSafe, Column, Executor, Row, ValueRef};
 use tokio::runtime::Runtime;
 
 use super::dialect::quoted_list;
@@ -60,11 +60,13 @@ impl Connection for Postgres {
     fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
         self.runtime.block_on(async {
             let mut rows = sqlx::query(AssertSqlSafe(sql)).persistent(false).fetch(&mut self.connection);
-            let mut scratch = String::new();
+            let (mut scratch, mut oids) = (String::new(), Vec::<u32>::new());
             while let Some(row) = rows.try_next().await.map_err(failure)? {
-                for (index, &wanted) in pager.types.iter().enumerate() {
+                if oids.is_empty() {
+                    oids.extend(row.columns().iter().map(|column| column.type_info().oid().map_or(0, |oid| oid.0)));
+                }
+                for (index, (&wanted, &oid)) in pager.types.iter().zip(&oids).enumerate() {
                     let raw = row.try_get_raw(index).map_err(failure)?;
-                    let oid = sqlx::Column::type_info(row.column(index)).oid().map_or(0, |oid| oid.0);
                     let value = match raw.as_bytes() {
                         Ok(bytes) if !raw.is_null() => binary::decode(bytes, oid, wanted, &mut scratch),
                         _ => Some(Value::Null),
