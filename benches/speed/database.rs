@@ -86,20 +86,32 @@ impl Database {
         }
     }
 
-    /// The client's bulk import of the rows in `folder`, into new tables with no index.
+    /// The client's bulk import of the rows in `folder`, into new tables with a primary key, which PostgreSQL
+    /// builds afterwards.
     pub fn import(&self, folder: &Path) -> Result<Command> {
-        let time = if self.engine == Engine::Postgres { "timestamptz" } else { "datetime" };
+        let (id, time) = match self.engine {
+            Engine::Postgres => ("bigint", "timestamptz"),
+            Engine::Mysql => ("bigint PRIMARY KEY", "datetime(6)"),
+            Engine::Sqlite => ("integer PRIMARY KEY", "timestamp"),
+        };
+        let keys = TABLES.iter().filter(|_| self.engine == Engine::Postgres);
+        let keys = keys.map(|(table, _)| format!("ALTER TABLE {table} ADD PRIMARY KEY (id)"));
         let create = TABLES.iter().map(|(table, columns)| {
-            let columns = format!("id bigint, parent_id bigint, {}", columns.replace("TIME", time));
+            let columns = format!(
+                "id {id}, parent_id bigint, load_id bigint, pos integer, line bigint, {}",
+                columns.replace("TIME", time)
+            );
             format!("CREATE TABLE {table} ({})", columns.trim_end_matches([',', ' ']))
         });
         let copy = TABLES.iter().map(|(table, _)| match self.engine {
-            Engine::Postgres => format!("\\copy {table} FROM {table}.tsv"),
-            Engine::Mysql => format!("LOAD DATA LOCAL INFILE '{table}.tsv' INTO TABLE {table} CHARACTER SET utf8mb4"),
-            Engine::Sqlite => format!(".import {table}.tsv {table}"),
+            Engine::Postgres => format!("\\copy {table} FROM {table}.csv csv"),
+            Engine::Mysql => format!(
+                "LOAD DATA LOCAL INFILE '{table}.csv' INTO TABLE {table} CHARACTER SET utf8mb4 FIELDS TERMINATED BY ','"
+            ),
+            Engine::Sqlite => format!(".import --csv {table}.csv {table}"),
         });
         let statements: Vec<String> =
-            create.chain(["BEGIN".to_owned()]).chain(copy).chain(["COMMIT".to_owned()]).collect();
+            create.chain(["BEGIN".to_owned()]).chain(copy).chain(keys).chain(["COMMIT".to_owned()]).collect();
         let mut command = client(self.engine, &self.url, &statements)?;
         command.current_dir(folder);
         Ok(command)

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::thread;
 use std::time::Instant;
 
+use crate::database::Engine;
 use crate::{Bench, Result, Run, orders, seconds};
 
 const XSD: &str = "--xsd orders.xsd";
@@ -22,6 +23,8 @@ pub enum Job {
     Upsert,
     Check,
     Stagers,
+    /// On PostgreSQL only
+    Sync,
 }
 
 impl Bench<'_> {
@@ -80,6 +83,8 @@ impl Bench<'_> {
                 )
             }
             Job::Upsert => self.upsert(),
+            Job::Sync if self.options.engine == Engine::Postgres => self.sync(),
+            Job::Sync => Ok(()),
             Job::Check => self.compare(
                 "check, against xmllint --stream",
                 Some(1.0),
@@ -139,6 +144,34 @@ impl Bench<'_> {
             },
             |bench| bench.run(&full, "load few.xml --feed upsert.toml"),
         )
+    }
+
+    /// First copies of ten and of a hundred rows for each order, against a pipe into a table with the same key.
+    fn sync(&mut self) -> Result<()> {
+        const TABLE: &str = "CREATE TABLE item (id bigint PRIMARY KEY, code varchar(12), name text, price numeric(12,2), seen timestamptz)";
+        let feed = "[tables.item]\nsource_table = 'item'\nmode = 'upsert'\nkey = 'id'";
+        fs::write(self.folder.join("sync.toml"), feed)?;
+        for count in [10, 100].map(|times| times * self.options.orders) {
+            let source = self.database()?;
+            source.run(&format!(
+                "{TABLE}; INSERT INTO item SELECT n, 'PART-' || n % 9000, md5(n::text), n % 50000 / 100.0,
+                 timestamptz '2026-01-01Z' + n * interval '1 second' FROM generate_series(1, {count}) n"
+            ))?;
+            source.run("VACUUM ANALYZE item")?;
+            let pipe = |bench: &Self| {
+                let (db, script) = (
+                    bench.database()?,
+                    "psql -Xc 'COPY item TO STDOUT' \"$0\" | psql -Xc 'COPY item FROM STDIN' \"$1\"",
+                );
+                db.run(TABLE)?;
+                let seconds = seconds(Command::new("sh").args(["-c", script, &source.url, &db.url]))?;
+                db.expect_rows("item", count).map(|()| seconds)
+            };
+            self.compare(&format!("sync of {count} rows, against a COPY pipe"), Some(4.0), pipe, |bench| {
+                bench.anew(&format!("sync --feed sync.toml --source {}", source.url), "item", count)
+            })?;
+        }
+        Ok(())
     }
 
     fn two_stagers(&self) -> Result<Run> {

@@ -12,7 +12,7 @@ const HEAD: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<orders vendor=\
 const CITIES: [(&str, &str); 5] = [("Köln", "DE"), ("Leeds", "GB"), ("Łódź", "PL"), ("大阪", "JP"), ("Porto", "PT")];
 const ADDRESS: &str = "street varchar(40), city varchar(40), postal_code varchar(12), country varchar(2)";
 
-/// The tables of the floor and their columns, besides `id` and `parent_id`. `TIME` is the engine's type for an instant.
+/// The tables of the floor and their columns, besides the five that every staged row has. `TIME` is the engine's type for an instant.
 pub const TABLES: [(&str, &str); 6] = [
     ("floor_order", "number varchar(12), placed TIME, status text, note text"),
     ("floor_customer", "code varchar(12), name varchar(40)"),
@@ -48,7 +48,7 @@ pub fn feed(deletes_missing: bool) -> String {
     )
 }
 
-/// An order's XML, and each of its rows as an index into [`TABLES`] and tab-separated values.
+/// An order's XML, and each of its rows as an index into [`TABLES`] and its values, each after a comma.
 fn order(number: u64, is_shipped: bool) -> Result<(String, Vec<(usize, String)>)> {
     let hash = blake3::hash(&number.to_le_bytes());
     let draw = |place: usize, below: u64| {
@@ -62,10 +62,8 @@ fn order(number: u64, is_shipped: bool) -> Result<(String, Vec<(usize, String)>)
          <customer code=\"C{client}\">\n      <name>Workshop &amp; Yard {client}</name>\n    </customer>\n",
         placed.replace(' ', "T")
     );
-    let mut rows = vec![
-        (0, format!("\tN{number}\t{placed}\t{status}\t{note}")),
-        (1, format!("\tC{client}\tWorkshop & Yard {client}")),
-    ];
+    let mut rows =
+        vec![(0, format!(",N{number},{placed},{status},{note}")), (1, format!(",C{client},Workshop & Yard {client}"))];
     for (table, tag, site) in [(2, "shipTo", draw(5, 20_000)), (3, "billTo", client)] {
         let (city, country) = CITIES[site as usize % CITIES.len()];
         writeln!(
@@ -73,7 +71,7 @@ fn order(number: u64, is_shipped: bool) -> Result<(String, Vec<(usize, String)>)
             "    <{tag}>\n      <street>{site} Canal Wharf</street>\n      <city>{city}</city>\n      \
              <postalCode>{site:05}</postalCode>\n      <country>{country}</country>\n    </{tag}>"
         )?;
-        rows.push((table, format!("\t{site} Canal Wharf\t{city}\t{site:05}\t{country}")));
+        rows.push((table, format!(",{site} Canal Wharf,{city},{site:05},{country}")));
     }
     writeln!(xml, "    <note>{note}</note>\n    <lines>")?;
     rows.push((4, String::new()));
@@ -85,7 +83,7 @@ fn order(number: u64, is_shipped: bool) -> Result<(String, Vec<(usize, String)>)
             "      <line no=\"{no}\"><sku>PART-{sku}</sku><quantity>{quantity}</quantity>\
              <price currency=\"EUR\">{price}</price></line>"
         )?;
-        rows.push((5, format!("\t{no}\tPART-{sku}\t{quantity}\t{price}\tEUR")));
+        rows.push((5, format!(",{no},PART-{sku},{quantity},{price},EUR")));
     }
     Ok((xml + "    </lines>\n  </order>\n", rows))
 }
@@ -107,15 +105,15 @@ pub fn write_split(folder: &Path, numbers: Range<u64>) -> Result<()> {
     numbers.into_iter().try_for_each(|own| write_xml(&folder.join(format!("{own}.xml")), own..own + 1, false))
 }
 
-/// Writes `TABLE.tsv` for each of [`TABLES`].
+/// Writes `TABLE.csv` for each of [`TABLES`].
 pub fn write_rows(folder: &Path, numbers: Range<u64>) -> Result<()> {
-    let create = |(table, _): &(&str, &str)| Ok(BufWriter::new(File::create(folder.join(format!("{table}.tsv")))?));
+    let create = |(table, _): &(&str, &str)| Ok(BufWriter::new(File::create(folder.join(format!("{table}.csv")))?));
     let (mut files, mut id) = (TABLES.iter().map(create).collect::<Result<Vec<BufWriter<File>>>>()?, 1_u64);
     for number in numbers {
         let parent = id;
         for (table, values) in order(number, false)?.1 {
             id += 1;
-            writeln!(files[table], "{id}\t{parent}{values}")?;
+            writeln!(files[table], "{id},{parent},1,1,{}{values}", 4 * id)?;
         }
     }
     files.iter_mut().try_for_each(|file| Ok(file.flush()?))

@@ -108,3 +108,17 @@ CREATE TABLE IF NOT EXISTS xmlstage_chunks (
   deleted text,
   PRIMARY KEY (load_id, family, part, chunk)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- Each key of a two-way table, with the checksums of its two rows as of the last sync. While the source has yet to
+-- commit what the load sent_by wrote to it, the new checksums stand beside them.
+CREATE TABLE IF NOT EXISTS xmlstage_pairs (
+  feed_id bigint NOT NULL,
+  table_name varchar(160) NOT NULL,
+  key_hash binary(32) NOT NULL,
+  target_hash binary(32),
+  source_hash binary(32),
+  sent_by bigint,
+  sent_target_hash binary(32),
+  sent_source_hash binary(32),
+  PRIMARY KEY (feed_id, table_name, key_hash)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;

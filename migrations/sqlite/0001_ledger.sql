@@ -109,3 +109,17 @@ CREATE TABLE IF NOT EXISTS xmlstage_chunks (
   deleted text,
   PRIMARY KEY (load_id, family, part, chunk)
 );
+
+-- Each key of a two-way table, with the checksums of its two rows as of the last sync. While the source has yet to
+-- commit what the load sent_by wrote to it, the new checksums stand beside them.
+CREATE TABLE IF NOT EXISTS xmlstage_pairs (
+  feed_id bigint NOT NULL,
+  table_name text NOT NULL,
+  key_hash blob NOT NULL,
+  target_hash blob,
+  source_hash blob,
+  sent_by bigint,
+  sent_target_hash blob,
+  sent_source_hash blob,
+  PRIMARY KEY (feed_id, table_name, key_hash)
+);

@@ -12,6 +12,9 @@ use crate::limits::Limits;
 const EXIT_STATUS: &str = "Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
     3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
 
+/// The feed keys that mean nothing to a sync.
+const XML_KEYS: [&str; 7] = ["xsd", "validate", "on_unknown", "record", "ignore_namespaces", "encoding", "dtd"];
+
 /// Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of which one it did not.
 #[derive(Debug, Parser)]
 #[command(name = "xmlstage", version, after_help = EXIT_STATUS)]
@@ -58,6 +61,10 @@ pub enum Command {
         after_help = "Example: xmlstage watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse"
     )]
     Watch(WatchArgs),
+    /// Load SQL tables of another database, or keep two tables in step
+    #[command(after_help = "Example: xmlstage sync --feed feed.toml --source mysql://reader@localhost/erp --every 5m")]
+    #[command(mut_args(|arg| if XML_KEYS.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
+    Sync(SyncArgs),
     /// Show the recent loads and the watermarks
     #[command(after_help = "Example: xmlstage status --limit 100")]
     Status {
@@ -116,11 +123,41 @@ pub struct WatchArgs {
     pub reading: ReadArgs,
 }
 
+#[derive(Debug, Args)]
+pub struct SyncArgs {
+    /// The feed file, whose tables have source_table or source_query
+    #[arg(long, value_name = "FILE")]
+    pub feed: PathBuf,
+    /// The database to read: a SQLite path, postgres://… or mysql://…
+    #[arg(long, env = "XMLSTAGE_SOURCE", hide_env_values = true, value_name = "URL")]
+    pub source: String,
+    /// Carry inserts, updates and deletes in both directions
+    #[arg(long)]
+    pub two_way: bool,
+    /// Run again at this interval, such as 5m, until stopped
+    #[arg(long, value_name = "TIME", value_parser = interval)]
+    pub every: Option<Duration>,
+    /// Go on even if that would empty a table or a scope, or halve a large one
+    #[arg(long)]
+    pub allow_mass_delete: bool,
+    /// Use this time or number in place of the stored marks, for this run
+    #[arg(long, value_name = "MARK", allow_hyphen_values = true, conflicts_with = "every")]
+    pub since: Option<String>,
+    #[command(flatten, next_help_heading = "Feed keys")]
+    pub keys: Keys,
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    duration(text)
+        .and_then(|length| if length.is_zero() { Err("the interval must be longer than 0") } else { Ok(length) })
+}
+
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = if text == "0" {
         Some(Duration::ZERO)
     } else {
-        text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok())
+        let length = |span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok();
+        text.parse().ok().and_then(length).and_then(|signed| signed.try_into().ok())
     };
     parsed.ok_or("give a length of time with its unit, such as 5s, 500ms or 2m")
 }

@@ -16,9 +16,11 @@ use crate::error::{Error, Result};
 use crate::feed::{Settings, StoredSettings};
 use crate::ledger::Status;
 use crate::pipeline::{self, LoadOptions, Loader, Reading, Report};
-use crate::watch::{self, Brake, WatchOptions};
+use crate::service::Brake;
+use crate::sync::SyncJob;
+use crate::watch::{self, WatchOptions};
 use crate::xml;
-use args::{Cli, Command, LoadArgs, ReadArgs, WatchArgs};
+use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;
 
 /// Schemas and layouts are walked by recursion, to a bounded depth.
@@ -36,7 +38,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> u8 {
-    let (is_service, brake) = (matches!(cli.command, Command::Watch(_)), Arc::new(Brake::default()));
+    let (is_service, brake) = (
+        matches!(cli.command, Command::Watch(_) | Command::Sync(SyncArgs { every: Some(_), .. })),
+        Arc::new(Brake::default()),
+    );
     let style = match (is_service, cli.json) {
         (false, _) => Style::Plain,
         (true, false) => Style::Timed,
@@ -53,6 +58,10 @@ fn run(cli: Cli) -> u8 {
         Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
             .and_then(|reading| pipeline::check(&reading, &inputs, &mut report)),
         Command::Watch(args) => return serve(cli.db.as_deref(), args, &brake, cli.json),
+        Command::Sync(args) => match url().and_then(|url| sync(&url, args, &brake, cli.json, &mut report)) {
+            Ok(()) if is_service => return 0,
+            outcome => outcome,
+        },
         Command::Status { limit } => match url().and_then(|url| pipeline::overview(&url, limit as usize)) {
             Ok(overview) => return render::overview(&overview, cli.json),
             Err(error) => Err(error),
@@ -82,6 +91,21 @@ fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result
     }
     Loader::connect(url, &reading, LoadOptions { merge, force: args.force, retry_rejects: args.retry_rejects })?
         .run(&files, report)
+}
+
+fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &mut Report) -> Result<()> {
+    let SyncArgs { keys, allow_mass_delete, since, .. } = args;
+    let settings = Settings::new(
+        Some(&args.feed),
+        StoredSettings { keys, allow_mass_delete, since, ..StoredSettings::default() },
+    )?;
+    let job = SyncJob { source: &DbUrl::parse(&args.source)?, target, settings: &settings, is_two_way: args.two_way };
+    match args.every {
+        Some(interval) => {
+            job.repeat(interval, brake, &mut |report, error, elapsed| render::batch(report, error, elapsed, as_json))
+        }
+        None => job.run(report),
+    }
 }
 
 /// With `--once`, the exit status is the worst of its batches'.

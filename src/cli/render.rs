@@ -161,12 +161,14 @@ fn summary(report: &Report, elapsed: Duration) {
         });
         table(["file", ">load", "status", ">staged rows", ""], rows);
     }
-    let merged = report.tables.iter().map(|(name, counts)| {
-        let [inserted, updated, deleted, unchanged, stale] =
-            [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
-                .map(|count| count.to_string());
-        [name.clone(), inserted, updated, deleted, unchanged, stale]
-    });
+    let in_source = report.source_tables.iter().map(|(name, counts)| (format!("{name} (source)"), counts));
+    let merged =
+        report.tables.iter().map(|(name, counts)| (name.clone(), counts)).chain(in_source).map(|(name, counts)| {
+            let [inserted, updated, deleted, unchanged, stale] =
+                [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
+                    .map(|count| count.to_string());
+            [name, inserted, updated, deleted, unchanged, stale]
+        });
     table(["table", ">inserted", ">updated", ">deleted", ">unchanged", ">stale"], merged);
     if report.files.iter().any(|file| file.status == Status::Staged) {
         table(["table", ">rows"], report.staged.iter().map(|(name, rows)| [name.clone(), rows.to_string()]));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::render;
-use crate::watch::Brake;
+use crate::service::Brake;
 
 /// How long a service may take to finish the batch that it is on.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -7,6 +7,8 @@ pub enum Bound {
     /// Of an integer, or of an instant's microseconds.
     Range(i64, i64),
     Bytes(usize),
+    /// It pads a shorter value with zeros.
+    ExactBytes(usize),
     /// SQLite turns a longer number into a double.
     FifteenDigits,
     SinglePrecision,
@@ -37,6 +39,8 @@ impl Bound {
             }
             (Self::Range(0, _), Value::Decimal(number)) => !number.negative,
             (Self::Bytes(most), Value::Text(text)) => text.len() <= *most,
+            (Self::Bytes(most), Value::Bytes(bytes)) => bytes.len() <= *most,
+            (Self::ExactBytes(length), Value::Bytes(bytes)) => bytes.len() == *length,
             (Self::FifteenDigits, Value::Decimal(number)) => {
                 number.significant_digits() <= 15 || number.to_integer().is_some()
             }

@@ -25,11 +25,14 @@ impl Dialect {
                 row_bytes: (999_000_000, "size of a row"),
                 ..Capacity::UNLIMITED
             },
-            Self::Postgres => Capacity { engine: "PostgreSQL", digits: |_| (131_072, 16_383), ..Capacity::UNLIMITED },
+            Self::Postgres => {
+                Capacity { engine: "PostgreSQL", nul: false, digits: |_| (131_072, 16_383), ..Capacity::UNLIMITED }
+            }
             Self::Mysql { packet_bytes, .. } => Capacity {
                 engine: "MySQL",
                 infinity: false,
                 nan: false,
+                nul: true,
                 digits: |column| {
                     let (precision, scale) = mysql_decimal(column);
                     (precision - scale, scale)
@@ -72,8 +75,9 @@ impl Dialect {
             (Self::Sqlite, ColumnType::Timestamp) => "timestamp",
             (Self::Postgres, ColumnType::Timestamp) => "timestamptz",
             (Self::Mysql { .. }, ColumnType::Timestamp) => "datetime(6)",
-            (Self::Sqlite, ColumnType::Checksum) => "blob",
-            (Self::Postgres, ColumnType::Checksum) => "bytea",
+            (Self::Sqlite, ColumnType::Binary | ColumnType::Checksum) => "blob",
+            (Self::Postgres, ColumnType::Binary | ColumnType::Checksum) => "bytea",
+            (Self::Mysql { .. }, ColumnType::Binary) => "longblob",
             (Self::Mysql { .. }, ColumnType::Checksum) => "binary(32)",
         };
         name.to_owned()

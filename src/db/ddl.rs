@@ -45,7 +45,7 @@ impl Dialect {
             match stored.parts.get(index) {
                 Some(old) => statements.extend(self.add_columns(&part.name, &part.columns[old.columns.len()..])),
                 None => {
-                    statements.push(self.create(part, spec.has_primary_key, lifetime));
+                    statements.push(self.create(part, spec.has_primary_key, lifetime, None));
                 }
             }
         }
@@ -177,7 +177,7 @@ impl Dialect {
             .collect()
     }
 
-    fn create(self, part: &Part, has_primary_key: bool, lifetime: Lifetime) -> String {
+    fn create(self, part: &Part, has_primary_key: bool, lifetime: Lifetime, constraint: Option<String>) -> String {
         let definitions = part.columns.iter().enumerate().map(|(index, column)| match self {
             // Only this spelling makes the column SQLite's own row id.
             Self::Sqlite if index == 0 && has_primary_key => format!("{} integer PRIMARY KEY", quote(&column.name)),
@@ -194,8 +194,28 @@ impl Dialect {
         format!(
             "CREATE {kind}TABLE {} (\n  {}\n){options}",
             part.name.sql(),
-            definitions.collect::<Vec<_>>().join(",\n  ")
+            definitions.chain(constraint).collect::<Vec<_>>().join(",\n  ")
         )
+    }
+
+    /// Makes a table with no column of ours, and `key` as its primary key. `None` if it does not fit in one.
+    pub fn create_plain(self, spec: &TableSpec, key: &[String]) -> Option<String> {
+        let (mut table, _) = self.evolve(&Table::default(), spec);
+        let [part] = table.parts.as_mut_slice() else { return None };
+        // MySQL's primary key has at most 3,072 bytes, and no long type.
+        let share = 700 / key.len().max(1) as u32;
+        for column in
+            part.columns.iter_mut().filter(|own| key.contains(&own.name) && matches!(self, Self::Mysql { .. }))
+        {
+            match column.column_type {
+                ColumnType::Binary => column.declared = format!("varbinary({share})"),
+                own if own.is_text() && !ColumnType::Varchar(share).holds(own) => {
+                    column.declared = format!("varchar({share})")
+                }
+                _ => {}
+            }
+        }
+        Some(self.create(part, false, Lifetime::Lasting, Some(format!("PRIMARY KEY ({})", quoted_list(key)))))
     }
 
     /// MySQL cannot open a temporary table twice in one statement, and MariaDB cannot in all of them.
@@ -247,7 +267,7 @@ impl Dialect {
         }
         let share = (640 / columns.len() as u32).min(255);
         let spelt = columns.iter().map(|column| match column.column_type {
-            ColumnType::Text => format!("{}({share})", quote(&column.name)),
+            ColumnType::Text | ColumnType::Binary => format!("{}({share})", quote(&column.name)),
             ColumnType::Varchar(length) => format!("{}({})", quote(&column.name), length.min(share)),
             _ => quote(&column.name),
         });

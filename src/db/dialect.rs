@@ -43,6 +43,11 @@ impl Dialect {
         self == Self::Postgres
     }
 
+    /// Whether it compares times that are stored as text, in any of ISO 8601's usual notations.
+    pub fn reads_times_in_text(self) -> bool {
+        self == Self::Sqlite
+    }
+
     /// How many tables one query may join.
     pub fn most_joins(self) -> usize {
         if self == Self::Postgres { usize::MAX } else { 61 }
@@ -59,7 +64,12 @@ impl Dialect {
     pub fn literal(self, value: Value<'_>) -> String {
         match (value, self) {
             (Value::Null, _) => "NULL".to_owned(),
+            (Value::Text(text), Self::Sqlite) if text.contains('\0') => {
+                format!("CAST(X'{}' AS text)", Value::Bytes(text.as_bytes()))
+            }
             (Value::Text(text), _) => text_literal(text),
+            // SQLite's own reading of a long numeral may be off by one bit.
+            (Value::Double(number), Self::Sqlite) if number.is_finite() => format!("xmlstage_real('{number:e}')"),
             (Value::Decimal(number), Self::Sqlite)
                 if number.to_integer().is_none() && super::sqlite::as_real(number).is_none() =>
             {

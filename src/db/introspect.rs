@@ -146,7 +146,7 @@ impl Db {
 
 impl Dialect {
     /// A column from its declared type, such as `numeric(8,2)` or `int(10) unsigned`.
-    fn column(self, name: &str, declared: &str) -> StoredColumn {
+    pub(super) fn column(self, name: &str, declared: &str) -> StoredColumn {
         use ColumnType as T;
         let word = declared.split(['(', ' ']).next().unwrap_or_default();
         let arguments = declared.split(['(', ')']).nth(1).unwrap_or_default();
@@ -209,6 +209,12 @@ impl Dialect {
                 Some((T::Timestamp, vec![tick(if is_mysql { 0 } else { 6 })]))
             }
             ("bytea" | "blob" | "binary", _) if name == "_hash" => Some((T::Checksum, vec![])),
+            ("binary", &[length]) if is_mysql => Some((T::Binary, vec![Bound::ExactBytes(length as usize)])),
+            ("varbinary", &[length]) if is_mysql => Some((T::Binary, vec![Bound::Bytes(length as usize)])),
+            ("tinyblob", _) => Some((T::Binary, vec![Bound::Bytes(255)])),
+            ("blob", _) if is_mysql => Some((T::Binary, vec![Bound::Bytes(65_535)])),
+            ("mediumblob", _) => Some((T::Binary, vec![Bound::Bytes(16_777_215)])),
+            ("bytea" | "blob" | "longblob" | "binary" | "varbinary", _) => Some((T::Binary, vec![])),
             _ => None,
         };
         let is_foreign = known.is_none();

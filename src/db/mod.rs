@@ -11,6 +11,7 @@ mod migrations;
 mod mysql;
 mod postgres;
 mod server;
+mod source;
 mod sqlite;
 mod table;
 mod url;
@@ -19,9 +20,10 @@ pub use self::url::DbUrl;
 use bound::Bound;
 pub use ddl::Scratch;
 pub use dialect::{Dialect, quote, text_literal};
+pub use source::Readable;
 pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::value::{ColumnType, Rows, Spool, Value};
 
 /// A query's rows are handed on in batches of about this size.
@@ -36,15 +38,19 @@ pub enum Lock<'a> {
     Feed(&'a str),
     /// Held while the loads that name this stager are being staged.
     Stager(i64),
+    /// A sync of the feed with this name, from reading its marks to its merge.
+    Sync(&'a str),
 }
 
 /// A column to write, and the index of its value in each row.
 type Target<'a> = (&'a StoredColumn, usize);
 
-trait Connection {
+trait Connection: Send {
     /// Runs one statement, and returns the number of rows that it changed.
     fn execute(&mut self, sql: &str) -> Result<u64>;
     fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()>;
+    /// The name and the type of each column of a query, which is not run.
+    fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>>;
     /// Writes rows by the engine's bulk path.
     fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()>;
     /// Runs an INSERT of one row, and returns the value that the database gave its `key` column.
@@ -80,8 +86,12 @@ pub struct Db {
 
 impl Db {
     pub fn connect(url: &DbUrl) -> Result<Self> {
+        Self::open(url, false)
+    }
+
+    fn open(url: &DbUrl, is_read_only: bool) -> Result<Self> {
         let (connection, dialect): (Box<dyn Connection>, Dialect) = match url {
-            DbUrl::Sqlite(path) => (Box::new(sqlite::Sqlite::open(path)?), Dialect::Sqlite),
+            DbUrl::Sqlite(path) => (Box::new(sqlite::Sqlite::open(path, is_read_only)?), Dialect::Sqlite),
             DbUrl::Postgres(server) => (Box::new(postgres::Postgres::connect(server)?), Dialect::Postgres),
             DbUrl::Mysql(server) => {
                 let (connection, dialect) = mysql::Mysql::connect(server)?;
@@ -218,6 +228,15 @@ impl Db {
         self.execute("RELEASE SAVEPOINT xmlstage").map(|_| outcome)
     }
 
+    /// Within a transaction, runs all the statements or, if the database refuses a value, none. Returns its reason.
+    pub fn attempt(&mut self, statements: &[String]) -> Result<Option<String>> {
+        let run = |db: &mut Self| match db.execute_all(statements) {
+            Err(Error::Data(reason)) => Ok(Some(reason)),
+            other => other.map(|()| None),
+        };
+        self.tentatively(run, Option::is_none)
+    }
+
     /// A transaction that need not outlast a crash of the server until a later one commits.
     pub fn hasty_transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.transaction(|db| {
@@ -264,6 +283,7 @@ impl Db {
             Lock::Ledger => "ledger".to_owned(),
             Lock::Feed(name) => format!("feed {name}"),
             Lock::Stager(id) => format!("stager {id}"),
+            Lock::Sync(name) => format!("sync {name}"),
         };
         let hash = blake3::hash(format!("xmlstage\0{}\0{name}", self.lock_scope).as_bytes());
         hash.as_bytes().first_chunk().map_or(0, |&bytes| i64::from_be_bytes(bytes))

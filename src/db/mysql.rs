@@ -1,8 +1,8 @@
 //! MySQL and MariaDB, through sqlx. Rows go in by prepared INSERTs of many rows, since LOAD DATA cuts values silently.
 
 use futures_util::TryStreamExt;
-use sqlx::mysql::{MySqlArguments, MySqlConnectOptions, MySqlConnection, MySqlQueryResult};
-use sqlx::{Arguments, AssertSqlSafe, Executor, Row};
+use sqlx::mysql::{MySqlArguments, MySqlColumn, MySqlConnectOptions, MySqlConnection, MySqlQueryResult};
+use sqlx::{Arguments, AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, TypeInfo};
 use tokio::runtime::Runtime;
 
 use super::dialect::{quoted_list, timestamp_text};
@@ -69,7 +69,9 @@ impl Connection for Mysql {
                 for (index, &wanted) in pager.types.iter().enumerate() {
                     pager.rows.push(match row.try_get_unchecked::<Option<&[u8]>, usize>(index).map_err(failure)? {
                         None => Value::Null,
-                        Some(bytes) if wanted == ColumnType::Checksum => Value::Bytes(bytes),
+                        Some(bytes) if matches!(wanted, ColumnType::Binary | ColumnType::Checksum) => {
+                            Value::Bytes(bytes)
+                        }
                         Some(bytes) => {
                             str::from_utf8(bytes).map_or(Value::Bytes(bytes), |text| Dialect::parse(text, wanted))
                         }
@@ -81,13 +83,17 @@ impl Connection for Mysql {
         })
     }
 
+    fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
+        let prepared = self.runtime.block_on(self.connection.prepare(AssertSqlSafe(sql).into_sql_str()));
+        let describe = |column: &MySqlColumn| (column.name().to_owned(), column.type_info().name().to_lowercase());
+        Ok(prepared.map_err(failure)?.columns().iter().map(describe).collect())
+    }
+
     fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {
         let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
         let tuple = format!("({})", vec!["?"; targets.len()].join(","));
         let most = ROWS_PER_STATEMENT.min(MOST_PARAMETERS / targets.len().max(1));
-        let size = |row: crate::value::Row<'_>| {
-            targets.iter().map(|&(_, index)| row.get(index).as_text().map_or(16, str::len)).sum::<usize>()
-        };
+        let size = |row: crate::value::Row<'_>| targets.iter().map(|&(_, index)| row.get(index).size()).sum::<usize>();
         let mut rows = rows.iter().map(|row| (row, size(row))).peekable();
         while rows.peek().is_some() {
             let (mut arguments, mut count, mut bytes) = (MySqlArguments::default(), 0, 0);

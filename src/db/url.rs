@@ -44,6 +44,10 @@ impl DbUrl {
         }
     }
 
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if same_file::is_same_file(a, b).unwrap_or(false))
+    }
+
     /// Whether connecting would create it.
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Sqlite(path) if !path.exists())

@@ -58,9 +58,28 @@ impl FeedFile {
     pub fn parse(path: String, text: String) -> Result<Self> {
         let file = Self { path, text, contents: Contents::default() };
         match toml::from_str(&file.text) {
-            Ok(contents) => Ok(Self { contents, ..file }),
+            Ok(contents) => Self { contents, ..file }.check_origins(),
             Err(error) => Err(file.error(error.span().unwrap_or_default(), explain(error.message()))),
         }
+    }
+
+    fn check_origins(self) -> Result<Self> {
+        for (title, section) in self.tables() {
+            if section.origins().count() != 1 {
+                return Err(self.error(title.span(), "give exactly one of from, source_table and source_query"));
+            }
+            if section.from.is_none() != self.is_for_sync() {
+                return Err(
+                    self.error(section.origin(), "a feed takes its rows from XML or from a SQL source, not both")
+                );
+            }
+        }
+        Ok(self)
+    }
+
+    /// Whether its tables are filled from a SQL source.
+    pub fn is_for_sync(&self) -> bool {
+        self.tables().first().is_some_and(|(_, section)| section.from.is_none())
     }
 
     pub fn tables(&self) -> &IndexMap<Spanned<String>, TableSection> {

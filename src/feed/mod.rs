@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use file::FeedFile;
 pub use settings::{Settings, StoredSettings};
-pub use tables::{ColumnOptions, DeleteMissing, Meta, Missing, ModeName, OneOrMany, TableSection};
+pub use tables::{Changes, ColumnOptions, DeleteMissing, Meta, Missing, ModeName, OneOrMany, TableSection};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]

@@ -32,6 +32,7 @@ pub struct Settings {
     pub validate: Validate,
     pub on_unknown: OnUnknown,
     /// The path, in local names, of the records that a problem sets aside. `None` under `fail-file`.
+    /// It is empty for a sync, where each row is a record.
     pub rejected_unit: Option<String>,
     pub empty_as_null: bool,
     pub ignore_namespaces: bool,
@@ -147,6 +148,9 @@ impl Settings {
         }
         if keys.on_error == Some(OnError::RejectRecord) {
             settings.reject_records();
+            if settings.file.is_for_sync() {
+                settings.rejected_unit = Some(String::new());
+            }
             if settings.rejected_unit.is_none() {
                 return Err(
                     settings.error("on_error", "reject-record needs --record, the path of the unit to set aside")

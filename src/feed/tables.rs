@@ -1,6 +1,7 @@
 //! The `[tables.NAME]` sections of a feed file, as written. `plan` checks what they mean.
 
 use std::fmt;
+use std::ops::Range;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -11,7 +12,10 @@ use toml::Spanned;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TableSection {
-    pub from: Spanned<OneOrMany>,
+    pub from: Option<Spanned<OneOrMany>>,
+    pub source_table: Option<Spanned<String>>,
+    pub source_query: Option<Spanned<String>>,
+    pub changes: Option<Spanned<Changes>>,
     pub columns: Option<IndexMap<Spanned<String>, Spanned<ColumnSpec>>>,
     pub mode: Option<Spanned<ModeName>>,
     pub key: Option<Spanned<OneOrMany>>,
@@ -26,6 +30,31 @@ pub struct TableSection {
     pub lookback: Option<Spanned<Scalar>>,
     pub partitions: Option<Spanned<i64>>,
     pub chunk_rows: Option<Spanned<i64>>,
+}
+
+impl TableSection {
+    /// Where it says that its rows come from. A file that has been read has exactly one such place.
+    pub(super) fn origins(&self) -> impl Iterator<Item = Range<usize>> {
+        let sources = [&self.source_table, &self.source_query].into_iter().flatten().map(Spanned::span);
+        self.from.iter().map(Spanned::span).chain(sources)
+    }
+
+    pub fn origin(&self) -> Range<usize> {
+        self.origins().next().unwrap_or_default()
+    }
+
+    pub fn paths(&self) -> &[String] {
+        self.from.as_ref().map_or(&[], |from| &from.get_ref().0)
+    }
+}
+
+/// An audit table, which logs the keys of the rows that change.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Changes {
+    pub table: Spanned<String>,
+    pub key: OneOrMany,
+    pub watermark: OneOrMany,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -264,21 +264,8 @@ impl Extender<'_> {
             wishes.push(format!("xml_{own}"));
         }
         let name = self.table_names.pick(&wishes);
-        let system = |name: &str, part: Part| Column {
-            name: name.to_owned(),
-            column_type: ColumnType::Text,
-            child: None,
-            part,
-            on_demand: true,
-        };
-        self.layout.tables.push(Table {
-            element: element.clone(),
-            types: Vec::new(),
-            staging_name: format!("{prefix}stg_{name}"),
-            main_name: format!("{prefix}{name}"),
-            columns: vec![system("_type", Part::Type), system("_extra", Part::Extra)],
-            children: Vec::new(),
-        });
+        let table = Table::new(element.clone(), format!("{prefix}stg_{name}"), format!("{prefix}{name}"));
+        self.layout.tables.push(table);
         Ok(self.layout.tables.len() - 1)
     }
 

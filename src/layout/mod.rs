@@ -3,6 +3,7 @@
 mod extend;
 mod fold;
 mod names;
+mod sources;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -90,6 +91,18 @@ impl Table {
     /// The indexes of `_type` and `_extra`, which every table has on demand at least.
     pub const TYPE: usize = 0;
     pub const EXTRA: usize = 1;
+
+    fn new(element: Name, staging_name: String, main_name: String) -> Self {
+        let system = |name: &str, part: Part| Column {
+            name: name.to_owned(),
+            column_type: ColumnType::Text,
+            child: None,
+            part,
+            on_demand: true,
+        };
+        let columns = vec![system("_type", Part::Type), system("_extra", Part::Extra)];
+        Self { element, types: Vec::new(), staging_name, main_name, columns, children: Vec::new() }
+    }
 
     pub fn column(&self, child: Option<&Name>, part: &Part) -> Option<usize> {
         self.columns.iter().position(|column| column.child.as_ref() == child && column.part == *part)

@@ -3,6 +3,7 @@
 pub mod chunks;
 mod feeds;
 pub mod loads;
+pub mod pairs;
 pub mod rejects;
 pub mod watermarks;
 

@@ -110,6 +110,16 @@ pub fn close(db: &mut Db, retry: &Load) -> Result<()> {
     .map(drop)
 }
 
+/// Closes the rejects of all the feed's earlier loads.
+pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
+    let (id, feed_id) = (load.id, load.feed_id.unwrap_or(0));
+    let earlier = format!("SELECT id FROM xmlstage_loads WHERE feed_id = {feed_id} AND id < {id}");
+    db.execute(&format!(
+        "UPDATE xmlstage_rejects SET retried_by = {id} WHERE retried_by IS NULL AND load_id IN ({earlier})"
+    ))
+    .map(drop)
+}
+
 /// A query for the feed's merged loads that have this one's content.
 fn merged_alike(load: &Load) -> String {
     let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed_id.unwrap_or(0));

@@ -9,6 +9,9 @@ use crate::error::Result;
 use crate::value::ColumnType::{BigInt, Text};
 use crate::value::Rows;
 
+/// Starts what stands for the scope's checksum in the mark of an audit table, of which a table has one.
+pub const OF_AUDIT: &str = "changes ";
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Watermark {
     pub feed: String,
@@ -31,10 +34,12 @@ pub fn of_table(db: &mut Db, feed_id: i64, table: &TableName) -> Result<HashMap<
 
 /// Each of `marks` is a scope's checksum, its description and its new mark.
 pub fn save(db: &mut Db, feed_id: i64, table: &str, load_id: i64, marks: &[[String; 3]]) -> Result<()> {
+    let is_audit = marks.iter().any(|[hash, ..]| hash.starts_with(OF_AUDIT));
+    let audits = if is_audit { format!(" OR scope_hash LIKE '{OF_AUDIT}%'") } else { String::new() };
     for marks in marks.chunks(1000) {
         let hashes: Vec<String> = marks.iter().map(|[hash, ..]| text_literal(hash)).collect();
         db.execute(&format!(
-            "DELETE FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {} AND scope_hash IN ({})",
+            "DELETE FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {} AND (scope_hash IN ({}){audits})",
             text_literal(table),
             hashes.join(", ")
         ))?;

@@ -96,6 +96,7 @@ impl Writer<'_> {
             if targets[index].state.parts.is_empty() || targets[index].work.parts.is_empty() {
                 return Err(Error::Data(format!("the change set of {} is gone", targets[index].plan.name)));
             }
+            targets[index].logged = Table::default();
             let name = work_name(self.job.feed, index).with_suffix(&format!("_by_{number}"));
             targets[index].create_scratch(db, &name, Scratch::Searched, self.job.load)?;
         }

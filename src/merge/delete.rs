@@ -26,15 +26,19 @@ pub type Sizes = HashMap<i64, u64>;
 /// Returns the sizes of the scopes from before, if there is to be a check on them.
 pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled) -> Result<Option<Sizes>> {
     let (job, target) = (pass.job, &pass.job.targets[index]);
+    let is_audited = job.extracts.get(index).is_some_and(|extract| extract.mark.is_some());
+    let has_own_root = || job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root));
     let conditions = match (&target.plan.mode, target.plan.delete_missing()) {
         // A feed may take several roots, and a file speaks only for the tables under its own.
-        _ if !job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root)) => return Ok(None),
+        _ if job.extracts.is_empty() && !has_own_root() => return Ok(None),
         (Mode::Replace { .. }, _) => vec![in_scope(target, filled)],
         (Mode::Child { parent, .. }, _) => return delete_children(db, pass, index, *parent).map(|()| None),
         (Mode::Append(_), _) if job.load.repeat_of.is_some() => return Ok(None),
-        (_, Some(how)) if pass.approach.deletes_missing => {
+        // An audit table tells of a delete only once, so a stale row elsewhere must not put it off.
+        (_, Some(how)) if pass.approach.deletes_missing || (is_audited && !pass.is_partial) => {
             let live = (how == DeleteMissing::Soft).then(|| format!("{} IS NULL", own(target, "_deleted_at")));
-            [in_scope(target, filled), is_undelivered(target)].into_iter().chain(live).collect()
+            let reach = if target.logged.parts.is_empty() { in_scope(target, filled) } else { is_logged(target) };
+            [reach, is_undelivered(target)].into_iter().chain(live).collect()
         }
         _ => return Ok(None),
     };
@@ -43,7 +47,7 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
         return Ok(None);
     }
     let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled, None)).transpose()?;
-    pass.has_deleted_missing |= target.plan.delete_missing().is_some();
+    pass.has_deleted_missing |= target.plan.delete_missing().is_some() && !is_audited;
     if target.plan.delete_missing() == Some(DeleteMissing::Soft) {
         history::close(db, job, target, &ids_where(target, &condition))?;
         let load = if target.is_users() { String::new() } else { format!(", _load_id = {}", job.load.id) };
@@ -85,7 +89,8 @@ fn delete_children(db: &mut Db, pass: &mut Pass<'_>, index: usize, parent: usize
         State::Moved
     );
     let condition = format!("{} IN ({delivered})\n  AND {}{spared}", own(target, &link.name), is_undelivered(target));
-    if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_some() {
+    // With a LIMIT the planner would count on an early find, and mostly there is none.
+    if db.integer(&format!("SELECT count(*) FROM {} WHERE {condition}", target.name()))? > Some(0) {
         delete(db, pass, index, &condition)
     } else {
         Ok(())
@@ -144,6 +149,11 @@ fn is_undelivered(target: &Target<'_>) -> String {
             target.has_key(|name| own(target, name), |index| target.delivered(index))
         ),
     }
+}
+
+fn is_logged(target: &Target<'_>) -> String {
+    let has_key = target.has_key(|name| own(target, name), |index| target.logged.at("_l", &work_column(index)));
+    format!("EXISTS (SELECT 1 FROM {} WHERE {has_key})", target.logged.joined("_l"))
 }
 
 /// That a row, whose columns `value` gives, has the values of the delivered scope `d`.
@@ -209,27 +219,30 @@ fn count_by_scope(db: &mut Db, target: &Target<'_>, rows: &str, conditions: &[St
     Ok(sizes)
 }
 
-pub fn check_mass_delete(
-    db: &mut Db,
-    pass: &mut Pass<'_>,
-    target: &Target<'_>,
-    filled: &Filled,
-    before: Sizes,
-) -> Result<()> {
-    let after = sizes_after(db, target, filled)?;
+pub fn is_mass_delete(before: u64, after: u64) -> bool {
+    (before > 0 && after == 0) || (before >= LARGE && after * 2 < before)
+}
+
+pub fn mass_delete(message: String) -> Violation {
+    Violation::new("massDelete", message).hint("--allow-mass-delete loads it all the same")
+}
+
+pub fn check_mass_delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled, before: Sizes) -> Result<()> {
+    let (target, emptied) = (&pass.job.targets[index], pass.job.extracts.get(index).filter(|own| own.is_empty));
+    let after = if emptied.is_some() { Sizes::new() } else { sizes_after(db, target, filled)? };
     let changes = before.into_iter().map(|(scope, before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
-    let Some((scope, before, after)) =
-        changes.filter(|&(_, before, after)| after == 0 || (before >= LARGE && after * 2 < before)).min()
-    else {
+    let Some((scope, before, after)) = changes.filter(|&(_, before, after)| is_mass_delete(before, after)).min() else {
         return Ok(());
     };
-    let message = format!(
-        "the load would leave {after} of the {before} rows in {}{}",
-        target.plan.name,
-        describe(db, target, &target.scopes, scope)?
-    );
-    pass.mass_delete
-        .get_or_insert(Violation::new("massDelete", message).hint("--allow-mass-delete loads it all the same"));
+    let (name, scope) = (&target.plan.name, describe(db, target, &target.scopes, scope)?);
+    let message = match emptied {
+        Some(extract) => format!(
+            "{} is empty, so the load would delete all the rows of {name}{scope} that it reaches",
+            extract.label
+        ),
+        None => format!("the load would leave {after} of the {before} rows in {name}{scope}"),
+    };
+    pass.mass_delete.get_or_insert(mass_delete(message));
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::extract;
 use super::pass::Job;
 use super::select::Select;
 use crate::db::Db;
@@ -9,7 +10,7 @@ use crate::error::Result;
 use crate::ledger::Load;
 use crate::ledger::rejects::{self, NewRejects};
 use crate::problem::{Position, Problem, Problems, Violation};
-use crate::value::{ColumnType, Rows, Spool, Value};
+use crate::value::{ColumnType, Row, Rows, Spool, Value};
 
 const REASON_WIDTH: usize = 4;
 
@@ -86,21 +87,22 @@ impl Faults {
         if self.rejected.is_empty() {
             return Ok(0);
         }
-        self.number_records(db, job)?;
+        if job.extracts.is_empty() {
+            self.number_records(db, job)?;
+        }
         let mut reasons = std::mem::replace(&mut self.reasons, Spool::new(REASON_WIDTH));
         reasons.push(self.latest_reasons.take())?;
         reasons.drain(|page| {
-            let mut rejects = NewRejects::new();
-            for row in page.iter() {
-                let problem =
-                    Violation::new("", row.text(3)).at(Position { line: row.count(1), column: 0 }, row.text(2));
-                rejects.push(
-                    job.load.id,
-                    self.rejected.get(&row.integer(0)).copied().unwrap_or(0),
-                    &[problem],
-                    None,
-                    None,
-                );
+            let problem = |row: Row<'_>| {
+                Violation::new("", row.text(3)).at(Position { line: row.count(1), column: 0 }, row.text(2))
+            };
+            let (mut rejects, mut problems): (_, Vec<Problem>) =
+                (NewRejects::new(), page.iter().map(problem).collect());
+            extract::name_rows(db, job, &mut problems)?;
+            for (row, problem) in page.iter().zip(problems) {
+                // A sync numbers its rows as their lines.
+                let ordinal = self.rejected.get(&row.integer(0)).copied().filter(|&ordinal| ordinal > 0);
+                rejects.push(job.load.id, ordinal.unwrap_or(row.count(1)), &[problem], None, None);
             }
             rejects.save(db)
         })?;

@@ -70,7 +70,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             target,
             faults,
             warnings,
-            caster: Caster::new(job),
+            caster: Caster::new(job.staged.converter, job.settings),
             scopes: Scopes::new(db, job, target)?,
             checksum: Checksum::default(),
             checksummed: target.work.column("_hash").map(|_| target.checksummed()),
@@ -206,7 +206,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
                 });
             }
         }
-        self.job.staged.converter.capacity.check_row(self.values.text_bytes())?;
+        self.job.staged.converter.capacity.check_row(self.values.bytes())?;
         let (mut skip, mut family) = (target.standing(input, self.job.load), [Value::Null; 3]);
         let mut chunk = None;
         if let Some((Slot::Reference { value, element, state, chunk: parents_chunk, .. }, position)) = query.parent {

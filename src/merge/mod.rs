@@ -12,6 +12,7 @@ mod copy;
 mod delete;
 mod direct;
 mod duplicates;
+mod extract;
 mod faults;
 mod fill;
 mod history;
@@ -32,6 +33,9 @@ mod unchanged;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use delete::{is_mass_delete, mass_delete};
+pub use extract::{Extract, name_row};
+pub use scopes::floor;
 pub use staged::Staged;
 
 use crate::db::{Db, Scratch};
@@ -77,17 +81,19 @@ pub struct Merged {
 
 /// Merges loads and marks them `loaded`, or leaves the main tables as they were and sets the loads to `failed` for
 /// the caller to save. A written plan takes one load at a time. Unless it has families, all is one transaction.
+/// A sync gives an extract for each table of the plan.
 pub fn merge(
     db: &mut Db,
     feed: &Feed,
     plan: &Plan,
     settings: &Settings,
     staged: &Staged<'_>,
-    loads: &mut [Load],
+    (loads, extracts): (&mut [Load], &[Extract]),
 ) -> Result<Merged> {
     let Some(load) = loads.first().cloned() else { return Ok(Merged::default()) };
     let resumed: Option<Progress> = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, load.id)? };
-    let mut targets = Vec::new();
+    let (mut targets, usage) =
+        (Vec::new(), if staged.is_small_for(plan) { Scratch::Searched } else { Scratch::Joined });
     let prepared = plan.tables.iter().enumerate().try_for_each(|(index, table)| {
         let (mut target, name) = (Target::prepare(db, feed, table)?, scratch::work_name(feed, index));
         let outcome = match (&table.mode, &resumed) {
@@ -95,16 +101,23 @@ pub fn merge(
             (_, Some(_)) => target.open_scratch(db, &name),
             (_, None) => {
                 target.id_base = draw_ids(db, feed, table, staged)?;
-                target.create_scratch(db, &name, table.chunking.map_or(Scratch::Joined, |_| Scratch::Shared), &load)
+                target.create_scratch(db, &name, table.chunking.map_or(usage, |_| Scratch::Shared), &load)
             }
         };
+        let is_logged = extracts.get(index).is_some_and(|extract| extract.logged.is_some());
+        let outcome = outcome.and_then(|()| if is_logged { target.create_logged(db, &name) } else { Ok(()) });
         targets.push(target);
         outcome
     });
     let merged = prepared.and_then(|()| {
         // History needs times that rise strictly, even if the clock does not.
         let now = time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1));
-        let job = Job { feed, plan, settings, staged, targets: &targets, load: &load, now };
+        let job = Job { feed, plan, settings, staged, targets: &targets, load: &load, extracts, now };
+        for (target, logged) in
+            targets.iter().zip(extracts).filter_map(|(target, own)| Some((target, own.logged.as_ref()?)))
+        {
+            extract::note_logged_keys(db, &job, target, logged)?;
+        }
         let progress = resumed.map_or_else(|| run(db, &job, loads), Ok)?;
         match loads {
             [load] if load.status == Status::Staged => {
@@ -155,6 +168,7 @@ fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
             return Ok(progress);
         }
         if faults.is_fatal {
+            extract::name_rows(db, job, &mut faults.problems.listed)?;
             loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
             return Ok(Progress::new(job, Merged::default()));
         }
@@ -163,6 +177,7 @@ fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
 
 fn commit(db: &mut Db, job: &Job<'_>, faults: &mut Faults, progress: &Progress, loads: &mut [Load]) -> Result<()> {
     let rejected = faults.save_rejects(db, job)?;
+    extract::name_rows(db, job, &mut faults.problems.listed)?;
     if let [load] = loads {
         (load.problems, load.rejected_records) = (faults.problems.clone(), load.rejected_records + rejected);
     }

@@ -7,7 +7,7 @@ use super::fill::Filled;
 use super::outcomes::{self, Outcomes};
 use super::outlet::{Outlet, Shortcut};
 use super::target::{State, Target};
-use super::{Counts, Merged, Staged, apply, constraints, copy, delete, fill, history, refusal};
+use super::{Counts, Extract, Merged, Staged, apply, constraints, copy, delete, fill, history, refusal};
 use crate::db::Db;
 use crate::error::Result;
 use crate::evolve;
@@ -16,9 +16,6 @@ use crate::ledger::{Feed, Load};
 use crate::plan::{Mode, Plan};
 use crate::problem::{Position, Violation};
 use crate::value::Spool;
-
-/// Up to this many delivered rows, looking each one up beats reading a whole table.
-const FEW_ROWS: u64 = 5000;
 
 /// What stays the same from pass to pass.
 #[derive(Clone, Copy)]
@@ -29,6 +26,8 @@ pub struct Job<'a> {
     pub staged: &'a Staged<'a>,
     pub targets: &'a [Target<'a>],
     pub load: &'a Load,
+    /// One for each target if the load is a sync, and else none.
+    pub extracts: &'a [Extract],
     /// The load's time.
     pub now: i64,
 }
@@ -88,7 +87,7 @@ impl<'a> Pass<'a> {
         let replaced = self.job.plan.tables.iter().find(|table| matches!(table.mode, Mode::Replace { .. }));
         if let Some(table) = replaced.filter(|_| self.is_partial) {
             let message =
-                format!("{} is replaced by each file, so it cannot take one with records set aside", table.name);
+                format!("{} is replaced by each load, so it cannot take one with records set aside", table.name);
             self.faults.refuse(refusal(Violation::new("replace", message)));
             return Ok(());
         }
@@ -106,6 +105,7 @@ impl<'a> Pass<'a> {
             }
             if db.dialect.has_transactional_ddl() && !self.faults.spoils_pass() {
                 target.ensure_indexes(db)?;
+                target.analyze(db, self.counts(&target.plan.name).inserted)?;
             }
         }
         Ok(())
@@ -131,8 +131,10 @@ impl<'a> Pass<'a> {
         };
         self.outcomes.push(if is_needed { Outcomes::join(&filled.elements, &states)? } else { Outcomes::default() });
         let tallied = self.tallies[index];
-        if !self.is_partial && !filled.marks.is_empty() {
-            self.merged.marks.push((target.plan.name.to_string(), filled.marks));
+        let mut marks = filled.marks;
+        marks.extend(job.extracts.get(index).and_then(|extract| extract.mark.clone()));
+        if !self.is_partial && !marks.is_empty() {
+            self.merged.marks.push((target.plan.name.to_string(), marks));
         }
         if job.load.retry_of.is_some() && tallied.of(State::Stale) > 0 {
             let message = format!(
@@ -152,7 +154,7 @@ impl<'a> Pass<'a> {
     /// Works out a table's change set and applies it. `false` if it cannot be applied.
     fn compare_and_apply(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
         let (job, target) = (self.job, &self.job.targets[index]);
-        db.expect_indexes(filled.rows <= FEW_ROWS)?;
+        db.expect_indexes(job.staged.is_small_for(job.plan))?;
         let tallied = classify(db, job, target, filled)?;
         self.tallies.push(tallied);
         self.approach.deletes_missing &= tallied.of(State::Older) == 0;
@@ -170,7 +172,7 @@ impl<'a> Pass<'a> {
         if target.plan.chunking.is_none() {
             apply::apply(db, job, target, filled, tallied)?;
         }
-        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, target, filled, before)).map(|()| true)
+        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, index, filled, before)).map(|()| true)
     }
 
     /// Undelivered children go with their parent's chunk, but the check must see the table without them.

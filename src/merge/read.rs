@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::pass::Job;
 use super::select::{Select, Selected};
-use crate::feed::Meta;
+use crate::feed::{Meta, Settings};
 use crate::plan::{ColumnPlan, Input, Link, Selector, Source};
 use crate::problem::Violation;
 use crate::value::{ColumnType, Converter, Notation, Remark, Row, Value};
@@ -164,10 +164,10 @@ pub struct Caster<'a> {
 }
 
 impl<'a> Caster<'a> {
-    pub fn new(job: &Job<'a>) -> Self {
+    pub fn new(converter: &'a Converter, settings: &Settings) -> Self {
         Self {
-            converter: job.staged.converter,
-            empty_as_null: job.settings.empty_as_null,
+            converter,
+            empty_as_null: settings.empty_as_null,
             scratch: Default::default(),
             plain: Notation::default(),
         }

@@ -5,13 +5,15 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::pass::Job;
+use super::read::Caster;
 use super::target::Target;
 use crate::db::Db;
 use crate::error::Result;
-use crate::ledger::watermarks;
-use crate::plan::Level;
+use crate::feed::Settings;
+use crate::ledger::{Feed, watermarks};
+use crate::plan::{Level, Source, TablePlan};
 use crate::problem::{Quoted, Violation};
-use crate::value::{Checksum, Row, Rows, Value};
+use crate::value::{Checksum, Converter, Row, Rows, Value};
 
 /// A scope that is written twice does no harm, so the memory of those written may be short.
 const MOST_REMEMBERED: usize = 100_000;
@@ -40,6 +42,38 @@ pub struct Scopes<'a> {
     pub lowest: Option<Level>,
 }
 
+/// `named` are the scope's columns in the order of their names.
+fn checksum<'v>(
+    checksum: &mut Checksum,
+    plan: &'v TablePlan,
+    named: impl Iterator<Item = (&'v str, Value<'v>)>,
+) -> [u8; 32] {
+    // A mark means nothing to other columns than those that it was taken from.
+    let followed = plan.watermark().into_iter().flat_map(|watermark| &watermark.columns);
+    checksum.of(followed.map(|&index| ("", plan.columns[index].name().into())).chain(named))
+}
+
+/// The level below which a row is stale whatever its scope, as far as that is known before any row is read.
+pub fn floor(
+    db: &mut Db,
+    feed: &Feed,
+    plan: &TablePlan,
+    converter: &Converter,
+    settings: &Settings,
+) -> Result<Option<Level>> {
+    let Some((watermark, input)) = plan.watermark().zip(plan.inputs.first()) else { return Ok(None) };
+    let (mut columns, mut values, mut caster) = (plan.scope().to_vec(), Rows::new(1), Caster::new(converter, settings));
+    columns.sort_by_key(|&index| plan.columns[index].name());
+    for &index in &columns {
+        let Source::Constant(text) = &input.sources[index] else { return Ok(watermark.floor(None)) };
+        values.push(caster.cast(text.as_str().into(), &plan.columns[index], &mut None).ok().into());
+    }
+    let named = columns.iter().zip(values.iter()).map(|(&index, row)| (plan.columns[index].name(), row.get(0)));
+    let scope = Value::Bytes(&checksum(&mut Checksum::default(), plan, named)).to_string();
+    let mark = watermarks::of_table(db, feed.id, &plan.name)?.remove(&scope);
+    Ok(watermark.floor(mark.and_then(|mark| watermark.level(&mark, converter).ok())))
+}
+
 impl<'a> Scopes<'a> {
     pub fn new(db: &mut Db, job: &'a Job<'a>, target: &'a Target<'a>) -> Result<Self> {
         let plan = target.plan;
@@ -66,13 +100,7 @@ impl<'a> Scopes<'a> {
     pub fn note(&mut self, values: Row<'_>) -> [u8; 32] {
         let (plan, converter) = (self.target.plan, self.job.staged.converter);
         let named = || self.columns.iter().map(|&index| (plan.columns[index].name(), values.get(index)));
-        // A mark means nothing to other columns than those that it was taken from.
-        let followed = plan
-            .watermark()
-            .into_iter()
-            .flat_map(|watermark| &watermark.columns)
-            .map(|&index| ("", plan.columns[index].name().into()));
-        let scope = self.checksum.of(followed.chain(named()));
+        let scope = checksum(&mut self.checksum, plan, named());
         if let Some(watermark) = plan.watermark() {
             self.marks.entry(scope).or_insert_with(|| {
                 let stored = self

@@ -107,9 +107,18 @@ impl Target<'_> {
             self.scopes = db.create_scratch(&scopes, Scratch::Joined)?;
         }
         if self.needs_mirror(load) || self.inserts_singly() {
-            self.mirror = db.create_scratch(&mirror, Scratch::Joined)?;
+            self.mirror =
+                db.create_scratch(&mirror, if usage == Scratch::Searched { usage } else { Scratch::Joined })?;
         }
         Ok(())
+    }
+
+    pub fn create_logged(&mut self, db: &mut Db, name: &TableName) -> Result<()> {
+        let key = self.plan.key().iter().map(|&index| (work_column(index), self.columns[index].column_type));
+        let columns = [("_id".to_owned(), BigInt)].into_iter().chain(key.clone()).collect();
+        let indexes = vec![key.map(|(name, _)| name).collect()];
+        let spec = TableSpec { indexes, ..TableSpec::new(name.with_suffix("_logged"), columns) };
+        db.create_scratch(&spec, Scratch::Searched).map(|table| self.logged = table)
     }
 
     /// Takes up the shared tables that an interrupted merge left.
@@ -121,6 +130,6 @@ impl Target<'_> {
     /// The change set of a table that is written in chunks may have to stay, for the next run to finish.
     pub fn drop_scratch(&self, db: &mut Db, keeps_change_set: bool) -> Result<()> {
         let change_set = [&self.work, &self.state].into_iter().filter(|_| !keeps_change_set);
-        change_set.chain([&self.scopes, &self.mirror]).try_for_each(|table| db.drop_scratch(table))
+        change_set.chain([&self.scopes, &self.mirror, &self.logged]).try_for_each(|table| db.drop_scratch(table))
     }
 }

@@ -8,8 +8,10 @@ use crate::error::Result;
 use crate::evolve;
 use crate::layout::{Layout, Tally};
 use crate::ledger::{Feed, Load, id_list};
-use crate::plan::TablePlan;
+use crate::plan::{Plan, TablePlan};
 use crate::value::{ColumnType, Converter};
+
+const FEW_ROWS: u64 = 20_000;
 
 pub struct Staged<'a> {
     pub layout: &'a Layout,
@@ -72,6 +74,11 @@ impl<'a> Staged<'a> {
     /// The most rows that the loads can deliver to a table.
     pub fn rows_for(&self, table: &TablePlan) -> u64 {
         table.inputs.iter().filter_map(|input| self.tally.0.get(&input.route.table())).map(|counted| counted.rows).sum()
+    }
+
+    /// Whether looking up each row beats reading whole tables.
+    pub fn is_small_for(&self, plan: &Plan) -> bool {
+        plan.tables.iter().all(|table| self.rows_for(table) <= FEW_ROWS)
     }
 
     /// The local names of the documents' roots.

@@ -8,6 +8,8 @@ use crate::feed::DeleteMissing;
 use crate::ledger::{Feed, Load};
 use crate::plan::{Input, Mode, Owner, Source, TablePlan};
 
+const MANY_NEW_ROWS: u64 = 5000;
+
 /// What is to become of a delivered row. Those up to `Moved` are live: their children count too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
@@ -51,6 +53,8 @@ pub struct Target<'a> {
     pub scopes: Table,
     /// Checksums of stored rows that have none of their own.
     pub mirror: Table,
+    /// The keys that an audit table has logged, if only those were read.
+    pub logged: Table,
     /// A new row's id is this plus its number in the work table.
     pub id_base: i64,
 }
@@ -89,6 +93,7 @@ impl<'a> Target<'a> {
             state: none(),
             scopes: none(),
             mirror: none(),
+            logged: none(),
             id_base: 0,
         };
         if !db.dialect.has_transactional_ddl() {
@@ -103,6 +108,17 @@ impl<'a> Target<'a> {
         ours.into_iter()
             .chain(self.history.as_ref().zip(self.plan.history.as_ref()))
             .try_for_each(|(table, spec)| evolve::ensure_indexes(db, table, spec))
+    }
+
+    /// Without statistics on the columns that it joins on, the next merge might read the whole of a table that has grown.
+    pub fn analyze(&self, db: &mut Db, inserted: u64) -> Result<()> {
+        let (Owner::Ours(spec), Some(first)) = (&self.plan.owner, self.table.parts.first()) else { return Ok(()) };
+        if inserted < MANY_NEW_ROWS || matches!(self.plan.mode, Mode::Copy { .. }) {
+            return Ok(());
+        }
+        let indexed = spec.indexes.iter().flatten().map(String::as_str).chain(["_id"]);
+        let columns: indexmap::IndexSet<&str> = indexed.filter(|name| first.column(name).is_some()).collect();
+        db.analyze(&first.name, &columns.into_iter().collect::<Vec<&str>>())
     }
 
     pub fn is_users(&self) -> bool {

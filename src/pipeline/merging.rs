@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::feed::Settings;
 use crate::layout::Tally;
 use crate::ledger::{self, Feed, Load, Status, loads};
-use crate::merge::{self, Merged, Staged, refusal};
+use crate::merge::{self, Extract, Merged, Staged, refusal};
 use crate::plan::{self, Plan};
 use crate::problem::Violation;
 use crate::stage;
@@ -29,7 +29,7 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
 }
 
 #[derive(Default)]
-pub(super) struct Merger {
+pub struct Merger {
     /// What the user has been warned of already.
     warned: HashSet<String>,
 }
@@ -81,20 +81,20 @@ impl Merger {
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
             most = if settings.has_tables() { 1 } else { MOST_FILES };
-            self.merge_batch(db, feed, &settings, &mut batch, report)?;
+            self.merge_batch(db, feed, &settings, (&mut batch, &[]), report)?;
         }
     }
 
     /// A load that is refused becomes `failed`, so that it does not hold up those after it.
-    fn merge_batch(
+    pub fn merge_batch(
         &mut self,
         db: &mut Db,
         feed: &mut Feed,
         settings: &Settings,
-        batch: &mut [Load],
+        (batch, extracts): (&mut [Load], &[Extract]),
         report: &mut Report,
     ) -> Result<()> {
-        let merged = match self.try_batch(db, feed, settings, batch) {
+        let merged = match self.try_batch(db, feed, settings, (batch, extracts)) {
             Err(error @ (Error::Usage(_) | Error::Data(_))) => {
                 let rule = if matches!(error, Error::Usage(_)) { "feed" } else { "database" };
                 let was_begun = ledger::chunks::forget(db, batch[0].id)?;
@@ -118,7 +118,13 @@ impl Merger {
     }
 
     /// Leaves the other loads staged if some have lost rows.
-    fn try_batch(&mut self, db: &mut Db, feed: &mut Feed, settings: &Settings, batch: &mut [Load]) -> Result<Merged> {
+    fn try_batch(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        settings: &Settings,
+        (batch, extracts): (&mut [Load], &[Extract]),
+    ) -> Result<Merged> {
         let plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
         let converter = Converter { zone: settings.zone.clone(), capacity: db.dialect.capacity() };
         let mut staged = Staged::open(db, feed, batch, &converter)?;
@@ -139,10 +145,10 @@ impl Merger {
         if !shortfalls.is_empty() {
             return Ok(Merged::default());
         }
-        if settings.has_tables() {
+        if settings.has_tables() && !settings.file.is_for_sync() {
             self.warn_of_paths(&plan, &staged);
         }
-        merge::merge(db, feed, &plan, settings, &staged, batch)
+        merge::merge(db, feed, &plan, settings, &staged, (batch, extracts))
     }
 
     fn warn_of_paths(&mut self, plan: &Plan, staged: &Staged<'_>) {

@@ -13,7 +13,8 @@ mod status;
 
 pub use check::check;
 pub use loader::{LoadOptions, Loader};
-pub use merging::merge_all;
+pub use merging::{Merger, merge_all};
+pub use planning::trial_plan;
 pub use reading::Reading;
 pub use report::{FileReport, Report};
 pub use status::{LoadSummary, Overview, open_rejects, overview};

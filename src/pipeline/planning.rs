@@ -72,10 +72,15 @@ fn check_roots(settings: &Settings, model: &Model) -> Result<()> {
     }
 }
 
+/// The written plan as it would be, with nothing stored.
+pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Plan> {
+    plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false)
+}
+
 /// Checks settings against the layout that a load is about to store, and against the database.
 pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<()> {
     if settings.has_tables() {
-        return plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false).map(drop);
+        return trial_plan(db, feed, layout, settings).map(drop);
     }
     let parents = layout.parents();
     let has_main_table =

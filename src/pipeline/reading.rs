@@ -19,6 +19,9 @@ pub struct Reading {
 
 impl Reading {
     pub fn new(settings: Settings, limits: Limits) -> Result<Self> {
+        if settings.file.is_for_sync() {
+            return Err(Error::Usage(format!("{} has SQL sources, so it is run by xmlstage sync", settings.file.path)));
+        }
         let keys = settings.keys();
         let unknown = |label: &str| {
             settings.error(

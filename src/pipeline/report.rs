@@ -11,6 +11,9 @@ use crate::problem::{Problems, Warning};
 pub struct Report {
     pub files: Vec<FileReport>,
     pub tables: IndexMap<String, Counts>,
+    /// What a two-way sync did to the source's tables.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub source_tables: IndexMap<String, Counts>,
     /// The rows that this run put into each staging table.
     pub staged: IndexMap<String, u64>,
 }
@@ -35,7 +38,7 @@ pub struct FileReport {
 }
 
 impl FileReport {
-    pub(super) fn of(load: &Load) -> Self {
+    pub fn of(load: &Load) -> Self {
         let is_skipped = load.status == Status::Skipped;
         Self {
             path: load.file_path.clone(),
@@ -61,7 +64,7 @@ impl Report {
     }
 
     /// Takes in what a merge made of loads, which this run may or may not have staged.
-    pub(super) fn note_merged<'a>(&mut self, loads: impl Iterator<Item = &'a Load>) {
+    pub fn note_merged<'a>(&mut self, loads: impl Iterator<Item = &'a Load>) {
         let mut loads: IndexMap<i64, (&Load, bool)> = loads.map(|load| (load.id, (load, false))).collect();
         let mut left = loads.len();
         // A file that was skipped as a repeat of a load shares its failure, if the load's own file is not there to.

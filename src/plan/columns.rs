@@ -56,7 +56,11 @@ impl Planner<'_> {
             sources: vec![source; elements.len()],
             span: span.clone(),
         };
-        let mut mapped = if let Some(path) = &options.path {
+        let mut mapped = if let Some(name) = options.path.as_ref().filter(|_| file.is_for_sync()) {
+            self.source_column(name, span.clone(), elements)?
+        } else if options.reference.is_some() && file.is_for_sync() {
+            return Err(wrong("ref is for XML; a lookup links the tables of a sync".to_owned()));
+        } else if let Some(path) = &options.path {
             self.staged(&Path::parse(path, file).map_err(wrong)?, span.clone(), elements)?
         } else if let Some(constant) = &options.constant {
             same(Source::Constant(constant.text.clone()), parse_type(constant.type_name).map_err(wrong)?)

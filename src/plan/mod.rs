@@ -10,6 +10,7 @@ mod ownership;
 mod path;
 mod resolve;
 mod route;
+mod sourced;
 mod strategy;
 mod unmapped;
 mod watermark;

@@ -92,7 +92,7 @@ impl Planner<'_> {
             existing => {
                 if !matches!(existing, Existing::Unknown) {
                     self.check_table_name(&plan.name).map_err(wrong)?;
-                    for each in mapped.iter().filter(|_| section.columns.is_some()) {
+                    for each in mapped.iter().filter(|_| section.columns.is_some() || file.is_for_sync()) {
                         check_column_name(each.column.name())
                             .map_err(|reason| file.error(each.span.clone(), reason))?;
                     }

@@ -68,7 +68,9 @@ impl Planner<'_> {
             (span(&section.partitions), !is_child, "partitions goes on the top table, and its children follow"),
             (span(&section.chunk_rows), !is_child, "chunk_rows goes on the top table, and its children follow"),
             (span(&section.start), has_mark, "start goes with watermark"),
-            (span(&section.lookback), has_mark, "lookback goes with watermark"),
+            (span(&section.lookback), has_mark || section.changes.is_some(), "lookback goes with watermark or changes"),
+            (span(&section.changes), section.from.is_none(), "changes goes with source_table or source_query"),
+            (span(&section.changes), is_upsert && !has_mark, "changes goes with mode = \"upsert\", and no watermark"),
             (
                 span(&section.delete_missing),
                 is_upsert || has_mark,

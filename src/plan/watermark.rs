@@ -15,6 +15,8 @@ const MICROS_PER_DAY: i128 = (SECONDS_PER_DAY * MICROS_PER_SECOND) as i128;
 pub struct Level(i128);
 
 impl Level {
+    pub const DAY: Self = Self(MICROS_PER_DAY);
+
     /// `None` for a number too long or too fine to follow.
     pub fn of(value: Value<'_>) -> Option<Self> {
         let scaled = |number: Decimal<'_>| {

@@ -46,9 +46,7 @@ pub fn root_names(file: &FeedFile) -> IndexMap<String, Range<usize>> {
         Some(Path::parse(from, file).ok().filter(|path| path.is_absolute)?.elements(&[])?.first()?.local.clone())
     };
     let sections = file.tables().values();
-    sections
-        .flat_map(|section| section.from.get_ref().0.iter().filter_map(root).map(|name| (name, section.from.span())))
-        .collect()
+    sections.flat_map(|section| section.paths().iter().filter_map(root).map(|name| (name, section.origin()))).collect()
 }
 
 /// Generated columns are given their names in `layout`.
@@ -82,7 +80,9 @@ pub fn written_plan(
         planner.from_paths.push(std::mem::take(&mut planner.current_paths));
     }
     let families = planner.families()?;
-    if settings.stored.since.is_some() && planner.tables.iter().all(|table| table.watermark().is_none()) {
+    let is_audited = file.tables().values().any(|section| section.changes.is_some());
+    if settings.stored.since.is_some() && !is_audited && planner.tables.iter().all(|table| table.watermark().is_none())
+    {
         return Err(Error::Usage("--since: no table of this feed has a watermark".to_owned()));
     }
     let record = settings.rejected_unit.as_ref().and_then(|path| Path::parse(path, file).ok());
@@ -137,9 +137,18 @@ impl Planner<'_> {
         let name = TableName::parse(title.get_ref());
         let existing = self.database.table(&name)?;
         self.is_provisional = matches!(existing, super::Existing::Unknown);
-        let elements = self.elements(section)?;
-        let mut columns = self.columns(&name, title.span(), section, &elements)?;
+        let is_sourced = self.file.is_for_sync();
+        let elements = if is_sourced { self.source_elements(title.get_ref()) } else { self.elements(section)? };
+        let mut columns = match section.columns {
+            None if is_sourced => {
+                self.all_source_columns(title.span(), &elements, matches!(existing, super::Existing::Users(_)))
+            }
+            _ => self.columns(&name, title.span(), section, &elements)?,
+        };
         self.fit_to_user_table(&existing, section, &mut columns)?;
+        if let Some(parent) = section.parent.as_ref().filter(|_| is_sourced) {
+            return Err(self.file.error(parent.span(), "parent is for XML; a lookup links the tables of a sync"));
+        }
         let parent = section.parent.as_ref().map(|parent| self.parent(parent)).transpose()?;
         let mode = self.mode(section, parent, &mut columns)?;
         let inputs = elements.iter().enumerate().map(|(index, element)| {
@@ -160,8 +169,11 @@ impl Planner<'_> {
                     .rejected_unit
                     .as_ref()
                     .filter(is_record)
-                    .map(|unit| unit.matches('/').count() - 1),
-                path: element.names.iter().map(|name| format!("/{}", name.local)).collect(),
+                    .map(|unit| unit.matches('/').count().saturating_sub(1)),
+                path: match is_sourced {
+                    true => section.source_table.as_ref().unwrap_or(title).get_ref().clone(),
+                    false => element.names.iter().map(|name| format!("/{}", name.local)).collect(),
+                },
             }
         });
         let inputs = inputs.collect();
@@ -172,8 +184,8 @@ impl Planner<'_> {
 
     fn elements(&mut self, section: &TableSection) -> Result<Vec<Element>> {
         let (mut elements, mut seen) = (Vec::new(), Vec::new());
-        let wrong = |reason: String| self.file.error(section.from.span(), reason);
-        for text in &section.from.get_ref().0 {
+        let wrong = |reason: String| self.file.error(section.origin(), reason);
+        for text in section.paths() {
             let path = Path::parse(text, self.file).map_err(wrong)?;
             let names = path
                 .elements(&[])
@@ -185,7 +197,7 @@ impl Planner<'_> {
                 return Err(wrong(format!("from names {} twice", Quoted(text))));
             }
             let routes = Resolver { layout: self.layout }.routes(&path);
-            let found = self.settle(vec![routes], section.from.span())?.into_iter().flatten().flatten();
+            let found = self.settle(vec![routes], section.origin())?.into_iter().flatten().flatten();
             elements.extend(found.map(|(route, place)| Element { route, place, names: names.clone() }));
             self.current_paths.push(names);
             seen.push(path);
@@ -268,7 +280,7 @@ impl Planner<'_> {
                     ),
                     _ => continue,
                 };
-                return Err(self.file.error(section.from.span(), reason));
+                return Err(self.file.error(section.origin(), reason));
             }
         }
         Ok(())

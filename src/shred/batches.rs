@@ -86,7 +86,7 @@ impl<'a> Batches<'a> {
     }
 
     pub fn reject(&mut self, record: Rejected) {
-        self.bytes += record.xml.len() + 1000;
+        self.bytes += record.xml.as_ref().map_or(0, String::len) + 1000;
         self.rejects.push(record);
     }
 

@@ -13,7 +13,7 @@ pub struct Rejected {
     /// Its place among the file's records, from 1.
     pub ordinal: u64,
     pub problems: Vec<Problem>,
-    pub xml: String,
+    pub xml: Option<String>,
     /// The row that the default plan would have made its parent.
     pub parent_id: Option<i64>,
 }

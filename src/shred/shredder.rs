@@ -300,7 +300,7 @@ impl<'a> Shredder<'a> {
                 load_id: self.load_id,
                 ordinal: self.records,
                 problems,
-                xml,
+                xml: Some(xml),
                 parent_id,
             });
             self.rejected_records += 1;
@@ -380,7 +380,7 @@ impl Handler for Shredder<'_> {
         if rows.last().is_some_and(|row| row.extra.len() > self.options.limits.value_bytes()) {
             return Err(locate(self.options.limits.value_too_long()).into());
         }
-        if rows.last().is_some_and(|row| row.values.text_bytes() > MOST_ROW_BYTES) {
+        if rows.last().is_some_and(|row| row.values.bytes() > MOST_ROW_BYTES) {
             return Err(locate(Violation::new(
                 "limit",
                 "the values of one element are past the limit of 1 GiB in all",

@@ -77,7 +77,7 @@ impl<'a> Store<'a> {
             row.values.set(SYSTEM_COLUMNS.len() + Table::EXTRA, Value::Text(&std::mem::take(&mut row.extra)));
             self.batches.note_filled(row.table, Table::EXTRA);
         }
-        match self.converter.capacity.check_row(row.values.text_bytes()) {
+        match self.converter.capacity.check_row(row.values.bytes()) {
             Ok(()) if findings.is_fatal || !is_wanted => {}
             Ok(()) => self.batches.push(row.table, &row.values),
             Err(violation) => findings.problem(locate(violation)),

@@ -28,7 +28,13 @@ impl<'a> Writer<'a> {
             Batch::Rejects(records) => {
                 let mut rejects = NewRejects::new();
                 records.iter().for_each(|record| {
-                    rejects.push(record.load_id, record.ordinal, &record.problems, Some(&record.xml), record.parent_id)
+                    rejects.push(
+                        record.load_id,
+                        record.ordinal,
+                        &record.problems,
+                        record.xml.as_deref(),
+                        record.parent_id,
+                    )
                 });
                 db.hasty_transaction(|db| rejects.save(db))
             }

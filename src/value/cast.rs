@@ -3,7 +3,10 @@
 use std::fmt::Write;
 
 use jiff::fmt::strtime;
+use jiff::tz::TimeZone;
 
+use super::convert::DAYS;
+use super::time::{self, MICROS_PER_SECOND, SECONDS_PER_DAY};
 use super::{ColumnType, Converter, Remark, Value};
 use crate::problem::{Quoted, Violation};
 
@@ -28,11 +31,12 @@ impl Converter {
     ) -> Result<Value<'a>, Violation> {
         use ColumnType as T;
         match (value, to) {
-            (Value::Text(text), T::Text | T::Varchar(_)) => self.convert(text, to, remark),
+            (Value::Text(text), T::Text | T::Varchar(_) | T::Binary) => self.convert(text, to, remark),
             (Value::Null, _)
             | (Value::Integer(_), T::BigInt)
             | (Value::Boolean(_), T::Boolean)
-            | (Value::Bytes(_), T::Checksum) => Ok(value),
+            | (Value::Bytes(_), T::Binary | T::Checksum) => Ok(value),
+            (Value::Double(number), T::Double) if number.is_finite() => Ok(value),
             (Value::Date(_), T::Date) | (Value::Timestamp(_), T::Timestamp) => Ok(value),
             (Value::Integer(number), T::Integer) if i32::try_from(number).is_ok() => Ok(value),
             (Value::Boolean(truth), T::Integer | T::BigInt) => Ok(Value::Integer(truth.into())),
@@ -42,6 +46,41 @@ impl Converter {
                 Ok(value)
             }
             _ => self.cast_through_text(value, to, notation, scratch, remark),
+        }
+    }
+
+    /// Like [`Self::cast`] for a value from a database, which may hold what no document can.
+    /// An instant that `is_zoneless` is the time on the clocks of the feed's zone.
+    #[inline]
+    pub fn carry<'a>(
+        &self,
+        value: Value<'a>,
+        to: ColumnType,
+        is_zoneless: bool,
+        scratch: &'a mut String,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'a>, Violation> {
+        let unfit = |reason: String| Err(Violation::new("fit", reason));
+        let day = match value {
+            Value::Date(days) => days.into(),
+            Value::Timestamp(micros) => micros.div_euclid(SECONDS_PER_DAY * MICROS_PER_SECOND),
+            _ => 0,
+        };
+        match value {
+            _ if !DAYS.contains(&day) => {
+                unfit("the time is outside the years 1 to 9999, which a column holds".to_owned())
+            }
+            Value::Bytes(_) if to != ColumnType::Binary => unfit(format!("the value is bytes that are no valid {to}")),
+            Value::Text(text) if !self.capacity.nul && to.is_text() && text.contains('\0') => {
+                unfit(format!("{} has a NUL character, which {} cannot hold", Quoted(text), self.capacity.engine))
+            }
+            Value::Timestamp(micros) if is_zoneless && self.zone != TimeZone::UTC => {
+                *scratch = time::date_time_of(micros).to_string();
+                self.convert(scratch, to, remark)
+            }
+            _ => self
+                .cast(value, to, &Notation::default(), scratch, remark)
+                .map_err(|own| Violation { hint: None, ..own }),
         }
     }
 

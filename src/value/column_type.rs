@@ -23,6 +23,7 @@ pub enum ColumnType {
     Boolean,
     Date,
     Timestamp,
+    Binary,
     /// The 32 bytes of a BLAKE3 hash.
     Checksum,
 }
@@ -84,6 +85,7 @@ impl fmt::Display for ColumnType {
             Self::Boolean => "boolean",
             Self::Date => "date",
             Self::Timestamp => "timestamp",
+            Self::Binary => "binary",
             Self::Checksum => "checksum",
         })
     }

@@ -9,7 +9,7 @@ use super::{ColumnType, Decimal, Value};
 use crate::problem::{Quoted, Violation};
 
 /// The years 1 to 9999, which every engine holds.
-const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+pub(super) const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 
 /// The extremes at which engines differ in what a column holds.
 #[derive(Debug, Clone, Copy)]
@@ -17,6 +17,8 @@ pub struct Capacity {
     pub engine: &'static str,
     pub infinity: bool,
     pub nan: bool,
+    /// Its text can hold the character U+0000.
+    pub nul: bool,
     /// The most digits before and after the point in a column of the given type.
     pub digits: fn(ColumnType) -> (u32, u32),
     /// The most text in one row, in bytes, and the setting that limits it.
@@ -28,6 +30,7 @@ impl Capacity {
         engine: "the database",
         infinity: true,
         nan: true,
+        nul: true,
         digits: |_| (u32::MAX, u32::MAX),
         row_bytes: (1_000_000_000, "size of a row"),
     };
@@ -122,6 +125,7 @@ impl Converter {
             ColumnType::Timestamp => {
                 self.instant(text, Moment::parse(text, Notation::DateTime).ok_or_else(invalid)?, remark)
             }
+            ColumnType::Binary => Ok(Value::Bytes(text.as_bytes())),
             ColumnType::Checksum => Err(invalid()),
         }
     }

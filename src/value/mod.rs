@@ -53,6 +53,15 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Roughly its bytes.
+    pub fn size(self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            _ => 16,
+        }
+    }
+
     pub fn count(count: u64) -> Self {
         Self::Integer(i64::try_from(count).unwrap_or(i64::MAX))
     }

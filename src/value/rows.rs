@@ -97,8 +97,9 @@ impl OpenRow {
         Row { cells: &self.cells, buffers: &self.buffers }
     }
 
-    pub fn text_bytes(&self) -> usize {
-        self.buffers.text.len()
+    /// The size of its text and bytes.
+    pub fn bytes(&self) -> usize {
+        self.buffers.text.len() + self.buffers.bytes.len()
     }
 }
 

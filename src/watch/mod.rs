@@ -5,19 +5,16 @@ mod folder;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::db::DbUrl;
 use crate::error::{Error, Result};
 use crate::ledger::Status;
 use crate::pipeline::{FileReport, LoadOptions, Loader, Reading, Report};
+use crate::service::{Brake, FIRST_PAUSE, LONGEST_PAUSE, Observer};
 use folder::{Dropped, Folder};
 
 const MOST_FILES: usize = 1000;
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy)]
 pub struct WatchOptions {
@@ -26,31 +23,6 @@ pub struct WatchOptions {
     /// How long a file's size and time must hold still.
     pub settle: Duration,
 }
-
-/// Lets another thread end the service between two batches.
-#[derive(Debug, Default)]
-pub struct Brake {
-    is_pulled: AtomicBool,
-    busy: Mutex<()>,
-}
-
-impl Brake {
-    /// No new batch starts after this. It returns once the current one is done, or `patience` has run out.
-    pub fn pull(&self, patience: Duration) {
-        self.is_pulled.store(true, Ordering::SeqCst);
-        let deadline = Instant::now() + patience;
-        while self.busy.try_lock().is_err() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    fn is_pulled(&self) -> bool {
-        self.is_pulled.load(Ordering::SeqCst)
-    }
-}
-
-/// Hears of each batch: what was done, the error that ended it if any, and how long it took.
-pub type Observer<'a> = &'a mut dyn FnMut(&Report, Option<&Error>, Duration);
 
 pub fn watch(
     url: &DbUrl,
@@ -128,7 +100,7 @@ impl Service<'_> {
         if batch.is_empty() {
             return Ok(0);
         }
-        let (_turn, _busy) = (self.folder.take_turn(), self.brake.busy.lock());
+        let (_turn, _busy) = (self.folder.take_turn(), self.brake.busy());
         // Another watcher may have had them meanwhile.
         batch.retain(Dropped::is_unchanged);
         for file in self.load(&batch)? {

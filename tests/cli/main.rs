@@ -23,6 +23,7 @@ mod round_trip;
 mod saved_files;
 mod service;
 mod staging;
+mod sync;
 mod validation;
 mod values;
 mod wide_tables;

@@ -37,7 +37,7 @@ pub fn encode(value: Value<'_>, column: ColumnType, out: &mut Vec<u8>) -> Option
         (Value::Boolean(truth), ColumnType::Boolean) => field(&[u8::from(truth)])?,
         (Value::Date(days), ColumnType::Date) => field(&days.checked_sub(EPOCH_DAYS)?.to_be_bytes())?,
         (Value::Timestamp(micros), ColumnType::Timestamp) => field(&micros.checked_sub(EPOCH_MICROS)?.to_be_bytes())?,
-        (Value::Bytes(bytes), ColumnType::Checksum) => field(bytes)?,
+        (Value::Bytes(bytes), ColumnType::Binary | ColumnType::Checksum) => field(bytes)?,
         _ => return None,
     }
     Some(())
@@ -72,6 +72,11 @@ pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mu
         1042 => Value::Text(str::from_utf8(bytes).ok()?.trim_end_matches(' ')),
         1082 => Value::Date(i32::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_DAYS)),
         1114 | 1184 => Value::Timestamp(i64::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_MICROS)),
+        1700 if bytes.get(4).is_some_and(|sign| *sign >= 0xC0) => Value::Text(match bytes[4] {
+            0xC0 => "NaN",
+            0xD0 => "INF",
+            _ => "-INF",
+        }),
         1700 => {
             let number = read_numeric(bytes, scratch)?;
             number.to_integer().filter(|_| wanted == ColumnType::BigInt).map_or(Value::Decimal(number), Value::Integer)

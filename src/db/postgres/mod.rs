@@ -3,8 +3,8 @@
 mod binary;
 
 use futures_util::TryStreamExt;
-use sqlx::postgres::{PgConnectOptions, PgConnection};
-use sqlx::{AssertSqlSafe, Column, Executor, Row, ValueRef};
+use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
+use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, ValueRef};
 use tokio::runtime::Runtime;
 
 use super::dialect::quoted_list;
@@ -18,9 +18,9 @@ use crate::value::{Rows, Value};
 const PIECE_BYTES: usize = 64 << 10;
 
 /// The merge's statements are planned once and run once, so compiling them never pays. Statistics
-/// on ids need few samples.
+/// on ids need few samples, and the index pages that a merge reads are mostly cached.
 const SESSION: &str = "SET standard_conforming_strings = on; SET client_min_messages = error; SET jit = off; \
-    SET work_mem = '64MB'; SET temp_buffers = '256MB'; SET default_statistics_target = 10; \
+    SET work_mem = '64MB'; SET temp_buffers = '256MB'; SET default_statistics_target = 10; SET random_page_cost = 1.1; \
     SET default_transaction_isolation = 'read committed'";
 
 pub struct Postgres {
@@ -79,6 +79,13 @@ impl Connection for Postgres {
             }
             Ok(())
         })
+    }
+
+    /// A type is given by its oid.
+    fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
+        let prepared = self.runtime.block_on(self.connection.prepare(AssertSqlSafe(sql).into_sql_str()));
+        let oid = |column: &PgColumn| column.type_info().oid().map_or(0, |oid| oid.0).to_string();
+        Ok(prepared.map_err(failure)?.columns().iter().map(|column| (column.name().to_owned(), oid(column))).collect())
     }
 
     fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {

@@ -25,14 +25,19 @@ pub struct Sqlite {
     connection: rusqlite::Connection,
     locks: FileLocks,
     path: PathBuf,
+    is_read_only: bool,
 }
 
 impl Sqlite {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, is_read_only: bool) -> Result<Self> {
         let failed = |cause: rusqlite::Error| {
             Error::Database(format!("cannot open the SQLite database {}: {cause}", path.display()))
         };
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let flags = OpenFlags::SQLITE_OPEN_NO_MUTEX
+            | match is_read_only {
+                true => OpenFlags::SQLITE_OPEN_READ_ONLY,
+                false => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+            };
         // With a folder in front, names such as `:memory:` and `file:x` are ordinary files.
         let connection = rusqlite::Connection::open_with_flags(Path::new(".").join(path), flags).map_err(failed)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
@@ -43,9 +48,15 @@ impl Sqlite {
         let as_text =
             |call: &mut Context<'_>| Ok(read(call.get_raw(0), ColumnType::Text, &mut String::new()).to_string());
         connection.create_scalar_function("xmlstage_text", 1, FunctionFlags::SQLITE_UTF8, as_text).map_err(failed)?;
-        let mut sqlite = Self { connection, locks: FileLocks::new(path), path: path.to_owned() };
+        let as_real = |call: &mut Context<'_>| Ok(call.get::<String>(0)?.parse::<f64>().ok());
+        connection
+            .create_scalar_function("xmlstage_real", 1, FunctionFlags::SQLITE_DETERMINISTIC, as_real)
+            .map_err(failed)?;
+        let mut sqlite = Self { connection, locks: FileLocks::new(path), path: path.to_owned(), is_read_only };
         // In WAL mode readers and a load do not block each other. A database that the user made keeps its own mode.
-        if sqlite.connection.query_row("PRAGMA page_count", [], |row| row.get::<usize, i64>(0)).map_err(failed)? == 0 {
+        if sqlite.connection.query_row("PRAGMA page_count", [], |row| row.get::<usize, i64>(0)).map_err(failed)? == 0
+            && !is_read_only
+        {
             sqlite.execute("PRAGMA journal_mode = WAL")?;
         }
         Ok(sqlite)
@@ -104,8 +115,7 @@ impl Sqlite {
 
     /// Runs `work` as the only one of our writers.
     fn in_turn<T>(&mut self, work: impl FnOnce(&Self) -> rusqlite::Result<T>) -> Result<T> {
-        let is_alone = self.connection.is_autocommit();
-        if is_alone {
+        if self.connection.is_autocommit() && !self.is_read_only {
             self.lock(WRITER, true)?;
         }
         let outcome = work(self).map_err(|cause| self.failure(&cause));
@@ -123,6 +133,14 @@ impl Connection for Sqlite {
 
     fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
         self.try_query(sql, pager).map_err(|cause| self.failure(&cause))?
+    }
+
+    fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
+        let statement = self.connection.prepare(sql).map_err(|cause| self.failure(&cause))?;
+        let describe = |column: rusqlite::Column<'_>| {
+            (column.name().to_owned(), column.decl_type().unwrap_or_default().to_lowercase())
+        };
+        Ok(statement.columns().map(describe).collect())
     }
 
     fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {

@@ -15,4 +15,5 @@ mod outages;
 mod retries;
 mod server_crash;
 mod signals;
+mod syncing;
 mod watching;

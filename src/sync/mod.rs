@@ -1,0 +1,123 @@
+//! `sync`: SQL tables as the source of a load, and two tables that follow each other.
+
+mod audit;
+mod one_way;
+mod reader;
+mod relation;
+mod two_way;
+mod window;
+
+use std::time::{Duration, Instant};
+
+use crate::db::{Db, DbUrl, Lock};
+use crate::error::{Error, Result};
+use crate::feed::Settings;
+use crate::ledger::{self, Feed, Load, Status, loads, rejects};
+use crate::pipeline::{FileReport, Report};
+use crate::problem::Violation;
+use crate::service::{Brake, FIRST_PAUSE, LONGEST_PAUSE, Observer};
+use crate::value::time;
+use crate::{merge, stage};
+
+#[derive(Clone, Copy)]
+pub struct SyncJob<'a> {
+    pub source: &'a DbUrl,
+    pub target: &'a DbUrl,
+    pub settings: &'a Settings,
+    pub is_two_way: bool,
+}
+
+impl SyncJob<'_> {
+    /// One run, on connections of its own. Syncs of one feed take turns.
+    pub fn run(&self, report: &mut Report) -> Result<()> {
+        let file = &self.settings.file;
+        let Some(first) = file.tables().keys().next().filter(|_| file.is_for_sync()) else {
+            return Err(Error::Usage(format!("{} has no table with source_table or source_query", file.path)));
+        };
+        let mut feed = Feed::named(self.settings.keys().name.as_ref().unwrap_or(first.get_ref()));
+        let mut source = Db::connect_source(self.source, self.is_two_way)?;
+        let relations = relation::describe_all(&mut source, file)?;
+        let mut db = Db::connect(self.target)?;
+        ledger::migrate(&mut db)?;
+        // The lock ends with the connection.
+        db.lock(Lock::Sync(&feed.name))?;
+        let run = if self.is_two_way { two_way::run } else { one_way::run };
+        run(self, (&mut db, &mut source), &mut feed, &relations, report)
+    }
+
+    /// Starts a run every `interval`, and sooner after an outage. Only a first run's wrong usage ends it.
+    pub fn repeat(&self, interval: Duration, brake: &Brake, observer: Observer<'_>) -> Result<()> {
+        let (mut pause, mut has_run) = (FIRST_PAUSE, false);
+        loop {
+            let (busy, started, mut report) = (brake.busy(), Instant::now(), Report::default());
+            if brake.is_pulled() {
+                return Ok(());
+            }
+            let error = match self.run(&mut report) {
+                Err(error @ Error::Usage(_)) if !has_run => return Err(error),
+                outcome => outcome.err(),
+            };
+            observer(&report, error.as_ref(), started.elapsed());
+            drop(busy);
+            if let Some(Error::Database(_) | Error::Disk(_)) = error {
+                tracing::warn!("trying again in {:?}", pause.min(interval));
+                std::thread::sleep(pause.min(interval));
+                pause = LONGEST_PAUSE.min(pause * 2);
+            } else {
+                (pause, has_run) = (FIRST_PAUSE, true);
+                std::thread::sleep(interval.saturating_sub(started.elapsed()));
+            }
+        }
+    }
+
+    /// Enters the run in the ledger, and takes the lock that shows it to be alive. The caller holds the feed's lock.
+    fn register(&self, db: &mut Db, feed: &Feed, report: &mut Report) -> Result<Load> {
+        let (id, label) = (loads::draw_ids(db, 1)?, self.source.to_string());
+        let load = Load {
+            id,
+            feed_id: Some(feed.id),
+            file_name: label.clone(),
+            file_path: label,
+            started_at: time::now(),
+            settings_hash: Some(feed.store_settings(db, self.settings)?),
+            stager: Some(id),
+            in_staging: !self.is_two_way,
+            ..Load::default()
+        };
+        db.lock(Lock::Stager(id))?;
+        loads::save(db, [&load].into_iter())?;
+        report.files.push(FileReport { is_input: true, ..FileReport::of(&load) });
+        Ok(load)
+    }
+}
+
+/// Records how a run has ended. If the target itself has failed, the next run does that.
+fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, report: &mut Report) -> Result<()> {
+    if let Err(error) = &outcome
+        && load.status == Status::Staging
+    {
+        load.fail(merge::refusal(Violation::new("database", error.to_string())).into());
+    }
+    let recorded = match load.status {
+        // It has read again what earlier runs set aside.
+        Status::Loaded => rejects::close_earlier(db, &load),
+        Status::Failed => db.locked(Lock::Feed(&feed.name), |db| {
+            load.in_staging = false;
+            stage::clear_failed(db, feed, &[load.id]).and_then(|()| loads::save(db, [&load].into_iter()))
+        }),
+        _ => Ok(()),
+    };
+    if outcome.is_err() {
+        load.problems = Default::default();
+    }
+    report.note_merged([&load].into_iter());
+    outcome.and(recorded)
+}
+
+/// Says which of the two databases an error comes from.
+fn in_source(error: Error) -> Error {
+    match error {
+        Error::Database(cause) | Error::Data(cause) => Error::Database(format!("the source failed: {cause}")),
+        other => other,
+    }
+}
