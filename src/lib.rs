@@ -1,16 +1,29 @@
 //! Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of
 //! which one it did not, where it stands and why.
 //!
-//! `docs/architecture.md` says how the modules fit together.
+//! A [`Feed`] checks, loads and replays files as the `xmlstage` commands of those names do.
+//!
+//! ```
+//! let feed = xmlstage::Feed::with_xsd("schemas/orders.xsd")?;
+//! let report = feed.check(["samples/orders/day1.xml"])?;
+//! for problem in report.files.iter().flat_map(|file| &file.problems) {
+//!     eprintln!("line {}: {}: {}", problem.line, problem.path, problem.message);
+//! }
+//! assert!(report.is_clean());
+//! # Ok::<(), xmlstage::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
+mod api;
 mod cli;
 mod db;
 mod error;
 mod evolve;
 mod feed;
 mod infer;
+mod init;
 mod layout;
 mod ledger;
 mod limits;
@@ -19,6 +32,9 @@ mod model;
 mod pipeline;
 mod plan;
 mod problem;
+mod progress;
+mod replay;
+mod schema;
 mod service;
 mod shred;
 mod stage;
@@ -28,5 +44,6 @@ mod watch;
 mod xml;
 mod xsd;
 
+pub use api::{Counts, Difference, Error, Feed, FileReport, Problem, Report, Status};
 #[doc(hidden)]
 pub use cli::main as run_command_line;

@@ -6,10 +6,12 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
 
+use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
 use crate::feed::Keys;
 use crate::limits::Limits;
 
-const EXIT_STATUS: &str = "Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
+const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\n\n\
+    Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
     3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
 
 /// The feed keys that mean nothing to a sync.
@@ -17,7 +19,7 @@ const XML_KEYS: [&str; 7] = ["xsd", "validate", "on_unknown", "record", "ignore_
 
 /// Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of which one it did not.
 #[derive(Debug, Parser)]
-#[command(name = "xmlstage", version, after_help = EXIT_STATUS)]
+#[command(name = "xmlstage", version, after_help = EPILOGUE)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -30,6 +32,9 @@ pub struct Cli {
     /// Show the SQL that is run, on stderr
     #[arg(long, short, global = true)]
     pub verbose: bool,
+    /// Leave out the progress bar and the closing summary; problems and warnings still show
+    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -81,6 +86,28 @@ pub enum Command {
         /// How many to show
         #[arg(long, default_value_t = 100, value_name = "N")]
         limit: u32,
+    },
+    /// Write a feed file, and an XSD if there is none, from sample files
+    #[command(after_help = "Example: xmlstage init samples/ --out feed/")]
+    Init(InitArgs),
+    /// Print a feed's tables as DDL or as an ER diagram, with no database
+    #[command(after_help = "Example: xmlstage schema --feed feed.toml --dialect postgres")]
+    Schema(SchemaArgs),
+    /// Load samples into a temporary database, and compare its tables with DIR/expected
+    #[command(after_help = "Example: xmlstage replay samples/ --feed feed.toml --update")]
+    Replay(ReplayArgs),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example: xmlstage completions bash > ~/.local/share/bash-completion/completions/xmlstage")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Example: xmlstage man --out ~/.local/share/man/man1")]
+    Man {
+        /// Write it to this folder, with a page for each command
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
     },
 }
 

@@ -8,7 +8,7 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use super::render;
+use super::terminal;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -48,15 +48,15 @@ impl<S: Subscriber> Layer<S> for Style {
             fields
                 .0
                 .extend([("time".to_owned(), time.into()), ("level".to_owned(), level.as_str().to_lowercase().into())]);
-            return render::note(&render::json_line(&fields.0));
+            return terminal::note(&terminal::json_line(&fields.0));
         }
         let message = fields.0.get("message").and_then(Value::as_str).unwrap_or_default();
         let time = if *self == Self::Timed { time + " " } else { String::new() };
         match level {
-            Level::ERROR => render::note(&format!("{time}error: {message}")),
-            Level::WARN => render::note(&format!("{time}warning: {message}")),
-            Level::INFO => render::note(&format!("{time}{message}")),
-            _ => message.lines().for_each(render::note),
+            Level::ERROR => terminal::note(&format!("{time}error: {message}")),
+            Level::WARN => terminal::note(&format!("{time}warning: {message}")),
+            Level::INFO => terminal::note(&format!("{time}{message}")),
+            _ => message.lines().for_each(terminal::note),
         }
     }
 }

@@ -4,6 +4,9 @@ mod args;
 mod log;
 mod render;
 mod signals;
+mod terminal;
+mod tool_args;
+mod tools;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::feed::{Settings, StoredSettings};
 use crate::ledger::Status;
 use crate::pipeline::{self, LoadOptions, Loader, Reading, Report};
+use crate::progress;
 use crate::service::Brake;
 use crate::sync::SyncJob;
 use crate::watch::{self, WatchOptions};
@@ -23,15 +27,10 @@ use crate::xml;
 use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;
 
-/// Schemas and layouts are walked by recursion, to a bounded depth.
-const STACK_BYTES: usize = 256 << 20;
-
+/// The whole of the `xmlstage` program. It is no part of the library's interface.
 pub fn main() -> ExitCode {
     let status = match Cli::try_parse() {
-        Ok(cli) => {
-            let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli));
-            worker.map_or(4, |worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        }
+        Ok(cli) => pipeline::on_own_thread(|| run(cli)).unwrap_or(4),
         Err(usage) => render::usage(&usage, std::env::args_os().any(|argument| argument == "--json")),
     };
     ExitCode::from(status)
@@ -48,31 +47,43 @@ fn run(cli: Cli) -> u8 {
         (true, true) => Style::JsonLines,
     };
     log::start(style, cli.verbose);
+    if cli.quiet {
+        terminal::be_quiet();
+    } else if !is_service && !cli.verbose {
+        progress::show();
+    }
     signals::handle(is_service.then(|| brake.clone()), cli.json);
     let (started, mut report) = (Instant::now(), Report::default());
     let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
-    let outcome = match cli.command {
-        Command::Load(args) => url().and_then(|url| load(&url, args, true, &mut report)),
-        Command::Stage(args) => url().and_then(|url| load(&url, args, false, &mut report)),
-        Command::Merge { name } => url().and_then(|url| pipeline::merge_all(&url, name.as_deref(), &mut report)),
-        Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
-            .and_then(|reading| pipeline::check(&reading, &inputs, &mut report)),
-        Command::Watch(args) => return serve(cli.db.as_deref(), args, &brake, cli.json),
-        Command::Sync(args) => match url().and_then(|url| sync(&url, args, &brake, cli.json, &mut report)) {
-            Ok(()) if is_service => return 0,
-            outcome => outcome,
-        },
-        Command::Status { limit } => match url().and_then(|url| pipeline::overview(&url, limit as usize)) {
-            Ok(overview) => return render::overview(&overview, cli.json),
-            Err(error) => Err(error),
-        },
-        Command::Rejects { load, limit } => {
-            match url().and_then(|url| pipeline::open_rejects(&url, load, limit as usize)) {
-                Ok((rejects, count)) => return render::rejects(&rejects, count, cli.json),
-                Err(error) => Err(error),
-            }
+    // A command that has printed its own result gives its exit status.
+    let outcome: Result<Option<u8>> = match cli.command {
+        Command::Load(args) => url().and_then(|url| load(&url, args, true, &mut report)).map(|()| None),
+        Command::Stage(args) => url().and_then(|url| load(&url, args, false, &mut report)).map(|()| None),
+        Command::Merge { name } => {
+            url().and_then(|url| pipeline::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
         }
+        Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
+            .and_then(|reading| pipeline::check(&reading, &inputs, &mut report))
+            .map(|()| None),
+        Command::Watch(args) => Ok(Some(serve(cli.db.as_deref(), args, &brake, cli.json))),
+        Command::Sync(args) => {
+            url().and_then(|url| sync(&url, args, &brake, cli.json, &mut report)).map(|()| is_service.then_some(0))
+        }
+        Command::Status { limit } => url()
+            .and_then(|url| pipeline::overview(&url, limit as usize))
+            .map(|overview| Some(render::overview(&overview, cli.json))),
+        Command::Rejects { load, limit } => url()
+            .and_then(|url| pipeline::open_rejects(&url, load, limit as usize))
+            .map(|(rejects, count)| Some(render::rejects(&rejects, count, cli.json))),
+        Command::Init(args) => tools::init(args, cli.json).map(Some),
+        Command::Schema(args) => tools::schema(args, cli.db.as_deref(), cli.json).map(Some),
+        Command::Replay(args) => tools::replay(args, cli.json).map(Some),
+        Command::Completions { shell } => Ok(Some(tools::completions(shell))),
+        Command::Man { out } => tools::man(out.as_deref()).map(Some),
     };
+    if let Ok(Some(status)) = outcome {
+        return status;
+    }
     render::report(&report, outcome.as_ref().err(), started.elapsed(), cli.json);
     exit_status(&report, outcome.as_ref().err())
 }
@@ -89,8 +100,12 @@ fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result
     if args.retry_rejects {
         reading.settings.reject_records();
     }
-    Loader::connect(url, &reading, LoadOptions { merge, force: args.force, retry_rejects: args.retry_rejects })?
-        .run(&files, report)
+    Loader::connect(
+        url,
+        &reading,
+        LoadOptions { merge, force: args.force, retry_rejects: args.retry_rejects, has_steady_clock: false },
+    )?
+    .run(&files, report)
 }
 
 fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &mut Report) -> Result<()> {

@@ -1,39 +1,20 @@
-//! What the user sees. Every line passes through [`Printable`], and a closed pipe is no error.
+//! Reports as tables, lines and JSON.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
+use super::terminal::{is_quiet, note, say, say_json};
 use crate::error::Error;
 use crate::ledger::Status;
 use crate::ledger::rejects::Reject;
 use crate::pipeline::{FileReport, LoadSummary, Overview, Report};
-use crate::problem::{Printable, steers_terminal};
+use crate::problem::Printable;
 
 /// Past this many files, the closing table lists only those that need attention.
 const MOST_FILES: usize = 30;
-
-pub fn note(line: &str) {
-    let _ = io::stderr().write_all(format!("{}\n", Printable(line)).as_bytes());
-}
-
-fn say(line: &str) {
-    let _ = writeln!(io::stdout().lock(), "{}", Printable(line));
-}
-
-pub fn json_line(value: &impl Serialize) -> String {
-    // JSON itself escapes only the control characters of ASCII.
-    let escape = |c: char| if steers_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    let text = serde_json::to_string(value).unwrap_or_default();
-    if text.contains(steers_terminal) { text.chars().map(escape).collect() } else { text }
-}
-
-fn say_json(value: &impl Serialize) {
-    say(&json_line(value));
-}
 
 /// The end of a run that has no report.
 pub fn failure(reason: &str, as_json: bool) {
@@ -62,7 +43,7 @@ fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [St
     say("");
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -103,7 +84,7 @@ pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json
     }
     if as_json {
         say_report(report, error, elapsed);
-    } else if error.is_none() || !report.files.is_empty() {
+    } else if !is_quiet() && (error.is_none() || !report.files.is_empty()) {
         summary(report, elapsed);
     }
     error.into_iter().for_each(|error| note(&format!("error: {error}")));
@@ -125,6 +106,9 @@ pub fn batch(report: &Report, error: Option<&Error>, elapsed: Duration, as_json:
             ),
         };
         let (path, status, load_id) = (file.path.as_str(), file.status.name(), file.load_id.unwrap_or(0));
+        if is_quiet() && file.problems.is_empty() {
+            continue;
+        }
         tracing::info!(
             path,
             load_id,

@@ -184,11 +184,13 @@ impl Dialect {
             Self::Mysql { .. } if index == 0 && has_primary_key => format!("{} PRIMARY KEY", self.definition(column)),
             _ => self.definition(column),
         });
+        // MySQL and MariaDB each run one of the two comments, for their own name of the exact collation.
         let options = match self {
             Self::Mysql { .. } => {
-                format!(" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE {}", self.collation())
+                " ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 \
+                 /*!80000 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */"
             }
-            _ => String::new(),
+            _ => "",
         };
         let kind = if lifetime == Lifetime::Scratch && self.has_usable_temporary_tables() { "TEMPORARY " } else { "" };
         format!(

@@ -10,6 +10,7 @@ mod introspect;
 mod migrations;
 mod mysql;
 mod postgres;
+mod script;
 mod server;
 mod source;
 mod sqlite;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use super::Dialect;
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -41,6 +42,15 @@ impl DbUrl {
             }
             _ if text.is_empty() => Err(wrong("it is empty")),
             _ => Ok(Self::Sqlite(text.into())),
+        }
+    }
+
+    /// As far as it is known with no connection.
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            Self::Postgres(_) => Dialect::Postgres,
+            Self::Mysql(_) => Dialect::MYSQL,
         }
     }
 

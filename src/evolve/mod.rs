@@ -5,7 +5,7 @@ mod promote;
 
 pub use promote::Backfill;
 
-use crate::db::{Db, Table, TableName, TableSpec};
+use crate::db::{Db, Dialect, Table, TableName, TableSpec};
 use crate::error::{Error, Result};
 use crate::layout::{self, Layout, SYSTEM_COLUMNS};
 use crate::ledger::{self, Feed};
@@ -84,12 +84,12 @@ pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Res
 }
 
 /// The staging table of an element type, with those of its on-demand columns that `is_needed`.
-pub fn staging_spec(db: &Db, table: &layout::Table, is_needed: impl Fn(usize) -> bool) -> TableSpec {
+pub fn staging_spec(dialect: Dialect, table: &layout::Table, is_needed: impl Fn(usize) -> bool) -> TableSpec {
     let system = SYSTEM_COLUMNS.into_iter().map(|(name, column_type)| (name.to_owned(), column_type));
     let own = table.columns.iter().enumerate().filter(|&(index, column)| !column.on_demand || is_needed(index));
     let columns = system.chain(own.map(|(_, column)| (column.name.clone(), column.column_type))).collect();
     let mut spec = TableSpec::new(TableName::plain(&table.staging_name), columns);
-    spec.has_primary_key = !db.dialect.joins_by_hashing();
+    spec.has_primary_key = !dialect.joins_by_hashing();
     spec.indexes.extend(spec.has_primary_key.then(|| vec!["_parent_id".to_owned()]));
     spec
 }
@@ -100,7 +100,7 @@ pub fn ensure_staging(
     table: &layout::Table,
     is_needed: impl Fn(usize) -> bool,
 ) -> Result<Table> {
-    let spec = staging_spec(db, table, is_needed);
+    let spec = staging_spec(db.dialect, table, is_needed);
     let table = ensure_table(db, feed, &spec)?;
     ensure_indexes(db, &table, &spec)?;
     Ok(table)

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use extend::{Growth, Promotion};
 pub use fold::Folded;
-pub use names::{LONGEST_NAME, is_reserved_column};
+pub use names::{LONGEST_NAME, Namer, is_reserved_column, is_reserved_table, join_steps, snake};
 pub use tally::{TableTally, Tally};
 
 use crate::model::Name;

@@ -5,6 +5,7 @@ use super::{Counts, Staged};
 use crate::db::{Db, Table, text_literal};
 use crate::error::{Error, Result};
 use crate::plan::{Source, TablePlan};
+use crate::progress::{self, Unit};
 
 pub fn copy(db: &mut Db, staged: &Staged<'_>, plan: &TablePlan, table: &Table) -> Result<Counts> {
     let mut counts = Counts::default();
@@ -23,6 +24,7 @@ pub fn copy(db: &mut Db, staged: &Staged<'_>, plan: &TablePlan, table: &Table) -
             counts.inserted += if index == 0 { inserted } else { 0 };
         }
     }
+    progress::advance(Unit::Rows, counts.inserted as usize);
     check_complete(staged, plan, counts.inserted).map(|()| counts)
 }
 

@@ -13,6 +13,7 @@ use crate::db::Db;
 use crate::error::Result;
 use crate::plan::{Chunking, Input, Mode};
 use crate::problem::{Position, Violation, Warnings};
+use crate::progress::{self, Unit};
 use crate::value::{Checksum, OpenRow, Row, Rows, Value};
 
 /// PostgreSQL cannot index much more.
@@ -97,6 +98,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
     /// Returns the new rows of the work table and of the table of scopes.
     pub fn page(&mut self, reading: &mut Reading<'_>, page: &Rows) -> Result<[Rows; 2]> {
         let (input, query) = (reading.input, reading.query);
+        progress::advance(Unit::Rows, page.len());
         for (index, row) in page.iter().enumerate() {
             let (id, record) = (row.integer(Query::ID), query.record.map(|index| row.integer(index)));
             // An element that two paths of `from` both select is joined twice.

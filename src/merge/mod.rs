@@ -89,6 +89,7 @@ pub fn merge(
     settings: &Settings,
     staged: &Staged<'_>,
     (loads, extracts): (&mut [Load], &[Extract]),
+    now: i64,
 ) -> Result<Merged> {
     let Some(load) = loads.first().cloned() else { return Ok(Merged::default()) };
     let resumed: Option<Progress> = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, load.id)? };
@@ -110,8 +111,6 @@ pub fn merge(
         outcome
     });
     let merged = prepared.and_then(|()| {
-        // History needs times that rise strictly, even if the clock does not.
-        let now = time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1));
         let job = Job { feed, plan, settings, staged, targets: &targets, load: &load, extracts, now };
         for (target, logged) in
             targets.iter().zip(extracts).filter_map(|(target, own)| Some((target, own.logged.as_ref()?)))

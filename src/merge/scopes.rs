@@ -141,7 +141,7 @@ impl<'a> Scopes<'a> {
         };
         let level = Level::of(value.ok_or_else(|| wrong("has no value"))?)
             .ok_or_else(|| wrong("has more than 29 digits before the point or 9 after it"))?;
-        if watermark.is_time() && level.is_far_ahead_of(self.job.now) {
+        if watermark.is_time() && level.is_far_ahead_of(self.job.load.started_at) {
             return Err(wrong("is more than a day ahead, and would make all later rows stale"));
         }
         if Some(level) < mark.floor {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::select::Select;
 use crate::db::{Db, Dialect, Table, TableSpec};
 use crate::error::Result;
 use crate::evolve;
 use crate::layout::{Layout, Tally};
 use crate::ledger::{Feed, Load, id_list};
-use crate::plan::{Plan, TablePlan};
+use crate::plan::{Field, Plan, Route, Selector, TablePlan};
 use crate::value::{ColumnType, Converter};
 
 const FEW_ROWS: u64 = 20_000;
@@ -111,6 +112,29 @@ impl<'a> Staged<'a> {
     /// The condition that a row has no staged parent: it is a root, or a retried record whose parent an earlier load has.
     pub fn is_top(&self, alias: &str) -> String {
         format!("({alias}._parent_id IS NULL OR {alias}._parent_id < {})", self.row_ids.start)
+    }
+
+    /// Those of the last table's `columns` that hold a value on a route; `None` if it has no rows.
+    pub fn filled_on(&self, db: &mut Db, route: &Route, mut columns: Vec<usize>) -> Result<Option<Vec<usize>>> {
+        let Some(mut select) = Select::new(self, route) else { return Ok(None) };
+        // Room is left for the parts of a wide table.
+        if route.depth() + 20 > self.dialect.most_joins() {
+            return Ok(Some(columns));
+        }
+        let count = |&column: &usize| {
+            let selector = Selector { field: Field::Column(column), ..Selector::system(route.depth(), "_id") };
+            format!(", count({})", select.value(&selector).map_or("NULL".to_owned(), |selected| selected.value))
+        };
+        let counts: String = columns.iter().map(count).collect();
+        db.expect_indexes(self.is_indexed)?;
+        let counts = db.fetch(
+            &format!("SELECT count(*){counts}\n{}", select.source()),
+            &vec![ColumnType::BigInt; columns.len() + 1],
+        )?;
+        let Some(counts) = counts.first().filter(|counts| counts.integer(0) > 0) else { return Ok(None) };
+        let mut places = 1_usize..;
+        columns.retain(|_| places.next().is_some_and(|place| counts.integer(place) > 0));
+        Ok(Some(columns))
     }
 
     /// For each load whose rows are not all there, a table that shows it: its name, the rows staged and those found.

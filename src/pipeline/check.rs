@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::admit::Draft;
 use super::input::Input;
 use super::{FileReport, Reading, Report};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::ledger::Status;
 use crate::shred::{Batch, Shredder, Sink};
@@ -52,6 +52,7 @@ fn with_validator<T>(reading: &Reading, work: impl FnOnce(&mut Option<Shredder<'
 
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
     let files = xml::expand_inputs(inputs)?;
+    let _task = super::reading_task("checking", &files, 1);
     with_validator(reading, |validator| {
         for path in files {
             let mut input = Input::open(&path)?;
@@ -68,4 +69,20 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
         }
         Ok(())
     })
+}
+
+/// The layout that a new feed would have once it had loaded these files.
+pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
+    let mut draft = Draft::default();
+    draft.catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
+    for path in files {
+        let mut input = Input::open(path)?;
+        input.find_roots(reading);
+        input.scan(reading);
+        draft.admit(&mut input, reading);
+        if !input.is_live() {
+            return Err(Error::Usage(input.load.problems.lines(&input.source.label).join(";")));
+        }
+    }
+    Ok(draft.catalog.layout)
 }

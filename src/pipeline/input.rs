@@ -1,12 +1,13 @@
 //! One file on its way through a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{FileReport, Reading};
 use crate::error::Result;
 use crate::infer::{self, Root, Scan};
 use crate::ledger::{Load, Status};
 use crate::problem::{Position, Problem, Violation, Warnings, some_of};
+use crate::progress::{self, Task, Unit};
 use crate::shred::{Outstanding, Shredded};
 use crate::value::time;
 use crate::xml::{Source, Stop};
@@ -21,6 +22,12 @@ pub struct Input {
     pub warnings: Warnings,
     /// The records to load, if this is a retry.
     pub outstanding: Option<Outstanding>,
+}
+
+/// Shows the progress of reading all of `files` so many times.
+pub fn reading_task(label: &'static str, files: &[PathBuf], passes: u64) -> Task {
+    let bytes = || files.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>();
+    progress::start(label, Unit::Bytes, || Some(passes * bytes()))
 }
 
 impl Input {
@@ -56,9 +63,13 @@ impl Input {
         }
     }
 
+    pub fn find_roots(&mut self, reading: &Reading) {
+        self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
+    }
+
     /// Learns its roots and its hash, which say what feed it belongs to and whether it is a repeat.
     pub fn identify(&mut self, reading: &Reading) {
-        self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
+        self.find_roots(reading);
         // An archive that cannot be unpacked fails with a position when it is read.
         self.load.content_hash = self.source.hash().ok().map(|hash| hash.to_hex().to_string());
     }

@@ -33,6 +33,8 @@ pub struct LoadOptions {
     pub force: bool,
     /// Load only the records that an earlier load of each file set aside.
     pub retry_rejects: bool,
+    /// Give each load a made-up time, so that the tables come out the same in every run.
+    pub has_steady_clock: bool,
 }
 
 #[derive(Default)]
@@ -67,12 +69,14 @@ impl<'a> Loader<'a> {
     pub fn connect(url: &DbUrl, reading: &'a Reading, options: LoadOptions) -> Result<Self> {
         let mut db = Db::connect(url)?;
         ledger::migrate(&mut db)?;
-        Ok(Self { db, reading, options, feed: Feed::default(), this_run: HashSet::new(), merger: Merger::default() })
+        let merger = Merger::new(options.has_steady_clock);
+        Ok(Self { db, reading, options, feed: Feed::default(), this_run: HashSet::new(), merger })
     }
 
     /// One run. After an error, `report` still tells what was done before it.
     pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
         self.this_run.clear();
+        let _task = super::reading_task("staging", files, if self.reading.model.is_some() { 1 } else { 2 });
         let mut group = Group::default();
         for path in files {
             let mut input = Input::open(path)?;

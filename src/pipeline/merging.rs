@@ -10,10 +10,11 @@ use crate::feed::Settings;
 use crate::layout::Tally;
 use crate::ledger::{self, Feed, Load, Status, loads};
 use crate::merge::{self, Extract, Merged, Staged, refusal};
-use crate::plan::{self, Plan};
+use crate::plan::{self, Plan, Route};
 use crate::problem::Violation;
+use crate::progress::{self, Unit};
 use crate::stage;
-use crate::value::Converter;
+use crate::value::{Converter, time};
 
 /// With more merges than this ahead, each would otherwise read the staged rows of all the others.
 const MERGES_WITHOUT_INDEXES: usize = 16;
@@ -30,11 +31,17 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
 
 #[derive(Default)]
 pub struct Merger {
-    /// What the user has been warned of already.
+    /// The warnings and the unmapped paths that the user has heard of already.
     warned: HashSet<String>,
+    has_steady_clock: bool,
 }
 
 impl Merger {
+    /// By a steady clock, load n happens n seconds into 1970.
+    pub fn new(has_steady_clock: bool) -> Self {
+        Self { has_steady_clock, ..Self::default() }
+    }
+
     /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
     pub fn merge_feed(
         &mut self,
@@ -146,19 +153,28 @@ impl Merger {
             return Ok(Merged::default());
         }
         if settings.has_tables() && !settings.file.is_for_sync() {
-            self.warn_of_paths(&plan, &staged);
+            self.warn_of_paths(db, &plan, &staged)?;
         }
-        merge::merge(db, feed, &plan, settings, &staged, (batch, extracts))
+        // History needs times that rise strictly, even if the clock does not.
+        let now = match batch.first().filter(|_| self.has_steady_clock) {
+            Some(load) => load.id * time::MICROS_PER_SECOND,
+            None => time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1)),
+        };
+        let _task = progress::start("merging", Unit::Rows, || {
+            Some(plan.tables.iter().map(|table| staged.rows_for(table)).sum())
+        });
+        merge::merge(db, feed, &plan, settings, &staged, (batch, extracts), now)
     }
 
-    fn warn_of_paths(&mut self, plan: &Plan, staged: &Staged<'_>) {
-        let unmapped = plan::unmapped_paths(plan, staged.layout, &staged.tally)
-            .into_iter()
-            .map(|path| format!("{path} holds data, but no table maps it"));
-        for warning in plan.unmatched.iter().cloned().chain(unmapped) {
-            if self.warned.insert(warning.clone()) {
-                tracing::warn!("{warning}");
-            }
+    fn warn_of_paths(&mut self, db: &mut Db, plan: &Plan, staged: &Staged<'_>) -> Result<()> {
+        for warning in plan.unmatched.iter().filter(|&warning| self.warned.insert(warning.clone())) {
+            tracing::warn!("{warning}");
         }
+        let probe = &mut |route: &Route, columns: Vec<usize>| staged.filled_on(db, route, columns);
+        let unmapped = plan::unmapped_paths(plan, (staged.layout, &staged.tally), &self.warned, probe)?;
+        for path in unmapped.into_iter().filter(|path| self.warned.insert(path.clone())) {
+            tracing::warn!("{path} holds data, but no table maps it");
+        }
+        Ok(())
     }
 }

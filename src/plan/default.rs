@@ -42,6 +42,11 @@ pub fn default_table(layout: &mut Layout, table: usize) -> TablePlan {
     table_plan(layout, &layout.parents(), table, &Tally::default(), false, Vec::new())
 }
 
+/// The same, with an input that shows where each column comes from. `parents` are the layout's.
+pub fn default_table_to_make(layout: &mut Layout, parents: &Parents, table: usize, foreign_keys: bool) -> TablePlan {
+    table_plan(layout, parents, table, &Tally::default(), foreign_keys, vec![(route(&[table], false), None)])
+}
+
 /// A route, and the index of its step whose row is the parent in the main tables.
 type Way = (Route, Option<usize>);
 type Parents = [Vec<(usize, bool)>];

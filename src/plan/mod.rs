@@ -16,7 +16,7 @@ mod unmapped;
 mod watermark;
 mod written;
 
-pub use default::{default_plan, default_table};
+pub use default::{default_plan, default_table, default_table_to_make};
 pub use existing::{Database, Existing, NoDatabase, UserTable};
 pub use families::{Chunking, Family};
 pub use lookup::Lookup;

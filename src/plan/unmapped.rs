@@ -2,14 +2,24 @@
 
 use std::collections::HashSet;
 
-use super::{Field, Plan, Step, Test};
+use super::{Field, Plan, Route, Step, Test};
+use crate::error::Result;
 use crate::layout::{Column, Layout, Tally};
 
 /// Bounds the walk through types that stand in many places.
 const MOST_PLACES: usize = 10_000;
 
-/// The paths that hold a value in the staged rows but that no column reads.
-pub fn unmapped_paths(plan: &Plan, layout: &Layout, tally: &Tally) -> Vec<String> {
+/// Takes a route and some columns of its last table. Returns those that hold a value there, or `None` if it has no rows.
+pub type Probe<'a> = &'a mut dyn FnMut(&Route, Vec<usize>) -> Result<Option<Vec<usize>>>;
+
+/// The paths that hold a value in the staged rows but that no column reads, less those that are `known` already.
+/// The tally tells of types and not of paths, so `probe` is asked about a type that stands in several places.
+pub fn unmapped_paths(
+    plan: &Plan,
+    (layout, tally): (&Layout, &Tally),
+    known: &HashSet<String>,
+    probe: Probe<'_>,
+) -> Result<Vec<String>> {
     let used = used_columns(plan);
     let mut pending: Vec<Vec<usize>> =
         layout.roots.iter().filter(|&&root| tally.has_edge(None, root)).map(|&root| vec![root]).collect();
@@ -20,12 +30,16 @@ pub fn unmapped_paths(plan: &Plan, layout: &Layout, tally: &Tally) -> Vec<String
         let unread = counted.filled.iter().filter(|&&column| !used.contains(&(chain.clone(), column)));
         // A column whose element has since got a table only repeats what is in that.
         let is_copy = |column: &Column| column.child.as_ref().is_some_and(|child| layout.edge(table, child).is_some());
-        paths.extend(
-            unread
-                .filter_map(|&column| layout.tables[table].columns.get(column))
-                .filter(|column| !is_copy(column))
-                .map(|column| format!("{}{}", layout.path(&chain), column.path())),
-        );
+        let path = |column: usize| format!("{}{}", layout.path(&chain), layout.tables[table].columns[column].path());
+        let is_data = |&column: &usize| layout.tables[table].columns.get(column).is_some_and(|own| !is_copy(own));
+        let mut unread: Vec<usize> =
+            unread.copied().filter(is_data).filter(|&own| !known.contains(&path(own))).collect();
+        if !unread.is_empty() && chain.iter().any(|&table| tally.has_several_parents(table)) {
+            let route = Route { steps: chain.iter().map(|&table| Step::to(table, true)).collect(), from_root: true };
+            let Some(filled) = probe(&route, unread)? else { continue };
+            unread = filled;
+        }
+        paths.extend(unread.into_iter().map(path));
         // A recursive element is followed one level further than the plan reads it.
         let is_open = |child: usize| !chain.contains(&child) || used.iter().any(|(read, _)| read.starts_with(&chain));
         let children = layout.tables[table]
@@ -35,7 +49,7 @@ pub fn unmapped_paths(plan: &Plan, layout: &Layout, tally: &Tally) -> Vec<String
             .filter(|&child| tally.has_edge(Some(table), child) && is_open(child));
         pending.extend(children.map(|child| [chain.as_slice(), &[child]].concat()));
     }
-    paths
+    Ok(paths)
 }
 
 /// Each column that is read, with the chain of tables from the root to its own.

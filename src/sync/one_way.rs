@@ -18,6 +18,7 @@ use crate::merge::{self, Extract};
 use crate::pipeline::{self, Merger, Report};
 use crate::plan::{Field, TablePlan};
 use crate::problem::Warnings;
+use crate::progress::{self, Unit};
 use crate::value::{Converter, Spool, time};
 use crate::{evolve, stage};
 
@@ -148,6 +149,7 @@ fn stage_rows(
     // A reader of the very file that is written could hold up the writer for good.
     let reads_first = job.source.is_same_file(job.target);
     let (layout, sets_rows_aside) = (&feed.catalog.layout, job.settings.rejected_unit.is_some());
+    let _task = progress::start("staging", Unit::Rows, || None);
     stage::run(db, feed, |sink| {
         let mut stager = Stager { load, layout, converter, sets_rows_aside, warnings, sink, ids: 0..0, line: 0 };
         let read = |source: &mut Db| {
@@ -156,6 +158,7 @@ fn stage_rows(
                 let mut count = 0;
                 let extract = reader.read(source, converter, &mut |page| {
                     count += page.len() as u64;
+                    progress::advance(Unit::Rows, page.len());
                     if reads_first { held.push(page) } else { stager.stage(reader, &page) }
                 })?;
                 stager.line = before + count;

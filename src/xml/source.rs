@@ -13,6 +13,7 @@ use zip::ZipArchive;
 use super::{Handler, ReadOptions, Stop, read};
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
+use crate::progress::{self, Unit};
 
 /// Each input in turn, a folder giving its XML files and archives in natural order.
 pub fn expand_inputs(inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -122,14 +123,14 @@ impl Source {
     /// The hash of the content, which is the same whether or not it comes packed.
     pub fn hash(&self) -> Result<blake3::Hash, Stop> {
         let mut hasher = blake3::Hasher::new();
-        self.each_document(&mut |_, document| hasher.update_reader(document).map(drop).map_err(unreadable))?;
+        self.each_document(false, &mut |_, document| hasher.update_reader(document).map(drop).map_err(unreadable))?;
         Ok(hasher.finalize())
     }
 
     /// Reads every document, and returns the hash of what was read.
     pub fn read(&self, options: &ReadOptions, handler: &mut impl Handler) -> Result<blake3::Hash, Stop> {
         let mut hasher = blake3::Hasher::new();
-        self.each_document(&mut |member, document| {
+        self.each_document(true, &mut |member, document| {
             handler.document(member);
             read(Hashing(document, &mut hasher), options, handler)
         })?;
@@ -138,7 +139,7 @@ impl Source {
 
     /// Reads each document until the handler has had enough of it.
     pub fn skim(&self, options: &ReadOptions, handler: &mut impl Handler) -> Result<(), Stop> {
-        self.each_document(&mut |member, document| {
+        self.each_document(false, &mut |member, document| {
             handler.document(member);
             match read(document, options, handler) {
                 Err(Stop::Enough) => Ok(()),
@@ -172,8 +173,8 @@ impl Source {
         })
     }
 
-    fn each_document(&self, visit: &mut Visitor<'_>) -> Result<(), Stop> {
-        let mut reader = self.reader().map_err(unreadable)?;
+    fn each_document(&self, shows_progress: bool, visit: &mut Visitor<'_>) -> Result<(), Stop> {
+        let mut reader = Metered(self.reader().map_err(unreadable)?, shows_progress);
         match magic(&mut reader).map_err(unreadable)? {
             magic if is_zip(&magic) => each_member(reader, visit),
             magic if magic.starts_with(&[0x1F, 0x8B]) => visit(None, &mut MultiGzDecoder::new(reader)),
@@ -269,5 +270,20 @@ impl Read for Hashing<'_> {
         let amount = self.0.read(buffer)?;
         self.1.update(&buffer[..amount]);
         Ok(amount)
+    }
+}
+
+/// Counts the bytes of the file itself, packed or not, as progress if it is told to.
+struct Metered<R>(R, bool);
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&amount| progress::advance(Unit::Bytes, if self.1 { amount } else { 0 }))
+    }
+}
+
+impl<R: Seek> Seek for Metered<R> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
     }
 }

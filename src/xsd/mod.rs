@@ -9,6 +9,8 @@ mod elements;
 mod graph;
 mod simple;
 
+pub use document::target_namespace;
+
 use std::path::PathBuf;
 
 use crate::error::Result;

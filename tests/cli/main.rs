@@ -24,6 +24,7 @@ mod saved_files;
 mod service;
 mod staging;
 mod sync;
+mod tools;
 mod validation;
 mod values;
 mod wide_tables;

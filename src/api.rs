@@ -1,0 +1,225 @@
+//! The library's public interface. Its types are apart from the inner ones, so that those can change.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::db::DbUrl;
+use crate::feed::{Keys, Settings, StoredSettings};
+use crate::limits::Limits;
+use crate::pipeline::{self, LoadOptions, Loader, Reading};
+use crate::{error, ledger, replay, xml};
+
+/// How to read a vendor's files and which tables to fill, checked and ready to use.
+///
+/// Its methods block until they are done. Warnings about a whole run are [`tracing`] events.
+pub struct Feed(Reading);
+
+impl Feed {
+    /// Reads a `feed.toml`, and the XSD that it names.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::new(Some(path.as_ref()), Keys::default())
+    }
+
+    /// A feed with the default tables of an XSD.
+    pub fn with_xsd(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::new(None, Keys { xsd: vec![path.as_ref().to_owned()], ..Keys::default() })
+    }
+
+    /// A feed with the default tables of whatever its files hold. Every value is text.
+    pub fn without_xsd() -> Result<Self, Error> {
+        Self::new(None, Keys::default())
+    }
+
+    fn new(file: Option<&Path>, keys: Keys) -> Result<Self, Error> {
+        run(|| {
+            Reading::new(Settings::new(file, StoredSettings { keys, ..StoredSettings::default() })?, Limits::default())
+        })
+        .map(Self)
+    }
+
+    /// Validates files and folders, with no database. A bad file is no error: the report tells of it.
+    pub fn check(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<Report, Error> {
+        let inputs = paths(inputs);
+        reported(|report| pipeline::check(&self.0, &inputs, report))
+    }
+
+    /// Loads files and folders into a SQLite path, a `postgres://` URL or a `mysql://` URL.
+    ///
+    /// A bad file is no error: the report tells of it. After an error, the files that were committed stay so, and
+    /// loading them again skips them.
+    pub fn load(&self, inputs: impl IntoIterator<Item: AsRef<Path>>, database: &str) -> Result<Report, Error> {
+        let (inputs, options) = (paths(inputs), LoadOptions { merge: true, ..LoadOptions::default() });
+        reported(|report| {
+            let files = xml::expand_inputs(&inputs)?;
+            Loader::connect(&DbUrl::parse(database)?, &self.0, options)?.run(&files, report)
+        })
+    }
+
+    /// Loads a folder's samples into a temporary database, as `xmlstage replay` does, and returns how the result
+    /// differs from the files in its `expected/`.
+    pub fn replay(&self, folder: impl AsRef<Path>) -> Result<Vec<Difference>, Error> {
+        let folder = folder.as_ref();
+        let differences = run(|| replay::replay(&self.0, folder, false))?.differences.into_iter();
+        Ok(differences.map(|own| Difference { file: own.file.into(), diff: own.diff }).collect())
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Feed").finish_non_exhaustive()
+    }
+}
+
+fn paths(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
+    inputs.into_iter().map(|path| path.as_ref().to_owned()).collect()
+}
+
+fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Error> {
+    pipeline::on_own_thread(work).flatten().map_err(|cause| Error {
+        is_transient: matches!(cause, error::Error::Database(_) | error::Error::Disk(_)),
+        message: cause.to_string(),
+    })
+}
+
+fn reported(work: impl FnOnce(&mut pipeline::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
+    let mut report = pipeline::Report::default();
+    run(|| work(&mut report))?;
+    let problem = |own: crate::problem::Problem| Problem {
+        line: own.position.line,
+        column: own.position.column,
+        member: own.member,
+        path: own.path,
+        rule: own.violation.rule,
+        message: own.violation.message,
+    };
+    let file = |own: pipeline::FileReport| FileReport {
+        path: own.path.into(),
+        status: match own.status {
+            ledger::Status::Valid => Status::Valid,
+            ledger::Status::Loaded => Status::Loaded,
+            ledger::Status::Skipped => Status::Skipped,
+            ledger::Status::Failed => Status::Failed,
+            ledger::Status::Staging | ledger::Status::Staged => Status::Staged,
+        },
+        rejected_records: own.rejected_records,
+        problem_count: own.problems.count,
+        problems: own.problems.listed.into_iter().map(problem).collect(),
+        warnings: own.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
+    };
+    let tables = report.tables.into_iter().map(|(name, own)| {
+        let crate::merge::Counts { inserted, updated, deleted, unchanged, stale } = own;
+        (name, Counts { inserted, updated, deleted, unchanged, stale })
+    });
+    Ok(Report { files: report.files.into_iter().map(file).collect(), tables: tables.collect() })
+}
+
+/// What a load or a check did.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Report {
+    /// In the order in which they were taken.
+    pub files: Vec<FileReport>,
+    /// What became of the rows of each main table.
+    pub tables: BTreeMap<String, Counts>,
+}
+
+impl Report {
+    /// Whether no file failed and no record was set aside.
+    pub fn is_clean(&self) -> bool {
+        self.files.iter().all(|file| file.status != Status::Failed && file.rejected_records == 0)
+    }
+}
+
+/// What became of one file.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// As it was given, or within the folder that was.
+    pub path: PathBuf,
+    /// How far it got.
+    pub status: Status,
+    /// The records that `reject-record` set aside.
+    pub rejected_records: u64,
+    /// How many problems it has in all.
+    pub problem_count: u64,
+    /// The first 100 of them.
+    pub problems: Vec<Problem>,
+    /// The first occurrence of each thing that did not stop it.
+    pub warnings: Vec<Problem>,
+}
+
+/// How far a file got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It passed a check.
+    Valid,
+    /// It is in the staging tables, and waits to be merged.
+    Staged,
+    /// It is in the main tables.
+    Loaded,
+    /// Its content had been loaded before.
+    Skipped,
+    /// It was refused, and changed no main table.
+    Failed,
+}
+
+/// Something that is wrong in a file, and where.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// From 1; 0 if it is not known.
+    pub line: u64,
+    /// In characters from 1; 0 if it is not known.
+    pub column: u64,
+    /// The document within a zip archive.
+    pub member: Option<String>,
+    /// Such as `/orders/order/@number`.
+    pub path: String,
+    /// The rule that is broken, such as `maxLength`. This is the field for a program to match on.
+    pub rule: String,
+    /// For a person. Its wording may change.
+    pub message: String,
+}
+
+/// What became of a table's rows, in distinct rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// New ones.
+    pub inserted: u64,
+    /// Those that had changed.
+    pub updated: u64,
+    /// Those that were removed or marked as deleted.
+    pub deleted: u64,
+    /// Those that were stored already.
+    pub unchanged: u64,
+    /// Those left out by a watermark or an older version.
+    pub stale: u64,
+}
+
+/// A file in `expected/` that is not what the samples give.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// It may not exist.
+    pub file: PathBuf,
+    /// A short diff, for a person.
+    pub diff: String,
+}
+
+/// What stops a whole run: a wrong feed, XSD or argument, or a failure of the database or the disk.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    is_transient: bool,
+}
+
+impl Error {
+    /// Whether trying again may help.
+    pub fn is_transient(&self) -> bool {
+        self.is_transient
+    }
+}

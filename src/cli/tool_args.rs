@@ -1,0 +1,83 @@
+//! The flags of `init`, `schema` and `replay`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::args::{LimitArgs, ReadArgs};
+use crate::feed::Keys;
+
+#[derive(Debug, Args)]
+pub struct InitArgs {
+    /// Sample files, folders, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The folder for feed.toml, and for the XSD if --xsd names none
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Overwrite the files if they exist
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten, next_help_heading = "Feed keys")]
+    pub keys: Keys,
+    #[command(flatten, next_help_heading = "Limits")]
+    pub limits: LimitArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Sql,
+    Mermaid,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum DialectName {
+    Sqlite,
+    #[value(alias = "postgresql")]
+    Postgres,
+    #[value(alias = "mariadb")]
+    Mysql,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Tables {
+    Main,
+    Staging,
+    All,
+}
+
+#[derive(Debug, Args)]
+pub struct SchemaArgs {
+    /// Sample files or folders, which show the roots and, with no XSD, the structure
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// DDL, or an ER diagram
+    #[arg(long, default_value = "sql")]
+    pub format: Format,
+    /// The engine to write DDL for [default: that of --db, or else sqlite]
+    #[arg(long)]
+    pub dialect: Option<DialectName>,
+    /// Which tables to show [default: all for sql, main for mermaid]
+    #[arg(long, value_name = "WHICH")]
+    pub tables: Option<Tables>,
+    /// The root element, for an XSD that offers several
+    #[arg(long, value_name = "NAME", conflicts_with = "inputs")]
+    pub root: Option<String>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct ReplayArgs {
+    /// The samples, with expected/ and perhaps feed.toml and setup.sql beside them
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Write the files in DIR/expected to match
+    #[arg(long)]
+    pub update: bool,
+    /// Load a sample even if it would empty a table or a scope, or halve a large one
+    #[arg(long)]
+    pub allow_mass_delete: bool,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}

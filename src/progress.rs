@@ -1,0 +1,67 @@
+//! Progress bars. They stay hidden unless the command line shows them, and then unless stderr is a terminal.
+
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+static SCREEN: OnceLock<MultiProgress> = OnceLock::new();
+static BARS: [Mutex<Option<ProgressBar>>; 2] = [Mutex::new(None), Mutex::new(None)];
+
+/// One task of each unit can be under way.
+#[derive(Debug, Clone, Copy)]
+pub enum Unit {
+    Bytes,
+    Rows,
+}
+
+/// Its bar goes when it is dropped.
+pub struct Task(Unit);
+
+pub fn show() {
+    SCREEN.get_or_init(MultiProgress::new);
+}
+
+/// Takes the bars off the screen while `write` prints.
+pub fn suspend<T>(write: impl FnOnce() -> T) -> T {
+    match SCREEN.get() {
+        Some(screen) => screen.suspend(write),
+        None => write(),
+    }
+}
+
+pub fn start(label: &'static str, unit: Unit, total: impl FnOnce() -> Option<u64>) -> Task {
+    if let (Some(screen), Ok(mut slot)) =
+        (SCREEN.get().filter(|screen| !screen.is_hidden()), BARS[unit as usize].lock())
+    {
+        let total = total();
+        let template = match (unit, total) {
+            (Unit::Bytes, _) => "{msg:9} [{wide_bar}] {decimal_bytes} at {decimal_bytes_per_sec}, {eta} left",
+            (Unit::Rows, Some(_)) => "{msg:9} [{wide_bar}] {human_pos} rows at {per_sec:0}, {eta} left",
+            (Unit::Rows, None) => "{msg:9} {human_pos} rows at {per_sec:0}",
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()).progress_chars("=> ");
+        let bar = screen.add(ProgressBar::new(total.unwrap_or_default())).with_style(style).with_message(label);
+        bar.enable_steady_tick(Duration::from_millis(200));
+        *slot = Some(bar);
+    }
+    Task(unit)
+}
+
+pub fn advance(unit: Unit, amount: usize) {
+    if let Ok(slot) = BARS[unit as usize].lock() {
+        slot.iter().for_each(|bar| bar.inc(amount as u64));
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        if let Some((screen, bar)) =
+            SCREEN.get().zip(BARS[self.0 as usize].lock().ok().and_then(|mut slot| slot.take()))
+        {
+            bar.finish_and_clear();
+            screen.remove(&bar);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! From samples to a feed that loads them, as it stands and with its proposals taken.
+
+use std::io::Write;
+use std::process::Command;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::read;
+use crate::harness::{Sandbox, for_seeded_cases, on_each_engine};
+
+fn take_proposals(s: &Sandbox) -> String {
+    let feed = read(s, "feed/feed.toml").replace("\n# ", "\n");
+    s.write("feed/feed.toml", &feed);
+    feed
+}
+
+/// Runs `init` on one sample, and has xmllint and a load take it. Returns the first XSD.
+fn accepts(s: &Sandbox, xml: &str) -> String {
+    let written = s.write("a.xml", xml).run("init a.xml --out feed --force --json").succeeds().json();
+    let xsd = written["written"][0].as_str().unwrap();
+    match Command::new("xmllint")
+        .args(["--noout", "--nonet", "--schema", xsd, "a.xml"])
+        .current_dir(s.path(""))
+        .output()
+    {
+        Ok(output) => {
+            assert!(output.status.success(), "{}\n{xml}\n{}", String::from_utf8_lossy(&output.stderr), read(s, xsd))
+        }
+        // The test runner captures `eprintln!`, but not a write to the stream itself.
+        Err(_) => _ = writeln!(std::io::stderr(), "note: xmllint was not found, so it checks no XSD"),
+    }
+    s.run("load a.xml --feed feed/feed.toml").succeeds();
+    read(s, xsd)
+}
+
+#[test]
+fn order_sample_gets_its_key_and_the_address_dimension_with_an_xsd_or_none() {
+    on_each_engine(|outer| {
+        for flags in ["", "--xsd orders.xsd"] {
+            let s = Sandbox::new(outer.engine);
+            s.with_samples().run(&format!("init day1.xml day2.xml --out feed {flags}")).succeeds();
+            let feed = take_proposals(&s);
+            assert!(feed.contains("record = \"/orders/order\"") && feed.contains("key = [\"number\"]"), "{feed}");
+            assert!(feed.contains("11 occurrences of <shipTo>, <billTo> hold 3 distinct"), "{feed}");
+            s.run("load day1.xml day2.xml --feed feed/feed.toml").succeeds().never_says("warning");
+            assert_eq!([s.count("address"), s.count("customer"), s.count("order"), s.count("line")], [3, 2, 4, 5]);
+        }
+    });
+}
+
+#[test]
+fn types_are_cautious_and_lengths_have_headroom() {
+    let s = Sandbox::sqlite();
+    let row = |a: &str, n: &str| {
+        format!(
+            "<row a='{a}' n='{n}' zip='90210' d='{n}.50' plus='+1' pad=' 1' on='true' day='2026-02-28' no_day='2026-02-30' long='{}'/>",
+            "1".repeat(30)
+        )
+    };
+    let xsd = accepts(&s, &format!("<rows>{}{}</rows>", row("00417", "7"), row("12", "-3")));
+    assert!(xsd.contains(r#"<xs:maxLength value="100"/><!-- longest seen: 30 -->"#), "{xsd}");
+    let types: Vec<String> = s.declared("row").into_iter().skip(4).map(|(name, own)| format!("{name} {own}")).collect();
+    let expected = "a varchar(10), n bigint, zip varchar(10), d , plus varchar(10), pad varchar(10), on boolean, day date, no_day varchar(20), long varchar(100)";
+    assert_eq!(types.join(", "), expected);
+    s.write("b.xml", "<rows><row n='007'/></rows>").run("check b.xml --feed feed/feed.toml").exits(1).says("007");
+}
+
+#[test]
+fn namespaces_derived_types_and_mixed_content_are_declared() {
+    let s = Sandbox::sqlite();
+    accepts(
+        &s,
+        r#"<d:doc xmlns:d="urn:d" xmlns:xs="urn:other" xmlns:t="urn:types" xmlns:w="http://www.w3.org/2001/XMLSchema"
+             xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xml:lang="en">
+           <d:item xs:id="1" id="a"><xs:name>x</xs:name><d:name>y</d:name><plain xsi:nil="true"/></d:item>
+           <d:item xs:id="2" id="b"><d:from xsi:type="t:Place" city="Ely"/><d:to xsi:type="t:Place"><d:zone>4</d:zone></d:to></d:item>
+           <d:p>Some <d:b>bold</d:b> text</d:p><d:item/><d:any xsi:type="w:int">5</d:any><d:blank a="1"> </d:blank></d:doc>"#,
+    );
+    take_proposals(&s);
+    s.run("load a.xml --feed feed/feed.toml --db other.db").succeeds();
+}
+
+#[test]
+fn any_tree_of_elements_is_accepted_by_its_xsd() {
+    let name = || select(&["a", "b", "n:a", "n:c", "as"][..]);
+    let text = || select(&["", "", " ", "7", "007", "1.5", "true", "2026-01-01", "x y"][..]);
+    let attribute =
+        || prop_oneof![Just(String::new()), (name(), text()).prop_map(|(name, value)| format!(" {name}='{value}'"))];
+    let element = move |inner: BoxedStrategy<String>| {
+        (name(), attribute(), inner).prop_map(|(name, attribute, inner)| format!("<{name}{attribute}>{inner}</{name}>"))
+    };
+    let content = text().prop_map(str::to_owned).prop_recursive(4, 40, 5, move |inner| {
+        (text(), vec(element(inner), 1..5)).prop_map(|(text, children)| format!("{text}{}", children.concat()))
+    });
+    for_seeded_cases(25, content, |content| {
+        let s = Sandbox::sqlite();
+        accepts(&s, &format!("<root xmlns:n='urn:n'>{content}</root>"));
+        take_proposals(&s);
+        s.run("load a.xml --feed feed/feed.toml --db other.db").succeeds();
+    });
+}
+
+#[test]
+fn value_that_repeats_or_is_missing_once_is_no_key() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<items><item id='1' no='1'/><item id='2'/><item id='1' no='3'/></items>");
+    s.run("init a.xml --out feed").succeeds();
+    assert!(read(&s, "feed/feed.toml").contains("No key was found in the 3 <item> seen"));
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_bad_sample_writes_nothing() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<list><a>1</a></list>").write("bad.xml", "<list>\n<a></list>").write("feed/list.xsd", "mine");
+    s.run("init a.xml --out feed").exits(2).says("list.xsd exists; --force");
+    s.run("init a.xml bad.xml --out feed --force").exits(1).says("bad.xml:2:");
+    assert!(read(&s, "feed/list.xsd") == "mine" && !s.path("feed/feed.toml").exists());
+    s.run_with("init - --out feed --force", |command| command.write_stdin("<list><a>1</a></list>")).succeeds();
+    s.run("check a.xml --feed feed/feed.toml").succeeds();
+}
+
+#[test]
+fn samples_with_several_roots_make_one_named_feed() {
+    let s = Sandbox::sqlite();
+    s.write("in/1.xml", "<sale xmlns='urn:a'><n>1</n></sale>").write("in/2.xml", "<refund><n>2</n></refund>");
+    s.run("init in --out feed --prefix v_").succeeds();
+    s.run("load in --feed feed/feed.toml").succeeds();
+    assert_eq!(s.main_tables(), ["v_refund", "v_sale"]);
+}
