@@ -179,7 +179,8 @@ impl Writer<'_> {
             self.child(&element.namespace, children[index].0, occurs, &children[index].1.text)
         };
         let (once, many) = (r#" minOccurs="0""#, r#" minOccurs="0" maxOccurs="unbounded""#);
-        if !(0..children.len()).any(repeats) {
+        // xmllint refuses to extend a type that has an `all` group.
+        if !shape.has_derived && !(0..children.len()).any(repeats) {
             return nest("all", (0..children.len()).map(|index| declare(index, once)));
         }
         let particle = |group: Vec<usize>| match group[..] {

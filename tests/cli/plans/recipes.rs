@@ -1,23 +1,25 @@
-//! Follows each recipe of `docs/recipes.md` from top to bottom, in a database of its own.
+//! Follows each recipe in the docs from top to bottom, in a database of its own.
 
 use crate::harness::{Sandbox, sample};
 
 #[test]
 fn every_recipe_gives_the_rows_that_it_shows() {
-    let page = sample("docs/recipes.md");
-    let recipes: Vec<&str> = page.split("\n## ").skip(1).collect();
-    assert!(!recipes.is_empty());
-    recipes.iter().for_each(|recipe| follow(&Sandbox::sqlite(), recipe));
+    for page in ["docs/recipes.md", "docs/sync-recipes.md"].map(sample) {
+        let recipes: Vec<&str> = page.split("\n## ").skip(1).collect();
+        assert!(!recipes.is_empty());
+        recipes.iter().for_each(|recipe| follow(&Sandbox::sqlite(), &Sandbox::sqlite(), recipe));
+    }
 }
 
 /// A `toml` block is `feed.toml`, and an `xml` block the files that its comments name. An `sh` block is run, and so
-/// is an `sql` block, whose result is the table below it if it is a query.
-fn follow(s: &Sandbox, recipe: &str) {
+/// is an `sql` block, whose result is the table below it if it is a query. `source` stands for `erp.db`.
+fn follow(s: &Sandbox, source: &Sandbox, recipe: &str) {
     let title = recipe.lines().next().unwrap();
     let pieces: Vec<&str> = recipe.split("```").skip(1).collect();
     let mut is_checked = false;
     for pair in pieces.chunks(2) {
         let ((language, code), prose) = (pair[0].split_once('\n').unwrap(), pair[1]);
+        let (db, code) = code.strip_prefix("-- in the source\n").map_or((s, code), |code| (source, code));
         match language {
             "toml" => _ = s.write("feed.toml", code),
             "xml" => {
@@ -26,15 +28,15 @@ fn follow(s: &Sandbox, recipe: &str) {
                 }
             }
             "sh" => {
-                for command in code.lines() {
+                for command in code.replace("erp.db", source.url()).lines() {
                     s.run(command.strip_prefix("xmlstage ").unwrap()).succeeds().never_says("warning");
                 }
             }
             "sql" if code.starts_with("SELECT") => {
-                assert_eq!(s.rows(code), table_rows(prose), "{title}");
+                assert_eq!(db.rows(code), table_rows(prose), "{title}");
                 is_checked = true;
             }
-            "sql" => code.trim().split_terminator(';').for_each(|statement| _ = s.sql(statement)),
+            "sql" => code.trim().split_terminator(';').for_each(|statement| _ = db.sql(statement)),
             _ => panic!("{title}: a block of {language:?} would go untested"),
         }
     }
