@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
+
 use super::{Bound, Db, Dialect, ForeignKey, Index, Part, StoredColumn, Table, TableName, text_literal};
 use crate::error::Result;
 use crate::value::ColumnType::{self, BigInt, Text};
@@ -110,31 +112,39 @@ impl Db {
 
     /// The foreign keys of one column each.
     pub fn foreign_keys(&mut self, name: &TableName) -> Result<Vec<ForeignKey>> {
+        let single = self.references(name)?.into_iter().filter(|columns| columns.len() == 1);
+        Ok(single.flatten().collect())
+    }
+
+    /// Each foreign key, column by column.
+    pub fn references(&mut self, name: &TableName) -> Result<Vec<Vec<ForeignKey>>> {
         let (table, schema) = self.address(name);
         let sql = match self.dialect {
             Dialect::Sqlite => format!(
-                "SELECT \"from\", NULL, \"table\", coalesce(\"to\", (SELECT name FROM pragma_table_info(\"table\") WHERE pk = 1))\n\
-                 FROM pragma_foreign_key_list({table}, {schema}) GROUP BY id HAVING count(*) = 1"
+                "SELECT \"from\", NULL, \"table\", coalesce(\"to\", (SELECT name FROM pragma_table_info(\"table\") WHERE pk = seq + 1)), id\n\
+                 FROM pragma_foreign_key_list({table}, {schema})"
             ),
             Dialect::Postgres => format!(
-                "SELECT a.attname::text, nspname::text, relname::text, b.attname::text FROM pg_constraint\n\
-                 JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = conkey[1]\n\
-                 JOIN pg_attribute b ON b.attrelid = confrelid AND b.attnum = confkey[1]\n\
+                "SELECT a.attname::text, nspname::text, relname::text, b.attname::text, conname::text\n\
+                 FROM pg_constraint CROSS JOIN unnest(conkey, confkey) k (own, other)\n\
+                 JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = own\n\
+                 JOIN pg_attribute b ON b.attrelid = confrelid AND b.attnum = other\n\
                  JOIN pg_class c ON c.oid = confrelid JOIN pg_namespace n ON n.oid = relnamespace\n\
-                 WHERE conrelid = to_regclass({table}) AND contype = 'f' AND cardinality(conkey) = 1 AND conparentid = 0"
+                 WHERE conrelid = to_regclass({table}) AND contype = 'f' AND conparentid = 0"
             ),
             Dialect::Mysql { .. } => format!(
-                "SELECT min(column_name), min(referenced_table_schema), min(referenced_table_name), min(referenced_column_name)\n\
+                "SELECT column_name, referenced_table_schema, referenced_table_name, referenced_column_name, constraint_name\n\
                  FROM information_schema.key_column_usage WHERE table_schema = {schema} AND table_name = {table}\n\
-                 AND referenced_table_name IS NOT NULL GROUP BY constraint_name HAVING count(*) = 1"
+                 AND referenced_table_name IS NOT NULL"
             ),
         };
-        let rows = self.fetch(&sql, &[Text; 4])?;
-        let target = |row: crate::value::Row<'_>| TableName {
-            schema: row.get(1).as_text().map(str::to_owned),
-            name: row.text(2).to_owned(),
-        };
-        Ok(rows.iter().map(|row| (row.text(0).to_owned(), target(row), row.text(3).to_owned())).collect())
+        let mut keys: IndexMap<String, Vec<ForeignKey>> = IndexMap::new();
+        for row in self.fetch(&sql, &[Text; 5])?.iter() {
+            let target = TableName { schema: row.get(1).as_text().map(str::to_owned), name: row.text(2).to_owned() };
+            let column = (row.text(0).to_owned(), target, row.text(3).to_owned());
+            keys.entry(row.text(4).to_owned()).or_default().push(column);
+        }
+        Ok(keys.into_values().collect())
     }
 
     /// SQL for a table's name and schema, as the catalog queries take them.

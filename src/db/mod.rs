@@ -161,6 +161,11 @@ impl Db {
         Ok(self.integer(&sql)?.unwrap_or(0).unsigned_abs())
     }
 
+    /// Whether a table exists and is not empty.
+    pub fn has_rows(&mut self, table: &TableName) -> Result<bool> {
+        Ok(self.describe(table)?.is_some() && self.count_up_to(table, 1)? > 0)
+    }
+
     /// Writes rows whose values are named by `names`. Values that the table has no column for are left out.
     pub fn insert<S: AsRef<str>>(&mut self, table: &Table, names: &[S], rows: &Rows) -> Result<()> {
         if rows.is_empty() {
@@ -236,6 +241,15 @@ impl Db {
             other => other.map(|()| None),
         };
         self.tentatively(run, Option::is_none)
+    }
+
+    /// Within a transaction, why its deferred constraints would refuse the commit, where the engine can tell.
+    pub fn deferred_refusal(&mut self) -> Result<Option<String>> {
+        if self.dialect == Dialect::Postgres {
+            self.attempt(&["SET CONSTRAINTS ALL IMMEDIATE".to_owned()])
+        } else {
+            Ok(None)
+        }
     }
 
     /// A transaction that need not outlast a crash of the server until a later one commits.

@@ -40,6 +40,18 @@ impl Readable {
             _ => read,
         }
     }
+
+    /// MySQL's `boolean` is a `tinyint(1)`, which may also hold other numbers than 0 and 1.
+    pub fn is_number_for_boolean(&self) -> bool {
+        self.column.column_type == ColumnType::Boolean && self.column.declared.starts_with("tinyint")
+    }
+
+    /// Takes such a column for the number that it is.
+    pub fn allow_any_number(&mut self) {
+        if self.is_number_for_boolean() {
+            (self.column.column_type, self.read_as) = (ColumnType::Integer, ColumnType::Integer);
+        }
+    }
 }
 
 impl Db {
@@ -120,6 +132,9 @@ impl Db {
         let is_widened = is_mysql && stored.bounds.contains(&Bound::SinglePrecision);
         let (column_type, sql) = match (self.dialect, stored.column_type) {
             (Dialect::Postgres, _) if declared == "money" => (T::Numeric, format!("CAST({name} AS numeric)")),
+            // A cast would add a mask to every address.
+            (Dialect::Postgres, own) if declared == "inet" => (own, format!("abbrev({name})")),
+            (_, T::Decimal(..)) if declared.contains(",-") => (T::Numeric, name),
             (_, T::Checksum) => (T::Binary, name),
             (_, T::BigInt) if word == "bigint" && declared.contains("unsigned") => (T::Decimal(20, 0), name),
             _ if is_mysql && word == "bit" => (T::Decimal(20, 0), format!("{name} + 0")),
@@ -164,12 +179,24 @@ impl Dialect {
                 Self::Sqlite if is_time => format!(
                     "{earlier}{sql} IS NOT NULL AND (typeof({sql}) <> 'text' OR coalesce(julianday({sql}) >= julianday({floor}) - 2e-8, 1))"
                 ),
+                // The zero date sorts before all others.
+                Self::Mysql { .. } if is_time => format!("{earlier}({sql} >= {floor} OR {sql} < DATE '0001-01-01')"),
                 _ => format!("{earlier}{sql} >= {floor}"),
             });
             earlier += &format!("{sql} IS NULL AND ");
         }
         cases.push(earlier + "1 = 1");
         cases.iter().map(|case| format!("({case})")).collect::<Vec<_>>().join(" OR ")
+    }
+
+    /// SQL for `column` that can be compared with `other`. An audit table often logs every key as text.
+    pub fn comparable(self, column: &StoredColumn, other: &StoredColumn) -> String {
+        let (name, is_text) = (quote(&column.name), |own: &StoredColumn| own.column_type.is_text() && !own.is_foreign);
+        match (self, is_text(column), is_text(other)) {
+            (Self::Postgres, true, false) => format!("CAST({name} AS {})", other.declared),
+            (Self::Postgres, false, true) => format!("CAST({name} AS text)"),
+            _ => name,
+        }
     }
 
     /// Ends a query whose rows nobody else may change until the transaction ends. SQLite has one writer anyway.

@@ -58,6 +58,14 @@ impl DbUrl {
         matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if same_file::is_same_file(a, b).unwrap_or(false))
     }
 
+    /// As far as the two URLs show.
+    pub fn is_same_database(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Postgres(a), Self::Postgres(b)) | (Self::Mysql(a), Self::Mysql(b)) => a.0 == b.0,
+            _ => self.is_same_file(other),
+        }
+    }
+
     /// Whether connecting would create it.
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Sqlite(path) if !path.exists())

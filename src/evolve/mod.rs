@@ -31,6 +31,17 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
         }
     }
     db.change_schema(&statements)?;
+    // Only staging tables have `_line`.
+    for column in stored.columns().filter(|own| !own.column_type.is_text() && stored.column("_line").is_none()) {
+        if table.column(&column.name).is_some_and(|now| now.column_type.is_text()) {
+            tracing::warn!(
+                "{}.{} has become text, since its type has changed from {}",
+                spec.name,
+                column.name,
+                column.column_type
+            );
+        }
+    }
     Ok(table)
 }
 
@@ -126,7 +137,9 @@ pub fn check_names(db: &mut Db, feed: &Feed, layout: &Layout, first: usize, with
 fn clash(db: &mut Db, table: &str, way_out: &str) -> Error {
     match ledger::owners(db).map(|mut owners| owners.remove(table)) {
         Ok(Some(owner)) => Error::Usage(format!("the table {table} belongs to the feed {owner}; {way_out}")),
-        Ok(None) => Error::Usage(format!("the database already has a {table} that xmlstage did not make; {way_out}")),
+        Ok(None) => {
+            Error::Usage(format!("the database already has a table {table} that xmlstage did not make; {way_out}"))
+        }
         Err(error) => error,
     }
 }

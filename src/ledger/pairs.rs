@@ -41,6 +41,10 @@ impl Pairs<'_> {
         ]
     }
 
+    pub fn forget(&self, db: &mut Db) -> Result<()> {
+        db.execute(&format!("DELETE FROM xmlstage_pairs WHERE {}", self.condition())).map(drop)
+    }
+
     pub fn save(&self, db: &mut Db, load_id: i64, entries: &[Entry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());

@@ -29,16 +29,21 @@ impl UserTable {
     }
 }
 
-/// A column by its name in a feed, where letter case need not match.
 pub fn find_column<'a>(table: &TableName, columns: &'a [StoredColumn], name: &str) -> Result<&'a StoredColumn, String> {
-    let exact = columns.iter().find(|column| column.name == name);
-    exact.or_else(|| columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))).ok_or_else(|| {
-        format!(
-            "the table {table} has no column {}{}",
-            Quoted(name),
-            suggestion(name, columns.iter().map(|column| column.name.as_str()))
-        )
-    })
+    let names = columns.iter().map(|column| column.name.as_str());
+    column_index(format_args!("the table {table}"), names, name).map(|index| &columns[index])
+}
+
+/// A column by its name in a feed, where letter case need not match. `owner` is what has the `names`.
+pub fn column_index<'a>(
+    owner: impl std::fmt::Display,
+    names: impl Iterator<Item = &'a str> + Clone,
+    name: &str,
+) -> Result<usize, String> {
+    let exact = names.clone().position(|own| own == name);
+    exact
+        .or_else(|| names.clone().position(|own| own.eq_ignore_ascii_case(name)))
+        .ok_or_else(|| format!("{owner} has no column {}{}", Quoted(name), suggestion(name, names)))
 }
 
 pub enum Existing {

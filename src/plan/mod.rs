@@ -17,7 +17,7 @@ mod watermark;
 mod written;
 
 pub use default::{default_plan, default_table, default_table_to_make};
-pub use existing::{Database, Existing, NoDatabase, UserTable};
+pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use families::{Chunking, Family};
 pub use lookup::Lookup;
 pub use route::{Field, Route, Selector, Step, Test};

@@ -62,7 +62,13 @@ impl Planner<'_> {
         }
         let mut seen = HashSet::new();
         if let Some(twice) = mapped.iter().find(|mapped| !seen.insert(mapped.column.name().to_lowercase())) {
-            return Err(file.error(twice.span.clone(), format!("the column {} is mapped twice", twice.column.name())));
+            return Err(file.error(
+                twice.span.clone(),
+                format!(
+                    "the column {} is mapped twice, if letter case is ignored; give each its own name in columns",
+                    twice.column.name()
+                ),
+            ));
         }
         let columns = mapped.iter().map(|mapped| mapped.column.clone()).collect();
         let owner = Owner::Ours(TableSpec::new(name.clone(), Vec::new()));
@@ -273,7 +279,8 @@ fn check_column_name(name: &str) -> Result<(), String> {
     match name.len() <= LONGEST_NAME && is_plain_name(name) {
         true => Ok(()),
         false => Err(format!(
-            "{} cannot name a column: it must have 1 to {LONGEST_NAME} bytes, and no control characters or spaces at its ends",
+            "{} cannot name a column: it must have 1 to {LONGEST_NAME} bytes, with no control characters, no emoji and no spaces at its ends; \
+             columns can give it another name",
             Quoted(name)
         )),
     }

@@ -6,10 +6,9 @@ use super::columns::Mapped;
 use super::path::{Move, NameTest, Path};
 use super::resolve::Resolver;
 use super::written::{Element, Planner};
-use super::{ColumnPlan, Field, Selector, Source};
+use super::{ColumnPlan, Field, Selector, Source, column_index};
 use crate::error::Result;
 use crate::layout::is_reserved_column;
-use crate::problem::{Quoted, suggestion};
 
 impl Planner<'_> {
     pub(super) fn source_elements(&mut self, title: &str) -> Vec<Element> {
@@ -22,12 +21,9 @@ impl Planner<'_> {
 
     /// The source's column of this name, in any letter case.
     pub(super) fn source_column(&self, name: &str, span: Range<usize>, elements: &[Element]) -> Result<Mapped> {
-        let known = self.source_columns(span.clone(), elements);
-        let names = || known.iter().map(|mapped| mapped.column.name());
-        let found =
-            names().position(|own| own == name).or_else(|| names().position(|own| own.eq_ignore_ascii_case(name)));
-        let reason = format!("the source has no column {}{}", Quoted(name), suggestion(name, names()));
-        found.and_then(|index| known.into_iter().nth(index)).ok_or_else(|| self.file.error(span, reason))
+        let mut known = self.source_columns(span.clone(), elements);
+        let found = column_index("the source", known.iter().map(|mapped| mapped.column.name()), name);
+        found.map(|index| known.swap_remove(index)).map_err(|reason| self.file.error(span, reason))
     }
 
     /// All the source's columns under their own names, but for those that a table of ours cannot have.

@@ -4,10 +4,9 @@ use toml::Spanned;
 
 use super::columns::Mapped;
 use super::written::Planner;
-use super::{Increment, Level, Mode, Source, Watermark};
+use super::{Increment, Level, Mode, Source, Watermark, column_index};
 use crate::error::{Error, Result};
 use crate::feed::{ModeName, OneOrMany, TableSection};
-use crate::problem::{Quoted, suggestion};
 use crate::value::ColumnType;
 
 type Names = Option<Spanned<OneOrMany>>;
@@ -95,17 +94,9 @@ impl Planner<'_> {
 
     fn indexes(&self, names: &Names, columns: &[Mapped]) -> Result<Vec<usize>> {
         let Some(names) = names else { return Ok(Vec::new()) };
-        let known = || columns.iter().map(|mapped| mapped.column.name());
+        let known = columns.iter().map(|mapped| mapped.column.name());
         let index = |name: &String| {
-            let found = known()
-                .position(|other| other == name)
-                .or_else(|| known().position(|other| other.eq_ignore_ascii_case(name)));
-            found.ok_or_else(|| {
-                self.file.error(
-                    names.span(),
-                    format!("{} is not a column of this table{}", Quoted(name), suggestion(name, known())),
-                )
-            })
+            column_index("this table", known.clone(), name).map_err(|reason| self.file.error(names.span(), reason))
         };
         let indexes: indexmap::IndexSet<usize> = names.get_ref().0.iter().map(index).collect::<Result<_>>()?;
         if indexes.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::relation::Relation;
 use super::window;
-use crate::db::{Db, Readable};
+use crate::db::{Db, Readable, StoredColumn, quote};
 use crate::error::{Error, Result};
 use crate::feed::{Changes, Settings};
 use crate::layout::Layout;
@@ -14,8 +14,8 @@ use crate::value::{ColumnType, Converter, Spool, time};
 pub struct Audit {
     label: String,
     from: String,
-    /// The audit table's key columns, each with the SQL for the source's column that it logs.
-    key: Vec<(Readable, String)>,
+    /// The audit table's key columns, each with the source's column that it logs.
+    key: Vec<(Readable, StoredColumn)>,
     order: Vec<Readable>,
     watermark: Watermark,
     /// A mark holds only for the audit table and the columns that it was taken with.
@@ -42,9 +42,8 @@ impl Audit {
         let is_constant =
             |index: usize| plan.inputs.iter().all(|input| matches!(input.sources[index], Source::Constant(_)));
         let key = plan.key().iter().filter(|&&index| !is_constant(index));
-        let key: Option<Vec<String>> = key
-            .map(|&index| Some(relation.column(Relation::origin(layout, plan, index)?).ok()?.column.name.clone()))
-            .collect();
+        let key: Option<Vec<&Readable>> =
+            key.map(|&index| relation.column(Relation::origin(layout, plan, index)?).ok()).collect();
         let key = key.filter(|key| key.len() == logged.len() && !key.is_empty()).ok_or_else(|| {
             wrong(
                 "changes.key must name a column for each column of key, and those must be the source's own".to_owned(),
@@ -66,14 +65,16 @@ impl Audit {
         let since = settings.stored.since.as_ref().map(|since| watermark.level(since, converter)).transpose();
         watermark.since = since.map_err(|reason| Error::Usage(format!("--since: {reason}")))?;
 
-        let mapped: Vec<&str> = plan.columns.iter().map(|column| column.name()).collect();
+        let specs =
+            relation.section.columns.iter().flatten().map(|(name, spec)| format!("{name} {:?}", spec.get_ref()));
+        let mapped: Vec<String> = plan.columns.iter().map(|column| column.name().to_owned()).chain(specs).collect();
         let taken_with = [relation.from.as_str(), &table.from, &changes.watermark.0.join("\0"), &mapped.join("\0")];
         let signature =
             format!("{}{}", watermarks::OF_AUDIT, &blake3::hash(taken_with.join("\n").as_bytes()).to_hex()[..32]);
-        let has_rows = db.describe(&plan.name)?.is_some() && db.count_up_to(&plan.name, 1)? > 0;
+        let has_rows = db.has_rows(&plan.name)?;
         let stored = watermarks::of_table(db, feed.id, &plan.name)?.remove(&signature).filter(|_| has_rows);
         let stored = stored.map(|mark| watermark.level(&mark, converter).ok());
-        let key = logged.into_iter().zip(key.iter().map(|name| crate::db::quote(name))).collect();
+        let key = logged.into_iter().zip(key.into_iter().map(|own| own.column.clone())).collect();
         Ok(Self { label: table.label.to_owned(), from: table.from, key, order, watermark, signature, stored })
     }
 
@@ -94,14 +95,16 @@ impl Audit {
         let recent =
             floor.and_then(|floor| window::condition(source.dialect, &order, &self.watermark, floor, &converter.zone));
         let entries = format!("FROM {} WHERE {}", self.from, recent.as_deref().unwrap_or("1 = 1"));
-        let list = |part: fn(&(Readable, String)) -> String| self.key.iter().map(part).collect::<Vec<_>>().join(", ");
+        let list = |part: &dyn Fn(&(Readable, StoredColumn)) -> String| {
+            self.key.iter().map(part).collect::<Vec<_>>().join(", ")
+        };
         let types: Vec<ColumnType> = self.key.iter().map(|(logged, _)| logged.read_as).collect();
         // DISTINCT would go by the column's collation, which may take two keys for one.
         let keys: Spool =
-            source.spool(&format!("SELECT {} {entries}", list(|(logged, _)| logged.sql.clone())), &types)?;
+            source.spool(&format!("SELECT {} {entries}", list(&|(logged, _)| logged.sql.clone())), &types)?;
         extract.logged = Some(keys);
-        let logged = list(|(logged, _)| crate::db::quote(&logged.column.name));
-        Ok(Some(format!("({}) IN (SELECT {logged} {entries})", list(|(_, own)| own.clone()))))
+        let logged = list(&|(logged, own)| source.dialect.comparable(&logged.column, own));
+        Ok(Some(format!("({}) IN (SELECT {logged} {entries})", list(&|(_, own)| quote(&own.name)))))
     }
 
     fn newest(&self, source: &mut Db, converter: &Converter) -> Result<Option<Level>> {

@@ -9,15 +9,16 @@ mod window;
 
 use std::time::{Duration, Instant};
 
-use crate::db::{Db, DbUrl, Lock};
+use crate::db::{Db, DbUrl, Lock, TableName};
 use crate::error::{Error, Result};
 use crate::feed::Settings;
 use crate::ledger::{self, Feed, Load, Status, loads, rejects};
 use crate::pipeline::{FileReport, Report};
 use crate::problem::Violation;
-use crate::service::{Brake, FIRST_PAUSE, LONGEST_PAUSE, Observer};
+use crate::service::{Brake, Event, FIRST_PAUSE, LONGEST_PAUSE, Observer};
 use crate::value::time;
 use crate::{merge, stage};
+use relation::Relation;
 
 #[derive(Clone, Copy)]
 pub struct SyncJob<'a> {
@@ -37,6 +38,18 @@ impl SyncJob<'_> {
         let mut feed = Feed::named(self.settings.keys().name.as_ref().unwrap_or(first.get_ref()));
         let mut source = Db::connect_source(self.source, self.is_two_way)?;
         let relations = relation::describe_all(&mut source, file)?;
+        let is_own_source = |relation: &&Relation<'_>| {
+            relation.section.source_table.is_some()
+                && TableName::parse(relation.label) == TableName::parse(relation.title)
+        };
+        if let Some(relation) =
+            relations.iter().find(is_own_source).filter(|_| self.source.is_same_database(self.target))
+        {
+            return Err(relation.error(
+                file,
+                format!("{} would be its own source, since --source and --db are the same", relation.title),
+            ));
+        }
         let mut db = Db::connect(self.target)?;
         ledger::migrate(&mut db)?;
         // The lock ends with the connection.
@@ -57,7 +70,8 @@ impl SyncJob<'_> {
                 Err(error @ Error::Usage(_)) if !has_run => return Err(error),
                 outcome => outcome.err(),
             };
-            observer(&report, error.as_ref(), started.elapsed());
+            report.files.iter().for_each(|file| observer(Event::File(file)));
+            observer(Event::Run(&report, error.as_ref(), started.elapsed()));
             drop(busy);
             if let Some(Error::Database(_) | Error::Disk(_)) = error {
                 tracing::warn!("trying again in {:?}", pause.min(interval));

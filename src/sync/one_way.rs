@@ -91,6 +91,12 @@ fn admit<'a>(
                 Some(Audit::open((db, source), (feed, layout, settings), (table, relation), changes, converter)?);
         }
         if let Some((watermark, floor)) = table.watermark().zip(merge::floor(db, feed, table, converter, settings)?) {
+            if Some(floor) != watermark.floor(None) && !db.has_rows(&table.name)? {
+                tracing::warn!(
+                    "{} is empty, but only rows from its stored watermark on are read; --since reads earlier ones",
+                    table.name
+                );
+            }
             let is_as_stored =
                 |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.format.is_none());
             let column = |&index: &usize| {

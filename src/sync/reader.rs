@@ -117,9 +117,18 @@ impl Stager<'_> {
             let (read, path, mut remark) = (own.value(row.get(place)), || format!("{label}.{}", own.column.name), None);
             match self.converter.carry(read, columns[index].column_type, own.is_zoneless, &mut scratch, &mut remark) {
                 Ok(value) => values.set(SYSTEM_COLUMNS.len() + index, value),
+                Err(violation) if own.is_number_for_boolean() => {
+                    let hint = "type = \"integer\", in the column's mapping, reads a tinyint(1) as a number";
+                    problems.push(locate(violation.hint(hint), path()));
+                }
                 Err(violation) => problems.push(locate(violation, path())),
             }
-            remark.into_iter().for_each(|remark| self.warnings.push(locate(remark.about(&read.to_string()), path())));
+            if let Some(remark) = remark {
+                let shown = read.to_string();
+                let is_local = own.is_zoneless && matches!(read, Value::Timestamp(_));
+                self.warnings
+                    .push(locate(remark.about(if is_local { shown.trim_end_matches('Z') } else { &shown }), path()));
+            }
         }
         let too_long = self.converter.capacity.check_row(values.bytes()).err();
         problems.extend(too_long.map(|violation| locate(violation, label.to_owned())));

@@ -8,7 +8,7 @@ use crate::db::{Db, Readable, StoredColumn, TableName};
 use crate::error::{Error, Result};
 use crate::feed::{FeedFile, TableSection};
 use crate::layout::Layout;
-use crate::plan::{Field, Source, TablePlan};
+use crate::plan::{Field, Source, TablePlan, column_index};
 use crate::problem::{Quoted, suggestion};
 
 pub struct Relation<'a> {
@@ -45,6 +45,7 @@ pub fn describe_all<'a>(source: &mut Db, file: &'a FeedFile) -> Result<Vec<Relat
             }
         });
     }
+    relations.iter_mut().for_each(Relation::read_casts_as_numbers);
     Ok(relations)
 }
 
@@ -80,18 +81,24 @@ impl<'a> Relation<'a> {
         Ok(Self { title, section, label, columns: readable(source, &part.columns, &from)?, from, primary_key })
     }
 
+    /// A `type` in a column's mapping is the way to say that what looks like a boolean is none.
+    fn read_casts_as_numbers(&mut self) {
+        let specs = self.section.columns.iter().flatten().map(|(_, spec)| &spec.get_ref().0);
+        for path in specs.filter(|spec| spec.type_name.is_some()).filter_map(|spec| spec.path.as_ref()) {
+            let names = self.columns.iter().map(|own| own.column.name.as_str());
+            column_index(self.label, names, path).into_iter().for_each(|index| self.columns[index].allow_any_number());
+        }
+    }
+
     /// A column by its name in a feed, where letter case need not match.
     pub fn column(&self, name: &str) -> Result<&Readable, String> {
-        let names = || self.columns.iter().map(|own| own.column.name.as_str());
-        let index =
-            names().position(|own| own == name).or_else(|| names().position(|own| own.eq_ignore_ascii_case(name)));
-        match index.map(|index| &self.columns[index]) {
-            None => Err(format!("{} has no column {}{}", self.label, Quoted(name), suggestion(name, names()))),
-            Some(Readable { column, is_opaque: true, .. }) => Err(format!(
+        let names = self.columns.iter().map(|own| own.column.name.as_str());
+        match &self.columns[column_index(self.label, names, name)?] {
+            Readable { column, is_opaque: true, .. } => Err(format!(
                 "{}.{} has the type {}, which cannot be carried; leave it out of columns, or convert it in a source_query",
                 self.label, column.name, column.declared
             )),
-            Some(readable) => Ok(readable),
+            readable => Ok(readable),
         }
     }
 

@@ -115,11 +115,14 @@ impl Converter {
             }
             *text = text.replace(',', ".");
         } else if to == ColumnType::Timestamp && text.is_ascii() && text.get(4..5) == Some("-") {
-            // Besides XSD's notation: a date alone, and a space for the T.
+            // Besides XSD's notation: a date alone, a space for the T, and no seconds.
             match text.get(10..11) {
                 None if text.len() == 10 => text.push_str("T00:00:00"),
                 Some(" ") => text.replace_range(10..11, "T"),
                 _ => {}
+            }
+            if text.len() == "2026-01-01T10:00".len() && text.get(13..14) == Some(":") {
+                text.push_str(":00");
             }
         }
         self.convert(text, to, remark).map_err(|violation| match (violation.rule.as_str(), to) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::pair::{Pair, SOURCE, TARGET};
+use super::pair::{PLACES, Pair, SOURCE, TARGET};
 use super::survey::{Candidate, Queue};
 use super::{Databases, Findings};
 use crate::error::{Error, Result};
@@ -21,6 +21,8 @@ pub struct Exchange<'a> {
     pub counts: [Counts; 2],
     /// Keys whose rows were edited while the sync ran.
     pub passed_over: u64,
+    /// Rows that a side did not store as they were written.
+    pub altered: u64,
     /// Keys that a database refused, perhaps only because another row had to be written first.
     pub refused: Queue,
 }
@@ -31,6 +33,8 @@ struct Write<'a> {
     side: usize,
     /// The side and the row that name it in a problem.
     named: (usize, Row<'a>),
+    /// The row on both sides, if both have it.
+    rows: Option<[Row<'a>; 2]>,
     /// `None` deletes it.
     values: Option<Rows>,
     condition: String,
@@ -43,6 +47,10 @@ impl Found {
     fn get(&self, key: &Hash) -> Option<Row<'_>> {
         self.1.get(key).map(|&index| self.0.row(index))
     }
+}
+
+fn conflict(reason: &str) -> Violation {
+    Violation::new("conflict", format!("conflict: {reason}"))
 }
 
 impl Exchange<'_> {
@@ -69,11 +77,7 @@ impl Exchange<'_> {
                 continue;
             };
             match self.follower(candidate, rows) {
-                Err(reason) => findings.set_aside(pair.problem(
-                    named.0,
-                    named.1,
-                    Violation::new("conflict", format!("conflict: {reason}")),
-                )),
+                Err(reason) => findings.set_aside(pair.problem(named.0, named.1, conflict(reason))),
                 Ok(None) => {
                     self.counts.iter_mut().for_each(|counts| counts.unchanged += 1);
                     entries.push(Entry { key: candidate.key, settled: candidate.seen, sent: None });
@@ -84,7 +88,8 @@ impl Exchange<'_> {
                         let new =
                             values.as_ref().filter(|_| rows[side].is_none()).map(|new| pair.has_key(side, new.row(0)));
                         let condition = new.unwrap_or_else(|| candidate.conditions[side].clone());
-                        writes.push(Write { candidate, side, named, values, condition });
+                        let rows = rows[TARGET].zip(rows[SOURCE]).map(<[Row<'_>; 2]>::from);
+                        writes.push(Write { candidate, side, named, rows, values, condition });
                     }
                 },
             }
@@ -135,6 +140,15 @@ impl Exchange<'_> {
         Ok(Found(rows, places))
     }
 
+    /// The rows to be deleted whose foreign keys might cascade to rows that are to stay.
+    fn still_referred_to(&self, dbs: &mut Databases<'_>, side: usize, writes: &[&Write<'_>]) -> Result<Found> {
+        let referrers = self.pair.sides[side].referrers.join(" OR ");
+        let deletes = writes.iter().filter(|write| write.values.is_none() && !referrers.is_empty());
+        let deletes: Vec<String> = deletes.map(|write| format!("({})", write.condition)).collect();
+        let condition = (!deletes.is_empty()).then(|| format!("({}) AND ({referrers})", deletes.join(" OR ")));
+        self.lock(dbs, side, condition.as_deref().into_iter())
+    }
+
     /// Returns what the ledger is to remember of the rows that were written.
     fn write(
         &mut self,
@@ -149,6 +163,19 @@ impl Exchange<'_> {
         let arrived = self.lock(dbs, side, new.map(|write| write.condition.as_str()))?;
         writes.retain(|write| arrived.get(&write.candidate.key).is_none());
         self.passed_over += (count - writes.len()) as u64;
+        let held = self.still_referred_to(dbs, side, &writes)?;
+        for write in writes.extract_if(.., |write| held.get(&write.candidate.key).is_some()) {
+            if is_last_try {
+                let reason = format!(
+                    "the row was deleted in the {}, but rows in the {} refer to it",
+                    PLACES[1 - side],
+                    PLACES[side]
+                );
+                findings.set_aside(pair.problem(write.named.0, write.named.1, conflict(&reason)));
+            } else {
+                self.refused.push(write.candidate)?;
+            }
+        }
         if !writes.is_empty() && dbs.on(side, |db| db.attempt(&self.statements(&writes)))?.is_some() {
             for write in std::mem::take(&mut writes) {
                 match dbs.on(side, |db| db.attempt(&self.statements(&[write])))? {
@@ -178,6 +205,7 @@ impl Exchange<'_> {
                 (None, _) => counts.inserted += 1,
                 _ => counts.updated += 1,
             }
+            self.altered += u64::from(hashes[TARGET] != hashes[SOURCE]);
             let (settled, sent) = if side == SOURCE { (candidate.base, Some(hashes)) } else { (hashes, None) };
             Ok(Entry { key: candidate.key, settled, sent })
         };
@@ -186,11 +214,11 @@ impl Exchange<'_> {
 
     fn statements(&self, writes: &[&Write<'_>]) -> Vec<String> {
         let (pair, mut statements, mut inserts) = (self.pair, Vec::new(), Vec::<String>::new());
-        for &&Write { candidate, side, ref values, ref condition, .. } in writes {
-            match values.as_ref().map(|values| values.row(0)) {
-                None => statements.push(format!("DELETE FROM {} WHERE {condition}", pair.sides[side].name.sql())),
-                Some(values) if candidate.seen[side].is_some() => statements.push(pair.update(side, values, condition)),
-                Some(values) => match (pair.insert(side, values), inserts.last_mut()) {
+        for &&Write { side, rows, ref values, ref condition, .. } in writes {
+            match (values.as_ref().map(|values| values.row(0)), rows) {
+                (None, _) => statements.push(format!("DELETE FROM {} WHERE {condition}", pair.sides[side].name.sql())),
+                (Some(values), Some(rows)) => statements.push(pair.update(side, values, rows, condition)),
+                (Some(values), None) => match (pair.insert(side, values), inserts.last_mut()) {
                     ((_, row), Some(open)) if open.len() + row.len() < STATEMENT_BYTES => open.extend([",\n", &row]),
                     ((start, row), _) => inserts.push(start + &row),
                 },

@@ -16,7 +16,7 @@ use crate::ledger::rejects::NewRejects;
 use crate::ledger::{Feed, Load, Status, loads};
 use crate::merge::{self, Counts};
 use crate::pipeline::{self, Report};
-use crate::problem::{Problem, Problems};
+use crate::problem::{Problem, Problems, Violation};
 use crate::stage;
 use crate::value::{Converter, time};
 use exchange::Exchange;
@@ -74,6 +74,11 @@ impl Findings {
         if self.is_fatal { self.problems.push(problem) } else { self.set_aside(problem) }
     }
 
+    fn fail(&mut self, violation: Violation) {
+        self.is_fatal = true;
+        self.problems.push_last(merge::refusal(violation));
+    }
+
     fn set_aside(&mut self, problem: Problem) {
         self.rejected += 1;
         self.unsaved.push(self.load_id, self.rejected, std::slice::from_ref(&problem), None, None);
@@ -114,22 +119,28 @@ fn admit(
     for (table, relation) in with_sources(&pipeline::trial_plan(db, feed, &layout, settings)?.tables, relations) {
         pair::check(settings, &layout, table, relation)?;
         pair::source_columns(&layout, table, relation).map_err(|reason| relation.error(file, reason))?;
-        creations.extend(pair::creation(db, table)?.map_err(|reason| relation.error(file, reason))?);
+        let creation = pair::creation(db, table)?.map_err(|reason| relation.error(file, reason))?;
+        creations.extend(creation.map(|sql| (table.name.to_string(), sql)));
     }
-    creations.iter().try_for_each(|sql| db.execute(sql).map(drop))?;
+    for (table, sql) in &creations {
+        // Or the rows of a table that was dropped would count as deleted.
+        Pairs { feed_id: feed.id, table }.forget(db)?;
+        db.execute(sql)?;
+    }
+    let targets: Vec<TableName> = relations.iter().map(|relation| TableName::parse(relation.title)).collect();
+    let sources: Vec<TableName> = relations.iter().map(|relation| TableName::parse(relation.label)).collect();
     let mut pairs = Vec::new();
     for (table, relation) in with_sources(&pipeline::trial_plan(db, feed, &layout, settings)?.tables, relations) {
         let theirs = pair::source_columns(&layout, table, relation).map_err(Error::Usage)?;
         relation.warn_of_unmapped(|name| theirs.iter().any(|own| own.column.name == name));
         let ours = table.columns.iter().map(|column| db.as_declared(&column.stored)).collect();
-        let side = |db: &Db, name: TableName, columns: Vec<Readable>| {
+        let side = |db: &mut Db, name: TableName, mut columns: Vec<Readable>, tables: &[TableName]| -> Result<Side> {
             let converter = Converter { zone: settings.zone.clone(), capacity: db.dialect.capacity() };
-            Side { name, dialect: db.dialect, converter, columns }
+            columns.iter_mut().for_each(Readable::allow_any_number);
+            Ok(Side { referrers: pair::referrers(db, &name, tables)?, name, dialect: db.dialect, converter, columns })
         };
-        pairs.push(Pair::new(
-            table,
-            [side(db, table.name.clone(), ours), side(source, TableName::parse(relation.label), theirs)],
-        ));
+        let theirs = side(source, TableName::parse(relation.label), theirs, &sources).map_err(in_source)?;
+        pairs.push(Pair::new(table, [side(db, table.name.clone(), ours, &targets)?, theirs]));
     }
     Ok(pairs)
 }
@@ -149,6 +160,7 @@ fn exchange_all(
         rejected: 0,
         unsaved: NewRejects::new(),
     };
+    let is_new_source = loads::latest(dbs.target, feed.id)?.is_some_and(|last| last.file_name != load.file_name);
     let names: Vec<String> = tables.iter().map(|pair| pair.sides[TARGET].name.to_string()).collect();
     let (mut exchanges, mut writes, mut deletes) = (Vec::new(), Vec::new(), Vec::new());
     let ledgers = || tables.iter().zip(names.iter().map(|table| Pairs { feed_id: feed.id, table }));
@@ -156,13 +168,21 @@ fn exchange_all(
         dbs.snapshot(|dbs| ledgers().map(|(pair, pairs)| survey::survey(dbs, pair, &pairs, &mut findings)).collect())?;
     for ((pair, pairs), survey) in ledgers().zip(surveys) {
         if !job.settings.stored.allow_mass_delete {
-            check_mass_delete(pair, &survey, &mut findings);
+            check_mass_delete(pair, &survey, is_new_source, &mut findings);
         }
         load.staged_rows += survey.before[TARGET] + survey.before[SOURCE];
         writes.push((exchanges.len(), survey.writes));
         deletes.insert(0, (exchanges.len(), survey.deletes));
         let counts = [Counts { unchanged: survey.unchanged, ..Counts::default() }; 2];
-        exchanges.push(Exchange { pair, pairs, load_id: load.id, counts, passed_over: 0, refused: Queue::default() });
+        exchanges.push(Exchange {
+            pair,
+            pairs,
+            load_id: load.id,
+            counts,
+            passed_over: 0,
+            altered: 0,
+            refused: Queue::default(),
+        });
     }
     // For foreign keys, rows are written in the order of the feed's tables, and deleted in the reverse order.
     let queues = writes.into_iter().chain(deletes).collect();
@@ -180,10 +200,15 @@ fn exchange_all(
     dbs.target
         .transaction(|db| pairs::confirm(db, feed.id, done.id).and_then(|()| loads::save(db, [&done].into_iter())))?;
     *load = done;
-    for Exchange { pair, counts, passed_over, .. } in exchanges {
+    for Exchange { pair, counts, passed_over, altered, .. } in exchanges {
         let [target, source] = pair.sides.each_ref().map(|side| side.name.to_string());
         if passed_over > 0 {
             tracing::warn!("{passed_over} rows of {target} were edited during the sync, and wait for the next");
+        }
+        if altered > 0 {
+            tracing::warn!(
+                "{altered} rows of {target} were changed as they were stored, by a trigger perhaps, so the two sides differ in them"
+            );
         }
         report.tables.insert(target, counts[TARGET]);
         *report.source_tables.entry(source).or_default() += counts[SOURCE];
@@ -209,17 +234,34 @@ fn apply(
         queues = exchanges.iter_mut().map(|exchange| std::mem::take(&mut exchange.refused)).enumerate().collect();
         is_last_try = queues.iter().map(|(_, queue)| queue.count).sum::<u64>() == tried;
     }
+    // The source commits last, and must not refuse only then.
+    for (side, place) in pair::PLACES.into_iter().enumerate() {
+        if let Some(reason) = dbs.on(side, Db::deferred_refusal)? {
+            findings.fail(Violation::new("database", format!("the {place} refuses the changes: {reason}")));
+        }
+    }
     findings.unsaved.save(dbs.target).map(|()| !findings.is_fatal)
 }
 
-fn check_mass_delete(pair: &Pair, survey: &Survey, findings: &mut Findings) {
+/// Where the other side is empty, or is not the database that it was, new rows do not make up for lost ones.
+fn check_mass_delete(pair: &Pair, survey: &Survey, is_new_source: bool, findings: &mut Findings) {
     for (side, place) in pair::PLACES.into_iter().enumerate() {
-        let (before, after) = (survey.before[side], survey.after[side]);
-        if merge::is_mass_delete(before, after) {
-            let message =
-                format!("the sync would leave {after} of the {before} rows in the {place}'s {}", pair.sides[side].name);
-            findings.is_fatal = true;
-            findings.problems.push_last(merge::refusal(merge::mass_delete(message)));
-        }
+        let (before, other) = (survey.before[side], survey.before[1 - side]);
+        let (after, name) = (survey.after[side], &pair.sides[side].name);
+        let lost = before - survey.kept[side];
+        let message = if merge::is_mass_delete(before, after) {
+            format!("the sync would leave {after} of the {before} rows in the {place}'s {name}")
+        } else if other == 0 && lost > 0 {
+            format!(
+                "the other side is empty, so the sync would delete {lost} of the {before} rows in the {place}'s {name}"
+            )
+        } else if is_new_source && merge::is_mass_delete(before, before - lost) {
+            format!(
+                "--source has changed, and the sync would delete {lost} of the {before} rows in the {place}'s {name}"
+            )
+        } else {
+            continue;
+        };
+        findings.fail(merge::mass_delete(message));
     }
 }

@@ -1,6 +1,6 @@
 //! Two tables that follow each other: their columns side by side, and the checksums and SQL of their rows.
 
-use crate::db::{Db, Dialect, Readable, StoredColumn, TableName, TableSpec, quote};
+use crate::db::{Db, Dialect, ForeignKey, Readable, StoredColumn, TableName, TableSpec, quote};
 use crate::error::Result;
 use crate::feed::Settings;
 use crate::layout::Layout;
@@ -20,6 +20,30 @@ pub struct Side {
     pub dialect: Dialect,
     pub converter: Converter,
     pub columns: Vec<Readable>,
+    /// That other rows of the synced tables refer to a row, once for each foreign key.
+    pub referrers: Vec<String>,
+}
+
+/// Those of `name`, among the foreign keys of `tables`.
+pub fn referrers(db: &mut Db, name: &TableName, tables: &[TableName]) -> Result<Vec<String>> {
+    let (mut conditions, own) = (Vec::new(), |column: &str| format!("{}.{}", name.sql(), quote(column)));
+    let is_meant = |other: &TableName| {
+        other.name.eq_ignore_ascii_case(&name.name)
+            && (name.schema.is_none() || other.schema.is_none() || other.schema == name.schema)
+    };
+    for table in tables {
+        for key in db.references(table)?.into_iter().filter(|key| key.iter().all(|(_, other, _)| is_meant(other))) {
+            let equals = |side: fn(&ForeignKey) -> &String| {
+                let pairs = key.iter().map(|column| format!("referrer.{} = {}", quote(side(column)), own(&column.2)));
+                pairs.collect::<Vec<String>>().join(" AND ")
+            };
+            let is_another =
+                if table == name { format!(" AND ({}) IS NOT TRUE", equals(|(.., to)| to)) } else { String::new() };
+            let refers = equals(|(from, ..)| from);
+            conditions.push(format!("EXISTS (SELECT 1 FROM {} AS referrer WHERE {refers}{is_another})", table.sql()));
+        }
+    }
+    Ok(conditions)
 }
 
 pub struct Pair {
@@ -216,9 +240,15 @@ impl Pair {
         )
     }
 
-    pub fn update(&self, side: usize, values: Row<'_>, condition: &str) -> String {
-        let changed = self.literals(side, values).filter(|(index, ..)| !self.key.contains(index));
-        let assignments: Vec<String> = changed.map(|(_, name, sql)| format!("{name} = {sql}")).collect();
+    /// Writes only what differs between the two sides' `rows`, so that the rest keeps its spelling. The rest is still
+    /// named, or MySQL would move an `ON UPDATE` column by itself.
+    pub fn update(&self, side: usize, values: Row<'_>, rows: [Row<'_>; 2], condition: &str) -> String {
+        let assign = |(index, name, sql): (usize, String, String)| {
+            let [target, source] = [TARGET, SOURCE].map(|side| self.checksum(side, rows[side], &[index]));
+            format!("{name} = {}", if target == source { &name } else { &sql })
+        };
+        let assignments: Vec<String> =
+            self.literals(side, values).filter(|(index, ..)| !self.key.contains(index)).map(assign).collect();
         format!("UPDATE {} SET {} WHERE {condition}", self.sides[side].name.sql(), assignments.join(", "))
     }
 

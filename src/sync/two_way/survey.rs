@@ -84,6 +84,8 @@ pub struct Survey {
     /// Each side's rows now, and once it has followed the other.
     pub before: [u64; 2],
     pub after: [u64; 2],
+    /// Those that it would have both times.
+    pub kept: [u64; 2],
 }
 
 pub fn survey(dbs: &mut Databases<'_>, pair: &Pair, pairs: &Pairs<'_>, findings: &mut Findings) -> Result<Survey> {
@@ -205,6 +207,7 @@ impl Survey {
         for side in [TARGET, SOURCE] {
             let has_row = candidate.seen[side].is_some();
             self.before[side] += u64::from(has_row);
+            self.kept[side] += u64::from(has_row && loser != Some(side));
             self.after[side] += u64::from((has_row && loser != Some(side)) || gainer == Some(side));
         }
         if candidate.seen == candidate.base && sent.is_none() {

@@ -24,14 +24,14 @@ fn two_way_sync_killed_around_its_commits_is_mended_by_the_next() {
         let log = outer.sync("--two-way --verbose").succeeds().stderr.clone();
         let steps: Vec<&str> = log.lines().filter(|line| opens_step(line)).collect();
         let confirmation = steps.iter().rposition(|line| line.starts_with("DELETE FROM xmlstage_pairs")).unwrap();
-        for step in confirmation - 4..=confirmation {
+        for (step, statement) in steps.iter().enumerate().take(confirmation + 1).skip(confirmation - 4) {
             let link = Link { source: &Sandbox::new(outer.source.engine), target: &Sandbox::new(outer.target.engine) };
             edited_on_both_sides(&link);
             kill_at_step(link.target, &link.arguments("--two-way"), step);
             link.target.sql("update item set name = 'again' where id = 2").sql("delete from item where id = 5");
             link.sync("--two-way").succeeds();
             for s in [link.source, link.target] {
-                assert_eq!(s.rows(ROWS), ["1|theirs", "2|again", "4|d"], "killed at {}", steps[step]);
+                assert_eq!(s.rows(ROWS), ["1|theirs", "2|again", "4|d"], "killed at {}", statement);
             }
         }
     });

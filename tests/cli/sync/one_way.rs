@@ -212,3 +212,58 @@ fn source_is_only_read() {
         link.sync("").exits(4).says("read-only transaction");
     }
 }
+
+#[test]
+fn audit_table_may_log_keys_as_text_and_a_new_mapping_reads_all_again() {
+    on_mixed_engines(|link| {
+        three_items(link);
+        link.source.sql("create table audit (seq integer, item_id varchar(9))");
+        let feed = |name: &str| format!("{UPSERT}{AUDITED}columns = {{ id = 'id', name = {name} }}");
+        link.feed(&feed("'name'")).sync("").succeeds();
+        link.source.sql("delete from item where id = 3").sql("update item set name = 'A' where id = 1");
+        link.source.sql("insert into audit values (1, '1'), (2, '3')");
+        link.sync("").succeeds();
+        assert_eq!(link.target.rows(ROWS), ["1|A", "2|b"]);
+        link.feed(&feed("{ const = 'x' }")).sync("").succeeds();
+        assert_eq!(link.target.rows(ROWS), ["1|x", "2|x"]);
+    });
+}
+
+#[test]
+fn emptied_target_with_a_watermark_gets_a_warning() {
+    on_mixed_engines(|link| {
+        three_items(link);
+        link.feed(&format!("{UPSERT}watermark = 'id'")).sync("").succeeds().never_says("warning:");
+        link.target.sql("drop table item");
+        link.sync("").succeeds().says("item is empty").says("--since");
+        link.sync("--since 0").succeeds().never_says("warning:");
+        assert_eq!(link.target.count("item"), 3);
+    });
+}
+
+#[test]
+fn table_is_refused_as_its_own_source() {
+    on_each_engine(|s| {
+        let link = Link { source: s, target: s };
+        three_items(&link);
+        link.feed("mode = 'replace'\ncolumns = { id = 'id' }").sync("").exits(2).says("its own source");
+        assert_eq!(s.rows(ROWS), ["1|a", "2|b", "3|c"]);
+    });
+}
+
+#[test]
+fn mysql_zero_date_in_a_watermark_and_a_tinyint_that_is_no_boolean_are_reported() {
+    for &engine in Engine::available().iter().filter(|&&engine| engine == Engine::Mysql) {
+        let link = Link { source: &Sandbox::new(engine), target: &Sandbox::sqlite() };
+        link.source.sql("create table item (id integer primary key, state tinyint(1), seen datetime)");
+        link.source.sql("insert into item values (1, 2, '2026-01-01')");
+        link.feed("watermark = 'seen'").sync("").exits(1).says("type = \"integer\"");
+        link.feed(
+            "watermark = 'seen'\ncolumns = { id = 'id', seen = 'seen', state = { path = 'state', type = 'integer' } }",
+        );
+        link.sync("").succeeds();
+        assert_eq!(link.target.rows("select state from item"), ["2"]);
+        link.source.sql("insert ignore into item values (2, 0, '0000-00-00')");
+        link.sync("").exits(1).says("in the row where id = 2");
+    }
+}

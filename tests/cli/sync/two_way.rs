@@ -1,7 +1,7 @@
 //! What two-way sync does with conflicts, constraints and triggers, and what it refuses.
 
 use super::{Link, UPSERT, on_mixed_engines};
-use crate::harness::Sandbox;
+use crate::harness::{Engine, Sandbox};
 
 const ROWS: &str = "select id, name from item order by id";
 
@@ -85,7 +85,7 @@ fn change_by_a_trigger_makes_no_echo() {
     in_step(&link);
     link.in_both("create trigger counted after update of name on item begin update item set revision = revision + 1 where id = new.id; end");
     link.target.sql("update item set name = 'A' where id = 1");
-    link.sync("--two-way").succeeds().reports("source_tables.item.updated", 1);
+    link.sync("--two-way").succeeds().reports("source_tables.item.updated", 1).says("by a trigger perhaps");
     link.sync("--two-way").succeeds().reports("tables.item.unchanged", 3);
 }
 
@@ -109,4 +109,66 @@ fn what_works_in_one_direction_only_is_refused() {
     link.target.sql("drop table item");
     link.sync("").succeeds();
     link.sync("--two-way").exits(2).says("columns of a one-way load");
+}
+
+#[test]
+fn delete_that_would_cascade_to_an_edited_row_is_a_conflict() {
+    on_mixed_engines(|link| {
+        link.in_both("create table item (id integer, kind integer, primary key (id, kind))").in_both(
+            "create table part (id integer primary key, item integer, kind integer, name text,
+             foreign key (item, kind) references item (id, kind) on delete cascade)",
+        );
+        link.source.sql("insert into item values (1, 0), (2, 0), (3, 0)");
+        link.source.sql("insert into part values (1, 1, 0, 'a'), (2, 2, 0, 'b'), (3, 3, 0, 'c')");
+        link.feed(&format!("mode = 'upsert'\nkey = ['id', 'kind']\n[tables.part]\nsource_table = 'part'\n{UPSERT}"));
+        link.sync("--two-way").succeeds();
+        link.target.sql("delete from part where id < 3").sql("delete from item where id < 3");
+        link.source.sql("update part set name = 'edit' where id = 1");
+        link.sync("--two-way").exits(3).says("rows in the source refer to it").reports("files.0.rejected_records", 2);
+        assert_eq!(link.source.rows("select id, name from part order by id"), ["1|edit", "3|c"]);
+        assert_eq!(link.source.rows("select id from item order by id"), ["1", "3"]);
+    });
+}
+
+#[test]
+fn lost_or_exchanged_table_does_not_empty_the_other_side() {
+    on_mixed_engines(|link| {
+        in_step(link);
+        link.target.sql("delete from item");
+        link.source.sql("insert into item values (4, 'd', 1)");
+        link.sync("--two-way").exits(1).says("would delete 3 of the 4 rows in the source's item");
+        link.target.sql("drop table item");
+        link.sync("--two-way").succeeds().reports("tables.item.inserted", 4);
+
+        let stranger = Link { source: &Sandbox::sqlite(), target: link.target };
+        stranger.source.sql("create table item (id integer primary key, name text, revision integer)");
+        stranger.source.sql("insert into item values (9, 'z', 1)");
+        stranger.sync("--two-way").exits(1).says("--source has changed");
+        assert_eq!((link.source.count("item"), link.target.count("item")), (4, 4));
+    });
+}
+
+#[test]
+fn columns_that_nobody_edited_keep_their_spelling() {
+    let link = Link { source: &Sandbox::sqlite(), target: &Sandbox::sqlite() };
+    link.source.sql("create table item (id integer primary key, name text, seen datetime)");
+    link.source.sql("insert into item values (1, 'a', '2026-01-01T10:00:00+02:00')");
+    link.feed(UPSERT).sync("--two-way").succeeds();
+    link.target.sql("update item set name = 'b'");
+    link.sync("--two-way").succeeds().never_says("warning:");
+    assert_eq!(link.source.rows("select name || ' ' || seen from item"), ["b 2026-01-01T10:00:00+02:00"]);
+}
+
+#[test]
+fn deferred_constraint_of_the_source_leaves_both_sides_as_they_were() {
+    for &engine in Engine::available().iter().filter(|&&engine| engine == Engine::Postgres) {
+        let link = Link { source: &Sandbox::new(engine), target: &Sandbox::sqlite() };
+        link.source.sql("create table item (id integer primary key, name text unique deferrable initially deferred)");
+        link.source.sql("insert into item values (1, 'a'), (2, 'b')");
+        link.feed(UPSERT).sync("--two-way").succeeds();
+        link.target.sql("update item set name = 'a'");
+        link.source.sql("insert into item values (3, 'c')");
+        link.sync("--two-way").exits(1).says("the source refuses the changes");
+        assert_eq!(link.target.count("item"), 2);
+    }
 }
