@@ -5,14 +5,20 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use crate::error::Error;
-use crate::pipeline::Report;
+use crate::pipeline::{FileReport, Report};
 
 /// The pause after a failure doubles from the first to the longest.
 pub const FIRST_PAUSE: Duration = Duration::from_millis(500);
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// Hears of each run: what was done, the error that ended it if any, and how long it took.
-pub type Observer<'a> = &'a mut dyn FnMut(&Report, Option<&Error>, Duration);
+pub enum Event<'a> {
+    /// A file's fate, as soon as it is known.
+    File(&'a FileReport),
+    /// The end of a run: what was done, the error that ended it if any, and how long it took.
+    Run(&'a Report, Option<&'a Error>, Duration),
+}
+
+pub type Observer<'a> = &'a mut dyn FnMut(Event<'_>);
 
 /// Lets another thread end a service between two runs.
 #[derive(Debug, Default)]

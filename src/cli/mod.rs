@@ -20,7 +20,7 @@ use crate::feed::{Settings, StoredSettings};
 use crate::ledger::Status;
 use crate::pipeline::{self, LoadOptions, Loader, Reading, Report};
 use crate::progress;
-use crate::service::Brake;
+use crate::service::{Brake, Event};
 use crate::sync::SyncJob;
 use crate::watch::{self, WatchOptions};
 use crate::xml;
@@ -33,6 +33,10 @@ pub fn main() -> ExitCode {
         Ok(cli) => pipeline::on_own_thread(|| run(cli)).unwrap_or(4),
         Err(usage) => render::usage(&usage, std::env::args_os().any(|argument| argument == "--json")),
     };
+    if let Some(cause) = terminal::lost_output() {
+        terminal::note(&format!("error: cannot write to standard output: {cause}"));
+        return ExitCode::from(4);
+    }
     ExitCode::from(status)
 }
 
@@ -116,9 +120,7 @@ fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &m
     )?;
     let job = SyncJob { source: &DbUrl::parse(&args.source)?, target, settings: &settings, is_two_way: args.two_way };
     match args.every {
-        Some(interval) => {
-            job.repeat(interval, brake, &mut |report, error, elapsed| render::batch(report, error, elapsed, as_json))
-        }
+        Some(interval) => job.repeat(interval, brake, &mut |event| render::event(&event, as_json)),
         None => job.run(report),
     }
 }
@@ -126,8 +128,9 @@ fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &m
 /// With `--once`, the exit status is the worst of its batches'.
 fn serve(db: Option<&str>, args: WatchArgs, brake: &Brake, as_json: bool) -> u8 {
     let (started, mut worst, mut batches) = (Instant::now(), 0, 0_u64);
-    let mut observe = |report: &Report, error: Option<&Error>, elapsed: std::time::Duration| {
-        render::batch(report, error, elapsed, as_json);
+    let mut observe = |event: Event<'_>| {
+        render::event(&event, as_json);
+        let Event::Run(report, error, _) = event else { return };
         let rank = |status: &u8| [0, 3, 1, 2, 4].iter().position(|known| known == status);
         (worst, batches) = (std::cmp::max_by_key(worst, exit_status(report, error), rank), batches + 1);
     };
@@ -144,7 +147,7 @@ fn serve(db: Option<&str>, args: WatchArgs, brake: &Brake, as_json: bool) -> u8 
         watch::watch(&url, &reading, &args.folder, options, brake, &mut observe)
     });
     if outcome.is_err() || (options.once && batches == 0) {
-        render::batch(&Report::default(), outcome.as_ref().err(), started.elapsed(), as_json);
+        render::event(&Event::Run(&Report::default(), outcome.as_ref().err(), started.elapsed()), as_json);
     }
     outcome.err().map_or(if options.once { worst } else { 0 }, |error| exit_status(&Report::default(), Some(&error)))
 }

@@ -12,6 +12,7 @@ use crate::ledger::Status;
 use crate::ledger::rejects::Reject;
 use crate::pipeline::{FileReport, LoadSummary, Overview, Report};
 use crate::problem::Printable;
+use crate::service::Event;
 
 /// Past this many files, the closing table lists only those that need attention.
 const MOST_FILES: usize = 30;
@@ -90,38 +91,42 @@ pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json
     error.into_iter().for_each(|error| note(&format!("error: {error}")));
 }
 
-/// One batch of a service: a line in the log for each file, and with `--json` the report.
-pub fn batch(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
-    for file in &report.files {
-        file.warnings.iter().for_each(|warning| tracing::warn!("{}", warning.describe(&file.path)));
-        let first = file.problems.listed.first().map(|first| first.describe(&file.path)).unwrap_or_default();
-        let detail = match (file.status, file.rejected_records) {
-            (Status::Skipped, _) => file.reason.clone().unwrap_or_default(),
-            (Status::Failed, _) => format!("{}; {first}", counted(file.problems.count, "problem")),
-            (_, 0) => counted(file.staged_rows, "staged row"),
-            (_, rejected) => format!(
-                "{}, {} set aside; {first}",
-                counted(file.staged_rows, "staged row"),
-                counted(rejected, "record")
-            ),
-        };
-        let (path, status, load_id) = (file.path.as_str(), file.status.name(), file.load_id.unwrap_or(0));
-        if is_quiet() && file.problems.is_empty() {
-            continue;
+/// What a service tells: a line in the log for each file, and with `--json` each run's report.
+pub fn event(event: &Event<'_>, as_json: bool) {
+    match *event {
+        Event::File(file) => log_file(file),
+        Event::Run(report, error, elapsed) => {
+            error.into_iter().for_each(|error| tracing::error!("{error}"));
+            if as_json {
+                say_report(report, error, elapsed);
+            }
         }
-        tracing::info!(
-            path,
-            load_id,
-            status,
-            staged_rows = file.staged_rows,
-            rejected_records = file.rejected_records,
-            "{path}: {status} (load {load_id}): {detail}"
-        );
     }
-    error.into_iter().for_each(|error| tracing::error!("{error}"));
-    if as_json {
-        say_report(report, error, elapsed);
+}
+
+fn log_file(file: &FileReport) {
+    file.warnings.iter().for_each(|warning| tracing::warn!("{}", warning.describe(&file.path)));
+    let first = file.problems.listed.first().map(|first| first.describe(&file.path)).unwrap_or_default();
+    let detail = match (file.status, file.rejected_records) {
+        (Status::Skipped, _) => file.reason.clone().unwrap_or_default(),
+        (Status::Failed, _) => format!("{}; {first}", counted(file.problems.count, "problem")),
+        (_, 0) => counted(file.staged_rows, "staged row"),
+        (_, rejected) => {
+            format!("{}, {} set aside; {first}", counted(file.staged_rows, "staged row"), counted(rejected, "record"))
+        }
+    };
+    let (path, status, load_id) = (file.path.as_str(), file.status.name(), file.load_id.unwrap_or(0));
+    if is_quiet() && file.problems.is_empty() {
+        return;
     }
+    tracing::info!(
+        path,
+        load_id,
+        status,
+        staged_rows = file.staged_rows,
+        rejected_records = file.rejected_records,
+        "{path}: {status} (load {load_id}): {detail}"
+    );
 }
 
 fn summary(report: &Report, elapsed: Duration) {

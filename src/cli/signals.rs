@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::render;
 use crate::service::Brake;
 
-/// How long a service may take to finish the batch that it is on.
+/// How long a service may take to finish the load that it is on.
 const PATIENCE: Duration = Duration::from_secs(2);
 const INTERRUPTED: i32 = 130;
 

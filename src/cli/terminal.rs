@@ -3,6 +3,7 @@
 //! anstream leaves the colours out when a stream is no terminal or `NO_COLOR` is set.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -12,6 +13,7 @@ use crate::problem::{Printable, steers_terminal};
 use crate::progress;
 
 static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
 const LABELS: [(&str, AnsiColor); 3] =
     [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow), ("  hint:", AnsiColor::Cyan)];
 
@@ -34,7 +36,7 @@ pub fn note(line: &str) {
 
 /// A line on stdout that was asked for.
 pub fn say(line: &str) {
-    let _ = writeln!(io::stdout().lock(), "{}", Printable(line));
+    note_loss(writeln!(io::stdout().lock(), "{}", Printable(line)));
 }
 
 /// A line on stdout that `--quiet` leaves out.
@@ -50,12 +52,23 @@ pub fn say_diff(line: &str) {
         Some(b'-') => AnsiColor::Red.on_default(),
         _ => Style::new(),
     };
-    let _ = writeln!(anstream::stdout().lock(), "  {style}{}{style:#}", Printable(line));
+    note_loss(writeln!(anstream::stdout().lock(), "  {style}{}{style:#}", Printable(line)));
 }
 
 /// Text of the program's own, which may hold tabs.
 pub fn say_own(text: &[u8]) {
-    let _ = io::stdout().write_all(text);
+    note_loss(io::stdout().write_all(text));
+}
+
+fn note_loss(written: io::Result<()>) {
+    if let Some(cause) = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+        LOST_OUTPUT.get_or_init(|| cause);
+    }
+}
+
+/// Why stdout did not take all that it was given, unless its reader had merely left.
+pub fn lost_output() -> Option<&'static io::Error> {
+    LOST_OUTPUT.get()
 }
 
 pub fn json_line(value: &impl Serialize) -> String {

@@ -1,5 +1,6 @@
 //! The commands that touch none of the user's databases. Each returns its exit status.
 
+use std::path::Path;
 use std::time::Instant;
 
 use clap::CommandFactory;
@@ -10,15 +11,13 @@ use super::tool_args::{DialectName, Format, InitArgs, ReplayArgs, SchemaArgs, Ta
 use super::{exit_status, prepare, render, terminal};
 use crate::db::{DbUrl, Dialect};
 use crate::error::{Error, Result};
-use crate::feed::{Settings, StoredSettings};
-use crate::pipeline::{Reading, Report};
+use crate::feed::StoredSettings;
+use crate::pipeline::Report;
 use crate::{replay, schema};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());
-    let settings = Settings::new(None, StoredSettings { keys: args.keys, ..StoredSettings::default() })?;
-    let reading = Reading::new(settings, args.limits.into())?;
-    let written = crate::init::init(&reading, &args.inputs, &args.out, args.force, &mut report)?;
+    let written = crate::init::init((args.keys, args.limits.into()), &args.inputs, &args.out, args.force, &mut report)?;
     let written: Vec<String> = written.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     if as_json {
         terminal::say_json(&json!({ "files": report.files, "tables": {}, "written": written }));
@@ -63,7 +62,9 @@ pub fn replay(mut args: ReplayArgs, as_json: bool) -> Result<u8> {
     if as_json {
         terminal::say_json(&replayed);
     } else if args.update {
-        replayed.differences.iter().for_each(|difference| terminal::tell(&format!("updated {}", difference.file)));
+        for file in replayed.differences.iter().map(|difference| &difference.file) {
+            terminal::tell(&format!("{} {file}", if Path::new(file).exists() { "updated" } else { "removed" }));
+        }
         terminal::tell(&format!("{samples} replayed, {} updated", render::counted(differing, "file")));
     } else if differing == 0 {
         terminal::tell(&format!(
@@ -91,11 +92,11 @@ pub fn completions(shell: clap_complete::Shell) -> u8 {
 }
 
 /// Prints the main page, or writes that and one for each command to a folder.
-pub fn man(folder: Option<&std::path::Path>) -> Result<u8> {
-    let mut page = Vec::new();
+pub fn man(folder: Option<&Path>) -> Result<u8> {
+    let (command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
     let made = match folder {
-        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder)),
-        None => clap_mangen::Man::new(Cli::command()).render(&mut page),
+        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)),
+        None => clap_mangen::Man::new(command).render(&mut page),
     };
     terminal::say_own(&page);
     made.map(|()| 0).map_err(|cause| Error::Disk(format!("cannot write the manual: {cause}")))

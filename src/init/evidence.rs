@@ -2,11 +2,12 @@
 //!
 //! Values are remembered by their hashes, and only so many.
 
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::values::Values;
 use crate::layout::snake;
 use crate::model::Name;
 use crate::xml::{Context, Handler, Keep, Kept, Stop, Tag};
@@ -23,6 +24,9 @@ pub struct Spread {
     /// Those that are not empty.
     pub count: u64,
     pub longest: usize,
+    /// These two are kept up only while the values could be a key.
+    pub values: Values,
+    pub has_spaces: bool,
     /// The most ancestors that two equal values had in common; 0 for two in different files.
     pub clash: Option<usize>,
     /// The number of the element that last had each value. `None` once they can be no key.
@@ -89,9 +93,7 @@ pub fn has_key_word(name: &str) -> bool {
 
 impl Evidence {
     fn hash(&self, value: impl Hash) -> u64 {
-        let mut hasher = self.hasher.build_hasher();
-        value.hash(&mut hasher);
-        hasher.finish()
+        self.hasher.hash_one(value)
     }
 
     fn node(&mut self, name: Name) -> Option<usize> {
@@ -135,6 +137,8 @@ impl Evidence {
         }
         (spread.count, spread.longest) = (spread.count + 1, spread.longest.max(value.len()));
         let Some(last_seen) = &mut spread.last_seen else { return };
+        spread.values.note(value);
+        spread.has_spaces |= value.contains(char::is_whitespace);
         match last_seen.get_mut(&hash) {
             Some(last) => {
                 let shared = self.open.iter().take_while(|open| open.number <= *last).count();

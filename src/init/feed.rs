@@ -15,7 +15,7 @@ const INTRODUCTION: &str = "\
 /// `folder` is where the file will be.
 pub fn write(mut keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
     let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-    for path in keys.xsd.iter_mut().chain(&mut keys.dtd) {
+    for path in keys.xsd.iter_mut().chain(&mut keys.dtd).filter(|path| path.is_relative() || path.starts_with(folder)) {
         let relative: PathBuf =
             pathdiff::diff_paths(absolute(path), absolute(folder)).unwrap_or_else(|| absolute(path));
         *path = relative.to_string_lossy().replace('\\', "/").into();
@@ -28,13 +28,13 @@ pub fn write(mut keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
         let (node, mut steps) =
             (tree.node(record), tree.lineage(record).map(|own| &*tree.node(own).name.local).collect::<Vec<&str>>());
         steps.reverse();
-        text += &format!("\n## The record element. The samples have {} of it.\n", node.count);
+        text += &format!("\n## The record element. Occurrences in the samples: {}.\n", node.count);
         text += &format!("record = {}\n", string(&format!("/{}", steps.join("/"))));
     }
     if keys.on_error.is_none() {
         text += "## Set a bad record aside and load the rest, where otherwise the whole file fails.\n# on_error = \"reject-record\"\n";
     }
-    text += "\n## Uncomment all that follows to fill these tables in place of the default ones.\n";
+    text += "\n## Uncomment all that follows to fill these tables in place of the default ones, before the first load\n## or for a new database.\n";
     if !tree.prefixed.is_empty() {
         text += "\n# [namespaces]\n";
         text.extend(

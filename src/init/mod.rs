@@ -13,8 +13,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::feed::{Settings, StoredSettings};
+use crate::feed::{Keys, Settings, StoredSettings};
 use crate::ledger::Status;
+use crate::limits::Limits;
 use crate::pipeline::{self, Reading, Report};
 use crate::xml::{self, Handler, Source, Stop};
 use evidence::Evidence;
@@ -24,12 +25,21 @@ const FEED: &str = "feed.toml";
 
 /// Returns the files that it has written: none if `report` shows that a sample is at fault.
 pub fn init(
-    given: &Reading,
+    (mut keys, limits): (Keys, Limits),
     inputs: &[PathBuf],
     out: &Path,
     overwrites: bool,
     report: &mut Report,
 ) -> Result<Vec<PathBuf>> {
+    // The record may not be known yet, and a sample must be whole anyway.
+    let prepare = |keys: Keys| {
+        let keys = Keys { on_error: None, ..keys };
+        Reading::new(Settings::new(None, StoredSettings { keys, ..StoredSettings::default() })?, limits)
+    };
+    let given = &prepare(keys.clone())?;
+    if out.is_file() {
+        return Err(Error::Usage(format!("{} is a file, but --out takes a folder", out.display())));
+    }
     refuse_existing(out, [FEED], overwrites)?;
     let scratch = tempfile::tempdir().map_err(Error::temporary_file)?;
     let samples = rereadable(xml::expand_inputs(inputs)?, scratch.path())?;
@@ -40,7 +50,6 @@ pub fn init(
         return Ok(Vec::new());
     }
     let evidence = read(given, &samples, Evidence::default())?;
-    let mut keys = given.settings.keys().clone();
     if evidence.roots.len() > 1 && keys.name.is_none() {
         keys.name = evidence.roots.keys().next().map(|root| root.local.to_string());
     }
@@ -54,17 +63,16 @@ pub fn init(
         to_check.xsd = files[..with_roots].iter().map(|(name, _)| scratch.path().join(name)).collect();
         keys.xsd = files[..with_roots].iter().map(|(name, _)| out.join(name)).collect();
     }
-    let reading = Reading::new(
-        Settings::new(None, StoredSettings { keys: to_check, ..StoredSettings::default() })?,
-        given.options.limits,
-    )?;
-    if given.model.is_none() && !are_valid(&reading, &samples, report)? {
+    let amended =
+        (given.model.is_none() || keys.name != given.settings.keys().name).then(|| prepare(to_check)).transpose()?;
+    let reading = amended.as_ref().unwrap_or(given);
+    if given.model.is_none() && !are_valid(reading, &samples, report)? {
         return Ok(Vec::new());
     }
-    let layout = pipeline::layout_of(&reading, &samples)?;
+    let layout = pipeline::layout_of(reading, &samples)?;
     refuse_existing(out, files.iter().map(|(name, _)| name.as_str()), overwrites)?;
     write(out, &files)?;
-    let feed = (FEED.to_owned(), feed::write(keys, &tree::Tree::new(&evidence, &layout), out)?);
+    let feed = (FEED.to_owned(), feed::write(keys, &tree::Tree::new(&evidence, &layout, given.model.is_some()), out)?);
     write(out, std::slice::from_ref(&feed))?;
     Ok(files.into_iter().chain([feed]).map(|(name, _)| out.join(name)).collect())
 }

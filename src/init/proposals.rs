@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::evidence::{has_key_word, is_key_name};
 use super::tree::{Field, Holdings, Tree};
+use super::values::Kind;
 use crate::layout::{Namer, is_reserved_table, snake};
 use crate::problem::some_of;
 
@@ -116,11 +117,15 @@ impl<'a> Proposer<'a> {
         let key = group.fields.values().find(tells_apart).filter(|_| group.nodes.len() == 1);
         let words: HashSet<&str> = group.fields.values().flat_map(|field| field.column.split('_')).collect();
         let is_address = key.is_none() && ADDRESS_WORDS.iter().filter(|word| words.contains(*word)).count() >= 2;
-        let name = self.name(group.nodes[0], is_address.then_some("address"));
+        let names: indexmap::IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
+        let joint = names.into_iter().take(2).collect::<Vec<String>>().join("_");
+        let name = self.name(group.nodes[0], Some(if is_address { "address" } else { &joint }));
         let (columns, key_column) = columns(group.fields.values(), key, []);
         let elements =
             some_of(nodes().map(|node| format!("<{}>", node.name.local)).collect::<indexmap::IndexSet<String>>());
-        let seen = format!("{count} occurrences of {elements} hold {distinct} distinct sets of values");
+        let sets =
+            if distinct == 1 { "the same values".to_owned() } else { format!("{distinct} distinct sets of values") };
+        let seen = format!("{count} occurrences of {elements} hold {sets}");
         let paths: Vec<toml::Value> = group.nodes.iter().map(|&node| tree.path(node).into()).collect();
         let mut keys = vec![(
             "from",
@@ -170,7 +175,13 @@ impl<'a> Proposer<'a> {
         let is_key = |field: &&Field<'_>| {
             let is_unique =
                 field.spread.distinct().is_some() && field.spread.clash.is_none_or(|shared| shared < within);
-            let is_telling = has_key_word(field.local) || (parent.is_none() && node.repeats);
+            // An amount, a time or a remark that differs in a few samples tells nothing.
+            let is_code =
+                field.spread.values.kind(field.local) == Kind::Text && !field.spread.has_spaces && field.path != ".";
+            let is_telling = match parent {
+                Some(_) => node.repeats && has_key_word(field.local),
+                None => has_key_word(field.local) || (node.repeats && is_code),
+            };
             is_unique
                 && is_telling
                 && field.spread.count == node.count
@@ -213,6 +224,10 @@ impl<'a> Proposer<'a> {
                 format!("No key was found in the {} <{}> seen, so rows are appended.", node.count, node.name.local)
             }
         }];
+        if parent.is_none() && candidates.first().is_some_and(|key| key.spread.clash.is_some()) {
+            evidence
+                .push("Some values come again in another sample, whose row then replaces the earlier one.".to_owned());
+        }
         evidence.extend(
             (candidates.len() > 1)
                 .then(|| format!("The same holds for {}.", some_of(candidates[1..].iter().map(|field| &field.path)))),

@@ -2,8 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::evidence::{Evidence, Node, Spread};
+use super::evidence::{Evidence, Node, Spread, has_key_word};
 use super::grammar::is_list_of;
+use super::values::Kind;
 use crate::layout::{Layout, Part, join_steps, snake};
 use crate::model::Name;
 use crate::xml::XML_NAMESPACE;
@@ -41,14 +42,15 @@ pub struct Holdings<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(evidence: &'a Evidence, layout: &'a Layout) -> Self {
+    /// Only the vendor's own XSD is taken at its word on what repeats.
+    pub fn new(evidence: &'a Evidence, layout: &'a Layout, has_vendors_xsd: bool) -> Self {
         let (mut tables, mut repeats) = (Vec::<Option<usize>>::new(), Vec::new());
         for node in &evidence.nodes {
             let edge = node.parent.and_then(|parent| layout.edge(tables[parent]?, &node.name));
             tables.push(if node.parent.is_some() { edge.map(|edge| edge.table) } else { layout.root(&node.name) });
             let is_listed =
                 node.parent.is_some_and(|parent| is_list_of(&evidence.nodes[parent].name.local, &node.name.local));
-            repeats.push(edge.is_some_and(|edge| edge.repeats) && (node.repeats || is_listed));
+            repeats.push(edge.is_some_and(|edge| edge.repeats) && (has_vendors_xsd || node.repeats || is_listed));
         }
         let mut tree = Self { evidence, layout, tables, repeats, prefixed: IndexSet::new() };
         for (index, node) in evidence.nodes.iter().enumerate() {
@@ -175,6 +177,22 @@ impl<'a> Tree<'a> {
             self.lineage(node).last().is_some_and(|root| 2 * self.node(node).bulk >= self.node(root).bulk)
         };
         let largest = |node: &usize| (self.node(*node).bulk, std::cmp::Reverse(*node));
-        nodes.clone().filter(is_top_list).filter(is_most).max_by_key(largest).or_else(|| nodes.max_by_key(largest))
+        let lists = nodes.clone().filter(is_top_list).filter(is_most).filter(|&list| !self.are_lines(list));
+        lists.max_by_key(largest).or_else(|| nodes.max_by_key(largest))
+    }
+
+    /// Whether a list has only short numbers to go by, in a document with a key of its own, as an invoice's lines have.
+    fn are_lines(&self, list: usize) -> bool {
+        let Some(root) = self.lineage(list).last() else { return false };
+        let keys = |node: usize| {
+            let is_whole = move |field: &Field<'_>| field.spread.count == self.node(node).count;
+            let fields = self.holdings(node, &|_| false).fields.into_iter().filter(is_whole);
+            fields.filter(|field| field.distance <= 1 && has_key_word(field.local))
+        };
+        let is_counter =
+            |field: Field<'_>| field.spread.values.kind(field.local) == Kind::Integer && field.spread.longest <= 4;
+        !is_list_of(&self.node(root).name.local, &self.node(list).name.local)
+            && keys(root).any(|field| field.spread.clash.is_none())
+            && keys(list).next().is_some_and(is_counter)
     }
 }

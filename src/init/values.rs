@@ -4,9 +4,9 @@ use crate::layout::snake;
 use crate::value::{Capacity, ColumnType, Converter};
 
 /// Words in the names of values that look like numbers but are not.
-const LABELS: [&str; 16] = [
+const LABELS: [&str; 19] = [
     "zip", "postal", "postcode", "plz", "phone", "fax", "mobile", "code", "version", "iban", "account", "sku", "ean",
-    "gtin", "isbn", "upc",
+    "gtin", "isbn", "upc", "ver", "release", "revision",
 ];
 const MOST_DIGITS: usize = 18;
 

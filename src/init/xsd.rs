@@ -15,7 +15,8 @@ const HEADER: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <!-- Drawn from sample files by xmlstage init. Review it before you rely on it:
      * Everything is optional, and an element repeats only if it does in the samples or its parent is named as its list.
      * For headroom, each maxLength is at least twice the longest value seen, rounded up to 10, 20, 50, 100 and so on.
-     * A number's pattern refuses leading zeros, so that a code such as 00417 is reported and never stored as 417. -->
+     * A number's pattern refuses leading zeros, so that a code such as 00417 is reported, not stored as 417.
+       If that happens, make the type xs:string. -->
 "#;
 
 #[derive(Default)]

@@ -214,14 +214,14 @@ pub fn with_status(db: &mut Db, feed_id: i64, status: Status, most: usize) -> Re
     select(db, &format!("WHERE feed_id = {feed_id} AND status = '{}' ORDER BY id LIMIT {most}", status.name()))
 }
 
-/// The feed's staged and loaded loads with one of these contents, oldest first.
+/// The feed's staged, loaded and skipped loads with one of these contents, oldest first.
 pub fn with_content(db: &mut Db, feed_id: i64, hashes: &[&str]) -> Result<Vec<Load>> {
     if hashes.is_empty() {
         return Ok(Vec::new());
     }
     let hashes: Vec<String> = hashes.iter().map(|hash| text_literal(hash)).collect();
     let mut loads = select(db, &format!("WHERE content_hash IN ({}) ORDER BY id", hashes.join(", ")))?;
-    loads.retain(|load| load.feed_id == Some(feed_id) && matches!(load.status, Status::Staged | Status::Loaded));
+    loads.retain(|load| load.feed_id == Some(feed_id) && !matches!(load.status, Status::Staging | Status::Failed));
     Ok(loads)
 }
 

@@ -139,9 +139,11 @@ fn own(target: &Target<'_>, column: &str) -> String {
 fn is_undelivered(target: &Target<'_>) -> String {
     let (state, work, superseded) = (target.state.joined("_s"), target.work.joined("w"), State::Superseded);
     match &target.id {
+        // A new row that brings its own id, as a child does that moves to another parent, stands for no stored one.
         Some(id) => format!(
-            "NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {} AND _s._state <> {superseded})",
-            target.dialect.read(&own(target, &id.name), id)
+            "NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {} AND _s._state NOT IN ({}, {superseded}))",
+            target.dialect.read(&own(target, &id.name), id),
+            State::Insert
         ),
         None if target.plan.key().is_empty() => "1 = 1".to_owned(),
         None => format!(

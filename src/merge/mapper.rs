@@ -145,6 +145,10 @@ impl<'a, 'p> Mapper<'a, 'p> {
     ) -> Result<bool> {
         let (plan, mut is_whole) = (self.target.plan, true);
         self.values.reset(plan.columns.len());
+        let is_left_out = || match query.parent {
+            Some((Slot::Reference { value, state, .. }, _)) => inherited(row.integer(state), row.get(value)).is_some(),
+            _ => false,
+        };
         for &index in columns {
             let (column, slot, mut remark) = (&plan.columns[index], &query.slots[index], None);
             if slot.dangles(row) && self.faults.spoils_pass() {
@@ -159,6 +163,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
                     match value {
                         // A new parent gets its id when its chunk is written.
                         Value::Null if plan.chunking.is_some() && plan.link() == Some(index) => Ok(Value::Null),
+                        // What a row is left out with may never have been stored.
+                        Value::Null if matches!(slot, Slot::Reference { .. }) && is_left_out() => Ok(Value::Null),
                         Value::Null if plan.key().contains(&index) => {
                             Err(Violation::new("key", "the key has no value"))
                         }

@@ -124,6 +124,8 @@ impl Target<'_> {
     /// Takes up the shared tables that an interrupted merge left.
     pub fn open_scratch(&mut self, db: &mut Db, name: &TableName) -> Result<()> {
         (self.work, self.state) = (db.table(name)?, db.table(&name.with_suffix("_state"))?);
+        // Where the engine has no temporary ones, these are left too, and only need dropping.
+        (self.scopes, self.mirror) = (db.table(&name.with_suffix("_scope"))?, db.table(&name.with_suffix("_mirror"))?);
         Ok(())
     }
 

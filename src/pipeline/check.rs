@@ -56,7 +56,11 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
     with_validator(reading, |validator| {
         for path in files {
             let mut input = Input::open(&path)?;
+            if reading.settings.has_tables() {
+                input.find_roots(reading);
+            }
             match validator {
+                _ if !input.is_live() => {}
                 Some(validator) => input.take(validator.shred(&input.source, 0, None).unwrap_or_default()),
                 // With no XSD, a file is valid if it is well-formed and within the limits.
                 None => {

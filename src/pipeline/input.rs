@@ -22,6 +22,8 @@ pub struct Input {
     pub warnings: Warnings,
     /// The records to load, if this is a retry.
     pub outstanding: Option<Outstanding>,
+    /// It is skipped, but would not be known again once a later snapshot has been loaded.
+    pub is_new_copy: bool,
 }
 
 /// Shows the progress of reading all of `files` so many times.
@@ -41,12 +43,24 @@ impl Input {
             started_at: time::now(),
             ..Load::default()
         };
-        Ok(Self { source, load, roots: Vec::new(), scan: None, outstanding: None, warnings: Warnings::default() })
+        Ok(Self {
+            source,
+            load,
+            roots: Vec::new(),
+            scan: None,
+            outstanding: None,
+            is_new_copy: false,
+            warnings: Warnings::default(),
+        })
     }
 
     /// Whether it is still to be staged.
     pub fn is_live(&self) -> bool {
         self.load.status == Status::Staging
+    }
+
+    pub fn needs_ledger_row(&self) -> bool {
+        self.load.status != Status::Skipped || self.is_new_copy
     }
 
     pub fn fail(&mut self, problem: Problem) {
@@ -65,6 +79,9 @@ impl Input {
 
     pub fn find_roots(&mut self, reading: &Reading) {
         self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
+        if let Some(problem) = super::planning::foreign_root(&reading.settings, &self.roots) {
+            self.fail(problem);
+        }
     }
 
     /// Learns its roots and its hash, which say what feed it belongs to and whether it is a repeat.

@@ -75,6 +75,16 @@ impl<'a> Loader<'a> {
 
     /// One run. After an error, `report` still tells what was done before it.
     pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
+        self.run_while(files, report, &mut |_| true)
+    }
+
+    /// `goes_on` hears of each group but the last once it is done with, and may end the run there.
+    pub fn run_while(
+        &mut self,
+        files: &[PathBuf],
+        report: &mut Report,
+        goes_on: &mut dyn FnMut(&mut Report) -> bool,
+    ) -> Result<()> {
         self.this_run.clear();
         let _task = super::reading_task("staging", files, if self.reading.model.is_some() { 1 } else { 2 });
         let mut group = Group::default();
@@ -88,6 +98,9 @@ impl<'a> Loader<'a> {
             let is_repeat = input.load.content_hash.as_ref().is_some_and(|hash| group.hashes.contains(hash));
             if is_other_feed || is_repeat || group.bytes + input.source.size > MOST_BYTES {
                 self.load_group(std::mem::take(&mut group), report)?;
+                if !goes_on(report) {
+                    return Ok(());
+                }
             }
             group.feed = group.feed.or(feed);
             group.hashes.extend(input.load.content_hash.clone());
@@ -96,6 +109,9 @@ impl<'a> Loader<'a> {
             let most = if self.reading.model.is_some() { MOST_FILES } else { MOST_SCANS };
             if group.inputs.len() >= most || self.reading.settings.has_tables() {
                 self.load_group(std::mem::take(&mut group), report)?;
+                if !goes_on(report) {
+                    return Ok(());
+                }
             }
         }
         self.load_group(group, report)
@@ -254,9 +270,9 @@ impl<'a> Loader<'a> {
         Ok(None)
     }
 
-    /// Gives a row in the ledger to every file that is not skipped.
+    /// Gives a row in the ledger to every file that needs one.
     fn register(&mut self, inputs: &mut [Input], feed_id: Option<i64>) -> Result<Option<i64>> {
-        let count = inputs.iter().filter(|input| input.load.status != Status::Skipped).count();
+        let count = inputs.iter().filter(|input| input.needs_ledger_row()).count();
         if count == 0 {
             return Ok(None);
         }
@@ -264,7 +280,7 @@ impl<'a> Loader<'a> {
         let stager = inputs.iter().any(Input::is_live).then_some(first);
         let settings_hash =
             stager.map(|_| self.feed.store_settings(&mut self.db, &self.reading.settings)).transpose()?;
-        for (input, id) in inputs.iter_mut().filter(|input| input.load.status != Status::Skipped).zip(first..) {
+        for (input, id) in inputs.iter_mut().filter(|input| input.needs_ledger_row()).zip(first..) {
             input.load.in_staging = input.is_live();
             (input.load.id, input.load.feed_id, input.load.stager, input.load.settings_hash) =
                 (id, feed_id, stager, settings_hash.clone());

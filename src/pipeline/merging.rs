@@ -105,8 +105,10 @@ impl Merger {
             Err(error @ (Error::Usage(_) | Error::Data(_))) => {
                 let rule = if matches!(error, Error::Usage(_)) { "feed" } else { "database" };
                 let was_begun = ledger::chunks::forget(db, batch[0].id)?;
-                let message =
-                    format!("{error}{}", if was_begun { "; the chunks that were written before stay" } else { "" });
+                let message = format!(
+                    "{error}{}",
+                    if was_begun { "; the load is in chunks, so its deletes and any earlier chunks stay" } else { "" }
+                );
                 batch.iter_mut().for_each(|load| load.fail(refusal(Violation::new(rule, &message)).into()));
                 Merged::default()
             }

@@ -4,12 +4,13 @@ use crate::db::{Db, TableName};
 use crate::error::{Error, Result};
 use crate::evolve;
 use crate::feed::Settings;
+use crate::infer::Root;
 use crate::layout::{Growth, Layout, Tally};
 use crate::ledger::{self, Feed};
 use crate::limits::Limits;
 use crate::model::{ElementId, Model};
 use crate::plan::{self, Database, Existing, Mode, NoDatabase, Owner, Plan, UserTable};
-use crate::problem::{Quoted, suggestion};
+use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
 
 /// Answers a planner's questions from the database.
 struct Introspection<'a> {
@@ -42,6 +43,20 @@ impl Database for Introspection<'_> {
 pub fn mapped_roots(settings: &Settings, model: &Model) -> Vec<ElementId> {
     let names = plan::root_names(&settings.file);
     model.global_elements.iter().filter(|(name, _)| names.contains_key(&*name.local)).map(|(_, &root)| root).collect()
+}
+
+/// The problem of a file from whose roots no table takes rows, so that loading it would keep nothing.
+pub fn foreign_root(settings: &Settings, roots: &[Root]) -> Option<Problem> {
+    let names = plan::root_names(&settings.file);
+    let is_foreign = !names.is_empty() && roots.iter().all(|root| !names.contains_key(&*root.name.local));
+    let root = roots.first().filter(|_| is_foreign)?;
+    let taken = some_of(names.keys().map(|name| format!("<{name}>")));
+    let message =
+        format!("the root is <{}>, but the tables of {} take rows from {taken}", root.name.local, settings.file.path);
+    // With no XSD to check it against, a near miss is more likely the feed's fault than the file's.
+    let is_misspelt =
+        settings.keys().xsd.is_empty() && names.keys().any(|name| !suggestion(name, [&*root.name.local]).is_empty());
+    Some(root.problem(Violation::new(if is_misspelt { "feed" } else { "root" }, message)))
 }
 
 /// Checks a feed's `[tables]` by themselves, and against the XSD if there is one.

@@ -13,7 +13,8 @@ use crate::ledger::{Feed, Load, Status, loads, rejects};
 pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snapshots: bool) -> Result<()> {
     let hashes: Vec<&str> =
         inputs.iter().filter(|input| input.is_live()).filter_map(|input| input.load.content_hash.as_deref()).collect();
-    let earlier = loads::with_content(db, feed_id, &hashes)?;
+    let (copies, earlier): (Vec<Load>, Vec<Load>) =
+        loads::with_content(db, feed_id, &hashes)?.into_iter().partition(|load| load.status == Status::Skipped);
     let latest =
         if takes_snapshots && !earlier.is_empty() { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
@@ -27,8 +28,13 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
                 && other.file_modified == load.file_modified
                 && load.file_modified.is_some()
         };
-        match same.iter().find(|other| !takes_snapshots || Some(other.id) == latest || is_same_file(other)) {
+        let is_known = |other: &Load| {
+            is_same_file(other) || copies.iter().any(|copy| copy.repeat_of == Some(other.id) && is_same_file(copy))
+        };
+        match same.iter().find(|other| !takes_snapshots || Some(other.id) == latest || is_known(other)) {
             Some(other) => {
+                input.is_new_copy =
+                    takes_snapshots && load.file_modified.is_some() && !same.iter().any(|other| is_known(other));
                 load.repeat_of = Some(other.id);
                 load.skip(format!(
                     "the same content as load {} ({}); --force loads it again",
@@ -44,7 +50,8 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
 /// Gives each input the records that the last load of its content set aside, and skips it if there are none.
 pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [Input], settings: &Settings) -> Result<()> {
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
-        let earlier = loads::with_content(db, feed.id, input.load.content_hash.as_deref().as_slice())?;
+        let mut earlier = loads::with_content(db, feed.id, input.load.content_hash.as_deref().as_slice())?;
+        earlier.retain(|load| load.status != Status::Skipped);
         let mut found = None;
         for whole in earlier.iter().rev().filter(|load| load.retry_of.is_none()) {
             if !found.insert((whole, rejects::outstanding(db, whole)?)).1.is_empty() {

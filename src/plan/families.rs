@@ -94,6 +94,14 @@ impl Planner<'_> {
 
     /// A change set is worked out before any chunk is written, so it cannot use what only the written rows would tell.
     fn check_sources(&self, table: &TablePlan) -> Result<()> {
+        let mut declared = table.user_table().into_iter().flat_map(|own| &own.foreign_keys);
+        let is_split = table.parent().is_none() && table.chunking.is_some_and(|own| own != Chunking::WHOLE);
+        if let Some((column, ..)) = declared.find(|(_, other, _)| is_split && other.name == table.name.name) {
+            return Err(self.refuse_chunks(
+                table,
+                &format!("its {column} refers to rows of its own, which may be in a later chunk"),
+            ));
+        }
         let mut chunked = self.tables.iter().enumerate().filter(|(_, other)| other.chunking.is_some());
         chunked.try_for_each(|(index, other)| {
             let is_late = other.user_table().is_some() && other.mapped_id().is_none();

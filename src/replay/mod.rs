@@ -36,7 +36,10 @@ pub fn replay(reading: &Reading, folder: &Path, updates: bool) -> Result<Replaye
     let samples =
         xml::files_in(folder).map_err(|cause| Error::Usage(format!("cannot read {}: {cause}", folder.display())))?;
     if samples.is_empty() {
-        return Err(Error::Usage(format!("{} holds no .xml, .gz or .zip file to replay", folder.display())));
+        return Err(Error::Usage(format!(
+            "{} holds no .xml, .gz or .zip file to replay; name the samples' folder, and the feed with --feed",
+            folder.display()
+        )));
     }
     let scratch = tempfile::tempdir().map_err(Error::temporary_file)?;
     let url = DbUrl::Sqlite(scratch.path().join("replay.db"));

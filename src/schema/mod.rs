@@ -148,7 +148,8 @@ pub fn sql(tables: &[Described], dialect: Dialect) -> String {
     };
     let scripts = tables.iter().map(|table| dialect.script(&table.spec, |column| remark(table, column)));
     let (creations, foreign_keys): (Vec<String>, Vec<String>) = scripts.unzip();
-    let header = "-- xmlstage makes these tables itself, as they get their first rows. This script is for review.\n";
+    let header = "-- xmlstage makes these tables itself, as they get their first rows. This script is for review:\n\
+                  -- where it has been run, a load finds its tables' names taken.\n";
     let pieces =
         [header.to_owned() + dialect.script_preamble()].into_iter().chain(creations).chain([foreign_keys.concat()]);
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<String>>().join("\n")

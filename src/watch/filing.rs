@@ -22,7 +22,8 @@ pub fn file_away(file: &Dropped, outcome: &FileReport) -> io::Result<()> {
     };
     let has_failed = outcome.status == Status::Failed;
     let destination = folder.join(if has_failed { "failed" } else { "done" });
-    fs::create_dir_all(&destination)?;
+    fs::create_dir_all(&destination)
+        .map_err(|cause| io::Error::other(format!("cannot make the folder {}: {cause}", destination.display())))?;
     let load_id = outcome.load_id.unwrap_or(0);
     let errors: Option<String> = has_failed
         .then(|| outcome.problems.lines(&outcome.path).iter().map(|line| format!("{}\n", Printable(line))).collect());

@@ -1,5 +1,6 @@
 //! The file-drop service: loads the files that settle in a folder, and files each away once its fate is committed.
 
+mod clerk;
 mod filing;
 mod folder;
 
@@ -9,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use crate::db::DbUrl;
 use crate::error::{Error, Result};
-use crate::ledger::Status;
-use crate::pipeline::{FileReport, LoadOptions, Loader, Reading, Report};
-use crate::service::{Brake, FIRST_PAUSE, LONGEST_PAUSE, Observer};
+use crate::pipeline::{LoadOptions, Loader, Reading, Report};
+use crate::service::{Brake, Event, FIRST_PAUSE, LONGEST_PAUSE, Observer};
+use clerk::Clerk;
 use folder::{Dropped, Folder};
 
 const MOST_FILES: usize = 1000;
@@ -118,44 +119,20 @@ impl Service<'_> {
             return Ok(Vec::new());
         };
         let (started, mut report) = (Instant::now(), Report::default());
-        let mut error =
-            loader.run(&files.iter().map(|file| file.path.clone()).collect::<Vec<PathBuf>>(), &mut report).err();
-        let has_failed = error.is_some();
-        let mut outcomes = report.files.iter().enumerate().filter(|(_, outcome)| outcome.is_input);
-        let (mut unreached, mut vanished) = (Vec::new(), Vec::new());
-        for file in files {
-            match outcomes.next() {
-                Some((index, outcome)) if outcome.status == Status::Failed && !file.path.exists() => {
-                    vanished.push(index)
-                }
-                Some((_, outcome)) if is_settled(outcome, has_failed) => {
-                    if let Err(cause) = filing::file_away(file, outcome) {
-                        self.held.insert(file.path.clone());
-                        error.get_or_insert(Error::Disk(format!("cannot file {} away: {cause}", file.path.display())));
-                    }
-                }
-                Some(_) if !has_failed => drop(self.held.insert(file.path.clone())),
-                _ => unreached.push(file),
-            }
-        }
-        for index in vanished.into_iter().rev() {
-            tracing::warn!("{} was taken away before it could be loaded", report.files.remove(index).path);
-        }
-        (self.observer)(&report, error.as_ref(), started.elapsed());
-        match error {
-            Some(error) if has_failed && !matches!(error, Error::Usage(_)) => Err(Fault { error, is_reported: true }),
+        let paths: Vec<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
+        let mut clerk = Clerk::new(files, &mut self.held, self.observer);
+        // A file that waited for the end of the batch would, after a stop, be tried again on top of later ones.
+        let goes_on = &mut |report: &mut Report| {
+            clerk.catch_up(report, false);
+            !self.brake.is_pulled()
+        };
+        let failure = loader.run_while(&paths, &mut report, goes_on).err();
+        clerk.catch_up(&mut report, failure.is_some());
+        let (unreached, misfiled) = clerk.finish();
+        (self.observer)(Event::Run(&report, failure.as_ref().or(misfiled.as_ref()), started.elapsed()));
+        match failure {
+            Some(error) if !matches!(error, Error::Usage(_)) => Err(Fault { error, is_reported: true }),
             _ => Ok(unreached),
         }
-    }
-}
-
-/// Whether a file's fate is committed, and is its own doing.
-fn is_settled(outcome: &FileReport, has_run_failed: bool) -> bool {
-    match outcome.status {
-        Status::Loaded => true,
-        // The load that it repeats may not have been merged yet.
-        Status::Skipped => !has_run_failed,
-        Status::Failed => !outcome.has_rule("feed") && !outcome.has_rule("staging"),
-        Status::Staging | Status::Staged | Status::Valid => false,
     }
 }

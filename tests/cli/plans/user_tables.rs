@@ -139,3 +139,53 @@ fn feed_that_does_not_fit_the_table_is_refused() {
         assert_eq!((s.tables(), s.declared("item").len()), (vec!["item".to_owned()], 2));
     });
 }
+
+const FAMILY: &str = "
+    [tables.part]
+    from = '/r/box/part'
+    parent = 'box'
+    key = 'name'
+    columns = { name = '@name', box = { ref = 'box', at = '..' } }
+    [tables.box]
+    from = '/r/box'
+    mode = 'upsert'
+    key = 'code'
+    columns = { code = '@code' }
+";
+
+fn with_family<'s>(s: &'s Sandbox, more: &str) -> &'s Sandbox {
+    s.sql("create table box (code integer primary key)");
+    s.sql("create table part (name varchar(5) primary key, box integer not null)");
+    s.write("feed.toml", format!("{FAMILY}{more}"))
+}
+
+#[test]
+fn children_of_a_stale_parent_need_no_id_for_it() {
+    on_each_engine(|s| {
+        with_family(s, "watermark = 'code'\nstart = 5");
+        s.write("1.xml", "<r><box code='1'><part name='a'/></box><box code='6'><part name='b'/></box></r>");
+        s.run("load 1.xml --feed feed.toml").succeeds();
+        assert_eq!(s.rows("select name, box from part"), ["b|6"]);
+    });
+}
+
+#[test]
+fn child_that_brings_its_own_id_can_move_to_another_parent() {
+    on_each_engine(|s| {
+        with_family(s, "").write("1.xml", "<r><box code='1'/><box code='2'><part name='a'/></box></r>");
+        s.write("2.xml", "<r><box code='1'><part name='a'/></box><box code='2'/></r>");
+        s.run("load 1.xml 2.xml --feed feed.toml").succeeds();
+        assert_eq!(s.rows("select name, box from part"), ["a|1"]);
+    });
+}
+
+#[test]
+fn table_that_refers_to_itself_is_not_written_in_chunks() {
+    on_each_engine(|s| {
+        s.sql(
+            "create table box (code integer primary key, inside integer, foreign key (inside) references box (code))",
+        );
+        s.write("feed.toml", "[tables.box]\nfrom = '/r/box'\npartitions = 2").write("1.xml", "<r><box code='1'/></r>");
+        s.run("load 1.xml --feed feed.toml").exits(2).says("inside refers to rows of its own");
+    });
+}

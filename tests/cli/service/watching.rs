@@ -240,3 +240,43 @@ fn file_waits_in_place_until_the_table_that_its_feed_needs_is_made() {
         assert_eq!(entries(s), [1]);
     });
 }
+
+const UPSERT: &str =
+    "[tables.entry]\nfrom = '/log/entry'\nmode = 'upsert'\nkey = 'id'\ncolumns = { id = '@id', n = '@n' }";
+
+#[test]
+fn copy_of_a_snapshot_that_was_skipped_is_not_loaded_over_a_later_one() {
+    on_each_engine(|s| {
+        let (old, new) = ("<log><entry id='1' n='old'/></log>", "<log><entry id='1' n='new'/></log>");
+        s.write("feed.toml", UPSERT).write("in/1.xml", old).write("in/2.xml", old).write("in/3.xml", new);
+        s.run("load in --feed feed.toml").succeeds();
+        s.run(&format!("{ONCE} --feed feed.toml")).succeeds();
+        assert_eq!(s.rows("select n from entry"), ["new"]);
+        assert_eq!(s.rows("select status from xmlstage_loads order by id"), ["loaded", "skipped", "loaded"]);
+    });
+}
+
+#[test]
+fn each_file_is_filed_and_logged_before_the_batch_ends() {
+    let s = &Sandbox::sqlite();
+    (1..=300).for_each(|id| _ = s.write(&format!("in/{id}.xml"), format!("<log><entry id='{id}' n='a'/></log>")));
+    let mut watcher = Process::start(s.write("feed.toml", UPSERT), &format!("{ONCE} --feed feed.toml"));
+    watcher.until_it_says("2.xml: loaded");
+    watcher.stop("TERM").succeeds();
+    assert_eq!(files(s, "in/done").len(), s.count("entry"));
+    assert!(s.count("entry") < 300);
+}
+
+#[test]
+fn file_with_a_root_that_no_table_takes_fails_and_a_misspelt_root_holds_the_files() {
+    let s = &Sandbox::sqlite();
+    s.write("in/1.xml", "<html>502</html>").write("in/2.xml", "<log><entry id='1' n='a'/></log>");
+    s.write("feed.toml", UPSERT).run("check in --feed feed.toml").exits(1).says("the root is <html>");
+    s.run(&format!("{ONCE} --feed feed.toml")).exits(1);
+    assert!(read(s, "in/failed/1.xml.errors.txt").contains("1.xml:1:1: /html: the root is <html>"));
+    assert_eq!(files(s, "in/done"), ["2.xml"]);
+
+    s.write("in/3.xml", log([3])).write("feed.toml", UPSERT.replace("/log", "/logs"));
+    s.run(&format!("{ONCE} --feed feed.toml")).exits(2);
+    assert_eq!(files(s, "in"), ["3.xml"]);
+}

@@ -76,7 +76,7 @@ fn namespaces_derived_types_and_mixed_content_are_declared() {
              xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xml:lang="en">
            <d:item xs:id="1" id="a"><xs:name>x</xs:name><d:name>y</d:name><plain xsi:nil="true"/></d:item>
            <d:item xs:id="2" id="b"><d:from xsi:type="t:Place" city="Ely"/><d:to xsi:type="t:Place"><d:zone>4</d:zone></d:to></d:item>
-           <d:p>Some <d:b>bold</d:b> text</d:p><d:item/><d:any xsi:type="w:int">5</d:any><d:blank a="1"> </d:blank></d:doc>"#,
+           <d:p>Some <d:b>bold</d:b> text</d:p><d:item/><d:q xsi:type="t:Q">text<d:b/></d:q><d:any xsi:type="w:int">5</d:any><d:blank a="1"> </d:blank></d:doc>"#,
     );
     take_proposals(&s);
     s.run("load a.xml --feed feed/feed.toml --db other.db").succeeds();
@@ -128,4 +128,43 @@ fn samples_with_several_roots_make_one_named_feed() {
     s.run("init in --out feed --prefix v_").succeeds();
     s.run("load in --feed feed/feed.toml").succeeds();
     assert_eq!(s.main_tables(), ["v_refund", "v_sale"]);
+}
+
+#[test]
+fn numbered_lines_of_a_document_with_a_key_are_its_children() {
+    let s = Sandbox::sqlite();
+    for number in ["A", "B"] {
+        let lines = "<line no='1'><sku>x</sku></line><line no='2'><sku>y</sku></line>";
+        s.write(&format!("in/{number}.xml"), format!("<invoice><number>{number}</number>{lines}</invoice>"));
+    }
+    s.run("init in --out feed --on-error reject-record").succeeds();
+    assert!(take_proposals(&s).contains("record = \"/invoice\""));
+    s.run("load in --feed feed/feed.toml").succeeds();
+    assert_eq!([s.count("invoice"), s.count("line")], [2, 4]);
+}
+
+#[test]
+fn amount_is_no_key_and_a_key_that_comes_again_is_pointed_out() {
+    let s = Sandbox::sqlite();
+    s.write("in/1.xml", "<rates><rate cur='USD' n='5'>1.1</rate><rate cur='GBP' n='6'>0.8</rate></rates>");
+    s.write("in/2.xml", "<rates><rate cur='USD' n='7'>1.2</rate></rates>").run("init in --out feed").succeeds();
+    let feed = read(&s, "feed/feed.toml");
+    assert!(feed.contains("key = [\"cur\"]") && feed.contains("come again") && !feed.contains("same holds"), "{feed}");
+}
+
+#[test]
+fn what_the_vendors_xsd_lets_repeat_is_a_list_though_the_sample_has_one() {
+    let s = Sandbox::sqlite();
+    let entry = r#"<xs:element name="entry" maxOccurs="9"><xs:complexType><xs:attribute name="sum"/></xs:complexType></xs:element>"#;
+    let xsd = format!(
+        r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="bill"><xs:complexType>
+           <xs:sequence>{entry}</xs:sequence></xs:complexType></xs:element></xs:schema>"#
+    );
+    s.write("a.xsd", xsd).write("a.xml", "<bill><entry sum='1'/></bill>");
+    s.run("init a.xml --xsd a.xsd --out feed").succeeds();
+    take_proposals(&s);
+    s.write("b.xml", "<bill><entry sum='2'/><entry sum='2'/></bill>")
+        .run("load b.xml --feed feed/feed.toml")
+        .succeeds();
+    assert_eq!(s.count("entry"), 2);
 }
