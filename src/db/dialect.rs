@@ -43,6 +43,11 @@ impl Dialect {
         self == Self::Postgres
     }
 
+    /// Whether one connection takes rows at well under the speed of the parser.
+    pub fn takes_rows_slowly(self) -> bool {
+        matches!(self, Self::Mysql { .. })
+    }
+
     /// Whether it compares times that are stored as text, in any of ISO 8601's usual notations.
     pub fn reads_times_in_text(self) -> bool {
         self == Self::Sqlite
@@ -176,6 +181,13 @@ impl Dialect {
             Self::Mysql { .. } => format!("UPDATE {from}\nJOIN {} AS m ON {condition}\nSET {}", table.sql(), set("m.")),
             _ => format!("UPDATE {} AS m\nSET {}\nFROM {from}\nWHERE {condition}", table.sql(), set("")),
         }
+    }
+
+    /// `condition` must not select from the table itself.
+    pub fn delete(self, table: &TableName, condition: &str) -> String {
+        // MariaDB turns subqueries into joins only in the form for several tables.
+        let named = if matches!(self, Self::Mysql { .. }) { format!(" {}", table.sql()) } else { String::new() };
+        format!("DELETE{named} FROM {} WHERE {condition}", table.sql())
     }
 
     /// Reads the text form that SQLite stores and MySQL sends. Text that is not of the type stays text.

@@ -106,8 +106,7 @@ fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Re
         delete(db, pass, child, &format!("{} IN ({ids})", target.dialect.read(&own(children, &link.name), link)))?;
     }
     history::close(db, job, target, &ids)?;
-    pass.counts(&target.plan.name).deleted +=
-        db.execute(&format!("DELETE FROM {} WHERE {condition}", target.name()))?;
+    pass.counts(&target.plan.name).deleted += db.execute(&db.dialect.delete(&target.plan.name, condition))?;
     for part in &target.table.parts[1..] {
         let name = part.name.sql();
         db.execute(&format!(
