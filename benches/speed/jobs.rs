@@ -19,6 +19,7 @@ pub enum Job {
     FirstDay,
     SecondDay,
     Tenfold,
+    TenfoldSecondDay,
     SmallFiles,
     Upsert,
     Check,
@@ -55,7 +56,9 @@ impl Bench<'_> {
             }
             Job::FirstDay => self
                 .compare("first load, written plan", Some(5.0), Self::floor, |bench| written(bench, "day1.xml", count)),
-            Job::SecondDay => self.compare("second day, 2% changed", Some(4.0), Self::floor, Self::second_day),
+            Job::SecondDay => self.compare("second day, 2% changed", Some(4.0), Self::floor, |bench| {
+                bench.second_day(["day1.xml", "day2.xml"], count)
+            }),
             Job::Tenfold => {
                 self.write_tenfold()?;
                 self.compare(
@@ -69,6 +72,16 @@ impl Bench<'_> {
                     Some(13.0),
                     |bench| Ok(written(bench, "day1.xml", count)?.seconds),
                     |bench| written(bench, "tenfold.xml", 10 * count),
+                )
+            }
+            Job::TenfoldSecondDay => {
+                self.write_tenfold()?;
+                orders::write_xml(&self.folder.join("tenfold2.xml"), 0..10 * count, true)?;
+                self.compare(
+                    "ten times the input, second day",
+                    Some(13.0),
+                    |bench| Ok(bench.second_day(["day1.xml", "day2.xml"], count)?.seconds),
+                    |bench| bench.second_day(["tenfold.xml", "tenfold2.xml"], 10 * count),
                 )
             }
             Job::SmallFiles => {
@@ -116,12 +129,12 @@ impl Bench<'_> {
         db.expect_rows(table, count).map(|()| run)
     }
 
-    fn second_day(&self) -> Result<Run> {
+    fn second_day(&self, [first, second]: [&str; 2], count: u64) -> Result<Run> {
         let db = self.database()?;
-        self.run(&db, &format!("load day1.xml {FEED}"))?;
-        let run = self.run(&db, &format!("load day2.xml {FEED}"))?;
-        db.expect_rows("sales_order", self.options.orders)?;
-        db.expect_rows("sales_order WHERE status = 'shipped'", self.options.orders.div_ceil(100)).map(|()| run)
+        self.run(&db, &format!("load {first} {FEED}"))?;
+        let run = self.run(&db, &format!("load {second} {FEED}"))?;
+        db.expect_rows("sales_order", count)?;
+        db.expect_rows("sales_order WHERE status = 'shipped'", count.div_ceil(100)).map(|()| run)
     }
 
     fn write_tenfold(&self) -> Result<()> {

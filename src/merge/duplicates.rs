@@ -1,6 +1,6 @@
 //! Finds rows that deliver the same key or the same values again, as far as a bounded memory allows.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Past this many keys, duplicates are left for the database to find.
 pub const MOST_KEYS: usize = 1_800_000;
@@ -8,15 +8,20 @@ pub const MOST_KEYS: usize = 1_800_000;
 const MOST_SHARED: u64 = 220_000;
 
 pub struct Duplicates {
-    /// The start of each identity so far; `None` once one has come twice or there are too many.
-    keys: Option<FxHashSet<u64>>,
+    /// The start of each identity so far; `None` once one is known to have come twice or there are too many.
+    keys: Option<Vec<u64>>,
     /// The number and the checksum of each identity's latest row.
     latest: FxHashMap<u64, (u64, [u8; 32])>,
 }
 
 impl Duplicates {
-    pub fn new() -> Self {
-        Self { keys: Some(FxHashSet::default()), latest: FxHashMap::default() }
+    /// Room for `rows` is taken at once, since growing by steps on the mapper's thread would leave each step resident.
+    pub fn new(rows: u64, has_checksums: bool) -> Self {
+        let shared = if has_checksums { rows.min(MOST_SHARED) as usize } else { 0 };
+        Self {
+            keys: Some(Vec::with_capacity(MOST_KEYS.min(rows as usize))),
+            latest: FxHashMap::with_capacity_and_hasher(shared, Default::default()),
+        }
     }
 
     /// Notes the row that would get `number`. If it comes with a checksum, and the latest row of its
@@ -30,21 +35,24 @@ impl Duplicates {
                 _ => drop(self.latest.remove(&identity)),
             }
         }
-        self.keys.take_if(|keys| keys.len() >= MOST_KEYS || !keys.insert(identity));
+        self.keys.take_if(|keys| keys.len() >= MOST_KEYS);
+        self.keys.iter_mut().for_each(|keys| keys.push(identity));
         None
     }
 
     /// Says that no identity so far can come again.
     #[inline]
     pub fn forget(&mut self) {
-        if let Some(keys) = &mut self.keys {
-            keys.clear();
-            keys.shrink_to(64);
-        }
+        self.keys.take_if(|keys| {
+            keys.sort_unstable();
+            keys.windows(2).any(|pair| pair[0] == pair[1])
+        });
+        self.keys.iter_mut().for_each(Vec::clear);
     }
 
     /// Whether the rows that were written may have an identity in common.
-    pub fn may_remain(&self) -> bool {
+    pub fn may_remain(mut self) -> bool {
+        self.forget();
         self.keys.is_none()
     }
 }

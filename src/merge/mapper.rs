@@ -66,6 +66,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             && plan.inputs.len() == 1
             && plan.columns.iter().all(|column| column.is_checksummed)
             && job.plan.tables.iter().all(|other| other.parent() != Some(index));
+        let drops_duplicates = is_plain_upsert || matches!(plan.mode, Mode::Dimension);
         Ok(Self {
             job,
             target,
@@ -76,8 +77,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
             checksum: Checksum::default(),
             checksummed: target.work.column("_hash").map(|_| target.checksummed()),
             values: OpenRow::default(),
-            duplicates: Duplicates::new(),
-            drops_duplicates: is_plain_upsert || matches!(plan.mode, Mode::Dimension),
+            duplicates: Duplicates::new(job.staged.rows_for(plan), drops_duplicates),
+            drops_duplicates,
             parent: (has_distinct_parents && plan.inputs.len() == 1).then_some(0),
             rows: 0,
             part_sizes: vec![0; plan.chunking.map_or(0, |chunking| chunking.parts as usize)],

@@ -15,12 +15,18 @@ use crate::value::{Rows, Value};
 
 /// About 26 MB.
 const MOST_ROWS: u64 = 900_000;
+const SHARDS: usize = 16;
 /// Reading a table pays only if it has at most this many rows for each one delivered.
 const STORED_PER_DELIVERED: u64 = 4;
 
 pub struct Unchanged<'a> {
     target: &'a Target<'a>,
-    ids: FxHashMap<[u64; 2], i64>,
+    /// Small maps fit into the memory that earlier tables have freed, where one large one would come on top of it.
+    ids: [FxHashMap<[u64; 2], i64>; SHARDS],
+}
+
+fn shard(fingerprint: [u64; 2]) -> usize {
+    (fingerprint[0] ^ fingerprint[1]) as usize % SHARDS
 }
 
 /// Half of a row's checksum, moved by the row's parent and its place under it.
@@ -51,10 +57,13 @@ impl<'a> Unchanged<'a> {
             target.table.joined("m"),
             column("_deleted_at")
         );
-        let mut ids = FxHashMap::with_capacity_and_hasher(stored.min(MOST_ROWS) as usize, Default::default());
+        let room = stored.min(MOST_ROWS) as usize / SHARDS;
+        let mut ids = [(); SHARDS].map(|()| FxHashMap::with_capacity_and_hasher(room, Default::default()));
         db.query(&sql, &[BigInt, Checksum, BigInt, BigInt], &mut |page| {
             for row in page.iter() {
-                ids.extend(fingerprint(row.get(1), row.integer(2), row.integer(3)).map(|own| (own, row.integer(0))));
+                if let Some(own) = fingerprint(row.get(1), row.integer(2), row.integer(3)) {
+                    ids[shard(own)].insert(own, row.integer(0));
+                }
             }
             Ok(())
         })?;
@@ -66,7 +75,7 @@ impl<'a> Unchanged<'a> {
         let mut states = Rows::new(3);
         work.retain(|row| {
             let own = fingerprint(row.get(place::HASH), row.integer(place::PARENT), row.integer(place::POSITION));
-            let id = own.filter(|_| row.integer(place::SKIP) == 0).and_then(|own| self.ids.get(&own));
+            let id = own.filter(|_| row.integer(place::SKIP) == 0).and_then(|own| self.ids[shard(own)].get(&own));
             id.inspect(|&&id| states.push_row(&[row.get(place::NUMBER), (State::Unchanged as i64).into(), id.into()]))
                 .is_none()
         });
