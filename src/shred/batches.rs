@@ -7,9 +7,9 @@ use crate::layout::{Layout, SYSTEM_COLUMNS, TableTally, Tally};
 use crate::value::{OpenRow, Rows};
 use crate::xml::Stop;
 
-/// A table's batch is sent at this size, and every table's when all together reach the second.
+/// A table's batch is sent at this size, and the largest when all together reach the second.
 const BATCH_BYTES: usize = 2 << 20;
-const ALL_BYTES: usize = 16 << 20;
+const ALL_BYTES: usize = 12 << 20;
 
 pub enum Batch {
     /// For the table with this index in the layout.
@@ -108,11 +108,16 @@ impl<'a> Batches<'a> {
 
     #[inline]
     pub fn send_full(&mut self) -> Result<(), Stop> {
-        if self.bytes >= ALL_BYTES {
-            return self.send_all();
-        }
         while let Some(table) = self.full.pop() {
             self.send(table)?;
+        }
+        // Sending all at once would have the parser and the database wait for each other in turn.
+        while self.bytes >= ALL_BYTES {
+            let largest = (0..self.tables.len()).max_by_key(|&table| self.tables[table].rows.bytes());
+            match largest.filter(|_| self.rejects.is_empty()) {
+                Some(table) => self.send(table)?,
+                None => self.send_all()?,
+            }
         }
         Ok(())
     }

@@ -43,7 +43,7 @@ impl Sqlite {
         connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
         connection.set_prepared_statement_cache_capacity(64);
         connection
-            .execute_batch("PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA journal_size_limit = 16000000")
+            .execute_batch("PRAGMA foreign_keys = ON; PRAGMA cache_size = -3000; PRAGMA journal_size_limit = 16000000")
             .map_err(failed)?;
         let as_text =
             |call: &mut Context<'_>| Ok(read(call.get_raw(0), ColumnType::Text, &mut String::new()).to_string());
