@@ -22,7 +22,7 @@ const STORED_PER_DELIVERED: u64 = 4;
 pub struct Unchanged<'a> {
     target: &'a Target<'a>,
     /// Small maps fit into the memory that earlier tables have freed, where one large one would come on top of it.
-    ids: [FxHashMap<[u64; 2], i64>; SHARDS],
+    ids: Box<[FxHashMap<[u64; 2], i64>; SHARDS]>,
 }
 
 fn shard(fingerprint: [u64; 2]) -> usize {
@@ -67,7 +67,7 @@ impl<'a> Unchanged<'a> {
             }
             Ok(())
         })?;
-        Ok(Some(Self { target, ids }))
+        Ok(Some(Self { target, ids: Box::new(ids) }))
     }
 
     /// Moves the unchanged rows from `work` to the state table.
