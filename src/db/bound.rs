@@ -18,6 +18,8 @@ pub enum Bound {
     Padded,
     /// It rounds to this many digits after the point.
     Places(usize),
+    /// It rounds to this many zeros before the point.
+    Zeros(usize),
     OneOf(Vec<String>),
     Uuid,
     /// SQLite turns text that looks like a number into one.
@@ -50,6 +52,9 @@ impl Bound {
             (Self::Tick(micros), Value::Timestamp(instant)) => instant % micros == 0,
             (Self::Padded, Value::Text(text)) => !text.ends_with(' '),
             (Self::Places(most), Value::Text(_) | Value::Double(_)) => places(&value.to_string()) <= *most,
+            (Self::Zeros(count), Value::Integer(_) | Value::Decimal(_)) => {
+                value.to_string().bytes().rev().take(*count).all(|digit| digit == b'0')
+            }
             (Self::OneOf(labels), Value::Text(text)) => labels.iter().any(|label| label == text),
             (Self::Uuid, Value::Text(text)) => {
                 text.split('-').map(str::len).eq([8, 4, 4, 4, 12])

@@ -180,6 +180,10 @@ impl Dialect {
             ("int" | "integer", _) => Some(integer(32)),
             ("bigint", _) if is_unsigned => Some((T::BigInt, vec![Bound::Range(0, i64::MAX)])),
             ("bigint", _) => Some((T::BigInt, vec![])),
+            ("numeric", &[digits]) if self == Self::Postgres && arguments.contains(",-") => {
+                let zeros: u32 = arguments.rsplit('-').next().and_then(|zeros| zeros.parse().ok()).unwrap_or(0);
+                Some((T::Decimal(digits + zeros, 0), vec![Bound::Zeros(zeros as usize)]))
+            }
             ("numeric" | "decimal", sizes) => {
                 let exact = sizes
                     .first()

@@ -134,7 +134,6 @@ impl Db {
             (Dialect::Postgres, _) if declared == "money" => (T::Numeric, format!("CAST({name} AS numeric)")),
             // A cast would add a mask to every address.
             (Dialect::Postgres, own) if declared == "inet" => (own, format!("abbrev({name})")),
-            (_, T::Decimal(..)) if declared.contains(",-") => (T::Numeric, name),
             (_, T::Checksum) => (T::Binary, name),
             (_, T::BigInt) if word == "bigint" && declared.contains("unsigned") => (T::Decimal(20, 0), name),
             _ if is_mysql && word == "bit" => (T::Decimal(20, 0), format!("{name} + 0")),

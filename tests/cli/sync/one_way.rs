@@ -267,3 +267,15 @@ fn mysql_zero_date_in_a_watermark_and_a_tinyint_that_is_no_boolean_are_reported(
         link.sync("").exits(1).says("in the row where id = 2");
     }
 }
+
+#[test]
+fn numeric_with_a_negative_scale_is_read_whole_and_never_rounded_into() {
+    for &engine in Engine::available().iter().filter(|&&engine| engine == Engine::Postgres) {
+        let link = Link { source: &Sandbox::new(engine), target: &Sandbox::new(engine) };
+        link.source.sql("create table item (id integer primary key, name numeric(4,-1))");
+        link.target.sql("create table item (id integer primary key, name numeric(3,-2))");
+        link.source.sql("insert into item values (1, 12300), (2, 0), (3, 12340)");
+        link.feed(UPSERT).sync("--on-error reject-record").exits(3).says("in the row where id = 3");
+        assert_eq!(link.target.rows(ROWS), ["1|12300", "2|0"]);
+    }
+}
