@@ -76,10 +76,9 @@ fn paths(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
 }
 
 fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Error> {
-    pipeline::on_own_thread(work).flatten().map_err(|cause| Error {
-        is_transient: matches!(cause, error::Error::Database(_) | error::Error::Disk(_)),
-        message: cause.to_string(),
-    })
+    pipeline::on_own_thread(work)
+        .flatten()
+        .map_err(|cause| Error { is_transient: cause.is_transient(), message: cause.to_string() })
 }
 
 fn reported(work: impl FnOnce(&mut pipeline::Report) -> error::Result<()> + Send) -> Result<Report, Error> {

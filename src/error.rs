@@ -1,17 +1,25 @@
 //! What stops a whole run. What is wrong with one file is a [`crate::problem::Problem`].
 
+use crate::problem::{Position, Problem, Violation};
+
 /// Sorted by what the user should do next.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The arguments, the feed or the XSD must change.
     #[error("{0}")]
     Usage(String),
-    /// The database failed, so a retry may help.
+    /// The database refused a statement whatever its rows, so a privilege or a table's definition must change.
+    #[error("{0}")]
+    SetUp(String),
+    /// The database failed in a way that is known to pass: a lost connection, a lock, a deadlock or a full disk.
     #[error("{0}")]
     Database(String),
     /// The database refused a value or a row, so a retry will not help.
     #[error("{0}")]
     Data(String),
+    /// The same, traced to the row's place in its file.
+    #[error("{}", .0.violation.message)]
+    RefusedRow(Box<Problem>),
     /// The disk failed, so a retry may help.
     #[error("{0}")]
     Disk(String),
@@ -20,6 +28,40 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Whether the same work may succeed later with nothing changed. No other error leaves a load `staged`.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Database(_) | Self::Disk(_))
+    }
+
+    /// The same kind of error with another message.
+    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Usage(message) => Self::Usage(reword(message)),
+            Self::SetUp(message) => Self::SetUp(reword(message)),
+            Self::Database(message) => Self::Database(reword(message)),
+            Self::Data(message) => Self::Data(reword(message)),
+            Self::Disk(message) => Self::Disk(reword(message)),
+            Self::RefusedRow(mut problem) => {
+                problem.violation.message = reword(problem.violation.message);
+                Self::RefusedRow(problem)
+            }
+        }
+    }
+
+    /// As the problem that fails a load. The rule `feed` says that the file itself is not at fault.
+    pub fn to_problem(&self) -> Problem {
+        let rule = match self {
+            Self::RefusedRow(problem) => return (**problem).clone(),
+            Self::Usage(_) | Self::SetUp(_) => "feed",
+            Self::Database(_) | Self::Data(_) | Self::Disk(_) => "database",
+        };
+        Violation::new(rule, self.to_string()).at(Position::default(), "")
+    }
+
+    pub fn damaged_ledger(what: impl std::fmt::Display) -> Self {
+        Self::Usage(format!("the ledger is damaged: {what}"))
+    }
+
     pub fn thread(cause: std::io::Error) -> Self {
         Self::Disk(format!("cannot start a thread: {cause}"))
     }

@@ -53,6 +53,14 @@ impl Violation {
         self
     }
 
+    /// Quotes a value as it was sent, where the message starts with the form that it had been brought into.
+    pub fn requoted(mut self, shown: impl fmt::Display, sent: impl fmt::Display) -> Self {
+        if let Some(rest) = self.message.strip_prefix(&Quoted(&shown.to_string()).to_string()) {
+            self.message = format!("{}{rest}", Quoted(&sent.to_string()));
+        }
+        self
+    }
+
     pub fn at(self, position: Position, path: impl Into<String>) -> Problem {
         Problem { member: None, position, path: path.into(), violation: self }
     }
@@ -169,6 +177,10 @@ impl Warnings {
             key.0.clear();
         }
         self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += 1;
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Problem> {
+        self.0.values_mut().map(|warning| &mut warning.first)
     }
 
     pub fn into_list(self) -> Vec<Warning> {

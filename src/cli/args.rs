@@ -52,6 +52,12 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
     },
+    /// Drop a staged load, and mark it failed
+    #[command(after_help = "Example: xmlstage discard 7")]
+    Discard {
+        /// The load's id, as status shows it
+        load: i64,
+    },
     /// Validate files, with no database
     #[command(after_help = "Example: xmlstage check statement.xml --xsd camt.053.xsd")]
     Check {

@@ -66,6 +66,9 @@ fn run(cli: Cli) -> u8 {
         Command::Merge { name } => {
             url().and_then(|url| pipeline::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
         }
+        Command::Discard { load } => url()
+            .and_then(|url| pipeline::discard(&url, load, &mut report))
+            .map(|()| Some(render::discarded(&report, started.elapsed(), cli.json))),
         Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
             .and_then(|reading| pipeline::check(&reading, &inputs, &mut report))
             .map(|()| None),
@@ -154,8 +157,9 @@ fn serve(db: Option<&str>, args: WatchArgs, brake: &Brake, as_json: bool) -> u8 
 
 fn exit_status(report: &Report, error: Option<&Error>) -> u8 {
     match error {
-        Some(Error::Usage(_)) => 2,
-        Some(Error::Database(_) | Error::Disk(_) | Error::Data(_)) => 4,
+        Some(Error::Usage(_) | Error::SetUp(_)) => 2,
+        Some(Error::Database(_) | Error::Disk(_)) => 4,
+        Some(Error::Data(_) | Error::RefusedRow(_)) => 1,
         None if report.files.iter().any(|file| file.has_rule("feed")) => 2,
         None if report.files.iter().any(|file| file.status == Status::Failed) => 1,
         None if report.files.iter().any(|file| file.rejected_records > 0) => 3,

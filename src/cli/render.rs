@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{is_quiet, note, say, say_json};
+use super::terminal::{is_quiet, note, say, say_json, tell};
 use crate::error::Error;
 use crate::ledger::Status;
 use crate::ledger::rejects::Reject;
@@ -171,6 +171,18 @@ fn summary(report: &Report, elapsed: Duration) {
     say(&format!("{done} in {:.2} s", elapsed.as_secs_f64()));
 }
 
+pub fn discarded(report: &Report, elapsed: Duration, as_json: bool) -> u8 {
+    if as_json {
+        say_report(report, None, elapsed);
+        return 0;
+    }
+    for file in &report.files {
+        let reason = file.problems.listed.first().map_or("", |problem| &problem.violation.message);
+        tell(&format!("load {} ({}) is now failed: {reason}", file.load_id.unwrap_or(0), file.path));
+    }
+    0
+}
+
 pub fn overview(overview: &Overview, as_json: bool) -> u8 {
     if as_json {
         say_json(overview);
@@ -201,6 +213,12 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
         counted(overview.waiting, "load"),
         counted(overview.open_rejects, "record")
     ));
+    for LoadSummary { id, file_name, feed, .. } in &overview.next_to_merge {
+        let feed = feed.as_deref().unwrap_or_default();
+        say(&format!(
+            "the feed {feed} waits for load {id} ({file_name}): run xmlstage merge, or xmlstage discard {id}"
+        ));
+    }
     0
 }
 

@@ -12,8 +12,7 @@ const INTERRUPTED: i32 = 130;
 
 /// For a service, being stopped is the normal end.
 pub fn handle(service: Option<Arc<Brake>>, as_json: bool) {
-    // Without the handler a signal still ends the process, only without a word.
-    let _ = ctrlc::set_handler(move || match &service {
+    on_signal(move || match &service {
         Some(brake) => {
             brake.pull(PATIENCE);
             tracing::info!("stopped");
@@ -24,4 +23,20 @@ pub fn handle(service: Option<Arc<Brake>>, as_json: bool) {
             std::process::exit(INTERRUPTED);
         }
     });
+}
+
+/// SIGHUP is left as it was inherited, so that `nohup` works. Without a handler a signal still ends the process, only
+/// without a word.
+#[cfg(unix)]
+fn on_signal(leave: impl Fn() + Send + 'static) {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) {
+        let _ = std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| leave()));
+    }
+}
+
+#[cfg(not(unix))]
+fn on_signal(leave: impl Fn() + Send + 'static) {
+    let _ = ctrlc::set_handler(leave);
 }

@@ -1,6 +1,36 @@
 //! What a column of the user's would refuse or quietly change, though its [`crate::value::ColumnType`] holds it.
 
+use std::sync::OnceLock;
+
+use regex::Regex;
+
+use super::json;
 use crate::value::{Value, parse_double};
+
+/// The spellings that a column reads as people mean them.
+#[derive(Debug)]
+pub struct Notation {
+    pattern: &'static str,
+    description: &'static str,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+impl Notation {
+    pub const fn new(pattern: &'static str, description: &'static str) -> Self {
+        Self { pattern, description, compiled: OnceLock::new() }
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        let compiled = self.compiled.get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.pattern)).ok());
+        compiled.as_ref().is_some_and(|regex| regex.is_match(text.trim_ascii()))
+    }
+}
+
+impl PartialEq for Notation {
+    fn eq(&self, other: &Self) -> bool {
+        self.pattern == other.pattern
+    }
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Bound {
@@ -21,6 +51,13 @@ pub enum Bound {
     /// It rounds to this many zeros before the point.
     Zeros(usize),
     OneOf(Vec<String>),
+    /// MySQL's `set`, which gives its members back once each and in the order of these labels.
+    SomeOf(Vec<String>),
+    Notation(&'static Notation),
+    /// It keeps only the last of an object's members with one name, and may turn numbers into doubles.
+    Json {
+        has_exact_numbers: bool,
+    },
     Uuid,
     /// SQLite turns text that looks like a number into one.
     NumericAffinity,
@@ -29,6 +66,19 @@ pub enum Bound {
 }
 
 impl Bound {
+    /// What the column takes, where its type does not make that plain.
+    pub fn explanation(&self) -> Option<&'static str> {
+        match self {
+            Self::SomeOf(_) => Some("its own labels, once each and in their order"),
+            Self::Notation(notation) => Some(notation.description),
+            Self::Json { has_exact_numbers: true } => Some("valid JSON with no name twice in an object"),
+            Self::Json { .. } => {
+                Some("valid JSON with no name twice in an object, and no number that a double would round")
+            }
+            _ => None,
+        }
+    }
+
     pub fn holds(&self, value: Value<'_>) -> bool {
         let places = |text: &str| {
             text.rsplit_once('.').map_or(0, |(_, rest)| {
@@ -56,6 +106,12 @@ impl Bound {
                 value.to_string().bytes().rev().take(*count).all(|digit| digit == b'0')
             }
             (Self::OneOf(labels), Value::Text(text)) => labels.iter().any(|label| label == text),
+            (Self::SomeOf(labels), Value::Text(text)) => {
+                let mut later = labels.iter();
+                text.is_empty() || text.split(',').all(|member| later.any(|label| label == member))
+            }
+            (Self::Notation(notation), Value::Text(text)) => notation.matches(text),
+            (Self::Json { has_exact_numbers }, Value::Text(text)) => json::survives(text, *has_exact_numbers),
             (Self::Uuid, Value::Text(text)) => {
                 text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
                     && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())

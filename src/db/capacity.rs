@@ -17,7 +17,7 @@ pub(super) struct Room {
 }
 
 impl Dialect {
-    pub fn capacity(self) -> Capacity {
+    pub(super) fn capacity(self) -> Capacity {
         match self {
             Self::Sqlite => Capacity {
                 engine: "SQLite",
@@ -32,12 +32,12 @@ impl Dialect {
                 engine: "MySQL",
                 infinity: false,
                 nan: false,
-                nul: true,
                 digits: |column| {
                     let (precision, scale) = mysql_decimal(column);
                     (precision - scale, scale)
                 },
                 row_bytes: (packet_bytes.saturating_sub(64 << 10), "the server's max_allowed_packet"),
+                ..Capacity::UNLIMITED
             },
         }
     }

@@ -192,6 +192,8 @@ impl Dialect {
             }
             _ => "",
         };
+        let needs_key = matches!(self, Self::Mysql { requires_primary_key: true, .. }) && !has_primary_key;
+        let constraint = constraint.or_else(|| needs_key.then(|| super::mysql::HIDDEN_KEY.to_owned()));
         let kind = if lifetime == Lifetime::Scratch && self.has_usable_temporary_tables() { "TEMPORARY " } else { "" };
         format!(
             "CREATE {kind}TABLE {} (\n  {}\n){options}",
@@ -260,6 +262,18 @@ impl Dialect {
             covered.push(names);
         }
         statements
+    }
+
+    /// PostgreSQL refuses a value of a few kilobytes in an index, which a scratch table must never be the one to do.
+    fn with_safe_indexes(self, spec: &TableSpec, table: &Table) -> TableSpec {
+        let bytes = |name: &String| match table.column(name).map(|column| column.column_type) {
+            Some(ColumnType::Text | ColumnType::Binary) => u64::from(u32::MAX),
+            Some(ColumnType::Varchar(length)) => 4 * u64::from(length),
+            _ => 32,
+        };
+        let mut spec = spec.clone();
+        spec.indexes.retain(|columns| self != Self::Postgres || columns.iter().map(bytes).sum::<u64>() <= 2500);
+        spec
     }
 
     /// MySQL indexes at most 3,072 bytes, so it takes the start of each text; of all of them, since any may be widened.
@@ -346,12 +360,16 @@ impl Db {
         let lifetime = if usage == Scratch::Shared { Lifetime::Lasting } else { Lifetime::Scratch };
         let (table, mut statements) = self.dialect.lay_out(&Table::default(), spec, lifetime);
         if usage != Scratch::Joined || !self.dialect.joins_by_hashing() {
-            statements.extend(table.parts.iter().flat_map(|part| self.dialect.index(part, spec, &[])));
+            let spec = self.dialect.with_safe_indexes(spec, &table);
+            statements.extend(table.parts.iter().flat_map(|part| self.dialect.index(part, &spec, &[])));
         }
         if usage == Scratch::Shared || !self.dialect.has_usable_temporary_tables() {
             self.drop_scratch(&table)?;
         }
         self.execute_all(&statements)?;
+        if usage == Scratch::Shared && self.replicates_tables()? {
+            table.parts.iter().try_for_each(|part| self.identify_rows(&part.name))?;
+        }
         Ok(table)
     }
 

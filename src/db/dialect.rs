@@ -1,14 +1,14 @@
 //! The pieces of SQL that the engines spell differently. MySQL sessions run with `ANSI_QUOTES` and
 //! `NO_BACKSLASH_ESCAPES`, so names and strings are quoted in the standard way on all of them.
 
-use super::{StoredColumn, TableName};
+use super::{Collation, StoredColumn, TableName, mysql, postgres, sqlite};
 use crate::value::{ColumnType, Value, time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     Sqlite,
     Postgres,
-    Mysql { is_mariadb: bool, packet_bytes: usize },
+    Mysql { is_mariadb: bool, packet_bytes: usize, requires_primary_key: bool },
 }
 
 pub fn quote(name: &str) -> String {
@@ -53,6 +53,11 @@ impl Dialect {
         self == Self::Sqlite
     }
 
+    /// Whether it checks a foreign key as each row goes in, and not at the end of the statement.
+    pub fn checks_keys_row_by_row(self) -> bool {
+        matches!(self, Self::Mysql { .. })
+    }
+
     /// How many tables one query may join.
     pub fn most_joins(self) -> usize {
         if self == Self::Postgres { usize::MAX } else { 61 }
@@ -66,6 +71,11 @@ impl Dialect {
         }
     }
 
+    /// SQL for the schema that holds the ledger, or will.
+    pub(super) fn ledger_schema(self) -> &'static str {
+        if self == Self::Postgres { postgres::catalog::LEDGER_SCHEMA } else { self.current_schema() }
+    }
+
     pub fn literal(self, value: Value<'_>) -> String {
         match (value, self) {
             (Value::Null, _) => "NULL".to_owned(),
@@ -76,7 +86,7 @@ impl Dialect {
             // SQLite's own reading of a long numeral may be off by one bit.
             (Value::Double(number), Self::Sqlite) if number.is_finite() => format!("xmlstage_real('{number:e}')"),
             (Value::Decimal(number), Self::Sqlite)
-                if number.to_integer().is_none() && super::sqlite::as_real(number).is_none() =>
+                if number.to_integer().is_none() && sqlite::as_real(number).is_none() =>
             {
                 format!("'{number}'")
             }
@@ -96,12 +106,16 @@ impl Dialect {
 
     /// A column's value as its [`ColumnType`].
     pub fn read(self, expression: &str, column: &StoredColumn) -> String {
+        let has_other_collation = match &column.collation {
+            Some(Collation::Mysql { name, .. }) => name != self.collation(),
+            other => other.is_some(),
+        };
         match self {
+            Self::Postgres if has_other_collation => format!("CAST({expression} AS text) COLLATE \"default\""),
             Self::Postgres if column.is_foreign => format!("CAST({expression} AS text)"),
+            Self::Mysql { .. } if mysql::columns::is_bit(column) => format!("({expression} + 0)"),
             // Two binary collations do not mix, so text is given ours.
-            Self::Mysql { .. }
-                if column.is_foreign || column.collation.as_ref().is_some_and(|(_, own)| own != self.collation()) =>
-            {
+            Self::Mysql { .. } if column.is_foreign || has_other_collation => {
                 format!("CAST({expression} AS char) COLLATE {}", self.collation())
             }
             _ => expression.to_owned(),
@@ -117,10 +131,20 @@ impl Dialect {
         }
     }
 
+    /// Text that is known to be a value of the column's type, as such a value.
+    pub fn parsed_for(self, expression: &str, column: &StoredColumn) -> String {
+        if self == Self::Postgres {
+            format!("CAST({expression} AS {})", column.declared)
+        } else {
+            expression.to_owned()
+        }
+    }
+
     /// A value of ours as a user's column compares it, which may overlook case or accents.
     pub fn collated(self, ours: &str, column: &StoredColumn) -> String {
         match &column.collation {
-            Some((charset, collation)) => format!("CONVERT({ours} USING {charset}) COLLATE {collation}"),
+            Some(Collation::Mysql { charset, name }) => format!("CONVERT({ours} USING {charset}) COLLATE {name}"),
+            Some(Collation::Nondeterministic(name)) => format!("{} COLLATE {name}", self.write(ours, column)),
             None if self != Self::Sqlite && column.bounds.contains(&super::Bound::SinglePrecision) => {
                 format!("CAST({ours} AS {})", if self == Self::Postgres { "real" } else { "float" })
             }
@@ -146,6 +170,22 @@ impl Dialect {
         if is_text { format!("rtrim(replace({expression}, 'T', ' '), 'Z')") } else { expression.to_owned() }
     }
 
+    /// An expression that sorts as the values of this type do.
+    pub fn sort_key(self, expression: &str, column_type: ColumnType) -> String {
+        match self {
+            Self::Sqlite if sqlite::order::needs_key(column_type) => sqlite::order::key(expression),
+            _ => expression.to_owned(),
+        }
+    }
+
+    /// That a value of this type is not below `floor`. An index on the value still serves.
+    pub fn is_at_least(self, expression: &str, floor: &str, column_type: ColumnType) -> String {
+        match self {
+            Self::Sqlite if sqlite::order::needs_key(column_type) => sqlite::order::is_at_least(expression, floor),
+            _ => format!("{expression} >= {floor}"),
+        }
+    }
+
     /// MySQL's collation that compares byte for byte, trailing spaces included.
     pub(super) fn collation(self) -> &'static str {
         if matches!(self, Self::Mysql { is_mariadb: true, .. }) { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" }
@@ -154,17 +194,35 @@ impl Dialect {
     /// Whether a user's column equals a value of ours, whatever collation it has. An index on it still serves.
     pub fn equals_exactly(self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         let near = format!("{stored} = {}", self.collated(ours, column));
-        let bytes = |text: &str| format!("CAST(CONVERT({text} USING utf8mb4) AS binary)");
         match self {
-            // json and xml have no equality.
-            Self::Postgres if matches!(column.declared.as_str(), "json" | "xml") => {
-                format!("CAST({stored} AS text) = {ours}")
-            }
-            Self::Postgres if column.declared == "citext" => format!("{near} AND CAST({stored} AS text) = {ours}"),
-            _ if column.is_foreign || !column.column_type.is_text() => near,
-            Self::Postgres => near,
+            Self::Postgres => postgres::columns::equals_exactly(stored, ours, column, near),
+            Self::Mysql { .. } => mysql::columns::equals_exactly(stored, ours, column, near),
+            Self::Sqlite if column.is_foreign || !column.column_type.is_text() => near,
             Self::Sqlite => format!("{near} AND {near} COLLATE BINARY"),
-            Self::Mysql { .. } => format!("{near} AND {} = {}", bytes(stored), bytes(ours)),
+        }
+    }
+
+    /// Whether writing a value of ours would leave a user's column as it is. No index need serve.
+    pub fn is_same(self, stored: &str, ours: &str, column: &StoredColumn) -> String {
+        match self {
+            Self::Postgres if column.column_type.is_text() => postgres::columns::is_same(stored, ours, column),
+            _ => self.equals_exactly(stored, ours, column),
+        }
+    }
+
+    /// That a user's column would cut, pad or round a value of ours, where only the database can tell.
+    pub fn would_change(self, ours: &str, column: &StoredColumn) -> Option<String> {
+        match self {
+            Self::Postgres => postgres::columns::would_change(ours, column),
+            Self::Sqlite | Self::Mysql { .. } => None,
+        }
+    }
+
+    /// What to group values of ours by, to find those that a unique index on a user's column takes for equal.
+    pub fn grouping_key(self, ours: &str, column: &StoredColumn) -> String {
+        match self {
+            Self::Mysql { .. } => mysql::columns::grouping_key(self.collated(ours, column), column),
+            Self::Sqlite | Self::Postgres => self.collated(ours, column),
         }
     }
 

@@ -1,13 +1,24 @@
 //! Reads back from the database which tables, columns and keys it has.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::{Bound, Db, Dialect, ForeignKey, Index, Part, StoredColumn, Table, TableName, text_literal};
+use super::{Db, Dialect, ForeignKey, Index, Part, StoredColumn, Table, TableName, text_literal};
+use super::{mysql, postgres, sqlite};
 use crate::error::Result;
-use crate::value::ColumnType::{self, BigInt, Text};
-use crate::value::time::MICROS_PER_SECOND;
+use crate::value::ColumnType::{BigInt, Text};
+
+/// Where a table stands among the schemas of a search path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// In the schema that new tables go to.
+    Here,
+    /// In a later schema, so that a new table of its name would hide it.
+    Later,
+    /// The same, beside a ledger that is not the one in use.
+    LaterWithOtherLedger,
+}
 
 impl Db {
     /// The names, in lower case, that a new table in the default schema would clash with.
@@ -35,43 +46,55 @@ impl Db {
     /// One table or view, if it exists.
     pub fn describe(&mut self, name: &TableName) -> Result<Option<Part>> {
         let (table, schema) = self.address(name);
-        let sql = match self.dialect {
-            Dialect::Sqlite => format!(
-                "SELECT name, lower(type), \"notnull\", 2 * (hidden > 1) + (dflt_value IS NOT NULL OR (pk = 1 AND lower(type) = 'integer'\n  \
-                 AND NOT EXISTS (SELECT 1 FROM pragma_index_list({table}, {schema}) WHERE origin = 'pk'))), NULL, NULL\n\
-                 FROM pragma_table_xinfo({table}, {schema}) ORDER BY cid"
-            ),
-            Dialect::Postgres => format!(
-                "SELECT attname::text, CASE WHEN typtype = 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,\n  \
-                 (attnotnull OR typnotnull)::int, (atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)::int\n  \
-                 + 2 * (attgenerated <> '' OR attidentity = 'a')::int, NULL,\n  \
-                 (SELECT string_agg(enumlabel, E'\\n') FROM pg_enum WHERE enumtypid = atttypid)\n\
-                 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid\n\
-                 WHERE attrelid = to_regclass({table}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
-            ),
-            Dialect::Mysql { .. } => format!(
-                "SELECT column_name, column_type, is_nullable = 'NO', (column_default IS NOT NULL OR extra <> '')\n  \
-                 + 2 * (coalesce(generation_expression, '') <> ''), character_set_name, collation_name\n\
-                 FROM information_schema.columns WHERE table_schema = {schema} AND table_name = {table} ORDER BY ordinal_position"
-            ),
+        let columns = match self.dialect {
+            Dialect::Sqlite => sqlite::columns::describe(self, &table, &schema)?,
+            Dialect::Postgres => postgres::columns::describe(self, &table)?,
+            Dialect::Mysql { .. } => mysql::columns::describe(self, &table, &schema)?,
         };
-        let rows = self.fetch(&sql, &[Text, Text, BigInt, BigInt, Text, Text])?;
-        let columns = rows.iter().map(|row| {
-            let mut column = self.dialect.column(row.text(0), row.text(1));
-            (column.is_required, column.has_default, column.is_generated) =
-                (row.integer(2) != 0, row.integer(3) != 0, row.integer(3) > 1);
-            // MySQL gives a character set and a collation here, and PostgreSQL the labels of an enum.
-            match (row.get(4).as_text(), row.get(5).as_text()) {
-                (Some(charset), Some(collation)) => {
-                    column.bounds.extend((charset != "utf8mb4").then(|| Bound::CharacterSet(charset.to_owned())));
-                    column.collation = Some((charset.to_owned(), collation.to_owned()));
-                }
-                (None, Some(labels)) => column.bounds.push(Bound::OneOf(labels.lines().map(str::to_owned).collect())),
-                _ => {}
-            }
-            column
-        });
-        Ok((!rows.is_empty()).then(|| Part { name: name.clone(), columns: columns.collect() }))
+        Ok((!columns.is_empty()).then(|| Part { name: name.clone(), columns }))
+    }
+
+    /// The storage engine of a table whose writes a rollback does not undo.
+    pub fn non_transactional_engine(&mut self, name: &TableName) -> Result<Option<String>> {
+        let (table, schema) = self.address(name);
+        match self.dialect {
+            Dialect::Sqlite | Dialect::Postgres => Ok(None),
+            Dialect::Mysql { .. } => mysql::non_transactional_engine(self, &table, &schema),
+        }
+    }
+
+    /// Whether a write to a table or view says how many rows it took. On SQLite, one to a view always says none.
+    pub fn counts_writes_to(&mut self, name: &TableName) -> Result<bool> {
+        let (table, schema) = self.address(name);
+        match self.dialect {
+            Dialect::Sqlite => sqlite::is_view(self, &table, &schema).map(|is_view| !is_view),
+            Dialect::Postgres | Dialect::Mysql { .. } => Ok(true),
+        }
+    }
+
+    /// The columns whose type cannot be altered, each with what depends on it, such as `view sales`.
+    pub fn pinned_columns(&mut self, name: &TableName) -> Result<HashMap<String, String>> {
+        let (table, _) = self.address(name);
+        match self.dialect {
+            Dialect::Postgres => postgres::catalog::pinned_columns(self, &table),
+            Dialect::Sqlite | Dialect::Mysql { .. } => Ok(HashMap::new()),
+        }
+    }
+
+    /// The tables that a name with no schema can mean and that can be this ledger's.
+    pub fn reachable_tables(&mut self) -> Result<HashSet<String>> {
+        match self.dialect {
+            Dialect::Postgres => postgres::catalog::reachable_tables(self),
+            Dialect::Sqlite | Dialect::Mysql { .. } => self.table_names(),
+        }
+    }
+
+    /// Where the table stands that a name means.
+    pub fn placement(&mut self, name: &TableName) -> Result<Placement> {
+        match self.dialect {
+            Dialect::Postgres if name.schema.is_none() => postgres::catalog::placement(self, &self.address(name).0),
+            _ => Ok(Placement::Here),
+        }
     }
 
     /// The indexes that cover all rows and plain columns, the primary key among them.
@@ -157,94 +180,10 @@ impl Db {
 impl Dialect {
     /// A column from its declared type, such as `numeric(8,2)` or `int(10) unsigned`.
     pub(super) fn column(self, name: &str, declared: &str) -> StoredColumn {
-        use ColumnType as T;
-        let word = declared.split(['(', ' ']).next().unwrap_or_default();
-        let arguments = declared.split(['(', ')']).nth(1).unwrap_or_default();
-        let sizes: Vec<u32> = arguments.split(',').filter_map(|size| size.trim().parse().ok()).collect();
-        let (is_sqlite, is_mysql, is_unsigned) =
-            (self == Self::Sqlite, matches!(self, Self::Mysql { .. }), declared.contains("unsigned"));
-        let integer = |bits: u32| match is_unsigned {
-            true => (T::BigInt, vec![Bound::Range(0, (1 << bits) - 1)]),
-            false => (T::Integer, vec![Bound::Range(-(1 << (bits - 1)), (1 << (bits - 1)) - 1)]),
-        };
-        let tick = |default: u32| Bound::Tick(10_i64.pow(6 - sizes.first().copied().unwrap_or(default).min(6)));
-        let unsigned = || is_unsigned.then_some(Bound::Range(0, i64::MAX));
-        let known = match (word, sizes.as_slice()) {
-            _ if declared.ends_with("[]") => None,
-            ("", _) => Some((T::Numeric, vec![])),
-            ("boolean" | "bool", _) | ("tinyint", [1]) => Some((T::Boolean, vec![])),
-            _ if is_sqlite && word.contains("int") => Some((T::BigInt, vec![])),
-            ("tinyint", _) => Some(integer(8)),
-            ("smallint", _) => Some(integer(16)),
-            ("mediumint", _) => Some(integer(24)),
-            ("int" | "integer", _) => Some(integer(32)),
-            ("bigint", _) if is_unsigned => Some((T::BigInt, vec![Bound::Range(0, i64::MAX)])),
-            ("bigint", _) => Some((T::BigInt, vec![])),
-            ("numeric", &[digits]) if self == Self::Postgres && arguments.contains(",-") => {
-                let zeros: u32 = arguments.rsplit('-').next().and_then(|zeros| zeros.parse().ok()).unwrap_or(0);
-                Some((T::Decimal(digits + zeros, 0), vec![Bound::Zeros(zeros as usize)]))
-            }
-            ("numeric" | "decimal", sizes) => {
-                let exact = sizes
-                    .first()
-                    .map_or(T::Numeric, |&precision| T::Decimal(precision, sizes.get(1).copied().unwrap_or(0)));
-                Some((exact, is_sqlite.then_some(Bound::FifteenDigits).into_iter().chain(unsigned()).collect()))
-            }
-            ("float" | "double", &[_, scale]) if is_mysql => Some((
-                T::Double,
-                (word == "float")
-                    .then_some(Bound::SinglePrecision)
-                    .into_iter()
-                    .chain([Bound::Places(scale as usize)])
-                    .collect(),
-            )),
-            ("real" | "float", _) if !is_sqlite => Some((T::Double, vec![Bound::SinglePrecision])),
-            ("real" | "float" | "double", _) => Some((T::Double, vec![])),
-            ("char" | "character", &[length]) if !is_sqlite && !declared.contains("varying") => {
-                Some((T::Varchar(length), vec![Bound::Padded]))
-            }
-            ("char" | "character" | "varchar" | "nchar" | "nvarchar", sizes) => {
-                Some((sizes.first().map_or(T::Text, |&length| T::Varchar(length)), vec![]))
-            }
-            ("tinytext", _) => Some((T::Text, vec![Bound::Bytes(255)])),
-            ("text", _) if is_mysql => Some((T::Text, vec![Bound::Bytes(65_535)])),
-            ("mediumtext", _) => Some((T::Text, vec![Bound::Bytes(16_777_215)])),
-            ("enum", _) if is_mysql => {
-                let labels = declared.trim_start_matches("enum('").trim_end_matches("')").split("','");
-                Some((T::Text, vec![Bound::OneOf(labels.map(|label| label.replace("''", "'")).collect())]))
-            }
-            ("text" | "longtext" | "clob", _) => Some((T::Text, vec![])),
-            ("date", _) => Some((T::Date, vec![])),
-            ("timestamp", _) if is_mysql => Some((
-                T::Timestamp,
-                vec![tick(0), Bound::Range(MICROS_PER_SECOND, i64::from(i32::MAX) * MICROS_PER_SECOND)],
-            )),
-            ("timestamp" | "timestamptz" | "datetime", _) => {
-                Some((T::Timestamp, vec![tick(if is_mysql { 0 } else { 6 })]))
-            }
-            ("bytea" | "blob" | "binary", _) if name == "_hash" => Some((T::Checksum, vec![])),
-            ("binary", &[length]) if is_mysql => Some((T::Binary, vec![Bound::ExactBytes(length as usize)])),
-            ("varbinary", &[length]) if is_mysql => Some((T::Binary, vec![Bound::Bytes(length as usize)])),
-            ("tinyblob", _) => Some((T::Binary, vec![Bound::Bytes(255)])),
-            ("blob", _) if is_mysql => Some((T::Binary, vec![Bound::Bytes(65_535)])),
-            ("mediumblob", _) => Some((T::Binary, vec![Bound::Bytes(16_777_215)])),
-            ("bytea" | "blob" | "longblob" | "binary" | "varbinary", _) => Some((T::Binary, vec![])),
-            _ => None,
-        };
-        let is_foreign = known.is_none();
-        let (column_type, bounds) = known.unwrap_or_else(|| {
-            let bound = match word {
-                _ if is_sqlite => (!["char", "text", "clob", "blob"].iter().any(|kind| declared.contains(kind)))
-                    .then_some(Bound::NumericAffinity),
-                "uuid" => Some(Bound::Uuid),
-                "time" | "interval" => {
-                    Some(Bound::Places(sizes.first().map_or(if is_mysql { 0 } else { 6 }, |&places| places as usize)))
-                }
-                "money" => Some(Bound::Places(2)),
-                _ => None,
-            };
-            (T::Text, bound.into_iter().collect())
-        });
-        StoredColumn { declared: declared.to_owned(), is_foreign, bounds, ..StoredColumn::new(name, column_type) }
+        match self {
+            Self::Sqlite => sqlite::columns::column(name, declared),
+            Self::Postgres => postgres::columns::column(name, declared),
+            Self::Mysql { .. } => mysql::columns::column(name, declared),
+        }
     }
 }

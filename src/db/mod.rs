@@ -5,8 +5,11 @@
 mod bound;
 mod capacity;
 mod ddl;
+mod declared;
 mod dialect;
 mod introspect;
+mod json;
+mod ledger_text;
 mod migrations;
 mod mysql;
 mod postgres;
@@ -16,16 +19,19 @@ mod source;
 mod sqlite;
 mod table;
 mod url;
+mod url_options;
 
 pub use self::url::DbUrl;
 use bound::Bound;
 pub use ddl::Scratch;
 pub use dialect::{Dialect, quote, text_literal};
+pub use introspect::Placement;
 pub use source::Readable;
+use table::Collation;
 pub use table::{ForeignKey, Index, Part, StoredColumn, Table, TableName, TableSpec};
 
 use crate::error::{Error, Result};
-use crate::value::{ColumnType, Rows, Spool, Value};
+use crate::value::{Capacity, ColumnType, Repertoire, Rows, Spool, Value};
 
 /// A query's rows are handed on in batches of about this size.
 const PAGE_BYTES: usize = 1 << 20;
@@ -52,8 +58,8 @@ trait Connection: Send {
     fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()>;
     /// The name and the type of each column of a query, which is not run.
     fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>>;
-    /// Writes rows by the engine's bulk path.
-    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()>;
+    /// Writes rows by the engine's bulk path, and returns how many it took.
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<u64>;
     /// Runs an INSERT of one row, and returns the value that the database gave its `key` column.
     fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows>;
     fn begin(&mut self) -> Result<()>;
@@ -79,6 +85,7 @@ impl Pager<'_> {
 pub struct Db {
     connection: Box<dyn Connection>,
     pub dialect: Dialect,
+    repertoire: Repertoire,
     /// Tells this ledger's locks from those of others on the same server.
     lock_scope: String,
     in_transaction: bool,
@@ -99,10 +106,34 @@ impl Db {
                 (Box::new(connection), dialect)
             }
         };
-        let mut db = Self { connection, dialect, lock_scope: String::new(), in_transaction: false, url: url.clone() };
-        let scope = db.fetch(&format!("SELECT {}", dialect.current_schema()), &[ColumnType::Text])?;
-        db.lock_scope = scope.first().map(|row| row.text(0).to_owned()).unwrap_or_default();
+        let (repertoire, lock_scope) = (Repertoire::Unicode, String::new());
+        let mut db = Self { connection, dialect, repertoire, lock_scope, in_transaction: false, url: url.clone() };
+        if dialect == Dialect::Postgres {
+            db.repertoire = postgres::catalog::repertoire(&mut db)?;
+        }
+        db.locate_ledger()?;
         Ok(db)
+    }
+
+    /// Keys the locks on the ledger's schema, which logins with different search paths agree on. No lock may be held.
+    pub fn locate_ledger(&mut self) -> Result<()> {
+        let scope = self.fetch(&format!("SELECT {}", self.dialect.ledger_schema()), &[ColumnType::Text])?;
+        self.lock_scope = scope.first().map(|row| row.text(0).to_owned()).unwrap_or_default();
+        Ok(())
+    }
+
+    pub fn capacity(&self) -> Capacity {
+        Capacity { repertoire: self.repertoire, ..self.dialect.capacity() }
+    }
+
+    /// Whether a table of ours may be replicated, and so needs [`Self::identify_rows`] before any of its rows change.
+    pub fn replicates_tables(&mut self) -> Result<bool> {
+        Ok(self.dialect == Dialect::Postgres && postgres::catalog::has_publications(self)?)
+    }
+
+    /// Lets a replicated table with no primary key take updates and deletes.
+    pub fn identify_rows(&mut self, table: &TableName) -> Result<()> {
+        if self.dialect == Dialect::Postgres { postgres::catalog::identify_rows(self, table) } else { Ok(()) }
     }
 
     /// Where further connections can be made, if the engine lets them write side by side with this one.
@@ -168,16 +199,23 @@ impl Db {
 
     /// Writes rows whose values are named by `names`. Values that the table has no column for are left out.
     pub fn insert<S: AsRef<str>>(&mut self, table: &Table, names: &[S], rows: &Rows) -> Result<()> {
+        self.insert_counted(table, names, rows).map(drop)
+    }
+
+    /// The same, for a table whose triggers may drop rows. Returns how many it took.
+    pub fn insert_counted<S: AsRef<str>>(&mut self, table: &Table, names: &[S], rows: &Rows) -> Result<u64> {
         if rows.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         let indexes: std::collections::HashMap<&str, usize> = names.iter().map(AsRef::as_ref).zip(0..).collect();
-        table.parts.iter().try_for_each(|part| {
+        let mut taken = rows.len() as u64;
+        for part in &table.parts {
             let targets: Vec<Target<'_>> =
                 part.columns.iter().filter_map(|column| Some((column, *indexes.get(column.name.as_str())?))).collect();
             tracing::debug!("-- {} rows to {}", rows.len(), part.name);
-            self.connection.insert(&part.name, &targets, rows)
-        })
+            taken = taken.min(self.connection.insert(&part.name, &targets, rows)?);
+        }
+        Ok(taken)
     }
 
     /// Writes rows to a table of the ledger.
@@ -186,7 +224,9 @@ impl Db {
             name: TableName::plain(name),
             columns: columns.iter().map(|&(name, column_type)| StoredColumn::new(name, column_type)).collect(),
         };
-        self.insert(&Table { parts: vec![part] }, &columns.iter().map(|&(name, _)| name).collect::<Vec<_>>(), rows)
+        let names: Vec<&str> = columns.iter().map(|&(name, _)| name).collect();
+        let escaped = self.escaped_for_ledger(rows, columns.len())?;
+        self.insert(&Table { parts: vec![part] }, &names, escaped.as_ref().unwrap_or(rows))
     }
 
     /// Runs an INSERT of one row, and returns a row with the value that the database gave its `key` column.
@@ -236,11 +276,16 @@ impl Db {
 
     /// Within a transaction, runs all the statements or, if the database refuses a value, none. Returns its reason.
     pub fn attempt(&mut self, statements: &[String]) -> Result<Option<String>> {
-        let run = |db: &mut Self| match db.execute_all(statements) {
-            Err(Error::Data(reason)) => Ok(Some(reason)),
-            other => other.map(|()| None),
+        Ok(self.try_writing(|db| db.execute_all(statements))?.err())
+    }
+
+    /// Within a transaction, keeps what `work` did or, if the database refuses a value, gives its reason.
+    pub fn try_writing<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Result<T, String>> {
+        let run = |db: &mut Self| match work(db) {
+            Err(Error::Data(reason)) => Ok(Err(reason)),
+            other => other.map(Ok),
         };
-        self.tentatively(run, Option::is_none)
+        self.tentatively(run, Result::is_ok)
     }
 
     /// Within a transaction, why its deferred constraints would refuse the commit, where the engine can tell.

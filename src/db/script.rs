@@ -6,7 +6,7 @@ use crate::value::ColumnType;
 
 impl Dialect {
     /// MySQL and MariaDB take the same DDL.
-    pub const MYSQL: Self = Self::Mysql { is_mariadb: false, packet_bytes: usize::MAX };
+    pub const MYSQL: Self = Self::Mysql { is_mariadb: false, packet_bytes: usize::MAX, requires_primary_key: false };
 
     /// What a client must run first.
     pub fn script_preamble(self) -> &'static str {

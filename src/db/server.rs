@@ -10,7 +10,12 @@ use crate::error::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub fn connect<O: ConnectOptions>(url: &ServerUrl, adjust: impl FnOnce(O) -> O) -> Result<(Runtime, O::Connection)>
+/// `failure` is the engine's own reading of an error.
+pub fn connect<O: ConnectOptions>(
+    url: &ServerUrl,
+    adjust: impl FnOnce(O) -> O,
+    failure: fn(sqlx::Error) -> Error,
+) -> Result<(Runtime, O::Connection)>
 where
     O::Connection: Sized,
 {
@@ -21,28 +26,21 @@ where
     let runtime = Builder::new_current_thread().enable_all().build().map_err(|cause| unreachable(&cause))?;
     match runtime.block_on(async { tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await }) {
         Ok(Ok(connection)) => Ok((runtime, connection)),
+        // sqlx passes on only the text of what rustls reports.
+        Ok(Err(cause)) if cause.to_string().contains("UnsupportedCertVersion") => Err(Error::Usage(format!(
+            "cannot connect to {url}: the server's TLS certificate is X.509 version 1, and version 3 is needed; \
+             issue it again with a subjectAltName, as by openssl req -x509 -addext subjectAltName=DNS:HOST, \
+             or on a trusted network go without TLS: sslmode=disable for PostgreSQL, ssl-mode=disabled for MySQL"
+        ))),
         Ok(Err(cause)) => Err(unreachable(&failure(cause))),
         Err(_) => Err(unreachable(&format!("no answer within {} seconds", CONNECT_TIMEOUT.as_secs()))),
     }
 }
 
-pub fn failure(error: sqlx::Error) -> Error {
-    let Some(refusal) = error.as_database_error() else { return Error::Database(error.to_string()) };
-    let detail = refusal.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().and_then(|error| error.detail());
-    let message = format!(
-        "the database says: {}{}",
-        refusal.message(),
-        detail.map(|detail| format!(" ({detail})")).unwrap_or_default()
-    );
-    // SQLSTATE classes: a wrong value, a broken constraint, and a trigger's own error.
-    let is_about_data =
-        refusal.code().is_some_and(|code| ["22", "23", "P0001", "45000"].iter().any(|class| code.starts_with(class)));
-    // MySQL files these under general errors: a value cut short, a wrong one, one outside a character set, a failed CHECK.
-    let number =
-        refusal.try_downcast_ref::<sqlx::mysql::MySqlDatabaseError>().map(sqlx::mysql::MySqlDatabaseError::number);
-    if is_about_data || matches!(number, Some(1265 | 1366 | 1977 | 3819)) {
-        Error::Data(message)
-    } else {
-        Error::Database(message)
+/// An error that did not come from the server.
+pub fn driver_failure(error: &sqlx::Error) -> Error {
+    match error {
+        sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => Error::Database(error.to_string()),
+        _ => Error::Data(error.to_string()),
     }
 }

@@ -172,7 +172,7 @@ impl Dialect {
     pub fn is_from(self, columns: &[&Readable], floor: Value<'_>) -> String {
         let (floor, is_time) = (self.literal(floor), matches!(floor, Value::Date(_) | Value::Timestamp(_)));
         let (mut cases, mut earlier) = (Vec::new(), String::new());
-        for Readable { sql, .. } in columns {
+        for Readable { sql, column, .. } in columns {
             cases.push(match self {
                 // A Julian day is exact only to the millisecond, so two more are read.
                 Self::Sqlite if is_time => format!(
@@ -180,7 +180,7 @@ impl Dialect {
                 ),
                 // The zero date sorts before all others.
                 Self::Mysql { .. } if is_time => format!("{earlier}({sql} >= {floor} OR {sql} < DATE '0001-01-01')"),
-                _ => format!("{earlier}{sql} >= {floor}"),
+                _ => format!("{earlier}{}", self.is_at_least(sql, &floor, column.column_type)),
             });
             earlier += &format!("{sql} IS NULL AND ");
         }

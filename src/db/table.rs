@@ -46,6 +46,17 @@ impl fmt::Display for TableName {
     }
 }
 
+/// How a column compares its text, where that need not be byte for byte.
+#[derive(Debug, Clone)]
+pub enum Collation {
+    Mysql {
+        charset: String,
+        name: String,
+    },
+    /// PostgreSQL's, by its name in SQL.
+    Nondeterministic(String),
+}
+
 #[derive(Debug, Clone)]
 pub struct StoredColumn {
     pub name: String,
@@ -55,8 +66,9 @@ pub struct StoredColumn {
     /// It has a type that we do not model, such as `uuid`, so values go in and out as text.
     pub is_foreign: bool,
     pub(super) bounds: Vec<Bound>,
-    /// In MySQL, the character set and collation of its text.
-    pub(super) collation: Option<(String, String)>,
+    pub(super) collation: Option<Collation>,
+    /// For a foreign type that only the database can check: one that keeps all which this one would cut or round.
+    pub(super) lossless_type: Option<String>,
     pub is_required: bool,
     /// The database fills it if an INSERT leaves it out.
     pub has_default: bool,
@@ -73,6 +85,7 @@ impl StoredColumn {
             is_foreign: false,
             bounds: Vec::new(),
             collation: None,
+            lossless_type: None,
             is_required: false,
             has_default: false,
             is_generated: false,
@@ -93,13 +106,16 @@ impl StoredColumn {
 
     /// Checks a value of the column's type against its bounds.
     pub fn check(&self, value: Value<'_>) -> Result<(), Violation> {
-        match self.bounds.iter().all(|bound| bound.holds(value)) {
-            true => Ok(()),
-            false => Err(Violation::new(
-                "fit",
-                format!("{} cannot be stored exactly as {}", Quoted(&value.to_string()), self.declared),
-            )),
+        let Some(broken) = self.bounds.iter().find(|bound| !bound.holds(value)) else { return Ok(()) };
+        let mut violation = self.unfit(value);
+        if let Some(explanation) = broken.explanation() {
+            violation.message += &format!(", which takes {explanation}");
         }
+        Err(violation)
+    }
+
+    pub fn unfit(&self, value: Value<'_>) -> Violation {
+        Violation::new("fit", format!("{} cannot be stored exactly as {}", Quoted(&value.to_string()), self.declared))
     }
 }
 

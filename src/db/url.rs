@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::Dialect;
+use super::url_options::UrlOptions;
+use super::{Dialect, mysql, postgres, sqlite};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -21,27 +22,20 @@ pub struct ServerUrl(pub(super) Url);
 impl DbUrl {
     /// No error repeats `text`, which may hold a password.
     pub fn parse(text: &str) -> Result<Self> {
-        let wrong = |reason: &str| {
-            Error::Usage(format!("the database must be a SQLite path, postgres://… or mysql://…; {reason}"))
-        };
-        let server = || {
-            let url = Url::parse(text).ok().filter(|url| !url.path().contains('@') && url.fragment().is_none());
-            // A bare `?` in a password would pass for the start of a query.
-            let url = url.filter(|url| !url.path().is_empty() || url.query().is_none_or(|query| !query.contains('@')));
-            url.map(ServerUrl).ok_or_else(|| {
-                wrong("this URL cannot be read (characters such as / # ? in a password must be percent-encoded)")
-            })
-        };
         match text.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
-            Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => server().map(Self::Postgres),
-            Some((scheme, _)) if scheme == "mysql" || scheme == "mariadb" => server().map(Self::Mysql),
+            Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
+                ServerUrl::parse(&postgres::with_login_as_options(text), &postgres::URL_OPTIONS).map(Self::Postgres)
+            }
+            Some((scheme, _)) if scheme == "mysql" || scheme == "mariadb" => {
+                ServerUrl::parse(&mysql::with_host(text), &mysql::URL_OPTIONS).map(Self::Mysql)
+            }
             Some((scheme, path)) if scheme == "sqlite" => Self::parse(path.strip_prefix("//").unwrap_or(path)),
             _ if text.contains("://") => Err(wrong("no other engine is supported")),
-            _ if text.to_ascii_lowercase().contains("password=") => {
-                Err(wrong("connection strings of keys and values are not supported"))
-            }
+            _ if is_keys_and_values(text) => Err(wrong(
+                "connection strings of keys and values are not supported, so write postgres://USER@HOST:PORT/DATABASE",
+            )),
             _ if text.is_empty() => Err(wrong("it is empty")),
-            _ => Ok(Self::Sqlite(text.into())),
+            _ => sqlite::path_of(text).map(Self::Sqlite),
         }
     }
 
@@ -70,6 +64,33 @@ impl DbUrl {
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Sqlite(path) if !path.exists())
     }
+}
+
+impl ServerUrl {
+    fn parse(text: &str, options: &UrlOptions) -> Result<Self> {
+        let url = Url::parse(text).ok().filter(|url| !url.path().contains('@') && url.fragment().is_none());
+        // A bare `?` in a password would pass for the start of a query.
+        let url = url.filter(|url| !url.path().is_empty() || url.query().is_none_or(|query| !query.contains('@')));
+        let url = url.ok_or_else(|| {
+            wrong("this URL cannot be read (characters such as / # ? in a password must be percent-encoded)")
+        })?;
+        options.check(&url)?;
+        Ok(Self(url))
+    }
+}
+
+fn wrong(reason: &str) -> Error {
+    Error::Usage(format!("the database must be a SQLite path, postgres://… or mysql://…; {reason}"))
+}
+
+/// As libpq and ODBC take them: `host=db dbname=sales`, `Server=db;Database=sales`. A path such as `day=1/a.db` is none.
+fn is_keys_and_values(text: &str) -> bool {
+    const KEYS: [&str; 11] =
+        ["host", "hostaddr", "port", "dbname", "user", "service", "server", "database", "data source", "driver", "dsn"];
+    let text = text.to_ascii_lowercase();
+    let is_key =
+        |before: &str| KEYS.iter().any(|key| format!(" {}", before.replace(';', " ")).ends_with(&format!(" {key}")));
+    text.contains("password=") || text.match_indices('=').any(|(index, _)| is_key(text[..index].trim_end()))
 }
 
 impl fmt::Display for ServerUrl {

@@ -5,24 +5,19 @@ mod promote;
 
 pub use promote::Backfill;
 
-use crate::db::{Db, Dialect, Table, TableName, TableSpec};
+use crate::db::{Db, Dialect, Placement, Table, TableName, TableSpec};
 use crate::error::{Error, Result};
 use crate::layout::{self, Layout, SYSTEM_COLUMNS};
 use crate::ledger::{self, Feed};
 
 /// Creates a table of the feed's, or adds to it and widens it. Its indexes come apart.
 pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table> {
-    let mut stored = db.table(&spec.name)?;
-    for index in 0..stored.parts.len() {
-        if !feed.owns(db, &stored.parts[index].name)? {
-            stored.parts.truncate(index);
-            break;
-        }
-    }
+    let stored = own_table(db, feed, &spec.name)?;
     let spec = db.make_room(&stored, spec)?;
     let (table, statements) = db.dialect.evolve(&stored, &spec);
     for part in &table.parts[stored.parts.len()..] {
-        if db.describe(&part.name)?.is_some() || !feed.claim(db, &part.name)? {
+        let is_taken = db.describe(&part.name)?.is_some() && db.placement(&part.name)? == Placement::Here;
+        if is_taken || !feed.claim(db, &part.name)? {
             return Err(clash(
                 db,
                 &part.name.to_string(),
@@ -31,6 +26,12 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
         }
     }
     db.change_schema(&statements)?;
+    if db.replicates_tables()? {
+        if spec.has_primary_key {
+            ensure_indexes(db, &table, &TableSpec::new(spec.name.clone(), Vec::new()))?;
+        }
+        table.parts.iter().try_for_each(|part| db.identify_rows(&part.name))?;
+    }
     // Only staging tables have `_line`.
     for column in stored.columns().filter(|own| !own.column_type.is_text() && stored.column("_line").is_none()) {
         if table.column(&column.name).is_some_and(|now| now.column_type.is_text()) {
@@ -41,6 +42,21 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
                 column.column_type
             );
         }
+    }
+    Ok(table)
+}
+
+/// The parts of a table that the feed has made. Another table of that name may stand later in the search path.
+pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
+    let mut table = Table::default();
+    while let Some(part) = db.describe(&name.part(table.parts.len()))? {
+        let is_own = feed.owns(db, &part.name)?
+            && part.column("_id").is_some()
+            && db.placement(&part.name)? != Placement::LaterWithOtherLedger;
+        if !is_own {
+            break;
+        }
+        table.parts.push(part);
     }
     Ok(table)
 }

@@ -3,6 +3,7 @@
 mod file;
 mod settings;
 mod tables;
+mod zone;
 
 use std::path::PathBuf;
 

@@ -3,11 +3,10 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Validate};
+use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Validate, zone};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 
@@ -44,12 +43,17 @@ impl Settings {
     pub fn new(feed: Option<&Path>, mut flags: StoredSettings) -> Result<Self> {
         let file = feed.map(FeedFile::read).transpose()?.unwrap_or_default();
         flags.keys = flags.keys.or(file.keys());
-        Self::check(StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags }, file)
+        let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
+        let settings = Self::check(stored, file)?;
+        if let Some(doubt) = settings.keys().timezone.as_ref().and_then(|name| zone::doubt(name, &settings.zone)) {
+            tracing::warn!("{doubt}");
+        }
+        Ok(settings)
     }
 
     pub fn from_json(json: &str) -> Result<Self> {
         let stored: StoredSettings = serde_json::from_str(json)
-            .map_err(|cause| Error::Database(format!("a stored feed cannot be read: {cause}")))?;
+            .map_err(|cause| Error::damaged_ledger(format_args!("a stored feed cannot be read: {cause}")))?;
         let file = FeedFile::parse(stored.feed_path.clone(), stored.feed_text.clone())?;
         Self::check(stored, file)
     }
@@ -74,6 +78,11 @@ impl Settings {
     pub fn takes_snapshots(&self) -> bool {
         let modes = self.file.tables().values().filter_map(|table| table.mode.as_ref());
         modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
+    }
+
+    /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
+    pub fn tracks_rejects(&self) -> bool {
+        self.file.tables().values().any(|table| table.key.is_some() || table.watermark.is_some())
     }
 
     /// An error in a top-level key, placed in the feed file unless a flag set it.
@@ -126,17 +135,17 @@ impl Settings {
             );
             return Err(settings.error("prefix", rule));
         }
-        if let Some(zone) = &keys.timezone {
-            let unknown = |_| {
+        if let Some(name) = &keys.timezone {
+            let unknown = || {
                 settings.error(
                     "timezone",
                     format!(
                         "{} is no time zone; name one such as Europe/Berlin, or an offset such as +01:00",
-                        Quoted(zone)
+                        Quoted(name)
                     ),
                 )
             };
-            settings.zone = DateTimeParser::new().parse_time_zone(zone).map_err(unknown)?;
+            settings.zone = zone::parse(name).ok_or_else(unknown)?;
         }
         if let Some(record) = keys.record.as_ref().filter(|path| {
             !path.starts_with('/') || path.ends_with('/') || path.contains("//") || path.contains(['[', '@', '*'])

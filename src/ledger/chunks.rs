@@ -16,7 +16,7 @@ pub struct Chunks {
 }
 
 fn damaged(cause: serde_json::Error) -> Error {
-    Error::Database(format!("the ledger is damaged: an unfinished merge cannot be read: {cause}"))
+    Error::damaged_ledger(format_args!("an unfinished merge cannot be read: {cause}"))
 }
 
 pub fn start(db: &mut Db, load_id: i64, progress: &impl Serialize) -> Result<()> {
@@ -31,10 +31,9 @@ pub fn resume<T: DeserializeOwned>(db: &mut Db, load_id: i64) -> Result<Option<T
     rows.first().map(|row| serde_json::from_str(row.text(0)).map_err(damaged)).transpose()
 }
 
-/// `false` if the load had no unfinished merge.
-pub fn forget(db: &mut Db, load_id: i64) -> Result<bool> {
+pub fn forget(db: &mut Db, load_id: i64) -> Result<()> {
     db.execute(&format!("DELETE FROM xmlstage_chunks WHERE load_id = {load_id}"))?;
-    Ok(db.execute(&format!("DELETE FROM xmlstage_merges WHERE load_id = {load_id}"))? > 0)
+    db.execute(&format!("DELETE FROM xmlstage_merges WHERE load_id = {load_id}")).map(drop)
 }
 
 impl Chunks {
@@ -49,6 +48,11 @@ impl Chunks {
             self.load_id, self.family
         ))
         .map(drop)
+    }
+
+    /// A query for the chunks that are written.
+    pub fn written(self) -> String {
+        format!("SELECT chunk FROM xmlstage_chunks WHERE {} AND deleted IS NOT NULL", self.condition())
     }
 
     pub fn open_parts(self, db: &mut Db) -> Result<Vec<i64>> {
@@ -70,8 +74,9 @@ impl Chunks {
     /// Marks a chunk as written, in the transaction that wrote it. `false` if it was already, which a killed
     /// process's last commit can bring about.
     pub fn close(self, db: &mut Db, part: i64, chunk: i64, deleted: &[u64]) -> Result<bool> {
+        let deleted = serde_json::to_string(deleted).map_err(damaged)?;
         let sql = format!(
-            "UPDATE xmlstage_chunks SET deleted = '{deleted:?}' WHERE {} AND part = {part} AND chunk = {chunk} AND deleted IS NULL",
+            "UPDATE xmlstage_chunks SET deleted = '{deleted}' WHERE {} AND part = {part} AND chunk = {chunk} AND deleted IS NULL",
             self.condition()
         );
         Ok(db.execute(&sql)? > 0)

@@ -72,7 +72,7 @@ impl Feed {
         let json: String = pieces.iter().map(|piece| piece.text(1)).collect();
         let catalog = serde_json::from_str::<Catalog>(&json).ok().filter(|catalog| catalog.layout.is_sound());
         self.catalog = catalog.ok_or_else(|| {
-            Error::Database(format!("the ledger is damaged: the catalog of the feed {} cannot be read", self.name))
+            Error::damaged_ledger(format_args!("the catalog of the feed {} cannot be read", self.name))
         })?;
         self.revision = first.integer(0);
         Ok(())
@@ -111,7 +111,7 @@ impl Feed {
             return db.transaction(also);
         }
         let json = serde_json::to_string(&catalog)
-            .map_err(|cause| Error::Database(format!("the catalog cannot be stored: {cause}")))?;
+            .map_err(|cause| Error::Usage(format!("the catalog cannot be stored: {cause}")))?;
         let (mut pieces, mut rest) = (Rows::new(3), json.as_str());
         while !rest.is_empty() {
             let piece;
@@ -174,6 +174,17 @@ impl Feed {
             db.insert_into("xmlstage_settings", &[("feed_id", BigInt), ("hash", Text), ("content", Text)], &row)?;
         }
         Ok(hash)
+    }
+
+    /// The settings of the feed's merged loads, each with its hash, the latest last.
+    pub fn merged_settings(&self, db: &mut Db) -> Result<Vec<(String, Settings)>> {
+        let sql = format!(
+            "SELECT settings_hash FROM xmlstage_loads WHERE feed_id = {} AND status = 'loaded' AND settings_hash IS NOT NULL\n\
+             GROUP BY settings_hash ORDER BY max(id)",
+            self.id
+        );
+        let hashes = db.fetch(&sql, &[Text])?;
+        hashes.iter().map(|row| Ok((row.text(0).to_owned(), self.settings(db, row.text(0))?))).collect()
     }
 
     pub fn settings(&self, db: &mut Db, hash: &str) -> Result<Settings> {

@@ -105,6 +105,11 @@ impl Load {
         (self.staged_rows, self.rejected_records) = (0, 0);
     }
 
+    /// `load 7 (orders.xml)`, for messages.
+    pub fn title(&self) -> String {
+        format!("load {} ({})", self.id, self.file_name)
+    }
+
     pub fn skip(&mut self, reason: String) {
         (self.status, self.reason, self.finished_at) = (Status::Skipped, Some(reason), Some(time::now()));
         (self.staged_rows, self.rejected_records, self.problems) = (0, 0, Problems::default());
@@ -196,8 +201,7 @@ pub fn save<'a>(db: &mut Db, loads: impl Iterator<Item = &'a Load> + Clone) -> R
 fn select(db: &mut Db, rest: &str) -> Result<Vec<Load>> {
     let sql = format!("SELECT {} FROM xmlstage_loads {rest}", COLUMNS.map(|(name, _)| name).join(", "));
     let rows = db.fetch(&sql, &COLUMNS.map(|(_, column_type)| column_type))?;
-    let damaged =
-        |row: Row<'_>| Error::Database(format!("the ledger is damaged: load {} cannot be read", row.integer(0)));
+    let damaged = |row: Row<'_>| Error::damaged_ledger(format_args!("load {} cannot be read", row.integer(0)));
     rows.iter().map(|row| Load::read(row).ok_or_else(|| damaged(row))).collect()
 }
 
@@ -256,6 +260,11 @@ pub fn mark_cleared(db: &mut Db, ids: &[i64]) -> Result<()> {
         id_list(ids.iter().copied())
     ))
     .map(drop)
+}
+
+/// The first of each feed's loads that wait to be merged.
+pub fn first_staged(db: &mut Db) -> Result<Vec<Load>> {
+    select(db, "WHERE id IN (SELECT min(id) FROM xmlstage_loads WHERE status = 'staged' GROUP BY feed_id) ORDER BY id")
 }
 
 /// How many loads of all feeds wait to be merged.

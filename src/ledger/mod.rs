@@ -1,9 +1,12 @@
 //! The bookkeeping tables: feeds and their catalogs, loads, rejects and watermarks.
 
+pub mod appended;
 pub mod chunks;
 mod feeds;
 pub mod loads;
+pub mod mappings;
 pub mod pairs;
+pub mod reject_keys;
 pub mod rejects;
 pub mod watermarks;
 
@@ -17,7 +20,10 @@ use crate::value::{Value, time};
 /// Brings the ledger up to date, making it if need be.
 pub fn migrate(db: &mut Db) -> Result<()> {
     let migrations = db.dialect.migrations();
-    if version(db)? == migrations.len() {
+    let found = version(db)?;
+    // Another login may have made the ledger since this one connected.
+    db.locate_ledger()?;
+    if found == migrations.len() {
         return Ok(());
     }
     db.locked(Lock::Ledger, |db| {
@@ -49,7 +55,7 @@ fn draw(db: &mut Db, table: &str, condition: &str, count: i64) -> Result<i64> {
         db.execute(&format!("UPDATE {table} SET next_id = next_id + {count} WHERE {condition}"))?;
         let next = db.integer(&format!("SELECT next_id FROM {table} WHERE {condition}"))?;
         next.map(|next| next - count)
-            .ok_or_else(|| Error::Database(format!("the ledger is damaged: {table} has no row where {condition}")))
+            .ok_or_else(|| Error::damaged_ledger(format_args!("{table} has no row where {condition}")))
     })
 }
 

@@ -121,7 +121,7 @@ pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
 }
 
 /// A query for the feed's merged loads that have this one's content.
-fn merged_alike(load: &Load) -> String {
+pub fn merged_alike(load: &Load) -> String {
     let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed_id.unwrap_or(0));
     format!("SELECT id FROM xmlstage_loads WHERE content_hash = {hash} AND feed_id = {feed_id} AND status = 'loaded'")
 }

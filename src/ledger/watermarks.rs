@@ -70,6 +70,20 @@ pub fn save(db: &mut Db, feed_id: i64, table: &str, load_id: i64, marks: &[[Stri
     Ok(())
 }
 
+/// Empties a stored mark, which then stands before every value.
+pub fn blank(db: &mut Db, feed_id: i64, table: &TableName, scope_hash: &str) -> Result<()> {
+    db.execute(&format!("UPDATE xmlstage_watermarks SET mark = '' WHERE {}", one(feed_id, table, scope_hash))).map(drop)
+}
+
+pub fn forget(db: &mut Db, feed_id: i64, table: &TableName, scope_hash: &str) -> Result<()> {
+    db.execute(&format!("DELETE FROM xmlstage_watermarks WHERE {}", one(feed_id, table, scope_hash))).map(drop)
+}
+
+fn one(feed_id: i64, table: &TableName, scope_hash: &str) -> String {
+    let (table, scope_hash) = (text_literal(&table.to_string()), text_literal(scope_hash));
+    format!("feed_id = {feed_id} AND table_name = {table} AND scope_hash = {scope_hash}")
+}
+
 pub fn all(db: &mut Db) -> Result<Vec<Watermark>> {
     let sql = "SELECT f.name, w.table_name, w.scope, w.mark, w.load_id FROM xmlstage_watermarks w JOIN xmlstage_feeds f ON f.id = w.feed_id ORDER BY 1, 2, 3";
     let rows = db.fetch(sql, &[Text, Text, Text, Text, BigInt])?;

@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::faults::Faults;
 use super::fill::Filled;
-use super::pass::{Approach, Job, Pass};
+use super::ignored::Ignored;
+use super::pass::{Approach, Job, Pass, PassKind};
 use super::scratch::{work_column, work_name};
-use super::target::Target;
-use super::{Merged, apply, classify, delete};
-use crate::db::{Db, Scratch, Table};
+use super::target::{State, Target};
+use super::{Merged, apply, classify, delete, refusals};
+use crate::db::{Db, Scratch, Table, TableName};
 use crate::error::{Error, Result};
 use crate::ledger::chunks::{self, Chunks};
+use crate::ledger::{Feed, appended};
 use crate::plan::Family;
 
 /// Further parts wait for a free connection.
@@ -28,12 +30,27 @@ pub struct Progress {
     pub merged: Merged,
     /// The mapped columns of each work table. A file that is staged meanwhile may add others to the plan.
     columns: Vec<Vec<String>>,
+    #[serde(default)]
+    appends: Vec<Append>,
+}
+
+/// An `append` table that is written in chunks.
+#[derive(Serialize, Deserialize)]
+struct Append {
+    name: String,
+    /// Its index in the plan, and its family's.
+    table: usize,
+    family: usize,
 }
 
 impl Progress {
     pub fn new(job: &Job<'_>, merged: Merged) -> Self {
         let names = |target: &Target<'_>| target.columns.iter().map(|column| column.name.clone()).collect();
-        Self { now: job.now, merged, columns: job.targets.iter().map(names).collect() }
+        let tops = job.plan.families.iter().map(|family| family.tables[0]).enumerate();
+        let appends = tops.filter(|&(_, table)| job.targets[table].notes_appended);
+        let appends =
+            appends.map(|(family, table)| Append { name: job.plan.tables[table].name.to_string(), table, family });
+        Self { now: job.now, merged, columns: job.targets.iter().map(names).collect(), appends: appends.collect() }
     }
 }
 
@@ -43,20 +60,59 @@ pub fn enter(db: &mut Db, job: &Job<'_>, progress: &Progress) -> Result<()> {
         let states = job.targets[family.tables[0]].state.joined("s");
         Chunks { load_id: job.load.id, family: index }.enter(db, &states, family.chunking.parts)?;
     }
+    for target in job.targets.iter().filter(|target| target.notes_appended && target.plan.chunking.is_none()) {
+        let inserted = format!("FROM {} WHERE s._state = {}", target.change_set(), State::Insert);
+        appended::note(db, job.load.id, &target.plan.name.to_string(), &inserted)?;
+    }
     chunks::start(db, job.load.id, progress)
+}
+
+/// Gives up a load's merge in chunks, in the transaction that fails the load. `false` if it had none under way.
+pub fn abandon(db: &mut Db, feed: &Feed, load_id: i64) -> Result<bool> {
+    let Some(progress) = chunks::resume::<Progress>(db, load_id)? else { return Ok(false) };
+    for Append { name, table, family } in progress.appends {
+        let work = work_name(feed, table);
+        let states = work.with_suffix("_state");
+        if db.describe(&work)?.is_some() && db.describe(&states)?.is_some() {
+            let inserted = format!(
+                "FROM {} AS s JOIN {} AS w ON w._id = s._id\nWHERE s._state = {} AND s._chunk IN ({})",
+                states.sql(),
+                work.sql(),
+                State::Insert,
+                Chunks { load_id, family }.written()
+            );
+            appended::note(db, load_id, &name, &inserted)?;
+        }
+    }
+    chunks::forget(db, load_id).map(|()| true)
+}
+
+/// Drops the scratch tables that a feed's merges have left. No merge in chunks may be waiting to go on.
+pub fn drop_change_sets(db: &mut Db, feed: &Feed) -> Result<()> {
+    let start = format!("xmlstage_work_{}_", feed.id);
+    // A two-way sync has a table of its own, with a word in place of the number.
+    let is_of_merge = |name: &String| name.strip_prefix(&start).is_some_and(|rest| rest.starts_with(char::is_numeric));
+    for name in db.table_names()?.into_iter().filter(is_of_merge) {
+        db.execute(&format!("DROP TABLE IF EXISTS {}", TableName::plain(&name).sql()))?;
+    }
+    Ok(())
 }
 
 /// Writes the chunks that are still open, and adds the rows that all have deleted to the counts.
 pub fn write(db: &mut Db, job: &Job<'_>, progress: &mut Progress) -> Result<()> {
     for (index, family) in job.plan.families.iter().enumerate() {
         let chunks = Chunks { load_id: job.load.id, family: index };
-        let writer = Writer { job, family, chunks, columns: &progress.columns };
+        let ignored = Mutex::new(vec![Ignored::default(); job.targets.len()]);
+        let writer = Writer { job, family, chunks, columns: &progress.columns, ignored: &ignored };
         writer.side_by_side(db)?;
         // What a writer gave up on, for a deadlock or for want of a connection, is tried again with no other about.
         let left = Mutex::new(chunks.open_parts(db)?.into_iter());
         writer.take_parts(db, 0, &left)?;
         for (&table, deleted) in family.tables.iter().zip(chunks.deleted(db, family.tables.len())?) {
             progress.merged.tables.entry(job.plan.tables[table].name.to_string()).or_default().deleted += deleted;
+        }
+        for (table, ignored) in job.plan.tables.iter().zip(ignored.into_inner().unwrap_or_default()) {
+            ignored.report(table, &mut progress.merged);
         }
     }
     Ok(())
@@ -69,6 +125,8 @@ struct Writer<'a> {
     family: &'a Family,
     chunks: Chunks,
     columns: &'a [Vec<String>],
+    /// For each table of the plan.
+    ignored: &'a Mutex<Vec<Ignored>>,
 }
 
 impl Writer<'_> {
@@ -104,11 +162,13 @@ impl Writer<'_> {
         let written = std::iter::once(first).chain(std::iter::from_fn(next_part)).try_for_each(|part| {
             let mut last = -1;
             while let Some(chunk) = self.chunks.next(db, part, last)? {
-                let write = |db: &mut Db| {
-                    let deleted = self.write_chunk(db, &own, chunk)?;
-                    self.chunks.close(db, part, chunk, &deleted)
-                };
-                db.transaction_if(write, |&was_open| was_open)?;
+                match self.commit_chunk(db, &own, part, chunk) {
+                    Err(Error::Data(reason)) => {
+                        let traced = self.commit_chunk(db, &Job { kind: PassKind::Tracing, ..own }, part, chunk);
+                        traced.map_err(|error| refusals::more_telling(error, reason))?;
+                    }
+                    other => other?,
+                }
                 last = chunk;
             }
             Ok(())
@@ -117,10 +177,24 @@ impl Writer<'_> {
         written.and(dropped)
     }
 
-    /// Returns how many rows it deleted from each table.
-    fn write_chunk(&self, db: &mut Db, own: &Job<'_>, chunk: i64) -> Result<Vec<u64>> {
-        let (mut faults, filled) = (Faults::new(own.load), Filled { rows: 1, ..Filled::default() });
+    fn commit_chunk(&self, db: &mut Db, own: &Job<'_>, part: i64, chunk: i64) -> Result<()> {
+        let mut faults = Faults::new(own.load);
         let mut pass = Pass::new(own, &mut faults, Approach::default());
+        let write = |db: &mut Db| {
+            let deleted = self.write_chunk(db, &mut pass, chunk)?;
+            self.chunks.close(db, part, chunk, &deleted)
+        };
+        if db.transaction_if(write, |&was_open| was_open)?
+            && let Ok(mut ignored) = self.ignored.lock()
+        {
+            ignored.iter_mut().zip(pass.ignored).for_each(|(sum, more)| *sum += more);
+        }
+        Ok(())
+    }
+
+    /// Returns how many rows it deleted from each table.
+    fn write_chunk(&self, db: &mut Db, pass: &mut Pass<'_>, chunk: i64) -> Result<Vec<u64>> {
+        let (own, filled) = (pass.job, Filled { rows: 1, ..Filled::default() });
         pass.tallies.resize(own.targets.len(), Default::default());
         for &index in &self.family.tables {
             let target = &own.targets[index];
@@ -129,9 +203,9 @@ impl Writer<'_> {
             pass.tallies[index] = tallied;
             if let Some(parent) = target.plan.parent() {
                 adopt(db, target, &own.targets[parent])?;
-                delete::delete_undelivered(db, &mut pass, index, &filled)?;
+                delete::delete_undelivered(db, pass, index, &filled)?;
             }
-            apply::apply(db, own, target, &filled, tallied)?;
+            pass.ignored[index] += apply::apply(db, own, target, &filled, tallied)?;
         }
         Ok(self.family.tables.iter().map(|&index| pass.counts(&own.plan.tables[index].name).deleted).collect())
     }

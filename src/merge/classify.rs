@@ -7,6 +7,7 @@ use super::target::{State, Target};
 use super::{Counts, mirror};
 use crate::db::{Db, quote};
 use crate::error::Result;
+use crate::ledger::appended;
 use crate::plan::Mode;
 use crate::value::ColumnType;
 
@@ -43,7 +44,14 @@ impl Tallied {
     }
 }
 
-pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> Result<Tallied> {
+/// `is_overtaken` says that the load is a retry, and that a file has been loaded since its own.
+pub fn classify(
+    db: &mut Db,
+    job: &Job<'_>,
+    target: &Target<'_>,
+    filled: &Filled,
+    is_overtaken: bool,
+) -> Result<Tallied> {
     let (Some(work), Some(state)) = (target.work.parts.first(), target.state.parts.first()) else {
         return Ok(Tallied::default());
     };
@@ -62,11 +70,7 @@ pub fn classify(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled
             &work.name,
             &compared.iter().map(String::as_str).filter(|name| work.column(name).is_some()).collect::<Vec<_>>(),
         )?;
-        let is_later_loaded = match job.load.retry_of.filter(|_| target.is_users()) {
-            Some(earlier) => crate::ledger::loads::latest(db, job.feed.id)?.is_some_and(|latest| latest.id > earlier),
-            None => false,
-        };
-        let stored = Stored::of(job, target, is_later_loaded);
+        let stored = Stored::of(job, target, is_overtaken);
         let position = match target.appends_retried_rows(job.load) && !target.is_users() {
             true => format!(
                 "w._pos + coalesce((SELECT max(m._pos) FROM {} WHERE m._parent_id = w._parent), 0)",
@@ -106,11 +110,12 @@ pub fn tally(db: &mut Db, target: &Target<'_>) -> Result<Tallied> {
 /// The work table as `w`, with each row's `_rank` among those of its identity, and the number and `_skip` of the first of them.
 fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
     let plan = target.plan;
-    let mut outputs: Vec<String> = ["_id", "_src", "_leaf", "_skip", "_chunk", "_parent", "_hash", "_version"]
-        .into_iter()
-        .filter(|name| target.work.column(name).is_some())
-        .map(|name| format!("w.{name}"))
-        .collect();
+    let mut outputs: Vec<String> =
+        ["_id", "_src", "_leaf", "_skip", "_chunk", "_parent", "_hash", "_version", "_tracked"]
+            .into_iter()
+            .filter(|name| target.work.column(name).is_some())
+            .map(|name| format!("w.{name}"))
+            .collect();
     let is_compared = |index: &usize| target.is_users() || plan.key().contains(index);
     outputs.extend((0..plan.columns.len()).filter(is_compared).map(|index| target.delivered(index)));
     let document_order = |direction: &str| match target.work.column("_src") {
@@ -125,9 +130,9 @@ fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
         });
     }
     let newest_first = if plan.version().is_empty() {
-        ""
+        String::new()
     } else {
-        "CASE WHEN w._version IS NULL THEN 1 ELSE 0 END, w._version DESC, "
+        format!("CASE WHEN w._version IS NULL THEN 1 ELSE 0 END, {} DESC, ", target.version_key("w._version"))
     };
     let window = match plan.mode {
         _ if !filled.may_have_duplicates => None,
@@ -142,12 +147,13 @@ fn delivered(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> String {
         None => "1 AS _rank, w._id AS _first, w._skip AS _first_skip",
     }.to_owned());
     // An append table may rightly hold equal rows, so the n-th delivered is matched with the n-th stored.
-    if matches!(plan.mode, Mode::Append(_)) && target.work.column("_hash").is_some() {
+    if matches!(plan.mode, Mode::Append(_)) && target.needs_mirror(job.load) {
         let numbered = format!(
             "row_number() OVER (PARTITION BY w._hash ORDER BY w._skip, w._id {})",
             mirror::direction(job, target)
         );
-        outputs.push(format!("{} AS _occurrence", if filled.may_have_duplicates { &numbered } else { "1" }));
+        let twins = if job.load.retry_of.is_some() { " + w._twins" } else { "" };
+        outputs.push(format!("{}{twins} AS _occurrence", if filled.may_have_duplicates { &numbered } else { "1" }));
     }
     let window = window.map(|window| format!("\n  WINDOW same AS ({window})")).unwrap_or_default();
     format!("(SELECT {}\n  FROM {}{window}) AS w", outputs.join(", "), target.work.joined("w"))
@@ -165,12 +171,20 @@ struct Stored {
 }
 
 impl Stored {
-    fn of(job: &Job<'_>, target: &Target<'_>, is_later_loaded: bool) -> Self {
+    fn of(job: &Job<'_>, target: &Target<'_>, is_overtaken: bool) -> Self {
         let (plan, column) = (target.plan, |name: &str| target.table.at("m", name));
         let equal = vec![("1 = 1".to_owned(), State::Unchanged)];
         if target.needs_mirror(job.load) {
             let rank = if matches!(plan.mode, Mode::Dimension) { "1" } else { "w._occurrence" };
-            let join = format!("\nLEFT JOIN {} ON m._hash = w._hash AND m._rank = {rank}", mirror::ranked(job, target));
+            let mut join =
+                format!("\nLEFT JOIN {} ON m._hash = w._hash AND m._rank = {rank}", mirror::ranked(job, target));
+            if !target.earlier_tries.is_empty() {
+                // Other equal rows are other files'.
+                let copies = appended::copies(&target.earlier_tries, &plan.name);
+                join = format!(
+                    "\nLEFT JOIN ({copies}) AS a ON a.row_hash = w._hash{join} AND (w._skip > 0 OR m._rank <= a.copies)"
+                );
+            }
             return Self {
                 join,
                 id: Some("m._target".to_owned()),
@@ -223,29 +237,24 @@ impl Stored {
             join,
             id,
             is_absent: format!("{} IS NULL", column(marker)),
-            cases: Self::comparisons(job, target, is_later_loaded),
+            cases: Self::comparisons(job, target, is_overtaken),
         }
     }
 
-    fn comparisons(job: &Job<'_>, target: &Target<'_>, is_later_loaded: bool) -> Vec<(String, State)> {
+    fn comparisons(job: &Job<'_>, target: &Target<'_>, is_overtaken: bool) -> Vec<(String, State)> {
         let (plan, column) = (target.plan, |name: &str| target.table.at("m", name));
         let later = target.written_after(job.load, "m._load_id");
         let mut cases: Vec<(String, State)> = later.map(|later| (later, State::Stale)).into_iter().collect();
         if !plan.version().is_empty() {
             let stored = target.first_of(plan.version(), column);
-            cases.push((
-                format!("{stored} IS NOT NULL AND (w._version IS NULL OR w._version < {stored})"),
-                State::Older,
-            ));
+            let is_older = format!("{} < {}", target.version_key("w._version"), target.version_key(&stored));
+            cases.push((format!("{stored} IS NOT NULL AND (w._version IS NULL OR {is_older})"), State::Older));
         }
         let mut same =
             vec![if target.is_users() { "1 = 1".to_owned() } else { format!("{} = w._hash", column("_hash")) }];
         for index in target.checksummed().into_iter().filter(|_| target.is_users()) {
             let (stored, ours) = (column(&target.columns[index].name), format!("w.{}", work_column(index)));
-            same.push(format!(
-                "({} OR {stored} IS NULL AND {ours} IS NULL)",
-                target.equals(&stored, &ours, &target.columns[index])
-            ));
+            same.push(target.is_same(&stored, &ours, &target.columns[index]));
         }
         same.extend(target.marks_deletion().then(|| format!("{} IS NULL", column("_deleted_at"))));
         let same = same.join(" AND ");
@@ -254,8 +263,8 @@ impl Stored {
                 .then(|| (format!("{same} AND {} <> w._pos", column("_pos")), State::Moved)),
         );
         cases.push((same, State::Unchanged));
-        // A user's table does not say which load wrote a row, so after any later one a row that differs is left alone.
-        cases.extend(is_later_loaded.then(|| ("1 = 1".to_owned(), State::Stale)));
+        // A user's table does not say which load wrote a row, so unless the ledger does, one that differs is left alone.
+        cases.extend((is_overtaken && target.is_users()).then(|| ("w._tracked = 0".to_owned(), State::Stale)));
         cases
     }
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::fill::Filled;
 use super::history;
-use super::pass::Pass;
+use super::pass::{Job, Pass, PassKind};
 use super::scratch::work_column;
 use super::target::{State, Target};
 use crate::db::{Db, Table, quote};
@@ -23,17 +23,22 @@ const LARGE: u64 = 1000;
 /// How many live rows each scope has, by the scope's number.
 pub type Sizes = HashMap<i64, u64>;
 
+/// A feed may take several roots, and a file speaks only for the tables under its own. A repeat adds nothing to an
+/// `append` table, and takes nothing from it.
+pub fn speaks_for(job: &Job<'_>, target: &Target<'_>) -> bool {
+    let has_own_root = job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root));
+    let is_repeated = matches!(target.plan.mode, Mode::Append(_)) && job.load.repeat_of.is_some();
+    (has_own_root || !job.extracts.is_empty()) && !is_repeated
+}
+
 /// Returns the sizes of the scopes from before, if there is to be a check on them.
 pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled) -> Result<Option<Sizes>> {
     let (job, target) = (pass.job, &pass.job.targets[index]);
     let is_audited = job.extracts.get(index).is_some_and(|extract| extract.mark.is_some());
-    let has_own_root = || job.staged.roots().any(|root| target.plan.roots.iter().any(|own| own == root));
     let conditions = match (&target.plan.mode, target.plan.delete_missing()) {
-        // A feed may take several roots, and a file speaks only for the tables under its own.
-        _ if job.extracts.is_empty() && !has_own_root() => return Ok(None),
+        _ if !speaks_for(job, target) => return Ok(None),
         (Mode::Replace { .. }, _) => vec![in_scope(target, filled)],
         (Mode::Child { parent, .. }, _) => return delete_children(db, pass, index, *parent).map(|()| None),
-        (Mode::Append(_), _) if job.load.repeat_of.is_some() => return Ok(None),
         // An audit table tells of a delete only once, so a stale row elsewhere must not put it off.
         (_, Some(how)) if pass.approach.deletes_missing || (is_audited && !pass.is_partial) => {
             let live = (how == DeleteMissing::Soft).then(|| format!("{} IS NULL", own(target, "_deleted_at")));
@@ -46,9 +51,11 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
     if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_none() {
         return Ok(None);
     }
-    let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled, None)).transpose()?;
+    let sizes = (!job.settings.stored.allow_mass_delete).then(|| sizes(db, target, filled, Vec::new())).transpose()?;
     pass.has_deleted_missing |= target.plan.delete_missing().is_some() && !is_audited;
-    if target.plan.delete_missing() == Some(DeleteMissing::Soft) {
+    if target.plan.delete_missing() == Some(DeleteMissing::Soft) && job.kind == PassKind::Rehearsal {
+        pass.withheld_marks.push((index, condition));
+    } else if target.plan.delete_missing() == Some(DeleteMissing::Soft) {
         history::close(db, job, target, &ids_where(target, &condition))?;
         let load = if target.is_users() { String::new() } else { format!(", _load_id = {}", job.load.id) };
         let now = target.table.column("_deleted_at").map_or(job.now, |column| column.floor(job.now));
@@ -58,6 +65,7 @@ pub fn delete_undelivered(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled
             db.literal(Value::Timestamp(now))
         );
         pass.counts(&target.plan.name).deleted += db.execute(&sql)?;
+        pass.ignored[index].deletes += count_survivors(db, target, &condition)?;
     } else {
         delete(db, pass, index, &condition)?;
     }
@@ -105,8 +113,13 @@ fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Re
         let Some(link) = &children.link else { continue };
         delete(db, pass, child, &format!("{} IN ({ids})", target.dialect.read(&own(children, &link.name), link)))?;
     }
+    if job.kind == PassKind::Rehearsal {
+        pass.withheld.push((index, condition.to_owned()));
+        return Ok(());
+    }
     history::close(db, job, target, &ids)?;
     pass.counts(&target.plan.name).deleted += db.execute(&db.dialect.delete(&target.plan.name, condition))?;
+    pass.ignored[index].deletes += count_survivors(db, target, condition)?;
     for part in &target.table.parts[1..] {
         let name = part.name.sql();
         db.execute(&format!(
@@ -115,6 +128,14 @@ fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Re
         ))?;
     }
     Ok(())
+}
+
+/// The rows of a user's table that a trigger or a policy has kept from being deleted.
+fn count_survivors(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<u64> {
+    if !target.is_users() {
+        return Ok(0);
+    }
+    Ok(db.integer(&format!("SELECT count(*) FROM {} WHERE {condition}", target.name()))?.unwrap_or(0).unsigned_abs())
 }
 
 fn ids_where(target: &Target<'_>, condition: &str) -> String {
@@ -174,27 +195,32 @@ fn has_scope(target: &Target<'_>, filled: &Filled, value: impl Fn(usize) -> Stri
 
 fn in_scope(target: &Target<'_>, filled: &Filled) -> String {
     let mut conditions = has_scope(target, filled, |index| own(target, &target.columns[index].name));
-    let level = target.plan.watermark().map(|watermark| target.first_of(&watermark.columns, |name| own(target, name)));
-    conditions.extend(level.map(|level| format!("(_d._floor IS NULL OR {level} >= _d._floor)")));
+    if let Some(watermark) = target.plan.watermark() {
+        let in_window = target.is_at_least(&watermark.columns, |name| own(target, name), "_d._floor");
+        conditions.push(format!("(_d._floor IS NULL OR {in_window})"));
+    }
     match conditions.as_slice() {
         [always] => always.clone(),
         _ => format!("EXISTS (SELECT 1 FROM {} WHERE {})", target.scopes.joined("_d"), conditions.join(" AND ")),
     }
 }
 
-/// Counts the stored rows that meet `condition`.
-fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled, condition: Option<String>) -> Result<Sizes> {
+/// Counts the stored rows that meet the `further` conditions.
+fn sizes(db: &mut Db, target: &Target<'_>, filled: &Filled, further: Vec<String>) -> Result<Sizes> {
     let mut conditions = has_scope(target, filled, |index| own(target, &target.columns[index].name));
-    conditions.extend(condition);
+    conditions.extend(further);
     conditions.extend(target.marks_deletion().then(|| format!("{} IS NULL", own(target, "_deleted_at"))));
     count_by_scope(db, target, &target.name(), &conditions)
 }
 
-/// The sizes once the change set is applied, which for a table that is written in chunks it is not yet.
-fn sizes_after(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Sizes> {
-    if target.plan.chunking.is_none() {
-        return sizes(db, target, filled, None);
+/// The sizes once the change set is applied, which it is not yet in a rehearsal or for a table that is written in chunks.
+fn sizes_after(db: &mut Db, pass: &Pass<'_>, index: usize, filled: &Filled) -> Result<Sizes> {
+    let target = &pass.job.targets[index];
+    if target.plan.chunking.is_none() && pass.job.kind != PassKind::Rehearsal {
+        return sizes(db, target, filled, Vec::new());
     }
+    let withheld = pass.withheld.iter().chain(&pass.withheld_marks).filter(|(table, _)| *table == index);
+    let survives = withheld.map(|(_, condition)| format!("({condition}) IS NOT TRUE"));
     // An update may move a row to another scope, or bring it back.
     let not_updated = target.id.as_ref().map(|id| {
         let (state, id) = (target.state.joined("_s"), target.dialect.read(&own(target, &id.name), id));
@@ -202,7 +228,7 @@ fn sizes_after(db: &mut Db, target: &Target<'_>, filled: &Filled) -> Result<Size
     });
     let mut written = has_scope(target, filled, |index| target.delivered(index));
     written.push(format!("s._state <= {}", if not_updated.is_some() { State::Update } else { State::Insert }));
-    let mut sizes = sizes(db, target, filled, not_updated)?;
+    let mut sizes = sizes(db, target, filled, survives.chain(not_updated).collect())?;
     for (scope, more) in count_by_scope(db, target, &format!("({})", target.change_set()), &written)? {
         *sizes.entry(scope).or_default() += more;
     }
@@ -230,7 +256,7 @@ pub fn mass_delete(message: String) -> Violation {
 
 pub fn check_mass_delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, filled: &Filled, before: Sizes) -> Result<()> {
     let (target, emptied) = (&pass.job.targets[index], pass.job.extracts.get(index).filter(|own| own.is_empty));
-    let after = if emptied.is_some() { Sizes::new() } else { sizes_after(db, target, filled)? };
+    let after = if emptied.is_some() { Sizes::new() } else { sizes_after(db, pass, index, filled)? };
     let changes = before.into_iter().map(|(scope, before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
     let Some((scope, before, after)) = changes.filter(|&(_, before, after)| is_mass_delete(before, after)).min() else {
         return Ok(());

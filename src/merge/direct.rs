@@ -17,6 +17,8 @@ pub struct Direct<'a> {
     /// The main table's name for each value of a work row, with the load's id in the place of the line.
     names: Vec<&'a str>,
     pub tallied: Tallied,
+    /// The rows that the table did not take.
+    pub ignored: u64,
     /// What a state table would hold, if a later table needs to know.
     pub states: Spool,
 }
@@ -49,7 +51,7 @@ impl<'a> Direct<'a> {
         });
         let names = own.chain(target.columns.iter().map(|column| column.name.as_str())).collect();
         let (tallied, states) = (Tallied::default(), Spool::new(outcomes::WIDTH));
-        Ok(Some(Self { target, load_id: job.load.id, names, tallied, states }))
+        Ok(Some(Self { target, load_id: job.load.id, names, tallied, ignored: 0, states }))
     }
 
     pub fn write(&mut self, db: &mut Db, mut work: Rows) -> Result<()> {
@@ -69,7 +71,8 @@ impl<'a> Direct<'a> {
         }
         work.retain(|row| row.integer(SKIP) == 0);
         self.states.push(states)?;
-        db.insert(&self.target.table, &self.names, &work)
+        self.ignored += work.len() as u64 - db.insert_counted(&self.target.table, &self.names, &work)?;
+        Ok(())
     }
 
     /// Whether no two of the rows share a key.

@@ -31,6 +31,17 @@ pub struct Extract {
     pub mark: Option<[String; 3]>,
     /// The source has no rows, within the window or before it.
     pub is_empty: bool,
+    pub log: LogState,
+}
+
+/// How an audit table stands to its stored mark.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum LogState {
+    #[default]
+    Continued,
+    Empty,
+    /// It ends before the mark.
+    Restarted,
 }
 
 /// Puts a row's key in the place of its line.

@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::extract;
 use super::pass::Job;
-use super::select::Select;
+use super::{extract, records};
 use crate::db::Db;
 use crate::error::Result;
 use crate::ledger::Load;
-use crate::ledger::rejects::{self, NewRejects};
+use crate::ledger::rejects::NewRejects;
 use crate::problem::{Position, Problem, Problems, Violation};
-use crate::value::{ColumnType, Row, Rows, Spool, Value};
+use crate::value::{Row, Rows, Spool, Value};
 
 const REASON_WIDTH: usize = 4;
 
@@ -88,7 +87,9 @@ impl Faults {
             return Ok(0);
         }
         if job.extracts.is_empty() {
-            self.number_records(db, job)?;
+            records::each(db, job, |record| {
+                self.rejected.entry(record.id).and_modify(|unknown| *unknown = record.ordinal);
+            })?;
         }
         let mut reasons = std::mem::replace(&mut self.reasons, Spool::new(REASON_WIDTH));
         reasons.push(self.latest_reasons.take())?;
@@ -107,26 +108,5 @@ impl Faults {
             rejects.save(db)
         })?;
         Ok(self.rejected.len() as u64)
-    }
-
-    /// The staged records are the file's, in order, less those that phase 1 set aside or a retry left out.
-    fn number_records(&mut self, db: &mut Db, job: &Job<'_>) -> Result<()> {
-        let unstaged = rejects::ordinals(db, job.load.id)?;
-        let candidates: Box<dyn Iterator<Item = u64>> = match job.load.retry_of {
-            Some(_) => Box::new(rejects::outstanding(db, job.load)?.into_keys()),
-            None => Box::new(1_u64..),
-        };
-        let mut ordinals = candidates.filter(|ordinal| unstaged.binary_search(ordinal).is_err());
-        let selects =
-            job.plan.records.iter().filter_map(|route| Some((route.depth(), Select::new(job.staged, route)?)));
-        let queries: Vec<String> =
-            selects.map(|(depth, mut select)| format!("SELECT {} {}", select.id(depth), select.source())).collect();
-        db.expect_indexes(job.staged.is_indexed)?;
-        db.query(&format!("{}\nORDER BY 1", queries.join("\nUNION ALL ")), &[ColumnType::BigInt], &mut |page| {
-            for (row, ordinal) in page.iter().zip(ordinals.by_ref()) {
-                self.rejected.entry(row.integer(0)).and_modify(|unknown| *unknown = ordinal);
-            }
-            Ok(())
-        })
     }
 }

@@ -5,16 +5,18 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::ahead::Ahead;
-use super::lookups::Lookups;
+use super::lookups::{Lookups, Misses};
 use super::mapper::{Mapper, Reading};
 use super::outcomes::{Elements, Outcomes};
 use super::outlet::Outlet;
-use super::pass::{Job, Pass};
+use super::pass::{Job, Pass, PassKind};
 use super::read::Query;
+use super::retries::Tracker;
 use super::target::{State, Target};
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::plan::{Input, Level, Route, Source};
+use crate::feed::Missing;
+use crate::plan::{Input, Level, Lookup, Route, Source, TablePlan};
 use crate::value::{Rows, Spool};
 
 /// What is known of a work table once it is filled.
@@ -41,7 +43,8 @@ pub fn fill<'a>(
     let (job, target) = (pass.job, &pass.job.targets[index]);
     let has_distinct_parents =
         target.plan.parent().is_some_and(|parent| pass.tallies[parent].of(State::Superseded) == 0);
-    let mapper = Mapper::new(db, job, index, (pass.faults, &mut pass.merged.warnings), has_distinct_parents)?;
+    let tracker = Tracker::open(db, job, index, &mut pass.retries, &pass.outcomes)?;
+    let mapper = Mapper::new(db, job, index, pass.faults, &mut pass.merged.warnings, tracker, has_distinct_parents)?;
     let mut filler = Filler { job, target, outcomes: &pass.outcomes, mapper, outlet, looked_up: Vec::new() };
     let (all, mut elements): (Vec<usize>, _) = ((0..target.columns.len()).collect(), Vec::new());
     for (input, query) in target.plan.inputs.iter().filter_map(|input| Some((input, Query::new(job, input)?))) {
@@ -52,6 +55,7 @@ pub fn fill<'a>(
         filler.add_empty_scopes(db)?;
     }
     let Filler { mapper, looked_up, .. } = filler;
+    pass.retries.add(mapper.tracker.finish(&mapper.scopes.windows));
     let filled = Filled {
         rows: mapper.rows,
         may_have_duplicates: mapper.duplicates.may_remain(),
@@ -84,7 +88,11 @@ impl Filler<'_, '_> {
         columns: &[usize],
         elements: Option<Elements>,
     ) -> Result<Option<Elements>> {
-        let lookups = input.sources.iter().map(|source| source.lookup().map(Lookups::new)).collect();
+        let lookups = input
+            .sources
+            .iter()
+            .map(|source| source.lookup().map(|lookup| Lookups::new(lookup, self.misses(lookup))))
+            .collect();
         let mut reading = Reading { input, query, columns, lookups, elements, last_id: None };
         let mut resolvers: Vec<_> =
             query.pointers.iter().map(|pointer| self.outcomes[pointer.table].resolver(pointer)).collect();
@@ -120,6 +128,14 @@ impl Filler<'_, '_> {
             }
         }
         Ok(reading.elements)
+    }
+
+    /// A rehearsal writes nothing, so it cannot tell what a table that the load writes will hold.
+    fn misses(&self, lookup: &Lookup) -> Misses {
+        let own = self.target.plan;
+        let is_written = |table: &TablePlan| table.name == lookup.table && table.name != own.name;
+        let will_change = lookup.missing == Missing::Insert || self.job.plan.tables.iter().any(is_written);
+        if self.job.kind == PassKind::Rehearsal && will_change { Misses::Deferred } else { Misses::Handled }
     }
 
     /// A scope whose values all stand above the rows is delivered even if it has no rows.

@@ -2,19 +2,23 @@
 
 use super::pass::Job;
 use super::target::{State, Target};
-use crate::db::Db;
+use crate::db::{Db, quote};
 use crate::error::Result;
 use crate::value::Value;
 
-/// Gives the stored rows their first versions, if history has only now been turned on.
-pub fn seed(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
-    let Some(history) = &target.history else { return Ok(()) };
-    if db.integer(&format!("SELECT 1 FROM {} LIMIT 1", history.joined("h")))?.is_some() {
+/// Makes the current versions those of the stored rows: if there are none yet, or the table `was_unrecorded` for a while.
+pub fn catch_up(db: &mut Db, job: &Job<'_>, target: &Target<'_>, was_unrecorded: bool) -> Result<()> {
+    let Some((history, id)) = target.history.as_ref().and_then(|history| history.parts.first()).zip(target.id.as_ref())
+    else {
+        return Ok(());
+    };
+    let is_empty = db.count_up_to(&history.name, 1)? == 0;
+    if !is_empty && !was_unrecorded {
         return Ok(());
     }
     let earlier = db.literal(Value::Timestamp(job.now - 1));
     let (load, since) = match target.is_users() {
-        true => ("NULL".to_owned(), earlier),
+        true => ("NULL".to_owned(), earlier.clone()),
         false => (
             "m._load_id".to_owned(),
             format!("coalesce((SELECT finished_at FROM xmlstage_loads WHERE id = m._load_id), {earlier})"),
@@ -25,7 +29,23 @@ pub fn seed(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     } else {
         "1 = 1".to_owned()
     };
-    open(db, target, load, since, &live)
+    if is_empty {
+        return open(db, target, load, since, &live);
+    }
+    let (versions, stored) = (history.name.sql(), target.table.joined("m"));
+    let is_its_row = target.equals(&target.stored_column(id), &format!("{versions}._id"), id);
+    let is_same = target.columns.iter().map(|column| {
+        target.is_same(&target.stored_column(column), &format!("{versions}.{}", quote(&column.name)), column)
+    });
+    let is_current: Vec<String> = [is_its_row.clone(), live.clone()].into_iter().chain(is_same).collect();
+    db.execute(&format!(
+        "UPDATE {versions} SET _valid_to = coalesce((SELECT {since} FROM {stored} WHERE {is_its_row}), {earlier})\n\
+         WHERE _valid_to IS NULL AND NOT EXISTS (SELECT 1 FROM {stored} WHERE {})",
+        is_current.join(" AND ")
+    ))?;
+    let id = target.dialect.read(&target.stored_column(id), id);
+    let has_version = format!("SELECT 1 FROM {versions} AS h WHERE h._id = {id} AND h._valid_to IS NULL");
+    open(db, target, load, since, &format!("{live} AND NOT EXISTS ({has_version})"))
 }
 
 /// Ends the versions of the updated rows, and starts new ones for those and the inserted.

@@ -36,8 +36,18 @@ enum Question {
     Broken(Violation),
 }
 
+/// What is done about a key that no row has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misses {
+    /// What `missing` says.
+    Handled,
+    /// Nothing is inserted, and the answer is NULL for now.
+    Deferred,
+}
+
 pub struct Lookups<'a> {
     lookup: &'a Lookup,
+    misses: Misses,
     found: HashMap<Key, Found>,
     values: Rows,
     /// For each row of the current page.
@@ -47,9 +57,10 @@ pub struct Lookups<'a> {
 }
 
 impl<'a> Lookups<'a> {
-    pub fn new(lookup: &'a Lookup) -> Self {
+    pub fn new(lookup: &'a Lookup, misses: Misses) -> Self {
         Self {
             lookup,
+            misses,
             found: HashMap::new(),
             values: Rows::new(1),
             questions: Vec::new(),
@@ -89,7 +100,7 @@ impl<'a> Lookups<'a> {
             self.search(db, some)?;
             let missed: Vec<(Key, Vec<String>)> =
                 some.iter().filter(|(key, _)| matches!(self.found.get(key), Some(Found::Nothing))).cloned().collect();
-            if self.lookup.missing == Missing::Insert && !missed.is_empty() {
+            if self.lookup.missing == Missing::Insert && self.misses == Misses::Handled && !missed.is_empty() {
                 self.insert(db, &missed)?;
                 self.search(db, &missed)?;
             }
@@ -162,6 +173,17 @@ impl<'a> Lookups<'a> {
         Ok(())
     }
 
+    /// Whether the row with this index in the page has no answer yet.
+    pub fn is_deferred(&self, index: usize) -> bool {
+        let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Found::Nothing));
+        self.misses == Misses::Deferred && matches!(&self.questions[index], Question::Key(key) if is_missed(key))
+    }
+
+    /// [`Self::answer`], unless that is a problem or may yet change.
+    pub fn settled_answer(&self, index: usize, row: Row<'_>, slots: &[Slot<'_>]) -> Option<Value<'_>> {
+        self.answer(index, row, slots).ok().filter(|_| !self.is_deferred(index) || self.lookup.missing == Missing::Null)
+    }
+
     /// The value for the row with this index in the page.
     pub fn answer(&self, index: usize, row: Row<'_>, slots: &[Slot<'_>]) -> Result<Value<'_>, Violation> {
         let found = match &self.questions[index] {
@@ -178,7 +200,7 @@ impl<'a> Lookups<'a> {
         };
         match found {
             Found::One(value) => Ok(self.values.row(value).get(0)),
-            Found::Nothing if self.lookup.missing == Missing::Null => Ok(Value::Null),
+            Found::Nothing if self.lookup.missing == Missing::Null || self.is_deferred(index) => Ok(Value::Null),
             Found::Nothing => {
                 let message = format!("{} has no row with {}", self.lookup.table, sought());
                 Err(Violation::new("lookup", message)

@@ -4,8 +4,9 @@ use super::duplicates::Duplicates;
 use super::faults::Faults;
 use super::lookups::Lookups;
 use super::outcomes::Elements;
-use super::pass::Job;
+use super::pass::{Job, PassKind};
 use super::read::{Caster, Query, Slot};
+use super::retries::Tracker;
 use super::scopes::Scopes;
 use super::scratch::WORK;
 use super::target::{State, Target};
@@ -37,6 +38,7 @@ pub struct Mapper<'a, 'p> {
     warnings: &'p mut Warnings,
     caster: Caster<'a>,
     pub scopes: Scopes<'a>,
+    pub tracker: Tracker<'a>,
     checksum: Checksum,
     /// The columns of `_hash`, if the work table has it.
     checksummed: Option<Vec<usize>>,
@@ -58,11 +60,14 @@ impl<'a, 'p> Mapper<'a, 'p> {
         db: &mut Db,
         job: &'a Job<'a>,
         index: usize,
-        (faults, warnings): (&'p mut Faults, &'p mut Warnings),
+        faults: &'p mut Faults,
+        warnings: &'p mut Warnings,
+        tracker: Tracker<'a>,
         has_distinct_parents: bool,
     ) -> Result<Self> {
         let (target, plan) = (&job.targets[index], &job.plan.tables[index]);
         let is_plain_upsert = matches!(plan.mode, Mode::Upsert { .. })
+            && job.load.retry_of.is_none()
             && plan.inputs.len() == 1
             && plan.columns.iter().all(|column| column.is_checksummed)
             && job.plan.tables.iter().all(|other| other.parent() != Some(index));
@@ -73,7 +78,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
             faults,
             warnings,
             caster: Caster::new(job.staged.converter, job.settings),
-            scopes: Scopes::new(db, job, target)?,
+            scopes: Scopes::new(db, job, target, tracker.watched_scopes())?,
+            tracker,
             checksum: Checksum::default(),
             checksummed: target.work.column("_hash").map(|_| target.checksummed()),
             values: OpenRow::default(),
@@ -164,6 +170,9 @@ impl<'a, 'p> Mapper<'a, 'p> {
                     match value {
                         // A new parent gets its id when its chunk is written.
                         Value::Null if plan.chunking.is_some() && plan.link() == Some(index) => Ok(Value::Null),
+                        Value::Null if lookups[index].as_ref().is_some_and(|own| own.is_deferred(place)) => {
+                            Ok(Value::Null)
+                        }
                         // What a row is left out with may never have been stored.
                         Value::Null if matches!(slot, Slot::Reference { .. }) && is_left_out() => Ok(Value::Null),
                         Value::Null if plan.key().contains(&index) => {
@@ -203,12 +212,11 @@ impl<'a, 'p> Mapper<'a, 'p> {
             if (0..plan.columns.len()).all(|index| values.get(index).is_null()) {
                 return Ok(None);
             }
-            if let Some((_, column)) = plan
-                .columns
-                .iter()
-                .enumerate()
-                .find(|&(index, column)| column.stored.is_required && values.get(index).is_null())
-            {
+            let may_be_deferred =
+                |index: usize| self.job.kind == PassKind::Rehearsal && input.sources[index].lookup().is_some();
+            let is_missing = |index: usize| values.get(index).is_null() && !may_be_deferred(index);
+            let mut columns = plan.columns.iter().enumerate();
+            if let Some((_, column)) = columns.find(|&(index, column)| column.stored.is_required && is_missing(index)) {
                 return Err(Violation {
                     message: format!("{} (for {}.{})", required().message, plan.name, column.name()),
                     ..required()
@@ -230,6 +238,13 @@ impl<'a, 'p> Mapper<'a, 'p> {
         if !plan.scope().is_empty() || plan.watermark().is_some() {
             let scope = self.scopes.note(values);
             skip = skip.or(self.scopes.is_stale(scope, values)?.then_some(State::Stale));
+        }
+        let verdict = self.tracker.verdict(row.integer(Query::ID), input.leaf);
+        if skip.is_none() {
+            self.tracker.note(row.integer(Query::ID), family[2], values, !verdict.is_superseded);
+        }
+        if verdict.is_superseded && matches!(skip, None | Some(State::Context)) {
+            skip = Some(State::Stale);
         }
         let key_bytes: usize =
             plan.key().iter().chain(plan.scope()).filter_map(|&index| values.get(index).as_text()).map(str::len).sum();
@@ -279,6 +294,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
             .into_iter()
             .for_each(|hash| self.out.push(hash.as_ref().map_or(Value::Null, |hash| Value::Bytes(hash))));
         self.out.push(plan.version().iter().map(|&index| values.get(index)).find(|value| !value.is_null()).into());
+        self.out.push(Value::count(verdict.twins));
+        self.out.push(i64::from(self.tracker.is_tracked(record.and_then(Value::as_integer))).into());
         (0..plan.columns.len()).for_each(|index| self.out.push(values.get(index)));
         Ok(Some(self.rows))
     }

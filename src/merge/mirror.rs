@@ -1,54 +1,75 @@
 //! Checksums for stored rows that have none, so that delivered rows can be matched with them by all their values.
 
+use super::edits::OlderRows;
 use super::fill::Filled;
 use super::pass::Job;
+use super::read::Caster;
 use super::target::Target;
 use crate::db::Db;
 use crate::error::Result;
+use crate::ledger::id_list;
 use crate::plan::Mode;
-use crate::value::{Checksum, ColumnType, Rows, Spool, Value};
+use crate::value::{Checksum, ColumnType, OpenRow, Rows, Spool, Value};
 
 /// Fills the mirror with the stored rows that a delivered one could equal.
 pub fn reflect(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> Result<()> {
     db.clear_scratch(&target.mirror)?;
-    let stored = |name: &str| target.table.at("m", name);
-    let lowest = target.plan.watermark().and_then(|watermark| Some((watermark, watermark.text(filled.lowest?))));
-    let condition = match (&lowest, job.load.repeat_of) {
-        (Some((watermark, text)), _) => {
-            let lowest = job.staged.converter.convert(text, watermark.floor_type(), &mut None).unwrap_or(Value::Null);
-            format!("{} >= {}", target.first_of(&watermark.columns, stored), db.literal(lowest))
-        }
-        _ if target.plan.watermark().is_some() || filled.rows == 0 => return Ok(()),
-        (None, Some(earlier)) if !target.is_users() && !matches!(target.plan.mode, Mode::Dimension) => {
-            format!("m._load_id = {earlier}")
-        }
-        (None, _) => "1 = 1".to_owned(),
-    };
-    let live = if target.marks_deletion() { format!(" AND {} IS NULL", stored("_deleted_at")) } else { String::new() };
+    let Some(condition) = candidates(job, target, filled) else { return Ok(()) };
     let checksummed = target.checksummed();
     let columns = || checksummed.iter().map(|&index| &target.columns[index]).chain(&target.id);
-    let outputs: Vec<String> =
-        columns().map(|column| db.dialect.read(&stored(&column.name), column)).chain(["1".to_owned()]).collect();
+    let read = |column| db.dialect.read(&target.stored_column(column), column);
+    let outputs: Vec<String> = columns().map(read).chain(["1".to_owned()]).collect();
     let types: Vec<ColumnType> = columns().map(|column| column.column_type).chain([ColumnType::BigInt]).collect();
+    let sql = format!("SELECT {}\nFROM {} WHERE {condition}", outputs.join(", "), target.table.joined("m"));
     let (mut spool, mut checksum, mut count) = (Spool::new(3), Checksum::default(), 0_i64);
-    db.query(
-        &format!("SELECT {}\nFROM {} WHERE {condition}{live}", outputs.join(", "), target.table.joined("m")),
-        &types,
-        &mut |page| {
-            let mut rows = Rows::new(3);
-            for row in page.iter() {
-                let hash = checksum.of(checksummed
-                    .iter()
-                    .enumerate()
-                    .map(|(place, &index)| (target.columns[index].name.as_str(), row.get(place))));
-                count += 1;
-                rows.push_row(&[count.into(), row.get(checksummed.len()), Value::Bytes(&hash)]);
+    let (mut caster, mut values) = (Caster::new(job.staged.converter, job.settings), OpenRow::default());
+    let mut older = OlderRows::new(target);
+    db.query(&sql, &types, &mut |page| {
+        let mut rows = Rows::new(3);
+        for row in page.iter() {
+            values.reset(target.columns.len());
+            for (place, &index) in checksummed.iter().enumerate() {
+                values.set(index, caster.respell(row.get(place), &target.plan.columns[index]));
             }
-            spool.push(rows)
-        },
-    )?;
-    spool.drain(|rows| db.insert(&target.mirror, &["_id", "_target", "_hash"], &rows))?;
+            let named =
+                checksummed.iter().map(|&index| (target.columns[index].name.as_str(), values.view().get(index)));
+            let hash = checksum.of(named);
+            count += 1;
+            older.note(count, hash, values.view());
+            rows.push_row(&[count.into(), row.get(checksummed.len()), Value::Bytes(&hash)]);
+        }
+        spool.push(rows)
+    })?;
+    let paired = older.pair(db, &spool)?;
+    spool.drain(|mut rows| {
+        for index in 0..rows.len() {
+            if let Some(hash) = paired.get(&rows.row(index).integer(0)) {
+                rows.set(index, 2, Value::Bytes(hash));
+            }
+        }
+        db.insert(&target.mirror, &["_id", "_target", "_hash"], &rows)
+    })?;
     target.mirror.parts.iter().try_for_each(|part| db.analyze(&part.name, &["_hash"]))
+}
+
+/// The condition on the stored rows `m`. `None` if no row can match.
+fn candidates(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> Option<String> {
+    let stored = |name: &str| target.table.at("m", name);
+    let earlier_loads: Vec<i64> = job.load.repeat_of.iter().chain(&target.earlier_tries).copied().collect();
+    let condition = match target.plan.watermark() {
+        Some(watermark) => {
+            let lowest = watermark.text(filled.lowest?);
+            let lowest =
+                job.staged.converter.convert(&lowest, watermark.floor_type(), &mut None).unwrap_or(Value::Null);
+            target.is_at_least(&watermark.columns, stored, &target.dialect.literal(lowest))
+        }
+        None if filled.rows == 0 => return None,
+        None if !earlier_loads.is_empty() && !target.is_users() && !matches!(target.plan.mode, Mode::Dimension) => {
+            format!("m._load_id IN ({})", id_list(earlier_loads))
+        }
+        None => "1 = 1".to_owned(),
+    };
+    Some(if target.marks_deletion() { format!("{condition} AND {} IS NULL", stored("_deleted_at")) } else { condition })
 }
 
 /// The mirror for a FROM clause, with the alias `m` and equal rows ranked.
@@ -61,5 +82,6 @@ pub fn ranked(job: &Job<'_>, target: &Target<'_>) -> String {
 
 /// Equal rows are paired from the first on; but from the last where they are sought among those that an earlier load appended.
 pub fn direction(job: &Job<'_>, target: &Target<'_>) -> &'static str {
-    if job.load.repeat_of.is_some() && !matches!(target.plan.mode, Mode::Dimension) { "DESC" } else { "ASC" }
+    let was_appended = job.load.repeat_of.is_some() || !target.earlier_tries.is_empty();
+    if was_appended && !matches!(target.plan.mode, Mode::Dimension) { "DESC" } else { "ASC" }
 }

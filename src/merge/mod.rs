@@ -12,20 +12,28 @@ mod copy;
 mod delete;
 mod direct;
 mod duplicates;
+mod edits;
 mod extract;
 mod faults;
 mod fill;
 mod history;
+mod ignored;
 mod lookups;
 mod mapper;
 mod mirror;
 mod outcomes;
 mod outlet;
 mod pass;
+mod passes;
+mod pinned;
 mod read;
+mod records;
+mod refusals;
+mod retries;
 mod scopes;
 mod scratch;
 mod select;
+mod self_references;
 mod staged;
 mod target;
 mod unchanged;
@@ -33,21 +41,22 @@ mod unchanged;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use chunks::{abandon, drop_change_sets};
 pub use delete::{is_mass_delete, mass_delete};
-pub use extract::{Extract, name_row};
+pub use extract::{Extract, LogState, name_row};
+pub use pinned::keep_pinned_types;
 pub use scopes::floor;
 pub use staged::Staged;
 
 use crate::db::{Db, Scratch};
 use crate::error::{Error, Result};
 use crate::feed::Settings;
-use crate::ledger::{self, Feed, Load, Status, loads, rejects, watermarks};
+use crate::ledger::{self, Feed, Load, Status, appended};
 use crate::plan::{Mode, Plan, TablePlan};
 use crate::problem::{Position, Violation, Warnings};
-use crate::value::time;
 use chunks::Progress;
-use faults::Faults;
-use pass::{Approach, Job, Pass};
+use pass::{Job, PassKind};
+use passes::{finish, run_passes};
 use target::Target;
 
 /// What a merge did to a table, in distinct rows.
@@ -79,63 +88,106 @@ pub struct Merged {
     marks: Vec<(String, Vec<[String; 3]>)>,
 }
 
-/// Merges loads and marks them `loaded`, or leaves the main tables as they were and sets the loads to `failed` for
-/// the caller to save. A written plan takes one load at a time. Unless it has families, all is one transaction.
-/// A sync gives an extract for each table of the plan.
-pub fn merge(
-    db: &mut Db,
-    feed: &Feed,
-    plan: &Plan,
-    settings: &Settings,
-    staged: &Staged<'_>,
-    (loads, extracts): (&mut [Load], &[Extract]),
-    now: i64,
-) -> Result<Merged> {
-    let Some(load) = loads.first().cloned() else { return Ok(Merged::default()) };
-    let resumed: Option<Progress> = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, load.id)? };
-    let (mut targets, usage) =
-        (Vec::new(), if staged.is_small_for(plan) { Scratch::Searched } else { Scratch::Joined });
-    let prepared = plan.tables.iter().enumerate().try_for_each(|(index, table)| {
-        let (mut target, name) = (Target::prepare(db, feed, table)?, scratch::work_name(feed, index));
-        let outcome = match (&table.mode, &resumed) {
-            (Mode::Copy { .. }, _) => Ok(()),
-            (_, Some(_)) => target.open_scratch(db, &name),
-            (_, None) => {
-                target.id_base = draw_ids(db, feed, table, staged)?;
-                target.create_scratch(db, &name, table.chunking.map_or(usage, |_| Scratch::Shared), &load)
+/// One merge's loads, and all that they are merged by.
+pub struct Merge<'a> {
+    pub feed: &'a Feed,
+    pub plan: &'a Plan,
+    pub settings: &'a Settings,
+    pub staged: &'a Staged<'a>,
+    /// A sync gives one for each table of the plan.
+    pub extracts: &'a [Extract],
+    pub now: i64,
+}
+
+impl<'a> Merge<'a> {
+    /// Merges loads and marks them `loaded`, or leaves the main tables as they were and sets the loads to `failed` for
+    /// the caller to save. A written plan takes one load at a time. Unless it has families, all is one transaction.
+    /// After an error, a change set that is written in chunks stays, for the next run to finish or to [`abandon`].
+    pub fn run(&self, db: &mut Db, loads: &mut [Load]) -> Result<Merged> {
+        let Some(load) = loads.first().cloned() else { return Ok(Merged::default()) };
+        let resumed = if self.plan.families.is_empty() { None } else { ledger::chunks::resume(db, load.id)? };
+        let mut targets = Vec::new();
+        let prepared = self.prepare(db, &load, resumed.is_some(), &mut targets);
+        let mut merged = prepared.and_then(|()| self.write(db, &targets, loads, resumed));
+        if merged.is_err() {
+            // The commit itself may have been refused.
+            loads.iter_mut().for_each(|load| load.status = Status::Staged);
+        }
+        if let Err(Error::RefusedRow(problem)) = &mut merged {
+            extract::name_rows(db, &self.job(&targets, &load), std::slice::from_mut(problem))?;
+        }
+        for target in &targets {
+            if let Err(error) = target.drop_scratch(db, merged.is_err() && target.plan.chunking.is_some()) {
+                tracing::debug!("-- the scratch tables stay until the next merge: {error}");
+                break;
             }
-        };
-        let is_logged = extracts.get(index).is_some_and(|extract| extract.logged.is_some());
-        let outcome = outcome.and_then(|()| if is_logged { target.create_logged(db, &name) } else { Ok(()) });
-        targets.push(target);
-        outcome
-    });
-    let merged = prepared.and_then(|()| {
-        let job = Job { feed, plan, settings, staged, targets: &targets, load: &load, extracts, now };
-        for (target, logged) in
-            targets.iter().zip(extracts).filter_map(|(target, own)| Some((target, own.logged.as_ref()?)))
+        }
+        merged
+    }
+
+    fn job(&self, targets: &'a [Target<'a>], load: &'a Load) -> Job<'a> {
+        let Self { feed, plan, settings, staged, extracts, now } = *self;
+        Job { feed, plan, settings, staged, targets, load, extracts, now, kind: PassKind::Ordinary }
+    }
+
+    /// Readies each main table and its scratch tables. After an error, `targets` has those that are to be dropped.
+    fn prepare(&self, db: &mut Db, load: &Load, is_resumed: bool, targets: &mut Vec<Target<'a>>) -> Result<()> {
+        let Self { feed, plan, staged, .. } = *self;
+        let usage = if staged.is_small_for(plan) { Scratch::Searched } else { Scratch::Joined };
+        let revisions = edits::review(db, feed, plan, self.settings, staged)?;
+        // An overlap is matched with the stored rows anyway.
+        let is_plain_append = |table: &TablePlan| matches!(table.mode, Mode::Append(_)) && table.watermark().is_none();
+        let tries =
+            if plan.tables.iter().any(is_plain_append) { appended::earlier_tries(db, load)? } else { Vec::new() };
+        for ((index, table), revision) in plan.tables.iter().enumerate().zip(revisions) {
+            targets.push(Target { revision, ..Target::prepare(db, feed, table)? });
+            let (target, name) = (&mut targets[index], scratch::work_name(feed, index));
+            if is_plain_append(table) {
+                let own = tries.iter().filter(|(_, name)| *name == table.name.to_string());
+                target.earlier_tries = own.map(|&(load_id, _)| load_id).collect();
+                target.notes_appended = !plan.families.is_empty();
+            }
+            match table.mode {
+                Mode::Copy { .. } => {}
+                _ if is_resumed => target.open_scratch(db, &name)?,
+                _ => {
+                    target.id_base = draw_ids(db, feed, table, staged)?;
+                    target.create_scratch(db, &name, table.chunking.map_or(usage, |_| Scratch::Shared), load)?;
+                }
+            }
+            if self.extracts.get(index).is_some_and(|extract| extract.logged.is_some()) {
+                target.create_logged(db, &name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        db: &mut Db,
+        targets: &[Target<'_>],
+        loads: &mut [Load],
+        resumed: Option<Progress>,
+    ) -> Result<Merged> {
+        let first = loads[0].clone();
+        let job = self.job(targets, &first);
+        for (target, extract) in targets.iter().zip(self.extracts) {
+            extract.logged.iter().try_for_each(|logged| extract::note_logged_keys(db, &job, target, logged))?;
+        }
+        let mut progress = resumed.map_or_else(|| run_passes(db, &job, loads), Ok)?;
+        if let [load] = loads
+            && load.status == Status::Staged
         {
-            extract::note_logged_keys(db, &job, target, logged)?;
+            let committed = load.clone();
+            let job = Job { load: &committed, now: progress.now, ..job };
+            chunks::write(db, &job, &mut progress)?;
+            db.transaction(|db| {
+                ledger::chunks::forget(db, load.id)?;
+                finish(db, &job, &progress.merged, std::slice::from_mut(load))
+            })?;
         }
-        let progress = resumed.map_or_else(|| run(db, &job, loads), Ok)?;
-        match loads {
-            [load] if load.status == Status::Staged => {
-                let (committed, mut progress) = (load.clone(), progress);
-                let job = Job { load: &committed, now: progress.now, ..job };
-                chunks::write(db, &job, &mut progress)?;
-                db.transaction(|db| {
-                    ledger::chunks::forget(db, load.id)?;
-                    finish(db, &job, &progress.merged, std::slice::from_mut(load))
-                })?;
-                Ok(progress.merged)
-            }
-            _ => Ok(progress.merged),
-        }
-    });
-    let may_resume = matches!(merged, Err(Error::Database(_) | Error::Disk(_)));
-    let dropped =
-        targets.iter().try_for_each(|target| target.drop_scratch(db, may_resume && target.plan.chunking.is_some()));
-    merged.and_then(|merged| dropped.map(|()| merged))
+        Ok(progress.merged)
+    }
 }
 
 /// Returns the number before the first id that is set aside for a table's new rows.
@@ -144,60 +196,6 @@ fn draw_ids(db: &mut Db, feed: &Feed, table: &TablePlan, staged: &Staged<'_>) ->
         most if most > 0 && table.user_table().is_none() => Ok(feed.draw_ids(db, most as i64)?.start - 1),
         _ => Ok(0),
     }
-}
-
-/// A pass that finds a record to set aside is rolled back, and the next goes without that record.
-/// So the result is exactly that of a file which never had it.
-fn run(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
-    let mut faults = Faults::new(job.load);
-    let mut approach = Approach { deletes_missing: true, has_duplicates: Vec::new() };
-    loop {
-        let attempt = |db: &mut Db| {
-            let mut pass = Pass::new(job, &mut faults, approach.clone());
-            match pass.run(db) {
-                // With rows left out, the database may well object to what is left.
-                Err(Error::Data(_)) if pass.faults.spoils_pass() => {}
-                other => other?,
-            }
-            let (merged, is_final) = pass.conclude(&mut approach);
-            let progress = (is_final && !faults.is_fatal).then(|| Progress::new(job, merged));
-            progress.map(|progress| commit(db, job, &mut faults, &progress, loads).map(|()| progress)).transpose()
-        };
-        if let Some(progress) = db.transaction_if(attempt, Option::is_some)? {
-            return Ok(progress);
-        }
-        if faults.is_fatal {
-            extract::name_rows(db, job, &mut faults.problems.listed)?;
-            loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
-            return Ok(Progress::new(job, Merged::default()));
-        }
-    }
-}
-
-fn commit(db: &mut Db, job: &Job<'_>, faults: &mut Faults, progress: &Progress, loads: &mut [Load]) -> Result<()> {
-    let rejected = faults.save_rejects(db, job)?;
-    extract::name_rows(db, job, &mut faults.problems.listed)?;
-    if let [load] = loads {
-        (load.problems, load.rejected_records) = (faults.problems.clone(), load.rejected_records + rejected);
-    }
-    if job.plan.families.is_empty() {
-        return finish(db, job, &progress.merged, loads);
-    }
-    chunks::enter(db, job, progress)?;
-    loads::save(db, loads.iter())
-}
-
-fn finish(db: &mut Db, job: &Job<'_>, merged: &Merged, loads: &mut [Load]) -> Result<()> {
-    for (table, marks) in &merged.marks {
-        watermarks::save(db, job.feed.id, table, job.load.id, marks)?;
-    }
-    if job.load.retry_of.is_some() {
-        rejects::close(db, job.load)?;
-    }
-    for load in loads.iter_mut() {
-        (load.status, load.finished_at) = (Status::Loaded, Some(time::now().max(job.now)));
-    }
-    loads::save(db, loads.iter())
 }
 
 /// A problem of a load as a whole.

@@ -4,7 +4,7 @@
 //! again the long way.
 
 use super::direct::Direct;
-use super::pass::Pass;
+use super::pass::{Pass, PassKind};
 use super::scratch::{WORK, work_column};
 use super::target::Target;
 use super::unchanged::Unchanged;
@@ -26,6 +26,8 @@ impl<'a> Outlet<'a> {
     pub fn open(db: &mut Db, pass: &Pass<'a>, index: usize) -> Result<Self> {
         let (job, target) = (pass.job, &pass.job.targets[index]);
         let goes_the_long_way = pass.approach.has_duplicates.contains(&index)
+            || job.kind != PassKind::Ordinary
+            || target.notes_appended
             || target.is_users()
             || target.plan.chunking.is_some()
             || job.load.retry_of.is_some()

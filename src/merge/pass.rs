@@ -4,10 +4,12 @@ use super::ahead::Ahead;
 use super::classify::{Tallied, classify};
 use super::faults::Faults;
 use super::fill::Filled;
+use super::ignored::Ignored;
 use super::outcomes::{self, Outcomes};
 use super::outlet::{Outlet, Shortcut};
+use super::retries::Retries;
 use super::target::{State, Target};
-use super::{Counts, Extract, Merged, Staged, apply, constraints, copy, delete, fill, history, refusal};
+use super::{Counts, Extract, Merged, Staged, apply, constraints, copy, delete, edits, fill, refusal, refusals};
 use crate::db::Db;
 use crate::error::Result;
 use crate::evolve;
@@ -17,7 +19,18 @@ use crate::plan::{Mode, Plan};
 use crate::problem::{Position, Violation};
 use crate::value::Spool;
 
-/// What stays the same from pass to pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PassKind {
+    Ordinary,
+    /// It follows one that the database refused, to find the row at fault.
+    Tracing,
+    /// It runs every guard and writes nothing, since some table cannot roll back.
+    Rehearsal,
+    /// It follows the last rehearsal, and cannot be made again.
+    Irrevocable,
+}
+
+/// What the steps of a pass work on.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub feed: &'a Feed,
@@ -30,6 +43,7 @@ pub struct Job<'a> {
     pub extracts: &'a [Extract],
     /// The load's time.
     pub now: i64,
+    pub kind: PassKind,
 }
 
 /// What one pass learns for the next.
@@ -55,6 +69,18 @@ pub struct Pass<'a> {
     pub tallies: Vec<Tallied>,
     /// What the elements of each table so far became, if a later one needs to know.
     pub outcomes: Vec<Outcomes>,
+    pub retries: Retries,
+    /// For each table.
+    pub ignored: Vec<Ignored>,
+    /// In a rehearsal: each table and condition whose rows would be deleted, and would be marked as deleted.
+    pub withheld: Vec<(usize, String)>,
+    pub withheld_marks: Vec<(usize, String)>,
+}
+
+/// What a pass that stands has to commit, besides its rows.
+pub struct Conclusion {
+    pub merged: Merged,
+    pub retries: Retries,
 }
 
 impl<'a> Pass<'a> {
@@ -76,11 +102,22 @@ impl<'a> Pass<'a> {
             mass_delete: None,
             tallies: Vec::new(),
             outcomes: Vec::new(),
+            retries: Retries::default(),
+            ignored: vec![Ignored::default(); job.plan.tables.len()],
+            withheld: Vec::new(),
+            withheld_marks: Vec::new(),
         }
     }
 
     pub fn counts(&mut self, table: &impl ToString) -> &mut Counts {
         self.merged.tables.entry(table.to_string()).or_default()
+    }
+
+    /// The condition on the rows of a table that a rehearsal has left in place, but the real pass will have deleted.
+    pub fn withheld_deletes(&self, table: usize) -> Option<String> {
+        let own = self.withheld.iter().filter(|(index, _)| *index == table);
+        let conditions: Vec<String> = own.map(|(_, condition)| format!("({condition})")).collect();
+        (!conditions.is_empty()).then(|| format!("({})", conditions.join(" OR ")))
     }
 
     pub fn run(&mut self, db: &mut Db) -> Result<()> {
@@ -92,11 +129,14 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let ahead = Ahead::start(db, self.job)?;
-        self.job.targets.iter().try_for_each(|target| history::seed(db, self.job, target))?;
+        if self.job.kind != PassKind::Rehearsal {
+            self.job.targets.iter().try_for_each(|target| edits::apply(db, self.job, target))?;
+        }
+        self.retries = Retries::read(db, self.job, self.faults)?;
         for (index, target) in self.job.targets.iter().enumerate() {
             db.expect_indexes(self.job.staged.is_indexed)?;
             if let Mode::Copy { parents } = &target.plan.mode {
-                *self.counts(&target.plan.name) = copy::copy(db, self.job.staged, target.plan, &target.table)?;
+                (*self.counts(&target.plan.name), self.ignored[index]) = copy::copy(db, self.job, target)?;
                 if self.job.load.retry_of.is_some() {
                     evolve::fill_parent_tables(db, &target.table, parents)?;
                 }
@@ -123,6 +163,7 @@ impl<'a> Pass<'a> {
         let is_needed = target.plan.is_referred_to && filled.rows > 0;
         let states = if let Some(Shortcut::Direct(direct)) = outlet.shortcut {
             self.tallies.push(direct.tallied);
+            self.ignored[index].inserts = direct.ignored;
             direct.states
         } else if self.compare_and_apply(db, index, &filled)? {
             if is_needed { outcomes::read_states(db, target)? } else { Spool::new(outcomes::WIDTH) }
@@ -138,7 +179,7 @@ impl<'a> Pass<'a> {
         }
         if job.load.retry_of.is_some() && tallied.of(State::Stale) > 0 {
             let message = format!(
-                "{} retried rows of {} are stale and were not written, since a later file has been loaded",
+                "{} retried rows of {} are stale and were not written, since a later file or a later record has superseded them",
                 tallied.of(State::Stale),
                 target.plan.name
             );
@@ -155,43 +196,51 @@ impl<'a> Pass<'a> {
     fn compare_and_apply(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
         let (job, target) = (self.job, &self.job.targets[index]);
         db.expect_indexes(job.staged.is_small_for(job.plan))?;
-        let tallied = classify(db, job, target, filled)?;
+        refusals::check_casts(db, job, target)?;
+        if !constraints::check_exact(db, self, target)? {
+            return Ok(false);
+        }
+        let tallied = classify(db, job, target, filled, self.retries.is_overtaken)?;
         self.tallies.push(tallied);
         self.approach.deletes_missing &= tallied.of(State::Older) == 0;
         if tallied.total() > filled.rows {
             return constraints::report_ambiguous(db, self, target).map(|()| false);
         }
-        let (sizes, is_sound) = if target.plan.chunking.is_some() && target.plan.parent().is_some() {
-            (None, self.check_chunked_child(db, index, filled)?)
-        } else {
-            (delete::delete_undelivered(db, self, index, filled)?, constraints::check(db, self, target, tallied)?)
-        };
-        if !is_sound {
+        if target.plan.chunking.is_some() && target.plan.parent().is_some() {
+            return self.check_chunked_child(db, index, filled);
+        }
+        let sizes = delete::delete_undelivered(db, self, index, filled)?;
+        if !constraints::check(db, self, index)? {
             return Ok(false);
         }
-        if target.plan.chunking.is_none() {
-            apply::apply(db, job, target, filled, tallied)?;
+        if job.kind == PassKind::Rehearsal {
+            apply::pretend(db, target)?;
+        } else if target.plan.chunking.is_none() {
+            self.ignored[index] += apply::apply(db, job, target, filled, tallied)?;
         }
-        sizes.map_or(Ok(()), |before| delete::check_mass_delete(db, self, index, filled, before)).map(|()| true)
+        if let Some(before) = sizes {
+            delete::check_mass_delete(db, self, index, filled, before)?;
+        }
+        Ok(true)
     }
 
     /// Undelivered children go with their parent's chunk, but the check must see the table without them.
     fn check_chunked_child(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
-        let (target, counts) = (&self.job.targets[index], self.merged.tables.clone());
+        let (target, counts, ignored) = (&self.job.targets[index], self.merged.tables.clone(), self.ignored.clone());
         if !target.is_users() {
             return Ok(true);
         }
         let check = |db: &mut Db| {
             delete::delete_undelivered(db, self, index, filled)?;
-            constraints::check(db, self, target, self.tallies[index])
+            constraints::check(db, self, index)
         };
         let is_sound = db.tentatively(check, |_| false)?;
-        self.merged.tables = counts;
+        (self.merged.tables, self.ignored) = (counts, ignored);
         Ok(is_sound)
     }
 
-    /// The counts, and whether the pass stands. If not, `approach` is set for the next.
-    pub fn conclude(self, approach: &mut Approach) -> (Merged, bool) {
+    /// `None` if the pass does not stand. Then `approach` is set for the next.
+    pub fn conclude(mut self, approach: &mut Approach) -> Option<Conclusion> {
         let is_final = !self.faults.spoils_pass()
             && (self.approach.deletes_missing || !self.has_deleted_missing)
             && self.approach.has_duplicates == approach.has_duplicates;
@@ -199,6 +248,9 @@ impl<'a> Pass<'a> {
         if let Some(violation) = self.mass_delete.filter(|_| is_final) {
             self.faults.refuse(refusal(violation));
         }
-        (self.merged, is_final)
+        for (table, ignored) in self.job.plan.tables.iter().zip(self.ignored) {
+            ignored.report(table, &mut self.merged);
+        }
+        (is_final && !self.faults.is_fatal).then_some(Conclusion { merged: self.merged, retries: self.retries })
     }
 }

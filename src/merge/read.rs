@@ -79,6 +79,15 @@ impl<'a> Query<'a> {
     pub const ID: usize = 0;
     pub const LINE: usize = 1;
 
+    /// The staged id of a child's parent; NULL for any other row.
+    #[inline]
+    pub fn parent_element<'r>(&self, row: Row<'r>) -> Value<'r> {
+        match self.parent {
+            Some((Slot::Reference { element, .. }, _)) => row.get(element),
+            _ => Value::Null,
+        }
+    }
+
     /// `None` if the load has no row there. The rows come in the order of the document.
     pub fn new(job: &'a Job<'a>, input: &'a Input) -> Option<Self> {
         let depth = input.route.depth();
@@ -173,6 +182,16 @@ impl<'a> Caster<'a> {
         }
     }
 
+    /// A stored value as the column would be given it now. Text that was stored before the column had its type is cast.
+    #[inline]
+    pub fn respell<'v>(&'v mut self, stored: Value<'v>, column: &ColumnPlan) -> Value<'v> {
+        let (Value::Text(text), to) = (stored, column.value_type()) else { return stored };
+        if to.is_text() || self.converter.convert(text, to, &mut None).is_ok_and(|value| value.to_string() == text) {
+            return stored;
+        }
+        self.cast(stored, column, &mut None).unwrap_or(stored)
+    }
+
     #[inline]
     pub fn cast<'v>(
         &'v mut self,
@@ -185,16 +204,20 @@ impl<'a> Caster<'a> {
         if self.empty_as_null && !to.is_text() && value.as_text().is_some_and(|text| text.trim_ascii().is_empty()) {
             return Ok(Value::Null);
         }
+        let sent = value;
         if let Some((cast, notation)) = &column.cast {
             value = self.converter.cast(value, *cast, notation, first, remark)?;
         }
-        let value = match value {
+        let stored = match value {
             Value::Text(text) if column.stored.folds_case() => {
                 *second = text.to_ascii_lowercase();
                 Value::Text(second)
             }
-            _ => self.converter.cast(value, to, &self.plain, second, remark)?,
+            _ => {
+                let stored = self.converter.cast(value, to, &self.plain, second, remark);
+                stored.map_err(|violation| violation.requoted(value, sent))?
+            }
         };
-        column.stored.check(value).map(|()| value)
+        column.stored.check(stored).map(|()| stored).map_err(|violation| violation.requoted(stored, sent))
     }
 }

@@ -10,6 +10,7 @@ use super::target::Target;
 use crate::db::Db;
 use crate::error::Result;
 use crate::feed::Settings;
+use crate::ledger::reject_keys::{Digest, digest};
 use crate::ledger::{Feed, watermarks};
 use crate::plan::{Level, Source, TablePlan};
 use crate::problem::{Quoted, Violation};
@@ -40,6 +41,16 @@ pub struct Scopes<'a> {
     pub with_null: HashSet<usize>,
     /// The lowest watermark value of a row that is not stale.
     pub lowest: Option<Level>,
+    /// The scopes in which earlier files have rows set aside, and the floor of each that has been delivered.
+    watched: HashSet<Digest>,
+    pub windows: HashMap<Digest, Option<Level>>,
+}
+
+/// The checksum of the scope of a row of mapped values.
+pub fn checksum_of(target: &Target<'_>, values: Row<'_>) -> [u8; 32] {
+    let columns = target.by_name(target.plan.scope().to_vec()).into_iter();
+    let named = columns.map(|index| (target.plan.columns[index].name(), values.get(index)));
+    checksum(&mut Checksum::default(), target.plan, named)
 }
 
 /// `named` are the scope's columns in the order of their names.
@@ -75,7 +86,7 @@ pub fn floor(
 }
 
 impl<'a> Scopes<'a> {
-    pub fn new(db: &mut Db, job: &'a Job<'a>, target: &'a Target<'a>) -> Result<Self> {
+    pub fn new(db: &mut Db, job: &'a Job<'a>, target: &'a Target<'a>, watched: HashSet<Digest>) -> Result<Self> {
         let plan = target.plan;
         Ok(Self {
             job,
@@ -93,6 +104,8 @@ impl<'a> Scopes<'a> {
             pending: Rows::new(2 + plan.scope().len()),
             with_null: HashSet::new(),
             lowest: None,
+            watched,
+            windows: HashMap::new(),
         })
     }
 
@@ -115,6 +128,9 @@ impl<'a> Scopes<'a> {
         }
         if !self.target.scopes.parts.is_empty() && self.written.insert(scope) {
             self.count += 1;
+            if self.watched.contains(&digest(scope)) {
+                self.windows.insert(digest(scope), self.marks.get(&scope).and_then(|mark| mark.floor));
+            }
             let floor = plan
                 .watermark()
                 .and_then(|watermark| Some((watermark.text(self.marks.get(&scope)?.floor?), watermark.floor_type())));

@@ -10,8 +10,9 @@ use crate::value::ColumnType::{self, BigInt, Checksum, Integer};
 /// The work table's own columns, in the order of a work row. The mapped ones follow, as `c0`, `c1`…
 ///
 /// `_id` numbers the rows. `_src` and `_leaf` identify the element. `_skip` is 0, or the state of a
-/// row that is not live whatever is stored.
-pub const WORK: [&str; 13] = [
+/// row that is not live whatever is stored. A retry has `_twins`, the equal stored rows that stand for other records,
+/// and `_tracked`, which is 1 if the ledger would know of a later file's changes to the row.
+pub const WORK: [&str; 15] = [
     "_id",
     "_src",
     "_leaf",
@@ -25,6 +26,8 @@ pub const WORK: [&str; 13] = [
     "_key",
     "_hash",
     "_version",
+    "_twins",
+    "_tracked",
 ];
 
 /// Indexes into [`WORK`].
@@ -66,7 +69,7 @@ impl Target<'_> {
         let id = Some(self.id.as_ref().map_or(BigInt, |id| id.column_type));
         let version = plan.version().iter().map(|&index| self.columns[index].column_type).reduce(ColumnType::widen);
         let (position, key) = (parent.and(Some(Integer)), (!plan.key().is_empty()).then_some(Checksum));
-        let hash = (self.has_checksums() || self.needs_mirror(load)).then_some(Checksum);
+        let hash = (self.has_checksums() || self.needs_mirror(load) || self.notes_appended).then_some(Checksum);
         let chunk = (usage == Scratch::Shared).then_some(BigInt);
         let (big, small) = (Some(BigInt), Some(Integer));
         // With one input, the numbers follow the document. Only a chunk's new children need to find their parents.
@@ -74,7 +77,11 @@ impl Target<'_> {
         let (element, leaf) = (big.filter(|_| is_traced), small.filter(|_| is_traced));
         let record = big.filter(|_| plan.inputs.iter().any(|input| input.record.is_some()));
         let above = parent.and(big).filter(|_| is_traced || !self.has_staged_positions());
-        let types = [big, element, leaf, big, record, small, chunk, position, parent, above, key, hash, version];
+        let retried = big.filter(|_| load.retry_of.is_some());
+        let types = [
+            big, element, leaf, big, record, small, chunk, position, parent, above, key, hash, version, retried,
+            retried,
+        ];
         let all: Vec<usize> = (0..self.columns.len()).collect();
         let mut work = spec("", WORK.into_iter().zip(types).collect(), &all, &[("_chunk", chunk.is_some())]);
         work.indexes.extend(
@@ -88,6 +95,7 @@ impl Target<'_> {
             ("_state", small),
             ("_target", id),
             ("_chunk", chunk),
+            ("_depth", big.filter(|_| !self.self_references().is_empty())),
         ];
         let indexes = [
             ("_src", plan.is_referred_to && self.is_users()),
@@ -106,7 +114,7 @@ impl Target<'_> {
         if matches!(plan.mode, Mode::Replace { .. }) || plan.delete_missing().is_some() {
             self.scopes = db.create_scratch(&scopes, Scratch::Joined)?;
         }
-        if self.needs_mirror(load) || self.inserts_singly() {
+        if self.needs_mirror(load) || self.inserts_singly() || self.revision.needs_checksums {
             self.mirror =
                 db.create_scratch(&mirror, if usage == Scratch::Searched { usage } else { Scratch::Joined })?;
         }

@@ -117,7 +117,7 @@ impl<'a> Select<'a> {
         if step == self.route.depth() {
             format!("r{step}._id")
         } else {
-            format!("{}._parent_id", self.ancestor(step + 1))
+            self.staged.parent_id(&self.ancestor(step + 1))
         }
     }
 
@@ -196,8 +196,9 @@ impl<'a> Select<'a> {
             self.top -= 1;
             let (alias, below) = (format!("r{}", self.top), self.top + 1);
             let name = self.name(self.route.steps[self.top].table);
+            let parent_id = self.staged.parent_id(&format!("r{below}"));
             self.ancestors
-                .push(format!("JOIN {name} AS {alias} ON {alias}._id = r{below}._parent_id{}", self.narrowed(&alias)));
+                .push(format!("JOIN {name} AS {alias} ON {alias}._id = {parent_id}{}", self.narrowed(&alias)));
         }
         format!("r{step}")
     }

@@ -9,11 +9,12 @@ use crate::error::Result;
 use crate::evolve;
 use crate::layout::{Layout, Tally};
 use crate::ledger::{Feed, Load, id_list};
-use crate::plan::{Field, Plan, Route, Selector, TablePlan};
-use crate::value::{ColumnType, Converter};
+use crate::plan::{Field, Plan, Route, Selector, Source, TablePlan};
+use crate::value::{ColumnType, Converter, Value};
 
 const FEW_ROWS: u64 = 20_000;
 
+#[derive(Clone)]
 pub struct Staged<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
@@ -24,6 +25,8 @@ pub struct Staged<'a> {
     pub is_indexed: bool,
     load_ids: Vec<i64>,
     row_ids: Range<i64>,
+    /// The rows of the records that staging set aside count too.
+    includes_set_aside: bool,
 }
 
 impl<'a> Staged<'a> {
@@ -46,7 +49,49 @@ impl<'a> Staged<'a> {
             is_indexed: !db.dialect.joins_by_hashing(),
             load_ids,
             row_ids,
+            includes_set_aside: false,
         })
+    }
+
+    /// The same loads with the records that staging set aside, whose load id and parent id are negated.
+    pub fn with_set_aside(&self) -> Self {
+        Self { includes_set_aside: true, ..self.clone() }
+    }
+
+    pub fn clear_set_aside(&self, db: &mut Db) -> Result<()> {
+        let loads = id_list(self.load_ids.iter().map(|id| -id));
+        let (first, last) = (self.row_ids.start, self.row_ids.end - 1);
+        for part in self.tables.values().flat_map(|table| &table.parts) {
+            let name = part.name.sql();
+            db.execute(&format!("DELETE FROM {name} WHERE _load_id IN ({loads}) AND _id BETWEEN {first} AND {last}"))?;
+        }
+        Ok(())
+    }
+
+    /// The id of the parent of the row with this alias.
+    pub fn parent_id(&self, alias: &str) -> String {
+        if self.includes_set_aside { format!("abs({alias}._parent_id)") } else { format!("{alias}._parent_id") }
+    }
+
+    /// Passes on each staged value of one of a table's columns, with its line, where that comes straight from a path.
+    pub fn each_value(
+        &self,
+        db: &mut Db,
+        table: &TablePlan,
+        column: usize,
+        each: &mut dyn FnMut(Value<'_>, u64) -> Result<()>,
+    ) -> Result<()> {
+        for input in &table.inputs {
+            let Source::Staged(selector, _) = &input.sources[column] else { continue };
+            let Some(mut select) = Select::new(self, &input.route) else { continue };
+            let Some(selected) = select.value(selector) else { continue };
+            let sql = format!("SELECT {}, r{}._line\n{}", selected.value, input.route.depth(), select.source());
+            // An error of `each` must not leave the connection in the middle of a result.
+            db.spool(&sql, &[selected.column_type, ColumnType::BigInt])?.drain(|page| {
+                page.iter().filter(|row| !row.get(0).is_null()).try_for_each(|row| each(row.get(0), row.count(1)))
+            })?;
+        }
+        Ok(())
     }
 
     /// Gives the tables the indexes that an engine which joins by hashing otherwise does without.
@@ -94,6 +139,7 @@ impl<'a> Staged<'a> {
     /// The condition that the row with this alias belongs to the loads.
     pub fn belongs(&self, alias: &str) -> String {
         let loads = match self.load_ids.as_slice() {
+            ids if self.includes_set_aside => format!("IN ({})", id_list(ids.iter().flat_map(|&id| [id, -id]))),
             [only] => format!("= {only}"),
             [first, .., last] if last - first < self.load_ids.len() as i64 => format!("BETWEEN {first} AND {last}"),
             ids => format!("IN ({})", id_list(ids.iter().copied())),
@@ -111,7 +157,7 @@ impl<'a> Staged<'a> {
 
     /// The condition that a row has no staged parent: it is a root, or a retried record whose parent an earlier load has.
     pub fn is_top(&self, alias: &str) -> String {
-        format!("({alias}._parent_id IS NULL OR {alias}._parent_id < {})", self.row_ids.start)
+        format!("({alias}._parent_id IS NULL OR {} < {})", self.parent_id(alias), self.row_ids.start)
     }
 
     /// Those of the last table's `columns` that hold a value on a route; `None` if it has no rows.

@@ -1,12 +1,14 @@
 //! A main table made ready for a merge, and the pieces of SQL that speak of it.
 
+use super::edits::Revision;
 use super::scratch::work_column;
-use crate::db::{Db, Dialect, StoredColumn, Table};
+use crate::db::{Db, Dialect, StoredColumn, Table, TableName};
 use crate::error::{Error, Result};
 use crate::evolve;
 use crate::feed::DeleteMissing;
 use crate::ledger::{Feed, Load};
 use crate::plan::{Input, Mode, Owner, Source, TablePlan};
+use crate::value::ColumnType;
 
 const MANY_NEW_ROWS: u64 = 5000;
 
@@ -57,6 +59,12 @@ pub struct Target<'a> {
     pub logged: Table,
     /// A new row's id is this plus its number in the work table.
     pub id_base: i64,
+    /// What an edit of the feed means for its stored rows.
+    pub revision: Revision,
+    /// The load commits in steps, so the ledger must know which rows it has appended in case it fails.
+    pub notes_appended: bool,
+    /// The failed loads of the same file whose appended rows are still there.
+    pub earlier_tries: Vec<i64>,
 }
 
 impl<'a> Target<'a> {
@@ -95,6 +103,9 @@ impl<'a> Target<'a> {
             mirror: none(),
             logged: none(),
             id_base: 0,
+            revision: Revision::default(),
+            notes_appended: false,
+            earlier_tries: Vec::new(),
         };
         if !db.dialect.has_transactional_ddl() {
             target.ensure_indexes(db)?;
@@ -145,6 +156,7 @@ impl<'a> Target<'a> {
             Mode::Dimension => self.is_users(),
             Mode::Append(_) => {
                 self.plan.watermark().is_some()
+                    || !self.earlier_tries.is_empty()
                     || (self.plan.is_referred_to
                         && self.plan.inputs.iter().any(|input| self.standing(input, load).is_some()))
             }
@@ -206,6 +218,30 @@ impl<'a> Target<'a> {
             && self.plan.mapped_id().is_none()
     }
 
+    /// The foreign keys from a user's table to itself, as the indexes of the column and of the one that it refers to.
+    pub fn self_references(&self) -> Vec<(usize, usize)> {
+        let keys = self.plan.user_table().into_iter().flat_map(|table| &table.foreign_keys);
+        let own = keys.filter(|(_, table, _)| self.is_named(table));
+        own.filter_map(|(column, _, key)| Some((self.mapped(column)?, self.mapped(key)?))).collect()
+    }
+
+    /// Whether a table that a foreign key names is this one.
+    pub fn is_named(&self, table: &TableName) -> bool {
+        let own = &self.plan.name;
+        table.name.eq_ignore_ascii_case(&own.name)
+            && (table.schema.is_none() || own.schema.is_none() || table.schema == own.schema)
+    }
+
+    /// Where a column's values stand in the document, for messages.
+    pub fn path_of(&self, column: usize) -> &'a str {
+        self.plan.inputs.first().map_or("", |input| input.sources[column].path().unwrap_or(&input.path))
+    }
+
+    /// The index of a mapped column.
+    pub fn mapped(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+
     pub fn name(&self) -> String {
         self.plan.name.sql()
     }
@@ -213,6 +249,11 @@ impl<'a> Target<'a> {
     /// The main table for a FROM clause, with the alias `m` and any further parts.
     pub fn stored(&self) -> String {
         if self.table.parts.len() > 1 { format!("({})", self.table.joined("m")) } else { self.table.joined("m") }
+    }
+
+    /// A column of [`Self::stored`].
+    pub fn stored_column(&self, column: &StoredColumn) -> String {
+        self.table.at("m", &column.name)
     }
 
     /// `FROM` for the delivered rows, `w`, with their states, `s`.
@@ -230,6 +271,13 @@ impl<'a> Target<'a> {
     /// Whether a stored value equals one of ours, exactly.
     pub fn equals(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         if self.is_users() { self.dialect.equals_exactly(stored, ours, column) } else { format!("{stored} = {ours}") }
+    }
+
+    /// Whether writing a value of ours would leave a stored one as it is. Either may be NULL.
+    pub fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
+        let equal =
+            if self.is_users() { self.dialect.is_same(stored, ours, column) } else { format!("{stored} = {ours}") };
+        format!("({equal} OR {stored} IS NULL AND {ours} IS NULL)")
     }
 
     /// That a stored row has a delivered row's key, and its parent. Each closure gives the SQL for one side's column.
@@ -253,6 +301,22 @@ impl<'a> Target<'a> {
             [only] => only.clone(),
             several => format!("coalesce({})", several.join(", ")),
         }
+    }
+
+    /// The type of [`Self::first_of`] these columns.
+    pub fn common_type(&self, columns: &[usize]) -> ColumnType {
+        let types = columns.iter().map(|&index| self.columns[index].column_type);
+        types.reduce(ColumnType::widen).unwrap_or(ColumnType::Text)
+    }
+
+    /// That the first of some stored columns that is not NULL is not below `floor`.
+    pub fn is_at_least(&self, columns: &[usize], stored: impl Fn(&str) -> String, floor: &str) -> String {
+        self.dialect.is_at_least(&self.first_of(columns, stored), floor, self.common_type(columns))
+    }
+
+    /// An expression that sorts as a version does.
+    pub fn version_key(&self, version: &str) -> String {
+        self.dialect.sort_key(version, self.common_type(self.plan.version()))
     }
 
     /// The columns that a checksum covers, in the order that it takes them.

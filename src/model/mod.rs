@@ -1,6 +1,7 @@
 //! What a feed's documents may hold: element declarations, types, content models and facets.
 //! An XSD and a scan of the files both end here, so nothing downstream tells them apart.
 
+mod alphabet;
 mod builtin;
 mod content;
 mod facets;

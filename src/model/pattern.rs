@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+use super::alphabet::Alphabet;
 use crate::problem::Quoted;
 use crate::xml::lexical::{NAME_REST_CLASS, NAME_START_CLASS};
 
 const MOST_NESTED: usize = 60;
+const MOST_PLAIN_BYTES: usize = 2 << 20;
 const MOST_COMPILED_BYTES: usize = 128 << 20;
 /// A class that no character is in.
 const NOTHING: &str = r"[^\s\S]";
@@ -19,6 +21,8 @@ const NOTHING: &str = r"[^\s\S]";
 pub struct Pattern {
     source: String,
     regex: Regex,
+    /// The symbols that the regex is written in, if it would be too large over all characters.
+    alphabet: Option<Alphabet>,
     /// How many characters a value may have, where the regex leaves that open.
     length: Option<RangeInclusive<usize>>,
 }
@@ -41,8 +45,8 @@ impl Pattern {
                 .then(|| translated.replace_range(start..start + quantifier.len(), "*"))
                 .map(|()| length)
         });
-        match RegexBuilder::new(&format!(r"\A(?:{translated})\z")).size_limit(MOST_COMPILED_BYTES).build() {
-            Ok(regex) => Ok(Self { source: source.to_owned(), regex, length }),
+        match compile(&format!(r"\A(?:{translated})\z")) {
+            Ok((regex, alphabet)) => Ok(Self { source: source.to_owned(), regex, alphabet, length }),
             Err(regex::Error::CompiledTooBig(_)) => Err(wrong("is past the limit on the size of a compiled pattern")),
             Err(error) => {
                 Err(wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default())))
@@ -51,7 +55,22 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.regex.is_match(text) && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
+        let is_match = match &self.alphabet {
+            Some(alphabet) => self.regex.is_match(&alphabet.spell(text)),
+            None => self.regex.is_match(text),
+        };
+        is_match && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
+    }
+}
+
+fn compile(pattern: &str) -> Result<(Regex, Option<Alphabet>), regex::Error> {
+    let build = |pattern: &str, most_bytes: usize| RegexBuilder::new(pattern).size_limit(most_bytes).build();
+    match build(pattern, MOST_PLAIN_BYTES) {
+        Err(too_big @ regex::Error::CompiledTooBig(_)) => {
+            let (alphabet, shrunk) = Alphabet::of(pattern).ok_or(too_big)?;
+            Ok((build(&shrunk, MOST_COMPILED_BYTES)?, Some(alphabet)))
+        }
+        plain => Ok((plain?, None)),
     }
 }
 
@@ -252,6 +271,16 @@ mod tests {
             let compiled = Pattern::new(pattern).unwrap();
             assert!(compiled.matches(matching) && !compiled.matches(other), "{pattern}");
         }
+    }
+
+    #[test]
+    fn long_counts_of_large_classes_keep_their_meaning() {
+        let words = Pattern::new(r"\w[\w ]{0,3999}").unwrap();
+        assert!(words.matches("é") && words.matches("Grüße 𠀋 x") && words.matches(&"é".repeat(4000)));
+        assert!(!words.matches("") && !words.matches(" a") && !words.matches("a,b"));
+        assert!(!words.matches(&"é".repeat(4001)));
+        let lines = Pattern::new(r"(ab|\p{Lu}{2,900}-){1,3}[^\p{L}]{0,2000}").unwrap();
+        assert!(lines.matches("abÄB-ab\u{E000}1") && !lines.matches("abÄ-") && !lines.matches("abababab"));
     }
 
     #[test]

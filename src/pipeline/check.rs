@@ -54,6 +54,8 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
     let files = xml::expand_inputs(inputs)?;
     let _task = super::reading_task("checking", &files, 1);
     with_validator(reading, |validator| {
+        // It stands until some file has the record.
+        let (mut doubt, mut has_record) = (None, reading.settings.keys().record.is_none());
         for path in files {
             let mut input = Input::open(&path)?;
             if reading.settings.has_tables() {
@@ -65,12 +67,19 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
                 // With no XSD, a file is valid if it is well-formed and within the limits.
                 None => {
                     input.scan(reading);
-                    Draft::default().admit(&mut input, reading);
+                    let mut draft = Draft::default();
+                    draft.admit(&mut input, reading);
+                    if input.is_live() && !has_record {
+                        doubt = reading.doubt_about_record(&draft.catalog.shapes.model());
+                        has_record = doubt.is_none();
+                    }
                 }
             }
+            input.correct_warnings(reading.extra_columns.as_ref());
             let status = if input.is_live() { Status::Valid } else { Status::Failed };
             report.files.push(FileReport { load_id: None, status, ..input.into_report() });
         }
+        doubt.into_iter().for_each(|doubt| tracing::warn!("{doubt}"));
         Ok(())
     })
 }

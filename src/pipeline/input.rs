@@ -6,9 +6,10 @@ use super::{FileReport, Reading};
 use crate::error::Result;
 use crate::infer::{self, Root, Scan};
 use crate::ledger::{Load, Status};
+use crate::plan::ExtraColumns;
 use crate::problem::{Position, Problem, Violation, Warnings, some_of};
 use crate::progress::{self, Task, Unit};
-use crate::shred::{Outstanding, Shredded};
+use crate::shred::{KEPT_IN_EXTRA, Outstanding, Shredded};
 use crate::value::time;
 use crate::xml::{Source, Stop};
 
@@ -114,6 +115,16 @@ impl Input {
         load.content_hash = Some(hash.to_hex().to_string());
         (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.rejected_records);
         (load.problems, load.tally, load.ids) = (shredded.problems, shredded.tally, shredded.ids);
+    }
+
+    /// Undeclared content is staged in `_extra`, but under a written plan only `extra_columns` take it further.
+    pub fn correct_warnings(&mut self, extra_columns: Option<&ExtraColumns>) {
+        let Some(extra_columns) = extra_columns else { return };
+        for warning in self.warnings.iter_mut().filter(|warning| !extra_columns.keep(&warning.path)) {
+            if let Some(finding) = warning.violation.message.strip_suffix(KEPT_IN_EXTRA) {
+                warning.violation.message = format!("{finding}; no table takes it, so it is not loaded");
+            }
+        }
     }
 
     pub fn into_report(self) -> FileReport {

@@ -3,17 +3,18 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::admit::Draft;
 use super::input::Input;
 use super::merging::Merger;
 use super::repeats::{find_retries, skip_repeats};
+use super::waiting::Wait;
 use super::{Reading, Report};
 use crate::db::{Db, DbUrl, Lock};
 use crate::error::{Error, Result};
 use crate::evolve::{self, Backfill};
 use crate::ledger::{self, Catalog, Feed, Status, loads};
+use crate::plan::ExtraColumns;
 use crate::shred::Shredder;
 use crate::stage;
 use crate::value::{Converter, time};
@@ -22,8 +23,6 @@ pub(super) const MOST_FILES: usize = 5000;
 /// With no XSD, each file's scan is held too.
 const MOST_SCANS: usize = 1000;
 const MOST_BYTES: u64 = 32 << 20;
-/// How long to leave the feed's lock to another process that is staging.
-pub(super) const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LoadOptions {
@@ -49,7 +48,8 @@ struct Group {
 /// Why a catalog cannot be changed yet.
 enum Obstacle {
     /// Other processes write by the old layout, which may be added to but not changed under them.
-    OthersStage,
+    /// With the id of the first of their loads.
+    OthersStage(i64),
     /// A file that is going to be refused must not leave its mark on tables that hold data.
     Unvalidated,
 }
@@ -63,6 +63,9 @@ pub struct Loader<'a> {
     /// The loads of this run, which stay in staging.
     this_run: HashSet<i64>,
     merger: Merger,
+    /// Where undeclared content lasts under a written plan.
+    extra_columns: Option<ExtraColumns>,
+    has_doubted_record: bool,
 }
 
 impl<'a> Loader<'a> {
@@ -70,7 +73,16 @@ impl<'a> Loader<'a> {
         let mut db = Db::connect(url)?;
         ledger::migrate(&mut db)?;
         let merger = Merger::new(options.has_steady_clock);
-        Ok(Self { db, reading, options, feed: Feed::default(), this_run: HashSet::new(), merger })
+        Ok(Self {
+            db,
+            reading,
+            options,
+            feed: Feed::default(),
+            this_run: HashSet::new(),
+            merger,
+            extra_columns: None,
+            has_doubted_record: false,
+        })
     }
 
     /// One run. After an error, `report` still tells what was done before it.
@@ -126,14 +138,9 @@ impl<'a> Loader<'a> {
         if self.feed.name != name {
             self.feed = Feed::named(&name);
         }
-        self.feed.find(&mut self.db)?;
-        self.check_settings()?;
-        self.skip_repeats(&mut inputs)?;
-        inputs.iter_mut().for_each(|input| input.scan(self.reading));
-        if let Some(stager) = self.admit(&mut inputs)? {
-            let staged =
-                self.shred(&mut inputs).and_then(|()| self.with_lock(|loader| loader.mark_staged(&mut inputs)));
-            staged.and(self.db.unlock(Lock::Stager(stager)))?;
+        match self.stage_group(&mut inputs) {
+            Err(Error::Data(reason)) => return self.isolate(&name, inputs, reason, report),
+            other => other?,
         }
         // A skipped file's earlier load may be one that a crash left unmerged.
         let awaited = inputs
@@ -145,7 +152,9 @@ impl<'a> Loader<'a> {
         let own: Vec<i64> =
             inputs.iter().filter(|input| input.load.status == Status::Staged).map(|input| input.load.id).collect();
         for input in inputs {
-            for (&table, counted) in input.load.tally.0.iter().filter(|_| input.load.status == Status::Staged) {
+            for (&table, counted) in
+                input.load.tally.0.iter().filter(|(_, own)| own.rows > 0 && input.load.status == Status::Staged)
+            {
                 *report.staged.entry(self.feed.catalog.layout.tables[table].staging_name.clone()).or_default() +=
                     counted.rows;
             }
@@ -155,6 +164,52 @@ impl<'a> Loader<'a> {
             self.merger.merge_feed(&mut self.db, &mut self.feed, awaited, &own, report)?;
         }
         Ok(())
+    }
+
+    fn stage_group(&mut self, inputs: &mut [Input]) -> Result<()> {
+        self.feed.find(&mut self.db)?;
+        self.check_settings()?;
+        self.skip_repeats(inputs)?;
+        inputs.iter_mut().for_each(|input| input.scan(self.reading));
+        let Some(stager) = self.admit(inputs)? else { return Ok(()) };
+        let staged = self.shred_apart(inputs).and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
+        staged.and(self.db.unlock(Lock::Stager(stager)))
+    }
+
+    /// The database has refused something before any row was staged, such as a name that its encoding lacks.
+    fn isolate(&mut self, feed: &str, mut inputs: Vec<Input>, reason: String, report: &mut Report) -> Result<()> {
+        if inputs.iter().any(|input| input.load.id != 0) {
+            return Err(Error::Usage(reason));
+        }
+        if let [input] = inputs.as_mut_slice() {
+            input.fail(Error::Data(reason).to_problem());
+            return self.load_group(Group { inputs, ..Group::default() }, report);
+        }
+        let second = inputs.split_off(inputs.len() / 2);
+        for inputs in [inputs, second] {
+            self.load_group(Group { feed: Some(feed.to_owned()), inputs, ..Group::default() }, report)?;
+        }
+        Ok(())
+    }
+
+    /// Where the database refuses a staged row, each half of the files is staged by itself, until one file fails alone.
+    fn shred_apart(&mut self, inputs: &mut [Input]) -> Result<()> {
+        let reason = match self.shred(inputs) {
+            Err(Error::Data(reason)) => reason,
+            other => return other,
+        };
+        let live: Vec<i64> = inputs.iter().filter(|input| input.is_live()).map(|input| input.load.id).collect();
+        self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &live))?;
+        if inputs.len() == 1 {
+            inputs
+                .iter_mut()
+                .filter(|input| input.is_live())
+                .for_each(|input| input.fail(Error::Data(reason.clone()).to_problem()));
+            return Ok(());
+        }
+        let (first, second) = inputs.split_at_mut(inputs.len() / 2);
+        self.shred_apart(first)?;
+        self.shred_apart(second)
     }
 
     fn with_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -196,15 +251,11 @@ impl<'a> Loader<'a> {
     /// Grows the catalog and enters the files in the ledger. Returns the stager's lock, if any is to be staged.
     fn admit(&mut self, inputs: &mut [Input]) -> Result<Option<i64>> {
         // A scan has read the whole of a file that has no XSD.
-        let mut are_valid = self.reading.model.is_none();
+        let (mut are_valid, mut wait) = (self.reading.model.is_none(), Wait::default());
         loop {
             let admitted = self.with_lock(|loader| {
-                if let Some(obstacle) = inputs
-                    .iter()
-                    .any(Input::is_live)
-                    .then(|| loader.grow_catalog(inputs, are_valid))
-                    .transpose()?
-                    .flatten()
+                if inputs.iter().any(Input::is_live)
+                    && let Some(obstacle) = loader.grow_catalog(inputs, are_valid)?
                 {
                     return Ok(Err(obstacle));
                 }
@@ -213,7 +264,7 @@ impl<'a> Loader<'a> {
             })?;
             match admitted {
                 Ok(stager) => return Ok(stager),
-                Err(Obstacle::OthersStage) => std::thread::sleep(PAUSE),
+                Err(Obstacle::OthersStage(load_id)) => wait.pause(&mut self.db, load_id)?,
                 Err(Obstacle::Unvalidated) => {
                     super::check::weed_out(self.reading, inputs);
                     are_valid = true;
@@ -225,9 +276,9 @@ impl<'a> Loader<'a> {
     fn grow_catalog(&mut self, inputs: &mut [Input], are_valid: bool) -> Result<Option<Obstacle>> {
         let (db, feed, settings) = (&mut self.db, &mut self.feed, &self.reading.settings);
         feed.refresh(db)?;
-        let others_stage = stage::recover(db, feed)?.is_some();
+        let being_staged = stage::recover(db, feed)?;
         // What only failed files have shaped binds nobody.
-        let is_unused = !others_stage && loads::latest(db, feed.id)?.is_none();
+        let is_unused = being_staged.is_none() && loads::latest(db, feed.id)?.is_none();
         if is_unused {
             stage::clear_older(db, feed, &HashSet::new())?;
         }
@@ -250,11 +301,11 @@ impl<'a> Loader<'a> {
         if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
             return Ok(Some(Obstacle::Unvalidated));
         }
-        if others_stage && (growth.retyped || !growth.promotions.is_empty()) {
-            return Ok(Some(Obstacle::OthersStage));
+        if let Some(load_id) = being_staged.filter(|_| growth.retyped || !growth.promotions.is_empty()) {
+            return Ok(Some(Obstacle::OthersStage(load_id)));
         }
         evolve::check_names(db, feed, &catalog.layout, known_tables, !settings.has_tables())?;
-        super::planning::check_plan(db, feed, &catalog.layout, settings)?;
+        self.extra_columns = super::planning::check_plan(db, feed, &catalog.layout, settings)?;
         feed.create(db)?;
         stage::clear_older(db, feed, &self.this_run)?;
         let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
@@ -295,12 +346,17 @@ impl<'a> Loader<'a> {
         let (reading, catalog) = (self.reading, &self.feed.catalog);
         let inferred = reading.model.is_none().then(|| catalog.shapes.model());
         let Some(model) = reading.model.as_ref().or(inferred.as_ref()) else { return Ok(()) };
-        let converter = Converter { zone: reading.settings.zone.clone(), capacity: self.db.dialect.capacity() };
+        if let Some(doubt) = reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
+            tracing::warn!("{doubt}");
+            self.has_doubted_record = true;
+        }
+        let converter = Converter { zone: reading.settings.zone.clone(), capacity: self.db.capacity() };
         stage::run(&mut self.db, &self.feed, |sink| {
             let mut shredder =
                 Shredder::new(model, &catalog.layout, &reading.settings, &reading.options, &converter, sink);
             for input in inputs.iter_mut().filter(|input| input.is_live()) {
                 input.take(shredder.shred(&input.source, input.load.id, input.outstanding.clone())?);
+                input.correct_warnings(self.extra_columns.as_ref());
             }
             Ok(((), shredder.finish()?))
         })

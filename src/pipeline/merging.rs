@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::loader::{MOST_FILES, PAUSE};
+use super::failure::record_failure;
+use super::loader::MOST_FILES;
+use super::waiting::{Wait, still_staging};
 use super::{Report, planning};
 use crate::db::{Db, DbUrl, Lock};
 use crate::error::{Error, Result};
 use crate::feed::Settings;
 use crate::layout::Tally;
-use crate::ledger::{self, Feed, Load, Status, loads};
-use crate::merge::{self, Extract, Merged, Staged, refusal};
+use crate::ledger::{Feed, Load, Status, loads};
+use crate::merge::{self, Extract, Merge, Merged, Staged, refusal};
 use crate::plan::{self, Plan, Route};
 use crate::problem::Violation;
 use crate::progress::{self, Unit};
@@ -51,13 +53,16 @@ impl Merger {
         own: &[i64],
         report: &mut Report,
     ) -> Result<()> {
-        let name = feed.name.clone();
+        let (name, mut wait) = (feed.name.clone(), Wait::default());
         while let Some(unfinished) = db.locked(Lock::Feed(&name), |db| self.merge_waiting(db, feed, report))? {
-            if awaited.is_none_or(|awaited| awaited < unfinished) {
-                tracing::debug!("-- load {unfinished} is still being staged, so any after it wait");
-                break;
+            if awaited.is_some_and(|awaited| awaited >= unfinished) {
+                wait.pause(db, unfinished)?;
+                continue;
             }
-            std::thread::sleep(PAUSE);
+            if let Some(next) = loads::with_status(db, feed.id, Status::Staged, 1)?.first() {
+                tracing::warn!("{} stays staged, since {}", next.title(), still_staging(db, unfinished)?);
+            }
+            break;
         }
         // Another process may have merged them first.
         let unmerged = report.files.iter().filter(|file| file.status == Status::Staged).filter_map(|file| file.load_id);
@@ -77,7 +82,15 @@ impl Merger {
             else {
                 return Ok(unfinished);
             };
-            let settings = feed.settings(db, first.settings_hash.as_deref().unwrap_or_default())?;
+            let settings = match feed.settings(db, first.settings_hash.as_deref().unwrap_or_default()) {
+                Err(error) if !error.is_transient() => {
+                    batch[0].fail(error.to_problem().into());
+                    record_failure(db, feed, &mut batch[0])?;
+                    report.note_merged(batch.iter().take(1));
+                    continue;
+                }
+                other => other?,
+            };
             // Only the default plan gives the same result for several loads at once as for one after another.
             let goes_alone = |load: &Load| settings.has_tables() || load.retry_of.is_some();
             let goes_along = |load: &&Load| {
@@ -88,38 +101,45 @@ impl Merger {
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
             most = if settings.has_tables() { 1 } else { MOST_FILES };
-            self.merge_batch(db, feed, &settings, (&mut batch, &[]), report)?;
+            let (id, title) = (batch[0].id, batch[0].title());
+            self.merge_batch(db, feed, &settings, &mut batch, &[], report).map_err(|error| {
+                error.reworded(|cause| {
+                    format!("{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it")
+                })
+            })?;
         }
     }
 
-    /// A load that is refused becomes `failed`, so that it does not hold up those after it.
+    /// A load that is refused becomes `failed`, so that it does not hold up those after it. Where several are refused
+    /// together, each half is tried by itself. An error leaves the loads that are still open `staged`.
     pub fn merge_batch(
         &mut self,
         db: &mut Db,
         feed: &mut Feed,
         settings: &Settings,
-        (batch, extracts): (&mut [Load], &[Extract]),
+        batch: &mut [Load],
+        extracts: &[Extract],
         report: &mut Report,
     ) -> Result<()> {
-        let merged = match self.try_batch(db, feed, settings, (batch, extracts)) {
-            Err(error @ (Error::Usage(_) | Error::Data(_))) => {
-                let rule = if matches!(error, Error::Usage(_)) { "feed" } else { "database" };
-                let was_begun = ledger::chunks::forget(db, batch[0].id)?;
-                let message = format!(
-                    "{error}{}",
-                    if was_begun { "; the load is in chunks, so its deletes and any earlier chunks stay" } else { "" }
-                );
-                batch.iter_mut().for_each(|load| load.fail(refusal(Violation::new(rule, &message)).into()));
+        let merged = match self.try_batch(db, feed, settings, batch, extracts) {
+            Ok(merged) => merged,
+            Err(error) if error.is_transient() => return Err(error),
+            Err(_) if batch.len() > 1 => {
+                let (first, second) = batch.split_at_mut(batch.len() / 2);
+                self.merge_batch(db, feed, settings, first, extracts, report)?;
+                // Loads are merged in order, and one may be left for the next batch.
+                if first.iter().any(|load| load.status == Status::Staged) {
+                    return Ok(());
+                }
+                return self.merge_batch(db, feed, settings, second, extracts, report);
+            }
+            Err(error) => {
+                batch[0].fail(error.to_problem().into());
                 Merged::default()
             }
-            other => other?,
         };
-        let failed: Vec<&Load> = batch.iter().filter(|load| load.status == Status::Failed).collect();
-        if !failed.is_empty() {
-            db.transaction(|db| {
-                ledger::rejects::delete(db, &failed.iter().map(|load| load.id).collect::<Vec<i64>>())?;
-                loads::save(db, failed.iter().copied())
-            })?;
+        for load in batch.iter_mut().filter(|load| load.status == Status::Failed) {
+            record_failure(db, feed, load)?;
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
         report.add(batch[0].id, merged);
@@ -132,10 +152,11 @@ impl Merger {
         db: &mut Db,
         feed: &mut Feed,
         settings: &Settings,
-        (batch, extracts): (&mut [Load], &[Extract]),
+        batch: &mut [Load],
+        extracts: &[Extract],
     ) -> Result<Merged> {
-        let plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
-        let converter = Converter { zone: settings.zone.clone(), capacity: db.dialect.capacity() };
+        let mut plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
+        let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
         let mut staged = Staged::open(db, feed, batch, &converter)?;
         if plan.searches_children()
             || loads::count_in_staging(db, feed.id)?
@@ -157,6 +178,15 @@ impl Merger {
         if settings.has_tables() && !settings.file.is_for_sync() {
             self.warn_of_paths(db, &plan, &staged)?;
         }
+        for (table, engine) in plan.non_transactional_tables() {
+            let warning = format!(
+                "{table} is stored by {engine}, which cannot roll back: every check runs before the first write, \
+                 but a refusal by the database or a crash leaves a load written in part"
+            );
+            if self.warned.insert(warning.clone()) {
+                tracing::warn!("{warning}");
+            }
+        }
         // History needs times that rise strictly, even if the clock does not.
         let now = match batch.first().filter(|_| self.has_steady_clock) {
             Some(load) => load.id * time::MICROS_PER_SECOND,
@@ -165,7 +195,11 @@ impl Merger {
         let _task = progress::start("merging", Unit::Rows, || {
             Some(plan.tables.iter().map(|table| staged.rows_for(table)).sum())
         });
-        merge::merge(db, feed, &plan, settings, &staged, (batch, extracts), now)
+        let merged = Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
+        if matches!(merged, Err(Error::SetUp(_))) && merge::keep_pinned_types(db, &mut plan, settings, &staged)? {
+            return Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
+        }
+        merged
     }
 
     fn warn_of_paths(&mut self, db: &mut Db, plan: &Plan, staged: &Staged<'_>) -> Result<()> {

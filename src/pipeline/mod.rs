@@ -2,6 +2,7 @@
 
 mod admit;
 mod check;
+mod failure;
 mod input;
 mod loader;
 mod merging;
@@ -10,8 +11,10 @@ mod reading;
 mod repeats;
 mod report;
 mod status;
+mod waiting;
 
 pub use check::{check, layout_of};
+pub use failure::discard;
 pub use input::reading_task;
 pub use loader::{LoadOptions, Loader};
 pub use merging::{Merger, merge_all};

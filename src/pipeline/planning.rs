@@ -3,13 +3,13 @@
 use crate::db::{Db, TableName};
 use crate::error::{Error, Result};
 use crate::evolve;
-use crate::feed::Settings;
+use crate::feed::{OnUnknown, Settings};
 use crate::infer::Root;
 use crate::layout::{Growth, Layout, Tally};
 use crate::ledger::{self, Feed};
 use crate::limits::Limits;
 use crate::model::{ElementId, Model};
-use crate::plan::{self, Database, Existing, Mode, NoDatabase, Owner, Plan, UserTable};
+use crate::plan::{self, Database, Existing, ExtraColumns, Mode, NoDatabase, Owner, Plan, UserTable};
 use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
 
 /// Answers a planner's questions from the database.
@@ -33,7 +33,13 @@ impl Database for Introspection<'_> {
             Some(owner) => Existing::OtherFeeds(owner, db.table(name)?),
             None => {
                 let keys = db.indexes(name)?.into_iter().filter(|index| index.is_unique).collect();
-                Existing::Users(UserTable { part, keys, foreign_keys: db.foreign_keys(name)? })
+                Existing::Users(UserTable {
+                    part,
+                    keys,
+                    foreign_keys: db.foreign_keys(name)?,
+                    non_transactional_engine: db.non_transactional_engine(name)?,
+                    counts_writes: db.counts_writes_to(name)?,
+                })
             }
         })
     }
@@ -60,20 +66,27 @@ pub fn foreign_root(settings: &Settings, roots: &[Root]) -> Option<Problem> {
 }
 
 /// Checks a feed's `[tables]` by themselves, and against the XSD if there is one.
-pub fn check_feed(settings: &Settings, model: Option<&Model>, limits: &Limits) -> Result<()> {
+/// Returns where they keep undeclared content, as far as that is known with no database.
+pub fn check_feed(settings: &Settings, model: Option<&Model>, limits: &Limits) -> Result<Option<ExtraColumns>> {
     let mut layout = Layout::default();
     for (model, root) in
         model.into_iter().flat_map(|model| mapped_roots(settings, model).into_iter().map(move |root| (model, root)))
     {
         // Each file is told of a limit by itself.
         if layout.extend(model, root, limits, &mut Growth::default()).is_err() {
-            return Ok(());
+            return Ok(None);
         }
     }
     if let Some(model) = model {
         check_roots(settings, model)?;
     }
-    plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some()).map(drop)
+    let plan = plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some())?;
+    Ok(extra_columns(&plan, &layout, settings))
+}
+
+/// `None` where the question does not arise.
+fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Option<ExtraColumns> {
+    (settings.has_tables() && settings.on_unknown == OnUnknown::Keep).then(|| ExtraColumns::of(plan, layout.clone()))
 }
 
 fn check_roots(settings: &Settings, model: &Model) -> Result<()> {
@@ -93,9 +106,10 @@ pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings
 }
 
 /// Checks settings against the layout that a load is about to store, and against the database.
-pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<()> {
+/// Returns where a written plan keeps undeclared content.
+pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Option<ExtraColumns>> {
     if settings.has_tables() {
-        return trial_plan(db, feed, layout, settings).map(drop);
+        return Ok(extra_columns(&trial_plan(db, feed, layout, settings)?, layout, settings));
     }
     let parents = layout.parents();
     let has_main_table =
@@ -108,7 +122,7 @@ pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings
                 feed.name
             )))
         }
-        None => Ok(()),
+        None => Ok(None),
     }
 }
 

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::feed::Settings;
 use crate::limits::Limits;
 use crate::model::{Model, TypeId};
+use crate::plan::ExtraColumns;
 use crate::problem::{Quoted, suggestion};
 use crate::xml::{self, Dtd, ReadOptions};
 use crate::xsd;
@@ -15,6 +16,8 @@ pub struct Reading {
     pub options: ReadOptions,
     /// From the XSD. Without one, the model is inferred.
     pub model: Option<Model>,
+    /// Where a written plan keeps undeclared content, as far as that is known with no database.
+    pub extra_columns: Option<ExtraColumns>,
 }
 
 impl Reading {
@@ -50,10 +53,21 @@ impl Reading {
         }
         let model = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?;
         if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
-            check_path(model, &steps).map_err(|reason| settings.error("record", reason))?;
+            check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
         }
-        super::planning::check_feed(&settings, model.as_ref(), &limits)?;
-        Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model })
+        let extra_columns = super::planning::check_feed(&settings, model.as_ref(), &limits)?;
+        Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model, extra_columns })
+    }
+
+    /// With no XSD, a warning if the model that the files have shown has no element at the `record` path.
+    pub fn doubt_about_record(&self, inferred: &Model) -> Option<String> {
+        let steps = self.settings.record_steps().filter(|_| self.model.is_none())?;
+        let missing = check_path(inferred, &steps).err()?;
+        Some(
+            self.settings
+                .error("record", format!("no record can be set aside, since the files so far have {missing}"))
+                .to_string(),
+        )
     }
 }
 
@@ -66,7 +80,7 @@ fn check_path(model: &Model, steps: &[&str]) -> Result<(), String> {
             candidates.iter().filter(|(name, _)| name == step).flat_map(|&(_, id)| model.family(id)).collect();
         if types.is_empty() {
             return Err(format!(
-                "the XSD has no element {} there{}",
+                "no element {} there{}",
                 Quoted(step),
                 suggestion(step, candidates.iter().map(|&(name, _)| name))
             ));

@@ -23,10 +23,9 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [Input], takes_snaps
             .iter()
             .filter(|other| other.content_hash == load.content_hash && other.retry_of.is_none())
             .collect();
+        let file_name = db.as_in_ledger(&load.file_name)?;
         let is_same_file = |other: &Load| {
-            other.file_name == load.file_name
-                && other.file_modified == load.file_modified
-                && load.file_modified.is_some()
+            other.file_name == file_name && other.file_modified == load.file_modified && load.file_modified.is_some()
         };
         let is_known = |other: &Load| {
             is_same_file(other) || copies.iter().any(|copy| copy.repeat_of == Some(other.id) && is_same_file(copy))

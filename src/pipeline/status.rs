@@ -6,7 +6,7 @@ use crate::db::{Db, DbUrl};
 use crate::error::Result;
 use crate::ledger::rejects::{self, Reject};
 use crate::ledger::watermarks::{self, Watermark};
-use crate::ledger::{self, Feed, Status, loads};
+use crate::ledger::{self, Feed, Load, Status, loads};
 use crate::value::Value;
 
 #[derive(Debug, Serialize)]
@@ -29,6 +29,8 @@ pub struct Overview {
     pub loads: Vec<LoadSummary>,
     /// How many loads are staged and not yet merged.
     pub waiting: u64,
+    /// The first of those in each feed, which holds up the others.
+    pub next_to_merge: Vec<LoadSummary>,
     pub open_rejects: u64,
     pub watermarks: Vec<Watermark>,
 }
@@ -48,7 +50,7 @@ pub(super) fn open_existing(url: &DbUrl) -> Result<Option<Db>> {
 pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
     let Some(mut db) = open_existing(url)? else { return Ok(Overview::default()) };
     let feeds = Feed::names(&mut db)?;
-    let summaries = loads::recent(&mut db, most)?.into_iter().map(|load| LoadSummary {
+    let summary = |load: Load| LoadSummary {
         id: load.id,
         feed: load.feed_id.and_then(|id| feeds.get(&id).cloned()),
         status: load.status,
@@ -58,9 +60,10 @@ pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
         seconds: load.finished_at.or(load.staged_at).map(|end| (end - load.started_at) as f64 / 1e6),
         file_name: load.file_name,
         reason: load.reason,
-    });
+    };
     Ok(Overview {
-        loads: summaries.collect(),
+        loads: loads::recent(&mut db, most)?.into_iter().map(summary).collect(),
+        next_to_merge: loads::first_staged(&mut db)?.into_iter().map(summary).collect(),
         waiting: loads::count_staged(&mut db)?,
         open_rejects: rejects::open(&mut db, None, 0)?.1,
         watermarks: watermarks::all(&mut db)?,

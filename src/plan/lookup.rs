@@ -19,6 +19,8 @@ pub struct Lookup {
     pub keys: Vec<(ColumnPlan, Source)>,
     pub value: StoredColumn,
     pub missing: Missing,
+    /// The table's storage engine, if a rollback does not undo the rows that the lookup adds.
+    pub non_transactional_engine: Option<String>,
 }
 
 impl Planner<'_> {
@@ -51,6 +53,7 @@ impl Planner<'_> {
                 .collect()
         };
         let planned: Option<Vec<StoredColumn>> = planned.or_else(|| (table == *own.0).then(so_far));
+        let mut non_transactional_engine = None;
         let columns: Vec<StoredColumn> = match (self.database.table(&table)?, planned) {
             (Existing::Users(user), _) => {
                 let unfilled = user
@@ -61,6 +64,7 @@ impl Planner<'_> {
                         "missing = \"insert\" cannot fill {table}.{column}, which is NOT NULL and has no default"
                     )));
                 }
+                non_transactional_engine = user.non_transactional_engine.filter(|_| missing == Missing::Insert);
                 user.part.columns
             }
             (Existing::Unknown, None) => {
@@ -103,7 +107,9 @@ impl Planner<'_> {
         }
         let source = |input: usize| {
             let keys = keys.iter().map(|key| (key.column.clone(), key.sources[input].clone())).collect();
-            Source::Lookup(Box::new(Lookup { table: table.clone(), keys, value: value.clone(), missing }))
+            let (table, value, non_transactional_engine) =
+                (table.clone(), value.clone(), non_transactional_engine.clone());
+            Source::Lookup(Box::new(Lookup { table, keys, value, missing, non_transactional_engine }))
         };
         Ok(Mapped {
             column: ColumnPlan::new("", value.column_type),

@@ -21,7 +21,7 @@ pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use families::{Chunking, Family};
 pub use lookup::Lookup;
 pub use route::{Field, Route, Selector, Step, Test};
-pub use unmapped::unmapped_paths;
+pub use unmapped::{ExtraColumns, unmapped_paths};
 pub use watermark::{Level, Watermark};
 pub use written::{root_names, written_plan};
 
@@ -42,6 +42,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The tables that it writes and a rollback does not restore, each with its storage engine.
+    pub fn non_transactional_tables(&self) -> Vec<(&TableName, &str)> {
+        self.tables.iter().flat_map(TablePlan::non_transactional_tables).collect()
+    }
+
+    /// The index of the table that has no parent, among a table and its ancestors.
+    pub fn top_of(&self, mut table: usize) -> usize {
+        while let Some(parent) = self.tables[table].parent() {
+            table = parent;
+        }
+        table
+    }
+
     /// Whether it searches among the children of each staged row, which needs an index.
     pub fn searches_children(&self) -> bool {
         let in_tests = |tests: &[Test]| {
@@ -159,6 +172,13 @@ impl TablePlan {
         if let Owner::User(table) = &self.owner { Some(table) } else { None }
     }
 
+    /// Among itself and the tables that its lookups add to.
+    fn non_transactional_tables(&self) -> impl Iterator<Item = (&TableName, &str)> {
+        let own = self.user_table().and_then(|table| Some((&self.name, table.non_transactional_engine.as_deref()?)));
+        let lookups = self.inputs.iter().flat_map(|input| &input.sources).filter_map(Source::lookup);
+        own.into_iter().chain(lookups.filter_map(|own| Some((&own.table, own.non_transactional_engine.as_deref()?))))
+    }
+
     /// The index of the column that is the user's primary key.
     pub fn mapped_id(&self) -> Option<usize> {
         let id = self.user_table()?.id()?;
@@ -189,6 +209,14 @@ impl ColumnPlan {
 
     pub fn name(&self) -> &str {
         &self.stored.name
+    }
+
+    /// The type whose spelling its values have. In a text column of the user's, that is the cast's.
+    pub fn value_type(&self) -> ColumnType {
+        match &self.cast {
+            Some((cast, _)) if self.stored.column_type.is_text() => *cast,
+            _ => self.stored.column_type,
+        }
     }
 }
 

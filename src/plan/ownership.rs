@@ -84,6 +84,9 @@ impl Planner<'_> {
             is_referred_to: false,
             chunking: None,
         };
+        if !matches!(existing, Existing::Users(_)) {
+            self.check_part_names(&plan.name, title.clone(), matches!(existing, Existing::Unknown))?;
+        }
         match existing {
             Existing::OtherFeeds(feed, _) => {
                 return Err(wrong(format!(
@@ -142,6 +145,45 @@ impl Planner<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// The parts of a split table of ours are named `NAME__2`, `NAME__3` and so on, so no other table may be.
+    fn check_part_names(&mut self, table: &TableName, title: Range<usize>, is_unknown: bool) -> Result<()> {
+        let file = self.file;
+        let refusal = |part: &TableName, whole: &TableName| {
+            format!("the name {part} is kept for a part of the table {whole}; give one of the two another name")
+        };
+        let whole_of = |name: &TableName| {
+            let (whole, number) = name.name.rsplit_once("__")?;
+            let is_part = number.parse::<usize>().is_ok_and(|own| own >= 2 && own.to_string() == number);
+            is_part.then(|| TableName { schema: name.schema.clone(), name: whole.to_owned() })
+        };
+        let is_own = |whole: &TableName| {
+            [table.clone(), table.with_suffix(HISTORY)]
+                .iter()
+                .any(|own| own.to_string().eq_ignore_ascii_case(&whole.to_string()))
+        };
+        for other in file.tables().keys() {
+            let part = TableName::parse(other.get_ref());
+            if let Some(whole) = whole_of(&part).filter(is_own) {
+                return Err(file.error(other.span(), refusal(&part, &whole)));
+            }
+        }
+        if is_unknown {
+            return Ok(());
+        }
+        if let Some(whole) = whole_of(table)
+            && matches!(self.database.table(&whole)?, Existing::Ours { .. })
+        {
+            return Err(file.error(title, refusal(table, &whole)));
+        }
+        let second = table.part(1);
+        if self.layout.main_tables.contains_key(&second.to_string())
+            && matches!(self.database.table(&second)?, Existing::Ours { .. })
+        {
+            return Err(file.error(title, refusal(&second, table)));
+        }
+        Ok(())
     }
 
     /// A dimension's rows are known by their checksums alone, so nothing may change those.

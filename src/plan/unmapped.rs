@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Field, Plan, Route, Step, Test};
 use crate::error::Result;
-use crate::layout::{Column, Layout, Tally};
+use crate::layout::{Column, Layout, Table, Tally};
 
 /// Bounds the walk through types that stand in many places.
 const MOST_PLACES: usize = 10_000;
@@ -50,6 +50,36 @@ pub fn unmapped_paths(
         pending.extend(children.map(|child| [chain.as_slice(), &[child]].concat()));
     }
     Ok(paths)
+}
+
+/// The elements whose `_extra` a plan carries into a main table.
+#[derive(Debug, Default)]
+pub struct ExtraColumns {
+    layout: Layout,
+    chains: HashSet<Vec<usize>>,
+}
+
+impl ExtraColumns {
+    pub fn of(plan: &Plan, layout: Layout) -> Self {
+        let used = used_columns(plan).into_iter().filter(|&(_, column)| column == Table::EXTRA);
+        Self { layout, chains: used.map(|(chain, _)| chain).collect() }
+    }
+
+    /// Whether undeclared content at a path reaches a main table. It is staged with the nearest element that has a row.
+    pub fn keep(&self, path: &str) -> bool {
+        let mut chain: Vec<usize> = Vec::new();
+        for step in path.split('/').skip(1) {
+            let candidates = match chain.last() {
+                Some(&parent) => self.layout.tables[parent].children.iter().map(|edge| edge.table).collect(),
+                None => self.layout.roots.clone(),
+            };
+            match candidates.into_iter().find(|&table| &*self.layout.tables[table].element.local == step) {
+                Some(table) => chain.push(table),
+                None => break,
+            }
+        }
+        self.chains.contains(&chain)
+    }
 }
 
 /// Each column that is read, with the chain of tables from the root to its own.

@@ -11,6 +11,11 @@ use crate::xml::Stop;
 const BATCH_BYTES: usize = 2 << 20;
 const ALL_BYTES: usize = 12 << 20;
 
+/// Indexes into [`SYSTEM_COLUMNS`].
+const ID: usize = 0;
+const PARENT_ID: usize = 1;
+const LOAD_ID: usize = 2;
+
 pub enum Batch {
     /// For the table with this index in the layout.
     Rows(usize, Rows),
@@ -27,8 +32,16 @@ struct Pending {
     rows: Rows,
     /// The rest is about the current file alone.
     count: u64,
+    has_set_aside: bool,
     parents: Vec<Option<usize>>,
     filled: Vec<bool>,
+}
+
+impl Pending {
+    /// The index of the first of the last rows that have this id or a later one.
+    fn first_from(&self, id: i64) -> usize {
+        self.rows.len() - self.rows.iter().rev().take_while(|row| row.integer(ID) >= id).count()
+    }
 }
 
 pub struct Batches<'a> {
@@ -48,6 +61,7 @@ impl<'a> Batches<'a> {
         let pending = |columns: usize| Pending {
             rows: Rows::new(SYSTEM_COLUMNS.len() + columns),
             count: 0,
+            has_set_aside: false,
             parents: Vec::new(),
             filled: vec![false; columns],
         };
@@ -94,11 +108,27 @@ impl<'a> Batches<'a> {
     pub fn take_back(&mut self, first_id: i64) {
         for &table in &self.touched {
             let pending = &mut self.tables[table];
-            let (before, later) =
-                (pending.rows.bytes(), pending.rows.iter().rev().take_while(|row| row.integer(0) >= first_id).count());
-            pending.rows.truncate(pending.rows.len() - later);
-            pending.count -= later as u64;
+            let (before, kept) = (pending.rows.bytes(), pending.first_from(first_id));
+            pending.count -= pending.rows.iter().skip(kept).filter(|row| row.integer(LOAD_ID) > 0).count() as u64;
+            pending.rows.truncate(kept);
             self.bytes -= before - pending.rows.bytes();
+        }
+    }
+
+    /// Keeps the rows of the record with this id for the merge to read their keys, but out of their load: their load
+    /// id is negated, and so is the record's parent id, so that no join from a loaded row finds them.
+    pub fn set_aside(&mut self, record_id: i64) {
+        for &table in &self.touched {
+            let pending = &mut self.tables[table];
+            for index in pending.first_from(record_id)..pending.rows.len() {
+                let row = pending.rows.row(index);
+                let (load_id, parent_id) = (row.integer(LOAD_ID), row.get(PARENT_ID).as_integer());
+                if row.integer(ID) == record_id {
+                    pending.rows.set(index, PARENT_ID, parent_id.map(|id| -id).into());
+                }
+                pending.rows.set(index, LOAD_ID, (-load_id).into());
+                (pending.count, pending.has_set_aside) = (pending.count - 1, true);
+            }
         }
     }
 
@@ -151,7 +181,9 @@ impl<'a> Batches<'a> {
                 parents: pending.parents.drain(..).collect(),
                 filled,
             };
-            tally.0.extend((counted.rows > 0).then_some((table, counted)));
+            if std::mem::take(&mut pending.has_set_aside) || counted.rows > 0 {
+                tally.0.insert(table, counted);
+            }
         }
         tally
     }

@@ -5,6 +5,8 @@ use crate::problem::{Problem, Problems, Warnings};
 
 /// How many of a record's problems its reason lists.
 const REASONS: usize = 10;
+/// Ends the warning about undeclared content.
+pub const KEPT_IN_EXTRA: &str = "; it is kept in _extra";
 
 /// A record that is set aside.
 #[derive(Debug)]
@@ -61,10 +63,14 @@ impl<'a> Findings<'a> {
     /// Content that the XSD does not declare.
     pub fn unknown(&mut self, mut problem: Problem) {
         if self.settings.on_unknown == OnUnknown::Keep {
-            problem.violation.message.push_str("; it is kept in _extra");
+            problem.violation.message.push_str(KEPT_IN_EXTRA);
             return self.warn(problem);
         }
-        problem.violation.hint.get_or_insert_with(|| "--on-unknown keep stores it in the _extra column".to_owned());
+        let hint = match self.settings.has_tables() {
+            true => "--on-unknown keep loads the file; only a table with no list of columns stores it, in _extra",
+            false => "--on-unknown keep stores it in the _extra column",
+        };
+        problem.violation.hint.get_or_insert_with(|| hint.to_owned());
         self.problem(problem);
     }
 

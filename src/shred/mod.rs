@@ -10,5 +10,5 @@ mod store;
 mod validator;
 
 pub use batches::{Batch, Sink};
-pub use findings::Rejected;
+pub use findings::{KEPT_IN_EXTRA, Rejected};
 pub use shredder::{Outstanding, Shredded, Shredder};

@@ -290,7 +290,11 @@ impl<'a> Shredder<'a> {
         if self.is_record_sent {
             return Err(too_long());
         }
-        id.into_iter().for_each(|id| self.store.batches.take_back(id));
+        match id {
+            Some(id) if is_wanted && self.validator.settings.tracks_rejects() => self.store.batches.set_aside(id),
+            Some(id) => self.store.batches.take_back(id),
+            None => {}
+        }
         if is_wanted && !self.validator.findings.is_fatal {
             let xml =
                 stored_xml(kept, |xml| xml.outer, context, &self.options.limits).map_err(|_| too_long())?.into_owned();

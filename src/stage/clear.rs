@@ -60,15 +60,21 @@ pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<
 }
 
 fn delete(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {
-    let list = id_list(load_ids.iter().copied());
-    staging_tables(db, feed)?
-        .iter()
-        .try_for_each(|table| db.execute(&format!("DELETE FROM {} WHERE _load_id IN ({list})", table.sql())).map(drop))
+    // The rows of a record that is set aside have their load's id negated.
+    let list = id_list(load_ids.iter().flat_map(|&id| [id, -id]));
+    let is_replicated = db.replicates_tables()?;
+    for table in staging_tables(db, feed)? {
+        if is_replicated {
+            db.identify_rows(&table)?;
+        }
+        db.execute(&format!("DELETE FROM {} WHERE _load_id IN ({list})", table.sql()))?;
+    }
+    Ok(())
 }
 
 /// Every part of the feed's staging tables that exists.
 fn staging_tables(db: &mut Db, feed: &Feed) -> Result<Vec<TableName>> {
-    let (existing, owners) = (db.table_names()?, ledger::owners(db)?);
+    let (existing, owners) = (db.reachable_tables()?, ledger::owners(db)?);
     let is_ours = |part: &TableName| existing.contains(&part.name) && owners.get(&part.name) == Some(&feed.name);
     let names = feed.catalog.layout.tables.iter().map(|table| TableName::plain(&table.staging_name));
     Ok(names.flat_map(|name| (0_usize..).map(move |index| name.part(index)).take_while(is_ours)).collect())

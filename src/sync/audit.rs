@@ -1,18 +1,21 @@
 //! `changes`: an audit table says which keys of a source to read.
 
 use super::relation::Relation;
+use super::signature::signature;
 use super::window;
-use crate::db::{Db, Readable, StoredColumn, quote};
+use crate::db::{Db, Readable, StoredColumn, TableName, quote};
 use crate::error::{Error, Result};
 use crate::feed::{Changes, Settings};
 use crate::layout::Layout;
 use crate::ledger::{Feed, watermarks};
-use crate::merge::Extract;
+use crate::merge::{Extract, LogState};
 use crate::plan::{Level, Source, TablePlan, Watermark};
 use crate::value::{ColumnType, Converter, Spool, time};
 
 pub struct Audit {
     label: String,
+    /// The table that it fills.
+    table: TableName,
     from: String,
     /// The audit table's key columns, each with the source's column that it logs.
     key: Vec<(Readable, StoredColumn)>,
@@ -65,17 +68,13 @@ impl Audit {
         let since = settings.stored.since.as_ref().map(|since| watermark.level(since, converter)).transpose();
         watermark.since = since.map_err(|reason| Error::Usage(format!("--since: {reason}")))?;
 
-        let specs =
-            relation.section.columns.iter().flatten().map(|(name, spec)| format!("{name} {:?}", spec.get_ref()));
-        let mapped: Vec<String> = plan.columns.iter().map(|column| column.name().to_owned()).chain(specs).collect();
-        let taken_with = [relation.from.as_str(), &table.from, &changes.watermark.0.join("\0"), &mapped.join("\0")];
-        let signature =
-            format!("{}{}", watermarks::OF_AUDIT, &blake3::hash(taken_with.join("\n").as_bytes()).to_hex()[..32]);
+        let signature = signature(plan, relation, &table.from, changes);
         let has_rows = db.has_rows(&plan.name)?;
         let stored = watermarks::of_table(db, feed.id, &plan.name)?.remove(&signature).filter(|_| has_rows);
         let stored = stored.map(|mark| watermark.level(&mark, converter).ok());
         let key = logged.into_iter().zip(key.into_iter().map(|own| own.column.clone())).collect();
-        Ok(Self { label: table.label.to_owned(), from: table.from, key, order, watermark, signature, stored })
+        let label = table.label.to_owned();
+        Ok(Self { label, table: plan.name.clone(), from: table.from, key, order, watermark, signature, stored })
     }
 
     /// Notes the logged keys and the new mark in `extract`. Returns the condition on the source's rows, unless all
@@ -86,7 +85,12 @@ impl Audit {
         if has_restarted {
             tracing::warn!("{} ends before its stored mark, so all of {} is read", self.label, extract.label);
         }
-        let mark = newest.or(self.stored.flatten()).map(|mark| self.watermark.text(mark)).unwrap_or_default();
+        let mark = newest.map(|mark| self.watermark.text(mark)).unwrap_or_default();
+        extract.log = match newest {
+            _ if has_restarted => LogState::Restarted,
+            None => LogState::Empty,
+            Some(_) => LogState::Continued,
+        };
         extract.mark = Some([self.signature.clone(), format!("changes in {}", self.label), mark]);
         let Some(stored) = self.stored.filter(|_| !has_restarted && !extract.is_empty) else { return Ok(None) };
 
@@ -107,13 +111,25 @@ impl Audit {
         Ok(Some(format!("({}) IN (SELECT {logged} {entries})", list(&|(_, own)| quote(&own.name)))))
     }
 
+    /// A log that is empty or has started again may reuse its numbers. So the old mark is withdrawn at once, whether
+    /// or not this run goes on to store a new one.
+    pub fn withdraw_mark(&self, db: &mut Db, feed: &Feed, log: LogState) -> Result<()> {
+        match log {
+            LogState::Continued => Ok(()),
+            LogState::Empty => watermarks::blank(db, feed.id, &self.table, &self.signature),
+            LogState::Restarted => watermarks::forget(db, feed.id, &self.table, &self.signature),
+        }
+    }
+
     fn newest(&self, source: &mut Db, converter: &Converter) -> Result<Option<Level>> {
         let Some(first) = self.order.first() else { return Ok(None) };
         let order: Vec<&str> = self.order.iter().map(|own| own.sql.as_str()).collect();
         let value =
             if let [only] = order.as_slice() { (*only).to_owned() } else { format!("coalesce({})", order.join(", ")) };
-        let rows = source.fetch(&format!("SELECT max({value}) FROM {}", self.from), &[first.read_as])?;
-        let Some(newest) = rows.first().map(|row| row.get(0)).filter(|value| !value.is_null()) else { return Ok(None) };
+        let key = source.dialect.sort_key(&value, self.watermark.column_type);
+        let sql = format!("SELECT {value} FROM {} WHERE {value} IS NOT NULL ORDER BY {key} DESC LIMIT 1", self.from);
+        let rows = source.fetch(&sql, &[first.read_as])?;
+        let Some(newest) = rows.first().map(|row| row.get(0)) else { return Ok(None) };
         let mut scratch = String::new();
         let level = converter.carry(newest, self.watermark.floor_type(), first.is_zoneless, &mut scratch, &mut None);
         let level = level.ok().and_then(Level::of);

@@ -4,6 +4,7 @@ mod audit;
 mod one_way;
 mod reader;
 mod relation;
+mod signature;
 mod two_way;
 mod window;
 
@@ -14,10 +15,9 @@ use crate::error::{Error, Result};
 use crate::feed::Settings;
 use crate::ledger::{self, Feed, Load, Status, loads, rejects};
 use crate::pipeline::{FileReport, Report};
-use crate::problem::Violation;
 use crate::service::{Brake, Event, FIRST_PAUSE, LONGEST_PAUSE, Observer};
+use crate::stage;
 use crate::value::time;
-use crate::{merge, stage};
 use relation::Relation;
 
 #[derive(Clone, Copy)]
@@ -67,13 +67,13 @@ impl SyncJob<'_> {
                 return Ok(());
             }
             let error = match self.run(&mut report) {
-                Err(error @ Error::Usage(_)) if !has_run => return Err(error),
+                Err(error @ (Error::Usage(_) | Error::SetUp(_))) if !has_run => return Err(error),
                 outcome => outcome.err(),
             };
             report.files.iter().for_each(|file| observer(Event::File(file)));
             observer(Event::Run(&report, error.as_ref(), started.elapsed()));
             drop(busy);
-            if let Some(Error::Database(_) | Error::Disk(_)) = error {
+            if error.is_some_and(|error| error.is_transient()) {
                 tracing::warn!("trying again in {:?}", pause.min(interval));
                 std::thread::sleep(pause.min(interval));
                 pause = LONGEST_PAUSE.min(pause * 2);
@@ -110,7 +110,7 @@ fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, repor
     if let Err(error) = &outcome
         && load.status == Status::Staging
     {
-        load.fail(merge::refusal(Violation::new("database", error.to_string())).into());
+        load.fail(error.to_problem().into());
     }
     let recorded = match load.status {
         // It has read again what earlier runs set aside.
@@ -128,10 +128,12 @@ fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, repor
     outcome.and(recorded)
 }
 
-/// Says which of the two databases an error comes from.
+/// Says which of the two databases an error comes from. A source that fails holds up no load, so any run may try again.
 fn in_source(error: Error) -> Error {
     match error {
-        Error::Database(cause) | Error::Data(cause) => Error::Database(format!("the source failed: {cause}")),
+        Error::Database(cause) | Error::Data(cause) | Error::SetUp(cause) => {
+            Error::Database(format!("the source failed: {cause}"))
+        }
         other => other,
     }
 }

@@ -33,7 +33,7 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     let (name, mut merger) = (feed.name.clone(), Merger::default());
-    let converter = Converter { zone: job.settings.zone.clone(), capacity: db.dialect.capacity() };
+    let converter = Converter { zone: job.settings.zone.clone(), capacity: db.capacity() };
     // A merge in chunks may be waiting to be finished.
     merger.merge_feed(db, feed, None, &[], report)?;
     let (readers, mut load) = db.locked(Lock::Feed(&name), |db| {
@@ -43,6 +43,9 @@ pub fn run(
     let mut warnings = Warnings::default();
     let outcome =
         stage_rows(job, (db, source), feed, &readers, &converter, (&mut load, &mut warnings)).and_then(|extracts| {
+            for (reader, extract) in readers.iter().zip(&extracts) {
+                reader.audit.iter().try_for_each(|audit| audit.withdraw_mark(db, feed, extract.log))?;
+            }
             if load.rejected_records == 0 && !load.problems.is_empty() {
                 load.fail(load.problems.clone());
                 return Ok(());
@@ -53,7 +56,7 @@ pub fn run(
             }
             report.files.last_mut().into_iter().for_each(|file| file.warnings = warnings.clone().into_list());
             let batch = std::slice::from_mut(&mut load);
-            db.locked(Lock::Feed(&name), |db| merger.merge_batch(db, feed, job.settings, (batch, &extracts), report))
+            db.locked(Lock::Feed(&name), |db| merger.merge_batch(db, feed, job.settings, batch, &extracts, report))
         });
     super::conclude(db, feed, load, outcome, report)
 }

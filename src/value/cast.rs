@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use jiff::fmt::strtime;
+use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::TimeZone;
 
 use super::convert::DAYS;
@@ -99,7 +99,7 @@ impl Converter {
         }
         let is_as_written = matches!(value, Value::Text(_) | Value::Integer(_));
         if let Some(format) = notation.format.as_ref().filter(|_| is_as_written) {
-            let mismatch = |cause: jiff::Error| {
+            let mismatch = |cause: String| {
                 Violation::new(
                     "type",
                     format!("{} does not match the format {}: {cause}", Quoted(text), Quoted(format)),
@@ -125,7 +125,9 @@ impl Converter {
                 text.push_str(":00");
             }
         }
-        self.convert(text, to, remark).map_err(|violation| match (violation.rule.as_str(), to) {
+        let text: &'a str = text;
+        let converted = self.convert(text, to, remark).map_err(|violation| violation.requoted(text, value));
+        converted.map_err(|violation| match (violation.rule.as_str(), to) {
             ("type", _) if text.is_empty() => violation.hint("--empty-as-null loads an empty value as NULL"),
             ("type", ColumnType::Date | ColumnType::Timestamp) => {
                 violation.hint("format, in the column's mapping, takes a strftime pattern such as \"%d.%m.%Y\"")
@@ -139,12 +141,34 @@ impl Converter {
 }
 
 /// A time written by a strftime pattern, in XSD's notation.
-fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, jiff::Error> {
-    let parts = strtime::parse(format, text)?;
-    Ok(match (to, parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {
-        (ColumnType::Date, ..) => parts.to_date()?.to_string(),
-        (_, true, _) => parts.to_timestamp()?.to_string(),
-        (.., Some(_)) => parts.to_zoned_datetime()?.timestamp().to_string(),
-        _ => parts.to_datetime()?.to_string(),
-    })
+fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> {
+    let parts = strtime::parse(format, text).map_err(|cause| cause.to_string())?;
+    check_year(text, format, &parts)?;
+    let written = match (to, parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {
+        (ColumnType::Date, ..) => parts.to_date().map(|date| date.to_string()),
+        (_, true, _) => parts.to_timestamp().map(|instant| instant.to_string()),
+        (.., Some(_)) => parts.to_zoned_datetime().map(|zoned| zoned.timestamp().to_string()),
+        _ => parts.to_datetime().map(|time| time.to_string()),
+    };
+    written.map_err(|cause| cause.to_string())
+}
+
+/// jiff takes fewer digits than a field has, so `26` would be the year 26, and `260511` by `%Y%m%d` a day in 2605.
+/// The year, with any numbers that touch it, must stand in the text as the pattern would write it.
+fn check_year(text: &str, format: &str, parts: &BrokenDownTime) -> Result<(), String> {
+    const NUMBERS: [&str; 10] = ["%Y", "%G", "%m", "%d", "%j", "%V", "%H", "%I", "%M", "%S"];
+    let format = format.replace("%%", " ").replace("%F", "%Y-%m-%d");
+    let Some(year) = format.find("%Y").or_else(|| format.find("%G")) else { return Ok(()) };
+    let (mut start, mut end) = (year, year);
+    while NUMBERS.iter().any(|number| format[..start].ends_with(number)) {
+        start -= 2;
+    }
+    while NUMBERS.iter().any(|number| format[end..].starts_with(number)) {
+        end += 2;
+    }
+    let digits = &format[start..end];
+    match parts.to_string(digits) {
+        Ok(written) if text.contains(&written) => Ok(()),
+        _ => Err(format!("{digits} needs all its digits, four of them for the year; %y reads a year of two")),
+    }
 }

@@ -37,6 +37,15 @@ impl ColumnType {
         matches!(self, Self::Integer | Self::BigInt | Self::Decimal(..) | Self::Whole | Self::Numeric)
     }
 
+    /// The widest type that spells this one's values alike.
+    pub fn family(self) -> Self {
+        match self {
+            Self::Varchar(_) => Self::Text,
+            _ if self.is_exact_number() => Self::Numeric,
+            _ => self,
+        }
+    }
+
     /// The narrowest type that holds every value of both. Types that disagree give text.
     pub fn widen(self, other: Self) -> Self {
         match (self, other) {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use super::time::{self, MICROS_PER_SECOND, Moment, Notation, SECONDS_PER_DAY};
-use super::{ColumnType, Decimal, Value};
+use super::{ColumnType, Decimal, Repertoire, Value};
 use crate::problem::{Quoted, Violation};
 
 /// The years 1 to 9999, which every engine holds.
@@ -19,6 +19,7 @@ pub struct Capacity {
     pub nan: bool,
     /// Its text can hold the character U+0000.
     pub nul: bool,
+    pub repertoire: Repertoire,
     /// The most digits before and after the point in a column of the given type.
     pub digits: fn(ColumnType) -> (u32, u32),
     /// The most text in one row, in bytes, and the setting that limits it.
@@ -31,6 +32,7 @@ impl Capacity {
         infinity: true,
         nan: true,
         nul: true,
+        repertoire: Repertoire::Unicode,
         digits: |_| (u32::MAX, u32::MAX),
         row_bytes: (1_000_000_000, "size of a row"),
     };
@@ -83,6 +85,10 @@ impl Converter {
         column: ColumnType,
         remark: &mut Option<Remark>,
     ) -> Result<Value<'a>, Violation> {
+        if !matches!(self.capacity.repertoire, Repertoire::Unicode) && column.is_text() {
+            let most = if let ColumnType::Varchar(most) = column { Some(most) } else { None };
+            self.capacity.repertoire.check(text, most)?;
+        }
         match column {
             ColumnType::Text => Ok(Value::Text(text)),
             ColumnType::Varchar(most) if text.len() <= most as usize => Ok(Value::Text(text)),

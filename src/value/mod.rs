@@ -5,6 +5,7 @@ mod checksum;
 mod column_type;
 mod convert;
 mod decimal;
+mod repertoire;
 mod rows;
 mod spool;
 pub mod time;
@@ -16,6 +17,7 @@ pub use checksum::Checksum;
 pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
 pub use decimal::Decimal;
+pub use repertoire::Repertoire;
 pub use rows::{KEPT_BYTES, OpenRow, Row, Rows};
 pub use spool::{Cursor, Spool};
 
@@ -50,6 +52,20 @@ impl<'a> Value<'a> {
         match self {
             Self::Integer(number) | Self::Timestamp(number) => Some(number),
             _ => None,
+        }
+    }
+
+    /// The order of two numbers of any length, or of two times. `None` for any other pair.
+    pub fn compare(self, other: Value<'_>) -> Option<std::cmp::Ordering> {
+        let micros = |value: Value<'_>| match value {
+            Value::Date(days) => Some(i128::from(days) * i128::from(time::SECONDS_PER_DAY * time::MICROS_PER_SECOND)),
+            Value::Timestamp(micros) => Some(micros.into()),
+            _ => None,
+        };
+        match (self, other) {
+            (Self::Double(own), Value::Double(other)) => own.partial_cmp(&other),
+            (Self::Date(_) | Self::Timestamp(_), _) => Some(micros(self)?.cmp(&micros(other)?)),
+            _ => Some(Decimal::parse(&self.to_string())?.cmp(&Decimal::parse(&other.to_string())?)),
         }
     }
 

@@ -43,7 +43,7 @@ pub fn watch(
         let held_before = service.held.len();
         match service.round() {
             // A fault that no retry will mend, such as a database from a newer release.
-            Err(Fault { error: error @ Error::Usage(_), is_reported: false }) => return Err(error),
+            Err(Fault { error: error @ (Error::Usage(_) | Error::SetUp(_)), is_reported: false }) => return Err(error),
             Err(Fault { error, is_reported }) if options.once => return if is_reported { Ok(()) } else { Err(error) },
             Err(Fault { error, is_reported }) => {
                 service.loader = None;
@@ -131,7 +131,7 @@ impl Service<'_> {
         let (unreached, misfiled) = clerk.finish();
         (self.observer)(Event::Run(&report, failure.as_ref().or(misfiled.as_ref()), started.elapsed()));
         match failure {
-            Some(error) if !matches!(error, Error::Usage(_)) => Err(Fault { error, is_reported: true }),
+            Some(error) if error.is_transient() => Err(Fault { error, is_reported: true }),
             _ => Ok(unreached),
         }
     }

@@ -15,7 +15,25 @@ pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
     // encoding_rs reads ASCII as windows-1252, which would garble UTF-8 that is mislabelled so.
     match label.trim().to_ascii_lowercase().replace("latin-", "latin").as_str() {
         "us-ascii" | "ascii" => Some(UTF_8),
-        label => Encoding::for_label_no_replacement(label.as_bytes()),
+        label => Encoding::for_label_no_replacement(web_label(label).as_bytes()),
+    }
+}
+
+/// The name that the Encoding Standard has for one that Windows, Java or iconv writes.
+fn web_label(label: &str) -> &str {
+    match label {
+        "cp932" | "windows-932" => "shift_jis",
+        "cp936" | "ms936" | "windows-936" => "gbk",
+        "cp949" | "ms949" | "uhc" | "euckr" => "euc-kr",
+        "cp950" | "ms950" | "windows-950" => "big5",
+        "cp874" | "ms874" => "windows-874",
+        "cp65001" => "utf-8",
+        "eucjp" => "euc-jp",
+        "latin7" => "iso-8859-13",
+        "latin8" => "iso-8859-14",
+        "latin9" => "iso-8859-15",
+        "latin10" => "iso-8859-16",
+        other => other,
     }
 }
 

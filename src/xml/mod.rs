@@ -5,6 +5,7 @@ mod decode;
 mod dtd;
 mod entities;
 mod fragment;
+mod gzip;
 mod input;
 pub mod lexical;
 mod namespaces;
@@ -13,6 +14,7 @@ mod source;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod zip_check;
 
 use encoding_rs::Encoding;
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use flate2::read::MultiGzDecoder;
 use tempfile::tempfile;
 use zip::ZipArchive;
 
-use super::{Handler, ReadOptions, Stop, read};
+use super::gzip::Gzip;
+use super::{Handler, ReadOptions, Stop, read, zip_check};
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::progress::{self, Unit};
@@ -177,7 +177,7 @@ impl Source {
         let mut reader = Metered(self.reader().map_err(unreadable)?, shows_progress);
         match magic(&mut reader).map_err(unreadable)? {
             magic if is_zip(&magic) => each_member(reader, visit),
-            magic if magic.starts_with(&[0x1F, 0x8B]) => visit(None, &mut MultiGzDecoder::new(reader)),
+            magic if magic.starts_with(&[0x1F, 0x8B]) => visit(None, &mut Gzip::new(reader)),
             _ => visit(None, &mut reader),
         }
     }
@@ -212,30 +212,9 @@ fn member_names(archive: &ZipArchive<impl Seekable>) -> Vec<String> {
     archive.file_names().map(|name| name.map(String::from).unwrap_or_default()).collect()
 }
 
-/// The entries in a zip archive's central directory. The zip crate keeps only the last of each name.
-fn count_entries(reader: &mut impl Seekable, directory: u64) -> io::Result<usize> {
-    let (mut header, mut count) = ([0_u8; 46], 0);
-    reader.seek(io::SeekFrom::Start(directory))?;
-    while reader.read_exact(&mut header).is_ok() && header.starts_with(b"PK\x01\x02") {
-        // The lengths of the name, the extra field and the comment.
-        reader.seek_relative(
-            header[28..34].chunks(2).map(|length| i64::from(length[0]) + (i64::from(length[1]) << 8)).sum(),
-        )?;
-        count += 1;
-    }
-    Ok(count)
-}
-
 fn each_member(mut reader: impl Seekable, visit: &mut Visitor<'_>) -> Result<(), Stop> {
-    let archive = ZipArchive::new(&mut reader).map_err(unreadable)?;
-    let (names, directory) = (archive.len(), archive.central_directory_start());
-    if count_entries(&mut reader, directory).map_err(unreadable)? > names {
-        return Err(Violation::new(
-            "read",
-            "the archive holds two members with one name, of which only one could be read",
-        )
-        .of_file()
-        .into());
+    if let Some(fault) = zip_check::fault(&mut reader).map_err(unreadable)? {
+        return Err(Violation::new("read", fault).of_file().into());
     }
     let mut archive = ZipArchive::new(reader).map_err(unreadable)?;
     let mut members: Vec<(usize, String)> =
@@ -247,7 +226,7 @@ fn each_member(mut reader: impl Seekable, visit: &mut Visitor<'_>) -> Result<(),
     for (index, name) in members {
         let result = archive.by_index(index).map_err(unreadable).and_then(|mut member| {
             match is_wanted(base_name(&name), &[".gz"]) {
-                true => visit(Some(&name), &mut MultiGzDecoder::new(member)),
+                true => visit(Some(&name), &mut Gzip::new(member)),
                 false => visit(Some(&name), &mut member),
             }
         });

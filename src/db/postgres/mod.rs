@@ -1,6 +1,12 @@
 //! PostgreSQL, through sqlx. Rows go in by binary COPY.
 
 mod binary;
+pub mod catalog;
+pub mod columns;
+mod errors;
+mod url;
+
+pub use self::url::{URL_OPTIONS, with_login_as_options};
 
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
@@ -8,11 +14,12 @@ use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, ValueRef
 use tokio::runtime::Runtime;
 
 use super::dialect::quoted_list;
-use super::server::{self, failure};
+use super::server;
 use super::url::ServerUrl;
 use super::{Connection, Dialect, Pager, StoredColumn, TableName, Target, quote};
 use crate::error::{Error, Result};
 use crate::value::{Rows, Value};
+use errors::failure;
 
 /// COPY data goes out in pieces of this size, so that the server works while the next is encoded.
 const PIECE_BYTES: usize = 64 << 10;
@@ -21,7 +28,7 @@ const PIECE_BYTES: usize = 64 << 10;
 /// on ids need few samples, and the index pages that a merge reads are mostly cached.
 const SESSION: &str = "SET standard_conforming_strings = on; SET client_min_messages = error; SET jit = off; \
     SET work_mem = '64MB'; SET temp_buffers = '256MB'; SET default_statistics_target = 10; SET random_page_cost = 1.1; \
-    SET default_transaction_isolation = 'read committed'";
+    SET default_transaction_isolation = 'read committed'; SET extra_float_digits = 2";
 
 pub struct Postgres {
     connection: PgConnection,
@@ -30,10 +37,12 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn connect(url: &ServerUrl) -> Result<Self> {
-        let named = |options: PgConnectOptions| {
+        let adjust = |options: PgConnectOptions| {
+            // PgBouncer refuses this among the parameters of the start-up, so it is set with the session.
+            let options = options.extra_float_digits(None);
             if options.get_application_name().is_some() { options } else { options.application_name("xmlstage") }
         };
-        let (runtime, connection) = server::connect(url, named)?;
+        let (runtime, connection) = server::connect(url, adjust, failure)?;
         let mut postgres = Self { connection, runtime };
         postgres.execute(SESSION)?;
         // Lets the server see that a killed process is gone, and free its locks, in the middle of a
@@ -72,7 +81,7 @@ impl Connection for Postgres {
                         _ => Some(Value::Null),
                     };
                     pager.rows.push(
-                        value.ok_or_else(|| Error::Database(format!("PostgreSQL sent a value that is no {wanted}")))?,
+                        value.ok_or_else(|| Error::Data(format!("PostgreSQL sent a value that is no {wanted}")))?,
                     );
                 }
                 pager.end_row()?;
@@ -88,7 +97,7 @@ impl Connection for Postgres {
         Ok(prepared.map_err(failure)?.columns().iter().map(|column| (column.name().to_owned(), oid(column))).collect())
     }
 
-    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<u64> {
         let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
         let sql = format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), quoted_list(&names));
         self.runtime.block_on(async {
@@ -100,7 +109,7 @@ impl Connection for Postgres {
                     if binary::encode(row.get(index), column.column_type, &mut piece).is_none() {
                         // A COPY that is merely dropped ruins its connection.
                         copy.abort("a value does not match its column").await.map_err(failure)?;
-                        return Err(Error::Database(format!(
+                        return Err(Error::Usage(format!(
                             "the column {table}.{} has a type that was not expected, {}",
                             column.name, column.declared
                         )));
@@ -113,7 +122,7 @@ impl Connection for Postgres {
             }
             piece.extend(binary::TRAILER);
             copy.send(piece).await.map_err(failure)?;
-            copy.finish().await.map(drop).map_err(failure)
+            copy.finish().await.map_err(failure)
         })
     }
 

@@ -1,18 +1,26 @@
 //! Embedded SQLite, through rusqlite, which binds values without copying them to a worker thread as sqlx does.
 
+pub mod columns;
+mod errors;
 mod locks;
+pub mod order;
+mod url;
+
+pub use self::url::path_of;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
-use rusqlite::{ErrorCode, OpenFlags};
+use rusqlite::{Batch, OpenFlags};
 
 use super::dialect::{quoted_list, timestamp_text};
-use super::{Connection, Dialect, Pager, StoredColumn, TableName, Target, quote};
+use super::{Connection, Db, Dialect, Pager, StoredColumn, TableName, Target, quote};
 use crate::error::{Error, Result};
 use crate::value::{ColumnType, Decimal, Rows, Value};
+use errors::Failure;
 use locks::FileLocks;
 
 /// How long to wait for a program other than this one to finish writing.
@@ -52,6 +60,9 @@ impl Sqlite {
         connection
             .create_scalar_function("xmlstage_real", 1, FunctionFlags::SQLITE_DETERMINISTIC, as_real)
             .map_err(failed)?;
+        connection
+            .create_scalar_function(order::FUNCTION, 1, FunctionFlags::SQLITE_DETERMINISTIC, order::call)
+            .map_err(failed)?;
         let mut sqlite = Self { connection, locks: FileLocks::new(path), path: path.to_owned(), is_read_only };
         // In WAL mode readers and a load do not block each other. A database that the user made keeps its own mode.
         if sqlite.connection.query_row("PRAGMA page_count", [], |row| row.get::<usize, i64>(0)).map_err(failed)? == 0
@@ -62,17 +73,18 @@ impl Sqlite {
         Ok(sqlite)
     }
 
-    fn failure(&self, cause: &rusqlite::Error) -> Error {
-        let message = format!("{}: {cause}", self.path.display());
-        if matches!(cause.sqlite_error_code(), Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch)) {
-            Error::Data(message)
-        } else {
-            Error::Database(message)
+    /// Runs one statement or several.
+    fn try_execute(&self, sql: &str) -> Result<u64, Failure> {
+        let mut statements = Batch::new(&self.connection, sql);
+        while let Some(mut statement) = statements.next().map_err(Failure::Preparing)? {
+            let mut rows = statement.raw_query();
+            while rows.next()?.is_some() {}
         }
+        Ok(self.connection.changes())
     }
 
-    fn try_query(&self, sql: &str, pager: &mut Pager<'_>) -> rusqlite::Result<Result<()>> {
-        let mut statement = self.connection.prepare(sql)?;
+    fn try_query(&self, sql: &str, pager: &mut Pager<'_>) -> Result<Result<()>, Failure> {
+        let mut statement = self.connection.prepare(sql).map_err(Failure::Preparing)?;
         let (mut rows, mut scratch) = (statement.raw_query(), String::new());
         while let Some(row) = rows.next()? {
             for (index, &wanted) in pager.types.iter().enumerate() {
@@ -85,10 +97,10 @@ impl Sqlite {
         Ok(Ok(()))
     }
 
-    fn try_insert(&self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> rusqlite::Result<()> {
+    fn try_insert(&self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<u64, Failure> {
         let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
         let tuple = format!("({})", vec!["?"; targets.len()].join(","));
-        let mut rows = rows.iter();
+        let (mut rows, mut written) = (rows.iter(), 0);
         for count in [(PARAMETERS_PER_STATEMENT / targets.len().max(1)).max(1), 1] {
             if rows.len() < count {
                 continue;
@@ -100,25 +112,25 @@ impl Sqlite {
                 quoted_list(&names),
                 vec![tuple.as_str(); count].join(",")
             );
-            let mut statement = self.connection.prepare_cached(&sql)?;
+            let mut statement = self.connection.prepare_cached(&sql).map_err(Failure::Preparing)?;
             while rows.len() >= count {
                 let values = rows
                     .by_ref()
                     .take(count)
                     .flat_map(|row| targets.iter().map(move |&(column, index)| write(row.get(index), column)));
                 values.zip(1_usize..).try_for_each(|(value, place)| statement.raw_bind_parameter(place, value))?;
-                statement.raw_execute()?;
+                written += statement.raw_execute()? as u64;
             }
         }
-        Ok(())
+        Ok(written)
     }
 
     /// Runs `work` as the only one of our writers.
-    fn in_turn<T>(&mut self, work: impl FnOnce(&Self) -> rusqlite::Result<T>) -> Result<T> {
+    fn in_turn<T>(&mut self, work: impl FnOnce(&Self) -> Result<T, Failure>) -> Result<T> {
         if self.connection.is_autocommit() && !self.is_read_only {
             self.lock(WRITER, true)?;
         }
-        let outcome = work(self).map_err(|cause| self.failure(&cause));
+        let outcome = work(self).map_err(|failure| failure.into_error(&self.path));
         if self.connection.is_autocommit() {
             self.locks.unlock(WRITER);
         }
@@ -128,22 +140,23 @@ impl Sqlite {
 
 impl Connection for Sqlite {
     fn execute(&mut self, sql: &str) -> Result<u64> {
-        self.in_turn(|sqlite| sqlite.connection.execute_batch(sql).map(|()| sqlite.connection.changes()))
+        self.in_turn(|sqlite| sqlite.try_execute(sql))
     }
 
     fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
-        self.try_query(sql, pager).map_err(|cause| self.failure(&cause))?
+        self.try_query(sql, pager).map_err(|failure| failure.into_error(&self.path))?
     }
 
     fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
-        let statement = self.connection.prepare(sql).map_err(|cause| self.failure(&cause))?;
+        let statement =
+            self.connection.prepare(sql).map_err(|cause| Failure::Preparing(cause).into_error(&self.path))?;
         let describe = |column: rusqlite::Column<'_>| {
             (column.name().to_owned(), column.decl_type().unwrap_or_default().to_lowercase())
         };
         Ok(statement.columns().map(describe).collect())
     }
 
-    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<()> {
+    fn insert(&mut self, table: &TableName, targets: &[Target<'_>], rows: &Rows) -> Result<u64> {
         self.in_turn(|sqlite| sqlite.try_insert(table, targets, rows))
     }
 
@@ -177,6 +190,12 @@ impl Connection for Sqlite {
         self.locks.unlock(key);
         Ok(())
     }
+}
+
+/// `table` and `schema` are SQL.
+pub fn is_view(db: &mut Db, table: &str, schema: &str) -> Result<bool> {
+    let sql = format!("SELECT 1 FROM pragma_table_list({table}) WHERE schema = {schema} AND type = 'view'");
+    Ok(db.integer(&sql)?.is_some())
 }
 
 /// The double that gives a decimal back exactly, if it has at most 15 significant digits.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::pair::{PLACES, Pair, SOURCE, TARGET};
+use super::pair::{PLACES, Pair, SOURCE, Side, TARGET};
 use super::survey::{Candidate, Queue};
 use super::{Databases, Findings};
+use crate::db::{Db, Readable};
 use crate::error::{Error, Result};
 use crate::ledger::pairs::{Entry, Hash, Pairs};
 use crate::merge::Counts;
-use crate::problem::Violation;
+use crate::problem::{Problem, Violation};
 use crate::value::{Row, Rows};
 
 /// An INSERT takes no further row once it has this size.
@@ -82,7 +83,7 @@ impl Exchange<'_> {
                     self.counts.iter_mut().for_each(|counts| counts.unchanged += 1);
                     entries.push(Entry { key: candidate.key, settled: candidate.seen, sent: None });
                 }
-                Ok(Some(side)) => match rows[1 - side].map(|row| pair.convert(side, row)).transpose() {
+                Ok(Some(side)) => match self.convert(dbs, side, rows[1 - side])? {
                     Err(problem) => findings.problem(*problem),
                     Ok(values) => {
                         let new =
@@ -101,6 +102,34 @@ impl Exchange<'_> {
         self.pairs.save(dbs.target, self.load_id, &entries)
     }
 
+    /// The other side's row, if it has one, as `side` takes it; or why `side` cannot take it exactly.
+    fn convert(
+        &self,
+        dbs: &mut Databases<'_>,
+        side: usize,
+        row: Option<Row<'_>>,
+    ) -> Result<Result<Option<Rows>, Box<Problem>>> {
+        let Some(row) = row else { return Ok(Ok(None)) };
+        let values = match self.pair.convert(side, row) {
+            Ok(values) => values,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let Side { dialect, columns, .. } = &self.pair.sides[side];
+        for (index, Readable { column, .. }) in columns.iter().enumerate() {
+            let value = values.row(0).get(index);
+            let text = || format!("CAST({} AS text)", dialect.literal(value));
+            let Some(would_change) = column.is_foreign.then(|| dialect.would_change(&text(), column)).flatten() else {
+                continue;
+            };
+            // A value that cannot be cast at all is refused when it is written.
+            let probe = |db: &mut Db| db.try_writing(|db| db.integer(&format!("SELECT 1 WHERE {would_change}")));
+            if dbs.on(side, probe)?.is_ok_and(|changed| changed.is_some()) {
+                return Ok(Err(self.pair.problem(1 - side, row, column.unfit(value)).into()));
+            }
+        }
+        Ok(Ok(Some(values)))
+    }
+
     /// The side that is to take the other's row, if they differ; or why neither can.
     fn follower(&self, candidate: &Candidate, rows: [Option<Row<'_>>; 2]) -> Result<Option<usize>, &'static str> {
         match ([TARGET, SOURCE].map(|side| candidate.has_changed(side)), rows) {
@@ -110,15 +139,11 @@ impl Exchange<'_> {
             ([true, false], _) => Ok(Some(SOURCE)),
             (_, [None, _]) => Err("the row was deleted in the target and changed in the source"),
             (_, [_, None]) => Err("the row was deleted in the source and changed in the target"),
-            (_, [Some(target), Some(source)]) => {
-                match self.pair.version(TARGET, target).cmp(&self.pair.version(SOURCE, source)) {
-                    std::cmp::Ordering::Less => Ok(Some(TARGET)),
-                    std::cmp::Ordering::Greater => Ok(Some(SOURCE)),
-                    std::cmp::Ordering::Equal => {
-                        Err("the row was changed on both sides, and neither has a newer version")
-                    }
-                }
-            }
+            (_, [Some(target), Some(source)]) => match self.pair.compare_versions([target, source]) {
+                std::cmp::Ordering::Less => Ok(Some(TARGET)),
+                std::cmp::Ordering::Greater => Ok(Some(SOURCE)),
+                std::cmp::Ordering::Equal => Err("the row was changed on both sides, and neither has a newer version"),
+            },
         }
     }
 

@@ -135,7 +135,12 @@ fn admit(
         relation.warn_of_unmapped(|name| theirs.iter().any(|own| own.column.name == name));
         let ours = table.columns.iter().map(|column| db.as_declared(&column.stored)).collect();
         let side = |db: &mut Db, name: TableName, mut columns: Vec<Readable>, tables: &[TableName]| -> Result<Side> {
-            let converter = Converter { zone: settings.zone.clone(), capacity: db.dialect.capacity() };
+            let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
+            if let Some(engine) = db.non_transactional_engine(&name)? {
+                tracing::warn!(
+                    "{name} is stored by {engine}, which cannot roll back: a sync that fails leaves it written in part"
+                );
+            }
             columns.iter_mut().for_each(Readable::allow_any_number);
             Ok(Side { referrers: pair::referrers(db, &name, tables)?, name, dialect: db.dialect, converter, columns })
         };

@@ -1,12 +1,14 @@
 //! Two tables that follow each other: their columns side by side, and the checksums and SQL of their rows.
 
+use std::cmp::Ordering;
+
 use crate::db::{Db, Dialect, ForeignKey, Readable, StoredColumn, TableName, TableSpec, quote};
 use crate::error::Result;
 use crate::feed::Settings;
 use crate::layout::Layout;
 use crate::ledger::pairs::Hash;
 use crate::merge::name_row;
-use crate::plan::{Level, Mode, Owner, TablePlan};
+use crate::plan::{Mode, Owner, TablePlan};
 use crate::problem::{Position, Problem, Violation};
 use crate::sync::relation::Relation;
 use crate::value::{Checksum, ColumnType, Converter, Row, Rows, Value};
@@ -180,12 +182,15 @@ impl Pair {
         self.key.iter().all(|&index| !row.get(index).is_null())
     }
 
-    pub fn version(&self, side: usize, row: Row<'_>) -> Option<Level> {
-        self.common(side, row, &self.version)
-            .iter()
-            .map(|own| own.get(0))
-            .find(|value| !value.is_null())
-            .and_then(Level::of)
+    /// How the target's version compares with the source's. A row with none is the older.
+    pub fn compare_versions(&self, rows: [Row<'_>; 2]) -> Ordering {
+        let values = [TARGET, SOURCE].map(|side| self.common(side, rows[side], &self.version));
+        let [target, source] =
+            values.each_ref().map(|values| values.iter().map(|own| own.get(0)).find(|value| !value.is_null()));
+        match (target, source) {
+            (Some(target), Some(source)) => target.compare(source).unwrap_or(Ordering::Equal),
+            _ => target.is_some().cmp(&source.is_some()),
+        }
     }
 
     /// That a row of `side` has the key in `values`.
