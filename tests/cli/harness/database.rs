@@ -27,12 +27,16 @@ pub struct Database {
 
 impl Database {
     /// `folder` has a random name, which the database shares.
-    pub fn create(engine: Engine, folder: &Path) -> Self {
+    pub fn create(engine: Engine, folder: &Path, encoding: &str) -> Self {
         let name = folder.file_name().unwrap().to_string_lossy().to_lowercase();
         let url = if engine == Engine::Sqlite {
             folder.join("test.db").to_string_lossy().into_owned()
         } else {
-            let options = if engine == Engine::Postgres { "TEMPLATE template0 ENCODING 'UTF8'" } else { "" };
+            let options = match (engine, encoding) {
+                (Engine::Postgres, "UTF8") => "TEMPLATE template0 ENCODING 'UTF8'".to_owned(),
+                (Engine::Postgres, _) => format!("TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'"),
+                _ => String::new(),
+            };
             administer(engine, &format!("CREATE DATABASE {name} {options}"))
                 .unwrap_or_else(|cause| panic!("cannot make a database on {}: {cause}", engine.name()));
             let mut url = engine.admin_url().unwrap();

@@ -5,6 +5,17 @@ use std::sync::LazyLock;
 
 use url::Url;
 
+/// Says what the tests cannot do on this machine. With `XMLSTAGE_TEST_ALL` set, as it is in CI, that is a failure.
+#[track_caller]
+pub fn leave_out(what: &str) {
+    assert!(
+        std::env::var_os("XMLSTAGE_TEST_ALL").is_none(),
+        "XMLSTAGE_TEST_ALL is set, but the tests would leave out {what}"
+    );
+    // The test runner captures `eprintln!`, but not a write to the stream itself.
+    let _ = writeln!(std::io::stderr(), "\nnote: these tests leave out {what}\n");
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Engine {
     Sqlite,
@@ -20,8 +31,7 @@ impl Engine {
             if !absent.is_empty() {
                 let absent: Vec<_> =
                     absent.iter().map(|engine| format!("{} (set {})", engine.name(), engine.variable())).collect();
-                // The test runner captures `eprintln!`, but not a write to the stream itself.
-                let _ = writeln!(std::io::stderr(), "\nnote: these tests leave out {}\n", absent.join(" and "));
+                leave_out(&absent.join(" and "));
             }
             [vec![Engine::Sqlite], servers].concat()
         });

@@ -7,7 +7,7 @@ mod sandbox;
 mod seeded;
 pub mod xsd;
 
-pub use engine::Engine;
+pub use engine::{Engine, leave_out};
 pub use outcome::Outcome;
-pub use sandbox::{Sandbox, on_each_engine, sample};
+pub use sandbox::{Sandbox, on_each_engine, on_engine, sample};
 pub use seeded::for_seeded_cases;

@@ -29,6 +29,13 @@ pub fn on_each_engine(test: impl Fn(&Sandbox) + Sync) {
     assert!(failed.is_empty(), "failed on {}", failed.join(", "));
 }
 
+/// Runs `test` on one engine, if that takes part.
+pub fn on_engine(engine: Engine, test: impl FnOnce(&Sandbox)) {
+    if Engine::available().contains(&engine) {
+        test(&Sandbox::new(engine));
+    }
+}
+
 /// The text of a file of this repository, such as `samples/orders/day1.xml`.
 pub fn sample(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -42,8 +49,13 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(engine: Engine) -> Self {
+        Self::with_encoding(engine, "UTF8")
+    }
+
+    /// `encoding` is that of a PostgreSQL database.
+    pub fn with_encoding(engine: Engine, encoding: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("xmlstage_test_").rand_bytes(12).tempdir().unwrap();
-        Self { engine, database: Database::create(engine, folder.path()), folder }
+        Self { engine, database: Database::create(engine, folder.path(), encoding), folder }
     }
 
     /// For behaviour in which the engine has no part.
@@ -113,6 +125,20 @@ impl Sandbox {
     pub fn sql(&self, statement: &str) -> &Self {
         self.cells(statement);
         self
+    }
+
+    /// Runs statements that each end in `;` and a line break.
+    #[track_caller]
+    pub fn script(&self, statements: &str) -> &Self {
+        for statement in statements.split(";\n").filter(|statement| !statement.trim().is_empty()) {
+            self.sql(statement);
+        }
+        self
+    }
+
+    /// Whether the server is MariaDB, which the tests otherwise take for MySQL.
+    pub fn is_mariadb(&self) -> bool {
+        self.engine == Engine::Mysql && self.rows("select version()")[0].contains("MariaDB")
     }
 
     /// One string per row, its values joined by `|`: `NULL`, booleans as `1` and `0`, numbers with no trailing zeros,

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod drop_folder;
+mod mysql_server;
 mod process;
 mod proxy;
 mod server;
@@ -11,9 +12,12 @@ mod server;
 mod chunks;
 mod distributed;
 mod kills;
+mod mysql_settings;
 mod outages;
+mod postgres_set_ups;
 mod retries;
 mod server_crash;
 mod signals;
 mod syncing;
+mod waiting;
 mod watching;

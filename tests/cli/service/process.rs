@@ -23,8 +23,11 @@ pub struct Process {
 
 impl Process {
     pub fn start(s: &Sandbox, arguments: &str) -> Self {
+        Self::of(s.command(arguments), arguments)
+    }
+
+    pub fn of(mut command: Command, arguments: &str) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let mut command = s.command(arguments);
         command.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         Self { child: command.spawn().unwrap(), arguments: arguments.to_owned(), stdout, stderr }
     }
@@ -57,9 +60,14 @@ impl Process {
     /// Sends a signal such as `TERM`, and waits for the end.
     #[track_caller]
     pub fn stop(self, signal: &str) -> Outcome {
+        self.signal(signal);
+        self.wait()
+    }
+
+    #[track_caller]
+    pub fn signal(&self, signal: &str) {
         let kill = format!("kill -s {signal} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        self.wait()
     }
 
     #[track_caller]

@@ -1,4 +1,4 @@
-//! A PostgreSQL server of the test's own, which takes only TLS.
+//! A PostgreSQL server of the test's own, which takes only TLS, or its socket.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -10,7 +10,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::harness::Engine;
+use crate::harness::{Engine, leave_out};
 
 /// Stopped when dropped.
 pub struct Server {
@@ -23,10 +23,14 @@ pub struct Server {
 }
 
 #[track_caller]
-fn output(command: &mut Command) -> String {
+pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
     assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 fn find_programs() -> Option<PathBuf> {
@@ -44,8 +48,7 @@ impl Server {
             return None;
         }
         let Some(programs) = find_programs() else {
-            // The test runner captures `eprintln!`, but not a write to the stream itself.
-            let _ = writeln!(std::io::stderr(), "\nnote: no initdb was found, so no server is started\n");
+            leave_out("what needs a PostgreSQL server of its own, since no initdb was found");
             return None;
         };
         let folder = tempfile::tempdir().unwrap();
@@ -56,7 +59,7 @@ impl Server {
         }
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700)).unwrap();
         let password = output(Command::new("openssl").args(["rand", "-hex", "16"]));
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let server = Self { folder, programs, owner, port, password };
 
         fs::write(server.path("password"), &server.password).unwrap();
@@ -66,12 +69,17 @@ impl Server {
                            -keyout data/server.key -out data/server.crt";
         output(&mut server.command(Path::new("openssl"), certificate));
         fs::set_permissions(server.path("data/server.key"), fs::Permissions::from_mode(0o600)).unwrap();
-        fs::write(server.path("data/pg_hba.conf"), "hostssl all all 127.0.0.1/32 scram-sha-256\n").unwrap();
+        fs::write(
+            server.path("data/pg_hba.conf"),
+            "hostssl all all 127.0.0.1/32 scram-sha-256\nlocal all all scram-sha-256\n",
+        )
+        .unwrap();
         // An immediate stop loses what the server has not written, synced or not. The long delay keeps
         // asynchronous commits in that state.
         let settings = format!(
-            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = on\n\
-             shared_buffers = 16MB\nfsync = off\nwal_writer_delay = 10s\n"
+            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = '{}'\nssl = on\n\
+             shared_buffers = 16MB\nfsync = off\nwal_writer_delay = 10s\n",
+            server.path("").display()
         );
         let mut file = File::options().append(true).open(server.path("data/postgresql.conf")).unwrap();
         file.write_all(settings.as_bytes()).unwrap();
@@ -79,11 +87,12 @@ impl Server {
         Some(server)
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    fn command(&self, program: &Path, arguments: &str) -> Command {
+    /// A program that runs in the server's folder, as its owner.
+    pub fn command(&self, program: &Path, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.folder.path()).env("HOME", self.folder.path());
         if let Some((user, group)) = self.owner {
@@ -113,6 +122,7 @@ impl Server {
         format!("postgres://tester:{}@127.0.0.1:{}/postgres?sslmode={ssl_mode}", self.password, self.port)
     }
 
+    #[track_caller]
     pub fn query(&self, sql: &str) -> String {
         output(self.tool("psql", "-X -A -t").args(["-d", &self.url("require"), "-c", sql]))
     }

@@ -1,5 +1,7 @@
 //! SIGTERM and SIGINT end every command, even one that waits for the database.
 
+use std::process::Command;
+
 use super::drop_folder::{ONCE, WATCH, assert_left_in_place, deliver, entries, files, log};
 use super::process::{Process, release, start_held};
 use crate::harness::{Engine, Sandbox, on_each_engine};
@@ -13,6 +15,24 @@ fn idle_watcher_exits_0() {
         watcher.until("the file is done", |_| s.path("in/done/1.xml").exists());
         watcher.stop(signal).succeeds();
     }
+}
+
+#[test]
+fn watcher_under_nohup_outlives_its_terminal() {
+    let s = &Sandbox::sqlite();
+    deliver(s, "1.xml", log([1]));
+    let mut nohup = Command::new("nohup");
+    nohup
+        .arg(env!("CARGO_BIN_EXE_xmlstage"))
+        .args(WATCH.split(' '))
+        .current_dir(s.path(""))
+        .env("XMLSTAGE_DB", s.url());
+    let mut watcher = Process::of(nohup, WATCH);
+    watcher.until("the file is done", |_| s.path("in/done/1.xml").exists());
+    watcher.signal("HUP");
+    deliver(s, "2.xml", log([2]));
+    watcher.until("the next is done", |_| s.path("in/done/2.xml").exists());
+    watcher.stop("TERM").succeeds();
 }
 
 #[test]

@@ -52,6 +52,11 @@ fn upload_is_taken_once_it_has_its_final_name() {
 
 #[test]
 fn file_is_not_taken_while_it_grows_even_for_longer_than_the_settle_time() {
+    assert!((0..5).any(|_| grows_without_a_stall()), "the machine stalled the writer in every try");
+}
+
+/// `false` if the machine stalled the writer, so that the watcher would be right to take the file.
+fn grows_without_a_stall() -> bool {
     const SETTLE: Duration = Duration::from_secs(1);
     let s = &Sandbox::sqlite();
     deliver(s, "0.xml", log([0]));
@@ -65,14 +70,14 @@ fn file_is_not_taken_while_it_grows_even_for_longer_than_the_settle_time() {
         let this_write = Instant::now();
         file.write_all(piece).unwrap();
         if last_write.elapsed() >= SETTLE {
-            // The machine stalled the writer, so the watcher would be right to take the file.
-            return;
+            return false;
         }
         last_write = this_write;
     }
     watcher.until("the file is filed", |_| !s.path("in/1.xml").exists());
     assert_eq!(files(s, "in/failed"), NOTHING);
     assert_eq!(entries(s), (0..20).collect::<Vec<_>>());
+    true
 }
 
 #[test]

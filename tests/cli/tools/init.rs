@@ -1,6 +1,5 @@
 //! From samples to a feed that loads them, as it stands and with its proposals taken.
 
-use std::io::Write;
 use std::process::Command;
 
 use proptest::collection::vec;
@@ -8,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::read;
-use crate::harness::{Sandbox, for_seeded_cases, on_each_engine};
+use crate::harness::{Sandbox, for_seeded_cases, leave_out, on_each_engine};
 
 fn take_proposals(s: &Sandbox) -> String {
     let feed = read(s, "feed/feed.toml").replace("\n# ", "\n");
@@ -28,8 +27,7 @@ fn accepts(s: &Sandbox, xml: &str) -> String {
         Ok(output) => {
             assert!(output.status.success(), "{}\n{xml}\n{}", String::from_utf8_lossy(&output.stderr), read(s, xsd))
         }
-        // The test runner captures `eprintln!`, but not a write to the stream itself.
-        Err(_) => _ = writeln!(std::io::stderr(), "note: xmllint was not found, so it checks no XSD"),
+        Err(_) => leave_out("the check of each XSD by xmllint, which was not found"),
     }
     s.run("load a.xml --feed feed/feed.toml").succeeds();
     read(s, xsd)

@@ -27,7 +27,9 @@ fn at_terminal(s: &Sandbox, arguments: &str, no_color: &str) -> Option<String> {
 fn terminal_gets_a_bar_for_each_phase_and_colour_unless_told_not_to() {
     let s = Sandbox::sqlite();
     s.write("a.xml", format!("<list>{}</list>", "<item a='1'/>".repeat(20_000)));
-    let Some(shown) = at_terminal(&s, "load a.xml", "") else { return };
+    let Some(shown) = at_terminal(&s, "load a.xml", "") else {
+        return crate::harness::leave_out("a terminal, since util-linux's script was not found");
+    };
     assert!(["staging", "merging", "/s, ", " left", "1 loaded"].iter().all(|text| shown.contains(text)), "{shown}");
     assert!(at_terminal(&s, "load absent.xml", "").unwrap().contains("\u{1B}[31merror:"));
     assert!(at_terminal(&s, "load absent.xml", "1").unwrap().starts_with("error:"));

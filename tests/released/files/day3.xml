@@ -1,0 +1,3 @@
+<shop vendor="north">
+  <item sku="c" price="3" unit="m"/>
+</shop>

@@ -1,0 +1,1 @@
+<log><entry id="1"><text>first</text></entry></log>

@@ -1,0 +1,1 @@
+<log><entry id="2"><text>second</text></entry></log>
