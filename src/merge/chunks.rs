@@ -111,9 +111,7 @@ pub fn write(db: &mut Db, job: &Job<'_>, progress: &mut Progress) -> Result<()> 
         for (&table, deleted) in family.tables.iter().zip(chunks.deleted(db, family.tables.len())?) {
             progress.merged.tables.entry(job.plan.tables[table].name.to_string()).or_default().deleted += deleted;
         }
-        for (table, ignored) in job.plan.tables.iter().zip(ignored.into_inner().unwrap_or_default()) {
-            ignored.report(table, &mut progress.merged);
-        }
+        progress.merged.add_ignored(job.plan, ignored.into_inner().unwrap_or_default());
     }
     Ok(())
 }

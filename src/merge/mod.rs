@@ -86,6 +86,8 @@ pub struct Merged {
     pub warnings: Warnings,
     /// Each table's watermarks that have risen, as the ledger takes them.
     marks: Vec<(String, Vec<[String; 3]>)>,
+    #[serde(default)]
+    ignored: IndexMap<String, ignored::Ignored>,
 }
 
 /// One merge's loads, and all that they are merged by.
@@ -186,6 +188,7 @@ impl<'a> Merge<'a> {
                 finish(db, &job, &progress.merged, std::slice::from_mut(load))
             })?;
         }
+        progress.merged.report_ignored(self.plan);
         Ok(progress.merged)
     }
 }

@@ -248,9 +248,7 @@ impl<'a> Pass<'a> {
         if let Some(violation) = self.mass_delete.filter(|_| is_final) {
             self.faults.refuse(refusal(violation));
         }
-        for (table, ignored) in self.job.plan.tables.iter().zip(self.ignored) {
-            ignored.report(table, &mut self.merged);
-        }
+        self.merged.add_ignored(self.job.plan, self.ignored);
         (is_final && !self.faults.is_fatal).then_some(Conclusion { merged: self.merged, retries: self.retries })
     }
 }

@@ -70,8 +70,9 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
                     let mut draft = Draft::default();
                     draft.admit(&mut input, reading);
                     if input.is_live() && !has_record {
-                        doubt = reading.doubt_about_record(&draft.catalog.shapes.model());
-                        has_record = doubt.is_none();
+                        let own = reading.doubt_about_record(&draft.catalog.shapes.model());
+                        has_record = own.is_none();
+                        doubt = doubt.or(own);
                     }
                 }
             }
@@ -79,7 +80,9 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
             let status = if input.is_live() { Status::Valid } else { Status::Failed };
             report.files.push(FileReport { load_id: None, status, ..input.into_report() });
         }
-        doubt.into_iter().for_each(|doubt| tracing::warn!("{doubt}"));
+        if let Some(doubt) = doubt.filter(|_| !has_record) {
+            tracing::warn!("{doubt}");
+        }
         Ok(())
     })
 }

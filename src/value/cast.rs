@@ -153,7 +153,7 @@ fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> 
     written.map_err(|cause| cause.to_string())
 }
 
-/// jiff takes fewer digits than a field has, so `26` would be the year 26, and `260511` by `%Y%m%d` a day in 2605.
+/// jiff takes fewer digits than a field has, so `26` would be the year 26, and `2605111` by `%Y%m%d` a day in 2605.
 /// The year, with any numbers that touch it, must stand in the text as the pattern would write it.
 fn check_year(text: &str, format: &str, parts: &BrokenDownTime) -> Result<(), String> {
     const NUMBERS: [&str; 10] = ["%Y", "%G", "%m", "%d", "%j", "%V", "%H", "%I", "%M", "%S"];

@@ -128,7 +128,10 @@ fn lossless_element(declared: &Declared<'_>) -> Option<&'static str> {
 /// That the column would store another value than the text `ours` means. `None` if it never does.
 pub fn would_change(ours: &str, column: &StoredColumn) -> Option<String> {
     let (declared, lossless) = (&column.declared, column.lossless_type.as_ref()?);
-    let differs = format!("CAST(CAST(CAST({ours} AS {declared}) AS text) AS {lossless}) <> CAST({ours} AS {lossless})");
+    let exact = format!("CAST({ours} AS {lossless})");
+    // An array of domains refuses a long element that comes as a literal, but cuts one that comes in an array.
+    let given = if matches!(lossless.as_str(), "text[]" | "bpchar[]") { &exact } else { ours };
+    let differs = format!("CAST(CAST(CAST({given} AS {declared}) AS text) AS {lossless}) <> {exact}");
     // A bare number is in the column's own unit: 5 is five days for `interval day`.
     Some(if lossless == "interval" { format!("({differs} AND {ours} !~ '^[+-]?[0-9]+$')") } else { differs })
 }

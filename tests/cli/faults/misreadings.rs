@@ -34,7 +34,7 @@ fn zone_with_an_offset_from_utc_is_east_of_greenwich() {
 fn year_needs_four_digits() {
     let s = &Sandbox::sqlite();
     for (format, right, short) in
-        [("%d.%m.%Y", "4.5.2026", "04.05.26"), ("%Y%m%d", "20260504", "260511"), ("%F", "2026-05-04", "26-05-04")]
+        [("%d.%m.%Y", "4.5.2026", "04.05.26"), ("%d%m%Y", "04052026", "040526"), ("%F", "2026-05-04", "26-05-04")]
     {
         feed(s, &format!("mode = 'replace'\ncolumns.day = {{ path = '@day', type = 'date', format = '{format}' }}"));
         load(s, &[&format!("day='{short}'")]).exits(1).says(short).says("four");

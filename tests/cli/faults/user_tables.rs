@@ -25,9 +25,9 @@ fn writes_that_a_trigger_drops_are_warned_of_and_not_counted() {
             skip_rows(s, "t");
             feed(s, &format!("mode = 'upsert'\nkey = 'k'\ndelete_missing = 'hard'\n{chunks}"));
             let run = load(s, &["k='1' v='skip'", "k='2' v='skip'", "k='3' v='c'"]);
-            run.succeeds().reports("files.0.warnings.0.rule", "ignored").says("delete 1 row");
+            run.succeeds().reports("files.0.warnings.0.rule", "ignored");
             run.reports("tables.t.inserted", 1).reports("tables.t.updated", 0).reports("tables.t.deleted", 0);
-            run.says("insert 1 row or update 1 row");
+            run.says("did not insert 1 row or update 1 row or delete 1 row of t");
         });
     }
 }
