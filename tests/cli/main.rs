@@ -23,6 +23,7 @@ mod rejects;
 mod round_trip;
 mod saved_files;
 mod service;
+mod snapshots;
 mod staging;
 mod sync;
 mod tools;
