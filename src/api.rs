@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::db::DbUrl;
-use crate::feed::{Keys, Settings, StoredSettings};
+use crate::command::replay;
+use crate::command::{self, LoadOptions, Loader, Reading};
+use crate::error;
 use crate::limits::Limits;
-use crate::pipeline::{self, LoadOptions, Loader, Reading};
-use crate::{error, ledger, replay, xml};
+use crate::read::xml;
+use crate::shape::feed::{Keys, Settings, StoredSettings};
+use crate::store::db::DbUrl;
+use crate::store::ledger;
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
@@ -41,7 +44,7 @@ impl Feed {
     /// Validates files and folders, with no database. A bad file is no error: the report tells of it.
     pub fn check(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<Report, Error> {
         let inputs = paths(inputs);
-        reported(|report| pipeline::check(&self.0, &inputs, report))
+        reported(|report| command::check(&self.0, &inputs, report))
     }
 
     /// Loads files and folders into a SQLite path, a `postgres://` URL or a `mysql://` URL.
@@ -76,13 +79,13 @@ fn paths(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
 }
 
 fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Error> {
-    pipeline::on_own_thread(work)
+    command::on_own_thread(work)
         .flatten()
         .map_err(|cause| Error { is_transient: cause.is_transient(), message: cause.to_string() })
 }
 
-fn reported(work: impl FnOnce(&mut pipeline::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
-    let mut report = pipeline::Report::default();
+fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
+    let mut report = command::Report::default();
     run(|| work(&mut report))?;
     let problem = |own: crate::problem::Problem| Problem {
         line: own.position.line,
@@ -92,7 +95,7 @@ fn reported(work: impl FnOnce(&mut pipeline::Report) -> error::Result<()> + Send
         rule: own.violation.rule,
         message: own.violation.message,
     };
-    let file = |own: pipeline::FileReport| FileReport {
+    let file = |own: command::FileReport| FileReport {
         path: own.path.into(),
         status: match own.status {
             ledger::Status::Valid => Status::Valid,
@@ -107,7 +110,7 @@ fn reported(work: impl FnOnce(&mut pipeline::Report) -> error::Result<()> + Send
         warnings: own.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
     };
     let tables = report.tables.into_iter().map(|(name, own)| {
-        let crate::merge::Counts { inserted, updated, deleted, unchanged, stale } = own;
+        let crate::store::merge::Counts { inserted, updated, deleted, unchanged, stale } = own;
         (name, Counts { inserted, updated, deleted, unchanged, stale })
     });
     Ok(Report { files: report.files.into_iter().map(file).collect(), tables: tables.collect() })

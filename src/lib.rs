@@ -18,31 +18,15 @@
 
 mod api;
 mod cli;
-mod db;
+mod command;
 mod error;
-mod evolve;
-mod feed;
-mod infer;
-mod init;
-mod layout;
-mod ledger;
 mod limits;
-mod merge;
-mod model;
-mod pipeline;
-mod plan;
 mod problem;
 mod progress;
-mod replay;
-mod schema;
-mod service;
-mod shred;
-mod stage;
-mod sync;
+mod read;
+mod shape;
+mod store;
 mod value;
-mod watch;
-mod xml;
-mod xsd;
 
 pub use api::{Counts, Difference, Error, Feed, FileReport, Problem, Report, Status};
 #[doc(hidden)]

@@ -7,8 +7,8 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
-use crate::feed::Keys;
 use crate::limits::Limits;
+use crate::shape::feed::Keys;
 
 const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\n\n\
     Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \

@@ -14,23 +14,23 @@ use std::time::Instant;
 
 use clap::Parser;
 
-use crate::db::DbUrl;
+use crate::command::service::{Event, Shutdown};
+use crate::command::sync::SyncJob;
+use crate::command::watch::{self, WatchOptions};
+use crate::command::{self, LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
-use crate::feed::{Settings, StoredSettings};
-use crate::ledger::Status;
-use crate::pipeline::{self, LoadOptions, Loader, Reading, Report};
 use crate::progress;
-use crate::service::{Brake, Event};
-use crate::sync::SyncJob;
-use crate::watch::{self, WatchOptions};
-use crate::xml;
+use crate::read::xml;
+use crate::shape::feed::{Settings, StoredSettings};
+use crate::store::db::DbUrl;
+use crate::store::ledger::Status;
 use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;
 
 /// The whole of the `xmlstage` program. It is no part of the library's interface.
 pub fn main() -> ExitCode {
     let status = match Cli::try_parse() {
-        Ok(cli) => pipeline::on_own_thread(|| run(cli)).unwrap_or(4),
+        Ok(cli) => command::on_own_thread(|| run(cli)).unwrap_or(4),
         Err(usage) => render::usage(&usage, std::env::args_os().any(|argument| argument == "--json")),
     };
     if let Some(cause) = terminal::lost_output() {
@@ -41,9 +41,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> u8 {
-    let (is_service, brake) = (
+    let (is_service, shutdown) = (
         matches!(cli.command, Command::Watch(_) | Command::Sync(SyncArgs { every: Some(_), .. })),
-        Arc::new(Brake::default()),
+        Arc::new(Shutdown::default()),
     );
     let style = match (is_service, cli.json) {
         (false, _) => Style::Plain,
@@ -56,7 +56,7 @@ fn run(cli: Cli) -> u8 {
     } else if !is_service && !cli.verbose {
         progress::show();
     }
-    signals::handle(is_service.then(|| brake.clone()), cli.json);
+    signals::handle(is_service.then(|| shutdown.clone()), cli.json);
     let (started, mut report) = (Instant::now(), Report::default());
     let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
     // A command that has printed its own result gives its exit status.
@@ -64,23 +64,23 @@ fn run(cli: Cli) -> u8 {
         Command::Load(args) => url().and_then(|url| load(&url, args, true, &mut report)).map(|()| None),
         Command::Stage(args) => url().and_then(|url| load(&url, args, false, &mut report)).map(|()| None),
         Command::Merge { name } => {
-            url().and_then(|url| pipeline::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
+            url().and_then(|url| command::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
         }
         Command::Discard { load } => url()
-            .and_then(|url| pipeline::discard(&url, load, &mut report))
+            .and_then(|url| command::discard(&url, load, &mut report))
             .map(|()| Some(render::discarded(&report, started.elapsed(), cli.json))),
         Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
-            .and_then(|reading| pipeline::check(&reading, &inputs, &mut report))
+            .and_then(|reading| command::check(&reading, &inputs, &mut report))
             .map(|()| None),
-        Command::Watch(args) => Ok(Some(serve(cli.db.as_deref(), args, &brake, cli.json))),
+        Command::Watch(args) => Ok(Some(serve(cli.db.as_deref(), args, &shutdown, cli.json))),
         Command::Sync(args) => {
-            url().and_then(|url| sync(&url, args, &brake, cli.json, &mut report)).map(|()| is_service.then_some(0))
+            url().and_then(|url| sync(&url, args, &shutdown, cli.json, &mut report)).map(|()| is_service.then_some(0))
         }
         Command::Status { limit } => url()
-            .and_then(|url| pipeline::overview(&url, limit as usize))
+            .and_then(|url| command::overview(&url, limit as usize))
             .map(|overview| Some(render::overview(&overview, cli.json))),
         Command::Rejects { load, limit } => url()
-            .and_then(|url| pipeline::open_rejects(&url, load, limit as usize))
+            .and_then(|url| command::open_rejects(&url, load, limit as usize))
             .map(|(rejects, count)| Some(render::rejects(&rejects, count, cli.json))),
         Command::Init(args) => tools::init(args, cli.json).map(Some),
         Command::Schema(args) => tools::schema(args, cli.db.as_deref(), cli.json).map(Some),
@@ -115,7 +115,7 @@ fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result
     .run(&files, report)
 }
 
-fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &mut Report) -> Result<()> {
+fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, report: &mut Report) -> Result<()> {
     let SyncArgs { keys, allow_mass_delete, since, .. } = args;
     let settings = Settings::new(
         Some(&args.feed),
@@ -123,13 +123,13 @@ fn sync(target: &DbUrl, args: SyncArgs, brake: &Brake, as_json: bool, report: &m
     )?;
     let job = SyncJob { source: &DbUrl::parse(&args.source)?, target, settings: &settings, is_two_way: args.two_way };
     match args.every {
-        Some(interval) => job.repeat(interval, brake, &mut |event| render::event(&event, as_json)),
+        Some(interval) => job.repeat(interval, shutdown, &mut |event| render::event(&event, as_json)),
         None => job.run(report),
     }
 }
 
 /// With `--once`, the exit status is the worst of its batches'.
-fn serve(db: Option<&str>, args: WatchArgs, brake: &Brake, as_json: bool) -> u8 {
+fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) -> u8 {
     let (started, mut worst, mut batches) = (Instant::now(), 0, 0_u64);
     let mut observe = |event: Event<'_>| {
         render::event(&event, as_json);
@@ -147,7 +147,7 @@ fn serve(db: Option<&str>, args: WatchArgs, brake: &Brake, as_json: bool) -> u8 
             args.reading,
             StoredSettings { allow_mass_delete: args.allow_mass_delete, ..StoredSettings::default() },
         )?;
-        watch::watch(&url, &reading, &args.folder, options, brake, &mut observe)
+        watch::watch(&url, &reading, &args.folder, options, shutdown, &mut observe)
     });
     if outcome.is_err() || (options.once && batches == 0) {
         render::event(&Event::Run(&Report::default(), outcome.as_ref().err(), started.elapsed()), as_json);

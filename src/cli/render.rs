@@ -7,15 +7,15 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::terminal::{is_quiet, note, say, say_json, tell};
+use crate::command::service::Event;
+use crate::command::{FileReport, LoadSummary, Overview, Report};
 use crate::error::Error;
-use crate::ledger::Status;
-use crate::ledger::rejects::Reject;
-use crate::pipeline::{FileReport, LoadSummary, Overview, Report};
 use crate::problem::Printable;
-use crate::service::Event;
+use crate::store::ledger::Status;
+use crate::store::ledger::rejects::Reject;
 
 /// Past this many files, the closing table lists only those that need attention.
-const MOST_FILES: usize = 30;
+const MAX_FILES: usize = 30;
 
 /// The end of a run that has no report.
 pub fn failure(reason: &str, as_json: bool) {
@@ -130,7 +130,7 @@ fn log_file(file: &FileReport) {
 }
 
 fn summary(report: &Report, elapsed: Duration) {
-    let shown = report.files.iter().filter(|file| report.files.len() <= MOST_FILES || !file.problems.is_empty());
+    let shown = report.files.iter().filter(|file| report.files.len() <= MAX_FILES || !file.problems.is_empty());
     let remark = |file: &FileReport| match (&file.reason, file.rejected_records, file.problems.count) {
         (Some(reason), ..) => reason.clone(),
         (_, 0, 0) => String::new(),

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::render;
-use crate::service::Brake;
+use crate::command::service::Shutdown;
 
 /// How long a service may take to finish the load that it is on.
 const PATIENCE: Duration = Duration::from_secs(2);
 const INTERRUPTED: i32 = 130;
 
 /// For a service, being stopped is the normal end.
-pub fn handle(service: Option<Arc<Brake>>, as_json: bool) {
+pub fn handle(service: Option<Arc<Shutdown>>, as_json: bool) {
     on_signal(move || match &service {
-        Some(brake) => {
-            brake.pull(PATIENCE);
+        Some(shutdown) => {
+            shutdown.request(PATIENCE);
             tracing::info!("stopped");
             std::process::exit(0);
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::args::{LimitArgs, ReadArgs};
-use crate::feed::Keys;
+use crate::shape::feed::Keys;
 
 #[derive(Debug, Args)]
 pub struct InitArgs {

@@ -9,15 +9,16 @@ use serde_json::json;
 use super::args::Cli;
 use super::tool_args::{DialectName, Format, InitArgs, ReplayArgs, SchemaArgs, Tables};
 use super::{exit_status, prepare, render, terminal};
-use crate::db::{DbUrl, Dialect};
+use crate::command::Report;
+use crate::command::{replay, schema};
 use crate::error::{Error, Result};
-use crate::feed::StoredSettings;
-use crate::pipeline::Report;
-use crate::{replay, schema};
+use crate::shape::feed::StoredSettings;
+use crate::store::db::{DbUrl, Dialect};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());
-    let written = crate::init::init((args.keys, args.limits.into()), &args.inputs, &args.out, args.force, &mut report)?;
+    let written =
+        crate::command::init::init((args.keys, args.limits.into()), &args.inputs, &args.out, args.force, &mut report)?;
     let written: Vec<String> = written.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     if as_json {
         terminal::say_json(&json!({ "files": report.files, "tables": {}, "written": written }));

@@ -1,0 +1,68 @@
+//! Ends a staged load as `failed`: when its merge is refused, and for `discard`.
+
+use super::{FileReport, Report};
+use crate::error::{Error, Result};
+use crate::problem::Violation;
+use crate::store::db::{Db, DbUrl, Lock};
+use crate::store::ledger::{Feed, Load, Status, loads, reject_keys, rejects};
+use crate::store::merge::{self, refusal};
+use crate::store::stage;
+
+/// Stores a load that has been set to `failed`. The caller holds the feed's lock.
+pub fn record_failure(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
+    let was_begun = db.transaction(|db| {
+        let was_begun = merge::abandon(db, feed, load.id)?;
+        if was_begun {
+            let mut problems = load.problems.clone();
+            if let Some(first) = problems.listed.first_mut() {
+                first.violation.message += "; the load is in chunks, so its deletes and any earlier chunks stay \
+                                            until the file is loaded again, which adds no row twice";
+            }
+            load.fail(problems);
+            reject_keys::forget(db, feed.id, &load.id.to_string())?;
+        }
+        rejects::delete(db, &[load.id])?;
+        loads::save(db, [&*load].into_iter())?;
+        Ok(was_begun)
+    })?;
+    // Only the first staged load can have a merge under way, and its change set is in these tables.
+    let is_first = loads::with_status(db, feed.id, Status::Staged, 1)?.first().is_none_or(|next| next.id > load.id);
+    if was_begun || is_first { merge::drop_change_sets(db, feed) } else { Ok(()) }
+}
+
+/// The `discard` command.
+pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {
+    let unknown = || Error::Usage(format!("there is no load {load_id}; xmlstage status lists the loads"));
+    let mut db = super::status::open_existing(url)?.ok_or_else(unknown)?;
+    let find = |db: &mut Db| loads::with_ids(db, &[load_id])?.pop().ok_or_else(unknown);
+    let found = find(&mut db)?;
+    let name = found.feed_id.and_then(|id| Feed::names(&mut db).map(|mut names| names.remove(&id)).transpose());
+    let name = name.ok_or_else(|| not_staged(&found))??;
+    db.locked(Lock::Feed(&name), |db| {
+        let mut feed = Feed::named(&name);
+        feed.refresh(db)?;
+        let was_staging = find(db)?.status == Status::Staging;
+        stage::recover(db, &feed)?;
+        let mut load = find(db)?;
+        match load.status {
+            Status::Staged => {
+                load.fail(refusal(Violation::new("discarded", "the load was discarded")).into());
+                record_failure(db, &feed, &mut load)?;
+                stage::clear_failed(db, &feed, &[load.id])?;
+                loads::mark_cleared(db, &[load.id])?;
+            }
+            // Its process had died.
+            Status::Failed if was_staging => {}
+            _ => return Err(not_staged(&load)),
+        }
+        report.files.push(FileReport::of(&load));
+        Ok(())
+    })
+}
+
+fn not_staged(load: &Load) -> Error {
+    Error::Usage(match load.status {
+        Status::Staging => format!("{} is still being staged; stop the process that stages it", load.title()),
+        status => format!("{} is {}, and only a staged load can be discarded", load.title(), status.name()),
+    })
+}

@@ -1,0 +1,110 @@
+//! Works out the catalog that a group of files needs, before anything is written.
+
+use std::collections::HashSet;
+
+use super::Reading;
+use super::input_file::InputFile;
+use crate::problem::{Problem, Violation};
+use crate::read::infer::Root;
+use crate::read::model::{ElementId, Name};
+use crate::shape::layout::Growth;
+use crate::shape::shred::Shredder;
+use crate::store::ledger::Catalog;
+
+#[derive(Default)]
+pub struct Draft {
+    pub catalog: Catalog,
+    pub growth: Growth,
+    /// The roots of the XSD that the layout is known to cover.
+    covered: HashSet<ElementId>,
+}
+
+impl Draft {
+    pub fn new(catalog: Catalog) -> Self {
+        Self { catalog, ..Self::default() }
+    }
+
+    /// Makes room for a file. If there can be none, the file fails and the draft stays as it was.
+    pub fn admit(&mut self, input: &mut InputFile, reading: &Reading) {
+        if input.is_live()
+            && let Err(problem) = self.grow(input, reading)
+        {
+            input.fail(*problem);
+        }
+    }
+
+    fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<(), Box<Problem>> {
+        let (mut catalog, mut growth, inferred);
+        let (model, roots): (_, Vec<ElementId>) = match (&reading.model, &input.scan) {
+            (Some(model), _) => {
+                let declared = |root: &Root| {
+                    let element = model.global_element(
+                        &root.name.namespace,
+                        &root.name.local,
+                        reading.settings.ignore_namespaces,
+                    );
+                    element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, &root.name))))
+                };
+                let mut roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
+                self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
+                // A table's column types must not depend on which of its roots happens to come first.
+                if reading.settings.keys().name.is_some() {
+                    roots.extend(super::planning::mapped_roots(&reading.settings, model));
+                }
+                if roots.iter().all(|root| self.covered.contains(root)) {
+                    return Ok(());
+                }
+                catalog = self.catalog.clone();
+                (model, roots)
+            }
+            (None, Some(scan)) => {
+                self.check_roots(input, input.roots.iter().map(|root| &root.name), reading)?;
+                let Some(shapes) = self.catalog.shapes.grown_by(scan) else { return Ok(()) };
+                inferred = shapes.model();
+                catalog = Catalog { layout: self.catalog.layout.clone(), shapes };
+                // An element type that has grown may stand under any of the roots.
+                (&inferred, inferred.global_elements.values().copied().collect())
+            }
+            (None, None) => return Ok(()),
+        };
+        growth = Growth::default();
+        let located = |violation: Violation| {
+            input.roots.first().map_or(violation.clone().of_file(), |root| root.problem(violation))
+        };
+        for &root in roots.iter().collect::<indexmap::IndexSet<&ElementId>>() {
+            catalog.layout.extend(model, root, &reading.options.limits, &mut growth).map_err(located)?;
+        }
+        self.catalog = catalog;
+        self.growth.promotions.extend(growth.promotions);
+        self.growth.retyped |= growth.retyped;
+        self.covered.extend(roots);
+        Ok(())
+    }
+
+    /// A feed that is known by its root's local name takes no other root: every ISO 20022 message is a `Document`.
+    fn check_roots<'a>(
+        &self,
+        input: &InputFile,
+        names: impl Iterator<Item = &'a Name> + Clone,
+        reading: &Reading,
+    ) -> Result<(), Box<Problem>> {
+        let layout = &self.catalog.layout;
+        let stored: Vec<&Name> = layout.roots.iter().map(|&root| &layout.tables[root].element).collect();
+        let known: Vec<&Name> = if stored.is_empty() { names.clone().take(1).collect() } else { stored };
+        let is_loose = reading.settings.ignore_namespaces && reading.model.is_none();
+        let is_known =
+            |name: &Name| known.iter().any(|&other| other == name || (is_loose && other.local == name.local));
+        let stranger = names
+            .zip(&input.roots)
+            .find(|(name, _)| !is_known(name))
+            .filter(|_| reading.settings.keys().name.is_none());
+        let (Some((name, root)), Some(own)) = (stranger, known.first()) else { return Ok(()) };
+        let (found, wanted) = (Name::describe_namespace(&name.namespace), Name::describe_namespace(&own.namespace));
+        let message = format!(
+            "the root is <{}> in {found}, but the feed {} takes <{}> in {wanted}",
+            name.local, own.local, own.local
+        );
+        let hint = format!("--name and --prefix make it a feed of its own; --name {} adds it to this one", own.local);
+        Err(Box::new(root.problem(Violation::new("root", message).hint(hint))))
+    }
+}

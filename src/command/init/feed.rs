@@ -1,0 +1,63 @@
+//! The text of a new feed file. Remarks start with `##`, and lines that are there to be uncommented with `#`.
+
+use std::path::{Path, PathBuf};
+
+use super::proposals::{propose, string};
+use super::tree::Tree;
+use crate::error::{Error, Result};
+use crate::shape::feed::Keys;
+
+const INTRODUCTION: &str = "\
+## Written by xmlstage init. As it stands, it appends each element type to a table of its own.
+## Lines that start with one # are proposals. Their evidence comes from the samples alone, so check it with the vendor.
+";
+
+/// `folder` is where the file will be.
+pub fn write(mut keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
+    let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+    for path in keys.xsd.iter_mut().chain(&mut keys.dtd).filter(|path| path.is_relative() || path.starts_with(folder)) {
+        let relative: PathBuf =
+            pathdiff::diff_paths(absolute(path), absolute(folder)).unwrap_or_else(|| absolute(path));
+        *path = relative.to_string_lossy().replace('\\', "/").into();
+    }
+    let record = tree.record().filter(|_| keys.record.is_none());
+    let mut text =
+        toml::to_string(&keys).map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))?;
+    text.insert_str(0, &format!("{INTRODUCTION}\n"));
+    if let Some(record) = record {
+        let (node, mut steps) =
+            (tree.node(record), tree.lineage(record).map(|own| &*tree.node(own).name.local).collect::<Vec<&str>>());
+        steps.reverse();
+        text += &format!("\n## The record element. Occurrences in the samples: {}.\n", node.count);
+        text += &format!("record = {}\n", string(&format!("/{}", steps.join("/"))));
+    }
+    if keys.on_error.is_none() {
+        text += "## Set a bad record aside and load the rest, where otherwise the whole file fails.\n# on_error = \"reject-record\"\n";
+    }
+    text += "\n## Uncomment all that follows to fill these tables in place of the default ones, before the first load\n## or for a new database.\n";
+    if !tree.prefixed.is_empty() {
+        text += "\n# [namespaces]\n";
+        text.extend(
+            tree.prefixed.iter().map(|namespace| format!("# {} = {}\n", tree.prefix(namespace), one_line(namespace))),
+        );
+    }
+    for proposal in propose(tree) {
+        let name = key(&proposal.name);
+        text += "\n";
+        text.extend(proposal.evidence.iter().map(|line| format!("## {line}\n")));
+        text += &format!("# [tables.{name}]\n");
+        text.extend(proposal.keys.iter().map(|(key, value)| format!("# {key} = {value}\n")));
+        text += &format!("# [tables.{name}.columns]\n");
+        text.extend(proposal.columns.iter().map(|(name, source)| format!("# {} = {source}\n", key(name))));
+    }
+    Ok(text)
+}
+
+fn key(name: &str) -> String {
+    if name.is_ascii() { name.to_owned() } else { string(name) }
+}
+
+/// A namespace may hold a line break, which must not end the comment. JSON's escapes are TOML's too.
+fn one_line(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

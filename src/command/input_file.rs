@@ -1,0 +1,134 @@
+//! One file on its way through a run.
+
+use std::path::{Path, PathBuf};
+
+use super::{FileReport, Reading};
+use crate::error::Result;
+use crate::problem::{Position, Problem, Violation, Warnings, some_of};
+use crate::progress::{self, Task, Unit};
+use crate::read::infer::{self, Root, Scan};
+use crate::read::validate::KEPT_IN_EXTRA;
+use crate::read::xml::{Source, Stop};
+use crate::shape::plan::ExtraColumns;
+use crate::shape::shred::{Outstanding, Shredded};
+use crate::store::ledger::{Load, Status};
+use crate::value::time;
+
+pub struct InputFile {
+    pub source: Source,
+    pub load: Load,
+    /// One for each document.
+    pub roots: Vec<Root>,
+    /// What it holds, for a feed with no XSD.
+    pub scan: Option<Scan>,
+    pub warnings: Warnings,
+    /// The records to load, if this is a retry.
+    pub outstanding: Option<Outstanding>,
+    /// It is skipped, but would not be known again once a later snapshot has been loaded.
+    pub is_new_copy: bool,
+}
+
+/// Shows the progress of reading all of `files` so many times.
+pub fn reading_task(label: &'static str, files: &[PathBuf], passes: u64) -> Task {
+    let bytes = || files.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>();
+    progress::start(label, Unit::Bytes, || Some(passes * bytes()))
+}
+
+impl InputFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let source = Source::open(path)?;
+        let load = Load {
+            file_name: source.file_name.clone(),
+            file_path: source.label.clone(),
+            file_size: source.size,
+            file_modified: source.modified,
+            started_at: time::now(),
+            ..Load::default()
+        };
+        Ok(Self {
+            source,
+            load,
+            roots: Vec::new(),
+            scan: None,
+            outstanding: None,
+            is_new_copy: false,
+            warnings: Warnings::default(),
+        })
+    }
+
+    /// Whether it is still to be staged.
+    pub fn is_live(&self) -> bool {
+        self.load.status == Status::Staging
+    }
+
+    pub fn needs_ledger_row(&self) -> bool {
+        self.load.status != Status::Skipped || self.is_new_copy
+    }
+
+    pub fn fail(&mut self, problem: Problem) {
+        self.load.fail(problem.into());
+    }
+
+    fn attempt<T>(&mut self, outcome: Result<T, Stop>) -> Option<T> {
+        match outcome {
+            Err(Stop::Problem(problem)) => {
+                self.fail(*problem);
+                None
+            }
+            other => other.ok(),
+        }
+    }
+
+    pub fn find_roots(&mut self, reading: &Reading) {
+        self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
+        if let Some(problem) = super::planning::foreign_root(&reading.settings, &self.roots) {
+            self.fail(problem);
+        }
+    }
+
+    /// Learns its roots and its hash, which say what feed it belongs to and whether it is a repeat.
+    pub fn identify(&mut self, reading: &Reading) {
+        self.find_roots(reading);
+        // An archive that cannot be unpacked fails with a position when it is read.
+        self.load.content_hash = self.source.hash().ok().map(|hash| hash.to_hex().to_string());
+    }
+
+    pub fn scan(&mut self, reading: &Reading) {
+        if self.is_live() && reading.model.is_none() {
+            self.scan = self.attempt(infer::scan(&self.source, &reading.options, reading.settings.ignore_namespaces));
+        }
+    }
+
+    /// Takes in what the shredder made of it.
+    pub fn take(&mut self, shredded: Shredded) {
+        self.warnings = shredded.warnings;
+        let others = if self.source.is_zip() { self.source.other_members() } else { Vec::new() };
+        if !others.is_empty() {
+            let message = format!(
+                "these members of the archive are hidden or not .xml files, and were not read: {}",
+                some_of(others)
+            );
+            self.warnings.push(Violation::new("archive", message).at(Position::default(), ""));
+        }
+        let Some(hash) = shredded.hash else { return self.load.fail(shredded.problems) };
+        let load = &mut self.load;
+        // The file may have changed since it was first looked at.
+        load.content_hash = Some(hash.to_hex().to_string());
+        (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.rejected_records);
+        (load.problems, load.tally, load.ids) = (shredded.problems, shredded.tally, shredded.ids);
+    }
+
+    /// Undeclared content is staged in `_extra`, but under a written plan only `extra_columns` take it further.
+    pub fn correct_warnings(&mut self, extra_columns: Option<&ExtraColumns>) {
+        let Some(extra_columns) = extra_columns else { return };
+        for warning in self.warnings.iter_mut().filter(|warning| !extra_columns.keep(&warning.path)) {
+            if let Some(finding) = warning.violation.message.strip_suffix(KEPT_IN_EXTRA) {
+                warning.violation.message = format!("{finding}; no table takes it, so it is not loaded");
+            }
+        }
+    }
+
+    pub fn into_report(self) -> FileReport {
+        FileReport { warnings: self.warnings.into_list(), is_input: true, ..FileReport::of(&self.load) }
+    }
+}

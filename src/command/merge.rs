@@ -1,0 +1,216 @@
+//! Merges a feed's staged loads in order, each by the feed that it was staged with.
+
+use std::collections::HashSet;
+
+use super::discard::record_failure;
+use super::load::MAX_FILES;
+use super::waiting::{Wait, still_staging};
+use super::{Report, planning};
+use crate::error::{Error, Result};
+use crate::problem::Violation;
+use crate::progress::{self, Unit};
+use crate::shape::feed::Settings;
+use crate::shape::layout::Tally;
+use crate::shape::plan::{self, Plan, Route};
+use crate::store::db::{Db, DbUrl, Lock};
+use crate::store::ledger::{Feed, Load, Status, loads};
+use crate::store::merge::{self, Extract, Merge, Merged, Staged, refusal};
+use crate::store::stage;
+use crate::value::{Converter, time};
+
+/// With more merges than this ahead, each would otherwise read the staged rows of all the others.
+const MERGES_WITHOUT_INDEXES: usize = 16;
+
+/// The `merge` command: every feed's staged loads, or those of the feed with this name.
+pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result<()> {
+    let Some(mut db) = super::status::open_existing(url)? else { return Ok(()) };
+    let mut merger = Merger::default();
+    for feed in Feed::with_pending_loads(&mut db)?.iter().filter(|feed| name.is_none_or(|name| name == *feed)) {
+        merger.merge_feed(&mut db, &mut Feed::named(feed), None, &[], report)?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Merger {
+    /// The warnings and the unmapped paths that the user has heard of already.
+    warned: HashSet<String>,
+    has_steady_clock: bool,
+}
+
+impl Merger {
+    /// By a steady clock, load n happens n seconds into 1970.
+    pub fn new(has_steady_clock: bool) -> Self {
+        Self { has_steady_clock, ..Self::default() }
+    }
+
+    /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
+    pub fn merge_feed(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        awaited: Option<i64>,
+        own: &[i64],
+        report: &mut Report,
+    ) -> Result<()> {
+        let (name, mut wait) = (feed.name.clone(), Wait::default());
+        while let Some(unfinished) = db.locked(Lock::Feed(&name), |db| self.merge_waiting(db, feed, report))? {
+            if awaited.is_some_and(|awaited| awaited >= unfinished) {
+                wait.pause(db, unfinished)?;
+                continue;
+            }
+            if let Some(next) = loads::with_status(db, feed.id, Status::Staged, 1)?.first() {
+                tracing::warn!("{} stays staged, since {}", next.title(), still_staging(db, unfinished)?);
+            }
+            break;
+        }
+        // Another process may have merged them first.
+        let unmerged = report.files.iter().filter(|file| file.status == Status::Staged).filter_map(|file| file.load_id);
+        let open: Vec<i64> = unmerged.filter(|id| own.binary_search(id).is_ok()).collect();
+        report.note_merged(loads::with_ids(db, &open)?.iter());
+        Ok(())
+    }
+
+    /// Merges up to the first load that is still being staged, and returns that one's id.
+    fn merge_waiting(&mut self, db: &mut Db, feed: &mut Feed, report: &mut Report) -> Result<Option<i64>> {
+        feed.refresh(db)?;
+        let unfinished = stage::recover(db, feed)?;
+        let mut most = MAX_FILES;
+        loop {
+            let mut batch = loads::with_status(db, feed.id, Status::Staged, most)?;
+            let Some(first) = batch.first().filter(|first| unfinished.is_none_or(|unfinished| first.id < unfinished))
+            else {
+                return Ok(unfinished);
+            };
+            let settings = match feed.settings(db, first.settings_hash.as_deref().unwrap_or_default()) {
+                Err(error) if !error.is_transient() => {
+                    batch[0].fail(error.to_problem().into());
+                    record_failure(db, feed, &mut batch[0])?;
+                    report.note_merged(batch.iter().take(1));
+                    continue;
+                }
+                other => other?,
+            };
+            // Only the default plan gives the same result for several loads at once as for one after another.
+            let goes_alone = |load: &Load| settings.has_tables() || load.retry_of.is_some();
+            let goes_along = |load: &&Load| {
+                load.settings_hash == first.settings_hash
+                    && !goes_alone(first)
+                    && !goes_alone(load)
+                    && unfinished.is_none_or(|id| load.id < id)
+            };
+            batch.truncate(batch.iter().take_while(goes_along).count().max(1));
+            most = if settings.has_tables() { 1 } else { MAX_FILES };
+            let (id, title) = (batch[0].id, batch[0].title());
+            self.merge_batch(db, feed, &settings, &mut batch, &[], report).map_err(|error| {
+                error.reworded(|cause| {
+                    format!("{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it")
+                })
+            })?;
+        }
+    }
+
+    /// A load that is refused becomes `failed`, so that it does not hold up those after it. Where several are refused
+    /// together, each half is tried by itself. An error leaves the loads that are still open `staged`.
+    pub fn merge_batch(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        settings: &Settings,
+        batch: &mut [Load],
+        extracts: &[Extract],
+        report: &mut Report,
+    ) -> Result<()> {
+        let merged = match self.try_batch(db, feed, settings, batch, extracts) {
+            Ok(merged) => merged,
+            Err(error) if error.is_transient() => return Err(error),
+            Err(_) if batch.len() > 1 => {
+                let (first, second) = batch.split_at_mut(batch.len() / 2);
+                self.merge_batch(db, feed, settings, first, extracts, report)?;
+                // Loads are merged in order, and one may be left for the next batch.
+                if first.iter().any(|load| load.status == Status::Staged) {
+                    return Ok(());
+                }
+                return self.merge_batch(db, feed, settings, second, extracts, report);
+            }
+            Err(error) => {
+                batch[0].fail(error.to_problem().into());
+                Merged::default()
+            }
+        };
+        for load in batch.iter_mut().filter(|load| load.status == Status::Failed) {
+            record_failure(db, feed, load)?;
+        }
+        report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
+        report.add(batch[0].id, merged);
+        Ok(())
+    }
+
+    /// Leaves the other loads staged if some have lost rows.
+    fn try_batch(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        settings: &Settings,
+        batch: &mut [Load],
+        extracts: &[Extract],
+    ) -> Result<Merged> {
+        let mut plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
+        let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
+        let mut staged = Staged::open(db, feed, batch, &converter)?;
+        if plan.searches_children()
+            || loads::count_in_staging(db, feed.id)?
+                > MERGES_WITHOUT_INDEXES * batch.len().max(if settings.has_tables() { 1 } else { 100 })
+        {
+            staged.index(db)?;
+        }
+        staged.analyze(db)?;
+        let shortfalls = staged.shortfalls(db, batch)?;
+        for load in batch.iter_mut() {
+            if let Some((table, staged, found)) = shortfalls.get(&load.id) {
+                let message = format!("{staged} rows were staged in {table}, but {found} are there now");
+                load.fail(refusal(Violation::new("staging", message).hint("load the file again")).into());
+            }
+        }
+        if !shortfalls.is_empty() {
+            return Ok(Merged::default());
+        }
+        if settings.has_tables() && !settings.file.is_for_sync() {
+            self.warn_of_paths(db, &plan, &staged)?;
+        }
+        for (table, engine) in plan.non_transactional_tables() {
+            let warning = format!(
+                "{table} is stored by {engine}, which cannot roll back: every check runs before the first write, \
+                 but a refusal by the database or a crash leaves a load written in part"
+            );
+            if self.warned.insert(warning.clone()) {
+                tracing::warn!("{warning}");
+            }
+        }
+        // History needs times that rise strictly, even if the clock does not.
+        let now = match batch.first().filter(|_| self.has_steady_clock) {
+            Some(load) => load.id * time::MICROS_PER_SECOND,
+            None => time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1)),
+        };
+        let _task = progress::start("merging", Unit::Rows, || {
+            Some(plan.tables.iter().map(|table| staged.rows_for(table)).sum())
+        });
+        let merged = Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
+        if matches!(merged, Err(Error::SetUp(_))) && merge::keep_pinned_types(db, &mut plan, settings, &staged)? {
+            return Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
+        }
+        merged
+    }
+
+    fn warn_of_paths(&mut self, db: &mut Db, plan: &Plan, staged: &Staged<'_>) -> Result<()> {
+        for warning in plan.unmatched.iter().filter(|&warning| self.warned.insert(warning.clone())) {
+            tracing::warn!("{warning}");
+        }
+        let probe = &mut |route: &Route, columns: Vec<usize>| staged.filled_on(db, route, columns);
+        let unmapped = plan::unmapped_paths(plan, (staged.layout, &staged.tally), &self.warned, probe)?;
+        for path in unmapped.into_iter().filter(|path| self.warned.insert(path.clone())) {
+            tracing::warn!("{path} holds data, but no table maps it");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! Makes the plan that a feed's settings call for, and refuses one that cannot work before anything is written.
+
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
+use crate::read::infer::Root;
+use crate::read::model::{ElementId, Model};
+use crate::shape::feed::{OnUnknown, Settings};
+use crate::shape::layout::{Growth, Layout, Tally};
+use crate::shape::plan::{self, Database, Existing, ExtraColumns, Mode, NoDatabase, Owner, Plan, UserTable};
+use crate::store::db::{Db, TableName};
+use crate::store::evolve;
+use crate::store::ledger::{self, Feed};
+
+/// Answers a planner's questions from the database.
+struct Introspection<'a> {
+    db: &'a mut Db,
+    feed: &'a Feed,
+}
+
+impl Database for Introspection<'_> {
+    fn table(&mut self, name: &TableName) -> Result<Existing> {
+        let db = &mut *self.db;
+        let Some(part) = db.describe(name)? else {
+            return Ok(Existing::Absent(db.table_names()?.into_iter().collect()));
+        };
+        // A table of ours may have been dropped, and its name taken by one of the user's.
+        Ok(match ledger::owners(db)?.remove(&name.to_string()).filter(|_| part.column("_load_id").is_some()) {
+            Some(owner) if owner == self.feed.name => Existing::Ours {
+                table: db.table(name)?,
+                has_rows: db.integer(&format!("SELECT 1 FROM {} LIMIT 1", name.sql()))?.is_some(),
+            },
+            Some(owner) => Existing::OtherFeeds(owner, db.table(name)?),
+            None => {
+                let keys = db.indexes(name)?.into_iter().filter(|index| index.is_unique).collect();
+                Existing::Users(UserTable {
+                    part,
+                    keys,
+                    foreign_keys: db.foreign_keys(name)?,
+                    non_transactional_engine: db.non_transactional_engine(name)?,
+                    counts_writes: db.counts_writes_to(name)?,
+                })
+            }
+        })
+    }
+}
+
+/// The XSD's roots that the feed's tables take rows from.
+pub fn mapped_roots(settings: &Settings, model: &Model) -> Vec<ElementId> {
+    let names = plan::root_names(&settings.file);
+    model.global_elements.iter().filter(|(name, _)| names.contains_key(&*name.local)).map(|(_, &root)| root).collect()
+}
+
+/// The problem of a file from whose roots no table takes rows, so that loading it would keep nothing.
+pub fn foreign_root(settings: &Settings, roots: &[Root]) -> Option<Problem> {
+    let names = plan::root_names(&settings.file);
+    let is_foreign = !names.is_empty() && roots.iter().all(|root| !names.contains_key(&*root.name.local));
+    let root = roots.first().filter(|_| is_foreign)?;
+    let taken = some_of(names.keys().map(|name| format!("<{name}>")));
+    let message =
+        format!("the root is <{}>, but the tables of {} take rows from {taken}", root.name.local, settings.file.path);
+    // With no XSD to check it against, a near miss is more likely the feed's fault than the file's.
+    let is_misspelt =
+        settings.keys().xsd.is_empty() && names.keys().any(|name| !suggestion(name, [&*root.name.local]).is_empty());
+    Some(root.problem(Violation::new(if is_misspelt { "feed" } else { "root" }, message)))
+}
+
+/// Checks a feed's `[tables]` by themselves, and against the XSD if there is one.
+/// Returns where they keep undeclared content, as far as that is known with no database.
+pub fn check_feed(settings: &Settings, model: Option<&Model>, limits: &Limits) -> Result<Option<ExtraColumns>> {
+    let mut layout = Layout::default();
+    for (model, root) in
+        model.into_iter().flat_map(|model| mapped_roots(settings, model).into_iter().map(move |root| (model, root)))
+    {
+        // Each file is told of a limit by itself.
+        if layout.extend(model, root, limits, &mut Growth::default()).is_err() {
+            return Ok(None);
+        }
+    }
+    if let Some(model) = model {
+        check_roots(settings, model)?;
+    }
+    let plan = plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some())?;
+    Ok(extra_columns(&plan, &layout, settings))
+}
+
+/// `None` where the question does not arise.
+fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Option<ExtraColumns> {
+    (settings.has_tables() && settings.on_unknown == OnUnknown::Keep).then(|| ExtraColumns::of(plan, layout.clone()))
+}
+
+fn check_roots(settings: &Settings, model: &Model) -> Result<()> {
+    let declared = || model.global_elements.keys().map(|name| &*name.local);
+    match plan::root_names(&settings.file).into_iter().find(|(name, _)| !declared().any(|known| known == name)) {
+        Some((name, span)) => Err(settings.file.error(
+            span,
+            format!("the XSD declares no root element {}{}", Quoted(&name), suggestion(&name, declared())),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The written plan as it would be, with nothing stored.
+pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Plan> {
+    plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false)
+}
+
+/// Checks settings against the layout that a load is about to store, and against the database.
+/// Returns where a written plan keeps undeclared content.
+pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Option<ExtraColumns>> {
+    if settings.has_tables() {
+        return Ok(extra_columns(&trial_plan(db, feed, layout, settings)?, layout, settings));
+    }
+    let parents = layout.parents();
+    let has_main_table =
+        |table: &usize| layout.roots.contains(table) || parents[*table].iter().any(|(_, folded)| !folded);
+    match (0..layout.tables.len()).filter(has_main_table).find_map(|table| layout.broken_fold(table)) {
+        Some(reason) => {
+            let way_out = "load it as a new feed with --name and --prefix, or map it with [tables] in a --feed file";
+            Err(Error::Usage(format!(
+                "the tables of the feed {} cannot follow this XSD: {reason}; {way_out}",
+                feed.name
+            )))
+        }
+        None => Ok(None),
+    }
+}
+
+/// The plan for the staged rows that `tally` counts. The names that it gives are stored.
+pub fn make_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<Plan> {
+    let mut catalog = feed.catalog.clone();
+    let plan = match settings.has_tables() {
+        true => plan::written_plan(&mut catalog.layout, settings, &mut Introspection { db, feed }, false)?,
+        false => plan::default_plan(&mut catalog.layout, tally, settings.foreign_keys),
+    };
+    for table in &plan.tables {
+        let (Mode::Copy { parents }, Owner::Ours(spec)) = (&table.mode, &table.owner) else { continue };
+        let stored = catalog.layout.main_tables.entry(spec.name.to_string()).or_default();
+        if parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
+            let table = evolve::ensure_table(db, feed, spec)?;
+            evolve::name_parents(db, &table, parents)?;
+        }
+    }
+    feed.save(db, catalog, |_| Ok(()))?;
+    Ok(plan)
+}

@@ -1,0 +1,96 @@
+//! All that a run needs to read its files, checked before any of them is opened.
+
+use std::fs::File;
+
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::problem::{Quoted, suggestion};
+use crate::read::model::{Model, TypeId};
+use crate::read::xml::{self, Dtd, ReadOptions};
+use crate::read::xsd;
+use crate::shape::feed::Settings;
+use crate::shape::plan::ExtraColumns;
+
+pub struct Reading {
+    pub settings: Settings,
+    pub options: ReadOptions,
+    /// From the XSD. Without one, the model is inferred.
+    pub model: Option<Model>,
+    /// Where a written plan keeps undeclared content, as far as that is known with no database.
+    pub extra_columns: Option<ExtraColumns>,
+}
+
+impl Reading {
+    pub fn new(settings: Settings, limits: Limits) -> Result<Self> {
+        if settings.file.is_for_sync() {
+            return Err(Error::Usage(format!("{} has SQL sources, so it is run by xmlstage sync", settings.file.path)));
+        }
+        let keys = settings.keys();
+        let unknown = |label: &str| {
+            settings.error(
+                "encoding",
+                format!("{} is not a known encoding; try utf-8, utf-16, windows-1252 or shift_jis", Quoted(label)),
+            )
+        };
+        let encoding = keys
+            .encoding
+            .as_deref()
+            .map(|label| xml::encoding_named(label).ok_or_else(|| unknown(label)))
+            .transpose()?;
+        let mut dtd = Dtd::default();
+        if let Some(path) = &keys.dtd {
+            let file = File::open(path)
+                .map_err(|cause| settings.error("dtd", format!("cannot read {}: {cause}", path.display())))?;
+            let text =
+                xml::decode_all(file).map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))?;
+            dtd = Dtd::parse(&text, limits)
+                .map_err(|violation| Error::Usage(format!("{}: {}", path.display(), violation.message)))?;
+        }
+        if let Some((path, Err(cause))) =
+            keys.xsd.iter().map(|path| (path, File::open(path))).find(|(_, opened)| opened.is_err())
+        {
+            return Err(settings.error("xsd", format!("cannot read {}: {cause}", path.display())));
+        }
+        let model = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?;
+        if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
+            check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
+        }
+        let extra_columns = super::planning::check_feed(&settings, model.as_ref(), &limits)?;
+        Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model, extra_columns })
+    }
+
+    /// With no XSD, a warning if the model that the files have shown has no element at the `record` path.
+    pub fn doubt_about_record(&self, inferred: &Model) -> Option<String> {
+        let steps = self.settings.record_steps().filter(|_| self.model.is_none())?;
+        let missing = check_path(inferred, &steps).err()?;
+        Some(
+            self.settings
+                .error("record", format!("no record can be set aside, since the files so far have {missing}"))
+                .to_string(),
+        )
+    }
+}
+
+/// A misspelt record path would never match, and so quietly turn `reject-record` into `fail-file`.
+fn check_path(model: &Model, steps: &[&str]) -> Result<(), String> {
+    let mut candidates: Vec<(&str, TypeId)> =
+        model.global_elements.iter().map(|(name, &id)| (&*name.local, model.element(id).type_id)).collect();
+    for step in steps {
+        let mut types: Vec<TypeId> =
+            candidates.iter().filter(|(name, _)| name == step).flat_map(|&(_, id)| model.family(id)).collect();
+        if types.is_empty() {
+            return Err(format!(
+                "no element {} there{}",
+                Quoted(step),
+                suggestion(step, candidates.iter().map(|&(name, _)| name))
+            ));
+        }
+        types.sort();
+        types.dedup();
+        let children = types.into_iter().flat_map(|id| model.type_of(id).children());
+        candidates = children
+            .flat_map(|child| child.places.iter().map(|&(_, id)| (&*child.name.local, model.element(id).type_id)))
+            .collect();
+    }
+    Ok(())
+}

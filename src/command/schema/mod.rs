@@ -1,0 +1,156 @@
+//! `schema`: the tables that a feed would make, worked out with no database.
+
+mod mermaid;
+mod roots;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use indexmap::{IndexMap, IndexSet};
+
+pub use mermaid::mermaid;
+
+use crate::command::{self, Reading};
+use crate::error::Result;
+use crate::problem::Printable;
+use crate::shape::layout::Layout;
+use crate::shape::plan::{self, Field, Mode, NoDatabase, Owner, Source, TablePlan};
+use crate::store::db::{Dialect, TableSpec};
+use crate::store::evolve;
+
+/// A table, with what there is to say about it.
+pub struct Described {
+    pub spec: TableSpec,
+    /// Where each column's values come from, by the column's name.
+    pub origins: HashMap<String, String>,
+    /// A column, and a table whose rows it points at.
+    pub links: Vec<(String, String)>,
+}
+
+/// `inputs` and `root` say which of the XSD's roots are meant. With no XSD, `inputs` are scanned.
+pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {
+    if inputs.is_empty() {
+        roots::layout(reading, root)
+    } else {
+        command::layout_of(reading, &crate::read::xml::expand_inputs(inputs)?)
+    }
+}
+
+/// The shortest path to each table's element. A type may stand in other places too.
+fn paths(layout: &Layout) -> IndexMap<usize, String> {
+    let mut paths: IndexMap<usize, String> = layout.roots.iter().map(|&root| (root, layout.path(&[root]))).collect();
+    let mut next = 0;
+    while let Some((table, path)) = paths.get_index(next).map(|(&table, path)| (table, path.clone())) {
+        for edge in &layout.tables[table].children {
+            paths.entry(edge.table).or_insert_with(|| path.clone() + &layout.path(&[edge.table]));
+        }
+        next += 1;
+    }
+    paths
+}
+
+pub fn staging_tables(layout: &Layout, dialect: Dialect) -> Vec<Described> {
+    let parents = layout.parents();
+    let describe = |(index, path): (usize, String)| {
+        let table = &layout.tables[index];
+        let link = |&(parent, _): &(usize, bool)| ("_parent_id".to_owned(), layout.tables[parent].staging_name.clone());
+        Described {
+            spec: evolve::staging_spec(dialect, table, |_| false),
+            origins: table
+                .columns
+                .iter()
+                .map(|column| (column.name.clone(), format!("{path}{}", column.path())))
+                .collect(),
+            links: parents[index].iter().map(link).collect(),
+        }
+    };
+    paths(layout).into_iter().map(describe).collect()
+}
+
+pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Described>> {
+    if reading.settings.has_tables() {
+        let plan = plan::written_plan(layout, &reading.settings, &mut NoDatabase, false)?;
+        return Ok(plan.tables.iter().flat_map(|table| written(table, &plan.tables)).collect());
+    }
+    let parents = layout.parents();
+    let mut described = Vec::new();
+    for (index, path) in paths(layout) {
+        if !layout.roots.contains(&index) && parents[index].iter().all(|&(_, folded)| folded) {
+            continue;
+        }
+        let table = plan::default_table_to_make(layout, &parents, index, reading.settings.foreign_keys);
+        let (Owner::Ours(spec), Mode::Copy { parents }, [input]) = (table.owner, table.mode, table.inputs.as_slice())
+        else {
+            continue;
+        };
+        let origin = |(column, source): (&plan::ColumnPlan, &Source)| {
+            let Source::Staged(selector, _) = source else { return None };
+            let (Field::Column(own), route) =
+                (selector.field, selector.steps.iter().map(|step| step.table).collect::<Vec<usize>>())
+            else {
+                return None;
+            };
+            let own = &layout.tables[route.last().copied().unwrap_or(index)].columns[own];
+            Some((column.name().to_owned(), format!("{path}{}{}", layout.path(&route), own.path())))
+        };
+        let origins = table.columns.iter().zip(&input.sources).filter_map(origin).collect();
+        described.push(Described {
+            spec,
+            origins,
+            links: parents.into_iter().map(|parent| ("_parent_id".to_owned(), parent)).collect(),
+        });
+    }
+    Ok(described)
+}
+
+/// A written table, and its history if it has one.
+fn written(table: &TablePlan, all: &[TablePlan]) -> Vec<Described> {
+    let Owner::Ours(spec) = &table.owner else { return Vec::new() };
+    let origin = |source: &Source| match source {
+        Source::Null => None,
+        Source::Constant(_) => Some("a constant".to_owned()),
+        Source::Meta(_) => Some("a fact about the load".to_owned()),
+        Source::Staged(_, path) | Source::Reference(_, path) => Some(path.clone()),
+        Source::Lookup(lookup) => Some(format!(
+            "{}.{}, looked up by {}",
+            lookup.table,
+            lookup.value.name,
+            source.path().unwrap_or("a constant")
+        )),
+    };
+    let (mut origins, mut links) = (HashMap::new(), Vec::new());
+    links.extend(table.parent().map(|parent| ("_parent_id".to_owned(), all[parent].name.to_string())));
+    for (index, column) in table.columns.iter().enumerate() {
+        let sources = || table.inputs.iter().map(|input| &input.sources[index]);
+        let paths: IndexSet<String> = sources().filter_map(origin).collect();
+        origins.insert(column.name().to_owned(), paths.into_iter().collect::<Vec<_>>().join(", "));
+        let looked_up = sources().find_map(Source::lookup).map(|lookup| &lookup.table);
+        links.extend(
+            column
+                .refers_to
+                .map(|other| &all[other].name)
+                .or(looked_up)
+                .map(|other| (column.name().to_owned(), other.to_string())),
+        );
+    }
+    let versions = |spec: &TableSpec| Described {
+        spec: spec.clone(),
+        origins: origins.clone(),
+        links: vec![("_id".to_owned(), table.name.to_string())],
+    };
+    let history = table.history.as_ref().map(versions);
+    [Described { spec: spec.clone(), origins, links }].into_iter().chain(history).collect()
+}
+
+pub fn sql(tables: &[Described], dialect: Dialect) -> String {
+    let remark = |table: &Described, column: &str| {
+        table.origins.get(column).filter(|own| !own.is_empty()).map(|own| Printable(own).to_string())
+    };
+    let scripts = tables.iter().map(|table| dialect.script(&table.spec, |column| remark(table, column)));
+    let (creations, foreign_keys): (Vec<String>, Vec<String>) = scripts.unzip();
+    let header = "-- xmlstage makes these tables itself, as they get their first rows. This script is for review:\n\
+                  -- where it has been run, a load finds its tables' names taken.\n";
+    let pieces =
+        [header.to_owned() + dialect.script_preamble()].into_iter().chain(creations).chain([foreign_keys.concat()]);
+    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<String>>().join("\n")
+}

@@ -1,0 +1,77 @@
+//! The name under which an audit table's mark is stored. It changes with the source, the log and the mapped columns,
+//! since a mark holds only for those. The text that is hashed is a stored format, and never changes.
+
+use std::fmt::Write;
+
+use super::relation::Relation;
+use crate::shape::feed::{Changes, ColumnOptions, Meta, Missing};
+use crate::shape::plan::TablePlan;
+use crate::store::ledger::watermarks;
+
+/// `log` is the audit table as a FROM clause names it.
+pub fn signature(plan: &TablePlan, relation: &Relation<'_>, log: &str, changes: &Changes) -> String {
+    let names = plan.columns.iter().map(|column| column.name().to_owned());
+    let listed = relation.section.columns.iter().flatten();
+    let sources = listed.map(|(name, spec)| format!("{name} {}", column(&spec.get_ref().0)));
+    let mapped: Vec<String> = names.chain(sources).collect();
+    let text = [relation.from.as_str(), log, &changes.watermark.0.join("\0"), &mapped.join("\0")].join("\n");
+    format!("{}{}", watermarks::OF_AUDIT, &blake3::hash(text.as_bytes()).to_hex()[..32])
+}
+
+/// An option that a later release adds must leave this text as it is while the option is not given.
+fn column(options: &ColumnOptions) -> String {
+    let text = |option: &Option<String>| option.as_deref().map(quoted);
+    let constant = options.constant.as_ref().map(|constant| {
+        format!("Scalar {{ text: {}, type_name: {} }}", quoted(&constant.text), quoted(constant.type_name))
+    });
+    let meta = options.meta.map(|meta| match meta {
+        Meta::FileName => "FileName",
+        Meta::LoadId => "LoadId",
+        Meta::LoadedAt => "LoadedAt",
+    });
+    let matches = options.matches.as_ref().map(|matches| {
+        let pairs: Vec<String> =
+            matches.iter().map(|(name, spec)| format!("{}: {}", quoted(name), column(&spec.0))).collect();
+        format!("{{{}}}", pairs.join(", "))
+    });
+    let missing = options.missing.map(|missing| match missing {
+        Missing::Error => "Error",
+        Missing::Null => "Null",
+        Missing::Insert => "Insert",
+    });
+    let fields = [
+        ("path", text(&options.path)),
+        ("type_name", text(&options.type_name)),
+        ("format", text(&options.format)),
+        ("decimal_mark", text(&options.decimal_mark)),
+        ("constant", constant),
+        ("meta", meta.map(str::to_owned)),
+        ("reference", text(&options.reference)),
+        ("at", text(&options.at)),
+        ("lookup", text(&options.lookup)),
+        ("matches", matches),
+        ("value", text(&options.value)),
+        ("missing", missing.map(str::to_owned)),
+    ];
+    let fields = fields.map(|(name, value)| match value {
+        Some(value) => format!("{name}: Some({value})"),
+        None => format!("{name}: None"),
+    });
+    format!("ColumnSpec(ColumnOptions {{ {} }})", fields.join(", "))
+}
+
+fn quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\t' => out.push_str("\\t"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            // Writing to a string cannot fail.
+            _ if c.is_control() => drop(write!(out, "\\u{{{:x}}}", u32::from(c))),
+            _ => out.push(c),
+        }
+    }
+    out + "\""
+}

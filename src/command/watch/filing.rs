@@ -1,0 +1,95 @@
+//! Moves a file to `done/` or `failed/`. Nothing is overwritten or deleted.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use super::folder::{Dropped, Fingerprint};
+use crate::command::FileReport;
+use crate::problem::Printable;
+use crate::store::ledger::Status;
+
+const ERRORS: &str = ".errors.txt";
+const LONGEST_FILE_NAME: usize = 255;
+
+/// A file that is no longer the one that was loaded stays, and will be loaded in its turn.
+pub fn file_away(file: &Dropped, outcome: &FileReport) -> io::Result<()> {
+    let (Some(folder), Some(name), true) = (file.path.parent(), file.path.file_name(), file.is_unchanged()) else {
+        return Ok(());
+    };
+    let has_failed = outcome.status == Status::Failed;
+    let destination = folder.join(if has_failed { "failed" } else { "done" });
+    fs::create_dir_all(&destination)
+        .map_err(|cause| io::Error::other(format!("cannot make the folder {}: {cause}", destination.display())))?;
+    let load_id = outcome.load_id.unwrap_or(0);
+    let errors: Option<String> = has_failed
+        .then(|| outcome.problems.lines(&outcome.path).iter().map(|line| format!("{}\n", Printable(line))).collect());
+    let moved = match move_into(&file.path, &destination, name, load_id, errors.as_deref()) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound && !file.path.exists() => return Ok(()),
+        moved => moved?,
+    };
+    // It may have been replaced between the look and the move.
+    if Fingerprint::of(&moved).is_some_and(|found| found != file.fingerprint) {
+        move_into(&moved, folder, name, load_id, None)?;
+    }
+    Ok(())
+}
+
+/// Moves a file to the first free one of `1.xml`, `1.ID.xml`, `1.ID.2.xml`… The errors go first, so that a crash cannot part them from it.
+fn move_into(from: &Path, folder: &Path, name: &OsStr, load_id: i64, errors: Option<&str>) -> io::Result<PathBuf> {
+    let room = LONGEST_FILE_NAME - errors.map_or(0, |_| ERRORS.len());
+    let mut attempt: u64 = u64::from(name.len() > room);
+    loop {
+        let to = folder.join(numbered(name, load_id, attempt, room));
+        let is_free = fs::symlink_metadata(&to).is_err();
+        let moved =
+            is_free.then(|| errors.map_or(Ok(()), |errors| write_errors(&to, errors)).and_then(|()| rename(from, &to)));
+        match moved {
+            Some(Ok(())) => return Ok(to),
+            Some(Err(cause)) if cause.kind() != ErrorKind::AlreadyExists => return Err(cause),
+            _ => attempt += 1,
+        }
+    }
+}
+
+fn numbered(name: &OsStr, load_id: i64, attempt: u64, room: usize) -> OsString {
+    let number = match attempt {
+        0 => return name.to_owned(),
+        1 => format!(".{load_id}"),
+        _ => format!(".{load_id}.{attempt}"),
+    };
+    let name = name.to_string_lossy();
+    let ending = if name.to_ascii_lowercase().ends_with(".xml.gz") {
+        name.len() - ".xml.gz".len()
+    } else {
+        name.rfind('.').unwrap_or(name.len())
+    };
+    let (stem, ending) = name.split_at(ending);
+    format!("{}{number}{ending}", &stem[..stem.floor_char_boundary(room.saturating_sub(number.len() + ending.len()))])
+        .into()
+}
+
+/// The same text may be there already, from a run that ended before it moved the file.
+fn write_errors(file: &Path, errors: &str) -> io::Result<()> {
+    let mut path = file.as_os_str().to_owned();
+    path.push(ERRORS);
+    if fs::read(&path).is_ok_and(|written| written == errors.as_bytes()) {
+        return Ok(());
+    }
+    let mut written = tempfile::Builder::new();
+    #[cfg(unix)]
+    written.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut written = written.tempfile_in(file.parent().unwrap_or(Path::new(".")))?;
+    written.write_all(errors.as_bytes())?;
+    written.persist_noclobber(path).map(drop).map_err(|refusal| refusal.error)
+}
+
+/// Unlike `fs::rename`, this fails if `to` exists.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let mut source = TempPath::try_from_path(from)?;
+    source.disable_cleanup(true);
+    source.persist_noclobber(to).map_err(|refusal| refusal.error)
+}

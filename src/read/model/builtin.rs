@@ -1,0 +1,130 @@
+//! The types that every XSD has, and the attributes of the `xml:` namespace.
+
+use std::sync::{Arc, LazyLock};
+
+use super::primitive::Primitive;
+use super::simple::Spelling;
+use super::*;
+use crate::read::xml::XML_NAMESPACE;
+use crate::value::time::Notation;
+
+pub const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";
+
+const PRIMITIVES: [(&str, Primitive); 19] = [
+    ("string", Primitive::String),
+    ("boolean", Primitive::Boolean),
+    ("decimal", Primitive::Decimal),
+    ("float", Primitive::Float),
+    ("double", Primitive::Double),
+    ("duration", Primitive::Duration),
+    ("dateTime", Primitive::Moment(Notation::DateTime)),
+    ("date", Primitive::Moment(Notation::Date)),
+    ("time", Primitive::Moment(Notation::Time)),
+    ("gYearMonth", Primitive::Moment(Notation::YearMonth)),
+    ("gYear", Primitive::Moment(Notation::Year)),
+    ("gMonthDay", Primitive::Moment(Notation::MonthDay)),
+    ("gDay", Primitive::Moment(Notation::Day)),
+    ("gMonth", Primitive::Moment(Notation::Month)),
+    ("hexBinary", Primitive::HexBinary),
+    ("base64Binary", Primitive::Base64Binary),
+    ("anyURI", Primitive::AnyUri),
+    ("QName", Primitive::QName),
+    ("NOTATION", Primitive::QName),
+];
+
+/// Name, base, and the spelling that it adds.
+const SPELT: [(&str, &str, Spelling); 8] = [
+    ("language", "token", Spelling::Language),
+    ("NMTOKEN", "token", Spelling::Token),
+    ("Name", "token", Spelling::Name),
+    ("NCName", "Name", Spelling::NcName),
+    ("ID", "NCName", Spelling::NcName),
+    ("IDREF", "NCName", Spelling::NcName),
+    ("ENTITY", "NCName", Spelling::NcName),
+    ("integer", "decimal", Spelling::Integer),
+];
+
+/// Name, base, least and greatest value.
+const RANGES: [(&str, &str, &str, &str); 12] = [
+    ("nonPositiveInteger", "integer", "", "0"),
+    ("negativeInteger", "nonPositiveInteger", "", "-1"),
+    ("long", "integer", "-9223372036854775808", "9223372036854775807"),
+    ("int", "long", "-2147483648", "2147483647"),
+    ("short", "int", "-32768", "32767"),
+    ("byte", "short", "-128", "127"),
+    ("nonNegativeInteger", "integer", "0", ""),
+    ("positiveInteger", "nonNegativeInteger", "1", ""),
+    ("unsignedLong", "nonNegativeInteger", "0", "18446744073709551615"),
+    ("unsignedInt", "unsignedLong", "0", "4294967295"),
+    ("unsignedShort", "unsignedInt", "0", "65535"),
+    ("unsignedByte", "unsignedShort", "0", "255"),
+];
+
+pub fn model() -> &'static Model {
+    static MODEL: LazyLock<Model> = LazyLock::new(build);
+    &MODEL
+}
+
+fn build() -> Model {
+    let any_type = Type {
+        key: "anyType".to_owned(),
+        is_opaque: true,
+        any_attribute: Some(Wildcard::any(Process::Lax)),
+        content: Content::Elements(Arc::new(ContentModel::anything(Process::Lax))),
+        ..Type::default()
+    };
+    let mut model = Model {
+        types: vec![any_type],
+        elements: Vec::new(),
+        named_types: HashMap::from([(Name::new(XSD_NAMESPACE, "anyType"), Model::ANY_TYPE)]),
+        global_elements: IndexMap::new(),
+        global_attributes: HashMap::new(),
+        prefixes: HashMap::from([(XML_NAMESPACE.to_owned(), "xml".to_owned())]),
+        is_inferred: false,
+    };
+    add(&mut model, "anySimpleType", "anyType", |_| {});
+    for (name, primitive) in PRIMITIVES {
+        add(&mut model, name, "anySimpleType", |simple| *simple = SimpleType::of(primitive));
+    }
+    add(&mut model, "normalizedString", "string", |simple| simple.white_space = WhiteSpace::Replace);
+    add(&mut model, "token", "normalizedString", |simple| simple.white_space = WhiteSpace::Collapse);
+    for (name, base, spelling) in SPELT {
+        add(&mut model, name, base, |simple| simple.spelling = spelling);
+    }
+    for (name, base, least, greatest) in RANGES {
+        let limit = |text: &str| (!text.is_empty()).then(|| Limit { text: text.to_owned(), inclusive: true });
+        add(&mut model, name, base, |simple| {
+            (simple.facets.lower, simple.facets.upper) = (limit(least), limit(greatest))
+        });
+    }
+    for (name, item) in [("NMTOKENS", "NMTOKEN"), ("IDREFS", "IDREF"), ("ENTITIES", "ENTITY")] {
+        let mut list = SimpleType::list(Arc::new(named(&model, item).1));
+        list.facets.min_length = Some(1);
+        add(&mut model, name, "anySimpleType", |simple| *simple = list);
+    }
+    for (local, type_name) in [("lang", "token"), ("space", "NCName"), ("base", "anyURI"), ("id", "ID")] {
+        let name = Name::new(XML_NAMESPACE, local);
+        let simple = Arc::new(named(&model, type_name).1);
+        model.global_attributes.insert(name.clone(), AttributeUse { name, simple, required: false, preset: None });
+    }
+    model
+}
+
+fn named(model: &Model, name: &str) -> (TypeId, SimpleType) {
+    let id = model.named_types[&Name::new(XSD_NAMESPACE, name)];
+    (id, model.type_of(id).text().unwrap_or(SimpleType::string()).clone())
+}
+
+fn add(model: &mut Model, name: &'static str, base: &str, change: impl FnOnce(&mut SimpleType)) {
+    let (base, mut simple) = named(model, base);
+    change(&mut simple);
+    simple.label = name;
+    model.named_types.insert(Name::new(XSD_NAMESPACE, name), TypeId(model.types.len()));
+    model.types.push(Type {
+        key: name.to_owned(),
+        base: Some((base, Derivation::Restriction)),
+        is_simple: true,
+        content: Content::Simple(Arc::new(simple)),
+        ..Type::default()
+    });
+}

@@ -1,0 +1,225 @@
+//! Follows an element's children through its content model, one at a time.
+//!
+//! A state is the node last matched and, for each particle above it, which repetition is under
+//! way. Counting instead of unrolling makes `maxOccurs="99999"` as cheap as `unbounded`. Nested
+//! repetitions can leave the counts in doubt, so there may be several states at once.
+
+use super::content::{ContentModel, UNBOUNDED};
+
+const MAX_STATES: usize = 1024;
+
+#[derive(Debug, Default)]
+pub struct Matcher {
+    /// Each state is a node followed by `height` counts. For an `xs:all`, the nodes seen.
+    states: Vec<u32>,
+    next: Vec<u32>,
+}
+
+impl Matcher {
+    pub fn reset(&mut self) {
+        self.states.clear();
+    }
+
+    /// Moves on to those of `nodes` that may come next, and returns the index of the first.
+    /// If none may, nothing changes.
+    #[inline]
+    pub fn step(&mut self, model: &ContentModel, nodes: impl Iterator<Item = usize>) -> Option<usize> {
+        let mut found = None;
+        self.next.clear();
+        for (index, node) in nodes.enumerate() {
+            if self.follow(model, node) {
+                found = found.or(Some(index));
+            }
+        }
+        if found.is_some() && model.is_unordered {
+            self.states.resize(model.nodes.len(), 0);
+            self.states[self.next[0] as usize] += 1;
+        } else if found.is_some() {
+            std::mem::swap(&mut self.states, &mut self.next);
+            if self.states.len() > model.height + 1 {
+                self.prune(model);
+            }
+        }
+        found
+    }
+
+    /// Whether the element may end here.
+    pub fn is_complete(&self, model: &ContentModel) -> bool {
+        if self.states.is_empty() {
+            return model.nodes[0].occurs.min == 0;
+        }
+        if model.is_unordered {
+            return model.nodes.iter().zip(&self.states).skip(1).all(|(node, &seen)| seen >= node.occurs.min);
+        }
+        self.states.chunks_exact(model.height + 1).any(|state| {
+            let mut ancestors =
+                std::iter::successors(Some(&model.nodes[state[0] as usize]), |node| Some(&model.nodes[node.parent?]));
+            ancestors.all(|node| state[1 + node.depth] >= node.occurs.min && node.required_after == 0)
+        })
+    }
+
+    /// Goes on as if `target` had been reached by the rules, with room for each particle above it to repeat.
+    pub fn jump(&mut self, model: &ContentModel, target: usize) {
+        if !model.is_unordered {
+            self.states.clear();
+            self.states.resize(model.height + 1, 1);
+            self.states[0] = target as u32;
+            for node in std::iter::successors(Some(&model.nodes[target]), |node| Some(&model.nodes[node.parent?])) {
+                self.states[1 + node.depth] = node.occurs.min.clamp(1, node.occurs.max.max(2) - 1);
+            }
+        }
+    }
+
+    pub fn allows(&mut self, model: &ContentModel, node: usize) -> bool {
+        self.follow(model, node)
+    }
+
+    /// The names of what may come next, for a message.
+    pub fn expected<'m>(&mut self, model: &'m ContentModel) -> Vec<&'m str> {
+        let named =
+            model.children.iter().flat_map(|child| child.places.iter().map(|&(node, _)| (node, &*child.name.local)));
+        let wild = model.wildcards.iter().map(|&(node, _)| (node, "an element that the wildcard allows"));
+        let mut names: Vec<&str> =
+            named.chain(wild).filter(|&(node, _)| self.follow(model, node)).map(|(_, name)| name).collect();
+        names.dedup();
+        names
+    }
+
+    /// Adds to `next` every way of reaching `target`.
+    #[inline]
+    fn follow(&mut self, model: &ContentModel, target: usize) -> bool {
+        let (before, nodes, next) = (self.next.len(), &model.nodes, &mut self.next);
+        if model.is_unordered {
+            next.extend(
+                (self.states.get(target).copied().unwrap_or(0) < nodes[target].occurs.max).then_some(target as u32),
+            );
+            return next.len() > before;
+        }
+        // The counts of the particles that go on are kept; every particle that is entered starts at 1.
+        let mut reach = |kept: &[u32], repeated: Option<u32>| {
+            let end = next.len() + model.height + 1;
+            next.push(target as u32);
+            next.extend(kept.iter().copied().chain(repeated));
+            next.resize(end, 1);
+        };
+        let starts_from = nodes[target].starts_from;
+        if self.states.is_empty() && starts_from == 0 {
+            reach(&[], None);
+        }
+        for state in self.states.chunks_exact(model.height + 1) {
+            let (mut index, counts) = (state[0] as usize, &state[1..]);
+            loop {
+                let node = &nodes[index];
+                let count = counts[node.depth];
+                if (index..node.end).contains(&target) && starts_from <= node.depth && count < node.occurs.max {
+                    let is_counted = node.occurs.max != UNBOUNDED || count < node.occurs.min;
+                    reach(&counts[..node.depth], Some(count + u32::from(is_counted)));
+                }
+                let Some(parent) = node.parent.filter(|_| count >= node.occurs.min) else { break };
+                if nodes[parent].is_sequence
+                    && (node.end..nodes[parent].end).contains(&target)
+                    && starts_from <= node.depth
+                {
+                    let mut ancestors = std::iter::successors(Some(&nodes[target]), |node| Some(&nodes[node.parent?]));
+                    let passed = node.required_before + usize::from(node.occurs.min > 0);
+                    if ancestors
+                        .find(|sibling| sibling.depth == node.depth)
+                        .is_some_and(|sibling| sibling.required_before == passed)
+                    {
+                        reach(&counts[..node.depth], None);
+                    }
+                }
+                if node.required_after > 0 {
+                    break;
+                }
+                index = parent;
+            }
+        }
+        self.next.len() > before
+    }
+
+    /// Drops each state whose every continuation is open to another one too.
+    #[cold]
+    fn prune(&mut self, model: &ContentModel) {
+        let width = model.height + 1;
+        let covers = |a: &[u32], b: &[u32]| {
+            let mut ancestors =
+                std::iter::successors(Some(&model.nodes[a[0] as usize]), |node| Some(&model.nodes[node.parent?]));
+            a[0] == b[0]
+                && ancestors.all(|node| {
+                    let (a, b) = (a[1 + node.depth], b[1 + node.depth]);
+                    if node.occurs.max == UNBOUNDED { a >= b } else { a == b || (node.occurs.min..b).contains(&a) }
+                })
+        };
+        let mut kept: Vec<&[u32]> = Vec::new();
+        for state in self.states.chunks_exact(width) {
+            if kept.len() < MAX_STATES && !kept.iter().any(|other| covers(other, state)) {
+                kept.retain(|other| !covers(state, other));
+                kept.push(state);
+            }
+        }
+        self.states = kept.concat();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::read::model::{ElementId, Name, Occurs, Particle, Term};
+
+    const LETTERS: [&str; 3] = ["a", "b", "c"];
+
+    fn particle() -> impl Strategy<Value = Particle> {
+        let occurs = || {
+            (0..3_u32, 0..3_u32)
+                .prop_map(|(min, more)| Occurs { min, max: if more == 2 { UNBOUNDED } else { (min + more).max(1) } })
+        };
+        let leaf = (occurs(), 0..3_usize)
+            .prop_map(|(occurs, letter)| Particle { occurs, term: Term::Element(ElementId(letter)) });
+        leaf.prop_recursive(3, 10, 3, move |inner| {
+            (occurs(), any::<bool>(), prop::collection::vec(inner, 1..4)).prop_map(|(occurs, is_choice, parts)| {
+                Particle {
+                    occurs,
+                    term: if is_choice { Term::Choice(parts.into()) } else { Term::Sequence(parts.into()) },
+                }
+            })
+        })
+    }
+
+    fn regex_of(particle: &Particle) -> String {
+        let joined = |parts: &[Particle], separator| parts.iter().map(regex_of).collect::<Vec<_>>().join(separator);
+        let term = match &particle.term {
+            Term::Element(id) => LETTERS[id.0].to_owned(),
+            Term::Choice(parts) => joined(parts, "|"),
+            Term::Sequence(parts) => joined(parts, ""),
+            _ => unreachable!(),
+        };
+        let max = if particle.occurs.max == UNBOUNDED { String::new() } else { particle.occurs.max.to_string() };
+        format!("(?:{term}){{{},{max}}}", particle.occurs.min)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn matcher_agrees_with_a_regular_expression(particle in particle(), words in prop::collection::vec("[abc]{0,6}|[ab]{0,8}|a{0,9}", 60)) {
+            let model = ContentModel::new(&particle, false, &|id| vec![(Name::new("", LETTERS[id.0]), id)]).unwrap();
+            let regex = regex::Regex::new(&format!("^{}$", regex_of(&particle))).unwrap();
+            for word in words {
+                let mut matcher = Matcher::default();
+                let follows = word.chars().all(|letter| {
+                    let child = model.find("", &letter.to_string(), 0).map(|index| &model.children[index]);
+                    child.and_then(|child| matcher.step(&model, child.places.iter().map(|place| place.0))).is_some()
+                });
+                prop_assert_eq!(follows && matcher.is_complete(&model), regex.is_match(&word), "{} on {}", regex, word);
+                for child in model.children.iter().filter(|_| regex.is_match(&word)) {
+                    let count = word.matches(&*child.name.local).count() as u32;
+                    prop_assert!((child.occurs.min..=child.occurs.max).contains(&count));
+                }
+            }
+        }
+    }
+}

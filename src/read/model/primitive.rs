@@ -1,0 +1,127 @@
+//! XSD's primitive types: which texts they accept, and when two values are equal or ordered.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use regex::Regex;
+
+use super::Scope;
+use crate::read::xml::lexical;
+use crate::value::time::{Moment, Notation, SECONDS_PER_DAY, days_from_civil};
+use crate::value::{Decimal, parse_boolean, parse_double};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Primitive {
+    String,
+    AnyUri,
+    Boolean,
+    Decimal,
+    Float,
+    Double,
+    Duration,
+    Moment(Notation),
+    HexBinary,
+    Base64Binary,
+    QName,
+}
+
+impl Primitive {
+    #[inline]
+    pub fn accepts(self, text: &str, scope: Scope<'_>) -> bool {
+        match self {
+            Self::String | Self::AnyUri => true,
+            Self::Decimal => Decimal::parse(text).is_some(),
+            Self::Moment(notation) => Moment::parse(text, notation).is_some(),
+            Self::Float | Self::Double => parse_double(text).is_some(),
+            _ => self.key(text, scope).is_some(),
+        }
+    }
+
+    /// A text that equal values share; `None` if `text` is no value of this type.
+    pub fn key<'a>(self, text: &'a str, scope: Scope<'_>) -> Option<Cow<'a, str>> {
+        Some(Cow::Owned(match self {
+            Self::String | Self::AnyUri => return Some(Cow::Borrowed(text)),
+            Self::Boolean => return Some(Cow::Borrowed(if parse_boolean(text)? { "true" } else { "false" })),
+            Self::Decimal => Decimal::parse(text)?.to_string(),
+            Self::Float | Self::Double => format!("{:e}", self.real(text)? + 0.0),
+            Self::Duration => format!("{:?}", duration(text)?),
+            Self::Moment(notation) => {
+                let moment = Moment::parse(text, notation)?;
+                format!("{}.{}:{}", moment.seconds(0), moment.fraction, moment.offset.is_some())
+            }
+            Self::HexBinary if text.len().is_multiple_of(2) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                text.to_ascii_lowercase()
+            }
+            Self::HexBinary => return None,
+            Self::Base64Binary => Some(text.replace(' ', "")).filter(|compact| STANDARD.decode(compact).is_ok())?,
+            Self::QName => {
+                let (prefix, local) = lexical::split_qname(text)?;
+                format!("{{{}}}{local}", scope(prefix).or(prefix.is_empty().then(String::new))?)
+            }
+        }))
+    }
+
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::Decimal | Self::Float | Self::Double | Self::Duration | Self::Moment(_))
+    }
+
+    /// `None` where XSD leaves two values unordered.
+    pub fn compare(self, a: &str, b: &str) -> Option<Ordering> {
+        match self {
+            Self::Decimal => Some(Decimal::parse(a)?.cmp(&Decimal::parse(b)?)),
+            Self::Float | Self::Double if a == b => Some(Ordering::Equal),
+            Self::Float | Self::Double => self.real(a)?.partial_cmp(&self.real(b)?),
+            Self::Moment(notation) => Moment::parse(a, notation)?.compare(&Moment::parse(b, notation)?),
+            Self::Duration => compare_durations(duration(a)?, duration(b)?),
+            _ => None,
+        }
+    }
+
+    /// What the length facets count in a valid value, and its unit.
+    pub fn length(self, text: &str) -> Option<(usize, &'static str)> {
+        match self {
+            Self::String | Self::AnyUri => Some((text.chars().count(), "characters")),
+            Self::HexBinary => Some((text.len() / 2, "bytes")),
+            Self::Base64Binary => {
+                Some((text.bytes().filter(|byte| !matches!(byte, b' ' | b'=')).count() * 3 / 4, "bytes"))
+            }
+            _ => None,
+        }
+    }
+
+    fn real(self, text: &str) -> Option<f64> {
+        parse_double(text).map(|number| if self == Self::Float { f64::from(number as f32) } else { number })
+    }
+}
+
+const NANOS: i128 = 1_000_000_000;
+
+/// Months and nanoseconds.
+fn duration(text: &str) -> Option<(i64, i128)> {
+    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^(-)?P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d+))?S)?)?$")
+            .ok()
+    });
+    let parts = FORM.as_ref()?.captures(text).filter(|_| !text.ends_with(['P', 'T']))?;
+    let number = |index: usize| {
+        parts.get(index).map_or(0, |digits| digits.as_str().parse::<i64>().unwrap_or(i64::MAX).min(1 << 44))
+    };
+    let seconds = number(4) * SECONDS_PER_DAY + number(5) * 3600 + number(6) * 60 + number(7);
+    let nanos: i128 = format!("{:0<9.9}", parts.get(8).map_or("", |digits| digits.as_str())).parse().ok()?;
+    let sign = if parts.get(1).is_some() { -1 } else { 1 };
+    Some((sign * (number(2) * 12 + number(3)), i128::from(sign) * (i128::from(seconds) * NANOS + nanos)))
+}
+
+/// Durations are ordered if they are so from each of the four starting months that XSD names.
+fn compare_durations(a: (i64, i128), b: (i64, i128)) -> Option<Ordering> {
+    let [first, rest @ ..] = [(1696, 9), (1697, 2), (1903, 3), (1903, 7)].map(|(year, month)| {
+        let end = |(months, nanos): (i64, i128)| {
+            i128::from(days_from_civil(year, month + months, 1)) * i128::from(SECONDS_PER_DAY) * NANOS + nanos
+        };
+        end(a).cmp(&end(b))
+    });
+    rest.iter().all(|&order| order == first).then_some(first)
+}

@@ -1,0 +1,178 @@
+//! Checks the order and number of one element's children, and reports each fault once.
+//!
+//! After a child out of order, matching goes on from where that child belongs. What went wrong may
+//! be said only when the element ends, since only then is it known whether a child is missing or misplaced.
+
+use super::findings::Findings;
+use crate::problem::{Position, Problem, Violation, some_of};
+use crate::read::model::{ContentModel, ElementId, Matcher, Process};
+use crate::read::xml::Tag;
+
+pub enum Match {
+    /// The child's index in the content model, its declaration, and its place among those of its name.
+    Declared {
+        child: usize,
+        element: ElementId,
+        ordinal: u32,
+    },
+    Wildcard(Process),
+    Unknown,
+}
+
+/// One swapped pair breaks the order up to three times, so a new fault counts only after this many children in order.
+const CALM: u8 = 2;
+const MAX_DOUBTS: usize = 100;
+
+#[derive(Debug, Default)]
+pub struct Children {
+    matcher: Matcher,
+    counts: Vec<u32>,
+    last: usize,
+    /// How many more children must be in order before a fault is a new one.
+    unsettled: u8,
+    has_jumped: bool,
+    /// Children out of order, each with the required children whose absence would explain it.
+    doubts: Vec<(Problem, Vec<usize>)>,
+}
+
+impl Children {
+    pub fn reset(&mut self, content: &ContentModel) {
+        self.matcher.reset();
+        self.counts.clear();
+        self.counts.resize(content.children.len(), 0);
+        self.doubts.clear();
+        (self.last, self.unsettled, self.has_jumped) = (0, 0, false);
+    }
+
+    #[inline]
+    pub fn admit(
+        &mut self,
+        content: &ContentModel,
+        tag: &Tag<'_>,
+        ignore_namespaces: bool,
+        path: &str,
+        findings: &mut Findings,
+    ) -> Match {
+        let named = content.find(tag.namespace, tag.local, self.last).or_else(|| {
+            let alike = if ignore_namespaces { content.with_local_name(tag.local) } else { &[] };
+            alike.iter().copied().find(|&child| self.may_come(content, child)).or(alike.first().copied())
+        });
+        let has_room = named.is_some_and(|child| self.counts[child] < content.children[child].occurs.max);
+        if let Some(child) = named.filter(|_| has_room)
+            && let Some(place) =
+                self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))
+        {
+            self.unsettled = self.unsettled.saturating_sub(1);
+            return self.count(content, child, place);
+        }
+        let mut wildcards = content.wildcards.iter().filter(|(_, wildcard)| wildcard.allows(tag.namespace));
+        // After a fault the matcher's place is a guess, which must not send a declared child to `_extra`.
+        if !(has_room && self.unsettled > 0)
+            && let Some(index) = self.matcher.step(content, wildcards.clone().map(|&(node, _)| node))
+        {
+            self.unsettled = self.unsettled.saturating_sub(1);
+            return wildcards.nth(index).map_or(Match::Unknown, |(_, wildcard)| Match::Wildcard(wildcard.process));
+        }
+        match (named, wildcards.next()) {
+            (Some(child), _) if has_room => {
+                self.misplaced(content, content.children[child].places[0].0, tag, path, findings);
+                self.count(content, child, 0)
+            }
+            (_, Some((node, wildcard))) => {
+                self.misplaced(content, *node, tag, path, findings);
+                Match::Wildcard(wildcard.process)
+            }
+            (Some(child), None) => self.surplus(content, child, tag.position, path, findings),
+            (None, None) => Match::Unknown,
+        }
+    }
+
+    fn may_come(&mut self, content: &ContentModel, child: usize) -> bool {
+        content.children[child].places.iter().any(|&(node, _)| self.matcher.allows(content, node))
+    }
+
+    #[cold]
+    fn misplaced(&mut self, content: &ContentModel, node: usize, tag: &Tag<'_>, path: &str, findings: &mut Findings) {
+        if std::mem::replace(&mut self.unsettled, CALM) == 0 {
+            let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
+            let problem = Violation::new("order", message).at(tag.position, path);
+            let is_due = |&child: &usize| {
+                self.counts[child] < content.children[child].occurs.min && self.may_come(content, child)
+            };
+            match (0..content.children.len()).filter(is_due).collect::<Vec<usize>>() {
+                due if due.is_empty() || self.doubts.len() >= MAX_DOUBTS => findings.invalid(problem),
+                due => self.doubts.push((problem, due)),
+            }
+        }
+        self.has_jumped = true;
+        self.matcher.jump(content, node);
+    }
+
+    #[inline]
+    fn count(&mut self, content: &ContentModel, child: usize, place: usize) -> Match {
+        self.last = child;
+        self.counts[child] = self.counts[child].saturating_add(1);
+        Match::Declared { child, element: content.children[child].places[place].1, ordinal: self.counts[child] }
+    }
+
+    #[cold]
+    fn surplus(
+        &mut self,
+        content: &ContentModel,
+        child: usize,
+        position: Position,
+        path: &str,
+        findings: &mut Findings,
+    ) -> Match {
+        let (declared, most) = (&content.children[child], content.children[child].occurs.max);
+        if self.counts[child] == most {
+            let times = if most == 1 { "once".to_owned() } else { format!("{most} times") };
+            let problem = Violation::new(
+                "maxOccurs",
+                format!("<{}> occurs too often; the XSD allows it {times}", declared.name.local),
+            )
+            .at(position, path);
+            // A column has room for one value.
+            if declared.repeats() { findings.invalid(problem) } else { findings.problem(problem) }
+        }
+        // Its companions in a group that repeats too often are out of place as well.
+        self.unsettled = CALM;
+        self.count(content, child, 0)
+    }
+
+    /// `position` and `path` are those of the element that ends.
+    #[inline]
+    pub fn finish(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
+        if self.has_jumped || !self.matcher.is_complete(content) {
+            self.explain(content, position, path, findings);
+        }
+    }
+
+    #[cold]
+    fn explain(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
+        let missing: Vec<usize> = (0..content.children.len())
+            .filter(|&child| self.counts[child] < content.children[child].occurs.min)
+            .collect();
+        for (child, count) in missing.iter().map(|&child| (&content.children[child], self.counts[child])) {
+            let message = match count {
+                0 => format!("the required element <{}> is missing", child.name.local),
+                _ => format!("<{}> occurs {count} times; the XSD requires {}", child.name.local, child.occurs.min),
+            };
+            findings.invalid(Violation::new("minOccurs", message).at(position, path));
+        }
+        let unexplained = self.doubts.drain(..).filter(|(_, due)| !due.iter().any(|child| missing.contains(child)));
+        unexplained.for_each(|(problem, _)| findings.invalid(problem));
+        if missing.is_empty() && !(self.has_jumped && self.unsettled > 0) && !self.matcher.is_complete(content) {
+            let message = format!("a child element is missing; {}", self.expectation(content));
+            findings.invalid(Violation::new("minOccurs", message).at(position, path));
+        }
+    }
+
+    fn expectation(&mut self, content: &ContentModel) -> String {
+        match self.matcher.expected(content).as_slice() {
+            [] => "the XSD allows no further element".to_owned(),
+            [only] => format!("the XSD expects {only}"),
+            several => format!("the XSD expects one of: {}", some_of(several)),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Sorts what is wrong with a file into problems, rejected records and warnings, as the feed says.
+
+use super::Rules;
+use crate::problem::{Problem, Problems, Warnings};
+
+/// How many of a record's problems its reason lists.
+const REASONS: usize = 10;
+/// Ends the warning about undeclared content.
+pub const KEPT_IN_EXTRA: &str = "; it is kept in _extra";
+
+pub struct Findings {
+    rules: Rules,
+    pub member: Option<String>,
+    pub problems: Problems,
+    pub warnings: Warnings,
+    /// A problem stands outside every record, so the file fails.
+    pub is_fatal: bool,
+    /// The problems of the open record.
+    pub record: Option<Vec<Problem>>,
+}
+
+impl Findings {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            rules: rules.clone(),
+            member: None,
+            problems: Problems::default(),
+            warnings: Warnings::default(),
+            is_fatal: false,
+            record: None,
+        }
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.rules.is_strict
+    }
+
+    /// Something that the XSD forbids but the tables can hold.
+    pub fn invalid(&mut self, mut problem: Problem) {
+        if self.is_strict() {
+            problem
+                .violation
+                .hint
+                .get_or_insert_with(|| "--validate fit loads whatever fits its column, with a warning".to_owned());
+            self.problem(problem);
+        } else {
+            self.warn(problem);
+        }
+    }
+
+    /// Content that the XSD does not declare.
+    pub fn unknown(&mut self, mut problem: Problem) {
+        if self.rules.keeps_unknown {
+            problem.violation.message.push_str(KEPT_IN_EXTRA);
+            return self.warn(problem);
+        }
+        let hint = match self.rules.has_written_plan {
+            true => "--on-unknown keep loads the file; only a table with no list of columns stores it, in _extra",
+            false => "--on-unknown keep stores it in the _extra column",
+        };
+        problem.violation.hint.get_or_insert_with(|| hint.to_owned());
+        self.problem(problem);
+    }
+
+    /// Something that cannot be loaded.
+    #[cold]
+    pub fn problem(&mut self, mut problem: Problem) {
+        problem.member = self.member.clone();
+        match &mut self.record {
+            Some(reasons) if reasons.len() < REASONS => reasons.push(problem.clone()),
+            Some(_) => {}
+            None => self.is_fatal = true,
+        }
+        self.problems.push(problem);
+    }
+
+    #[cold]
+    pub fn warn(&mut self, mut problem: Problem) {
+        problem.member = self.member.clone();
+        problem.violation.hint = None;
+        self.warnings.push(problem);
+    }
+}

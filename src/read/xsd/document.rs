@@ -1,0 +1,301 @@
+//! One XSD file as a raw schema that remembers its lines.
+//!
+//! xsd-parser keeps no positions, so the file is written anew for it with a number in every `id`
+//! attribute. The copy also has no annotations, entities or local prefixes, which it trips over.
+
+use std::collections::HashMap;
+use std::fmt::{Display, Write};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use quick_xml::escape::escape;
+use roxmltree::{Node, ParsingOptions};
+use xsd_parser::models::schema::QName;
+use xsd_parser::models::schema::xs::Schema;
+use xsd_parser::pipeline::parser::{Error as ParserError, Parser};
+
+use crate::error::{Error, Result};
+use crate::problem::{Position, Quoted, suggestion};
+use crate::read::model::{Name, XSD_NAMESPACE};
+use crate::read::xml::{self, lexical};
+
+/// Each element of XSD 1.0 and its attributes, besides `id`. Facets are not listed.
+const GRAMMAR: [(&str, &str); 27] = [
+    ("schema", "targetNamespace version elementFormDefault attributeFormDefault blockDefault finalDefault"),
+    ("include", "schemaLocation"),
+    ("redefine", "schemaLocation"),
+    ("import", "schemaLocation namespace"),
+    ("element", "name ref type minOccurs maxOccurs default fixed nillable abstract form block final substitutionGroup"),
+    ("attribute", "name ref type use default fixed form"),
+    ("complexType", "name mixed abstract block final"),
+    ("simpleType", "name final"),
+    ("complexContent", "mixed"),
+    ("simpleContent", ""),
+    ("extension", "base"),
+    ("restriction", "base"),
+    ("list", "itemType"),
+    ("union", "memberTypes"),
+    ("group", "name ref minOccurs maxOccurs"),
+    ("attributeGroup", "name ref"),
+    ("sequence", "minOccurs maxOccurs"),
+    ("choice", "minOccurs maxOccurs"),
+    ("all", "minOccurs maxOccurs"),
+    ("any", "namespace processContents minOccurs maxOccurs"),
+    ("anyAttribute", "namespace processContents"),
+    ("notation", "name public system"),
+    ("key", ""),
+    ("keyref", ""),
+    ("unique", ""),
+    ("annotation", ""),
+    ("pattern", "value fixed"),
+];
+const FACETS: &str = "length minLength maxLength totalDigits fractionDigits minInclusive minExclusive maxInclusive maxExclusive whiteSpace enumeration";
+const XSD_11: &str = "assert assertion alternative openContent defaultOpenContent override explicitTimezone \
+    notNamespace notQName defaultAttributes defaultAttributesApply xpathDefaultNamespace inheritable targetNamespace";
+
+type Prefixes = Arc<HashMap<String, String>>;
+
+pub struct Document {
+    pub schema: Schema,
+    /// The target namespace, which a chameleon takes from the file that includes it.
+    pub namespace: Arc<str>,
+    pub is_chameleon: bool,
+    pub source: Source,
+}
+
+/// The file's text, and where each numbered element stands in it.
+pub struct Source {
+    pub path: PathBuf,
+    text: String,
+    elements: Vec<(usize, Prefixes)>,
+    /// The namespace that the prefix `n0`, `n1`… of the copy stands for.
+    namespaces: IndexSet<String>,
+    identity_constraint: Option<usize>,
+}
+
+impl Document {
+    /// `including` is the namespace of the file that includes or redefines this one.
+    pub fn read(path: &Path, including: Option<&str>) -> Result<Self> {
+        let text = read_text(path)?;
+        let mut source = Source {
+            path: path.to_owned(),
+            text: text.clone(),
+            elements: Vec::new(),
+            namespaces: IndexSet::new(),
+            identity_constraint: None,
+        };
+        let start = text.len() - text.trim_ascii_start().len();
+        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+        let tree = roxmltree::Document::parse_with_options(&text[start..], options)
+            .map_err(|error| Error::Usage(format!("{}:{}: {error}", path.display(), error.pos().row)))?;
+        if !tree.root_element().has_tag_name((XSD_NAMESPACE, "schema")) {
+            let reason = format!("this is no XSD: its root is not <schema> in the namespace {XSD_NAMESPACE}");
+            return Err(source.error_at(start + tree.root_element().range().start, reason));
+        }
+        let mut copy = String::new();
+        source.copy(tree.root_element(), start, &mut copy)?;
+        let schema = source.parse(&copy)?;
+        let is_chameleon = schema.target_namespace.is_none() && including.is_some();
+        let namespace = schema.target_namespace.as_deref().or(including).unwrap_or_default().into();
+        Ok(Self { schema, namespace, is_chameleon, source })
+    }
+
+    /// The name that a `type`, `ref` or `base` attribute gives.
+    pub fn resolve(&self, qname: &QName) -> Name {
+        let index = qname.prefix().and_then(|prefix| str::from_utf8(prefix.get(1..)?).ok()?.parse().ok());
+        let namespace = index.and_then(|index| self.source.namespaces.get_index(index)).map_or("", String::as_str);
+        let local = String::from_utf8_lossy(qname.local_name());
+        Name::new(if namespace.is_empty() && self.is_chameleon { &self.namespace } else { namespace }, &local)
+    }
+
+    /// The prefixes declared at the element with this `id`.
+    pub fn prefixes(&self, id: &Option<String>) -> Prefixes {
+        self.source.element(id).map(|(_, prefixes)| prefixes.clone()).unwrap_or_default()
+    }
+
+    pub fn error(&self, id: &Option<String>, reason: impl Display) -> Error {
+        self.source.error_at(self.source.element(id).map_or(0, |&(offset, _)| offset), reason)
+    }
+
+    /// `file:line` of the first key, keyref or unique.
+    pub fn identity_constraint(&self) -> Option<String> {
+        self.source.identity_constraint.map(|offset| self.source.place(offset))
+    }
+}
+
+/// The file's text, once the reader of documents has found it well-formed and within its limits.
+fn read_text(path: &Path) -> Result<String> {
+    let bytes =
+        fs::read(path).map_err(|cause| Error::Usage(format!("cannot read the XSD {}: {cause}", path.display())))?;
+    let checked = match xml::read(bytes.as_slice(), &xml::ReadOptions::default(), &mut ()) {
+        Err(xml::Stop::Problem(problem)) => Err(problem),
+        _ => xml::decode_all(bytes.as_slice()),
+    };
+    checked.map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))
+}
+
+/// The target namespace of an XSD file, if it is one.
+pub fn target_namespace(path: &Path) -> Option<String> {
+    let text = read_text(path).ok()?;
+    let tree = roxmltree::Document::parse_with_options(
+        text.trim_ascii_start(),
+        ParsingOptions { allow_dtd: true, ..ParsingOptions::default() },
+    )
+    .ok()?;
+    Some(tree.root_element().attribute("targetNamespace").unwrap_or_default().trim().to_owned())
+}
+
+impl Source {
+    fn element(&self, id: &Option<String>) -> Option<&(usize, Prefixes)> {
+        self.elements.get(id.as_ref()?.parse::<usize>().ok()?)
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let position = Position::START.after(self.text.as_bytes().get(..offset).unwrap_or_default());
+        format!("{}:{}:{}", self.path.display(), position.line, position.column)
+    }
+
+    fn error_at(&self, offset: usize, reason: impl Display) -> Error {
+        Error::Usage(format!("{}: {reason}", self.place(offset)))
+    }
+
+    /// Writes `node` with each start tag on a line of its own, so that a line number is an `id`.
+    fn copy(&mut self, node: Node<'_, '_>, shift: usize, out: &mut String) -> Result<()> {
+        let (name, offset) = (node.tag_name().name(), shift + node.range().start);
+        let allowed = allowed_attributes(node).map_err(|reason| self.error_at(offset, reason))?;
+        match name {
+            "key" | "keyref" | "unique" => self.identity_constraint = self.identity_constraint.or(Some(offset)),
+            "annotation" | "notation" => {}
+            _ => {
+                let _ = write!(out, "\n<xs:{name} id=\"{}\"", self.elements.len());
+                self.note(node, offset);
+                for attribute in
+                    node.attributes().filter(|attribute| attribute.namespace().is_none() && attribute.name() != "id")
+                {
+                    let value = self
+                        .attribute(node, attribute.name(), attribute.value(), allowed)
+                        .map_err(|reason| self.error_at(offset, reason))?;
+                    let _ = write!(out, " {}=\"{}\"", attribute.name(), escape(value).replace('\n', "&#10;"));
+                }
+                out.push('>');
+                node.children().filter(Node::is_element).try_for_each(|child| self.copy(child, shift, out))?;
+                let _ = write!(out, "</xs:{name}>");
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, node: Node<'_, '_>, offset: usize) {
+        let declared = || node.namespaces().map(|namespace| (namespace.name().unwrap_or_default(), namespace.uri()));
+        let is_same = |last: &&Prefixes| {
+            last.len() == node.namespaces().len()
+                && declared().all(|(prefix, uri)| last.get(prefix).is_some_and(|known| known == uri))
+        };
+        let shared = self.elements.last().map(|(_, last)| last).filter(is_same).cloned();
+        let prefixes = shared
+            .unwrap_or_else(|| Arc::new(declared().map(|(prefix, uri)| (prefix.to_owned(), uri.to_owned())).collect()));
+        self.elements.push((offset, prefixes));
+    }
+
+    /// An attribute's value as xsd-parser can read it.
+    fn attribute(&mut self, node: Node<'_, '_>, name: &str, value: &str, allowed: &str) -> Result<String, String> {
+        let element = node.tag_name().name();
+        if !allowed.split(' ').any(|known| known == name) {
+            return Err(refusal(name, &format!("the attribute {name} of xs:{element}"), allowed.split(' ')));
+        }
+        let token = lexical::collapse(value);
+        let one_of = |choices: &str| match choices.split(' ').any(|choice| choice == token) {
+            true => Ok(token.to_string()),
+            false => Err(format!("{name} is {}; it must be one of: {choices}", Quoted(value))),
+        };
+        match name {
+            "fixed" if allowed.starts_with("value") => one_of("true false 1 0"),
+            "value" | "default" | "fixed" => Ok(value.to_owned()),
+            "nillable" | "abstract" | "mixed" => one_of("true false 1 0"),
+            "form" | "elementFormDefault" | "attributeFormDefault" => one_of("qualified unqualified"),
+            "use" => one_of("optional required prohibited"),
+            "processContents" => one_of("strict lax skip"),
+            "name" if !lexical::is_ncname(&token) => Err(format!("{} is not a valid name", Quoted(value))),
+            "maxOccurs" if token == "unbounded" => Ok(token.into_owned()),
+            "minOccurs" | "maxOccurs" => count(&token)
+                .map(|count| count.min(u32::MAX as usize).to_string())
+                .map_err(|reason| format!("{name}: {reason}")),
+            "substitutionGroup" if token.contains(' ') => {
+                Err("several heads of a substitution group are XSD 1.1, which is not supported".to_owned())
+            }
+            "memberTypes" => Ok(token
+                .split_ascii_whitespace()
+                .map(|qname| self.qname(node, qname))
+                .collect::<Result<Vec<_>, _>>()?
+                .join(" ")),
+            "type" | "ref" | "base" | "itemType" | "substitutionGroup" => self.qname(node, &token),
+            _ => Ok(token.into_owned()),
+        }
+    }
+
+    fn qname(&mut self, node: Node<'_, '_>, text: &str) -> Result<String, String> {
+        let (prefix, local) =
+            lexical::split_qname(text).ok_or_else(|| format!("{} is not a valid name", Quoted(text)))?;
+        let namespace = match prefix {
+            "" => node.default_namespace().unwrap_or_default(),
+            "xml" => xml::XML_NAMESPACE,
+            _ => node
+                .lookup_namespace_uri(Some(prefix))
+                .ok_or_else(|| format!("the prefix of {} is not declared", Quoted(text)))?,
+        };
+        Ok(format!("n{}:{local}", self.namespaces.insert_full(namespace.to_owned()).0))
+    }
+
+    fn parse(&self, copy: &str) -> Result<Schema> {
+        let copy = copy.trim_start().replacen(' ', &format!(" xmlns:xs=\"{XSD_NAMESPACE}\" "), 1);
+        let parser = Parser::new().resolve_includes(false).add_schema_from_str(&copy).map_err(|error| {
+            let read = match &error {
+                ParserError::XmlError(located) => located.error.position.unwrap_or(0) as usize,
+                _ => 0,
+            };
+            let index = copy.bytes().take(read.saturating_sub(1)).filter(|&byte| byte == b'\n').count();
+            let element = copy.lines().nth(index).and_then(|line| line.get(1..)?.split(' ').next()).unwrap_or_default();
+            let reason = format!(
+                "{element} is out of place here, lacks a part that it must have, or has a wrong attribute value"
+            );
+            self.error_at(self.elements.get(index).map_or(0, |&(offset, _)| offset), reason)
+        })?;
+        let mut schemas = parser.finish();
+        let parsed = schemas
+            .schemas_mut()
+            .next()
+            .map(|(_, info)| Schema { content: std::mem::take(&mut info.schema.content), ..info.schema.clone() });
+        parsed.ok_or_else(|| self.error_at(0, "the file holds no schema"))
+    }
+}
+
+fn allowed_attributes(node: Node<'_, '_>) -> Result<&'static str, String> {
+    let name = node.tag_name().name();
+    if node.tag_name().namespace() != Some(XSD_NAMESPACE) {
+        return Err(format!("the element {name} is not in the namespace of XSD"));
+    }
+    let facets = FACETS.split(' ').map(|facet| (facet, "value fixed"));
+    let known = GRAMMAR.into_iter().chain(facets);
+    match known.clone().find(|&(element, _)| element == name) {
+        Some((_, attributes)) => Ok(attributes),
+        None => Err(refusal(name, &format!("xs:{name}"), known.map(|(element, _)| element))),
+    }
+}
+
+fn refusal<'a>(name: &str, subject: &str, known: impl Iterator<Item = &'a str>) -> String {
+    match XSD_11.split(' ').any(|feature| feature == name) {
+        true => format!("{subject} is XSD 1.1, which is not supported"),
+        false => format!("{subject} is not part of XSD{}", suggestion(name, known)),
+    }
+}
+
+/// A non-negative integer. One too large to matter is cut down to the largest there is.
+pub fn count(text: &str) -> Result<usize, String> {
+    let digits = lexical::trim(text).trim_start_matches('+');
+    match !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        true => Ok(digits.parse().unwrap_or(usize::MAX)),
+        false => Err(format!("{} is not a whole number of 0 or more", Quoted(text))),
+    }
+}

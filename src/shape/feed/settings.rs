@@ -1,0 +1,183 @@
+//! The checked settings of a run: the feed file with the flags laid over it.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Validate, zone};
+use crate::error::{Error, Result};
+use crate::problem::Quoted;
+use crate::read::validate::Rules;
+
+const MAX_PREFIX_BYTES: usize = 30;
+
+/// What a load stores of its run, so that it can be merged later with no file and no flag.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredSettings {
+    pub keys: Keys,
+    pub feed_path: String,
+    pub feed_text: String,
+    pub allow_mass_delete: bool,
+    /// Overrides the watermarks.
+    pub since: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub stored: StoredSettings,
+    pub file: FeedFile,
+    pub validate: Validate,
+    pub on_unknown: OnUnknown,
+    /// The path, in local names, of the records that a problem sets aside. `None` under `fail-file`.
+    /// It is empty for a sync, where each row is a record.
+    pub rejected_unit: Option<String>,
+    pub empty_as_null: bool,
+    pub ignore_namespaces: bool,
+    pub foreign_keys: bool,
+    pub zone: TimeZone,
+}
+
+impl Settings {
+    pub fn new(feed: Option<&Path>, mut flags: StoredSettings) -> Result<Self> {
+        let file = feed.map(FeedFile::read).transpose()?.unwrap_or_default();
+        flags.keys = flags.keys.or(file.keys());
+        let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
+        let settings = Self::check(stored, file)?;
+        if let Some(doubt) = settings.keys().timezone.as_ref().and_then(|name| zone::doubt(name, &settings.zone)) {
+            tracing::warn!("{doubt}");
+        }
+        Ok(settings)
+    }
+
+    pub fn from_json(json: &str) -> Result<Self> {
+        let stored: StoredSettings = serde_json::from_str(json)
+            .map_err(|cause| Error::damaged_ledger(format_args!("a stored feed cannot be read: {cause}")))?;
+        let file = FeedFile::parse(stored.feed_path.clone(), stored.feed_text.clone())?;
+        Self::check(stored, file)
+    }
+
+    pub fn to_json(&self) -> String {
+        // JSON has no room for a path that is not UTF-8, and a merge opens none of these.
+        let lossy = |path: &mut PathBuf| *path = path.to_string_lossy().into_owned().into();
+        let mut stored = self.stored.clone();
+        stored.keys.xsd.iter_mut().chain(&mut stored.keys.dtd).for_each(lossy);
+        serde_json::to_string(&stored).unwrap_or_default()
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.stored.keys
+    }
+
+    pub fn has_tables(&self) -> bool {
+        !self.file.tables().is_empty()
+    }
+
+    pub fn validation_rules(&self) -> Rules {
+        Rules {
+            is_strict: self.validate == Validate::Full,
+            keeps_unknown: self.on_unknown == OnUnknown::Keep,
+            empty_as_null: self.empty_as_null,
+            ignore_namespaces: self.ignore_namespaces,
+            has_written_plan: self.has_tables(),
+            zone: self.zone.clone(),
+        }
+    }
+
+    /// Whether a file may undo what a later one did, so that loading it again can be right.
+    pub fn takes_snapshots(&self) -> bool {
+        let modes = self.file.tables().values().filter_map(|table| table.mode.as_ref());
+        modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
+    }
+
+    /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
+    pub fn tracks_rejects(&self) -> bool {
+        self.file.tables().values().any(|table| table.key.is_some() || table.watermark.is_some())
+    }
+
+    /// An error in a top-level key, placed in the feed file unless a flag set it.
+    pub fn error(&self, key: &str, reason: impl Display) -> Error {
+        let value_in = |keys: &Keys| serde_json::to_value(keys).ok().and_then(|keys| keys.get(key).cloned());
+        match self.file.span_of(key).filter(|_| value_in(&self.file.keys()) == value_in(self.keys())) {
+            Some(span) => self.file.error(span, format!("{key}: {reason}")),
+            None => Error::Usage(format!("--{}: {reason}", key.replace('_', "-"))),
+        }
+    }
+
+    /// The local names in the `record` path, if there is one.
+    pub fn record_steps(&self) -> Option<Vec<&str>> {
+        let steps = self.keys().record.as_ref()?.split('/').skip(1);
+        Some(steps.map(|step| step.rsplit(':').next().unwrap_or(step)).collect())
+    }
+
+    /// Turns `reject-record` on, if there is a `record`.
+    pub fn reject_records(&mut self) {
+        if let Some(path) = self.record_steps().map(|steps| format!("/{}", steps.join("/"))) {
+            (self.rejected_unit, self.stored.keys.on_error) = (Some(path), Some(OnError::RejectRecord));
+        }
+    }
+
+    fn check(stored: StoredSettings, file: FeedFile) -> Result<Self> {
+        let keys = stored.keys.clone();
+        let mut settings = Self {
+            stored,
+            file,
+            validate: keys.validate.unwrap_or_default(),
+            on_unknown: keys.on_unknown.unwrap_or_default(),
+            rejected_unit: None,
+            empty_as_null: keys.empty_as_null == Some(true),
+            ignore_namespaces: keys.ignore_namespaces == Some(true),
+            foreign_keys: keys.foreign_keys == Some(true),
+            zone: TimeZone::UTC,
+        };
+        if keys.name.as_ref().is_some_and(|name| name.trim().is_empty() || name.contains(char::is_control)) {
+            return Err(settings.error("name", "a feed's name cannot be empty or hold control characters"));
+        }
+        let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
+        let is_ours = |prefix: &str| ["_", "xmlstage_", "sqlite_"].iter().any(|ours| prefix.starts_with(ours));
+        if keys
+            .prefix
+            .as_ref()
+            .is_some_and(|prefix| prefix.len() > MAX_PREFIX_BYTES || !prefix.bytes().all(is_plain) || is_ours(prefix))
+        {
+            let rule = format!(
+                "use at most {MAX_PREFIX_BYTES} lower-case letters, digits and underscores, not starting with _, xmlstage_ or sqlite_"
+            );
+            return Err(settings.error("prefix", rule));
+        }
+        if let Some(name) = &keys.timezone {
+            let unknown = || {
+                settings.error(
+                    "timezone",
+                    format!(
+                        "{} is no time zone; name one such as Europe/Berlin, or an offset such as +01:00",
+                        Quoted(name)
+                    ),
+                )
+            };
+            settings.zone = zone::parse(name).ok_or_else(unknown)?;
+        }
+        if let Some(record) = keys.record.as_ref().filter(|path| {
+            !path.starts_with('/') || path.ends_with('/') || path.contains("//") || path.contains(['[', '@', '*'])
+        }) {
+            return Err(settings.error(
+                "record",
+                format!("{} is not an absolute element path, such as /orders/order", Quoted(record)),
+            ));
+        }
+        if keys.on_error == Some(OnError::RejectRecord) {
+            settings.reject_records();
+            if settings.file.is_for_sync() {
+                settings.rejected_unit = Some(String::new());
+            }
+            if settings.rejected_unit.is_none() {
+                return Err(
+                    settings.error("on_error", "reject-record needs --record, the path of the unit to set aside")
+                );
+            }
+        }
+        Ok(settings)
+    }
+}

@@ -1,0 +1,163 @@
+//! A feed's tables, columns and names. The layout is stored, and a model only ever adds to it.
+
+mod extend;
+mod fold;
+mod names;
+mod sources;
+mod tally;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use extend::{Growth, Promotion};
+pub use fold::Folded;
+pub use names::{MAX_NAME_BYTES, Namer, is_reserved_column, is_reserved_table, join_steps, snake};
+pub use tally::{TableTally, Tally};
+
+use crate::read::model::Name;
+use crate::value::ColumnType;
+
+/// The columns that every staging table starts with, and so every staged row.
+pub const SYSTEM_COLUMNS: [(&str, ColumnType); 5] = [
+    ("_id", ColumnType::BigInt),
+    ("_parent_id", ColumnType::BigInt),
+    ("_load_id", ColumnType::BigInt),
+    ("_pos", ColumnType::Integer),
+    ("_line", ColumnType::BigInt),
+];
+
+/// Which part of an element a column holds.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text,
+    Attribute(Name),
+    /// The local name from `xsi:type`.
+    Type,
+    /// Wildcard or undeclared content.
+    Extra,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub column_type: ColumnType,
+    /// The simple child that the value belongs to, unless it belongs to the table's own element.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub child: Option<Name>,
+    pub part: Part,
+    /// The model does not foresee a value, so the database gets the column only when one turns up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_demand: bool,
+}
+
+impl Column {
+    /// The path from the table's element to the value, such as `/price/@currency`.
+    pub fn path(&self) -> String {
+        let child = self.child.as_ref().map(|child| format!("/{}", child.local)).unwrap_or_default();
+        match &self.part {
+            Part::Text => child,
+            Part::Attribute(name) => format!("{child}/@{}", name.local),
+            Part::Type => format!("{child}/@xsi:type"),
+            Part::Extra => format!("{child}/*"),
+        }
+    }
+}
+
+/// A child element that has a table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Edge {
+    pub table: usize,
+    pub repeats: bool,
+    /// Whether it is folded into its parent's main table. Decided once.
+    pub folded: Option<bool>,
+}
+
+/// An element type.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub element: Name,
+    /// The keys of the types that it has stood for.
+    types: Vec<String>,
+    pub staging_name: String,
+    pub main_name: String,
+    pub columns: Vec<Column>,
+    pub children: Vec<Edge>,
+}
+
+impl Table {
+    /// The indexes of `_type` and `_extra`, which every table has on demand at least.
+    pub const TYPE: usize = 0;
+    pub const EXTRA: usize = 1;
+
+    fn new(element: Name, staging_name: String, main_name: String) -> Self {
+        let system = |name: &str, part: Part| Column {
+            name: name.to_owned(),
+            column_type: ColumnType::Text,
+            child: None,
+            part,
+            on_demand: true,
+        };
+        let columns = vec![system("_type", Part::Type), system("_extra", Part::Extra)];
+        Self { element, types: Vec::new(), staging_name, main_name, columns, children: Vec::new() }
+    }
+
+    pub fn column(&self, child: Option<&Name>, part: &Part) -> Option<usize> {
+        self.columns.iter().position(|column| column.child.as_ref() == child && column.part == *part)
+    }
+}
+
+/// What is stored of a main table.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MainTable {
+    /// The name of each generated column, by the path that it comes from.
+    pub columns: BTreeMap<String, String>,
+    /// Its older rows have been given a `_parent_table`.
+    pub names_parents: bool,
+    /// For a dimension, each column's type and whether its checksums cover it.
+    pub dimension: Option<BTreeMap<String, (ColumnType, bool)>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// For the tables that are yet to be named.
+    pub prefix: String,
+    pub roots: Vec<usize>,
+    /// An index here is a table's identity, so none is ever removed.
+    pub tables: Vec<Table>,
+    pub main_tables: BTreeMap<String, MainTable>,
+}
+
+impl Layout {
+    pub fn root(&self, element: &Name) -> Option<usize> {
+        self.roots.iter().copied().find(|&root| self.tables[root].element == *element)
+    }
+
+    pub fn edge(&self, parent: usize, child: &Name) -> Option<&Edge> {
+        self.tables[parent].children.iter().find(|edge| self.tables[edge.table].element == *child)
+    }
+
+    /// For each table, the tables that it can stand in and whether it is folded into them.
+    pub fn parents(&self) -> Vec<Vec<(usize, bool)>> {
+        let mut parents = vec![Vec::new(); self.tables.len()];
+        for (parent, table) in self.tables.iter().enumerate() {
+            table.children.iter().for_each(|edge| parents[edge.table].push((parent, edge.folded == Some(true))));
+        }
+        parents
+    }
+
+    /// The path of a chain of tables, as `/a/b`.
+    pub fn path(&self, chain: &[usize]) -> String {
+        chain.iter().flat_map(|&table| ["/", &self.tables[table].element.local]).collect()
+    }
+
+    /// Whether every index points at something, as it does unless the stored text was tampered with.
+    pub fn is_sound(&self) -> bool {
+        let edges = self.tables.iter().flat_map(|table| &table.children).map(|edge| &edge.table);
+        edges.chain(&self.roots).all(|&table| table < self.tables.len())
+            && self.tables.iter().all(|table| table.columns.len() > Table::EXTRA)
+    }
+}

@@ -1,0 +1,6 @@
+//! From events to rows: which tables a feed has, and what goes into each. Nothing here opens a database.
+
+pub mod feed;
+pub mod layout;
+pub mod plan;
+pub mod shred;

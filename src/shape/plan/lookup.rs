@@ -1,0 +1,120 @@
+//! Columns that take their value from the one row of another table that matches.
+
+use std::ops::Range;
+
+use super::columns::Mapped;
+use super::existing::find_column;
+use super::written::{Element, Planner};
+use super::{ColumnPlan, Existing, Owner, Source};
+use crate::error::Result;
+use crate::problem::suggestion;
+use crate::shape::feed::{ColumnOptions, Missing};
+use crate::store::db::{StoredColumn, TableName};
+use crate::value::ColumnType;
+
+#[derive(Debug, Clone)]
+pub struct Lookup {
+    pub table: TableName,
+    /// Each column to match, and what it must equal.
+    pub keys: Vec<(ColumnPlan, Source)>,
+    pub value: StoredColumn,
+    pub missing: Missing,
+    /// The table's storage engine, if a rollback does not undo the rows that the lookup adds.
+    pub non_transactional_engine: Option<String>,
+}
+
+impl Planner<'_> {
+    /// `own` is the table being planned, with the columns that it has so far.
+    pub(super) fn lookup(
+        &mut self,
+        options: &ColumnOptions,
+        span: Range<usize>,
+        elements: &[Element],
+        own: (&TableName, &[Mapped]),
+    ) -> Result<Mapped> {
+        let wrong = |reason: String| self.file.error(span.clone(), reason);
+        let (Some(table), Some(matches), Some(value)) =
+            (&options.lookup, options.matches.as_ref().filter(|matches| !matches.is_empty()), &options.value)
+        else {
+            return Err(wrong("a lookup needs match and value, as in { lookup = \"country\", match = { iso = \"@country\" }, value = \"id\" }".to_owned()));
+        };
+        let (table, missing) = (TableName::parse(table), options.missing.unwrap_or_default());
+        let planned = self.tables.iter().find(|planned| planned.name == table).map(|planned| match &planned.owner {
+            Owner::Ours(spec) => {
+                spec.columns.iter().map(|(name, column_type)| StoredColumn::new(name, *column_type)).collect()
+            }
+            Owner::User(_) => Vec::new(),
+        });
+        let so_far = || {
+            own.1
+                .iter()
+                .map(|mapped| mapped.column.stored.clone())
+                .chain([StoredColumn::new("_id", ColumnType::BigInt)])
+                .collect()
+        };
+        let planned: Option<Vec<StoredColumn>> = planned.or_else(|| (table == *own.0).then(so_far));
+        let mut non_transactional_engine = None;
+        let columns: Vec<StoredColumn> = match (self.database.table(&table)?, planned) {
+            (Existing::Users(user), _) => {
+                let unfilled = user
+                    .unfilled(|name| matches.keys().any(|key| key.eq_ignore_ascii_case(name)))
+                    .filter(|_| missing == Missing::Insert);
+                if let Some(column) = unfilled {
+                    return Err(wrong(format!(
+                        "missing = \"insert\" cannot fill {table}.{column}, which is NOT NULL and has no default"
+                    )));
+                }
+                non_transactional_engine = user.non_transactional_engine.filter(|_| missing == Missing::Insert);
+                user.part.columns
+            }
+            (Existing::Unknown, None) => {
+                matches.keys().chain([value]).map(|name| StoredColumn::new(name, ColumnType::Text)).collect()
+            }
+            (Existing::Absent(others), None) => {
+                return Err(wrong(format!(
+                    "the database has no table {table}{}",
+                    suggestion(&table.name, others.iter().map(String::as_str))
+                )));
+            }
+            (Existing::Unknown, Some(_)) if missing == Missing::Insert => {
+                matches.keys().chain([value]).map(|name| StoredColumn::new(name, ColumnType::Text)).collect()
+            }
+            _ if missing == Missing::Insert => {
+                return Err(wrong(format!(
+                    "missing = \"insert\" adds rows only to a table of your own, and xmlstage makes {table}"
+                )));
+            }
+            // What is stored may be wider than what is planned.
+            (Existing::Ours { table: stored, .. } | Existing::OtherFeeds(_, stored), planned) => stored
+                .parts
+                .into_iter()
+                .take(1)
+                .flat_map(|part| part.columns)
+                .chain(planned.unwrap_or_default())
+                .collect(),
+            (_, Some(planned)) => planned,
+        };
+        let value = find_column(&table, &columns, value).map_err(wrong)?.clone();
+        let mut keys = Vec::new();
+        for (name, spec) in matches {
+            let stored = find_column(&table, &columns, name).map_err(|reason| self.file.error(span.clone(), reason))?;
+            if spec.0.lookup.is_some() {
+                return Err(self.file.error(span, "a lookup cannot match on another lookup"));
+            }
+            let mut key = self.mapped(name, &spec.0, span.clone(), elements, own)?;
+            key.adopt(stored);
+            keys.push(key);
+        }
+        let source = |input: usize| {
+            let keys = keys.iter().map(|key| (key.column.clone(), key.sources[input].clone())).collect();
+            let (table, value, non_transactional_engine) =
+                (table.clone(), value.clone(), non_transactional_engine.clone());
+            Source::Lookup(Box::new(Lookup { table, keys, value, missing, non_transactional_engine }))
+        };
+        Ok(Mapped {
+            column: ColumnPlan::new("", value.column_type),
+            sources: (0..elements.len()).map(source).collect(),
+            span,
+        })
+    }
+}

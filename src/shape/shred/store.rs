@@ -1,0 +1,126 @@
+//! The rows of the open elements, from their start tags until they join a batch.
+
+use super::batches::{Batches, Sink};
+use super::binding::{Binding, Bindings, Link, Slot};
+use crate::problem::{Problem, Violation};
+use crate::read::model::Model;
+use crate::read::validate::Findings;
+use crate::read::xml::Stop;
+use crate::shape::layout::{Layout, SYSTEM_COLUMNS, Table};
+use crate::value::{Converter, OpenRow, Value};
+
+#[derive(Default)]
+pub struct Open {
+    pub table: usize,
+    pub id: i64,
+    pub values: OpenRow,
+    pub extra: String,
+}
+
+pub struct Store<'a> {
+    pub bindings: Bindings<'a>,
+    pub batches: Batches<'a>,
+    pub converter: &'a Converter,
+    /// Only the first `depth` are in use; the rest wait with their buffers.
+    pub rows: Vec<Open>,
+    pub depth: usize,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(model: &'a Model, layout: &'a Layout, converter: &'a Converter, sink: &'a mut dyn Sink) -> Self {
+        Self {
+            bindings: Bindings::new(model, layout),
+            batches: Batches::new(layout, sink),
+            converter,
+            rows: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// Starts a row within the innermost, and returns its id. `earlier_parent` puts it under a row of an earlier load instead.
+    #[inline]
+    pub fn open(
+        &mut self,
+        binding: usize,
+        earlier_parent: Option<Option<i64>>,
+        load_id: i64,
+        ordinal: u32,
+        line: u64,
+    ) -> Result<i64, Stop> {
+        let table = self.bindings.get(binding).table;
+        let parent =
+            self.rows[..self.depth].last().map(|parent| (parent.table, parent.id)).filter(|_| earlier_parent.is_none());
+        if self.rows.len() == self.depth {
+            self.rows.push(Open::default());
+        }
+        let row = &mut self.rows[self.depth];
+        self.depth += 1;
+        (row.table, row.id) = (table, self.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
+        row.extra.clear();
+        let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
+        let system = [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];
+        system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
+        Ok(row.id)
+    }
+
+    /// Ends the innermost row, which joins its batch if it `is_wanted` and the engine can hold it. Returns its id.
+    #[inline]
+    pub fn close(&mut self, is_wanted: bool, findings: &mut Findings, locate: &dyn Fn(Violation) -> Problem) -> i64 {
+        self.depth -= 1;
+        let row = &mut self.rows[self.depth];
+        if !row.extra.is_empty() {
+            row.values.set(SYSTEM_COLUMNS.len() + Table::EXTRA, Value::Text(&std::mem::take(&mut row.extra)));
+            self.batches.note_filled(row.table, Table::EXTRA);
+        }
+        match self.converter.capacity.check_row(row.values.bytes()) {
+            Ok(()) if findings.is_fatal || !is_wanted => {}
+            Ok(()) => self.batches.push(row.table, &row.values),
+            Err(violation) => findings.problem(locate(violation)),
+        }
+        row.values.reset(0);
+        row.id
+    }
+
+    /// Stores a value in the element's own row and in its parent's, as its link says. `false` if it has no column.
+    #[inline]
+    pub fn put(
+        &mut self,
+        link: Link,
+        slot: impl Fn(&Binding) -> Option<Slot>,
+        text: &str,
+        findings: &mut Findings,
+        locate: &dyn Fn(Violation) -> Problem,
+    ) -> bool {
+        let mut is_stored = false;
+        for (binding, above) in [(link.row, 1), (link.column, 1 + usize::from(link.row.is_some()))] {
+            let Some((column, column_type)) = binding.and_then(|binding| slot(self.bindings.get(binding))) else {
+                continue;
+            };
+            let (row, mut remark) = (&mut self.rows[self.depth - above], None);
+            match self.converter.convert(text, column_type, &mut remark) {
+                Ok(value) => row.values.set(SYSTEM_COLUMNS.len() + column, value),
+                Err(_) if is_stored => {}
+                Err(violation) => findings.problem(locate(violation)),
+            }
+            if let Some(remark) = remark.filter(|_| !is_stored) {
+                findings.warn(locate(remark.about(text)));
+            }
+            self.batches.note_filled(row.table, column);
+            is_stored = true;
+        }
+        is_stored
+    }
+
+    /// The id of the innermost open row that is not folded into its parent.
+    pub fn host_id(&self) -> Option<i64> {
+        let rows = &self.rows[..self.depth];
+        let unfolded = rows.windows(2).rev().find(|pair| !self.bindings.is_folded(pair[0].table, pair[1].table));
+        unfolded.map(|pair| &pair[1]).or(rows.first()).map(|row| row.id)
+    }
+
+    pub fn add_extra(&mut self, pieces: &[&str]) {
+        if let Some(row) = self.rows[..self.depth].last_mut() {
+            row.extra.extend(pieces.iter().copied());
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Makes the database's tables what the layout and the plan want. The caller holds the feed's lock.
+//! Every step can be repeated, so a crash between two of them does no harm.
+
+mod promote;
+
+pub use promote::Backfill;
+
+use crate::error::{Error, Result};
+use crate::shape::layout::{self, Layout, SYSTEM_COLUMNS};
+use crate::store::db::{Db, Dialect, Placement, Table, TableName, TableSpec};
+use crate::store::ledger::{self, Feed};
+
+/// Creates a table of the feed's, or adds to it and widens it. Its indexes come apart.
+pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table> {
+    let stored = own_table(db, feed, &spec.name)?;
+    let spec = db.make_room(&stored, spec)?;
+    let (table, statements) = db.dialect.evolve(&stored, &spec);
+    for part in &table.parts[stored.parts.len()..] {
+        let is_taken = db.describe(&part.name)?.is_some() && db.placement(&part.name)? == Placement::Here;
+        if is_taken || !feed.claim(db, &part.name)? {
+            return Err(clash(
+                db,
+                &part.name.to_string(),
+                "--name and --prefix start a feed whose tables have other names",
+            ));
+        }
+    }
+    db.change_schema(&statements)?;
+    if db.replicates_tables()? {
+        if spec.has_primary_key {
+            ensure_indexes(db, &table, &TableSpec::new(spec.name.clone(), Vec::new()))?;
+        }
+        table.parts.iter().try_for_each(|part| db.identify_rows(&part.name))?;
+    }
+    // Only staging tables have `_line`.
+    for column in stored.columns().filter(|own| !own.column_type.is_text() && stored.column("_line").is_none()) {
+        if table.column(&column.name).is_some_and(|now| now.column_type.is_text()) {
+            tracing::warn!(
+                "{}.{} has become text, since its type has changed from {}",
+                spec.name,
+                column.name,
+                column.column_type
+            );
+        }
+    }
+    Ok(table)
+}
+
+/// The parts of a table that the feed has made. Another table of that name may stand later in the search path.
+pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
+    let mut table = Table::default();
+    while let Some(part) = db.describe(&name.part(table.parts.len()))? {
+        let is_own = feed.owns(db, &part.name)?
+            && part.column("_id").is_some()
+            && db.placement(&part.name)? != Placement::LaterWithOtherLedger;
+        if !is_own {
+            break;
+        }
+        table.parts.push(part);
+    }
+    Ok(table)
+}
+
+/// Adds the indexes and foreign keys that a table lacks.
+pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()> {
+    if !spec.has_primary_key && spec.indexes.is_empty() {
+        return Ok(());
+    }
+    for part in &table.parts {
+        let existing = db.indexes(&part.name)?;
+        db.change_schema(&db.dialect.index(part, spec, &existing))?;
+    }
+    for key @ (name, ..) in &spec.foreign_keys {
+        let Some((part, column)) = table.find(name) else { continue };
+        let part = &table.parts[part].name;
+        if !db.foreign_keys(part)?.iter().any(|(declared, ..)| declared == name) {
+            db.change_schema(&db.dialect.foreign_key(part, column, key, true))?;
+        }
+    }
+    Ok(())
+}
+
+/// Readies a table whose rows can now have parents in several: says which the older rows' are in.
+pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
+    let (Some(first), Some(parent_id)) = (table.parts.first(), table.column("_parent_id")) else { return Ok(()) };
+    for key in db.foreign_keys(&first.name)?.into_iter().filter(|(column, ..)| column == "_parent_id") {
+        db.change_schema(&db.dialect.foreign_key(&first.name, parent_id, &key, false))?;
+    }
+    fill_parent_tables(db, table, parents)
+}
+
+/// Sets `_parent_table` where it is not yet known.
+pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
+    let (Some(first), Some((part, _))) = (table.parts.first(), table.find("_parent_table")) else { return Ok(()) };
+    if db.integer(&format!("SELECT 1 FROM {} LIMIT 1", first.name.sql()))?.is_none() {
+        return Ok(());
+    }
+    for parent in parents.iter().map(|parent| TableName::plain(parent)) {
+        if db.describe(&parent)?.is_some_and(|parent| parent.column("_id").is_some()) {
+            let assignment = [("_parent_table".to_owned(), crate::store::db::text_literal(&parent.name))];
+            let from = format!("{} AS c JOIN {} AS p ON p._id = c._parent_id", first.name.sql(), parent.sql());
+            db.execute(&db.dialect.update(
+                &table.parts[part].name,
+                &assignment,
+                &from,
+                "m._id = c._id AND m._parent_table IS NULL",
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+/// The staging table of an element type, with those of its on-demand columns that `is_needed`.
+pub fn staging_spec(dialect: Dialect, table: &layout::Table, is_needed: impl Fn(usize) -> bool) -> TableSpec {
+    let system = SYSTEM_COLUMNS.into_iter().map(|(name, column_type)| (name.to_owned(), column_type));
+    let own = table.columns.iter().enumerate().filter(|&(index, column)| !column.on_demand || is_needed(index));
+    let columns = system.chain(own.map(|(_, column)| (column.name.clone(), column.column_type))).collect();
+    let mut spec = TableSpec::new(TableName::plain(&table.staging_name), columns);
+    spec.has_primary_key = !dialect.joins_by_hashing();
+    spec.indexes.extend(spec.has_primary_key.then(|| vec!["_parent_id".to_owned()]));
+    spec
+}
+
+pub fn ensure_staging(
+    db: &mut Db,
+    feed: &Feed,
+    table: &layout::Table,
+    is_needed: impl Fn(usize) -> bool,
+) -> Result<Table> {
+    let spec = staging_spec(db.dialect, table, is_needed);
+    let table = ensure_table(db, feed, &spec)?;
+    ensure_indexes(db, &table, &spec)?;
+    Ok(table)
+}
+
+/// Refuses generated names that belong to the user or to another feed. The tables from `first` on are new.
+pub fn check_names(db: &mut Db, feed: &Feed, layout: &Layout, first: usize, with_main_tables: bool) -> Result<()> {
+    if first >= layout.tables.len() {
+        return Ok(());
+    }
+    let (existing, owners) = (db.table_names()?, ledger::owners(db)?);
+    let names = layout.tables[first..]
+        .iter()
+        .flat_map(|table| with_main_tables.then_some(&table.main_name).into_iter().chain([&table.staging_name]));
+    for name in names {
+        if owners.get(name).map_or(existing.contains(name), |owner| *owner != feed.name) {
+            return Err(clash(db, name, "--prefix puts a word before the names of this feed's new tables"));
+        }
+    }
+    Ok(())
+}
+
+fn clash(db: &mut Db, table: &str, way_out: &str) -> Error {
+    match ledger::owners(db).map(|mut owners| owners.remove(table)) {
+        Ok(Some(owner)) => Error::Usage(format!("the table {table} belongs to the feed {owner}; {way_out}")),
+        Ok(None) => {
+            Error::Usage(format!("the database already has a table {table} that xmlstage did not make; {way_out}"))
+        }
+        Err(error) => error,
+    }
+}

@@ -1,0 +1,149 @@
+//! `xmlstage_rejects`: the records that were set aside.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Load, id_list};
+use crate::error::Result;
+use crate::problem::Problem;
+use crate::store::db::{Db, text_literal};
+use crate::value::ColumnType::{self, BigInt, Text};
+use crate::value::{Rows, Value};
+
+const COLUMNS: [(&str, ColumnType); 7] = [
+    ("load_id", BigInt),
+    ("ordinal", BigInt),
+    ("line", BigInt),
+    ("path", Text),
+    ("reason", Text),
+    ("record_xml", Text),
+    ("parent_id", BigInt),
+];
+
+/// Rejected records on their way to the ledger.
+pub struct NewRejects(Rows);
+
+impl NewRejects {
+    pub fn new() -> Self {
+        Self(Rows::new(COLUMNS.len()))
+    }
+
+    /// The line and path are those of the first problem. The reason names those of any others.
+    pub fn push(
+        &mut self,
+        load_id: i64,
+        ordinal: u64,
+        problems: &[Problem],
+        xml: Option<&str>,
+        parent_id: Option<i64>,
+    ) {
+        let Some((first, others)) = problems.split_first() else { return };
+        let others = others
+            .iter()
+            .map(|other| format!("line {}: {}: {}", other.position.line, other.path, other.violation.message));
+        let member =
+            first.member.as_ref().map(|member| format!(" (in {})", member.replace('\0', " "))).unwrap_or_default();
+        let reason = std::iter::once(format!("{}{member}", first.violation.message))
+            .chain(others)
+            .collect::<Vec<_>>()
+            .join("\n");
+        self.0.push_row(&[
+            load_id.into(),
+            Value::count(ordinal),
+            Value::count(first.position.line),
+            first.path.as_str().into(),
+            reason.as_str().into(),
+            xml.into(),
+            parent_id.into(),
+        ]);
+    }
+
+    pub fn save(&mut self, db: &mut Db) -> Result<()> {
+        db.insert_into("xmlstage_rejects", &COLUMNS, &self.0.take())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Reject {
+    pub load_id: i64,
+    pub file_name: String,
+    pub ordinal: u64,
+    pub line: u64,
+    pub path: String,
+    pub reason: String,
+    pub record_xml: Option<String>,
+}
+
+/// Forgets the rejects of loads that came to nothing.
+pub fn delete(db: &mut Db, load_ids: &[i64]) -> Result<()> {
+    db.execute(&format!("DELETE FROM xmlstage_rejects WHERE load_id IN ({})", id_list(load_ids.iter().copied())))
+        .map(drop)
+}
+
+/// The ordinals of a load's rejected records, rising.
+pub fn ordinals(db: &mut Db, load_id: i64) -> Result<Vec<u64>> {
+    let rows = db.fetch(
+        &format!("SELECT ordinal FROM xmlstage_rejects WHERE load_id = {load_id} ORDER BY ordinal"),
+        &[BigInt],
+    )?;
+    Ok(rows.iter().map(|row| row.count(0)).collect())
+}
+
+/// The records of a load's file that neither it nor a retry has loaded: each one's ordinal, and its parent in the default plan.
+pub fn outstanding(db: &mut Db, load: &Load) -> Result<BTreeMap<u64, Option<i64>>> {
+    let whole = load.retry_of.unwrap_or(load.id);
+    let sql = format!(
+        "SELECT ordinal, parent_id FROM xmlstage_rejects WHERE retried_by IS NULL AND load_id IN ({} AND {whole} IN (id, retry_of))",
+        merged_alike(load)
+    );
+    Ok(db.fetch(&sql, &[BigInt; 2])?.iter().map(|row| (row.count(0), row.get(1).as_integer())).collect())
+}
+
+/// Closes the earlier rejects of a file that a retry has gone through. Those that it set aside again are its own now.
+pub fn close(db: &mut Db, retry: &Load) -> Result<()> {
+    db.execute(&format!(
+        "UPDATE xmlstage_rejects SET retried_by = {} WHERE retried_by IS NULL AND load_id IN ({})",
+        retry.id,
+        merged_alike(retry)
+    ))
+    .map(drop)
+}
+
+/// Closes the rejects of all the feed's earlier loads.
+pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
+    let (id, feed_id) = (load.id, load.feed_id.unwrap_or(0));
+    let earlier = format!("SELECT id FROM xmlstage_loads WHERE feed_id = {feed_id} AND id < {id}");
+    db.execute(&format!(
+        "UPDATE xmlstage_rejects SET retried_by = {id} WHERE retried_by IS NULL AND load_id IN ({earlier})"
+    ))
+    .map(drop)
+}
+
+/// A query for the feed's merged loads that have this one's content.
+pub fn merged_alike(load: &Load) -> String {
+    let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed_id.unwrap_or(0));
+    format!("SELECT id FROM xmlstage_loads WHERE content_hash = {hash} AND feed_id = {feed_id} AND status = 'loaded'")
+}
+
+/// The first `most` rejects that are still open, those of the newest load first, and how many there are in all.
+pub fn open(db: &mut Db, load_id: Option<i64>, most: usize) -> Result<(Vec<Reject>, u64)> {
+    let of_load = load_id.map(|id| format!(" AND l.id = {id}")).unwrap_or_default();
+    let from = format!(
+        "FROM xmlstage_rejects r JOIN xmlstage_loads l ON l.id = r.load_id\nWHERE l.status IN ('staged', 'loaded') AND r.retried_by IS NULL{of_load}"
+    );
+    let sql = format!(
+        "SELECT l.id, l.file_name, r.ordinal, r.line, r.path, r.reason, r.record_xml\n{from}\nORDER BY l.id DESC, r.ordinal LIMIT {most}"
+    );
+    let rows = db.fetch(&sql, &[BigInt, Text, BigInt, BigInt, Text, Text, Text])?;
+    let rejects = rows.iter().map(|row| Reject {
+        load_id: row.integer(0),
+        file_name: row.text(1).to_owned(),
+        ordinal: row.count(2),
+        line: row.count(3),
+        path: row.text(4).to_owned(),
+        reason: row.text(5).to_owned(),
+        record_xml: row.get(6).as_text().map(str::to_owned),
+    });
+    Ok((rejects.collect(), db.integer(&format!("SELECT count(*) {from}"))?.unwrap_or(0).unsigned_abs()))
+}

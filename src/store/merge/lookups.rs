@@ -1,0 +1,218 @@
+//! Resolves a lookup for a page of rows at a time. The database finds the candidates by its own
+//! collation and indexes; which of them match exactly is decided here.
+
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::read::{Caster, Slot};
+use crate::error::Result;
+use crate::problem::{Quoted, Violation};
+use crate::shape::feed::Missing;
+use crate::shape::plan::Lookup;
+use crate::store::db::{Db, quote};
+use crate::value::{Checksum, ColumnType, OpenRow, Row, Rows, Value};
+
+const KEYS_PER_QUERY: usize = 2000;
+const MAX_CACHED: usize = 100_000;
+
+type Key = [u8; 32];
+
+#[derive(Clone, Copy)]
+enum Found {
+    Nothing,
+    /// The index of its value.
+    One(usize),
+    Several,
+}
+
+/// What a row asks for.
+enum Question {
+    /// One of its keys is NULL.
+    Null,
+    Key(Key),
+    /// No row can match a value that the column cannot hold.
+    Unfit(Violation),
+    Broken(Violation),
+}
+
+/// What is done about a key that no row has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misses {
+    /// What `missing` says.
+    Handled,
+    /// Nothing is inserted, and the answer is NULL for now.
+    Deferred,
+}
+
+pub struct Lookups<'a> {
+    lookup: &'a Lookup,
+    misses: Misses,
+    found: HashMap<Key, Found>,
+    values: Rows,
+    /// For each row of the current page.
+    questions: Vec<Question>,
+    checksum: Checksum,
+    pub inserted: u64,
+}
+
+impl<'a> Lookups<'a> {
+    pub fn new(lookup: &'a Lookup, misses: Misses) -> Self {
+        Self {
+            lookup,
+            misses,
+            found: HashMap::new(),
+            values: Rows::new(1),
+            questions: Vec::new(),
+            checksum: Checksum::default(),
+            inserted: 0,
+        }
+    }
+
+    /// Finds the answers for the rows of a page that `counts`.
+    pub fn prepare(
+        &mut self,
+        db: &mut Db,
+        page: &Rows,
+        slots: &[Slot<'_>],
+        caster: &mut Caster<'_>,
+        counts: impl Fn(Row<'_>) -> bool,
+    ) -> Result<()> {
+        if self.found.len() > MAX_CACHED || self.values.bytes() > 8 << 20 {
+            (self.found, self.values) = (HashMap::new(), Rows::new(1));
+        }
+        // Each key that is not known yet, as SQL literals.
+        let (mut unknown, mut keys) = (IndexMap::<Key, Vec<String>>::new(), OpenRow::default());
+        self.questions.clear();
+        for row in page.iter() {
+            let question = if counts(row) { self.ask(row, slots, caster, &mut keys) } else { Question::Null };
+            if let Question::Key(key) = question
+                && !self.found.contains_key(&key)
+            {
+                unknown
+                    .entry(key)
+                    .or_insert_with(|| (0..slots.len()).map(|index| db.literal(keys.view().get(index))).collect());
+            }
+            self.questions.push(question);
+        }
+        let unknown: Vec<(Key, Vec<String>)> = unknown.into_iter().collect();
+        for some in unknown.chunks(KEYS_PER_QUERY) {
+            self.search(db, some)?;
+            let missed: Vec<(Key, Vec<String>)> =
+                some.iter().filter(|(key, _)| matches!(self.found.get(key), Some(Found::Nothing))).cloned().collect();
+            if self.lookup.missing == Missing::Insert && self.misses == Misses::Handled && !missed.is_empty() {
+                self.insert(db, &missed)?;
+                self.search(db, &missed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, row: Row<'_>, slots: &[Slot<'_>], caster: &mut Caster<'_>, keys: &mut OpenRow) -> Question {
+        keys.reset(slots.len());
+        let mut unfit = None;
+        for (index, (slot, (column, _))) in slots.iter().zip(&self.lookup.keys).enumerate() {
+            let staged = match slot.get(row) {
+                Ok(value) => value,
+                Err(violation) => return Question::Broken(violation),
+            };
+            match caster.cast(staged, column, &mut None) {
+                Ok(Value::Null) => return Question::Null,
+                Ok(value) => keys.set(index, value),
+                Err(violation) if column.cast.is_some() => return Question::Broken(violation),
+                Err(violation) => unfit = Some(violation),
+            }
+        }
+        unfit.map_or_else(|| Question::Key(key_of(&mut self.checksum, keys.view(), self.lookup)), Question::Unfit)
+    }
+
+    fn search(&mut self, db: &mut Db, wanted: &[(Key, Vec<String>)]) -> Result<()> {
+        let (lookup, dialect) = (self.lookup, db.dialect);
+        let columns = || lookup.keys.iter().map(|(column, _)| &column.stored);
+        let conditions = columns().enumerate().map(|(index, column)| {
+            let literals: IndexSet<&str> = wanted.iter().map(|(_, literals)| literals[index].as_str()).collect();
+            dialect.is_among(column, &literals.into_iter().collect::<Vec<&str>>())
+        });
+        let outputs: Vec<String> =
+            columns().chain([&lookup.value]).map(|column| dialect.read(&quote(&column.name), column)).collect();
+        let types: Vec<ColumnType> = columns().chain([&lookup.value]).map(|column| column.column_type).collect();
+        let sql = format!(
+            "SELECT {} FROM {} WHERE {}",
+            outputs.join(", "),
+            lookup.table.sql(),
+            conditions.collect::<Vec<_>>().join(" AND ")
+        );
+        let mut answers: HashMap<Key, Found> = wanted.iter().map(|&(key, _)| (key, Found::Nothing)).collect();
+        db.query(&sql, &types, &mut |page| {
+            for row in page.iter() {
+                match answers.get_mut(&key_of(&mut self.checksum, row, lookup)) {
+                    Some(answer @ Found::Nothing) => {
+                        *answer = Found::One(self.values.len());
+                        self.values.push(row.get(lookup.keys.len()));
+                    }
+                    Some(answer) => *answer = Found::Several,
+                    None => {}
+                }
+            }
+            Ok(())
+        })?;
+        self.found.extend(answers);
+        Ok(())
+    }
+
+    fn insert(&mut self, db: &mut Db, missed: &[(Key, Vec<String>)]) -> Result<()> {
+        let names: Vec<String> = self.lookup.keys.iter().map(|(column, _)| quote(column.name())).collect();
+        let tuples: Vec<String> = missed.iter().map(|(_, literals)| format!("({})", literals.join(", "))).collect();
+        db.execute(&format!(
+            "INSERT INTO {} ({}) VALUES {}",
+            self.lookup.table.sql(),
+            names.join(", "),
+            tuples.join(", ")
+        ))?;
+        self.inserted += missed.len() as u64;
+        Ok(())
+    }
+
+    /// Whether the row with this index in the page has no answer yet.
+    pub fn is_deferred(&self, index: usize) -> bool {
+        let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Found::Nothing));
+        self.misses == Misses::Deferred && matches!(&self.questions[index], Question::Key(key) if is_missed(key))
+    }
+
+    /// [`Self::answer`], unless that is a problem or may yet change.
+    pub fn settled_answer(&self, index: usize, row: Row<'_>, slots: &[Slot<'_>]) -> Option<Value<'_>> {
+        self.answer(index, row, slots).ok().filter(|_| !self.is_deferred(index) || self.lookup.missing == Missing::Null)
+    }
+
+    /// The value for the row with this index in the page.
+    pub fn answer(&self, index: usize, row: Row<'_>, slots: &[Slot<'_>]) -> Result<Value<'_>, Violation> {
+        let found = match &self.questions[index] {
+            Question::Null => return Ok(Value::Null),
+            Question::Key(key) => self.found.get(key).copied().unwrap_or(Found::Nothing),
+            Question::Unfit(_) if self.lookup.missing != Missing::Insert => Found::Nothing,
+            Question::Unfit(violation) | Question::Broken(violation) => return Err(violation.clone()),
+        };
+        let sought = || {
+            let keys = self.lookup.keys.iter().zip(slots).map(|((column, _), slot)| {
+                format!("{} = {}", column.name(), Quoted(&slot.get(row).unwrap_or(Value::Null).to_string()))
+            });
+            keys.collect::<Vec<_>>().join(" and ")
+        };
+        match found {
+            Found::One(value) => Ok(self.values.row(value).get(0)),
+            Found::Nothing if self.lookup.missing == Missing::Null || self.is_deferred(index) => Ok(Value::Null),
+            Found::Nothing => {
+                let message = format!("{} has no row with {}", self.lookup.table, sought());
+                Err(Violation::new("lookup", message)
+                    .hint("missing = \"null\" or \"insert\", in the lookup, loads such a row"))
+            }
+            Found::Several => {
+                Err(Violation::new("lookup", format!("{} has several rows with {}", self.lookup.table, sought())))
+            }
+        }
+    }
+}
+
+fn key_of(checksum: &mut Checksum, row: Row<'_>, lookup: &Lookup) -> Key {
+    checksum.of(lookup.keys.iter().enumerate().map(|(index, (column, _))| (column.name(), row.get(index))))
+}
