@@ -10,7 +10,7 @@ use crate::error;
 use crate::limits::Limits;
 use crate::read::xml;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
-use crate::store::db::DbUrl;
+use crate::store::engine::DbUrl;
 use crate::store::ledger;
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.

@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::progress;
 use crate::read::xml;
 use crate::shape::feed::{Settings, StoredSettings};
-use crate::store::db::DbUrl;
+use crate::store::engine::DbUrl;
 use crate::store::ledger::Status;
 use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;

@@ -13,7 +13,7 @@ use crate::command::Report;
 use crate::command::{replay, schema};
 use crate::error::{Error, Result};
 use crate::shape::feed::StoredSettings;
-use crate::store::db::{DbUrl, Dialect};
+use crate::store::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());
@@ -33,20 +33,20 @@ pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
 
 /// With no `--dialect`, that of `db` is meant.
 pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
-    let dialect = match args.dialect {
-        Some(DialectName::Sqlite) => Dialect::Sqlite,
-        Some(DialectName::Postgres) => Dialect::Postgres,
-        Some(DialectName::Mysql) => Dialect::MYSQL,
-        None => db.map(DbUrl::parse).transpose()?.map_or(Dialect::Sqlite, |url| url.dialect()),
+    let engine: &'static dyn Engine = match args.dialect {
+        Some(DialectName::Sqlite) => &Sqlite,
+        Some(DialectName::Postgres) => &Postgres,
+        Some(DialectName::Mysql) => &MYSQL,
+        None => db.map(DbUrl::parse).transpose()?.map_or(&Sqlite, |url| url.engine()),
     };
     let reading = prepare(args.reading, StoredSettings::default())?;
     let mut layout = schema::layout(&reading, &args.inputs, args.root.as_deref())?;
     let wanted = args.tables.unwrap_or(if args.format == Format::Sql { Tables::All } else { Tables::Main });
-    let mut tables = if wanted == Tables::Main { Vec::new() } else { schema::staging_tables(&layout, dialect) };
+    let mut tables = if wanted == Tables::Main { Vec::new() } else { schema::staging_tables(&layout, engine) };
     if wanted != Tables::Staging {
         tables.extend(schema::main_tables(&mut layout, &reading)?);
     }
-    let text = if args.format == Format::Sql { schema::sql(&tables, dialect) } else { schema::mermaid(&tables) };
+    let text = if args.format == Format::Sql { schema::sql(&tables, engine) } else { schema::mermaid(&tables) };
     if as_json {
         terminal::say_json(&json!({ "schema": text }))
     } else {

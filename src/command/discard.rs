@@ -3,7 +3,8 @@
 use super::{FileReport, Report};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
-use crate::store::db::{Db, DbUrl, Lock};
+use crate::store::db::{Db, Lock};
+use crate::store::engine::DbUrl;
 use crate::store::ledger::{Feed, Load, Status, loads, reject_keys, rejects};
 use crate::store::merge::{self, refusal};
 use crate::store::stage;

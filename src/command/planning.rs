@@ -8,7 +8,8 @@ use crate::read::model::{ElementId, Model};
 use crate::shape::feed::{OnUnknown, Settings};
 use crate::shape::layout::{Growth, Layout, Tally};
 use crate::shape::plan::{self, Database, Existing, ExtraColumns, Mode, NoDatabase, Owner, Plan, UserTable};
-use crate::store::db::{Db, TableName};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::{self, Feed};
 

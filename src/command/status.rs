@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::store::db::{Db, DbUrl};
+use crate::store::db::Db;
+use crate::store::engine::DbUrl;
 use crate::store::ledger::rejects::{self, Reject};
 use crate::store::ledger::watermarks::{self, Watermark};
 use crate::store::ledger::{self, Feed, Load, Status, loads};

@@ -4,3 +4,4 @@ pub mod feed;
 pub mod layout;
 pub mod plan;
 pub mod shred;
+pub mod table;

@@ -1,7 +1,10 @@
 //! All that speaks SQL: the engines, the ledger, the staging tables and the merge.
 
 pub mod db;
+pub mod dump;
+pub mod engine;
 pub mod evolve;
 pub mod ledger;
 pub mod merge;
+pub mod sql;
 pub mod stage;

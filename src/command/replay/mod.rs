@@ -13,7 +13,8 @@ use serde::Serialize;
 use crate::command::{LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
 use crate::read::xml;
-use crate::store::db::{Db, DbUrl};
+use crate::store::db::Db;
+use crate::store::engine::DbUrl;
 
 /// How a file in `expected/` differs from what the samples give.
 #[derive(Debug, Clone, Serialize)]

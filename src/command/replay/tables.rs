@@ -1,41 +1,32 @@
 //! The main tables of a replay as CSV, the same from run to run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::command::Report;
 use crate::error::Result;
-use crate::store::db::{Db, TableName, quote};
-use crate::store::ledger::{self, Feed};
-use crate::value::{ColumnType, Value};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::dump;
+use crate::store::engine::Sqlite;
+use crate::value::Value;
 
 /// Each table's text by the name of its file.
 pub fn as_csv(db: &mut Db, report: &Report) -> Result<BTreeMap<String, String>> {
-    let mut names: BTreeSet<String> = ledger::owners(db)?.into_keys().chain(report.tables.keys().cloned()).collect();
-    for name in Feed::names(db)?.into_values() {
-        let mut feed = Feed::named(&name);
-        feed.refresh(db)?;
-        for table in feed.catalog.layout.tables.iter().map(|table| TableName::plain(&table.staging_name)) {
-            (0_usize..).take_while(|&part| names.remove(&table.part(part).name)).for_each(drop);
-        }
-    }
+    let mut names = dump::main_tables(db)?;
+    names.extend(report.tables.keys().cloned());
     let mut files = BTreeMap::new();
     for name in names {
         let table = TableName::parse(&name);
-        let mut columns = db.steady_columns(&table)?;
+        let mut columns = Sqlite::steady_columns(db, &table)?;
         columns.retain(|column| column != "_hash");
         if columns.is_empty() {
             continue;
         }
-        let list = columns.iter().map(|column| quote(column)).collect::<Vec<String>>().join(", ");
         let mut text = line(columns.iter().map(|column| Value::Text(column)));
-        db.query(
-            &format!("SELECT {list} FROM {} ORDER BY {list}", table.sql()),
-            &vec![ColumnType::Text; columns.len()],
-            &mut |page| {
-                text.extend(page.iter().map(|row| line((0..columns.len()).map(|column| row.get(column)))));
-                Ok(())
-            },
-        )?;
+        dump::sorted_text(db, &table, &columns, &mut |page| {
+            text.extend(page.iter().map(|row| line((0..columns.len()).map(|column| row.get(column)))));
+            Ok(())
+        })?;
         files.insert(file_name(&name), text);
     }
     Ok(files)

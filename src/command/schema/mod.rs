@@ -15,7 +15,8 @@ use crate::error::Result;
 use crate::problem::Printable;
 use crate::shape::layout::Layout;
 use crate::shape::plan::{self, Field, Mode, NoDatabase, Owner, Source, TablePlan};
-use crate::store::db::{Dialect, TableSpec};
+use crate::shape::table::TableSpec;
+use crate::store::engine::Engine;
 use crate::store::evolve;
 
 /// A table, with what there is to say about it.
@@ -49,13 +50,13 @@ fn paths(layout: &Layout) -> IndexMap<usize, String> {
     paths
 }
 
-pub fn staging_tables(layout: &Layout, dialect: Dialect) -> Vec<Described> {
+pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<Described> {
     let parents = layout.parents();
     let describe = |(index, path): (usize, String)| {
         let table = &layout.tables[index];
         let link = |&(parent, _): &(usize, bool)| ("_parent_id".to_owned(), layout.tables[parent].staging_name.clone());
         Described {
-            spec: evolve::staging_spec(dialect, table, |_| false),
+            spec: evolve::staging_spec(engine, table, |_| false),
             origins: table
                 .columns
                 .iter()
@@ -142,15 +143,15 @@ fn written(table: &TablePlan, all: &[TablePlan]) -> Vec<Described> {
     [Described { spec: spec.clone(), origins, links }].into_iter().chain(history).collect()
 }
 
-pub fn sql(tables: &[Described], dialect: Dialect) -> String {
+pub fn sql(tables: &[Described], engine: &'static dyn Engine) -> String {
     let remark = |table: &Described, column: &str| {
         table.origins.get(column).filter(|own| !own.is_empty()).map(|own| Printable(own).to_string())
     };
-    let scripts = tables.iter().map(|table| dialect.script(&table.spec, |column| remark(table, column)));
+    let scripts = tables.iter().map(|table| engine.script(&table.spec, |column| remark(table, column)));
     let (creations, foreign_keys): (Vec<String>, Vec<String>) = scripts.unzip();
     let header = "-- xmlstage makes these tables itself, as they get their first rows. This script is for review:\n\
                   -- where it has been run, a load finds its tables' names taken.\n";
     let pieces =
-        [header.to_owned() + dialect.script_preamble()].into_iter().chain(creations).chain([foreign_keys.concat()]);
+        [header.to_owned() + engine.script_preamble()].into_iter().chain(creations).chain([foreign_keys.concat()]);
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<String>>().join("\n")
 }

@@ -7,9 +7,12 @@ use crate::error::{Error, Result};
 use crate::shape::feed::{Changes, Settings};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{Level, Source, TablePlan, Watermark};
-use crate::store::db::{Db, Readable, StoredColumn, TableName, quote};
+use crate::shape::table::{StoredColumn, TableName};
+use crate::store::db::Db;
+use crate::store::engine::Readable;
 use crate::store::ledger::{Feed, watermarks};
 use crate::store::merge::{Extract, LogState};
+use crate::store::sql::quote;
 use crate::value::{ColumnType, Converter, Spool, time};
 
 pub struct Audit {
@@ -97,7 +100,7 @@ impl Audit {
         let order: Vec<&Readable> = self.order.iter().collect();
         let floor = self.watermark.floor(stored);
         let recent =
-            floor.and_then(|floor| window::condition(source.dialect, &order, &self.watermark, floor, &converter.zone));
+            floor.and_then(|floor| window::condition(source.engine, &order, &self.watermark, floor, &converter.zone));
         let entries = format!("FROM {} WHERE {}", self.from, recent.as_deref().unwrap_or("1 = 1"));
         let list = |part: &dyn Fn(&(Readable, StoredColumn)) -> String| {
             self.key.iter().map(part).collect::<Vec<_>>().join(", ")
@@ -107,7 +110,7 @@ impl Audit {
         let keys: Spool =
             source.spool(&format!("SELECT {} {entries}", list(&|(logged, _)| logged.sql.clone())), &types)?;
         extract.logged = Some(keys);
-        let logged = list(&|(logged, own)| source.dialect.comparable(&logged.column, own));
+        let logged = list(&|(logged, own)| source.engine.comparable(&logged.column, own));
         Ok(Some(format!("({}) IN (SELECT {logged} {entries})", list(&|(_, own)| quote(&own.name)))))
     }
 
@@ -126,7 +129,7 @@ impl Audit {
         let order: Vec<&str> = self.order.iter().map(|own| own.sql.as_str()).collect();
         let value =
             if let [only] = order.as_slice() { (*only).to_owned() } else { format!("coalesce({})", order.join(", ")) };
-        let key = source.dialect.sort_key(&value, self.watermark.column_type);
+        let key = source.engine.sort_key(&value, self.watermark.column_type);
         let sql = format!("SELECT {value} FROM {} WHERE {value} IS NOT NULL ORDER BY {key} DESC LIMIT 1", self.from);
         let rows = source.fetch(&sql, &[first.read_as])?;
         let Some(newest) = rows.first().map(|row| row.get(0)) else { return Ok(None) };

@@ -14,7 +14,9 @@ use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown}
 use crate::command::{FileReport, Report};
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
-use crate::store::db::{Db, DbUrl, Lock, TableName};
+use crate::shape::table::TableName;
+use crate::store::db::{Db, Lock};
+use crate::store::engine::DbUrl;
 use crate::store::ledger::{self, Feed, Load, Status, loads, rejects};
 use crate::store::stage;
 use crate::value::time;

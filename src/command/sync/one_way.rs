@@ -107,7 +107,7 @@ fn admit<'a>(
             };
             let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
             reader.window = columns
-                .and_then(|columns| window::condition(source.dialect, &columns, watermark, floor, &settings.zone));
+                .and_then(|columns| window::condition(source.engine, &columns, watermark, floor, &settings.zone));
         }
         readers.push(reader);
     }

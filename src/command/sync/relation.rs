@@ -9,7 +9,9 @@ use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{FeedFile, TableSection};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{Field, Source, TablePlan, column_index};
-use crate::store::db::{Db, Readable, StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName};
+use crate::store::db::Db;
+use crate::store::engine::Readable;
 
 pub struct Relation<'a> {
     /// The name of the feed's table that it fills.
@@ -34,8 +36,10 @@ pub fn describe_all<'a>(source: &mut Db, file: &'a FeedFile) -> Result<Vec<Relat
                 let query = query.as_ref().map_or("", |query| query.get_ref().trim().trim_end_matches(';'));
                 // The query may end in a comment.
                 let from = format!("(\n{query}\n) AS source_query");
-                let stored =
-                    source.describe_query(&from).map_err(|cause| refusal(source, file, span.clone(), cause))?;
+                let stored = source
+                    .engine
+                    .query_columns(source, &from)
+                    .map_err(|cause| refusal(source, file, span.clone(), cause))?;
                 let mut names = std::collections::HashSet::new();
                 if let Some(twice) = stored.iter().find(|column| !names.insert(&column.name)) {
                     return Err(file.error(span, format!("the query has two columns named {}", Quoted(&twice.name))));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
 use crate::command::{LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
-use crate::store::db::DbUrl;
+use crate::store::engine::DbUrl;
 use folder::{Dropped, Folder};
 use mover::FileMover;
 

@@ -26,10 +26,11 @@ fn fixed(offset: &str) -> Option<TimeZone> {
     Offset::from_seconds(if sign == "-" { -seconds } else { seconds }).ok().map(TimeZone::fixed)
 }
 
-/// A warning for a zone such as `CET+1`, which is a POSIX rule but may not be meant as one.
+/// A warning for a zone such as `CET+1` or `Etc/GMT+1`, which is a POSIX rule but may not be meant as one.
 pub fn doubt(text: &str, zone: &TimeZone) -> Option<String> {
     let name = text.split_once(['+', '-'])?.0.trim_end().to_ascii_uppercase();
-    let is_posix = zone.iana_name().is_none() && !["", "UTC", "GMT", "UT"].contains(&name.as_str());
+    let is_rule = zone.iana_name().is_none() && !["", "UTC", "GMT", "UT"].contains(&name.as_str());
+    let is_posix = is_rule || name == "ETC/GMT";
     let offset = zone.to_offset(jiff::Timestamp::UNIX_EPOCH);
     (is_posix && !text.contains(',')).then(|| {
         format!("the time zone {text} is read as a POSIX rule, in which the sign is reversed, so it means UTC{offset}")

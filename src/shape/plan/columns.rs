@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, Meta};
 use crate::shape::layout::{Folded, Part};
-use crate::store::db::{StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Notation};
 
 const TYPE_NAMES: [&str; 9] =

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::{ColumnPlan, Field, Input, Mode, Owner, Plan, Route, Selector, Source, Step, TablePlan};
 use crate::shape::layout::{Folded, Layout, Tally};
-use crate::store::db::{TableName, TableSpec};
+use crate::shape::table::{ForeignKey, TableName, TableSpec};
 use crate::value::ColumnType;
 
 /// The plan for the rows that `tally` counts. New columns are given their names in `layout`.
@@ -100,7 +100,11 @@ fn table_plan(
     spec.indexes.extend((!hosts.is_empty()).then(|| vec!["_parent_id".to_owned()]));
     // Within a recursive table, rows do not go in parents first.
     if let ([parent], true) = (hosts.as_slice(), foreign_keys && !hosts.contains(&name)) {
-        spec.foreign_keys.push(("_parent_id".to_owned(), TableName::plain(parent), "_id".to_owned()));
+        spec.foreign_keys.push(ForeignKey {
+            column: "_parent_id".to_owned(),
+            table: TableName::plain(parent),
+            key: "_id".to_owned(),
+        });
     }
     TablePlan {
         name: spec.name.clone(),

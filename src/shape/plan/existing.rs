@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
-use crate::store::db::{ForeignKey, Index, Part, StoredColumn, Table, TableName};
+use crate::shape::table::{ForeignKey, Index, Part, StoredColumn, Table, TableName};
 
 /// A table that the user made. It is never altered.
 #[derive(Debug, Clone)]

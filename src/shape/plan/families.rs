@@ -6,7 +6,7 @@ use super::written::Planner;
 use super::{Source, TablePlan};
 use crate::error::{Error, Result};
 use crate::shape::feed::TableSection;
-use crate::store::db::TableName;
+use crate::shape::table::{ForeignKey, TableName};
 
 const MAX_PARTS: i64 = 1024;
 
@@ -91,8 +91,8 @@ impl Planner<'_> {
             _ => None,
         });
         let declared = own.user_table().into_iter().flat_map(|table| &table.foreign_keys);
-        let declared = declared
-            .filter_map(|(_, other, _)| self.tables[..table].iter().position(|table| table.name.name == other.name));
+        let declared =
+            declared.filter_map(|key| self.tables[..table].iter().position(|table| table.name.name == key.table.name));
         references.chain(declared).collect()
     }
 
@@ -100,7 +100,7 @@ impl Planner<'_> {
     fn check_sources(&self, table: &TablePlan) -> Result<()> {
         let mut declared = table.user_table().into_iter().flat_map(|own| &own.foreign_keys);
         let is_split = table.parent().is_none() && table.chunking.is_some_and(|own| own != Chunking::WHOLE);
-        if let Some((column, ..)) = declared.find(|(_, other, _)| is_split && other.name == table.name.name) {
+        if let Some(ForeignKey { column, .. }) = declared.find(|key| is_split && key.table.name == table.name.name) {
             return Err(self.refuse_chunks(
                 table,
                 &format!("its {column} refers to rows of its own, which may be in a later chunk"),

@@ -9,7 +9,7 @@ use super::{ColumnPlan, Existing, Owner, Source};
 use crate::error::Result;
 use crate::problem::suggestion;
 use crate::shape::feed::{ColumnOptions, Missing};
-use crate::store::db::{StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName};
 use crate::value::ColumnType;
 
 #[derive(Debug, Clone)]

@@ -26,7 +26,7 @@ pub use watermark::{Level, Watermark};
 pub use written::{root_names, written_plan};
 
 use crate::shape::feed::{DeleteMissing, Meta};
-use crate::store::db::{StoredColumn, TableName, TableSpec};
+use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::value::{ColumnType, Notation};
 
 #[derive(Debug, Default)]

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::problem::Quoted;
 use crate::shape::feed::{DeleteMissing, TableSection};
 use crate::shape::layout::{MAX_NAME_BYTES, is_reserved_column};
-use crate::store::db::{Table, TableName, TableSpec};
+use crate::shape::table::{ForeignKey, Table, TableName, TableSpec};
 use crate::value::ColumnType;
 
 /// A merge reads all of a row in one query, and PostgreSQL returns at most 1,664 columns.
@@ -266,7 +266,11 @@ impl Planner<'_> {
         let declared = pointers.into_iter().filter(|_| self.settings.foreign_keys);
         spec.foreign_keys = declared
             .filter_map(|(column, target)| {
-                Some((column, self.tables[target].name.clone(), self.tables[target].id()?.name))
+                Some(ForeignKey {
+                    column,
+                    table: self.tables[target].name.clone(),
+                    key: self.tables[target].id()?.name,
+                })
             })
             .collect();
         spec

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, DeleteMissing, FeedFile, Settings, TableSection};
 use crate::shape::layout::Layout;
-use crate::store::db::{StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName};
 use crate::value::{Capacity, ColumnType, Converter};
 
 /// One of a table's `from` paths, found in the layout.

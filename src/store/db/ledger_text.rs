@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Db, text_literal};
+use super::Db;
 use crate::error::Result;
+use crate::store::sql::text_literal;
 use crate::value::{Repertoire, Rows};
 
 impl Db {
@@ -31,14 +32,15 @@ impl Db {
     }
 
     fn lacking<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<HashSet<char>> {
-        if matches!(self.repertoire, Repertoire::Unicode | Repertoire::Bytes) {
+        let repertoire = self.capacity().repertoire;
+        if matches!(repertoire, Repertoire::Unicode | Repertoire::Bytes) {
             return Ok(HashSet::new());
         }
         let mut lacking = HashSet::new();
         for c in texts.flat_map(str::chars).filter(|c| !c.is_ascii()).collect::<BTreeSet<char>>() {
             // Only the server knows its encoding for certain.
             let probe = [format!("SELECT {}", text_literal(&c.to_string()))];
-            if !self.repertoire.may_hold(c) || self.transaction(|db| db.attempt(&probe))?.is_some() {
+            if !repertoire.may_hold(c) || self.transaction(|db| db.attempt(&probe))?.is_some() {
                 lacking.insert(c);
             }
         }

@@ -7,14 +7,18 @@ pub use promote::Backfill;
 
 use crate::error::{Error, Result};
 use crate::shape::layout::{self, Layout, SYSTEM_COLUMNS};
-use crate::store::db::{Db, Dialect, Placement, Table, TableName, TableSpec};
+use crate::shape::table::{Table, TableName, TableSpec};
+use crate::store::db::Db;
+use crate::store::engine::{Engine, Lifetime, Placement};
 use crate::store::ledger::{self, Feed};
+use crate::store::sql::quote;
+use crate::value::ColumnType;
 
 /// Creates a table of the feed's, or adds to it and widens it. Its indexes come apart.
 pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table> {
     let stored = own_table(db, feed, &spec.name)?;
-    let spec = db.make_room(&stored, spec)?;
-    let (table, statements) = db.dialect.evolve(&stored, &spec);
+    let spec = make_room(db, &stored, spec)?;
+    let (table, statements) = db.engine.evolve(&stored, &spec, Lifetime::Lasting);
     for part in &table.parts[stored.parts.len()..] {
         let is_taken = db.describe(&part.name)?.is_some() && db.placement(&part.name)? == Placement::Here;
         if is_taken || !feed.claim(db, &part.name)? {
@@ -46,6 +50,26 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
     Ok(table)
 }
 
+/// An engine with few digits may leave a widened number less room before the point. A column with a value that needs
+/// that room becomes text.
+fn make_room(db: &mut Db, stored: &Table, spec: &TableSpec) -> Result<TableSpec> {
+    let mut spec = spec.clone();
+    for (name, wanted) in spec.columns.iter_mut().filter(|(_, wanted)| wanted.is_exact_number()) {
+        let Some((part, old)) = stored.find(name) else { continue };
+        if !old.column_type.holds(db.engine.physical(*wanted))
+            && let wide @ ColumnType::Decimal(precision, scale) = db.engine.physical(old.column_type.widen(*wanted))
+            && !wide.holds(old.column_type)
+        {
+            let (table, bound) =
+                (stored.parts[part].name.sql(), format!("1{}", "0".repeat((precision - scale) as usize)));
+            if db.integer(&format!("SELECT 1 FROM {table} WHERE abs({}) >= {bound} LIMIT 1", quote(name)))?.is_some() {
+                *wanted = ColumnType::Text;
+            }
+        }
+    }
+    Ok(spec)
+}
+
 /// The parts of a table that the feed has made. Another table of that name may stand later in the search path.
 pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
     let mut table = Table::default();
@@ -68,13 +92,13 @@ pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()
     }
     for part in &table.parts {
         let existing = db.indexes(&part.name)?;
-        db.change_schema(&db.dialect.index(part, spec, &existing))?;
+        db.change_schema(&db.engine.missing_indexes(part, spec, &existing))?;
     }
-    for key @ (name, ..) in &spec.foreign_keys {
-        let Some((part, column)) = table.find(name) else { continue };
+    for key in &spec.foreign_keys {
+        let Some((part, column)) = table.find(&key.column) else { continue };
         let part = &table.parts[part].name;
-        if !db.foreign_keys(part)?.iter().any(|(declared, ..)| declared == name) {
-            db.change_schema(&db.dialect.foreign_key(part, column, key, true))?;
+        if !db.foreign_keys(part)?.iter().any(|declared| declared.column == key.column) {
+            db.change_schema(&db.engine.add_foreign_key(part, column, key))?;
         }
     }
     Ok(())
@@ -83,8 +107,8 @@ pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()
 /// Readies a table whose rows can now have parents in several: says which the older rows' are in.
 pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
     let (Some(first), Some(parent_id)) = (table.parts.first(), table.column("_parent_id")) else { return Ok(()) };
-    for key in db.foreign_keys(&first.name)?.into_iter().filter(|(column, ..)| column == "_parent_id") {
-        db.change_schema(&db.dialect.foreign_key(&first.name, parent_id, &key, false))?;
+    for key in db.foreign_keys(&first.name)?.into_iter().filter(|key| key.column == "_parent_id") {
+        db.change_schema(&db.engine.drop_foreign_key(&first.name, parent_id, &key))?;
     }
     fill_parent_tables(db, table, parents)
 }
@@ -97,9 +121,9 @@ pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Res
     }
     for parent in parents.iter().map(|parent| TableName::plain(parent)) {
         if db.describe(&parent)?.is_some_and(|parent| parent.column("_id").is_some()) {
-            let assignment = [("_parent_table".to_owned(), crate::store::db::text_literal(&parent.name))];
+            let assignment = [("_parent_table".to_owned(), crate::store::sql::text_literal(&parent.name))];
             let from = format!("{} AS c JOIN {} AS p ON p._id = c._parent_id", first.name.sql(), parent.sql());
-            db.execute(&db.dialect.update(
+            db.execute(&db.engine.update(
                 &table.parts[part].name,
                 &assignment,
                 &from,
@@ -111,12 +135,16 @@ pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Res
 }
 
 /// The staging table of an element type, with those of its on-demand columns that `is_needed`.
-pub fn staging_spec(dialect: Dialect, table: &layout::Table, is_needed: impl Fn(usize) -> bool) -> TableSpec {
+pub fn staging_spec(
+    engine: &'static dyn Engine,
+    table: &layout::Table,
+    is_needed: impl Fn(usize) -> bool,
+) -> TableSpec {
     let system = SYSTEM_COLUMNS.into_iter().map(|(name, column_type)| (name.to_owned(), column_type));
     let own = table.columns.iter().enumerate().filter(|&(index, column)| !column.on_demand || is_needed(index));
     let columns = system.chain(own.map(|(_, column)| (column.name.clone(), column.column_type))).collect();
     let mut spec = TableSpec::new(TableName::plain(&table.staging_name), columns);
-    spec.has_primary_key = !dialect.joins_by_hashing();
+    spec.has_primary_key = !engine.abilities().joins_by_hashing;
     spec.indexes.extend(spec.has_primary_key.then(|| vec!["_parent_id".to_owned()]));
     spec
 }
@@ -127,7 +155,7 @@ pub fn ensure_staging(
     table: &layout::Table,
     is_needed: impl Fn(usize) -> bool,
 ) -> Result<Table> {
-    let spec = staging_spec(db.dialect, table, is_needed);
+    let spec = staging_spec(db.engine, table, is_needed);
     let table = ensure_table(db, feed, &spec)?;
     ensure_indexes(db, &table, &spec)?;
     Ok(table)

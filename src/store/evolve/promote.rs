@@ -6,8 +6,10 @@ use super::{ensure_indexes, ensure_staging, ensure_table};
 use crate::error::Result;
 use crate::shape::layout::{Folded, Layout, Promotion, TableTally};
 use crate::shape::plan::{self, Owner};
-use crate::store::db::{Db, Table, TableName, text_literal};
+use crate::shape::table::{Table, TableName};
+use crate::store::db::Db;
 use crate::store::ledger::{Feed, Load, Status, loads};
+use crate::store::sql::text_literal;
 
 /// One copy from a parent's columns to a child table.
 struct Copy {

@@ -10,7 +10,9 @@ use crate::error::{Error, Result};
 use crate::read::infer::Shapes;
 use crate::shape::feed::Settings;
 use crate::shape::layout::Layout;
-use crate::store::db::{Db, TableName, text_literal};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Integer, Text};
 use crate::value::Rows;
 

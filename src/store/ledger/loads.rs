@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{draw_from_counter, id_list};
+use super::draw_from_counter;
 use crate::error::{Error, Result};
 use crate::problem::Problems;
 use crate::shape::layout::Tally;
-use crate::store::db::{Db, text_literal};
+use crate::store::db::Db;
+use crate::store::sql::id_list;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Integer, Text, Timestamp};
 use crate::value::{Row, Rows, Value, time};
 

@@ -14,12 +14,14 @@ pub use feeds::{Catalog, Feed, owners};
 pub use loads::{Load, Status};
 
 use crate::error::{Error, Result};
-use crate::store::db::{Db, Lock, TableName, text_literal};
+use crate::shape::table::TableName;
+use crate::store::db::{Db, Lock};
+use crate::store::sql::text_literal;
 use crate::value::{Value, time};
 
 /// Brings the ledger up to date, making it if need be.
 pub fn migrate(db: &mut Db) -> Result<()> {
-    let migrations = db.dialect.migrations();
+    let migrations = db.engine.migrations();
     let found = version(db)?;
     // Another login may have made the ledger since this one connected.
     db.locate_ledger()?;
@@ -27,7 +29,9 @@ pub fn migrate(db: &mut Db) -> Result<()> {
         return Ok(());
     }
     db.locked(Lock::Ledger, |db| {
-        for (index, mut statements) in migrations.into_iter().enumerate().skip(version(db)?) {
+        for (index, script) in migrations.iter().enumerate().skip(version(db)?) {
+            let mut statements: Vec<String> =
+                script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(str::to_owned).collect();
             let now = db.literal(Value::Timestamp(time::now()));
             statements
                 .push(format!("INSERT INTO xmlstage_migrations (version, applied_at) VALUES ({}, {now})", index + 1));
@@ -43,7 +47,7 @@ pub fn version(db: &mut Db) -> Result<usize> {
         return Ok(0);
     }
     let (found, known) =
-        (db.integer("SELECT max(version) FROM xmlstage_migrations")?.unwrap_or(0), db.dialect.migrations().len());
+        (db.integer("SELECT max(version) FROM xmlstage_migrations")?.unwrap_or(0), db.engine.migrations().len());
     usize::try_from(found).ok().filter(|&found| found <= known).ok_or_else(|| {
         Error::Usage(format!("the database was written by a newer release of xmlstage: its ledger has version {found}, and this release knows {known}; upgrade xmlstage"))
     })
@@ -61,9 +65,4 @@ fn draw(db: &mut Db, table: &str, condition: &str, count: i64) -> Result<i64> {
 
 fn draw_from_counter(db: &mut Db, name: &str, count: usize) -> Result<i64> {
     draw(db, "xmlstage_counters", &format!("name = {}", text_literal(name)), count as i64)
-}
-
-/// `1, 2, 3`, for an IN list.
-pub fn id_list(ids: impl IntoIterator<Item = i64>) -> String {
-    ids.into_iter().map(|id| id.to_string()).collect::<Vec<_>>().join(", ")
 }

@@ -4,7 +4,8 @@
 //! them, until that commit is known to have happened.
 
 use crate::error::Result;
-use crate::store::db::{Db, text_literal};
+use crate::store::db::Db;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Checksum, Text};
 use crate::value::{Rows, Value};
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::id_list;
 use crate::error::Result;
-use crate::store::db::{Db, TableName, text_literal};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::sql::id_list;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Row, Rows, Value};
 

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Load, id_list};
+use super::Load;
 use crate::error::Result;
 use crate::problem::Problem;
-use crate::store::db::{Db, text_literal};
+use crate::store::db::Db;
+use crate::store::sql::id_list;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Value};
 

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::store::db::{Db, TableName, text_literal};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Text};
 use crate::value::Rows;
 

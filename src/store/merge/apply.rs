@@ -9,7 +9,8 @@ use super::target::{State, Target};
 use super::{history, mirror, self_references};
 use crate::error::{Error, Result};
 use crate::shape::plan::Mode;
-use crate::store::db::{Db, Part};
+use crate::shape::table::Part;
+use crate::store::db::Db;
 use crate::value::{ColumnType, Rows};
 
 pub fn apply(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled, tallied: Tallied) -> Result<Ignored> {
@@ -71,7 +72,7 @@ impl Writer<'_> {
     fn is_same_row(&self) -> String {
         let target = self.target;
         match &target.id {
-            Some(id) => format!("{} = {}", target.stored_column(id), target.dialect.collated("s._target", id)),
+            Some(id) => format!("{} = {}", target.stored_column(id), target.engine.collated("s._target", id)),
             None => target.has_key(|name| target.table.at("m", name), |index| target.delivered(index)),
         }
     }
@@ -91,7 +92,7 @@ impl Writer<'_> {
         }
         let condition = format!("s._state = {} AND {}{only}", State::Update, self.is_same_row());
         let statement = |more: &str| {
-            target.dialect.update(&part.name, &changed, &target.change_set(), &format!("{condition}{more}"))
+            target.engine.update(&part.name, &changed, &target.change_set(), &format!("{condition}{more}"))
         };
         refusals::execute(db, self.job, &self.origin, statement).map(Some)
     }
@@ -99,7 +100,7 @@ impl Writer<'_> {
     fn renumber(&self, db: &mut Db, part: &Part) -> Result<()> {
         let position = [("_pos".to_owned(), "s._pos".to_owned())];
         let condition = format!("s._state = {} AND {}", State::Moved, self.is_same_row());
-        db.execute(&db.dialect.update(&part.name, &position, &self.target.state.joined("s"), &condition)).map(drop)
+        db.execute(&db.engine.update(&part.name, &position, &self.target.state.joined("s"), &condition)).map(drop)
     }
 
     /// Returns how many rows it wrote.
@@ -173,7 +174,7 @@ fn values(job: &Job<'_>, target: &Target<'_>) -> Vec<(String, String)> {
         .columns
         .iter()
         .enumerate()
-        .map(|(index, column)| (column.name.clone(), target.dialect.write(&target.delivered(index), column)));
+        .map(|(index, column)| (column.name.clone(), target.engine.write(&target.delivered(index), column)));
     system.chain(own).collect()
 }
 
@@ -196,7 +197,7 @@ fn learn_ids(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled) -
             target.table.joined("t"),
             target.has_key(stored, |index| target.delivered(index))
         );
-        set_targets(db, target, &target.dialect.read(&stored(&id.name), id), &from, "m._id = w._id")?;
+        set_targets(db, target, &target.engine.read(&stored(&id.name), id), &from, "m._id = w._id")?;
     }
     match db.integer(&format!(
         "SELECT 1 FROM {} WHERE _state = {} AND _target IS NULL LIMIT 1",
@@ -212,7 +213,7 @@ fn learn_ids(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled) -
 }
 
 fn set_targets(db: &mut Db, target: &Target<'_>, value: &str, from: &str, condition: &str) -> Result<()> {
-    db.execute(&db.dialect.update(
+    db.execute(&db.engine.update(
         &target.state.parts[0].name,
         &[("_target".to_owned(), value.to_owned())],
         from,

@@ -16,7 +16,8 @@ use super::target::{State, Target};
 use super::{Merged, apply, classify, delete, refusals};
 use crate::error::{Error, Result};
 use crate::shape::plan::Family;
-use crate::store::db::{Db, Scratch, Table, TableName};
+use crate::shape::table::{Table, TableName};
+use crate::store::db::{Db, Scratch};
 use crate::store::ledger::chunks::{self, Chunks};
 use crate::store::ledger::{Feed, appended};
 
@@ -250,7 +251,7 @@ fn adopt(db: &mut Db, child: &Target<'_>, parent: &Target<'_>) -> Result<()> {
             );
             let condition = format!("m._id = w._id AND w._parent IS NULL AND w._leaf = {}", input.leaf);
             let assignment = [(column.clone(), "p._target".to_owned())];
-            db.execute(&db.dialect.update(&child.work.parts[part].name, &assignment, &from, &condition))?;
+            db.execute(&db.engine.update(&child.work.parts[part].name, &assignment, &from, &condition))?;
         }
     }
     Ok(())

@@ -7,8 +7,9 @@ use super::target::{State, Target};
 use super::{Counts, mirror};
 use crate::error::Result;
 use crate::shape::plan::Mode;
-use crate::store::db::{Db, quote};
+use crate::store::db::Db;
 use crate::store::ledger::appended;
+use crate::store::sql::quote;
 use crate::value::ColumnType;
 
 /// How many rows are in each state.
@@ -192,7 +193,7 @@ impl Stored {
                 cases: equal,
             };
         }
-        let id = target.id.as_ref().map(|id| target.dialect.read(&column(&id.name), id));
+        let id = target.id.as_ref().map(|id| target.engine.read(&column(&id.name), id));
         let join = |condition: String| format!("\nLEFT JOIN {} ON {condition}", target.stored());
         let (join, marker) = match (&plan.mode, &target.link, &target.id) {
             (Mode::Dimension, ..) => {
@@ -217,7 +218,7 @@ impl Stored {
             (_, Some(link), Some(own)) => {
                 let (parent, own) = (quote(&link.name), quote(&own.name));
                 let parents =
-                    format!("SELECT {} FROM {}", target.dialect.collated("w._parent", link), target.work.joined("w"));
+                    format!("SELECT {} FROM {}", target.engine.collated("w._parent", link), target.work.joined("w"));
                 let numbered = format!(
                     "SELECT {own} AS _own, {parent} AS _parent, row_number() OVER (PARTITION BY {parent} ORDER BY {own}) AS _pos FROM {} WHERE {parent} IN ({parents})",
                     target.name()

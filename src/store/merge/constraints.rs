@@ -7,7 +7,9 @@ use super::target::{State, Target};
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::plan::TablePlan;
-use crate::store::db::{Db, ForeignKey, Index, quote};
+use crate::shape::table::{ForeignKey, Index};
+use crate::store::db::Db;
+use crate::store::sql::quote;
 use crate::value::ColumnType;
 
 /// `false` if some row of the table with this index breaks a unique index or a foreign key.
@@ -28,7 +30,7 @@ pub fn check_exact(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>) -> Res
     let before = pass.faults.problems.count;
     for (index, column) in target.columns.iter().enumerate() {
         let value = target.delivered(index);
-        let Some(would_change) = target.dialect.would_change(&value, column) else { continue };
+        let Some(would_change) = target.engine.would_change(&value, column) else { continue };
         let sql = format!(
             "SELECT w._line, {}, {value} FROM {}\nWHERE w._skip = 0 AND {would_change} ORDER BY w._id",
             target.work.at("w", "_record"),
@@ -51,10 +53,8 @@ fn check_unique(db: &mut Db, pass: &mut Pass<'_>, table: usize, key: &Index) -> 
     let Some(columns) = key.columns.iter().map(|name| target.mapped(name)).collect::<Option<Vec<usize>>>() else {
         return Ok(());
     };
-    let ours: Vec<String> = columns
-        .iter()
-        .map(|&index| target.dialect.collated(&target.delivered(index), &target.columns[index]))
-        .collect();
+    let ours: Vec<String> =
+        columns.iter().map(|&index| target.engine.collated(&target.delivered(index), &target.columns[index])).collect();
     let (insert, update) = (State::Insert, State::Update);
     let is_written = format!(
         "s._state IN ({insert}, {update}) AND {}",
@@ -62,7 +62,7 @@ fn check_unique(db: &mut Db, pass: &mut Pass<'_>, table: usize, key: &Index) -> 
     );
     let grouped: Vec<String> = columns
         .iter()
-        .map(|&index| target.dialect.grouping_key(&target.delivered(index), &target.columns[index]))
+        .map(|&index| target.engine.grouping_key(&target.delivered(index), &target.columns[index]))
         .collect();
     let ranked = format!(
         "SELECT w._id, row_number() OVER (PARTITION BY {} ORDER BY w._id) AS _rank FROM {} WHERE {is_written}",
@@ -79,7 +79,7 @@ fn check_unique(db: &mut Db, pass: &mut Pass<'_>, table: usize, key: &Index) -> 
         Some(id) => format!(
             "NOT EXISTS (SELECT 1 FROM {} WHERE u._target = {} AND u._state = {update})",
             target.state.joined("u"),
-            target.dialect.read(&format!("m.{}", quote(&id.name)), id)
+            target.engine.read(&format!("m.{}", quote(&id.name)), id)
         ),
         None => format!("s._state = {insert}"),
     });
@@ -104,7 +104,7 @@ fn check_unique(db: &mut Db, pass: &mut Pass<'_>, table: usize, key: &Index) -> 
 }
 
 fn check_foreign(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>, foreign_key: &ForeignKey) -> Result<()> {
-    let (name, table, key) = foreign_key;
+    let ForeignKey { column: name, table, key } = foreign_key;
     // A row may refer to one that is not written yet.
     let is_pending = |other: &TablePlan| {
         let is_withheld = other.chunking.is_some() || pass.job.kind == PassKind::Rehearsal;
@@ -118,7 +118,7 @@ fn check_foreign(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>, foreign_
         "SELECT 1 FROM {} AS m WHERE m.{} = {}",
         table.sql(),
         quote(key),
-        target.dialect.collated(&value, &target.columns[index])
+        target.engine.collated(&value, &target.columns[index])
     );
     let mut condition = format!("{is_written} AND {value} IS NOT NULL AND NOT EXISTS ({referred})");
     if target.is_named(table) {
@@ -128,7 +128,7 @@ fn check_foreign(db: &mut Db, pass: &mut Pass<'_>, target: &Target<'_>, foreign_
             " AND w._id IN (SELECT w._id FROM {} LEFT JOIN ({}) AS k ON k._key = {} WHERE k._id IS NULL)",
             target.work.joined("w"),
             self_references::keys(target, key, &is_written),
-            target.dialect.collated(&value, &target.columns[key])
+            target.engine.collated(&value, &target.columns[key])
         );
     }
     report(

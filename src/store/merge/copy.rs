@@ -9,7 +9,9 @@ use super::{Counts, Staged};
 use crate::error::{Error, Result};
 use crate::progress::{self, Unit};
 use crate::shape::plan::{Input, Source, TablePlan};
-use crate::store::db::{Db, Part, text_literal};
+use crate::shape::table::Part;
+use crate::store::db::Db;
+use crate::store::sql::text_literal;
 
 pub fn copy(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<(Counts, Ignored)> {
     let (plan, mut inserted) = (target.plan, 0);
@@ -39,7 +41,7 @@ fn copy_part(db: &mut Db, job: &Job<'_>, plan: &TablePlan, input: &Input, part: 
             Source::Staged(selector, _) => select.value(selector).map(|selected| {
                 // Staging has become text, but a view has kept this column from following.
                 let is_pinned = selected.column_type.is_text() && !stored.column_type.is_text();
-                if is_pinned { db.dialect.parsed_for(&selected.value, stored) } else { selected.value }
+                if is_pinned { db.engine.parsed_for(&selected.value, stored) } else { selected.value }
             }),
             Source::Constant(text) => Some(text_literal(text)),
             _ => None,

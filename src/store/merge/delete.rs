@@ -14,7 +14,9 @@ use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::DeleteMissing;
 use crate::shape::plan::Mode;
-use crate::store::db::{Db, Table, quote};
+use crate::shape::table::Table;
+use crate::store::db::Db;
+use crate::store::sql::quote;
 use crate::value::{ColumnType, Value};
 
 /// From this size on, losing over half of the rows needs `--allow-mass-delete`.
@@ -92,7 +94,7 @@ fn delete_children(db: &mut Db, pass: &mut Pass<'_>, index: usize, parent: usize
         .unwrap_or_default();
     let delivered = format!(
         "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
-        target.dialect.collated("_target", link),
+        target.engine.collated("_target", link),
         parents.state.joined("p"),
         State::Update,
         State::Moved
@@ -112,14 +114,14 @@ fn delete(db: &mut Db, pass: &mut Pass<'_>, index: usize, condition: &str) -> Re
     let ids = ids_where(target, condition);
     for (child, children) in job.targets.iter().enumerate().filter(|(_, other)| other.plan.parent() == Some(index)) {
         let Some(link) = &children.link else { continue };
-        delete(db, pass, child, &format!("{} IN ({ids})", target.dialect.read(&own(children, &link.name), link)))?;
+        delete(db, pass, child, &format!("{} IN ({ids})", target.engine.read(&own(children, &link.name), link)))?;
     }
     if job.kind == PassKind::Rehearsal {
         pass.withheld.push((index, condition.to_owned()));
         return Ok(());
     }
     history::close(db, job, target, &ids)?;
-    pass.counts(&target.plan.name).deleted += db.execute(&db.dialect.delete(&target.plan.name, condition))?;
+    pass.counts(&target.plan.name).deleted += db.execute(&db.engine.delete(&target.plan.name, condition))?;
     pass.ignored[index].deletes += count_survivors(db, target, condition)?;
     for part in &target.table.parts[1..] {
         let name = part.name.sql();
@@ -140,7 +142,7 @@ fn count_survivors(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<
 }
 
 fn ids_where(target: &Target<'_>, condition: &str) -> String {
-    let id = target.id.as_ref().map_or("NULL".to_owned(), |id| target.dialect.read(&own(target, &id.name), id));
+    let id = target.id.as_ref().map_or("NULL".to_owned(), |id| target.engine.read(&own(target, &id.name), id));
     format!("SELECT {id} FROM {} WHERE {condition}", target.name())
 }
 
@@ -163,7 +165,7 @@ fn is_undelivered(target: &Target<'_>) -> String {
         // A new row that brings its own id, as a child does that moves to another parent, stands for no stored one.
         Some(id) => format!(
             "NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {} AND _s._state NOT IN ({}, {superseded}))",
-            target.dialect.read(&own(target, &id.name), id),
+            target.engine.read(&own(target, &id.name), id),
             State::Insert
         ),
         None if target.plan.key().is_empty() => "1 = 1".to_owned(),
@@ -224,7 +226,7 @@ fn sizes_after(db: &mut Db, pass: &Pass<'_>, index: usize, filled: &Filled) -> R
     let survives = withheld.map(|(_, condition)| format!("({condition}) IS NOT TRUE"));
     // An update may move a row to another scope, or bring it back.
     let not_updated = target.id.as_ref().map(|id| {
-        let (state, id) = (target.state.joined("_s"), target.dialect.read(&own(target, &id.name), id));
+        let (state, id) = (target.state.joined("_s"), target.engine.read(&own(target, &id.name), id));
         format!("NOT EXISTS (SELECT 1 FROM {state} WHERE _s._target = {id} AND _s._state = {})", State::Update)
     });
     let mut written = has_scope(target, filled, |index| target.delivered(index));

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::problem::{Position, Problem, Quoted};
 use crate::shape::plan::Source;
 use crate::store::db::Db;
-use crate::store::ledger::id_list;
+use crate::store::sql::id_list;
 use crate::value::{ColumnType, Rows, Spool, Value};
 
 /// The rows that a sync has read for one table of the plan.

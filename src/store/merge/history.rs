@@ -3,7 +3,8 @@
 use super::pass::Job;
 use super::target::{State, Target};
 use crate::error::Result;
-use crate::store::db::{Db, quote};
+use crate::store::db::Db;
+use crate::store::sql::quote;
 use crate::value::Value;
 
 /// Makes the current versions those of the stored rows: if there are none yet, or the table `was_unrecorded` for a while.
@@ -43,7 +44,7 @@ pub fn catch_up(db: &mut Db, job: &Job<'_>, target: &Target<'_>, was_unrecorded:
          WHERE _valid_to IS NULL AND NOT EXISTS (SELECT 1 FROM {stored} WHERE {})",
         is_current.join(" AND ")
     ))?;
-    let id = target.dialect.read(&target.stored_column(id), id);
+    let id = target.engine.read(&target.stored_column(id), id);
     let has_version = format!("SELECT 1 FROM {versions} AS h WHERE h._id = {id} AND h._valid_to IS NULL");
     open(db, target, load, since, &format!("{live} AND NOT EXISTS ({has_version})"))
 }
@@ -58,7 +59,7 @@ pub fn record(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
         State::Update
     );
     close(db, job, target, &written)?;
-    let condition = format!("{} IN ({written})", target.dialect.read(&target.table.at("m", &id.name), id));
+    let condition = format!("{} IN ({written})", target.engine.read(&target.table.at("m", &id.name), id));
     open(db, target, job.load.id.to_string(), db.literal(Value::Timestamp(job.now)), &condition)
 }
 
@@ -76,7 +77,7 @@ pub fn close(db: &mut Db, job: &Job<'_>, target: &Target<'_>, ids: &str) -> Resu
 
 fn open(db: &mut Db, target: &Target<'_>, load: String, since: String, condition: &str) -> Result<()> {
     let stored =
-        |column: &crate::store::db::StoredColumn| target.dialect.read(&target.table.at("m", &column.name), column);
+        |column: &crate::shape::table::StoredColumn| target.engine.read(&target.table.at("m", &column.name), column);
     let mut values = vec![("_load_id".to_owned(), load), ("_valid_from".to_owned(), since)];
     values.extend(target.id.iter().map(|id| ("_id".to_owned(), stored(id))));
     values.extend(

@@ -3,14 +3,17 @@
 
 use std::collections::HashMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::read::{Caster, Slot};
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::Missing;
 use crate::shape::plan::Lookup;
-use crate::store::db::{Db, quote};
+use crate::shape::table::StoredColumn;
+use crate::store::db::Db;
+use crate::store::engine::Engine;
+use crate::store::sql::quote;
 use crate::value::{Checksum, ColumnType, OpenRow, Row, Rows, Value};
 
 const KEYS_PER_QUERY: usize = 2000;
@@ -127,21 +130,13 @@ impl<'a> Lookups<'a> {
     }
 
     fn search(&mut self, db: &mut Db, wanted: &[(Key, Vec<String>)]) -> Result<()> {
-        let (lookup, dialect) = (self.lookup, db.dialect);
+        let (lookup, engine) = (self.lookup, db.engine);
         let columns = || lookup.keys.iter().map(|(column, _)| &column.stored);
-        let conditions = columns().enumerate().map(|(index, column)| {
-            let literals: IndexSet<&str> = wanted.iter().map(|(_, literals)| literals[index].as_str()).collect();
-            dialect.is_among(column, &literals.into_iter().collect::<Vec<&str>>())
-        });
+        let condition = is_among(engine, &columns().collect::<Vec<&StoredColumn>>(), wanted);
         let outputs: Vec<String> =
-            columns().chain([&lookup.value]).map(|column| dialect.read(&quote(&column.name), column)).collect();
+            columns().chain([&lookup.value]).map(|column| engine.read(&quote(&column.name), column)).collect();
         let types: Vec<ColumnType> = columns().chain([&lookup.value]).map(|column| column.column_type).collect();
-        let sql = format!(
-            "SELECT {} FROM {} WHERE {}",
-            outputs.join(", "),
-            lookup.table.sql(),
-            conditions.collect::<Vec<_>>().join(" AND ")
-        );
+        let sql = format!("SELECT {} FROM {} WHERE {condition}", outputs.join(", "), lookup.table.sql());
         let mut answers: HashMap<Key, Found> = wanted.iter().map(|&(key, _)| (key, Found::Nothing)).collect();
         db.query(&sql, &types, &mut |page| {
             for row in page.iter() {
@@ -215,4 +210,22 @@ impl<'a> Lookups<'a> {
 
 fn key_of(checksum: &mut Checksum, row: Row<'_>, lookup: &Lookup) -> Key {
     checksum.of(lookup.keys.iter().enumerate().map(|(index, (column, _))| (column.name(), row.get(index))))
+}
+
+/// That a row has one of the keys, by the columns' own collations and so by their indexes.
+fn is_among(engine: &dyn Engine, columns: &[&StoredColumn], keys: &[(Key, Vec<String>)]) -> String {
+    let stored = |column: &&StoredColumn| {
+        let name = quote(&column.name);
+        if column.is_foreign { engine.read(&name, column) } else { name }
+    };
+    let sought = |(literal, column): (&String, &&StoredColumn)| {
+        if column.is_foreign { literal.clone() } else { engine.collated(literal, column) }
+    };
+    let names: Vec<String> = columns.iter().map(stored).collect();
+    let tuples: Vec<Vec<String>> =
+        keys.iter().map(|(_, literals)| literals.iter().zip(columns).map(sought).collect()).collect();
+    match names.as_slice() {
+        [name] => format!("{name} IN ({})", tuples.concat().join(", ")),
+        _ => engine.is_among_tuples(&names, &tuples),
+    }
 }

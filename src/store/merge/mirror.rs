@@ -8,7 +8,7 @@ use super::target::Target;
 use crate::error::Result;
 use crate::shape::plan::Mode;
 use crate::store::db::Db;
-use crate::store::ledger::id_list;
+use crate::store::sql::id_list;
 use crate::value::{Checksum, ColumnType, OpenRow, Rows, Spool, Value};
 
 /// Fills the mirror with the stored rows that a delivered one could equal.
@@ -17,7 +17,7 @@ pub fn reflect(db: &mut Db, job: &Job<'_>, target: &Target<'_>, filled: &Filled)
     let Some(condition) = candidates(job, target, filled) else { return Ok(()) };
     let checksummed = target.checksummed();
     let columns = || checksummed.iter().map(|&index| &target.columns[index]).chain(&target.id);
-    let read = |column| db.dialect.read(&target.stored_column(column), column);
+    let read = |column| db.engine.read(&target.stored_column(column), column);
     let outputs: Vec<String> = columns().map(read).chain(["1".to_owned()]).collect();
     let types: Vec<ColumnType> = columns().map(|column| column.column_type).chain([ColumnType::BigInt]).collect();
     let sql = format!("SELECT {}\nFROM {} WHERE {condition}", outputs.join(", "), target.table.joined("m"));
@@ -61,7 +61,7 @@ fn candidates(job: &Job<'_>, target: &Target<'_>, filled: &Filled) -> Option<Str
             let lowest = watermark.text(filled.lowest?);
             let lowest =
                 job.staged.converter.convert(&lowest, watermark.floor_type(), &mut None).unwrap_or(Value::Null);
-            target.is_at_least(&watermark.columns, stored, &target.dialect.literal(lowest))
+            target.is_at_least(&watermark.columns, stored, &target.engine.literal(lowest))
         }
         None if filled.rows == 0 => return None,
         None if !earlier_loads.is_empty() && !target.is_users() && !matches!(target.plan.mode, Mode::Dimension) => {

@@ -143,7 +143,7 @@ impl<'a> Pass<'a> {
             } else if !self.change(db, &ahead, index)? {
                 return Ok(());
             }
-            if db.dialect.has_transactional_ddl() && !self.faults.spoils_pass() {
+            if db.engine.abilities().has_transactional_ddl && !self.faults.spoils_pass() {
                 target.ensure_indexes(db)?;
                 target.analyze(db, self.counts(&target.plan.name).inserted)?;
             }

@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{Owner, Plan, Source, TablePlan};
-use crate::store::db::{Db, StoredColumn, TableSpec};
+use crate::shape::table::{StoredColumn, TableSpec};
+use crate::store::db::Db;
 use crate::value::{ColumnType, Value};
 
 /// Gives the plan's pinned columns the types that they have. `false` if it would widen none of them.
@@ -21,7 +22,7 @@ pub fn keep_pinned_types(db: &mut Db, plan: &mut Plan, settings: &Settings, stag
                     let index = table.columns.iter().position(|own| own.name() == column);
                     let Some((index, stored)) = index.zip(part.column(&column)) else { continue };
                     let wanted = table.columns[index].stored.column_type;
-                    if stored.column_type.holds(db.dialect.physical(wanted)) {
+                    if stored.column_type.holds(db.engine.physical(wanted)) {
                         continue;
                     }
                     if let Some(value) = first_unfit(db, table, index, stored, settings, staged)? {

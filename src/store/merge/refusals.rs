@@ -80,7 +80,7 @@ pub fn check_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()
         return Ok(());
     }
     for (index, column) in target.columns.iter().enumerate().filter(|(_, column)| column.is_foreign) {
-        let (mut origin, cast) = (Origin::work(target), target.dialect.write(&target.delivered(index), column));
+        let (mut origin, cast) = (Origin::work(target), target.engine.write(&target.delivered(index), column));
         origin.path = target.path_of(index);
         execute(db, job, &origin, |more| format!("SELECT count({cast}) {}{more}", origin.rows))?;
     }

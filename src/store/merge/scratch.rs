@@ -3,7 +3,8 @@
 use super::target::Target;
 use crate::error::Result;
 use crate::shape::plan::Mode;
-use crate::store::db::{Db, Scratch, TableName, TableSpec};
+use crate::shape::table::{TableName, TableSpec};
+use crate::store::db::{Db, Scratch};
 use crate::store::ledger::{Feed, Load};
 use crate::value::ColumnType::{self, BigInt, Checksum, Integer};
 

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 
 use super::Staged;
 use crate::shape::plan::{Field, Route, Selector, Step, Test};
-use crate::store::db::{Table, quote};
+use crate::shape::table::Table;
+use crate::store::sql::quote;
 use crate::value::ColumnType;
 
 /// A selector as SQL.
@@ -98,7 +99,7 @@ impl<'a> Select<'a> {
             return Some(Selected { value: self.id(selector.from), column_type, count: None });
         }
         let has_room = self.ancestors.len() + self.joins.clauses.len() + selector.steps.len() + self.top + 3
-            <= self.staged.dialect.max_joins();
+            <= self.staged.engine.abilities().max_joins;
         if !selector.steps.is_empty() && (selector.needs_subquery() || !has_room) {
             return Some(self.subquery(selector, table, name, column_type));
         }
@@ -185,7 +186,7 @@ impl<'a> Select<'a> {
         let stored = self.staged.tables.get(&table).and_then(|table| table.column(&column.name));
         match stored.and_then(|stored| self.staged.converter.convert(text, stored.column_type, &mut None).ok()) {
             Some(value) => {
-                format!("{} = {}", self.column(joins, alias, table, &column.name), self.staged.dialect.literal(value))
+                format!("{} = {}", self.column(joins, alias, table, &column.name), self.staged.engine.literal(value))
             }
             None => "1 = 0".to_owned(),
         }
@@ -233,7 +234,7 @@ impl<'a> Select<'a> {
 
     /// A hash join reads the whole of a table unless it is told which loads matter.
     fn narrowed(&self, alias: &str) -> String {
-        if self.staged.dialect.joins_by_hashing() {
+        if self.staged.engine.abilities().joins_by_hashing {
             format!(" AND {}", self.staged.belongs(alias))
         } else {
             String::new()

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use super::target::{State, Target};
 use crate::error::Result;
 use crate::store::db::Db;
-use crate::store::ledger::id_list;
+use crate::store::sql::id_list;
 use crate::value::ColumnType::BigInt;
 
 /// A query for the number, `_id`, and the value, `_key`, of a column of the rows that meet a condition.
 pub fn keys(target: &Target<'_>, column: usize, condition: &str) -> String {
-    let key = target.dialect.collated(&target.delivered(column), &target.columns[column]);
+    let key = target.engine.collated(&target.delivered(column), &target.columns[column]);
     format!("SELECT w._id, {key} AS _key FROM {} WHERE {condition}", target.change_set())
 }
 
@@ -23,13 +23,13 @@ pub fn rank(db: &mut Db, target: &Target<'_>) -> Result<bool> {
             "SELECT s._id, s._state, k._id FROM {}\nJOIN ({}) AS k ON k._key = {}\nWHERE s._state IN ({insert}, {update}) AND k._id <> s._id",
             target.change_set(),
             keys(target, key, &format!("s._state = {insert}")),
-            target.dialect.collated(&target.delivered(column), &target.columns[key])
+            target.engine.collated(&target.delivered(column), &target.columns[key])
         );
         db.query(&sql, &[BigInt; 3], &mut |page| {
             for (row, state, referred) in page.iter().map(|row| (row.integer(0), row.integer(1), row.integer(2))) {
                 if state == update as i64 {
                     updates.push(row);
-                } else if target.dialect.checks_keys_row_by_row() {
+                } else if target.engine.abilities().checks_keys_row_by_row {
                     referrers.entry(referred).or_default().push(row);
                     is_out_of_order |= referred > row;
                 }

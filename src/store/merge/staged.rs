@@ -1,15 +1,18 @@
 //! The staged rows of the loads that are being merged.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::select::Select;
 use crate::error::Result;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::plan::{Field, Plan, Route, Selector, Source, TablePlan};
-use crate::store::db::{Db, Dialect, Table, TableSpec};
+use crate::shape::table::{Table, TableSpec};
+use crate::store::db::Db;
+use crate::store::engine::Engine;
 use crate::store::evolve;
-use crate::store::ledger::{Feed, Load, id_list};
+use crate::store::ledger::{Feed, Load};
+use crate::store::sql::id_list;
 use crate::value::{ColumnType, Converter, Value};
 
 const FEW_ROWS: u64 = 20_000;
@@ -18,10 +21,10 @@ const FEW_ROWS: u64 = 20_000;
 pub struct Staged<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
-    pub dialect: Dialect,
+    pub engine: &'static dyn Engine,
     pub converter: &'a Converter,
     /// By their index in the layout.
-    pub tables: HashMap<usize, Table>,
+    pub tables: BTreeMap<usize, Table>,
     pub is_indexed: bool,
     load_ids: Vec<i64>,
     row_ids: Range<i64>,
@@ -32,7 +35,7 @@ pub struct Staged<'a> {
 impl<'a> Staged<'a> {
     pub fn open(db: &mut Db, feed: &'a Feed, loads: &[Load], converter: &'a Converter) -> Result<Self> {
         let (layout, tally) = (&feed.catalog.layout, Tally::sum(loads.iter().map(|load| &load.tally)));
-        let mut tables = HashMap::new();
+        let mut tables = BTreeMap::new();
         for (&index, table) in tally.0.keys().filter_map(|index| Some((index, layout.tables.get(*index)?))) {
             // A load staged since may have widened the layout.
             tables.insert(index, evolve::ensure_staging(db, feed, table, |_| false)?);
@@ -43,10 +46,10 @@ impl<'a> Staged<'a> {
         Ok(Self {
             layout,
             tally,
-            dialect: db.dialect,
+            engine: db.engine,
             converter,
             tables,
-            is_indexed: !db.dialect.joins_by_hashing(),
+            is_indexed: !db.engine.abilities().joins_by_hashing,
             load_ids,
             row_ids,
             includes_set_aside: false,
@@ -144,7 +147,7 @@ impl<'a> Staged<'a> {
             [first, .., last] if last - first < self.load_ids.len() as i64 => format!("BETWEEN {first} AND {last}"),
             ids => format!("IN ({})", id_list(ids.iter().copied())),
         };
-        match self.dialect.joins_by_hashing() {
+        match self.engine.abilities().joins_by_hashing {
             true => format!("{alias}._load_id {loads}"),
             // The range lets the primary key find the rows.
             false => format!(
@@ -164,7 +167,7 @@ impl<'a> Staged<'a> {
     pub fn filled_on(&self, db: &mut Db, route: &Route, mut columns: Vec<usize>) -> Result<Option<Vec<usize>>> {
         let Some(mut select) = Select::new(self, route) else { return Ok(None) };
         // Room is left for the parts of a wide table.
-        if route.depth() + 20 > self.dialect.max_joins() {
+        if route.depth() + 20 > self.engine.abilities().max_joins {
             return Ok(Some(columns));
         }
         let count = |&column: &usize| {

@@ -5,7 +5,9 @@ use super::scratch::work_column;
 use crate::error::{Error, Result};
 use crate::shape::feed::DeleteMissing;
 use crate::shape::plan::{Input, Mode, Owner, Source, TablePlan};
-use crate::store::db::{Db, Dialect, StoredColumn, Table, TableName};
+use crate::shape::table::{StoredColumn, Table, TableName};
+use crate::store::db::Db;
+use crate::store::engine::Engine;
 use crate::store::evolve;
 use crate::store::ledger::{Feed, Load};
 use crate::value::ColumnType;
@@ -40,7 +42,7 @@ impl std::fmt::Display for State {
 #[derive(Clone)]
 pub struct Target<'a> {
     pub plan: &'a TablePlan,
-    pub dialect: Dialect,
+    pub engine: &'static dyn Engine,
     pub table: Table,
     /// The stored form of each of the plan's columns.
     pub columns: Vec<StoredColumn>,
@@ -91,7 +93,7 @@ impl<'a> Target<'a> {
         let none = Table::default;
         let target = Self {
             plan: own,
-            dialect: db.dialect,
+            engine: db.engine,
             table,
             columns,
             id: own.id(),
@@ -107,7 +109,7 @@ impl<'a> Target<'a> {
             notes_appended: false,
             earlier_tries: Vec::new(),
         };
-        if !db.dialect.has_transactional_ddl() {
+        if !db.engine.abilities().has_transactional_ddl {
             target.ensure_indexes(db)?;
         }
         Ok(target)
@@ -221,8 +223,8 @@ impl<'a> Target<'a> {
     /// The foreign keys from a user's table to itself, as the indexes of the column and of the one that it refers to.
     pub fn self_references(&self) -> Vec<(usize, usize)> {
         let keys = self.plan.user_table().into_iter().flat_map(|table| &table.foreign_keys);
-        let own = keys.filter(|(_, table, _)| self.is_named(table));
-        own.filter_map(|(column, _, key)| Some((self.mapped(column)?, self.mapped(key)?))).collect()
+        let own = keys.filter(|key| self.is_named(&key.table));
+        own.filter_map(|key| Some((self.mapped(&key.column)?, self.mapped(&key.key)?))).collect()
     }
 
     /// Whether a table that a foreign key names is this one.
@@ -270,13 +272,13 @@ impl<'a> Target<'a> {
 
     /// Whether a stored value equals one of ours, exactly.
     pub fn equals(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        if self.is_users() { self.dialect.equals_exactly(stored, ours, column) } else { format!("{stored} = {ours}") }
+        if self.is_users() { self.engine.equals_exactly(stored, ours, column) } else { format!("{stored} = {ours}") }
     }
 
     /// Whether writing a value of ours would leave a stored one as it is. Either may be NULL.
     pub fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         let equal =
-            if self.is_users() { self.dialect.is_same(stored, ours, column) } else { format!("{stored} = {ours}") };
+            if self.is_users() { self.engine.is_same(stored, ours, column) } else { format!("{stored} = {ours}") };
         format!("({equal} OR {stored} IS NULL AND {ours} IS NULL)")
     }
 
@@ -294,7 +296,7 @@ impl<'a> Target<'a> {
     /// The first of some stored columns that is not NULL.
     pub fn first_of(&self, columns: &[usize], stored: impl Fn(&str) -> String) -> String {
         let ordered = |&index: &usize| match (stored(&self.columns[index].name), self.is_users()) {
-            (theirs, true) => self.dialect.ordered(&theirs, &self.columns[index]),
+            (theirs, true) => self.engine.ordered(&theirs, &self.columns[index]),
             (ours, false) => ours,
         };
         match columns.iter().map(ordered).collect::<Vec<_>>().as_slice() {
@@ -311,12 +313,12 @@ impl<'a> Target<'a> {
 
     /// That the first of some stored columns that is not NULL is not below `floor`.
     pub fn is_at_least(&self, columns: &[usize], stored: impl Fn(&str) -> String, floor: &str) -> String {
-        self.dialect.is_at_least(&self.first_of(columns, stored), floor, self.common_type(columns))
+        self.engine.is_at_least(&self.first_of(columns, stored), floor, self.common_type(columns))
     }
 
     /// An expression that sorts as a version does.
     pub fn version_key(&self, version: &str) -> String {
-        self.dialect.sort_key(version, self.common_type(self.plan.version()))
+        self.engine.sort_key(version, self.common_type(self.plan.version()))
     }
 
     /// The columns that a checksum covers, in the order that it takes them.

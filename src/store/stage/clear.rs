@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::problem::{Position, Violation};
-use crate::store::db::{Db, Lock, TableName};
-use crate::store::ledger::{self, Feed, Status, id_list, loads, rejects};
+use crate::shape::table::TableName;
+use crate::store::db::{Db, Lock};
+use crate::store::ledger::{self, Feed, Status, loads, rejects};
+use crate::store::sql::id_list;
 
 /// Fails and clears the loads whose process has died. Returns the first load that is still being staged.
 pub fn recover(db: &mut Db, feed: &Feed) -> Result<Option<i64>> {

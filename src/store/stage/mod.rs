@@ -14,7 +14,8 @@ pub use clear::{clear_failed, clear_older, recover};
 use crate::error::{Error, Result};
 use crate::read::xml::Stop;
 use crate::shape::shred::{Batch, Sink};
-use crate::store::db::{Db, DbUrl};
+use crate::store::db::Db;
+use crate::store::engine::DbUrl;
 use crate::store::ledger::Feed;
 
 const IDS_PER_BLOCK: i64 = 1 << 20;
@@ -50,7 +51,8 @@ impl Queue {
     /// Where one connection cannot keep up, a large load gets a second.
     fn write_all(&self, db: &mut Db, feed: &Feed) -> Result<()> {
         thread::scope(|scope| {
-            let (mut url, mut helper) = (db.for_other_writers().filter(|_| db.dialect.takes_rows_slowly()), None);
+            let (mut url, mut helper) =
+                (db.for_other_writers().filter(|_| db.engine.abilities().takes_rows_slowly), None);
             // Help that cannot be had is done without.
             let help = |url: DbUrl| Db::connect(&url).map_or(Ok(()), |mut db| self.write(&mut db, feed, |_| ()));
             let own = self.write(db, feed, |bytes| {

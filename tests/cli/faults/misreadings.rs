@@ -13,13 +13,7 @@ use crate::harness::{Engine, Sandbox, on_engine, xsd};
 fn zone_with_an_offset_from_utc_is_east_of_greenwich() {
     let s = &Sandbox::sqlite();
     feed(s, "mode = 'replace'\ncolumns.at = { path = '@at', type = 'timestamp' }");
-    let zones = [
-        ("UTC+1", "11:00"),
-        ("gmt-05:00", "17:00"),
-        ("UTC+0530", "06:30"),
-        ("Etc/GMT+1", "13:00"),
-        ("+01:00", "11:00"),
-    ];
+    let zones = [("UTC+1", "11:00"), ("gmt-05:00", "17:00"), ("UTC+0530", "06:30"), ("+01:00", "11:00")];
     for (zone, time) in zones {
         load_with(s, &["at='2026-05-04T12:00:00'"], &format!("--force --timezone {zone}"))
             .succeeds()
@@ -27,6 +21,7 @@ fn zone_with_an_offset_from_utc_is_east_of_greenwich() {
         assert_eq!(s.rows("select at from t"), [format!("2026-05-04 {time}:00")]);
     }
     load_with(s, &["at='2026-05-04'"], "--timezone CET+1").succeeds().says("means UTC-01");
+    load_with(s, &["at='2026-05-05'"], "--timezone Etc/GMT+1").succeeds().says("means UTC-01");
     load_with(s, &[], "--timezone UTC+1:75").exits(2);
 }
 

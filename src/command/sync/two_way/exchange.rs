@@ -7,7 +7,8 @@ use super::survey::{Candidate, Queue};
 use super::{Databases, Findings};
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
-use crate::store::db::{Db, Readable};
+use crate::store::db::Db;
+use crate::store::engine::Readable;
 use crate::store::ledger::pairs::{Entry, Hash, Pairs};
 use crate::store::merge::Counts;
 use crate::value::{Row, Rows};
@@ -114,11 +115,11 @@ impl Exchange<'_> {
             Ok(values) => values,
             Err(problem) => return Ok(Err(problem)),
         };
-        let Side { dialect, columns, .. } = &self.pair.sides[side];
+        let Side { engine, columns, .. } = &self.pair.sides[side];
         for (index, Readable { column, .. }) in columns.iter().enumerate() {
             let value = values.row(0).get(index);
-            let text = || format!("CAST({} AS text)", dialect.literal(value));
-            let Some(would_change) = column.is_foreign.then(|| dialect.would_change(&text(), column)).flatten() else {
+            let text = || format!("CAST({} AS text)", engine.literal(value));
+            let Some(would_change) = column.is_foreign.then(|| engine.would_change(&text(), column)).flatten() else {
                 continue;
             };
             // A value that cannot be cast at all is refused when it is written.
@@ -159,7 +160,7 @@ impl Exchange<'_> {
             return Ok(Found(Rows::new(1), HashMap::new()));
         }
         let (select, types) = self.pair.select(side);
-        let sql = format!("{select}\nWHERE {}{}", conditions.join(" OR "), self.pair.sides[side].dialect.for_update());
+        let sql = format!("{select}\nWHERE {}{}", conditions.join(" OR "), self.pair.sides[side].engine.for_update());
         let rows = dbs.on(side, |db| db.fetch(&sql, &types))?;
         let places = rows.iter().map(|row| self.pair.key_hash(side, row)).zip(0_usize..).collect();
         Ok(Found(rows, places))

@@ -12,7 +12,9 @@ use crate::command::{self, Report};
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Problems, Violation};
 use crate::shape::layout::Layout;
-use crate::store::db::{Db, Lock, Readable, TableName};
+use crate::shape::table::TableName;
+use crate::store::db::{Db, Lock};
+use crate::store::engine::Readable;
 use crate::store::ledger::pairs::{self, Pairs};
 use crate::store::ledger::rejects::NewRejects;
 use crate::store::ledger::{Feed, Load, Status, loads};
@@ -133,7 +135,7 @@ fn admit(
     for (table, relation) in with_sources(&command::trial_plan(db, feed, &layout, settings)?.tables, relations) {
         let theirs = pair::source_columns(&layout, table, relation).map_err(Error::Usage)?;
         relation.warn_of_unmapped(|name| theirs.iter().any(|own| own.column.name == name));
-        let ours = table.columns.iter().map(|column| db.as_declared(&column.stored)).collect();
+        let ours = table.columns.iter().map(|column| db.engine.readable(&column.stored)).collect();
         let side = |db: &mut Db, name: TableName, mut columns: Vec<Readable>, tables: &[TableName]| -> Result<Side> {
             let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
             if let Some(engine) = db.non_transactional_engine(&name)? {
@@ -142,7 +144,7 @@ fn admit(
                 );
             }
             columns.iter_mut().for_each(Readable::allow_any_number);
-            Ok(Side { referrers: pair::referrers(db, &name, tables)?, name, dialect: db.dialect, converter, columns })
+            Ok(Side { referrers: pair::referrers(db, &name, tables)?, name, engine: db.engine, converter, columns })
         };
         let theirs = side(source, TableName::parse(relation.label), theirs, &sources).map_err(in_source)?;
         pairs.push(Pair::new(table, [side(db, table.name.clone(), ours, &targets)?, theirs]));

@@ -8,9 +8,12 @@ use crate::problem::{Position, Problem, Violation};
 use crate::shape::feed::Settings;
 use crate::shape::layout::Layout;
 use crate::shape::plan::{Mode, Owner, TablePlan};
-use crate::store::db::{Db, Dialect, ForeignKey, Readable, StoredColumn, TableName, TableSpec, quote};
+use crate::shape::table::{ForeignKey, StoredColumn, TableName, TableSpec};
+use crate::store::db::Db;
+use crate::store::engine::{Engine, Readable};
 use crate::store::ledger::pairs::Hash;
 use crate::store::merge::name_row;
+use crate::store::sql::quote;
 use crate::value::{Checksum, ColumnType, Converter, Row, Rows, Value};
 
 pub const TARGET: usize = 0;
@@ -19,7 +22,7 @@ pub const PLACES: [&str; 2] = ["target", "source"];
 
 pub struct Side {
     pub name: TableName,
-    pub dialect: Dialect,
+    pub engine: &'static dyn Engine,
     pub converter: Converter,
     pub columns: Vec<Readable>,
     /// That other rows of the synced tables refer to a row, once for each foreign key.
@@ -34,14 +37,17 @@ pub fn referrers(db: &mut Db, name: &TableName, tables: &[TableName]) -> Result<
             && (name.schema.is_none() || other.schema.is_none() || other.schema == name.schema)
     };
     for table in tables {
-        for key in db.references(table)?.into_iter().filter(|key| key.iter().all(|(_, other, _)| is_meant(other))) {
+        for key in db.references(table)?.into_iter().filter(|key| key.iter().all(|column| is_meant(&column.table))) {
             let equals = |side: fn(&ForeignKey) -> &String| {
-                let pairs = key.iter().map(|column| format!("referrer.{} = {}", quote(side(column)), own(&column.2)));
+                let pairs = key.iter().map(|column| format!("referrer.{} = {}", quote(side(column)), own(&column.key)));
                 pairs.collect::<Vec<String>>().join(" AND ")
             };
-            let is_another =
-                if table == name { format!(" AND ({}) IS NOT TRUE", equals(|(.., to)| to)) } else { String::new() };
-            let refers = equals(|(from, ..)| from);
+            let is_another = if table == name {
+                format!(" AND ({}) IS NOT TRUE", equals(|column| &column.key))
+            } else {
+                String::new()
+            };
+            let refers = equals(|column| &column.column);
             conditions.push(format!("EXISTS (SELECT 1 FROM {} AS referrer WHERE {refers}{is_another})", table.sql()));
         }
     }
@@ -107,7 +113,7 @@ pub fn creation(db: &mut Db, plan: &TablePlan) -> Result<Result<Option<String>, 
     let spec = TableSpec { has_primary_key: false, ..TableSpec::new(plan.name.clone(), columns) };
     let key: Vec<String> = plan.key().iter().map(|&index| plan.columns[index].name().to_owned()).collect();
     Ok(db
-        .dialect
+        .engine
         .create_plain(&spec, &key)
         .map(Some)
         .ok_or_else(|| format!("{} has too many columns for one table", plan.name)))
@@ -195,10 +201,10 @@ impl Pair {
 
     /// That a row of `side` has the key in `values`.
     pub fn has_key(&self, side: usize, values: Row<'_>) -> String {
-        let Side { dialect, columns, .. } = &self.sides[side];
+        let Side { engine, columns, .. } = &self.sides[side];
         let equals = |&index: &usize| {
             let (column, value) = (&columns[index].column, columns[index].value(values.get(index)));
-            dialect.equals_exactly(&quote(&column.name), &dialect.literal(value), column)
+            engine.equals_exactly(&quote(&column.name), &engine.literal(value), column)
         };
         self.key.iter().map(equals).collect::<Vec<_>>().join(" AND ")
     }
@@ -229,9 +235,9 @@ impl Pair {
     }
 
     fn literals(&self, side: usize, values: Row<'_>) -> impl Iterator<Item = (usize, String, String)> {
-        let Side { dialect, columns, .. } = &self.sides[side];
+        let Side { engine, columns, .. } = &self.sides[side];
         columns.iter().enumerate().map(move |(index, Readable { column, .. })| {
-            (index, quote(&column.name), dialect.write(&dialect.literal(values.get(index)), column))
+            (index, quote(&column.name), engine.write(&engine.literal(values.get(index)), column))
         })
     }
 

@@ -30,6 +30,6 @@ pub fn recompute(db: &mut Db, target: &Target<'_>) -> Result<()> {
     changed.drain(|rows| db.insert(&target.mirror, &["_id", "_hash"], &rows))?;
     let assignment = [("_hash".to_owned(), "i._hash".to_owned())];
     let name = &target.table.parts[part].name;
-    db.execute(&db.dialect.update(name, &assignment, &target.mirror.joined("i"), "m._id = i._id"))?;
+    db.execute(&db.engine.update(name, &assignment, &target.mirror.joined("i"), "m._id = i._id"))?;
     db.clear_scratch(&target.mirror)
 }

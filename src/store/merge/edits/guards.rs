@@ -6,9 +6,11 @@ use super::Review;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, some_of};
 use crate::shape::plan::Mode;
-use crate::store::db::{Db, StoredColumn, text_literal};
+use crate::shape::table::StoredColumn;
+use crate::store::db::Db;
 use crate::store::ledger::mappings::Mapping;
 use crate::store::merge::read::Caster;
+use crate::store::sql::text_literal;
 use crate::value::Value;
 
 const VALUES_PER_QUERY: usize = 1000;
@@ -135,7 +137,7 @@ impl Review<'_> {
         let id = parent.id().and_then(|id| stored_parents.column(&id.name).cloned());
         let has_orphans = match (id, self.stored.column("_parent_id")) {
             (Some(id), Some(link)) if link.column_type.family() == id.column_type.family() => {
-                let id = db.dialect.read(&stored_parents.at("p", &id.name), &id);
+                let id = db.engine.read(&stored_parents.at("p", &id.name), &id);
                 let parents = format!(
                     "SELECT 1 FROM {} AS p WHERE {id} = {}",
                     parent.name.sql(),
@@ -180,7 +182,7 @@ impl Review<'_> {
     }
 
     fn respelt_stored_value(&self, db: &mut Db, index: usize, stored: &StoredColumn) -> Result<Option<Respelt>> {
-        let column = db.dialect.read(&self.stored.at("m", &stored.name), stored);
+        let column = db.engine.read(&self.stored.at("m", &stored.name), stored);
         let sql = format!("SELECT {column} FROM {} WHERE {column} IS NOT NULL", self.stored.joined("m"));
         let (mut caster, mut found) = (Caster::new(self.staged.converter, self.settings), None);
         db.query(&sql, &[stored.column_type], &mut |page| {
@@ -197,7 +199,7 @@ impl Review<'_> {
 
     /// A typed column does not show how its values were sent, so only this load's can tell.
     fn respelt_delivered_value(&self, db: &mut Db, index: usize, stored: &StoredColumn) -> Result<Option<Respelt>> {
-        let (dialect, mut respelt) = (db.dialect, IndexMap::<String, (String, String)>::new());
+        let (engine, mut respelt) = (db.engine, IndexMap::<String, (String, String)>::new());
         self.staged.each_value(db, self.table, index, &mut |sent, _| {
             let (sent, mut scratch) = (sent.to_string(), String::new());
             let typed = self.staged.converter.cast(
@@ -208,7 +210,7 @@ impl Review<'_> {
                 &mut None,
             );
             if let Some(typed) = typed.ok().filter(|typed| typed.to_string() != sent) {
-                respelt.insert(typed.to_string(), (dialect.literal(typed), sent.clone()));
+                respelt.insert(typed.to_string(), (engine.literal(typed), sent.clone()));
             }
             Ok(())
         })?;

@@ -50,7 +50,7 @@ fn highest_level(db: &mut Db, review: &Review<'_>, watermark: &Watermark) -> Res
     for stored in watermark.columns.iter().filter_map(|&index| review.stored.column(review.table.columns[index].name()))
     {
         let column = review.stored.at("m", &stored.name);
-        let key = db.dialect.sort_key(&db.dialect.ordered(&column, stored), stored.column_type);
+        let key = db.engine.sort_key(&db.engine.ordered(&column, stored), stored.column_type);
         let sql = format!(
             "SELECT {column} FROM {} WHERE {column} IS NOT NULL ORDER BY {key} DESC LIMIT 1",
             review.stored.joined("m")

@@ -1,0 +1,119 @@
+//! Tables as they are wanted, and as a database has them.
+
+mod bound;
+mod column;
+mod json;
+
+use std::fmt;
+
+pub use bound::{Bound, Notation};
+pub use column::{Collation, StoredColumn};
+
+use crate::value::ColumnType;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TableName {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+impl TableName {
+    pub fn plain(name: &str) -> Self {
+        Self { schema: None, name: name.to_owned() }
+    }
+
+    /// Reads `table` or `schema.table`.
+    pub fn parse(text: &str) -> Self {
+        match text.split_once('.') {
+            Some((schema, name)) => Self { schema: Some(schema.to_owned()), name: name.to_owned() },
+            None => Self::plain(text),
+        }
+    }
+
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        Self { schema: self.schema.clone(), name: format!("{}{suffix}", self.name) }
+    }
+
+    /// The name of the part with this index: `NAME`, `NAME__2`, `NAME__3`.
+    pub fn part(&self, index: usize) -> Self {
+        if index == 0 { self.clone() } else { self.with_suffix(&format!("__{}", index + 1)) }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.schema.iter().try_for_each(|schema| write!(out, "{schema}."))?;
+        out.write_str(&self.name)
+    }
+}
+
+/// One table of the database.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub name: TableName,
+    pub columns: Vec<StoredColumn>,
+}
+
+impl Part {
+    pub fn column(&self, name: &str) -> Option<&StoredColumn> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+/// A table, spread over several where the engine's row cannot hold all its columns. No parts: it does not exist.
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    pub parts: Vec<Part>,
+}
+
+impl Table {
+    /// The columns that every part has, of those that the table has at all. The parts are joined on the first.
+    pub const SHARED: [&str; 2] = ["_id", "_load_id"];
+
+    /// A column, and the index of the first part that has it.
+    pub fn find(&self, name: &str) -> Option<(usize, &StoredColumn)> {
+        self.parts.iter().enumerate().find_map(|(index, part)| Some((index, part.column(name)?)))
+    }
+
+    pub fn column(&self, name: &str) -> Option<&StoredColumn> {
+        self.find(name).map(|(_, column)| column)
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &StoredColumn> {
+        self.parts.iter().flat_map(|part| &part.columns)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Index {
+    pub name: String,
+    pub is_primary: bool,
+    pub is_unique: bool,
+    pub columns: Vec<String>,
+}
+
+/// One column of a foreign key.
+#[derive(Debug, Clone)]
+pub struct ForeignKey {
+    pub column: String,
+    /// The table and the column that it refers to.
+    pub table: TableName,
+    pub key: String,
+}
+
+/// A table of ours as it should be. Its first column is `_id`.
+#[derive(Debug, Clone)]
+pub struct TableSpec {
+    pub name: TableName,
+    pub columns: Vec<(String, ColumnType)>,
+    /// Whether `_id` is its primary key.
+    pub has_primary_key: bool,
+    pub indexes: Vec<Vec<String>>,
+    pub foreign_keys: Vec<ForeignKey>,
+}
+
+impl TableSpec {
+    pub fn new(name: TableName, columns: Vec<(String, ColumnType)>) -> Self {
+        Self { name, columns, has_primary_key: true, indexes: Vec::new(), foreign_keys: Vec::new() }
+    }
+}

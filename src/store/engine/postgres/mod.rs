@@ -1,0 +1,33 @@
+//! PostgreSQL.
+
+mod binary;
+mod catalog;
+mod columns;
+mod connection;
+mod ddl;
+mod errors;
+mod sql;
+mod types;
+mod url;
+
+pub use self::url::{URL_OPTIONS, with_login_as_options};
+pub use connection::PostgresConnection;
+
+use super::{Abilities, Engine};
+
+pub struct Postgres;
+
+impl Engine for Postgres {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            has_transactional_ddl: true,
+            has_temporary_tables: true,
+            has_concurrent_writers: true,
+            joins_by_hashing: true,
+            takes_rows_slowly: false,
+            reads_times_in_text: false,
+            checks_keys_row_by_row: false,
+            max_joins: usize::MAX,
+        }
+    }
+}

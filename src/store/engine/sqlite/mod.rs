@@ -1,0 +1,34 @@
+//! Embedded SQLite.
+
+mod catalog;
+mod columns;
+mod connection;
+mod ddl;
+mod errors;
+mod locks;
+mod order;
+mod sql;
+mod types;
+mod url;
+
+pub use self::url::path_of;
+pub use connection::SqliteConnection;
+
+use super::{Abilities, Engine};
+
+pub struct Sqlite;
+
+impl Engine for Sqlite {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            has_transactional_ddl: true,
+            has_temporary_tables: true,
+            has_concurrent_writers: false,
+            joins_by_hashing: false,
+            takes_rows_slowly: false,
+            reads_times_in_text: true,
+            checks_keys_row_by_row: false,
+            max_joins: 61,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Where a database is. Shown, it never has its password.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::url_options::UrlOptions;
+use super::{Connection, Engine, MYSQL, Postgres, Sqlite, mysql, postgres, sqlite};
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub enum DbUrl {
+    Sqlite(PathBuf),
+    Postgres(ServerUrl),
+    Mysql(ServerUrl),
+}
+
+#[derive(Clone)]
+pub struct ServerUrl(pub(super) Url);
+
+impl DbUrl {
+    /// No error repeats `text`, which may hold a password.
+    pub fn parse(text: &str) -> Result<Self> {
+        match text.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
+            Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
+                ServerUrl::parse(&postgres::with_login_as_options(text), &postgres::URL_OPTIONS).map(Self::Postgres)
+            }
+            Some((scheme, _)) if scheme == "mysql" || scheme == "mariadb" => {
+                ServerUrl::parse(&mysql::with_host(text), &mysql::URL_OPTIONS).map(Self::Mysql)
+            }
+            Some((scheme, path)) if scheme == "sqlite" => Self::parse(path.strip_prefix("//").unwrap_or(path)),
+            _ if text.contains("://") => Err(wrong("no other engine is supported")),
+            _ if is_keys_and_values(text) => Err(wrong(
+                "connection strings of keys and values are not supported, so write postgres://USER@HOST:PORT/DATABASE",
+            )),
+            _ if text.is_empty() => Err(wrong("it is empty")),
+            _ => sqlite::path_of(text).map(Self::Sqlite),
+        }
+    }
+
+    /// As far as it is known with no connection.
+    pub fn engine(&self) -> &'static dyn Engine {
+        match self {
+            Self::Sqlite(_) => &Sqlite,
+            Self::Postgres(_) => &Postgres,
+            Self::Mysql(_) => &MYSQL,
+        }
+    }
+
+    pub fn connect(&self, is_read_only: bool) -> Result<(Box<dyn Connection>, &'static dyn Engine)> {
+        Ok(match self {
+            Self::Sqlite(path) => (Box::new(sqlite::SqliteConnection::open(path, is_read_only)?), &Sqlite),
+            Self::Postgres(url) => (Box::new(postgres::PostgresConnection::open(url)?), &Postgres),
+            Self::Mysql(url) => {
+                let (connection, engine) = mysql::MysqlConnection::open(url)?;
+                (Box::new(connection), engine)
+            }
+        })
+    }
+
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if same_file::is_same_file(a, b).unwrap_or(false))
+    }
+
+    /// As far as the two URLs show.
+    pub fn is_same_database(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Postgres(a), Self::Postgres(b)) | (Self::Mysql(a), Self::Mysql(b)) => a.0 == b.0,
+            _ => self.is_same_file(other),
+        }
+    }
+
+    /// Whether connecting would create it.
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Sqlite(path) if !path.exists())
+    }
+}
+
+impl ServerUrl {
+    fn parse(text: &str, options: &UrlOptions) -> Result<Self> {
+        let url = Url::parse(text).ok().filter(|url| !url.path().contains('@') && url.fragment().is_none());
+        // A bare `?` in a password would pass for the start of a query.
+        let url = url.filter(|url| !url.path().is_empty() || url.query().is_none_or(|query| !query.contains('@')));
+        let url = url.ok_or_else(|| {
+            wrong("this URL cannot be read (characters such as / # ? in a password must be percent-encoded)")
+        })?;
+        options.check(&url)?;
+        Ok(Self(url))
+    }
+}
+
+fn wrong(reason: &str) -> Error {
+    Error::Usage(format!("the database must be a SQLite path, postgres://… or mysql://…; {reason}"))
+}
+
+/// As libpq and ODBC take them: `host=db dbname=sales`, `Server=db;Database=sales`. A path such as `day=1/a.db` is none.
+fn is_keys_and_values(text: &str) -> bool {
+    const KEYS: [&str; 11] =
+        ["host", "hostaddr", "port", "dbname", "user", "service", "server", "database", "data source", "driver", "dsn"];
+    let text = text.to_ascii_lowercase();
+    let is_key =
+        |before: &str| KEYS.iter().any(|key| format!(" {}", before.replace(';', " ")).ends_with(&format!(" {key}")));
+    text.contains("password=") || text.match_indices('=').any(|(index, _)| is_key(text[..index].trim_end()))
+}
+
+impl fmt::Display for ServerUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = self.0.clone();
+        shown.set_query(None);
+        let _ = shown.set_password(None);
+        shown.fmt(out)
+    }
+}
+
+impl fmt::Display for DbUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(out),
+            Self::Postgres(url) | Self::Mysql(url) => url.fmt(out),
+        }
+    }
+}
