@@ -62,6 +62,11 @@ impl Error {
         Self::Usage(format!("the ledger is damaged: {what}"))
     }
 
+    /// Something that cannot happen has, so the work stops rather than store a guess.
+    pub fn broken(what: impl std::fmt::Display) -> Self {
+        Self::Usage(format!("internal error: {what}; please report it"))
+    }
+
     pub fn thread(cause: std::io::Error) -> Self {
         Self::Disk(format!("cannot start a thread: {cause}"))
     }

@@ -65,6 +65,11 @@ impl Violation {
         Problem { member: None, position, path: path.into(), violation: self }
     }
 
+    /// For a fault of a load as a whole, which has no place in its file.
+    pub fn of_load(self) -> Problem {
+        self.at(Position::default(), "")
+    }
+
     /// For a fault of the file as a whole.
     pub fn of_file(self) -> Problem {
         self.at(Position::START, "")

@@ -1,12 +1,13 @@
 -- What a retry, a second try at a refused merge and an edited feed need to know of earlier loads.
 
 -- The rows of the records that a load set aside, as far as their keys could be read. ordinal is the record's, or 0 for
--- a row that was loaded and holds such records, and nth counts the table's rows within it.
+-- a row that was loaded and holds such records, and nth counts the rows within it that one path of from, the input, gives.
 CREATE TABLE IF NOT EXISTS xmlstage_reject_keys (
   feed_id bigint NOT NULL,
   table_name varchar(160) NOT NULL,
   load_id bigint NOT NULL,
   number bigint NOT NULL,
+  input bigint NOT NULL,
   ordinal bigint NOT NULL,
   nth bigint NOT NULL,
   key_hash binary(16),

@@ -1,53 +1,38 @@
 //! Validation with no database.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use super::draft::Draft;
 use super::input_file::InputFile;
 use super::{FileReport, Reading, Report};
 use crate::error::{Error, Result};
-use crate::read::xml::{self, Stop};
+use crate::read::xml;
 use crate::shape::layout::Layout;
-use crate::shape::shred::{Batch, Shredder, Sink};
+use crate::shape::shred::{Blueprint, Shredder};
+use crate::shape::sink::Nowhere;
 use crate::store::ledger::Status;
 use crate::value::{Capacity, Converter};
 
-struct Nowhere;
-
-impl Sink for Nowhere {
-    fn draw_ids(&mut self) -> Result<Range<i64>, Stop> {
-        Ok(1..i64::MAX)
-    }
-
-    fn send(&mut self, _: Batch) -> Result<(), Stop> {
-        Ok(())
-    }
-}
-
 /// Fails the inputs that would fail when staged, without staging anything.
-pub(super) fn weed_out(reading: &Reading, inputs: &mut [InputFile]) {
+pub(super) fn weed_out(reading: &Reading, inputs: &mut [InputFile]) -> Result<()> {
     with_validator(reading, |validator| {
+        let Some(validator) = validator else { return Ok(()) };
         for input in inputs.iter_mut().filter(|input| input.is_live()) {
-            let shredded = validator
-                .as_mut()
-                .and_then(|validator| validator.shred(&input.source, 0, input.outstanding.clone()).ok());
-            shredded.into_iter().filter(|shredded| shredded.hash.is_none()).for_each(|shredded| input.take(shredded));
+            let shredded = validator.shred(&input.source, 0, input.outstanding.clone())?;
+            if shredded.hash.is_none() {
+                input.take(shredded);
+            }
         }
-    });
+        Ok(())
+    })
 }
 
 /// There is no validator without an XSD.
-fn with_validator<T>(reading: &Reading, work: impl FnOnce(&mut Option<Shredder<'_>>) -> T) -> T {
-    let (no_tables, converter) =
-        (Layout::default(), Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED });
-    let mut sink = Nowhere;
-    work(
-        &mut reading
-            .model
-            .as_ref()
-            .map(|model| Shredder::new(model, &no_tables, &reading.settings, &reading.options, &converter, &mut sink)),
-    )
+fn with_validator(reading: &Reading, work: impl FnOnce(&mut Option<Shredder<'_>>) -> Result<()>) -> Result<()> {
+    let Reading { settings, options, model: Some(model), .. } = reading else { return work(&mut None) };
+    let converter = &Converter { zone: settings.zone.clone(), capacity: Capacity::UNLIMITED };
+    let blueprint = Blueprint { model, layout: &Layout::default(), plan: None, settings, options, converter };
+    work(&mut Some(Shredder::new(blueprint, &mut Nowhere)?))
 }
 
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
@@ -63,7 +48,7 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
             }
             match validator {
                 _ if !input.is_live() => {}
-                Some(validator) => input.take(validator.shred(&input.source, 0, None).unwrap_or_default()),
+                Some(validator) => input.take(validator.shred(&input.source, 0, None)?),
                 // With no XSD, a file is valid if it is well-formed and within the limits.
                 None => {
                     input.scan(reading);

@@ -6,7 +6,7 @@ use crate::problem::Violation;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{Feed, Load, Status, loads, reject_keys, rejects};
-use crate::store::merge::{self, refusal};
+use crate::store::merge;
 use crate::store::stage;
 
 /// Stores a load that has been set to `failed`. The caller holds the feed's lock.
@@ -47,7 +47,7 @@ pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {
         let mut load = find(db)?;
         match load.status {
             Status::Staged => {
-                load.fail(refusal(Violation::new("discarded", "the load was discarded")).into());
+                load.fail(Violation::new("discarded", "the load was discarded").of_load().into());
                 record_failure(db, &feed, &mut load)?;
                 stage::clear_failed(db, &feed, &[load.id])?;
                 loads::mark_cleared(db, &[load.id])?;

@@ -33,7 +33,13 @@ impl Draft {
         }
     }
 
-    fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<(), Box<Problem>> {
+    /// Whether there is room for a file as the layout is. The draft is of no further use if there is not.
+    pub fn has_room_for(&mut self, input: &InputFile, reading: &Reading) -> bool {
+        self.grow(input, reading).is_ok_and(|has_grown| !has_grown)
+    }
+
+    /// Returns whether the layout has changed.
+    fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
         let (mut catalog, mut growth, inferred);
         let (model, roots): (_, Vec<ElementId>) = match (&reading.model, &input.scan) {
             (Some(model), _) => {
@@ -52,20 +58,20 @@ impl Draft {
                     roots.extend(super::planning::mapped_roots(&reading.settings, model));
                 }
                 if roots.iter().all(|root| self.covered.contains(root)) {
-                    return Ok(());
+                    return Ok(false);
                 }
                 catalog = self.catalog.clone();
                 (model, roots)
             }
             (None, Some(scan)) => {
                 self.check_roots(input, input.roots.iter().map(|root| &root.name), reading)?;
-                let Some(shapes) = self.catalog.shapes.grown_by(scan) else { return Ok(()) };
+                let Some(shapes) = self.catalog.shapes.grown_by(scan) else { return Ok(false) };
                 inferred = shapes.model();
                 catalog = Catalog { layout: self.catalog.layout.clone(), shapes };
                 // An element type that has grown may stand under any of the roots.
                 (&inferred, inferred.global_elements.values().copied().collect())
             }
-            (None, None) => return Ok(()),
+            (None, None) => return Ok(false),
         };
         growth = Growth::default();
         let located = |violation: Violation| {
@@ -74,11 +80,12 @@ impl Draft {
         for &root in roots.iter().collect::<indexmap::IndexSet<&ElementId>>() {
             catalog.layout.extend(model, root, &reading.options.limits, &mut growth).map_err(located)?;
         }
+        let has_grown = catalog.layout != self.catalog.layout;
         self.catalog = catalog;
         self.growth.promotions.extend(growth.promotions);
         self.growth.retyped |= growth.retyped;
         self.covered.extend(roots);
-        Ok(())
+        Ok(has_grown)
     }
 
     /// A feed that is known by its root's local name takes no other root: every ISO 20022 message is a `Document`.

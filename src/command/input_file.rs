@@ -9,6 +9,7 @@ use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, Root, Scan};
 use crate::read::validate::KEPT_IN_EXTRA;
 use crate::read::xml::{Source, Stop};
+use crate::shape::map::Mapped;
 use crate::shape::plan::ExtraColumns;
 use crate::shape::shred::{Outstanding, Shredded};
 use crate::store::ledger::{Load, Status};
@@ -22,6 +23,8 @@ pub struct InputFile {
     /// What it holds, for a feed with no XSD.
     pub scan: Option<Scan>,
     pub warnings: Warnings,
+    /// What a written plan has made of it.
+    pub mapped: Option<Mapped>,
     /// The records to load, if this is a retry.
     pub outstanding: Option<Outstanding>,
     /// It is skipped, but would not be known again once a later snapshot has been loaded.
@@ -50,6 +53,7 @@ impl InputFile {
             load,
             roots: Vec::new(),
             scan: None,
+            mapped: None,
             outstanding: None,
             is_new_copy: false,
             warnings: Warnings::default(),
@@ -94,7 +98,7 @@ impl InputFile {
     }
 
     pub fn scan(&mut self, reading: &Reading) {
-        if self.is_live() && reading.model.is_none() {
+        if self.is_live() && reading.model.is_none() && self.scan.is_none() {
             self.scan = self.attempt(infer::scan(&self.source, &reading.options, reading.settings.ignore_namespaces));
         }
     }
@@ -116,6 +120,7 @@ impl InputFile {
         load.content_hash = Some(hash.to_hex().to_string());
         (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.rejected_records);
         (load.problems, load.tally, load.ids) = (shredded.problems, shredded.tally, shredded.ids);
+        self.mapped = shredded.mapped;
     }
 
     /// Undeclared content is staged in `_extra`, but under a written plan only `extra_columns` take it further.

@@ -6,21 +6,16 @@ use super::discard::record_failure;
 use super::load::MAX_FILES;
 use super::waiting::{Wait, still_staging};
 use super::{Report, planning};
-use crate::error::{Error, Result};
-use crate::problem::Violation;
-use crate::progress::{self, Unit};
+use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
-use crate::shape::plan::{self, Plan, Route};
+use crate::shape::plan::Plan;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::merge::{self, Extract, Merge, Merged, Staged, refusal};
+use crate::store::merge::{CopyMerge, Extract, GroupSizer, Merge, Merged};
 use crate::store::stage;
 use crate::value::{Converter, time};
-
-/// With more merges than this ahead, each would otherwise read the staged rows of all the others.
-const MERGES_WITHOUT_INDEXES: usize = 16;
 
 /// The `merge` command: every feed's staged loads, or those of the feed with this name.
 pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result<()> {
@@ -34,9 +29,10 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
 
 #[derive(Default)]
 pub struct Merger {
-    /// The warnings and the unmapped paths that the user has heard of already.
+    /// The warnings that the user has heard of already.
     warned: HashSet<String>,
     has_steady_clock: bool,
+    sizer: GroupSizer,
 }
 
 impl Merger {
@@ -76,8 +72,8 @@ impl Merger {
     fn merge_waiting(&mut self, db: &mut Db, feed: &mut Feed, report: &mut Report) -> Result<Option<i64>> {
         feed.refresh(db)?;
         let unfinished = stage::recover(db, feed)?;
-        let mut most = MAX_FILES;
         loop {
+            let most = if self.has_steady_clock { 1 } else { self.sizer.next_size().min(MAX_FILES) };
             let mut batch = loads::with_status(db, feed.id, Status::Staged, most)?;
             let Some(first) = batch.first().filter(|first| unfinished.is_none_or(|unfinished| first.id < unfinished))
             else {
@@ -92,8 +88,7 @@ impl Merger {
                 }
                 other => other?,
             };
-            // Only the default plan gives the same result for several loads at once as for one after another.
-            let goes_alone = |load: &Load| settings.has_tables() || load.retry_of.is_some();
+            let goes_alone = |load: &Load| load.retry_of.is_some();
             let goes_along = |load: &&Load| {
                 load.settings_hash == first.settings_hash
                     && !goes_alone(first)
@@ -101,7 +96,6 @@ impl Merger {
                     && unfinished.is_none_or(|id| load.id < id)
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
-            most = if settings.has_tables() { 1 } else { MAX_FILES };
             let (id, title) = (batch[0].id, batch[0].title());
             self.merge_batch(db, feed, &settings, &mut batch, &[], report).map_err(|error| {
                 error.reworded(|cause| {
@@ -125,7 +119,8 @@ impl Merger {
         let merged = match self.try_batch(db, feed, settings, batch, extracts) {
             Ok(merged) => merged,
             Err(error) if error.is_transient() => return Err(error),
-            Err(_) if batch.len() > 1 => {
+            // Under a written plan, the error is the first load's own.
+            Err(_) if batch.len() > 1 && !settings.has_tables() => {
                 let (first, second) = batch.split_at_mut(batch.len() / 2);
                 self.merge_batch(db, feed, settings, first, extracts, report)?;
                 // Loads are merged in order, and one may be left for the next batch.
@@ -143,11 +138,11 @@ impl Merger {
             record_failure(db, feed, load)?;
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
-        report.add(batch[0].id, merged);
+        report.add(merged);
         Ok(())
     }
 
-    /// Leaves the other loads staged if some have lost rows.
+    /// It may leave some of the loads staged.
     fn try_batch(
         &mut self,
         db: &mut Db,
@@ -156,62 +151,35 @@ impl Merger {
         batch: &mut [Load],
         extracts: &[Extract],
     ) -> Result<Merged> {
-        let mut plan = planning::make_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
-        let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
-        let mut staged = Staged::open(db, feed, batch, &converter)?;
-        if plan.searches_children()
-            || loads::count_in_staging(db, feed.id)?
-                > MERGES_WITHOUT_INDEXES * batch.len().max(if settings.has_tables() { 1 } else { 100 })
-        {
-            staged.index(db)?;
-        }
-        staged.analyze(db)?;
-        let shortfalls = staged.shortfalls(db, batch)?;
-        for load in batch.iter_mut() {
-            if let Some((table, staged, found)) = shortfalls.get(&load.id) {
-                let message = format!("{staged} rows were staged in {table}, but {found} are there now");
-                load.fail(refusal(Violation::new("staging", message).hint("load the file again")).into());
-            }
-        }
-        if !shortfalls.is_empty() {
-            return Ok(Merged::default());
-        }
-        if settings.has_tables() && !settings.file.is_for_sync() {
-            self.warn_of_paths(db, &plan, &staged)?;
-        }
-        for (table, engine) in plan.non_transactional_tables() {
-            let warning = format!(
-                "{table} is stored by {engine}, which cannot roll back: every check runs before the first write, \
-                 but a refusal by the database or a crash leaves a load written in part"
-            );
-            if self.warned.insert(warning.clone()) {
-                tracing::warn!("{warning}");
-            }
-        }
+        let converter = &Converter { zone: settings.zone.clone(), capacity: db.capacity() };
         // History needs times that rise strictly, even if the clock does not.
-        let now = match batch.first().filter(|_| self.has_steady_clock) {
-            Some(load) => load.id * time::MICROS_PER_SECOND,
-            None => time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1)),
+        let now = match self.has_steady_clock {
+            true => batch[0].id * time::MICROS_PER_SECOND,
+            false => time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1)),
         };
-        let _task = progress::start("merging", Unit::Rows, || {
-            Some(plan.tables.iter().map(|table| staged.rows_for(table)).sum())
-        });
-        let merged = Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
-        if matches!(merged, Err(Error::SetUp(_))) && merge::keep_pinned_types(db, &mut plan, settings, &staged)? {
-            return Merge { feed, plan: &plan, settings, staged: &staged, extracts, now }.run(db, batch);
+        if !settings.has_tables() {
+            let plan = planning::copy_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
+            return CopyMerge { feed, converter, now }.run(db, plan, batch);
         }
-        merged
+        let plan = planning::written_plan(db, feed, settings)?;
+        self.warn_of_plan(&plan);
+        Merge { feed, settings, converter, extracts, now }.run(db, plan, batch, &mut self.sizer)
     }
 
-    fn warn_of_paths(&mut self, db: &mut Db, plan: &Plan, staged: &Staged<'_>) -> Result<()> {
-        for warning in plan.unmatched.iter().filter(|&warning| self.warned.insert(warning.clone())) {
+    fn warn_of_plan(&mut self, plan: &Plan) {
+        plan.unmatched.iter().for_each(|warning| self.warn_once(warning.clone()));
+        for (table, engine) in plan.non_transactional_tables() {
+            self.warn_once(format!(
+                "{table} is stored by {engine}, which cannot roll back: every check runs before the first write, \
+                 but a refusal by the database or a crash leaves a load written in part"
+            ));
+        }
+    }
+
+    pub fn warn_once(&mut self, warning: String) {
+        if !self.warned.contains(&warning) {
             tracing::warn!("{warning}");
+            self.warned.insert(warning);
         }
-        let probe = &mut |route: &Route, columns: Vec<usize>| staged.filled_on(db, route, columns);
-        let unmapped = plan::unmapped_paths(plan, (staged.layout, &staged.tally), &self.warned, probe)?;
-        for path in unmapped.into_iter().filter(|path| self.warned.insert(path.clone())) {
-            tracing::warn!("{path} holds data, but no table maps it");
-        }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model};
 use crate::shape::feed::{OnUnknown, Settings};
 use crate::shape::layout::{Growth, Layout, Tally};
-use crate::shape::plan::{self, Database, Existing, ExtraColumns, Mode, NoDatabase, Owner, Plan, UserTable};
+use crate::shape::plan::{self, CopyPlan, Database, Existing, ExtraColumns, NoDatabase, Plan, UserTable};
 use crate::shape::table::TableName;
 use crate::store::db::Db;
 use crate::store::evolve;
@@ -86,7 +86,7 @@ pub fn check_feed(settings: &Settings, model: Option<&Model>, limits: &Limits) -
 }
 
 /// `None` where the question does not arise.
-fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Option<ExtraColumns> {
+pub fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Option<ExtraColumns> {
     (settings.has_tables() && settings.on_unknown == OnUnknown::Keep).then(|| ExtraColumns::of(plan, layout.clone()))
 }
 
@@ -107,10 +107,10 @@ pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings
 }
 
 /// Checks settings against the layout that a load is about to store, and against the database.
-/// Returns where a written plan keeps undeclared content.
-pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Option<ExtraColumns>> {
+/// Returns the written plan, if they have one.
+pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Option<Plan>> {
     if settings.has_tables() {
-        return Ok(extra_columns(&trial_plan(db, feed, layout, settings)?, layout, settings));
+        return trial_plan(db, feed, layout, settings).map(Some);
     }
     let parents = layout.parents();
     let has_main_table =
@@ -127,19 +127,23 @@ pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings
     }
 }
 
-/// The plan for the staged rows that `tally` counts. The names that it gives are stored.
-pub fn make_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<Plan> {
+/// The names that it gives are stored.
+pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result<Plan> {
     let mut catalog = feed.catalog.clone();
-    let plan = match settings.has_tables() {
-        true => plan::written_plan(&mut catalog.layout, settings, &mut Introspection { db, feed }, false)?,
-        false => plan::default_plan(&mut catalog.layout, tally, settings.foreign_keys),
-    };
-    for table in &plan.tables {
-        let (Mode::Copy { parents }, Owner::Ours(spec)) = (&table.mode, &table.owner) else { continue };
-        let stored = catalog.layout.main_tables.entry(spec.name.to_string()).or_default();
-        if parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
-            let table = evolve::ensure_table(db, feed, spec)?;
-            evolve::name_parents(db, &table, parents)?;
+    let plan = plan::written_plan(&mut catalog.layout, settings, &mut Introspection { db, feed }, false)?;
+    feed.save(db, catalog, |_| Ok(()))?;
+    Ok(plan)
+}
+
+/// The default plan for the staged rows that `tally` counts. The names that it gives are stored.
+pub fn copy_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<CopyPlan> {
+    let mut catalog = feed.catalog.clone();
+    let plan = CopyPlan::new(&mut catalog.layout, tally, settings.foreign_keys);
+    for own in &plan.tables {
+        let stored = catalog.layout.main_tables.entry(own.spec.name.to_string()).or_default();
+        if own.parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
+            let table = evolve::ensure_table(db, feed, &own.spec)?;
+            evolve::name_parents(db, &table, &own.parents)?;
         }
     }
     feed.save(db, catalog, |_| Ok(()))?;

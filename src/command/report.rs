@@ -85,13 +85,15 @@ impl Report {
         self.files.extend(loads.values().filter(|(_, is_noted)| !is_noted).map(|(load, _)| FileReport::of(load)));
     }
 
-    /// Takes in a merge's counts, and its warnings about this load.
-    pub(super) fn add(&mut self, load_id: i64, merged: Merged) {
+    /// Takes in a merge's counts and warnings.
+    pub(super) fn add(&mut self, merged: Merged) {
         for (table, counts) in merged.tables {
             *self.tables.entry(table).or_default() += counts;
         }
-        if let Some(file) = self.file(load_id) {
-            file.warnings.extend(merged.warnings.into_list());
+        for (load_id, warnings) in merged.warnings {
+            if let Some(file) = self.file(load_id) {
+                file.warnings.extend(warnings.into_list());
+            }
         }
     }
 }

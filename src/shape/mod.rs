@@ -2,6 +2,8 @@
 
 pub mod feed;
 pub mod layout;
+pub mod map;
 pub mod plan;
 pub mod shred;
+pub mod sink;
 pub mod table;

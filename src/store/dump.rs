@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::db::Db;
 use super::ledger::{self, Feed};
 use super::sql::quoted_list;
+use super::stage;
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::value::{ColumnType, Rows};
@@ -15,7 +16,7 @@ pub fn main_tables(db: &mut Db) -> Result<BTreeSet<String>> {
     for name in Feed::names(db)?.into_values() {
         let mut feed = Feed::named(&name);
         feed.refresh(db)?;
-        for table in feed.catalog.layout.tables.iter().map(|table| TableName::plain(&table.staging_name)) {
+        for table in feed.catalog.layout.staging_names().map(TableName::plain).chain([stage::log_name(&feed)]) {
             let mut part = 0;
             while names.remove(&table.part(part).name) {
                 part += 1;

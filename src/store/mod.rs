@@ -8,3 +8,4 @@ pub mod ledger;
 pub mod merge;
 pub mod sql;
 pub mod stage;
+pub mod upgrade;

@@ -70,8 +70,13 @@ impl Table {
         clauses.collect()
     }
 
-    /// A column of [`Self::joined`], or NULL if there is none.
+    /// A column of [`Self::joined`]. If the table lacks it, the database refuses the statement and names the column.
     pub fn at(&self, alias: &str, name: &str) -> String {
-        self.find(name).map_or("NULL".to_owned(), |(part, _)| format!("{}.{}", Self::alias(alias, part), quote(name)))
+        format!("{}.{}", Self::alias(alias, self.find(name).map_or(0, |(part, _)| part)), quote(name))
+    }
+
+    /// The same for a column that only some tables have, and whose absence means NULL.
+    pub fn at_or_null(&self, alias: &str, name: &str) -> String {
+        if self.column(name).is_some() { self.at(alias, name) } else { "NULL".to_owned() }
     }
 }

@@ -4,6 +4,16 @@ use std::io::Write;
 
 use super::Value;
 
+/// A longer value is hashed where it stands, with no copy.
+const COPIED_BYTES: usize = 16 << 10;
+
+/// The first half of a checksum.
+pub type Digest = [u8; 16];
+
+pub fn digest(checksum: [u8; 32]) -> Digest {
+    std::array::from_fn(|index| checksum[index])
+}
+
 #[derive(Debug, Default)]
 pub struct Checksum {
     buffer: Vec<u8>,
@@ -13,11 +23,19 @@ impl Checksum {
     /// `columns` must come in the byte order of their names.
     pub fn of<'a>(&mut self, columns: impl Iterator<Item = (&'a str, Value<'a>)>) -> [u8; 32] {
         self.buffer.clear();
+        let mut hasher: Option<Box<blake3::Hasher>> = None;
         for (name, value) in columns.filter(|(_, value)| !value.is_null()) {
             self.append(Value::Text(name));
-            self.append(value);
+            if value.size() <= COPIED_BYTES {
+                self.append(value);
+            } else {
+                self.hash_long(value, hasher.get_or_insert_default());
+            }
         }
-        blake3::hash(&self.buffer).into()
+        match hasher {
+            Some(mut hasher) => hasher.update(&self.buffer).finalize().into(),
+            None => blake3::hash(&self.buffer).into(),
+        }
     }
 
     fn append(&mut self, value: Value<'_>) {
@@ -30,6 +48,22 @@ impl Checksum {
         }
         let length = (self.buffer.len() - start) as u64;
         self.buffer[start - 8..start].copy_from_slice(&length.to_le_bytes());
+    }
+
+    /// Passes the buffer on to `hasher`, and then a text or bytes.
+    #[cold]
+    fn hash_long(&mut self, value: Value<'_>, hasher: &mut blake3::Hasher) {
+        hasher.update(&self.buffer);
+        self.buffer.clear();
+        let Value::Bytes(bytes) = value else {
+            let text = value.as_text().unwrap_or_default();
+            hasher.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
+            return;
+        };
+        hasher.update(&(2 * bytes.len() as u64).to_le_bytes());
+        for piece in bytes.chunks(COPIED_BYTES) {
+            hasher.update(Value::Bytes(piece).to_string().as_bytes());
+        }
     }
 }
 
@@ -59,6 +93,18 @@ mod tests {
             "4f0c6c8cce75e66537fb5a981582b2fdbb78f6f66da6baf9ac507b489f0cc923"
         );
         assert_eq!(hex(&typed), "32a71f4fefd8cd251c74cdaef0f7c3c7d39f95c757fa55c03f13a8473d533683");
+    }
+
+    #[test]
+    fn long_values_follow_the_same_format() {
+        let (text, bytes) = ("é".repeat(COPIED_BYTES), vec![0xAB; 3 * COPIED_BYTES]);
+        let mut plain = Vec::new();
+        for piece in ["a", &text, "b", &"ab".repeat(bytes.len()), "c", "1"] {
+            plain.extend((piece.len() as u64).to_le_bytes());
+            plain.extend(piece.as_bytes());
+        }
+        let columns = [("a", Value::Text(&text)), ("b", Value::Bytes(&bytes)), ("c", Value::Integer(1))];
+        assert_eq!(hex(&columns), blake3::hash(&plain).to_hex().as_str());
     }
 
     #[test]

@@ -5,6 +5,8 @@ mod checksum;
 mod column_type;
 mod convert;
 mod decimal;
+mod page;
+mod page_cache;
 mod repertoire;
 mod rows;
 mod spool;
@@ -13,12 +15,14 @@ pub mod time;
 use std::fmt;
 
 pub use cast::Notation;
-pub use checksum::Checksum;
+pub use checksum::{Checksum, Digest, digest};
 pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
 pub use decimal::Decimal;
+pub use page::Page;
+pub use page_cache::PageCache;
 pub use repertoire::Repertoire;
-pub use rows::{KEPT_BYTES, OpenRow, Row, Rows};
+pub use rows::{KEPT_BYTES, OpenRow, Row, Rows, RowsEnd};
 pub use spool::{Cursor, Spool};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,6 +50,11 @@ impl<'a> Value<'a> {
             Self::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// Bytes of just this length, such as a checksum.
+    pub fn as_array<const LENGTH: usize>(self) -> Option<[u8; LENGTH]> {
+        if let Self::Bytes(bytes) = self { bytes.try_into().ok() } else { None }
     }
 
     pub fn as_integer(self) -> Option<i64> {

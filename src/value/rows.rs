@@ -1,13 +1,16 @@
 //! Rows of values packed into a few buffers, so that no value needs an allocation of its own.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Decimal, Value};
 
 /// A buffer that is used again keeps at most this much room, so that one huge value does not hold on to its memory.
 pub const KEPT_BYTES: usize = 64 << 10;
 
 /// A value whose text or bytes, if any, are the range (start, length) of a buffer.
-#[derive(Debug, Clone, Copy)]
-enum Cell {
+/// Mapped rows are stored in this form, so the variants keep their order.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Cell {
     Null,
     Text(u32, u32),
     Integer(i64),
@@ -21,9 +24,9 @@ enum Cell {
 
 /// Holders pass their rows on long before a buffer reaches the 4 GiB that a cell can address.
 #[derive(Debug, Clone, Default)]
-struct Buffers {
-    text: String,
-    bytes: Vec<u8>,
+pub(super) struct Buffers {
+    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Buffers {
@@ -86,6 +89,7 @@ impl OpenRow {
         self.buffers.text.clear();
         self.buffers.text.shrink_to(KEPT_BYTES);
         self.buffers.bytes.clear();
+        self.buffers.bytes.shrink_to(KEPT_BYTES);
     }
 
     #[inline]
@@ -106,9 +110,17 @@ impl OpenRow {
 /// A batch of rows of one width.
 #[derive(Debug, Clone)]
 pub struct Rows {
-    width: usize,
-    cells: Vec<Cell>,
-    buffers: Buffers,
+    pub(super) width: usize,
+    pub(super) cells: Vec<Cell>,
+    pub(super) buffers: Buffers,
+}
+
+/// Where a batch ended at some time.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RowsEnd {
+    cells: usize,
+    text: usize,
+    bytes: usize,
 }
 
 impl Rows {
@@ -139,6 +151,24 @@ impl Rows {
         }));
     }
 
+    /// Adds a copy of a row of the same width.
+    pub fn push_copy(&mut self, row: Row<'_>) {
+        (0..self.width).for_each(|column| self.push(row.get(column)));
+    }
+
+    pub fn end(&self) -> RowsEnd {
+        RowsEnd { cells: self.cells.len(), text: self.buffers.text.len(), bytes: self.buffers.bytes.len() }
+    }
+
+    /// Takes back all that was added since `end`.
+    pub fn rewind(&mut self, end: RowsEnd) {
+        self.cells.truncate(end.cells);
+        self.buffers.text.truncate(end.text);
+        self.buffers.text.shrink_to(end.text + 2 * KEPT_BYTES);
+        self.buffers.bytes.truncate(end.bytes);
+        self.buffers.bytes.shrink_to(end.bytes + 2 * KEPT_BYTES);
+    }
+
     #[inline]
     pub fn set(&mut self, row: usize, column: usize, value: Value<'_>) {
         self.cells[row * self.width + column] = self.buffers.store(value);
@@ -162,6 +192,10 @@ impl Rows {
     /// Hands over the rows and leaves an empty batch.
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.width))
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     pub fn len(&self) -> usize {
@@ -200,6 +234,16 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn get(self, column: usize) -> Value<'a> {
         self.buffers.load(self.cells[column])
+    }
+
+    pub fn width(self) -> usize {
+        self.cells.len()
+    }
+
+    /// The first value in some columns that is not NULL.
+    #[inline]
+    pub fn first_of(self, columns: &[usize]) -> Option<Value<'a>> {
+        columns.iter().map(|&column| self.get(column)).find(|value| !value.is_null())
     }
 
     /// The text in a column; empty for NULL.

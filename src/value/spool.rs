@@ -1,137 +1,173 @@
-//! Batches of rows put aside to be read back in order: the first few in memory, the rest in a temporary file.
+//! Rows put aside to be read back in order: the first few in memory, the rest in a temporary file.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom};
+use std::sync::Mutex;
 
-use super::{Decimal, Row, Rows, Value};
+use super::{Page, Row, Rows, Value};
 use crate::error::{Error, Result};
 
-const MEMORY_BYTES: usize = 1 << 20;
+const MEMORY_BYTES: usize = 256 << 10;
+/// Rows that come one by one are gathered into pages of this size.
+const PAGE_BYTES: usize = 256 << 10;
+
+enum Stored {
+    InMemory(Rows),
+    AtOffset(u64),
+}
 
 pub struct Spool {
-    width: usize,
-    held: Vec<Rows>,
-    held_bytes: usize,
-    file: Option<File>,
-    /// The size of each batch in the file.
-    lengths: Vec<usize>,
+    /// Each page, with the integer that its first row starts with.
+    pages: Vec<(i64, Stored)>,
+    /// The rows after those of the pages.
+    latest: Rows,
+    file: Mutex<Option<File>>,
+    rows: u64,
+    bytes: usize,
 }
 
 impl Spool {
     pub fn new(width: usize) -> Self {
-        Self { width, held: Vec::new(), held_bytes: 0, file: None, lengths: Vec::new() }
+        Self { pages: Vec::new(), latest: Rows::new(width), file: Mutex::new(None), rows: 0, bytes: 0 }
     }
 
+    /// Adds rows as a page of their own.
     pub fn push(&mut self, rows: Rows) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        if self.held_bytes < MEMORY_BYTES {
-            self.held_bytes += rows.bytes();
-            self.held.push(rows);
-            return Ok(());
-        }
-        let mut bytes = Vec::with_capacity(rows.bytes());
-        rows.iter().for_each(|row| (0..self.width).for_each(|column| encode(row.get(column), &mut bytes)));
-        self.lengths.push(bytes.len());
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => self.file.insert(tempfile::tempfile().map_err(Error::temporary_file)?),
-        };
-        file.write_all(&bytes).map_err(Error::temporary_file)
+        self.rows += rows.len() as u64;
+        self.end_page()?;
+        self.store(rows)
     }
 
-    /// Whether it has outgrown memory.
-    pub fn is_large(&self) -> bool {
-        self.file.is_some()
+    /// Adds rows that may share a page with others.
+    pub fn append(&mut self, rows: Rows) -> Result<()> {
+        if rows.bytes() >= PAGE_BYTES / 4 {
+            return self.push(rows);
+        }
+        rows.iter().for_each(|row| self.latest.push_copy(row));
+        self.count_latest(rows.len())
+    }
+
+    #[inline]
+    pub fn push_row(&mut self, values: &[Value<'_>]) -> Result<()> {
+        self.latest.push_row(values);
+        self.count_latest(1)
+    }
+
+    #[inline]
+    fn count_latest(&mut self, rows: usize) -> Result<()> {
+        self.rows += rows as u64;
+        if self.latest.bytes() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
+    }
+
+    fn end_page(&mut self) -> Result<()> {
+        let latest = self.latest.take();
+        self.store(latest)
+    }
+
+    fn store(&mut self, rows: Rows) -> Result<()> {
+        let Some(first_key) = rows.first().map(|row| row.integer(0)) else { return Ok(()) };
+        self.bytes += rows.bytes();
+        let stored = if self.bytes <= MEMORY_BYTES {
+            Stored::InMemory(rows)
+        } else {
+            Stored::AtOffset(self.with_file(|file| {
+                let offset = file.seek(SeekFrom::End(0))?;
+                rows.write_to(file).map(|()| offset)
+            })?)
+        };
+        self.pages.push((first_key, stored));
+        Ok(())
+    }
+
+    fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+        let mut file = self.file.lock().map_err(|_| Error::broken("a reader of a temporary file has failed"))?;
+        let file = match &mut *file {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile().map_err(Error::temporary_file)?),
+        };
+        work(file).map_err(Error::temporary_file)
+    }
+
+    pub fn row_count(&self) -> u64 {
+        self.rows
     }
 
     pub fn drain(self, mut each: impl FnMut(Rows) -> Result<()>) -> Result<()> {
         self.pages().try_for_each(|page| each(page?))
     }
 
-    /// Nothing may be pushed once the reading has begun.
-    pub fn pages(&self) -> impl Iterator<Item = Result<Rows>> {
-        let places = self.lengths.iter().scan(0, |end, &length| Some((std::mem::replace(end, *end + length), length)));
-        let read = |(start, length): (usize, usize)| self.read(start, length).map_err(Error::temporary_file);
-        self.held.iter().cloned().map(Ok).chain(places.map(read))
+    pub fn for_each_row(&self, mut each: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        self.pages().try_for_each(|page| page?.iter().try_for_each(&mut each))
+    }
+
+    pub fn pages(&self) -> impl Iterator<Item = Result<Rows>> + Send {
+        (0..self.pages.len() + usize::from(!self.latest.is_empty())).map(|index| self.page(index))
+    }
+
+    fn page(&self, index: usize) -> Result<Rows> {
+        match self.pages.get(index) {
+            Some((_, Stored::InMemory(rows))) => Ok(rows.clone()),
+            Some(&(_, Stored::AtOffset(offset))) => self.with_file(|file| {
+                file.seek(SeekFrom::Start(offset))?;
+                Rows::read_from(file)
+            }),
+            None => Ok(self.latest.clone()),
+        }
     }
 
     /// For rows whose first values are integers that rise.
     pub fn cursor(&self) -> Cursor<'_> {
-        Cursor { pages: Box::new(self.pages()), page: Rows::new(self.width), place: 0 }
-    }
-
-    fn read(&self, start: usize, length: usize) -> io::Result<Rows> {
-        let (mut file, mut bytes) = (self.file.as_ref().ok_or(io::ErrorKind::NotFound)?, vec![0; length]);
-        file.seek(SeekFrom::Start(start as u64))?;
-        file.read_exact(&mut bytes)?;
-        let (mut rows, mut rest) = (Rows::new(self.width), bytes.as_slice());
-        while !rest.is_empty() {
-            rows.push(decode(&mut rest).ok_or(io::ErrorKind::InvalidData)?);
-        }
-        Ok(rows)
+        let stored = self.pages.iter().map(|&(first_key, _)| first_key);
+        let first_keys = stored.chain(self.latest.first().map(|row| row.integer(0))).collect();
+        Cursor { spool: self, first_keys, keys: 0..0, page: Rows::new(1), place: 0 }
     }
 }
 
-/// Finds rows by their first value, going forwards only.
+/// Finds rows by their first value. It is fastest going forwards.
 pub struct Cursor<'a> {
-    pages: Box<dyn Iterator<Item = Result<Rows>> + Send + 'a>,
+    spool: &'a Spool,
+    first_keys: Vec<i64>,
+    /// The keys that can be in `page` alone.
+    keys: std::ops::Range<i64>,
     page: Rows,
     place: usize,
 }
 
 impl Cursor<'_> {
     #[inline]
-    pub fn seek(&mut self, first: i64) -> Result<Option<Row<'_>>> {
-        loop {
-            if self.place == self.page.len() {
-                let Some(page) = self.pages.next() else { return Ok(None) };
-                (self.page, self.place) = (page?, 0);
-            }
-            match self.page.row(self.place).integer(0) {
-                found if found < first => self.place += 1,
-                found => return Ok((found == first).then(|| self.page.row(self.place))),
-            }
+    pub fn seek(&mut self, key: i64) -> Result<Option<Row<'_>>> {
+        if !self.keys.contains(&key) {
+            let Some(index) = self.first_keys.partition_point(|&first| first <= key).checked_sub(1) else {
+                return Ok(None);
+            };
+            self.page = self.spool.page(index)?;
+            self.keys = self.first_keys[index]..self.first_keys.get(index + 1).copied().unwrap_or(i64::MAX);
+            self.place = 0;
+        }
+        let key_at = |place: usize| self.page.row(place).integer(0);
+        while key_at(self.place) < key && self.place + 1 < self.page.len() {
+            self.place += 1;
+        }
+        while key_at(self.place) > key && self.place > 0 {
+            self.place -= 1;
+        }
+        Ok((key_at(self.place) == key).then(|| self.page.row(self.place)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cursor_finds_rows_in_memory_and_on_disk_in_any_order() {
+        let mut spool = Spool::new(2);
+        (1..=50_001_i64).for_each(|number| spool.push_row(&[(2 * number).into(), (-number).into()]).unwrap());
+        assert_eq!(spool.row_count(), 50_001);
+        let mut cursor = spool.cursor();
+        for key in [0, 2, 3, 100_002, 100_004, 60_000, 59_998, 16_385, 16_386, 4] {
+            let expected = (key % 2 == 0 && (2..=100_002).contains(&key)).then_some(-key / 2);
+            assert_eq!(cursor.seek(key).unwrap().map(|row| row.integer(1)), expected, "{key}");
         }
     }
-}
-
-/// A tag, then for all but NULL eight bytes: the value itself, or the length of what follows.
-fn encode(value: Value<'_>, out: &mut Vec<u8>) {
-    let mut put = |tag: u8, word: i64, pieces: &[&[u8]]| {
-        out.push(tag);
-        out.extend((word + pieces.iter().map(|piece| piece.len() as i64).sum::<i64>()).to_le_bytes());
-        pieces.iter().for_each(|piece| out.extend_from_slice(piece));
-    };
-    match value {
-        Value::Null => out.push(0),
-        Value::Text(text) => put(1, 0, &[text.as_bytes()]),
-        Value::Decimal(number) => put(2, 0, &number.pieces().map(str::as_bytes)),
-        Value::Bytes(bytes) => put(3, 0, &[bytes]),
-        Value::Integer(number) => put(4, number, &[]),
-        Value::Double(number) => put(5, number.to_bits().cast_signed(), &[]),
-        Value::Boolean(truth) => put(6, truth.into(), &[]),
-        Value::Date(days) => put(7, days.into(), &[]),
-        Value::Timestamp(micros) => put(8, micros, &[]),
-    }
-}
-
-fn decode<'a>(rest: &mut &'a [u8]) -> Option<Value<'a>> {
-    let tag = *rest.split_off_first()?;
-    if tag == 0 {
-        return Some(Value::Null);
-    }
-    let word = i64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
-    let mut bytes = || rest.split_off(..usize::try_from(word).ok()?);
-    Some(match tag {
-        1 => Value::Text(str::from_utf8(bytes()?).ok()?),
-        2 => Value::Decimal(Decimal::parse(str::from_utf8(bytes()?).ok()?)?),
-        3 => Value::Bytes(bytes()?),
-        4 => Value::Integer(word),
-        5 => Value::Double(f64::from_bits(word.cast_unsigned())),
-        6 => Value::Boolean(word != 0),
-        7 => Value::Date(word.try_into().ok()?),
-        _ => Value::Timestamp(word),
-    })
 }

@@ -1,46 +1,98 @@
 //! Which files have been loaded before.
 
+use std::collections::HashMap;
+
 use crate::command::input_file::InputFile;
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::store::db::Db;
 use crate::store::ledger::{Feed, Load, Status, loads, rejects};
 
+/// The feed's loads with the content of some files.
+struct Earlier {
+    /// The staged and loaded ones, less retries, by their content's hash.
+    loads: HashMap<String, Vec<Load>>,
+    /// The skipped ones, by the load that they repeat.
+    copies: HashMap<i64, Vec<Load>>,
+}
+
+impl Earlier {
+    fn read(db: &mut Db, feed_id: i64, inputs: &[InputFile]) -> Result<Self> {
+        let live = inputs.iter().filter(|input| input.is_live());
+        let hashes: Vec<&str> = live.filter_map(|input| input.load.content_hash.as_deref()).collect();
+        let mut earlier = Self { loads: HashMap::new(), copies: HashMap::new() };
+        for load in loads::with_content(db, feed_id, &hashes)? {
+            match (load.status, load.repeat_of, load.content_hash.clone()) {
+                (Status::Skipped, Some(repeated), _) => earlier.copies.entry(repeated).or_default().push(load),
+                (Status::Staged | Status::Loaded, _, Some(hash)) if load.retry_of.is_none() => {
+                    earlier.loads.entry(hash).or_default().push(load);
+                }
+                _ => {}
+            }
+        }
+        Ok(earlier)
+    }
+
+    /// Oldest first.
+    fn alike(&self, load: &Load) -> &[Load] {
+        load.content_hash.as_ref().and_then(|hash| self.loads.get(hash)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The ids of those that were of this very file, or that it has been skipped for before.
+    fn of_same_file(&self, db: &mut Db, load: &Load) -> Result<Vec<i64>> {
+        let file_name = db.as_in_ledger(&load.file_name)?;
+        let is_same_file = |other: &Load| {
+            other.file_name == file_name && other.file_modified == load.file_modified && load.file_modified.is_some()
+        };
+        let is_known = |other: &&Load| {
+            is_same_file(other) || self.copies.get(&other.id).is_some_and(|own| own.iter().any(is_same_file))
+        };
+        Ok(self.alike(load).iter().filter(is_known).map(|other| other.id).collect())
+    }
+}
+
+/// What [`skip_repeats`] will make of a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Novelty {
+    New,
+    Skipped,
+    /// It is skipped only if it repeats the feed's latest load.
+    DependsOnLatest,
+}
+
+pub fn novelties(db: &mut Db, feed_id: i64, inputs: &[InputFile], takes_snapshots: bool) -> Result<Vec<Novelty>> {
+    let earlier = Earlier::read(db, feed_id, inputs)?;
+    let novelty = |input: &InputFile| {
+        Ok(match earlier.alike(&input.load) {
+            [] => Novelty::New,
+            _ if takes_snapshots && earlier.of_same_file(db, &input.load)?.is_empty() => Novelty::DependsOnLatest,
+            _ => Novelty::Skipped,
+        })
+    };
+    inputs.iter().map(novelty).collect()
+}
+
 /// Skips the inputs whose content the feed already has.
 ///
 /// A snapshot may rightly return to an earlier state. So a feed of snapshots skips only a repeat of
 /// its latest load, or the very same file again, and notes of any other repeat what it repeats.
 pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], takes_snapshots: bool) -> Result<()> {
-    let hashes: Vec<&str> =
-        inputs.iter().filter(|input| input.is_live()).filter_map(|input| input.load.content_hash.as_deref()).collect();
-    let (copies, earlier): (Vec<Load>, Vec<Load>) =
-        loads::with_content(db, feed_id, &hashes)?.into_iter().partition(|load| load.status == Status::Skipped);
-    let latest =
-        if takes_snapshots && !earlier.is_empty() { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
+    let earlier = Earlier::read(db, feed_id, inputs)?;
+    let needs_latest = takes_snapshots && !earlier.loads.is_empty();
+    let latest = if needs_latest { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
         let load = &mut input.load;
-        let same: Vec<&Load> = earlier
-            .iter()
-            .filter(|other| other.content_hash == load.content_hash && other.retry_of.is_none())
-            .collect();
-        let file_name = db.as_in_ledger(&load.file_name)?;
-        let is_same_file = |other: &Load| {
-            other.file_name == file_name && other.file_modified == load.file_modified && load.file_modified.is_some()
-        };
-        let is_known = |other: &Load| {
-            is_same_file(other) || copies.iter().any(|copy| copy.repeat_of == Some(other.id) && is_same_file(copy))
-        };
-        match same.iter().find(|other| !takes_snapshots || Some(other.id) == latest || is_known(other)) {
+        let (alike, known) = (earlier.alike(load), earlier.of_same_file(db, load)?);
+        match alike.iter().find(|other| !takes_snapshots || Some(other.id) == latest || known.contains(&other.id)) {
             Some(other) => {
-                input.is_new_copy =
-                    takes_snapshots && load.file_modified.is_some() && !same.iter().any(|other| is_known(other));
+                input.is_new_copy = takes_snapshots && load.file_modified.is_some() && known.is_empty();
                 load.repeat_of = Some(other.id);
                 load.skip(format!(
                     "the same content as load {} ({}); --force loads it again",
                     other.id, other.file_name
                 ));
             }
-            None => load.repeat_of = same.first().map(|first| first.id),
+            None => load.repeat_of = alike.first().map(|first| first.id),
         }
     }
     Ok(())

@@ -13,8 +13,8 @@ pub use mermaid::mermaid;
 use crate::command::{self, Reading};
 use crate::error::Result;
 use crate::problem::Printable;
-use crate::shape::layout::Layout;
-use crate::shape::plan::{self, Field, Mode, NoDatabase, Owner, Source, TablePlan};
+use crate::shape::layout::{Folded, Layout, Tally};
+use crate::shape::plan::{self, CopyTable, NoDatabase, Owner, Source, TablePlan};
 use crate::shape::table::TableSpec;
 use crate::store::engine::Engine;
 use crate::store::evolve;
@@ -79,26 +79,15 @@ pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Describ
         if !layout.roots.contains(&index) && parents[index].iter().all(|&(_, folded)| folded) {
             continue;
         }
-        let table = plan::default_table_to_make(layout, &parents, index, reading.settings.foreign_keys);
-        let (Owner::Ours(spec), Mode::Copy { parents }, [input]) = (table.owner, table.mode, table.inputs.as_slice())
-        else {
-            continue;
+        let table = CopyTable::new(layout, &parents, index, &Tally::default(), reading.settings.foreign_keys);
+        let origin = |(name, folded): (String, Folded)| {
+            let own = layout.tables[folded.table].columns[folded.column].path();
+            (name, format!("{path}{}{own}", layout.path(&folded.route)))
         };
-        let origin = |(column, source): (&plan::ColumnPlan, &Source)| {
-            let Source::Staged(selector, _) = source else { return None };
-            let (Field::Column(own), route) =
-                (selector.field, selector.steps.iter().map(|step| step.table).collect::<Vec<usize>>())
-            else {
-                return None;
-            };
-            let own = &layout.tables[route.last().copied().unwrap_or(index)].columns[own];
-            Some((column.name().to_owned(), format!("{path}{}{}", layout.path(&route), own.path())))
-        };
-        let origins = table.columns.iter().zip(&input.sources).filter_map(origin).collect();
         described.push(Described {
-            spec,
-            origins,
-            links: parents.into_iter().map(|parent| ("_parent_id".to_owned(), parent)).collect(),
+            spec: table.spec,
+            origins: table.columns.into_iter().map(origin).collect(),
+            links: table.parents.into_iter().map(|parent| ("_parent_id".to_owned(), parent)).collect(),
         });
     }
     Ok(described)
@@ -111,7 +100,7 @@ fn written(table: &TablePlan, all: &[TablePlan]) -> Vec<Described> {
         Source::Null => None,
         Source::Constant(_) => Some("a constant".to_owned()),
         Source::Meta(_) => Some("a fact about the load".to_owned()),
-        Source::Staged(_, path) | Source::Reference(_, path) => Some(path.clone()),
+        Source::Field(_, path) | Source::Reference(_, path) => Some(path.clone()),
         Source::Lookup(lookup) => Some(format!(
             "{}.{}, looked up by {}",
             lookup.table,

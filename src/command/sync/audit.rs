@@ -1,16 +1,17 @@
 //! `changes`: an audit table says which keys of a source to read.
 
+use super::job::Connections;
 use super::relation::Relation;
 use super::signature::signature;
 use super::window;
 use crate::error::{Error, Result};
 use crate::shape::feed::{Changes, Settings};
-use crate::shape::layout::Layout;
 use crate::shape::plan::{Level, Source, TablePlan, Watermark};
 use crate::shape::table::{StoredColumn, TableName};
 use crate::store::db::Db;
 use crate::store::engine::Readable;
-use crate::store::ledger::{Feed, watermarks};
+use crate::store::ledger::Feed;
+use crate::store::ledger::watermarks::{self, NewMark};
 use crate::store::merge::{Extract, LogState};
 use crate::store::sql::quote;
 use crate::value::{ColumnType, Converter, Spool, time};
@@ -32,15 +33,18 @@ pub struct Audit {
 
 impl Audit {
     pub fn open(
-        (db, source): (&mut Db, &mut Db),
-        (feed, layout, settings): (&Feed, &Layout, &Settings),
-        (plan, relation): (&TablePlan, &Relation<'_>),
+        connections: &mut Connections,
+        feed: &Feed,
+        settings: &Settings,
+        plan: &TablePlan,
+        relation: &Relation<'_>,
         changes: &toml::Spanned<Changes>,
         converter: &Converter,
     ) -> Result<Self> {
+        let Connections { target: db, source } = connections;
         let (file, span, changes) = (&settings.file, changes.span(), changes.get_ref());
         let wrong = |reason: String| file.error(span.clone(), reason);
-        let table = Relation::of_table(source, file, (relation.title, relation.section), &changes.table)?;
+        let table = Relation::of_table(source, file, relation.title, relation.section, &changes.table)?;
         let columns = |names: &[String]| -> Result<Vec<Readable>> {
             names.iter().map(|name| table.column(name).cloned().map_err(wrong)).collect()
         };
@@ -49,7 +53,7 @@ impl Audit {
             |index: usize| plan.inputs.iter().all(|input| matches!(input.sources[index], Source::Constant(_)));
         let key = plan.key().iter().filter(|&&index| !is_constant(index));
         let key: Option<Vec<&Readable>> =
-            key.map(|&index| relation.column(Relation::origin(layout, plan, index)?).ok()).collect();
+            key.map(|&index| relation.column(Relation::origin(plan, index)?).ok()).collect();
         let key = key.filter(|key| key.len() == logged.len() && !key.is_empty()).ok_or_else(|| {
             wrong(
                 "changes.key must name a column for each column of key, and those must be the source's own".to_owned(),
@@ -73,7 +77,7 @@ impl Audit {
 
         let signature = signature(plan, relation, &table.from, changes);
         let has_rows = db.has_rows(&plan.name)?;
-        let stored = watermarks::of_table(db, feed.id, &plan.name)?.remove(&signature).filter(|_| has_rows);
+        let stored = watermarks::of_scope(db, feed.id, &plan.name, &signature)?.filter(|_| has_rows);
         let stored = stored.map(|mark| watermark.level(&mark, converter).ok());
         let key = logged.into_iter().zip(key.into_iter().map(|own| own.column.clone())).collect();
         let label = table.label.to_owned();
@@ -94,7 +98,8 @@ impl Audit {
             None => LogState::Empty,
             Some(_) => LogState::Continued,
         };
-        extract.mark = Some([self.signature.clone(), format!("changes in {}", self.label), mark]);
+        extract.mark =
+            Some(NewMark { scope_hash: self.signature.clone(), scope: format!("changes in {}", self.label), mark });
         let Some(stored) = self.stored.filter(|_| !has_restarted && !extract.is_empty) else { return Ok(None) };
 
         let order: Vec<&Readable> = self.order.iter().collect();

@@ -7,127 +7,200 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::audit::Audit;
-use super::reader::{Reader, Stager};
+use super::job::{Connections, SyncJob, conclude};
+use super::reader::{ReadColumn, Reader, Stager};
 use super::relation::{Relation, with_sources};
-use super::{SyncJob, window};
+use super::window;
 use crate::command::{self, Merger, Report};
 use crate::error::{Error, Result};
 use crate::problem::Warnings;
 use crate::progress::{self, Unit};
-use crate::shape::layout::Layout;
-use crate::shape::plan::{Field, TablePlan};
+use crate::shape::feed::Staging;
+use crate::shape::layout::{Layout, SourceColumn};
+use crate::shape::plan::{Plan, Source, TablePlan};
 use crate::store::db::{Db, Lock};
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{self, Extract};
 use crate::store::{evolve, stage};
-use crate::value::{Converter, Spool, time};
+use crate::value::{Converter, Rows, Spool, time};
 
 /// With no key, this many of a row's first columns name it.
 const NAMING_COLUMNS: usize = 3;
 
 pub fn run(
     job: &SyncJob<'_>,
-    (db, source): (&mut Db, &mut Db),
+    connections: &mut Connections,
     feed: &mut Feed,
     relations: &[Relation<'_>],
     report: &mut Report,
 ) -> Result<()> {
     let (name, mut merger) = (feed.name.clone(), Merger::default());
-    let converter = Converter { zone: job.settings.zone.clone(), capacity: db.capacity() };
+    let converter = Converter { zone: job.settings.zone.clone(), capacity: connections.target.capacity() };
     // A merge in chunks may be waiting to be finished.
-    merger.merge_feed(db, feed, None, &[], report)?;
-    let (readers, mut load) = db.locked(Lock::Feed(&name), |db| {
-        let readers = admit(job, (db, source), feed, relations, &converter)?;
-        Ok((readers, job.register(db, feed, report)?))
-    })?;
-    let mut warnings = Warnings::default();
-    let outcome =
-        stage_rows(job, (db, source), feed, &readers, &converter, (&mut load, &mut warnings)).and_then(|extracts| {
-            for (reader, extract) in readers.iter().zip(&extracts) {
-                reader.audit.iter().try_for_each(|audit| audit.withdraw_mark(db, feed, extract.log))?;
-            }
-            if load.rejected_records == 0 && !load.problems.is_empty() {
-                load.fail(load.problems.clone());
-                return Ok(());
-            }
-            (load.status, load.staged_at, load.staged_rows) = (Status::Staged, Some(time::now()), load.tally.rows());
-            for (&table, counted) in &load.tally.0 {
-                report.staged.insert(feed.catalog.layout.tables[table].staging_name.clone(), counted.rows);
-            }
-            report.files.last_mut().into_iter().for_each(|file| file.warnings = warnings.clone().into_list());
-            let batch = std::slice::from_mut(&mut load);
-            db.locked(Lock::Feed(&name), |db| merger.merge_batch(db, feed, job.settings, batch, &extracts, report))
-        });
-    super::conclude(db, feed, load, outcome, report)
+    merger.merge_feed(&mut connections.target, feed, None, &[], report)?;
+    // After an error, the lock ends with the connection.
+    connections.target.lock(Lock::Feed(&name))?;
+    let copy = OneWay::admit(job, connections, feed, relations, &converter)?;
+    let mut load = job.register(&mut connections.target, feed, report)?;
+    connections.target.unlock(Lock::Feed(&name))?;
+
+    let outcome = copy.stage(connections, feed, &mut load, report).and_then(|extracts| {
+        if load.status != Status::Staged {
+            return Ok(());
+        }
+        let batch = std::slice::from_mut(&mut load);
+        let merge = |db: &mut Db| merger.merge_batch(db, feed, job.settings, batch, &extracts, report);
+        connections.target.locked(Lock::Feed(&name), merge)
+    });
+    conclude(&mut connections.target, feed, load, outcome, report)
 }
 
-/// Checks the feed against both databases, and only then stores the layout that the source needs.
-fn admit<'a>(
-    job: &SyncJob<'_>,
-    (db, source): (&mut Db, &mut Db),
-    feed: &mut Feed,
-    relations: &'a [Relation<'a>],
-    converter: &Converter,
-) -> Result<Vec<Reader<'a>>> {
-    let settings = job.settings;
-    feed.refresh(db)?;
-    let mut catalog = feed.catalog.clone();
-    if catalog.layout.has_documents() {
-        return Err(Error::Usage(format!(
-            "the feed {} loads XML files; --name gives the sync a name of its own",
-            feed.name
-        )));
-    }
-    if loads::latest(db, feed.id)?.is_none() {
-        catalog = Default::default();
-    }
-    let known = catalog.layout.tables.len();
-    catalog.layout.prefix = settings.keys().prefix.clone().unwrap_or_default();
-    relations.iter().try_for_each(|relation| relation.add_to(&mut catalog.layout, &settings.file).map(drop))?;
-    let (layout, plan) = (&catalog.layout, command::trial_plan(db, feed, &catalog.layout, settings)?);
-    evolve::check_names(db, feed, layout, known, false)?;
-    let mut readers = Vec::new();
-    for (table, relation) in with_sources(&plan.tables, relations) {
-        let mut reader = reader(layout, table, relation).map_err(|reason| relation.error(&settings.file, reason))?;
-        if let Some(changes) = &relation.section.changes {
-            reader.audit =
-                Some(Audit::open((db, source), (feed, layout, settings), (table, relation), changes, converter)?);
-        }
-        if let Some((watermark, floor)) = table.watermark().zip(merge::floor(db, feed, table, converter, settings)?) {
-            if Some(floor) != watermark.floor(None) && !db.has_rows(&table.name)? {
-                tracing::warn!(
-                    "{} is empty, but only rows from its stored watermark on are read; --since reads earlier ones",
-                    table.name
-                );
-            }
-            let is_as_stored =
-                |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.format.is_none());
-            let column = |&index: &usize| {
-                relation.column(Relation::origin(layout, table, index)?).ok().filter(|_| is_as_stored(index))
-            };
-            let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
-            reader.window = columns
-                .and_then(|columns| window::condition(source.engine, &columns, watermark, floor, &settings.zone));
-        }
-        readers.push(reader);
-    }
-    feed.create(db)?;
-    stage::clear_older(db, feed, &HashSet::new())?;
-    feed.save(db, catalog, |_| Ok(())).map(|()| readers)
+struct OneWay<'a> {
+    job: &'a SyncJob<'a>,
+    converter: &'a Converter,
+    plan: Plan,
+    /// One for each table of the plan.
+    readers: Vec<Reader<'a>>,
 }
 
-/// Reads the columns that the table maps, and those that name a row.
-fn reader<'a>(layout: &Layout, table: &TablePlan, relation: &'a Relation<'a>) -> Result<Reader<'a>, String> {
-    let staged = table.inputs.first().map_or(0, |input| input.route.table());
-    let known = layout.tables[staged].source_columns();
-    let selectors = table.inputs.iter().flat_map(|input| &input.sources).flat_map(|source| source.selectors());
-    let fields: HashSet<usize> =
-        selectors.filter_map(|own| if let Field::Column(index) = own.field { Some(index) } else { None }).collect();
+/// What reading the source has given, with an entry for each table of the plan.
+struct Staged {
+    extracts: Vec<Extract>,
+    counts: Vec<u64>,
+    warnings: Warnings,
+}
+
+impl<'a> OneWay<'a> {
+    /// Checks the feed against both databases, and only then stores the layout that the source needs.
+    fn admit(
+        job: &'a SyncJob<'a>,
+        connections: &mut Connections,
+        feed: &mut Feed,
+        relations: &'a [Relation<'a>],
+        converter: &'a Converter,
+    ) -> Result<Self> {
+        let (settings, db) = (job.settings, &mut connections.target);
+        feed.refresh(db)?;
+        let mut catalog = feed.catalog.clone();
+        if !catalog.layout.tables.is_empty() {
+            let name = &feed.name;
+            return Err(Error::Usage(format!(
+                "the feed {name} loads XML files; --name gives the sync a name of its own"
+            )));
+        }
+        if loads::latest(db, feed.id)?.is_none() {
+            catalog = Default::default();
+        }
+        let known = catalog.layout.sources.len();
+        catalog.layout.prefix = settings.keys().prefix.clone().unwrap_or_default();
+        relations.iter().try_for_each(|relation| relation.add_to(&mut catalog.layout, &settings.file))?;
+        let plan = command::trial_plan(db, feed, &catalog.layout, settings)?;
+        if settings.staging == Staging::All {
+            evolve::check_names(db, feed, &catalog.layout.staging_names().skip(known).collect::<Vec<&str>>())?;
+        }
+        let mut readers = Vec::new();
+        for (table, relation) in with_sources(&plan.tables, relations) {
+            let reader = reader(&catalog.layout, table, relation, readers.len());
+            let mut reader = reader.map_err(|reason| relation.error(&settings.file, reason))?;
+            if let Some(changes) = &relation.section.changes {
+                reader.audit = Some(Audit::open(connections, feed, settings, table, relation, changes, converter)?);
+            }
+            reader.window = window_of(job, connections, feed, table, relation, converter)?;
+            readers.push(reader);
+        }
+        let db = &mut connections.target;
+        feed.create(db)?;
+        stage::clear_older(db, feed, &HashSet::new())?;
+        stage::ensure_log(db, feed)?;
+        feed.save(db, catalog, |_| Ok(()))?;
+        Ok(Self { job, converter, plan, readers })
+    }
+
+    /// Sets the load to `staged` or `failed`, but does not save it.
+    fn stage(
+        &self,
+        connections: &mut Connections,
+        feed: &Feed,
+        load: &mut Load,
+        report: &mut Report,
+    ) -> Result<Vec<Extract>> {
+        let Staged { extracts, counts, warnings } = self.read_source(connections, feed, load)?;
+        for (reader, extract) in self.readers.iter().zip(&extracts) {
+            reader
+                .audit
+                .iter()
+                .try_for_each(|audit| audit.withdraw_mark(&mut connections.target, feed, extract.log))?;
+        }
+        if load.rejected_records == 0 && !load.problems.is_empty() {
+            load.fail(load.problems.clone());
+            return Ok(extracts);
+        }
+        (load.status, load.staged_at, load.staged_rows) = (Status::Staged, Some(time::now()), counts.iter().sum());
+        for (reader, rows) in self.readers.iter().zip(counts).filter(|&(_, rows)| rows > 0) {
+            let source = &feed.catalog.layout.sources[reader.source];
+            let name = if self.job.settings.staging == Staging::All { &source.staging_name } else { &source.title };
+            report.staged.insert(name.clone(), rows);
+        }
+        if let Some(file) = report.files.last_mut() {
+            file.warnings = warnings.into_list();
+        }
+        Ok(extracts)
+    }
+
+    fn read_source(&self, connections: &mut Connections, feed: &Feed, load: &mut Load) -> Result<Staged> {
+        let (Connections { target, source }, settings, converter) = (connections, self.job.settings, self.converter);
+        let _task = progress::start("staging", Unit::Rows, || None);
+        stage::run(target, feed, |sink| {
+            sink.begin(load.id, Some(&self.plan))?;
+            let (warnings, counts) = (Warnings::default(), vec![0; self.readers.len()]);
+            let mut stager = Stager { load, settings, converter, sink, warnings, ids: 0..0, line: 0, counts };
+            let staged = self.send_rows(source, &mut stager).and_then(|extracts| {
+                stager.sink.commit(&stager.counts)?;
+                Ok(Staged { extracts, counts: stager.counts, warnings: stager.warnings })
+            });
+            Ok((staged, stager.ids))
+        })?
+    }
+
+    fn send_rows(&self, source: &mut Db, stager: &mut Stager<'_>) -> Result<Vec<Extract>> {
+        // A reader of the very file that is written could hold up the writer for good.
+        let reads_first = self.job.source.is_same_file(self.job.target);
+        let mut held: Vec<Spool> = self.readers.iter().map(|reader| Spool::new(reader.columns.len())).collect();
+        let extracts = source.snapshot(|source| {
+            let (mut extracts, mut next_line) = (Vec::new(), 1);
+            for (reader, held) in self.readers.iter().zip(&mut held) {
+                let first_line = next_line;
+                let extract = reader.read(source, self.converter, &mut |page: Rows| {
+                    next_line += page.len() as u64;
+                    progress::advance(Unit::Rows, page.len());
+                    if reads_first { held.push(page) } else { stager.stage(reader, &page) }
+                })?;
+                extracts.push(Extract { lines: first_line..next_line, ..extract });
+            }
+            Ok(extracts)
+        })?;
+        for (reader, held) in self.readers.iter().zip(held) {
+            held.drain(|page| stager.stage(reader, &page))?;
+        }
+        Ok(extracts)
+    }
+}
+
+/// Reads the columns that the table maps, and those that name a row. `stream` is the table's index in the plan.
+fn reader<'a>(
+    layout: &Layout,
+    table: &TablePlan,
+    relation: &'a Relation<'a>,
+    stream: usize,
+) -> Result<Reader<'a>, String> {
+    let source = layout.source(relation.title).ok_or("the source is not known")?;
+    let known: Vec<&SourceColumn> = layout.sources[source].present_columns().collect();
+    let fields = table.inputs.iter().flat_map(|input| &input.sources).flat_map(Source::fields);
+    let mapped: HashSet<&str> = fields.map(|field| field.name.as_str()).collect();
     let mut names: IndexSet<&str> =
-        known.clone().filter(|(index, _)| fields.contains(index)).map(|(_, name)| name).collect();
+        known.iter().map(|own| own.name.as_str()).filter(|own| mapped.contains(own)).collect();
     relation.warn_of_unmapped(|name| names.contains(name));
-    let mut naming: Vec<&str> =
-        table.key().iter().filter_map(|&index| Relation::origin(layout, table, index)).collect();
+    let mut naming: Vec<&str> = table.key().iter().filter_map(|&index| Relation::origin(table, index)).collect();
     if naming.is_empty() {
         naming = relation.primary_key.iter().map(String::as_str).collect();
     }
@@ -139,49 +212,34 @@ fn reader<'a>(layout: &Layout, table: &TablePlan, relation: &'a Relation<'a>) ->
         return Err(format!("{} maps no column of {}", relation.title, relation.label));
     }
     let column = |name: &&str| {
-        let index = known.clone().find(|(_, own)| own == name).map_or(0, |(index, _)| index);
-        Ok((index, relation.column(name)?))
+        let readable = relation.column(name)?;
+        let field = known.iter().position(|own| own.name == readable.column.name).ok_or("a column is not known")?;
+        Ok(ReadColumn { readable, field, column_type: known[field].column_type })
     };
     let columns = names.iter().map(column).collect::<Result<_, String>>()?;
-    Ok(Reader { relation, staged, columns, naming, window: None, audit: None })
+    Ok(Reader { relation, stream, source, fields: known.len(), columns, naming, window: None, audit: None })
 }
 
-/// Returns an extract for each table of the plan.
-fn stage_rows(
+/// The condition that has the source leave out the rows from before the table's watermark.
+fn window_of(
     job: &SyncJob<'_>,
-    (db, source): (&mut Db, &mut Db),
+    connections: &mut Connections,
     feed: &Feed,
-    readers: &[Reader<'_>],
+    table: &TablePlan,
+    relation: &Relation<'_>,
     converter: &Converter,
-    (load, warnings): (&mut Load, &mut Warnings),
-) -> Result<Vec<Extract>> {
-    // A reader of the very file that is written could hold up the writer for good.
-    let reads_first = job.source.is_same_file(job.target);
-    let (layout, sets_rows_aside) = (&feed.catalog.layout, job.settings.rejected_unit.is_some());
-    let _task = progress::start("staging", Unit::Rows, || None);
-    stage::run(db, feed, |sink| {
-        let mut stager = Stager { load, layout, converter, sets_rows_aside, warnings, sink, ids: 0..0, line: 0 };
-        let read = |source: &mut Db| {
-            let one = |reader: &Reader<'_>| {
-                let (mut held, before) = (Spool::new(reader.columns.len()), stager.line);
-                let mut count = 0;
-                let extract = reader.read(source, converter, &mut |page| {
-                    count += page.len() as u64;
-                    progress::advance(Unit::Rows, page.len());
-                    if reads_first { held.push(page) } else { stager.stage(reader, &page) }
-                })?;
-                stager.line = before + count;
-                Ok((Extract { lines: before + 1..before + count + 1, ..extract }, held))
-            };
-            readers.iter().map(one).collect::<Result<Vec<(Extract, Spool)>>>()
-        };
-        let extracts = source.snapshot(read).and_then(|extracts| {
-            let rest = |((extract, held), reader): ((Extract, Spool), &Reader<'_>)| {
-                stager.line = extract.lines.start - 1;
-                held.drain(|page| stager.stage(reader, &page)).map(|()| extract)
-            };
-            extracts.into_iter().zip(readers).map(rest).collect()
-        });
-        Ok((extracts, stager.ids))
-    })?
+) -> Result<Option<String>> {
+    let floor = merge::floor(&mut connections.target, feed, table, converter, job.settings)?;
+    let Some((watermark, floor)) = table.watermark().zip(floor) else { return Ok(None) };
+    if Some(floor) != watermark.floor(None) && !connections.target.has_rows(&table.name)? {
+        let name = &table.name;
+        tracing::warn!(
+            "{name} is empty, but only rows from its stored watermark on are read; --since reads earlier ones"
+        );
+    }
+    let is_as_stored = |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.format.is_none());
+    let column = |&index: &usize| relation.column(Relation::origin(table, index)?).ok().filter(|_| is_as_stored(index));
+    let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
+    let engine = connections.source.engine;
+    Ok(columns.and_then(|columns| window::condition(engine, &columns, watermark, floor, &job.settings.zone)))
 }

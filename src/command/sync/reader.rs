@@ -1,26 +1,38 @@
-//! Reads the rows of a source, and turns them into staged rows.
+//! A SQL source: reads its rows, and sends them to a sink as the rows of a plan's streams.
 
 use std::ops::Range;
 
 use super::audit::Audit;
-use super::in_source;
+use super::job::in_source;
 use super::relation::Relation;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Problem, Violation, Warnings};
-use crate::shape::layout::{self, SYSTEM_COLUMNS, TableTally};
-use crate::shape::shred::{Batch, Rejected, Sink};
+use crate::shape::feed::{Settings, Staging};
+use crate::shape::layout::SYSTEM_COLUMNS;
+use crate::shape::map::row::{FIRST_FIELD, Head, Record};
+use crate::shape::sink::{Batch, Rejected, Sink};
 use crate::store::db::Db;
 use crate::store::engine::Readable;
 use crate::store::ledger::Load;
 use crate::store::merge::{Extract, name_row};
 use crate::value::{ColumnType, Converter, OpenRow, Row, Rows, Value};
 
+pub struct ReadColumn<'a> {
+    pub readable: &'a Readable,
+    /// Its index among the stream's fields, and the type that it is staged as.
+    pub field: usize,
+    pub column_type: ColumnType,
+}
+
 /// How one table's source is read.
 pub struct Reader<'a> {
     pub relation: &'a Relation<'a>,
-    /// The index of the staging table, and of the column there for each column that is read.
-    pub staged: usize,
-    pub columns: Vec<(usize, &'a Readable)>,
+    /// Its index among the plan's streams, and among the layout's sources.
+    pub stream: usize,
+    pub source: usize,
+    /// The stream has one for each column of the source, read or not.
+    pub fields: usize,
+    pub columns: Vec<ReadColumn<'a>>,
     /// Indexes into `columns` of those that name a row.
     pub naming: Vec<usize>,
     pub window: Option<String>,
@@ -36,88 +48,99 @@ impl Reader<'_> {
         each: &mut dyn FnMut(Rows) -> Result<()>,
     ) -> Result<Extract> {
         let from = &self.relation.from;
-        let naming = self.naming.iter().map(|&index| self.columns[index].0).collect();
-        let mut extract =
-            Extract { label: self.relation.label.to_owned(), staged: self.staged, naming, ..Extract::default() };
+        let naming = self.naming.iter().map(|&index| self.name_of(index).to_owned()).collect();
+        let mut extract = Extract { label: self.relation.label.to_owned(), naming, ..Extract::default() };
         if self.window.is_some() || self.audit.is_some() {
             extract.is_empty = source.integer(&format!("SELECT 1 FROM {from} LIMIT 1")).map_err(in_source)?.is_none();
         }
         let logged = self.audit.as_ref().map(|audit| audit.read(source, converter, &mut extract));
         let condition = logged.transpose().map_err(in_source)?.flatten().or(self.window.clone());
         let (outputs, types): (Vec<&str>, Vec<ColumnType>) =
-            self.columns.iter().map(|(_, own)| (own.sql.as_str(), own.read_as)).unzip();
+            self.columns.iter().map(|own| (own.readable.sql.as_str(), own.readable.read_as)).unzip();
         let condition = condition.map(|condition| format!("\nWHERE {condition}")).unwrap_or_default();
         let sql = format!("SELECT {}\nFROM {from}{condition}", outputs.join(", "));
         source.query(&sql, &types, each).map(|()| extract).map_err(in_source)
     }
+
+    fn name_of(&self, column: usize) -> &str {
+        &self.columns[column].readable.column.name
+    }
 }
 
-/// Checks the rows of a load against what the target holds, and sends them to staging.
+/// Checks the rows of a load against what the target holds, and sends them on.
 pub struct Stager<'a> {
     pub load: &'a mut Load,
-    pub layout: &'a layout::Layout,
+    pub settings: &'a Settings,
     pub converter: &'a Converter,
-    pub sets_rows_aside: bool,
-    pub warnings: &'a mut Warnings,
     pub sink: &'a mut dyn Sink,
+    pub warnings: Warnings,
     pub ids: Range<i64>,
     /// The number of the last row read.
     pub line: u64,
+    /// The rows sent for each stream.
+    pub counts: Vec<u64>,
 }
 
 impl Stager<'_> {
     pub fn stage(&mut self, reader: &Reader<'_>, page: &Rows) -> Result<()> {
-        let stopped = |_| Error::Database("staging was stopped".to_owned());
-        let width = SYSTEM_COLUMNS.len() + self.layout.tables[reader.staged].columns.len();
-        let (mut rows, mut rejects, mut values) = (Rows::new(width), Vec::new(), OpenRow::default());
+        let (mut mapped, mut staged) =
+            (Rows::new(FIRST_FIELD + reader.fields), Rows::new(SYSTEM_COLUMNS.len() + reader.fields));
+        let (mut rejects, mut values, load_id) = (Vec::new(), OpenRow::default(), self.load.id);
+        let sets_rows_aside = self.settings.rejected_unit.is_some();
         for row in page.iter() {
             self.line += 1;
-            values.reset(width);
+            let line = self.line;
+            values.reset(reader.fields);
             let problems = self.convert(reader, row, &mut values);
             if !problems.is_empty() {
                 problems.iter().for_each(|problem| self.load.problems.push(problem.clone()));
-                let (load_id, ordinal) = (self.load.id, self.line);
-                rejects.push(Rejected { load_id, ordinal, problems, xml: None, parent_id: None });
+                rejects.push(Rejected { load_id, ordinal: line, problems, xml: None, parent_id: None });
                 continue;
             }
-            if self.ids.is_empty() {
-                self.ids = self.sink.draw_ids().map_err(stopped)?;
+            let record = if sets_rows_aside { Record::Within(line) } else { Record::Before(1) };
+            Head { key: line.cast_signed(), load_id, line, record, position: 1 }.push_to(&mut mapped);
+            mapped.push_open(&values);
+            let id = self.next_id()?;
+            if self.settings.staging == Staging::All {
+                staged.push_row(&[id.into(), Value::Null, load_id.into(), Value::Null, Value::count(line)]);
+                staged.push_open(&values);
             }
-            let id = self.ids.next().unwrap_or_default();
-            self.load.ids = if self.load.ids.is_empty() { id } else { self.load.ids.start }..id + 1;
-            let system = [id.into(), Value::Null, self.load.id.into(), Value::Null, Value::count(self.line)];
-            system.into_iter().enumerate().for_each(|(column, value)| values.set(column, value));
-            rows.push_open(&values);
         }
-        if !self.sets_rows_aside && !self.load.problems.is_empty() {
+        if !sets_rows_aside && !self.load.problems.is_empty() {
             return Ok(());
         }
-        if !rejects.is_empty() {
-            self.load.rejected_records += rejects.len() as u64;
-            self.sink.send(Batch::Rejects(rejects)).map_err(stopped)?;
+        self.load.rejected_records += rejects.len() as u64;
+        self.counts[reader.stream] += mapped.len() as u64;
+        let batches = [
+            (!rejects.is_empty()).then_some(Batch::Rejects(rejects)),
+            (!staged.is_empty()).then_some(Batch::SourceRows(reader.source, staged)),
+            (!mapped.is_empty()).then_some(Batch::Mapped(reader.stream, mapped)),
+        ];
+        batches.into_iter().flatten().try_for_each(|batch| self.sink.write(batch))
+    }
+
+    fn next_id(&mut self) -> Result<i64> {
+        if self.ids.is_empty() {
+            self.ids = self.sink.draw_ids()?;
         }
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let filled = reader.columns.iter().map(|&(index, _)| index).collect();
-        self.load.tally.add(reader.staged, &TableTally { rows: rows.len() as u64, parents: [None].into(), filled });
-        self.sink.send(Batch::Rows(reader.staged, rows)).map_err(stopped)
+        let id = self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))?;
+        self.load.ids = if self.load.ids.is_empty() { id } else { self.load.ids.start }..id + 1;
+        Ok(id)
     }
 
     #[inline]
     fn convert(&mut self, reader: &Reader<'_>, row: Row<'_>, values: &mut OpenRow) -> Vec<Problem> {
-        let (columns, label) = (&self.layout.tables[reader.staged].columns, reader.relation.label);
+        let label = reader.relation.label;
         let locate = |violation: Violation, path: String| {
             let mut problem = violation.at(Position::default(), path);
-            let key = reader.naming.iter().map(|&index| (reader.columns[index].1.column.name.as_str(), row.get(index)));
-            name_row(&mut problem, key);
+            name_row(&mut problem, reader.naming.iter().map(|&index| (reader.name_of(index), row.get(index))));
             problem
         };
         let (mut problems, mut scratch) = (Vec::new(), String::new());
-        for (place, &(index, own)) in reader.columns.iter().enumerate() {
+        for (place, &ReadColumn { readable: own, field, column_type }) in reader.columns.iter().enumerate() {
             let (read, path, mut remark) = (own.value(row.get(place)), || format!("{label}.{}", own.column.name), None);
-            match self.converter.carry(read, columns[index].column_type, own.is_zoneless, &mut scratch, &mut remark) {
-                Ok(value) => values.set(SYSTEM_COLUMNS.len() + index, value),
+            match self.converter.carry(read, column_type, own.is_zoneless, &mut scratch, &mut remark) {
+                Ok(value) => values.set(field, value),
                 Err(violation) if own.is_number_for_boolean() => {
                     let hint = "type = \"integer\", in the column's mapping, reads a tinyint(1) as a number";
                     problems.push(locate(violation.hint(hint), path()));

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use toml::Spanned;
 
+use super::job::in_source;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{FeedFile, TableSection};
 use crate::shape::layout::Layout;
-use crate::shape::plan::{Field, Source, TablePlan, column_index};
+use crate::shape::plan::{Source, TablePlan, column_index};
 use crate::shape::table::{StoredColumn, TableName};
 use crate::store::db::Db;
 use crate::store::engine::Readable;
@@ -31,7 +32,7 @@ pub fn describe_all<'a>(source: &mut Db, file: &'a FeedFile) -> Result<Vec<Relat
     for (title, section) in file.tables() {
         let (title, span) = (title.get_ref().as_str(), section.origin());
         relations.push(match (&section.source_table, &section.source_query) {
-            (Some(table), _) => Relation::of_table(source, file, (title, section), table)?,
+            (Some(table), _) => Relation::of_table(source, file, title, section, table)?,
             (_, query) => {
                 let query = query.as_ref().map_or("", |query| query.get_ref().trim().trim_end_matches(';'));
                 // The query may end in a comment.
@@ -54,14 +55,14 @@ pub fn describe_all<'a>(source: &mut Db, file: &'a FeedFile) -> Result<Vec<Relat
 }
 
 fn readable(source: &mut Db, columns: &[StoredColumn], from: &str) -> Result<Vec<Readable>> {
-    columns.iter().map(|column| source.readable(column, from)).collect::<Result<_>>().map_err(super::in_source)
+    columns.iter().map(|column| source.readable(column, from)).collect::<Result<_>>().map_err(in_source)
 }
 
 /// A source that still answers was not at fault itself.
 fn refusal(source: &mut Db, file: &FeedFile, span: Range<usize>, cause: Error) -> Error {
     match source.table_names() {
         Ok(_) => file.error(span, format!("the source cannot run this query: {cause}")),
-        Err(_) => super::in_source(cause),
+        Err(_) => in_source(cause),
     }
 }
 
@@ -69,11 +70,12 @@ impl<'a> Relation<'a> {
     pub fn of_table(
         source: &mut Db,
         file: &FeedFile,
-        (title, section): (&'a str, &'a TableSection),
+        title: &'a str,
+        section: &'a TableSection,
         label: &'a Spanned<String>,
     ) -> Result<Self> {
         let name = TableName::parse(label.get_ref());
-        let Some(part) = source.describe(&name).map_err(super::in_source)? else {
+        let Some(part) = source.describe(&name).map_err(in_source)? else {
             let others = source.table_names()?;
             let nearest = suggestion(&name.name, others.iter().map(String::as_str));
             return Err(
@@ -106,18 +108,14 @@ impl<'a> Relation<'a> {
         }
     }
 
-    /// Returns the index of its staging table.
-    pub fn add_to(&self, layout: &mut Layout, file: &FeedFile) -> Result<usize> {
+    pub fn add_to(&self, layout: &mut Layout, file: &FeedFile) -> Result<()> {
         let columns = self.columns.iter().map(|own| (own.column.name.as_str(), own.column.column_type));
         layout.add_source(self.title, &columns.collect::<Vec<_>>()).map_err(|reason| self.error(file, reason))
     }
 
     /// The name of the source's column that a column of the plan is taken from, if it is taken from one.
-    pub fn origin<'l>(layout: &'l Layout, plan: &TablePlan, column: usize) -> Option<&'l str> {
-        let input = plan.inputs.first()?;
-        let Source::Staged(selector, _) = &input.sources[column] else { return None };
-        let Field::Column(index) = selector.field else { return None };
-        Some(&layout.tables[input.route.table()].columns[index].child.as_ref()?.local)
+    pub fn origin(plan: &TablePlan, column: usize) -> Option<&str> {
+        if let Source::Field(field, _) = &plan.inputs.first()?.sources[column] { Some(&field.name) } else { None }
     }
 
     /// The columns that a table leaves behind without the feed saying so.

@@ -12,8 +12,10 @@ use super::entities::{Entities, Reference, bare_ampersand};
 use super::input::Input;
 use super::tag::{AttributeList, position_in, undeclared_prefix};
 use super::{Dtd, Namespaces, ReadOptions, Tag, lexical, malformed};
+use crate::error::Error;
 use crate::limits::Limits;
 use crate::problem::{Position, Problem, Quoted, Violation};
+use crate::value::KEPT_BYTES;
 
 /// Why reading ended early.
 #[derive(Debug)]
@@ -21,6 +23,14 @@ pub enum Stop {
     Problem(Box<Problem>),
     /// The handler has no use for the rest.
     Enough,
+    /// The handler has failed, through no fault of the file.
+    Failed(Box<Error>),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(Box::new(error))
+    }
 }
 
 impl From<Problem> for Stop {
@@ -69,6 +79,7 @@ pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
+        buffer.shrink_to(KEPT_BYTES);
         document.context.offset = tokens.get_mut().start_token();
         match tokens.read_event_into(&mut buffer) {
             Ok(Event::Eof) => return document.finish(tokens.get_mut().token_position()),

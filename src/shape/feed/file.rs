@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::tables::{OneOrMany, TableSection};
-use super::{Keys, OnError, OnUnknown, Validate};
+use super::{Keys, OnError, OnUnknown, Staging, Validate};
 use crate::error::{Error, Result};
 use crate::problem::{Position, suggestion};
 
@@ -29,6 +29,7 @@ struct Contents {
     dtd: Option<String>,
     timezone: Option<String>,
     foreign_keys: Option<bool>,
+    staging: Option<Staging>,
     namespaces: IndexMap<String, String>,
     tables: IndexMap<Spanned<String>, TableSection>,
 }
@@ -127,6 +128,7 @@ impl FeedFile {
             dtd: contents.dtd.as_ref().map(resolve),
             timezone: contents.timezone,
             foreign_keys: contents.foreign_keys,
+            staging: contents.staging,
         }
     }
 }

@@ -43,6 +43,16 @@ pub enum OnError {
     RejectRecord,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Staging {
+    /// Every element goes to a stg_ table.
+    #[default]
+    All,
+    /// Only the rows that the feed's tables take are staged.
+    Mapped,
+}
+
 /// The top-level keys of a feed, which are flags too. They are stored with each load.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -86,6 +96,10 @@ pub struct Keys {
     /// Declare foreign keys on the main tables
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub foreign_keys: Option<bool>,
+    /// What is staged [default: all]
+    #[arg(long, value_name = "WHAT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub staging: Option<Staging>,
 }
 
 impl Keys {
@@ -105,6 +119,7 @@ impl Keys {
             dtd: self.dtd.or(other.dtd),
             timezone: self.timezone.or(other.timezone),
             foreign_keys: self.foreign_keys.or(other.foreign_keys),
+            staging: self.staging.or(other.staging),
         }
     }
 }

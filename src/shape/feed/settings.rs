@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Validate, zone};
+use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Validate, zone};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
@@ -37,6 +37,7 @@ pub struct Settings {
     pub empty_as_null: bool,
     pub ignore_namespaces: bool,
     pub foreign_keys: bool,
+    pub staging: Staging,
     pub zone: TimeZone,
 }
 
@@ -92,6 +93,14 @@ impl Settings {
         modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
     }
 
+    /// Whether no table has a key that makes each load a merge of its own.
+    pub fn may_merge_in_groups(&self) -> bool {
+        self.file.tables().values().all(|table| {
+            let is_replaced = table.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Replace);
+            !is_replaced && table.delete_missing.is_none() && table.partitions.is_none() && table.chunk_rows.is_none()
+        })
+    }
+
     /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
     pub fn tracks_rejects(&self) -> bool {
         self.file.tables().values().any(|table| table.key.is_some() || table.watermark.is_some())
@@ -130,8 +139,12 @@ impl Settings {
             empty_as_null: keys.empty_as_null == Some(true),
             ignore_namespaces: keys.ignore_namespaces == Some(true),
             foreign_keys: keys.foreign_keys == Some(true),
+            staging: keys.staging.unwrap_or_default(),
             zone: TimeZone::UTC,
         };
+        if settings.staging == Staging::Mapped && !settings.has_tables() {
+            return Err(settings.error("staging", "mapped needs a feed with [tables], which say what is mapped"));
+        }
         if keys.name.as_ref().is_some_and(|name| name.trim().is_empty() || name.contains(char::is_control)) {
             return Err(settings.error("name", "a feed's name cannot be empty or hold control characters"));
         }

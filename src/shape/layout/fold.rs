@@ -188,6 +188,11 @@ impl Layout {
         elements.map(Name::to_string).chain([part_key(&column.part)]).collect::<Vec<_>>().join("/")
     }
 
+    /// The same for a column of a simple child that has a main table to itself.
+    pub fn simple_key(&self, folded: &Folded) -> String {
+        part_key(&self.tables[folded.table].columns[folded.column].part)
+    }
+
     fn folded_name(&self, folded: &Folded) -> String {
         let column = &self.tables[folded.table].columns[folded.column];
         let mut steps: Vec<String> =

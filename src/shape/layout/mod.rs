@@ -1,5 +1,6 @@
 //! A feed's tables, columns and names. The layout is stored, and a model only ever adds to it.
 
+mod element_row;
 mod extend;
 mod fold;
 mod names;
@@ -10,22 +11,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use element_row::{ElementRow, SYSTEM_COLUMNS};
 pub use extend::{Growth, Promotion};
 pub use fold::Folded;
 pub use names::{MAX_NAME_BYTES, Namer, is_reserved_column, is_reserved_table, join_steps, snake};
+pub use sources::{SourceColumn, SourceTable};
 pub use tally::{TableTally, Tally};
 
 use crate::read::model::Name;
 use crate::value::ColumnType;
-
-/// The columns that every staging table starts with, and so every staged row.
-pub const SYSTEM_COLUMNS: [(&str, ColumnType); 5] = [
-    ("_id", ColumnType::BigInt),
-    ("_parent_id", ColumnType::BigInt),
-    ("_load_id", ColumnType::BigInt),
-    ("_pos", ColumnType::Integer),
-    ("_line", ColumnType::BigInt),
-];
 
 /// Which part of an element a column holds.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -128,6 +122,9 @@ pub struct Layout {
     pub roots: Vec<usize>,
     /// An index here is a table's identity, so none is ever removed.
     pub tables: Vec<Table>,
+    /// Those of a sync, whose layout has no element types.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceTable>,
     pub main_tables: BTreeMap<String, MainTable>,
 }
 
@@ -138,6 +135,11 @@ impl Layout {
 
     pub fn edge(&self, parent: usize, child: &Name) -> Option<&Edge> {
         self.tables[parent].children.iter().find(|edge| self.tables[edge.table].element == *child)
+    }
+
+    pub fn staging_names(&self) -> impl Iterator<Item = &str> {
+        let of_sources = self.sources.iter().map(|source| source.staging_name.as_str());
+        self.tables.iter().map(|table| table.staging_name.as_str()).chain(of_sources)
     }
 
     /// For each table, the tables that it can stand in and whether it is folded into them.

@@ -1,38 +1,76 @@
-//! Staging tables for the rows of a sync. Each row is a root, and each of its columns a simple child.
+//! The tables and queries that a sync reads, with the names and types that their columns have in staging.
 
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
 use super::names::{MAX_NAME_BYTES, Namer, snake};
-use super::{Column, Layout, Part, Table};
-use crate::read::model::Name;
 use crate::value::ColumnType;
 
-/// Keeps the roots of a sync apart from those of any document.
-const NAMESPACE: &str = "urn:xmlstage:source";
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SourceTable {
+    /// The name of the feed's table that it fills.
+    pub title: String,
+    pub staging_name: String,
+    pub columns: Vec<SourceColumn>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SourceColumn {
+    /// As the source spells it.
+    pub name: String,
+    pub staging_name: String,
+    /// It holds the values of every type that the column has had.
+    #[serde(rename = "type")]
+    pub column_type: ColumnType,
+    /// The source no longer has it.
+    pub is_gone: bool,
+}
+
+/// The first release stored each source as a root element in this namespace, with a simple child for each column.
+const FORMER_NAMESPACE: &str = "urn:xmlstage:source";
 
 impl Layout {
-    pub fn has_documents(&self) -> bool {
-        self.tables.iter().any(|table| *table.element.namespace != *NAMESPACE)
+    /// Brings the layout of a sync that the first release stored into today's form.
+    pub fn adopt_former_sources(&mut self) {
+        if !self.tables.iter().all(|table| *table.element.namespace == *FORMER_NAMESPACE) {
+            return;
+        }
+        self.roots.clear();
+        for table in self.tables.drain(..) {
+            let columns = table.columns.into_iter().filter_map(|column| {
+                let name = column.child?.local.to_string();
+                Some(SourceColumn {
+                    name,
+                    staging_name: column.name,
+                    column_type: column.column_type,
+                    is_gone: column.on_demand,
+                })
+            });
+            let title = table.element.local.to_string();
+            self.sources.push(SourceTable { title, staging_name: table.staging_name, columns: columns.collect() });
+        }
     }
 
-    /// Makes room for the source of the feed's table `title`, and returns the index of its staging table.
-    /// Columns that the source no longer has become on-demand ones.
-    pub fn add_source(&mut self, title: &str, columns: &[(&str, ColumnType)]) -> Result<usize, String> {
-        let element = Name::new(NAMESPACE, title);
-        let index = self.root(&element).unwrap_or_else(|| {
-            let taken = self.tables.iter().map(|table| table.staging_name.as_str());
+    /// The index of the source of the feed's table `title`.
+    pub fn source(&self, title: &str) -> Option<usize> {
+        self.sources.iter().position(|source| source.title == title)
+    }
+
+    /// Makes room for the columns that the source of the feed's table `title` has now.
+    pub fn add_source(&mut self, title: &str, columns: &[(&str, ColumnType)]) -> Result<(), String> {
+        let index = self.source(title).unwrap_or_else(|| {
             let wish = format!("{}stg_{}", self.prefix, snake(title));
-            let staging_name = Namer::new(taken, MAX_NAME_BYTES - "__99".len()).pick(&[wish]);
-            self.roots.push(self.tables.len());
-            self.tables.push(Table::new(element, staging_name, title.to_owned()));
-            self.tables.len() - 1
+            let staging_name = Namer::new(self.staging_names(), MAX_NAME_BYTES - "__99".len()).pick(&[wish]);
+            self.sources.push(SourceTable { title: title.to_owned(), staging_name, columns: Vec::new() });
+            self.sources.len() - 1
         });
-        let table = &mut self.tables[index];
-        table.columns.iter_mut().for_each(|column| column.on_demand = true);
-        let mut namer = Namer::for_columns(table.columns.iter().map(|column| column.name.as_str()));
+        let table = &mut self.sources[index];
+        table.columns.iter_mut().for_each(|column| column.is_gone = true);
+        let mut namer = Namer::for_columns(table.columns.iter().map(|column| column.staging_name.as_str()));
         for &(name, column_type) in columns {
-            let child = Some(Name::new("", name));
-            let Some(known) = table.columns.iter_mut().find(|column| column.child == child) else {
-                let name = namer.pick(&[snake(name)]);
-                table.columns.push(Column { name, column_type, child, part: Part::Text, on_demand: false });
+            let Some(known) = table.columns.iter_mut().find(|column| column.name == name) else {
+                let staging_name = namer.pick(&[snake(name)]);
+                table.columns.push(SourceColumn { name: name.to_owned(), staging_name, column_type, is_gone: false });
                 continue;
             };
             if (known.column_type == ColumnType::Binary) != (column_type == ColumnType::Binary) {
@@ -41,16 +79,16 @@ impl Layout {
                     known.column_type
                 ));
             }
-            (known.column_type, known.on_demand) = (known.column_type.widen(column_type), false);
+            known.column_type = known.column_type.widen(column_type);
+            known.is_gone = false;
         }
-        Ok(index)
+        Ok(())
     }
 }
 
-impl Table {
-    /// The columns that a sync's source has now: each one's index, and its name there.
-    pub fn source_columns(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
-        let present = self.columns.iter().enumerate().filter(|(_, column)| !column.on_demand);
-        present.filter_map(|(index, column)| Some((index, &*column.child.as_ref()?.local)))
+impl SourceTable {
+    /// The columns that the source has now.
+    pub fn present_columns(&self) -> impl Iterator<Item = &SourceColumn> + Clone {
+        self.columns.iter().filter(|column| !column.is_gone)
     }
 }

@@ -13,7 +13,7 @@ pub struct TableTally {
     pub filled: BTreeSet<usize>,
 }
 
-/// By the table's index in the layout. A table with no rows is left out, unless it has some that are set aside.
+/// By the table's index in the layout. A table with no rows is left out.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tally(pub BTreeMap<usize, TableTally>);
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::path::{NameTest, Path, leads_to};
 use super::resolve::{Miss, Place, Resolver};
 use super::written::{Element, Planner};
-use super::{ColumnPlan, Field, Link, Selector, Source, Step};
+use super::{ColumnPlan, Field, Link, Pick, Selector, Source, Step};
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, Meta};
@@ -39,6 +39,13 @@ impl Mapped {
     }
 }
 
+/// The table being planned, with the columns that it has so far.
+#[derive(Clone, Copy)]
+pub(super) struct Unfinished<'a> {
+    pub name: &'a TableName,
+    pub columns: &'a [Mapped],
+}
+
 impl Planner<'_> {
     pub(super) fn mapped(
         &mut self,
@@ -46,22 +53,22 @@ impl Planner<'_> {
         options: &ColumnOptions,
         span: Range<usize>,
         elements: &[Element],
-        own: (&TableName, &[Mapped]),
+        own: Unfinished<'_>,
     ) -> Result<Mapped> {
         let file = self.file;
         let wrong = |reason: String| file.error(span.clone(), format!("{name}: {reason}"));
         check_keys(options).map_err(wrong)?;
         let same = |source: Source, column_type: ColumnType| Mapped {
             column: ColumnPlan::new("", column_type),
-            sources: vec![source; elements.len()],
+            sources: vec![source; if file.is_for_sync() { 1 } else { elements.len() }],
             span: span.clone(),
         };
         let mut mapped = if let Some(name) = options.path.as_ref().filter(|_| file.is_for_sync()) {
-            self.source_column(name, span.clone(), elements)?
+            self.source_column(own.name, name, span.clone())?
         } else if options.reference.is_some() && file.is_for_sync() {
             return Err(wrong("ref is for XML; a lookup links the tables of a sync".to_owned()));
         } else if let Some(path) = &options.path {
-            self.staged(&Path::parse(path, file).map_err(wrong)?, span.clone(), elements)?
+            self.selected(&Path::parse(path, file).map_err(wrong)?, span.clone(), elements)?
         } else if let Some(constant) = &options.constant {
             same(Source::Constant(constant.text.clone()), parse_type(constant.type_name).map_err(wrong)?)
         } else if let Some(meta) = options.meta {
@@ -94,12 +101,13 @@ impl Planner<'_> {
         Ok(mapped)
     }
 
-    fn staged(&mut self, path: &Path, span: Range<usize>, elements: &[Element]) -> Result<Mapped> {
+    fn selected(&mut self, path: &Path, span: Range<usize>, elements: &[Element]) -> Result<Mapped> {
         let resolver = Resolver { layout: self.layout };
         let resolve = |element: &Element| {
             let (selector, column) =
                 resolver.value(resolver.element(&element.route, &element.place, path)?, path.attribute())?;
-            Ok((Source::Staged(selector, path.describe(&element.names)), column.column_type))
+            let field = Field::selected(format!("value {}", path.text), selector);
+            Ok((Source::Field(field, path.describe(&element.names)), column.column_type))
         };
         let resolved: Vec<Result<(Source, ColumnType), Miss>> = elements.iter().map(resolve).collect();
         let column_type = resolved
@@ -138,8 +146,10 @@ impl Planner<'_> {
             ));
         }
         let resolve = |element: &Element| {
-            let (selector, leaf) = resolver.identity(resolver.element(&element.route, &element.place, at)?);
-            Ok(Source::Reference(Link { table: index, element: selector, leaf }, at.describe(&element.names)))
+            let key = resolver.key(resolver.element(&element.route, &element.place, at)?);
+            let link =
+                Link { table: index, element: Field::selected(format!("key {}", at.text), key), is_certain: false };
+            Ok(Source::Reference(link, at.describe(&element.names)))
         };
         let resolved = elements.iter().map(resolve).collect();
         let sources = self.settle(resolved, span.clone())?.into_iter().map(|found| found.unwrap_or(Source::Null));
@@ -153,7 +163,7 @@ impl Planner<'_> {
     /// The columns of a table that lists none: all that fold into its elements.
     pub(super) fn folded(&mut self, table: &TableName, span: Range<usize>, elements: &[Element]) -> Vec<Mapped> {
         let mut columns: IndexMap<String, Mapped> = IndexMap::new();
-        for (input, Element { route, place, names: path }) in elements.iter().enumerate() {
+        for (input, Element { route, place, names: path, .. }) in elements.iter().enumerate() {
             let mut folded = self.layout.folded_columns(route.table());
             folded.retain(|each| self.is_mapped_by_default(each, place));
             let names = match &place.leaf {
@@ -162,9 +172,13 @@ impl Planner<'_> {
             };
             for (name, each) in names.into_iter().zip(folded) {
                 let column = &self.layout.tables[each.table].columns[each.column];
-                let steps = each.route.iter().map(|&table| Step::to(table, false)).collect();
-                let selector =
-                    Selector { from: route.depth(), steps, guard: Vec::new(), field: Field::Column(each.column) };
+                let steps = each.route.iter().map(|&table| Step { table, tests: Vec::new(), repeats: false }).collect();
+                let selector = Selector { steps, ..Selector::at_step(route.depth(), Pick::Column(each.column)) };
+                let key = match place.leaf {
+                    None => self.layout.folded_key(&each),
+                    Some(_) => self.layout.simple_key(&each),
+                };
+                let field = Field::selected(format!("column {key}"), selector);
                 let own: String = path.iter().take(route.steps.len()).map(|name| format!("/{}", name.local)).collect();
                 let mapped = columns.entry(name).or_insert_with_key(|name| Mapped {
                     column: ColumnPlan::new(name, column.column_type),
@@ -173,7 +187,7 @@ impl Planner<'_> {
                 });
                 mapped.column.stored.column_type = mapped.column.stored.column_type.widen(column.column_type);
                 mapped.sources[input] =
-                    Source::Staged(selector, format!("{own}{}{}", self.layout.path(&each.route), column.path()));
+                    Source::Field(field, format!("{own}{}{}", self.layout.path(&each.route), column.path()));
             }
         }
         columns.into_values().collect()

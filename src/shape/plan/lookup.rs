@@ -2,35 +2,23 @@
 
 use std::ops::Range;
 
-use super::columns::Mapped;
+use super::columns::{Mapped, Unfinished};
 use super::existing::find_column;
 use super::written::{Element, Planner};
-use super::{ColumnPlan, Existing, Owner, Source};
+use super::{ColumnPlan, Existing, Lookup, Owner, Source};
 use crate::error::Result;
 use crate::problem::suggestion;
 use crate::shape::feed::{ColumnOptions, Missing};
 use crate::shape::table::{StoredColumn, TableName};
 use crate::value::ColumnType;
 
-#[derive(Debug, Clone)]
-pub struct Lookup {
-    pub table: TableName,
-    /// Each column to match, and what it must equal.
-    pub keys: Vec<(ColumnPlan, Source)>,
-    pub value: StoredColumn,
-    pub missing: Missing,
-    /// The table's storage engine, if a rollback does not undo the rows that the lookup adds.
-    pub non_transactional_engine: Option<String>,
-}
-
 impl Planner<'_> {
-    /// `own` is the table being planned, with the columns that it has so far.
     pub(super) fn lookup(
         &mut self,
         options: &ColumnOptions,
         span: Range<usize>,
         elements: &[Element],
-        own: (&TableName, &[Mapped]),
+        own: Unfinished<'_>,
     ) -> Result<Mapped> {
         let wrong = |reason: String| self.file.error(span.clone(), reason);
         let (Some(table), Some(matches), Some(value)) =
@@ -46,13 +34,13 @@ impl Planner<'_> {
             Owner::User(_) => Vec::new(),
         });
         let so_far = || {
-            own.1
+            own.columns
                 .iter()
                 .map(|mapped| mapped.column.stored.clone())
                 .chain([StoredColumn::new("_id", ColumnType::BigInt)])
                 .collect()
         };
-        let planned: Option<Vec<StoredColumn>> = planned.or_else(|| (table == *own.0).then(so_far));
+        let planned: Option<Vec<StoredColumn>> = planned.or_else(|| (table == *own.name).then(so_far));
         let mut non_transactional_engine = None;
         let columns: Vec<StoredColumn> = match (self.database.table(&table)?, planned) {
             (Existing::Users(user), _) => {
@@ -111,10 +99,7 @@ impl Planner<'_> {
                 (table.clone(), value.clone(), non_transactional_engine.clone());
             Source::Lookup(Box::new(Lookup { table, keys, value, missing, non_transactional_engine }))
         };
-        Ok(Mapped {
-            column: ColumnPlan::new("", value.column_type),
-            sources: (0..elements.len()).map(source).collect(),
-            span,
-        })
+        let inputs = keys.first().map_or(0, |key| key.sources.len());
+        Ok(Mapped { column: ColumnPlan::new("", value.column_type), sources: (0..inputs).map(source).collect(), span })
     }
 }

@@ -1,40 +1,44 @@
-//! What a merge does: which main tables it writes, from which staged rows, and how.
-//! The default plan and a written one come to the same shape, and one engine runs both.
+//! What a load does: which main tables it writes, from which rows, and how.
+//!
+//! A feed's `[tables]` give a [`Plan`], which the mapper and the merge carry out. With none, a [`CopyPlan`] copies the
+//! element rows.
 
+mod caster;
 mod columns;
 mod default;
 mod existing;
 mod families;
+mod input;
 mod lookup;
+mod modes;
 mod ownership;
 mod path;
 mod resolve;
 mod route;
 mod sourced;
-mod strategy;
+mod streams;
 mod unmapped;
 mod watermark;
 mod written;
 
-pub use default::{default_plan, default_table, default_table_to_make};
+pub use caster::Caster;
+pub use default::{CopyPlan, CopyTable, Way};
 pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use families::{Chunking, Family};
-pub use lookup::Lookup;
-pub use route::{Field, Route, Selector, Step, Test};
-pub use unmapped::{ExtraColumns, unmapped_paths};
+pub use input::{Field, Input, Link, Lookup, Selection, Source, Stream};
+pub use route::{Pick, Route, Selector, Step, Test};
+pub use unmapped::{ExtraColumns, UsedColumns};
 pub use watermark::{Level, Watermark};
 pub use written::{root_names, written_plan};
 
-use crate::shape::feed::{DeleteMissing, Meta};
+use crate::shape::feed::DeleteMissing;
 use crate::shape::table::{StoredColumn, TableName, TableSpec};
-use crate::value::{ColumnType, Notation};
+use crate::value::{Checksum, ColumnType, Notation, Value};
 
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Each stands after those that it rests on.
     pub tables: Vec<TablePlan>,
-    /// The ways to the records that a problem sets aside.
-    pub records: Vec<Route>,
     /// Warnings about paths that no file has had so far.
     pub unmatched: Vec<String>,
     /// The tables that are written in chunks, after all others, in this order.
@@ -55,17 +59,22 @@ impl Plan {
         table
     }
 
-    /// Whether it searches among the children of each staged row, which needs an index.
-    pub fn searches_children(&self) -> bool {
-        let in_tests = |tests: &[Test]| {
-            tests.iter().skip(1).any(|test| matches!(test, Test::Position(_)))
-                || tests.iter().any(|test| matches!(test, Test::Equals { child: Some(_), .. }))
-        };
-        let mut inputs = self.tables.iter().flat_map(|table| &table.inputs);
-        inputs.any(|input| {
-            input.route.steps.iter().any(|step| in_tests(&step.tests))
-                || input.sources.iter().flat_map(Source::selectors).any(Selector::needs_subquery)
-        })
+    pub fn has_children(&self, table: usize) -> bool {
+        self.tables.iter().any(|other| other.parent() == Some(table))
+    }
+
+    /// All that phase 1 makes for it. A batch of mapped rows names its stream by the index here.
+    pub fn streams(&self) -> impl Iterator<Item = &Stream> {
+        let inputs = self.tables.iter().flat_map(|table| &table.inputs);
+        inputs.flat_map(|input| std::iter::once(&input.rows).chain(&input.scopes))
+    }
+
+    /// Given a count for each of [`Self::streams`]: each input that has rows, as its table and its count.
+    pub fn rows_by_table(&self, counts: &[u64]) -> impl Iterator<Item = (&TableName, u64)> {
+        let inputs = self.tables.iter().flat_map(|table| table.inputs.iter().map(move |input| (&table.name, input)));
+        let streams =
+            inputs.flat_map(|(name, input)| [Some(name)].into_iter().chain(input.scopes.iter().map(|_| None)));
+        streams.zip(counts).filter_map(|(name, &rows)| name.filter(|_| rows > 0).map(|name| (name, rows)))
     }
 }
 
@@ -77,7 +86,7 @@ pub struct TablePlan {
     pub columns: Vec<ColumnPlan>,
     /// Each place in the documents that rows come from, with a source for each column.
     pub inputs: Vec<Input>,
-    /// The local names of the roots that a written table takes rows from.
+    /// The local names of the roots that it takes rows from.
     pub roots: Vec<String>,
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
@@ -97,10 +106,6 @@ pub enum Owner {
 /// Columns are given by their index in the table's plan.
 #[derive(Debug)]
 pub enum Mode {
-    /// Appends the staged rows as they are, ids and all. `parents` are the tables that their parents can be in.
-    Copy {
-        parents: Vec<String>,
-    },
     Append(Increment),
     Replace {
         scope: Vec<usize>,
@@ -175,14 +180,69 @@ impl TablePlan {
     /// Among itself and the tables that its lookups add to.
     fn non_transactional_tables(&self) -> impl Iterator<Item = (&TableName, &str)> {
         let own = self.user_table().and_then(|table| Some((&self.name, table.non_transactional_engine.as_deref()?)));
-        let lookups = self.inputs.iter().flat_map(|input| &input.sources).filter_map(Source::lookup);
-        own.into_iter().chain(lookups.filter_map(|own| Some((&own.table, own.non_transactional_engine.as_deref()?))))
+        let added_to = self.lookups().filter_map(|own| Some((&own.table, own.non_transactional_engine.as_deref()?)));
+        own.into_iter().chain(added_to)
+    }
+
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+        self.inputs.iter().flat_map(|input| &input.sources).filter_map(Source::lookup)
+    }
+
+    /// Whether a load deletes the rows of the scopes that it delivers.
+    pub fn deletes_in_scope(&self) -> bool {
+        matches!(self.mode, Mode::Replace { .. }) || self.delete_missing().is_some()
+    }
+
+    /// Whether a record can be set aside while the parent of its rows is loaded.
+    pub fn has_own_records(&self) -> bool {
+        self.inputs.iter().any(|input| input.has_own_records)
+    }
+
+    /// Where its rows stand in the document, for messages.
+    pub fn path(&self) -> &str {
+        self.inputs.first().map_or("", |input| &input.path)
+    }
+
+    /// Where a column's values stand in the document, for messages.
+    pub fn path_of(&self, column: usize) -> &str {
+        self.inputs.first().and_then(|input| input.sources[column].path()).unwrap_or(self.path())
+    }
+
+    /// Columns in the order that a checksum takes them.
+    pub fn by_name(&self, mut columns: Vec<usize>) -> Vec<usize> {
+        columns.sort_by_key(|&index| self.columns[index].name());
+        columns
+    }
+
+    /// The columns that a row's checksum covers, in the order that it takes them.
+    pub fn checksummed(&self) -> Vec<usize> {
+        // The rows that an earlier load appended have that load's facts, and are the same rows all the same.
+        let is_fact = |index: usize| self.inputs.iter().any(|input| matches!(input.sources[index], Source::Meta(_)));
+        let is_append = matches!(self.mode, Mode::Append(_));
+        let counts = |&index: &usize| self.columns[index].is_checksummed && !(is_append && is_fact(index));
+        self.by_name((0..self.columns.len()).filter(counts).collect())
+    }
+
+    /// The checksum of a scope, given its columns by name and the value of each. A stored format.
+    pub fn scope_checksum<'v>(
+        &'v self,
+        checksum: &mut Checksum,
+        columns: &[usize],
+        value: impl Fn(usize) -> Value<'v>,
+    ) -> [u8; 32] {
+        // A mark means nothing to other columns than those that it was taken from.
+        let followed = self.watermark().into_iter().flat_map(|watermark| &watermark.columns);
+        let followed = followed.map(|&index| ("", self.columns[index].name().into()));
+        checksum.of(followed.chain(columns.iter().map(|&index| (self.columns[index].name(), value(index)))))
     }
 
     /// The index of the column that is the user's primary key.
     pub fn mapped_id(&self) -> Option<usize> {
-        let id = self.user_table()?.id()?;
-        self.columns.iter().position(|column| column.name() == id.name)
+        self.column_index(&self.user_table()?.id()?.name)
+    }
+
+    pub fn column_index(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name() == name)
     }
 
     /// The column that identifies a row. A user's table may have none.
@@ -216,63 +276,6 @@ impl ColumnPlan {
         match &self.cast {
             Some((cast, _)) if self.stored.column_type.is_text() => *cast,
             _ => self.stored.column_type,
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Input {
-    pub route: Route,
-    pub sources: Vec<Source>,
-    /// Tells the rows apart from the route's own where they are simple children of those: 0, or one more than the child's column.
-    pub leaf: usize,
-    pub parent: Option<Link>,
-    /// The index of the route's step that is the record.
-    pub record: Option<usize>,
-    /// The element's path, for messages.
-    pub path: String,
-}
-
-#[derive(Debug, Clone)]
-pub enum Source {
-    Null,
-    Constant(String),
-    Meta(Meta),
-    /// With its path, for messages.
-    Staged(Selector, String),
-    Reference(Link, String),
-    Lookup(Box<Lookup>),
-}
-
-/// Finds the row that an element became in an earlier table of the plan.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Link {
-    pub table: usize,
-    /// Gives the staged id, which with `leaf` identifies the element.
-    pub element: Selector,
-    pub leaf: usize,
-}
-
-impl Source {
-    /// All that it reads from staging.
-    pub fn selectors(&self) -> Vec<&Selector> {
-        match self {
-            Self::Staged(selector, _) | Self::Reference(Link { element: selector, .. }, _) => vec![selector],
-            Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.selectors()).collect(),
-            Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
-        }
-    }
-
-    pub fn lookup(&self) -> Option<&Lookup> {
-        if let Self::Lookup(lookup) = self { Some(lookup) } else { None }
-    }
-
-    /// Where its value stands in the document, if anywhere.
-    pub fn path(&self) -> Option<&str> {
-        match self {
-            Self::Staged(_, path) | Self::Reference(_, path) => Some(path),
-            Self::Lookup(lookup) => lookup.keys.iter().find_map(|(_, source)| source.path()),
-            Self::Null | Self::Constant(_) | Self::Meta(_) => None,
         }
     }
 }

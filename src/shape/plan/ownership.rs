@@ -20,38 +20,39 @@ const HISTORY: &str = "_history";
 
 impl Planner<'_> {
     /// Gives the columns the names and types that the user's table has, if it is one.
+    /// Returns those of an element's own that it has no place for.
     pub(super) fn fit_to_user_table(
         &self,
         existing: &Existing,
         section: &TableSection,
         columns: &mut Vec<Mapped>,
-    ) -> Result<()> {
-        let Existing::Users(UserTable { part, .. }) = existing else { return Ok(()) };
+    ) -> Result<Vec<Mapped>> {
+        let Existing::Users(UserTable { part, .. }) = existing else { return Ok(Vec::new()) };
         // What it has no column for is reported as unmapped, if it holds data.
-        columns.retain(|mapped| {
-            section.columns.is_some()
-                || find_column(&part.name, &part.columns, mapped.column.name()).is_ok_and(|column| !column.is_generated)
-        });
+        let is_spare = |mapped: &mut Mapped| {
+            section.columns.is_none()
+                && !find_column(&part.name, &part.columns, mapped.column.name()).is_ok_and(|own| !own.is_generated)
+        };
+        let spare = columns.extract_if(.., is_spare).collect();
         for mapped in columns {
             let stored = find_column(&part.name, &part.columns, mapped.column.name());
             mapped.adopt(stored.map_err(|reason| {
                 self.file.error(mapped.span.clone(), format!("{reason} (xmlstage did not make it, so never alters it)"))
             })?);
         }
-        Ok(())
+        Ok(spare)
     }
 
-    #[expect(clippy::too_many_arguments, reason = "these are the parts of one table, each from its own step")]
-    pub(super) fn own(
+    /// Gives a table its owner and its history. `mapped` are its columns.
+    pub(super) fn settle_owner(
         &mut self,
-        name: TableName,
+        plan: &mut TablePlan,
         title: Range<usize>,
         section: &TableSection,
         existing: Existing,
-        mode: Mode,
-        mapped: Vec<Mapped>,
-        inputs: Vec<Input>,
-    ) -> Result<TablePlan> {
+        mapped: &[Mapped],
+    ) -> Result<()> {
+        let name = &plan.name;
         let file = self.file;
         let wrong = |reason: String| file.error(title.clone(), reason);
         if mapped.len() > MAX_COLUMNS {
@@ -70,20 +71,6 @@ impl Planner<'_> {
                 ),
             ));
         }
-        let columns = mapped.iter().map(|mapped| mapped.column.clone()).collect();
-        let owner = Owner::Ours(TableSpec::new(name.clone(), Vec::new()));
-        let roots = self.current_paths.iter().filter_map(|names| Some(names.first()?.local.clone())).collect();
-        let mut plan = TablePlan {
-            name,
-            owner,
-            mode,
-            columns,
-            inputs,
-            roots,
-            history: None,
-            is_referred_to: false,
-            chunking: None,
-        };
         if !matches!(existing, Existing::Users(_)) {
             self.check_part_names(&plan.name, title.clone(), matches!(existing, Existing::Unknown))?;
         }
@@ -96,7 +83,7 @@ impl Planner<'_> {
             }
             Existing::Users(table) => {
                 plan.owner = Owner::User(table);
-                check_user_table(&mut plan).map_err(wrong)?;
+                check_user_table(plan).map_err(wrong)?;
             }
             existing => {
                 if !matches!(existing, Existing::Unknown) {
@@ -106,24 +93,23 @@ impl Planner<'_> {
                             .map_err(|reason| file.error(each.span.clone(), reason))?;
                     }
                 }
-                self.check_stored(&plan, matches!(existing, Existing::Ours { has_rows: true, .. })).map_err(wrong)?;
+                self.check_stored(plan, matches!(existing, Existing::Ours { has_rows: true, .. })).map_err(wrong)?;
                 if let Existing::Ours { table, .. } = &existing {
-                    check_order(&plan, table).map_err(wrong)?;
+                    check_order(plan, table).map_err(wrong)?;
                 }
-                plan.owner = Owner::Ours(self.spec(&plan));
+                plan.owner = Owner::Ours(self.spec(plan));
             }
         }
         if let Some(history) = section.history.as_ref().filter(|wanted| *wanted.get_ref()) {
-            plan.history = Some(self.history(&plan, history.span())?);
+            plan.history = Some(self.history(plan, history.span())?);
             plan.is_referred_to = true;
         }
-        Ok(plan)
+        Ok(())
     }
 
     fn check_table_name(&self, table: &TableName) -> Result<(), String> {
         let (name, longest) = (&table.name, MAX_NAME_BYTES - "__99".len());
-        let is_staging =
-            |name: &str| self.layout.tables.iter().any(|table| table.staging_name == name) || name.starts_with("stg_");
+        let is_staging = |name: &str| self.layout.staging_names().any(|own| own == name) || name.starts_with("stg_");
         if name.len() > longest
             || !is_plain_name(name)
             || table.schema.as_ref().is_some_and(|schema| !is_plain_name(schema))
@@ -262,7 +248,12 @@ impl Planner<'_> {
         spec.indexes.extend(
             plan.watermark().into_iter().flat_map(|watermark| names(&watermark.columns)).map(|column| vec![column]),
         );
-        spec.indexes.extend(pointers.iter().map(|(column, _)| vec![column.clone()]));
+        if plan.parent().is_some() {
+            // With the parent alone, finding each of its keyed children would read all of them.
+            spec.indexes.push([vec!["_parent_id".to_owned()], names(plan.key())].concat());
+        }
+        let references = pointers.iter().filter(|(column, _)| column != "_parent_id");
+        spec.indexes.extend(references.map(|(column, _)| vec![column.clone()]));
         let declared = pointers.into_iter().filter(|_| self.settings.foreign_keys);
         spec.foreign_keys = declared
             .filter_map(|(column, target)| {
@@ -357,7 +348,12 @@ fn check_user_table(plan: &mut TablePlan) -> Result<(), String> {
         return Err(format!("delete_missing needs a key, or a primary key of one column in {name}"));
     }
     if let Mode::Child { parent, link, .. } = &mut plan.mode {
-        let points_at_parent = |input: &Input, column: usize| matches!(&input.sources[column], Source::Reference(link, _) if link.table == *parent && Some(link) == input.parent.as_ref());
+        let points_at_parent = |input: &Input, column: usize| match (&input.sources[column], &input.parent) {
+            (Source::Reference(link, _), Some(own)) => {
+                link.table == own.table && link.element.selector == own.element.selector
+            }
+            _ => false,
+        };
         *link = (0..plan.columns.len()).find(|&column| {
             plan.columns[column].refers_to == Some(*parent)
                 && plan.inputs.iter().all(|input| points_at_parent(input, column))

@@ -39,6 +39,8 @@ pub enum Move {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Path {
+    /// As the feed has it.
+    pub text: String,
     pub is_absolute: bool,
     pub moves: Vec<Move>,
 }
@@ -48,7 +50,7 @@ impl Path {
         let trimmed = text.trim();
         let mut parser = Parser { rest: trimmed.strip_prefix('/').unwrap_or(trimmed), feed };
         let moves = parser.moves().map_err(|reason| format!("the path {} cannot be read: {reason}", Quoted(text)))?;
-        Ok(Self { is_absolute: trimmed.starts_with('/'), moves })
+        Ok(Self { text: trimmed.to_owned(), is_absolute: trimmed.starts_with('/'), moves })
     }
 
     /// The names of the elements from the root to where it leads, starting at `context`. `None` above the root.

@@ -1,7 +1,7 @@
 //! Follows the paths of a feed file through the layout.
 
 use super::path::{Move, NameTest, Path, Predicate};
-use super::{Field, Route, Selector, Step, Test};
+use super::{Pick, Route, Selector, Step, Test};
 use crate::problem::{Quoted, some_of, suggestion};
 use crate::read::model::Name;
 use crate::shape::layout::{Column, Layout, Part};
@@ -42,7 +42,7 @@ impl Resolver<'_> {
             let start = Place { from: 0, steps: vec![first], table, leaf: None, guard: Vec::new() };
             match rest.iter().try_fold(start, |place, step| self.down(place, step)) {
                 Ok(mut place) => {
-                    let mut route = Route { steps: std::mem::take(&mut place.steps), from_root: true };
+                    let mut route = Route { steps: std::mem::take(&mut place.steps) };
                     let (depth, presence) = (route.depth(), self.presence(&place));
                     route.steps[depth].tests.extend(std::mem::take(&mut place.guard).into_iter().chain(presence));
                     found.push((route, Place { from: depth, ..place }));
@@ -105,27 +105,21 @@ impl Resolver<'_> {
     pub fn value(&self, place: Place, attribute: Option<&NameTest>) -> Result<(Selector, &Column), Miss> {
         let column = self.column(place.table, place.leaf.as_ref(), attribute)?;
         let selector =
-            Selector { from: place.from, steps: place.steps, guard: place.guard, field: Field::Column(column) };
+            Selector { from: place.from, steps: place.steps, guard: place.guard, pick: Pick::Column(column) };
         Ok((selector, &self.layout.tables[place.table].columns[column]))
     }
 
-    /// What identifies an element: a staged id, and for a simple child a number of its own.
-    pub fn identity(&self, place: Place) -> (Selector, usize) {
-        let presence = self.presence(&place);
-        let leaf = place
-            .leaf
-            .as_ref()
-            .and_then(|leaf| self.layout.tables[place.table].column(Some(leaf), &Part::Text))
-            .map_or(0, |column| column + 1);
-        (
-            Selector {
-                from: place.from,
-                steps: place.steps,
-                guard: place.guard.into_iter().chain(presence).collect(),
-                field: Field::System("_id"),
-            },
-            leaf,
-        )
+    /// The key of an element, if it is there.
+    pub fn key(&self, place: Place) -> Selector {
+        let (presence, leaf) = (self.presence(&place), self.leaf(&place));
+        let guard = place.guard.into_iter().chain(presence).collect();
+        Selector { from: place.from, steps: place.steps, guard, pick: Pick::Key { leaf } }
+    }
+
+    /// 0 for an element with a row, and for a simple child one more than its column.
+    pub fn leaf(&self, place: &Place) -> usize {
+        let table = &self.layout.tables[place.table];
+        place.leaf.as_ref().and_then(|leaf| table.column(Some(leaf), &Part::Text)).map_or(0, |column| column + 1)
     }
 
     fn presence(&self, place: &Place) -> Option<Test> {

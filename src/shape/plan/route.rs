@@ -1,6 +1,6 @@
-//! Paths in a document, resolved to staging tables and columns.
+//! Paths in a document, resolved to the element types and columns of the layout.
 
-/// A condition on a staged row.
+/// A condition on an element's row.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Test {
     /// It is the n-th, from 1, of its siblings that pass the tests before this one.
@@ -26,22 +26,16 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn to(table: usize, repeats: bool) -> Self {
-        Self { table, tests: Vec::new(), repeats }
-    }
-
     pub fn may_give_several(&self) -> bool {
         self.repeats && !self.tests.iter().any(|test| matches!(test, Test::Position(_)))
     }
 }
 
-/// The rows at the end of a chain of steps, each step a child of the one before.
+/// The rows at the end of a chain of steps from the root, each step a child of the one before.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Route {
     /// Never empty.
     pub steps: Vec<Step>,
-    /// The first step is the root of a document; otherwise it may stand anywhere.
-    pub from_root: bool,
 }
 
 impl Route {
@@ -53,14 +47,19 @@ impl Route {
     pub fn table(&self) -> usize {
         self.steps[self.depth()].table
     }
+
+    pub fn has_tests(&self) -> bool {
+        self.steps.iter().any(|step| !step.tests.is_empty())
+    }
 }
 
+/// What is taken from the row that a selector ends at.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Field {
-    /// One of the columns that every staging table has.
-    System(&'static str),
+pub enum Pick {
     /// By its index in the layout.
     Column(usize),
+    /// The key of an element: the row's own if `leaf` is 0, or else that of its simple child in the column `leaf - 1`.
+    Key { leaf: usize },
 }
 
 /// A value for each row of a route: up to one of the route's steps, then down.
@@ -69,18 +68,14 @@ pub struct Selector {
     /// The index of the route's step that it starts from.
     pub from: usize,
     pub steps: Vec<Step>,
-    /// What the row that holds the field must pass besides.
+    /// What the row that it ends at must pass besides.
     pub guard: Vec<Test>,
-    pub field: Field,
+    pub pick: Pick,
 }
 
 impl Selector {
-    pub fn system(from: usize, column: &'static str) -> Self {
-        Self { from, steps: Vec::new(), guard: Vec::new(), field: Field::System(column) }
-    }
-
-    /// Whether it has to search among children, which a plain join cannot.
-    pub fn needs_subquery(&self) -> bool {
-        self.steps.iter().any(|step| step.repeats || !step.tests.is_empty())
+    /// Takes something from the row at a step of the route.
+    pub fn at_step(from: usize, pick: Pick) -> Self {
+        Self { from, steps: Vec::new(), guard: Vec::new(), pick }
     }
 }

@@ -1,55 +1,55 @@
-//! Finds the data that a written plan leaves behind.
+//! Which columns of the layout a written plan reads, and so which data it leaves behind.
 
 use std::collections::HashSet;
 
-use super::{Field, Plan, Route, Step, Test};
-use crate::error::Result;
-use crate::shape::layout::{Column, Layout, Table, Tally};
+use super::{Pick, Plan, Source, Step, Test};
+use crate::shape::layout::{Layout, Table};
 
-/// Bounds the walk through types that stand in many places.
-const MAX_PLACES: usize = 10_000;
+/// Each column that is read, with the chain of tables from the root to its own.
+#[derive(Debug, Default)]
+pub struct UsedColumns(HashSet<(Vec<usize>, usize)>);
 
-/// Takes a route and some columns of its last table. Returns those that hold a value there, or `None` if it has no rows.
-pub type Probe<'a> = &'a mut dyn FnMut(&Route, Vec<usize>) -> Result<Option<Vec<usize>>>;
-
-/// The paths that hold a value in the staged rows but that no column reads, less those that are `known` already.
-/// The tally tells of types and not of paths, so `probe` is asked about a type that stands in several places.
-pub fn unmapped_paths(
-    plan: &Plan,
-    (layout, tally): (&Layout, &Tally),
-    known: &HashSet<String>,
-    probe: Probe<'_>,
-) -> Result<Vec<String>> {
-    let used = used_columns(plan);
-    let mut pending: Vec<Vec<usize>> =
-        layout.roots.iter().filter(|&&root| tally.has_edge(None, root)).map(|&root| vec![root]).collect();
-    let (mut paths, mut next) = (Vec::new(), 0);
-    while let Some(chain) = pending.get(next).filter(|_| next < MAX_PLACES).cloned() {
-        next += 1;
-        let Some((&table, counted)) = chain.last().and_then(|table| tally.0.get_key_value(table)) else { continue };
-        let unread = counted.filled.iter().filter(|&&column| !used.contains(&(chain.clone(), column)));
-        // A column whose element has since got a table only repeats what is in that.
-        let is_copy = |column: &Column| column.child.as_ref().is_some_and(|child| layout.edge(table, child).is_some());
-        let path = |column: usize| format!("{}{}", layout.path(&chain), layout.tables[table].columns[column].path());
-        let is_data = |&column: &usize| layout.tables[table].columns.get(column).is_some_and(|own| !is_copy(own));
-        let mut unread: Vec<usize> =
-            unread.copied().filter(is_data).filter(|&own| !known.contains(&path(own))).collect();
-        if !unread.is_empty() && chain.iter().any(|&table| tally.has_several_parents(table)) {
-            let route = Route { steps: chain.iter().map(|&table| Step::to(table, true)).collect(), from_root: true };
-            let Some(filled) = probe(&route, unread)? else { continue };
-            unread = filled;
+impl UsedColumns {
+    pub fn of(plan: &Plan) -> Self {
+        let mut used = Self::default();
+        for input in plan.tables.iter().flat_map(|table| &table.inputs) {
+            let Some(route) = input.rows.selection.as_ref().map(|selection| &selection.route) else { continue };
+            used.note(&route.steps, &[], None);
+            for selector in input.sources.iter().flat_map(Source::selectors) {
+                let steps = [&route.steps[..=selector.from], &selector.steps].concat();
+                used.note(&steps, &selector.guard, Some(selector.pick));
+            }
         }
-        paths.extend(unread.into_iter().map(path));
-        // A recursive element is followed one level further than the plan reads it.
-        let is_open = |child: usize| !chain.contains(&child) || used.iter().any(|(read, _)| read.starts_with(&chain));
-        let children = layout.tables[table]
-            .children
-            .iter()
-            .map(|edge| edge.table)
-            .filter(|&child| tally.has_edge(Some(table), child) && is_open(child));
-        pending.extend(children.map(|child| [chain.as_slice(), &[child]].concat()));
+        used
     }
-    Ok(paths)
+
+    fn note(&mut self, steps: &[Step], guard: &[Test], pick: Option<Pick>) {
+        let chain: Vec<usize> = steps.iter().map(|step| step.table).collect();
+        let tests = steps.iter().zip(1..).flat_map(|(step, length)| step.tests.iter().map(move |test| (length, test)));
+        for (length, test) in tests.chain(guard.iter().map(|test| (chain.len(), test))) {
+            if let Test::Equals { child, column, .. } = test {
+                self.0.insert((chain[..length].iter().chain(child).copied().collect(), *column));
+            }
+        }
+        if let Some(Pick::Column(column)) = pick {
+            self.0.insert((chain, column));
+        }
+    }
+
+    /// The columns of the last table of a chain that hold data which nothing reads.
+    pub fn unread(&self, layout: &Layout, chain: &[usize]) -> Vec<usize> {
+        let Some(&table) = chain.last() else { return Vec::new() };
+        let columns = &layout.tables[table].columns;
+        // A column whose element has since got a table only repeats what is in that.
+        let is_copy =
+            |column: usize| columns[column].child.as_ref().is_some_and(|own| layout.edge(table, own).is_some());
+        (0..columns.len()).filter(|&column| !is_copy(column) && !self.0.contains(&(chain.to_vec(), column))).collect()
+    }
+
+    /// Whether anything is read in or below the last table of a chain.
+    pub fn reaches(&self, chain: &[usize]) -> bool {
+        self.0.iter().any(|(read, _)| read.starts_with(chain))
+    }
 }
 
 /// The elements whose `_extra` a plan carries into a main table.
@@ -61,7 +61,7 @@ pub struct ExtraColumns {
 
 impl ExtraColumns {
     pub fn of(plan: &Plan, layout: Layout) -> Self {
-        let used = used_columns(plan).into_iter().filter(|&(_, column)| column == Table::EXTRA);
+        let used = UsedColumns::of(plan).0.into_iter().filter(|&(_, column)| column == Table::EXTRA);
         Self { layout, chains: used.map(|(chain, _)| chain).collect() }
     }
 
@@ -80,33 +80,4 @@ impl ExtraColumns {
         }
         self.chains.contains(&chain)
     }
-}
-
-/// Each column that is read, with the chain of tables from the root to its own.
-fn used_columns(plan: &Plan) -> HashSet<(Vec<usize>, usize)> {
-    let mut used = HashSet::new();
-    let mut note = |steps: Vec<&Step>, guard: &[Test], field: Option<Field>| {
-        let chain: Vec<usize> = steps.iter().map(|step| step.table).collect();
-        let tests =
-            steps.iter().enumerate().flat_map(|(depth, step)| step.tests.iter().map(move |test| (depth + 1, test)));
-        for (depth, test) in tests.chain(guard.iter().map(|test| (chain.len(), test))) {
-            if let Test::Equals { child, column, .. } = test {
-                used.insert((chain[..depth].iter().chain(child).copied().collect(), *column));
-            }
-        }
-        if let Some(Field::Column(column)) = field {
-            used.insert((chain, column));
-        }
-    };
-    for input in plan.tables.iter().flat_map(|table| &table.inputs) {
-        note(input.route.steps.iter().collect(), &[], None);
-        for selector in input.sources.iter().flat_map(|source| source.selectors()) {
-            note(
-                input.route.steps[..=selector.from].iter().chain(&selector.steps).collect(),
-                &selector.guard,
-                Some(selector.field),
-            );
-        }
-    }
-    used
 }

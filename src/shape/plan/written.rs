@@ -5,19 +5,22 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 use toml::Spanned;
 
-use super::columns::Mapped;
+use super::columns::{Mapped, Unfinished};
 use super::path::{Move, NameTest, Path, leads_to};
 use super::resolve::{Miss, Place, Resolver};
-use super::{ColumnPlan, Database, Input, Link, Mode, Plan, Route, Selector, Source, TablePlan};
+use super::streams::{self, Draft};
+use super::{ColumnPlan, Database, Existing, Mode, Owner, Plan, Route, Source, TablePlan};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, DeleteMissing, FeedFile, Settings, TableSection};
 use crate::shape::layout::Layout;
-use crate::shape::table::{StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::value::{Capacity, ColumnType, Converter};
 
 /// One of a table's `from` paths, found in the layout.
 pub(super) struct Element {
+    /// The path as the feed has it.
+    pub from: String,
     pub route: Route,
     pub place: Place,
     pub names: Vec<NameTest>,
@@ -85,14 +88,7 @@ pub fn written_plan(
     {
         return Err(Error::Usage("--since: no table of this feed has a watermark".to_owned()));
     }
-    let record = settings.rejected_unit.as_ref().and_then(|path| Path::parse(path, file).ok());
-    let records = record.and_then(|path| Resolver { layout: planner.layout }.routes(&path).ok()).into_iter().flatten();
-    Ok(Plan {
-        records: records.filter(|(_, place)| place.leaf.is_none()).map(|(route, _)| route).collect(),
-        tables: planner.tables,
-        unmatched: planner.unmatched,
-        families,
-    })
+    Ok(Plan { tables: planner.tables, unmatched: planner.unmatched, families })
 }
 
 /// Puts a table into `order` after those that it rests on. `above` are the tables that wait for it.
@@ -136,50 +132,43 @@ impl Planner<'_> {
     fn table(&mut self, title: &Spanned<String>, section: &TableSection) -> Result<TablePlan> {
         let name = TableName::parse(title.get_ref());
         let existing = self.database.table(&name)?;
-        self.is_provisional = matches!(existing, super::Existing::Unknown);
+        self.is_provisional = matches!(existing, Existing::Unknown);
         let is_sourced = self.file.is_for_sync();
-        let elements = if is_sourced { self.source_elements(title.get_ref()) } else { self.elements(section)? };
+        let elements = if is_sourced { Vec::new() } else { self.elements(section)? };
         let mut columns = match section.columns {
             None if is_sourced => {
-                self.all_source_columns(title.span(), &elements, matches!(existing, super::Existing::Users(_)))
+                self.all_source_columns(&name, title.span(), matches!(existing, Existing::Users(_)))?
             }
             _ => self.columns(&name, title.span(), section, &elements)?,
         };
-        self.fit_to_user_table(&existing, section, &mut columns)?;
+        let spare_columns = self.fit_to_user_table(&existing, section, &mut columns)?;
         if let Some(parent) = section.parent.as_ref().filter(|_| is_sourced) {
             return Err(self.file.error(parent.span(), "parent is for XML; a lookup links the tables of a sync"));
         }
         let parent = section.parent.as_ref().map(|parent| self.parent(parent)).transpose()?;
         let mode = self.mode(section, parent, &mut columns)?;
-        let inputs = elements.iter().enumerate().map(|(index, element)| {
-            let is_record = |unit: &&String| {
-                unit.split('/').skip(1).eq(element
-                    .names
-                    .iter()
-                    .take(unit.matches('/').count().min(element.route.steps.len()))
-                    .map(|name| &name.local))
-            };
-            Input {
-                route: element.route.clone(),
-                sources: columns.iter().map(|mapped| mapped.sources[index].clone()).collect(),
-                leaf: Resolver { layout: self.layout }.identity(element.place.clone()).1,
-                parent: parent.and_then(|parent| self.parent_link(parent, element)),
-                record: self
-                    .settings
-                    .rejected_unit
-                    .as_ref()
-                    .filter(is_record)
-                    .map(|unit| unit.matches('/').count().saturating_sub(1)),
-                path: match is_sourced {
-                    true => section.source_table.as_ref().unwrap_or(title).get_ref().clone(),
-                    false => element.names.iter().map(|name| format!("/{}", name.local)).collect(),
-                },
-            }
-        });
-        let inputs = inputs.collect();
+        let inputs = if is_sourced {
+            vec![self.source_input(&name, &columns)?]
+        } else {
+            let draft = Draft { name: &name, columns: &columns, spare_columns: &spare_columns, parent };
+            elements.iter().enumerate().map(|(index, element)| self.element_input(&draft, index, element)).collect()
+        };
         self.check_references(&mode, &columns)?;
-        let table = self.own(name, title.span(), section, existing, mode, columns, inputs)?;
-        Ok(TablePlan { chunking: self.chunking(section)?, ..table })
+        let mut table = TablePlan {
+            owner: Owner::Ours(TableSpec::new(name.clone(), Vec::new())),
+            name,
+            mode,
+            columns: columns.iter().map(|mapped| mapped.column.clone()).collect(),
+            inputs,
+            roots: self.current_paths.iter().filter_map(|names| Some(names.first()?.local.clone())).collect(),
+            history: None,
+            is_referred_to: false,
+            chunking: None,
+        };
+        self.settle_owner(&mut table, title.span(), section, existing, &columns)?;
+        table.chunking = self.chunking(section)?;
+        streams::add_scope_streams(&mut table);
+        Ok(table)
     }
 
     fn elements(&mut self, section: &TableSection) -> Result<Vec<Element>> {
@@ -193,14 +182,19 @@ impl Planner<'_> {
             let names = names.ok_or_else(|| {
                 wrong(format!("from must be an absolute element path such as /orders/order, not {}", Quoted(text)))
             })?;
-            if seen.contains(&path) {
+            if seen.contains(&path.moves) {
                 return Err(wrong(format!("from names {} twice", Quoted(text))));
             }
             let routes = Resolver { layout: self.layout }.routes(&path);
             let found = self.settle(vec![routes], section.origin())?.into_iter().flatten().flatten();
-            elements.extend(found.map(|(route, place)| Element { route, place, names: names.clone() }));
+            elements.extend(found.map(|(route, place)| Element {
+                from: path.text.clone(),
+                route,
+                place,
+                names: names.clone(),
+            }));
             self.current_paths.push(names);
-            seen.push(path);
+            seen.push(path.moves);
         }
         if seen.is_empty() { Err(wrong("from is empty".to_owned())) } else { Ok(elements) }
     }
@@ -248,7 +242,8 @@ impl Planner<'_> {
         let mut order: Vec<_> = listed.iter().collect();
         order.sort_by_key(|(_, spec)| spec.get_ref().0.lookup.is_some());
         for (name, spec) in order {
-            let mapped = self.mapped(name.get_ref(), &spec.get_ref().0, name.span(), elements, (table, &columns))?;
+            let own = Unfinished { name: table, columns: &columns };
+            let mapped = self.mapped(name.get_ref(), &spec.get_ref().0, name.span(), elements, own)?;
             columns.push(mapped);
         }
         columns.sort_by_key(|mapped| mapped.span.start);
@@ -314,17 +309,6 @@ impl Planner<'_> {
                 format!("this table's from must lie within the from of its parent, {}", name.get_ref()),
             )),
         }
-    }
-
-    fn parent_link(&self, parent: usize, element: &Element) -> Option<Link> {
-        let outer = self.from_paths[parent].iter().filter(|outer| leads_to(outer, &element.names)).map(Vec::len);
-        // Where a parent's element recurs, a child belongs to the nearest above it.
-        let levels = outer.max_by_key(|&levels| (levels < element.names.len(), levels))?;
-        let (selector, leaf) = match levels == element.names.len() {
-            true => Resolver { layout: self.layout }.identity(element.place.clone()),
-            false => (Selector::system(levels - 1, "_id"), 0),
-        };
-        Some(Link { table: parent, element: selector, leaf })
     }
 
     /// Only its own children may point at a table whose rows can vanish, since only they vanish along.

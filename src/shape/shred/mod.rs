@@ -2,8 +2,9 @@
 
 mod batches;
 mod binding;
+mod outstanding;
 mod shredder;
 mod store;
 
-pub use batches::{Batch, Rejected, Sink};
-pub use shredder::{Outstanding, Shredded, Shredder};
+pub use outstanding::Outstanding;
+pub use shredder::{Blueprint, Shredded, Shredder};

@@ -1,13 +1,14 @@
 //! Turns the events of a file into rows: one for each element that has a table, holding its simple children too.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use quick_xml::escape::partial_escape;
 
-use super::batches::{Rejected, Sink};
-use super::binding::{Binding, Link};
+use super::Outstanding;
+use super::batches::Batches;
+use super::binding::{Binding, Bindings, Link};
 use super::store::Store;
+use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Problems, Violation, Warnings};
 use crate::read::model::{Content, Model, Name, Type};
@@ -17,7 +18,10 @@ use crate::read::xml::{
 };
 use crate::shape::feed::{OnUnknown, Settings};
 use crate::shape::layout::{Layout, Tally};
-use crate::value::{ColumnType, Converter};
+use crate::shape::map::{Mapped, Mapper};
+use crate::shape::plan::Plan;
+use crate::shape::sink::{Rejected, Sink};
+use crate::value::{ColumnType, Converter, KEPT_BYTES};
 
 /// What came of one file.
 #[derive(Debug, Default)]
@@ -30,10 +34,20 @@ pub struct Shredded {
     pub tally: Tally,
     /// The rows' ids lie in this range, along with those of other loads.
     pub ids: std::ops::Range<i64>,
+    /// Under a written plan.
+    pub mapped: Option<Mapped>,
 }
 
-/// The records that a retry loads: each one's ordinal, and its parent in the default plan.
-pub type Outstanding = BTreeMap<u64, Option<i64>>;
+/// All that says which rows a file gives.
+pub struct Blueprint<'a> {
+    pub model: &'a Model,
+    /// With an empty one, files are only validated.
+    pub layout: &'a Layout,
+    pub plan: Option<&'a Plan>,
+    pub settings: &'a Settings,
+    pub options: &'a ReadOptions,
+    pub converter: &'a Converter,
+}
 
 /// Where an open element goes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -53,6 +67,8 @@ pub struct Shredder<'a> {
     options: &'a ReadOptions,
     validator: Validator<'a>,
     store: Store<'a>,
+    plan: Option<&'a Plan>,
+    mapper: Option<Mapper<'a>>,
     /// Only the first `depth` are in use.
     frames: Vec<(Frame<'a>, Target)>,
     depth: usize,
@@ -65,23 +81,20 @@ pub struct Shredder<'a> {
     is_record_sent: bool,
     problems_before_record: Problems,
     only_records: Option<Outstanding>,
+    /// The open record is one that a retry passes over.
+    is_passing_over: bool,
 }
 
 impl<'a> Shredder<'a> {
-    /// With an empty layout it only validates.
-    pub fn new(
-        model: &'a Model,
-        layout: &'a Layout,
-        settings: &'a Settings,
-        options: &'a ReadOptions,
-        converter: &'a Converter,
-        sink: &'a mut dyn Sink,
-    ) -> Self {
-        Self {
+    pub fn new(blueprint: Blueprint<'a>, sink: &'a mut dyn Sink) -> Result<Self> {
+        let Blueprint { model, layout, plan, settings, options, converter } = blueprint;
+        Ok(Self {
             settings,
             options,
             validator: Validator::new(model, settings.validation_rules()),
-            store: Store::new(model, layout, converter, sink),
+            store: Store::new(Bindings::new(model, layout), Batches::new(layout, settings.staging, sink), converter),
+            plan,
+            mapper: plan.map(|plan| Mapper::new(plan, layout, converter)).transpose()?,
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
@@ -92,7 +105,8 @@ impl<'a> Shredder<'a> {
             is_record_sent: false,
             problems_before_record: Problems::default(),
             only_records: None,
-        }
+            is_passing_over: false,
+        })
     }
 
     /// Why a model has no place for a root.
@@ -100,15 +114,14 @@ impl<'a> Shredder<'a> {
         Validator::undeclared_root(model, name)
     }
 
-    /// Reads one file. Its last rows may stay behind until [`Self::finish`]. An error means that the sink has failed.
-    pub fn shred(
-        &mut self,
-        source: &Source,
-        load_id: i64,
-        only_records: Option<Outstanding>,
-    ) -> Result<Shredded, Stop> {
-        (self.load_id, self.only_records) = (load_id, only_records);
+    /// Reads one file. Its last element rows may stay behind until [`Self::finish`].
+    pub fn shred(&mut self, source: &Source, load_id: i64, only_records: Option<Outstanding>) -> Result<Shredded> {
+        (self.load_id, self.only_records, self.is_passing_over) = (load_id, only_records, false);
         (self.depth, self.store.depth, self.first_id, self.records, self.rejected_records) = (0, 0, None, 0, 0);
+        self.store.batches.sink.begin(load_id, self.plan)?;
+        if let Some(mapper) = &mut self.mapper {
+            mapper.begin(load_id)?;
+        }
         let read = source.read(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
@@ -118,25 +131,25 @@ impl<'a> Shredder<'a> {
                 problems.push_last(*problem);
                 None
             }
-            Err(Stop::Enough) => return Err(Stop::Enough),
+            Err(Stop::Failed(error)) => return Err(*error),
+            Err(Stop::Enough) => return Err(Error::broken("the shredder has stopped in the middle of a file")),
         };
         let batches = &mut self.store.batches;
         let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
-        if hash.is_none() {
+        let mut mapped = None;
+        if hash.is_some() {
+            mapped = self.mapper.as_mut().map(|mapper| mapper.finish(batches.sink)).transpose()?;
+            batches.sink.commit(mapped.as_ref().map_or(&[], |mapped| &mapped.rows))?;
+        } else {
             batches.take_back(ids.start);
+            batches.sink.abort()?;
         }
-        Ok(Shredded {
-            hash,
-            problems,
-            warnings,
-            rejected_records: self.rejected_records,
-            tally: batches.take_tally(),
-            ids,
-        })
+        let (rejected_records, tally) = (self.rejected_records, batches.take_tally());
+        Ok(Shredded { hash, problems, warnings, rejected_records, tally, ids, mapped })
     }
 
     /// Sends the rows that are left, and returns the ids that were drawn but not used.
-    pub fn finish(mut self) -> Result<std::ops::Range<i64>, Stop> {
+    pub fn finish(mut self) -> Result<std::ops::Range<i64>> {
         self.store.batches.send_all()?;
         Ok(self.store.batches.ids)
     }
@@ -172,15 +185,38 @@ impl<'a> Shredder<'a> {
 
     #[inline]
     fn earlier_parent(&self) -> Option<Option<i64>> {
-        self.only_records.as_ref().filter(|_| self.stages_records_only())?.get(&self.records).copied()
+        self.only_records.as_ref().filter(|_| self.stages_records_only())?.parent_of(self.records)
     }
 
     #[inline]
-    fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<(), Stop> {
-        let earlier = self.earlier_parent().filter(|_| self.frames[self.depth - 1].1.is_record);
+    fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<()> {
+        let is_record = self.frames[self.depth - 1].1.is_record;
+        let earlier = if is_record { self.earlier_parent() } else { None };
         let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
         let id = self.store.open(binding, earlier, self.load_id, ordinal, tag.position.line)?;
         self.first_id.get_or_insert(id);
+        let is_mapped = self.is_mapped();
+        let Some(mapper) = self.mapper.as_mut().filter(|_| is_mapped) else { return Ok(()) };
+        if is_record {
+            mapper.begin_record();
+        }
+        mapper.open(&self.store.rows[self.store.depth - 1], self.records)
+    }
+
+    /// Whether the open element is of any use to a mapper.
+    #[inline]
+    fn is_mapped(&self) -> bool {
+        !self.is_passing_over && !self.validator.findings.is_fatal
+    }
+
+    /// Hands the row that has just been closed to the mapper, and frees it.
+    #[inline]
+    fn map_row(&mut self, is_set_aside: bool) -> Result<()> {
+        let is_mapped = self.is_mapped();
+        if let Some(mapper) = self.mapper.as_mut().filter(|_| is_mapped) {
+            mapper.close(&self.store.rows[..=self.store.depth], is_set_aside, self.store.batches.sink)?;
+        }
+        self.store.release();
         Ok(())
     }
 
@@ -278,7 +314,7 @@ impl<'a> Shredder<'a> {
     /// Sets the record that ends aside if it has a problem. `id` is that of its row.
     fn close_record(&mut self, id: Option<i64>, context: &Context, kept: Kept<'_>) -> Result<(), Violation> {
         let problems = self.validator.findings.record.take().unwrap_or_default();
-        let is_wanted = self.only_records.as_ref().is_none_or(|wanted| wanted.contains_key(&self.records));
+        let is_wanted = !self.is_passing_over;
         if !is_wanted {
             // An earlier load has it, whatever this one makes of it.
             self.validator.findings.problems = std::mem::take(&mut self.problems_before_record);
@@ -293,10 +329,8 @@ impl<'a> Shredder<'a> {
         if self.is_record_sent {
             return Err(too_long());
         }
-        match id {
-            Some(id) if is_wanted && self.settings.tracks_rejects() => self.store.batches.set_aside(id),
-            Some(id) => self.store.batches.take_back(id),
-            None => {}
+        if let Some(id) = id {
+            self.store.batches.take_back(id);
         }
         if is_wanted && !self.validator.findings.is_fatal {
             let xml =
@@ -337,7 +371,8 @@ impl Handler for Shredder<'_> {
         let is_record = standing != Standing::Other && self.settings.rejected_unit.as_ref() == Some(&context.path);
         if is_record {
             self.records += 1;
-            if self.only_records.as_ref().is_some_and(|wanted| !wanted.contains_key(&self.records)) {
+            self.is_passing_over = self.only_records.as_ref().is_some_and(|wanted| !wanted.contains(self.records));
+            if self.is_passing_over {
                 self.problems_before_record = std::mem::take(&mut self.validator.findings.problems);
             }
             (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
@@ -377,6 +412,10 @@ impl Handler for Shredder<'_> {
     fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         self.depth -= 1;
         self.own_text(context, kept)?;
+        let text = &mut self.frames[self.depth].0.text;
+        if text.len() > KEPT_BYTES {
+            *text = String::new();
+        }
         let (position, target) = (self.frames[self.depth].0.position, self.frames[self.depth].1);
         let locate = |violation: Violation| violation.at(position, &context.path);
         if target.is_extra && !target.is_record {
@@ -395,19 +434,26 @@ impl Handler for Shredder<'_> {
         }
         let is_wanted = !self.stages_records_only() || self.validator.findings.record.is_some();
         let id = target.link.row.map(|_| self.store.close(is_wanted, &mut self.validator.findings, &locate));
+        let has_problems = || self.validator.findings.record.as_ref().is_some_and(|problems| !problems.is_empty());
+        let is_set_aside = target.is_record && has_problems();
         if target.is_record {
             // A record with no row of its own cannot be taken out of its parent's.
-            let is_stuck = id.is_none() && target.link.column.is_some();
-            self.validator.findings.is_fatal |=
-                is_stuck && self.validator.findings.record.as_ref().is_some_and(|problems| !problems.is_empty());
+            self.validator.findings.is_fatal |= is_set_aside && id.is_none() && target.link.column.is_some();
             self.close_record(id, context, kept)
                 .unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
         }
+        if id.is_some() {
+            self.map_row(is_set_aside)?;
+        }
+        self.is_passing_over &= !target.is_record;
         // A record's rows are held back until it has ended well.
         let in_record = self.validator.findings.record.is_some();
         self.is_record_sent |=
             in_record && self.store.batches.pending_bytes() > self.options.limits.value_bytes() + (32 << 20);
-        if id.is_some() && (!in_record || self.is_record_sent) { self.store.batches.send_full() } else { Ok(()) }
+        if id.is_some() && (!in_record || self.is_record_sent) {
+            self.store.batches.send_full()?;
+        }
+        Ok(())
     }
 }
 

@@ -1,40 +1,25 @@
 //! The rows of the open elements, from their start tags until they join a batch.
 
-use super::batches::{Batches, Sink};
+use super::batches::Batches;
 use super::binding::{Binding, Bindings, Link, Slot};
+use crate::error::Result;
 use crate::problem::{Problem, Violation};
-use crate::read::model::Model;
 use crate::read::validate::Findings;
-use crate::read::xml::Stop;
-use crate::shape::layout::{Layout, SYSTEM_COLUMNS, Table};
-use crate::value::{Converter, OpenRow, Value};
-
-#[derive(Default)]
-pub struct Open {
-    pub table: usize,
-    pub id: i64,
-    pub values: OpenRow,
-    pub extra: String,
-}
+use crate::shape::layout::{ElementRow, Table};
+use crate::value::{Converter, Value};
 
 pub struct Store<'a> {
     pub bindings: Bindings<'a>,
     pub batches: Batches<'a>,
     pub converter: &'a Converter,
     /// Only the first `depth` are in use; the rest wait with their buffers.
-    pub rows: Vec<Open>,
+    pub rows: Vec<ElementRow>,
     pub depth: usize,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(model: &'a Model, layout: &'a Layout, converter: &'a Converter, sink: &'a mut dyn Sink) -> Self {
-        Self {
-            bindings: Bindings::new(model, layout),
-            batches: Batches::new(layout, sink),
-            converter,
-            rows: Vec::new(),
-            depth: 0,
-        }
+    pub fn new(bindings: Bindings<'a>, batches: Batches<'a>, converter: &'a Converter) -> Self {
+        Self { bindings, batches, converter, rows: Vec::new(), depth: 0 }
     }
 
     /// Starts a row within the innermost, and returns its id. `earlier_parent` puts it under a row of an earlier load instead.
@@ -46,16 +31,17 @@ impl<'a> Store<'a> {
         load_id: i64,
         ordinal: u32,
         line: u64,
-    ) -> Result<i64, Stop> {
+    ) -> Result<i64> {
         let table = self.bindings.get(binding).table;
         let parent =
             self.rows[..self.depth].last().map(|parent| (parent.table, parent.id)).filter(|_| earlier_parent.is_none());
         if self.rows.len() == self.depth {
-            self.rows.push(Open::default());
+            self.rows.push(ElementRow::default());
         }
         let row = &mut self.rows[self.depth];
         self.depth += 1;
         (row.table, row.id) = (table, self.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
+        (row.position, row.line) = (ordinal, line);
         row.extra.clear();
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
         let system = [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];
@@ -64,21 +50,28 @@ impl<'a> Store<'a> {
     }
 
     /// Ends the innermost row, which joins its batch if it `is_wanted` and the engine can hold it. Returns its id.
+    /// Its values can be read until [`Self::release`].
     #[inline]
     pub fn close(&mut self, is_wanted: bool, findings: &mut Findings, locate: &dyn Fn(Violation) -> Problem) -> i64 {
         self.depth -= 1;
         let row = &mut self.rows[self.depth];
         if !row.extra.is_empty() {
-            row.values.set(SYSTEM_COLUMNS.len() + Table::EXTRA, Value::Text(&std::mem::take(&mut row.extra)));
+            let extra = std::mem::take(&mut row.extra);
+            row.set(Table::EXTRA, Value::Text(&extra));
             self.batches.note_filled(row.table, Table::EXTRA);
         }
         match self.converter.capacity.check_row(row.values.bytes()) {
             Ok(()) if findings.is_fatal || !is_wanted => {}
-            Ok(()) => self.batches.push(row.table, &row.values),
+            Ok(()) => self.batches.push(row),
             Err(violation) => findings.problem(locate(violation)),
         }
-        row.values.reset(0);
         row.id
+    }
+
+    /// Frees the values of the row that was closed last.
+    #[inline]
+    pub fn release(&mut self) {
+        self.rows[self.depth].values.reset(0);
     }
 
     /// Stores a value in the element's own row and in its parent's, as its link says. `false` if it has no column.
@@ -98,7 +91,7 @@ impl<'a> Store<'a> {
             };
             let (row, mut remark) = (&mut self.rows[self.depth - above], None);
             match self.converter.convert(text, column_type, &mut remark) {
-                Ok(value) => row.values.set(SYSTEM_COLUMNS.len() + column, value),
+                Ok(value) => row.set(column, value),
                 Err(_) if is_stored => {}
                 Err(violation) => findings.problem(locate(violation)),
             }

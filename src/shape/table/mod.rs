@@ -9,6 +9,7 @@ use std::fmt;
 pub use bound::{Bound, Notation};
 pub use column::{Collation, StoredColumn};
 
+use crate::error::{Error, Result};
 use crate::value::ColumnType;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -69,6 +70,11 @@ pub struct Table {
 impl Table {
     /// The columns that every part has, of those that the table has at all. The parts are joined on the first.
     pub const SHARED: [&str; 2] = ["_id", "_load_id"];
+
+    /// The part that every row is in.
+    pub fn first(&self) -> Result<&Part> {
+        self.parts.first().ok_or_else(|| Error::broken("a table is used before it is made"))
+    }
 
     /// A column, and the index of the first part that has it.
     pub fn find(&self, name: &str) -> Option<(usize, &StoredColumn)> {

@@ -54,10 +54,6 @@ impl Db {
         self.engine.abilities().has_concurrent_writers.then(|| self.url.clone())
     }
 
-    pub fn for_other_readers(&mut self) -> Result<Option<DbUrl>> {
-        Ok(self.for_other_writers())
-    }
-
     /// Runs a statement that only some engines need.
     fn execute_any(&mut self, sql: Option<impl AsRef<str>>) -> Result<()> {
         sql.map_or(Ok(()), |sql| self.execute(sql.as_ref()).map(drop))

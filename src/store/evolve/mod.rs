@@ -6,7 +6,7 @@ mod promote;
 pub use promote::Backfill;
 
 use crate::error::{Error, Result};
-use crate::shape::layout::{self, Layout, SYSTEM_COLUMNS};
+use crate::shape::layout::{self, SYSTEM_COLUMNS, SourceTable};
 use crate::shape::table::{Table, TableName, TableSpec};
 use crate::store::db::Db;
 use crate::store::engine::{Engine, Lifetime, Placement};
@@ -135,15 +135,18 @@ pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Res
 }
 
 /// The staging table of an element type, with those of its on-demand columns that `is_needed`.
-pub fn staging_spec(
-    engine: &'static dyn Engine,
-    table: &layout::Table,
-    is_needed: impl Fn(usize) -> bool,
+pub fn staging_spec(engine: &dyn Engine, table: &layout::Table, is_needed: impl Fn(usize) -> bool) -> TableSpec {
+    let own = table.columns.iter().enumerate().filter(|&(index, column)| !column.on_demand || is_needed(index));
+    spec_with_system_columns(engine, &table.staging_name, own.map(|(_, own)| (own.name.clone(), own.column_type)))
+}
+
+fn spec_with_system_columns(
+    engine: &dyn Engine,
+    name: &str,
+    own: impl Iterator<Item = (String, ColumnType)>,
 ) -> TableSpec {
     let system = SYSTEM_COLUMNS.into_iter().map(|(name, column_type)| (name.to_owned(), column_type));
-    let own = table.columns.iter().enumerate().filter(|&(index, column)| !column.on_demand || is_needed(index));
-    let columns = system.chain(own.map(|(_, column)| (column.name.clone(), column.column_type))).collect();
-    let mut spec = TableSpec::new(TableName::plain(&table.staging_name), columns);
+    let mut spec = TableSpec::new(TableName::plain(name), system.chain(own).collect());
     spec.has_primary_key = !engine.abilities().joins_by_hashing;
     spec.indexes.extend(spec.has_primary_key.then(|| vec!["_parent_id".to_owned()]));
     spec
@@ -155,22 +158,27 @@ pub fn ensure_staging(
     table: &layout::Table,
     is_needed: impl Fn(usize) -> bool,
 ) -> Result<Table> {
-    let spec = staging_spec(db.engine, table, is_needed);
-    let table = ensure_table(db, feed, &spec)?;
-    ensure_indexes(db, &table, &spec)?;
+    ensure_indexed(db, feed, &staging_spec(db.engine, table, is_needed))
+}
+
+pub fn ensure_source_staging(db: &mut Db, feed: &Feed, source: &SourceTable) -> Result<Table> {
+    let own = source.present_columns().map(|column| (column.staging_name.clone(), column.column_type));
+    ensure_indexed(db, feed, &spec_with_system_columns(db.engine, &source.staging_name, own))
+}
+
+fn ensure_indexed(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table> {
+    let table = ensure_table(db, feed, spec)?;
+    ensure_indexes(db, &table, spec)?;
     Ok(table)
 }
 
-/// Refuses generated names that belong to the user or to another feed. The tables from `first` on are new.
-pub fn check_names(db: &mut Db, feed: &Feed, layout: &Layout, first: usize, with_main_tables: bool) -> Result<()> {
-    if first >= layout.tables.len() {
+/// Refuses generated names that belong to the user or to another feed.
+pub fn check_names(db: &mut Db, feed: &Feed, new_names: &[&str]) -> Result<()> {
+    if new_names.is_empty() {
         return Ok(());
     }
     let (existing, owners) = (db.table_names()?, ledger::owners(db)?);
-    let names = layout.tables[first..]
-        .iter()
-        .flat_map(|table| with_main_tables.then_some(&table.main_name).into_iter().chain([&table.staging_name]));
-    for name in names {
+    for &name in new_names {
         if owners.get(name).map_or(existing.contains(name), |owner| *owner != feed.name) {
             return Err(clash(db, name, "--prefix puts a word before the names of this feed's new tables"));
         }

@@ -1,11 +1,12 @@
 //! Copies the earlier values of a column into the table that its element has now been given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{ensure_indexes, ensure_staging, ensure_table};
 use crate::error::Result;
-use crate::shape::layout::{Folded, Layout, Promotion, TableTally};
-use crate::shape::plan::{self, Owner};
+use crate::shape::feed::Staging;
+use crate::shape::layout::{Folded, Layout, Promotion, TableTally, Tally};
+use crate::shape::plan::CopyTable;
 use crate::shape::table::{Table, TableName};
 use crate::store::db::Db;
 use crate::store::ledger::{Feed, Load, Status, loads};
@@ -39,11 +40,7 @@ impl Backfill {
         promotions: &[Promotion],
         has_default_plan: bool,
     ) -> Result<Self> {
-        let waiting = if promotions.is_empty() {
-            Vec::new()
-        } else {
-            loads::with_status(db, feed.id, Status::Staged, i32::MAX as usize)?
-        };
+        let waiting = if promotions.is_empty() { Vec::new() } else { waiting_with_elements(db, feed)? };
         let mut backfill = Self { copies: Vec::new(), waiting, feed: feed.handle() };
         for promotion in promotions {
             backfill.in_staging(db, layout, promotion)?;
@@ -90,7 +87,7 @@ impl Backfill {
             if from.is_empty() {
                 continue;
             }
-            let Owner::Ours(spec) = plan::default_table(layout, promotion.child).owner else { continue };
+            let spec = CopyTable::new(layout, &layout.parents(), promotion.child, &Tally::default(), false).spec;
             let to: Vec<Folded> =
                 to.into_iter().map(|column| Folded { route: Vec::new(), table: promotion.child, column }).collect();
             let values = layout.name_folded(&spec.name.name, &to).into_iter().zip(from).collect();
@@ -115,7 +112,7 @@ impl Backfill {
     pub fn run(mut self, db: &mut Db) -> Result<()> {
         for copy in self.copies {
             let values: Vec<(String, String)> =
-                copy.values.iter().map(|(to, from)| (to.clone(), copy.source.at("s", from))).collect();
+                copy.values.iter().map(|(to, from)| (to.clone(), copy.source.at_or_null("s", from))).collect();
             let present: Vec<String> = values.iter().map(|(_, sql)| format!("{sql} IS NOT NULL")).collect();
             let of_load = copy
                 .staged
@@ -142,6 +139,21 @@ impl Backfill {
         }
         self.waiting.chunks(1000).try_for_each(|some| loads::save(db, some.iter()))
     }
+}
+
+/// The staged loads that have element rows.
+fn waiting_with_elements(db: &mut Db, feed: &Feed) -> Result<Vec<Load>> {
+    let (mut waiting, mut has_elements) = (Vec::new(), HashMap::new());
+    for load in loads::with_status(db, feed.id, Status::Staged, i32::MAX as usize)? {
+        let hash = load.settings_hash.clone().unwrap_or_default();
+        if !has_elements.contains_key(&hash) {
+            has_elements.insert(hash.clone(), feed.settings(db, &hash)?.staging == Staging::All);
+        }
+        if has_elements[&hash] {
+            waiting.push(load);
+        }
+    }
+    Ok(waiting)
 }
 
 /// Each of the parent's columns that belongs to the promoted element, and the child table's column for it.

@@ -18,6 +18,12 @@ pub fn note(db: &mut Db, load_id: i64, table: &str, rows: &str) -> Result<()> {
     .map(drop)
 }
 
+/// Whether any load of the feed has left rows.
+pub fn any_of_feed(db: &mut Db, feed_id: i64) -> Result<bool> {
+    let loads = format!("SELECT 1 FROM xmlstage_loads l WHERE l.id = a.load_id AND l.feed_id = {feed_id}");
+    Ok(db.integer(&format!("SELECT 1 FROM xmlstage_appended a WHERE EXISTS ({loads}) LIMIT 1"))?.is_some())
+}
+
 /// The failed loads with this one's content or file name that have left rows, each with a table that has some.
 pub fn earlier_tries(db: &mut Db, load: &Load) -> Result<Vec<(i64, String)>> {
     let Some(feed_id) = load.feed_id else { return Ok(Vec::new()) };

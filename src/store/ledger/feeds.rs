@@ -76,6 +76,7 @@ impl Feed {
         self.catalog = catalog.ok_or_else(|| {
             Error::damaged_ledger(format_args!("the catalog of the feed {} cannot be read", self.name))
         })?;
+        self.catalog.layout.adopt_former_sources();
         self.revision = first.integer(0);
         Ok(())
     }

@@ -242,6 +242,15 @@ pub fn latest(db: &mut Db, feed_id: i64) -> Result<Option<Load>> {
     Ok(last("staged")?.into_iter().chain(last("loaded")?).max_by_key(|load| load.id))
 }
 
+/// Whether a load has been merged since the one with this id, other than a retry of that.
+pub fn any_other_merged_since(db: &mut Db, feed_id: i64, load_id: i64) -> Result<bool> {
+    let sql = format!(
+        "SELECT 1 FROM xmlstage_loads WHERE feed_id = {feed_id} AND status = 'loaded' AND id > {load_id}\n\
+         AND (retry_of IS NULL OR retry_of <> {load_id}) LIMIT 1"
+    );
+    Ok(db.integer(&sql)?.is_some())
+}
+
 /// The last `most` loads of all feeds, newest first.
 pub fn recent(db: &mut Db, most: usize) -> Result<Vec<Load>> {
     select(db, &format!("ORDER BY id DESC LIMIT {most}"))

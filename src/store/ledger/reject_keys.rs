@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Result;
+use roaring::RoaringTreemap;
+
+use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::store::db::Db;
-use crate::store::sql::id_list;
-use crate::store::sql::text_literal;
+use crate::store::sql::{id_list, text_literal};
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
-use crate::value::{Row, Rows, Value};
+use crate::value::{Digest, Row, Rows, Spool, Value};
 
-const COLUMNS: [(&str, ColumnType); 11] = [
+const COLUMNS: [(&str, ColumnType); 12] = [
     ("feed_id", BigInt),
     ("table_name", Text),
     ("load_id", BigInt),
     ("number", BigInt),
+    ("input", BigInt),
     ("ordinal", BigInt),
     ("nth", BigInt),
     ("key_hash", Binary),
@@ -23,40 +25,86 @@ const COLUMNS: [(&str, ColumnType); 11] = [
     ("twins", BigInt),
     ("superseded_by", BigInt),
 ];
+/// In a spool of keys, the first two columns give way to one for [`Place::rank`].
+const SPOOL_WIDTH: usize = COLUMNS.len() - 1;
 const ROWS_PER_STATEMENT: usize = 5000;
-
-/// The first half of a checksum.
-pub type Digest = [u8; 16];
-
-pub fn digest(checksum: [u8; 32]) -> Digest {
-    std::array::from_fn(|index| checksum[index])
-}
+const MAX_ROWS_PER_RECORD: u64 = 1 << 28;
 
 /// Where a row stands in its file, in terms that outlast an edit of the feed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Place {
+    /// The index of the table's input.
+    pub input: usize,
     /// Its record's, or 0 if the row stands outside the records.
     pub ordinal: u64,
-    /// Among the table's rows with that ordinal.
+    /// Among the input's rows with that ordinal.
     pub nth: u64,
 }
 
-#[derive(Debug, Clone)]
-pub struct RejectKey {
+impl Place {
+    /// A number that rises with the places of one input.
+    pub fn rank(self) -> Result<i64> {
+        let first = self.ordinal.checked_mul(MAX_ROWS_PER_RECORD).filter(|_| self.nth < MAX_ROWS_PER_RECORD);
+        let rank = first.and_then(|first| i64::try_from(first + self.nth).ok());
+        rank.ok_or_else(|| Error::broken("a file has more rows than can be set aside"))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct RejectKey<'a> {
     /// The load of the whole file, also once a retry has set the record aside again.
     pub load_id: i64,
     /// Among the keys of that load and table.
-    pub number: i64,
+    pub number: u64,
     pub place: Place,
     /// Of the table's key, or of all the row's values if it has none.
     pub key: Option<Digest>,
     pub scope: Option<Digest>,
     /// The row's watermark value.
-    pub mark: Option<Box<str>>,
+    pub mark: Option<&'a str>,
     /// How many equal rows its file has loaded, in a table with no key.
     pub twins: u64,
     pub superseded_by: Option<i64>,
 }
+
+impl<'a> RejectKey<'a> {
+    pub fn new_spool() -> Spool {
+        Spool::new(SPOOL_WIDTH)
+    }
+
+    pub fn push_to(&self, spool: &mut Spool) -> Result<()> {
+        spool.push_row(&[
+            self.place.rank()?.into(),
+            self.load_id.into(),
+            Value::count(self.number),
+            Value::count(self.place.input as u64),
+            Value::count(self.place.ordinal),
+            Value::count(self.place.nth),
+            self.key.as_ref().map(|digest| Value::Bytes(digest)).into(),
+            self.scope.as_ref().map(|digest| Value::Bytes(digest)).into(),
+            self.mark.into(),
+            Value::count(self.twins),
+            self.superseded_by.into(),
+        ])
+    }
+
+    /// Reads a row of a spool of keys.
+    pub fn read(row: Row<'a>) -> Self {
+        Self {
+            load_id: row.integer(1),
+            number: row.count(2),
+            place: Place { input: row.count(3) as usize, ordinal: row.count(4), nth: row.count(5) },
+            key: row.get(6).as_array(),
+            scope: row.get(7).as_array(),
+            mark: row.get(8).as_text(),
+            twins: row.count(9),
+            superseded_by: row.get(10).as_integer(),
+        }
+    }
+}
+
+/// The numbers of some keys, by their load.
+pub type KeyNumbers = BTreeMap<i64, RoaringTreemap>;
 
 /// The keys of one table of a feed.
 pub struct RejectKeys<'a> {
@@ -69,82 +117,51 @@ impl RejectKeys<'_> {
         format!("feed_id = {} AND table_name = {}", self.feed_id, text_literal(&self.table.to_string()))
     }
 
-    /// Those of the files before a load's that nothing has superseded yet.
-    pub fn open_before(&self, db: &mut Db, load_id: i64) -> Result<Vec<RejectKey>> {
-        self.select(db, &format!("load_id < {load_id} AND superseded_by IS NULL"))
+    /// Those of the files before a load's that nothing has superseded yet, load by load.
+    pub fn open_before(&self, db: &mut Db, load_id: i64) -> Result<Spool> {
+        self.select(db, &format!("load_id < {load_id} AND superseded_by IS NULL ORDER BY load_id, number"))
     }
 
-    pub fn of_load(&self, db: &mut Db, load_id: i64) -> Result<Vec<RejectKey>> {
-        self.select(db, &format!("load_id = {load_id}"))
+    /// Those of one input in a load, by the rank of their places.
+    pub fn of_input(&self, db: &mut Db, load_id: i64, input: usize) -> Result<Spool> {
+        self.select(db, &format!("load_id = {load_id} AND input = {input} ORDER BY number"))
     }
 
-    fn select(&self, db: &mut Db, condition: &str) -> Result<Vec<RejectKey>> {
-        let columns = &COLUMNS[2..];
-        let (names, types): (Vec<&str>, Vec<ColumnType>) = columns.iter().copied().unzip();
+    fn select(&self, db: &mut Db, rest: &str) -> Result<Spool> {
+        let (names, types): (Vec<&str>, Vec<ColumnType>) = COLUMNS[2..].iter().copied().unzip();
+        let (names, condition) = (names.join(", "), self.condition());
         let sql = format!(
-            "SELECT {} FROM xmlstage_reject_keys WHERE {} AND {condition} ORDER BY load_id, number",
-            names.join(", "),
-            self.condition()
+            "SELECT ordinal * {MAX_ROWS_PER_RECORD} + nth, {names} FROM xmlstage_reject_keys WHERE {condition} AND {rest}"
         );
-        let mut keys = Vec::new();
-        db.query(&sql, &types, &mut |page| {
-            keys.extend(page.iter().map(read));
-            Ok(())
-        })?;
-        Ok(keys)
+        db.spool(&sql, &[&[BigInt], types.as_slice()].concat())
     }
 
-    pub fn save(&self, db: &mut Db, keys: &[RejectKey]) -> Result<()> {
+    /// Within one input, the numbers of the keys must rise with their places.
+    pub fn save(&self, db: &mut Db, keys: &Spool) -> Result<()> {
         let table = self.table.to_string();
-        for keys in keys.chunks(ROWS_PER_STATEMENT) {
+        for page in keys.pages() {
             let mut rows = Rows::new(COLUMNS.len());
-            for key in keys {
-                rows.push_row(&[
-                    self.feed_id.into(),
-                    table.as_str().into(),
-                    key.load_id.into(),
-                    key.number.into(),
-                    Value::count(key.place.ordinal),
-                    Value::count(key.place.nth),
-                    key.key.as_ref().map(|digest| Value::Bytes(digest)).into(),
-                    key.scope.as_ref().map(|digest| Value::Bytes(digest)).into(),
-                    key.mark.as_deref().into(),
-                    Value::count(key.twins),
-                    key.superseded_by.into(),
-                ]);
+            for key in page?.iter() {
+                rows.push_row(&[self.feed_id.into(), table.as_str().into()]);
+                (1..SPOOL_WIDTH).for_each(|column| rows.push(key.get(column)));
             }
             db.insert_into("xmlstage_reject_keys", &COLUMNS, &rows)?;
         }
         Ok(())
     }
 
-    pub fn supersede(&self, db: &mut Db, keys: &[RejectKey], by: i64) -> Result<()> {
-        let mut numbers: BTreeMap<i64, Vec<i64>> = BTreeMap::new();
-        keys.iter().for_each(|key| numbers.entry(key.load_id).or_default().push(key.number));
-        for (load_id, numbers) in numbers {
-            for some in numbers.chunks(ROWS_PER_STATEMENT) {
+    pub fn supersede(&self, db: &mut Db, keys: &KeyNumbers, by: i64) -> Result<()> {
+        for (load_id, numbers) in keys {
+            let mut numbers = numbers.iter().map(u64::cast_signed).peekable();
+            while numbers.peek().is_some() {
                 db.execute(&format!(
                     "UPDATE xmlstage_reject_keys SET superseded_by = {by}\nWHERE {} AND load_id = {load_id} AND number IN ({})",
                     self.condition(),
-                    id_list(some.iter().copied())
+                    id_list(numbers.by_ref().take(ROWS_PER_STATEMENT))
                 ))?;
             }
         }
         Ok(())
-    }
-}
-
-fn read(row: Row<'_>) -> RejectKey {
-    let digest = |column: usize| if let Value::Bytes(bytes) = row.get(column) { bytes.try_into().ok() } else { None };
-    RejectKey {
-        load_id: row.integer(0),
-        number: row.integer(1),
-        place: Place { ordinal: row.count(2), nth: row.count(3) },
-        key: digest(4),
-        scope: digest(5),
-        mark: row.get(6).as_text().map(Box::from),
-        twins: row.count(7),
-        superseded_by: row.get(8).as_integer(),
     }
 }
 

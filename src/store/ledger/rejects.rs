@@ -1,12 +1,12 @@
 //! `xmlstage_rejects`: the records that were set aside.
 
-use std::collections::BTreeMap;
-
+use roaring::RoaringTreemap;
 use serde::Serialize;
 
 use super::Load;
 use crate::error::Result;
 use crate::problem::Problem;
+use crate::shape::shred::Outstanding;
 use crate::store::db::Db;
 use crate::store::sql::id_list;
 use crate::store::sql::text_literal;
@@ -83,23 +83,29 @@ pub fn delete(db: &mut Db, load_ids: &[i64]) -> Result<()> {
         .map(drop)
 }
 
-/// The ordinals of a load's rejected records, rising.
-pub fn ordinals(db: &mut Db, load_id: i64) -> Result<Vec<u64>> {
-    let rows = db.fetch(
-        &format!("SELECT ordinal FROM xmlstage_rejects WHERE load_id = {load_id} ORDER BY ordinal"),
-        &[BigInt],
-    )?;
-    Ok(rows.iter().map(|row| row.count(0)).collect())
+/// The ordinals of a load's rejected records.
+pub fn ordinals(db: &mut Db, load_id: i64) -> Result<RoaringTreemap> {
+    let mut ordinals = RoaringTreemap::new();
+    db.query(&format!("SELECT ordinal FROM xmlstage_rejects WHERE load_id = {load_id}"), &[BigInt], &mut |page| {
+        ordinals.extend(page.iter().map(|row| row.count(0)));
+        Ok(())
+    })?;
+    Ok(ordinals)
 }
 
-/// The records of a load's file that neither it nor a retry has loaded: each one's ordinal, and its parent in the default plan.
-pub fn outstanding(db: &mut Db, load: &Load) -> Result<BTreeMap<u64, Option<i64>>> {
-    let whole = load.retry_of.unwrap_or(load.id);
+/// The records of a load's file that neither it nor a retry has loaded.
+pub fn outstanding(db: &mut Db, load: &Load) -> Result<Outstanding> {
+    let (whole, alike) = (load.retry_of.unwrap_or(load.id), merged_alike(load));
     let sql = format!(
-        "SELECT ordinal, parent_id FROM xmlstage_rejects WHERE retried_by IS NULL AND load_id IN ({} AND {whole} IN (id, retry_of))",
-        merged_alike(load)
+        "SELECT ordinal, parent_id FROM xmlstage_rejects\n\
+         WHERE retried_by IS NULL AND load_id IN ({alike} AND {whole} IN (id, retry_of)) ORDER BY 1"
     );
-    Ok(db.fetch(&sql, &[BigInt; 2])?.iter().map(|row| (row.count(0), row.get(1).as_integer())).collect())
+    let mut outstanding = Outstanding::default();
+    db.query(&sql, &[BigInt; 2], &mut |page| {
+        page.iter().for_each(|row| outstanding.push(row.count(0), row.get(1).as_integer()));
+        Ok(())
+    })?;
+    Ok(outstanding)
 }
 
 /// Closes the earlier rejects of a file that a retry has gone through. Those that it set aside again are its own now.

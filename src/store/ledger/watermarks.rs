@@ -1,15 +1,22 @@
 //! `xmlstage_watermarks`: the highest value that each table has taken, within each scope.
 
-use std::collections::HashMap;
-
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
 use crate::store::sql::text_literal;
-use crate::value::ColumnType::{BigInt, Text};
-use crate::value::Rows;
+use crate::value::ColumnType::{self, BigInt, Text};
+use crate::value::{Rows, Spool, Value};
+
+const COLUMNS: [(&str, ColumnType); 6] = [
+    ("feed_id", BigInt),
+    ("table_name", Text),
+    ("scope_hash", Text),
+    ("scope", Text),
+    ("mark", Text),
+    ("load_id", BigInt),
+];
 
 /// Starts what stands for the scope's checksum in the mark of an audit table, of which a table has one.
 pub const OF_AUDIT: &str = "changes ";
@@ -25,51 +32,92 @@ pub struct Watermark {
     pub load_id: i64,
 }
 
-/// A table's marks by the checksum of their scope, in hexadecimal.
-pub fn of_table(db: &mut Db, feed_id: i64, table: &TableName) -> Result<HashMap<String, String>> {
-    let sql = format!(
-        "SELECT scope_hash, mark FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {}",
-        text_literal(&table.to_string())
-    );
-    Ok(db.fetch(&sql, &[Text, Text])?.iter().map(|row| (row.text(0).to_owned(), row.text(1).to_owned())).collect())
+/// A mark on its way to the ledger. In the JSON of an unfinished merge it is a list of its three texts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "[String; 3]", into = "[String; 3]")]
+pub struct NewMark {
+    /// In hexadecimal.
+    pub scope_hash: String,
+    /// Such as `vendor=ACME`.
+    pub scope: String,
+    pub mark: String,
 }
 
-/// Each of `marks` is a scope's checksum, its description and its new mark.
-pub fn save(db: &mut Db, feed_id: i64, table: &str, load_id: i64, marks: &[[String; 3]]) -> Result<()> {
-    let is_audit = marks.iter().any(|[hash, ..]| hash.starts_with(OF_AUDIT));
-    let audits = if is_audit { format!(" OR scope_hash LIKE '{OF_AUDIT}%'") } else { String::new() };
-    for marks in marks.chunks(1000) {
-        let hashes: Vec<String> = marks.iter().map(|[hash, ..]| text_literal(hash)).collect();
-        db.execute(&format!(
-            "DELETE FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {} AND (scope_hash IN ({}){audits})",
-            text_literal(table),
-            hashes.join(", ")
-        ))?;
-        let mut rows = Rows::new(6);
-        for [hash, scope, mark] in marks {
-            rows.push_row(&[
-                feed_id.into(),
-                table.into(),
-                hash.as_str().into(),
-                scope.as_str().into(),
-                mark.as_str().into(),
-                load_id.into(),
-            ]);
-        }
-        db.insert_into(
-            "xmlstage_watermarks",
-            &[
-                ("feed_id", BigInt),
-                ("table_name", Text),
-                ("scope_hash", Text),
-                ("scope", Text),
-                ("mark", Text),
-                ("load_id", BigInt),
-            ],
-            &rows,
-        )?;
+impl From<[String; 3]> for NewMark {
+    fn from([scope_hash, scope, mark]: [String; 3]) -> Self {
+        Self { scope_hash, scope, mark }
     }
-    Ok(())
+}
+
+impl From<NewMark> for [String; 3] {
+    fn from(new: NewMark) -> Self {
+        [new.scope_hash, new.scope, new.mark]
+    }
+}
+
+/// Marks that have risen, each with the load that raised it.
+pub struct NewMarks(Spool);
+
+impl NewMarks {
+    pub fn new() -> Self {
+        Self(Spool::new(4))
+    }
+
+    pub fn push(&mut self, new: &NewMark, load_id: i64) -> Result<()> {
+        let [hash, scope, mark] = [&new.scope_hash, &new.scope, &new.mark].map(|text| Value::Text(text));
+        self.0.push_row(&[hash, scope, mark, load_id.into()])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.row_count() == 0
+    }
+
+    pub fn to_list(&self) -> Result<Vec<NewMark>> {
+        let mut list = Vec::new();
+        self.0.for_each_row(|row| {
+            list.push([0, 1, 2].map(|column| row.text(column).to_owned()).into());
+            Ok(())
+        })?;
+        Ok(list)
+    }
+
+    pub fn save(&self, db: &mut Db, feed_id: i64, table: &str) -> Result<()> {
+        let own = format!("feed_id = {feed_id} AND table_name = {}", text_literal(table));
+        for page in self.0.pages() {
+            let page = page?;
+            let hashes: Vec<String> = page.iter().map(|new| text_literal(new.text(0))).collect();
+            let is_audit = page.iter().any(|new| new.text(0).starts_with(OF_AUDIT));
+            let audits = if is_audit { format!(" OR scope_hash LIKE '{OF_AUDIT}%'") } else { String::new() };
+            for some in hashes.chunks(1000) {
+                let some = some.join(", ");
+                db.execute(&format!(
+                    "DELETE FROM xmlstage_watermarks WHERE {own} AND (scope_hash IN ({some}){audits})"
+                ))?;
+            }
+            let mut rows = Rows::new(COLUMNS.len());
+            for new in page.iter() {
+                rows.push_row(&[feed_id.into(), table.into(), new.get(0), new.get(1), new.get(2), new.get(3)]);
+            }
+            db.insert_into("xmlstage_watermarks", &COLUMNS, &rows)?;
+        }
+        Ok(())
+    }
+}
+
+/// Passes on each of a table's marks, after the checksum of its scope in hexadecimal.
+pub fn each_of_table(db: &mut Db, feed_id: i64, table: &TableName, mut each: impl FnMut(&str, &str)) -> Result<()> {
+    let table = text_literal(&table.to_string());
+    let sql =
+        format!("SELECT scope_hash, mark FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {table}");
+    db.query(&sql, &[Text, Text], &mut |page| {
+        page.iter().for_each(|row| each(row.text(0), row.text(1)));
+        Ok(())
+    })
+}
+
+pub fn of_scope(db: &mut Db, feed_id: i64, table: &TableName, scope_hash: &str) -> Result<Option<String>> {
+    let sql = format!("SELECT mark FROM xmlstage_watermarks WHERE {}", one(feed_id, table, scope_hash));
+    Ok(db.fetch(&sql, &[Text])?.first().map(|row| row.text(0).to_owned()))
 }
 
 /// Empties a stored mark, which then stands before every value.

@@ -1,254 +1,234 @@
-//! One attempt at merging a load, table by table, within a transaction.
+//! One attempt at merging a delivery, table by table, within a transaction.
 
-use super::classify::{Tallied, classify};
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::change_set::{ChangeSet, Deletion, Extent};
+use super::counts::{Counts, Ignored, Merged};
+use super::diff::{self, Destination, Filled, Filling};
 use super::faults::Faults;
-use super::fill::Filled;
-use super::ignored::Ignored;
-use super::outcomes::{self, Outcomes};
-use super::outlet::{Outlet, Shortcut};
-use super::prefetch::Prefetcher;
-use super::retries::Retries;
-use super::target::{State, Target};
-use super::{Counts, Extract, Merged, Staged, apply, constraints, copy, delete, edits, fill, refusal, refusals};
+use super::guard::{self, MassDeleteGuard};
+use super::input::{self, Outcomes};
+use super::job::{Job, PassKind};
+use super::retries::{Findings, Records, Tracker};
+use super::state::{State, StateCounts};
+use super::strategy::{RetryRule, Timing};
+use super::target::Target;
+use super::{apply, edits};
 use crate::error::Result;
 use crate::problem::{Position, Violation};
-use crate::shape::feed::Settings;
-use crate::shape::plan::{Mode, Plan};
 use crate::store::db::Db;
-use crate::store::evolve;
-use crate::store::ledger::{Feed, Load};
-use crate::value::Spool;
+use crate::store::ledger::watermarks::NewMarks;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PassKind {
-    Ordinary,
-    /// It follows one that the database refused, to find the row at fault.
-    Tracing,
-    /// It runs every guard and writes nothing, since some table cannot roll back.
-    Rehearsal,
-    /// It follows the last rehearsal, and cannot be made again.
-    Irrevocable,
-}
-
-/// What the steps of a pass work on.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub feed: &'a Feed,
-    pub plan: &'a Plan,
-    pub settings: &'a Settings,
-    pub staged: &'a Staged<'a>,
-    pub targets: &'a [Target<'a>],
-    pub load: &'a Load,
-    /// One for each target if the load is a sync, and else none.
-    pub extracts: &'a [Extract],
-    /// The load's time.
-    pub now: i64,
-    pub kind: PassKind,
-}
-
-/// What one pass learns for the next.
-#[derive(Debug, Clone, Default)]
-pub struct Approach {
-    /// The file can be taken for a full snapshot.
-    pub deletes_missing: bool,
-    /// The tables that can take no shortcut.
-    pub has_duplicates: Vec<usize>,
-}
-
-pub struct Pass<'a> {
-    pub job: &'a Job<'a>,
-    pub faults: &'a mut Faults,
-    pub merged: Merged,
-    pub approach: Approach,
-    pub has_deleted_missing: bool,
-    /// Some records of the file are not being loaded.
-    pub is_partial: bool,
-    /// A refusal that holds only if the pass turns out to be the last.
-    pub mass_delete: Option<Violation>,
-    /// The states in each table so far.
-    pub tallies: Vec<Tallied>,
-    /// What the elements of each table so far became, if a later one needs to know.
-    pub outcomes: Vec<Outcomes>,
-    pub retries: Retries,
-    /// For each table.
-    pub ignored: Vec<Ignored>,
-    /// In a rehearsal: each table and condition whose rows would be deleted, and would be marked as deleted.
-    pub withheld: Vec<(usize, String)>,
-    pub withheld_marks: Vec<(usize, String)>,
+/// Why a pass does not stand. The transaction is rolled back.
+#[derive(Debug, Clone, Copy)]
+pub enum Setback {
+    /// It has found a problem.
+    Faults,
+    /// The table with this index has duplicates, and so can take no shortcut.
+    Duplicates(usize),
+    /// Some row is older than the stored one.
+    Outdated,
+    /// The group does not give the result of its loads one by one. With the load that it must end before, if known.
+    Conflict(Option<i64>),
 }
 
 /// What a pass that stands has to commit, besides its rows.
+#[derive(Default)]
 pub struct Conclusion {
     pub merged: Merged,
-    pub retries: Retries,
+    /// For each table.
+    pub marks: Vec<NewMarks>,
+    pub findings: Vec<Findings>,
 }
 
-impl<'a> Pass<'a> {
-    pub fn new(job: &'a Job<'a>, faults: &'a mut Faults, mut approach: Approach) -> Self {
-        faults.start_pass();
-        let is_partial = faults.has_rejects() || job.load.retry_of.is_some();
-        let merged = Merged {
-            tables: job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect(),
-            ..Merged::default()
+type Step<T = ()> = Result<ControlFlow<Setback, T>>;
+
+/// `long_way` are the tables that take no shortcut.
+pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usize]) -> Step<Conclusion> {
+    faults.start_pass();
+    if job.kind != PassKind::Rehearsal {
+        job.targets.iter().try_for_each(|target| edits::carry_out(db, job, target))?;
+    }
+    let mut pass = Pass::new(job, Records::read(db, job, faults)?, faults);
+    db.expect_indexes(job.delivery.is_small_for(job.plan)?)?;
+    for target in job.targets {
+        if let Break(setback) = pass.merge_table(db, target, long_way.contains(&target.index))? {
+            return Ok(Break(setback));
+        }
+        if db.engine.abilities().has_transactional_ddl && !pass.faults.spoils_pass() {
+            target.ensure_indexes(db)?;
+            target.analyze(db, pass.states[target.index].of(State::Insert))?;
+        }
+    }
+    Ok(pass.conclude())
+}
+
+/// What the tables so far have left for the later ones. Only the steps below see it.
+struct Pass<'a, 'p> {
+    job: &'p Job<'a>,
+    faults: &'p mut Faults,
+    records: Records,
+    states: Vec<StateCounts>,
+    outcomes: Vec<Outcomes>,
+    /// The deletions that a rehearsal has not carried out.
+    withheld: Vec<Deletion>,
+    /// A refusal that holds only if nothing else is wrong.
+    mass_delete: Option<Violation>,
+    conclusion: Conclusion,
+}
+
+impl<'a, 'p> Pass<'a, 'p> {
+    fn new(job: &'p Job<'a>, records: Records, faults: &'p mut Faults) -> Self {
+        let mut conclusion = Conclusion::default();
+        conclusion.merged.tables =
+            job.plan.tables.iter().map(|own| (own.name.to_string(), Counts::default())).collect();
+        let (states, outcomes, withheld) = (Vec::new(), Vec::new(), Vec::new());
+        Self { job, faults, records, states, outcomes, withheld, mass_delete: None, conclusion }
+    }
+
+    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, goes_the_long_way: bool) -> Step {
+        let mut destination = match self.job.kind {
+            PassKind::Ordinary if !goes_the_long_way => Destination::choose(db, self.job, target, &self.states)?,
+            _ => Destination::work_table(target),
         };
-        approach.deletes_missing &= !is_partial;
-        Self {
-            job,
-            faults,
-            merged,
-            approach,
-            has_deleted_missing: false,
-            is_partial,
-            mass_delete: None,
-            tallies: Vec::new(),
-            outcomes: Vec::new(),
-            retries: Retries::default(),
-            ignored: vec![Ignored::default(); job.plan.tables.len()],
-            withheld: Vec::new(),
-            withheld_marks: Vec::new(),
+        let mut filled = self.fill(db, target, &mut destination)?;
+        if self.job.delivery.is_group() && (self.faults.spoils_pass() || filled.conflict.is_some()) {
+            return Ok(Break(filled.conflict.map_or(Setback::Faults, |load_id| Setback::Conflict(Some(load_id)))));
         }
-    }
-
-    pub fn counts(&mut self, table: &impl ToString) -> &mut Counts {
-        self.merged.tables.entry(table.to_string()).or_default()
-    }
-
-    /// The condition on the rows of a table that a rehearsal has left in place, but the real pass will have deleted.
-    pub fn withheld_deletes(&self, table: usize) -> Option<String> {
-        let own = self.withheld.iter().filter(|(index, _)| *index == table);
-        let conditions: Vec<String> = own.map(|(_, condition)| format!("({condition})")).collect();
-        (!conditions.is_empty()).then(|| format!("({})", conditions.join(" OR ")))
-    }
-
-    pub fn run(&mut self, db: &mut Db) -> Result<()> {
-        let replaced = self.job.plan.tables.iter().find(|table| matches!(table.mode, Mode::Replace { .. }));
-        if let Some(table) = replaced.filter(|_| self.is_partial) {
-            let message =
-                format!("{} is replaced by each load, so it cannot take one with records set aside", table.name);
-            self.faults.refuse(refusal(Violation::new("replace", message)));
-            return Ok(());
+        if filled.may_have_duplicates && !self.faults.is_fatal && !destination.holds(db)? {
+            return Ok(Break(Setback::Duplicates(target.index)));
         }
-        let ahead = Prefetcher::start(db, self.job)?;
-        if self.job.kind != PassKind::Rehearsal {
-            self.job.targets.iter().try_for_each(|target| edits::apply(db, self.job, target))?;
-        }
-        self.retries = Retries::read(db, self.job, self.faults)?;
-        for (index, target) in self.job.targets.iter().enumerate() {
-            db.expect_indexes(self.job.staged.is_indexed)?;
-            if let Mode::Copy { parents } = &target.plan.mode {
-                (*self.counts(&target.plan.name), self.ignored[index]) = copy::copy(db, self.job, target)?;
-                if self.job.load.retry_of.is_some() {
-                    evolve::fill_parent_tables(db, &target.table, parents)?;
-                }
-            } else if !self.change(db, &ahead, index)? {
-                return Ok(());
+        let is_pointed_at = target.plan.is_referred_to && filled.extent.rows > 0;
+        let states = if let Some(direct) = destination.into_direct() {
+            self.states.push(direct.counts);
+            self.conclusion
+                .merged
+                .add_ignored(&target.plan.name, Ignored { inserts: direct.ignored, ..Ignored::default() });
+            is_pointed_at.then_some(direct.states)
+        } else {
+            let extent = std::mem::take(&mut filled.extent);
+            if let Break(setback) = self.change(db, target, extent, &filled)? {
+                return Ok(Break(setback));
             }
-            if db.engine.abilities().has_transactional_ddl && !self.faults.spoils_pass() {
-                target.ensure_indexes(db)?;
-                target.analyze(db, self.counts(&target.plan.name).inserted)?;
+            is_pointed_at.then(|| input::read_states(db, target)).transpose()?
+        };
+        self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?);
+        self.take_stock(target, filled)?;
+        Ok(Continue(()))
+    }
+
+    fn fill(&mut self, db: &mut Db, target: &Target<'a>, destination: &mut Destination<'_>) -> Result<Filled> {
+        let filling = Filling {
+            target,
+            outcomes: &self.outcomes,
+            has_distinct_parents: target.plan.parent().is_some_and(|own| self.states[own].of(State::Superseded) == 0),
+            tracker: Tracker::open(db, self.job, target, &mut self.records, &self.outcomes)?,
+            faults: self.faults,
+            merged: &mut self.conclusion.merged,
+        };
+        diff::fill(db, self.job, filling, destination)
+    }
+
+    /// Works out the change set of a table whose rows are in its work table, guards it, and applies it.
+    fn change(&mut self, db: &mut Db, target: &Target<'a>, extent: Extent, filled: &Filled) -> Step {
+        let job = self.job;
+        if !guard::check_values(db, job, target, self.faults)? {
+            return Ok(Break(Setback::Faults));
+        }
+        let states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
+        self.states.push(states);
+        if states.total() > extent.rows {
+            return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Setback::Faults));
+        }
+        if states.of(State::Older) > 0 {
+            if filled.repeats > 0 {
+                return Ok(Break(Setback::Conflict(None)));
+            }
+            if !self.faults.is_fatal && job.targets.iter().any(|own| own.strategy.takes_file_for_snapshot()) {
+                return Ok(Break(Setback::Outdated));
             }
         }
+        if target.strategy.timing == Timing::AllInChunks {
+            return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
+        }
+        let deletions = diff::deletions(db, job, target, &extent, &self.states)?;
+        // The version of a deleted row ends at the time of one load.
+        if job.delivery.is_group() && deletions.iter().any(|own| job.targets[own.table].history.is_some()) {
+            return Ok(Break(Setback::Conflict(None)));
+        }
+        self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })
+    }
+
+    fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> Step {
+        let (job, merged) = (self.job, &mut self.conclusion.merged);
+        let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
+        match job.kind {
+            PassKind::Rehearsal => self.withheld.extend_from_slice(&changes.deletions),
+            _ => apply::delete(db, job, &changes.deletions, merged)?,
+        }
+        if !guard::check_constraints(db, job, target, changes, &self.withheld, self.faults)? {
+            return Ok(Break(Setback::Faults));
+        }
+        match (job.kind, target.strategy.timing) {
+            (PassKind::Rehearsal, _) => apply::pretend(db, target)?,
+            (_, Timing::InPass) => merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?),
+            (_, Timing::WritesInChunks | Timing::AllInChunks) => {}
+        }
+        if let Some(guard) = mass_delete.filter(|_| self.mass_delete.is_none()) {
+            self.mass_delete = guard.check(db, &self.withheld)?;
+        }
+        Ok(Continue(()))
+    }
+
+    /// Undelivered children go with their parent's chunk, but the constraints must see the table without them.
+    fn guard_ahead_of_chunks(&mut self, db: &mut Db, target: &Target<'a>, changes: ChangeSet) -> Step {
+        if target.plan.user_table().is_none() {
+            return Ok(Continue(()));
+        }
+        let check = |db: &mut Db| {
+            let deletions = diff::deletions(db, self.job, target, &changes.extent, &self.states)?;
+            apply::delete(db, self.job, &deletions, &mut Merged::default())?;
+            guard::check_constraints(db, self.job, target, &changes, &[], self.faults)
+        };
+        Ok(if db.tentatively(check, |_| false)? { Continue(()) } else { Break(Setback::Faults) })
+    }
+
+    /// Adds a table's counts, marks and findings to the conclusion.
+    fn take_stock(&mut self, target: &Target<'a>, filled: Filled) -> Result<()> {
+        let (states, load_id, conclusion) = (self.states[target.index], self.job.load().id, &mut self.conclusion);
+        let counts = conclusion.merged.counts(&target.plan.name);
+        *counts += states.counts();
+        counts.unchanged += filled.repeats;
+        if target.strategy.retry != RetryRule::NoRetry && states.of(State::Stale) > 0 {
+            let message = format!(
+                "{} retried rows of {} are stale and were not written, since a later file or a later record has superseded them",
+                states.of(State::Stale),
+                target.plan.name
+            );
+            conclusion
+                .merged
+                .warn(load_id, Violation::new("retry", message).at(Position::default(), target.plan.path()));
+        }
+        let mut marks = filled.marks;
+        if let Some(audit) = self.job.delivery.extracts.get(target.index).and_then(|extract| extract.mark.as_ref()) {
+            marks.push(audit, load_id)?;
+        }
+        conclusion.marks.push(if target.strategy.moves_marks { marks } else { NewMarks::new() });
+        conclusion.findings.push(filled.findings);
         Ok(())
     }
 
-    /// Brings a table in line with its delivered rows. `false` if the pass cannot go on.
-    fn change(&mut self, db: &mut Db, ahead: &Prefetcher, index: usize) -> Result<bool> {
-        let (job, target) = (self.job, &self.job.targets[index]);
-        let mut outlet = Outlet::open(db, self, index)?;
-        let filled = fill::fill(db, self, ahead, index, &mut outlet)?;
-        if filled.may_have_duplicates && !self.faults.is_fatal && !outlet.holds(db)? {
-            self.approach.has_duplicates.push(index);
-            return Ok(false);
+    fn conclude(self) -> ControlFlow<Setback, Conclusion> {
+        if let Some(violation) = self.mass_delete.filter(|_| !self.faults.spoils_pass()) {
+            self.faults.refuse(violation);
         }
-        let is_needed = target.plan.is_referred_to && filled.rows > 0;
-        let states = if let Some(Shortcut::Direct(direct)) = outlet.shortcut {
-            self.tallies.push(direct.tallied);
-            self.ignored[index].inserts = direct.ignored;
-            direct.states
-        } else if self.compare_and_apply(db, index, &filled)? {
-            if is_needed { outcomes::read_states(db, target)? } else { Spool::new(outcomes::WIDTH) }
-        } else {
-            return Ok(false);
-        };
-        self.outcomes.push(if is_needed { Outcomes::join(&filled.elements, &states)? } else { Outcomes::default() });
-        let tallied = self.tallies[index];
-        let mut marks = filled.marks;
-        marks.extend(job.extracts.get(index).and_then(|extract| extract.mark.clone()));
-        if !self.is_partial && !marks.is_empty() {
-            self.merged.marks.push((target.plan.name.to_string(), marks));
+        if self.faults.spoils_pass() {
+            return Break(Setback::Faults);
         }
-        if job.load.retry_of.is_some() && tallied.of(State::Stale) > 0 {
-            let message = format!(
-                "{} retried rows of {} are stale and were not written, since a later file or a later record has superseded them",
-                tallied.of(State::Stale),
-                target.plan.name
-            );
-            self.merged.warnings.push(
-                Violation::new("retry", message)
-                    .at(Position::default(), target.plan.inputs.first().map_or("", |input| &input.path)),
-            );
+        // The warning must name the file whose writes were passed over.
+        if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
+            return Break(Setback::Conflict(None));
         }
-        *self.counts(&target.plan.name) += tallied.counts();
-        Ok(true)
-    }
-
-    /// Works out a table's change set and applies it. `false` if it cannot be applied.
-    fn compare_and_apply(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
-        let (job, target) = (self.job, &self.job.targets[index]);
-        db.expect_indexes(job.staged.is_small_for(job.plan))?;
-        refusals::check_casts(db, job, target)?;
-        if !constraints::check_exact(db, self, target)? {
-            return Ok(false);
-        }
-        let tallied = classify(db, job, target, filled, self.retries.is_overtaken)?;
-        self.tallies.push(tallied);
-        self.approach.deletes_missing &= tallied.of(State::Older) == 0;
-        if tallied.total() > filled.rows {
-            return constraints::report_ambiguous(db, self, target).map(|()| false);
-        }
-        if target.plan.chunking.is_some() && target.plan.parent().is_some() {
-            return self.check_chunked_child(db, index, filled);
-        }
-        let sizes = delete::delete_undelivered(db, self, index, filled)?;
-        if !constraints::check(db, self, index)? {
-            return Ok(false);
-        }
-        if job.kind == PassKind::Rehearsal {
-            apply::pretend(db, target)?;
-        } else if target.plan.chunking.is_none() {
-            self.ignored[index] += apply::apply(db, job, target, filled, tallied)?;
-        }
-        if let Some(before) = sizes {
-            delete::check_mass_delete(db, self, index, filled, before)?;
-        }
-        Ok(true)
-    }
-
-    /// Undelivered children go with their parent's chunk, but the check must see the table without them.
-    fn check_chunked_child(&mut self, db: &mut Db, index: usize, filled: &Filled) -> Result<bool> {
-        let (target, counts, ignored) = (&self.job.targets[index], self.merged.tables.clone(), self.ignored.clone());
-        if !target.is_users() {
-            return Ok(true);
-        }
-        let check = |db: &mut Db| {
-            delete::delete_undelivered(db, self, index, filled)?;
-            constraints::check(db, self, index)
-        };
-        let is_sound = db.tentatively(check, |_| false)?;
-        (self.merged.tables, self.ignored) = (counts, ignored);
-        Ok(is_sound)
-    }
-
-    /// `None` if the pass does not stand. Then `approach` is set for the next.
-    pub fn conclude(mut self, approach: &mut Approach) -> Option<Conclusion> {
-        let is_final = !self.faults.spoils_pass()
-            && (self.approach.deletes_missing || !self.has_deleted_missing)
-            && self.approach.has_duplicates == approach.has_duplicates;
-        *approach = self.approach;
-        if let Some(violation) = self.mass_delete.filter(|_| is_final) {
-            self.faults.refuse(refusal(violation));
-        }
-        self.merged.add_ignored(self.job.plan, self.ignored);
-        (is_final && !self.faults.is_fatal).then_some(Conclusion { merged: self.merged, retries: self.retries })
+        Continue(self.conclusion)
     }
 }

@@ -1,119 +1,145 @@
-//! Makes passes over a load until one stands or the load fails, and commits the one that stands.
+//! Makes passes over a delivery until one stands or the load fails, and commits the one that stands.
+
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::chunks::{self, Progress};
+use super::counts::Merged;
 use super::faults::Faults;
-use super::pass::{Approach, Conclusion, Job, Pass, PassKind};
-use super::{Merged, delete, extract, refusal, refusals};
+use super::finish::mark_loaded;
+use super::job::{Job, PassKind};
+use super::pass::{Conclusion, Setback, run_pass};
+use super::refusals;
+use super::strategy::Completeness;
+use super::target::Target;
 use crate::error::{Error, Result};
 use crate::problem::Violation;
+use crate::shape::plan::Mode;
 use crate::store::db::Db;
-use crate::store::ledger::{Load, Status, appended, loads, rejects, watermarks};
-use crate::value::time;
+use crate::store::ledger::watermarks::NewMarks;
+use crate::store::ledger::{Load, appended, loads, reject_keys, rejects};
 
-/// A pass that finds a record to set aside is rolled back, and the next goes without that record.
-/// So the result is exactly that of a file which never had it.
-pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Progress> {
-    let mut faults = Faults::new(job.load);
-    let mut approach = Approach { deletes_missing: true, has_duplicates: Vec::new() };
-    let can_roll_back = job.plan.non_transactional_tables().is_empty();
-    let mut job = Job { kind: if can_roll_back { PassKind::Ordinary } else { PassKind::Rehearsal }, ..*job };
-    let mut untraced: Option<String> = None;
-    loop {
-        let attempt = |db: &mut Db| run_pass(db, &job, &mut faults, &mut approach, loads);
-        let outcome = db.transaction_if(attempt, |outcome| matches!(outcome, Outcome::Committed(_)));
-        let outcome = match (outcome, &untraced) {
-            (Err(error), Some(refusal)) => return Err(refusals::more_telling(error, refusal.clone())),
-            (outcome, _) => outcome?,
-        };
-        match (outcome, job.kind) {
-            (Outcome::Committed(progress), _) => return Ok(*progress),
-            (Outcome::Rehearsed, _) => job.kind = PassKind::Irrevocable,
-            (Outcome::Refused(reason), PassKind::Ordinary) => (job.kind, untraced) = (PassKind::Tracing, Some(reason)),
-            (Outcome::Refused(reason), _) => return Err(Error::Data(untraced.unwrap_or(reason))),
-            (Outcome::Spoilt, PassKind::Irrevocable) => {
-                let message = "the load has failed after its first write, and a table that cannot roll back keeps what it was given";
-                faults.refuse(refusal(Violation::new("database", message)));
-            }
-            (Outcome::Spoilt, _) => {}
-        }
-        if faults.is_fatal {
-            extract::name_rows(db, &job, &mut faults.problems.listed)?;
-            loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
-            return Ok(Progress::new(&job, Merged::default()));
-        }
-    }
+pub enum Ending {
+    Loaded(Merged),
+    /// The change set is committed, and its chunks are yet to be written.
+    InChunks(Box<Progress>),
+    /// The load has been set to `failed`.
+    Failed,
+    /// The group must be merged in smaller ones. With the load that the first should end before, if known.
+    Split(Option<i64>),
 }
 
-enum Outcome {
+enum Attempt {
     /// Its transaction is to be committed.
-    Committed(Box<Progress>),
+    Committed(Ending),
     /// It stands, but has written nothing.
     Rehearsed,
-    /// It has found a problem, or something that the next pass must do differently.
-    Spoilt,
+    SetBack(Setback),
     /// The database has refused a statement, for this reason.
     Refused(String),
 }
 
-fn run_pass(
-    db: &mut Db,
-    job: &Job<'_>,
-    faults: &mut Faults,
-    approach: &mut Approach,
-    loads: &mut [Load],
-) -> Result<Outcome> {
-    let mut pass = Pass::new(job, faults, approach.clone());
-    match pass.run(db) {
-        // With rows left out, the database may well object to what is left.
-        Err(Error::Data(_) | Error::RefusedRow(_)) if pass.faults.spoils_pass() => {}
-        Err(Error::Data(reason)) => return Ok(Outcome::Refused(reason)),
-        other => other?,
+/// A pass that finds a record to set aside is rolled back, and the next goes without that record.
+/// So the result is exactly that of a file which never had it.
+pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Ending> {
+    let (mut faults, mut long_way, mut is_outdated) = (Faults::new(job.delivery), Vec::new(), false);
+    let can_roll_back = job.plan.non_transactional_tables().is_empty();
+    let mut kind = if can_roll_back { PassKind::Ordinary } else { PassKind::Rehearsal };
+    let mut untraced: Option<String> = None;
+    while !faults.is_fatal {
+        let completeness = match faults.has_rejects() || job.load().retry_of.is_some() {
+            true => Completeness::Part,
+            false if is_outdated => Completeness::Outdated,
+            false => Completeness::Whole,
+        };
+        if let Some(violation) = refusal_of_part(job).filter(|_| completeness == Completeness::Part) {
+            faults.refuse(violation);
+            break;
+        }
+        let targets: Vec<Target<'_>> =
+            job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
+        let job = Job { targets: &targets, kind, ..*job };
+        let attempt = |db: &mut Db| attempt(db, &job, &mut faults, &long_way, loads);
+        let attempt = match (db.transaction_if(attempt, |own| matches!(own, Attempt::Committed(_))), &untraced) {
+            (Err(error), Some(refusal)) => return Err(refusals::more_telling(error, refusal.clone())),
+            (attempt, _) => attempt?,
+        };
+        match attempt {
+            Attempt::Committed(ending) => return Ok(ending),
+            Attempt::Rehearsed => kind = PassKind::Irrevocable,
+            Attempt::SetBack(Setback::Conflict(load_id)) => return Ok(Ending::Split(load_id)),
+            Attempt::SetBack(Setback::Faults) | Attempt::Refused(_) if job.delivery.is_group() => {
+                return Ok(Ending::Split(faults.blamed_load));
+            }
+            Attempt::Refused(reason) if kind == PassKind::Ordinary => {
+                (kind, untraced) = (PassKind::Tracing, Some(reason))
+            }
+            Attempt::Refused(reason) => return Err(Error::Data(untraced.unwrap_or(reason))),
+            Attempt::SetBack(_) if kind == PassKind::Irrevocable => faults.refuse(Violation::new(
+                "database",
+                "the load has failed after its first write, and a table that cannot roll back keeps what it was given",
+            )),
+            Attempt::SetBack(Setback::Faults) => {}
+            Attempt::SetBack(Setback::Duplicates(table)) => long_way.push(table),
+            Attempt::SetBack(Setback::Outdated) => is_outdated = true,
+        }
     }
-    let Some(Conclusion { merged, retries }) = pass.conclude(approach) else { return Ok(Outcome::Spoilt) };
-    if job.kind == PassKind::Rehearsal {
-        return Ok(Outcome::Rehearsed);
-    }
-    let is_snapshot = |table: usize| {
-        let target = &job.targets[table];
-        approach.deletes_missing && target.plan.delete_missing().is_some() && delete::speaks_for(job, target)
-    };
-    retries.save(db, job, is_snapshot)?;
-    let progress = Progress::new(job, merged);
-    commit(db, job, faults, &progress, loads)?;
-    Ok(Outcome::Committed(Box::new(progress)))
+    job.delivery.name_rows(job.plan, &mut faults.problems.listed)?;
+    loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
+    Ok(Ending::Failed)
 }
 
-fn commit(db: &mut Db, job: &Job<'_>, faults: &mut Faults, progress: &Progress, loads: &mut [Load]) -> Result<()> {
-    let rejected = faults.save_rejects(db, job)?;
-    if job.load.rejected_records > 0 && job.settings.tracks_rejects() {
-        job.staged.clear_set_aside(db)?;
+/// Why the plan cannot take a file without some of its records, if it cannot.
+fn refusal_of_part(job: &Job<'_>) -> Option<Violation> {
+    let table = job.plan.tables.iter().find(|table| matches!(table.mode, Mode::Replace { .. }))?;
+    let message = format!("{} is replaced by each load, so it cannot take one with records set aside", table.name);
+    Some(Violation::new("replace", message))
+}
+
+fn attempt(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usize], loads: &mut [Load]) -> Result<Attempt> {
+    match run_pass(db, job, faults, long_way) {
+        // With rows left out, the database may well object to what is left.
+        Err(Error::Data(_) | Error::RefusedRow(_)) if faults.spoils_pass() => Ok(Attempt::SetBack(Setback::Faults)),
+        Err(Error::Data(reason)) => Ok(Attempt::Refused(reason)),
+        Err(error) => Err(error),
+        Ok(Break(setback)) => Ok(Attempt::SetBack(setback)),
+        Ok(Continue(_)) if job.kind == PassKind::Rehearsal => Ok(Attempt::Rehearsed),
+        Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(Attempt::Committed),
     }
-    extract::name_rows(db, job, &mut faults.problems.listed)?;
+}
+
+fn commit(db: &mut Db, job: &Job<'_>, faults: &Faults, conclusion: Conclusion, loads: &mut [Load]) -> Result<Ending> {
+    if job.load().retry_of.is_some() {
+        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load()))?;
+    }
+    for (findings, target) in conclusion.findings.iter().zip(job.targets) {
+        findings.save(db, job, target)?;
+    }
     if let [load] = loads {
-        (load.problems, load.rejected_records) = (faults.problems.clone(), load.rejected_records + rejected);
+        load.rejected_records = job.load().rejected_records + faults.save_rejects(db, job.plan, job.delivery)?;
+        load.problems = faults.problems.clone();
+        job.delivery.name_rows(job.plan, &mut load.problems.listed)?;
     }
     if job.plan.families.is_empty() {
-        return finish(db, job, &progress.merged, loads);
+        return finish(db, job, &conclusion.marks, loads).map(|()| Ending::Loaded(conclusion.merged));
     }
-    chunks::enter(db, job, progress)?;
-    loads::save(db, loads.iter())
+    let progress = Progress::new(job, conclusion.merged, &conclusion.marks)?;
+    chunks::enter(db, job, &progress)?;
+    loads::save(db, loads.iter())?;
+    Ok(Ending::InChunks(Box::new(progress)))
 }
 
-/// Moves the watermarks and marks the loads `loaded`.
-pub fn finish(db: &mut Db, job: &Job<'_>, merged: &Merged, loads: &mut [Load]) -> Result<()> {
-    for (table, marks) in &merged.marks {
-        watermarks::save(db, job.feed.id, table, job.load.id, marks)?;
+/// Moves the watermarks of each table, and marks the loads `loaded`.
+pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], loads: &mut [Load]) -> Result<()> {
+    for (marks, table) in marks.iter().zip(&job.plan.tables) {
+        marks.save(db, job.feed.id, &table.name.to_string())?;
     }
-    let own = job.targets.iter().filter(|target| target.notes_appended).map(|_| job.load.id);
-    let settled: Vec<i64> = job.targets.iter().flat_map(|target| &target.earlier_tries).copied().chain(own).collect();
+    let mut settled: Vec<i64> = Vec::new();
+    for strategy in job.targets.iter().map(|target| &target.strategy) {
+        settled.extend(strategy.pairing().into_iter().flat_map(|pairing| &pairing.earlier_tries));
+        settled.extend(strategy.notes_appended.then_some(job.load().id));
+    }
     if !settled.is_empty() {
         appended::forget(db, &settled)?;
     }
-    if job.load.retry_of.is_some() {
-        rejects::close(db, job.load)?;
-    }
-    for load in loads.iter_mut() {
-        (load.status, load.finished_at) = (Status::Loaded, Some(time::now().max(job.now)));
-    }
-    loads::save(db, loads.iter())
+    mark_loaded(db, loads, job.time_of(loads.len() - 1))
 }

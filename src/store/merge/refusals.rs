@@ -1,8 +1,6 @@
 //! Traces the database's refusal of a statement to the row at fault, by halving the rows that the statement takes.
-//! Only a pass of the kind `Tracing` does so, since the first pass should cost nothing for it.
+//! That is done only on a second try, since the first should cost nothing for it.
 
-use super::pass::{Job, PassKind};
-use super::target::Target;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
 use crate::store::db::Db;
@@ -20,21 +18,11 @@ pub struct Origin<'a> {
     pub table: String,
     /// The rows may refer to each other.
     pub is_order_sensitive: bool,
+    /// A refusal is to be traced.
+    pub is_traced: bool,
 }
 
-impl<'a> Origin<'a> {
-    /// The rows of a work table, `w`.
-    pub fn work(target: &Target<'a>) -> Self {
-        Self {
-            rows: format!("FROM {} WHERE 1 = 1", target.work.joined("w")),
-            number: "w._id",
-            line: "w._line",
-            path: target.plan.inputs.first().map_or("", |input| &input.path),
-            table: target.plan.name.to_string(),
-            is_order_sensitive: !target.self_references().is_empty(),
-        }
-    }
-
+impl Origin<'_> {
     pub fn refusal(&self, reason: &str, line: u64) -> Error {
         let violation = Violation::new("database", format!("{reason} (for {})", self.table));
         Error::RefusedRow(Box::new(violation.at(Position { line, column: 0 }, self.path)))
@@ -42,8 +30,8 @@ impl<'a> Origin<'a> {
 }
 
 /// Runs a statement, and returns how many rows it wrote. `statement` takes a further condition, which starts with AND.
-pub fn execute(db: &mut Db, job: &Job<'_>, origin: &Origin<'_>, statement: impl Fn(&str) -> String) -> Result<u64> {
-    if job.kind != PassKind::Tracing {
+pub fn execute(db: &mut Db, origin: &Origin<'_>, statement: impl Fn(&str) -> String) -> Result<u64> {
+    if !origin.is_traced {
         return db.execute(&statement(""));
     }
     let reason = match db.try_writing(|db| db.execute(&statement("")))? {
@@ -72,19 +60,6 @@ pub fn execute(db: &mut Db, job: &Job<'_>, origin: &Origin<'_>, statement: impl 
     }
     let line = db.integer(&format!("SELECT {line} {rows} AND {number} = {first}"))?.unwrap_or(0).unsigned_abs();
     Err(origin.refusal(&own_reason, line))
-}
-
-/// Finds a text that is no value of its column's type, which would otherwise be refused by whichever query casts it first.
-pub fn check_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
-    if job.kind != PassKind::Tracing {
-        return Ok(());
-    }
-    for (index, column) in target.columns.iter().enumerate().filter(|(_, column)| column.is_foreign) {
-        let (mut origin, cast) = (Origin::work(target), target.engine.write(&target.delivered(index), column));
-        origin.path = target.path_of(index);
-        execute(db, job, &origin, |more| format!("SELECT count({cast}) {}{more}", origin.rows))?;
-    }
-    Ok(())
 }
 
 /// The error of a tracing pass, unless it says less than the refusal that it was to trace.

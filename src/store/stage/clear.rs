@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::log::log_name;
 use crate::error::Result;
 use crate::problem::{Position, Violation};
 use crate::shape::table::TableName;
@@ -61,9 +62,13 @@ pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<
     Ok(())
 }
 
+/// Deletes what there is of a load's mapped rows. The feed's log must exist.
+pub fn clear_log(db: &mut Db, feed: &Feed, load_id: i64) -> Result<()> {
+    db.execute(&format!("DELETE FROM {} WHERE _load_id = {load_id}", log_name(feed).sql())).map(drop)
+}
+
 fn delete(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {
-    // The rows of a record that is set aside have their load's id negated.
-    let list = id_list(load_ids.iter().flat_map(|&id| [id, -id]));
+    let list = id_list(load_ids.iter().copied());
     let is_replicated = db.replicates_tables()?;
     for table in staging_tables(db, feed)? {
         if is_replicated {
@@ -78,6 +83,6 @@ fn delete(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {
 fn staging_tables(db: &mut Db, feed: &Feed) -> Result<Vec<TableName>> {
     let (existing, owners) = (db.reachable_tables()?, ledger::owners(db)?);
     let is_ours = |part: &TableName| existing.contains(&part.name) && owners.get(&part.name) == Some(&feed.name);
-    let names = feed.catalog.layout.tables.iter().map(|table| TableName::plain(&table.staging_name));
+    let names = feed.catalog.layout.staging_names().map(TableName::plain).chain([log_name(feed)]);
     Ok(names.flat_map(|name| (0_usize..).map(move |index| name.part(index)).take_while(is_ours)).collect())
 }

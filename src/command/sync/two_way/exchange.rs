@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::databases::{Databases, Findings};
 use super::pair::{PLACES, Pair, SOURCE, Side, TARGET};
 use super::survey::{Candidate, Queue};
-use super::{Databases, Findings};
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::store::db::Db;

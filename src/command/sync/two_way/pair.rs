@@ -6,7 +6,6 @@ use crate::command::sync::relation::Relation;
 use crate::error::Result;
 use crate::problem::{Position, Problem, Violation};
 use crate::shape::feed::Settings;
-use crate::shape::layout::Layout;
 use crate::shape::plan::{Mode, Owner, TablePlan};
 use crate::shape::table::{ForeignKey, StoredColumn, TableName, TableSpec};
 use crate::store::db::Db;
@@ -63,11 +62,11 @@ pub struct Pair {
 }
 
 /// Refuses what makes sense in one direction only.
-pub fn check(settings: &Settings, layout: &Layout, plan: &TablePlan, relation: &Relation<'_>) -> Result<()> {
+pub fn check(settings: &Settings, plan: &TablePlan, relation: &Relation<'_>) -> Result<()> {
     let section = relation.section;
-    let is_plain = |index: usize| Relation::origin(layout, plan, index).is_some() && plan.columns[index].cast.is_none();
+    let is_plain = |index: usize| Relation::origin(plan, index).is_some() && plan.columns[index].cast.is_none();
     let origins: std::collections::HashSet<_> =
-        (0..plan.columns.len()).map(|index| Relation::origin(layout, plan, index)).collect();
+        (0..plan.columns.len()).map(|index| Relation::origin(plan, index)).collect();
     let rules = [
         (section.source_table.is_some(), "needs source_table, since a query cannot be written to"),
         (matches!(plan.mode, Mode::Upsert { .. }), "needs mode = \"upsert\" and a key"),
@@ -120,8 +119,8 @@ pub fn creation(db: &mut Db, plan: &TablePlan) -> Result<Result<Option<String>, 
 }
 
 /// The source's columns, in the order of the plan's.
-pub fn source_columns(layout: &Layout, plan: &TablePlan, relation: &Relation<'_>) -> Result<Vec<Readable>, String> {
-    let column = |index: usize| relation.column(Relation::origin(layout, plan, index).unwrap_or_default()).cloned();
+pub fn source_columns(plan: &TablePlan, relation: &Relation<'_>) -> Result<Vec<Readable>, String> {
+    let column = |index: usize| relation.column(Relation::origin(plan, index).unwrap_or_default()).cloned();
     let columns: Vec<Readable> = (0..plan.columns.len()).map(column).collect::<Result<_, _>>()?;
     for StoredColumn { name, is_generated, is_required, has_default, .. } in
         relation.columns.iter().map(|own| &own.column)

@@ -1,7 +1,7 @@
 //! Finds the keys whose rows are not as the last sync left them, with no lock taken on either table.
 
+use super::databases::{Databases, Findings};
 use super::pair::{PLACES, Pair, SOURCE, TARGET};
-use super::{Databases, Findings};
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::table::{Table, TableName, TableSpec};

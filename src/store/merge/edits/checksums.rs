@@ -8,7 +8,7 @@ use crate::value::{Checksum, ColumnType, Rows, Spool, Value};
 pub fn recompute(db: &mut Db, target: &Target<'_>) -> Result<()> {
     let (part, _) =
         target.table.find("_hash").ok_or_else(|| Error::Usage(format!("{} has no _hash", target.plan.name)))?;
-    let columns: Vec<_> = target.checksummed().into_iter().map(|index| &target.columns[index]).collect();
+    let columns: Vec<_> = target.plan.checksummed().into_iter().map(|index| &target.columns[index]).collect();
     let outputs: String = columns.iter().map(|column| format!(", {}", target.stored_column(column))).collect();
     let types: Vec<ColumnType> = [ColumnType::BigInt, ColumnType::Checksum]
         .into_iter()
@@ -27,9 +27,9 @@ pub fn recompute(db: &mut Db, target: &Target<'_>) -> Result<()> {
         }
         changed.push(rows)
     })?;
-    changed.drain(|rows| db.insert(&target.mirror, &["_id", "_hash"], &rows))?;
+    changed.drain(|rows| db.insert(&target.scratch.mirror, &["_id", "_hash"], &rows))?;
     let assignment = [("_hash".to_owned(), "i._hash".to_owned())];
     let name = &target.table.parts[part].name;
-    db.execute(&db.engine.update(name, &assignment, &target.mirror.joined("i"), "m._id = i._id"))?;
-    db.clear_scratch(&target.mirror)
+    db.execute(&db.engine.update(name, &assignment, &target.scratch.mirror.joined("i"), "m._id = i._id"))?;
+    db.clear_scratch(&target.scratch.mirror)
 }

@@ -1,28 +1,28 @@
-//! Reads a table's rows in and above the records that are or were set aside, as far as their values can be had.
+//! Reads an input's rows in and above the records that are or were set aside, as far as their values can be had.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use super::KnownRecord;
+use roaring::RoaringTreemap;
+
 use super::identity::{Identity, Version};
+use super::records::has_any;
 use crate::error::Result;
-use crate::shape::plan::{Input, Level};
+use crate::shape::map::row::Record;
+use crate::shape::plan::{Caster, Level, TablePlan};
 use crate::store::db::Db;
-use crate::store::ledger::reject_keys::{Digest, Place, digest};
-use crate::store::merge::lookups::{Lookups, Misses};
-use crate::store::merge::outcomes::Outcomes;
-use crate::store::merge::pass::Job;
-use crate::store::merge::read::{Caster, Query, Slot};
-use crate::store::merge::scopes;
-use crate::value::{OpenRow, Row, Value};
+use crate::store::ledger::reject_keys::Place;
+use crate::store::merge::input::{InputRow, Reader};
+use crate::store::merge::job::Job;
+use crate::value::{Checksum, Digest, OpenRow, digest};
 
 /// A row of a record that is rejected or retried, or a parent of such records.
 pub struct Surveyed {
-    /// The element's staged id, and its input's `leaf`.
-    pub element: (i64, usize),
+    /// The key of its element, and its index among its input's rows.
+    pub element: i64,
+    pub serial: u64,
     pub place: Place,
-    /// The staged ids of the records that it stands in or holds are within this range.
-    pub records: Range<i64>,
+    /// The ordinals of the records that it stands in or holds are within this range.
+    pub records: Range<u64>,
     pub key: Option<Digest>,
     pub scope: Option<Digest>,
     pub level: Option<Level>,
@@ -30,136 +30,99 @@ pub struct Surveyed {
 }
 
 pub struct Survey<'a, 's> {
-    pub job: &'a Job<'a>,
-    pub table: usize,
-    pub identity: &'s mut Identity<'a>,
-    pub records: &'s BTreeMap<i64, KnownRecord>,
-    pub outcomes: &'s [Outcomes],
-}
-
-/// The mapped values of one row, and the columns that have a problem.
-#[derive(Default)]
-struct Mapped {
+    job: &'s Job<'a>,
+    table: &'a TablePlan,
+    identity: &'s mut Identity<'a>,
+    records: &'s RoaringTreemap,
+    caster: Caster<'a>,
+    /// The scope's columns by name.
+    scope: Vec<usize>,
+    checksum: Checksum,
+    /// The values of the current row, and the columns that have a problem.
     values: OpenRow,
-    unread: HashSet<usize>,
+    unread: Vec<usize>,
 }
 
-impl Survey<'_, '_> {
-    pub fn run(mut self, db: &mut Db) -> Result<Vec<Surveyed>> {
-        let (job, mut found, mut counts) = (self.job, Vec::new(), HashMap::new());
-        let holds_records = job
-            .targets
-            .iter()
-            .enumerate()
-            .any(|(index, other)| other.has_own_records() && job.plan.top_of(index) == self.table);
-        let staged = job.staged.with_set_aside();
-        let job = Job { staged: &staged, ..*job };
-        for input in job.plan.tables[self.table].inputs.iter().filter(|input| input.record.is_some() || holds_records) {
-            if let Some(query) = Query::new(&job, input) {
-                found.extend(self.read(db, input, &query, &mut counts)?);
-            }
-        }
-        Ok(found)
+impl<'a, 's> Survey<'a, 's> {
+    pub fn new(
+        job: &'s Job<'a>,
+        table: &'a TablePlan,
+        identity: &'s mut Identity<'a>,
+        records: &'s RoaringTreemap,
+    ) -> Self {
+        let (caster, scope) = (job.caster(), table.by_name(table.scope().to_vec()));
+        let (checksum, values) = (Checksum::default(), OpenRow::default());
+        Self { job, table, identity, records, caster, scope, checksum, values, unread: Vec::new() }
     }
 
-    /// `counts` has the number of the table's rows so far with each ordinal.
-    fn read(
+    /// Passes on the rows in the order of their places.
+    pub fn run(
         &mut self,
         db: &mut Db,
-        input: &Input,
-        query: &Query<'_>,
-        counts: &mut HashMap<u64, u64>,
-    ) -> Result<Vec<Surveyed>> {
-        let (records, staged) = (self.records, db.spool(&query.sql, &query.types)?);
-        let mut caster = Caster::new(self.job.staged.converter, self.job.settings);
-        let mut lookups: Vec<Option<Lookups<'_>>> =
-            input.sources.iter().map(|source| source.lookup().map(|own| Lookups::new(own, Misses::Deferred))).collect();
-        let mut resolvers: Vec<_> =
-            query.pointers.iter().map(|pointer| self.outcomes[pointer.table].resolver(pointer)).collect();
-        let counts_here = |row: Row<'_>| query.record.is_none_or(|column| records.contains_key(&row.integer(column)));
-        let (mut found, mut mapped, mut last_id) = (Vec::<Surveyed>::new(), Mapped::default(), None);
-        for page in staged.pages() {
-            let mut page = page?;
-            page.retain(|row| {
-                last_id.replace(row.integer(Query::ID)) != Some(row.integer(Query::ID)) && counts_here(row)
-            });
-            resolvers.iter_mut().try_for_each(|resolver| resolver.resolve(&mut page))?;
-            for (lookup, slot) in lookups.iter_mut().zip(&query.slots) {
-                if let (Some(lookup), Slot::Lookup(keys)) = (lookup, slot) {
-                    lookup.prepare(db, &page, keys, &mut caster, |_| true)?;
+        mut reader: Reader<'_>,
+        mut each: impl FnMut(Surveyed) -> Result<()>,
+    ) -> Result<()> {
+        let (job, records) = (self.job, self.records);
+        let counts = |row: &InputRow<'_>| row.record().ordinal().is_none_or(|ordinal| records.contains(ordinal));
+        let mut place = Place { input: reader.input_index, ordinal: 0, nth: 0 };
+        // A parent's records end where those of the next begin.
+        let mut open_parent: Option<Surveyed> = None;
+        for rows in job.delivery.rows.of(reader.stream())?.rows.pages() {
+            let page = reader.page(rows?)?;
+            reader.look_up(db, job, &page, counts)?;
+            for index in 0..page.len() {
+                let row = page.row(job, index)?;
+                if !counts(&row) {
+                    continue;
+                }
+                let ordinal = row.record().ordinal().unwrap_or(0);
+                place = Place { ordinal, nth: if ordinal == place.ordinal { place.nth + 1 } else { 1 }, ..place };
+                self.read_values(&reader, &row);
+                match row.record() {
+                    Record::Within(ordinal) => each(self.describe(&reader, &row, place, ordinal..ordinal + 1))?,
+                    Record::Before(first) => {
+                        let ended = open_parent.replace(self.describe(&reader, &row, place, first..first));
+                        self.ended(ended, first).map_or(Ok(()), &mut each)?;
+                    }
                 }
             }
-            for (index, row) in page.iter().enumerate() {
-                let (id, record) = (row.integer(Query::ID), query.record.map(|column| row.integer(column)));
-                if record.is_none() {
-                    self.end_parent(&mut found, id);
-                }
-                let ordinal = record.and_then(|record| records.get(&record)).map_or(0, |record| record.ordinal);
-                let nth = *counts.entry(ordinal).and_modify(|count| *count += 1).or_insert(1);
-                self.map(query, &lookups, &mut caster, row, index, &mut mapped);
-                let mut surveyed =
-                    self.describe(&mapped, query.parent_element(row), id, input.leaf, Place { ordinal, nth });
-                if let Some(record) = record {
-                    surveyed.records = record..record + 1;
-                }
-                found.push(surveyed);
-            }
         }
-        if query.record.is_none() {
-            self.end_parent(&mut found, i64::MAX);
-        }
-        Ok(found)
+        self.ended(open_parent, records.max().unwrap_or(0) + 1).map_or(Ok(()), each)
     }
 
-    /// Ids rise in the order of the document, so a parent's records come before the next parent.
-    fn end_parent(&self, found: &mut Vec<Surveyed>, next_id: i64) {
-        if let Some(mut parent) = found.pop() {
-            parent.records.end = next_id;
-            if self.records.range(parent.records.clone()).next().is_some() {
-                found.push(parent);
+    /// `None` unless it holds one of the records.
+    fn ended(&self, parent: Option<Surveyed>, end: u64) -> Option<Surveyed> {
+        let mut parent = parent?;
+        parent.records.end = end.max(parent.records.start);
+        has_any(self.records, &parent.records).then_some(parent)
+    }
+
+    fn read_values(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) {
+        self.values.reset(self.table.columns.len());
+        self.unread.clear();
+        for (index, column) in self.table.columns.iter().enumerate() {
+            match reader.settled_value(index, row).and_then(|sent| self.caster.cast(sent, column, &mut None).ok()) {
+                Some(value) if !value.is_null() || !self.table.key().contains(&index) => self.values.set(index, value),
+                _ => self.unread.push(index),
             }
         }
     }
 
-    /// `index` is the row's in its page.
-    fn map(
-        &self,
-        query: &Query<'_>,
-        lookups: &[Option<Lookups<'_>>],
-        caster: &mut Caster<'_>,
-        row: Row<'_>,
-        index: usize,
-        mapped: &mut Mapped,
-    ) {
-        let plan = &self.job.plan.tables[self.table];
-        mapped.values.reset(plan.columns.len());
-        mapped.unread.clear();
-        for (column, slot) in query.slots.iter().enumerate() {
-            let staged = match (slot, &lookups[column]) {
-                (Slot::Lookup(keys), Some(lookup)) => lookup.settled_answer(index, row, keys),
-                _ => slot.get(row).ok().filter(|_| !slot.dangles(row)),
-            };
-            match staged.and_then(|staged| caster.cast(staged, &plan.columns[column], &mut None).ok()) {
-                Some(value) if !value.is_null() || !plan.key().contains(&column) => mapped.values.set(column, value),
-                _ => drop(mapped.unread.insert(column)),
-            }
-        }
-    }
-
-    /// Its `records` are left open-ended.
-    fn describe(&mut self, mapped: &Mapped, parent: Value<'_>, id: i64, leaf: usize, place: Place) -> Surveyed {
-        let (target, values) = (&self.job.targets[self.table], mapped.values.view());
-        let are_read = |columns: &[usize]| !columns.iter().any(|column| mapped.unread.contains(column));
-        let marked = target.plan.watermark().map(|watermark| &watermark.columns).filter(|columns| are_read(columns));
-        let mark = marked.into_iter().flatten().map(|&column| values.get(column)).find(|value| !value.is_null());
+    fn describe(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, place: Place, records: Range<u64>) -> Surveyed {
+        let (table, values) = (self.table, self.values.view());
+        let are_read = |columns: &[usize]| !columns.iter().any(|column| self.unread.contains(column));
+        let marked = table.watermark().map(|watermark| &watermark.columns).filter(|columns| are_read(columns));
+        let parent = reader.parent.map(|parent| parent.element(row)).into();
         Surveyed {
-            element: (id, leaf),
+            element: row.key(),
+            serial: row.serial(),
             place,
-            records: id..i64::MAX,
+            records,
             key: are_read(&self.identity.columns).then(|| self.identity.digest(parent, values)),
-            scope: are_read(target.plan.scope()).then(|| digest(scopes::checksum_of(target, values))),
-            level: mark.and_then(Level::of),
-            version: Version::of(target.plan.version(), values),
+            scope: are_read(&self.scope)
+                .then(|| digest(table.scope_checksum(&mut self.checksum, &self.scope, |index| values.get(index)))),
+            level: marked.and_then(|columns| values.first_of(columns)).and_then(Level::of),
+            version: Version::of(table.version(), values),
         }
     }
 }

@@ -1,0 +1,118 @@
+//! Grows a feed's catalog for a group of files, and checks its settings, before any row is staged.
+
+use std::collections::HashSet;
+
+use crate::command::draft::Draft;
+use crate::command::input_file::InputFile;
+use crate::command::{Reading, planning};
+use crate::error::{Error, Result};
+use crate::shape::feed::{Settings, Staging};
+use crate::shape::layout::{Growth, Layout};
+use crate::shape::plan::Plan;
+use crate::store::db::Db;
+use crate::store::evolve::{self, Backfill};
+use crate::store::ledger::{Catalog, Feed, loads};
+use crate::store::stage;
+
+pub enum Admission {
+    /// With the written plan to map the files by, if there is one and any file is left.
+    Granted(Option<Plan>),
+    /// Other processes write by the old layout, which may be added to but not changed under them.
+    /// With the id of the first of their loads.
+    OthersStage(i64),
+    /// A file that is going to be refused must not leave its mark on tables that hold data.
+    Unvalidated,
+}
+
+/// A forgotten flag must not turn a typed or mapped feed into a plain one.
+pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
+    let Some(hash) = loads::latest(db, feed.id)?.and_then(|load| load.settings_hash) else { return Ok(()) };
+    let last = feed.settings(db, &hash)?;
+    let missing = match last.keys().xsd.first() {
+        _ if last.has_tables() && !now.has_tables() => {
+            format!("the [tables] of {}; give it with --feed", last.file.path)
+        }
+        Some(xsd) if now.keys().xsd.is_empty() => {
+            format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Usage(format!("the feed {} was last loaded with {missing}", feed.name)))
+}
+
+/// The caller holds the feed's lock. `this_run` are the loads that stay in staging.
+pub fn grow_catalog(
+    db: &mut Db,
+    feed: &mut Feed,
+    reading: &Reading,
+    inputs: &mut [InputFile],
+    are_valid: bool,
+    this_run: &HashSet<i64>,
+) -> Result<Admission> {
+    let settings = &reading.settings;
+    feed.refresh(db)?;
+    let being_staged = stage::recover(db, feed)?;
+    // What only failed files have shaped binds nobody.
+    let is_unused = being_staged.is_none() && loads::latest(db, feed.id)?.is_none();
+    if is_unused {
+        stage::clear_older(db, feed, &HashSet::new())?;
+    }
+    let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
+    let known_tables = draft.catalog.layout.tables.len();
+    take_prefix(&mut draft.catalog.layout, settings, &feed.name);
+    inputs.iter_mut().for_each(|input| draft.admit(input, reading));
+    let Draft { mut catalog, growth, .. } = draft;
+    if !inputs.iter().any(InputFile::is_live) {
+        return Ok(Admission::Granted(None));
+    }
+    if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
+        return Ok(Admission::Unvalidated);
+    }
+    if let Some(load_id) = being_staged.filter(|_| growth.retyped || !growth.promotions.is_empty()) {
+        return Ok(Admission::OthersStage(load_id));
+    }
+    evolve::check_names(db, feed, &new_names(&catalog.layout, known_tables, settings))?;
+    let plan = planning::check_plan(db, feed, &catalog.layout, settings)?;
+    feed.create(db)?;
+    stage::clear_older(db, feed, this_run)?;
+    if plan.is_some() {
+        stage::ensure_log(db, feed)?;
+    }
+    let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
+    feed.save(db, catalog, |db| backfill.run(db))?;
+    warn_of_promotions(&feed.catalog.layout, &growth, settings);
+    Ok(Admission::Granted(plan))
+}
+
+fn take_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {
+    if let Some(prefix) = settings.keys().prefix.as_ref().filter(|&prefix| *prefix != layout.prefix) {
+        if !layout.tables.is_empty() {
+            tracing::warn!("the tables that the feed {feed} has keep their names; --name starts another feed");
+        }
+        layout.prefix = prefix.clone();
+    }
+}
+
+/// The names of the tables that will be made for the element types from `first` on.
+fn new_names<'a>(layout: &'a Layout, first: usize, settings: &Settings) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    for table in layout.tables.iter().skip(first) {
+        names.extend((!settings.has_tables()).then_some(table.main_name.as_str()));
+        names.extend((settings.staging == Staging::All).then_some(table.staging_name.as_str()));
+    }
+    names
+}
+
+fn warn_of_promotions(layout: &Layout, growth: &Growth, settings: &Settings) {
+    for promotion in &growth.promotions {
+        let (path, table) = (&promotion.path, &layout.tables[promotion.child]);
+        let name = if settings.has_tables() { &table.staging_name } else { &table.main_name };
+        let consequence = match settings.staging {
+            Staging::All => format!(", so it has the table {name}, with its earlier values too"),
+            Staging::Mapped => String::new(),
+        };
+        tracing::warn!(
+            "{path} now repeats or has children{consequence}; a column named after it keeps the first occurrence"
+        );
+    }
+}

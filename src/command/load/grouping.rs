@@ -1,0 +1,96 @@
+//! Which files are staged together. A group gives the result of staging its files one by one.
+
+use std::collections::HashSet;
+
+use super::repeats::{Novelty, novelties};
+use crate::command::Reading;
+use crate::command::draft::Draft;
+use crate::command::input_file::InputFile;
+use crate::error::Result;
+use crate::store::db::Db;
+use crate::store::ledger::{Catalog, Feed, loads};
+
+pub const MAX_FILES: usize = 5000;
+/// With no XSD, each file's scan is held too.
+const MAX_SCANS: usize = 1000;
+const MAX_BYTES: u64 = 32 << 20;
+
+#[derive(Default)]
+pub struct Group {
+    /// Unknown while no file has shown its root.
+    pub feed: Option<String>,
+    pub inputs: Vec<InputFile>,
+    hashes: HashSet<String>,
+    bytes: u64,
+}
+
+impl Group {
+    /// `feed` is the one that the input belongs to, if that is known.
+    pub fn can_take(&self, input: &InputFile, feed: Option<&str>) -> bool {
+        let is_other_feed = feed.zip(self.feed.as_deref()).is_some_and(|(other, own)| other != own);
+        // What becomes of a repeat depends on what became of the file that it repeats.
+        let is_repeat = input.load.content_hash.as_ref().is_some_and(|hash| self.hashes.contains(hash));
+        !is_other_feed && !is_repeat && self.bytes + input.source.size <= MAX_BYTES
+    }
+
+    pub fn add(&mut self, input: InputFile, feed: Option<String>) {
+        self.feed = self.feed.take().or(feed);
+        self.hashes.extend(input.load.content_hash.clone());
+        self.bytes += input.source.size;
+        self.inputs.push(input);
+    }
+
+    pub fn is_full(&self, reading: &Reading, is_retry: bool) -> bool {
+        let most = if reading.model.is_some() { MAX_FILES } else { MAX_SCANS };
+        let goes_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
+        self.inputs.len() >= most || goes_alone
+    }
+}
+
+/// Cuts a group of a written plan where a file depends on how those before it end.
+pub struct Cutter {
+    /// For each file that is left, the last first.
+    novelties: Vec<Novelty>,
+}
+
+impl Cutter {
+    /// With `force`, no file counts as a repeat.
+    pub fn new(db: &mut Db, feed: &Feed, inputs: &[InputFile], reading: &Reading, force: bool) -> Result<Self> {
+        let mut novelties = match force {
+            true => vec![Novelty::New; inputs.len()],
+            false => novelties(db, feed.id, inputs, reading.settings.takes_snapshots())?,
+        };
+        novelties.reverse();
+        Ok(Self { novelties })
+    }
+
+    /// How many of the files that are left go together. One that changes the layout goes alone, since the plan
+    /// changes with it, and the change binds nobody if the file fails.
+    pub fn next_size(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        left: &mut [InputFile],
+        reading: &Reading,
+    ) -> Result<usize> {
+        feed.refresh(db)?;
+        let is_unused = loads::latest(db, feed.id)?.is_none();
+        let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
+        let mut size = 0;
+        for (input, &novelty) in left.iter_mut().zip(self.novelties.iter().rev()) {
+            if novelty == Novelty::DependsOnLatest && size > 0 {
+                break;
+            }
+            if novelty != Novelty::Skipped {
+                input.scan(reading);
+                if input.is_live() && !draft.has_room_for(input, reading) {
+                    break;
+                }
+            }
+            size += 1;
+        }
+        size = size.max(1);
+        self.novelties.truncate(self.novelties.len() - size);
+        Ok(size)
+    }
+}

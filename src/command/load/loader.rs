@@ -1,0 +1,326 @@
+//! Takes groups of files through staging, and then has them merged.
+
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
+
+use super::admission::{self, Admission};
+use super::grouping::{Cutter, Group};
+use super::repeats::{find_retries, skip_repeats};
+use crate::command::input_file::{InputFile, reading_task};
+use crate::command::merge::Merger;
+use crate::command::report::Report;
+use crate::command::waiting::Wait;
+use crate::command::{Reading, check, planning};
+use crate::error::{Error, Result};
+use crate::shape::feed::Staging;
+use crate::shape::plan::Plan;
+use crate::shape::shred::{Blueprint, Shredder};
+use crate::store::db::{Db, Lock};
+use crate::store::engine::DbUrl;
+use crate::store::ledger::{self, Feed, Status, loads};
+use crate::store::stage;
+use crate::value::{Converter, time};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LoadOptions {
+    /// Merge as well as stage.
+    pub merge: bool,
+    /// Load a file even if it has been loaded before.
+    pub force: bool,
+    /// Load only the records that an earlier load of each file set aside.
+    pub retry_rejects: bool,
+    /// Give each load a made-up time, so that the tables come out the same in every run.
+    pub has_steady_clock: bool,
+}
+
+type GoesOn<'a> = &'a mut dyn FnMut(&mut Report) -> bool;
+
+pub struct Loader<'a> {
+    db: Db,
+    reading: &'a Reading,
+    options: LoadOptions,
+    /// The feed of the last group, so that its catalog is not read again.
+    feed: Feed,
+    /// The loads of this run, which stay in staging.
+    this_run: HashSet<i64>,
+    merger: Merger,
+    /// What the current group is mapped by.
+    plan: Option<Plan>,
+    has_doubted_record: bool,
+}
+
+impl<'a> Loader<'a> {
+    pub fn connect(url: &DbUrl, reading: &'a Reading, options: LoadOptions) -> Result<Self> {
+        let mut db = Db::connect(url)?;
+        ledger::migrate(&mut db)?;
+        let merger = Merger::new(options.has_steady_clock);
+        Ok(Self {
+            db,
+            reading,
+            options,
+            feed: Feed::default(),
+            this_run: HashSet::new(),
+            merger,
+            plan: None,
+            has_doubted_record: false,
+        })
+    }
+
+    /// One run. After an error, `report` still tells what was done before it.
+    pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
+        self.run_while(files, report, &mut |_| true)
+    }
+
+    /// `goes_on` hears of each group but the last once it is done with, and may end the run there.
+    pub fn run_while(&mut self, files: &[PathBuf], report: &mut Report, goes_on: GoesOn<'_>) -> Result<()> {
+        self.this_run.clear();
+        let _task = reading_task("staging", files, if self.reading.model.is_some() { 1 } else { 2 });
+        let (mut group, mut is_full) = (Group::default(), false);
+        for path in files {
+            if is_full && !(self.load_files(std::mem::take(&mut group), report, goes_on)? && goes_on(report)) {
+                return Ok(());
+            }
+            let mut input = InputFile::open(path)?;
+            input.identify(self.reading);
+            let named = self.reading.settings.keys().name.clone();
+            let feed = named.or_else(|| Some(input.roots.first()?.name.local.to_string()));
+            let starts_group = !group.can_take(&input, feed.as_deref());
+            if starts_group && !(self.load_files(std::mem::take(&mut group), report, goes_on)? && goes_on(report)) {
+                return Ok(());
+            }
+            group.add(input, feed);
+            is_full = group.is_full(self.reading, self.options.retry_rejects);
+        }
+        self.load_files(group, report, goes_on).map(drop)
+    }
+
+    /// `false` if `goes_on` has ended the run.
+    fn load_files(&mut self, group: Group, report: &mut Report, goes_on: GoesOn<'_>) -> Result<bool> {
+        let Group { feed: Some(name), inputs, .. } = group else {
+            return self.enter_unreadable(group.inputs, report).map(|()| true);
+        };
+        if self.feed.name != name {
+            self.feed = Feed::named(&name);
+        }
+        self.feed.find(&mut self.db)?;
+        if inputs.len() == 1 || !self.reading.settings.has_tables() {
+            return self.load_group(inputs, report).map(|()| true);
+        }
+        let mut cutter = Cutter::new(&mut self.db, &self.feed, &inputs, self.reading, self.options.force)?;
+        let mut left = VecDeque::from(inputs);
+        loop {
+            let size = cutter.next_size(&mut self.db, &mut self.feed, left.make_contiguous(), self.reading)?;
+            self.load_group(left.drain(..size).collect(), report)?;
+            if left.is_empty() || !goes_on(report) {
+                return Ok(left.is_empty());
+            }
+        }
+    }
+
+    /// For failed files that belong to no feed.
+    fn enter_unreadable(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
+        self.register(&mut inputs, None)?;
+        report.files.extend(inputs.into_iter().map(InputFile::into_report));
+        Ok(())
+    }
+
+    fn load_group(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
+        match self.stage_group(&mut inputs) {
+            Err(Error::Data(reason)) => return self.isolate(inputs, reason, report),
+            other => other?,
+        }
+        // A skipped file's earlier load may be one that a crash left unmerged.
+        let awaited = inputs
+            .iter()
+            .filter_map(
+                |input| if input.load.status == Status::Staged { Some(input.load.id) } else { input.load.repeat_of },
+            )
+            .max();
+        let own: Vec<i64> =
+            inputs.iter().filter(|input| input.load.status == Status::Staged).map(|input| input.load.id).collect();
+        for input in inputs {
+            if input.load.status == Status::Staged {
+                self.report_staged(&input, report);
+            }
+            report.files.push(input.into_report());
+        }
+        if self.options.merge && self.feed.id != 0 {
+            self.merger.merge_feed(&mut self.db, &mut self.feed, awaited, &own, report)?;
+        }
+        Ok(())
+    }
+
+    fn report_staged(&mut self, input: &InputFile, report: &mut Report) {
+        let mut add = |table: String, rows: u64| *report.staged.entry(table).or_default() += rows;
+        match (self.reading.settings.staging, &self.plan, &input.mapped) {
+            (Staging::Mapped, Some(plan), Some(mapped)) => {
+                plan.rows_by_table(&mapped.rows).for_each(|(table, rows)| add(table.to_string(), rows));
+            }
+            _ => {
+                let tables = &self.feed.catalog.layout.tables;
+                input.load.tally.0.iter().for_each(|(&table, own)| add(tables[table].staging_name.clone(), own.rows));
+            }
+        }
+        for path in input.mapped.iter().flat_map(|mapped| &mapped.unmapped_paths) {
+            self.merger.warn_once(format!("{path} holds data, but no table maps it"));
+        }
+    }
+
+    fn stage_group(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        self.feed.find(&mut self.db)?;
+        admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
+        self.skip_repeats(inputs)?;
+        inputs.iter_mut().for_each(|input| input.scan(self.reading));
+        let Some(stager) = self.admit(inputs)? else { return Ok(()) };
+        let staged = self.shred_apart(inputs).and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
+        staged.and(self.db.unlock(Lock::Stager(stager)))
+    }
+
+    /// The database has refused something before any row was staged, such as a name that its encoding lacks.
+    fn isolate(&mut self, mut inputs: Vec<InputFile>, reason: String, report: &mut Report) -> Result<()> {
+        if inputs.iter().any(|input| input.load.id != 0) {
+            return Err(Error::Usage(reason));
+        }
+        if let [input] = inputs.as_mut_slice() {
+            input.fail(Error::Data(reason).to_problem());
+            return self.enter_unreadable(inputs, report);
+        }
+        let second = inputs.split_off(inputs.len() / 2);
+        self.load_group(inputs, report)?;
+        self.load_group(second, report)
+    }
+
+    /// Where the database refuses a staged row, each half of the files is staged by itself, until one file fails alone.
+    fn shred_apart(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        let reason = match self.shred(inputs) {
+            Err(Error::Data(reason)) => reason,
+            other => return other,
+        };
+        let live: Vec<i64> = inputs.iter().filter(|input| input.is_live()).map(|input| input.load.id).collect();
+        self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &live))?;
+        if inputs.len() == 1 {
+            inputs
+                .iter_mut()
+                .filter(|input| input.is_live())
+                .for_each(|input| input.fail(Error::Data(reason.clone()).to_problem()));
+            return Ok(());
+        }
+        let (first, second) = inputs.split_at_mut(inputs.len() / 2);
+        self.shred_apart(first)?;
+        self.shred_apart(second)
+    }
+
+    fn with_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let name = self.feed.name.clone();
+        self.db.lock(Lock::Feed(&name))?;
+        let outcome = work(self);
+        let released = self.db.unlock(Lock::Feed(&name));
+        outcome.and_then(|value| released.map(|()| value))
+    }
+
+    fn skip_repeats(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        if self.options.retry_rejects {
+            find_retries(&mut self.db, &self.feed, inputs, &self.reading.settings)
+        } else if self.options.force {
+            Ok(())
+        } else {
+            skip_repeats(&mut self.db, self.feed.id, inputs, self.reading.settings.takes_snapshots())
+        }
+    }
+
+    /// Grows the catalog and enters the files in the ledger. Returns the stager's lock, if any is to be staged.
+    fn admit(&mut self, inputs: &mut [InputFile]) -> Result<Option<i64>> {
+        // A scan has read the whole of a file that has no XSD.
+        let (mut are_valid, mut wait) = (self.reading.model.is_none(), Wait::default());
+        loop {
+            let mut stager = None;
+            let admission = self.with_lock(|loader| {
+                let admission = loader.grow_catalog(inputs, are_valid)?;
+                if let Admission::Granted(_) = admission {
+                    stager = loader.register(inputs, Some(loader.feed.id).filter(|&id| id != 0))?;
+                }
+                Ok(admission)
+            })?;
+            match admission {
+                Admission::Granted(plan) => {
+                    self.plan = plan;
+                    return Ok(stager);
+                }
+                Admission::OthersStage(load_id) => wait.pause(&mut self.db, load_id)?,
+                Admission::Unvalidated => {
+                    check::weed_out(self.reading, inputs)?;
+                    are_valid = true;
+                }
+            }
+        }
+    }
+
+    fn grow_catalog(&mut self, inputs: &mut [InputFile], are_valid: bool) -> Result<Admission> {
+        if !inputs.iter().any(InputFile::is_live) {
+            return Ok(Admission::Granted(None));
+        }
+        admission::grow_catalog(&mut self.db, &mut self.feed, self.reading, inputs, are_valid, &self.this_run)
+    }
+
+    /// Gives a row in the ledger to every file that needs one.
+    fn register(&mut self, inputs: &mut [InputFile], feed_id: Option<i64>) -> Result<Option<i64>> {
+        let count = inputs.iter().filter(|input| input.needs_ledger_row()).count();
+        if count == 0 {
+            return Ok(None);
+        }
+        let first = loads::draw_ids(&mut self.db, count)?;
+        let stager = inputs.iter().any(InputFile::is_live).then_some(first);
+        let settings_hash =
+            stager.map(|_| self.feed.store_settings(&mut self.db, &self.reading.settings)).transpose()?;
+        for (input, id) in inputs.iter_mut().filter(|input| input.needs_ledger_row()).zip(first..) {
+            input.load.in_staging = input.is_live();
+            (input.load.id, input.load.feed_id, input.load.stager, input.load.settings_hash) =
+                (id, feed_id, stager, settings_hash.clone());
+            self.this_run.insert(id);
+        }
+        stager.map(|stager| self.db.lock(Lock::Stager(stager))).transpose()?;
+        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))?;
+        Ok(stager)
+    }
+
+    fn shred(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        let (reading, catalog) = (self.reading, &self.feed.catalog);
+        let inferred = reading.model.is_none().then(|| catalog.shapes.model());
+        let Some(model) = reading.model.as_ref().or(inferred.as_ref()) else { return Ok(()) };
+        if let Some(doubt) = reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
+            tracing::warn!("{doubt}");
+            self.has_doubted_record = true;
+        }
+        let (settings, layout, plan) = (&reading.settings, &catalog.layout, self.plan.as_ref());
+        let converter = &Converter { zone: settings.zone.clone(), capacity: self.db.capacity() };
+        let extra_columns = plan.and_then(|plan| planning::extra_columns(plan, layout, settings));
+        stage::run(&mut self.db, &self.feed, |sink| {
+            let blueprint = Blueprint { model, layout, plan, settings, options: &reading.options, converter };
+            let mut shredder = Shredder::new(blueprint, sink)?;
+            for input in inputs.iter_mut().filter(|input| input.is_live()) {
+                input.take(shredder.shred(&input.source, input.load.id, input.outstanding.clone())?);
+                input.correct_warnings(extra_columns.as_ref());
+                if let (Staging::Mapped, Some(plan), Some(mapped)) = (settings.staging, plan, &input.mapped) {
+                    input.load.staged_rows = plan.rows_by_table(&mapped.rows).map(|(_, rows)| rows).sum();
+                }
+            }
+            Ok(((), shredder.finish()?))
+        })
+    }
+
+    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
+    fn mark_staged(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        self.skip_repeats(inputs)?;
+        let mut discarded = Vec::new();
+        for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
+            if input.is_live() {
+                (input.load.status, input.load.staged_at) = (Status::Staged, Some(time::now()));
+            } else {
+                input.load.in_staging = false;
+                discarded.push(input.load.id);
+            }
+        }
+        stage::clear_failed(&mut self.db, &self.feed, &discarded)?;
+        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
+    }
+}

@@ -1,0 +1,78 @@
+//! One sync: its databases and its entry in the ledger.
+
+use crate::command::{FileReport, Report};
+use crate::error::{Error, Result};
+use crate::shape::feed::Settings;
+use crate::store::db::{Db, Lock};
+use crate::store::engine::DbUrl;
+use crate::store::ledger::{Feed, Load, Status, loads, rejects};
+use crate::store::stage;
+use crate::value::time;
+
+#[derive(Clone, Copy)]
+pub struct SyncJob<'a> {
+    pub source: &'a DbUrl,
+    pub target: &'a DbUrl,
+    pub settings: &'a Settings,
+    pub is_two_way: bool,
+}
+
+pub struct Connections {
+    pub target: Db,
+    pub source: Db,
+}
+
+impl SyncJob<'_> {
+    /// Enters the run in the ledger, and takes the lock that shows it to be alive. The caller holds the feed's lock.
+    pub(super) fn register(&self, db: &mut Db, feed: &Feed, report: &mut Report) -> Result<Load> {
+        let (id, label) = (loads::draw_ids(db, 1)?, self.source.to_string());
+        let load = Load {
+            id,
+            feed_id: Some(feed.id),
+            file_name: label.clone(),
+            file_path: label,
+            started_at: time::now(),
+            settings_hash: Some(feed.store_settings(db, self.settings)?),
+            stager: Some(id),
+            in_staging: !self.is_two_way,
+            ..Load::default()
+        };
+        db.lock(Lock::Stager(id))?;
+        loads::save(db, [&load].into_iter())?;
+        report.files.push(FileReport { is_input: true, ..FileReport::of(&load) });
+        Ok(load)
+    }
+}
+
+/// Records how a run has ended. If the target itself has failed, the next run does that.
+pub fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, report: &mut Report) -> Result<()> {
+    if let Err(error) = &outcome
+        && load.status == Status::Staging
+    {
+        load.fail(error.to_problem().into());
+    }
+    let recorded = match load.status {
+        // It has read again what earlier runs set aside.
+        Status::Loaded => rejects::close_earlier(db, &load),
+        Status::Failed => db.locked(Lock::Feed(&feed.name), |db| {
+            load.in_staging = false;
+            stage::clear_failed(db, feed, &[load.id]).and_then(|()| loads::save(db, [&load].into_iter()))
+        }),
+        _ => Ok(()),
+    };
+    if outcome.is_err() {
+        load.problems = Default::default();
+    }
+    report.note_merged([&load].into_iter());
+    outcome.and(recorded)
+}
+
+/// Says which of the two databases an error comes from. A source that fails holds up no load, so any run may try again.
+pub fn in_source(error: Error) -> Error {
+    match error {
+        Error::Database(cause) | Error::Data(cause) | Error::SetUp(cause) => {
+            Error::Database(format!("the source failed: {cause}"))
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,71 @@
+//! The two databases of a two-way sync, and what it finds wrong in them.
+
+use super::pair::SOURCE;
+use crate::command::sync::job::in_source;
+use crate::error::Result;
+use crate::problem::{Problem, Problems, Violation};
+use crate::store::db::Db;
+use crate::store::ledger::rejects::NewRejects;
+
+/// Two tables in one SQLite file share a connection, since the file takes one writer at a time.
+pub struct Databases<'a> {
+    pub target: &'a mut Db,
+    pub source: Option<&'a mut Db>,
+}
+
+impl Databases<'_> {
+    pub fn on<T>(&mut self, side: usize, work: impl FnOnce(&mut Db) -> Result<T>) -> Result<T> {
+        match &mut self.source {
+            Some(source) if side == SOURCE => work(source).map_err(in_source),
+            _ => work(self.target),
+        }
+    }
+
+    /// Runs `work` on one unchanging view of the source.
+    pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Databases<'_>) -> Result<T>) -> Result<T> {
+        let target = &mut *self.target;
+        match &mut self.source {
+            Some(source) => source.snapshot(|source| work(&mut Databases { target, source: Some(source) })),
+            None => work(&mut Databases { target, source: None }),
+        }
+    }
+
+    /// Commits the target and then the source, if `work` says so.
+    pub fn transaction(&mut self, work: impl FnOnce(&mut Databases<'_>) -> Result<bool>) -> Result<bool> {
+        let in_target = |source: Option<&mut Db>| {
+            self.target.transaction_if(|target| work(&mut Databases { target, source }), |&keep| keep)
+        };
+        match &mut self.source {
+            Some(source) => source.transaction_if(|source| in_target(Some(source)), |&keep| keep),
+            None => in_target(None),
+        }
+    }
+}
+
+pub struct Findings {
+    pub load_id: i64,
+    pub sets_rows_aside: bool,
+    pub is_fatal: bool,
+    pub problems: Problems,
+    pub rejected: u64,
+    pub unsaved: NewRejects,
+}
+
+impl Findings {
+    /// A row that cannot be carried. It follows `on_error`.
+    pub fn problem(&mut self, problem: Problem) {
+        self.is_fatal |= !self.sets_rows_aside;
+        if self.is_fatal { self.problems.push(problem) } else { self.set_aside(problem) }
+    }
+
+    pub fn fail(&mut self, violation: Violation) {
+        self.is_fatal = true;
+        self.problems.push_last(violation.of_load());
+    }
+
+    pub fn set_aside(&mut self, problem: Problem) {
+        self.rejected += 1;
+        self.unsaved.push(self.load_id, self.rejected, std::slice::from_ref(&problem), None, None);
+        self.problems.push(problem);
+    }
+}

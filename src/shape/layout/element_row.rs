@@ -1,0 +1,40 @@
+//! The row of one element, as its staging table takes it.
+
+use crate::value::{ColumnType, OpenRow, Value};
+
+/// The columns that every staging table starts with, and so every staged row.
+pub const SYSTEM_COLUMNS: [(&str, ColumnType); 5] = [
+    ("_id", ColumnType::BigInt),
+    ("_parent_id", ColumnType::BigInt),
+    ("_load_id", ColumnType::BigInt),
+    ("_pos", ColumnType::Integer),
+    ("_line", ColumnType::BigInt),
+];
+
+/// It is filled from the element's start tag to its end tag.
+#[derive(Debug, Default)]
+pub struct ElementRow {
+    /// Its table's index in the layout.
+    pub table: usize,
+    pub id: i64,
+    /// Its place among its siblings of the same name, from 1.
+    pub position: u32,
+    pub line: u64,
+    /// [`SYSTEM_COLUMNS`], and then the table's own.
+    pub values: OpenRow,
+    /// What is bound for `_extra`.
+    pub extra: String,
+}
+
+impl ElementRow {
+    /// The value of a column, by its index in the layout.
+    #[inline]
+    pub fn get(&self, column: usize) -> Value<'_> {
+        self.values.view().get(SYSTEM_COLUMNS.len() + column)
+    }
+
+    #[inline]
+    pub fn set(&mut self, column: usize, value: Value<'_>) {
+        self.values.set(SYSTEM_COLUMNS.len() + column, value);
+    }
+}

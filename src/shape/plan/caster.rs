@@ -1,0 +1,63 @@
+//! Takes a mapped value through a column's cast to the type that the column has.
+
+use super::ColumnPlan;
+use crate::problem::Violation;
+use crate::shape::feed::Settings;
+use crate::value::{Converter, Notation, Remark, Value};
+
+pub struct Caster<'a> {
+    converter: &'a Converter,
+    empty_as_null: bool,
+    scratch: [String; 2],
+    plain: Notation,
+}
+
+impl<'a> Caster<'a> {
+    pub fn new(converter: &'a Converter, settings: &Settings) -> Self {
+        Self {
+            converter,
+            empty_as_null: settings.empty_as_null,
+            scratch: Default::default(),
+            plain: Notation::default(),
+        }
+    }
+
+    /// A stored value as the column would be given it now. Text that was stored before the column had its type is cast.
+    #[inline]
+    pub fn respell<'v>(&'v mut self, stored: Value<'v>, column: &ColumnPlan) -> Value<'v> {
+        let (Value::Text(text), to) = (stored, column.value_type()) else { return stored };
+        if to.is_text() || self.converter.convert(text, to, &mut None).is_ok_and(|value| value.to_string() == text) {
+            return stored;
+        }
+        self.cast(stored, column, &mut None).unwrap_or(stored)
+    }
+
+    #[inline]
+    pub fn cast<'v>(
+        &'v mut self,
+        mut value: Value<'v>,
+        column: &ColumnPlan,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'v>, Violation> {
+        let [first, second] = &mut self.scratch;
+        let to = column.stored.column_type;
+        if self.empty_as_null && !to.is_text() && value.as_text().is_some_and(|text| text.trim_ascii().is_empty()) {
+            return Ok(Value::Null);
+        }
+        let sent = value;
+        if let Some((cast, notation)) = &column.cast {
+            value = self.converter.cast(value, *cast, notation, first, remark)?;
+        }
+        let stored = match value {
+            Value::Text(text) if column.stored.folds_case() => {
+                *second = text.to_ascii_lowercase();
+                Value::Text(second)
+            }
+            _ => {
+                let stored = self.converter.cast(value, to, &self.plain, second, remark);
+                stored.map_err(|violation| violation.requoted(value, sent))?
+            }
+        };
+        column.stored.check(stored).map(|()| stored).map_err(|violation| violation.requoted(stored, sent))
+    }
+}

@@ -1,0 +1,136 @@
+//! Where a table's rows come from: the streams of mapped rows that phase 1 makes, and each column's source in them.
+
+use super::{ColumnPlan, Route, Selector};
+use crate::error::{Error, Result};
+use crate::shape::feed::{Meta, Missing};
+use crate::shape::table::{StoredColumn, TableName};
+
+/// One place that a table takes rows from.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub rows: Stream,
+    /// The elements above the rows that have all of a scope's values, and so deliver it even with no rows.
+    pub scopes: Option<Stream>,
+    /// One for each of the table's columns.
+    pub sources: Vec<Source>,
+    pub parent: Option<Link>,
+    /// The element's path or the source's name, for messages.
+    pub path: String,
+    /// Each row stands in a record, which a problem sets aside.
+    pub is_in_record: bool,
+    /// A record can be set aside while the parent of its rows is loaded.
+    pub has_own_records: bool,
+    /// A row's place among its siblings of one name is its place among its parent's children too.
+    pub has_given_positions: bool,
+}
+
+/// Mapped rows of one shape. A staged load knows it and its fields by their names, which outlast changes of the layout.
+#[derive(Debug, Clone)]
+pub struct Stream {
+    pub name: String,
+    pub fields: Vec<Field>,
+    /// `None` if the rows come from a SQL source.
+    pub selection: Option<Selection>,
+}
+
+impl Stream {
+    /// Its `fields` are kept once each.
+    pub fn new<'a>(name: String, selection: Option<Selection>, fields: impl Iterator<Item = &'a Field>) -> Self {
+        let distinct: indexmap::IndexMap<&str, &Field> = fields.map(|field| (field.name.as_str(), field)).collect();
+        Self { name, fields: distinct.into_values().cloned().collect(), selection }
+    }
+
+    pub fn index_of(&self, field: &str) -> Result<usize> {
+        let index = self.fields.iter().position(|own| own.name == field);
+        index.ok_or_else(|| Error::broken(format_args!("the rows of {} have no field {field}", self.name)))
+    }
+}
+
+/// The elements that become a stream's rows.
+#[derive(Debug, Clone)]
+pub struct Selection {
+    pub route: Route,
+    /// 0 if they are the route's own, or one more than the column of the simple child that they are.
+    pub leaf: usize,
+    /// The index of the route's step that is the record.
+    pub record: Option<usize>,
+}
+
+/// A value of a mapped row, in the type that its source gives it.
+#[derive(Debug, Clone)]
+pub struct Field {
+    /// For a SQL source, the column's.
+    pub name: String,
+    /// `None` for a column of a SQL source.
+    pub selector: Option<Selector>,
+}
+
+impl Field {
+    pub fn selected(name: String, selector: Selector) -> Self {
+        Self { name, selector: Some(selector) }
+    }
+
+    pub fn of_source(column: &str) -> Self {
+        Self { name: column.to_owned(), selector: None }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Source {
+    Null,
+    Constant(String),
+    Meta(Meta),
+    /// With its path, for messages.
+    Field(Field, String),
+    Reference(Link, String),
+    Lookup(Box<Lookup>),
+}
+
+/// Finds the row that an element became in an earlier table of the plan.
+#[derive(Debug, Clone)]
+pub struct Link {
+    pub table: usize,
+    /// It holds the element's key.
+    pub element: Field,
+    /// The table takes every element that this can lead to.
+    pub is_certain: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Lookup {
+    pub table: TableName,
+    /// Each column to match, and what it must equal.
+    pub keys: Vec<(ColumnPlan, Source)>,
+    pub value: StoredColumn,
+    pub missing: Missing,
+    /// The table's storage engine, if a rollback does not undo the rows that the lookup adds.
+    pub non_transactional_engine: Option<String>,
+}
+
+impl Source {
+    /// All that it reads from a mapped row.
+    pub fn fields(&self) -> Vec<&Field> {
+        match self {
+            Self::Field(field, _) | Self::Reference(Link { element: field, .. }, _) => vec![field],
+            Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.fields()).collect(),
+            Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
+        }
+    }
+
+    pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.fields().into_iter().filter_map(|field| field.selector.as_ref())
+    }
+
+    pub fn lookup(&self) -> Option<&Lookup> {
+        if let Self::Lookup(lookup) = self { Some(lookup) } else { None }
+    }
+
+    /// Where its value stands in the document, if anywhere.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Field(_, path) | Self::Reference(_, path) => Some(path),
+            Self::Lookup(lookup) => lookup.keys.iter().find_map(|(_, source)| source.path()),
+            Self::Null | Self::Constant(_) | Self::Meta(_) => None,
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Carries out a change set's deletions.
+
+use super::history;
+use crate::error::Result;
+use crate::store::db::Db;
+use crate::store::merge::change_set::{Deletion, DeletionKind};
+use crate::store::merge::counts::{Ignored, Merged};
+use crate::store::merge::job::Job;
+use crate::store::merge::target::Target;
+use crate::value::Value;
+
+/// Adds what it has done to `merged`.
+pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut Merged) -> Result<()> {
+    for Deletion { table, condition, kind } in deletions {
+        let target = &job.targets[*table];
+        history::end_versions(db, job, target, condition)?;
+        merged.counts(&target.plan.name).deleted += match kind {
+            DeletionKind::Remove => remove(db, target, condition)?,
+            DeletionKind::Mark => mark(db, job, target, condition)?,
+        };
+        if target.plan.user_table().is_some() {
+            // A trigger or a policy may have kept some.
+            let survivors = db.integer(&format!("SELECT count(*) FROM {} WHERE {condition}", target.name()))?;
+            let deletes = survivors.map_or(0, i64::unsigned_abs);
+            merged.add_ignored(&target.plan.name, Ignored { deletes, ..Ignored::default() });
+        }
+    }
+    Ok(())
+}
+
+fn remove(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<u64> {
+    let count = db.execute(&db.engine.delete(&target.plan.name, condition))?;
+    for part in target.table.parts.iter().skip(1) {
+        let (first, name) = (target.name(), part.name.sql());
+        db.execute(&format!(
+            "DELETE FROM {name} WHERE NOT EXISTS (SELECT 1 FROM {first} AS m WHERE m._id = {name}._id)"
+        ))?;
+    }
+    Ok(count)
+}
+
+fn mark(db: &mut Db, job: &Job<'_>, target: &Target<'_>, condition: &str) -> Result<u64> {
+    let load = if target.strategy.has_bookkeeping { format!(", _load_id = {}", job.load().id) } else { String::new() };
+    let now = target.table.column("_deleted_at").map_or(job.now, |column| column.floor(job.now));
+    let now = db.literal(Value::Timestamp(now));
+    db.execute(&format!("UPDATE {} SET _deleted_at = {now}{load}\nWHERE {condition}", target.name()))
+}

@@ -1,0 +1,11 @@
+//! The one place that writes a written plan's rows to their main tables. `history` observes each write.
+
+mod delete;
+mod direct;
+pub mod history;
+mod self_references;
+mod write;
+
+pub use delete::delete;
+pub use direct::DirectWriter;
+pub use write::{pretend, write};

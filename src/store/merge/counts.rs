@@ -1,0 +1,96 @@
+//! What a merge reports.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::problem::{Position, Problem, Violation, Warnings};
+use crate::shape::table::TableName;
+
+/// What a merge did to a table, in distinct rows.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+    pub unchanged: u64,
+    pub stale: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.inserted += more.inserted;
+        self.updated += more.updated;
+        self.deleted += more.deleted;
+        self.unchanged += more.unchanged;
+        self.stale += more.stale;
+    }
+}
+
+/// The writes that the database let pass without carrying them out, for a trigger, a policy or `ON CONFLICT IGNORE`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignored {
+    pub inserts: u64,
+    pub updates: u64,
+    pub deletes: u64,
+}
+
+impl AddAssign for Ignored {
+    fn add_assign(&mut self, more: Self) {
+        self.inserts += more.inserts;
+        self.updates += more.updates;
+        self.deletes += more.deletes;
+    }
+}
+
+impl Ignored {
+    fn warning(self, table: &str, path: &str) -> Problem {
+        let kinds = [(self.inserts, "insert"), (self.updates, "update"), (self.deletes, "delete")];
+        let kinds = kinds.into_iter().filter(|&(count, _)| count > 0);
+        let kinds: Vec<String> =
+            kinds.map(|(count, verb)| format!("{verb} {count} row{}", if count == 1 { "" } else { "s" })).collect();
+        let message = format!(
+            "the database did not {} of {table}, and gave no error; a trigger, a policy or ON CONFLICT IGNORE may be why",
+            kinds.join(" or ")
+        );
+        Violation::new("ignored", message).at(Position::default(), if path.is_empty() { table } else { path })
+    }
+}
+
+/// Tables are known by their names.
+#[derive(Debug, Default)]
+pub struct Merged {
+    pub tables: IndexMap<String, Counts>,
+    /// By the id of the load that they are about.
+    pub warnings: BTreeMap<i64, Warnings>,
+    /// Only tables that had any are there.
+    pub(super) ignored: IndexMap<String, Ignored>,
+}
+
+impl Merged {
+    pub(super) fn counts(&mut self, table: &TableName) -> &mut Counts {
+        self.tables.entry(table.to_string()).or_default()
+    }
+
+    pub(super) fn warn(&mut self, load_id: i64, warning: Problem) {
+        self.warnings.entry(load_id).or_default().push(warning);
+    }
+
+    pub(super) fn add_ignored(&mut self, table: &TableName, more: Ignored) {
+        if more != Ignored::default() {
+            *self.ignored.entry(table.to_string()).or_default() += more;
+        }
+    }
+
+    /// Takes a table's ignored writes out of its counts, and warns of them. `path` is where its rows stand.
+    pub(super) fn report_ignored(&mut self, load_id: i64, table: &TableName, path: &str) {
+        let name = table.to_string();
+        let Some(ignored) = self.ignored.shift_remove(&name) else { return };
+        self.warn(load_id, ignored.warning(&name, path));
+        let counts = self.counts(table);
+        counts.inserted = counts.inserted.saturating_sub(ignored.inserts);
+        counts.updated = counts.updated.saturating_sub(ignored.updates);
+    }
+}

@@ -1,0 +1,109 @@
+//! All that one merge is given: a load or a group of them, with their mapped rows.
+
+use super::extract::{Extract, name_row};
+use super::strategy::Reach;
+use crate::error::{Error, Result};
+use crate::problem::Problem;
+use crate::shape::layout::{Layout, Tally};
+use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
+use crate::shape::plan::{Plan, Source, TablePlan};
+use crate::store::ledger::Load;
+use crate::store::stage::MappedRows;
+use crate::value::Value;
+
+const FEW_ROWS: u64 = 20_000;
+
+pub struct Delivery<'a> {
+    /// By rising id, and never empty.
+    pub loads: Vec<Load>,
+    pub rows: MappedRows,
+    /// One for each table of the plan if the load is a sync, and else none.
+    pub extracts: &'a [Extract],
+    /// The ordinals of the records that staging has set aside. Their rows are there all the same.
+    pub set_aside: roaring::RoaringTreemap,
+    tally: Tally,
+    roots: Vec<String>,
+}
+
+/// The local names of the roots of a load's documents.
+pub fn roots_of(layout: &Layout, tally: &Tally) -> Vec<String> {
+    let present = layout.roots.iter().filter(|&&root| tally.has_edge(None, root));
+    present.map(|&root| layout.tables[root].element.local.to_string()).collect()
+}
+
+impl<'a> Delivery<'a> {
+    pub fn new(layout: &Layout, loads: &[Load], rows: MappedRows, extracts: &'a [Extract]) -> Self {
+        let tally = Tally::sum(loads.iter().map(|load| &load.tally));
+        let roots = roots_of(layout, &tally);
+        Self { loads: loads.to_vec(), rows, extracts, set_aside: Default::default(), tally, roots }
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.loads.len() > 1
+    }
+
+    /// The index of one of the loads.
+    #[inline]
+    pub fn index_of(&self, load_id: i64) -> Result<usize> {
+        let found = self.loads.binary_search_by_key(&load_id, |load| load.id);
+        found.map_err(|_| Error::broken(format_args!("a staged row names the load {load_id}, which is another")))
+    }
+
+    /// For the plan's table with this index. A feed may take several roots, and a file speaks only for its own.
+    pub fn reach(&self, plan: &Plan, table: usize) -> Reach {
+        match self.extracts.get(table) {
+            Some(Extract { logged: Some(_), .. }) => Reach::LoggedKeys,
+            Some(Extract { mark: Some(_), .. }) => Reach::AuditedScopes,
+            Some(_) => Reach::Scopes,
+            None if plan.tables[table].roots.iter().any(|root| self.roots.contains(root)) => Reach::Scopes,
+            None => Reach::Nothing,
+        }
+    }
+
+    /// The most rows that the loads can deliver to a table. That many ids are drawn for it.
+    pub fn rows_for(&self, table: &TablePlan) -> Result<u64> {
+        let mut rows = 0;
+        for input in &table.inputs {
+            let counted = input.rows.selection.as_ref().and_then(|own| self.tally.0.get(&own.route.table()));
+            rows += self.rows.of(&input.rows)?.live.max(counted.map_or(0, |counted| counted.rows));
+        }
+        Ok(rows)
+    }
+
+    /// Whether looking up each row beats reading whole tables.
+    pub fn is_small_for(&self, plan: &Plan) -> Result<bool> {
+        plan.tables.iter().try_fold(true, |is_small, table| Ok(is_small && self.rows_for(table)? <= FEW_ROWS))
+    }
+
+    /// Passes on each value of one of a table's columns, with its line, where that comes straight from a path.
+    pub fn each_value(&self, table: &TablePlan, column: usize, mut each: impl FnMut(Value<'_>, u64)) -> Result<()> {
+        for input in &table.inputs {
+            let Source::Field(field, _) = &input.sources[column] else { continue };
+            let index = FIRST_FIELD + input.rows.index_of(&field.name)?;
+            self.rows.of(&input.rows)?.rows.for_each_row(|row| {
+                let is_set_aside = Record::of(row).ordinal().is_some_and(|ordinal| self.set_aside.contains(ordinal));
+                if !is_set_aside && !row.get(index).is_null() {
+                    each(row.get(index), row.count(LINE));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Names the rows of a sync's problems. Those of a file keep their lines.
+    pub fn name_rows(&self, plan: &Plan, problems: &mut [Problem]) -> Result<()> {
+        for (extract, input) in self.extracts.iter().zip(plan.tables.iter().flat_map(|table| &table.inputs)) {
+            let fields =
+                extract.naming.iter().map(|name| Ok((name.as_str(), FIRST_FIELD + input.rows.index_of(name)?)));
+            let fields: Vec<(&str, usize)> = fields.collect::<Result<_>>()?;
+            let mut rows = self.rows.of(&input.rows)?.rows.cursor();
+            for problem in problems.iter_mut().filter(|problem| extract.lines.contains(&problem.position.line)) {
+                if let Some(row) = rows.seek(problem.position.line.cast_signed())? {
+                    name_row(problem, fields.iter().map(|&(name, column)| (name, row.get(column))));
+                }
+            }
+        }
+        Ok(())
+    }
+}

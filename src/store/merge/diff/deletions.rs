@@ -1,0 +1,95 @@
+//! Finds the stored rows that a load replaces or no longer has.
+
+use crate::error::Result;
+use crate::shape::feed::DeleteMissing;
+use crate::store::db::Db;
+use crate::store::merge::change_set::{Deletion, DeletionKind, Extent};
+use crate::store::merge::conditions::{ids_where, is_in_scope, is_live, is_logged, is_undelivered, own};
+use crate::store::merge::job::Job;
+use crate::store::merge::state::{State, StateCounts};
+use crate::store::merge::strategy::{Reach, Removal};
+use crate::store::merge::target::Target;
+
+/// Only those that some row meets. `states` are those of the plan's tables up to this one.
+pub fn deletions(
+    db: &mut Db,
+    job: &Job<'_>,
+    target: &Target<'_>,
+    extent: &Extent,
+    states: &[StateCounts],
+) -> Result<Vec<Deletion>> {
+    let in_scopes = || extent.null_patterns.iter().map(|nulls| is_in_scope(target, nulls)).collect::<Vec<String>>();
+    let mut kind = DeletionKind::Remove;
+    let conditions = match target.strategy.removal {
+        Removal::Nothing => Vec::new(),
+        Removal::Scopes => keep_met(db, target, in_scopes())?,
+        Removal::Missing(how, reach) => {
+            let mut is_missing = is_undelivered(target)?;
+            if how == DeleteMissing::Soft {
+                kind = DeletionKind::Mark;
+                is_missing += &format!("\n  AND {}", is_live(target));
+            }
+            let reaches = if reach == Reach::LoggedKeys { vec![is_logged(target)] } else { in_scopes() };
+            keep_met(db, target, reaches.into_iter().map(|reach| format!("{reach}\n  AND {is_missing}")).collect())?
+        }
+        Removal::Children { parent } if states[parent].matched() > 0 => {
+            undelivered_children(db, target, &job.targets[parent], states[target.index])?.into_iter().collect()
+        }
+        Removal::Children { .. } => Vec::new(),
+    };
+    let mut deletions = Vec::new();
+    for condition in conditions {
+        add_with_descendants(job, Deletion { table: target.index, condition, kind }, &mut deletions)?;
+    }
+    Ok(deletions)
+}
+
+fn keep_met(db: &mut Db, target: &Target<'_>, conditions: Vec<String>) -> Result<Vec<String>> {
+    let mut met = Vec::new();
+    for condition in conditions {
+        if db.integer(&format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", target.name()))?.is_some() {
+            met.push(condition);
+        }
+    }
+    Ok(met)
+}
+
+/// Under each delivered parent, a child table's rows become exactly those delivered.
+fn undelivered_children(
+    db: &mut Db,
+    target: &Target<'_>,
+    parents: &Target<'_>,
+    states: StateCounts,
+) -> Result<Option<String>> {
+    let matched = states.matched();
+    if matched > 0 && target.strategy.has_bookkeeping && db.count_up_to(&target.plan.name, matched + 1)? == matched {
+        return Ok(None);
+    }
+    let link = target.required_link()?;
+    let delivered = format!(
+        "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
+        target.engine.collated("_target", link),
+        parents.scratch.state.joined("p"),
+        State::Update,
+        State::Moved
+    );
+    let mut condition = format!("{} IN ({delivered})\n  AND {}", own(target, &link.name), is_undelivered(target)?);
+    if let Some(is_later) = target.written_after_retried(|| own(target, "_load_id")) {
+        condition += &format!(" AND NOT {is_later}");
+    }
+    // With a LIMIT the planner would count on an early find, and mostly there is none.
+    let count = db.integer(&format!("SELECT count(*) FROM {} WHERE {condition}", target.name()))?;
+    Ok((count > Some(0)).then_some(condition))
+}
+
+/// A row that is only marked keeps its children.
+fn add_with_descendants(job: &Job<'_>, deletion: Deletion, deletions: &mut Vec<Deletion>) -> Result<()> {
+    let is_child = |other: &&Target<'_>| other.plan.parent() == Some(deletion.table);
+    for child in job.targets.iter().filter(is_child).filter(|_| deletion.kind == DeletionKind::Remove) {
+        let (link, ids) = (child.required_link()?, ids_where(&job.targets[deletion.table], &deletion.condition)?);
+        let condition = format!("{} IN ({ids})", child.engine.read(&own(child, &link.name), link));
+        add_with_descendants(job, Deletion { table: child.index, condition, kind: DeletionKind::Remove }, deletions)?;
+    }
+    deletions.push(deletion);
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! Passes a table's mapped rows through their casts to their destination.
+
+use std::sync::mpsc;
+use std::thread;
+
+use super::scopes::Scopes;
+use super::shortcuts::Destination;
+use super::values::Reports;
+use super::work_rows::{WorkBatch, WorkRows};
+use crate::error::{Error, Result};
+use crate::shape::feed::Missing;
+use crate::shape::map::row::LOAD_ID;
+use crate::shape::plan::{Lookup, TablePlan};
+use crate::store::db::Db;
+use crate::store::ledger::watermarks::NewMarks;
+use crate::store::merge::change_set::Extent;
+use crate::store::merge::counts::Merged;
+use crate::store::merge::faults::Faults;
+use crate::store::merge::input::{Elements, Misses, Outcomes, Page, Reader};
+use crate::store::merge::job::{Job, PassKind};
+use crate::store::merge::retries::{Findings, Tracker};
+use crate::store::merge::target::Target;
+use crate::value::Rows;
+
+const BATCH_BYTES: usize = 1 << 20;
+/// With fewer mapped rows, a thread costs more than it saves.
+const MANY_ROWS: u64 = 10_000;
+
+/// What [`fill`] is given besides the job.
+pub struct Filling<'a, 'p> {
+    pub target: &'p Target<'a>,
+    /// Those of the plan's earlier tables.
+    pub outcomes: &'p [Outcomes],
+    /// No two delivered rows of the parent table have one key.
+    pub has_distinct_parents: bool,
+    pub tracker: Tracker<'a>,
+    pub faults: &'p mut Faults,
+    /// It takes the warnings, and the count of the rows that lookups insert.
+    pub merged: &'p mut Merged,
+}
+
+/// What is known of a table's rows once they have all been read.
+pub struct Filled {
+    pub extent: Extent,
+    pub may_have_duplicates: bool,
+    pub marks: NewMarks,
+    /// For each input.
+    pub elements: Vec<Elements>,
+    pub findings: Findings,
+    /// In a group: the rows that an earlier load has delivered just so, and the load before which the group must end.
+    pub repeats: u64,
+    pub conflict: Option<i64>,
+}
+
+pub fn fill<'a>(
+    db: &mut Db,
+    job: &Job<'a>,
+    filling: Filling<'a, '_>,
+    destination: &mut Destination<'_>,
+) -> Result<Filled> {
+    let Filling { target, outcomes, has_distinct_parents, tracker, faults, merged } = filling;
+    let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?)?;
+    let mut rows = WorkRows::new(job, target, Reports { faults, merged }, scopes, tracker, has_distinct_parents)?;
+    let (plan, misses) = (target.plan, |lookup: &Lookup| misses(job, target.plan, lookup));
+    let readers = plan.inputs.iter().enumerate().map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses));
+    let mut readers: Vec<Reader<'_>> = readers.collect::<Result<_>>()?;
+
+    if plan.lookups().next().is_none() && job.delivery.rows_for(plan)? >= MANY_ROWS {
+        add_rows_on_thread(db, job, &mut readers, &mut rows, destination)?;
+    } else {
+        for next in pages(job, &readers)? {
+            let (input, mapped) = next?;
+            let page = look_up(db, job, &mut readers[input], mapped, &rows)?;
+            rows.add_rows(&readers[input], &page)?;
+            drop(page);
+            write_if_full(db, &mut rows, destination)?;
+        }
+    }
+    if plan.deletes_in_scope() && plan.scope().is_empty() {
+        rows.add_whole_table()?;
+    }
+    for (input, stream) in plan.inputs.iter().filter_map(|input| Some((input, input.scopes.as_ref()?))) {
+        let mut reader = Reader::of_scopes(input, stream, plan.scope(), outcomes, &misses)?;
+        for mapped in job.delivery.rows.of(stream)?.rows.pages() {
+            let page = look_up(db, job, &mut reader, mapped?, &rows)?;
+            rows.add_scopes(&reader, &page)?;
+            write_if_full(db, &mut rows, destination)?;
+        }
+        readers.push(reader);
+    }
+    destination.write(db, rows.take())?;
+
+    for lookups in readers.iter().flat_map(Reader::lookups).filter(|lookups| lookups.inserted > 0) {
+        rows.reports.merged.counts(&lookups.lookup.table).inserted += lookups.inserted;
+    }
+    let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, .. } = rows;
+    Ok(Filled {
+        may_have_duplicates: duplicates.may_remain(),
+        marks: scopes.risen_marks()?,
+        findings: tracker.finish(job.converter, &scopes.windows)?,
+        extent: Extent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
+        elements,
+        repeats: repeats.map_or(0, |repeats| repeats.count),
+        conflict,
+    })
+}
+
+/// A rehearsal writes nothing, so it cannot tell what a table that the load writes will hold.
+fn misses(job: &Job<'_>, own: &TablePlan, lookup: &Lookup) -> Misses {
+    let is_written = |table: &TablePlan| table.name == lookup.table && table.name != own.name;
+    let will_change = lookup.missing == Missing::Insert || job.plan.tables.iter().any(is_written);
+    if job.kind == PassKind::Rehearsal && will_change { Misses::Deferred } else { Misses::Handled }
+}
+
+fn look_up(db: &mut Db, job: &Job<'_>, reader: &mut Reader<'_>, mapped: Rows, rows: &WorkRows<'_, '_>) -> Result<Page> {
+    let page = reader.page(mapped)?;
+    let faults = &rows.reports.faults;
+    reader.look_up(db, job, &page, |row| !rows.has_given_up() && !faults.is_rejected(row.record().ordinal()))?;
+    Ok(page)
+}
+
+fn write_if_full(db: &mut Db, rows: &mut WorkRows<'_, '_>, destination: &mut Destination<'_>) -> Result<()> {
+    if rows.pending_bytes() >= BATCH_BYTES { destination.write(db, rows.take()) } else { Ok(()) }
+}
+
+/// With no need of the connection, one batch is made while another is written.
+fn add_rows_on_thread(
+    db: &mut Db,
+    job: &Job<'_>,
+    readers: &mut [Reader<'_>],
+    rows: &mut WorkRows<'_, '_>,
+    destination: &mut Destination<'_>,
+) -> Result<()> {
+    let (sender, batches) = mpsc::sync_channel::<WorkBatch>(1);
+    let produce = move || -> Result<()> {
+        for next in pages(job, readers)? {
+            let (input, mapped) = next?;
+            let page = readers[input].page(mapped)?;
+            rows.add_rows(&readers[input], &page)?;
+            drop(page);
+            if rows.pending_bytes() >= BATCH_BYTES && sender.send(rows.take()).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let producer = thread::Builder::new().spawn_scoped(scope, produce).map_err(Error::thread)?;
+        let written = batches.into_iter().try_for_each(|batch| destination.write(db, batch));
+        written.and(producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+type Pages<'a> = Box<dyn Iterator<Item = Result<(usize, Rows)>> + 'a>;
+
+/// The mapped rows, each page with the index of its input: load by load, and within a load input by input.
+fn pages<'a>(job: &Job<'a>, readers: &[Reader<'_>]) -> Result<Pages<'a>> {
+    let spools = readers.iter().map(|reader| job.delivery.rows.of(reader.stream()).map(|stream| &stream.rows));
+    let spools: Vec<_> = spools.collect::<Result<_>>()?;
+    if spools.len() == 1 || !job.delivery.is_group() {
+        let inputs = spools.into_iter().enumerate();
+        return Ok(Box::new(inputs.flat_map(|(input, rows)| rows.pages().map(move |page| Ok((input, page?))))));
+    }
+    let mut inputs: Vec<_> = spools.into_iter().map(|rows| rows.pages().flat_map(split_by_load).peekable()).collect();
+    Ok(Box::new(std::iter::from_fn(move || {
+        // An error comes first.
+        let load_of = |page: &Result<Rows>| page.as_ref().ok().and_then(Rows::first).map(|row| row.integer(LOAD_ID));
+        let (_, input) =
+            inputs.iter_mut().zip(0..).filter_map(|(own, input)| Some((load_of(own.peek()?), input))).min()?;
+        Some(inputs[input].next()?.map(|page| (input, page)))
+    })))
+}
+
+fn split_by_load(page: Result<Rows>) -> Vec<Result<Rows>> {
+    let Ok(page) = page else { return vec![page] };
+    let mut runs: Vec<Rows> = Vec::new();
+    for row in page.iter() {
+        match runs.last_mut().filter(|run| run.row(0).integer(LOAD_ID) == row.integer(LOAD_ID)) {
+            Some(run) => run.push_copy(row),
+            None => {
+                let mut run = Rows::new(page.width());
+                run.push_copy(row);
+                runs.push(run);
+            }
+        }
+    }
+    runs.into_iter().map(Ok).collect()
+}

@@ -1,0 +1,21 @@
+//! Works out a table's change set: `fill` casts and checksums the delivered rows into the work table, `classify`
+//! compares that with the stored rows, and `deletions` finds those that go.
+
+mod classify;
+mod deletions;
+mod duplicates;
+mod fill;
+mod logged_keys;
+mod repeats;
+mod scopes;
+mod shortcuts;
+mod unchanged;
+mod values;
+mod work_rows;
+
+pub use classify::{classify, count_states};
+pub use deletions::deletions;
+pub use fill::{Filled, Filling, fill};
+pub use logged_keys::note_logged_keys;
+pub use scopes::floor;
+pub use shortcuts::Destination;

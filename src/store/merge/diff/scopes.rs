@@ -1,0 +1,213 @@
+//! The scopes that a load delivers, and the watermark of each.
+
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::error::{Error, Result};
+use crate::problem::{Quoted, Violation};
+use crate::shape::feed::Settings;
+use crate::shape::plan::{Caster, Level, Source, TablePlan, Watermark};
+use crate::store::db::Db;
+use crate::store::ledger::watermarks::{self, NewMark, NewMarks};
+use crate::store::ledger::{Feed, Load};
+use crate::store::merge::job::Job;
+use crate::store::merge::retries::Digests;
+use crate::store::merge::strategy::RetryRule;
+use crate::store::merge::target::Target;
+use crate::value::{Checksum, Converter, Digest, OpenRow, Row, Rows, Spool, Value, digest};
+
+/// A scope that is written twice does no harm, so the memory of those written may be short.
+const MAX_REMEMBERED: usize = 100_000;
+
+/// The level below which a row is stale whatever its scope, as far as that is known before any row is read.
+pub fn floor(
+    db: &mut Db,
+    feed: &Feed,
+    plan: &TablePlan,
+    converter: &Converter,
+    settings: &Settings,
+) -> Result<Option<Level>> {
+    let Some((watermark, input)) = plan.watermark().zip(plan.inputs.first()) else { return Ok(None) };
+    let (columns, mut caster) = (plan.by_name(plan.scope().to_vec()), Caster::new(converter, settings));
+    let mut values = OpenRow::default();
+    values.reset(plan.columns.len());
+    for &index in &columns {
+        let Source::Constant(text) = &input.sources[index] else { return Ok(watermark.floor(None)) };
+        values.set(index, caster.cast(text.as_str().into(), &plan.columns[index], &mut None).ok().into());
+    }
+    let scope = plan.scope_checksum(&mut Checksum::default(), &columns, |index| values.view().get(index));
+    let mark = watermarks::of_scope(db, feed.id, &plan.name, &Value::Bytes(&scope).to_string())?;
+    Ok(watermark.floor(mark.and_then(|mark| watermark.level(&mark, converter).ok())))
+}
+
+/// A delivered scope's watermark.
+struct Mark {
+    /// As the load of its latest row found it.
+    before: Option<Level>,
+    highest: Option<Level>,
+    load_id: i64,
+    /// 0 while it is as stored.
+    raised_by: i64,
+}
+
+pub struct Scopes<'a> {
+    plan: &'a TablePlan,
+    converter: &'a Converter,
+    /// The records that a retry loads were fresh when they first came.
+    ignores_marks: bool,
+    /// The scope's columns in the order of a checksum.
+    columns: Vec<usize>,
+    checksum: Checksum,
+    /// Sorted.
+    stored_marks: Vec<(Digest, Level)>,
+    marks: IndexMap<Digest, Mark, FxBuildHasher>,
+    /// For each of `marks`, the scope's checksum and its description.
+    labels: Spool,
+    /// The rows for the table of scopes, if there is one.
+    pending: Option<Rows>,
+    written: FxHashSet<Digest>,
+    count: i64,
+    pub null_patterns: BTreeSet<Vec<usize>>,
+    /// The lowest watermark value of a row that is not stale.
+    pub lowest: Option<Level>,
+    /// The scopes in which earlier files have rows set aside, and the floor of each that has been delivered.
+    watched: Digests,
+    pub windows: HashMap<Digest, Option<Level>>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(db: &mut Db, job: &Job<'a>, target: &Target<'a>, watched: Digests) -> Result<Self> {
+        let (plan, mut stored_marks) = (target.plan, Vec::new());
+        if let Some(watermark) = plan.watermark() {
+            watermarks::each_of_table(db, job.feed.id, &plan.name, |scope, mark| {
+                let scope = blake3::Hash::from_hex(scope).ok().map(|scope| digest(scope.into()));
+                stored_marks.extend(scope.zip(watermark.level(mark, job.converter).ok()));
+            })?;
+            stored_marks.sort_unstable();
+        }
+        Ok(Self {
+            plan,
+            converter: job.converter,
+            ignores_marks: target.strategy.retry != RetryRule::NoRetry,
+            columns: plan.by_name(plan.scope().to_vec()),
+            checksum: Checksum::default(),
+            stored_marks,
+            marks: IndexMap::default(),
+            labels: Spool::new(2),
+            pending: plan.deletes_in_scope().then(|| Rows::new(2 + plan.scope().len())),
+            written: FxHashSet::default(),
+            count: 0,
+            null_patterns: BTreeSet::new(),
+            lowest: None,
+            watched,
+            windows: HashMap::new(),
+        })
+    }
+
+    /// Notes the scope of a row of cast values. Returns the index of its mark, if the table has a watermark.
+    pub fn note(&mut self, values: Row<'_>, load_id: i64) -> Result<Option<usize>> {
+        let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |index| values.get(index));
+        let mark = self.plan.watermark().map(|_| self.find_mark(checksum, values, load_id)).transpose()?;
+        if self.pending.is_some() && self.written.insert(digest(checksum)) {
+            self.add_scope(digest(checksum), mark.and_then(|mark| self.floor_of(mark)), values);
+        }
+        Ok(mark)
+    }
+
+    fn find_mark(&mut self, checksum: [u8; 32], values: Row<'_>, load_id: i64) -> Result<usize> {
+        let scope = digest(checksum);
+        if let Some((index, _, mark)) = self.marks.get_full_mut(&scope) {
+            if std::mem::replace(&mut mark.load_id, load_id) != load_id {
+                mark.before = mark.highest;
+            }
+            return Ok(index);
+        }
+        let stored = self.stored_marks.binary_search_by_key(&scope, |&(own, _)| own).ok();
+        let stored = stored.map(|index| self.stored_marks[index].1);
+        let named =
+            self.columns.iter().map(|&index| format!("{}={}", self.plan.columns[index].name(), values.get(index)));
+        self.labels.push_row(&[Value::Bytes(&checksum), named.collect::<Vec<String>>().join(", ").as_str().into()])?;
+        Ok(self.marks.insert_full(scope, Mark { before: stored, highest: stored, load_id, raised_by: 0 }).0)
+    }
+
+    fn floor_of(&self, mark: usize) -> Option<Level> {
+        self.plan.watermark()?.floor(self.marks[mark].before.filter(|_| !self.ignores_marks))
+    }
+
+    fn add_scope(&mut self, scope: Digest, floor: Option<Level>, values: Row<'_>) {
+        let (plan, Some(pending)) = (self.plan, &mut self.pending) else { return };
+        if self.watched.find(&scope).is_some() {
+            self.windows.insert(scope, floor);
+        }
+        self.count += 1;
+        pending.push(self.count.into());
+        match plan.watermark().zip(floor) {
+            // A floor too low for its type, as a long lookback gives, holds nothing back.
+            Some((own, floor)) => {
+                pending.push(self.converter.convert(&own.text(floor), own.floor_type(), &mut None).ok().into())
+            }
+            None => pending.push(Value::Null),
+        }
+        plan.scope().iter().for_each(|&index| pending.push(values.get(index)));
+        self.null_patterns.insert(plan.scope().iter().copied().filter(|&index| values.get(index).is_null()).collect());
+    }
+
+    /// Whether a row is before the window of its scope's mark. Otherwise it may raise the mark.
+    pub fn is_stale(&mut self, mark: usize, values: Row<'_>, load: &Load) -> Result<bool, Violation> {
+        let Some(watermark) = self.plan.watermark() else { return Ok(false) };
+        let level = self.level_of(watermark, values, load)?;
+        if Some(level) < self.floor_of(mark) {
+            return Ok(true);
+        }
+        let mark = &mut self.marks[mark];
+        if Some(level) > mark.highest {
+            (mark.highest, mark.raised_by) = (Some(level), load.id);
+        }
+        self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
+        Ok(false)
+    }
+
+    fn level_of(&self, watermark: &Watermark, values: Row<'_>, load: &Load) -> Result<Level, Violation> {
+        let value = values.first_of(&watermark.columns);
+        let wrong = |reason: &str| {
+            let names: Vec<&str> = watermark.columns.iter().map(|&index| self.plan.columns[index].name()).collect();
+            let shown = value.map_or(String::new(), |value| format!(" {}", Quoted(&value.to_string())));
+            Violation::new("watermark", format!("the watermark {}{shown} {reason}", names.join(" or ")))
+        };
+        let level = Level::of(value.ok_or_else(|| wrong("has no value"))?)
+            .ok_or_else(|| wrong("has more than 29 digits before the point or 9 after it"))?;
+        if watermark.is_time() && level.is_far_ahead_of(load.started_at) {
+            return Err(wrong("is more than a day ahead, and would make all later rows stale"));
+        }
+        Ok(level)
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.pending.as_ref().map_or(0, Rows::bytes)
+    }
+
+    /// The rows for the table of scopes that have come up since the last call.
+    pub fn take_new(&mut self) -> Rows {
+        if self.written.len() > MAX_REMEMBERED {
+            self.written.clear();
+        }
+        self.pending.as_mut().map_or(Rows::new(1), Rows::take)
+    }
+
+    pub fn risen_marks(&self) -> Result<NewMarks> {
+        let (mut risen, mut marks) = (NewMarks::new(), self.marks.values());
+        self.labels.for_each_row(|label| {
+            let mark = marks.next().ok_or_else(|| Error::broken("a scope has lost its mark"))?;
+            match self.plan.watermark().zip(mark.highest).filter(|_| mark.raised_by != 0) {
+                Some((watermark, level)) => {
+                    let (scope_hash, scope) = (label.get(0).to_string(), label.text(1).to_owned());
+                    risen.push(&NewMark { scope_hash, scope, mark: watermark.text(level) }, mark.raised_by)
+                }
+                None => Ok(()),
+            }
+        })?;
+        Ok(risen)
+    }
+}

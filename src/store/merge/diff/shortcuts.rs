@@ -1,0 +1,77 @@
+//! Where work rows go: to the work table, unless a shortcut spares them that.
+//!
+//! Both shortcuts take it that no two rows share a key, which is known only at the end. If two do, the pass is made
+//! again the long way.
+
+use super::unchanged::Unchanged;
+use super::work_rows::WorkBatch;
+use crate::error::Result;
+use crate::store::db::Db;
+use crate::store::merge::apply::DirectWriter;
+use crate::store::merge::job::Job;
+use crate::store::merge::state::{State, StateCounts};
+use crate::store::merge::strategy::Direct;
+use crate::store::merge::target::Target;
+use crate::store::merge::workspace::{WORK, work_column};
+
+enum Shortcut<'a> {
+    Direct(Box<DirectWriter<'a>>),
+    Unchanged(Unchanged<'a>),
+}
+
+pub struct Destination<'a> {
+    target: &'a Target<'a>,
+    shortcut: Option<Shortcut<'a>>,
+}
+
+impl<'a> Destination<'a> {
+    pub fn work_table(target: &'a Target<'a>) -> Self {
+        Self { target, shortcut: None }
+    }
+
+    /// Takes a shortcut where the strategy and the stored rows allow one. `states` are those of the earlier tables.
+    pub fn choose(db: &mut Db, job: &Job<'_>, target: &'a Target<'a>, states: &[StateCounts]) -> Result<Self> {
+        let are_new = |table: usize| states[table].of(State::Insert) == states[table].total();
+        let is_direct = match target.strategy.shortcuts.direct {
+            Direct::Never => false,
+            Direct::Always => true,
+            Direct::IfEmptyOrParentsNew(parent) if are_new(parent) => true,
+            Direct::IfEmpty | Direct::IfEmptyOrParentsNew(_) => db.count_up_to(&target.plan.name, 1)? == 0,
+        };
+        let shortcut = if is_direct {
+            Some(Shortcut::Direct(Box::new(DirectWriter::new(target))))
+        } else {
+            Unchanged::read(db, job, target)?.map(Shortcut::Unchanged)
+        };
+        Ok(Self { target, shortcut })
+    }
+
+    pub(super) fn write(&mut self, db: &mut Db, mut batch: WorkBatch) -> Result<()> {
+        match &mut self.shortcut {
+            Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work),
+            Some(Shortcut::Unchanged(unchanged)) => unchanged.sift(db, &mut batch.work)?,
+            None => {}
+        }
+        let (plan, scratch) = (self.target.plan, &self.target.scratch);
+        db.insert(&scratch.scopes, &names(&["_id", "_floor"], plan.scope().iter().copied()), &batch.scopes)?;
+        db.insert(&scratch.work, &names(&WORK, 0..plan.columns.len()), &batch.work)
+    }
+
+    /// For rows among which duplicates could not be ruled out: whether what was written stands.
+    pub fn holds(&self, db: &mut Db) -> Result<bool> {
+        match &self.shortcut {
+            Some(Shortcut::Direct(direct)) => direct.are_distinct(db),
+            Some(Shortcut::Unchanged(_)) => Ok(false),
+            None => Ok(true),
+        }
+    }
+
+    /// The writer, if the rows have gone straight to the main table.
+    pub fn into_direct(self) -> Option<Box<DirectWriter<'a>>> {
+        if let Some(Shortcut::Direct(direct)) = self.shortcut { Some(direct) } else { None }
+    }
+}
+
+fn names(own: &[&str], mapped: impl Iterator<Item = usize>) -> Vec<String> {
+    own.iter().map(|&name| name.to_owned()).chain(mapped.map(work_column)).collect()
+}

@@ -1,0 +1,121 @@
+//! Casts the values of a delivered row, and reports each that its column cannot take.
+
+use crate::error::Result;
+use crate::problem::{Position, Violation};
+use crate::shape::plan::{Caster, ColumnPlan, Mode, Source, TablePlan};
+use crate::store::merge::counts::Merged;
+use crate::store::merge::faults::Faults;
+use crate::store::merge::input::{InputRow, Reader};
+use crate::store::merge::job::{Job, PassKind};
+use crate::store::merge::strategy::Timing;
+use crate::store::merge::target::Target;
+use crate::value::{OpenRow, Value};
+
+pub struct RowValues<'a> {
+    plan: &'a TablePlan,
+    caster: Caster<'a>,
+    /// The column with the parent's id, if a new parent gets its id only when its chunk is written.
+    late_link: Option<usize>,
+    is_rehearsal: bool,
+    /// Those of the current row.
+    pub values: OpenRow,
+}
+
+/// Where findings go.
+pub struct Reports<'p> {
+    pub faults: &'p mut Faults,
+    pub merged: &'p mut Merged,
+}
+
+impl<'a> RowValues<'a> {
+    pub fn new(job: &Job<'a>, target: &Target<'a>) -> Self {
+        Self {
+            plan: target.plan,
+            caster: job.caster(),
+            late_link: target.plan.link().filter(|_| target.strategy.timing == Timing::AllInChunks),
+            is_rehearsal: job.kind == PassKind::Rehearsal,
+            values: OpenRow::default(),
+        }
+    }
+
+    /// `false` if a value has a problem. `is_left_out` says that the row's parent is not written.
+    #[inline]
+    pub fn read(
+        &mut self,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        is_left_out: bool,
+        reports: &mut Reports<'_>,
+    ) -> Result<bool> {
+        let (plan, input, mut is_whole) = (self.plan, reader.input, true);
+        self.values.reset(plan.columns.len());
+        for &index in &reader.columns {
+            // What it points at may have been left out for a problem of its own.
+            if reports.faults.spoils_pass() && reader.dangles(index, row) {
+                return Ok(false);
+            }
+            let (column, source, mut remark) = (&plan.columns[index], &input.sources[index], None);
+            let sent = reader.value(index, row);
+            let is_excused = || {
+                self.late_link == Some(index)
+                    || reader.is_deferred(index, row)
+                    || (is_left_out && matches!(source, Source::Reference(..)))
+            };
+            let cast = sent.clone().and_then(|sent| self.caster.cast(sent, column, &mut remark));
+            let checked = match cast {
+                Ok(Value::Null) if !is_excused() => check_null(plan, index),
+                other => other,
+            };
+            let path = || source.path().unwrap_or(&input.path);
+            match checked {
+                Ok(value) => self.values.set(index, value),
+                Err(violation) => {
+                    reports.faults.report(for_column(violation, plan, column), row.spot(path()))?;
+                    is_whole = false;
+                }
+            }
+            if let (Some(remark), Ok(sent)) = (remark, sent) {
+                let warning = remark.about(&sent.to_string()).at(Position { line: row.line(), column: 0 }, path());
+                reports.merged.warn(row.load.id, warning);
+            }
+        }
+        Ok(is_whole)
+    }
+
+    /// Whether the current row is one. A dimension has none where all its values are NULL.
+    #[inline]
+    pub fn makes_row(&self, reader: &Reader<'_>) -> Result<bool, Violation> {
+        let (plan, values) = (self.plan, self.values.view());
+        if !matches!(plan.mode, Mode::Dimension) {
+            return Ok(true);
+        }
+        if (0..plan.columns.len()).all(|index| values.get(index).is_null()) {
+            return Ok(false);
+        }
+        let may_be_deferred = |index: usize| self.is_rehearsal && reader.input.sources[index].lookup().is_some();
+        let is_missing = |index: usize| values.get(index).is_null() && !may_be_deferred(index);
+        let mut columns = plan.columns.iter().enumerate();
+        match columns.find(|&(index, column)| column.stored.is_required && is_missing(index)) {
+            Some((_, column)) => Err(for_column(required(), plan, column)),
+            None => Ok(true),
+        }
+    }
+}
+
+fn check_null(plan: &TablePlan, column: usize) -> Result<Value<'static>, Violation> {
+    if plan.key().contains(&column) {
+        return Err(Violation::new("key", "the key has no value"));
+    }
+    if plan.columns[column].stored.is_required && !matches!(plan.mode, Mode::Dimension) {
+        return Err(required());
+    }
+    Ok(Value::Null)
+}
+
+fn required() -> Violation {
+    Violation::new("required", "there is no value, but the column is NOT NULL")
+}
+
+fn for_column(violation: Violation, plan: &TablePlan, column: &ColumnPlan) -> Violation {
+    Violation { message: format!("{} (for {}.{})", violation.message, plan.name, column.name()), ..violation }
+}

@@ -1,0 +1,324 @@
+//! Turns mapped rows into rows of a work table: their standing, checksums and chunks.
+
+use super::duplicates::Duplicates;
+use super::repeats::{Occurrence, Repeats};
+use super::scopes::Scopes;
+use super::values::{Reports, RowValues};
+use crate::error::{Error, Result};
+use crate::problem::Violation;
+use crate::progress::{self, Unit};
+use crate::shape::plan::{Chunking, Mode};
+use crate::store::merge::input::{Elements, InputRow, Page, Pointee, Reader};
+use crate::store::merge::job::Job;
+use crate::store::merge::retries::{Tracker, Verdict};
+use crate::store::merge::state::State;
+use crate::store::merge::target::Target;
+use crate::store::merge::workspace::WORK;
+use crate::value::{Checksum, Rows, Value, digest};
+
+/// PostgreSQL cannot index much more.
+const MAX_KEY_BYTES: usize = 2000;
+
+/// New rows of the work table and of the table of scopes.
+pub struct WorkBatch {
+    pub work: Rows,
+    pub scopes: Rows,
+}
+
+/// What has become of a mapped row.
+enum Placed {
+    /// It has the work row with this number.
+    Own(u64),
+    /// An earlier work row stands for it.
+    Shared(u64),
+    Nowhere,
+    Refused(Violation),
+}
+
+#[derive(Clone, Copy)]
+struct Checksums {
+    key: Option<[u8; 32]>,
+    values: Option<[u8; 32]>,
+}
+
+/// All that a work row says besides the mapped values.
+struct Entry<'r> {
+    parent: Option<Pointee<'r>>,
+    skip: Option<State>,
+    verdict: Verdict,
+    checksums: Checksums,
+}
+
+pub struct WorkRows<'a, 'p> {
+    job: &'p Job<'a>,
+    target: &'p Target<'a>,
+    pub reports: Reports<'p>,
+    values: RowValues<'a>,
+    pub scopes: Scopes<'a>,
+    pub tracker: Tracker<'a>,
+    checksum: Checksum,
+    /// The columns of `_hash`, if it is needed.
+    checksummed: Option<Vec<usize>>,
+    pub duplicates: Duplicates,
+    /// The last row's parent, where children of different parents can never share a key.
+    last_parent: Option<i64>,
+    /// In a group, for a table whose rows can meet those of an earlier load.
+    pub repeats: Option<Repeats>,
+    /// The load before which the group must end.
+    pub conflict: Option<i64>,
+    /// For each input.
+    pub elements: Vec<Elements>,
+    pub count: u64,
+    /// How many live rows each part has, if the table is written in chunks.
+    part_sizes: Vec<u64>,
+    out: Rows,
+}
+
+impl<'a, 'p> WorkRows<'a, 'p> {
+    pub fn new(
+        job: &'p Job<'a>,
+        target: &'p Target<'a>,
+        reports: Reports<'p>,
+        scopes: Scopes<'a>,
+        tracker: Tracker<'a>,
+        has_distinct_parents: bool,
+    ) -> Result<Self> {
+        let plan = target.plan;
+        let has_identity = matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension) || plan.watermark().is_some();
+        let repeats = (job.delivery.is_group() && has_identity).then(Repeats::default);
+        let needs_hash = target.scratch.work.column("_hash").is_some() || repeats.is_some();
+        Ok(Self {
+            job,
+            target,
+            reports,
+            values: RowValues::new(job, target),
+            scopes,
+            tracker,
+            checksum: Checksum::default(),
+            checksummed: needs_hash.then(|| plan.checksummed()),
+            duplicates: Duplicates::new(job.delivery.rows_for(plan)?, target.strategy.shortcuts.drops_duplicates),
+            last_parent: (has_distinct_parents && plan.inputs.len() == 1).then_some(0),
+            repeats,
+            conflict: None,
+            elements: plan.inputs.iter().map(|_| Elements::new()).collect(),
+            count: 0,
+            part_sizes: vec![0; plan.chunking.map_or(0, |chunking| chunking.parts as usize)],
+            out: Rows::new(WORK.len() + plan.columns.len()),
+        })
+    }
+
+    /// Whether a group has been found to need splitting, so that further rows are of no use.
+    pub fn has_given_up(&self) -> bool {
+        self.job.delivery.is_group() && (self.conflict.is_some() || self.reports.faults.spoils_pass())
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.out.bytes() + self.scopes.pending_bytes()
+    }
+
+    pub fn take(&mut self) -> WorkBatch {
+        self.values.values.reset(0);
+        WorkBatch { work: self.out.take(), scopes: self.scopes.take_new() }
+    }
+
+    pub fn add_rows(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
+        progress::advance(Unit::Rows, page.len());
+        for index in 0..page.len() {
+            let row = page.row(self.job, index)?;
+            if self.reports.faults.is_rejected(row.record().ordinal()) || self.has_given_up() {
+                continue;
+            }
+            let placed = self.add_row(reader, &row)?;
+            let (elements, is_needed) = (&mut self.elements[reader.input_index], self.target.plan.is_referred_to);
+            match placed {
+                Placed::Own(number) if is_needed => elements.push(row.key(), number)?,
+                Placed::Shared(number) if is_needed => elements.push_shared(row.key(), number)?,
+                Placed::Own(_) | Placed::Shared(_) => {}
+                Placed::Nowhere => elements.has_gaps = true,
+                Placed::Refused(violation) => self.reports.faults.report(violation, row.spot(&reader.input.path))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the scopes of the elements above the rows.
+    pub fn add_scopes(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
+        for index in 0..page.len() {
+            let row = page.row(self.job, index)?;
+            if !self.reports.faults.is_rejected(row.record().ordinal())
+                && self.values.read(reader, &row, false, &mut self.reports)?
+            {
+                self.scopes.note(self.values.values.view(), row.load.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the one scope of a table that names none.
+    pub fn add_whole_table(&mut self) -> Result<()> {
+        self.values.values.reset(self.target.plan.columns.len());
+        self.scopes.note(self.values.values.view(), self.job.load().id).map(drop)
+    }
+
+    #[inline]
+    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
+        let parent = reader.parent.map(|parent| parent.follow(row)).transpose()?.flatten();
+        if reader.parent.is_some() && parent.is_none() {
+            return self.leave_out_orphan(reader, row);
+        }
+        let inherited = parent.and_then(inherited_state);
+        if !self.values.read(reader, row, inherited.is_some(), &mut self.reports)? {
+            return Ok(Placed::Nowhere);
+        }
+        match self.values.makes_row(reader).and_then(|is_row| self.check_size().map(|()| is_row)) {
+            Ok(true) => {}
+            Ok(false) => return Ok(Placed::Nowhere),
+            Err(violation) => return Ok(Placed::Refused(violation)),
+        }
+        let (plan, values) = (self.target.plan, self.values.values.view());
+        let mut skip = self.target.strategy.standings[reader.input_index].or(inherited);
+        // Without a key, a child of a superseded parent is no occurrence of any stored row.
+        if skip == Some(State::Superseded) && plan.key().is_empty() {
+            return Ok(Placed::Nowhere);
+        }
+        if (!plan.scope().is_empty() || plan.watermark().is_some())
+            && let Some(mark) = self.scopes.note(values, row.load.id)?
+        {
+            match self.scopes.is_stale(mark, values, row.load) {
+                Ok(is_stale) => skip = skip.or(is_stale.then_some(State::Stale)),
+                Err(violation) => return Ok(Placed::Refused(violation)),
+            }
+        }
+        let verdict = self.tracker.verdict(reader.input_index, row);
+        if skip.is_none() {
+            self.tracker.note(row, parent.map(|parent| parent.element).into(), values, !verdict.is_superseded);
+        }
+        if verdict.is_superseded && matches!(skip, None | Some(State::Context)) {
+            skip = Some(State::Stale);
+        }
+        let checksums = self.checksums(parent);
+        Ok(self.place(row, &Entry { parent, skip, verdict, checksums }))
+    }
+
+    /// A parent's table may turn its element down by a test, and then its children go too. No other row may vanish.
+    #[cold]
+    fn leave_out_orphan(&self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
+        if reader.has_certain_parents && !self.reports.faults.spoils_pass() {
+            let (table, line) = (&self.target.plan.name, row.line());
+            return Err(Error::broken(format_args!("the row of {table} on line {line} has lost its parent")));
+        }
+        Ok(Placed::Nowhere)
+    }
+
+    #[inline]
+    fn check_size(&self) -> Result<(), Violation> {
+        let (plan, values) = (self.target.plan, &self.values.values);
+        self.job.converter.capacity.check_row(values.bytes())?;
+        let indexed = plan.key().iter().chain(plan.scope()).filter_map(|&index| values.view().get(index).as_text());
+        let bytes: usize = indexed.map(str::len).sum();
+        if bytes <= MAX_KEY_BYTES || !self.target.strategy.has_bookkeeping {
+            return Ok(());
+        }
+        let message =
+            format!("the key and scope of a row of {} have {bytes} bytes; the limit is {MAX_KEY_BYTES}", plan.name);
+        Err(Violation::new("limit", message))
+    }
+
+    #[inline]
+    fn checksums(&mut self, parent: Option<Pointee<'_>>) -> Checksums {
+        let (plan, values) = (self.target.plan, self.values.values.view());
+        let named = |&index: &usize| (plan.columns[index].name(), values.get(index));
+        let parent = match parent {
+            Some(parent) if parent.id.is_null() => ("element", parent.element.into()),
+            Some(parent) => ("", parent.id),
+            None => ("", Value::Null),
+        };
+        let key = std::iter::once(parent).chain(plan.key().iter().map(named));
+        Checksums {
+            key: (!plan.key().is_empty()).then(|| self.checksum.of(key)),
+            values: self.checksummed.as_ref().map(|columns| self.checksum.of(columns.iter().map(named))),
+        }
+    }
+
+    /// Gives the current row a work row, unless an earlier one stands for it.
+    #[inline]
+    fn place(&mut self, row: &InputRow<'_>, entry: &Entry<'_>) -> Placed {
+        let (plan, Checksums { key, values }) = (self.target.plan, entry.checksums);
+        let (number, identity) = (self.count + 1, key.or(values.filter(|_| entry.parent.is_none())));
+        if let Some((repeats, identity)) = self.repeats.as_mut().zip(identity) {
+            let is_appended = matches!(plan.mode, Mode::Append(_));
+            let can_share = entry.skip.is_none() && !is_appended && !self.job.plan.has_children(self.target.index);
+            match repeats.note(digest(identity), row.load.id, number, values.filter(|_| can_share).map(digest)) {
+                Occurrence::First => {}
+                Occurrence::Repeat(earlier) => return Placed::Shared(earlier),
+                Occurrence::Conflict => {
+                    self.conflict = Some(row.load.id);
+                    return Placed::Nowhere;
+                }
+            }
+        }
+        let parent = entry.parent.map(|parent| parent.element);
+        if self.last_parent.is_some() && self.last_parent != parent {
+            self.last_parent = parent;
+            self.duplicates.forget();
+        }
+        let identity = identity.and_then(|identity| identity.first_chunk().copied()).map(u64::from_le_bytes);
+        let comparable = values.filter(|_| self.target.strategy.shortcuts.drops_duplicates);
+        if let Some(earlier) = identity.and_then(|identity| self.duplicates.note(identity, number, comparable)) {
+            return Placed::Shared(earlier);
+        }
+        self.count = number;
+        let chunk = match entry.parent {
+            Some(parent) => parent.chunk,
+            None => self.next_chunk(identity.unwrap_or(number), entry.skip.is_none()),
+        };
+        self.push(row, entry, chunk);
+        Placed::Own(number)
+    }
+
+    /// Rows with one identity go to one part.
+    fn next_chunk(&mut self, identity: u64, is_live: bool) -> Option<u64> {
+        let Chunking { parts, rows } = self.target.plan.chunking?;
+        let part = identity % parts;
+        let size = &mut self.part_sizes[part as usize];
+        let chunk = *size / rows * parts + part;
+        *size += u64::from(is_live);
+        Some(chunk)
+    }
+
+    #[inline]
+    fn push(&mut self, row: &InputRow<'_>, entry: &Entry<'_>, chunk: Option<u64>) {
+        let (plan, values) = (self.target.plan, self.values.values.view());
+        let Entry { parent, skip, verdict, checksums } = entry;
+        let own: [Value<'_>; WORK.len()] = [
+            Value::count(self.count),
+            row.key().into(),
+            Value::count(row.line()),
+            row.record().ordinal().map(Value::count).into(),
+            skip.map_or(0, |state| state as i64).into(),
+            chunk.map(Value::count).into(),
+            parent.map(|_| row.position()).into(),
+            parent.map(|parent| parent.id).into(),
+            parent.map(|parent| parent.element).into(),
+            checksums.key.as_ref().map(|key| Value::Bytes(key)).into(),
+            checksums.values.as_ref().map(|hash| Value::Bytes(hash)).into(),
+            values.first_of(plan.version()).into(),
+            Value::count(verdict.twins),
+            i64::from(self.tracker.is_tracked(row)).into(),
+            row.load.id.into(),
+            Value::Timestamp(row.now),
+        ];
+        self.out.push_row(&own);
+        self.out.push_open(&self.values.values);
+    }
+}
+
+/// What a parent's state means for its children.
+fn inherited_state(parent: Pointee<'_>) -> Option<State> {
+    match parent.state {
+        State::Insert | State::Update | State::Unchanged | State::Moved => None,
+        State::Context if !parent.id.is_null() => None,
+        State::Context | State::Older => Some(State::Stale),
+        State::Repeated | State::Stale | State::Superseded => Some(parent.state),
+    }
+}

@@ -1,0 +1,181 @@
+//! Takes one input's mapped rows a page at a time, and gives the value that each column is sent.
+
+use super::lookups::{Lookups, Misses};
+use super::outcomes::{Outcomes, Resolver};
+use super::slots::{FieldSlot, InputRow, OUTCOME_WIDTH, Page, Pointer, Slot};
+use crate::error::{Error, Result};
+use crate::problem::Violation;
+use crate::shape::map::row::FIRST_FIELD;
+use crate::shape::plan::{Field, Input, Link, Lookup, Source, Stream};
+use crate::store::db::Db;
+use crate::store::merge::job::Job;
+use crate::value::{Rows, Value};
+
+enum Supply<'a> {
+    Slot(Slot<'a>),
+    Lookup(Box<Lookups<'a>>),
+}
+
+pub struct Reader<'a> {
+    pub input: &'a Input,
+    /// Its index among its table's.
+    pub input_index: usize,
+    /// The table's columns that are read.
+    pub columns: Vec<usize>,
+    pub parent: Option<Pointer<'a>>,
+    /// Every element that can be a row's parent has become a row.
+    pub has_certain_parents: bool,
+    stream: &'a Stream,
+    /// For each column of the table.
+    supplies: Vec<Supply<'a>>,
+    /// For each pointer, the column with its element's key.
+    resolvers: Vec<(usize, Resolver<'a>)>,
+    outcomes: &'a [Outcomes],
+    rows_read: u64,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads all columns of an input's rows. `outcomes` are those of the plan's earlier tables.
+    pub fn of_rows(
+        input: &'a Input,
+        input_index: usize,
+        outcomes: &'a [Outcomes],
+        misses: &dyn Fn(&Lookup) -> Misses,
+    ) -> Result<Self> {
+        let mut reader = Self::new(input, &input.rows, outcomes);
+        reader.input_index = input_index;
+        if let Some(link) = &input.parent {
+            reader.parent = Some(reader.pointer(link)?);
+            reader.has_certain_parents = link.is_certain && !outcomes[link.table].has_gaps;
+        }
+        reader.with_columns((0..input.sources.len()).collect(), misses)
+    }
+
+    /// Reads the columns `scope` of the stream of an input's scopes.
+    pub fn of_scopes(
+        input: &'a Input,
+        stream: &'a Stream,
+        scope: &[usize],
+        outcomes: &'a [Outcomes],
+        misses: &dyn Fn(&Lookup) -> Misses,
+    ) -> Result<Self> {
+        Self::new(input, stream, outcomes).with_columns(scope.to_vec(), misses)
+    }
+
+    fn new(input: &'a Input, stream: &'a Stream, outcomes: &'a [Outcomes]) -> Self {
+        Self {
+            input,
+            input_index: 0,
+            columns: Vec::new(),
+            parent: None,
+            has_certain_parents: false,
+            stream,
+            supplies: input.sources.iter().map(|_| Supply::Slot(Slot::Fixed(Value::Null))).collect(),
+            resolvers: Vec::new(),
+            outcomes,
+            rows_read: 0,
+        }
+    }
+
+    fn with_columns(mut self, columns: Vec<usize>, misses: &dyn Fn(&Lookup) -> Misses) -> Result<Self> {
+        for &column in &columns {
+            self.supplies[column] = match &self.input.sources[column] {
+                Source::Lookup(lookup) => {
+                    let keys = lookup.keys.iter().map(|(_, source)| self.slot(source)).collect::<Result<_>>()?;
+                    Supply::Lookup(Box::new(Lookups::new(lookup, keys, misses(lookup))))
+                }
+                source => Supply::Slot(self.slot(source)?),
+            };
+        }
+        Ok(Self { columns, ..self })
+    }
+
+    fn slot(&mut self, source: &'a Source) -> Result<Slot<'a>> {
+        Ok(match source {
+            Source::Null => Slot::Fixed(Value::Null),
+            Source::Constant(text) => Slot::Fixed(Value::Text(text)),
+            Source::Meta(meta) => Slot::Meta(*meta),
+            Source::Field(field, _) => Slot::Field(self.field(field)?),
+            Source::Reference(link, _) => Slot::Reference(self.pointer(link)?),
+            Source::Lookup(_) => return Err(Error::broken("a lookup matches on another lookup")),
+        })
+    }
+
+    fn field(&self, field: &'a Field) -> Result<FieldSlot<'a>> {
+        Ok(FieldSlot { name: &field.name, column: FIRST_FIELD + self.stream.index_of(&field.name)? })
+    }
+
+    fn pointer(&mut self, link: &'a Link) -> Result<Pointer<'a>> {
+        let pointer = Pointer { element: self.field(&link.element)?, outcome: OUTCOME_WIDTH * self.resolvers.len() };
+        let outcomes = self.outcomes.get(link.table).ok_or_else(|| Error::broken("a row points at a later table"))?;
+        self.resolvers.push((pointer.element.column, outcomes.resolver()));
+        Ok(pointer)
+    }
+
+    pub fn stream(&self) -> &'a Stream {
+        self.stream
+    }
+
+    /// Resolves the pointers of the stream's next rows.
+    pub fn page(&mut self, rows: Rows) -> Result<Page> {
+        let mut outcomes = Rows::new(OUTCOME_WIDTH * self.resolvers.len());
+        for row in rows.iter() {
+            for (column, resolver) in &mut self.resolvers {
+                resolver.resolve(row.get(*column), &mut outcomes)?;
+            }
+        }
+        let offset = self.rows_read;
+        self.rows_read += rows.len() as u64;
+        Ok(Page { rows, outcomes, offset })
+    }
+
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookups<'a>> {
+        self.supplies.iter().filter_map(|supply| if let Supply::Lookup(own) = supply { Some(&**own) } else { None })
+    }
+
+    /// Finds the answers of its lookups for the rows of a page that `counts`.
+    pub fn look_up(
+        &mut self,
+        db: &mut Db,
+        job: &Job<'_>,
+        page: &Page,
+        counts: impl Fn(&InputRow<'_>) -> bool,
+    ) -> Result<()> {
+        let mut caster = job.caster();
+        for supply in &mut self.supplies {
+            if let Supply::Lookup(lookups) = supply {
+                let rows = (0..page.len()).map(|index| page.row(job, index).map(|row| counts(&row).then_some(row)));
+                lookups.prepare(db, rows, &mut caster)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A column's value before its cast.
+    #[inline]
+    pub fn value<'r>(&'r self, column: usize, row: &InputRow<'r>) -> Result<Value<'r>, Violation> {
+        match &self.supplies[column] {
+            Supply::Slot(slot) => slot.get(row),
+            Supply::Lookup(lookups) => lookups.answer(row),
+        }
+    }
+
+    /// The same, unless that is a problem or may yet change.
+    pub fn settled_value<'r>(&'r self, column: usize, row: &InputRow<'r>) -> Option<Value<'r>> {
+        match &self.supplies[column] {
+            Supply::Slot(slot) => slot.get(row).ok().filter(|_| !self.dangles(column, row)),
+            Supply::Lookup(lookups) => lookups.settled_answer(row),
+        }
+    }
+
+    /// Whether a column is a `ref` to an element that has not become a row.
+    #[inline]
+    pub fn dangles(&self, column: usize, row: &InputRow<'_>) -> bool {
+        matches!(self.supplies[column], Supply::Slot(Slot::Reference(pointer)) if pointer.dangles(row))
+    }
+
+    /// Whether a column is a lookup whose answer is not known yet.
+    pub fn is_deferred(&self, column: usize, row: &InputRow<'_>) -> bool {
+        matches!(&self.supplies[column], Supply::Lookup(lookups) if lookups.is_deferred(row))
+    }
+}

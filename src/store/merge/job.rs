@@ -1,0 +1,73 @@
+//! What the steps of a pass work on. No step changes it.
+
+use super::delivery::Delivery;
+use super::refusals::Origin;
+use super::target::Target;
+use crate::shape::feed::Settings;
+use crate::shape::plan::{Caster, Plan};
+use crate::store::ledger::{Feed, Load};
+use crate::value::{Converter, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PassKind {
+    Ordinary,
+    /// It follows one that the database refused, to find the row at fault.
+    Tracing,
+    /// It runs every guard and writes nothing, since some table cannot roll back.
+    Rehearsal,
+    /// It follows the last rehearsal, and cannot be made again.
+    Irrevocable,
+}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub feed: &'a Feed,
+    pub plan: &'a Plan,
+    pub settings: &'a Settings,
+    pub converter: &'a Converter,
+    pub delivery: &'a Delivery<'a>,
+    /// One for each table of the plan.
+    pub targets: &'a [Target<'a>],
+    /// The first load's time. Each further load of a group is a microsecond later.
+    pub now: i64,
+    pub kind: PassKind,
+}
+
+impl<'a> Job<'a> {
+    /// The only load, or the first of a group.
+    pub fn load(&self) -> &'a Load {
+        &self.delivery.loads[0]
+    }
+
+    /// The time of the load with this index.
+    pub fn time_of(&self, load: usize) -> i64 {
+        self.now + load as i64
+    }
+
+    pub fn caster(&self) -> Caster<'a> {
+        Caster::new(self.converter, self.settings)
+    }
+
+    /// SQL for the id of the load of a work row `w`.
+    pub fn load_id_of_row(&self) -> String {
+        if self.delivery.is_group() { "w._load".to_owned() } else { self.load().id.to_string() }
+    }
+
+    /// SQL for that load's time.
+    pub fn time_of_row(&self, target: &Target<'_>) -> String {
+        if self.delivery.is_group() { "w._now".to_owned() } else { target.engine.literal(Value::Timestamp(self.now)) }
+    }
+
+    /// The rows `w` of a table's work table, for tracing a refusal to one of them.
+    pub fn origin(&self, target: &Target<'a>) -> Origin<'a> {
+        Origin {
+            rows: format!("FROM {} WHERE 1 = 1", target.scratch.work.joined("w")),
+            number: "w._id",
+            line: "w._line",
+            path: target.plan.path(),
+            table: target.plan.name.to_string(),
+            is_order_sensitive: !target.self_references().is_empty(),
+            is_traced: self.kind == PassKind::Tracing,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! One table's rows that earlier files have set aside, and which of them this load supersedes.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::digests::Digests;
+use crate::error::Result;
+use crate::shape::plan::{Level, TablePlan};
+use crate::store::ledger::reject_keys::{KeyNumbers, RejectKey};
+use crate::value::{Converter, Digest, Spool};
+
+#[derive(Default)]
+pub struct Superseded {
+    /// Those whose key has been delivered, by the load that did so.
+    pub delivered: BTreeMap<i64, KeyNumbers>,
+    /// Those within a scope and window that has been delivered.
+    pub in_scope: KeyNumbers,
+}
+
+pub struct EarlierRows {
+    keys: Spool,
+    digests: Digests,
+    /// For each of `digests`: how many live rows have had it, and the load of the first.
+    deliveries: Vec<u32>,
+    delivering_loads: Vec<i64>,
+}
+
+impl EarlierRows {
+    /// `keys` come load by load.
+    pub fn new(keys: Spool) -> Result<Self> {
+        let digests = collect(&keys, |key| key.key)?;
+        Ok(Self { deliveries: vec![0; digests.len()], delivering_loads: vec![0; digests.len()], keys, digests })
+    }
+
+    pub fn scopes(&self) -> Result<Digests> {
+        collect(&self.keys, |key| key.scope)
+    }
+
+    pub fn watches_keys(&self) -> bool {
+        !self.digests.is_empty()
+    }
+
+    pub fn note_live(&mut self, key: &Digest, load_id: i64) {
+        let Some(index) = self.digests.find(key) else { return };
+        if self.deliveries[index] == 0 {
+            self.delivering_loads[index] = load_id;
+        }
+        self.deliveries[index] = self.deliveries[index].saturating_add(1);
+    }
+
+    /// `windows` has the floor of each of their scopes that the load has delivered.
+    pub fn finish(
+        self,
+        table: &TablePlan,
+        converter: &Converter,
+        windows: &HashMap<Digest, Option<Level>>,
+    ) -> Result<Superseded> {
+        let mut superseded = Superseded::default();
+        // In a table with no key, equal rows are paired one to one, after the twins that their file has loaded.
+        let (mut claimed, mut claiming_load) = (HashMap::<usize, u32>::new(), 0);
+        self.keys.for_each_row(|row| {
+            let open = RejectKey::read(row);
+            if std::mem::replace(&mut claiming_load, open.load_id) != open.load_id {
+                claimed.clear();
+            }
+            let delivered =
+                open.key.and_then(|key| self.digests.find(&key)).filter(|&index| self.deliveries[index] > 0);
+            let paired = delivered.filter(|&index| {
+                !table.key().is_empty() || {
+                    let count = claimed.entry(index).and_modify(|count| *count += 1).or_insert(1);
+                    u64::from(self.deliveries[index]) >= open.twins + u64::from(*count)
+                }
+            });
+            let window = open.scope.and_then(|scope| windows.get(&scope));
+            if let Some(index) = paired {
+                let numbers = superseded.delivered.entry(self.delivering_loads[index]).or_default();
+                numbers.entry(open.load_id).or_default().insert(open.number);
+            } else if window.is_some_and(|&floor| is_within(table, converter, &open, floor)) {
+                superseded.in_scope.entry(open.load_id).or_default().insert(open.number);
+            }
+            Ok(())
+        })?;
+        Ok(superseded)
+    }
+}
+
+/// Whether a row is within the window that starts at `floor`.
+fn is_within(table: &TablePlan, converter: &Converter, open: &RejectKey<'_>, floor: Option<Level>) -> bool {
+    let Some((floor, watermark)) = floor.zip(table.watermark()) else { return true };
+    open.mark.and_then(|mark| watermark.level(mark, converter).ok()).is_some_and(|level| level >= floor)
+}
+
+fn collect(keys: &Spool, digest_of: impl Fn(RejectKey<'_>) -> Option<Digest>) -> Result<Digests> {
+    let mut digests: Vec<Digest> = Vec::new();
+    keys.for_each_row(|row| {
+        digests.extend(digest_of(RejectKey::read(row)).filter(|digest| digests.last() != Some(digest)));
+        Ok(())
+    })?;
+    Ok(Digests::new(digests))
+}

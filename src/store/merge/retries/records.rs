@@ -1,0 +1,54 @@
+//! What one pass knows of the records that are or were set aside, across its tables.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use roaring::RoaringTreemap;
+
+use crate::error::Result;
+use crate::store::db::Db;
+use crate::store::ledger::{loads, reject_keys, rejects};
+use crate::store::merge::faults::Faults;
+use crate::store::merge::job::Job;
+
+/// Records are known by their ordinals.
+#[derive(Default)]
+pub struct Records {
+    /// Those that are rejected, and in a retry all.
+    pub(super) known: RoaringTreemap,
+    pub(super) rejected: RoaringTreemap,
+    /// Some earlier file has rows that this load may supersede.
+    pub(super) has_open_keys: bool,
+    /// This is a retry, and a load of another file has been merged since its own.
+    pub(super) is_followed: bool,
+    /// For each top table, the retried records of which the ledger tells whether they are superseded.
+    pub(super) tracked: HashMap<usize, RoaringTreemap>,
+}
+
+impl Records {
+    pub fn read(db: &mut Db, job: &Job<'_>, faults: &Faults) -> Result<Self> {
+        // A sync reads its source again, and has no retries.
+        if !job.settings.tracks_rejects() || !job.delivery.extracts.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut records = Self {
+            known: faults.rejected.clone(),
+            rejected: faults.rejected.clone(),
+            has_open_keys: reject_keys::any_open(db, job.feed.id)?,
+            ..Self::default()
+        };
+        if let Some(whole) = job.load().retry_of {
+            records.known |= rejects::outstanding(db, job.load())?.into_ordinals();
+            records.is_followed = loads::any_other_merged_since(db, job.feed.id, whole)?;
+        }
+        Ok(records)
+    }
+}
+
+pub fn has_any(ordinals: &RoaringTreemap, range: &Range<u64>) -> bool {
+    match range.end - range.start {
+        0 => false,
+        1 => ordinals.contains(range.start),
+        _ => ordinals.rank(range.end - 1) > ordinals.rank(range.start - 1),
+    }
+}

@@ -1,0 +1,16 @@
+//! What an edit of the feed means for one table's stored rows.
+
+use crate::shape::plan::Level;
+use crate::store::ledger::mappings::Mapping;
+
+#[derive(Debug, Clone, Default)]
+pub struct Revision {
+    /// The mapping to store, if it has changed.
+    pub mapping: Option<Mapping>,
+    /// The stored checksums cover other columns than the delivered ones.
+    pub needs_checksums: bool,
+    /// The table has been written while its history was off.
+    pub needs_history: bool,
+    /// The columns that were added to an `append` table, each with the level of the newest row that lacks it.
+    pub added: Vec<(usize, Level)>,
+}

@@ -1,0 +1,230 @@
+//! Merges one load, or a group of small ones, under a written plan.
+
+use super::chunks::{self, Progress};
+use super::counts::Merged;
+use super::delivery::Delivery;
+use super::extract::Extract;
+use super::groups::{GroupSizer, group_size};
+use super::job::{Job, PassKind};
+use super::passes::{Ending, finish, run_passes};
+use super::scratch::{WorkspaceOptions, create_workspace};
+use super::strategy::{Completeness, LoadKind, NewIds, Situation, Switches, Timing, is_plain_append};
+use super::target::Target;
+use super::workspace::{Workspace, work_name};
+use super::{diff, edits};
+use crate::error::{Error, Result};
+use crate::progress::{self, Unit};
+use crate::shape::feed::{Settings, Staging};
+use crate::shape::plan::Plan;
+use crate::store::db::{Db, Scratch};
+use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
+use crate::store::stage::{self, MappedRows, Shortfall};
+use crate::store::upgrade;
+use crate::value::Converter;
+
+pub struct Merge<'a> {
+    pub feed: &'a Feed,
+    pub settings: &'a Settings,
+    pub converter: &'a Converter,
+    /// A sync gives one for each table of the plan.
+    pub extracts: &'a [Extract],
+    pub now: i64,
+}
+
+enum Outcome {
+    /// The loads are `loaded` or `failed`.
+    Done(Merged),
+    /// Nothing is written. With the load that a smaller group should end before, if known.
+    Split(Option<i64>),
+}
+
+impl Merge<'_> {
+    /// Merges the first of the loads, and as many of the next as can go with it. Those become `loaded`. Otherwise the
+    /// main tables stay as they were, and the first is set to `failed` for the caller to save, or the error is its own.
+    ///
+    /// Unless the plan has families, all is one transaction. After an error, a change set that is written in chunks
+    /// stays, for the next run to finish or to abandon.
+    pub fn run(&self, db: &mut Db, mut plan: Plan, loads: &mut [Load], sizer: &mut GroupSizer) -> Result<Merged> {
+        let mut size = group_size(&plan, &self.feed.catalog.layout, loads);
+        if size > 1 && (!Switches::from_environment().groups || appended::any_of_feed(db, self.feed.id)?) {
+            size = 1;
+        }
+        let first_size = size;
+        loop {
+            let blamed = match self.try_group(db, &mut plan, &mut loads[..size]) {
+                Ok(Outcome::Split(load_id)) if size > 1 => load_id,
+                Err(error) if size > 1 && !error.is_transient() => None,
+                outcome => {
+                    sizer.note(loads.len(), size, size < first_size);
+                    return match outcome? {
+                        Outcome::Done(merged) => Ok(merged),
+                        Outcome::Split(_) => Err(Error::broken("a load is in conflict with itself")),
+                    };
+                }
+            };
+            size = blamed.map_or(size / 2, |id| loads[..size].partition_point(|load| load.id < id)).max(1);
+        }
+    }
+
+    fn try_group(&self, db: &mut Db, plan: &mut Plan, loads: &mut [Load]) -> Result<Outcome> {
+        let is_resumed = !plan.families.is_empty() && ledger::chunks::resume::<Progress>(db, loads[0].id)?.is_some();
+        let rows = if is_resumed { MappedRows::empty(plan) } else { self.read_rows(db, plan, loads)? };
+        match rows.incomplete.first() {
+            Some(&load_id) if loads.len() > 1 => return Ok(Outcome::Split(Some(load_id))),
+            Some(_) => return Ok(Outcome::Done(Merged::default())),
+            None => {}
+        }
+        let mut delivery = Delivery::new(&self.feed.catalog.layout, loads, rows, self.extracts);
+        if loads[0].rejected_records > 0 {
+            delivery.set_aside = rejects::ordinals(db, loads[0].id)?;
+        }
+        let rows = || plan.tables.iter().map(|table| delivery.rows_for(table).ok()).sum();
+        let _task = progress::start("merging", Unit::Rows, rows);
+        match self.merge(db, plan, &delivery, loads) {
+            Err(Error::SetUp(_)) if edits::keep_pinned_types(db, plan, &delivery, self.converter, self.settings)? => {
+                self.merge(db, plan, &delivery, loads)
+            }
+            other => other,
+        }
+    }
+
+    /// A load by itself whose rows cannot be had is set to `failed`.
+    fn read_rows(&self, db: &mut Db, plan: &Plan, loads: &mut [Load]) -> Result<MappedRows> {
+        let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
+        let rows = stage::read_mapped(db, self.feed, plan, &ids)?;
+        if rows.incomplete.is_empty() || loads.len() > 1 {
+            return Ok(rows);
+        }
+        let shortfall = if self.settings.staging == Staging::All && !self.settings.file.is_for_sync() {
+            upgrade::map_staged_elements(db, self.feed, plan, self.settings, &loads[0])?
+        } else {
+            let message = format!("rows were staged in {}, but not all are there now", stage::log_name(self.feed));
+            Some(Shortfall::new(ids[0], message))
+        };
+        let Some(shortfall) = shortfall else {
+            let rows = stage::read_mapped(db, self.feed, plan, &ids)?;
+            return if rows.incomplete.is_empty() {
+                Ok(rows)
+            } else {
+                Err(Error::broken("mapped rows are not stored"))
+            };
+        };
+        shortfall.fail(loads);
+        Ok(rows)
+    }
+
+    fn merge(&self, db: &mut Db, plan: &Plan, delivery: &Delivery<'_>, loads: &mut [Load]) -> Result<Outcome> {
+        let Self { feed, settings, converter, now, .. } = *self;
+        let job = Job { feed, plan, settings, converter, delivery, targets: &[], now, kind: PassKind::Ordinary };
+        let resumed = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, loads[0].id)? };
+        let mut targets = Vec::new();
+        let prepared = prepare(db, &job, resumed.is_some(), &mut targets);
+        let mut outcome = prepared.and_then(|()| write(db, &Job { targets: &targets, ..job }, loads, resumed));
+        if outcome.is_err() {
+            // The commit itself may have been refused.
+            loads.iter_mut().for_each(|load| load.status = Status::Staged);
+        }
+        for target in &targets {
+            let keeps_change_set = outcome.is_err() && target.strategy.timing != Timing::InPass;
+            if let Err(error) = target.scratch.drop_tables(db, keeps_change_set) {
+                tracing::debug!("-- the scratch tables stay until the next merge: {error}");
+                break;
+            }
+        }
+        if let Err(Error::RefusedRow(problem)) = &mut outcome {
+            delivery.name_rows(plan, std::slice::from_mut(problem))?;
+        }
+        outcome
+    }
+}
+
+/// Readies each main table and its workspace. After an error, `targets` has the workspaces that are to be dropped.
+fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut Vec<Target<'a>>) -> Result<()> {
+    let Job { feed, plan, delivery, .. } = *job;
+    let usage = if delivery.is_small_for(plan)? { Scratch::Searched } else { Scratch::Joined };
+    let revisions = edits::review(db, job)?;
+    if is_resumed {
+        upgrade::rekey_change_sets(db, plan, |index| work_name(feed, index))?;
+    }
+    for (index, (situation, revision)) in situations(db, job)?.into_iter().zip(revisions).enumerate() {
+        targets.push(Target::prepare(db, feed, plan, index, situation)?);
+        let (target, name) = (&mut targets[index], work_name(feed, index));
+        target.revision = revision;
+        if is_resumed {
+            target.scratch = Workspace::open(db, &name)?;
+            continue;
+        }
+        let rows = delivery.rows_for(target.plan)?;
+        if rows > 0 && target.strategy.new_ids == NewIds::Drawn {
+            target.id_base = feed.draw_ids(db, rows.cast_signed())?.start - 1;
+        }
+        let options = WorkspaceOptions {
+            usage: if target.strategy.timing == Timing::InPass { usage } else { Scratch::Shared },
+            is_for_group: delivery.is_group(),
+            has_logged_keys: delivery.extracts.get(index).is_some_and(|extract| extract.logged.is_some()),
+        };
+        create_workspace(db, target, &name, options)?;
+    }
+    Ok(())
+}
+
+/// One for each table of the plan.
+fn situations(db: &mut Db, job: &Job<'_>) -> Result<Vec<Situation>> {
+    let (load, plan, switches) = (job.load(), job.plan, Switches::from_environment());
+    let kind = match (load.retry_of, load.repeat_of) {
+        (Some(whole), first) => {
+            let is_overtaken = loads::latest(db, job.feed.id)?.is_some_and(|latest| latest.id > whole);
+            LoadKind::Retry { whole, first: first.unwrap_or(whole), is_overtaken }
+        }
+        (None, Some(first)) => LoadKind::Repeat { first },
+        (None, None) => LoadKind::Whole,
+    };
+    // An overlap is matched with the stored rows anyway.
+    let tries = if plan.tables.iter().any(is_plain_append) { appended::earlier_tries(db, load)? } else { Vec::new() };
+    let situation = |index: usize| {
+        let table = &plan.tables[index];
+        let own = tries.iter().filter(|(_, name)| is_plain_append(table) && *name == table.name.to_string());
+        let (reach, earlier_tries) = (job.delivery.reach(plan, index), own.map(|&(load_id, _)| load_id).collect());
+        Situation { kind, reach, completeness: completeness_of(load), earlier_tries, switches }
+    };
+    Ok((0..plan.tables.len()).map(situation).collect())
+}
+
+/// As far as the ledger tells.
+fn completeness_of(load: &Load) -> Completeness {
+    if load.rejected_records > 0 || load.retry_of.is_some() { Completeness::Part } else { Completeness::Whole }
+}
+
+fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progress>) -> Result<Outcome> {
+    for (target, extract) in job.targets.iter().zip(job.delivery.extracts) {
+        extract.logged.iter().try_for_each(|logged| diff::note_logged_keys(db, job, target, logged))?;
+    }
+    let ending = match resumed {
+        Some(progress) => Ending::InChunks(Box::new(progress)),
+        None => run_passes(db, job, loads)?,
+    };
+    let mut merged = match ending {
+        Ending::Loaded(merged) => merged,
+        Ending::InChunks(progress) => write_chunks(db, job, *progress, loads)?,
+        Ending::Failed => Merged::default(),
+        Ending::Split(load_id) => return Ok(Outcome::Split(load_id)),
+    };
+    for table in &job.plan.tables {
+        merged.report_ignored(loads[0].id, &table.name, table.path());
+    }
+    Ok(Outcome::Done(merged))
+}
+
+/// `loads` is one load, as it was committed with its change set.
+fn write_chunks(db: &mut Db, job: &Job<'_>, mut progress: Progress, loads: &mut [Load]) -> Result<Merged> {
+    let (load_id, completeness) = (loads[0].id, completeness_of(&loads[0]));
+    let targets: Vec<Target<'_>> =
+        job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
+    let job = Job { targets: &targets, now: progress.now, ..*job };
+    let merged = chunks::write(db, &job, &mut progress)?;
+    db.transaction(|db| {
+        ledger::chunks::forget(db, load_id)?;
+        finish(db, &job, &progress.marks(job.plan, load_id)?, loads)
+    })?;
+    Ok(merged)
+}

@@ -1,0 +1,89 @@
+//! What is to become of each delivered row.
+
+use std::fmt;
+
+use super::counts::Counts;
+use crate::error::{Error, Result};
+
+/// Those up to `Moved` are live: their children count too. The change set of an unfinished merge stores the numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Insert = 1,
+    Update,
+    Unchanged,
+    /// Unchanged but for its place among its siblings.
+    Moved,
+    /// It stands outside the records that a retry loads, and is there only for them to point at.
+    Context,
+    /// It is bound for an append table that took it from an earlier load.
+    Repeated,
+    /// The stored row has a later version.
+    Older,
+    Stale,
+    /// Another occurrence of its key wins.
+    Superseded,
+}
+
+const STATES: [State; 9] = [
+    State::Insert,
+    State::Update,
+    State::Unchanged,
+    State::Moved,
+    State::Context,
+    State::Repeated,
+    State::Older,
+    State::Stale,
+    State::Superseded,
+];
+
+impl State {
+    #[inline]
+    pub fn from_number(number: i64) -> Result<Self> {
+        let state = usize::try_from(number - 1).ok().and_then(|index| STATES.get(index));
+        state.copied().ok_or_else(|| Error::broken(format_args!("a change set has a row in the state {number}")))
+    }
+}
+
+/// Its number, as SQL.
+impl fmt::Display for State {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (*self as i64).fmt(out)
+    }
+}
+
+/// How many rows are in each state.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct StateCounts([u64; STATES.len() + 1]);
+
+impl StateCounts {
+    pub fn of(self, state: State) -> u64 {
+        self.0[state as usize]
+    }
+
+    pub fn add(&mut self, state: State, rows: u64) {
+        self.0[state as usize] += rows;
+    }
+
+    pub fn total(self) -> u64 {
+        self.0.iter().sum()
+    }
+
+    pub fn written(self) -> u64 {
+        self.of(State::Insert) + self.of(State::Update)
+    }
+
+    /// The live rows that were stored before.
+    pub fn matched(self) -> u64 {
+        self.of(State::Update) + self.of(State::Unchanged) + self.of(State::Moved)
+    }
+
+    pub fn counts(self) -> Counts {
+        Counts {
+            inserted: self.of(State::Insert),
+            updated: self.of(State::Update),
+            deleted: 0,
+            unchanged: self.of(State::Unchanged) + self.of(State::Moved) + self.of(State::Repeated),
+            stale: self.of(State::Older) + self.of(State::Stale),
+        }
+    }
+}

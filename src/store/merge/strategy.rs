@@ -1,0 +1,462 @@
+//! How a table is merged. One pure function decides it, and every step follows that decision.
+
+use super::state::State;
+use crate::shape::feed::DeleteMissing;
+use crate::shape::plan::{Input, Mode, Plan, TablePlan};
+
+/// All that a strategy depends on, besides the plan.
+#[derive(Debug, Clone)]
+pub struct Situation {
+    pub kind: LoadKind,
+    pub reach: Reach,
+    pub completeness: Completeness,
+    /// The failed loads of the same file whose rows are still in this table.
+    pub earlier_tries: Vec<i64>,
+    pub switches: Switches,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LoadKind {
+    Whole,
+    /// The feed had the same content in the load `first`.
+    Repeat {
+        first: i64,
+    },
+    /// It has the records that the load `whole` set aside. `is_overtaken` if a file has been loaded since.
+    Retry {
+        whole: i64,
+        first: i64,
+        is_overtaken: bool,
+    },
+}
+
+/// Which stored rows a load speaks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The table takes its rows from another root.
+    Nothing,
+    /// Those in the scopes that it delivers, and within their windows if the table has a watermark.
+    Scopes,
+    /// The same, for a source with an audit table that has been read whole.
+    AuditedScopes,
+    /// Those whose keys an audit table has logged.
+    LoggedKeys,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Completeness {
+    Whole,
+    /// Some row has an older version than the stored one, so the file is no snapshot of today.
+    Outdated,
+    /// Some records of the file are not being loaded.
+    Part,
+}
+
+/// Which shortcuts may be taken. None changes a result, and the tests show that by switching them off.
+#[derive(Debug, Clone, Copy)]
+pub struct Switches {
+    pub direct: bool,
+    pub unchanged: bool,
+    pub duplicates: bool,
+    pub groups: bool,
+}
+
+impl Switches {
+    /// `XMLSTAGE_SHORTCUTS_OFF` lists those that are off, separated by commas.
+    pub fn from_environment() -> Self {
+        let off = std::env::var("XMLSTAGE_SHORTCUTS_OFF").unwrap_or_default();
+        let is_on = |name: &str| !off.split(',').any(|own| own == name);
+        Self {
+            direct: is_on("direct"),
+            unchanged: is_on("unchanged"),
+            duplicates: is_on("duplicates"),
+            groups: is_on("groups"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Strategy {
+    /// For each input, the state of all its rows if the kind of load settles it.
+    pub standings: Vec<Option<State>>,
+    pub matching: Matching,
+    pub comparison: Comparison,
+    pub retry: RetryRule,
+    pub positions: Positions,
+    pub new_ids: NewIds,
+    pub id_search: IdSearch,
+    pub removal: Removal,
+    pub timing: Timing,
+    /// The table has `_id` and `_load_id`, and as a child `_parent_id` and `_pos`.
+    pub has_bookkeeping: bool,
+    pub stores_checksums: bool,
+    pub moves_marks: bool,
+    /// The load commits in steps, so the ledger must know which rows it has appended in case it fails.
+    pub notes_appended: bool,
+    pub shortcuts: Shortcuts,
+}
+
+/// How a delivered row finds its stored one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Matching {
+    /// Every row is new.
+    Never,
+    /// By the stored `_hash`.
+    Checksum,
+    /// By all its values, for which the stored rows are given checksums in a mirror.
+    Values(Pairing),
+    /// By its key, and its parent if it has one.
+    Key,
+    /// By its parent and the stored `_pos`.
+    Position,
+    /// By its parent, with the order of the stored ids standing in for positions.
+    IdOrder,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pairing {
+    pub candidates: Candidates,
+    pub order: PairOrder,
+    /// If there are any, only the rows that these loads left count as equal. Others are other files'.
+    pub earlier_tries: Vec<i64>,
+}
+
+/// The stored rows that a delivered one could equal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Candidates {
+    All,
+    /// Those from the lowest delivered watermark value on.
+    Window,
+    OfLoads(Vec<i64>),
+}
+
+/// How equal rows are paired.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PairOrder {
+    /// All with the first that is stored.
+    Shared,
+    /// One to one.
+    FromFirst,
+    /// The same from the end, to find those that an earlier load appended.
+    FromLast,
+}
+
+/// How a matched row is found to be unchanged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    /// The columns are ours, so they compare exactly and the checksums tell.
+    Checksums,
+    /// Column by column, whatever types and collations the columns have.
+    Columns,
+}
+
+/// What keeps a retried row from overwriting a later file's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RetryRule {
+    NoRetry,
+    /// The stored `_load_id` tells whether a file that came after the load `whole` wrote the row.
+    YieldsToLaterLoads {
+        whole: i64,
+    },
+    /// Nothing stored tells, so a row that differs is left alone unless the ledger has followed its key.
+    YieldsUnlessTracked,
+    /// No file has come since.
+    Wins,
+}
+
+/// Where a child's place among its parent's children comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Positions {
+    None,
+    /// The mapped row has it.
+    Given,
+    Counted,
+    /// Siblings were renumbered without the rejected child, so a retry appends it.
+    AfterStored,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NewIds {
+    /// From the feed's counter.
+    Drawn,
+    /// The column with this index is the primary key.
+    Mapped(usize),
+    /// The database gives them, if there are any.
+    Generated,
+}
+
+/// How the ids of written rows are learnt, for the rows that point at them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IdSearch {
+    Needless,
+    ByValues,
+    ByKey,
+    AsMapped,
+    /// With nothing to find a row by, each goes in by itself and returns its id.
+    OnInsert,
+}
+
+/// Which stored rows go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Removal {
+    Nothing,
+    /// All in the delivered scopes.
+    Scopes,
+    /// Those within the load's reach that it does not deliver.
+    Missing(DeleteMissing, Reach),
+    /// The undelivered children of the delivered rows of the table with this index.
+    Children {
+        parent: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    InPass,
+    /// Its deletes commit with the change set, and its writes in chunks.
+    WritesInChunks,
+    /// Its deletes and writes go with its parent's chunks.
+    AllInChunks,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shortcuts {
+    pub direct: Direct,
+    /// Stored checksums may be read into memory, to keep unchanged rows out of the work table.
+    pub sifts_unchanged: bool,
+    /// A row that equals the latest of its identity changes nothing, and so is left out.
+    pub drops_duplicates: bool,
+}
+
+/// When rows can go straight to the main table, since none of them can be stored yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direct {
+    Never,
+    IfEmpty,
+    /// Or if all delivered rows of the table with this index are new.
+    IfEmptyOrParentsNew(usize),
+    Always,
+}
+
+impl Strategy {
+    /// For the plan's table with this index.
+    pub fn decide(plan: &Plan, index: usize, situation: &Situation) -> Self {
+        let table = &plan.tables[index];
+        let case = Case { plan, index, table, situation, is_ours: table.user_table().is_none() };
+        let standings: Vec<Option<State>> = table.inputs.iter().map(|input| case.standing(input)).collect();
+        let matching = case.matching(standings.iter().any(Option::is_some));
+        Self {
+            shortcuts: case.shortcuts(&matching),
+            standings,
+            matching,
+            comparison: if case.is_ours { Comparison::Checksums } else { Comparison::Columns },
+            retry: case.retry_rule(),
+            positions: case.positions(),
+            new_ids: case.new_ids(),
+            id_search: case.id_search(),
+            removal: case.removal(),
+            timing: case.timing(),
+            has_bookkeeping: case.is_ours,
+            stores_checksums: case.stores_checksums(),
+            moves_marks: situation.completeness != Completeness::Part,
+            notes_appended: case.notes_appended(),
+        }
+    }
+
+    pub fn pairing(&self) -> Option<&Pairing> {
+        if let Matching::Values(pairing) = &self.matching { Some(pairing) } else { None }
+    }
+
+    /// Whether it deletes rows that it would keep if the file were [`Completeness::Outdated`].
+    pub fn takes_file_for_snapshot(&self) -> bool {
+        matches!(self.removal, Removal::Missing(_, Reach::Scopes))
+    }
+}
+
+/// Whether a table appends its rows with nothing to recognise them by later.
+pub fn is_plain_append(table: &TablePlan) -> bool {
+    matches!(table.mode, Mode::Append(_)) && table.watermark().is_none()
+}
+
+struct Case<'a> {
+    plan: &'a Plan,
+    index: usize,
+    table: &'a TablePlan,
+    situation: &'a Situation,
+    /// xmlstage has made the table.
+    is_ours: bool,
+}
+
+impl Case<'_> {
+    fn is_retry(&self) -> bool {
+        matches!(self.situation.kind, LoadKind::Retry { .. })
+    }
+
+    /// The first load that had this one's content, if that is another.
+    fn first_load(&self) -> Option<i64> {
+        match self.situation.kind {
+            LoadKind::Whole => None,
+            LoadKind::Repeat { first } | LoadKind::Retry { first, .. } => Some(first),
+        }
+    }
+
+    fn has_given_positions(&self) -> bool {
+        matches!(self.table.inputs.as_slice(), [only] if only.has_given_positions)
+    }
+
+    /// Whether children are matched by counting them, so that those after one that is set aside move up.
+    fn renumbers_children(&self) -> bool {
+        self.table.has_own_records() && self.table.key().is_empty() && !(self.is_ours && self.has_given_positions())
+    }
+
+    fn stores_checksums(&self) -> bool {
+        self.is_ours && matches!(self.table.mode, Mode::Upsert { .. } | Mode::Dimension | Mode::Child { .. })
+    }
+
+    fn notes_appended(&self) -> bool {
+        is_plain_append(self.table) && !self.plan.families.is_empty()
+    }
+
+    fn standing(&self, input: &Input) -> Option<State> {
+        match (&self.table.mode, self.situation.kind) {
+            (Mode::Dimension, _) => None,
+            (_, LoadKind::Retry { .. }) => (!input.is_in_record).then_some(State::Context),
+            (Mode::Append(_), LoadKind::Repeat { .. }) => Some(State::Repeated),
+            _ => None,
+        }
+    }
+
+    /// `has_settled_rows` says that some rows are not written whatever is stored.
+    fn matching(&self, has_settled_rows: bool) -> Matching {
+        match self.table.mode {
+            Mode::Dimension if self.is_ours => Matching::Checksum,
+            Mode::Dimension => Matching::Values(Pairing {
+                candidates: Candidates::All,
+                order: PairOrder::Shared,
+                earlier_tries: vec![],
+            }),
+            Mode::Append(_) => self.append_matching(has_settled_rows),
+            Mode::Replace { .. } => Matching::Never,
+            Mode::Upsert { .. } => Matching::Key,
+            Mode::Child { .. } if !self.table.key().is_empty() => Matching::Key,
+            Mode::Child { .. } if self.is_retry() && self.renumbers_children() => Matching::Never,
+            Mode::Child { .. } if self.is_ours => Matching::Position,
+            Mode::Child { .. } if self.table.id().is_some() => Matching::IdOrder,
+            Mode::Child { .. } => Matching::Never,
+        }
+    }
+
+    fn append_matching(&self, has_settled_rows: bool) -> Matching {
+        let earlier_tries = self.situation.earlier_tries.clone();
+        let earlier_loads: Vec<i64> = self.first_load().into_iter().chain(earlier_tries.iter().copied()).collect();
+        let order = if earlier_loads.is_empty() { PairOrder::FromFirst } else { PairOrder::FromLast };
+        let needs_stored_ids = self.table.is_referred_to && has_settled_rows;
+        let candidates = match self.table.watermark() {
+            Some(_) => Candidates::Window,
+            None if earlier_tries.is_empty() && !needs_stored_ids => return Matching::Never,
+            None if self.is_ours => Candidates::OfLoads(earlier_loads),
+            None => Candidates::All,
+        };
+        Matching::Values(Pairing { candidates, order, earlier_tries })
+    }
+
+    fn retry_rule(&self) -> RetryRule {
+        match self.situation.kind {
+            LoadKind::Whole | LoadKind::Repeat { .. } => RetryRule::NoRetry,
+            LoadKind::Retry { whole, .. } if self.is_ours => RetryRule::YieldsToLaterLoads { whole },
+            LoadKind::Retry { is_overtaken: true, .. } => RetryRule::YieldsUnlessTracked,
+            LoadKind::Retry { .. } => RetryRule::Wins,
+        }
+    }
+
+    fn positions(&self) -> Positions {
+        match self.table.parent() {
+            None => Positions::None,
+            Some(_) if self.has_given_positions() => Positions::Given,
+            Some(_) if self.is_ours && self.is_retry() && self.renumbers_children() => Positions::AfterStored,
+            Some(_) => Positions::Counted,
+        }
+    }
+
+    fn new_ids(&self) -> NewIds {
+        if self.is_ours { NewIds::Drawn } else { self.table.mapped_id().map_or(NewIds::Generated, NewIds::Mapped) }
+    }
+
+    fn id_search(&self) -> IdSearch {
+        match self.table.mode {
+            _ if self.is_ours || !self.table.is_referred_to => IdSearch::Needless,
+            Mode::Dimension => IdSearch::ByValues,
+            _ if !self.table.key().is_empty() => IdSearch::ByKey,
+            _ if self.table.mapped_id().is_some() => IdSearch::AsMapped,
+            _ => IdSearch::OnInsert,
+        }
+    }
+
+    fn removal(&self) -> Removal {
+        let Situation { reach, completeness, .. } = *self.situation;
+        match (&self.table.mode, self.table.delete_missing()) {
+            _ if reach == Reach::Nothing => Removal::Nothing,
+            // A repeat adds nothing to an `append` table, and takes nothing from it.
+            (Mode::Append(_), _) if self.first_load().is_some() => Removal::Nothing,
+            (Mode::Replace { .. }, _) => Removal::Scopes,
+            (&Mode::Child { parent, .. }, _) => self.removal_of_children(parent),
+            (_, None) => Removal::Nothing,
+            (_, Some(how)) => match completeness {
+                Completeness::Whole => Removal::Missing(how, reach),
+                // An audit table tells of a delete only once, so a stale row elsewhere must not put it off.
+                Completeness::Outdated if reach != Reach::Scopes => Removal::Missing(how, reach),
+                Completeness::Outdated | Completeness::Part => Removal::Nothing,
+            },
+        }
+    }
+
+    /// A record that is set aside, or not part of a retry, must not be taken for a missing child.
+    fn removal_of_children(&self, parent: usize) -> Removal {
+        let lacks_children = self.situation.completeness == Completeness::Part && self.table.has_own_records();
+        if lacks_children && (self.is_retry() || !self.renumbers_children()) {
+            return Removal::Nothing;
+        }
+        Removal::Children { parent }
+    }
+
+    fn timing(&self) -> Timing {
+        match (self.table.chunking, self.table.parent()) {
+            (None, _) => Timing::InPass,
+            (Some(_), None) => Timing::WritesInChunks,
+            (Some(_), Some(_)) => Timing::AllInChunks,
+        }
+    }
+
+    fn shortcuts(&self, matching: &Matching) -> Shortcuts {
+        let (table, switches) = (self.table, self.situation.switches);
+        let is_plain = self.is_ours
+            && !self.notes_appended()
+            && self.timing() == Timing::InPass
+            && !self.is_retry()
+            && matches!(self.positions(), Positions::None | Positions::Given);
+        let is_plain_upsert = matches!(table.mode, Mode::Upsert { .. })
+            && !self.is_retry()
+            && table.inputs.len() == 1
+            && table.columns.iter().all(|column| column.is_checksummed)
+            && !self.plan.has_children(self.index);
+        Shortcuts {
+            direct: if is_plain && switches.direct { self.direct(matching) } else { Direct::Never },
+            sifts_unchanged: is_plain && switches.unchanged && self.stores_checksums(),
+            drops_duplicates: switches.duplicates && (is_plain_upsert || matches!(table.mode, Mode::Dimension)),
+        }
+    }
+
+    fn direct(&self, matching: &Matching) -> Direct {
+        let table = self.table;
+        if table.history.is_some() || table.lookups().any(|lookup| lookup.table == table.name) {
+            return Direct::Never;
+        }
+        match table.mode {
+            Mode::Append(_) if *matching == Matching::Never && table.delete_missing().is_none() => Direct::Always,
+            Mode::Child { parent, .. } if self.plan.tables[parent].user_table().is_none() => {
+                Direct::IfEmptyOrParentsNew(parent)
+            }
+            _ => Direct::IfEmpty,
+        }
+    }
+}

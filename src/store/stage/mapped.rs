@@ -1,0 +1,174 @@
+//! Reads the logs of staged loads back into the streams of a plan.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use tempfile::SpooledTempFile;
+
+use super::log::{self, Entry, StreamHeader};
+use crate::error::{Error, Result};
+use crate::shape::map::row::FIRST_FIELD;
+use crate::shape::plan::{Plan, Stream};
+use crate::store::db::Db;
+use crate::store::ledger::Feed;
+use crate::store::sql::id_list;
+use crate::value::{Rows, Spool, Value};
+
+/// Logs larger than this are put in order on disk.
+const MEMORY_BYTES: usize = 2 << 20;
+
+/// One stream's rows, in the order of their loads.
+pub struct MappedStream {
+    pub rows: Spool,
+    /// How many of them are not in a record that staging set aside.
+    pub live: u64,
+}
+
+pub struct MappedRows {
+    /// By their names.
+    streams: HashMap<String, MappedStream>,
+    /// The loads whose log is missing or not whole. If there are any, the rows are of no use.
+    pub incomplete: Vec<i64>,
+}
+
+impl MappedRows {
+    pub fn empty(plan: &Plan) -> Self {
+        let empty = |stream: &Stream| MappedStream { rows: Spool::new(FIRST_FIELD + stream.fields.len()), live: 0 };
+        let streams = plan.streams().map(|stream| (stream.name.clone(), empty(stream))).collect();
+        Self { streams, incomplete: Vec::new() }
+    }
+
+    pub fn of(&self, stream: &Stream) -> Result<&MappedStream> {
+        self.streams
+            .get(&stream.name)
+            .ok_or_else(|| Error::broken(format_args!("no rows were read for {}", stream.name)))
+    }
+
+    /// `false` if the log is not whole.
+    fn add_log(&mut self, plan: &Plan, log: &mut dyn Read) -> Result<bool> {
+        let Some(Entry::Header(headers)) = next_entry(log)? else { return Ok(false) };
+        let projections: Vec<Projection> = headers.iter().map(|header| Projection::new(plan, header)).collect();
+        loop {
+            match next_entry(log)? {
+                Some(Entry::Page(index, rows)) => {
+                    let Some(projection) = projections.get(index).filter(|own| own.fits(&rows)) else {
+                        return Ok(false);
+                    };
+                    // The plan lacks only a stream of scopes that a later file has made needless.
+                    if let Some(stream) = self.streams.get_mut(&headers[index].name) {
+                        stream.rows.append(projection.apply(rows))?;
+                    }
+                }
+                Some(Entry::End(counts)) => {
+                    for (header, count) in headers.iter().zip(counts) {
+                        self.streams.entry(header.name.clone()).and_modify(|stream| stream.live += count);
+                    }
+                    return Ok(true);
+                }
+                Some(Entry::Header(_)) | None => return Ok(false),
+            }
+        }
+    }
+}
+
+/// `None` if the bytes are no entry.
+fn next_entry(log: &mut dyn Read) -> Result<Option<Entry>> {
+    match Entry::read_from(log) {
+        Ok(entry) => Ok(Some(entry)),
+        Err(cause) if cause.raw_os_error().is_some() => Err(Error::temporary_file(cause)),
+        Err(_) => Ok(None),
+    }
+}
+
+/// From a stream's fields as they were staged to those of the plan, which a later file may have added to.
+struct Projection {
+    staged_fields: usize,
+    /// For each field of the plan, its index among the staged ones.
+    sources: Vec<Option<usize>>,
+}
+
+impl Projection {
+    fn new(plan: &Plan, header: &StreamHeader) -> Self {
+        let staged: HashMap<&str, usize> = header.fields.iter().map(String::as_str).zip(0..).collect();
+        let fields = plan.streams().filter(|stream| stream.name == header.name).flat_map(|stream| &stream.fields);
+        let sources = fields.map(|field| staged.get(field.name.as_str()).copied()).collect();
+        Self { staged_fields: header.fields.len(), sources }
+    }
+
+    fn fits(&self, rows: &Rows) -> bool {
+        rows.width() == FIRST_FIELD + self.staged_fields
+    }
+
+    fn apply(&self, rows: Rows) -> Rows {
+        if self.sources.iter().copied().eq((0..self.staged_fields).map(Some)) {
+            return rows;
+        }
+        let mut projected = Rows::new(FIRST_FIELD + self.sources.len());
+        for row in rows.iter() {
+            (0..FIRST_FIELD).for_each(|column| projected.push(row.get(column)));
+            for source in &self.sources {
+                projected.push(source.map_or(Value::Null, |field| row.get(FIRST_FIELD + field)));
+            }
+        }
+        projected
+    }
+}
+
+/// A part of a log, and where the temporary file has it.
+struct Piece {
+    offset: u64,
+    position: u64,
+    length: u64,
+}
+
+/// Reads one load's pieces in their order, up to the first gap.
+struct Log<'a> {
+    file: &'a mut SpooledTempFile,
+    pieces: VecDeque<Piece>,
+    offset: u64,
+}
+
+impl Read for Log<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.pieces.pop_front_if(|piece| piece.offset + piece.length == self.offset);
+        let Some(piece) = self.pieces.front() else { return Ok(0) };
+        let Some(within) = self.offset.checked_sub(piece.offset).filter(|&own| own < piece.length) else {
+            return Ok(0);
+        };
+        self.file.seek(SeekFrom::Start(piece.position + within))?;
+        let count = Read::take(&mut *self.file, piece.length - within).read(buffer)?;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+pub fn read_mapped(db: &mut Db, feed: &Feed, plan: &Plan, load_ids: &[i64]) -> Result<MappedRows> {
+    let (mut file, mut pieces) = (SpooledTempFile::new(MEMORY_BYTES), HashMap::<i64, Vec<Piece>>::new());
+    let name = log::log_name(feed);
+    if db.describe(&name)?.is_some() {
+        // With an ORDER BY, a server may sort the contents too.
+        let loads = id_list(load_ids.iter().copied());
+        let sql = format!("SELECT _id, _load_id, content FROM {} WHERE _load_id IN ({loads})", name.sql());
+        let mut position = 0;
+        db.query(&sql, &log::COLUMNS.map(|(_, column_type)| column_type), &mut |page| {
+            for row in page.iter() {
+                let Value::Bytes(content) = row.get(2) else { continue };
+                file.write_all(content).map_err(Error::temporary_file)?;
+                let length = content.len() as u64;
+                pieces.entry(row.integer(1)).or_default().push(Piece { offset: row.count(0), position, length });
+                position += length;
+            }
+            Ok(())
+        })?;
+    }
+    let mut mapped = MappedRows::empty(plan);
+    for &load_id in load_ids {
+        let mut own = pieces.remove(&load_id).unwrap_or_default();
+        own.sort_by_key(|piece| piece.offset);
+        let log = Log { file: &mut file, pieces: own.into(), offset: 0 };
+        if !mapped.add_log(plan, &mut io::BufReader::new(log))? {
+            mapped.incomplete.push(load_id);
+        }
+    }
+    Ok(mapped)
+}
