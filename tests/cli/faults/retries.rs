@@ -85,7 +85,6 @@ fn key_that_a_later_file_delivered_unchanged_stays_as_it_is() {
             }
             feed.load("1.xml", "x", "<i k='a' v='open'/><i k='b' v='open'/>").succeeds();
             feed.load("2.xml", "x", "<i k='a' v='held' unit='kg'/><i k='b' v='held' unit='kg'/>").exits(3);
-            assert_eq!(feed.s.rows("select count(*) from stg_i where _load_id < 0"), ["0"]);
             feed.load("3.xml", "x", "<i k='a' v='open'/>").succeeds();
             feed.retry("2.xml").succeeds().reports("tables.t.stale", 1).reports("tables.t.updated", 1);
             feed.has(&["a|open", "b|held"]);
@@ -199,6 +198,20 @@ fn row_of_an_overlap_that_another_file_has_loaded_is_not_added_again() {
         feed.retry("2.xml").succeeds();
         feed.has(&["a|1", "b|1"]);
     });
+}
+
+#[test]
+fn row_that_two_overlapping_files_set_aside_is_added_once() {
+    let tables =
+        "[tables.t]\nfrom = '/r/i'\nwatermark = 'w'\ncolumns = { k = '@k', v = '@v', w = '@w', unit_id = UNIT }";
+    for order in [["1.xml", "2.xml"], ["2.xml", "1.xml"]] {
+        in_both_phases("i", tables, |feed| {
+            feed.load("1.xml", "x", "<i k='a' v='1' w='1'/><i k='b' v='1' w='2' unit='kg'/>").exits(3);
+            feed.load("2.xml", "x", "<i k='b' v='1' w='2' unit='kg'/><i k='c' v='1' w='3'/>").exits(3);
+            order.iter().for_each(|name| _ = feed.retry(name).succeeds());
+            feed.has(&["a|1", "b|1", "c|1"]);
+        });
+    }
 }
 
 #[test]

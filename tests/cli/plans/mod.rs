@@ -1,10 +1,13 @@
 //! Main tables that a feed's `[tables]` describe.
 
 mod columns;
+mod groups;
 mod increments;
 mod large;
 mod lookups;
+mod mapped_rows;
 mod model;
+mod random_feed;
 mod recipes;
 mod sample;
 mod sequences;

@@ -11,6 +11,19 @@ pub struct File {
     pub orders: Vec<Order>,
 }
 
+impl File {
+    pub fn has_rejects(&self) -> bool {
+        self.orders.iter().any(|order| order.is_rejected)
+    }
+}
+
+/// One load, of the file with this index.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Step {
+    Load(usize),
+    Retry(usize),
+}
+
 #[derive(Debug, Clone)]
 pub struct Order {
     pub code: &'static str,
@@ -18,6 +31,8 @@ pub struct Order {
     pub tick: i32,
     /// What the dimension is made of.
     pub city: Option<&'static str>,
+    /// It is set aside until its file is retried.
+    pub is_rejected: bool,
     pub lines: Vec<Line>,
 }
 
@@ -59,6 +74,8 @@ pub struct Rules {
     pub history: bool,
     pub delete_missing: Option<Deletion>,
     pub children: Option<Children>,
+    /// The user has made the table and those of its children.
+    pub is_users: bool,
 }
 
 #[derive(Clone)]
@@ -72,8 +89,8 @@ struct Row {
 
 impl Row {
     fn values(&self) -> String {
-        let Order { code, tick, city, .. } = self.order;
-        format!("{}|{code}|{tick}|{}", self.vendor, city.unwrap_or("NULL"))
+        let Order { code, tick, city, is_rejected, .. } = self.order;
+        format!("{}|{code}|{tick}|{}|{}", self.vendor, city.unwrap_or("NULL"), u8::from(is_rejected))
     }
 
     fn has_key_of(&self, other: &Self) -> bool {
@@ -88,23 +105,31 @@ pub struct Table {
     /// Every version that was written, and whether it is current.
     versions: Vec<(Row, bool)>,
     marks: BTreeMap<Option<&'static str>, i32>,
+    /// The rows that a retry may still write, each with the index of its file.
+    set_aside: Vec<(usize, Row)>,
 }
 
 impl Table {
-    pub fn after(rules: Rules, files: &[File]) -> Self {
+    pub fn after(rules: Rules, files: &[File], steps: &[Step]) -> Self {
         let mut table = Self { rules, ..Self::default() };
-        files.iter().zip(1..).for_each(|(file, load)| table.load(file, load));
+        for (&step, load) in steps.iter().zip(1..) {
+            match step {
+                Step::Load(index) => table.load(index, &files[index], load),
+                Step::Retry(index) => table.retry(index, &files[index], load),
+            }
+        }
         table
     }
 
-    fn load(&mut self, file: &File, load: usize) {
+    fn load(&mut self, index: usize, file: &File, load: usize) {
         let scope = self.rules.scope.then_some(file.vendor);
         let floor = self.marks.get(&scope).map_or(i32::MIN, |mark| mark - LOOKBACK);
         let is_in_reach = |row: &Row| scope.is_none_or(|vendor| row.vendor == vendor) && row.order.tick >= floor;
-        let row = |order: &Order| Row { vendor: file.vendor, order: order.clone(), load, is_deleted: false };
-        let delivered: Vec<Row> = file.orders.iter().map(row).collect();
+        let all = rows_of(file, load);
+        let delivered: Vec<Row> = all.iter().filter(|row| !row.order.is_rejected).cloned().collect();
         let fresh: Vec<Row> = delivered.iter().filter(|row| is_in_reach(row)).cloned().collect();
-        if let Some(highest) = fresh.iter().map(|row| row.order.tick).max().filter(|_| self.rules.watermark) {
+        let moves_mark = self.rules.watermark && !file.has_rejects();
+        if let Some(highest) = fresh.iter().map(|row| row.order.tick).max().filter(|_| moves_mark) {
             self.marks.entry(scope).and_modify(|mark| *mark = highest.max(*mark)).or_insert(highest);
         }
         match self.rules.mode {
@@ -115,13 +140,37 @@ impl Table {
                 self.rows.extend(fresh);
             }
             Mode::Upsert => {
+                self.supersede(index, &delivered);
                 let winners = self.winners(&fresh);
                 let late = winners.into_iter().filter(|row| !self.upsert(row)).count();
-                if late == 0 {
+                if late == 0 && !file.has_rejects() && self.rules.delete_missing.is_some() {
                     self.delete(load, |row| is_in_reach(row) && !delivered.iter().any(|other| other.has_key_of(row)));
+                    self.set_aside.retain(|(_, row)| !is_in_reach(row));
                 }
             }
         }
+        let candidates = if self.rules.mode == Mode::Upsert { self.winners(&all) } else { all };
+        self.set_aside.extend(candidates.into_iter().filter(|row| row.order.is_rejected).map(|row| (index, row)));
+    }
+
+    /// Not for a table with a watermark.
+    fn retry(&mut self, index: usize, file: &File, load: usize) {
+        let open: Vec<(usize, Row)> = self.set_aside.extract_if(.., |(own, _)| *own == index).collect();
+        for row in open.into_iter().map(|(_, row)| Row { load, ..row }) {
+            if self.rules.mode == Mode::Upsert {
+                self.upsert(&row);
+            } else {
+                self.rows.push(row);
+            }
+        }
+        if self.rules.mode == Mode::Upsert {
+            self.supersede(index, &rows_of(file, load));
+        }
+    }
+
+    /// The rows that earlier files have set aside give way to those with the same key in the file with this index.
+    fn supersede(&mut self, index: usize, delivered: &[Row]) {
+        self.set_aside.retain(|(own, row)| *own >= index || !delivered.iter().any(|other| other.has_key_of(row)));
     }
 
     fn append_unstored(&mut self, fresh: Vec<Row>) {
@@ -172,19 +221,20 @@ impl Table {
         self.versions.iter_mut().filter(|(old, _)| old.has_key_of(row)).for_each(|(_, is_current)| *is_current = false);
     }
 
-    /// `vendor|code|tick|city|load|is deleted`
+    /// `vendor|code|tick|city|was rejected|load|is deleted`. A table of the user's has 0 for the load.
     pub fn orders(&self) -> Vec<String> {
-        self.rows.iter().map(|row| format!("{}|{}|{}", row.values(), row.load, u8::from(row.is_deleted))).collect()
+        let load = |row: &Row| if self.rules.is_users { 0 } else { row.load };
+        self.rows.iter().map(|row| format!("{}|{}|{}", row.values(), load(row), u8::from(row.is_deleted))).collect()
     }
 
-    /// `vendor|code|tick|city|load|is current`
+    /// `vendor|code|tick|city|was rejected|load|is current`
     pub fn history(&self) -> Vec<String> {
         let spell =
             |(row, is_current): &(Row, bool)| format!("{}|{}|{}", row.values(), row.load, u8::from(*is_current));
         self.versions.iter().map(spell).collect()
     }
 
-    /// `vendor|code|tick|city|key or position|number|amount`
+    /// `vendor|code|tick|city|was rejected|key or position|number|amount`
     pub fn lines(&self) -> Vec<String> {
         self.placed_lines()
             .into_iter()
@@ -192,7 +242,7 @@ impl Table {
             .collect()
     }
 
-    /// `vendor|code|tick|city|the line's key or position|position|tag`
+    /// `vendor|code|tick|city|was rejected|the line's key or position|position|tag`
     pub fn tags(&self) -> Vec<String> {
         let mut tags = Vec::new();
         for (place, line) in self.placed_lines() {
@@ -214,8 +264,17 @@ impl Table {
     }
 }
 
+fn rows_of(file: &File, load: usize) -> Vec<Row> {
+    file.orders.iter().map(|order| Row { vendor: file.vendor, order: order.clone(), load, is_deleted: false }).collect()
+}
+
 /// The rows of the dimension.
-pub fn cities(files: &[File]) -> Vec<String> {
-    let cities: BTreeSet<&str> = files.iter().flat_map(|file| &file.orders).filter_map(|order| order.city).collect();
+pub fn cities(files: &[File], steps: &[Step]) -> Vec<String> {
+    let mut cities = BTreeSet::new();
+    for &step in steps {
+        let (Step::Load(index) | Step::Retry(index)) = step;
+        let loaded = files[index].orders.iter().filter(|order| order.is_rejected == (step == Step::Retry(index)));
+        cities.extend(loaded.filter_map(|order| order.city));
+    }
     cities.into_iter().map(str::to_owned).collect()
 }

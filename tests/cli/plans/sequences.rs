@@ -3,10 +3,10 @@
 //! Each test loads several tables from the same elements, so that one run of the program tries several modes.
 
 use proptest::collection::vec;
-use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::option;
 
-use super::model::{Children, Deletion, File, LOOKBACK, Line, Mode, Order, Rules, Table, cities};
+use super::model::{Children, Deletion, File, Mode, Rules, Step, Table, cities};
+use super::random_feed::{Variant, file, variant};
 use super::sorted;
 use crate::harness::{Engine, Sandbox, for_seeded_cases, on_each_engine};
 
@@ -15,18 +15,6 @@ const POSITIONAL: Option<Children> = Some(Children::Positional);
 const SOFT: Option<Deletion> = Some(Deletion::Soft);
 const HARD: Option<Deletion> = Some(Deletion::Hard);
 const FLAGS: &str = "--feed feed.toml --allow-mass-delete";
-
-const XSD: &str = r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
-<xs:element name="orders"><xs:complexType><xs:sequence>
-  <xs:element name="order" minOccurs="0" maxOccurs="unbounded"><xs:complexType><xs:sequence>
-    <xs:element name="city" type="xs:string" minOccurs="0"/>
-    <xs:element name="line" minOccurs="0" maxOccurs="unbounded"><xs:complexType>
-      <xs:sequence><xs:element name="tag" type="xs:int" minOccurs="0" maxOccurs="unbounded"/></xs:sequence>
-      <xs:attribute name="number" type="xs:int"/><xs:attribute name="amount" type="xs:int"/>
-    </xs:complexType></xs:element>
-  </xs:sequence><xs:attribute name="code"/><xs:attribute name="tick" type="xs:int"/></xs:complexType></xs:element>
-</xs:sequence><xs:attribute name="vendor"/></xs:complexType></xs:element>
-</xs:schema>"#;
 
 #[test]
 fn appends_agree_with_the_model() {
@@ -79,122 +67,157 @@ fn merges_in_parts_and_chunks_agree_with_the_model() {
         Rules { watermark: true, ..Rules::default() },
         Rules { mode: Mode::Replace, children: POSITIONAL, ..upsert },
     ];
-    check_with(&tables, "partitions = 2\nchunk_rows = 2\n");
+    check_with(&tables, "partitions = 2\nchunk_rows = 2\n", Rejects::None);
+}
+
+#[test]
+fn tables_of_the_user_agree_with_the_model() {
+    let upsert = Rules { mode: Mode::Upsert, is_users: true, ..Rules::default() };
+    check(&[
+        Rules { history: true, children: POSITIONAL, ..upsert },
+        Rules { version: true, children: KEYED, ..upsert },
+        Rules { mode: Mode::Append, watermark: true, ..upsert },
+    ]);
+}
+
+#[test]
+fn snapshots_in_tables_of_the_user_agree_with_the_model() {
+    let snapshot = Rules { mode: Mode::Upsert, scope: true, is_users: true, ..Rules::default() };
+    check(&[
+        Rules { delete_missing: SOFT, children: POSITIONAL, ..snapshot },
+        Rules { delete_missing: HARD, children: KEYED, ..snapshot },
+        Rules { mode: Mode::Replace, children: KEYED, ..snapshot },
+    ]);
+}
+
+#[test]
+fn rejects_hold_back_marks_and_deletes_as_in_the_model() {
+    let window = Rules { watermark: true, scope: true, ..Rules::default() };
+    check_with(&[window, Rules { mode: Mode::Upsert, delete_missing: HARD, ..window }], "", Rejects::Kept);
+}
+
+#[test]
+fn retries_agree_with_the_model() {
+    let upsert = Rules { mode: Mode::Upsert, ..Rules::default() };
+    let tables = [
+        Rules { children: POSITIONAL, ..Rules::default() },
+        Rules { history: true, children: KEYED, ..upsert },
+        Rules { delete_missing: SOFT, scope: true, ..upsert },
+        Rules { delete_missing: HARD, children: POSITIONAL, is_users: true, ..upsert },
+    ];
+    check_with(&tables, "", Rejects::Retried);
+}
+
+#[test]
+fn retries_of_versions_agree_with_the_model() {
+    let versioned = Rules { mode: Mode::Upsert, version: true, ..Rules::default() };
+    check_with(&[Rules { children: KEYED, ..versioned }, Rules { is_users: true, ..versioned }], "", Rejects::Retried);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rejects {
+    None,
+    Kept,
+    Retried,
 }
 
 fn check(tables: &[Rules]) {
-    check_with(tables, "");
+    check_with(tables, "", Rejects::None);
 }
 
 /// Each top table gets the further `keys`.
-fn check_with(tables: &[Rules], keys: &str) {
+fn check_with(tables: &[Rules], keys: &str, rejects: Rejects) {
     on_each_engine(|outer| {
-        let (cases, length) = if outer.engine == Engine::Sqlite { (3, 4..7) } else { (1, 3..4) };
-        for_seeded_cases(cases, (vec(file(), length), any::<bool>()), |(files, has_xsd)| {
-            let [singly, together] = [(); 2].map(|()| Sandbox::new(outer.engine));
-            for s in [&singly, &together] {
-                s.write("orders.xsd", XSD).write("feed.toml", feed(tables, has_xsd, keys));
-                for (index, file) in files.iter().enumerate() {
-                    s.write(&format!("in/{index}.xml"), xml(file, index));
-                }
+        let (cases, length) = if outer.engine == Engine::Sqlite { (4, 4..7) } else { (1, 3..5) };
+        let file = file(if rejects == Rejects::None { 0.0 } else { 0.25 });
+        let sequence = vec((file, option::weighted(0.8, 0..4_usize)), length);
+        for_seeded_cases(cases, (sequence, variant(), variant()), |(sequence, first, second)| {
+            let (files, delays): (Vec<File>, Vec<Option<usize>>) = sequence.into_iter().unzip();
+            let steps = steps(&files, if rejects == Rejects::Retried { &delays } else { &[] });
+
+            let singly = &Sandbox::new(outer.engine);
+            first.set_up(singly, tables, keys, &files);
+            for done in 1..=steps.len() {
+                run(singly, &first, &files, &steps[done - 1..done]);
+                compare(singly, tables, &files, &steps[..done]);
             }
-            for index in 0..files.len() {
-                singly.run(&format!("load in/{index}.xml {FLAGS}")).succeeds();
-                compare(&singly, tables, &files[..=index]);
+
+            let together = &Sandbox::new(outer.engine);
+            second.set_up(together, tables, keys, &files);
+            for batch in steps.chunk_by(|one, next| matches!((one, next), (Step::Load(_), Step::Load(_)))) {
+                run(together, &second, &files, batch);
             }
-            together.run(&format!("load in {FLAGS}")).succeeds();
-            compare(&together, tables, &files);
+            compare(together, tables, &files, &steps);
         });
     });
 }
 
-/// Few values, so that they meet often, and among them those that a lax comparison would take for equal.
-fn file() -> impl Strategy<Value = File> {
-    let line = (1..4_u8, 0..2_u8, vec(0..2_u8, 0..3)).prop_map(|(number, amount, tags)| Line { number, amount, tags });
-    let city = select(&[None, Some(""), Some("Ely"), Some("ely")][..]);
-    let order = (select(&["a", "A", "a ", "b"][..]), 8..12, city, vec(line, 0..4))
-        .prop_map(|(code, tick, city, lines)| Order { code, tick, city, lines });
-    (select(&["v", "v", "V"][..]), vec(order, 0..7)).prop_map(|(vendor, orders)| File { vendor, orders })
+/// A file that has rejects and a delay is retried once so many more files are loaded, or else at the end.
+fn steps(files: &[File], delays: &[Option<usize>]) -> Vec<Step> {
+    let mut timed: Vec<(usize, Step)> = (0..files.len()).map(|index| (index, Step::Load(index))).collect();
+    for (index, delay) in delays.iter().enumerate().filter(|(index, _)| files[*index].has_rejects()) {
+        timed.extend(delay.map(|delay| (index + delay, Step::Retry(index))));
+    }
+    timed.sort_by_key(|&(time, _)| time);
+    timed.into_iter().map(|(_, step)| step).collect()
 }
 
-/// The comment keeps a file from being skipped as a repeat.
-fn xml(file: &File, index: usize) -> String {
-    let mut xml = format!("<!-- {index} --><orders vendor='{}'>\n", file.vendor);
-    for Order { code, tick, city, lines } in &file.orders {
-        xml += &format!("<order code='{code}' tick='{tick}'>");
-        xml.extend(city.map(|city| format!("<city>{city}</city>")));
-        for Line { number, amount, tags } in lines {
-            xml += &format!("<line number='{number}' amount='{amount}'>");
-            xml.extend(tags.iter().map(|tag| format!("<tag>{tag}</tag>")));
-            xml += "</line>";
-        }
-        xml += "</order>\n";
-    }
-    xml + "</orders>"
-}
-
-fn feed(tables: &[Rules], has_xsd: bool, further: &str) -> String {
-    let mut feed = String::from(if has_xsd { "xsd = 'orders.xsd'\n" } else { "" });
-    feed += "[tables.city]\nfrom = '/orders/order/city'\nmode = 'dimension'\ncolumns = { name = '.' }\n";
-    for (index, rules) in tables.iter().enumerate() {
-        let watermark = format!("watermark = 'tick'\nlookback = {LOOKBACK}\n");
-        let keys = [
-            (rules.mode == Mode::Replace, "mode = 'replace'\n"),
-            (rules.mode == Mode::Upsert, "mode = 'upsert'\nkey = ['vendor', 'code']\n"),
-            (rules.scope, "scope = 'vendor'\n"),
-            (rules.watermark, &watermark),
-            (rules.version, "version = 'tick'\n"),
-            (rules.history, "history = true\n"),
-            (rules.delete_missing == SOFT, "delete_missing = 'soft'\n"),
-            (rules.delete_missing == HARD, "delete_missing = 'hard'\n"),
-        ];
-        feed += &format!("[tables.order{index}]\nfrom = '/orders/order'\n{further}");
-        feed.extend(keys.into_iter().filter_map(|(applies, key)| applies.then_some(key)));
-        feed += "columns.vendor = '../@vendor'
-            columns.code = '@code'
-            columns.tick = { path = '@tick', type = 'integer' }
-            columns.city_id = { ref = 'city', at = 'city' }\n";
-        if rules.children.is_some() {
-            let key = if rules.children == KEYED { "key = 'number'" } else { "" };
-            feed += &format!(
-                "[tables.line{index}]
-                from = '/orders/order/line'
-                parent = 'order{index}'
-                columns = {{ number = '@number', amount = '@amount' }}
-                {key}
-                [tables.tag{index}]
-                from = '/orders/order/line/tag'
-                parent = 'line{index}'
-                columns = {{ tag = '.' }}\n"
-            );
+/// One command, for some loads or one retry. The unit that records are rejected for exists only during a retry.
+fn run(s: &Sandbox, variant: &Variant, files: &[File], batch: &[Step]) {
+    let (mut command, mut status) = (format!("load {FLAGS}"), 0);
+    for step in batch {
+        match *step {
+            Step::Load(index) => {
+                command += &format!(" {index}.xml");
+                status = if files[index].has_rejects() { 3 } else { status };
+            }
+            Step::Retry(index) => {
+                command += &format!(" {index}.xml --retry-rejects");
+                s.sql("insert into unit values (1, 'kg')");
+            }
         }
     }
-    feed
+    s.run_with(&command, |command| command.env("XMLSTAGE_SHORTCUTS_OFF", variant.shortcuts_off.join(","))).exits(status);
+    s.sql("delete from unit");
 }
 
 /// Children are joined outwards, so that an orphan shows as a row of NULLs.
-fn compare(s: &Sandbox, tables: &[Rules], files: &[File]) {
-    assert_eq!(sorted(s, "select name from city"), cities(files));
+fn compare(s: &Sandbox, tables: &[Rules], files: &[File], steps: &[Step]) {
+    assert_eq!(sorted(s, "select name from city"), cities(files, steps));
     for (index, &rules) in tables.iter().enumerate() {
-        let model = Table::after(rules, files);
+        let model = Table::after(rules, files, steps);
         let expect = |columns: &str, from: &str, mut rows: Vec<String>| {
             let query = format!(
-                "select o.vendor, o.code, o.tick, c.name, {columns} from {from} left join city c on c._id = o.city_id"
+                "select o.vendor, o.code, o.tick, c.name, o.unit_id is not null, {columns}
+                 from {from} left join city c on c._id = o.city_id"
             );
             rows.sort();
-            assert_eq!(sorted(s, &query), rows, "after {} files, with {rules:?}\n{query}", files.len());
+            assert_eq!(sorted(s, &query), rows, "after {steps:?}, with {rules:?}\n{query}");
         };
         let is_deleted = if rules.delete_missing == SOFT { "o._deleted_at is not null" } else { "0" };
-        expect(&format!("o._load_id, {is_deleted}"), &format!("order{index} o"), model.orders());
+        let load = if rules.is_users { "0" } else { "o._load_id" };
+        expect(&format!("{load}, {is_deleted}"), &format!("order{index} o"), model.orders());
         if rules.history {
             expect("o._load_id, o._valid_to is null", &format!("order{index}_history o"), model.history());
         }
         if rules.children.is_some() {
             let place = if rules.children == KEYED { "l.number" } else { "l._pos" };
-            let orders = format!("left join order{index} o on o._id = l._parent_id");
-            expect(&format!("{place}, l.number, l.amount"), &format!("line{index} l {orders}"), model.lines());
-            let tags = format!("tag{index} t left join line{index} l on l._id = t._parent_id {orders}");
+            let lines = as_child(&format!("line{index}"), "order_id", rules);
+            let tags = as_child(&format!("tag{index}"), "line_id", rules);
+            let id = if rules.is_users { "id" } else { "_id" };
+            let orders = format!("left join order{index} o on o.{id} = l._parent_id");
+            expect(&format!("{place}, l.number, l.amount"), &format!("{lines} l {orders}"), model.lines());
+            let tags = format!("{tags} t left join {lines} l on l.{id} = t._parent_id {orders}");
             expect(&format!("{place}, t._pos, t.tag"), &tags, model.tags());
         }
     }
+}
+
+/// A child table, with `_parent_id` and `_pos` even if it is the user's.
+fn as_child(table: &str, link: &str, rules: Rules) -> String {
+    if !rules.is_users {
+        return table.to_owned();
+    }
+    let position = format!("row_number() over (partition by {link} order by id)");
+    format!("(select own.*, {link} as _parent_id, {position} as _pos from {table} own)")
 }

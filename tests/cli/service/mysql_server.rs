@@ -40,6 +40,8 @@ impl MysqlServer {
         let command = |program: &Path| {
             let mut command = Command::new(program);
             command.arg("--no-defaults").arg(format!("--datadir={}", folder.path().join("data").display()));
+            // A server that starts deletes the temporary tables in its tmpdir, also those of another server.
+            command.arg(format!("--tmpdir={}", folder.path().display()));
             command.args((folder.path().metadata().unwrap().uid() == 0).then_some("--user=root"));
             command
         };

@@ -265,7 +265,9 @@ fn copy_of_a_snapshot_that_was_skipped_is_not_loaded_over_a_later_one() {
 fn each_file_is_filed_and_logged_before_the_batch_ends() {
     let s = &Sandbox::sqlite();
     (1..=300).for_each(|id| _ = s.write(&format!("in/{id}.xml"), format!("<log><entry id='{id}' n='a'/></log>")));
-    let mut watcher = Process::start(s.write("feed.toml", UPSERT), &format!("{ONCE} --feed feed.toml"));
+    // Snapshots are merged one at a time.
+    s.write("feed.toml", UPSERT.replace("columns", "scope = 'id'\ndelete_missing = 'hard'\ncolumns"));
+    let mut watcher = Process::start(s, &format!("{ONCE} --feed feed.toml"));
     watcher.until_it_says("2.xml: loaded");
     watcher.stop("TERM").succeeds();
     assert_eq!(files(s, "in/done").len(), s.count("entry"));
