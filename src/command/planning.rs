@@ -27,10 +27,9 @@ impl Database for Introspection<'_> {
         };
         // A table of ours may have been dropped, and its name taken by one of the user's.
         Ok(match ledger::owners(db)?.remove(&name.to_string()).filter(|_| part.column("_load_id").is_some()) {
-            Some(owner) if owner == self.feed.name => Existing::Ours {
-                table: db.table(name)?,
-                has_rows: db.integer(&format!("SELECT 1 FROM {} LIMIT 1", name.sql()))?.is_some(),
-            },
+            Some(owner) if owner == self.feed.name => {
+                Existing::Ours { table: db.table(name)?, has_rows: db.has_rows(name)? }
+            }
             Some(owner) => Existing::OtherFeeds(owner, db.table(name)?),
             None => {
                 let keys = db.indexes(name)?.into_iter().filter(|index| index.is_unique).collect();

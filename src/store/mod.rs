@@ -1,4 +1,4 @@
-//! All that speaks SQL: the engines, the ledger, the staging tables and the merge.
+//! All that speaks SQL: the engines, the ledger, the sources of a sync, the staging tables and the merge.
 
 pub mod db;
 pub mod dump;
@@ -6,6 +6,8 @@ pub mod engine;
 pub mod evolve;
 pub mod ledger;
 pub mod merge;
+pub mod source;
 pub mod sql;
 pub mod stage;
+pub mod two_way;
 pub mod upgrade;

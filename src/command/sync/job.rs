@@ -1,7 +1,7 @@
 //! One sync: its databases and its entry in the ledger.
 
 use crate::command::{FileReport, Report};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
@@ -15,11 +15,6 @@ pub struct SyncJob<'a> {
     pub target: &'a DbUrl,
     pub settings: &'a Settings,
     pub is_two_way: bool,
-}
-
-pub struct Connections {
-    pub target: Db,
-    pub source: Db,
 }
 
 impl SyncJob<'_> {
@@ -65,14 +60,4 @@ pub fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, r
     }
     report.note_merged([&load].into_iter());
     outcome.and(recorded)
-}
-
-/// Says which of the two databases an error comes from. A source that fails holds up no load, so any run may try again.
-pub fn in_source(error: Error) -> Error {
-    match error {
-        Error::Database(cause) | Error::Data(cause) | Error::SetUp(cause) => {
-            Error::Database(format!("the source failed: {cause}"))
-        }
-        other => other,
-    }
 }

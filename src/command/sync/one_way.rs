@@ -6,11 +6,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::audit::Audit;
-use super::job::{Connections, SyncJob, conclude};
-use super::reader::{ReadColumn, Reader, Stager};
-use super::relation::{Relation, with_sources};
-use super::window;
+use super::job::{SyncJob, conclude};
 use crate::command::{self, Merger, Report};
 use crate::error::{Error, Result};
 use crate::problem::Warnings;
@@ -21,6 +17,8 @@ use crate::shape::plan::{Plan, Source, TablePlan};
 use crate::store::db::{Db, Lock};
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{self, Extract};
+use crate::store::source::relation::{Relation, with_sources};
+use crate::store::source::{Audit, Connections, ReadColumn, Reader, Stager, window};
 use crate::store::{evolve, stage};
 use crate::value::{Converter, Rows, Spool, time};
 

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::job::{Connections, SyncJob};
-use super::relation::{self, Relation};
+use super::job::SyncJob;
 use super::{one_way, two_way};
 use crate::command::Report;
 use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
@@ -11,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
 use crate::store::ledger::{self, Feed};
+use crate::store::source::Connections;
+use crate::store::source::relation::{self, Relation};
 
 impl SyncJob<'_> {
     /// One run, on connections of its own. Syncs of one feed take turns.

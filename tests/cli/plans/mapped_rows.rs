@@ -69,5 +69,8 @@ fn rows_that_wait_for_a_trailer_outgrow_memory() {
     let filler = "v".repeat(2000);
     let items: String = (0..20_000).map(|k| format!("<item k='{k}' v='{k}{filler}'/>")).collect();
     load_with(s, &format!("<list>{items}<trailer total='7'/></list>"), "--staging mapped").succeeds();
-    assert_eq!(s.rows(&format!("select count(distinct k) from item where total = '7' and v = k || '{filler}'")), ["20000"]);
+    assert_eq!(
+        s.rows(&format!("select count(distinct k) from item where total = '7' and v = k || '{filler}'")),
+        ["20000"]
+    );
 }

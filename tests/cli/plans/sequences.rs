@@ -177,7 +177,8 @@ fn run(s: &Sandbox, variant: &Variant, files: &[File], batch: &[Step]) {
             }
         }
     }
-    s.run_with(&command, |command| command.env("XMLSTAGE_SHORTCUTS_OFF", variant.shortcuts_off.join(","))).exits(status);
+    s.run_with(&command, |command| command.env("XMLSTAGE_SHORTCUTS_OFF", variant.shortcuts_off.join(",")))
+        .exits(status);
     s.sql("delete from unit");
 }
 

@@ -189,3 +189,21 @@ fn table_that_refers_to_itself_is_not_written_in_chunks() {
         s.run("load 1.xml --feed feed.toml").exits(2).says("inside refers to rows of its own");
     });
 }
+
+#[test]
+fn reject_takes_along_the_chain_of_rows_that_wanted_its_unique_value() {
+    on_each_engine(|s| {
+        s.sql("create table item (k integer primary key, seat integer unique)");
+        item_feed(s, "mode = 'upsert'\nkey = 'k'");
+        let seats = |seat: &dyn Fn(usize) -> String| {
+            let items: Vec<String> = (1..=200).map(|k| format!("k='{k}' seat='{}'", seat(k))).collect();
+            list(&items.iter().map(String::as_str).collect::<Vec<&str>>())
+        };
+        load(s, &seats(&|k| k.to_string())).succeeds();
+        let moved = seats(&|k| if k == 200 { "none".to_owned() } else { (k + 1).to_string() });
+        let outcome = load_with(s, &moved, "--on-error reject-record --record /list/item --verbose");
+        outcome.exits(3).reports("files.0.rejected_records", 200);
+        assert_eq!(s.rows("select count(*) from item where k = seat"), ["200"]);
+        assert!(outcome.stderr.matches("ROLLBACK").count() < 10, "each link has had a pass of its own");
+    });
+}

@@ -1,11 +1,6 @@
 //! The steps of a two-way sync.
 
-use super::databases::{Databases, Findings};
-use super::exchange::Exchange;
-use super::pair::{self, Pair, SOURCE, Side, TARGET};
-use super::survey::{self, Queue, Survey};
-use crate::command::sync::job::{Connections, SyncJob, conclude, in_source};
-use crate::command::sync::relation::{Relation, with_sources};
+use super::job::{SyncJob, conclude};
 use crate::command::{self, Report};
 use crate::error::{Error, Result};
 use crate::problem::{Problems, Violation};
@@ -17,7 +12,13 @@ use crate::store::ledger::pairs::{self, Pairs};
 use crate::store::ledger::rejects::NewRejects;
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{self, Counts};
+use crate::store::source::relation::{Relation, with_sources};
+use crate::store::source::{Connections, in_source};
 use crate::store::stage;
+use crate::store::two_way::databases::{Databases, Findings};
+use crate::store::two_way::exchange::Exchange;
+use crate::store::two_way::pair::{self, Pair, SOURCE, Side, TARGET};
+use crate::store::two_way::survey::{self, Queue, Survey};
 use crate::value::{Converter, time};
 
 pub fn run(

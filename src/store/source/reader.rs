@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::audit::Audit;
-use super::job::in_source;
+use super::connections::in_source;
 use super::relation::Relation;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Problem, Violation, Warnings};

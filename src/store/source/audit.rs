@@ -1,6 +1,6 @@
 //! `changes`: an audit table says which keys of a source to read.
 
-use super::job::Connections;
+use super::connections::Connections;
 use super::relation::Relation;
 use super::signature::signature;
 use super::window;

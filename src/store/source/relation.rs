@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use toml::Spanned;
 
-use super::job::in_source;
+use super::connections::in_source;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{FeedFile, TableSection};

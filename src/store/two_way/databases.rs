@@ -1,11 +1,11 @@
 //! The two databases of a two-way sync, and what it finds wrong in them.
 
 use super::pair::SOURCE;
-use crate::command::sync::job::in_source;
 use crate::error::Result;
 use crate::problem::{Problem, Problems, Violation};
 use crate::store::db::Db;
 use crate::store::ledger::rejects::NewRejects;
+use crate::store::source::in_source;
 
 /// Two tables in one SQLite file share a connection, since the file takes one writer at a time.
 pub struct Databases<'a> {

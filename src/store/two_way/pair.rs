@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use crate::command::sync::relation::Relation;
 use crate::error::Result;
 use crate::problem::{Position, Problem, Violation};
 use crate::shape::feed::Settings;
@@ -12,6 +11,7 @@ use crate::store::db::Db;
 use crate::store::engine::{Engine, Readable};
 use crate::store::ledger::pairs::Hash;
 use crate::store::merge::name_row;
+use crate::store::source::relation::Relation;
 use crate::store::sql::quote;
 use crate::value::{Checksum, ColumnType, Converter, Row, Rows, Value};
 

@@ -2,10 +2,7 @@
 //!
 //! The merge cannot do this: it needs staging tables beside the table that it writes, and the source has none.
 
-mod databases;
-mod exchange;
-mod pair;
-mod run;
-mod survey;
-
-pub use run::run;
+pub mod databases;
+pub mod exchange;
+pub mod pair;
+pub mod survey;
