@@ -51,6 +51,10 @@ impl MysqlConnection {
         let mut mysql = Self { connection, runtime, packet_bytes: usize::MAX };
         SESSION.iter().try_for_each(|sql| mysql.execute(sql).map(drop))?;
         let is_mariadb = mysql.integer("SELECT version() LIKE '%MariaDB%'")? == Some(1);
+        if is_mariadb {
+            // The cache is searched by the column's collation, and so would answer for 'v' as it did for 'V'.
+            mysql.execute("SET SESSION optimizer_switch = 'subquery_cache=off'")?;
+        }
         if let Some(bytes) = mysql.integer("SELECT @@max_allowed_packet")? {
             mysql.packet_bytes = bytes.try_into().unwrap_or(usize::MAX);
         }
