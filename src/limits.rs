@@ -10,17 +10,30 @@ pub struct Limits {
     pub entity_mib: usize,
     pub tables: usize,
     pub columns: usize,
+    /// What one expression of a mapping may hold.
+    pub expression_mib: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 256, value_mib: 64, entity_mib: 8, tables: 2000, columns: 1500 }
+        Self { depth: 256, value_mib: 64, entity_mib: 8, tables: 2000, columns: 1500, expression_mib: 128 }
     }
 }
 
 impl Limits {
     pub fn value_bytes(&self) -> usize {
         self.value_mib << 20
+    }
+
+    #[inline]
+    pub fn expression_bytes(&self) -> usize {
+        self.expression_mib << 20
+    }
+
+    #[cold]
+    pub fn expression_too_large(&self) -> Violation {
+        let message = format!("the expression would hold more than the memory limit of {} MiB", self.expression_mib);
+        past(message, "--max-expression-mib")
     }
 
     pub fn too_deep(&self) -> Violation {

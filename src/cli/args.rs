@@ -15,7 +15,20 @@ const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\
     3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
 
 /// The feed keys that mean nothing to a sync.
-const XML_KEYS: [&str; 7] = ["xsd", "validate", "on_unknown", "record", "ignore_namespaces", "encoding", "dtd"];
+const XML_KEYS: [&str; 12] = [
+    "preset",
+    "payload",
+    "unmapped",
+    "ignore",
+    "loose_paths",
+    "xsd",
+    "validate",
+    "on_unknown",
+    "record",
+    "ignore_namespaces",
+    "encoding",
+    "dtd",
+];
 
 /// Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of which one it did not.
 #[derive(Debug, Parser)]
@@ -227,6 +240,9 @@ pub struct LimitArgs {
     /// Columns for one element type
     #[arg(long, value_name = "N", default_value_t = Limits::default().columns, value_parser = up_to(5000))]
     max_columns: usize,
+    /// The memory that one expression of a mapping may hold, in MiB
+    #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]
+    max_expression_mib: usize,
 }
 
 impl From<LimitArgs> for Limits {
@@ -237,6 +253,7 @@ impl From<LimitArgs> for Limits {
             entity_mib: args.max_entity_mib,
             tables: args.max_tables,
             columns: args.max_columns,
+            expression_mib: args.max_expression_mib,
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::command::service::Event;
 use crate::command::{FileReport, LoadSummary, Overview, Report};
 use crate::error::Error;
 use crate::problem::Printable;
+use crate::shape::account::ValueCounts;
 use crate::store::ledger::Status;
 use crate::store::ledger::rejects::Reject;
 
@@ -168,7 +169,10 @@ fn summary(report: &Report, elapsed: Duration) {
     let counts: Vec<String> =
         counts.filter(|&(count, _)| count > 0).map(|(count, status)| format!("{count} {status}")).collect();
     let done = if counts.is_empty() { "nothing to do".to_owned() } else { counts.join(", ") };
-    say(&format!("{done} in {:.2} s", elapsed.as_secs_f64()));
+    let ValueCounts { read, mapped, unmapped, rejected } = report.values();
+    let values =
+        format!("; {} read: {mapped} mapped, {unmapped} unmapped, {rejected} rejected", counted(read, "value"));
+    say(&format!("{done} in {:.2} s{}", elapsed.as_secs_f64(), if read > 0 { &values } else { "" }));
 }
 
 pub fn discarded(report: &Report, elapsed: Duration, as_json: bool) -> u8 {

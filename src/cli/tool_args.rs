@@ -10,7 +10,7 @@ use crate::shape::feed::Keys;
 #[derive(Debug, Args)]
 pub struct InitArgs {
     /// Sample files, folders, or - for standard input
-    #[arg(required = true, value_name = "INPUT")]
+    #[arg(required_unless_present = "preset", conflicts_with = "preset", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The folder for feed.toml, and for the XSD if --xsd names none
     #[arg(long, value_name = "DIR")]

@@ -18,7 +18,7 @@ use crate::store::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());
     let written =
-        crate::command::init::init((args.keys, args.limits.into()), &args.inputs, &args.out, args.force, &mut report)?;
+        crate::command::init::init(args.keys, args.limits.into(), &args.inputs, &args.out, args.force, &mut report)?;
     let written: Vec<String> = written.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     if as_json {
         terminal::say_json(&json!({ "files": report.files, "tables": {}, "written": written }));

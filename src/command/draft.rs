@@ -6,7 +6,7 @@ use super::Reading;
 use super::input_file::InputFile;
 use crate::problem::{Problem, Violation};
 use crate::read::infer::Root;
-use crate::read::model::{ElementId, Name};
+use crate::read::model::{ElementId, Model, Name};
 use crate::shape::layout::Growth;
 use crate::shape::shred::Shredder;
 use crate::store::ledger::Catalog;
@@ -40,6 +40,9 @@ impl Draft {
 
     /// Returns whether the layout has changed.
     fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
+        if !reading.settings.needs_layout() {
+            return self.add_roots(input, reading);
+        }
         let (mut catalog, mut growth, inferred);
         let (model, roots): (_, Vec<ElementId>) = match (&reading.model, &input.scan) {
             (Some(model), _) => {
@@ -55,7 +58,7 @@ impl Draft {
                 self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
                 // A table's column types must not depend on which of its roots happens to come first.
                 if reading.settings.keys().name.is_some() {
-                    roots.extend(super::planning::mapped_roots(&reading.settings, model));
+                    roots.extend(super::planning::mapped_roots(&reading.mapped_roots, model));
                 }
                 if roots.iter().all(|root| self.covered.contains(root)) {
                     return Ok(false);
@@ -86,6 +89,26 @@ impl Draft {
         self.growth.retyped |= growth.retyped;
         self.covered.extend(roots);
         Ok(has_grown)
+    }
+
+    /// For a feed that needs to know only which roots its files have.
+    fn add_roots(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
+        let declared = |Root { name, .. }: &Root| {
+            let model = reading.model.as_ref()?;
+            let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces)?;
+            Some(model.element(element).name.clone())
+        };
+        let names: Vec<Name> = input.roots.iter().map(|root| declared(root).unwrap_or(root.name.clone())).collect();
+        self.check_roots(input, names.iter(), reading)?;
+        let (known, layout) = (self.catalog.layout.roots.len(), &mut self.catalog.layout);
+        for (name, root) in names.iter().zip(&input.roots) {
+            if layout.root(name).is_none() {
+                let (model, element) = Model::of_bare_root(name);
+                let extended = layout.extend(&model, element, &reading.options.limits, &mut Growth::default());
+                extended.map_err(|violation| root.problem(violation))?;
+            }
+        }
+        Ok(layout.roots.len() > known)
     }
 
     /// A feed that is known by its root's local name takes no other root: every ISO 20022 message is a `Document`.

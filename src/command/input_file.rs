@@ -9,7 +9,7 @@ use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, Root, Scan};
 use crate::read::validate::KEPT_IN_EXTRA;
 use crate::read::xml::{Source, Stop};
-use crate::shape::map::Mapped;
+use crate::shape::account::{Account, Values};
 use crate::shape::plan::ExtraColumns;
 use crate::shape::shred::{Outstanding, Shredded};
 use crate::store::ledger::{Load, Status};
@@ -23,8 +23,11 @@ pub struct InputFile {
     /// What it holds, for a feed with no XSD.
     pub scan: Option<Scan>,
     pub warnings: Warnings,
-    /// What a written plan has made of it.
-    pub mapped: Option<Mapped>,
+    /// How many rows it has for each stream of a written plan.
+    pub mapped_rows: Vec<u64>,
+    pub values: Values,
+    /// For working out its values again once the merge has set records aside.
+    pub account: Option<Account>,
     /// The records to load, if this is a retry.
     pub outstanding: Option<Outstanding>,
     /// It is skipped, but would not be known again once a later snapshot has been loaded.
@@ -53,7 +56,9 @@ impl InputFile {
             load,
             roots: Vec::new(),
             scan: None,
-            mapped: None,
+            mapped_rows: Vec::new(),
+            values: Values::default(),
+            account: None,
             outstanding: None,
             is_new_copy: false,
             warnings: Warnings::default(),
@@ -85,7 +90,7 @@ impl InputFile {
 
     pub fn find_roots(&mut self, reading: &Reading) {
         self.roots = self.attempt(infer::roots(&self.source, &reading.options)).unwrap_or_default();
-        if let Some(problem) = super::planning::foreign_root(&reading.settings, &self.roots) {
+        if let Some(problem) = super::planning::foreign_root(&reading.settings, &reading.mapped_roots, &self.roots) {
             self.fail(problem);
         }
     }
@@ -98,14 +103,14 @@ impl InputFile {
     }
 
     pub fn scan(&mut self, reading: &Reading) {
-        if self.is_live() && reading.model.is_none() && self.scan.is_none() {
+        if self.is_live() && reading.scans() && self.scan.is_none() {
             self.scan = self.attempt(infer::scan(&self.source, &reading.options, reading.settings.ignore_namespaces));
         }
     }
 
     /// Takes in what the shredder made of it.
     pub fn take(&mut self, shredded: Shredded) {
-        self.warnings = shredded.warnings;
+        (self.warnings, self.values) = (shredded.warnings, shredded.values);
         let others = if self.source.is_zip() { self.source.other_members() } else { Vec::new() };
         if !others.is_empty() {
             let message = format!(
@@ -118,9 +123,9 @@ impl InputFile {
         let load = &mut self.load;
         // The file may have changed since it was first looked at.
         load.content_hash = Some(hash.to_hex().to_string());
-        (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.rejected_records);
+        (load.staged_rows, load.rejected_records) = (shredded.tally.rows(), shredded.set_aside.len());
         (load.problems, load.tally, load.ids) = (shredded.problems, shredded.tally, shredded.ids);
-        self.mapped = shredded.mapped;
+        (self.mapped_rows, self.account) = (shredded.mapped_rows, Some(shredded.account).filter(Account::has_records));
     }
 
     /// Undeclared content is staged in `_extra`, but under a written plan only `extra_columns` take it further.
@@ -134,6 +139,9 @@ impl InputFile {
     }
 
     pub fn into_report(self) -> FileReport {
-        FileReport { warnings: self.warnings.into_list(), is_input: true, ..FileReport::of(&self.load) }
+        let mut report =
+            FileReport { warnings: self.warnings.into_list(), is_input: true, ..FileReport::of(&self.load) };
+        report.set_values(self.values);
+        report
     }
 }

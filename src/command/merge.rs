@@ -176,7 +176,7 @@ impl Merger {
         }
     }
 
-    pub fn warn_once(&mut self, warning: String) {
+    fn warn_once(&mut self, warning: String) {
         if !self.warned.contains(&warning) {
             tracing::warn!("{warning}");
             self.warned.insert(warning);

@@ -1,21 +1,24 @@
 //! All that a run needs to read its files, checked before any of them is opened.
 
+use std::borrow::Cow;
 use std::fs::File;
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Quoted, suggestion};
+use crate::read::infer::Shapes;
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
 use crate::shape::feed::Settings;
-use crate::shape::plan::ExtraColumns;
+use crate::shape::plan::{ExtraColumns, RootNames};
 
 pub struct Reading {
     pub settings: Settings,
     pub options: ReadOptions,
     /// From the XSD. Without one, the model is inferred.
     pub model: Option<Model>,
+    pub mapped_roots: RootNames,
     /// Where a written plan keeps undeclared content, as far as that is known with no database.
     pub extra_columns: Option<ExtraColumns>,
 }
@@ -55,13 +58,28 @@ impl Reading {
         if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
             check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
         }
-        let extra_columns = super::planning::check_feed(&settings, model.as_ref(), &limits)?;
-        Ok(Self { settings, options: ReadOptions { encoding, dtd, limits }, model, extra_columns })
+        let mapped_roots = RootNames::of(&settings.file);
+        let extra_columns = super::planning::check_feed(&settings, &mapped_roots, model.as_ref(), &limits)?;
+        let options = ReadOptions { encoding, dtd, limits, payload: settings.payload.clone() };
+        Ok(Self { settings, options, model, mapped_roots, extra_columns })
+    }
+
+    /// Whether each file is read twice, first for its shapes.
+    pub fn scans(&self) -> bool {
+        self.model.is_none() && self.settings.needs_layout()
+    }
+
+    /// What files are validated against, given the shapes that they have shown.
+    pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
+        match &self.model {
+            Some(model) => Cow::Borrowed(model),
+            None => Cow::Owned(if self.scans() { shapes.model() } else { Model::unchecked() }),
+        }
     }
 
     /// With no XSD, a warning if the model that the files have shown has no element at the `record` path.
     pub fn doubt_about_record(&self, inferred: &Model) -> Option<String> {
-        let steps = self.settings.record_steps().filter(|_| self.model.is_none())?;
+        let steps = self.settings.record_steps().filter(|_| self.scans())?;
         let missing = check_path(inferred, &steps).err()?;
         Some(
             self.settings

@@ -4,8 +4,13 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::problem::{Problems, Warning};
+use crate::shape::account::{ValueCounts, Values};
+use crate::shape::feed::{Settings, Unmapped};
 use crate::store::ledger::{Load, Status};
 use crate::store::merge::{Counts, Merged};
+
+/// How many unmapped paths the warning names.
+const NAMED_PATHS: usize = 5;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -29,6 +34,9 @@ pub struct FileReport {
     #[serde(flatten)]
     pub problems: Problems,
     pub warnings: Vec<Warning>,
+    /// Of a file that this run has read.
+    #[serde(flatten)]
+    pub values: Option<Values>,
     /// Why it was skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -48,9 +56,20 @@ impl FileReport {
             rejected_records: load.rejected_records,
             problems: load.problems.clone(),
             warnings: Vec::new(),
+            values: None,
             reason: load.reason.clone().filter(|_| is_skipped),
             is_input: false,
         }
+    }
+
+    /// `values` are as the file was read. None of them is loaded if it has failed or been skipped since.
+    pub fn set_values(&mut self, values: Values) {
+        self.values = Some(match self.status {
+            Status::Failed if !self.has_rule("unmapped") => Values::refused(values.counts.read),
+            Status::Failed => Values { counts: values.counts.refused(), ..values },
+            Status::Skipped => Values::default(),
+            _ => values,
+        });
     }
 
     pub fn has_rule(&self, rule: &str) -> bool {
@@ -59,7 +78,36 @@ impl FileReport {
 }
 
 impl Report {
-    fn file(&mut self, load_id: i64) -> Option<&mut FileReport> {
+    /// Of all the files that this run has read.
+    pub fn values(&self) -> ValueCounts {
+        let mut total = ValueCounts::default();
+        self.files.iter().flat_map(|file| &file.values).for_each(|values| total += values.counts);
+        total
+    }
+
+    /// One warning for the values of all files that no table takes, if the feed asks for it.
+    pub fn warn_of_unmapped(&self, settings: &Settings) {
+        let mut counts: IndexMap<&str, u64> = IndexMap::new();
+        for own in self.files.iter().flat_map(|file| &file.values).flat_map(|values| &values.unmapped_paths) {
+            *counts.entry(&own.path).or_default() += own.count;
+        }
+        if counts.is_empty() || settings.unmapped != Unmapped::Warn {
+            return;
+        }
+        let first: Vec<&str> = counts.keys().copied().take(NAMED_PATHS).collect();
+        let more = match counts.len() - first.len() {
+            0 => String::new(),
+            1 => " and 1 more path, which --json lists".to_owned(),
+            more => format!(" and {more} more paths, which --json lists"),
+        };
+        let values = match counts.values().sum::<u64>() {
+            1 => "1 value is".to_owned(),
+            count => format!("{count} values are"),
+        };
+        tracing::warn!("{values} unmapped, so no table has them: {}{more}", first.join(", "));
+    }
+
+    pub(super) fn file(&mut self, load_id: i64) -> Option<&mut FileReport> {
         self.files.iter_mut().rev().find(|file| file.load_id == Some(load_id) && file.status != Status::Skipped)
     }
 
@@ -77,7 +125,9 @@ impl Report {
                     && (!takes_repeats || load.status == Status::Failed)
                 {
                     let (path, warnings) = (std::mem::take(&mut file.path), std::mem::take(&mut file.warnings));
+                    let values = file.values.take();
                     *file = FileReport { path, warnings, is_input: file.is_input, ..FileReport::of(load) };
+                    values.into_iter().for_each(|values| file.set_values(values));
                     (*is_noted, left) = (true, left - 1);
                 }
             }

@@ -1,5 +1,6 @@
 //! From events to rows: which tables a feed has, and what goes into each. Nothing here opens a database.
 
+pub mod account;
 pub mod feed;
 pub mod layout;
 pub mod map;
@@ -7,3 +8,5 @@ pub mod plan;
 pub mod shred;
 pub mod sink;
 pub mod table;
+pub mod trial;
+pub mod xpath;

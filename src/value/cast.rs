@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use jiff::fmt::rfc2822;
 use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::TimeZone;
 
@@ -10,11 +11,14 @@ use super::time::{self, MICROS_PER_SECOND, SECONDS_PER_DAY};
 use super::{ColumnType, Converter, Remark, Value};
 use crate::problem::{Quoted, Violation};
 
+/// The format of the dates in mail and RSS.
+pub const RFC_2822: &str = "rfc2822";
+
 /// How a vendor writes the values of a column, where that is not XSD's way.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Notation {
-    /// A strftime pattern.
-    pub format: Option<String>,
+    /// Tried in order. Each is a strftime pattern or [`RFC_2822`].
+    pub formats: Vec<String>,
     pub decimal_comma: bool,
 }
 
@@ -98,14 +102,8 @@ impl Converter {
             other => drop(write!(text, "{other}")),
         }
         let is_as_written = matches!(value, Value::Text(_) | Value::Integer(_));
-        if let Some(format) = notation.format.as_ref().filter(|_| is_as_written) {
-            let mismatch = |cause: String| {
-                Violation::new(
-                    "type",
-                    format!("{} does not match the format {}: {cause}", Quoted(text), Quoted(format)),
-                )
-            };
-            *text = reformat(text, format, to).map_err(mismatch)?;
+        if !notation.formats.is_empty() && is_as_written {
+            *text = reformat_by_any(text, &notation.formats, to)?;
         } else if notation.decimal_comma && is_as_written {
             if text.contains('.') {
                 return Err(Violation::new(
@@ -124,6 +122,15 @@ impl Converter {
             if text.len() == "2026-01-01T10:00".len() && text.get(13..14) == Some(":") {
                 text.push_str(":00");
             }
+        } else if to == ColumnType::Date
+            && matches!(value, Value::Text(_))
+            && let Some(moment) = time::Moment::parse(text, time::Notation::DateTime)
+        {
+            // The day as it was sent. 24:00:00 is the start of the next.
+            let days = moment.days + moment.second_of_day / SECONDS_PER_DAY;
+            if DAYS.contains(&days) {
+                return Ok(Value::Date(days as i32));
+            }
         }
         let text: &'a str = text;
         let converted = self.convert(text, to, remark).map_err(|violation| violation.requoted(text, value));
@@ -140,8 +147,23 @@ impl Converter {
     }
 }
 
-/// A time written by a strftime pattern, in XSD's notation.
+fn reformat_by_any(text: &str, formats: &[String], to: ColumnType) -> Result<String, Violation> {
+    let mut causes = Vec::new();
+    for format in formats {
+        match reformat(text, format, to) {
+            Ok(written) => return Ok(written),
+            Err(cause) => causes.push(format!("{}: {cause}", Quoted(format))),
+        }
+    }
+    Err(Violation::new("type", format!("{} does not match the format {}", Quoted(text), causes.join("; nor "))))
+}
+
+/// A time written in a format, in XSD's notation.
 fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> {
+    if format == RFC_2822 {
+        let time = rfc2822::parse(text).map_err(|cause| cause.to_string())?;
+        return Ok(if to == ColumnType::Date { time.date().to_string() } else { time.timestamp().to_string() });
+    }
     let parts = strtime::parse(format, text).map_err(|cause| cause.to_string())?;
     check_year(text, format, &parts)?;
     let written = match (to, parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {

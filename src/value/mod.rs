@@ -1,5 +1,6 @@
 //! Typed values and column types: the one model that XML and all three engines are mapped to.
 
+mod binary;
 mod cast;
 mod checksum;
 mod column_type;
@@ -14,7 +15,8 @@ pub mod time;
 
 use std::fmt;
 
-pub use cast::Notation;
+pub use binary::{decode_base64, decode_hex};
+pub use cast::{Notation, RFC_2822};
 pub use checksum::{Checksum, Digest, digest};
 pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};

@@ -5,24 +5,41 @@ use std::path::{Path, PathBuf};
 use super::proposals::{propose, string};
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::shape::feed::Keys;
+use crate::shape::feed::{FeedFile, Keys, Preset};
 
 const INTRODUCTION: &str = "\
 ## Written by xmlstage init. As it stands, it appends each element type to a table of its own.
 ## Lines that start with one # are proposals. Their evidence comes from the samples alone, so check it with the vendor.
 ";
 
-/// `folder` is where the file will be.
-pub fn write(mut keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
+/// The keys as TOML, with their paths relative to `folder`, where the file will be.
+fn spell(mut keys: Keys, folder: &Path) -> Result<String> {
     let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
     for path in keys.xsd.iter_mut().chain(&mut keys.dtd).filter(|path| path.is_relative() || path.starts_with(folder)) {
         let relative: PathBuf =
             pathdiff::diff_paths(absolute(path), absolute(folder)).unwrap_or_else(|| absolute(path));
         *path = relative.to_string_lossy().replace('\\', "/").into();
     }
+    toml::to_string(&keys).map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))
+}
+
+/// A preset's own text, with the `keys` of the command line in it.
+pub fn of_preset(preset: Preset, keys: Keys, folder: &Path) -> Result<String> {
+    let mut file = preset.file()?;
+    for line in spell(Keys { preset: None, ..keys }, folder)?.lines().filter(|line| !line.ends_with("= []")) {
+        let (mut text, (key, value)) = (file.text.clone(), line.split_once(" = ").unwrap_or_default());
+        match file.span_of(key) {
+            Some(span) => text.replace_range(span, value),
+            None => text.insert_str(0, &format!("{line}\n")),
+        }
+        file = FeedFile::parse(file.path, text)?;
+    }
+    Ok(file.text)
+}
+
+pub fn write(keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
     let record = tree.record().filter(|_| keys.record.is_none());
-    let mut text =
-        toml::to_string(&keys).map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))?;
+    let mut text = spell(keys.clone(), folder)?;
     text.insert_str(0, &format!("{INTRODUCTION}\n"));
     if let Some(record) = record {
         let (node, mut steps) =

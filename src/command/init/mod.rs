@@ -25,7 +25,8 @@ const FEED: &str = "feed.toml";
 
 /// Returns the files that it has written: none if `report` shows that a sample is at fault.
 pub fn init(
-    (mut keys, limits): (Keys, Limits),
+    mut keys: Keys,
+    limits: Limits,
     inputs: &[PathBuf],
     out: &Path,
     overwrites: bool,
@@ -41,6 +42,10 @@ pub fn init(
         return Err(Error::Usage(format!("{} is a file, but --out takes a folder", out.display())));
     }
     refuse_existing(out, [FEED], overwrites)?;
+    if let Some(preset) = keys.preset {
+        write(out, &[(FEED.to_owned(), feed::of_preset(preset, keys, out)?)])?;
+        return Ok(vec![out.join(FEED)]);
+    }
     let scratch = tempfile::tempdir().map_err(Error::temporary_file)?;
     let samples = rereadable(xml::expand_inputs(inputs)?, scratch.path())?;
     if samples.is_empty() {

@@ -32,7 +32,7 @@ pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
         _ if last.has_tables() && !now.has_tables() => {
             format!("the [tables] of {}; give it with --feed", last.file.path)
         }
-        Some(xsd) if now.keys().xsd.is_empty() => {
+        Some(xsd) if now.keys().xsd.is_empty() && now.needs_layout() => {
             format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
         }
         _ => return Ok(()),

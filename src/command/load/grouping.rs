@@ -41,7 +41,7 @@ impl Group {
     }
 
     pub fn is_full(&self, reading: &Reading, is_retry: bool) -> bool {
-        let most = if reading.model.is_some() { MAX_FILES } else { MAX_SCANS };
+        let most = if reading.scans() { MAX_SCANS } else { MAX_FILES };
         let goes_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
         self.inputs.len() >= most || goes_alone
     }

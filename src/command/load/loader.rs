@@ -12,12 +12,13 @@ use crate::command::report::Report;
 use crate::command::waiting::Wait;
 use crate::command::{Reading, check, planning};
 use crate::error::{Error, Result};
+use crate::shape::account::Account;
 use crate::shape::feed::Staging;
 use crate::shape::plan::Plan;
 use crate::shape::shred::{Blueprint, Shredder};
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
-use crate::store::ledger::{self, Feed, Status, loads};
+use crate::store::ledger::{self, Feed, Status, loads, rejects};
 use crate::store::stage;
 use crate::value::{Converter, time};
 
@@ -74,7 +75,13 @@ impl<'a> Loader<'a> {
     /// `goes_on` hears of each group but the last once it is done with, and may end the run there.
     pub fn run_while(&mut self, files: &[PathBuf], report: &mut Report, goes_on: GoesOn<'_>) -> Result<()> {
         self.this_run.clear();
-        let _task = reading_task("staging", files, if self.reading.model.is_some() { 1 } else { 2 });
+        let outcome = self.load_all(files, report, goes_on);
+        report.warn_of_unmapped(&self.reading.settings);
+        outcome
+    }
+
+    fn load_all(&mut self, files: &[PathBuf], report: &mut Report, goes_on: GoesOn<'_>) -> Result<()> {
+        let _task = reading_task("staging", files, 1 + u64::from(self.reading.scans()));
         let (mut group, mut is_full) = (Group::default(), false);
         for path in files {
             if is_full && !(self.load_files(std::mem::take(&mut group), report, goes_on)? && goes_on(report)) {
@@ -138,31 +145,41 @@ impl<'a> Loader<'a> {
             .max();
         let own: Vec<i64> =
             inputs.iter().filter(|input| input.load.status == Status::Staged).map(|input| input.load.id).collect();
-        for input in inputs {
+        let mut accounts = Vec::new();
+        for mut input in inputs {
             if input.load.status == Status::Staged {
                 self.report_staged(&input, report);
+                accounts.extend(input.account.take().map(|account| (input.load.id, account)));
             }
             report.files.push(input.into_report());
         }
         if self.options.merge && self.feed.id != 0 {
             self.merger.merge_feed(&mut self.db, &mut self.feed, awaited, &own, report)?;
+            self.recount_values(accounts, report)?;
         }
         Ok(())
     }
 
-    fn report_staged(&mut self, input: &InputFile, report: &mut Report) {
+    /// The merge may have set more records aside. Each account is that of the load with an id.
+    fn recount_values(&mut self, accounts: Vec<(i64, Account)>, report: &mut Report) -> Result<()> {
+        for (load_id, mut account) in accounts {
+            if let Some(file) = report.file(load_id).filter(|file| file.rejected_records > 0) {
+                file.set_values(account.values(&rejects::ordinals(&mut self.db, load_id)?)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn report_staged(&self, input: &InputFile, report: &mut Report) {
         let mut add = |table: String, rows: u64| *report.staged.entry(table).or_default() += rows;
-        match (self.reading.settings.staging, &self.plan, &input.mapped) {
-            (Staging::Mapped, Some(plan), Some(mapped)) => {
-                plan.rows_by_table(&mapped.rows).for_each(|(table, rows)| add(table.to_string(), rows));
+        match (self.reading.settings.staging, &self.plan) {
+            (Staging::Mapped, Some(plan)) => {
+                plan.rows_by_table(&input.mapped_rows).for_each(|(table, rows)| add(table.to_string(), rows));
             }
             _ => {
                 let tables = &self.feed.catalog.layout.tables;
                 input.load.tally.0.iter().for_each(|(&table, own)| add(tables[table].staging_name.clone(), own.rows));
             }
-        }
-        for path in input.mapped.iter().flat_map(|mapped| &mapped.unmapped_paths) {
-            self.merger.warn_once(format!("{path} holds data, but no table maps it"));
         }
     }
 
@@ -285,8 +302,7 @@ impl<'a> Loader<'a> {
 
     fn shred(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         let (reading, catalog) = (self.reading, &self.feed.catalog);
-        let inferred = reading.model.is_none().then(|| catalog.shapes.model());
-        let Some(model) = reading.model.as_ref().or(inferred.as_ref()) else { return Ok(()) };
+        let model = &*reading.model_for(&catalog.shapes);
         if let Some(doubt) = reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
             tracing::warn!("{doubt}");
             self.has_doubted_record = true;
@@ -300,8 +316,8 @@ impl<'a> Loader<'a> {
             for input in inputs.iter_mut().filter(|input| input.is_live()) {
                 input.take(shredder.shred(&input.source, input.load.id, input.outstanding.clone())?);
                 input.correct_warnings(extra_columns.as_ref());
-                if let (Staging::Mapped, Some(plan), Some(mapped)) = (settings.staging, plan, &input.mapped) {
-                    input.load.staged_rows = plan.rows_by_table(&mapped.rows).map(|(_, rows)| rows).sum();
+                if let (Staging::Mapped, Some(plan)) = (settings.staging, plan) {
+                    input.load.staged_rows = plan.rows_by_table(&input.mapped_rows).map(|(_, rows)| rows).sum();
                 }
             }
             Ok(((), shredder.finish()?))

@@ -1,7 +1,5 @@
 //! Which of an XSD's global elements are the roots of a feed's documents, when there is no document to show it.
 
-use std::collections::HashSet;
-
 use crate::command::{self, Reading};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
@@ -11,6 +9,9 @@ use crate::shape::layout::{Growth, Layout};
 
 pub fn layout(reading: &Reading, root: Option<&str>) -> Result<Layout> {
     let Some(model) = &reading.model else {
+        if reading.settings.has_loose_paths {
+            return Ok(Layout::default());
+        }
         return Err(Error::Usage("schema needs an XSD (--xsd or --feed), or sample files to scan".to_owned()));
     };
     let mut layout = Layout { prefix: reading.settings.keys().prefix.clone().unwrap_or_default(), ..Layout::default() };
@@ -38,13 +39,9 @@ fn roots(reading: &Reading, model: &Model, wanted: Option<&str>) -> Result<Vec<E
         !model.element(id).is_abstract && namespaces.iter().any(|own| *own == *model.element(id).name.namespace)
     };
     let offered: Vec<ElementId> = globals().map(|(_, &id)| id).filter(is_offered).collect();
-    let children = model.types.iter().flat_map(|own| own.children()).flat_map(|child| &child.places);
-    let used: HashSet<ElementId> = children.map(|&(_, id)| id).collect();
-    let is_top =
-        |id: &ElementId| !used.contains(id) && !model.type_of(model.element(*id).type_id).children().is_empty();
+    let tops = model.top_elements().into_iter().filter(is_offered).collect();
     let of_record = settings.record_steps().and_then(|steps| Some(named(steps.first()?))).unwrap_or_default();
-    let guesses =
-        [command::mapped_roots(settings, model), of_record, offered.iter().copied().filter(is_top).collect(), offered];
+    let guesses = [command::mapped_roots(&reading.mapped_roots, model), of_record, tops, offered];
     let none =
         || Error::Usage("the XSD declares no root element of its own; --root names one that it imports".to_owned());
     guesses.into_iter().find(|roots| !roots.is_empty()).ok_or_else(none)

@@ -235,7 +235,7 @@ fn window_of(
             "{name} is empty, but only rows from its stored watermark on are read; --since reads earlier ones"
         );
     }
-    let is_as_stored = |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.format.is_none());
+    let is_as_stored = |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.formats.is_empty());
     let column = |&index: &usize| relation.column(Relation::origin(table, index)?).ok().filter(|_| is_as_stored(index));
     let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
     let engine = connections.source.engine;

@@ -56,6 +56,8 @@ pub struct Scan {
     pub(super) elements: Vec<Seen>,
     pub(super) roots: IndexSet<usize>,
     pub(super) prefixes: BTreeMap<String, String>,
+    /// The attributes, and the elements with a text of their own.
+    pub values: u64,
 }
 
 impl Scan {
@@ -175,6 +177,7 @@ impl Handler for Scanner {
         };
         self.note_child(name).map_err(located)?;
         for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
+            self.scan.values += 1;
             let attribute = self.intern(attribute.prefix, attribute.namespace, attribute.local);
             if self.scan.elements[name].attributes.insert(attribute) {
                 self.check_limits(name).map_err(located)?;
@@ -213,6 +216,7 @@ impl Handler for Scanner {
             seen.mixed_bytes =
                 (seen.mixed_bytes.0 + open.text_bytes, seen.mixed_bytes.1 + context.offset - open.offset);
         }
+        self.scan.values += u64::from(has_text);
         seen.with_text += u64::from(has_text);
         seen.mixed += u64::from(has_text && open.has_children);
         seen.with_children_only += u64::from(!has_text && open.has_children);
@@ -223,7 +227,7 @@ impl Handler for Scanner {
     }
 }
 
-/// The root of each document in a source, found without reading on.
+/// The roots of a source's documents, each name once. Only an envelope is read to its end.
 pub fn roots(source: &Source, options: &ReadOptions) -> Result<Vec<Root>, Stop> {
     let mut finder = RootFinder { roots: Vec::new(), member: None };
     source.skim(options, &mut finder)?;
@@ -240,13 +244,13 @@ impl Handler for RootFinder {
         self.member = member.map(str::to_owned);
     }
 
-    fn start(&mut self, tag: &Tag<'_>, _: &Context) -> Result<Keep, Stop> {
-        self.roots.push(Root {
-            name: Name::new(tag.namespace, tag.local),
-            member: self.member.clone(),
-            position: tag.position,
-        });
-        Err(Stop::Enough)
+    fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
+        let is_root = context.path.len() == 1 + tag.local.len();
+        if is_root && !self.roots.iter().any(|root| root.name.is(tag.namespace, tag.local)) {
+            let name = Name::new(tag.namespace, tag.local);
+            self.roots.push(Root { name, member: self.member.clone(), position: tag.position });
+        }
+        if context.is_enveloped { Ok(Keep::Nothing) } else { Err(Stop::Enough) }
     }
 
     fn text(&mut self, _: &str) {}

@@ -81,6 +81,7 @@ fn build() -> Model {
         global_attributes: HashMap::new(),
         prefixes: HashMap::from([(XML_NAMESPACE.to_owned(), "xml".to_owned())]),
         is_inferred: false,
+        is_unchecked: false,
     };
     add(&mut model, "anySimpleType", "anyType", |_| {});
     for (name, primitive) in PRIMITIVES {

@@ -11,7 +11,7 @@ mod pattern;
 mod primitive;
 mod simple;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -21,7 +21,7 @@ pub use content::{Child, ContentModel, Occurs, Particle, Process, Term, UNBOUNDE
 pub use facets::{Facet, Limit};
 pub use matcher::Matcher;
 pub use name::Name;
-pub use pattern::Pattern;
+pub use pattern::{Pattern, translate_xpath_pattern};
 pub use simple::{Scope, SimpleType, WhiteSpace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -139,6 +139,8 @@ pub struct Model {
     pub prefixes: HashMap<String, String>,
     /// It comes from a scan of the files, not from an XSD.
     pub is_inferred: bool,
+    /// It takes any document, and validates nothing.
+    pub is_unchecked: bool,
 }
 
 impl Model {
@@ -148,6 +150,28 @@ impl Model {
     /// A model of the built-in types alone.
     pub fn new() -> Self {
         builtin::model().clone()
+    }
+
+    pub fn unchecked() -> Self {
+        Self { is_unchecked: true, ..Self::new() }
+    }
+
+    /// One whose only element is a root with no content.
+    pub fn of_bare_root(name: &Name) -> (Self, ElementId) {
+        let mut model = Self::new();
+        let root = ElementId(model.elements.len());
+        model.elements.push(Element::new(name.clone(), TypeId(model.types.len())));
+        model.types.push(Type::default());
+        (model, root)
+    }
+
+    /// The global elements that no other element has as a child.
+    pub fn top_elements(&self) -> Vec<ElementId> {
+        let children = self.types.iter().flat_map(|own| own.children()).flat_map(|child| &child.places);
+        let used: HashSet<ElementId> = children.map(|&(_, id)| id).collect();
+        let is_top =
+            |id: &ElementId| !used.contains(id) && !self.type_of(self.element(*id).type_id).children().is_empty();
+        self.global_elements.values().copied().filter(is_top).collect()
     }
 
     #[inline]

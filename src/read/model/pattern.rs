@@ -30,7 +30,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, String> {
         let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
-        let mut translator = Translator { rest: source, depth: 0, atoms: 0, quantifiers: Vec::new() };
+        let mut translator = Translator::new(source, None);
         let mut translated = translator.branches().map_err(|reason| wrong(&reason))?;
         if !translator.rest.is_empty() {
             return Err(wrong("has a \")\" that closes nothing"));
@@ -61,6 +61,13 @@ impl Pattern {
         };
         is_match && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
     }
+}
+
+/// XPath adds anchors, groups that capture, reluctant quantifiers and flags.
+pub fn translate_xpath_pattern(source: &str, flags: &str) -> Result<String, String> {
+    let mut translator = Translator::new(source, Some(flags));
+    let translated = translator.branches()?;
+    if translator.rest.is_empty() { Ok(translated) } else { Err("has a \")\" that closes nothing".to_owned()) }
 }
 
 fn compile(pattern: &str) -> Result<(Regex, Option<Alphabet>), regex::Error> {
@@ -100,9 +107,19 @@ struct Translator<'a> {
     /// The characters, classes and alternatives so far.
     atoms: usize,
     quantifiers: Vec<&'a str>,
+    /// `None` for a pattern of an XSD.
+    xpath_flags: Option<&'a str>,
 }
 
 impl<'a> Translator<'a> {
+    fn new(source: &'a str, xpath_flags: Option<&'a str>) -> Self {
+        Self { rest: source, depth: 0, atoms: 0, quantifiers: Vec::new(), xpath_flags }
+    }
+
+    fn has_flag(&self, flag: char) -> bool {
+        self.xpath_flags.is_some_and(|flags| flags.contains(flag))
+    }
+
     fn next(&mut self) -> Option<char> {
         let mut characters = self.rest.chars();
         let next = characters.next();
@@ -128,12 +145,19 @@ impl<'a> Translator<'a> {
         while !self.rest.starts_with(')')
             && let Some(c) = self.next()
         {
+            let is_xpath = self.xpath_flags.is_some();
             out += &match c {
                 '|' => "|".to_owned(),
-                '(' => match self.nested(Self::branches)? {
-                    inner if self.skip(")") => format!("(?:{inner})"),
-                    _ => return Err("has a \"(\" that is never closed".to_owned()),
-                },
+                '^' | '$' if is_xpath => c.to_string(),
+                '.' if self.has_flag('s') => "(?s:.)".to_owned(),
+                ' ' | '\t' | '\n' | '\r' if self.has_flag('x') => String::new(),
+                '(' => {
+                    let opening = if is_xpath && !self.skip("?:") { "(" } else { "(?:" };
+                    match self.nested(Self::branches)? {
+                        inner if self.skip(")") => format!("{opening}{inner})"),
+                        _ => return Err("has a \"(\" that is never closed".to_owned()),
+                    }
+                }
                 '[' => self.nested(Self::class)?,
                 '.' => r"[^\n\r]".to_owned(),
                 '\\' => self.escape()?.to_string(),
@@ -154,7 +178,8 @@ impl<'a> Translator<'a> {
             [b'{', b'0'..=b'9', ..] => self.rest.find('}').map_or(self.rest.len(), |end| end + 1),
             _ => 0,
         };
-        let (quantifier, rest) = self.rest.split_at(length);
+        let is_reluctant = self.xpath_flags.is_some() && length > 0 && self.rest[length..].starts_with('?');
+        let (quantifier, rest) = self.rest.split_at(length + usize::from(is_reluctant));
         self.rest = rest;
         self.quantifiers.extend((length > 0).then_some(quantifier));
         quantifier
@@ -215,6 +240,7 @@ impl<'a> Translator<'a> {
                 self.rest = rest;
                 property(name).ok_or_else(|| format!("names an unknown category or block, {}", Quoted(name)))?
             }
+            '1'..='9' => return Err(format!("has the back-reference \\{letter}, which is not supported")),
             _ => return Err(format!("has the unknown escape \\{letter}")),
         };
         Ok(Item::Class(if letter.is_ascii_uppercase() { format!("[^{class}]") } else { class }))

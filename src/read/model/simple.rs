@@ -166,6 +166,10 @@ impl SimpleType {
         }
     }
 
+    pub fn is_hex(&self) -> bool {
+        matches!(self.variety, Variety::Atomic(Primitive::HexBinary))
+    }
+
     pub fn column_type(&self) -> ColumnType {
         let Variety::Atomic(primitive) = self.variety else { return ColumnType::Text };
         let small = |number: usize| u32::try_from(number).ok();

@@ -5,8 +5,21 @@ use crate::problem::{Problem, Quoted, Violation, suggestion};
 use crate::read::model::{AttributeUse, Name, Process, Type};
 use crate::read::xml::{Attribute, Context, Tag};
 
-/// Takes the index of a declared attribute, its normalised value, and a way to place a problem at it.
-pub type Store<'s, 'a> = &'s mut dyn FnMut(&mut Validator<'a>, usize, &str, &dyn Fn(Violation) -> Problem) -> bool;
+/// An attribute that has been checked.
+#[derive(Clone, Copy)]
+pub struct Checked<'c> {
+    /// Its index among those of its element's type, and its declaration.
+    pub declared: Option<(usize, &'c AttributeUse)>,
+    /// `None` for a default.
+    pub sent: Option<&'c Attribute<'c>>,
+    /// Normalised. `None` for NULL, or after a problem.
+    pub text: Option<&'c str>,
+    /// Places a problem at it.
+    pub locate: &'c dyn Fn(Violation) -> Problem,
+}
+
+/// Returns whether the value has a column.
+pub type Store<'s, 'a> = &'s mut dyn FnMut(&mut Validator<'a>, Checked<'_>) -> bool;
 
 impl<'a> Validator<'a> {
     /// Passes each value to `store`, and returns the attributes that it has no column for.
@@ -29,14 +42,23 @@ impl<'a> Validator<'a> {
             };
             let Some(index) = self.declared(of_type, &attribute, tag, next) else {
                 self.undeclared(of_type, &attribute, context, &locate);
+                store(
+                    self,
+                    Checked { declared: None, sent: Some(&attribute), text: Some(attribute.value), locate: &locate },
+                );
                 extra.push(attribute);
                 continue;
             };
             (seen[index], next) = (true, index + 1);
-            let AttributeUse { simple, preset, .. } = &of_type.attributes[index];
-            if let Some(text) = self.value(attribute.value, simple, preset.as_ref(), context, &locate)
-                && !store(self, index, &text, &locate)
-            {
+            let own = &of_type.attributes[index];
+            let text = self.value(attribute.value, &own.simple, own.preset.as_ref(), context, &locate);
+            let checked = Checked {
+                declared: Some((index, own)),
+                sent: Some(&attribute),
+                text: text.as_deref(),
+                locate: &locate,
+            };
+            if !store(self, checked) && text.is_some() {
                 extra.push(attribute);
             }
         }
@@ -51,7 +73,10 @@ impl<'a> Validator<'a> {
             } else if let Some(preset) = &absent.preset
                 && let Some(text) = self.value(&preset.text, &absent.simple, Some(preset), context, &locate)
             {
-                store(self, index, &text, &locate);
+                store(
+                    self,
+                    Checked { declared: Some((index, absent)), sent: None, text: Some(&text), locate: &locate },
+                );
             }
         }
         extra

@@ -7,6 +7,7 @@ mod validator;
 
 use jiff::tz::TimeZone;
 
+pub use attributes::Checked;
 pub use findings::{Findings, KEPT_IN_EXTRA};
 pub use validator::{Frame, Standing, Validator};
 

@@ -57,6 +57,12 @@ impl Frame<'_> {
         }
     }
 
+    /// Whether it has a text of its own that is not blank.
+    #[inline]
+    pub fn has_value(&self) -> bool {
+        self.text_runs > 0 || !lexical::is_blank(&self.text)
+    }
+
     #[inline]
     fn note_child(&mut self) {
         if !std::mem::replace(&mut self.has_children, true) && self.takes_text {
@@ -93,7 +99,9 @@ impl<'a> Validator<'a> {
     ) -> (Standing, Option<&'a Element>, Process) {
         let (model, loose) = (self.model, self.rules.ignore_namespaces);
         let global = || model.global_element(tag.namespace, tag.local, loose).map(|id| model.element(id));
-        let Some(parent) = parent else { return (Standing::Root, global(), Process::Strict) };
+        let Some(parent) = parent else {
+            return (Standing::Root, global(), if model.is_unchecked { Process::Skip } else { Process::Strict });
+        };
         parent.note_child();
         let Some((_, parent_type)) = parent.typed else { return (Standing::Other, None, Process::Skip) };
         let content = parent_type.content_model();

@@ -4,6 +4,7 @@ mod capture;
 mod decode;
 mod dtd;
 mod entities;
+mod envelope;
 mod fragment;
 mod gzip;
 mod input;
@@ -21,6 +22,7 @@ use encoding_rs::Encoding;
 pub use capture::{Fragment, Kept};
 pub use decode::{decode_all, encoding_named};
 pub use dtd::Dtd;
+pub use envelope::PayloadStep;
 pub use fragment::{attributes_element, standalone};
 pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
 pub use reader::{Context, Handler, Keep, Stop, read};
@@ -38,6 +40,8 @@ pub struct ReadOptions {
     /// Entities for documents that do not declare their own.
     pub dtd: Dtd,
     pub limits: Limits,
+    /// Where the documents stand in a file whose root starts one of these paths.
+    pub payload: Vec<Vec<PayloadStep>>,
 }
 
 fn malformed(message: impl Into<String>) -> Violation {

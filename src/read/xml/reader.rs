@@ -9,6 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::capture::{Capture, Kept};
 use super::entities::{Entities, Reference, bare_ampersand};
+use super::envelope::{Envelope, PayloadStep};
 use super::input::Input;
 use super::tag::{AttributeList, position_in, undeclared_prefix};
 use super::{Dtd, Namespaces, ReadOptions, Tag, lexical, malformed};
@@ -50,6 +51,10 @@ pub enum Keep {
 pub trait Handler {
     /// Called before each document; `member` names it within an archive.
     fn document(&mut self, _member: Option<&str>) {}
+    /// An attribute or a text of an envelope. Its elements are not passed on.
+    fn envelope_value(&mut self, _path: &str, _line: u64) -> Result<(), Stop> {
+        Ok(())
+    }
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop>;
     fn text(&mut self, text: &str);
     fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop>;
@@ -63,6 +68,8 @@ pub struct Context {
     pub path: String,
     /// Bytes of text before the current token.
     pub offset: usize,
+    /// The document stands in an envelope, which may hold more.
+    pub is_enveloped: bool,
 }
 
 struct Open {
@@ -102,6 +109,8 @@ struct Document<'a, H> {
     attributes: AttributeList,
     entities: Entities<'a>,
     capture: Capture,
+    payload: &'a [Vec<PayloadStep>],
+    envelope: Envelope<'a>,
     /// Bytes of text since the last tag.
     text_run: usize,
     has_markup: bool,
@@ -119,6 +128,8 @@ impl<'a, H: Handler> Document<'a, H> {
             attributes: AttributeList::default(),
             entities: Entities::new(options),
             capture: Capture::new(options.limits.value_bytes()),
+            payload: &options.payload,
+            envelope: Envelope::default(),
             text_run: 0,
             has_markup: false,
             has_doctype: false,
@@ -221,7 +232,7 @@ impl<'a, H: Handler> Document<'a, H> {
             return Err(self.stop(self.limits.too_deep(), position));
         }
         (self.has_root, self.has_markup, self.text_run) = (true, true, 0);
-        let (path_length, namespaces) = (self.context.path.len(), self.context.namespaces.mark());
+        let (mut path_length, namespaces) = (self.context.path.len(), self.context.namespaces.mark());
         self.context.path.push('/');
         self.context.path.push_str(local);
         self.entities.budget.document_bytes = self.context.offset + raw.len();
@@ -237,6 +248,18 @@ impl<'a, H: Handler> Document<'a, H> {
         let scope = &self.context.namespaces;
         let namespace = scope.resolve(prefix).ok_or_else(|| self.stop(undeclared_prefix(prefix), position))?;
         let tag = Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope };
+        if self.open.len() == self.envelope.depth() {
+            if self.envelope.enter(self.payload, &tag) {
+                for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
+                    self.handler
+                        .envelope_value(&format!("{}/@{}", self.context.path, attribute.local), position.line)?;
+                }
+                self.context.is_enveloped = true;
+                self.open.push(Open { position, path_length, namespaces, keep: Keep::Nothing });
+                return Ok(());
+            }
+            self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut path_length)).collect();
+        }
         let keep = self.handler.start(&tag, &self.context)?;
         if keep == Keep::Xml || self.capture.is_on() {
             let rewritten = self.attributes.without_dtd(raw, &self.entities);
@@ -257,8 +280,19 @@ impl<'a, H: Handler> Document<'a, H> {
             Keep::Xml => self.capture.close(end_tag.iter().map(|piece| piece.len()).sum()),
             Keep::Nothing => Kept::No,
         };
-        self.handler.end(&self.context, kept)?;
+        if self.open.len() >= self.envelope.depth() {
+            self.handler.end(&self.context, kept)?;
+        } else if self.envelope.leave() {
+            self.handler.envelope_value(&self.context.path, open.position.line)?;
+        }
         self.context.path.truncate(open.path_length);
+        if open.path_length == 0 {
+            self.context.path = std::mem::take(&mut self.envelope.outer_path);
+        }
+        if self.open.is_empty() && !self.envelope.has_had_payload {
+            let message = "the root starts a payload path, but the file has no element at the end of one";
+            return Err(self.stop(Violation::new("payload", message), open.position));
+        }
         self.context.namespaces.return_to(open.namespaces);
         Ok(())
     }
@@ -271,7 +305,11 @@ impl<'a, H: Handler> Document<'a, H> {
                 self.stop(self.limits.value_too_long(), self.open.last().map_or(Position::START, |open| open.position))
             );
         }
-        self.handler.text(text);
+        if self.open.len() > self.envelope.depth() {
+            self.handler.text(text);
+        } else if !lexical::is_blank(text) {
+            self.envelope.note_text();
+        }
         Ok(())
     }
 

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::tables::{OneOrMany, TableSection};
-use super::{Keys, OnError, OnUnknown, Staging, Validate};
+use super::{Keys, OnError, OnUnknown, Preset, Staging, Unmapped, Validate};
 use crate::error::{Error, Result};
 use crate::problem::{Position, suggestion};
+use crate::shape::xpath::{self, Expr};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,6 +31,11 @@ struct Contents {
     timezone: Option<String>,
     foreign_keys: Option<bool>,
     staging: Option<Staging>,
+    preset: Option<Preset>,
+    payload: OneOrMany,
+    unmapped: Option<Unmapped>,
+    ignore: OneOrMany,
+    loose_paths: Option<bool>,
     namespaces: IndexMap<String, String>,
     tables: IndexMap<Spanned<String>, TableSection>,
 }
@@ -67,9 +73,11 @@ impl FeedFile {
     fn check_origins(self) -> Result<Self> {
         for (title, section) in self.tables() {
             if section.origins().count() != 1 {
-                return Err(self.error(title.span(), "give exactly one of from, source_table and source_query"));
+                return Err(
+                    self.error(title.span(), "give exactly one of from (or sources), source_table and source_query")
+                );
             }
-            if section.from.is_none() != self.is_for_sync() {
+            if section.is_for_xml() == self.is_for_sync() {
                 return Err(
                     self.error(section.origin(), "a feed takes its rows from XML or from a SQL source, not both")
                 );
@@ -80,15 +88,17 @@ impl FeedFile {
 
     /// Whether its tables are filled from a SQL source.
     pub fn is_for_sync(&self) -> bool {
-        self.tables().first().is_some_and(|(_, section)| section.from.is_none())
+        self.tables().first().is_some_and(|(_, section)| !section.is_for_xml())
     }
 
     pub fn tables(&self) -> &IndexMap<Spanned<String>, TableSection> {
         &self.contents.tables
     }
 
-    pub fn namespace(&self, prefix: &str) -> Option<&str> {
-        self.contents.namespaces.get(prefix).map(String::as_str)
+    /// Reads an expression by the feed's namespaces.
+    pub fn expression(&self, text: &str) -> Result<Expr, String> {
+        let namespaces = |prefix: &str| self.contents.namespaces.get(prefix).map(String::as_str);
+        xpath::parse(text, &namespaces).map_err(|mistake| mistake.describe(text))
     }
 
     /// `feed.toml:line` of a span.
@@ -105,7 +115,7 @@ impl FeedFile {
     }
 
     /// Where a top-level key is set.
-    pub(super) fn span_of(&self, key: &str) -> Option<Range<usize>> {
+    pub fn span_of(&self, key: &str) -> Option<Range<usize>> {
         Some(toml::de::DeTable::parse(&self.text).ok()?.get_ref().get(key)?.span())
     }
 
@@ -129,6 +139,11 @@ impl FeedFile {
             timezone: contents.timezone,
             foreign_keys: contents.foreign_keys,
             staging: contents.staging,
+            preset: contents.preset,
+            payload: contents.payload.0,
+            unmapped: contents.unmapped,
+            ignore: contents.ignore.0,
+            loose_paths: contents.loose_paths,
         }
     }
 }

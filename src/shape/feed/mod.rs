@@ -1,6 +1,8 @@
 //! `feed.toml` and the flags of a run, to settings.
 
 mod file;
+mod paths;
+mod preset;
 mod settings;
 mod tables;
 mod zone;
@@ -10,8 +12,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use file::FeedFile;
+pub use paths::AbsolutePath;
+pub use preset::Preset;
 pub use settings::{Settings, StoredSettings};
-pub use tables::{Changes, ColumnOptions, DeleteMissing, Meta, Missing, ModeName, OneOrMany, TableSection};
+pub use tables::{
+    Changes, ColumnOptions, Columns, DeleteMissing, Deletes, Meta, Missing, ModeName, OneOrMany, TableSection,
+};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -51,6 +57,18 @@ pub enum Staging {
     All,
     /// Only the rows that the feed's tables take are staged.
     Mapped,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unmapped {
+    /// One warning names their paths.
+    #[default]
+    Warn,
+    /// They are only counted.
+    Ignore,
+    /// The file fails.
+    Error,
 }
 
 /// The top-level keys of a feed, which are flags too. They are stored with each load.
@@ -100,6 +118,26 @@ pub struct Keys {
     #[arg(long, value_name = "WHAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub staging: Option<Staging>,
+    /// A feed that is built in
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preset: Option<Preset>,
+    /// Where the documents stand in an envelope, such as /Envelope/Body/*; may be given several times
+    #[arg(long, value_name = "PATH")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub payload: Vec<String>,
+    /// What to do about values that no table takes [default: warn]
+    #[arg(long, value_name = "WHAT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmapped: Option<Unmapped>,
+    /// A subtree that may stay unmapped; may be given several times
+    #[arg(long, value_name = "PATH")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// Let paths name what the XSD or the files lack, for a mapping of several versions
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loose_paths: Option<bool>,
 }
 
 impl Keys {
@@ -120,6 +158,11 @@ impl Keys {
             timezone: self.timezone.or(other.timezone),
             foreign_keys: self.foreign_keys.or(other.foreign_keys),
             staging: self.staging.or(other.staging),
+            preset: self.preset.or(other.preset),
+            payload: if self.payload.is_empty() { other.payload } else { self.payload },
+            unmapped: self.unmapped.or(other.unmapped),
+            ignore: if self.ignore.is_empty() { other.ignore } else { self.ignore },
+            loose_paths: self.loose_paths.or(other.loose_paths),
         }
     }
 }

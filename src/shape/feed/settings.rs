@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Validate, zone};
+use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
+use crate::read::xml::PayloadStep;
 
 const MAX_PREFIX_BYTES: usize = 30;
 
@@ -39,12 +40,24 @@ pub struct Settings {
     pub foreign_keys: bool,
     pub staging: Staging,
     pub zone: TimeZone,
+    pub payload: Vec<Vec<PayloadStep>>,
+    pub unmapped: Unmapped,
+    pub ignored: Vec<AbsolutePath>,
+    pub has_loose_paths: bool,
 }
 
 impl Settings {
     pub fn new(feed: Option<&Path>, mut flags: StoredSettings) -> Result<Self> {
-        let file = feed.map(FeedFile::read).transpose()?.unwrap_or_default();
+        let mut file = feed.map(FeedFile::read).transpose()?.unwrap_or_default();
         flags.keys = flags.keys.or(file.keys());
+        if let Some(preset) = flags.keys.preset {
+            if let Some((title, _)) = file.tables().first() {
+                let reason = "a preset brings its own tables; xmlstage init --preset writes them out for editing";
+                return Err(file.error(title.span(), reason));
+            }
+            file = preset.file()?;
+            flags.keys = flags.keys.or(file.keys());
+        }
         let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
         let settings = Self::check(stored, file)?;
         if let Some(doubt) = settings.keys().timezone.as_ref().and_then(|name| zone::doubt(name, &settings.zone)) {
@@ -74,6 +87,11 @@ impl Settings {
 
     pub fn has_tables(&self) -> bool {
         !self.file.tables().is_empty()
+    }
+
+    /// Whether anything depends on the element types and columns that the XSD or the files have.
+    pub fn needs_layout(&self) -> bool {
+        !self.has_loose_paths || self.staging == Staging::All
     }
 
     pub fn validation_rules(&self) -> Rules {
@@ -141,7 +159,19 @@ impl Settings {
             foreign_keys: keys.foreign_keys == Some(true),
             staging: keys.staging.unwrap_or_default(),
             zone: TimeZone::UTC,
+            payload: Vec::new(),
+            unmapped: keys.unmapped.unwrap_or_default(),
+            ignored: Vec::new(),
+            has_loose_paths: keys.loose_paths == Some(true),
         };
+        for text in &keys.payload {
+            let paths = AbsolutePath::to_payload(text, &settings.file).map_err(|why| settings.error("payload", why))?;
+            settings.payload.extend(paths);
+        }
+        for text in &keys.ignore {
+            let path = AbsolutePath::to_ignore(text, &settings.file).map_err(|why| settings.error("ignore", why))?;
+            settings.ignored.push(path);
+        }
         if settings.staging == Staging::Mapped && !settings.has_tables() {
             return Err(settings.error("staging", "mapped needs a feed with [tables], which say what is mapped"));
         }

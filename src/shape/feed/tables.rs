@@ -16,7 +16,13 @@ pub struct TableSection {
     pub source_table: Option<Spanned<String>>,
     pub source_query: Option<Spanned<String>>,
     pub changes: Option<Spanned<Changes>>,
-    pub columns: Option<IndexMap<Spanned<String>, Spanned<ColumnSpec>>>,
+    #[serde(default)]
+    pub sources: Vec<SourceSection>,
+    pub columns: Option<Columns>,
+    pub all_columns: Option<Spanned<bool>>,
+    #[serde(default)]
+    pub require: IndexMap<String, Spanned<String>>,
+    pub deletes: Option<Deletes>,
     pub mode: Option<Spanned<ModeName>>,
     pub key: Option<Spanned<OneOrMany>>,
     pub parent: Option<Spanned<String>>,
@@ -32,19 +38,57 @@ pub struct TableSection {
     pub chunk_rows: Option<Spanned<i64>>,
 }
 
+pub type Columns = IndexMap<Spanned<String>, Spanned<ColumnSpec>>;
+
+/// One of several ways into a table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SourceSection {
+    pub from: Spanned<OneOrMany>,
+    #[serde(default)]
+    pub columns: Columns,
+}
+
+/// The elements that each delete the row with a key.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deletes {
+    pub from: Spanned<OneOrMany>,
+    pub key: Columns,
+    #[serde(default)]
+    pub soft: bool,
+}
+
 impl TableSection {
     /// Where it says that its rows come from. A file that has been read has exactly one such place.
     pub(super) fn origins(&self) -> impl Iterator<Item = Range<usize>> {
-        let sources = [&self.source_table, &self.source_query].into_iter().flatten().map(Spanned::span);
-        self.from.iter().map(Spanned::span).chain(sources)
+        let sql = [&self.source_table, &self.source_query].into_iter().flatten().map(Spanned::span);
+        self.ways().map(|(from, _)| from.span()).take(1).chain(sql)
     }
 
     pub fn origin(&self) -> Range<usize> {
         self.origins().next().unwrap_or_default()
     }
 
-    pub fn paths(&self) -> &[String] {
-        self.from.as_ref().map_or(&[], |from| &from.get_ref().0)
+    /// Each `from` for its rows, with the columns that only those have.
+    pub fn ways(&self) -> impl Iterator<Item = (&Spanned<OneOrMany>, Option<&Columns>)> {
+        let sources = self.sources.iter().map(|source| (&source.from, Some(&source.columns)));
+        self.from.iter().map(|from| (from, None)).chain(sources)
+    }
+
+    pub fn is_for_xml(&self) -> bool {
+        self.ways().next().is_some()
+    }
+
+    /// Its own columns, and then those of its sources.
+    pub fn listed_columns(&self) -> impl Iterator<Item = (&Spanned<String>, &Spanned<ColumnSpec>)> {
+        self.columns.iter().chain(self.sources.iter().map(|source| &source.columns)).flatten()
+    }
+
+    /// Whether it takes all that folds into its element, or that its SQL source has.
+    pub fn takes_all_columns(&self) -> bool {
+        let lists_none = self.columns.is_none() && self.listed_columns().next().is_none();
+        lists_none || self.all_columns.as_ref().is_some_and(|all| *all.get_ref())
     }
 }
 
@@ -101,7 +145,7 @@ pub struct ColumnOptions {
     pub path: Option<String>,
     #[serde(rename = "type")]
     pub type_name: Option<String>,
-    pub format: Option<String>,
+    pub format: Option<OneOrMany>,
     pub decimal_mark: Option<String>,
     #[serde(rename = "const")]
     pub constant: Option<Scalar>,

@@ -17,8 +17,6 @@ pub struct ElementRow {
     /// Its table's index in the layout.
     pub table: usize,
     pub id: i64,
-    /// Its place among its siblings of the same name, from 1.
-    pub position: u32,
     pub line: u64,
     /// [`SYSTEM_COLUMNS`], and then the table's own.
     pub values: OpenRow,

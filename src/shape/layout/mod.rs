@@ -98,6 +98,17 @@ impl Table {
         Self { element, types: Vec::new(), staging_name, main_name, columns, children: Vec::new() }
     }
 
+    /// Of its own element, or of a simple child.
+    pub fn attribute_names(&self, child: Option<&Name>) -> Vec<&Name> {
+        let own = self.columns.iter().filter(|column| column.child.as_ref() == child);
+        own.filter_map(|column| if let Part::Attribute(name) = &column.part { Some(name) } else { None }).collect()
+    }
+
+    /// Whether the XSD lets its element hold what it does not declare.
+    pub fn has_wildcard(&self) -> bool {
+        !self.columns[Self::EXTRA].on_demand
+    }
+
     pub fn column(&self, child: Option<&Name>, part: &Part) -> Option<usize> {
         self.columns.iter().position(|column| column.child.as_ref() == child && column.part == *part)
     }
@@ -135,6 +146,17 @@ impl Layout {
 
     pub fn edge(&self, parent: usize, child: &Name) -> Option<&Edge> {
         self.tables[parent].children.iter().find(|edge| self.tables[edge.table].element == *child)
+    }
+
+    pub fn root_names(&self) -> Vec<&Name> {
+        self.roots.iter().map(|&root| &self.tables[root].element).collect()
+    }
+
+    /// Of the children that have tables, and then of the simple ones. Each stands once.
+    pub fn child_names(&self, table: usize) -> Vec<&Name> {
+        let with_tables = self.tables[table].children.iter().map(|edge| &self.tables[edge.table].element);
+        let simple = self.tables[table].columns.iter().filter_map(|column| column.child.as_ref());
+        with_tables.chain(simple).collect::<indexmap::IndexSet<&Name>>().into_iter().collect()
     }
 
     pub fn staging_names(&self) -> impl Iterator<Item = &str> {

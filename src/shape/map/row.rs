@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::value::{Row, Rows, Value};
@@ -12,17 +14,22 @@ pub const LOAD_ID: usize = 1;
 pub const LINE: usize = 2;
 /// See [`Record`].
 const RECORD: usize = 3;
-/// The element's place among its siblings of the same name.
+/// The row's place among its parent's children, if its input has given positions.
 pub const POSITION: usize = 4;
-/// NULL, or JSON with the problem of each field that could not be evaluated.
+/// NULL, or [`Faults`] as JSON.
 pub const FAULTS: usize = 5;
 pub const FIRST_FIELD: usize = 6;
 
-/// An element's key is its row's id times this. That of a simple child adds one more than its column.
-pub const KEYS_PER_ID: i64 = 1 << 20;
+/// A key is its load's id in the high bits, and its element's number in the file in these low ones.
+const ELEMENT_BITS: u32 = 36;
+
+/// The key just before those of a load's elements. The ids start again where they would overflow.
+pub fn key_base(load_id: i64) -> i64 {
+    (load_id << ELEMENT_BITS) & i64::MAX
+}
 
 /// How a row stands to the records of its file, which are known by their ordinals.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Record {
     Within(u64),
     /// It is in none. Any that it holds have this ordinal or a later one.
@@ -66,27 +73,41 @@ impl Head {
     }
 }
 
-#[inline]
-pub fn element_key(id: i64, leaf: usize) -> Result<i64> {
-    let offset = i64::try_from(leaf).ok().filter(|&offset| offset < KEYS_PER_ID);
-    let key = id.checked_mul(KEYS_PER_ID).zip(offset).map(|(base, offset)| base + offset);
-    key.ok_or_else(|| Error::broken(format_args!("the id {id} is too large for an element")))
+/// The problems that the mapper has found in a row. They are reported with those of its casts.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Faults {
+    /// Those of the row as a whole.
+    pub row: Vec<Violation>,
+    /// By the names of the fields that could not be evaluated.
+    pub fields: BTreeMap<String, Violation>,
 }
 
-/// Gives the last row its faults, by the names of their fields.
-#[cold]
-pub fn set_faults(rows: &mut Rows, faults: &BTreeMap<&str, Violation>) -> Result<()> {
-    let json = serde_json::to_string(faults).map_err(Error::broken)?;
-    rows.set(rows.len() - 1, FAULTS, Value::Text(&json));
-    Ok(())
+impl Faults {
+    #[inline]
+    pub fn of(row: Row<'_>) -> Option<Self> {
+        let damaged = |cause: serde_json::Error| Self {
+            row: vec![Violation::new("staging", format!("the staged row is damaged: {cause}"))],
+            fields: BTreeMap::new(),
+        };
+        row.get(FAULTS).as_text().map(|json| serde_json::from_str(json).unwrap_or_else(damaged))
+    }
+
+    /// Gives them to the last row, if there are any.
+    #[inline]
+    pub fn store(&self, rows: &mut Rows) -> Result<()> {
+        if !self.row.is_empty() || !self.fields.is_empty() {
+            let json = serde_json::to_string(self).map_err(Error::broken)?;
+            rows.set(rows.len() - 1, FAULTS, Value::Text(&json));
+        }
+        Ok(())
+    }
 }
 
-/// Why a field of a row has no value, if that is a problem.
+/// A field's value, given its column in the row.
 #[inline]
-pub fn fault(row: Row<'_>, field: &str) -> Option<Violation> {
-    let json = row.get(FAULTS).as_text()?;
-    match serde_json::from_str::<BTreeMap<String, Violation>>(json) {
-        Ok(mut faults) => faults.remove(field),
-        Err(cause) => Some(Violation::new("staging", format!("the staged row is damaged: {cause}"))),
+pub fn field<'r>(row: Row<'r>, column: usize, name: &str) -> Result<Value<'r>, Violation> {
+    match row.get(column) {
+        Value::Null => Faults::of(row).and_then(|mut faults| faults.fields.remove(name)).map_or(Ok(Value::Null), Err),
+        value => Ok(value),
     }
 }

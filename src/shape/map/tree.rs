@@ -1,39 +1,106 @@
-//! The elements that have ended but that a row is still going to read. What does not fit in memory waits on disk.
+//! The nodes that a row is still going to read, in the order of the document. What does not fit in memory waits on disk.
 
 use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::places::PlaceId;
+use super::row::Record;
 use crate::error::{Error, Result};
 use crate::value::{KEPT_BYTES, Page, PageCache, Rows, RowsEnd, Value};
 
 const NODES_PER_PAGE: usize = 2048;
 
-/// An element that has a row.
+/// The document, an element, an attribute or a stretch of text.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Node {
+    /// For a text, that of its element.
     pub place: PlaceId,
-    pub id: i64,
+    pub flags: Flags,
     /// Among its siblings of the same name, from 1.
     pub position: u32,
+    pub key: i64,
     pub line: u64,
-    /// How many records had begun by the end of its start tag.
-    pub records_begun: u64,
-    /// It is a record with a problem.
-    pub is_set_aside: bool,
-    /// Its descendants are the nodes from the first index up to the second, in the order of the document.
-    pub first_child: usize,
+    pub record: Record,
+    /// The document is its own parent.
+    pub parent: usize,
+    /// Its attributes and descendants are the nodes after it, up to this index.
     pub end: usize,
-    pub values: Values,
+    pub texts: Texts,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub enum Values {
-    /// In the open row at this depth.
-    Open(usize),
-    /// Those that its place keeps, one after another.
-    Stored { page: usize, first: usize },
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flags(u16);
+
+impl Flags {
+    pub const ATTRIBUTE: Self = Self(1);
+    pub const TEXT: Self = Self(1 << 1);
+    /// It is a record with a problem.
+    pub const SET_ASIDE: Self = Self(1 << 2);
+    pub const HAS_CHILDREN: Self = Self(1 << 3);
+    pub const HAS_ATTRIBUTES: Self = Self(1 << 4);
+    /// It or a descendant has text that is not blank.
+    pub const HOLDS_TEXT: Self = Self(1 << 5);
+    /// It is nil, or empty under `empty_as_null`.
+    pub const NULL: Self = Self(1 << 6);
+    /// Its own text is no value of an element row.
+    pub const UNSTAGED: Self = Self(1 << 7);
+    /// What stands for its own text is the XML that it holds.
+    pub const MARKUP: Self = Self(1 << 8);
+    pub const HEX: Self = Self(1 << 9);
+    /// It counts among the file's values, and what has become of it.
+    pub const VALUE: Self = Self(1 << 10);
+    pub const MAPPED: Self = Self(1 << 11);
+    pub const IGNORED: Self = Self(1 << 12);
+
+    /// Any of them.
+    #[inline]
+    pub fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    #[inline]
+    pub fn without(self, flags: Self) -> Self {
+        Self(self.0 & !flags.0)
+    }
+
+    #[inline]
+    pub fn when(self, holds: bool) -> Self {
+        if holds { self } else { Self::default() }
+    }
+}
+
+impl std::ops::BitOr for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl std::ops::BitOrAssign for Flags {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// The texts that a node can have, in the order in which they are stored.
+#[derive(Debug, Clone, Copy)]
+pub enum Slot {
+    Own,
+    InnerXml,
+    OuterXml,
+    Extra,
+}
+
+/// Where a node's texts are.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Texts {
+    page: u32,
+    first: u32,
+    count: u8,
 }
 
 struct NodePage(Vec<Node>);
@@ -63,6 +130,12 @@ pub struct TreeEnd {
     nodes: usize,
     value_page: usize,
     values: RowsEnd,
+}
+
+impl TreeEnd {
+    pub fn node_count(self) -> usize {
+        self.nodes
+    }
 }
 
 #[derive(Default)]
@@ -112,33 +185,35 @@ impl Tree {
     }
 
     #[inline]
-    pub fn node(&mut self, index: usize) -> Result<Node> {
-        self.nodes.get(index / NODES_PER_PAGE)?.0.get(index % NODES_PER_PAGE).copied().ok_or_else(no_such_node)
+    pub fn node(&mut self, index: usize) -> Result<&Node> {
+        self.nodes.get(index / NODES_PER_PAGE)?.0.get(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }
 
     #[inline]
-    pub fn replace(&mut self, index: usize, node: Node) -> Result<()> {
-        let page = self.nodes.get_mut(index / NODES_PER_PAGE)?;
-        *page.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)? = node;
-        Ok(())
+    pub fn node_mut(&mut self, index: usize) -> Result<&mut Node> {
+        self.nodes.get_mut(index / NODES_PER_PAGE)?.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }
 
+    /// Takes one text for each [`Slot`], as far as a node has any.
     #[inline]
-    pub fn store<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) -> Result<Values> {
+    pub fn store(&mut self, texts: &[Option<&str>]) -> Result<Texts> {
         if self.values.page_count() == 0 || self.values.get(self.end.value_page)?.bytes() >= KEPT_BYTES {
             self.end.value_page = self.values.page_count();
             self.values.push(Rows::new(1))?;
         }
         let page = self.values.get_mut(self.end.value_page)?;
-        let first = page.len();
-        values.for_each(|value| page.push(value));
+        let first = page.len() as u32;
+        texts.iter().for_each(|&text| page.push(Value::from(text)));
         self.end.values = page.end();
-        Ok(Values::Stored { page: self.end.value_page, first })
+        Ok(Texts { page: u32::try_from(self.end.value_page).map_err(Error::broken)?, first, count: texts.len() as u8 })
     }
 
     #[inline]
-    pub fn value(&mut self, page: usize, index: usize) -> Result<Value<'_>> {
-        Ok(self.values.get(page)?.row(index).get(0))
+    pub fn text(&mut self, texts: Texts, slot: Slot) -> Result<Option<&str>> {
+        if slot as u8 >= texts.count {
+            return Ok(None);
+        }
+        Ok(self.values.get(texts.page as usize)?.row(texts.first as usize + slot as usize).get(0).as_text())
     }
 }
 

@@ -3,12 +3,13 @@
 use super::ColumnPlan;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
-use crate::value::{Converter, Notation, Remark, Value};
+use crate::value::{ColumnType, Converter, Notation, Remark, Value, decode_base64};
 
 pub struct Caster<'a> {
     converter: &'a Converter,
     empty_as_null: bool,
     scratch: [String; 2],
+    bytes: Vec<u8>,
     plain: Notation,
 }
 
@@ -18,6 +19,7 @@ impl<'a> Caster<'a> {
             converter,
             empty_as_null: settings.empty_as_null,
             scratch: Default::default(),
+            bytes: Vec::new(),
             plain: Notation::default(),
         }
     }
@@ -35,8 +37,20 @@ impl<'a> Caster<'a> {
     #[inline]
     pub fn cast<'v>(
         &'v mut self,
+        value: Value<'v>,
+        column: &ColumnPlan,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'v>, Violation> {
+        self.cast_written(value, column, None, remark)
+    }
+
+    /// For a value from an input that may have a `notation` of its own.
+    #[inline]
+    pub fn cast_written<'v>(
+        &'v mut self,
         mut value: Value<'v>,
         column: &ColumnPlan,
+        notation: Option<&Notation>,
         remark: &mut Option<Remark>,
     ) -> Result<Value<'v>, Violation> {
         let [first, second] = &mut self.scratch;
@@ -45,8 +59,15 @@ impl<'a> Caster<'a> {
             return Ok(Value::Null);
         }
         let sent = value;
-        if let Some((cast, notation)) = &column.cast {
-            value = self.converter.cast(value, *cast, notation, first, remark)?;
+        match (&column.cast, value) {
+            (Some((ColumnType::Binary, _)), Value::Text(text)) => {
+                self.bytes = decode_base64(text)?;
+                value = Value::Bytes(&self.bytes);
+            }
+            (Some((cast, own)), _) => {
+                value = self.converter.cast(value, *cast, notation.unwrap_or(own), first, remark)?
+            }
+            (None, _) => {}
         }
         let stored = match value {
             Value::Text(text) if column.stored.folds_case() => {

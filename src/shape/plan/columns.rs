@@ -1,33 +1,42 @@
-//! The columns of a written table, and where each one's value comes from.
+//! The columns that a written table lists, and where each one's value comes from.
 
 use std::ops::Range;
 
 use indexmap::IndexMap;
 
-use super::path::{NameTest, Path, leads_to};
-use super::resolve::{Miss, Place, Resolver};
-use super::written::{Element, Planner};
-use super::{ColumnPlan, Field, Link, Pick, Selector, Source, Step};
+use super::casts::{cast, parse_type};
+use super::origins::{Bound, Origin};
+use super::written::Planner;
+use super::{ColumnPlan, Field, Link, Reading, Source, Spot};
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
-use crate::shape::feed::{ColumnOptions, Meta};
-use crate::shape::layout::{Folded, Part};
+use crate::shape::feed::{ColumnOptions, Meta, TableSection};
 use crate::shape::table::{StoredColumn, TableName};
+use crate::shape::xpath::Pattern;
 use crate::value::{ColumnType, Notation};
-
-const TYPE_NAMES: [&str; 9] =
-    ["text", "varchar", "integer", "bigint", "decimal", "double", "boolean", "date", "timestamp"];
 
 /// A column, with a source for each of the table's inputs.
 pub(super) struct Mapped {
     pub column: ColumnPlan,
     pub sources: Vec<Source>,
+    /// The inputs that write its values in another way than its cast says.
+    pub notations: Vec<(usize, Notation)>,
     pub span: Range<usize>,
+    pub is_listed: bool,
+    /// The layout has nothing that it selects, so its type is a guess.
+    pub is_unseen: bool,
 }
 
 impl Mapped {
+    pub fn new(column: ColumnPlan, sources: Vec<Source>, span: Range<usize>) -> Self {
+        Self { column, sources, notations: Vec::new(), span, is_listed: false, is_unseen: false }
+    }
+
     /// Fits the column to one that already exists.
     pub fn adopt(&mut self, stored: &StoredColumn) {
+        if self.column.stored.column_type == ColumnType::Timestamp && stored.column_type == ColumnType::Date {
+            self.read_as(Reading::Day);
+        }
         // A SQLite column with no declared type takes anything.
         let column_type = if stored.declared.is_empty() && stored.column_type == ColumnType::Numeric {
             self.column.stored.column_type
@@ -36,6 +45,27 @@ impl Mapped {
         };
         self.column.stored = stored.clone();
         self.column.stored.column_type = column_type;
+    }
+
+    /// Has the fields that would be in their XSD type read in another way.
+    fn read_as(&mut self, reading: Reading) {
+        let replaced = if reading == Reading::Day { &[Reading::Typed][..] } else { &[Reading::Typed, Reading::AsSent] };
+        for source in &mut self.sources {
+            if let Source::Field(field, _) = source
+                && field.selector.as_ref().is_some_and(|own| replaced.contains(&own.reading))
+            {
+                *field = field.clone().with_reading(reading);
+            }
+        }
+    }
+
+    fn cast_to(&mut self, to: ColumnType, notation: Notation) {
+        match to {
+            ColumnType::Date => self.read_as(Reading::Day),
+            ColumnType::Binary => self.read_as(Reading::Bytes),
+            _ => {}
+        }
+        self.column = ColumnPlan { cast: Some((to, notation)), ..ColumnPlan::new(self.column.name(), to) };
     }
 }
 
@@ -46,29 +76,101 @@ pub(super) struct Unfinished<'a> {
     pub columns: &'a [Mapped],
 }
 
+/// A column as it is written in one place of a feed, and the indexes of the origins that it is for there.
+struct Definition<'f> {
+    options: &'f ColumnOptions,
+    span: Range<usize>,
+    origins: Vec<usize>,
+}
+
 impl Planner<'_> {
+    /// Those of the table and of its sources, in the order in which they are written.
+    pub(super) fn listed_columns(
+        &mut self,
+        table: &TableName,
+        section: &TableSection,
+        origins: &[Origin<'_>],
+    ) -> Result<Vec<Mapped>> {
+        let mut definitions: IndexMap<&str, Vec<Definition<'_>>> = IndexMap::new();
+        for (name, spec) in section.listed_columns() {
+            let is_meant = |origin: &Origin<'_>| {
+                let own = origin.columns.and_then(|columns| columns.get(name));
+                own.or_else(|| section.columns.as_ref()?.get(name)).is_some_and(|own| std::ptr::eq(own, spec))
+            };
+            let origins = (0..origins.len()).filter(|&index| is_meant(&origins[index])).collect();
+            let definition = Definition { options: &spec.get_ref().0, span: name.span(), origins };
+            definitions.entry(name.get_ref()).or_default().push(definition);
+        }
+        // Lookups come last, so that one into this very table finds its columns.
+        definitions.sort_by_key(|_, all| all.iter().any(|own| own.options.lookup.is_some()));
+        let mut columns: Vec<Mapped> = Vec::new();
+        for (name, all) in definitions {
+            let mut parts = Vec::new();
+            for own in &all {
+                let meant: Vec<Origin<'_>> = own.origins.iter().map(|&index| origins[index].clone()).collect();
+                let so_far = Unfinished { name: table, columns: &columns };
+                parts.push(self.mapped(name, own.options, own.span.clone(), &meant, so_far)?);
+            }
+            columns.push(self.combine(&all, parts, origins.len())?);
+        }
+        columns.sort_by_key(|mapped| mapped.span.start);
+        Ok(columns)
+    }
+
+    /// One column from what each of its definitions makes of it.
+    fn combine(&self, definitions: &[Definition<'_>], mut parts: Vec<Mapped>, origin_count: usize) -> Result<Mapped> {
+        let first = parts.iter().find(|part| part.column.cast.is_some()).unwrap_or(&parts[0]);
+        let mut whole = Mapped::new(first.column.clone(), vec![Source::Null; origin_count], parts[0].span.clone());
+        (whole.is_listed, whole.is_unseen) = (true, parts.iter().all(|part| part.is_unseen));
+        if self.file.is_for_sync() {
+            return Ok(Mapped { is_listed: true, ..parts.remove(0) });
+        }
+        let seen = parts.iter().filter(|part| !part.is_unseen).map(|part| part.column.stored.column_type);
+        if let Some(common) = seen.reduce(ColumnType::widen).filter(|_| whole.column.cast.is_none()) {
+            whole.column =
+                ColumnPlan { refers_to: whole.column.refers_to, ..ColumnPlan::new(whole.column.name(), common) };
+        }
+        for (definition, mut part) in definitions.iter().zip(parts) {
+            let cast_type = |mapped: &Mapped| mapped.column.cast.as_ref().map(|&(to, _)| to);
+            if let (Some(to), None) = (cast_type(&whole), cast_type(&part)) {
+                part.cast_to(to, Notation::default());
+            }
+            if cast_type(&part) != cast_type(&whole) || part.column.refers_to != whole.column.refers_to {
+                let reason =
+                    format!("{}: the sources must agree on its type, and on the table of a ref", whole.column.name());
+                return Err(self.file.error(part.span, reason));
+            }
+            let notation = part.column.cast.clone().filter(|_| part.column.cast != whole.column.cast);
+            for (&index, source) in definition.origins.iter().zip(part.sources) {
+                whole.sources[index] = source;
+                whole.notations.extend(notation.clone().map(|(_, notation)| (index, notation)));
+            }
+        }
+        Ok(whole)
+    }
+
     pub(super) fn mapped(
         &mut self,
         name: &str,
         options: &ColumnOptions,
         span: Range<usize>,
-        elements: &[Element],
+        origins: &[Origin<'_>],
         own: Unfinished<'_>,
     ) -> Result<Mapped> {
         let file = self.file;
         let wrong = |reason: String| file.error(span.clone(), format!("{name}: {reason}"));
         check_keys(options).map_err(wrong)?;
-        let same = |source: Source, column_type: ColumnType| Mapped {
-            column: ColumnPlan::new("", column_type),
-            sources: vec![source; if file.is_for_sync() { 1 } else { elements.len() }],
-            span: span.clone(),
+        let same = |source: Source, column_type: ColumnType| {
+            let sources = vec![source; if file.is_for_sync() { 1 } else { origins.len() }];
+            Mapped::new(ColumnPlan::new("", column_type), sources, span.clone())
         };
         let mut mapped = if let Some(name) = options.path.as_ref().filter(|_| file.is_for_sync()) {
             self.source_column(own.name, name, span.clone())?
         } else if options.reference.is_some() && file.is_for_sync() {
             return Err(wrong("ref is for XML; a lookup links the tables of a sync".to_owned()));
-        } else if let Some(path) = &options.path {
-            self.selected(&Path::parse(path, file).map_err(wrong)?, span.clone(), elements)?
+        } else if let Some(text) = &options.path {
+            let bound = self.bind(name, text, span.clone(), origins)?;
+            self.selected(text, bound, span.clone())?
         } else if let Some(constant) = &options.constant {
             same(Source::Constant(constant.text.clone()), parse_type(constant.type_name).map_err(wrong)?)
         } else if let Some(meta) = options.meta {
@@ -79,126 +181,72 @@ impl Planner<'_> {
             };
             same(Source::Meta(meta), column_type)
         } else if let Some(table) = &options.reference {
-            let at = Path::parse(options.at.as_deref().unwrap_or("."), file).map_err(wrong)?;
-            self.reference(table, &at, span.clone(), elements)?
+            let at = options.at.as_deref().unwrap_or(".");
+            let bound = self.bind(name, at, span.clone(), origins)?;
+            self.reference(table, at, bound, span.clone())?
         } else {
-            self.lookup(options, span.clone(), elements, own)?
+            self.lookup(options, span.clone(), origins, own)?
         };
-        let cast = cast(options).map_err(wrong)?;
-        let column_type = cast.as_ref().map_or(mapped.column.stored.column_type, |&(to, _)| to);
+        let column_type = mapped.column.stored.column_type;
+        mapped.column = ColumnPlan { refers_to: mapped.column.refers_to, ..ColumnPlan::new(name, column_type) };
+        if let Some((to, notation)) = cast(options).map_err(wrong)? {
+            mapped.cast_to(to, notation);
+        }
         if let Some(constant) = &options.constant {
-            let (notation, mut scratch) =
-                (cast.clone().map(|(_, notation)| notation).unwrap_or_default(), String::new());
-            let checked =
-                self.converter.cast(constant.text.as_str().into(), column_type, &notation, &mut scratch, &mut None);
+            let (to, notation) = mapped.column.cast.clone().unwrap_or((column_type, Notation::default()));
+            let mut scratch = String::new();
+            let checked = self.converter.cast(constant.text.as_str().into(), to, &notation, &mut scratch, &mut None);
             checked.map_err(|violation| wrong(violation.message))?;
         }
-        mapped.column = ColumnPlan {
-            refers_to: mapped.column.refers_to.filter(|_| cast.is_none()),
-            cast,
-            ..ColumnPlan::new(name, column_type)
-        };
         Ok(mapped)
     }
 
-    fn selected(&mut self, path: &Path, span: Range<usize>, elements: &[Element]) -> Result<Mapped> {
-        let resolver = Resolver { layout: self.layout };
-        let resolve = |element: &Element| {
-            let (selector, column) =
-                resolver.value(resolver.element(&element.route, &element.place, path)?, path.attribute())?;
-            let field = Field::selected(format!("value {}", path.text), selector);
-            Ok((Source::Field(field, path.describe(&element.names)), column.column_type))
+    /// A column that selects nodes has their type if all agree. Any other is text.
+    fn selected(&mut self, text: &str, bound: Vec<Bound>, span: Range<usize>) -> Result<Mapped> {
+        let type_of = |spot: &Spot| match spot {
+            Spot::Element(element) => element.value_type(self.layout),
+            Spot::Value(_, column_type) => Some(*column_type),
+            Spot::Document | Spot::Unknown => Some(ColumnType::Text),
         };
-        let resolved: Vec<Result<(Source, ColumnType), Miss>> = elements.iter().map(resolve).collect();
-        let column_type = resolved
-            .iter()
-            .flatten()
-            .map(|&(_, column_type)| column_type)
-            .reduce(ColumnType::widen)
-            .unwrap_or(ColumnType::Text);
-        let sources = self
-            .settle(resolved, span.clone())?
-            .into_iter()
-            .map(|found| found.map_or(Source::Null, |(source, _)| source));
-        Ok(Mapped { column: ColumnPlan::new("", column_type), sources: sources.collect(), span })
+        let (spots, is_plain) =
+            (bound.iter().flat_map(|own| &own.spots), bound.iter().all(|own| own.expression.is_plain()));
+        let common = spots.clone().filter_map(type_of).reduce(ColumnType::widen);
+        if let (Some(Spot::Element(element)), None, true) = (spots.clone().next(), common, is_plain) {
+            let reason = format!("<{}> has no text of its own", element.name(self.layout).local);
+            self.note_unknown(reason, span.clone())?;
+        }
+        let selects_nodes = bound.iter().all(|own| own.expression.selects_nodes());
+        let column_type = common.filter(|_| selects_nodes).unwrap_or(ColumnType::Text);
+        let is_typed = !self.settings.has_loose_paths && (is_plain || !column_type.is_text());
+        let reading = if is_typed { Reading::Typed } else { Reading::AsSent };
+        let source = |own: Bound| Source::Field(Field::selected(text, own.expression, reading), own.label);
+        let mapped = Mapped::new(ColumnPlan::new("", column_type), bound.into_iter().map(source).collect(), span);
+        Ok(Mapped { is_unseen: selects_nodes && common.is_none(), ..mapped })
     }
 
-    fn reference(&mut self, table: &str, at: &Path, span: Range<usize>, elements: &[Element]) -> Result<Mapped> {
+    fn reference(&mut self, table: &str, at: &str, bound: Vec<Bound>, span: Range<usize>) -> Result<Mapped> {
         let (index, id) = self.referred(table, span.clone())?;
-        let resolver = Resolver { layout: self.layout };
-        let becomes_row = |context: &[NameTest]| {
-            let names = at.elements(context).filter(|_| at.attribute().is_none());
-            names.is_some_and(|names| {
-                self.from_paths[index].iter().any(|from| from.len() == names.len() && leads_to(from, &names))
-            })
+        let rows: Vec<&Pattern> = self.tables[index].patterns().collect();
+        let becomes_row = |own: &Bound| {
+            own.expression.selects_nodes() && own.patterns.iter().any(|own| rows.iter().any(|row| row.overlaps(own)))
         };
-        if let Some(context) =
-            self.current_paths.first().filter(|_| !self.current_paths.iter().any(|context| becomes_row(context)))
-        {
-            let last_steps = self.from_paths[index].iter().filter_map(|from| Some(from.last()?.local.as_str()));
-            let nearest = at
-                .elements(context)
-                .and_then(|names| Some(suggestion(&names.last()?.local, last_steps)))
-                .unwrap_or_default();
-            return Err(self.file.error(
-                span,
-                format!("at leads to {}, which is not in the from of {table}{nearest}", Quoted(&at.describe(context))),
-            ));
+        if let Some(first) = bound.first().filter(|_| !bound.iter().any(becomes_row)) {
+            let last_name = |pattern: &Pattern| pattern.0.last().and_then(|hop| hop.test.local.clone());
+            let known: Vec<_> = rows.iter().filter_map(|row| last_name(row)).collect();
+            let own = first.patterns.first().and_then(last_name).unwrap_or_default();
+            let (nearest, place) = (suggestion(&own, known.iter().map(|name| &**name)), Quoted(&first.label));
+            return Err(self
+                .file
+                .error(span, format!("at leads to {place}, which is not in the from of {table}{nearest}")));
         }
-        let resolve = |element: &Element| {
-            let key = resolver.key(resolver.element(&element.route, &element.place, at)?);
-            let link =
-                Link { table: index, element: Field::selected(format!("key {}", at.text), key), is_certain: false };
-            Ok(Source::Reference(link, at.describe(&element.names)))
+        let source = |own: Bound| {
+            Source::Reference(
+                Link { table: index, element: Field::selected(at, own.expression, Reading::Key) },
+                own.label,
+            )
         };
-        let resolved = elements.iter().map(resolve).collect();
-        let sources = self.settle(resolved, span.clone())?.into_iter().map(|found| found.unwrap_or(Source::Null));
-        Ok(Mapped {
-            column: ColumnPlan { refers_to: Some(index), ..ColumnPlan::new("", id.column_type) },
-            sources: sources.collect(),
-            span,
-        })
-    }
-
-    /// The columns of a table that lists none: all that fold into its elements.
-    pub(super) fn folded(&mut self, table: &TableName, span: Range<usize>, elements: &[Element]) -> Vec<Mapped> {
-        let mut columns: IndexMap<String, Mapped> = IndexMap::new();
-        for (input, Element { route, place, names: path, .. }) in elements.iter().enumerate() {
-            let mut folded = self.layout.folded_columns(route.table());
-            folded.retain(|each| self.is_mapped_by_default(each, place));
-            let names = match &place.leaf {
-                None => self.layout.name_folded(&table.to_string(), &folded),
-                Some(_) => self.layout.name_simple(&table.to_string(), &folded),
-            };
-            for (name, each) in names.into_iter().zip(folded) {
-                let column = &self.layout.tables[each.table].columns[each.column];
-                let steps = each.route.iter().map(|&table| Step { table, tests: Vec::new(), repeats: false }).collect();
-                let selector = Selector { steps, ..Selector::at_step(route.depth(), Pick::Column(each.column)) };
-                let key = match place.leaf {
-                    None => self.layout.folded_key(&each),
-                    Some(_) => self.layout.simple_key(&each),
-                };
-                let field = Field::selected(format!("column {key}"), selector);
-                let own: String = path.iter().take(route.steps.len()).map(|name| format!("/{}", name.local)).collect();
-                let mapped = columns.entry(name).or_insert_with_key(|name| Mapped {
-                    column: ColumnPlan::new(name, column.column_type),
-                    sources: vec![Source::Null; elements.len()],
-                    span: span.clone(),
-                });
-                mapped.column.stored.column_type = mapped.column.stored.column_type.widen(column.column_type);
-                mapped.sources[input] =
-                    Source::Field(field, format!("{own}{}{}", self.layout.path(&each.route), column.path()));
-            }
-        }
-        columns.into_values().collect()
-    }
-
-    fn is_mapped_by_default(&self, folded: &Folded, place: &Place) -> bool {
-        let column = &self.layout.tables[folded.table].columns[folded.column];
-        let may_fill = !column.on_demand
-            || (column.part == Part::Extra && self.settings.on_unknown == crate::shape::feed::OnUnknown::Keep);
-        may_fill
-            && place.leaf.as_ref().is_none_or(|leaf| folded.route.is_empty() && column.child.as_ref() == Some(leaf))
+        let column = ColumnPlan { refers_to: Some(index), ..ColumnPlan::new("", id.column_type) };
+        Ok(Mapped::new(column, bound.into_iter().map(source).collect(), span))
     }
 }
 
@@ -221,50 +269,4 @@ fn check_keys(options: &ColumnOptions) -> Result<(), String> {
         return Err("match, value and missing go with lookup".to_owned());
     }
     Ok(())
-}
-
-fn cast(options: &ColumnOptions) -> Result<Option<(ColumnType, Notation)>, String> {
-    let to = options.type_name.as_deref().map(parse_type).transpose()?;
-    if options.format.is_some() && !matches!(to, Some(ColumnType::Date | ColumnType::Timestamp)) {
-        return Err("format goes with type = \"date\" or \"timestamp\"".to_owned());
-    }
-    if let Some(format) = &options.format {
-        let sample = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(jiff::tz::TimeZone::UTC);
-        jiff::fmt::strtime::format(format, &sample)
-            .map_err(|cause| format!("the format {} is not valid: {cause}", Quoted(format)))?;
-    }
-    let decimal_comma = match options.decimal_mark.as_deref() {
-        Some(_) if !to.is_some_and(|to| to.is_exact_number() || to == ColumnType::Double) => {
-            return Err("decimal_mark goes with a numeric type".to_owned());
-        }
-        None | Some(".") => false,
-        Some(",") => true,
-        Some(other) => return Err(format!("decimal_mark is \",\" or \".\", not {}", Quoted(other))),
-    };
-    Ok(to.map(|to| (to, Notation { format: options.format.clone(), decimal_comma })))
-}
-
-fn parse_type(text: &str) -> Result<ColumnType, String> {
-    let compact = text.replace(' ', "").to_ascii_lowercase();
-    let (word, sizes) = compact.strip_suffix(')').and_then(|text| text.split_once('(')).unwrap_or((&compact, ""));
-    let sizes: Option<Vec<u32>> = sizes.split_terminator(',').map(|size| size.parse().ok()).collect();
-    Ok(match (word, sizes.as_deref()) {
-        ("text", Some([])) => ColumnType::Text,
-        ("varchar", Some(&[length @ 1..=u32::MAX])) => ColumnType::Varchar(length),
-        ("integer", Some([])) => ColumnType::Integer,
-        ("bigint", Some([])) => ColumnType::BigInt,
-        ("decimal", Some([])) => ColumnType::Numeric,
-        ("decimal", Some(&[precision @ 1..=u32::MAX])) => ColumnType::Decimal(precision, 0),
-        ("decimal", Some(&[precision @ 1..=u32::MAX, scale])) if scale <= precision => {
-            ColumnType::Decimal(precision, scale)
-        }
-        ("double", Some([])) => ColumnType::Double,
-        ("boolean", Some([])) => ColumnType::Boolean,
-        ("date", Some([])) => ColumnType::Date,
-        ("timestamp", Some([])) => ColumnType::Timestamp,
-        _ => {
-            let known = "text, varchar(n), integer, bigint, decimal(p,s), double, boolean, date and timestamp";
-            return Err(format!("{} is no type; there are {known}{}", Quoted(text), suggestion(word, TYPE_NAMES)));
-        }
-    })
 }

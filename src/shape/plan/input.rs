@@ -1,9 +1,11 @@
 //! Where a table's rows come from: the streams of mapped rows that phase 1 makes, and each column's source in them.
 
-use super::{ColumnPlan, Route, Selector};
+use super::{ColumnPlan, InRecord, Reading, Selection, Selector};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Meta, Missing};
 use crate::shape::table::{StoredColumn, TableName};
+use crate::shape::xpath::Expr;
+use crate::value::Notation;
 
 /// One place that a table takes rows from.
 #[derive(Debug, Clone)]
@@ -13,15 +15,26 @@ pub struct Input {
     pub scopes: Option<Stream>,
     /// One for each of the table's columns.
     pub sources: Vec<Source>,
+    /// For each column, how this input writes its values, where that is not as the column's cast says.
+    pub notations: Vec<Option<Notation>>,
     pub parent: Option<Link>,
+    /// Its rows are only keys, whose stored rows are to go.
+    pub deletes: bool,
     /// The element's path or the source's name, for messages.
     pub path: String,
-    /// Each row stands in a record, which a problem sets aside.
-    pub is_in_record: bool,
+    pub in_record: InRecord,
     /// A record can be set aside while the parent of its rows is loaded.
     pub has_own_records: bool,
-    /// A row's place among its siblings of one name is its place among its parent's children too.
+    /// A mapped row's position is its place among its parent's children.
     pub has_given_positions: bool,
+    /// The rows of one parent follow each other.
+    pub has_grouped_rows: bool,
+}
+
+impl Input {
+    pub fn has_records(&self) -> bool {
+        self.in_record != InRecord::Never
+    }
 }
 
 /// Mapped rows of one shape. A staged load knows it and its fields by their names, which outlast changes of the layout.
@@ -46,16 +59,6 @@ impl Stream {
     }
 }
 
-/// The elements that become a stream's rows.
-#[derive(Debug, Clone)]
-pub struct Selection {
-    pub route: Route,
-    /// 0 if they are the route's own, or one more than the column of the simple child that they are.
-    pub leaf: usize,
-    /// The index of the route's step that is the record.
-    pub record: Option<usize>,
-}
-
 /// A value of a mapped row, in the type that its source gives it.
 #[derive(Debug, Clone)]
 pub struct Field {
@@ -66,8 +69,31 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn selected(name: String, selector: Selector) -> Self {
-        Self { name, selector: Some(selector) }
+    /// `text` is the expression as the feed has it.
+    pub fn selected(text: &str, expression: Expr, reading: Reading) -> Self {
+        let kind = match reading {
+            Reading::AsSent | Reading::Typed => "value",
+            Reading::Day => "day",
+            Reading::Bytes => "bytes",
+            Reading::Staged | Reading::Extra => "column",
+            Reading::Key => "key",
+            Reading::Parent => "parent",
+        };
+        let selector = Selector { expression, reading, is_delivered: true };
+        Self { name: format!("{kind} {}", text.trim()), selector: Some(selector) }
+    }
+
+    /// The same expression, read in another way.
+    pub fn with_reading(self, reading: Reading) -> Self {
+        match (self.name.split_once(' '), self.selector.clone()) {
+            (Some((_, text)), Some(selector)) => Self::selected(text, selector.expression, reading),
+            _ => self,
+        }
+    }
+
+    /// Whether a later file may have brought it, so that the loads staged before that have no value for it.
+    pub fn may_be_new(&self) -> bool {
+        self.selector.as_ref().is_none_or(|own| matches!(own.reading, Reading::Staged | Reading::Extra))
     }
 
     pub fn of_source(column: &str) -> Self {
@@ -92,8 +118,6 @@ pub struct Link {
     pub table: usize,
     /// It holds the element's key.
     pub element: Field,
-    /// The table takes every element that this can lead to.
-    pub is_certain: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::columns::{Mapped, Unfinished};
 use super::existing::find_column;
-use super::written::{Element, Planner};
+use super::origins::Origin;
+use super::written::Planner;
 use super::{ColumnPlan, Existing, Lookup, Owner, Source};
 use crate::error::Result;
 use crate::problem::suggestion;
@@ -17,7 +18,7 @@ impl Planner<'_> {
         &mut self,
         options: &ColumnOptions,
         span: Range<usize>,
-        elements: &[Element],
+        origins: &[Origin<'_>],
         own: Unfinished<'_>,
     ) -> Result<Mapped> {
         let wrong = |reason: String| self.file.error(span.clone(), reason);
@@ -89,7 +90,7 @@ impl Planner<'_> {
             if spec.0.lookup.is_some() {
                 return Err(self.file.error(span, "a lookup cannot match on another lookup"));
             }
-            let mut key = self.mapped(name, &spec.0, span.clone(), elements, own)?;
+            let mut key = self.mapped(name, &spec.0, span.clone(), origins, own)?;
             key.adopt(stored);
             keys.push(key);
         }
@@ -100,6 +101,6 @@ impl Planner<'_> {
             Source::Lookup(Box::new(Lookup { table, keys, value, missing, non_transactional_engine }))
         };
         let inputs = keys.first().map_or(0, |key| key.sources.len());
-        Ok(Mapped { column: ColumnPlan::new("", value.column_type), sources: (0..inputs).map(source).collect(), span })
+        Ok(Mapped::new(ColumnPlan::new("", value.column_type), (0..inputs).map(source).collect(), span))
     }
 }

@@ -4,35 +4,42 @@
 //! element rows.
 
 mod caster;
+mod casts;
 mod columns;
 mod default;
+mod deletes;
 mod existing;
+mod extra;
 mod families;
+mod folded;
 mod input;
 mod lookup;
 mod modes;
+mod origins;
 mod ownership;
-mod path;
-mod resolve;
-mod route;
+mod selection;
 mod sourced;
+mod spots;
 mod streams;
-mod unmapped;
 mod watermark;
 mod written;
 
 pub use caster::Caster;
 pub use default::{CopyPlan, CopyTable, Way};
 pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
+pub use extra::ExtraColumns;
 pub use families::{Chunking, Family};
-pub use input::{Field, Input, Link, Lookup, Selection, Source, Stream};
-pub use route::{Pick, Route, Selector, Step, Test};
-pub use unmapped::{ExtraColumns, UsedColumns};
+pub use input::{Field, Input, Link, Lookup, Source, Stream};
+pub use origins::RootNames;
+pub use selection::{InRecord, Numbering, Reading, Selection, Selector};
+pub use spots::Spot;
 pub use watermark::{Level, Watermark};
-pub use written::{root_names, written_plan};
+pub use written::written_plan;
 
+use crate::problem::Violation;
 use crate::shape::feed::DeleteMissing;
 use crate::shape::table::{StoredColumn, TableName, TableSpec};
+use crate::shape::xpath::Pattern;
 use crate::value::{Checksum, ColumnType, Notation, Value};
 
 #[derive(Debug, Default)]
@@ -43,6 +50,8 @@ pub struct Plan {
     pub unmatched: Vec<String>,
     /// The tables that are written in chunks, after all others, in this order.
     pub families: Vec<Family>,
+    /// The subtrees that may stay unmapped.
+    pub ignored: Vec<Selection>,
 }
 
 impl Plan {
@@ -84,10 +93,10 @@ pub struct TablePlan {
     pub owner: Owner,
     pub mode: Mode,
     pub columns: Vec<ColumnPlan>,
-    /// Each place in the documents that rows come from, with a source for each column.
+    /// Each place in the documents that rows come from, with a source for each column. Those of deletes are last.
     pub inputs: Vec<Input>,
-    /// The local names of the roots that it takes rows from.
-    pub roots: Vec<String>,
+    /// What becomes of the rows whose keys its inputs of deletes name.
+    pub announced_deletes: Option<DeleteMissing>,
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
     pub is_referred_to: bool,
@@ -133,6 +142,28 @@ pub struct Increment {
 }
 
 impl TablePlan {
+    /// Those of the elements that become its rows.
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        let selections = self.inputs.iter().filter(|input| !input.deletes).flat_map(|input| &input.rows.selection);
+        selections.flat_map(|selection| &selection.patterns)
+    }
+
+    /// Whether it takes rows from a root with one of these local names.
+    pub fn takes_any_of(&self, roots: &[String]) -> bool {
+        self.patterns().any(|pattern| roots.iter().any(|root| pattern.root().is_none_or(|own| own == root)))
+    }
+
+    /// Whether some of its deletes only set `_deleted_at`.
+    pub fn marks_deletion(&self) -> bool {
+        [self.delete_missing(), self.announced_deletes].contains(&Some(DeleteMissing::Soft))
+    }
+
+    /// Whether a load can remove rows of it, other than along with their parents.
+    pub fn removes_rows(&self) -> bool {
+        matches!(self.mode, Mode::Replace { .. })
+            || [self.delete_missing(), self.announced_deletes].contains(&Some(DeleteMissing::Hard))
+    }
+
     pub fn key(&self) -> &[usize] {
         match &self.mode {
             Mode::Upsert { key, .. } | Mode::Child { key, .. } => key,
@@ -208,6 +239,27 @@ impl TablePlan {
         self.inputs.first().and_then(|input| input.sources[column].path()).unwrap_or(self.path())
     }
 
+    /// Whether a row may have NULL in a column. A dimension is judged by the row as a whole.
+    pub fn check_null(&self, column: usize) -> Result<(), Violation> {
+        if self.key().contains(&column) {
+            return Err(Violation::new("key", "the key has no value"));
+        }
+        if self.columns[column].stored.is_required && !matches!(self.mode, Mode::Dimension) {
+            return Err(ColumnPlan::required());
+        }
+        Ok(())
+    }
+
+    /// Says whose problem it is.
+    pub fn for_column(&self, violation: Violation, column: usize) -> Violation {
+        let message = format!("{} (for {}.{})", violation.message, self.name, self.columns[column].name());
+        Violation { message, ..violation }
+    }
+
+    pub fn for_row(&self, violation: Violation) -> Violation {
+        Violation { message: format!("{} (for {})", violation.message, self.name), ..violation }
+    }
+
     /// Columns in the order that a checksum takes them.
     pub fn by_name(&self, mut columns: Vec<usize>) -> Vec<usize> {
         columns.sort_by_key(|&index| self.columns[index].name());
@@ -265,6 +317,10 @@ pub struct ColumnPlan {
 impl ColumnPlan {
     pub fn new(name: &str, column_type: ColumnType) -> Self {
         Self { stored: StoredColumn::new(name, column_type), cast: None, is_checksummed: true, refers_to: None }
+    }
+
+    pub fn required() -> Violation {
+        Violation::new("required", "there is no value, but the column is NOT NULL")
     }
 
     pub fn name(&self) -> &str {

@@ -4,7 +4,7 @@ use toml::Spanned;
 
 use super::columns::Mapped;
 use super::written::Planner;
-use super::{Increment, Level, Mode, Source, Watermark, column_index};
+use super::{Increment, Level, Mode, Watermark, column_index};
 use crate::error::{Error, Result};
 use crate::shape::feed::{ModeName, OneOrMany, TableSection};
 use crate::value::ColumnType;
@@ -68,7 +68,7 @@ impl Planner<'_> {
             (span(&section.chunk_rows), !is_child, "chunk_rows goes on the top table, and its children follow"),
             (span(&section.start), has_mark, "start goes with watermark"),
             (span(&section.lookback), has_mark || section.changes.is_some(), "lookback goes with watermark or changes"),
-            (span(&section.changes), section.from.is_none(), "changes goes with source_table or source_query"),
+            (span(&section.changes), !section.is_for_xml(), "changes goes with source_table or source_query"),
             (span(&section.changes), is_upsert && !has_mark, "changes goes with mode = \"upsert\", and no watermark"),
             (
                 span(&section.delete_missing),
@@ -117,9 +117,8 @@ impl Planner<'_> {
         };
         let is_unseen = || {
             !self.is_strict
-                && indexes
-                    .iter()
-                    .all(|&index| columns[index].sources.iter().all(|source| matches!(source, Source::Null)))
+                && !self.settings.has_loose_paths
+                && indexes.iter().all(|&index| columns[index].is_unseen)
                 && self.has_xsd()
         };
         if common.is_exact_number()

@@ -9,7 +9,7 @@ use super::written::Planner;
 use super::{Existing, Input, Mode, Owner, Source, TablePlan, UserTable};
 use crate::error::Result;
 use crate::problem::Quoted;
-use crate::shape::feed::{DeleteMissing, TableSection};
+use crate::shape::feed::TableSection;
 use crate::shape::layout::{MAX_NAME_BYTES, is_reserved_column};
 use crate::shape::table::{ForeignKey, Table, TableName, TableSpec};
 use crate::value::ColumnType;
@@ -21,16 +21,11 @@ const HISTORY: &str = "_history";
 impl Planner<'_> {
     /// Gives the columns the names and types that the user's table has, if it is one.
     /// Returns those of an element's own that it has no place for.
-    pub(super) fn fit_to_user_table(
-        &self,
-        existing: &Existing,
-        section: &TableSection,
-        columns: &mut Vec<Mapped>,
-    ) -> Result<Vec<Mapped>> {
+    pub(super) fn fit_to_user_table(&self, existing: &Existing, columns: &mut Vec<Mapped>) -> Result<Vec<Mapped>> {
         let Existing::Users(UserTable { part, .. }) = existing else { return Ok(Vec::new()) };
         // What it has no column for is reported as unmapped, if it holds data.
         let is_spare = |mapped: &mut Mapped| {
-            section.columns.is_none()
+            !mapped.is_listed
                 && !find_column(&part.name, &part.columns, mapped.column.name()).is_ok_and(|own| !own.is_generated)
         };
         let spare = columns.extract_if(.., is_spare).collect();
@@ -83,12 +78,14 @@ impl Planner<'_> {
             }
             Existing::Users(table) => {
                 plan.owner = Owner::User(table);
-                check_user_table(plan).map_err(wrong)?;
+                let is_unseen = |input: &Input| input.rows.selection.as_ref().is_some_and(|own| own.spots.is_empty());
+                let knows_columns = !section.takes_all_columns() || !plan.inputs.iter().all(is_unseen);
+                check_user_table(plan, knows_columns).map_err(wrong)?;
             }
             existing => {
                 if !matches!(existing, Existing::Unknown) {
                     self.check_table_name(&plan.name).map_err(wrong)?;
-                    for each in mapped.iter().filter(|_| section.columns.is_some() || file.is_for_sync()) {
+                    for each in mapped.iter().filter(|each| each.is_listed || file.is_for_sync()) {
                         check_column_name(each.column.name())
                             .map_err(|reason| file.error(each.span.clone(), reason))?;
                     }
@@ -228,7 +225,7 @@ impl Planner<'_> {
                 ColumnType::Checksum,
                 matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension | Mode::Child { .. }),
             ),
-            system("_deleted_at", ColumnType::Timestamp, plan.delete_missing() == Some(DeleteMissing::Soft)),
+            system("_deleted_at", ColumnType::Timestamp, plan.marks_deletion()),
         ];
         let own = plan.columns.iter().map(|column| (column.name().to_owned(), column.stored.column_type));
         let mut spec = TableSpec::new(plan.name.clone(), first.into_iter().flatten().chain(own).collect());
@@ -323,41 +320,42 @@ fn check_column_name(name: &str) -> Result<(), String> {
     }
 }
 
-fn check_user_table(plan: &mut TablePlan) -> Result<(), String> {
+/// A table that takes all of its element does not know its columns until a file has had that.
+fn check_user_table(plan: &mut TablePlan, knows_columns: bool) -> Result<(), String> {
     let (Owner::User(table), name) = (&plan.owner, &plan.name) else { return Ok(()) };
-    if plan.columns.is_empty() && !plan.inputs.is_empty() {
+    if plan.columns.is_empty() && knows_columns {
         return Err(format!("no column of the table {name} is named like a part of the element; list the columns"));
     }
-    if let Some(column) = table
-        .unfilled(|column| plan.columns.iter().any(|mapped| mapped.name() == column))
-        .filter(|_| !plan.inputs.is_empty())
+    if let Some(column) =
+        table.unfilled(|column| plan.columns.iter().any(|mapped| mapped.name() == column)).filter(|_| knows_columns)
     {
         return Err(format!("the column {name}.{column} is NOT NULL and has no default, but nothing is mapped to it"));
     }
     if let Some(column) = plan.columns.iter().find(|column| column.stored.is_generated) {
         return Err(format!("the database always generates {name}.{}, so nothing can be mapped to it", column.name()));
     }
-    if plan.delete_missing() == Some(DeleteMissing::Soft)
+    if plan.marks_deletion()
         && table.part.column("_deleted_at").is_none_or(|column| column.column_type != ColumnType::Timestamp)
     {
         return Err(format!(
-            "delete_missing = \"soft\" needs a timestamp column _deleted_at in {name}, which xmlstage did not make and never alters"
+            "a soft delete needs a timestamp column _deleted_at in {name}, which xmlstage did not make and never alters"
         ));
     }
     if plan.delete_missing().is_some() && plan.key().is_empty() && table.id().is_none() {
         return Err(format!("delete_missing needs a key, or a primary key of one column in {name}"));
     }
     if let Mode::Child { parent, link, .. } = &mut plan.mode {
-        let points_at_parent = |input: &Input, column: usize| match (&input.sources[column], &input.parent) {
-            (Source::Reference(link, _), Some(own)) => {
-                link.table == own.table && link.element.selector == own.element.selector
-            }
-            _ => false,
+        // Of several that point upwards, the nearest is the parent.
+        let levels_up = |input: &Input, column: usize| match &input.sources[column] {
+            Source::Reference(link, _) => link.element.selector.as_ref()?.expression.levels_up(),
+            _ => None,
         };
-        *link = (0..plan.columns.len()).find(|&column| {
-            plan.columns[column].refers_to == Some(*parent)
-                && plan.inputs.iter().all(|input| points_at_parent(input, column))
+        let candidates = (0..plan.columns.len()).filter(|&column| plan.columns[column].refers_to == Some(*parent));
+        let ranked = candidates.filter_map(|column| {
+            let levels: Option<usize> = plan.inputs.iter().map(|input| levels_up(input, column)).sum();
+            Some((levels? == 0, levels?, column))
         });
+        *link = ranked.min().map(|(.., column)| column);
         if link.is_none() {
             return Err(format!(
                 "the table {name} needs a column that points at its parent's row, as in {{ ref = \"PARENT\", at = \"..\" }}"

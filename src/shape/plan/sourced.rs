@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::columns::Mapped;
 use super::written::Planner;
-use super::{ColumnPlan, Field, Input, Source, Stream, column_index};
+use super::{ColumnPlan, Field, InRecord, Input, Source, Stream, column_index};
 use crate::error::{Error, Result};
 use crate::shape::layout::{SourceColumn, is_reserved_column};
 use crate::shape::table::TableName;
@@ -18,11 +18,14 @@ impl Planner<'_> {
             rows: Stream::new(table.to_string(), None, fields),
             scopes: None,
             sources: columns.iter().flat_map(|mapped| mapped.sources.first()).cloned().collect(),
+            notations: vec![None; columns.len()],
             parent: None,
+            deletes: false,
             path: self.source_label(table),
-            is_in_record: self.settings.rejected_unit.is_some(),
+            in_record: if self.settings.rejected_unit.is_some() { InRecord::Always } else { InRecord::Never },
             has_own_records: false,
             has_given_positions: false,
+            has_grouped_rows: false,
         })
     }
 
@@ -59,10 +62,9 @@ impl Planner<'_> {
         let source = self.layout.source(&table.to_string());
         let source = source.ok_or_else(|| Error::broken(format_args!("the source of {table} is not known")))?;
         let label = self.source_label(table);
-        let mapped = |SourceColumn { name, column_type, .. }: &SourceColumn| Mapped {
-            column: ColumnPlan::new(name, *column_type),
-            sources: vec![Source::Field(Field::of_source(name), format!("{label}.{name}"))],
-            span: span.clone(),
+        let mapped = |SourceColumn { name, column_type, .. }: &SourceColumn| {
+            let source = Source::Field(Field::of_source(name), format!("{label}.{name}"));
+            Mapped::new(ColumnPlan::new(name, *column_type), vec![source], span.clone())
         };
         Ok(self.layout.sources[source].present_columns().map(mapped).collect())
     }

@@ -1,73 +1,122 @@
 //! The inputs of a table that is filled from XML, each with the streams that the mapper makes for it.
 
 use super::columns::Mapped;
-use super::path::leads_to;
-use super::resolve::Resolver;
-use super::written::{Element, Planner};
-use super::{Field, Input, Link, Pick, Route, Selection, Selector, Source, Stream, TablePlan};
-use crate::shape::table::TableName;
+use super::origins::{Bound, Origin};
+use super::written::Planner;
+use super::{Field, InRecord, Input, Link, Numbering, Reading, Selection, Selector, Source, Spot, Stream, TablePlan};
+use crate::shape::feed::AbsolutePath;
+use crate::shape::xpath::{Axis, Expr, Hop, Kind, NameTest, Pattern, Reach, Step};
 
 /// A table as far as it is planned when its inputs are made.
 pub(super) struct Draft<'a> {
-    pub name: &'a TableName,
+    /// What its streams' names start with.
+    pub title: &'a str,
     pub columns: &'a [Mapped],
     /// Those that a table of the user's has no place for, but may have by the time of the merge.
     pub spare_columns: &'a [Mapped],
     pub parent: Option<usize>,
+    /// Each with its name, and its form for each origin.
+    pub requirements: &'a [(String, Vec<Bound>)],
 }
 
 impl Planner<'_> {
-    /// The input for the table's element with this index.
-    pub(super) fn element_input(&self, table: &Draft<'_>, index: usize, element: &Element) -> Input {
-        let (route, leaf) = (&element.route, Resolver { layout: self.layout }.leaf(&element.place));
-        let record = self.record_step(element);
-        let parent = table.parent.and_then(|parent| self.parent_link(parent, element));
-        let parent_step = parent.as_ref().and_then(|link| Some(link.element.selector.as_ref()?.from));
-        let below_parent = parent_step.and_then(|step| route.steps[step + 1..].split_last());
-        let is_only_repeat =
-            below_parent.is_some_and(|(own, between)| own.tests.is_empty() && between.iter().all(|step| !step.repeats));
+    pub(super) fn element_inputs(&self, table: &Draft<'_>, origins: &[Origin<'_>]) -> Vec<Input> {
+        let mut inputs: Vec<Input> =
+            (0..origins.len()).map(|index| self.element_input(table, index, &origins[index])).collect();
+        if let Some(parent) = table.parent {
+            self.number_children(&mut inputs, origins, &self.tables[parent]);
+        }
+        inputs
+    }
 
-        let root = &self.layout.tables[route.steps[0].table].element;
-        let name = format!("{} from {} under {root}", table.name, element.from);
-        let mapped = table.columns.iter().chain(table.spare_columns).flat_map(|mapped| mapped.sources[index].fields());
-        let fields = parent.iter().map(|link| &link.element).chain(mapped);
+    /// The input for the table's origin with this index.
+    fn element_input(&self, table: &Draft<'_>, index: usize, origin: &Origin<'_>) -> Input {
+        let parent =
+            table.parent.map(|table| Link { table, element: Field::selected("", Expr::Context, Reading::Parent) });
+        let requirements = table.requirements.iter().map(|(name, each)| (name.clone(), each[index].expression.clone()));
+        let selection = Selection {
+            spots: origin.spots.iter().cloned().collect(),
+            parent: table.parent,
+            requirements: requirements.collect(),
+            ..Selection::of(origin.path.clone())
+        };
+        let mapped = table.columns.iter().flat_map(|mapped| mapped.sources[index].fields());
+        let spare = table.spare_columns.iter().flat_map(|mapped| mapped.sources[index].fields());
+        let spare: Vec<Field> = spare.cloned().map(undelivered).collect();
+        let fields = parent.iter().map(|link| &link.element).chain(mapped).chain(&spare);
+        let notation =
+            |mapped: &Mapped| mapped.notations.iter().find(|(own, _)| *own == index).map(|(_, own)| own.clone());
+        let in_record = self.in_record(&origin.path.patterns);
+        let parent_is_outside = |table: usize| {
+            let above =
+                self.tables[table].patterns().filter(|own| origin.path.patterns.iter().any(|row| own.may_enclose(row)));
+            let nearest = above.max_by_key(|pattern| pattern.0.len()).cloned();
+            self.in_record(nearest.as_slice()) != InRecord::Always
+        };
         Input {
-            rows: Stream::new(name, Some(Selection { route: route.clone(), leaf, record }), fields),
+            rows: Stream::new(format!("{} from {}", table.title, origin.text.trim()), Some(selection), fields),
             scopes: None,
             sources: table.columns.iter().map(|mapped| mapped.sources[index].clone()).collect(),
-            path: element.names.iter().map(|name| format!("/{}", name.local)).collect(),
-            is_in_record: record.is_some(),
-            has_own_records: parent_step.is_some_and(|step| record > Some(step)),
-            has_given_positions: leaf == 0 && is_only_repeat,
+            notations: table.columns.iter().map(notation).collect(),
+            deletes: false,
+            path: origin.label(),
+            in_record,
+            has_own_records: in_record != InRecord::Never && table.parent.is_some_and(parent_is_outside),
+            has_given_positions: false,
+            has_grouped_rows: false,
             parent,
         }
     }
 
-    /// The index of the route's step that is the record.
-    fn record_step(&self, element: &Element) -> Option<usize> {
-        let unit: Vec<&str> = self.settings.rejected_unit.as_ref()?.split('/').skip(1).collect();
-        let own = element.names.iter().take(unit.len().min(element.route.steps.len()));
-        own.map(|name| name.local.as_str()).eq(unit.iter().copied()).then(|| unit.len().checked_sub(1))?
+    fn in_record(&self, patterns: &[Pattern]) -> InRecord {
+        match self.settings.rejected_unit.as_deref().map(Pattern::of_path) {
+            Some(record) if patterns.iter().all(|own| record.encloses(own)) => InRecord::Always,
+            Some(record) if patterns.iter().any(|own| record.may_enclose(own)) => InRecord::Sometimes,
+            _ => InRecord::Never,
+        }
     }
 
-    fn parent_link(&self, parent: usize, element: &Element) -> Option<Link> {
-        let outer = self.from_paths[parent].iter().filter(|outer| leads_to(outer, &element.names)).map(Vec::len);
-        // Where a parent's element recurs, a child belongs to the nearest above it.
-        let levels = outer.max_by_key(|&levels| (levels < element.names.len(), levels))?;
-        let key = if levels == element.names.len() {
-            Resolver { layout: self.layout }.key(element.place.clone())
-        } else {
-            Selector::at_step(levels - 1, Pick::Key { leaf: 0 })
-        };
-        let tables = |route: &Route| route.steps.iter().map(|step| step.table).collect::<Vec<usize>>();
-        let takes_all = |own: &Selection| {
-            !own.route.has_tests()
-                && key.pick == Pick::Key { leaf: own.leaf }
-                && tables(&own.route) == tables(&element.route)[..=key.from]
-        };
-        let is_certain = self.tables[parent].inputs.iter().filter_map(|own| own.rows.selection.as_ref()).any(takes_all);
-        Some(Link { table: parent, element: Field::selected("parent".to_owned(), key), is_certain })
+    /// The mapper can give the children their places, unless records are taken out or several inputs share a parent.
+    fn number_children(&self, inputs: &mut [Input], origins: &[Origin<'_>], parent: &TablePlan) {
+        let holds = |outer: &Pattern, inner: &Pattern| outer.then(Hop::any(Kind::Element, true)).overlaps(inner);
+        let parents_nest = parent.patterns().any(|outer| parent.patterns().any(|inner| holds(outer, inner)));
+        let is_under = |origin: &Origin<'_>, own: &Pattern| origin.path.patterns.iter().any(|row| own.may_enclose(row));
+        let parents_meet = |own: &Pattern| origins.iter().filter(|origin| is_under(origin, own)).count() > 1;
+        let are_counted = !parent.patterns().any(parents_meet) && inputs.iter().all(|input| !input.has_own_records);
+        for (input, origin) in inputs.iter_mut().zip(origins) {
+            input.has_grouped_rows = !parents_nest && origins.len() == 1;
+            input.has_given_positions = are_counted || (origins.len() == 1 && self.is_only_repeat(origin, parent));
+            if let Some(selection) = input.rows.selection.as_mut().filter(|_| are_counted) {
+                selection.numbering = Numbering::Counted;
+            }
+        }
     }
+
+    /// Whether an element's place among its siblings of one name is its place among its parent's rows too.
+    fn is_only_repeat(&self, origin: &Origin<'_>, parent: &TablePlan) -> bool {
+        let (Some(steps), [own]) = (origin.path.expression.child_steps(), origin.path.patterns.as_slice()) else {
+            return false;
+        };
+        let outer = parent.patterns().filter(|outer| outer.0.len() < own.0.len() && outer.encloses(own));
+        let Some(levels) = outer.map(|outer| outer.0.len()).max().filter(|_| origin.path.expression.is_plain()) else {
+            return false;
+        };
+        let never_repeats = |spot: &Spot| match spot {
+            Spot::Element(element) if element.leaf.is_none() && element.is_rooted => {
+                let repeats = |pair: &[usize]| {
+                    self.layout.tables[pair[0]].children.iter().any(|edge| edge.table == pair[1] && edge.repeats)
+                };
+                !element.above.windows(2).skip(levels - 1).any(repeats)
+            }
+            _ => false,
+        };
+        let is_known = !origin.spots.is_empty() || own.0.len() == levels + 1;
+        steps[steps.len() - 1].predicates.is_empty() && is_known && origin.spots.iter().all(never_repeats)
+    }
+}
+
+fn undelivered(field: Field) -> Field {
+    Field { selector: field.selector.map(|selector| Selector { is_delivered: false, ..selector }), ..field }
 }
 
 /// Gives each input the stream of its scopes, where a load deletes within scopes whose values all stand above the rows.
@@ -76,21 +125,38 @@ pub(super) fn add_scope_streams(table: &mut TablePlan) {
     if scope.is_empty() || !table.deletes_in_scope() {
         return;
     }
-    for input in &mut table.inputs {
-        let Some(Selection { route, leaf, record }) = &input.rows.selection else { continue };
+    for input in table.inputs.iter_mut().filter(|input| !input.deletes) {
         let sources = || scope.iter().map(|&index| &input.sources[index]);
-        let depth = sources().flat_map(Source::selectors).map(|selector| selector.from).max().unwrap_or(0);
-        let is_above_rows = depth < route.depth() || *leaf > 0;
-        if !is_above_rows || sources().any(|source| matches!(source, Source::Null)) {
+        let rise = sources().flat_map(Source::selectors).map(|own| own.expression.rise()).min().unwrap_or(usize::MAX);
+        let above = input.rows.selection.as_ref().and_then(|rows| holders(&rows.from, rise));
+        let Some((path, levels)) = above.filter(|_| !sources().any(|source| matches!(source, Source::Null))) else {
             continue;
-        }
-        let mut steps = route.steps[..=depth].to_vec();
-        if depth == route.depth() {
-            // These ask for the simple child that the rows are made of.
-            steps[depth].tests.clear();
-        }
-        let selection = Selection { route: Route { steps }, leaf: 0, record: record.filter(|&step| step <= depth) };
+        };
+        let raised = |mut field: Field| {
+            field.selector = field.selector.map(|own| Selector { expression: own.expression.raised(levels), ..own });
+            field
+        };
+        let fields: Vec<Field> = sources().flat_map(Source::fields).cloned().map(raised).collect();
         let name = format!("scopes of {}", input.rows.name);
-        input.scopes = Some(Stream::new(name, Some(selection), sources().flat_map(Source::fields)));
+        input.scopes = Some(Stream::new(name, Some(Selection::of(path)), fields.iter()));
     }
+}
+
+/// The path of the elements up to `rise` levels above those of `from`, and how many levels that is.
+fn holders(from: &Expr, rise: usize) -> Option<(AbsolutePath, usize)> {
+    let stages = from.stages();
+    let is_child = |stage: &&Expr| matches!(stage, Expr::Step(Step { axis: Axis::Child, .. }));
+    let levels = stages.iter().skip(2).rev().take_while(is_child).count().min(rise);
+    let expression = match rise {
+        usize::MAX if from.child_steps().is_none() => {
+            Expr::path(vec![Expr::Root, Expr::step(Axis::Child, NameTest::default())])
+        }
+        _ if levels == 0 => return None,
+        _ => Expr::path(stages[..stages.len() - levels].to_vec()),
+    };
+    let patterns = Reach::default().add_selection(&expression).ok()?;
+    patterns
+        .iter()
+        .all(|own| own.kind() == Some(Kind::Element))
+        .then_some((AbsolutePath { expression, patterns }, levels))
 }

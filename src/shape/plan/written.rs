@@ -2,29 +2,19 @@
 
 use std::ops::Range;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use toml::Spanned;
 
-use super::columns::{Mapped, Unfinished};
-use super::path::{Move, NameTest, Path, leads_to};
-use super::resolve::{Miss, Place, Resolver};
+use super::columns::Mapped;
+use super::origins::{Bound, Origin};
 use super::streams::{self, Draft};
-use super::{ColumnPlan, Database, Existing, Mode, Owner, Plan, Route, Source, TablePlan};
+use super::{Database, Existing, Mode, Owner, Plan, Selection, Source, TablePlan};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
-use crate::shape::feed::{ColumnOptions, DeleteMissing, FeedFile, Settings, TableSection};
+use crate::shape::feed::{ColumnOptions, FeedFile, Settings, TableSection};
 use crate::shape::layout::Layout;
 use crate::shape::table::{StoredColumn, TableName, TableSpec};
-use crate::value::{Capacity, ColumnType, Converter};
-
-/// One of a table's `from` paths, found in the layout.
-pub(super) struct Element {
-    /// The path as the feed has it.
-    pub from: String,
-    pub route: Route,
-    pub place: Place,
-    pub names: Vec<NameTest>,
-}
+use crate::value::{Capacity, Converter};
 
 pub(super) struct Planner<'a> {
     pub layout: &'a mut Layout,
@@ -37,19 +27,7 @@ pub(super) struct Planner<'a> {
     /// The table being planned may turn out to be the user's, whose column types are not known yet.
     pub is_provisional: bool,
     pub tables: Vec<TablePlan>,
-    /// The names along each `from` of each table planned so far, and of the one being planned.
-    pub from_paths: Vec<Vec<Vec<NameTest>>>,
-    pub current_paths: Vec<Vec<NameTest>>,
-    unmatched: Vec<String>,
-}
-
-/// The local names of the roots that the feed's tables take rows from, and a place where each is written.
-pub fn root_names(file: &FeedFile) -> IndexMap<String, Range<usize>> {
-    let root = |from: &String| {
-        Some(Path::parse(from, file).ok().filter(|path| path.is_absolute)?.elements(&[])?.first()?.local.clone())
-    };
-    let sections = file.tables().values();
-    sections.flat_map(|section| section.paths().iter().filter_map(root).map(|name| (name, section.origin()))).collect()
+    pub unmatched: Vec<String>,
 }
 
 /// Generated columns are given their names in `layout`.
@@ -61,7 +39,6 @@ pub fn written_plan(
 ) -> Result<Plan> {
     let file = &settings.file;
     let converter = Converter { zone: settings.zone.clone(), capacity: Capacity::UNLIMITED };
-    let (tables, from_paths, current_paths, unmatched) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut planner = Planner {
         layout,
         settings,
@@ -70,17 +47,14 @@ pub fn written_plan(
         converter,
         is_strict,
         is_provisional: false,
-        tables,
-        from_paths,
-        current_paths,
-        unmatched,
+        tables: Vec::new(),
+        unmatched: Vec::new(),
     };
     let mut order = IndexSet::new();
     file.tables().keys().try_for_each(|name| sort(file, name, &mut Vec::new(), &mut order))?;
     for (name, section) in order.into_iter().filter_map(|index| file.tables().get_index(index)) {
         let table = planner.table(name, section)?;
         planner.tables.push(table);
-        planner.from_paths.push(std::mem::take(&mut planner.current_paths));
     }
     let families = planner.families()?;
     let is_audited = file.tables().values().any(|section| section.changes.is_some());
@@ -88,7 +62,8 @@ pub fn written_plan(
     {
         return Err(Error::Usage("--since: no table of this feed has a watermark".to_owned()));
     }
-    Ok(Plan { tables: planner.tables, unmatched: planner.unmatched, families })
+    let ignored = settings.ignored.iter().cloned().map(Selection::of).collect();
+    Ok(Plan { tables: planner.tables, unmatched: planner.unmatched, families, ignored })
 }
 
 /// Puts a table into `order` after those that it rests on. `above` are the tables that wait for it.
@@ -111,7 +86,7 @@ fn sort<'f>(
     }
     above.push(own.get_ref());
     let mut needs: Vec<Spanned<String>> = section.parent.iter().cloned().collect();
-    for column in section.columns.iter().flat_map(|columns| columns.values()) {
+    for (_, column) in section.listed_columns().chain(section.deletes.iter().flat_map(|deletes| &deletes.key)) {
         let options: &ColumnOptions = &column.get_ref().0;
         let nested = options.matches.iter().flatten().filter_map(|(_, key)| key.0.reference.as_ref());
         let tables =
@@ -124,34 +99,29 @@ fn sort<'f>(
     Ok(())
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
     pub fn has_xsd(&self) -> bool {
         !self.settings.keys().xsd.is_empty()
     }
 
-    fn table(&mut self, title: &Spanned<String>, section: &TableSection) -> Result<TablePlan> {
+    fn table(&mut self, title: &Spanned<String>, section: &'a TableSection) -> Result<TablePlan> {
         let name = TableName::parse(title.get_ref());
         let existing = self.database.table(&name)?;
         self.is_provisional = matches!(existing, Existing::Unknown);
-        let is_sourced = self.file.is_for_sync();
-        let elements = if is_sourced { Vec::new() } else { self.elements(section)? };
-        let mut columns = match section.columns {
-            None if is_sourced => {
-                self.all_source_columns(&name, title.span(), matches!(existing, Existing::Users(_)))?
-            }
-            _ => self.columns(&name, title.span(), section, &elements)?,
-        };
-        let spare_columns = self.fit_to_user_table(&existing, section, &mut columns)?;
-        if let Some(parent) = section.parent.as_ref().filter(|_| is_sourced) {
-            return Err(self.file.error(parent.span(), "parent is for XML; a lookup links the tables of a sync"));
-        }
-        let parent = section.parent.as_ref().map(|parent| self.parent(parent)).transpose()?;
+        let origins = self.origins(section.ways())?;
+        let mut columns = self.columns(title, section, &origins, matches!(existing, Existing::Users(_)))?;
+        let spare_columns = self.fit_to_user_table(&existing, &mut columns)?;
+        let parent = section.parent.as_ref().map(|parent| self.parent(parent, &origins)).transpose()?;
         let mode = self.mode(section, parent, &mut columns)?;
-        let inputs = if is_sourced {
+        let requirements = self.requirements(section, &origins)?;
+        let inputs = if self.file.is_for_sync() {
             vec![self.source_input(&name, &columns)?]
         } else {
-            let draft = Draft { name: &name, columns: &columns, spare_columns: &spare_columns, parent };
-            elements.iter().enumerate().map(|(index, element)| self.element_input(&draft, index, element)).collect()
+            let (title, requirements) = (&name.to_string(), &requirements);
+            self.element_inputs(
+                &Draft { title, columns: &columns, spare_columns: &spare_columns, parent, requirements },
+                &origins,
+            )
         };
         self.check_references(&mode, &columns)?;
         let mut table = TablePlan {
@@ -160,125 +130,55 @@ impl Planner<'_> {
             mode,
             columns: columns.iter().map(|mapped| mapped.column.clone()).collect(),
             inputs,
-            roots: self.current_paths.iter().filter_map(|names| Some(names.first()?.local.clone())).collect(),
+            announced_deletes: None,
             history: None,
             is_referred_to: false,
             chunking: None,
         };
+        if let Some(deletes) = &section.deletes {
+            self.add_deletes(&mut table, deletes, &columns)?;
+        }
         self.settle_owner(&mut table, title.span(), section, existing, &columns)?;
         table.chunking = self.chunking(section)?;
         streams::add_scope_streams(&mut table);
         Ok(table)
     }
 
-    fn elements(&mut self, section: &TableSection) -> Result<Vec<Element>> {
-        let (mut elements, mut seen) = (Vec::new(), Vec::new());
-        let wrong = |reason: String| self.file.error(section.origin(), reason);
-        for text in section.paths() {
-            let path = Path::parse(text, self.file).map_err(wrong)?;
-            let names = path
-                .elements(&[])
-                .filter(|_| path.is_absolute && path.moves.iter().all(|step| matches!(step, Move::Child(..))));
-            let names = names.ok_or_else(|| {
-                wrong(format!("from must be an absolute element path such as /orders/order, not {}", Quoted(text)))
-            })?;
-            if seen.contains(&path.moves) {
-                return Err(wrong(format!("from names {} twice", Quoted(text))));
-            }
-            let routes = Resolver { layout: self.layout }.routes(&path);
-            let found = self.settle(vec![routes], section.origin())?.into_iter().flatten().flatten();
-            elements.extend(found.map(|(route, place)| Element {
-                from: path.text.clone(),
-                route,
-                place,
-                names: names.clone(),
-            }));
-            self.current_paths.push(names);
-            seen.push(path.moves);
-        }
-        if seen.is_empty() { Err(wrong("from is empty".to_owned())) } else { Ok(elements) }
-    }
-
-    /// Takes the outcome of a path for each input. With several inputs, it need be found in only one.
-    pub fn settle<T>(&mut self, outcomes: Vec<Result<T, Miss>>, span: Range<usize>) -> Result<Vec<Option<T>>> {
-        let is_found = outcomes.iter().any(Result::is_ok);
-        let settle = |outcome: Result<T, Miss>| match outcome {
-            Ok(found) => Ok(Some(found)),
-            Err(Miss::Unknown(_)) if is_found => Ok(None),
-            Err(Miss::Unknown(reason)) if !self.is_strict => {
-                self.unmatched.push(format!("{}: in the files so far, {reason}", self.file.place(span.clone())));
-                Ok(None)
-            }
-            Err(Miss::Unknown(reason) | Miss::Wrong(reason)) => Err(self.file.error(span.clone(), reason)),
-        };
-        outcomes.into_iter().map(settle).collect()
-    }
-
+    /// A listed column takes the place of the one with its name among all the others.
     fn columns(
         &mut self,
-        table: &TableName,
-        title: Range<usize>,
+        title: &Spanned<String>,
         section: &TableSection,
-        elements: &[Element],
+        origins: &[Origin<'_>],
+        is_users: bool,
     ) -> Result<Vec<Mapped>> {
-        let Some(listed) = &section.columns else {
-            let mut columns = self.folded(table, title.clone(), elements);
-            self.check_folds(section, elements)?;
-            // Until a file has had the element, all that is known of its columns is what the other keys name.
-            let named = [&section.key, &section.scope, &section.version, &section.watermark, &section.ignore_changes]
-                .into_iter()
-                .flatten();
-            let named: IndexSet<&String> =
-                named.flat_map(|names| &names.get_ref().0).filter(|_| elements.is_empty()).collect();
-            columns.extend(named.into_iter().map(|name| Mapped {
-                column: ColumnPlan::new(name, ColumnType::Text),
-                sources: Vec::new(),
-                span: title.clone(),
-            }));
-            return Ok(columns);
+        let table = TableName::parse(title.get_ref());
+        let mut columns = match (section.takes_all_columns(), self.file.is_for_sync()) {
+            (true, true) => self.all_source_columns(&table, title.span(), is_users)?,
+            (true, false) => self.folded_columns(&table, title.span(), section, origins)?,
+            (false, _) => Vec::new(),
         };
-        let mut columns: Vec<Mapped> = Vec::new();
-        // Lookups come last, so that one into this very table finds its columns.
-        let mut order: Vec<_> = listed.iter().collect();
-        order.sort_by_key(|(_, spec)| spec.get_ref().0.lookup.is_some());
-        for (name, spec) in order {
-            let own = Unfinished { name: table, columns: &columns };
-            let mapped = self.mapped(name.get_ref(), &spec.get_ref().0, name.span(), elements, own)?;
-            columns.push(mapped);
-        }
-        columns.sort_by_key(|mapped| mapped.span.start);
-        if columns.is_empty() {
-            Err(self.file.error(title, "columns is empty; leave it out to load all that folds into the element"))
-        } else {
-            Ok(columns)
-        }
-    }
-
-    /// What a table that lists no columns cannot do without them.
-    fn check_folds(&self, section: &TableSection, elements: &[Element]) -> Result<()> {
-        let is_dimension =
-            section.mode.as_ref().is_some_and(|mode| *mode.get_ref() == crate::shape::feed::ModeName::Dimension);
-        for element in elements.iter().filter(|element| element.place.leaf.is_none()) {
-            let edges = self
-                .layout
-                .folded_tables(element.route.table())
-                .into_iter()
-                .flat_map(|(_, table)| &self.layout.tables[table].children);
-            for edge in edges {
-                let child = &self.layout.tables[edge.table].element.local;
-                let reason = match edge.folded {
-                    Some(true) if edge.repeats => {
-                        format!("<{child}> is folded into this table, but can now repeat; list the table's columns")
-                    }
-                    Some(false) if is_dimension => format!(
-                        "a dimension must list its columns if its element has content that repeats or does not fold, as <{child}> does"
-                    ),
-                    _ => continue,
-                };
-                return Err(self.file.error(section.origin(), reason));
+        for listed in self.listed_columns(&table, section, origins)? {
+            let is_overridden =
+                |own: &&mut Mapped| !own.is_listed && own.column.name().eq_ignore_ascii_case(listed.column.name());
+            match columns.iter_mut().find(is_overridden) {
+                Some(own) => *own = listed,
+                None => columns.push(listed),
             }
         }
-        Ok(())
+        if columns.is_empty() && !section.takes_all_columns() {
+            let reason = "columns is empty; leave it out to load all that folds into the element";
+            return Err(self.file.error(title.span(), reason));
+        }
+        Ok(columns)
+    }
+
+    fn requirements(&mut self, section: &TableSection, origins: &[Origin<'_>]) -> Result<Vec<(String, Vec<Bound>)>> {
+        if let Some(test) = section.require.values().next().filter(|_| self.file.is_for_sync()) {
+            return Err(self.file.error(test.span(), "require is for XML"));
+        }
+        let tests = section.require.iter();
+        tests.map(|(name, test)| Ok((name.clone(), self.bind(name, test.get_ref(), test.span(), origins)?))).collect()
     }
 
     /// An earlier table whose rows are pointed at, and the column that identifies them.
@@ -295,14 +195,20 @@ impl Planner<'_> {
         Ok((index, id))
     }
 
-    fn parent(&mut self, name: &Spanned<String>) -> Result<usize> {
+    fn parent(&mut self, name: &Spanned<String>, origins: &[Origin<'_>]) -> Result<usize> {
+        if self.file.is_for_sync() {
+            return Err(self.file.error(name.span(), "parent is for XML; a lookup links the tables of a sync"));
+        }
         let (index, _) = self.referred(name.get_ref(), name.span())?;
         if matches!(self.tables[index].mode, Mode::Dimension) {
             return Err(self
                 .file
                 .error(name.span(), "a dimension is never a parent, since its rows are shared; point at it with ref"));
         }
-        match self.current_paths.iter().all(|own| self.from_paths[index].iter().any(|outer| leads_to(outer, own))) {
+        let is_within = |origin: &Origin<'_>| {
+            self.tables[index].patterns().any(|outer| origin.path.patterns.iter().any(|own| outer.may_enclose(own)))
+        };
+        match origins.iter().all(is_within) {
             true => Ok(index),
             false => Err(self.file.error(
                 name.span(),
@@ -320,10 +226,7 @@ impl Planner<'_> {
             columns.iter().flat_map(|mapped| mapped.sources.iter().map(move |source| (mapped, source)))
         {
             let Source::Reference(link, _) = source else { continue };
-            let can_vanish = |table: usize| {
-                matches!(self.tables[table].mode, Mode::Replace { .. })
-                    || self.tables[table].delete_missing() == Some(DeleteMissing::Hard)
-            };
+            let can_vanish = |table: usize| self.tables[table].removes_rows();
             if lineage(link.table).any(can_vanish) && !ancestors.contains(&link.table) {
                 let reason = format!(
                     "the rows of {} can be deleted, so only its own children may ref it; delete_missing = \"soft\" keeps them",

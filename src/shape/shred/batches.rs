@@ -68,6 +68,16 @@ impl<'a> Batches<'a> {
         self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))
     }
 
+    /// Notes a document whose elements have no rows, so that the tally still shows its root.
+    pub fn count_root(&mut self, table: usize) {
+        let pending = &mut self.tables[table];
+        if pending.parents.is_empty() {
+            self.touched.push(table);
+            pending.parents.push(None);
+        }
+        pending.count += 1;
+    }
+
     #[inline]
     pub fn note_filled(&mut self, table: usize, column: usize) {
         self.tables[table].filled[column] = true;

@@ -2,6 +2,8 @@
 
 mod batches;
 mod binding;
+mod content;
+mod observer;
 mod outstanding;
 mod shredder;
 mod store;

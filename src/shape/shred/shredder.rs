@@ -1,41 +1,45 @@
 //! Turns the events of a file into rows: one for each element that has a table, holding its simple children too.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
-use quick_xml::escape::partial_escape;
+use roaring::RoaringTreemap;
 
 use super::Outstanding;
 use super::batches::Batches;
-use super::binding::{Binding, Bindings, Link};
+use super::binding::{Bindings, Link};
+use super::content::stored_xml;
+use super::observer::{Observer, name_of};
 use super::store::Store;
 use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::problem::{Problems, Violation, Warnings};
+use crate::problem::{Position, Problem, Problems, Violation, Warnings};
 use crate::read::model::{Content, Model, Name, Type};
 use crate::read::validate::{Findings, Frame, Standing, Validator};
-use crate::read::xml::{
-    self, Attribute, Context, Fragment, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical,
-};
-use crate::shape::feed::{OnUnknown, Settings};
+use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag};
+use crate::shape::account::{Account, Fate, UnmappedPath, Values};
+use crate::shape::feed::{OnUnknown, Settings, Unmapped};
 use crate::shape::layout::{Layout, Tally};
-use crate::shape::map::{Mapped, Mapper};
+use crate::shape::map::Mapper;
+use crate::shape::map::row::Record;
 use crate::shape::plan::Plan;
 use crate::shape::sink::{Rejected, Sink};
-use crate::value::{ColumnType, Converter, KEPT_BYTES};
+use crate::shape::xpath::Pattern;
+use crate::value::{Converter, KEPT_BYTES};
 
 /// What came of one file.
-#[derive(Debug, Default)]
 pub struct Shredded {
     /// Of the content that was read; `None` if the file failed.
     pub hash: Option<blake3::Hash>,
     pub problems: Problems,
     pub warnings: Warnings,
-    pub rejected_records: u64,
+    /// The ordinals of the records that are set aside.
+    pub set_aside: RoaringTreemap,
+    pub values: Values,
+    pub account: Account,
     pub tally: Tally,
     /// The rows' ids lie in this range, along with those of other loads.
     pub ids: std::ops::Range<i64>,
-    /// Under a written plan.
-    pub mapped: Option<Mapped>,
+    /// For each stream of a written plan, its rows that are not in a record that is set aside.
+    pub mapped_rows: Vec<u64>,
 }
 
 /// All that says which rows a file gives.
@@ -51,38 +55,37 @@ pub struct Blueprint<'a> {
 
 /// Where an open element goes.
 #[derive(Debug, Clone, Copy, Default)]
-struct Target {
-    link: Link,
+pub(super) struct Target {
+    pub link: Link,
     /// It is wildcard or undeclared content, bound for the `_extra` of the nearest row.
     is_extra: bool,
     /// All that it holds is one value.
-    is_opaque: bool,
+    pub is_opaque: bool,
     is_record: bool,
     /// The length of the nearest `_extra` when the element started.
-    extra_mark: usize,
+    pub extra_mark: usize,
 }
 
 pub struct Shredder<'a> {
-    settings: &'a Settings,
-    options: &'a ReadOptions,
-    validator: Validator<'a>,
-    store: Store<'a>,
+    pub(super) settings: &'a Settings,
+    pub(super) options: &'a ReadOptions,
+    pub(super) validator: Validator<'a>,
+    pub(super) store: Store<'a>,
+    pub(super) observer: Observer<'a>,
+    layout: &'a Layout,
     plan: Option<&'a Plan>,
-    mapper: Option<Mapper<'a>>,
     /// Only the first `depth` are in use.
-    frames: Vec<(Frame<'a>, Target)>,
-    depth: usize,
-    seen_attributes: Vec<bool>,
+    pub(super) frames: Vec<(Frame<'a>, Target)>,
+    pub(super) depth: usize,
+    pub(super) seen_attributes: Vec<bool>,
     load_id: i64,
     first_id: Option<i64>,
     records: u64,
-    rejected_records: u64,
+    set_aside: RoaringTreemap,
     /// The open record has outgrown what can be held back, so some of its rows are sent.
     is_record_sent: bool,
     problems_before_record: Problems,
     only_records: Option<Outstanding>,
-    /// The open record is one that a retry passes over.
-    is_passing_over: bool,
 }
 
 impl<'a> Shredder<'a> {
@@ -93,19 +96,21 @@ impl<'a> Shredder<'a> {
             options,
             validator: Validator::new(model, settings.validation_rules()),
             store: Store::new(Bindings::new(model, layout), Batches::new(layout, settings.staging, sink), converter),
+            observer: Observer::new(
+                plan.map(|plan| Mapper::new(plan, layout, settings, converter, options.limits)).transpose()?,
+            ),
+            layout,
             plan,
-            mapper: plan.map(|plan| Mapper::new(plan, layout, converter)).transpose()?,
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
             load_id: 0,
             first_id: None,
             records: 0,
-            rejected_records: 0,
+            set_aside: RoaringTreemap::new(),
             is_record_sent: false,
             problems_before_record: Problems::default(),
             only_records: None,
-            is_passing_over: false,
         })
     }
 
@@ -116,16 +121,14 @@ impl<'a> Shredder<'a> {
 
     /// Reads one file. Its last element rows may stay behind until [`Self::finish`].
     pub fn shred(&mut self, source: &Source, load_id: i64, only_records: Option<Outstanding>) -> Result<Shredded> {
-        (self.load_id, self.only_records, self.is_passing_over) = (load_id, only_records, false);
-        (self.depth, self.store.depth, self.first_id, self.records, self.rejected_records) = (0, 0, None, 0, 0);
+        (self.load_id, self.only_records) = (load_id, only_records);
+        (self.depth, self.store.depth, self.first_id, self.records) = (0, 0, None, 0);
         self.store.batches.sink.begin(load_id, self.plan)?;
-        if let Some(mapper) = &mut self.mapper {
-            mapper.begin(load_id)?;
-        }
+        self.observer.begin(load_id)?;
         let read = source.read(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
-        let hash = match read {
+        let mut hash = match read {
             Ok(hash) => Some(hash).filter(|_| !is_fatal),
             Err(Stop::Problem(problem)) => {
                 problems.push_last(*problem);
@@ -134,18 +137,27 @@ impl<'a> Shredder<'a> {
             Err(Stop::Failed(error)) => return Err(*error),
             Err(Stop::Enough) => return Err(Error::broken("the shredder has stopped in the middle of a file")),
         };
+        let (mut account, set_aside) =
+            (std::mem::take(&mut self.observer.account), std::mem::take(&mut self.set_aside));
+        let values = if hash.is_some() { account.values(&set_aside)? } else { Values::refused(account.read()) };
+        if self.settings.unmapped == Unmapped::Error && !values.unmapped_paths.is_empty() {
+            values.unmapped_paths.iter().for_each(|path| problems.push(unmapped_problem(path)));
+            hash = None;
+        }
         let batches = &mut self.store.batches;
         let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
-        let mut mapped = None;
+        let mut mapped_rows = Vec::new();
         if hash.is_some() {
-            mapped = self.mapper.as_mut().map(|mapper| mapper.finish(batches.sink)).transpose()?;
-            batches.sink.commit(mapped.as_ref().map_or(&[], |mapped| &mapped.rows))?;
+            if let Some(mapper) = &mut self.observer.mapper {
+                mapped_rows = mapper.finish(batches.sink)?;
+            }
+            batches.sink.commit(&mapped_rows)?;
         } else {
             batches.take_back(ids.start);
             batches.sink.abort()?;
         }
-        let (rejected_records, tally) = (self.rejected_records, batches.take_tally());
-        Ok(Shredded { hash, problems, warnings, rejected_records, tally, ids, mapped })
+        let tally = batches.take_tally();
+        Ok(Shredded { hash, problems, warnings, set_aside, values, account, tally, ids, mapped_rows })
     }
 
     /// Sends the rows that are left, and returns the ids that were drawn but not used.
@@ -160,7 +172,9 @@ impl<'a> Shredder<'a> {
         let parent = self.depth.checked_sub(1).map(|parent| self.frames[parent].1).unwrap_or_default();
         let is_shredded = !parent.is_opaque && (parent.link.row.is_some() || parent.link.column.is_some());
         let mut link = match (standing, frame.typed, frame.declaration, parent.link.row) {
-            (Standing::Root, Some((type_id, _)), Some(root), _) => self.store.bindings.root(&root.name, type_id),
+            (Standing::Root, Some((type_id, _)), Some(root), _) if self.settings.needs_layout() => {
+                self.store.bindings.root(&root.name, type_id)
+            }
             (Standing::Declared { child, .. }, Some((type_id, _)), _, Some(row)) if is_shredded => {
                 self.store.bindings.child(row, child, type_id)
             }
@@ -195,126 +209,41 @@ impl<'a> Shredder<'a> {
         let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
         let id = self.store.open(binding, earlier, self.load_id, ordinal, tag.position.line)?;
         self.first_id.get_or_insert(id);
-        let is_mapped = self.is_mapped();
-        let Some(mapper) = self.mapper.as_mut().filter(|_| is_mapped) else { return Ok(()) };
-        if is_record {
-            mapper.begin_record();
-        }
-        mapper.open(&self.store.rows[self.store.depth - 1], self.records)
-    }
-
-    /// Whether the open element is of any use to a mapper.
-    #[inline]
-    fn is_mapped(&self) -> bool {
-        !self.is_passing_over && !self.validator.findings.is_fatal
-    }
-
-    /// Hands the row that has just been closed to the mapper, and frees it.
-    #[inline]
-    fn map_row(&mut self, is_set_aside: bool) -> Result<()> {
-        let is_mapped = self.is_mapped();
-        if let Some(mapper) = self.mapper.as_mut().filter(|_| is_mapped) {
-            mapper.close(&self.store.rows[..=self.store.depth], is_set_aside, self.store.batches.sink)?;
-        }
-        self.store.release();
         Ok(())
     }
 
-    #[inline]
-    fn attributes(&mut self, of_type: &Type, link: Link, tag: &Tag<'_>, context: &Context) {
-        let store = &mut self.store;
-        let mut extra = self.validator.attributes(
-            of_type,
-            tag,
-            context,
-            &mut self.seen_attributes,
-            &mut |validator, index, text, locate| {
-                store.put(link, |binding| binding.attributes[index], text, &mut validator.findings, locate)
-            },
-        );
-        if link.row.is_none() && link.column.is_none() {
-            return;
+    fn open_record(&mut self, tag: &Tag<'_>) -> Result<()> {
+        self.records += 1;
+        let is_passed_over = self.only_records.as_ref().is_some_and(|wanted| !wanted.contains(self.records));
+        if is_passed_over {
+            self.problems_before_record = std::mem::take(&mut self.validator.findings.problems);
         }
-        if let Some(named) =
-            tag.attributes().find(|attribute| attribute.local == "type" && Attribute::is_for_validators(attribute))
-        {
-            let local = lexical::trim(named.value).rsplit(':').next().unwrap_or_default();
-            let locate = |violation: Violation| violation.at(tag.position, &context.path);
-            if !store.put(link, |binding| binding.type_name, local, &mut self.validator.findings, &locate) {
-                extra.push(named);
-            }
+        match self.observer.active() {
+            Some((mapper, _)) if is_passed_over => mapper.pass_over(name_of(tag))?,
+            Some((mapper, _)) => mapper.begin_record(),
+            None => {}
         }
-        if !extra.is_empty() {
-            let attributes = xml::attributes_element(&extra, &context.namespaces);
-            match link.row {
-                Some(_) => store.add_extra(&[&attributes]),
-                None => store.add_extra(&["<", tag.local, ">", &attributes, "</", tag.local, ">"]),
-            }
-        }
+        (self.observer.record, self.observer.is_passing_over) = (Record::Within(self.records), is_passed_over);
+        (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
+        Ok(())
     }
 
-    /// Validates and stores the text of the element that ends.
+    /// Shows the element that starts to the mapper. Returns whether that may want its XML.
     #[inline]
-    fn own_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
-        let (frame, target) = &mut self.frames[self.depth];
-        let simple = self.validator.close(frame, &context.path);
-        let (frame, link) = (&*frame, target.link);
-        let locate = |violation: Violation| violation.at(frame.position, &context.path);
-        let has_text = || !lexical::is_blank(&frame.text);
-        let is_linked = link.row.is_some() || link.column.is_some();
-        let holds_elements = frame.typed.is_some_and(|(_, of_type)| of_type.content_model().is_some());
-        let limits = &self.options.limits;
-        // A space between two elements on one line is text; the white space that indents them is not.
-        let is_spaced = || !self.validator.model.is_inferred && !frame.text.is_empty() && !frame.text.contains('\n');
-        let text = match simple {
-            _ if frame.has_children
-                && is_linked
-                && (target.is_opaque || (holds_elements && simple.is_some() && (has_text() || is_spaced()))) =>
-            {
-                Some(stored_xml(kept, |xml| xml.inner, context, limits).map_err(locate)?)
-            }
-            Some(_) if frame.has_children && (holds_elements || frame.text_runs == 0) => None,
-            // Undeclared elements cut the text into pieces, and those together are not a value that the file has.
-            Some(_) if frame.text_runs > 1 => {
-                if let (Some(row), Kept::Xml(_) | Kept::TooLong) =
-                    (self.store.rows[..self.store.depth].last_mut().filter(|_| is_linked), kept)
-                {
-                    row.extra.truncate(target.extra_mark);
-                    row.extra += &stored_xml(kept, |xml| xml.outer, context, limits).map_err(locate)?;
-                }
-                None
-            }
-            Some(simple) => {
-                let preset = frame.declaration.and_then(|element| element.preset.as_ref());
-                let raw = preset.filter(|_| frame.text.is_empty()).map_or(frame.text.as_str(), |preset| &preset.text);
-                self.validator.value(raw, simple, preset, context, &locate)
-            }
-            None if is_linked => {
-                if has_text() {
-                    self.store.add_extra(&[&partial_escape(&frame.text)]);
-                }
-                let is_present = !frame.is_nil && !frame.has_children && !self.settings.empty_as_null;
-                let as_text = |binding: &Binding| {
-                    binding.text.filter(|&(_, column_type)| is_present && column_type == ColumnType::Text)
-                };
-                self.store.put(link, as_text, "", &mut self.validator.findings, &locate);
-                None
-            }
-            None => None,
-        };
-        if let Some(text) = text
-            && !self.store.put(link, |binding| binding.text, &text, &mut self.validator.findings, &locate)
-            && is_linked
-        {
-            self.store.add_extra(&[&partial_escape(text)]);
-        }
-        Ok(())
+    fn open_node(&mut self, tag: &Tag<'_>, of_type: Option<&Type>) -> Result<bool> {
+        self.observer.has_given_up = self.validator.findings.is_fatal;
+        let record = self.observer.record;
+        let Some((mapper, _)) = self.observer.active() else { return Ok(false) };
+        let capture = mapper.open(name_of(tag), tag.position.line, record, None)?;
+        let may_have_children =
+            || of_type.is_none_or(|own| own.content_model().is_some()) || self.settings.on_unknown == OnUnknown::Keep;
+        Ok(capture.outer || (capture.inner && may_have_children()))
     }
 
     /// Sets the record that ends aside if it has a problem. `id` is that of its row.
     fn close_record(&mut self, id: Option<i64>, context: &Context, kept: Kept<'_>) -> Result<(), Violation> {
         let problems = self.validator.findings.record.take().unwrap_or_default();
-        let is_wanted = !self.is_passing_over;
+        let is_wanted = !self.observer.is_passing_over;
         if !is_wanted {
             // An earlier load has it, whatever this one makes of it.
             self.validator.findings.problems = std::mem::take(&mut self.problems_before_record);
@@ -344,7 +273,7 @@ impl<'a> Shredder<'a> {
                 xml: Some(xml),
                 parent_id,
             });
-            self.rejected_records += 1;
+            self.set_aside.insert(self.records);
         }
         Ok(())
     }
@@ -353,6 +282,15 @@ impl<'a> Shredder<'a> {
 impl Handler for Shredder<'_> {
     fn document(&mut self, member: Option<&str>) {
         self.validator.findings.member = member.map(str::to_owned);
+        self.observer.account.member = member.map(Arc::from);
+    }
+
+    fn envelope_value(&mut self, path: &str, line: u64) -> Result<(), Stop> {
+        let (own, account) = (Pattern::of_path(path), &mut self.observer.account);
+        let mut ignored = self.settings.ignored.iter().flat_map(|ignored| &ignored.patterns);
+        let is_ignored = ignored.any(|pattern| pattern.may_enclose(&own));
+        let fate = if is_ignored { Fate::Ignored } else { account.unmapped(path.into(), line) };
+        Ok(account.add(fate, None)?)
     }
 
     #[inline]
@@ -360,41 +298,41 @@ impl Handler for Shredder<'_> {
         if self.frames.len() == self.depth {
             self.frames.push(Default::default());
         }
-        let (ancestors, rest) = self.frames.split_at_mut(self.depth);
         let (standing, declaration, process) =
-            self.validator.admit(ancestors.last_mut().map(|(frame, _)| frame), tag, &context.path);
-        if standing == Standing::Root && declaration.is_none() {
-            return Err(Self::undeclared_root(self.validator.model, &Name::new(tag.namespace, tag.local))
-                .at(tag.position, &context.path)
-                .into());
-        }
-        let is_record = standing != Standing::Other && self.settings.rejected_unit.as_ref() == Some(&context.path);
-        if is_record {
-            self.records += 1;
-            self.is_passing_over = self.only_records.as_ref().is_some_and(|wanted| !wanted.contains(self.records));
-            if self.is_passing_over {
-                self.problems_before_record = std::mem::take(&mut self.validator.findings.problems);
+            self.validator.admit(self.frames[..self.depth].last_mut().map(|(frame, _)| frame), tag, &context.path);
+        let is_unchecked = self.validator.model.is_unchecked;
+        if standing == Standing::Root {
+            let name = declaration.map_or_else(|| Name::new(tag.namespace, tag.local), |root| root.name.clone());
+            if declaration.is_none() && !is_unchecked {
+                return Err(Self::undeclared_root(self.validator.model, &name).at(tag.position, &context.path).into());
             }
-            (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
+            if let Some(table) = self.layout.root(&name).filter(|_| !self.settings.needs_layout()) {
+                self.store.batches.count_root(table);
+            }
         }
-        self.validator.open(&mut rest[0].0, declaration, process, tag, context);
+        let may_be_record = standing != Standing::Other || is_unchecked;
+        let is_record = may_be_record && self.settings.rejected_unit.as_ref() == Some(&context.path);
+        if is_record {
+            self.open_record(tag)?;
+        }
+        self.validator.open(&mut self.frames[self.depth].0, declaration, process, tag, context);
         let target = self.target(standing, is_record);
         self.frames[self.depth].1 = target;
         let typed = self.frames[self.depth].0.typed;
+        let of_type = typed.map(|(_, of_type)| of_type);
         self.depth += 1;
         if let Some(binding) = target.link.row {
             self.open_row(binding, standing, tag)?;
         }
-        if let Some((_, of_type)) =
-            typed.filter(|(_, of_type)| !of_type.attributes.is_empty() || tag.attributes().next().is_some())
-        {
-            self.attributes(of_type, target.link, tag, context);
+        let is_captured = self.open_node(tag, of_type)?;
+        if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.attributes().next().is_some() {
+            self.attributes(of_type, target.link, tag, context)?;
         }
         let is_mixed = target.link.row.is_some()
             && typed.is_some_and(|(_, of_type)| of_type.content_model().is_some_and(|content| content.mixed));
         let may_be_cut = self.settings.on_unknown == OnUnknown::Keep
             && typed.is_some_and(|(_, of_type)| matches!(of_type.content, Content::Simple(_)));
-        Ok(if target.is_extra || target.is_opaque || is_record || is_mixed || may_be_cut {
+        Ok(if target.is_extra || target.is_opaque || is_record || is_mixed || may_be_cut || is_captured {
             Keep::Xml
         } else {
             Keep::Nothing
@@ -405,12 +343,18 @@ impl Handler for Shredder<'_> {
     fn text(&mut self, text: &str) {
         if let Some((frame, _)) = self.frames[..self.depth].last_mut() {
             frame.add_text(text);
+            if let Some((mapper, _)) = self.observer.active()
+                && !frame.typed.is_some_and(|(_, of_type)| matches!(of_type.content, Content::Simple(_)))
+            {
+                mapper.text(text);
+            }
         }
     }
 
     #[inline]
     fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         self.depth -= 1;
+        self.observer.has_given_up = self.validator.findings.is_fatal;
         self.own_text(context, kept)?;
         let text = &mut self.frames[self.depth].0.text;
         if text.len() > KEPT_BYTES {
@@ -443,29 +387,33 @@ impl Handler for Shredder<'_> {
                 .unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
         }
         if id.is_some() {
-            self.map_row(is_set_aside)?;
+            self.store.release();
         }
-        self.is_passing_over &= !target.is_record;
+        if let Some((mapper, account)) = self.observer.active() {
+            mapper.close(is_set_aside, self.store.batches.sink, account)?;
+        }
+        if target.is_record {
+            (self.observer.record, self.observer.is_passing_over) = (Record::Before(self.records + 1), false);
+        }
         // A record's rows are held back until it has ended well.
         let in_record = self.validator.findings.record.is_some();
         self.is_record_sent |=
             in_record && self.store.batches.pending_bytes() > self.options.limits.value_bytes() + (32 << 20);
-        if id.is_some() && (!in_record || self.is_record_sent) {
+        if (id.is_some() || target.is_record) && (!in_record || self.is_record_sent) {
             self.store.batches.send_full()?;
         }
         Ok(())
     }
 }
 
-/// A part of an element's XML, made readable on its own.
-fn stored_xml<'k>(
-    kept: Kept<'k>,
-    part: fn(Fragment<'k>) -> &'k str,
-    context: &Context,
-    limits: &Limits,
-) -> Result<Cow<'k, str>, Violation> {
-    let Kept::Xml(xml) = kept else { return Err(limits.value_too_long()) };
-    xml::standalone(part(xml), &context.namespaces, limits.value_bytes()).ok_or_else(|| limits.value_too_long())
+fn unmapped_problem(UnmappedPath { path, count, line, member }: &UnmappedPath) -> Problem {
+    let others = if *count > 1 { format!(", nor {} more with this path", count - 1) } else { String::new() };
+    let violation = Violation::new("unmapped", format!("no table takes this value{others}"))
+        .hint("map it, or accept it with ignore = [PATH] in the feed");
+    Problem {
+        member: member.as_deref().map(str::to_owned),
+        ..violation.at(Position { line: *line, column: 0 }, &**path)
+    }
 }
 
 /// Keeps a row well within what its cells can address.

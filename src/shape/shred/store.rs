@@ -41,7 +41,7 @@ impl<'a> Store<'a> {
         let row = &mut self.rows[self.depth];
         self.depth += 1;
         (row.table, row.id) = (table, self.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
-        (row.position, row.line) = (ordinal, line);
+        row.line = line;
         row.extra.clear();
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
         let system = [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::problem::Problem;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
-use crate::shape::plan::{Plan, Source, TablePlan};
+use crate::shape::plan::{Plan, Source, Spot, TablePlan};
 use crate::store::ledger::Load;
 use crate::store::stage::MappedRows;
 use crate::value::Value;
@@ -55,7 +55,7 @@ impl<'a> Delivery<'a> {
             Some(Extract { logged: Some(_), .. }) => Reach::LoggedKeys,
             Some(Extract { mark: Some(_), .. }) => Reach::AuditedScopes,
             Some(_) => Reach::Scopes,
-            None if plan.tables[table].roots.iter().any(|root| self.roots.contains(root)) => Reach::Scopes,
+            None if plan.tables[table].takes_any_of(&self.roots) => Reach::Scopes,
             None => Reach::Nothing,
         }
     }
@@ -64,8 +64,10 @@ impl<'a> Delivery<'a> {
     pub fn rows_for(&self, table: &TablePlan) -> Result<u64> {
         let mut rows = 0;
         for input in &table.inputs {
-            let counted = input.rows.selection.as_ref().and_then(|own| self.tally.0.get(&own.route.table()));
-            rows += self.rows.of(&input.rows)?.live.max(counted.map_or(0, |counted| counted.rows));
+            // The ids of a plain path follow from the number of its elements, whatever its tests let through.
+            let spots = input.rows.selection.iter().filter(|own| own.is_plain).flat_map(|own| &own.spots);
+            let staged = |spot: &Spot| if let Spot::Element(own) = spot { self.tally.0.get(&own.table) } else { None };
+            rows += self.rows.of(&input.rows)?.live.max(spots.filter_map(staged).map(|counted| counted.rows).sum());
         }
         Ok(rows)
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use super::delivery::roots_of;
 use crate::shape::feed::Missing;
 use crate::shape::layout::Layout;
+use crate::shape::map::row::key_base;
 use crate::shape::plan::{Input, Lookup, Mode, Plan, Source, TablePlan};
 use crate::shape::table::{ForeignKey, Index};
 use crate::store::ledger::Load;
@@ -28,8 +29,8 @@ pub fn group_size(plan: &Plan, layout: &Layout, loads: &[Load]) -> usize {
     let mut rows = loads[0].staged_rows;
     let goes_along = |pair: &&[Load]| {
         rows += pair[1].staged_rows;
-        // Pointers are resolved by keys that rise, which loads that were staged side by side do not have.
-        let follows = pair[0].ids.end <= pair[1].ids.start;
+        // Pointers are resolved by keys that rise.
+        let follows = key_base(pair[0].id) < key_base(pair[1].id);
         is_plain(&pair[1]) && follows && rows <= MAX_STAGED_ROWS && roots_of(layout, &pair[1].tally) == roots
     };
     1 + loads.windows(2).take_while(goes_along).count()
@@ -41,7 +42,7 @@ fn is_plain(load: &Load) -> bool {
 
 /// For documents with these roots.
 fn takes_groups(plan: &Plan, roots: &[String]) -> bool {
-    let is_filled = |table: &&TablePlan| table.roots.iter().any(|root| roots.contains(root));
+    let is_filled = |table: &&TablePlan| table.takes_any_of(roots);
     let filled: Vec<&TablePlan> = plan.tables.iter().filter(is_filled).collect();
     let lookups: Vec<&Lookup> = filled.iter().flat_map(|table| table.lookups()).collect();
     plan.families.is_empty()

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::change_set::{ChangeSet, Deletion, Extent};
 use super::counts::{Counts, Ignored, Merged};
-use super::diff::{self, Destination, Filled, Filling};
+use super::diff::{self, DeletedKeys, Destination, Filled, Filling, Reports};
 use super::faults::Faults;
 use super::guard::{self, MassDeleteGuard};
 use super::input::{self, Outcomes};
@@ -87,11 +87,16 @@ impl<'a, 'p> Pass<'a, 'p> {
     }
 
     fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, goes_the_long_way: bool) -> Step {
+        let mut tracker = Tracker::open(db, self.job, target, &mut self.records, &self.outcomes)?;
+        let deleted = match self.delete_announced(db, target, &mut tracker)? {
+            Continue(deleted) => deleted,
+            Break(setback) => return Ok(Break(setback)),
+        };
         let mut destination = match self.job.kind {
             PassKind::Ordinary if !goes_the_long_way => Destination::choose(db, self.job, target, &self.states)?,
             _ => Destination::work_table(target),
         };
-        let mut filled = self.fill(db, target, &mut destination)?;
+        let mut filled = self.fill(db, target, tracker, deleted, &mut destination)?;
         if self.job.delivery.is_group() && (self.faults.spoils_pass() || filled.conflict.is_some()) {
             return Ok(Break(filled.conflict.map_or(Setback::Faults, |load_id| Setback::Conflict(Some(load_id)))));
         }
@@ -117,12 +122,42 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(Continue(()))
     }
 
-    fn fill(&mut self, db: &mut Db, target: &Target<'a>, destination: &mut Destination<'_>) -> Result<Filled> {
+    fn delete_announced(&mut self, db: &mut Db, target: &Target<'a>, tracker: &mut Tracker<'a>) -> Step<DeletedKeys> {
+        let reports = Reports { faults: self.faults, merged: &mut self.conclusion.merged };
+        let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, reports)?;
+        // A delete must see the rows of the loads before its own.
+        if deleted.first_load.is_some() && self.job.delivery.is_group() {
+            return Ok(Break(Setback::Conflict(deleted.first_load)));
+        }
+        if deleted.count > 0 && !self.faults.spoils_pass() {
+            let deletions = diff::announced_deletions(db, self.job, target)?;
+            self.delete(db, &deletions)?;
+        }
+        Ok(Continue(deleted))
+    }
+
+    fn delete(&mut self, db: &mut Db, deletions: &[Deletion]) -> Result<()> {
+        if self.job.kind == PassKind::Rehearsal {
+            self.withheld.extend_from_slice(deletions);
+            return Ok(());
+        }
+        apply::delete(db, self.job, deletions, &mut self.conclusion.merged)
+    }
+
+    fn fill(
+        &mut self,
+        db: &mut Db,
+        target: &Target<'a>,
+        tracker: Tracker<'a>,
+        deleted: DeletedKeys,
+        destination: &mut Destination<'_>,
+    ) -> Result<Filled> {
         let filling = Filling {
             target,
             outcomes: &self.outcomes,
             has_distinct_parents: target.plan.parent().is_some_and(|own| self.states[own].of(State::Superseded) == 0),
-            tracker: Tracker::open(db, self.job, target, &mut self.records, &self.outcomes)?,
+            tracker,
+            deleted,
             faults: self.faults,
             merged: &mut self.conclusion.merged,
         };
@@ -160,18 +195,17 @@ impl<'a, 'p> Pass<'a, 'p> {
     }
 
     fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> Step {
-        let (job, merged) = (self.job, &mut self.conclusion.merged);
+        let job = self.job;
         let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
-        match job.kind {
-            PassKind::Rehearsal => self.withheld.extend_from_slice(&changes.deletions),
-            _ => apply::delete(db, job, &changes.deletions, merged)?,
-        }
+        self.delete(db, &changes.deletions)?;
         if !guard::check_constraints(db, job, target, changes, &self.withheld, self.faults)? {
             return Ok(Break(Setback::Faults));
         }
         match (job.kind, target.strategy.timing) {
             (PassKind::Rehearsal, _) => apply::pretend(db, target)?,
-            (_, Timing::InPass) => merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?),
+            (_, Timing::InPass) => {
+                self.conclusion.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?)
+            }
             (_, Timing::WritesInChunks | Timing::AllInChunks) => {}
         }
         if let Some(guard) = mass_delete.filter(|_| self.mass_delete.is_none()) {

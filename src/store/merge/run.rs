@@ -95,7 +95,7 @@ impl Merge<'_> {
         if rows.incomplete.is_empty() || loads.len() > 1 {
             return Ok(rows);
         }
-        let shortfall = if self.settings.staging == Staging::All && !self.settings.file.is_for_sync() {
+        let shortfall = if self.settings.staging == Staging::All && upgrade::can_replay(plan, self.settings) {
             upgrade::map_staged_elements(db, self.feed, plan, self.settings, &loads[0])?
         } else {
             let message = format!("rows were staged in {}, but not all are there now", stage::log_name(self.feed));
@@ -144,7 +144,7 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut Vec<T
     let usage = if delivery.is_small_for(plan)? { Scratch::Searched } else { Scratch::Joined };
     let revisions = edits::review(db, job)?;
     if is_resumed {
-        upgrade::rekey_change_sets(db, plan, |index| work_name(feed, index))?;
+        upgrade::rekey_change_sets(db, plan, &feed.catalog.layout, |index| work_name(feed, index))?;
     }
     for (index, (situation, revision)) in situations(db, job)?.into_iter().zip(revisions).enumerate() {
         targets.push(Target::prepare(db, feed, plan, index, situation)?);
@@ -161,7 +161,8 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut Vec<T
         let options = WorkspaceOptions {
             usage: if target.strategy.timing == Timing::InPass { usage } else { Scratch::Shared },
             is_for_group: delivery.is_group(),
-            has_logged_keys: delivery.extracts.get(index).is_some_and(|extract| extract.logged.is_some()),
+            has_logged_keys: target.plan.announced_deletes.is_some()
+                || delivery.extracts.get(index).is_some_and(|extract| extract.logged.is_some()),
         };
         create_workspace(db, target, &name, options)?;
     }

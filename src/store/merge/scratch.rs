@@ -100,7 +100,7 @@ impl Specs<'_> {
         let has_checksums = strategy.stores_checksums || strategy.pairing().is_some() || strategy.notes_appended;
         match column {
             "_src" => names_elements.then_some(BigInt),
-            "_record" => plan.inputs.iter().any(|input| input.is_in_record).then_some(BigInt),
+            "_record" => plan.inputs.iter().any(|input| input.has_records()).then_some(BigInt),
             "_skip" => Some(Integer),
             "_chunk" => self.is_shared().then_some(BigInt),
             "_pos" => is_child.then_some(Integer),

@@ -2,7 +2,8 @@
 
 use super::state::State;
 use crate::shape::feed::DeleteMissing;
-use crate::shape::plan::{Input, Mode, Plan, TablePlan};
+use crate::shape::map::row::Record;
+use crate::shape::plan::{InRecord, Input, Mode, Plan, TablePlan};
 
 /// All that a strategy depends on, besides the plan.
 #[derive(Debug, Clone)]
@@ -77,8 +78,8 @@ impl Switches {
 
 #[derive(Debug, Clone)]
 pub struct Strategy {
-    /// For each input, the state of all its rows if the kind of load settles it.
-    pub standings: Vec<Option<State>>,
+    /// For each input, the state of its rows if the kind of load settles it.
+    standings: Vec<Option<State>>,
     pub matching: Matching,
     pub comparison: Comparison,
     pub retry: RetryRule,
@@ -263,6 +264,12 @@ impl Strategy {
         }
     }
 
+    /// The state of a row of the input with this index, if the kind of load settles it.
+    #[inline]
+    pub fn standing(&self, input: usize, record: Record) -> Option<State> {
+        self.standings[input].filter(|&state| state != State::Context || record.ordinal().is_none())
+    }
+
     pub fn pairing(&self) -> Option<&Pairing> {
         if let Matching::Values(pairing) = &self.matching { Some(pairing) } else { None }
     }
@@ -301,7 +308,7 @@ impl Case<'_> {
     }
 
     fn has_given_positions(&self) -> bool {
-        matches!(self.table.inputs.as_slice(), [only] if only.has_given_positions)
+        self.table.inputs.iter().all(|input| input.has_given_positions)
     }
 
     /// Whether children are matched by counting them, so that those after one that is set aside move up.
@@ -320,7 +327,7 @@ impl Case<'_> {
     fn standing(&self, input: &Input) -> Option<State> {
         match (&self.table.mode, self.situation.kind) {
             (Mode::Dimension, _) => None,
-            (_, LoadKind::Retry { .. }) => (!input.is_in_record).then_some(State::Context),
+            (_, LoadKind::Retry { .. }) => (input.in_record != InRecord::Always).then_some(State::Context),
             (Mode::Append(_), LoadKind::Repeat { .. }) => Some(State::Repeated),
             _ => None,
         }

@@ -4,7 +4,6 @@ use super::revision::Revision;
 use super::strategy::{Comparison, Completeness, RetryRule, Situation, Strategy};
 use super::workspace::{Workspace, work_column};
 use crate::error::{Error, Result};
-use crate::shape::feed::DeleteMissing;
 use crate::shape::plan::{Mode, Owner, Plan, TablePlan};
 use crate::shape::table::{StoredColumn, Table, TableName};
 use crate::store::db::Db;
@@ -51,9 +50,7 @@ impl<'a> Target<'a> {
                 let marks_deletion = table.column("_deleted_at").is_some();
                 (table, marks_deletion)
             }
-            Owner::User(user) => {
-                (Table { parts: vec![user.part.clone()] }, own.delete_missing() == Some(DeleteMissing::Soft))
-            }
+            Owner::User(user) => (Table { parts: vec![user.part.clone()] }, own.marks_deletion()),
         };
         let history = own.history.as_ref().map(|spec| evolve::ensure_table(db, feed, spec)).transpose()?;
         if history.as_ref().is_some_and(|history| history.parts.len() > 1) {

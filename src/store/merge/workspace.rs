@@ -60,7 +60,7 @@ pub struct Workspace {
     pub scopes: Table,
     /// Checksums of stored rows that have none of their own.
     pub mirror: Table,
-    /// The keys that an audit table has logged, if only those were read.
+    /// The keys that an audit table has logged, if only those were read, or that a file announces as deleted.
     pub logged: Table,
 }
 

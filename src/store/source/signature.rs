@@ -42,7 +42,7 @@ fn column(options: &ColumnOptions) -> String {
     let fields = [
         ("path", text(&options.path)),
         ("type_name", text(&options.type_name)),
-        ("format", text(&options.format)),
+        ("format", options.format.as_ref().map(|formats| quoted(&formats.0.join("\0")))),
         ("decimal_mark", text(&options.decimal_mark)),
         ("constant", constant),
         ("meta", meta.map(str::to_owned)),

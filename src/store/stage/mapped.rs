@@ -8,7 +8,7 @@ use tempfile::SpooledTempFile;
 use super::log::{self, Entry, StreamHeader};
 use crate::error::{Error, Result};
 use crate::shape::map::row::FIRST_FIELD;
-use crate::shape::plan::{Plan, Stream};
+use crate::shape::plan::{Field, Plan, Stream};
 use crate::store::db::Db;
 use crate::store::ledger::Feed;
 use crate::store::sql::id_list;
@@ -48,6 +48,9 @@ impl MappedRows {
     fn add_log(&mut self, plan: &Plan, log: &mut dyn Read) -> Result<bool> {
         let Some(Entry::Header(headers)) = next_entry(log)? else { return Ok(false) };
         let projections: Vec<Projection> = headers.iter().map(|header| Projection::new(plan, header)).collect();
+        if !projections.iter().all(|own| own.is_whole) {
+            return Ok(false);
+        }
         loop {
             match next_entry(log)? {
                 Some(Entry::Page(index, rows)) => {
@@ -85,14 +88,18 @@ struct Projection {
     staged_fields: usize,
     /// For each field of the plan, its index among the staged ones.
     sources: Vec<Option<usize>>,
+    /// No field is lacking that the file could have had a value for.
+    is_whole: bool,
 }
 
 impl Projection {
     fn new(plan: &Plan, header: &StreamHeader) -> Self {
         let staged: HashMap<&str, usize> = header.fields.iter().map(String::as_str).zip(0..).collect();
         let fields = plan.streams().filter(|stream| stream.name == header.name).flat_map(|stream| &stream.fields);
-        let sources = fields.map(|field| staged.get(field.name.as_str()).copied()).collect();
-        Self { staged_fields: header.fields.len(), sources }
+        let fields: Vec<&Field> = fields.collect();
+        let sources = fields.iter().map(|field| staged.get(field.name.as_str()).copied()).collect();
+        let is_whole = fields.iter().all(|field| field.may_be_new() || staged.contains_key(field.name.as_str()));
+        Self { staged_fields: header.fields.len(), sources, is_whole }
     }
 
     fn fits(&self, rows: &Rows) -> bool {

@@ -4,4 +4,4 @@ mod change_sets;
 mod replay;
 
 pub use change_sets::rekey_change_sets;
-pub use replay::map_staged_elements;
+pub use replay::{can_replay, map_staged_elements};

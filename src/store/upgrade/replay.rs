@@ -3,11 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
+use indexmap::IndexSet;
+
 use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::read::model::Name;
+use crate::read::xml::XSI_NAMESPACE;
+use crate::shape::account::Account;
 use crate::shape::feed::Settings;
-use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS};
-use crate::shape::map::Mapper;
-use crate::shape::plan::Plan;
+use crate::shape::layout::{ElementRow, Layout, Part, SYSTEM_COLUMNS, Table};
+use crate::shape::map::row::Record;
+use crate::shape::map::{Mapper, OwnText, SentName};
+use crate::shape::plan::{Plan, Stream};
 use crate::shape::sink::Sink;
 use crate::store::db::Db;
 use crate::store::ledger::{Feed, Load, rejects};
@@ -19,6 +26,15 @@ const ID: usize = 0;
 const PARENT_ID: usize = 1;
 const POSITION: usize = 3;
 const LINE: usize = 4;
+
+/// Element rows keep all that plain paths read, but not the order of all siblings, nor each value as it was sent.
+pub fn can_replay(plan: &Plan, settings: &Settings) -> bool {
+    let is_plain = |stream: &Stream| {
+        stream.selection.as_ref().is_some_and(|own| own.is_plain && own.requirements.is_empty())
+            && stream.fields.iter().flat_map(|field| &field.selector).all(|own| own.expression.is_plain())
+    };
+    !settings.has_loose_paths && plan.streams().all(is_plain)
+}
 
 /// Gives a staged load its mapped rows, unless it has lost element rows. The caller holds the feed's lock.
 pub fn map_staged_elements(
@@ -47,7 +63,8 @@ pub fn map_staged_elements(
         sink.begin(load.id, Some(plan))?;
         let mut replay = Replay {
             layout,
-            mapper: Mapper::new(plan, layout, &converter)?,
+            mapper: Mapper::new(plan, layout, settings, &converter, Limits::default())?,
+            account: Account::default(),
             sink,
             open_rows: Vec::new(),
             record_path: settings.rejected_unit.as_deref(),
@@ -56,8 +73,8 @@ pub fn map_staged_elements(
         };
         replay.mapper.begin(load.id)?;
         replay.run(&tables, &promoted)?;
-        let mapped = replay.mapper.finish(replay.sink)?;
-        replay.sink.commit(&mapped.rows)?;
+        let mapped_rows = replay.mapper.finish(replay.sink)?;
+        replay.sink.commit(&mapped_rows)?;
         Ok((None, 0..0))
     })
 }
@@ -139,6 +156,8 @@ fn promoted_rows(tables: &[TableRows]) -> Result<Vec<TableRows>> {
 struct Replay<'a, 's> {
     layout: &'a Layout,
     mapper: Mapper<'a>,
+    /// Nobody reads it.
+    account: Account,
     sink: &'s mut dyn Sink,
     open_rows: Vec<ElementRow>,
     record_path: Option<&'a str>,
@@ -155,10 +174,10 @@ impl Replay<'_, '_> {
         walk(tables, |table, row, depth| {
             let Some(depth) = depth else { return Ok(()) };
             self.close_down_to(depth)?;
-            self.open(table, row.integer(ID), row)?;
+            self.open(table, row)?;
             for (run, cursor) in promoted.iter().zip(&mut cursors).filter(|_| parent_tables.contains(&table)) {
                 if let Some(child) = cursor.seek(row.integer(ID))? {
-                    self.open(run.table, child.integer(1), child)?;
+                    self.open(run.table, child)?;
                     self.close_down_to(depth + 1)?;
                     unplaced -= 1;
                 }
@@ -176,27 +195,73 @@ impl Replay<'_, '_> {
         promoted.iter().flat_map(|run| &parents[run.table]).map(|&(parent, _)| parent).collect()
     }
 
-    fn open(&mut self, table: usize, id: i64, staged: Row<'_>) -> Result<()> {
+    fn open(&mut self, table: usize, staged: Row<'_>) -> Result<()> {
         let position = u32::try_from(staged.integer(POSITION)).map_err(Error::broken)?;
-        let mut row = ElementRow { table, id, position, line: staged.count(LINE), ..ElementRow::default() };
+        let mut row = ElementRow { table, line: staged.count(LINE), ..ElementRow::default() };
         row.values.reset(staged.width());
         (SYSTEM_COLUMNS.len()..staged.width()).for_each(|column| row.values.set(column, staged.get(column)));
-        let chain = || self.open_rows.iter().map(|open| open.table).chain([table]).collect::<Vec<usize>>();
-        if self.record_path.is_some_and(|path| path == self.layout.path(&chain())) {
+        let chain: Vec<usize> = self.open_rows.iter().map(|open| open.table).chain([table]).collect();
+        let is_record_at =
+            |length: usize| self.record_path.is_some_and(|path| path == self.layout.path(&chain[..length]));
+        if is_record_at(chain.len()) {
             let ordinal = self.ordinals.next();
             self.records_begun =
                 ordinal.ok_or_else(|| Error::damaged_ledger("a retry has more records than rejects"))?;
         }
-        self.mapper.open(&row, self.records_begun)?;
+        let is_in_record = (1..=chain.len()).any(is_record_at);
+        let record =
+            if is_in_record { Record::Within(self.records_begun) } else { Record::Before(self.records_begun + 1) };
+        let own = &self.layout.tables[table];
+        self.mapper.open(sent(&own.element), row.line, record, Some(position))?;
+        self.give_attributes(&row, None)?;
+        // A column whose element has since got a table only repeats what is in that.
+        let leaves = own.columns.iter().filter_map(|column| column.child.as_ref());
+        for leaf in leaves.filter(|leaf| self.layout.edge(table, leaf).is_none()).collect::<IndexSet<&Name>>() {
+            let mut columns = own.columns.iter().enumerate();
+            if columns.any(|(index, column)| column.child.as_ref() == Some(leaf) && !row.get(index).is_null()) {
+                self.mapper.open(sent(leaf), row.line, record, Some(1))?;
+                self.give_attributes(&row, Some(leaf))?;
+                self.close(&row, Some(leaf))?;
+            }
+        }
         self.open_rows.push(row);
         Ok(())
     }
 
-    fn close_down_to(&mut self, depth: usize) -> Result<()> {
-        while self.open_rows.len() > depth {
-            self.mapper.close(&self.open_rows, false, self.sink)?;
-            self.open_rows.pop();
+    /// Those of a row's own element, or of one of its simple children.
+    fn give_attributes(&mut self, row: &ElementRow, leaf: Option<&Name>) -> Result<()> {
+        let columns = self.layout.tables[row.table].columns.iter().enumerate();
+        for (index, column) in columns.filter(|&(index, own)| own.child.as_ref() == leaf && !row.get(index).is_null()) {
+            let name = match &column.part {
+                Part::Attribute(name) => sent(name),
+                Part::Type => SentName { prefix: "xsi", namespace: XSI_NAMESPACE, local: "type" },
+                Part::Text | Part::Extra => continue,
+            };
+            let own = OwnText::Value { text: &row.get(index).to_string(), is_hex: false };
+            self.mapper.attribute(name, own, false, &mut self.account)?;
         }
         Ok(())
     }
+
+    fn close(&mut self, row: &ElementRow, leaf: Option<&Name>) -> Result<()> {
+        let column = self.layout.tables[row.table].column(leaf, &Part::Text);
+        let text = column.map(|column| row.get(column)).filter(|value| !value.is_null()).map(|value| value.to_string());
+        let own = text.as_deref().map_or(OwnText::Null, |text| OwnText::Value { text, is_hex: false });
+        let extra = row.get(Table::EXTRA).as_text().filter(|_| leaf.is_none());
+        self.mapper.fill(own, false, [None, None, extra])?;
+        self.mapper.close(false, self.sink, &mut self.account)
+    }
+
+    fn close_down_to(&mut self, depth: usize) -> Result<()> {
+        while self.open_rows.len() > depth
+            && let Some(row) = self.open_rows.pop()
+        {
+            self.close(&row, None)?;
+        }
+        Ok(())
+    }
+}
+
+fn sent(name: &Name) -> SentName<'_> {
+    SentName { prefix: "", namespace: &name.namespace, local: &name.local }
 }

@@ -44,6 +44,24 @@ pub fn deletions(
     Ok(deletions)
 }
 
+/// Of the rows whose keys are in the workspace, since the file announces that they are deleted.
+pub fn announced_deletions(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<Vec<Deletion>> {
+    target.scratch.logged.parts.iter().try_for_each(|part| db.analyze(&part.name, &["_id"]))?;
+    let (mut condition, mut kind) = (is_logged(target), DeletionKind::Remove);
+    if target.plan.announced_deletes == Some(DeleteMissing::Soft) {
+        kind = DeletionKind::Mark;
+        condition += &format!("\n  AND {}", is_live(target));
+    }
+    if let Some(is_later) = target.written_after_retried(|| own(target, "_load_id")) {
+        condition += &format!(" AND NOT {is_later}");
+    }
+    let mut deletions = Vec::new();
+    for condition in keep_met(db, target, vec![condition])? {
+        add_with_descendants(job, Deletion { table: target.index, condition, kind }, &mut deletions)?;
+    }
+    Ok(deletions)
+}
+
 fn keep_met(db: &mut Db, target: &Target<'_>, conditions: Vec<String>) -> Result<Vec<String>> {
     let mut met = Vec::new();
     for condition in conditions {

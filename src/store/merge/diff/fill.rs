@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::thread;
 
+use super::announced::DeletedKeys;
 use super::scopes::Scopes;
 use super::shortcuts::Destination;
 use super::values::Reports;
@@ -34,6 +35,7 @@ pub struct Filling<'a, 'p> {
     /// No two delivered rows of the parent table have one key.
     pub has_distinct_parents: bool,
     pub tracker: Tracker<'a>,
+    pub deleted: DeletedKeys,
     pub faults: &'p mut Faults,
     /// It takes the warnings, and the count of the rows that lookups insert.
     pub merged: &'p mut Merged,
@@ -58,11 +60,13 @@ pub fn fill<'a>(
     filling: Filling<'a, '_>,
     destination: &mut Destination<'_>,
 ) -> Result<Filled> {
-    let Filling { target, outcomes, has_distinct_parents, tracker, faults, merged } = filling;
+    let Filling { target, outcomes, has_distinct_parents, tracker, deleted, faults, merged } = filling;
     let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?)?;
     let mut rows = WorkRows::new(job, target, Reports { faults, merged }, scopes, tracker, has_distinct_parents)?;
+    rows.deleted = deleted;
     let (plan, misses) = (target.plan, |lookup: &Lookup| misses(job, target.plan, lookup));
-    let readers = plan.inputs.iter().enumerate().map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses));
+    let inputs = plan.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes);
+    let readers = inputs.map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses));
     let mut readers: Vec<Reader<'_>> = readers.collect::<Result<_>>()?;
 
     if plan.lookups().next().is_none() && job.delivery.rows_for(plan)? >= MANY_ROWS {

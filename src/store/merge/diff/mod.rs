@@ -1,6 +1,7 @@
 //! Works out a table's change set: `fill` casts and checksums the delivered rows into the work table, `classify`
 //! compares that with the stored rows, and `deletions` finds those that go.
 
+mod announced;
 mod classify;
 mod deletions;
 mod duplicates;
@@ -13,9 +14,11 @@ mod unchanged;
 mod values;
 mod work_rows;
 
+pub use announced::DeletedKeys;
 pub use classify::{classify, count_states};
-pub use deletions::deletions;
+pub use deletions::{announced_deletions, deletions};
 pub use fill::{Filled, Filling, fill};
 pub use logged_keys::note_logged_keys;
 pub use scopes::floor;
 pub use shortcuts::Destination;
+pub use values::Reports;

@@ -38,6 +38,16 @@ impl<'a> RowValues<'a> {
         }
     }
 
+    /// Reports what the mapper has found wrong with a row as a whole. `false` if there is anything.
+    #[inline]
+    pub fn check_row(&self, reader: &Reader<'_>, row: &InputRow<'_>, reports: &mut Reports<'_>) -> Result<bool> {
+        let violations = row.violations();
+        for violation in &violations {
+            reports.faults.report(self.plan.for_row(violation.clone()), row.spot(&reader.input.path))?;
+        }
+        Ok(violations.is_empty())
+    }
+
     /// `false` if a value has a problem. `is_left_out` says that the row's parent is not written.
     #[inline]
     pub fn read(
@@ -55,22 +65,22 @@ impl<'a> RowValues<'a> {
                 return Ok(false);
             }
             let (column, source, mut remark) = (&plan.columns[index], &input.sources[index], None);
-            let sent = reader.value(index, row);
+            let (sent, notation) = (reader.value(index, row), input.notations[index].as_ref());
             let is_excused = || {
                 self.late_link == Some(index)
                     || reader.is_deferred(index, row)
                     || (is_left_out && matches!(source, Source::Reference(..)))
             };
-            let cast = sent.clone().and_then(|sent| self.caster.cast(sent, column, &mut remark));
+            let cast = sent.clone().and_then(|sent| self.caster.cast_written(sent, column, notation, &mut remark));
             let checked = match cast {
-                Ok(Value::Null) if !is_excused() => check_null(plan, index),
+                Ok(Value::Null) if !is_excused() => plan.check_null(index).map(|()| Value::Null),
                 other => other,
             };
             let path = || source.path().unwrap_or(&input.path);
             match checked {
                 Ok(value) => self.values.set(index, value),
                 Err(violation) => {
-                    reports.faults.report(for_column(violation, plan, column), row.spot(path()))?;
+                    reports.faults.report(plan.for_column(violation, index), row.spot(path()))?;
                     is_whole = false;
                 }
             }
@@ -96,26 +106,8 @@ impl<'a> RowValues<'a> {
         let is_missing = |index: usize| values.get(index).is_null() && !may_be_deferred(index);
         let mut columns = plan.columns.iter().enumerate();
         match columns.find(|&(index, column)| column.stored.is_required && is_missing(index)) {
-            Some((_, column)) => Err(for_column(required(), plan, column)),
+            Some((index, _)) => Err(plan.for_column(ColumnPlan::required(), index)),
             None => Ok(true),
         }
     }
-}
-
-fn check_null(plan: &TablePlan, column: usize) -> Result<Value<'static>, Violation> {
-    if plan.key().contains(&column) {
-        return Err(Violation::new("key", "the key has no value"));
-    }
-    if plan.columns[column].stored.is_required && !matches!(plan.mode, Mode::Dimension) {
-        return Err(required());
-    }
-    Ok(Value::Null)
-}
-
-fn required() -> Violation {
-    Violation::new("required", "there is no value, but the column is NOT NULL")
-}
-
-fn for_column(violation: Violation, plan: &TablePlan, column: &ColumnPlan) -> Violation {
-    Violation { message: format!("{} (for {}.{})", violation.message, plan.name, column.name()), ..violation }
 }

@@ -1,5 +1,6 @@
 //! Turns mapped rows into rows of a work table: their standing, checksums and chunks.
 
+use super::announced::DeletedKeys;
 use super::duplicates::Duplicates;
 use super::repeats::{Occurrence, Repeats};
 use super::scopes::Scopes;
@@ -56,6 +57,7 @@ pub struct WorkRows<'a, 'p> {
     values: RowValues<'a>,
     pub scopes: Scopes<'a>,
     pub tracker: Tracker<'a>,
+    pub deleted: DeletedKeys,
     checksum: Checksum,
     /// The columns of `_hash`, if it is needed.
     checksummed: Option<Vec<usize>>,
@@ -94,10 +96,11 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             values: RowValues::new(job, target),
             scopes,
             tracker,
+            deleted: DeletedKeys::default(),
             checksum: Checksum::default(),
             checksummed: needs_hash.then(|| plan.checksummed()),
             duplicates: Duplicates::new(job.delivery.rows_for(plan)?, target.strategy.shortcuts.drops_duplicates),
-            last_parent: (has_distinct_parents && plan.inputs.len() == 1).then_some(0),
+            last_parent: (has_distinct_parents && plan.inputs.iter().all(|own| own.has_grouped_rows)).then_some(0),
             repeats,
             conflict: None,
             elements: plan.inputs.iter().map(|_| Elements::new()).collect(),
@@ -146,6 +149,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
             if !self.reports.faults.is_rejected(row.record().ordinal())
+                && self.values.check_row(reader, &row, &mut self.reports)?
                 && self.values.read(reader, &row, false, &mut self.reports)?
             {
                 self.scopes.note(self.values.values.view(), row.load.id)?;
@@ -162,6 +166,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     #[inline]
     fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
+        if !self.values.check_row(reader, row, &mut self.reports)? {
+            return Ok(Placed::Nowhere);
+        }
         let parent = reader.parent.map(|parent| parent.follow(row)).transpose()?.flatten();
         if reader.parent.is_some() && parent.is_none() {
             return self.leave_out_orphan(reader, row);
@@ -176,7 +183,10 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             Err(violation) => return Ok(Placed::Refused(violation)),
         }
         let (plan, values) = (self.target.plan, self.values.values.view());
-        let mut skip = self.target.strategy.standings[reader.input_index].or(inherited);
+        let mut skip = self.target.strategy.standing(reader.input_index, row.record()).or(inherited);
+        if self.deleted.has_after(plan, values, row.key()) {
+            skip = Some(State::Superseded);
+        }
         // Without a key, a child of a superseded parent is no occurrence of any stored row.
         if skip == Some(State::Superseded) && plan.key().is_empty() {
             return Ok(Placed::Nowhere);
@@ -200,7 +210,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         Ok(self.place(row, &Entry { parent, skip, verdict, checksums }))
     }
 
-    /// A parent's table may turn its element down by a test, and then its children go too. No other row may vanish.
+    /// Children go along with a parent that has not become a row. No other row may vanish.
     #[cold]
     fn leave_out_orphan(&self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
         if reader.has_certain_parents && !self.reports.faults.spoils_pass() {

@@ -21,7 +21,10 @@ pub(super) fn note_added_columns(
     let (table, file) = (review.table, &review.settings.file);
     let Some(watermark) = watermark_of(table) else { return Ok(()) };
     // A table that takes all of its element lacks a value only because the file did, unless it had a list until now.
-    let is_listed = file.tables().get(table.name.to_string().as_str()).is_some_and(|section| section.columns.is_some());
+    let is_listed = file
+        .tables()
+        .get(table.name.to_string().as_str())
+        .is_some_and(|section| section.listed_columns().next().is_some());
     let could_be_left_out = is_listed || file.is_for_sync() || table.user_table().is_some();
     let mut newest: Option<Option<String>> = None;
     for (name, column) in &mut new.columns {

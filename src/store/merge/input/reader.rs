@@ -46,9 +46,10 @@ impl<'a> Reader<'a> {
         reader.input_index = input_index;
         if let Some(link) = &input.parent {
             reader.parent = Some(reader.pointer(link)?);
-            reader.has_certain_parents = link.is_certain && !outcomes[link.table].has_gaps;
+            reader.has_certain_parents = !outcomes[link.table].has_gaps;
         }
-        reader.with_columns((0..input.sources.len()).collect(), misses)
+        let is_read = |&column: &usize| !input.deletes || !matches!(input.sources[column], Source::Null);
+        reader.with_columns((0..input.sources.len()).filter(is_read).collect(), misses)
     }
 
     /// Reads the columns `scope` of the stream of an input's scopes.

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::Meta;
-use crate::shape::map::row::{self, Record};
+use crate::shape::map::row::{self, Faults, Record};
 use crate::store::ledger::Load;
 use crate::store::merge::faults::Spot;
 use crate::store::merge::job::Job;
@@ -64,7 +64,12 @@ impl<'r> InputRow<'r> {
         Record::of(self.mapped)
     }
 
-    /// Among its siblings of the same name.
+    /// What the mapper has found wrong with it as a whole.
+    #[inline]
+    pub fn violations(&self) -> Vec<Violation> {
+        Faults::of(self.mapped).map(|faults| faults.row).unwrap_or_default()
+    }
+
     pub fn position(&self) -> Value<'r> {
         self.mapped.get(row::POSITION)
     }
@@ -84,10 +89,7 @@ pub struct FieldSlot<'a> {
 impl FieldSlot<'_> {
     #[inline]
     fn get<'r>(self, row: &InputRow<'r>) -> Result<Value<'r>, Violation> {
-        match row.mapped.get(self.column) {
-            Value::Null => row::fault(row.mapped, self.name).map_or(Ok(Value::Null), Err),
-            value => Ok(value),
-        }
+        row::field(row.mapped, self.column, self.name)
     }
 }
 

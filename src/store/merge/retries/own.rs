@@ -91,7 +91,7 @@ impl<'a> OwnRows<'a> {
         let stored = self.stored_keys(db, job)?;
         let superseded = self.superseded_twins(&stored)?;
         let mut survey = Survey::new(job, self.table, &mut identity, &records.known);
-        for (index, input) in self.table.inputs.iter().enumerate().filter(|(_, own)| own.is_in_record || holds_records)
+        for (index, input) in self.table.inputs.iter().enumerate().filter(|(_, own)| own.has_records() || holds_records)
         {
             let mut stored = stored[index].cursor();
             survey.run(db, Reader::of_rows(input, index, outcomes, &|_| Misses::Deferred)?, |row| {

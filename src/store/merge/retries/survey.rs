@@ -101,7 +101,8 @@ impl<'a, 's> Survey<'a, 's> {
         self.values.reset(self.table.columns.len());
         self.unread.clear();
         for (index, column) in self.table.columns.iter().enumerate() {
-            match reader.settled_value(index, row).and_then(|sent| self.caster.cast(sent, column, &mut None).ok()) {
+            let (sent, notation) = (reader.settled_value(index, row), reader.input.notations[index].as_ref());
+            match sent.and_then(|sent| self.caster.cast_written(sent, column, notation, &mut None).ok()) {
                 Some(value) if !value.is_null() || !self.table.key().contains(&index) => self.values.set(index, value),
                 _ => self.unread.push(index),
             }

@@ -1,0 +1,184 @@
+//! Counts what becomes of each value of a file. A value is an attribute, or an element's own text that is not blank.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use roaring::RoaringTreemap;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::value::{Spool, Value};
+
+/// The first is the sum of the others.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct ValueCounts {
+    pub read: u64,
+    pub mapped: u64,
+    pub unmapped: u64,
+    pub rejected: u64,
+}
+
+impl ValueCounts {
+    /// For a file that fails for its unmapped values.
+    pub fn refused(self) -> Self {
+        Self { mapped: 0, rejected: self.rejected + self.mapped, ..self }
+    }
+}
+
+impl std::ops::AddAssign for ValueCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.mapped += other.mapped;
+        self.unmapped += other.unmapped;
+        self.rejected += other.rejected;
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct UnmappedPath {
+    pub path: Arc<str>,
+    pub count: u64,
+    /// Where the first of them stands.
+    pub line: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<Arc<str>>,
+}
+
+/// What has become of a file's values.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Values {
+    #[serde(rename = "values")]
+    pub counts: ValueCounts,
+    /// But for those that the feed ignores.
+    pub unmapped_paths: Vec<UnmappedPath>,
+}
+
+impl Values {
+    /// For a file that fails, of which so many values have been read.
+    pub fn refused(read: u64) -> Self {
+        Self { counts: ValueCounts { read, rejected: read, ..ValueCounts::default() }, unmapped_paths: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Fate {
+    Mapped,
+    /// Unmapped, as the feed expects.
+    Ignored,
+    /// With the index of its path.
+    Unmapped(usize),
+}
+
+impl Fate {
+    fn index(self) -> usize {
+        match self {
+            Self::Mapped => 0,
+            Self::Ignored => 1,
+            Self::Unmapped(path) => 2 + path,
+        }
+    }
+}
+
+/// A record may be set aside until the merge has ended, so the counts of each are kept.
+pub struct Account {
+    /// The document within an archive that is being read.
+    pub member: Option<Arc<str>>,
+    /// By the index of each fate.
+    counts: Vec<u64>,
+    paths: IndexMap<Arc<str>, UnmappedPath>,
+    /// For each place of the mapper's, the index of its path.
+    places: Vec<Option<usize>>,
+    /// Rows of a record's ordinal, the index of a fate and a count, and those of the latest record that are not rows yet.
+    by_record: Spool,
+    latest_record: u64,
+    latest_counts: Vec<(usize, u64)>,
+}
+
+impl Default for Account {
+    fn default() -> Self {
+        Self {
+            member: None,
+            counts: vec![0; 2],
+            paths: IndexMap::new(),
+            places: Vec::new(),
+            by_record: Spool::new(3),
+            latest_record: 0,
+            latest_counts: Vec::new(),
+        }
+    }
+}
+
+impl Account {
+    /// The fate of an unmapped value with this path.
+    pub fn unmapped(&mut self, path: Arc<str>, line: u64) -> Fate {
+        let entry = self.paths.entry(path.clone());
+        let index = entry.index();
+        entry.or_insert_with(|| UnmappedPath { path, count: 0, line, member: self.member.clone() });
+        self.counts.resize(2 + self.paths.len(), 0);
+        Fate::Unmapped(index)
+    }
+
+    /// The same, for a place with a number, whose path is asked for only once.
+    #[inline]
+    pub fn unmapped_at(&mut self, place: usize, line: u64, path: impl FnOnce() -> Arc<str>) -> Fate {
+        if let Some(&Some(index)) = self.places.get(place) {
+            return Fate::Unmapped(index);
+        }
+        let fate = self.unmapped(path(), line);
+        self.places.resize(self.places.len().max(place + 1), None);
+        self.places[place] = Some(fate.index() - 2);
+        fate
+    }
+
+    /// Counts a value, which stands in the record with this ordinal if there is one.
+    #[inline]
+    pub fn add(&mut self, fate: Fate, record: Option<u64>) -> Result<()> {
+        self.counts[fate.index()] += 1;
+        let Some(record) = record else { return Ok(()) };
+        if record != self.latest_record {
+            self.store_latest()?;
+            self.latest_record = record;
+        }
+        match self.latest_counts.iter_mut().find(|(own, _)| *own == fate.index()) {
+            Some((_, count)) => *count += 1,
+            None => self.latest_counts.push((fate.index(), 1)),
+        }
+        Ok(())
+    }
+
+    fn store_latest(&mut self) -> Result<()> {
+        for (fate, count) in self.latest_counts.drain(..) {
+            self.by_record.push_row(&[self.latest_record, fate as u64, count].map(Value::count))?;
+        }
+        Ok(())
+    }
+
+    pub fn has_records(&self) -> bool {
+        self.latest_record > 0
+    }
+
+    pub fn read(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// Given the ordinals of the records that are set aside.
+    pub fn values(&mut self, set_aside: &RoaringTreemap) -> Result<Values> {
+        let mut counts = self.counts.clone();
+        if !set_aside.is_empty() {
+            self.store_latest()?;
+            self.by_record.for_each_row(|row| {
+                counts[row.count(1) as usize] -= if set_aside.contains(row.count(0)) { row.count(2) } else { 0 };
+                Ok(())
+            })?;
+        }
+        let (read, mapped, unmapped) = (self.read(), counts[0], counts[1..].iter().sum());
+        let paths = self.paths.values().zip(&counts[2..]).filter(|&(_, &count)| count > 0);
+        let mut unmapped_paths: Vec<UnmappedPath> =
+            paths.map(|(path, &count)| UnmappedPath { count, ..path.clone() }).collect();
+        unmapped_paths.sort_by(|own, other| (&own.member, own.line).cmp(&(&other.member, other.line)));
+        Ok(Values {
+            counts: ValueCounts { read, mapped, unmapped, rejected: read - mapped - unmapped },
+            unmapped_paths,
+        })
+    }
+}

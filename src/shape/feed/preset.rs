@@ -1,0 +1,35 @@
+//! The feed files that are built into the program.
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::FeedFile;
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    /// ISO 20022 bank statements, reports and notifications (camt.052, 053, 054).
+    Camt,
+    /// UBL and CII invoices and credit notes.
+    Einvoice,
+    /// PubMed's baseline and update files.
+    Pubmed,
+    /// DMARC aggregate reports.
+    Dmarc,
+    /// JUnit test reports.
+    Junit,
+}
+
+impl Preset {
+    pub fn file(self) -> Result<FeedFile> {
+        let (name, text) = match self {
+            Self::Camt => ("camt.toml", include_str!("../../../presets/camt.toml")),
+            Self::Einvoice => ("einvoice.toml", include_str!("../../../presets/einvoice.toml")),
+            Self::Pubmed => ("pubmed.toml", include_str!("../../../presets/pubmed.toml")),
+            Self::Dmarc => ("dmarc.toml", include_str!("../../../presets/dmarc.toml")),
+            Self::Junit => ("junit.toml", include_str!("../../../presets/junit.toml")),
+        };
+        FeedFile::parse(format!("presets/{name}"), text.to_owned())
+    }
+}

@@ -1,0 +1,220 @@
+//! The functions. The parser has checked the number of their arguments.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::ops::ControlFlow::Break;
+use std::sync::Arc;
+
+use super::atom::Atom;
+use super::operators::several;
+use super::{Evaluator, Focus, Item, Outcome, Touch, fault};
+use crate::read::xml::lexical;
+use crate::shape::map::tree::{Flags, Slot};
+use crate::shape::xpath::{Expr, Function, Number, Operator, TextPattern};
+
+pub struct ComputedPattern {
+    source: Arc<str>,
+    flags: Arc<str>,
+    compiled: Arc<TextPattern>,
+}
+
+fn count(count: u64) -> Atom {
+    Number::from(count).into()
+}
+
+impl Evaluator<'_> {
+    pub(super) fn call(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> Outcome<Option<Atom>> {
+        use Function as F;
+        let mut text = |index: usize| self.text(&arguments[index], focus);
+        Ok(Some(match function {
+            F::String => Atom::Text(text(0)?),
+            F::NormalizeSpace => Atom::text(lexical::collapse(&text(0)?)),
+            F::StringLength => count(text(0)?.chars().count() as u64),
+            F::UpperCase => Atom::text(text(0)?.to_uppercase()),
+            F::LowerCase => Atom::text(text(0)?.to_lowercase()),
+            F::Contains => Atom::Boolean(text(0)?.contains(&*text(1)?)),
+            F::StartsWith => Atom::Boolean(text(0)?.starts_with(&*text(1)?)),
+            F::EndsWith => Atom::Boolean(text(0)?.ends_with(&*text(1)?)),
+            F::SubstringBefore => Atom::text(text(0)?.split_once(&*text(1)?).map_or("", |(before, _)| before)),
+            F::SubstringAfter => Atom::text(text(0)?.split_once(&*text(1)?).map_or("", |(_, after)| after)),
+            F::Translate => Atom::text(translate(&text(0)?, &text(1)?, &text(2)?)),
+            F::Substring => self.substring(arguments, focus)?,
+            F::Concat => self.concat(arguments, focus)?,
+            F::StringJoin => self.string_join(arguments, focus)?,
+            F::Matches => {
+                let subject = text(0)?;
+                Atom::Boolean(self.pattern(function, arguments, focus)?.regex.is_match(&subject))
+            }
+            F::Replace => self.replace(arguments, focus)?,
+            F::True | F::False => Atom::Boolean(function == F::True),
+            F::Not => Atom::Boolean(!self.truth(&arguments[0], focus)?),
+            F::Exists | F::Empty => {
+                let has_item = self.each(&arguments[0], focus, &mut |_, _| Ok(Break(())))?.is_break();
+                Atom::Boolean(has_item == (function == F::Exists))
+            }
+            F::Count => self.count(&arguments[0], focus)?,
+            F::Position => count(focus.position),
+            F::Last => count(focus.size),
+            F::Sum => return self.sum(arguments, focus),
+            F::Min => return self.extreme(&arguments[0], focus, Ordering::Less),
+            F::Max => return self.extreme(&arguments[0], focus, Ordering::Greater),
+            F::Abs => return Ok(self.number(&arguments[0], focus)?.map(|number| number.abs().into())),
+            F::Round => {
+                let places = arguments.get(1).map_or(Ok(0), |places| self.whole_number(places, focus))?;
+                return Ok(self.number(&arguments[0], focus)?.map(|number| number.round(places).into()));
+            }
+            F::LocalName | F::Name | F::NamespaceUri => self.name(function, &arguments[0], focus)?,
+            F::Serialize => self.serialize(&arguments[0], focus)?,
+        }))
+    }
+
+    fn whole_number(&mut self, expression: &Expr, focus: &Focus) -> Outcome<i64> {
+        let number = self.number(expression, focus)?;
+        Ok(number.ok_or_else(|| fault("a position or a length has no value".to_owned()))?.to_nearest_integer())
+    }
+
+    fn substring(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
+        let (text, start) = (self.text(&arguments[0], focus)?, self.whole_number(&arguments[1], focus)?);
+        let length = arguments.get(2).map(|length| self.whole_number(length, focus)).transpose()?;
+        let wanted = start..length.map_or(i64::MAX, |length| start.saturating_add(length));
+        let characters = text.chars().zip(1..).filter(|(_, position)| wanted.contains(position));
+        Ok(Atom::text(characters.map(|(c, _)| c).collect::<String>()))
+    }
+
+    fn concat(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
+        let mut joined = String::new();
+        for argument in arguments {
+            joined.push_str(&self.text(argument, focus)?);
+            self.check_memory(joined.len())?;
+        }
+        Ok(Atom::text(joined))
+    }
+
+    fn string_join(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
+        let separator = arguments.get(1).map(|own| self.text(own, focus)).transpose()?.unwrap_or_default();
+        let (mut joined, mut before) = (String::new(), "");
+        self.for_each_value(&arguments[0], focus, |own, atom| {
+            joined.extend([std::mem::replace(&mut before, &separator), &atom.into_text()?]);
+            own.check_memory(joined.len())
+        })?;
+        Ok(Atom::text(joined))
+    }
+
+    fn pattern(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> Outcome<Arc<TextPattern>> {
+        if let Expr::Pattern(compiled) = &arguments[1] {
+            return Ok(compiled.clone());
+        }
+        let source = self.text(&arguments[1], focus)?;
+        let flags = function.flags_index().and_then(|index| arguments.get(index));
+        let flags = flags.map(|flags| self.text(flags, focus)).transpose()?.unwrap_or_default();
+        if let Some(last) = self.memory.pattern.as_ref().filter(|last| last.source == source && last.flags == flags) {
+            return Ok(last.compiled.clone());
+        }
+        let compiled = Arc::new(TextPattern::new(&source, &flags).map_err(fault)?);
+        Ok(self.memory.pattern.insert(ComputedPattern { source, flags, compiled }).compiled.clone())
+    }
+
+    fn replace(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
+        let (subject, pattern) = (self.text(&arguments[0], focus)?, self.pattern(Function::Replace, arguments, focus)?);
+        let replacement = pattern.replacement(&self.text(&arguments[2], focus)?).map_err(fault)?;
+        let (mut out, mut done) = (String::new(), 0);
+        for groups in pattern.regex.captures_iter(&subject) {
+            let whole = groups.get_match();
+            self.check_memory(out.len() + replacement.len() + replacement.matches('$').count() * whole.len())?;
+            out.push_str(&subject[done..whole.start()]);
+            groups.expand(&replacement, &mut out);
+            done = whole.end();
+        }
+        Ok(Atom::text(out + &subject[done..]))
+    }
+
+    fn count(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+        let mut items = 0;
+        self.for_each(expression, focus, |_, _| {
+            items += 1;
+            Ok(())
+        })?;
+        Ok(count(items))
+    }
+
+    fn sum(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Option<Atom>> {
+        let mut total: Option<Number> = None;
+        self.for_each_value(&arguments[0], focus, |_, atom| {
+            let number = atom.to_number()?;
+            total = Some(total.as_ref().map_or(Ok(number.clone()), |total| total.apply(Operator::Add, &number))?);
+            Ok(())
+        })?;
+        match (total, arguments.get(1)) {
+            (Some(total), _) => Ok(Some(total.into())),
+            (None, Some(zero)) => self.value(zero, focus),
+            (None, None) => Ok(Some(count(0))),
+        }
+    }
+
+    fn extreme(&mut self, expression: &Expr, focus: &Focus, wanted: Ordering) -> Outcome<Option<Atom>> {
+        let mut best: Option<Atom> = None;
+        self.for_each_value(expression, focus, |_, atom| {
+            let atom = if let Atom::Untyped(_) = atom { atom.to_number()?.into() } else { atom };
+            if best.as_ref().map(|best| atom.compare(best)).transpose()?.is_none_or(|order| order == wanted) {
+                best = Some(atom);
+            }
+            Ok(())
+        })?;
+        Ok(best)
+    }
+
+    fn name(&mut self, function: Function, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+        let mut only = None;
+        self.for_each(expression, focus, |_, item| match item {
+            Item::Node(index) => only.replace(index).map_or(Ok(()), |_| Err(several())),
+            Item::Atom(_) => Err(fault("a value that is no node has no name".to_owned())),
+        })?;
+        let node = only.map(|index| self.tree.node(index).copied()).transpose()?;
+        let Some(traits) = node.filter(|node| !node.flags.has(Flags::TEXT)).map(|node| self.traits(&node)) else {
+            return Ok(Atom::text(""));
+        };
+        Ok(match function {
+            Function::NamespaceUri => Atom::text(&*traits.namespace),
+            Function::Name if !traits.prefix.is_empty() => {
+                Atom::text(format!("{}:{}", traits.prefix, traits.standing.name.local))
+            }
+            _ => Atom::Text(traits.standing.name.local.clone()),
+        })
+    }
+
+    /// An element is written as the file has it, with the namespaces that it uses.
+    fn serialize(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+        let (mut xml, mut follows_value) = (String::new(), false);
+        self.for_each(expression, focus, |own, item| {
+            let is_value = matches!(item, Item::Atom(_));
+            xml.extend((std::mem::replace(&mut follows_value, is_value) && is_value).then_some(' '));
+            let node = if let Item::Node(index) = item { Some((index, *own.tree.node(index)?)) } else { None };
+            match node.filter(|(_, node)| !node.flags.has(Flags::TEXT)) {
+                Some((index, node)) if index == 0 || node.flags.has(Flags::ATTRIBUTE) => {
+                    return Err(fault("serialize takes elements and text".to_owned()));
+                }
+                Some((index, node)) => {
+                    own.touch(Touch::Whole(index))?;
+                    let too_long = own.limits.value_too_long();
+                    xml.push_str(own.tree.text(node.texts, Slot::OuterXml)?.ok_or(too_long)?);
+                }
+                None => {
+                    let text = own.atomize(item)?.map(Atom::into_text).transpose()?.unwrap_or_default();
+                    xml.push_str(&quick_xml::escape::partial_escape(&*text));
+                }
+            }
+            own.check_memory(xml.len())
+        })?;
+        Ok(Atom::text(xml))
+    }
+}
+
+/// A character of `from` that `to` has no counterpart for is dropped.
+fn translate(text: &str, from: &str, to: &str) -> String {
+    let (mut counterparts, mut to) = (HashMap::new(), to.chars());
+    for c in from.chars() {
+        let counterpart = to.next();
+        counterparts.entry(c).or_insert(counterpart);
+    }
+    text.chars().filter_map(|c| counterparts.get(&c).copied().unwrap_or(Some(c))).collect()
+}

@@ -1,0 +1,332 @@
+//! Makes a program's rows within the element at its horizon.
+
+use std::ops::ControlFlow::Continue;
+
+use roaring::RoaringTreemap;
+
+use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Touch};
+use super::program::{Compiled, FieldProgram, Program};
+use super::row::{FIRST_FIELD, Faults, Head};
+use super::site::Site;
+use super::tree::{Flags, Node, Slot};
+use crate::error::{Error, Result};
+use crate::problem::{Quoted, Violation};
+use crate::shape::plan::{Numbering, Reading};
+use crate::shape::sink::{Batch, Sink};
+use crate::value::{ColumnType, Rows, Value, decode_hex};
+
+/// A stream's rows are passed on at this size.
+const BATCH_BYTES: usize = 512 << 10;
+
+/// What one program carries from row to row.
+pub struct StreamState {
+    /// The rows that have not been passed on yet.
+    pub rows: Rows,
+    /// The file's rows so far, less those of records that are set aside.
+    pub live: u64,
+    /// The depth of the open element that some rows wait for.
+    pub horizon: Option<usize>,
+    /// The elements up to this key have been dealt with.
+    pub done_up_to: i64,
+    /// How many elements of the document `from` has selected.
+    selected: u64,
+    /// The parents of the latest rows, each within the one before.
+    parents: Vec<Parent>,
+}
+
+struct Parent {
+    depth: usize,
+    key: i64,
+    children: u32,
+}
+
+impl StreamState {
+    pub fn new(program: &Program<'_>) -> Self {
+        let rows = Rows::new(FIRST_FIELD + program.fields.len());
+        Self { rows, live: 0, horizon: None, done_up_to: 0, selected: 0, parents: Vec::new() }
+    }
+
+    pub fn begin_document(&mut self) {
+        self.selected = 0;
+    }
+
+    /// `index` is the stream's in the plan.
+    pub fn flush(&mut self, index: usize, sink: &mut dyn Sink) -> Result<()> {
+        if self.rows.is_empty() { Ok(()) } else { sink.write(Batch::Mapped(index, self.rows.take())) }
+    }
+
+    /// The place of the next row among those of a parent.
+    fn count_child(&mut self, depth: usize, key: i64) -> u32 {
+        while self.parents.pop_if(|last| last.depth >= depth && last.key != key).is_some() {}
+        match self.parents.last_mut().filter(|last| last.key == key) {
+            Some(parent) => parent.children = parent.children.saturating_add(1),
+            None => self.parents.push(Parent { depth, key, children: 1 }),
+        }
+        self.parents[self.parents.len() - 1].children
+    }
+}
+
+pub struct RowMaker<'e> {
+    evaluator: Evaluator<'e>,
+    output: Output<'e>,
+}
+
+/// All that making a row takes besides the evaluator, which is busy with `from` meanwhile.
+struct Output<'e> {
+    compiled: &'e Compiled<'e>,
+    load_id: i64,
+    set_aside: &'e RoaringTreemap,
+    sink: &'e mut dyn Sink,
+    /// The nodes that some programs select, as far as a child has asked.
+    selected: Vec<(usize, RoaringTreemap)>,
+}
+
+impl<'e> RowMaker<'e> {
+    pub fn new(
+        evaluator: Evaluator<'e>,
+        compiled: &'e Compiled<'e>,
+        load_id: i64,
+        set_aside: &'e RoaringTreemap,
+        sink: &'e mut dyn Sink,
+    ) -> Self {
+        Self { evaluator, output: Output { compiled, load_id, set_aside, sink, selected: Vec::new() } }
+    }
+
+    /// For the program with this index.
+    pub fn run(&mut self, index: usize, state: &mut StreamState) -> Result<()> {
+        let (Self { evaluator, output }, mut size) = (self, 0);
+        let program = &output.compiled.programs[index];
+        if program.needs_size {
+            evaluator.select(&program.from, &mut |_, selected| {
+                size += u64::from(selected.fault.is_none());
+                Ok(())
+            })?;
+        }
+        evaluator.memory.touched.clear();
+        evaluator.select(&program.from, &mut |evaluator, selected| {
+            let node = *evaluator.tree.node(selected.node)?;
+            match selected.fault {
+                Some(_) if program.ignores => {}
+                Some(violation) => output.add_faulty_row(&node, violation, state)?,
+                None if node.key <= state.done_up_to || selected.node < evaluator.horizon() => {}
+                None if program.ignores => evaluator.mark(Touch::Whole(selected.node), Flags::IGNORED)?,
+                None => {
+                    state.selected += 1;
+                    let focus = Focus { item: Item::Node(selected.node), position: state.selected, size };
+                    output.add_row(evaluator, program, selected.node, &focus, state)?;
+                }
+            }
+            if state.rows.bytes() >= BATCH_BYTES { state.flush(index, output.sink) } else { Ok(()) }
+        })
+    }
+}
+
+impl Output<'_> {
+    fn push_head(&self, node: &Node, position: u32, state: &mut StreamState) {
+        let Node { key, line, record, .. } = *node;
+        Head { key, load_id: self.load_id, line, record, position }.push_to(&mut state.rows);
+        state.live += u64::from(!record.ordinal().is_some_and(|ordinal| self.set_aside.contains(ordinal)));
+    }
+
+    /// For an element of which it cannot be told whether it is a row.
+    #[cold]
+    fn add_faulty_row(&self, node: &Node, violation: Violation, state: &mut StreamState) -> Result<()> {
+        self.push_head(node, 1, state);
+        (FIRST_FIELD..state.rows.width()).for_each(|_| state.rows.push(Value::Null));
+        Faults { row: vec![violation], ..Faults::default() }.store(&mut state.rows)
+    }
+
+    fn add_row(
+        &mut self,
+        evaluator: &mut Evaluator<'_>,
+        program: &Program<'_>,
+        index: usize,
+        focus: &Focus,
+        state: &mut StreamState,
+    ) -> Result<()> {
+        let node = *evaluator.tree.node(index)?;
+        let parent = program.selection.parent.map(|table| self.parent_in(evaluator, table, index)).transpose()?;
+        if matches!(parent, Some(None)) || (program.selection.is_plain && is_hollow(evaluator, &node)) {
+            evaluator.memory.touched.clear();
+            return Ok(());
+        }
+        let parent = parent.flatten();
+        let position = match (program.selection.numbering, parent) {
+            (Numbering::Counted, Some(parent)) => state.count_child(evaluator.traits(&parent).depth, parent.key),
+            _ => node.position,
+        };
+        self.push_head(&node, position, state);
+        let mut faults = Faults::default();
+        for field in &program.fields {
+            let touched = evaluator.memory.touched.len();
+            let outcome = match field.reading {
+                Reading::Parent => {
+                    state.rows.push(parent.map(|parent| parent.key).into());
+                    Ok(())
+                }
+                _ => push_field(evaluator, field, focus, &mut state.rows),
+            };
+            if let Some(violation) = fault_of(outcome)? {
+                faults.fields.insert(field.name.to_owned(), violation);
+                state.rows.push(Value::Null);
+            }
+            if !field.is_delivered {
+                evaluator.memory.touched.truncate(touched);
+            }
+        }
+        evaluator.mark_touched()?;
+        for (name, test) in &program.requirements {
+            faults.row.extend(match evaluator.truth(test, focus) {
+                Ok(true) => None,
+                Ok(false) => Some(Violation::new("require", format!("the requirement {} is not met", Quoted(name)))),
+                Err(halt) => fault_of(Err(halt))?.map(|own| Violation {
+                    message: format!("{}, in the requirement {}", own.message, Quoted(name)),
+                    ..own
+                }),
+            });
+        }
+        evaluator.memory.touched.clear();
+        faults.store(&mut state.rows)
+    }
+
+    /// The nearest ancestor of a node that is a row of a table, or failing that the node itself if it is one.
+    fn parent_in(&mut self, evaluator: &mut Evaluator<'_>, table: usize, index: usize) -> Result<Option<Node>> {
+        let mut above = evaluator.tree.node(index)?.parent;
+        while above > 0 {
+            if self.is_row_of(evaluator, table, above)? {
+                return Ok(Some(*evaluator.tree.node(above)?));
+            }
+            above = evaluator.tree.node(above)?.parent;
+        }
+        self.is_row_of(evaluator, table, index)?.then(|| evaluator.tree.node(index).copied()).transpose()
+    }
+
+    fn is_row_of(&mut self, evaluator: &mut Evaluator<'_>, table: usize, index: usize) -> Result<bool> {
+        let node = *evaluator.tree.node(index)?;
+        let candidates = &evaluator.traits(&node).wants.rows;
+        for &own in self.compiled.tables[table].iter().filter(|own| candidates.contains(own)) {
+            let Program { selection, is_exact, .. } = self.compiled.programs[own];
+            if (selection.is_plain && is_hollow(evaluator, &node))
+                || !(is_exact || self.selects(evaluator, own, index)?)
+            {
+                continue;
+            }
+            match selection.parent {
+                Some(parent) if self.parent_in(evaluator, parent, index)?.is_none() => {}
+                _ => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    fn selects(&mut self, evaluator: &mut Evaluator<'_>, program: usize, index: usize) -> Result<bool> {
+        if let Some((_, nodes)) = self.selected.iter().find(|&&(own, _)| own == program) {
+            return Ok(nodes.contains(index as u64));
+        }
+        let (mut nodes, touched) = (RoaringTreemap::new(), evaluator.memory.touched.len());
+        evaluator.select(&self.compiled.programs[program].from, &mut |_, selected| {
+            nodes.extend(selected.fault.is_none().then_some(selected.node as u64));
+            Ok(())
+        })?;
+        evaluator.memory.touched.truncate(touched);
+        let is_selected = nodes.contains(index as u64);
+        self.selected.push((program, nodes));
+        Ok(is_selected)
+    }
+}
+
+/// A plain path does not see a simple child that has no value at all.
+fn is_hollow(evaluator: &Evaluator<'_>, node: &Node) -> bool {
+    matches!(evaluator.traits(node).standing.site, Site::Leaf(_))
+        && node.flags.has(Flags::NULL | Flags::UNSTAGED)
+        && !node.flags.has(Flags::HAS_ATTRIBUTES)
+}
+
+fn fault_of(outcome: Outcome<()>) -> Result<Option<Violation>> {
+    match outcome {
+        Ok(()) => Ok(None),
+        Err(Halt::Fault(violation)) => Ok(Some(*violation)),
+        Err(Halt::Failed(error)) => Err(*error),
+    }
+}
+
+/// Pushes one value, unless it fails.
+#[inline]
+fn push_field(evaluator: &mut Evaluator<'_>, field: &FieldProgram<'_>, focus: &Focus, rows: &mut Rows) -> Outcome<()> {
+    let (mut first, mut count) = (None, 0_u64);
+    let _ = evaluator.each(&field.expression, focus, &mut |evaluator, item| {
+        if let Item::Node(index) = item {
+            let node = *evaluator.tree.node(index)?;
+            if !gives_value(evaluator, &node, field) {
+                // What is loaded as NULL has gone into the column too.
+                evaluator.memory.touched.extend(node.flags.has(Flags::NULL).then_some(Touch::Own(index)));
+                return Ok(Continue(()));
+            }
+        }
+        first.get_or_insert(item);
+        count += 1;
+        Ok(Continue(()))
+    })?;
+    match first {
+        Some(_) if count > 1 => return Err(several(count).into()),
+        Some(Item::Node(index)) => return push_node(evaluator, index, field.reading, rows),
+        Some(Item::Atom(atom)) => atom.push_to(rows)?,
+        None => rows.push(Value::Null),
+    }
+    Ok(())
+}
+
+#[inline]
+fn gives_value(evaluator: &Evaluator<'_>, node: &Node, field: &FieldProgram<'_>) -> bool {
+    let flags = node.flags;
+    match field.reading {
+        Reading::Key | Reading::Parent => !(field.is_plain && is_hollow(evaluator, node)),
+        Reading::Extra => true,
+        Reading::Staged => !flags.has(Flags::NULL | Flags::UNSTAGED),
+        _ if !flags.has(Flags::UNSTAGED) => !flags.has(Flags::NULL),
+        _ if flags.has(Flags::HAS_CHILDREN) => flags.has(Flags::HOLDS_TEXT),
+        _ => field.reading == Reading::AsSent || !field.is_plain,
+    }
+}
+
+#[inline]
+fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: Reading, rows: &mut Rows) -> Outcome<()> {
+    let node = *evaluator.tree.node(index)?;
+    let (standing, converter, limits) = (&evaluator.traits(&node).standing, evaluator.converter, evaluator.limits);
+    let (slot, touch) = match reading {
+        Reading::Key | Reading::Parent => {
+            rows.push(node.key.into());
+            return Ok(());
+        }
+        Reading::Extra => (Slot::Extra, Touch::Extra(index)),
+        _ if node.flags.has(Flags::MARKUP) => (Slot::Own, Touch::Markup(index)),
+        _ if node.flags.has(Flags::HAS_CHILDREN) && node.flags.has(Flags::UNSTAGED) => {
+            (Slot::InnerXml, Touch::Markup(index))
+        }
+        _ => (Slot::Own, Touch::Own(index)),
+    };
+    evaluator.memory.touched.push(touch);
+    let value_type = standing.value_type.filter(|_| !node.flags.has(Flags::HAS_CHILDREN) || matches!(slot, Slot::Own));
+    match (evaluator.tree.text(node.texts, slot)?, reading, value_type) {
+        (None, Reading::Extra, _) => rows.push(Value::Null),
+        (None, ..) if matches!(slot, Slot::InnerXml) => return Err(limits.value_too_long().into()),
+        (None, ..) => return Err(Error::broken("the mapper has not kept a value").into()),
+        (Some(text), Reading::Bytes, _) if node.flags.has(Flags::HEX) => rows.push(Value::Bytes(&decode_hex(text)?)),
+        (Some(text), Reading::Typed | Reading::Staged, _) if standing.is_type_name() => {
+            rows.push(text.trim_ascii().rsplit(':').next().into());
+        }
+        (Some(text), Reading::Day, Some(ColumnType::Timestamp)) => rows.push(Value::Text(text)),
+        (Some(text), Reading::Typed | Reading::Staged | Reading::Day, Some(to)) if !to.is_text() => {
+            rows.push(converter.convert(text, to, &mut None)?);
+        }
+        (Some(text), ..) => rows.push(Value::Text(text)),
+    }
+    Ok(())
+}
+
+#[cold]
+fn several(count: u64) -> Violation {
+    Violation::new("several", format!("the path matches {count} times, but a column holds one value")).hint(
+        "[1] or [@name='value'] on a step picks one, string-join(…, ' ') joins them, and a child table takes them all",
+    )
+}

@@ -1,0 +1,169 @@
+//! The functions that an expression may call.
+
+use std::ops::RangeInclusive;
+
+use regex::{Regex, RegexBuilder};
+
+use crate::problem::Quoted;
+use crate::read::model::translate_xpath_pattern;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    String,
+    NormalizeSpace,
+    Concat,
+    StringJoin,
+    Substring,
+    SubstringBefore,
+    SubstringAfter,
+    StringLength,
+    Contains,
+    StartsWith,
+    EndsWith,
+    UpperCase,
+    LowerCase,
+    Translate,
+    Replace,
+    Matches,
+    Not,
+    Exists,
+    Empty,
+    True,
+    False,
+    Count,
+    Sum,
+    Min,
+    Max,
+    Abs,
+    Round,
+    Position,
+    Last,
+    LocalName,
+    Name,
+    NamespaceUri,
+    Serialize,
+}
+
+/// Each with its name, and how many arguments it takes.
+pub(super) const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 33] = [
+    ("string", Function::String, 0..=1),
+    ("normalize-space", Function::NormalizeSpace, 0..=1),
+    ("concat", Function::Concat, 2..=usize::MAX),
+    ("string-join", Function::StringJoin, 1..=2),
+    ("substring", Function::Substring, 2..=3),
+    ("substring-before", Function::SubstringBefore, 2..=2),
+    ("substring-after", Function::SubstringAfter, 2..=2),
+    ("string-length", Function::StringLength, 0..=1),
+    ("contains", Function::Contains, 2..=2),
+    ("starts-with", Function::StartsWith, 2..=2),
+    ("ends-with", Function::EndsWith, 2..=2),
+    ("upper-case", Function::UpperCase, 1..=1),
+    ("lower-case", Function::LowerCase, 1..=1),
+    ("translate", Function::Translate, 3..=3),
+    ("replace", Function::Replace, 3..=4),
+    ("matches", Function::Matches, 2..=3),
+    ("not", Function::Not, 1..=1),
+    ("exists", Function::Exists, 1..=1),
+    ("empty", Function::Empty, 1..=1),
+    ("true", Function::True, 0..=0),
+    ("false", Function::False, 0..=0),
+    ("count", Function::Count, 1..=1),
+    ("sum", Function::Sum, 1..=2),
+    ("min", Function::Min, 1..=1),
+    ("max", Function::Max, 1..=1),
+    ("abs", Function::Abs, 1..=1),
+    ("round", Function::Round, 1..=2),
+    ("position", Function::Position, 0..=0),
+    ("last", Function::Last, 0..=0),
+    ("local-name", Function::LocalName, 0..=1),
+    ("name", Function::Name, 0..=1),
+    ("namespace-uri", Function::NamespaceUri, 0..=1),
+    ("serialize", Function::Serialize, 1..=1),
+];
+
+impl Function {
+    pub fn gives_number(self) -> bool {
+        use Function as F;
+        matches!(
+            self,
+            F::StringLength | F::Count | F::Sum | F::Min | F::Max | F::Abs | F::Round | F::Position | F::Last
+        )
+    }
+
+    /// Whether it looks at the nodes of its argument, and not at what they hold.
+    pub fn ignores_content(self) -> bool {
+        use Function as F;
+        matches!(self, F::Not | F::Exists | F::Empty | F::Count | F::LocalName | F::Name | F::NamespaceUri)
+    }
+
+    /// The index of the argument with the flags of its regular expression, which is itself the second.
+    pub fn flags_index(self) -> Option<usize> {
+        match self {
+            Self::Matches => Some(2),
+            Self::Replace => Some(3),
+            _ => None,
+        }
+    }
+}
+
+/// The regular expression of `matches` or `replace`.
+#[derive(Debug)]
+pub struct TextPattern {
+    pub regex: Regex,
+    /// The flag `q`: neither the pattern nor a replacement has special characters.
+    is_literal: bool,
+}
+
+impl TextPattern {
+    pub fn new(source: &str, flags: &str) -> Result<Self, String> {
+        if let Some(flag) = flags.chars().find(|&flag| !"smixq".contains(flag)) {
+            return Err(format!("{} is no flag; there are s, m, i, x and q", Quoted(&flag.to_string())));
+        }
+        let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
+        let is_literal = flags.contains('q');
+        let translated = match is_literal {
+            true => regex::escape(source),
+            false => translate_xpath_pattern(source, flags).map_err(|reason| wrong(&reason))?,
+        };
+        let built = RegexBuilder::new(&translated)
+            .case_insensitive(flags.contains('i'))
+            .multi_line(flags.contains('m'))
+            .build();
+        let invalid = |error: regex::Error| {
+            wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default()))
+        };
+        Ok(Self { regex: built.map_err(invalid)?, is_literal })
+    }
+
+    /// A replacement in XPath's notation, in that of the regex crate.
+    pub fn replacement(&self, written: &str) -> Result<String, String> {
+        if self.regex.is_match("") {
+            return Err("the pattern of replace must not match an empty text".to_owned());
+        }
+        if self.is_literal {
+            return Ok(written.replace('$', "$$"));
+        }
+        let wrong = || format!(r"in the replacement {}, write \$ for $ and \\ for \", Quoted(written));
+        let (mut out, mut characters) = (String::new(), written.chars().peekable());
+        while let Some(c) = characters.next() {
+            match c {
+                '\\' if characters.next_if_eq(&'\\').is_some() => out.push('\\'),
+                '\\' if characters.next_if_eq(&'$').is_some() => out.push_str("$$"),
+                '\\' => return Err(wrong()),
+                '$' => {
+                    let mut group = characters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(wrong)? as usize;
+                    // A further digit belongs to the number if there is such a group.
+                    while let Some(digit) = characters.peek().and_then(|digit| digit.to_digit(10))
+                        && group * 10 + (digit as usize) < self.regex.captures_len()
+                    {
+                        group = group * 10 + digit as usize;
+                        characters.next();
+                    }
+                    out.push_str(&format!("${{{group}}}"));
+                }
+                _ => out.push(c),
+            }
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,209 @@
+//! Changes of an expression's form: those that give a *plain path* its own meaning, and those that save work.
+//!
+//! A plain path has only names, `.`, `..`, `text()`, a last `@name`, and the tests `[1]` and `[name='text']`.
+
+use super::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Predicate, Step};
+
+/// The [`Expr::rise`] of an expression that does not depend on its context's place in the document.
+const UNBOUNDED: usize = usize::MAX;
+
+impl Step {
+    fn is_named(&self) -> bool {
+        matches!(self.test, NodeTest::Name(NameTest { local: Some(_), .. }, _))
+    }
+
+    fn is_own_text(&self) -> bool {
+        self.axis == Axis::Child && matches!(self.test, NodeTest::Text) && self.predicates.is_empty()
+    }
+}
+
+impl Expr {
+    pub fn is_plain(&self) -> bool {
+        let is_plain_test = |own: &Predicate| own.expression().is_none_or(|test| matches!(test, Self::HasValue(..)));
+        let stages = self.stages();
+        stages.iter().enumerate().all(|(index, stage)| match stage {
+            Self::Root | Self::Context => true,
+            Self::Step(step) => match step.axis {
+                Axis::Parent => step.predicates.is_empty(),
+                Axis::Attribute => step.is_named() && step.predicates.is_empty() && index == stages.len() - 1,
+                Axis::Child => step.is_own_text() || (step.is_named() && step.predicates.iter().all(is_plain_test)),
+                _ => false,
+            },
+            _ => false,
+        })
+    }
+
+    /// In a plain path, `text()` is the same as `.`.
+    pub(super) fn with_plain_meaning(self) -> Self {
+        if !self.is_plain() {
+            return self;
+        }
+        let is_move = |stage: &&Self| !matches!(stage, Self::Context) && !stage.is_own_text();
+        let mut stages: Vec<Self> = self.stages().iter().filter(is_move).cloned().collect();
+        for predicate in stages.iter_mut().flat_map(Self::predicates_mut) {
+            if let Predicate::Test { expression: Self::HasValue(subject, _), .. } = predicate
+                && subject.is_own_text()
+            {
+                **subject = Self::Context;
+            }
+        }
+        Self::path(stages)
+    }
+
+    fn is_own_text(&self) -> bool {
+        matches!(self, Self::Step(step) if step.is_own_text())
+    }
+
+    /// As a predicate, `name='text'` compares by the XSD's type.
+    pub(super) fn into_value_test(self) -> Self {
+        let Self::Compare(Comparison::Equal, pair) = &self else { return self };
+        let [subject, Self::Text(text)] = &**pair else { return self };
+        let is_simple = match subject {
+            Self::Context => true,
+            Self::Step(step) => subject.is_plain() && step.axis != Axis::Parent && step.predicates.is_empty(),
+            _ => false,
+        };
+        if is_simple { Self::HasValue(Box::new(subject.clone()), text.clone()) } else { self }
+    }
+
+    /// The steps of an absolute path that only goes from child to child.
+    pub fn child_steps(&self) -> Option<Vec<&Step>> {
+        let (Self::Root, stages) = self.stages().split_first()? else { return None };
+        let steps = stages.iter().map(|stage| match stage {
+            Self::Step(step @ Step { axis: Axis::Child, .. }) => Some(step),
+            _ => None,
+        });
+        steps.collect()
+    }
+
+    /// As far as a plain absolute path names the ancestors of the rows that `from` selects, it means those.
+    pub fn relative_to(self, from: &Self) -> Self {
+        let (Some(route), [Self::Root, stages @ ..]) = (from.child_steps(), self.stages()) else { return self };
+        let is_own = |(stage, own): &(&Self, &&Step)| match (stage, &own.test) {
+            (
+                Self::Step(Step { axis: Axis::Child, test: NodeTest::Name(name, _), predicates }),
+                NodeTest::Name(own, _),
+            ) => predicates.is_empty() && own.local.is_some() && name.and(own).is_some(),
+            _ => false,
+        };
+        let shared = stages.iter().zip(&route).take_while(is_own).count();
+        if shared == 0 || !self.is_plain() {
+            return self;
+        }
+        Self::path((shared..route.len()).map(|_| Self::parent()).chain(stages[shared..].iter().cloned()).collect())
+    }
+
+    /// How many levels it goes up from its context, at the least, before it looks at anything.
+    pub fn rise(&self) -> usize {
+        match self {
+            Self::Context | Self::Call(Function::Position | Function::Last, _) => 0,
+            Self::Step(_) => usize::from(self.is_bare_parent()),
+            Self::Path { stages, .. } if stages[0].is_bare_parent() => {
+                stages.iter().take_while(|stage| stage.is_bare_parent()).count()
+            }
+            _ => self.operands().iter().map(Self::rise).min().unwrap_or(UNBOUNDED),
+        }
+    }
+
+    /// How many steps it takes, if each of them goes up.
+    pub fn levels_up(&self) -> Option<usize> {
+        let levels = |stage: &Self| match stage {
+            Self::Context => Some(0),
+            Self::Step(Step { axis: Axis::Parent | Axis::Ancestor, .. }) => Some(1),
+            _ => None,
+        };
+        self.stages().iter().map(levels).sum()
+    }
+
+    /// Whether it is the same for every context in a document.
+    pub fn is_absolute(&self) -> bool {
+        self.rise() == UNBOUNDED
+    }
+
+    fn is_bare_parent(&self) -> bool {
+        matches!(self, Self::Step(Step { axis: Axis::Parent, predicates, .. }) if predicates.is_empty())
+    }
+
+    /// The same, for a context so many levels higher. They must be within its [`Self::rise`].
+    pub fn raised(mut self, levels: usize) -> Self {
+        if levels > 0 && self.stages()[0].is_bare_parent() {
+            return Self::path(self.stages().iter().skip(levels).cloned().collect());
+        }
+        for operand in self.operands_mut() {
+            operand.update(|own| own.raised(levels));
+        }
+        self
+    }
+
+    /// Rows that share an ancestor would each search all of it, so what they find there is cached.
+    pub fn with_caches(mut self) -> Self {
+        let levels = self.rise();
+        if !self.searches() {
+            return self;
+        }
+        if levels == UNBOUNDED {
+            return Self::path(vec![Self::Root, self.cached()]);
+        }
+        if levels > 0 {
+            return Self::path((0..levels).map(|_| Self::parent()).chain([self.raised(levels).cached()]).collect());
+        }
+        if let [head @ Self::Step(Step { axis: Axis::Ancestor, .. }), tail @ ..] = self.stages()
+            && tail.iter().any(Self::searches)
+            && tail.iter().all(Self::selects_nodes)
+        {
+            return Self::path(vec![head.clone().with_cached_tests(), Self::path(tail.to_vec()).cached()]);
+        }
+        for operand in self.operands_mut() {
+            operand.update(Self::with_caches);
+        }
+        self.with_cached_tests()
+    }
+
+    /// As [`Self::with_caches`], for the predicates of its own steps alone.
+    pub fn with_cached_tests(mut self) -> Self {
+        if let Self::Path { stages, .. } = &mut self {
+            stages.iter_mut().for_each(|stage| stage.update(Self::with_cached_tests));
+        }
+        for predicate in self.predicates_mut() {
+            if let Predicate::Test { expression, .. } = predicate {
+                expression.update(Self::with_caches);
+            }
+        }
+        self
+    }
+
+    fn cached(self) -> Self {
+        Self::Cached(Box::new(self.with_cached_tests()))
+    }
+
+    /// Whether it looks among an element's children, which may be many.
+    fn searches(&self) -> bool {
+        match self {
+            Self::Cached(_) => false,
+            Self::Step(step) if !matches!(step.axis, Axis::Attribute | Axis::Parent | Axis::Ancestor) => true,
+            _ => self.parts().any(Self::searches),
+        }
+    }
+
+    fn update(&mut self, change: impl FnOnce(Self) -> Self) {
+        *self = change(std::mem::replace(self, Self::Context));
+    }
+
+    fn operands_mut(&mut self) -> &mut [Self] {
+        match self {
+            Self::Text(_) | Self::Number(_) | Self::Pattern(_) | Self::Context | Self::Root | Self::Step(_) => &mut [],
+            Self::Path { stages, .. } => &mut stages[..1],
+            Self::Filter(inner, _) | Self::HasValue(inner, _) | Self::Cached(inner) => std::slice::from_mut(inner),
+            Self::Sequence(all) | Self::Union(all) | Self::Or(all) | Self::And(all) | Self::Call(_, all) => all,
+            Self::Compare(_, pair) | Self::Arithmetic(_, pair) => pair.as_mut_slice(),
+            Self::If(parts) => parts.as_mut_slice(),
+        }
+    }
+
+    fn predicates_mut(&mut self) -> &mut [Predicate] {
+        match self {
+            Self::Step(Step { predicates, .. }) | Self::Filter(_, predicates) => predicates,
+            _ => &mut [],
+        }
+    }
+}
