@@ -79,6 +79,11 @@ impl Database {
         output(&mut client(self.engine, &self.url, &[sql.to_owned()])?)
     }
 
+    /// The client, ready to run statements.
+    pub fn script(&self, statements: &[String]) -> Result<Command> {
+        client(self.engine, &self.url, statements)
+    }
+
     pub fn expect_rows(&self, table: &str, count: u64) -> Result<()> {
         match self.run(&format!("SELECT count(*) FROM {table}"))?.parse::<u64>()? {
             found if found == count => Ok(()),

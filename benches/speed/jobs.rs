@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Instant;
 
 use crate::database::Engine;
-use crate::{Bench, Result, Run, orders, seconds};
+use crate::{Bench, Result, Run, finance, orders, seconds};
 
 const XSD: &str = "--xsd orders.xsd";
 const FEED: &str = "--feed snapshot.toml";
@@ -26,6 +26,9 @@ pub enum Job {
     Stagers,
     /// On PostgreSQL only
     Sync,
+    /// On PostgreSQL only
+    Statement,
+    Invoices,
 }
 
 impl Bench<'_> {
@@ -97,7 +100,21 @@ impl Bench<'_> {
             }
             Job::Upsert => self.upsert(),
             Job::Sync if self.options.engine == Engine::Postgres => self.sync(),
-            Job::Sync => Ok(()),
+            Job::Statement if self.options.engine == Engine::Postgres => self.statement(),
+            Job::Sync | Job::Statement => Ok(()),
+            Job::Invoices => {
+                let files = count / 50;
+                finance::write_invoices(self.folder, files)?;
+                let load = |bench: &Self, input: &str| {
+                    bench.anew(&format!("load {input} --preset einvoice"), "invoice", files)
+                };
+                self.compare(
+                    &format!("{files} invoices, against one zip"),
+                    Some(3.0),
+                    |bench| Ok(load(bench, "invoices.zip")?.seconds),
+                    |bench| load(bench, "invoices"),
+                )
+            }
             Job::Check => self.compare(
                 "check, against xmllint --stream",
                 Some(1.0),
@@ -185,6 +202,34 @@ impl Bench<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// Its floor copies an export of the preset's two large tables.
+    fn statement(&mut self) -> Result<()> {
+        const TABLES: [&str; 2] = ["entry", "entry_transaction"];
+        let (entries, load) = (self.options.orders, "load statement.xml --preset camt");
+        finance::write_statement(&self.folder.join("statement.xml"), entries)?;
+        fs::write(self.folder.join("statement.xsd"), finance::statement_xsd())?;
+        let (db, csv) = (self.database()?, |table: &str| self.folder.join(table).display().to_string());
+        self.run(&db, load)?;
+        TABLES.iter().try_for_each(|table| db.run(&format!("\\copy {table} TO '{}' csv", csv(table))).map(drop))?;
+        let import = |table: &str| {
+            [
+                format!("DROP TABLE IF EXISTS floor_{table}; CREATE TABLE floor_{table} (LIKE {table})"),
+                format!("\\copy floor_{table} FROM '{}' csv", csv(table)),
+                format!("ALTER TABLE floor_{table} ADD PRIMARY KEY (_id)"),
+            ]
+        };
+        let import = TABLES.map(import).concat();
+        self.compare(
+            "one statement, against check and the floor",
+            Some(2.0),
+            |bench| {
+                Ok(bench.run(&db, "check statement.xml --xsd statement.xsd")?.seconds
+                    + seconds(&mut db.script(&import)?)?)
+            },
+            |bench| bench.anew(load, "entry_transaction", entries),
+        )
     }
 
     fn two_stagers(&self) -> Result<Run> {

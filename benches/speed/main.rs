@@ -3,6 +3,7 @@
 //! `cargo bench --bench speed -- --help` lists the options. It needs GNU time, xmllint and the engine's client.
 
 mod database;
+mod finance;
 mod jobs;
 mod orders;
 

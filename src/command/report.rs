@@ -104,7 +104,7 @@ impl Report {
             1 => "1 value is".to_owned(),
             count => format!("{count} values are"),
         };
-        tracing::warn!("{values} unmapped, so no table has them: {}{more}", first.join(", "));
+        tracing::warn!("{values} unmapped, and so not loaded: {}{more}", first.join(", "));
     }
 
     pub(super) fn file(&mut self, load_id: i64) -> Option<&mut FileReport> {

@@ -16,6 +16,7 @@ mod folding;
 mod growth;
 mod ledger;
 mod limits;
+mod mapping;
 mod mutations;
 mod names;
 mod plans;

@@ -10,7 +10,7 @@ use super::written::Planner;
 use crate::error::Result;
 use crate::problem::Quoted;
 use crate::shape::feed::{AbsolutePath, Columns, FeedFile, OneOrMany, TableSection};
-use crate::shape::xpath::{Expr, Pattern, Reach, Use};
+use crate::shape::xpath::{Expr, Kind, Pattern, Reach, Use};
 
 /// One `from` path.
 #[derive(Clone)]
@@ -105,31 +105,36 @@ impl<'a> Planner<'a> {
         let parsed = file.expression(text).map_err(wrong)?;
         let each: Vec<Expr> =
             origins.iter().map(|origin| parsed.clone().relative_to(&origin.path.expression)).collect();
-        let contexts: Vec<(&Expr, &Spots)> = each.iter().zip(origins.iter().map(|origin| &origin.spots)).collect();
-        let spots = self.explore(text, &contexts, span.clone())?;
         let mut bound = Vec::new();
-        for ((expression, spots), origin) in each.into_iter().zip(spots).zip(origins) {
+        for (expression, origin) in each.into_iter().zip(origins) {
             let patterns = Reach::default().add(&expression, &origin.path.patterns, Use::Presence);
             let patterns = patterns.map_err(|mistake| wrong(mistake.describe(text)))?;
-            if expression.is_plain() && patterns.iter().all(|pattern| pattern.kind().is_none()) {
+            let is_within_root = |pattern: &Pattern| pattern.0.first().is_some_and(|hop| hop.kind == Kind::Element);
+            if expression.is_plain() && !patterns.iter().any(is_within_root) {
                 return Err(wrong(format!("{} leads above the root", Quoted(text))));
             }
             let label = if let [only] = patterns.as_slice() { only.to_string() } else { origin.label() };
-            bound.push(Bound { expression, patterns, spots, label });
+            bound.push(Bound { expression, patterns, spots: Spots::new(), label });
         }
+        let contexts = bound.iter().zip(origins).map(|(own, origin)| (&own.expression, &origin.spots));
+        let spots = self.explore(text, &contexts.collect::<Vec<(&Expr, &Spots)>>(), span)?;
+        bound.iter_mut().zip(spots).for_each(|(own, spots)| own.spots = spots);
         Ok(bound)
     }
 
     /// Follows the forms of one expression, each from its context.
     fn explore(&mut self, text: &str, each: &[(&Expr, &Spots)], span: Range<usize>) -> Result<Vec<Spots>> {
         let mut explorer = Explorer::new(self.layout, each.iter().all(|(expression, _)| expression.is_plain()));
-        let spots = each.iter().map(|(expression, context)| explorer.follow(expression, context)).collect();
+        let spots: Vec<Spots> = each.iter().map(|(expression, context)| explorer.follow(expression, context)).collect();
         if let Some(mistake) = &explorer.wrong {
             return Err(self.file.error(span, mistake.describe(text)));
         }
+        // An expression may well allow for what no file has had yet.
+        let is_found = !explorer.is_plain
+            && (!each.iter().all(|(own, _)| own.selects_nodes()) || spots.iter().any(|own| !own.is_empty()));
+        let unknown = explorer.unknown().find(|own| self.is_strict || !is_found || own.reason.contains("did you mean"));
         // A path is short enough to find a name in.
-        let reason =
-            explorer.unknown().map(|own| if explorer.is_plain { own.reason.clone() } else { own.describe(text) });
+        let reason = unknown.map(|own| if explorer.is_plain { own.reason.clone() } else { own.describe(text) });
         reason.map_or(Ok(()), |reason| self.note_unknown(reason, span)).map(|()| spots)
     }
 

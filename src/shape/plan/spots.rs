@@ -73,9 +73,9 @@ impl<'a> Explorer<'a> {
         Self { layout, is_plain, found: HashSet::new(), missed: Vec::new(), wrong: None }
     }
 
-    /// The first name that the layout lacks.
-    pub fn unknown(&self) -> Option<&Mistake> {
-        self.missed.iter().find(|mistake| !self.found.contains(&mistake.offset))
+    /// The names that the layout lacks.
+    pub fn unknown(&self) -> impl Iterator<Item = &Mistake> {
+        self.missed.iter().filter(|mistake| !self.found.contains(&mistake.offset))
     }
 
     pub fn follow(&mut self, expression: &Expr, context: &Spots) -> Spots {

@@ -4,7 +4,7 @@ use crate::harness::{Sandbox, sample};
 
 #[test]
 fn every_recipe_gives_the_rows_that_it_shows() {
-    for page in ["docs/recipes.md", "docs/sync-recipes.md"].map(sample) {
+    for page in ["docs/recipes.md", "docs/sync-recipes.md", "docs/mapping.md", "docs/presets.md"].map(sample) {
         let recipes: Vec<&str> = page.split("\n## ").skip(1).collect();
         assert!(!recipes.is_empty());
         recipes.iter().for_each(|recipe| follow(&Sandbox::sqlite(), &Sandbox::sqlite(), recipe));
@@ -29,7 +29,11 @@ fn follow(s: &Sandbox, source: &Sandbox, recipe: &str) {
             }
             "sh" => {
                 for command in code.replace("erp.db", source.url()).lines() {
-                    s.run(command.strip_prefix("xmlstage ").unwrap()).succeeds().never_says("warning");
+                    let samples = format!("{}/samples/", env!("CARGO_MANIFEST_DIR"));
+                    let arguments = command.split(' ').skip(1).map(|own| own.replace("samples/", &samples));
+                    let outcome = s.run_with("", |own| own.args(arguments));
+                    // A preset leaves some values unmapped.
+                    outcome.succeeds().never_says(if command.contains("--preset") { "error" } else { "warning" });
                 }
             }
             "sql" if code.starts_with("SELECT") => {

@@ -116,6 +116,10 @@ fn unmapped_path_is_named_only_where_it_holds_data() {
     on_each_engine(|s| {
         item_feed(s, "columns = { from_city = 'from/place/@city', to_zone = 'to/place/@zone' }");
         let xml = "<list><item><from><place city='a'/></from><to><place zone='b' floor='2'/></to></item></list>";
-        load(s, xml).succeeds().says("/list/item/to/place/@floor holds data").never_says("/from/").never_says("@city");
+        load(s, xml)
+            .succeeds()
+            .says("unmapped, and so not loaded: /list/item/to/place/@floor")
+            .never_says("/from/")
+            .never_says("@city");
     });
 }
