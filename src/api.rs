@@ -8,7 +8,6 @@ use crate::command::replay;
 use crate::command::{self, LoadOptions, Loader, Reading};
 use crate::error;
 use crate::limits::Limits;
-use crate::read::xml;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::store::engine::DbUrl;
 use crate::store::ledger;
@@ -54,7 +53,7 @@ impl Feed {
     pub fn load(&self, inputs: impl IntoIterator<Item: AsRef<Path>>, database: &str) -> Result<Report, Error> {
         let (inputs, options) = (paths(inputs), LoadOptions { merge: true, ..LoadOptions::default() });
         reported(|report| {
-            let files = xml::expand_inputs(&inputs)?;
+            let files = self.0.files(&inputs)?;
             Loader::connect(&DbUrl::parse(database)?, &self.0, options)?.run(&files, report)
         })
     }

@@ -15,7 +15,13 @@ const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\
     3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
 
 /// The feed keys that mean nothing to a sync.
-const XML_KEYS: [&str; 12] = [
+const XML_KEYS: [&str; 18] = [
+    "include",
+    "recursive",
+    "each_member",
+    "multi_document",
+    "repair",
+    "infer",
     "preset",
     "payload",
     "unmapped",

@@ -20,7 +20,6 @@ use crate::command::watch::{self, WatchOptions};
 use crate::command::{self, LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
 use crate::progress;
-use crate::read::xml;
 use crate::shape::feed::{Settings, StoredSettings};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::Status;
@@ -100,10 +99,10 @@ fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
 }
 
 fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result<()> {
-    let files = xml::expand_inputs(&args.inputs)?;
     let flags =
         StoredSettings { allow_mass_delete: args.allow_mass_delete, since: args.since, ..StoredSettings::default() };
     let mut reading = prepare(args.reading, flags)?;
+    let files = reading.files(&args.inputs)?;
     if args.retry_rejects {
         reading.settings.reject_records();
     }

@@ -89,6 +89,9 @@ pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json
     } else if !is_quiet() && (error.is_none() || !report.files.is_empty()) {
         summary(report, elapsed);
     }
+    if report.could_infer && !is_quiet() && !report.staged.is_empty() {
+        note("hint: with no XSD, every column is text; into a new database, --infer gives fewer tables, with types");
+    }
     error.into_iter().for_each(|error| note(&format!("error: {error}")));
 }
 

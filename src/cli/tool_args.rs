@@ -12,12 +12,15 @@ pub struct InitArgs {
     /// Sample files, folders, or - for standard input
     #[arg(required_unless_present = "preset", conflicts_with = "preset", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// The folder for feed.toml, and for the XSD if --xsd names none
+    /// The folder for feed.toml, and for the XSD unless --xsd or --infer is given
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
     /// Overwrite the files if they exist
     #[arg(long)]
     pub force: bool,
+    /// Write the proposed tables as live ones, not as comments
+    #[arg(long, conflicts_with = "preset")]
+    pub propose: bool,
     #[command(flatten, next_help_heading = "Feed keys")]
     pub keys: Keys,
     #[command(flatten, next_help_heading = "Limits")]

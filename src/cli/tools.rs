@@ -10,15 +10,29 @@ use super::args::Cli;
 use super::tool_args::{DialectName, Format, InitArgs, ReplayArgs, SchemaArgs, Tables};
 use super::{exit_status, prepare, render, terminal};
 use crate::command::Report;
+use crate::command::init::{self, InitOptions};
 use crate::command::{replay, schema};
 use crate::error::{Error, Result};
+use crate::problem::Problem;
 use crate::shape::feed::StoredSettings;
 use crate::store::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());
-    let written =
-        crate::command::init::init(args.keys, args.limits.into(), &args.inputs, &args.out, args.force, &mut report)?;
+    let options = InitOptions {
+        out: &args.out,
+        overwrites: args.force,
+        takes_proposals: args.propose,
+        limits: args.limits.into(),
+    };
+    let written = init::init(args.keys, &args.inputs, &options, &mut report)?;
+    if !written.is_empty() {
+        for file in &report.files {
+            let left_out = |problem: &Problem| format!("{}; the sample is left out", problem.describe(&file.path));
+            let warnings = file.warnings.iter().map(|warning| warning.describe(&file.path));
+            warnings.chain(file.problems.listed.first().map(left_out)).for_each(|text| tracing::warn!("{text}"));
+        }
+    }
     let written: Vec<String> = written.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     if as_json {
         terminal::say_json(&json!({ "files": report.files, "tables": {}, "written": written }));
@@ -28,7 +42,7 @@ pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     } else {
         written.iter().for_each(|path| terminal::tell(&format!("wrote {path}")));
     }
-    Ok(exit_status(&report, None))
+    Ok(if written.is_empty() { exit_status(&report, None) } else { 0 })
 }
 
 /// With no `--dialect`, that of `db` is meant.

@@ -7,7 +7,6 @@ use super::input_file::InputFile;
 use super::{FileReport, Reading, Report};
 use crate::error::{Error, Result};
 use crate::read::model::{Model, Name};
-use crate::read::xml;
 use crate::shape::account::{ValueCounts, Values};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{self, NoDatabase, Plan};
@@ -42,14 +41,14 @@ fn with_validator(reading: &Reading, model: &Model, work: impl FnOnce(&mut Shred
 }
 
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
-    let files = xml::expand_inputs(inputs)?;
+    let files = reading.files(inputs)?;
     let has_tables = reading.settings.has_tables();
     let _task = super::reading_task("checking", &files, 1 + u64::from(reading.scans() && has_tables));
     let mut checker = Checker { reading, prepared: None, doubts: None };
     let unchecked = Model::unchecked();
     with_validator(reading, reading.model.as_ref().unwrap_or(&unchecked), |validator| {
-        for path in files {
-            let mut input = InputFile::open(&path)?;
+        reading.each_source(&files, |source| {
+            let mut input = InputFile::new(source);
             if has_tables || reading.scans() {
                 checker.check_as_loaded(&mut input)?;
             }
@@ -60,8 +59,8 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
             input.correct_warnings(reading.extra_columns.as_ref());
             let status = if input.is_live() { Status::Valid } else { Status::Failed };
             report.files.push(FileReport { load_id: None, status, ..input.into_report() });
-        }
-        Ok(())
+            Ok(())
+        })
     })?;
     checker.doubts.into_iter().flatten().for_each(|doubt| tracing::warn!("{doubt}"));
     report.warn_of_unmapped(&reading.settings);
@@ -118,7 +117,7 @@ impl Checker<'_> {
         let plan = plan::written_plan(&mut catalog.layout, &reading.settings, &mut NoDatabase, false)?;
         if reading.scans() {
             let mut own = plan.unmatched.clone();
-            own.extend(reading.doubt_about_record(&catalog.shapes.model()));
+            own.extend(reading.doubt_about_record(&reading.model_for(&catalog.shapes)));
             // The wording depends on what else a file has.
             let place = |doubt: &String| doubt.split(": ").next().map(str::to_owned);
             self.doubts.get_or_insert(own.clone()).retain(|doubt| own.iter().any(|own| place(own) == place(doubt)));
@@ -144,16 +143,19 @@ fn try_mapping(reading: &Reading, Prepared { catalog, plan, .. }: &Prepared, inp
 
 /// The layout that a new feed would have once it had loaded these files.
 pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
-    let mut draft = Draft::default();
-    draft.catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
-    for path in files {
-        let mut input = InputFile::open(path)?;
+    let mut catalog = Catalog::default();
+    catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
+    let mut draft = Draft::new(catalog);
+    reading.each_source(files, |source| {
+        let mut input = InputFile::new(source);
         input.find_roots(reading);
         input.scan(reading);
         draft.admit(&mut input, reading);
         if !input.is_live() {
             return Err(Error::Usage(input.load.problems.lines(&input.source.label).join(";")));
         }
-    }
+        Ok(())
+    })?;
+    draft.settle(reading);
     Ok(draft.catalog.layout)
 }

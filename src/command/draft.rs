@@ -7,7 +7,7 @@ use super::input_file::InputFile;
 use crate::problem::{Problem, Violation};
 use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
-use crate::shape::layout::Growth;
+use crate::shape::layout::{Growth, Layout};
 use crate::shape::shred::Shredder;
 use crate::store::ledger::Catalog;
 
@@ -17,6 +17,8 @@ pub struct Draft {
     pub growth: Growth,
     /// The roots of the XSD that the layout is known to cover.
     covered: HashSet<ElementId>,
+    /// The layout before the first file that has grown it under `infer`.
+    before_inference: Option<Layout>,
 }
 
 impl Draft {
@@ -36,6 +38,22 @@ impl Draft {
     /// Whether there is room for a file as the layout is. The draft is of no further use if there is not.
     pub fn has_room_for(&mut self, input: &InputFile, reading: &Reading) -> bool {
         self.grow(input, reading).is_ok_and(|has_grown| !has_grown)
+    }
+
+    /// Ends the draft, once all its files are admitted.
+    pub fn settle(&mut self, reading: &Reading) {
+        // Under `infer`, what one file of the group shows need not bind the others.
+        if let Some(mut layout) = self.before_inference.take() {
+            self.catalog.shapes.settle_kinds();
+            let (model, mut growth) = (self.catalog.shapes.model(true), Growth::default());
+            let mut roots = model.global_elements.values();
+            if roots.all(|&root| layout.extend(&model, root, &reading.options.limits, &mut growth).is_ok()) {
+                (self.catalog.layout, self.growth) = (layout, growth);
+            }
+        }
+        if !reading.settings.has_tables() {
+            self.catalog.layout.unfold_broken();
+        }
     }
 
     /// Returns whether the layout has changed.
@@ -69,7 +87,7 @@ impl Draft {
             (None, Some(scan)) => {
                 self.check_roots(input, input.roots.iter().map(|root| &root.name), reading)?;
                 let Some(shapes) = self.catalog.shapes.grown_by(scan) else { return Ok(false) };
-                inferred = shapes.model();
+                inferred = shapes.model(reading.settings.infers());
                 catalog = Catalog { layout: self.catalog.layout.clone(), shapes };
                 // An element type that has grown may stand under any of the roots.
                 (&inferred, inferred.global_elements.values().copied().collect())
@@ -84,7 +102,10 @@ impl Draft {
             catalog.layout.extend(model, root, &reading.options.limits, &mut growth).map_err(located)?;
         }
         let has_grown = catalog.layout != self.catalog.layout;
-        self.catalog = catalog;
+        let before = std::mem::replace(&mut self.catalog, catalog);
+        if reading.settings.infers() {
+            self.before_inference.get_or_insert(before.layout);
+        }
         self.growth.promotions.extend(growth.promotions);
         self.growth.retyped |= growth.retyped;
         self.covered.extend(roots);
@@ -129,12 +150,23 @@ impl Draft {
             .find(|(name, _)| !is_known(name))
             .filter(|_| reading.settings.keys().name.is_none());
         let (Some((name, root)), Some(own)) = (stranger, known.first()) else { return Ok(()) };
-        let (found, wanted) = (Name::describe_namespace(&name.namespace), Name::describe_namespace(&own.namespace));
-        let message = format!(
-            "the root is <{}> in {found}, but the feed {} takes <{}> in {wanted}",
-            name.local, own.local, own.local
-        );
-        let hint = format!("--name and --prefix make it a feed of its own; --name {} adds it to this one", own.local);
-        Err(Box::new(root.problem(Violation::new("root", message).hint(hint))))
+        Err(Box::new(root.problem(foreign_root(name, own, root, reading))))
     }
+}
+
+/// `name` is that of `root`, and `own` that of the root which the feed takes.
+fn foreign_root(name: &Name, own: &Name, root: &Root, reading: &Reading) -> Violation {
+    let (found, wanted, feed) =
+        (Name::describe_namespace(&name.namespace), Name::describe_namespace(&own.namespace), &own.local);
+    let message = format!("the root is <{}> in {found}, but the feed {feed} takes <{feed}> in {wanted}", name.local);
+    let hint = if name.local != own.local {
+        let apart = if root.member.is_some() { "; --each-member makes each root a feed of its own" } else { "" };
+        format!("--name {feed} loads all the roots as one feed{apart}")
+    } else if reading.model.is_none() {
+        "--ignore-namespaces loads it into the same tables; --name with a new name gives it tables of its own"
+            .to_owned()
+    } else {
+        "--name with a new name gives it tables of its own".to_owned()
+    };
+    Violation::new("root", message).hint(hint)
 }

@@ -1,19 +1,22 @@
 //! One file on its way through a run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{FileReport, Reading};
-use crate::error::Result;
-use crate::problem::{Position, Problem, Violation, Warnings, some_of};
+use super::{FileReport, Origin, Reading};
+use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
-use crate::read::infer::{self, Root, Scan};
+use crate::read::infer::{self, Root, Scan, ScanOptions};
+use crate::read::input::Source;
 use crate::read::validate::KEPT_IN_EXTRA;
-use crate::read::xml::{Source, Stop};
+use crate::read::xml::Stop;
 use crate::shape::account::{Account, Values};
 use crate::shape::plan::ExtraColumns;
 use crate::shape::shred::{Outstanding, Shredded};
 use crate::store::ledger::{Load, Status};
 use crate::value::time;
+
+const EACH_MEMBER_HINT: &str =
+    "--each-member loads the members of an archive one by one, so that a bad one fails alone";
 
 pub struct InputFile {
     pub source: Source,
@@ -41,8 +44,7 @@ pub fn reading_task(label: &'static str, files: &[PathBuf], passes: u64) -> Task
 }
 
 impl InputFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        let source = Source::open(path)?;
+    pub fn new(source: Source) -> Self {
         let load = Load {
             file_name: source.file_name.clone(),
             file_path: source.label.clone(),
@@ -51,7 +53,7 @@ impl InputFile {
             started_at: time::now(),
             ..Load::default()
         };
-        Ok(Self {
+        Self {
             source,
             load,
             roots: Vec::new(),
@@ -62,7 +64,7 @@ impl InputFile {
             outstanding: None,
             is_new_copy: false,
             warnings: Warnings::default(),
-        })
+        }
     }
 
     /// Whether it is still to be staged.
@@ -75,7 +77,16 @@ impl InputFile {
     }
 
     pub fn fail(&mut self, problem: Problem) {
-        self.load.fail(problem.into());
+        self.fail_with(problem.into());
+    }
+
+    fn fail_with(&mut self, mut problems: Problems) {
+        let of_member = |problem: &&mut Problem| problem.member.is_some() && problem.violation.rule != "root";
+        if let Some(last) = problems.listed.last_mut().filter(of_member).filter(|_| self.source.may_be_split()) {
+            let hints = last.violation.hint.take().into_iter().chain([EACH_MEMBER_HINT.to_owned()]);
+            last.violation.hint = Some(hints.collect::<Vec<String>>().join("; "));
+        }
+        self.load.fail(problems);
     }
 
     fn attempt<T>(&mut self, outcome: Result<T, Stop>) -> Option<T> {
@@ -99,27 +110,22 @@ impl InputFile {
     pub fn identify(&mut self, reading: &Reading) {
         self.find_roots(reading);
         // An archive that cannot be unpacked fails with a position when it is read.
-        self.load.content_hash = self.source.hash().ok().map(|hash| hash.to_hex().to_string());
+        self.load.content_hash =
+            self.source.hash(&reading.options.selection).ok().map(|hash| hash.to_hex().to_string());
     }
 
     pub fn scan(&mut self, reading: &Reading) {
         if self.is_live() && reading.scans() && self.scan.is_none() {
-            self.scan = self.attempt(infer::scan(&self.source, &reading.options, reading.settings.ignore_namespaces));
+            let settings = &reading.settings;
+            let options = ScanOptions { ignore_namespaces: settings.ignore_namespaces, is_typed: settings.infers() };
+            self.scan = self.attempt(infer::scan(&self.source, &reading.options, options));
         }
     }
 
     /// Takes in what the shredder made of it.
     pub fn take(&mut self, shredded: Shredded) {
         (self.warnings, self.values) = (shredded.warnings, shredded.values);
-        let others = if self.source.is_zip() { self.source.other_members() } else { Vec::new() };
-        if !others.is_empty() {
-            let message = format!(
-                "these members of the archive are hidden or not .xml files, and were not read: {}",
-                some_of(others)
-            );
-            self.warnings.push(Violation::new("archive", message).at(Position::default(), ""));
-        }
-        let Some(hash) = shredded.hash else { return self.load.fail(shredded.problems) };
+        let Some(hash) = shredded.hash else { return self.fail_with(shredded.problems) };
         let load = &mut self.load;
         // The file may have changed since it was first looked at.
         load.content_hash = Some(hash.to_hex().to_string());
@@ -139,8 +145,12 @@ impl InputFile {
     }
 
     pub fn into_report(self) -> FileReport {
-        let mut report =
-            FileReport { warnings: self.warnings.into_list(), is_input: true, ..FileReport::of(&self.load) };
+        let mut warnings = self.warnings.into_list();
+        if self.load.status != Status::Skipped {
+            warnings.extend(self.source.warnings());
+        }
+        let origin = if self.source.is_last_of_file { Origin::File } else { Origin::Member };
+        let mut report = FileReport { warnings, origin, ..FileReport::of(&self.load) };
         report.set_values(self.values);
         report
     }

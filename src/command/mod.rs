@@ -25,7 +25,7 @@ pub use load::{LoadOptions, Loader};
 pub use merge::{Merger, merge_all};
 pub use planning::{mapped_roots, trial_plan};
 pub use reading::Reading;
-pub use report::{FileReport, Report};
+pub use report::{FileReport, Origin, Report};
 pub use status::{LoadSummary, Overview, open_rejects, overview};
 
 use crate::error::{Error, Result};

@@ -1,6 +1,6 @@
 //! Makes the plan that a feed's settings call for, and refuses one that cannot work before anything is written.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits::Limits;
 use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
 use crate::read::infer::Root;
@@ -111,27 +111,6 @@ fn check_roots(settings: &Settings, roots: &RootNames, model: &Model) -> Result<
 /// The written plan as it would be, with nothing stored.
 pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Plan> {
     plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false)
-}
-
-/// Checks settings against the layout that a load is about to store, and against the database.
-/// Returns the written plan, if they have one.
-pub fn check_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Option<Plan>> {
-    if settings.has_tables() {
-        return trial_plan(db, feed, layout, settings).map(Some);
-    }
-    let parents = layout.parents();
-    let has_main_table =
-        |table: &usize| layout.roots.contains(table) || parents[*table].iter().any(|(_, folded)| !folded);
-    match (0..layout.tables.len()).filter(has_main_table).find_map(|table| layout.broken_fold(table)) {
-        Some(reason) => {
-            let way_out = "load it as a new feed with --name and --prefix, or map it with [tables] in a --feed file";
-            Err(Error::Usage(format!(
-                "the tables of the feed {} cannot follow this XSD: {reason}; {way_out}",
-                feed.name
-            )))
-        }
-        None => Ok(None),
-    }
 }
 
 /// The names that it gives are stored.

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::problem::{Quoted, suggestion};
+use crate::problem::{Position, Quoted, suggestion};
 use crate::read::infer::Shapes;
+use crate::read::input::{Selection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
@@ -46,8 +49,10 @@ impl Reading {
                 .map_err(|cause| settings.error("dtd", format!("cannot read {}: {cause}", path.display())))?;
             let text =
                 xml::decode_all(file).map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))?;
-            dtd = Dtd::parse(&text, limits)
-                .map_err(|violation| Error::Usage(format!("{}: {}", path.display(), violation.message)))?;
+            dtd = Dtd::parse(&text, limits).map_err(|(violation, offset)| {
+                let position = Position::START.after(&text.as_bytes()[..offset]);
+                Error::Usage(violation.at(position, "").describe(&path.to_string_lossy()))
+            })?;
         }
         if let Some((path, Err(cause))) =
             keys.xsd.iter().map(|path| (path, File::open(path))).find(|(_, opened)| opened.is_err())
@@ -60,8 +65,30 @@ impl Reading {
         }
         let mapped_roots = RootNames::of(&settings.file);
         let extra_columns = super::planning::check_feed(&settings, &mapped_roots, model.as_ref(), &limits)?;
-        let options = ReadOptions { encoding, dtd, limits, payload: settings.payload.clone() };
+        let options = ReadOptions {
+            encoding,
+            dtd,
+            limits,
+            payload: settings.payload.clone(),
+            selection: selection(&settings)?,
+            is_multi_document: keys.multi_document == Some(true),
+            repairs: keys.repair == Some(true),
+        };
         Ok(Self { settings, options, model, mapped_roots, extra_columns })
+    }
+
+    /// The files among the inputs and in their folders.
+    pub fn files(&self, inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        expand_inputs(inputs, &self.options.selection)
+    }
+
+    /// Passes on the source of each load that the files give.
+    pub fn each_source(&self, files: &[PathBuf], mut take: impl FnMut(Source) -> Result<()>) -> Result<()> {
+        for path in files {
+            let _ =
+                Source::each_in(path, &self.options.selection, &mut |source| take(source).map(ControlFlow::Continue))?;
+        }
+        Ok(())
     }
 
     /// Whether each file is read twice, first for its shapes.
@@ -73,7 +100,7 @@ impl Reading {
     pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
         match &self.model {
             Some(model) => Cow::Borrowed(model),
-            None => Cow::Owned(if self.scans() { shapes.model() } else { Model::unchecked() }),
+            None => Cow::Owned(if self.scans() { shapes.model(self.settings.infers()) } else { Model::unchecked() }),
         }
     }
 
@@ -87,6 +114,18 @@ impl Reading {
                 .to_string(),
         )
     }
+}
+
+fn selection(settings: &Settings) -> Result<Selection> {
+    let (keys, mut selection) = (settings.keys(), Selection::default());
+    selection.is_recursive = keys.recursive == Some(true);
+    selection.splits_archives = keys.each_member == Some(true);
+    selection.feed_files =
+        keys.xsd.iter().chain(&keys.dtd).cloned().chain([settings.file.path.clone().into()]).collect();
+    for glob in &keys.include {
+        selection.include(glob).map_err(|reason| settings.error("include", reason))?;
+    }
+    Ok(selection)
 }
 
 /// A misspelt record path would never match, and so quietly turn `reject-record` into `fail-file`.

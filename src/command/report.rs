@@ -21,6 +21,9 @@ pub struct Report {
     pub source_tables: IndexMap<String, Counts>,
     /// The rows that this run put into each staging table.
     pub staged: IndexMap<String, u64>,
+    /// It has started a feed that has no XSD, no tables and no `infer`.
+    #[serde(skip)]
+    pub could_infer: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -40,9 +43,20 @@ pub struct FileReport {
     /// Why it was skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// It was given to this run, and is not a load that an earlier one left to be merged.
     #[serde(skip)]
-    pub is_input: bool,
+    pub origin: Origin,
+}
+
+/// How a load came to be in a run's report.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// Another run left it to be merged.
+    #[default]
+    EarlierRun,
+    /// It is a member of an input, and more of them follow.
+    Member,
+    /// It is an input, or the last member of one.
+    File,
 }
 
 impl FileReport {
@@ -58,7 +72,7 @@ impl FileReport {
             warnings: Vec::new(),
             values: None,
             reason: load.reason.clone().filter(|_| is_skipped),
-            is_input: false,
+            origin: Origin::EarlierRun,
         }
     }
 
@@ -126,7 +140,7 @@ impl Report {
                 {
                     let (path, warnings) = (std::mem::take(&mut file.path), std::mem::take(&mut file.warnings));
                     let values = file.values.take();
-                    *file = FileReport { path, warnings, is_input: file.is_input, ..FileReport::of(load) };
+                    *file = FileReport { path, warnings, origin: file.origin, ..FileReport::of(load) };
                     values.into_iter().for_each(|values| file.set_values(values));
                     (*is_noted, left) = (true, left - 1);
                 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::proposals::{propose, string};
+use super::InitOptions;
+use super::proposals::{Proposal, string};
 use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::shape::feed::{FeedFile, Keys, Preset};
@@ -10,6 +11,10 @@ use crate::shape::feed::{FeedFile, Keys, Preset};
 const INTRODUCTION: &str = "\
 ## Written by xmlstage init. As it stands, it appends each element type to a table of its own.
 ## Lines that start with one # are proposals. Their evidence comes from the samples alone, so check it with the vendor.
+";
+const WITH_PROPOSALS: &str = "\
+## Written by xmlstage init. Its tables load every value of the samples.
+## The evidence for their keys comes from the samples alone, so check it with the vendor.
 ";
 
 /// The keys as TOML, with their paths relative to `folder`, where the file will be.
@@ -37,10 +42,11 @@ pub fn of_preset(preset: Preset, keys: Keys, folder: &Path) -> Result<String> {
     Ok(file.text)
 }
 
-pub fn write(keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
+pub fn write(keys: Keys, tree: &Tree<'_>, proposals: &[Proposal], options: &InitOptions<'_>) -> Result<String> {
     let record = tree.record().filter(|_| keys.record.is_none());
-    let mut text = spell(keys.clone(), folder)?;
-    text.insert_str(0, &format!("{INTRODUCTION}\n"));
+    let mut text = spell(keys.clone(), options.out)?;
+    let is_live = options.takes_proposals && !proposals.is_empty();
+    text.insert_str(0, &format!("{}\n", if is_live { WITH_PROPOSALS } else { INTRODUCTION }));
     if let Some(record) = record {
         let (node, mut steps) =
             (tree.node(record), tree.lineage(record).map(|own| &*tree.node(own).name.local).collect::<Vec<&str>>());
@@ -51,23 +57,33 @@ pub fn write(keys: Keys, tree: &Tree<'_>, folder: &Path) -> Result<String> {
     if keys.on_error.is_none() {
         text += "## Set a bad record aside and load the rest, where otherwise the whole file fails.\n# on_error = \"reject-record\"\n";
     }
-    text += "\n## Uncomment all that follows to fill these tables in place of the default ones, before the first load\n## or for a new database.\n";
-    if !tree.prefixed.is_empty() {
-        text += "\n# [namespaces]\n";
-        text.extend(
-            tree.prefixed.iter().map(|namespace| format!("# {} = {}\n", tree.prefix(namespace), one_line(namespace))),
-        );
+    if is_live {
+        text += &tables(tree, proposals, "");
+    } else if !proposals.is_empty() {
+        text += "\n## Uncomment all that follows to fill these tables in place of the default ones, before the first load\n## or for a new database. xmlstage init --propose writes them so.\n";
+        text += &tables(tree, proposals, "# ");
     }
-    for proposal in propose(tree) {
+    Ok(text)
+}
+
+/// The proposals, with `mark` before each line that is no remark.
+pub fn tables(tree: &Tree<'_>, proposals: &[Proposal], mark: &str) -> String {
+    let mut text = String::new();
+    if !tree.prefixed.is_empty() {
+        text += &format!("\n{mark}[namespaces]\n");
+        let binding = |namespace: &&str| format!("{mark}{} = {}\n", tree.prefix(namespace), one_line(namespace));
+        text.extend(tree.prefixed.iter().map(binding));
+    }
+    for proposal in proposals {
         let name = key(&proposal.name);
         text += "\n";
         text.extend(proposal.evidence.iter().map(|line| format!("## {line}\n")));
-        text += &format!("# [tables.{name}]\n");
-        text.extend(proposal.keys.iter().map(|(key, value)| format!("# {key} = {value}\n")));
-        text += &format!("# [tables.{name}.columns]\n");
-        text.extend(proposal.columns.iter().map(|(name, source)| format!("# {} = {source}\n", key(name))));
+        text += &format!("{mark}[tables.{name}]\n");
+        text.extend(proposal.keys.iter().map(|(key, value)| format!("{mark}{key} = {value}\n")));
+        text += &format!("{mark}[tables.{name}.columns]\n");
+        text.extend(proposal.columns.iter().map(|(name, source)| format!("{mark}{} = {source}\n", key(name))));
     }
-    Ok(text)
+    text
 }
 
 fn key(name: &str) -> String {

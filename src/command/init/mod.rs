@@ -4,34 +4,43 @@ mod evidence;
 mod feed;
 mod grammar;
 mod proposals;
+mod samples;
 mod tree;
+mod trial;
 mod values;
 mod xsd;
 
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::command::{self, Reading, Report};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::read::xml::{self, Handler, Source, Stop};
+use crate::read::xml::{Handler, Stop};
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::store::ledger::Status;
 use evidence::Evidence;
 use grammar::Grammar;
+use tree::Tree;
 
 const FEED: &str = "feed.toml";
 
-/// Returns the files that it has written: none if `report` shows that a sample is at fault.
+pub struct InitOptions<'a> {
+    pub out: &'a Path,
+    pub overwrites: bool,
+    /// The proposals are written as live tables, not as comments.
+    pub takes_proposals: bool,
+    pub limits: Limits,
+}
+
+/// Returns the files that it has written: none if `report` shows that every sample is at fault.
 pub fn init(
     mut keys: Keys,
-    limits: Limits,
     inputs: &[PathBuf],
-    out: &Path,
-    overwrites: bool,
+    options: &InitOptions<'_>,
     report: &mut Report,
 ) -> Result<Vec<PathBuf>> {
+    let &InitOptions { out, overwrites, limits, .. } = options;
     // The record may not be known yet, and a sample must be whole anyway.
     let prepare = |keys: Keys| {
         let keys = Keys { on_error: None, ..keys };
@@ -47,11 +56,8 @@ pub fn init(
         return Ok(vec![out.join(FEED)]);
     }
     let scratch = tempfile::tempdir().map_err(Error::temporary_file)?;
-    let samples = rereadable(xml::expand_inputs(inputs)?, scratch.path())?;
+    let samples = samples::gather(given, inputs, scratch.path(), report)?;
     if samples.is_empty() {
-        return Err(Error::Usage("there is no sample to read".to_owned()));
-    }
-    if !are_valid(given, &samples, report)? {
         return Ok(Vec::new());
     }
     let evidence = read(given, &samples, Evidence::default())?;
@@ -59,7 +65,7 @@ pub fn init(
         keys.name = evidence.roots.keys().next().map(|root| root.local.to_string());
     }
     let (mut files, mut to_check) = (Vec::new(), keys.clone());
-    if given.model.is_none() {
+    if given.model.is_none() && !given.settings.infers() {
         let first = read(given, &samples, Grammar::default())?;
         let grammar = first.with_shared_shapes().map_or(Ok(first), |second| read(given, &samples, second))?;
         let with_roots;
@@ -68,16 +74,18 @@ pub fn init(
         to_check.xsd = files[..with_roots].iter().map(|(name, _)| scratch.path().join(name)).collect();
         keys.xsd = files[..with_roots].iter().map(|(name, _)| out.join(name)).collect();
     }
-    let amended =
-        (given.model.is_none() || keys.name != given.settings.keys().name).then(|| prepare(to_check)).transpose()?;
+    refuse_existing(out, files.iter().map(|(name, _)| name.as_str()), overwrites)?;
+    let is_amended = !files.is_empty() || keys.name != given.settings.keys().name;
+    let amended = is_amended.then(|| prepare(to_check)).transpose()?;
     let reading = amended.as_ref().unwrap_or(given);
-    if given.model.is_none() && !are_valid(reading, &samples, report)? {
+    if !files.is_empty() && !are_valid(reading, &samples, report)? {
         return Ok(Vec::new());
     }
     let layout = command::layout_of(reading, &samples)?;
-    refuse_existing(out, files.iter().map(|(name, _)| name.as_str()), overwrites)?;
+    let tree = Tree::new(&evidence, &layout, given.model.is_some());
+    let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;
-    let feed = (FEED.to_owned(), feed::write(keys, &tree::Tree::new(&evidence, &layout, given.model.is_some()), out)?);
+    let feed = (FEED.to_owned(), feed::write(keys, &tree, &proposals, options)?);
     write(out, std::slice::from_ref(&feed))?;
     Ok(files.into_iter().chain([feed]).map(|(name, _)| out.join(name)).collect())
 }
@@ -89,34 +97,23 @@ fn refuse_existing<'a>(out: &Path, names: impl IntoIterator<Item = &'a str>, ove
     }
 }
 
-/// The samples are read several times, so one that is piped is copied to `scratch`.
-fn rereadable(mut samples: Vec<PathBuf>, scratch: &Path) -> Result<Vec<PathBuf>> {
-    for (index, path) in samples.iter_mut().enumerate().filter(|(_, path)| *path == Path::new("-") || !path.is_file()) {
-        let copy = scratch.join(format!("piped-{index}"));
-        let mut file = File::create(&copy).map_err(Error::temporary_file)?;
-        let copied = match path == Path::new("-") {
-            true => io::copy(&mut io::stdin().lock(), &mut file),
-            false => File::open(&path).and_then(|mut pipe| io::copy(&mut pipe, &mut file)),
-        };
-        copied.map_err(|cause| Error::Usage(format!("cannot read {}: {cause}", path.display())))?;
-        *path = copy;
-    }
-    Ok(samples)
-}
-
 fn are_valid(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Result<bool> {
-    *report = Report::default();
-    command::check(reading, samples, report)?;
-    Ok(report.files.iter().all(|file| file.status == Status::Valid))
+    let mut checked = Report::default();
+    command::check(reading, samples, &mut checked)?;
+    let are_valid = checked.files.iter().all(|file| file.status == Status::Valid);
+    if !are_valid {
+        *report = checked;
+    }
+    Ok(are_valid)
 }
 
 fn read<H: Handler>(reading: &Reading, samples: &[PathBuf], mut handler: H) -> Result<H> {
     let _task = command::reading_task("surveying", samples, 1);
-    for path in samples {
-        if let Err(Stop::Problem(problem)) = Source::open(path)?.read(&reading.options, &mut handler) {
-            return Err(Error::Usage(problem.describe(&path.to_string_lossy())));
-        }
-    }
+    reading.each_source(samples, |source| match source.read(&reading.options, &mut handler) {
+        Err(Stop::Problem(problem)) => Err(Error::Usage(problem.describe(&source.label))),
+        Err(Stop::Failed(error)) => Err(*error),
+        Ok(_) | Err(Stop::Enough) => Ok(()),
+    })?;
     Ok(handler)
 }
 

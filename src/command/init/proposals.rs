@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::evidence::{has_key_word, is_key_name};
 use super::tree::{Field, Holdings, Tree};
-use super::values::Kind;
 use crate::problem::some_of;
+use crate::read::infer::Kind;
 use crate::shape::layout::{Namer, is_reserved_table, snake};
 
 /// Leaves room for `_history`.
@@ -23,6 +23,16 @@ pub struct Proposal {
     pub columns: Vec<(String, String)>,
 }
 
+/// What is given up, once a trial has shown that rows overwrite each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caution {
+    None,
+    /// A list whose key comes again in another sample is the child of its document.
+    KeysWithinFiles,
+    /// Every document is appended.
+    NoKeys,
+}
+
 /// Elements of one shape whose content recurs.
 struct Group<'a> {
     nodes: Vec<usize>,
@@ -31,6 +41,7 @@ struct Group<'a> {
 
 struct Proposer<'a> {
     tree: &'a Tree<'a>,
+    caution: Caution,
     namer: Namer,
     /// The table of each node that is in a group.
     shared: IndexMap<usize, String>,
@@ -41,9 +52,10 @@ pub fn string(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
-pub fn propose(tree: &Tree<'_>) -> Vec<Proposal> {
+pub fn propose(tree: &Tree<'_>, caution: Caution) -> Vec<Proposal> {
     let mut proposer = Proposer {
         tree,
+        caution,
         namer: Namer::new([].into_iter(), LONGEST_TABLE),
         shared: IndexMap::new(),
         proposals: Vec::new(),
@@ -97,7 +109,7 @@ impl<'a> Proposer<'a> {
         self.namer.pick(&wishes)
     }
 
-    /// Proposes a dimension, or an upsert if one of the values is plainly a key, unless no content recurs.
+    /// Proposes a dimension, or an upsert if one of the values is plainly a key, unless the content hardly recurs.
     fn group(&mut self, group: &Group<'a>) {
         let (tree, first) = (self.tree, self.tree.node(group.nodes[0]));
         let nodes = || group.nodes.iter().map(|&node| tree.node(node));
@@ -107,14 +119,16 @@ impl<'a> Proposer<'a> {
         );
         // An element that each file has once is the file's header, however often it stays the same.
         let is_listed = group.nodes.iter().any(|&node| tree.lineage(node).any(|above| tree.repeats[above]));
-        if distinct as u64 >= count || (group.nodes.len() == 1 && !is_listed) {
+        let hardly_repeats = 4 * distinct as u64 > 3 * count;
+        if hardly_repeats || (group.nodes.len() == 1 && !is_listed) {
             return;
         }
         let tells_apart = |field: &&Field<'_>| {
             let is_whole = field.spread.count == first.count && field.spread.longest <= MAX_KEY_BYTES;
             is_whole && field.spread.distinct() >= Some(distinct) && is_key_name(field.local, &first.name.local)
         };
-        let key = group.fields.values().find(tells_apart).filter(|_| group.nodes.len() == 1);
+        let key =
+            group.fields.values().find(tells_apart).filter(|_| group.nodes.len() == 1 && self.caution == Caution::None);
         let words: HashSet<&str> = group.fields.values().flat_map(|field| field.column.split('_')).collect();
         let is_address = key.is_none() && ADDRESS_WORDS.iter().filter(|word| words.contains(*word)).count() >= 2;
         let names: indexmap::IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
@@ -148,7 +162,7 @@ impl<'a> Proposer<'a> {
     /// A root that only wraps its records passes its attributes down to them, and needs no table unless it holds more.
     fn root(&mut self, root: usize, is_record: bool) {
         let holdings = self.tree.holdings(root, &|node| self.shared.contains_key(&node));
-        if is_record {
+        if is_record || self.caution != Caution::None {
             return self.table(root, holdings, None);
         }
         let (attributes, rest): (Vec<Field<'a>>, Vec<Field<'a>>) =
@@ -184,6 +198,7 @@ impl<'a> Proposer<'a> {
             };
             is_unique
                 && is_telling
+                && self.caution != Caution::NoKeys
                 && field.spread.count == node.count
                 && field.spread.longest <= MAX_KEY_BYTES
                 && !field.path.starts_with("..")
@@ -224,9 +239,14 @@ impl<'a> Proposer<'a> {
                 format!("No key was found in the {} <{}> seen, so rows are appended.", node.count, node.name.local)
             }
         }];
-        if parent.is_none() && candidates.first().is_some_and(|key| key.spread.clash.is_some()) {
-            evidence
-                .push("Some values come again in another sample, whose row then replaces the earlier one.".to_owned());
+        let recurs = candidates.first().is_some_and(|key| key.spread.clash == Some(0));
+        if recurs && parent.is_none() {
+            evidence.push(
+                "Some rows come again, unchanged, in another sample. A changed one replaces the earlier.".to_owned(),
+            );
+        } else if recurs && within == 1 && self.caution == Caution::KeysWithinFiles {
+            evidence.push("It comes again in other samples. If a later row is to replace the earlier one,".to_owned());
+            evidence.push("write mode = \"upsert\" in place of parent.".to_owned());
         }
         evidence.extend(
             (candidates.len() > 1)

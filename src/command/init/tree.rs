@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::evidence::{Evidence, Node, Spread, has_key_word};
 use super::grammar::is_list_of;
-use super::values::Kind;
+use crate::read::infer::Kind;
 use crate::read::model::Name;
 use crate::read::xml::XML_NAMESPACE;
 use crate::shape::layout::{Layout, Part, join_steps, snake};

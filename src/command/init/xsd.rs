@@ -6,7 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use quick_xml::escape::escape;
 
 use super::grammar::{Grammar, Shape, is_list_of};
-use super::values::{Kind, Values};
+use super::values::Values;
+use crate::read::infer::Kind;
 use crate::read::model::{Name, XSD_NAMESPACE};
 use crate::read::xml::XML_NAMESPACE;
 use crate::shape::layout::{Namer, snake};
@@ -77,7 +78,7 @@ fn simple_type(name: &str, values: &Values) -> Result<&'static str, String> {
         Kind::Date => return Ok("xs:date"),
         Kind::DateTime => return Ok("xs:dateTime"),
         Kind::Integer => ("long", r#"pattern value="-?(0|[1-9][0-9]*)""#.to_owned(), String::new()),
-        Kind::Decimal => ("decimal", r#"pattern value="-?(0|[1-9][0-9]*)(\.[0-9]+)?""#.to_owned(), String::new()),
+        Kind::Decimal => ("decimal", r#"pattern value="-?(0|[1-9][0-9]*)?(\.[0-9]+)?""#.to_owned(), String::new()),
         Kind::Text => (
             "string",
             format!(r#"maxLength value="{}""#, values.max_length()),

@@ -10,8 +10,8 @@ use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::{Growth, Layout};
 use crate::shape::plan::Plan;
 use crate::store::db::Db;
-use crate::store::evolve::{self, Backfill};
-use crate::store::ledger::{Catalog, Feed, loads};
+use crate::store::evolve::{self, Backfill, Unfolding};
+use crate::store::ledger::{self, Catalog, Feed, loads};
 use crate::store::stage;
 
 pub enum Admission {
@@ -35,9 +35,31 @@ pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
         Some(xsd) if now.keys().xsd.is_empty() && now.needs_layout() => {
             format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
         }
+        _ if last.infers() && now.keys().infer.is_none() && now.keys().xsd.is_empty() && now.needs_layout() => {
+            "--infer; give it again, or --infer=false to make every column text".to_owned()
+        }
         _ => return Ok(()),
     };
     Err(Error::Usage(format!("the feed {} was last loaded with {missing}", feed.name)))
+}
+
+/// What there is to say about `infer` to a run that loads a feed.
+pub enum InferAdvice {
+    /// The feed is new, and would get better tables with it.
+    WouldHelp,
+    /// The feed has tables that were made without it.
+    ComesLate,
+}
+
+pub fn infer_advice(db: &mut Db, feed: &Feed, reading: &Reading) -> Result<Option<InferAdvice>> {
+    let now = &reading.settings;
+    if !reading.scans() || now.has_tables() {
+        return Ok(None);
+    }
+    Ok(match loads::latest(db, feed.id)?.and_then(|load| load.settings_hash) {
+        None => now.keys().infer.is_none().then_some(InferAdvice::WouldHelp),
+        Some(hash) => (now.infers() && !feed.settings(db, &hash)?.infers()).then_some(InferAdvice::ComesLate),
+    })
 }
 
 /// The caller holds the feed's lock. `this_run` are the loads that stay in staging.
@@ -61,10 +83,12 @@ pub fn grow_catalog(
     let known_tables = draft.catalog.layout.tables.len();
     take_prefix(&mut draft.catalog.layout, settings, &feed.name);
     inputs.iter_mut().for_each(|input| draft.admit(input, reading));
+    draft.settle(reading);
     let Draft { mut catalog, growth, .. } = draft;
     if !inputs.iter().any(InputFile::is_live) {
         return Ok(Admission::Granted(None));
     }
+    catalog.layout.yield_names(&feed.name, &ledger::owners(db)?, !settings.has_tables());
     if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
         return Ok(Admission::Unvalidated);
     }
@@ -72,14 +96,16 @@ pub fn grow_catalog(
         return Ok(Admission::OthersStage(load_id));
     }
     evolve::check_names(db, feed, &new_names(&catalog.layout, known_tables, settings))?;
-    let plan = planning::check_plan(db, feed, &catalog.layout, settings)?;
+    let plan = settings.has_tables().then(|| planning::trial_plan(db, feed, &catalog.layout, settings)).transpose()?;
     feed.create(db)?;
     stage::clear_older(db, feed, this_run)?;
     if plan.is_some() {
         stage::ensure_log(db, feed)?;
     }
+    let unfolding = if is_unused { Unfolding::default() } else { Unfolding::prepare(db, feed, &mut catalog.layout)? };
     let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
-    feed.save(db, catalog, |db| backfill.run(db))?;
+    feed.save(db, catalog, |db| unfolding.run(db).and_then(|()| backfill.run(db)))?;
+    unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
     warn_of_promotions(&feed.catalog.layout, &growth, settings);
     Ok(Admission::Granted(plan))
 }

@@ -43,7 +43,7 @@ impl Group {
     pub fn is_full(&self, reading: &Reading, is_retry: bool) -> bool {
         let most = if reading.scans() { MAX_SCANS } else { MAX_FILES };
         let goes_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
-        self.inputs.len() >= most || goes_alone
+        self.inputs.len() >= if goes_alone { 1 } else { most }
     }
 }
 

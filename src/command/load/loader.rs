@@ -1,9 +1,10 @@
 //! Takes groups of files through staging, and then has them merged.
 
 use std::collections::{HashSet, VecDeque};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use super::admission::{self, Admission};
+use super::admission::{self, Admission, InferAdvice};
 use super::grouping::{Cutter, Group};
 use super::repeats::{find_retries, skip_repeats};
 use crate::command::input_file::{InputFile, reading_task};
@@ -12,6 +13,7 @@ use crate::command::report::Report;
 use crate::command::waiting::Wait;
 use crate::command::{Reading, check, planning};
 use crate::error::{Error, Result};
+use crate::read::input::Source;
 use crate::shape::account::Account;
 use crate::shape::feed::Staging;
 use crate::shape::plan::Plan;
@@ -81,24 +83,41 @@ impl<'a> Loader<'a> {
     }
 
     fn load_all(&mut self, files: &[PathBuf], report: &mut Report, goes_on: GoesOn<'_>) -> Result<()> {
-        let _task = reading_task("staging", files, 1 + u64::from(self.reading.scans()));
-        let (mut group, mut is_full) = (Group::default(), false);
+        let reading = self.reading;
+        let _task = reading_task("staging", files, 1 + u64::from(reading.scans()));
+        let mut group = Group::default();
         for path in files {
-            if is_full && !(self.load_files(std::mem::take(&mut group), report, goes_on)? && goes_on(report)) {
+            let take = &mut |source: Source| self.take(source, &mut group, report, goes_on);
+            if Source::each_in(path, &reading.options.selection, take)?.is_break() {
                 return Ok(());
             }
-            let mut input = InputFile::open(path)?;
-            input.identify(self.reading);
-            let named = self.reading.settings.keys().name.clone();
-            let feed = named.or_else(|| Some(input.roots.first()?.name.local.to_string()));
-            let starts_group = !group.can_take(&input, feed.as_deref());
-            if starts_group && !(self.load_files(std::mem::take(&mut group), report, goes_on)? && goes_on(report)) {
-                return Ok(());
-            }
-            group.add(input, feed);
-            is_full = group.is_full(self.reading, self.options.retry_rejects);
         }
         self.load_files(group, report, goes_on).map(drop)
+    }
+
+    /// Adds a source to the group, after loading the group if it has no room.
+    fn take(
+        &mut self,
+        source: Source,
+        group: &mut Group,
+        report: &mut Report,
+        goes_on: GoesOn<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let mut load_group = |loader: &mut Self, group: &mut Group| -> Result<bool> {
+            Ok(loader.load_files(std::mem::take(group), report, goes_on)? && goes_on(report))
+        };
+        if group.is_full(self.reading, self.options.retry_rejects) && !load_group(self, group)? {
+            return Ok(ControlFlow::Break(()));
+        }
+        let mut input = InputFile::new(source);
+        input.identify(self.reading);
+        let named = self.reading.settings.keys().name.clone();
+        let feed = named.or_else(|| Some(input.roots.first()?.name.local.to_string()));
+        if !group.can_take(&input, feed.as_deref()) && !load_group(self, group)? {
+            return Ok(ControlFlow::Break(()));
+        }
+        group.add(input, feed);
+        Ok(ControlFlow::Continue(()))
     }
 
     /// `false` if `goes_on` has ended the run.
@@ -110,6 +129,14 @@ impl<'a> Loader<'a> {
             self.feed = Feed::named(&name);
         }
         self.feed.find(&mut self.db)?;
+        match admission::infer_advice(&mut self.db, &self.feed, self.reading)? {
+            Some(InferAdvice::WouldHelp) => report.could_infer = true,
+            Some(InferAdvice::ComesLate) => tracing::warn!(
+                "the feed {name} has tables that were made without --infer, and those keep their columns and types; \
+                 --db or --name with a new name starts afresh"
+            ),
+            None => {}
+        }
         if inputs.len() == 1 || !self.reading.settings.has_tables() {
             return self.load_group(inputs, report).map(|()| true);
         }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::command::{LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
-use crate::read::xml;
+use crate::read::input::Listing;
 use crate::store::db::Db;
 use crate::store::engine::DbUrl;
 
@@ -34,8 +34,8 @@ pub struct Replayed {
 
 /// With `updates`, the files that differ are rewritten or removed.
 pub fn replay(reading: &Reading, folder: &Path, updates: bool) -> Result<Replayed> {
-    let samples =
-        xml::files_in(folder).map_err(|cause| Error::Usage(format!("cannot read {}: {cause}", folder.display())))?;
+    let listing = Listing::of(folder, &reading.options.selection, &["expected", "setup.sql"]);
+    let samples = listing.map_err(|cause| Error::Usage(format!("cannot read {}: {cause}", folder.display())))?.files;
     if samples.is_empty() {
         return Err(Error::Usage(format!(
             "{} holds no .xml, .gz or .zip file to replay; name the samples' folder, and the feed with --feed",

@@ -30,11 +30,7 @@ pub struct Described {
 
 /// `inputs` and `root` say which of the XSD's roots are meant. With no XSD, `inputs` are scanned.
 pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {
-    if inputs.is_empty() {
-        roots::layout(reading, root)
-    } else {
-        command::layout_of(reading, &crate::read::xml::expand_inputs(inputs)?)
-    }
+    if inputs.is_empty() { roots::layout(reading, root) } else { command::layout_of(reading, &reading.files(inputs)?) }
 }
 
 /// The shortest path to each table's element. A type may stand in other places too.

@@ -1,6 +1,6 @@
 //! One sync: its databases and its entry in the ledger.
 
-use crate::command::{FileReport, Report};
+use crate::command::{FileReport, Origin, Report};
 use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::store::db::{Db, Lock};
@@ -34,7 +34,7 @@ impl SyncJob<'_> {
         };
         db.lock(Lock::Stager(id))?;
         loads::save(db, [&load].into_iter())?;
-        report.files.push(FileReport { is_input: true, ..FileReport::of(&load) });
+        report.files.push(FileReport { origin: Origin::File, ..FileReport::of(&load) });
         Ok(load)
     }
 }

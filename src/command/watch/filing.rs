@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::folder::{Dropped, Fingerprint};
+use super::folder::{DONE, Dropped, FAILED, Fingerprint};
 use crate::command::FileReport;
 use crate::problem::Printable;
 use crate::store::ledger::Status;
@@ -15,18 +15,20 @@ use crate::store::ledger::Status;
 const ERRORS: &str = ".errors.txt";
 const LONGEST_FILE_NAME: usize = 255;
 
+/// `outcomes` are those of its loads: one, or one for each member. It keeps its subfolders.
 /// A file that is no longer the one that was loaded stays, and will be loaded in its turn.
-pub fn file_away(file: &Dropped, outcome: &FileReport) -> io::Result<()> {
+pub fn file_away(file: &Dropped, outcomes: &[&FileReport]) -> io::Result<()> {
     let (Some(folder), Some(name), true) = (file.path.parent(), file.path.file_name(), file.is_unchanged()) else {
         return Ok(());
     };
-    let has_failed = outcome.status == Status::Failed;
-    let destination = folder.join(if has_failed { "failed" } else { "done" });
+    let has_failed = outcomes.iter().any(|outcome| outcome.status == Status::Failed);
+    let mut destination = file.folder.join(if has_failed { FAILED } else { DONE });
+    destination.extend(folder.strip_prefix(&file.folder).map_err(io::Error::other)?);
     fs::create_dir_all(&destination)
         .map_err(|cause| io::Error::other(format!("cannot make the folder {}: {cause}", destination.display())))?;
-    let load_id = outcome.load_id.unwrap_or(0);
-    let errors: Option<String> = has_failed
-        .then(|| outcome.problems.lines(&outcome.path).iter().map(|line| format!("{}\n", Printable(line))).collect());
+    let load_id = outcomes.last().and_then(|outcome| outcome.load_id).unwrap_or(0);
+    let lines = outcomes.iter().flat_map(|outcome| outcome.problems.lines(&outcome.path));
+    let errors: Option<String> = has_failed.then(|| lines.map(|line| format!("{}\n", Printable(&line))).collect());
     let moved = match move_into(&file.path, &destination, name, load_id, errors.as_deref()) {
         Err(cause) if cause.kind() == ErrorKind::NotFound && !file.path.exists() => return Ok(()),
         moved => moved?,
@@ -62,11 +64,9 @@ fn numbered(name: &OsStr, load_id: i64, attempt: u64, room: usize) -> OsString {
         _ => format!(".{load_id}.{attempt}"),
     };
     let name = name.to_string_lossy();
-    let ending = if name.to_ascii_lowercase().ends_with(".xml.gz") {
-        name.len() - ".xml.gz".len()
-    } else {
-        name.rfind('.').unwrap_or(name.len())
-    };
+    let last = name.rfind('.').unwrap_or(name.len());
+    let is_double = [".xml", ".tar"].iter().any(|inner| name[..last].to_ascii_lowercase().ends_with(inner));
+    let ending = if is_double { last - ".xml".len() } else { last };
     let (stem, ending) = name.split_at(ending);
     format!("{}{number}{ending}", &stem[..stem.floor_char_boundary(room.saturating_sub(number.len() + ending.len()))])
         .into()

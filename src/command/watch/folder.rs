@@ -1,6 +1,6 @@
 //! Tells which files in a drop folder have stopped changing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
@@ -9,8 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::error::{Error, Result};
-use crate::read::xml;
+use crate::read::input::{Listing, Selection};
 
+pub const DONE: &str = "done";
+pub const FAILED: &str = "failed";
 /// Network shares send no events, so the folder is read this often anyway.
 const SCAN_EVERY: Duration = Duration::from_secs(2);
 /// A burst of events makes one scan, and one batch.
@@ -39,6 +41,8 @@ impl Fingerprint {
 #[derive(Debug)]
 pub struct Dropped {
     pub path: PathBuf,
+    /// The drop folder, of which the file's own may be a subfolder.
+    pub folder: PathBuf,
     pub fingerprint: Fingerprint,
 }
 
@@ -50,7 +54,11 @@ impl Dropped {
 
 pub struct Folder {
     path: PathBuf,
+    selection: Selection,
     settle: Duration,
+    is_drained_once: bool,
+    /// What the user has been told is passed over or cannot be read, and is still there.
+    reported: HashSet<String>,
     /// Each file, and since when it has looked as it does.
     seen: HashMap<PathBuf, (Fingerprint, Instant)>,
     /// When the next file will have settled.
@@ -59,16 +67,19 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn open(path: &Path, settle: Duration, wants_events: bool) -> Result<Self> {
+    pub fn open(path: &Path, selection: Selection, settle: Duration, is_drained_once: bool) -> Result<Self> {
         fs::read_dir(path).map_err(|cause| Error::Usage(format!("cannot watch {}: {cause}", path.display())))?;
-        let subscribed = wants_events.then(|| {
-            subscribe(path).inspect_err(|cause| {
+        let subscribed = (!is_drained_once).then(|| {
+            subscribe(path, selection.is_recursive).inspect_err(|cause| {
                 tracing::warn!("{} is only scanned, since it sends no events: {cause}", path.display())
             })
         });
         Ok(Self {
             path: path.to_owned(),
+            selection,
             settle,
+            is_drained_once,
+            reported: HashSet::new(),
             seen: HashMap::new(),
             next_due: None,
             events: subscribed.and_then(Result::ok),
@@ -77,8 +88,10 @@ impl Folder {
 
     /// The files that have held still long enough, in the order in which they load.
     pub fn settled(&mut self) -> Result<Vec<Dropped>> {
-        let files = xml::files_in(&self.path)
+        let mut listing = Listing::of(&self.path, &self.selection, &[DONE, FAILED])
             .map_err(|cause| Error::Disk(format!("cannot read {}: {cause}", self.path.display())))?;
+        let files = std::mem::take(&mut listing.files);
+        self.warn_once(listing);
         let (now, earlier) = (Instant::now(), std::mem::take(&mut self.seen));
         let mut settled = Vec::new();
         self.next_due = None;
@@ -87,7 +100,7 @@ impl Folder {
             let since = earlier.get(&path).filter(|(known, _)| *known == fingerprint).map_or(now, |&(_, since)| since);
             self.seen.insert(path.clone(), (fingerprint, since));
             match now - since >= self.settle {
-                true => settled.push(Dropped { path, fingerprint }),
+                true => settled.push(Dropped { path, folder: self.path.clone(), fingerprint }),
                 false => {
                     self.next_due =
                         self.next_due.into_iter().chain([now + (self.settle - (now - since)).min(SCAN_EVERY)]).min()
@@ -95,6 +108,22 @@ impl Folder {
             }
         }
         Ok(settled)
+    }
+
+    /// A file that is still being written may yet be given another name.
+    fn warn_once(&mut self, mut listing: Listing) {
+        let is_young = |name: &String| {
+            let modified = Fingerprint::of(&self.path.join(name)).and_then(|own| own.modified);
+            modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < self.settle)
+        };
+        listing.passed_over.retain(|name| self.is_drained_once || !is_young(name));
+        let present = listing.passed_over.iter().chain(&listing.faults).cloned().collect();
+        let reported = std::mem::replace(&mut self.reported, present);
+        listing.passed_over.retain(|name| !reported.contains(name));
+        listing.faults.iter().filter(|fault| !reported.contains(*fault)).for_each(|fault| tracing::warn!("{fault}"));
+        if let Some(notice) = listing.notice(&self.selection) {
+            tracing::warn!("{}: {notice}", self.path.display());
+        }
     }
 
     pub fn is_settling(&self) -> bool {
@@ -118,7 +147,7 @@ impl Folder {
     }
 }
 
-fn subscribe(path: &Path) -> notify::Result<(RecommendedWatcher, Receiver<()>)> {
+fn subscribe(path: &Path, is_recursive: bool) -> notify::Result<(RecommendedWatcher, Receiver<()>)> {
     let (sender, events) = mpsc::sync_channel(1);
     // The scans themselves cause events of access.
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -126,6 +155,6 @@ fn subscribe(path: &Path) -> notify::Result<(RecommendedWatcher, Receiver<()>)> 
             let _ = sender.try_send(());
         }
     })?;
-    watcher.watch(path, RecursiveMode::NonRecursive)?;
+    watcher.watch(path, if is_recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive })?;
     Ok((watcher, events))
 }

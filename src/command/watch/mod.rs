@@ -33,7 +33,7 @@ pub fn watch(
     shutdown: &Shutdown,
     observer: Observer<'_>,
 ) -> Result<()> {
-    let folder = Folder::open(path, options.settle, !options.once)?;
+    let folder = Folder::open(path, reading.options.selection.clone(), options.settle, options.once)?;
     let mut service = Service { url, reading, folder, loader: None, held: HashSet::new(), shutdown, observer };
     let (mut pause, mut retry_held_at) = (FIRST_PAUSE, Instant::now());
     while !shutdown.is_requested() {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::filing;
 use super::folder::Dropped;
 use crate::command::service::{Event, Observer};
-use crate::command::{FileReport, Report};
+use crate::command::{FileReport, Origin, Report};
 use crate::error::Error;
 use crate::store::ledger::Status;
 
@@ -15,6 +15,8 @@ pub struct FileMover<'f, 's> {
     waiting: std::slice::Iter<'f, Dropped>,
     /// How many of the report's entries have been dealt with.
     seen: usize,
+    /// The entries so far of the file whose members are being loaded.
+    members: Vec<usize>,
     unsettled: Vec<&'f Dropped>,
     misfiled: Option<Error>,
     held: &'s mut HashSet<PathBuf>,
@@ -23,18 +25,33 @@ pub struct FileMover<'f, 's> {
 
 impl<'f, 's> FileMover<'f, 's> {
     pub fn new(files: &'f [Dropped], held: &'s mut HashSet<PathBuf>, observer: Observer<'s>) -> Self {
-        Self { waiting: files.iter(), seen: 0, unsettled: Vec::new(), misfiled: None, held, observer }
+        Self {
+            waiting: files.iter(),
+            seen: 0,
+            members: Vec::new(),
+            unsettled: Vec::new(),
+            misfiled: None,
+            held,
+            observer,
+        }
     }
 
     pub fn catch_up(&mut self, report: &mut Report, has_run_failed: bool) {
         while let Some(outcome) = report.files.get(self.seen) {
-            match outcome.is_input.then(|| self.waiting.next()).flatten() {
+            if outcome.origin == Origin::Member {
+                self.members.push(self.seen);
+            }
+            let file = (outcome.origin == Origin::File).then(|| self.waiting.next()).flatten();
+            let members = if file.is_some() { std::mem::take(&mut self.members) } else { Vec::new() };
+            let outcomes: Vec<&FileReport> =
+                members.iter().map(|&index| &report.files[index]).chain([outcome]).collect();
+            match file {
                 Some(file) if outcome.status == Status::Failed && !file.path.exists() => {
                     tracing::warn!("{} was taken away before it could be loaded", report.files.remove(self.seen).path);
                     continue;
                 }
-                Some(file) if is_settled(outcome, has_run_failed) => {
-                    if let Err(cause) = filing::file_away(file, outcome) {
+                Some(file) if outcomes.iter().all(|outcome| is_settled(outcome, has_run_failed)) => {
+                    if let Err(cause) = filing::file_away(file, &outcomes) {
                         self.held.insert(file.path.clone());
                         let message = format!("cannot file {} away: {cause}", file.path.display());
                         self.misfiled.get_or_insert(Error::Disk(message));

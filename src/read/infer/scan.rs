@@ -1,14 +1,16 @@
 //! One quick pass over a file that notes which names occur where.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
+use super::kind::{self, Kind};
 use crate::limits::Limits;
-use crate::problem::{Position, Problem, Violation};
+use crate::problem::{Position, Violation};
+use crate::read::input::Source;
 use crate::read::model::Name;
-use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Source, Stop, Tag, lexical};
+use crate::read::xml::{Attribute, Context, Handler, Keep, Kept, ReadOptions, Stop, Tag, lexical};
 
 /// Keeps a scan's memory bounded even where the limits on tables and columns allow millions of names.
 const MAX_SIGHTINGS: usize = 500_000;
@@ -16,32 +18,32 @@ const MAX_SIGHTINGS: usize = 500_000;
 /// Stands for the namespace of every element when namespaces are ignored. No document can declare it.
 pub(super) const ANY_NAMESPACE: &str = "\0";
 
-/// The root element of a document.
-#[derive(Debug, Clone)]
-pub struct Root {
-    pub name: Name,
-    pub member: Option<String>,
-    pub position: Position,
+#[derive(Debug, Clone, Copy)]
+pub struct ScanOptions {
+    pub ignore_namespaces: bool,
+    /// Tell elements apart by their parents' names too, and note the kinds of their values.
+    pub is_typed: bool,
 }
 
-impl Root {
-    pub fn problem(&self, violation: Violation) -> Problem {
-        Problem { member: self.member.clone(), ..violation.at(self.position, format!("/{}", self.name.local)) }
-    }
-}
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Sighting {
+    /// The child's index in [`Scan::elements`].
+    pub element: usize,
     /// The number of the parent that it was last seen in.
     parent: u64,
     pub repeats: bool,
 }
 
-/// What one file shows of the elements with one name. Names are indexes into [`Scan::names`].
+/// What one file shows of the elements that share a shape. Names are indexes into [`Scan::names`].
 #[derive(Debug, Default)]
 pub(super) struct Seen {
-    pub attributes: IndexSet<usize, FxBuildHasher>,
+    pub name: usize,
+    pub parent: Option<usize>,
+    pub attributes: IndexMap<usize, Option<Kind>, FxBuildHasher>,
     pub children: IndexMap<usize, Sighting, FxBuildHasher>,
+    pub text_kind: Option<Kind>,
+    /// How many of them are open.
+    open: usize,
     /// How many occurrences have text, how many of those have children too, and how many only children.
     pub with_text: u64,
     pub mixed: u64,
@@ -54,7 +56,9 @@ pub(super) struct Seen {
 pub struct Scan {
     pub(super) names: Vec<Name>,
     pub(super) elements: Vec<Seen>,
+    /// Indexes into `elements`.
     pub(super) roots: IndexSet<usize>,
+    pub(super) is_typed: bool,
     pub(super) prefixes: BTreeMap<String, String>,
     /// The attributes, and the elements with a text of their own.
     pub values: u64,
@@ -65,13 +69,14 @@ impl Scan {
     pub(super) fn is_running_text(&self, element: &Seen) -> bool {
         let is_record = |child: &Seen| child.with_text == 0 && child.attributes.len() + child.children.len() > 0;
         let (own, all) = element.mixed_bytes;
-        let holds_records = own * 10 < all && element.children.keys().any(|&child| is_record(&self.elements[child]));
+        let holds_records =
+            own * 10 < all && element.children.values().any(|child| is_record(&self.elements[child.element]));
         element.mixed > 0 && element.with_text >= element.with_children_only && !holds_records
     }
 }
 
 struct Open {
-    name: usize,
+    element: usize,
     number: u64,
     position: Position,
     offset: usize,
@@ -86,27 +91,31 @@ struct Scanner {
     limits: Limits,
     ignore_namespaces: bool,
     by_local_name: HashMap<String, HashMap<String, usize, FxBuildHasher>, FxBuildHasher>,
+    /// The index in [`Scan::elements`], by the parent's name if that matters and the element's own.
+    by_place: HashMap<(Option<usize>, usize), usize, FxBuildHasher>,
     open: Vec<Open>,
-    /// How many elements of each name are open.
-    depth_of: Vec<usize>,
+    /// The start of the text since the last tag, if the scan is typed.
+    text: String,
     elements_seen: u64,
     sightings: usize,
-    parents: usize,
+    /// The names of the elements that have children.
+    parents: HashSet<usize>,
 }
 
-pub fn scan(source: &Source, options: &ReadOptions, ignore_namespaces: bool) -> Result<Scan, Stop> {
+pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<Scan, Stop> {
     let mut scanner = Scanner {
-        scan: Scan::default(),
-        limits: options.limits,
-        ignore_namespaces,
+        scan: Scan { is_typed: options.is_typed, ..Scan::default() },
+        limits: reading.limits,
+        ignore_namespaces: options.ignore_namespaces,
         by_local_name: HashMap::default(),
+        by_place: HashMap::default(),
         open: Vec::new(),
-        depth_of: Vec::new(),
+        text: String::new(),
         elements_seen: 0,
         sightings: 0,
-        parents: 0,
+        parents: HashSet::new(),
     };
-    source.read(options, &mut scanner)?;
+    source.read(reading, &mut scanner)?;
     Ok(scanner.scan)
 }
 
@@ -120,19 +129,25 @@ impl Scanner {
         }
         self.by_local_name.entry(local.to_owned()).or_default().insert(namespace.to_owned(), self.scan.names.len());
         self.scan.names.push(Name::new(namespace, local));
-        self.scan.elements.push(Seen::default());
-        self.depth_of.push(0);
         self.scan.names.len() - 1
+    }
+
+    fn element(&mut self, parent: Option<usize>, name: usize) -> usize {
+        let (parent, elements) = (parent.filter(|_| self.scan.is_typed), &mut self.scan.elements);
+        *self.by_place.entry((parent, name)).or_insert_with(|| {
+            elements.push(Seen { name, parent, ..Seen::default() });
+            elements.len() - 1
+        })
     }
 
     /// Stops a scan that is sure to end past a limit. The layout counts exactly.
     fn check_limits(&mut self, grown: usize) -> Result<(), Violation> {
         self.sightings += 1;
         let seen = &self.scan.elements[grown];
-        if self.parents > self.limits.tables {
+        if self.parents.len() > self.limits.tables {
             Err(self.limits.too_many_tables())
         } else if seen.attributes.len() + seen.children.len() > self.limits.columns + self.limits.tables {
-            Err(self.limits.too_many_columns(&self.scan.names[grown].local))
+            Err(self.limits.too_many_columns(&self.scan.names[seen.name].local))
         } else if self.sightings > MAX_SIGHTINGS {
             Err(Violation::new(
                 "limit",
@@ -143,27 +158,46 @@ impl Scanner {
         }
     }
 
-    fn note_child(&mut self, name: usize) -> Result<(), Violation> {
-        let Some(parent) = self.open.last_mut() else {
-            self.scan.roots.insert(name);
-            return Ok(());
+    /// Notes an element within the open one, and returns its index in [`Scan::elements`].
+    fn note_element(&mut self, name: usize) -> Result<usize, Violation> {
+        let Some(open) = self.open.last_mut() else {
+            let root = self.element(None, name);
+            self.scan.roots.insert(root);
+            return Ok(root);
         };
-        parent.has_children = true;
-        let children = &mut self.scan.elements[parent.name].children;
-        let known = children.len();
-        let sighting = children.entry(name).or_default();
-        if sighting.parent == parent.number {
-            sighting.repeats = true;
-        } else if self.depth_of[parent.name] > 1 {
-            parent.displaced.push((name, sighting.parent));
+        open.has_children = true;
+        let parent = &mut self.scan.elements[open.element];
+        let displaced = match parent.children.get_mut(&name) {
+            Some(sighting) if sighting.parent == open.number => {
+                sighting.repeats = true;
+                return Ok(sighting.element);
+            }
+            Some(sighting) => Some((sighting.element, std::mem::replace(&mut sighting.parent, open.number))),
+            None => None,
+        };
+        if parent.open > 1 {
+            open.displaced.push((name, displaced.map_or(0, |(_, number)| number)));
         }
-        sighting.parent = parent.number;
-        if children.len() == known {
-            return Ok(());
+        if let Some((element, _)) = displaced {
+            return Ok(element);
         }
-        self.parents += usize::from(known == 0);
-        let grown = parent.name;
-        self.check_limits(grown)
+        let (grown, number, parent_name) = (open.element, open.number, parent.name);
+        let element = self.element(Some(parent_name), name);
+        self.scan.elements[grown].children.insert(name, Sighting { element, parent: number, repeats: false });
+        self.parents.insert(parent_name);
+        self.check_limits(grown).map(|()| element)
+    }
+
+    fn note_attribute(&mut self, element: usize, attribute: &Attribute<'_>) -> Result<(), Violation> {
+        self.scan.values += 1;
+        let name = self.intern(attribute.prefix, attribute.namespace, attribute.local);
+        let attributes = &mut self.scan.elements[element].attributes;
+        let known = attributes.len();
+        let kind = attributes.entry(name).or_default();
+        if self.scan.is_typed && !lexical::is_blank(attribute.value) {
+            Kind::note(kind, attribute.value);
+        }
+        if attributes.len() > known { self.check_limits(element) } else { Ok(()) }
     }
 }
 
@@ -175,19 +209,16 @@ impl Handler for Scanner {
         } else {
             self.intern(tag.prefix, tag.namespace, tag.local)
         };
-        self.note_child(name).map_err(located)?;
+        let element = self.note_element(name).map_err(located)?;
         for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
-            self.scan.values += 1;
-            let attribute = self.intern(attribute.prefix, attribute.namespace, attribute.local);
-            if self.scan.elements[name].attributes.insert(attribute) {
-                self.check_limits(name).map_err(located)?;
-            }
+            self.note_attribute(element, &attribute).map_err(located)?;
         }
         self.elements_seen += 1;
-        self.depth_of[name] += 1;
+        self.scan.elements[element].open += 1;
+        self.text.clear();
         let (number, position, offset) = (self.elements_seen, tag.position, context.offset);
         self.open.push(Open {
-            name,
+            element,
             number,
             position,
             offset,
@@ -202,16 +233,22 @@ impl Handler for Scanner {
         if let Some(open) = self.open.last_mut() {
             open.text_bytes += lexical::trim(text).len();
         }
+        if self.scan.is_typed && self.text.len() <= kind::MAX_BYTES {
+            self.text.push_str(&text[..text.ceil_char_boundary(kind::MAX_BYTES + 1)]);
+        }
     }
 
     fn end(&mut self, context: &Context, _: Kept<'_>) -> Result<(), Stop> {
         let Some(open) = self.open.pop() else { return Ok(()) };
-        self.depth_of[open.name] -= 1;
-        let seen = &mut self.scan.elements[open.name];
+        let seen = &mut self.scan.elements[open.element];
+        seen.open -= 1;
         for (child, parent) in open.displaced {
-            seen.children.entry(child).or_default().parent = parent;
+            seen.children.entry(child).and_modify(|sighting| sighting.parent = parent);
         }
         let has_text = open.text_bytes > 0;
+        if has_text && self.scan.is_typed {
+            Kind::note(&mut seen.text_kind, if open.has_children { "" } else { &self.text });
+        }
         if has_text && open.has_children {
             seen.mixed_bytes =
                 (seen.mixed_bytes.0 + open.text_bytes, seen.mixed_bytes.1 + context.offset - open.offset);
@@ -223,39 +260,6 @@ impl Handler for Scanner {
         if has_text && open.has_children && context.offset - open.offset > self.limits.value_bytes() {
             return Err(self.limits.value_too_long().at(open.position, &context.path).into());
         }
-        Ok(())
-    }
-}
-
-/// The roots of a source's documents, each name once. Only an envelope is read to its end.
-pub fn roots(source: &Source, options: &ReadOptions) -> Result<Vec<Root>, Stop> {
-    let mut finder = RootFinder { roots: Vec::new(), member: None };
-    source.skim(options, &mut finder)?;
-    Ok(finder.roots)
-}
-
-struct RootFinder {
-    roots: Vec<Root>,
-    member: Option<String>,
-}
-
-impl Handler for RootFinder {
-    fn document(&mut self, member: Option<&str>) {
-        self.member = member.map(str::to_owned);
-    }
-
-    fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
-        let is_root = context.path.len() == 1 + tag.local.len();
-        if is_root && !self.roots.iter().any(|root| root.name.is(tag.namespace, tag.local)) {
-            let name = Name::new(tag.namespace, tag.local);
-            self.roots.push(Root { name, member: self.member.clone(), position: tag.position });
-        }
-        if context.is_enveloped { Ok(Keep::Nothing) } else { Err(Stop::Enough) }
-    }
-
-    fn text(&mut self, _: &str) {}
-
-    fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
         Ok(())
     }
 }

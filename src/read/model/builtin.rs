@@ -80,7 +80,7 @@ fn build() -> Model {
         global_elements: IndexMap::new(),
         global_attributes: HashMap::new(),
         prefixes: HashMap::from([(XML_NAMESPACE.to_owned(), "xml".to_owned())]),
-        is_inferred: false,
+        origin: super::Origin::Xsd,
         is_unchecked: false,
     };
     add(&mut model, "anySimpleType", "anyType", |_| {});

@@ -127,6 +127,15 @@ impl Type {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Xsd,
+    /// The files, of which nothing is assumed: any element may yet repeat, and every value is text.
+    Scan,
+    /// The files, under `infer`.
+    Inference,
+}
+
 #[derive(Debug, Clone)]
 pub struct Model {
     pub types: Vec<Type>,
@@ -137,8 +146,7 @@ pub struct Model {
     pub global_attributes: HashMap<Name, AttributeUse>,
     /// A prefix for each namespace, to tell clashing names apart.
     pub prefixes: HashMap<String, String>,
-    /// It comes from a scan of the files, not from an XSD.
-    pub is_inferred: bool,
+    pub origin: Origin,
     /// It takes any document, and validates nothing.
     pub is_unchecked: bool,
 }
@@ -150,6 +158,11 @@ impl Model {
     /// A model of the built-in types alone.
     pub fn new() -> Self {
         builtin::model().clone()
+    }
+
+    #[inline]
+    pub fn has_xsd(&self) -> bool {
+        self.origin == Origin::Xsd
     }
 
     pub fn unchecked() -> Self {

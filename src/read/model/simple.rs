@@ -47,6 +47,8 @@ pub struct SimpleType {
     pub(super) spelling: Spelling,
     pub(super) white_space: WhiteSpace,
     pub(super) facets: Facets,
+    /// The column that a scan has found all its values to fit.
+    pub(super) inferred: Option<ColumnType>,
 }
 
 impl SimpleType {
@@ -63,7 +65,18 @@ impl SimpleType {
             spelling: Spelling::Any,
             white_space,
             facets: Facets::default(),
+            inferred: None,
         }
+    }
+
+    /// It checks nothing, and a blank text is NULL.
+    pub fn inferred(column_type: ColumnType) -> Self {
+        Self { inferred: Some(column_type), white_space: WhiteSpace::Collapse, ..Self::of(Primitive::String) }
+    }
+
+    #[inline]
+    pub fn is_inferred(&self) -> bool {
+        self.inferred.is_some()
     }
 
     pub fn list(item: Arc<Self>) -> Self {
@@ -171,6 +184,9 @@ impl SimpleType {
     }
 
     pub fn column_type(&self) -> ColumnType {
+        if let Some(inferred) = self.inferred {
+            return inferred;
+        }
         let Variety::Atomic(primitive) = self.variety else { return ColumnType::Text };
         let small = |number: usize| u32::try_from(number).ok();
         match primitive {

@@ -156,7 +156,7 @@ impl<'a> Validator<'a> {
                 violation.at(tag.position_of(&attribute), format!("{}/@{}", context.path, attribute.qname))
             };
             let outcome = match attribute.local {
-                "type" if !self.model.is_inferred => {
+                "type" if self.model.has_xsd() => {
                     let Ok(named) = self
                         .named_type(attribute.value, context)
                         .map_err(|violation| self.findings.problem(located(violation)))
@@ -250,17 +250,17 @@ impl<'a> Validator<'a> {
         let simple = of_type.text();
         if frame.is_nil {
             let is_empty = !frame.has_children
-                && (frame.text.is_empty() || (self.model.is_inferred && lexical::is_blank(&frame.text)));
+                && (frame.text.is_empty() || (!self.model.has_xsd() && lexical::is_blank(&frame.text)));
             if is_empty {
                 return None;
             }
             // Without an XSD there is no rule to break, and the content is loaded as it stands.
             let problem = located("nillable", "the element is nil but not empty".to_owned());
-            if self.model.is_inferred { self.findings.warn(problem) } else { self.findings.invalid(problem) }
+            if self.model.has_xsd() { self.findings.invalid(problem) } else { self.findings.warn(problem) }
         }
         if simple.is_none() && !frame.text.is_empty() {
             match lexical::trim(&frame.text) {
-                "" if self.model.is_inferred || frame.has_children => {}
+                "" if !self.model.has_xsd() || frame.has_children => {}
                 "" => self.findings.invalid(located(
                     "empty",
                     "the element holds white space, but the XSD says that it is empty".to_owned(),
@@ -299,7 +299,7 @@ impl<'a> Validator<'a> {
             _ => context.namespaces.resolve(prefix).map(str::to_owned),
         };
         let text = simple.normalise(raw, &scope);
-        if text.is_empty() && self.rules.empty_as_null {
+        if text.is_empty() && (self.rules.empty_as_null || simple.is_inferred()) {
             return None;
         }
         let checked = simple

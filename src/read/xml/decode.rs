@@ -5,11 +5,13 @@ use std::io::Read;
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
-use super::{lexical, malformed};
+use super::repair::Damage;
+use super::{ReadOptions, foreign, lexical, malformed};
 use crate::problem::{Position, Problem, Quoted, Violation};
 
 const CHUNK: usize = 64 * 1024;
 const HINT: &str = "--encoding names the file's real encoding, such as --encoding windows-1252";
+const REPAIR_HINT: &str = "--repair keeps control characters as sent, and replaces NUL by U+FFFD";
 
 pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
     // encoding_rs reads ASCII as windows-1252, which would garble UTF-8 that is mislabelled so.
@@ -39,6 +41,9 @@ fn web_label(label: &str) -> &str {
 
 /// The encoding of a document that starts with `head`.
 fn encoding_of(head: &[u8], forced: Option<&'static Encoding>) -> Result<&'static Encoding, Violation> {
+    if let Some(refusal) = foreign::refusal(head) {
+        return Err(refusal);
+    }
     if let [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] | [b'<', 0, 0, 0, ..] | [0, 0, 0, b'<', ..] = head {
         return Err(Violation::new("encoding", "the file is in UTF-32, which is not supported; save it as UTF-8"));
     }
@@ -59,10 +64,21 @@ fn encoding_of(head: &[u8], forced: Option<&'static Encoding>) -> Result<&'stati
     })
 }
 
-/// Decodes a stream chunk by chunk. It never replaces a character.
+/// The damage of one kind in a chunk.
+pub struct Mended {
+    pub damage: Damage,
+    /// The index of the first in the chunk's text.
+    pub first: usize,
+    pub count: u64,
+}
+
+/// Decodes a stream chunk by chunk. It replaces no character unless it repairs.
 pub struct Decoder<R> {
     source: R,
     forced: Option<&'static Encoding>,
+    repairs: bool,
+    /// In the latest chunk.
+    pub mended: Vec<Mended>,
     decoder: Option<encoding_rs::Decoder>,
     bytes: Vec<u8>,
     after_return: bool,
@@ -70,8 +86,17 @@ pub struct Decoder<R> {
 }
 
 impl<R: Read> Decoder<R> {
-    pub fn new(source: R, forced: Option<&'static Encoding>) -> Self {
-        Self { source, forced, decoder: None, bytes: Vec::new(), after_return: false, finished: false }
+    pub fn new(source: R, options: &ReadOptions) -> Self {
+        Self {
+            source,
+            forced: options.encoding,
+            repairs: options.repairs,
+            mended: Vec::new(),
+            decoder: None,
+            bytes: Vec::new(),
+            after_return: false,
+            finished: false,
+        }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -82,6 +107,7 @@ impl<R: Read> Decoder<R> {
     pub fn next_chunk(&mut self, text: &mut String) -> Result<(), Violation> {
         text.clear();
         self.bytes.clear();
+        self.mended.clear();
         let read = (&mut self.source).take(CHUNK as u64).read_to_end(&mut self.bytes);
         self.finished = self.bytes.len() < CHUNK;
         let decoder = match &mut self.decoder {
@@ -89,17 +115,37 @@ impl<R: Read> Decoder<R> {
             None => self.decoder.insert(encoding_of(&self.bytes, self.forced)?.new_decoder_with_bom_removal()),
         };
         let encoding = decoder.encoding().name();
-        text.reserve(decoder.max_utf8_buffer_length_without_replacement(self.bytes.len()).unwrap_or(4 * CHUNK));
-        let (result, _) = decoder.decode_to_string_without_replacement(&self.bytes, text, self.finished);
-        self.normalise(text)?;
+        let (mut rest, mut invalid) = (self.bytes.as_slice(), 0);
+        // How many replacement characters the file itself has before the first of ours.
+        let mut sent_before = 0;
+        let result = loop {
+            text.reserve(decoder.max_utf8_buffer_length_without_replacement(rest.len()).unwrap_or(4 * CHUNK));
+            let (result, amount) = decoder.decode_to_string_without_replacement(rest, text, self.finished);
+            if !self.repairs || !matches!(result, DecoderResult::Malformed(..)) {
+                break result;
+            }
+            if invalid == 0 {
+                sent_before = text.matches(char::REPLACEMENT_CHARACTER).count();
+            }
+            text.push(char::REPLACEMENT_CHARACTER);
+            (rest, invalid) = (&rest[amount..], invalid + 1);
+        };
+        self.normalise_line_ends(text);
+        if invalid > 0
+            && let Some((first, _)) = text.match_indices(char::REPLACEMENT_CHARACTER).nth(sent_before)
+        {
+            self.mended.push(Mended { damage: Damage::InvalidBytes, first, count: invalid });
+        }
+        self.check_characters(text)?;
         read.map_err(|cause| Violation::new("read", format!("cannot read the file: {cause}")))?;
         match result {
             DecoderResult::InputEmpty => Ok(()),
-            _ => Err(Violation::new("encoding", format!("the bytes here are not valid {encoding}")).hint(HINT)),
+            _ => Err(Violation::new("encoding", format!("the bytes here are not valid {encoding}"))
+                .hint(format!("{HINT}; if the file is damaged, --repair replaces such bytes by U+FFFD"))),
         }
     }
 
-    fn normalise(&mut self, text: &mut String) -> Result<(), Violation> {
+    fn normalise_line_ends(&mut self, text: &mut String) {
         if !text.is_empty() && std::mem::replace(&mut self.after_return, text.ends_with('\r')) && text.starts_with('\n')
         {
             text.remove(0);
@@ -107,21 +153,40 @@ impl<R: Read> Decoder<R> {
         if text.contains('\r') {
             *text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
+    }
+
+    fn check_characters(&mut self, text: &mut String) -> Result<(), Violation> {
         // 0xEF opens U+FFFE and U+FFFF. A fold with no early exit is one that the compiler vectorises.
         let is_suspect = |byte: u8| ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0xEF);
-        if text.bytes().fold(false, |found, byte| found | is_suspect(byte))
-            && let Some((index, c)) = text.char_indices().find(|&(_, c)| !lexical::is_char(c))
-        {
-            text.truncate(index);
-            return Err(malformed(format!("the character U+{:04X} is not allowed in XML", u32::from(c))));
+        if !text.bytes().fold(false, |found, byte| found | is_suspect(byte)) {
+            return Ok(());
         }
-        Ok(())
+        let Some((index, c)) = text.char_indices().find(|&(_, c)| !lexical::is_char(c)) else { return Ok(()) };
+        if self.repairs {
+            self.mend_characters(text);
+            return Ok(());
+        }
+        text.truncate(index);
+        Err(malformed(format!("the character U+{:04X} is not allowed in XML", u32::from(c))).hint(REPAIR_HINT))
+    }
+
+    fn mend_characters(&mut self, text: &mut String) {
+        for (index, c) in text.char_indices().filter(|&(_, c)| !lexical::is_char(c)) {
+            let damage = if c == '\0' { Damage::NoCharacter } else { Damage::Control };
+            match self.mended.iter_mut().find(|mended| mended.damage == damage) {
+                Some(mended) => mended.count += 1,
+                None => self.mended.push(Mended { damage, first: index, count: 1 }),
+            }
+        }
+        // Each NUL grows by two bytes.
+        self.mended.iter_mut().for_each(|mended| mended.first += 2 * text[..mended.first].matches('\0').count());
+        *text = text.replace('\0', "\u{FFFD}");
     }
 }
 
 /// The whole text of an XSD or a DTD.
 pub fn decode_all(source: impl Read) -> Result<String, Box<Problem>> {
-    let mut decoder = Decoder::new(source, None);
+    let mut decoder = Decoder::new(source, &ReadOptions::default());
     let (mut text, mut chunk) = (String::new(), String::new());
     while !decoder.is_finished() {
         let result = decoder.next_chunk(&mut chunk);

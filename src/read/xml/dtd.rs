@@ -25,18 +25,22 @@ pub struct Dtd {
     defaults: HashMap<String, IndexMap<String, String>>,
 }
 
+/// What is wrong in a text, and at which of its bytes.
+type Fault = (Violation, usize);
+
 impl Dtd {
     /// Reads a file of declarations.
-    pub fn parse(declarations: &str, limits: Limits) -> Result<Self, Violation> {
-        let mut dtd = Self::default();
-        dtd.read(declarations, &mut Budget::new(limits, declarations.len()))?;
-        Ok(dtd)
+    pub fn parse(declarations: &str, limits: Limits) -> Result<Self, Fault> {
+        let (mut dtd, mut rest) = (Self::default(), declarations);
+        let read = dtd.read(&mut rest, &mut Budget::new(limits, declarations.len()));
+        read.map(|()| dtd).map_err(|violation| (violation, declarations.len() - rest.len()))
     }
 
     /// Reads the internal subset, if any, in the text of `<!DOCTYPE …>`.
-    pub(super) fn of_doctype(doctype: &str, limits: Limits) -> Result<Self, Violation> {
-        let subset = find_unquoted(doctype, b'[').and_then(|open| doctype.get(open + 1..doctype.rfind(']')?));
-        Self::parse(subset.unwrap_or_default(), limits)
+    pub(super) fn of_doctype(doctype: &str, limits: Limits) -> Result<Self, Fault> {
+        let Some(open) = find_unquoted(doctype, b'[') else { return Ok(Self::default()) };
+        let subset = doctype.rfind(']').and_then(|close| doctype.get(open + 1..close)).unwrap_or_default();
+        Self::parse(subset, limits).map_err(|(violation, offset)| (violation, open + 1 + offset))
     }
 
     pub(super) fn entity(&self, name: &str) -> Option<&Entity> {
@@ -48,13 +52,15 @@ impl Dtd {
         self.defaults.get(element)
     }
 
-    fn read(&mut self, mut text: &str, budget: &mut Budget) -> Result<(), Violation> {
+    /// After a fault, `unread` starts with the declaration that has it.
+    fn read(&mut self, unread: &mut &str, budget: &mut Budget) -> Result<(), Violation> {
         loop {
-            text = text.trim_ascii_start();
-            let whole = text;
-            let broken = || malformed(format!("the DTD cannot be read at {}", Quoted(whole)));
-            let past = |end: &str| whole.split_once(end).ok_or_else(broken);
-            text = if text.is_empty() {
+            *unread = unread.trim_ascii_start();
+            let text = *unread;
+            let line = || text.lines().next().unwrap_or(text);
+            let broken = || malformed(format!("the DTD cannot be read at {}", Quoted(line())));
+            let past = |end: &str| text.split_once(end).ok_or_else(broken);
+            *unread = if text.is_empty() {
                 return Ok(());
             } else if text.starts_with("<!--") {
                 past("-->")?.1
@@ -69,7 +75,7 @@ impl Dtd {
                 let (reference, rest) = past(";")?;
                 if let Some(Entity::Text(declarations)) = self.parameters.get(&reference[1..]).cloned() {
                     budget.enter(reference, &declarations)?;
-                    self.read(&declarations, budget)?;
+                    self.read(&mut &*declarations, budget)?;
                     budget.leave();
                 }
                 rest

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::dtd::{Dtd, Entity};
-use super::{ReadOptions, lexical, malformed};
+use super::repair::{self, Damage};
+use super::{ReadOptions, Repairs, lexical, malformed};
 use crate::limits::Limits;
-use crate::problem::{Quoted, Violation};
+use crate::problem::{Position, Quoted, Violation};
 
 const MAX_NESTED: usize = 32;
 
@@ -58,6 +59,10 @@ impl Budget {
 pub enum Reference {
     Character(char),
     Entity(Arc<str>),
+    /// Only under repair: to a character that XML does not allow, or to none.
+    Forbidden(u32),
+    /// Only under repair: it is no reference, and stands for its own text.
+    Literal(Damage),
 }
 
 /// The entities that one document can use: its own, then those of `--dtd`.
@@ -65,11 +70,34 @@ pub struct Entities<'a> {
     pub own: Arc<Dtd>,
     given: &'a Dtd,
     pub budget: Budget,
+    /// XML 1.1 lets references stand for control characters.
+    pub is_xml_11: bool,
+    may_repair: bool,
+    pub repairs: Repairs,
+    /// Of the tag that is being read.
+    tag_position: Position,
+    is_tag_repaired: bool,
 }
 
 impl<'a> Entities<'a> {
     pub fn new(options: &'a ReadOptions) -> Self {
-        Self { own: Arc::default(), given: &options.dtd, budget: Budget::new(options.limits, 0) }
+        Self {
+            own: Arc::default(),
+            given: &options.dtd,
+            budget: Budget::new(options.limits, 0),
+            is_xml_11: false,
+            may_repair: options.repairs,
+            repairs: Repairs::default(),
+            tag_position: Position::START,
+            is_tag_repaired: false,
+        }
+    }
+
+    /// The tag ends after so many bytes of the document.
+    #[inline]
+    pub fn start_tag(&mut self, position: Position, document_bytes: usize) {
+        (self.tag_position, self.is_tag_repaired) = (position, false);
+        self.budget.document_bytes = document_bytes;
     }
 
     /// What `&name;` stands for.
@@ -80,17 +108,33 @@ impl<'a> Entities<'a> {
             "gt" => '>',
             "quot" => '"',
             "apos" => '\'',
-            _ if name.starts_with('#') => character_reference(name)?,
-            _ if !lexical::is_name(name) => return Err(bare_ampersand()),
+            _ if name.starts_with('#') => return self.character(name),
+            _ if !lexical::is_name(name) => return self.no_reference(),
             _ => {
                 let unusable = |reason: &str| Violation::new("entity", format!("the entity {} {reason}", Quoted(name)));
                 return match self.own.entity(name).or_else(|| self.given.entity(name)) {
                     Some(Entity::Text(text)) => Ok(Reference::Entity(text.clone())),
                     Some(Entity::External) => Err(unusable("stands for another file, which is never opened")),
-                    None => Err(unusable("is not declared").hint("--dtd names a local file of entity declarations")),
+                    None if self.may_repair => Ok(Reference::Literal(Damage::UndeclaredEntity)),
+                    None => Err(unusable("is not declared")
+                        .hint("--dtd names a local file of entity declarations; --repair reads the reference as text")),
                 };
             }
         }))
+    }
+
+    fn character(&self, name: &str) -> Result<Reference, Violation> {
+        match (character_reference(name), code_of(name)) {
+            (Ok(c), _) => Ok(Reference::Character(c)),
+            (_, Some(code @ 1..0x20)) if self.is_xml_11 => Ok(Reference::Character(repair::substitute(code).0)),
+            (_, Some(code)) if self.may_repair => Ok(Reference::Forbidden(code)),
+            (_, None) if self.may_repair => self.no_reference(),
+            (Err(violation), _) => Err(violation.hint("--repair keeps control characters, and joins surrogate pairs")),
+        }
+    }
+
+    fn no_reference(&self) -> Result<Reference, Violation> {
+        if self.may_repair { Ok(Reference::Literal(Damage::BareAmpersand)) } else { Err(bare_ampersand()) }
     }
 
     /// Appends an attribute's value with its references replaced and its white space made spaces.
@@ -102,11 +146,7 @@ impl<'a> Entities<'a> {
             raw = &raw[index + 1..];
             match special {
                 b'<' => return Err(malformed("an attribute's value holds a bare \"<\"; it must be written &lt;")),
-                b'&' => {
-                    let (name, rest) = raw.split_once(';').ok_or_else(bare_ampersand)?;
-                    self.append_reference(name, out)?;
-                    raw = rest;
-                }
+                b'&' => raw = self.append_reference(raw, out)?,
                 _ => out.push(' '),
             }
         }
@@ -114,36 +154,67 @@ impl<'a> Entities<'a> {
         Ok(())
     }
 
-    fn append_reference(&mut self, name: &str, out: &mut String) -> Result<(), Violation> {
-        match self.resolve(name)? {
-            Reference::Character(c) => out.push(c),
+    /// `text` follows a `&`. Returns what follows the reference.
+    fn append_reference<'t>(&mut self, text: &'t str, out: &mut String) -> Result<&'t str, Violation> {
+        let (name, mut rest) = split_reference(text).unwrap_or(("", text));
+        let damage = match self.resolve(name)? {
+            Reference::Character(c) => {
+                out.push(c);
+                return Ok(rest);
+            }
             Reference::Entity(text) => {
                 self.budget.enter(name, &text)?;
                 self.attribute_value(&text, out)?;
                 self.budget.leave();
+                return Ok(rest);
             }
-        }
-        Ok(())
+            Reference::Forbidden(code) => {
+                let next = rest.strip_prefix('&').and_then(split_reference);
+                let pair = next.and_then(|(name, after)| Some((repair::join_pair(code, code_of(name)?)?, after)));
+                let (c, damage) = pair.map_or(repair::substitute(code), |(c, _)| (c, Damage::SurrogatePair));
+                out.push(c);
+                rest = pair.map_or(rest, |(_, after)| after);
+                damage
+            }
+            Reference::Literal(damage) => {
+                out.push('&');
+                rest = text;
+                damage
+            }
+        };
+        self.repairs.note(damage, self.tag_position, 1);
+        self.is_tag_repaired = true;
+        Ok(rest)
     }
 
-    /// Whether `raw` refers to an entity that only this document's DTD can explain.
+    /// Whether the tag `raw` has been repaired, or refers to an entity that only this document's DTD can explain.
     pub fn is_used_in(&self, raw: &str) -> bool {
         let mut names = raw.split('&').skip(1).filter_map(|rest| rest.split_once(';'));
-        names.any(|(name, _)| matches!(self.resolve(name), Ok(Reference::Entity(_))))
+        self.is_tag_repaired || names.any(|(name, _)| matches!(self.resolve(name), Ok(Reference::Entity(_))))
     }
+}
+
+/// The name in a reference and what follows its `;`, for the text after a `&`.
+fn split_reference(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_at(text.find([';', '&'])?);
+    Some((name, rest.strip_prefix(';')?))
 }
 
 pub fn bare_ampersand() -> Violation {
-    malformed("a bare \"&\" must be written &amp;")
+    malformed("a bare \"&\" must be written &amp;").hint("--repair reads it as text")
 }
 
-/// The character that `&#…;` stands for; `name` starts with the `#`.
+/// The number in `&#…;`, whose `name` starts with the `#`.
+pub fn code_of(name: &str) -> Option<u32> {
+    let digits = name.strip_prefix('#')?;
+    let (digits, radix) = digits.strip_prefix('x').map_or((digits, 10), |digits| (digits, 16));
+    u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+}
+
+/// The character that `&#…;` stands for.
 pub fn character_reference(name: &str) -> Result<char, Violation> {
-    let (digits, radix) =
-        name.strip_prefix("#x").map_or((name.strip_prefix('#').unwrap_or_default(), 10), |digits| (digits, 16));
-    u32::from_str_radix(digits, radix)
-        .ok()
+    code_of(name)
         .and_then(char::from_u32)
-        .filter(|&c| lexical::is_char(c) && !digits.starts_with('+'))
+        .filter(|&c| lexical::is_char(c))
         .ok_or_else(|| malformed(format!("{} is not a character that XML allows", Quoted(&format!("&{name};")))))
 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::ReadOptions;
-use super::decode::Decoder;
+use super::decode::{Decoder, Mended};
+use super::{ReadOptions, Repairs};
 use crate::limits::Limits;
 use crate::problem::{Position, Violation};
 
@@ -20,12 +20,13 @@ pub struct Input<R> {
     token: (usize, Position),
     /// What is wrong just past the end of the chunk.
     fault: Option<Violation>,
+    pub repairs: Repairs,
 }
 
 impl<R: Read> Input<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
         Self {
-            decoder: Decoder::new(source, options.encoding),
+            decoder: Decoder::new(source, options),
             limits: options.limits,
             chunk: String::new(),
             consumed: 0,
@@ -33,6 +34,7 @@ impl<R: Read> Input<R> {
             cursor: (0, Position::START),
             token: (0, Position::START),
             fault: None,
+            repairs: Repairs::default(),
         }
     }
 
@@ -78,6 +80,9 @@ impl<R: Read> Input<R> {
         }
         while self.chunk.is_empty() && self.fault.is_none() && !self.decoder.is_finished() {
             self.fault = self.decoder.next_chunk(&mut self.chunk).err();
+            for &Mended { damage, first, count } in &self.decoder.mended {
+                self.repairs.note(damage, self.cursor.1.after(&self.chunk.as_bytes()[..first]), count);
+            }
         }
         match self.fault {
             Some(_) if self.chunk.is_empty() => Err(io::ErrorKind::InvalidData.into()),

@@ -20,9 +20,12 @@ pub fn is_blank(text: &str) -> bool {
     text.bytes().all(is_space)
 }
 
+/// Unlike `trim_ascii`, it leaves the form feed, which XML 1.1 and repaired documents can hold.
+#[inline]
 pub fn trim(text: &str) -> &str {
-    // The form feed, the one other character that this trims, cannot stand in a document.
-    text.trim_ascii()
+    let start = text.bytes().take_while(|&byte| is_space(byte)).count();
+    let rest = &text[start..];
+    &rest[..rest.len() - rest.bytes().rev().take_while(|&byte| is_space(byte)).count()]
 }
 
 /// Trims, and turns each run of white space into one space.
@@ -30,7 +33,7 @@ pub fn trim(text: &str) -> &str {
 pub fn collapse(text: &str) -> Cow<'_, str> {
     let text = trim(text);
     if text.as_bytes().windows(2).any(|pair| is_space(pair[0]) && (pair[0] != b' ' || is_space(pair[1]))) {
-        Cow::Owned(text.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
+        Cow::Owned(text.split([' ', '\t', '\n', '\r']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
     } else {
         Cow::Borrowed(text)
     }

@@ -1,21 +1,21 @@
-//! Files and archives to well-formed events, with positions and limits.
+//! The bytes of documents to well-formed events, with positions and limits.
 
 mod capture;
 mod decode;
 mod dtd;
 mod entities;
 mod envelope;
+mod foreign;
 mod fragment;
-mod gzip;
 mod input;
 pub mod lexical;
 mod namespaces;
+mod prolog;
 mod reader;
-mod source;
+mod repair;
 mod tag;
 #[cfg(test)]
 mod tests;
-mod zip_check;
 
 use encoding_rs::Encoding;
 
@@ -26,11 +26,12 @@ pub use envelope::PayloadStep;
 pub use fragment::{attributes_element, standalone};
 pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
 pub use reader::{Context, Handler, Keep, Stop, read};
-pub use source::{Source, expand_inputs, files_in};
+pub use repair::Repairs;
 pub use tag::{Attribute, Tag};
 
 use crate::limits::Limits;
 use crate::problem::Violation;
+use crate::read::input::Selection;
 
 /// How to read a feed's documents.
 #[derive(Debug, Clone, Default)]
@@ -42,6 +43,11 @@ pub struct ReadOptions {
     pub limits: Limits,
     /// Where the documents stand in a file whose root starts one of these paths.
     pub payload: Vec<Vec<PayloadStep>>,
+    pub selection: Selection,
+    /// A file may hold many documents, or records with no root.
+    pub is_multi_document: bool,
+    /// The usual kinds of damage are mended, each with a warning.
+    pub repairs: bool,
 }
 
 fn malformed(message: impl Into<String>) -> Violation {

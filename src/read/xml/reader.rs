@@ -1,18 +1,19 @@
 //! Drives quick-xml over one document and adds the well-formedness checks that it leaves out.
 
 use std::io::Read;
-use std::sync::Arc;
 
 use quick_xml::errors::{Error as XmlError, IllFormedError, SyntaxError};
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, Event};
 
 use super::capture::{Capture, Kept};
-use super::entities::{Entities, Reference, bare_ampersand};
+use super::entities::{Entities, Reference, bare_ampersand, code_of};
 use super::envelope::{Envelope, PayloadStep};
 use super::input::Input;
+use super::prolog::Prolog;
+use super::repair::{self, Damage};
 use super::tag::{AttributeList, position_in, undeclared_prefix};
-use super::{Dtd, Namespaces, ReadOptions, Tag, lexical, malformed};
+use super::{Namespaces, ReadOptions, Repairs, Tag, lexical, malformed};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::problem::{Position, Problem, Quoted, Violation};
@@ -68,8 +69,8 @@ pub struct Context {
     pub path: String,
     /// Bytes of text before the current token.
     pub offset: usize,
-    /// The document stands in an envelope, which may hold more.
-    pub is_enveloped: bool,
+    /// More documents may follow this one, in its envelope or in its file.
+    pub may_have_more: bool,
 }
 
 struct Open {
@@ -79,9 +80,10 @@ struct Open {
     keep: Keep,
 }
 
-/// Reads one document to its end or its first fault.
-pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler) -> Result<(), Stop> {
+/// Reads a stream to its end or its first fault.
+pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler) -> Result<Repairs, Stop> {
     let mut tokens = quick_xml::Reader::from_reader(Input::new(source, options));
+    tokens.config_mut().allow_dangling_amp = options.repairs;
     let mut document = Document::new(options, handler);
     let mut buffer = Vec::new();
     loop {
@@ -89,7 +91,12 @@ pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler
         buffer.shrink_to(KEPT_BYTES);
         document.context.offset = tokens.get_mut().start_token();
         match tokens.read_event_into(&mut buffer) {
-            Ok(Event::Eof) => return document.finish(tokens.get_mut().token_position()),
+            Ok(Event::Eof) => {
+                document.finish(tokens.get_mut().token_position())?;
+                let mut repairs = tokens.into_inner().repairs;
+                repairs.absorb(document.entities.repairs, None);
+                return Ok(repairs);
+            }
             Ok(event) => document.event(&event, &mut || tokens.get_mut().token_position())?,
             Err(error) => {
                 let input = tokens.get_mut();
@@ -113,9 +120,9 @@ struct Document<'a, H> {
     envelope: Envelope<'a>,
     /// Bytes of text since the last tag.
     text_run: usize,
-    has_markup: bool,
-    has_doctype: bool,
-    has_root: bool,
+    prolog: Prolog<'a>,
+    /// Under repair: the first half of a surrogate pair, if that was the latest token.
+    high_surrogate: Option<(u32, Position)>,
 }
 
 impl<'a, H: Handler> Document<'a, H> {
@@ -123,7 +130,7 @@ impl<'a, H: Handler> Document<'a, H> {
         Self {
             handler,
             limits: options.limits,
-            context: Context::default(),
+            context: Context { may_have_more: options.is_multi_document, ..Context::default() },
             open: Vec::new(),
             attributes: AttributeList::default(),
             entities: Entities::new(options),
@@ -131,9 +138,8 @@ impl<'a, H: Handler> Document<'a, H> {
             payload: &options.payload,
             envelope: Envelope::default(),
             text_run: 0,
-            has_markup: false,
-            has_doctype: false,
-            has_root: false,
+            prolog: Prolog::new(options),
+            high_surrogate: None,
         }
     }
 
@@ -145,6 +151,11 @@ impl<'a, H: Handler> Document<'a, H> {
     /// `position` is asked for only when it is needed, since it takes a scan of the text.
     #[inline]
     fn event(&mut self, event: &Event<'_>, position: &mut dyn FnMut() -> Position) -> Result<(), Stop> {
+        if let Some(high) = self.high_surrogate.take()
+            && self.end_pair(high.0, high.1, event)?
+        {
+            return Ok(());
+        }
         match event {
             Event::Start(tag) => self.start(tag, ">", position()),
             Event::Empty(tag) => self.start(tag, "/>", position()).and_then(|()| self.end(&[])),
@@ -156,6 +167,9 @@ impl<'a, H: Handler> Document<'a, H> {
                         position().after(&text.as_bytes()[..index]),
                     ));
                 }
+                if text.starts_with('&') {
+                    return self.literal(text, Damage::BareAmpersand, position());
+                }
                 self.capture.write(&[text]);
                 self.text(text)
             }
@@ -164,15 +178,14 @@ impl<'a, H: Handler> Document<'a, H> {
     }
 
     fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {
-        let is_first = !self.has_markup;
-        self.has_markup |= !matches!(event, Event::Text(_));
+        let is_first = self.prolog.note(event);
         let fault = match event {
-            Event::Text(text) if lexical::is_blank(text) => return Ok(()),
+            Event::Text(text) if self.prolog.may_skip(text) => return Ok(()),
             Event::Text(text) => {
                 let blank = text.len() - text.trim_ascii_start().len();
-                return Err(self.stop(self.stray(text), position.after(&text.as_bytes()[..blank])));
+                return Err(self.stop(self.prolog.stray(text), position.after(&text.as_bytes()[..blank])));
             }
-            Event::CData(_) | Event::GeneralRef(_) if self.open.is_empty() => self.stray(event),
+            Event::CData(_) | Event::GeneralRef(_) if self.open.is_empty() => self.prolog.stray(event),
             Event::CData(text) => {
                 self.capture.write(&["<![CDATA[", text, "]]>"]);
                 return self.text(text);
@@ -189,29 +202,17 @@ impl<'a, H: Handler> Document<'a, H> {
                 self.capture.write(&["<?", text, "?>"]);
                 return Ok(());
             }
-            Event::Decl(_) if is_first => return Ok(()),
-            Event::Decl(_) if self.has_root => malformed("a second XML declaration; a file holds one document"),
-            Event::Decl(_) => malformed("the XML declaration must come first in the file"),
-            Event::DocType(_) if self.has_root || self.has_doctype => {
-                malformed("a DOCTYPE may stand only once, before the root element")
+            Event::Decl(_) | Event::DocType(_) if !self.open.is_empty() => {
+                self.cut_off("another XML declaration or DOCTYPE stands")
             }
-            Event::DocType(text) => {
-                self.has_doctype = true;
-                self.entities.own =
-                    Arc::new(Dtd::of_doctype(text, self.limits).map_err(|fault| self.stop(fault, position))?);
-                return Ok(());
-            }
+            Event::Decl(declaration) => match self.prolog.declaration(declaration, is_first, &mut self.entities) {
+                Ok(()) => return Ok(()),
+                Err(fault) => fault,
+            },
+            Event::DocType(text) => return self.prolog.doctype(text, position, &mut self.entities),
             _ => return Ok(()),
         };
         Err(self.stop(fault, position))
-    }
-
-    fn stray(&self, text: &str) -> Violation {
-        let text = Quoted(lexical::trim(text));
-        malformed(match self.has_root {
-            true => format!("the text {text} stands after the end of the root element"),
-            false => format!("the file does not start as XML does, but with {text}"),
-        })
     }
 
     #[inline]
@@ -222,20 +223,18 @@ impl<'a, H: Handler> Document<'a, H> {
                 format!("{} is not a valid element name; a \"<\" in text must be written &lt;", Quoted(qname));
             return Err(self.stop(malformed(message), position));
         };
-        if self.open.is_empty() && self.has_root {
-            return Err(self.stop(
-                malformed(format!("a second root element, {}; a file holds one document", Quoted(qname))),
-                position,
-            ));
+        if self.open.is_empty() {
+            self.prolog.root(qname).map_err(|fault| self.stop(fault, position))?;
+            self.envelope.has_had_payload = false;
         }
         if self.open.len() >= self.limits.depth {
             return Err(self.stop(self.limits.too_deep(), position));
         }
-        (self.has_root, self.has_markup, self.text_run) = (true, true, 0);
+        self.text_run = 0;
         let (mut path_length, namespaces) = (self.context.path.len(), self.context.namespaces.mark());
         self.context.path.push('/');
         self.context.path.push_str(local);
-        self.entities.budget.document_bytes = self.context.offset + raw.len();
+        self.entities.start_tag(position, self.context.offset + raw.len());
         if let Err((violation, offset)) = self.attributes.read(raw, &mut self.entities, &mut self.context.namespaces) {
             return Err(self.stop(violation, position_in(position, raw, offset)));
         }
@@ -254,7 +253,7 @@ impl<'a, H: Handler> Document<'a, H> {
                     self.handler
                         .envelope_value(&format!("{}/@{}", self.context.path, attribute.local), position.line)?;
                 }
-                self.context.is_enveloped = true;
+                self.context.may_have_more = true;
                 self.open.push(Open { position, path_length, namespaces, keep: Keep::Nothing });
                 return Ok(());
             }
@@ -320,6 +319,12 @@ impl<'a, H: Handler> Document<'a, H> {
                 return self.text(c.encode_utf8(&mut [0; 4]));
             }
             Reference::Entity(text) => text,
+            Reference::Forbidden(code) if repair::starts_pair(code) => {
+                self.high_surrogate = Some((code, position));
+                return Ok(());
+            }
+            Reference::Forbidden(code) => return self.mended(repair::substitute(code), position),
+            Reference::Literal(damage) => return self.literal(&format!("&{name};"), damage, position),
         };
         self.entities.budget.document_bytes = self.context.offset;
         self.entities.budget.enter(name, &text).map_err(|fault| self.stop(fault, position))?;
@@ -331,6 +336,27 @@ impl<'a, H: Handler> Document<'a, H> {
         }
         self.entities.budget.leave();
         Ok(())
+    }
+
+    /// Returns whether `next` is the second half.
+    #[cold]
+    fn end_pair(&mut self, high: u32, position: Position, next: &Event<'_>) -> Result<bool, Stop> {
+        let low = if let Event::GeneralRef(name) = next { code_of(name) } else { None };
+        let joined = low.and_then(|low| repair::join_pair(high, low));
+        self.mended(joined.map_or(repair::substitute(high), |c| (c, Damage::SurrogatePair)), position)?;
+        Ok(joined.is_some())
+    }
+
+    fn mended(&mut self, remedy: (char, Damage), position: Position) -> Result<(), Stop> {
+        self.literal(remedy.0.encode_utf8(&mut [0; 4]), remedy.1, position)
+    }
+
+    /// Takes a text in place of damaged markup.
+    #[cold]
+    fn literal(&mut self, text: &str, damage: Damage, position: Position) -> Result<(), Stop> {
+        self.entities.repairs.note(damage, position, 1);
+        self.capture.write(&[&partial_escape(text)]);
+        self.text(text)
     }
 
     /// Reads the markup in an entity as if it stood in place of the reference.
@@ -352,19 +378,15 @@ impl<'a, H: Handler> Document<'a, H> {
     }
 
     fn finish(&self, end: Position) -> Result<(), Stop> {
-        let message = match self.open.last() {
-            Some(open) => {
-                let name = Quoted(&self.context.path[open.path_length + 1..]);
-                format!(
-                    "the file is cut off: it ends inside the element {name}, which starts on line {}",
-                    open.position.line
-                )
-            }
-            None if self.has_root => return Ok(()),
-            None if self.has_markup => "the file has no root element".to_owned(),
-            None => "the file is empty".to_owned(),
-        };
-        Err(self.stop(malformed(message), end))
+        let outcome = if self.open.is_empty() { self.prolog.finish() } else { Err(self.cut_off("it ends")) };
+        outcome.map_err(|fault| self.stop(fault, end))
+    }
+
+    /// `what` happens inside the innermost open element.
+    fn cut_off(&self, what: &str) -> Violation {
+        let name = Quoted(self.context.path.rsplit('/').next().unwrap_or_default());
+        let line = self.open.last().map_or(0, |open| open.position.line);
+        malformed(format!("the file is cut off: {what} inside the element {name}, which starts on line {line}"))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::read::model::{Name, XSD_NAMESPACE};
 use crate::read::xml::{self, lexical};
 
 /// Each element of XSD 1.0 and its attributes, besides `id`. Facets are not listed.
-const GRAMMAR: [(&str, &str); 27] = [
+const GRAMMAR: [(&str, &str); 29] = [
     ("schema", "targetNamespace version elementFormDefault attributeFormDefault blockDefault finalDefault"),
     ("include", "schemaLocation"),
     ("redefine", "schemaLocation"),
@@ -48,12 +48,14 @@ const GRAMMAR: [(&str, &str); 27] = [
     ("key", ""),
     ("keyref", ""),
     ("unique", ""),
+    ("assert", ""),
+    ("assertion", ""),
     ("annotation", ""),
     ("pattern", "value fixed"),
 ];
 const FACETS: &str = "length minLength maxLength totalDigits fractionDigits minInclusive minExclusive maxInclusive maxExclusive whiteSpace enumeration";
-const XSD_11: &str = "assert assertion alternative openContent defaultOpenContent override explicitTimezone \
-    notNamespace notQName defaultAttributes defaultAttributesApply xpathDefaultNamespace inheritable targetNamespace";
+const XSD_11: &str = "alternative openContent defaultOpenContent override explicitTimezone \
+    notNamespace notQName defaultAttributes defaultAttributesApply inheritable targetNamespace";
 
 type Prefixes = Arc<HashMap<String, String>>;
 
@@ -73,6 +75,7 @@ pub struct Source {
     /// The namespace that the prefix `n0`, `n1`… of the copy stands for.
     namespaces: IndexSet<String>,
     identity_constraint: Option<usize>,
+    assertion: Option<usize>,
 }
 
 impl Document {
@@ -85,6 +88,7 @@ impl Document {
             elements: Vec::new(),
             namespaces: IndexSet::new(),
             identity_constraint: None,
+            assertion: None,
         };
         let start = text.len() - text.trim_ascii_start().len();
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
@@ -122,6 +126,11 @@ impl Document {
     /// `file:line` of the first key, keyref or unique.
     pub fn identity_constraint(&self) -> Option<String> {
         self.source.identity_constraint.map(|offset| self.source.place(offset))
+    }
+
+    /// The same for XSD 1.1's assert and assertion.
+    pub fn assertion(&self) -> Option<String> {
+        self.source.assertion.map(|offset| self.source.place(offset))
     }
 }
 
@@ -167,13 +176,14 @@ impl Source {
         let allowed = allowed_attributes(node).map_err(|reason| self.error_at(offset, reason))?;
         match name {
             "key" | "keyref" | "unique" => self.identity_constraint = self.identity_constraint.or(Some(offset)),
+            "assert" | "assertion" => self.assertion = self.assertion.or(Some(offset)),
             "annotation" | "notation" => {}
             _ => {
                 let _ = write!(out, "\n<xs:{name} id=\"{}\"", self.elements.len());
                 self.note(node, offset);
-                for attribute in
-                    node.attributes().filter(|attribute| attribute.namespace().is_none() && attribute.name() != "id")
-                {
+                // The default namespace of XPath matters to assertions alone.
+                let is_needed = |name: &str| !matches!(name, "id" | "xpathDefaultNamespace");
+                for attribute in node.attributes().filter(|own| own.namespace().is_none() && is_needed(own.name())) {
                     let value = self
                         .attribute(node, attribute.name(), attribute.value(), allowed)
                         .map_err(|reason| self.error_at(offset, reason))?;

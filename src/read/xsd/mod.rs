@@ -22,5 +22,8 @@ pub fn load(paths: &[PathBuf]) -> Result<Model> {
     if let Some(place) = graph.documents.iter().find_map(document::Document::identity_constraint) {
         tracing::warn!("{place}: the XSD's key, keyref and unique constraints are not checked");
     }
+    if let Some(place) = graph.documents.iter().find_map(document::Document::assertion) {
+        tracing::warn!("{place}: the XSD's assert and assertion rules are not checked");
+    }
     compiler::compile(&graph)
 }

@@ -36,6 +36,12 @@ struct Contents {
     unmapped: Option<Unmapped>,
     ignore: OneOrMany,
     loose_paths: Option<bool>,
+    include: OneOrMany,
+    recursive: Option<bool>,
+    each_member: Option<bool>,
+    multi_document: Option<bool>,
+    repair: Option<bool>,
+    infer: Option<bool>,
     namespaces: IndexMap<String, String>,
     tables: IndexMap<Spanned<String>, TableSection>,
 }
@@ -144,6 +150,12 @@ impl FeedFile {
             unmapped: contents.unmapped,
             ignore: contents.ignore.0,
             loose_paths: contents.loose_paths,
+            include: contents.include.0,
+            recursive: contents.recursive,
+            each_member: contents.each_member,
+            multi_document: contents.multi_document,
+            repair: contents.repair,
+            infer: contents.infer,
         }
     }
 }

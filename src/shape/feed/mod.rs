@@ -138,6 +138,30 @@ pub struct Keys {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loose_paths: Option<bool>,
+    /// Which files of a folder, and members of an archive, are read; may be given several times
+    #[arg(long, value_name = "GLOB")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<String>,
+    /// Read folders to any depth
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recursive: Option<bool>,
+    /// Make each member of an archive a load of its own
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub each_member: Option<bool>,
+    /// A file may hold many documents, or records with no root
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub multi_document: Option<bool>,
+    /// Mend control characters, bare ampersands, invalid bytes and a broken DOCTYPE, with warnings
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<bool>,
+    /// With no XSD, fold and type the tables by what the files show
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub infer: Option<bool>,
 }
 
 impl Keys {
@@ -163,6 +187,12 @@ impl Keys {
             unmapped: self.unmapped.or(other.unmapped),
             ignore: if self.ignore.is_empty() { other.ignore } else { self.ignore },
             loose_paths: self.loose_paths.or(other.loose_paths),
+            include: if self.include.is_empty() { other.include } else { self.include },
+            recursive: self.recursive.or(other.recursive),
+            each_member: self.each_member.or(other.each_member),
+            multi_document: self.multi_document.or(other.multi_document),
+            repair: self.repair.or(other.repair),
+            infer: self.infer.or(other.infer),
         }
     }
 }

@@ -47,8 +47,11 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(feed: Option<&Path>, mut flags: StoredSettings) -> Result<Self> {
-        let mut file = feed.map(FeedFile::read).transpose()?.unwrap_or_default();
+    pub fn new(feed: Option<&Path>, flags: StoredSettings) -> Result<Self> {
+        Self::of_file(feed.map(FeedFile::read).transpose()?.unwrap_or_default(), flags)
+    }
+
+    pub fn of_file(mut file: FeedFile, mut flags: StoredSettings) -> Result<Self> {
         flags.keys = flags.keys.or(file.keys());
         if let Some(preset) = flags.keys.preset {
             if let Some((title, _)) = file.tables().first() {
@@ -92,6 +95,11 @@ impl Settings {
     /// Whether anything depends on the element types and columns that the XSD or the files have.
     pub fn needs_layout(&self) -> bool {
         !self.has_loose_paths || self.staging == Staging::All
+    }
+
+    /// Whether folds and types come from what the files show.
+    pub fn infers(&self) -> bool {
+        self.keys().infer == Some(true) && self.keys().xsd.is_empty()
     }
 
     pub fn validation_rules(&self) -> Rules {

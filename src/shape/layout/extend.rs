@@ -4,15 +4,12 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use indexmap::IndexMap;
 
-use super::names::{MAX_NAME_BYTES, Namer, is_reserved_table, join_steps, snake};
+use super::names::{Namer, is_reserved_table, join_steps, snake};
 use super::{Column, Edge, Layout, Part, Table};
 use crate::limits::Limits;
 use crate::problem::Violation;
-use crate::read::model::{Child, ElementId, Model, Name, Type, TypeId};
+use crate::read::model::{Child, ElementId, Model, Name, Origin, Type, TypeId};
 use crate::value::ColumnType;
-
-/// Room for `stg_` in front of a table's name and `__99` behind it.
-const TABLE_NAME_MARGIN: usize = 8;
 
 /// A column whose element now has a table, which the earlier values must be copied to.
 #[derive(Debug, Clone)]
@@ -115,10 +112,9 @@ impl Layout {
         let keyed = self.tables.iter().enumerate().flat_map(|(index, table)| {
             table.types.iter().map(move |key| ((table.element.clone(), key.clone()), index))
         });
-        let unprefixed = self.tables.iter().filter_map(|table| table.main_name.strip_prefix(&self.prefix));
         let mut extender = Extender {
             by_type: keyed.collect(),
-            table_names: Namer::new(unprefixed, MAX_NAME_BYTES - TABLE_NAME_MARGIN - self.prefix.len()),
+            table_names: self.table_namer([].into_iter()),
             first_new: self.tables.len(),
             layout: self,
             model,
@@ -135,7 +131,7 @@ impl Layout {
         while let Some((table, type_id, path)) = extender.queue.pop_front() {
             extender.visit(table, type_id, &path)?;
         }
-        self.decide_folds(!model.is_inferred);
+        self.decide_folds(model.origin != Origin::Scan);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Which children fold into their parent's main table, and what their columns are called there.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::names::{Namer, join_steps, snake};
 use super::{Layout, Part, Table};
@@ -31,7 +31,7 @@ struct Bulk {
 }
 
 impl Layout {
-    /// Decides for each new edge whether it folds. Without an XSD none does: any element may yet repeat.
+    /// Decides for each new edge whether it folds.
     pub(super) fn decide_folds(&mut self, may_fold: bool) {
         let mut bulks: Vec<Option<Bulk>> = vec![None; self.tables.len()];
         for table in 0..self.tables.len() {
@@ -42,7 +42,20 @@ impl Layout {
                 }
             }
         }
-        (0..self.tables.len()).for_each(|table| drop(self.bulk(table, &mut bulks)));
+        (0..self.tables.len()).for_each(|table| drop(self.bulk(table, &mut bulks, false)));
+    }
+
+    /// Undoes the folds that no longer hold all of their data: where the child can now repeat, and where its parent
+    /// would reach one table by two routes.
+    pub fn unfold_broken(&mut self) {
+        let edges = self.tables.iter_mut().flat_map(|table| &mut table.children);
+        edges.filter(|edge| edge.repeats).for_each(|edge| edge.folded = Some(false));
+        let mut bulks: Vec<Option<Bulk>> = vec![None; self.tables.len()];
+        (0..self.tables.len()).for_each(|table| drop(self.bulk(table, &mut bulks, true)));
+    }
+
+    pub fn is_folded(&self, parent: usize, child: usize) -> bool {
+        self.tables[parent].children.iter().any(|edge| edge.table == child && edge.folded == Some(true))
     }
 
     fn is_recursive(&self, table: usize) -> bool {
@@ -55,15 +68,18 @@ impl Layout {
     }
 
     /// Decides a table's open edges, those of its children first. Edges that may fold form no cycle.
-    fn bulk(&mut self, table: usize, known: &mut [Option<Bulk>]) -> Bulk {
+    fn bulk(&mut self, table: usize, known: &mut [Option<Bulk>], may_unfold: bool) -> Bulk {
         if let Some(bulk) = &known[table] {
             return bulk.clone();
         }
         let edges = self.tables[table].children.clone();
-        let inner: Vec<Bulk> = edges
-            .iter()
-            .map(|edge| if edge.folded == Some(false) { Bulk::default() } else { self.bulk(edge.table, known) })
-            .collect();
+        let inner: Vec<Bulk> =
+            edges
+                .iter()
+                .map(|edge| {
+                    if edge.folded == Some(false) { Bulk::default() } else { self.bulk(edge.table, known, may_unfold) }
+                })
+                .collect();
         let own = self.tables[table].columns.iter().filter(|column| !column.on_demand).count();
         let mut apart: Vec<bool> = edges.iter().map(|edge| edge.folded == Some(false)).collect();
         // A child that is left out becomes an exit itself, which may unseat one that was taken in before it.
@@ -78,7 +94,9 @@ impl Layout {
                 let fits = bulk.columns + more.columns <= MAX_COLUMNS
                     && bulk.tables + more.tables <= MAX_TABLES
                     && more.levels < MAX_LEVELS;
-                if edges[index].folded.is_none() && !(fits && bulk.exits.is_disjoint(&more.exits)) {
+                let is_clear = bulk.exits.is_disjoint(&more.exits);
+                let folds = if edges[index].folded.is_none() { fits && is_clear } else { is_clear || !may_unfold };
+                if !folds {
                     apart[index] = true;
                     is_settled &= bulk.exits.insert(edges[index].table);
                     continue;
@@ -123,29 +141,6 @@ impl Layout {
             })
         };
         self.folded_tables(host).into_iter().flat_map(columns).collect()
-    }
-
-    /// Why the folds stored for a table no longer hold all of its data, if they do not.
-    pub fn broken_fold(&self, host: usize) -> Option<String> {
-        let mut exits = HashSet::new();
-        for (route, table) in self.folded_tables(host) {
-            for edge in &self.tables[table].children {
-                let path = || self.path(&[&[host], route.as_slice(), &[edge.table]].concat())[1..].to_owned();
-                match edge.folded {
-                    Some(true) if edge.repeats => {
-                        return Some(format!("{} is folded into its parent's table, but can now repeat", path()));
-                    }
-                    Some(false) if !exits.insert(edge.table) => {
-                        return Some(format!(
-                            "{} could not be told from the same element under another folded parent",
-                            path()
-                        ));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        None
     }
 
     /// The names of folded columns in a main table: those stored, and new ones for the rest.

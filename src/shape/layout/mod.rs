@@ -5,6 +5,7 @@ mod extend;
 mod fold;
 mod names;
 mod sources;
+mod table_names;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -65,7 +66,7 @@ impl Column {
 pub struct Edge {
     pub table: usize,
     pub repeats: bool,
-    /// Whether it is folded into its parent's main table. Decided once.
+    /// Whether it is folded into its parent's main table. It is decided once, but a fold can be undone.
     pub folded: Option<bool>,
 }
 

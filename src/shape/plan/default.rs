@@ -75,10 +75,11 @@ impl CopyTable {
         let mut folded = layout.folded_columns(element);
         folded.retain(|each| !layout.tables[each.table].columns[each.column].on_demand || is_filled(each));
         let columns: Vec<(String, Folded)> = layout.name_folded(&name, &folded).into_iter().zip(folded).collect();
+        let names_parents = layout.main_tables.get(&name).is_some_and(|stored| stored.names_parents);
         let system = [
             ("_id", ColumnType::BigInt, true),
             ("_parent_id", ColumnType::BigInt, !hosts.is_empty()),
-            ("_parent_table", ColumnType::Text, hosts.len() > 1),
+            ("_parent_table", ColumnType::Text, hosts.len() > 1 || names_parents),
             ("_load_id", ColumnType::BigInt, true),
             ("_pos", ColumnType::Integer, !hosts.is_empty()),
         ];

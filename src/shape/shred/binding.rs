@@ -49,7 +49,7 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn is_folded(&self, parent: usize, child: usize) -> bool {
-        self.layout.tables[parent].children.iter().any(|edge| edge.table == child && edge.folded == Some(true))
+        self.layout.is_folded(parent, child)
     }
 
     pub fn root(&mut self, name: &Name, type_id: TypeId) -> Link {

@@ -74,7 +74,7 @@ impl Shredder<'_> {
         let holds_elements = frame.typed.is_some_and(|(_, of_type)| of_type.content_model().is_some());
         let limits = &self.options.limits;
         // A space between two elements on one line is text; the white space that indents them is not.
-        let is_spaced = || !self.validator.model.is_inferred && !frame.text.is_empty() && !frame.text.contains('\n');
+        let is_spaced = || self.validator.model.has_xsd() && !frame.text.is_empty() && !frame.text.contains('\n');
         let is_markup = frame.has_children
             && is_linked
             && (target.is_opaque || (holds_elements && simple.is_some() && (has_text() || is_spaced())));

@@ -2,8 +2,10 @@
 //! Every step can be repeated, so a crash between two of them does no harm.
 
 mod promote;
+mod unfold;
 
 pub use promote::Backfill;
+pub use unfold::Unfolding;
 
 use crate::error::{Error, Result};
 use crate::shape::layout::{self, SYSTEM_COLUMNS, SourceTable};
@@ -104,6 +106,11 @@ pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()
     Ok(())
 }
 
+/// Gives some columns of a table the types of those that they are about to be copied to, so that no copy converts.
+fn widen_for_copy(db: &mut Db, feed: &Feed, name: &TableName, columns: Vec<(String, ColumnType)>) -> Result<Table> {
+    ensure_table(db, feed, &TableSpec::new(name.clone(), columns))
+}
+
 /// Readies a table whose rows can now have parents in several: says which the older rows' are in.
 pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
     let (Some(first), Some(parent_id)) = (table.parts.first(), table.column("_parent_id")) else { return Ok(()) };
@@ -172,7 +179,7 @@ fn ensure_indexed(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table> {
     Ok(table)
 }
 
-/// Refuses generated names that belong to the user or to another feed.
+/// Refuses generated names that belong to the user, or that another feed has taken just now.
 pub fn check_names(db: &mut Db, feed: &Feed, new_names: &[&str]) -> Result<()> {
     if new_names.is_empty() {
         return Ok(());

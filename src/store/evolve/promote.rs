@@ -87,6 +87,9 @@ impl Backfill {
             if from.is_empty() {
                 continue;
             }
+            let types = to.iter().map(|&column| layout.tables[promotion.child].columns[column].column_type);
+            let widened = from.iter().cloned().zip(types).collect();
+            let source = super::widen_for_copy(db, &self.feed, &TableName::plain(&host_name), widened)?;
             let spec = CopyTable::new(layout, &layout.parents(), promotion.child, &Tally::default(), false).spec;
             let to: Vec<Folded> =
                 to.into_iter().map(|column| Folded { route: Vec::new(), table: promotion.child, column }).collect();

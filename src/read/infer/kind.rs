@@ -1,0 +1,122 @@
+//! The cautious type that follows from the values seen in one place.
+
+use heck::ToSnakeCase;
+use serde::{Deserialize, Serialize};
+
+use crate::value::{Capacity, ColumnType, Converter};
+
+/// Words in the names of values that look like numbers but are not.
+const LABELS: [&str; 21] = [
+    "zip",
+    "zipcode",
+    "postal",
+    "postcode",
+    "plz",
+    "phone",
+    "telephone",
+    "fax",
+    "mobile",
+    "code",
+    "version",
+    "iban",
+    "account",
+    "sku",
+    "ean",
+    "gtin",
+    "isbn",
+    "upc",
+    "ver",
+    "release",
+    "revision",
+];
+/// Last words that make a number of a label, as in `accountBalance`.
+const MEASURES: [&str; 8] = ["amount", "balance", "count", "price", "quantity", "size", "total", "year"];
+/// On either side of a decimal's point. Every engine holds as many.
+const MAX_DIGITS: usize = 18;
+/// No value of any kind but text is longer.
+pub(super) const MAX_BYTES: usize = 48;
+
+/// Part of the stored catalog: the serialised names never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Integer,
+    Decimal,
+    Boolean,
+    Date,
+    DateTime,
+    Text,
+}
+
+impl Kind {
+    /// Widens the kind of the values so far to take one more.
+    #[inline]
+    pub fn note(known: &mut Option<Self>, text: &str) {
+        if *known != Some(Self::Text) {
+            *known = Self::joined(*known, Some(Self::of(text)));
+        }
+    }
+
+    /// `None` stands for no value at all.
+    pub(super) fn joined(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        match (first, second) {
+            (None, only) | (only, None) => only,
+            _ if first == second => first,
+            (Some(Self::Integer | Self::Decimal), Some(Self::Integer | Self::Decimal)) => Some(Self::Decimal),
+            _ => Some(Self::Text),
+        }
+    }
+
+    /// The kind of such values under a local name.
+    pub fn under_name(self, name: &str) -> Self {
+        if !matches!(self, Self::Integer | Self::Decimal) {
+            return self;
+        }
+        let name = name.to_snake_case();
+        let is_measure = name.rsplit('_').next().is_some_and(|last| MEASURES.contains(&last));
+        let is_label = |word: &str| LABELS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        if name.split('_').any(is_label) && !is_measure { Self::Text } else { self }
+    }
+
+    pub fn column_type(self) -> ColumnType {
+        match self {
+            Self::Integer => ColumnType::BigInt,
+            Self::Decimal => ColumnType::Numeric,
+            Self::Boolean => ColumnType::Boolean,
+            Self::Date => ColumnType::Date,
+            Self::DateTime => ColumnType::Timestamp,
+            Self::Text => ColumnType::Text,
+        }
+    }
+
+    /// `00417`, `+5` and ` 5` are text, since a number would not give them back.
+    fn of(text: &str) -> Self {
+        let is_exactly = |column: ColumnType| {
+            let converter = Converter { zone: jiff::tz::TimeZone::UTC, capacity: Capacity::UNLIMITED };
+            let mut remark = None;
+            converter.convert(text, column, &mut remark).is_ok() && remark.is_none()
+        };
+        match text {
+            _ if text.len() > MAX_BYTES => Self::Text,
+            "true" | "false" => Self::Boolean,
+            _ if text.get(4..5) != Some("-") => Self::of_number(text),
+            _ if text.len() == 10 && is_exactly(ColumnType::Date) => Self::Date,
+            _ if is_exactly(ColumnType::Timestamp) => Self::DateTime,
+            _ => Self::Text,
+        }
+    }
+
+    fn of_number(text: &str) -> Self {
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let are_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+        let is_whole = |part: &str| are_digits(part) && (part == "0" || !part.starts_with('0'));
+        match unsigned.split_once('.') {
+            None if is_whole(unsigned) && text != "-0" && text.parse::<i64>().is_ok() => Self::Integer,
+            Some((whole, fraction)) if is_whole(whole) && are_digits(fraction) => {
+                let fits = whole.len() <= MAX_DIGITS && (1..=MAX_DIGITS).contains(&fraction.len());
+                if fits { Self::Decimal } else { Self::Text }
+            }
+            _ => Self::Text,
+        }
+    }
+}

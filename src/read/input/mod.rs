@@ -1,0 +1,26 @@
+//! Input as it is delivered: folders, files, pipes, compressed streams and archives, down to the bytes of documents.
+
+mod archive;
+mod compression;
+mod folder;
+mod gzip;
+mod selection;
+mod source;
+mod tar_reader;
+mod zip_check;
+
+pub use folder::{Listing, expand_inputs};
+pub use selection::Selection;
+pub use source::Source;
+
+use crate::problem::Violation;
+use crate::read::xml::Stop;
+
+fn unreadable(cause: impl std::fmt::Display) -> Stop {
+    Violation::new("read", format!("cannot read the file: {cause}")).of_file().into()
+}
+
+/// `2.xml` comes before `10.xml`.
+fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
+    natord::compare_ignore_case(a, b).then_with(|| a.cmp(b))
+}

@@ -1,0 +1,103 @@
+//! Which files of a folder, and which members of an archive, are read.
+
+use std::path::PathBuf;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::problem::Quoted;
+
+const DOCUMENT_ENDINGS: [&str; 5] = [".xml", ".xml.gz", ".xml.bz2", ".xml.xz", ".xml.zst"];
+const PACKED_ENDINGS: [&str; 9] = [".zip", ".tar", ".gz", ".bz2", ".xz", ".zst", ".tgz", ".tbz2", ".txz"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub is_recursive: bool,
+    /// Each member of an archive is a source of its own.
+    pub splits_archives: bool,
+    /// The feed file, XSDs and DTD, which are not passed over if they stand among the inputs.
+    pub feed_files: Vec<PathBuf>,
+    globs: Vec<GlobMatcher>,
+}
+
+/// A way to choose among the members of an archive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rule {
+    Included,
+    Documents,
+    Archives,
+}
+
+impl Selection {
+    pub fn include(&mut self, glob: &str) -> Result<(), String> {
+        let built =
+            GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).case_insensitive(true).build();
+        let glob = built.map_err(|cause| format!("{} is not a valid glob: {}", Quoted(glob), cause.kind()))?;
+        self.globs.push(glob.compile_matcher());
+        Ok(())
+    }
+
+    /// `path` is relative to the folder that was given, with `/` between its steps.
+    pub(super) fn takes_file(&self, path: &str) -> bool {
+        match self.globs.is_empty() {
+            true => has_ending(path, &DOCUMENT_ENDINGS) || has_ending(path, &[".gz", ".zip"]),
+            false => self.is_included(path),
+        }
+    }
+
+    /// The rules for an archive's members, of which the first that takes any applies.
+    pub(super) fn rules_for(&self, archive: &str) -> &'static [Rule] {
+        if self.globs.is_empty() {
+            &[Rule::Documents, Rule::Archives]
+        } else if self.names_archive(archive) {
+            &[Rule::Included, Rule::Documents, Rule::Archives]
+        } else {
+            &[Rule::Included, Rule::Archives]
+        }
+    }
+
+    pub(super) fn takes_member(&self, rule: Rule, path: &str) -> bool {
+        match rule {
+            Rule::Included => self.is_included(path.replace('\\', "/").trim_start_matches("./")),
+            Rule::Documents => has_ending(path, &DOCUMENT_ENDINGS),
+            Rule::Archives => has_ending(path, &PACKED_ENDINGS),
+        }
+    }
+
+    /// What is missing where nothing was taken.
+    pub(super) fn wanted(&self) -> &'static str {
+        if self.globs.is_empty() { ".xml file" } else { "file that --include names" }
+    }
+
+    /// The folder that a glob with a `/` starts from is not known here, so every end of the path is tried.
+    fn names_archive(&self, path: &str) -> bool {
+        let mut ends = path.match_indices('/').map(|(index, _)| &path[index + 1..]);
+        self.is_included(path) || ends.any(|end| self.is_included(end))
+    }
+
+    fn is_included(&self, path: &str) -> bool {
+        let name = base_name(path);
+        self.globs.iter().any(|matcher| {
+            let glob = matcher.glob().glob();
+            let may_match = !is_hidden(name) || is_hidden(base_name(glob));
+            may_match && matcher.is_match(if glob.contains('/') { path } else { name })
+        })
+    }
+}
+
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+}
+
+/// What macOS puts beside files. It holds none of their data, so nobody is told of it.
+pub(super) fn is_finder_data(path: &str) -> bool {
+    base_name(path).starts_with("._") || base_name(path) == ".DS_Store"
+}
+
+fn has_ending(path: &str, endings: &[&str]) -> bool {
+    let name = base_name(path).to_ascii_lowercase();
+    !is_hidden(&name) && endings.iter().any(|ending| name.ends_with(ending))
+}
