@@ -70,17 +70,24 @@ fn column_that_may_now_repeat_gets_a_table() {
 }
 
 #[test]
-fn folded_element_that_starts_to_repeat_is_refused_before_any_write() {
+fn folded_element_that_starts_to_repeat_gets_a_table_with_its_earlier_values_and_children() {
     on_each_engine(|s| {
-        let xsd = |most: u8, more: &str| {
-            let content = format!("<xs:complexType>{}</xs:complexType>", sequence(&field("w", "int")));
-            list(&sequence(&format!(r#"<xs:element name="box" maxOccurs="{most}">{content}</xs:element>{more}"#)))
+        let xsd = |most: u8| {
+            let tags = r#"<xs:element name="tag" type="xs:string" minOccurs="0" maxOccurs="9"/>"#;
+            let content = format!("<xs:complexType>{}</xs:complexType>", sequence(&(field("w", "int") + tags)));
+            list(&sequence(&format!(r#"<xs:element name="box" maxOccurs="{most}">{content}</xs:element>"#)))
         };
-        run(s, "load", xsd(1, ""), "<box><w>1</w></box>").succeeds();
-        let refused = run(s, "load", xsd(9, &field("more", "int")), "<box><w>2</w></box><box><w>3</w></box>");
-        refused.exits(2).says("box").says("--prefix");
-        assert_eq!(s.columns("item"), ["box_w"]);
-        assert_eq!(s.rows("select box_w from item"), ["1"]);
+        run(s, "load --foreign-keys", xsd(1), "<box><w>1</w><tag>a</tag></box>").succeeds();
+        run(s, "stage --foreign-keys", xsd(1), "<box><tag>b</tag></box>").succeeds();
+        let second = "<box><w>2</w></box><box><w>3</w><tag>c</tag></box>";
+        run(s, "load --foreign-keys", xsd(9), second).succeeds().says("item/box").says("the table box");
+        assert_eq!(
+            s.rows(
+                "select i._load_id, b._pos, b.w, t.value from item i join box b on b._parent_id = i._id
+                 left join tag t on t._parent_id = b._id order by 1, 2"
+            ),
+            ["1|1|1|a", "2|1|NULL|b", "3|1|2|NULL", "3|2|3|c"]
+        );
     });
 }
 

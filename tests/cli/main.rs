@@ -8,6 +8,7 @@ mod harness;
 mod broken_files;
 mod command_line;
 mod concurrency;
+mod delivered;
 mod drift;
 mod entities;
 mod faults;

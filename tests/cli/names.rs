@@ -96,12 +96,13 @@ fn second_type_of_one_name_takes_the_name_of_its_parent() {
 }
 
 #[test]
-fn table_of_another_feed_is_refused_until_a_prefix_is_given() {
+fn later_feed_puts_its_name_before_a_table_name_that_is_taken() {
     on_each_engine(|s| {
         s.write("a.xml", "<a><item n='1'/></a>").run("load a.xml").succeeds();
-        s.write("b.xml", "<b><item n='2'/></b>").run("load b.xml").exits(2).says("--prefix");
-        s.run("load b.xml --prefix b_").succeeds();
-        assert_eq!(s.rows("select i.n, o.n from item i, b_item o"), ["1|2"]);
+        s.write("b.xml", "<b><item n='2'/></b>").run("load b.xml").succeeds();
+        s.write("b.xml", "<b><item n='3'/><b_item n='4'/></b>").run("load b.xml").succeeds();
+        assert_eq!(s.rows("select i.n, o.n from item i, b_item o order by 2"), ["1|2", "1|3"]);
+        assert_eq!(s.rows("select n from b_b_item"), ["4"]);
     });
 }
 
@@ -118,8 +119,8 @@ fn table_of_the_user_is_never_taken_over() {
 fn unnamed_feed_refuses_a_root_from_another_namespace() {
     on_each_engine(|s| {
         s.write("a.xml", "<Document xmlns='urn:a' n='1'/>").run("load a.xml").succeeds();
-        s.write("b.xml", "<Document xmlns='urn:b' n='2'/>").run("load b.xml").exits(1).says("--name").says("--prefix");
-        s.run("load b.xml --name b --prefix b_").succeeds();
+        s.write("b.xml", "<Document xmlns='urn:b' n='2'/>").run("load b.xml").exits(1).says("--name with a new name");
+        s.run("load b.xml --name b").succeeds();
         assert_eq!(s.rows("select d.n, b.n from document d, b_document b"), ["1|2"]);
     });
 }

@@ -1,10 +1,6 @@
 //! The samples give the same rows however they were saved.
 
-use std::io::{Cursor, Write};
-
-use flate2::{Compression, write::GzEncoder};
-use zip::{ZipWriter, write::SimpleFileOptions};
-
+use crate::harness::pack::{gzip, zip};
 use crate::harness::{Outcome, Sandbox, sample};
 
 fn day1() -> String {
@@ -17,21 +13,6 @@ fn declaring(encoding: &str) -> String {
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
-}
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn zip(members: &[(&str, &str)]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, text) in members {
-        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
-        archive.write_all(text.as_bytes()).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
 }
 
 fn main_rows(load: impl FnOnce(&Sandbox) -> Outcome) -> Vec<String> {
@@ -110,7 +91,7 @@ fn archives_load() {
     let text = day1();
     assert_same_as_day1("a.xml.gz", gzip(&text));
     assert_same_as_day1("two-streams.GZ", [gzip(&text[..99]), gzip(&text[99..])].concat());
-    assert_same_as_day1("a.zip", zip(&[("export/day1.xml", &text), ("__MACOSX/export/._day1.xml", "\0\u{5}")]));
+    assert_same_as_day1("a.zip", zip(&[("export/day1.xml", text.as_str()), ("__MACOSX/export/._day1.xml", "\0\u{5}")]));
 }
 
 #[test]
@@ -126,14 +107,14 @@ fn zip_is_one_load_that_fails_as_a_whole() {
 
 #[test]
 fn gzip_that_lacks_its_last_bytes_is_refused() {
-    let (s, packed) = (Sandbox::sqlite(), gzip(&day1()));
+    let (s, packed) = (Sandbox::sqlite(), gzip(day1()));
     s.write("a.gz", &packed[..packed.len() - 4]).run("load a.gz").exits(1);
     assert_eq!(s.count("order"), 0);
 }
 
 #[test]
 fn standard_input_loads_plain_or_packed_with_or_without_an_xsd() {
-    for content in [day1().into_bytes(), gzip(&day1())] {
+    for content in [day1().into_bytes(), gzip(day1())] {
         assert_gives_day1(|s| s.run_with("load - --xsd orders.xsd", |command| command.write_stdin(content)));
     }
     let piped = main_rows(|s| s.run_with("load -", |command| command.write_stdin(day1())));

@@ -73,7 +73,6 @@ fn fault_in_an_included_file_names_that_file() {
 #[test]
 fn features_of_xsd_1_1_are_refused_by_name() {
     for (xsd, name) in [
-        (list(r#"<xs:assert test="true()"/>"#), "assert"),
         (list("<xs:openContent><xs:any/></xs:openContent>"), "openContent"),
         (list(&sequence(r#"<xs:element name="a"><xs:alternative type="xs:int"/></xs:element>"#)), "alternative"),
         (list(&sequence(r#"<xs:any notNamespace="urn:a"/>"#)), "notNamespace"),

@@ -82,7 +82,7 @@ pub fn init(
         return Ok(Vec::new());
     }
     let layout = command::layout_of(reading, &samples)?;
-    let tree = Tree::new(&evidence, &layout, given.model.is_some());
+    let tree = Tree::new(&evidence, &layout, &given.settings);
     let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;
     let feed = (FEED.to_owned(), feed::write(keys, &tree, &proposals, options)?);

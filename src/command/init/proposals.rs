@@ -21,6 +21,8 @@ pub struct Proposal {
     /// Each key of the section, and its value in TOML.
     pub keys: Vec<(&'static str, String)>,
     pub columns: Vec<(String, String)>,
+    /// Several elements with the same content are meant to give one row.
+    pub is_shared: bool,
 }
 
 /// What is given up, once a trial has shown that rows overwrite each other.
@@ -75,9 +77,10 @@ fn groups<'a>(tree: &Tree<'a>) -> Vec<Group<'a>> {
     for node in (0..tree.evidence.nodes.len())
         .filter(|&node| tree.has_table(node) && !tree.repeats[node] && tree.node(node).depth > 1)
     {
-        let Holdings { fields, lists, .. } = tree.holdings(node, &|_| false);
+        let Holdings { fields, lists, undeclared, .. } = tree.holdings(node, &|_| false);
         if fields.len() < 2
             || !lists.is_empty()
+            || !undeclared.is_empty()
             || tree.node(node).children.values().any(|&child| tree.has_table(child))
         {
             continue;
@@ -134,7 +137,11 @@ impl<'a> Proposer<'a> {
         let names: indexmap::IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
         let joint = names.into_iter().take(2).collect::<Vec<String>>().join("_");
         let name = self.name(group.nodes[0], Some(if is_address { "address" } else { &joint }));
-        let (columns, key_column) = columns(group.fields.values(), key, []);
+        let (mut columns, key_column) = columns(group.fields.values(), key, []);
+        // An inferred type may change with the next file, which a dimension's checksums could not follow.
+        for (_, source) in columns.iter_mut().filter(|_| tree.infers && key.is_none()) {
+            *source = format!("{{ path = {source}, type = \"text\" }}");
+        }
         let elements =
             some_of(nodes().map(|node| format!("<{}>", node.name.local)).collect::<indexmap::IndexSet<String>>());
         let sets =
@@ -156,7 +163,7 @@ impl<'a> Proposer<'a> {
             }
         };
         self.shared.extend(group.nodes.iter().map(|&node| (node, name.clone())));
-        self.proposals.push(Proposal { name, evidence: vec![evidence], keys, columns });
+        self.proposals.push(Proposal { name, evidence: vec![evidence], keys, columns, is_shared: true });
     }
 
     /// A root that only wraps its records passes its attributes down to them, and needs no table unless it holds more.
@@ -168,7 +175,7 @@ impl<'a> Proposer<'a> {
         let (attributes, rest): (Vec<Field<'a>>, Vec<Field<'a>>) =
             holdings.fields.iter().cloned().partition(|field| field.path.starts_with('@'));
         let lists = holdings.lists.clone();
-        if !rest.is_empty() || !holdings.groups.is_empty() {
+        if !rest.is_empty() || !holdings.groups.is_empty() || !holdings.undeclared.is_empty() {
             self.table(root, Holdings { lists: Vec::new(), ..holdings }, None);
         }
         for list in lists {
@@ -210,7 +217,9 @@ impl<'a> Proposer<'a> {
         let references = holdings.groups.iter().map(|(node, at, column)| {
             (column.clone(), format!("{{ ref = {}, at = {} }}", string(&self.shared[node]), string(at)))
         });
-        let (mut columns, key) = columns(holdings.fields.iter(), candidates.first().copied(), references);
+        let undeclared = holdings.undeclared.iter().map(|(column, expression)| (column.clone(), string(expression)));
+        let (mut columns, key) =
+            columns(holdings.fields.iter(), candidates.first().copied(), references.chain(undeclared));
         if columns.is_empty() {
             columns.push(("file_name".to_owned(), "{ meta = \"file_name\" }".to_owned()));
         }
@@ -252,7 +261,7 @@ impl<'a> Proposer<'a> {
             (candidates.len() > 1)
                 .then(|| format!("The same holds for {}.", some_of(candidates[1..].iter().map(|field| &field.path)))),
         );
-        self.proposals.push(Proposal { name: name.clone(), evidence, keys, columns });
+        self.proposals.push(Proposal { name: name.clone(), evidence, keys, columns, is_shared: false });
         for list in holdings.lists {
             let holdings = tree.holdings(list, &|node| self.shared.contains_key(&node));
             self.table(list, holdings, Some((&name, node.depth)));
@@ -264,12 +273,12 @@ impl<'a> Proposer<'a> {
 fn columns<'f>(
     fields: impl Iterator<Item = &'f Field<'f>>,
     key: Option<&Field<'_>>,
-    references: impl IntoIterator<Item = (String, String)>,
+    others: impl IntoIterator<Item = (String, String)>,
 ) -> (Vec<(String, String)>, Option<String>) {
     let mut namer = Namer::for_columns([].into_iter());
     let own = fields.map(|field| (field.column.clone(), string(&field.path)));
     let columns: Vec<(String, String)> =
-        own.chain(references).map(|(name, source)| (namer.pick(&[name]), source)).collect();
+        own.chain(others).map(|(name, source)| (namer.pick(&[name]), source)).collect();
     let key = key
         .and_then(|key| columns.iter().find(|(_, source)| *source == string(&key.path)))
         .map(|(name, _)| name.clone());

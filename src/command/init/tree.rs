@@ -7,11 +7,14 @@ use super::grammar::is_list_of;
 use crate::read::infer::Kind;
 use crate::read::model::Name;
 use crate::read::xml::XML_NAMESPACE;
+use crate::shape::feed::Settings;
 use crate::shape::layout::{Layout, Part, join_steps, snake};
 
 pub struct Tree<'a> {
     pub evidence: &'a Evidence,
     layout: &'a Layout,
+    /// Types come from the files, and may change with them.
+    pub infers: bool,
     /// For each node, its staging table if it has one.
     tables: Vec<Option<usize>>,
     /// Whether each node can occur several times in its parent.
@@ -39,11 +42,14 @@ pub struct Holdings<'a> {
     /// Each one's node, its path from the element, and its name as a column.
     pub groups: Vec<(usize, String, String)>,
     pub lists: Vec<usize>,
+    /// A column and its expression, for each name that the XSD has only a wildcard for.
+    pub undeclared: Vec<(String, String)>,
 }
 
 impl<'a> Tree<'a> {
     /// Only the vendor's own XSD is taken at its word on what repeats.
-    pub fn new(evidence: &'a Evidence, layout: &'a Layout, has_vendors_xsd: bool) -> Self {
+    pub fn new(evidence: &'a Evidence, layout: &'a Layout, given: &Settings) -> Self {
+        let has_vendors_xsd = !given.keys().xsd.is_empty();
         let (mut tables, mut repeats) = (Vec::<Option<usize>>::new(), Vec::new());
         for node in &evidence.nodes {
             let edge = node.parent.and_then(|parent| layout.edge(tables[parent]?, &node.name));
@@ -52,7 +58,7 @@ impl<'a> Tree<'a> {
                 node.parent.is_some_and(|parent| is_list_of(&evidence.nodes[parent].name.local, &node.name.local));
             repeats.push(edge.is_some_and(|edge| edge.repeats) && (has_vendors_xsd || node.repeats || is_listed));
         }
-        let mut tree = Self { evidence, layout, tables, repeats, prefixed: IndexSet::new() };
+        let mut tree = Self { evidence, layout, infers: given.infers(), tables, repeats, prefixed: IndexSet::new() };
         for (index, node) in evidence.nodes.iter().enumerate() {
             let own = [(node.parent, &node.name, false)];
             let attributes = node.attributes.keys().map(|name| (Some(tree.host(index)), name, true));
@@ -147,9 +153,15 @@ impl<'a> Tree<'a> {
                 spread: &node.text,
             });
         }
-        for (name, spread) in
-            node.attributes.iter().filter(|(name, _)| table.column(leaf, &Part::Attribute((*name).clone())).is_some())
-        {
+        let by_local_name = |axis: &str, name: &Name| {
+            let column = join_steps(&extended(names, snake(&name.local)));
+            (column, extended(path, format!("{axis}*[local-name() = '{}']", name.local)).join("/"))
+        };
+        for (name, spread) in &node.attributes {
+            if table.column(leaf, &Part::Attribute(name.clone())).is_none() {
+                holdings.undeclared.push(by_local_name("@", name));
+                continue;
+            }
             let (path, column) = (
                 extended(path, self.step(Some(host), name, true)).join("/"),
                 join_steps(&extended(names, snake(&name.local))),
@@ -157,6 +169,11 @@ impl<'a> Tree<'a> {
             holdings.fields.push(Field { path, column, local: &name.local, distance: names.len(), spread });
         }
         for (name, &child) in node.children.iter().filter(|_| leaf.is_none()) {
+            if !self.has_table(child) && !table.columns.iter().any(|column| column.child.as_ref() == Some(name)) {
+                let (column, nodes) = by_local_name("", name);
+                holdings.undeclared.push((column, format!("if ({nodes}) then serialize({nodes}) else ()")));
+                continue;
+            }
             let (path, names) =
                 (extended(path, self.step(Some(index), name, false)), extended(names, snake(&name.local)));
             if self.repeats[child] {

@@ -25,8 +25,8 @@ pub fn safe_proposals(
         let database = DbUrl::Sqlite(scratch.join(format!("trial-{number}.db")));
         // A trial's own warnings are of no use to the user.
         let silence = tracing::subscriber::NoSubscriber::default();
-        let text = feed::tables(tree, &proposals, "");
-        reason = match tracing::subscriber::with_default(silence, || try_loading(text, reading, samples, &database))? {
+        let trial = || try_loading(tree, &proposals, reading, samples, &database);
+        reason = match tracing::subscriber::with_default(silence, trial)? {
             None => return Ok(proposals),
             Some(loss) => loss,
         };
@@ -36,10 +36,16 @@ pub fn safe_proposals(
 }
 
 /// Returns what would be lost.
-fn try_loading(tables: String, given: &Reading, samples: &[PathBuf], database: &DbUrl) -> Result<Option<String>> {
+fn try_loading(
+    tree: &Tree<'_>,
+    proposals: &[Proposal],
+    given: &Reading,
+    samples: &[PathBuf],
+    database: &DbUrl,
+) -> Result<Option<String>> {
     let keys = Keys { staging: Some(Staging::Mapped), unmapped: Some(Unmapped::Warn), ..given.settings.keys().clone() };
     let mut report = Report::default();
-    let loaded = FeedFile::parse("the proposals".to_owned(), tables).and_then(|file| {
+    let loaded = FeedFile::parse("the proposals".to_owned(), feed::tables(tree, proposals, "")).and_then(|file| {
         let settings = Settings::of_file(file, StoredSettings { keys, ..StoredSettings::default() })?;
         let reading = Reading::new(settings, given.options.limits)?;
         Loader::connect(database, &reading, LoadOptions { merge: true, ..LoadOptions::default() })?
@@ -47,22 +53,25 @@ fn try_loading(tables: String, given: &Reading, samples: &[PathBuf], database: &
     });
     match loaded {
         Err(Error::Usage(reason)) => Ok(Some(reason)),
-        other => other.map(|()| loss_in(&report)),
+        other => other.map(|()| loss_in(&report, proposals)),
     }
 }
 
-fn loss_in(report: &Report) -> Option<String> {
+fn loss_in(report: &Report, proposals: &[Proposal]) -> Option<String> {
     for file in report.files.iter().filter(|file| file.status != Status::Skipped) {
-        let duplicates =
-            file.warnings.iter().map(|warning| &warning.first).filter(|own| own.violation.rule == "duplicate");
-        if let Some(problem) = file.problems.listed.iter().chain(duplicates).next() {
+        if let Some(problem) = file.problems.listed.first() {
             return Some(problem.describe(&file.path));
         }
         if let Some(unmapped) = file.values.iter().flat_map(|values| &values.unmapped_paths).next() {
             return Some(format!("{} would not be loaded", unmapped.path));
         }
     }
-    let changed = report.tables.iter().filter(|(_, counts)| counts.updated + counts.deleted + counts.stale > 0);
-    let tables: Vec<String> = changed.map(|(name, _)| name.clone()).collect();
+    // Of several rows with one key in a file, only one is counted.
+    let loses_rows = |proposal: &&Proposal| {
+        let Some(counts) = report.tables.get(&proposal.name) else { return false };
+        let delivered = report.staged.get(&proposal.name).copied().unwrap_or(0);
+        counts.updated + counts.deleted > 0 || (!proposal.is_shared && counts.inserted + counts.unchanged < delivered)
+    };
+    let tables: Vec<&String> = proposals.iter().filter(loses_rows).map(|proposal| &proposal.name).collect();
     (!tables.is_empty()).then(|| format!("rows of {} would overwrite others", some_of(&tables)))
 }

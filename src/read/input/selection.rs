@@ -7,7 +7,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::problem::Quoted;
 
 const DOCUMENT_ENDINGS: [&str; 5] = [".xml", ".xml.gz", ".xml.bz2", ".xml.xz", ".xml.zst"];
-const PACKED_ENDINGS: [&str; 9] = [".zip", ".tar", ".gz", ".bz2", ".xz", ".zst", ".tgz", ".tbz2", ".txz"];
+const ARCHIVE_ENDINGS: [&str; 9] =
+    [".zip", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tgz", ".tbz2", ".txz"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
@@ -59,7 +60,7 @@ impl Selection {
         match rule {
             Rule::Included => self.is_included(path.replace('\\', "/").trim_start_matches("./")),
             Rule::Documents => has_ending(path, &DOCUMENT_ENDINGS),
-            Rule::Archives => has_ending(path, &PACKED_ENDINGS),
+            Rule::Archives => has_ending(path, &ARCHIVE_ENDINGS),
         }
     }
 

@@ -3,6 +3,7 @@
 mod database;
 mod engine;
 mod outcome;
+pub mod pack;
 mod sandbox;
 mod seeded;
 pub mod xsd;

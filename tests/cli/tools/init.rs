@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::read;
-use crate::harness::{Sandbox, for_seeded_cases, leave_out, on_each_engine};
+use crate::harness::{Sandbox, for_seeded_cases, leave_out, on_each_engine, xsd};
 
 fn take_proposals(s: &Sandbox) -> String {
     let feed = read(s, "feed/feed.toml").replace("\n# ", "\n");
@@ -43,7 +43,9 @@ fn order_sample_gets_its_key_and_the_address_dimension_with_an_xsd_or_none() {
             assert!(feed.contains("record = \"/orders/order\"") && feed.contains("key = [\"number\"]"), "{feed}");
             assert!(feed.contains("11 occurrences of <shipTo>, <billTo> hold 3 distinct"), "{feed}");
             s.run("load day1.xml day2.xml --feed feed/feed.toml").succeeds().never_says("warning");
-            assert_eq!([s.count("address"), s.count("customer"), s.count("order"), s.count("line")], [3, 2, 4, 5]);
+            // The second day changes an order, so an upsert would overwrite values of the first.
+            assert!(feed.contains("parent = \"orders\"") && feed.contains("in place of parent"), "{feed}");
+            assert_eq!([s.count("address"), s.count("customer"), s.count("order"), s.count("line")], [3, 2, 6, 8]);
         }
     });
 }
@@ -109,11 +111,11 @@ fn value_that_repeats_or_is_missing_once_is_no_key() {
 }
 
 #[test]
-fn nothing_is_overwritten_and_a_bad_sample_writes_nothing() {
+fn nothing_is_overwritten_and_bad_samples_alone_write_nothing() {
     let s = Sandbox::sqlite();
     s.write("a.xml", "<list><a>1</a></list>").write("bad.xml", "<list>\n<a></list>").write("feed/list.xsd", "mine");
     s.run("init a.xml --out feed").exits(2).says("list.xsd exists; --force");
-    s.run("init a.xml bad.xml --out feed --force").exits(1).says("bad.xml:2:");
+    s.run("init bad.xml --out feed --force").exits(1).says("bad.xml:2:");
     assert!(read(&s, "feed/list.xsd") == "mine" && !s.path("feed/feed.toml").exists());
     s.run_with("init - --out feed --force", |command| command.write_stdin("<list><a>1</a></list>")).succeeds();
     s.run("check a.xml --feed feed/feed.toml").succeeds();
@@ -142,12 +144,57 @@ fn numbered_lines_of_a_document_with_a_key_are_its_children() {
 }
 
 #[test]
-fn amount_is_no_key_and_a_key_that_comes_again_is_pointed_out() {
+fn amount_is_no_key_and_a_key_that_comes_again_unchanged_is_pointed_out() {
     let s = Sandbox::sqlite();
     s.write("in/1.xml", "<rates><rate cur='USD' n='5'>1.1</rate><rate cur='GBP' n='6'>0.8</rate></rates>");
-    s.write("in/2.xml", "<rates><rate cur='USD' n='7'>1.2</rate></rates>").run("init in --out feed").succeeds();
+    s.write("in/2.xml", "<rates><rate cur='USD' n='5'>1.1</rate></rates>").run("init in --out feed").succeeds();
     let feed = read(&s, "feed/feed.toml");
     assert!(feed.contains("key = [\"cur\"]") && feed.contains("come again") && !feed.contains("same holds"), "{feed}");
+}
+
+#[test]
+fn key_that_is_unique_only_within_a_file_is_that_of_a_child_and_a_bad_sample_is_left_out() {
+    for flags in ["", "--infer"] {
+        let s = Sandbox::sqlite();
+        for (number, texts) in [("P1", ["a", "b"]), ("P2", ["c", "d"])] {
+            let claims = format!("<claim id='C-1'>{}</claim><claim id='C-2'>{}</claim>", texts[0], texts[1]);
+            s.write(&format!("in/{number}.xml"), format!("<patent><number>{number}</number>{claims}</patent>"));
+        }
+        s.write("in/P3.xml", "<patent>\n<number>");
+        s.run(&format!("init in --out feed --propose {flags}")).succeeds().says("P3.xml:2").says("left out");
+        assert_eq!(s.path("feed/patent.xsd").exists(), flags.is_empty());
+        s.run("load in --feed feed/feed.toml").exits(1);
+        let query = "select number, id, value from patent p join claim c on c._parent_id = p._id order by 3";
+        assert_eq!(s.rows(query), ["P1|C-1|a", "P1|C-2|b", "P2|C-1|c", "P2|C-2|d"]);
+    }
+}
+
+#[test]
+fn keys_that_differ_only_in_spelling_are_not_proposed() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<items><item id='1.0' v='a'/><item id='1.00' v='b'/></items>");
+    s.run("init a.xml --out feed --propose").succeeds();
+    s.run("load a.xml --feed feed/feed.toml").succeeds();
+    assert_eq!(s.rows("select v from item order by v"), ["a", "b"]);
+}
+
+#[test]
+fn group_that_hardly_repeats_is_no_dimension() {
+    let s = Sandbox::sqlite();
+    let items: String = (0..20).map(|n| format!("<item><size><w>{}</w><h>1</h></size></item>", n % 19)).collect();
+    s.write("a.xml", format!("<items>{items}</items>")).run("init a.xml --out feed").succeeds();
+    assert!(!read(&s, "feed/feed.toml").contains("dimension"));
+}
+
+#[test]
+fn proposals_keep_what_a_wildcard_lets_in() {
+    let s = Sandbox::sqlite();
+    let any = r#"<xs:sequence><xs:any processContents="skip" minOccurs="0" maxOccurs="9"/></xs:sequence>"#;
+    s.write("a.xsd", xsd::list(&format!(r#"{any}<xs:anyAttribute processContents="skip"/>"#)));
+    s.write("a.xml", "<list><item own='1'><x>2</x><x>3</x></item><item/></list>");
+    s.run("init a.xml --xsd a.xsd --out feed --propose").succeeds().never_says("warning");
+    s.run("load a.xml --feed feed/feed.toml --unmapped error").succeeds();
+    assert_eq!(s.rows("select own, x from item order by _id"), ["1|<x>2</x><x>3</x>", "NULL|NULL"]);
 }
 
 #[test]
