@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::draft::Draft;
 use super::input_file::InputFile;
 use super::{FileReport, Reading, Report};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::read::model::{Model, Name};
 use crate::shape::account::{ValueCounts, Values};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{self, NoDatabase, Plan};
 use crate::shape::shred::{Blueprint, Shredder};
-use crate::shape::sink::Nowhere;
+use crate::shape::sink::NullSink;
 use crate::shape::trial::Trial;
 use crate::store::ledger::{Catalog, Status};
 use crate::value::{Capacity, Converter};
@@ -37,7 +37,7 @@ fn converter_of(reading: &Reading) -> Converter {
 fn with_validator(reading: &Reading, model: &Model, work: impl FnOnce(&mut Shredder<'_>) -> Result<()>) -> Result<()> {
     let (Reading { settings, options, .. }, converter) = (reading, &converter_of(reading));
     let blueprint = Blueprint { model, layout: &Layout::default(), plan: None, settings, options, converter };
-    work(&mut Shredder::new(blueprint, &mut Nowhere)?)
+    work(&mut Shredder::new(blueprint, &mut NullSink)?)
 }
 
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
@@ -139,23 +139,4 @@ fn try_mapping(reading: &Reading, Prepared { catalog, plan, .. }: &Prepared, inp
     }
     input.take(shredded);
     Ok(())
-}
-
-/// The layout that a new feed would have once it had loaded these files.
-pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
-    let mut catalog = Catalog::default();
-    catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
-    let mut draft = Draft::new(catalog);
-    reading.each_source(files, |source| {
-        let mut input = InputFile::new(source);
-        input.find_roots(reading);
-        input.scan(reading);
-        draft.admit(&mut input, reading);
-        if !input.is_live() {
-            return Err(Error::Usage(input.load.problems.lines(&input.source.label).join(";")));
-        }
-        Ok(())
-    })?;
-    draft.settle(reading);
-    Ok(draft.catalog.layout)
 }

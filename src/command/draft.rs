@@ -1,9 +1,11 @@
 //! Works out the catalog that a group of files needs, before anything is written.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::Reading;
 use super::input_file::InputFile;
+use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
@@ -145,9 +147,15 @@ impl Draft {
         let is_loose = reading.settings.ignore_namespaces && reading.model.is_none();
         let is_known =
             |name: &Name| known.iter().any(|&other| other == name || (is_loose && other.local == name.local));
+        // A file of many documents may have several kinds, as a week's patents have sequence listings between them.
+        let joins_first = |root: &Root| {
+            let is_beside = |first: &Root| first.member == root.member && first.name.local != root.name.local;
+            let is_new = known.iter().all(|other| other.local != root.name.local);
+            is_new && input.roots.first().is_some_and(is_beside)
+        };
         let stranger = names
             .zip(&input.roots)
-            .find(|(name, _)| !is_known(name))
+            .find(|(name, root)| !is_known(name) && !joins_first(root))
             .filter(|_| reading.settings.keys().name.is_none());
         let (Some((name, root)), Some(own)) = (stranger, known.first()) else { return Ok(()) };
         Err(Box::new(root.problem(foreign_root(name, own, root, reading))))
@@ -169,4 +177,23 @@ fn foreign_root(name: &Name, own: &Name, root: &Root, reading: &Reading) -> Viol
         "--name with a new name gives it tables of its own".to_owned()
     };
     Violation::new("root", message).hint(hint)
+}
+
+/// The layout that a new feed would have once it had loaded these files.
+pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
+    let mut catalog = Catalog::default();
+    catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
+    let mut draft = Draft::new(catalog);
+    reading.each_source(files, |source| {
+        let mut input = InputFile::new(source);
+        input.find_roots(reading);
+        input.scan(reading);
+        draft.admit(&mut input, reading);
+        if !input.is_live() {
+            return Err(Error::Usage(input.load.problems.lines(&input.source.label).join(";")));
+        }
+        Ok(())
+    })?;
+    draft.settle(reading);
+    Ok(draft.catalog.layout)
 }

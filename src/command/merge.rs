@@ -79,7 +79,7 @@ impl Merger {
             else {
                 return Ok(unfinished);
             };
-            let settings = match feed.settings(db, first.settings_hash.as_deref().unwrap_or_default()) {
+            let settings = match first.settings().and_then(|hash| feed.settings(db, hash)) {
                 Err(error) if !error.is_transient() => {
                     batch[0].fail(error.to_problem().into());
                     record_failure(db, feed, &mut batch[0])?;

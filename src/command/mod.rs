@@ -18,8 +18,9 @@ pub mod sync;
 mod waiting;
 pub mod watch;
 
-pub use check::{check, layout_of};
+pub use check::check;
 pub use discard::discard;
+pub use draft::layout_of;
 pub use input_file::reading_task;
 pub use load::{LoadOptions, Loader};
 pub use merge::{Merger, merge_all};

@@ -42,9 +42,9 @@ pub trait Sink {
 }
 
 /// The sink of a run that only checks.
-pub struct Nowhere;
+pub struct NullSink;
 
-impl Sink for Nowhere {
+impl Sink for NullSink {
     fn draw_ids(&mut self) -> Result<Range<i64>> {
         Ok(1..i64::MAX)
     }

@@ -124,7 +124,7 @@ impl Converter {
             }
         } else if to == ColumnType::Date
             && matches!(value, Value::Text(_))
-            && let Some(moment) = time::Moment::parse(text, time::Notation::DateTime)
+            && let Some(moment) = time::Moment::parse(text, time::MomentKind::DateTime)
         {
             // The day as it was sent. 24:00:00 is the start of the next.
             let days = moment.days + moment.second_of_day / SECONDS_PER_DAY;
@@ -162,7 +162,10 @@ fn reformat_by_any(text: &str, formats: &[String], to: ColumnType) -> Result<Str
 fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> {
     if format == RFC_2822 {
         let time = rfc2822::parse(text).map_err(|cause| cause.to_string())?;
-        return Ok(if to == ColumnType::Date { time.date().to_string() } else { time.timestamp().to_string() });
+        if to == ColumnType::Date {
+            return Ok(time.date().to_string());
+        }
+        return check_mail_zone(text).map(|()| time.timestamp().to_string());
     }
     let parts = strtime::parse(format, text).map_err(|cause| cause.to_string())?;
     check_year(text, format, &parts)?;
@@ -173,6 +176,18 @@ fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> 
         _ => parts.to_datetime().map(|time| time.to_string()),
     };
     written.map_err(|cause| cause.to_string())
+}
+
+/// jiff reads a zone name that the RFC does not define as UTC, which would move the time in silence.
+fn check_mail_zone(text: &str) -> Result<(), String> {
+    const DEFINED: [&str; 12] = ["UT", "UTC", "GMT", "Z", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
+    let before_comment = text.split_once('(').map_or(text, |(before, _)| before);
+    match before_comment.split_ascii_whitespace().next_back() {
+        Some(zone) if !zone.starts_with(['+', '-']) && !DEFINED.iter().any(|own| own.eq_ignore_ascii_case(zone)) => {
+            Err(format!("it defines no zone {}; replace() in the path can put an offset in its place", Quoted(zone)))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// jiff takes fewer digits than a field has, so `26` would be the year 26, and `2605111` by `%Y%m%d` a day in 2605.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
-use super::time::{self, MICROS_PER_SECOND, Moment, Notation, SECONDS_PER_DAY};
+use super::time::{self, MICROS_PER_SECOND, Moment, MomentKind, SECONDS_PER_DAY};
 use super::{ColumnType, Decimal, Repertoire, Value};
 use crate::problem::{Quoted, Violation};
 
@@ -125,11 +125,11 @@ impl Converter {
             ColumnType::Double => self.double(text, parse_double(text).ok_or_else(invalid)?),
             ColumnType::Boolean => parse_boolean(text).map(Value::Boolean).ok_or_else(invalid),
             ColumnType::Date => {
-                let days = Moment::parse(text, Notation::Date).ok_or_else(invalid)?.days;
+                let days = Moment::parse(text, MomentKind::Date).ok_or_else(invalid)?.days;
                 DAYS.contains(&days).then_some(Value::Date(days as i32)).ok_or_else(|| out_of_years(text))
             }
             ColumnType::Timestamp => {
-                self.instant(text, Moment::parse(text, Notation::DateTime).ok_or_else(invalid)?, remark)
+                self.instant(text, Moment::parse(text, MomentKind::DateTime).ok_or_else(invalid)?, remark)
             }
             ColumnType::Binary => Ok(Value::Bytes(text.as_bytes())),
             ColumnType::Checksum => Err(invalid()),

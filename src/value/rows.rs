@@ -251,7 +251,7 @@ impl<'a> Row<'a> {
         self.get(column).as_text().unwrap_or_default()
     }
 
-    /// The integer in a column; zero for NULL.
+    /// The value of a column that was read as an integer or a timestamp; zero for NULL.
     #[inline]
     pub fn integer(self, column: usize) -> i64 {
         if let Cell::Integer(number) | Cell::Timestamp(number) = self.cells[column] { number } else { 0 }

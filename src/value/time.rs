@@ -9,9 +9,9 @@ pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const SECONDS_PER_DAY: i64 = 86_400;
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
-/// Which fields a notation has.
+/// Which fields a date or a time has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Notation {
+pub enum MomentKind {
     DateTime,
     Date,
     Time,
@@ -35,8 +35,8 @@ pub struct Moment<'a> {
 }
 
 impl<'a> Moment<'a> {
-    pub fn parse(text: &'a str, notation: Notation) -> Option<Self> {
-        use Notation as N;
+    pub fn parse(text: &'a str, notation: MomentKind) -> Option<Self> {
+        use MomentKind as N;
         let mut rest = Scanner(text);
         let (mut year, mut month, mut day) = (1972, 1, 1);
         match notation {
@@ -155,7 +155,7 @@ mod tests {
     fn day_numbers_agree_with_jiff() {
         for days in (-719_162..2_932_896).step_by(97) {
             let text = date_of(days).to_string();
-            assert_eq!(Moment::parse(&text, Notation::Date).unwrap().days, i64::from(days), "{text}");
+            assert_eq!(Moment::parse(&text, MomentKind::Date).unwrap().days, i64::from(days), "{text}");
         }
     }
 
@@ -168,7 +168,7 @@ mod tests {
             "0000-01-01T00:00:00",
             "2026-01-01T00:00:00+14:01",
         ] {
-            assert!(Moment::parse(text, Notation::DateTime).is_none(), "{text}");
+            assert!(Moment::parse(text, MomentKind::DateTime).is_none(), "{text}");
         }
     }
 }

@@ -70,6 +70,17 @@ fn column_that_gains_children_gets_a_table_with_its_earlier_values() {
 }
 
 #[test]
+fn zero_width_no_break_space_that_opens_markup_is_kept() {
+    on_each_engine(|s| {
+        let doctype = "<!DOCTYPE r [<!ENTITY e '&#xFEFF;c<b/>'>]>";
+        s.write("a.xml", format!("{doctype}<r xmlns='urn:r'><p>\u{FEFF}a<b/></p><q>d&e;</q></r>"));
+        s.run("load a.xml").succeeds();
+        assert_eq!(s.rows("select p from r"), ["\u{FEFF}a<b xmlns=\"urn:r\"/>"]);
+        assert_eq!(s.rows("select q from r"), ["d\u{FEFF}c<b xmlns=\"urn:r\"/>"]);
+    });
+}
+
+#[test]
 fn mixed_content_is_kept_as_inner_xml() {
     on_each_engine(|s| {
         s.write("a.xml", "<r><p>R&amp;D is <b>open</b></p></r>").run("load a.xml").succeeds();

@@ -47,16 +47,16 @@ pub struct Holdings<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Only the vendor's own XSD is taken at its word on what repeats.
+    /// Only the vendor's own XSD and `infer` are taken at their word on what repeats.
     pub fn new(evidence: &'a Evidence, layout: &'a Layout, given: &Settings) -> Self {
-        let has_vendors_xsd = !given.keys().xsd.is_empty();
+        let trusts_layout = !given.keys().xsd.is_empty() || given.infers();
         let (mut tables, mut repeats) = (Vec::<Option<usize>>::new(), Vec::new());
         for node in &evidence.nodes {
             let edge = node.parent.and_then(|parent| layout.edge(tables[parent]?, &node.name));
             tables.push(if node.parent.is_some() { edge.map(|edge| edge.table) } else { layout.root(&node.name) });
             let is_listed =
                 node.parent.is_some_and(|parent| is_list_of(&evidence.nodes[parent].name.local, &node.name.local));
-            repeats.push(edge.is_some_and(|edge| edge.repeats) && (has_vendors_xsd || node.repeats || is_listed));
+            repeats.push(edge.is_some_and(|edge| edge.repeats) && (trusts_layout || node.repeats || is_listed));
         }
         let mut tree = Self { evidence, layout, infers: given.infers(), tables, repeats, prefixed: IndexSet::new() };
         for (index, node) in evidence.nodes.iter().enumerate() {

@@ -119,7 +119,7 @@ pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
         } else if outstanding.is_empty() || input.outstanding.as_ref().is_some_and(|staged| *staged != outstanding) {
             input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", whole.id));
         } else {
-            let unit = feed.settings(db, whole.settings_hash.as_deref().unwrap_or_default())?.rejected_unit;
+            let unit = feed.settings(db, whole.settings()?)?.rejected_unit;
             if unit != settings.rejected_unit {
                 return Err(Error::Usage(format!(
                     "--retry-rejects needs the record that load {} had: --record {}",

@@ -10,7 +10,7 @@ use crate::store::dump;
 use crate::store::engine::Sqlite;
 use crate::value::Value;
 
-/// Each table's text by the name of its file.
+/// Each table's text by the name of its file. A replay's database is always SQLite.
 pub fn as_csv(db: &mut Db, report: &Report) -> Result<BTreeMap<String, String>> {
     let mut names = dump::main_tables(db)?;
     names.extend(report.tables.keys().cloned());

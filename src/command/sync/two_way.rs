@@ -15,7 +15,7 @@ use crate::store::merge::{self, Counts};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Connections, in_source};
 use crate::store::stage;
-use crate::store::two_way::databases::{Databases, Findings};
+use crate::store::two_way::databases::{Databases, RowProblems};
 use crate::store::two_way::exchange::Exchange;
 use crate::store::two_way::pair::{self, Pair, SOURCE, Side, TARGET};
 use crate::store::two_way::survey::{self, Queue, Survey};
@@ -94,7 +94,7 @@ fn exchange_all(
     tables: &[Pair],
     report: &mut Report,
 ) -> Result<()> {
-    let mut findings = Findings {
+    let mut findings = RowProblems {
         load_id: load.id,
         sets_rows_aside: job.settings.rejected_unit.is_some(),
         is_fatal: false,
@@ -163,7 +163,7 @@ fn apply(
     dbs: &mut Databases<'_>,
     exchanges: &mut [Exchange<'_>],
     mut queues: Vec<(usize, Queue)>,
-    findings: &mut Findings,
+    findings: &mut RowProblems,
 ) -> Result<bool> {
     let mut is_last_try = false;
     while let tried @ 1.. = queues.iter().map(|(_, queue)| queue.count).sum::<u64>() {
@@ -186,7 +186,7 @@ fn apply(
 }
 
 /// Where the other side is empty, or is not the database that it was, new rows do not make up for lost ones.
-fn check_mass_delete(pair: &Pair, survey: &Survey, is_new_source: bool, findings: &mut Findings) {
+fn check_mass_delete(pair: &Pair, survey: &Survey, is_new_source: bool, findings: &mut RowProblems) {
     for (side, place) in pair::PLACES.into_iter().enumerate() {
         let (before, other) = (survey.before[side], survey.before[1 - side]);
         let (after, name) = (survey.after[side], &pair.sides[side].name);

@@ -91,6 +91,14 @@ impl Folder {
         let mut listing = Listing::of(&self.path, &self.selection, &[DONE, FAILED])
             .map_err(|cause| Error::Disk(format!("cannot read {}: {cause}", self.path.display())))?;
         let files = std::mem::take(&mut listing.files);
+        // One that has only just gone, to another watcher for instance, is no fault.
+        let is_no_file = |path: &&PathBuf| {
+            Fingerprint::of(path).is_none() && path.symlink_metadata().is_ok_and(|own| !own.is_file())
+        };
+        let no_files = files.iter().filter(is_no_file);
+        listing.faults.extend(
+            no_files.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
+        );
         self.warn_once(listing);
         let (now, earlier) = (Instant::now(), std::mem::take(&mut self.seen));
         let mut settled = Vec::new();

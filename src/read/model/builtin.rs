@@ -6,7 +6,7 @@ use super::primitive::Primitive;
 use super::simple::Spelling;
 use super::*;
 use crate::read::xml::XML_NAMESPACE;
-use crate::value::time::Notation;
+use crate::value::time::MomentKind;
 
 pub const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";
 
@@ -17,14 +17,14 @@ const PRIMITIVES: [(&str, Primitive); 19] = [
     ("float", Primitive::Float),
     ("double", Primitive::Double),
     ("duration", Primitive::Duration),
-    ("dateTime", Primitive::Moment(Notation::DateTime)),
-    ("date", Primitive::Moment(Notation::Date)),
-    ("time", Primitive::Moment(Notation::Time)),
-    ("gYearMonth", Primitive::Moment(Notation::YearMonth)),
-    ("gYear", Primitive::Moment(Notation::Year)),
-    ("gMonthDay", Primitive::Moment(Notation::MonthDay)),
-    ("gDay", Primitive::Moment(Notation::Day)),
-    ("gMonth", Primitive::Moment(Notation::Month)),
+    ("dateTime", Primitive::Moment(MomentKind::DateTime)),
+    ("date", Primitive::Moment(MomentKind::Date)),
+    ("time", Primitive::Moment(MomentKind::Time)),
+    ("gYearMonth", Primitive::Moment(MomentKind::YearMonth)),
+    ("gYear", Primitive::Moment(MomentKind::Year)),
+    ("gMonthDay", Primitive::Moment(MomentKind::MonthDay)),
+    ("gDay", Primitive::Moment(MomentKind::Day)),
+    ("gMonth", Primitive::Moment(MomentKind::Month)),
     ("hexBinary", Primitive::HexBinary),
     ("base64Binary", Primitive::Base64Binary),
     ("anyURI", Primitive::AnyUri),

@@ -21,7 +21,7 @@ pub use content::{Child, ContentModel, Occurs, Particle, Process, Term, UNBOUNDE
 pub use facets::{Facet, Limit};
 pub use matcher::Matcher;
 pub use name::Name;
-pub use pattern::{Pattern, translate_xpath_pattern};
+pub use pattern::{Pattern, explain_regex_error, translate_xpath_pattern};
 pub use simple::{Scope, SimpleType, WhiteSpace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -47,10 +47,7 @@ impl Pattern {
         });
         match compile(&format!(r"\A(?:{translated})\z")) {
             Ok((regex, alphabet)) => Ok(Self { source: source.to_owned(), regex, alphabet, length }),
-            Err(regex::Error::CompiledTooBig(_)) => Err(wrong("is past the limit on the size of a compiled pattern")),
-            Err(error) => {
-                Err(wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default())))
-            }
+            Err(error) => Err(wrong(&explain_regex_error(&error))),
         }
     }
 
@@ -60,6 +57,14 @@ impl Pattern {
             None => self.regex.is_match(text),
         };
         is_match && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
+    }
+}
+
+/// What is wrong with a pattern, without the translation that the regex crate would quote.
+pub fn explain_regex_error(error: &regex::Error) -> String {
+    match error {
+        regex::Error::CompiledTooBig(_) => "is past the limit on the size of a compiled pattern".to_owned(),
+        _ => format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default()),
     }
 }
 

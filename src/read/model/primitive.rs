@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::Scope;
 use crate::read::xml::lexical;
-use crate::value::time::{Moment, Notation, SECONDS_PER_DAY, days_from_civil};
+use crate::value::time::{Moment, MomentKind, SECONDS_PER_DAY, days_from_civil};
 use crate::value::{Decimal, parse_boolean, parse_double};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Primitive {
     Float,
     Double,
     Duration,
-    Moment(Notation),
+    Moment(MomentKind),
     HexBinary,
     Base64Binary,
     QName,

@@ -8,7 +8,7 @@ use super::facets::Facets;
 use super::primitive::Primitive;
 use crate::problem::{Quoted, Violation};
 use crate::read::xml::lexical;
-use crate::value::time::Notation;
+use crate::value::time::MomentKind;
 use crate::value::{ColumnType, Decimal};
 
 /// Gives the namespace of a prefix, for values that are QNames.
@@ -205,8 +205,8 @@ impl SimpleType {
             }
             Primitive::Float | Primitive::Double => ColumnType::Double,
             Primitive::Boolean => ColumnType::Boolean,
-            Primitive::Moment(Notation::Date) => ColumnType::Date,
-            Primitive::Moment(Notation::DateTime) => ColumnType::Timestamp,
+            Primitive::Moment(MomentKind::Date) => ColumnType::Date,
+            Primitive::Moment(MomentKind::DateTime) => ColumnType::Timestamp,
             _ => ColumnType::Text,
         }
     }

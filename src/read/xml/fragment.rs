@@ -14,9 +14,10 @@ pub fn standalone<'a>(xml: &'a str, scope: &Namespaces, most: usize) -> Option<C
     if scope.is_empty() {
         return Some(Cow::Borrowed(xml));
     }
+    let (leading, xml) = split_leading_feff(xml);
     let mut reader = quick_xml::Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
-    let mut out = String::with_capacity(xml.len());
+    let mut out = String::with_capacity(leading.len() + xml.len()) + leading;
     let (mut own, mut marks, mut used) = (Namespaces::default(), Vec::new(), BTreeSet::new());
     while out.len() <= most {
         let start = reader.buffer_position() as usize;
@@ -40,6 +41,11 @@ pub fn standalone<'a>(xml: &'a str, scope: &Namespaces, most: usize) -> Option<C
         }
     }
     (out.len() <= most).then_some(Cow::Owned(out))
+}
+
+/// Within a document U+FEFF is text, but at the start of a piece quick-xml would drop it as a byte order mark.
+pub(super) fn split_leading_feff(xml: &str) -> (&str, &str) {
+    xml.split_at(xml.len() - xml.trim_start_matches('\u{FEFF}').len())
 }
 
 /// Adds to `used` the prefixes in `tag` that nothing within the fragment declares.

@@ -67,7 +67,8 @@ impl<'a> Prolog<'a> {
         }
         if encoding != self.encoding && self.options.encoding.is_none() {
             let message = "this document declares another encoding than the first in the file, by which all are read";
-            return Err(Violation::new("encoding", message).hint("--encoding names one for the whole file"));
+            let hint = "split the file here; or, if the declarations are wrong and all of it is in one encoding, --encoding names that";
+            return Err(Violation::new("encoding", message).hint(hint));
         }
         entities.is_xml_11 = declaration.version().is_ok_and(|version| version == "1.1");
         Ok(())
@@ -95,6 +96,16 @@ impl<'a> Prolog<'a> {
             }
         }
         Ok(())
+    }
+
+    /// For a DOCTYPE at `position` that has swallowed the rest of the file, which is `text`.
+    pub fn endless_doctype(&self, text: &str, position: Position) -> Stop {
+        let (reason, position) = match Dtd::of_doctype(text, self.options.limits) {
+            Err((fault, offset)) => (fault.message, position.after(&text.as_bytes()[..offset])),
+            Ok(_) => ("the file may be cut off".to_owned(), position),
+        };
+        let fault = malformed(format!("the DOCTYPE never ends: {reason}"));
+        fault.hint("close its quotes and declarations, or take it out").at(position, "").into()
     }
 
     /// A record with no prolog of its own has the entities of the one before.

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use quick_xml::errors::{Error as XmlError, IllFormedError, SyntaxError};
 use quick_xml::escape::partial_escape;
-use quick_xml::events::{BytesStart, Event};
+use quick_xml::events::{BytesStart, BytesText, Event};
 
 use super::capture::{Capture, Kept};
 use super::entities::{Entities, Reference, bare_ampersand, code_of};
@@ -98,6 +98,10 @@ pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler
                 return Ok(repairs);
             }
             Ok(event) => document.event(&event, &mut || tokens.get_mut().token_position())?,
+            Err(XmlError::Syntax(SyntaxError::UnclosedDoctype)) => {
+                let position = tokens.get_mut().token_position();
+                return Err(document.prolog.endless_doctype(&String::from_utf8_lossy(&buffer), position));
+            }
             Err(error) => {
                 let input = tokens.get_mut();
                 let fault = if matches!(error, XmlError::Io(_)) { input.fault() } else { None };
@@ -361,6 +365,10 @@ impl<'a, H: Handler> Document<'a, H> {
 
     /// Reads the markup in an entity as if it stood in place of the reference.
     fn expand(&mut self, name: &str, text: &str, position: Position) -> Result<(), Stop> {
+        let (leading, text) = super::fragment::split_leading_feff(text);
+        if !leading.is_empty() {
+            self.event(&Event::Text(BytesText::from_escaped(leading)), &mut || position)?;
+        }
         let mut tokens = quick_xml::Reader::from_str(text);
         let depth = self.open.len();
         loop {

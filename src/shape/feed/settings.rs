@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
 use crate::read::xml::PayloadStep;
+use crate::shape::layout::is_bookkeeping_table;
 
 const MAX_PREFIX_BYTES: usize = 30;
 
@@ -76,12 +77,12 @@ impl Settings {
         Self::check(stored, file)
     }
 
-    pub fn to_json(&self) -> String {
+    pub fn to_json(&self) -> Result<String> {
         // JSON has no room for a path that is not UTF-8, and a merge opens none of these.
         let lossy = |path: &mut PathBuf| *path = path.to_string_lossy().into_owned().into();
         let mut stored = self.stored.clone();
         stored.keys.xsd.iter_mut().chain(&mut stored.keys.dtd).for_each(lossy);
-        serde_json::to_string(&stored).unwrap_or_default()
+        serde_json::to_string(&stored).map_err(Error::broken)
     }
 
     pub fn keys(&self) -> &Keys {
@@ -187,7 +188,7 @@ impl Settings {
             return Err(settings.error("name", "a feed's name cannot be empty or hold control characters"));
         }
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
-        let is_ours = |prefix: &str| ["_", "xmlstage_", "sqlite_"].iter().any(|ours| prefix.starts_with(ours));
+        let is_ours = |prefix: &str| prefix.starts_with('_') || is_bookkeeping_table(prefix);
         if keys
             .prefix
             .as_ref()

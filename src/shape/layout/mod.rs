@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use element_row::{ElementRow, SYSTEM_COLUMNS};
 pub use extend::{Growth, Promotion};
 pub use fold::Folded;
-pub use names::{MAX_NAME_BYTES, Namer, is_reserved_column, is_reserved_table, join_steps, snake};
+pub use names::{
+    MAX_NAME_BYTES, Namer, is_bookkeeping_table, is_reserved_column, is_reserved_table, join_steps, snake,
+};
 pub use sources::{SourceColumn, SourceTable};
 pub use tally::{TableTally, Tally};
 

@@ -22,8 +22,14 @@ pub fn is_reserved_column(name: &str) -> bool {
     RESERVED_COLUMNS.contains(&name)
 }
 
+/// Names that nobody may give to a table. They are the same on every engine, so that a feed works on all of them.
+pub fn is_bookkeeping_table(name: &str) -> bool {
+    ["xmlstage_", "sqlite_"].iter().any(|start| name.starts_with(start))
+}
+
+/// Names that are never generated for a main table.
 pub fn is_reserved_table(name: &str) -> bool {
-    ["xmlstage_", "sqlite_", "pg_", "stg_"].iter().any(|start| name.starts_with(start))
+    is_bookkeeping_table(name) || ["pg_", "stg_"].iter().any(|start| name.starts_with(start))
 }
 
 /// Hands out names that differ from all that it knows.

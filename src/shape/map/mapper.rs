@@ -76,6 +76,8 @@ pub struct Mapper<'a> {
     set_aside: RoaringTreemap,
     /// For each stream, its live rows when the open record began.
     before_record: Vec<u64>,
+    /// The latest record is one that a retry passes over.
+    is_record_passed_over: bool,
 }
 
 impl<'a> Mapper<'a> {
@@ -103,6 +105,7 @@ impl<'a> Mapper<'a> {
             run: String::new(),
             set_aside: RoaringTreemap::new(),
             before_record: Vec::new(),
+            is_record_passed_over: false,
         })
     }
 
@@ -117,22 +120,15 @@ impl<'a> Mapper<'a> {
         self.chain.clear();
         self.run.clear();
         self.set_aside.clear();
+        self.is_record_passed_over = false;
         self.tree.rewind(TreeEnd::default())
     }
 
     /// Comes before the [`Self::open`] of a record's own element.
-    pub fn begin_record(&mut self) {
+    pub fn begin_record(&mut self, is_passed_over: bool) {
+        self.is_record_passed_over = is_passed_over;
         self.before_record.clear();
         self.before_record.extend(self.states.iter().map(|state| state.live));
-    }
-
-    /// Counts an element among its siblings, though nothing else of it follows.
-    pub fn pass_over(&mut self, name: SentName<'_>) -> Result<()> {
-        let Some(Open { node: parent, .. }) = self.open.last_mut() else { return Ok(()) };
-        parent.flags |= Flags::HAS_CHILDREN;
-        let place = self.places.find(parent.place, Kind::Element, name)?;
-        self.places.count(place, parent.key);
-        Ok(())
     }
 
     /// `position` is its place among the siblings of its name, if some of those are left out.
@@ -157,7 +153,8 @@ impl<'a> Mapper<'a> {
     fn push(&mut self, place: PlaceId, position: u32, line: u64, record: Record) -> Result<()> {
         self.last_key += 1;
         let (own, depth, index) = (self.places.get(place), self.open.len(), self.tree.node_count());
-        let (flags, texts, parent) = (Flags::default(), Texts::default(), self.chain.last().copied().unwrap_or(0));
+        let flags = Flags::PASSED_OVER.when(self.is_record_passed_over && record.ordinal().is_some());
+        let (texts, parent) = (Texts::default(), self.chain.last().copied().unwrap_or(0));
         let node = Node { place, flags, position, key: self.last_key, line, record, parent, end: index + 1, texts };
         let (wants, before) = (&own.traits.wants, self.tree.end());
         let index = (!own.is_barren || depth == 0).then_some(index);
@@ -203,8 +200,9 @@ impl<'a> Mapper<'a> {
         }
         let (owner, parent) = (element.node, element.index);
         let place = self.places.find(owner.place, Kind::Attribute, name)?;
-        let flags =
+        let mut flags =
             Flags::ATTRIBUTE | Flags::NULL.when(text.is_none()) | Flags::HEX.when(is_hex) | Flags::VALUE.when(is_value);
+        flags |= Flags::PASSED_OVER.when(owner.flags.has(Flags::PASSED_OVER));
         let node = Node { place, flags, position: 1, ..owner };
         match parent.filter(|_| self.places.get(place).traits.wants.kept_until.is_some()) {
             Some(parent) => {
@@ -368,7 +366,7 @@ impl<'a> Mapper<'a> {
 /// Enters in the account a node that no row can read any more.
 #[inline]
 fn settle(node: &Node, places: &mut Places<'_>, account: &mut Account) -> Result<()> {
-    if !node.flags.has(Flags::VALUE) {
+    if !node.flags.has(Flags::VALUE) || node.flags.has(Flags::PASSED_OVER) {
         return Ok(());
     }
     let fate = if node.flags.has(Flags::MAPPED) {

@@ -106,7 +106,7 @@ impl<'e> RowMaker<'e> {
         evaluator.select(&program.from, &mut |evaluator, selected| {
             let node = *evaluator.tree.node(selected.node)?;
             match selected.fault {
-                Some(_) if program.ignores => {}
+                Some(_) if program.ignores || node.flags.has(Flags::PASSED_OVER) => {}
                 Some(violation) => output.add_faulty_row(&node, violation, state)?,
                 None if node.key <= state.done_up_to || selected.node < evaluator.horizon() => {}
                 None if program.ignores => evaluator.mark(Touch::Whole(selected.node), Flags::IGNORED)?,
@@ -155,6 +155,10 @@ impl Output<'_> {
             (Numbering::Counted, Some(parent)) => state.count_child(evaluator.traits(&parent).depth, parent.key),
             _ => node.position,
         };
+        if node.flags.has(Flags::PASSED_OVER) {
+            evaluator.memory.touched.clear();
+            return Ok(());
+        }
         self.push_head(&node, position, state);
         let mut faults = Faults::default();
         for field in &program.fields {

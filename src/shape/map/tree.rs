@@ -52,6 +52,8 @@ impl Flags {
     pub const VALUE: Self = Self(1 << 10);
     pub const MAPPED: Self = Self(1 << 11);
     pub const IGNORED: Self = Self(1 << 12);
+    /// It stands in a record that a retry passes over. Other rows may read it, but it is no row and is not counted.
+    pub const PASSED_OVER: Self = Self(1 << 13);
 
     /// Any of them.
     #[inline]

@@ -15,10 +15,12 @@ mod folded;
 mod input;
 mod lookup;
 mod modes;
+mod names;
 mod origins;
 mod ownership;
 mod selection;
 mod sourced;
+mod specs;
 mod spots;
 mod streams;
 mod watermark;
@@ -139,6 +141,13 @@ pub struct Increment {
     pub scope: Vec<usize>,
     pub watermark: Option<Watermark>,
     pub delete_missing: Option<DeleteMissing>,
+}
+
+impl Mode {
+    /// Whether a table of ours stores `_hash` in this mode.
+    pub fn has_checksums(&self) -> bool {
+        matches!(self, Self::Upsert { .. } | Self::Dimension | Self::Child { .. })
+    }
 }
 
 impl TablePlan {

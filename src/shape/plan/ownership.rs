@@ -5,18 +5,16 @@ use std::ops::Range;
 
 use super::columns::Mapped;
 use super::existing::find_column;
+use super::names::check_column_name;
 use super::written::Planner;
 use super::{Existing, Input, Mode, Owner, Source, TablePlan, UserTable};
 use crate::error::Result;
-use crate::problem::Quoted;
 use crate::shape::feed::TableSection;
-use crate::shape::layout::{MAX_NAME_BYTES, is_reserved_column};
-use crate::shape::table::{ForeignKey, Table, TableName, TableSpec};
+use crate::shape::table::Table;
 use crate::value::ColumnType;
 
 /// A merge reads all of a row in one query, and PostgreSQL returns at most 1,664 columns.
 const MAX_COLUMNS: usize = 1600;
-const HISTORY: &str = "_history";
 
 impl Planner<'_> {
     /// Gives the columns the names and types that the user's table has, if it is one.
@@ -104,71 +102,6 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn check_table_name(&self, table: &TableName) -> Result<(), String> {
-        let (name, longest) = (&table.name, MAX_NAME_BYTES - "__99".len());
-        let is_staging = |name: &str| self.layout.staging_names().any(|own| own == name) || name.starts_with("stg_");
-        if name.len() > longest
-            || !is_plain_name(name)
-            || table.schema.as_ref().is_some_and(|schema| !is_plain_name(schema))
-        {
-            Err(format!(
-                "{} cannot name a table: it must have 1 to {longest} bytes, and no control characters or spaces at its ends",
-                Quoted(name)
-            ))
-        } else if is_staging(name)
-            || ["xmlstage_", "sqlite_"].iter().any(|start| name.to_lowercase().starts_with(start))
-        {
-            Err(format!("the name {} is kept for staging or bookkeeping tables", Quoted(name)))
-        } else if self
-            .tables
-            .iter()
-            .any(|other| other.name.to_string().to_lowercase() == table.to_string().to_lowercase())
-        {
-            Err(format!("the feed has two tables named {}", Quoted(name)))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// The parts of a split table of ours are named `NAME__2`, `NAME__3` and so on, so no other table may be.
-    fn check_part_names(&mut self, table: &TableName, title: Range<usize>, is_unknown: bool) -> Result<()> {
-        let file = self.file;
-        let refusal = |part: &TableName, whole: &TableName| {
-            format!("the name {part} is kept for a part of the table {whole}; give one of the two another name")
-        };
-        let whole_of = |name: &TableName| {
-            let (whole, number) = name.name.rsplit_once("__")?;
-            let is_part = number.parse::<usize>().is_ok_and(|own| own >= 2 && own.to_string() == number);
-            is_part.then(|| TableName { schema: name.schema.clone(), name: whole.to_owned() })
-        };
-        let is_own = |whole: &TableName| {
-            [table.clone(), table.with_suffix(HISTORY)]
-                .iter()
-                .any(|own| own.to_string().eq_ignore_ascii_case(&whole.to_string()))
-        };
-        for other in file.tables().keys() {
-            let part = TableName::parse(other.get_ref());
-            if let Some(whole) = whole_of(&part).filter(is_own) {
-                return Err(file.error(other.span(), refusal(&part, &whole)));
-            }
-        }
-        if is_unknown {
-            return Ok(());
-        }
-        if let Some(whole) = whole_of(table)
-            && matches!(self.database.table(&whole)?, Existing::Ours { .. })
-        {
-            return Err(file.error(title, refusal(table, &whole)));
-        }
-        let second = table.part(1);
-        if self.layout.main_tables.contains_key(&second.to_string())
-            && matches!(self.database.table(&second)?, Existing::Ours { .. })
-        {
-            return Err(file.error(title, refusal(&second, table)));
-        }
-        Ok(())
-    }
-
     /// A dimension's rows are known by their checksums alone, so nothing may change those.
     fn check_stored(&mut self, plan: &TablePlan, has_rows: bool) -> Result<(), String> {
         let columns = plan
@@ -206,86 +139,6 @@ impl Planner<'_> {
         }
         Ok(())
     }
-
-    fn parent_column(&self, plan: &TablePlan) -> Option<(String, ColumnType)> {
-        Some(("_parent_id".to_owned(), self.tables[plan.parent()?].id()?.column_type))
-    }
-
-    fn spec(&self, plan: &TablePlan) -> TableSpec {
-        let system =
-            |name: &str, column_type: ColumnType, applies: bool| applies.then(|| (name.to_owned(), column_type));
-        let parent = self.parent_column(plan);
-        let first = [
-            system("_id", ColumnType::BigInt, true),
-            parent.clone(),
-            system("_load_id", ColumnType::BigInt, true),
-            system("_pos", ColumnType::Integer, parent.is_some()),
-            system(
-                "_hash",
-                ColumnType::Checksum,
-                matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension | Mode::Child { .. }),
-            ),
-            system("_deleted_at", ColumnType::Timestamp, plan.marks_deletion()),
-        ];
-        let own = plan.columns.iter().map(|column| (column.name().to_owned(), column.stored.column_type));
-        let mut spec = TableSpec::new(plan.name.clone(), first.into_iter().flatten().chain(own).collect());
-        let names = |columns: &[usize]| {
-            columns.iter().map(|&index| plan.columns[index].name().to_owned()).collect::<Vec<String>>()
-        };
-        let mut pointers: Vec<(String, usize)> =
-            plan.parent().map(|parent| ("_parent_id".to_owned(), parent)).into_iter().collect();
-        pointers.extend(plan.columns.iter().filter_map(|column| Some((column.name().to_owned(), column.refers_to?))));
-        spec.indexes = match plan.mode {
-            Mode::Dimension => vec![vec!["_hash".to_owned()]],
-            Mode::Upsert { .. } => vec![names(plan.key())],
-            _ => Vec::new(),
-        };
-        let by_scope = names(plan.scope());
-        spec.indexes.extend((!by_scope.is_empty() && !names(plan.key()).starts_with(&by_scope)).then_some(by_scope));
-        spec.indexes.extend(
-            plan.watermark().into_iter().flat_map(|watermark| names(&watermark.columns)).map(|column| vec![column]),
-        );
-        if plan.parent().is_some() {
-            // With the parent alone, finding each of its keyed children would read all of them.
-            spec.indexes.push([vec!["_parent_id".to_owned()], names(plan.key())].concat());
-        }
-        let references = pointers.iter().filter(|(column, _)| column != "_parent_id");
-        spec.indexes.extend(references.map(|(column, _)| vec![column.clone()]));
-        let declared = pointers.into_iter().filter(|_| self.settings.foreign_keys);
-        spec.foreign_keys = declared
-            .filter_map(|(column, target)| {
-                Some(ForeignKey {
-                    column,
-                    table: self.tables[target].name.clone(),
-                    key: self.tables[target].id()?.name,
-                })
-            })
-            .collect();
-        spec
-    }
-
-    fn history(&mut self, plan: &TablePlan, span: Range<usize>) -> Result<TableSpec> {
-        let (name, file) = (plan.name.with_suffix(HISTORY), self.file);
-        let id = plan.id().ok_or_else(|| {
-            file.error(span.clone(), format!("history needs {} to have a primary key of one column", plan.name))
-        })?;
-        let is_taken = matches!(self.database.table(&name)?, Existing::Users(_) | Existing::OtherFeeds(..))
-            || file.tables().contains_key(name.to_string().as_str());
-        if is_taken || name.name.len() > MAX_NAME_BYTES {
-            return Err(file.error(span, format!("history needs the name {name}, which is taken or too long")));
-        }
-        let own = plan.columns.iter().map(|column| (column.name().to_owned(), column.stored.column_type));
-        let system = [
-            ("_load_id", ColumnType::BigInt),
-            ("_valid_from", ColumnType::Timestamp),
-            ("_valid_to", ColumnType::Timestamp),
-        ];
-        let first = std::iter::once(("_id".to_owned(), id.column_type))
-            .chain(self.parent_column(plan).filter(|_| plan.user_table().is_none()));
-        let columns =
-            first.chain(system.map(|(name, column_type)| (name.to_owned(), column_type))).chain(own).collect();
-        Ok(TableSpec { has_primary_key: false, indexes: vec![vec!["_id".to_owned()]], ..TableSpec::new(name, columns) })
-    }
 }
 
 /// A column whose types disagree becomes text, in which "10" comes before "9".
@@ -299,24 +152,6 @@ fn check_order(plan: &TablePlan, stored: &Table) -> Result<(), String> {
             plan.name, old.name, old.column_type, new.column_type
         )),
         None => Ok(()),
-    }
-}
-
-fn is_plain_name(name: &str) -> bool {
-    !name.is_empty() && name.trim() == name && !name.contains(|c: char| c.is_control() || c > '\u{FFFF}')
-}
-
-fn check_column_name(name: &str) -> Result<(), String> {
-    if name.starts_with('_') || is_reserved_column(&name.to_lowercase()) {
-        return Err(format!("the column name {} is kept for xmlstage or the database", Quoted(name)));
-    }
-    match name.len() <= MAX_NAME_BYTES && is_plain_name(name) {
-        true => Ok(()),
-        false => Err(format!(
-            "{} cannot name a column: it must have 1 to {MAX_NAME_BYTES} bytes, with no control characters, no emoji and no spaces at its ends; \
-             columns can give it another name",
-            Quoted(name)
-        )),
     }
 }
 

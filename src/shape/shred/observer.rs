@@ -33,10 +33,10 @@ impl<'a> Observer<'a> {
         self.mapper.as_mut().map_or(Ok(()), |mapper| mapper.begin(load_id))
     }
 
-    /// The mapper, if the open element is of use to one, and the account for it.
+    /// The mapper, unless the file has failed, and the account for it.
     #[inline]
     pub fn active(&mut self) -> Option<(&mut Mapper<'a>, &mut Account)> {
-        self.mapper.as_mut().filter(|_| !self.is_passing_over && !self.has_given_up).zip(Some(&mut self.account))
+        self.mapper.as_mut().filter(|_| !self.has_given_up).zip(Some(&mut self.account))
     }
 
     /// Counts a value that no mapper sees.

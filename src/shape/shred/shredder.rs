@@ -213,20 +213,17 @@ impl<'a> Shredder<'a> {
         Ok(())
     }
 
-    fn open_record(&mut self, tag: &Tag<'_>) -> Result<()> {
+    fn open_record(&mut self) {
         self.records += 1;
         let is_passed_over = self.only_records.as_ref().is_some_and(|wanted| !wanted.contains(self.records));
         if is_passed_over {
             self.problems_before_record = std::mem::take(&mut self.validator.findings.problems);
         }
-        match self.observer.active() {
-            Some((mapper, _)) if is_passed_over => mapper.pass_over(name_of(tag))?,
-            Some((mapper, _)) => mapper.begin_record(),
-            None => {}
+        if let Some((mapper, _)) = self.observer.active() {
+            mapper.begin_record(is_passed_over);
         }
         (self.observer.record, self.observer.is_passing_over) = (Record::Within(self.records), is_passed_over);
         (self.validator.findings.record, self.is_record_sent) = (Some(Vec::new()), false);
-        Ok(())
     }
 
     /// Shows the element that starts to the mapper. Returns whether that may want its XML.
@@ -314,7 +311,7 @@ impl Handler for Shredder<'_> {
         let may_be_record = standing != Standing::Other || is_unchecked;
         let is_record = may_be_record && self.settings.rejected_unit.as_ref() == Some(&context.path);
         if is_record {
-            self.open_record(tag)?;
+            self.open_record();
         }
         self.validator.open(&mut self.frames[self.depth].0, declaration, process, tag, context);
         let target = self.target(standing, is_record);

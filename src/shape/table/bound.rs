@@ -9,13 +9,13 @@ use crate::value::{Value, parse_double};
 
 /// The spellings that a column reads as people mean them.
 #[derive(Debug)]
-pub struct Notation {
+pub struct Spelling {
     pattern: &'static str,
     description: &'static str,
     compiled: OnceLock<Option<Regex>>,
 }
 
-impl Notation {
+impl Spelling {
     pub const fn new(pattern: &'static str, description: &'static str) -> Self {
         Self { pattern, description, compiled: OnceLock::new() }
     }
@@ -26,7 +26,7 @@ impl Notation {
     }
 }
 
-impl PartialEq for Notation {
+impl PartialEq for Spelling {
     fn eq(&self, other: &Self) -> bool {
         self.pattern == other.pattern
     }
@@ -53,7 +53,7 @@ pub enum Bound {
     OneOf(Vec<String>),
     /// MySQL's `set`, which gives its members back once each and in the order of these labels.
     SomeOf(Vec<String>),
-    Notation(&'static Notation),
+    Spelling(&'static Spelling),
     /// It keeps only the last of an object's members with one name, and may turn numbers into doubles.
     Json {
         has_exact_numbers: bool,
@@ -70,7 +70,7 @@ impl Bound {
     pub fn explanation(&self) -> Option<&'static str> {
         match self {
             Self::SomeOf(_) => Some("its own labels, once each and in their order"),
-            Self::Notation(notation) => Some(notation.description),
+            Self::Spelling(spelling) => Some(spelling.description),
             Self::Json { has_exact_numbers: true } => Some("valid JSON with no name twice in an object"),
             Self::Json { .. } => {
                 Some("valid JSON with no name twice in an object, and no number that a double would round")
@@ -110,7 +110,7 @@ impl Bound {
                 let mut later = labels.iter();
                 text.is_empty() || text.split(',').all(|member| later.any(|label| label == member))
             }
-            (Self::Notation(notation), Value::Text(text)) => notation.matches(text),
+            (Self::Spelling(spelling), Value::Text(text)) => spelling.matches(text),
             (Self::Json { has_exact_numbers }, Value::Text(text)) => json::survives(text, *has_exact_numbers),
             (Self::Uuid, Value::Text(text)) => {
                 text.split('-').map(str::len).eq([8, 4, 4, 4, 12])

@@ -6,7 +6,7 @@ mod json;
 
 use std::fmt;
 
-pub use bound::{Bound, Notation};
+pub use bound::{Bound, Spelling};
 pub use column::{Collation, StoredColumn};
 
 use crate::error::{Error, Result};

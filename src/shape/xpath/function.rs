@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use regex::{Regex, RegexBuilder};
 
 use crate::problem::Quoted;
-use crate::read::model::translate_xpath_pattern;
+use crate::read::model::{explain_regex_error, translate_xpath_pattern};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Function {
@@ -129,10 +129,7 @@ impl TextPattern {
             .case_insensitive(flags.contains('i'))
             .multi_line(flags.contains('m'))
             .build();
-        let invalid = |error: regex::Error| {
-            wrong(&format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default()))
-        };
-        Ok(Self { regex: built.map_err(invalid)?, is_literal })
+        Ok(Self { regex: built.map_err(|error| wrong(&explain_regex_error(&error)))?, is_literal })
     }
 
     /// A replacement in XPath's notation, in that of the regex crate.

@@ -39,9 +39,9 @@ pub fn parse(text: &str, column_type: ColumnType) -> Value<'_> {
         ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric => Decimal::parse(text).map(Value::Decimal),
         ColumnType::Double => text.parse().ok().map(Value::Double),
         ColumnType::Boolean => parse_boolean(text).map(Value::Boolean),
-        ColumnType::Date => {
-            time::Moment::parse(text, time::Notation::Date).and_then(|date| date.days.try_into().ok()).map(Value::Date)
-        }
+        ColumnType::Date => time::Moment::parse(text, time::MomentKind::Date)
+            .and_then(|date| date.days.try_into().ok())
+            .map(Value::Date),
         ColumnType::Timestamp if text.len() == 19 => text.parse().ok().map(time::micros_of).map(Value::Timestamp),
         ColumnType::Timestamp => instant().ok().map(Value::Timestamp),
         _ => None,
@@ -112,9 +112,4 @@ pub fn without_trailing_zeros(text: &str) -> String {
 /// A boolean that is stored as a number, as XSD writes it.
 pub fn boolean_text(number: &str) -> String {
     format!("CASE CAST({number} AS char) WHEN '0' THEN 'false' ELSE 'true' END")
-}
-
-/// Gives each value of a column a new spelling.
-pub fn respell(table: &TableName, column: &str, respelt: &str) -> String {
-    format!("UPDATE {} SET {column} = {respelt} WHERE {column} IS NOT NULL", table.sql())
 }

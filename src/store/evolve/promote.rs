@@ -148,7 +148,7 @@ impl Backfill {
 fn waiting_with_elements(db: &mut Db, feed: &Feed) -> Result<Vec<Load>> {
     let (mut waiting, mut has_elements) = (Vec::new(), HashMap::new());
     for load in loads::with_status(db, feed.id, Status::Staged, i32::MAX as usize)? {
-        let hash = load.settings_hash.clone().unwrap_or_default();
+        let hash = load.settings()?.to_owned();
         if !has_elements.contains_key(&hash) {
             has_elements.insert(hash.clone(), feed.settings(db, &hash)?.staging == Staging::All);
         }

@@ -166,7 +166,7 @@ impl Feed {
 
     /// Stores a run's settings, and returns the hash that its loads know them by.
     pub fn store_settings(&self, db: &mut Db, settings: &Settings) -> Result<String> {
-        let json = settings.to_json();
+        let json = settings.to_json()?;
         let hash = blake3::hash(json.as_bytes()).to_hex().to_string();
         if db
             .integer(&format!("SELECT 1 FROM xmlstage_settings WHERE feed_id = {} AND hash = '{hash}'", self.id))?

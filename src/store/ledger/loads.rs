@@ -107,6 +107,20 @@ impl Load {
         (self.staged_rows, self.rejected_records) = (0, 0);
     }
 
+    /// The feed of a load that has been admitted to one.
+    pub fn feed(&self) -> Result<i64> {
+        self.feed_id.ok_or_else(|| self.lacks("feed"))
+    }
+
+    /// Names the settings under which it was staged.
+    pub fn settings(&self) -> Result<&str> {
+        self.settings_hash.as_deref().ok_or_else(|| self.lacks("settings"))
+    }
+
+    fn lacks(&self, what: &str) -> Error {
+        Error::damaged_ledger(format!("{} has no {what}", self.title()))
+    }
+
     /// `load 7 (orders.xml)`, for messages.
     pub fn title(&self) -> String {
         format!("load {} ({})", self.id, self.file_name)

@@ -95,7 +95,7 @@ pub fn ordinals(db: &mut Db, load_id: i64) -> Result<RoaringTreemap> {
 
 /// The records of a load's file that neither it nor a retry has loaded.
 pub fn outstanding(db: &mut Db, load: &Load) -> Result<Outstanding> {
-    let (whole, alike) = (load.retry_of.unwrap_or(load.id), merged_alike(load));
+    let (whole, alike) = (load.retry_of.unwrap_or(load.id), merged_alike(load)?);
     let sql = format!(
         "SELECT ordinal, parent_id FROM xmlstage_rejects\n\
          WHERE retried_by IS NULL AND load_id IN ({alike} AND {whole} IN (id, retry_of)) ORDER BY 1"
@@ -113,14 +113,14 @@ pub fn close(db: &mut Db, retry: &Load) -> Result<()> {
     db.execute(&format!(
         "UPDATE xmlstage_rejects SET retried_by = {} WHERE retried_by IS NULL AND load_id IN ({})",
         retry.id,
-        merged_alike(retry)
+        merged_alike(retry)?
     ))
     .map(drop)
 }
 
 /// Closes the rejects of all the feed's earlier loads.
 pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
-    let (id, feed_id) = (load.id, load.feed_id.unwrap_or(0));
+    let (id, feed_id) = (load.id, load.feed()?);
     let earlier = format!("SELECT id FROM xmlstage_loads WHERE feed_id = {feed_id} AND id < {id}");
     db.execute(&format!(
         "UPDATE xmlstage_rejects SET retried_by = {id} WHERE retried_by IS NULL AND load_id IN ({earlier})"
@@ -129,9 +129,11 @@ pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
 }
 
 /// A query for the feed's merged loads that have this one's content.
-pub fn merged_alike(load: &Load) -> String {
-    let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed_id.unwrap_or(0));
-    format!("SELECT id FROM xmlstage_loads WHERE content_hash = {hash} AND feed_id = {feed_id} AND status = 'loaded'")
+pub fn merged_alike(load: &Load) -> Result<String> {
+    let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed()?);
+    Ok(format!(
+        "SELECT id FROM xmlstage_loads WHERE content_hash = {hash} AND feed_id = {feed_id} AND status = 'loaded'"
+    ))
 }
 
 /// The first `most` rejects that are still open, those of the newest load first, and how many there are in all.

@@ -9,7 +9,7 @@ use super::faults::Faults;
 use super::guard::{self, MassDeleteGuard};
 use super::input::{self, Outcomes};
 use super::job::{Job, PassKind};
-use super::retries::{Findings, Records, Tracker};
+use super::retries::{Records, RetryNotes, Tracker};
 use super::state::{State, StateCounts};
 use super::strategy::{RetryRule, Timing};
 use super::target::Target;
@@ -21,7 +21,7 @@ use crate::store::ledger::watermarks::NewMarks;
 
 /// Why a pass does not stand. The transaction is rolled back.
 #[derive(Debug, Clone, Copy)]
-pub enum Setback {
+pub enum Rollback {
     /// It has found a problem.
     Faults,
     /// The table with this index has duplicates, and so can take no shortcut.
@@ -38,13 +38,13 @@ pub struct Conclusion {
     pub merged: Merged,
     /// For each table.
     pub marks: Vec<NewMarks>,
-    pub findings: Vec<Findings>,
+    pub retry_notes: Vec<RetryNotes>,
 }
 
-type Step<T = ()> = Result<ControlFlow<Setback, T>>;
+type Step<T = ()> = Result<ControlFlow<Rollback, T>>;
 
-/// `long_way` are the tables that take no shortcut.
-pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usize]) -> Step<Conclusion> {
+/// `without_shortcuts` holds indexes of tables.
+pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcuts: &[usize]) -> Step<Conclusion> {
     faults.start_pass();
     if job.kind != PassKind::Rehearsal {
         job.targets.iter().try_for_each(|target| edits::carry_out(db, job, target))?;
@@ -52,8 +52,8 @@ pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usi
     let mut pass = Pass::new(job, Records::read(db, job, faults)?, faults);
     db.expect_indexes(job.delivery.is_small_for(job.plan)?)?;
     for target in job.targets {
-        if let Break(setback) = pass.merge_table(db, target, long_way.contains(&target.index))? {
-            return Ok(Break(setback));
+        if let Break(rollback) = pass.merge_table(db, target, without_shortcuts.contains(&target.index))? {
+            return Ok(Break(rollback));
         }
         if db.engine.abilities().has_transactional_ddl && !pass.faults.spoils_pass() {
             target.ensure_indexes(db)?;
@@ -86,22 +86,22 @@ impl<'a, 'p> Pass<'a, 'p> {
         Self { job, faults, records, states, outcomes, withheld, mass_delete: None, conclusion }
     }
 
-    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, goes_the_long_way: bool) -> Step {
+    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, forgoes_shortcuts: bool) -> Step {
         let mut tracker = Tracker::open(db, self.job, target, &mut self.records, &self.outcomes)?;
         let deleted = match self.delete_announced(db, target, &mut tracker)? {
             Continue(deleted) => deleted,
-            Break(setback) => return Ok(Break(setback)),
+            Break(rollback) => return Ok(Break(rollback)),
         };
         let mut destination = match self.job.kind {
-            PassKind::Ordinary if !goes_the_long_way => Destination::choose(db, self.job, target, &self.states)?,
+            PassKind::Ordinary if !forgoes_shortcuts => Destination::choose(db, self.job, target, &self.states)?,
             _ => Destination::work_table(target),
         };
         let mut filled = self.fill(db, target, tracker, deleted, &mut destination)?;
         if self.job.delivery.is_group() && (self.faults.spoils_pass() || filled.conflict.is_some()) {
-            return Ok(Break(filled.conflict.map_or(Setback::Faults, |load_id| Setback::Conflict(Some(load_id)))));
+            return Ok(Break(filled.conflict.map_or(Rollback::Faults, |load_id| Rollback::Conflict(Some(load_id)))));
         }
         if filled.may_have_duplicates && !self.faults.is_fatal && !destination.holds(db)? {
-            return Ok(Break(Setback::Duplicates(target.index)));
+            return Ok(Break(Rollback::Duplicates(target.index)));
         }
         let is_pointed_at = target.plan.is_referred_to && filled.extent.rows > 0;
         let states = if let Some(direct) = destination.into_direct() {
@@ -112,13 +112,13 @@ impl<'a, 'p> Pass<'a, 'p> {
             is_pointed_at.then_some(direct.states)
         } else {
             let extent = std::mem::take(&mut filled.extent);
-            if let Break(setback) = self.change(db, target, extent, &filled)? {
-                return Ok(Break(setback));
+            if let Break(rollback) = self.change(db, target, extent, &filled)? {
+                return Ok(Break(rollback));
             }
             is_pointed_at.then(|| input::read_states(db, target)).transpose()?
         };
         self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?);
-        self.take_stock(target, filled)?;
+        self.record_results(target, filled)?;
         Ok(Continue(()))
     }
 
@@ -127,7 +127,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, reports)?;
         // A delete must see the rows of the loads before its own.
         if deleted.first_load.is_some() && self.job.delivery.is_group() {
-            return Ok(Break(Setback::Conflict(deleted.first_load)));
+            return Ok(Break(Rollback::Conflict(deleted.first_load)));
         }
         if deleted.count > 0 && !self.faults.spoils_pass() {
             let deletions = diff::announced_deletions(db, self.job, target)?;
@@ -168,19 +168,19 @@ impl<'a, 'p> Pass<'a, 'p> {
     fn change(&mut self, db: &mut Db, target: &Target<'a>, extent: Extent, filled: &Filled) -> Step {
         let job = self.job;
         if !guard::check_values(db, job, target, self.faults)? {
-            return Ok(Break(Setback::Faults));
+            return Ok(Break(Rollback::Faults));
         }
         let states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
         self.states.push(states);
         if states.total() > extent.rows {
-            return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Setback::Faults));
+            return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Rollback::Faults));
         }
         if states.of(State::Older) > 0 {
             if filled.repeats > 0 {
-                return Ok(Break(Setback::Conflict(None)));
+                return Ok(Break(Rollback::Conflict(None)));
             }
             if !self.faults.is_fatal && job.targets.iter().any(|own| own.strategy.takes_file_for_snapshot()) {
-                return Ok(Break(Setback::Outdated));
+                return Ok(Break(Rollback::Outdated));
             }
         }
         if target.strategy.timing == Timing::AllInChunks {
@@ -189,7 +189,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         let deletions = diff::deletions(db, job, target, &extent, &self.states)?;
         // The version of a deleted row ends at the time of one load.
         if job.delivery.is_group() && deletions.iter().any(|own| job.targets[own.table].history.is_some()) {
-            return Ok(Break(Setback::Conflict(None)));
+            return Ok(Break(Rollback::Conflict(None)));
         }
         self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })
     }
@@ -199,7 +199,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
         self.delete(db, &changes.deletions)?;
         if !guard::check_constraints(db, job, target, changes, &self.withheld, self.faults)? {
-            return Ok(Break(Setback::Faults));
+            return Ok(Break(Rollback::Faults));
         }
         match (job.kind, target.strategy.timing) {
             (PassKind::Rehearsal, _) => apply::pretend(db, target)?,
@@ -224,11 +224,11 @@ impl<'a, 'p> Pass<'a, 'p> {
             apply::delete(db, self.job, &deletions, &mut Merged::default())?;
             guard::check_constraints(db, self.job, target, &changes, &[], self.faults)
         };
-        Ok(if db.tentatively(check, |_| false)? { Continue(()) } else { Break(Setback::Faults) })
+        Ok(if db.tentatively(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
     }
 
-    /// Adds a table's counts, marks and findings to the conclusion.
-    fn take_stock(&mut self, target: &Target<'a>, filled: Filled) -> Result<()> {
+    /// Adds a table's counts, marks and notes for retries to the conclusion.
+    fn record_results(&mut self, target: &Target<'a>, filled: Filled) -> Result<()> {
         let (states, load_id, conclusion) = (self.states[target.index], self.job.load().id, &mut self.conclusion);
         let counts = conclusion.merged.counts(&target.plan.name);
         *counts += states.counts();
@@ -248,20 +248,20 @@ impl<'a, 'p> Pass<'a, 'p> {
             marks.push(audit, load_id)?;
         }
         conclusion.marks.push(if target.strategy.moves_marks { marks } else { NewMarks::new() });
-        conclusion.findings.push(filled.findings);
+        conclusion.retry_notes.push(filled.retry_notes);
         Ok(())
     }
 
-    fn conclude(self) -> ControlFlow<Setback, Conclusion> {
+    fn conclude(self) -> ControlFlow<Rollback, Conclusion> {
         if let Some(violation) = self.mass_delete.filter(|_| !self.faults.spoils_pass()) {
             self.faults.refuse(violation);
         }
         if self.faults.spoils_pass() {
-            return Break(Setback::Faults);
+            return Break(Rollback::Faults);
         }
         // The warning must name the file whose writes were passed over.
         if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
-            return Break(Setback::Conflict(None));
+            return Break(Rollback::Conflict(None));
         }
         Continue(self.conclusion)
     }

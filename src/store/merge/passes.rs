@@ -7,7 +7,7 @@ use super::counts::Merged;
 use super::faults::Faults;
 use super::finish::mark_loaded;
 use super::job::{Job, PassKind};
-use super::pass::{Conclusion, Setback, run_pass};
+use super::pass::{Conclusion, Rollback, run_pass};
 use super::refusals;
 use super::strategy::Completeness;
 use super::target::Target;
@@ -33,7 +33,7 @@ enum Attempt {
     Committed(Ending),
     /// It stands, but has written nothing.
     Rehearsed,
-    SetBack(Setback),
+    SetBack(Rollback),
     /// The database has refused a statement, for this reason.
     Refused(String),
 }
@@ -41,7 +41,7 @@ enum Attempt {
 /// A pass that finds a record to set aside is rolled back, and the next goes without that record.
 /// So the result is exactly that of a file which never had it.
 pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Ending> {
-    let (mut faults, mut long_way, mut is_outdated) = (Faults::new(job.delivery), Vec::new(), false);
+    let (mut faults, mut without_shortcuts, mut is_outdated) = (Faults::new(job.delivery), Vec::new(), false);
     let can_roll_back = job.plan.non_transactional_tables().is_empty();
     let mut kind = if can_roll_back { PassKind::Ordinary } else { PassKind::Rehearsal };
     let mut untraced: Option<String> = None;
@@ -58,7 +58,7 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
         let targets: Vec<Target<'_>> =
             job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
         let job = Job { targets: &targets, kind, ..*job };
-        let attempt = |db: &mut Db| attempt(db, &job, &mut faults, &long_way, loads);
+        let attempt = |db: &mut Db| attempt(db, &job, &mut faults, &without_shortcuts, loads);
         let attempt = match (db.transaction_if(attempt, |own| matches!(own, Attempt::Committed(_))), &untraced) {
             (Err(error), Some(refusal)) => return Err(refusals::more_telling(error, refusal.clone())),
             (attempt, _) => attempt?,
@@ -66,8 +66,8 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
         match attempt {
             Attempt::Committed(ending) => return Ok(ending),
             Attempt::Rehearsed => kind = PassKind::Irrevocable,
-            Attempt::SetBack(Setback::Conflict(load_id)) => return Ok(Ending::Split(load_id)),
-            Attempt::SetBack(Setback::Faults) | Attempt::Refused(_) if job.delivery.is_group() => {
+            Attempt::SetBack(Rollback::Conflict(load_id)) => return Ok(Ending::Split(load_id)),
+            Attempt::SetBack(Rollback::Faults) | Attempt::Refused(_) if job.delivery.is_group() => {
                 return Ok(Ending::Split(faults.blamed_load));
             }
             Attempt::Refused(reason) if kind == PassKind::Ordinary => {
@@ -78,9 +78,9 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
                 "database",
                 "the load has failed after its first write, and a table that cannot roll back keeps what it was given",
             )),
-            Attempt::SetBack(Setback::Faults) => {}
-            Attempt::SetBack(Setback::Duplicates(table)) => long_way.push(table),
-            Attempt::SetBack(Setback::Outdated) => is_outdated = true,
+            Attempt::SetBack(Rollback::Faults) => {}
+            Attempt::SetBack(Rollback::Duplicates(table)) => without_shortcuts.push(table),
+            Attempt::SetBack(Rollback::Outdated) => is_outdated = true,
         }
     }
     job.delivery.name_rows(job.plan, &mut faults.problems.listed)?;
@@ -95,13 +95,19 @@ fn refusal_of_part(job: &Job<'_>) -> Option<Violation> {
     Some(Violation::new("replace", message))
 }
 
-fn attempt(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usize], loads: &mut [Load]) -> Result<Attempt> {
-    match run_pass(db, job, faults, long_way) {
+fn attempt(
+    db: &mut Db,
+    job: &Job<'_>,
+    faults: &mut Faults,
+    without_shortcuts: &[usize],
+    loads: &mut [Load],
+) -> Result<Attempt> {
+    match run_pass(db, job, faults, without_shortcuts) {
         // With rows left out, the database may well object to what is left.
-        Err(Error::Data(_) | Error::RefusedRow(_)) if faults.spoils_pass() => Ok(Attempt::SetBack(Setback::Faults)),
+        Err(Error::Data(_) | Error::RefusedRow(_)) if faults.spoils_pass() => Ok(Attempt::SetBack(Rollback::Faults)),
         Err(Error::Data(reason)) => Ok(Attempt::Refused(reason)),
         Err(error) => Err(error),
-        Ok(Break(setback)) => Ok(Attempt::SetBack(setback)),
+        Ok(Break(rollback)) => Ok(Attempt::SetBack(rollback)),
         Ok(Continue(_)) if job.kind == PassKind::Rehearsal => Ok(Attempt::Rehearsed),
         Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(Attempt::Committed),
     }
@@ -109,10 +115,10 @@ fn attempt(db: &mut Db, job: &Job<'_>, faults: &mut Faults, long_way: &[usize], 
 
 fn commit(db: &mut Db, job: &Job<'_>, faults: &Faults, conclusion: Conclusion, loads: &mut [Load]) -> Result<Ending> {
     if job.load().retry_of.is_some() {
-        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load()))?;
+        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load())?)?;
     }
-    for (findings, target) in conclusion.findings.iter().zip(job.targets) {
-        findings.save(db, job, target)?;
+    for (retry_notes, target) in conclusion.retry_notes.iter().zip(job.targets) {
+        retry_notes.save(db, job, target)?;
     }
     if let [load] = loads {
         load.rejected_records = job.load().rejected_records + faults.save_rejects(db, job.plan, job.delivery)?;

@@ -317,7 +317,7 @@ impl Case<'_> {
     }
 
     fn stores_checksums(&self) -> bool {
-        self.is_ours && matches!(self.table.mode, Mode::Upsert { .. } | Mode::Dimension | Mode::Child { .. })
+        self.is_ours && self.table.mode.has_checksums()
     }
 
     fn notes_appended(&self) -> bool {

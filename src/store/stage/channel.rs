@@ -20,7 +20,8 @@ use crate::value::Rows;
 const IDS_PER_BLOCK: i64 = 1 << 20;
 /// How many batches may wait for the database.
 const QUEUE: usize = 3;
-const BYTES_BEFORE_HELP: usize = 3 << 20;
+/// Past this, a second connection is worth opening on an engine that takes rows slowly.
+const SECOND_WRITER_BYTES: usize = 3 << 20;
 /// After a batch of this size, the source waits until it is written.
 const HUGE_BYTES: usize = 16 << 20;
 /// Enough for the deepest nesting of entities.
@@ -97,7 +98,7 @@ impl Queue {
             // Help that cannot be had is done without.
             let help = |url: DbUrl| Db::connect(&url).map_or(Ok(()), |mut db| self.write(&mut db, feed, |_| ()));
             let own = self.write(db, feed, |bytes| {
-                if let Some(url) = url.take_if(|_| bytes > BYTES_BEFORE_HELP) {
+                if let Some(url) = url.take_if(|_| bytes > SECOND_WRITER_BYTES) {
                     helper = thread::Builder::new().spawn_scoped(scope, move || help(url)).ok();
                 }
             });

@@ -42,7 +42,7 @@ impl Databases<'_> {
     }
 }
 
-pub struct Findings {
+pub struct RowProblems {
     pub load_id: i64,
     pub sets_rows_aside: bool,
     pub is_fatal: bool,
@@ -51,7 +51,7 @@ pub struct Findings {
     pub unsaved: NewRejects,
 }
 
-impl Findings {
+impl RowProblems {
     /// A row that cannot be carried. It follows `on_error`.
     pub fn problem(&mut self, problem: Problem) {
         self.is_fatal |= !self.sets_rows_aside;

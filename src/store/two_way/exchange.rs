@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::databases::{Databases, Findings};
+use super::databases::{Databases, RowProblems};
 use super::pair::{PLACES, Pair, SOURCE, Side, TARGET};
 use super::survey::{Candidate, Queue};
 use crate::error::{Error, Result};
@@ -62,7 +62,7 @@ impl Exchange<'_> {
         dbs: &mut Databases<'_>,
         batch: &[Candidate],
         is_last_try: bool,
-        findings: &mut Findings,
+        findings: &mut RowProblems,
     ) -> Result<()> {
         let pair = self.pair;
         let mut lock = |side: usize| self.lock(dbs, side, batch.iter().map(|own| own.conditions[side].as_str()));
@@ -182,7 +182,7 @@ impl Exchange<'_> {
         side: usize,
         mut writes: Vec<&Write<'_>>,
         is_last_try: bool,
-        findings: &mut Findings,
+        findings: &mut RowProblems,
     ) -> Result<Vec<Entry>> {
         let (pair, count) = (self.pair, writes.len());
         let new = writes.iter().filter(|write| write.candidate.seen[side].is_none());

@@ -187,7 +187,7 @@ impl Pair {
         self.key.iter().all(|&index| !row.get(index).is_null())
     }
 
-    /// How the target's version compares with the source's. A row with none is the older.
+    /// How the target's version compares with the source's. A row with none is the older, and NaN ties.
     pub fn compare_versions(&self, rows: [Row<'_>; 2]) -> Ordering {
         let values = [TARGET, SOURCE].map(|side| self.common(side, rows[side], &self.version));
         let [target, source] =

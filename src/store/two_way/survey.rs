@@ -1,8 +1,8 @@
 //! Finds the keys whose rows are not as the last sync left them, with no lock taken on either table.
 
-use super::databases::{Databases, Findings};
+use super::databases::{Databases, RowProblems};
 use super::pair::{PLACES, Pair, SOURCE, TARGET};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::table::{Table, TableName, TableSpec};
 use crate::store::db::Scratch;
@@ -30,6 +30,10 @@ fn hash(value: Value<'_>) -> Option<Hash> {
     if let Value::Bytes(bytes) = value { bytes.try_into().ok() } else { None }
 }
 
+fn key_hash(row: Row<'_>) -> Result<Hash> {
+    hash(row.get(0)).ok_or_else(|| Error::damaged_ledger("a key of a two-way sync has no checksum"))
+}
+
 impl Candidate {
     pub fn has_changed(&self, side: usize) -> bool {
         self.seen[side] != self.base[side]
@@ -42,10 +46,10 @@ impl Candidate {
         })
     }
 
-    fn read(row: Row<'_>) -> Self {
+    fn read(row: Row<'_>) -> Result<Self> {
         let pair = |first: usize| [hash(row.get(first)), hash(row.get(first + 1))];
         let conditions = [row.text(5).to_owned(), row.text(6).to_owned()];
-        Self { key: hash(row.get(0)).unwrap_or_default(), base: pair(1), seen: pair(3), conditions }
+        Ok(Self { key: key_hash(row)?, base: pair(1), seen: pair(3), conditions })
     }
 }
 
@@ -73,7 +77,7 @@ impl Queue {
 
     pub fn drain(mut self, mut each: impl FnMut(Vec<Candidate>) -> Result<()>) -> Result<()> {
         self.spool.push(self.latest)?;
-        self.spool.drain(|page| each(page.iter().map(Candidate::read).collect()))
+        self.spool.drain(|page| each(page.iter().map(Candidate::read).collect::<Result<_>>()?))
     }
 }
 
@@ -89,7 +93,7 @@ pub struct Survey {
     pub kept: [u64; 2],
 }
 
-pub fn survey(dbs: &mut Databases<'_>, pair: &Pair, pairs: &Pairs<'_>, findings: &mut Findings) -> Result<Survey> {
+pub fn survey(dbs: &mut Databases<'_>, pair: &Pair, pairs: &Pairs<'_>, findings: &mut RowProblems) -> Result<Survey> {
     let columns = [("_id", BigInt), ("key_hash", Checksum), ("side", BigInt), ("row_hash", Checksum), ("sql", Binary)];
     let name = TableName::plain(&format!("xmlstage_work_{}_sides", pairs.feed_id));
     let spec = TableSpec::new(name, columns.iter().map(|&(name, own)| (name.to_owned(), own)).collect());
@@ -130,7 +134,7 @@ fn compare(
     scratch: &Table,
     pair: &Pair,
     pairs: &Pairs<'_>,
-    findings: &mut Findings,
+    findings: &mut RowProblems,
 ) -> Result<Survey> {
     let [settled, sent] = pairs.queries([SETTLED, SENT]);
     let sql = format!(
@@ -144,7 +148,7 @@ fn compare(
     };
     dbs.target.query(&sql, &[Checksum, BigInt, Checksum, Binary], &mut |page| {
         for row in page.iter() {
-            let key = hash(row.get(0)).unwrap_or_default();
+            let key = key_hash(row)?;
             open.take_if(|group| group.candidate.key != key).map(&mut close).transpose()?;
             open.get_or_insert_with(|| Group {
                 candidate: Candidate { key, ..Candidate::default() },

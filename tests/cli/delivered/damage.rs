@@ -93,3 +93,21 @@ fn xml_1_1_may_refer_to_control_characters() {
     assert_eq!(s.rows("select id, value from e"), ["\u{1}|\u{C}"]);
     s.write("a.xml", "<?xml version='1.1'?><e>&#0;</e>").run("load a.xml").exits(1);
 }
+
+#[test]
+fn doctype_that_never_ends_has_the_line_of_its_fault() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<!DOCTYPE a [\n<!ENTITY n 'x'>\n<!ATTLIST a b CDATA #IMPLIED\n]>\n<a>1</a>");
+    s.run("check a.xml").exits(1).says("a.xml:3:").says("the DOCTYPE never ends");
+}
+
+#[test]
+fn file_of_many_documents_may_have_several_roots() {
+    on_each_engine(|s| {
+        s.write("1.xml", "<grant id='1'/>\n<listing id='2'/>\n<grant id='3'/>");
+        s.write("2.xml", "<grant id='4'/>\n<listing id='5'/>\n<notice id='6'/>");
+        s.run("load 1.xml --multi-document --infer").succeeds();
+        s.run("load 2.xml --multi-document --infer").succeeds();
+        assert_eq!([s.count("grant"), s.count("listing"), s.count("notice")], [3, 2, 1]);
+    });
+}

@@ -66,3 +66,12 @@ fn each_root_in_a_folder_gets_tables_of_its_own() {
         assert_eq!(s.rows(r#"select a.n, b.n from "row" a, tags_row b"#), ["1|2"]);
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn watcher_names_a_link_that_leads_nowhere() {
+    let s = Sandbox::sqlite();
+    s.write("in/1.xml", log("1"));
+    std::os::unix::fs::symlink("gone.xml", s.path("in/2.xml")).unwrap();
+    s.run("watch in --once --settle 0s").succeeds().says("2.xml is passed over");
+}

@@ -100,3 +100,24 @@ fn list_that_turns_up_under_two_folded_parents_keeps_them_apart() {
         assert_eq!((under("r"), under("buyer")), (vec!["s1".into()], vec!["b1".into(), "b2".into(), "b3".into()]));
     });
 }
+
+#[test]
+fn columns_that_become_text_together_keep_their_numbers() {
+    on_each_engine(|s| {
+        s.write("1.xml", "<r><a>1.5</a><b>1234567.12345678</b><c>0.00001</c></r>");
+        s.write("2.xml", "<r><a>x</a><b>x</b><c>x</c></r>");
+        s.run("load 1.xml --infer").succeeds();
+        s.run("load 2.xml --infer").succeeds();
+        assert_eq!(s.rows("select a, b, c from r order by _load_id"), ["1.5|1234567.12345678|0.00001", "x|x|x"]);
+    });
+}
+
+#[test]
+fn name_that_repeats_anywhere_is_proposed_as_a_table_everywhere() {
+    let s = Sandbox::sqlite();
+    let tags = "<tag k='a' v='1'/><tag k='b' v='2'/>";
+    s.write("1.xml", format!("<map><node id='1'>{tags}</node><way id='2'><tag k='a' v='1'/></way></map>"));
+    s.write("2.xml", format!("<map><node id='3'/><way id='4'>{tags}</way></map>"));
+    s.run("init 1.xml --infer --propose --out feed").succeeds();
+    s.run("load 2.xml --feed feed/feed.toml --unmapped error").succeeds();
+}

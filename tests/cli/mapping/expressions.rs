@@ -176,3 +176,16 @@ fn nodes_keep_their_xsd_type_and_casts_read_days_mail_dates_and_bytes() {
         load(s.write("feed.toml", feed.replace("(n, at)", "(n, mial)")), xml).exits(2).says("did you mean \"mail\"");
     });
 }
+
+#[test]
+fn mail_date_in_an_unknown_zone_is_not_read_as_utc() {
+    let s = &Sandbox::sqlite();
+    let feed = "[tables.t]\nfrom = '/r'\ncolumns.sent = { path = '@sent', type = 'timestamp', format = 'rfc2822' }";
+    s.write("feed.toml", feed);
+    for zone in ["GMT", "pdt", "+0200 (CEST)"] {
+        s.write("a.xml", format!("<r sent='Tue, 7 Jul 2026 23:00:00 {zone}'/>"));
+        s.run("check a.xml --feed feed.toml").succeeds();
+    }
+    s.write("a.xml", "<r sent='Tue, 7 Jul 2026 23:00:00 CEST'/>");
+    s.run("check a.xml --feed feed.toml").exits(1).says("no zone \"CEST\"");
+}

@@ -47,3 +47,53 @@ fn preset_is_refused_beside_tables() {
     s.run("check a.xml --feed feed.toml").exits(2).says("feed.toml:2").says("init --preset");
     s.run("check a.xml --preset camt").exits(1).says("<Document>");
 }
+
+#[test]
+fn invoice_is_known_by_any_id_of_its_seller_and_without_white_space() {
+    let s = &Sandbox::sqlite();
+    for (file, number, seller) in [(1, "7", "111"), (2, "7", "222"), (3, " 7\n", "111")] {
+        let party = format!("<Party><PartyIdentification><ID>{seller}</ID></PartyIdentification></Party>");
+        let head = format!("<ID>{number}</ID><IssueDate>2026-03-01</IssueDate>");
+        let seller = format!("<AccountingSupplierParty>{party}</AccountingSupplierParty>");
+        s.write(&format!("in/{file}.xml"), format!("<Invoice>{head}{seller}</Invoice>"));
+    }
+    s.run("load in --preset einvoice").succeeds();
+    assert_eq!(s.rows("select number, seller_key from invoice order by 2"), ["7|111", "7|222"]);
+}
+
+fn notification(year: &str, currency: &str, details: &str) -> String {
+    let head = format!("<Id>1</Id><CreDtTm>{year}-01-02T10:00:00Z</CreDtTm><Acct><Id><IBAN>X1</IBAN></Id></Acct>");
+    let entry = format!("<Amt Ccy='{currency}'>5</Amt><CdtDbtInd>CRDT</CdtDbtInd><NtryDtls>{details}</NtryDtls>");
+    format!("<Document><Message><Ntfctn>{head}<Ntry>{entry}</Ntry></Ntfctn></Message></Document>")
+}
+
+#[test]
+fn statement_of_another_year_or_currency_does_not_replace_one_with_its_id() {
+    let s = &Sandbox::sqlite();
+    s.write("in/1.xml", notification("2025", "EUR", ""))
+        .write("in/2.xml", notification("2026", "EUR", ""))
+        .write("in/3.xml", notification("2026", "USD", ""));
+    s.run("load in --preset camt").succeeds();
+    assert_eq!(s.rows("select year, currency from statement order by 1, 2"), ["2025|EUR", "2026|EUR", "2026|USD"]);
+}
+
+#[test]
+fn counterparty_of_a_returned_payment_is_the_one_it_was_meant_for() {
+    let s = &Sandbox::sqlite();
+    let parties = "<RltdPties><Dbtr><Nm>Owner</Nm></Dbtr><Cdtr><Nm>Supplier</Nm></Cdtr></RltdPties>";
+    let details = format!("<TxDtls>{parties}<RtrInf><Rsn><Cd>AC04</Cd></Rsn></RtrInf></TxDtls>");
+    s.write("a.xml", notification("2026", "EUR", &details)).run("load a.xml --preset camt").succeeds();
+    assert_eq!(s.rows("select counterparty from entry_transaction"), ["Supplier"]);
+}
+
+#[test]
+fn test_reports_load_whatever_their_times_and_disabled_tests_are_skipped() {
+    let s = &Sandbox::sqlite();
+    let times = ["1.2.3", ".", "1.234,5", "1,234.5", "0,25", ".5", "3", "1e-3"];
+    let cases = times.map(|time| format!("<testcase time='{time}' status='notrun'/>")).concat();
+    s.write("a.xml", format!("<testsuite timestamp='0000-00-00T00:00:00'>{cases}</testsuite>"));
+    s.run("load a.xml --preset junit").succeeds();
+    let seconds = ["NULL", "NULL", "1234.5", "1234.5", "0.25", "0.5", "3", "0.001"];
+    assert_eq!(s.rows("select seconds from test_case order by _pos"), seconds);
+    assert_eq!(s.rows("select distinct outcome from test_case"), ["skipped"]);
+}

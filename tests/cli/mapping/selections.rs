@@ -72,3 +72,23 @@ fn file_with_more_paths_than_are_told_apart_is_mapped_whole() {
     load(s, &format!("<r>{}</r>", tree(14))).succeeds().reports("files.0.values.unmapped", 1 << 13);
     assert_eq!(s.count("t"), 1 << 13);
 }
+
+#[test]
+fn retried_row_sees_the_records_that_were_loaded_before() {
+    on_each_engine(|s| {
+        let feed = "
+            on_error = 'reject-record'
+            record = '/r/i'
+            [tables.t]
+            from = '/r/i'
+            mode = 'upsert'
+            key = 'p'
+            require = { ok = '@v > 0' }
+            columns = { v = '@v', p = 'position()', n = 'count(../i)', earlier = 'preceding-sibling::i[1]/@v' }";
+        s.write("a.xml", "<r><i v='1'/><i v='0'/><i v='3'/></r>");
+        s.write("feed.toml", feed).run("load a.xml --feed feed.toml").exits(3);
+        s.write("feed.toml", feed.replace("> 0", ">= 0"));
+        s.run("load a.xml --feed feed.toml --retry-rejects").succeeds().says("1 value");
+        assert_eq!(s.rows("select p, v, n, earlier from t order by p"), ["1|1|3|NULL", "2|0|3|1", "3|3|3|0"]);
+    });
+}

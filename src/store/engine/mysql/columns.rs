@@ -1,7 +1,7 @@
 //! What a MySQL column holds.
 
 use crate::error::Result;
-use crate::shape::table::Notation;
+use crate::shape::table::Spelling;
 use crate::shape::table::{Bound, Collation, StoredColumn};
 use crate::store::db::Db;
 use crate::store::engine::declared::{Declared, Meaning};
@@ -9,13 +9,13 @@ use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::time::MICROS_PER_SECOND;
 
 /// MySQL would read `1030` as ten minutes and a half, and drop a date before the time.
-static TIME: Notation = Notation::new(
+static TIME: Spelling = Spelling::new(
     r"-?((\d{1,2} )?\d{1,3}:[0-5]\d(:[0-5]\d(\.\d+)?)?|\d\d[0-5]\d[0-5]\d(\.\d+)?)",
     "a time such as 10:30:00, with no date and no zone",
 );
 /// It would choose a century for a year of two digits, and round a fraction.
-static YEAR: Notation =
-    Notation::new(r"0000|190[1-9]|19[1-9]\d|20\d\d|21[0-4]\d|215[0-5]", "a year of four digits from 1901 to 2155");
+static YEAR: Spelling =
+    Spelling::new(r"0000|190[1-9]|19[1-9]\d|20\d\d|21[0-4]\d|215[0-5]", "a year of four digits from 1901 to 2155");
 
 /// `table` and `schema` are SQL.
 pub fn describe(db: &mut Db, table: &str, schema: &str) -> Result<Vec<StoredColumn>> {
@@ -44,8 +44,8 @@ pub fn column(name: &str, declared: &str) -> StoredColumn {
     }
     let bounds = match declared.word {
         "uuid" => vec![Bound::Uuid],
-        "time" => vec![Bound::Places(declared.places(0) as usize), Bound::Notation(&TIME)],
-        "year" => vec![Bound::Notation(&YEAR)],
+        "time" => vec![Bound::Places(declared.places(0) as usize), Bound::Spelling(&TIME)],
+        "year" => vec![Bound::Spelling(&YEAR)],
         "set" => vec![Bound::SomeOf(labels(&declared))],
         "json" => vec![Bound::Json { has_exact_numbers: false }],
         _ => vec![],

@@ -56,7 +56,10 @@ impl Definitions for Mysql {
         let mut statements = alter(table, &clauses.collect::<Vec<String>>());
         for Retyped { old, .. } in changes.iter().filter(|change| change.becomes_text()) {
             let name = quote(&old.name);
-            statements.extend(as_xsd(&name, old.column_type).map(|respelt| standard::respell(table, &name, &respelt)));
+            statements.extend(
+                as_xsd(&name, old.column_type)
+                    .map(|respelt| format!("UPDATE {} SET {name} = {respelt} WHERE {name} IS NOT NULL", table.sql())),
+            );
         }
         statements
     }

@@ -1,7 +1,7 @@
 //! What a PostgreSQL column holds, through any domains.
 
 use crate::error::{Error, Result};
-use crate::shape::table::Notation;
+use crate::shape::table::Spelling;
 use crate::shape::table::{Bound, Collation, StoredColumn};
 use crate::store::db::Db;
 use crate::store::engine::declared::Declared;
@@ -77,10 +77,10 @@ pub fn column(name: &str, declared: &str) -> StoredColumn {
     let places = Bound::Places(declared.places(6) as usize);
     let bounds = match declared.word {
         "uuid" => vec![Bound::Uuid],
-        "time" if declared.text.ends_with("with time zone") => vec![places, Bound::Notation(&ZONED_TIME)],
-        "time" => vec![places, Bound::Notation(&TIME)],
+        "time" if declared.text.ends_with("with time zone") => vec![places, Bound::Spelling(&ZONED_TIME)],
+        "time" => vec![places, Bound::Spelling(&TIME)],
         "interval" => vec![places],
-        "daterange" | "datemultirange" => vec![Bound::Notation(&WITHOUT_TIME)],
+        "daterange" | "datemultirange" => vec![Bound::Spelling(&WITHOUT_TIME)],
         "money" => vec![Bound::Places(2)],
         "bpchar" => vec![Bound::Padded],
         "jsonb" => vec![Bound::Json { has_exact_numbers: true }],
@@ -90,16 +90,16 @@ pub fn column(name: &str, declared: &str) -> StoredColumn {
 }
 
 /// PostgreSQL would drop a date before the time, and a zone after it. Sessions run in UTC, so that zone loses nothing.
-static TIME: Notation = Notation::new(
+static TIME: Spelling = Spelling::new(
     r"(?i)T?\d{1,2}:?[0-5]\d(:?[0-5]\d(\.\d+)?)?( ?[AP]M)? ?(Z|UTC|[+-]00(:?00)?)?",
     "a time of day such as 10:30:00, with no date and no zone",
 );
-static ZONED_TIME: Notation = Notation::new(
+static ZONED_TIME: Spelling = Spelling::new(
     r"(?i)T?\d{1,2}:?[0-5]\d(:?[0-5]\d(\.\d+)?)?( ?[AP]M)? ?([A-Z]+|[+-][\d:]+)?",
     "a time of day such as 10:30:00+02:00, with no date",
 );
 
-static WITHOUT_TIME: Notation = Notation::new("[^:]*", "dates with no time of day");
+static WITHOUT_TIME: Spelling = Spelling::new("[^:]*", "dates with no time of day");
 
 /// A type that keeps all that a cast to this one would cut, pad or round.
 fn lossless(declared: &Declared<'_>) -> Option<&'static str> {

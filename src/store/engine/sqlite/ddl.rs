@@ -50,9 +50,14 @@ impl Definitions for Sqlite {
         for Retyped { old, new } in changes {
             statements.extend(edit_schema(table, &self.column_definition(old), &self.column_definition(new)));
         }
-        for Retyped { old, .. } in changes.iter().filter(|change| change.becomes_text()) {
+        // An UPDATE casts every column of a row to its new type, in SQLite's own spelling. So one must do them all.
+        let respell = |Retyped { old, .. }: &Retyped| {
             let name = quote(&old.name);
-            statements.push(standard::respell(table, &name, &as_text(&name, old.column_type)));
+            format!("{name} = CASE WHEN {name} IS NOT NULL THEN {} END", as_text(&name, old.column_type))
+        };
+        let assignments: Vec<String> = changes.iter().filter(|change| change.becomes_text()).map(respell).collect();
+        if !assignments.is_empty() {
+            statements.push(format!("UPDATE {} SET {}", table.sql(), assignments.join(", ")));
         }
         statements
     }

@@ -19,7 +19,7 @@ use crate::store::merge::counts::Merged;
 use crate::store::merge::faults::Faults;
 use crate::store::merge::input::{Elements, Misses, Outcomes, Page, Reader};
 use crate::store::merge::job::{Job, PassKind};
-use crate::store::merge::retries::{Findings, Tracker};
+use crate::store::merge::retries::{RetryNotes, Tracker};
 use crate::store::merge::target::Target;
 use crate::value::Rows;
 
@@ -48,7 +48,7 @@ pub struct Filled {
     pub marks: NewMarks,
     /// For each input.
     pub elements: Vec<Elements>,
-    pub findings: Findings,
+    pub retry_notes: RetryNotes,
     /// In a group: the rows that an earlier load has delivered just so, and the load before which the group must end.
     pub repeats: u64,
     pub conflict: Option<i64>,
@@ -101,7 +101,7 @@ pub fn fill<'a>(
     Ok(Filled {
         may_have_duplicates: duplicates.may_remain(),
         marks: scopes.risen_marks()?,
-        findings: tracker.finish(job.converter, &scopes.windows)?,
+        retry_notes: tracker.finish(job.converter, &scopes.windows)?,
         extent: Extent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
         elements,
         repeats: repeats.map_or(0, |repeats| repeats.count),

@@ -21,7 +21,7 @@ pub struct RowValues<'a> {
     pub values: OpenRow,
 }
 
-/// Where findings go.
+/// Where problems and warnings go.
 pub struct Reports<'p> {
     pub faults: &'p mut Faults,
     pub merged: &'p mut Merged,

@@ -15,4 +15,4 @@ mod tracker;
 pub use digests::Digests;
 pub use own::Verdict;
 pub use records::Records;
-pub use tracker::{Findings, Tracker};
+pub use tracker::{RetryNotes, Tracker};

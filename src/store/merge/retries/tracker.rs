@@ -80,19 +80,22 @@ impl<'a> Tracker<'a> {
     }
 
     /// `windows` has the floor of each of the watched scopes that the load has delivered.
-    pub fn finish(self, converter: &Converter, windows: &HashMap<Digest, Option<Level>>) -> Result<Findings> {
-        Ok(Findings { set_aside: self.own.finish()?, superseded: self.earlier.finish(self.table, converter, windows)? })
+    pub fn finish(self, converter: &Converter, windows: &HashMap<Digest, Option<Level>>) -> Result<RetryNotes> {
+        Ok(RetryNotes {
+            set_aside: self.own.finish()?,
+            superseded: self.earlier.finish(self.table, converter, windows)?,
+        })
     }
 }
 
 /// What a table adds to the ledger.
-pub struct Findings {
+pub struct RetryNotes {
     /// The keys of this file's rows that are set aside.
     set_aside: Spool,
     superseded: Superseded,
 }
 
-impl Findings {
+impl RetryNotes {
     pub fn save(&self, db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
         let keys = RejectKeys { feed_id: job.feed.id, table: &target.plan.name };
         keys.save(db, &self.set_aside)?;
