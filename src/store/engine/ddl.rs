@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Engine;
-use crate::shape::table::{Index, Part, StoredColumn, Table, TableSpec};
+use crate::shape::table::{Index, Part, StoredColumn, Table, TableName, TableSpec};
 use crate::store::sql::{quote, quoted_list};
 use crate::value::ColumnType;
 
@@ -182,6 +182,16 @@ impl dyn Engine {
             covered.push(names);
         }
         statements
+    }
+
+    /// The statements that drop those of our indexes which stand in the way of widening these columns to text.
+    pub fn outgrown_indexes(&self, table: &TableName, columns: &[&String], existing: &[Index]) -> Vec<String> {
+        existing
+            .iter()
+            .filter(|index| index.name.starts_with("xmlstage_ix_"))
+            .filter(|index| index.columns.iter().any(|column| columns.contains(&column)))
+            .filter_map(|index| self.drop_outgrown_index(table, &quote(&index.name)))
+            .collect()
     }
 
     /// For people to read: the statements that make a table and its indexes, with a remark of one line on any column;

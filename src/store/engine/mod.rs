@@ -148,6 +148,8 @@ pub trait Definitions {
     /// Where [`Self::id_definition`] leaves the primary key until the rows are in. `name` is quoted.
     fn add_primary_key(&self, table: &TableName, name: &str) -> Option<String>;
     fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String;
+    /// Drops an index, where it would keep one of its columns from being widened to text. `name` is quoted.
+    fn drop_outgrown_index(&self, table: &TableName, name: &str) -> Option<String>;
     /// Whether an index on columns of these types takes any of their values.
     fn indexes_any_value(&self, types: &[ColumnType]) -> bool;
     fn add_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<String>;

@@ -9,7 +9,7 @@ pub use unfold::Unfolding;
 
 use crate::error::{Error, Result};
 use crate::shape::layout::{self, SYSTEM_COLUMNS, SourceTable};
-use crate::shape::table::{Table, TableName, TableSpec};
+use crate::shape::table::{Part, Table, TableName, TableSpec};
 use crate::store::db::Db;
 use crate::store::engine::{Engine, Lifetime, Placement};
 use crate::store::ledger::{self, Feed};
@@ -31,6 +31,9 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
             ));
         }
     }
+    for (old, new) in stored.parts.iter().zip(&table.parts) {
+        drop_outgrown_indexes(db, old, new)?;
+    }
     db.change_schema(&statements)?;
     if db.replicates_tables()? {
         if spec.has_primary_key {
@@ -50,6 +53,19 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
         }
     }
     Ok(table)
+}
+
+/// [`ensure_indexes`] makes them anew, to suit the wider columns.
+fn drop_outgrown_indexes(db: &mut Db, old: &Part, new: &Part) -> Result<()> {
+    let widened: Vec<&String> = (old.columns.iter().zip(&new.columns))
+        .filter(|(old, new)| new.column_type.is_text() && new.column_type != old.column_type)
+        .map(|(old, _)| &old.name)
+        .collect();
+    if widened.is_empty() {
+        return Ok(());
+    }
+    let existing = db.indexes(&old.name)?;
+    db.change_schema(&db.engine.outgrown_indexes(&old.name, &widened, &existing))
 }
 
 /// An engine with few digits may leave a widened number less room before the point. A column with a value that needs

@@ -51,6 +51,35 @@ fn key_may_gain_or_lose_a_type_unless_that_respells_it() {
 }
 
 #[test]
+fn key_that_is_widened_to_text_keeps_its_index() {
+    let xsd = |key_type: &str| {
+        format!(
+            "<xs:schema xmlns:xs='http://www.w3.org/2001/XMLSchema'><xs:element name='r'><xs:complexType><xs:sequence>
+             <xs:element name='i' maxOccurs='unbounded'><xs:complexType><xs:attribute name='k'>
+             <xs:simpleType>{key_type}</xs:simpleType></xs:attribute></xs:complexType></xs:element>
+             </xs:sequence></xs:complexType></xs:element></xs:schema>"
+        )
+    };
+    let key_types = [
+        "<xs:restriction base='xs:int'/>",
+        "<xs:restriction base='xs:string'><xs:maxLength value='20'/></xs:restriction>",
+        "<xs:restriction base='xs:string'><xs:maxLength value='1000'/></xs:restriction>",
+        "<xs:restriction base='xs:string'/>",
+    ];
+    for first in 0..2 {
+        on_each_engine(|s| {
+            feed(s, &format!("{UPSERT}history = true\ncolumns.k = '@k'"));
+            for (key, key_type) in key_types.iter().enumerate().skip(first) {
+                load_with(s.write("a.xsd", xsd(key_type)), &["k='9'", &format!("k='{key}'")], "--xsd a.xsd")
+                    .succeeds()
+                    .reports("tables.t.inserted", if key == first { 2 } else { 1 });
+                assert!(s.indexed_columns("t").contains(&"k".to_owned()));
+            }
+        });
+    }
+}
+
+#[test]
 fn edit_under_which_no_load_would_find_the_stored_rows_is_refused() {
     let columns = "columns = { k = '@k', n = '@n', w = { path = '@w', type = 'integer' } }";
     let edits = [

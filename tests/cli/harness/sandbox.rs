@@ -189,6 +189,20 @@ impl Sandbox {
         self.declared(table).into_iter().map(|(name, _)| name).filter(|name| !name.starts_with('_')).collect()
     }
 
+    pub fn indexed_columns(&self, table: &str) -> Vec<String> {
+        self.rows(&match self.engine {
+            Engine::Sqlite => format!("select c.name from pragma_index_list('{table}') i, pragma_index_info(i.name) c"),
+            Engine::Postgres => format!(
+                "select attname from pg_index join pg_attribute on attrelid = indrelid and attnum = any(indkey)
+                 where indrelid = '{table}'::regclass"
+            ),
+            Engine::Mysql => format!(
+                "select column_name from information_schema.statistics
+                 where table_schema = database() and table_name = '{table}'"
+            ),
+        })
+    }
+
     /// Each column with its type, as the engine spells it.
     pub fn declared(&self, table: &str) -> Vec<(String, String)> {
         let rows = self.rows(&match self.engine {

@@ -4,20 +4,6 @@ use super::{item_feed, list, load, load_with, sorted};
 use crate::harness::xsd::{items, list_of};
 use crate::harness::{Engine, Sandbox, on_each_engine, sample};
 
-fn indexed_columns(s: &Sandbox, table: &str) -> Vec<String> {
-    s.rows(&match s.engine {
-        Engine::Sqlite => format!("select c.name from pragma_index_list('{table}') i, pragma_index_info(i.name) c"),
-        Engine::Postgres => format!(
-            "select attname from pg_index join pg_attribute on attrelid = indrelid and attnum = any(indkey)
-             where indrelid = '{table}'::regclass"
-        ),
-        Engine::Mysql => format!(
-            "select column_name from information_schema.statistics
-             where table_schema = database() and table_name = '{table}'"
-        ),
-    })
-}
-
 fn referred_tables(s: &Sandbox, table: &str) -> Vec<String> {
     s.rows(&match s.engine {
         Engine::Sqlite => format!("select \"table\" from pragma_foreign_key_list('{table}')"),
@@ -50,7 +36,7 @@ fn keys_and_references_are_indexed_without_foreign_keys() {
             ("order_line", "_parent_id"),
         ];
         for (table, column) in wanted {
-            assert!(indexed_columns(s, table).contains(&column.to_owned()), "{table}.{column}");
+            assert!(s.indexed_columns(table).contains(&column.to_owned()), "{table}.{column}");
             assert!(referred_tables(s, table).is_empty());
         }
     });

@@ -68,7 +68,7 @@ impl Definitions for Mysql {
         None
     }
 
-    /// An index has at most 3,072 bytes, so it takes the start of each text; of all of them, since any may be widened.
+    /// An index has at most 3,072 bytes, so it takes the start of each text.
     fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String {
         let share = (640 / columns.len().max(1) as u32).min(255);
         let parts = columns.iter().map(|column| match column.column_type {
@@ -77,6 +77,11 @@ impl Definitions for Mysql {
             _ => quote(&column.name),
         });
         format!("CREATE INDEX {name} ON {} ({})", table.sql(), parts.collect::<Vec<_>>().join(", "))
+    }
+
+    /// MySQL would go on indexing the whole column, which a long text does not allow.
+    fn drop_outgrown_index(&self, table: &TableName, name: &str) -> Option<String> {
+        Some(format!("DROP INDEX {name} ON {}", table.sql()))
     }
 
     fn indexes_any_value(&self, _: &[ColumnType]) -> bool {

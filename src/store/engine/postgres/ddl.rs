@@ -67,6 +67,10 @@ impl Definitions for Postgres {
         standard::create_index(&table.sql(), name, columns)
     }
 
+    fn drop_outgrown_index(&self, _: &TableName, _: &str) -> Option<String> {
+        None
+    }
+
     fn indexes_any_value(&self, types: &[ColumnType]) -> bool {
         let bytes = |column_type: &ColumnType| match column_type {
             ColumnType::Text | ColumnType::Binary => u64::from(u32::MAX),

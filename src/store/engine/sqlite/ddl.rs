@@ -71,6 +71,10 @@ impl Definitions for Sqlite {
         standard::create_index(&quote(&table.name), name, columns)
     }
 
+    fn drop_outgrown_index(&self, _: &TableName, _: &str) -> Option<String> {
+        None
+    }
+
     fn indexes_any_value(&self, _: &[ColumnType]) -> bool {
         true
     }
