@@ -1,4 +1,5 @@
-//! A stack of pages that can be read and changed in any order. Those used last are in memory, the rest on disk.
+//! A stack of pages that can be read and changed in any order. The first and those used last are in memory,
+//! the rest on disk.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
@@ -17,6 +18,55 @@ struct Slot<P> {
 }
 
 pub struct PageCache<P> {
+    /// Most uses need no other, so this one is reached with no bookkeeping.
+    first: Option<P>,
+    later: Slots<P>,
+}
+
+impl<P> Default for PageCache<P> {
+    fn default() -> Self {
+        Self {
+            first: None,
+            later: Slots { slots: Vec::new(), resident: Vec::new(), clock: 0, file: None, file_end: 0 },
+        }
+    }
+}
+
+impl<P: Page> PageCache<P> {
+    #[inline]
+    pub fn page_count(&self) -> usize {
+        usize::from(self.first.is_some()) + self.later.slots.len()
+    }
+
+    pub fn push(&mut self, page: P) -> Result<()> {
+        if self.first.is_some() {
+            return self.later.push(page);
+        }
+        self.first = Some(page);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, index: usize) -> Result<&P> {
+        if index == 0 { self.first.as_ref().ok_or_else(missing) } else { self.later.get(index - 1) }
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: usize) -> Result<&mut P> {
+        if index == 0 { self.first.as_mut().ok_or_else(missing) } else { self.later.get_mut(index - 1) }
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, count: usize) {
+        if count == 0 {
+            self.first = None;
+        }
+        self.later.truncate(count.saturating_sub(1));
+    }
+}
+
+/// The pages that may go to disk.
+struct Slots<P> {
     slots: Vec<Slot<P>>,
     /// The indexes of the slots whose page is in memory.
     resident: Vec<usize>,
@@ -25,38 +75,28 @@ pub struct PageCache<P> {
     file_end: u64,
 }
 
-impl<P> Default for PageCache<P> {
-    fn default() -> Self {
-        Self { slots: Vec::new(), resident: Vec::new(), clock: 0, file: None, file_end: 0 }
-    }
-}
-
-impl<P: Page> PageCache<P> {
-    pub fn page_count(&self) -> usize {
-        self.slots.len()
-    }
-
-    pub fn push(&mut self, page: P) -> Result<()> {
+impl<P: Page> Slots<P> {
+    fn push(&mut self, page: P) -> Result<()> {
         self.make_room().map_err(Error::temporary_file)?;
         self.resident.push(self.slots.len());
         self.slots.push(Slot { page: Some(page), extent: None, used_at: self.clock });
         Ok(())
     }
 
-    #[inline]
-    pub fn get(&mut self, index: usize) -> Result<&P> {
+    #[inline(never)]
+    fn get(&mut self, index: usize) -> Result<&P> {
         self.slot(index)?.page.as_ref().ok_or_else(missing)
     }
 
-    #[inline]
-    pub fn get_mut(&mut self, index: usize) -> Result<&mut P> {
+    #[inline(never)]
+    fn get_mut(&mut self, index: usize) -> Result<&mut P> {
         let slot = self.slot(index)?;
         slot.extent = None;
         slot.page.as_mut().ok_or_else(missing)
     }
 
     #[inline]
-    pub fn truncate(&mut self, count: usize) {
+    fn truncate(&mut self, count: usize) {
         if count < self.slots.len() {
             let frees_file = self.slots.drain(count..).any(|slot| slot.extent.is_some());
             self.resident.retain(|&index| index < count);
@@ -140,7 +180,7 @@ mod tests {
             cache.get_mut(1).unwrap().set(0, 0, (-1).into());
             let found: Vec<i64> = (0..12).map(|index| cache.get(index).unwrap().row(0).integer(0)).collect();
             assert_eq!(found, [0, -1, 2].into_iter().chain(3 + round..12 + round).collect::<Vec<i64>>());
-            assert!(cache.resident.len() <= 5);
+            assert!(cache.later.resident.len() <= 5);
             cache.truncate(3);
         }
         assert!(cache.get(3).is_err());

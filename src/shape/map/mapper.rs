@@ -252,12 +252,12 @@ impl<'a> Mapper<'a> {
     /// XML and its `_extra`.
     #[inline]
     pub fn fill(&mut self, own: OwnText<'_>, is_value: bool, others: [Option<&str>; 3]) -> Result<()> {
-        let node = self.innermost()?.node;
-        let has_children = node.flags.has(Flags::HAS_CHILDREN);
+        let Node { flags: known, place, .. } = self.innermost()?.node;
+        let has_children = known.has(Flags::HAS_CHILDREN);
         if has_children {
             self.end_run()?;
         }
-        let is_nil = node.flags.has(Flags::NULL) && !is_value && !has_children;
+        let is_nil = known.has(Flags::NULL) && !is_value && !has_children;
         let (text, mut flags) = match own {
             OwnText::Value { text, is_hex } => (Some(text), Flags::HEX.when(is_hex)),
             OwnText::Markup(xml) => (Some(xml), Flags::MARKUP),
@@ -268,7 +268,7 @@ impl<'a> Mapper<'a> {
             OwnText::Unchecked => (Some(self.run.as_str()), Flags::default()),
         };
         flags |= (Flags::VALUE | Flags::HOLDS_TEXT).when(is_value);
-        let (wants, [inner, outer, extra]) = (&self.places.get(node.place).traits.wants, others);
+        let (wants, [inner, outer, extra]) = (&self.places.get(place).traits.wants, others);
         let has_text_node = wants.text_nodes && !has_children && text.is_some_and(|text| !text.is_empty());
         let texts = match (wants.text, inner.or(outer).or(extra.filter(|_| wants.extra))) {
             (false, None) => Texts::default(),
@@ -305,27 +305,34 @@ impl<'a> Mapper<'a> {
 
     #[inline]
     fn pop(&mut self, sink: &mut dyn Sink, account: &mut Account) -> Result<()> {
-        let open =
-            self.open.pop().ok_or_else(|| Error::broken("an element ends that the mapper has not seen start"))?;
-        let depth = self.open.len();
-        if let Some(parent) = self.open.last_mut() {
+        let Some((open, above)) = self.open.split_last_mut() else {
+            return Err(Error::broken("an element ends that the mapper has not seen start"));
+        };
+        let depth = above.len();
+        if let Some(parent) = above.last_mut() {
             parent.node.flags |= Flags::HOLDS_TEXT.when(open.node.flags.has(Flags::HOLDS_TEXT));
             parent.kept_until = parent.kept_until.min(open.kept_until);
         }
-        let Some(index) = open.index else { return settle(&open.node, &mut self.places, account) };
-        let end = self.tree.node_count();
-        *self.tree.node_mut(index)? = Node { end, ..open.node };
+        let Some(index) = open.index else {
+            settle(&open.node, &mut self.places, account)?;
+            self.open.truncate(depth);
+            return Ok(());
+        };
+        let (end, before, is_kept) = (self.tree.node_count(), open.before, open.kept_until < depth);
+        let stored = self.tree.node_mut(index)?;
+        (stored.flags, stored.texts, stored.end) = (open.node.flags, open.node.texts, end);
         if open.is_horizon {
             self.run_programs(depth, sink)?;
         }
+        self.open.truncate(depth);
         self.chain.pop();
-        if open.kept_until < depth {
+        if is_kept {
             return Ok(());
         }
-        for dropped in open.before.node_count()..end {
+        for dropped in before.node_count()..end {
             settle(self.tree.node(dropped)?, &mut self.places, account)?;
         }
-        self.tree.rewind(open.before)
+        self.tree.rewind(before)
     }
 
     fn run_programs(&mut self, depth: usize, sink: &mut dyn Sink) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A plan, compiled: a program for each of its streams, and the patterns that the places are matched against.
 
+use super::evaluate::{RouteStep, route_of};
 use super::places::{Role, Watch};
 use crate::error::{Error, Result};
 use crate::shape::plan::{Plan, Reading, Selection, Stream};
@@ -8,6 +9,8 @@ use crate::shape::xpath::{Expr, Function, Level, Need, Pattern, Reach, Use};
 pub struct FieldProgram<'a> {
     pub name: &'a str,
     pub expression: Expr,
+    /// The same, if it is that simple.
+    pub route: Option<Vec<RouteStep>>,
     pub reading: Reading,
     pub is_plain: bool,
     /// What it reads counts as mapped.
@@ -16,6 +19,7 @@ pub struct FieldProgram<'a> {
 
 pub struct Program<'a> {
     pub selection: &'a Selection,
+    /// It gives its nodes in the order of the document.
     pub from: Expr,
     /// Every element in one of its places is a row.
     pub is_exact: bool,
@@ -76,6 +80,7 @@ impl<'a> Compiler<'a> {
             program.fields.push(FieldProgram {
                 name: &field.name,
                 expression: self.add_expression(&mut program.needs_size, &selector.expression, selection, using)?,
+                route: route_of(&selector.expression),
                 reading: selector.reading,
                 is_plain: selector.expression.is_plain(),
                 is_delivered: selector.is_delivered,
@@ -107,9 +112,10 @@ impl<'a> Compiler<'a> {
         for own in inputs.filter_map(|input| input.rows.selection.as_ref()).chain([selection]) {
             self.needs.add_selection(&own.from).map_err(|mistake| Error::broken(mistake.reason))?;
         }
+        let from = selection.from.clone().with_cached_tests();
         Ok(Program {
             selection,
-            from: selection.from.clone().with_cached_tests(),
+            from: if from.is_ordered() { from } else { Expr::Union(vec![from]) },
             is_exact: selection.from.is_pattern(),
             needs_size: false,
             rise: 0,

@@ -1,7 +1,5 @@
 //! Makes a program's rows within the element at its horizon.
 
-use std::ops::ControlFlow::Continue;
-
 use roaring::RoaringTreemap;
 
 use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Touch};
@@ -258,19 +256,23 @@ fn fault_of(outcome: Outcome<()>) -> Result<Option<Violation>> {
 #[inline]
 fn push_field(evaluator: &mut Evaluator<'_>, field: &FieldProgram<'_>, focus: &Focus, rows: &mut Rows) -> Outcome<()> {
     let (mut first, mut count) = (None, 0_u64);
-    let _ = evaluator.each(&field.expression, focus, &mut |evaluator, item| {
+    let mut take = |evaluator: &mut Evaluator<'_>, item: Item| -> Outcome<()> {
         if let Item::Node(index) = item {
             let node = *evaluator.tree.node(index)?;
             if !gives_value(evaluator, &node, field) {
                 // What is loaded as NULL has gone into the column too.
                 evaluator.memory.touched.extend(node.flags.has(Flags::NULL).then_some(Touch::Own(index)));
-                return Ok(Continue(()));
+                return Ok(());
             }
         }
         first.get_or_insert(item);
         count += 1;
-        Ok(Continue(()))
-    })?;
+        Ok(())
+    };
+    match (&field.route, &focus.item) {
+        (Some(route), &Item::Node(row)) => evaluator.follow(route, row, &mut |own, end| take(own, Item::Node(end)))?,
+        _ => evaluator.for_each(&field.expression, focus, take)?,
+    }
     match first {
         Some(_) if count > 1 => return Err(several(count).into()),
         Some(Item::Node(index)) => return push_node(evaluator, index, field.reading, rows),

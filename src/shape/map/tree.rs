@@ -175,7 +175,7 @@ impl Tree {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, node: Node) -> Result<()> {
         let page = self.end.nodes / NODES_PER_PAGE;
         if page == self.nodes.page_count() {
@@ -186,12 +186,12 @@ impl Tree {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node(&mut self, index: usize) -> Result<&Node> {
         self.nodes.get(index / NODES_PER_PAGE)?.0.get(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node_mut(&mut self, index: usize) -> Result<&mut Node> {
         self.nodes.get_mut(index / NODES_PER_PAGE)?.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }

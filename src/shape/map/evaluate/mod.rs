@@ -5,6 +5,7 @@ mod axes;
 mod functions;
 mod operators;
 mod paths;
+mod route;
 mod touches;
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -19,6 +20,7 @@ use crate::problem::Violation;
 use crate::shape::xpath::Expr;
 use crate::value::Converter;
 use atom::Atom;
+pub use route::{RouteStep, route_of};
 pub use touches::Touch;
 
 #[derive(Debug, Clone)]
@@ -162,7 +164,7 @@ impl<'e> Evaluator<'e> {
 
     /// Visits every item.
     #[inline]
-    fn for_each(
+    pub fn for_each(
         &mut self,
         expression: &Expr,
         focus: &Focus,

@@ -27,7 +27,7 @@ pub struct Selected {
 }
 
 impl<'e> Evaluator<'e> {
-    /// Visits the rows of a `from` in the order of the document.
+    /// Visits the rows of a program's `from`.
     pub fn select(&mut self, from: &Expr, each: &mut dyn FnMut(&mut Self, Selected) -> Result<()>) -> Result<()> {
         let mut visit = |own: &mut Self, item: Item| -> Walk {
             let Item::Node(node) = item else { return Err(Error::broken("from has given a value").into()) };
@@ -39,10 +39,7 @@ impl<'e> Evaluator<'e> {
         };
         let document = Focus::on(Item::Node(0));
         self.is_selecting = true;
-        let walk = match from.is_ordered() {
-            true => self.each(from, &document, &mut visit),
-            false => self.union(std::slice::from_ref(from), &document).and_then(|all| self.visit_all(&all, &mut visit)),
-        };
+        let walk = self.each(from, &document, &mut visit);
         self.is_selecting = false;
         match walk {
             Ok(_) => {}
