@@ -1,7 +1,8 @@
 //! Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of
 //! which one it did not, where it stands and why.
 //!
-//! A [`Feed`] checks, loads and replays files as the `xmlstage` commands of those names do.
+//! A [`Feed`] checks, loads and replays files as the `xmlstage` commands of those names do. A [`Database`]
+//! shows what a load has changed, and takes it back.
 //!
 //! ```
 //! let feed = xmlstage::Feed::with_xsd("schemas/orders.xsd")?;
@@ -28,6 +29,8 @@ mod shape;
 mod store;
 mod value;
 
-pub use api::{Counts, Difference, Error, Feed, FileReport, Problem, Report, Status};
+pub use api::{
+    Action, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Problem, Report, Status, UndoOptions,
+};
 #[doc(hidden)]
 pub use cli::main as run_command_line;

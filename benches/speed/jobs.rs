@@ -18,6 +18,8 @@ pub enum Job {
     Load,
     FirstDay,
     SecondDay,
+    Journal,
+    Undo,
     Tenfold,
     TenfoldSecondDay,
     SmallFiles,
@@ -62,6 +64,8 @@ impl Bench<'_> {
             Job::SecondDay => self.compare("second day, 2% changed", Some(4.0), Self::floor, |bench| {
                 bench.second_day(["day1.xml", "day2.xml"], count)
             }),
+            Job::Journal => self.journal(),
+            Job::Undo => self.undo(),
             Job::Tenfold => {
                 self.write_tenfold()?;
                 self.compare(
@@ -152,6 +156,39 @@ impl Bench<'_> {
         let run = self.run(&db, &format!("load {second} {FEED}"))?;
         db.expect_rows("sales_order", count)?;
         db.expect_rows("sales_order WHERE status = 'shipped'", count.div_ceil(100)).map(|()| run)
+    }
+
+    fn journal(&mut self) -> Result<()> {
+        let count = self.options.orders;
+        let first =
+            |bench: &Self, flags: &str| bench.anew(&format!("load day1.xml {FEED}{flags}"), "sales_order", count);
+        self.compare(
+            "first load, against with no journal",
+            Some(1.1),
+            |bench| Ok(first(bench, " --keep-undo 0s")?.seconds),
+            |bench| first(bench, ""),
+        )?;
+        self.compare(
+            "second day, against with no journal",
+            Some(1.1),
+            |bench| Ok(bench.second_day(["day1.xml", "day2.xml --keep-undo 0s"], count)?.seconds),
+            |bench| bench.second_day(["day1.xml", "day2.xml"], count),
+        )
+    }
+
+    /// Each turn loads the second day, and takes it back.
+    fn undo(&mut self) -> Result<()> {
+        let db = self.database()?;
+        self.run(&db, &format!("load day1.xml {FEED}"))?;
+        self.compare(
+            "undo of the second day, against its load",
+            Some(1.0),
+            |bench| Ok(bench.run(&db, &format!("load day2.xml {FEED}"))?.seconds),
+            |bench| {
+                let run = bench.run(&db, &format!("undo {}", db.run("SELECT max(id) FROM xmlstage_loads")?))?;
+                db.expect_rows("sales_order WHERE _load_id = 1", bench.options.orders).map(|()| run)
+            },
+        )
     }
 
     fn write_tenfold(&self) -> Result<()> {

@@ -9,13 +9,15 @@ use clap::{Args, Parser, Subcommand};
 use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
 use crate::limits::Limits;
 use crate::shape::feed::Keys;
+use crate::shape::feed::parse_duration;
 
 const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\n\n\
     Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
     3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
 
 /// The feed keys that mean nothing to a sync.
-const XML_KEYS: [&str; 18] = [
+const XML_KEYS: [&str; 19] = [
+    "lineage",
     "include",
     "recursive",
     "each_member",
@@ -60,7 +62,16 @@ pub struct Cli {
 pub enum Command {
     /// Stage files, then merge them into the main tables
     #[command(after_help = "Example: xmlstage load statement.xml --xsd camt.053.xsd")]
-    Load(LoadArgs),
+    Load {
+        #[command(flatten)]
+        args: LoadArgs,
+        /// Show what the load would change, and change nothing
+        #[arg(long, help_heading = "Dry run")]
+        dry_run: bool,
+        /// How many changes to show
+        #[arg(long, default_value_t = 100, value_name = "N", requires = "dry_run", help_heading = "Dry run")]
+        limit: u32,
+    },
     /// Stream files into the staging tables only
     #[command(after_help = "Example: xmlstage stage drop/ --feed feed.toml")]
     Stage(LoadArgs),
@@ -76,6 +87,36 @@ pub enum Command {
     Discard {
         /// The load's id, as status shows it
         load: i64,
+    },
+    /// Show what a load changed, with old and new values
+    #[command(after_help = "Example: xmlstage diff 7 --limit 20")]
+    Diff {
+        /// The load's id, as status shows it [default: the last]
+        load: Option<i64>,
+        /// How many changes to show
+        #[arg(long, default_value_t = 100, value_name = "N")]
+        limit: u32,
+    },
+    /// Take a load back
+    #[command(after_help = "Example: xmlstage undo 7")]
+    Undo {
+        /// The load's id, as status shows it
+        load: i64,
+        /// Take back the feed's later loads too
+        #[arg(long)]
+        and_later: bool,
+        /// Overwrite what others have changed in the load's rows since
+        #[arg(long)]
+        force: bool,
+    },
+    /// Remove the tables that xmlstage made for a feed, and its loads from the ledger
+    #[command(after_help = "Example: xmlstage drop orders --yes")]
+    Drop {
+        /// The feed's name, as status shows it
+        feed: String,
+        /// Go ahead; without this, the tables are only listed
+        #[arg(long)]
+        yes: bool,
     },
     /// Validate files, with no database
     #[command(after_help = "Example: xmlstage check statement.xml --xsd camt.053.xsd")]
@@ -147,9 +188,12 @@ pub struct LoadArgs {
     /// Load only the records that an earlier load of each file set aside
     #[arg(long, conflicts_with = "force")]
     pub retry_rejects: bool,
-    /// Load a file even if it would empty a table or a scope, or halve a large one
+    /// Load a file even if it would empty a table or a scope, halve a large one, or pass max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
+    /// Go on even past a table's max_updated
+    #[arg(long)]
+    pub allow_mass_update: bool,
     /// Use this time or number in place of the stored watermarks, for this run
     #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
     pub since: Option<String>,
@@ -166,11 +210,14 @@ pub struct WatchArgs {
     #[arg(long)]
     pub once: bool,
     /// How long a file's size and time must hold still before it is taken
-    #[arg(long, default_value = "5s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub settle: Duration,
-    /// Load a file even if it would empty a table or a scope, or halve a large one
+    /// Load a file even if it would empty a table or a scope, halve a large one, or pass max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
+    /// Go on even past a table's max_updated
+    #[arg(long)]
+    pub allow_mass_update: bool,
     #[command(flatten)]
     pub reading: ReadArgs,
 }
@@ -189,9 +236,12 @@ pub struct SyncArgs {
     /// Run again at this interval, such as 5m, until stopped
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub every: Option<Duration>,
-    /// Go on even if that would empty a table or a scope, or halve a large one
+    /// Go on even if that would empty a table or a scope, halve a large one, or pass max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
+    /// Go on even past a table's max_updated
+    #[arg(long)]
+    pub allow_mass_update: bool,
     /// Use this time or number in place of the stored marks, for this run
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, conflicts_with = "every")]
     pub since: Option<String>,
@@ -200,18 +250,8 @@ pub struct SyncArgs {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    duration(text)
+    parse_duration(text)
         .and_then(|length| if length.is_zero() { Err("the interval must be longer than 0") } else { Ok(length) })
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = if text == "0" {
-        Some(Duration::ZERO)
-    } else {
-        let length = |span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok();
-        text.parse().ok().and_then(length).and_then(|signed| signed.try_into().ok())
-    };
-    parsed.ok_or("give a length of time with its unit, such as 5s, 500ms or 2m")
 }
 
 #[derive(Debug, Args)]

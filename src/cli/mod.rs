@@ -1,6 +1,7 @@
 //! The command line: arguments in, rendering and an exit status out.
 
 mod args;
+mod changes;
 mod log;
 mod render;
 mod signals;
@@ -22,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::progress;
 use crate::shape::feed::{Settings, StoredSettings};
 use crate::store::engine::DbUrl;
+use crate::store::journal::UndoOptions;
 use crate::store::ledger::Status;
 use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;
@@ -60,8 +62,20 @@ fn run(cli: Cli) -> u8 {
     let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
     // A command that has printed its own result gives its exit status.
     let outcome: Result<Option<u8>> = match cli.command {
-        Command::Load(args) => url().and_then(|url| load(&url, args, true, &mut report)).map(|()| None),
-        Command::Stage(args) => url().and_then(|url| load(&url, args, false, &mut report)).map(|()| None),
+        Command::Load { args, dry_run, limit } => {
+            let extent = if dry_run { Extent::DryRun { limit } } else { Extent::Load };
+            url().and_then(|url| load(&url, args, extent, &mut report)).map(|()| None)
+        }
+        Command::Stage(args) => url().and_then(|url| load(&url, args, Extent::Stage, &mut report)).map(|()| None),
+        Command::Diff { load, limit } => {
+            url().and_then(|url| command::diff(&url, load, limit)).map(|diff| Some(changes::diff(&diff, cli.json)))
+        }
+        Command::Undo { load, and_later, force } => url()
+            .and_then(|url| command::undo(&url, load, UndoOptions { and_later, force }))
+            .map(|undone| Some(changes::undone(&undone, cli.json))),
+        Command::Drop { feed, yes } => url()
+            .and_then(|url| command::drop_feed(&url, &feed, yes))
+            .map(|dropped| Some(changes::dropped(&dropped, cli.json))),
         Command::Merge { name } => {
             url().and_then(|url| command::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
         }
@@ -98,27 +112,35 @@ fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
     Reading::new(Settings::new(args.feed.as_deref(), StoredSettings { keys: args.keys, ..flags })?, args.limits.into())
 }
 
-fn load(url: &DbUrl, args: LoadArgs, merge: bool, report: &mut Report) -> Result<()> {
-    let flags =
-        StoredSettings { allow_mass_delete: args.allow_mass_delete, since: args.since, ..StoredSettings::default() };
+/// How far a run takes its files.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Stage,
+    Load,
+    DryRun { limit: u32 },
+}
+
+fn load(url: &DbUrl, args: LoadArgs, extent: Extent, report: &mut Report) -> Result<()> {
+    let LoadArgs { force, retry_rejects, allow_mass_delete, allow_mass_update, since, .. } = args;
+    let flags = StoredSettings { allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() };
     let mut reading = prepare(args.reading, flags)?;
+
     let files = reading.files(&args.inputs)?;
-    if args.retry_rejects {
+    if retry_rejects {
         reading.settings.reject_records();
     }
-    Loader::connect(
-        url,
-        &reading,
-        LoadOptions { merge, force: args.force, retry_rejects: args.retry_rejects, has_steady_clock: false },
-    )?
-    .run(&files, report)
+    let options = LoadOptions { merge: extent != Extent::Stage, force, retry_rejects, has_steady_clock: false };
+    match extent {
+        Extent::DryRun { limit } => command::dry_run(url, &reading, &files, options, limit, report),
+        Extent::Stage | Extent::Load => Loader::connect(url, &reading, options)?.run(&files, report),
+    }
 }
 
 fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, report: &mut Report) -> Result<()> {
-    let SyncArgs { keys, allow_mass_delete, since, .. } = args;
+    let SyncArgs { keys, allow_mass_delete, allow_mass_update, since, .. } = args;
     let settings = Settings::new(
         Some(&args.feed),
-        StoredSettings { keys, allow_mass_delete, since, ..StoredSettings::default() },
+        StoredSettings { keys, allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() },
     )?;
     let job = SyncJob { source: &DbUrl::parse(&args.source)?, target, settings: &settings, is_two_way: args.two_way };
     match args.every {
@@ -144,7 +166,11 @@ fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) 
     let outcome = url.and_then(|url| {
         let reading = prepare(
             args.reading,
-            StoredSettings { allow_mass_delete: args.allow_mass_delete, ..StoredSettings::default() },
+            StoredSettings {
+                allow_mass_delete: args.allow_mass_delete,
+                allow_mass_update: args.allow_mass_update,
+                ..StoredSettings::default()
+            },
         )?;
         watch::watch(&url, &reading, &args.folder, options, shutdown, &mut observe)
     });

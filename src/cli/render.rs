@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
+use super::changes;
 use super::terminal::{is_quiet, note, say, say_json, tell};
 use crate::command::service::Event;
 use crate::command::{FileReport, LoadSummary, Overview, Report};
@@ -13,6 +14,7 @@ use crate::error::Error;
 use crate::problem::Printable;
 use crate::shape::account::ValueCounts;
 use crate::store::ledger::Status;
+use crate::store::ledger::counts::Counts;
 use crate::store::ledger::rejects::Reject;
 
 /// Past this many files, the closing table lists only those that need attention.
@@ -27,7 +29,7 @@ pub fn failure(reason: &str, as_json: bool) {
 }
 
 /// A heading that starts with `>` is that of a column of numbers.
-fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+pub(super) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
     let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| Printable(&cell).to_string())).collect();
     if rows.is_empty() {
         return;
@@ -43,6 +45,16 @@ fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [St
         say(cells.collect::<Vec<_>>().join("  ").trim_end());
     }
     say("");
+}
+
+pub(super) fn counts<'a>(tables: impl Iterator<Item = (String, &'a Counts)>) {
+    let rows = tables.map(|(name, counts)| {
+        let [inserted, updated, deleted, unchanged, stale] =
+            [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
+                .map(|count| count.to_string());
+        [name, inserted, updated, deleted, unchanged, stale]
+    });
+    table(["table", ">inserted", ">updated", ">deleted", ">unchanged", ">stale"], rows);
 }
 
 pub fn counted(count: u64, noun: &str) -> String {
@@ -155,14 +167,8 @@ fn summary(report: &Report, elapsed: Duration) {
         table(["file", ">load", "status", ">staged rows", ""], rows);
     }
     let in_source = report.source_tables.iter().map(|(name, counts)| (format!("{name} (source)"), counts));
-    let merged =
-        report.tables.iter().map(|(name, counts)| (name.clone(), counts)).chain(in_source).map(|(name, counts)| {
-            let [inserted, updated, deleted, unchanged, stale] =
-                [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
-                    .map(|count| count.to_string());
-            [name, inserted, updated, deleted, unchanged, stale]
-        });
-    table(["table", ">inserted", ">updated", ">deleted", ">unchanged", ">stale"], merged);
+    counts(report.tables.iter().map(|(name, counts)| (name.clone(), counts)).chain(in_source));
+    report.preview.iter().for_each(changes::list);
     if report.files.iter().any(|file| file.status == Status::Staged) {
         table(["table", ">rows"], report.staged.iter().map(|(name, rows)| [name.clone(), rows.to_string()]));
     }
@@ -176,6 +182,9 @@ fn summary(report: &Report, elapsed: Duration) {
     let values =
         format!("; {} read: {mapped} mapped, {unmapped} unmapped, {rejected} rejected", counted(read, "value"));
     say(&format!("{done} in {:.2} s{}", elapsed.as_secs_f64(), if read > 0 { &values } else { "" }));
+    if report.dry_run {
+        say("this was a dry run, so nothing has changed");
+    }
 }
 
 pub fn discarded(report: &Report, elapsed: Duration, as_json: bool) -> u8 {
@@ -196,6 +205,9 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
         return 0;
     }
     let row = |load: &LoadSummary| {
+        let total = |count: fn(&Counts) -> u64| {
+            load.tables.as_ref().map(|tables| tables.values().map(count).sum::<u64>().to_string()).unwrap_or_default()
+        };
         [
             load.id.to_string(),
             load.feed.clone().unwrap_or_default(),
@@ -203,13 +215,29 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
             load.status.name().to_owned(),
             load.staged_rows.to_string(),
             load.rejected_records.to_string(),
+            total(|own| own.inserted),
+            total(|own| own.updated),
+            total(|own| own.deleted),
             load.started_at.get(..19).unwrap_or_default().replace('T', " "),
             load.seconds.map(|seconds| format!("{seconds:.2}")).unwrap_or_default(),
             load.reason.clone().unwrap_or_default(),
         ]
     };
     table(
-        [">load", "feed", "file", "status", ">staged rows", ">rejected", "started (UTC)", ">seconds", ""],
+        [
+            ">load",
+            "feed",
+            "file",
+            "status",
+            ">staged rows",
+            ">rejected",
+            ">inserted",
+            ">updated",
+            ">deleted",
+            "started (UTC)",
+            ">seconds",
+            "",
+        ],
         overview.loads.iter().map(row),
     );
     let marks =

@@ -78,9 +78,12 @@ pub struct ReplayArgs {
     /// Write the files in DIR/expected to match
     #[arg(long)]
     pub update: bool,
-    /// Load a sample even if it would empty a table or a scope, or halve a large one
+    /// Load a sample even if it would empty a table or a scope, halve a large one, or pass max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
+    /// Go on even past a table's max_updated
+    #[arg(long)]
+    pub allow_mass_update: bool,
     #[command(flatten)]
     pub reading: ReadArgs,
 }

@@ -71,7 +71,11 @@ pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
 
 pub fn replay(mut args: ReplayArgs, as_json: bool) -> Result<u8> {
     args.reading.feed = args.reading.feed.or(Some(args.folder.join("feed.toml")).filter(|path| path.exists()));
-    let flags = StoredSettings { allow_mass_delete: args.allow_mass_delete, ..StoredSettings::default() };
+    let flags = StoredSettings {
+        allow_mass_delete: args.allow_mass_delete,
+        allow_mass_update: args.allow_mass_update,
+        ..StoredSettings::default()
+    };
     let replayed = replay::replay(&prepare(args.reading, flags)?, &args.folder, args.update)?;
     let (differing, samples) = (replayed.differences.len() as u64, render::counted(replayed.samples as u64, "sample"));
     if as_json {

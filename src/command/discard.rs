@@ -1,5 +1,6 @@
 //! Ends a staged load as `failed`: when its merge is refused, and for `discard`.
 
+use super::status::{feed_name, find_load, open_load};
 use super::{FileReport, Report};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
@@ -20,7 +21,7 @@ pub fn record_failure(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
                                             until the file is loaded again, which adds no row twice";
             }
             load.fail(problems);
-            reject_keys::forget(db, feed.id, &load.id.to_string())?;
+            reject_keys::forget(db, feed.id, &load.id.to_string(), None)?;
         }
         rejects::delete(db, &[load.id])?;
         loads::save(db, [&*load].into_iter())?;
@@ -33,18 +34,14 @@ pub fn record_failure(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
 
 /// The `discard` command.
 pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {
-    let unknown = || Error::Usage(format!("there is no load {load_id}; xmlstage status lists the loads"));
-    let mut db = super::status::open_existing(url)?.ok_or_else(unknown)?;
-    let find = |db: &mut Db| loads::with_ids(db, &[load_id])?.pop().ok_or_else(unknown);
-    let found = find(&mut db)?;
-    let name = found.feed_id.and_then(|id| Feed::names(&mut db).map(|mut names| names.remove(&id)).transpose());
-    let name = name.ok_or_else(|| not_staged(&found))??;
+    let (mut db, found) = open_load(url, load_id)?;
+    let name = feed_name(&mut db, &found)?.ok_or_else(|| not_staged(&found))?;
     db.locked(Lock::Feed(&name), |db| {
         let mut feed = Feed::named(&name);
         feed.refresh(db)?;
-        let was_staging = find(db)?.status == Status::Staging;
+        let was_staging = find_load(db, load_id)?.status == Status::Staging;
         stage::recover(db, &feed)?;
-        let mut load = find(db)?;
+        let mut load = find_load(db, load_id)?;
         match load.status {
             Status::Staged => {
                 load.fail(Violation::new("discarded", "the load was discarded").of_load().into());

@@ -12,6 +12,7 @@ use crate::shape::layout::Tally;
 use crate::shape::plan::Plan;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
+use crate::store::journal;
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{CopyMerge, Extract, GroupSizer, Merge, Merged};
 use crate::store::stage;
@@ -139,6 +140,11 @@ impl Merger {
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
         report.add(merged);
+        if !db.is_dry_run()
+            && let Err(error) = journal::purge(db, feed.id, settings.keep_undo)
+        {
+            tracing::warn!("the old entries of the journal stay until the next load: {error}");
+        }
         Ok(())
     }
 
@@ -159,7 +165,8 @@ impl Merger {
         };
         if !settings.has_tables() {
             let plan = planning::copy_plan(db, feed, settings, &Tally::sum(batch.iter().map(|load| &load.tally)))?;
-            return CopyMerge { feed, converter, now }.run(db, plan, batch);
+            return CopyMerge { feed, converter, keeps_journal: !settings.keep_undo.is_zero(), now }
+                .run(db, plan, batch);
         }
         let plan = planning::written_plan(db, feed, settings)?;
         self.warn_of_plan(&plan);

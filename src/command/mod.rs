@@ -1,8 +1,11 @@
 //! The order of the steps of each command. The command line and the library are thin layers over this.
 
 mod check;
+mod diff;
 mod discard;
 mod draft;
+mod drop_feed;
+mod dry_run;
 pub mod init;
 mod input_file;
 mod load;
@@ -15,12 +18,16 @@ pub mod schema;
 pub mod service;
 mod status;
 pub mod sync;
+mod undo;
 mod waiting;
 pub mod watch;
 
 pub use check::check;
+pub use diff::{Diff, Preview, diff};
 pub use discard::discard;
 pub use draft::layout_of;
+pub use drop_feed::{Dropped, drop_feed};
+pub use dry_run::dry_run;
 pub use input_file::reading_task;
 pub use load::{LoadOptions, Loader};
 pub use merge::{Merger, merge_all};
@@ -28,6 +35,7 @@ pub use planning::{mapped_roots, trial_plan};
 pub use reading::Reading;
 pub use report::{FileReport, Origin, Report};
 pub use status::{LoadSummary, Overview, open_rejects, overview};
+pub use undo::{Undone, undo};
 
 use crate::error::{Error, Result};
 

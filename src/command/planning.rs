@@ -7,6 +7,7 @@ use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
 use crate::shape::feed::{OnUnknown, Settings};
 use crate::shape::layout::{Growth, Layout, Tally};
+use crate::shape::plan::CopyOptions;
 use crate::shape::plan::{self, CopyPlan, Database, Existing, ExtraColumns, NoDatabase, Plan, RootNames, UserTable};
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -124,7 +125,7 @@ pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result
 /// The default plan for the staged rows that `tally` counts. The names that it gives are stored.
 pub fn copy_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<CopyPlan> {
     let mut catalog = feed.catalog.clone();
-    let plan = CopyPlan::new(&mut catalog.layout, tally, settings.foreign_keys);
+    let plan = CopyPlan::new(&mut catalog.layout, tally, CopyOptions::of(settings));
     for own in &plan.tables {
         let stored = catalog.layout.main_tables.entry(own.spec.name.to_string()).or_default();
         if own.parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {

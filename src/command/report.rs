@@ -3,11 +3,13 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::Preview;
 use crate::problem::{Problems, Warning};
 use crate::shape::account::{ValueCounts, Values};
 use crate::shape::feed::{Settings, Unmapped};
+use crate::store::ledger::counts::Counts;
 use crate::store::ledger::{Load, Status};
-use crate::store::merge::{Counts, Merged};
+use crate::store::merge::Merged;
 
 /// How many unmapped paths the warning names.
 const NAMED_PATHS: usize = 5;
@@ -21,6 +23,12 @@ pub struct Report {
     pub source_tables: IndexMap<String, Counts>,
     /// The rows that this run put into each staging table.
     pub staged: IndexMap<String, u64>,
+    /// Nothing that it tells of has been kept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    /// What a dry run would change.
+    #[serde(flatten)]
+    pub preview: Option<Preview>,
     /// It has started a feed that has no XSD, no tables and no `infer`.
     #[serde(skip)]
     pub could_infer: bool,

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use crate::error::Error;
 use crate::error::Result;
 use crate::store::db::Db;
 use crate::store::engine::DbUrl;
+use crate::store::ledger::counts::{self, TableCounts};
 use crate::store::ledger::rejects::{self, Reject};
 use crate::store::ledger::watermarks::{self, Watermark};
 use crate::store::ledger::{self, Feed, Load, Status, loads};
@@ -22,6 +24,8 @@ pub struct LoadSummary {
     /// From its start to its last step so far.
     pub seconds: Option<f64>,
     pub reason: Option<String>,
+    /// What its merge did to each table. The first release kept no counts.
+    pub tables: Option<TableCounts>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -48,10 +52,34 @@ pub(super) fn open_existing(url: &DbUrl) -> Result<Option<Db>> {
     Ok(None)
 }
 
+/// The database, and the load with this id in it.
+pub(super) fn open_load(url: &DbUrl, load_id: i64) -> Result<(Db, Load)> {
+    let mut db = open_existing(url)?.ok_or_else(|| unknown_load(load_id))?;
+    let load = find_load(&mut db, load_id)?;
+    Ok((db, load))
+}
+
+pub(super) fn find_load(db: &mut Db, load_id: i64) -> Result<Load> {
+    loads::with_ids(db, &[load_id])?.pop().ok_or_else(|| unknown_load(load_id))
+}
+
+fn unknown_load(load_id: i64) -> Error {
+    Error::Usage(format!("there is no load {load_id}; xmlstage status lists the loads"))
+}
+
+/// `None` for a file that failed before its root was known.
+pub(super) fn feed_name(db: &mut Db, load: &Load) -> Result<Option<String>> {
+    let mut names = Feed::names(db)?;
+    Ok(load.feed_id.and_then(|id| names.remove(&id)))
+}
+
 pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
     let Some(mut db) = open_existing(url)? else { return Ok(Overview::default()) };
     let feeds = Feed::names(&mut db)?;
+    let recent = loads::recent(&mut db, most)?;
+    let counts = counts::of_loads(&mut db, &recent.iter().map(|load| load.id).collect::<Vec<i64>>())?;
     let summary = |load: Load| LoadSummary {
+        tables: counts.get(&load.id).map(|own| own.tables.clone()),
         id: load.id,
         feed: load.feed_id.and_then(|id| feeds.get(&id).cloned()),
         status: load.status,
@@ -63,7 +91,7 @@ pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
         reason: load.reason,
     };
     Ok(Overview {
-        loads: loads::recent(&mut db, most)?.into_iter().map(summary).collect(),
+        loads: recent.into_iter().map(summary).collect(),
         next_to_merge: loads::first_staged(&mut db)?.into_iter().map(summary).collect(),
         waiting: loads::count_staged(&mut db)?,
         open_rejects: rejects::open(&mut db, None, 0)?.1,

@@ -27,6 +27,8 @@ pub enum Batch {
     /// Rows of the open load, for the stream with this index in [`Plan::streams`].
     Mapped(usize, Rows),
     Rejects(Vec<Rejected>),
+    /// For each archive member: its load's id, the lowest key or id that a row of it can have, and its name.
+    Members(Rows),
 }
 
 /// Each load is `begin`, any number of `write`s, and then `commit` or `abort`.

@@ -29,6 +29,7 @@ mod snapshots;
 mod staging;
 mod sync;
 mod tools;
+mod undo;
 mod upgrade;
 mod validation;
 mod values;

@@ -47,6 +47,23 @@ fn ledger_opens_with_its_loads_rejects_and_marks_and_changes_no_row() {
 }
 
 #[test]
+fn load_of_the_release_cannot_be_undone_but_one_that_it_left_staged_can() {
+    on_each_engine(|s| {
+        restore(s);
+        s.run("undo 1 --and-later").exits(2).says("an earlier release");
+        let (before, waiting) = (main_rows(s), s.rows("select min(id) from xmlstage_loads where status = 'staged'"));
+        let feed = s.rows(&format!(
+            "select name from xmlstage_feeds f join xmlstage_loads l on f.id = feed_id where l.id = {}",
+            waiting[0]
+        ));
+        s.run(&format!("merge --name {}", feed[0])).succeeds();
+        assert_ne!(main_rows(s), before);
+        s.run(&format!("undo {} --and-later", waiting[0])).succeeds();
+        assert_eq!(main_rows(s), before);
+    });
+}
+
+#[test]
 fn loads_that_wait_are_merged_and_stored_checksums_still_match() {
     on_each_engine(|s| {
         restore(s);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::command::draft::Draft;
 use crate::command::input_file::InputFile;
+use crate::command::waiting::still_staging;
 use crate::command::{Reading, planning};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Settings, Staging};
@@ -11,6 +12,7 @@ use crate::shape::layout::{Growth, Layout};
 use crate::shape::plan::Plan;
 use crate::store::db::Db;
 use crate::store::evolve::{self, Backfill, Unfolding};
+use crate::store::ledger::Status;
 use crate::store::ledger::{self, Catalog, Feed, loads};
 use crate::store::stage;
 
@@ -41,6 +43,19 @@ pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::Usage(format!("the feed {} was last loaded with {missing}", feed.name)))
+}
+
+/// A dry run would have to merge such a load first, or wait for it. The caller holds the feed's lock.
+pub fn check_nothing_waits(db: &mut Db, feed: &mut Feed) -> Result<()> {
+    feed.refresh(db)?;
+    let reason = match (stage::recover(db, feed)?, loads::with_status(db, feed.id, Status::Staged, 1)?.first()) {
+        (Some(load_id), _) => still_staging(db, load_id)?,
+        (None, Some(load)) => {
+            format!("{} waits to be merged; run xmlstage merge, or xmlstage discard {}", load.title(), load.id)
+        }
+        (None, None) => return Ok(()),
+    };
+    Err(Error::Usage(format!("there can be no dry run of the feed {} now, since {reason}", feed.name)))
 }
 
 /// What there is to say about `infer` to a run that loads a feed.
@@ -75,7 +90,7 @@ pub fn grow_catalog(
     feed.refresh(db)?;
     let being_staged = stage::recover(db, feed)?;
     // What only failed files have shaped binds nobody.
-    let is_unused = being_staged.is_none() && loads::latest(db, feed.id)?.is_none();
+    let is_unused = being_staged.is_none() && loads::is_feed_unused(db, feed.id)?;
     if is_unused {
         stage::clear_older(db, feed, &HashSet::new())?;
     }

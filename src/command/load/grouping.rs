@@ -74,7 +74,7 @@ impl Cutter {
         reading: &Reading,
     ) -> Result<usize> {
         feed.refresh(db)?;
-        let is_unused = loads::latest(db, feed.id)?.is_none();
+        let is_unused = loads::is_feed_unused(db, feed.id)?;
         let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
         let mut size = 0;
         for (input, &novelty) in left.iter_mut().zip(self.novelties.iter().rev()) {

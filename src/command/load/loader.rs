@@ -50,14 +50,21 @@ pub struct Loader<'a> {
     /// What the current group is mapped by.
     plan: Option<Plan>,
     has_doubted_record: bool,
+    /// The user has heard that a file is skipped though its feed has changed.
+    has_noted_edit: bool,
 }
 
 impl<'a> Loader<'a> {
     pub fn connect(url: &DbUrl, reading: &'a Reading, options: LoadOptions) -> Result<Self> {
         let mut db = Db::connect(url)?;
         ledger::migrate(&mut db)?;
+        Ok(Self::new(db, reading, options))
+    }
+
+    /// The database's ledger is up to date.
+    pub fn new(db: Db, reading: &'a Reading, options: LoadOptions) -> Self {
         let merger = Merger::new(options.has_steady_clock);
-        Ok(Self {
+        Self {
             db,
             reading,
             options,
@@ -66,7 +73,12 @@ impl<'a> Loader<'a> {
             merger,
             plan: None,
             has_doubted_record: false,
-        })
+            has_noted_edit: false,
+        }
+    }
+
+    pub fn into_db(self) -> Db {
+        self.db
     }
 
     /// One run. After an error, `report` still tells what was done before it.
@@ -129,6 +141,9 @@ impl<'a> Loader<'a> {
             self.feed = Feed::named(&name);
         }
         self.feed.find(&mut self.db)?;
+        if self.db.is_dry_run() {
+            self.with_lock(|loader| admission::check_nothing_waits(&mut loader.db, &mut loader.feed))?;
+        }
         match admission::infer_advice(&mut self.db, &self.feed, self.reading)? {
             Some(InferAdvice::WouldHelp) => report.could_infer = true,
             Some(InferAdvice::ComesLate) => tracing::warn!(
@@ -268,7 +283,12 @@ impl<'a> Loader<'a> {
         } else if self.options.force {
             Ok(())
         } else {
-            skip_repeats(&mut self.db, self.feed.id, inputs, self.reading.settings.takes_snapshots())
+            let advice = skip_repeats(&mut self.db, &self.feed, inputs, &self.reading.settings)?;
+            if let Some(advice) = advice.filter(|_| !self.has_noted_edit) {
+                tracing::warn!("{advice}");
+                self.has_noted_edit = true;
+            }
+            Ok(())
         }
     }
 

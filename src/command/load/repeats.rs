@@ -76,8 +76,12 @@ pub fn novelties(db: &mut Db, feed_id: i64, inputs: &[InputFile], takes_snapshot
 ///
 /// A snapshot may rightly return to an earlier state. So a feed of snapshots skips only a repeat of
 /// its latest load, or the very same file again, and notes of any other repeat what it repeats.
-pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], takes_snapshots: bool) -> Result<()> {
+///
+/// Returns advice for the user if a skipped file was loaded by other settings than these.
+pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings: &Settings) -> Result<Option<String>> {
+    let (feed_id, takes_snapshots) = (feed.id, settings.takes_snapshots());
     let earlier = Earlier::read(db, feed_id, inputs)?;
+    let (mut is_edited, mut advice) = (HashMap::<&str, bool>::new(), None);
     let needs_latest = takes_snapshots && !earlier.loads.is_empty();
     let latest = if needs_latest { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
@@ -87,15 +91,36 @@ pub fn skip_repeats(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], takes_s
             Some(other) => {
                 input.is_new_copy = takes_snapshots && load.file_modified.is_some() && known.is_empty();
                 load.repeat_of = Some(other.id);
-                load.skip(format!(
-                    "the same content as load {} ({}); --force loads it again",
-                    other.id, other.file_name
-                ));
+                let hash = other.settings()?;
+                if !is_edited.contains_key(hash) {
+                    is_edited.insert(hash, feed.settings(db, hash)?.maps_otherwise(settings));
+                }
+                let way_out = if is_edited[hash] {
+                    advice.get_or_insert_with(|| advice_on_edit(feed, other));
+                    format!(", but the feed has changed since; {}", start_again(feed))
+                } else {
+                    "; --force loads it again".to_owned()
+                };
+                load.skip(format!("the same content as {}{way_out}", other.title()));
             }
             None => load.repeat_of = alike.first().map(|first| first.id),
         }
     }
-    Ok(())
+    Ok(advice)
+}
+
+fn start_again(feed: &Feed) -> String {
+    format!("xmlstage drop {} starts again", feed.name)
+}
+
+fn advice_on_edit(feed: &Feed, load: &Load) -> String {
+    format!(
+        "the feed has changed since {}, and skipped files keep the rows that they were given then: \
+         xmlstage undo {} takes that load back, {}, and --force loads a file on top",
+        load.title(),
+        load.id,
+        start_again(feed)
+    )
 }
 
 /// Gives each input the records that the last load of its content set aside, and skips it if there are none.

@@ -14,6 +14,7 @@ use crate::command::{self, Reading};
 use crate::error::Result;
 use crate::problem::Printable;
 use crate::shape::layout::{Folded, Layout, Tally};
+use crate::shape::plan::CopyOptions;
 use crate::shape::plan::{self, CopyTable, NoDatabase, Owner, Source, TablePlan};
 use crate::shape::table::TableSpec;
 use crate::store::engine::Engine;
@@ -75,7 +76,7 @@ pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Describ
         if !layout.roots.contains(&index) && parents[index].iter().all(|&(_, folded)| folded) {
             continue;
         }
-        let table = CopyTable::new(layout, &parents, index, &Tally::default(), reading.settings.foreign_keys);
+        let table = CopyTable::new(layout, &parents, index, &Tally::default(), CopyOptions::of(&reading.settings));
         let origin = |(name, folded): (String, Folded)| {
             let own = layout.tables[folded.table].columns[folded.column].path();
             (name, format!("{path}{}{own}", layout.path(&folded.route)))
@@ -95,6 +96,7 @@ fn written(table: &TablePlan, all: &[TablePlan]) -> Vec<Described> {
     let origin = |source: &Source| match source {
         Source::Null => None,
         Source::Constant(_) => Some("a constant".to_owned()),
+        Source::Meta(meta) if meta.is_lineage() => Some("where the row stood".to_owned()),
         Source::Meta(_) => Some("a fact about the load".to_owned()),
         Source::Field(_, path) | Source::Reference(_, path) => Some(path.clone()),
         Source::Lookup(lookup) => Some(format!(

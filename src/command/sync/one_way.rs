@@ -86,7 +86,7 @@ impl<'a> OneWay<'a> {
                 "the feed {name} loads XML files; --name gives the sync a name of its own"
             )));
         }
-        if loads::latest(db, feed.id)?.is_none() {
+        if loads::is_feed_unused(db, feed.id)? {
             catalog = Default::default();
         }
         let known = catalog.layout.sources.len();

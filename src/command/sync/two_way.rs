@@ -8,10 +8,11 @@ use crate::shape::layout::Layout;
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::Readable;
+use crate::store::ledger::counts::{self, Counts, TableCounts};
 use crate::store::ledger::pairs::{self, Pairs};
 use crate::store::ledger::rejects::NewRejects;
 use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::merge::{self, Counts};
+use crate::store::merge;
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Connections, in_source};
 use crate::store::stage;
@@ -139,8 +140,16 @@ fn exchange_all(
         rejected_records: findings.rejected,
         ..load.clone()
     };
-    dbs.target
-        .transaction(|db| pairs::confirm(db, feed.id, done.id).and_then(|()| loads::save(db, [&done].into_iter())))?;
+    let in_target: TableCounts = names.iter().cloned().zip(exchanges.iter().map(|own| own.counts[TARGET])).collect();
+    dbs.target.transaction(|db| {
+        pairs::confirm(db, feed.id, done.id)?;
+        counts::save(
+            db,
+            [(done.id, &in_target)].into_iter(),
+            Some("it is a two-way sync, which has written to the source too"),
+        )?;
+        loads::save(db, [&done].into_iter())
+    })?;
     *load = done;
     for Exchange { pair, counts, passed_over, altered, .. } in exchanges {
         let [target, source] = pair.sides.each_ref().map(|side| side.name.to_string());

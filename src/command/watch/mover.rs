@@ -75,7 +75,7 @@ impl<'f, 's> FileMover<'f, 's> {
 /// Whether a file's fate is committed, and is its own doing.
 fn is_settled(outcome: &FileReport, has_run_failed: bool) -> bool {
     match outcome.status {
-        Status::Loaded => true,
+        Status::Loaded | Status::Undone => true,
         // The load that it repeats may not have been merged yet.
         Status::Skipped => !has_run_failed,
         Status::Failed => !outcome.has_rule("feed") && !outcome.has_rule("staging"),

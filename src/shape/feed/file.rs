@@ -42,6 +42,8 @@ struct Contents {
     multi_document: Option<bool>,
     repair: Option<bool>,
     infer: Option<bool>,
+    lineage: Option<bool>,
+    keep_undo: Option<String>,
     namespaces: IndexMap<String, String>,
     tables: IndexMap<Spanned<String>, TableSection>,
 }
@@ -156,6 +158,8 @@ impl FeedFile {
             multi_document: contents.multi_document,
             repair: contents.repair,
             infer: contents.infer,
+            lineage: contents.lineage,
+            keep_undo: contents.keep_undo,
         }
     }
 }

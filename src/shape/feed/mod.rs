@@ -1,6 +1,8 @@
 //! `feed.toml` and the flags of a run, to settings.
 
+mod duration;
 mod file;
+mod limit;
 mod paths;
 mod preset;
 mod settings;
@@ -11,7 +13,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use duration::parse_duration;
 pub use file::FeedFile;
+pub use limit::RowLimit;
 pub use paths::AbsolutePath;
 pub use preset::Preset;
 pub use settings::{Settings, StoredSettings};
@@ -162,6 +166,14 @@ pub struct Keys {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub infer: Option<bool>,
+    /// Give the main tables _line and _member, which say where each row stood
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<bool>,
+    /// How long a load can be undone; 0s keeps no old values [default: 7d]
+    #[arg(long, value_name = "TIME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_undo: Option<String>,
 }
 
 impl Keys {
@@ -193,6 +205,8 @@ impl Keys {
             multi_document: self.multi_document.or(other.multi_document),
             repair: self.repair.or(other.repair),
             infer: self.infer.or(other.infer),
+            lineage: self.lineage.or(other.lineage),
+            keep_undo: self.keep_undo.or(other.keep_undo),
         }
     }
 }

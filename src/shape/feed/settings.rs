@@ -2,11 +2,13 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
+use super::{Meta, parse_duration};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
@@ -14,6 +16,7 @@ use crate::read::xml::PayloadStep;
 use crate::shape::layout::is_bookkeeping_table;
 
 const MAX_PREFIX_BYTES: usize = 30;
+const DEFAULT_KEEP_UNDO: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// What a load stores of its run, so that it can be merged later with no file and no flag.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -23,6 +26,8 @@ pub struct StoredSettings {
     pub feed_path: String,
     pub feed_text: String,
     pub allow_mass_delete: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_mass_update: bool,
     /// Overrides the watermarks.
     pub since: Option<String>,
 }
@@ -45,6 +50,8 @@ pub struct Settings {
     pub unmapped: Unmapped,
     pub ignored: Vec<AbsolutePath>,
     pub has_loose_paths: bool,
+    pub has_lineage: bool,
+    pub keep_undo: Duration,
 }
 
 impl Settings {
@@ -124,8 +131,48 @@ impl Settings {
     pub fn may_merge_in_groups(&self) -> bool {
         self.file.tables().values().all(|table| {
             let is_replaced = table.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Replace);
-            !is_replaced && table.delete_missing.is_none() && table.partitions.is_none() && table.chunk_rows.is_none()
+            let is_limited = table.max_deleted.is_some() || table.max_updated.is_some();
+            !is_replaced
+                && !is_limited
+                && table.delete_missing.is_none()
+                && table.partitions.is_none()
+                && table.chunk_rows.is_none()
         })
+    }
+
+    /// Whether some row is to say which archive member it is from.
+    pub fn needs_members(&self) -> bool {
+        let mut columns = self.file.tables().values().flat_map(|table| table.listed_columns());
+        self.has_lineage || columns.any(|(_, column)| column.get_ref().0.meta == Some(Meta::Member))
+    }
+
+    /// Whether a file would give other rows by the `other` settings, as far as the feed and the flags tell.
+    pub fn maps_otherwise(&self, other: &Self) -> bool {
+        self.mapping() != other.mapping()
+    }
+
+    /// All that shapes the rows, without the feed file's layout and comments.
+    fn mapping(&self) -> impl PartialEq {
+        let keys = self.keys();
+        let mut file: toml::Table = self.file.text.parse().unwrap_or_default();
+        file.retain(|key, _| matches!(key, "tables" | "namespaces"));
+        let sections = file.get_mut("tables").and_then(toml::Value::as_table_mut).into_iter().flatten();
+        for section in sections.filter_map(|(_, section)| section.as_table_mut()) {
+            section.retain(|key, _| !matches!(key, "max_deleted" | "max_updated" | "partitions" | "chunk_rows"));
+        }
+        let schemas: Vec<_> = keys.xsd.iter().map(|path| path.file_name()).collect();
+        let switches = [self.empty_as_null, self.ignore_namespaces, self.has_lineage, self.infers()];
+        (file, schemas, switches, self.on_unknown, &keys.prefix, &keys.timezone, &keys.encoding, &keys.payload)
+    }
+
+    /// A dry run reads its changes from the journal, and has no use for staged elements that no table takes.
+    pub fn for_dry_run(&self) -> Self {
+        let mut own = self.clone();
+        (own.keep_undo, own.stored.keys.keep_undo) = (DEFAULT_KEEP_UNDO, None);
+        if own.has_tables() {
+            (own.staging, own.stored.keys.staging) = (Staging::Mapped, Some(Staging::Mapped));
+        }
+        own
     }
 
     /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
@@ -172,7 +219,15 @@ impl Settings {
             unmapped: keys.unmapped.unwrap_or_default(),
             ignored: Vec::new(),
             has_loose_paths: keys.loose_paths == Some(true),
+            has_lineage: keys.lineage == Some(true),
+            keep_undo: DEFAULT_KEEP_UNDO,
         };
+        if let Some(text) = &keys.keep_undo {
+            settings.keep_undo = parse_duration(text).map_err(|why| settings.error("keep_undo", why))?;
+        }
+        if settings.has_lineage && settings.file.is_for_sync() {
+            return Err(settings.error("lineage", "the rows of a SQL source have no line; map its key instead"));
+        }
         for text in &keys.payload {
             let paths = AbsolutePath::to_payload(text, &settings.file).map_err(|why| settings.error("payload", why))?;
             settings.payload.extend(paths);

@@ -9,6 +9,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use toml::Spanned;
 
+use super::RowLimit;
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TableSection {
@@ -36,6 +38,8 @@ pub struct TableSection {
     pub lookback: Option<Spanned<Scalar>>,
     pub partitions: Option<Spanned<i64>>,
     pub chunk_rows: Option<Spanned<i64>>,
+    pub max_deleted: Option<Spanned<RowLimit>>,
+    pub max_updated: Option<Spanned<RowLimit>>,
 }
 
 pub type Columns = IndexMap<Spanned<String>, Spanned<ColumnSpec>>;
@@ -126,13 +130,22 @@ pub enum Missing {
     Insert,
 }
 
-/// A fact about the load.
+/// A fact about the load, or about where a row stood in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Meta {
     FileName,
     LoadId,
     LoadedAt,
+    Line,
+    Member,
+}
+
+impl Meta {
+    /// Whether it says where a row stood. A row that has only moved is not changed.
+    pub fn is_lineage(self) -> bool {
+        matches!(self, Self::Line | Self::Member)
+    }
 }
 
 /// A column's source: a bare path, or a table of options.

@@ -131,6 +131,11 @@ impl<'a> Mapper<'a> {
         self.before_record.extend(self.states.iter().map(|state| state.live));
     }
 
+    /// The lowest key that an element which has not started can get.
+    pub fn next_key(&self) -> i64 {
+        self.last_key + 1
+    }
+
     /// `position` is its place among the siblings of its name, if some of those are left out.
     #[inline]
     pub fn open(&mut self, name: SentName<'_>, line: u64, record: Record, position: Option<u32>) -> Result<Capture> {

@@ -174,9 +174,12 @@ impl Planner<'_> {
         } else if let Some(constant) = &options.constant {
             same(Source::Constant(constant.text.clone()), parse_type(constant.type_name).map_err(wrong)?)
         } else if let Some(meta) = options.meta {
+            if meta.is_lineage() && file.is_for_sync() {
+                return Err(wrong("the rows of a SQL source have no line and no member".to_owned()));
+            }
             let column_type = match meta {
-                Meta::FileName => ColumnType::Text,
-                Meta::LoadId => ColumnType::BigInt,
+                Meta::FileName | Meta::Member => ColumnType::Text,
+                Meta::LoadId | Meta::Line => ColumnType::BigInt,
                 Meta::LoadedAt => ColumnType::Timestamp,
             };
             same(Source::Meta(meta), column_type)

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
+use super::LINEAGE;
+use crate::shape::feed::Settings;
 use crate::shape::layout::{Folded, Layout, Tally};
 use crate::shape::table::{ForeignKey, TableName, TableSpec};
 use crate::value::ColumnType;
@@ -39,11 +41,23 @@ pub struct Way {
     pub host: Option<usize>,
 }
 
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CopyOptions {
+    foreign_keys: bool,
+    lineage: bool,
+}
+
+impl CopyOptions {
+    pub fn of(settings: &Settings) -> Self {
+        Self { foreign_keys: settings.foreign_keys, lineage: settings.has_lineage }
+    }
+}
+
 type Parents = [Vec<(usize, bool)>];
 
 impl CopyPlan {
     /// The plan for the rows that `tally` counts. New columns are given their names in `layout`.
-    pub fn new(layout: &mut Layout, tally: &Tally, foreign_keys: bool) -> Self {
+    pub fn new(layout: &mut Layout, tally: &Tally, options: CopyOptions) -> Self {
         // The records of a retry count as roots, since their parents are in the main tables already.
         let mut order: IndexSet<usize> =
             tally.0.keys().copied().filter(|&top| top < layout.tables.len() && tally.has_edge(None, top)).collect();
@@ -57,7 +71,7 @@ impl CopyPlan {
         for element in order {
             let ways = Routes { parents: &parents, tally }.to(element);
             if !ways.is_empty() {
-                tables.push(CopyTable { ways, ..CopyTable::new(layout, &parents, element, tally, foreign_keys) });
+                tables.push(CopyTable { ways, ..CopyTable::new(layout, &parents, element, tally, options) });
             }
         }
         Self { tables }
@@ -66,7 +80,7 @@ impl CopyPlan {
 
 impl CopyTable {
     /// It has no ways. `parents` are the layout's, and `tally` says which on-demand columns are needed.
-    pub fn new(layout: &mut Layout, parents: &Parents, element: usize, tally: &Tally, foreign_keys: bool) -> Self {
+    pub fn new(layout: &mut Layout, parents: &Parents, element: usize, tally: &Tally, options: CopyOptions) -> Self {
         let name = layout.tables[element].main_name.clone();
         let hosts = hosts_above(layout, parents, element).into_iter();
         let hosts: Vec<String> = hosts.map(|host| layout.tables[host].main_name.clone()).collect();
@@ -86,11 +100,12 @@ impl CopyTable {
         let system = system.into_iter().filter(|&(.., applies)| applies).map(|(name, own, _)| (name.to_owned(), own));
         let type_of = |each: &Folded| layout.tables[each.table].columns[each.column].column_type;
         let own = columns.iter().map(|(name, each)| (name.clone(), type_of(each)));
-        let mut spec = TableSpec::new(TableName::plain(&name), system.chain(own).collect());
+        let lineage = LINEAGE.into_iter().filter(|_| options.lineage).map(|(name, own, _)| (name.to_owned(), own));
+        let mut spec = TableSpec::new(TableName::plain(&name), system.chain(own).chain(lineage).collect());
         spec.indexes.extend((!hosts.is_empty()).then(|| vec!["_parent_id".to_owned()]));
         // Within a recursive table, rows do not go in parents first.
         if let [parent] = hosts.as_slice()
-            && foreign_keys
+            && options.foreign_keys
             && *parent != name
         {
             let table = TableName::plain(parent);

@@ -13,6 +13,7 @@ mod extra;
 mod families;
 mod folded;
 mod input;
+mod lineage;
 mod lookup;
 mod modes;
 mod names;
@@ -27,11 +28,12 @@ mod watermark;
 mod written;
 
 pub use caster::Caster;
-pub use default::{CopyPlan, CopyTable, Way};
+pub use default::{CopyOptions, CopyPlan, CopyTable, Way};
 pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use extra::ExtraColumns;
 pub use families::{Chunking, Family};
 pub use input::{Field, Input, Link, Lookup, Source, Stream};
+pub use lineage::LINEAGE;
 pub use origins::RootNames;
 pub use selection::{InRecord, Numbering, Reading, Selection, Selector};
 pub use spots::Spot;
@@ -40,6 +42,7 @@ pub use written::written_plan;
 
 use crate::problem::Violation;
 use crate::shape::feed::DeleteMissing;
+use crate::shape::feed::RowLimit;
 use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::shape::xpath::Pattern;
 use crate::value::{Checksum, ColumnType, Notation, Value};
@@ -104,6 +107,8 @@ pub struct TablePlan {
     pub is_referred_to: bool,
     /// It is in one of the plan's families.
     pub chunking: Option<Chunking>,
+    pub max_deleted: Option<RowLimit>,
+    pub max_updated: Option<RowLimit>,
 }
 
 #[derive(Debug)]
@@ -231,6 +236,25 @@ impl TablePlan {
     /// Whether a load deletes the rows of the scopes that it delivers.
     pub fn deletes_in_scope(&self) -> bool {
         matches!(self.mode, Mode::Replace { .. }) || self.delete_missing().is_some()
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.max_deleted.is_some() || self.max_updated.is_some()
+    }
+
+    /// Whether a limit of its is a share of the stored rows.
+    pub fn has_share_limit(&self) -> bool {
+        [self.max_deleted, self.max_updated].into_iter().flatten().any(RowLimit::is_share)
+    }
+
+    /// Whether a merge lists the scopes that a load delivers.
+    pub fn lists_scopes(&self) -> bool {
+        self.deletes_in_scope() || (self.has_share_limit() && !self.scope().is_empty())
+    }
+
+    /// Whether a column only says where its row stood.
+    pub fn is_lineage(&self, column: usize) -> bool {
+        self.inputs.iter().any(|input| input.sources[column].is_lineage())
     }
 
     /// Whether a record can be set aside while the parent of its rows is loaded.

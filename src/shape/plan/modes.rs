@@ -81,6 +81,16 @@ impl Planner<'_> {
                 "scope goes with mode = \"replace\" or \"upsert\", or with watermark",
             ),
             (
+                span(&section.max_updated),
+                is_upsert || is_child,
+                "max_updated goes with mode = \"upsert\", or with parent",
+            ),
+            (
+                span(&section.max_deleted),
+                is(ModeName::Replace) || is_child || section.delete_missing.is_some() || section.deletes.is_some(),
+                "max_deleted goes with delete_missing, deletes, mode = \"replace\" or parent",
+            ),
+            (
                 span(&section.ignore_changes),
                 is_upsert || is_child || is_dimension || has_mark,
                 "ignore_changes does nothing where rows are never compared",

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use super::LINEAGE;
 use super::columns::Mapped;
 use super::existing::find_column;
 use super::names::check_column_name;
@@ -107,6 +108,7 @@ impl Planner<'_> {
         let columns = plan
             .columns
             .iter()
+            .filter(|column| LINEAGE.iter().all(|&(name, ..)| name != column.name()))
             .map(|column| (column.name().to_owned(), (column.stored.column_type, column.is_checksummed)));
         let planned: Option<BTreeMap<String, (ColumnType, bool)>> =
             matches!(plan.mode, Mode::Dimension).then(|| columns.collect());

@@ -111,6 +111,7 @@ impl<'a> Planner<'a> {
         let origins = self.origins(section.ways())?;
         let mut columns = self.columns(title, section, &origins, matches!(existing, Existing::Users(_)))?;
         let spare_columns = self.fit_to_user_table(&existing, &mut columns)?;
+        self.add_lineage(&mut columns, &existing, origins.len(), title.span());
         let parent = section.parent.as_ref().map(|parent| self.parent(parent, &origins)).transpose()?;
         let mode = self.mode(section, parent, &mut columns)?;
         let requirements = self.requirements(section, &origins)?;
@@ -134,6 +135,8 @@ impl<'a> Planner<'a> {
             history: None,
             is_referred_to: false,
             chunking: None,
+            max_deleted: section.max_deleted.as_ref().map(|limit| *limit.get_ref()),
+            max_updated: section.max_updated.as_ref().map(|limit| *limit.get_ref()),
         };
         if let Some(deletes) = &section.deletes {
             self.add_deletes(&mut table, deletes, &columns)?;

@@ -37,6 +37,7 @@ pub struct Batches<'a> {
     /// The tables whose batch has reached its size.
     full: Vec<usize>,
     rejects: Vec<Rejected>,
+    members: Rows,
     bytes: usize,
     pub ids: Range<i64>,
 }
@@ -50,7 +51,17 @@ impl<'a> Batches<'a> {
             filled: vec![false; columns],
         };
         let tables = layout.tables.iter().map(|table| pending(table.columns.len())).collect();
-        Self { sink, staging, tables, touched: Vec::new(), full: Vec::new(), rejects: Vec::new(), bytes: 0, ids: 0..0 }
+        Self {
+            sink,
+            staging,
+            tables,
+            touched: Vec::new(),
+            full: Vec::new(),
+            rejects: Vec::new(),
+            members: Rows::new(3),
+            bytes: 0,
+            ids: 0..0,
+        }
     }
 
     /// Makes `row` an empty row of `table`, and returns its id.
@@ -101,6 +112,16 @@ impl<'a> Batches<'a> {
         self.rejects.push(record);
     }
 
+    pub fn add_member(&mut self, load_id: i64, first_row: i64, name: &str) -> Result<()> {
+        // PostgreSQL's text has no room for NUL.
+        self.members.push_row(&[load_id.into(), first_row.into(), name.replace('\0', " ").as_str().into()]);
+        if self.members.bytes() >= BATCH_BYTES { self.send_members() } else { Ok(()) }
+    }
+
+    fn send_members(&mut self) -> Result<()> {
+        if self.members.is_empty() { Ok(()) } else { self.sink.write(Batch::Members(self.members.take())) }
+    }
+
     /// Takes back the unsent rows with this id or a later one. A row ends after those within it, so they are the last.
     pub fn take_back(&mut self, first_id: i64) {
         for &table in &self.touched {
@@ -134,6 +155,7 @@ impl<'a> Batches<'a> {
 
     pub fn send_all(&mut self) -> Result<()> {
         (0..self.tables.len()).try_for_each(|table| self.send(table))?;
+        self.send_members()?;
         self.full.clear();
         self.bytes = 0;
         if self.rejects.is_empty() {

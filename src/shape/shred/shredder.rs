@@ -87,6 +87,8 @@ pub struct Shredder<'a> {
     is_record_sent: bool,
     problems_before_record: Problems,
     only_records: Option<Outstanding>,
+    /// The archive member that has started, until its first row is noted, if the feed asks for members.
+    new_member: Option<String>,
 }
 
 impl<'a> Shredder<'a> {
@@ -112,6 +114,7 @@ impl<'a> Shredder<'a> {
             is_record_sent: false,
             problems_before_record: Problems::default(),
             only_records: None,
+            new_member: None,
         })
     }
 
@@ -204,13 +207,22 @@ impl<'a> Shredder<'a> {
     }
 
     #[inline]
-    fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<()> {
+    fn open_row(&mut self, binding: usize, standing: Standing, tag: &Tag<'_>) -> Result<i64> {
         let is_record = self.frames[self.depth - 1].1.is_record;
         let earlier = if is_record { self.earlier_parent() } else { None };
         let ordinal = if let Standing::Declared { ordinal, .. } = standing { ordinal } else { 1 };
         let id = self.store.open(binding, earlier, self.load_id, ordinal, tag.position.line)?;
         self.first_id.get_or_insert(id);
-        Ok(())
+        Ok(id)
+    }
+
+    /// At a root that the mapper has yet to see. `id` is that of its row.
+    fn note_member(&mut self, id: Option<i64>) -> Result<()> {
+        let first_row = self.observer.mapper.as_ref().map(Mapper::next_key).or(id);
+        match self.new_member.take().zip(first_row).filter(|_| !self.validator.findings.is_fatal) {
+            Some((name, first_row)) => self.store.batches.add_member(self.load_id, first_row, &name),
+            None => Ok(()),
+        }
     }
 
     fn open_record(&mut self) {
@@ -281,6 +293,7 @@ impl Handler for Shredder<'_> {
     fn document(&mut self, member: Option<&str>) {
         self.validator.findings.member = member.map(str::to_owned);
         self.observer.account.member = member.map(Arc::from);
+        self.new_member = member.filter(|_| self.settings.needs_members()).map(str::to_owned);
     }
 
     fn envelope_value(&mut self, path: &str, line: u64) -> Result<(), Stop> {
@@ -319,8 +332,9 @@ impl Handler for Shredder<'_> {
         let typed = self.frames[self.depth].0.typed;
         let of_type = typed.map(|(_, of_type)| of_type);
         self.depth += 1;
-        if let Some(binding) = target.link.row {
-            self.open_row(binding, standing, tag)?;
+        let id = target.link.row.map(|binding| self.open_row(binding, standing, tag)).transpose()?;
+        if standing == Standing::Root {
+            self.note_member(id)?;
         }
         let is_captured = self.open_node(tag, of_type)?;
         if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.attributes().next().is_some() {

@@ -10,6 +10,12 @@ use crate::shape::table::{ForeignKey, Index, Part, StoredColumn, Table, TableNam
 use crate::store::engine::{Placement, Readable};
 use crate::value::ColumnType::{BigInt, Text};
 
+pub struct Referrer {
+    pub table: String,
+    /// Its rows follow a delete or an update of those that they refer to.
+    pub cascades: bool,
+}
+
 impl Db {
     /// The names that a new table in the default schema would clash with.
     pub fn table_names(&mut self) -> Result<HashSet<String>> {
@@ -31,8 +37,9 @@ impl Db {
 
     /// One table or view, if it exists.
     pub fn describe(&mut self, name: &TableName) -> Result<Option<Part>> {
-        let columns = self.engine.columns(self, name)?;
-        Ok((!columns.is_empty()).then(|| Part { name: name.clone(), columns }))
+        let name = self.actual_name(name);
+        let columns = self.engine.columns(self, &name)?;
+        Ok((!columns.is_empty()).then_some(Part { name, columns }))
     }
 
     /// The name and the engine's type of each column of `from`, which is not read.
@@ -86,6 +93,16 @@ impl Db {
         }
         indexes.retain(|index| !index.columns.iter().any(String::is_empty));
         Ok(indexes)
+    }
+
+    /// The tables that have a foreign key to this one.
+    pub fn referrers(&mut self, name: &TableName) -> Result<Vec<Referrer>> {
+        let rows = self.fetch(&self.engine.referrers(name), &[Text, BigInt])?;
+        Ok(rows.iter().map(|row| Referrer { table: row.text(0).to_owned(), cascades: row.integer(1) != 0 }).collect())
+    }
+
+    pub fn has_triggers(&mut self, name: &TableName) -> Result<bool> {
+        Ok(self.integer(&self.engine.triggers(name))?.is_some())
     }
 
     /// The foreign keys of one column each.

@@ -15,6 +15,8 @@ pub enum Lock<'a> {
     Stager(i64),
     /// A sync of the feed with this name, from reading its marks to its merge.
     Sync(&'a str),
+    /// A dry run that makes stand-ins for tables.
+    StandIns,
 }
 
 impl Db {
@@ -34,11 +36,17 @@ impl Db {
     }
 
     pub fn lock(&mut self, lock: Lock<'_>) -> Result<()> {
-        self.connection.lock(self.key(lock), true).map(drop)
+        match lock {
+            Lock::Feed(name) if self.is_dry_run() => self.lock_feed_for_dry_run(name, self.key(lock)),
+            _ => self.connection.lock(self.key(lock), true).map(drop),
+        }
     }
 
     pub fn unlock(&mut self, lock: Lock<'_>) -> Result<()> {
-        self.connection.unlock(self.key(lock))
+        match lock {
+            Lock::Feed(_) if self.is_dry_run() => Ok(()),
+            _ => self.connection.unlock(self.key(lock)),
+        }
     }
 
     /// Whether another connection holds a lock.
@@ -53,6 +61,7 @@ impl Db {
             Lock::Feed(name) => format!("feed {name}"),
             Lock::Stager(id) => format!("stager {id}"),
             Lock::Sync(name) => format!("sync {name}"),
+            Lock::StandIns => "stand-ins".to_owned(),
         };
         let hash = blake3::hash(format!("xmlstage\0{}\0{name}", self.lock_scope).as_bytes());
         hash.as_bytes().first_chunk().map_or(0, |&bytes| i64::from_be_bytes(bytes))

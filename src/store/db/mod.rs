@@ -1,5 +1,6 @@
 //! A database of any engine: queries, bulk writes, transactions, locks and introspection.
 
+mod dry_run;
 mod introspect;
 mod ledger_text;
 mod locks;
@@ -20,6 +21,7 @@ pub struct Db {
     /// Tells this ledger's locks from those of others on the same server.
     lock_scope: String,
     in_transaction: bool,
+    dry_run: Option<dry_run::DryRun>,
     url: DbUrl,
 }
 
@@ -40,7 +42,14 @@ impl Db {
 
     fn open(url: &DbUrl, is_read_only: bool) -> Result<Self> {
         let (connection, engine) = url.connect(is_read_only)?;
-        let mut db = Self { connection, engine, lock_scope: String::new(), in_transaction: false, url: url.clone() };
+        let mut db = Self {
+            connection,
+            engine,
+            lock_scope: String::new(),
+            in_transaction: false,
+            dry_run: None,
+            url: url.clone(),
+        };
         db.locate_ledger()?;
         Ok(db)
     }
@@ -51,7 +60,7 @@ impl Db {
 
     /// Where further connections can be made, if the engine lets them write side by side with this one.
     pub fn for_other_writers(&self) -> Option<DbUrl> {
-        self.engine.abilities().has_concurrent_writers.then(|| self.url.clone())
+        (self.engine.abilities().has_concurrent_writers && !self.is_dry_run()).then(|| self.url.clone())
     }
 
     /// Runs a statement that only some engines need.
@@ -60,6 +69,11 @@ impl Db {
     }
 
     pub fn execute(&mut self, sql: &str) -> Result<u64> {
+        // A statement that fails must not take all of a dry run with it.
+        if self.is_dry_run() && !self.in_transaction {
+            return self.transaction(|db| db.execute(sql));
+        }
+        self.check_dry_run(sql)?;
         tracing::debug!("{sql}");
         self.connection.execute(sql)
     }
@@ -99,6 +113,7 @@ impl Db {
 
     /// How many rows a table has, counting no further than `most`.
     pub fn count_up_to(&mut self, table: &TableName, most: u64) -> Result<u64> {
+        let table = self.actual_name(table);
         let sql = format!("SELECT count(*) FROM (SELECT 1 AS one FROM {} LIMIT {most}) AS some_rows", table.sql());
         Ok(self.integer(&sql)?.unwrap_or(0).unsigned_abs())
     }
@@ -118,6 +133,7 @@ impl Db {
         if rows.is_empty() {
             return Ok(0);
         }
+        self.check_dry_run("")?;
         let indexes: std::collections::HashMap<&str, usize> = names.iter().map(AsRef::as_ref).zip(0..).collect();
         let mut taken = rows.len() as u64;
         for part in &table.parts {

@@ -19,6 +19,32 @@ pub enum Scratch {
 impl Db {
     /// Makes an empty table, in place of any that a crash left behind.
     pub fn create_scratch(&mut self, spec: &TableSpec, usage: Scratch) -> Result<Table> {
+        if self.needs_stand_ins() {
+            return self.scratch_stand_in(spec);
+        }
+        let (table, statements) = self.scratch_definition(spec, usage);
+        if usage == Scratch::Shared || !self.engine.abilities().has_temporary_tables {
+            self.drop_scratch(&table)?;
+        }
+        self.execute_all(&statements)?;
+        if usage == Scratch::Shared && self.replicates_tables()? {
+            table.parts.iter().try_for_each(|part| self.identify_rows(&part.name))?;
+        }
+        Ok(table)
+    }
+
+    /// It cannot be dropped before the dry run ends, so it serves each merge that needs one like it.
+    fn scratch_stand_in(&mut self, spec: &TableSpec) -> Result<Table> {
+        let spec = TableSpec { name: Self::stand_in_name(&format!("{spec:?}")), ..spec.clone() };
+        let (table, statements) = self.scratch_definition(&spec, Scratch::Searched);
+        match self.describe(&spec.name)? {
+            Some(_) => self.clear_scratch(&table)?,
+            None => self.create_stand_in(&statements)?,
+        }
+        Ok(table)
+    }
+
+    fn scratch_definition(&self, spec: &TableSpec, usage: Scratch) -> (Table, Vec<String>) {
         let (engine, abilities) = (self.engine, self.engine.abilities());
         let lifetime = if usage == Scratch::Shared { Lifetime::Lasting } else { Lifetime::Scratch };
         let (table, mut statements) = engine.evolve(&Table::default(), spec, lifetime);
@@ -31,14 +57,7 @@ impl Db {
             });
             statements.extend(table.parts.iter().flat_map(|part| engine.missing_indexes(part, &spec, &[])));
         }
-        if usage == Scratch::Shared || !abilities.has_temporary_tables {
-            self.drop_scratch(&table)?;
-        }
-        self.execute_all(&statements)?;
-        if usage == Scratch::Shared && self.replicates_tables()? {
-            table.parts.iter().try_for_each(|part| self.identify_rows(&part.name))?;
-        }
-        Ok(table)
+        (table, statements)
     }
 
     /// Empties a scratch table within a transaction.
@@ -50,6 +69,9 @@ impl Db {
     }
 
     pub fn drop_scratch(&mut self, table: &Table) -> Result<()> {
+        if self.needs_stand_ins() {
+            return Ok(());
+        }
         for part in &table.parts {
             self.execute(&format!("DROP TABLE IF EXISTS {}", part.name.sql()))?;
         }

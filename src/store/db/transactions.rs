@@ -19,13 +19,17 @@ impl Db {
             return work(self);
         }
         tracing::debug!("BEGIN");
-        self.connection.begin()?;
+        if self.is_dry_run() {
+            self.begin_dry_step()?;
+        } else {
+            self.connection.begin()?;
+        }
         self.in_transaction = true;
         let outcome = work(self);
         self.in_transaction = false;
         let commit = outcome.as_ref().is_ok_and(keep);
         tracing::debug!("{}", if commit { "COMMIT" } else { "ROLLBACK" });
-        let ended = self.connection.end(commit);
+        let ended = if self.is_dry_run() { self.end_dry_step(commit) } else { self.connection.end(commit) };
         outcome.and_then(|value| ended.map(|()| value))
     }
 

@@ -150,6 +150,11 @@ impl dyn Engine {
         )
     }
 
+    /// Makes a table with just these columns, as they are declared, and no key.
+    pub fn create_as_declared(&self, part: &Part) -> String {
+        self.create_table(part, false, Lifetime::Lasting, None)
+    }
+
     /// Makes a table with no column of ours, and `key` as its primary key. `None` if it does not fit in one.
     pub fn create_plain(&self, spec: &TableSpec, key: &[String]) -> Option<String> {
         let (mut table, _) = self.evolve(&Table::default(), spec, Lifetime::Lasting);

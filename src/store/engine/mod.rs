@@ -66,6 +66,9 @@ pub trait Types {
     fn yields_to_text(&self, physical: ColumnType) -> bool;
     /// How a column of a sync's source is read, if its type is taken at its word.
     fn readable(&self, column: &StoredColumn) -> Readable;
+
+    /// The declared type of a column that keeps copies of this one's values exactly, and takes NULL.
+    fn copy_type(&self, column: &StoredColumn) -> String;
 }
 
 /// Values, and their order and equality. `ours` is SQL for a value of the column's [`ColumnType`].
@@ -73,6 +76,9 @@ pub trait Expressions {
     fn literal(&self, value: Value<'_>) -> String;
     /// A column's value as its [`ColumnType`].
     fn read(&self, stored: &str, column: &StoredColumn) -> String;
+    /// A column's value as its [`Types::copy_type`]. [`Self::write`] is the way back.
+    fn copy(&self, stored: &str, column: &StoredColumn) -> String;
+
     /// A value of ours as the column takes it.
     fn write(&self, ours: &str, column: &StoredColumn) -> String;
     /// Text that is known to be a value of the column's type, as such a value.
@@ -107,6 +113,13 @@ pub trait Statements {
     fn update(&self, table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String;
     /// `condition` must not select from the table itself.
     fn delete(&self, table: &TableName, condition: &str) -> String;
+
+    /// Deletes the rows of `table`, known as `m`, that meet `condition` with some row of `from`. Rows that are equal in
+    /// the columns `identity` must meet it alike.
+    fn delete_matched(&self, table: &TableName, identity: &[String], from: &str, condition: &str) -> String;
+
+    /// What stands before the rows of an INSERT that gives values to identity columns.
+    fn overriding_identity(&self) -> &'static str;
     /// Empties a table that nobody else is writing to, outside any transaction.
     fn truncate(&self, table: &TableName) -> String;
     /// Empties a scratch table within a transaction.
@@ -189,6 +202,13 @@ pub trait Catalog {
     fn indexes(&self, table: &TableName) -> String;
     /// A query for each column of each foreign key: its name; the schema, table and column referred to; the key's name.
     fn foreign_keys(&self, table: &TableName) -> String;
+
+    /// A query for each foreign key that refers to a table: the name of the table that has it, and whether a delete or
+    /// an update goes on to change that table's rows.
+    fn referrers(&self, table: &TableName) -> String;
+
+    /// A query that gives a row if a table has a trigger.
+    fn triggers(&self, table: &TableName) -> String;
     /// The storage engine of a table whose writes a rollback does not undo.
     fn non_transactional_engine(&self, db: &mut Db, table: &TableName) -> Result<Option<String>>;
     /// Whether a write to a table or view says how many rows it took.

@@ -2,9 +2,11 @@
 //! Every step can be repeated, so a crash between two of them does no harm.
 
 mod promote;
+mod stand_in;
 mod unfold;
 
 pub use promote::Backfill;
+pub use stand_in::replace_together;
 pub use unfold::Unfolding;
 
 use crate::error::{Error, Result};
@@ -21,6 +23,9 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
     let stored = own_table(db, feed, &spec.name)?;
     let spec = make_room(db, &stored, spec)?;
     let (table, statements) = db.engine.evolve(&stored, &spec, Lifetime::Lasting);
+    if db.needs_stand_ins() && !statements.is_empty() {
+        return stand_in::replace(db, feed, &stored, &spec);
+    }
     for part in &table.parts[stored.parts.len()..] {
         let is_taken = db.describe(&part.name)?.is_some() && db.placement(&part.name)? == Placement::Here;
         if is_taken || !feed.claim(db, &part.name)? {
@@ -41,13 +46,14 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
         }
         table.parts.iter().try_for_each(|part| db.identify_rows(&part.name))?;
     }
-    // Only staging tables have `_line`.
-    for column in stored.columns().filter(|own| !own.column_type.is_text() && stored.column("_line").is_none()) {
+    let is_staging = stored.column("_line").is_some() && spec.name.name.contains("stg_");
+    for column in stored.columns().filter(|own| !own.column_type.is_text() && !is_staging) {
         if table.column(&column.name).is_some_and(|now| now.column_type.is_text()) {
             tracing::warn!(
-                "{}.{} has become text, since its type has changed from {}",
+                "{}.{} {} text, since its type has changed from {}",
                 spec.name,
                 column.name,
+                if db.is_dry_run() { "would become" } else { "has become" },
                 column.column_type
             );
         }
@@ -92,7 +98,7 @@ fn make_room(db: &mut Db, stored: &Table, spec: &TableSpec) -> Result<TableSpec>
 pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
     let mut table = Table::default();
     while let Some(part) = db.describe(&name.part(table.parts.len()))? {
-        let is_own = feed.owns(db, &part.name)?
+        let is_own = feed.owns(db, &name.part(table.parts.len()))?
             && part.column("_id").is_some()
             && db.placement(&part.name)? != Placement::LaterWithOtherLedger;
         if !is_own {
@@ -105,7 +111,7 @@ pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
 
 /// Adds the indexes and foreign keys that a table lacks.
 pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()> {
-    if !spec.has_primary_key && spec.indexes.is_empty() {
+    if (!spec.has_primary_key && spec.indexes.is_empty()) || db.needs_stand_ins() {
         return Ok(());
     }
     for part in &table.parts {

@@ -6,6 +6,7 @@ use super::{ensure_indexes, ensure_staging, ensure_table};
 use crate::error::Result;
 use crate::shape::feed::Staging;
 use crate::shape::layout::{Folded, Layout, Promotion, TableTally, Tally};
+use crate::shape::plan::CopyOptions;
 use crate::shape::plan::CopyTable;
 use crate::shape::table::{Table, TableName};
 use crate::store::db::Db;
@@ -90,7 +91,9 @@ impl Backfill {
             let types = to.iter().map(|&column| layout.tables[promotion.child].columns[column].column_type);
             let widened = from.iter().cloned().zip(types).collect();
             let source = super::widen_for_copy(db, &self.feed, &TableName::plain(&host_name), widened)?;
-            let spec = CopyTable::new(layout, &layout.parents(), promotion.child, &Tally::default(), false).spec;
+            let spec =
+                CopyTable::new(layout, &layout.parents(), promotion.child, &Tally::default(), CopyOptions::default())
+                    .spec;
             let to: Vec<Folded> =
                 to.into_iter().map(|column| Folded { route: Vec::new(), table: promotion.child, column }).collect();
             let values = layout.name_folded(&spec.name.name, &to).into_iter().zip(from).collect();

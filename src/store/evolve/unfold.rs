@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use super::{ensure_indexes, ensure_table, name_parents, own_table, widen_for_copy};
 use crate::error::{Error, Result};
 use crate::shape::layout::{Folded, Layout, TableTally, Tally};
+use crate::shape::plan::CopyOptions;
 use crate::shape::plan::CopyTable;
 use crate::shape::table::{Table, TableName};
 use crate::store::db::Db;
@@ -183,7 +184,7 @@ impl Unfolded {
         for (own, _) in &columns {
             filled.add(own.table, &TableTally { filled: BTreeSet::from([own.column]), ..TableTally::default() });
         }
-        let plan = CopyTable::new(layout, &layout.parents(), element, &filled, false);
+        let plan = CopyTable::new(layout, &layout.parents(), element, &filled, CopyOptions::default());
         let mut values = Vec::new();
         for (old, from) in columns {
             let is_same = |new: &Folded| new.route == old.route[route.len()..] && new.column == old.column;

@@ -2,6 +2,7 @@
 //! The next try at the file takes those rows for its own, and so does not add them again.
 
 use super::Load;
+use super::old_rows;
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -47,7 +48,7 @@ pub fn copies(load_ids: &[i64], table: &TableName) -> String {
     )
 }
 
-pub fn forget(db: &mut Db, load_ids: &[i64]) -> Result<()> {
-    db.execute(&format!("DELETE FROM xmlstage_appended WHERE load_id IN ({})", id_list(load_ids.iter().copied())))
-        .map(drop)
+/// `entry_id` is the journal's entry that keeps them.
+pub fn forget(db: &mut Db, load_ids: &[i64], entry_id: Option<i64>) -> Result<()> {
+    old_rows::APPENDED.delete(db, &format!("load_id IN ({})", id_list(load_ids.iter().copied())), entry_id)
 }

@@ -81,15 +81,14 @@ impl Feed {
         Ok(())
     }
 
-    /// Learns the feed's id, if it is stored.
+    /// Learns the feed's id, if it is stored. A feed that has been dropped meanwhile starts afresh.
     pub fn find(&mut self, db: &mut Db) -> Result<()> {
-        if self.id == 0 {
-            // Compared here, since MySQL would overlook trailing spaces.
-            let feeds = db.fetch(
-                &format!("SELECT id, name FROM xmlstage_feeds WHERE name = {}", text_literal(&self.name)),
-                &[BigInt, Text],
-            )?;
-            self.id = feeds.iter().find(|row| row.text(1) == self.name).map_or(0, |row| row.integer(0));
+        let sql = format!("SELECT id, name FROM xmlstage_feeds WHERE name = {}", text_literal(&self.name));
+        let feeds = db.fetch(&sql, &[BigInt, Text])?;
+        // Compared here, since MySQL would overlook trailing spaces.
+        let id = feeds.iter().find(|row| row.text(1) == self.name).map_or(0, |row| row.integer(0));
+        if id != self.id {
+            *self = Self { id, ..Self::named(&self.name) };
         }
         Ok(())
     }

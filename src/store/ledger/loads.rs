@@ -24,7 +24,9 @@ pub enum Status {
     Loaded,
     Skipped,
     Failed,
-    /// Only `check` says this, and it is never stored.
+    /// It was loaded, and has been taken back.
+    Undone,
+    /// Only `check` and a dry run say this, and it is never stored.
     Valid,
 }
 
@@ -36,6 +38,7 @@ impl Status {
             Self::Loaded => "loaded",
             Self::Skipped => "skipped",
             Self::Failed => "failed",
+            Self::Undone => "undone",
             Self::Valid => "valid",
         }
     }
@@ -73,6 +76,11 @@ pub struct Load {
     pub ids: Range<i64>,
     pub tally: Tally,
 }
+
+/// How far the ids of a dry run's loads are ahead of those that other runs draw meanwhile.
+const DRY_RUN_GAP: i64 = 1_000_000;
+/// A query for an id above those of all real loads, and below those of a dry run's.
+pub const FIRST_UNDRAWN_ID: &str = "SELECT next_id FROM xmlstage_counters WHERE name = 'load'";
 
 const COLUMNS: [(&str, ColumnType); 23] = [
     ("id", BigInt),
@@ -198,6 +206,13 @@ impl Load {
 
 /// The first of `count` ids for new loads.
 pub fn draw_ids(db: &mut Db, count: usize) -> Result<i64> {
+    if db.is_dry_run() {
+        // The counter's row would stay locked, and hold up every other feed.
+        let first = db.integer(FIRST_UNDRAWN_ID)?.ok_or_else(|| Error::damaged_ledger("it has no counter of loads"))?
+            + DRY_RUN_GAP;
+        let last = db.integer("SELECT max(id) FROM xmlstage_loads")?;
+        return Ok(last.map_or(first, |last| first.max(last + 1)));
+    }
     draw_from_counter(db, "load", count)
 }
 
@@ -241,7 +256,9 @@ pub fn with_content(db: &mut Db, feed_id: i64, hashes: &[&str]) -> Result<Vec<Lo
     }
     let hashes: Vec<String> = hashes.iter().map(|hash| text_literal(hash)).collect();
     let mut loads = select(db, &format!("WHERE content_hash IN ({}) ORDER BY id", hashes.join(", ")))?;
-    loads.retain(|load| load.feed_id == Some(feed_id) && !matches!(load.status, Status::Staging | Status::Failed));
+    loads.retain(|load| {
+        load.feed_id == Some(feed_id) && matches!(load.status, Status::Staged | Status::Loaded | Status::Skipped)
+    });
     Ok(loads)
 }
 
@@ -254,6 +271,24 @@ pub fn latest(db: &mut Db, feed_id: i64) -> Result<Option<Load>> {
         )
     };
     Ok(last("staged")?.into_iter().chain(last("loaded")?).max_by_key(|load| load.id))
+}
+
+/// Whether no load but a failed one has shaped the feed's catalog.
+pub fn is_feed_unused(db: &mut Db, feed_id: i64) -> Result<bool> {
+    let sql = format!(
+        "SELECT 1 FROM xmlstage_loads WHERE feed_id = {feed_id} AND status IN ('staged', 'loaded', 'undone') LIMIT 1"
+    );
+    Ok(db.integer(&sql)?.is_none())
+}
+
+/// The last load of all feeds that is `loaded`.
+pub fn last_loaded(db: &mut Db) -> Result<Option<Load>> {
+    Ok(select(db, "WHERE status = 'loaded' ORDER BY id DESC LIMIT 1")?.pop())
+}
+
+/// The feed's loads that are `loaded`, from the one with this id on.
+pub fn loaded_from(db: &mut Db, feed_id: i64, first: i64) -> Result<Vec<Load>> {
+    select(db, &format!("WHERE feed_id = {feed_id} AND status = 'loaded' AND id >= {first} ORDER BY id"))
 }
 
 /// Whether a load has been merged since the one with this id, other than a retry of that.

@@ -51,7 +51,11 @@ pub fn save(db: &mut Db, feed_id: i64, table: &str, mapping: &Mapping) -> Result
         .map_err(|cause| Error::Usage(format!("the mapping of {table} cannot be stored: {cause}")))?;
     let mut row = Rows::new(3);
     row.push_row(&[feed_id.into(), table.into(), json.as_str().into()]);
-    let name = text_literal(table);
-    db.execute(&format!("DELETE FROM xmlstage_mappings WHERE feed_id = {feed_id} AND table_name = {name}"))?;
+    forget(db, feed_id, table)?;
     db.insert_into("xmlstage_mappings", &[("feed_id", BigInt), ("table_name", Text), ("content", Text)], &row)
+}
+
+pub fn forget(db: &mut Db, feed_id: i64, table: &str) -> Result<()> {
+    let name = text_literal(table);
+    db.execute(&format!("DELETE FROM xmlstage_mappings WHERE feed_id = {feed_id} AND table_name = {name}")).map(drop)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use roaring::RoaringTreemap;
 
+use super::old_rows;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -171,8 +172,15 @@ pub fn any_open(db: &mut Db, feed_id: i64) -> Result<bool> {
     Ok(db.integer(&sql)?.is_some())
 }
 
-/// `loads` is a list of ids, or a query for them.
-pub fn forget(db: &mut Db, feed_id: i64, loads: &str) -> Result<()> {
-    db.execute(&format!("DELETE FROM xmlstage_reject_keys WHERE feed_id = {feed_id} AND load_id IN ({loads})"))
-        .map(drop)
+/// `loads` is a list of ids, or a query for them. `entry_id` is the journal's entry that keeps their keys.
+pub fn forget(db: &mut Db, feed_id: i64, loads: &str, entry_id: Option<i64>) -> Result<()> {
+    old_rows::REJECT_KEYS.delete(db, &format!("feed_id = {feed_id} AND load_id IN ({loads})"), entry_id)
+}
+
+/// Opens the keys again that some loads have superseded. `loads` is a list of ids.
+pub fn reopen(db: &mut Db, feed_id: i64, loads: &str) -> Result<()> {
+    db.execute(&format!(
+        "UPDATE xmlstage_reject_keys SET superseded_by = NULL WHERE feed_id = {feed_id} AND superseded_by IN ({loads})"
+    ))
+    .map(drop)
 }

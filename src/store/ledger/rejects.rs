@@ -128,6 +128,11 @@ pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
     .map(drop)
 }
 
+/// Opens the rejects again that some loads have closed. `loads` is a list of ids.
+pub fn reopen(db: &mut Db, loads: &str) -> Result<()> {
+    db.execute(&format!("UPDATE xmlstage_rejects SET retried_by = NULL WHERE retried_by IN ({loads})")).map(drop)
+}
+
 /// A query for the feed's merged loads that have this one's content.
 pub fn merged_alike(load: &Load) -> Result<String> {
     let (hash, feed_id) = (text_literal(load.content_hash.as_deref().unwrap_or_default()), load.feed()?);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::old_rows;
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -43,6 +44,12 @@ pub struct NewMark {
     pub mark: String,
 }
 
+impl NewMark {
+    fn row(&self, load_id: i64) -> [Value<'_>; 4] {
+        [Value::Text(&self.scope_hash), Value::Text(&self.scope), Value::Text(&self.mark), load_id.into()]
+    }
+}
+
 impl From<[String; 3]> for NewMark {
     fn from([scope_hash, scope, mark]: [String; 3]) -> Self {
         Self { scope_hash, scope, mark }
@@ -56,43 +63,49 @@ impl From<NewMark> for [String; 3] {
 }
 
 /// Marks that have risen, each with the load that raised it.
-pub struct NewMarks(Spool);
+pub struct NewMarks {
+    last: Spool,
+    /// Those that a later load of their group has raised again.
+    passed: Spool,
+}
 
 impl NewMarks {
     pub fn new() -> Self {
-        Self(Spool::new(4))
+        Self { last: Spool::new(4), passed: Spool::new(4) }
     }
 
     pub fn push(&mut self, new: &NewMark, load_id: i64) -> Result<()> {
-        let [hash, scope, mark] = [&new.scope_hash, &new.scope, &new.mark].map(|text| Value::Text(text));
-        self.0.push_row(&[hash, scope, mark, load_id.into()])
+        self.last.push_row(&new.row(load_id))
+    }
+
+    pub fn push_passed(&mut self, new: &NewMark, load_id: i64) -> Result<()> {
+        self.passed.push_row(&new.row(load_id))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.row_count() == 0
+        self.last.row_count() == 0
     }
 
     pub fn to_list(&self) -> Result<Vec<NewMark>> {
         let mut list = Vec::new();
-        self.0.for_each_row(|row| {
+        self.last.for_each_row(|row| {
             list.push([0, 1, 2].map(|column| row.text(column).to_owned()).into());
             Ok(())
         })?;
         Ok(list)
     }
 
-    pub fn save(&self, db: &mut Db, feed_id: i64, table: &str) -> Result<()> {
+    /// `entry_id` is the journal's entry that keeps the earlier marks.
+    pub fn save(&self, db: &mut Db, feed_id: i64, table: &str, entry_id: Option<i64>) -> Result<()> {
         let own = format!("feed_id = {feed_id} AND table_name = {}", text_literal(table));
-        for page in self.0.pages() {
+        for page in self.last.pages() {
             let page = page?;
             let hashes: Vec<String> = page.iter().map(|new| text_literal(new.text(0))).collect();
             let is_audit = page.iter().any(|new| new.text(0).starts_with(OF_AUDIT));
             let audits = if is_audit { format!(" OR scope_hash LIKE '{OF_AUDIT}%'") } else { String::new() };
             for some in hashes.chunks(1000) {
                 let some = some.join(", ");
-                db.execute(&format!(
-                    "DELETE FROM xmlstage_watermarks WHERE {own} AND (scope_hash IN ({some}){audits})"
-                ))?;
+                old_rows::WATERMARKS.delete(db, &format!("{own} AND (scope_hash IN ({some}){audits})"), entry_id)?;
             }
             let mut rows = Rows::new(COLUMNS.len());
             for new in page.iter() {
@@ -100,8 +113,32 @@ impl NewMarks {
             }
             db.insert_into("xmlstage_watermarks", &COLUMNS, &rows)?;
         }
+        let Some(entry_id) = entry_id else { return Ok(()) };
+        for page in self.passed.pages() {
+            let mut rows = Rows::new(1 + COLUMNS.len());
+            for new in page?.iter() {
+                rows.push_row(&[entry_id.into(), feed_id.into(), table.into()]);
+                (0..4).for_each(|column| rows.push(new.get(column)));
+            }
+            db.insert_into("xmlstage_old_watermarks", &[&[("entry_id", BigInt)], COLUMNS.as_slice()].concat(), &rows)?;
+        }
         Ok(())
     }
+}
+
+/// Puts a feed's marks back to what they were before a load. No later merge than that of the journal's entry stands.
+pub fn rewind(db: &mut Db, feed_id: i64, entry_id: i64, load_id: i64) -> Result<()> {
+    db.execute(&format!("DELETE FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND load_id >= {load_id}"))?;
+    let is_same = |alias: &str| format!("{alias}.table_name = o.table_name AND {alias}.scope_hash = o.scope_hash");
+    let condition = format!(
+        "o.load_id < {load_id}\n  \
+         AND NOT EXISTS (SELECT 1 FROM xmlstage_old_watermarks AS l WHERE l.entry_id = {entry_id} AND {}\n    \
+         AND l.load_id > o.load_id AND l.load_id < {load_id})\n  \
+         AND NOT EXISTS (SELECT 1 FROM xmlstage_watermarks AS w WHERE w.feed_id = {feed_id} AND {})",
+        is_same("l"),
+        is_same("w")
+    );
+    old_rows::WATERMARKS.restore(db, entry_id, &condition)
 }
 
 /// Passes on each of a table's marks, after the checksum of its scope in hexadecimal.

@@ -8,26 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::problem::{Position, Problem, Violation, Warnings};
 use crate::shape::table::TableName;
-
-/// What a merge did to a table, in distinct rows.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Counts {
-    pub inserted: u64,
-    pub updated: u64,
-    pub deleted: u64,
-    pub unchanged: u64,
-    pub stale: u64,
-}
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, more: Self) {
-        self.inserted += more.inserted;
-        self.updated += more.updated;
-        self.deleted += more.deleted;
-        self.unchanged += more.unchanged;
-        self.stale += more.stale;
-    }
-}
+use crate::store::ledger::counts::{Counts, TableCounts};
 
 /// The writes that the database let pass without carrying them out, for a trigger, a policy or `ON CONFLICT IGNORE`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +43,9 @@ impl Ignored {
 /// Tables are known by their names.
 #[derive(Debug, Default)]
 pub struct Merged {
-    pub tables: IndexMap<String, Counts>,
+    pub tables: TableCounts,
+    /// The share of each load, which only a merge of several keeps.
+    pub(super) by_load: BTreeMap<i64, TableCounts>,
     /// By the id of the load that they are about.
     pub warnings: BTreeMap<i64, Warnings>,
     /// Only tables that had any are there.
@@ -72,6 +55,10 @@ pub struct Merged {
 impl Merged {
     pub(super) fn counts(&mut self, table: &TableName) -> &mut Counts {
         self.tables.entry(table.to_string()).or_default()
+    }
+
+    pub(super) fn counts_of_load(&mut self, load_id: i64, table: &TableName) -> &mut Counts {
+        self.by_load.entry(load_id).or_default().entry(table.to_string()).or_default()
     }
 
     pub(super) fn warn(&mut self, load_id: i64, warning: Problem) {

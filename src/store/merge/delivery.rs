@@ -8,6 +8,7 @@ use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
 use crate::shape::plan::{Plan, Source, Spot, TablePlan};
 use crate::store::ledger::Load;
+use crate::store::ledger::members::Members;
 use crate::store::stage::MappedRows;
 use crate::value::Value;
 
@@ -21,6 +22,7 @@ pub struct Delivery<'a> {
     pub extracts: &'a [Extract],
     /// The ordinals of the records that staging has set aside. Their rows are there all the same.
     pub set_aside: roaring::RoaringTreemap,
+    pub members: Members,
     tally: Tally,
     roots: Vec<String>,
 }
@@ -35,7 +37,15 @@ impl<'a> Delivery<'a> {
     pub fn new(layout: &Layout, loads: &[Load], rows: MappedRows, extracts: &'a [Extract]) -> Self {
         let tally = Tally::sum(loads.iter().map(|load| &load.tally));
         let roots = roots_of(layout, &tally);
-        Self { loads: loads.to_vec(), rows, extracts, set_aside: Default::default(), tally, roots }
+        Self {
+            loads: loads.to_vec(),
+            rows,
+            extracts,
+            set_aside: Default::default(),
+            members: Members::none(),
+            tally,
+            roots,
+        }
     }
 
     pub fn is_group(&self) -> bool {

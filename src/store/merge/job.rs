@@ -1,6 +1,7 @@
 //! What the steps of a pass work on. No step changes it.
 
 use super::delivery::Delivery;
+use super::journal::Journal;
 use super::refusals::Origin;
 use super::target::Target;
 use crate::shape::feed::Settings;
@@ -28,6 +29,7 @@ pub struct Job<'a> {
     pub delivery: &'a Delivery<'a>,
     /// One for each table of the plan.
     pub targets: &'a [Target<'a>],
+    pub journal: &'a Journal,
     /// The first load's time. Each further load of a group is a microsecond later.
     pub now: i64,
     pub kind: PassKind,

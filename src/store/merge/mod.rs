@@ -2,7 +2,7 @@
 //!
 //! `copy` carries out the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
 //! takes the tables in turn: `input` reads the mapped rows, `diff` works out a `change_set`, each `guard` reads it, and
-//! `apply` writes it, at once or in `chunks`.
+//! `apply` writes it, at once or in `chunks`. The `journal` keeps what it takes to undo that.
 
 mod apply;
 mod change_set;
@@ -20,6 +20,7 @@ mod groups;
 mod guard;
 mod input;
 mod job;
+mod journal;
 mod mirror;
 mod older_rows;
 mod pass;
@@ -37,7 +38,7 @@ mod workspace;
 
 pub use chunks::{abandon, drop_change_sets};
 pub use copy::CopyMerge;
-pub use counts::{Counts, Merged};
+pub use counts::Merged;
 pub use diff::floor;
 pub use extract::{Extract, LogState, name_row};
 pub use groups::GroupSizer;

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::change_set::{ChangeSet, Deletion, Extent};
-use super::counts::{Counts, Ignored, Merged};
+use super::counts::{Ignored, Merged};
 use super::diff::{self, DeletedKeys, Destination, Filled, Filling, Reports};
 use super::faults::Faults;
-use super::guard::{self, MassDeleteGuard};
+use super::guard::{self, LimitGuard, MassDeleteGuard};
 use super::input::{self, Outcomes};
 use super::job::{Job, PassKind};
 use super::retries::{Records, RetryNotes, Tracker};
@@ -17,6 +17,7 @@ use super::{apply, edits};
 use crate::error::Result;
 use crate::problem::{Position, Violation};
 use crate::store::db::Db;
+use crate::store::ledger::counts::Counts;
 use crate::store::ledger::watermarks::NewMarks;
 
 /// Why a pass does not stand. The transaction is rolled back.
@@ -49,7 +50,8 @@ pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcu
     if job.kind != PassKind::Rehearsal {
         job.targets.iter().try_for_each(|target| edits::carry_out(db, job, target))?;
     }
-    let mut pass = Pass::new(job, Records::read(db, job, faults)?, faults);
+    let limits = LimitGuard::open(db, job)?;
+    let mut pass = Pass::new(job, Records::read(db, job, faults)?, limits, faults);
     db.expect_indexes(job.delivery.is_small_for(job.plan)?)?;
     for target in job.targets {
         if let Break(rollback) = pass.merge_table(db, target, without_shortcuts.contains(&target.index))? {
@@ -74,16 +76,17 @@ struct Pass<'a, 'p> {
     withheld: Vec<Deletion>,
     /// A refusal that holds only if nothing else is wrong.
     mass_delete: Option<Violation>,
+    limits: LimitGuard,
     conclusion: Conclusion,
 }
 
 impl<'a, 'p> Pass<'a, 'p> {
-    fn new(job: &'p Job<'a>, records: Records, faults: &'p mut Faults) -> Self {
+    fn new(job: &'p Job<'a>, records: Records, limits: LimitGuard, faults: &'p mut Faults) -> Self {
         let mut conclusion = Conclusion::default();
         conclusion.merged.tables =
             job.plan.tables.iter().map(|own| (own.name.to_string(), Counts::default())).collect();
         let (states, outcomes, withheld) = (Vec::new(), Vec::new(), Vec::new());
-        Self { job, faults, records, states, outcomes, withheld, mass_delete: None, conclusion }
+        Self { job, faults, records, states, outcomes, withheld, mass_delete: None, limits, conclusion }
     }
 
     fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, forgoes_shortcuts: bool) -> Step {
@@ -139,7 +142,7 @@ impl<'a, 'p> Pass<'a, 'p> {
     fn delete(&mut self, db: &mut Db, deletions: &[Deletion]) -> Result<()> {
         if self.job.kind == PassKind::Rehearsal {
             self.withheld.extend_from_slice(deletions);
-            return Ok(());
+            return self.limits.note_withheld(db, self.job, deletions);
         }
         apply::delete(db, self.job, deletions, &mut self.conclusion.merged)
     }
@@ -170,7 +173,12 @@ impl<'a, 'p> Pass<'a, 'p> {
         if !guard::check_values(db, job, target, self.faults)? {
             return Ok(Break(Rollback::Faults));
         }
+        let announced = self.conclusion.merged.counts(&target.plan.name).deleted;
+        self.limits.measure_scopes(db, target, &extent, announced)?;
         let states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
+        if job.delivery.is_group() {
+            diff::count_by_load(db, target, &mut self.conclusion.merged)?;
+        }
         self.states.push(states);
         if states.total() > extent.rows {
             return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Rollback::Faults));
@@ -187,8 +195,8 @@ impl<'a, 'p> Pass<'a, 'p> {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
         }
         let deletions = diff::deletions(db, job, target, &extent, &self.states)?;
-        // The version of a deleted row ends at the time of one load.
-        if job.delivery.is_group() && deletions.iter().any(|own| job.targets[own.table].history.is_some()) {
+        // The counts, the history and the journal must each name the load that deleted a row.
+        if job.delivery.is_group() && !deletions.is_empty() {
             return Ok(Break(Rollback::Conflict(None)));
         }
         self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })
@@ -216,6 +224,10 @@ impl<'a, 'p> Pass<'a, 'p> {
 
     /// Undelivered children go with their parent's chunk, but the constraints must see the table without them.
     fn guard_ahead_of_chunks(&mut self, db: &mut Db, target: &Target<'a>, changes: ChangeSet) -> Step {
+        if self.job.plan.tables.iter().any(|table| table.max_deleted.is_some()) {
+            let deletions = diff::deletions(db, self.job, target, &changes.extent, &self.states)?;
+            self.limits.note_withheld(db, self.job, &deletions)?;
+        }
         if target.plan.user_table().is_none() {
             return Ok(Continue(()));
         }
@@ -253,7 +265,8 @@ impl<'a, 'p> Pass<'a, 'p> {
     }
 
     fn conclude(self) -> ControlFlow<Rollback, Conclusion> {
-        if let Some(violation) = self.mass_delete.filter(|_| !self.faults.spoils_pass()) {
+        let refusal = self.limits.check(self.job, &self.conclusion.merged).or(self.mass_delete);
+        if let Some(violation) = refusal.filter(|_| !self.faults.spoils_pass()) {
             self.faults.refuse(violation);
         }
         if self.faults.spoils_pass() {

@@ -113,9 +113,18 @@ fn attempt(
     }
 }
 
-fn commit(db: &mut Db, job: &Job<'_>, faults: &Faults, conclusion: Conclusion, loads: &mut [Load]) -> Result<Ending> {
+fn commit(
+    db: &mut Db,
+    job: &Job<'_>,
+    faults: &Faults,
+    mut conclusion: Conclusion,
+    loads: &mut [Load],
+) -> Result<Ending> {
+    if let Some(entry) = job.journal.entry() {
+        entry.save(db, job.feed.id)?;
+    }
     if job.load().retry_of.is_some() {
-        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load())?)?;
+        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load())?, job.journal.entry_id())?;
     }
     for (retry_notes, target) in conclusion.retry_notes.iter().zip(job.targets) {
         retry_notes.save(db, job, target)?;
@@ -126,7 +135,8 @@ fn commit(db: &mut Db, job: &Job<'_>, faults: &Faults, conclusion: Conclusion, l
         job.delivery.name_rows(job.plan, &mut load.problems.listed)?;
     }
     if job.plan.families.is_empty() {
-        return finish(db, job, &conclusion.marks, loads).map(|()| Ending::Loaded(conclusion.merged));
+        return finish(db, job, &conclusion.marks, &mut conclusion.merged, loads)
+            .map(|()| Ending::Loaded(conclusion.merged));
     }
     let progress = Progress::new(job, conclusion.merged, &conclusion.marks)?;
     chunks::enter(db, job, &progress)?;
@@ -135,9 +145,10 @@ fn commit(db: &mut Db, job: &Job<'_>, faults: &Faults, conclusion: Conclusion, l
 }
 
 /// Moves the watermarks of each table, and marks the loads `loaded`.
-pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], loads: &mut [Load]) -> Result<()> {
+pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], merged: &mut Merged, loads: &mut [Load]) -> Result<()> {
     for (marks, table) in marks.iter().zip(&job.plan.tables) {
-        marks.save(db, job.feed.id, &table.name.to_string())?;
+        marks.save(db, job.feed.id, &table.name.to_string(), job.journal.entry_id())?;
+        merged.report_ignored(job.load().id, &table.name, table.path());
     }
     let mut settled: Vec<i64> = Vec::new();
     for strategy in job.targets.iter().map(|target| &target.strategy) {
@@ -145,7 +156,7 @@ pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], loads: &mut [Load]
         settled.extend(strategy.notes_appended.then_some(job.load().id));
     }
     if !settled.is_empty() {
-        appended::forget(db, &settled)?;
+        appended::forget(db, &settled, job.journal.entry_id())?;
     }
-    mark_loaded(db, loads, job.time_of(loads.len() - 1))
+    mark_loaded(db, loads, merged, job.journal.no_undo(), job.time_of(loads.len() - 1))
 }

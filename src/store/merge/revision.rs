@@ -7,6 +7,8 @@ use crate::store::ledger::mappings::Mapping;
 pub struct Revision {
     /// The mapping to store, if it has changed.
     pub mapping: Option<Mapping>,
+    /// The one that it replaces.
+    pub old_mapping: Option<Mapping>,
     /// The stored checksums cover other columns than the delivered ones.
     pub needs_checksums: bool,
     /// The table has been written while its history was off.

@@ -6,6 +6,7 @@ use super::delivery::Delivery;
 use super::extract::Extract;
 use super::groups::{GroupSizer, group_size};
 use super::job::{Job, PassKind};
+use super::journal::Journal;
 use super::passes::{Ending, finish, run_passes};
 use super::scratch::{WorkspaceOptions, create_workspace};
 use super::strategy::{Completeness, LoadKind, NewIds, Situation, Switches, Timing, is_plain_append};
@@ -15,8 +16,11 @@ use super::{diff, edits};
 use crate::error::{Error, Result};
 use crate::progress::{self, Unit};
 use crate::shape::feed::{Settings, Staging};
+use crate::shape::plan::Owner;
 use crate::shape::plan::Plan;
 use crate::store::db::{Db, Scratch};
+use crate::store::evolve;
+use crate::store::ledger::members::Members;
 use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
 use crate::store::stage::{self, MappedRows, Shortfall};
 use crate::store::upgrade;
@@ -78,6 +82,9 @@ impl Merge<'_> {
         if loads[0].rejected_records > 0 {
             delivery.set_aside = rejects::ordinals(db, loads[0].id)?;
         }
+        if self.settings.needs_members() && !is_resumed {
+            delivery.members = Members::of_loads(db, loads.iter().map(|load| load.id))?;
+        }
         let rows = || plan.tables.iter().map(|table| delivery.rows_for(table).ok()).sum();
         let _task = progress::start("merging", Unit::Rows, rows);
         match self.merge(db, plan, &delivery, loads) {
@@ -115,7 +122,9 @@ impl Merge<'_> {
 
     fn merge(&self, db: &mut Db, plan: &Plan, delivery: &Delivery<'_>, loads: &mut [Load]) -> Result<Outcome> {
         let Self { feed, settings, converter, now, .. } = *self;
-        let job = Job { feed, plan, settings, converter, delivery, targets: &[], now, kind: PassKind::Ordinary };
+        let journal = &Journal::Off("its tables are not ready".to_owned());
+        let job =
+            Job { feed, plan, settings, converter, delivery, targets: &[], journal, now, kind: PassKind::Ordinary };
         let resumed = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, loads[0].id)? };
         let mut targets = Vec::new();
         let prepared = prepare(db, &job, resumed.is_some(), &mut targets);
@@ -143,6 +152,11 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut Vec<T
     let Job { feed, plan, delivery, .. } = *job;
     let usage = if delivery.is_small_for(plan)? { Scratch::Searched } else { Scratch::Joined };
     let revisions = edits::review(db, job)?;
+    if db.needs_stand_ins() && job.settings.foreign_keys {
+        let specs =
+            plan.tables.iter().filter_map(|table| if let Owner::Ours(spec) = &table.owner { Some(spec) } else { None });
+        evolve::replace_together(db, feed, &specs.collect::<Vec<_>>())?;
+    }
     if is_resumed {
         upgrade::rekey_change_sets(db, plan, &feed.catalog.layout, |index| work_name(feed, index))?;
     }
@@ -197,6 +211,8 @@ fn completeness_of(load: &Load) -> Completeness {
 }
 
 fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progress>) -> Result<Outcome> {
+    let journal = if resumed.is_some() { Journal::resume(db, job)? } else { Journal::open(db, job)? };
+    let job = &Job { journal: &journal, ..*job };
     for (target, extract) in job.targets.iter().zip(job.delivery.extracts) {
         extract.logged.iter().try_for_each(|logged| diff::note_logged_keys(db, job, target, logged))?;
     }
@@ -204,15 +220,13 @@ fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progres
         Some(progress) => Ending::InChunks(Box::new(progress)),
         None => run_passes(db, job, loads)?,
     };
-    let mut merged = match ending {
+    let merged = match ending {
         Ending::Loaded(merged) => merged,
         Ending::InChunks(progress) => write_chunks(db, job, *progress, loads)?,
         Ending::Failed => Merged::default(),
         Ending::Split(load_id) => return Ok(Outcome::Split(load_id)),
     };
-    for table in &job.plan.tables {
-        merged.report_ignored(loads[0].id, &table.name, table.path());
-    }
+
     Ok(Outcome::Done(merged))
 }
 
@@ -222,10 +236,10 @@ fn write_chunks(db: &mut Db, job: &Job<'_>, mut progress: Progress, loads: &mut 
     let targets: Vec<Target<'_>> =
         job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
     let job = Job { targets: &targets, now: progress.now, ..*job };
-    let merged = chunks::write(db, &job, &mut progress)?;
+    let mut merged = chunks::write(db, &job, &mut progress)?;
     db.transaction(|db| {
         ledger::chunks::forget(db, load_id)?;
-        finish(db, &job, &progress.marks(job.plan, load_id)?, loads)
+        finish(db, &job, &progress.marks(job.plan, load_id)?, &mut merged, loads)
     })?;
     Ok(merged)
 }

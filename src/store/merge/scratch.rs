@@ -33,7 +33,7 @@ pub fn create_workspace(
     target.scratch = Workspace::default();
     target.scratch.work = db.create_scratch(&work, usage)?;
     target.scratch.state = db.create_scratch(&state, usage)?;
-    if target.plan.deletes_in_scope() {
+    if target.plan.lists_scopes() {
         target.scratch.scopes = db.create_scratch(&scopes, Scratch::Joined)?;
     }
     if needs_mirror {

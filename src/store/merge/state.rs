@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::counts::Counts;
 use crate::error::{Error, Result};
+use crate::store::ledger::counts::Counts;
 
 /// Those up to `Moved` are live: their children count too. The change set of an unfinished merge stores the numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,13 @@ const STATES: [State; 9] = [
 ];
 
 impl State {
+    /// For so many rows in this state.
+    pub fn counts(self, rows: u64) -> Counts {
+        let mut states = StateCounts::default();
+        states.add(self, rows);
+        states.counts()
+    }
+
     #[inline]
     pub fn from_number(number: i64) -> Result<Self> {
         let state = usize::try_from(number - 1).ok().and_then(|index| STATES.get(index));

@@ -23,6 +23,8 @@ pub struct Target<'a> {
     situation: Situation,
     pub engine: &'static dyn Engine,
     pub table: Table,
+    /// A stand-in's, in some dry runs.
+    actual_name: TableName,
     /// The stored form of each of the plan's columns.
     pub columns: Vec<StoredColumn>,
     pub id: Option<StoredColumn>,
@@ -68,6 +70,7 @@ impl<'a> Target<'a> {
             situation,
             engine: db.engine,
             table,
+            actual_name: db.actual_name(&own.name),
             columns,
             id: own.id(),
             link,
@@ -140,7 +143,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn name(&self) -> String {
-        self.plan.name.sql()
+        self.actual_name.sql()
     }
 
     /// The main table for a FROM clause, with the alias `m` and any further parts.
@@ -197,6 +200,24 @@ impl<'a> Target<'a> {
             .iter()
             .map(|&index| self.equals(&stored(&self.columns[index].name), &delivered(index), &self.columns[index]));
         parent.chain(key).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// That the stored row `m` is the one for the delivered row in [`Self::change_set`].
+    pub fn is_same_row(&self) -> String {
+        match &self.id {
+            Some(id) => format!("{} = {}", self.stored_column(id), self.engine.collated("s._target", id)),
+            None => self.has_key(|name| self.table.at("m", name), |index| self.delivered(index)),
+        }
+    }
+
+    /// That it has the delivered values in some columns. `None` unless there are any, and all are mapped.
+    pub fn has_delivered(&self, names: &[String]) -> Option<String> {
+        let equals = |name: &String| {
+            let index = self.plan.column_index(name)?;
+            Some(self.equals(&self.stored_column(&self.columns[index]), &self.delivered(index), &self.columns[index]))
+        };
+        let conditions: Vec<String> = names.iter().map(equals).collect::<Option<_>>()?;
+        (!conditions.is_empty()).then(|| conditions.join(" AND "))
     }
 
     /// The first of some stored columns that is not NULL.

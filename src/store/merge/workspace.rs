@@ -39,6 +39,7 @@ pub mod work {
     pub const POSITION: usize = 6;
     pub const PARENT: usize = 7;
     pub const HASH: usize = 10;
+    pub const LOAD: usize = 14;
 }
 
 pub fn work_column(index: usize) -> String {

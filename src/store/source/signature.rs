@@ -28,6 +28,8 @@ fn column(options: &ColumnOptions) -> String {
         Meta::FileName => "FileName",
         Meta::LoadId => "LoadId",
         Meta::LoadedAt => "LoadedAt",
+        Meta::Line => "Line",
+        Meta::Member => "Member",
     });
     let matches = options.matches.as_ref().map(|matches| {
         let pairs: Vec<String> =

@@ -72,6 +72,7 @@ impl Sink for Channel<'_> {
             Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
             Batch::Mapped(stream, rows) => self.log.add_page(stream, &rows).map_err(stopped),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
+            Batch::Members(members) => self.send(Parcel::Members(members)),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::problem::{Position, Violation};
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
+use crate::store::ledger::members;
 use crate::store::ledger::{self, Feed, Status, loads, rejects};
 use crate::store::sql::id_list;
 
@@ -41,11 +42,15 @@ pub fn clear_failed(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {
         return Ok(());
     }
     delete(db, feed, load_ids)?;
+    members::forget(db, load_ids)?;
     rejects::delete(db, load_ids)
 }
 
 /// Clears the loads that are done with, all but those of this run.
 pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<()> {
+    if db.is_dry_run() {
+        return Ok(());
+    }
     let present = loads::in_staging(db, feed.id)?;
     let older: Vec<i64> =
         present.iter().filter(|(id, is_done)| *is_done && !this_run.contains(id)).map(|&(id, _)| id).collect();
@@ -57,6 +62,7 @@ pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<
         if !is_all {
             delete(db, feed, some)?;
         }
+        members::forget(db, some)?;
         loads::mark_cleared(db, some)?;
     }
     Ok(())
@@ -64,7 +70,7 @@ pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<
 
 /// Deletes what there is of a load's mapped rows. The feed's log must exist.
 pub fn clear_log(db: &mut Db, feed: &Feed, load_id: i64) -> Result<()> {
-    db.execute(&format!("DELETE FROM {} WHERE _load_id = {load_id}", log_name(feed).sql())).map(drop)
+    db.execute(&format!("DELETE FROM {} WHERE _load_id = {load_id}", db.actual_name(&log_name(feed)).sql())).map(drop)
 }
 
 fn delete(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {

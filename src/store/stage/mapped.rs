@@ -151,11 +151,11 @@ impl Read for Log<'_> {
 
 pub fn read_mapped(db: &mut Db, feed: &Feed, plan: &Plan, load_ids: &[i64]) -> Result<MappedRows> {
     let (mut file, mut pieces) = (SpooledTempFile::new(MEMORY_BYTES), HashMap::<i64, Vec<Piece>>::new());
-    let name = log::log_name(feed);
-    if db.describe(&name)?.is_some() {
+
+    if let Some(part) = db.describe(&log::log_name(feed))? {
         // With an ORDER BY, a server may sort the contents too.
         let loads = id_list(load_ids.iter().copied());
-        let sql = format!("SELECT _id, _load_id, content FROM {} WHERE _load_id IN ({loads})", name.sql());
+        let sql = format!("SELECT _id, _load_id, content FROM {} WHERE _load_id IN ({loads})", part.name.sql());
         let mut position = 0;
         db.query(&sql, &log::COLUMNS.map(|(_, column_type)| column_type), &mut |page| {
             for row in page.iter() {

@@ -10,6 +10,7 @@ use crate::shape::table::Table;
 use crate::store::db::{Db, Lock};
 use crate::store::evolve;
 use crate::store::ledger::Feed;
+use crate::store::ledger::members;
 use crate::store::ledger::rejects::NewRejects;
 use crate::value::Rows;
 
@@ -19,12 +20,15 @@ pub enum Parcel {
     SourceRows(usize, Rows),
     LogPieces(Rows),
     Rejects(Vec<Rejected>),
+    Members(Rows),
 }
 
 impl Parcel {
     pub fn bytes(&self) -> usize {
         match self {
-            Self::Elements(_, rows) | Self::SourceRows(_, rows) | Self::LogPieces(rows) => rows.bytes(),
+            Self::Elements(_, rows) | Self::SourceRows(_, rows) | Self::LogPieces(rows) | Self::Members(rows) => {
+                rows.bytes()
+            }
             Self::Rejects(_) => 0,
         }
     }
@@ -48,6 +52,7 @@ impl<'a> Writer<'a> {
             Parcel::Elements(table, rows) => self.write_elements(db, table, &rows),
             Parcel::SourceRows(source, rows) => self.write_source_rows(db, source, &rows),
             Parcel::LogPieces(pieces) => self.write_log(db, &pieces),
+            Parcel::Members(rows) => db.async_commit_transaction(|db| members::save(db, &rows)),
             Parcel::Rejects(records) => {
                 let mut rejects = NewRejects::new();
                 for Rejected { load_id, ordinal, problems, xml, parent_id } in &records {

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::store::db::Db;
 use crate::store::engine::Readable;
+use crate::store::ledger::counts::Counts;
 use crate::store::ledger::pairs::{Entry, Hash, Pairs};
-use crate::store::merge::Counts;
 use crate::value::{Row, Rows};
 
 /// An INSERT takes no further row once it has this size.

@@ -78,6 +78,7 @@ pub fn check(settings: &Settings, plan: &TablePlan, relation: &Relation<'_>) -> 
             plan.scope().is_empty() && plan.history.is_none() && plan.chunking.is_none(),
             "takes no scope, history, partitions or chunk_rows",
         ),
+        (!plan.is_limited(), "takes no max_deleted or max_updated"),
         (
             plan.delete_missing() != Some(crate::shape::feed::DeleteMissing::Soft),
             "deletes rows for good, so it takes no delete_missing = \"soft\"",

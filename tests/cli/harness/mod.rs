@@ -1,5 +1,6 @@
 //! What every test stands on: a folder and a database of its own, the program, and short ways to write its input.
 
+mod contents;
 mod database;
 mod engine;
 mod outcome;

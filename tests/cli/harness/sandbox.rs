@@ -167,16 +167,21 @@ impl Sandbox {
         self.rows(&format!("select count(*) from \"{table}\""))[0].parse().unwrap()
     }
 
-    /// All but the ledger's, sorted.
-    pub fn tables(&self) -> Vec<String> {
+    /// Sorted.
+    pub fn all_tables(&self) -> Vec<String> {
         let mut tables = self.rows(match self.engine {
             Engine::Sqlite => "select name from sqlite_schema where type = 'table'",
             Engine::Postgres => "select tablename from pg_tables where schemaname = current_schema()",
             Engine::Mysql => "show tables",
         });
-        tables.retain(|name| !name.starts_with("xmlstage_") && !name.starts_with("sqlite_"));
+        tables.retain(|name| !name.starts_with("sqlite_"));
         tables.sort();
         tables
+    }
+
+    /// All but the ledger's, sorted.
+    pub fn tables(&self) -> Vec<String> {
+        self.all_tables().into_iter().filter(|name| !name.starts_with("xmlstage_")).collect()
     }
 
     /// All but the staging tables and the ledger's, sorted.

@@ -48,7 +48,7 @@ fn follow(s: &Sandbox, source: &Sandbox, recipe: &str) {
 }
 
 /// The body of the Markdown table that opens `prose`, spelt as [`Sandbox::rows`] does.
-fn table_rows(prose: &str) -> Vec<String> {
+pub fn table_rows(prose: &str) -> Vec<String> {
     let rows = prose.trim_start().lines().take_while(|line| line.starts_with('|')).skip(2);
     rows.map(|row| row.trim_matches('|').split('|').map(str::trim).collect::<Vec<_>>().join("|")).collect()
 }

@@ -1,9 +1,12 @@
 //! Random sequences of files leave the tables as [`super::model`] says, loaded one by one or all at once.
+//! Undoing the last of them leaves all as it was before those, and loading them again agrees with the model too.
 //!
 //! Each test loads several tables from the same elements, so that one run of the program tries several modes.
 
+use proptest::arbitrary::any;
 use proptest::collection::vec;
 use proptest::option;
+use proptest::sample::Index;
 
 use super::model::{Children, Deletion, File, Mode, Rules, Step, Table, cities};
 use super::random_feed::{Variant, file, variant};
@@ -14,6 +17,8 @@ const KEYED: Option<Children> = Some(Children::Keyed);
 const POSITIONAL: Option<Children> = Some(Children::Positional);
 const SOFT: Option<Deletion> = Some(Deletion::Soft);
 const HARD: Option<Deletion> = Some(Deletion::Hard);
+/// The number of a row's load among those that stand.
+const LOAD: &str = "(select count(*) from xmlstage_loads where status = 'loaded' and id <= o._load_id)";
 const FLAGS: &str = "--feed feed.toml --allow-mass-delete";
 
 #[test]
@@ -131,25 +136,53 @@ fn check_with(tables: &[Rules], keys: &str, rejects: Rejects) {
         let (cases, length) = if outer.engine == Engine::Sqlite { (4, 4..7) } else { (1, 3..5) };
         let file = file(if rejects == Rejects::None { 0.0 } else { 0.25 });
         let sequence = vec((file, option::weighted(0.8, 0..4_usize)), length);
-        for_seeded_cases(cases, (sequence, variant(), variant()), |(sequence, first, second)| {
+        let strategy = (sequence, variant(), variant(), any::<Index>());
+        for_seeded_cases(cases, strategy, |(sequence, first, second, cut)| {
             let (files, delays): (Vec<File>, Vec<Option<usize>>) = sequence.into_iter().unzip();
             let steps = steps(&files, if rejects == Rejects::Retried { &delays } else { &[] });
-
-            let singly = &Sandbox::new(outer.engine);
+            let kept = cut.index(steps.len());
+            let (singly, mut before_cut) = (&Sandbox::new(outer.engine), Vec::new());
             first.set_up(singly, tables, keys, &files);
             for done in 1..=steps.len() {
+                if done == kept + 1 {
+                    before_cut = singly.contents();
+                }
                 run(singly, &first, &files, &steps[done - 1..done]);
                 compare(singly, tables, &files, &steps[..done]);
             }
-
             let together = &Sandbox::new(outer.engine);
             second.set_up(together, tables, keys, &files);
-            for batch in steps.chunk_by(|one, next| matches!((one, next), (Step::Load(_), Step::Load(_)))) {
-                run(together, &second, &files, batch);
-            }
+            let run_together = |steps: &[Step]| {
+                for batch in steps.chunk_by(|one, next| matches!((one, next), (Step::Load(_), Step::Load(_)))) {
+                    run(together, &second, &files, batch);
+                }
+            };
+            run_together(&steps);
+            compare(together, tables, &files, &steps);
+            assert_eq!(counts(together), counts(singly));
+
+            let undo = format!("undo {} --and-later", kept + 1);
+            singly.run(&undo).succeeds();
+            singly.assert_contents(&before_cut);
+            together.run(&undo).succeeds();
+            compare(together, tables, &files, &steps[..kept]);
+            run_together(&steps[kept..]);
             compare(together, tables, &files, &steps);
         });
     });
+}
+
+/// Those of each load for each table, as far as they are not 0.
+fn counts(s: &Sandbox) -> Vec<String> {
+    let (status, mut counts) = (s.run("status --json").json(), Vec::new());
+    for load in status["loads"].as_array().unwrap() {
+        for (table, own) in load["tables"].as_object().unwrap() {
+            let own = own.as_object().unwrap().iter().filter(|(_, count)| **count != 0);
+            counts.extend(own.map(|(kind, count)| format!("load {}: {table} {kind} {count}", load["id"])));
+        }
+    }
+    counts.sort();
+    counts
 }
 
 /// A file that has rejects and a delay is retried once so many more files are loaded, or else at the end.
@@ -196,10 +229,10 @@ fn compare(s: &Sandbox, tables: &[Rules], files: &[File], steps: &[Step]) {
             assert_eq!(sorted(s, &query), rows, "after {steps:?}, with {rules:?}\n{query}");
         };
         let is_deleted = if rules.delete_missing == SOFT { "o._deleted_at is not null" } else { "0" };
-        let load = if rules.is_users { "0" } else { "o._load_id" };
+        let load = if rules.is_users { "0" } else { LOAD };
         expect(&format!("{load}, {is_deleted}"), &format!("order{index} o"), model.orders());
         if rules.history {
-            expect("o._load_id, o._valid_to is null", &format!("order{index}_history o"), model.history());
+            expect(&format!("{LOAD}, o._valid_to is null"), &format!("order{index}_history o"), model.history());
         }
         if rules.children.is_some() {
             let place = if rules.children == KEYED { "l.number" } else { "l._pos" };

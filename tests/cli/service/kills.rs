@@ -149,6 +149,53 @@ fn written_plan_survives_a_kill_in_staging_or_in_the_merge() {
 }
 
 #[test]
+fn undo_that_is_killed_is_whole_or_not_begun() {
+    const UNDO: &str = "undo 2 --and-later";
+    let prepare = |s: &Sandbox| {
+        s.write("1.xml", FIRST).write("2.xml", SECOND).write("3.xml", SECOND.replace("late", "last").replace('9', "8"));
+        s.write("plan.toml", PLAN).run("load 1.xml --feed plan.toml").succeeds();
+        let undone = s.contents();
+        s.run("load 2.xml 3.xml --feed plan.toml").succeeds();
+        (s.contents(), undone)
+    };
+    on_each_engine(|undisturbed| {
+        prepare(undisturbed);
+        let outcome = undisturbed.run(&format!("{UNDO} --verbose"));
+        let steps = outcome.succeeds().stderr.lines().filter(|line| opens_step(line)).count();
+        for_seeded_cases(3, (0..steps).no_shrink(), |step| {
+            let s = &Sandbox::new(undisturbed.engine);
+            let (loaded, undone) = prepare(s);
+            kill_at_step(s, UNDO, step);
+            // It takes the feed's lock, so the dead process's transaction has ended by then.
+            s.run("drop shop").exits(2).says("--yes");
+            if s.rows("select status from xmlstage_loads where id > 1") == ["loaded", "loaded"] {
+                s.assert_contents(&loaded);
+                s.run(UNDO).succeeds();
+            }
+            s.assert_contents(&undone);
+            assert_eq!(s.rows("select status from xmlstage_loads where id > 1"), ["undone", "undone"]);
+        });
+    });
+}
+
+#[test]
+fn dry_run_that_is_killed_leaves_nothing() {
+    const DRY_RUN: &str = "load 2.xml --feed plan.toml --lineage --dry-run";
+    on_each_engine(|s| {
+        s.write("1.xml", FIRST).write("2.xml", SECOND).write("plan.toml", PLAN);
+        s.run("load 1.xml --feed plan.toml").succeeds();
+        let (before, outcome) = (s.contents(), s.run(&format!("{DRY_RUN} --verbose")));
+        let steps = outcome.succeeds().stderr.lines().filter(|line| opens_step(line)).count();
+        for_seeded_cases(3, (0..steps).no_shrink(), |step| {
+            kill_at_step(s, DRY_RUN, step);
+            s.run(DRY_RUN).succeeds();
+            s.assert_contents(&before);
+            assert_eq!(s.rows("select count(*) from xmlstage_loads"), ["1"]);
+        });
+    });
+}
+
+#[test]
 fn watcher_killed_while_filing_loses_and_repeats_nothing() {
     const COUNT: usize = 60;
     let name = |id: usize| format!("{id:02}.xml");

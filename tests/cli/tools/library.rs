@@ -1,6 +1,6 @@
 //! The public API, beyond what `examples/load_orders.rs` shows.
 
-use xmlstage::{Feed, Status};
+use xmlstage::{Action, Database, Feed, Status, UndoOptions};
 
 use crate::harness::{Sandbox, on_each_engine};
 
@@ -23,6 +23,28 @@ fn load_works_within_an_async_runtime_and_reports_each_file() {
             (2, 3, "/orders/odd", "unknown")
         );
         assert!(!report.is_clean() && report.tables["order"].inserted == 3 && s.count("order") == 3);
+    });
+}
+
+#[test]
+fn load_is_foretold_shown_and_taken_back() {
+    on_each_engine(|s| {
+        s.write("feed.toml", "[tables.i]\nfrom = '/r/i'\nmode = 'upsert'\nkey = 'k'\ncolumns = { k = '@k', n = '@n' }");
+        s.write("1.xml", "<r><i k='a' n='1'/></r>").write("2.xml", "<r><i k='a'/></r>");
+        let (feed, database) = (Feed::open(s.path("feed.toml")).unwrap(), Database::new(s.url()).unwrap());
+        feed.load([s.path("1.xml")], s.url()).unwrap();
+        let foretold = feed.dry_run([s.path("2.xml")], s.url(), 10).unwrap();
+        let load_id = feed.load([s.path("2.xml")], s.url()).unwrap().files[0].load_id.unwrap();
+        let diff = database.diff(load_id, 10).unwrap();
+        assert_eq!((&diff.tables, &diff.changes), (&foretold.tables, &foretold.changes));
+        let change = &diff.changes[0];
+        assert_eq!(
+            (change.action, change.old["n"].as_deref(), change.new["n"].as_deref()),
+            (Action::Update, Some("1"), None)
+        );
+        assert!(!database.undo(1, UndoOptions::default()).unwrap_err().is_transient());
+        assert_eq!(database.undo(1, UndoOptions::default().and_later()).unwrap(), [2, 1]);
+        assert_eq!(s.count("i"), 0);
     });
 }
 

@@ -76,6 +76,23 @@ impl Catalog for Mysql {
         )
     }
 
+    fn referrers(&self, table: &TableName) -> String {
+        let (table, schema) = address(table);
+        format!(
+            "SELECT CASE WHEN constraint_schema = database() THEN table_name ELSE concat(constraint_schema, '.', table_name) END,\n  \
+         delete_rule NOT IN ('RESTRICT', 'NO ACTION') OR update_rule NOT IN ('RESTRICT', 'NO ACTION')\n\
+         FROM information_schema.referential_constraints\n\
+         WHERE unique_constraint_schema = {schema} AND referenced_table_name = {table}"
+        )
+    }
+
+    fn triggers(&self, table: &TableName) -> String {
+        let (table, schema) = address(table);
+        format!(
+            "SELECT 1 FROM information_schema.triggers WHERE event_object_schema = {schema} AND event_object_table = {table}"
+        )
+    }
+
     fn non_transactional_engine(&self, db: &mut Db, table: &TableName) -> Result<Option<String>> {
         let (table, schema) = address(table);
         let sql = format!(

@@ -17,10 +17,11 @@ static TIME: Spelling = Spelling::new(
 static YEAR: Spelling =
     Spelling::new(r"0000|190[1-9]|19[1-9]\d|20\d\d|21[0-4]\d|215[0-5]", "a year of four digits from 1901 to 2155");
 
-/// `table` and `schema` are SQL.
+/// `table` and `schema` are SQL. For a column that takes NULL and has no default, MariaDB gives the text `NULL` as that.
 pub fn describe(db: &mut Db, table: &str, schema: &str) -> Result<Vec<StoredColumn>> {
     let sql = format!(
-        "SELECT column_name, column_type, is_nullable = 'NO', column_default IS NOT NULL OR extra <> '',\n  \
+        "SELECT column_name, column_type, is_nullable = 'NO',\n  \
+         (column_default IS NOT NULL AND (is_nullable = 'NO' OR column_default <> 'NULL')) OR extra <> '',\n  \
          coalesce(generation_expression, '') <> '', character_set_name, collation_name\n\
          FROM information_schema.columns WHERE table_schema = {schema} AND table_name = {table} ORDER BY ordinal_position"
     );

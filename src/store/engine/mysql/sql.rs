@@ -32,6 +32,10 @@ impl Expressions for Mysql {
         }
     }
 
+    fn copy(&self, stored: &str, _: &StoredColumn) -> String {
+        stored.to_owned()
+    }
+
     fn write(&self, ours: &str, _: &StoredColumn) -> String {
         ours.to_owned()
     }
@@ -118,6 +122,14 @@ impl Statements for Mysql {
     /// MariaDB turns subqueries into joins only in the form for several tables.
     fn delete(&self, table: &TableName, condition: &str) -> String {
         format!("DELETE {0} FROM {0} WHERE {condition}", table.sql())
+    }
+
+    fn delete_matched(&self, table: &TableName, _: &[String], from: &str, condition: &str) -> String {
+        format!("DELETE m FROM {from}\nJOIN {} AS m ON {condition}", table.sql())
+    }
+
+    fn overriding_identity(&self) -> &'static str {
+        ""
     }
 
     fn truncate(&self, table: &TableName) -> String {

@@ -66,6 +66,12 @@ impl Types for Mysql {
         matches!(physical, ColumnType::Varchar(11..))
     }
 
+    /// Some servers make a `timestamp` NOT NULL unless they are told otherwise.
+    fn copy_type(&self, column: &StoredColumn) -> String {
+        let is_plain_text = column.column_type.is_text() && !column.is_foreign;
+        format!("{} NULL", if is_plain_text { "longtext" } else { &column.declared })
+    }
+
     fn readable(&self, column: &StoredColumn) -> Readable {
         let (name, declared) = (quote(&column.name), Declared::parse(&column.declared));
         let is_widened = column.bounds.contains(&Bound::SinglePrecision);

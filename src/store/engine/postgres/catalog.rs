@@ -94,6 +94,20 @@ impl Catalog for Postgres {
         )
     }
 
+    fn referrers(&self, table: &TableName) -> String {
+        format!(
+            "SELECT CASE WHEN pg_table_is_visible(conrelid) THEN relname::text ELSE nspname || '.' || relname END,\n  \
+         (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))::int\n\
+         FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace\n\
+         WHERE confrelid = {} AND contype = 'f'",
+            oid(table)
+        )
+    }
+
+    fn triggers(&self, table: &TableName) -> String {
+        format!("SELECT 1 FROM pg_trigger WHERE tgrelid = {} AND NOT tgisinternal", oid(table))
+    }
+
     fn non_transactional_engine(&self, _: &mut Db, _: &TableName) -> Result<Option<String>> {
         Ok(None)
     }

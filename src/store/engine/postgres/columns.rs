@@ -13,12 +13,13 @@ pub fn describe(db: &mut Db, table: &str) -> Result<Vec<StoredColumn>> {
         "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull::int, (atthasdef OR attidentity <> '')::int,\n  \
          (attgenerated <> '' OR attidentity = 'a')::int, (typtype IN ('d', 'e') OR typcategory = 'A')::int,\n  \
          atttypid::bigint, atttypmod::bigint,\n  \
-         (SELECT attcollation::regcollation::text FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic)\n\
+         (SELECT attcollation::regcollation::text FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic),\n  \
+         (attidentity = 'a')::int\n\
          FROM pg_attribute JOIN pg_type t ON t.oid = atttypid\n\
          WHERE attrelid = to_regclass({table}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
     );
     let mut columns = Vec::new();
-    for row in db.fetch(&sql, &[Text, Text, BigInt, BigInt, BigInt, BigInt, BigInt, BigInt, Text])?.iter() {
+    for row in db.fetch(&sql, &[Text, Text, BigInt, BigInt, BigInt, BigInt, BigInt, BigInt, Text, BigInt])?.iter() {
         let [is_required, has_default, is_generated, is_derived] = [2, 3, 4, 5].map(|index| row.integer(index) != 0);
         let mut column = match is_derived {
             true => derived_column(db, row.text(0), row.integer(6), row.integer(7))?,
@@ -27,6 +28,7 @@ pub fn describe(db: &mut Db, table: &str) -> Result<Vec<StoredColumn>> {
         column.is_required |= is_required;
         column.has_default |= has_default || is_generated;
         column.is_generated = is_generated;
+        column.is_identity = row.integer(9) != 0;
         column.collation = row.get(8).as_text().map(|name| Collation::Nondeterministic(name.to_owned()));
         columns.push(column);
     }

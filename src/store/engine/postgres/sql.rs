@@ -29,6 +29,10 @@ impl Expressions for Postgres {
         }
     }
 
+    fn copy(&self, stored: &str, column: &StoredColumn) -> String {
+        self.read(stored, column)
+    }
+
     fn write(&self, ours: &str, column: &StoredColumn) -> String {
         if column.is_foreign { self.parsed_for(ours, column) } else { ours.to_owned() }
     }
@@ -131,6 +135,14 @@ impl Statements for Postgres {
 
     fn delete(&self, table: &TableName, condition: &str) -> String {
         format!("DELETE FROM {} WHERE {condition}", table.sql())
+    }
+
+    fn delete_matched(&self, table: &TableName, _: &[String], from: &str, condition: &str) -> String {
+        format!("DELETE FROM {} AS m USING {from}\nWHERE {condition}", table.sql())
+    }
+
+    fn overriding_identity(&self) -> &'static str {
+        " OVERRIDING SYSTEM VALUE"
     }
 
     fn truncate(&self, table: &TableName) -> String {

@@ -34,6 +34,11 @@ impl Types for Postgres {
         false
     }
 
+    /// A copy in a type of the user's would keep that type from being dropped.
+    fn copy_type(&self, column: &StoredColumn) -> String {
+        if column.column_type.is_text() { "text".to_owned() } else { column.declared.clone() }
+    }
+
     fn readable(&self, column: &StoredColumn) -> Readable {
         let (name, declared) = (quote(&column.name), column.declared.as_str());
         let (column_type, sql) = match declared {

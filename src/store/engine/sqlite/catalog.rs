@@ -92,6 +92,19 @@ impl Catalog for Sqlite {
         )
     }
 
+    fn referrers(&self, table: &TableName) -> String {
+        let (table, _) = address(table);
+        format!(
+            "SELECT t.name, k.on_delete NOT IN ('RESTRICT', 'NO ACTION') OR k.on_update NOT IN ('RESTRICT', 'NO ACTION')\n\
+         FROM sqlite_schema t, pragma_foreign_key_list(t.name) k WHERE t.type = 'table' AND k.\"table\" = {table} COLLATE NOCASE"
+        )
+    }
+
+    fn triggers(&self, table: &TableName) -> String {
+        let (table, _) = address(table);
+        format!("SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {table} COLLATE NOCASE")
+    }
+
     fn non_transactional_engine(&self, _: &mut Db, _: &TableName) -> Result<Option<String>> {
         Ok(None)
     }

@@ -27,6 +27,10 @@ impl Expressions for Sqlite {
         stored.to_owned()
     }
 
+    fn copy(&self, stored: &str, _: &StoredColumn) -> String {
+        stored.to_owned()
+    }
+
     fn write(&self, ours: &str, _: &StoredColumn) -> String {
         ours.to_owned()
     }
@@ -103,6 +107,22 @@ impl Statements for Sqlite {
 
     fn delete(&self, table: &TableName, condition: &str) -> String {
         format!("DELETE FROM {} WHERE {condition}", table.sql())
+    }
+
+    /// A DELETE takes no join, and not every table has row ids.
+    fn delete_matched(&self, table: &TableName, identity: &[String], from: &str, condition: &str) -> String {
+        let list = |spell: fn(String) -> String| {
+            identity.iter().map(|name| spell(quote(name))).collect::<Vec<String>>().join(", ")
+        };
+        let (own, matched) = (list(|name| format!("{name} COLLATE BINARY")), list(|name| format!("m.{name}")));
+        format!(
+            "DELETE FROM {0} WHERE ({own}) IN (SELECT {matched} FROM {from}\nJOIN {0} AS m ON {condition})",
+            table.sql()
+        )
+    }
+
+    fn overriding_identity(&self) -> &'static str {
+        ""
     }
 
     fn truncate(&self, table: &TableName) -> String {

@@ -31,6 +31,15 @@ impl Types for Sqlite {
         false
     }
 
+    /// The same affinity converts no value a second time, and none converts nothing.
+    fn copy_type(&self, column: &StoredColumn) -> String {
+        match column.column_type {
+            _ if column.is_foreign => String::new(),
+            ColumnType::Varchar(_) => "text".to_owned(),
+            _ => column.declared.clone(),
+        }
+    }
+
     fn readable(&self, column: &StoredColumn) -> Readable {
         let plain = Readable::new(column, column.column_type, quote(&column.name));
         match column.column_type {

@@ -1,7 +1,9 @@
 //! Carries out a change set's deletions.
 
 use super::history;
+use super::journal;
 use crate::error::Result;
+use crate::shape::plan::LINEAGE;
 use crate::store::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind};
 use crate::store::merge::counts::{Ignored, Merged};
@@ -11,8 +13,9 @@ use crate::value::Value;
 
 /// Adds what it has done to `merged`.
 pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut Merged) -> Result<()> {
-    for Deletion { table, condition, kind } in deletions {
+    for deletion @ Deletion { table, condition, kind } in deletions {
         let target = &job.targets[*table];
+        journal::before_deletion(db, job, deletion)?;
         history::end_versions(db, job, target, condition)?;
         merged.counts(&target.plan.name).deleted += match kind {
             DeletionKind::Remove => remove(db, target, condition)?,
@@ -29,7 +32,7 @@ pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut M
 }
 
 fn remove(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<u64> {
-    let count = db.execute(&db.engine.delete(&target.plan.name, condition))?;
+    let count = db.execute(&db.engine.delete(&target.table.first()?.name, condition))?;
     for part in target.table.parts.iter().skip(1) {
         let (first, name) = (target.name(), part.name.sql());
         db.execute(&format!(
@@ -40,7 +43,18 @@ fn remove(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<u64> {
 }
 
 fn mark(db: &mut Db, job: &Job<'_>, target: &Target<'_>, condition: &str) -> Result<u64> {
-    let load = if target.strategy.has_bookkeeping { format!(", _load_id = {}", job.load().id) } else { String::new() };
+    let mut load = String::new();
+    if target.strategy.has_bookkeeping {
+        load = format!(", _load_id = {}", job.load().id);
+        // The row stood nowhere in this load.
+        let first = target.table.first()?;
+        load.extend(
+            LINEAGE
+                .iter()
+                .filter(|(name, ..)| first.column(name).is_some())
+                .map(|(name, ..)| format!(", {name} = NULL")),
+        );
+    }
     let now = target.table.column("_deleted_at").map_or(job.now, |column| column.floor(job.now));
     let now = db.literal(Value::Timestamp(now));
     db.execute(&format!("UPDATE {} SET _deleted_at = {now}{load}\nWHERE {condition}", target.name()))

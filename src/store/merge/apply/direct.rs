@@ -7,6 +7,7 @@ use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK, work};
+use crate::value::Row;
 use crate::value::{Rows, Spool, Value};
 
 pub struct DirectWriter<'a> {
@@ -33,7 +34,8 @@ impl<'a> DirectWriter<'a> {
         Self { target, names, counts: StateCounts::default(), ignored: 0, states: Spool::new(STATE_WIDTH) }
     }
 
-    pub fn write(&mut self, db: &mut Db, mut rows: Rows) -> Result<()> {
+    /// `settled` hears of each row's state.
+    pub fn write(&mut self, db: &mut Db, mut rows: Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
         for index in 0..rows.len() {
             let number = rows.row(index).integer(work::NUMBER);
             let (id, state) = match rows.row(index).integer(work::SKIP) {
@@ -42,6 +44,7 @@ impl<'a> DirectWriter<'a> {
             };
             rows.set(index, work::NUMBER, id);
             self.counts.add(state, 1);
+            settled(rows.row(index), state);
             if self.target.plan.is_referred_to {
                 self.states.push_row(&[number.into(), id, (state as i64).into(), Value::Null])?;
             }

@@ -1,8 +1,10 @@
-//! The one place that writes a written plan's rows to their main tables. `history` observes each write.
+//! The one place that writes a written plan's rows to their main tables. `history` and `journal` observe each write.
 
 mod delete;
 mod direct;
 pub mod history;
+pub mod journal;
+mod new_rows;
 mod self_references;
 mod write;
 

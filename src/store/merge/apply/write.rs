@@ -1,7 +1,9 @@
 //! Writes a change set's updates and inserts to the main table.
 
+use super::journal;
 use super::{history, self_references};
 use crate::error::{Error, Result};
+use crate::shape::plan::LINEAGE;
 use crate::shape::table::Part;
 use crate::store::db::Db;
 use crate::store::merge::change_set::{ChangeSet, Extent};
@@ -19,6 +21,7 @@ pub fn write(db: &mut Db, job: &Job<'_>, target: &Target<'_>, changes: &ChangeSe
     let (inserts, updates) = (changes.states.of(State::Insert), changes.states.of(State::Update));
     let (first, others) = (target.table.first()?, &target.table.parts[1..]);
     let writer = Writer { target, values: values(job, target), origin: job.origin(target) };
+    let new_rows = journal::before_writes(db, job, target, changes.states)?;
     let is_ranked = inserts > 0 && self_references::rank(db, target)?;
     let early = if is_ranked { " AND s._depth IS NULL" } else { "" };
     let mut updated = if updates > 0 { writer.update(db, first, early)? } else { Some(0) };
@@ -36,7 +39,12 @@ pub fn write(db: &mut Db, job: &Job<'_>, target: &Target<'_>, changes: &ChangeSe
     others.iter().try_for_each(|part| writer.rewrite(db, part))?;
     learn_ids(db, job, target, &changes.extent)?;
     history::record(db, job, target)?;
-    if target.plan.user_table().is_some_and(|table| !table.counts_writes) {
+    let counts_writes = target.plan.user_table().is_none_or(|table| table.counts_writes);
+    journal::after_updates(db, job, target, updates)?;
+    if let Some(new_rows) = new_rows {
+        new_rows.copy(db, if counts_writes { inserted } else { inserts })?;
+    }
+    if !counts_writes {
         return Ok(Ignored::default());
     }
     let updates = updated.map_or(0, |updated| updates.saturating_sub(updated));
@@ -67,15 +75,6 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// That the stored row `m` is the one for the delivered row.
-    fn is_same_row(&self) -> String {
-        let target = self.target;
-        match &target.id {
-            Some(id) => format!("{} = {}", target.stored_column(id), target.engine.collated("s._target", id)),
-            None => target.has_key(|name| target.table.at("m", name), |index| target.delivered(index)),
-        }
-    }
-
     /// Returns how many rows it wrote, or `None` if the part has no column to update. `only` starts with AND.
     fn update(&self, db: &mut Db, part: &Part, only: &str) -> Result<Option<u64>> {
         let target = self.target;
@@ -89,7 +88,7 @@ impl Writer<'_> {
         if changed.is_empty() {
             return Ok(None);
         }
-        let condition = format!("s._state = {} AND {}{only}", State::Update, self.is_same_row());
+        let condition = format!("s._state = {} AND {}{only}", State::Update, self.target.is_same_row());
         let statement = |more: &str| {
             target.engine.update(&part.name, &changed, &target.change_set(), &format!("{condition}{more}"))
         };
@@ -98,7 +97,7 @@ impl Writer<'_> {
 
     fn renumber(&self, db: &mut Db, part: &Part) -> Result<()> {
         let position = [("_pos".to_owned(), "s._pos".to_owned())];
-        let condition = format!("s._state = {} AND {}", State::Moved, self.is_same_row());
+        let condition = format!("s._state = {} AND {}", State::Moved, self.target.is_same_row());
         db.execute(&db.engine.update(&part.name, &position, &self.target.scratch.state.joined("s"), &condition))
             .map(drop)
     }
@@ -172,7 +171,11 @@ fn values(job: &Job<'_>, target: &Target<'_>) -> Vec<(String, String)> {
         .iter()
         .enumerate()
         .map(|(index, column)| (column.name.clone(), target.engine.write(&target.delivered(index), column)));
-    system.chain(own).collect()
+    // Once `lineage` is turned off, an old line must not stand beside a new load.
+    let is_outdated =
+        |name: &&str| is_ours && target.table.column(name).is_some() && target.plan.column_index(name).is_none();
+    let outdated = LINEAGE.into_iter().map(|(name, ..)| name).filter(is_outdated);
+    system.chain(own).chain(outdated.map(|name| (name.to_owned(), "NULL".to_owned()))).collect()
 }
 
 /// Finds the ids that a user's table has given its new rows.

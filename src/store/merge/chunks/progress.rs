@@ -9,11 +9,13 @@ use crate::error::Result;
 use crate::problem::Warnings;
 use crate::shape::plan::Plan;
 use crate::shape::table::TableName;
+use crate::shape::table::{Part, Table};
 use crate::store::db::Db;
 use crate::store::ledger::chunks::{self, Chunks};
+use crate::store::ledger::counts::Counts;
 use crate::store::ledger::watermarks::{NewMark, NewMarks};
 use crate::store::ledger::{Feed, appended};
-use crate::store::merge::counts::{Counts, Ignored, Merged};
+use crate::store::merge::counts::{Ignored, Merged};
 use crate::store::merge::job::Job;
 use crate::store::merge::state::State;
 use crate::store::merge::strategy::Timing;
@@ -62,7 +64,7 @@ impl Progress {
         let tops = job.plan.families.iter().map(|family| &job.targets[family.tables[0]]).enumerate();
         let appends = tops.filter(|(_, top)| top.strategy.notes_appended);
         let appends = appends.map(|(family, top)| Append { name: top.plan.name.to_string(), table: top.index, family });
-        let Merged { tables, warnings, ignored } = merged;
+        let Merged { tables, warnings, ignored, .. } = merged;
         Ok(Self {
             now: job.now,
             merged: Results { tables, marks, ignored, warnings },
@@ -74,7 +76,12 @@ impl Progress {
     /// What the pass has done.
     pub fn take_merged(&mut self) -> Merged {
         let Results { tables, ignored, warnings, .. } = &mut self.merged;
-        Merged { tables: std::mem::take(tables), warnings: std::mem::take(warnings), ignored: std::mem::take(ignored) }
+        Merged {
+            tables: std::mem::take(tables),
+            warnings: std::mem::take(warnings),
+            ignored: std::mem::take(ignored),
+            ..Merged::default()
+        }
     }
 
     /// For each table of the plan.
@@ -129,7 +136,8 @@ pub fn drop_change_sets(db: &mut Db, feed: &Feed) -> Result<()> {
     // A two-way sync has a table of its own, with a word in place of the number.
     let is_of_merge = |name: &String| name.strip_prefix(&start).is_some_and(|rest| rest.starts_with(char::is_numeric));
     for name in db.table_names()?.into_iter().filter(is_of_merge) {
-        db.execute(&format!("DROP TABLE IF EXISTS {}", TableName::plain(&name).sql()))?;
+        let part = Part { name: TableName::plain(&name), columns: Vec::new() };
+        db.drop_scratch(&Table { parts: vec![part] })?;
     }
     Ok(())
 }

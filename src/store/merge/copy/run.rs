@@ -7,9 +7,11 @@ use crate::shape::plan::CopyPlan;
 use crate::shape::table::Table;
 use crate::store::db::Db;
 use crate::store::evolve;
+use crate::store::journal::entry::{Entry, Planned};
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::counts::Merged;
 use crate::store::merge::finish::mark_loaded;
+use crate::store::merge::journal::NOT_KEPT;
 use crate::store::merge::pinned::pinned_columns;
 use crate::store::merge::refusals;
 use crate::store::stage::StagedElements;
@@ -22,6 +24,7 @@ const USUAL_BATCH: usize = 100;
 pub struct CopyMerge<'a> {
     pub feed: &'a Feed,
     pub converter: &'a Converter,
+    pub keeps_journal: bool,
     pub now: i64,
 }
 
@@ -80,8 +83,12 @@ impl CopyMerge<'_> {
         let mut merged = Merged::default();
         db.expect_indexes(staged.is_indexed)?;
         for (own, table) in plan.tables.iter().zip(tables) {
-            TableCopy { staged, plan: own }.run(db, table, is_traced, &mut merged)?;
+            let copy = TableCopy { staged, plan: own };
+            copy.run(db, table, is_traced, &mut merged)?;
             merged.report_ignored(loads[0].id, &own.spec.name, "");
+            if loads.len() > 1 {
+                copy.count_by_load(db, loads, &mut merged)?;
+            }
             if loads[0].retry_of.is_some() {
                 evolve::fill_parent_tables(db, table, &own.parents)?;
             }
@@ -90,7 +97,12 @@ impl CopyMerge<'_> {
                 evolve::ensure_indexes(db, table, &own.spec)?;
             }
         }
-        mark_loaded(db, loads, self.now).map(|()| merged)
+        if self.keeps_journal {
+            let first_id = loads.iter().map(|load| load.ids.start).min().unwrap_or(0);
+            let ids = loads.iter().map(|load| load.id).collect();
+            Entry::new(ids, self.now, Planned::Default { first_id }).save(db, self.feed.id)?;
+        }
+        mark_loaded(db, loads, &merged, (!self.keeps_journal).then_some(NOT_KEPT), self.now).map(|()| merged)
     }
 
     /// `false` if the plan would widen no pinned column.

@@ -6,9 +6,12 @@ use crate::progress::{self, Unit};
 use crate::shape::plan::{CopyTable, Way};
 use crate::shape::table::{Part, Table};
 use crate::store::db::Db;
+use crate::store::ledger::Load;
+use crate::store::ledger::members;
 use crate::store::merge::counts::{Ignored, Merged};
 use crate::store::merge::pinned::Pinned;
 use crate::store::merge::refusals::{self, Origin};
+use crate::store::sql::id_list;
 use crate::store::sql::{Assignment, text_literal};
 use crate::store::stage::StagedElements;
 use crate::value::{ColumnType, Converter};
@@ -36,6 +39,28 @@ impl TableCopy<'_> {
             &self.plan.spec.name,
             Ignored { inserts: linked.saturating_sub(inserted), ..Ignored::default() },
         );
+        Ok(())
+    }
+
+    /// Shares the table's count out among several loads.
+    pub fn count_by_load(&self, db: &mut Db, loads: &[Load], merged: &mut Merged) -> Result<()> {
+        let name = &self.plan.spec.name;
+        if merged.counts(name).inserted == self.staged_rows() {
+            for (load, tally) in loads.iter().filter_map(|load| Some((load, load.tally.0.get(&self.plan.element)?))) {
+                merged.counts_of_load(load.id, name).inserted = tally.rows;
+            }
+            return Ok(());
+        }
+        // Some of its elements are folded into other tables.
+        let (first_id, ids) =
+            (loads.iter().map(|load| load.ids.start).min().unwrap_or(0), id_list(loads.iter().map(|load| load.id)));
+        let sql = format!(
+            "SELECT _load_id, count(*) FROM {} WHERE _id >= {first_id} AND _load_id IN ({ids}) GROUP BY _load_id",
+            name.sql()
+        );
+        for row in db.fetch(&sql, &[ColumnType::BigInt; 2])?.iter() {
+            merged.counts_of_load(row.integer(0), name).inserted = row.count(1);
+        }
         Ok(())
     }
 
@@ -75,7 +100,8 @@ impl TableCopy<'_> {
             let value = match (name.as_str(), way.host) {
                 ("_parent_id", Some(host)) => select.ancestor_id(host),
                 ("_parent_table", Some(host)) => text_literal(&self.staged.layout.tables[way.chain[host]].main_name),
-                ("_id" | "_parent_id" | "_load_id" | "_pos", _) => select.system(name),
+                ("_id" | "_parent_id" | "_load_id" | "_pos" | "_line", _) => select.system(name),
+                ("_member", _) => members::name_of_row(&select.system("_load_id"), &select.system("_id")),
                 _ => continue,
             };
             values.push((name.clone(), value));

@@ -66,6 +66,7 @@ impl DeletedKeys {
                 }
                 db.insert(&target.scratch.logged, &names, &out)?;
             }
+            reader.count_lookup_rows(reports.merged);
         }
         Ok(keys)
     }

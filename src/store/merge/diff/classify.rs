@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::store::db::Db;
 use crate::store::ledger::appended;
 use crate::store::merge::change_set::Extent;
+use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
 use crate::store::merge::mirror;
 use crate::store::merge::state::{State, StateCounts};
@@ -61,6 +62,16 @@ pub fn count_states(db: &mut Db, target: &Target<'_>) -> Result<StateCounts> {
         counts.add(State::from_number(row.integer(0))?, row.count(1));
     }
     Ok(counts)
+}
+
+/// Adds the rows of a group's work table to the counts of their loads.
+pub fn count_by_load(db: &mut Db, target: &Target<'_>, merged: &mut Merged) -> Result<()> {
+    let sql = format!("SELECT w._load, s._state, count(*) FROM {} GROUP BY w._load, s._state", target.change_set());
+    for row in db.fetch(&sql, &[ColumnType::BigInt; 3])?.iter() {
+        *merged.counts_of_load(row.integer(0), &target.plan.name) +=
+            State::from_number(row.integer(1))?.counts(row.count(2));
+    }
+    Ok(())
 }
 
 /// The work table as `w`, with each row's `_rank` among those of its identity, and the number and `_skip` of the first.

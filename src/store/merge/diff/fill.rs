@@ -94,8 +94,13 @@ pub fn fill<'a>(
     }
     destination.write(db, rows.take())?;
 
-    for lookups in readers.iter().flat_map(Reader::lookups).filter(|lookups| lookups.inserted > 0) {
-        rows.reports.merged.counts(&lookups.lookup.table).inserted += lookups.inserted;
+    let merged = &mut *rows.reports.merged;
+    readers.iter().for_each(|reader| reader.count_lookup_rows(merged));
+    for (&load_id, &repeats) in rows.repeats.iter().flat_map(|repeats| &repeats.counts) {
+        merged.counts_of_load(load_id, &plan.name).unchanged += repeats;
+    }
+    for (&load_id, &counts) in destination.by_load.iter().flatten() {
+        *merged.counts_of_load(load_id, &plan.name) += counts;
     }
     let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, .. } = rows;
     Ok(Filled {
@@ -104,7 +109,7 @@ pub fn fill<'a>(
         retry_notes: tracker.finish(job.converter, &scopes.windows)?,
         extent: Extent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
         elements,
-        repeats: repeats.map_or(0, |repeats| repeats.count),
+        repeats: repeats.map_or(0, |repeats| repeats.counts.values().sum()),
         conflict,
     })
 }

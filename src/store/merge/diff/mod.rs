@@ -15,7 +15,7 @@ mod values;
 mod work_rows;
 
 pub use announced::DeletedKeys;
-pub use classify::{classify, count_states};
+pub use classify::{classify, count_by_load, count_states};
 pub use deletions::{announced_deletions, deletions};
 pub use fill::{Filled, Filling, fill};
 pub use logged_keys::note_logged_keys;

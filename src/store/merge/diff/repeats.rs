@@ -3,6 +3,7 @@
 //! One by one, such a row would meet the earlier one in the table. If it would change nothing, it is counted as
 //! unchanged. Otherwise the group must end before its load.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
@@ -28,8 +29,8 @@ struct Seen {
 #[derive(Default)]
 pub struct Repeats {
     seen: FxHashMap<Digest, Seen>,
-    /// Each identity counts once for each load that repeats it.
-    pub count: u64,
+    /// For each load, how many identities it repeats.
+    pub counts: BTreeMap<i64, u64>,
 }
 
 impl Repeats {
@@ -50,7 +51,8 @@ impl Repeats {
         if values.is_none() || seen.values != values {
             return Occurrence::Conflict;
         }
-        self.count += u64::from(std::mem::replace(&mut seen.last_load, load_id) != load_id);
+        *self.counts.entry(load_id).or_default() +=
+            u64::from(std::mem::replace(&mut seen.last_load, load_id) != load_id);
         Occurrence::Repeat(seen.number)
     }
 }

@@ -65,6 +65,8 @@ pub struct Scopes<'a> {
     marks: IndexMap<Digest, Mark, FxBuildHasher>,
     /// For each of `marks`, the scope's checksum and its description.
     labels: Spool,
+    /// In a group: the levels that marks have had after earlier loads, by their indexes, each with its load.
+    passed: HashMap<usize, Vec<(Level, i64)>>,
     /// The rows for the table of scopes, if there is one.
     pending: Option<Rows>,
     written: FxHashSet<Digest>,
@@ -96,7 +98,8 @@ impl<'a> Scopes<'a> {
             stored_marks,
             marks: IndexMap::default(),
             labels: Spool::new(2),
-            pending: plan.deletes_in_scope().then(|| Rows::new(2 + plan.scope().len())),
+            passed: HashMap::new(),
+            pending: plan.lists_scopes().then(|| Rows::new(2 + plan.scope().len())),
             written: FxHashSet::default(),
             count: 0,
             null_patterns: BTreeSet::new(),
@@ -161,8 +164,11 @@ impl<'a> Scopes<'a> {
         if Some(level) < self.floor_of(mark) {
             return Ok(true);
         }
-        let mark = &mut self.marks[mark];
+        let (index, mark) = (mark, &mut self.marks[mark]);
         if Some(level) > mark.highest {
+            if let Some(passed) = mark.highest.filter(|_| ![0, load.id].contains(&mark.raised_by)) {
+                self.passed.entry(index).or_default().push((passed, mark.raised_by));
+            }
             (mark.highest, mark.raised_by) = (Some(level), load.id);
         }
         self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
@@ -197,14 +203,20 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn risen_marks(&self) -> Result<NewMarks> {
-        let (mut risen, mut marks) = (NewMarks::new(), self.marks.values());
+        let (mut risen, mut marks) = (NewMarks::new(), self.marks.values().enumerate());
+        let Some(watermark) = self.plan.watermark() else { return Ok(risen) };
         self.labels.for_each_row(|label| {
-            let mark = marks.next().ok_or_else(|| Error::broken("a scope has lost its mark"))?;
-            match self.plan.watermark().zip(mark.highest).filter(|_| mark.raised_by != 0) {
-                Some((watermark, level)) => {
-                    let (scope_hash, scope) = (label.get(0).to_string(), label.text(1).to_owned());
-                    risen.push(&NewMark { scope_hash, scope, mark: watermark.text(level) }, mark.raised_by)
-                }
+            let (index, mark) = marks.next().ok_or_else(|| Error::broken("a scope has lost its mark"))?;
+            let at = |level: Level| NewMark {
+                scope_hash: label.get(0).to_string(),
+                scope: label.text(1).to_owned(),
+                mark: watermark.text(level),
+            };
+            for &(level, load_id) in self.passed.get(&index).into_iter().flatten() {
+                risen.push_passed(&at(level), load_id)?;
+            }
+            match mark.highest.filter(|_| mark.raised_by != 0) {
+                Some(level) => risen.push(&at(level), mark.raised_by),
                 None => Ok(()),
             }
         })?;

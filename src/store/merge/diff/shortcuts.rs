@@ -3,16 +3,21 @@
 //! Both shortcuts take it that no two rows share a key, which is known only at the end. If two do, the pass is made
 //! again the long way.
 
+use std::collections::BTreeMap;
+
 use super::unchanged::Unchanged;
 use super::work_rows::WorkBatch;
 use crate::error::Result;
 use crate::store::db::Db;
+use crate::store::ledger::counts::Counts;
 use crate::store::merge::apply::DirectWriter;
 use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Direct;
 use crate::store::merge::target::Target;
+use crate::store::merge::workspace::work;
 use crate::store::merge::workspace::{WORK, work_column};
+use crate::value::Row;
 
 enum Shortcut<'a> {
     Direct(Box<DirectWriter<'a>>),
@@ -22,11 +27,13 @@ enum Shortcut<'a> {
 pub struct Destination<'a> {
     target: &'a Target<'a>,
     shortcut: Option<Shortcut<'a>>,
+    /// In a group: the rows that have taken the shortcut, by their loads.
+    pub by_load: Option<BTreeMap<i64, Counts>>,
 }
 
 impl<'a> Destination<'a> {
     pub fn work_table(target: &'a Target<'a>) -> Self {
-        Self { target, shortcut: None }
+        Self { target, shortcut: None, by_load: None }
     }
 
     /// Takes a shortcut where the strategy and the stored rows allow one. `states` are those of the earlier tables.
@@ -43,13 +50,18 @@ impl<'a> Destination<'a> {
         } else {
             Unchanged::read(db, job, target)?.map(Shortcut::Unchanged)
         };
-        Ok(Self { target, shortcut })
+        Ok(Self { target, shortcut, by_load: job.delivery.is_group().then(BTreeMap::new) })
     }
 
     pub(super) fn write(&mut self, db: &mut Db, mut batch: WorkBatch) -> Result<()> {
+        let mut settled = |row: Row<'_>, state: State| {
+            if let Some(by_load) = &mut self.by_load {
+                *by_load.entry(row.integer(work::LOAD)).or_default() += state.counts(1);
+            }
+        };
         match &mut self.shortcut {
-            Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work),
-            Some(Shortcut::Unchanged(unchanged)) => unchanged.sift(db, &mut batch.work)?,
+            Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work, &mut settled),
+            Some(Shortcut::Unchanged(unchanged)) => unchanged.sift(db, &mut batch.work, &mut settled)?,
             None => {}
         }
         let (plan, scratch) = (self.target.plan, &self.target.scratch);

@@ -12,6 +12,7 @@ use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work;
 use crate::value::ColumnType::{BigInt, Checksum};
+use crate::value::Row;
 use crate::value::{Rows, Value};
 
 /// About 26 MB.
@@ -73,14 +74,17 @@ impl<'a> Unchanged<'a> {
         Ok(Some(Self { target, ids: Box::new(ids) }))
     }
 
-    /// Moves the unchanged rows from `rows` to the state table.
-    pub fn sift(&self, db: &mut Db, rows: &mut Rows) -> Result<()> {
+    /// Moves the unchanged rows from `rows` to the state table. `settled` hears of each.
+    pub fn sift(&self, db: &mut Db, rows: &mut Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
         let mut states = Rows::new(3);
         rows.retain(|row| {
             let own = fingerprint(row.get(work::HASH), row.integer(work::PARENT), row.integer(work::POSITION));
             let id = own.filter(|_| row.integer(work::SKIP) == 0).and_then(|own| self.ids[shard(own)].get(&own));
-            id.inspect(|&&id| states.push_row(&[row.get(work::NUMBER), (State::Unchanged as i64).into(), id.into()]))
-                .is_none()
+            if let Some(&id) = id {
+                states.push_row(&[row.get(work::NUMBER), (State::Unchanged as i64).into(), id.into()]);
+                settled(row, State::Unchanged);
+            }
+            id.is_none()
         });
         db.insert(&self.target.scratch.state, &["_id", "_state", "_target"], &states)
     }

@@ -99,7 +99,7 @@ impl<'a> RowValues<'a> {
         if !matches!(plan.mode, Mode::Dimension) {
             return Ok(true);
         }
-        if (0..plan.columns.len()).all(|index| values.get(index).is_null()) {
+        if (0..plan.columns.len()).all(|index| values.get(index).is_null() || plan.is_lineage(index)) {
             return Ok(false);
         }
         let may_be_deferred = |index: usize| self.is_rehearsal && reader.input.sources[index].lookup().is_some();

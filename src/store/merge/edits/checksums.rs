@@ -2,10 +2,12 @@
 
 use crate::error::{Error, Result};
 use crate::store::db::Db;
+use crate::store::merge::apply::journal;
+use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::{Checksum, ColumnType, Rows, Spool, Value};
 
-pub fn recompute(db: &mut Db, target: &Target<'_>) -> Result<()> {
+pub fn recompute(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     let (part, _) =
         target.table.find("_hash").ok_or_else(|| Error::Usage(format!("{} has no _hash", target.plan.name)))?;
     let columns: Vec<_> = target.plan.checksummed().into_iter().map(|index| &target.columns[index]).collect();
@@ -28,6 +30,7 @@ pub fn recompute(db: &mut Db, target: &Target<'_>) -> Result<()> {
         changed.push(rows)
     })?;
     changed.drain(|rows| db.insert(&target.scratch.mirror, &["_id", "_hash"], &rows))?;
+    journal::before_rehash(db, job, target)?;
     let assignment = [("_hash".to_owned(), "i._hash".to_owned())];
     let name = &target.table.parts[part].name;
     db.execute(&db.engine.update(name, &assignment, &target.scratch.mirror.joined("i"), "m._id = i._id"))?;

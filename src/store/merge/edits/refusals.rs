@@ -135,7 +135,7 @@ impl Review<'_> {
                 let id = db.engine.read(&stored_parents.at("p", &id.name), &id);
                 let parents = format!(
                     "SELECT 1 FROM {} AS p WHERE {id} = {}",
-                    parent.name.sql(),
+                    db.actual_name(&parent.name).sql(),
                     self.stored.at("m", "_parent_id")
                 );
                 self.has_row(db, &format!("NOT EXISTS ({parents})"))?

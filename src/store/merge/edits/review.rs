@@ -33,7 +33,7 @@ pub fn review(db: &mut Db, job: &Job<'_>) -> Result<Vec<Revision>> {
                 revision.needs_history = new.history;
                 new.columns.values_mut().for_each(|column| column.added_at = None);
             }
-            revision.mapping = Some(new.clone());
+            (revision.mapping, revision.old_mapping) = (Some(new.clone()), old);
         }
         revision.added = overlap::added_columns(table, &new, converter);
         revisions.push(revision);
@@ -45,7 +45,7 @@ pub fn review(db: &mut Db, job: &Job<'_>) -> Result<Vec<Revision>> {
 pub fn carry_out(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     let revision = &target.revision;
     if revision.needs_checksums {
-        checksums::recompute(db, target)?;
+        checksums::recompute(db, job, target)?;
     }
     history::catch_up(db, job, target)?;
     let name = target.plan.name.to_string();

@@ -5,9 +5,11 @@
 mod breach;
 mod cascade;
 mod constraints;
+mod limits;
 mod mass_delete;
 mod values;
 
 pub use constraints::{check_constraints, report_ambiguous};
+pub use limits::LimitGuard;
 pub use mass_delete::{MassDeleteGuard, is_mass_delete, mass_delete};
 pub use values::check_values;

@@ -1,6 +1,7 @@
 //! Resolves a lookup for a page of rows at a time. The database finds the candidates by its own
 //! collation and indexes; which of them match exactly is decided here.
 
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
@@ -13,6 +14,7 @@ use crate::shape::plan::{Caster, Lookup};
 use crate::shape::table::StoredColumn;
 use crate::store::db::Db;
 use crate::store::engine::Engine;
+use crate::store::merge::journal::Journal;
 use crate::store::sql::quote;
 use crate::value::{Checksum, ColumnType, OpenRow, Row, Rows, Value};
 
@@ -58,7 +60,8 @@ pub struct Lookups<'a> {
     /// For each row of the current page.
     questions: Vec<Question>,
     checksum: Checksum,
-    pub inserted: u64,
+    /// How many rows each load has added to the table.
+    pub inserted: BTreeMap<i64, u64>,
 }
 
 impl<'a> Lookups<'a> {
@@ -71,7 +74,7 @@ impl<'a> Lookups<'a> {
             values: Rows::new(1),
             questions: Vec::new(),
             checksum: Checksum::default(),
-            inserted: 0,
+            inserted: BTreeMap::new(),
         }
     }
 
@@ -79,6 +82,7 @@ impl<'a> Lookups<'a> {
     pub fn prepare<'r>(
         &mut self,
         db: &mut Db,
+        journal: &Journal,
         rows: impl Iterator<Item = Result<Option<InputRow<'r>>>>,
         caster: &mut Caster<'_>,
     ) -> Result<()> {
@@ -87,12 +91,15 @@ impl<'a> Lookups<'a> {
         }
         // Each key that is not known yet, as SQL literals.
         let (mut unknown, mut keys) = (IndexMap::<Key, Vec<String>>::new(), OpenRow::default());
+        let mut first_loads: HashMap<Key, i64> = HashMap::new();
         self.questions.clear();
         for row in rows {
-            let question = row?.map_or(Question::Null, |row| self.ask(&row, caster, &mut keys));
-            if let Question::Key(key) = question
+            let row = row?;
+            let question = row.map_or(Question::Null, |row| self.ask(&row, caster, &mut keys));
+            if let (&Question::Key(key), Some(row)) = (&question, row)
                 && !self.found.contains_key(&key)
             {
+                first_loads.entry(key).or_insert(row.load.id);
                 unknown
                     .entry(key)
                     .or_insert_with(|| (0..self.slots.len()).map(|index| db.literal(keys.view().get(index))).collect());
@@ -105,7 +112,10 @@ impl<'a> Lookups<'a> {
             let missed: Vec<(Key, Vec<String>)> =
                 some.iter().filter(|(key, _)| matches!(self.found.get(key), Some(Found::Nothing))).cloned().collect();
             if self.lookup.missing == Missing::Insert && self.misses == Misses::Handled && !missed.is_empty() {
-                self.insert(db, &missed)?;
+                let rows: Vec<(i64, &[String])> =
+                    missed.iter().map(|(key, literals)| (first_loads[key], literals.as_slice())).collect();
+                self.insert(db, &rows)?;
+                journal.note_lookup_rows(db, self.lookup, &rows)?;
                 self.search(db, &missed)?;
             }
         }
@@ -137,7 +147,8 @@ impl<'a> Lookups<'a> {
         let outputs: Vec<String> =
             columns().chain([&lookup.value]).map(|column| engine.read(&quote(&column.name), column)).collect();
         let types: Vec<ColumnType> = columns().chain([&lookup.value]).map(|column| column.column_type).collect();
-        let sql = format!("SELECT {} FROM {} WHERE {condition}", outputs.join(", "), lookup.table.sql());
+        let sql =
+            format!("SELECT {} FROM {} WHERE {condition}", outputs.join(", "), db.actual_name(&lookup.table).sql());
         let mut answers: HashMap<Key, Found> = wanted.iter().map(|&(key, _)| (key, Found::Nothing)).collect();
         db.query(&sql, &types, &mut |page| {
             for row in page.iter() {
@@ -156,7 +167,8 @@ impl<'a> Lookups<'a> {
         Ok(())
     }
 
-    fn insert(&mut self, db: &mut Db, missed: &[(Key, Vec<String>)]) -> Result<()> {
+    /// Each row is the load that first asks for it, and its keys as literals.
+    fn insert(&mut self, db: &mut Db, missed: &[(i64, &[String])]) -> Result<()> {
         let names: Vec<String> = self.lookup.keys.iter().map(|(column, _)| quote(column.name())).collect();
         let tuples: Vec<String> = missed.iter().map(|(_, literals)| format!("({})", literals.join(", "))).collect();
         db.execute(&format!(
@@ -165,7 +177,7 @@ impl<'a> Lookups<'a> {
             names.join(", "),
             tuples.join(", ")
         ))?;
-        self.inserted += missed.len() as u64;
+        missed.iter().for_each(|&(load_id, _)| *self.inserted.entry(load_id).or_default() += 1);
         Ok(())
     }
 

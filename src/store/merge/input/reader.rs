@@ -8,6 +8,7 @@ use crate::problem::Violation;
 use crate::shape::map::row::FIRST_FIELD;
 use crate::shape::plan::{Field, Input, Link, Lookup, Source, Stream};
 use crate::store::db::Db;
+use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
 use crate::value::{Rows, Value};
 
@@ -130,8 +131,15 @@ impl<'a> Reader<'a> {
         Ok(Page { rows, outcomes, offset })
     }
 
-    pub fn lookups(&self) -> impl Iterator<Item = &Lookups<'a>> {
-        self.supplies.iter().filter_map(|supply| if let Supply::Lookup(own) = supply { Some(&**own) } else { None })
+    /// Adds the rows that its lookups have inserted to the counts.
+    pub fn count_lookup_rows(&self, merged: &mut Merged) {
+        for supply in &self.supplies {
+            let Supply::Lookup(lookups) = supply else { continue };
+            for (&load_id, &rows) in &lookups.inserted {
+                merged.counts(&lookups.lookup.table).inserted += rows;
+                merged.counts_of_load(load_id, &lookups.lookup.table).inserted += rows;
+            }
+        }
     }
 
     /// Finds the answers of its lookups for the rows of a page that `counts`.
@@ -146,7 +154,7 @@ impl<'a> Reader<'a> {
         for supply in &mut self.supplies {
             if let Supply::Lookup(lookups) = supply {
                 let rows = (0..page.len()).map(|index| page.row(job, index).map(|row| counts(&row).then_some(row)));
-                lookups.prepare(db, rows, &mut caster)?;
+                lookups.prepare(db, job.journal, rows, &mut caster)?;
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use crate::problem::Violation;
 use crate::shape::feed::Meta;
 use crate::shape::map::row::{self, Faults, Record};
 use crate::store::ledger::Load;
+use crate::store::ledger::members::Members;
 use crate::store::merge::faults::Spot;
 use crate::store::merge::job::Job;
 use crate::store::merge::state::State;
@@ -30,7 +31,14 @@ impl Page {
     pub fn row<'r>(&'r self, job: &Job<'r>, index: usize) -> Result<InputRow<'r>> {
         let mapped = self.rows.row(index);
         let load = job.delivery.index_of(mapped.integer(row::LOAD_ID))?;
-        Ok(InputRow { page: self, index, mapped, load: &job.delivery.loads[load], now: job.time_of(load) })
+        Ok(InputRow {
+            page: self,
+            index,
+            mapped,
+            load: &job.delivery.loads[load],
+            now: job.time_of(load),
+            members: &job.delivery.members,
+        })
     }
 }
 
@@ -43,6 +51,7 @@ pub struct InputRow<'r> {
     pub load: &'r Load,
     /// Its load's time.
     pub now: i64,
+    members: &'r Members,
 }
 
 impl<'r> InputRow<'r> {
@@ -155,6 +164,8 @@ impl<'a> Slot<'a> {
             Self::Meta(Meta::FileName) => Ok(Value::Text(&row.load.file_name)),
             Self::Meta(Meta::LoadId) => Ok(Value::Integer(row.load.id)),
             Self::Meta(Meta::LoadedAt) => Ok(Value::Timestamp(row.now)),
+            Self::Meta(Meta::Line) => Ok(Value::count(row.line())),
+            Self::Meta(Meta::Member) => Ok(row.members.name(row.load.id, row.key())),
             Self::Field(field) => field.get(row),
             Self::Reference(pointer) => {
                 pointer.element.get(row).map(|_| row.page.outcomes.row(row.index).get(pointer.outcome))

@@ -1,5 +1,7 @@
 //! The library's public interface. Its types are apart from the inner ones, so that those can change.
 
+mod changes;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -11,6 +13,8 @@ use crate::limits::Limits;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::store::engine::DbUrl;
 use crate::store::ledger;
+
+pub use self::changes::{Action, Change, Database, Diff, UndoOptions};
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
@@ -58,6 +62,20 @@ impl Feed {
         })
     }
 
+    /// Reports what [`Self::load`] would do, with at most `limit` of its changes, and changes nothing.
+    pub fn dry_run(
+        &self,
+        inputs: impl IntoIterator<Item: AsRef<Path>>,
+        database: &str,
+        limit: u32,
+    ) -> Result<Report, Error> {
+        let (inputs, options) = (paths(inputs), LoadOptions { merge: true, ..LoadOptions::default() });
+        reported(|report| {
+            let files = self.0.files(&inputs)?;
+            command::dry_run(&DbUrl::parse(database)?, &self.0, &files, options, limit, report)
+        })
+    }
+
     /// Loads a folder's samples into a temporary database, as `xmlstage replay` does, and returns how the result
     /// differs from the files in its `expected/`.
     pub fn replay(&self, folder: impl AsRef<Path>) -> Result<Vec<Difference>, Error> {
@@ -96,9 +114,10 @@ fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send)
     };
     let file = |own: command::FileReport| FileReport {
         path: own.path.into(),
+        load_id: own.load_id,
         status: match own.status {
             ledger::Status::Valid => Status::Valid,
-            ledger::Status::Loaded => Status::Loaded,
+            ledger::Status::Loaded | ledger::Status::Undone => Status::Loaded,
             ledger::Status::Skipped => Status::Skipped,
             ledger::Status::Failed => Status::Failed,
             ledger::Status::Staging | ledger::Status::Staged => Status::Staged,
@@ -108,11 +127,16 @@ fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send)
         problems: own.problems.listed.into_iter().map(problem).collect(),
         warnings: own.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
     };
-    let tables = report.tables.into_iter().map(|(name, own)| {
-        let crate::store::merge::Counts { inserted, updated, deleted, unchanged, stale } = own;
+    let changes = report.preview.into_iter().flat_map(|preview| preview.changes).map(Change::of).collect();
+    Ok(Report { files: report.files.into_iter().map(file).collect(), tables: counts(report.tables), changes })
+}
+
+fn counts(tables: ledger::counts::TableCounts) -> BTreeMap<String, Counts> {
+    let tables = tables.into_iter().map(|(name, own)| {
+        let ledger::counts::Counts { inserted, updated, deleted, unchanged, stale } = own;
         (name, Counts { inserted, updated, deleted, unchanged, stale })
     });
-    Ok(Report { files: report.files.into_iter().map(file).collect(), tables: tables.collect() })
+    tables.collect()
 }
 
 /// What a load or a check did.
@@ -123,6 +147,8 @@ pub struct Report {
     pub files: Vec<FileReport>,
     /// What became of the rows of each main table.
     pub tables: BTreeMap<String, Counts>,
+    /// For a dry run, the first of the changes that it would make.
+    pub changes: Vec<Change>,
 }
 
 impl Report {
@@ -138,6 +164,8 @@ impl Report {
 pub struct FileReport {
     /// As it was given, or within the folder that was.
     pub path: PathBuf,
+    /// Its load's id, or for a skipped file that of the load which it repeats. A check and a dry run make no loads.
+    pub load_id: Option<i64>,
     /// How far it got.
     pub status: Status,
     /// The records that `reject-record` set aside.
@@ -154,7 +182,7 @@ pub struct FileReport {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
-    /// It passed a check.
+    /// It passed a check or a dry run.
     Valid,
     /// It is in the staging tables, and waits to be merged.
     Staged,

@@ -1,0 +1,119 @@
+//! Seeing what a load has changed, and taking it back.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Counts, Error, counts, run};
+use crate::command;
+use crate::store::engine::DbUrl;
+use crate::store::journal;
+
+/// A database that feeds have been loaded into. Each call connects anew, and blocks until it is done.
+pub struct Database(DbUrl);
+
+impl Database {
+    /// A SQLite path, a `postgres://` URL or a `mysql://` URL.
+    pub fn new(url: &str) -> Result<Self, Error> {
+        run(|| DbUrl::parse(url)).map(Self)
+    }
+
+    /// What the load with this id changed, as `xmlstage diff` shows it, with at most `limit` of its changes.
+    pub fn diff(&self, load_id: i64, limit: u32) -> Result<Diff, Error> {
+        let diff = run(|| command::diff(&self.0, Some(load_id), limit))?;
+        Ok(Diff { tables: counts(diff.tables), changes: diff.preview.changes.into_iter().map(Change::of).collect() })
+    }
+
+    /// Takes a load back, as `xmlstage undo` does, and returns the ids of the loads that are undone, newest first.
+    /// After an error all is as it was.
+    pub fn undo(&self, load_id: i64, options: UndoOptions) -> Result<Vec<i64>, Error> {
+        let undone = run(|| command::undo(&self.0, load_id, options.0))?;
+        Ok(undone.loads.iter().map(|load| load.id).collect())
+    }
+}
+
+/// With no password.
+impl fmt::Debug for Database {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Database").field(&self.0.to_string()).finish()
+    }
+}
+
+/// What an undo may do besides taking back its own load. By default, nothing.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct UndoOptions(journal::UndoOptions);
+
+impl UndoOptions {
+    /// Takes back the feed's later loads too.
+    #[must_use]
+    pub fn and_later(self) -> Self {
+        Self(journal::UndoOptions { and_later: true, ..self.0 })
+    }
+
+    /// Overwrites what others have changed in the load's rows since.
+    #[must_use]
+    pub fn force(self) -> Self {
+        Self(journal::UndoOptions { force: true, ..self.0 })
+    }
+}
+
+/// What a load has changed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diff {
+    /// What became of the rows of each main table.
+    pub tables: BTreeMap<String, Counts>,
+    /// Some of the changed rows, with a share for each table and action.
+    pub changes: Vec<Change>,
+}
+
+/// One changed row. Its values are text in XSD's notation, by the names of their columns, and `None` for NULL.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The main table.
+    pub table: String,
+    /// What was done to the row.
+    pub action: Action,
+    /// What tells the row from others. A parent's columns are named `TABLE.COLUMN`.
+    pub key: BTreeMap<String, Option<String>>,
+    /// Its mapped values before the load. Empty for a new row.
+    pub old: BTreeMap<String, Option<String>>,
+    /// Its mapped values after the load. Empty for a deleted row.
+    pub new: BTreeMap<String, Option<String>>,
+}
+
+/// What a load did to a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// It is new.
+    Insert,
+    /// Some of its values have changed.
+    Update,
+    /// It was removed, or marked as deleted.
+    Delete,
+}
+
+impl Change {
+    pub(super) fn of(change: journal::Change) -> Self {
+        let text = |value: serde_json::Value| match value {
+            serde_json::Value::Null => None,
+            serde_json::Value::String(text) => Some(text),
+            other => Some(other.to_string()),
+        };
+        let texts =
+            |row: Option<journal::Values>| row.into_iter().flatten().map(|(name, value)| (name, text(value))).collect();
+        let action = match change.action {
+            journal::Action::Insert => Action::Insert,
+            journal::Action::Update => Action::Update,
+            journal::Action::Delete => Action::Delete,
+        };
+        Self {
+            table: change.table,
+            action,
+            key: texts(Some(change.key)),
+            old: texts(change.old),
+            new: texts(change.new),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The `diff` command.
+
+use serde::Serialize;
+
+use super::status::{open_existing, open_load};
+use crate::error::{Error, Result};
+use crate::store::db::Db;
+use crate::store::engine::DbUrl;
+use crate::store::journal::{self, Change};
+use crate::store::ledger::counts::{self, TableCounts};
+use crate::store::ledger::{Load, loads};
+
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    pub load_id: i64,
+    pub file_name: String,
+    pub tables: TableCounts,
+    #[serde(flatten)]
+    pub preview: Preview,
+}
+
+/// Some of the changes that loads have made.
+#[derive(Debug, Default, Serialize)]
+pub struct Preview {
+    pub changes: Vec<Change>,
+    /// How many there are in all.
+    pub change_count: u64,
+}
+
+/// With no id, of the last load.
+pub fn diff(url: &DbUrl, load_id: Option<i64>, limit: u32) -> Result<Diff> {
+    let none = || Error::Usage("no load is in the main tables; xmlstage status lists the loads".to_owned());
+    let (mut db, load) = match load_id {
+        Some(load_id) => open_load(url, load_id)?,
+        None => {
+            let mut db = open_existing(url)?.ok_or_else(none)?;
+            let load = loads::last_loaded(&mut db)?.ok_or_else(none)?;
+            (db, load)
+        }
+    };
+    let mut preview = Preview::default();
+    let tables = preview.add(&mut db, &load, limit)?;
+    Ok(Diff { load_id: load.id, file_name: load.file_name, tables, preview })
+}
+
+impl Preview {
+    /// Adds a load's changes, up to `limit` in all. Returns its counts.
+    pub(super) fn add(&mut self, db: &mut Db, load: &Load, limit: u32) -> Result<TableCounts> {
+        let unknown =
+            |reason: String| Error::Usage(format!("the changes of {} are not known, since {reason}", load.title()));
+        let entry = journal::entry_of(db, load)?.map_err(unknown)?;
+        let counts = counts::of_loads(db, &[load.id])?.remove(&load.id);
+        let tables =
+            counts.ok_or_else(|| Error::damaged_ledger(format_args!("{} has no counts", load.title())))?.tables;
+        let room = (limit as usize).saturating_sub(self.changes.len());
+        if room > 0 {
+            self.changes.extend(journal::changes(db, load.feed()?, &entry, load.id, &tables, room)?);
+        }
+        self.change_count += tables.values().map(|own| own.changed()).sum::<u64>();
+        Ok(tables)
+    }
+}

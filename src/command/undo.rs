@@ -1,0 +1,44 @@
+//! The `undo` command.
+
+use serde::Serialize;
+
+use super::status::{feed_name, find_load, open_load};
+use crate::error::{Error, Result};
+use crate::store::db::Lock;
+use crate::store::engine::DbUrl;
+use crate::store::journal::{self, UndoOptions};
+use crate::store::ledger::Feed;
+use crate::store::ledger::counts::{self, TableCounts};
+
+#[derive(Debug, Serialize)]
+pub struct Undone {
+    /// Newest first.
+    pub loads: Vec<UndoneLoad>,
+    /// What those loads had done.
+    pub tables: TableCounts,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UndoneLoad {
+    pub id: i64,
+    pub file_name: String,
+}
+
+pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
+    let (mut db, load) = open_load(url, load_id)?;
+    let no_feed = || Error::Usage(format!("{} cannot be undone, since it has failed", load.title()));
+    let name = feed_name(&mut db, &load)?.ok_or_else(no_feed)?;
+    db.locked(Lock::Feed(&name), |db| {
+        let mut feed = Feed::named(&name);
+        feed.refresh(db)?;
+        let load = find_load(db, load_id)?;
+        let loads = journal::undo(db, &feed, &load, options)?;
+        let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
+        let (mut counts, mut tables) = (counts::of_loads(db, &ids)?, TableCounts::new());
+        for (table, own) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|own| own.tables) {
+            *tables.entry(table).or_default() += own;
+        }
+        let loads = loads.into_iter().map(|load| UndoneLoad { id: load.id, file_name: load.file_name }).collect();
+        Ok(Undone { loads, tables })
+    })
+}

@@ -1,0 +1,131 @@
+//! A connection whose every write is rolled back.
+//!
+//! All its work is one transaction, in which what would be a transaction is a savepoint. Where DDL would commit that,
+//! no real table is made or altered: a second connection makes a *stand-in*, which then goes by the real one's name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Db, Lock};
+use crate::error::{Error, Result};
+use crate::shape::table::TableName;
+
+const STAND_IN: &str = "xmlstage_trial_";
+
+pub(super) struct DryRun {
+    /// For DDL, where that is not transactional.
+    side: Option<Box<Db>>,
+    /// By the names of the parts that they stand for.
+    stand_ins: HashMap<TableName, TableName>,
+    /// The keys of the feeds' locks. They are held to the end, as the locks on the rows are.
+    feed_locks: HashSet<i64>,
+    /// The database has rolled all of it back, so any further write would be committed.
+    has_ended: bool,
+}
+
+impl Db {
+    /// From here on, nothing that this connection writes is kept.
+    pub fn begin_dry_run(&mut self) -> Result<()> {
+        let mut side = None;
+        if !self.engine.abilities().has_transactional_ddl {
+            self.lock(Lock::StandIns)?;
+            self.drop_stand_ins()?;
+            side = Some(Box::new(Self::connect(&self.url)?));
+        }
+        self.connection.begin()?;
+        self.dry_run = Some(DryRun { side, stand_ins: HashMap::new(), feed_locks: HashSet::new(), has_ended: false });
+        Ok(())
+    }
+
+    pub fn end_dry_run(mut self) -> Result<()> {
+        self.connection.end(false)?;
+        match self.dry_run.take().and_then(|own| own.side) {
+            Some(_) => self.drop_stand_ins(),
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run.is_some()
+    }
+
+    pub fn needs_stand_ins(&self) -> bool {
+        self.dry_run.as_ref().is_some_and(|own| own.side.is_some())
+    }
+
+    /// The name that SQL must use for a table.
+    pub fn actual_name(&self, name: &TableName) -> TableName {
+        self.dry_run.as_ref().and_then(|own| own.stand_ins.get(name)).unwrap_or(name).clone()
+    }
+
+    /// The name of a stand-in for a table with this definition.
+    pub fn stand_in_name(definition: &str) -> TableName {
+        TableName::plain(&format!("{STAND_IN}{}", &blake3::hash(definition.as_bytes()).to_hex()[..16]))
+    }
+
+    /// Runs the DDL for a stand-in.
+    pub fn create_stand_in(&mut self, statements: &[String]) -> Result<()> {
+        let side = self.dry_run.as_mut().and_then(|own| own.side.as_mut());
+        side.ok_or_else(|| Error::broken("a stand-in is made where none is needed"))?.execute_all(statements)
+    }
+
+    pub fn use_stand_in(&mut self, name: TableName, stand_in: TableName) {
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.stand_ins.insert(name, stand_in);
+        }
+    }
+
+    /// Also those that a killed run has left.
+    fn drop_stand_ins(&mut self) -> Result<()> {
+        for name in self.table_names()?.iter().filter(|name| name.starts_with(STAND_IN)) {
+            self.execute(&format!("DROP TABLE IF EXISTS {}", TableName::plain(name).sql()))?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a statement that would commit, or be committed.
+    pub(super) fn check_dry_run(&self, sql: &str) -> Result<()> {
+        let Some(dry_run) = &self.dry_run else { return Ok(()) };
+        if dry_run.has_ended {
+            return Err(Error::Database("the database has ended the dry run's transaction".to_owned()));
+        }
+        let is_ddl = ["CREATE", "ALTER", "DROP", "TRUNCATE"].iter().any(|verb| sql.starts_with(verb));
+        if is_ddl && dry_run.side.is_some() {
+            return Err(Error::broken(format_args!("a dry run would be committed by {sql}")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn begin_dry_step(&mut self) -> Result<()> {
+        self.check_dry_run("")?;
+        self.connection.execute("SAVEPOINT xmlstage_step").map(drop)
+    }
+
+    pub(super) fn end_dry_step(&mut self, commit: bool) -> Result<()> {
+        let undone = if commit { Ok(0) } else { self.connection.execute("ROLLBACK TO SAVEPOINT xmlstage_step") };
+        let ended = undone.and_then(|_| self.connection.execute("RELEASE SAVEPOINT xmlstage_step"));
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.has_ended |= ended.is_err();
+        }
+        ended.map(drop)
+    }
+
+    /// The lock's holder may be waiting for what this transaction has written, so it waits only with nothing written.
+    pub(super) fn lock_feed_for_dry_run(&mut self, name: &str, key: i64) -> Result<()> {
+        let Some(dry_run) = &mut self.dry_run else { return Err(Error::broken("no dry run is under way")) };
+        if dry_run.feed_locks.contains(&key) {
+            return Ok(());
+        }
+        if !self.connection.lock(key, false)? {
+            if !dry_run.feed_locks.is_empty() {
+                return Err(Error::Database(format!("another run is busy with the feed {name}; try again")));
+            }
+            dry_run.has_ended = true;
+            self.connection.end(false)?;
+            self.connection.lock(key, true)?;
+            self.connection.begin()?;
+            dry_run.has_ended = false;
+        }
+        dry_run.feed_locks.insert(key);
+        Ok(())
+    }
+}

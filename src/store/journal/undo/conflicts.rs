@@ -1,0 +1,112 @@
+//! Refuses an undo that would overwrite what someone else has done since the load.
+
+use super::copied::{CopiedTable, Pair};
+use crate::error::{Error, Result};
+use crate::problem::Quoted;
+use crate::shape::table::StoredColumn;
+use crate::store::db::Db;
+use crate::store::journal::shadow::Kind;
+use crate::store::sql::quote;
+use crate::value::{ColumnType, Value};
+
+/// The rows that the load has updated, or added to a user's table, must be as it left them.
+pub fn check_written(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
+    for pair in table.pairs().filter(|_| table.has(Kind::Written)) {
+        check_unchanged(db, table, pair, Kind::Written, |column| table.is_content(column))?;
+    }
+    if !table.has(Kind::Inserted) {
+        return Ok(());
+    }
+    // The whole row goes. What the database fills by itself, such as the time of an update, is no one's edit.
+    let pair = table.first_pair()?;
+    check_unchanged(db, table, pair, Kind::Inserted, |column| table.is_content(column) || !column.has_default)?;
+    if table.entry.shares_identity {
+        check_no_new_siblings(db, table, pair)?;
+    }
+    Ok(())
+}
+
+/// Comes once the updates are taken back, since one of them may have revived a row.
+pub fn check_marked(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
+    let counts = |column: &StoredColumn| table.is_content(column) && column.name != "_deleted_at";
+    table.pairs().try_for_each(|pair| check_unchanged(db, table, pair, Kind::Marked, counts))
+}
+
+/// No other row may have taken the place of one that the load has removed, which `names` tell.
+pub fn check_deleted(db: &mut Db, table: &CopiedTable<'_>, names: &[String]) -> Result<()> {
+    let pair = table.first_pair()?;
+    let is_same = pair.is_same(|column| table.is_content(column) || table.entry.identity.contains(&column.name));
+    let rows = format!(
+        "FROM {} JOIN {} AS m ON {}\nWHERE {} AND ({is_same}) IS NOT TRUE",
+        pair.copies(),
+        pair.part.name.sql(),
+        pair.matches("j", names)?,
+        table.is_copy(Kind::Deleted)
+    );
+    refuse_any(db, table, pair, &rows, "added again")
+}
+
+fn check_unchanged(
+    db: &mut Db,
+    table: &CopiedTable<'_>,
+    pair: Pair<'_>,
+    kind: Kind,
+    counts: impl Fn(&StoredColumn) -> bool,
+) -> Result<()> {
+    let identity = &table.entry.identity;
+    let Some(marker) = identity.first() else { return Ok(()) };
+    let rows = format!(
+        "FROM {} LEFT JOIN {} AS m ON {} AND {}\nWHERE {} AND m.{} IS NULL",
+        pair.copies(),
+        pair.part.name.sql(),
+        pair.matches("j", identity)?,
+        pair.is_same(counts),
+        table.is_copy(kind),
+        quote(marker)
+    );
+    refuse_any(db, table, pair, &rows, "changed or deleted")
+}
+
+/// For children that are known only by their parents.
+fn check_no_new_siblings(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>) -> Result<()> {
+    let identity = &table.entry.identity;
+    let link = identity.iter().map(|name| format!("j.{}", quote(name))).collect::<Vec<String>>().join(", ");
+    let copies = format!("FROM {} WHERE {}", pair.copies(), table.is_copy(Kind::Inserted));
+    let stored = format!(
+        "FROM (SELECT DISTINCT {link} {copies}) AS j JOIN {} AS m ON {}",
+        pair.part.name.sql(),
+        pair.matches("j", identity)?
+    );
+    match db.integer(&format!("SELECT (SELECT count(*) {stored}) - (SELECT count(*) {copies})"))? {
+        Some(more @ 1..) => Err(conflict(table, more, "added among the load's", "")),
+        _ => Ok(()),
+    }
+}
+
+/// `rows` is `FROM … WHERE …` for the copies of the rows that someone has done something to.
+fn refuse_any(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>, rows: &str, done: &str) -> Result<()> {
+    let Some(count @ 1..) = db.integer(&format!("SELECT count(*) {rows}"))? else { return Ok(()) };
+    let entry = table.entry;
+    let names =
+        if entry.key.is_empty() || pair.shadow.column(&entry.key[0]).is_none() { &entry.identity } else { &entry.key };
+    let columns: Vec<&StoredColumn> = names.iter().filter_map(|name| pair.shadow.column(name)).collect();
+    let outputs: Vec<String> =
+        columns.iter().map(|own| db.engine.read(&format!("j.{}", quote(&own.name)), own)).collect();
+    let types: Vec<ColumnType> = columns.iter().map(|own| own.column_type).collect();
+    let first = db.fetch(&format!("SELECT {} {rows} ORDER BY 1 LIMIT 1", outputs.join(", ")), &types)?;
+    let spell = |(index, column): (usize, &&StoredColumn)| match first.first().map(|row| row.get(index)) {
+        Some(Value::Text(text)) => format!("{} = {}", column.name, Quoted(text)),
+        other => format!("{} = {}", column.name, Value::from(other)),
+    };
+    let example = columns.iter().enumerate().map(spell).collect::<Vec<String>>().join(" and ");
+    Err(conflict(table, count, done, &format!(", {} {example}", if count == 1 { "where" } else { "such as where" })))
+}
+
+fn conflict(table: &CopiedTable<'_>, count: i64, done: &str, example: &str) -> Error {
+    let (rows, has) = if count == 1 { ("row", "has") } else { ("rows", "have") };
+    Error::Usage(format!(
+        "{count} {rows} of {} {has} been {done} by someone else after load {}{example}; --force undoes it all the same",
+        table.entry.name,
+        table.loads.start()
+    ))
+}

@@ -1,0 +1,103 @@
+//! Copies the rows that a merge changes to their table's shadows. Nothing happens here for a table without any.
+
+use super::new_rows::NewRows;
+use crate::error::Result;
+use crate::shape::table::{Part, StoredColumn};
+use crate::store::db::Db;
+use crate::store::journal::shadow::{Kind, copies};
+use crate::store::merge::change_set::{Deletion, DeletionKind};
+use crate::store::merge::conditions::ids_where;
+use crate::store::merge::job::Job;
+use crate::store::merge::state::{State, StateCounts};
+use crate::store::merge::target::Target;
+
+pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -> Result<()> {
+    let target = &job.targets[deletion.table];
+    let Some((_, shadows)) = job.journal.of_table(target.index) else { return Ok(()) };
+    let kind = if deletion.kind == DeletionKind::Mark { Kind::Marked } else { Kind::Deleted };
+    // Rows that refer to one another may have to go back one at a time.
+    let number = if refers_to_itself(target) { "row_number() OVER ()" } else { "0" };
+    for (index, (part, shadow)) in target.table.parts.iter().zip(shadows).enumerate() {
+        let name = part.name.sql();
+        let condition = match index {
+            0 => deletion.condition.clone(),
+            _ => format!("_id IN ({})", ids_where(target, &deletion.condition)?),
+        };
+        let values = [kind.tag(&job.load().id.to_string(), number), copies(db.engine, &name, &part.columns)].concat();
+        db.execute(&shadow.insert_select(&values, &format!("FROM {name} WHERE {condition}")))?;
+    }
+    Ok(())
+}
+
+fn refers_to_itself(target: &Target<'_>) -> bool {
+    target.plan.user_table().is_some_and(|table| table.foreign_keys.iter().any(|key| target.is_named(&key.table)))
+}
+
+/// The mirror has the ids of the rows whose checksums are about to change.
+pub fn before_rehash(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
+    let tag = Kind::Rehashed.tag(&job.load().id.to_string(), "0");
+    let rows = |part: &Part| {
+        format!("FROM {} JOIN {} AS m ON m._id = i._id", target.scratch.mirror.joined("i"), part.name.sql())
+    };
+    copy_column(db, job, target, "_hash", tag, rows)
+}
+
+/// Returns what copies the new rows afterwards, if they need that.
+pub(super) fn before_writes<'a>(
+    db: &mut Db,
+    job: &'a Job<'a>,
+    target: &'a Target<'a>,
+    states: StateCounts,
+) -> Result<Option<NewRows<'a>>> {
+    let Some((table, shadows)) = job.journal.of_table(target.index) else { return Ok(None) };
+    if states.of(State::Update) > 0 {
+        copy_updated(db, job, target, Kind::Updated, &target.is_same_row())?;
+    }
+    if states.of(State::Moved) > 0 {
+        let tag = Kind::Moved.tag(&job.load_id_of_row(), "s._id");
+        copy_column(db, job, target, "_pos", tag, |part| in_state(target, part, State::Moved, &target.is_same_row()))?;
+    }
+    let needs_copies = states.of(State::Insert) > 0 && !table.is_ours();
+    needs_copies.then(|| NewRows::expect(db, job, target, table, &shadows[0])).transpose()
+}
+
+pub(super) fn after_updates(db: &mut Db, job: &Job<'_>, target: &Target<'_>, updates: u64) -> Result<()> {
+    let Some((table, shadows)) = job.journal.of_table(target.index).filter(|_| updates > 0) else { return Ok(()) };
+    // An update may have given the row another primary key.
+    let is_same_row = target.has_delivered(&table.identity).unwrap_or_else(|| target.is_same_row());
+    if copy_updated(db, job, target, Kind::Written, &is_same_row)? != updates {
+        db.execute(&shadows[0].insert_select(&Kind::Lost.tag(&job.load().id.to_string(), "0"), ""))?;
+    }
+    Ok(())
+}
+
+/// Returns how many rows it has found.
+fn copy_updated(db: &mut Db, job: &Job<'_>, target: &Target<'_>, kind: Kind, is_same_row: &str) -> Result<u64> {
+    let (mut found, shadows) = (0, job.journal.of_table(target.index).map_or(&[][..], |(_, shadows)| shadows));
+    for (part, shadow) in target.table.parts.iter().zip(shadows) {
+        let values = [kind.tag(&job.load_id_of_row(), "s._id"), copies(db.engine, "m", &part.columns)].concat();
+        found =
+            found.max(db.execute(&shadow.insert_select(&values, &in_state(target, part, State::Update, is_same_row)))?);
+    }
+    Ok(found)
+}
+
+/// Copies one column of a table of ours. `rows` gives `FROM …` for the rows `m` of the part that has it.
+fn copy_column(
+    db: &mut Db,
+    job: &Job<'_>,
+    target: &Target<'_>,
+    column: &str,
+    tag: Vec<(String, String)>,
+    rows: impl Fn(&Part) -> String,
+) -> Result<()> {
+    let shadows = job.journal.of_table(target.index).map_or(&[][..], |(_, shadows)| shadows);
+    let has_column = |(part, _): &(&Part, &Part)| part.column(column).is_some();
+    let Some((part, shadow)) = target.table.parts.iter().zip(shadows).find(has_column) else { return Ok(()) };
+    let columns = part.columns.iter().filter(|own: &&StoredColumn| own.name == "_id" || own.name == column);
+    db.execute(&shadow.insert_select(&[tag, copies(db.engine, "m", columns)].concat(), &rows(part))).map(drop)
+}
+
+fn in_state(target: &Target<'_>, part: &Part, state: State, is_same_row: &str) -> String {
+    format!("FROM {} JOIN {} AS m ON {is_same_row}\nWHERE s._state = {state}", target.change_set(), part.name.sql())
+}

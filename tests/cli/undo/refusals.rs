@@ -1,0 +1,93 @@
+//! An undo that cannot be done says why, and changes nothing.
+
+use super::{SNAPSHOT, load_items};
+use crate::harness::{Engine, Sandbox, on_each_engine, on_engine};
+use crate::plans::{item_feed, list};
+use crate::sync::{UPSERT, on_mixed_engines};
+
+#[track_caller]
+fn assert_refused(s: &Sandbox, command: &str, reason: &str) {
+    let statuses = || s.rows("select id, status from xmlstage_loads order by id");
+    let before = (s.contents(), statuses());
+    s.run(command).exits(2).says(reason);
+    assert_eq!((s.contents(), statuses()), before);
+}
+
+#[test]
+fn load_must_be_loaded_and_nothing_may_wait() {
+    on_each_engine(|s| {
+        s.run("undo 1").exits(2).says("there is no load 1");
+        item_feed(s, SNAPSHOT);
+        load_items(s, "a1", "").succeeds();
+        load_items(s, "ax", "").exits(1);
+        s.write("b.xml", list(&["k='a' n='2'"])).run("stage b.xml --feed feed.toml").succeeds();
+        assert_refused(s, "undo 9", "there is no load 9");
+        assert_refused(s, "undo 2", "its status is failed");
+        assert_refused(s, "undo 3", "xmlstage discard 3");
+        assert_refused(s, "undo 1 --and-later", "load 3 (b.xml) waits to be merged");
+        s.run("merge").succeeds();
+        assert_refused(s, "undo 1", "load 3 (b.xml) has come after it; --and-later");
+        s.run("undo 3").succeeds();
+        assert_refused(s, "undo 3", "it has been undone");
+    });
+}
+
+#[test]
+fn foreign_key_of_the_user_forbids_even_a_forced_undo() {
+    on_each_engine(|s| {
+        item_feed(s, SNAPSHOT);
+        ["a1", "a1 b1", "a2 b1"].into_iter().for_each(|items| _ = load_items(s, items, "").succeeds());
+        s.sql("create table note (item_id bigint, foreign key (item_id) references item (_id))");
+        s.sql("insert into note select _id from item where k = 'b'");
+        assert_refused(s, "undo 2 --and-later --force", "the database refuses it");
+    });
+}
+
+#[test]
+fn edit_of_a_row_in_a_table_of_ours_is_noticed() {
+    on_each_engine(|s| {
+        item_feed(s, &SNAPSHOT.replace("hard", "soft"));
+        load_items(s, "a1 b1 c1", "").succeeds();
+        let before = s.contents();
+        for (key, id) in [("a", 2), ("c", 3)] {
+            load_items(s, "a2 b1", "").succeeds();
+            s.sql(&format!("update item set n = 7 where k = '{key}'"));
+            assert_refused(s, &format!("undo {id}"), &format!("where k = \"{key}\"; --force"));
+            s.run(&format!("undo {id} --force")).succeeds();
+            s.assert_contents(&before);
+        }
+    });
+}
+
+#[test]
+fn rows_with_nothing_to_identify_them_are_shown_but_not_taken_back() {
+    on_each_engine(|s| {
+        s.sql("create table item (k varchar(5), n integer)");
+        item_feed(s, "");
+        load_items(s, "a1", "").succeeds();
+        s.run("diff --json").succeeds().reports("changes.0.new.k", "a");
+        assert_refused(s, "undo 1 --force", "nothing identifies the rows that it added to item");
+    });
+}
+
+#[test]
+fn two_way_sync_has_counts_but_no_undo() {
+    on_mixed_engines(|link| {
+        link.source.script("create table item (id integer primary key);\ninsert into item values (1);\n");
+        link.feed(UPSERT).sync("--two-way").succeeds();
+        link.target.run("status --json").reports("loads.0.tables.item.inserted", 1);
+        assert_refused(link.target, "undo 1", "it is a two-way sync");
+    });
+}
+
+#[test]
+fn table_that_cannot_roll_back_has_no_undo_and_no_dry_run() {
+    on_engine(Engine::Mysql, |s| {
+        s.sql("create table item (k varchar(5) primary key, n integer) engine = MyISAM");
+        item_feed(s, SNAPSHOT);
+        load_items(s, "a1", "").succeeds();
+        assert_refused(s, "undo 1", "item is stored by MyISAM");
+        s.write("a.xml", list(&["k='a' n='2'"]));
+        assert_refused(s, "load a.xml --feed feed.toml --dry-run", "there can be no dry run");
+    });
+}
