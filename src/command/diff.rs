@@ -47,8 +47,8 @@ impl Preview {
     /// Adds a load's changes, up to `limit` in all. Returns its counts.
     pub(super) fn add(&mut self, db: &mut Db, load: &Load, limit: u32) -> Result<TableCounts> {
         let unknown =
-            |reason: String| Error::Usage(format!("the changes of {} are not known, since {reason}", load.title()));
-        let entry = journal::entry_of(db, load)?.map_err(unknown)?;
+            |reason: &str| Error::Usage(format!("the changes of {} are not known, since {reason}", load.title()));
+        let entry = journal::entry_of(db, load, unknown)?;
         let counts = counts::of_loads(db, &[load.id])?.remove(&load.id);
         let tables =
             counts.ok_or_else(|| Error::damaged_ledger(format_args!("{} has no counts", load.title())))?.tables;

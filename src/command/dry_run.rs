@@ -20,8 +20,7 @@ pub fn dry_run(
 ) -> Result<()> {
     let reading = &Reading::new(reading.settings.for_dry_run(), reading.options.limits)?;
     let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
-    let mut db = connect(url, reading, &DbUrl::Sqlite(folder.path().join("dry-run.db")))?;
-    db.begin_dry_run()?;
+    let db = begin(url, reading, &DbUrl::Sqlite(folder.path().join("dry-run.db")))?;
     let mut loader = Loader::new(db, reading, options);
     let loaded = loader.run(files, report);
     let mut db = loader.into_db();
@@ -32,22 +31,30 @@ pub fn dry_run(
     ended
 }
 
-/// The database, or a throwaway one at `spare` where that must take its place.
-fn connect(url: &DbUrl, reading: &Reading, spare: &DbUrl) -> Result<Db> {
-    let open = |url: &DbUrl| {
-        let mut db = Db::connect(url)?;
-        ledger::migrate(&mut db).map(|()| db)
-    };
-    if url.is_absent() {
-        return open(spare);
-    }
-    let mut db = open(url)?;
-    if reading.settings.has_tables() || db.engine.abilities().has_transactional_ddl {
+/// A dry run on the database, or on a throwaway one at `spare` where that must take its place.
+fn begin(url: &DbUrl, reading: &Reading, spare: &DbUrl) -> Result<Db> {
+    let mut db = Db::connect(if url.is_absent() { spare } else { url })?;
+    let is_outdated = (1..db.engine.migrations().len()).contains(&ledger::version(&mut db)?);
+    if db.engine.abilities().has_transactional_ddl && is_outdated {
+        // The release that wrote the ledger could not use it after an upgrade.
+        db.begin_dry_run_with(ledger::migrate)?;
         return Ok(db);
     }
-    // The default plan makes and alters tables all along, but no stored row has a say in what it adds.
-    let mut copy = open(spare)?;
-    ledger::copy_feeds(&mut db, &mut copy).map(|()| copy)
+    ledger::migrate(&mut db)?;
+    if is_outdated {
+        tracing::warn!("the ledger has been upgraded to this release, which MySQL cannot roll back");
+    }
+    if !reading.settings.has_tables() && !db.engine.abilities().has_transactional_ddl {
+        // The default plan makes and alters tables all along, but no stored row has a say in what it adds.
+        tracing::warn!(
+            "default tables are tried in a temporary SQLite database, so what only MySQL would refuse is not found"
+        );
+        let mut copy = Db::connect(spare)?;
+        ledger::migrate(&mut copy)?;
+        ledger::copy_feeds(&mut db, &mut copy)?;
+        db = copy;
+    }
+    db.begin_dry_run().map(|()| db)
 }
 
 fn preview(db: &mut Db, report: &Report, limit: u32) -> Result<Preview> {

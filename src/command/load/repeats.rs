@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use crate::command::input_file::InputFile;
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
+use crate::shape::table::TableName;
 use crate::store::db::Db;
+use crate::store::ledger;
 use crate::store::ledger::{Feed, Load, Status, loads, rejects};
 
 /// The feed's loads with the content of some files.
@@ -82,6 +84,7 @@ pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
     let (feed_id, takes_snapshots) = (feed.id, settings.takes_snapshots());
     let earlier = Earlier::read(db, feed_id, inputs)?;
     let (mut is_edited, mut advice) = (HashMap::<&str, bool>::new(), None);
+    let mut has_own = None;
     let needs_latest = takes_snapshots && !earlier.loads.is_empty();
     let latest = if needs_latest { loads::latest(db, feed_id)?.map(|load| load.id) } else { None };
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
@@ -96,8 +99,13 @@ pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
                     is_edited.insert(hash, feed.settings(db, hash)?.maps_otherwise(settings));
                 }
                 let way_out = if is_edited[hash] {
-                    advice.get_or_insert_with(|| advice_on_edit(feed, other));
-                    format!(", but the feed has changed since; {}", start_again(feed))
+                    let drop_empties_all = match &mut has_own {
+                        Some(known) => known,
+                        unknown => unknown.insert(has_own_tables(db, feed, settings)?),
+                    };
+                    let way_out = way_to_start_again(feed, other, *drop_empties_all);
+                    advice.get_or_insert_with(|| advice_on_edit(other, &way_out));
+                    format!(", but the feed has changed since; {way_out}")
                 } else {
                     "; --force loads it again".to_owned()
                 };
@@ -109,17 +117,31 @@ pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
     Ok(advice)
 }
 
-fn start_again(feed: &Feed) -> String {
-    format!("xmlstage drop {} starts again", feed.name)
+/// Whether xmlstage has made all of the feed's tables.
+fn has_own_tables(db: &mut Db, feed: &Feed, settings: &Settings) -> Result<bool> {
+    let owners = ledger::owners(db)?;
+    let is_of_user = |db: &mut Db, name: &str| -> Result<bool> {
+        Ok(owners.get(name) != Some(&feed.name) && db.describe(&TableName::parse(name))?.is_some())
+    };
+    for name in settings.file.tables().keys() {
+        if is_of_user(db, name.get_ref())? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
-fn advice_on_edit(feed: &Feed, load: &Load) -> String {
+/// `drop` would leave the rows in the user's tables, to be added a second time.
+fn way_to_start_again(feed: &Feed, load: &Load, has_own_tables: bool) -> String {
+    let undo = format!("xmlstage undo {} takes that load back", load.id);
+    if has_own_tables { format!("{undo}, and xmlstage drop {} starts again", feed.name) } else { undo }
+}
+
+fn advice_on_edit(load: &Load, way_out: &str) -> String {
     format!(
-        "the feed has changed since {}, and skipped files keep the rows that they were given then: \
-         xmlstage undo {} takes that load back, {}, and --force loads a file on top",
-        load.title(),
-        load.id,
-        start_again(feed)
+        "the feed has changed since {}, and skipped files keep the rows that they were given then; \
+         --force loads a file on top, {way_out}",
+        load.title()
     )
 }
 

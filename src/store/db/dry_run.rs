@@ -18,6 +18,8 @@ pub(super) struct DryRun {
     stand_ins: HashMap<TableName, TableName>,
     /// The keys of the feeds' locks. They are held to the end, as the locks on the rows are.
     feed_locks: HashSet<i64>,
+    /// Something is written that the run needs, though it has no feed's lock yet.
+    is_prepared: bool,
     /// The database has rolled all of it back, so any further write would be committed.
     has_ended: bool,
 }
@@ -32,7 +34,22 @@ impl Db {
             side = Some(Box::new(Self::connect(&self.url)?));
         }
         self.connection.begin()?;
-        self.dry_run = Some(DryRun { side, stand_ins: HashMap::new(), feed_locks: HashSet::new(), has_ended: false });
+        self.dry_run = Some(DryRun {
+            side,
+            stand_ins: HashMap::new(),
+            feed_locks: HashSet::new(),
+            is_prepared: false,
+            has_ended: false,
+        });
+        Ok(())
+    }
+
+    pub fn begin_dry_run_with(&mut self, prepare: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.begin_dry_run()?;
+        prepare(self)?;
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.is_prepared = true;
+        }
         Ok(())
     }
 
@@ -116,7 +133,7 @@ impl Db {
             return Ok(());
         }
         if !self.connection.lock(key, false)? {
-            if !dry_run.feed_locks.is_empty() {
+            if dry_run.is_prepared || !dry_run.feed_locks.is_empty() {
                 return Err(Error::Database(format!("another run is busy with the feed {name}; try again")));
             }
             dry_run.has_ended = true;

@@ -52,6 +52,8 @@ pub struct TableEntry {
     pub history: Option<History>,
     pub edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub looked_up: Vec<LookedUp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub provisional: Vec<Provisional>,
 }
 
@@ -68,6 +70,16 @@ pub struct Parent {
 pub struct History {
     pub name: String,
     pub was_empty: bool,
+    /// Its latest time, if it was off for a while and the merge has brought it up to date.
+    pub stopped_at: Option<i64>,
+}
+
+/// A column that a lookup fills from the column `value` of another table.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LookedUp {
+    pub column: String,
+    pub table: String,
+    pub value: String,
 }
 
 /// The merge has stored another mapping for the table.
@@ -120,6 +132,12 @@ impl Entry {
 
     pub fn tables(&self) -> &[TableEntry] {
         if let Planned::Written { tables, .. } = &self.plan { tables } else { &[] }
+    }
+
+    /// The name of a table's parent in the feed.
+    pub fn parent_of(&self, name: &str) -> Option<&String> {
+        let parent = self.tables().iter().find(|table| table.name == name)?.parent.as_ref()?;
+        Some(&self.tables()[parent.table].name)
     }
 
     pub fn lookups(&self) -> &[LookupEntry] {
@@ -176,6 +194,15 @@ pub(super) fn each(db: &mut Db, feed_id: i64, condition: &str, mut take: impl Fn
 pub fn from_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     each(db, feed_id, &format!("last_load_id >= {load_id}"), |entry| entries.push(entry)).map(|()| entries)
+}
+
+/// Passes on the entries that other feeds have written since a time.
+pub(super) fn each_of_others(db: &mut Db, feed_id: i64, since: i64, mut take: impl FnMut(Entry)) -> Result<()> {
+    let sql = format!(
+        "SELECT id, written_at, content FROM xmlstage_journal WHERE feed_id <> {feed_id} AND written_at >= {}",
+        db.literal(Value::Timestamp(since))
+    );
+    db.spool(&sql, &[BigInt, Timestamp, Text])?.for_each_row(|row| Entry::read(row).map(&mut take))
 }
 
 pub fn of_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Option<Entry>> {

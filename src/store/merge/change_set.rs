@@ -33,6 +33,8 @@ pub struct Deletion {
     /// In the form of [`super::conditions`].
     pub condition: String,
     pub kind: DeletionKind,
+    /// In a group, a JOIN that gives each row the load that deletes it, as `_o._load`.
+    pub by_load: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 //! A DELETE takes no alias on every engine, so they name the table in full, and their own aliases start with an
 //! underscore.
 
+use super::change_set::Deletion;
 use super::state::State;
 use super::target::Target;
 use super::workspace::work_column;
@@ -29,6 +30,13 @@ pub fn own_id(target: &Target<'_>) -> Result<String> {
 /// A query for the ids of the rows that meet a condition.
 pub fn ids_where(target: &Target<'_>, condition: &str) -> Result<String> {
     Ok(format!("SELECT {} FROM {} WHERE {condition}", own_id(target)?, target.name()))
+}
+
+/// In a group, a query for the ids of the rows that go, as `_owner`, each with its `_load`.
+pub fn ids_with_loads(target: &Target<'_>, deletion: &Deletion) -> Result<Option<String>> {
+    let Some(join) = &deletion.by_load else { return Ok(None) };
+    let (id, name) = (own_id(target)?, target.name());
+    Ok(Some(format!("SELECT {id} AS _owner, _o._load FROM {name} {join} WHERE {}", deletion.condition)))
 }
 
 pub fn is_live(target: &Target<'_>) -> String {

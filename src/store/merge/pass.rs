@@ -195,8 +195,9 @@ impl<'a, 'p> Pass<'a, 'p> {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
         }
         let deletions = diff::deletions(db, job, target, &extent, &self.states)?;
-        // The counts, the history and the journal must each name the load that deleted a row.
-        if job.delivery.is_group() && !deletions.is_empty() {
+        // A version ends at the time of the load that deletes its row.
+        let needs_own_load = |own: &Deletion| own.by_load.is_none() || job.targets[own.table].history.is_some();
+        if job.delivery.is_group() && deletions.iter().any(needs_own_load) {
             return Ok(Break(Rollback::Conflict(None)));
         }
         self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })

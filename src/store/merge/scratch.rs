@@ -126,6 +126,7 @@ impl Specs<'_> {
             ("_state", Some(Integer)),
             ("_target", self.id_type()),
             ("_chunk", self.work_type("_chunk")),
+            ("_load", self.work_type("_load")),
             ("_depth", (!target.self_references().is_empty()).then_some(BigInt)),
         ];
         let indexes = indexes(&[

@@ -70,6 +70,6 @@ fn skipped_file_says_that_the_feed_has_changed_and_how_to_start_again() {
     let skipped = load_items(s, "a1", "");
     skipped.succeeds().says("xmlstage undo 1").reports(
         "files.0.reason",
-        "the same content as load 1 (a.xml), but the feed has changed since; xmlstage drop list starts again",
+        "the same content as load 1 (a.xml), but the feed has changed since; xmlstage undo 1 takes that load back, and xmlstage drop list starts again",
     );
 }

@@ -117,16 +117,17 @@ fn marks_go_back_to_those_of_a_load_within_a_group() {
 }
 
 #[test]
-fn chunks_of_a_failed_load_go_with_an_earlier_one_and_are_not_added_twice() {
+fn chunks_of_a_failed_load_go_alone_or_with_an_earlier_one_and_are_not_added_twice() {
     on_each_engine(|s| {
         item_feed(s, "chunk_rows = 1\ncolumns = { k = '@k', n = '@n' }");
         s.sql("create table item (k varchar(5) primary key, n integer check (n < 9))");
         let empty = s.contents();
         load_items(s, "a1", "").succeeds();
-        load_items(s, "b1 c9", "").exits(1);
+        assert_undone(s, || _ = load_items(s, "b1 c9", "").exits(1));
         s.run("undo 2").exits(2).says("its status is failed");
+        load_items(s, "b1 c9", "").exits(1);
         assert_undone(s, || _ = load_items(s, "b1 c2", "").succeeds());
-        s.run("undo 1").exits(2).says("load 2 (a.xml) has come after it");
+        s.run("undo 1").exits(2).says("load 3 (a.xml) has come after it");
         s.run("undo 1 --and-later").succeeds();
         s.assert_contents(&empty);
     });
@@ -167,5 +168,45 @@ fn old_rows_are_purged_as_loads_run() {
         assert!(!s.all_tables().contains(&shadow));
         s.run("undo 5").exits(2).says("keep_undo = \"0s\"");
         s.run("status --json").reports("loads.0.tables.item.updated", 1);
+    });
+}
+
+#[test]
+fn history_that_a_load_has_switched_on_again_stops_where_it_did() {
+    on_each_engine(|s| {
+        let with_history = format!("history = true\n{SNAPSHOT}");
+        item_feed(s, &with_history);
+        load_items(s, "a1 z1", "").succeeds();
+        item_feed(s, SNAPSHOT);
+        load_items(s, "a2", "").succeeds();
+        item_feed(s, &with_history);
+        assert_undone(s, || _ = load_items(s, "a3", "").succeeds());
+    });
+}
+
+#[test]
+fn files_that_delete_children_merge_together_and_are_undone_apart() {
+    on_each_engine(|s| {
+        s.write(
+            "feed.toml",
+            "name = 'f'\n[tables.o]\nfrom = '/o'\nmode = 'upsert'\nkey = 'k'\ncolumns = { k = '@k' }\n\
+             [tables.l]\nfrom = '/o/l'\nparent = 'o'\ncolumns = { n = '@n' }\n\
+             [tables.t]\nfrom = '/o/l/t'\nparent = 'l'\ncolumns = { n = '@n' }",
+        );
+        let line = "<l n='1'><t n='1'/><t n='2'/></l>";
+        for key in 1..=30 {
+            s.write(&format!("old/{key:02}.xml"), format!("<o k='{key}'>{line}{line}</o>"));
+            s.write(&format!("new/{key:02}.xml"), format!("<o k='{key}'>{line}</o>"));
+        }
+        let first = s.run("load old --feed feed.toml --verbose");
+        let before = s.contents();
+        let second = s.run("load new --feed feed.toml --verbose --json");
+        second.succeeds().reports("tables.l.deleted", 30).reports("tables.t.deleted", 60);
+        assert!(second.stderr.lines().count() < 3 * first.stderr.lines().count());
+        s.run("diff 45 --json").succeeds().reports("tables.l.deleted", 1).reports("tables.t.deleted", 2);
+        s.run("undo 60").succeeds();
+        assert_eq!((s.count("l"), s.count("t")), (31, 62));
+        s.run("undo 31 --and-later").succeeds();
+        s.assert_contents(&before);
     });
 }

@@ -91,3 +91,56 @@ fn table_that_cannot_roll_back_has_no_undo_and_no_dry_run() {
         assert_refused(s, "load a.xml --feed feed.toml --dry-run", "there can be no dry run");
     });
 }
+
+#[test]
+fn rows_that_a_cascade_would_take_along_need_force() {
+    on_each_engine(|s| {
+        item_feed(s, SNAPSHOT);
+        ["a1", "a1 b1"].into_iter().for_each(|items| _ = load_items(s, items, "").succeeds());
+        s.sql("create table note (item_id bigint, foreign key (item_id) references item (_id) on delete cascade)");
+        s.sql("insert into note select _id from item");
+        assert_refused(s, "undo 2", "1 row of note refers to what it added to item");
+        s.run("undo 2 --force").succeeds();
+        assert_eq!((s.count("item"), s.count("note")), (1, 1));
+    });
+}
+
+#[test]
+fn rows_that_another_feed_has_looked_up_need_force() {
+    on_each_engine(|s| {
+        item_feed(s, SNAPSHOT);
+        ["a1", "a1 b1", "a1 b1 c1"].into_iter().for_each(|items| _ = load_items(s, items, "").succeeds());
+        let feed = "name = 'sales'\n[tables.sale]\nfrom = '/sale'\n\
+                    columns = { item = { lookup = 'item', match = { k = '@k' }, value = '_id' } }";
+        s.write("sales.toml", feed)
+            .write("sale.xml", "<sale k='b'/>")
+            .run("load sale.xml --feed sales.toml")
+            .succeeds();
+        s.run("undo 3").succeeds();
+        assert_refused(s, "undo 2", "1 row of sale refers to what it added to item");
+    });
+}
+
+#[test]
+fn deleted_rows_lose_no_renamed_column_unnoticed() {
+    on_each_engine(|s| {
+        s.sql("create table item (k varchar(5) primary key, n integer, remark varchar(5))");
+        item_feed(s, SNAPSHOT);
+        ["a1 b1", "a1"].into_iter().for_each(|items| _ = load_items(s, items, "").succeeds());
+        s.sql("alter table item rename column remark to note");
+        assert_refused(s, "undo 2", "item no longer has the column remark");
+        s.run("undo 2 --force").succeeds();
+        assert_eq!(s.count("item"), 2);
+    });
+}
+
+#[test]
+fn dry_run_does_not_write_through_a_view_to_a_table_that_cannot_roll_back() {
+    on_engine(Engine::Mysql, |s| {
+        s.sql("create table stored_item (k varchar(5) primary key, n integer) engine = MyISAM");
+        s.sql("create view item as select * from stored_item");
+        item_feed(s, SNAPSHOT);
+        load_items(s, "a1", "--dry-run").exits(2).says("MyISAM");
+        assert_eq!(s.count("stored_item"), 0);
+    });
+}

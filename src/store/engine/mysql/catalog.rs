@@ -94,12 +94,23 @@ impl Catalog for Mysql {
     }
 
     fn non_transactional_engine(&self, db: &mut Db, table: &TableName) -> Result<Option<String>> {
-        let (table, schema) = address(table);
+        let (name, schema) = address(table);
         let sql = format!(
-            "SELECT t.engine FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine\n\
-             WHERE table_schema = {schema} AND table_name = {table} AND e.transactions = 'NO'"
+            "SELECT t.table_type, t.engine, e.transactions\n\
+             FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine\n\
+             WHERE table_schema = {schema} AND table_name = {name}"
         );
-        Ok(db.fetch(&sql, &[ColumnType::Text])?.first().map(|row| row.text(0).to_owned()))
+        let rows = db.fetch(&sql, &[ColumnType::Text; 3])?;
+        let Some(row) = rows.first() else { return Ok(None) };
+        if row.text(0) != "VIEW" {
+            return Ok((row.text(2) == "NO").then(|| row.text(1).to_owned()));
+        }
+        for base in tables_of_view(db, table)? {
+            if let Some(engine) = self.non_transactional_engine(db, &base)? {
+                return Ok(Some(engine));
+            }
+        }
+        Ok(None)
     }
 
     fn counts_writes_to(&self, _: &mut Db, _: &TableName) -> Result<bool> {
@@ -117,4 +128,20 @@ impl Catalog for Mysql {
     fn identify_rows(&self, _: &mut Db, _: &TableName) -> Result<()> {
         Ok(())
     }
+}
+
+/// The server stores a view's query with each table's name in full, and in backticks.
+fn tables_of_view(db: &mut Db, view: &TableName) -> Result<Vec<TableName>> {
+    let (name, schema) = address(view);
+    let sql = format!(
+        "SELECT t.table_schema, t.table_name FROM information_schema.views v JOIN information_schema.tables t\n  \
+         ON locate(CAST(concat('`', t.table_schema, '`.`', t.table_name, '`') AS BINARY), CAST(v.view_definition AS BINARY)) > 0\n\
+         WHERE v.table_schema = {schema} AND v.table_name = {name}\n  \
+         AND NOT (t.table_schema = v.table_schema AND t.table_name = v.table_name)"
+    );
+    let rows = db.fetch(&sql, &[ColumnType::Text; 2])?;
+    Ok(rows
+        .iter()
+        .map(|row| TableName { schema: Some(row.text(0).to_owned()), name: row.text(1).to_owned() })
+        .collect())
 }

@@ -51,8 +51,13 @@ fn rewind_history(db: &mut Db, history: &History, entry: &Entry, kept: usize) ->
     if history.was_empty && kept == 0 {
         return db.execute(&format!("DELETE FROM {name}")).map(drop);
     }
-    let time_of = |load: usize| db.literal(Value::Timestamp(entry.now + load as i64));
-    let during = format!("BETWEEN {} AND {}", time_of(kept), time_of(entry.loads.len() - 1));
+    let first = match history.stopped_at {
+        Some(stopped_at) if kept == 0 => stopped_at + 1,
+        _ => entry.now + kept as i64,
+    };
+    let [first, last] =
+        [first, entry.now + entry.loads.len() as i64 - 1].map(|time| db.literal(Value::Timestamp(time)));
+    let during = format!("BETWEEN {first} AND {last}");
     db.execute(&format!("DELETE FROM {name} WHERE _valid_from {during}"))?;
     db.execute(&format!("UPDATE {name} SET _valid_to = NULL WHERE _valid_to {during}")).map(drop)
 }

@@ -6,13 +6,16 @@ use crate::problem::Quoted;
 use crate::shape::table::StoredColumn;
 use crate::store::db::Db;
 use crate::store::journal::shadow::Kind;
+use crate::store::journal::shadow::TAG;
 use crate::store::sql::quote;
 use crate::value::{ColumnType, Value};
 
 /// The rows that the load has updated, or added to a user's table, must be as it left them.
 pub fn check_written(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
-    for pair in table.pairs().filter(|_| table.has(Kind::Written)) {
-        check_unchanged(db, table, pair, Kind::Written, |column| table.is_content(column))?;
+    if table.has(Kind::Written) {
+        for pair in table.pairs() {
+            check_unchanged(db, table, pair, Kind::Written, |column| table.is_content(column))?;
+        }
     }
     if !table.has(Kind::Inserted) {
         return Ok(());
@@ -32,6 +35,18 @@ pub fn check_marked(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
     table.pairs().try_for_each(|pair| check_unchanged(db, table, pair, Kind::Marked, counts))
 }
 
+/// The rows that the load has removed must have a column for each of their values.
+pub fn check_columns(table: &CopiedTable<'_>) -> Result<()> {
+    let pair = table.first_pair()?;
+    match pair.shadow.columns.iter().skip(TAG.len()).find(|own| pair.part.column(&own.name).is_none()) {
+        Some(column) => Err(Error::Usage(format!(
+            "{} no longer has the column {}; --force restores its rows without that",
+            table.entry.name, column.name
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// No other row may have taken the place of one that the load has removed, which `names` tell.
 pub fn check_deleted(db: &mut Db, table: &CopiedTable<'_>, names: &[String]) -> Result<()> {
     let pair = table.first_pair()?;
@@ -43,7 +58,7 @@ pub fn check_deleted(db: &mut Db, table: &CopiedTable<'_>, names: &[String]) -> 
         pair.matches("j", names)?,
         table.is_copy(Kind::Deleted)
     );
-    refuse_any(db, table, pair, &rows, "added again")
+    refuse_any(db, table, pair, &rows, "added again", names)
 }
 
 fn check_unchanged(
@@ -64,7 +79,9 @@ fn check_unchanged(
         table.is_copy(kind),
         quote(marker)
     );
-    refuse_any(db, table, pair, &rows, "changed or deleted")
+    let key = &table.entry.key;
+    let has_key = key.first().is_some_and(|name| pair.shadow.column(name).is_some());
+    refuse_any(db, table, pair, &rows, "changed or deleted", if has_key { key } else { identity })
 }
 
 /// For children that are known only by their parents.
@@ -83,12 +100,18 @@ fn check_no_new_siblings(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>) -
     }
 }
 
-/// `rows` is `FROM … WHERE …` for the copies of the rows that someone has done something to.
-fn refuse_any(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>, rows: &str, done: &str) -> Result<()> {
+/// `rows` is `FROM … WHERE …` for the copies of the rows that someone has done something to. The columns
+/// `names` tell which.
+fn refuse_any(
+    db: &mut Db,
+    table: &CopiedTable<'_>,
+    pair: Pair<'_>,
+    rows: &str,
+    done: &str,
+    names: &[String],
+) -> Result<()> {
     let Some(count @ 1..) = db.integer(&format!("SELECT count(*) {rows}"))? else { return Ok(()) };
-    let entry = table.entry;
-    let names =
-        if entry.key.is_empty() || pair.shadow.column(&entry.key[0]).is_none() { &entry.identity } else { &entry.key };
+
     let columns: Vec<&StoredColumn> = names.iter().filter_map(|name| pair.shadow.column(name)).collect();
     let outputs: Vec<String> =
         columns.iter().map(|own| db.engine.read(&format!("j.{}", quote(&own.name)), own)).collect();

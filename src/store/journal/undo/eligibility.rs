@@ -16,9 +16,13 @@ pub struct Undoable {
 }
 
 pub fn check(db: &mut Db, feed: &Feed, load: &Load, and_later: bool) -> Result<Undoable> {
-    let own = entry_of(db, load)?.map_err(|reason| refusal(load, &reason))?;
+    let own = match entry::of_load(db, feed.id, load.id)? {
+        // Some of its chunks are written.
+        Some(entry) if load.status == Status::Failed => entry,
+        _ => entry_of(db, load, |reason| refusal(load, reason))?,
+    };
     let mut all = loads::loaded_from(db, feed.id, load.id)?;
-    let latest = all.last().ok_or_else(|| Error::broken("a load is loaded, and is not"))?;
+    let latest = all.last().unwrap_or(load);
     if own.written_at <= purge::horizon(feed.settings(db, latest.settings()?)?.keep_undo) {
         return Err(refusal(load, EXPIRED));
     }
@@ -34,14 +38,15 @@ pub fn check(db: &mut Db, feed: &Feed, load: &Load, and_later: bool) -> Result<U
     let failed: Vec<i64> = journalled.iter().copied().filter(is_failed).collect();
     all.extend(loads::with_ids(db, &failed)?);
     all.sort_by_key(|load| load.id);
-    let later = match all.as_slice() {
-        [_, only] => format!("{} has come after it", only.title()),
-        [_, first, .., last] => {
-            format!("{} loads have come after it, from {} to {}", all.len() - 1, first.title(), last.title())
-        }
-        _ => return Ok(Undoable { entries, loads: all }),
-    };
-    if !and_later {
+    if let [_, first, rest @ ..] = all.as_slice()
+        && !and_later
+    {
+        let later = match rest.last() {
+            None => format!("{} has come after it", first.title()),
+            Some(last) => {
+                format!("{} loads have come after it, from {} to {}", all.len() - 1, first.title(), last.title())
+            }
+        };
         return Err(refusal(load, &format!("{later}; --and-later takes back the feed's later loads too")));
     }
     Ok(Undoable { entries, loads: all })
@@ -49,18 +54,18 @@ pub fn check(db: &mut Db, feed: &Feed, load: &Load, and_later: bool) -> Result<U
 
 const EXPIRED: &str = "it is older than keep_undo";
 
-/// A load's entry in the journal, or why it has none.
-pub fn entry_of(db: &mut Db, load: &Load) -> Result<Result<Entry, String>> {
-    match load.status {
-        Status::Loaded => {}
-        Status::Staged => return Ok(Err(format!("it is only staged; xmlstage discard {} drops it", load.id))),
-        Status::Undone => return Ok(Err("it has been undone".to_owned())),
-        other => return Ok(Err(format!("its status is {}, not loaded", other.name()))),
-    }
-    match entry::of_load(db, load.feed()?, load.id)? {
-        Some(entry) => Ok(Ok(entry)),
-        None => why_no_entry(db, load).map(Err),
-    }
+/// A load's entry in the journal. `refuse` is given the reason why it has none.
+pub fn entry_of(db: &mut Db, load: &Load, refuse: impl FnOnce(&str) -> Error) -> Result<Entry> {
+    let reason = match load.status {
+        Status::Loaded => match entry::of_load(db, load.feed()?, load.id)? {
+            Some(entry) => return Ok(entry),
+            None => why_no_entry(db, load)?,
+        },
+        Status::Staged => format!("it is only staged; xmlstage discard {} drops it", load.id),
+        Status::Undone => "it has been undone".to_owned(),
+        other => format!("its status is {}, not loaded", other.name()),
+    };
+    Err(refuse(&reason))
 }
 
 fn why_no_entry(db: &mut Db, load: &Load) -> Result<String> {
@@ -77,7 +82,7 @@ fn check_nothing_waits(db: &mut Db, feed: &Feed, load: &Load) -> Result<()> {
     }
     match loads::with_status(db, feed.id, Status::Staged, 1)?.first() {
         Some(waiting) => {
-            let way_out = format!("run xmlstage merge, or xmlstage discard {}", waiting.id);
+            let way_out = format!("xmlstage discard {} drops it, and xmlstage merge loads it", waiting.id);
             Err(refusal(load, &format!("{} waits to be merged; {way_out}", waiting.title())))
         }
         None => Ok(()),

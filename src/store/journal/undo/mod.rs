@@ -4,6 +4,7 @@ mod bookkeeping;
 mod conflicts;
 mod copied;
 mod default_plan;
+mod dependents;
 mod eligibility;
 mod rows;
 mod statements;
@@ -19,6 +20,7 @@ use crate::shape::table::TableName;
 use crate::store::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::{self, Feed, Load};
+use dependents::Dependents;
 
 pub use eligibility::entry_of;
 
@@ -34,7 +36,9 @@ pub struct UndoOptions {
 pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Result<Vec<Load>> {
     let Undoable { entries, mut loads } = eligibility::check(db, feed, load, options.and_later)?;
     widen_shadows(db, feed, &entries)?;
-    let mut undo = Undo { feed, force: options.force, touched: BTreeSet::new() };
+    let since = entries.first().ok_or_else(|| Error::broken("an undo has no entry"))?.written_at;
+    let dependents = Dependents::since(db, feed.id, since, options.force)?;
+    let mut undo = Undo { feed, force: options.force, dependents, touched: BTreeSet::new() };
     let outcome = db.transaction(|db| {
         for entry in entries.iter().rev() {
             undo.rows(db, entry, load.id)?;
@@ -42,16 +46,18 @@ pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Resu
             bookkeeping::rewind(db, feed, entry, loads.iter_mut().filter(is_own).collect())?;
             purge::forget_from(db, feed.id, entry, load.id)?;
         }
-        undo.side_effects(db)
+        undo.side_effects(db, &entries)
     });
     let with_side_effects = outcome.map_err(|error| match error {
-        Error::Data(reason) => refusal(load, &format!("the database refuses it: {reason}")),
+        Error::Data(reason) => {
+            refusal(load, &format!("the database refuses it: {}", reason.trim_start_matches("the database says: ")))
+        }
         Error::Usage(reason) => refusal(load, &reason),
         other => other,
     })?;
     if !with_side_effects.is_empty() {
         tracing::warn!(
-            "undo does not restore what the triggers or cascading foreign keys of {} have done elsewhere",
+            "undo does not restore what the triggers or cascading foreign keys of {} have changed",
             with_side_effects.join(", ")
         );
     }
@@ -78,6 +84,7 @@ fn widen_shadows(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<()> {
 struct Undo<'a> {
     feed: &'a Feed,
     force: bool,
+    dependents: Dependents,
     /// The names of the tables that it has changed.
     touched: BTreeSet<String>,
 }
@@ -87,7 +94,7 @@ impl Undo<'_> {
     fn rows(&mut self, db: &mut Db, entry: &Entry, first: i64) -> Result<()> {
         let loads = entry.loads_from(first);
         if let Planned::Default { first_id } = entry.plan {
-            self.touched.extend(default_plan::remove_rows(db, self.feed, first_id, &loads)?);
+            self.touched.extend(default_plan::remove_rows(db, self.feed, first_id, &loads, &self.dependents)?);
             return Ok(());
         }
         let mut tables = Vec::new();
@@ -99,7 +106,7 @@ impl Undo<'_> {
         }
         // Each table rests on those before it.
         for table in tables.iter().rev() {
-            if rows::take_back_writes(db, table, self.force)? {
+            if rows::take_back_writes(db, table, self.force, &self.dependents)? {
                 self.touched.insert(table.entry.name.clone());
             }
         }
@@ -107,7 +114,7 @@ impl Undo<'_> {
             rows::take_back_deletions(db, table, self.force)?;
         }
         for lookup in entry.lookups().iter().rev() {
-            if rows::remove_lookup_rows(db, lookup, &loads)? > 0 {
+            if rows::remove_lookup_rows(db, lookup, &loads, &self.dependents)? > 0 {
                 self.touched.insert(lookup.table.clone());
             }
         }
@@ -115,11 +122,13 @@ impl Undo<'_> {
     }
 
     /// Those of the changed tables whose writes have set off others.
-    fn side_effects(&self, db: &mut Db) -> Result<Vec<String>> {
+    fn side_effects(&self, db: &mut Db, entries: &[Entry]) -> Result<Vec<String>> {
         let (owners, mut found) = (ledger::owners(db)?, Vec::new());
         for name in &self.touched {
             let table = TableName::parse(name);
-            let is_elsewhere = |other: &str| !owners.contains_key(other) && !self.touched.contains(other);
+            // A merge deletes a row's children itself, so the journal has those.
+            let is_child = |other: &str| entries.iter().any(|entry| entry.parent_of(other) == Some(name));
+            let is_elsewhere = |other: &str| !owners.contains_key(other) && !is_child(other);
             let cascades = db.referrers(&table)?.iter().any(|other| other.cascades && is_elsewhere(&other.table));
             if cascades || db.has_triggers(&table)? {
                 found.push(name.clone());

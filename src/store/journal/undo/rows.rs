@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::conflicts;
 use super::copied::{CopiedTable, Pair};
+use super::dependents::Dependents;
 use super::statements::{self, MORE, Statement};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
@@ -15,11 +16,13 @@ use crate::store::sql::{Assignment, quote, quoted_list};
 use crate::value::ColumnType;
 
 /// Removes the new rows, and gives the updated ones their old values. `false` if the loads have left the table alone.
-pub fn take_back_writes(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<bool> {
-    let removed = remove_own_new_rows(db, table)?;
+pub fn take_back_writes(db: &mut Db, table: &CopiedTable<'_>, force: bool, dependents: &Dependents) -> Result<bool> {
+    let removed = remove_own_new_rows(db, table, dependents)?;
     let mut steps = Vec::new();
     if table.has(Kind::Inserted) {
         let (pair, identity) = (table.first_pair()?, &table.entry.identity);
+        let rows = format!("{} JOIN {} AS m ON {}", pair.copies(), pair.part.name.sql(), pair.matches("j", identity)?);
+        dependents.check(db, &pair.part.name, &rows, &table.is_copy(Kind::Inserted))?;
         let condition = format!("{} AND {}{MORE}", table.is_copy(Kind::Inserted), pair.matches("j", identity)?);
         let sql = db.engine.delete_matched(&pair.part.name, identity, &pair.copies(), &condition);
         steps.push(Statement { sql, numbers: table.numbers(Kind::Inserted).filter(|_| table.refers_to_itself) });
@@ -38,9 +41,12 @@ pub fn take_back_writes(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Re
 /// Puts back the removed rows, and revives those that were marked as deleted.
 pub fn take_back_deletions(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<()> {
     if table.has(Kind::Deleted) {
+        if !force {
+            conflicts::check_columns(table)?;
+        }
         make_room(db, table, force)?;
         // A trigger may have kept a row, and with `force` someone else's may stand for it.
-        let may_be_there = !table.entry.is_ours() && has_unique_identity(table);
+        let may_be_there = has_identity_of_user(table);
         statements::run(db, &[reinsert(table, Kind::Deleted, may_be_there.then_some("j"))?])?;
         restore_further_parts(db, table, Kind::Deleted)?;
     }
@@ -50,30 +56,42 @@ pub fn take_back_deletions(db: &mut Db, table: &CopiedTable<'_>, force: bool) ->
         restore_further_parts(db, table, Kind::Marked)?;
     } else if table.has(Kind::Marked) {
         conflicts::check_marked(db, table)?;
-        let names: Vec<&str> =
-            ["_load_id"].into_iter().chain(LINEAGE.map(|(name, ..)| name)).filter(|_| table.entry.is_ours()).collect();
-        restore_columns(db, table, Kind::Marked, &[&["_deleted_at"], names.as_slice()].concat())?;
+        let mut names = vec!["_deleted_at"];
+        if table.entry.is_ours() {
+            names.push("_load_id");
+            names.extend(LINEAGE.map(|(name, ..)| name));
+        }
+        restore_columns(db, table, Kind::Marked, &names)?;
     }
     restore_columns(db, table, Kind::Rehashed, &["_hash"])
 }
 
 /// Returns how many rows it has removed.
-pub fn remove_lookup_rows(db: &mut Db, lookup: &LookupEntry, loads: &RangeInclusive<i64>) -> Result<u64> {
+pub fn remove_lookup_rows(
+    db: &mut Db,
+    lookup: &LookupEntry,
+    loads: &RangeInclusive<i64>,
+    dependents: &Dependents,
+) -> Result<u64> {
     let (shadow, name) = (shadow::open(db, &lookup.shadow)?, TableName::parse(&lookup.table));
     let Some(part) = db.describe(&name)? else { return Ok(0) };
     let pair = Pair { engine: db.engine, part: &part, shadow: &shadow };
     db.analyze(&shadow.name, &shadow::TAG)?;
     let condition = format!("{} AND {}", Kind::LookedUp.among("j", loads), pair.matches("j", &lookup.keys)?);
+    dependents.check(db, &name, &format!("{} CROSS JOIN {} AS m", pair.copies(), name.sql()), &condition)?;
     db.execute(&db.engine.delete_matched(&name, &lookup.keys, &pair.copies(), &condition))
 }
 
-fn has_unique_identity(table: &CopiedTable<'_>) -> bool {
-    !table.entry.identity.is_empty() && !table.entry.shares_identity
+/// Whether each row has an identity of its own, which someone else may have given to another.
+fn has_identity_of_user(table: &CopiedTable<'_>) -> bool {
+    !table.entry.is_ours() && !table.entry.identity.is_empty() && !table.entry.shares_identity
 }
 
-fn remove_own_new_rows(db: &mut Db, table: &CopiedTable<'_>) -> Result<u64> {
+fn remove_own_new_rows(db: &mut Db, table: &CopiedTable<'_>, dependents: &Dependents) -> Result<u64> {
     let Some(ids) = table.entry.new_ids.as_ref().filter(|ids| !ids.is_empty()) else { return Ok(0) };
     let condition = format!("_id >= {} AND _id < {} AND _load_id >= {}", ids.start, ids.end, table.loads.start());
+    let name = &table.first()?.name;
+    dependents.check(db, name, &format!("(SELECT * FROM {} WHERE {condition}) AS m", name.sql()), "1 = 1")?;
     let mut removed = 0;
     for part in &table.table.parts {
         removed += db.execute(&format!("DELETE FROM {} WHERE {condition}", part.name.sql()))?;
@@ -161,7 +179,7 @@ fn make_room(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<()> {
     } else if is_key_apart {
         conflicts::check_deleted(db, table, &key)?;
     }
-    match (!entry.is_ours() && has_unique_identity(table), force) {
+    match (has_identity_of_user(table), force) {
         (true, true) => overwrite(db, table, Kind::Deleted),
         (true, false) => conflicts::check_deleted(db, table, &entry.identity),
         (false, _) => Ok(()),
@@ -176,7 +194,10 @@ fn overwrite(db: &mut Db, table: &CopiedTable<'_>, kind: Kind) -> Result<()> {
 }
 
 fn restore_columns(db: &mut Db, table: &CopiedTable<'_>, kind: Kind, names: &[&str]) -> Result<()> {
-    for pair in table.pairs().filter(|_| table.has(kind)) {
+    if !table.has(kind) {
+        return Ok(());
+    }
+    for pair in table.pairs() {
         let columns = pair.columns().filter(|column| names.contains(&column.name.as_str()));
         update(db, table, pair, kind, &columns.map(|column| pair.old_value(column)).collect::<Vec<Assignment>>())?;
     }

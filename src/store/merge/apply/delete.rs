@@ -9,12 +9,14 @@ use crate::store::merge::change_set::{Deletion, DeletionKind};
 use crate::store::merge::counts::{Ignored, Merged};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
+use crate::value::ColumnType;
 use crate::value::Value;
 
 /// Adds what it has done to `merged`.
 pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut Merged) -> Result<()> {
-    for deletion @ Deletion { table, condition, kind } in deletions {
+    for deletion @ Deletion { table, condition, kind, .. } in deletions {
         let target = &job.targets[*table];
+        count_by_load(db, target, deletion, merged)?;
         journal::before_deletion(db, job, deletion)?;
         history::end_versions(db, job, target, condition)?;
         merged.counts(&target.plan.name).deleted += match kind {
@@ -27,6 +29,19 @@ pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut M
             let deletes = survivors.map_or(0, i64::unsigned_abs);
             merged.add_ignored(&target.plan.name, Ignored { deletes, ..Ignored::default() });
         }
+    }
+    Ok(())
+}
+
+fn count_by_load(db: &mut Db, target: &Target<'_>, deletion: &Deletion, merged: &mut Merged) -> Result<()> {
+    let Some(join) = &deletion.by_load else { return Ok(()) };
+    let sql = format!(
+        "SELECT _o._load, count(*) FROM {} {join} WHERE {} GROUP BY _o._load",
+        target.name(),
+        deletion.condition
+    );
+    for row in db.fetch(&sql, &[ColumnType::BigInt; 2])?.iter() {
+        merged.counts_of_load(row.integer(0), &target.plan.name).deleted += row.count(1);
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use crate::store::db::Db;
 use crate::store::journal::shadow::{Kind, copies};
 use crate::store::merge::change_set::{Deletion, DeletionKind};
 use crate::store::merge::conditions::ids_where;
+use crate::store::merge::conditions::ids_with_loads;
 use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::target::Target;
@@ -15,22 +16,27 @@ pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -
     let target = &job.targets[deletion.table];
     let Some((_, shadows)) = job.journal.of_table(target.index) else { return Ok(()) };
     let kind = if deletion.kind == DeletionKind::Mark { Kind::Marked } else { Kind::Deleted };
-    // Rows that refer to one another may have to go back one at a time.
-    let number = if refers_to_itself(target) { "row_number() OVER ()" } else { "0" };
+    let load_id = if deletion.by_load.is_some() { "_o._load".to_owned() } else { job.load().id.to_string() };
+    let number = number_of_copy(target);
     for (index, (part, shadow)) in target.table.parts.iter().zip(shadows).enumerate() {
         let name = part.name.sql();
-        let condition = match index {
-            0 => deletion.condition.clone(),
-            _ => format!("_id IN ({})", ids_where(target, &deletion.condition)?),
+        let rows = if index == 0 {
+            format!("{} WHERE {}", deletion.by_load.as_deref().unwrap_or(""), deletion.condition)
+        } else if let Some(ids) = ids_with_loads(target, deletion)? {
+            format!("JOIN ({ids}) AS _o ON _o._owner = {name}._id")
+        } else {
+            format!("WHERE _id IN ({})", ids_where(target, &deletion.condition)?)
         };
-        let values = [kind.tag(&job.load().id.to_string(), number), copies(db.engine, &name, &part.columns)].concat();
-        db.execute(&shadow.insert_select(&values, &format!("FROM {name} WHERE {condition}")))?;
+        let values = [kind.tag(&load_id, number), copies(db.engine, &name, &part.columns)].concat();
+        db.execute(&shadow.insert_select(&values, &format!("FROM {name} {rows}")))?;
     }
     Ok(())
 }
 
-fn refers_to_itself(target: &Target<'_>) -> bool {
-    target.plan.user_table().is_some_and(|table| table.foreign_keys.iter().any(|key| target.is_named(&key.table)))
+/// Rows that refer to one another may have to go back one at a time, and so need numbers of their own.
+pub(super) fn number_of_copy(target: &Target<'_>) -> &'static str {
+    let keys = target.plan.user_table().map_or(&[][..], |table| &table.foreign_keys);
+    if keys.iter().any(|key| target.is_named(&key.table)) { "row_number() OVER ()" } else { "0" }
 }
 
 /// The mirror has the ids of the rows whose checksums are about to change.
@@ -73,7 +79,7 @@ pub(super) fn after_updates(db: &mut Db, job: &Job<'_>, target: &Target<'_>, upd
 
 /// Returns how many rows it has found.
 fn copy_updated(db: &mut Db, job: &Job<'_>, target: &Target<'_>, kind: Kind, is_same_row: &str) -> Result<u64> {
-    let (mut found, shadows) = (0, job.journal.of_table(target.index).map_or(&[][..], |(_, shadows)| shadows));
+    let (mut found, shadows) = (0, job.journal.shadows(target.index));
     for (part, shadow) in target.table.parts.iter().zip(shadows) {
         let values = [kind.tag(&job.load_id_of_row(), "s._id"), copies(db.engine, "m", &part.columns)].concat();
         found =
@@ -91,7 +97,7 @@ fn copy_column(
     tag: Vec<(String, String)>,
     rows: impl Fn(&Part) -> String,
 ) -> Result<()> {
-    let shadows = job.journal.of_table(target.index).map_or(&[][..], |(_, shadows)| shadows);
+    let shadows = job.journal.shadows(target.index);
     let has_column = |(part, _): &(&Part, &Part)| part.column(column).is_some();
     let Some((part, shadow)) = target.table.parts.iter().zip(shadows).find(has_column) else { return Ok(()) };
     let columns = part.columns.iter().filter(|own: &&StoredColumn| own.name == "_id" || own.name == column);

@@ -3,6 +3,7 @@
 //! Nothing in such a table says which load a row is from. So each way to find them is tried in turn, until one finds
 //! just as many as were added.
 
+use super::journal::number_of_copy;
 use crate::error::Result;
 use crate::shape::table::{Part, StoredColumn};
 use crate::store::db::Db;
@@ -22,6 +23,7 @@ pub struct NewRows<'a> {
     shadow: &'a Part,
     /// The table's id if that is a number, and the highest that it had.
     counter: Option<(&'a StoredColumn, i64)>,
+    was_empty: bool,
 }
 
 /// A way to find the rows: `FROM … WHERE …` for them as `m`, and their tag.
@@ -46,7 +48,8 @@ impl<'a> NewRows<'a> {
             let highest = format!("SELECT max({}) FROM {}", db.engine.read(&quote(&id.name), id), target.name());
             counter = Some((id, db.integer(&highest)?.unwrap_or(i64::MIN + 1)));
         }
-        Ok(Self { job, target, table, shadow, counter })
+        let was_empty = db.count_up_to(&target.plan.name, 1)? == 0;
+        Ok(Self { job, target, table, shadow, counter, was_empty })
     }
 
     pub(super) fn copy(&self, db: &mut Db, inserted: u64) -> Result<()> {
@@ -69,8 +72,10 @@ impl<'a> NewRows<'a> {
         if table.identity.is_empty() {
             return Ok(Vec::new());
         }
+        let mut searches = Vec::from_iter(self.whole_table());
         if table.shares_identity {
-            return Ok(vec![self.by_parent()?]);
+            searches.push(self.by_parent()?);
+            return Ok(searches);
         }
         let by_id = (target.strategy.id_search != IdSearch::Needless).then(|| target.is_same_row());
         let conditions = [target.has_delivered(&table.identity), by_id, target.has_delivered(&table.full_key())];
@@ -83,7 +88,18 @@ impl<'a> NewRows<'a> {
             ),
             tag: Kind::Inserted.tag(&self.job.load_id_of_row(), "s._id"),
         });
-        Ok(by_condition.chain(self.counter.map(|(id, highest)| self.by_counter(id, highest))).collect())
+        searches.extend(by_condition);
+        searches.extend(self.counter.map(|(id, highest)| self.by_counter(id, highest)));
+        Ok(searches)
+    }
+
+    /// If all its rows are this load's. That needs no join, and so no index.
+    fn whole_table(&self) -> Option<Search> {
+        let is_one_write = !self.job.delivery.is_group() && self.target.plan.chunking.is_none();
+        (self.was_empty && is_one_write).then(|| Search {
+            rows: format!("FROM {} AS m", self.target.name()),
+            tag: Kind::Inserted.tag(&self.job.load().id.to_string(), number_of_copy(self.target)),
+        })
     }
 
     fn delivered(&self) -> String {

@@ -47,6 +47,7 @@ pub fn classify(
         ("_state", &stored.state()),
         ("_target", &stored.target(target)),
         ("_chunk", "w._chunk"),
+        ("_load", "w._load"),
     ];
     let from = format!("FROM {}{}", delivered(target, may_have_duplicates), stored.join);
     db.execute(&state.insert_select(&values.map(|(name, sql)| (name.to_owned(), sql.to_owned())), &from))?;
@@ -77,7 +78,7 @@ pub fn count_by_load(db: &mut Db, target: &Target<'_>, merged: &mut Merged) -> R
 /// The work table as `w`, with each row's `_rank` among those of its identity, and the number and `_skip` of the first.
 fn delivered(target: &Target<'_>, may_have_duplicates: bool) -> String {
     let (plan, strategy, work) = (target.plan, &target.strategy, &target.scratch.work);
-    let own = ["_id", "_src", "_skip", "_chunk", "_parent", "_hash", "_version", "_tracked"].into_iter();
+    let own = ["_id", "_src", "_skip", "_chunk", "_parent", "_hash", "_version", "_tracked", "_load"].into_iter();
     let mut outputs: Vec<String> =
         own.filter(|name| work.column(name).is_some()).map(|name| format!("w.{name}")).collect();
     let is_compared = |index: &usize| strategy.comparison == Comparison::Columns || plan.key().contains(index);

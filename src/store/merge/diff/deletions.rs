@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::shape::feed::DeleteMissing;
 use crate::store::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind, Extent};
+use crate::store::merge::conditions::ids_with_loads;
 use crate::store::merge::conditions::{ids_where, is_in_scope, is_live, is_logged, is_undelivered, own};
 use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
@@ -37,9 +38,14 @@ pub fn deletions(
         }
         Removal::Children { .. } => Vec::new(),
     };
+    let by_load = match target.strategy.removal {
+        Removal::Children { parent } if job.delivery.is_group() => Some(load_of_parent(target, &job.targets[parent])?),
+        _ => None,
+    };
     let mut deletions = Vec::new();
     for condition in conditions {
-        add_with_descendants(job, Deletion { table: target.index, condition, kind }, &mut deletions)?;
+        let deletion = Deletion { table: target.index, condition, kind, by_load: by_load.clone() };
+        add_with_descendants(job, deletion, &mut deletions)?;
     }
     Ok(deletions)
 }
@@ -57,7 +63,7 @@ pub fn announced_deletions(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> R
     }
     let mut deletions = Vec::new();
     for condition in keep_met(db, target, vec![condition])? {
-        add_with_descendants(job, Deletion { table: target.index, condition, kind }, &mut deletions)?;
+        add_with_descendants(job, Deletion { table: target.index, condition, kind, by_load: None }, &mut deletions)?;
     }
     Ok(deletions)
 }
@@ -100,13 +106,34 @@ fn undelivered_children(
     Ok((count > Some(0)).then_some(condition))
 }
 
+/// A child goes with the load that delivers its parent.
+fn load_of_parent(target: &Target<'_>, parents: &Target<'_>) -> Result<String> {
+    let delivered = format!(
+        "SELECT s._target AS _owner, s._load FROM {} WHERE s._state BETWEEN {} AND {}",
+        parents.scratch.state.joined("s"),
+        State::Update,
+        State::Moved
+    );
+    join_parents(target, &delivered)
+}
+
+/// `parents` is a query for ids, as `_owner`, each with a `_load`.
+fn join_parents(child: &Target<'_>, parents: &str) -> Result<String> {
+    let link = child.required_link()?;
+    let is_child = child.equals(&child.engine.read(&own(child, &link.name), link), "_o._owner", link);
+    Ok(format!("JOIN ({parents}) AS _o ON {is_child}"))
+}
+
 /// A row that is only marked keeps its children.
 fn add_with_descendants(job: &Job<'_>, deletion: Deletion, deletions: &mut Vec<Deletion>) -> Result<()> {
     let is_child = |other: &&Target<'_>| other.plan.parent() == Some(deletion.table);
     for child in job.targets.iter().filter(is_child).filter(|_| deletion.kind == DeletionKind::Remove) {
         let (link, ids) = (child.required_link()?, ids_where(&job.targets[deletion.table], &deletion.condition)?);
         let condition = format!("{} IN ({ids})", child.engine.read(&own(child, &link.name), link));
-        add_with_descendants(job, Deletion { table: child.index, condition, kind: DeletionKind::Remove }, deletions)?;
+        let parents = ids_with_loads(&job.targets[deletion.table], &deletion)?;
+        let by_load = parents.map(|parents| join_parents(child, &parents)).transpose()?;
+        let own = Deletion { table: child.index, condition, kind: DeletionKind::Remove, by_load };
+        add_with_descendants(job, own, deletions)?;
     }
     deletions.push(deletion);
     Ok(())

@@ -76,16 +76,21 @@ impl<'a> Unchanged<'a> {
 
     /// Moves the unchanged rows from `rows` to the state table. `settled` hears of each.
     pub fn sift(&self, db: &mut Db, rows: &mut Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
-        let mut states = Rows::new(3);
+        let mut states = Rows::new(4);
         rows.retain(|row| {
             let own = fingerprint(row.get(work::HASH), row.integer(work::PARENT), row.integer(work::POSITION));
             let id = own.filter(|_| row.integer(work::SKIP) == 0).and_then(|own| self.ids[shard(own)].get(&own));
             if let Some(&id) = id {
-                states.push_row(&[row.get(work::NUMBER), (State::Unchanged as i64).into(), id.into()]);
+                states.push_row(&[
+                    row.get(work::NUMBER),
+                    (State::Unchanged as i64).into(),
+                    id.into(),
+                    row.get(work::LOAD),
+                ]);
                 settled(row, State::Unchanged);
             }
             id.is_none()
         });
-        db.insert(&self.target.scratch.state, &["_id", "_state", "_target"], &states)
+        db.insert(&self.target.scratch.state, &["_id", "_state", "_target", "_load"], &states)
     }
 }

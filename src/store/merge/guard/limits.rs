@@ -57,28 +57,38 @@ impl LimitGuard {
 
     /// `merged` has the counts of the whole pass.
     pub fn check(&self, job: &Job<'_>, merged: &Merged) -> Option<Violation> {
-        let flags = &job.settings.stored;
         job.targets.iter().find_map(|target| {
             let counts = *merged.tables.get(&target.plan.name.to_string())?;
-            let stored = self.stored[target.index];
-            let (lost, verb) = self.loss(job, target, counts);
-            let deletes =
-                target.plan.max_deleted.filter(|limit| !flags.allow_mass_delete && !limit.allows(lost, stored));
-            let updates = target
-                .plan
-                .max_updated
-                .filter(|limit| !flags.allow_mass_update && !limit.allows(counts.updated, stored));
-            let refusal = |verb: &str, rows: u64, key: &str, limit: RowLimit| {
-                let of = if limit.is_share() { format!(" of the {stored}") } else { String::new() };
-                let scope = if limit.is_share() && !target.plan.scope().is_empty() { " in its scopes" } else { "" };
-                format!("the load would {verb} {rows}{of} rows of {}{scope}, past {key} = {limit}", target.plan.name)
-            };
-            if let Some(limit) = deletes {
-                return Some(super::mass_delete(refusal(verb, lost, "max_deleted", limit)));
-            }
-            let message = refusal("update", counts.updated, "max_updated", updates?);
-            Some(Violation::new("massUpdate", message).hint("--allow-mass-update loads it all the same"))
+            self.check_deletes(job, target, counts).or_else(|| self.check_updates(job, target, counts))
         })
+    }
+
+    fn check_deletes(&self, job: &Job<'_>, target: &Target<'_>, counts: Counts) -> Option<Violation> {
+        let (limit, (lost, verb)) = (target.plan.max_deleted?, self.loss(job, target, counts));
+        if job.settings.stored.allow_mass_delete || limit.allows(lost, self.stored[target.index]) {
+            return None;
+        }
+        let rows = self.spell_rows(target, lost, limit);
+        Some(super::mass_delete(format!("the load would {verb} {rows}, past max_deleted = {limit}")))
+    }
+
+    fn check_updates(&self, job: &Job<'_>, target: &Target<'_>, counts: Counts) -> Option<Violation> {
+        let limit = target.plan.max_updated?;
+        if job.settings.stored.allow_mass_update || limit.allows(counts.updated, self.stored[target.index]) {
+            return None;
+        }
+        let rows = self.spell_rows(target, counts.updated, limit);
+        let message = format!("the load would update {rows}, past max_updated = {limit}");
+        Some(Violation::new("massUpdate", message).hint("--allow-mass-update loads it all the same"))
+    }
+
+    fn spell_rows(&self, target: &Target<'_>, rows: u64, limit: RowLimit) -> String {
+        let name = &target.plan.name;
+        if !limit.is_share() {
+            return format!("{rows} {} of {name}", if rows == 1 { "row" } else { "rows" });
+        }
+        let scope = if target.plan.scope().is_empty() { "" } else { " in its scopes" };
+        format!("{rows} of the {} rows of {name}{scope}", self.stored[target.index])
     }
 
     /// Where each load deletes all rows and writes them anew, only those that it does not make up for are lost.

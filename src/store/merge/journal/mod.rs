@@ -42,6 +42,10 @@ impl Journal {
         Some((entry.tables().get(index)?, shadows.get(index).filter(|own| !own.is_empty())?))
     }
 
+    pub fn shadows(&self, index: usize) -> &[Part] {
+        self.of_table(index).map_or(&[], |(_, shadows)| shadows)
+    }
+
     /// Each row is the id of its load, and the lookup's keys as literals.
     pub fn note_lookup_rows(&self, db: &mut Db, lookup: &Lookup, rows: &[(i64, &[String])]) -> Result<()> {
         let (table, keys) = (lookup.table.to_string(), opening::key_names(lookup));

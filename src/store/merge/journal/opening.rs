@@ -4,12 +4,17 @@ use super::{Journal, NOT_KEPT, provisional};
 use crate::error::{Error, Result};
 use crate::shape::feed::Missing;
 use crate::shape::plan::{Lookup, Mode};
+use crate::shape::table::TableName;
 use crate::shape::table::{Part, StoredColumn};
 use crate::store::db::Db;
+use crate::store::journal::entry::LookedUp;
 use crate::store::journal::entry::{self, Edit, Entry, History, LookupEntry, Parent, Planned, TableEntry};
 use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
+
+use crate::store::sql::quoted_list;
+use crate::value::ColumnType;
 
 impl Journal {
     /// Comes before the merge's transaction, since it may make tables.
@@ -89,6 +94,11 @@ fn shadows_of(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<Vec<Par
     if target.strategy.has_bookkeeping && (only_inserts || db.count_up_to(&plan.name, 1)? == 0) {
         return Ok(Vec::new());
     }
+    if let Some(table) = plan.user_table() {
+        // The login may be allowed to read only some columns.
+        let columns: Vec<&str> = table.part.columns.iter().map(|column| column.name.as_str()).collect();
+        db.execute(&format!("SELECT {} FROM {} WHERE 1 = 0", quoted_list(&columns), target.name()))?;
+    }
     let parts = target.table.parts.iter().enumerate();
     parts.map(|(index, part)| shadow::ensure(db, job.feed.id, &plan.name.part(index), &part.columns)).collect()
 }
@@ -104,7 +114,10 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Part]
         })
     });
     let history = plan.history.as_ref().map(|spec| -> Result<History> {
-        Ok(History { name: spec.name.to_string(), was_empty: db.count_up_to(&spec.name, 1)? == 0 })
+        let was_empty = db.count_up_to(&spec.name, 1)? == 0;
+        let catches_up = target.revision.needs_history && !was_empty;
+        let stopped_at = if catches_up { latest_time(db, &spec.name)? } else { None };
+        Ok(History { name: spec.name.to_string(), was_empty, stopped_at })
     });
     let mut table = TableEntry {
         name: plan.name.to_string(),
@@ -117,6 +130,7 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Part]
         parent: parent.transpose()?,
         history: history.transpose()?,
         edit: target.revision.mapping.as_ref().map(|_| Edit { old_mapping: target.revision.old_mapping.clone() }),
+        looked_up: looked_up(target),
         provisional: Vec::new(),
     };
     table.identity = primary_key(target).unwrap_or_else(|| table.full_key());
@@ -124,6 +138,31 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Part]
         (table.identity, table.shares_identity) = (vec![parent.link.clone()], true);
     }
     Ok(table)
+}
+
+fn latest_time(db: &mut Db, history: &TableName) -> Result<Option<i64>> {
+    let sql = format!("SELECT max(coalesce(_valid_to, _valid_from)) FROM {}", history.sql());
+    Ok(db.fetch(&sql, &[ColumnType::Timestamp])?.first().map(|row| row.integer(0)))
+}
+
+/// The columns that hold a value of a lookup's table as it is.
+fn looked_up(target: &Target<'_>) -> Vec<LookedUp> {
+    let mut found = Vec::new();
+    for input in &target.plan.inputs {
+        for (source, column) in input.sources.iter().zip(&target.columns) {
+            let Some(lookup) = source.lookup() else { continue };
+            let types = [column.column_type, lookup.value.column_type];
+            let is_integer = |own: &ColumnType| matches!(own, ColumnType::Integer | ColumnType::BigInt);
+            if types[0] == types[1] || types.iter().all(is_integer) {
+                found.push(LookedUp {
+                    column: column.name.clone(),
+                    table: lookup.table.to_string(),
+                    value: lookup.value.name.clone(),
+                });
+            }
+        }
+    }
+    found
 }
 
 /// If each of its columns gets a value, which SQLite does not insist on.
