@@ -23,6 +23,8 @@ pub enum Error {
     /// The disk failed, so a retry may help.
     #[error("{0}")]
     Disk(String),
+    #[error("interrupted; what was not committed is rolled back")]
+    Interrupted,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,7 +32,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// Whether the same work may succeed later with nothing changed. No other error leaves a load `staged`.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Database(_) | Self::Disk(_))
+        matches!(self, Self::Database(_) | Self::Disk(_) | Self::Interrupted)
     }
 
     /// The same kind of error with another message.
@@ -41,6 +43,7 @@ impl Error {
             Self::Database(message) => Self::Database(reword(message)),
             Self::Data(message) => Self::Data(reword(message)),
             Self::Disk(message) => Self::Disk(reword(message)),
+            Self::Interrupted => self,
             Self::RefusedRow(mut problem) => {
                 problem.violation.message = reword(problem.violation.message);
                 Self::RefusedRow(problem)
@@ -54,6 +57,7 @@ impl Error {
             Self::RefusedRow(problem) => return (**problem).clone(),
             Self::Usage(_) | Self::SetUp(_) => "feed",
             Self::Database(_) | Self::Data(_) | Self::Disk(_) => "database",
+            Self::Interrupted => "interrupted",
         };
         Violation::new(rule, self.to_string()).at(Position::default(), "")
     }

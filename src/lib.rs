@@ -1,7 +1,7 @@
 //! Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of
 //! which one it did not, where it stands and why.
 //!
-//! A [`Feed`] checks, loads and replays files as the `xmlstage` commands of those names do. A [`Database`]
+//! A [`Feed`] checks, loads, converts and replays files as the `xmlstage` commands of those names do. A [`Database`]
 //! shows what a load has changed, and takes it back.
 //!
 //! ```
@@ -19,8 +19,10 @@
 
 mod api;
 mod cli;
+mod columnar;
 mod command;
 mod error;
+mod interrupt;
 mod limits;
 mod problem;
 mod progress;
@@ -30,7 +32,8 @@ mod store;
 mod value;
 
 pub use api::{
-    Action, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Problem, Report, Status, UndoOptions,
+    Action, ArrowStream, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Problem, Report, Status,
+    Table, UndoOptions, cluster,
 };
 #[doc(hidden)]
 pub use cli::main as run_command_line;

@@ -1,8 +1,10 @@
 //! Bounds that keep a hostile or runaway file from exhausting the machine or the database.
 
+use serde::{Deserialize, Serialize};
+
 use crate::problem::Violation;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     pub depth: usize,
     pub value_mib: usize,

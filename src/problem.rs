@@ -124,6 +124,11 @@ impl Problems {
         self.listed.truncate(LISTED);
     }
 
+    pub fn extend(&mut self, more: Self) {
+        self.count += more.count - more.listed.len() as u64;
+        more.listed.into_iter().for_each(|problem| self.push(problem));
+    }
+
     /// Adds a problem that ends the reading, which is listed even when the list is full.
     pub fn push_last(&mut self, problem: Problem) {
         self.count += 1;
@@ -157,7 +162,7 @@ impl From<Problem> for Problems {
 }
 
 /// The first occurrence of something that does not stop a load, and how often it came up.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Warning {
     #[serde(flatten)]
     pub first: Problem,
@@ -177,11 +182,15 @@ pub struct Warnings(IndexMap<(String, String), Warning>);
 
 impl Warnings {
     pub fn push(&mut self, problem: Problem) {
+        self.add(Warning { first: problem, count: 1 });
+    }
+
+    pub fn add(&mut self, Warning { first: problem, count }: Warning) {
         let mut key = (problem.path.clone(), problem.violation.rule.clone());
         if self.0.len() >= LISTED && !self.0.contains_key(&key) {
             key.0.clear();
         }
-        self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += 1;
+        self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += count;
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Problem> {

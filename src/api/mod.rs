@@ -1,11 +1,15 @@
 //! The library's public interface. Its types are apart from the inner ones, so that those can change.
 
 mod changes;
+pub mod cluster;
+mod tables;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::cli;
 use crate::command::replay;
 use crate::command::{self, LoadOptions, Loader, Reading};
 use crate::error;
@@ -15,11 +19,15 @@ use crate::store::engine::DbUrl;
 use crate::store::ledger;
 
 pub use self::changes::{Action, Change, Database, Diff, UndoOptions};
+pub use self::tables::{ArrowStream, Table};
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
 /// Its methods block until they are done. Warnings about a whole run are [`tracing`] events.
-pub struct Feed(Reading);
+pub struct Feed {
+    reading: Reading,
+    options: LoadOptions,
+}
 
 impl Feed {
     /// Reads a `feed.toml`, and the XSD that it names.
@@ -37,17 +45,30 @@ impl Feed {
         Self::new(None, Keys::default())
     }
 
+    /// A feed from flags of `xmlstage load`, such as `["--preset=camt", "--recursive"]`: `--feed`, the feed keys, the
+    /// limits, `--force`, `--retry-rejects`, `--since` and the two `--allow-mass` flags.
+    pub fn from_flags(flags: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, Error> {
+        let flags = flags.into_iter().map(Into::into).collect();
+        run(|| cli::parse_flags(flags)).map(|(reading, options)| Self { reading, options })
+    }
+
     fn new(file: Option<&Path>, keys: Keys) -> Result<Self, Error> {
         run(|| {
             Reading::new(Settings::new(file, StoredSettings { keys, ..StoredSettings::default() })?, Limits::default())
         })
-        .map(Self)
+        .map(|reading| Self { reading, options: LoadOptions { merge: true, ..LoadOptions::default() } })
+    }
+
+    /// Makes the calls that are under way on other threads end soon with an error, and all later ones too.
+    /// What a load has not committed is rolled back.
+    pub fn interrupt(&self) {
+        self.reading.options.selection.interrupt.raise();
     }
 
     /// Validates files and folders, with no database. A bad file is no error: the report tells of it.
     pub fn check(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<Report, Error> {
         let inputs = paths(inputs);
-        reported(|report| command::check(&self.0, &inputs, report))
+        reported(|report| command::check(&self.reading, &inputs, report))
     }
 
     /// Loads files and folders into a SQLite path, a `postgres://` URL or a `mysql://` URL.
@@ -55,10 +76,10 @@ impl Feed {
     /// A bad file is no error: the report tells of it. After an error, the files that were committed stay so, and
     /// loading them again skips them.
     pub fn load(&self, inputs: impl IntoIterator<Item: AsRef<Path>>, database: &str) -> Result<Report, Error> {
-        let (inputs, options) = (paths(inputs), LoadOptions { merge: true, ..LoadOptions::default() });
+        let (inputs, options) = (paths(inputs), self.options);
         reported(|report| {
-            let files = self.0.files(&inputs)?;
-            Loader::connect(&DbUrl::parse(database)?, &self.0, options)?.run(&files, report)
+            let files = self.reading.files(&inputs)?;
+            Loader::connect(&DbUrl::parse(database)?, &self.reading, options)?.run(&files, report)
         })
     }
 
@@ -69,10 +90,10 @@ impl Feed {
         database: &str,
         limit: u32,
     ) -> Result<Report, Error> {
-        let (inputs, options) = (paths(inputs), LoadOptions { merge: true, ..LoadOptions::default() });
+        let (inputs, options) = (paths(inputs), self.options);
         reported(|report| {
-            let files = self.0.files(&inputs)?;
-            command::dry_run(&DbUrl::parse(database)?, &self.0, &files, options, limit, report)
+            let files = self.reading.files(&inputs)?;
+            command::dry_run(&DbUrl::parse(database)?, &self.reading, &files, options, limit, report)
         })
     }
 
@@ -80,7 +101,7 @@ impl Feed {
     /// differs from the files in its `expected/`.
     pub fn replay(&self, folder: impl AsRef<Path>) -> Result<Vec<Difference>, Error> {
         let folder = folder.as_ref();
-        let differences = run(|| replay::replay(&self.0, folder, false))?.differences.into_iter();
+        let differences = run(|| replay::replay(&self.reading, folder, false))?.differences.into_iter();
         Ok(differences.map(|own| Difference { file: own.file.into(), diff: own.diff }).collect())
     }
 }
@@ -96,14 +117,13 @@ fn paths(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
 }
 
 fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Error> {
-    command::on_own_thread(work)
-        .flatten()
-        .map_err(|cause| Error { is_transient: cause.is_transient(), message: cause.to_string() })
+    command::on_own_thread(work).flatten().map_err(Error::of)
 }
 
 fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
     let mut report = command::Report::default();
     run(|| work(&mut report))?;
+    let json = serde_json::to_string(&report).map_err(|cause| Error::of(error::Error::broken(cause)))?;
     let problem = |own: crate::problem::Problem| Problem {
         line: own.position.line,
         column: own.position.column,
@@ -128,7 +148,7 @@ fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send)
         warnings: own.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
     };
     let changes = report.preview.into_iter().flat_map(|preview| preview.changes).map(Change::of).collect();
-    Ok(Report { files: report.files.into_iter().map(file).collect(), tables: counts(report.tables), changes })
+    Ok(Report { files: report.files.into_iter().map(file).collect(), tables: counts(report.tables), changes, json })
 }
 
 fn counts(tables: ledger::counts::TableCounts) -> BTreeMap<String, Counts> {
@@ -149,9 +169,15 @@ pub struct Report {
     pub tables: BTreeMap<String, Counts>,
     /// For a dry run, the first of the changes that it would make.
     pub changes: Vec<Change>,
+    json: String,
 }
 
 impl Report {
+    /// All that `--json` prints of the run, less its `seconds`.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
     /// Whether no file failed and no record was set aside.
     pub fn is_clean(&self) -> bool {
         self.files.iter().all(|file| file.status != Status::Failed && file.rejected_records == 0)
@@ -247,6 +273,10 @@ pub struct Error {
 }
 
 impl Error {
+    fn of(cause: error::Error) -> Self {
+        Self { is_transient: cause.is_transient(), message: cause.to_string() }
+    }
+
     /// Whether trying again may help.
     pub fn is_transient(&self) -> bool {
         self.is_transient

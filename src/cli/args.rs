@@ -127,6 +127,26 @@ pub enum Command {
         #[command(flatten)]
         reading: ReadArgs,
     },
+    /// Write the tables of files as Parquet, with no database
+    #[command(after_help = "Example: xmlstage convert dump.xml.gz --infer --out lake/")]
+    Convert {
+        /// Files, folders, or - for standard input
+        #[arg(required = true, value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputArgs,
+        #[command(flatten)]
+        reading: ReadArgs,
+    },
+    /// Write a database's main tables as Parquet
+    #[command(after_help = "Example: xmlstage export --db postgres://etl@localhost/warehouse --out lake/")]
+    Export {
+        #[command(flatten)]
+        output: OutputArgs,
+        /// Those of this feed only
+        #[arg(long)]
+        name: Option<String>,
+    },
     /// Load the files that land in a folder, and move each to done/ or failed/
     #[command(
         after_help = "Example: xmlstage watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse"
@@ -178,10 +198,34 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
+pub struct OutputArgs {
+    /// The folder to write to, with a folder in it for each table
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Replace what xmlstage has written there before
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Debug, Args)]
 pub struct LoadArgs {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub flags: LoadFlags,
+}
+
+/// The library takes these by themselves.
+#[derive(Debug, Parser)]
+#[command(name = "xmlstage", about = None, long_about = None, no_binary_name = true, disable_help_flag = true)]
+pub struct LibraryFlags {
+    #[command(flatten)]
+    pub flags: LoadFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct LoadFlags {
     /// Load a file even if its content has been loaded before
     #[arg(long)]
     pub force: bool,

@@ -9,12 +9,14 @@ mod terminal;
 mod tool_args;
 mod tools;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
+use self::args::{LibraryFlags, LoadFlags};
 use clap::Parser;
 
+use crate::command::convert;
 use crate::command::service::{Event, Shutdown};
 use crate::command::sync::SyncJob;
 use crate::command::watch::{self, WatchOptions};
@@ -28,17 +30,17 @@ use crate::store::ledger::Status;
 use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use log::Style;
 
-/// The whole of the `xmlstage` program. It is no part of the library's interface.
-pub fn main() -> ExitCode {
-    let status = match Cli::try_parse() {
+/// The whole of the `xmlstage` program, which returns its exit status. It is no part of the library's interface.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => command::on_own_thread(|| run(cli)).unwrap_or(4),
-        Err(usage) => render::usage(&usage, std::env::args_os().any(|argument| argument == "--json")),
+        Err(usage) => render::usage(&usage, arguments.iter().any(|argument| argument == "--json")),
     };
     if let Some(cause) = terminal::lost_output() {
         terminal::note(&format!("error: cannot write to standard output: {cause}"));
-        return ExitCode::from(4);
+        return 4;
     }
-    ExitCode::from(status)
+    status
 }
 
 fn run(cli: Cli) -> u8 {
@@ -85,6 +87,20 @@ fn run(cli: Cli) -> u8 {
         Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
             .and_then(|reading| command::check(&reading, &inputs, &mut report))
             .map(|()| None),
+        Command::Convert { inputs, output, reading } => prepare(reading, StoredSettings::default())
+            .and_then(|reading| {
+                convert::convert(&reading, &reading.files(&inputs)?, &output.out, output.force, &mut report)
+            })
+            .map(|()| {
+                render::converted(&report, &output.out, started.elapsed(), cli.json);
+                Some(exit_status(&report, None))
+            }),
+        Command::Export { output, name } => url()
+            .and_then(|url| command::export(&url, name.as_deref(), &output.out, output.force, &mut report))
+            .map(|()| {
+                render::converted(&report, &output.out, started.elapsed(), cli.json);
+                Some(0)
+            }),
         Command::Watch(args) => Ok(Some(serve(cli.db.as_deref(), args, &shutdown, cli.json))),
         Command::Sync(args) => {
             url().and_then(|url| sync(&url, args, &shutdown, cli.json, &mut report)).map(|()| is_service.then_some(0))
@@ -120,16 +136,26 @@ enum Extent {
     DryRun { limit: u32 },
 }
 
-fn load(url: &DbUrl, args: LoadArgs, extent: Extent, report: &mut Report) -> Result<()> {
-    let LoadArgs { force, retry_rejects, allow_mass_delete, allow_mass_update, since, .. } = args;
-    let flags = StoredSettings { allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() };
-    let mut reading = prepare(args.reading, flags)?;
-
-    let files = reading.files(&args.inputs)?;
+/// The options say to merge.
+fn prepare_load(flags: LoadFlags) -> Result<(Reading, LoadOptions)> {
+    let LoadFlags { force, retry_rejects, allow_mass_delete, allow_mass_update, since, reading } = flags;
+    let mut reading =
+        prepare(reading, StoredSettings { allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() })?;
     if retry_rejects {
         reading.settings.reject_records();
     }
-    let options = LoadOptions { merge: extent != Extent::Stage, force, retry_rejects, has_steady_clock: false };
+    Ok((reading, LoadOptions { merge: true, force, retry_rejects, has_steady_clock: false }))
+}
+
+/// Reads the flags of `load` for the library.
+pub fn parse_flags(flags: Vec<OsString>) -> Result<(Reading, LoadOptions)> {
+    let parsed = LibraryFlags::try_parse_from(flags).map_err(|usage| Error::Usage(render::usage_reason(&usage)))?;
+    prepare_load(parsed.flags)
+}
+
+fn load(url: &DbUrl, args: LoadArgs, extent: Extent, report: &mut Report) -> Result<()> {
+    let (reading, options) = prepare_load(args.flags)?;
+    let (files, options) = (reading.files(&args.inputs)?, LoadOptions { merge: extent != Extent::Stage, ..options });
     match extent {
         Extent::DryRun { limit } => command::dry_run(url, &reading, &files, options, limit, report),
         Extent::Stage | Extent::Load => Loader::connect(url, &reading, options)?.run(&files, report),
@@ -184,6 +210,7 @@ fn exit_status(report: &Report, error: Option<&Error>) -> u8 {
     match error {
         Some(Error::Usage(_) | Error::SetUp(_)) => 2,
         Some(Error::Database(_) | Error::Disk(_)) => 4,
+        Some(Error::Interrupted) => 130,
         Some(Error::Data(_) | Error::RefusedRow(_)) => 1,
         None if report.files.iter().any(|file| file.has_rule("feed")) => 2,
         None if report.files.iter().any(|file| file.status == Status::Failed) => 1,

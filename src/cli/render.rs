@@ -1,5 +1,6 @@
 //! Reports as tables, lines and JSON.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -8,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::changes;
 use super::terminal::{is_quiet, note, say, say_json, tell};
+use crate::command::convert::REJECTS;
 use crate::command::service::Event;
 use crate::command::{FileReport, LoadSummary, Overview, Report};
 use crate::error::Error;
@@ -67,16 +69,24 @@ pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
         let _ = usage.print();
         return 0;
     }
-    // clap repeats a stray argument, which may be a URL with a password in it.
-    let text = usage.render().to_string();
-    let text = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*")
-        .map_or(String::new(), |secret| secret.replace_all(&text, "…").into_owned());
-    text.lines().for_each(note);
-    let reason = text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect::<Vec<&str>>().join(" ");
+    usage_text(usage).lines().for_each(note);
     if as_json {
-        say_json(&json!({ "files": [], "tables": {}, "error": reason.trim_start_matches("error: ") }));
+        say_json(&json!({ "files": [], "tables": {}, "error": usage_reason(usage) }));
     }
     2
+}
+
+/// clap repeats a stray argument, which may be a URL with a password in it.
+fn usage_text(usage: &clap::Error) -> String {
+    let secrets = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*");
+    secrets.map_or(String::new(), |secret| secret.replace_all(&usage.render().to_string(), "…").into_owned())
+}
+
+/// What is wrong with the arguments, on one line.
+pub fn usage_reason(usage: &clap::Error) -> String {
+    let text = usage_text(usage);
+    let lines: Vec<&str> = text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+    lines.join(" ").trim_start_matches("error: ").to_owned()
 }
 
 fn say_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
@@ -91,11 +101,38 @@ fn say_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
     say_json(&Whole { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) });
 }
 
-pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
+fn problems(report: &Report) {
     for file in &report.files {
         file.problems.lines(&file.path).iter().for_each(|line| note(line));
         file.warnings.iter().for_each(|warning| note(&format!("warning: {}", warning.describe(&file.path))));
     }
+}
+
+/// The end of `convert` or `export`, which has written to the folder `out`.
+pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) {
+    problems(report);
+    if as_json {
+        return say_report(report, None, elapsed);
+    }
+    if is_quiet() {
+        return;
+    }
+    let remark = |file: &FileReport| match file.rejected_records {
+        0 => remark(file),
+        rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS).display()),
+    };
+    table(
+        ["file", "status", ""],
+        shown(report).map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]),
+    );
+    table(["table", ">rows"], report.tables.iter().map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
+    let rows = counted(report.tables.values().map(|counts| counts.inserted).sum(), "row");
+    let files = if report.files.is_empty() { String::new() } else { format!("{}; ", statuses(report)) };
+    say(&format!("{files}{rows} written to {} in {:.2} s{}", out.display(), elapsed.as_secs_f64(), values(report)));
+}
+
+pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
+    problems(report);
     if as_json {
         say_report(report, error, elapsed);
     } else if !is_quiet() && (error.is_none() || !report.files.is_empty()) {
@@ -145,15 +182,42 @@ fn log_file(file: &FileReport) {
     );
 }
 
-fn summary(report: &Report, elapsed: Duration) {
-    let shown = report.files.iter().filter(|file| report.files.len() <= MAX_FILES || !file.problems.is_empty());
-    let remark = |file: &FileReport| match (&file.reason, file.rejected_records, file.problems.count) {
+fn shown(report: &Report) -> impl Iterator<Item = &FileReport> {
+    report.files.iter().filter(|file| report.files.len() <= MAX_FILES || !file.problems.is_empty())
+}
+
+fn remark(file: &FileReport) -> String {
+    match (&file.reason, file.rejected_records, file.problems.count) {
         (Some(reason), ..) => reason.clone(),
         (_, 0, 0) => String::new(),
         (_, 0, problems) => counted(problems, "problem"),
         (_, rejected, _) if file.load_id.is_none() => format!("{} would be set aside", counted(rejected, "record")),
         (_, rejected, _) => format!("{} set aside; see xmlstage rejects", counted(rejected, "record")),
-    };
+    }
+}
+
+/// Such as `2 loaded, 1 failed`.
+fn statuses(report: &Report) -> String {
+    let statuses = [Status::Valid, Status::Loaded, Status::Staged, Status::Skipped, Status::Failed].into_iter();
+    let counts =
+        statuses.map(|status| (report.files.iter().filter(|file| file.status == status).count(), status.name()));
+    let counts: Vec<String> =
+        counts.filter(|&(count, _)| count > 0).map(|(count, status)| format!("{count} {status}")).collect();
+    if counts.is_empty() { "nothing to do".to_owned() } else { counts.join(", ") }
+}
+
+/// To follow the time in the last line. Nothing if no value was read.
+fn values(report: &Report) -> String {
+    match report.values() {
+        ValueCounts { read: 0, .. } => String::new(),
+        ValueCounts { read, mapped, unmapped, rejected } => {
+            format!("; {} read: {mapped} mapped, {unmapped} unmapped, {rejected} rejected", counted(read, "value"))
+        }
+    }
+}
+
+fn summary(report: &Report, elapsed: Duration) {
+    let shown = shown(report);
     if report.files.iter().all(|file| file.load_id.is_none()) {
         table(
             ["file", "status", ""],
@@ -172,16 +236,7 @@ fn summary(report: &Report, elapsed: Duration) {
     if report.files.iter().any(|file| file.status == Status::Staged) {
         table(["table", ">rows"], report.staged.iter().map(|(name, rows)| [name.clone(), rows.to_string()]));
     }
-    let statuses = [Status::Valid, Status::Loaded, Status::Staged, Status::Skipped, Status::Failed].into_iter();
-    let counts =
-        statuses.map(|status| (report.files.iter().filter(|file| file.status == status).count(), status.name()));
-    let counts: Vec<String> =
-        counts.filter(|&(count, _)| count > 0).map(|(count, status)| format!("{count} {status}")).collect();
-    let done = if counts.is_empty() { "nothing to do".to_owned() } else { counts.join(", ") };
-    let ValueCounts { read, mapped, unmapped, rejected } = report.values();
-    let values =
-        format!("; {} read: {mapped} mapped, {unmapped} unmapped, {rejected} rejected", counted(read, "value"));
-    say(&format!("{done} in {:.2} s{}", elapsed.as_secs_f64(), if read > 0 { &values } else { "" }));
+    say(&format!("{} in {:.2} s{}", statuses(report), elapsed.as_secs_f64(), values(report)));
     if report.dry_run {
         say("this was a dry run, so nothing has changed");
     }

@@ -18,7 +18,7 @@ pub fn dry_run(
     limit: u32,
     report: &mut Report,
 ) -> Result<()> {
-    let reading = &Reading::new(reading.settings.for_dry_run(), reading.options.limits)?;
+    let reading = &Reading { settings: reading.settings.for_dry_run(), ..reading.clone() };
     let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
     let db = begin(url, reading, &DbUrl::Sqlite(folder.path().join("dry-run.db")))?;
     let mut loader = Loader::new(db, reading, options);

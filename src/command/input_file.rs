@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::{FileReport, Origin, Reading};
+use crate::problem::Violation;
 use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, Root, Scan, ScanOptions};
@@ -35,6 +38,47 @@ pub struct InputFile {
     pub outstanding: Option<Outstanding>,
     /// It is skipped, but would not be known again once a later snapshot has been loaded.
     pub is_new_copy: bool,
+    /// Where another process finds it, if this one does not read it.
+    pub place: Option<Place>,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub path: PathBuf,
+    /// Its index among the file's sources.
+    pub source: usize,
+}
+
+/// What a first look at a file has shown, as one process tells another.
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    label: String,
+    file_name: String,
+    size: u64,
+    modified: Option<i64>,
+    hash: Option<String>,
+    roots: Vec<Root>,
+    scan: Option<Scan>,
+    /// Those that have failed it.
+    problems: Problems,
+}
+
+impl From<InputFile> for Survey {
+    fn from(InputFile { source, load, roots, scan, .. }: InputFile) -> Self {
+        let (label, file_name, hash, problems) = (load.file_path, load.file_name, load.content_hash, load.problems);
+        Self { label, file_name, size: source.size, modified: source.modified, hash, roots, scan, problems }
+    }
+}
+
+impl From<Survey> for InputFile {
+    fn from(Survey { label, file_name, size, modified, hash, roots, scan, problems }: Survey) -> Self {
+        let mut input = Self { roots, scan, ..Self::new(Source::elsewhere(label, file_name, size, modified)) };
+        input.load.content_hash = hash;
+        if !problems.is_empty() {
+            input.load.fail(problems);
+        }
+        input
+    }
 }
 
 /// Shows the progress of reading all of `files` so many times.
@@ -63,8 +107,22 @@ impl InputFile {
             account: None,
             outstanding: None,
             is_new_copy: false,
+            place: None,
             warnings: Warnings::default(),
         }
+    }
+
+    /// With all that is needed to admit it.
+    pub fn surveyed(source: Source, reading: &Reading) -> Self {
+        let mut input = Self::new(source);
+        input.identify(reading);
+        input.scan(reading);
+        input
+    }
+
+    /// Its feed's name, if its root is known or no matter.
+    pub fn feed_name(&self, reading: &Reading) -> Option<String> {
+        reading.settings.keys().name.clone().or_else(|| Some(self.roots.first()?.name.local.to_string()))
     }
 
     /// Whether it is still to be staged.
@@ -74,6 +132,13 @@ impl InputFile {
 
     pub fn needs_ledger_row(&self) -> bool {
         self.load.status != Status::Skipped || self.is_new_copy
+    }
+
+    /// Fails it unless it was read with the content that it had when it was surveyed.
+    pub fn expect_hash(&mut self, surveyed: Option<&str>) {
+        if self.is_live() && self.load.content_hash.as_deref() != surveyed {
+            self.fail(Violation::new("io", "the file has changed while it was being read").of_load());
+        }
     }
 
     pub fn fail(&mut self, problem: Problem) {

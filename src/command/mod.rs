@@ -1,11 +1,14 @@
 //! The order of the steps of each command. The command line and the library are thin layers over this.
 
 mod check;
+pub mod cluster;
+pub mod convert;
 mod diff;
 mod discard;
 mod draft;
 mod drop_feed;
 mod dry_run;
+mod export;
 pub mod init;
 mod input_file;
 mod load;
@@ -28,6 +31,7 @@ pub use discard::discard;
 pub use draft::layout_of;
 pub use drop_feed::{Dropped, drop_feed};
 pub use dry_run::dry_run;
+pub use export::export;
 pub use input_file::reading_task;
 pub use load::{LoadOptions, Loader};
 pub use merge::{Merger, merge_all};

@@ -16,11 +16,14 @@ use crate::read::xsd;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{ExtraColumns, RootNames};
 
+#[derive(Clone)]
 pub struct Reading {
     pub settings: Settings,
     pub options: ReadOptions,
     /// From the XSD. Without one, the model is inferred.
     pub model: Option<Model>,
+    /// Those of the XSD, with all that it includes or imports.
+    pub schema_files: Vec<PathBuf>,
     pub mapped_roots: RootNames,
     /// Where a written plan keeps undeclared content, as far as that is known with no database.
     pub extra_columns: Option<ExtraColumns>,
@@ -59,7 +62,7 @@ impl Reading {
         {
             return Err(settings.error("xsd", format!("cannot read {}: {cause}", path.display())));
         }
-        let model = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?;
+        let (model, schema_files) = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?.unzip();
         if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
             check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
         }
@@ -74,7 +77,8 @@ impl Reading {
             is_multi_document: keys.multi_document == Some(true),
             repairs: keys.repair == Some(true),
         };
-        Ok(Self { settings, options, model, mapped_roots, extra_columns })
+        let schema_files = schema_files.unwrap_or_default();
+        Ok(Self { settings, options, model, schema_files, mapped_roots, extra_columns })
     }
 
     /// The files among the inputs and in their folders.
@@ -85,10 +89,11 @@ impl Reading {
     /// Passes on the source of each load that the files give.
     pub fn each_source(&self, files: &[PathBuf], mut take: impl FnMut(Source) -> Result<()>) -> Result<()> {
         for path in files {
+            self.options.selection.interrupt.check()?;
             let _ =
                 Source::each_in(path, &self.options.selection, &mut |source| take(source).map(ControlFlow::Continue))?;
         }
-        Ok(())
+        self.options.selection.interrupt.check()
     }
 
     /// Whether each file is read twice, first for its shapes.

@@ -1,7 +1,7 @@
 //! What a run did. Its JSON form is part of the public contract.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Preview;
 use crate::problem::{Problems, Warning};
@@ -34,7 +34,7 @@ pub struct Report {
     pub could_infer: bool,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Clone, Deserialize)]
 pub struct FileReport {
     pub path: String,
     /// For a skipped file, the earlier load with its content.

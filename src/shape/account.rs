@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use roaring::RoaringTreemap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::value::{Spool, Value};
 
 /// The first is the sum of the others.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ValueCounts {
     pub read: u64,
     pub mapped: u64,
@@ -34,7 +34,7 @@ impl std::ops::AddAssign for ValueCounts {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UnmappedPath {
     pub path: Arc<str>,
     pub count: u64,
@@ -45,7 +45,7 @@ pub struct UnmappedPath {
 }
 
 /// What has become of a file's values.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Values {
     #[serde(rename = "values")]
     pub counts: ValueCounts,

@@ -4,6 +4,7 @@ pub mod account;
 pub mod feed;
 pub mod layout;
 pub mod map;
+pub mod members;
 pub mod plan;
 pub mod shred;
 pub mod sink;

@@ -22,6 +22,8 @@ pub struct Rejected {
 pub enum Batch {
     /// For the element type with this index in the layout. They may be of several loads.
     Elements(usize, Rows),
+    /// For the table with this index in the fold plan, if the source has been given one.
+    MainRows(usize, Rows),
     /// For the SQL source with this index in the layout.
     SourceRows(usize, Rows),
     /// Rows of the open load, for the stream with this index in [`Plan::streams`].

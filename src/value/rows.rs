@@ -208,7 +208,12 @@ impl Rows {
 
     /// Roughly the memory in use.
     pub fn bytes(&self) -> usize {
-        size_of_val(self.cells.as_slice()) + self.buffers.text.len() + self.buffers.bytes.len()
+        size_of_val(self.cells.as_slice()) + self.text_bytes()
+    }
+
+    /// The size of its text and bytes.
+    pub fn text_bytes(&self) -> usize {
+        self.buffers.text.len() + self.buffers.bytes.len()
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator + Clone {

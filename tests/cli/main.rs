@@ -20,6 +20,7 @@ mod limits;
 mod mapping;
 mod mutations;
 mod names;
+mod parquet;
 mod plans;
 mod rejects;
 mod round_trip;

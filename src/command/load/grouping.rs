@@ -13,7 +13,7 @@ use crate::store::ledger::{Catalog, Feed, loads};
 pub const MAX_FILES: usize = 5000;
 /// With no XSD, each file's scan is held too.
 const MAX_SCANS: usize = 1000;
-const MAX_BYTES: u64 = 32 << 20;
+pub const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Default)]
 pub struct Group {
@@ -27,10 +27,15 @@ pub struct Group {
 impl Group {
     /// `feed` is the one that the input belongs to, if that is known.
     pub fn can_take(&self, input: &InputFile, feed: Option<&str>) -> bool {
+        self.suits(input, feed) && self.bytes + input.source.size <= MAX_BYTES
+    }
+
+    /// The same, whatever their size.
+    pub fn suits(&self, input: &InputFile, feed: Option<&str>) -> bool {
         let is_other_feed = feed.zip(self.feed.as_deref()).is_some_and(|(other, own)| other != own);
         // What becomes of a repeat depends on what became of the file that it repeats.
         let is_repeat = input.load.content_hash.as_ref().is_some_and(|hash| self.hashes.contains(hash));
-        !is_other_feed && !is_repeat && self.bytes + input.source.size <= MAX_BYTES
+        !is_other_feed && !is_repeat
     }
 
     pub fn add(&mut self, input: InputFile, feed: Option<String>) {

@@ -5,6 +5,8 @@ mod admission;
 mod grouping;
 mod loader;
 mod repeats;
+mod stagers;
 
-pub use grouping::MAX_FILES;
+pub use grouping::{MAX_BYTES, MAX_FILES};
 pub use loader::{LoadOptions, Loader};
+pub use stagers::{Findings, Stagers};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::columnar::file_name;
 use crate::command::Report;
 use crate::error::Result;
 use crate::shape::table::TableName;
@@ -27,7 +28,7 @@ pub fn as_csv(db: &mut Db, report: &Report) -> Result<BTreeMap<String, String>> 
             text.extend(page.iter().map(|row| line((0..columns.len()).map(|column| row.get(column)))));
             Ok(())
         })?;
-        files.insert(file_name(&name), text);
+        files.insert(file_name(&name) + ".csv", text);
     }
     Ok(files)
 }
@@ -43,12 +44,4 @@ fn line<'a>(values: impl Iterator<Item = Value<'a>>) -> String {
         text => text,
     };
     values.map(field).collect::<Vec<String>>().join(",") + "\n"
-}
-
-/// A table's name must not lead out of the folder.
-fn file_name(table: &str) -> String {
-    let spell = |c: char| {
-        if c.is_control() || "/\\:*?\"<>|%".contains(c) { format!("%{:02X}", u32::from(c)) } else { c.to_string() }
-    };
-    table.chars().map(spell).collect::<String>() + ".csv"
 }

@@ -13,6 +13,7 @@ pub use mermaid::mermaid;
 use crate::command::{self, Reading};
 use crate::error::Result;
 use crate::problem::Printable;
+use crate::shape::feed::Settings;
 use crate::shape::layout::{Folded, Layout, Tally};
 use crate::shape::plan::CopyOptions;
 use crate::shape::plan::{self, CopyTable, NoDatabase, Owner, Source, TablePlan};
@@ -70,24 +71,33 @@ pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Describ
         let plan = plan::written_plan(layout, &reading.settings, &mut NoDatabase, false)?;
         return Ok(plan.tables.iter().flat_map(|table| written(table, &plan.tables)).collect());
     }
+    Ok(default_tables(layout, &reading.settings, &Tally::default())
+        .into_iter()
+        .map(|(_, described)| described)
+        .collect())
+}
+
+/// All that the layout allows. `tally` says which on-demand columns they have.
+pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -> Vec<(CopyTable, Described)> {
     let parents = layout.parents();
     let mut described = Vec::new();
     for (index, path) in paths(layout) {
         if !layout.roots.contains(&index) && parents[index].iter().all(|&(_, folded)| folded) {
             continue;
         }
-        let table = CopyTable::new(layout, &parents, index, &Tally::default(), CopyOptions::of(&reading.settings));
-        let origin = |(name, folded): (String, Folded)| {
+        let table = CopyTable::new(layout, &parents, index, tally, CopyOptions::of(settings));
+        let origin = |(name, folded): &(String, Folded)| {
             let own = layout.tables[folded.table].columns[folded.column].path();
-            (name, format!("{path}{}{own}", layout.path(&folded.route)))
+            (name.clone(), format!("{path}{}{own}", layout.path(&folded.route)))
         };
-        described.push(Described {
-            spec: table.spec,
-            origins: table.columns.into_iter().map(origin).collect(),
-            links: table.parents.into_iter().map(|parent| ("_parent_id".to_owned(), parent)).collect(),
-        });
+        let own = Described {
+            spec: table.spec.clone(),
+            origins: table.columns.iter().map(origin).collect(),
+            links: table.parents.iter().map(|parent| ("_parent_id".to_owned(), parent.clone())).collect(),
+        };
+        described.push((table, own));
     }
-    Ok(described)
+    described
 }
 
 /// A written table, and its history if it has one.

@@ -1,12 +1,14 @@
 //! Finds the root elements of a source, which say what feed it belongs to.
 
+use serde::{Deserialize, Serialize};
+
 use crate::problem::{Position, Problem, Violation};
 use crate::read::input::Source;
 use crate::read::model::Name;
 use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
 
 /// The root element of a document.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Root {
     pub name: Name,
     pub member: Option<String>,

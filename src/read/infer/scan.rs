@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::kind::{self, Kind};
 use crate::limits::Limits;
@@ -25,7 +26,7 @@ pub struct ScanOptions {
     pub is_typed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Sighting {
     /// The child's index in [`Scan::elements`].
     pub element: usize,
@@ -35,7 +36,7 @@ pub(super) struct Sighting {
 }
 
 /// What one file shows of the elements that share a shape. Names are indexes into [`Scan::names`].
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Seen {
     pub name: usize,
     pub parent: Option<usize>,
@@ -52,7 +53,7 @@ pub(super) struct Seen {
     pub mixed_bytes: (usize, usize),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Scan {
     pub(super) names: Vec<Name>,
     pub(super) elements: Vec<Seen>,
@@ -62,9 +63,16 @@ pub struct Scan {
     pub(super) prefixes: BTreeMap<String, String>,
     /// The attributes, and the elements with a text of their own.
     pub values: u64,
+    /// Some element has an `xsi:type`.
+    names_types: bool,
 }
 
 impl Scan {
+    /// Whether the file may fill a `_type` or an `_extra` that the model of its shapes does not foresee.
+    pub fn may_fill_spare_columns(&self) -> bool {
+        self.names_types || self.elements.iter().any(|seen| seen.mixed > 0)
+    }
+
     /// Whether an element is running text with markup in it. A stray word among records must not turn them all into text.
     pub(super) fn is_running_text(&self, element: &Seen) -> bool {
         let is_record = |child: &Seen| child.with_text == 0 && child.attributes.len() + child.children.len() > 0;
@@ -210,8 +218,12 @@ impl Handler for Scanner {
             self.intern(tag.prefix, tag.namespace, tag.local)
         };
         let element = self.note_element(name).map_err(located)?;
-        for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
-            self.note_attribute(element, &attribute).map_err(located)?;
+        for attribute in tag.attributes() {
+            if attribute.is_for_validators() {
+                self.scan.names_types |= attribute.local == "type";
+            } else {
+                self.note_attribute(element, &attribute).map_err(located)?;
+            }
         }
         self.elements_seen += 1;
         self.scan.elements[element].open += 1;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::interrupt::Interrupt;
 use crate::problem::Quoted;
 
 const DOCUMENT_ENDINGS: [&str; 5] = [".xml", ".xml.gz", ".xml.bz2", ".xml.xz", ".xml.zst"];
@@ -17,6 +18,8 @@ pub struct Selection {
     pub splits_archives: bool,
     /// The feed file, XSDs and DTD, which are not passed over if they stand among the inputs.
     pub feed_files: Vec<PathBuf>,
+    /// Once it is raised, nothing more is read.
+    pub interrupt: Interrupt,
     globs: Vec<GlobMatcher>,
 }
 

@@ -11,6 +11,7 @@ use super::archive::{Contents, Seekable, Visitor, Walk, spool};
 use super::selection::base_name;
 use super::{Selection, unreadable};
 use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
 use crate::problem::{Problem, Violation, Warning, some_of};
 use crate::progress::{self, Unit};
 use crate::read::xml::{self, Handler, ReadOptions, Stop};
@@ -69,6 +70,12 @@ impl Source {
             contents,
             repairs,
         }
+    }
+
+    /// One that another process has read. Here it has no content.
+    pub fn elsewhere(label: String, file_name: String, size: u64, modified: Option<i64>) -> Self {
+        let problem = Violation::new("io", "the file is read by another process").of_file();
+        Self { size, modified, ..Self::new(label, file_name, Bytes::Unreadable(Box::new(problem))) }
     }
 
     fn open(path: &Path) -> Result<Self> {
@@ -215,10 +222,11 @@ impl Source {
     }
 
     fn each_document(&self, selection: &Selection, shows_progress: bool, visit: &mut Visitor<'_>) -> Result<(), Stop> {
-        let mut reader = Metered(self.reader()?, shows_progress);
+        let mut reader = Metered { inner: self.reader()?, shows_progress, interrupt: &selection.interrupt };
         let mut walk = Walk { selection, visit, contents: Contents::default() };
         let outcome = walk.run(&self.label, &mut reader);
         self.contents.replace(walk.contents);
+        selection.interrupt.check()?;
         outcome
     }
 }
@@ -234,16 +242,23 @@ impl Read for Hashing<'_> {
 }
 
 /// Counts the bytes of the file itself, packed or not, as progress if it is told to.
-struct Metered<R>(R, bool);
+struct Metered<'a, R> {
+    inner: R,
+    shows_progress: bool,
+    interrupt: &'a Interrupt,
+}
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&amount| progress::advance(Unit::Bytes, if self.1 { amount } else { 0 }))
+        self.interrupt.check().map_err(io::Error::other)?;
+        self.inner
+            .read(buffer)
+            .inspect(|&amount| progress::advance(Unit::Bytes, if self.shows_progress { amount } else { 0 }))
     }
 }
 
-impl<R: Seek> Seek for Metered<R> {
+impl<R: Seek> Seek for Metered<'_, R> {
     fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
+        self.inner.seek(to)
     }
 }

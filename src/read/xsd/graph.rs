@@ -15,6 +15,8 @@ use crate::problem::Quoted;
 pub struct Graph {
     /// A file stands after those that it includes or redefines.
     pub documents: Vec<Document>,
+    /// Each path that has led to one of them.
+    pub files: Vec<PathBuf>,
     /// Namespaces that are imported but were not found, and the file that imports each.
     pub missing: HashMap<String, PathBuf>,
     /// A chameleon is read once for each namespace that includes it.
@@ -41,6 +43,7 @@ impl Graph {
     }
 
     fn add(&mut self, path: &Path, including: Option<&str>) -> Result<()> {
+        self.files.push(path.to_owned());
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         if !self.seen.insert((real.clone(), including.map(str::to_owned))) {
             return Ok(());

@@ -16,8 +16,8 @@ use std::path::PathBuf;
 use crate::error::Result;
 use crate::read::model::Model;
 
-/// Loads the given files and all that they include, import or redefine.
-pub fn load(paths: &[PathBuf]) -> Result<Model> {
+/// Loads the given files and all that they include, import or redefine. Returns the paths of all those too.
+pub fn load(paths: &[PathBuf]) -> Result<(Model, Vec<PathBuf>)> {
     let graph = graph::Graph::load(paths)?;
     if let Some(place) = graph.documents.iter().find_map(document::Document::identity_constraint) {
         tracing::warn!("{place}: the XSD's key, keyref and unique constraints are not checked");
@@ -25,5 +25,5 @@ pub fn load(paths: &[PathBuf]) -> Result<Model> {
     if let Some(place) = graph.documents.iter().find_map(document::Document::assertion) {
         tracing::warn!("{place}: the XSD's assert and assertion rules are not checked");
     }
-    compiler::compile(&graph)
+    Ok((compiler::compile(&graph)?, graph.files))
 }

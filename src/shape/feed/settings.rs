@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::TableSection;
 use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
 use super::{Meta, parse_duration};
 use crate::error::{Error, Result};
@@ -80,6 +81,10 @@ impl Settings {
     pub fn from_json(json: &str) -> Result<Self> {
         let stored: StoredSettings = serde_json::from_str(json)
             .map_err(|cause| Error::damaged_ledger(format_args!("a stored feed cannot be read: {cause}")))?;
+        Self::from_stored(stored)
+    }
+
+    pub fn from_stored(stored: StoredSettings) -> Result<Self> {
         let file = FeedFile::parse(stored.feed_path.clone(), stored.feed_text.clone())?;
         Self::check(stored, file)
     }
@@ -138,6 +143,26 @@ impl Settings {
                 && table.partitions.is_none()
                 && table.chunk_rows.is_none()
         })
+    }
+
+    /// Those of the tables' keys and modes that speak of rows which are stored already.
+    pub fn keys_for_stored_rows(&self) -> Vec<&'static str> {
+        let any = |has: fn(&TableSection) -> bool| self.file.tables().values().any(has);
+        let keys = [
+            (
+                "mode = \"replace\"",
+                any(|own| own.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Replace)),
+            ),
+            ("key", any(|own| own.key.is_some())),
+            ("version", any(|own| own.version.is_some())),
+            ("delete_missing", any(|own| own.delete_missing.is_some())),
+            ("deletes", any(|own| own.deletes.is_some())),
+            ("history", any(|own| own.history.as_ref().is_some_and(|history| *history.get_ref()))),
+            ("watermark", any(|own| own.watermark.is_some())),
+            ("max_deleted", any(|own| own.max_deleted.is_some())),
+            ("max_updated", any(|own| own.max_updated.is_some())),
+        ];
+        keys.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)).collect()
     }
 
     /// Whether some row is to say which archive member it is from.

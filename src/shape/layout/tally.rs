@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Layout, Table};
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TableTally {
     pub rows: u64,
@@ -18,6 +20,12 @@ pub struct TableTally {
 pub struct Tally(pub BTreeMap<usize, TableTally>);
 
 impl Tally {
+    /// One by which every on-demand column of a layout is needed.
+    pub fn filling_all(layout: &Layout) -> Self {
+        let filled = |table: &Table| TableTally { filled: (0..table.columns.len()).collect(), ..TableTally::default() };
+        Self(layout.tables.iter().map(filled).enumerate().collect())
+    }
+
     pub fn rows(&self) -> u64 {
         self.0.values().map(|table| table.rows).sum()
     }

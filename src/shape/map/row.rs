@@ -28,6 +28,11 @@ pub fn key_base(load_id: i64) -> i64 {
     (load_id << ELEMENT_BITS) & i64::MAX
 }
 
+/// The highest key that an element of a load can have.
+pub fn last_key(load_id: i64) -> i64 {
+    key_base(load_id) + (1 << ELEMENT_BITS) - 1
+}
+
 /// How a row stands to the records of its file, which are known by their ordinals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Record {

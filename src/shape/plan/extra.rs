@@ -4,7 +4,7 @@ use super::{Plan, Reading, Source};
 use crate::shape::layout::Layout;
 use crate::shape::xpath::{Pattern, Reach, Use};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct ExtraColumns {
     layout: Layout,
     patterns: Vec<Pattern>,

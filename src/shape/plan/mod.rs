@@ -12,6 +12,7 @@ mod existing;
 mod extra;
 mod families;
 mod folded;
+mod folds;
 mod input;
 mod lineage;
 mod lookup;
@@ -32,6 +33,7 @@ pub use default::{CopyOptions, CopyPlan, CopyTable, Way};
 pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use extra::ExtraColumns;
 pub use families::{Chunking, Family};
+pub use folds::FoldPlan;
 pub use input::{Field, Input, Link, Lookup, Source, Stream};
 pub use lineage::LINEAGE;
 pub use origins::RootNames;
@@ -260,6 +262,13 @@ impl TablePlan {
     /// Whether a record can be set aside while the parent of its rows is loaded.
     pub fn has_own_records(&self) -> bool {
         self.inputs.iter().any(|input| input.has_own_records)
+    }
+
+    /// The paths that a column's values come from, separated by commas. `None` if they are from no path.
+    pub fn paths_of(&self, column: usize) -> Option<String> {
+        let inputs = self.inputs.iter().filter(|input| !input.deletes);
+        let paths: indexmap::IndexSet<&str> = inputs.filter_map(|input| input.sources[column].path()).collect();
+        (!paths.is_empty()).then(|| Vec::from_iter(paths).join(", "))
     }
 
     /// Where its rows stand in the document, for messages.

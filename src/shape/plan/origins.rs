@@ -45,7 +45,7 @@ pub(super) struct Bound {
 }
 
 /// The roots that a feed's tables take rows from.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct RootNames {
     /// Their local names, and a place where each is written.
     pub named: IndexMap<String, Range<usize>>,

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::folder::Folder;
 use crate::error::{Error, Result};
 use crate::shape::feed::Staging;
 use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS, TableTally, Tally};
+use crate::shape::plan::FoldPlan;
 use crate::shape::sink::{Batch, Rejected, Sink};
 use crate::value::{OpenRow, Rows};
 
@@ -31,6 +33,8 @@ pub struct Batches<'a> {
     pub sink: &'a mut dyn Sink,
     /// Under `Mapped`, a batch holds only the ids of its rows, and is never sent.
     staging: Staging,
+    /// With one, a batch holds the rows of a main table.
+    pub folder: Option<Folder<'a>>,
     tables: Vec<Pending>,
     /// The tables that the current file has opened a row in.
     touched: Vec<usize>,
@@ -54,6 +58,7 @@ impl<'a> Batches<'a> {
         Self {
             sink,
             staging,
+            folder: None,
             tables,
             touched: Vec::new(),
             full: Vec::new(),
@@ -64,9 +69,16 @@ impl<'a> Batches<'a> {
         }
     }
 
-    /// Makes `row` an empty row of `table`, and returns its id.
+    pub fn fold_by(&mut self, plan: &'a FoldPlan, layout: &'a Layout) {
+        for (pending, table) in self.tables.iter_mut().zip(&plan.by_element) {
+            pending.rows = Rows::new(table.map_or(1, |table| plan.tables[table].width));
+        }
+        self.folder = Some(Folder::new(plan, layout));
+    }
+
+    /// Makes `row` an empty row of `table`, and returns its id. `depth` counts the open rows around it.
     #[inline]
-    pub fn open(&mut self, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64> {
+    pub fn open(&mut self, depth: usize, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64> {
         let pending = &mut self.tables[table];
         if !pending.parents.contains(&parent) {
             self.touched.extend(pending.parents.is_empty().then_some(table));
@@ -76,7 +88,11 @@ impl<'a> Batches<'a> {
         if self.ids.is_empty() {
             self.ids = self.sink.draw_ids()?;
         }
-        self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))
+        let id = self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))?;
+        if let Some(folder) = &mut self.folder {
+            folder.open(depth, table, id)?;
+        }
+        Ok(id)
     }
 
     /// Notes a document whose elements have no rows, so that the tally still shows its root.
@@ -95,12 +111,18 @@ impl<'a> Batches<'a> {
     }
 
     #[inline]
-    pub fn push(&mut self, row: &ElementRow) {
+    pub fn push(&mut self, depth: usize, row: &ElementRow) {
         let (table, pending) = (row.table, &mut self.tables[row.table]);
         let before = pending.rows.bytes();
-        match self.staging {
-            Staging::All => pending.rows.push_open(&row.values),
-            Staging::Mapped => pending.rows.push(row.id.into()),
+        match (&mut self.folder, self.staging) {
+            (Some(folder), _) => {
+                if let Some(whole) = folder.close(depth, row) {
+                    pending.rows.push_open(whole);
+                    whole.reset(0);
+                }
+            }
+            (None, Staging::All) => pending.rows.push_open(&row.values),
+            (None, Staging::Mapped) => pending.rows.push(row.id.into()),
         }
         pending.count += 1;
         self.bytes += pending.rows.bytes() - before;
@@ -124,6 +146,9 @@ impl<'a> Batches<'a> {
 
     /// Takes back the unsent rows with this id or a later one. A row ends after those within it, so they are the last.
     pub fn take_back(&mut self, first_id: i64) {
+        if let Some(folder) = &mut self.folder {
+            folder.take_back(first_id);
+        }
         for &table in &self.touched {
             let pending = &mut self.tables[table];
             let (before, kept) = (pending.rows.bytes(), pending.first_from(first_id));
@@ -171,7 +196,10 @@ impl<'a> Batches<'a> {
         if rows.is_empty() || self.staging == Staging::Mapped {
             return Ok(());
         }
-        self.sink.write(Batch::Elements(table, rows))
+        match self.folder.as_ref().and_then(|folder| folder.plan.by_element[table]) {
+            Some(main) => self.sink.write(Batch::MainRows(main, rows)),
+            None => self.sink.write(Batch::Elements(table, rows)),
+        }
     }
 
     /// What the current file has put where. The next row belongs to a new file.

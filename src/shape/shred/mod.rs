@@ -3,6 +3,7 @@
 mod batches;
 mod binding;
 mod content;
+mod folder;
 mod observer;
 mod outstanding;
 mod shredder;

@@ -8,6 +8,7 @@ use super::Outstanding;
 use super::batches::Batches;
 use super::binding::{Bindings, Link};
 use super::content::stored_xml;
+use super::folder::Folder;
 use super::observer::{Observer, name_of};
 use super::store::Store;
 use crate::error::{Error, Result};
@@ -21,6 +22,8 @@ use crate::shape::feed::{OnUnknown, Settings, Unmapped};
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::Mapper;
 use crate::shape::map::row::Record;
+use crate::shape::map::row::key_base;
+use crate::shape::plan::FoldPlan;
 use crate::shape::plan::Plan;
 use crate::shape::sink::{Rejected, Sink};
 use crate::shape::xpath::Pattern;
@@ -118,6 +121,11 @@ impl<'a> Shredder<'a> {
         })
     }
 
+    /// Has it send the rows of the default main tables in place of element rows. Their ids follow from their loads'.
+    pub fn fold_by(&mut self, plan: &'a FoldPlan) {
+        self.store.batches.fold_by(plan, self.layout);
+    }
+
     /// Why a model has no place for a root.
     pub fn undeclared_root(model: &Model, name: &Name) -> Violation {
         Validator::undeclared_root(model, name)
@@ -129,6 +137,9 @@ impl<'a> Shredder<'a> {
         (self.depth, self.store.depth, self.first_id, self.records) = (0, 0, None, 0);
         self.store.batches.sink.begin(load_id, self.plan)?;
         self.observer.begin(load_id)?;
+        if self.store.batches.folder.is_some() {
+            self.store.batches.ids = key_base(load_id) + 1..i64::MAX;
+        }
         let read = source.read(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
@@ -160,8 +171,14 @@ impl<'a> Shredder<'a> {
             batches.take_back(ids.start);
             batches.sink.abort()?;
         }
+        batches.folder.iter_mut().try_for_each(Folder::finish)?;
         let tally = batches.take_tally();
         Ok(Shredded { hash, problems, warnings, set_aside, values, account, tally, ids, mapped_rows })
+    }
+
+    /// Sends the rows that have stayed behind.
+    pub fn flush(&mut self) -> Result<()> {
+        self.store.batches.send_all()
     }
 
     /// Sends the rows that are left, and returns the ids that were drawn but not used.
@@ -293,7 +310,11 @@ impl Handler for Shredder<'_> {
     fn document(&mut self, member: Option<&str>) {
         self.validator.findings.member = member.map(str::to_owned);
         self.observer.account.member = member.map(Arc::from);
-        self.new_member = member.filter(|_| self.settings.needs_members()).map(str::to_owned);
+        let member = member.filter(|_| self.settings.needs_members()).map(str::to_owned);
+        match &mut self.store.batches.folder {
+            Some(folder) => folder.member = member,
+            None => self.new_member = member,
+        }
     }
 
     fn envelope_value(&mut self, path: &str, line: u64) -> Result<(), Stop> {

@@ -40,7 +40,8 @@ impl<'a> Store<'a> {
         }
         let row = &mut self.rows[self.depth];
         self.depth += 1;
-        (row.table, row.id) = (table, self.batches.open(table, parent.map(|(table, _)| table), &mut row.values)?);
+        (row.table, row.id) =
+            (table, self.batches.open(self.depth - 1, table, parent.map(|(table, _)| table), &mut row.values)?);
         row.line = line;
         row.extra.clear();
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
@@ -62,7 +63,7 @@ impl<'a> Store<'a> {
         }
         match self.converter.capacity.check_row(row.values.bytes()) {
             Ok(()) if findings.is_fatal || !is_wanted => {}
-            Ok(()) => self.batches.push(row),
+            Ok(()) => self.batches.push(self.depth, row),
             Err(violation) => findings.problem(locate(violation)),
         }
         row.id

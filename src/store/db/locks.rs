@@ -13,6 +13,8 @@ pub enum Lock<'a> {
     Feed(&'a str),
     /// Held while the loads that name this stager are being staged.
     Stager(i64),
+    /// An attempt to stage, for another process, the loads from this one on.
+    Task(i64),
     /// A sync of the feed with this name, from reading its marks to its merge.
     Sync(&'a str),
     /// A dry run that makes stand-ins for tables.
@@ -60,6 +62,7 @@ impl Db {
             Lock::Ledger => "ledger".to_owned(),
             Lock::Feed(name) => format!("feed {name}"),
             Lock::Stager(id) => format!("stager {id}"),
+            Lock::Task(id) => format!("task {id}"),
             Lock::Sync(name) => format!("sync {name}"),
             Lock::StandIns => "stand-ins".to_owned(),
         };

@@ -12,6 +12,7 @@ pub use scratch::Scratch;
 
 use super::engine::{Connection, DbUrl, Engine, Pager};
 use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
 use crate::shape::table::{Part, StoredColumn, Table, TableName};
 use crate::value::{Capacity, ColumnType, Rows, Spool, Value};
 
@@ -23,6 +24,8 @@ pub struct Db {
     in_transaction: bool,
     dry_run: Option<dry_run::DryRun>,
     url: DbUrl,
+    /// Once it is raised, only a transaction can still be ended.
+    pub interrupt: Interrupt,
 }
 
 impl Db {
@@ -49,6 +52,7 @@ impl Db {
             in_transaction: false,
             dry_run: None,
             url: url.clone(),
+            interrupt: Interrupt::default(),
         };
         db.locate_ledger()?;
         Ok(db)
@@ -74,6 +78,7 @@ impl Db {
             return self.transaction(|db| db.execute(sql));
         }
         self.check_dry_run(sql)?;
+        self.interrupt.check()?;
         tracing::debug!("{sql}");
         self.connection.execute(sql)
     }
@@ -85,6 +90,7 @@ impl Db {
     /// Streams a query's rows in batches, read as `types`.
     pub fn query(&mut self, sql: &str, types: &[ColumnType], each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
         tracing::debug!("{sql}");
+        self.interrupt.check()?;
         let mut pager = Pager { types, rows: Rows::new(types.len()), each };
         self.connection.query(sql, &mut pager)?;
         if pager.rows.is_empty() { Ok(()) } else { (pager.each)(pager.rows) }
@@ -134,6 +140,7 @@ impl Db {
             return Ok(0);
         }
         self.check_dry_run("")?;
+        self.interrupt.check()?;
         let indexes: std::collections::HashMap<&str, usize> = names.iter().map(AsRef::as_ref).zip(0..).collect();
         let mut taken = rows.len() as u64;
         for part in &table.parts {

@@ -1,6 +1,7 @@
 //! Where a database is. Shown, it never has its password.
 
 use std::fmt;
+use std::path::Path;
 use std::path::PathBuf;
 
 use url::Url;
@@ -35,7 +36,7 @@ impl DbUrl {
                 "connection strings of keys and values are not supported, so write postgres://USER@HOST:PORT/DATABASE",
             )),
             _ if text.is_empty() => Err(wrong("it is empty")),
-            _ => sqlite::path_of(text).map(Self::Sqlite),
+            _ => sqlite::path_of(text).inspect(|path| warn_of_misleading_name(path)).map(Self::Sqlite),
         }
     }
 
@@ -87,6 +88,18 @@ impl ServerUrl {
         })?;
         options.check(&url)?;
         Ok(Self(url))
+    }
+}
+
+fn warn_of_misleading_name(path: &Path) {
+    if path
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("duckdb") || ending.eq_ignore_ascii_case("parquet"))
+    {
+        tracing::warn!(
+            "{} is taken for a SQLite file, whatever its name; xmlstage convert and xmlstage export write Parquet, which DuckDB reads",
+            path.display()
+        );
     }
 }
 

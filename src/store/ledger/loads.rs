@@ -281,6 +281,11 @@ pub fn is_feed_unused(db: &mut Db, feed_id: i64) -> Result<bool> {
     Ok(db.integer(&sql)?.is_none())
 }
 
+/// The first `most` of a feed's loads whose ids are above `last`.
+pub fn after(db: &mut Db, feed_id: i64, last: i64, most: usize) -> Result<Vec<Load>> {
+    select(db, &format!("WHERE feed_id = {feed_id} AND id > {last} ORDER BY id LIMIT {most}"))
+}
+
 /// The last load of all feeds that is `loaded`.
 pub fn last_loaded(db: &mut Db) -> Result<Option<Load>> {
     Ok(select(db, "WHERE status = 'loaded' ORDER BY id DESC LIMIT 1")?.pop())

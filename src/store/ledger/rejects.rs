@@ -13,7 +13,7 @@ use crate::store::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Value};
 
-const COLUMNS: [(&str, ColumnType); 7] = [
+pub const COLUMNS: [(&str, ColumnType); 7] = [
     ("load_id", BigInt),
     ("ordinal", BigInt),
     ("line", BigInt),
@@ -59,6 +59,11 @@ impl NewRejects {
             xml.into(),
             parent_id.into(),
         ]);
+    }
+
+    /// Each has the [`COLUMNS`].
+    pub fn into_rows(self) -> Rows {
+        self.0
     }
 
     pub fn save(&mut self, db: &mut Db) -> Result<()> {
@@ -161,4 +166,12 @@ pub fn open(db: &mut Db, load_id: Option<i64>, most: usize) -> Result<(Vec<Rejec
         record_xml: row.get(6).as_text().map(str::to_owned),
     });
     Ok((rejects.collect(), db.integer(&format!("SELECT count(*) {from}"))?.unwrap_or(0).unsigned_abs()))
+}
+
+/// Passes on the open rejects of a feed's merged loads, with the [`COLUMNS`].
+pub fn each_loaded(db: &mut Db, feed_id: i64, each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
+    let loads = format!("SELECT id FROM xmlstage_loads WHERE feed_id = {feed_id} AND status = 'loaded'");
+    let names = COLUMNS.map(|(name, _)| name).join(", ");
+    let sql = format!("SELECT {names} FROM xmlstage_rejects WHERE retried_by IS NULL AND load_id IN ({loads})");
+    db.query(&sql, &COLUMNS.map(|(_, column_type)| column_type), each)
 }

@@ -6,9 +6,9 @@ use crate::error::{Error, Result};
 use crate::problem::Problem;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
+use crate::shape::members::Members;
 use crate::shape::plan::{Plan, Source, Spot, TablePlan};
 use crate::store::ledger::Load;
-use crate::store::ledger::members::Members;
 use crate::store::stage::MappedRows;
 use crate::value::Value;
 

@@ -20,7 +20,7 @@ use crate::shape::plan::Owner;
 use crate::shape::plan::Plan;
 use crate::store::db::{Db, Scratch};
 use crate::store::evolve;
-use crate::store::ledger::members::Members;
+use crate::store::ledger::members;
 use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
 use crate::store::stage::{self, MappedRows, Shortfall};
 use crate::store::upgrade;
@@ -83,7 +83,7 @@ impl Merge<'_> {
             delivery.set_aside = rejects::ordinals(db, loads[0].id)?;
         }
         if self.settings.needs_members() && !is_resumed {
-            delivery.members = Members::of_loads(db, loads.iter().map(|load| load.id))?;
+            delivery.members = members::of_loads(db, loads.iter().map(|load| load.id))?;
         }
         let rows = || plan.tables.iter().map(|table| delivery.rows_for(table).ok()).sum();
         let _task = progress::start("merging", Unit::Rows, rows);

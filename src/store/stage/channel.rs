@@ -71,6 +71,7 @@ impl Sink for Channel<'_> {
             Batch::Elements(table, rows) => self.send(Parcel::Elements(table, rows)),
             Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
             Batch::Mapped(stream, rows) => self.log.add_page(stream, &rows).map_err(stopped),
+            Batch::MainRows(..) => Err(Error::broken("folded rows are sent to staging")),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
             Batch::Members(members) => self.send(Parcel::Members(members)),
         }

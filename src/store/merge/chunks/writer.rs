@@ -63,8 +63,14 @@ impl Writer<'_> {
         let parts = self.chunks.open_parts(db)?;
         let Some(url) = db.for_other_writers().filter(|_| parts.len() > 1) else { return Ok(()) };
         let (count, queue) = (parts.len().min(MAX_WRITERS), Mutex::new(parts.into_iter()));
+        let interrupt = &db.interrupt;
+        let write = |number: usize| {
+            let mut own = Db::connect(&url)?;
+            own.interrupt = interrupt.clone();
+            self.take_parts(&mut own, number, &queue)
+        };
         let run = |number: usize| {
-            if let Err(error) = Db::connect(&url).and_then(|mut db| self.take_parts(&mut db, number, &queue)) {
+            if let Err(error) = write(number) {
                 tracing::debug!("-- writer {number} gave up: {error}");
             }
         };

@@ -1,5 +1,7 @@
 //! Takes groups of files through staging, and then has them merged.
 
+mod remote;
+
 use std::collections::{HashSet, VecDeque};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -8,16 +10,19 @@ use super::admission::{self, Admission, InferAdvice};
 use super::grouping::{Cutter, Group};
 use super::repeats::{find_retries, skip_repeats};
 use crate::command::input_file::{InputFile, reading_task};
+use crate::command::load::stagers::Stagers;
 use crate::command::merge::Merger;
 use crate::command::report::Report;
 use crate::command::waiting::Wait;
 use crate::command::{Reading, check, planning};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
+use crate::read::model::Model;
 use crate::shape::account::Account;
 use crate::shape::feed::Staging;
 use crate::shape::plan::Plan;
 use crate::shape::shred::{Blueprint, Shredder};
+use crate::shape::sink::{NullSink, Sink};
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{self, Feed, Status, loads, rejects};
@@ -36,6 +41,14 @@ pub struct LoadOptions {
     pub has_steady_clock: bool,
 }
 
+/// Where a file's rows go.
+#[derive(Clone, Copy)]
+enum Destination {
+    Staging,
+    /// They are staged already, and only what there is to say of the file is wanted.
+    Nowhere,
+}
+
 type GoesOn<'a> = &'a mut dyn FnMut(&mut Report) -> bool;
 
 pub struct Loader<'a> {
@@ -52,6 +65,8 @@ pub struct Loader<'a> {
     has_doubted_record: bool,
     /// The user has heard that a file is skipped though its feed has changed.
     has_noted_edit: bool,
+    /// The processes that read the files, if this one does not.
+    stagers: Option<&'a mut dyn Stagers>,
 }
 
 impl<'a> Loader<'a> {
@@ -62,7 +77,8 @@ impl<'a> Loader<'a> {
     }
 
     /// The database's ledger is up to date.
-    pub fn new(db: Db, reading: &'a Reading, options: LoadOptions) -> Self {
+    pub fn new(mut db: Db, reading: &'a Reading, options: LoadOptions) -> Self {
+        db.interrupt = reading.options.selection.interrupt.clone();
         let merger = Merger::new(options.has_steady_clock);
         Self {
             db,
@@ -74,6 +90,7 @@ impl<'a> Loader<'a> {
             plan: None,
             has_doubted_record: false,
             has_noted_edit: false,
+            stagers: None,
         }
     }
 
@@ -123,8 +140,7 @@ impl<'a> Loader<'a> {
         }
         let mut input = InputFile::new(source);
         input.identify(self.reading);
-        let named = self.reading.settings.keys().name.clone();
-        let feed = named.or_else(|| Some(input.roots.first()?.name.local.to_string()));
+        let feed = input.feed_name(self.reading);
         if !group.can_take(&input, feed.as_deref()) && !load_group(self, group)? {
             return Ok(ControlFlow::Break(()));
         }
@@ -231,7 +247,8 @@ impl<'a> Loader<'a> {
         self.skip_repeats(inputs)?;
         inputs.iter_mut().for_each(|input| input.scan(self.reading));
         let Some(stager) = self.admit(inputs)? else { return Ok(()) };
-        let staged = self.shred_apart(inputs).and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
+        let shredded = if self.stagers.is_some() { self.have_staged(inputs) } else { self.shred_apart(inputs) };
+        let staged = shredded.and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
         staged.and(self.db.unlock(Lock::Stager(stager)))
     }
 
@@ -251,7 +268,7 @@ impl<'a> Loader<'a> {
 
     /// Where the database refuses a staged row, each half of the files is staged by itself, until one file fails alone.
     fn shred_apart(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        let reason = match self.shred(inputs) {
+        let reason = match self.shred(inputs, Destination::Staging) {
             Err(Error::Data(reason)) => reason,
             other => return other,
         };
@@ -312,7 +329,10 @@ impl<'a> Loader<'a> {
                 }
                 Admission::OthersStage(load_id) => wait.pause(&mut self.db, load_id)?,
                 Admission::Unvalidated => {
-                    check::weed_out(self.reading, inputs)?;
+                    match &mut self.stagers {
+                        Some(stagers) => remote::weed_out(*stagers, inputs)?,
+                        None => check::weed_out(self.reading, inputs)?,
+                    }
                     are_valid = true;
                 }
             }
@@ -347,17 +367,22 @@ impl<'a> Loader<'a> {
         Ok(stager)
     }
 
-    fn shred(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        let (reading, catalog) = (self.reading, &self.feed.catalog);
-        let model = &*reading.model_for(&catalog.shapes);
-        if let Some(doubt) = reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
+    fn doubt_record(&mut self, model: &Model) {
+        if let Some(doubt) = self.reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
             tracing::warn!("{doubt}");
             self.has_doubted_record = true;
         }
+    }
+
+    fn shred(&mut self, inputs: &mut [InputFile], destination: Destination) -> Result<()> {
+        let reading = self.reading;
+        let model = &*reading.model_for(&self.feed.catalog.shapes);
+        self.doubt_record(model);
+        let catalog = &self.feed.catalog;
         let (settings, layout, plan) = (&reading.settings, &catalog.layout, self.plan.as_ref());
         let converter = &Converter { zone: settings.zone.clone(), capacity: self.db.capacity() };
         let extra_columns = plan.and_then(|plan| planning::extra_columns(plan, layout, settings));
-        stage::run(&mut self.db, &self.feed, |sink| {
+        let mut produce = |sink: &mut dyn Sink| {
             let blueprint = Blueprint { model, layout, plan, settings, options: &reading.options, converter };
             let mut shredder = Shredder::new(blueprint, sink)?;
             for input in inputs.iter_mut().filter(|input| input.is_live()) {
@@ -368,7 +393,11 @@ impl<'a> Loader<'a> {
                 }
             }
             Ok(((), shredder.finish()?))
-        })
+        };
+        match destination {
+            Destination::Staging => stage::run(&mut self.db, &self.feed, produce),
+            Destination::Nowhere => produce(&mut NullSink).map(drop),
+        }
     }
 
     /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.

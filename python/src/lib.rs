@@ -1,0 +1,112 @@
+//! `xmlstage._native`: the library's calls, which block with the GIL released. The package makes them Pythonic.
+
+mod cluster;
+mod logging;
+mod table;
+
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::cluster::PythonCluster;
+use crate::table::Table;
+
+pyo3::import_exception!(xmlstage.errors, Error);
+pyo3::import_exception!(xmlstage.errors, TransientError);
+pyo3::import_exception!(xmlstage.errors, UsageError);
+
+/// Runs a call of the library without the GIL.
+fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, xmlstage::Error> + Send) -> PyResult<T> {
+    logging::start();
+    match py.detach(|| panic::catch_unwind(AssertUnwindSafe(work))) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) if error.is_transient() => Err(TransientError::new_err(error.to_string())),
+        Ok(Err(error)) => Err(UsageError::new_err(error.to_string())),
+        Err(_) => Err(Error::new_err("internal error, which standard error tells of; please report it")),
+    }
+}
+
+/// The same for a call that gives a report, as JSON.
+fn reported(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<xmlstage::Report, xmlstage::Error> + Send,
+) -> PyResult<String> {
+    detached(py, work).map(|report| report.json().to_owned())
+}
+
+#[pyclass(frozen, module = "xmlstage._native")]
+struct Feed(xmlstage::Feed);
+
+#[pymethods]
+impl Feed {
+    #[new]
+    fn new(py: Python<'_>, flags: Vec<OsString>) -> PyResult<Self> {
+        detached(py, || xmlstage::Feed::from_flags(flags)).map(Self)
+    }
+
+    fn interrupt(&self) {
+        self.0.interrupt();
+    }
+
+    fn check(&self, py: Python<'_>, inputs: Vec<PathBuf>) -> PyResult<String> {
+        reported(py, || self.0.check(inputs))
+    }
+
+    fn load(&self, py: Python<'_>, inputs: Vec<PathBuf>, database: &str) -> PyResult<String> {
+        reported(py, || self.0.load(inputs, database))
+    }
+
+    fn dry_run(&self, py: Python<'_>, inputs: Vec<PathBuf>, database: &str, limit: u32) -> PyResult<String> {
+        reported(py, || self.0.dry_run(inputs, database, limit))
+    }
+
+    fn convert(&self, py: Python<'_>, inputs: Vec<PathBuf>, out: PathBuf, replace: bool) -> PyResult<String> {
+        reported(py, || self.0.convert(inputs, out, replace))
+    }
+
+    fn read(&self, py: Python<'_>, inputs: Vec<PathBuf>) -> PyResult<(Vec<Table>, String)> {
+        let (tables, report) = detached(py, || self.0.read(inputs))?;
+        Ok((tables.into_iter().map(Table).collect(), report.json().to_owned()))
+    }
+
+    fn load_on(&self, cluster: &Bound<'_, PyAny>, inputs: Vec<PathBuf>, database: &str) -> PyResult<String> {
+        let mut own = PythonCluster::new(cluster)?;
+        let report = reported(cluster.py(), || xmlstage::cluster::load(&mut own, &self.0, inputs, database));
+        own.into_failure().map_or(report, Err)
+    }
+
+    fn convert_on(
+        &self,
+        cluster: &Bound<'_, PyAny>,
+        inputs: Vec<PathBuf>,
+        out: PathBuf,
+        replace: bool,
+    ) -> PyResult<String> {
+        let mut own = PythonCluster::new(cluster)?;
+        let report = reported(cluster.py(), || xmlstage::cluster::convert(&mut own, &self.0, inputs, out, replace));
+        own.into_failure().map_or(report, Err)
+    }
+}
+
+#[pyfunction]
+fn run_task(py: Python<'_>, job: &str, task: &str) -> PyResult<String> {
+    detached(py, || xmlstage::cluster::run_task(job, task))
+}
+
+/// The whole program. It prints its own warnings.
+#[pyfunction]
+fn run_command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    const PANIC_STATUS: u8 = 101;
+    py.detach(|| panic::catch_unwind(|| xmlstage::run_command_line(arguments)).unwrap_or(PANIC_STATUS))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Feed>()?;
+    module.add_class::<Table>()?;
+    module.add_function(wrap_pyfunction!(run_task, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command_line, module)?)
+}

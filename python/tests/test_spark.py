@@ -1,0 +1,136 @@
+"""Both jobs on a cluster of two executor processes, against one process."""
+
+import os
+import sys
+import zipfile
+from datetime import datetime, timezone
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pyspark
+import pytest
+from conftest import query
+from pyspark.sql import SparkSession
+
+import xmlstage
+
+
+@pytest.fixture(scope="module")
+def spark():
+    os.environ.update(SPARK_HOME=pyspark.__path__[0], SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false")
+    session = builder.config("spark.default.parallelism", "3").getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def drop(folder):
+    """Files whose order matters, among them a repeat, two bad ones and an archive."""
+    drop = folder / "drop"
+    drop.mkdir()
+    day1, day2 = (folder / "day1.xml").read_text(), (folder / "day2.xml").read_text()
+    for number in range(8):
+        text = (day2 if number % 3 else day1).replace("Leeds", f"Leeds {number // 2}")
+        (drop / f"{number}.xml").write_text(f"{text}<!-- {number} -->")
+    (drop / "3-again.xml").write_bytes((drop / "1.xml").read_bytes())
+    (drop / "4-bad.xml").write_bytes((folder / "bad.xml").read_bytes())
+    (drop / "5-cut.xml").write_text(day1[:900])
+    with zipfile.ZipFile(drop / "8.zip", "w") as archive:
+        archive.writestr("a.xml", day1.replace("A-1001", "Z-1"))
+        archive.writestr("b.xml", day2.replace("A-1001", "Z-1").replace("<note>", "<note>again "))
+    return drop
+
+
+@pytest.fixture(params=["at once", "after a failure"])
+def attempts(request, monkeypatch, tmp_path):
+    """With a failure, each task's first attempt does all its work and then loses its answer."""
+    marks = tmp_path / "failed"
+    marks.mkdir()
+
+    def run_task(job, task):
+        answer = xmlstage._native.run_task(job, task)
+        context = pyspark.TaskContext.get()
+        if context.attemptNumber() == 0:
+            (marks / str(context.taskAttemptId())).touch()
+            raise OSError("the executor is lost")
+        return answer
+
+    if request.param == "after a failure":
+        monkeypatch.setattr(xmlstage.spark, "_run_task", run_task)
+    yield
+    assert (len(list(marks.iterdir())) > 3) == (request.param == "after a failure")
+
+
+def tables_in(out):
+    def rows(table):
+        return sorted(pq.read_table(sorted(table.iterdir())).to_pylist(), key=repr)
+
+    folders = [table for table in Path(out).iterdir() if table.is_dir()]
+    return {table.name: (pq.read_schema(next(table.iterdir())), rows(table)) for table in folders}
+
+
+FEEDS = {
+    "written": {"feed": "feed.toml", "record": "/orders/order", "on_error": "reject-record", "each_member": True},
+    "default": {"xsd": "orders.xsd"},
+    "inferred": {"infer": True},
+}
+
+
+@pytest.mark.usefixtures("attempts")
+@pytest.mark.parametrize("feed", FEEDS)
+def test_convert_gives_the_result_of_one_process(spark, drop, feed):
+    alone = xmlstage.convert(drop, "alone", **FEEDS[feed])
+    together = xmlstage.spark.convert(spark, "drop", out="together", **FEEDS[feed])
+    assert together == alone
+    assert {file.status for file in together.files} == {"loaded", "failed", "skipped"}
+    assert tables_in("together") == tables_in("alone")
+    assert Path("together/_SUCCESS").exists()
+
+
+LOADED = {
+    "written": "SELECT s._load_id, number, status, city, a._load_id, l._load_id, l._pos, sku, price FROM sale s "
+    "JOIN address a ON a._id = ship_to JOIN line l ON l._parent_id = s._id ORDER BY 2, 7",
+    "default": "SELECT _load_id, _pos, sku, price FROM line ORDER BY 1, 2, 3, 4",
+}
+
+
+@pytest.mark.usefixtures("attempts")
+@pytest.mark.parametrize("feed", LOADED)
+def test_load_gives_the_result_of_one_process(spark, drop, new_database, feed):
+    alone, together = new_database(), new_database()
+    assert xmlstage.spark.load(spark, "drop", db=together, **FEEDS[feed]) == xmlstage.load(drop, alone, **FEEDS[feed])
+    ledger = "SELECT id, file_name, status, staged_rows, rejected_records FROM xmlstage_loads ORDER BY id"
+    for sql in [LOADED[feed], ledger, "SELECT load_id, ordinal FROM xmlstage_rejects ORDER BY 1, 2"]:
+        assert query(together, sql) == query(alone, sql)
+    assert len(query(together, LOADED[feed])) > 5
+
+
+def test_load_grows_a_layout_with_no_xsd(spark, drop):
+    assert xmlstage.spark.load(spark, drop, "together.db", infer=True) == xmlstage.load(drop, "alone.db", infer=True)
+    assert query("together.db", LOADED["default"]) == query("alone.db", LOADED["default"])
+
+
+def test_xsd_travels_with_the_job(spark, drop, monkeypatch):
+    def run_task(job, task):
+        (drop.parent / "orders.xsd").unlink(missing_ok=True)
+        return xmlstage._native.run_task(job, task)
+
+    monkeypatch.setattr(xmlstage.spark, "_run_task", run_task)
+    assert xmlstage.spark.convert(spark, drop / "0.xml", "out", xsd="orders.xsd").is_clean
+
+
+def test_job_that_spark_gives_up_leaves_no_output(spark, drop, monkeypatch):
+    monkeypatch.setattr(xmlstage.spark, "_run_task", lambda job, task: 1 / 0)
+    with pytest.raises(Exception, match="ZeroDivisionError"):
+        xmlstage.spark.convert(spark, drop, "out", xsd="orders.xsd")
+    assert list(Path("out").iterdir()) == []
+
+
+def test_spark_reads_exact_decimals_and_times(spark, folder):
+    xmlstage.convert("day1.xml", "out", xsd="orders.xsd")
+    line = spark.read.parquet(str(folder / "out/line")).where("sku = 'WRENCH-13'").first()
+    order = spark.read.parquet(str(folder / "out/order")).where("number = 'A-1001'").first()
+    assert str(line.price) == str(Decimal("14.90"))
+    assert order.placed.astimezone(timezone.utc) == datetime(2026, 5, 4, 7, 15, tzinfo=timezone.utc)

@@ -1,0 +1,119 @@
+"""Reads XML feeds into Arrow tables, Parquet files or a database: every value exactly, or a report of which one it
+did not, where and why.
+
+    tables = xmlstage.read("statements/", preset="camt")
+    report = xmlstage.load("drop/", feed="feed.toml", db="postgres://localhost/warehouse")
+
+An input is a file, a folder or a binary file object, or a list of them. Each function takes the flags of the command
+`xmlstage load` as keyword arguments: `feed`, feed keys such as `xsd`, `preset`, `infer`, `record` and `on_error`, and
+limits such as `max_depth`. A flag that may be given several times takes a list.
+
+Warnings go to the logger `xmlstage`. Every call releases the GIL, and stops on Ctrl-C.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from xmlstage import _native, spark
+from xmlstage._arguments import Input, Inputs, Key, StrPath, database, listed, open_feed
+from xmlstage._calls import Call, log_losses, parse_report
+from xmlstage.errors import Error, FileError, TransientError, UsageError
+from xmlstage.report import Counts, FileReport, Problem, Report
+
+if TYPE_CHECKING:
+    import pyarrow
+
+__version__: str = _native.VERSION
+__all__ = [
+    "Counts",
+    "Error",
+    "FileError",
+    "FileReport",
+    "Problem",
+    "Report",
+    "TransientError",
+    "UsageError",
+    "check",
+    "convert",
+    "load",
+    "read",
+    "spark",
+]
+
+
+def read(inputs: Input | Iterable[Input], **keys: Key) -> "dict[str, pyarrow.Table]":
+    """Returns the tables that `convert` would write, by their names, in memory.
+
+    Records that `on_error="reject-record"` has set aside are in the table `_rejects`.
+
+    Raises:
+        FileError: A file has failed. It has the located problems.
+        UsageError: An argument, the feed or the XSD is wrong.
+    """
+    # The command, which imports this module too, has no use for it.
+    import pyarrow
+
+    feed = open_feed(keys)
+    with _opened(inputs) as own:
+        tables, text = Call[tuple[list[_native.Table], str]](feed).run(lambda: feed.read(own.paths))
+    report = parse_report(text, own.as_given)
+    if any(file.status == "failed" for file in report.files):
+        raise FileError(report)
+    log_losses(report)
+    return {table.name: pyarrow.RecordBatchReader.from_stream(table).read_all() for table in tables}
+
+
+def check(inputs: Input | Iterable[Input], **keys: Key) -> Report:
+    """Validates files, with no database. A bad file raises nothing: the report tells of it.
+
+    Raises:
+        UsageError: An argument, the feed or the XSD is wrong.
+    """
+    feed = open_feed(keys)
+    with _opened(inputs) as own:
+        return parse_report(Call[str](feed).run(lambda: feed.check(own.paths)), own.as_given)
+
+
+def load(
+    inputs: Input | Iterable[Input], db: StrPath | None = None, *, dry_run: bool = False, limit: int = 100, **keys: Key
+) -> Report:
+    """Loads files into a database. A bad file raises nothing: it is logged, and the report tells of it.
+
+    Args:
+        db: A SQLite path, a `postgres://` URL or a `mysql://` URL. By default `XMLSTAGE_DB`, or else `xmlstage.db`.
+        dry_run: Change nothing, and list at most `limit` of the changes in `report.json["changes"]`.
+
+    Raises:
+        UsageError: An argument, the feed, the XSD or the database's set-up is wrong.
+        TransientError: The database has failed. The files that were committed stay so, and the next call skips them.
+    """
+    feed, url = open_feed(keys), database(db)
+    with _opened(inputs) as own:
+        text = Call[str](feed).run(lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url))
+    return log_losses(parse_report(text, own.as_given))
+
+
+def convert(inputs: Input | Iterable[Input], out: StrPath, *, force: bool = False, **keys: Key) -> Report:
+    """Writes `out/TABLE/*.parquet`. A bad file raises nothing: it is logged, and the report tells of it.
+
+    Args:
+        force: Replace what an earlier run wrote in `out`.
+
+    Raises:
+        UsageError: An argument, the feed or the XSD is wrong, or `out` is not empty.
+        TransientError: The disk has failed.
+    """
+    feed = open_feed(keys)
+    with _opened(inputs) as own:
+        text = Call[str](feed).run(lambda: feed.convert(own.paths, os.fspath(out), force))
+    return log_losses(parse_report(text, own.as_given))
+
+
+@contextmanager
+def _opened(inputs: Input | Iterable[Input]) -> Iterator[Inputs]:
+    with closing(Inputs()) as own:
+        for source in listed(inputs):
+            own.add(source)
+        yield own

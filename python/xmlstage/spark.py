@@ -1,0 +1,77 @@
+"""`convert` and `load` on PySpark's executors, with the result of one process.
+
+Every executor needs this package, and must see the inputs and the output at the same paths. The feed and its XSDs
+travel with the job. Spark schedules and retries the tasks. A bad file fails no job: it is logged, and the report tells
+of it.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xmlstage import _native
+from xmlstage._arguments import Key, StrPath, database, listed, open_feed
+from xmlstage._calls import Call, log_losses, parse_report
+from xmlstage.report import Report
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+__all__ = ["convert", "load"]
+
+
+def convert(
+    spark: "SparkSession", inputs: StrPath | Iterable[StrPath], out: StrPath, *, force: bool = False, **keys: Key
+) -> Report:
+    """Writes `out/TABLE/*.parquet`, as `xmlstage.convert` does."""
+    feed, paths = open_feed(keys), _paths(inputs)
+    call = Call[str](feed)
+    cluster = _Cluster(spark, call)
+    return log_losses(parse_report(call.run(lambda: feed.convert_on(cluster, paths, os.fspath(out), force))))
+
+
+def load(spark: "SparkSession", inputs: StrPath | Iterable[StrPath], db: StrPath | None = None, **keys: Key) -> Report:
+    """Loads files into a database, as `xmlstage.load` does. The executors stage them, and the driver merges."""
+    feed, paths = open_feed(keys), _paths(inputs)
+    call = Call[str](feed)
+    cluster = _Cluster(spark, call)
+    return log_losses(parse_report(call.run(lambda: feed.load_on(cluster, paths, database(db)))))
+
+
+def _paths(inputs: StrPath | Iterable[StrPath]) -> list[str]:
+    paths = []
+    for source in listed(inputs):
+        if not isinstance(source, str | os.PathLike):
+            raise TypeError(f"on Spark an input is a path, not {type(source).__name__}")
+        paths.append(os.fspath(source))
+    return paths
+
+
+def _run_task(job: str, task: str) -> str:
+    return _native.run_task(job, task)
+
+
+class _Cluster:
+    """What the native driver calls back."""
+
+    def __init__(self, spark: "SparkSession", call: Call[str]) -> None:
+        self._context = spark.sparkContext
+        self._call = call
+        self.slots: int = self._context.defaultParallelism
+
+    def run(self, job: str, tasks: list[str]) -> list[str]:
+        return self._call.on_calling_thread(lambda: self._run(job, tasks))
+
+    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+        # It imports pyarrow, which the command has no use for.
+        from xmlstage._dimensions import distinct
+
+        return self._call.on_calling_thread(lambda: distinct(self._context, files, folder))
+
+    def _run(self, job: str, tasks: list[str]) -> list[str]:
+        shared, run_task = self._context.broadcast(job), _run_task
+        try:
+            return self._context.parallelize(tasks, len(tasks)).map(lambda task: run_task(shared.value, task)).collect()
+        finally:
+            shared.destroy()

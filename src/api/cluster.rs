@@ -1,0 +1,93 @@
+//! Conversions and loads whose files are read by other machines, such as Spark's executors.
+//!
+//! The result is that of one process. All machines must have the same release, and see the inputs and the output at
+//! the same absolute paths. The feed and its XSDs travel with the job.
+
+use std::path::{self, Path, PathBuf};
+
+use super::{Error, Feed, Report, paths, reported, run};
+use crate::command::cluster;
+use crate::error;
+
+/// What schedules and retries the tasks. An error of its own ends the run.
+pub trait Cluster: Send {
+    /// How many tasks it runs at a time.
+    fn slots(&self) -> usize;
+
+    /// Calls [`run_task`] with the job and each task, anywhere and as often as need be, and returns one answer for each
+    /// in their order. The job may hold the database's password.
+    fn run(&mut self, job: &str, tasks: Vec<String>) -> Result<Vec<String>, String>;
+
+    /// Of some Parquet files with one schema, writes the first row with each `_id` to new files in `folder`.
+    /// Returns those, each with its number of rows.
+    fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> Result<Vec<(PathBuf, u64)>, String>;
+}
+
+/// [`Feed::convert`] on a cluster.
+pub fn convert(
+    cluster: &mut dyn Cluster,
+    feed: &Feed,
+    inputs: impl IntoIterator<Item: AsRef<Path>>,
+    out: impl AsRef<Path>,
+    replace: bool,
+) -> Result<Report, Error> {
+    let (inputs, out) = (paths(inputs), out.as_ref());
+    reported(|report| {
+        let (files, out) = (shared_files(feed, &inputs)?, absolute(out)?);
+        cluster::convert(&feed.reading, &files, &out, replace, &mut Adapter(cluster), report)
+    })
+}
+
+/// [`Feed::load`] with its staging on a cluster. This process merges.
+pub fn load(
+    cluster: &mut dyn Cluster,
+    feed: &Feed,
+    inputs: impl IntoIterator<Item: AsRef<Path>>,
+    database: &str,
+) -> Result<Report, Error> {
+    let inputs = paths(inputs);
+    reported(|report| {
+        let files = shared_files(feed, &inputs)?;
+        cluster::load(&feed.reading, &files, database, feed.options, &mut Adapter(cluster), report)
+    })
+}
+
+/// Carries out one task, and returns its answer. After an error, another attempt may succeed.
+pub fn run_task(job: &str, task: &str) -> Result<String, Error> {
+    run(|| cluster::run_task(job, task))
+}
+
+fn absolute(path: &Path) -> error::Result<PathBuf> {
+    let reason = match path::absolute(path) {
+        _ if path.to_string_lossy().contains("://") => "a URL; mount the storage on every machine".to_owned(),
+        _ if path == Path::new("-") => "standard input, which no other machine has".to_owned(),
+        Ok(absolute) => return Ok(absolute),
+        Err(cause) => format!("no path: {cause}"),
+    };
+    Err(error::Error::Usage(format!("{} is {reason}", path.display())))
+}
+
+fn shared_files(feed: &Feed, inputs: &[PathBuf]) -> error::Result<Vec<PathBuf>> {
+    feed.reading.files(&inputs.iter().map(|input| absolute(input)).collect::<error::Result<Vec<PathBuf>>>()?)
+}
+
+struct Adapter<'a>(&'a mut dyn Cluster);
+
+/// A cluster has retried all that it would, but the whole run may be tried again.
+fn failure(reason: String) -> error::Error {
+    error::Error::Disk(format!("the cluster has failed: {reason}"))
+}
+
+impl cluster::Cluster for Adapter<'_> {
+    fn slots(&self) -> usize {
+        self.0.slots()
+    }
+
+    fn run(&mut self, job: &str, tasks: Vec<String>) -> error::Result<Vec<String>> {
+        self.0.run(job, tasks).map_err(failure)
+    }
+
+    fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> error::Result<Vec<(PathBuf, u64)>> {
+        self.0.distinct(files, folder).map_err(failure)
+    }
+}

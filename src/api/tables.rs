@@ -1,0 +1,70 @@
+//! A feed's tables with no database: as Parquet files, or in memory.
+
+use std::fmt;
+use std::path::Path;
+
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_schema::SchemaRef;
+
+use super::{Error, Feed, Report, paths, reported};
+use crate::command::convert;
+
+impl Feed {
+    /// Writes the tables of files and folders as Parquet, as `xmlstage convert` does. With `replace`, an earlier
+    /// run's files in `out` are removed. A bad file is no error: the report tells of it.
+    pub fn convert(
+        &self,
+        inputs: impl IntoIterator<Item: AsRef<Path>>,
+        out: impl AsRef<Path>,
+        replace: bool,
+    ) -> Result<Report, Error> {
+        let (inputs, out) = (paths(inputs), out.as_ref());
+        reported(|report| convert::convert(&self.reading, &self.reading.files(&inputs)?, out, replace, report))
+    }
+
+    /// The same tables in memory, with `_rejects` if records were set aside. A file that has failed has no rows in them.
+    pub fn read(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<(Vec<Table>, Report), Error> {
+        let (inputs, mut tables) = (paths(inputs), Vec::new());
+        let report = reported(|report| {
+            for (schema, batches) in convert::read(&self.reading, &self.reading.files(&inputs)?, report)? {
+                tables.push(Table { name: schema.name, schema: schema.arrow, batches });
+            }
+            Ok(())
+        })?;
+        Ok((tables, report))
+    }
+}
+
+/// A table as Arrow data.
+#[derive(Clone)]
+pub struct Table {
+    name: String,
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+impl Table {
+    /// As a load would name it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its rows, for any Arrow library. They are shared, not copied.
+    pub fn stream(&self) -> ArrowStream {
+        let batches = RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone());
+        ArrowStream(FFI_ArrowArrayStream::new(Box::new(batches)))
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Table").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// An `ArrowArrayStream` of the [Arrow C stream interface](https://arrow.apache.org/docs/format/CStreamInterface.html),
+/// and laid out as one. So no version of an Arrow crate is part of this library's interface.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct ArrowStream(FFI_ArrowArrayStream);

@@ -1,0 +1,69 @@
+//! A feed with its XSDs and DTD, for a process that has none of those files.
+
+use std::fs;
+use std::path::{self, Component, Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+
+use crate::command::Reading;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::shape::feed::{Settings, StoredSettings};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Parcel {
+    /// Its paths are absolute.
+    settings: StoredSettings,
+    limits: Limits,
+    /// The content of each, in Base64.
+    files: Vec<(PathBuf, String)>,
+}
+
+impl Parcel {
+    pub fn pack(reading: &Reading) -> Result<Self> {
+        let unreadable = |path: &Path, cause| Error::Usage(format!("cannot read {}: {cause}", path.display()));
+        let mut settings = reading.settings.stored.clone();
+        for path in settings.keys.xsd.iter_mut().chain(&mut settings.keys.dtd) {
+            *path = path::absolute(&*path).map_err(|cause| unreadable(path, cause))?;
+        }
+        let mut files = Vec::new();
+        for path in reading.schema_files.iter().chain(&settings.keys.xsd).chain(&settings.keys.dtd) {
+            let path = path::absolute(path).map_err(|cause| unreadable(path, cause))?;
+            if files.iter().all(|(packed, _)| *packed != path) {
+                let content = fs::read(&path).map_err(|cause| unreadable(&path, cause))?;
+                files.push((path, STANDARD.encode(content)));
+            }
+        }
+        Ok(Self { settings, limits: reading.options.limits, files })
+    }
+
+    /// The files are laid out as they were, so that they find one another.
+    pub fn unpack(self) -> Result<Reading> {
+        let Self { mut settings, limits, files } = self;
+        let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
+        for (path, content) in files {
+            let content = STANDARD.decode(content).map_err(Error::broken)?;
+            fs::write(mirror(folder.path(), &path)?, content).map_err(Error::temporary_file)?;
+        }
+        for path in settings.keys.xsd.iter_mut().chain(&mut settings.keys.dtd) {
+            *path = mirror(folder.path(), path)?;
+        }
+        Reading::new(Settings::from_stored(settings)?, limits)
+    }
+}
+
+/// The place of an absolute path within `root`, with the folders on its way made.
+fn mirror(root: &Path, path: &Path) -> Result<PathBuf> {
+    let mut mirrored = root.to_owned();
+    for step in path.components() {
+        fs::create_dir_all(&mirrored).map_err(Error::temporary_file)?;
+        match step {
+            Component::Normal(name) => mirrored.push(name),
+            Component::ParentDir if mirrored != root => _ = mirrored.pop(),
+            _ => {}
+        }
+    }
+    Ok(mirrored)
+}

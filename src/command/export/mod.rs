@@ -1,0 +1,86 @@
+//! `export`: a database's main tables as Parquet, all from one snapshot.
+
+mod hints;
+mod table;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use self::hints::Hints;
+use super::Report;
+use super::convert::{file_row, files_schema, rejects_schema};
+use crate::columnar::{Output, Part, Writer};
+use crate::error::{Error, Result};
+use crate::problem::Quoted;
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::dump;
+use crate::store::engine::DbUrl;
+use crate::store::ledger::counts::Counts;
+use crate::store::ledger::{self, Feed, loads, mappings, rejects};
+
+/// With `name`, only the tables of that feed.
+pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: &mut Report) -> Result<()> {
+    let mut db =
+        super::status::open_existing(url)?.ok_or_else(|| Error::Usage("there is nothing to export".to_owned()))?;
+    let mut feeds: Vec<Feed> = Feed::names(&mut db)?
+        .values()
+        .filter(|own| name.is_none_or(|name| name == *own))
+        .map(|own| Feed::named(own))
+        .collect();
+    if let Some(name) = name.filter(|_| feeds.is_empty()) {
+        return Err(Error::Usage(format!(
+            "there is no feed {}; xmlstage status shows the feed of each load",
+            Quoted(name)
+        )));
+    }
+    let output = Output::claim(out, force)?;
+    let (parts, mut schemas) = db.snapshot(|db| {
+        feeds.iter_mut().try_for_each(|feed| feed.refresh(db))?;
+        let (hints, mut schemas) = (Hints::of(db, &feeds)?, Vec::new());
+        let mut parts = write_ledger(db, &feeds, &output)?;
+        for name in table_names(db, &feeds)? {
+            for written in table::write(db, &TableName::parse(&name), &hints, &output)? {
+                report
+                    .tables
+                    .insert(written.schema.name.clone(), Counts { inserted: written.rows, ..Counts::default() });
+                schemas.push(written.schema);
+                parts.extend(written.parts);
+            }
+        }
+        Ok((parts, schemas))
+    })?;
+    schemas.push(files_schema());
+    output.publish(parts, &schemas, true)
+}
+
+/// The feeds' own main tables, less their further parts, and the user's that they fill.
+fn table_names(db: &mut Db, feeds: &[Feed]) -> Result<BTreeSet<String>> {
+    let (owners, mut names) = (ledger::owners(db)?, dump::main_tables(db)?);
+    names.retain(|name| feeds.iter().any(|feed| owners.get(name) == Some(&feed.name)));
+    for whole in names.clone().iter().map(|name| TableName::parse(name)) {
+        let mut part = 1;
+        while names.remove(&whole.part(part).to_string()) {
+            part += 1;
+        }
+    }
+    for feed in feeds {
+        names.extend(mappings::of_feed(db, feed.id)?.into_keys());
+    }
+    Ok(names)
+}
+
+/// `_files`, and `_rejects` with the records that are still set aside.
+fn write_ledger(db: &mut Db, feeds: &[Feed], output: &Output) -> Result<Vec<Part>> {
+    let mut writer = Writer::new(&[files_schema(), rejects_schema()], Some(Output::workplace(&output.temporary())?));
+    for feed in feeds {
+        let mut last = 0;
+        while let loads @ [.., end] = loads::after(db, feed.id, last, 5000)?.as_slice() {
+            loads.iter().try_for_each(|load| writer.write(0, &file_row(load, true)))?;
+            last = end.id;
+        }
+        rejects::each_loaded(db, feed.id, &mut |rows| writer.write(1, &rows))?;
+    }
+    writer.commit()?;
+    writer.into_parts()
+}

@@ -1,0 +1,71 @@
+//! The output folder after a refusal, a kill and a full disk.
+
+use std::fs;
+use std::process::Command;
+
+use super::{names_in, select};
+use crate::harness::{Outcome, Sandbox};
+
+fn many_items(count: usize) -> String {
+    let items: String =
+        (0..count).map(|number| format!("<item n='{}'/>", blake3::hash(&number.to_be_bytes()))).collect();
+    format!("<list>{items}</list>")
+}
+
+#[test]
+fn force_removes_only_what_an_earlier_run_wrote() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<a><x n='1'/></a>").write("b.xml", "<b n='2'/>").run("convert a.xml --out out").succeeds();
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "a", "x"]);
+    s.write("out/notes.txt", "mine").write("out/x/mine.parquet", "mine");
+    s.run("convert b.xml --out out").exits(2).says("--force");
+    s.run("convert b.xml --out out --force").succeeds();
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "b", "notes.txt", "x"]);
+    assert_eq!(names_in(&s, "out/x"), ["mine.parquet"]);
+    assert_eq!(select(&s, "out/b", "n"), ["2"]);
+}
+
+#[test]
+fn run_whose_every_file_fails_is_no_success() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<a>").run("convert a.xml --out out").exits(1);
+    assert!(!s.path("out/_SUCCESS").exists());
+    assert_eq!(select(&s, "out/_files", "status"), ["failed"]);
+}
+
+#[test]
+fn names_stay_within_the_folder() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<a n='1'/>").write("feed.toml", "[tables.'sub/x']\nfrom = '/a'");
+    s.run("convert a.xml --feed feed.toml --out out").succeeds();
+    assert_eq!(select(&s, "out/sub%2Fx", "n"), ["1"]);
+    s.write("b.xml", "<_files n='1'><_.. n='2'/></_files>").run("convert b.xml --out other").succeeds();
+    assert_eq!(select(&s, "other/_files", "name"), ["b.xml"]);
+}
+
+#[test]
+fn killed_run_leaves_nothing_that_a_reader_would_take() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", many_items(100_000)).write("b.xml", "<b n='1'/>");
+    let mut child = s.command("convert a.xml --out out").spawn().unwrap();
+    while fs::read_dir(s.path("out/_temporary")).map_or(0, Iterator::count) == 0 {
+        assert!(child.try_wait().unwrap().is_none());
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(names_in(&s, "out"), ["_temporary", "_xmlstage"]);
+    s.run("convert b.xml --out out --force").succeeds();
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "b"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn disk_that_takes_no_more_gives_exit_4_and_leaves_nothing() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", many_items(20_000));
+    let script = "trap '' XFSZ; ulimit -f 100; exec \"$0\" convert a.xml --out out";
+    let output =
+        Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_xmlstage")]).current_dir(s.path("")).output();
+    Outcome::new(script, output.unwrap()).exits(4).says("cannot write");
+    assert!(names_in(&s, "out").is_empty());
+}
