@@ -14,9 +14,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT, query
 
 import xmlstage
+
+from conftest import ROOT, query
 
 PLACED = datetime(2026, 5, 4, 7, 15, tzinfo=timezone.utc)
 pytestmark = pytest.mark.usefixtures("folder")

@@ -10,10 +10,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pyspark
 import pytest
-from conftest import query
 from pyspark.sql import SparkSession
 
 import xmlstage
+
+from conftest import query
 
 
 @pytest.fixture(scope="module")

@@ -91,7 +91,9 @@ def load(
     """
     feed, url = open_feed(keys), database(db)
     with _opened(inputs) as own:
-        text = Call[str](feed).run(lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url))
+        text = Call[str](feed).run(
+            lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url)
+        )
     return log_losses(parse_report(text, own.as_given))
 
 

@@ -50,7 +50,6 @@ fn survey(reading: &Reading, files: Vec<Assignment<()>>) -> Result<Vec<Surveys>>
 }
 
 fn convert(reading: &Reading, outline: Outline, temporary: &Path, files: Vec<Assignment<Ticket>>) -> Result<Converted> {
-    let reading = &convert::prepare(reading)?;
     let tables = Tables::new(reading, outline)?;
     let mut writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?));
     let outcome = convert::run_task(reading, &tables, &mut writer, |take| {

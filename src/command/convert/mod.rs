@@ -41,9 +41,9 @@ pub fn prepare(reading: &Reading) -> Result<Reading> {
         return Err(settings.file.error(name.span(), reason));
     }
     if settings.has_tables() {
-        settings.staging = Staging::Mapped;
+        (settings.staging, settings.stored.keys.staging) = (Staging::Mapped, Some(Staging::Mapped));
         // Its tables are the same whatever root a file has.
-        settings.stored.keys.name.get_or_insert_default();
+        settings.stored.keys.name.get_or_insert_with(|| "conversion".to_owned());
     }
     Ok(Reading { settings, ..reading.clone() })
 }

@@ -71,7 +71,7 @@ fn types_are_exact_and_each_field_has_its_path() {
     assert_eq!(
         ["a", "b", "c", "d", "e"].map(|column| type_of(&s, "out/item", column)),
         [
-            DataType::Decimal128(5, 2),
+            DataType::Decimal128(7, 2),
             DataType::Decimal128(38, 18),
             DataType::Decimal128(38, 0),
             DataType::Date32,
