@@ -60,7 +60,7 @@ def test_duckdb_reads_exact_decimals_and_times():
 def test_file_objects_are_inputs_and_keep_their_names():
     with open("bad.xml", "rb") as named:
         report = xmlstage.check([named, io.BytesIO(gzip.compress(Path("day1.xml").read_bytes()))], xsd=["orders.xsd"])
-    assert [(file.path, file.status) for file in report.files] == [("bad.xml", "failed"), ("stream.xml", "valid")]
+    assert [(file.path, file.status) for file in report.files] == [("bad.xml", "failed"), ("stream-2.xml", "valid")]
     with pytest.raises(TypeError, match="'rb'"):
         xmlstage.check(io.StringIO("<a/>"))
 

@@ -35,7 +35,7 @@ def drop(folder):
     for number in range(8):
         text = (day2 if number % 3 else day1).replace("Leeds", f"Leeds {number // 2}")
         (drop / f"{number}.xml").write_text(f"{text}<!-- {number} -->")
-    (drop / "3-again.xml").write_bytes((drop / "1.xml").read_bytes())
+    (drop / "1a.xml").write_bytes((drop / "1.xml").read_bytes())
     (drop / "4-bad.xml").write_bytes((folder / "bad.xml").read_bytes())
     (drop / "5-cut.xml").write_text(day1[:900])
     with zipfile.ZipFile(drop / "8.zip", "w") as archive:
@@ -111,6 +111,12 @@ def test_load_gives_the_result_of_one_process(spark, drop, new_database, feed):
 def test_load_grows_a_layout_with_no_xsd(spark, drop):
     assert xmlstage.spark.load(spark, drop, "together.db", infer=True) == xmlstage.load(drop, "alone.db", infer=True)
     assert query("together.db", LOADED["default"]) == query("alone.db", LOADED["default"])
+
+
+def test_name_need_not_be_utf8(spark, folder):
+    name = os.fsdecode(b"caf\xe9.xml")
+    Path("day1.xml").rename(name)
+    assert xmlstage.spark.convert(spark, name, "out").is_clean
 
 
 def test_xsd_travels_with_the_job(spark, drop, monkeypatch):

@@ -70,7 +70,7 @@ class Inputs:
         name = getattr(source, "name", None)
         name = Path(name).name if isinstance(name, str) else ""
         self._folders.append(tempfile.mkdtemp(prefix="xmlstage-"))
-        path = Path(self._folders[-1], "stream.xml" if name in ("", "..") else name)
+        path = Path(self._folders[-1], f"stream-{len(self.paths) + 1}.xml" if name in ("", "..") else name)
         with path.open("xb") as copy:
             shutil.copyfileobj(source, copy)
         self.paths.append(str(path))

@@ -24,20 +24,20 @@ class Call(Generic[T]):
     def __init__(self, feed: _native.Feed) -> None:
         self._feed = feed
         self._result: Future[T] = Future()
-        self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._is_abandoned = threading.Event()
 
     def run(self, work: Callable[[], T]) -> T:
-        self._result.add_done_callback(lambda _: self._errands.put(lambda: None))
+        self._result.add_done_callback(lambda _: self._callbacks.put(lambda: None))
         worker = threading.Thread(target=_settle, args=(self._result, work), name="xmlstage", daemon=True)
         worker.start()
         try:
             while not self._result.done():
                 try:
-                    errand = self._errands.get(timeout=_POLL_SECONDS)
+                    callback = self._callbacks.get(timeout=_POLL_SECONDS)
                 except queue.Empty:
                     continue
-                errand()
+                callback()
         except BaseException:
             self._feed.interrupt()
             self._is_abandoned.set()
@@ -45,12 +45,12 @@ class Call(Generic[T]):
             raise
         return self._result.result()
 
-    def on_calling_thread(self, errand: Callable[[], R]) -> R:
+    def on_calling_thread(self, callback: Callable[[], R]) -> R:
         """For what `work` calls back. Spark keeps a job's group and pool by thread."""
         answer: Future[R] = Future()
         is_done = threading.Event()
         answer.add_done_callback(lambda _: is_done.set())
-        self._errands.put(lambda: _settle(answer, errand))
+        self._callbacks.put(lambda: _settle(answer, callback))
         while not is_done.wait(_POLL_SECONDS):
             if self._is_abandoned.is_set():
                 raise TransientError("interrupted")

@@ -6,6 +6,7 @@
 use std::path::{self, Path, PathBuf};
 
 use super::{Error, Feed, Report, paths, reported, run};
+use crate::columnar::check_not_url;
 use crate::command::cluster;
 use crate::error;
 
@@ -58,8 +59,8 @@ pub fn run_task(job: &str, task: &str) -> Result<String, Error> {
 }
 
 fn absolute(path: &Path) -> error::Result<PathBuf> {
+    check_not_url(path)?;
     let reason = match path::absolute(path) {
-        _ if path.to_string_lossy().contains("://") => "a URL; mount the storage on every machine".to_owned(),
         _ if path == Path::new("-") => "standard input, which no other machine has".to_owned(),
         Ok(absolute) => return Ok(absolute),
         Err(cause) => format!("no path: {cause}"),

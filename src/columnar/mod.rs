@@ -10,6 +10,6 @@ mod part;
 mod schema;
 mod writer;
 
-pub use output::{Output, Part, file_name};
+pub use output::{Output, Part, check_not_url, check_table_name, file_name};
 pub use schema::{CAPACITY, Column, TableSchema};
 pub use writer::Writer;

@@ -3,7 +3,7 @@
 //! Parts are made in `_temporary`, under names that no reader takes, and moved to their tables' folders once all are
 //! whole. `_xmlstage` lists them before they move, so that `--force` knows what it may remove.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};
@@ -51,65 +51,53 @@ pub struct Output {
     folder: PathBuf,
     /// Locked, so that no other run takes the folder meanwhile.
     manifest: File,
-    is_published: bool,
+    /// The parts of an earlier run, within the folder. They stay until there are others to take their place.
+    earlier: HashSet<PathBuf>,
 }
 
 impl Output {
-    /// With `force`, what an earlier run wrote there is removed.
+    /// With `force`, the folder may hold an earlier run's output, which loses its `_SUCCESS` at once.
     pub fn claim(folder: &Path, force: bool) -> Result<Self> {
-        let shown = folder.display();
-        if folder.to_string_lossy().contains("://") {
-            return Err(Error::Usage(format!("{shown} is a URL, but the output must be a folder of the file system")));
-        }
-        match fs::read_dir(folder).map(|mut entries| entries.next().is_some()) {
-            Ok(true) if !force => {
-                return Err(Error::Usage(format!(
-                    "{shown} is not empty; --force replaces what xmlstage wrote there, and leaves all else"
-                )));
-            }
-            Err(cause) if cause.kind() == ErrorKind::NotADirectory => {
-                return Err(Error::Usage(format!("{shown} is not a folder")));
-            }
-            _ => fs::create_dir_all(folder).map_err(|cause| unwritable(folder, cause))?,
-        }
-        let (path, mut options) = (folder.join(MANIFEST), File::options());
-        if let Some(name) = [TEMPORARY, SUCCESS].into_iter().find(|name| folder.join(name).exists() && !path.exists()) {
-            return Err(Error::Usage(format!(
-                "{shown} holds the output of another program, with its {name}; name another folder"
-            )));
-        }
-        let manifest = options
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(&path)
-            .map_err(|cause| unwritable(&path, cause))?;
+        check_folder(folder, force)?;
+        fs::create_dir_all(folder).map_err(|cause| unwritable(folder, cause))?;
+        let path = folder.join(MANIFEST);
+        let opened = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let manifest = opened.map_err(|cause| unwritable(&path, cause))?;
         // Some network file systems have no locks.
         if let Err(TryLockError::WouldBlock) = manifest.try_lock() {
-            return Err(Error::Usage(format!("another run is writing to {shown}")));
+            return Err(Error::Usage(format!("another run is writing to {}", folder.display())));
         }
-        let mut output = Self { folder: folder.to_owned(), manifest, is_published: true };
-        output.clear().map_err(|cause| unwritable(folder, cause))?;
-        output.is_published = false;
+        let mut output = Self { folder: folder.to_owned(), manifest, earlier: HashSet::new() };
+        output.prepare().map_err(|cause| unwritable(folder, cause))?;
         Ok(output)
     }
 
-    fn clear(&mut self) -> io::Result<()> {
+    fn prepare(&mut self) -> io::Result<()> {
         let mut listed = String::new();
         self.manifest.read_to_string(&mut listed)?;
+        self.earlier = listed.lines().map(PathBuf::from).filter(|relative| is_part_name(relative)).collect();
         unless_absent(fs::remove_file(self.folder.join(SUCCESS)))?;
-        for relative in listed.lines().map(Path::new).filter(|relative| is_part_name(relative)) {
-            let path = self.folder.join(relative);
+        unless_absent(fs::remove_dir_all(self.temporary()))?;
+        fs::create_dir(self.temporary())
+    }
+
+    pub fn has_earlier_output(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    /// Removes the earlier parts, and lists these in their place.
+    fn replace_manifest(&mut self, names: &[String]) -> io::Result<()> {
+        for path in self.earlier.iter().map(|relative| self.folder.join(relative)) {
             let Some(table) = path.parent().filter(|table| !table.is_symlink()) else { continue };
             unless_absent(fs::remove_file(&path))?;
             // It stays while it holds anything.
             let _ = fs::remove_dir(table);
         }
+        let listed: String = names.iter().map(|name| format!("{name}\n")).collect();
         self.manifest.set_len(0)?;
         self.manifest.rewind()?;
-        unless_absent(fs::remove_dir_all(self.temporary()))?;
-        fs::create_dir(self.temporary())
+        self.manifest.write_all(listed.as_bytes())?;
+        self.manifest.sync_data()
     }
 
     /// Where any process can make a [`Self::workplace`].
@@ -138,10 +126,8 @@ impl Output {
             parts.push(Part { table: table.name.clone(), path });
         }
         let names = self.name_parts(&parts)?;
-        let listed: String = names.iter().map(|name| format!("{name}\n")).collect();
-        let written = self.manifest.write_all(listed.as_bytes()).and_then(|()| self.manifest.sync_data());
-        written.map_err(|cause| unwritable(&self.folder, cause))?;
-        self.is_published = true;
+        self.replace_manifest(&names).map_err(|cause| unwritable(&self.folder, cause))?;
+        self.warn_of_shared_folders(&parts);
         for (part, path) in parts.iter().zip(names.iter().map(|name| self.folder.join(name))) {
             let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(&part.path, &path));
             moved.map_err(|cause| unwritable(&path, cause))?;
@@ -155,37 +141,85 @@ impl Output {
 
     /// For each, its path within the folder. None may take the place of someone else's file.
     fn name_parts(&self, parts: &[Part]) -> Result<Vec<String>> {
-        let (mut counts, mut names, mut shared) = (HashMap::<&str, usize>::new(), Vec::new(), Vec::new());
+        let (mut counts, mut names) = (HashMap::<&str, usize>::new(), Vec::new());
+        let in_the_way =
+            |path: &Path| Error::Usage(format!("{} is in the way, and xmlstage did not write it", path.display()));
         for Part { table, .. } in parts {
             let (own, number) = (file_name(table), counts.entry(table).or_default());
             let (folder, name) = (self.folder.join(&own), format!("{own}/part-{number:05}.parquet"));
-            let in_the_way = [&folder].into_iter().find(|path| path.is_symlink() || path.is_file()).cloned();
-            if let Some(path) =
-                in_the_way.or_else(|| Some(self.folder.join(&name)).filter(|path| path.symlink_metadata().is_ok()))
-            {
-                return Err(Error::Usage(format!("{} is in the way, and xmlstage did not write it", path.display())));
+            if folder.is_symlink() || folder.is_file() {
+                return Err(in_the_way(&folder));
             }
-            shared.extend((*number == 0 && folder.exists()).then_some(own));
+            let path = self.folder.join(&name);
+            if path.symlink_metadata().is_ok() && !self.earlier.contains(Path::new(&name)) {
+                return Err(in_the_way(&path));
+            }
             names.push(name);
             *number += 1;
         }
+        Ok(names)
+    }
+
+    /// Comes before any of the parts is in place.
+    fn warn_of_shared_folders(&self, parts: &[Part]) {
+        let folders: BTreeSet<String> = parts.iter().map(|part| file_name(&part.table)).collect();
+        let shared: Vec<String> = folders.into_iter().filter(|own| self.folder.join(own).exists()).collect();
         if !shared.is_empty() {
             tracing::warn!(
                 "files that xmlstage did not write stay in these folders, where a reader may take them too: {}",
                 some_of(shared)
             );
         }
-        Ok(names)
     }
 }
 
 impl Drop for Output {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.temporary());
-        if !self.is_published && !self.temporary().exists() {
+        let lists_nothing = self.manifest.metadata().is_ok_and(|own| own.len() == 0);
+        if lists_nothing && !self.temporary().exists() {
             let _ = fs::remove_file(self.folder.join(MANIFEST));
         }
     }
+}
+
+/// A URL may hold a password, so only its scheme is shown.
+pub fn check_not_url(path: &Path) -> Result<()> {
+    match path.to_string_lossy().split_once("://") {
+        Some((scheme, _)) => {
+            Err(Error::Usage(format!("{scheme}://… is a URL, but a path is needed; mount the storage")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn check_folder(folder: &Path, force: bool) -> Result<()> {
+    check_not_url(folder)?;
+    if folder.as_os_str().is_empty() {
+        return Err(Error::Usage("the output folder has no name".to_owned()));
+    }
+    let is_foreign = |name: &&str| folder.join(name).exists() && !folder.join(MANIFEST).exists();
+    let reason = match fs::read_dir(folder).map(|mut entries| entries.next().is_some()) {
+        Ok(true) if !force => {
+            "is not empty; --force replaces what xmlstage wrote there, and leaves all else".to_owned()
+        }
+        Err(cause) if cause.kind() == ErrorKind::NotADirectory => "is not a folder".to_owned(),
+        _ => match [TEMPORARY, SUCCESS].into_iter().find(is_foreign) {
+            Some(name) => format!("holds the output of another program, with its {name}; name another folder"),
+            None => return Ok(()),
+        },
+    };
+    Err(Error::Usage(format!("{} {reason}", folder.display())))
+}
+
+/// A reader passes over a folder whose name starts with `_`, and the output's own have such names.
+pub fn check_table_name(name: &str) -> Result<()> {
+    if !name.starts_with('_') {
+        return Ok(());
+    }
+    Err(Error::Usage(format!(
+        "the table {name} needs another name, since those that start with _ are kept for _files and the like"
+    )))
 }
 
 /// Whether a line of the manifest has the form `TABLE/part-….parquet`, whoever has edited it.

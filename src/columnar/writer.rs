@@ -68,7 +68,9 @@ impl Writer {
         if rows.is_empty() {
             return Ok(());
         }
-        self.touched.extend((self.tables[index].new_rows == 0).then_some(index));
+        if self.tables[index].new_rows == 0 {
+            self.touched.push(index);
+        }
         self.change(index, |table, folder| table.write(rows, folder))?;
         while self.folder.is_some() && self.memory > MEMORY_BYTES {
             let largest =
@@ -83,7 +85,7 @@ impl Writer {
         std::mem::take(&mut self.touched).into_iter().try_for_each(|index| self.change(index, Table::commit))
     }
 
-    /// They go.
+    /// Takes back the rows since the last commit.
     pub fn abort(&mut self) -> Result<()> {
         std::mem::take(&mut self.touched).into_iter().try_for_each(|index| self.change(index, |table, _| table.abort()))
     }
@@ -105,7 +107,9 @@ impl Writer {
     pub fn into_parts(self) -> Result<Vec<Part>> {
         let mut parts = Vec::new();
         for mut table in self.tables {
-            self.folder.iter().try_for_each(|folder| table.write_backlog(folder))?;
+            if let Some(folder) = &self.folder {
+                table.write_backlog(folder)?;
+            }
             table.close_part()?;
             parts.extend(table.closed.into_iter().map(|path| Part { table: table.name.clone(), path }));
         }
@@ -147,7 +151,10 @@ impl Table {
     fn commit(&mut self, folder: Option<&Path>) -> Result<()> {
         self.rows += std::mem::take(&mut self.new_rows);
         (self.committed, self.sound_parts) = (self.backlog.size, None);
-        folder.filter(|_| fills_group(self.committed)).map_or(Ok(()), |folder| self.write_backlog(folder))
+        match folder {
+            Some(folder) if fills_group(self.committed) => self.write_backlog(folder),
+            _ => Ok(()),
+        }
     }
 
     fn abort(&mut self) -> Result<()> {

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Cluster;
 use super::messages::{self, Answer, Assignment, Job, Step, Surveys};
-use super::parcel::Parcel;
+use super::packed_feed::PackedFeed;
 use crate::command::Reading;
 use crate::command::input_file::{InputFile, Place};
 use crate::error::{Error, Result};
@@ -22,12 +22,12 @@ const SCANS_PER_ROUND: usize = 5000;
 
 pub struct Driver<'a> {
     pub cluster: &'a mut dyn Cluster,
-    feed: Parcel,
+    feed: PackedFeed,
 }
 
 impl<'a> Driver<'a> {
     pub fn new(reading: &Reading, cluster: &'a mut dyn Cluster) -> Result<Self> {
-        Ok(Self { cluster, feed: Parcel::pack(reading)? })
+        Ok(Self { cluster, feed: PackedFeed::pack(reading)? })
     }
 
     /// The files whose surveys go in one round.
@@ -37,7 +37,7 @@ impl<'a> Driver<'a> {
 
     /// One input for each source of the files, in their order.
     pub fn survey(&mut self, files: &[PathBuf]) -> Result<Vec<InputFile>> {
-        let assignments = files.iter().map(|path| Assignment::<()> { path: path.clone(), tickets: Vec::new() });
+        let assignments = files.iter().map(|path| Assignment::<()> { path: path.into(), tickets: Vec::new() });
         let answers: Vec<Vec<Surveys>> = self.run(Step::Survey, assignments.collect())?;
         let mut inputs = Vec::new();
         for (path, surveys) in files.iter().zip(answers.into_iter().flatten()) {
@@ -57,7 +57,7 @@ impl<'a> Driver<'a> {
         let mut assignments: Vec<Assignment<T>> = Vec::new();
         for (Place { path, source }, ticket) in tickets {
             let earlier = assignments.pop_if(|last| last.path == path && last.tickets.len() <= source);
-            let mut own = earlier.unwrap_or(Assignment { path, tickets: Vec::new() });
+            let mut own = earlier.unwrap_or(Assignment { path: path.into(), tickets: Vec::new() });
             own.tickets.resize_with(source, || None);
             own.tickets.push(Some(ticket));
             assignments.push(own);
@@ -70,7 +70,7 @@ impl<'a> Driver<'a> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        let sizes: Vec<u64> = files.iter().map(|file| size_of(&file.path)).collect();
+        let sizes: Vec<u64> = files.iter().map(|file| size_of(file.path.as_ref())).collect();
         let (mut tasks, mut rest) = (Vec::new(), files.as_slice());
         for count in pack(&sizes, self.cluster.slots()) {
             let (own, others) = rest.split_at(count);

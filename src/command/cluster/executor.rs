@@ -8,7 +8,7 @@ use super::messages::{self, Answer, Assignment, Converted, Job, Step, Surveys};
 use crate::columnar::{Output, Writer};
 use crate::command::convert::{self, Outline, Tables, Ticket, each_with_ticket};
 use crate::command::input_file::InputFile;
-use crate::command::load::{Findings, MAX_BYTES, MAX_FILES};
+use crate::command::load::{MAX_BYTES, MAX_FILES, StagedFile};
 use crate::command::{LoadOptions, Loader, Reading, check};
 use crate::error::{Error, Result};
 use crate::problem::Problems;
@@ -40,7 +40,7 @@ fn answer(result: impl Serialize) -> Result<String> {
 fn survey(reading: &Reading, files: Vec<Assignment<()>>) -> Result<Vec<Surveys>> {
     let of_file = |file: Assignment<()>| {
         let mut surveys = Vec::new();
-        reading.each_source(&[file.path], |source| {
+        reading.each_source(&[file.path.into()], |source| {
             surveys.push(InputFile::surveyed(source, reading).into());
             Ok(())
         })?;
@@ -53,7 +53,7 @@ fn convert(reading: &Reading, outline: Outline, temporary: &Path, files: Vec<Ass
     let tables = Tables::new(reading, outline)?;
     let mut writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?));
     let outcome = convert::run_task(reading, &tables, &mut writer, |take| {
-        files.into_iter().try_for_each(|file| each_with_ticket(reading, &file.path, file.tickets, take))
+        files.into_iter().try_for_each(|file| each_with_ticket(reading, file.path.as_ref(), file.tickets, take))
     })?;
     Ok(Converted { outcome, parts: writer.into_parts()? })
 }
@@ -71,7 +71,7 @@ fn validate(reading: &Reading, files: Vec<Assignment<bool>>) -> Result<Vec<Optio
 }
 
 /// Each ticket is the id of a load that the driver has entered in the ledger.
-fn stage(reading: &Reading, database: &str, feed: &str, files: Vec<Assignment<i64>>) -> Result<Vec<Findings>> {
+fn stage(reading: &Reading, database: &str, feed: &str, files: Vec<Assignment<i64>>) -> Result<Vec<StagedFile>> {
     let url = DbUrl::parse(database)?;
     if url.is_absent() {
         return Err(Error::Usage(format!("an executor cannot reach {url}, which must be on storage that all share")));
@@ -89,7 +89,7 @@ fn in_groups<T, A>(
 ) -> Result<Vec<A>> {
     let (mut group, mut bytes, mut answers) = (Vec::new(), 0, Vec::new());
     for file in files {
-        each_with_ticket(reading, &file.path, file.tickets, &mut |source, ticket| {
+        each_with_ticket(reading, file.path.as_ref(), file.tickets, &mut |source, ticket| {
             bytes += source.size;
             let mut input = InputFile::new(source);
             take_ticket(&mut input, ticket);

@@ -10,7 +10,7 @@ use super::Cluster;
 use super::driver::Driver;
 use super::messages::Step;
 use crate::command::input_file::InputFile;
-use crate::command::load::{Findings, Stagers};
+use crate::command::load::{StagedFile, Stagers};
 use crate::command::{LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
 use crate::problem::Problems;
@@ -85,10 +85,10 @@ impl Stagers for Executors<'_> {
         self.each(Step::Validate, inputs, |_| true)
     }
 
-    fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<Findings>> {
+    fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<StagedFile>> {
         let step = Step::Stage { database: self.database.clone(), feed: feed.to_owned() };
-        let findings: Vec<Findings> = self.each(step, inputs, |input| input.load.id)?;
-        self.set_aside.extend(findings.iter().map(|own| (own.load_id, own.rejected_records)));
-        Ok(findings)
+        let staged_files: Vec<StagedFile> = self.each(step, inputs, |input| input.load.id)?;
+        self.set_aside.extend(staged_files.iter().map(|own| (own.load_id, own.rejected_records)));
+        Ok(staged_files)
     }
 }

@@ -1,11 +1,12 @@
 //! What the driver and the executors tell one another. It is never stored.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::parcel::Parcel;
+use super::packed_feed::PackedFeed;
 use crate::columnar::Part;
 use crate::command::convert::{Outline, TaskOutcome};
 use crate::command::input_file::Survey;
@@ -14,7 +15,7 @@ use crate::error::{Error, Result};
 /// What all tasks of a round share.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub feed: Parcel,
+    pub feed: PackedFeed,
     pub step: Step,
 }
 
@@ -26,14 +27,15 @@ pub enum Step {
     Convert { outline: Outline, temporary: PathBuf },
     /// Gives the problems that fail each source, if any do.
     Validate,
-    /// Gives the findings in each source.
+    /// Gives a `StagedFile` for each source.
     Stage { database: String, feed: String },
 }
 
 /// One file of a task, with one ticket or none for each of its sources in turn.
 #[derive(Serialize, Deserialize)]
 pub struct Assignment<T> {
-    pub path: PathBuf,
+    /// JSON has no room for a `PathBuf` that is not UTF-8.
+    pub path: OsString,
     pub tickets: Vec<Option<T>>,
 }
 

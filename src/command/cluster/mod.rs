@@ -8,7 +8,7 @@ mod driver;
 mod executor;
 mod load;
 mod messages;
-mod parcel;
+mod packed_feed;
 
 use std::path::{Path, PathBuf};
 

@@ -85,6 +85,11 @@ pub fn publish(
     mut parts: Vec<Part>,
     report: &mut Report,
 ) -> Result<()> {
+    if !roster.has_loaded_any() && output.has_earlier_output() {
+        tracing::warn!("no file was converted, so the tables of the earlier run stay, without _SUCCESS");
+        roster.report(report);
+        return Ok(());
+    }
     let files = files_schema();
     let mut writer = Writer::new(std::slice::from_ref(&files), Some(Output::workplace(&output.temporary())?));
     roster.write_files(&mut writer)?;

@@ -31,14 +31,25 @@ pub struct Ticket {
 
 #[derive(Default)]
 pub struct Roster {
-    /// By their names, each with whether it needs spare columns.
-    feeds: IndexMap<String, (Draft, bool)>,
+    /// By their names.
+    feeds: IndexMap<String, FeedDraft>,
     entries: Vec<Entry>,
     /// The index of the entry with each id, less 1.
     numbered: Vec<usize>,
-    /// The index of the first entry with each hash.
+    /// By their hashes, the indexes of the entries whose repeats are skipped.
     originals: HashMap<String, usize>,
     tables: TableCounts,
+}
+
+struct FeedDraft {
+    draft: Draft,
+    has_spare_columns: bool,
+}
+
+impl FeedDraft {
+    fn new(reading: &Reading) -> Self {
+        Self { draft: new_draft(reading), has_spare_columns: reading.model.is_some() }
+    }
 }
 
 struct Entry {
@@ -53,44 +64,62 @@ struct Entry {
 impl Roster {
     /// Takes in the next input, once it has been surveyed. It gets no ticket if it has failed, or is a repeat.
     pub fn enter(&mut self, input: &mut InputFile, reading: &Reading) -> Option<Ticket> {
-        let (index, hash) = (self.entries.len(), input.load.content_hash.clone());
-        let original =
-            hash.clone().filter(|_| input.is_live()).map(|hash| *self.originals.entry(hash).or_insert(index));
-        let (repeats, mut ticket) = (original.filter(|&original| original != index), None);
+        let (repeats, hash) = (self.original_of(input), input.load.content_hash.clone());
+        let mut ticket = None;
         if repeats.is_none() {
+            let index = self.entries.len();
             self.numbered.push(index);
-            let id = self.numbered.len() as i64;
-            input.load.id = id;
-            ticket = self.admit(input, reading).map(|feed| Ticket { id, feed, hash: hash.clone() });
+            input.load.id = self.numbered.len() as i64;
+            ticket = self.admit(input, reading).map(|feed| Ticket { id: input.load.id, feed, hash: hash.clone() });
+            if let Some(hash) = &hash
+                && input.is_live()
+            {
+                // A snapshot may rightly return to an earlier state, so only a repeat of the latest is skipped.
+                if reading.settings.takes_snapshots() {
+                    self.originals.clear();
+                }
+                self.originals.insert(hash.clone(), index);
+            }
         }
         let Load { file_name, file_size, .. } = &input.load;
-        self.entries.push(Entry {
-            file_name: file_name.clone(),
-            size: *file_size,
-            hash,
-            report: FileReport::of(&input.load),
-            repeats,
-        });
+        let report = FileReport::of(&input.load);
+        self.entries.push(Entry { file_name: file_name.clone(), size: *file_size, hash, report, repeats });
         ticket
+    }
+
+    /// The index of the entry that it repeats.
+    fn original_of(&self, input: &InputFile) -> Option<usize> {
+        let hash = input.load.content_hash.as_ref().filter(|_| input.is_live())?;
+        self.originals.get(hash).copied()
     }
 
     /// Returns the index of its feed, unless it fails.
     fn admit(&mut self, input: &mut InputFile, reading: &Reading) -> Option<usize> {
-        let entry = self.feeds.entry(input.feed_name(reading).filter(|_| input.is_live())?);
+        if !input.is_live() {
+            return None;
+        }
+        let entry = self.feeds.entry(input.feed_name(reading)?);
         let index = entry.index();
-        let (draft, has_spare_columns) = entry.or_insert_with(|| (new_draft(reading), reading.model.is_some()));
-        draft.admit(input, reading);
-        *has_spare_columns |= input.is_live() && input.scan.as_ref().is_some_and(Scan::may_fill_spare_columns);
-        input.is_live().then_some(index)
+        let feed = entry.or_insert_with(|| FeedDraft::new(reading));
+        feed.draft.admit(input, reading);
+        if !input.is_live() {
+            return None;
+        }
+        if reading.settings.has_tables() {
+            // A load takes a file that changes the layout by itself, so that its columns stay.
+            feed.draft.settle(reading);
+        }
+        feed.has_spare_columns |= input.scan.as_ref().is_some_and(Scan::may_fill_spare_columns);
+        Some(index)
     }
 
     /// Comes once all inputs are entered.
     pub fn outline(&mut self, reading: &Reading) -> Outline {
         if self.feeds.is_empty() && reading.settings.has_tables() {
-            self.feeds.insert(String::new(), (new_draft(reading), false));
+            self.feeds.insert(String::new(), FeedDraft::new(reading));
         }
         let (mut feeds, mut owners) = (Vec::new(), HashMap::new());
-        for (name, (mut draft, has_spare_columns)) in std::mem::take(&mut self.feeds) {
+        for (name, FeedDraft { mut draft, has_spare_columns }) in std::mem::take(&mut self.feeds) {
             draft.settle(reading);
             let mut catalog = draft.catalog;
             catalog.layout.yield_names(&name, &owners, true);
@@ -130,8 +159,12 @@ impl Roster {
         }
     }
 
+    pub fn has_loaded_any(&self) -> bool {
+        self.entries.iter().any(|entry| entry.report.status == Status::Loaded)
+    }
+
     pub fn has_only_failures(&self) -> bool {
-        !self.entries.is_empty() && self.entries.iter().all(|entry| entry.report.status != Status::Loaded)
+        !self.entries.is_empty() && !self.has_loaded_any()
     }
 
     /// To a writer whose one table is `_files`.

@@ -1,10 +1,10 @@
 //! The tables that a conversion writes, and each feed's way to their rows.
 
 use super::outline::{FeedOutline, Outline};
-use super::reports::{REJECTS, files_schema, rejects_schema};
-use crate::columnar::{Column, TableSchema};
+use super::reports::rejects_schema;
+use crate::columnar::{Column, TableSchema, check_table_name};
 use crate::command::{Reading, schema};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::shape::layout::Tally;
 use crate::shape::plan::{self, Database, Existing, FoldPlan, Mode, Plan, TablePlan};
 use crate::shape::table::TableName;
@@ -56,12 +56,7 @@ impl Tables {
             };
             feeds.push(FeedTables { catalog, shaping, first });
         }
-        if let Some(hidden) = schemas.iter().find(|schema| schema.name.starts_with('_')) {
-            let (files, name) = (files_schema().name, &hidden.name);
-            return Err(Error::Usage(format!(
-                "the table {name} needs another name, since those that start with _ are kept for {files}, {REJECTS} and the like"
-            )));
-        }
+        schemas.iter().try_for_each(|schema| check_table_name(&schema.name))?;
         schemas.push(rejects_schema());
         Ok(Self { schemas, feeds, now: outline.now })
     }

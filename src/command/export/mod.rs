@@ -9,6 +9,7 @@ use std::path::Path;
 use self::hints::Hints;
 use super::Report;
 use super::convert::{file_row, files_schema, rejects_schema};
+use crate::columnar::check_table_name;
 use crate::columnar::{Output, Part, Writer};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
@@ -40,6 +41,7 @@ pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: 
         let (hints, mut schemas) = (Hints::of(db, &feeds)?, Vec::new());
         let mut parts = write_ledger(db, &feeds, &output)?;
         for name in table_names(db, &feeds)? {
+            check_table_name(&name)?;
             for written in table::write(db, &TableName::parse(&name), &hints, &output)? {
                 report
                     .tables

@@ -9,4 +9,4 @@ mod stagers;
 
 pub use grouping::{MAX_BYTES, MAX_FILES};
 pub use loader::{LoadOptions, Loader};
-pub use stagers::{Findings, Stagers};
+pub use stagers::{StagedFile, Stagers};

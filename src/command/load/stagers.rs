@@ -15,12 +15,12 @@ pub trait Stagers {
     /// For each live input, the problems that fail it, if any do.
     fn validate(&mut self, inputs: &[InputFile]) -> Result<Vec<Option<Problems>>>;
     /// One for each live input. The ledger then has the rest.
-    fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<Findings>>;
+    fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<StagedFile>>;
 }
 
 /// What a report says of a staged file, and the ledger does not keep.
 #[derive(Serialize, Deserialize)]
-pub struct Findings {
+pub struct StagedFile {
     pub load_id: i64,
     pub rejected_records: u64,
     pub warnings: Vec<Warning>,

@@ -69,3 +69,17 @@ fn disk_that_takes_no_more_gives_exit_4_and_leaves_nothing() {
     Outcome::new(script, output.unwrap()).exits(4).says("cannot write");
     assert!(names_in(&s, "out").is_empty());
 }
+
+#[test]
+fn forced_run_that_converts_nothing_keeps_the_earlier_tables() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<a n='1'/>").write("cut.xml", "<a").write("empty/notes.txt", "");
+    s.run("convert a.xml --out out").succeeds();
+    s.run("convert empty --out out --force").succeeds().says("the tables of the earlier run stay");
+    s.run("convert cut.xml --out out --force").exits(1);
+    s.write("feed.toml", "[tables._x]\nfrom = '/a'").run("convert a.xml --feed feed.toml --out out --force").exits(2);
+    assert_eq!(names_in(&s, "out"), ["_files", "_xmlstage", "a"]);
+    assert_eq!(select(&s, "out/a", "n"), ["1"]);
+    s.run("convert a.xml --out out --force").succeeds().never_says("warning");
+    s.run("convert a.xml --out s3://key:secret@bucket").exits(2).never_says("secret");
+}

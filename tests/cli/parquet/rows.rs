@@ -143,3 +143,21 @@ fn lookup_is_refused_with_its_place() {
     s.run("convert day1.xml --feed feed.toml --out out").exits(2).says("feed.toml:").says("a lookup needs a database");
     assert!(!s.path("out").exists());
 }
+
+#[test]
+fn snapshot_may_return_to_an_earlier_state() {
+    let s = Sandbox::sqlite();
+    s.write("feed.toml", "[tables.a]\nfrom = '/a'\nmode = 'replace'");
+    for (number, state) in [1, 2, 1, 1].iter().enumerate() {
+        s.write(&format!("in/{number}.xml"), format!("<a n='{state}'/>"));
+    }
+    s.run("convert in --feed feed.toml --out out").succeeds();
+    assert_eq!(select(&s, "out/a", "_load_id n"), ["1|1", "2|2", "3|1"]);
+}
+
+#[test]
+fn inferred_column_of_a_written_plan_stays_when_its_element_repeats() {
+    let s = Sandbox::sqlite();
+    s.write("1.xml", "<r><i><a>1</a></i><i><a>2</a></i></r>").write("2.xml", "<r><i><a>3</a><a>4</a></i></r>");
+    assert_as_loaded(s.write("feed.toml", "[tables.i]\nfrom = '/r/i'"), "1.xml 2.xml --feed feed.toml --infer");
+}

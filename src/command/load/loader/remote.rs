@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::{Destination, Loader};
 use crate::command::input_file::InputFile;
 use crate::command::load::grouping::Group;
-use crate::command::load::stagers::{Findings, Stagers};
+use crate::command::load::stagers::{StagedFile, Stagers};
 use crate::command::{Report, planning};
 use crate::error::{Error, Result};
 use crate::store::db::Lock;
@@ -42,13 +42,13 @@ impl<'a> Loader<'a> {
     pub(super) fn have_staged(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         self.doubt_record(&self.reading.model_for(&self.feed.catalog.shapes));
         let feed = self.feed.name.clone();
-        let findings = self.stagers()?.stage(&feed, inputs)?;
+        let staged_files = self.stagers()?.stage(&feed, inputs)?;
         let mut live: Vec<&mut InputFile> = inputs.iter_mut().filter(|input| input.is_live()).collect();
         let stored = self.stored_loads(live.iter().map(|input| input.load.id).collect())?;
-        if findings.len() != live.len() || stored.iter().any(is_open) {
+        if staged_files.len() != live.len() || stored.iter().any(is_open) {
             return Err(Error::broken("a file has not been staged"));
         }
-        for ((input, load), own) in live.iter_mut().zip(stored).zip(findings) {
+        for ((input, load), own) in live.iter_mut().zip(stored).zip(staged_files) {
             own.warnings.into_iter().for_each(|warning| input.warnings.add(warning));
             (input.load, input.values, input.mapped_rows) = (load, own.values, own.mapped_rows);
         }
@@ -56,20 +56,20 @@ impl<'a> Loader<'a> {
     }
 
     /// The inputs have only the ids of their loads. Several attempts at them take turns, and only one's rows stay.
-    pub fn stage_for_driver(&mut self, feed: &str, inputs: &mut [InputFile]) -> Result<Vec<Findings>> {
+    pub fn stage_for_driver(&mut self, feed: &str, inputs: &mut [InputFile]) -> Result<Vec<StagedFile>> {
         let Some(first) = inputs.first().map(|input| input.load.id) else { return Ok(Vec::new()) };
         self.feed = Feed::named(feed);
         self.db.lock(Lock::Task(first))?;
         let staged = self.attempt(inputs);
         staged.and(self.db.unlock(Lock::Task(first)))?;
-        let findings = |input: &mut InputFile| Findings {
+        let describe = |input: &mut InputFile| StagedFile {
             load_id: input.load.id,
             rejected_records: input.load.rejected_records,
             warnings: [std::mem::take(&mut input.warnings).into_list(), input.source.warnings()].concat(),
             values: std::mem::take(&mut input.values),
             mapped_rows: std::mem::take(&mut input.mapped_rows),
         };
-        Ok(inputs.iter_mut().map(findings).collect())
+        Ok(inputs.iter_mut().map(describe).collect())
     }
 
     fn attempt(&mut self, inputs: &mut [InputFile]) -> Result<()> {

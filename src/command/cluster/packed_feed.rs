@@ -13,7 +13,7 @@ use crate::limits::Limits;
 use crate::shape::feed::{Settings, StoredSettings};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct PackedFeed {
     /// Its paths are absolute.
     settings: StoredSettings,
     limits: Limits,
@@ -21,7 +21,7 @@ pub struct Parcel {
     files: Vec<(PathBuf, String)>,
 }
 
-impl Parcel {
+impl PackedFeed {
     pub fn pack(reading: &Reading) -> Result<Self> {
         let unreadable = |path: &Path, cause| Error::Usage(format!("cannot read {}: {cause}", path.display()));
         let mut settings = reading.settings.stored.clone();
