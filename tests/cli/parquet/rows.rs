@@ -19,7 +19,7 @@ from = '/orders/order/lines/line'
 parent = 'sale'
 ";
 
-/// Shows that the tables, their columns and their rows are those of a load, but for the ids.
+/// Shows that the tables, their columns and their rows are those of a load, but for ids and checksums.
 #[track_caller]
 fn assert_as_loaded(s: &Sandbox, arguments: &str) {
     s.run(&format!("load {arguments}")).succeeds();
@@ -29,7 +29,8 @@ fn assert_as_loaded(s: &Sandbox, arguments: &str) {
     for table in s.main_tables() {
         let [converted, loaded] = ["converted", "loaded"].map(|folder| {
             let mut rows = rows(s, &format!("{folder}/{table}"));
-            rows.iter_mut().for_each(|row| row.retain(|name, _| name != "_id" && name != "_parent_id"));
+            rows.iter_mut()
+                .for_each(|row| row.retain(|name, _| !["_id", "_parent_id", "_hash"].contains(&name.as_str())));
             rows.sort();
             rows
         });

@@ -20,12 +20,14 @@ pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -
     let number = number_of_copy(target);
     for (index, (part, shadow)) in target.table.parts.iter().zip(shadows).enumerate() {
         let name = part.name.sql();
-        let rows = if index == 0 {
-            format!("{} WHERE {}", deletion.by_load.as_deref().unwrap_or(""), deletion.condition)
-        } else if let Some(ids) = ids_with_loads(target, deletion)? {
-            format!("JOIN ({ids}) AS _o ON _o._owner = {name}._id")
-        } else {
-            format!("WHERE _id IN ({})", ids_where(target, &deletion.condition)?)
+        let condition = &deletion.condition;
+        let rows = match (index, &deletion.by_load) {
+            (0, None) => format!("WHERE {condition}"),
+            (0, Some(join)) => format!("{join} WHERE {condition}"),
+            _ => match ids_with_loads(target, deletion)? {
+                Some(ids) => format!("JOIN ({ids}) AS _o ON _o._owner = {name}._id"),
+                None => format!("WHERE _id IN ({})", ids_where(target, condition)?),
+            },
         };
         let values = [kind.tag(&load_id, number), copies(db.engine, &name, &part.columns)].concat();
         db.execute(&shadow.insert_select(&values, &format!("FROM {name} {rows}")))?;
