@@ -84,7 +84,13 @@ impl<'a> Assembly<'a> {
         match batch {
             Batch::MainRows(table, rows) => self.writer.write(feed.first + table, &rows),
             Batch::Mapped(stream, rows) => self.held.streams[stream].append(rows),
-            Batch::Rejects(records) => self.held.reject(records),
+            Batch::Rejects(mut records) => {
+                if written_plan(feed).is_some() {
+                    // It names an element, and only the default tables have rows for those.
+                    records.iter_mut().for_each(|record| record.parent_id = None);
+                }
+                self.held.reject(records)
+            }
             Batch::Members(members) => {
                 members.iter().for_each(|member| self.held.members.0.push_copy(member));
                 Ok(())
