@@ -67,17 +67,12 @@ fn long_unique_values_that_start_alike_are_not_taken_for_equal() {
     });
 }
 
-/// Such a server refuses a transaction that writes to both InnoDB and MyISAM.
-fn enforces_gtid_consistency(s: &Sandbox) -> bool {
-    !s.is_mariadb() && s.rows("select concat(@@enforce_gtid_consistency)") == ["ON"]
-}
-
 #[test]
 fn myisam_table_is_not_written_before_every_guard_has_passed() {
     on_engine(Engine::Mysql, |s| {
         s.sql("create table t (k integer primary key, v integer) engine = MyISAM");
         feed(s, "mode = 'replace'");
-        if enforces_gtid_consistency(s) {
+        if s.enforces_gtid_consistency() {
             s.sql("insert into t values (9, 9)");
             load(s, &["k='1'", "k='2'"]).exits(2).says("ENGINE = InnoDB converts it");
             assert_eq!(s.rows("select k from t"), ["9"]);
@@ -112,7 +107,7 @@ fn myisam_family_with_a_rejected_record_is_written_once() {
         feed(s, &format!("chunk_rows = 1\ncolumns = {{ k = '@k', unit_id = {unit} }}\n{part}"));
         load_family(s, "<c n='2'/><c n='2'/>", "").exits(1);
         assert_eq!([s.count("unit"), s.count("t"), s.count("part")], [0; 3]);
-        if enforces_gtid_consistency(s) {
+        if s.enforces_gtid_consistency() {
             load_family(s, "<c n='2'/><c n='2'/>", REJECT).exits(2).says("ENGINE = InnoDB converts it");
             assert_eq!([s.count("unit"), s.count("t"), s.count("part")], [0; 3]);
             return;

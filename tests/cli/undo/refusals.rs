@@ -85,8 +85,12 @@ fn table_that_cannot_roll_back_has_no_undo_and_no_dry_run() {
     on_engine(Engine::Mysql, |s| {
         s.sql("create table item (k varchar(5) primary key, n integer) engine = MyISAM");
         item_feed(s, SNAPSHOT);
-        load_items(s, "a1", "").succeeds();
-        assert_refused(s, "undo 1", "item is stored by MyISAM");
+        if s.enforces_gtid_consistency() {
+            load_items(s, "a1", "").exits(2);
+        } else {
+            load_items(s, "a1", "").succeeds();
+            assert_refused(s, "undo 1", "item is stored by MyISAM");
+        }
         s.write("a.xml", list(&["k='a' n='2'"]));
         assert_refused(s, "load a.xml --feed feed.toml --dry-run", "there can be no dry run");
     });
