@@ -30,6 +30,7 @@ mod read;
 mod shape;
 mod store;
 mod value;
+mod workers;
 
 pub use api::{
     Action, ArrowStream, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Problem, Report, Status,

@@ -20,7 +20,14 @@ impl Position {
 
     /// The position just past `text`, if that starts here.
     #[inline]
-    pub fn after(mut self, text: &[u8]) -> Self {
+    pub fn after(mut self, mut text: &[u8]) -> Self {
+        // A search pays only over a long stretch.
+        if text.len() > 64
+            && let Some(last) = memchr::memrchr(b'\n', text)
+        {
+            self.line += memchr::memchr_iter(b'\n', &text[..last]).count() as u64;
+            text = &text[last..];
+        }
         for &byte in text {
             if byte == b'\n' {
                 self = Self { line: self.line + 1, column: 1 };
@@ -191,6 +198,11 @@ impl Warnings {
             key.0.clear();
         }
         self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += count;
+    }
+
+    /// Further paths are counted together.
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= LISTED
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Problem> {

@@ -303,6 +303,9 @@ pub struct ReadArgs {
     /// A feed file; a flag wins over its key there
     #[arg(long, value_name = "FILE")]
     pub feed: Option<PathBuf>,
+    /// How many threads read XML [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = up_to(1024))]
+    pub threads: Option<usize>,
     #[command(flatten, next_help_heading = "Feed keys")]
     pub keys: Keys,
     #[command(flatten, next_help_heading = "Limits")]

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use self::args::{LibraryFlags, LoadFlags};
+use crate::workers::Threads;
 use clap::Parser;
 
 use crate::command::convert;
@@ -125,7 +126,9 @@ fn run(cli: Cli) -> u8 {
 }
 
 fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
-    Reading::new(Settings::new(args.feed.as_deref(), StoredSettings { keys: args.keys, ..flags })?, args.limits.into())
+    let settings = Settings::new(args.feed.as_deref(), StoredSettings { keys: args.keys, ..flags })?;
+    let threads = args.threads.map_or_else(Threads::for_each_core, Threads::new);
+    Ok(Reading::new(settings, args.limits.into())?.with_threads(threads))
 }
 
 /// How far a run takes its files.

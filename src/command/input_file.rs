@@ -1,10 +1,13 @@
 //! One file on its way through a run.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::side_by_side::{Helper, side_by_side};
 use super::{FileReport, Origin, Reading};
+use crate::error::Result;
 use crate::problem::Violation;
 use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
@@ -85,6 +88,34 @@ impl From<Survey> for InputFile {
 pub fn reading_task(label: &'static str, files: &[PathBuf], passes: u64) -> Task {
     let bytes = || files.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>();
     progress::start(label, Unit::Bytes, || Some(passes * bytes()))
+}
+
+/// Gives a scan to each input that needs one.
+pub fn scan_all(inputs: &mut [InputFile], reading: &Reading) -> Result<()> {
+    if !reading.scans() {
+        return Ok(());
+    }
+    let alone = &LazyLock::new(|| reading.on_one_thread());
+    let new_helper = || -> Helper<'_, &mut InputFile, ()> {
+        Box::new(|input| {
+            input.scan(alone);
+            Some(())
+        })
+    };
+    side_by_side(
+        reading.options.threads,
+        &new_helper,
+        |give| {
+            inputs.iter_mut().try_for_each(|input| {
+                let bytes = input.source.size;
+                give(input, bytes)
+            })
+        },
+        |input, _| {
+            input.scan(reading);
+            Ok(())
+        },
+    )
 }
 
 impl InputFile {

@@ -6,7 +6,7 @@ use super::discard::record_failure;
 use super::load::MAX_FILES;
 use super::waiting::{Wait, still_staging};
 use super::{Report, planning};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
 use crate::shape::plan::Plan;
@@ -15,7 +15,7 @@ use crate::store::engine::DbUrl;
 use crate::store::journal;
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{CopyMerge, Extract, GroupSizer, Merge, Merged};
-use crate::store::stage;
+use crate::store::stage::{self, Held};
 use crate::value::{Converter, time};
 
 /// The `merge` command: every feed's staged loads, or those of the feed with this name.
@@ -26,6 +26,23 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
         merger.merge_feed(&mut db, &mut Feed::named(feed), None, &[], report)?;
     }
     Ok(())
+}
+
+/// Says what follows for a load from an error that is not its own.
+pub fn stays_staged(error: Error, load: &Load) -> Error {
+    let (id, title) = (load.id, load.title());
+    error.reworded(|cause| {
+        format!(
+            "{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it"
+        )
+    })
+}
+
+/// What a merge is given besides what is staged in the database.
+#[derive(Clone, Copy, Default)]
+pub struct Supply<'a> {
+    pub extracts: &'a [Extract],
+    pub held: Option<&'a Held>,
 }
 
 #[derive(Default)]
@@ -74,8 +91,7 @@ impl Merger {
         feed.refresh(db)?;
         let unfinished = stage::recover(db, feed)?;
         loop {
-            let most = if self.has_steady_clock { 1 } else { self.sizer.next_size().min(MAX_FILES) };
-            let mut batch = loads::with_status(db, feed.id, Status::Staged, most)?;
+            let mut batch = loads::with_status(db, feed.id, Status::Staged, self.batch_size())?;
             let Some(first) = batch.first().filter(|first| unfinished.is_none_or(|unfinished| first.id < unfinished))
             else {
                 return Ok(unfinished);
@@ -97,13 +113,42 @@ impl Merger {
                     && unfinished.is_none_or(|id| load.id < id)
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
-            let (id, title) = (batch[0].id, batch[0].title());
-            self.merge_batch(db, feed, &settings, &mut batch, &[], report).map_err(|error| {
-                error.reworded(|cause| {
-                    format!("{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it")
-                })
-            })?;
+            self.merge_batch(db, feed, &settings, &mut batch, Supply::default(), report)
+                .map_err(|error| stays_staged(error, &batch[0]))?;
         }
+    }
+
+    fn batch_size(&self) -> usize {
+        if self.has_steady_clock { 1 } else { self.sizer.next_size().min(MAX_FILES) }
+    }
+
+    /// Merges the loads whose rows are held, unless they must wait for others or the plan has changed. The caller holds the
+    /// feed's lock, and stages those that are left `staged`.
+    pub fn merge_held(
+        &mut self,
+        db: &mut Db,
+        feed: &mut Feed,
+        settings: &Settings,
+        held: &Held,
+        mut own: &mut [Load],
+        report: &mut Report,
+    ) -> Result<()> {
+        feed.refresh(db)?;
+        let Some(first) = own.first().map(|load| load.id) else { return Ok(()) };
+        for status in [Status::Staging, Status::Staged] {
+            if loads::with_status(db, feed.id, status, 1)?.first().is_some_and(|load| load.id < first) {
+                return Ok(());
+            }
+        }
+        while let Some(next) = own.iter().position(|load| load.status == Status::Staged) {
+            own = &mut own[next..];
+            if !planning::trial_plan(db, feed, &feed.catalog.layout, settings).is_ok_and(|plan| held.fits(&plan)) {
+                break;
+            }
+            let size = self.batch_size().min(own.len());
+            self.merge_batch(db, feed, settings, &mut own[..size], Supply { held: Some(held), extracts: &[] }, report)?;
+        }
+        Ok(())
     }
 
     /// A load that is refused becomes `failed`, so that it does not hold up those after it. Where several are refused
@@ -114,21 +159,21 @@ impl Merger {
         feed: &mut Feed,
         settings: &Settings,
         batch: &mut [Load],
-        extracts: &[Extract],
+        supply: Supply<'_>,
         report: &mut Report,
     ) -> Result<()> {
-        let merged = match self.try_batch(db, feed, settings, batch, extracts) {
+        let merged = match self.try_batch(db, feed, settings, batch, supply) {
             Ok(merged) => merged,
             Err(error) if error.is_transient() => return Err(error),
             // Under a written plan, the error is the first load's own.
             Err(_) if batch.len() > 1 && !settings.has_tables() => {
                 let (first, second) = batch.split_at_mut(batch.len() / 2);
-                self.merge_batch(db, feed, settings, first, extracts, report)?;
+                self.merge_batch(db, feed, settings, first, supply, report)?;
                 // Loads are merged in order, and one may be left for the next batch.
                 if first.iter().any(|load| load.status == Status::Staged) {
                     return Ok(());
                 }
-                return self.merge_batch(db, feed, settings, second, extracts, report);
+                return self.merge_batch(db, feed, settings, second, supply, report);
             }
             Err(error) => {
                 batch[0].fail(error.to_problem().into());
@@ -155,7 +200,7 @@ impl Merger {
         feed: &mut Feed,
         settings: &Settings,
         batch: &mut [Load],
-        extracts: &[Extract],
+        supply: Supply<'_>,
     ) -> Result<Merged> {
         let converter = &Converter { zone: settings.zone.clone(), capacity: db.capacity() };
         // History needs times that rise strictly, even if the clock does not.
@@ -170,7 +215,12 @@ impl Merger {
         }
         let plan = planning::written_plan(db, feed, settings)?;
         self.warn_of_plan(&plan);
-        Merge { feed, settings, converter, extracts, now }.run(db, plan, batch, &mut self.sizer)
+        Merge { feed, settings, converter, extracts: supply.extracts, held: supply.held, now }.run(
+            db,
+            plan,
+            batch,
+            &mut self.sizer,
+        )
     }
 
     fn warn_of_plan(&mut self, plan: &Plan) {

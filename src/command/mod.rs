@@ -19,6 +19,7 @@ pub mod replay;
 mod report;
 pub mod schema;
 pub mod service;
+mod side_by_side;
 mod status;
 pub mod sync;
 mod undo;

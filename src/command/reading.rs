@@ -15,6 +15,7 @@ use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{ExtraColumns, RootNames};
+use crate::workers::Threads;
 
 #[derive(Clone)]
 pub struct Reading {
@@ -76,9 +77,21 @@ impl Reading {
             selection: selection(&settings)?,
             is_multi_document: keys.multi_document == Some(true),
             repairs: keys.repair == Some(true),
+            threads: Threads::default(),
         };
         let schema_files = schema_files.unwrap_or_default();
-        Ok(Self { settings, options, model, schema_files, mapped_roots, extra_columns })
+        let reading = Self { settings, options, model, schema_files, mapped_roots, extra_columns };
+        Ok(reading.with_threads(Threads::for_each_core()))
+    }
+
+    pub fn with_threads(mut self, threads: Threads) -> Self {
+        (self.options.threads, self.options.selection.unpacks_ahead) = (threads, threads.are_several());
+        self
+    }
+
+    /// For a thread that is one of several already.
+    pub fn on_one_thread(&self) -> Self {
+        self.clone().with_threads(Threads::new(1))
     }
 
     /// The files among the inputs and in their folders.

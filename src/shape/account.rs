@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
+use super::shift::Shift;
 use crate::error::Result;
 use crate::value::{Spool, Value};
 
@@ -151,6 +152,23 @@ impl Account {
             self.by_record.push_row(&[self.latest_record, fate as u64, count].map(Value::count))?;
         }
         Ok(())
+    }
+
+    /// Takes in the account of the next piece of the file.
+    pub(super) fn splice(&mut self, mut piece: Self, records: Shift) -> Result<()> {
+        let mut fates = vec![Fate::Mapped.index(), Fate::Ignored.index()];
+        fates.extend(piece.paths.values().map(|own| self.unmapped(own.path.clone(), own.line).index()));
+        fates.iter().zip(&piece.counts).for_each(|(&fate, count)| self.counts[fate] += count);
+        if !piece.has_records() {
+            return Ok(());
+        }
+        piece.store_latest()?;
+        self.store_latest()?;
+        self.latest_record = records.ordinal(piece.latest_record);
+        piece.by_record.for_each_row(|row| {
+            let fate = fates[row.count(1) as usize] as u64;
+            self.by_record.push_row(&[records.ordinal(row.count(0)), fate, row.count(2)].map(Value::count))
+        })
     }
 
     pub fn has_records(&self) -> bool {

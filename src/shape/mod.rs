@@ -6,6 +6,7 @@ pub mod layout;
 pub mod map;
 pub mod members;
 pub mod plan;
+mod shift;
 pub mod shred;
 pub mod sink;
 pub mod table;

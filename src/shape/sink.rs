@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::plan::Plan;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::problem::Problem;
 use crate::value::Rows;
 
@@ -48,6 +48,13 @@ pub trait Sink {
 /// The sink of a run that only checks.
 pub struct NullSink;
 
+impl NullSink {
+    pub fn lend() -> &'static mut Self {
+        // It has no size, so nothing is lost.
+        Box::leak(Box::new(Self))
+    }
+}
+
 impl Sink for NullSink {
     fn draw_ids(&mut self) -> Result<Range<i64>> {
         Ok(1..i64::MAX)
@@ -59,6 +66,38 @@ impl Sink for NullSink {
 
     fn write(&mut self, _: Batch) -> Result<()> {
         Ok(())
+    }
+
+    fn commit(&mut self, _: &[u64]) -> Result<()> {
+        Ok(())
+    }
+
+    fn abort(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The sink of a fork, which keeps its rows until they are spliced. One that has more than it can keep gives up.
+pub struct NoOutlet;
+
+impl NoOutlet {
+    pub fn lend() -> &'static mut Self {
+        // It has no size, so nothing is lost.
+        Box::leak(Box::new(Self))
+    }
+}
+
+impl Sink for NoOutlet {
+    fn draw_ids(&mut self) -> Result<Range<i64>> {
+        Ok(1..i64::MAX)
+    }
+
+    fn begin(&mut self, _: i64, _: Option<&Plan>) -> Result<()> {
+        Ok(())
+    }
+
+    fn write(&mut self, _: Batch) -> Result<()> {
+        Err(Error::broken("a fork has more rows than it can keep"))
     }
 
     fn commit(&mut self, _: &[u64]) -> Result<()> {

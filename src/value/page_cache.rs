@@ -38,6 +38,14 @@ impl<P: Page> PageCache<P> {
         usize::from(self.first.is_some()) + self.later.slots.len()
     }
 
+    /// `None` if it has more than one page.
+    pub fn copy(&self) -> Option<Self>
+    where
+        P: Clone,
+    {
+        self.later.slots.is_empty().then(|| Self { first: self.first.clone(), ..Self::default() })
+    }
+
     pub fn push(&mut self, page: P) -> Result<()> {
         if self.first.is_some() {
             return self.later.push(page);

@@ -140,15 +140,34 @@ impl Rows {
     }
 
     pub fn push_open(&mut self, row: &OpenRow) {
+        self.extend(&row.cells, &row.buffers);
+    }
+
+    /// Adds rows of the same width.
+    pub fn append(&mut self, rows: &Self) {
+        self.extend(&rows.cells, &rows.buffers);
+    }
+
+    #[inline]
+    fn extend(&mut self, cells: &[Cell], buffers: &Buffers) {
         let (text, bytes) = (self.buffers.text.len() as u32, self.buffers.bytes.len() as u32);
-        self.buffers.text.push_str(&row.buffers.text);
-        self.buffers.bytes.extend_from_slice(&row.buffers.bytes);
-        self.cells.extend(row.cells.iter().map(|&cell| match cell {
+        self.buffers.text.push_str(&buffers.text);
+        self.buffers.bytes.extend_from_slice(&buffers.bytes);
+        self.cells.extend(cells.iter().map(|&cell| match cell {
             Cell::Text(start, length) => Cell::Text(start + text, length),
             Cell::Decimal(start, length) => Cell::Decimal(start + text, length),
             Cell::Bytes(start, length) => Cell::Bytes(start + bytes, length),
             other => other,
         }));
+    }
+
+    /// Replaces each integer in a column.
+    pub fn renumber(&mut self, column: usize, new: impl Fn(i64) -> i64) {
+        for cell in self.cells.iter_mut().skip(column).step_by(self.width) {
+            if let Cell::Integer(number) = cell {
+                *number = new(*number);
+            }
+        }
     }
 
     /// Adds a copy of a row of the same width.

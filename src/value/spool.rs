@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use super::{Page, Row, Rows, Value};
@@ -43,7 +44,7 @@ impl Spool {
         if rows.bytes() >= PAGE_BYTES / 4 {
             return self.push(rows);
         }
-        rows.iter().for_each(|row| self.latest.push_copy(row));
+        self.latest.append(&rows);
         self.count_latest(rows.len())
     }
 
@@ -102,6 +103,15 @@ impl Spool {
 
     pub fn pages(&self) -> impl Iterator<Item = Result<Rows>> + Send {
         (0..self.pages.len() + usize::from(!self.latest.is_empty())).map(|index| self.page(index))
+    }
+
+    /// Those that can have rows whose first values are in a range, if none within it follows one past it and none
+    /// before it follows one within it.
+    pub fn pages_around(&self, keys: RangeInclusive<i64>) -> impl Iterator<Item = Result<Rows>> {
+        let first = self.pages.partition_point(|(first, _)| first < keys.start()).saturating_sub(1);
+        let end = self.pages.partition_point(|(first, _)| first <= keys.end());
+        let end = end + usize::from(end == self.pages.len() && !self.latest.is_empty());
+        (first..end).map(|index| self.page(index))
     }
 
     fn page(&self, index: usize) -> Result<Rows> {

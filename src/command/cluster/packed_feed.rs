@@ -11,6 +11,7 @@ use crate::command::Reading;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::shape::feed::{Settings, StoredSettings};
+use crate::workers::Threads;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PackedFeed {
@@ -50,7 +51,8 @@ impl PackedFeed {
         for path in settings.keys.xsd.iter_mut().chain(&mut settings.keys.dtd) {
             *path = mirror(folder.path(), path)?;
         }
-        Reading::new(Settings::from_stored(settings)?, limits)
+        // A task of a cluster has one core.
+        Ok(Reading::new(Settings::from_stored(settings)?, limits)?.with_threads(Threads::new(1)))
     }
 }
 

@@ -13,6 +13,7 @@ use super::roster::Ticket;
 use super::tables::{Shaping, Tables};
 use crate::columnar::{CAPACITY, Writer};
 use crate::command::input_file::InputFile;
+use crate::command::side_by_side::shred_all;
 use crate::command::{FileReport, Reading};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
@@ -117,22 +118,26 @@ fn read(
         (0..tables.feeds.len()).map(|feed| Channel { feed, sender: sender.clone() }).collect();
     let mut shredders = Vec::new();
     for ((feed, model), sink) in tables.feeds.iter().zip(&models).zip(&mut sinks) {
-        let plan = if let Shaping::Mapped(plan) = &feed.shaping { Some(plan) } else { None };
-        let mut shredder =
-            Shredder::new(Blueprint { model, layout: &feed.catalog.layout, plan, settings, options, converter }, sink)?;
-        if let Shaping::Folded(plan) = &feed.shaping {
-            shredder.fold_by(plan);
-        }
-        shredders.push(shredder);
+        let (plan, fold) = match &feed.shaping {
+            Shaping::Mapped(plan) => (Some(plan), None),
+            Shaping::Folded(plan) => (None, Some(plan)),
+        };
+        let layout = &feed.catalog.layout;
+        shredders.push(Shredder::new(Blueprint { model, layout, plan, fold, settings, options, converter }, sink)?);
     }
-    inputs(&mut |source, Ticket { id, feed, hash }| {
-        let shredder = shredders.get_mut(feed).ok_or_else(|| Error::broken("an input has no feed"))?;
-        let mut input = InputFile::new(source);
-        input.load.id = id;
-        let shredded = shredder.shred(&input.source, id, None)?;
+    let numbered = |give: &mut dyn FnMut(usize, InputFile) -> Result<()>| {
+        inputs(&mut |source, Ticket { id, feed, hash }| {
+            tables.feeds.get(feed).ok_or_else(|| Error::broken("an input has no feed"))?;
+            let mut input = InputFile::new(source);
+            (input.load.id, input.load.content_hash) = (id, hash);
+            give(feed, input)
+        })
+    };
+    shred_all(&mut shredders, options.threads, numbered, |feed, shredder, mut input, shredded| {
         shredder.flush()?;
+        let surveyed = input.load.content_hash.take();
         input.take(shredded);
-        input.expect_hash(hash.as_deref());
+        input.expect_hash(surveyed.as_deref());
         sender.send(Message::End(feed, Box::new(input))).map_err(stopped)
     })
 }

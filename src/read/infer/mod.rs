@@ -7,9 +7,11 @@ mod kind;
 mod model;
 mod roots;
 mod scan;
+mod scanner;
 mod shapes;
 
 pub use kind::Kind;
 pub use roots::{Root, roots};
-pub use scan::{Scan, ScanOptions, scan};
+pub use scan::{Scan, ScanOptions};
+pub use scanner::scan;
 pub use shapes::Shapes;

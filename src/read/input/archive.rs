@@ -1,11 +1,12 @@
 //! Finds the documents in a file, which may be an archive, or one of archives. No member's name is ever used as a path.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use zip::ZipArchive;
 
 use super::compression::{Format, decompress};
+use super::read_ahead::{self, read_ahead};
 use super::selection::{Rule, is_finder_data};
 use super::{Selection, natural_order, tar_reader, unreadable, zip_check};
 use crate::error::Error;
@@ -15,8 +16,8 @@ use crate::read::xml::Stop;
 /// Archives within archives, the outermost included.
 const MAX_DEPTH: usize = 4;
 
-pub trait Seekable: Read + Seek {}
-impl<T: Read + Seek> Seekable for T {}
+pub trait Seekable: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Seekable for T {}
 
 /// Takes a document, and its name if it is a member of an archive.
 pub type Visitor<'a> = dyn FnMut(Option<&str>, &mut dyn Read) -> Result<(), Stop> + 'a;
@@ -65,9 +66,14 @@ impl Walk<'_, '_> {
                 format!("archives are nested past the depth limit of {MAX_DEPTH} levels; unpack the outer ones");
             return Err(Violation::new("limit", message).of_file().into());
         }
+        let is_large = self.is_large(file.seek(SeekFrom::End(0)).map_err(unreadable)?);
         file.rewind().map_err(unreadable)?;
         let mut content = decompress(&mut *file).map_err(unreadable)?;
         match content.format {
+            Format::Document if content.was_compressed && is_large => {
+                drop(content);
+                read_ahead(|| unpacked(file), |content| self.document(None, content))
+            }
             Format::Document => self.document(None, &mut content.stream),
             Format::Zip if content.was_compressed => self.zip(place, &mut spool(&mut content.stream)?),
             Format::Zip => {
@@ -79,6 +85,11 @@ impl Walk<'_, '_> {
                 self.tar(place, file)
             }
         }
+    }
+
+    /// Whether so many packed bytes are decompressed on a thread of their own.
+    fn is_large(&self, bytes: u64) -> bool {
+        self.selection.unpacks_ahead && bytes >= read_ahead::LEAST_BYTES
     }
 
     fn document(&mut self, member: Option<&str>, content: &mut dyn Read) -> Result<(), Stop> {
@@ -99,6 +110,13 @@ impl Walk<'_, '_> {
         members.retain(|(_, name)| self.takes(place, rule, name));
         self.contents.may_have_several |= members.len() > 1;
         for (index, name) in members {
+            if archive.by_index_raw(index).is_ok_and(|member| self.is_large(member.compressed_size())) {
+                read_ahead(
+                    || archive.by_index(index).map_err(|cause| io::Error::other(cause.to_string())),
+                    |content| self.member(place, &name, content),
+                )?;
+                continue;
+            }
             match archive.by_index(index) {
                 Ok(mut content) => self.member(place, &name, &mut content)?,
                 Err(cause) => self.member(place, &name, &mut Broken(cause.to_string()))?,
@@ -124,14 +142,17 @@ impl Walk<'_, '_> {
     }
 
     fn tar_members(&mut self, place: Place<'_>, rule: Option<Rule>, file: &mut dyn Seekable) -> Result<(), Stop> {
-        file.rewind().map_err(unreadable)?;
-        tar_reader::read(decompress(file).map_err(unreadable)?.stream, &mut |name, content| {
-            let name = name.trim_start_matches("./");
-            match (self.takes(place, rule.filter(|_| content.is_some()), name), content) {
-                (true, Some(content)) => self.member(place, name, content),
-                _ => Ok(()),
-            }
-        })
+        let is_large = self.is_large(file.seek(SeekFrom::End(0)).map_err(unreadable)?);
+        let mut read = |stream: &mut dyn Read| {
+            tar_reader::read(stream, &mut |name, content| {
+                let name = name.trim_start_matches("./");
+                match (self.takes(place, rule.filter(|_| content.is_some()), name), content) {
+                    (true, Some(content)) => self.member(place, name, content),
+                    _ => Ok(()),
+                }
+            })
+        };
+        if is_large { read_ahead(|| unpacked(file), read) } else { read(&mut unpacked(file).map_err(unreadable)?) }
     }
 
     fn rule<'n>(&self, place: Place<'_>, names: impl Iterator<Item = &'n str> + Clone) -> Option<Rule> {
@@ -170,6 +191,12 @@ impl Walk<'_, '_> {
             other => other,
         }
     }
+}
+
+/// The content of a file, from its start.
+fn unpacked(file: &mut dyn Seekable) -> io::Result<Box<dyn Read + '_>> {
+    file.rewind()?;
+    Ok(decompress(file)?.stream)
 }
 
 /// Copies a stream to a temporary file, which has no name and so goes with the process.

@@ -4,6 +4,7 @@ mod archive;
 mod compression;
 mod folder;
 mod gzip;
+mod read_ahead;
 mod selection;
 mod source;
 mod tar_reader;

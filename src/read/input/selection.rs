@@ -20,6 +20,8 @@ pub struct Selection {
     pub feed_files: Vec<PathBuf>,
     /// Once it is raised, nothing more is read.
     pub interrupt: Interrupt,
+    /// A large file is decompressed on a thread of its own.
+    pub unpacks_ahead: bool,
     globs: Vec<GlobMatcher>,
 }
 

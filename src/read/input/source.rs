@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::problem::{Problem, Violation, Warning, some_of};
 use crate::progress::{self, Unit};
-use crate::read::xml::{self, Handler, ReadOptions, Stop};
+use crate::read::xml::{self, Divisible, Handler, ReadOptions, Repairs, Stop};
 
 /// Files up to this size are read once and held, which makes many small files cheap.
 const SMALL: u64 = 64 * 1024;
@@ -166,10 +166,24 @@ impl Source {
 
     /// Reads every document, and returns the hash of what was read.
     pub fn read(&self, options: &ReadOptions, handler: &mut impl Handler) -> Result<blake3::Hash, Stop> {
-        let (mut hasher, mut repairs) = (blake3::Hasher::new(), xml::Repairs::default());
+        self.read_by(options, handler, |document, handler| xml::read(document, options, handler))
+    }
+
+    /// The same, on as many threads as the options give.
+    pub fn read_divided(&self, options: &ReadOptions, handler: &mut impl Divisible) -> Result<blake3::Hash, Stop> {
+        self.read_by(options, handler, |document, handler| xml::read_divided(document, options, handler))
+    }
+
+    fn read_by<H: Handler>(
+        &self,
+        options: &ReadOptions,
+        handler: &mut H,
+        read: impl Fn(Hashing<'_>, &mut H) -> Result<Repairs, Stop>,
+    ) -> Result<blake3::Hash, Stop> {
+        let (mut hasher, mut repairs) = (blake3::Hasher::new(), Repairs::default());
         self.each_document(&options.selection, !self.is_member, &mut |member, document| {
             handler.document(member);
-            repairs.absorb(xml::read(Hashing(document, &mut hasher), options, handler)?, member);
+            repairs.absorb(read(Hashing(document, &mut hasher), handler)?, member);
             Ok(())
         })?;
         self.repairs.replace(repairs.into_warnings());

@@ -8,7 +8,7 @@ use super::content::{ContentModel, UNBOUNDED};
 
 const MAX_STATES: usize = 1024;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Matcher {
     /// Each state is a node followed by `height` counts. For an `xs:all`, the nodes seen.
     states: Vec<u32>,

@@ -23,7 +23,7 @@ pub enum Match {
 const CALM: u8 = 2;
 const MAX_DOUBTS: usize = 100;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Children {
     matcher: Matcher,
     counts: Vec<u32>,
@@ -57,14 +57,10 @@ impl Children {
             let alike = if ignore_namespaces { content.with_local_name(tag.local) } else { &[] };
             alike.iter().copied().find(|&child| self.may_come(content, child)).or(alike.first().copied())
         });
-        let has_room = named.is_some_and(|child| self.counts[child] < content.children[child].occurs.max);
-        if let Some(child) = named.filter(|_| has_room)
-            && let Some(place) =
-                self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))
-        {
-            self.unsettled = self.unsettled.saturating_sub(1);
-            return self.count(content, child, place);
+        if let Some(declared) = named.and_then(|child| self.admit_in_order(content, child)) {
+            return declared;
         }
+        let has_room = named.is_some_and(|child| self.has_room(content, child));
         let mut wildcards = content.wildcards.iter().filter(|(_, wildcard)| wildcard.allows(tag.namespace));
         // After a fault the matcher's place is a guess, which must not send a declared child to `_extra`.
         if !(has_room && self.unsettled > 0)
@@ -85,6 +81,22 @@ impl Children {
             (Some(child), None) => self.surplus(content, child, tag.position, path, findings),
             (None, None) => Match::Unknown,
         }
+    }
+
+    /// Takes the child with this index if it may come next. If not, nothing changes.
+    #[inline]
+    pub fn admit_in_order(&mut self, content: &ContentModel, child: usize) -> Option<Match> {
+        if !self.has_room(content, child) {
+            return None;
+        }
+        let place = self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))?;
+        self.unsettled = self.unsettled.saturating_sub(1);
+        Some(self.count(content, child, place))
+    }
+
+    #[inline]
+    fn has_room(&self, content: &ContentModel, child: usize) -> bool {
+        self.counts[child] < content.children[child].occurs.max
     }
 
     fn may_come(&mut self, content: &ContentModel, child: usize) -> bool {

@@ -3,13 +3,15 @@
 mod attributes;
 mod children;
 mod findings;
+mod frame;
 mod validator;
 
 use jiff::tz::TimeZone;
 
 pub use attributes::Checked;
 pub use findings::{Findings, KEPT_IN_EXTRA};
-pub use validator::{Frame, Standing, Validator};
+pub use frame::Frame;
+pub use validator::{Standing, Validator};
 
 /// What a feed asks of validation.
 #[derive(Debug, Clone)]

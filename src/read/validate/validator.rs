@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::Rules;
-use super::children::{Children, Match};
+use super::children::Match;
 use super::findings::Findings;
-use crate::problem::{Position, Quoted, Violation, some_of, suggestion};
-use crate::read::model::{Block, Content, Element, Model, Name, Preset, Process, SimpleType, Type, TypeId};
+use super::frame::Frame;
+use crate::problem::{Quoted, Violation, some_of, suggestion};
+use crate::read::model::{Block, Content, Element, Model, Name, Preset, Process, SimpleType, TypeId};
 use crate::read::xml::{Attribute, Context, Tag, lexical};
 use crate::value::{Capacity, Converter, KEPT_BYTES, parse_boolean};
 
@@ -22,58 +23,6 @@ pub enum Standing {
     /// It matches a wildcard, is undeclared, or stands in an element that is not validated.
     Other,
 }
-
-/// An open element. Frames are used again, so that their buffers are too.
-#[derive(Default)]
-pub struct Frame<'a> {
-    /// `None` if the element is not validated.
-    pub typed: Option<(TypeId, &'a Type)>,
-    pub declaration: Option<&'a Element>,
-    pub position: Position,
-    pub is_nil: bool,
-    pub has_children: bool,
-    /// Whether `text` takes all the text, or only what is not white space between elements.
-    takes_text: bool,
-    pub text: String,
-    /// How many stretches of text with more than white space the children have left, and whether one is under way.
-    pub text_runs: usize,
-    in_run: bool,
-    children: Children,
-}
-
-impl Frame<'_> {
-    #[inline]
-    pub fn add_text(&mut self, text: &str) {
-        if !self.has_children && self.takes_text {
-            return self.text.push_str(text);
-        }
-        if !self.in_run && !lexical::is_blank(text) {
-            // Stretches of stray text stay apart.
-            self.text.extend((!self.takes_text && self.text_runs > 0).then_some('\n'));
-            (self.in_run, self.text_runs) = (true, self.text_runs + 1);
-        }
-        if self.typed.is_some() && (self.takes_text || self.in_run) && self.text.len() <= MAX_TEXT {
-            self.text.push_str(text);
-        }
-    }
-
-    /// Whether it has a text of its own that is not blank.
-    #[inline]
-    pub fn has_value(&self) -> bool {
-        self.text_runs > 0 || !lexical::is_blank(&self.text)
-    }
-
-    #[inline]
-    fn note_child(&mut self) {
-        if !std::mem::replace(&mut self.has_children, true) && self.takes_text {
-            self.text_runs = usize::from(!lexical::is_blank(&self.text));
-        }
-        self.in_run = false;
-    }
-}
-
-/// Past the highest limit for one value, so that text which is cut here is refused later.
-const MAX_TEXT: usize = 513 << 20;
 
 pub struct Validator<'a> {
     pub model: &'a Model,

@@ -38,6 +38,12 @@ impl Capture {
         self.marks.len() > self.lost
     }
 
+    /// No open element has been asked for.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.marks.is_empty()
+    }
+
     /// Starts to keep the element whose start tag is made of `pieces`.
     pub fn open(&mut self, pieces: &[&str]) {
         if !self.is_on() {

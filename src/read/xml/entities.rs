@@ -11,7 +11,7 @@ use crate::problem::{Position, Quoted, Violation};
 const MAX_NESTED: usize = 32;
 
 /// Counts the text that entities and attribute defaults add.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Budget {
     limits: Limits,
     /// How much of the document has been read: a long one may use many entities.
@@ -66,13 +66,14 @@ pub enum Reference {
 }
 
 /// The entities that one document can use: its own, then those of `--dtd`.
+#[derive(Clone)]
 pub struct Entities<'a> {
     pub own: Arc<Dtd>,
     given: &'a Dtd,
     pub budget: Budget,
     /// XML 1.1 lets references stand for control characters.
     pub is_xml_11: bool,
-    may_repair: bool,
+    pub may_repair: bool,
     pub repairs: Repairs,
     /// Of the tag that is being read.
     tag_position: Position,
@@ -91,6 +92,18 @@ impl<'a> Entities<'a> {
             tag_position: Position::START,
             is_tag_repaired: false,
         }
+    }
+
+    /// The same entities, with only the allowance that a piece's own length earns.
+    pub fn for_piece(&self) -> Self {
+        let budget = Budget::new(Limits { entity_mib: 0, ..self.budget.limits }, 0);
+        Self { own: self.own.clone(), budget, repairs: Repairs::default(), ..*self }
+    }
+
+    /// Takes in what a piece has spent and repaired.
+    pub fn absorb(&mut self, piece: Self) {
+        self.budget.spent += piece.budget.spent;
+        self.repairs.absorb(piece.repairs, None);
     }
 
     /// The tag ends after so many bytes of the document.

@@ -1,15 +1,20 @@
 //! The bytes of documents to well-formed events, with positions and limits.
 
 mod capture;
+mod cursor;
+mod cutter;
 mod decode;
+mod document;
 mod dtd;
 mod entities;
 mod envelope;
 mod foreign;
 mod fragment;
+mod handler;
 mod input;
 pub mod lexical;
 mod namespaces;
+mod pieces;
 mod prolog;
 mod reader;
 mod repair;
@@ -24,14 +29,17 @@ pub use decode::{decode_all, encoding_named};
 pub use dtd::Dtd;
 pub use envelope::PayloadStep;
 pub use fragment::{attributes_element, standalone};
+pub use handler::{Context, Handler, Keep, Stop};
 pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
-pub use reader::{Context, Handler, Keep, Stop, read};
+pub use pieces::{Divisible, Piece};
+pub use reader::{read, read_divided};
 pub use repair::Repairs;
 pub use tag::{Attribute, Tag};
 
 use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::read::input::Selection;
+use crate::workers::Threads;
 
 /// How to read a feed's documents.
 #[derive(Debug, Clone, Default)]
@@ -48,6 +56,7 @@ pub struct ReadOptions {
     pub is_multi_document: bool,
     /// The usual kinds of damage are mended, each with a warning.
     pub repairs: bool,
+    pub threads: Threads,
 }
 
 fn malformed(message: impl Into<String>) -> Violation {

@@ -1,15 +1,15 @@
 //! The namespace declarations in scope. No namespace is the empty string.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 pub const XSI_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Namespaces {
     /// Kept apart from the prefixes, so that the usual lookup needs no hashing.
     defaults: Vec<String>,
-    prefixes: HashMap<String, Vec<String>>,
+    prefixes: FxHashMap<String, Vec<String>>,
     /// Every prefix in the order of its declaration.
     declared: Vec<String>,
 }

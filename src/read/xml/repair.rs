@@ -34,14 +34,14 @@ impl Damage {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Occurrences {
     member: Option<String>,
     first: Position,
     count: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Repairs(IndexMap<Damage, Occurrences>);
 
 impl Repairs {

@@ -25,6 +25,11 @@ pub struct ElementRow {
 }
 
 impl ElementRow {
+    /// Indexes into [`SYSTEM_COLUMNS`].
+    pub const PARENT_ID: usize = 1;
+    pub const LOAD_ID: usize = 2;
+    pub const POSITION: usize = 3;
+
     /// The value of a column, by its index in the layout.
     #[inline]
     pub fn get(&self, column: usize) -> Value<'_> {

@@ -10,7 +10,9 @@ mod program;
 pub mod row;
 mod rows;
 mod site;
+mod stream;
 mod tree;
 
-pub use mapper::{Mapper, OwnText};
+pub use mapper::{MappedPiece, Mapper, MapperSeed, OwnText};
 pub use places::SentName;
+pub use stream::LastRows;

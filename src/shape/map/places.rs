@@ -91,6 +91,7 @@ pub struct Traits {
     pub wants: Wants,
 }
 
+#[derive(Clone)]
 pub struct Place {
     pub traits: Traits,
     /// Neither its nodes nor any within them are of use.
@@ -124,11 +125,12 @@ impl Traits {
     }
 }
 
+#[derive(Clone)]
 pub struct Places<'a> {
     /// `None` for a feed with loose paths.
     layout: Option<&'a Layout>,
     ignores_namespaces: bool,
-    watches: Vec<Watch>,
+    watches: Arc<[Watch]>,
     places: Vec<Place>,
     shared: HashMap<Traits, PlaceId>,
 }
@@ -137,7 +139,8 @@ impl<'a> Places<'a> {
     pub const DOCUMENT: PlaceId = PlaceId(0);
 
     pub fn new(layout: Option<&'a Layout>, ignores_namespaces: bool, watches: Vec<Watch>) -> Self {
-        let mut places = Self { layout, ignores_namespaces, watches, places: Vec::new(), shared: HashMap::new() };
+        let mut places =
+            Self { layout, ignores_namespaces, watches: watches.into(), places: Vec::new(), shared: HashMap::new() };
         let start = (0..places.watches.len()).map(|watch| Progress { watch, hops: 0, anchor_depth: 0 });
         let wants = places.settle(Wants { progress: start.collect(), ..Wants::default() }, 0);
         let standing = Standing::document(if layout.is_some() { Site::Document } else { Site::Outside });
@@ -156,6 +159,10 @@ impl<'a> Places<'a> {
     #[inline]
     fn get_mut(&mut self, place: PlaceId) -> &mut Place {
         &mut self.places[place.0 as usize]
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
     }
 
     /// The place of a child or an attribute.

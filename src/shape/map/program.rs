@@ -25,6 +25,8 @@ pub struct Program<'a> {
     pub is_exact: bool,
     /// Some expression calls `last()` for the row.
     pub needs_size: bool,
+    /// The same for `position()`.
+    pub needs_position: bool,
     /// A row waits for the element so many levels above it, and for that at this depth.
     pub rise: usize,
     pub max_horizon: usize,
@@ -77,9 +79,10 @@ impl<'a> Compiler<'a> {
                 Reading::Extra => Use::Extra,
                 _ => Use::InnerXml,
             };
+            let expression = self.add_expression(&mut program, &selector.expression, selection, using)?;
             program.fields.push(FieldProgram {
                 name: &field.name,
-                expression: self.add_expression(&mut program.needs_size, &selector.expression, selection, using)?,
+                expression,
                 route: route_of(&selector.expression),
                 reading: selector.reading,
                 is_plain: selector.expression.is_plain(),
@@ -87,7 +90,7 @@ impl<'a> Compiler<'a> {
             });
         }
         for (name, test) in &selection.requirements {
-            let test = self.add_expression(&mut program.needs_size, test, selection, Use::Presence)?;
+            let test = self.add_expression(&mut program, test, selection, Use::Presence)?;
             program.requirements.push((name, test));
         }
         self.finish(program);
@@ -100,7 +103,7 @@ impl<'a> Compiler<'a> {
             return Ok(());
         }
         let mut program = Program { ignores: true, ..self.start(selection)? };
-        self.add_expression(&mut program.needs_size, &Expr::Context, selection, Use::All)?;
+        self.add_expression(&mut program, &Expr::Context, selection, Use::All)?;
         self.finish(program);
         Ok(())
     }
@@ -118,6 +121,7 @@ impl<'a> Compiler<'a> {
             from: if from.is_ordered() { from } else { Expr::Union(vec![from]) },
             is_exact: selection.from.is_pattern(),
             needs_size: false,
+            needs_position: false,
             rise: 0,
             max_horizon: usize::MAX,
             fields: Vec::new(),
@@ -128,12 +132,13 @@ impl<'a> Compiler<'a> {
 
     fn add_expression(
         &mut self,
-        needs_size: &mut bool,
+        program: &mut Program<'a>,
         expression: &Expr,
         rows: &Selection,
         using: Use,
     ) -> Result<Expr> {
-        *needs_size |= expression.calls(Function::Last);
+        program.needs_size |= expression.calls(Function::Last);
+        program.needs_position |= expression.calls(Function::Position);
         self.needs.add(expression, &rows.patterns, using).map_err(|mistake| Error::broken(mistake.reason))?;
         Ok(expression.clone().with_caches())
     }

@@ -13,7 +13,7 @@ pub const KEY: usize = 0;
 pub const LOAD_ID: usize = 1;
 pub const LINE: usize = 2;
 /// See [`Record`].
-const RECORD: usize = 3;
+pub(super) const RECORD: usize = 3;
 /// The row's place among its parent's children, if its input has given positions.
 pub const POSITION: usize = 4;
 /// NULL, or [`Faults`] as JSON.

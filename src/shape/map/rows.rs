@@ -6,63 +6,13 @@ use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Touch};
 use super::program::{Compiled, FieldProgram, Program};
 use super::row::{FIRST_FIELD, Faults, Head};
 use super::site::Site;
+use super::stream::StreamState;
 use super::tree::{Flags, Node, Slot};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, Violation};
 use crate::shape::plan::{Numbering, Reading};
-use crate::shape::sink::{Batch, Sink};
+use crate::shape::sink::Sink;
 use crate::value::{ColumnType, Rows, Value, decode_hex};
-
-/// A stream's rows are passed on at this size.
-const BATCH_BYTES: usize = 512 << 10;
-
-/// What one program carries from row to row.
-pub struct StreamState {
-    /// The rows that have not been passed on yet.
-    pub rows: Rows,
-    /// The file's rows so far, less those of records that are set aside.
-    pub live: u64,
-    /// The depth of the open element that some rows wait for.
-    pub horizon: Option<usize>,
-    /// The elements up to this key have been dealt with.
-    pub done_up_to: i64,
-    /// How many elements of the document `from` has selected.
-    selected: u64,
-    /// The parents of the latest rows, each within the one before.
-    parents: Vec<Parent>,
-}
-
-struct Parent {
-    depth: usize,
-    key: i64,
-    children: u32,
-}
-
-impl StreamState {
-    pub fn new(program: &Program<'_>) -> Self {
-        let rows = Rows::new(FIRST_FIELD + program.fields.len());
-        Self { rows, live: 0, horizon: None, done_up_to: 0, selected: 0, parents: Vec::new() }
-    }
-
-    pub fn begin_document(&mut self) {
-        self.selected = 0;
-    }
-
-    /// `index` is the stream's in the plan.
-    pub fn flush(&mut self, index: usize, sink: &mut dyn Sink) -> Result<()> {
-        if self.rows.is_empty() { Ok(()) } else { sink.write(Batch::Mapped(index, self.rows.take())) }
-    }
-
-    /// The place of the next row among those of a parent.
-    fn count_child(&mut self, depth: usize, key: i64) -> u32 {
-        while self.parents.pop_if(|last| last.depth >= depth && last.key != key).is_some() {}
-        match self.parents.last_mut().filter(|last| last.key == key) {
-            Some(parent) => parent.children = parent.children.saturating_add(1),
-            None => self.parents.push(Parent { depth, key, children: 1 }),
-        }
-        self.parents[self.parents.len() - 1].children
-    }
-}
 
 pub struct RowMaker<'e> {
     evaluator: Evaluator<'e>,
@@ -114,7 +64,7 @@ impl<'e> RowMaker<'e> {
                     output.add_row(evaluator, program, selected.node, &focus, state)?;
                 }
             }
-            if state.rows.bytes() >= BATCH_BYTES { state.flush(index, output.sink) } else { Ok(()) }
+            state.flush_if_full(index, output.sink)
         })
     }
 }

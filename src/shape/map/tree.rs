@@ -54,6 +54,8 @@ impl Flags {
     pub const IGNORED: Self = Self(1 << 12);
     /// It stands in a record that a retry passes over. Other rows may read it, but it is no row and is not counted.
     pub const PASSED_OVER: Self = Self(1 << 13);
+    /// It is at the top of a piece, so its true position may be higher than the fork knows.
+    pub const UNCOUNTED: Self = Self(1 << 14);
 
     /// Any of them.
     #[inline]
@@ -105,6 +107,7 @@ pub struct Texts {
     count: u8,
 }
 
+#[derive(Clone)]
 struct NodePage(Vec<Node>);
 
 impl Page for NodePage {
@@ -156,6 +159,11 @@ impl Tree {
     #[inline]
     pub fn end(&self) -> TreeEnd {
         self.end
+    }
+
+    /// `None` if it is large.
+    pub fn copy(&self) -> Option<Self> {
+        Some(Self { nodes: self.nodes.copy()?, values: self.values.copy()?, end: self.end })
     }
 
     /// Drops all that was added since `end`.

@@ -7,12 +7,15 @@ use crate::error::{Error, Result};
 use crate::shape::feed::Staging;
 use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS, TableTally, Tally};
 use crate::shape::plan::FoldPlan;
+use crate::shape::shift::Shift;
 use crate::shape::sink::{Batch, Rejected, Sink};
 use crate::value::{OpenRow, Rows};
 
 /// A table's batch is sent at this size, and the largest when all together reach the second.
 const BATCH_BYTES: usize = 2 << 20;
 const ALL_BYTES: usize = 12 << 20;
+/// A fork sends nothing, and gives up when it holds this much.
+const FORK_BYTES: usize = 4 << 20;
 
 struct Pending {
     rows: Rows,
@@ -23,10 +26,40 @@ struct Pending {
 }
 
 impl Pending {
+    fn new(width: usize, columns: usize) -> Self {
+        Self { rows: Rows::new(width), count: 0, parents: Vec::new(), filled: vec![false; columns] }
+    }
+
     /// The index of the first of the last rows that have this id or a later one.
     fn first_from(&self, id: i64) -> usize {
         self.rows.len() - self.rows.iter().rev().take_while(|row| row.integer(0) >= id).count()
     }
+}
+
+/// All that a fork has collected.
+pub struct Harvest {
+    /// Each with the index of its table.
+    tables: Vec<(usize, Pending)>,
+    rejects: Vec<Rejected>,
+    /// Those that it has given out.
+    ids: Range<i64>,
+}
+
+impl Harvest {
+    /// Corrects the `_pos` of a row, as [`Batches::last_row`] has located it.
+    pub fn set_position(&mut self, RowPlace { table, row, position }: RowPlace, ordinal: u32) {
+        for (_, pending) in self.tables.iter_mut().filter(|(own, _)| *own == table) {
+            pending.rows.set(row, position, i64::from(ordinal).into());
+        }
+    }
+}
+
+/// The indexes of a table, of one of its unsent rows, and of the column that has their positions.
+#[derive(Debug, Clone, Copy)]
+pub struct RowPlace {
+    table: usize,
+    row: usize,
+    position: usize,
 }
 
 pub struct Batches<'a> {
@@ -44,15 +77,13 @@ pub struct Batches<'a> {
     members: Rows,
     bytes: usize,
     pub ids: Range<i64>,
+    pub is_fork: bool,
 }
 
 impl<'a> Batches<'a> {
     pub fn new(layout: &Layout, staging: Staging, sink: &'a mut dyn Sink) -> Self {
-        let pending = |columns: usize| Pending {
-            rows: Rows::new(if staging == Staging::All { SYSTEM_COLUMNS.len() + columns } else { 1 }),
-            count: 0,
-            parents: Vec::new(),
-            filled: vec![false; columns],
+        let pending = |columns: usize| {
+            Pending::new(if staging == Staging::All { SYSTEM_COLUMNS.len() + columns } else { 1 }, columns)
         };
         let tables = layout.tables.iter().map(|table| pending(table.columns.len())).collect();
         Self {
@@ -66,6 +97,7 @@ impl<'a> Batches<'a> {
             members: Rows::new(3),
             bytes: 0,
             ids: 0..0,
+            is_fork: false,
         }
     }
 
@@ -79,12 +111,8 @@ impl<'a> Batches<'a> {
     /// Makes `row` an empty row of `table`, and returns its id. `depth` counts the open rows around it.
     #[inline]
     pub fn open(&mut self, depth: usize, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64> {
-        let pending = &mut self.tables[table];
-        if !pending.parents.contains(&parent) {
-            self.touched.extend(pending.parents.is_empty().then_some(table));
-            pending.parents.push(parent);
-        }
-        row.reset(SYSTEM_COLUMNS.len() + pending.filled.len());
+        self.note_parent(table, parent);
+        row.reset(SYSTEM_COLUMNS.len() + self.tables[table].filled.len());
         if self.ids.is_empty() {
             self.ids = self.sink.draw_ids()?;
         }
@@ -97,12 +125,27 @@ impl<'a> Batches<'a> {
 
     /// Notes a document whose elements have no rows, so that the tally still shows its root.
     pub fn count_root(&mut self, table: usize) {
-        let pending = &mut self.tables[table];
-        if pending.parents.is_empty() {
-            self.touched.push(table);
-            pending.parents.push(None);
+        self.note_parent(table, None);
+        self.tables[table].count += 1;
+    }
+
+    #[inline]
+    fn note_parent(&mut self, table: usize, parent: Option<usize>) {
+        let parents = &mut self.tables[table].parents;
+        if !parents.contains(&parent) {
+            self.touched.extend(parents.is_empty().then_some(table));
+            parents.push(parent);
         }
-        pending.count += 1;
+    }
+
+    /// `before` is the size that the table's batch has had.
+    #[inline]
+    fn note_growth(&mut self, table: usize, before: usize) {
+        let after = self.tables[table].rows.bytes();
+        self.bytes += after - before;
+        if before < BATCH_BYTES && after >= BATCH_BYTES {
+            self.full.push(table);
+        }
     }
 
     #[inline]
@@ -125,8 +168,7 @@ impl<'a> Batches<'a> {
             (None, Staging::Mapped) => pending.rows.push(row.id.into()),
         }
         pending.count += 1;
-        self.bytes += pending.rows.bytes() - before;
-        self.full.extend((before < BATCH_BYTES && pending.rows.bytes() >= BATCH_BYTES).then_some(table));
+        self.note_growth(table, before);
     }
 
     pub fn reject(&mut self, record: Rejected) {
@@ -164,6 +206,9 @@ impl<'a> Batches<'a> {
 
     #[inline]
     pub fn send_full(&mut self) -> Result<()> {
+        if self.is_fork {
+            return if self.bytes < FORK_BYTES { Ok(()) } else { Err(Error::broken("a fork has too many rows")) };
+        }
         while let Some(table) = self.full.pop() {
             self.send(table)?;
         }
@@ -199,6 +244,67 @@ impl<'a> Batches<'a> {
         match self.folder.as_ref().and_then(|folder| folder.plan.by_element[table]) {
             Some(main) => self.sink.write(Batch::MainRows(main, rows)),
             None => self.sink.write(Batch::Elements(table, rows)),
+        }
+    }
+
+    /// The columns of a table's batch that have a row's parent and its position.
+    fn link_columns(&self, table: usize) -> (Option<usize>, Option<usize>) {
+        match (&self.folder, self.staging) {
+            (Some(folder), _) => {
+                let main = folder.plan.by_element[table].map(|main| &folder.plan.tables[main]);
+                main.map_or((None, None), |main| (main.parent_id, main.position))
+            }
+            (None, Staging::All) => (Some(ElementRow::PARENT_ID), Some(ElementRow::POSITION)),
+            (None, Staging::Mapped) => (None, None),
+        }
+    }
+
+    /// Where a table's latest row is, if that has this id and a position.
+    pub fn last_row(&self, table: usize, id: i64) -> Option<RowPlace> {
+        let rows = &self.tables[table].rows;
+        let row = rows.len().checked_sub(1).filter(|&last| rows.row(last).integer(0) == id)?;
+        Some(RowPlace { table, row, position: self.link_columns(table).1? })
+    }
+
+    /// Takes all that a fork has collected since it gave out `first_id`. `None` if that cannot be spliced.
+    pub fn harvest(&mut self, first_id: i64) -> Option<Harvest> {
+        let take = |table: usize| {
+            let pending = &mut self.tables[table];
+            let empty = Pending::new(pending.rows.width(), pending.filled.len());
+            (table, std::mem::replace(pending, empty))
+        };
+        let tables = self.touched.drain(..).map(take).collect();
+        let harvest = Harvest { tables, rejects: std::mem::take(&mut self.rejects), ids: first_id..self.ids.start };
+        self.bytes = 0;
+        self.full.clear();
+        let is_folded_well = self.folder.as_mut().is_none_or(|folder| folder.finish().is_ok());
+        (is_folded_well && self.members.take().is_empty()).then_some(harvest)
+    }
+
+    /// Whether the ids that are drawn suffice for its rows.
+    pub fn has_ids_for(&self, harvest: &Harvest) -> bool {
+        harvest.ids.end - harvest.ids.start <= self.ids.end - self.ids.start
+    }
+
+    /// Takes in a fork's rows as the next ones.
+    pub fn splice(&mut self, harvest: Harvest, records: Shift) {
+        let ids = Shift::new(harvest.ids.start, self.ids.start);
+        self.ids.start += harvest.ids.end - harvest.ids.start;
+        for (table, mut own) in harvest.tables {
+            for column in self.link_columns(table).0.into_iter().chain([0]) {
+                own.rows.renumber(column, |id| ids.apply(id));
+            }
+            own.parents.into_iter().for_each(|parent| self.note_parent(table, parent));
+            let pending = &mut self.tables[table];
+            let before = pending.rows.bytes();
+            pending.rows.append(&own.rows);
+            pending.count += own.count;
+            pending.filled.iter_mut().zip(own.filled).for_each(|(filled, own)| *filled |= own);
+            self.note_growth(table, before);
+        }
+        for record in harvest.rejects {
+            let (ordinal, parent_id) = (records.ordinal(record.ordinal), record.parent_id.map(|id| ids.apply(id)));
+            self.reject(Rejected { ordinal, parent_id, ..record });
         }
     }
 

@@ -10,7 +10,7 @@ use crate::value::ColumnType;
 pub type Slot = (usize, ColumnType);
 
 /// Where the values of an element of one type go in a row.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Binding {
     pub table: usize,
     pub text: Option<Slot>,
@@ -31,6 +31,7 @@ pub struct Link {
     pub column: Option<usize>,
 }
 
+#[derive(Clone)]
 pub struct Bindings<'a> {
     model: &'a Model,
     layout: &'a Layout,

@@ -5,10 +5,6 @@ use crate::shape::layout::{ElementRow, Layout};
 use crate::shape::plan::FoldPlan;
 use crate::value::{OpenRow, Value};
 
-/// The indexes of `_load_id` and `_pos` in an element's row.
-const LOAD_ID: usize = 2;
-const POSITION: usize = 3;
-
 pub struct Folder<'a> {
     pub plan: &'a FoldPlan,
     layout: &'a Layout,
@@ -83,12 +79,25 @@ impl<'a> Folder<'a> {
             own.folded.push((row.id, fold));
             return None;
         }
-        set(&mut own.row, table.load_id, row.values.view().get(LOAD_ID));
-        set(&mut own.row, table.position, row.values.view().get(POSITION));
+        set(&mut own.row, table.load_id, row.values.view().get(ElementRow::LOAD_ID));
+        set(&mut own.row, table.position, row.values.view().get(ElementRow::POSITION));
         set(&mut own.row, table.line, Value::count(row.line));
         set(&mut own.row, table.member, self.member.as_deref().into());
         own.folded.clear();
         Some(&mut own.row)
+    }
+
+    /// One for the rows within the first `depth` open ones, none of whose values it has.
+    pub fn fork(&self, depth: usize) -> Self {
+        let outline =
+            |&Frame { host, table, fold, id, .. }: &Frame| Frame { host, table, fold, id, ..Frame::default() };
+        let frames = self.frames[..depth].iter().map(outline).collect();
+        Self { frames, member: self.member.clone(), ..Self::new(self.plan, self.layout) }
+    }
+
+    /// Whether the open element at this depth puts its values into the row of one around it.
+    pub fn is_folded(&self, depth: usize) -> bool {
+        self.frames[depth].host < depth
     }
 
     /// Takes the values of the elements with this id or a later one out of the rows that are still open.

@@ -4,7 +4,7 @@
 //! underscore.
 
 use super::change_set::Deletion;
-use super::state::State;
+use super::state::{State, StateCounts};
 use super::target::Target;
 use super::workspace::work_column;
 use crate::error::Result;
@@ -43,7 +43,15 @@ pub fn is_live(target: &Target<'_>) -> String {
     format!("{} IS NULL", own(target, "_deleted_at"))
 }
 
-pub fn is_undelivered(target: &Target<'_>) -> Result<String> {
+pub fn is_undelivered(target: &Target<'_>, states: StateCounts) -> Result<String> {
+    let has_no_state = has_no_state(target)?;
+    if !states.has_unlisted {
+        return Ok(has_no_state);
+    }
+    Ok(format!("{} IN (SELECT _id FROM {}) AND {has_no_state}", own_id(target)?, target.scratch.left.joined("_t")))
+}
+
+fn has_no_state(target: &Target<'_>) -> Result<String> {
     let (insert, superseded) = (State::Insert, State::Superseded);
     if target.id.is_some() {
         // A new row that brings its own id, as a child does that moves to another parent, stands for no stored one.

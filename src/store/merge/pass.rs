@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::change_set::{ChangeSet, Deletion, Extent};
 use super::counts::{Ignored, Merged};
-use super::diff::{self, DeletedKeys, Destination, Filled, Filling, Reports};
+use super::diff::{self, DeletedKeys, Destination, Filled, Filling, Reports, Unlisted, Written};
 use super::faults::Faults;
 use super::guard::{self, LimitGuard, MassDeleteGuard};
 use super::input::{self, Outcomes};
@@ -107,18 +107,22 @@ impl<'a, 'p> Pass<'a, 'p> {
             return Ok(Break(Rollback::Duplicates(target.index)));
         }
         let is_pointed_at = target.plan.is_referred_to && filled.extent.rows > 0;
-        let states = if let Some(direct) = destination.into_direct() {
-            self.states.push(direct.counts);
-            self.conclusion
-                .merged
-                .add_ignored(&target.plan.name, Ignored { inserts: direct.ignored, ..Ignored::default() });
-            is_pointed_at.then_some(direct.states)
-        } else {
-            let extent = std::mem::take(&mut filled.extent);
-            if let Break(rollback) = self.change(db, target, extent, &filled)? {
-                return Ok(Break(rollback));
+        let states = match destination.into_written() {
+            Written::Direct(direct) => {
+                self.states.push(direct.counts);
+                let ignored = Ignored { inserts: direct.ignored, ..Ignored::default() };
+                self.conclusion.merged.add_ignored(&target.plan.name, ignored);
+                is_pointed_at.then_some(direct.states)
             }
-            is_pointed_at.then(|| input::read_states(db, target)).transpose()?
+            Written::WorkTable(unlisted) => {
+                let extent = std::mem::take(&mut filled.extent);
+                if let Break(rollback) = self.change(db, target, extent, &filled, unlisted.as_ref())? {
+                    return Ok(Break(rollback));
+                }
+                is_pointed_at
+                    .then(|| input::read_states(db, target, unlisted.as_ref().map(|own| &own.states)))
+                    .transpose()?
+            }
         };
         self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?);
         self.record_results(target, filled)?;
@@ -168,14 +172,25 @@ impl<'a, 'p> Pass<'a, 'p> {
     }
 
     /// Works out the change set of a table whose rows are in its work table, guards it, and applies it.
-    fn change(&mut self, db: &mut Db, target: &Target<'a>, extent: Extent, filled: &Filled) -> Step {
+    fn change(
+        &mut self,
+        db: &mut Db,
+        target: &Target<'a>,
+        extent: Extent,
+        filled: &Filled,
+        unlisted: Option<&Unlisted>,
+    ) -> Step {
         let job = self.job;
         if !guard::check_values(db, job, target, self.faults)? {
             return Ok(Break(Rollback::Faults));
         }
         let announced = self.conclusion.merged.counts(&target.plan.name).deleted;
         self.limits.measure_scopes(db, target, &extent, announced)?;
-        let states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
+        let mut states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
+        if let Some(unlisted) = unlisted {
+            unlisted.list_rows_left(db, target)?;
+            states.add_unlisted(unlisted.count);
+        }
         if job.delivery.is_group() {
             diff::count_by_load(db, target, &mut self.conclusion.merged)?;
         }

@@ -22,7 +22,7 @@ use crate::store::db::{Db, Scratch};
 use crate::store::evolve;
 use crate::store::ledger::members;
 use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
-use crate::store::stage::{self, MappedRows, Shortfall};
+use crate::store::stage::{self, Held, MappedRows, Shortfall};
 use crate::store::upgrade;
 use crate::value::Converter;
 
@@ -32,6 +32,8 @@ pub struct Merge<'a> {
     pub converter: &'a Converter,
     /// A sync gives one for each table of the plan.
     pub extracts: &'a [Extract],
+    /// The mapped rows, if they are not staged in the database.
+    pub held: Option<&'a Held>,
     pub now: i64,
 }
 
@@ -98,6 +100,9 @@ impl Merge<'_> {
     /// A load by itself whose rows cannot be had is set to `failed`.
     fn read_rows(&self, db: &mut Db, plan: &Plan, loads: &mut [Load]) -> Result<MappedRows> {
         let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
+        if let Some(held) = self.held {
+            return held.rows_of(plan, &ids);
+        }
         let rows = stage::read_mapped(db, self.feed, plan, &ids)?;
         if rows.incomplete.is_empty() || loads.len() > 1 {
             return Ok(rows);

@@ -27,7 +27,7 @@ pub fn create_workspace(
     let usage = if options.usage == Scratch::Joined && inserts_singly { Scratch::Searched } else { options.usage };
     let specs = Specs { target, name, options };
     let (work, state, scopes) = (specs.work(), specs.state(), specs.scopes());
-    let (mirror, logged) = (specs.mirror(), specs.logged());
+    let (mirror, logged, left) = (specs.mirror(), specs.logged(), specs.spec("_left", &[("_id", Some(BigInt))], &[]));
     let needs_mirror = target.strategy.pairing().is_some() || inserts_singly || target.revision.needs_checksums;
 
     target.scratch = Workspace::default();
@@ -39,6 +39,10 @@ pub fn create_workspace(
     if needs_mirror {
         let usage = if usage == Scratch::Searched { usage } else { Scratch::Joined };
         target.scratch.mirror = db.create_scratch(&mirror, usage)?;
+    }
+    // A small delivery has too few unchanged rows for one more table to pay.
+    if target.strategy.shortcuts.sifts_unchanged && usage == Scratch::Joined && !options.is_for_group {
+        target.scratch.left = db.create_scratch(&left, usage)?;
     }
     if options.has_logged_keys {
         target.scratch.logged = db.create_scratch(&logged, Scratch::Searched)?;

@@ -60,19 +60,28 @@ impl fmt::Display for State {
 
 /// How many rows are in each state.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct StateCounts([u64; STATES.len() + 1]);
+pub struct StateCounts {
+    rows: [u64; STATES.len() + 1],
+    /// The state table lacks some unchanged rows: all stored ones but those in the workspace's `left`.
+    pub has_unlisted: bool,
+}
 
 impl StateCounts {
     pub fn of(self, state: State) -> u64 {
-        self.0[state as usize]
+        self.rows[state as usize]
     }
 
     pub fn add(&mut self, state: State, rows: u64) {
-        self.0[state as usize] += rows;
+        self.rows[state as usize] += rows;
+    }
+
+    pub fn add_unlisted(&mut self, rows: u64) {
+        self.add(State::Unchanged, rows);
+        self.has_unlisted = true;
     }
 
     pub fn total(self) -> u64 {
-        self.0.iter().sum()
+        self.rows.iter().sum()
     }
 
     pub fn written(self) -> u64 {

@@ -63,6 +63,8 @@ pub struct Workspace {
     pub mirror: Table,
     /// The keys that an audit table has logged, if only those were read, or that a file announces as deleted.
     pub logged: Table,
+    /// The ids of the stored rows that no delivered row equals, if the state table lacks those that one does.
+    pub left: Table,
 }
 
 impl Workspace {
@@ -75,12 +77,15 @@ impl Workspace {
             scopes: db.table(&name.with_suffix("_scope"))?,
             mirror: db.table(&name.with_suffix("_mirror"))?,
             logged: Table::default(),
+            left: Table::default(),
         })
     }
 
     /// The change set of a table that is written in chunks may have to stay, for the next run to finish.
     pub fn drop_tables(&self, db: &mut Db, keeps_change_set: bool) -> Result<()> {
         let change_set = [&self.work, &self.state].into_iter().filter(|_| !keeps_change_set);
-        change_set.chain([&self.scopes, &self.mirror, &self.logged]).try_for_each(|table| db.drop_scratch(table))
+        change_set
+            .chain([&self.scopes, &self.mirror, &self.logged, &self.left])
+            .try_for_each(|table| db.drop_scratch(table))
     }
 }

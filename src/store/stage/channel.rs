@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 
+use super::held::Holder;
 use super::log::LogWriter;
 use super::writer::{Parcel, Writer};
 use crate::error::{Error, Result};
@@ -16,6 +17,7 @@ use crate::store::db::Db;
 use crate::store::engine::DbUrl;
 use crate::store::ledger::Feed;
 use crate::value::Rows;
+use crate::workers::STACK_BYTES;
 
 const IDS_PER_BLOCK: i64 = 1 << 20;
 /// How many batches may wait for the database.
@@ -24,8 +26,6 @@ const QUEUE: usize = 3;
 const SECOND_WRITER_BYTES: usize = 3 << 20;
 /// After a batch of this size, the source waits until it is written.
 const HUGE_BYTES: usize = 16 << 20;
-/// Enough for the deepest nesting of entities.
-const STACK_BYTES: usize = 16 << 20;
 
 enum Message {
     /// With a channel to hang up once it is written, if the source waits for that.
@@ -41,6 +41,8 @@ fn stopped<E>(_: E) -> Error {
 struct Channel<'a> {
     sender: &'a SyncSender<Message>,
     log: LogWriter<'a>,
+    /// It takes the mapped rows in place of the log.
+    holder: Option<&'a mut Holder>,
 }
 
 impl Channel<'_> {
@@ -63,14 +65,22 @@ impl Sink for Channel<'_> {
     }
 
     fn begin(&mut self, load_id: i64, plan: Option<&Plan>) -> Result<()> {
-        plan.map_or(Ok(()), |plan| self.log.begin(load_id, plan).map_err(stopped))
+        match (&mut self.holder, plan) {
+            (Some(holder), _) => holder.begin(load_id),
+            (None, Some(plan)) => self.log.begin(load_id, plan).map_err(stopped)?,
+            (None, None) => {}
+        }
+        Ok(())
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         match batch {
             Batch::Elements(table, rows) => self.send(Parcel::Elements(table, rows)),
             Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
-            Batch::Mapped(stream, rows) => self.log.add_page(stream, &rows).map_err(stopped),
+            Batch::Mapped(stream, rows) => match &mut self.holder {
+                Some(holder) => holder.add(stream, rows),
+                None => self.log.add_page(stream, &rows).map_err(stopped),
+            },
             Batch::MainRows(..) => Err(Error::broken("folded rows are sent to staging")),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
             Batch::Members(members) => self.send(Parcel::Members(members)),
@@ -78,6 +88,7 @@ impl Sink for Channel<'_> {
     }
 
     fn commit(&mut self, mapped_rows: &[u64]) -> Result<()> {
+        self.holder.iter_mut().for_each(|holder| holder.commit(mapped_rows));
         self.log.commit(mapped_rows).map_err(stopped)
     }
 
@@ -136,13 +147,23 @@ pub fn run<T: Send>(
     feed: &Feed,
     produce: impl FnOnce(&mut dyn Sink) -> Result<(T, Range<i64>)> + Send,
 ) -> Result<T> {
+    run_holding(db, feed, None, produce)
+}
+
+/// The same, but a holder takes the mapped rows if there is one.
+pub fn run_holding<T: Send>(
+    db: &mut Db,
+    feed: &Feed,
+    holder: Option<&mut Holder>,
+    produce: impl FnOnce(&mut dyn Sink) -> Result<(T, Range<i64>)> + Send,
+) -> Result<T> {
     let (sender, messages) = mpsc::sync_channel(QUEUE);
     let source = move || {
         let send_pieces = |pieces: Rows| {
             let sent = sender.send(Message::Write(Parcel::LogPieces(pieces), None));
             sent.map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))
         };
-        let mut channel = Channel { sender: &sender, log: LogWriter::new(&send_pieces) };
+        let mut channel = Channel { sender: &sender, log: LogWriter::new(&send_pieces), holder };
         let produced = produce(&mut channel)?;
         channel.log.send_rest().map_err(stopped)?;
         Ok(produced)

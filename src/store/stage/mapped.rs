@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 
 use tempfile::SpooledTempFile;
 
@@ -19,7 +20,7 @@ const MEMORY_BYTES: usize = 2 << 20;
 
 /// One stream's rows, in the order of their loads.
 pub struct MappedStream {
-    pub rows: Spool,
+    pub rows: Arc<Spool>,
     /// How many of them are not in a record that staging set aside.
     pub live: u64,
 }
@@ -33,9 +34,13 @@ pub struct MappedRows {
 
 impl MappedRows {
     pub fn empty(plan: &Plan) -> Self {
-        let empty = |stream: &Stream| MappedStream { rows: Spool::new(FIRST_FIELD + stream.fields.len()), live: 0 };
-        let streams = plan.streams().map(|stream| (stream.name.clone(), empty(stream))).collect();
-        Self { streams, incomplete: Vec::new() }
+        let empty =
+            |stream: &Stream| MappedStream { rows: Arc::new(Spool::new(FIRST_FIELD + stream.fields.len())), live: 0 };
+        Self::of_streams(plan.streams().map(|stream| (stream.name.clone(), empty(stream))))
+    }
+
+    pub(super) fn of_streams(streams: impl IntoIterator<Item = (String, MappedStream)>) -> Self {
+        Self { streams: streams.into_iter().collect(), incomplete: Vec::new() }
     }
 
     pub fn of(&self, stream: &Stream) -> Result<&MappedStream> {
@@ -59,7 +64,9 @@ impl MappedRows {
                     };
                     // The plan lacks only a stream of scopes that a later file has made needless.
                     if let Some(stream) = self.streams.get_mut(&headers[index].name) {
-                        stream.rows.append(projection.apply(rows))?;
+                        let spool = Arc::get_mut(&mut stream.rows)
+                            .ok_or_else(|| Error::broken("a stream is read while it is filled"))?;
+                        spool.append(projection.apply(rows))?;
                     }
                 }
                 Some(Entry::End(counts)) => {

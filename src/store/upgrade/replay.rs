@@ -73,7 +73,7 @@ pub fn map_staged_elements(
         };
         replay.mapper.begin(load.id)?;
         replay.run(&tables, &promoted)?;
-        let mapped_rows = replay.mapper.finish(replay.sink)?;
+        let mapped_rows = replay.mapper.finish().send(replay.sink)?;
         replay.sink.commit(&mapped_rows)?;
         Ok((None, 0..0))
     })

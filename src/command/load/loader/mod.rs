@@ -1,18 +1,21 @@
 //! Takes groups of files through staging, and then has them merged.
 
+mod holding;
 mod remote;
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use self::holding::HeldGroup;
 use super::admission::{self, Admission, InferAdvice};
 use super::grouping::{Cutter, Group};
 use super::repeats::{find_retries, skip_repeats};
-use crate::command::input_file::{InputFile, reading_task};
+use crate::command::input_file::{InputFile, reading_task, scan_all};
 use crate::command::load::stagers::Stagers;
 use crate::command::merge::Merger;
 use crate::command::report::Report;
+use crate::command::side_by_side::shred_all;
 use crate::command::waiting::Wait;
 use crate::command::{Reading, check, planning};
 use crate::error::{Error, Result};
@@ -26,7 +29,7 @@ use crate::shape::sink::{NullSink, Sink};
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{self, Feed, Status, loads, rejects};
-use crate::store::stage;
+use crate::store::stage::{self, Holder};
 use crate::value::{Converter, time};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -49,6 +52,15 @@ enum Destination {
     Nowhere,
 }
 
+/// What is left to do for a group whose files are in the report.
+struct Reported {
+    /// The last load that must be merged before the run goes on.
+    awaited: Option<i64>,
+    staged: Vec<i64>,
+    /// Each with the id of its load.
+    accounts: Vec<(i64, Account)>,
+}
+
 type GoesOn<'a> = &'a mut dyn FnMut(&mut Report) -> bool;
 
 pub struct Loader<'a> {
@@ -62,6 +74,8 @@ pub struct Loader<'a> {
     merger: Merger,
     /// What the current group is mapped by.
     plan: Option<Plan>,
+    /// It takes the group's mapped rows, if the merge can have them with no staging.
+    holder: Option<Holder>,
     has_doubted_record: bool,
     /// The user has heard that a file is skipped though its feed has changed.
     has_noted_edit: bool,
@@ -88,6 +102,7 @@ impl<'a> Loader<'a> {
             this_run: HashSet::new(),
             merger,
             plan: None,
+            holder: None,
             has_doubted_record: false,
             has_noted_edit: false,
             stagers: None,
@@ -190,10 +205,22 @@ impl<'a> Loader<'a> {
     }
 
     fn load_group(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
-        match self.stage_group(&mut inputs) {
+        let held = match self.stage_group(&mut inputs) {
             Err(Error::Data(reason)) => return self.isolate(inputs, reason, report),
             other => other?,
+        };
+        let reported = match held {
+            Some(held) => self.merge_held(held, inputs, report)?,
+            None => self.report_group(inputs, report),
+        };
+        if self.options.merge && self.feed.id != 0 {
+            self.merger.merge_feed(&mut self.db, &mut self.feed, reported.awaited, &reported.staged, report)?;
+            self.recount_values(reported.accounts, report)?;
         }
+        Ok(())
+    }
+
+    fn report_group(&self, inputs: Vec<InputFile>, report: &mut Report) -> Reported {
         // A skipped file's earlier load may be one that a crash left unmerged.
         let awaited = inputs
             .iter()
@@ -201,7 +228,7 @@ impl<'a> Loader<'a> {
                 |input| if input.load.status == Status::Staged { Some(input.load.id) } else { input.load.repeat_of },
             )
             .max();
-        let own: Vec<i64> =
+        let staged: Vec<i64> =
             inputs.iter().filter(|input| input.load.status == Status::Staged).map(|input| input.load.id).collect();
         let mut accounts = Vec::new();
         for mut input in inputs {
@@ -211,11 +238,7 @@ impl<'a> Loader<'a> {
             }
             report.files.push(input.into_report());
         }
-        if self.options.merge && self.feed.id != 0 {
-            self.merger.merge_feed(&mut self.db, &mut self.feed, awaited, &own, report)?;
-            self.recount_values(accounts, report)?;
-        }
-        Ok(())
+        Reported { awaited, staged, accounts }
     }
 
     /// The merge may have set more records aside. Each account is that of the load with an id.
@@ -241,15 +264,20 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn stage_group(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+    /// Where it returns the rows, the ledger has yet to hear how the files have ended.
+    fn stage_group(&mut self, inputs: &mut [InputFile]) -> Result<Option<HeldGroup>> {
         self.feed.find(&mut self.db)?;
         admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
         self.skip_repeats(inputs)?;
-        inputs.iter_mut().for_each(|input| input.scan(self.reading));
-        let Some(stager) = self.admit(inputs)? else { return Ok(()) };
+        scan_all(inputs, self.reading)?;
+        let Some(stager) = self.admit(inputs)? else { return Ok(None) };
+        self.holder = self.new_holder();
         let shredded = if self.stagers.is_some() { self.have_staged(inputs) } else { self.shred_apart(inputs) };
+        if let Some((holder, plan)) = self.holder.take().zip(self.plan.as_ref()).filter(|_| shredded.is_ok()) {
+            return Ok(Some(HeldGroup { rows: holder.finish(plan), stager }));
+        }
         let staged = shredded.and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
-        staged.and(self.db.unlock(Lock::Stager(stager)))
+        staged.and(self.db.unlock(Lock::Stager(stager))).map(|()| None)
     }
 
     /// The database has refused something before any row was staged, such as a name that its encoding lacks.
@@ -272,6 +300,8 @@ impl<'a> Loader<'a> {
             Err(Error::Data(reason)) => reason,
             other => return other,
         };
+        // The rows that are held so far would stand twice.
+        self.holder = None;
         let live: Vec<i64> = inputs.iter().filter(|input| input.is_live()).map(|input| input.load.id).collect();
         self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &live))?;
         if inputs.len() == 1 {
@@ -383,25 +413,38 @@ impl<'a> Loader<'a> {
         let converter = &Converter { zone: settings.zone.clone(), capacity: self.db.capacity() };
         let extra_columns = plan.and_then(|plan| planning::extra_columns(plan, layout, settings));
         let mut produce = |sink: &mut dyn Sink| {
-            let blueprint = Blueprint { model, layout, plan, settings, options: &reading.options, converter };
+            let blueprint =
+                Blueprint { model, layout, plan, fold: None, settings, options: &reading.options, converter };
             let mut shredder = Shredder::new(blueprint, sink)?;
-            for input in inputs.iter_mut().filter(|input| input.is_live()) {
-                input.take(shredder.shred(&input.source, input.load.id, input.outstanding.clone())?);
-                input.correct_warnings(extra_columns.as_ref());
-                if let (Staging::Mapped, Some(plan)) = (settings.staging, plan) {
-                    input.load.staged_rows = plan.rows_by_table(&input.mapped_rows).map(|(_, rows)| rows).sum();
-                }
-            }
+            let mut live = inputs.iter_mut().filter(|input| input.is_live());
+            shred_all(
+                std::slice::from_mut(&mut shredder),
+                reading.options.threads,
+                |give| live.try_for_each(|input| give(0, input)),
+                |_, _, input: &mut InputFile, shredded| {
+                    input.take(shredded);
+                    input.correct_warnings(extra_columns.as_ref());
+                    if let (Staging::Mapped, Some(plan)) = (settings.staging, plan) {
+                        input.load.staged_rows = plan.rows_by_table(&input.mapped_rows).map(|(_, rows)| rows).sum();
+                    }
+                    Ok(())
+                },
+            )?;
             Ok(((), shredder.finish()?))
         };
         match destination {
-            Destination::Staging => stage::run(&mut self.db, &self.feed, produce),
+            Destination::Staging => stage::run_holding(&mut self.db, &self.feed, self.holder.as_mut(), produce),
             Destination::Nowhere => produce(&mut NullSink).map(drop),
         }
     }
 
-    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
     fn mark_staged(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        self.conclude_staging(inputs)?;
+        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
+    }
+
+    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
+    fn conclude_staging(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         self.skip_repeats(inputs)?;
         let mut discarded = Vec::new();
         for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
@@ -412,7 +455,6 @@ impl<'a> Loader<'a> {
                 discarded.push(input.load.id);
             }
         }
-        stage::clear_failed(&mut self.db, &self.feed, &discarded)?;
-        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
+        stage::clear_failed(&mut self.db, &self.feed, &discarded)
     }
 }

@@ -8,6 +8,7 @@ use super::atom::Atom;
 use super::{Evaluator, Focus, Halt, Item, Outcome, Touch, Visit, Walk};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
+use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Expr, Predicate};
 
 /// Passes some items to a visitor, as often as it is asked.
@@ -149,7 +150,13 @@ impl<'e> Evaluator<'e> {
     #[inline]
     fn passes(&mut self, predicate: &Predicate, focus: &Focus) -> Outcome<bool> {
         let expression = match predicate {
-            Predicate::Ordinal(ordinal) => return Ok(u64::from(self.tree.node(focus.node()?)?.position) == *ordinal),
+            Predicate::Ordinal(ordinal) => {
+                let &Node { position, flags, .. } = self.tree.node(focus.node()?)?;
+                if flags.has(Flags::UNCOUNTED) && u64::from(position) <= *ordinal {
+                    return Err(Error::broken("a fork cannot tell the position of an element").into());
+                }
+                return Ok(u64::from(position) == *ordinal);
+            }
             Predicate::Position(position) => return Ok(focus.position == *position),
             Predicate::Test { expression, .. } => expression,
         };

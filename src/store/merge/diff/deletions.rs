@@ -25,7 +25,7 @@ pub fn deletions(
         Removal::Nothing => Vec::new(),
         Removal::Scopes => keep_met(db, target, in_scopes())?,
         Removal::Missing(how, reach) => {
-            let mut is_missing = is_undelivered(target)?;
+            let mut is_missing = is_undelivered(target, states[target.index])?;
             if how == DeleteMissing::Soft {
                 kind = DeletionKind::Mark;
                 is_missing += &format!("\n  AND {}", is_live(target));
@@ -34,7 +34,7 @@ pub fn deletions(
             keep_met(db, target, reaches.into_iter().map(|reach| format!("{reach}\n  AND {is_missing}")).collect())?
         }
         Removal::Children { parent } if states[parent].matched() > 0 => {
-            undelivered_children(db, target, &job.targets[parent], states[target.index])?.into_iter().collect()
+            undelivered_children(db, target, &job.targets[parent], states)?.into_iter().collect()
         }
         Removal::Children { .. } => Vec::new(),
     };
@@ -83,21 +83,32 @@ fn undelivered_children(
     db: &mut Db,
     target: &Target<'_>,
     parents: &Target<'_>,
-    states: StateCounts,
+    all_states: &[StateCounts],
 ) -> Result<Option<String>> {
+    let states = all_states[target.index];
     let matched = states.matched();
     if matched > 0 && target.strategy.has_bookkeeping && db.count_up_to(&target.plan.name, matched + 1)? == matched {
         return Ok(None);
     }
     let link = target.required_link()?;
-    let delivered = format!(
+    let mut delivered = format!(
         "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
         target.engine.collated("_target", link),
         parents.scratch.state.joined("p"),
         State::Update,
         State::Moved
     );
-    let mut condition = format!("{} IN ({delivered})\n  AND {}", own(target, &link.name), is_undelivered(target)?);
+    if all_states[parents.index].has_unlisted {
+        let (id, left) = (target.engine.collated("p._id", link), parents.scratch.left.joined("_t"));
+        delivered += &format!(
+            "\n  UNION ALL SELECT {id} FROM {} AS p WHERE NOT EXISTS (SELECT 1 FROM {left} WHERE _t._id = p._id)",
+            parents.name()
+        );
+        // MariaDB would run a bare union again for each row.
+        delivered = format!("SELECT * FROM ({delivered}) AS _delivered");
+    }
+    let mut condition =
+        format!("{} IN ({delivered})\n  AND {}", own(target, &link.name), is_undelivered(target, states)?);
     if let Some(is_later) = target.written_after_retried(|| own(target, "_load_id")) {
         condition += &format!(" AND NOT {is_later}");
     }

@@ -20,5 +20,6 @@ pub use deletions::{announced_deletions, deletions};
 pub use fill::{Filled, Filling, fill};
 pub use logged_keys::note_logged_keys;
 pub use scopes::floor;
-pub use shortcuts::Destination;
+pub use shortcuts::{Destination, Written};
+pub use unchanged::Unlisted;
 pub use values::Reports;

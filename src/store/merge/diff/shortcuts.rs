@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::unchanged::Unchanged;
+use super::unchanged::{Unchanged, Unlisted};
 use super::work_rows::WorkBatch;
 use crate::error::Result;
 use crate::store::db::Db;
@@ -15,13 +15,19 @@ use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Direct;
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::work;
-use crate::store::merge::workspace::{WORK, work_column};
+use crate::store::merge::workspace::{WORK, work, work_column};
 use crate::value::Row;
 
 enum Shortcut<'a> {
     Direct(Box<DirectWriter<'a>>),
-    Unchanged(Unchanged<'a>),
+    Unchanged(Box<Unchanged<'a>>),
+}
+
+/// Where the rows have gone.
+pub enum Written<'a> {
+    /// Straight to the main table.
+    Direct(Box<DirectWriter<'a>>),
+    WorkTable(Option<Unlisted>),
 }
 
 pub struct Destination<'a> {
@@ -48,7 +54,7 @@ impl<'a> Destination<'a> {
         let shortcut = if is_direct {
             Some(Shortcut::Direct(Box::new(DirectWriter::new(target))))
         } else {
-            Unchanged::read(db, job, target)?.map(Shortcut::Unchanged)
+            Unchanged::read(db, job, target)?.map(|unchanged| Shortcut::Unchanged(Box::new(unchanged)))
         };
         Ok(Self { target, shortcut, by_load: job.delivery.is_group().then(BTreeMap::new) })
     }
@@ -78,9 +84,13 @@ impl<'a> Destination<'a> {
         }
     }
 
-    /// The writer, if the rows have gone straight to the main table.
-    pub fn into_direct(self) -> Option<Box<DirectWriter<'a>>> {
-        if let Some(Shortcut::Direct(direct)) = self.shortcut { Some(direct) } else { None }
+    /// Comes once all rows are written.
+    pub fn into_written(self) -> Written<'a> {
+        match self.shortcut {
+            Some(Shortcut::Direct(direct)) => Written::Direct(direct),
+            Some(Shortcut::Unchanged(unchanged)) => Written::WorkTable(unchanged.into_unlisted()),
+            None => Written::WorkTable(None),
+        }
     }
 }
 

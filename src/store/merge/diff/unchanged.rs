@@ -1,19 +1,23 @@
 //! Picks out the delivered rows that are stored just as they are, so that they need no place in the work table.
 //!
 //! It holds the checksums of so many stored rows in memory. Rows that it does not know go the long way.
+//!
+//! Where it knows every stored row of a large delivery's table, the state table does not hear of the unchanged ones
+//! either. The database is told the few stored rows that are *left* instead.
 
+use roaring::RoaringTreemap;
 use rustc_hash::FxHashMap;
 
 use super::duplicates::MAX_KEYS;
 use crate::error::Result;
 use crate::store::db::Db;
+use crate::store::merge::input::STATE_WIDTH;
 use crate::store::merge::job::Job;
 use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work;
 use crate::value::ColumnType::{BigInt, Checksum};
-use crate::value::Row;
-use crate::value::{Rows, Value};
+use crate::value::{Row, Rows, Spool, Value};
 
 /// About 26 MB.
 const MAX_ROWS: u64 = 900_000;
@@ -25,6 +29,29 @@ pub struct Unchanged<'a> {
     target: &'a Target<'a>,
     /// Small maps fit into the memory that earlier tables have freed, where one large one would come on top of it.
     ids: Box<[FxHashMap<[u64; 2], i64>; SHARDS]>,
+    unlisted: Option<Unlisted>,
+}
+
+/// The unchanged rows that the state table does not have.
+pub struct Unlisted {
+    pub count: u64,
+    /// What it would hold of them, if a later table needs to know.
+    pub states: Spool,
+    /// The ids of all stored rows, and of those among them that these are.
+    stored: RoaringTreemap,
+    met: RoaringTreemap,
+}
+
+impl Unlisted {
+    /// Comes once all rows have been sifted.
+    pub fn list_rows_left(&self, db: &mut Db, target: &Target<'_>) -> Result<()> {
+        let mut ids = Rows::new(1);
+        for id in &self.stored - &self.met {
+            ids.push(id.cast_signed().into());
+        }
+        db.insert(&target.scratch.left, &["_id"], &ids)?;
+        db.analyze(&target.scratch.left.first()?.name, &["_id"])
+    }
 }
 
 fn shard(fingerprint: [u64; 2]) -> usize {
@@ -54,16 +81,18 @@ impl<'a> Unchanged<'a> {
         }
         let column = |name: &str| target.table.at("m", name);
         let family = ["_parent_id", "_pos"].map(|name| target.link.as_ref().map_or("0".to_owned(), |_| column(name)));
+        let (hash, deleted_at) = (column("_hash"), target.table.at_or_null("m", "_deleted_at"));
         let sql = format!(
-            "SELECT m._id, {}, {} FROM {} WHERE {} IS NULL LIMIT {MAX_ROWS}",
-            column("_hash"),
+            "SELECT m._id, CASE WHEN {deleted_at} IS NULL THEN {hash} END, {} FROM {} LIMIT {MAX_ROWS}",
             family.join(", "),
-            target.table.joined("m"),
-            target.table.at_or_null("m", "_deleted_at")
+            target.table.joined("m")
         );
+        let (mut all, mut count) = (RoaringTreemap::new(), 0);
         let room = stored.min(MAX_ROWS) as usize / SHARDS;
         let mut ids = [(); SHARDS].map(|()| FxHashMap::with_capacity_and_hasher(room, Default::default()));
         db.query(&sql, &[BigInt, Checksum, BigInt, BigInt], &mut |page| {
+            count += page.len() as u64;
+            all.extend(page.iter().map(|row| row.integer(0).cast_unsigned()));
             for row in page.iter() {
                 if let Some(own) = fingerprint(row.get(1), row.integer(2), row.integer(3)) {
                     ids[shard(own)].insert(own, row.integer(0));
@@ -71,26 +100,37 @@ impl<'a> Unchanged<'a> {
             }
             Ok(())
         })?;
-        Ok(Some(Self { target, ids: Box::new(ids) }))
+        let unlisted = (count < MAX_ROWS && !target.scratch.left.parts.is_empty()).then(|| Unlisted {
+            count: 0,
+            states: Spool::new(STATE_WIDTH),
+            stored: all,
+            met: RoaringTreemap::new(),
+        });
+        Ok(Some(Self { target, ids: Box::new(ids), unlisted }))
     }
 
-    /// Moves the unchanged rows from `rows` to the state table. `settled` hears of each.
-    pub fn sift(&self, db: &mut Db, rows: &mut Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
-        let mut states = Rows::new(4);
+    /// Takes the unchanged rows out of `rows`. `settled` hears of each.
+    pub fn sift(&mut self, db: &mut Db, rows: &mut Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
+        let mut states = Rows::new(STATE_WIDTH);
         rows.retain(|row| {
             let own = fingerprint(row.get(work::HASH), row.integer(work::PARENT), row.integer(work::POSITION));
             let id = own.filter(|_| row.integer(work::SKIP) == 0).and_then(|own| self.ids[shard(own)].get(&own));
             if let Some(&id) = id {
-                states.push_row(&[
-                    row.get(work::NUMBER),
-                    (State::Unchanged as i64).into(),
-                    id.into(),
-                    row.get(work::LOAD),
-                ]);
+                let last = if self.unlisted.is_some() { Value::Null } else { row.get(work::LOAD) };
+                states.push_row(&[row.get(work::NUMBER), id.into(), (State::Unchanged as i64).into(), last]);
                 settled(row, State::Unchanged);
             }
             id.is_none()
         });
-        db.insert(&self.target.scratch.state, &["_id", "_state", "_target", "_load"], &states)
+        let Some(unlisted) = &mut self.unlisted else {
+            return db.insert(&self.target.scratch.state, &["_id", "_target", "_state", "_load"], &states);
+        };
+        unlisted.count += states.len() as u64;
+        unlisted.met.extend(states.iter().map(|state| state.integer(1).cast_unsigned()));
+        if self.target.plan.is_referred_to { unlisted.states.append(states) } else { Ok(()) }
+    }
+
+    pub fn into_unlisted(self) -> Option<Unlisted> {
+        self.unlisted.filter(|unlisted| unlisted.count > 0)
     }
 }

@@ -45,15 +45,26 @@ pub struct Outcomes {
     pub has_gaps: bool,
 }
 
-/// The rows of a change set, by their numbers.
-pub fn read_states(db: &mut Db, target: &Target<'_>) -> Result<Spool> {
+/// The rows of a change set, by their numbers. `unlisted` are those that its state table lacks.
+pub fn read_states(db: &mut Db, target: &Target<'_>, unlisted: Option<&Spool>) -> Result<Spool> {
     let (id, states) = (target.required_id()?.column_type, &target.scratch.state);
     let sql = format!(
         "SELECT _id, _target, _state, {} FROM {} ORDER BY 1",
         states.at_or_null("s", "_chunk"),
         states.joined("s")
     );
-    db.spool(&sql, &[ColumnType::BigInt, id, ColumnType::BigInt, ColumnType::BigInt])
+    let listed = db.spool(&sql, &[ColumnType::BigInt, id, ColumnType::BigInt, ColumnType::BigInt])?;
+    let Some(unlisted) = unlisted else { return Ok(listed) };
+    let (mut all, count) = (Spool::new(STATE_WIDTH), listed.row_count() + unlisted.row_count());
+    let (mut listed, mut unlisted) = (listed.cursor(), unlisted.cursor());
+    for number in 1..=count.cast_signed() {
+        let state = match unlisted.seek(number)? {
+            Some(state) => state,
+            None => listed.seek(number)?.ok_or_else(no_state)?,
+        };
+        all.push_row(&[state.get(0), state.get(1), state.get(2), state.get(3)])?;
+    }
+    Ok(all)
 }
 
 impl Outcomes {

@@ -1,12 +1,19 @@
 //! Follows a document's nodes as they come, keeps those that the plan reads, and runs each program at its horizon.
 
+mod fork;
+
+use std::sync::Arc;
+
 use roaring::RoaringTreemap;
+
+pub use self::fork::{MappedPiece, MapperSeed};
 
 use super::evaluate::{Evaluator, Memory};
 use super::places::{PlaceId, Places, SentName};
 use super::program::{Compiled, compile};
 use super::row::{Record, key_base};
-use super::rows::{RowMaker, StreamState};
+use super::rows::RowMaker;
+use super::stream::{LastRows, StreamState};
 use super::tree::{Flags, Node, Texts, Tree, TreeEnd};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -47,6 +54,7 @@ pub enum OwnText<'a> {
     Unchecked,
 }
 
+#[derive(Clone)]
 struct Open {
     node: Node,
     /// Its index in the tree, unless it is of no use.
@@ -59,7 +67,7 @@ struct Open {
 
 pub struct Mapper<'a> {
     places: Places<'a>,
-    compiled: Compiled<'a>,
+    compiled: Arc<Compiled<'a>>,
     states: Vec<StreamState>,
     converter: &'a Converter,
     empty_as_null: bool,
@@ -78,6 +86,8 @@ pub struct Mapper<'a> {
     before_record: Vec<u64>,
     /// The latest record is one that a retry passes over.
     is_record_passed_over: bool,
+    /// What a fork knows of its piece.
+    piece: Option<fork::Bounds>,
 }
 
 impl<'a> Mapper<'a> {
@@ -91,7 +101,7 @@ impl<'a> Mapper<'a> {
         let (compiled, watches) = compile(plan)?;
         Ok(Self {
             places: Places::new((!settings.has_loose_paths).then_some(layout), settings.ignore_namespaces, watches),
-            compiled,
+            compiled: Arc::new(compiled),
             states: Vec::new(),
             converter,
             empty_as_null: settings.empty_as_null,
@@ -106,6 +116,7 @@ impl<'a> Mapper<'a> {
             set_aside: RoaringTreemap::new(),
             before_record: Vec::new(),
             is_record_passed_over: false,
+            piece: None,
         })
     }
 
@@ -158,7 +169,11 @@ impl<'a> Mapper<'a> {
     fn push(&mut self, place: PlaceId, position: u32, line: u64, record: Record) -> Result<()> {
         self.last_key += 1;
         let (own, depth, index) = (self.places.get(place), self.open.len(), self.tree.node_count());
-        let flags = Flags::PASSED_OVER.when(self.is_record_passed_over && record.ordinal().is_some());
+        let mut flags = Flags::PASSED_OVER.when(self.is_record_passed_over && record.ordinal().is_some());
+        if let Some(piece) = self.piece.as_mut().filter(|piece| piece.depth == depth) {
+            piece.add_top(self.last_key, place, index)?;
+            flags |= Flags::UNCOUNTED;
+        }
         let (texts, parent) = (Texts::default(), self.chain.last().copied().unwrap_or(0));
         let node = Node { place, flags, position, key: self.last_key, line, record, parent, end: index + 1, texts };
         let (wants, before) = (&own.traits.wants, self.tree.end());
@@ -359,11 +374,10 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
-    /// Ends a file that has been read whole. Returns the rows of each stream, less those of records that are set aside.
-    pub fn finish(&mut self, sink: &mut dyn Sink) -> Result<Vec<u64>> {
-        self.flush(sink)?;
-        let streams = self.states.iter().zip(&self.compiled.programs).filter(|(_, program)| !program.ignores);
-        Ok(streams.map(|(state, _)| state.live).collect())
+    /// Ends a file that has been read whole.
+    pub fn finish(&mut self) -> LastRows {
+        let streams = self.states.iter_mut().zip(&self.compiled.programs).filter(|(_, program)| !program.ignores);
+        LastRows(streams.map(|(state, _)| (state.rows.take(), state.live)).collect())
     }
 
     fn held_bytes(&self) -> usize {

@@ -1,57 +1,43 @@
 //! Turns the events of a file into rows: one for each element that has a table, holding its simple children too.
 
+mod file;
+mod fork;
+
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
+pub use self::file::{Apart, Shredded};
 use super::Outstanding;
 use super::batches::Batches;
 use super::binding::{Bindings, Link};
 use super::content::stored_xml;
-use super::folder::Folder;
 use super::observer::{Observer, name_of};
 use super::store::Store;
-use crate::error::{Error, Result};
-use crate::problem::{Position, Problem, Problems, Violation, Warnings};
-use crate::read::input::Source;
+use crate::error::Result;
+use crate::problem::{Problems, Violation};
 use crate::read::model::{Content, Model, Name, Type};
-use crate::read::validate::{Findings, Frame, Standing, Validator};
+use crate::read::validate::{Frame, Standing, Validator};
 use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
-use crate::shape::account::{Account, Fate, UnmappedPath, Values};
-use crate::shape::feed::{OnUnknown, Settings, Unmapped};
-use crate::shape::layout::{Layout, Tally};
+use crate::shape::account::Fate;
+use crate::shape::feed::{OnUnknown, Settings};
+use crate::shape::layout::Layout;
 use crate::shape::map::Mapper;
 use crate::shape::map::row::Record;
-use crate::shape::map::row::key_base;
-use crate::shape::plan::FoldPlan;
-use crate::shape::plan::Plan;
+use crate::shape::plan::{FoldPlan, Plan};
 use crate::shape::sink::{Rejected, Sink};
 use crate::shape::xpath::Pattern;
 use crate::value::{Converter, KEPT_BYTES};
 
-/// What came of one file.
-pub struct Shredded {
-    /// Of the content that was read; `None` if the file failed.
-    pub hash: Option<blake3::Hash>,
-    pub problems: Problems,
-    pub warnings: Warnings,
-    /// The ordinals of the records that are set aside.
-    pub set_aside: RoaringTreemap,
-    pub values: Values,
-    pub account: Account,
-    pub tally: Tally,
-    /// The rows' ids lie in this range, along with those of other loads.
-    pub ids: std::ops::Range<i64>,
-    /// For each stream of a written plan, its rows that are not in a record that is set aside.
-    pub mapped_rows: Vec<u64>,
-}
-
 /// All that says which rows a file gives.
+#[derive(Clone, Copy)]
 pub struct Blueprint<'a> {
     pub model: &'a Model,
     /// With an empty one, files are only validated.
     pub layout: &'a Layout,
     pub plan: Option<&'a Plan>,
+    /// With one, the rows of the default main tables are sent in place of element rows. Their ids follow from their loads'.
+    pub fold: Option<&'a FoldPlan>,
     pub settings: &'a Settings,
     pub options: &'a ReadOptions,
     pub converter: &'a Converter,
@@ -76,8 +62,7 @@ pub struct Shredder<'a> {
     pub(super) validator: Validator<'a>,
     pub(super) store: Store<'a>,
     pub(super) observer: Observer<'a>,
-    layout: &'a Layout,
-    plan: Option<&'a Plan>,
+    blueprint: Blueprint<'a>,
     /// Only the first `depth` are in use.
     pub(super) frames: Vec<(Frame<'a>, Target)>,
     pub(super) depth: usize,
@@ -92,21 +77,35 @@ pub struct Shredder<'a> {
     only_records: Option<Outstanding>,
     /// The archive member that has started, until its first row is noted, if the feed asks for members.
     new_member: Option<String>,
+    /// What a fork notes of its piece.
+    piece: Option<fork::Tops>,
 }
 
 impl<'a> Shredder<'a> {
     pub fn new(blueprint: Blueprint<'a>, sink: &'a mut dyn Sink) -> Result<Self> {
-        let Blueprint { model, layout, plan, settings, options, converter } = blueprint;
-        Ok(Self {
+        let Blueprint { model, layout, plan, settings, options, converter, .. } = blueprint;
+        let mapper = plan.map(|plan| Mapper::new(plan, layout, settings, converter, options.limits)).transpose()?;
+        Ok(Self::of_parts(blueprint, Bindings::new(model, layout), mapper, sink))
+    }
+
+    fn of_parts(
+        blueprint: Blueprint<'a>,
+        bindings: Bindings<'a>,
+        mapper: Option<Mapper<'a>>,
+        sink: &'a mut dyn Sink,
+    ) -> Self {
+        let Blueprint { model, layout, fold, settings, options, converter, .. } = blueprint;
+        let mut batches = Batches::new(layout, settings.staging, sink);
+        if let Some(fold) = fold {
+            batches.fold_by(fold, layout);
+        }
+        Self {
             settings,
             options,
             validator: Validator::new(model, settings.validation_rules()),
-            store: Store::new(Bindings::new(model, layout), Batches::new(layout, settings.staging, sink), converter),
-            observer: Observer::new(
-                plan.map(|plan| Mapper::new(plan, layout, settings, converter, options.limits)).transpose()?,
-            ),
-            layout,
-            plan,
+            store: Store::new(bindings, batches, converter),
+            observer: Observer::new(mapper),
+            blueprint,
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
@@ -118,73 +117,17 @@ impl<'a> Shredder<'a> {
             problems_before_record: Problems::default(),
             only_records: None,
             new_member: None,
-        })
+            piece: None,
+        }
     }
 
-    /// Has it send the rows of the default main tables in place of element rows. Their ids follow from their loads'.
-    pub fn fold_by(&mut self, plan: &'a FoldPlan) {
-        self.store.batches.fold_by(plan, self.layout);
+    pub fn blueprint(&self) -> Blueprint<'a> {
+        self.blueprint
     }
 
     /// Why a model has no place for a root.
     pub fn undeclared_root(model: &Model, name: &Name) -> Violation {
         Validator::undeclared_root(model, name)
-    }
-
-    /// Reads one file. Its last element rows may stay behind until [`Self::finish`].
-    pub fn shred(&mut self, source: &Source, load_id: i64, only_records: Option<Outstanding>) -> Result<Shredded> {
-        (self.load_id, self.only_records) = (load_id, only_records);
-        (self.depth, self.store.depth, self.first_id, self.records) = (0, 0, None, 0);
-        self.store.batches.sink.begin(load_id, self.plan)?;
-        self.observer.begin(load_id)?;
-        if self.store.batches.folder.is_some() {
-            self.store.batches.ids = key_base(load_id) + 1..i64::MAX;
-        }
-        let read = source.read(self.options, self);
-        let Findings { mut problems, warnings, is_fatal, .. } =
-            std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
-        let mut hash = match read {
-            Ok(hash) => Some(hash).filter(|_| !is_fatal),
-            Err(Stop::Problem(problem)) => {
-                problems.push_last(*problem);
-                None
-            }
-            Err(Stop::Failed(error)) => return Err(*error),
-            Err(Stop::Enough) => return Err(Error::broken("the shredder has stopped in the middle of a file")),
-        };
-        let (mut account, set_aside) =
-            (std::mem::take(&mut self.observer.account), std::mem::take(&mut self.set_aside));
-        let values = if hash.is_some() { account.values(&set_aside)? } else { Values::refused(account.read()) };
-        if self.settings.unmapped == Unmapped::Error && !values.unmapped_paths.is_empty() {
-            values.unmapped_paths.iter().for_each(|path| problems.push(unmapped_problem(path)));
-            hash = None;
-        }
-        let batches = &mut self.store.batches;
-        let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
-        let mut mapped_rows = Vec::new();
-        if hash.is_some() {
-            if let Some(mapper) = &mut self.observer.mapper {
-                mapped_rows = mapper.finish(batches.sink)?;
-            }
-            batches.sink.commit(&mapped_rows)?;
-        } else {
-            batches.take_back(ids.start);
-            batches.sink.abort()?;
-        }
-        batches.folder.iter_mut().try_for_each(Folder::finish)?;
-        let tally = batches.take_tally();
-        Ok(Shredded { hash, problems, warnings, set_aside, values, account, tally, ids, mapped_rows })
-    }
-
-    /// Sends the rows that have stayed behind.
-    pub fn flush(&mut self) -> Result<()> {
-        self.store.batches.send_all()
-    }
-
-    /// Sends the rows that are left, and returns the ids that were drawn but not used.
-    pub fn finish(mut self) -> Result<std::ops::Range<i64>> {
-        self.store.batches.send_all()?;
-        Ok(self.store.batches.ids)
     }
 
     #[inline]
@@ -330,15 +273,20 @@ impl Handler for Shredder<'_> {
         if self.frames.len() == self.depth {
             self.frames.push(Default::default());
         }
-        let (standing, declaration, process) =
-            self.validator.admit(self.frames[..self.depth].last_mut().map(|(frame, _)| frame), tag, &context.path);
+        let is_top = self.is_at_top_of_piece();
+        let (standing, declaration, process) = match is_top {
+            true => self.admit_top(tag).ok_or(Stop::Enough)?,
+            false => {
+                self.validator.admit(self.frames[..self.depth].last_mut().map(|(frame, _)| frame), tag, &context.path)
+            }
+        };
         let is_unchecked = self.validator.model.is_unchecked;
         if standing == Standing::Root {
             let name = declaration.map_or_else(|| Name::new(tag.namespace, tag.local), |root| root.name.clone());
             if declaration.is_none() && !is_unchecked {
                 return Err(Self::undeclared_root(self.validator.model, &name).at(tag.position, &context.path).into());
             }
-            if let Some(table) = self.layout.root(&name).filter(|_| !self.settings.needs_layout()) {
+            if let Some(table) = self.blueprint.layout.root(&name).filter(|_| !self.settings.needs_layout()) {
                 self.store.batches.count_root(table);
             }
         }
@@ -356,6 +304,9 @@ impl Handler for Shredder<'_> {
         let id = target.link.row.map(|binding| self.open_row(binding, standing, tag)).transpose()?;
         if standing == Standing::Root {
             self.note_member(id)?;
+        }
+        if is_top && self.fills_outer_row() {
+            return Err(Stop::Enough);
         }
         let is_captured = self.open_node(tag, of_type)?;
         if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.attributes().next().is_some() {
@@ -419,8 +370,11 @@ impl Handler for Shredder<'_> {
             self.close_record(id, context, kept)
                 .unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
         }
-        if id.is_some() {
+        if let Some(id) = id {
             self.store.release();
+            if self.is_at_top_of_piece() {
+                self.note_top_row(id);
+            }
         }
         if let Some((mapper, account)) = self.observer.active() {
             mapper.close(is_set_aside, self.store.batches.sink, account)?;
@@ -436,16 +390,6 @@ impl Handler for Shredder<'_> {
             self.store.batches.send_full()?;
         }
         Ok(())
-    }
-}
-
-fn unmapped_problem(UnmappedPath { path, count, line, member }: &UnmappedPath) -> Problem {
-    let others = if *count > 1 { format!(", nor {} more with this path", count - 1) } else { String::new() };
-    let violation = Violation::new("unmapped", format!("no table takes this value{others}"))
-        .hint("map it, or accept it with ignore = [PATH] in the feed");
-    Problem {
-        member: member.as_deref().map(str::to_owned),
-        ..violation.at(Position { line: *line, column: 0 }, &**path)
     }
 }
 

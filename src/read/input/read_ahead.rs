@@ -1,0 +1,58 @@
+//! Decompresses on one thread while another reads what comes of it.
+
+use std::io::{self, Cursor, Read};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+
+use crate::error::Error;
+use crate::read::xml::Stop;
+
+/// Less packed data than this is not worth a thread.
+pub const LEAST_BYTES: u64 = 128 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
+const QUEUE: usize = 4;
+
+type Block = io::Result<Vec<u8>>;
+
+/// `consume` gets the bytes of the stream that `open` gives, and its error where that comes.
+pub fn read_ahead<R: Read>(
+    open: impl FnOnce() -> io::Result<R> + Send,
+    consume: impl FnOnce(&mut dyn Read) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let (sender, blocks) = mpsc::sync_channel(QUEUE);
+    let produce = move || {
+        if let Err(cause) = open().and_then(|stream| send_all(stream, &sender)) {
+            drop(sender.send(Err(cause)));
+        }
+    };
+    thread::scope(|scope| {
+        thread::Builder::new().name("unpacker".to_owned()).spawn_scoped(scope, produce).map_err(Error::thread)?;
+        consume(&mut Blocks { blocks, current: Cursor::default() })
+    })
+}
+
+/// Ends early if the reader has had enough.
+fn send_all(mut stream: impl Read, sender: &SyncSender<Block>) -> io::Result<()> {
+    loop {
+        let mut block = Vec::with_capacity(BLOCK_BYTES);
+        let read = stream.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block);
+        if sender.send(Ok(block)).is_err() || read? < BLOCK_BYTES {
+            return Ok(());
+        }
+    }
+}
+
+struct Blocks {
+    blocks: Receiver<Block>,
+    current: Cursor<Vec<u8>>,
+}
+
+impl Read for Blocks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.position() == self.current.get_ref().len() as u64 {
+            let Ok(block) = self.blocks.recv() else { return Ok(0) };
+            self.current = Cursor::new(block?);
+        }
+        self.current.read(buffer)
+    }
+}

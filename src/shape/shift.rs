@@ -1,0 +1,26 @@
+//! Turns the numbers that a fork has given out into those that one thread would have.
+
+/// For ids, keys or the ordinals of records, all of which rise through a file.
+#[derive(Debug, Clone, Copy)]
+pub struct Shift {
+    /// The first number that the fork has given out. Lower ones belong to what stands around its piece.
+    first: i64,
+    by: i64,
+}
+
+impl Shift {
+    /// The fork's number `first` becomes `actual`.
+    pub fn new(first: i64, actual: i64) -> Self {
+        Self { first, by: actual - first }
+    }
+
+    #[inline]
+    pub fn apply(self, number: i64) -> i64 {
+        if number >= self.first { number + self.by } else { number }
+    }
+
+    #[inline]
+    pub fn ordinal(self, ordinal: u64) -> u64 {
+        self.apply(ordinal.cast_signed()).cast_unsigned()
+    }
+}
