@@ -55,7 +55,7 @@ impl Backlog {
             self.seal()?;
             return self.add_batch(rows);
         }
-        rows.iter().for_each(|row| self.latest.push_copy(row));
+        self.latest.append(rows);
         if self.latest.bytes() >= BATCH_BYTES { self.seal() } else { Ok(()) }
     }
 

@@ -17,6 +17,7 @@ use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::{CopyMerge, Extract, GroupSizer, Merge, Merged};
 use crate::store::stage::{self, Held};
 use crate::value::{Converter, time};
+use crate::workers::Threads;
 
 /// The `merge` command: every feed's staged loads, or those of the feed with this name.
 pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result<()> {
@@ -45,18 +46,24 @@ pub struct Supply<'a> {
     pub held: Option<&'a Held>,
 }
 
-#[derive(Default)]
 pub struct Merger {
     /// The warnings that the user has heard of already.
     warned: HashSet<String>,
     has_steady_clock: bool,
     sizer: GroupSizer,
+    threads: Threads,
+}
+
+impl Default for Merger {
+    fn default() -> Self {
+        Self::new(false, Threads::for_each_core())
+    }
 }
 
 impl Merger {
     /// By a steady clock, load n happens n seconds into 1970.
-    pub fn new(has_steady_clock: bool) -> Self {
-        Self { has_steady_clock, ..Self::default() }
+    pub fn new(has_steady_clock: bool, threads: Threads) -> Self {
+        Self { warned: HashSet::new(), has_steady_clock, sizer: GroupSizer::default(), threads }
     }
 
     /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
@@ -215,12 +222,8 @@ impl Merger {
         }
         let plan = planning::written_plan(db, feed, settings)?;
         self.warn_of_plan(&plan);
-        Merge { feed, settings, converter, extracts: supply.extracts, held: supply.held, now }.run(
-            db,
-            plan,
-            batch,
-            &mut self.sizer,
-        )
+        Merge { feed, settings, converter, extracts: supply.extracts, held: supply.held, now, threads: self.threads }
+            .run(db, plan, batch, &mut self.sizer)
     }
 
     fn warn_of_plan(&mut self, plan: &Plan) {

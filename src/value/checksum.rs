@@ -1,6 +1,9 @@
 //! The checksum of a row. It is a stored format, described in `docs/tables.md`, and never changes.
 
+use std::hash::BuildHasher;
 use std::io::Write;
+
+use rustc_hash::FxBuildHasher;
 
 use super::Value;
 
@@ -17,6 +20,8 @@ pub fn digest(checksum: [u8; 32]) -> Digest {
 #[derive(Debug, Default)]
 pub struct Checksum {
     buffer: Vec<u8>,
+    /// What was hashed last, and its checksum. Many rows have the same scope as the one before.
+    latest: Option<(Vec<u8>, [u8; 32])>,
 }
 
 impl Checksum {
@@ -34,15 +39,47 @@ impl Checksum {
         }
         match hasher {
             Some(mut hasher) => hasher.update(&self.buffer).finalize().into(),
-            None => blake3::hash(&self.buffer).into(),
+            None => self.hash_buffer(),
         }
     }
 
+    /// A quicker hash of the same bytes, which serves only to tell that two rows differ. It is never stored.
+    pub fn quick_hash<'a>(&mut self, columns: impl Iterator<Item = Value<'a>>) -> u64 {
+        self.buffer.clear();
+        columns.for_each(|value| self.append(value));
+        FxBuildHasher.hash_one(&self.buffer)
+    }
+
+    fn hash_buffer(&mut self) -> [u8; 32] {
+        if let Some((_, checksum)) = self.latest.as_ref().filter(|(bytes, _)| *bytes == self.buffer) {
+            return *checksum;
+        }
+        let (latest, checksum) = (self.latest.get_or_insert_default(), blake3::hash(&self.buffer).into());
+        std::mem::swap(&mut latest.0, &mut self.buffer);
+        latest.1 = checksum;
+        checksum
+    }
+
+    #[inline(always)]
     fn append(&mut self, value: Value<'_>) {
-        let start = self.buffer.len() + 8;
-        self.buffer.resize(start, 0);
         match value {
-            Value::Text(text) => self.buffer.extend_from_slice(text.as_bytes()),
+            Value::Text(text) => self.append_text(text),
+            Value::Integer(number) => self.append_text(itoa::Buffer::new().format(number)),
+            other => self.append_written(other),
+        }
+    }
+
+    #[inline]
+    fn append_text(&mut self, text: &str) {
+        self.buffer.extend_from_slice(&(text.len() as u64).to_le_bytes());
+        self.buffer.extend_from_slice(text.as_bytes());
+    }
+
+    fn append_written(&mut self, value: Value<'_>) {
+        self.buffer.extend_from_slice(&[0; 8]);
+        let start = self.buffer.len();
+        match value {
+            Value::Decimal(number) => number.pieces().iter().for_each(|piece| self.buffer.extend(piece.bytes())),
             // Writing to a vector cannot fail.
             other => drop(write!(self.buffer, "{other}")),
         }

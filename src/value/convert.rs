@@ -37,6 +37,7 @@ impl Capacity {
         row_bytes: (1_000_000_000, "size of a row"),
     };
 
+    #[inline]
     pub fn check_row(&self, bytes: usize) -> Result<(), Violation> {
         let (most, setting) = self.row_bytes;
         if bytes <= most {

@@ -32,6 +32,22 @@ impl<'a> Decimal<'a> {
         Some(Self { negative: bytes[0] == b'-' && whole.len() + fraction.len() > 0, whole, fraction })
     }
 
+    /// Reads what [`Self::write_to`] has written.
+    #[inline]
+    pub(super) fn of_canonical(text: &'a str) -> Self {
+        let (negative, digits) = text.strip_prefix('-').map_or((false, text), |digits| (true, digits));
+        let (whole, fraction) = match digits.bytes().position(|byte| byte == b'.') {
+            Some(point) => (&digits[..point], &digits[point + 1..]),
+            None => (digits, ""),
+        };
+        Self { negative, whole: if whole == "0" { "" } else { whole }, fraction }
+    }
+
+    /// Appends the canonical form.
+    pub(super) fn write_to(self, out: &mut String) {
+        self.pieces().into_iter().filter(|piece| !piece.is_empty()).for_each(|piece| out.push_str(piece));
+    }
+
     pub fn total_digits(self) -> usize {
         self.whole.len() + self.fraction.len()
     }
@@ -64,6 +80,7 @@ impl<'a> Decimal<'a> {
 }
 
 impl Ord for Decimal<'_> {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let size = (self.whole.len(), self.whole, self.fraction).cmp(&(other.whole.len(), other.whole, other.fraction));
         other.negative.cmp(&self.negative).then(if self.negative { size.reverse() } else { size })

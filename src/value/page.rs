@@ -2,43 +2,103 @@
 
 use std::io::{self, Read, Write};
 
-use super::Rows;
-use super::rows::{Buffers, Cell};
+use super::rows::{Buffers, Cell, range};
+use super::{Decimal, Rows};
 
 /// Something that can leave memory for a while.
 pub trait Page: Sized {
     /// Roughly the memory in use.
     fn size(&self) -> usize;
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()>;
-    /// Bytes that are no page give an error.
+
     fn read_from(input: &mut dyn Read) -> io::Result<Self>;
 }
 
-/// A stored format: the width and three lengths, each as 8 bytes in little-endian order; then the cells in postcard's
-/// wire format, the text and the bytes.
+/// For temporary files, whose cells have a fixed size.
 impl Page for Rows {
     fn size(&self) -> usize {
         self.bytes()
     }
 
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let cells = postcard::to_stdvec(&self.cells).map_err(io::Error::other)?;
-        let sections = [cells.as_slice(), self.buffers.text.as_bytes(), self.buffers.bytes.as_slice()];
+        let cells: Vec<Packed> = self.cells.iter().map(|&cell| pack(cell)).collect();
+        self.write_sections(cells.as_flattened(), out)
+    }
+
+    fn read_from(input: &mut dyn Read) -> io::Result<Self> {
+        Self::read_sections(input, |cells| Ok(cells.as_chunks().0.iter().map(unpack).collect()))
+    }
+}
+
+impl Rows {
+    /// A stored format: the width and three lengths, each as 8 bytes in little-endian order; then the cells in
+    /// postcard's wire format, the text and the bytes.
+    pub fn store(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_sections(&postcard::to_stdvec(&self.cells).map_err(io::Error::other)?, out)
+    }
+
+    /// Bytes that [`Self::store`] cannot have written give an error.
+    pub fn restore(input: &mut dyn Read) -> io::Result<Self> {
+        let rows = Self::read_sections(input, |cells| postcard::from_bytes(cells).map_err(io::Error::other))?;
+        let is_sound = rows.cells.iter().all(|&cell| holds(&rows.buffers, cell));
+        if is_sound { Ok(rows) } else { Err(io::ErrorKind::InvalidData.into()) }
+    }
+
+    fn write_sections(&self, cells: &[u8], out: &mut dyn Write) -> io::Result<()> {
+        let sections = [cells, self.buffers.text.as_bytes(), self.buffers.bytes.as_slice()];
         let header = [self.width, sections[0].len(), sections[1].len(), sections[2].len()];
         out.write_all(header.map(|number| (number as u64).to_le_bytes()).as_flattened())?;
         sections.into_iter().try_for_each(|section| out.write_all(section))
     }
 
-    fn read_from(input: &mut dyn Read) -> io::Result<Self> {
+    fn read_sections(input: &mut dyn Read, decode: fn(&[u8]) -> io::Result<Vec<Cell>>) -> io::Result<Self> {
         let mut header = [[0; 8]; 4];
         input.read_exact(header.as_flattened_mut())?;
         let [width, cells, text, bytes] = header.map(|number| u64::from_le_bytes(number) as usize);
-        let cells: Vec<Cell> = postcard::from_bytes(&read_section(input, cells)?).map_err(io::Error::other)?;
+        let cells = decode(&read_section(input, cells)?)?;
         let text = String::from_utf8(read_section(input, text)?).map_err(|_| io::ErrorKind::InvalidData)?;
         let buffers = Buffers { text, bytes: read_section(input, bytes)? };
-        let is_sound =
-            width > 0 && cells.len().is_multiple_of(width) && cells.iter().all(|&cell| holds(&buffers, cell));
-        if is_sound { Ok(Self { width, cells, buffers }) } else { Err(io::ErrorKind::InvalidData.into()) }
+        let is_whole = width > 0 && cells.len().is_multiple_of(width);
+        if is_whole { Ok(Self { width, cells, buffers }) } else { Err(io::ErrorKind::InvalidData.into()) }
+    }
+}
+
+/// A cell's kind, and a word.
+type Packed = [u8; 9];
+
+#[inline]
+fn pack(cell: Cell) -> Packed {
+    let pair = |start: u32, length: u32| u64::from(start) | (u64::from(length) << 32);
+    let (kind, word) = match cell {
+        Cell::Null => (0, 0),
+        Cell::Text(start, length) => (1, pair(start, length)),
+        Cell::Integer(number) => (2, number.cast_unsigned()),
+        Cell::Decimal(start, length) => (3, pair(start, length)),
+        Cell::Double(number) => (4, number.to_bits()),
+        Cell::Boolean(truth) => (5, truth.into()),
+        Cell::Date(days) => (6, days.cast_unsigned().into()),
+        Cell::Timestamp(micros) => (7, micros.cast_unsigned()),
+        Cell::Bytes(start, length) => (8, pair(start, length)),
+    };
+    let mut packed = [kind; 9];
+    packed[1..].copy_from_slice(&word.to_le_bytes());
+    packed
+}
+
+#[inline]
+fn unpack(&[kind, word @ ..]: &Packed) -> Cell {
+    let word = u64::from_le_bytes(word);
+    let (low, high) = (word as u32, (word >> 32) as u32);
+    match kind {
+        1 => Cell::Text(low, high),
+        2 => Cell::Integer(word.cast_signed()),
+        3 => Cell::Decimal(low, high),
+        4 => Cell::Double(f64::from_bits(word)),
+        5 => Cell::Boolean(word != 0),
+        6 => Cell::Date(low.cast_signed()),
+        7 => Cell::Timestamp(word.cast_signed()),
+        8 => Cell::Bytes(low, high),
+        _ => Cell::Null,
     }
 }
 
@@ -50,9 +110,10 @@ fn read_section(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
 }
 
 fn holds(buffers: &Buffers, cell: Cell) -> bool {
-    let range = |start: u32, length: u32| start as usize..start as usize + length as usize;
+    let is_canonical = |text: &str| Decimal::parse(text) == Some(Decimal::of_canonical(text));
     match cell {
-        Cell::Text(start, length) | Cell::Decimal(start, length) => buffers.text.get(range(start, length)).is_some(),
+        Cell::Text(start, length) => buffers.text.get(range(start, length)).is_some(),
+        Cell::Decimal(start, length) => buffers.text.get(range(start, length)).is_some_and(is_canonical),
         Cell::Bytes(start, length) => buffers.bytes.get(range(start, length)).is_some(),
         _ => true,
     }
@@ -77,7 +138,7 @@ mod tests {
         ];
         let (mut rows, mut bytes) = (Rows::new(values.len()), Vec::new());
         rows.push_row(&values);
-        rows.write_to(&mut bytes).unwrap();
+        rows.store(&mut bytes).unwrap();
         (values, bytes)
     }
 
@@ -88,7 +149,7 @@ mod tests {
             Value::Bytes(&bytes[32..]).to_string(),
             "0900010003020503030304000000000000e03f0501060207040800015ac3bc392e39ff"
         );
-        let rows = Rows::read_from(&mut bytes.as_slice()).unwrap();
+        let rows = Rows::restore(&mut bytes.as_slice()).unwrap();
         assert_eq!((0..values.len()).map(|column| rows.row(0).get(column)).collect::<Vec<_>>(), values);
     }
 
@@ -96,11 +157,11 @@ mod tests {
     fn damaged_bytes_give_an_error_or_rows_that_can_be_read() {
         let (_, bytes) = sample();
         for index in 0..bytes.len() {
-            assert!(Rows::read_from(&mut &bytes[..index]).is_err());
+            assert!(Rows::restore(&mut &bytes[..index]).is_err());
             for flipped in [1, 2, 128] {
                 let mut damaged = bytes.clone();
                 damaged[index] ^= flipped;
-                if let Ok(rows) = Rows::read_from(&mut damaged.as_slice()) {
+                if let Ok(rows) = Rows::restore(&mut damaged.as_slice()) {
                     rows.iter().for_each(|row| Rows::new(rows.width).push_copy(row));
                 }
             }

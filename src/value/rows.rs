@@ -1,5 +1,7 @@
 //! Rows of values packed into a few buffers, so that no value needs an allocation of its own.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Decimal, Value};
@@ -22,6 +24,11 @@ pub(super) enum Cell {
     Bytes(u32, u32),
 }
 
+#[inline(always)]
+pub(super) fn range(start: u32, length: u32) -> Range<usize> {
+    start as usize..start as usize + length as usize
+}
+
 /// Holders pass their rows on long before a buffer reaches the 4 GiB that a cell can address.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Buffers {
@@ -41,7 +48,7 @@ impl Buffers {
             }
             Value::Integer(number) => Cell::Integer(number),
             Value::Decimal(number) => {
-                self.text.extend(number.pieces());
+                number.write_to(&mut self.text);
                 Cell::Decimal(start, self.text.len() as u32 - start)
             }
             Value::Double(number) => Cell::Double(number),
@@ -55,16 +62,27 @@ impl Buffers {
         }
     }
 
+    /// Takes over a cell of other buffers.
+    #[inline]
+    fn copy(&mut self, cell: Cell, from: &Self) -> Cell {
+        match cell {
+            Cell::Decimal(start, length) => {
+                let own = Cell::Decimal(self.text.len() as u32, length);
+                self.text.push_str(&from.text[range(start, length)]);
+                own
+            }
+            Cell::Text(..) | Cell::Bytes(..) => self.store(from.load(cell)),
+            other => other,
+        }
+    }
+
     #[inline(always)]
     fn load(&self, cell: Cell) -> Value<'_> {
-        let range = |start: u32, length: u32| start as usize..start as usize + length as usize;
         match cell {
             Cell::Null => Value::Null,
             Cell::Text(start, length) => Value::Text(&self.text[range(start, length)]),
             Cell::Integer(number) => Value::Integer(number),
-            Cell::Decimal(start, length) => {
-                Value::Decimal(Decimal::parse(&self.text[range(start, length)]).unwrap_or_default())
-            }
+            Cell::Decimal(start, length) => Value::Decimal(Decimal::of_canonical(&self.text[range(start, length)])),
             Cell::Double(number) => Value::Double(number),
             Cell::Boolean(truth) => Value::Boolean(truth),
             Cell::Date(days) => Value::Date(days),
@@ -83,6 +101,7 @@ pub struct OpenRow {
 
 impl OpenRow {
     /// Starts again with `width` NULLs.
+    #[inline]
     pub fn reset(&mut self, width: usize) {
         self.cells.clear();
         self.cells.resize(width, Cell::Null);
@@ -92,16 +111,18 @@ impl OpenRow {
         self.buffers.bytes.shrink_to(KEPT_BYTES);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, column: usize, value: Value<'_>) {
         self.cells[column] = self.buffers.store(value);
     }
 
+    #[inline]
     pub fn view(&self) -> Row<'_> {
         Row { cells: &self.cells, buffers: &self.buffers }
     }
 
     /// The size of its text and bytes.
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.buffers.text.len() + self.buffers.bytes.len()
     }
@@ -129,14 +150,16 @@ impl Rows {
     }
 
     /// Adds the next value of the last row, or the first of a new one.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {
         let cell = self.buffers.store(value);
         self.cells.push(cell);
     }
 
+    #[inline]
     pub fn push_row(&mut self, values: &[Value<'_>]) {
-        values.iter().for_each(|&value| self.push(value));
+        let buffers = &mut self.buffers;
+        self.cells.extend(values.iter().map(|&value| buffers.store(value)));
     }
 
     pub fn push_open(&mut self, row: &OpenRow) {
@@ -170,11 +193,13 @@ impl Rows {
         }
     }
 
-    /// Adds a copy of a row of the same width.
+    /// Adds a copy of a row's values.
     pub fn push_copy(&mut self, row: Row<'_>) {
-        (0..self.width).for_each(|column| self.push(row.get(column)));
+        let buffers = &mut self.buffers;
+        self.cells.extend(row.cells.iter().map(|&cell| buffers.copy(cell, row.buffers)));
     }
 
+    #[inline]
     pub fn end(&self) -> RowsEnd {
         RowsEnd { cells: self.cells.len(), text: self.buffers.text.len(), bytes: self.buffers.bytes.len() }
     }
@@ -217,6 +242,7 @@ impl Rows {
         self.width
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.cells.len() / self.width
     }
@@ -226,11 +252,13 @@ impl Rows {
     }
 
     /// Roughly the memory in use.
+    #[inline]
     pub fn bytes(&self) -> usize {
         size_of_val(self.cells.as_slice()) + self.text_bytes()
     }
 
     /// The size of its text and bytes.
+    #[inline]
     pub fn text_bytes(&self) -> usize {
         self.buffers.text.len() + self.buffers.bytes.len()
     }
@@ -239,6 +267,7 @@ impl Rows {
         self.cells.chunks_exact(self.width).map(|cells| Row { cells, buffers: &self.buffers })
     }
 
+    #[inline]
     pub fn row(&self, index: usize) -> Row<'_> {
         Row { cells: &self.cells[index * self.width..][..self.width], buffers: &self.buffers }
     }
@@ -255,7 +284,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn get(self, column: usize) -> Value<'a> {
         self.buffers.load(self.cells[column])
     }

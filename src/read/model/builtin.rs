@@ -93,7 +93,7 @@ fn build() -> Model {
         add(&mut model, name, base, |simple| simple.spelling = spelling);
     }
     for (name, base, least, greatest) in RANGES {
-        let limit = |text: &str| (!text.is_empty()).then(|| Limit { text: text.to_owned(), inclusive: true });
+        let limit = |text: &str| (!text.is_empty()).then(|| Limit::new(text.to_owned(), true));
         add(&mut model, name, base, |simple| {
             (simple.facets.lower, simple.facets.upper) = (limit(least), limit(greatest))
         });

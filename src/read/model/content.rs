@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{ElementId, Name};
 
 pub const UNBOUNDED: u32 = u32::MAX;
@@ -126,7 +128,9 @@ pub struct ContentModel {
     pub(super) is_unordered: bool,
     /// One more than the depth of the deepest node.
     pub(super) height: usize,
-    by_local_name: HashMap<Arc<str>, Vec<usize>>,
+    /// One sequence of elements and wildcards, which occurs once at most. It is the usual model, and has a quick path.
+    pub(super) is_flat_sequence: bool,
+    by_local_name: FxHashMap<Arc<str>, Vec<usize>>,
 }
 
 /// Gives the elements that may stand for a declaration: itself, and its substitution group.
@@ -143,6 +147,7 @@ impl ContentModel {
             let starts_parent = node.parent.filter(|_| node.required_before == 0);
             model.nodes[index].starts_from = starts_parent.map_or(node.depth, |parent| model.nodes[parent].starts_from);
         }
+        model.is_flat_sequence = model.height == 2 && model.nodes[0].is_sequence && model.nodes[0].occurs.max == 1;
         Ok(model)
     }
 
@@ -155,7 +160,7 @@ impl ContentModel {
     #[inline]
     pub fn find(&self, namespace: &str, local: &str, guess: usize) -> Option<usize> {
         let is_it = |&index: &usize| self.children[index].name.is(namespace, local);
-        (guess..self.children.len().min(guess + 4))
+        (guess..self.children.len().min(guess + 6))
             .find(is_it)
             .or_else(|| self.with_local_name(local).iter().copied().find(is_it))
     }

@@ -16,6 +16,20 @@ use crate::value::Decimal;
 pub struct Limit {
     pub text: String,
     pub inclusive: bool,
+    /// Its sign and its digits on either side of the point, if it is a decimal number.
+    digits: Option<(bool, String, String)>,
+}
+
+impl Limit {
+    pub fn new(text: String, inclusive: bool) -> Self {
+        let digits = Decimal::parse(&text).map(|own| (own.negative, own.whole.to_owned(), own.fraction.to_owned()));
+        Self { text, inclusive, digits }
+    }
+
+    #[inline]
+    pub(super) fn number(&self) -> Option<Decimal<'_>> {
+        self.digits.as_ref().map(|(negative, whole, fraction)| Decimal { negative: *negative, whole, fraction })
+    }
 }
 
 /// What one step of restriction may say.
@@ -48,6 +62,15 @@ pub(super) struct Facets {
 }
 
 impl Facets {
+    /// Whether they pass every string of so many bytes, which are not none.
+    #[inline]
+    pub fn admit_any_text_of(&self, bytes: usize) -> bool {
+        let limits_values = self.enumeration.is_some() || !self.patterns.is_empty() || self.length.is_some();
+        !limits_values
+            && self.min_length.is_none_or(|least| least <= 1)
+            && self.max_length.is_none_or(|most| bytes <= most)
+    }
+
     /// The least and greatest value of an integer type, if both are known and of moderate size.
     pub fn integer_range(&self) -> Option<(i128, i128)> {
         if let Some(values) = &self.enumeration {
@@ -111,10 +134,9 @@ impl SimpleType {
     pub(super) fn check_facets(&self, text: &str, scope: Scope<'_>) -> Result<(), Violation> {
         self.check_length(text)?;
         if let Variety::Atomic(primitive) = self.variety
-            && primitive.is_ordered()
+            && primitive != Primitive::Decimal
         {
-            self.check_digits(text)?;
-            self.check_range(primitive, text)?;
+            self.check_range(text, |limit| primitive.compare(text, &limit.text))?;
         }
         if let Some(values) = &self.facets.enumeration
             && !self.key(text, scope).is_some_and(|key| values.contains_key(&*key))
@@ -151,9 +173,16 @@ impl SimpleType {
         broken(rule, text, format!("has {length} {unit}; the XSD {demand} {bound}"))
     }
 
-    fn check_digits(&self, text: &str) -> Result<(), Violation> {
+    /// The facets of a decimal number that [`Self::check_facets`] leaves out.
+    #[inline]
+    pub(super) fn check_number(&self, text: &str, number: Decimal<'_>) -> Result<(), Violation> {
+        self.check_digits(text, number)?;
+        self.check_range(text, |limit| Some(number.cmp(&limit.number()?)))
+    }
+
+    #[inline]
+    fn check_digits(&self, text: &str, number: Decimal<'_>) -> Result<(), Violation> {
         let Facets { total_digits, fraction_digits, .. } = self.facets;
-        let Some(number) = total_digits.or(fraction_digits).and_then(|_| Decimal::parse(text)) else { return Ok(()) };
         match (total_digits, fraction_digits) {
             (_, Some(most)) if number.fraction.len() > most => broken(
                 "fractionDigits",
@@ -167,10 +196,11 @@ impl SimpleType {
         }
     }
 
-    fn check_range(&self, primitive: Primitive, text: &str) -> Result<(), Violation> {
+    #[inline]
+    fn check_range(&self, text: &str, compare: impl Fn(&Limit) -> Option<Ordering>) -> Result<(), Violation> {
         for (limit, inside) in [(&self.facets.lower, Ordering::Greater), (&self.facets.upper, Ordering::Less)] {
             let Some(limit) = limit else { continue };
-            let order = primitive.compare(text, &limit.text);
+            let order = compare(limit);
             if order != Some(inside) && !(limit.inclusive && order == Some(Ordering::Equal)) {
                 let (rule, demand) = match (inside, limit.inclusive) {
                     (Ordering::Greater, true) => ("minInclusive", "at least"),

@@ -4,7 +4,7 @@
 //! way. Counting instead of unrolling makes `maxOccurs="99999"` as cheap as `unbounded`. Nested
 //! repetitions can leave the counts in doubt, so there may be several states at once.
 
-use super::content::{ContentModel, UNBOUNDED};
+use super::content::{ContentModel, Node, UNBOUNDED};
 
 const MAX_STATES: usize = 1024;
 
@@ -43,8 +43,34 @@ impl Matcher {
         found
     }
 
+    /// [`Self::step`] for one node.
+    #[inline]
+    pub fn step_to(&mut self, model: &ContentModel, target: usize) -> bool {
+        if !model.is_flat_sequence {
+            return self.step(model, std::iter::once(target)).is_some();
+        }
+        let (wanted, target) = (&model.nodes[target], target as u32);
+        match self.states.as_mut_slice() {
+            [] if wanted.required_before == 0 => self.states.extend([target, 1, 1]),
+            [last, _, count] if *last == target && *count < wanted.occurs.max => {
+                *count += u32::from(wanted.occurs.max != UNBOUNDED || *count < wanted.occurs.min);
+            }
+            [last, _, count] if *last < target && leads_to(&model.nodes[*last as usize], *count, wanted) => {
+                (*last, *count) = (target, 1);
+            }
+            [] | [_, _, _] => return false,
+            _ => return self.step(model, std::iter::once(target as usize)).is_some(),
+        }
+        true
+    }
+
     /// Whether the element may end here.
+    #[inline]
     pub fn is_complete(&self, model: &ContentModel) -> bool {
+        if let (&[last, _, count], true) = (self.states.as_slice(), model.is_flat_sequence) {
+            let last = &model.nodes[last as usize];
+            return count >= last.occurs.min && last.required_after == 0;
+        }
         if self.states.is_empty() {
             return model.nodes[0].occurs.min == 0;
         }
@@ -160,6 +186,12 @@ impl Matcher {
         }
         self.states = kept.concat();
     }
+}
+
+/// Whether a later member of a sequence may follow one that has occurred so often.
+#[inline]
+fn leads_to(last: &Node, count: u32, later: &Node) -> bool {
+    count >= last.occurs.min && later.required_before == last.required_before + usize::from(last.occurs.min > 0)
 }
 
 #[cfg(test)]

@@ -103,6 +103,16 @@ impl SimpleType {
         }
     }
 
+    /// A quick test that passes most texts which are not empty, and need neither normalising nor a further check.
+    #[inline]
+    pub fn takes_as_it_is(&self, text: &str) -> bool {
+        let is_string = matches!(self.variety, Variety::Atomic(Primitive::String)) && self.spelling == Spelling::Any;
+        is_string
+            && self.white_space == WhiteSpace::Preserve
+            && !text.is_empty()
+            && self.facets.admit_any_text_of(text.len())
+    }
+
     /// Applies the white space facet. In a union that is the facet of the member that takes the text.
     #[inline]
     pub fn normalise<'a>(&self, text: &'a str, scope: Scope<'_>) -> Cow<'a, str> {
@@ -123,6 +133,10 @@ impl SimpleType {
     pub fn check(&self, text: &str, scope: Scope<'_>) -> Result<(), Violation> {
         let invalid = |what: &str| Err(Violation::new("type", format!("{} is not a valid {what}", Quoted(text))));
         match &self.variety {
+            Variety::Atomic(Primitive::Decimal) => match Decimal::parse(text).filter(|_| self.is_well_spelt(text)) {
+                Some(number) => self.check_number(text, number)?,
+                None => return invalid(self.label),
+            },
             Variety::Atomic(primitive) if primitive.accepts(text, scope) && self.is_well_spelt(text) => {}
             Variety::Atomic(_) => return invalid(self.label),
             Variety::List(item) => text.split_ascii_whitespace().try_for_each(|word| item.check(word, scope))?,
@@ -148,7 +162,7 @@ impl SimpleType {
     fn is_well_spelt(&self, text: &str) -> bool {
         match self.spelling {
             Spelling::Any => true,
-            Spelling::Integer => !text.contains('.'),
+            Spelling::Integer => text.bytes().all(|byte| byte != b'.'),
             Spelling::Token => lexical::is_nmtoken(text),
             Spelling::Name => lexical::is_name(text),
             Spelling::NcName => lexical::is_ncname(text),
@@ -213,8 +227,8 @@ impl SimpleType {
 
     fn integer_column(&self) -> ColumnType {
         let Some((least, greatest)) = self.facets.integer_range() else {
-            let limits = [&self.facets.lower, &self.facets.upper]
-                .map(|limit| Some(Decimal::parse(&limit.as_ref()?.text)?.whole.len()));
+            let limits =
+                [&self.facets.lower, &self.facets.upper].map(|limit| Some(limit.as_ref()?.number()?.whole.len()));
             let digits = self.facets.total_digits.or(limits[0].zip(limits[1]).map(|(a, b)| a.max(b)));
             return digits
                 .and_then(|digits| digits.try_into().ok())

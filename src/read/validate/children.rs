@@ -89,7 +89,10 @@ impl Children {
         if !self.has_room(content, child) {
             return None;
         }
-        let place = self.matcher.step(content, content.children[child].places.iter().map(|&(node, _)| node))?;
+        let place = match content.children[child].places.as_slice() {
+            &[(node, _)] => self.matcher.step_to(content, node).then_some(0)?,
+            places => self.matcher.step(content, places.iter().map(|&(node, _)| node))?,
+        };
         self.unsettled = self.unsettled.saturating_sub(1);
         Some(self.count(content, child, place))
     }

@@ -6,7 +6,7 @@ use super::Rules;
 use super::children::Match;
 use super::findings::Findings;
 use super::frame::Frame;
-use crate::problem::{Quoted, Violation, some_of, suggestion};
+use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
 use crate::read::model::{Block, Content, Element, Model, Name, Preset, Process, SimpleType, TypeId};
 use crate::read::xml::{Attribute, Context, Tag, lexical};
 use crate::value::{Capacity, Converter, KEPT_BYTES, parse_boolean};
@@ -98,34 +98,10 @@ impl<'a> Validator<'a> {
         if process == Process::Skip {
             return;
         }
-        let mut type_id = declaration.map_or(Model::ANY_TYPE, |element| element.type_id);
-        let mut is_typed = declaration.is_some();
-        for attribute in tag.attributes().filter(Attribute::is_for_validators) {
-            let located = |violation: Violation| {
-                violation.at(tag.position_of(&attribute), format!("{}/@{}", context.path, attribute.qname))
-            };
-            let outcome = match attribute.local {
-                "type" if self.model.has_xsd() => {
-                    let Ok(named) = self
-                        .named_type(attribute.value, context)
-                        .map_err(|violation| self.findings.problem(located(violation)))
-                    else {
-                        return;
-                    };
-                    let block = declaration.map_or_else(Block::default, |element| element.block);
-                    if !self.model.derives(named, type_id, block) {
-                        let message =
-                            format!("the type {} may not stand in for the declared one", Quoted(attribute.value));
-                        return self.findings.problem(located(Violation::new("xsi:type", message)));
-                    }
-                    (type_id, is_typed) = (named, true);
-                    Ok(())
-                }
-                "nil" => self.nil(attribute.value, frame),
-                _ => Ok(()),
-            };
-            outcome.unwrap_or_else(|violation| self.findings.invalid(located(violation)));
-        }
+        let declared = (declaration.map_or(Model::ANY_TYPE, |element| element.type_id), declaration.is_some());
+        let typed =
+            if tag.has_prefixed_attribute() { self.follow_xsi(frame, declared, tag, context) } else { Some(declared) };
+        let Some((type_id, is_typed)) = typed else { return };
         let of_type = self.model.type_of(type_id);
         let fault = match declaration {
             None if !is_typed && process == Process::Strict => {
@@ -154,6 +130,45 @@ impl<'a> Validator<'a> {
             frame.takes_text = content.mixed;
             frame.children.reset(content);
         }
+    }
+
+    /// Takes the element's type and whether anything has named it, and gives the same after its `xsi:` attributes.
+    /// `None` after a problem that leaves it with no type.
+    fn follow_xsi(
+        &mut self,
+        frame: &mut Frame<'a>,
+        (mut type_id, mut is_typed): (TypeId, bool),
+        tag: &Tag<'_>,
+        context: &Context,
+    ) -> Option<(TypeId, bool)> {
+        for attribute in tag.attributes().filter(Attribute::is_for_validators) {
+            let located = |violation: Violation| {
+                violation.at(tag.position_of(&attribute), format!("{}/@{}", context.path, attribute.qname))
+            };
+            let outcome = match attribute.local {
+                "type" if self.model.has_xsd() => {
+                    let Ok(named) = self
+                        .named_type(attribute.value, context)
+                        .map_err(|violation| self.findings.problem(located(violation)))
+                    else {
+                        return None;
+                    };
+                    let block = frame.declaration.map_or_else(Block::default, |element| element.block);
+                    if !self.model.derives(named, type_id, block) {
+                        let message =
+                            format!("the type {} may not stand in for the declared one", Quoted(attribute.value));
+                        self.findings.problem(located(Violation::new("xsi:type", message)));
+                        return None;
+                    }
+                    (type_id, is_typed) = (named, true);
+                    Ok(())
+                }
+                "nil" => self.nil(attribute.value, frame),
+                _ => Ok(()),
+            };
+            outcome.unwrap_or_else(|violation| self.findings.invalid(located(violation)));
+        }
+        Some((type_id, is_typed))
     }
 
     fn named_type(&self, text: &str, context: &Context) -> Result<TypeId, Violation> {
@@ -241,7 +256,21 @@ impl<'a> Validator<'a> {
         simple: &SimpleType,
         preset: Option<&Preset>,
         context: &Context,
-        locate: &dyn Fn(Violation) -> crate::problem::Problem,
+        locate: &dyn Fn(Violation) -> Problem,
+    ) -> Option<Cow<'t, str>> {
+        if simple.takes_as_it_is(raw) && preset.is_none() {
+            return Some(Cow::Borrowed(raw));
+        }
+        self.checked_value(raw, simple, preset, context, locate)
+    }
+
+    fn checked_value<'t>(
+        &mut self,
+        raw: &'t str,
+        simple: &SimpleType,
+        preset: Option<&Preset>,
+        context: &Context,
+        locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
         let scope = |prefix: &str| match preset {
             Some(preset) if std::ptr::eq(raw, preset.text.as_str()) => preset.prefixes.get(prefix).cloned(),

@@ -2,40 +2,62 @@
 
 use crate::problem::Position;
 
+/// From this distance on, it pays to search for the last line.
+const FAR: usize = 256;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Cursor {
     index: usize,
     pub position: Position,
-    /// Where the line ends, as far as the text was known when it began.
-    line_end: usize,
-    is_ascii: bool,
+    /// Up to here, each byte is known to be one column.
+    plain_end: usize,
 }
 
 impl Cursor {
     /// At the start of a text that stands at `position`.
     pub fn new(position: Position) -> Self {
-        Self { index: 0, position, line_end: 0, is_ascii: false }
+        Self { index: 0, position, plain_end: 0 }
     }
 
-    /// The position of the byte with an index. The text may have grown since the last call.
+    /// The position of the byte with an index.
     #[inline]
     pub fn advance(&mut self, text: &str, to: usize) -> Position {
-        if to <= self.line_end && self.is_ascii {
-            self.position.column += to.saturating_sub(self.index) as u64;
-            self.index = to;
-        } else {
+        if to > self.plain_end {
             self.scan(text.as_bytes(), to);
         }
+        self.position.column += (to - self.index) as u64;
+        self.index = to;
         self.position
     }
 
+    /// Goes past the last line end or wide character before `to`.
     fn scan(&mut self, text: &[u8], to: usize) {
-        self.position = self.position.after(text.get(self.index..to).unwrap_or_default());
-        self.index = to;
-        if to > self.line_end {
-            let rest = text.get(to..).unwrap_or_default();
-            let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
-            (self.line_end, self.is_ascii) = (to + line.len(), line.is_ascii());
+        if to - self.index > FAR {
+            self.position = self.position.after(&text[self.index..to]);
+            (self.index, self.plain_end) = (to, to);
+        }
+        while to > self.plain_end {
+            let wide = text[self.plain_end..to].iter().take_while(|byte| !byte.is_ascii()).count();
+            let next = self.plain_end + wide.max(1);
+            self.position.column += (self.plain_end - self.index) as u64;
+            self.position = self.position.after(&text[self.plain_end..next]);
+            (self.index, self.plain_end) = (next, next + plain_length(&text[next..]));
         }
     }
+}
+
+/// How many bytes at the start, at least, are ASCII and no line end. It tests eight at a time.
+#[inline]
+fn plain_length(text: &[u8]) -> usize {
+    const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+    let (words, _) = text.as_chunks();
+    for (index, &bytes) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(bytes);
+        // A line end becomes zero, and so borrows into its top bit.
+        let flagged = (word | (word ^ (EACH_BYTE * u64::from(b'\n'))).wrapping_sub(EACH_BYTE)) & (EACH_BYTE << 7);
+        if flagged != 0 {
+            return 8 * index + flagged.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len()
 }

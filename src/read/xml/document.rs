@@ -34,7 +34,7 @@ pub struct Surroundings<'a> {
 
 pub struct Document<'a, 'h, H> {
     pub handler: &'h mut H,
-    options: &'a ReadOptions,
+    pub options: &'a ReadOptions,
     limits: Limits,
     pub context: Context,
     open: Vec<Open>,
@@ -126,11 +126,34 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
                 if text.starts_with('&') {
                     return self.literal(text, Damage::BareAmpersand, position());
                 }
-                self.capture.write(&[text]);
-                self.text(text)
+                self.plain_text(text)
             }
             _ => self.other(event, position()),
         }
+    }
+
+    #[inline]
+    pub fn is_within_root(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// One with no reference, that stands within the root.
+    #[inline]
+    pub fn plain_text(&mut self, text: &str) -> Result<(), Stop> {
+        self.capture.write(&[text]);
+        self.text(text)
+    }
+
+    /// An element with no attribute and only a plain text, whose start tag has this offset and position.
+    #[inline]
+    pub fn plain_leaf(&mut self, name: &str, text: &str, offset: usize, position: Position) -> Result<(), Stop> {
+        self.context.offset = offset;
+        self.start(&BytesStart::new(name), ">", position)?;
+        if !text.is_empty() {
+            self.plain_text(text)?;
+        }
+        self.context.offset = offset + name.len() + "<>".len() + text.len();
+        self.end(&["</", name, ">"])
     }
 
     fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {

@@ -49,7 +49,7 @@ impl Dtd {
 
     #[inline]
     pub(super) fn defaults_of(&self, element: &str) -> Option<&IndexMap<String, String>> {
-        self.defaults.get(element)
+        if self.defaults.is_empty() { None } else { self.defaults.get(element) }
     }
 
     /// After a fault, `unread` starts with the declaration that has it.

@@ -13,7 +13,7 @@ use crate::problem::{Position, Violation};
 pub struct Stretch {
     pub text: String,
     offset: usize,
-    pub position: Position,
+    position: Position,
 }
 
 pub struct Input<R> {
@@ -33,6 +33,13 @@ pub struct Input<R> {
     /// What is wrong just past the end of all that has been decoded.
     fault: Option<Violation>,
     pub repairs: Repairs,
+}
+
+impl Input<io::Empty> {
+    /// Its offsets count from the start of the stretch.
+    pub fn of_stretch(stretch: &Stretch, options: &ReadOptions) -> Self {
+        Self { chunk: stretch.text.clone(), cursor: Cursor::new(stretch.position), ..Self::new(io::empty(), options) }
+    }
 }
 
 impl<R: Read> Input<R> {
@@ -75,8 +82,22 @@ impl<R: Read> Input<R> {
     }
 
     /// The text that has been decoded but not consumed.
+    #[inline]
     pub fn ahead(&self) -> &str {
         &self.chunk[self.consumed..]
+    }
+
+    /// Consumes a token of so many bytes, which lie ahead. Returns them, and how much text came before.
+    #[inline]
+    pub fn take_token(&mut self, length: usize) -> (&str, usize) {
+        let (offset, start) = (self.start_token(), self.consumed);
+        self.consumed += length;
+        (&self.chunk[start..self.consumed], offset)
+    }
+
+    #[inline]
+    pub fn next_position(&mut self) -> Position {
+        self.cursor.advance(&self.chunk, self.consumed)
     }
 
     /// Makes [`Self::ahead`] longer. `false` at the end of the stream, or at a fault.

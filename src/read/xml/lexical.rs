@@ -66,11 +66,41 @@ pub fn is_nmtoken(text: &str) -> bool {
 /// The prefix, which may be empty, and the local part of a well-formed qualified name.
 #[inline]
 pub fn split_qname(text: &str) -> Option<(&str, &str)> {
-    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-        return Some(("", text));
+    let bytes = text.as_bytes();
+    let classes = bytes.iter().fold(0, |classes, &byte| classes | CLASSES[usize::from(byte)]);
+    let starts_well =
+        |part: &str| part.as_bytes().first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'_');
+    if classes == PLAIN {
+        return starts_well(text).then_some(("", text));
     }
-    match text.split_once(':') {
-        Some((prefix, local)) => (is_ncname(prefix) && is_ncname(local)).then_some((prefix, local)),
+    let is_part = |part: &str| {
+        if classes & OTHER == 0 { starts_well(part) && !part.as_bytes().contains(&b':') } else { is_ncname(part) }
+    };
+    match bytes.iter().position(|&byte| byte == b':').map(|colon| (&text[..colon], &text[colon + 1..])) {
+        Some((prefix, local)) => (is_part(prefix) && is_part(local)).then_some((prefix, local)),
         None => is_ncname(text).then_some(("", text)),
     }
+}
+
+/// The classes of the bytes in a name, as bits: ASCII that a name without a colon can have, a colon, and all else.
+const PLAIN: u8 = 1;
+const COLON: u8 = 2;
+const OTHER: u8 = 4;
+
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut index) = ([OTHER; 256], 0);
+    while index < 128 {
+        classes[index] = match index as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.' => PLAIN,
+            b':' => COLON,
+            _ => OTHER,
+        };
+        index += 1;
+    }
+    classes
+};
+
+#[inline]
+pub fn is_ascii_name_byte(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] != OTHER
 }

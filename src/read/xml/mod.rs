@@ -15,6 +15,7 @@ mod input;
 pub mod lexical;
 mod namespaces;
 mod pieces;
+mod plain;
 mod prolog;
 mod reader;
 mod repair;

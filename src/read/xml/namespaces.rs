@@ -19,6 +19,12 @@ impl Namespaces {
     pub fn resolve(&self, prefix: &str) -> Option<&str> {
         match prefix {
             "" => Some(self.defaults.last().map_or("", String::as_str)),
+            _ => self.resolve_prefix(prefix),
+        }
+    }
+
+    fn resolve_prefix(&self, prefix: &str) -> Option<&str> {
+        match prefix {
             "xml" => Some(XML_NAMESPACE),
             _ => self.prefixes.get(prefix)?.last().map(String::as_str),
         }
@@ -43,6 +49,12 @@ impl Namespaces {
 
     #[inline]
     pub(super) fn return_to(&mut self, mark: usize) {
+        if self.declared.len() > mark {
+            self.undeclare(mark);
+        }
+    }
+
+    fn undeclare(&mut self, mark: usize) {
         while self.declared.len() > mark
             && let Some(prefix) = self.declared.pop()
         {

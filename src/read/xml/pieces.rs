@@ -9,13 +9,11 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::sync::Arc;
 
-use quick_xml::events::Event;
-
-use super::cursor::Cursor;
 use super::cutter::Cutter;
 use super::document::{Document, Surroundings};
 use super::entities::Entities;
 use super::input::{Input, Stretch};
+use super::reader::{Siblings, drive};
 use super::{Handler, Stop};
 use crate::workers::{Threads, Worker, with_workers};
 
@@ -49,19 +47,11 @@ impl Piece<'_, '_> {
     /// `None` unless the piece is whole elements with no fault, and the handler has taken them all.
     pub fn read(&mut self, handler: &mut impl Handler) -> Option<()> {
         // quick-xml would drop it as a byte order mark.
-        let text = Some(self.stretch.text.as_str()).filter(|text| !text.starts_with('\u{FEFF}'))?;
-        let mut document = Document::within(self.surroundings.clone(), handler);
-        let (mut tokens, mut cursor) = (quick_xml::Reader::from_str(text), Cursor::new(self.stretch.position));
-        tokens.config_mut().allow_dangling_amp = document.entities.may_repair;
-        loop {
-            let offset = tokens.buffer_position() as usize;
-            document.context.offset = offset;
-            match tokens.read_event() {
-                Ok(Event::Eof) => break,
-                Ok(event) => document.event(&event, || cursor.advance(text, offset)).ok()?,
-                Err(_) => return None,
-            }
+        if self.stretch.text.starts_with('\u{FEFF}') {
+            return None;
         }
+        let mut document = Document::within(self.surroundings.clone(), handler);
+        drive(Input::of_stretch(self.stretch, document.options), &mut document, &mut ()).ok()?;
         document.is_balanced().then(|| self.entities = Some(document.entities))
     }
 }
@@ -84,41 +74,6 @@ struct Run {
 impl Divider {
     pub fn new(threads: Threads) -> Self {
         Self { threads, next_try: if threads.are_several() { threads.piece_bytes } else { usize::MAX }, pause: 0 }
-    }
-
-    /// An element that has been long so far is likely to go on.
-    #[inline]
-    pub fn after_element(
-        &mut self,
-        name: &str,
-        input: &mut Input<impl Read>,
-        document: &mut Document<'_, '_, impl Divisible>,
-    ) -> Result<(), Stop> {
-        let offset = document.context.offset;
-        if offset >= self.next_try
-            && document.divisible_parent().is_some_and(|start| offset - start >= self.threads.piece_bytes)
-        {
-            self.divide(name, input, document)?;
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn divide(
-        &mut self,
-        name: &str,
-        input: &mut Input<impl Read>,
-        document: &mut Document<'_, '_, impl Divisible>,
-    ) -> Result<(), Stop> {
-        let run = self.run(name, input, document)?;
-        self.pause = match run {
-            Run { spliced, .. } if spliced > self.threads.count => 0,
-            Run { spliced: 1.., has_failed: false } => 0,
-            _ => (2 * self.pause).clamp(1, MAX_PAUSE),
-        };
-        let skipped = if run.has_failed { self.pause.max(1) } else { self.pause };
-        self.next_try = input.start_token() + skipped * self.threads.piece_bytes;
-        Ok(())
     }
 
     fn run<H: Divisible>(
@@ -159,5 +114,33 @@ impl Divider {
         })?;
         input.put_back(under_way.iter().map(|stretch| &**stretch));
         Ok(run)
+    }
+}
+
+impl<H: Divisible> Siblings<H> for Divider {
+    /// An element that has been long so far is likely to go on.
+    #[inline]
+    fn are_due(&self, document: &Document<'_, '_, H>) -> bool {
+        let offset = document.context.offset;
+        offset >= self.next_try
+            && document.divisible_parent().is_some_and(|start| offset - start >= self.threads.piece_bytes)
+    }
+
+    #[cold]
+    fn read(
+        &mut self,
+        name: &str,
+        input: &mut Input<impl Read>,
+        document: &mut Document<'_, '_, H>,
+    ) -> Result<(), Stop> {
+        let run = self.run(name, input, document)?;
+        self.pause = match run {
+            Run { spliced, .. } if spliced > self.threads.count => 0,
+            Run { spliced: 1.., has_failed: false } => 0,
+            _ => (2 * self.pause).clamp(1, MAX_PAUSE),
+        };
+        let skipped = if run.has_failed { self.pause.max(1) } else { self.pause };
+        self.next_try = input.start_token() + skipped * self.threads.piece_bytes;
+        Ok(())
     }
 }

@@ -9,64 +9,114 @@ use super::document::Document;
 use super::entities::bare_ampersand;
 use super::input::Input;
 use super::pieces::{Divider, Divisible};
+use super::plain::{Plain, plain};
 use super::{Handler, ReadOptions, Repairs, Stop, malformed};
 use crate::problem::{Quoted, Violation};
 use crate::value::KEPT_BYTES;
 
 /// Reads a stream to its end or its first fault.
 pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler) -> Result<Repairs, Stop> {
-    drive(source, options, handler, |_, _, _| Ok(()))
+    let mut document = Document::new(options, handler);
+    let input = drive(Input::new(source, options), &mut document, &mut ())?;
+    finish(input, document)
 }
 
 /// The same, with the same result, on as many threads as the options give.
 pub fn read_divided(source: impl Read, options: &ReadOptions, handler: &mut impl Divisible) -> Result<Repairs, Stop> {
-    let mut divider = Divider::new(options.threads);
-    drive(source, options, handler, |name, input, document| divider.after_element(name, input, document))
+    let mut document = Document::new(options, handler);
+    let input = drive(Input::new(source, options), &mut document, &mut Divider::new(options.threads))?;
+    finish(input, document)
 }
 
-/// `after_element` hears the name of each element that has ended.
-fn drive<'a, 'h, R: Read, H: Handler>(
-    source: R,
-    options: &'a ReadOptions,
-    handler: &'h mut H,
-    mut after_element: impl FnMut(&str, &mut Input<R>, &mut Document<'a, 'h, H>) -> Result<(), Stop>,
-) -> Result<Repairs, Stop> {
-    let mut tokens = quick_xml::Reader::from_reader(Input::new(source, options));
-    tokens.config_mut().allow_dangling_amp = options.repairs;
-    let mut document = Document::new(options, handler);
+fn finish(mut input: Input<impl Read>, document: Document<'_, '_, impl Handler>) -> Result<Repairs, Stop> {
+    document.finish(input.token_position())?;
+    input.repairs.absorb(document.entities.repairs, None);
+    Ok(input.repairs)
+}
+
+/// May read the later siblings of an element that has ended in a way of its own.
+pub trait Siblings<H> {
+    #[inline]
+    fn are_due(&self, _: &Document<'_, '_, H>) -> bool {
+        false
+    }
+
+    /// `name` is that of the element.
+    fn read(&mut self, _name: &str, _: &mut Input<impl Read>, _: &mut Document<'_, '_, H>) -> Result<(), Stop> {
+        Ok(())
+    }
+}
+
+impl<H> Siblings<H> for () {}
+
+/// Passes all of the input to the document, and gives it back at its end.
+pub fn drive<R: Read, H: Handler>(
+    input: Input<R>,
+    document: &mut Document<'_, '_, H>,
+    siblings: &mut impl Siblings<H>,
+) -> Result<Input<R>, Stop> {
+    let mut tokens = quick_xml::Reader::from_reader(input);
+    tokens.config_mut().allow_dangling_amp = document.entities.may_repair;
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
         buffer.shrink_to(KEPT_BYTES);
         document.context.offset = tokens.get_mut().start_token();
-        match tokens.read_event_into(&mut buffer) {
-            Ok(Event::Eof) => {
-                document.finish(tokens.get_mut().token_position())?;
-                let mut repairs = tokens.into_inner().repairs;
-                repairs.absorb(document.entities.repairs, None);
-                return Ok(repairs);
-            }
+        let token = tokens.read_event_into(&mut buffer);
+        let input = tokens.get_mut();
+        let ended = match &token {
+            Ok(Event::Eof) => return Ok(tokens.into_inner()),
             Ok(event) => {
-                let input = tokens.get_mut();
-                document.event(&event, || input.token_position())?;
-                match &event {
-                    Event::End(name) => after_element(name, input, &mut document)?,
-                    Event::Empty(tag) => after_element(tag.name().0, input, &mut document)?,
-                    _ => {}
+                document.event(event, || input.token_position())?;
+                match event {
+                    Event::End(name) => Some(&**name),
+                    Event::Empty(tag) => Some(tag.name().0),
+                    Event::Start(_) => None,
+                    // After a text, quick-xml has taken the `<` of the next tag.
+                    _ => continue,
                 }
             }
             Err(XmlError::Syntax(SyntaxError::UnclosedDoctype)) => {
-                let position = tokens.get_mut().token_position();
-                return Err(document.prolog.endless_doctype(&String::from_utf8_lossy(&buffer), position));
+                drop(token);
+                return Err(document.prolog.endless_doctype(&String::from_utf8_lossy(&buffer), input.token_position()));
             }
             Err(error) => {
-                let input = tokens.get_mut();
                 let fault = if matches!(error, XmlError::Io(_)) { input.fault() } else { None };
-                let (violation, position) = fault.unwrap_or_else(|| (explain(&error), input.token_position()));
+                let (violation, position) = fault.unwrap_or_else(|| (explain(error), input.token_position()));
                 return Err(document.stop(violation, position));
             }
+        };
+        if let Some(name) = ended.filter(|_| siblings.are_due(document)) {
+            siblings.read(name, input, document)?;
+        }
+        read_plain(input, document, siblings)?;
+    }
+}
+
+/// Comes after a tag, and goes on for as long as the text is plain.
+#[inline]
+fn read_plain<H: Handler>(
+    input: &mut Input<impl Read>,
+    document: &mut Document<'_, '_, H>,
+    siblings: &mut impl Siblings<H>,
+) -> Result<(), Stop> {
+    while document.is_within_root()
+        && let Some(Plain { indent, leaf }) = plain(input.ahead().as_bytes())
+    {
+        if indent > 0 {
+            document.plain_text(input.take_token(indent).0)?;
+        }
+        let Some(leaf) = leaf else { break };
+        let position = input.next_position();
+        let (element, offset) = input.take_token(leaf.length());
+        let (name, text) = (&element[1..][..leaf.name], &element[leaf.name + 2..][..leaf.text]);
+        document.plain_leaf(name, text, offset, position)?;
+        if siblings.are_due(document) {
+            let name = name.to_owned();
+            siblings.read(&name, input, document)?;
         }
     }
+    Ok(())
 }
 
 fn explain(error: &XmlError) -> Violation {

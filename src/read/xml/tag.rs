@@ -11,6 +11,9 @@ use super::fragment::write_attribute;
 use super::{Namespaces, XSI_NAMESPACE, lexical, malformed};
 use crate::problem::{Position, Quoted, Violation};
 
+/// So many attributes are compared with each other one by one.
+const FEW: usize = 16;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Attribute<'a> {
     pub qname: &'a str,
@@ -49,6 +52,17 @@ impl<'a> Tag<'a> {
         self.list.attributes(self.scope)
     }
 
+    #[inline]
+    pub fn has_attributes(&self) -> bool {
+        !self.list.entries.is_empty()
+    }
+
+    /// Only such a one can be for validators.
+    #[inline]
+    pub fn has_prefixed_attribute(&self) -> bool {
+        self.list.has_prefixes
+    }
+
     pub fn position_of(&self, attribute: &Attribute<'_>) -> Position {
         position_in(self.position, self.raw, attribute.offset)
     }
@@ -75,6 +89,8 @@ pub struct AttributeList {
     entries: Vec<Entry>,
     declarations: Vec<Entry>,
     has_defaults: bool,
+    /// Among the entries.
+    has_prefixes: bool,
 }
 
 /// A fault, and how many bytes into the tag it stands.
@@ -92,10 +108,19 @@ impl AttributeList {
         self.text.clear();
         self.entries.clear();
         self.declarations.clear();
-        self.has_defaults = false;
+        (self.has_defaults, self.has_prefixes) = (false, false);
         if tag.attributes_raw().is_empty() && entities.own.defaults_of(tag.name().0).is_none() {
             return Ok(());
         }
+        self.read_some(tag, entities, scope)
+    }
+
+    fn read_some(
+        &mut self,
+        tag: &BytesStart<'_>,
+        entities: &mut Entities<'_>,
+        scope: &mut Namespaces,
+    ) -> Result<(), Fault> {
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(syntax_fault)?;
             let offset = attribute.key.0.as_ptr().addr().wrapping_sub(tag.as_ptr().addr());
@@ -133,6 +158,7 @@ impl AttributeList {
         if name == "xmlns" || prefix == "xmlns" {
             self.declarations.push(entry)
         } else {
+            self.has_prefixes |= !prefix.is_empty();
             self.entries.push(entry)
         }
         Ok(())
@@ -154,10 +180,12 @@ impl AttributeList {
 
     /// Every prefix must be declared, and no name may stand twice.
     fn check_names(&self, scope: &Namespaces) -> Result<(), Fault> {
-        if let Some(unbound) = self.attributes(scope).find(|attribute| scope.resolve(attribute.prefix).is_none()) {
+        if self.has_prefixes
+            && let Some(unbound) = self.attributes(scope).find(|attribute| scope.resolve(attribute.prefix).is_none())
+        {
             return Err((undeclared_prefix(unbound.prefix), unbound.offset));
         }
-        if self.entries.len() < 2 && self.declarations.len() < 2 {
+        if self.declarations.len() < 2 && self.has_few_distinct_names() {
             return Ok(());
         }
         let declarations =
@@ -172,6 +200,14 @@ impl AttributeList {
             Some(pair) => Err((malformed(format!("the attribute {} is given twice", Quoted(pair[1].0))), pair[1].2)),
             None => Ok(()),
         }
+    }
+
+    /// The usual case, which needs no sorting.
+    fn has_few_distinct_names(&self) -> bool {
+        let name = |entry: &Entry| &self.text.as_bytes()[entry.name.clone()];
+        let is_new = |(index, own): (usize, &Entry)| self.entries[..index].iter().all(|other| name(other) != name(own));
+        self.entries.len() < 2
+            || (!self.has_prefixes && self.entries.len() <= FEW && self.entries.iter().enumerate().all(is_new))
     }
 
     #[inline]
@@ -197,6 +233,7 @@ impl AttributeList {
         self.entries.len()
     }
 
+    #[inline]
     pub fn longest_value(&self) -> usize {
         self.entries.iter().map(|entry| entry.value.len()).max().unwrap_or(0)
     }

@@ -79,9 +79,11 @@ impl<'a> Compiler<'a> {
         let mut simple = base.clone();
         let (mut patterns, mut values) = (Vec::new(), Vec::new());
         for &facet in facets {
-            let limit = |raw: &xs::FacetType| Limit {
-                text: lexical::trim(&raw.value).to_owned(),
-                inclusive: matches!(facet, F::MinInclusive(_) | F::MaxInclusive(_)),
+            let limit = |raw: &xs::FacetType| {
+                Limit::new(
+                    lexical::trim(&raw.value).to_owned(),
+                    matches!(facet, F::MinInclusive(_) | F::MaxInclusive(_)),
+                )
             };
             let (raw, compiled) = match facet {
                 F::Length(raw) => (raw, count(&raw.value).map(Facet::Length)),

@@ -17,7 +17,6 @@ use crate::value::ColumnType;
 
 impl Shredder<'_> {
     /// `of_type` is `None` for an element that is not validated.
-    #[inline]
     pub(super) fn attributes(
         &mut self,
         of_type: Option<&Type>,
@@ -25,10 +24,12 @@ impl Shredder<'_> {
         tag: &Tag<'_>,
         context: &Context,
     ) -> Result<()> {
-        for sent in tag.attributes().filter(|sent| of_type.is_none() || sent.is_for_validators()) {
-            let is_null = sent.value.is_empty() && self.settings.empty_as_null;
-            let own = if is_null { OwnText::Null } else { OwnText::Value { text: sent.value, is_hex: false } };
-            self.observer.attribute(&sent, own)?;
+        if of_type.is_none() || tag.has_prefixed_attribute() {
+            for sent in tag.attributes().filter(|sent| of_type.is_none() || sent.is_for_validators()) {
+                let is_null = sent.value.is_empty() && self.settings.empty_as_null;
+                let own = if is_null { OwnText::Null } else { OwnText::Value { text: sent.value, is_hex: false } };
+                self.observer.attribute(&sent, own)?;
+            }
         }
         let Some(of_type) = of_type else { return Ok(()) };
         let (store, observer, mut observed) = (&mut self.store, &mut self.observer, Ok(()));
@@ -43,8 +44,9 @@ impl Shredder<'_> {
         if link.row.is_none() && link.column.is_none() {
             return observed;
         }
-        if let Some(named) =
-            tag.attributes().find(|attribute| attribute.local == "type" && Attribute::is_for_validators(attribute))
+        if tag.has_prefixed_attribute()
+            && let Some(named) =
+                tag.attributes().find(|attribute| attribute.local == "type" && Attribute::is_for_validators(attribute))
         {
             let local = lexical::trim(named.value).rsplit(':').next().unwrap_or_default();
             let locate = |violation: Violation| violation.at(tag.position, &context.path);
@@ -111,9 +113,8 @@ impl Shredder<'_> {
             }
             None => None,
         };
-        if let Some(text) = &text
+        if let Some(text) = text.as_ref().filter(|_| is_linked)
             && !self.store.put(link, |binding| binding.text, text, &mut self.validator.findings, &locate)
-            && is_linked
         {
             self.store.add_extra(&[&partial_escape(&**text)]);
         }

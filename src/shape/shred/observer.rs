@@ -18,6 +18,7 @@ pub struct Observer<'a> {
     pub has_given_up: bool,
 }
 
+#[inline]
 pub fn name_of<'t>(tag: &Tag<'t>) -> SentName<'t> {
     SentName { prefix: tag.prefix, namespace: tag.namespace, local: tag.local }
 }

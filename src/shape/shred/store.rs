@@ -8,6 +8,9 @@ use crate::read::validate::Findings;
 use crate::shape::layout::{ElementRow, Table};
 use crate::value::{Converter, Value};
 
+/// Where a value's problems go, and what places them.
+type Report<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
+
 pub struct Store<'a> {
     pub bindings: Bindings<'a>,
     pub batches: Batches<'a>,
@@ -86,23 +89,31 @@ impl<'a> Store<'a> {
         locate: &dyn Fn(Violation) -> Problem,
     ) -> bool {
         let mut is_stored = false;
-        for (binding, above) in [(link.row, 1), (link.column, 1 + usize::from(link.row.is_some()))] {
-            let Some((column, column_type)) = binding.and_then(|binding| slot(self.bindings.get(binding))) else {
-                continue;
-            };
-            let (row, mut remark) = (&mut self.rows[self.depth - above], None);
-            match self.converter.convert(text, column_type, &mut remark) {
-                Ok(value) => row.set(column, value),
-                Err(_) if is_stored => {}
-                Err(violation) => findings.problem(locate(violation)),
-            }
-            if let Some(remark) = remark.filter(|_| !is_stored) {
-                findings.warn(locate(remark.about(text)));
-            }
-            self.batches.note_filled(row.table, column);
+        if let Some(own) = link.row.and_then(|binding| slot(self.bindings.get(binding))) {
+            self.put_in(self.depth - 1, own, text, Some((findings, locate)));
+            is_stored = true;
+        }
+        if let Some(own) = link.column.and_then(|binding| slot(self.bindings.get(binding))) {
+            let depth = self.depth - 1 - usize::from(link.row.is_some());
+            self.put_in(depth, own, text, (!is_stored).then_some((findings, locate)));
             is_stored = true;
         }
         is_stored
+    }
+
+    /// Into the open row at a depth. What there is to say of a value is said once, so `report` may be `None`.
+    #[inline]
+    fn put_in(&mut self, depth: usize, (column, column_type): Slot, text: &str, report: Option<Report<'_>>) {
+        let (row, mut remark) = (&mut self.rows[depth], None);
+        self.batches.note_filled(row.table, column);
+        let stored = self.converter.convert(text, column_type, &mut remark).map(|value| row.set(column, value));
+        let Some((findings, locate)) = report else { return };
+        if let Err(violation) = stored {
+            findings.problem(locate(violation));
+        }
+        if let Some(remark) = remark {
+            findings.warn(locate(remark.about(text)));
+        }
     }
 
     /// The id of the innermost open row that is not folded into its parent.

@@ -8,6 +8,7 @@ use crate::shape::feed::Settings;
 use crate::shape::plan::{Caster, Plan};
 use crate::store::ledger::{Feed, Load};
 use crate::value::{Converter, Value};
+use crate::workers::Threads;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PassKind {
@@ -33,6 +34,7 @@ pub struct Job<'a> {
     /// The first load's time. Each further load of a group is a microsecond later.
     pub now: i64,
     pub kind: PassKind,
+    pub threads: Threads,
 }
 
 impl<'a> Job<'a> {

@@ -25,6 +25,7 @@ use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
 use crate::store::stage::{self, Held, MappedRows, Shortfall};
 use crate::store::upgrade;
 use crate::value::Converter;
+use crate::workers::Threads;
 
 pub struct Merge<'a> {
     pub feed: &'a Feed,
@@ -35,6 +36,7 @@ pub struct Merge<'a> {
     /// The mapped rows, if they are not staged in the database.
     pub held: Option<&'a Held>,
     pub now: i64,
+    pub threads: Threads,
 }
 
 enum Outcome {
@@ -126,10 +128,20 @@ impl Merge<'_> {
     }
 
     fn merge(&self, db: &mut Db, plan: &Plan, delivery: &Delivery<'_>, loads: &mut [Load]) -> Result<Outcome> {
-        let Self { feed, settings, converter, now, .. } = *self;
+        let Self { feed, settings, converter, now, threads, .. } = *self;
         let journal = &Journal::Off("its tables are not ready".to_owned());
-        let job =
-            Job { feed, plan, settings, converter, delivery, targets: &[], journal, now, kind: PassKind::Ordinary };
+        let job = Job {
+            feed,
+            plan,
+            settings,
+            converter,
+            delivery,
+            targets: &[],
+            journal,
+            now,
+            kind: PassKind::Ordinary,
+            threads,
+        };
         let resumed = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, loads[0].id)? };
         let mut targets = Vec::new();
         let prepared = prepare(db, &job, resumed.is_some(), &mut targets);

@@ -36,9 +36,7 @@ pub const WORK: [&str; 16] = [
 pub mod work {
     pub const NUMBER: usize = 0;
     pub const SKIP: usize = 4;
-    pub const POSITION: usize = 6;
-    pub const PARENT: usize = 7;
-    pub const HASH: usize = 10;
+
     pub const LOAD: usize = 14;
 }
 

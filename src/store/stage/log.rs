@@ -16,7 +16,7 @@ use crate::shape::table::{TableName, TableSpec};
 use crate::store::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
-use crate::value::{ColumnType, Page, Rows, Value};
+use crate::value::{ColumnType, Rows, Value};
 
 /// `_id` is the offset of a piece within its load's log.
 pub const COLUMNS: [(&str, ColumnType); 3] =
@@ -72,7 +72,7 @@ impl Entry {
         let number = u64::from_le_bytes(number);
         match kind {
             [HEADER] => read_json(input, number).map(Self::Header),
-            [PAGE] => Rows::read_from(input).map(|rows| Self::Page(number as usize, rows)),
+            [PAGE] => Rows::restore(input).map(|rows| Self::Page(number as usize, rows)),
             [END] => read_json(input, number).map(Self::End),
             _ => Err(io::ErrorKind::InvalidData.into()),
         }
@@ -107,7 +107,7 @@ impl<'a> LogWriter<'a> {
 
     pub fn add_page(&mut self, stream: usize, rows: &Rows) -> io::Result<()> {
         self.start_entry(PAGE, stream)?;
-        rows.write_to(self)
+        rows.store(self)
     }
 
     /// Nothing happens if no log is open.

@@ -1,7 +1,8 @@
-//! A load with `staging = "mapped"` hands its rows straight to its merge.
+//! `load` hands the rows of a written plan straight to its merge. Where they cannot be merged at once, they are staged
+//! after all.
 //!
-//! The ledger has it as `staging` until it is merged, so after a crash its file is simply loaded again. Where it cannot
-//! be merged at once, its rows are staged after all.
+//! If the mapped rows can be made again from the staging tables, the load is `staged` as usual. Any other stays
+//! `staging` in the ledger until it is merged, so after a crash its file is simply loaded again.
 
 use super::{Loader, Reported};
 use crate::command::Report;
@@ -13,6 +14,7 @@ use crate::shape::sink::Sink;
 use crate::store::db::Lock;
 use crate::store::ledger::{Load, Status, loads};
 use crate::store::stage::{self, Held, Holder};
+use crate::store::upgrade;
 
 pub(super) struct HeldGroup {
     pub rows: Held,
@@ -25,7 +27,7 @@ impl Loader<'_> {
     pub(super) fn new_holder(&self) -> Option<Holder> {
         let merges_at_once = self.options.merge && !self.options.retry_rejects && self.stagers.is_none();
         let plan = self.plan.as_ref().filter(|plan| plan.families.is_empty())?;
-        (merges_at_once && self.reading.settings.staging == Staging::Mapped).then(|| Holder::new(plan))
+        merges_at_once.then(|| Holder::new(plan))
     }
 
     pub(super) fn merge_held(
@@ -38,7 +40,10 @@ impl Loader<'_> {
             loader.conclude_staging(&mut inputs)?;
             let entered = inputs.iter().map(|input| input.load.clone()).filter(|load| load.id != 0);
             let (mut staged, ended): (Vec<Load>, Vec<Load>) = entered.partition(|load| load.status == Status::Staged);
-            loads::save(&mut loader.db, ended.iter())?;
+            let settings = &loader.reading.settings;
+            let outlasts_crash = settings.staging == Staging::All
+                && loader.plan.as_ref().is_some_and(|plan| upgrade::can_replay(plan, settings));
+            loads::save(&mut loader.db, ended.iter().chain(staged.iter().filter(|_| outlasts_crash)))?;
             let reported = loader.report_group(inputs, report);
 
             let Self { db, feed, reading, merger, .. } = loader;

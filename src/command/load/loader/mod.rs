@@ -93,7 +93,7 @@ impl<'a> Loader<'a> {
     /// The database's ledger is up to date.
     pub fn new(mut db: Db, reading: &'a Reading, options: LoadOptions) -> Self {
         db.interrupt = reading.options.selection.interrupt.clone();
-        let merger = Merger::new(options.has_steady_clock);
+        let merger = Merger::new(options.has_steady_clock, reading.options.threads);
         Self {
             db,
             reading,

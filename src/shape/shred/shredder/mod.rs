@@ -309,7 +309,7 @@ impl Handler for Shredder<'_> {
             return Err(Stop::Enough);
         }
         let is_captured = self.open_node(tag, of_type)?;
-        if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.attributes().next().is_some() {
+        if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.has_attributes() {
             self.attributes(of_type, target.link, tag, context)?;
         }
         let is_mixed = target.link.row.is_some()

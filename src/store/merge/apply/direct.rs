@@ -7,7 +7,7 @@ use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK, work};
-use crate::value::Row;
+
 use crate::value::{Rows, Spool, Value};
 
 pub struct DirectWriter<'a> {
@@ -34,8 +34,8 @@ impl<'a> DirectWriter<'a> {
         Self { target, names, counts: StateCounts::default(), ignored: 0, states: Spool::new(STATE_WIDTH) }
     }
 
-    /// `settled` hears of each row's state.
-    pub fn write(&mut self, db: &mut Db, mut rows: Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
+    /// `settled` hears of each row's load and state.
+    pub fn write(&mut self, db: &mut Db, mut rows: Rows, settled: &mut impl FnMut(i64, State)) -> Result<()> {
         for index in 0..rows.len() {
             let number = rows.row(index).integer(work::NUMBER);
             let (id, state) = match rows.row(index).integer(work::SKIP) {
@@ -44,12 +44,14 @@ impl<'a> DirectWriter<'a> {
             };
             rows.set(index, work::NUMBER, id);
             self.counts.add(state, 1);
-            settled(rows.row(index), state);
+            settled(rows.row(index).integer(work::LOAD), state);
             if self.target.plan.is_referred_to {
                 self.states.push_row(&[number.into(), id, (state as i64).into(), Value::Null])?;
             }
         }
-        rows.retain(|row| row.integer(work::SKIP) == 0);
+        if self.counts.of(State::Insert) < self.counts.total() {
+            rows.retain(|row| row.integer(work::SKIP) == 0);
+        }
         self.ignored += rows.len() as u64 - db.insert_counted(&self.target.table, &self.names, &rows)?;
         Ok(())
     }

@@ -12,6 +12,7 @@ use crate::store::merge::job::Job;
 use crate::store::merge::retries::Tracker;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;
+use crate::value::OpenRow;
 use crate::value::{Checksum, Digest, Row, Rows, Value, digest};
 
 #[derive(Default)]
@@ -36,6 +37,7 @@ impl DeletedKeys {
         mut reports: Reports<'_>,
     ) -> Result<Self> {
         let (plan, mut keys, mut values) = (target.plan, Self::default(), RowValues::new(job, target));
+        let mut cast = OpenRow::default();
         let names: Vec<String> = plan.key().iter().map(|&index| work_column(index)).chain(["_id".to_owned()]).collect();
         for (index, input) in plan.inputs.iter().enumerate().filter(|(_, input)| input.deletes) {
             let mut reader = Reader::of_rows(input, index, outcomes, &|_| Misses::Handled)?;
@@ -47,11 +49,11 @@ impl DeletedKeys {
                     keys.first_load = Some(keys.first_load.map_or(row.load.id, |first| first.min(row.load.id)));
                     if reports.faults.is_rejected(row.record().ordinal())
                         || !values.check_row(&reader, &row, &mut reports)?
-                        || !values.read(&reader, &row, false, &mut reports)?
+                        || !values.read(&reader, &row, false, &mut cast, &mut reports)?
                     {
                         continue;
                     }
-                    let key = values.values.view();
+                    let key = cast.view();
                     keys.note(plan, key, row.key());
                     if target.strategy.standing(index, row.record()).is_some() {
                         continue;

@@ -4,9 +4,10 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::announced::DeletedKeys;
+use super::casting::{CastPage, PageCaster};
 use super::scopes::Scopes;
 use super::shortcuts::Destination;
-use super::values::Reports;
+use super::values::{Reports, RowValues};
 use super::work_rows::{WorkBatch, WorkRows};
 use crate::error::{Error, Result};
 use crate::shape::feed::Missing;
@@ -22,10 +23,13 @@ use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::retries::{RetryNotes, Tracker};
 use crate::store::merge::target::Target;
 use crate::value::Rows;
+use crate::workers::{Worker, with_workers};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// With fewer mapped rows, a thread costs more than it saves.
 const MANY_ROWS: u64 = 10_000;
+/// More would only wait for the thread that takes their pages.
+const MAX_CASTERS: usize = 4;
 
 /// What [`fill`] is given besides the job.
 pub struct Filling<'a, 'p> {
@@ -62,20 +66,22 @@ pub fn fill<'a>(
 ) -> Result<Filled> {
     let Filling { target, outcomes, has_distinct_parents, tracker, deleted, faults, merged } = filling;
     let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?)?;
-    let mut rows = WorkRows::new(job, target, Reports { faults, merged }, scopes, tracker, has_distinct_parents)?;
+    let mut rows =
+        WorkRows::new(job, target, Reports { faults, merged }, scopes, tracker, has_distinct_parents, destination)?;
     rows.deleted = deleted;
     let (plan, misses) = (target.plan, |lookup: &Lookup| misses(job, target.plan, lookup));
-    let inputs = plan.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes);
-    let readers = inputs.map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses));
-    let mut readers: Vec<Reader<'_>> = readers.collect::<Result<_>>()?;
-
+    let new_readers = || -> Result<Vec<Reader<'_>>> {
+        let inputs = plan.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes);
+        inputs.map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses)).collect()
+    };
+    let mut readers = new_readers()?;
     if plan.lookups().next().is_none() && job.delivery.rows_for(plan)? >= MANY_ROWS {
-        add_rows_on_thread(db, job, &mut readers, &mut rows, destination)?;
+        add_rows_on_threads(db, job, target, &new_readers, &mut rows, destination)?;
     } else {
         for next in pages(job, &readers)? {
             let (input, mapped) = next?;
             let page = look_up(db, job, &mut readers[input], mapped, &rows)?;
-            rows.add_rows(&readers[input], &page)?;
+            rows.add_rows(&readers[input], &page, None)?;
             drop(page);
             write_if_full(db, &mut rows, destination)?;
         }
@@ -132,26 +138,49 @@ fn write_if_full(db: &mut Db, rows: &mut WorkRows<'_, '_>, destination: &mut Des
     if rows.pending_bytes() >= BATCH_BYTES { destination.write(db, rows.take()) } else { Ok(()) }
 }
 
-/// With no need of the connection, one batch is made while another is written.
-fn add_rows_on_thread(
+/// With no need of the connection, workers cast pages, a thread makes batches of them, and this one writes those.
+fn add_rows_on_threads<'a, 'r>(
     db: &mut Db,
-    job: &Job<'_>,
-    readers: &mut [Reader<'_>],
-    rows: &mut WorkRows<'_, '_>,
+    job: &Job<'a>,
+    target: &Target<'a>,
+    new_readers: &(dyn Fn() -> Result<Vec<Reader<'r>>> + Sync),
+    rows: &mut WorkRows<'a, '_>,
     destination: &mut Destination<'_>,
 ) -> Result<()> {
     let (sender, batches) = mpsc::sync_channel::<WorkBatch>(1);
+    let checksummer = &rows.checksummer.fork();
+    let new_worker = &|| -> Worker<'_, (usize, Rows, u64), Result<(usize, Page, CastPage)>> {
+        let mut caster = PageCaster { values: RowValues::new(job, target), checksummer: checksummer.fork() };
+        let mut readers = None;
+        Box::new(move |(input, mapped, offset)| {
+            let readers = match &mut readers {
+                Some(readers) => readers,
+                none => none.insert(new_readers()?),
+            };
+            let page = readers[input].page_at(mapped, offset)?;
+            caster.cast(job, &readers[input], &page).map(|cast| (input, page, cast))
+        })
+    };
     let produce = move || -> Result<()> {
-        for next in pages(job, readers)? {
-            let (input, mapped) = next?;
-            let page = readers[input].page(mapped)?;
-            rows.add_rows(&readers[input], &page)?;
-            drop(page);
-            if rows.pending_bytes() >= BATCH_BYTES && sender.send(rows.take()).is_err() {
-                break;
+        let readers = new_readers()?;
+        let (mut pages, mut offsets) = (pages(job, &readers)?, vec![0; readers.len()]);
+        with_workers(job.threads.count.min(MAX_CASTERS), new_worker, |workers| {
+            loop {
+                while !workers.are_busy()
+                    && let Some((input, mapped)) = pages.next().transpose()?
+                {
+                    let offset = offsets[input];
+                    offsets[input] += mapped.len() as u64;
+                    workers.give((input, mapped, offset))?;
+                }
+                let Some((input, page, cast)) = workers.take()?.transpose()? else { return Ok(()) };
+                rows.add_rows(&readers[input], &page, Some(&cast))?;
+                drop((page, cast));
+                if rows.pending_bytes() >= BATCH_BYTES && sender.send(rows.take()).is_err() {
+                    return Ok(());
+                }
             }
-        }
-        Ok(())
+        })
     };
     thread::scope(|scope| {
         let producer = thread::Builder::new().spawn_scoped(scope, produce).map_err(Error::thread)?;

@@ -2,6 +2,8 @@
 //! compares that with the stored rows, and `deletions` finds those that go.
 
 mod announced;
+mod casting;
+mod checksums;
 mod classify;
 mod deletions;
 mod duplicates;

@@ -4,19 +4,20 @@
 //! again the long way.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::unchanged::{Unchanged, Unlisted};
+use super::unchanged::{StoredRows, Unchanged, Unlisted};
 use super::work_rows::WorkBatch;
 use crate::error::Result;
 use crate::store::db::Db;
 use crate::store::ledger::counts::Counts;
 use crate::store::merge::apply::DirectWriter;
+use crate::store::merge::input::STATE_WIDTH;
 use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Direct;
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::{WORK, work, work_column};
-use crate::value::Row;
+use crate::store::merge::workspace::{WORK, work_column};
 
 enum Shortcut<'a> {
     Direct(Box<DirectWriter<'a>>),
@@ -59,15 +60,27 @@ impl<'a> Destination<'a> {
         Ok(Self { target, shortcut, by_load: job.delivery.is_group().then(BTreeMap::new) })
     }
 
-    pub(super) fn write(&mut self, db: &mut Db, mut batch: WorkBatch) -> Result<()> {
-        let mut settled = |row: Row<'_>, state: State| {
+    pub(super) fn is_direct(&self) -> bool {
+        matches!(self.shortcut, Some(Shortcut::Direct(_)))
+    }
+
+    /// Those that a delivered row need not be written for if it equals one.
+    pub(super) fn stored_rows(&self) -> Option<Arc<StoredRows>> {
+        if let Some(Shortcut::Unchanged(unchanged)) = &self.shortcut { Some(unchanged.stored.clone()) } else { None }
+    }
+
+    pub(super) fn write(&mut self, db: &mut Db, batch: WorkBatch) -> Result<()> {
+        let mut settled = |load_id: i64, state: State| {
             if let Some(by_load) = &mut self.by_load {
-                *by_load.entry(row.integer(work::LOAD)).or_default() += state.counts(1);
+                *by_load.entry(load_id).or_default() += state.counts(1);
             }
         };
         match &mut self.shortcut {
             Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work, &mut settled),
-            Some(Shortcut::Unchanged(unchanged)) => unchanged.sift(db, &mut batch.work, &mut settled)?,
+            Some(Shortcut::Unchanged(unchanged)) => {
+                batch.unchanged.iter().for_each(|state| settled(state.integer(STATE_WIDTH - 1), State::Unchanged));
+                unchanged.note(db, batch.unchanged)?;
+            }
             None => {}
         }
         let (plan, scratch) = (self.target.plan, &self.target.scratch);

@@ -5,6 +5,8 @@
 //! Where it knows every stored row of a large delivery's table, the state table does not hear of the unchanged ones
 //! either. The database is told the few stored rows that are *left* instead.
 
+use std::sync::Arc;
+
 use roaring::RoaringTreemap;
 use rustc_hash::FxHashMap;
 
@@ -13,11 +15,11 @@ use crate::error::Result;
 use crate::store::db::Db;
 use crate::store::merge::input::STATE_WIDTH;
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
+
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::work;
+
 use crate::value::ColumnType::{BigInt, Checksum};
-use crate::value::{Row, Rows, Spool, Value};
+use crate::value::{Rows, Spool, Value};
 
 /// About 26 MB.
 const MAX_ROWS: u64 = 900_000;
@@ -27,8 +29,7 @@ const STORED_PER_DELIVERED: u64 = 4;
 
 pub struct Unchanged<'a> {
     target: &'a Target<'a>,
-    /// Small maps fit into the memory that earlier tables have freed, where one large one would come on top of it.
-    ids: Box<[FxHashMap<[u64; 2], i64>; SHARDS]>,
+    pub stored: Arc<StoredRows>,
     unlisted: Option<Unlisted>,
 }
 
@@ -54,15 +55,32 @@ impl Unlisted {
     }
 }
 
-fn shard(fingerprint: [u64; 2]) -> usize {
-    (fingerprint[0] ^ fingerprint[1]) as usize % SHARDS
+/// The ids of stored rows, by their fingerprints. Small maps fit into the memory that earlier tables have freed, where
+/// one large one would come on top of it.
+pub struct StoredRows([FxHashMap<Fingerprint, i64>; SHARDS]);
+
+impl StoredRows {
+    /// The one with a checksum, and for a child with this parent and this place under it.
+    #[inline]
+    pub fn find(&self, hash: [u8; 32], parent: Value<'_>, position: Value<'_>) -> Option<i64> {
+        let own = fingerprint(hash, parent, position);
+        self.0[shard(own)].get(&own).copied()
+    }
 }
 
 /// Half of a row's checksum, moved by the row's parent and its place under it.
-fn fingerprint(hash: Value<'_>, parent: i64, position: i64) -> Option<[u64; 2]> {
-    let Value::Bytes(hash) = hash else { return None };
-    let word = |start: usize, offset: i64| Some(u64::from_le_bytes(*hash.get(start..)?.first_chunk()?) ^ offset as u64);
-    Some([word(0, parent)?, word(8, position)?])
+type Fingerprint = [u64; 2];
+
+#[inline]
+fn fingerprint(hash: [u8; 32], parent: Value<'_>, position: Value<'_>) -> Fingerprint {
+    let words = hash.as_chunks().0;
+    let word =
+        |index: usize, offset: Value<'_>| u64::from_le_bytes(words[index]) ^ offset.as_integer().unwrap_or(0) as u64;
+    [word(0, parent), word(1, position)]
+}
+
+fn shard(fingerprint: Fingerprint) -> usize {
+    (fingerprint[0] ^ fingerprint[1]) as usize % SHARDS
 }
 
 impl<'a> Unchanged<'a> {
@@ -94,7 +112,8 @@ impl<'a> Unchanged<'a> {
             count += page.len() as u64;
             all.extend(page.iter().map(|row| row.integer(0).cast_unsigned()));
             for row in page.iter() {
-                if let Some(own) = fingerprint(row.get(1), row.integer(2), row.integer(3)) {
+                if let Some(hash) = row.get(1).as_array() {
+                    let own = fingerprint(hash, row.get(2), row.get(3));
                     ids[shard(own)].insert(own, row.integer(0));
                 }
             }
@@ -106,22 +125,11 @@ impl<'a> Unchanged<'a> {
             stored: all,
             met: RoaringTreemap::new(),
         });
-        Ok(Some(Self { target, ids: Box::new(ids), unlisted }))
+        Ok(Some(Self { target, stored: Arc::new(StoredRows(ids)), unlisted }))
     }
 
-    /// Takes the unchanged rows out of `rows`. `settled` hears of each.
-    pub fn sift(&mut self, db: &mut Db, rows: &mut Rows, settled: &mut impl FnMut(Row<'_>, State)) -> Result<()> {
-        let mut states = Rows::new(STATE_WIDTH);
-        rows.retain(|row| {
-            let own = fingerprint(row.get(work::HASH), row.integer(work::PARENT), row.integer(work::POSITION));
-            let id = own.filter(|_| row.integer(work::SKIP) == 0).and_then(|own| self.ids[shard(own)].get(&own));
-            if let Some(&id) = id {
-                let last = if self.unlisted.is_some() { Value::Null } else { row.get(work::LOAD) };
-                states.push_row(&[row.get(work::NUMBER), id.into(), (State::Unchanged as i64).into(), last]);
-                settled(row, State::Unchanged);
-            }
-            id.is_none()
-        });
+    /// Takes the states of the rows that are stored just so.
+    pub fn note(&mut self, db: &mut Db, states: Rows) -> Result<()> {
         let Some(unlisted) = &mut self.unlisted else {
             return db.insert(&self.target.scratch.state, &["_id", "_target", "_state", "_load"], &states);
         };

@@ -9,7 +9,10 @@ use crate::store::merge::input::{InputRow, Reader};
 use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::strategy::Timing;
 use crate::store::merge::target::Target;
-use crate::value::{OpenRow, Value};
+use crate::value::{Capacity, OpenRow, Value};
+
+/// PostgreSQL cannot index much more.
+const MAX_KEY_BYTES: usize = 2000;
 
 pub struct RowValues<'a> {
     plan: &'a TablePlan,
@@ -17,8 +20,8 @@ pub struct RowValues<'a> {
     /// The column with the parent's id, if a new parent gets its id only when its chunk is written.
     late_link: Option<usize>,
     is_rehearsal: bool,
-    /// Those of the current row.
-    pub values: OpenRow,
+    capacity: Capacity,
+    has_bookkeeping: bool,
 }
 
 /// Where problems and warnings go.
@@ -34,7 +37,8 @@ impl<'a> RowValues<'a> {
             caster: job.caster(),
             late_link: target.plan.link().filter(|_| target.strategy.timing == Timing::AllInChunks),
             is_rehearsal: job.kind == PassKind::Rehearsal,
-            values: OpenRow::default(),
+            capacity: job.converter.capacity,
+            has_bookkeeping: target.strategy.has_bookkeeping,
         }
     }
 
@@ -49,16 +53,16 @@ impl<'a> RowValues<'a> {
     }
 
     /// `false` if a value has a problem. `is_left_out` says that the row's parent is not written.
-    #[inline]
     pub fn read(
         &mut self,
         reader: &Reader<'_>,
         row: &InputRow<'_>,
         is_left_out: bool,
+        values: &mut OpenRow,
         reports: &mut Reports<'_>,
     ) -> Result<bool> {
         let (plan, input, mut is_whole) = (self.plan, reader.input, true);
-        self.values.reset(plan.columns.len());
+        values.reset(plan.columns.len());
         for &index in &reader.columns {
             // What it points at may have been left out for a problem of its own.
             if reports.faults.spoils_pass() && reader.dangles(index, row) {
@@ -78,7 +82,7 @@ impl<'a> RowValues<'a> {
             };
             let path = || source.path().unwrap_or(&input.path);
             match checked {
-                Ok(value) => self.values.set(index, value),
+                Ok(value) => values.set(index, value),
                 Err(violation) => {
                     reports.faults.report(plan.for_column(violation, index), row.spot(path()))?;
                     is_whole = false;
@@ -92,10 +96,51 @@ impl<'a> RowValues<'a> {
         Ok(is_whole)
     }
 
-    /// Whether the current row is one. A dimension has none where all its values are NULL.
+    /// The same with no reports. `false` if there would be any, or the values make no row.
     #[inline]
-    pub fn makes_row(&self, reader: &Reader<'_>) -> Result<bool, Violation> {
-        let (plan, values) = (self.plan, self.values.view());
+    pub fn read_if_plain(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> bool {
+        let (plan, mut remark) = (self.plan, None);
+        values.reset(plan.columns.len());
+        for &index in &reader.columns {
+            let (column, notation) = (&plan.columns[index], reader.input.notations[index].as_ref());
+            let Some(sent) = reader.settled_value(index, row) else { return false };
+            match self.caster.cast_written(sent, column, notation, &mut remark) {
+                Ok(Value::Null) if plan.check_null(index).is_err() => return false,
+                Ok(value) => values.set(index, value),
+                Err(_) => return false,
+            }
+        }
+        remark.is_none() && row.violations().is_empty() && matches!(self.makes_row(reader, values), Ok(true))
+    }
+
+    /// Whether the values are a row that can be stored. A dimension has none where all its values are NULL.
+    #[inline]
+    pub fn makes_row(&self, reader: &Reader<'_>, values: &OpenRow) -> Result<bool, Violation> {
+        let is_row = self.has_values(reader, values)?;
+        self.check_size(values).map(|()| is_row)
+    }
+
+    #[inline]
+    fn check_size(&self, values: &OpenRow) -> Result<(), Violation> {
+        self.capacity.check_row(values.bytes())?;
+        // A column may be in both the key and the scope.
+        if values.bytes() <= MAX_KEY_BYTES / 2 || !self.has_bookkeeping {
+            return Ok(());
+        }
+        let plan = self.plan;
+        let indexed = plan.key().iter().chain(plan.scope()).filter_map(|&index| values.view().get(index).as_text());
+        let bytes: usize = indexed.map(str::len).sum();
+        if bytes <= MAX_KEY_BYTES {
+            return Ok(());
+        }
+        let message =
+            format!("the key and scope of a row of {} have {bytes} bytes; the limit is {MAX_KEY_BYTES}", plan.name);
+        Err(Violation::new("limit", message))
+    }
+
+    #[inline]
+    fn has_values(&self, reader: &Reader<'_>, values: &OpenRow) -> Result<bool, Violation> {
+        let (plan, values) = (self.plan, values.view());
         if !matches!(plan.mode, Mode::Dimension) {
             return Ok(true);
         }

@@ -1,29 +1,31 @@
 //! Turns mapped rows into rows of a work table: their standing, checksums and chunks.
 
 use super::announced::DeletedKeys;
+use super::casting::CastPage;
+use super::checksums::{Checksummer, Checksums};
 use super::duplicates::Duplicates;
 use super::repeats::{Occurrence, Repeats};
 use super::scopes::Scopes;
+use super::shortcuts::Destination;
 use super::values::{Reports, RowValues};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::progress::{self, Unit};
 use crate::shape::plan::{Chunking, Mode};
-use crate::store::merge::input::{Elements, InputRow, Page, Pointee, Reader};
+use crate::store::merge::input::{Elements, InputRow, Page, Pointee, Reader, STATE_WIDTH};
 use crate::store::merge::job::Job;
 use crate::store::merge::retries::{Tracker, Verdict};
 use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::WORK;
-use crate::value::{Checksum, Rows, Value, digest};
-
-/// PostgreSQL cannot index much more.
-const MAX_KEY_BYTES: usize = 2000;
+use crate::value::{OpenRow, Row, Rows, Value, digest};
 
 /// New rows of the work table and of the table of scopes.
 pub struct WorkBatch {
     pub work: Rows,
     pub scopes: Rows,
+    /// The rows that are stored just so: the number, the id and the state of each, and in a group its load.
+    pub unchanged: Rows,
 }
 
 /// What has become of a mapped row.
@@ -36,17 +38,12 @@ enum Placed {
     Refused(Violation),
 }
 
-#[derive(Clone, Copy)]
-struct Checksums {
-    key: Option<[u8; 32]>,
-    values: Option<[u8; 32]>,
-}
-
 /// All that a work row says besides the mapped values.
 struct Entry<'r> {
     parent: Option<Pointee<'r>>,
     skip: Option<State>,
     verdict: Verdict,
+    values: Row<'r>,
     checksums: Checksums,
 }
 
@@ -58,9 +55,9 @@ pub struct WorkRows<'a, 'p> {
     pub scopes: Scopes<'a>,
     pub tracker: Tracker<'a>,
     pub deleted: DeletedKeys,
-    checksum: Checksum,
-    /// The columns of `_hash`, if it is needed.
-    checksummed: Option<Vec<usize>>,
+    pub checksummer: Checksummer<'a>,
+    /// Whether the rows go to the work table, which has the checksums of their keys.
+    needs_keys: bool,
     pub duplicates: Duplicates,
     /// The last row's parent, where children of different parents can never share a key.
     last_parent: Option<i64>,
@@ -74,6 +71,7 @@ pub struct WorkRows<'a, 'p> {
     /// How many live rows each part has, if the table is written in chunks.
     part_sizes: Vec<u64>,
     out: Rows,
+    unchanged: Rows,
 }
 
 impl<'a, 'p> WorkRows<'a, 'p> {
@@ -84,6 +82,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         scopes: Scopes<'a>,
         tracker: Tracker<'a>,
         has_distinct_parents: bool,
+        destination: &Destination<'_>,
     ) -> Result<Self> {
         let plan = target.plan;
         let has_identity = matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension) || plan.watermark().is_some();
@@ -97,8 +96,8 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             scopes,
             tracker,
             deleted: DeletedKeys::default(),
-            checksum: Checksum::default(),
-            checksummed: needs_hash.then(|| plan.checksummed()),
+            checksummer: Checksummer::new(plan, needs_hash, destination.stored_rows()),
+            needs_keys: !destination.is_direct(),
             duplicates: Duplicates::new(job.delivery.rows_for(plan)?, target.strategy.shortcuts.drops_duplicates),
             last_parent: (has_distinct_parents && plan.inputs.iter().all(|own| own.has_grouped_rows)).then_some(0),
             repeats,
@@ -107,6 +106,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             count: 0,
             part_sizes: vec![0; plan.chunking.map_or(0, |chunking| chunking.parts as usize)],
             out: Rows::new(WORK.len() + plan.columns.len()),
+            unchanged: Rows::new(STATE_WIDTH),
         })
     }
 
@@ -116,22 +116,28 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     }
 
     pub fn pending_bytes(&self) -> usize {
-        self.out.bytes() + self.scopes.pending_bytes()
+        self.out.bytes() + self.unchanged.bytes() + self.scopes.pending_bytes()
     }
 
     pub fn take(&mut self) -> WorkBatch {
-        self.values.values.reset(0);
-        WorkBatch { work: self.out.take(), scopes: self.scopes.take_new() }
+        WorkBatch { work: self.out.take(), scopes: self.scopes.take_new(), unchanged: self.unchanged.take() }
     }
 
-    pub fn add_rows(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
+    pub fn add_rows(&mut self, reader: &Reader<'_>, page: &Page, cast: Option<&CastPage>) -> Result<()> {
+        let mut values = OpenRow::default();
         progress::advance(Unit::Rows, page.len());
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
             if self.reports.faults.is_rejected(row.record().ordinal()) || self.has_given_up() {
                 continue;
             }
-            let placed = self.add_row(reader, &row)?;
+            let placed = match cast.and_then(|cast| cast.row(index)) {
+                Some((values, checksums)) => {
+                    let parent = reader.parent.map(|parent| parent.follow(&row)).transpose()?.flatten();
+                    self.add_cast(reader, &row, parent, values, checksums)?
+                }
+                None => self.add_row(reader, &row, &mut values)?,
+            };
             let (elements, is_needed) = (&mut self.elements[reader.input_index], self.target.plan.is_referred_to);
             match placed {
                 Placed::Own(number) if is_needed => elements.push(row.key(), number)?,
@@ -146,13 +152,14 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     /// Notes the scopes of the elements above the rows.
     pub fn add_scopes(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
+        let mut values = OpenRow::default();
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
             if !self.reports.faults.is_rejected(row.record().ordinal())
                 && self.values.check_row(reader, &row, &mut self.reports)?
-                && self.values.read(reader, &row, false, &mut self.reports)?
+                && self.values.read(reader, &row, false, &mut values, &mut self.reports)?
             {
-                self.scopes.note(self.values.values.view(), row.load.id)?;
+                self.scopes.note(values.view(), row.load.id)?;
             }
         }
         Ok(())
@@ -160,12 +167,12 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     /// Notes the one scope of a table that names none.
     pub fn add_whole_table(&mut self) -> Result<()> {
-        self.values.values.reset(self.target.plan.columns.len());
-        self.scopes.note(self.values.values.view(), self.job.load().id).map(drop)
+        let mut values = OpenRow::default();
+        values.reset(self.target.plan.columns.len());
+        self.scopes.note(values.view(), self.job.load().id).map(drop)
     }
 
-    #[inline]
-    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
+    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> Result<Placed> {
         if !self.values.check_row(reader, row, &mut self.reports)? {
             return Ok(Placed::Nowhere);
         }
@@ -173,16 +180,28 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if reader.parent.is_some() && parent.is_none() {
             return self.leave_out_orphan(reader, row);
         }
-        let inherited = parent.and_then(inherited_state);
-        if !self.values.read(reader, row, inherited.is_some(), &mut self.reports)? {
+        if !self.values.read(reader, row, parent.and_then(inherited_state).is_some(), values, &mut self.reports)? {
             return Ok(Placed::Nowhere);
         }
-        match self.values.makes_row(reader).and_then(|is_row| self.check_size().map(|()| is_row)) {
+        match self.values.makes_row(reader, values) {
             Ok(true) => {}
             Ok(false) => return Ok(Placed::Nowhere),
             Err(violation) => return Ok(Placed::Refused(violation)),
         }
-        let (plan, values) = (self.target.plan, self.values.values.view());
+        let checksums = self.checksummer.of(row, parent, values.view());
+        self.add_cast(reader, row, parent, values.view(), checksums)
+    }
+
+    #[inline]
+    fn add_cast(
+        &mut self,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        parent: Option<Pointee<'_>>,
+        values: Row<'_>,
+        checksums: Checksums,
+    ) -> Result<Placed> {
+        let (plan, inherited) = (self.target.plan, parent.and_then(inherited_state));
         let mut skip = self.target.strategy.standing(reader.input_index, row.record()).or(inherited);
         if self.deleted.has_after(plan, values, row.key()) {
             skip = Some(State::Superseded);
@@ -206,8 +225,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if verdict.is_superseded && matches!(skip, None | Some(State::Context)) {
             skip = Some(State::Stale);
         }
-        let checksums = self.checksums(parent);
-        Ok(self.place(row, &Entry { parent, skip, verdict, checksums }))
+        Ok(self.place(row, &Entry { parent, skip, verdict, values, checksums }))
     }
 
     /// Children go along with a parent that has not become a row. No other row may vanish.
@@ -220,42 +238,15 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         Ok(Placed::Nowhere)
     }
 
-    #[inline]
-    fn check_size(&self) -> Result<(), Violation> {
-        let (plan, values) = (self.target.plan, &self.values.values);
-        self.job.converter.capacity.check_row(values.bytes())?;
-        let indexed = plan.key().iter().chain(plan.scope()).filter_map(|&index| values.view().get(index).as_text());
-        let bytes: usize = indexed.map(str::len).sum();
-        if bytes <= MAX_KEY_BYTES || !self.target.strategy.has_bookkeeping {
-            return Ok(());
-        }
-        let message =
-            format!("the key and scope of a row of {} have {bytes} bytes; the limit is {MAX_KEY_BYTES}", plan.name);
-        Err(Violation::new("limit", message))
-    }
-
-    #[inline]
-    fn checksums(&mut self, parent: Option<Pointee<'_>>) -> Checksums {
-        let (plan, values) = (self.target.plan, self.values.values.view());
-        let named = |&index: &usize| (plan.columns[index].name(), values.get(index));
-        let parent = match parent {
-            Some(parent) if parent.id.is_null() => ("element", parent.element.into()),
-            Some(parent) => ("", parent.id),
-            None => ("", Value::Null),
-        };
-        let key = std::iter::once(parent).chain(plan.key().iter().map(named));
-        Checksums {
-            key: (!plan.key().is_empty()).then(|| self.checksum.of(key)),
-            values: self.checksummed.as_ref().map(|columns| self.checksum.of(columns.iter().map(named))),
-        }
-    }
-
     /// Gives the current row a work row, unless an earlier one stands for it.
     #[inline]
     fn place(&mut self, row: &InputRow<'_>, entry: &Entry<'_>) -> Placed {
-        let (plan, Checksums { key, values }) = (self.target.plan, entry.checksums);
-        let (number, identity) = (self.count + 1, key.or(values.filter(|_| entry.parent.is_none())));
-        if let Some((repeats, identity)) = self.repeats.as_mut().zip(identity) {
+        let (plan, Checksums { identity, values, equal_row }) = (self.target.plan, entry.checksums);
+        let number = self.count + 1;
+        if let Some(repeats) = &mut self.repeats
+            && let Some(identity) =
+                self.checksummer.key(entry.parent, entry.values).or(values.filter(|_| entry.parent.is_none()))
+        {
             let is_appended = matches!(plan.mode, Mode::Append(_));
             let can_share = entry.skip.is_none() && !is_appended && !self.job.plan.has_children(self.target.index);
             match repeats.note(digest(identity), row.load.id, number, values.filter(|_| can_share).map(digest)) {
@@ -272,12 +263,17 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             self.last_parent = parent;
             self.duplicates.forget();
         }
-        let identity = identity.and_then(|identity| identity.first_chunk().copied()).map(u64::from_le_bytes);
+
         let comparable = values.filter(|_| self.target.strategy.shortcuts.drops_duplicates);
         if let Some(earlier) = identity.and_then(|identity| self.duplicates.note(identity, number, comparable)) {
             return Placed::Shared(earlier);
         }
         self.count = number;
+        if let Some(id) = equal_row.filter(|_| entry.skip.is_none()) {
+            let load = self.job.delivery.is_group().then_some(row.load.id);
+            self.unchanged.push_row(&[Value::count(number), id.into(), (State::Unchanged as i64).into(), load.into()]);
+            return Placed::Own(number);
+        }
         let chunk = match entry.parent {
             Some(parent) => parent.chunk,
             None => self.next_chunk(identity.unwrap_or(number), entry.skip.is_none()),
@@ -298,8 +294,8 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     #[inline]
     fn push(&mut self, row: &InputRow<'_>, entry: &Entry<'_>, chunk: Option<u64>) {
-        let (plan, values) = (self.target.plan, self.values.values.view());
-        let Entry { parent, skip, verdict, checksums } = entry;
+        let (plan, Entry { parent, skip, verdict, values, checksums }) = (self.target.plan, entry);
+        let key = if self.needs_keys { self.checksummer.key(*parent, *values) } else { None };
         let own: [Value<'_>; WORK.len()] = [
             Value::count(self.count),
             row.key().into(),
@@ -310,7 +306,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             parent.map(|_| row.position()).into(),
             parent.map(|parent| parent.id).into(),
             parent.map(|parent| parent.element).into(),
-            checksums.key.as_ref().map(|key| Value::Bytes(key)).into(),
+            key.as_ref().map(|key| Value::Bytes(key)).into(),
             checksums.values.as_ref().map(|hash| Value::Bytes(hash)).into(),
             values.first_of(plan.version()).into(),
             Value::count(verdict.twins),
@@ -319,7 +315,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             Value::Timestamp(row.now),
         ];
         self.out.push_row(&own);
-        self.out.push_open(&self.values.values);
+        self.out.push_copy(*values);
     }
 }
 

@@ -120,14 +120,19 @@ impl<'a> Reader<'a> {
 
     /// Resolves the pointers of the stream's next rows.
     pub fn page(&mut self, rows: Rows) -> Result<Page> {
+        let offset = self.rows_read;
+        self.rows_read += rows.len() as u64;
+        self.page_at(rows, offset)
+    }
+
+    /// The same for any of its rows, before which it has so many.
+    pub fn page_at(&mut self, rows: Rows, offset: u64) -> Result<Page> {
         let mut outcomes = Rows::new(OUTCOME_WIDTH * self.resolvers.len());
         for row in rows.iter() {
             for (column, resolver) in &mut self.resolvers {
                 resolver.resolve(row.get(*column), &mut outcomes)?;
             }
         }
-        let offset = self.rows_read;
-        self.rows_read += rows.len() as u64;
         Ok(Page { rows, outcomes, offset })
     }
 
@@ -170,6 +175,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The same, unless that is a problem or may yet change.
+    #[inline]
     pub fn settled_value<'r>(&'r self, column: usize, row: &InputRow<'r>) -> Option<Value<'r>> {
         match &self.supplies[column] {
             Supply::Slot(slot) => slot.get(row).ok().filter(|_| !self.dangles(column, row)),
