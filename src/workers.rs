@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 
 /// Enough for the deepest nesting of entities.
 pub const STACK_BYTES: usize = 16 << 20;
+const PIECE_BYTES: usize = 128 << 10;
 /// One to work on, and one that waits for its turn to be taken.
 const JOBS_PER_THREAD: usize = 2;
 
@@ -22,8 +23,10 @@ pub struct Threads {
 }
 
 impl Threads {
+    /// `XMLSTAGE_PIECE_BYTES` lets a test have small files cut. It changes no result.
     pub fn new(count: usize) -> Self {
-        Self { count, piece_bytes: 128 << 10 }
+        let given = std::env::var("XMLSTAGE_PIECE_BYTES").ok().and_then(|bytes| bytes.parse().ok());
+        Self { count, piece_bytes: given.map_or(PIECE_BYTES, |bytes: usize| bytes.clamp(1, PIECE_BYTES)) }
     }
 
     pub fn for_each_core() -> Self {
@@ -96,6 +99,23 @@ impl<Job, Done> Workers<'_, '_, Job, Done> {
     pub fn take(&mut self) -> Result<Option<Done>> {
         let result = self.results.pop_front().map(|result| result.recv());
         result.transpose().map_err(|_| Error::broken("a worker has ended in the middle of a job"))
+    }
+
+    /// Gives all of the jobs, and passes on their results in order.
+    pub fn map(
+        &mut self,
+        mut jobs: impl Iterator<Item = Result<Job>>,
+        mut take: impl FnMut(Done) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            while !self.are_busy()
+                && let Some(job) = jobs.next()
+            {
+                self.give(job?)?;
+            }
+            let Some(done) = self.take()? else { return Ok(()) };
+            take(done)?;
+        }
     }
 
     fn start_thread(&mut self) -> Result<()> {

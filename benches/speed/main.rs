@@ -3,9 +3,11 @@
 //! `cargo bench --bench speed -- --help` lists the options. It needs GNU time, xmllint and the engine's client.
 
 mod database;
+mod dump;
 mod finance;
 mod jobs;
 mod orders;
+mod threads;
 
 use std::error::Error;
 use std::fs;
@@ -21,6 +23,7 @@ use jobs::Job;
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const MOST_MEGABYTES: f64 = 100.0;
+const MOST_MEGABYTES_TO_CONVERT: f64 = 150.0;
 
 #[derive(Parser)]
 struct Options {
@@ -87,10 +90,11 @@ impl Bench<'_> {
         };
         let (base, seconds) = (median(|run| run.0), median(|run| run.1.seconds));
         let megabytes = runs.iter().map(|run| run.1.megabytes).fold(0.0, f64::max);
-        let is_met = most.is_none_or(|most| seconds <= most * base) && megabytes <= MOST_MEGABYTES;
+        let is_met = most.is_none_or(|most| seconds <= most * base)
+            && megabytes <= if label.starts_with("convert") { MOST_MEGABYTES_TO_CONVERT } else { MOST_MEGABYTES };
         self.misses += u32::from(!is_met);
         println!(
-            "{label:<44} {seconds:>6.2} s {:>6.2} x {base:>5.2} s  {:<11} {megabytes:>4.0} MB{}",
+            "{label:<56} {seconds:>6.2} s {:>6.2} x {base:>5.2} s  {:<11} {megabytes:>4.0} MB{}",
             seconds / base,
             most.map(|most| format!("target {most}")).unwrap_or_default(),
             if is_met { "" } else { "  MISSED" }

@@ -8,12 +8,12 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, RecordBatch};
 use arrow_schema::{DataType, SchemaRef};
 
 use crate::error::{Error, Result};
-use crate::value::{Decimal, Rows, Value};
+use crate::value::{Column, Decimal, Rows, Value};
 
 pub fn to_batch(schema: &SchemaRef, rows: &Rows) -> Result<RecordBatch> {
     let mut arrays = Vec::new();
     for (index, field) in schema.fields().iter().enumerate() {
-        let array = array(field.data_type(), rows.iter().map(|row| row.get(index)));
+        let array = array(field.data_type(), rows.column(index));
         arrays.push(
             array.ok_or_else(|| {
                 Error::broken(format_args!("a value of {} is no {}", field.name(), field.data_type()))
@@ -24,7 +24,7 @@ pub fn to_batch(schema: &SchemaRef, rows: &Rows) -> Result<RecordBatch> {
 }
 
 /// `None` if a value is of another type.
-fn array<'a>(data_type: &DataType, values: impl ExactSizeIterator<Item = Value<'a>> + Clone) -> Option<ArrayRef> {
+fn array(data_type: &DataType, values: Column<'_>) -> Option<ArrayRef> {
     match *data_type {
         DataType::Int32 => primitives::<Int32Type>(data_type, values, |value| value.as_integer()?.try_into().ok()),
         DataType::Int64 => primitives::<Int64Type>(data_type, values, Value::as_integer),
@@ -57,14 +57,18 @@ fn array<'a>(data_type: &DataType, values: impl ExactSizeIterator<Item = Value<'
             Some(Arc::new(builder.finish()))
         }
         DataType::Utf8 => {
-            let mut builder = StringBuilder::with_capacity(values.len(), bytes_of(values.clone())?);
+            let mut builder = StringBuilder::with_capacity(values.len(), bytes_of(&values)?);
             for value in values {
-                builder.append_option(if value.is_null() { None } else { Some(value.as_text()?) });
+                match value {
+                    Value::Null => builder.append_null(),
+                    Value::Text(text) => builder.append_value(text),
+                    _ => return None,
+                }
             }
             Some(Arc::new(builder.finish()))
         }
         DataType::Binary => {
-            let mut builder = BinaryBuilder::with_capacity(values.len(), bytes_of(values.clone())?);
+            let mut builder = BinaryBuilder::with_capacity(values.len(), bytes_of(&values)?);
             for value in values {
                 match value {
                     Value::Null => builder.append_null(),
@@ -80,7 +84,7 @@ fn array<'a>(data_type: &DataType, values: impl ExactSizeIterator<Item = Value<'
 
 fn primitives<'a, T: ArrowPrimitiveType>(
     data_type: &DataType,
-    values: impl ExactSizeIterator<Item = Value<'a>>,
+    values: Column<'a>,
     native: impl Fn(Value<'a>) -> Option<T::Native>,
 ) -> Option<ArrayRef> {
     let mut builder = PrimitiveBuilder::<T>::with_capacity(values.len()).with_data_type(data_type.clone());
@@ -91,9 +95,8 @@ fn primitives<'a, T: ArrowPrimitiveType>(
 }
 
 /// `None` if an array cannot address that many.
-fn bytes_of<'a>(values: impl Iterator<Item = Value<'a>>) -> Option<usize> {
-    let bytes = values.filter(|value| !value.is_null()).map(Value::size).sum();
-    i32::try_from(bytes).is_ok().then_some(bytes)
+fn bytes_of(values: &Column<'_>) -> Option<usize> {
+    Some(values.bytes()).filter(|&bytes| i32::try_from(bytes).is_ok())
 }
 
 /// The number times ten to the power of `scale`, if it fits.

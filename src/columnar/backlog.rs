@@ -13,7 +13,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::arrays::to_batch;
 use super::output::unwritable;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::value::Rows;
 
 /// Fewer rows than take this much are gathered, since each array has a cost of its own.
@@ -59,7 +59,8 @@ impl Backlog {
         if self.latest.bytes() >= BATCH_BYTES { self.seal() } else { Ok(()) }
     }
 
-    fn seal(&mut self) -> Result<()> {
+    /// Makes arrays of the latest rows.
+    pub fn seal(&mut self) -> Result<()> {
         let latest = self.latest.take();
         if latest.is_empty() { Ok(()) } else { self.add_batch(&latest) }
     }
@@ -108,9 +109,13 @@ impl Backlog {
         (self.size, self.batch_bytes) = (size, self.batches.iter().map(RecordBatch::get_array_memory_size).sum());
     }
 
-    /// Passes on some of its rows, in order.
-    pub fn read(&mut self, wanted: Range<usize>, each: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
-        self.seal()?;
+    /// Passes on some columns of some of its sealed rows, in order.
+    pub fn read(
+        &self,
+        wanted: Range<usize>,
+        columns: &[usize],
+        each: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
         // `batch` starts at the row `first`, and no row from `end` on counts.
         let mut pass = |batch: &RecordBatch, first: usize, end: usize| {
             let (start, end) = (wanted.start.max(first), wanted.end.min(end).min(first + batch.num_rows()));
@@ -120,7 +125,9 @@ impl Backlog {
         for (path, rows) in &self.spills {
             let end = first + rows;
             let file = File::open(path).map_err(|cause| unwritable(path, cause))?;
-            for batch in StreamReader::try_new(BufReader::new(file), None).map_err(|cause| unwritable(path, cause))? {
+            for batch in StreamReader::try_new(BufReader::new(file), Some(columns.to_vec()))
+                .map_err(|cause| unwritable(path, cause))?
+            {
                 let batch = batch.map_err(|cause| unwritable(path, cause))?;
                 pass(&batch, first, end)?;
                 first += batch.num_rows();
@@ -128,7 +135,7 @@ impl Backlog {
             first = end;
         }
         for batch in &self.batches {
-            pass(batch, first, usize::MAX)?;
+            pass(&batch.project(columns).map_err(Error::broken)?, first, usize::MAX)?;
             first += batch.num_rows();
         }
         Ok(())

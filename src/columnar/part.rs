@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
@@ -16,9 +16,16 @@ use parquet::file::writer::SerializedFileWriter;
 use super::backlog::Backlog;
 use super::output::unwritable;
 use crate::error::{Error, Result};
+use crate::workers::{Threads, Worker, with_workers};
 
 /// Each column that is being encoded holds a page, a dictionary and a compressor, so a wide table takes several passes.
-const COLUMNS_PER_PASS: usize = 12;
+const COLUMNS_AT_ONCE: usize = 12;
+const MAX_THREADS: usize = 4;
+/// Fewer rows are not worth a thread.
+const MANY_ROWS: usize = 10_000;
+
+/// The writers of some columns, each with its index.
+type Columns = Vec<(usize, ArrowColumnWriter)>;
 
 pub struct PartWriter {
     pub path: PathBuf,
@@ -30,8 +37,8 @@ pub struct PartWriter {
 impl PartWriter {
     pub fn create(path: PathBuf, schema: &SchemaRef) -> Result<Self> {
         let mut properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
-        for unique in ["_id", "_hash"] {
-            properties = properties.set_column_dictionary_enabled(unique.into(), false);
+        for varied in ["_id", "_parent_id", "_hash"] {
+            properties = properties.set_column_dictionary_enabled(varied.into(), false);
         }
         let file = BufWriter::new(File::create_new(&path).map_err(|cause| unwritable(&path, cause))?);
         let writer = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()));
@@ -39,23 +46,25 @@ impl PartWriter {
         Ok(Self { path, file, factory, row_groups: 0 })
     }
 
-    pub fn write_row_group(&mut self, backlog: &mut Backlog, rows: Range<usize>) -> Result<()> {
-        let failure = failure(&self.path);
-        let writers = self.factory.create_column_writers(self.row_groups).map_err(failure)?;
-        let (mut writers, mut group) = (writers.into_iter().enumerate(), self.file.next_row_group().map_err(failure)?);
-        while writers.len() > 0 {
-            let mut some: Vec<(usize, ArrowColumnWriter)> = writers.by_ref().take(COLUMNS_PER_PASS).collect();
-            backlog.read(rows.clone(), &mut |batch| {
-                for (column, writer) in &mut some {
-                    let leaves =
-                        compute_leaves(batch.schema_ref().field(*column), batch.column(*column)).map_err(failure)?;
-                    leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(failure)?;
-                }
-                Ok(())
+    pub fn write_row_group(&mut self, backlog: &mut Backlog, rows: Range<usize>, threads: Threads) -> Result<()> {
+        backlog.seal()?;
+        let (backlog, path, failure) = (&*backlog, self.path.as_path(), failure(&self.path));
+        let threads = if rows.len() < MANY_ROWS { 1 } else { threads.count.min(MAX_THREADS) };
+        let encode = |columns: Columns| encode(columns, backlog, rows.clone(), path);
+        let mut writers = self.factory.create_column_writers(self.row_groups).map_err(failure)?.into_iter().enumerate();
+        let per_pass = (COLUMNS_AT_ONCE / threads).min(writers.len().div_ceil(threads));
+        let mut passes =
+            std::iter::from_fn(|| (writers.len() > 0).then(|| writers.by_ref().take(per_pass).collect::<Columns>()));
+        let mut group = self.file.next_row_group().map_err(failure)?;
+        let mut append = |chunks: Result<Vec<ArrowColumnChunk>>| {
+            chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(failure)
+        };
+        if threads == 1 {
+            passes.try_for_each(|columns| append(encode(columns)))?;
+        } else {
+            with_workers(threads, &|| -> Worker<'_, _, _> { Box::new(encode) }, |workers| {
+                workers.map(passes.map(Ok), append)
             })?;
-            for (_, writer) in some {
-                writer.close().and_then(|chunk| chunk.append_to_row_group(&mut group)).map_err(failure)?;
-            }
         }
         self.row_groups += 1;
         group.close().map(drop).map_err(failure)
@@ -69,6 +78,20 @@ impl PartWriter {
         file.sync_data().map_err(|cause| unwritable(&path, cause))?;
         Ok(path)
     }
+}
+
+fn encode(mut columns: Columns, backlog: &Backlog, rows: Range<usize>, path: &Path) -> Result<Vec<ArrowColumnChunk>> {
+    let (indexes, failure) = (columns.iter().map(|&(index, _)| index).collect::<Vec<usize>>(), failure(path));
+    backlog.read(rows, &indexes, &mut |batch| {
+        for ((_, writer), (field, array)) in
+            columns.iter_mut().zip(batch.schema_ref().fields().iter().zip(batch.columns()))
+        {
+            let leaves = compute_leaves(field, array).map_err(failure)?;
+            leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(failure)?;
+        }
+        Ok(())
+    })?;
+    columns.into_iter().map(|(_, writer)| writer.close().map_err(failure)).collect()
 }
 
 fn failure(path: &Path) -> impl Fn(ParquetError) -> Error + Copy {

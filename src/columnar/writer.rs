@@ -14,6 +14,7 @@ use super::part::PartWriter;
 use super::schema::TableSchema;
 use crate::error::Result;
 use crate::value::Rows;
+use crate::workers::Threads;
 
 /// A row group ends once it has reached either. DuckDB's own have half these rows.
 const GROUP: Size = Size { rows: 245_760, bytes: 64 << 20 };
@@ -34,6 +35,7 @@ pub struct Writer {
 struct Table {
     name: String,
     backlog: Backlog,
+    threads: Threads,
     /// The backlog's size at the last commit, less what has been written since.
     committed: Size,
     open: Option<PartWriter>,
@@ -50,10 +52,11 @@ fn fills_group(size: Size) -> bool {
 
 impl Writer {
     /// `folder` is its own.
-    pub fn new(schemas: &[TableSchema], folder: Option<PathBuf>) -> Self {
+    pub fn new(schemas: &[TableSchema], folder: Option<PathBuf>, threads: Threads) -> Self {
         let table = |schema: &TableSchema| Table {
             name: schema.name.clone(),
             backlog: Backlog::new(schema.arrow.clone()),
+            threads,
             committed: Size::default(),
             open: None,
             closed: Vec::new(),
@@ -120,7 +123,9 @@ impl Writer {
     pub fn into_batches(self) -> Result<Vec<Vec<RecordBatch>>> {
         let batches = |mut table: Table| {
             let mut batches = Vec::new();
-            table.backlog.read(0..usize::MAX, &mut |batch| {
+            table.backlog.seal()?;
+            let columns: Vec<usize> = (0..table.backlog.schema.fields().len()).collect();
+            table.backlog.read(0..usize::MAX, &columns, &mut |batch| {
                 batches.push(batch);
                 Ok(())
             })?;
@@ -191,7 +196,7 @@ impl Table {
                 &self.backlog.schema,
             )?),
         };
-        part.write_row_group(&mut self.backlog, rows)?;
+        part.write_row_group(&mut self.backlog, rows, self.threads)?;
         if part.row_groups == GROUPS_PER_PART { self.close_part() } else { Ok(()) }
     }
 

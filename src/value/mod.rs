@@ -24,7 +24,7 @@ pub use decimal::Decimal;
 pub use page::Page;
 pub use page_cache::PageCache;
 pub use repertoire::Repertoire;
-pub use rows::{KEPT_BYTES, OpenRow, Row, Rows, RowsEnd};
+pub use rows::{Column, KEPT_BYTES, OpenRow, Row, Rows, RowsEnd};
 pub use spool::{Cursor, Spool};
 
 #[derive(Debug, Clone, Copy, PartialEq)]

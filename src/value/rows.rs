@@ -1,5 +1,6 @@
 //! Rows of values packed into a few buffers, so that no value needs an allocation of its own.
 
+use std::iter::StepBy;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -144,6 +145,13 @@ pub struct RowsEnd {
     bytes: usize,
 }
 
+impl RowsEnd {
+    #[inline]
+    pub fn value_count(self) -> usize {
+        self.cells
+    }
+}
+
 impl Rows {
     pub fn new(width: usize) -> Self {
         Self { width: width.max(1), cells: Vec::new(), buffers: Buffers::default() }
@@ -238,6 +246,14 @@ impl Rows {
         std::mem::replace(self, Self::new(self.width))
     }
 
+    /// The same, where as many are about to follow.
+    pub fn take_and_reserve(&mut self) -> Self {
+        let rows = self.take();
+        self.cells.reserve(rows.cells.len() * 9 / 8);
+        self.buffers.text.reserve(rows.buffers.text.len().min(16 * KEPT_BYTES) * 9 / 8);
+        rows
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }
@@ -272,10 +288,44 @@ impl Rows {
         Row { cells: &self.cells[index * self.width..][..self.width], buffers: &self.buffers }
     }
 
+    pub fn column(&self, index: usize) -> Column<'_> {
+        Column { cells: self.cells.get(index..).unwrap_or_default().iter().step_by(self.width), buffers: &self.buffers }
+    }
+
     pub fn first(&self) -> Option<Row<'_>> {
         self.iter().next()
     }
 }
+
+/// The values of one column of a batch.
+pub struct Column<'a> {
+    cells: StepBy<std::slice::Iter<'a, Cell>>,
+    buffers: &'a Buffers,
+}
+
+impl Column<'_> {
+    /// The size of the text and bytes that are left.
+    pub fn bytes(&self) -> usize {
+        let length =
+            |cell: &Cell| if let Cell::Text(_, length) | Cell::Bytes(_, length) = *cell { length as usize } else { 0 };
+        self.cells.clone().map(length).sum()
+    }
+}
+
+impl<'a> Iterator for Column<'a> {
+    type Item = Value<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value<'a>> {
+        Some(self.buffers.load(*self.cells.next()?))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.cells.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Column<'_> {}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {

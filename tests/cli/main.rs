@@ -29,6 +29,7 @@ mod service;
 mod snapshots;
 mod staging;
 mod sync;
+mod threads;
 mod tools;
 mod undo;
 mod upgrade;

@@ -13,6 +13,7 @@ use crate::command::{LoadOptions, Loader, Reading, check};
 use crate::error::{Error, Result};
 use crate::problem::Problems;
 use crate::store::engine::DbUrl;
+use crate::workers::Threads;
 
 /// It fails only where another attempt may succeed. Any other error is its answer, for the driver to report.
 pub fn run_task(job: &str, task: &str) -> Result<String> {
@@ -51,7 +52,7 @@ fn survey(reading: &Reading, files: Vec<Assignment<()>>) -> Result<Vec<Surveys>>
 
 fn convert(reading: &Reading, outline: Outline, temporary: &Path, files: Vec<Assignment<Ticket>>) -> Result<Converted> {
     let tables = Tables::new(reading, outline)?;
-    let mut writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?));
+    let mut writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?), Threads::default());
     let outcome = convert::run_task(reading, &tables, &mut writer, |take| {
         files.into_iter().try_for_each(|file| each_with_ticket(reading, file.path.as_ref(), file.tickets, take))
     })?;

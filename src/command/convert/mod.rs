@@ -28,6 +28,7 @@ use crate::columnar::{Output, Part, TableSchema, Writer};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
 use crate::shape::feed::{Settings, Staging};
+use crate::workers::Threads;
 
 /// Refuses a feed that needs a database, and gives the reading that a conversion goes by.
 pub fn prepare(reading: &Reading) -> Result<Reading> {
@@ -91,7 +92,8 @@ pub fn publish(
         return Ok(());
     }
     let files = files_schema();
-    let mut writer = Writer::new(std::slice::from_ref(&files), Some(Output::workplace(&output.temporary())?));
+    let mut writer =
+        Writer::new(std::slice::from_ref(&files), Some(Output::workplace(&output.temporary())?), Threads::default());
     roster.write_files(&mut writer)?;
     parts.extend(writer.into_parts()?);
     let schemas: Vec<TableSchema> =
@@ -116,7 +118,7 @@ fn run(reading: &Reading, files: &[PathBuf], folder: Option<PathBuf>) -> Result<
     }
     let tables = Tables::new(reading, roster.outline(reading))?;
     tables.warn(reading);
-    let mut writer = Writer::new(&tables.schemas, folder);
+    let mut writer = Writer::new(&tables.schemas, folder, reading.options.threads);
     let inputs = |take: &mut dyn FnMut(Source, Ticket) -> Result<()>| {
         entered.into_iter().try_for_each(|file| file.each(reading, take))
     };

@@ -19,6 +19,7 @@ use crate::store::dump;
 use crate::store::engine::DbUrl;
 use crate::store::ledger::counts::Counts;
 use crate::store::ledger::{self, Feed, loads, mappings, rejects};
+use crate::workers::Threads;
 
 /// With `name`, only the tables of that feed.
 pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: &mut Report) -> Result<()> {
@@ -74,7 +75,11 @@ fn table_names(db: &mut Db, feeds: &[Feed]) -> Result<BTreeSet<String>> {
 
 /// `_files`, and `_rejects` with the records that are still set aside.
 fn write_ledger(db: &mut Db, feeds: &[Feed], output: &Output) -> Result<Vec<Part>> {
-    let mut writer = Writer::new(&[files_schema(), rejects_schema()], Some(Output::workplace(&output.temporary())?));
+    let mut writer = Writer::new(
+        &[files_schema(), rejects_schema()],
+        Some(Output::workplace(&output.temporary())?),
+        Threads::default(),
+    );
     for feed in feeds {
         let mut last = 0;
         while let loads @ [.., end] = loads::after(db, feed.id, last, 5000)?.as_slice() {

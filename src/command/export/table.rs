@@ -14,6 +14,7 @@ use crate::store::db::Db;
 use crate::store::engine::Readable;
 use crate::store::sql::quote;
 use crate::value::{ColumnType, Converter, Rows, Value};
+use crate::workers::Threads;
 
 /// PostgreSQL returns at most 1,664 columns, so the parts of a wider table stay apart.
 const MAX_COLUMNS: usize = 1600;
@@ -88,7 +89,11 @@ fn write_whole(db: &mut Db, name: &str, mut columns: Vec<Selected>, from: &str, 
     let _task = progress::start("exporting", Unit::Rows, || None);
     loop {
         let schema = TableSchema::new(name, columns.iter().map(|own| own.column.clone()));
-        let mut writer = Writer::new(std::slice::from_ref(&schema), Some(Output::workplace(&output.temporary())?));
+        let mut writer = Writer::new(
+            std::slice::from_ref(&schema),
+            Some(Output::workplace(&output.temporary())?),
+            Threads::for_each_core(),
+        );
         let misfits = copy_rows(db, &columns, from, &mut writer)?;
         if misfits.is_empty() {
             writer.commit()?;

@@ -281,7 +281,7 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: &str) -> Result<(), Stop> {
         self.text_run += text.len();
         if self.text_run > self.limits.value_bytes() {

@@ -134,6 +134,9 @@ impl<H: Divisible> Siblings<H> for Divider {
         document: &mut Document<'_, '_, H>,
     ) -> Result<(), Stop> {
         let run = self.run(name, input, document)?;
+        if run.spliced > 0 {
+            tracing::debug!("-- {} pieces of {} were read apart", run.spliced, document.context.path);
+        }
         self.pause = match run {
             Run { spliced, .. } if spliced > self.threads.count => 0,
             Run { spliced: 1.., has_failed: false } => 0,

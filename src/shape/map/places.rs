@@ -2,9 +2,10 @@
 //! of it is worked out when a file first shows it, by matching the chain against the plan's patterns.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::site::{Site, Standing};
@@ -94,6 +95,8 @@ pub struct Traits {
 #[derive(Clone)]
 pub struct Place {
     pub traits: Traits,
+    /// Of its local name.
+    pub digest: u64,
     /// Neither its nodes nor any within them are of use.
     pub is_barren: bool,
     parent: Option<PlaceId>,
@@ -106,6 +109,10 @@ pub struct Place {
     /// The place that counts the siblings of this name, and there the key of the last parent and its count.
     counter: PlaceId,
     count: (i64, u32),
+}
+
+pub fn digest_of(local: &str) -> u64 {
+    FxBuildHasher.hash_one(local)
 }
 
 impl Traits {
@@ -222,6 +229,7 @@ impl<'a> Places<'a> {
         let is_used = wants.kept_until.or(wants.extra_until).is_some() || !wants.rows.is_empty();
         self.places.push(Place {
             is_barren: !is_used && wants.progress.is_empty(),
+            digest: digest_of(&traits.standing.name.local),
             traits,
             parent,
             path: None,

@@ -23,6 +23,8 @@ pub struct Program<'a> {
     pub from: Expr,
     /// Every element in one of its places is a row.
     pub is_exact: bool,
+    /// Moreover they all stand at one depth, so none is within another.
+    pub is_level: bool,
     /// Some expression calls `last()` for the row.
     pub needs_size: bool,
     /// The same for `position()`.
@@ -120,6 +122,7 @@ impl<'a> Compiler<'a> {
             selection,
             from: if from.is_ordered() { from } else { Expr::Union(vec![from]) },
             is_exact: selection.from.is_pattern(),
+            is_level: selection.from.is_pattern() && is_level(&selection.patterns),
             needs_size: false,
             needs_position: false,
             rise: 0,
@@ -159,4 +162,9 @@ impl<'a> Compiler<'a> {
     fn watch(&mut self, pattern: &Pattern, role: Role) {
         self.watches.push(Watch { pattern: pattern.clone(), anchor: 0, role });
     }
+}
+
+fn is_level(patterns: &[Pattern]) -> bool {
+    let has_fixed_depth = |pattern: &Pattern| pattern.0.iter().all(|hop| !hop.is_deep);
+    patterns.iter().all(|pattern| has_fixed_depth(pattern) && pattern.0.len() == patterns[0].0.len())
 }

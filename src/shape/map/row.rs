@@ -109,10 +109,15 @@ impl Faults {
 }
 
 /// A field's value, given its column in the row.
-#[inline]
+#[inline(always)]
 pub fn field<'r>(row: Row<'r>, column: usize, name: &str) -> Result<Value<'r>, Violation> {
     match row.get(column) {
-        Value::Null => Faults::of(row).and_then(|mut faults| faults.fields.remove(name)).map_or(Ok(Value::Null), Err),
+        Value::Null if !row.get(FAULTS).is_null() => fault_in(row, name).map_or(Ok(Value::Null), Err),
         value => Ok(value),
     }
+}
+
+#[cold]
+fn fault_in(row: Row<'_>, name: &str) -> Option<Violation> {
+    Faults::of(row)?.fields.remove(name)
 }

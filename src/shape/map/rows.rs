@@ -2,7 +2,7 @@
 
 use roaring::RoaringTreemap;
 
-use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Touch};
+use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Selected, Touch};
 use super::program::{Compiled, FieldProgram, Program};
 use super::row::{FIRST_FIELD, Faults, Head};
 use super::site::Site;
@@ -51,7 +51,10 @@ impl<'e> RowMaker<'e> {
             })?;
         }
         evaluator.memory.touched.clear();
-        evaluator.select(&program.from, &mut |evaluator, selected| {
+        let horizon = evaluator.horizon();
+        let place = evaluator.tree.node(horizon)?.place;
+        let is_only_row = program.is_level && evaluator.places.get(place).traits.wants.rows.contains(&index);
+        let mut take = |evaluator: &mut Evaluator<'_>, selected: Selected| {
             let node = *evaluator.tree.node(selected.node)?;
             match selected.fault {
                 Some(_) if program.ignores || node.flags.has(Flags::PASSED_OVER) => {}
@@ -65,7 +68,12 @@ impl<'e> RowMaker<'e> {
                 }
             }
             state.flush_if_full(index, output.sink)
-        })
+        };
+        if is_only_row {
+            take(evaluator, Selected { node: horizon, fault: None })
+        } else {
+            evaluator.select(&program.from, &mut take)
+        }
     }
 }
 
@@ -194,6 +202,7 @@ fn is_hollow(evaluator: &Evaluator<'_>, node: &Node) -> bool {
         && !node.flags.has(Flags::HAS_ATTRIBUTES)
 }
 
+#[inline]
 fn fault_of(outcome: Outcome<()>) -> Result<Option<Violation>> {
     match outcome {
         Ok(()) => Ok(None),
@@ -205,24 +214,41 @@ fn fault_of(outcome: Outcome<()>) -> Result<Option<Violation>> {
 /// Pushes one value, unless it fails.
 #[inline]
 fn push_field(evaluator: &mut Evaluator<'_>, field: &FieldProgram<'_>, focus: &Focus, rows: &mut Rows) -> Outcome<()> {
-    let (mut first, mut count) = (None, 0_u64);
-    let mut take = |evaluator: &mut Evaluator<'_>, item: Item| -> Outcome<()> {
-        if let Item::Node(index) = item {
-            let node = *evaluator.tree.node(index)?;
-            if !gives_value(evaluator, &node, field) {
-                // What is loaded as NULL has gone into the column too.
-                evaluator.memory.touched.extend(node.flags.has(Flags::NULL).then_some(Touch::Own(index)));
-                return Ok(());
+    if let (Some(route), &Item::Node(row)) = (&field.route, &focus.item) {
+        let (mut first, mut count) = (None, 0_u64);
+        evaluator.follow(route, row, &mut |evaluator, index| {
+            if has_value(evaluator, index, field)? {
+                (first, count) = (first.or(Some(index)), count + 1);
             }
+            Ok(())
+        })?;
+        match first {
+            Some(_) if count > 1 => return Err(several(count).into()),
+            Some(index) => return push_node(evaluator, index, field.reading, rows),
+            None => rows.push(Value::Null),
+        }
+        return Ok(());
+    }
+    push_computed(evaluator, field, focus, rows)
+}
+
+fn push_computed(
+    evaluator: &mut Evaluator<'_>,
+    field: &FieldProgram<'_>,
+    focus: &Focus,
+    rows: &mut Rows,
+) -> Outcome<()> {
+    let (mut first, mut count) = (None, 0_u64);
+    evaluator.for_each(&field.expression, focus, |evaluator, item| {
+        if let Item::Node(index) = item
+            && !has_value(evaluator, index, field)?
+        {
+            return Ok(());
         }
         first.get_or_insert(item);
         count += 1;
         Ok(())
-    };
-    match (&field.route, &focus.item) {
-        (Some(route), &Item::Node(row)) => evaluator.follow(route, row, &mut |own, end| take(own, Item::Node(end)))?,
-        _ => evaluator.for_each(&field.expression, focus, take)?,
-    }
+    })?;
     match first {
         Some(_) if count > 1 => return Err(several(count).into()),
         Some(Item::Node(index)) => return push_node(evaluator, index, field.reading, rows),
@@ -232,7 +258,19 @@ fn push_field(evaluator: &mut Evaluator<'_>, field: &FieldProgram<'_>, focus: &F
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
+fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'_>) -> Outcome<bool> {
+    let node = evaluator.tree.node(index)?;
+    if !node.flags.has(Flags::NULL | Flags::UNSTAGED) {
+        return Ok(true);
+    }
+    let node = *node;
+    let has_value = gives_value(evaluator, &node, field);
+    // What is loaded as NULL has gone into the column too.
+    evaluator.memory.touched.extend((!has_value && node.flags.has(Flags::NULL)).then_some(Touch::Own(index)));
+    Ok(has_value)
+}
+
 fn gives_value(evaluator: &Evaluator<'_>, node: &Node, field: &FieldProgram<'_>) -> bool {
     let flags = node.flags;
     match field.reading {
@@ -247,27 +285,25 @@ fn gives_value(evaluator: &Evaluator<'_>, node: &Node, field: &FieldProgram<'_>)
 
 #[inline]
 fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: Reading, rows: &mut Rows) -> Outcome<()> {
-    let node = *evaluator.tree.node(index)?;
-    let (standing, converter, limits) = (&evaluator.traits(&node).standing, evaluator.converter, evaluator.limits);
+    let &Node { place, flags, key, texts, .. } = evaluator.tree.node(index)?;
+    let (standing, converter) = (&evaluator.places.get(place).traits.standing, evaluator.converter);
     let (slot, touch) = match reading {
         Reading::Key | Reading::Parent => {
-            rows.push(node.key.into());
+            rows.push(key.into());
             return Ok(());
         }
         Reading::Extra => (Slot::Extra, Touch::Extra(index)),
-        _ if node.flags.has(Flags::MARKUP) => (Slot::Own, Touch::Markup(index)),
-        _ if node.flags.has(Flags::HAS_CHILDREN) && node.flags.has(Flags::UNSTAGED) => {
-            (Slot::InnerXml, Touch::Markup(index))
-        }
+        _ if flags.has(Flags::MARKUP) => (Slot::Own, Touch::Markup(index)),
+        _ if flags.has(Flags::HAS_CHILDREN) && flags.has(Flags::UNSTAGED) => (Slot::InnerXml, Touch::Markup(index)),
         _ => (Slot::Own, Touch::Own(index)),
     };
     evaluator.memory.touched.push(touch);
-    let value_type = standing.value_type.filter(|_| !node.flags.has(Flags::HAS_CHILDREN) || matches!(slot, Slot::Own));
-    match (evaluator.tree.text(node.texts, slot)?, reading, value_type) {
+    let value_type = standing.value_type.filter(|_| !flags.has(Flags::HAS_CHILDREN) || matches!(slot, Slot::Own));
+    match (evaluator.tree.text(texts, slot)?, reading, value_type) {
         (None, Reading::Extra, _) => rows.push(Value::Null),
-        (None, ..) if matches!(slot, Slot::InnerXml) => return Err(limits.value_too_long().into()),
+        (None, ..) if matches!(slot, Slot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
         (None, ..) => return Err(Error::broken("the mapper has not kept a value").into()),
-        (Some(text), Reading::Bytes, _) if node.flags.has(Flags::HEX) => rows.push(Value::Bytes(&decode_hex(text)?)),
+        (Some(text), Reading::Bytes, _) if flags.has(Flags::HEX) => rows.push(Value::Bytes(&decode_hex(text)?)),
         (Some(text), Reading::Typed | Reading::Staged, _) if standing.is_type_name() => {
             rows.push(text.trim_ascii().rsplit(':').next().into());
         }

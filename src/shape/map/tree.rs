@@ -205,20 +205,25 @@ impl Tree {
     }
 
     /// Takes one text for each [`Slot`], as far as a node has any.
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, texts: &[Option<&str>]) -> Result<Texts> {
         if self.values.page_count() == 0 || self.values.get(self.end.value_page)?.bytes() >= KEPT_BYTES {
             self.end.value_page = self.values.page_count();
             self.values.push(Rows::new(1))?;
         }
         let page = self.values.get_mut(self.end.value_page)?;
-        let first = page.len() as u32;
-        texts.iter().for_each(|&text| page.push(Value::from(text)));
+        let first = page.end().value_count() as u32;
+        for &text in texts {
+            match text {
+                Some(text) => page.push(Value::Text(text)),
+                None => page.push(Value::Null),
+            }
+        }
         self.end.values = page.end();
         Ok(Texts { page: u32::try_from(self.end.value_page).map_err(Error::broken)?, first, count: texts.len() as u8 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, texts: Texts, slot: Slot) -> Result<Option<&str>> {
         if slot as u8 >= texts.count {
             return Ok(None);

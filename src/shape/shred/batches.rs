@@ -14,6 +14,8 @@ use crate::value::{OpenRow, Rows};
 /// A table's batch is sent at this size, and the largest when all together reach the second.
 const BATCH_BYTES: usize = 2 << 20;
 const ALL_BYTES: usize = 12 << 20;
+/// Folded rows are read column by column, so a batch of them should fit a processor's cache.
+const FOLDED_BATCH_BYTES: usize = 384 << 10;
 /// A fork sends nothing, and gives up when it holds this much.
 const FORK_BYTES: usize = 4 << 20;
 
@@ -76,6 +78,7 @@ pub struct Batches<'a> {
     rejects: Vec<Rejected>,
     members: Rows,
     bytes: usize,
+    batch_bytes: usize,
     pub ids: Range<i64>,
     pub is_fork: bool,
 }
@@ -96,6 +99,7 @@ impl<'a> Batches<'a> {
             rejects: Vec::new(),
             members: Rows::new(3),
             bytes: 0,
+            batch_bytes: BATCH_BYTES,
             ids: 0..0,
             is_fork: false,
         }
@@ -105,7 +109,7 @@ impl<'a> Batches<'a> {
         for (pending, table) in self.tables.iter_mut().zip(&plan.by_element) {
             pending.rows = Rows::new(table.map_or(1, |table| plan.tables[table].width));
         }
-        self.folder = Some(Folder::new(plan, layout));
+        (self.folder, self.batch_bytes) = (Some(Folder::new(plan, layout)), FOLDED_BATCH_BYTES);
     }
 
     /// Makes `row` an empty row of `table`, and returns its id. `depth` counts the open rows around it.
@@ -143,7 +147,7 @@ impl<'a> Batches<'a> {
     fn note_growth(&mut self, table: usize, before: usize) {
         let after = self.tables[table].rows.bytes();
         self.bytes += after - before;
-        if before < BATCH_BYTES && after >= BATCH_BYTES {
+        if before < self.batch_bytes && after >= self.batch_bytes {
             self.full.push(table);
         }
     }
@@ -236,7 +240,8 @@ impl<'a> Batches<'a> {
     }
 
     fn send(&mut self, table: usize) -> Result<()> {
-        let rows = self.tables[table].rows.take();
+        let pending = &mut self.tables[table].rows;
+        let rows = if pending.bytes() >= self.batch_bytes { pending.take_and_reserve() } else { pending.take() };
         self.bytes -= rows.bytes();
         if rows.is_empty() || self.staging == Staging::Mapped {
             return Ok(());

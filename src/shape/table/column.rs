@@ -64,7 +64,12 @@ impl StoredColumn {
     }
 
     /// Checks a value of the column's type against its bounds.
+    #[inline]
     pub fn check(&self, value: Value<'_>) -> Result<(), Violation> {
+        if self.bounds.is_empty() { Ok(()) } else { self.check_bounds(value) }
+    }
+
+    fn check_bounds(&self, value: Value<'_>) -> Result<(), Violation> {
         let Some(broken) = self.bounds.iter().find(|bound| !bound.holds(value)) else { return Ok(()) };
         let mut violation = self.unfit(value);
         if let Some(explanation) = broken.explanation() {

@@ -15,7 +15,7 @@ use crate::harness::Sandbox;
 
 type Row = BTreeMap<String, String>;
 
-fn names_in(s: &Sandbox, folder: &str) -> Vec<String> {
+pub fn names_in(s: &Sandbox, folder: &str) -> Vec<String> {
     let entries = fs::read_dir(s.path(folder)).unwrap();
     let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
@@ -27,7 +27,7 @@ fn parts(s: &Sandbox, folder: &str) -> Vec<File> {
 }
 
 /// Each has only its columns that are not NULL.
-fn rows(s: &Sandbox, folder: &str) -> Vec<Row> {
+pub fn rows(s: &Sandbox, folder: &str) -> Vec<Row> {
     let cell = |(name, field): (String, Field)| match field {
         Field::Null => None,
         Field::Str(text) => Some((name, text)),

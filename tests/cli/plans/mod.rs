@@ -12,6 +12,7 @@ pub mod recipes;
 mod sample;
 mod sequences;
 mod structure;
+mod unchanged_days;
 mod user_tables;
 mod wrong_feeds;
 

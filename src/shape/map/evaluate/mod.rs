@@ -20,6 +20,7 @@ use crate::problem::Violation;
 use crate::shape::xpath::Expr;
 use crate::value::Converter;
 use atom::Atom;
+pub use paths::Selected;
 pub use route::{RouteStep, route_of};
 pub use touches::Touch;
 

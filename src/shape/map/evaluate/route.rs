@@ -1,12 +1,15 @@
 //! Most columns have a path that only goes down, by names and ordinals. Such a route is followed directly.
 
 use super::{Evaluator, Outcome};
+use crate::shape::map::places::digest_of;
 use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
 
 pub struct RouteStep {
     is_attribute: bool,
     test: NameTest,
+    /// That of the local name in the test, which rules most nodes out.
+    digest: Option<u64>,
     ordinal: Option<u64>,
 }
 
@@ -30,7 +33,12 @@ fn route_step(stage: &Expr) -> Option<RouteStep> {
         [Predicate::Ordinal(ordinal)] => Some(*ordinal),
         _ => return None,
     };
-    Some(RouteStep { is_attribute: matches!(axis, Axis::Attribute), test: test.clone(), ordinal })
+    Some(RouteStep {
+        is_attribute: matches!(axis, Axis::Attribute),
+        test: test.clone(),
+        digest: test.local.as_deref().map(digest_of),
+        ordinal,
+    })
 }
 
 impl Evaluator<'_> {
@@ -51,6 +59,7 @@ impl Evaluator<'_> {
                 false => !flags.has(Flags::ATTRIBUTE | Flags::TEXT | Flags::SET_ASIDE),
             };
             if is_of_kind
+                && step.digest.is_none_or(|digest| digest == self.places.get(place).digest)
                 && self.places.get(place).traits.passes(&step.test)
                 && step.ordinal.is_none_or(|ordinal| ordinal == u64::from(position))
             {

@@ -163,24 +163,24 @@ fn add_rows_on_threads<'a, 'r>(
     };
     let produce = move || -> Result<()> {
         let readers = new_readers()?;
-        let (mut pages, mut offsets) = (pages(job, &readers)?, vec![0; readers.len()]);
-        with_workers(job.threads.count.min(MAX_CASTERS), new_worker, |workers| {
-            loop {
-                while !workers.are_busy()
-                    && let Some((input, mapped)) = pages.next().transpose()?
-                {
-                    let offset = offsets[input];
-                    offsets[input] += mapped.len() as u64;
-                    workers.give((input, mapped, offset))?;
-                }
-                let Some((input, page, cast)) = workers.take()?.transpose()? else { return Ok(()) };
-                rows.add_rows(&readers[input], &page, Some(&cast))?;
-                drop((page, cast));
-                if rows.pending_bytes() >= BATCH_BYTES && sender.send(rows.take()).is_err() {
-                    return Ok(());
-                }
+        let mut offsets = vec![0; readers.len()];
+        let placed = pages(job, &readers)?.map(|next| {
+            let (input, mapped) = next?;
+            let offset = offsets[input];
+            offsets[input] += mapped.len() as u64;
+            Ok((input, mapped, offset))
+        });
+        let add = |done: Result<(usize, Page, CastPage)>| {
+            let (input, page, cast) = done?;
+            rows.add_rows(&readers[input], &page, Some(&cast))?;
+            drop((page, cast));
+            if rows.pending_bytes() < BATCH_BYTES {
+                return Ok(());
             }
-        })
+            // The writer has failed, and its own error says why.
+            sender.send(rows.take()).map_err(|_| Error::Database("the merge was stopped".to_owned()))
+        };
+        with_workers(job.threads.count.min(MAX_CASTERS), new_worker, |workers| workers.map(placed, add))
     };
     thread::scope(|scope| {
         let producer = thread::Builder::new().spawn_scoped(scope, produce).map_err(Error::thread)?;

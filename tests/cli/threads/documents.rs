@@ -1,0 +1,127 @@
+//! Documents in which whatever could mislead a cut, or a fork, lies between and within the records.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+pub const XSD: &str = r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns="urn:t" targetNamespace="urn:t"
+  elementFormDefault="qualified">
+  <xs:element name="batch"><xs:complexType>
+    <xs:sequence>
+      <xs:element name="group" maxOccurs="unbounded"><xs:complexType>
+        <xs:sequence>
+          <xs:element name="title" type="xs:string" minOccurs="0"/>
+          <xs:choice minOccurs="0" maxOccurs="70">
+            <xs:element name="item" type="Item"/>
+            <xs:element name="memo" type="xs:string"/>
+          </xs:choice>
+          <xs:element name="total" type="xs:int" minOccurs="0"/>
+        </xs:sequence>
+        <xs:attribute name="code" type="xs:string"/>
+      </xs:complexType></xs:element>
+    </xs:sequence>
+    <xs:attribute name="sender" type="xs:string"/>
+  </xs:complexType></xs:element>
+  <xs:complexType name="Item">
+    <xs:sequence>
+      <xs:element name="note" type="xs:string" minOccurs="0"/>
+      <xs:element name="site" minOccurs="0"><xs:complexType>
+        <xs:sequence><xs:element name="city" type="xs:string"/></xs:sequence>
+      </xs:complexType></xs:element>
+      <xs:element name="tag" type="xs:string" minOccurs="0" maxOccurs="unbounded"/>
+      <xs:element name="item" type="Item" minOccurs="0" maxOccurs="unbounded"/>
+    </xs:sequence>
+    <xs:attribute name="amount" type="xs:decimal"/>
+    <xs:attribute name="at" type="xs:dateTime"/>
+  </xs:complexType>
+</xs:schema>"#;
+
+const PROLOG: &str = "<!DOCTYPE batch [<!ENTITY firm 'Tin &amp; Twine'><!ENTITY spare '<item amount=\"9\"/>'>]>\n";
+
+const TEXTS: [&str; 8] = [
+    "plain",
+    "Köln 😀",
+    "two\r\nlines",
+    "&firm;",
+    "&#x20AC; &lt;item",
+    "<![CDATA[</item>\n  <item amount='1'>]]>",
+    "<![CDATA[</group>]]>",
+    "",
+];
+
+const GAPS: [&str; 9] = [
+    "",
+    "\n  ",
+    "\n  ",
+    "\n  ",
+    "\r\n\t",
+    "<!-- \n  <item amount='2'/> -->",
+    "<!-- </group> -->",
+    "<?mark <item ?>",
+    "&#32;",
+];
+
+/// Each sets a record aside, gives a warning or needs repair.
+const FLAWS: [&str; 6] = [
+    "<item amount='much'/>",
+    "<item at='2026-01-01T00:00:00.1234567Z'/>",
+    "<item><tag>late</tag><note>early</note></item>",
+    "<item colour='red'><weight>1</weight></item>",
+    "<item><site><city>Ayr</city></site><item amount='1,5'/></item>",
+    "<item amount='3'><note>a</note><note>b</note></item>",
+];
+
+/// Each fails a file, unless a flag lets it through.
+const FAULTS: [&str; 10] = [
+    "stray",
+    "\u{FEFF}",
+    "<item><note>R&D</note></item>",
+    "<item><note>\u{1}</note></item>",
+    "<item><note></tag></item>",
+    "<q:item/>",
+    "<total>1</total>",
+    "<title>late</title>",
+    "<other/>",
+    "<!-- never closed",
+];
+
+fn item() -> impl Strategy<Value = String> {
+    let text = || select(TEXTS.to_vec());
+    let attributes =
+        select(vec![" amount='1.50'", " amount='-7'", " at='2026-03-01T10:00:00Z'\n", " xmlns='urn:t'", ""]);
+    let note = proptest::option::of(text().prop_map(|text| format!("<note>{text}</note>")));
+    let site = select(vec!["", "<site><city>Ayr</city></site>", "<p:site><p:city>Oban</p:city></p:site>"]);
+    let tags = vec(text().prop_map(|text| format!("<tag>{text}</tag>")), 0..3);
+    let head = (attributes, note, site, tags).prop_map(|(attributes, note, site, tags)| {
+        format!("<item{attributes}>{}{site}{}", note.unwrap_or_default(), tags.concat())
+    });
+    let head = head.boxed();
+    head.clone().prop_map(|head| head + "</item>").prop_recursive(2, 6, 2, move |inner| {
+        let children = vec((select(GAPS.to_vec()), inner).prop_map(|(gap, item)| format!("{gap}{item}")), 0..3);
+        (head.clone(), children).prop_map(|(head, children)| format!("{head}{}</item >", children.concat()))
+    })
+}
+
+fn group() -> impl Strategy<Value = String> {
+    let child = prop_oneof![
+        24 => item(),
+        4 => select(vec!["<memo>a</memo>", "<memo/>", "&spare;", "<p:item amount='4'/>"]).prop_map(str::to_owned),
+        2 => select(FLAWS.to_vec()).prop_map(str::to_owned),
+    ];
+    let children = vec((select(GAPS.to_vec()), child).prop_map(|(gap, child)| format!("{gap}{child}")), 0..60);
+    (children, select(vec!["", "<total>5</total>"]))
+        .prop_map(|(children, total)| format!("<group code='g'><title>T</title>{}{total}\n</group>", children.concat()))
+}
+
+/// One in four has a fault.
+pub fn document() -> impl Strategy<Value = String> {
+    let fault = proptest::option::weighted(0.25, (select(FAULTS.to_vec()), any::<prop::sample::Index>()));
+    (vec(group(), 1..4), fault).prop_map(|(groups, fault)| {
+        let mut content = groups.join("\n");
+        let places: Vec<usize> = content.match_indices("<item").map(|(index, _)| index).chain([0]).collect();
+        if let Some((fault, place)) = fault {
+            content.insert_str(*place.get(&places), fault);
+        }
+        format!("{PROLOG}<batch xmlns='urn:t' xmlns:p='urn:t' sender='s'>{content}</batch>")
+    })
+}
