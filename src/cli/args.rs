@@ -4,16 +4,27 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
 use crate::limits::Limits;
 use crate::shape::feed::Keys;
 use crate::shape::feed::parse_duration;
 
-const EPILOGUE: &str = "Example: xmlstage load statement.xml --xsd camt.053.xsd\n\n\
-    Exit status: 0 clean; 1 a file was refused; 2 wrong usage, feed or XSD; \
-    3 loaded, but some records were set aside; 4 the database or disk failed, so a retry may help.";
+const EXIT_STATUSES: &str = "Exit status:
+  0  All is well
+  1  A file has failed
+  2  The usage, the feed file or the XSD is wrong
+  3  The files are loaded, but some records were set aside
+  4  The database or the disk has failed, so trying again may help";
+
+const FIRST_STEPS: [&str; 3] =
+    ["load orders.xml --xsd orders.xsd", "load statements/ --preset camt", "convert dump.xml.gz --infer --out lake/"];
+
+/// Each is what follows the program's name.
+fn examples(commands: &[&str]) -> String {
+    commands.iter().fold("Examples:".to_owned(), |text, command| format!("{text}\n  xmlstage {command}"))
+}
 
 /// The feed keys that mean nothing to a sync.
 const XML_KEYS: [&str; 19] = [
@@ -40,28 +51,39 @@ const XML_KEYS: [&str; 19] = [
 
 /// Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of which one it did not.
 #[derive(Debug, Parser)]
-#[command(name = "xmlstage", version, after_help = EPILOGUE)]
+#[command(name = "xmlstage", version, disable_help_flag = true)]
+#[command(after_help = format!("{EXIT_STATUSES}\n\n{}", examples(&FIRST_STEPS)))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// A SQLite path, postgres://… or mysql://… [default, except for watch: xmlstage.db]
-    #[arg(long, global = true, env = "XMLSTAGE_DB", hide_env_values = true, value_name = "URL")]
+    /// A SQLite path, postgres://… or mysql://… [default: xmlstage.db]
+    #[arg(
+        long,
+        global = true,
+        help_heading = "General",
+        env = "XMLSTAGE_DB",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     pub db: Option<String>,
     /// Print one JSON object on stdout, on failure too
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "General")]
     pub json: bool,
     /// Show the SQL that is run, on stderr
-    #[arg(long, short, global = true)]
+    #[arg(long, short, global = true, help_heading = "General")]
     pub verbose: bool,
-    /// Leave out the progress bar and the closing summary; problems and warnings still show
-    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    /// Show only problems and warnings
+    #[arg(long, short, global = true, help_heading = "General", conflicts_with = "verbose")]
     pub quiet: bool,
+    /// Print help; `xmlstage help COMMAND` explains each value too
+    #[arg(long, short, global = true, help_heading = "General", action = ArgAction::HelpShort)]
+    help: Option<bool>,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Stage files, then merge them into the main tables
-    #[command(after_help = "Example: xmlstage load statement.xml --xsd camt.053.xsd")]
+    #[command(after_help = examples(&["load statement.xml --xsd camt.053.xsd", "load dump.xml.gz --infer --db dump.db", "load drop/ --feed feed.toml --db postgres://etl@localhost/warehouse"]))]
     Load {
         #[command(flatten)]
         args: LoadArgs,
@@ -73,23 +95,23 @@ pub enum Command {
         limit: u32,
     },
     /// Stream files into the staging tables only
-    #[command(after_help = "Example: xmlstage stage drop/ --feed feed.toml")]
+    #[command(after_help = examples(&["stage drop/ --feed feed.toml"]))]
     Stage(LoadArgs),
     /// Merge the staged loads, each by the feed that it was staged with
-    #[command(after_help = "Example: xmlstage merge --db postgres://etl@localhost/warehouse")]
+    #[command(after_help = examples(&["merge --db postgres://etl@localhost/warehouse", "merge --name orders"]))]
     Merge {
         /// Merge this feed only
         #[arg(long)]
         name: Option<String>,
     },
     /// Drop a staged load, and mark it failed
-    #[command(after_help = "Example: xmlstage discard 7")]
+    #[command(after_help = examples(&["discard 7"]))]
     Discard {
         /// The load's id, as status shows it
         load: i64,
     },
     /// Show what a load changed, with old and new values
-    #[command(after_help = "Example: xmlstage diff 7 --limit 20")]
+    #[command(after_help = examples(&["diff", "diff 7 --limit 20"]))]
     Diff {
         /// The load's id, as status shows it [default: the last]
         load: Option<i64>,
@@ -98,7 +120,7 @@ pub enum Command {
         limit: u32,
     },
     /// Take a load back
-    #[command(after_help = "Example: xmlstage undo 7")]
+    #[command(after_help = examples(&["undo 7", "undo 7 --and-later"]))]
     Undo {
         /// The load's id, as status shows it
         load: i64,
@@ -110,7 +132,7 @@ pub enum Command {
         force: bool,
     },
     /// Remove the tables that xmlstage made for a feed, and its loads from the ledger
-    #[command(after_help = "Example: xmlstage drop orders --yes")]
+    #[command(after_help = examples(&["drop orders --yes"]))]
     Drop {
         /// The feed's name, as status shows it
         feed: String,
@@ -119,7 +141,7 @@ pub enum Command {
         yes: bool,
     },
     /// Validate files, with no database
-    #[command(after_help = "Example: xmlstage check statement.xml --xsd camt.053.xsd")]
+    #[command(after_help = examples(&["check statement.xml --xsd camt.053.xsd", "check drop/ --feed feed.toml --json"]))]
     Check {
         /// Files, folders, or - for standard input
         #[arg(required = true, value_name = "INPUT")]
@@ -128,7 +150,7 @@ pub enum Command {
         reading: ReadArgs,
     },
     /// Write the tables of files as Parquet, with no database
-    #[command(after_help = "Example: xmlstage convert dump.xml.gz --infer --out lake/")]
+    #[command(after_help = examples(&["convert dump.xml.gz --infer --out lake/", "convert invoices/ --preset einvoice --out lake/ --force"]))]
     Convert {
         /// Files, folders, or - for standard input
         #[arg(required = true, value_name = "INPUT")]
@@ -139,7 +161,7 @@ pub enum Command {
         reading: ReadArgs,
     },
     /// Write a database's main tables as Parquet
-    #[command(after_help = "Example: xmlstage export --db postgres://etl@localhost/warehouse --out lake/")]
+    #[command(after_help = examples(&["export --db postgres://etl@localhost/warehouse --out lake/"]))]
     Export {
         #[command(flatten)]
         output: OutputArgs,
@@ -148,23 +170,21 @@ pub enum Command {
         name: Option<String>,
     },
     /// Load the files that land in a folder, and move each to done/ or failed/
-    #[command(
-        after_help = "Example: xmlstage watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse"
-    )]
+    #[command(after_help = examples(&["watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse", "watch /srv/drop --preset camt --db bank.db --once"]))]
     Watch(WatchArgs),
     /// Load SQL tables of another database, or keep two tables in step
-    #[command(after_help = "Example: xmlstage sync --feed feed.toml --source mysql://reader@localhost/erp --every 5m")]
+    #[command(after_help = examples(&["sync --feed feed.toml --source mysql://reader@localhost/erp --every 5m", "sync --feed feed.toml --source erp.db --two-way"]))]
     #[command(mut_args(|arg| if XML_KEYS.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
     Sync(SyncArgs),
     /// Show the recent loads and the watermarks
-    #[command(after_help = "Example: xmlstage status --limit 100")]
+    #[command(after_help = examples(&["status --limit 100"]))]
     Status {
         /// How many loads to show
         #[arg(long, default_value_t = 20, value_name = "N")]
         limit: u32,
     },
     /// Show the records that were set aside, and why
-    #[command(after_help = "Example: xmlstage rejects --load 7 --json")]
+    #[command(after_help = examples(&["rejects --load 7 --json"]))]
     Rejects {
         /// Those of this load only
         #[arg(long, value_name = "ID")]
@@ -174,22 +194,22 @@ pub enum Command {
         limit: u32,
     },
     /// Write a feed file, and an XSD if there is none, from sample files
-    #[command(after_help = "Example: xmlstage init samples/ --out feed/")]
+    #[command(after_help = examples(&["init samples/ --out feed/", "init --preset camt --out feed/"]))]
     Init(InitArgs),
     /// Print a feed's tables as DDL or as an ER diagram, with no database
-    #[command(after_help = "Example: xmlstage schema --feed feed.toml --dialect postgres")]
+    #[command(after_help = examples(&["schema --feed feed.toml --dialect postgres", "schema sample.xml --infer --format mermaid"]))]
     Schema(SchemaArgs),
     /// Load samples into a temporary database, and compare its tables with DIR/expected
-    #[command(after_help = "Example: xmlstage replay samples/ --feed feed.toml --update")]
+    #[command(after_help = examples(&["replay samples/ --feed feed.toml --update"]))]
     Replay(ReplayArgs),
     /// Print a script that completes commands and flags in a shell
-    #[command(after_help = "Example: xmlstage completions bash > ~/.local/share/bash-completion/completions/xmlstage")]
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/xmlstage"]))]
     Completions {
         /// The shell to write it for
         shell: clap_complete::Shell,
     },
     /// Print the man page
-    #[command(after_help = "Example: xmlstage man --out ~/.local/share/man/man1")]
+    #[command(after_help = examples(&["man --out ~/.local/share/man/man1"]))]
     Man {
         /// Write it to this folder, with a page for each command
         #[arg(long, value_name = "DIR")]
@@ -232,13 +252,13 @@ pub struct LoadFlags {
     /// Load only the records that an earlier load of each file set aside
     #[arg(long, conflicts_with = "force")]
     pub retry_rejects: bool,
-    /// Load a file even if it would empty a table or a scope, halve a large one, or pass max_deleted
+    /// Go on even if a table would be emptied or halved, or past max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
     /// Go on even past a table's max_updated
     #[arg(long)]
     pub allow_mass_update: bool,
-    /// Use this time or number in place of the stored watermarks, for this run
+    /// Use this time or number in place of the stored watermarks
     #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
     pub since: Option<String>,
     #[command(flatten)]
@@ -247,7 +267,7 @@ pub struct LoadFlags {
 
 #[derive(Debug, Args)]
 pub struct WatchArgs {
-    /// The drop folder
+    /// The drop folder. The database must be named, by --db or XMLSTAGE_DB
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
     /// Drain the folder and exit
@@ -256,7 +276,7 @@ pub struct WatchArgs {
     /// How long a file's size and time must hold still before it is taken
     #[arg(long, default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub settle: Duration,
-    /// Load a file even if it would empty a table or a scope, halve a large one, or pass max_deleted
+    /// Go on even if a table would be emptied or halved, or past max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
     /// Go on even past a table's max_updated
@@ -280,7 +300,7 @@ pub struct SyncArgs {
     /// Run again at this interval, such as 5m, until stopped
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub every: Option<Duration>,
-    /// Go on even if that would empty a table or a scope, halve a large one, or pass max_deleted
+    /// Go on even if a table would be emptied or halved, or past max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
     /// Go on even past a table's max_updated
@@ -289,7 +309,7 @@ pub struct SyncArgs {
     /// Use this time or number in place of the stored marks, for this run
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, conflicts_with = "every")]
     pub since: Option<String>,
-    #[command(flatten, next_help_heading = "Feed keys")]
+    #[command(flatten)]
     pub keys: Keys,
 }
 
@@ -301,12 +321,12 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 #[derive(Debug, Args)]
 pub struct ReadArgs {
     /// A feed file; a flag wins over its key there
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, help_heading = "Tables", value_name = "FILE")]
     pub feed: Option<PathBuf>,
-    /// How many threads read XML [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = up_to(1024))]
+    /// How many threads do the work [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = up_to(1024), help_heading = "Input")]
     pub threads: Option<usize>,
-    #[command(flatten, next_help_heading = "Feed keys")]
+    #[command(flatten)]
     pub keys: Keys,
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: LimitArgs,
@@ -321,10 +341,10 @@ pub struct LimitArgs {
     /// Levels of nesting
     #[arg(long, value_name = "N", default_value_t = Limits::default().depth, value_parser = up_to(1_000_000))]
     max_depth: usize,
-    /// The size of one value, in MiB
+    /// MiB in one value
     #[arg(long, value_name = "N", default_value_t = Limits::default().value_mib, value_parser = up_to(512))]
     max_value_mib: usize,
-    /// The text that entities may add to a file, in MiB, beyond five times its size
+    /// MiB that entities may add, beyond five times the file
     #[arg(long, value_name = "N", default_value_t = Limits::default().entity_mib, value_parser = up_to(512))]
     max_entity_mib: usize,
     /// Tables in a feed
@@ -333,7 +353,7 @@ pub struct LimitArgs {
     /// Columns for one element type
     #[arg(long, value_name = "N", default_value_t = Limits::default().columns, value_parser = up_to(5000))]
     max_columns: usize,
-    /// The memory that one expression of a mapping may hold, in MiB
+    /// MiB that one expression may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]
     max_expression_mib: usize,
 }

@@ -21,7 +21,7 @@ pub struct InitArgs {
     /// Write the proposed tables as live ones, not as comments
     #[arg(long, conflicts_with = "preset")]
     pub propose: bool,
-    #[command(flatten, next_help_heading = "Feed keys")]
+    #[command(flatten)]
     pub keys: Keys,
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: LimitArgs,
@@ -78,7 +78,7 @@ pub struct ReplayArgs {
     /// Write the files in DIR/expected to match
     #[arg(long)]
     pub update: bool,
-    /// Load a sample even if it would empty a table or a scope, halve a large one, or pass max_deleted
+    /// Go on even if a table would be emptied or halved, or past max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
     /// Go on even past a table's max_updated

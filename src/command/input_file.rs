@@ -146,8 +146,20 @@ impl InputFile {
     /// With all that is needed to admit it.
     pub fn surveyed(source: Source, reading: &Reading) -> Self {
         let mut input = Self::new(source);
-        input.identify(reading);
+        input.find_roots(reading);
         input.scan(reading);
+        input.find_hash(reading);
+        input
+    }
+
+    /// The same for the only input of a run, which repeats no other. Its hash may wait until it is read.
+    pub fn surveyed_alone(source: Source, reading: &Reading) -> Self {
+        let mut input = Self::new(source);
+        input.find_roots(reading);
+        input.scan(reading);
+        if !input.is_live() {
+            input.find_hash(reading);
+        }
         input
     }
 
@@ -205,16 +217,27 @@ impl InputFile {
     /// Learns its roots and its hash, which say what feed it belongs to and whether it is a repeat.
     pub fn identify(&mut self, reading: &Reading) {
         self.find_roots(reading);
+        self.find_hash(reading);
+    }
+
+    /// Reads it for its hash, unless that is known.
+    pub fn find_hash(&mut self, reading: &Reading) {
         // An archive that cannot be unpacked fails with a position when it is read.
-        self.load.content_hash =
-            self.source.hash(&reading.options.selection).ok().map(|hash| hash.to_hex().to_string());
+        if self.load.content_hash.is_none()
+            && let Ok(hash) = self.source.hash(&reading.options.selection)
+        {
+            self.load.content_hash = Some(hash.to_hex().to_string());
+        }
     }
 
     pub fn scan(&mut self, reading: &Reading) {
         if self.is_live() && reading.scans() && self.scan.is_none() {
             let settings = &reading.settings;
             let options = ScanOptions { ignore_namespaces: settings.ignore_namespaces, is_typed: settings.infers() };
-            self.scan = self.attempt(infer::scan(&self.source, &reading.options, options));
+            if let Some((scan, hash)) = self.attempt(infer::scan(&self.source, &reading.options, options)) {
+                self.scan = Some(scan);
+                self.load.content_hash.get_or_insert_with(|| hash.to_hex().to_string());
+            }
         }
     }
 

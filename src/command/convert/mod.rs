@@ -114,7 +114,7 @@ fn run(reading: &Reading, files: &[PathBuf], folder: Option<PathBuf>) -> Result<
     let _task = reading_task("reading", files, 1 + u64::from(reading.scans()));
     let (mut roster, mut entered) = (Roster::default(), Vec::new());
     for path in files {
-        entered.push(Entered::survey(reading, path, &mut roster)?);
+        entered.push(Entered::survey(reading, path, files.len() == 1, &mut roster)?);
     }
     let tables = Tables::new(reading, roster.outline(reading))?;
     tables.warn(reading);
@@ -136,11 +136,16 @@ struct Entered<'a> {
 }
 
 impl<'a> Entered<'a> {
-    fn survey(reading: &Reading, path: &'a PathBuf, roster: &mut Roster) -> Result<Self> {
+    fn survey(reading: &Reading, path: &'a PathBuf, is_only_file: bool, roster: &mut Roster) -> Result<Self> {
         let is_pipe = path == Path::new("-") || !path.is_file();
         let mut entered = Self { path, tickets: Vec::new(), held: is_pipe.then(Vec::new) };
         reading.each_source(std::slice::from_ref(path), |source| {
-            let mut input = InputFile::surveyed(source, reading);
+            let is_alone = is_only_file && !reading.options.selection.splits_archives;
+            let mut input = if is_alone {
+                InputFile::surveyed_alone(source, reading)
+            } else {
+                InputFile::surveyed(source, reading)
+            };
             entered.tickets.push(roster.enter(&mut input, reading));
             if let Some(held) = &mut entered.held {
                 held.push(input.source);

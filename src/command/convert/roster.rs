@@ -26,6 +26,7 @@ pub struct Ticket {
     pub id: i64,
     /// An index into the outline's feeds.
     pub feed: usize,
+    /// What its content must still be, if that is known.
     pub hash: Option<String>,
 }
 
@@ -130,10 +131,11 @@ impl Roster {
     }
 
     pub fn take(&mut self, outcome: TaskOutcome) {
-        for report in outcome.files {
+        for (report, hash) in outcome.files {
             let place = report.load_id.and_then(|id| self.numbered.get(usize::try_from(id - 1).ok()?));
             if let Some(&index) = place {
-                self.entries[index].report = report;
+                let entry = &mut self.entries[index];
+                (entry.report, entry.hash) = (report, entry.hash.take().or(hash));
             }
         }
         for (table, counts) in outcome.tables {

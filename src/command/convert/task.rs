@@ -29,7 +29,8 @@ const QUEUE: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 pub struct TaskOutcome {
-    pub files: Vec<FileReport>,
+    /// Each with the hash of its content.
+    pub files: Vec<(FileReport, Option<String>)>,
     /// Only those that have rows.
     pub tables: TableCounts,
 }
@@ -89,15 +90,18 @@ pub fn run_task(
         for message in messages {
             match message {
                 Message::Batch(feed, batch) => assembly.add(&tables.feeds[feed], batch)?,
-                Message::End(feed, input) => files.push(assembly.conclude(&tables.feeds[feed], *input)?),
+                Message::End(feed, input) => {
+                    let hash = input.load.content_hash.clone();
+                    files.push((assembly.conclude(&tables.feeds[feed], *input)?, hash));
+                }
             }
         }
         Ok(files)
     };
-    let files = thread::scope(|scope| -> Result<Vec<FileReport>> {
+    let files = thread::scope(|scope| {
         let assembler = thread::Builder::new().spawn_scoped(scope, assemble).map_err(Error::thread)?;
         let read = read(reading, tables, converter, sender, inputs);
-        let files: Result<Vec<FileReport>> = assembler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let files: Result<Vec<_>> = assembler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         files.and_then(|files| read.map(|()| files))
     })?;
     let filled = writer.counts().filter(|&(name, rows)| rows > 0 && name != REJECTS);
@@ -137,7 +141,10 @@ fn read(
         shredder.flush()?;
         let surveyed = input.load.content_hash.take();
         input.take(shredded);
-        input.expect_hash(surveyed.as_deref());
+        match surveyed {
+            Some(hash) => input.expect_hash(Some(&hash)),
+            None => input.find_hash(reading),
+        }
         sender.send(Message::End(feed, Box::new(input))).map_err(stopped)
     })
 }

@@ -48,7 +48,8 @@ struct Scanner {
     floor: usize,
 }
 
-pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<Scan, Stop> {
+/// Returns the hash of the content too.
+pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<(Scan, blake3::Hash), Stop> {
     let mut scanner = Scanner {
         scan: Scan { is_typed: options.is_typed, ..Scan::default() },
         limits: reading.limits,
@@ -62,8 +63,8 @@ pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Res
         parents: HashSet::new(),
         floor: 0,
     };
-    source.read_divided(reading, &mut scanner)?;
-    Ok(scanner.scan)
+    let hash = source.read_divided(reading, &mut scanner)?;
+    Ok((scanner.scan, hash))
 }
 
 impl Scanner {

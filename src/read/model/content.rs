@@ -157,7 +157,7 @@ impl ContentModel {
     }
 
     /// The index of a child. `guess` is tried first, and then its neighbours, since children mostly come in order.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, namespace: &str, local: &str, guess: usize) -> Option<usize> {
         let is_it = |&index: &usize| self.children[index].name.is(namespace, local);
         (guess..self.children.len().min(guess + 6))

@@ -84,7 +84,7 @@ impl Children {
     }
 
     /// Takes the child with this index if it may come next. If not, nothing changes.
-    #[inline]
+    #[inline(always)]
     pub fn admit_in_order(&mut self, content: &ContentModel, child: usize) -> Option<Match> {
         if !self.has_room(content, child) {
             return None;

@@ -254,7 +254,7 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, end_tag: &[&str]) -> Result<(), Stop> {
         // quick-xml has matched the end tag with its start tag.
         let Some(open) = self.open.pop() else { return Ok(()) };

@@ -66,17 +66,24 @@ pub fn is_nmtoken(text: &str) -> bool {
 /// The prefix, which may be empty, and the local part of a well-formed qualified name.
 #[inline]
 pub fn split_qname(text: &str) -> Option<(&str, &str)> {
-    let bytes = text.as_bytes();
-    let classes = bytes.iter().fold(0, |classes, &byte| classes | CLASSES[usize::from(byte)]);
-    let starts_well =
-        |part: &str| part.as_bytes().first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'_');
-    if classes == PLAIN {
-        return starts_well(text).then_some(("", text));
+    match text.bytes().fold(0, |classes, byte| classes | CLASSES[usize::from(byte)]) {
+        PLAIN => starts_well(text).then_some(("", text)),
+        classes => split_at_colon(text, classes),
     }
+}
+
+/// For a name in ASCII.
+#[inline]
+fn starts_well(name: &str) -> bool {
+    name.as_bytes().first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'_')
+}
+
+/// `classes` are those of its bytes.
+fn split_at_colon(text: &str, classes: u8) -> Option<(&str, &str)> {
     let is_part = |part: &str| {
         if classes & OTHER == 0 { starts_well(part) && !part.as_bytes().contains(&b':') } else { is_ncname(part) }
     };
-    match bytes.iter().position(|&byte| byte == b':').map(|colon| (&text[..colon], &text[colon + 1..])) {
+    match text.bytes().position(|byte| byte == b':').map(|colon| (&text[..colon], &text[colon + 1..])) {
         Some((prefix, local)) => (is_part(prefix) && is_part(local)).then_some((prefix, local)),
         None => is_ncname(text).then_some(("", text)),
     }

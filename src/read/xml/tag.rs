@@ -98,7 +98,7 @@ type Fault = (Violation, usize);
 
 impl AttributeList {
     /// Reads the attributes of `tag`, and puts its namespace declarations into `scope`.
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &mut self,
         tag: &BytesStart<'_>,

@@ -79,99 +79,99 @@ pub enum Unmapped {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct Keys {
-    /// The feed's identity [default: the root's local name]
-    #[arg(long)]
+    /// The feed's name in the database [default: that of the root element]
+    #[arg(long, help_heading = "Tables")]
     pub name: Option<String>,
     /// Put before generated table names
-    #[arg(long)]
+    #[arg(long, help_heading = "Tables")]
     pub prefix: Option<String>,
-    /// The schema; may be given several times
-    #[arg(long, value_name = "FILE")]
+    /// An XSD to validate by, and to derive tables from (repeatable)
+    #[arg(long, help_heading = "Tables", value_name = "FILE")]
     pub xsd: Vec<PathBuf>,
-    /// Which violations are problems [default: full]
-    #[arg(long, value_name = "HOW")]
+    /// Whether the whole XSD binds, or only the columns [default: full]
+    #[arg(long, help_heading = "Validation", value_name = "HOW")]
     pub validate: Option<Validate>,
-    /// What to do with content that the XSD does not declare [default: error]
-    #[arg(long, value_name = "WHAT")]
+    /// What to do with undeclared content [default: error]
+    #[arg(long, help_heading = "Validation", value_name = "WHAT")]
     pub on_unknown: Option<OnUnknown>,
-    /// What a problem costs [default: fail-file]
-    #[arg(long, value_name = "WHAT")]
+    /// What is left out for a problem [default: fail-file]
+    #[arg(long, help_heading = "Validation", value_name = "WHAT")]
     pub on_error: Option<OnError>,
-    /// The unit of rejection, such as /orders/order
-    #[arg(long, value_name = "PATH")]
+    /// The element that reject-record sets aside, such as /orders/order
+    #[arg(long, help_heading = "Validation", value_name = "PATH")]
     pub record: Option<String>,
     /// Load empty elements and attributes as NULL
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Validation", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub empty_as_null: Option<bool>,
     /// Match elements by their local names alone
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Validation", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub ignore_namespaces: Option<bool>,
     /// Read files in this encoding, whatever they declare
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, help_heading = "Input", value_name = "NAME")]
     pub encoding: Option<String>,
     /// A local file of entity declarations
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, help_heading = "Input", value_name = "FILE")]
     pub dtd: Option<PathBuf>,
-    /// The zone of times that name none, such as Europe/Berlin or +01:00 [default: UTC]
-    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    /// The zone of times that name none, such as Europe/Berlin [default: UTC]
+    #[arg(long, help_heading = "Validation", value_name = "ZONE", allow_hyphen_values = true)]
     pub timezone: Option<String>,
     /// Declare foreign keys on the main tables
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub foreign_keys: Option<bool>,
-    /// What is staged [default: all]
-    #[arg(long, value_name = "WHAT")]
+    /// Which rows are staged [default: all]
+    #[arg(long, help_heading = "Tables", value_name = "WHAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub staging: Option<Staging>,
-    /// A feed that is built in
-    #[arg(long, value_name = "NAME")]
+    /// A built-in feed
+    #[arg(long, help_heading = "Tables", value_name = "NAME")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preset: Option<Preset>,
-    /// Where the documents stand in an envelope, such as /Envelope/Body/*; may be given several times
-    #[arg(long, value_name = "PATH")]
+    /// The documents in an envelope, such as /Envelope/Body/* (repeatable)
+    #[arg(long, help_heading = "Mapping", value_name = "PATH")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub payload: Vec<String>,
     /// What to do about values that no table takes [default: warn]
-    #[arg(long, value_name = "WHAT")]
+    #[arg(long, help_heading = "Mapping", value_name = "WHAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmapped: Option<Unmapped>,
-    /// A subtree that may stay unmapped; may be given several times
-    #[arg(long, value_name = "PATH")]
+    /// A subtree that may stay unmapped (repeatable)
+    #[arg(long, help_heading = "Mapping", value_name = "PATH")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,
-    /// Let paths name what the XSD or the files lack, for a mapping of several versions
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    /// Let paths name what the XSD or the files lack
+    #[arg(long, help_heading = "Mapping", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loose_paths: Option<bool>,
-    /// Which files of a folder, and members of an archive, are read; may be given several times
-    #[arg(long, value_name = "GLOB")]
+    /// Which files of a folder or an archive are read (repeatable)
+    #[arg(long, help_heading = "Input", value_name = "GLOB")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub include: Vec<String>,
     /// Read folders to any depth
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recursive: Option<bool>,
     /// Make each member of an archive a load of its own
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub each_member: Option<bool>,
     /// A file may hold many documents, or records with no root
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub multi_document: Option<bool>,
-    /// Mend control characters, bare ampersands, invalid bytes and a broken DOCTYPE, with warnings
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    /// Mend stray characters and a broken DOCTYPE, with warnings
+    #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<bool>,
-    /// With no XSD, fold and type the tables by what the files show
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    /// With no XSD, work out tables and types from the files
+    #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub infer: Option<bool>,
-    /// Give the main tables _line and _member, which say where each row stood
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    /// Store the line and archive member that each row came from
+    #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lineage: Option<bool>,
     /// How long a load can be undone; 0s keeps no old values [default: 7d]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, help_heading = "Tables", value_name = "TIME")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_undo: Option<String>,
 }

@@ -102,7 +102,7 @@ impl<'a> Store<'a> {
     }
 
     /// Into the open row at a depth. What there is to say of a value is said once, so `report` may be `None`.
-    #[inline]
+    #[inline(always)]
     fn put_in(&mut self, depth: usize, (column, column_type): Slot, text: &str, report: Option<Report<'_>>) {
         let (row, mut remark) = (&mut self.rows[depth], None);
         self.batches.note_filled(row.table, column);

@@ -46,7 +46,7 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
         }
         table.parts.iter().try_for_each(|part| db.identify_rows(&part.name))?;
     }
-    let is_staging = stored.column("_line").is_some() && spec.name.name.contains("stg_");
+    let is_staging = feed.catalog.layout.staging_names().any(|name| name == spec.name.name);
     for column in stored.columns().filter(|own| !own.column_type.is_text() && !is_staging) {
         if table.column(&column.name).is_some_and(|now| now.column_type.is_text()) {
             tracing::warn!(

@@ -28,6 +28,11 @@ parent = 'batch_group'
 columns = { amount = '@amount', note = 'note', sender = '../../@sender', site_id = { ref = 'site', at = 'site' } }
 ";
 
+const LOOSE_TABLES: &str = "
+[tables]
+item = { from = '//item', columns = { amount = '@amount', tags = \"string-join(tag, '+')\", code = '../@code' } }
+";
+
 /// Each has rows that depend on the records before their own.
 const DEPENDENT_TABLES: [&str; 3] = [
     "[tables.item]\nfrom = '/batch/group/item[12]'\ncolumns = { amount = '@amount' }",
@@ -46,7 +51,7 @@ fn flags() -> impl Strategy<Value = String> {
         "--repair".to_owned(),
         format!("{REJECT} --feed plan.toml"),
         format!("{REJECT} --feed plan.toml --staging mapped --on-unknown keep"),
-        "--feed plan.toml --staging mapped --loose-paths".to_owned(),
+        "--feed loose.toml --staging mapped --loose-paths".to_owned(),
         format!("{REJECT} --feed dependent0.toml"),
         format!("{REJECT} --feed dependent1.toml"),
         format!("{REJECT} --feed dependent2.toml"),
@@ -55,7 +60,7 @@ fn flags() -> impl Strategy<Value = String> {
 
 fn sandbox(files: &[String]) -> Sandbox {
     let s = Sandbox::sqlite();
-    s.write("t.xsd", documents::XSD).write("plan.toml", TABLES);
+    s.write("t.xsd", documents::XSD).write("plan.toml", TABLES).write("loose.toml", LOOSE_TABLES);
     for (index, tables) in DEPENDENT_TABLES.iter().enumerate() {
         s.write(&format!("dependent{index}.toml"), tables);
     }
@@ -79,7 +84,7 @@ fn result(s: &Sandbox, outcome: &Outcome) -> Vec<String> {
         report.iter().filter(|(key, _)| *key != "seconds").map(|(key, value)| format!("{key}: {value}")).collect();
     let stored = s.tables().into_iter().chain(s.all_tables().into_iter().filter(|name| name == "xmlstage_rejects"));
     for table in stored {
-        let mut columns = s.columns(&table);
+        let mut columns: Vec<String> = s.declared(&table).into_iter().map(|(name, _)| name).collect();
         columns.retain(|column| column != "_loaded_at");
         let rows = s.rows(&format!("select \"{}\" from \"{table}\" order by 1, 2", columns.join("\", \"")));
         result.extend(rows.iter().map(|row| format!("{table}: {row}")));

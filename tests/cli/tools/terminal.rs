@@ -60,7 +60,15 @@ fn every_command_has_an_example_a_man_page_and_completion() {
     let commands: Vec<&str> = listed.filter(|&command| command != "help").collect();
     assert!(commands.contains(&"load") && commands.contains(&"replay"));
     for command in commands {
-        s.run(&format!("{command} --help")).succeeds().says(&format!("Example: xmlstage {command} "));
+        let own = s.run(&format!("{command} --help"));
+        assert!(own.succeeds().stdout.lines().count() <= 80, "{own}");
+        let (_, examples) = own.stdout.split_once("\nExamples:\n").unwrap();
+        for example in examples.lines().map(|line| line.strip_prefix("  xmlstage ").unwrap()) {
+            // A wrong flag is refused before the one for help is reached.
+            s.run(&format!("{} --help", example.split('>').next().unwrap()))
+                .succeeds()
+                .says(&format!("Usage: xmlstage {command}"));
+        }
         completions.succeeds().says(&format!("xmlstage,{command})"));
         assert!(read(&s, &format!("pages/xmlstage-{command}.1")).contains("Example"));
     }

@@ -323,7 +323,7 @@ impl Handler for Shredder<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: &str) {
         if let Some((frame, _)) = self.frames[..self.depth].last_mut() {
             frame.add_text(text);
