@@ -1,4 +1,4 @@
-//! The checksum of a row. It is a stored format, described in `docs/tables.md`, and never changes.
+//! The checksum of a row. It is a stored format, described in `docs/reference/tables.md`, and never changes.
 
 use std::hash::BuildHasher;
 use std::io::Write;

@@ -17,6 +17,7 @@ mod folding;
 mod growth;
 mod ledger;
 mod limits;
+mod manual;
 mod mapping;
 mod mutations;
 mod names;

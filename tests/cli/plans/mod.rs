@@ -8,7 +8,6 @@ mod lookups;
 mod mapped_rows;
 mod model;
 mod random_feed;
-pub mod recipes;
 mod sample;
 mod sequences;
 mod structure;

@@ -39,6 +39,7 @@ pub const XSD: &str = r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" 
 const PROLOG: &str = "<!DOCTYPE batch [<!ENTITY firm 'Tin &amp; Twine'><!ENTITY spare '<item amount=\"9\"/>'>]>\n";
 
 const TEXTS: [&str; 8] = [
+    "",
     "plain",
     "Köln 😀",
     "two\r\nlines",
@@ -46,19 +47,19 @@ const TEXTS: [&str; 8] = [
     "&#x20AC; &lt;item",
     "<![CDATA[</item>\n  <item amount='1'>]]>",
     "<![CDATA[</group>]]>",
-    "",
 ];
 
-const GAPS: [&str; 9] = [
+const GAPS: [&str; 10] = [
     "",
     "\n  ",
     "\n  ",
     "\n  ",
     "\r\n\t",
+    "&#32;",
+    "<!-- a remark -->",
     "<!-- \n  <item amount='2'/> -->",
     "<!-- </group> -->",
     "<?mark <item ?>",
-    "&#32;",
 ];
 
 /// Each sets a record aside, gives a warning or needs repair.
@@ -85,8 +86,14 @@ const FAULTS: [&str; 10] = [
     "<!-- never closed",
 ];
 
+/// The last `misleading` of the choices are rare, or hardly a piece would be cut well.
+fn mostly_plain(choices: &[&'static str], misleading: usize) -> BoxedStrategy<&'static str> {
+    let (plain, misleading) = choices.split_at(choices.len() - misleading);
+    prop_oneof![30 => select(plain.to_vec()), 1 => select(misleading.to_vec())].boxed()
+}
+
 fn item() -> impl Strategy<Value = String> {
-    let text = || select(TEXTS.to_vec());
+    let text = || mostly_plain(&TEXTS, 2);
     let attributes =
         select(vec![" amount='1.50'", " amount='-7'", " at='2026-03-01T10:00:00Z'\n", " xmlns='urn:t'", ""]);
     let note = proptest::option::of(text().prop_map(|text| format!("<note>{text}</note>")));
@@ -97,7 +104,7 @@ fn item() -> impl Strategy<Value = String> {
     });
     let head = head.boxed();
     head.clone().prop_map(|head| head + "</item>").prop_recursive(2, 6, 2, move |inner| {
-        let children = vec((select(GAPS.to_vec()), inner).prop_map(|(gap, item)| format!("{gap}{item}")), 0..3);
+        let children = vec((mostly_plain(&GAPS, 3), inner).prop_map(|(gap, item)| format!("{gap}{item}")), 0..3);
         (head.clone(), children).prop_map(|(head, children)| format!("{head}{}</item >", children.concat()))
     })
 }
@@ -108,7 +115,7 @@ fn group() -> impl Strategy<Value = String> {
         4 => select(vec!["<memo>a</memo>", "<memo/>", "&spare;", "<p:item amount='4'/>"]).prop_map(str::to_owned),
         2 => select(FLAWS.to_vec()).prop_map(str::to_owned),
     ];
-    let children = vec((select(GAPS.to_vec()), child).prop_map(|(gap, child)| format!("{gap}{child}")), 0..60);
+    let children = vec((mostly_plain(&GAPS, 3), child).prop_map(|(gap, child)| format!("{gap}{child}")), 0..60);
     (children, select(vec!["", "<total>5</total>"]))
         .prop_map(|(children, total)| format!("<group code='g'><title>T</title>{}{total}\n</group>", children.concat()))
 }

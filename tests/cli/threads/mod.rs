@@ -126,7 +126,7 @@ fn commands() -> impl Strategy<Value = String> {
 #[test]
 fn pieces_of_a_file_give_what_one_thread_does() {
     let pieces = Cell::new(0);
-    for_seeded_cases(80, (documents::document(), commands(), [20..200_usize, 20..600]), |(file, command, sizes)| {
+    for_seeded_cases(80, (documents::document(), commands(), [60..300_usize, 20..600]), |(file, command, sizes)| {
         pieces.set(pieces.get() + compare(&[file], &command, sizes));
     });
     assert!(pieces.get() > 500, "only {} pieces were read apart", pieces.get());

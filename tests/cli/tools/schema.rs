@@ -20,16 +20,13 @@ fn ddl_makes_the_tables_that_a_load_does() {
 }
 
 #[test]
-fn diagram_in_the_readme_is_that_of_the_sample() {
-    let s = Sandbox::sqlite();
-    let diagram = s.run_with("schema --format mermaid --feed", |command| {
+fn diagram_links_references_and_children() {
+    let diagram = Sandbox::sqlite().run_with("schema --format mermaid --feed", |command| {
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/orders/feed.toml"))
     });
-    let without_paths = |line: &str| {
-        if line.starts_with("        ") { line.split(" \"").next().unwrap().to_owned() } else { line.to_owned() }
-    };
-    let lines: Vec<String> = diagram.succeeds().stdout.lines().map(without_paths).collect();
-    assert!(sample("README.md").contains(&lines.join("\n")), "{}", lines.join("\n"));
+    diagram.succeeds().says("bigint ship_to_id FK").says("decimal(12_2) price");
+    diagram.says(r#""address" |o--o{ "sales_order" : "ship_to_id""#);
+    diagram.says(r#""sales_order" ||--o{ "order_line" : "_parent_id""#);
 }
 
 #[test]

@@ -5,7 +5,6 @@ mod dropping;
 mod dry_runs;
 mod limits;
 mod lineage;
-mod manual;
 mod own_tables;
 mod refusals;
 mod user_tables;

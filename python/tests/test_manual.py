@@ -1,0 +1,40 @@
+"""The docs' examples in Python and DuckDB."""
+
+import re
+import shlex
+import subprocess
+from decimal import Decimal
+
+import duckdb
+import pytest
+
+from conftest import ROOT, query
+
+
+@pytest.fixture(autouse=True)
+def checkout(tmp_path, monkeypatch):
+    for name in ["samples", "schemas"]:
+        (tmp_path / name).symlink_to(ROOT / name)
+    monkeypatch.chdir(tmp_path)
+
+
+def first_block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/python.md"])
+def test_entries_are_read_into_pandas(page):
+    names = {}
+    exec(first_block(page, "python"), names)
+    assert Decimal("-650") in list(names["entries"]["amount"])
+
+
+def test_orders_are_loaded():
+    exec(first_block("docs/guides/python.md", "python"), {})
+    assert query("orders.db", "SELECT count(*) FROM sales_order") == [(4,)]
+
+
+def test_duckdb_sums_the_converted_orders():
+    page = "docs/guides/parquet.md"
+    subprocess.run(shlex.split(first_block(page, "sh")), check=True)
+    assert dict(duckdb.sql(first_block(page, "sql")).fetchall())["A-1001"] == Decimal("99.80")
