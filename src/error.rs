@@ -25,6 +25,9 @@ pub enum Error {
     Disk(String),
     #[error("interrupted; what was not committed is rolled back")]
     Interrupted,
+    /// A fork gives up, so its work is done in the ordinary way. It never ends a run.
+    #[error("internal error: a piece of a file cannot be read apart; please report it")]
+    Indivisible,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -43,7 +46,7 @@ impl Error {
             Self::Database(message) => Self::Database(reword(message)),
             Self::Data(message) => Self::Data(reword(message)),
             Self::Disk(message) => Self::Disk(reword(message)),
-            Self::Interrupted => self,
+            Self::Interrupted | Self::Indivisible => self,
             Self::RefusedRow(mut problem) => {
                 problem.violation.message = reword(problem.violation.message);
                 Self::RefusedRow(problem)
@@ -55,7 +58,7 @@ impl Error {
     pub fn to_problem(&self) -> Problem {
         let rule = match self {
             Self::RefusedRow(problem) => return (**problem).clone(),
-            Self::Usage(_) | Self::SetUp(_) => "feed",
+            Self::Usage(_) | Self::SetUp(_) | Self::Indivisible => "feed",
             Self::Database(_) | Self::Data(_) | Self::Disk(_) => "database",
             Self::Interrupted => "interrupted",
         };

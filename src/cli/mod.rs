@@ -211,7 +211,7 @@ fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) 
 
 fn exit_status(report: &Report, error: Option<&Error>) -> u8 {
     match error {
-        Some(Error::Usage(_) | Error::SetUp(_)) => 2,
+        Some(Error::Usage(_) | Error::SetUp(_) | Error::Indivisible) => 2,
         Some(Error::Database(_) | Error::Disk(_)) => 4,
         Some(Error::Interrupted) => 130,
         Some(Error::Data(_) | Error::RefusedRow(_)) => 1,

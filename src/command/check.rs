@@ -13,7 +13,7 @@ use crate::shape::account::{ValueCounts, Values};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{self, NoDatabase, Plan};
 use crate::shape::shred::{Blueprint, Shredder};
-use crate::shape::sink::NullSink;
+use crate::shape::sink::{NullSink, lasting};
 use crate::shape::trial::Trial;
 use crate::store::ledger::{Catalog, Status};
 use crate::value::{Capacity, Converter};
@@ -45,7 +45,7 @@ fn validator<'a>(
     let Reading { settings, options, .. } = reading;
     Shredder::new(
         Blueprint { model, layout: no_tables, plan: None, fold: None, settings, options, converter },
-        NullSink::lend(),
+        lasting(NullSink),
     )
 }
 
@@ -66,7 +66,7 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
     let alone = &LazyLock::new(|| reading.on_one_thread());
     let new_helper = || -> Helper<'_, InputFile, Result<Doubts>> {
         let mut checker = new_checker(&**alone).ok();
-        Box::new(move |input| Some(checker.as_mut()?.check(input)))
+        Box::new(move |input| Some((checker.as_mut()?.check(input), 0)))
     };
     let give_all = |give: Giver<'_, InputFile>| {
         reading.each_source(&files, |source| {

@@ -99,7 +99,7 @@ pub fn scan_all(inputs: &mut [InputFile], reading: &Reading) -> Result<()> {
     let new_helper = || -> Helper<'_, &mut InputFile, ()> {
         Box::new(|input| {
             input.scan(alone);
-            Some(())
+            Some(((), 0))
         })
     };
     side_by_side(

@@ -14,7 +14,7 @@ use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::journal;
 use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::merge::{CopyMerge, Extract, GroupSizer, Merge, Merged};
+use crate::store::merge::{CopyMerge, GroupSizer, Merge, Merged, RowSource};
 use crate::store::stage::{self, Held};
 use crate::value::{Converter, time};
 use crate::workers::Threads;
@@ -37,13 +37,6 @@ pub fn stays_staged(error: Error, load: &Load) -> Error {
             "{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it"
         )
     })
-}
-
-/// What a merge is given besides what is staged in the database.
-#[derive(Clone, Copy, Default)]
-pub struct Supply<'a> {
-    pub extracts: &'a [Extract],
-    pub held: Option<&'a Held>,
 }
 
 pub struct Merger {
@@ -120,7 +113,7 @@ impl Merger {
                     && unfinished.is_none_or(|id| load.id < id)
             };
             batch.truncate(batch.iter().take_while(goes_along).count().max(1));
-            self.merge_batch(db, feed, &settings, &mut batch, Supply::default(), report)
+            self.merge_batch(db, feed, &settings, &mut batch, RowSource::Log, report)
                 .map_err(|error| stays_staged(error, &batch[0]))?;
         }
     }
@@ -153,7 +146,7 @@ impl Merger {
                 break;
             }
             let size = self.batch_size().min(own.len());
-            self.merge_batch(db, feed, settings, &mut own[..size], Supply { held: Some(held), extracts: &[] }, report)?;
+            self.merge_batch(db, feed, settings, &mut own[..size], RowSource::Held(held), report)?;
         }
         Ok(())
     }
@@ -166,21 +159,21 @@ impl Merger {
         feed: &mut Feed,
         settings: &Settings,
         batch: &mut [Load],
-        supply: Supply<'_>,
+        source: RowSource<'_>,
         report: &mut Report,
     ) -> Result<()> {
-        let merged = match self.try_batch(db, feed, settings, batch, supply) {
+        let merged = match self.try_batch(db, feed, settings, batch, source) {
             Ok(merged) => merged,
             Err(error) if error.is_transient() => return Err(error),
             // Under a written plan, the error is the first load's own.
             Err(_) if batch.len() > 1 && !settings.has_tables() => {
                 let (first, second) = batch.split_at_mut(batch.len() / 2);
-                self.merge_batch(db, feed, settings, first, supply, report)?;
+                self.merge_batch(db, feed, settings, first, source, report)?;
                 // Loads are merged in order, and one may be left for the next batch.
                 if first.iter().any(|load| load.status == Status::Staged) {
                     return Ok(());
                 }
-                return self.merge_batch(db, feed, settings, second, supply, report);
+                return self.merge_batch(db, feed, settings, second, source, report);
             }
             Err(error) => {
                 batch[0].fail(error.to_problem().into());
@@ -207,7 +200,7 @@ impl Merger {
         feed: &mut Feed,
         settings: &Settings,
         batch: &mut [Load],
-        supply: Supply<'_>,
+        source: RowSource<'_>,
     ) -> Result<Merged> {
         let converter = &Converter { zone: settings.zone.clone(), capacity: db.capacity() };
         // History needs times that rise strictly, even if the clock does not.
@@ -222,8 +215,7 @@ impl Merger {
         }
         let plan = planning::written_plan(db, feed, settings)?;
         self.warn_of_plan(&plan);
-        Merge { feed, settings, converter, extracts: supply.extracts, held: supply.held, now, threads: self.threads }
-            .run(db, plan, batch, &mut self.sizer)
+        Merge { feed, settings, converter, source, now, threads: self.threads }.run(db, plan, batch, &mut self.sizer)
     }
 
     fn warn_of_plan(&mut self, plan: &Plan) {

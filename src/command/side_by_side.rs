@@ -4,15 +4,18 @@ use std::borrow::BorrowMut;
 
 use super::input_file::InputFile;
 use crate::error::Result;
-use crate::shape::shred::{Apart, Blueprint, Shredded, Shredder};
+use crate::shape::shred::{Blueprint, ForkedFile, Shredded, Shredder};
 use crate::workers::{Threads, Worker, Workers, with_workers};
 
 /// A file of more than so many pieces is cut instead.
 const MAX_PIECES: u64 = 4;
 const MAX_FILES_PER_JOB: usize = 32;
+/// A small file may unpack to a large one. Once a job has made this much, its other files are left to the taker.
+const MAX_MADE_BYTES: usize = 2 << 20;
 
-/// Does what can be done with an input on any thread. `None` leaves it all to the taker.
-pub type Helper<'a, Input, Done> = Box<dyn FnMut(&mut Input) -> Option<Done> + 'a>;
+/// Does what can be done with an input on any thread, and says how many bytes that has made. `None` leaves it all to the
+/// taker.
+pub type Helper<'a, Input, Done> = Box<dyn FnMut(&mut Input) -> Option<(Done, usize)> + 'a>;
 
 /// Takes an input, and the size of its file.
 pub type Giver<'a, Input> = &'a mut dyn FnMut(Input, u64) -> Result<()>;
@@ -26,16 +29,26 @@ pub fn side_by_side<'a, Input: Send + 'a, Done: Send + 'a>(
 ) -> Result<()> {
     let new_worker = || -> Worker<'_, Vec<Input>, Vec<(Option<Done>, Input)>> {
         let mut help = new_helper();
-        Box::new(move |job| job.into_iter().map(|mut input| (help(&mut input), input)).collect())
+        Box::new(move |job| {
+            let (mut results, mut made_bytes) = (Vec::new(), 0);
+            for mut input in job {
+                let made = if made_bytes < MAX_MADE_BYTES { help(&mut input) } else { None };
+                made_bytes += made.as_ref().map_or(0, |&(_, bytes)| bytes);
+                results.push((made.map(|(done, _)| done), input));
+            }
+            results
+        })
     };
     with_workers(threads.count, &new_worker, |workers| {
-        let mut line = Line { workers, take, threads, job: Vec::new(), job_bytes: 0, is_first: true };
-        inputs(&mut |input, bytes| line.add(input, bytes))?;
-        line.drain()
+        let mut queue = JobQueue { workers, take, threads, job: Vec::new(), job_bytes: 0, is_first: true };
+        let mut has_taker_failed = false;
+        let given = inputs(&mut |input, bytes| queue.add(input, bytes).inspect_err(|_| has_taker_failed = true));
+        // The files before one that cannot be opened still count.
+        if has_taker_failed { given } else { queue.drain().and(given) }
     })
 }
 
-struct Line<'w, 'scope, 'env, Input, Done, Take> {
+struct JobQueue<'w, 'scope, 'env, Input, Done, Take> {
     workers: &'w mut Workers<'scope, 'env, Vec<Input>, Vec<(Option<Done>, Input)>>,
     take: Take,
     threads: Threads,
@@ -45,7 +58,7 @@ struct Line<'w, 'scope, 'env, Input, Done, Take> {
     is_first: bool,
 }
 
-impl<Input, Done, Take: FnMut(Input, Option<Done>) -> Result<()>> Line<'_, '_, '_, Input, Done, Take> {
+impl<Input, Done, Take: FnMut(Input, Option<Done>) -> Result<()>> JobQueue<'_, '_, '_, Input, Done, Take> {
     fn add(&mut self, input: Input, bytes: u64) -> Result<()> {
         let piece_bytes = self.threads.piece_bytes as u64;
         if std::mem::take(&mut self.is_first) || !self.threads.are_several() || bytes > MAX_PIECES * piece_bytes {
@@ -89,14 +102,15 @@ pub fn shred_all<'a, Input: BorrowMut<InputFile> + Send>(
     mut take: impl FnMut(usize, &mut Shredder<'a>, Input, Shredded) -> Result<()>,
 ) -> Result<()> {
     let blueprints: &[Blueprint<'a>] = &shredders.iter().map(Shredder::blueprint).collect::<Vec<_>>();
-    let new_helper = || -> Helper<'_, (usize, Input), Apart> {
+    let new_helper = || -> Helper<'_, (usize, Input), ForkedFile> {
         let mut forks: Vec<Option<Shredder<'a>>> = blueprints.iter().map(|_| None).collect();
         Box::new(move |(index, input)| {
             let input = Some::<&InputFile>((*input).borrow()).filter(|input| input.outstanding.is_none())?;
             let mut fork = forks[*index].take().or_else(|| Shredder::fork(blueprints[*index]).ok())?;
-            let apart = fork.shred_apart(&input.source, input.load.id)?;
+            let forked = fork.shred_apart(&input.source, input.load.id)?;
             forks[*index] = Some(fork);
-            Some(apart)
+            let bytes = forked.bytes();
+            Some((forked, bytes))
         })
     };
     let sized = |give: Giver<'_, (usize, Input)>| {
@@ -105,10 +119,10 @@ pub fn shred_all<'a, Input: BorrowMut<InputFile> + Send>(
             give((index, input), bytes)
         })
     };
-    side_by_side(threads, &new_helper, sized, |(index, input), apart| {
+    side_by_side(threads, &new_helper, sized, |(index, input), forked| {
         let (shredder, InputFile { source, load, outstanding, .. }) = (&mut shredders[index], input.borrow());
-        let shredded = match apart {
-            Some(apart) => shredder.adopt(apart, source, load.id)?,
+        let shredded = match forked {
+            Some(forked) => shredder.adopt(forked, source, load.id)?,
             None => shredder.shred(source, load.id, outstanding.clone())?,
         };
         take(index, shredder, input, shredded)

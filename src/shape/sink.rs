@@ -33,78 +33,53 @@ pub enum Batch {
     Members(Rows),
 }
 
-/// Each load is `begin`, any number of `write`s, and then `commit` or `abort`.
+/// A fork passes no rows on, and gives up when it holds this much.
+pub const FORK_BYTES: usize = 4 << 20;
+
+/// Each load is `begin`, any number of `write`s, and then `commit` or `abort`. One with no database needs only `write`.
 pub trait Sink {
     /// A block of ids that no other row of the feed has.
-    fn draw_ids(&mut self) -> Result<Range<i64>>;
-    /// `plan` is what the load is mapped by, if it has a written one.
-    fn begin(&mut self, load_id: i64, plan: Option<&Plan>) -> Result<()>;
+    fn draw_ids(&mut self) -> Result<Range<i64>> {
+        Ok(1..i64::MAX)
+    }
+
+    /// The plan is what the load is mapped by, if it has a written one.
+    fn begin(&mut self, _load_id: i64, _: Option<&Plan>) -> Result<()> {
+        Ok(())
+    }
+
     fn write(&mut self, batch: Batch) -> Result<()>;
-    /// `mapped_rows` counts the rows of each stream, less those of records that are set aside.
-    fn commit(&mut self, mapped_rows: &[u64]) -> Result<()>;
-    fn abort(&mut self) -> Result<()>;
+
+    /// Takes the count of each stream's rows, less those of records that are set aside.
+    fn commit(&mut self, _mapped_rows: &[u64]) -> Result<()> {
+        Ok(())
+    }
+
+    fn abort(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The sink of a run that only checks.
 pub struct NullSink;
 
-impl NullSink {
-    pub fn lend() -> &'static mut Self {
-        // It has no size, so nothing is lost.
-        Box::leak(Box::new(Self))
-    }
-}
-
 impl Sink for NullSink {
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
-        Ok(1..i64::MAX)
-    }
-
-    fn begin(&mut self, _: i64, _: Option<&Plan>) -> Result<()> {
-        Ok(())
-    }
-
     fn write(&mut self, _: Batch) -> Result<()> {
         Ok(())
     }
-
-    fn commit(&mut self, _: &[u64]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abort(&mut self) -> Result<()> {
-        Ok(())
-    }
 }
 
-/// The sink of a fork, which keeps its rows until they are spliced. One that has more than it can keep gives up.
+/// The sink of a fork, which keeps its rows until they are spliced.
 pub struct NoOutlet;
 
-impl NoOutlet {
-    pub fn lend() -> &'static mut Self {
-        // It has no size, so nothing is lost.
-        Box::leak(Box::new(Self))
+impl Sink for NoOutlet {
+    fn write(&mut self, _: Batch) -> Result<()> {
+        Err(Error::Indivisible)
     }
 }
 
-impl Sink for NoOutlet {
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
-        Ok(1..i64::MAX)
-    }
-
-    fn begin(&mut self, _: i64, _: Option<&Plan>) -> Result<()> {
-        Ok(())
-    }
-
-    fn write(&mut self, _: Batch) -> Result<()> {
-        Err(Error::broken("a fork has more rows than it can keep"))
-    }
-
-    fn commit(&mut self, _: &[u64]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abort(&mut self) -> Result<()> {
-        Ok(())
-    }
+/// For a shredder that outlives its maker. The sink has no size, so no memory is lost.
+pub fn lasting<S: Sink>(sink: S) -> &'static mut S {
+    const { assert!(size_of::<S>() == 0) };
+    Box::leak(Box::new(sink))
 }

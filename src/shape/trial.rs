@@ -78,24 +78,8 @@ impl<'a> Trial<'a> {
 }
 
 impl Sink for Trial<'_> {
-    fn draw_ids(&mut self) -> Result<std::ops::Range<i64>> {
-        Ok(1..i64::MAX)
-    }
-
-    fn begin(&mut self, _: i64, _: Option<&Plan>) -> Result<()> {
-        Ok(())
-    }
-
     fn write(&mut self, batch: Batch) -> Result<()> {
         let Batch::Mapped(stream, rows) = batch else { return Ok(()) };
         self.inputs[stream].map_or(Ok(()), |(table, input)| self.try_rows(table, input, &rows))
-    }
-
-    fn commit(&mut self, _: &[u64]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abort(&mut self) -> Result<()> {
-        Ok(())
     }
 }

@@ -21,7 +21,8 @@ pub fn convert(
 ) -> Result<()> {
     let reading = &convert::prepare(reading)?;
     convert::warn_of_stored_rows(&reading.settings);
-    let (output, mut driver) = (Output::claim(out, force)?, Driver::new(reading, cluster)?);
+    let output = Output::claim(out, force)?;
+    let mut driver = Driver::new(reading, cluster)?;
     let (mut roster, mut tickets) = (Roster::default(), Vec::new());
     for some in Driver::rounds(reading, files) {
         for mut input in driver.survey(some)? {

@@ -9,7 +9,7 @@ use crate::columnar::Writer;
 use crate::command::input_file::InputFile;
 use crate::command::{FileReport, Reading, planning};
 use crate::error::{Error, Result};
-use crate::shape::map::row::FIRST_FIELD;
+use crate::shape::map::row::row_width;
 use crate::shape::members::Members;
 use crate::shape::plan::{ExtraColumns, Plan};
 use crate::shape::sink::{Batch, Rejected};
@@ -39,8 +39,7 @@ struct Held {
 impl Held {
     fn new(tables: &Tables) -> Self {
         let plans = tables.feeds.iter().filter_map(written_plan);
-        let streams =
-            plans.flat_map(Plan::streams).map(|stream| Spool::new(FIRST_FIELD + stream.fields.len())).collect();
+        let streams = plans.flat_map(Plan::streams).map(|stream| Spool::new(row_width(stream))).collect();
         Self {
             streams,
             members: Members::none(),

@@ -1,7 +1,7 @@
 //! Converts some inputs: one thread reads them while another makes their rows into arrays and row groups.
 
 use std::borrow::Cow;
-use std::ops::Range;
+
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
@@ -18,7 +18,7 @@ use crate::command::{FileReport, Reading};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
 use crate::read::model::Model;
-use crate::shape::plan::Plan;
+
 use crate::shape::shred::{Blueprint, Shredder};
 use crate::shape::sink::{Batch, Sink};
 use crate::store::ledger::counts::{Counts, TableCounts};
@@ -53,24 +53,8 @@ fn stopped<E>(_: E) -> Error {
 }
 
 impl Sink for Channel {
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
-        Ok(1..i64::MAX)
-    }
-
-    fn begin(&mut self, _: i64, _: Option<&Plan>) -> Result<()> {
-        Ok(())
-    }
-
     fn write(&mut self, batch: Batch) -> Result<()> {
         self.sender.send(Message::Batch(self.feed, batch)).map_err(stopped)
-    }
-
-    fn commit(&mut self, _: &[u64]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abort(&mut self) -> Result<()> {
-        Ok(())
     }
 }
 

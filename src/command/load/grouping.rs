@@ -53,12 +53,12 @@ impl Group {
 }
 
 /// Cuts a group of a written plan where a file depends on how those before it end.
-pub struct Cutter {
+pub struct GroupSplitter {
     /// For each file that is left, the last first.
     novelties: Vec<Novelty>,
 }
 
-impl Cutter {
+impl GroupSplitter {
     /// With `force`, no file counts as a repeat.
     pub fn new(db: &mut Db, feed: &Feed, inputs: &[InputFile], reading: &Reading, force: bool) -> Result<Self> {
         let mut novelties = match force {

@@ -7,7 +7,8 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::job::{SyncJob, conclude};
-use crate::command::merge::Supply;
+use crate::store::merge::RowSource;
+
 use crate::command::{self, Merger, Report};
 use crate::error::{Error, Result};
 use crate::problem::Warnings;
@@ -48,9 +49,7 @@ pub fn run(
             return Ok(());
         }
         let batch = std::slice::from_mut(&mut load);
-        let merge = |db: &mut Db| {
-            merger.merge_batch(db, feed, job.settings, batch, Supply { extracts: &extracts, held: None }, report)
-        };
+        let merge = |db: &mut Db| merger.merge_batch(db, feed, job.settings, batch, RowSource::Sync(&extracts), report);
         connections.target.locked(Lock::Feed(&name), merge)
     });
     conclude(&mut connections.target, feed, load, outcome, report)

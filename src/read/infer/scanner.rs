@@ -228,7 +228,7 @@ impl Handler for Scanner {
 /// A fork counts what is known already. A piece that shows a new name anywhere is left to the scanner itself.
 impl Divisible for Scanner {
     type Seed = Self;
-    type Part = Scan;
+    type Outcome = Scan;
 
     fn seed(&mut self) -> Option<Self> {
         (self.sightings <= MAX_FORKED_SIGHTINGS).then(|| {

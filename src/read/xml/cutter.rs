@@ -12,6 +12,8 @@ use super::lexical;
 const MAX_GROWTH: usize = 8;
 /// How many places are tried for one that is indented as the children are.
 const MAX_CANDIDATES: usize = 4096;
+/// An end tag with a longer prefix is missed, which costs only the piece that has it.
+const MAX_PREFIX_BYTES: usize = 64;
 
 pub struct Cutter {
     /// `<` and the name of a child.
@@ -58,7 +60,8 @@ impl Cutter {
 
     fn parent_end(&self, text: &[u8]) -> Option<usize> {
         self.parent_end.find_iter(text).find_map(|name| {
-            let start = memchr::memrchr(b'<', &text[..name])?;
+            let earliest = name.saturating_sub(MAX_PREFIX_BYTES);
+            let start = earliest + memchr::memrchr(b'<', &text[earliest..name])?;
             matches!(&text[start..name], [b'<', b'/'] | [b'<', b'/', .., b':']).then_some(start)
         })
     }

@@ -24,16 +24,16 @@ const MAX_PAUSE: usize = 256;
 pub trait Divisible: Handler {
     /// All that a fork starts from.
     type Seed: Sync;
-    type Part: Send;
+    type Outcome: Send;
 
     /// Comes after the end of an element. `None` if its later siblings cannot be read apart.
     fn seed(&mut self) -> Option<Self::Seed>;
 
     /// Has a fork read the piece. `None` if the handler must read it itself.
-    fn read_piece(seed: &Self::Seed, piece: &mut Piece<'_, '_>) -> Option<Self::Part>;
+    fn read_piece(seed: &Self::Seed, piece: &mut Piece<'_, '_>) -> Option<Self::Outcome>;
 
     /// Goes on as if it had read the part's piece. If that cannot be, it changes nothing and returns `false`.
-    fn splice(&mut self, seed: &Self::Seed, part: Self::Part) -> Result<bool, Stop>;
+    fn splice(&mut self, seed: &Self::Seed, part: Self::Outcome) -> Result<bool, Stop>;
 }
 
 pub struct Piece<'a, 'p> {

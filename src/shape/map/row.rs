@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::problem::Violation;
+use crate::shape::plan::Stream;
 use crate::value::{Row, Rows, Value};
 
 /// The key of the row's element. Keys rise in the order of the document.
@@ -19,6 +20,10 @@ pub const POSITION: usize = 4;
 /// NULL, or [`Faults`] as JSON.
 pub const FAULTS: usize = 5;
 pub const FIRST_FIELD: usize = 6;
+
+pub fn row_width(stream: &Stream) -> usize {
+    FIRST_FIELD + stream.fields.len()
+}
 
 /// A key is its load's id in the high bits, and its element's number in the file in these low ones.
 const ELEMENT_BITS: u32 = 36;

@@ -87,7 +87,7 @@ impl Output<'_> {
     /// For an element of which it cannot be told whether it is a row.
     #[cold]
     fn add_faulty_row(&self, node: &Node, violation: Violation, state: &mut StreamState) -> Result<()> {
-        self.push_head(node, 1, state);
+        self.push_head(node, node.position, state);
         (FIRST_FIELD..state.rows.width()).for_each(|_| state.rows.push(Value::Null));
         Faults { row: vec![violation], ..Faults::default() }.store(&mut state.rows)
     }

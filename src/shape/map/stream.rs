@@ -5,13 +5,11 @@ use super::row::{self, FIRST_FIELD};
 use crate::error::Result;
 use crate::shape::plan::{Numbering, Reading};
 use crate::shape::shift::Shift;
-use crate::shape::sink::{Batch, Sink};
+use crate::shape::sink::{Batch, FORK_BYTES, Sink};
 use crate::value::Rows;
 
 /// A stream's rows are passed on at this size.
 const BATCH_BYTES: usize = 512 << 10;
-/// A fork gives up at this size.
-const FORK_BYTES: usize = 4 << 20;
 
 /// What one program carries from row to row.
 pub struct StreamState {
@@ -91,10 +89,12 @@ impl StreamState {
 
     fn correct_positions(&mut self, piece: &mut Self, program: &Program<'_>, tops: &[(i64, u32)]) {
         let is_counted = program.selection.numbering == Numbering::Counted && program.selection.parent.is_some();
-        for index in (0..piece.rows.len()).filter(|_| !is_counted) {
-            let key = piece.rows.row(index).integer(row::KEY);
-            if let Ok(top) = tops.binary_search_by_key(&key, |&(key, _)| key) {
-                piece.rows.set(index, row::POSITION, i64::from(tops[top].1).into());
+        if !is_counted {
+            for index in 0..piece.rows.len() {
+                let key = piece.rows.row(index).integer(row::KEY);
+                if let Ok(top) = tops.binary_search_by_key(&key, |&(key, _)| key) {
+                    piece.rows.set(index, row::POSITION, i64::from(tops[top].1).into());
+                }
             }
         }
         let Some((depth, key)) = piece.outer_parent else { return };
@@ -138,6 +138,10 @@ impl StreamState {
 pub struct LastRows(pub(super) Vec<(Rows, u64)>);
 
 impl LastRows {
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|(rows, _)| rows.bytes()).sum()
+    }
+
     /// Returns the counts.
     pub fn send(self, sink: &mut dyn Sink) -> Result<Vec<u64>> {
         let counts = self.0.iter().map(|&(_, live)| live).collect();

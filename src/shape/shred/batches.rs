@@ -8,7 +8,7 @@ use crate::shape::feed::Staging;
 use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS, TableTally, Tally};
 use crate::shape::plan::FoldPlan;
 use crate::shape::shift::Shift;
-use crate::shape::sink::{Batch, Rejected, Sink};
+use crate::shape::sink::{Batch, FORK_BYTES, Rejected, Sink};
 use crate::value::{OpenRow, Rows};
 
 /// A table's batch is sent at this size, and the largest when all together reach the second.
@@ -16,8 +16,6 @@ const BATCH_BYTES: usize = 2 << 20;
 const ALL_BYTES: usize = 12 << 20;
 /// Folded rows are read column by column, so a batch of them should fit a processor's cache.
 const FOLDED_BATCH_BYTES: usize = 384 << 10;
-/// A fork sends nothing, and gives up when it holds this much.
-const FORK_BYTES: usize = 4 << 20;
 
 struct Pending {
     rows: Rows,
@@ -39,15 +37,16 @@ impl Pending {
 }
 
 /// All that a fork has collected.
-pub struct Harvest {
+pub struct ForkRows {
     /// Each with the index of its table.
     tables: Vec<(usize, Pending)>,
     rejects: Vec<Rejected>,
     /// Those that it has given out.
     ids: Range<i64>,
+    pub bytes: usize,
 }
 
-impl Harvest {
+impl ForkRows {
     /// Corrects the `_pos` of a row, as [`Batches::last_row`] has located it.
     pub fn set_position(&mut self, RowPlace { table, row, position }: RowPlace, ordinal: u32) {
         for (_, pending) in self.tables.iter_mut().filter(|(own, _)| *own == table) {
@@ -211,7 +210,7 @@ impl<'a> Batches<'a> {
     #[inline]
     pub fn send_full(&mut self) -> Result<()> {
         if self.is_fork {
-            return if self.bytes < FORK_BYTES { Ok(()) } else { Err(Error::broken("a fork has too many rows")) };
+            return if self.bytes < FORK_BYTES { Ok(()) } else { Err(Error::Indivisible) };
         }
         while let Some(table) = self.full.pop() {
             self.send(table)?;
@@ -272,30 +271,30 @@ impl<'a> Batches<'a> {
     }
 
     /// Takes all that a fork has collected since it gave out `first_id`. `None` if that cannot be spliced.
-    pub fn harvest(&mut self, first_id: i64) -> Option<Harvest> {
+    pub fn take_all(&mut self, first_id: i64) -> Option<ForkRows> {
         let take = |table: usize| {
             let pending = &mut self.tables[table];
             let empty = Pending::new(pending.rows.width(), pending.filled.len());
             (table, std::mem::replace(pending, empty))
         };
         let tables = self.touched.drain(..).map(take).collect();
-        let harvest = Harvest { tables, rejects: std::mem::take(&mut self.rejects), ids: first_id..self.ids.start };
-        self.bytes = 0;
+        let (rejects, bytes) = (std::mem::take(&mut self.rejects), std::mem::take(&mut self.bytes));
+        let forked = ForkRows { tables, rejects, ids: first_id..self.ids.start, bytes };
         self.full.clear();
         let is_folded_well = self.folder.as_mut().is_none_or(|folder| folder.finish().is_ok());
-        (is_folded_well && self.members.take().is_empty()).then_some(harvest)
+        (is_folded_well && self.members.take().is_empty()).then_some(forked)
     }
 
     /// Whether the ids that are drawn suffice for its rows.
-    pub fn has_ids_for(&self, harvest: &Harvest) -> bool {
-        harvest.ids.end - harvest.ids.start <= self.ids.end - self.ids.start
+    pub fn has_ids_for(&self, forked: &ForkRows) -> bool {
+        forked.ids.end - forked.ids.start <= self.ids.end - self.ids.start
     }
 
     /// Takes in a fork's rows as the next ones.
-    pub fn splice(&mut self, harvest: Harvest, records: Shift) {
-        let ids = Shift::new(harvest.ids.start, self.ids.start);
-        self.ids.start += harvest.ids.end - harvest.ids.start;
-        for (table, mut own) in harvest.tables {
+    pub fn splice(&mut self, forked: ForkRows, records: Shift) {
+        let ids = Shift::new(forked.ids.start, self.ids.start);
+        self.ids.start += forked.ids.end - forked.ids.start;
+        for (table, mut own) in forked.tables {
             for column in self.link_columns(table).0.into_iter().chain([0]) {
                 own.rows.renumber(column, |id| ids.apply(id));
             }
@@ -307,7 +306,7 @@ impl<'a> Batches<'a> {
             pending.filled.iter_mut().zip(own.filled).for_each(|(filled, own)| *filled |= own);
             self.note_growth(table, before);
         }
-        for record in harvest.rejects {
+        for record in forked.rejects {
             let (ordinal, parent_id) = (records.ordinal(record.ordinal), record.parent_id.map(|id| ids.apply(id)));
             self.reject(Rejected { ordinal, parent_id, ..record });
         }

@@ -10,4 +10,4 @@ mod shredder;
 mod store;
 
 pub use outstanding::Outstanding;
-pub use shredder::{Apart, Blueprint, Shredded, Shredder};
+pub use shredder::{Blueprint, ForkedFile, Shredded, Shredder};

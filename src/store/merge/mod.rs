@@ -43,4 +43,4 @@ pub use diff::floor;
 pub use extract::{Extract, LogState, name_row};
 pub use groups::GroupSizer;
 pub use guard::{is_mass_delete, mass_delete};
-pub use run::Merge;
+pub use run::{Merge, RowSource};

@@ -27,14 +27,20 @@ use crate::store::upgrade;
 use crate::value::Converter;
 use crate::workers::Threads;
 
+/// Where the loads' mapped rows are.
+#[derive(Clone, Copy)]
+pub enum RowSource<'a> {
+    Log,
+    Held(&'a Held),
+    /// In the log too, with an extract for each table of the plan.
+    Sync(&'a [Extract]),
+}
+
 pub struct Merge<'a> {
     pub feed: &'a Feed,
     pub settings: &'a Settings,
     pub converter: &'a Converter,
-    /// A sync gives one for each table of the plan.
-    pub extracts: &'a [Extract],
-    /// The mapped rows, if they are not staged in the database.
-    pub held: Option<&'a Held>,
+    pub source: RowSource<'a>,
     pub now: i64,
     pub threads: Threads,
 }
@@ -82,7 +88,8 @@ impl Merge<'_> {
             Some(_) => return Ok(Outcome::Done(Merged::default())),
             None => {}
         }
-        let mut delivery = Delivery::new(&self.feed.catalog.layout, loads, rows, self.extracts);
+        let extracts = if let RowSource::Sync(extracts) = self.source { extracts } else { &[] };
+        let mut delivery = Delivery::new(&self.feed.catalog.layout, loads, rows, extracts);
         if loads[0].rejected_records > 0 {
             delivery.set_aside = rejects::ordinals(db, loads[0].id)?;
         }
@@ -102,7 +109,7 @@ impl Merge<'_> {
     /// A load by itself whose rows cannot be had is set to `failed`.
     fn read_rows(&self, db: &mut Db, plan: &Plan, loads: &mut [Load]) -> Result<MappedRows> {
         let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
-        if let Some(held) = self.held {
+        if let RowSource::Held(held) = self.source {
             return held.rows_of(plan, &ids);
         }
         let rows = stage::read_mapped(db, self.feed, plan, &ids)?;

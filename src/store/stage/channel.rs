@@ -41,11 +41,15 @@ fn stopped<E>(_: E) -> Error {
 struct Channel<'a> {
     sender: &'a SyncSender<Message>,
     log: LogWriter<'a>,
-    /// It takes the mapped rows in place of the log.
+    /// It takes the mapped rows, in place of the log or beside it.
     holder: Option<&'a mut Holder>,
 }
 
 impl Channel<'_> {
+    fn logs(&self) -> bool {
+        self.holder.as_ref().is_none_or(|holder| holder.is_logged)
+    }
+
     fn send(&self, parcel: Parcel) -> Result<()> {
         if parcel.bytes() < HUGE_BYTES {
             return self.sender.send(Message::Write(parcel, None)).map_err(stopped);
@@ -65,22 +69,20 @@ impl Sink for Channel<'_> {
     }
 
     fn begin(&mut self, load_id: i64, plan: Option<&Plan>) -> Result<()> {
-        match (&mut self.holder, plan) {
-            (Some(holder), _) => holder.begin(load_id),
-            (None, Some(plan)) => self.log.begin(load_id, plan).map_err(stopped)?,
-            (None, None) => {}
-        }
-        Ok(())
+        self.holder.iter_mut().for_each(|holder| holder.begin(load_id));
+        plan.filter(|_| self.logs()).map_or(Ok(()), |plan| self.log.begin(load_id, plan).map_err(stopped))
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         match batch {
             Batch::Elements(table, rows) => self.send(Parcel::Elements(table, rows)),
             Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
-            Batch::Mapped(stream, rows) => match &mut self.holder {
-                Some(holder) => holder.add(stream, rows),
-                None => self.log.add_page(stream, &rows).map_err(stopped),
-            },
+            Batch::Mapped(stream, rows) => {
+                if self.logs() {
+                    self.log.add_page(stream, &rows).map_err(stopped)?;
+                }
+                self.holder.as_mut().map_or(Ok(()), |holder| holder.add(stream, rows))
+            }
             Batch::MainRows(..) => Err(Error::broken("folded rows are sent to staging")),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
             Batch::Members(members) => self.send(Parcel::Members(members)),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::mapped::{MappedRows, MappedStream};
 use crate::error::{Error, Result};
-use crate::shape::map::row::{FIRST_FIELD, LOAD_ID, key_base, last_key};
+use crate::shape::map::row::row_width;
+use crate::shape::map::row::{LOAD_ID, key_base, last_key};
 use crate::shape::plan::Plan;
 use crate::shape::sink::{Batch, Sink};
 use crate::value::{Rows, Spool};
@@ -13,15 +14,17 @@ use crate::value::{Rows, Spool};
 /// Takes the rows of one load after another.
 pub struct Holder {
     streams: Vec<Spool>,
+    /// The rows go to the log too.
+    pub(super) is_logged: bool,
     open: Option<i64>,
     live: BTreeMap<i64, Vec<u64>>,
     loads: usize,
 }
 
 impl Holder {
-    pub fn new(plan: &Plan) -> Self {
-        let streams = plan.streams().map(|stream| Spool::new(FIRST_FIELD + stream.fields.len())).collect();
-        Self { streams, open: None, live: BTreeMap::new(), loads: 0 }
+    pub fn new(plan: &Plan, is_logged: bool) -> Self {
+        let streams = plan.streams().map(|stream| Spool::new(row_width(stream))).collect();
+        Self { streams, is_logged, open: None, live: BTreeMap::new(), loads: 0 }
     }
 
     pub(super) fn begin(&mut self, load_id: i64) {
@@ -39,11 +42,13 @@ impl Holder {
     /// `plan` is what the rows have been mapped by.
     pub fn finish(self, plan: &Plan) -> Held {
         let streams = self.streams.into_iter().map(Arc::new).collect();
-        Held { shape: shape_of(plan), streams, live: self.live, loads: self.loads }
+        Held { is_logged: self.is_logged, shape: shape_of(plan), streams, live: self.live, loads: self.loads }
     }
 }
 
 pub struct Held {
+    /// The database has the rows too.
+    pub is_logged: bool,
     /// The names of each stream and of its fields.
     shape: Vec<Vec<String>>,
     streams: Vec<Arc<Spool>>,
@@ -71,7 +76,7 @@ impl Held {
             let live = load_ids.iter().map(|&id| Ok(self.live_rows(id)?[index])).sum::<Result<u64>>()?;
             let mut rows = all.clone();
             if load_ids.len() < self.loads {
-                let mut some = Spool::new(FIRST_FIELD + stream.fields.len());
+                let mut some = Spool::new(row_width(stream));
                 each_page(all, load_ids, |page| some.append(page))?;
                 rows = Arc::new(some);
             }

@@ -9,6 +9,7 @@ use tempfile::SpooledTempFile;
 use super::log::{self, Entry, StreamHeader};
 use crate::error::{Error, Result};
 use crate::shape::map::row::FIRST_FIELD;
+use crate::shape::map::row::row_width;
 use crate::shape::plan::{Field, Plan, Stream};
 use crate::store::db::Db;
 use crate::store::ledger::Feed;
@@ -34,8 +35,7 @@ pub struct MappedRows {
 
 impl MappedRows {
     pub fn empty(plan: &Plan) -> Self {
-        let empty =
-            |stream: &Stream| MappedStream { rows: Arc::new(Spool::new(FIRST_FIELD + stream.fields.len())), live: 0 };
+        let empty = |stream: &Stream| MappedStream { rows: Arc::new(Spool::new(row_width(stream))), live: 0 };
         Self::of_streams(plan.streams().map(|stream| (stream.name.clone(), empty(stream))))
     }
 

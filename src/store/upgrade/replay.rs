@@ -11,6 +11,7 @@ use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::account::Account;
 use crate::shape::feed::Settings;
+
 use crate::shape::layout::{ElementRow, Layout, Part, SYSTEM_COLUMNS, Table};
 use crate::shape::map::row::Record;
 use crate::shape::map::{Mapper, OwnText, SentName};
@@ -23,8 +24,8 @@ use crate::value::{Converter, Cursor, Row, Rows, Spool};
 
 /// Indexes into [`SYSTEM_COLUMNS`].
 const ID: usize = 0;
-const PARENT_ID: usize = 1;
-const POSITION: usize = 3;
+const PARENT_ID: usize = ElementRow::PARENT_ID;
+const POSITION: usize = ElementRow::POSITION;
 const LINE: usize = 4;
 
 /// Element rows keep all that plain paths read, but not the order of all siblings, nor each value as it was sent.

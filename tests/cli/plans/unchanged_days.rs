@@ -1,6 +1,9 @@
 //! What `load` keeps out of the database: its mapped rows, and the rows that are stored just so.
 
-use crate::harness::{Sandbox, on_each_engine};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use crate::harness::{Engine, Sandbox, on_each_engine, on_engine, xsd};
 
 fn feed(deletes: &str) -> String {
     format!(
@@ -76,4 +79,44 @@ fn load_stages_its_mapped_rows_only_if_an_earlier_load_waits() {
         assert_eq!(s.rows("select v, _load_id from part"), ["4|4"]);
         assert_eq!(s.rows("select distinct status from xmlstage_loads"), ["loaded"]);
     });
+}
+
+#[test]
+fn file_given_to_two_processes_is_merged_once() {
+    on_each_engine(|s| {
+        s.write("feed.toml", "[tables.head]\nfrom = '/r/h'").write("a.xml", day(1));
+        let running = [(); 2].map(|()| s.spawn("load a.xml --feed feed.toml --staging mapped"));
+        running.into_iter().for_each(|process| _ = process.wait().succeeds());
+        assert_eq!(s.count("head"), 3069);
+    });
+}
+
+/// A day that is taken as it was sent cannot be had from the staging tables, which have the time in UTC.
+#[test]
+fn load_that_is_killed_in_its_merge_loses_nothing() {
+    for (staging, recovery) in [("all", "merge"), ("mapped", "load a.xml --feed feed.toml")] {
+        on_engine(Engine::Postgres, |s| {
+            let columns = "columns = { day = { path = 'at', type = 'date' } }";
+            s.write(
+                "feed.toml",
+                format!("xsd = 'a.xsd'\nstaging = '{staging}'\n[tables.t]\nfrom = '/list/item'\n{columns}"),
+            );
+            s.write("a.xsd", xsd::list_of(&[("at", "dateTime")]));
+            s.write("a.xml", xsd::items(&["<at>2026-01-01T23:30:00-05:00</at>"]));
+            s.sql("create table t (day date)");
+            s.sql("create function stall() returns trigger language plpgsql as 'begin perform pg_sleep(60); return new; end'");
+            s.sql("create trigger stall before insert on t for each row execute function stall()");
+            let process = s.spawn("load a.xml --feed feed.toml");
+            let stalled =
+                "select pid from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()";
+            let started = Instant::now();
+            while s.rows(stalled).is_empty() {
+                assert!(started.elapsed() < Duration::from_secs(60), "the merge has not begun");
+                sleep(Duration::from_millis(20));
+            }
+            drop(process);
+            s.sql("drop trigger stall on t").run(recovery).succeeds();
+            assert_eq!(s.rows("select cast(day as text) from t"), ["2026-01-01"]);
+        });
+    }
 }

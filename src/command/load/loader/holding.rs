@@ -1,8 +1,8 @@
-//! `load` hands the rows of a written plan straight to its merge. Where they cannot be merged at once, they are staged
-//! after all.
+//! `load` hands the rows of a written plan straight to its merge.
 //!
-//! If the mapped rows can be made again from the staging tables, the load is `staged` as usual. Any other stays
-//! `staging` in the ledger until it is merged, so after a crash its file is simply loaded again.
+//! With `staging = "all"` they are staged as well, so that any later run can do the merge. With `"mapped"` they are
+//! staged only if they cannot be merged at once. Such a load stays `staging` in the ledger until it is merged, so after a
+//! crash its file is simply loaded again.
 
 use super::{Loader, Reported};
 use crate::command::Report;
@@ -14,7 +14,6 @@ use crate::shape::sink::Sink;
 use crate::store::db::Lock;
 use crate::store::ledger::{Load, Status, loads};
 use crate::store::stage::{self, Held, Holder};
-use crate::store::upgrade;
 
 pub(super) struct HeldGroup {
     pub rows: Held,
@@ -27,7 +26,7 @@ impl Loader<'_> {
     pub(super) fn new_holder(&self) -> Option<Holder> {
         let merges_at_once = self.options.merge && !self.options.retry_rejects && self.stagers.is_none();
         let plan = self.plan.as_ref().filter(|plan| plan.families.is_empty())?;
-        merges_at_once.then(|| Holder::new(plan))
+        merges_at_once.then(|| Holder::new(plan, self.reading.settings.staging == Staging::All))
     }
 
     pub(super) fn merge_held(
@@ -40,10 +39,7 @@ impl Loader<'_> {
             loader.conclude_staging(&mut inputs)?;
             let entered = inputs.iter().map(|input| input.load.clone()).filter(|load| load.id != 0);
             let (mut staged, ended): (Vec<Load>, Vec<Load>) = entered.partition(|load| load.status == Status::Staged);
-            let settings = &loader.reading.settings;
-            let outlasts_crash = settings.staging == Staging::All
-                && loader.plan.as_ref().is_some_and(|plan| upgrade::can_replay(plan, settings));
-            loads::save(&mut loader.db, ended.iter().chain(staged.iter().filter(|_| outlasts_crash)))?;
+            loads::save(&mut loader.db, ended.iter().chain(staged.iter().filter(|_| held.rows.is_logged)))?;
             let reported = loader.report_group(inputs, report);
 
             let Self { db, feed, reading, merger, .. } = loader;
@@ -60,7 +56,7 @@ impl Loader<'_> {
     }
 
     fn stage_held(&mut self, rows: &Held, staged: &[Load]) -> Result<()> {
-        if staged.is_empty() {
+        if staged.is_empty() || rows.is_logged {
             return Ok(());
         }
         let plan = self.plan.as_ref().ok_or_else(|| Error::broken("mapped rows have no plan"))?;

@@ -2,35 +2,30 @@
 
 mod holding;
 mod remote;
+mod staging;
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use self::holding::HeldGroup;
 use super::admission::{self, Admission, InferAdvice};
-use super::grouping::{Cutter, Group};
+use super::grouping::{Group, GroupSplitter};
 use super::repeats::{find_retries, skip_repeats};
-use crate::command::input_file::{InputFile, reading_task, scan_all};
+use crate::command::input_file::{InputFile, reading_task};
 use crate::command::load::stagers::Stagers;
 use crate::command::merge::Merger;
 use crate::command::report::Report;
-use crate::command::side_by_side::shred_all;
 use crate::command::waiting::Wait;
-use crate::command::{Reading, check, planning};
+use crate::command::{Reading, check};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
-use crate::read::model::Model;
 use crate::shape::account::Account;
 use crate::shape::feed::Staging;
 use crate::shape::plan::Plan;
-use crate::shape::shred::{Blueprint, Shredder};
-use crate::shape::sink::{NullSink, Sink};
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{self, Feed, Status, loads, rejects};
-use crate::store::stage::{self, Holder};
-use crate::value::{Converter, time};
+use crate::store::stage::Holder;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LoadOptions {
@@ -42,14 +37,6 @@ pub struct LoadOptions {
     pub retry_rejects: bool,
     /// Give each load a made-up time, so that the tables come out the same in every run.
     pub has_steady_clock: bool,
-}
-
-/// Where a file's rows go.
-#[derive(Clone, Copy)]
-enum Destination {
-    Staging,
-    /// They are staged already, and only what there is to say of the file is wanted.
-    Nowhere,
 }
 
 /// What is left to do for a group whose files are in the report.
@@ -186,10 +173,10 @@ impl<'a> Loader<'a> {
         if inputs.len() == 1 || !self.reading.settings.has_tables() {
             return self.load_group(inputs, report).map(|()| true);
         }
-        let mut cutter = Cutter::new(&mut self.db, &self.feed, &inputs, self.reading, self.options.force)?;
+        let mut splitter = GroupSplitter::new(&mut self.db, &self.feed, &inputs, self.reading, self.options.force)?;
         let mut left = VecDeque::from(inputs);
         loop {
-            let size = cutter.next_size(&mut self.db, &mut self.feed, left.make_contiguous(), self.reading)?;
+            let size = splitter.next_size(&mut self.db, &mut self.feed, left.make_contiguous(), self.reading)?;
             self.load_group(left.drain(..size).collect(), report)?;
             if left.is_empty() || !goes_on(report) {
                 return Ok(left.is_empty());
@@ -264,22 +251,6 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Where it returns the rows, the ledger has yet to hear how the files have ended.
-    fn stage_group(&mut self, inputs: &mut [InputFile]) -> Result<Option<HeldGroup>> {
-        self.feed.find(&mut self.db)?;
-        admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
-        self.skip_repeats(inputs)?;
-        scan_all(inputs, self.reading)?;
-        let Some(stager) = self.admit(inputs)? else { return Ok(None) };
-        self.holder = self.new_holder();
-        let shredded = if self.stagers.is_some() { self.have_staged(inputs) } else { self.shred_apart(inputs) };
-        if let Some((holder, plan)) = self.holder.take().zip(self.plan.as_ref()).filter(|_| shredded.is_ok()) {
-            return Ok(Some(HeldGroup { rows: holder.finish(plan), stager }));
-        }
-        let staged = shredded.and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
-        staged.and(self.db.unlock(Lock::Stager(stager))).map(|()| None)
-    }
-
     /// The database has refused something before any row was staged, such as a name that its encoding lacks.
     fn isolate(&mut self, mut inputs: Vec<InputFile>, reason: String, report: &mut Report) -> Result<()> {
         if inputs.iter().any(|input| input.load.id != 0) {
@@ -292,28 +263,6 @@ impl<'a> Loader<'a> {
         let second = inputs.split_off(inputs.len() / 2);
         self.load_group(inputs, report)?;
         self.load_group(second, report)
-    }
-
-    /// Where the database refuses a staged row, each half of the files is staged by itself, until one file fails alone.
-    fn shred_apart(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        let reason = match self.shred(inputs, Destination::Staging) {
-            Err(Error::Data(reason)) => reason,
-            other => return other,
-        };
-        // The rows that are held so far would stand twice.
-        self.holder = None;
-        let live: Vec<i64> = inputs.iter().filter(|input| input.is_live()).map(|input| input.load.id).collect();
-        self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &live))?;
-        if inputs.len() == 1 {
-            inputs
-                .iter_mut()
-                .filter(|input| input.is_live())
-                .for_each(|input| input.fail(Error::Data(reason.clone()).to_problem()));
-            return Ok(());
-        }
-        let (first, second) = inputs.split_at_mut(inputs.len() / 2);
-        self.shred_apart(first)?;
-        self.shred_apart(second)
     }
 
     fn with_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -395,66 +344,5 @@ impl<'a> Loader<'a> {
         stager.map(|stager| self.db.lock(Lock::Stager(stager))).transpose()?;
         loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))?;
         Ok(stager)
-    }
-
-    fn doubt_record(&mut self, model: &Model) {
-        if let Some(doubt) = self.reading.doubt_about_record(model).filter(|_| !self.has_doubted_record) {
-            tracing::warn!("{doubt}");
-            self.has_doubted_record = true;
-        }
-    }
-
-    fn shred(&mut self, inputs: &mut [InputFile], destination: Destination) -> Result<()> {
-        let reading = self.reading;
-        let model = &*reading.model_for(&self.feed.catalog.shapes);
-        self.doubt_record(model);
-        let catalog = &self.feed.catalog;
-        let (settings, layout, plan) = (&reading.settings, &catalog.layout, self.plan.as_ref());
-        let converter = &Converter { zone: settings.zone.clone(), capacity: self.db.capacity() };
-        let extra_columns = plan.and_then(|plan| planning::extra_columns(plan, layout, settings));
-        let mut produce = |sink: &mut dyn Sink| {
-            let blueprint =
-                Blueprint { model, layout, plan, fold: None, settings, options: &reading.options, converter };
-            let mut shredder = Shredder::new(blueprint, sink)?;
-            let mut live = inputs.iter_mut().filter(|input| input.is_live());
-            shred_all(
-                std::slice::from_mut(&mut shredder),
-                reading.options.threads,
-                |give| live.try_for_each(|input| give(0, input)),
-                |_, _, input: &mut InputFile, shredded| {
-                    input.take(shredded);
-                    input.correct_warnings(extra_columns.as_ref());
-                    if let (Staging::Mapped, Some(plan)) = (settings.staging, plan) {
-                        input.load.staged_rows = plan.rows_by_table(&input.mapped_rows).map(|(_, rows)| rows).sum();
-                    }
-                    Ok(())
-                },
-            )?;
-            Ok(((), shredder.finish()?))
-        };
-        match destination {
-            Destination::Staging => stage::run_holding(&mut self.db, &self.feed, self.holder.as_mut(), produce),
-            Destination::Nowhere => produce(&mut NullSink).map(drop),
-        }
-    }
-
-    fn mark_staged(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        self.conclude_staging(inputs)?;
-        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
-    }
-
-    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
-    fn conclude_staging(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        self.skip_repeats(inputs)?;
-        let mut discarded = Vec::new();
-        for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
-            if input.is_live() {
-                (input.load.status, input.load.staged_at) = (Status::Staged, Some(time::now()));
-            } else {
-                input.load.in_staging = false;
-                discarded.push(input.load.id);
-            }
-        }
-        stage::clear_failed(&mut self.db, &self.feed, &discarded)
     }
 }

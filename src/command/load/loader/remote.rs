@@ -5,7 +5,8 @@
 
 use std::path::PathBuf;
 
-use super::{Destination, Loader};
+use super::Loader;
+use super::staging::Destination;
 use crate::command::input_file::InputFile;
 use crate::command::load::grouping::Group;
 use crate::command::load::stagers::{StagedFile, Stagers};
@@ -83,7 +84,7 @@ impl<'a> Loader<'a> {
         }
         self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &ids))?;
         inputs.iter_mut().zip(&entered).for_each(|(input, load)| input.load = load.clone());
-        self.shred_apart(inputs)?;
+        self.shred_by_halves(inputs)?;
         for (input, load) in inputs.iter_mut().zip(&entered) {
             input.expect_hash(load.content_hash.as_deref());
             input.load.staged_at = input.is_live().then(time::now);

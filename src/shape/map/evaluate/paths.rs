@@ -153,7 +153,7 @@ impl<'e> Evaluator<'e> {
             Predicate::Ordinal(ordinal) => {
                 let &Node { position, flags, .. } = self.tree.node(focus.node()?)?;
                 if flags.has(Flags::UNCOUNTED) && u64::from(position) <= *ordinal {
-                    return Err(Error::broken("a fork cannot tell the position of an element").into());
+                    return Err(Error::Indivisible.into());
                 }
                 return Ok(u64::from(position) == *ordinal);
             }

@@ -2,38 +2,23 @@
 //!
 //! A piece can be mapped apart if it leaves nothing in the tree: no row outside it waits for what it holds.
 
-use std::sync::Arc;
-
 use roaring::RoaringTreemap;
 
-use super::{Mapper, Open};
+use super::Mapper;
 use crate::error::{Error, Result};
-use crate::limits::Limits;
+
 use crate::shape::map::evaluate::Memory;
-use crate::shape::map::places::{PlaceId, Places};
-use crate::shape::map::program::Compiled;
+use crate::shape::map::places::PlaceId;
+
 use crate::shape::map::stream::{Renumbering, StreamState};
-use crate::shape::map::tree::{Flags, Tree};
+use crate::shape::map::tree::Flags;
 use crate::shape::shift::Shift;
 use crate::shape::sink::Sink;
-use crate::value::Converter;
 
 /// With more, copying them would take about as long as reading a piece.
 const MAX_PLACES: usize = 5000;
 
-pub struct MapperSeed<'a> {
-    places: Places<'a>,
-    compiled: Arc<Compiled<'a>>,
-    states: Vec<StreamState>,
-    converter: &'a Converter,
-    empty_as_null: bool,
-    limits: Limits,
-    tree: Tree,
-    load_id: i64,
-    last_key: i64,
-    open: Vec<Open>,
-    chain: Vec<usize>,
-}
+pub type MapperSeed<'a> = Mapper<'a, ()>;
 
 /// What stands around a piece, and at its top.
 pub(super) struct Bounds {
@@ -50,7 +35,7 @@ impl Bounds {
     /// `nodes` is how many the tree has before the element.
     pub fn add_top(&mut self, key: i64, place: PlaceId, nodes: usize) -> Result<()> {
         if nodes != self.nodes || place.index() >= self.places {
-            return Err(Error::broken("a piece cannot be mapped apart"));
+            return Err(Error::Indivisible);
         }
         self.tops.push((key, place));
         Ok(())
@@ -66,18 +51,19 @@ pub struct MappedPiece {
     parent_flags: Flags,
 }
 
-impl<'a> MapperSeed<'a> {
-    pub fn fork(&self) -> Option<Mapper<'a>> {
-        let (depth, nodes, places) = (self.open.len(), self.tree.node_count(), self.places.len());
+impl<'a, M> Mapper<'a, M> {
+    /// One that goes on from here, with no rows so far. `None` if the tree is large.
+    fn copy<N>(&self, memory: N, piece: Option<Bounds>) -> Option<Mapper<'a, N>> {
+        let streams = self.states.iter().zip(&self.compiled.programs);
         Some(Mapper {
+            tree: self.tree.copy()?,
             places: self.places.clone(),
             compiled: self.compiled.clone(),
-            states: forked(&self.states, &self.compiled, self.last_key),
+            states: streams.map(|(state, program)| state.fork(program, self.last_key)).collect(),
             converter: self.converter,
             empty_as_null: self.empty_as_null,
             limits: self.limits,
-            tree: self.tree.copy()?,
-            memory: Memory::default(),
+            memory,
             load_id: self.load_id,
             last_key: self.last_key,
             open: self.open.clone(),
@@ -86,13 +72,16 @@ impl<'a> MapperSeed<'a> {
             set_aside: RoaringTreemap::new(),
             before_record: Vec::new(),
             is_record_passed_over: false,
-            piece: Some(Bounds { depth, base_key: self.last_key, nodes, places, tops: Vec::new() }),
+            piece,
         })
     }
 }
 
-fn forked(states: &[StreamState], compiled: &Compiled<'_>, base_key: i64) -> Vec<StreamState> {
-    states.iter().zip(&compiled.programs).map(|(state, program)| state.fork(program, base_key)).collect()
+impl<'a> MapperSeed<'a> {
+    pub fn fork(&self) -> Option<Mapper<'a>> {
+        let (depth, nodes, places) = (self.open.len(), self.tree.node_count(), self.places.len());
+        self.copy(Memory::default(), Some(Bounds { depth, base_key: self.last_key, nodes, places, tops: Vec::new() }))
+    }
 }
 
 impl<'a> Mapper<'a> {
@@ -102,19 +91,7 @@ impl<'a> Mapper<'a> {
         if parent.traits.wants.text || self.places.len() > MAX_PLACES {
             return None;
         }
-        Some(MapperSeed {
-            tree: self.tree.copy()?,
-            places: self.places.clone(),
-            compiled: self.compiled.clone(),
-            states: forked(&self.states, &self.compiled, self.last_key),
-            converter: self.converter,
-            empty_as_null: self.empty_as_null,
-            limits: self.limits,
-            load_id: self.load_id,
-            last_key: self.last_key,
-            open: self.open.clone(),
-            chain: self.chain.clone(),
-        })
+        self.copy((), None)
     }
 
     /// Ends a fork that has read its piece. `None` if its rows cannot be spliced.

@@ -65,7 +65,8 @@ struct Open {
     is_horizon: bool,
 }
 
-pub struct Mapper<'a> {
+/// One that stands still may have no memory, and can then be shared among threads.
+pub struct Mapper<'a, M = Memory> {
     places: Places<'a>,
     compiled: Arc<Compiled<'a>>,
     states: Vec<StreamState>,
@@ -73,7 +74,7 @@ pub struct Mapper<'a> {
     empty_as_null: bool,
     limits: Limits,
     tree: Tree,
-    memory: Memory,
+    memory: M,
     load_id: i64,
     last_key: i64,
     /// The document and the open elements, and the indexes of those that are in the tree.

@@ -17,9 +17,9 @@ use crate::shape::map::row::key_base;
 use crate::shape::map::{LastRows, Mapper};
 use crate::shape::shift::Shift;
 use crate::shape::shred::Outstanding;
-use crate::shape::shred::batches::Harvest;
+use crate::shape::shred::batches::ForkRows;
 use crate::shape::shred::folder::Folder;
-use crate::shape::sink::NoOutlet;
+use crate::shape::sink::{NoOutlet, lasting};
 
 /// What came of one file.
 pub struct Shredded {
@@ -39,16 +39,22 @@ pub struct Shredded {
 }
 
 /// A file that has been read, but not ended in the sink.
-struct Read {
+struct ReadFile {
     /// With no tally, ids or mapped rows yet.
     shredded: Shredded,
     streams: LastRows,
 }
 
 /// A file that a fork has read, with all its rows.
-pub struct Apart {
-    read: Read,
-    rows: Harvest,
+pub struct ForkedFile {
+    read: ReadFile,
+    rows: ForkRows,
+}
+
+impl ForkedFile {
+    pub fn bytes(&self) -> usize {
+        self.rows.bytes + self.read.streams.bytes()
+    }
 }
 
 impl<'a> Shredder<'a> {
@@ -62,22 +68,22 @@ impl<'a> Shredder<'a> {
 
     /// One that reads whole files for another.
     pub fn fork(blueprint: Blueprint<'a>) -> Result<Self> {
-        let mut fork = Self::new(blueprint, NoOutlet::lend())?;
+        let mut fork = Self::new(blueprint, lasting(NoOutlet))?;
         fork.store.batches.is_fork = true;
         Ok(fork)
     }
 
     /// For a fork, which is of no further use if it gives `None`.
-    pub fn shred_apart(&mut self, source: &Source, load_id: i64) -> Option<Apart> {
+    pub fn shred_apart(&mut self, source: &Source, load_id: i64) -> Option<ForkedFile> {
         self.store.batches.ids = 1..i64::MAX;
         self.begin(load_id).ok()?;
         let first_id = self.store.batches.ids.start;
         let read = self.read(source).ok()?;
-        Some(Apart { read, rows: self.store.batches.harvest(first_id)? })
+        Some(ForkedFile { read, rows: self.store.batches.take_all(first_id)? })
     }
 
     /// Gives what [`Self::shred`] would, from what a fork has made of the file.
-    pub fn adopt(&mut self, Apart { read, rows }: Apart, source: &Source, load_id: i64) -> Result<Shredded> {
+    pub fn adopt(&mut self, ForkedFile { read, rows }: ForkedFile, source: &Source, load_id: i64) -> Result<Shredded> {
         if self.store.batches.folder.is_none() && !self.store.batches.has_ids_for(&rows) {
             return self.shred(source, load_id, None);
         }
@@ -108,7 +114,7 @@ impl<'a> Shredder<'a> {
         self.store.batches.sink.begin(load_id, self.blueprint.plan)
     }
 
-    fn read(&mut self, source: &Source) -> Result<Read> {
+    fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
         let read = source.read_divided(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
@@ -133,10 +139,10 @@ impl<'a> Shredder<'a> {
             self.observer.mapper.as_mut().filter(|_| hash.is_some()).map_or_else(LastRows::default, Mapper::finish);
         let (tally, ids, mapped_rows) = Default::default();
         let shredded = Shredded { hash, problems, warnings, set_aside, values, account, tally, ids, mapped_rows };
-        Ok(Read { shredded, streams })
+        Ok(ReadFile { shredded, streams })
     }
 
-    fn conclude(&mut self, Read { shredded, streams }: Read) -> Result<Shredded> {
+    fn conclude(&mut self, ReadFile { shredded, streams }: ReadFile) -> Result<Shredded> {
         let batches = &mut self.store.batches;
         let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
         let mapped_rows = streams.send(batches.sink)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-use super::{Blueprint, Shredder, Target};
+use super::{Blueprint, Placement, Shredder};
 use crate::read::model::{Element, ElementId, Process};
 use crate::read::validate::{Findings, Frame, Standing};
 use crate::read::xml::{Divisible, Piece, Stop, Tag};
@@ -13,16 +13,16 @@ use crate::shape::layout::ElementRow;
 use crate::shape::map::row::Record;
 use crate::shape::map::{MappedPiece, MapperSeed};
 use crate::shape::shift::Shift;
-use crate::shape::shred::batches::{Harvest, RowPlace};
+use crate::shape::shred::batches::{ForkRows, RowPlace};
 use crate::shape::shred::binding::Bindings;
 use crate::shape::shred::folder::Folder;
-use crate::shape::sink::NoOutlet;
+use crate::shape::sink::{NoOutlet, lasting};
 
 pub struct Seed<'a> {
     blueprint: Blueprint<'a>,
     bindings: Bindings<'a>,
     /// The element whose children the pieces are, and how many are open with it.
-    parent: (Frame<'a>, Target),
+    parent: (Frame<'a>, Placement),
     depth: usize,
     /// The table and the id of each open row.
     rows: Vec<(usize, i64)>,
@@ -48,9 +48,9 @@ struct Top {
     row: Option<RowPlace>,
 }
 
-pub struct Part {
+pub struct ForkedPiece {
     tops: Vec<Top>,
-    rows: Harvest,
+    rows: ForkRows,
     mapped: Option<MappedPiece>,
     findings: Findings,
     account: Account,
@@ -64,7 +64,7 @@ impl<'a> Seed<'a> {
             Some(seed) => Some(seed.fork()?),
             None => None,
         };
-        let mut fork = Shredder::of_parts(self.blueprint, self.bindings.clone(), mapper, NoOutlet::lend());
+        let mut fork = Shredder::of_parts(self.blueprint, self.bindings.clone(), mapper, lasting(NoOutlet));
         fork.frames.resize_with(self.depth - 1, Default::default);
         fork.frames.push((self.parent.0.for_children()?, self.parent.1));
         fork.store.rows.extend(self.rows.iter().map(|&(table, id)| ElementRow { table, id, ..ElementRow::default() }));
@@ -102,7 +102,7 @@ impl<'a> Shredder<'a> {
 
     /// Whether the element that has just started at the top of a piece has values for a row around the piece.
     pub(super) fn fills_outer_row(&self) -> bool {
-        let Target { link, is_extra, .. } = self.frames[self.depth - 1].1;
+        let Placement { link, is_extra, .. } = self.frames[self.depth - 1].1;
         let is_folded = |folder: &Folder<'_>| link.row.is_some() && folder.is_folded(self.store.depth - 1);
         is_extra || link.column.is_some() || self.store.batches.folder.as_ref().is_some_and(is_folded)
     }
@@ -115,7 +115,7 @@ impl<'a> Shredder<'a> {
     }
 
     /// Checks the order of a piece's elements in their parent, and gives their rows their positions.
-    fn admit_tops(&mut self, part: &mut Part) -> Option<()> {
+    fn admit_tops(&mut self, part: &mut ForkedPiece) -> Option<()> {
         let (parent, _) = self.frames[..self.depth].last_mut()?;
         let mut trial = parent.for_children()?;
         for top in &part.tops {
@@ -129,7 +129,7 @@ impl<'a> Shredder<'a> {
 
 impl<'a> Divisible for Shredder<'a> {
     type Seed = Seed<'a>;
-    type Part = Part;
+    type Outcome = ForkedPiece;
 
     fn seed(&mut self) -> Option<Seed<'a>> {
         if self.only_records.is_some() || self.store.batches.is_fork {
@@ -157,7 +157,7 @@ impl<'a> Divisible for Shredder<'a> {
         })
     }
 
-    fn read_piece(seed: &Seed<'a>, piece: &mut Piece<'_, '_>) -> Option<Part> {
+    fn read_piece(seed: &Seed<'a>, piece: &mut Piece<'_, '_>) -> Option<ForkedPiece> {
         let mut fork = seed.fork()?;
         piece.read(&mut fork)?;
         let findings = fork.validator.findings;
@@ -169,9 +169,9 @@ impl<'a> Divisible for Shredder<'a> {
             Some(mapper) => Some(mapper.into_piece()?),
             None => None,
         };
-        Some(Part {
+        Some(ForkedPiece {
             tops: fork.piece?.elements,
-            rows: fork.store.batches.harvest(seed.first_id)?,
+            rows: fork.store.batches.take_all(seed.first_id)?,
             mapped,
             findings,
             account: fork.observer.account,
@@ -180,7 +180,7 @@ impl<'a> Divisible for Shredder<'a> {
         })
     }
 
-    fn splice(&mut self, seed: &Seed<'a>, mut part: Part) -> Result<bool, Stop> {
+    fn splice(&mut self, seed: &Seed<'a>, mut part: ForkedPiece) -> Result<bool, Stop> {
         if !self.store.batches.has_ids_for(&part.rows) || self.admit_tops(&mut part).is_none() {
             return Ok(false);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-pub use self::file::{Apart, Shredded};
+pub use self::file::{ForkedFile, Shredded};
 use super::Outstanding;
 use super::batches::Batches;
 use super::binding::{Bindings, Link};
@@ -45,7 +45,7 @@ pub struct Blueprint<'a> {
 
 /// Where an open element goes.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Target {
+pub(super) struct Placement {
     pub link: Link,
     /// It is wildcard or undeclared content, bound for the `_extra` of the nearest row.
     is_extra: bool,
@@ -64,7 +64,7 @@ pub struct Shredder<'a> {
     pub(super) observer: Observer<'a>,
     blueprint: Blueprint<'a>,
     /// Only the first `depth` are in use.
-    pub(super) frames: Vec<(Frame<'a>, Target)>,
+    pub(super) frames: Vec<(Frame<'a>, Placement)>,
     pub(super) depth: usize,
     pub(super) seen_attributes: Vec<bool>,
     load_id: i64,
@@ -131,7 +131,7 @@ impl<'a> Shredder<'a> {
     }
 
     #[inline]
-    fn target(&mut self, standing: Standing, is_record: bool) -> Target {
+    fn target(&mut self, standing: Standing, is_record: bool) -> Placement {
         let frame = &self.frames[self.depth].0;
         let parent = self.depth.checked_sub(1).map(|parent| self.frames[parent].1).unwrap_or_default();
         let is_shredded = !parent.is_opaque && (parent.link.row.is_some() || parent.link.column.is_some());
@@ -153,7 +153,7 @@ impl<'a> Shredder<'a> {
             && frame.declaration.is_some_and(|element| self.validator.model.type_of(element.type_id).is_opaque);
         let extra_mark =
             self.store.rows[..self.store.depth].last().filter(|_| link.row.is_none()).map_or(0, |row| row.extra.len());
-        Target { link, is_extra: is_shredded && !is_linked, is_opaque, is_record, extra_mark }
+        Placement { link, is_extra: is_shredded && !is_linked, is_opaque, is_record, extra_mark }
     }
 
     /// A retry under the default plan stages its records alone, each under the parent that was loaded the first time.

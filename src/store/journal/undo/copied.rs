@@ -60,23 +60,27 @@ impl<'a> CopiedTable<'a> {
     }
 
     fn check_restorable(&self, db: &mut Db) -> Result<()> {
-        let name = &self.entry.name;
-        let reason = if self.numbers.is_empty() {
+        if self.numbers.is_empty() {
             return Ok(());
-        } else if self.has(Kind::Delivered) && self.entry.identity.is_empty() {
-            format!(
+        }
+        let (name, refuse) = (&self.entry.name, |reason: String| Err(Error::Usage(reason)));
+        if self.has(Kind::Delivered) && self.entry.identity.is_empty() {
+            return refuse(format!(
                 "nothing identifies the rows that it added to {name}, which has no primary key and no key in the feed"
-            )
-        } else if self.has(Kind::Delivered) || self.has(Kind::Lost) {
-            format!("the rows that it wrote to {name} could not be identified by a key or by rising ids")
-        } else if let Some(column) = self.entry.identity.iter().find(|own| self.table.column(own).is_none()) {
-            format!("{name} no longer has the column {column}, which identifies its rows")
-        } else if let Some(engine) = db.non_transactional_engine(&self.first()?.name)? {
-            format!("{name} is stored by {engine}, which cannot roll back")
-        } else {
-            return Ok(());
-        };
-        Err(Error::Usage(reason))
+            ));
+        }
+        if self.has(Kind::Delivered) || self.has(Kind::Lost) {
+            return refuse(format!(
+                "the rows that it wrote to {name} could not be identified by a key or by rising ids"
+            ));
+        }
+        if let Some(column) = self.entry.identity.iter().find(|own| self.table.column(own).is_none()) {
+            return refuse(format!("{name} no longer has the column {column}, which identifies its rows"));
+        }
+        match db.non_transactional_engine(&self.first()?.name)? {
+            Some(engine) => refuse(format!("{name} is stored by {engine}, which cannot roll back")),
+            None => Ok(()),
+        }
     }
 
     pub fn first(&self) -> Result<&Part> {
