@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Preview;
+use crate::problem::some_of;
 use crate::problem::{Problems, Warning};
 use crate::shape::account::{ValueCounts, Values};
 use crate::shape::feed::{Settings, Unmapped};
@@ -127,6 +128,13 @@ impl Report {
             count => format!("{count} values are"),
         };
         tracing::warn!("{values} unmapped, and so not loaded: {}{more}", first.join(", "));
+        let is_foreign = |file: &&FileReport| {
+            file.values.as_ref().is_some_and(|values| values.counts.mapped == 0 && !values.unmapped_paths.is_empty())
+        };
+        let foreign: Vec<&str> = self.files.iter().filter(is_foreign).map(|file| file.path.as_str()).collect();
+        if !foreign.is_empty() {
+            tracing::warn!("no table takes any value of {}, which may be another kind of file", some_of(foreign));
+        }
     }
 
     pub(super) fn file(&mut self, load_id: i64) -> Option<&mut FileReport> {

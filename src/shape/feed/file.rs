@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::preset::PRESET_HAS_TABLES;
 use super::tables::{OneOrMany, TableSection};
 use super::{Keys, OnError, OnUnknown, Preset, Staging, Unmapped, Validate};
 use crate::error::{Error, Result};
@@ -80,6 +81,9 @@ impl FeedFile {
 
     fn check_origins(self) -> Result<Self> {
         for (title, section) in self.tables() {
+            if section.origins().count() == 0 && self.contents.preset.is_some() {
+                return Err(self.error(title.span(), PRESET_HAS_TABLES));
+            }
             if section.origins().count() != 1 {
                 return Err(
                     self.error(title.span(), "give exactly one of from (or sources), source_table and source_query")

@@ -33,3 +33,6 @@ impl Preset {
         FeedFile::parse(format!("presets/{name}"), text.to_owned())
     }
 }
+
+pub(super) const PRESET_HAS_TABLES: &str =
+    "a preset brings its own tables; xmlstage init --preset writes them out for editing";

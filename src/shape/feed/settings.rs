@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::TableSection;
+use super::preset::PRESET_HAS_TABLES;
 use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
 use super::{Meta, parse_duration};
 use crate::error::{Error, Result};
@@ -64,8 +65,7 @@ impl Settings {
         flags.keys = flags.keys.or(file.keys());
         if let Some(preset) = flags.keys.preset {
             if let Some((title, _)) = file.tables().first() {
-                let reason = "a preset brings its own tables; xmlstage init --preset writes them out for editing";
-                return Err(file.error(title.span(), reason));
+                return Err(file.error(title.span(), PRESET_HAS_TABLES));
             }
             file = preset.file()?;
             flags.keys = flags.keys.or(file.keys());

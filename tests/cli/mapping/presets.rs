@@ -97,3 +97,24 @@ fn test_reports_load_whatever_their_times_and_disabled_tests_are_skipped() {
     assert_eq!(s.rows("select seconds from test_case order by _pos"), seconds);
     assert_eq!(s.rows("select distinct outcome from test_case"), ["skipped"]);
 }
+
+#[test]
+fn booking_with_an_unknown_direction_is_not_taken_for_a_credit() {
+    let statement =
+        sample("samples/camt/1-statement-page-1.xml").replace(">DBIT<", ">DEBIT<").replace(">CRDT<", ">CREDIT<");
+    Sandbox::sqlite().write("a.xml", statement).run("load a.xml --preset camt").exits(1).says("known_direction");
+}
+
+#[test]
+fn file_of_another_kind_is_named() {
+    let s = Sandbox::sqlite();
+    s.write("order.xml", "<Document><CstmrCdtTrfInitn><MsgId>1</MsgId></CstmrCdtTrfInitn></Document>");
+    s.run("load order.xml --preset camt").succeeds().says("no table takes any value of order.xml");
+}
+
+#[test]
+fn column_that_is_added_to_a_preset_is_refused_with_the_way_to_do_it() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<Document/>").write("feed.toml", "preset = 'camt'\n[tables.entry.columns]\nx = 'X'");
+    s.run("check a.xml --feed feed.toml").exits(2).says("xmlstage init --preset");
+}

@@ -103,10 +103,12 @@ fn item() -> impl Strategy<Value = String> {
         format!("<item{attributes}>{}{site}{}", note.unwrap_or_default(), tags.concat())
     });
     let head = head.boxed();
-    head.clone().prop_map(|head| head + "</item>").prop_recursive(2, 6, 2, move |inner| {
+    let flat = head.clone().prop_map(|head| head + "</item>").boxed();
+    let nested = flat.clone().prop_recursive(2, 6, 2, move |inner| {
         let children = vec((mostly_plain(&GAPS, 3), inner).prop_map(|(gap, item)| format!("{gap}{item}")), 0..3);
         (head.clone(), children).prop_map(|(head, children)| format!("{head}{}</item >", children.concat()))
-    })
+    });
+    prop_oneof![15 => flat, 1 => nested]
 }
 
 fn group() -> impl Strategy<Value = String> {

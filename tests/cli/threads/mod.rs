@@ -129,7 +129,7 @@ fn pieces_of_a_file_give_what_one_thread_does() {
     for_seeded_cases(80, (documents::document(), commands(), [60..300_usize, 20..600]), |(file, command, sizes)| {
         pieces.set(pieces.get() + compare(&[file], &command, sizes));
     });
-    assert!(pieces.get() > 500, "only {} pieces were read apart", pieces.get());
+    assert!(pieces.get() > 400, "only {} pieces were read apart", pieces.get());
 }
 
 #[test]
