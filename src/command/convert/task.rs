@@ -18,7 +18,6 @@ use crate::command::{FileReport, Reading};
 use crate::error::{Error, Result};
 use crate::read::input::Source;
 use crate::read::model::Model;
-
 use crate::shape::shred::{Blueprint, Shredder};
 use crate::shape::sink::{Batch, Sink};
 use crate::store::ledger::counts::{Counts, TableCounts};

@@ -7,8 +7,6 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::job::{SyncJob, conclude};
-use crate::store::merge::RowSource;
-
 use crate::command::{self, Merger, Report};
 use crate::error::{Error, Result};
 use crate::problem::Warnings;
@@ -18,6 +16,7 @@ use crate::shape::layout::{Layout, SourceColumn};
 use crate::shape::plan::{Plan, Source, TablePlan};
 use crate::store::db::{Db, Lock};
 use crate::store::ledger::{Feed, Load, Status, loads};
+use crate::store::merge::RowSource;
 use crate::store::merge::{self, Extract};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Audit, Connections, ReadColumn, Reader, Stager, window};

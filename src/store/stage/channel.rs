@@ -41,15 +41,11 @@ fn stopped<E>(_: E) -> Error {
 struct Channel<'a> {
     sender: &'a SyncSender<Message>,
     log: LogWriter<'a>,
-    /// It takes the mapped rows, in place of the log or beside it.
+    /// It takes the mapped rows, in place of the log.
     holder: Option<&'a mut Holder>,
 }
 
 impl Channel<'_> {
-    fn logs(&self) -> bool {
-        self.holder.as_ref().is_none_or(|holder| holder.is_logged)
-    }
-
     fn send(&self, parcel: Parcel) -> Result<()> {
         if parcel.bytes() < HUGE_BYTES {
             return self.sender.send(Message::Write(parcel, None)).map_err(stopped);
@@ -70,19 +66,17 @@ impl Sink for Channel<'_> {
 
     fn begin(&mut self, load_id: i64, plan: Option<&Plan>) -> Result<()> {
         self.holder.iter_mut().for_each(|holder| holder.begin(load_id));
-        plan.filter(|_| self.logs()).map_or(Ok(()), |plan| self.log.begin(load_id, plan).map_err(stopped))
+        plan.filter(|_| self.holder.is_none()).map_or(Ok(()), |plan| self.log.begin(load_id, plan).map_err(stopped))
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         match batch {
             Batch::Elements(table, rows) => self.send(Parcel::Elements(table, rows)),
             Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
-            Batch::Mapped(stream, rows) => {
-                if self.logs() {
-                    self.log.add_page(stream, &rows).map_err(stopped)?;
-                }
-                self.holder.as_mut().map_or(Ok(()), |holder| holder.add(stream, rows))
-            }
+            Batch::Mapped(stream, rows) => match &mut self.holder {
+                Some(holder) => holder.add(stream, rows),
+                None => self.log.add_page(stream, &rows).map_err(stopped),
+            },
             Batch::MainRows(..) => Err(Error::broken("folded rows are sent to staging")),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
             Batch::Members(members) => self.send(Parcel::Members(members)),

@@ -14,17 +14,15 @@ use crate::value::{Rows, Spool};
 /// Takes the rows of one load after another.
 pub struct Holder {
     streams: Vec<Spool>,
-    /// The rows go to the log too.
-    pub(super) is_logged: bool,
     open: Option<i64>,
     live: BTreeMap<i64, Vec<u64>>,
     loads: usize,
 }
 
 impl Holder {
-    pub fn new(plan: &Plan, is_logged: bool) -> Self {
+    pub fn new(plan: &Plan) -> Self {
         let streams = plan.streams().map(|stream| Spool::new(row_width(stream))).collect();
-        Self { streams, is_logged, open: None, live: BTreeMap::new(), loads: 0 }
+        Self { streams, open: None, live: BTreeMap::new(), loads: 0 }
     }
 
     pub(super) fn begin(&mut self, load_id: i64) {
@@ -42,13 +40,11 @@ impl Holder {
     /// `plan` is what the rows have been mapped by.
     pub fn finish(self, plan: &Plan) -> Held {
         let streams = self.streams.into_iter().map(Arc::new).collect();
-        Held { is_logged: self.is_logged, shape: shape_of(plan), streams, live: self.live, loads: self.loads }
+        Held { shape: shape_of(plan), streams, live: self.live, loads: self.loads }
     }
 }
 
 pub struct Held {
-    /// The database has the rows too.
-    pub is_logged: bool,
     /// The names of each stream and of its fields.
     shape: Vec<Vec<String>>,
     streams: Vec<Arc<Spool>>,

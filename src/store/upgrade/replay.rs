@@ -11,7 +11,6 @@ use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::account::Account;
 use crate::shape::feed::Settings;
-
 use crate::shape::layout::{ElementRow, Layout, Part, SYSTEM_COLUMNS, Table};
 use crate::shape::map::row::Record;
 use crate::shape::map::{Mapper, OwnText, SentName};

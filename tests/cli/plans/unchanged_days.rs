@@ -94,7 +94,7 @@ fn file_given_to_two_processes_is_merged_once() {
 /// A day that is taken as it was sent cannot be had from the staging tables, which have the time in UTC.
 #[test]
 fn load_that_is_killed_in_its_merge_loses_nothing() {
-    for (staging, recovery) in [("all", "merge"), ("mapped", "load a.xml --feed feed.toml")] {
+    for staging in ["all", "mapped"] {
         on_engine(Engine::Postgres, |s| {
             let columns = "columns = { day = { path = 'at', type = 'date' } }";
             s.write(
@@ -115,7 +115,7 @@ fn load_that_is_killed_in_its_merge_loses_nothing() {
                 sleep(Duration::from_millis(20));
             }
             drop(process);
-            s.sql("drop trigger stall on t").run(recovery).succeeds();
+            s.sql("drop trigger stall on t").run("load a.xml --feed feed.toml").succeeds();
             assert_eq!(s.rows("select cast(day as text) from t"), ["2026-01-01"]);
         });
     }

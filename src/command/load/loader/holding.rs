@@ -1,15 +1,13 @@
 //! `load` hands the rows of a written plan straight to its merge.
 //!
-//! With `staging = "all"` they are staged as well, so that any later run can do the merge. With `"mapped"` they are
-//! staged only if they cannot be merged at once. Such a load stays `staging` in the ledger until it is merged, so after a
-//! crash its file is simply loaded again.
+//! They are staged only if they cannot be merged at once. Until one or the other has happened, no other process could
+//! do the merge, so the load stays `staging` in the ledger, and after a crash its file is simply loaded again.
 
 use super::{Loader, Reported};
 use crate::command::Report;
 use crate::command::input_file::InputFile;
 use crate::command::merge::stays_staged;
 use crate::error::{Error, Result};
-use crate::shape::feed::Staging;
 use crate::shape::sink::Sink;
 use crate::store::db::Lock;
 use crate::store::ledger::{Load, Status, loads};
@@ -26,7 +24,7 @@ impl Loader<'_> {
     pub(super) fn new_holder(&self) -> Option<Holder> {
         let merges_at_once = self.options.merge && !self.options.retry_rejects && self.stagers.is_none();
         let plan = self.plan.as_ref().filter(|plan| plan.families.is_empty())?;
-        merges_at_once.then(|| Holder::new(plan, self.reading.settings.staging == Staging::All))
+        merges_at_once.then(|| Holder::new(plan))
     }
 
     pub(super) fn merge_held(
@@ -39,7 +37,7 @@ impl Loader<'_> {
             loader.conclude_staging(&mut inputs)?;
             let entered = inputs.iter().map(|input| input.load.clone()).filter(|load| load.id != 0);
             let (mut staged, ended): (Vec<Load>, Vec<Load>) = entered.partition(|load| load.status == Status::Staged);
-            loads::save(&mut loader.db, ended.iter().chain(staged.iter().filter(|_| held.rows.is_logged)))?;
+            loads::save(&mut loader.db, ended.iter())?;
             let reported = loader.report_group(inputs, report);
 
             let Self { db, feed, reading, merger, .. } = loader;
@@ -56,7 +54,7 @@ impl Loader<'_> {
     }
 
     fn stage_held(&mut self, rows: &Held, staged: &[Load]) -> Result<()> {
-        if staged.is_empty() || rows.is_logged {
+        if staged.is_empty() {
             return Ok(());
         }
         let plan = self.plan.as_ref().ok_or_else(|| Error::broken("mapped rows have no plan"))?;

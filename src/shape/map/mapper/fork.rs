@@ -6,10 +6,8 @@ use roaring::RoaringTreemap;
 
 use super::Mapper;
 use crate::error::{Error, Result};
-
 use crate::shape::map::evaluate::Memory;
 use crate::shape::map::places::PlaceId;
-
 use crate::shape::map::stream::{Renumbering, StreamState};
 use crate::shape::map::tree::Flags;
 use crate::shape::shift::Shift;

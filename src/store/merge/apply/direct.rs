@@ -7,7 +7,6 @@ use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK, work};
-
 use crate::value::{Rows, Spool, Value};
 
 pub struct DirectWriter<'a> {

@@ -15,9 +15,7 @@ use crate::error::Result;
 use crate::store::db::Db;
 use crate::store::merge::input::STATE_WIDTH;
 use crate::store::merge::job::Job;
-
 use crate::store::merge::target::Target;
-
 use crate::value::ColumnType::{BigInt, Checksum};
 use crate::value::{Rows, Spool, Value};
 
@@ -99,12 +97,12 @@ impl<'a> Unchanged<'a> {
         }
         let column = |name: &str| target.table.at("m", name);
         let family = ["_parent_id", "_pos"].map(|name| target.link.as_ref().map_or("0".to_owned(), |_| column(name)));
-        let (hash, deleted_at) = (column("_hash"), target.table.at_or_null("m", "_deleted_at"));
-        let sql = format!(
-            "SELECT m._id, CASE WHEN {deleted_at} IS NULL THEN {hash} END, {} FROM {} LIMIT {MAX_ROWS}",
-            family.join(", "),
-            target.table.joined("m")
-        );
+        let hash = match target.table.column("_deleted_at") {
+            Some(_) => format!("CASE WHEN {} IS NULL THEN {} END", column("_deleted_at"), column("_hash")),
+            None => column("_hash"),
+        };
+        let sql =
+            format!("SELECT m._id, {hash}, {} FROM {} LIMIT {MAX_ROWS}", family.join(", "), target.table.joined("m"));
         let (mut all, mut count) = (RoaringTreemap::new(), 0);
         let room = stored.min(MAX_ROWS) as usize / SHARDS;
         let mut ids = [(); SHARDS].map(|()| FxHashMap::with_capacity_and_hasher(room, Default::default()));

@@ -12,7 +12,6 @@ use crate::store::journal::entry::{self, Edit, Entry, History, LookupEntry, Pare
 use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
-
 use crate::store::sql::quoted_list;
 use crate::value::ColumnType;
 
