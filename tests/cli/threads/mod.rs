@@ -92,7 +92,7 @@ fn result(s: &Sandbox, outcome: &Outcome) -> Vec<String> {
     for table in s.path("out").is_dir().then(|| parquet::names_in(s, "out")).into_iter().flatten() {
         let folder = format!("out/{table}");
         for mut row in
-            (table != "_files" && s.path(&folder).is_dir()).then(|| parquet::rows(s, &folder)).unwrap_or_default()
+            if table != "_files" && s.path(&folder).is_dir() { parquet::rows(s, &folder) } else { Vec::new() }
         {
             row.remove("_loaded_at");
             result.push(format!("{table}: {row:?}"));

@@ -138,6 +138,11 @@ fn write_if_full(db: &mut Db, rows: &mut WorkRows<'_, '_>, destination: &mut Des
     if rows.pending_bytes() >= BATCH_BYTES { destination.write(db, rows.take()) } else { Ok(()) }
 }
 
+/// The index of a reader, mapped rows for it, and how many came before them.
+type PageToCast = (usize, Rows, u64);
+/// The index of a reader, a page of it, and that page's casts.
+type PageWithCasts = (usize, Page, CastPage);
+
 /// With no need of the connection, workers cast pages, a thread makes batches of them, and this one writes those.
 fn add_rows_on_threads<'a, 'r>(
     db: &mut Db,
@@ -149,7 +154,7 @@ fn add_rows_on_threads<'a, 'r>(
 ) -> Result<()> {
     let (sender, batches) = mpsc::sync_channel::<WorkBatch>(1);
     let checksummer = &rows.checksummer.fork();
-    let new_worker = &|| -> Worker<'_, (usize, Rows, u64), Result<(usize, Page, CastPage)>> {
+    let new_worker = &|| -> Worker<'_, PageToCast, Result<PageWithCasts>> {
         let mut caster = PageCaster { values: RowValues::new(job, target), checksummer: checksummer.fork() };
         let mut readers = None;
         Box::new(move |(input, mapped, offset)| {
@@ -170,7 +175,7 @@ fn add_rows_on_threads<'a, 'r>(
             offsets[input] += mapped.len() as u64;
             Ok((input, mapped, offset))
         });
-        let add = |done: Result<(usize, Page, CastPage)>| {
+        let add = |done: Result<PageWithCasts>| {
             let (input, page, cast) = done?;
             rows.add_rows(&readers[input], &page, Some(&cast))?;
             drop((page, cast));
