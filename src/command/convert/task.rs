@@ -1,7 +1,6 @@
 //! Converts some inputs: one thread reads them while another makes their rows into arrays and row groups.
 
 use std::borrow::Cow;
-
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
