@@ -26,7 +26,7 @@ def first_block(page, language):
 def test_entries_are_read_into_pandas(page):
     names = {}
     exec(first_block(page, "python"), names)
-    assert Decimal("-650") in list(names["entries"]["amount"])
+    assert list(names["entries"]["amount"]) == [Decimal("238"), Decimal("-700.5"), Decimal("50.5")]
 
 
 def test_orders_are_loaded():
