@@ -159,6 +159,7 @@ pub struct ColumnOptions {
     #[serde(rename = "type")]
     pub type_name: Option<String>,
     pub format: Option<OneOrMany>,
+    pub first_year: Option<i16>,
     pub decimal_mark: Option<String>,
     #[serde(rename = "const")]
     pub constant: Option<Scalar>,
