@@ -138,6 +138,10 @@ pub trait Statements {
     fn prepare_source(&self) -> Option<&'static str>;
     /// Starts one unchanging view of the database.
     fn begin_snapshot(&self) -> &'static [&'static str];
+    /// Keeps a table from being altered until the snapshot ends, and comes before the snapshot's first query. Fails
+    /// with a transient error if the snapshot can no longer read the table. Without `wait`, it may also fail that way
+    /// while the table is being altered.
+    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<String>;
 }
 
 /// The pieces of DDL.

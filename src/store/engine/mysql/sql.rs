@@ -169,4 +169,9 @@ impl Statements for Mysql {
     fn begin_snapshot(&self) -> &'static [&'static str] {
         &["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"]
     }
+
+    /// A read takes the metadata lock, and fails with error 1412 if the table was rebuilt after the snapshot began.
+    fn lock_for_snapshot(&self, table: &TableName, _: bool) -> Option<String> {
+        Some(format!("SELECT 1 FROM {} LIMIT 1", table.sql()))
+    }
 }

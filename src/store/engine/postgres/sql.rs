@@ -182,4 +182,9 @@ impl Statements for Postgres {
     fn begin_snapshot(&self) -> &'static [&'static str] {
         &["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"]
     }
+
+    /// A rewritten table looks empty to an older snapshot. Unlike a query, LOCK does not take the snapshot yet.
+    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<String> {
+        Some(format!("LOCK TABLE {} IN ACCESS SHARE MODE{}", table.sql(), if wait { "" } else { " NOWAIT" }))
+    }
 }

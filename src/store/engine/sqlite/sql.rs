@@ -161,4 +161,9 @@ impl Statements for Sqlite {
     fn begin_snapshot(&self) -> &'static [&'static str] {
         &["BEGIN"]
     }
+
+    /// A snapshot covers the schema too.
+    fn lock_for_snapshot(&self, _: &TableName, _: bool) -> Option<String> {
+        None
+    }
 }
