@@ -12,8 +12,8 @@ use crate::shape::table::TableName;
 
 /// The ledger's tables whose rows name a load, and those whose rows name a feed.
 const BY_LOAD: [&str; 6] = ["rejects", "merges", "chunks", "appended", "counts", "members"];
-const BY_FEED: [&str; 9] =
-    ["journal", "watermarks", "pairs", "reject_keys", "mappings", "loads", "settings", "catalog", "tables"];
+const BY_FEED: [&str; 10] =
+    ["journal", "watermarks", "versions", "pairs", "reject_keys", "mappings", "loads", "settings", "catalog", "tables"];
 
 pub struct Removal<'a> {
     feed: &'a Feed,

@@ -1,7 +1,10 @@
 //! The locks by which processes take turns.
 
+use std::collections::BTreeSet;
+
 use super::Db;
 use crate::error::Result;
+use crate::shape::table::TableName;
 use crate::value::ColumnType;
 
 /// Something that processes take turns at. Every lock dies with its process.
@@ -11,6 +14,8 @@ pub enum Lock<'a> {
     Ledger,
     /// DDL, the `staged` mark and merges of the feed with this name.
     Feed(&'a str),
+    /// Writing a table of the user's, which several feeds may share. It is taken after the feed's lock.
+    Table(&'a TableName),
     /// Held while the loads that name this stager are being staged.
     Stager(i64),
     /// An attempt to stage, for another process, the loads from this one on.
@@ -34,6 +39,24 @@ impl Db {
         self.lock(lock)?;
         let outcome = work(self);
         let released = self.unlock(lock);
+        outcome.and_then(|value| released.map(|()| value))
+    }
+
+    /// Runs `work` under the locks of some tables. They are taken in the order of their keys, so that no two runs
+    /// deadlock. A dry run takes none: it keeps nothing, and their holder could be waiting for its rows.
+    pub fn with_tables_locked<T>(
+        &mut self,
+        tables: &[&TableName],
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.is_dry_run() {
+            return work(self);
+        }
+        let keys: BTreeSet<i64> = tables.iter().map(|table| self.key(Lock::Table(table))).collect();
+        let mut held = Vec::new();
+        let locked = keys.into_iter().try_for_each(|key| self.connection.lock(key, true).map(|_| held.push(key)));
+        let outcome = locked.and_then(|()| work(self));
+        let released = held.into_iter().try_for_each(|key| self.connection.unlock(key));
         outcome.and_then(|value| released.map(|()| value))
     }
 
@@ -61,12 +84,21 @@ impl Db {
         let name = match lock {
             Lock::Ledger => "ledger".to_owned(),
             Lock::Feed(name) => format!("feed {name}"),
+            Lock::Table(table) => format!("table {}", table.name.to_lowercase()),
             Lock::Stager(id) => format!("stager {id}"),
             Lock::Task(id) => format!("task {id}"),
             Lock::Sync(name) => format!("sync {name}"),
             Lock::StandIns => "stand-ins".to_owned(),
         };
-        let hash = blake3::hash(format!("xmlstage\0{}\0{name}", self.lock_scope).as_bytes());
+        // Feeds with different ledgers may share a table, and may or may not name its schema.
+        let scope = match lock {
+            Lock::Table(table) if self.engine.abilities().has_server_wide_locks => {
+                table.schema.as_deref().unwrap_or(&self.lock_scope)
+            }
+            Lock::Table(_) => "",
+            _ => &self.lock_scope,
+        };
+        let hash = blake3::hash(format!("xmlstage\0{scope}\0{name}").as_bytes());
         hash.as_bytes().first_chunk().map_or(0, |&bytes| i64::from_be_bytes(bytes))
     }
 }

@@ -42,6 +42,8 @@ pub struct Abilities {
     pub has_temporary_tables: bool,
     /// Several connections can write side by side.
     pub has_concurrent_writers: bool,
+    /// A named lock holds for the whole server, and not for one database.
+    pub has_server_wide_locks: bool,
     /// It joins large tables well with no index, so that scratch tables are better off without.
     pub joins_by_hashing: bool,
     /// One connection takes rows at well under the speed of the parser.

@@ -11,6 +11,7 @@ pub mod old_rows;
 pub mod pairs;
 pub mod reject_keys;
 pub mod rejects;
+pub mod versions;
 pub mod watermarks;
 
 pub use feeds::{Catalog, Feed, owners};

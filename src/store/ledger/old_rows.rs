@@ -17,6 +17,8 @@ pub const REJECT_KEYS: OldRows = OldRows {
     name: "reject_keys",
     columns: "feed_id, table_name, load_id, number, input, ordinal, nth, key_hash, scope_hash, mark, twins, superseded_by",
 };
+pub const VERSIONS: OldRows =
+    OldRows { name: "versions", columns: "table_name, subject_hash, feed_id, version, load_id" };
 pub const APPENDED: OldRows = OldRows { name: "appended", columns: "load_id, table_name, number, row_hash" };
 
 impl OldRows {
@@ -45,7 +47,7 @@ impl OldRows {
 
 /// `entries` is a list of ids, or a query for them.
 pub fn forget(db: &mut Db, entries: &str) -> Result<()> {
-    for OldRows { name, .. } in [WATERMARKS, REJECT_KEYS, APPENDED] {
+    for OldRows { name, .. } in [WATERMARKS, REJECT_KEYS, VERSIONS, APPENDED] {
         db.execute(&format!("DELETE FROM xmlstage_old_{name} WHERE entry_id IN ({entries})"))?;
     }
     Ok(())

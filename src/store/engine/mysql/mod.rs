@@ -40,6 +40,7 @@ impl Engine for Mysql {
             // MySQL cannot open one twice in a statement, and MariaDB cannot in all statements.
             has_temporary_tables: false,
             has_concurrent_writers: true,
+            has_server_wide_locks: true,
             joins_by_hashing: false,
             takes_rows_slowly: true,
             reads_times_in_text: false,

@@ -23,6 +23,7 @@ impl Engine for Postgres {
             has_transactional_ddl: true,
             has_temporary_tables: true,
             has_concurrent_writers: true,
+            has_server_wide_locks: false,
             joins_by_hashing: true,
             takes_rows_slowly: false,
             reads_times_in_text: false,

@@ -24,6 +24,7 @@ impl Engine for Sqlite {
             has_transactional_ddl: true,
             has_temporary_tables: true,
             has_concurrent_writers: false,
+            has_server_wide_locks: false,
             joins_by_hashing: false,
             takes_rows_slowly: false,
             reads_times_in_text: true,

@@ -4,7 +4,9 @@ use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
 use crate::store::journal::entry::{Entry, History};
-use crate::store::ledger::{Feed, Load, Status, appended, loads, mappings, old_rows, reject_keys, rejects, watermarks};
+use crate::store::ledger::{
+    Feed, Load, Status, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks,
+};
 use crate::store::sql::id_list;
 use crate::value::{Value, time};
 
@@ -24,6 +26,7 @@ pub fn rewind(db: &mut Db, feed: &Feed, entry: &Entry, mut undone: Vec<&mut Load
         }
     }
     watermarks::rewind(db, feed.id, entry.id(), first)?;
+    versions::rewind(db, feed.id, entry.id(), first)?;
     rewind_rejects(db, feed, entry, undone[0], &ids)?;
     appended::forget(db, &ids, None)?;
     if is_whole {

@@ -18,13 +18,6 @@ use crate::value::ColumnType;
 impl Journal {
     /// Comes before the merge's transaction, since it may make tables.
     pub fn open(db: &mut Db, job: &Job<'_>) -> Result<Self> {
-        if let Some((table, engine)) = job.plan.non_transactional_tables().first() {
-            let reason = format!("{table} is stored by {engine}, which cannot roll back");
-            if db.is_dry_run() {
-                return Err(Error::Usage(format!("there can be no dry run, since {reason}")));
-            }
-            return Ok(Self::Off(reason));
-        }
         if job.settings.keep_undo.is_zero() {
             return Ok(Self::Off(NOT_KEPT.to_owned()));
         }

@@ -1,0 +1,92 @@
+//! `xmlstage_versions`: the highest version that each delete and snapshot has had, which a late file is compared with.
+
+use super::old_rows;
+use crate::error::{Error, Result};
+use crate::shape::table::TableName;
+use crate::store::db::Db;
+use crate::store::sql::text_literal;
+use crate::value::ColumnType::{self, BigInt, Binary, Text};
+use crate::value::{Digest, Rows, Value};
+
+const COLUMNS: [(&str, ColumnType); 5] =
+    [("table_name", Text), ("subject_hash", Binary), ("feed_id", BigInt), ("version", Text), ("load_id", BigInt)];
+
+/// The most subjects that one call may name.
+pub const BATCH_SIZE: usize = 1000;
+
+pub struct StoredVersion {
+    pub subject: Digest,
+    pub feed_id: i64,
+    pub version: String,
+}
+
+pub struct NewVersion<'a> {
+    pub subject: Digest,
+    pub version: &'a str,
+    pub load_id: i64,
+}
+
+/// Whether any feed has recorded a version for the table.
+pub fn any_of_table(db: &mut Db, table: &TableName) -> Result<bool> {
+    let table = text_literal(&table.to_string());
+    Ok(db.integer(&format!("SELECT 1 FROM xmlstage_versions WHERE table_name = {table} LIMIT 1"))?.is_some())
+}
+
+/// The versions that any feed has recorded for some subjects of a table.
+pub fn find(db: &mut Db, table: &TableName, subjects: &[Digest]) -> Result<Vec<StoredVersion>> {
+    if subjects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let condition = is_among(db, table, subjects.iter());
+    let sql = format!("SELECT subject_hash, feed_id, version FROM xmlstage_versions WHERE {condition}");
+    let mut found = Vec::new();
+    for row in db.fetch(&sql, &[Binary, BigInt, Text])?.iter() {
+        let subject = row.get(0).as_array().ok_or_else(|| Error::damaged_ledger("a version has no subject"))?;
+        found.push(StoredVersion { subject, feed_id: row.integer(1), version: row.text(2).to_owned() });
+    }
+    Ok(found)
+}
+
+/// Replaces a feed's versions of some subjects. `entry_id` is the journal entry that keeps the earlier ones.
+pub fn replace(
+    db: &mut Db,
+    feed_id: i64,
+    table: &TableName,
+    versions: &[NewVersion<'_>],
+    entry_id: Option<i64>,
+) -> Result<()> {
+    if versions.is_empty() {
+        return Ok(());
+    }
+    let condition = is_among(db, table, versions.iter().map(|new| &new.subject));
+    old_rows::VERSIONS.delete(db, &format!("{condition} AND feed_id = {feed_id}"), entry_id)?;
+    let table = table.to_string();
+    let mut rows = Rows::new(COLUMNS.len());
+    for NewVersion { subject, version, load_id } in versions {
+        let subject = Value::Bytes(subject);
+        rows.push_row(&[table.as_str().into(), subject, feed_id.into(), (*version).into(), (*load_id).into()]);
+    }
+    db.insert_into("xmlstage_versions", &COLUMNS, &rows)
+}
+
+/// Puts a feed's versions back to what they were before a load. No later merge than that of the journal entry stands.
+pub fn rewind(db: &mut Db, feed_id: i64, entry_id: i64, load_id: i64) -> Result<()> {
+    db.execute(&format!("DELETE FROM xmlstage_versions WHERE feed_id = {feed_id} AND load_id >= {load_id}"))?;
+    // The subquery is scalar so that it probes the primary key, whatever the statistics say.
+    let current = format!(
+        "SELECT v.load_id FROM xmlstage_versions AS v\n  \
+         WHERE v.table_name = o.table_name AND v.subject_hash = o.subject_hash AND v.feed_id = {feed_id}"
+    );
+    old_rows::VERSIONS.restore(db, entry_id, &format!("o.load_id < {load_id} AND ({current}) IS NULL"))
+}
+
+/// The id of the first load that was entered after this table was added to the ledger.
+pub fn first_load_id(db: &mut Db) -> Result<i64> {
+    db.integer("SELECT next_id FROM xmlstage_counters WHERE name = 'first_versioned_load'")?
+        .ok_or_else(|| Error::damaged_ledger("xmlstage_counters has no first_versioned_load"))
+}
+
+fn is_among<'a>(db: &Db, table: &TableName, subjects: impl Iterator<Item = &'a Digest>) -> String {
+    let hashes: Vec<String> = subjects.map(|subject| db.literal(Value::Bytes(subject))).collect();
+    format!("table_name = {} AND subject_hash IN ({})", text_literal(&table.to_string()), hashes.join(", "))
+}
