@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::preset::PRESET_HAS_TABLES;
 use super::tables::{OneOrMany, TableSection};
-use super::{Keys, OnError, OnUnknown, Preset, Staging, Unmapped, Validate};
+use super::{Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate};
 use crate::error::{Error, Result};
 use crate::problem::{Position, suggestion};
 use crate::shape::xpath::{self, Expr};
@@ -42,6 +42,7 @@ struct Contents {
     each_member: Option<bool>,
     multi_document: Option<bool>,
     repair: Option<bool>,
+    repeats: Option<Repeats>,
     infer: Option<bool>,
     lineage: Option<bool>,
     keep_undo: Option<String>,
@@ -161,6 +162,7 @@ impl FeedFile {
             each_member: contents.each_member,
             multi_document: contents.multi_document,
             repair: contents.repair,
+            repeats: contents.repeats,
             infer: contents.infer,
             lineage: contents.lineage,
             keep_undo: contents.keep_undo,

@@ -2,6 +2,7 @@
 
 mod duration;
 mod file;
+mod identity;
 mod limit;
 mod paths;
 mod preset;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use duration::parse_duration;
 pub use file::FeedFile;
+pub use identity::{FormerCaseSection, FormerKeySection, PagesSection};
 pub use limit::RowLimit;
 pub use paths::AbsolutePath;
 pub use preset::Preset;
@@ -73,6 +75,16 @@ pub enum Unmapped {
     Ignore,
     /// The file fails.
     Error,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Repeats {
+    /// A feed that replaces or upserts rows loads a new copy of an older file, since a snapshot may return to that state.
+    #[default]
+    Auto,
+    /// Content that has been loaded is never loaded again.
+    Skip,
 }
 
 /// The top-level keys of a feed, which are flags too. They are stored with each load.
@@ -162,6 +174,10 @@ pub struct Keys {
     #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<bool>,
+    /// What to do with a copy of a file that has been loaded [default: auto]
+    #[arg(long, help_heading = "Input", value_name = "WHAT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Repeats>,
     /// With no XSD, work out tables and types from the files
     #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -204,6 +220,7 @@ impl Keys {
             each_member: self.each_member.or(other.each_member),
             multi_document: self.multi_document.or(other.multi_document),
             repair: self.repair.or(other.repair),
+            repeats: self.repeats.or(other.repeats),
             infer: self.infer.or(other.infer),
             lineage: self.lineage.or(other.lineage),
             keep_undo: self.keep_undo.or(other.keep_undo),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::TableSection;
 use super::preset::PRESET_HAS_TABLES;
 use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
-use super::{Meta, parse_duration};
+use super::{Meta, Repeats, parse_duration};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
@@ -129,7 +129,27 @@ impl Settings {
     /// Whether a file may undo what a later one did, so that loading it again can be right.
     pub fn takes_snapshots(&self) -> bool {
         let modes = self.file.tables().values().filter_map(|table| table.mode.as_ref());
-        modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
+        self.keys().repeats != Some(Repeats::Skip)
+            && modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
+    }
+
+    /// Whether the order in which files are loaded can change the rows, other than their ids.
+    pub fn depends_on_order(&self) -> bool {
+        let tables = self.file.tables();
+        tables.values().any(|table| {
+            let overwrites = match table.mode.as_ref().map(|mode| *mode.get_ref()) {
+                Some(ModeName::Replace) => true,
+                Some(ModeName::Upsert) => table.version.is_none(),
+                _ => false,
+            };
+            let mut lookups = table.listed_columns().filter_map(|(_, column)| column.get_ref().0.lookup.as_deref());
+            overwrites
+                || table.watermark.is_some()
+                || table.delete_missing.is_some()
+                || table.deletes.is_some()
+                || table.history.as_ref().is_some_and(|history| *history.get_ref())
+                || lookups.any(|name| tables.contains_key(name))
+        })
     }
 
     /// Whether no table has a key that makes each load a merge of its own.
@@ -183,7 +203,9 @@ impl Settings {
         file.retain(|key, _| matches!(key, "tables" | "namespaces"));
         let sections = file.get_mut("tables").and_then(toml::Value::as_table_mut).into_iter().flatten();
         for section in sections.filter_map(|(_, section)| section.as_table_mut()) {
-            section.retain(|key, _| !matches!(key, "max_deleted" | "max_updated" | "partitions" | "chunk_rows"));
+            section.retain(|key, _| {
+                !matches!(key, "max_deleted" | "max_updated" | "partitions" | "chunk_rows" | "former_key")
+            });
         }
         let schemas: Vec<_> = keys.xsd.iter().map(|path| path.file_name()).collect();
         let switches = [self.empty_as_null, self.ignore_namespaces, self.has_lineage, self.infers()];
