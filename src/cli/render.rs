@@ -104,7 +104,7 @@ fn say_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
 fn problems(report: &Report) {
     for file in &report.files {
         file.problems.lines(&file.path).iter().for_each(|line| note(line));
-        file.warnings.iter().for_each(|warning| note(&format!("warning: {}", warning.describe(&file.path))));
+        file.unlogged_warnings().for_each(|warning| note(&format!("warning: {}", warning.describe(&file.path))));
     }
 }
 
@@ -158,7 +158,7 @@ pub fn event(event: &Event<'_>, as_json: bool) {
 }
 
 fn log_file(file: &FileReport) {
-    file.warnings.iter().for_each(|warning| tracing::warn!("{}", warning.describe(&file.path)));
+    file.unlogged_warnings().for_each(|warning| tracing::warn!("{}", warning.describe(&file.path)));
     let first = file.problems.listed.first().map(|first| first.describe(&file.path)).unwrap_or_default();
     let detail = match (file.status, file.rejected_records) {
         (Status::Skipped, _) => file.reason.clone().unwrap_or_default(),

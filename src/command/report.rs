@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Preview;
 use crate::problem::some_of;
-use crate::problem::{Problems, Warning};
-use crate::shape::account::{ValueCounts, Values};
+use crate::problem::{Problems, Violation, Warning};
+use crate::shape::account::{UnmappedPath, ValueCounts, Values};
 use crate::shape::feed::{Settings, Unmapped};
 use crate::store::ledger::counts::Counts;
 use crate::store::ledger::{Load, Status};
@@ -95,6 +95,19 @@ impl FileReport {
         });
     }
 
+    fn warn_of_unmapped(&mut self) {
+        let paths = self.values.as_ref().map_or(&[][..], |values| &values.unmapped_paths);
+        if let Some((first, message)) = paths.first().zip(unmapped_message(paths.iter())) {
+            let count = paths.iter().map(|path| path.count).sum();
+            self.warnings.push(Warning { first: first.problem(Violation::new("unmapped", message)), count });
+        }
+    }
+
+    /// Its warnings, but for that of unmapped values, which the run has logged for all files together.
+    pub fn unlogged_warnings(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter().filter(|warning| warning.first.violation.rule != "unmapped")
+    }
+
     pub fn has_rule(&self, rule: &str) -> bool {
         self.problems.listed.iter().any(|problem| problem.violation.rule == rule)
     }
@@ -108,26 +121,17 @@ impl Report {
         total
     }
 
-    /// One warning for the values of all files that no table takes, if the feed asks for it.
-    pub fn warn_of_unmapped(&self, settings: &Settings) {
-        let mut counts: IndexMap<&str, u64> = IndexMap::new();
-        for own in self.files.iter().flat_map(|file| &file.values).flat_map(|values| &values.unmapped_paths) {
-            *counts.entry(&own.path).or_default() += own.count;
-        }
-        if counts.is_empty() || settings.unmapped != Unmapped::Warn {
+    /// Warns of the values that no table takes, if the feed asks for it: once in the log for all files, and in the
+    /// report of each.
+    pub fn warn_of_unmapped(&mut self, settings: &Settings) {
+        if settings.unmapped != Unmapped::Warn {
             return;
         }
-        let first: Vec<&str> = counts.keys().copied().take(NAMED_PATHS).collect();
-        let more = match counts.len() - first.len() {
-            0 => String::new(),
-            1 => " and 1 more path, which --json lists".to_owned(),
-            more => format!(" and {more} more paths, which --json lists"),
-        };
-        let values = match counts.values().sum::<u64>() {
-            1 => "1 value is".to_owned(),
-            count => format!("{count} values are"),
-        };
-        tracing::warn!("{values} unmapped, and so not loaded: {}{more}", first.join(", "));
+        self.files.iter_mut().for_each(FileReport::warn_of_unmapped);
+        let paths = self.files.iter().flat_map(|file| &file.values).flat_map(|values| &values.unmapped_paths);
+        if let Some(message) = unmapped_message(paths) {
+            tracing::warn!("{message}");
+        }
         let is_foreign = |file: &&FileReport| {
             file.values.as_ref().is_some_and(|values| values.counts.mapped == 0 && !values.unmapped_paths.is_empty())
         };
@@ -176,4 +180,24 @@ impl Report {
             }
         }
     }
+}
+
+/// `None` if there are no paths.
+fn unmapped_message<'a>(paths: impl Iterator<Item = &'a UnmappedPath>) -> Option<String> {
+    let mut counts: IndexMap<&str, u64> = IndexMap::new();
+    for unmapped in paths {
+        *counts.entry(&unmapped.path).or_default() += unmapped.count;
+    }
+    let first: Vec<&str> = counts.keys().copied().take(NAMED_PATHS).collect();
+    let more = match counts.len() - first.len() {
+        0 => String::new(),
+        1 => " and 1 more path, which --json lists".to_owned(),
+        more => format!(" and {more} more paths, which --json lists"),
+    };
+    let values = match counts.values().sum::<u64>() {
+        0 => return None,
+        1 => "1 value is".to_owned(),
+        count => format!("{count} values are"),
+    };
+    Some(format!("{values} unmapped, and so not loaded: {}{more}", first.join(", ")))
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shift::Shift;
 use crate::error::Result;
+use crate::problem::{Position, Problem, Violation};
 use crate::value::{Spool, Value};
 
 /// The first is the sum of the others.
@@ -42,6 +43,23 @@ pub struct UnmappedPath {
     /// Where the first of them stands.
     pub line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<Arc<str>>,
+}
+
+impl UnmappedPath {
+    /// Placed at the first of the values.
+    pub fn problem(&self, violation: Violation) -> Problem {
+        let position = Position { line: self.line, column: 0 };
+        Problem { member: self.member.as_deref().map(str::to_owned), ..violation.at(position, &*self.path) }
+    }
+}
+
+/// An element that repeats under one parent, and that neither a `from` nor `ignore` accounts for.
+#[derive(Debug, Clone)]
+pub struct StrayRepeat {
+    pub path: Arc<str>,
+    depth: usize,
+    pub line: u64,
     pub member: Option<Arc<str>>,
 }
 
@@ -93,6 +111,8 @@ pub struct Account {
     by_record: Spool,
     latest_record: u64,
     latest_counts: Vec<(usize, u64)>,
+    /// The first of those nearest to the root, which is most likely the file's record.
+    pub stray_repeat: Option<StrayRepeat>,
 }
 
 impl Default for Account {
@@ -105,6 +125,7 @@ impl Default for Account {
             by_record: Spool::new(3),
             latest_record: 0,
             latest_counts: Vec::new(),
+            stray_repeat: None,
         }
     }
 }
@@ -129,6 +150,13 @@ impl Account {
         self.places.resize(self.places.len().max(place + 1), None);
         self.places[place] = Some(fate.index() - 2);
         fate
+    }
+
+    #[inline]
+    pub fn note_stray_repeat(&mut self, depth: usize, line: u64, path: impl FnOnce() -> Arc<str>) {
+        if self.stray_repeat.as_ref().is_none_or(|known| depth < known.depth) {
+            self.stray_repeat = Some(StrayRepeat { path: path(), depth, line, member: self.member.clone() });
+        }
     }
 
     /// Counts a value, which stands in the record with this ordinal if there is one.
@@ -159,6 +187,9 @@ impl Account {
         let mut fates = vec![Fate::Mapped.index(), Fate::Ignored.index()];
         fates.extend(piece.paths.values().map(|own| self.unmapped(own.path.clone(), own.line).index()));
         fates.iter().zip(&piece.counts).for_each(|(&fate, count)| self.counts[fate] += count);
+        if let Some(stray) = piece.stray_repeat.take() {
+            self.note_stray_repeat(stray.depth, stray.line, || stray.path);
+        }
         if !piece.has_records() {
             return Ok(());
         }

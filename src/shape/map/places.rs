@@ -50,6 +50,8 @@ pub enum Role {
     /// A program's rows in and below it wait for the element so many levels above it.
     Wait(usize, usize),
     Ignored,
+    /// A `from` of rows or of deletes names it.
+    Named,
 }
 
 /// How far a chain has come along a watch.
@@ -74,11 +76,23 @@ pub struct Wants {
     pub outer_xml: bool,
     pub extra: bool,
     pub is_ignored: bool,
+    /// A `from` names them or one of their ancestors as its last step.
+    is_within_from: bool,
+    /// A `from` names them as any of its steps.
+    is_step_of_from: bool,
     /// The programs that they may be rows of.
     pub rows: Vec<usize>,
     /// A program, and a depth that its rows here must wait for.
     pub waits: Vec<(usize, usize)>,
     progress: Vec<Progress>,
+}
+
+impl Wants {
+    /// Whether no `from` and no `ignore` accounts for the elements.
+    #[inline]
+    pub fn is_stray(&self) -> bool {
+        !(self.is_within_from || self.is_step_of_from || self.is_ignored)
+    }
 }
 
 /// What tells a place from another, but for its path.
@@ -275,6 +289,7 @@ impl<'a> Places<'a> {
             kept_until: extra_until.filter(|_| standing.site == Site::Outside),
             extra_until,
             is_ignored: parent.wants.is_ignored,
+            is_within_from: parent.wants.is_within_from,
             waits: parent.wants.waits.clone(),
             ..Wants::default()
         };
@@ -287,6 +302,7 @@ impl<'a> Places<'a> {
                 wants.progress.push(progress);
             }
             if hop.kind == kind && traits.passes(&hop.test) {
+                wants.is_step_of_from |= matches!(watch.role, Role::Named);
                 let anchor_depth = if progress.hops + 1 == watch.anchor { depth } else { progress.anchor_depth };
                 wants.progress.push(Progress { hops: progress.hops + 1, anchor_depth, ..progress });
             }
@@ -320,6 +336,7 @@ impl<'a> Places<'a> {
                 (None, Role::Row(program)) => wants.rows.push(program),
                 (None, Role::Wait(program, levels)) => wants.waits.push((program, depth.saturating_sub(levels))),
                 (None, Role::Ignored) => wants.is_ignored = true,
+                (None, Role::Named) => wants.is_within_from = true,
             }
         }
         wants.rows.dedup();

@@ -44,21 +44,28 @@ pub struct Compiled<'a> {
     pub programs: Vec<Program<'a>>,
     /// For each table, the programs that make its rows.
     pub tables: Vec<Vec<usize>>,
+    /// The programs that make rows or deletes, rather than scopes.
+    pub inputs: Vec<usize>,
 }
 
 pub fn compile(plan: &Plan) -> Result<(Compiled<'_>, Vec<Watch>)> {
     let mut compiler = Compiler { plan, programs: Vec::new(), watches: Vec::new(), needs: Reach::default() };
     let mut tables = vec![Vec::new(); plan.tables.len()];
+    let mut inputs = Vec::new();
     for (own, table) in tables.iter_mut().zip(&plan.tables) {
         for input in &table.inputs {
             own.extend((!input.deletes).then_some(compiler.programs.len()));
+            inputs.push(compiler.programs.len());
+            for pattern in input.rows.selection.iter().flat_map(|selection| &selection.patterns) {
+                compiler.watch(pattern, Role::Named);
+            }
             std::iter::once(&input.rows).chain(&input.scopes).try_for_each(|stream| compiler.add_stream(stream))?;
         }
     }
     plan.ignored.iter().try_for_each(|selection| compiler.add_ignored(selection))?;
     let keep = |Need { pattern, anchor, purpose }| Watch { pattern, anchor, role: Role::Keep(purpose) };
     compiler.watches.extend(compiler.needs.needs.into_iter().map(keep));
-    Ok((Compiled { programs: compiler.programs, tables }, compiler.watches))
+    Ok((Compiled { programs: compiler.programs, tables, inputs }, compiler.watches))
 }
 
 struct Compiler<'a> {

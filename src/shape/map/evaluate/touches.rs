@@ -53,7 +53,8 @@ impl Evaluator<'_> {
     #[inline]
     fn mark_node(&mut self, index: usize, fate: Flags) -> Result<()> {
         let flags = self.tree.node(index)?.flags;
-        if flags.has(Flags::VALUE) && !flags.has(fate) {
+        // An element with no value can be ignored too.
+        if (flags.has(Flags::VALUE) || fate.has(Flags::IGNORED)) && !flags.has(fate) {
             self.tree.node_mut(index)?.flags |= fate;
         }
         Ok(())

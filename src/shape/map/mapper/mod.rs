@@ -172,6 +172,10 @@ impl<'a> Mapper<'a> {
         let (own, depth, index) = (self.places.get(place), self.open.len(), self.tree.node_count());
         let mut flags = Flags::PASSED_OVER.when(self.is_record_passed_over && record.ordinal().is_some());
         if let Some(piece) = self.piece.as_mut().filter(|piece| piece.depth == depth) {
+            // Only the mapper of the whole file can tell whether the element repeats.
+            if position == 1 && own.traits.wants.is_stray() {
+                return Err(Error::Indivisible);
+            }
             piece.add_top(self.last_key, place, index)?;
             flags |= Flags::UNCOUNTED;
         }
@@ -375,6 +379,11 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
+    /// Whether the file has given a row or a delete, outside the records that are set aside.
+    pub fn has_rows(&self) -> bool {
+        self.compiled.inputs.iter().any(|&program| self.states[program].live > 0)
+    }
+
     /// Ends a file that has been read whole.
     pub fn finish(&mut self) -> LastRows {
         let streams = self.states.iter_mut().zip(&self.compiled.programs).filter(|(_, program)| !program.ignores);
@@ -393,6 +402,12 @@ impl<'a> Mapper<'a> {
 /// Enters in the account a node that no row can read any more.
 #[inline]
 fn settle(node: &Node, places: &mut Places<'_>, account: &mut Account) -> Result<()> {
+    if node.position > 1 && !node.flags.has(Flags::TEXT | Flags::IGNORED) {
+        let traits = &places.get(node.place).traits;
+        if traits.wants.is_stray() {
+            account.note_stray_repeat(traits.depth, node.line, || places.path(node.place));
+        }
+    }
     if !node.flags.has(Flags::VALUE) || node.flags.has(Flags::PASSED_OVER) {
         return Ok(());
     }

@@ -10,7 +10,7 @@ use crate::problem::{Position, Problem, Problems, Violation, Warnings};
 use crate::read::input::Source;
 use crate::read::validate::Findings;
 use crate::read::xml::Stop;
-use crate::shape::account::{Account, UnmappedPath, Values};
+use crate::shape::account::{Account, StrayRepeat, UnmappedPath, Values};
 use crate::shape::feed::Unmapped;
 use crate::shape::layout::Tally;
 use crate::shape::map::row::key_base;
@@ -135,6 +135,15 @@ impl<'a> Shredder<'a> {
             values.unmapped_paths.iter().for_each(|path| problems.push(unmapped_problem(path)));
             hash = None;
         }
+        if let Some(stray) = &account.stray_repeat
+            && hash.is_some()
+            && set_aside.is_empty()
+            && self.only_records.is_none()
+            && self.observer.mapper.as_ref().is_some_and(|mapper| !mapper.has_rows())
+        {
+            problems.push(stray_problem(stray));
+            hash = None;
+        }
         let streams =
             self.observer.mapper.as_mut().filter(|_| hash.is_some()).map_or_else(LastRows::default, Mapper::finish);
         let (tally, ids, mapped_rows) = Default::default();
@@ -157,10 +166,17 @@ impl<'a> Shredder<'a> {
     }
 }
 
-fn unmapped_problem(UnmappedPath { path, count, line, member }: &UnmappedPath) -> Problem {
-    let others = if *count > 1 { format!(", nor {} more with this path", count - 1) } else { String::new() };
-    let violation = Violation::new("unmapped", format!("no table takes this value{others}"))
-        .hint("map it, or accept it with ignore = [PATH] in the feed");
+fn unmapped_problem(unmapped: &UnmappedPath) -> Problem {
+    let count = unmapped.count;
+    let others = if count > 1 { format!(", nor {} more with this path", count - 1) } else { String::new() };
+    let violation = Violation::new("unmapped", format!("no table takes this value{others}"));
+    unmapped.problem(violation.hint("map it, or accept it with ignore = [PATH] in the feed"))
+}
+
+/// Loading such a file would keep nothing, and as a snapshot it would delete all that is stored.
+fn stray_problem(StrayRepeat { path, line, member, .. }: &StrayRepeat) -> Problem {
+    let violation = Violation::new("unmapped", "the file gives no row, and no table takes this repeated element")
+        .hint("name it in a table's from, or accept it with ignore = [PATH] in the feed");
     Problem {
         member: member.as_deref().map(str::to_owned),
         ..violation.at(Position { line: *line, column: 0 }, &**path)
