@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// How many of a file's problems are listed. The rest are only counted.
 const LISTED: usize = 100;
+/// How many of a file's duplicate keys have a warning of their own.
+const NAMED_KEYS: usize = 10;
 
 /// Both count from 1, the column in characters. Zero stands for unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,16 +50,23 @@ pub struct Violation {
     /// The flag or change that would get past it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// The file ends too early, so more bytes might mend it.
+    #[serde(skip)]
+    pub is_cut_off: bool,
 }
 
 impl Violation {
     pub fn new(rule: &str, message: impl Into<String>) -> Self {
-        Self { rule: rule.to_owned(), message: message.into(), hint: None }
+        Self { rule: rule.to_owned(), message: message.into(), hint: None, is_cut_off: false }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    pub fn cut_off_if(self, is_cut_off: bool) -> Self {
+        Self { is_cut_off, ..self }
     }
 
     /// Quotes a value as it was sent, where the message starts with the form that it had been brought into.
@@ -160,6 +169,11 @@ impl Problems {
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }
+
+    /// Whether the load has failed through no fault of its file, which may therefore load when it is tried again.
+    pub fn are_not_of_the_file(&self) -> bool {
+        self.listed.iter().any(|problem| matches!(problem.violation.rule.as_str(), "feed" | "staging" | "order"))
+    }
 }
 
 impl From<Problem> for Problems {
@@ -183,9 +197,16 @@ impl Warning {
     }
 }
 
-/// A file's warnings, one for each path and rule.
+/// A file's warnings, one for each path and rule. The first few duplicate keys have one each.
 #[derive(Debug, Clone, Default)]
-pub struct Warnings(IndexMap<(String, String), Warning>);
+pub struct Warnings(IndexMap<WarningKey, Warning>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct WarningKey {
+    path: String,
+    rule: String,
+    message: Option<String>,
+}
 
 impl Warnings {
     pub fn push(&mut self, problem: Problem) {
@@ -193,11 +214,20 @@ impl Warnings {
     }
 
     pub fn add(&mut self, Warning { first: problem, count }: Warning) {
-        let mut key = (problem.path.clone(), problem.violation.rule.clone());
+        let Violation { rule, message, .. } = &problem.violation;
+        let message = (rule == "duplicateKey").then(|| message.clone());
+        let mut key = WarningKey { path: problem.path.clone(), rule: rule.clone(), message };
+        if key.message.is_some() && !self.0.contains_key(&key) && self.named_keys() >= NAMED_KEYS {
+            key.message = None;
+        }
         if self.0.len() >= LISTED && !self.0.contains_key(&key) {
-            key.0.clear();
+            key.path.clear();
         }
         self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += count;
+    }
+
+    fn named_keys(&self) -> usize {
+        self.0.keys().filter(|key| key.message.is_some()).count()
     }
 
     /// Further paths are counted together.

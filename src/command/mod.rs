@@ -22,6 +22,7 @@ pub mod service;
 mod side_by_side;
 mod status;
 pub mod sync;
+mod turns;
 mod undo;
 mod waiting;
 pub mod watch;

@@ -118,11 +118,11 @@ impl<R: Read> Decoder<R> {
         let (mut rest, mut invalid) = (self.bytes.as_slice(), 0);
         // How many replacement characters the file itself has before the first of ours.
         let mut sent_before = 0;
-        let result = loop {
+        let (result, is_at_end) = loop {
             text.reserve(decoder.max_utf8_buffer_length_without_replacement(rest.len()).unwrap_or(4 * CHUNK));
             let (result, amount) = decoder.decode_to_string_without_replacement(rest, text, self.finished);
             if !self.repairs || !matches!(result, DecoderResult::Malformed(..)) {
-                break result;
+                break (result, self.finished && amount == rest.len());
             }
             if invalid == 0 {
                 sent_before = text.matches(char::REPLACEMENT_CHARACTER).count();
@@ -141,6 +141,7 @@ impl<R: Read> Decoder<R> {
         match result {
             DecoderResult::InputEmpty => Ok(()),
             _ => Err(Violation::new("encoding", format!("the bytes here are not valid {encoding}"))
+                .cut_off_if(is_at_end)
                 .hint(format!("{HINT}; if the file is damaged, --repair replaces such bytes by U+FFFD"))),
         }
     }

@@ -372,7 +372,7 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
 
     pub fn finish(&self, end: Position) -> Result<(), Stop> {
         let outcome = if self.open.is_empty() { self.prolog.finish() } else { Err(self.cut_off("it ends")) };
-        outcome.map_err(|fault| self.stop(fault, end))
+        outcome.map_err(|fault| self.stop(fault.cut_off_if(true), end))
     }
 
     /// `what` happens inside the innermost open element.

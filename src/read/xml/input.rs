@@ -81,6 +81,10 @@ impl<R: Read> Input<R> {
         Some((fault, position))
     }
 
+    pub fn is_exhausted(&mut self) -> bool {
+        self.fill_buf().is_ok_and(<[u8]>::is_empty)
+    }
+
     /// The text that has been decoded but not consumed.
     #[inline]
     pub fn ahead(&self) -> &str {

@@ -105,7 +105,7 @@ impl<'a> Prolog<'a> {
             Ok(_) => ("the file may be cut off".to_owned(), position),
         };
         let fault = malformed(format!("the DOCTYPE never ends: {reason}"));
-        fault.hint("close its quotes and declarations, or take it out").at(position, "").into()
+        fault.hint("close its quotes and declarations, or take it out").cut_off_if(true).at(position, "").into()
     }
 
     /// A record with no prolog of its own has the entities of the one before.

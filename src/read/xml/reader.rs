@@ -82,7 +82,10 @@ pub fn drive<R: Read, H: Handler>(
             }
             Err(error) => {
                 let fault = if matches!(error, XmlError::Io(_)) { input.fault() } else { None };
-                let (violation, position) = fault.unwrap_or_else(|| (explain(error), input.token_position()));
+                let (violation, position) = fault.unwrap_or_else(|| {
+                    let position = input.token_position();
+                    (explain(error).cut_off_if(is_unclosed(error) && input.is_exhausted()), position)
+                });
                 return Err(document.stop(violation, position));
             }
         };
@@ -117,6 +120,10 @@ fn read_plain<H: Handler>(
         }
     }
     Ok(())
+}
+
+fn is_unclosed(error: &XmlError) -> bool {
+    matches!(error, XmlError::Syntax(_) | XmlError::IllFormed(IllFormedError::UnclosedReference))
 }
 
 fn explain(error: &XmlError) -> Violation {
