@@ -32,6 +32,9 @@ pub struct Faults {
     /// For each record that the merge has set aside: its ordinal, and the line, path and message of its first problem.
     reasons: Spool,
     known_before_pass: u64,
+    rejected_by_staging: RoaringTreemap,
+    /// How many of the plan's tables have had all their values checked, in this pass or an earlier one.
+    checked_tables: usize,
 }
 
 impl Faults {
@@ -44,6 +47,8 @@ impl Faults {
             rejected: delivery.set_aside.clone(),
             reasons: Spool::new(4),
             known_before_pass: 0,
+            rejected_by_staging: delivery.set_aside.clone(),
+            checked_tables: 0,
         }
     }
 
@@ -64,6 +69,16 @@ impl Faults {
     #[inline]
     pub fn is_rejected(&self, record: Option<u64>) -> bool {
         record.is_some_and(|ordinal| self.rejected.contains(ordinal))
+    }
+
+    /// Whether a row of a rejected record may have bad values that are yet to be reported. Each row is checked once,
+    /// by the first pass that reaches its table.
+    pub fn is_unchecked(&self, table: usize, record: Option<u64>) -> bool {
+        table >= self.checked_tables && record.is_some_and(|ordinal| !self.rejected_by_staging.contains(ordinal))
+    }
+
+    pub fn note_checked(&mut self, table: usize) {
+        self.checked_tables = self.checked_tables.max(table + 1);
     }
 
     /// Fails the load as a whole.

@@ -15,7 +15,7 @@ use super::workspace::{Workspace, work_name};
 use super::{diff, edits};
 use crate::error::{Error, Result};
 use crate::progress::{self, Unit};
-use crate::shape::feed::{Settings, Staging};
+use crate::shape::feed::Settings;
 use crate::shape::plan::Owner;
 use crate::shape::plan::Plan;
 use crate::store::db::{Db, Scratch};
@@ -116,7 +116,7 @@ impl Merge<'_> {
         if rows.incomplete.is_empty() || loads.len() > 1 {
             return Ok(rows);
         }
-        let shortfall = if self.settings.staging == Staging::All && upgrade::can_replay(plan, self.settings) {
+        let shortfall = if upgrade::can_replay(db, plan, self.settings, &loads[0])? {
             upgrade::map_staged_elements(db, self.feed, plan, self.settings, &loads[0])?
         } else {
             let message = format!("rows were staged in {}, but not all are there now", stage::log_name(self.feed));
@@ -244,13 +244,15 @@ fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progres
         Some(progress) => Ending::InChunks(Box::new(progress)),
         None => run_passes(db, job, loads)?,
     };
-    let merged = match ending {
+    let mut merged = match ending {
         Ending::Loaded(merged) => merged,
         Ending::InChunks(progress) => write_chunks(db, job, *progress, loads)?,
-        Ending::Failed => Merged::default(),
+        Ending::Failed => return Ok(Outcome::Done(Merged::default())),
         Ending::Split(load_id) => return Ok(Outcome::Split(load_id)),
     };
-
+    for warning in job.targets.iter().flat_map(edits::abandoned_columns) {
+        merged.warn(job.load().id, warning);
+    }
     Ok(Outcome::Done(merged))
 }
 

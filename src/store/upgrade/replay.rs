@@ -10,7 +10,7 @@ use crate::limits::Limits;
 use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::account::Account;
-use crate::shape::feed::Settings;
+use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::{ElementRow, Layout, Part, SYSTEM_COLUMNS, Table};
 use crate::shape::map::row::Record;
 use crate::shape::map::{Mapper, OwnText, SentName};
@@ -19,7 +19,7 @@ use crate::shape::sink::Sink;
 use crate::store::db::Db;
 use crate::store::ledger::{Feed, Load, rejects};
 use crate::store::stage::{self, Shortfall, StagedElements};
-use crate::value::{Converter, Cursor, Row, Rows, Spool};
+use crate::value::{ColumnType, Converter, Cursor, Row, Rows, Spool};
 
 /// Indexes into [`SYSTEM_COLUMNS`].
 const ID: usize = 0;
@@ -27,13 +27,21 @@ const PARENT_ID: usize = ElementRow::PARENT_ID;
 const POSITION: usize = ElementRow::POSITION;
 const LINE: usize = 4;
 
-/// Element rows keep all that plain paths read, but not the order of all siblings, nor each value as it was sent.
-pub fn can_replay(plan: &Plan, settings: &Settings) -> bool {
+/// Element rows keep all that plain paths read, but not the order of all siblings, nor each value as it was sent. So
+/// they serve only for a load of the first release, which read no more than that.
+pub fn can_replay(db: &mut Db, plan: &Plan, settings: &Settings, load: &Load) -> Result<bool> {
     let is_plain = |stream: &Stream| {
         stream.selection.as_ref().is_some_and(|own| own.is_plain && own.requirements.is_empty())
             && stream.fields.iter().flat_map(|field| &field.selector).all(|own| own.expression.is_plain())
     };
-    !settings.has_loose_paths && plan.streams().all(is_plain)
+    let has_plain_paths = !settings.has_loose_paths && plan.streams().all(is_plain);
+    Ok(settings.staging == Staging::All && has_plain_paths && is_of_first_release(db, load)?)
+}
+
+/// The first release knew one migration, and could stage nothing once the ledger had the second.
+fn is_of_first_release(db: &mut Db, load: &Load) -> Result<bool> {
+    let applied = db.fetch("SELECT applied_at FROM xmlstage_migrations WHERE version = 2", &[ColumnType::Timestamp])?;
+    Ok(applied.first().is_none_or(|migration| load.started_at < migration.integer(0)))
 }
 
 /// Gives a staged load its mapped rows, unless it has lost element rows. The caller holds the feed's lock.

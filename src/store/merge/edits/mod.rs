@@ -4,6 +4,7 @@
 //! double rows, `checksums` and the history are brought up to date, and `overlap` allows for the columns that older
 //! rows lack.
 
+mod abandoned;
 mod checksums;
 mod overlap;
 mod pinned;
@@ -11,5 +12,6 @@ mod refusals;
 mod review;
 mod subject;
 
+pub use abandoned::abandoned_columns;
 pub use pinned::keep_pinned_types;
 pub use review::{carry_out, review};
