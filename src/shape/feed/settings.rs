@@ -177,6 +177,7 @@ impl Settings {
             ("version", any(|own| own.version.is_some())),
             ("delete_missing", any(|own| own.delete_missing.is_some())),
             ("deletes", any(|own| own.deletes.is_some())),
+            ("pages", any(|table| table.pages.is_some())),
             ("history", any(|own| own.history.as_ref().is_some_and(|history| *history.get_ref()))),
             ("watermark", any(|own| own.watermark.is_some())),
             ("max_deleted", any(|own| own.max_deleted.is_some())),

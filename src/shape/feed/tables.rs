@@ -9,7 +9,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use toml::Spanned;
 
-use super::RowLimit;
+use super::{FormerKeySection, PagesSection, RowLimit};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +33,8 @@ pub struct TableSection {
     pub scope: Option<Spanned<OneOrMany>>,
     pub history: Option<Spanned<bool>>,
     pub version: Option<Spanned<OneOrMany>>,
+    pub pages: Option<Spanned<PagesSection>>,
+    pub former_key: Option<Spanned<FormerKeySection>>,
     pub watermark: Option<Spanned<OneOrMany>>,
     pub start: Option<Spanned<Scalar>>,
     pub lookback: Option<Spanned<Scalar>>,

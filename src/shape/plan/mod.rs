@@ -13,6 +13,7 @@ mod extra;
 mod families;
 mod folded;
 mod folds;
+mod identity;
 mod input;
 mod lineage;
 mod lookup;
@@ -34,6 +35,7 @@ pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
 pub use extra::ExtraColumns;
 pub use families::{Chunking, Family};
 pub use folds::FoldPlan;
+pub use identity::{FormerCase, FormerKey, Pages, ValueTest};
 pub use input::{Field, Input, Link, Lookup, Source, Stream};
 pub use lineage::LINEAGE;
 pub use origins::RootNames;
@@ -104,6 +106,8 @@ pub struct TablePlan {
     pub inputs: Vec<Input>,
     /// What becomes of the rows whose keys its inputs of deletes name.
     pub announced_deletes: Option<DeleteMissing>,
+    pub pages: Option<Pages>,
+    pub former_key: Option<FormerKey>,
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
     pub is_referred_to: bool,
@@ -177,6 +181,7 @@ impl TablePlan {
     /// Whether a load can remove rows of it, other than along with their parents.
     pub fn removes_rows(&self) -> bool {
         matches!(self.mode, Mode::Replace { .. })
+            || self.pages.is_some()
             || [self.delete_missing(), self.announced_deletes].contains(&Some(DeleteMissing::Hard))
     }
 

@@ -87,8 +87,12 @@ impl Planner<'_> {
             ),
             (
                 span(&section.max_deleted),
-                is(ModeName::Replace) || is_child || section.delete_missing.is_some() || section.deletes.is_some(),
-                "max_deleted goes with delete_missing, deletes, mode = \"replace\" or parent",
+                is(ModeName::Replace)
+                    || is_child
+                    || section.delete_missing.is_some()
+                    || section.deletes.is_some()
+                    || section.pages.is_some(),
+                "max_deleted goes with delete_missing, deletes, pages, mode = \"replace\" or parent",
             ),
             (
                 span(&section.ignore_changes),

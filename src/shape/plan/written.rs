@@ -132,6 +132,8 @@ impl<'a> Planner<'a> {
             columns: columns.iter().map(|mapped| mapped.column.clone()).collect(),
             inputs,
             announced_deletes: None,
+            pages: None,
+            former_key: None,
             history: None,
             is_referred_to: false,
             chunking: None,
@@ -142,6 +144,7 @@ impl<'a> Planner<'a> {
             self.add_deletes(&mut table, deletes, &columns)?;
         }
         self.settle_owner(&mut table, title.span(), section, existing, &columns)?;
+        self.add_identity(&mut table, section)?;
         table.chunking = self.chunking(section)?;
         streams::add_scope_streams(&mut table);
         Ok(table)

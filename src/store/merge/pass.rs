@@ -186,7 +186,16 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         let announced = self.conclusion.merged.counts(&target.plan.name).deleted;
         self.limits.measure_scopes(db, target, &extent, announced)?;
+        let former_rows = edits::FormerRows::find(db, target)?;
+        let outdated_pages = diff::OutdatedPages::settle(db, target, &former_rows)?;
+        if job.delivery.is_group() && !(former_rows.is_empty() && outdated_pages.is_empty()) {
+            return Ok(Break(Rollback::Conflict(None)));
+        }
         let mut states = diff::classify(db, job, target, &extent, filled.may_have_duplicates)?;
+        if !former_rows.is_empty() {
+            former_rows.adopt(db, target)?;
+            states = diff::count_states(db, target)?;
+        }
         if let Some(unlisted) = unlisted {
             unlisted.list_rows_left(db, target)?;
             states.add_unlisted(unlisted.count);
@@ -209,7 +218,8 @@ impl<'a, 'p> Pass<'a, 'p> {
         if target.strategy.timing == Timing::AllInChunks {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
         }
-        let deletions = diff::deletions(db, job, target, &extent, &self.states)?;
+        let mut deletions = diff::deletions(db, job, target, &extent, &self.states)?;
+        deletions.extend(diff::page_deletions(job, target, &outdated_pages)?);
         // A version ends at the time of the load that deletes its row.
         let needs_own_load = |own: &Deletion| own.by_load.is_none() || job.targets[own.table].history.is_some();
         if job.delivery.is_group() && deletions.iter().any(needs_own_load) {

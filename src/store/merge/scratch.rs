@@ -28,7 +28,10 @@ pub fn create_workspace(
     let specs = Specs { target, name, options };
     let (work, state, scopes) = (specs.work(), specs.state(), specs.scopes());
     let (mirror, logged, left) = (specs.mirror(), specs.logged(), specs.spec("_left", &[("_id", Some(BigInt))], &[]));
-    let needs_mirror = target.strategy.pairing().is_some() || inserts_singly || target.revision.needs_checksums;
+    let needs_mirror = target.strategy.pairing().is_some()
+        || inserts_singly
+        || target.revision.needs_checksums
+        || target.plan.former_key.is_some();
 
     target.scratch = Workspace::default();
     target.scratch.work = db.create_scratch(&work, usage)?;

@@ -436,7 +436,9 @@ impl Case<'_> {
 
     fn shortcuts(&self, matching: &Matching) -> Shortcuts {
         let (table, switches) = (self.table, self.situation.switches);
+        // Pages are compared with one another in the work table.
         let is_plain = self.is_ours
+            && table.pages.is_none()
             && !self.notes_appended()
             && self.timing() == Timing::InPass
             && !self.is_retry()

@@ -81,7 +81,11 @@ impl Writer<'_> {
         let is_identity = |name: &str| {
             name == "_id"
                 || name == "_parent_id"
-                || target.plan.key().iter().any(|&index| target.columns[index].name == name)
+                || target
+                    .plan
+                    .key()
+                    .iter()
+                    .any(|&index| target.columns[index].name == name && !target.plan.is_new_to_key(index))
         };
         let changed: Vec<(String, String)> =
             self.values.iter().filter(|(name, _)| part.column(name).is_some() && !is_identity(name)).cloned().collect();

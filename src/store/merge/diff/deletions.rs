@@ -1,5 +1,6 @@
 //! Finds the stored rows that a load replaces or no longer has.
 
+use super::OutdatedPages;
 use crate::error::Result;
 use crate::shape::feed::DeleteMissing;
 use crate::store::db::Db;
@@ -64,6 +65,15 @@ pub fn announced_deletions(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> R
     let mut deletions = Vec::new();
     for condition in keep_met(db, target, vec![condition])? {
         add_with_descendants(job, Deletion { table: target.index, condition, kind, by_load: None }, &mut deletions)?;
+    }
+    Ok(deletions)
+}
+
+pub fn page_deletions(job: &Job<'_>, target: &Target<'_>, outdated: &OutdatedPages) -> Result<Vec<Deletion>> {
+    let mut deletions = Vec::new();
+    for condition in outdated.conditions(target)? {
+        let deletion = Deletion { table: target.index, condition, kind: DeletionKind::Remove, by_load: None };
+        add_with_descendants(job, deletion, &mut deletions)?;
     }
     Ok(deletions)
 }

@@ -112,6 +112,9 @@ impl Review<'_> {
         for &index in table.key() {
             let column = self.stored.at("m", table.columns[index].name());
             if self.stored_column(index).is_none() || self.has_row(db, &format!("{column} IS NULL"))? {
+                if table.is_new_to_key(index) {
+                    return self.check_former_key(db);
+                }
                 return Err(self.lacks_value("key", index));
             }
             key.push(column);
@@ -124,6 +127,16 @@ impl Review<'_> {
         let names = some_of(table.key().iter().map(|&index| table.columns[index].name()));
         let reason = format!("several stored rows of {} have the same {names}, so that cannot be its key", table.name);
         Err(self.refusal(&reason, "delete the rows that repeat"))
+    }
+
+    fn check_former_key(&self, db: &mut Db) -> Result<()> {
+        for &index in self.table.former_key.iter().flat_map(|former| &former.columns) {
+            let column = self.stored.at("m", self.table.columns[index].name());
+            if self.stored_column(index).is_none() || self.has_row(db, &format!("{column} IS NULL"))? {
+                return Err(self.lacks_value("former_key", index));
+            }
+        }
+        Ok(())
     }
 
     fn check_parents(&self, db: &mut Db, parent: usize) -> Result<()> {
