@@ -99,6 +99,7 @@ pub fn fill<'a>(
         readers.push(reader);
     }
     destination.write(db, rows.take())?;
+    rows.reports.faults.note_checked(target.index);
 
     let merged = &mut *rows.reports.merged;
     readers.iter().for_each(|reader| reader.count_lookup_rows(merged));

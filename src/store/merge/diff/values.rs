@@ -96,7 +96,31 @@ impl<'a> RowValues<'a> {
         Ok(is_whole)
     }
 
-    /// The same with no reports. `false` if there would be any, or the values make no row.
+    /// For a row whose record is rejected already, so that its references and lookups are not resolved.
+    pub fn report_bad_values(
+        &mut self,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        reports: &mut Reports<'_>,
+    ) -> Result<()> {
+        if !self.check_row(reader, row, reports)? {
+            return Ok(());
+        }
+        for &index in &reader.columns {
+            let Source::Field(_, path) = &reader.input.sources[index] else { continue };
+            let (column, notation) = (&self.plan.columns[index], reader.input.notations[index].as_ref());
+            let checked = reader.value(index, row).and_then(|sent| {
+                let value = self.caster.cast_written(sent, column, notation, &mut None)?;
+                if value.is_null() { self.plan.check_null(index) } else { Ok(()) }
+            });
+            if let Err(violation) = checked {
+                reports.faults.report(self.plan.for_column(violation, index), row.spot(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::read`], with no reports. `false` if there would be any, or the values make no row.
     #[inline]
     pub fn read_if_plain(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> bool {
         let (plan, mut remark) = (self.plan, None);

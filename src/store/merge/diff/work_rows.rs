@@ -128,7 +128,13 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         progress::advance(Unit::Rows, page.len());
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
-            if self.reports.faults.is_rejected(row.record().ordinal()) || self.has_given_up() {
+            if self.has_given_up() {
+                continue;
+            }
+            if self.reports.faults.is_rejected(row.record().ordinal()) {
+                if self.reports.faults.is_unchecked(self.target.index, row.record().ordinal()) {
+                    self.values.report_bad_values(reader, &row, &mut self.reports)?;
+                }
                 continue;
             }
             let placed = match cast.and_then(|cast| cast.row(index)) {
