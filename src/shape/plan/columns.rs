@@ -222,7 +222,10 @@ impl Planner<'_> {
         let column_type = common.filter(|_| selects_nodes).unwrap_or(ColumnType::Text);
         let is_typed = !self.settings.has_loose_paths && (is_plain || !column_type.is_text());
         let reading = if is_typed { Reading::Typed } else { Reading::AsSent };
-        let source = |own: Bound| Source::Field(Field::selected(text, own.expression, reading), own.label);
+        let source = |bound: Bound| {
+            let field = Field::selected(text, bound.expression, reading);
+            Source::Field(field.of_date_time(column_type == ColumnType::Timestamp), bound.label)
+        };
         let mapped = Mapped::new(ColumnPlan::new("", column_type), bound.into_iter().map(source).collect(), span);
         Ok(Mapped { is_unseen: selects_nodes && common.is_none(), ..mapped })
     }

@@ -47,10 +47,14 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Its `fields` are kept once each.
+    /// Its `fields` are kept once each. A dateTime is staged both as an instant and as a day.
     pub fn new<'a>(name: String, selection: Option<Selection>, fields: impl Iterator<Item = &'a Field>) -> Self {
-        let distinct: indexmap::IndexMap<&str, &Field> = fields.map(|field| (field.name.as_str(), field)).collect();
-        Self { name, fields: distinct.into_values().cloned().collect(), selection }
+        let mut distinct: indexmap::IndexMap<String, Field> =
+            fields.map(|field| (field.name.clone(), field.clone())).collect();
+        for spare in distinct.values().flat_map(Field::spare_readings).collect::<Vec<Field>>() {
+            distinct.entry(spare.name.clone()).or_insert(spare);
+        }
+        Self { name, fields: distinct.into_values().collect(), selection }
     }
 
     pub fn index_of(&self, field: &str) -> Result<usize> {
@@ -79,16 +83,33 @@ impl Field {
             Reading::Key => "key",
             Reading::Parent => "parent",
         };
-        let selector = Selector { expression, reading, is_delivered: true };
+        let selector = Selector { expression, reading, is_delivered: true, is_date_time: false };
         Self { name: format!("{kind} {}", text.trim()), selector: Some(selector) }
     }
 
     /// The same expression, read in another way.
     pub fn with_reading(self, reading: Reading) -> Self {
         match (self.name.split_once(' '), self.selector.clone()) {
-            (Some((_, text)), Some(selector)) => Self::selected(text, selector.expression, reading),
+            (Some((_, text)), Some(selector)) => {
+                Self::selected(text, selector.expression, reading).of_date_time(selector.is_date_time)
+            }
             _ => self,
         }
+    }
+
+    pub fn of_date_time(mut self, is_date_time: bool) -> Self {
+        self.selector.iter_mut().for_each(|selector| selector.is_date_time = is_date_time);
+        self
+    }
+
+    /// The forms of a dateTime that a merge may need, if its table is made or altered after staging.
+    fn spare_readings(&self) -> Vec<Self> {
+        if !self.selector.as_ref().is_some_and(|selector| selector.is_date_time) {
+            return Vec::new();
+        }
+        let mut spares = [Reading::Typed, Reading::Day].map(|reading| self.clone().with_reading(reading));
+        spares.iter_mut().flat_map(|spare| &mut spare.selector).for_each(|selector| selector.is_delivered = false);
+        spares.into()
     }
 
     /// Whether a later file may have brought it, so that the loads staged before that have no value for it.

@@ -48,6 +48,8 @@ pub struct Selector {
     pub reading: Reading,
     /// It goes to a column, and is not only staged in case the user's table gains one.
     pub is_delivered: bool,
+    /// It selects an XSD dateTime. Whether a merge needs its instant or its day depends on the table as it is by then.
+    pub is_date_time: bool,
 }
 
 /// What a field takes from the node that its expression selects.

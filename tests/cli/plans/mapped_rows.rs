@@ -37,26 +37,27 @@ fn mapped_staging_is_refused_with_no_tables() {
 }
 
 #[test]
-fn load_that_has_lost_its_mapped_rows_fails_unless_its_elements_are_staged() {
+fn load_that_has_lost_its_mapped_rows_fails_even_if_its_elements_are_staged() {
     on_each_engine(|s| {
         item_feed(s, UPSERT);
-        for (staging, status) in [("mapped", 1), ("all", 0)] {
+        for staging in ["mapped", "all"] {
             s.write("a.xml", list(&[&format!("k='{staging}'")]));
             s.run(&format!("stage a.xml --feed feed.toml --staging {staging}")).succeeds();
-            s.sql("delete from xmlstage_mapped_1").run("merge").exits(status);
+            s.sql("delete from xmlstage_mapped_1").run("merge").exits(1).says("not all are there");
         }
-        assert_eq!(s.rows("select k from item"), ["all"]);
+        assert_eq!(s.count("item"), 0);
     });
 }
 
 #[test]
-fn elements_are_replayed_after_a_later_file_has_given_one_a_table() {
+fn elements_of_the_first_release_are_replayed_after_a_later_file_has_given_one_a_table() {
     on_each_engine(|s| {
         item_feed(s, "columns = { k = '@k', tag = 'tag[1]' }");
         s.write("1.xml", "<list><item k='a'><tag>x</tag></item><item k='b'/></list>");
         s.write("2.xml", "<list><item k='c'><tag>y</tag><tag>z</tag></item></list>");
         s.run("stage 1.xml --feed feed.toml").succeeds();
         s.run("stage 2.xml --feed feed.toml").succeeds();
+        s.sql("update xmlstage_loads set started_at = '2020-01-01 00:00:00'");
         s.sql("delete from xmlstage_mapped_1").run("merge").succeeds();
         assert_eq!(sorted(s, "select k, tag from item"), ["a|x", "b|NULL", "c|y"]);
     });
