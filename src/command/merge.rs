@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::discard::record_failure;
 use super::load::MAX_FILES;
+use super::turns::Turns;
 use super::waiting::{Wait, still_staging};
 use super::{Report, planning};
 use crate::error::{Error, Result};
@@ -45,6 +46,7 @@ pub struct Merger {
     has_steady_clock: bool,
     sizer: GroupSizer,
     threads: Threads,
+    pub(super) turns: Turns,
 }
 
 impl Default for Merger {
@@ -56,7 +58,13 @@ impl Default for Merger {
 impl Merger {
     /// By a steady clock, load n happens n seconds into 1970.
     pub fn new(has_steady_clock: bool, threads: Threads) -> Self {
-        Self { warned: HashSet::new(), has_steady_clock, sizer: GroupSizer::default(), threads }
+        Self {
+            warned: HashSet::new(),
+            has_steady_clock,
+            sizer: GroupSizer::default(),
+            threads,
+            turns: Turns::default(),
+        }
     }
 
     /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
@@ -181,6 +189,7 @@ impl Merger {
             }
         };
         for load in batch.iter_mut().filter(|load| load.status == Status::Failed) {
+            self.turns.note(load);
             record_failure(db, feed, load)?;
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
@@ -202,6 +211,10 @@ impl Merger {
         batch: &mut [Load],
         source: RowSource<'_>,
     ) -> Result<Merged> {
+        if let Some(objection) = self.turns.objection(&batch[0]) {
+            batch[0].fail(objection.into());
+            return Ok(Merged::default());
+        }
         let converter = &Converter { zone: settings.zone.clone(), capacity: db.capacity() };
         // History needs times that rise strictly, even if the clock does not.
         let now = match self.has_steady_clock {
