@@ -84,6 +84,23 @@ fn server_that_hangs_up_exits_4_without_showing_the_password() {
 }
 
 #[test]
+fn url_without_its_scheme_is_refused_and_not_shown() {
+    let s = Sandbox::sqlite();
+    s.with_samples().write("feed.toml", "[tables.t]\nsource_table = 't'\nmode = 'replace'");
+    for url in ["etl:hush-hush@db.invalid:5432/sales", "etl:hush-hush@db.invalid", "//etl:hush/hush@db.invalid/sales"] {
+        let runs = [
+            s.run(&format!("load staff.xml --json --db {url}")),
+            s.run(&format!("sync --feed feed.toml --source {url}")),
+            s.run_with("status", |command| command.env("XMLSTAGE_DB", url)),
+            s.run_with("sync --feed feed.toml", |command| command.env("XMLSTAGE_SOURCE", url)),
+        ];
+        runs.iter().for_each(|run| _ = run.exits(2).says("postgres://").never_says("hush"));
+        assert!(!s.path(url).exists());
+    }
+    s.run("load staff.xml --db ./etl:x@y").succeeds();
+}
+
+#[test]
 fn password_is_not_shown_by_help_or_a_usage_error() {
     let (s, url) = (Sandbox::sqlite(), "oracle://etl:hush-hush@db.invalid/db");
     s.run_with("load --help", |command| command.env("XMLSTAGE_DB", url)).succeeds().never_says("hush");

@@ -10,11 +10,12 @@ use crate::error::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// `failure` is the engine's own reading of an error.
+/// `failure` is the engine's own reading of an error, and `is_wrong_login` tells a wrong name or password.
 pub fn connect<O: ConnectOptions>(
     url: &ServerUrl,
     adjust: impl FnOnce(O) -> O,
     failure: fn(sqlx::Error) -> Error,
+    is_wrong_login: fn(&sqlx::Error) -> bool,
 ) -> Result<(Runtime, O::Connection)>
 where
     O::Connection: Sized,
@@ -32,6 +33,9 @@ where
              issue it again with a subjectAltName, as by openssl req -x509 -addext subjectAltName=DNS:HOST, \
              or on a trusted network go without TLS: sslmode=disable for PostgreSQL, ssl-mode=disabled for MySQL"
         ))),
+        Ok(Err(cause)) if is_wrong_login(&cause) => {
+            Err(Error::Usage(format!("cannot connect to {url}: {}", failure(cause))))
+        }
         Ok(Err(cause)) => Err(unreachable(&failure(cause))),
         Err(_) => Err(unreachable(&format!("no answer within {} seconds", CONNECT_TIMEOUT.as_secs()))),
     }

@@ -35,6 +35,9 @@ impl DbUrl {
             _ if is_keys_and_values(text) => Err(wrong(
                 "connection strings of keys and values are not supported, so write postgres://USER@HOST:PORT/DATABASE",
             )),
+            _ if lacks_scheme(text) => Err(wrong(
+                "this looks like a server's URL without its scheme (a SQLite file of such a name needs ./ before it)",
+            )),
             _ if text.is_empty() => Err(wrong("it is empty")),
             _ => sqlite::path_of(text).inspect(|path| warn_of_misleading_name(path)).map(Self::Sqlite),
         }
@@ -117,6 +120,27 @@ fn is_keys_and_values(text: &str) -> bool {
     text.contains("password=") || text.match_indices('=').any(|(index, _)| is_key(text[..index].trim_end()))
 }
 
+/// Whether a text reads as `user:password@host/database`, `user@host/database` or `host:port/database`, and not as a path.
+fn lacks_scheme(text: &str) -> bool {
+    let text = text.trim_start();
+    let text = text.strip_prefix("//").unwrap_or(text);
+    let has_drive = matches!(text.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic());
+    if text.starts_with(['/', '\\', '.']) || has_drive {
+        return false;
+    }
+    let first_segment = text.split(['/', '\\', '?']).next().unwrap_or(text);
+    let has_password = text.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'));
+    let after_login = text.rsplit('@').next().unwrap_or(text);
+    let address = after_login.split(['/', '\\', '?']).next().unwrap_or(after_login);
+    let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let has_login = first_segment.contains('@');
+    let is_local = || {
+        let path = text.split('?').next().unwrap_or(text);
+        Path::new(first_segment).exists() || [".db", ".sqlite", ".sqlite3"].iter().any(|end| path.ends_with(end))
+    };
+    has_password || ((has_port || has_login) && !is_local())
+}
+
 impl fmt::Display for ServerUrl {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = self.0.clone();
@@ -132,5 +156,30 @@ impl fmt::Display for DbUrl {
             Self::Sqlite(path) => path.display().fmt(out),
             Self::Postgres(url) | Self::Mysql(url) => url.fmt(out),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lacks_scheme;
+
+    #[test]
+    fn url_without_its_scheme_is_told_from_a_path() {
+        let urls = [
+            "etl:secret@db:5432/sales",
+            "etl:secret@db/sales.db",
+            "etl:se/cr@et@db",
+            "//etl:secret@db/sales",
+            "postgres//etl:secret@db/sales",
+            "etl:secret@tcp(db:3306)/sales",
+            "scott/tiger@db:1521/sales",
+            "etl@db/sales",
+            "localhost:5432/sales",
+            "[::1]:5432",
+        ];
+        let paths =
+            ["sales", "me@work.db", "backup-10:30.db", "./a:b@c", "/mnt/a:b@c/x", "C:\\Users\\a@b\\x", "data/a@b"];
+        urls.iter().for_each(|url| assert!(lacks_scheme(url), "{url}"));
+        paths.iter().for_each(|path| assert!(!lacks_scheme(path), "{path}"));
     }
 }

@@ -6,7 +6,7 @@ use sqlx::{Arguments, AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statemen
 use tokio::runtime::Runtime;
 
 use super::Mysql;
-use super::errors::failure;
+use super::errors::{failure, is_wrong_login};
 use super::types::decimal_size;
 use crate::error::{Error, Result};
 use crate::shape::table::{StoredColumn, TableName};
@@ -47,7 +47,7 @@ impl MysqlConnection {
             return Err(Error::Usage(format!("the URL {url} names no database")));
         }
         let adjust = |options: MySqlConnectOptions| options.charset("utf8mb4").timezone("+00:00".to_owned());
-        let (runtime, connection) = server::connect(url, adjust, failure)?;
+        let (runtime, connection) = server::connect(url, adjust, failure, is_wrong_login)?;
         let mut mysql = Self { connection, runtime, packet_bytes: usize::MAX };
         SESSION.iter().try_for_each(|sql| mysql.execute(sql).map(drop))?;
         let is_mariadb = mysql.integer("SELECT version() LIKE '%MariaDB%'")? == Some(1);

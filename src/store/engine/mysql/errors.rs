@@ -29,6 +29,12 @@ pub fn failure(error: sqlx::Error) -> Error {
     }
 }
 
+/// A wrong name or password, one that has expired, or a login with no access to the database.
+pub fn is_wrong_login(error: &sqlx::Error) -> bool {
+    let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<MySqlDatabaseError>());
+    refusal.is_some_and(|refusal| matches!(refusal.number(), 1044 | 1045 | 1698 | 1820 | 1862))
+}
+
 fn is_transient(number: u16) -> bool {
     let is_connection =
         matches!(number, 1040 | 1047 | 1053 | 1152 | 1154..=1161 | 1184 | 1203 | 1226 | 1927 | 2002..=2013 | 4031);

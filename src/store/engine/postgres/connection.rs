@@ -5,7 +5,7 @@ use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
 use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, ValueRef};
 use tokio::runtime::Runtime;
 
-use super::errors::failure;
+use super::errors::{failure, is_wrong_login};
 use super::{Postgres, binary};
 use crate::error::{Error, Result};
 use crate::read::xml::encoding_named;
@@ -38,7 +38,7 @@ impl PostgresConnection {
             let options = options.extra_float_digits(None);
             if options.get_application_name().is_some() { options } else { options.application_name("xmlstage") }
         };
-        let (runtime, connection) = server::connect(url, adjust, failure)?;
+        let (runtime, connection) = server::connect(url, adjust, failure, is_wrong_login)?;
         let mut postgres = Self { connection, runtime, repertoire: Repertoire::Unicode };
         postgres.execute(SESSION)?;
         // Lets the server see that a killed process is gone, and free its locks, in the middle of a

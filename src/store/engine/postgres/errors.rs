@@ -32,3 +32,14 @@ pub fn failure(error: sqlx::Error) -> Error {
         Error::Data(message)
     }
 }
+
+/// A wrong password, also as PgBouncer reports one, or a role that does not exist or may not log in.
+pub fn is_wrong_login(error: &sqlx::Error) -> bool {
+    let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
+    refusal.is_some_and(|refusal| match refusal.code() {
+        "28P01" => true,
+        "28000" => matches!(refusal.routine(), Some("auth_failed" | "InitializeSessionUserId")),
+        "08P01" => refusal.message().contains("authentication failed"),
+        _ => false,
+    })
+}
