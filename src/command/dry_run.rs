@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::diff::Preview;
 use super::{LoadOptions, Loader, Reading, Report};
 use crate::error::{Error, Result};
-use crate::store::db::Db;
+use crate::shape::table::TableName;
+use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::ledger::{self, Status, loads};
 
@@ -34,27 +35,36 @@ pub fn dry_run(
 /// A dry run on the database, or on a throwaway one at `spare` where that must take its place.
 fn begin(url: &DbUrl, reading: &Reading, spare: &DbUrl) -> Result<Db> {
     let mut db = Db::connect(if url.is_absent() { spare } else { url })?;
-    let is_outdated = (1..db.engine.migrations().len()).contains(&ledger::version(&mut db)?);
-    if db.engine.abilities().has_transactional_ddl && is_outdated {
-        // The release that wrote the ledger could not use it after an upgrade.
-        db.begin_dry_run_with(ledger::migrate)?;
+    if ledger::version(&mut db)? < db.engine.migrations().len() {
+        // Held until the connection closes, so that no other run meets a ledger that is about to vanish.
+        db.lock(Lock::Ledger)?;
+    }
+    let version = ledger::version(&mut db)?;
+    let is_current = version == db.engine.migrations().len();
+    if db.engine.abilities().has_transactional_ddl {
+        if is_current { db.begin_dry_run() } else { db.begin_dry_run_with(ledger::migrate) }?;
         return Ok(db);
     }
-    ledger::migrate(&mut db)?;
-    if is_outdated {
+    let has_ledger = version > 0 || db.has_rows(&TableName::plain("xmlstage_loads"))?;
+    if has_ledger && !is_current {
+        ledger::migrate(&mut db)?;
+        db.unlock(Lock::Ledger)?;
         tracing::warn!("the ledger has been upgraded to this release, which MySQL cannot roll back");
     }
-    if !reading.settings.has_tables() && !db.engine.abilities().has_transactional_ddl {
+    if !reading.settings.has_tables() {
         // The default plan makes and alters tables all along, but no stored row has a say in what it adds.
         tracing::warn!(
             "default tables are tried in a temporary SQLite database, so what only MySQL would refuse is not found"
         );
         let mut copy = Db::connect(spare)?;
         ledger::migrate(&mut copy)?;
-        ledger::copy_feeds(&mut db, &mut copy)?;
-        db = copy;
+        if has_ledger {
+            ledger::copy_feeds(&mut db, &mut copy)?;
+        }
+        return copy.begin_dry_run().map(|()| copy);
     }
-    db.begin_dry_run().map(|()| db)
+    if has_ledger { db.begin_dry_run() } else { db.begin_dry_run_on_own_ledger() }?;
+    Ok(db)
 }
 
 fn preview(db: &mut Db, report: &Report, limit: u32) -> Result<Preview> {

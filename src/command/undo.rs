@@ -28,17 +28,19 @@ pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
     let (mut db, load) = open_load(url, load_id)?;
     let no_feed = || Error::Usage(format!("{} cannot be undone, since it has failed", load.title()));
     let name = feed_name(&mut db, &load)?.ok_or_else(no_feed)?;
-    db.locked(Lock::Feed(&name), |db| {
-        let mut feed = Feed::named(&name);
-        feed.refresh(db)?;
-        let load = find_load(db, load_id)?;
-        let loads = journal::undo(db, &feed, &load, options)?;
-        let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
-        let (mut counts, mut tables) = (counts::of_loads(db, &ids)?, TableCounts::new());
-        for (table, own) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|own| own.tables) {
-            *tables.entry(table).or_default() += own;
-        }
-        let loads = loads.into_iter().map(|load| UndoneLoad { id: load.id, file_name: load.file_name }).collect();
-        Ok(Undone { loads, tables })
-    })
+    let mut feed = Feed::named(&name);
+    feed.find(&mut db)?;
+    let involved = journal::feeds_involved(&mut db, &feed, load_id)?;
+    // Taken in the order of their names, so that two undos do not deadlock. The locks end with the connection.
+    involved.iter().try_for_each(|name| db.lock(Lock::Feed(name)))?;
+    feed.refresh(&mut db)?;
+    let load = find_load(&mut db, load_id)?;
+    let loads = journal::undo(&mut db, &feed, &load, options)?;
+    let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
+    let (mut counts, mut tables) = (counts::of_loads(&mut db, &ids)?, TableCounts::new());
+    for (table, own) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|own| own.tables) {
+        *tables.entry(table).or_default() += own;
+    }
+    let loads = loads.into_iter().map(|load| UndoneLoad { id: load.id, file_name: load.file_name }).collect();
+    Ok(Undone { loads, tables })
 }

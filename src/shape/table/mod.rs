@@ -2,6 +2,7 @@
 
 mod bound;
 mod column;
+mod composite;
 mod json;
 
 use std::fmt;

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Db, Lock};
 use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
 use crate::shape::table::TableName;
 
 const STAND_IN: &str = "xmlstage_trial_";
@@ -20,6 +21,8 @@ pub(super) struct DryRun {
     feed_locks: HashSet<i64>,
     /// Something is written that the run needs, though it has no feed's lock yet.
     is_prepared: bool,
+    /// The ledger's tables were committed for this run alone, and are dropped at its end.
+    has_own_ledger: bool,
     /// The database has rolled all of it back, so any further write would be committed.
     has_ended: bool,
 }
@@ -39,26 +42,53 @@ impl Db {
             stand_ins: HashMap::new(),
             feed_locks: HashSet::new(),
             is_prepared: false,
+            has_own_ledger: false,
             has_ended: false,
         });
         Ok(())
     }
 
-    pub fn begin_dry_run_with(&mut self, prepare: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    /// Begins a dry run in which `migrate` makes or upgrades the ledger. The caller holds the ledger's lock.
+    pub fn begin_dry_run_with(&mut self, migrate: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.begin_dry_run()?;
-        prepare(self)?;
+        migrate(self)?;
         if let Some(dry_run) = &mut self.dry_run {
             dry_run.is_prepared = true;
         }
         Ok(())
     }
 
+    /// Begins a dry run on a database that has no ledger, and whose DDL commits. The caller holds the ledger's lock.
+    ///
+    /// The ledger is made without its table of versions. So other processes see none and wait for the lock, and after a
+    /// kill the next run takes over the empty tables.
+    pub fn begin_dry_run_on_own_ledger(&mut self) -> Result<()> {
+        for statement in self.engine.migration_statements().flatten() {
+            if !statement.contains("xmlstage_migrations") {
+                self.execute(&statement)?;
+            }
+        }
+        self.begin_dry_run()?;
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.has_own_ledger = true;
+        }
+        Ok(())
+    }
+
     pub fn end_dry_run(mut self) -> Result<()> {
         self.connection.end(false)?;
-        match self.dry_run.take().and_then(|own| own.side) {
-            Some(_) => self.drop_stand_ins(),
-            None => Ok(()),
+        let Some(dry_run) = self.dry_run.take() else { return Ok(()) };
+        // An interrupted run cleans up too.
+        self.interrupt = Interrupt::default();
+        if dry_run.side.is_some() {
+            self.drop_stand_ins()?;
         }
+        if dry_run.has_own_ledger {
+            for name in self.engine.ledger_tables() {
+                self.execute(&format!("DROP TABLE IF EXISTS {name}"))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn is_dry_run(&self) -> bool {

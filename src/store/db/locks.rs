@@ -63,15 +63,27 @@ impl Db {
     pub fn lock(&mut self, lock: Lock<'_>) -> Result<()> {
         match lock {
             Lock::Feed(name) if self.is_dry_run() => self.lock_feed_for_dry_run(name, self.key(lock)),
+            // A dry run that makes or upgrades the ledger holds this lock from its start to its end.
+            Lock::Ledger if self.is_dry_run() => Ok(()),
             _ => self.connection.lock(self.key(lock), true).map(drop),
         }
     }
 
     pub fn unlock(&mut self, lock: Lock<'_>) -> Result<()> {
         match lock {
-            Lock::Feed(_) if self.is_dry_run() => Ok(()),
+            Lock::Feed(_) | Lock::Ledger if self.is_dry_run() => Ok(()),
             _ => self.connection.unlock(self.key(lock)),
         }
+    }
+
+    /// Runs `work` under a lock if that is free now.
+    pub fn if_free<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        if !self.connection.lock(self.key(lock), false)? {
+            return Ok(None);
+        }
+        let outcome = work(self);
+        let released = self.unlock(lock);
+        outcome.and_then(|value| released.map(|()| Some(value)))
     }
 
     /// Whether another connection holds a lock.

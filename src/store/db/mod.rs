@@ -183,6 +183,15 @@ impl Db {
         self.execute_any(self.engine.analyze(table, columns))
     }
 
+    /// Refreshes the statistics of a whole table. No transaction may be open.
+    pub fn refresh_statistics(&mut self, table: &TableName) -> Result<()> {
+        self.execute_any(self.engine.refresh_statistics(table))
+    }
+
+    pub fn allow_hash_joins(&mut self) -> Result<()> {
+        self.execute_any(self.engine.allow_hash_joins())
+    }
+
     /// Says whether the joins that follow, in this transaction if there is one, have indexes to use.
     pub fn expect_indexes(&mut self, has_indexes: bool) -> Result<()> {
         self.execute_any(self.engine.expect_indexes(has_indexes, self.in_transaction))

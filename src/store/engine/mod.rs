@@ -2,11 +2,14 @@
 //!
 //! A new engine is a new folder that implements [`Engine`] and [`Connection`], and a scheme in [`DbUrl`].
 
+mod cascades;
 mod connection;
 mod ddl;
 mod declared;
+mod migrations;
 mod mysql;
 mod postgres;
+mod privileges;
 mod readable;
 mod server;
 mod sqlite;
@@ -17,10 +20,12 @@ mod url_options;
 use std::collections::{HashMap, HashSet};
 
 pub use self::url::DbUrl;
+pub use cascades::{Cascades, CascadingKey};
 pub use connection::{Connection, Pager};
 pub use ddl::{Lifetime, Retyped, Room};
 pub use mysql::MYSQL;
 pub use postgres::Postgres;
+pub use privileges::{Grant, Privileges};
 pub use readable::Readable;
 pub use sqlite::Sqlite;
 
@@ -30,8 +35,10 @@ use crate::error::Result;
 use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
-pub trait Engine: Types + Expressions + Statements + Definitions + Catalog + Sync {
+pub trait Engine: Types + Expressions + Statements + Definitions + Catalog + Cascades + Sync {
     fn abilities(&self) -> Abilities;
+    /// `None` if a table's owner cannot take away another role's access to it.
+    fn privileges(&self) -> Option<&dyn Privileges>;
 }
 
 /// What the shared code plans its work by.
@@ -97,6 +104,8 @@ pub trait Expressions {
     fn is_not_before(&self, time: &str, floor: &str) -> String;
     /// Whether a user's column equals a value of ours, whatever collation it has. An index on it still serves.
     fn equals_exactly(&self, stored: &str, ours: &str, column: &StoredColumn) -> String;
+    /// Whether a column equals a copy of one of its values. An index on either side serves.
+    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String;
     /// Whether writing a value of ours would leave a user's column as it is. No index need serve.
     fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String;
     /// That a user's column would cut, pad or round a value of ours, where only the database can tell.
@@ -128,6 +137,10 @@ pub trait Statements {
     fn clear(&self, table: &TableName) -> String;
     /// Gives the planner fresh statistics on some columns.
     fn analyze(&self, table: &TableName, columns: &[&str]) -> Option<String>;
+    /// Refreshes the statistics of a whole table. The statement may commit, so no transaction may be open.
+    fn refresh_statistics(&self, table: &TableName) -> Option<String>;
+    /// Lets this session's queries join on columns that have no index, without a scan for each row.
+    fn allow_hash_joins(&self) -> Option<&'static str>;
     /// Says whether the joins that follow have indexes to use.
     fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<String>;
     /// Lets the open transaction commit without waiting for the disk.

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
+use super::shadow::Kind;
 use crate::error::{Error, Result};
 use crate::store::db::Db;
 use crate::store::ledger::mappings::Mapping;
@@ -47,12 +48,13 @@ pub struct TableEntry {
     pub shares_identity: bool,
     /// The mapped ones.
     pub columns: Vec<String>,
+    /// The columns of the first part that are copied when a row is updated or marked as deleted. Release 0.2 copied all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copied_on_update: Option<Vec<String>>,
     pub key: Vec<String>,
     pub parent: Option<Parent>,
     pub history: Option<History>,
     pub edit: Option<Edit>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub looked_up: Vec<LookedUp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub provisional: Vec<Provisional>,
 }
@@ -72,14 +74,6 @@ pub struct History {
     pub was_empty: bool,
     /// Its latest time, if it was off for a while and the merge has brought it up to date.
     pub stopped_at: Option<i64>,
-}
-
-/// A column that a lookup fills from the column `value` of another table.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct LookedUp {
-    pub column: String,
-    pub table: String,
-    pub value: String,
 }
 
 /// The merge has stored another mapping for the table.
@@ -107,6 +101,12 @@ pub struct LookupEntry {
 impl TableEntry {
     pub fn is_ours(&self) -> bool {
         self.new_ids.is_some()
+    }
+
+    /// Whether the copies of a kind hold a column of the table's first part. In other columns they have NULL.
+    pub fn copies(&self, kind: Kind, column: &str) -> bool {
+        let is_update = matches!(kind, Kind::Updated | Kind::Written | Kind::Marked);
+        !is_update || self.copied_on_update.as_ref().is_none_or(|names| names.iter().any(|name| name == column))
     }
 
     /// The columns that tell its rows apart in a file, if it has a key.
@@ -142,6 +142,11 @@ impl Entry {
 
     pub fn lookups(&self) -> &[LookupEntry] {
         if let Planned::Written { lookups, .. } = &self.plan { lookups } else { &[] }
+    }
+
+    /// The names of its tables, and of the tables that its lookups add rows to.
+    pub fn written_tables(&self) -> impl Iterator<Item = &String> {
+        self.tables().iter().map(|table| &table.name).chain(self.lookups().iter().map(|lookup| &lookup.table))
     }
 
     pub fn shadows(&self) -> impl Iterator<Item = &String> {
@@ -194,15 +199,6 @@ pub(super) fn each(db: &mut Db, feed_id: i64, condition: &str, mut take: impl Fn
 pub fn from_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     each(db, feed_id, &format!("last_load_id >= {load_id}"), |entry| entries.push(entry)).map(|()| entries)
-}
-
-/// Passes on the entries that other feeds have written since a time.
-pub(super) fn each_of_others(db: &mut Db, feed_id: i64, since: i64, mut take: impl FnMut(Entry)) -> Result<()> {
-    let sql = format!(
-        "SELECT id, written_at, content FROM xmlstage_journal WHERE feed_id <> {feed_id} AND written_at >= {}",
-        db.literal(Value::Timestamp(since))
-    );
-    db.spool(&sql, &[BigInt, Timestamp, Text])?.for_each_row(|row| Entry::read(row).map(&mut take))
 }
 
 pub fn of_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Option<Entry>> {

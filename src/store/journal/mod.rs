@@ -10,5 +10,5 @@ pub mod shadow;
 mod undo;
 
 pub use changes::{Action, Change, Values, changes};
-pub use purge::purge;
-pub use undo::{UndoOptions, entry_of, undo};
+pub use purge::{purge, purge_all_feeds};
+pub use undo::{UndoOptions, entry_of, feeds_involved, undo};

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{draw, draw_from_counter};
 use crate::error::{Error, Result};
 use crate::read::infer::Shapes;
-use crate::shape::feed::Settings;
+use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::shape::layout::Layout;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
+use crate::store::privacy;
 use crate::store::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Integer, Text};
 use crate::value::Rows;
@@ -174,6 +176,10 @@ impl Feed {
             let mut row = Rows::new(3);
             row.push_row(&[self.id.into(), hash.as_str().into(), json.as_str().into()]);
             db.insert_into("xmlstage_settings", &[("feed_id", BigInt), ("hash", Text), ("content", Text)], &row)?;
+            // The settings may name a table that fewer roles can read, and its values are about to be staged.
+            privacy::restrict_all(db)?;
+        } else {
+            privacy::restrict_feed(db, self)?;
         }
         Ok(hash)
     }
@@ -190,12 +196,24 @@ impl Feed {
     }
 
     pub fn settings(&self, db: &mut Db, hash: &str) -> Result<Settings> {
+        Settings::from_json(&self.settings_json(db, hash)?)
+    }
+
+    /// Reads no more of the stored settings than this key, since this release may refuse the rest.
+    pub fn keep_undo(&self, db: &mut Db, hash: &str) -> Result<Duration> {
+        let stored: StoredSettings = serde_json::from_str(&self.settings_json(db, hash)?)
+            .map_err(|cause| Error::damaged_ledger(format_args!("a stored feed cannot be read: {cause}")))?;
+        let keys = Keys { keep_undo: stored.keys.keep_undo, ..Keys::default() };
+        Ok(Settings::from_stored(StoredSettings { keys, ..StoredSettings::default() })?.keep_undo)
+    }
+
+    fn settings_json(&self, db: &mut Db, hash: &str) -> Result<String> {
         let sql = format!(
             "SELECT content FROM xmlstage_settings WHERE feed_id = {} AND hash = {}",
             self.id,
             text_literal(hash)
         );
-        Settings::from_json(db.fetch(&sql, &[Text])?.first().map_or("", |row| row.text(0)))
+        Ok(db.fetch(&sql, &[Text])?.first().map_or("", |row| row.text(0)).to_owned())
     }
 }
 

@@ -12,6 +12,7 @@ use crate::store::evolve;
 use crate::store::ledger::Feed;
 use crate::store::ledger::members;
 use crate::store::ledger::rejects::NewRejects;
+use crate::store::privacy;
 use crate::value::Rows;
 
 /// Rows for one table. Indexes are those of the layout.
@@ -74,6 +75,7 @@ impl<'a> Writer<'a> {
         let name = layout.staging_name.as_str();
         if !self.tables.get(name).is_some_and(is_ready) {
             let table = db.locked(Lock::Feed(&feed.name), |db| evolve::ensure_staging(db, feed, layout, is_filled))?;
+            privacy::restrict_table(db, feed, &table)?;
             self.tables.insert(name, table);
         }
         insert(db, &self.tables[name], layout.columns.iter().map(|column| column.name.as_str()), rows)
@@ -84,6 +86,7 @@ impl<'a> Writer<'a> {
         let name = source.staging_name.as_str();
         if !self.tables.contains_key(name) {
             let table = db.locked(Lock::Feed(&feed.name), |db| evolve::ensure_source_staging(db, feed, source))?;
+            privacy::restrict_table(db, feed, &table)?;
             self.tables.insert(name, table);
         }
         insert(db, &self.tables[name], source.present_columns().map(|column| column.staging_name.as_str()), rows)
@@ -92,7 +95,11 @@ impl<'a> Writer<'a> {
     fn write_log(&mut self, db: &mut Db, pieces: &Rows) -> Result<()> {
         let table = match &mut self.log {
             Some(table) => table,
-            none => none.insert(db.table(&log::log_name(self.feed))?),
+            none => {
+                let table = db.table(&log::log_name(self.feed))?;
+                privacy::restrict_table(db, self.feed, &table)?;
+                none.insert(table)
+            }
         };
         if table.parts.is_empty() {
             return Err(Error::Database(format!("the table {} was dropped during the load", log::log_name(self.feed))));

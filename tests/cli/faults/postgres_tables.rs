@@ -28,11 +28,22 @@ fn value_that_a_type_would_cut_or_round_is_set_aside() {
         ("name", "short", &"n".repeat(64)),
         ("jsonb", "{\"a\": 1}", "{\"a\": 1, \"a\": 2}"),
         ("mood", "calm", "Calm"),
+        ("offer", "(1.20,DE,,,)", "(1.239,DE,,,)"),
+        ("offer", r#"(,"a,""",,,)"#, r#"(,"DE  ",,,)"#),
+        ("offer", "(,,2026-01-01,,)", r#"(,,"2026-01-01 10:00",,)"#),
+        ("offer", "(,,,10:00:00,)", "(,,,2026-01-01 10:00:00,)"),
+        ("offer", r#"(,,,,"{""a"": 1}")"#, r#"(,,,,"{""a"": 1, ""a"": 2}")"#),
+        ("offer[]", r#"{"(1.20,,,,)",NULL}"#, r#"{"(1.20,,,,)","(1.239,,,,)"}"#),
+        ("deal", r#"("(1.20,,,,)",0.1,)"#, r#"("(1.239,,,,)",0.1,)"#),
+        ("deal", "(,0.1,)", "(,0.123456789,)"),
+        ("deal", r#"(,,"2026-01-01 10:00:00")"#, "(,,2026-01-01T10:00:00+02:00)"),
     ];
     on_engine(Engine::Postgres, |s| {
         s.sql("create domain code as varchar(3); create domain country as code");
         s.sql("create domain amount as numeric(8,2); create domain price as amount; create domain prices as price[]");
         s.sql("create type feeling as enum ('calm'); create domain mood as feeling");
+        s.sql("create type offer as (price price, country varchar(3), day date, at time, terms jsonb)");
+        s.sql("create type terms as (offer offer, share real, closed timestamp); create domain deal as terms");
         feed(s, "mode = 'upsert'\nkey = 'k'");
         for (declared, exact, lossy) in cases {
             s.sql(&format!("drop table if exists t; create table t (k integer, v {declared})"));

@@ -16,6 +16,7 @@ use crate::harness::{Engine, leave_out};
 pub struct MysqlServer {
     process: Child,
     folder: TempDir,
+    pub is_mariadb: bool,
 }
 
 /// The program that `XMLSTAGE_TEST_MYSQLD` names, or the machine's.
@@ -45,7 +46,8 @@ impl MysqlServer {
             command.args((folder.path().metadata().unwrap().uid() == 0).then_some("--user=root"));
             command
         };
-        if output(Command::new(&program).arg("--version")).contains("MariaDB") {
+        let is_mariadb = output(Command::new(&program).arg("--version")).contains("MariaDB");
+        if is_mariadb {
             output(
                 command(Path::new("mariadb-install-db"))
                     .args(["--auth-root-authentication-method=normal", "--skip-test-db"]),
@@ -56,7 +58,7 @@ impl MysqlServer {
         let mut start = command(&program);
         start.arg(format!("--socket={}", folder.path().join("socket").display()));
         let process = start.args(["--skip-networking", "--loose-mysqlx=OFF"]).stderr(Stdio::null()).spawn().unwrap();
-        let server = Self { process, folder };
+        let server = Self { process, folder, is_mariadb };
         let is_ready = |_| {
             server
                 .run("mysql", "create database sales")

@@ -118,3 +118,29 @@ fn no_database_is_made_and_no_waiting_load_is_merged() {
     s.run("stage a.xml --feed feed.toml").succeeds();
     load_items(s, "a2", "--dry-run").exits(2).says("load 1 (a.xml) waits to be merged");
 }
+
+#[test]
+fn new_database_gets_no_ledger() {
+    on_each_engine(|s| {
+        s.sql("create table item (k varchar(5) primary key, n integer)");
+        item_feed(s, &format!("{SNAPSHOT}[tables.made]\nfrom = '/list/item'"));
+        load_items(s, "ax", "--dry-run").exits(1);
+        s.write("other.xml", "<other n='1'/>").run("load other.xml --dry-run").succeeds();
+        assert_eq!(s.all_tables(), ["item"]);
+        s.write("a.xml", list(&["k='a' n='1'"]));
+        foretells(s, "load a.xml --feed feed.toml").succeeds().reports("change_count", 2);
+    });
+}
+
+#[test]
+fn first_load_beside_dry_runs_keeps_its_ledger() {
+    on_each_engine(|s| {
+        s.sql("create table item (k varchar(5) primary key, n integer)");
+        item_feed(s, SNAPSHOT);
+        s.write("a.xml", list(&["k='a' n='1'"]));
+        let runs = ["--dry-run", "", "--dry-run"].map(|flag| s.spawn(&format!("load a.xml --feed feed.toml {flag}")));
+        let [_, load, _] = runs.map(|run| run.wait());
+        load.succeeds();
+        assert_eq!(s.rows("select id, status from xmlstage_loads"), ["1|loaded"]);
+    });
+}

@@ -1,10 +1,14 @@
 //! Before and after a wrong file: `load --dry-run`, limits, `diff`, `undo`, lineage and `drop`.
 
+mod cascades;
 mod diffs;
 mod dropping;
 mod dry_runs;
+mod ignored_writes;
+mod journal;
 mod limits;
 mod lineage;
+mod other_feeds;
 mod own_tables;
 mod refusals;
 mod user_tables;
@@ -41,4 +45,13 @@ fn changes(outcome: &Outcome) -> Vec<String> {
         format!("{table} {action} {key} {old} {new}").replace('"', "")
     };
     outcome.json()["changes"].as_array().unwrap().iter().map(brief).collect()
+}
+
+/// Shows that a command exits 2 and changes nothing.
+#[track_caller]
+fn assert_refused(s: &Sandbox, command: &str, reason: &str) {
+    let statuses = || s.rows("select id, status from xmlstage_loads order by id");
+    let before = (s.contents(), statuses());
+    s.run(command).exits(2).says(reason);
+    assert_eq!((s.contents(), statuses()), before);
 }

@@ -1,17 +1,9 @@
 //! An undo that cannot be done says why, and changes nothing.
 
-use super::{SNAPSHOT, load_items};
-use crate::harness::{Engine, Sandbox, on_each_engine, on_engine};
+use super::{SNAPSHOT, assert_refused, load_items};
+use crate::harness::{Engine, on_each_engine, on_engine};
 use crate::plans::{item_feed, list};
 use crate::sync::{UPSERT, on_mixed_engines};
-
-#[track_caller]
-fn assert_refused(s: &Sandbox, command: &str, reason: &str) {
-    let statuses = || s.rows("select id, status from xmlstage_loads order by id");
-    let before = (s.contents(), statuses());
-    s.run(command).exits(2).says(reason);
-    assert_eq!((s.contents(), statuses()), before);
-}
 
 #[test]
 fn load_must_be_loaded_and_nothing_may_wait() {
@@ -83,16 +75,13 @@ fn two_way_sync_has_counts_but_no_undo() {
 #[test]
 fn table_that_cannot_roll_back_has_no_undo_and_no_dry_run() {
     on_engine(Engine::Mysql, |s| {
-        s.sql("create table item (k varchar(5) primary key, n integer) engine = MyISAM");
+        s.sql("create table item (k varchar(5) primary key, n integer)");
         item_feed(s, SNAPSHOT);
-        if s.enforces_gtid_consistency() {
-            load_items(s, "a1", "").exits(2);
-        } else {
-            load_items(s, "a1", "").succeeds();
-            assert_refused(s, "undo 1", "item is stored by MyISAM");
-        }
+        load_items(s, "a1", "").succeeds();
+        s.sql("alter table item engine = MyISAM");
+        assert_refused(s, "undo 1", "item is stored by MyISAM");
         s.write("a.xml", list(&["k='a' n='2'"]));
-        assert_refused(s, "load a.xml --feed feed.toml --dry-run", "there can be no dry run");
+        assert_refused(s, "load a.xml --feed feed.toml --dry-run", "MyISAM");
     });
 }
 

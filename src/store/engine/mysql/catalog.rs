@@ -13,7 +13,7 @@ use crate::value::ColumnType;
 const CURRENT: &str = "database()";
 
 /// SQL for a table's name and schema.
-fn address(table: &TableName) -> (String, String) {
+pub(super) fn address(table: &TableName) -> (String, String) {
     (text_literal(&table.name), table.schema.as_deref().map_or(CURRENT.to_owned(), text_literal))
 }
 
@@ -131,7 +131,7 @@ impl Catalog for Mysql {
 }
 
 /// The server stores a view's query with each table's name in full, and in backticks.
-fn tables_of_view(db: &mut Db, view: &TableName) -> Result<Vec<TableName>> {
+pub(super) fn tables_of_view(db: &mut Db, view: &TableName) -> Result<Vec<TableName>> {
     let (name, schema) = address(view);
     let sql = format!(
         "SELECT t.table_schema, t.table_name FROM information_schema.views v JOIN information_schema.tables t\n  \

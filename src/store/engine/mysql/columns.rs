@@ -22,13 +22,14 @@ pub fn describe(db: &mut Db, table: &str, schema: &str) -> Result<Vec<StoredColu
     let sql = format!(
         "SELECT column_name, column_type, is_nullable = 'NO',\n  \
          (column_default IS NOT NULL AND (is_nullable = 'NO' OR column_default <> 'NULL')) OR extra <> '',\n  \
-         coalesce(generation_expression, '') <> '', character_set_name, collation_name\n\
+         coalesce(generation_expression, '') <> '', character_set_name, collation_name, lower(extra) LIKE '%on update%'\n\
          FROM information_schema.columns WHERE table_schema = {schema} AND table_name = {table} ORDER BY ordinal_position"
     );
-    let rows = db.fetch(&sql, &[Text, Text, BigInt, BigInt, BigInt, Text, Text])?;
+    let rows = db.fetch(&sql, &[Text, Text, BigInt, BigInt, BigInt, Text, Text, BigInt])?;
     let columns = rows.iter().map(|row| {
         let [is_required, has_default, is_generated] = [2, 3, 4].map(|index| row.integer(index) != 0);
         let mut column = StoredColumn { is_required, has_default, is_generated, ..column(row.text(0), row.text(1)) };
+        column.is_set_on_update = row.integer(7) != 0;
         if let (Some(charset), Some(name)) = (row.get(5).as_text(), row.get(6).as_text()) {
             column.bounds.extend((charset != "utf8mb4").then(|| Bound::CharacterSet(charset.to_owned())));
             column.collation = Some(Collation::OfCharset { charset: charset.to_owned(), name: name.to_owned() });

@@ -1,5 +1,6 @@
 //! MySQL and MariaDB.
 
+mod cascades;
 mod catalog;
 mod columns;
 mod connection;
@@ -12,7 +13,7 @@ mod url;
 pub use self::url::{URL_OPTIONS, with_host};
 pub use connection::MysqlConnection;
 
-use super::{Abilities, Engine};
+use super::{Abilities, Engine, Privileges};
 
 pub struct Mysql {
     is_mariadb: bool,
@@ -47,5 +48,10 @@ impl Engine for Mysql {
             checks_keys_row_by_row: true,
             max_joins: 61,
         }
+    }
+
+    /// A grant on the database covers all its tables, and no table can be exempted.
+    fn privileges(&self) -> Option<&dyn Privileges> {
+        None
     }
 }

@@ -83,6 +83,16 @@ impl Expressions for Mysql {
         }
     }
 
+    /// A copy of a text has another collation than its column, so each index needs its own comparison.
+    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+        let equals = self.equals_exactly(stored, copy, column);
+        if column.column_type.is_text() && !column.is_foreign {
+            format!("{equals} AND {copy} = {}", self.read(stored, column))
+        } else {
+            equals
+        }
+    }
+
     fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         self.equals_exactly(stored, ours, column)
     }
@@ -147,6 +157,17 @@ impl Statements for Mysql {
 
     fn expect_indexes(&self, _: bool, _: bool) -> Option<String> {
         None
+    }
+
+    /// InnoDB does this by itself, but only some seconds after a table has been filled.
+    fn refresh_statistics(&self, table: &TableName) -> Option<String> {
+        Some(format!("ANALYZE LOCAL TABLE {}", table.sql()))
+    }
+
+    fn allow_hash_joins(&self) -> Option<&'static str> {
+        self.is_mariadb.then_some(
+            "SET SESSION join_cache_level = 4, join_buffer_size = 67108864, join_buffer_space_limit = 268435456",
+        )
     }
 
     fn commit_asynchronously(&self) -> Option<&'static str> {

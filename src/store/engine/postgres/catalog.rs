@@ -11,12 +11,24 @@ use crate::store::sql::text_literal;
 use crate::value::ColumnType::{self, Text};
 
 const IS_HERE: &str = "c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
-const HAS_OTHER_LEDGER: &str = "EXISTS (SELECT FROM pg_class l WHERE l.relname = 'xmlstage_migrations' \
+pub(super) const HAS_OTHER_LEDGER: &str = "EXISTS (SELECT FROM pg_class l WHERE l.relname = 'xmlstage_migrations' \
     AND l.relnamespace = c.relnamespace AND l.oid <> to_regclass('xmlstage_migrations'))";
 
 /// SQL for a table's oid, which is NULL if there is no such table.
 fn oid(table: &TableName) -> String {
     format!("to_regclass({})", text_literal(&table.sql()))
+}
+
+/// That the row `c` of `pg_class` is a table. Unlike [`oid`], this needs no privilege on its schema. A bare name that
+/// is not on this login's search path stands for all tables of that name.
+pub(super) fn is_named(table: &TableName) -> String {
+    let place = match &table.schema {
+        Some(schema) => {
+            format!("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", text_literal(schema))
+        }
+        None => format!("c.oid = coalesce({}, c.oid)", oid(table)),
+    };
+    format!("(c.relname = {} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND {place})", text_literal(&table.name))
 }
 
 impl Catalog for Postgres {
@@ -56,7 +68,7 @@ impl Catalog for Postgres {
     }
 
     fn columns(&self, db: &mut Db, table: &TableName) -> Result<Vec<StoredColumn>> {
-        columns::describe(db, &text_literal(&table.sql()))
+        columns::describe(db, &oid(table))
     }
 
     fn query_columns(&self, db: &mut Db, from: &str) -> Result<Vec<StoredColumn>> {

@@ -7,16 +7,16 @@ use crate::store::db::Db;
 use crate::store::engine::declared::Declared;
 use crate::value::ColumnType::{self, BigInt, Text};
 
-/// `table` is SQL.
-pub fn describe(db: &mut Db, table: &str) -> Result<Vec<StoredColumn>> {
+/// `relation` is SQL for the oid of a table, a view or a composite type's relation.
+pub fn describe(db: &mut Db, relation: &str) -> Result<Vec<StoredColumn>> {
     let sql = format!(
         "SELECT attname::text, format_type(atttypid, atttypmod), attnotnull::int, (atthasdef OR attidentity <> '')::int,\n  \
-         (attgenerated <> '' OR attidentity = 'a')::int, (typtype IN ('d', 'e') OR typcategory = 'A')::int,\n  \
+         (attgenerated <> '' OR attidentity = 'a')::int, (typtype IN ('c', 'd', 'e') OR typcategory = 'A')::int,\n  \
          atttypid::bigint, atttypmod::bigint,\n  \
          (SELECT attcollation::regcollation::text FROM pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic),\n  \
          (attidentity = 'a')::int\n\
          FROM pg_attribute JOIN pg_type t ON t.oid = atttypid\n\
-         WHERE attrelid = to_regclass({table}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+         WHERE attrelid = {relation} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
     );
     let mut columns = Vec::new();
     for row in db.fetch(&sql, &[Text, Text, BigInt, BigInt, BigInt, BigInt, BigInt, BigInt, Text, BigInt])?.iter() {
@@ -35,17 +35,17 @@ pub fn describe(db: &mut Db, table: &str) -> Result<Vec<StoredColumn>> {
     Ok(columns)
 }
 
-/// A column whose type is a domain, an array or an enum. Each step leads to a domain's base or an array's element.
+/// A column whose type is a domain, an array, a composite or an enum. Each step leads to a domain's base or an array's element.
 fn derived_column(db: &mut Db, name: &str, oid: i64, modifier: i64) -> Result<StoredColumn> {
     let sql = format!(
         "WITH RECURSIVE steps (depth, type, modifier) AS (\n  SELECT 0, {oid}::oid, {modifier}\n  UNION ALL\n  \
          SELECT depth + 1, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END\n  \
          FROM steps JOIN pg_type t ON t.oid = type WHERE typtype = 'd' OR (typcategory = 'A' AND typelem <> 0))\n\
          SELECT format_type(type, modifier), (typtype = 'd')::int, typnotnull::int, (typdefault IS NOT NULL)::int,\n  \
-         (SELECT string_agg(enumlabel, E'\\n') FROM pg_enum WHERE enumtypid = type)\n\
+         (SELECT string_agg(enumlabel, E'\\n') FROM pg_enum WHERE enumtypid = type), typrelid::bigint\n\
          FROM steps JOIN pg_type t ON t.oid = type ORDER BY depth"
     );
-    let steps = db.fetch(&sql, &[Text, BigInt, BigInt, BigInt, Text])?;
+    let steps = db.fetch(&sql, &[Text, BigInt, BigInt, BigInt, Text, BigInt])?;
     let domains = || steps.iter().take_while(|step| step.integer(1) != 0);
     let (Some(base), Some(innermost)) = (steps.iter().nth(domains().count()), steps.iter().next_back()) else {
         return Err(Error::Usage(format!("the type of the column {name} was dropped while it was being read")));
@@ -59,7 +59,21 @@ fn derived_column(db: &mut Db, name: &str, oid: i64, modifier: i64) -> Result<St
     if column.declared.ends_with("[]") {
         column.lossless_type = lossless_element(&Declared::parse(innermost.text(0))).map(|own| format!("{own}[]"));
     }
+    if innermost.integer(5) != 0 {
+        column.fields = describe(db, &innermost.integer(5).to_string())?.into_iter().map(as_field).collect();
+    }
     Ok(column)
+}
+
+/// A field's value is not cast by us, but reaches the database as text within its composite's literal.
+fn as_field(mut field: StoredColumn) -> StoredColumn {
+    if !field.declared.ends_with("[]") {
+        field.lossless_type = lossless_element(&Declared::parse(&field.declared)).map(str::to_owned);
+    }
+    if field.column_type == ColumnType::Timestamp {
+        field.bounds.push(Bound::Places(6));
+    }
+    field
 }
 
 pub fn column(name: &str, declared: &str) -> StoredColumn {

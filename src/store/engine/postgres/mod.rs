@@ -1,11 +1,14 @@
 //! PostgreSQL.
 
 mod binary;
+mod cascades;
 mod catalog;
 mod columns;
+mod composite;
 mod connection;
 mod ddl;
 mod errors;
+mod privileges;
 mod sql;
 mod types;
 mod url;
@@ -13,7 +16,7 @@ mod url;
 pub use self::url::{URL_OPTIONS, with_login_as_options};
 pub use connection::PostgresConnection;
 
-use super::{Abilities, Engine};
+use super::{Abilities, Engine, Privileges};
 
 pub struct Postgres;
 
@@ -30,5 +33,9 @@ impl Engine for Postgres {
             checks_keys_row_by_row: false,
             max_joins: usize::MAX,
         }
+    }
+
+    fn privileges(&self) -> Option<&dyn Privileges> {
+        Some(self)
     }
 }

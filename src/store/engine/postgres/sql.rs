@@ -1,6 +1,6 @@
 //! PostgreSQL's expressions and statements.
 
-use super::Postgres;
+use super::{Postgres, composite};
 use crate::shape::table::{Bound, Collation, StoredColumn, TableName};
 use crate::store::engine::declared::Declared;
 use crate::store::engine::{Expressions, Statements, standard};
@@ -79,6 +79,10 @@ impl Expressions for Postgres {
         }
     }
 
+    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+        self.equals_exactly(stored, copy, column)
+    }
+
     fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         if column.column_type.is_text() {
             is_same_text(stored, ours, column)
@@ -88,6 +92,9 @@ impl Expressions for Postgres {
     }
 
     fn would_change(&self, ours: &str, column: &StoredColumn) -> Option<String> {
+        if !column.fields.is_empty() {
+            return composite::would_change(ours, column);
+        }
         let (declared, lossless) = (&column.declared, column.lossless_type.as_ref()?);
         let exact = format!("CAST({ours} AS {lossless})");
         // An array of domains refuses a long element that comes as a literal, but cuts one that comes in an array.
@@ -161,6 +168,14 @@ impl Statements for Postgres {
     fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<String> {
         let reach = if in_transaction { "LOCAL" } else { "SESSION" };
         Some(format!("SET {reach} enable_nestloop = {}", if has_indexes { "on" } else { "off" }))
+    }
+
+    fn refresh_statistics(&self, table: &TableName) -> Option<String> {
+        Some(format!("ANALYZE {}", table.sql()))
+    }
+
+    fn allow_hash_joins(&self) -> Option<&'static str> {
+        None
     }
 
     fn commit_asynchronously(&self) -> Option<&'static str> {

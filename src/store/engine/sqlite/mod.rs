@@ -1,5 +1,6 @@
 //! Embedded SQLite.
 
+mod cascades;
 mod catalog;
 mod columns;
 mod connection;
@@ -14,7 +15,7 @@ mod url;
 pub use self::url::path_of;
 pub use connection::SqliteConnection;
 
-use super::{Abilities, Engine};
+use super::{Abilities, Engine, Privileges};
 
 pub struct Sqlite;
 
@@ -31,5 +32,9 @@ impl Engine for Sqlite {
             checks_keys_row_by_row: false,
             max_joins: 61,
         }
+    }
+
+    fn privileges(&self) -> Option<&dyn Privileges> {
+        None
     }
 }

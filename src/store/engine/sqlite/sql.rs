@@ -78,6 +78,10 @@ impl Expressions for Sqlite {
         format!("{near} AND {near} COLLATE BINARY")
     }
 
+    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+        self.equals_exactly(stored, copy, column)
+    }
+
     fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
         self.equals_exactly(stored, ours, column)
     }
@@ -138,6 +142,14 @@ impl Statements for Sqlite {
     }
 
     fn expect_indexes(&self, _: bool, _: bool) -> Option<String> {
+        None
+    }
+
+    fn refresh_statistics(&self, _: &TableName) -> Option<String> {
+        None
+    }
+
+    fn allow_hash_joins(&self) -> Option<&'static str> {
         None
     }
 

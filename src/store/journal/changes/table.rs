@@ -1,6 +1,6 @@
 //! One load's changes to one table of a written plan.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use super::reading::{Selection, literals, pick};
 use super::{Action, Change, Subject, Values, keys, provisional};
@@ -62,20 +62,25 @@ impl<'a> TableChanges<'a> {
             return Ok(rows);
         }
         // A row that a later load has changed is among that one's old rows.
-        let mut later: BTreeSet<Vec<String>> = BTreeSet::new();
+        let mut later: BTreeMap<Vec<String>, BTreeMap<i64, TableEntry>> = BTreeMap::new();
         entry::each(db, feed_id, &format!("id > {load_id}"), |entry| {
-            later
-                .extend(entry.tables().iter().filter(|own| own.name == self.table.name).map(|own| own.shadows.clone()));
+            for table in entry.tables().iter().filter(|table| table.name == self.table.name) {
+                later.entry(table.shadows.clone()).or_default().insert(entry.id(), table.clone());
+            }
         })?;
-        let is_old = format!(
-            "j._undo_load > {load_id} AND j._undo_kind IN ({}, {}, {})",
-            Kind::Deleted,
-            Kind::Marked,
-            Kind::Updated
-        );
-        for names in later {
+        for (names, tables) in later {
             let shadows = open_all(db, &names)?;
-            rows.extend(Selection::of_copies(&shadows, is_old.clone()).and(&is_new).read(db, "j._id", limit)?);
+            for kind in [Kind::Deleted, Kind::Marked, Kind::Updated] {
+                let is_old = kind.among("j", &(load_id + 1..=i64::MAX));
+                for mut row in Selection::of_copies(&shadows, is_old).and(&is_new).read(db, "j._id", limit)? {
+                    // A column that the later load did not copy is left out, and not shown as NULL.
+                    let later_load = row.get("_undo_load").and_then(serde_json::Value::as_i64);
+                    if let Some((_, table)) = later_load.and_then(|id| tables.range(..=id).next_back()) {
+                        row.retain(|name, _| table.copies(kind, name) || shadows[0].column(name).is_none());
+                    }
+                    rows.push(row);
+                }
+            }
         }
         rows.sort_by_key(|row| row.get("_id").and_then(serde_json::Value::as_i64));
         rows.truncate(limit);

@@ -1,5 +1,6 @@
 //! Puts the ledger and the histories back to what they were before some loads.
 
+use super::statements::{self, Check, Statement};
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -25,7 +26,10 @@ pub fn rewind(db: &mut Db, feed: &Feed, entry: &Entry, mut undone: Vec<&mut Load
             None => {}
         }
     }
+    // The marks have just been rewritten, so statistics that say there are few of them cannot be trusted.
+    db.expect_indexes(false)?;
     watermarks::rewind(db, feed.id, entry.id(), first)?;
+    db.expect_indexes(true)?;
     versions::rewind(db, feed.id, entry.id(), first)?;
     rewind_rejects(db, feed, entry, undone[0], &ids)?;
     appended::forget(db, &ids, None)?;
@@ -49,10 +53,9 @@ fn rewind_history(db: &mut Db, history: &History, entry: &Entry, kept: usize) ->
     if db.describe(&name)?.is_none() {
         return Ok(());
     }
-    let name = name.sql();
     // The merge has also given the rows that were there their first versions.
     if history.was_empty && kept == 0 {
-        return db.execute(&format!("DELETE FROM {name}")).map(drop);
+        return statements::run(db, Statement::delete(&name, "1 = 1")).map(drop);
     }
     let first = match history.stopped_at {
         Some(stopped_at) if kept == 0 => stopped_at + 1,
@@ -61,8 +64,10 @@ fn rewind_history(db: &mut Db, history: &History, entry: &Entry, kept: usize) ->
     let [first, last] =
         [first, entry.now + entry.loads.len() as i64 - 1].map(|time| db.literal(Value::Timestamp(time)));
     let during = format!("BETWEEN {first} AND {last}");
-    db.execute(&format!("DELETE FROM {name} WHERE _valid_from {during}"))?;
-    db.execute(&format!("UPDATE {name} SET _valid_to = NULL WHERE _valid_to {during}")).map(drop)
+    statements::run(db, Statement::delete(&name, &format!("_valid_from {during}")))?;
+    let sql = format!("UPDATE {} SET _valid_to = NULL WHERE _valid_to {during}", name.sql());
+    let check = Check::NotRestored(format!("FROM {} WHERE _valid_to {during}", name.sql()));
+    statements::run(db, Statement { table: name, sql, numbers: None, check }).map(drop)
 }
 
 /// `first` is the first of the loads with these ids. A retry is merged alone.

@@ -1,6 +1,7 @@
 //! Refuses an undo that would overwrite what someone else has done since the load.
 
 use super::copied::{CopiedTable, Pair};
+use super::statements;
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::table::StoredColumn;
@@ -16,6 +17,10 @@ pub fn check_written(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
         for pair in table.pairs() {
             check_unchanged(db, table, pair, Kind::Written, |column| table.is_content(column))?;
         }
+        if !table.entry.is_ours() {
+            let is_copy = table.is_copy(Kind::Written);
+            check_no_lookalikes(db, table.first_pair()?, &table.entry.identity, &is_copy, *table.loads.start())?;
+        }
     }
     if !table.has(Kind::Inserted) {
         return Ok(());
@@ -23,10 +28,7 @@ pub fn check_written(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
     // The whole row goes. What the database fills by itself, such as the time of an update, is no one's edit.
     let pair = table.first_pair()?;
     check_unchanged(db, table, pair, Kind::Inserted, |column| table.is_content(column) || !column.has_default)?;
-    if table.entry.shares_identity {
-        check_no_new_siblings(db, table, pair)?;
-    }
-    Ok(())
+    check_no_lookalikes(db, pair, &table.entry.identity, &table.is_copy(Kind::Inserted), *table.loads.start())
 }
 
 /// Comes once the updates are taken back, since one of them may have revived a row.
@@ -84,19 +86,29 @@ fn check_unchanged(
     refuse_any(db, table, pair, &rows, "changed or deleted", if has_key { key } else { identity })
 }
 
-/// For children that are known only by their parents.
-fn check_no_new_siblings(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>) -> Result<()> {
-    let identity = &table.entry.identity;
-    let link = identity.iter().map(|name| format!("j.{}", quote(name))).collect::<Vec<String>>().join(", ");
-    let copies = format!("FROM {} WHERE {}", pair.copies(), table.is_copy(Kind::Inserted));
+/// No row may have been added with the identity of a copy, since it would be deleted or overwritten along with the
+/// load's. That can happen to a key that has no unique index, and to children that are known only by their parents.
+pub fn check_no_lookalikes(
+    db: &mut Db,
+    pair: Pair<'_>,
+    identity: &[String],
+    is_copy: &str,
+    load_id: i64,
+) -> Result<()> {
+    let indexes = db.indexes(&pair.part.name)?;
+    if indexes.iter().any(|index| index.is_unique && index.columns.iter().all(|column| identity.contains(column))) {
+        return Ok(());
+    }
+    let copies = format!("FROM {} WHERE {is_copy}", pair.copies());
+    let identities = identity.iter().map(|name| format!("j.{}", quote(name))).collect::<Vec<String>>().join(", ");
     let stored = format!(
-        "FROM (SELECT DISTINCT {link} {copies}) AS j JOIN {} AS m ON {}",
+        "FROM (SELECT DISTINCT {identities} {copies}) AS j JOIN {} AS m ON {}",
         pair.part.name.sql(),
         pair.matches("j", identity)?
     );
-    match db.integer(&format!("SELECT (SELECT count(*) {stored}) - (SELECT count(*) {copies})"))? {
-        Some(more @ 1..) => Err(conflict(table, more, "added among the load's", "")),
-        _ => Ok(()),
+    match statements::count(db, &stored)?.saturating_sub(statements::count(db, &copies)?) {
+        0 => Ok(()),
+        more => Err(conflict(&pair.part.name.to_string(), load_id, more, "added among the load's", "")),
     }
 }
 
@@ -110,8 +122,7 @@ fn refuse_any(
     done: &str,
     names: &[String],
 ) -> Result<()> {
-    let Some(count @ 1..) = db.integer(&format!("SELECT count(*) {rows}"))? else { return Ok(()) };
-
+    let count @ 1.. = statements::count(db, rows)? else { return Ok(()) };
     let columns: Vec<&StoredColumn> = names.iter().filter_map(|name| pair.shadow.column(name)).collect();
     let outputs: Vec<String> =
         columns.iter().map(|own| db.engine.read(&format!("j.{}", quote(&own.name)), own)).collect();
@@ -122,14 +133,14 @@ fn refuse_any(
         other => format!("{} = {}", column.name, Value::from(other)),
     };
     let example = columns.iter().enumerate().map(spell).collect::<Vec<String>>().join(" and ");
-    Err(conflict(table, count, done, &format!(", {} {example}", if count == 1 { "where" } else { "such as where" })))
+    let example = format!(", {} {example}", if count == 1 { "where" } else { "such as where" });
+    Err(conflict(&table.entry.name, *table.loads.start(), count, done, &example))
 }
 
-fn conflict(table: &CopiedTable<'_>, count: i64, done: &str, example: &str) -> Error {
+fn conflict(table: &str, load_id: i64, count: u64, done: &str, example: &str) -> Error {
     let (rows, has) = if count == 1 { ("row", "has") } else { ("rows", "have") };
     Error::Usage(format!(
-        "{count} {rows} of {} {has} been {done} by someone else after load {}{example}; --force undoes it all the same",
-        table.entry.name,
-        table.loads.start()
+        "{count} {rows} of {table} {has} been {done} by someone else after load {load_id}{example}; \
+         --force undoes it all the same"
     ))
 }

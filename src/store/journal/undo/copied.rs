@@ -11,7 +11,7 @@ use crate::store::db::Db;
 use crate::store::engine::Engine;
 use crate::store::evolve;
 use crate::store::journal::entry::TableEntry;
-use crate::store::journal::shadow::{self, Kind, TAG};
+use crate::store::journal::shadow::{self, Kind};
 use crate::store::ledger::Feed;
 use crate::store::sql::quote;
 use crate::value::ColumnType::BigInt;
@@ -54,7 +54,7 @@ impl<'a> CopiedTable<'a> {
             return Err(Error::Usage(format!("the table {name} is gone; --force undoes the rest")));
         }
         let is_own = |other: &TableName| other.name.eq_ignore_ascii_case(&name.name);
-        let refers_to_itself = !entry.is_ours() && db.references(&name)?.iter().flatten().any(|key| is_own(&key.table));
+        let refers_to_itself = db.references(&name)?.iter().flatten().any(|key| is_own(&key.table));
         let copied = Self { entry, engine: db.engine, table, shadows, loads, refers_to_itself, numbers };
         copied.check_restorable(db).map(|()| Some(copied))
     }
@@ -126,7 +126,6 @@ fn numbers_by_kind(
 ) -> Result<HashMap<i64, RangeInclusive<i64>>> {
     let mut numbers = HashMap::new();
     for shadow in shadows.iter().rev() {
-        db.analyze(&shadow.name, &TAG)?;
         let sql = format!(
             "SELECT _undo_kind, min(_undo_row), max(_undo_row) FROM {} WHERE _undo_load BETWEEN {} AND {} GROUP BY _undo_kind",
             shadow.name.sql(),
@@ -165,7 +164,7 @@ impl<'a> Pair<'a> {
                 .part
                 .column(name)
                 .ok_or_else(|| Error::Usage(format!("{} no longer has the column {name}", self.part.name)))?;
-            Ok(self.engine.equals_exactly(&format!("m.{}", quote(name)), &format!("{alias}.{}", quote(name)), column))
+            Ok(self.engine.equals_copy(&format!("m.{}", quote(name)), &format!("{alias}.{}", quote(name)), column))
         };
         Ok(names.iter().map(equals).collect::<Result<Vec<String>>>()?.join(" AND "))
     }
@@ -180,6 +179,22 @@ impl<'a> Pair<'a> {
             self.columns().filter(|own| counts(own)).map(is_same).chain(["1 = 1".to_owned()]).collect();
         let brackets = conditions.chunks(CONDITIONS_PER_BRACKET).map(|some| format!("({})", some.join(" AND ")));
         brackets.collect::<Vec<String>>().join(" AND ")
+    }
+
+    /// `FROM … WHERE …` for the copies `j` that no stored row equals in its identity and in the columns that `counts`.
+    /// A copy with a NULL in its identity cannot be matched, and is left out.
+    pub fn copies_without_row(self, identity: &[String], counts: impl Fn(&StoredColumn) -> bool) -> Result<String> {
+        let marker =
+            identity.first().ok_or_else(|| Error::broken(format_args!("{} has no identity", self.part.name)))?;
+        let is_identified: String = identity.iter().map(|name| format!(" AND j.{} IS NOT NULL", quote(name))).collect();
+        Ok(format!(
+            "FROM {} LEFT JOIN {} AS m ON {} AND {}\nWHERE m.{} IS NULL{is_identified}",
+            self.copies(),
+            self.part.name.sql(),
+            self.matches("j", identity)?,
+            self.is_same(counts),
+            quote(marker)
+        ))
     }
 
     /// A value of the copy `j`, as its column takes it.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use indexmap::IndexSet;
 
-use super::dependents::Dependents;
+use super::{Removed, rows};
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
@@ -12,14 +12,13 @@ use crate::store::evolve;
 use crate::store::ledger::{self, Feed};
 
 /// Any table of the feed may have some, since a later load may have moved values to a table of their own.
-/// Returns the names of those that had.
 pub fn remove_rows(
     db: &mut Db,
     feed: &Feed,
     first_id: i64,
     loads: &RangeInclusive<i64>,
-    dependents: &Dependents,
-) -> Result<Vec<String>> {
+    force: bool,
+) -> Result<Removed> {
     let layout = &feed.catalog.layout;
     let mut from_roots: IndexSet<usize> = layout.roots.iter().copied().collect();
     let mut next = 0;
@@ -27,17 +26,13 @@ pub fn remove_rows(
         from_roots.extend(layout.tables[table].children.iter().map(|edge| edge.table));
         next += 1;
     }
-    let (owners, mut touched) = (ledger::owners(db)?, Vec::new());
+    let owners = ledger::owners(db)?;
     let condition = format!("_id >= {first_id} AND _load_id BETWEEN {} AND {}", loads.start(), loads.end());
     let names = from_roots.into_iter().rev().map(|table| &layout.tables[table].main_name);
+    let mut removed = Removed::new();
     for name in names.filter(|&name| owners.get(name) == Some(&feed.name)) {
-        let table = TableName::plain(name);
-        dependents.check(db, &table, &format!("(SELECT * FROM {} WHERE {condition}) AS m", table.sql()), "1 = 1")?;
-        let mut removed = 0;
-        for part in evolve::own_table(db, feed, &table)?.parts {
-            removed += db.execute(&format!("DELETE FROM {} WHERE {condition}", part.name.sql()))?;
-        }
-        touched.extend((removed > 0).then(|| name.clone()));
+        let table = evolve::own_table(db, feed, &TableName::plain(name))?;
+        removed.insert(name.clone(), rows::remove_own_rows(db, &table, &condition, force)?);
     }
-    Ok(touched)
+    Ok(removed)
 }

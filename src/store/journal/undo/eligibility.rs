@@ -23,7 +23,7 @@ pub fn check(db: &mut Db, feed: &Feed, load: &Load, and_later: bool) -> Result<U
     };
     let mut all = loads::loaded_from(db, feed.id, load.id)?;
     let latest = all.last().unwrap_or(load);
-    if own.written_at <= purge::horizon(feed.settings(db, latest.settings()?)?.keep_undo) {
+    if own.written_at <= purge::horizon(feed.keep_undo(db, latest.settings()?)?) {
         return Err(refusal(load, EXPIRED));
     }
     check_nothing_waits(db, feed, load)?;

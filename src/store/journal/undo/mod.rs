@@ -1,28 +1,30 @@
-//! Takes loads back, newest first, in one transaction. The caller holds the feed's lock.
+//! Takes loads back, newest first, in one transaction. The caller holds the locks of [`feeds_involved`].
 
 mod bookkeeping;
+mod cascades;
 mod conflicts;
 mod copied;
 mod default_plan;
-mod dependents;
+mod digests;
 mod eligibility;
+mod other_feeds;
+mod preparation;
 mod rows;
 mod statements;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::copied::CopiedTable;
 use self::eligibility::Undoable;
 use super::entry::{Entry, Planned};
-use super::{purge, shadow};
+use super::purge;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::store::db::Db;
-use crate::store::evolve;
-use crate::store::ledger::{self, Feed, Load};
-use dependents::Dependents;
+use crate::store::ledger::{self, Feed, Load, counts};
 
 pub use eligibility::entry_of;
+pub use other_feeds::feeds_involved;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct UndoOptions {
@@ -35,18 +37,10 @@ pub struct UndoOptions {
 /// Returns the loads that it has taken back, newest first. After an error all is as it was.
 pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Result<Vec<Load>> {
     let Undoable { entries, mut loads } = eligibility::check(db, feed, load, options.and_later)?;
-    widen_shadows(db, feed, &entries)?;
-    let since = entries.first().ok_or_else(|| Error::broken("an undo has no entry"))?.written_at;
-    let dependents = Dependents::since(db, feed.id, since, options.force)?;
-    let mut undo = Undo { feed, force: options.force, dependents, touched: BTreeSet::new() };
-    let outcome = db.transaction(|db| {
-        for entry in entries.iter().rev() {
-            undo.rows(db, entry, load.id)?;
-            let is_own = |other: &&mut Load| entry.loads.contains(&other.id);
-            bookkeeping::rewind(db, feed, entry, loads.iter_mut().filter(is_own).collect())?;
-            purge::forget_from(db, feed.id, entry, load.id)?;
-        }
-        undo.side_effects(db, &entries)
+    preparation::prepare(db, feed, &entries)?;
+    let mut undo = Undo { feed, force: options.force, touched: BTreeSet::new() };
+    let outcome = db.with_tables_locked(&shared_tables(&entries).iter().collect::<Vec<&TableName>>(), |db| {
+        db.transaction(|db| undo.run(db, &entries, load.id, &mut loads))
     });
     let with_side_effects = outcome.map_err(|error| match error {
         Error::Data(reason) => {
@@ -69,33 +63,44 @@ fn refusal(load: &Load, reason: &str) -> Error {
     Error::Usage(format!("{} cannot be undone, since {reason}", load.title()))
 }
 
-/// This is DDL, which would commit the undo's transaction on some engines. It changes no main table.
-fn widen_shadows(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<()> {
-    let tables = entries.iter().flat_map(Entry::tables).filter(|table| table.is_ours());
-    let shadows: HashMap<&String, &String> =
-        tables.flat_map(|table| table.shadows.iter().map(|shadow| (shadow, &table.name))).collect();
-    for (name, table) in shadows {
-        let table = evolve::own_table(db, feed, &TableName::parse(table))?;
-        shadow::open_widened(db, name, &table)?;
-    }
-    Ok(())
+/// The user's tables among those that the entries have written.
+fn shared_tables(entries: &[Entry]) -> Vec<TableName> {
+    let tables = entries.iter().flat_map(Entry::tables).filter(|table| !table.is_ours()).map(|table| &table.name);
+    let lookups = entries.iter().flat_map(Entry::lookups).map(|lookup| &lookup.table);
+    tables.chain(lookups).map(|name| TableName::parse(name)).collect()
 }
+
+/// How many new rows have been removed from each table, by its name.
+type Removed = BTreeMap<String, u64>;
 
 struct Undo<'a> {
     feed: &'a Feed,
     force: bool,
-    dependents: Dependents,
     /// The names of the tables that it has changed.
     touched: BTreeSet<String>,
 }
 
 impl Undo<'_> {
+    /// Takes back the entries from the load `first` on. Returns the tables whose writes have had side effects.
+    fn run(&mut self, db: &mut Db, entries: &[Entry], first: i64, loads: &mut [Load]) -> Result<Vec<String>> {
+        let referred = if self.force { Vec::new() } else { other_feeds::referred_columns(db, self.feed, entries)? };
+        for entry in entries.iter().rev() {
+            let removed = self.rows(db, entry, first)?;
+            check_none_hidden(db, entry, first, &removed)?;
+            self.touched.extend(removed.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name));
+            let is_in_entry = |load: &&mut Load| entry.loads.contains(&load.id);
+            bookkeeping::rewind(db, self.feed, entry, loads.iter_mut().filter(is_in_entry).collect())?;
+            purge::forget_from(db, self.feed.id, entry, first)?;
+        }
+        referred.into_iter().try_for_each(|column| column.check(db))?;
+        self.side_effects(db, entries)
+    }
+
     /// Takes back what an entry's loads have written, from the load `first` on.
-    fn rows(&mut self, db: &mut Db, entry: &Entry, first: i64) -> Result<()> {
+    fn rows(&mut self, db: &mut Db, entry: &Entry, first: i64) -> Result<Removed> {
         let loads = entry.loads_from(first);
         if let Planned::Default { first_id } = entry.plan {
-            self.touched.extend(default_plan::remove_rows(db, self.feed, first_id, &loads, &self.dependents)?);
-            return Ok(());
+            return default_plan::remove_rows(db, self.feed, first_id, &loads, self.force);
         }
         let mut tables = Vec::new();
         for table in entry.tables() {
@@ -104,21 +109,20 @@ impl Undo<'_> {
         if !self.force {
             tables.iter().try_for_each(|table| conflicts::check_written(db, table))?;
         }
+        self.touched.extend(tables.iter().filter(|table| table.has_any()).map(|table| table.entry.name.clone()));
+        let mut removed = Removed::new();
         // Each table rests on those before it.
         for table in tables.iter().rev() {
-            if rows::take_back_writes(db, table, self.force, &self.dependents)? {
-                self.touched.insert(table.entry.name.clone());
-            }
+            removed.insert(table.entry.name.clone(), rows::take_back_writes(db, table, self.force)?);
         }
         for table in &tables {
             rows::take_back_deletions(db, table, self.force)?;
         }
         for lookup in entry.lookups().iter().rev() {
-            if rows::remove_lookup_rows(db, lookup, &loads, &self.dependents)? > 0 {
-                self.touched.insert(lookup.table.clone());
-            }
+            *removed.entry(lookup.table.clone()).or_default() +=
+                rows::remove_lookup_rows(db, lookup, &loads, self.force)?;
         }
-        Ok(())
+        Ok(removed)
     }
 
     /// Those of the changed tables whose writes have set off others.
@@ -136,4 +140,18 @@ impl Undo<'_> {
         }
         Ok(found)
     }
+}
+
+/// A row that row security hides looks like one that someone has deleted. So under a policy, as many rows must have
+/// gone as the loads added.
+fn check_none_hidden(db: &mut Db, entry: &Entry, first: i64, removed: &Removed) -> Result<()> {
+    let load_ids: Vec<i64> = entry.loads.iter().copied().filter(|&id| id >= first).collect();
+    let counts = counts::of_loads(db, &load_ids)?;
+    for (name, &removed) in removed {
+        let inserted: u64 = counts.values().filter_map(|load| load.tables.get(name)).map(|table| table.inserted).sum();
+        if removed < inserted && db.engine.hides_rows(db, &TableName::parse(name))? {
+            return Err(statements::ignored(name, inserted - removed, "removed"));
+        }
+    }
+    Ok(())
 }

@@ -2,40 +2,78 @@
 
 use std::ops::RangeInclusive;
 
+use super::cascades::{self, Removal};
 use super::conflicts;
 use super::copied::{CopiedTable, Pair};
-use super::dependents::Dependents;
-use super::statements::{self, MORE, Statement};
+use super::statements::{self, Check, MORE, Queue, Statement};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
-use crate::shape::table::{StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, Table, TableName};
 use crate::store::db::Db;
 use crate::store::journal::entry::LookupEntry;
 use crate::store::journal::shadow::{self, Kind};
 use crate::store::sql::{Assignment, quote, quoted_list};
 use crate::value::ColumnType;
 
-/// Removes the new rows, and gives the updated ones their old values. `false` if the loads have left the table alone.
-pub fn take_back_writes(db: &mut Db, table: &CopiedTable<'_>, force: bool, dependents: &Dependents) -> Result<bool> {
-    let removed = remove_own_new_rows(db, table, dependents)?;
-    let mut steps = Vec::new();
+/// Removes the new rows, and gives the updated ones their old values. Returns how many rows it has removed.
+pub fn take_back_writes(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<u64> {
+    let reverts = if table.has(Kind::Updated) { revert_updates(db, table, force)? } else { Vec::new() };
+    let mut updates = Queue::new(db, reverts)?;
+    // An updated row may refer to a new one, and must let go of it first.
+    if table.refers_to_itself {
+        updates.advance(db)?;
+    }
+    let mut removed = 0;
+    if let Some(ids) = table.entry.new_ids.as_ref().filter(|ids| !ids.is_empty()) {
+        let condition = format!("_id >= {} AND _id < {} AND _load_id >= {}", ids.start, ids.end, table.loads.start());
+        removed = remove_own_rows(db, &table.table, &condition, force)?;
+    }
     if table.has(Kind::Inserted) {
-        let (pair, identity) = (table.first_pair()?, &table.entry.identity);
-        let rows = format!("{} JOIN {} AS m ON {}", pair.copies(), pair.part.name.sql(), pair.matches("j", identity)?);
-        dependents.check(db, &pair.part.name, &rows, &table.is_copy(Kind::Inserted))?;
-        let condition = format!("{} AND {}{MORE}", table.is_copy(Kind::Inserted), pair.matches("j", identity)?);
-        let sql = db.engine.delete_matched(&pair.part.name, identity, &pair.copies(), &condition);
-        steps.push(Statement { sql, numbers: table.numbers(Kind::Inserted).filter(|_| table.refers_to_itself) });
+        removed = remove_user_rows(db, table, &mut updates, force)?;
     }
-    if table.has(Kind::Updated) {
-        steps.extend(revert_updates(table, force)?);
-    }
-    statements::run(db, &steps)?;
+    while updates.advance(db)? {}
+    updates.check_done()?;
     if table.has(Kind::Updated) {
         restore_further_parts(db, table, Kind::Updated)?;
     }
     restore_columns(db, table, Kind::Moved, &["_pos"])?;
-    Ok(removed > 0 || table.has_any())
+    Ok(removed)
+}
+
+/// Removes the rows that meet a condition from each part of a table of ours. Returns how many there were.
+pub fn remove_own_rows(db: &mut Db, table: &Table, condition: &str, force: bool) -> Result<u64> {
+    let identity = ["_id".to_owned()];
+    let mut removed = 0;
+    for part in &table.parts {
+        let from = format!("(SELECT * FROM {} WHERE {condition}) AS m", part.name.sql());
+        let removal = Removal { part, identity: &identity, from, condition: "1 = 1".to_owned() };
+        removed = removed.max(removal.run(db, Statement::delete(&part.name, condition), force)?);
+    }
+    Ok(removed)
+}
+
+/// A delete may have to wait for one of the `updates`, and an update for a delete.
+fn remove_user_rows(db: &mut Db, table: &CopiedTable<'_>, updates: &mut Queue, force: bool) -> Result<u64> {
+    let (removal, mut delete) =
+        removal_of_copied(table.first_pair()?, &table.entry.identity, &table.is_copy(Kind::Inserted))?;
+    delete.numbers = table.numbers(Kind::Inserted).filter(|_| table.refers_to_itself);
+    let mut deletes = Queue::new(db, vec![delete])?;
+    while !deletes.is_done() && (removal.advance(db, &mut deletes, force)? || updates.advance(db)?) {}
+    deletes.check_done().map(|()| deletes.rows_written)
+}
+
+/// The rows that have the identity of the copies which meet a condition, and the statement that deletes them.
+fn removal_of_copied<'a>(pair: Pair<'a>, identity: &'a [String], is_copy: &str) -> Result<(Removal<'a>, Statement)> {
+    let name = &pair.part.name;
+    let is_row = pair.matches("j", identity)?;
+    let from = format!("{} JOIN {} AS m ON {is_row}", pair.copies(), name.sql());
+    let delete = Statement {
+        table: name.clone(),
+        sql: pair.engine.delete_matched(name, identity, &pair.copies(), &format!("{is_copy} AND {is_row}{MORE}")),
+        numbers: None,
+        check: Check::NotRemoved(format!("FROM {from} WHERE {is_copy}{MORE}")),
+    };
+    Ok((Removal { part: pair.part, identity, from, condition: is_copy.to_owned() }, delete))
 }
 
 /// Puts back the removed rows, and revives those that were marked as deleted.
@@ -47,11 +85,13 @@ pub fn take_back_deletions(db: &mut Db, table: &CopiedTable<'_>, force: bool) ->
         make_room(db, table, force)?;
         // A trigger may have kept a row, and with `force` someone else's may stand for it.
         let may_be_there = has_identity_of_user(table);
-        statements::run(db, &[reinsert(table, Kind::Deleted, may_be_there.then_some("j"))?])?;
+        let statement = reinsert(db, table, Kind::Deleted, may_be_there.then_some("j"))?;
+        statements::run(db, statement)?;
         restore_further_parts(db, table, Kind::Deleted)?;
     }
     if table.has(Kind::Marked) && force {
-        statements::run(db, &[reinsert(table, Kind::Marked, Some("j"))?])?;
+        let statement = reinsert(db, table, Kind::Marked, Some("j"))?;
+        statements::run(db, statement)?;
         overwrite(db, table, Kind::Marked)?;
         restore_further_parts(db, table, Kind::Marked)?;
     } else if table.has(Kind::Marked) {
@@ -67,19 +107,16 @@ pub fn take_back_deletions(db: &mut Db, table: &CopiedTable<'_>, force: bool) ->
 }
 
 /// Returns how many rows it has removed.
-pub fn remove_lookup_rows(
-    db: &mut Db,
-    lookup: &LookupEntry,
-    loads: &RangeInclusive<i64>,
-    dependents: &Dependents,
-) -> Result<u64> {
+pub fn remove_lookup_rows(db: &mut Db, lookup: &LookupEntry, loads: &RangeInclusive<i64>, force: bool) -> Result<u64> {
     let (shadow, name) = (shadow::open(db, &lookup.shadow)?, TableName::parse(&lookup.table));
     let Some(part) = db.describe(&name)? else { return Ok(0) };
     let pair = Pair { engine: db.engine, part: &part, shadow: &shadow };
-    db.analyze(&shadow.name, &shadow::TAG)?;
-    let condition = format!("{} AND {}", Kind::LookedUp.among("j", loads), pair.matches("j", &lookup.keys)?);
-    dependents.check(db, &name, &format!("{} CROSS JOIN {} AS m", pair.copies(), name.sql()), &condition)?;
-    db.execute(&db.engine.delete_matched(&name, &lookup.keys, &pair.copies(), &condition))
+    let is_copy = Kind::LookedUp.among("j", loads);
+    if !force {
+        conflicts::check_no_lookalikes(db, pair, &lookup.keys, &is_copy, *loads.start())?;
+    }
+    let (removal, delete) = removal_of_copied(pair, &lookup.keys, &is_copy)?;
+    removal.run(db, delete, force)
 }
 
 /// Whether each row has an identity of its own, which someone else may have given to another.
@@ -87,29 +124,14 @@ fn has_identity_of_user(table: &CopiedTable<'_>) -> bool {
     !table.entry.is_ours() && !table.entry.identity.is_empty() && !table.entry.shares_identity
 }
 
-fn remove_own_new_rows(db: &mut Db, table: &CopiedTable<'_>, dependents: &Dependents) -> Result<u64> {
-    let Some(ids) = table.entry.new_ids.as_ref().filter(|ids| !ids.is_empty()) else { return Ok(0) };
-    let condition = format!("_id >= {} AND _id < {} AND _load_id >= {}", ids.start, ids.end, table.loads.start());
-    let name = &table.first()?.name;
-    dependents.check(db, name, &format!("(SELECT * FROM {} WHERE {condition}) AS m", name.sql()), "1 = 1")?;
-    let mut removed = 0;
-    for part in &table.table.parts {
-        removed += db.execute(&format!("DELETE FROM {} WHERE {condition}", part.name.sql()))?;
-    }
-    Ok(removed)
-}
-
 /// The columns that a merge's update writes. Others keep what anyone has put there since.
-fn old_values(table: &CopiedTable<'_>, pair: Pair<'_>) -> Vec<Assignment> {
-    let (entry, key) = (table.entry, table.entry.full_key());
-    let is_bookkeeping =
-        |name: &str| entry.is_ours() && name.starts_with('_') && !["_id", "_parent_id"].contains(&name);
-    let is_written = |column: &&StoredColumn| {
-        (table.is_content(column) || is_bookkeeping(&column.name))
-            && !key.contains(&column.name)
-            && !column.is_generated
-    };
-    pair.columns().filter(is_written).map(|column| pair.old_value(column)).collect()
+fn is_written(table: &CopiedTable<'_>, column: &StoredColumn) -> bool {
+    let name = column.name.as_str();
+    let is_bookkeeping = table.entry.is_ours() && name.starts_with('_') && !["_id", "_parent_id"].contains(&name);
+    (table.is_content(column) || is_bookkeeping)
+        && table.entry.copies(Kind::Updated, name)
+        && !table.entry.full_key().contains(&column.name)
+        && !column.is_generated
 }
 
 /// The copy `j` has the old values, and `a` those by which the row is found now.
@@ -122,45 +144,75 @@ fn updated_copies(pair: Pair<'_>) -> String {
     )
 }
 
-fn revert_updates(table: &CopiedTable<'_>, force: bool) -> Result<Vec<Statement>> {
-    let (pair, mut steps) = (table.first_pair()?, Vec::new());
+fn revert_updates(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<Vec<Statement>> {
+    let pair = table.first_pair()?;
+    let mut steps = Vec::new();
     if force {
-        steps.push(reinsert(table, Kind::Updated, Some("a"))?);
+        steps.push(reinsert(db, table, Kind::Updated, Some("a"))?);
+    } else {
+        cascades::check_reverted_keys(db, table, pair, &updated_copies(pair))?;
     }
-    let mut values = old_values(table, pair);
+    let written = pair.columns().filter(|column| is_written(table, column));
+    let mut values: Vec<Assignment> = written.map(|column| pair.old_value(column)).collect();
     // Such as the time of the last update, which the database sets along with a row.
-    let is_stamp =
-        |own: &&StoredColumn| own.column_type == ColumnType::Timestamp && !own.is_generated && !table.is_content(own);
+    let is_stamp = |column: &&StoredColumn| {
+        column.column_type == ColumnType::Timestamp
+            && !column.is_generated
+            && !table.is_content(column)
+            && table.entry.copies(Kind::Updated, &column.name)
+    };
     values.extend(pair.columns().filter(is_stamp).map(|column| {
         let name = quote(&column.name);
         let is_untouched = format!("j.{name} = a.{name} OR j.{name} IS NULL AND a.{name} IS NULL");
         (column.name.clone(), format!("CASE WHEN {is_untouched} THEN m.{name} ELSE j.{name} END"))
     }));
     if !values.is_empty() {
-        let condition =
-            format!("{} AND {}{MORE}", table.is_copy(Kind::Updated), pair.matches("a", &table.entry.identity)?);
-        let sql = table.engine.update(&pair.part.name, &values, &updated_copies(pair), &condition);
-        steps.push(Statement { sql, numbers: table.numbers(Kind::Updated).filter(|_| !table.entry.is_ours()) });
+        let is_copy = table.is_copy(Kind::Updated);
+        let condition = format!("{is_copy} AND {}{MORE}", pair.matches("a", &table.entry.identity)?);
+        let missing = pair.copies_without_row(&table.entry.identity, |column| is_written(table, column))?;
+        steps.push(Statement {
+            table: pair.part.name.clone(),
+            sql: table.engine.update(&pair.part.name, &values, &updated_copies(pair), &condition),
+            numbers: table.numbers(Kind::Updated).filter(|_| !table.entry.is_ours()),
+            check: Check::NotRestored(format!("{missing} AND {is_copy}{MORE}")),
+        });
     }
     Ok(steps)
 }
 
 /// Inserts the copies of a kind. With `unless_found`, only where no row has the identity of the copy with that alias.
-fn reinsert(table: &CopiedTable<'_>, kind: Kind, unless_found: Option<&str>) -> Result<Statement> {
+fn reinsert(db: &mut Db, table: &CopiedTable<'_>, kind: Kind, unless_found: Option<&str>) -> Result<Statement> {
     let (pair, identity) = (table.first_pair()?, &table.entry.identity);
     let mut rows = format!("FROM {}", if kind == Kind::Updated { updated_copies(pair) } else { pair.copies() });
-    let mut condition = table.is_copy(kind);
+    let is_copy = table.is_copy(kind);
+    let mut condition = is_copy.clone();
     if let Some((alias, marker)) = unless_found.zip(identity.first()) {
         rows += &format!(" LEFT JOIN {} AS m ON {}", pair.part.name.sql(), pair.matches(alias, identity)?);
         condition += &format!(" AND m.{} IS NULL", quote(marker));
     }
-    let sql = insert(pair, &format!("{rows}\nWHERE {condition}{MORE}"));
-    Ok(Statement { sql, numbers: table.numbers(kind).filter(|_| table.refers_to_itself) })
+    let rows = format!("{rows}\nWHERE {condition}{MORE}");
+    let check = if kind != Kind::Deleted {
+        // The update that follows is checked, and needs these rows.
+        Check::None
+    } else if table.entry.is_ours() || has_identity_of_user(table) {
+        let missing = pair.copies_without_row(identity, |column| table.is_content(column))?;
+        Check::NotRestored(format!("{missing} AND {is_copy}{MORE}"))
+    } else if db.counts_writes_to(&pair.part.name)? {
+        Check::RowCount(rows.clone())
+    } else {
+        Check::None
+    };
+    Ok(Statement {
+        table: pair.part.name.clone(),
+        sql: insert(pair, &rows, |column| table.entry.copies(kind, &column.name)),
+        numbers: table.numbers(kind).filter(|_| table.refers_to_itself),
+        check,
+    })
 }
 
-/// `rows` is `FROM … WHERE …` for copies `j`.
-fn insert(pair: Pair<'_>, rows: &str) -> String {
-    let columns = pair.columns().filter(|column| !column.is_generated || column.is_identity);
+/// `rows` is `FROM … WHERE …` for copies `j`, which have values in the columns that `is_copied`.
+fn insert(pair: Pair<'_>, rows: &str, is_copied: impl Fn(&StoredColumn) -> bool) -> String {
+    let columns = pair.columns().filter(|column| is_copied(column) && (!column.is_generated || column.is_identity));
     let (names, values): (Vec<String>, Vec<String>) = columns.map(|column| pair.old_value(column)).unzip();
     let (table, overriding) = (pair.part.name.sql(), pair.engine.overriding_identity());
     format!("INSERT INTO {table} ({}){overriding}\nSELECT {}\n{rows}", quoted_list(&names), values.join(", "))
@@ -175,7 +227,10 @@ fn make_room(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<()> {
     if is_key_apart && force {
         let (has_key, is_own) = (pair.matches("j", &key)?, pair.matches("j", &entry.identity)?);
         let condition = format!("{} AND {has_key} AND NOT ({is_own})", table.is_copy(Kind::Deleted));
-        db.execute(&db.engine.delete_matched(&pair.part.name, &entry.identity, &pair.copies(), &condition))?;
+        let name = &pair.part.name;
+        let sql = db.engine.delete_matched(name, &entry.identity, &pair.copies(), &condition);
+        let check = Check::NotRemoved(format!("FROM {} JOIN {} AS m ON {condition}", pair.copies(), name.sql()));
+        statements::run(db, Statement { table: name.clone(), sql, numbers: None, check })?;
     } else if is_key_apart {
         conflicts::check_deleted(db, table, &key)?;
     }
@@ -188,28 +243,50 @@ fn make_room(db: &mut Db, table: &CopiedTable<'_>, force: bool) -> Result<()> {
 
 /// Gives the rows that have the identity of a copy all its values.
 fn overwrite(db: &mut Db, table: &CopiedTable<'_>, kind: Kind) -> Result<()> {
-    let pair = table.first_pair()?;
-    let columns = pair.columns().filter(|column| !column.is_generated && !table.entry.identity.contains(&column.name));
-    update(db, table, pair, kind, &columns.map(|column| pair.old_value(column)).collect::<Vec<Assignment>>())
+    update(db, table, table.first_pair()?, kind, |column| {
+        !column.is_generated && !table.entry.identity.contains(&column.name) && table.entry.copies(kind, &column.name)
+    })
 }
 
 fn restore_columns(db: &mut Db, table: &CopiedTable<'_>, kind: Kind, names: &[&str]) -> Result<()> {
     if !table.has(kind) {
         return Ok(());
     }
-    for pair in table.pairs() {
-        let columns = pair.columns().filter(|column| names.contains(&column.name.as_str()));
-        update(db, table, pair, kind, &columns.map(|column| pair.old_value(column)).collect::<Vec<Assignment>>())?;
-    }
-    Ok(())
+    table.pairs().try_for_each(|pair| update(db, table, pair, kind, |column| names.contains(&column.name.as_str())))
 }
 
-fn update(db: &mut Db, table: &CopiedTable<'_>, pair: Pair<'_>, kind: Kind, values: &[Assignment]) -> Result<()> {
+/// Gives the columns that `is_restored` the values of the copies of a kind.
+fn update(
+    db: &mut Db,
+    table: &CopiedTable<'_>,
+    pair: Pair<'_>,
+    kind: Kind,
+    is_restored: impl Fn(&StoredColumn) -> bool,
+) -> Result<()> {
+    let restored = pair.columns().filter(|column| is_restored(column));
+    let values: Vec<Assignment> = restored.map(|column| pair.old_value(column)).collect();
     if values.is_empty() {
         return Ok(());
     }
-    let condition = format!("{} AND {}", table.is_copy(kind), pair.matches("j", &table.entry.identity)?);
-    db.execute(&db.engine.update(&pair.part.name, values, &pair.copies(), &condition)).map(drop)
+    let (name, identity) = (&pair.part.name, &table.entry.identity);
+    let is_copy = table.is_copy(kind);
+    let condition = format!("{is_copy} AND {}", pair.matches("j", identity)?);
+    // A trigger may set the user's other columns as it likes.
+    let is_checked = |column: &StoredColumn| is_restored(column) && (table.entry.is_ours() || table.is_content(column));
+    let unrestored = match kind {
+        Kind::Marked if pair.part.name == table.first()?.name => {
+            format!("{} AND {is_copy}", pair.copies_without_row(identity, is_checked)?)
+        }
+        _ => format!(
+            "FROM {} JOIN {} AS m ON {condition} WHERE ({}) IS NOT TRUE",
+            pair.copies(),
+            name.sql(),
+            pair.is_same(is_checked)
+        ),
+    };
+    let sql = db.engine.update(name, &values, &pair.copies(), &condition);
+    let statement = Statement { table: name.clone(), sql, numbers: None, check: Check::NotRestored(unrestored) };
+    statements::run(db, statement).map(drop)
 }
 
 /// A row that is older than a part of its table has had nothing in it.
@@ -220,7 +297,10 @@ fn restore_further_parts(db: &mut Db, table: &CopiedTable<'_>, kind: Kind) -> Re
         db.execute(&db.engine.delete_matched(&part.name, &table.entry.identity, &first.copies(), &condition))?;
     }
     for pair in table.pairs().skip(1) {
-        db.execute(&insert(pair, &format!("FROM {} WHERE {is_copy}", pair.copies())))?;
+        let rows = format!("FROM {} WHERE {is_copy}", pair.copies());
+        let sql = insert(pair, &rows, |_| true);
+        let check = Check::RowCount(rows);
+        statements::run(db, Statement { table: pair.part.name.clone(), sql, numbers: None, check })?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use super::new_rows::NewRows;
 use crate::error::Result;
 use crate::shape::table::{Part, StoredColumn};
 use crate::store::db::Db;
+use crate::store::journal::entry::TableEntry;
 use crate::store::journal::shadow::{Kind, copies};
 use crate::store::merge::change_set::{Deletion, DeletionKind};
 use crate::store::merge::conditions::ids_where;
@@ -14,7 +15,7 @@ use crate::store::merge::target::Target;
 
 pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -> Result<()> {
     let target = &job.targets[deletion.table];
-    let Some((_, shadows)) = job.journal.of_table(target.index) else { return Ok(()) };
+    let Some((table, shadows)) = job.journal.of_table(target.index) else { return Ok(()) };
     let kind = if deletion.kind == DeletionKind::Mark { Kind::Marked } else { Kind::Deleted };
     let load_id = if deletion.by_load.is_some() { "_o._load".to_owned() } else { job.load().id.to_string() };
     let number = number_of_copy(target);
@@ -29,7 +30,8 @@ pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -
                 None => format!("WHERE _id IN ({})", ids_where(target, condition)?),
             },
         };
-        let values = [kind.tag(&load_id, number), copies(db.engine, &name, &part.columns)].concat();
+        let columns = copied_columns(table, kind, index, part);
+        let values = [kind.tag(&load_id, number), copies(db.engine, &name, columns)].concat();
         db.execute(&shadow.insert_select(&values, &format!("FROM {name} {rows}")))?;
     }
     Ok(())
@@ -81,13 +83,20 @@ pub(super) fn after_updates(db: &mut Db, job: &Job<'_>, target: &Target<'_>, upd
 
 /// Returns how many rows it has found.
 fn copy_updated(db: &mut Db, job: &Job<'_>, target: &Target<'_>, kind: Kind, is_same_row: &str) -> Result<u64> {
-    let (mut found, shadows) = (0, job.journal.shadows(target.index));
-    for (part, shadow) in target.table.parts.iter().zip(shadows) {
-        let values = [kind.tag(&job.load_id_of_row(), "s._id"), copies(db.engine, "m", &part.columns)].concat();
+    let Some((table, shadows)) = job.journal.of_table(target.index) else { return Ok(0) };
+    let mut found = 0;
+    for (index, (part, shadow)) in target.table.parts.iter().zip(shadows).enumerate() {
+        let columns = copied_columns(table, kind, index, part);
+        let values = [kind.tag(&job.load_id_of_row(), "s._id"), copies(db.engine, "m", columns)].concat();
         found =
             found.max(db.execute(&shadow.insert_select(&values, &in_state(target, part, State::Update, is_same_row)))?);
     }
     Ok(found)
+}
+
+/// An update rewrites the whole of each further part, so only the first has columns to leave out.
+fn copied_columns<'a>(table: &TableEntry, kind: Kind, index: usize, part: &'a Part) -> Vec<&'a StoredColumn> {
+    part.columns.iter().filter(|column| index > 0 || table.copies(kind, &column.name)).collect()
 }
 
 /// Copies one column of a table of ours. `rows` gives `FROM …` for the rows `m` of the part that has it.

@@ -7,17 +7,24 @@ use crate::shape::plan::{Lookup, Mode};
 use crate::shape::table::TableName;
 use crate::shape::table::{Part, StoredColumn};
 use crate::store::db::Db;
-use crate::store::journal::entry::LookedUp;
 use crate::store::journal::entry::{self, Edit, Entry, History, LookupEntry, Parent, Planned, TableEntry};
 use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
+use crate::store::privacy;
 use crate::store::sql::quoted_list;
 use crate::value::ColumnType;
 
 impl Journal {
     /// Comes before the merge's transaction, since it may make tables.
     pub fn open(db: &mut Db, job: &Job<'_>) -> Result<Self> {
+        let journal = Self::begin(db, job)?;
+        // The merge's shadows, work tables and histories now exist, and the new ones are still empty.
+        privacy::restrict_feed(db, job.feed)?;
+        Ok(journal)
+    }
+
+    fn begin(db: &mut Db, job: &Job<'_>) -> Result<Self> {
         if job.settings.keep_undo.is_zero() {
             return Ok(Self::Off(NOT_KEPT.to_owned()));
         }
@@ -118,17 +125,18 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Part]
         identity: Vec::new(),
         shares_identity: false,
         columns: target.columns.iter().map(|column| column.name.clone()).collect(),
+        copied_on_update: None,
         key: plan.key().iter().map(|&index| target.columns[index].name.clone()).collect(),
         parent: parent.transpose()?,
         history: history.transpose()?,
         edit: target.revision.mapping.as_ref().map(|_| Edit { old_mapping: target.revision.old_mapping.clone() }),
-        looked_up: looked_up(target),
         provisional: Vec::new(),
     };
     table.identity = primary_key(target).unwrap_or_else(|| table.full_key());
     if let Some(parent) = table.parent.as_ref().filter(|_| table.identity.is_empty()) {
         (table.identity, table.shares_identity) = (vec![parent.link.clone()], true);
     }
+    table.copied_on_update = Some(copied_on_update(target, &table)?);
     Ok(table)
 }
 
@@ -137,24 +145,16 @@ fn latest_time(db: &mut Db, history: &TableName) -> Result<Option<i64>> {
     Ok(db.fetch(&sql, &[ColumnType::Timestamp])?.first().map(|row| row.integer(0)))
 }
 
-/// The columns that hold a value of a lookup's table as it is.
-fn looked_up(target: &Target<'_>) -> Vec<LookedUp> {
-    let mut found = Vec::new();
-    for input in &target.plan.inputs {
-        for (source, column) in input.sources.iter().zip(&target.columns) {
-            let Some(lookup) = source.lookup() else { continue };
-            let types = [column.column_type, lookup.value.column_type];
-            let is_integer = |own: &ColumnType| matches!(own, ColumnType::Integer | ColumnType::BigInt);
-            if types[0] == types[1] || types.iter().all(is_integer) {
-                found.push(LookedUp {
-                    column: column.name.clone(),
-                    table: lookup.table.to_string(),
-                    value: lookup.value.name.clone(),
-                });
-            }
-        }
-    }
-    found
+/// The columns that an update writes, and the columns that find its row.
+fn copied_on_update(target: &Target<'_>, table: &TableEntry) -> Result<Vec<String>> {
+    let is_needed = |column: &&StoredColumn| {
+        table.columns.contains(&column.name)
+            || table.identity.contains(&column.name)
+            || column.is_set_on_update
+            || (column.name == "_deleted_at" && target.marks_deletion)
+            || (table.is_ours() && column.name.starts_with('_'))
+    };
+    Ok(target.table.first()?.columns.iter().filter(is_needed).map(|column| column.name.clone()).collect())
 }
 
 /// If each of its columns gets a value, which SQLite does not insist on.

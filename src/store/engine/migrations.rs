@@ -1,0 +1,19 @@
+//! Reads the scripts that make the ledger.
+
+use super::Engine;
+
+impl dyn Engine {
+    /// The statements of each migration, in order.
+    pub fn migration_statements(&self) -> impl Iterator<Item = Vec<String>> + use<> {
+        let split =
+            |script: &&str| script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(str::to_owned).collect();
+        self.migrations().iter().map(split)
+    }
+
+    /// The names of the tables that the migrations create.
+    pub fn ledger_tables(&self) -> Vec<&'static str> {
+        let definitions =
+            self.migrations().iter().flat_map(|script| script.split("CREATE TABLE IF NOT EXISTS ").skip(1));
+        definitions.filter_map(|definition| definition.split_whitespace().next()).collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! Refuses an undo that would orphan another feed's `ref`, `parent` or lookup, which no foreign key need protect.
+//!
+//! The values that such a column could point at are read before and after the undo. So it does not matter whether they
+//! come from a table or a view, or whether a delete or an update has taken them away.
+
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::IndexMap;
+
+use super::cascades::{refuse_referrers, unseen_referrers};
+use super::digests::{self, Digests};
+use crate::error::Result;
+use crate::shape::table::{Part, StoredColumn, TableName};
+use crate::store::db::Db;
+use crate::store::footprint::{self, Reference};
+use crate::store::journal::entry::{self, Entry, Planned};
+use crate::store::ledger::{self, Feed};
+use crate::store::sql::quote;
+use crate::value::Value;
+
+/// The names of the feeds whose locks an undo from a load on must hold: its own, and those that refer to its tables.
+pub fn feeds_involved(db: &mut Db, feed: &Feed, load_id: i64) -> Result<BTreeSet<String>> {
+    let entries = entry::from_load(db, feed.id, load_id)?;
+    let mut names: BTreeSet<String> = references_to(db, feed, &entries, "1 = 1")?.into_keys().collect();
+    names.insert(feed.name.clone());
+    Ok(names)
+}
+
+/// The references to the entries' tables, by the names of the other feeds. `condition` selects their stored settings.
+fn references_to(
+    db: &mut Db,
+    feed: &Feed,
+    entries: &[Entry],
+    condition: &str,
+) -> Result<IndexMap<String, Vec<Reference>>> {
+    let mut footprints = footprint::of_feeds(db, &format!("s.feed_id <> {} AND {condition}", feed.id))?;
+    footprints.retain(|_, footprint| !footprint.references.is_empty());
+    let mut found: IndexMap<String, Vec<Reference>> = IndexMap::new();
+    if footprints.is_empty() {
+        return Ok(found);
+    }
+    let mut written = HashSet::new();
+    for name in written_tables(db, feed, entries)? {
+        written.extend(db.engine.base_tables(db, &TableName::parse(&name))?);
+    }
+    for (name, footprint) in footprints {
+        for reference in footprint.references {
+            if db.engine.base_tables(db, &reference.target)?.iter().any(|table| written.contains(table)) {
+                found.entry(name.clone()).or_default().push(reference);
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn written_tables(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<BTreeSet<String>> {
+    let mut names: BTreeSet<String> = entries.iter().flat_map(Entry::written_tables).cloned().collect();
+    if entries.iter().any(|entry| matches!(entry.plan, Planned::Default { .. })) {
+        names.extend(ledger::owners(db)?.into_iter().filter(|(_, owner)| *owner == feed.name).map(|(name, _)| name));
+    }
+    Ok(names)
+}
+
+/// A column that other feeds point at, with the values that it had before the undo.
+pub struct ReferredColumn {
+    table: TableName,
+    column: StoredColumn,
+    values: Digests,
+    references: Vec<Reference>,
+}
+
+/// Only a feed that has merged something since the first of the entries can have seen their rows.
+pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<Vec<ReferredColumn>> {
+    let Some(first) = entries.first() else { return Ok(Vec::new()) };
+    let is_used_since = format!(
+        "s.hash IN (SELECT settings_hash FROM xmlstage_loads AS l WHERE l.feed_id = s.feed_id\n  \
+         AND l.status IN ('staged', 'loaded', 'failed') AND (l.id > {} OR l.status = 'staged' OR l.finished_at >= {}))",
+        first.id(),
+        db.literal(Value::Timestamp(first.written_at))
+    );
+    let mut referred: Vec<ReferredColumn> = Vec::new();
+    for reference in references_to(db, feed, entries, &is_used_since)?.into_values().flatten() {
+        let table = reference.target.clone();
+        let key = match &reference.key {
+            Some(key) => key.clone(),
+            None => primary_key(db, &table)?,
+        };
+        let Some(column) = db.describe(&table)?.and_then(|part| find_column(&part, &key).cloned()) else { continue };
+        match referred.iter_mut().find(|known| known.table == table && known.column.name == column.name) {
+            Some(known) => known.references.push(reference),
+            None => {
+                let values = digests::read(db, "m", &[&column], &rows_with(&table, &column))?;
+                referred.push(ReferredColumn { table, column, values, references: vec![reference] });
+            }
+        }
+    }
+    Ok(referred)
+}
+
+impl ReferredColumn {
+    /// Comes after the undo's writes.
+    pub fn check(self, db: &mut Db) -> Result<()> {
+        let remaining = digests::read(db, "m", &[&self.column], &rows_with(&self.table, &self.column))?;
+        let gone = self.values.without(&remaining);
+        if gone.is_empty() {
+            return Ok(());
+        }
+        for Reference { table, column, .. } in &self.references {
+            for part in db.table(table)?.parts {
+                let Some(column) = find_column(&part, column) else { continue };
+                let rows = rows_with(&part.name, column);
+                let orphans = digests::count(db, "m", &[column], &rows, |value| gone.contains(value))?;
+                refuse_referrers(orphans, &table.to_string(), &self.table)?;
+            }
+            if db.engine.hides_rows(db, table)? {
+                return Err(unseen_referrers(&table.to_string(), &self.table));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A table of ours may not have its index yet.
+fn primary_key(db: &mut Db, table: &TableName) -> Result<String> {
+    let primary = db.indexes(table)?.into_iter().find(|index| index.is_primary);
+    Ok(primary.and_then(|index| index.columns.into_iter().next()).unwrap_or_else(|| "_id".to_owned()))
+}
+
+/// A feed file need not spell a column's name in the table's letter case.
+fn find_column<'a>(part: &'a Part, name: &str) -> Option<&'a StoredColumn> {
+    part.column(name).or_else(|| part.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)))
+}
+
+fn rows_with(table: &TableName, column: &StoredColumn) -> String {
+    format!("FROM {} AS m WHERE m.{} IS NOT NULL", table.sql(), quote(&column.name))
+}
