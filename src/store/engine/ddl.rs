@@ -73,6 +73,15 @@ impl dyn Engine {
         (table, statements)
     }
 
+    /// A value of one of our own columns, for a copy into another. Left to itself, the database would write a typed
+    /// value into a text column in its own spelling, such as `1` for `true`.
+    pub fn copied_value(&self, value: &str, from: ColumnType, to: ColumnType) -> String {
+        if from.is_text() || !to.is_text() {
+            return value.to_owned();
+        }
+        format!("CASE WHEN {value} IS NOT NULL THEN {} END", self.as_xsd_text(value, from))
+    }
+
     fn new_column(&self, name: &str, physical: ColumnType) -> StoredColumn {
         StoredColumn { declared: self.type_name(physical), ..StoredColumn::new(name, physical) }
     }

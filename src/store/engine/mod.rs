@@ -177,6 +177,8 @@ pub trait Definitions {
     fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<String>;
     /// The values of a column that becomes text are put into XSD's notation.
     fn retype_columns(&self, table: &TableName, changes: &[Retyped]) -> Vec<String>;
+    /// A value that is not NULL, from one of our own columns, as text in XSD's notation.
+    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String;
     /// Where [`Self::id_definition`] leaves the primary key until the rows are in. `name` is quoted.
     fn add_primary_key(&self, table: &TableName, name: &str) -> Option<String>;
     fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String;

@@ -10,7 +10,7 @@ use super::log::{self, Entry, StreamHeader};
 use crate::error::{Error, Result};
 use crate::shape::map::row::FIRST_FIELD;
 use crate::shape::map::row::row_width;
-use crate::shape::plan::{Field, Plan, Stream};
+use crate::shape::plan::{Field, Plan, Reading, Stream};
 use crate::store::db::Db;
 use crate::store::ledger::Feed;
 use crate::store::sql::id_list;
@@ -31,6 +31,8 @@ pub struct MappedRows {
     streams: HashMap<String, MappedStream>,
     /// The loads whose log is missing or not whole. If there are any, the rows are of no use.
     pub incomplete: Vec<i64>,
+    /// A log has times in UTC where the plan needs the days on which they were sent. Its load is incomplete.
+    pub lacks_days: bool,
 }
 
 impl MappedRows {
@@ -40,7 +42,7 @@ impl MappedRows {
     }
 
     pub(super) fn of_streams(streams: impl IntoIterator<Item = (String, MappedStream)>) -> Self {
-        Self { streams: streams.into_iter().collect(), incomplete: Vec::new() }
+        Self { streams: streams.into_iter().collect(), incomplete: Vec::new(), lacks_days: false }
     }
 
     pub fn of(&self, stream: &Stream) -> Result<&MappedStream> {
@@ -62,6 +64,10 @@ impl MappedRows {
                     let Some(projection) = projections.get(index).filter(|own| own.fits(&rows)) else {
                         return Ok(false);
                     };
+                    if projection.lacks_days(&rows) {
+                        self.lacks_days = true;
+                        return Ok(false);
+                    }
                     // The plan lacks only a stream of scopes that a later file has made needless.
                     if let Some(stream) = self.streams.get_mut(&headers[index].name) {
                         let spool = Arc::get_mut(&mut stream.rows)
@@ -97,6 +103,8 @@ struct Projection {
     sources: Vec<Option<usize>>,
     /// No field is lacking that the file could have had a value for.
     is_whole: bool,
+    /// The staged fields that stand in for a day which was not staged.
+    day_substitutes: Vec<usize>,
 }
 
 impl Projection {
@@ -104,9 +112,24 @@ impl Projection {
         let staged: HashMap<&str, usize> = header.fields.iter().map(String::as_str).zip(0..).collect();
         let fields = plan.streams().filter(|stream| stream.name == header.name).flat_map(|stream| &stream.fields);
         let fields: Vec<&Field> = fields.collect();
-        let sources = fields.iter().map(|field| staged.get(field.name.as_str()).copied()).collect();
-        let is_whole = fields.iter().all(|field| field.may_be_new() || staged.contains_key(field.name.as_str()));
-        Self { staged_fields: header.fields.len(), sources, is_whole }
+        let (mut sources, mut day_substitutes, mut is_whole) = (Vec::new(), Vec::new(), true);
+        for field in fields {
+            let mut source = staged.get(field.name.as_str()).copied();
+            if source.is_none() {
+                source = counterpart(field).and_then(|other| staged.get(other.name.as_str()).copied());
+                day_substitutes.extend(source.filter(|_| is_delivered_day(field)));
+            }
+            is_whole &= source.is_some() || field.may_be_new();
+            sources.push(source);
+        }
+        Self { staged_fields: header.fields.len(), sources, is_whole, day_substitutes }
+    }
+
+    /// Text still shows its day, but a timestamp has lost its offset.
+    fn lacks_days(&self, rows: &Rows) -> bool {
+        let has_timestamp =
+            |field: usize| rows.iter().any(|row| matches!(row.get(FIRST_FIELD + field), Value::Timestamp(_)));
+        self.day_substitutes.iter().copied().any(has_timestamp)
     }
 
     fn fits(&self, rows: &Rows) -> bool {
@@ -126,6 +149,19 @@ impl Projection {
         }
         projected
     }
+}
+
+/// The field that a column had before it went from a timestamp to a date, or the reverse.
+fn counterpart(field: &Field) -> Option<Field> {
+    match field.selector.as_ref()?.reading {
+        Reading::Typed => Some(field.clone().with_reading(Reading::Day)),
+        Reading::Day => Some(field.clone().with_reading(Reading::Typed)),
+        _ => None,
+    }
+}
+
+fn is_delivered_day(field: &Field) -> bool {
+    field.selector.as_ref().is_some_and(|selector| selector.is_delivered && selector.reading == Reading::Day)
 }
 
 /// A part of a log, and where the temporary file has it.

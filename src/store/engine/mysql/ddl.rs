@@ -66,6 +66,11 @@ impl Definitions for Mysql {
         statements
     }
 
+    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String {
+        let text = format!("CAST({value} AS char)");
+        as_xsd(&text, column_type).unwrap_or(text)
+    }
+
     fn add_primary_key(&self, _: &TableName, _: &str) -> Option<String> {
         None
     }

@@ -61,6 +61,10 @@ impl Definitions for Postgres {
         alter(table, &changes.iter().map(clause).collect::<Vec<String>>())
     }
 
+    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String {
+        as_text(value, column_type)
+    }
+
     fn add_primary_key(&self, table: &TableName, name: &str) -> Option<String> {
         Some(format!("ALTER TABLE {} ADD CONSTRAINT {name} PRIMARY KEY (\"_id\")", table.sql()))
     }

@@ -64,6 +64,10 @@ impl Definitions for Sqlite {
         statements
     }
 
+    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String {
+        as_text(value, column_type)
+    }
+
     fn add_primary_key(&self, _: &TableName, _: &str) -> Option<String> {
         None
     }
