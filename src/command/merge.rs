@@ -10,7 +10,7 @@ use super::{Report, planning};
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
-use crate::shape::plan::Plan;
+use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
 use crate::store::journal;
@@ -227,18 +227,10 @@ impl Merger {
                 .run(db, plan, batch);
         }
         let plan = planning::written_plan(db, feed, settings)?;
-        self.warn_of_plan(&plan);
-        Merge { feed, settings, converter, source, now, threads: self.threads }.run(db, plan, batch, &mut self.sizer)
-    }
-
-    fn warn_of_plan(&mut self, plan: &Plan) {
         plan.unmatched.iter().for_each(|warning| self.warn_once(warning.clone()));
-        for (table, engine) in plan.non_transactional_tables() {
-            self.warn_once(format!(
-                "{table} is stored by {engine}, which cannot roll back: every check runs before the first write, \
-                 but a refusal by the database or a crash leaves a load written in part"
-            ));
-        }
+        let shared_tables: Vec<TableName> = plan.written_user_tables().into_iter().cloned().collect();
+        let merge = Merge { feed, settings, converter, source, now, threads: self.threads };
+        db.with_tables_locked(&Vec::from_iter(&shared_tables), |db| merge.run(db, plan, batch, &mut self.sizer))
     }
 
     fn warn_once(&mut self, warning: String) {

@@ -1,6 +1,8 @@
 //! Makes the plan that a feed's settings call for, and refuses one that cannot work before anything is written.
 
-use crate::error::Result;
+use indexmap::IndexSet;
+
+use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
 use crate::read::infer::Root;
@@ -38,7 +40,6 @@ impl Database for Introspection<'_> {
                     part,
                     keys,
                     foreign_keys: db.foreign_keys(name)?,
-                    non_transactional_engine: db.non_transactional_engine(name)?,
                     counts_writes: db.counts_writes_to(name)?,
                 })
             }
@@ -111,13 +112,30 @@ fn check_roots(settings: &Settings, roots: &RootNames, model: &Model) -> Result<
 
 /// The written plan as it would be, with nothing stored.
 pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Plan> {
-    plan::written_plan(&mut layout.clone(), settings, &mut Introspection { db, feed }, false)
+    plan_for_database(db, feed, &mut layout.clone(), settings)
+}
+
+fn plan_for_database(db: &mut Db, feed: &Feed, layout: &mut Layout, settings: &Settings) -> Result<Plan> {
+    let plan = plan::written_plan(layout, settings, &mut Introspection { db, feed }, false)?;
+    let main_tables = plan.tables.iter().map(|table| &table.name);
+    let written: IndexSet<&TableName> = main_tables.chain(plan.written_user_tables()).collect();
+    written.into_iter().try_for_each(|table| require_rollback(db, table))?;
+    Ok(plan)
+}
+
+/// Refuses a table that a failed load would leave half written.
+pub fn require_rollback(db: &mut Db, table: &TableName) -> Result<()> {
+    let Some(engine) = db.non_transactional_engine(table)? else { return Ok(()) };
+    Err(Error::SetUp(format!(
+        "{table} is stored by {engine}, which cannot roll back, so a failed load would leave it half written; \
+         ALTER TABLE {table} ENGINE = InnoDB converts it (for a view, alter the tables that it reads)"
+    )))
 }
 
 /// The names that it gives are stored.
 pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result<Plan> {
     let mut catalog = feed.catalog.clone();
-    let plan = plan::written_plan(&mut catalog.layout, settings, &mut Introspection { db, feed }, false)?;
+    let plan = plan_for_database(db, feed, &mut catalog.layout, settings)?;
     feed.save(db, catalog, |_| Ok(()))?;
     Ok(plan)
 }

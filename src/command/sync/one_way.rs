@@ -230,12 +230,6 @@ fn window_of(
 ) -> Result<Option<String>> {
     let floor = merge::floor(&mut connections.target, feed, table, converter, job.settings)?;
     let Some((watermark, floor)) = table.watermark().zip(floor) else { return Ok(None) };
-    if Some(floor) != watermark.floor(None) && !connections.target.has_rows(&table.name)? {
-        let name = &table.name;
-        tracing::warn!(
-            "{name} is empty, but only rows from its stored watermark on are read; --since reads earlier ones"
-        );
-    }
     let is_as_stored = |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.formats.is_empty());
     let column = |&index: &usize| relation.column(Relation::origin(table, index)?).ok().filter(|_| is_as_stored(index));
     let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();

@@ -1,7 +1,7 @@
 //! The steps of a two-way sync.
 
 use super::job::{SyncJob, conclude};
-use crate::command::{self, Report};
+use crate::command::{self, Report, planning};
 use crate::error::{Error, Result};
 use crate::problem::{Problems, Violation};
 use crate::shape::layout::Layout;
@@ -37,8 +37,11 @@ pub fn run(
         stage::recover(db, feed)?;
         Ok((tables, job.register(db, feed, report)?))
     })?;
-    let mut dbs = Databases { target: db, source: Some(source).filter(|_| !job.source.is_same_file(job.target)) };
-    let outcome = exchange_all(job, &mut dbs, feed, &mut load, &tables, report);
+    let names: Vec<&TableName> = tables.iter().map(|pair| &pair.sides[TARGET].name).collect();
+    let outcome = db.with_tables_locked(&names, |db| {
+        let mut dbs = Databases { target: db, source: Some(source).filter(|_| !job.source.is_same_file(job.target)) };
+        exchange_all(job, &mut dbs, feed, &mut load, &tables, report)
+    });
     conclude(db, feed, load, outcome, report)
 }
 
@@ -73,11 +76,7 @@ fn admit(
         let ours = table.columns.iter().map(|column| db.engine.readable(&column.stored)).collect();
         let side = |db: &mut Db, name: TableName, mut columns: Vec<Readable>, tables: &[TableName]| -> Result<Side> {
             let converter = Converter { zone: settings.zone.clone(), capacity: db.capacity() };
-            if let Some(engine) = db.non_transactional_engine(&name)? {
-                tracing::warn!(
-                    "{name} is stored by {engine}, which cannot roll back: a sync that fails leaves it written in part"
-                );
-            }
+            planning::require_rollback(db, &name)?;
             columns.iter_mut().for_each(Readable::allow_any_number);
             Ok(Side { referrers: pair::referrers(db, &name, tables)?, name, engine: db.engine, converter, columns })
         };

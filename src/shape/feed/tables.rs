@@ -61,6 +61,7 @@ pub struct SourceSection {
 pub struct Deletes {
     pub from: Spanned<OneOrMany>,
     pub key: Columns,
+    pub version: Option<Spanned<ColumnSpec>>,
     #[serde(default)]
     pub soft: bool,
 }

@@ -57,7 +57,7 @@ impl<'e> RowMaker<'e> {
         let mut take = |evaluator: &mut Evaluator<'_>, selected: Selected| {
             let node = *evaluator.tree.node(selected.node)?;
             match selected.fault {
-                Some(_) if program.ignores || node.flags.has(Flags::PASSED_OVER) => {}
+                Some(_) if program.ignores => {}
                 Some(violation) => output.add_faulty_row(&node, violation, state)?,
                 None if node.key <= state.done_up_to || selected.node < evaluator.horizon() => {}
                 None if program.ignores => evaluator.mark(Touch::Whole(selected.node), Flags::IGNORED)?,
@@ -81,7 +81,9 @@ impl Output<'_> {
     fn push_head(&self, node: &Node, position: u32, state: &mut StreamState) {
         let Node { key, line, record, .. } = *node;
         Head { key, load_id: self.load_id, line, record, position }.push_to(&mut state.rows);
-        state.live += u64::from(!record.ordinal().is_some_and(|ordinal| self.set_aside.contains(ordinal)));
+        // A retry maps the records that are loaded already too, since the merge may need all that the file has.
+        let is_set_aside = record.ordinal().is_some_and(|ordinal| self.set_aside.contains(ordinal));
+        state.live += u64::from(!is_set_aside && !node.flags.has(Flags::PASSED_OVER));
     }
 
     /// For an element of which it cannot be told whether it is a row.
@@ -111,10 +113,6 @@ impl Output<'_> {
             (Numbering::Counted, Some(parent)) => state.count_child(evaluator.traits(&parent).depth, parent.key),
             _ => node.position,
         };
-        if node.flags.has(Flags::PASSED_OVER) {
-            evaluator.memory.touched.clear();
-            return Ok(());
-        }
         self.push_head(&node, position, state);
         let mut faults = Faults::default();
         for field in &program.fields {

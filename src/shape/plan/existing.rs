@@ -11,8 +11,6 @@ pub struct UserTable {
     /// The primary key and the unique indexes.
     pub keys: Vec<Index>,
     pub foreign_keys: Vec<ForeignKey>,
-    /// Its storage engine, such as MyISAM, if a rollback does not undo what is written to it.
-    pub non_transactional_engine: Option<String>,
     /// A write says how many rows it took.
     pub counts_writes: bool,
 }

@@ -43,10 +43,6 @@ impl Planner<'_> {
 
     /// A table that points at one which is written in chunks has to wait for it, and so becomes one chunk itself.
     pub(super) fn families(&mut self) -> Result<Vec<Family>> {
-        // Chunks are commits, which mean nothing to such a table, and a chunk that is tried again would be doubled.
-        if self.tables.iter().any(|table| table.non_transactional_tables().next().is_some()) {
-            self.tables.iter_mut().for_each(|table| table.chunking = None);
-        }
         let count = self.tables.len();
         let top = |table: usize| std::iter::successors(Some(table), |&table| self.tables[table].parent()).last();
         let tops: Vec<usize> = (0..count).filter_map(top).collect();

@@ -13,6 +13,8 @@ pub struct Input {
     pub rows: Stream,
     /// The elements above the rows that have all of a scope's values, and so deliver it even with no rows.
     pub scopes: Option<Stream>,
+    /// The columns that `scopes` has values for: those of the scope, and of the version if that dates the scope.
+    pub scope_stream_columns: Vec<usize>,
     /// One for each of the table's columns.
     pub sources: Vec<Source>,
     /// For each column, how this input writes its values, where that is not as the column's cast says.
@@ -83,7 +85,7 @@ impl Field {
             Reading::Key => "key",
             Reading::Parent => "parent",
         };
-        let selector = Selector { expression, reading, is_delivered: true, is_date_time: false };
+        let selector = Selector { expression, reading, is_delivered: true, is_date_time: false, is_optional: false };
         Self { name: format!("{kind} {}", text.trim()), selector: Some(selector) }
     }
 
@@ -114,7 +116,14 @@ impl Field {
 
     /// Whether a later file may have brought it, so that the loads staged before that have no value for it.
     pub fn may_be_new(&self) -> bool {
-        self.selector.as_ref().is_none_or(|own| matches!(own.reading, Reading::Staged | Reading::Extra))
+        let may_be_new =
+            |selector: &Selector| selector.is_optional || matches!(selector.reading, Reading::Staged | Reading::Extra);
+        self.selector.as_ref().is_none_or(may_be_new)
+    }
+
+    /// See [`Selector::is_optional`].
+    pub fn optional(self) -> Self {
+        Self { selector: self.selector.map(|selector| Selector { is_optional: true, ..selector }), ..self }
     }
 
     pub fn of_source(column: &str) -> Self {
@@ -148,8 +157,6 @@ pub struct Lookup {
     pub keys: Vec<(ColumnPlan, Source)>,
     pub value: StoredColumn,
     pub missing: Missing,
-    /// The table's storage engine, if a rollback does not undo the rows that the lookup adds.
-    pub non_transactional_engine: Option<String>,
 }
 
 impl Source {

@@ -42,7 +42,6 @@ impl Planner<'_> {
                 .collect()
         };
         let planned: Option<Vec<StoredColumn>> = planned.or_else(|| (table == *own.name).then(so_far));
-        let mut non_transactional_engine = None;
         let columns: Vec<StoredColumn> = match (self.database.table(&table)?, planned) {
             (Existing::Users(user), _) => {
                 let unfilled = user
@@ -53,7 +52,6 @@ impl Planner<'_> {
                         "missing = \"insert\" cannot fill {table}.{column}, which is NOT NULL and has no default"
                     )));
                 }
-                non_transactional_engine = user.non_transactional_engine.filter(|_| missing == Missing::Insert);
                 user.part.columns
             }
             (Existing::Unknown, None) => {
@@ -96,9 +94,7 @@ impl Planner<'_> {
         }
         let source = |input: usize| {
             let keys = keys.iter().map(|key| (key.column.clone(), key.sources[input].clone())).collect();
-            let (table, value, non_transactional_engine) =
-                (table.clone(), value.clone(), non_transactional_engine.clone());
-            Source::Lookup(Box::new(Lookup { table, keys, value, missing, non_transactional_engine }))
+            Source::Lookup(Box::new(Lookup { table: table.clone(), keys, value: value.clone(), missing }))
         };
         let inputs = keys.first().map_or(0, |key| key.sources.len());
         Ok(Mapped::new(ColumnPlan::new("", value.column_type), (0..inputs).map(source).collect(), span))

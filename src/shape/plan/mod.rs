@@ -22,6 +22,7 @@ mod names;
 mod origins;
 mod ownership;
 mod selection;
+mod snapshots;
 mod sourced;
 mod specs;
 mod spots;
@@ -40,16 +41,16 @@ pub use input::{Field, Input, Link, Lookup, Source, Stream};
 pub use lineage::LINEAGE;
 pub use origins::RootNames;
 pub use selection::{InRecord, Numbering, Reading, Selection, Selector};
+pub use snapshots::SnapshotVersion;
 pub use spots::Spot;
 pub use watermark::{Level, Watermark};
 pub use written::written_plan;
 
 use crate::problem::Violation;
-use crate::shape::feed::DeleteMissing;
-use crate::shape::feed::RowLimit;
+use crate::shape::feed::{DeleteMissing, Missing, RowLimit};
 use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::shape::xpath::Pattern;
-use crate::value::{Checksum, ColumnType, Notation, Value};
+use crate::value::{Checksum, ColumnType, Notation, Row, Value};
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -64,9 +65,12 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The tables that it writes and a rollback does not restore, each with its storage engine.
-    pub fn non_transactional_tables(&self) -> Vec<(&TableName, &str)> {
-        self.tables.iter().flat_map(TablePlan::non_transactional_tables).collect()
+    /// The tables of the user's that a load writes, those that its lookups add rows to included.
+    pub fn written_user_tables(&self) -> Vec<&TableName> {
+        let filled = self.tables.iter().filter(|table| table.user_table().is_some()).map(|table| &table.name);
+        let lookups = self.tables.iter().flat_map(TablePlan::lookups);
+        let added_to = lookups.filter(|lookup| lookup.missing == Missing::Insert).map(|lookup| &lookup.table);
+        filled.chain(added_to).collect()
     }
 
     /// The index of the table that has no parent, among a table and its ancestors.
@@ -75,6 +79,17 @@ impl Plan {
             table = parent;
         }
         table
+    }
+
+    /// Whether a record can be set aside from among the rows of a table or its ancestors, while their parent is loaded.
+    pub fn is_under_child_records(&self, table: usize) -> bool {
+        let mut lineage = std::iter::successors(Some(table), |&table| self.tables[table].parent());
+        lineage.any(|table| self.tables[table].has_own_records())
+    }
+
+    /// Whether a record can be set aside from among the descendants of a table that has no parent.
+    pub fn has_child_records(&self, top: usize) -> bool {
+        (0..self.tables.len()).any(|table| self.tables[table].has_own_records() && self.top_of(table) == top)
     }
 
     pub fn has_children(&self, table: usize) -> bool {
@@ -108,6 +123,8 @@ pub struct TablePlan {
     pub announced_deletes: Option<DeleteMissing>,
     pub pages: Option<Pages>,
     pub former_key: Option<FormerKey>,
+    /// `None` unless its `version` is read from above the rows, and so dates a snapshot as a whole.
+    pub snapshot_version: Option<SnapshotVersion>,
     pub history: Option<TableSpec>,
     /// A later table needs the ids of its rows.
     pub is_referred_to: bool,
@@ -229,11 +246,12 @@ impl TablePlan {
         if let Owner::User(table) = &self.owner { Some(table) } else { None }
     }
 
-    /// Among itself and the tables that its lookups add to.
-    fn non_transactional_tables(&self) -> impl Iterator<Item = (&TableName, &str)> {
-        let own = self.user_table().and_then(|table| Some((&self.name, table.non_transactional_engine.as_deref()?)));
-        let added_to = self.lookups().filter_map(|own| Some((&own.table, own.non_transactional_engine.as_deref()?)));
-        own.into_iter().chain(added_to)
+    /// Whether its rows point at those of the plan's table with this index, as their parent or by a `ref`.
+    pub fn points_at(&self, table: usize) -> bool {
+        let sources = self.inputs.iter().flat_map(|input| &input.sources);
+        let lookup_keys = self.lookups().flat_map(|lookup| &lookup.keys).map(|(_, source)| source);
+        let refers = |source: &Source| matches!(source, Source::Reference(link, _) if link.table == table);
+        self.parent() == Some(table) || sources.chain(lookup_keys).any(refers)
     }
 
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
@@ -257,6 +275,11 @@ impl TablePlan {
     /// Whether a merge lists the scopes that a load delivers.
     pub fn lists_scopes(&self) -> bool {
         self.deletes_in_scope() || (self.has_share_limit() && !self.scope().is_empty())
+    }
+
+    /// The columns of the scope in which a row has NULL.
+    pub fn null_scope_columns(&self, values: Row<'_>) -> Vec<usize> {
+        self.scope().iter().copied().filter(|&index| values.get(index).is_null()).collect()
     }
 
     /// Whether a column only says where its row stood.
@@ -297,6 +320,11 @@ impl TablePlan {
         Ok(())
     }
 
+    /// Whether a row of an input may have NULL in a column. A delete needs only its key.
+    pub fn check_null_in(&self, input: &Input, column: usize) -> Result<(), Violation> {
+        if input.deletes && !self.key().contains(&column) { Ok(()) } else { self.check_null(column) }
+    }
+
     /// Says whose problem it is.
     pub fn for_column(&self, violation: Violation, column: usize) -> Violation {
         let message = format!("{} (for {}.{})", violation.message, self.name, self.columns[column].name());
@@ -316,7 +344,10 @@ impl TablePlan {
     /// The columns that a row's checksum covers, in the order that it takes them.
     pub fn checksummed(&self) -> Vec<usize> {
         // The rows that an earlier load appended have that load's facts, and are the same rows all the same.
-        let is_fact = |index: usize| self.inputs.iter().any(|input| matches!(input.sources[index], Source::Meta(_)));
+        let is_fact = |index: usize| {
+            let is_meta = self.inputs.iter().any(|input| matches!(input.sources[index], Source::Meta(_)));
+            is_meta && !self.scope().contains(&index)
+        };
         let is_append = matches!(self.mode, Mode::Append(_));
         let counts = |&index: &usize| self.columns[index].is_checksummed && !(is_append && is_fact(index));
         self.by_name((0..self.columns.len()).filter(counts).collect())

@@ -29,6 +29,10 @@ impl Planner<'_> {
         let marks = increment.watermark.iter().flat_map(|watermark| &watermark.columns);
         let identifying: Vec<usize> =
             key.iter().chain(&version).chain(&increment.scope).chain(marks).copied().collect();
+        // Lineage stays out of the checksum, but not where it tells rows apart.
+        for &index in &identifying {
+            columns[index].column.is_checksummed = true;
+        }
         for index in self.indexes(&section.ignore_changes, columns)? {
             if let Some(names) = section.ignore_changes.as_ref().filter(|_| identifying.contains(&index)) {
                 let reason = format!(

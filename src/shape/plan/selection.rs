@@ -50,6 +50,8 @@ pub struct Selector {
     pub is_delivered: bool,
     /// It selects an XSD dateTime. Whether a merge needs its instant or its day depends on the table as it is by then.
     pub is_date_time: bool,
+    /// Loads that an earlier release staged lack the field, and are merged as if it had no value.
+    pub is_optional: bool,
 }
 
 /// What a field takes from the node that its expression selects.

@@ -17,6 +17,7 @@ impl Planner<'_> {
         Ok(Input {
             rows: Stream::new(table.to_string(), None, fields),
             scopes: None,
+            scope_stream_columns: Vec::new(),
             sources: columns.iter().flat_map(|mapped| mapped.sources.first()).cloned().collect(),
             notations: vec![None; columns.len()],
             parent: None,

@@ -3,9 +3,8 @@
 use super::columns::Mapped;
 use super::origins::{Bound, Origin};
 use super::written::Planner;
-use super::{Field, InRecord, Input, Link, Numbering, Reading, Selection, Selector, Source, Spot, Stream, TablePlan};
-use crate::shape::feed::AbsolutePath;
-use crate::shape::xpath::{Axis, Expr, Hop, Kind, NameTest, Pattern, Reach, Step};
+use super::{Field, InRecord, Input, Link, Numbering, Reading, Selection, Selector, Spot, Stream, TablePlan};
+use crate::shape::xpath::{Expr, Hop, Kind, Pattern};
 
 /// A table as far as it is planned when its inputs are made.
 pub(super) struct Draft<'a> {
@@ -56,6 +55,7 @@ impl Planner<'_> {
         Input {
             rows: Stream::new(format!("{} from {}", table.title, origin.text.trim()), Some(selection), fields),
             scopes: None,
+            scope_stream_columns: Vec::new(),
             sources: table.columns.iter().map(|mapped| mapped.sources[index].clone()).collect(),
             notations: table.columns.iter().map(notation).collect(),
             deletes: false,
@@ -117,46 +117,4 @@ impl Planner<'_> {
 
 fn undelivered(field: Field) -> Field {
     Field { selector: field.selector.map(|selector| Selector { is_delivered: false, ..selector }), ..field }
-}
-
-/// Gives each input the stream of its scopes, where a load deletes within scopes whose values all stand above the rows.
-pub(super) fn add_scope_streams(table: &mut TablePlan) {
-    let scope = table.scope().to_vec();
-    if scope.is_empty() || !table.deletes_in_scope() {
-        return;
-    }
-    for input in table.inputs.iter_mut().filter(|input| !input.deletes) {
-        let sources = || scope.iter().map(|&index| &input.sources[index]);
-        let rise = sources().flat_map(Source::selectors).map(|own| own.expression.rise()).min().unwrap_or(usize::MAX);
-        let above = input.rows.selection.as_ref().and_then(|rows| holders(&rows.from, rise));
-        let Some((path, levels)) = above.filter(|_| !sources().any(|source| matches!(source, Source::Null))) else {
-            continue;
-        };
-        let raised = |mut field: Field| {
-            field.selector = field.selector.map(|own| Selector { expression: own.expression.raised(levels), ..own });
-            field
-        };
-        let fields: Vec<Field> = sources().flat_map(Source::fields).cloned().map(raised).collect();
-        let name = format!("scopes of {}", input.rows.name);
-        input.scopes = Some(Stream::new(name, Some(Selection::of(path)), fields.iter()));
-    }
-}
-
-/// The path of the elements up to `rise` levels above those of `from`, and how many levels that is.
-fn holders(from: &Expr, rise: usize) -> Option<(AbsolutePath, usize)> {
-    let stages = from.stages();
-    let is_child = |stage: &&Expr| matches!(stage, Expr::Step(Step { axis: Axis::Child, .. }));
-    let levels = stages.iter().skip(2).rev().take_while(is_child).count().min(rise);
-    let expression = match rise {
-        usize::MAX if from.child_steps().is_none() => {
-            Expr::path(vec![Expr::Root, Expr::step(Axis::Child, NameTest::default())])
-        }
-        _ if levels == 0 => return None,
-        _ => Expr::path(stages[..stages.len() - levels].to_vec()),
-    };
-    let patterns = Reach::default().add_selection(&expression).ok()?;
-    patterns
-        .iter()
-        .all(|own| own.kind() == Some(Kind::Element))
-        .then_some((AbsolutePath { expression, patterns }, levels))
 }

@@ -7,7 +7,8 @@ use toml::Spanned;
 
 use super::columns::Mapped;
 use super::origins::{Bound, Origin};
-use super::streams::{self, Draft};
+use super::snapshots;
+use super::streams::Draft;
 use super::{Database, Existing, Mode, Owner, Plan, Selection, Source, TablePlan};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
@@ -134,6 +135,7 @@ impl<'a> Planner<'a> {
             announced_deletes: None,
             pages: None,
             former_key: None,
+            snapshot_version: None,
             history: None,
             is_referred_to: false,
             chunking: None,
@@ -141,12 +143,13 @@ impl<'a> Planner<'a> {
             max_updated: section.max_updated.as_ref().map(|limit| *limit.get_ref()),
         };
         if let Some(deletes) = &section.deletes {
-            self.add_deletes(&mut table, deletes, &columns)?;
+            self.add_deletes(&mut table, section, deletes, &columns)?;
         }
         self.settle_owner(&mut table, title.span(), section, existing, &columns)?;
         self.add_identity(&mut table, section)?;
         table.chunking = self.chunking(section)?;
-        streams::add_scope_streams(&mut table);
+        table.snapshot_version = snapshots::snapshot_version(&table);
+        snapshots::add_scope_streams(&mut table);
         Ok(table)
     }
 

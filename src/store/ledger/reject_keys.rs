@@ -172,6 +172,17 @@ pub fn any_open(db: &mut Db, feed_id: i64) -> Result<bool> {
     Ok(db.integer(&sql)?.is_some())
 }
 
+/// Whether a merged load of the feed, with a lower id than `load_id`, has records that are still set aside. A retry counts
+/// as the load that it retries.
+pub fn any_rejects_before(db: &mut Db, feed_id: i64, load_id: i64) -> Result<bool> {
+    let sql = format!(
+        "SELECT 1 FROM xmlstage_rejects AS r JOIN xmlstage_loads AS l ON l.id = r.load_id\n\
+         WHERE r.retried_by IS NULL AND l.feed_id = {feed_id} AND l.status = 'loaded' \
+         AND coalesce(l.retry_of, l.id) < {load_id} LIMIT 1"
+    );
+    Ok(db.integer(&sql)?.is_some())
+}
+
 /// `loads` is a list of ids, or a query for them. `entry_id` is the journal's entry that keeps their keys.
 pub fn forget(db: &mut Db, feed_id: i64, loads: &str, entry_id: Option<i64>) -> Result<()> {
     old_rows::REJECT_KEYS.delete(db, &format!("feed_id = {feed_id} AND load_id IN ({loads})"), entry_id)

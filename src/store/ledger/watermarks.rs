@@ -141,15 +141,36 @@ pub fn rewind(db: &mut Db, feed_id: i64, entry_id: i64, load_id: i64) -> Result<
     old_rows::WATERMARKS.restore(db, entry_id, &condition)
 }
 
-/// Passes on each of a table's marks, after the checksum of its scope in hexadecimal.
-pub fn each_of_table(db: &mut Db, feed_id: i64, table: &TableName, mut each: impl FnMut(&str, &str)) -> Result<()> {
+pub struct StoredMark<'a> {
+    /// In hexadecimal.
+    pub scope_hash: &'a str,
+    pub mark: &'a str,
+    /// The load that set it.
+    pub load_id: i64,
+}
+
+pub fn each_of_table(db: &mut Db, feed_id: i64, table: &TableName, mut each: impl FnMut(StoredMark<'_>)) -> Result<()> {
     let table = text_literal(&table.to_string());
-    let sql =
-        format!("SELECT scope_hash, mark FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {table}");
-    db.query(&sql, &[Text, Text], &mut |page| {
-        page.iter().for_each(|row| each(row.text(0), row.text(1)));
+    let sql = format!(
+        "SELECT scope_hash, mark, load_id FROM xmlstage_watermarks WHERE feed_id = {feed_id} AND table_name = {table}"
+    );
+    db.query(&sql, &[Text, Text, BigInt], &mut |page| {
+        for row in page.iter() {
+            each(StoredMark { scope_hash: row.text(0), mark: row.text(1), load_id: row.integer(2) });
+        }
         Ok(())
     })
+}
+
+/// Forgets the marks that any feed has for a table. The journal entry of the merging feed keeps that feed's marks.
+pub fn forget_table(db: &mut Db, feed_id: i64, table: &TableName, entry_id: Option<i64>) -> Result<()> {
+    let of_table = format!("table_name = {}", text_literal(&table.to_string()));
+    let feeds = db.fetch(&format!("SELECT DISTINCT feed_id FROM xmlstage_watermarks WHERE {of_table}"), &[BigInt])?;
+    for owner in feeds.iter().map(|row| row.integer(0)) {
+        let condition = format!("feed_id = {owner} AND {of_table}");
+        old_rows::WATERMARKS.delete(db, &condition, entry_id.filter(|_| owner == feed_id))?;
+    }
+    Ok(())
 }
 
 pub fn of_scope(db: &mut Db, feed_id: i64, table: &TableName, scope_hash: &str) -> Result<Option<String>> {

@@ -70,9 +70,12 @@ fn has_no_state(target: &Target<'_>) -> Result<String> {
 }
 
 pub fn is_logged(target: &Target<'_>) -> String {
-    let logged = &target.scratch.logged;
-    let has_key = target.has_key(|name| own(target, name), |index| logged.at("_l", &work_column(index)));
-    format!("EXISTS (SELECT 1 FROM {} WHERE {has_key})", logged.joined("_l"))
+    format!("EXISTS (SELECT 1 FROM {} WHERE {})", target.scratch.logged.joined("_l"), has_logged_key(target))
+}
+
+/// That the row has the key of `_l`, a row of the workspace's logged keys.
+pub fn has_logged_key(target: &Target<'_>) -> String {
+    target.has_key(|name| own(target, name), |index| target.scratch.logged.at("_l", &work_column(index)))
 }
 
 /// That a row, whose columns `value` gives, is in the delivered scope `_d`, which has NULL in just the columns `nulls`.

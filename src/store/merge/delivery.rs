@@ -1,5 +1,7 @@
 //! All that one merge is given: a load or a group of them, with their mapped rows.
 
+use roaring::RoaringTreemap;
+
 use super::extract::{Extract, name_row};
 use super::strategy::Reach;
 use crate::error::{Error, Result};
@@ -8,7 +10,8 @@ use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
 use crate::shape::members::Members;
 use crate::shape::plan::{Plan, Source, Spot, TablePlan};
-use crate::store::ledger::Load;
+use crate::store::db::Db;
+use crate::store::ledger::{Load, Status, loads, rejects, versions};
 use crate::store::stage::MappedRows;
 use crate::value::Value;
 
@@ -21,10 +24,34 @@ pub struct Delivery<'a> {
     /// One for each table of the plan if the load is a sync, and else none.
     pub extracts: &'a [Extract],
     /// The ordinals of the records that staging has set aside. Their rows are there all the same.
-    pub set_aside: roaring::RoaringTreemap,
+    pub set_aside: RoaringTreemap,
+    /// `None` unless the load is a retry.
+    pub retry: Option<Retry>,
     pub members: Members,
     tally: Tally,
     roots: Vec<String>,
+}
+
+pub struct Retry {
+    /// The ordinals of the records that it is to load.
+    pub records: RoaringTreemap,
+    /// The file's other records are among the mapped rows too. Releases before 0.3 did not stage them.
+    pub has_all_records: bool,
+    /// The ids of the file's earlier retries.
+    pub earlier_retries: Vec<i64>,
+}
+
+impl Retry {
+    pub fn read(db: &mut Db, load: &Load) -> Result<Option<Self>> {
+        let Some(retried_id) = load.retry_of else { return Ok(None) };
+        let alike = loads::with_content(db, load.feed()?, load.content_hash.as_deref().as_slice())?;
+        let earlier = alike.iter().filter(|other| other.retry_of == Some(retried_id) && other.status == Status::Loaded);
+        Ok(Some(Self {
+            records: rejects::outstanding(db, load)?.into_ordinals(),
+            has_all_records: load.id >= versions::first_load_id(db)?,
+            earlier_retries: earlier.map(|other| other.id).collect(),
+        }))
+    }
 }
 
 /// The local names of the roots of a load's documents.
@@ -42,6 +69,7 @@ impl<'a> Delivery<'a> {
             rows,
             extracts,
             set_aside: Default::default(),
+            retry: None,
             members: Members::none(),
             tally,
             roots,
@@ -50,6 +78,18 @@ impl<'a> Delivery<'a> {
 
     pub fn is_group(&self) -> bool {
         self.loads.len() > 1
+    }
+
+    /// Whether this is a retry, and a row stands in a record that is loaded already.
+    #[inline]
+    pub fn was_loaded(&self, record: Record) -> bool {
+        self.retry.as_ref().zip(record.ordinal()).is_some_and(|(retry, ordinal)| !retry.records.contains(ordinal))
+    }
+
+    /// Whether this is a retry, and a row stands outside the records that it is to load.
+    #[inline]
+    pub fn is_settled(&self, record: Record) -> bool {
+        self.retry.as_ref().is_some_and(|retry| record.ordinal().is_none_or(|ordinal| !retry.records.contains(ordinal)))
     }
 
     /// The index of one of the loads.
@@ -77,7 +117,9 @@ impl<'a> Delivery<'a> {
             // The ids of a plain path follow from the number of its elements, whatever its tests let through.
             let spots = input.rows.selection.iter().filter(|own| own.is_plain).flat_map(|own| &own.spots);
             let staged = |spot: &Spot| if let Spot::Element(own) = spot { self.tally.0.get(&own.table) } else { None };
-            rows += self.rows.of(&input.rows)?.live.max(spots.filter_map(staged).map(|counted| counted.rows).sum());
+            let stream = self.rows.of(&input.rows)?;
+            let mapped = if self.retry.is_some() { stream.rows.row_count() } else { stream.live };
+            rows += mapped.max(spots.filter_map(staged).map(|counted| counted.rows).sum());
         }
         Ok(rows)
     }
@@ -94,7 +136,7 @@ impl<'a> Delivery<'a> {
             let index = FIRST_FIELD + input.rows.index_of(&field.name)?;
             self.rows.of(&input.rows)?.rows.for_each_row(|row| {
                 let is_set_aside = Record::of(row).ordinal().is_some_and(|ordinal| self.set_aside.contains(ordinal));
-                if !is_set_aside && !row.get(index).is_null() {
+                if !is_set_aside && !self.was_loaded(Record::of(row)) && !row.get(index).is_null() {
                     each(row.get(index), row.count(LINE));
                 }
                 Ok(())

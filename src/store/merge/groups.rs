@@ -46,7 +46,6 @@ fn takes_groups(plan: &Plan, roots: &[String]) -> bool {
     let filled: Vec<&TablePlan> = plan.tables.iter().filter(is_filled).collect();
     let lookups: Vec<&Lookup> = filled.iter().flat_map(|table| table.lookups()).collect();
     plan.families.is_empty()
-        && plan.non_transactional_tables().is_empty()
         && filled.iter().all(|table| {
             !table.deletes_in_scope() && !table.is_limited() && has_timeless_constraints(plan, table, &filled)
         })

@@ -1,10 +1,12 @@
 //! What the steps of a pass work on. No step changes it.
 
 use super::delivery::Delivery;
+use super::faults::Faults;
 use super::journal::Journal;
 use super::refusals::Origin;
 use super::target::Target;
 use crate::shape::feed::Settings;
+use crate::shape::map::row::Record;
 use crate::shape::plan::{Caster, Plan};
 use crate::store::ledger::{Feed, Load};
 use crate::value::{Converter, Value};
@@ -15,10 +17,6 @@ pub enum PassKind {
     Ordinary,
     /// It follows one that the database refused, to find the row at fault.
     Tracing,
-    /// It runs every guard and writes nothing, since some table cannot roll back.
-    Rehearsal,
-    /// It follows the last rehearsal, and cannot be made again.
-    Irrevocable,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +44,23 @@ impl<'a> Job<'a> {
     /// The time of the load with this index.
     pub fn time_of(&self, load: usize) -> i64 {
         self.now + load as i64
+    }
+
+    /// Whether this is a retry that leaves nothing set aside, and so does what the file's first load had to withhold.
+    pub fn completes_file(&self) -> bool {
+        self.targets.iter().any(|target| target.strategy.completes_file)
+    }
+
+    /// Whether a table passes over the rows of a record, because the load that is being retried has loaded it.
+    #[inline]
+    pub fn passes_over(&self, target: &Target<'_>, record: Record) -> bool {
+        !target.strategy.takes_loaded_records && self.delivery.was_loaded(record)
+    }
+
+    /// Whether the rows of a record take part in the pass over a table.
+    #[inline]
+    pub fn delivers(&self, target: &Target<'_>, faults: &Faults, record: Record) -> bool {
+        !faults.is_rejected(record.ordinal()) && !self.passes_over(target, record)
     }
 
     pub fn caster(&self) -> Caster<'a> {

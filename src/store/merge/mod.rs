@@ -1,7 +1,7 @@
 //! Staged loads to main tables, written once for all engines. The caller holds the feed's lock.
 //!
 //! `copy` carries out the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
-//! takes the tables in turn: `input` reads the mapped rows, `diff` works out a `change_set`, each `guard` reads it, and
+//! takes the tables in turn: `input` reads the mapped rows, `order` finds those that are late, `diff` works out a `change_set`, each `guard` reads it, and
 //! `apply` writes it, at once or in `chunks`. The `journal` keeps what it takes to undo that.
 
 mod apply;
@@ -23,6 +23,7 @@ mod job;
 mod journal;
 mod mirror;
 mod older_rows;
+mod order;
 mod pass;
 mod passes;
 mod pinned;
@@ -34,6 +35,7 @@ mod scratch;
 mod state;
 mod strategy;
 mod target;
+mod version;
 mod workspace;
 
 pub use chunks::{abandon, drop_change_sets};

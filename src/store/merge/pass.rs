@@ -4,14 +4,15 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::change_set::{ChangeSet, Deletion, Extent};
 use super::counts::{Ignored, Merged};
-use super::diff::{self, DeletedKeys, Destination, Filled, Filling, Reports, Unlisted, Written};
+use super::diff::{self, DeletedKeys, Destination, DuplicateKeys, Filled, Filling, Reports, Unlisted, Written};
 use super::faults::Faults;
 use super::guard::{self, LimitGuard, MassDeleteGuard};
 use super::input::{self, Outcomes};
 use super::job::{Job, PassKind};
+use super::order::{Order, Surroundings};
 use super::retries::{Records, RetryNotes, Tracker};
 use super::state::{State, StateCounts};
-use super::strategy::{RetryRule, Timing};
+use super::strategy::{RetryRule, Timing, needs_whole_file};
 use super::target::Target;
 use super::{apply, edits};
 use crate::error::Result;
@@ -47,8 +48,9 @@ type Step<T = ()> = Result<ControlFlow<Rollback, T>>;
 /// `without_shortcuts` holds indexes of tables.
 pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcuts: &[usize]) -> Step<Conclusion> {
     faults.start_pass();
-    if job.kind != PassKind::Rehearsal {
-        job.targets.iter().try_for_each(|target| edits::carry_out(db, job, target))?;
+    for target in job.targets {
+        edits::carry_out(db, job, target)?;
+        diff::forget_marks_if_empty(db, job, target)?;
     }
     let limits = LimitGuard::open(db, job)?;
     let mut pass = Pass::new(job, Records::read(db, job, faults)?, limits, faults);
@@ -62,7 +64,7 @@ pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcu
             target.analyze(db, pass.states[target.index].of(State::Insert))?;
         }
     }
-    Ok(pass.conclude())
+    pass.conclude()
 }
 
 /// What the tables so far have left for the later ones. Only the steps below see it.
@@ -72,8 +74,7 @@ struct Pass<'a, 'p> {
     records: Records,
     states: Vec<StateCounts>,
     outcomes: Vec<Outcomes>,
-    /// The deletions that a rehearsal has not carried out.
-    withheld: Vec<Deletion>,
+    duplicate_keys: DuplicateKeys,
     /// A refusal that holds only if nothing else is wrong.
     mass_delete: Option<Violation>,
     limits: LimitGuard,
@@ -85,8 +86,17 @@ impl<'a, 'p> Pass<'a, 'p> {
         let mut conclusion = Conclusion::default();
         conclusion.merged.tables =
             job.plan.tables.iter().map(|own| (own.name.to_string(), Counts::default())).collect();
-        let (states, outcomes, withheld) = (Vec::new(), Vec::new(), Vec::new());
-        Self { job, faults, records, states, outcomes, withheld, mass_delete: None, limits, conclusion }
+        Self {
+            job,
+            faults,
+            records,
+            states: Vec::new(),
+            outcomes: Vec::new(),
+            duplicate_keys: DuplicateKeys::default(),
+            mass_delete: None,
+            limits,
+            conclusion,
+        }
     }
 
     fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, forgoes_shortcuts: bool) -> Step {
@@ -95,11 +105,20 @@ impl<'a, 'p> Pass<'a, 'p> {
             Continue(deleted) => deleted,
             Break(rollback) => return Ok(Break(rollback)),
         };
+        let order = self.survey_order(db, target)?;
+        let has_stale_deletes = self.conclusion.merged.counts(&target.plan.name).stale > 0;
+        if (has_stale_deletes || order.is_outdated()) && self.needs_current_file() {
+            return Ok(Break(Rollback::Outdated));
+        }
+        if !self.faults.spoils_pass() {
+            deleted.record(db, self.job)?;
+        }
         let mut destination = match self.job.kind {
             PassKind::Ordinary if !forgoes_shortcuts => Destination::choose(db, self.job, target, &self.states)?,
             _ => Destination::work_table(target),
         };
-        let mut filled = self.fill(db, target, tracker, deleted, &mut destination)?;
+        let mut filled = self.fill(db, target, tracker, deleted, order, &mut destination)?;
+        self.duplicate_keys.end_table(target.index);
         if self.job.delivery.is_group() && (self.faults.spoils_pass() || filled.conflict.is_some()) {
             return Ok(Break(filled.conflict.map_or(Rollback::Faults, |load_id| Rollback::Conflict(Some(load_id)))));
         }
@@ -129,7 +148,12 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(Continue(()))
     }
 
-    fn delete_announced(&mut self, db: &mut Db, target: &Target<'a>, tracker: &mut Tracker<'a>) -> Step<DeletedKeys> {
+    fn delete_announced(
+        &mut self,
+        db: &mut Db,
+        target: &Target<'a>,
+        tracker: &mut Tracker<'a>,
+    ) -> Step<DeletedKeys<'a>> {
         let reports = Reports { faults: self.faults, merged: &mut self.conclusion.merged };
         let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, reports)?;
         // A delete must see the rows of the loads before its own.
@@ -138,17 +162,25 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         if deleted.count > 0 && !self.faults.spoils_pass() {
             let deletions = diff::announced_deletions(db, self.job, target)?;
-            self.delete(db, &deletions)?;
+            apply::delete(db, self.job, &deletions, &mut self.conclusion.merged)?;
+            self.conclusion.merged.counts(&target.plan.name).stale += diff::count_stale_deletes(db, target)?;
         }
         Ok(Continue(deleted))
     }
 
-    fn delete(&mut self, db: &mut Db, deletions: &[Deletion]) -> Result<()> {
-        if self.job.kind == PassKind::Rehearsal {
-            self.withheld.extend_from_slice(deletions);
-            return self.limits.note_withheld(db, self.job, deletions);
-        }
-        apply::delete(db, self.job, deletions, &mut self.conclusion.merged)
+    fn survey_order(&mut self, db: &mut Db, target: &Target<'a>) -> Result<Order<'a>> {
+        let surroundings = Surroundings {
+            outcomes: &self.outcomes,
+            faults: self.faults,
+            is_followed: self.records.is_followed,
+            merged: &mut self.conclusion.merged,
+        };
+        Order::survey(db, self.job, target, surroundings)
+    }
+
+    /// Whether the pass must start again if some of the file turns out to be older than what is stored.
+    fn needs_current_file(&self) -> bool {
+        !self.faults.is_fatal && self.job.targets.iter().any(|target| target.strategy.needs_current_file)
     }
 
     fn fill(
@@ -156,7 +188,8 @@ impl<'a, 'p> Pass<'a, 'p> {
         db: &mut Db,
         target: &Target<'a>,
         tracker: Tracker<'a>,
-        deleted: DeletedKeys,
+        deleted: DeletedKeys<'a>,
+        order: Order<'a>,
         destination: &mut Destination<'_>,
     ) -> Result<Filled> {
         let filling = Filling {
@@ -165,6 +198,8 @@ impl<'a, 'p> Pass<'a, 'p> {
             has_distinct_parents: target.plan.parent().is_some_and(|own| self.states[own].of(State::Superseded) == 0),
             tracker,
             deleted,
+            order,
+            duplicate_keys: &mut self.duplicate_keys,
             faults: self.faults,
             merged: &mut self.conclusion.merged,
         };
@@ -186,6 +221,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         let announced = self.conclusion.merged.counts(&target.plan.name).deleted;
         self.limits.measure_scopes(db, target, &extent, announced)?;
+        diff::reinstate_newer_rows(db, target, &filled.overtaken)?;
         let former_rows = edits::FormerRows::find(db, target)?;
         let outdated_pages = diff::OutdatedPages::settle(db, target, &former_rows)?;
         if job.delivery.is_group() && !(former_rows.is_empty() && outdated_pages.is_empty()) {
@@ -207,13 +243,14 @@ impl<'a, 'p> Pass<'a, 'p> {
         if states.total() > extent.rows {
             return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Rollback::Faults));
         }
-        if states.of(State::Older) > 0 {
-            if filled.repeats > 0 {
-                return Ok(Break(Rollback::Conflict(None)));
-            }
-            if !self.faults.is_fatal && job.targets.iter().any(|own| own.strategy.takes_file_for_snapshot()) {
-                return Ok(Break(Rollback::Outdated));
-            }
+        if states.of(State::Older) > 0 && filled.repeats > 0 {
+            return Ok(Break(Rollback::Conflict(None)));
+        }
+        if self.needs_current_file() && (states.of(State::Older) > 0 || diff::has_older_loaded_rows(db, target)?) {
+            return Ok(Break(Rollback::Outdated));
+        }
+        if states.of(State::Superseded) > 0 {
+            self.duplicate_keys.find(db, job, target, &filled.elements, &mut self.conclusion.merged)?;
         }
         if target.strategy.timing == Timing::AllInChunks {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
@@ -231,19 +268,15 @@ impl<'a, 'p> Pass<'a, 'p> {
     fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> Step {
         let job = self.job;
         let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
-        self.delete(db, &changes.deletions)?;
-        if !guard::check_constraints(db, job, target, changes, &self.withheld, self.faults)? {
+        apply::delete(db, job, &changes.deletions, &mut self.conclusion.merged)?;
+        if !guard::check_constraints(db, job, target, changes, self.faults)? {
             return Ok(Break(Rollback::Faults));
         }
-        match (job.kind, target.strategy.timing) {
-            (PassKind::Rehearsal, _) => apply::pretend(db, target)?,
-            (_, Timing::InPass) => {
-                self.conclusion.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?)
-            }
-            (_, Timing::WritesInChunks | Timing::AllInChunks) => {}
+        if target.strategy.timing == Timing::InPass {
+            self.conclusion.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?);
         }
         if let Some(guard) = mass_delete.filter(|_| self.mass_delete.is_none()) {
-            self.mass_delete = guard.check(db, &self.withheld)?;
+            self.mass_delete = guard.check(db)?;
         }
         Ok(Continue(()))
     }
@@ -260,7 +293,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         let check = |db: &mut Db| {
             let deletions = diff::deletions(db, self.job, target, &changes.extent, &self.states)?;
             apply::delete(db, self.job, &deletions, &mut Merged::default())?;
-            guard::check_constraints(db, self.job, target, &changes, &[], self.faults)
+            guard::check_constraints(db, self.job, target, &changes, self.faults)
         };
         Ok(if db.tentatively(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
     }
@@ -290,18 +323,32 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(())
     }
 
-    fn conclude(self) -> ControlFlow<Rollback, Conclusion> {
-        let refusal = self.limits.check(self.job, &self.conclusion.merged).or(self.mass_delete);
+    fn conclude(mut self) -> Step<Conclusion> {
+        let refusal = self.limits.check(self.job, &self.conclusion.merged).or(self.mass_delete.take());
         if let Some(violation) = refusal.filter(|_| !self.faults.spoils_pass()) {
             self.faults.refuse(violation);
         }
         if self.faults.spoils_pass() {
-            return Break(Rollback::Faults);
+            return Ok(Break(Rollback::Faults));
         }
         // The warning must name the file whose writes were passed over.
         if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
-            return Break(Rollback::Conflict(None));
+            return Ok(Break(Rollback::Conflict(None)));
         }
-        Continue(self.conclusion)
+        self.duplicate_keys.report_ties(self.job, &mut self.conclusion.merged)?;
+        self.warn_of_incomplete_retry();
+        Ok(Continue(self.conclusion))
+    }
+
+    fn warn_of_incomplete_retry(&mut self) {
+        let Job { plan, delivery, .. } = *self.job;
+        let is_incomplete = delivery.retry.is_some() && !self.job.completes_file() && !self.faults.has_rejects();
+        let Some(table) = (0..plan.tables.len()).find(|&table| is_incomplete && needs_whole_file(plan, table)) else {
+            return;
+        };
+        let message = "the retry has deleted nothing as missing and moved no watermark, since it could not read the \
+                       records that were loaded before";
+        let warning = Violation::new("retry", message).hint("load --force merges the whole file again");
+        self.conclusion.merged.warn(self.job.load().id, warning.at(Position::default(), plan.tables[table].path()));
     }
 }

@@ -31,8 +31,6 @@ pub enum Ending {
 enum Attempt {
     /// Its transaction is to be committed.
     Committed(Ending),
-    /// It stands, but has written nothing.
-    Rehearsed,
     SetBack(Rollback),
     /// The database has refused a statement, for this reason.
     Refused(String),
@@ -42,11 +40,11 @@ enum Attempt {
 /// So the result is exactly that of a file which never had it.
 pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Ending> {
     let (mut faults, mut without_shortcuts, mut is_outdated) = (Faults::new(job.delivery), Vec::new(), false);
-    let can_roll_back = job.plan.non_transactional_tables().is_empty();
-    let mut kind = if can_roll_back { PassKind::Ordinary } else { PassKind::Rehearsal };
+    let mut kind = PassKind::Ordinary;
+    let mut is_partial_retry = job.delivery.retry.as_ref().is_some_and(|retry| !retry.has_all_records);
     let mut untraced: Option<String> = None;
     while !faults.is_fatal {
-        let completeness = match faults.has_rejects() || job.load().retry_of.is_some() {
+        let completeness = match faults.has_rejects() || is_partial_retry {
             true => Completeness::Part,
             false if is_outdated => Completeness::Outdated,
             false => Completeness::Whole,
@@ -65,7 +63,6 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
         };
         match attempt {
             Attempt::Committed(ending) => return Ok(ending),
-            Attempt::Rehearsed => kind = PassKind::Irrevocable,
             Attempt::SetBack(Rollback::Conflict(load_id)) => return Ok(Ending::Split(load_id)),
             Attempt::SetBack(Rollback::Faults) | Attempt::Refused(_) if job.delivery.is_group() => {
                 return Ok(Ending::Split(faults.blamed_load));
@@ -74,10 +71,11 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
                 (kind, untraced) = (PassKind::Tracing, Some(reason))
             }
             Attempt::Refused(reason) => return Err(Error::Data(untraced.unwrap_or(reason))),
-            Attempt::SetBack(_) if kind == PassKind::Irrevocable => faults.refuse(Violation::new(
-                "database",
-                "the load has failed after its first write, and a table that cannot roll back keeps what it was given",
-            )),
+            // The row at fault may be in a record that is loaded already, which must not be set aside now.
+            Attempt::SetBack(Rollback::Faults) if job.completes_file() && faults.blamed_load.is_some() => {
+                faults = Faults::new(job.delivery);
+                is_partial_retry = true;
+            }
             Attempt::SetBack(Rollback::Faults) => {}
             Attempt::SetBack(Rollback::Duplicates(table)) => without_shortcuts.push(table),
             Attempt::SetBack(Rollback::Outdated) => is_outdated = true,
@@ -108,7 +106,6 @@ fn attempt(
         Err(Error::Data(reason)) => Ok(Attempt::Refused(reason)),
         Err(error) => Err(error),
         Ok(Break(rollback)) => Ok(Attempt::SetBack(rollback)),
-        Ok(Continue(_)) if job.kind == PassKind::Rehearsal => Ok(Attempt::Rehearsed),
         Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(Attempt::Committed),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::chunks::{self, Progress};
 use super::counts::Merged;
-use super::delivery::Delivery;
+use super::delivery::{Delivery, Retry};
 use super::extract::Extract;
 use super::groups::{GroupSizer, group_size};
 use super::job::{Job, PassKind};
@@ -93,6 +93,7 @@ impl Merge<'_> {
         if loads[0].rejected_records > 0 {
             delivery.set_aside = rejects::ordinals(db, loads[0].id)?;
         }
+        delivery.retry = Retry::read(db, &loads[0])?;
         if self.settings.needs_members() && !is_resumed {
             delivery.members = members::of_loads(db, loads.iter().map(|load| load.id))?;
         }
@@ -220,18 +221,22 @@ fn situations(db: &mut Db, job: &Job<'_>) -> Result<Vec<Situation>> {
     };
     // An overlap is matched with the stored rows anyway.
     let tries = if plan.tables.iter().any(is_plain_append) { appended::earlier_tries(db, load)? } else { Vec::new() };
+    let retry = job.delivery.retry.as_ref();
+    let completeness = completeness_of(load, retry.is_some_and(|retry| retry.has_all_records));
     let situation = |index: usize| {
         let table = &plan.tables[index];
         let own = tries.iter().filter(|(_, name)| is_plain_append(table) && *name == table.name.to_string());
         let (reach, earlier_tries) = (job.delivery.reach(plan, index), own.map(|&(load_id, _)| load_id).collect());
-        Situation { kind, reach, completeness: completeness_of(load), earlier_tries, switches }
+        let earlier_retries = retry.map(|retry| retry.earlier_retries.clone()).unwrap_or_default();
+        Situation { kind, reach, completeness, earlier_tries, earlier_retries, switches }
     };
     Ok((0..plan.tables.len()).map(situation).collect())
 }
 
-/// As far as the ledger tells.
-fn completeness_of(load: &Load) -> Completeness {
-    if load.rejected_records > 0 || load.retry_of.is_some() { Completeness::Part } else { Completeness::Whole }
+/// As far as the ledger tells. `completes_file` is for a retry.
+fn completeness_of(load: &Load, completes_file: bool) -> Completeness {
+    let is_partial_retry = load.retry_of.is_some() && !completes_file;
+    if load.rejected_records > 0 || is_partial_retry { Completeness::Part } else { Completeness::Whole }
 }
 
 fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progress>) -> Result<Outcome> {
@@ -258,7 +263,7 @@ fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<Progres
 
 /// `loads` is one load, as it was committed with its change set.
 fn write_chunks(db: &mut Db, job: &Job<'_>, mut progress: Progress, loads: &mut [Load]) -> Result<Merged> {
-    let (load_id, completeness) = (loads[0].id, completeness_of(&loads[0]));
+    let (load_id, completeness) = (loads[0].id, completeness_of(&loads[0], progress.completes_file));
     let targets: Vec<Target<'_>> =
         job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
     let job = Job { targets: &targets, now: progress.now, ..*job };

@@ -104,7 +104,10 @@ impl Specs<'_> {
         let is_child = strategy.positions != Positions::None;
         // With one input, the numbers follow the document. Only a chunk's new children need to find their parents.
         let names_elements = plan.inputs.len() > 1 || self.is_chunked();
-        let has_checksums = strategy.stores_checksums || strategy.pairing().is_some() || strategy.notes_appended;
+        let has_checksums = strategy.stores_checksums
+            || strategy.matching == Matching::Key
+            || strategy.pairing().is_some()
+            || strategy.notes_appended;
         match column {
             "_src" => names_elements.then_some(BigInt),
             "_record" => plan.inputs.iter().any(|input| input.has_records()).then_some(BigInt),
@@ -158,6 +161,8 @@ impl Specs<'_> {
 
     fn logged(&self) -> TableSpec {
         let key = self.target.plan.key();
-        TableSpec { indexes: vec![names(key)], ..self.spec("_logged", &[("_id", Some(BigInt))], key) }
+        let version = self.work_type("_version");
+        let columns = [("_id", Some(BigInt)), ("_version", version), ("_wins_ties", version.map(|_| Integer))];
+        TableSpec { indexes: vec![names(key)], ..self.spec("_logged", &columns, key) }
     }
 }

@@ -15,9 +15,9 @@ pub enum State {
     Moved,
     /// It stands outside the records that a retry loads, and is there only for them to point at.
     Context,
-    /// It is bound for an append table that took it from an earlier load.
+    /// An earlier load of the same content has written it, and neither it nor its children are merged again.
     Repeated,
-    /// The stored row has a later version.
+    /// The stored row has a later version, or a later version of a delete or a snapshot has come.
     Older,
     Stale,
     /// Another occurrence of its key wins.
@@ -90,7 +90,12 @@ impl StateCounts {
 
     /// The live rows that were stored before.
     pub fn matched(self) -> u64 {
-        self.of(State::Update) + self.of(State::Unchanged) + self.of(State::Moved)
+        self.between(State::Update, State::Moved)
+    }
+
+    /// The rows in two states and in those between them.
+    pub fn between(self, first: State, last: State) -> u64 {
+        self.rows[first as usize..=last as usize].iter().sum()
     }
 
     pub fn counts(self) -> Counts {

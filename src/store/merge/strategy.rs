@@ -2,7 +2,6 @@
 
 use super::state::State;
 use crate::shape::feed::DeleteMissing;
-use crate::shape::map::row::Record;
 use crate::shape::plan::{InRecord, Input, Mode, Plan, TablePlan};
 
 /// All that a strategy depends on, besides the plan.
@@ -13,6 +12,8 @@ pub struct Situation {
     pub completeness: Completeness,
     /// The failed loads of the same file whose rows are still in this table.
     pub earlier_tries: Vec<i64>,
+    /// The retries of the same file that are loaded already.
+    pub earlier_retries: Vec<i64>,
     pub switches: Switches,
 }
 
@@ -49,7 +50,7 @@ pub enum Completeness {
     Whole,
     /// Some row has an older version than the stored one, so the file is no snapshot of today.
     Outdated,
-    /// Some records of the file are not being loaded.
+    /// Some records of the file are set aside, or a retry does not have those that are loaded already.
     Part,
 }
 
@@ -91,6 +92,14 @@ pub struct Strategy {
     /// The table has `_id` and `_load_id`, and as a child `_parent_id` and `_pos`.
     pub has_bookkeeping: bool,
     pub stores_checksums: bool,
+    /// The load delivers scopes of a table that deletes missing rows, whether or not it may delete any.
+    pub is_snapshot: bool,
+    /// Its missing rows must stay if the file turns out to be [`Completeness::Outdated`].
+    pub needs_current_file: bool,
+    /// The load is a retry that leaves nothing set aside, and so does what the file's first load had to withhold.
+    pub completes_file: bool,
+    /// For that, the table needs the rows of the records that are loaded already.
+    pub takes_loaded_records: bool,
     pub moves_marks: bool,
     /// The load commits in steps, so the ledger must know which rows it has appended in case it fails.
     pub notes_appended: bool,
@@ -161,7 +170,7 @@ pub enum RetryRule {
     },
     /// Nothing stored tells, so a row that differs is left alone unless the ledger has followed its key.
     YieldsUnlessTracked,
-    /// No file has come since.
+    /// No file has come since, or the version of the row's parent has decided already.
     Wins,
 }
 
@@ -205,9 +214,10 @@ pub enum Removal {
     Scopes,
     /// Those within the load's reach that it does not deliver.
     Missing(DeleteMissing, Reach),
-    /// The undelivered children of the delivered rows of the table with this index.
+    /// The undelivered children of the rows of the table with this index whose state is from `Update` to `last_state`.
     Children {
         parent: usize,
+        last_state: State,
     },
 }
 
@@ -246,6 +256,7 @@ impl Strategy {
         let case = Case { plan, index, table, situation, is_ours: table.user_table().is_none() };
         let standings: Vec<Option<State>> = table.inputs.iter().map(|input| case.standing(input)).collect();
         let matching = case.matching(standings.iter().any(Option::is_some));
+        let removal = case.removal();
         Self {
             shortcuts: case.shortcuts(&matching),
             standings,
@@ -255,26 +266,32 @@ impl Strategy {
             positions: case.positions(),
             new_ids: case.new_ids(),
             id_search: case.id_search(),
-            removal: case.removal(),
+            removal,
             timing: case.timing(),
             has_bookkeeping: case.is_ours,
             stores_checksums: case.stores_checksums(),
+            is_snapshot: table.delete_missing().is_some() && situation.reach != Reach::Nothing,
+            needs_current_file: matches!(removal, Removal::Missing(_, Reach::Scopes))
+                && table.snapshot_version.is_none(),
+            completes_file: case.completes_file(),
+            takes_loaded_records: case.takes_loaded_records(),
             moves_marks: situation.completeness != Completeness::Part,
             notes_appended: case.notes_appended(),
         }
     }
 
-    /// The state of a row of the input with this index, if the kind of load settles it.
+    /// The state of a row of the input with this index, if the kind of load settles it. `is_settled` says that the row
+    /// stands outside the records that a retry is to load.
     #[inline]
-    pub fn standing(&self, input: usize, record: Record) -> Option<State> {
-        self.standings[input].filter(|&state| state != State::Context || record.ordinal().is_none())
+    pub fn standing(&self, input: usize, is_settled: bool) -> Option<State> {
+        self.standings[input].filter(|&state| state != State::Context || is_settled)
     }
 
     pub fn pairing(&self) -> Option<&Pairing> {
         if let Matching::Values(pairing) = &self.matching { Some(pairing) } else { None }
     }
 
-    /// Whether it deletes rows that it would keep if the file were [`Completeness::Outdated`].
+    /// Whether it deletes the rows that the delivered scopes lack.
     pub fn takes_file_for_snapshot(&self) -> bool {
         matches!(self.removal, Removal::Missing(_, Reach::Scopes))
     }
@@ -283,6 +300,20 @@ impl Strategy {
 /// Whether a table appends its rows with nothing to recognise them by later.
 pub fn is_plain_append(table: &TablePlan) -> bool {
     matches!(table.mode, Mode::Append(_)) && table.watermark().is_none()
+}
+
+/// Whether a load with rejected records withholds something from a table that takes all of the file's rows to make up
+/// for, or from a table that points at it.
+pub fn needs_whole_file(plan: &Plan, index: usize) -> bool {
+    let table = &plan.tables[index];
+    let shows_lateness =
+        !table.version().is_empty() && plan.tables.iter().any(|other| other.delete_missing().is_some());
+    let mut later = index + 1..plan.tables.len();
+    table.delete_missing().is_some()
+        || table.watermark().is_some()
+        || shows_lateness
+        || plan.is_under_child_records(index)
+        || later.any(|other| plan.tables[other].points_at(index) && needs_whole_file(plan, other))
 }
 
 struct Case<'a> {
@@ -297,6 +328,18 @@ struct Case<'a> {
 impl Case<'_> {
     fn is_retry(&self) -> bool {
         matches!(self.situation.kind, LoadKind::Retry { .. })
+    }
+
+    fn completes_file(&self) -> bool {
+        self.is_retry() && self.situation.completeness != Completeness::Part
+    }
+
+    fn is_partial_retry(&self) -> bool {
+        self.is_retry() && !self.completes_file()
+    }
+
+    fn takes_loaded_records(&self) -> bool {
+        self.completes_file() && needs_whole_file(self.plan, self.index)
     }
 
     /// The first load that had this one's content, if that is another.
@@ -327,6 +370,10 @@ impl Case<'_> {
     fn standing(&self, input: &Input) -> Option<State> {
         match (&self.table.mode, self.situation.kind) {
             (Mode::Dimension, _) => None,
+            // Children that are records are merged anew with all their siblings, which gives each its place.
+            _ if self.takes_loaded_records() => {
+                (!self.plan.is_under_child_records(self.index)).then_some(State::Context)
+            }
             (_, LoadKind::Retry { .. }) => (input.in_record != InRecord::Always).then_some(State::Context),
             (Mode::Append(_), LoadKind::Repeat { .. }) => Some(State::Repeated),
             _ => None,
@@ -346,7 +393,7 @@ impl Case<'_> {
             Mode::Replace { .. } => Matching::Never,
             Mode::Upsert { .. } => Matching::Key,
             Mode::Child { .. } if !self.table.key().is_empty() => Matching::Key,
-            Mode::Child { .. } if self.is_retry() && self.renumbers_children() => Matching::Never,
+            Mode::Child { .. } if self.is_partial_retry() && self.renumbers_children() => Matching::Never,
             Mode::Child { .. } if self.is_ours => Matching::Position,
             Mode::Child { .. } if self.table.id().is_some() => Matching::IdOrder,
             Mode::Child { .. } => Matching::Never,
@@ -355,7 +402,8 @@ impl Case<'_> {
 
     fn append_matching(&self, has_settled_rows: bool) -> Matching {
         let earlier_tries = self.situation.earlier_tries.clone();
-        let earlier_loads: Vec<i64> = self.first_load().into_iter().chain(earlier_tries.iter().copied()).collect();
+        let later_loads = self.situation.earlier_retries.iter().chain(&earlier_tries).copied();
+        let earlier_loads: Vec<i64> = self.first_load().into_iter().chain(later_loads).collect();
         let order = if earlier_loads.is_empty() { PairOrder::FromFirst } else { PairOrder::FromLast };
         let needs_stored_ids = self.table.is_referred_to && has_settled_rows;
         let candidates = match self.table.watermark() {
@@ -368,8 +416,13 @@ impl Case<'_> {
     }
 
     fn retry_rule(&self) -> RetryRule {
+        let top = self.plan.top_of(self.index);
+        let follows_versioned_parent = top != self.index
+            && !self.plan.tables[top].version().is_empty()
+            && !self.plan.is_under_child_records(self.index);
         match self.situation.kind {
             LoadKind::Whole | LoadKind::Repeat { .. } => RetryRule::NoRetry,
+            LoadKind::Retry { .. } if follows_versioned_parent => RetryRule::Wins,
             LoadKind::Retry { whole, .. } if self.is_ours => RetryRule::YieldsToLaterLoads { whole },
             LoadKind::Retry { is_overtaken: true, .. } => RetryRule::YieldsUnlessTracked,
             LoadKind::Retry { .. } => RetryRule::Wins,
@@ -380,7 +433,7 @@ impl Case<'_> {
         match self.table.parent() {
             None => Positions::None,
             Some(_) if self.has_given_positions() => Positions::Given,
-            Some(_) if self.is_ours && self.is_retry() && self.renumbers_children() => Positions::AfterStored,
+            Some(_) if self.is_ours && self.is_partial_retry() && self.renumbers_children() => Positions::AfterStored,
             Some(_) => Positions::Counted,
         }
     }
@@ -401,10 +454,15 @@ impl Case<'_> {
 
     fn removal(&self) -> Removal {
         let Situation { reach, completeness, .. } = *self.situation;
+        let is_repeat = match self.situation.kind {
+            LoadKind::Whole => false,
+            LoadKind::Repeat { .. } => true,
+            LoadKind::Retry { whole, first, .. } => whole != first,
+        };
         match (&self.table.mode, self.table.delete_missing()) {
             _ if reach == Reach::Nothing => Removal::Nothing,
             // A repeat adds nothing to an `append` table, and takes nothing from it.
-            (Mode::Append(_), _) if self.first_load().is_some() => Removal::Nothing,
+            (Mode::Append(_), _) if is_repeat => Removal::Nothing,
             (Mode::Replace { .. }, _) => Removal::Scopes,
             (&Mode::Child { parent, .. }, _) => self.removal_of_children(parent),
             (_, None) => Removal::Nothing,
@@ -412,6 +470,8 @@ impl Case<'_> {
                 Completeness::Whole => Removal::Missing(how, reach),
                 // An audit table tells of a delete only once, so a stale row elsewhere must not put it off.
                 Completeness::Outdated if reach != Reach::Scopes => Removal::Missing(how, reach),
+                // Each scope is judged by its own version.
+                Completeness::Outdated if self.table.snapshot_version.is_some() => Removal::Missing(how, reach),
                 Completeness::Outdated | Completeness::Part => Removal::Nothing,
             },
         }
@@ -423,7 +483,8 @@ impl Case<'_> {
         if lacks_children && (self.is_retry() || !self.renumbers_children()) {
             return Removal::Nothing;
         }
-        Removal::Children { parent }
+        let has_all_children = self.completes_file() && self.table.has_own_records();
+        Removal::Children { parent, last_state: if has_all_children { State::Context } else { State::Moved } }
     }
 
     fn timing(&self) -> Timing {

@@ -243,6 +243,26 @@ impl<'a> Target<'a> {
         self.engine.is_at_least(&self.first_of(columns, stored), floor, self.common_type(columns))
     }
 
+    /// That the delivered row `w` has a lower version than its stored row `m`. No version is lower than any other.
+    pub fn is_older(&self) -> String {
+        self.version_precedes("w._version", &self.stored_version())
+    }
+
+    /// That the delivered row `w` has a higher version than its stored row `m`.
+    pub fn is_newer(&self) -> String {
+        self.version_precedes(&self.stored_version(), "w._version")
+    }
+
+    fn stored_version(&self) -> String {
+        self.first_of(self.plan.version(), |name| self.table.at("m", name))
+    }
+
+    /// That one version is lower than another. Either may be NULL, but the condition never is.
+    pub fn version_precedes(&self, lower: &str, higher: &str) -> String {
+        let is_lower = format!("{} < {}", self.version_key(lower), self.version_key(higher));
+        format!("{higher} IS NOT NULL AND ({lower} IS NULL OR {is_lower})")
+    }
+
     /// An expression that sorts as a version does.
     pub fn version_key(&self, version: &str) -> String {
         self.engine.sort_key(version, self.common_type(self.plan.version()))

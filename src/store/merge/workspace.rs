@@ -59,7 +59,8 @@ pub struct Workspace {
     pub scopes: Table,
     /// Checksums of stored rows that have none of their own.
     pub mirror: Table,
-    /// The keys that an audit table has logged, if only those were read, or that a file announces as deleted.
+    /// The keys that an audit table has logged, if only those were read, or that a file announces as deleted. A
+    /// delete has its `_version`, and `_wins_ties` unless a later row with its key has come before its retry.
     pub logged: Table,
     /// The ids of the stored rows that no delivered row equals, if the state table lacks those that one does.
     pub left: Table,

@@ -10,4 +10,4 @@ mod write;
 
 pub use delete::delete;
 pub use direct::DirectWriter;
-pub use write::{pretend, write};
+pub use write::write;

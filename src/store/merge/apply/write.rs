@@ -51,22 +51,6 @@ pub fn write(db: &mut Db, job: &Job<'_>, target: &Target<'_>, changes: &ChangeSe
     Ok(Ignored { inserts: inserts.saturating_sub(inserted), updates, deletes: 0 })
 }
 
-/// In place of [`write`] in a rehearsal: makes up the ids that a user's table would give, for the rows that point at them.
-pub fn pretend(db: &mut Db, target: &Target<'_>) -> Result<()> {
-    let Some(id) = target.id.as_ref().filter(|_| target.strategy.id_search != IdSearch::Needless) else {
-        return Ok(());
-    };
-    let highest = format!("SELECT max({}) FROM {}", target.stored_column(id), target.table.joined("m"));
-    let highest = if id.column_type.is_exact_number() { db.integer(&highest)?.unwrap_or(0) } else { 0 };
-    db.execute(&format!(
-        "UPDATE {} SET _target = _id + {highest} WHERE _target IS NULL AND _state IN ({}, {})",
-        target.scratch.state.first()?.name.sql(),
-        State::Insert,
-        State::Superseded
-    ))
-    .map(drop)
-}
-
 struct Writer<'a> {
     target: &'a Target<'a>,
     /// Each column that is written, and its SQL.

@@ -31,6 +31,9 @@ pub struct Progress {
     pub(super) columns: Vec<Vec<String>>,
     #[serde(default)]
     appends: Vec<Append>,
+    /// The load is a retry that leaves nothing set aside.
+    #[serde(default)]
+    pub completes_file: bool,
 }
 
 /// Those of the pass, by the tables' names.
@@ -70,6 +73,7 @@ impl Progress {
             merged: Results { tables, marks, ignored, warnings },
             columns: job.targets.iter().map(names).collect(),
             appends: appends.collect(),
+            completes_file: job.completes_file(),
         })
     }
 

@@ -1,34 +1,43 @@
-//! The deletes that a file announces. They are carried out first, and the file's own rows that come before one of them
-//! are left out. That gives the result of taking rows and deletes in the order of the document.
+//! The deletes that a file announces. They are carried out first, and the file's own rows that one of them outranks are
+//! left out. That gives the result of taking rows and deletes in the order of their versions, and then of the document.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::values::{Reports, RowValues};
 use crate::error::Result;
-use crate::shape::plan::TablePlan;
 use crate::store::db::Db;
-use crate::store::merge::input::{Misses, Outcomes, Reader};
+use crate::store::merge::input::{InputRow, Misses, Outcomes, Reader};
 use crate::store::merge::job::Job;
+use crate::store::merge::order::{Subjects, VersionHistory};
 use crate::store::merge::retries::Tracker;
 use crate::store::merge::target::Target;
+use crate::store::merge::version::Version;
 use crate::store::merge::workspace::work_column;
-use crate::value::OpenRow;
-use crate::value::{Checksum, Digest, Row, Rows, Value, digest};
+use crate::value::{Digest, OpenRow, Row, Rows, Value};
 
-#[derive(Default)]
-pub struct DeletedKeys {
-    /// For each key, the key of the last element that deletes it.
-    last: HashMap<Digest, i64>,
-    checksum: Checksum,
+/// A row or a delete, among those of its key. The highest wins.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    version: Version,
+    /// The key of its element.
+    element: i64,
+}
+
+pub struct DeletedKeys<'a> {
+    subjects: Subjects<'a>,
+    /// For each key, the last element that deletes it with no version.
+    unversioned: FxHashMap<Digest, i64>,
+    /// For each key, the highest of its deletes that have a version.
+    versioned: FxHashMap<Digest, Rank>,
     /// How many are in the workspace.
     pub count: u64,
     /// The first load that has any.
     pub first_load: Option<i64>,
 }
 
-impl DeletedKeys {
+impl<'a> DeletedKeys<'a> {
     /// Reads a table's deletes, and writes their keys to its workspace. `outcomes` are those of the earlier tables.
-    pub fn read<'a>(
+    pub fn read(
         db: &mut Db,
         job: &Job<'a>,
         target: &Target<'a>,
@@ -36,34 +45,46 @@ impl DeletedKeys {
         tracker: &mut Tracker<'a>,
         mut reports: Reports<'_>,
     ) -> Result<Self> {
-        let (plan, mut keys, mut values) = (target.plan, Self::default(), RowValues::new(job, target));
+        let plan = target.plan;
+        let mut keys = Self {
+            subjects: Subjects::new(plan),
+            unversioned: FxHashMap::default(),
+            versioned: FxHashMap::default(),
+            count: 0,
+            first_load: None,
+        };
+        let mut values = RowValues::new(job, target);
         let mut cast = OpenRow::default();
-        let names: Vec<String> = plan.key().iter().map(|&index| work_column(index)).chain(["_id".to_owned()]).collect();
+        let key_names = plan.key().iter().map(|&index| work_column(index));
+        let names: Vec<String> = key_names.chain(["_id", "_version", "_wins_ties"].map(str::to_owned)).collect();
         for (index, input) in plan.inputs.iter().enumerate().filter(|(_, input)| input.deletes) {
-            let mut reader = Reader::of_rows(input, index, outcomes, &|_| Misses::Handled)?;
+            let mut reader = Reader::of_rows(input, index, outcomes, Misses::Handled)?;
             for mapped in job.delivery.rows.of(&input.rows)?.rows.pages() {
-                let (page, mut out) = (reader.page(mapped?)?, Rows::new(names.len()));
-                reader.look_up(db, job, &page, |row| !reports.faults.is_rejected(row.record().ordinal()))?;
+                let page = reader.page(mapped?)?;
+                let mut out = Rows::new(names.len());
+                reader.look_up(db, job, &page, |row| reports.delivers(job, target, row))?;
                 for row in (0..page.len()).map(|place| page.row(job, place)) {
                     let row = row?;
                     keys.first_load = Some(keys.first_load.map_or(row.load.id, |first| first.min(row.load.id)));
-                    if reports.faults.is_rejected(row.record().ordinal())
+                    if !reports.delivers(job, target, &row)
                         || !values.check_row(&reader, &row, &mut reports)?
                         || !values.read(&reader, &row, false, &mut cast, &mut reports)?
                     {
                         continue;
                     }
-                    let key = cast.view();
-                    keys.note(plan, key, row.key());
-                    if target.strategy.standing(index, row.record()).is_some() {
+                    let delete = cast.view();
+                    keys.note(delete, &row);
+                    if target.strategy.standing(index, job.delivery.is_settled(row.record())).is_some() {
                         continue;
                     }
-                    let is_live = !tracker.verdict(index, &row).is_superseded;
-                    tracker.note(&row, Value::Null, key, is_live);
-                    if is_live {
+                    let is_latest = !tracker.verdict(index, &row).is_superseded;
+                    tracker.note(&row, Value::Null, delete, is_latest);
+                    // A retried delete that a later row has followed can still win by its version.
+                    let version = delete.first_of(plan.version());
+                    if is_latest || version.is_some() {
                         keys.count += 1;
-                        plan.key().iter().for_each(|&column| out.push(key.get(column)));
-                        out.push(Value::count(keys.count));
+                        plan.key().iter().for_each(|&column| out.push(delete.get(column)));
+                        out.push_row(&[Value::count(keys.count), version.into(), i64::from(is_latest).into()]);
                     }
                 }
                 db.insert(&target.scratch.logged, &names, &out)?;
@@ -73,22 +94,38 @@ impl DeletedKeys {
         Ok(keys)
     }
 
-    fn digest(&mut self, table: &TablePlan, values: Row<'_>) -> Digest {
-        digest(self.checksum.of(table.key().iter().map(|&index| (table.columns[index].name(), values.get(index)))))
+    fn note(&mut self, values: Row<'_>, row: &InputRow<'_>) {
+        let key = self.subjects.key(values);
+        let rank = self.rank(values, row);
+        if rank.version.is_absent() {
+            let last = self.unversioned.entry(key).or_default();
+            *last = rank.element.max(*last);
+            return;
+        }
+        let highest = self.versioned.entry(key).or_default();
+        if rank > *highest {
+            *highest = rank;
+        }
     }
 
-    fn note(&mut self, table: &TablePlan, values: Row<'_>, element: i64) {
-        let key = self.digest(table, values);
-        self.last.entry(key).and_modify(|last| *last = element.max(*last)).or_insert(element);
+    fn rank(&self, values: Row<'_>, row: &InputRow<'_>) -> Rank {
+        Rank { version: Version::of_row(self.subjects.table.version(), values), element: row.key() }
     }
 
-    /// Whether a row's key is deleted by its own element or a later one.
+    /// Whether the file deletes a row's key with a higher version, or else in the row's element or a later one.
     #[inline]
-    pub fn has_after(&mut self, table: &TablePlan, values: Row<'_>, element: i64) -> bool {
-        if self.last.is_empty() {
+    pub fn outrank(&mut self, values: Row<'_>, row: &InputRow<'_>) -> bool {
+        if self.unversioned.is_empty() && self.versioned.is_empty() {
             return false;
         }
-        let key = self.digest(table, values);
-        self.last.get(&key).is_some_and(|&last| last >= element)
+        let key = self.subjects.key(values);
+        self.unversioned.get(&key).is_some_and(|&last| last >= row.key())
+            || self.versioned.get(&key).is_some_and(|delete| *delete >= self.rank(values, row))
+    }
+
+    /// Enters the versions of the deletes in the ledger, so that no older row undoes them.
+    pub fn record(&self, db: &mut Db, job: &Job<'_>) -> Result<()> {
+        let versions = self.versioned.iter().map(|(&key, delete)| (key, &delete.version));
+        VersionHistory { job, table: self.subjects.table }.raise(db, versions)
     }
 }

@@ -8,7 +8,9 @@ use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
 use crate::store::merge::mirror;
 use crate::store::merge::state::{State, StateCounts};
-use crate::store::merge::strategy::{Comparison, Matching, NewIds, PairOrder, Pairing, Positions, RetryRule};
+use crate::store::merge::strategy::{
+    Comparison, Matching, NewIds, PairOrder, Pairing, Positions, RetryRule, is_plain_append,
+};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;
 use crate::store::sql::quote;
@@ -100,8 +102,13 @@ fn delivered(target: &Target<'_>, may_have_duplicates: bool) -> String {
     // An append table may rightly hold equal rows, so the n-th delivered is matched with the n-th stored.
     if let Some(pairing) = strategy.pairing().filter(|pairing| pairing.order != PairOrder::Shared) {
         let direction = mirror::direction(pairing);
-        let numbered = format!("row_number() OVER (PARTITION BY w._hash ORDER BY w._skip, w._id {direction})");
-        let twins = if strategy.retry == RetryRule::NoRetry { "" } else { " + w._twins" };
+        // The rows that are loaded already take their stored rows first, or else `_twins` counts those.
+        let (precedence, twins) = match strategy.retry {
+            _ if strategy.takes_loaded_records => ("w._skip DESC", ""),
+            RetryRule::NoRetry => ("w._skip", ""),
+            _ => ("w._skip", " + w._twins"),
+        };
+        let numbered = format!("row_number() OVER (PARTITION BY w._hash ORDER BY {precedence}, w._id {direction})");
         outputs.push(format!("{}{twins} AS _occurrence", if may_have_duplicates { &numbered } else { "1" }));
     }
     let window = window.map(|window| format!("\n  WINDOW same AS ({window})")).unwrap_or_default();
@@ -113,16 +120,21 @@ fn document_order(target: &Target<'_>) -> &'static str {
 }
 
 /// The rows of one identity, with the one that wins first.
-fn identity_window(target: &Target<'_>) -> Option<String> {
+pub(super) fn identity_window(target: &Target<'_>) -> Option<String> {
+    // The rows that are loaded already compete with the retried ones, as they would in one load.
+    let skip = match target.strategy.takes_loaded_records {
+        true => format!("CASE WHEN w._skip = {} THEN 0 ELSE w._skip END", State::Context),
+        false => "w._skip".to_owned(),
+    };
     match &target.strategy.matching {
         Matching::Checksum | Matching::Values(Pairing { order: PairOrder::Shared, .. }) => {
             Some("PARTITION BY w._hash ORDER BY w._id".to_owned())
         }
         Matching::Key if target.plan.version().is_empty() => {
-            Some(format!("PARTITION BY w._key ORDER BY w._skip, {} DESC", document_order(target)))
+            Some(format!("PARTITION BY w._key ORDER BY {skip}, {} DESC", document_order(target)))
         }
         Matching::Key => Some(format!(
-            "PARTITION BY w._key ORDER BY w._skip, CASE WHEN w._version IS NULL THEN 1 ELSE 0 END, {} DESC, {} DESC",
+            "PARTITION BY w._key ORDER BY {skip}, CASE WHEN w._version IS NULL THEN 1 ELSE 0 END, {} DESC, {} DESC",
             target.version_key("w._version"),
             document_order(target)
         )),
@@ -202,7 +214,9 @@ fn mirror_join(target: &Target<'_>, pairing: &Pairing) -> String {
     let rank = if pairing.order == PairOrder::Shared { "1" } else { "w._occurrence" };
     let join = format!("\nLEFT JOIN {} ON m._hash = w._hash AND m._rank = {rank}", mirror::ranked(target, pairing));
     if pairing.earlier_tries.is_empty() {
-        return join;
+        // The pairing only finds the ids of the rows that are loaded already. A retried row is new whatever it equals.
+        let is_for_ids = target.strategy.takes_loaded_records && is_plain_append(target.plan);
+        return if is_for_ids { format!("{join} AND w._skip > 0") } else { join };
     }
     let copies = appended::copies(&pairing.earlier_tries, &target.plan.name);
     format!("\nLEFT JOIN ({copies}) AS a ON a.row_hash = w._hash{join} AND (w._skip > 0 OR m._rank <= a.copies)")
@@ -229,13 +243,14 @@ fn numbered_children(target: &Target<'_>) -> Result<String> {
 fn comparisons(target: &Target<'_>) -> Vec<(String, State)> {
     let (plan, strategy, column) = (target.plan, &target.strategy, |name: &str| target.table.at("m", name));
     let mut cases = Vec::new();
-    if let Some(is_later) = target.written_after_retried(|| "m._load_id".to_owned()) {
-        cases.push((is_later, State::Stale));
-    }
+    // A retried row yields to a later file, unless its version is the higher.
+    let yielding = |condition: String| match plan.version() {
+        [] => (condition, State::Stale),
+        _ => (format!("{condition} AND NOT ({})", target.is_newer()), State::Stale),
+    };
+    cases.extend(target.written_after_retried(|| "m._load_id".to_owned()).map(yielding));
     if !plan.version().is_empty() {
-        let stored = target.first_of(plan.version(), column);
-        let is_older = format!("{} < {}", target.version_key("w._version"), target.version_key(&stored));
-        cases.push((format!("{stored} IS NOT NULL AND (w._version IS NULL OR {is_older})"), State::Older));
+        cases.push((target.is_older(), State::Older));
     }
     let is_same = |index: usize| {
         let own = &target.columns[index];
@@ -254,7 +269,7 @@ fn comparisons(target: &Target<'_>) -> Vec<(String, State)> {
     }
     cases.push((same, State::Unchanged));
     if strategy.retry == RetryRule::YieldsUnlessTracked {
-        cases.push(("w._tracked = 0".to_owned(), State::Stale));
+        cases.push(yielding("w._tracked = 0".to_owned()));
     }
     cases
 }

@@ -6,7 +6,9 @@ use crate::shape::feed::DeleteMissing;
 use crate::store::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind, Extent};
 use crate::store::merge::conditions::ids_with_loads;
-use crate::store::merge::conditions::{ids_where, is_in_scope, is_live, is_logged, is_undelivered, own};
+use crate::store::merge::conditions::{
+    has_logged_key, ids_where, is_in_scope, is_live, is_logged, is_undelivered, own,
+};
 use crate::store::merge::job::Job;
 use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::{Reach, Removal};
@@ -34,13 +36,15 @@ pub fn deletions(
             let reaches = if reach == Reach::LoggedKeys { vec![is_logged(target)] } else { in_scopes() };
             keep_met(db, target, reaches.into_iter().map(|reach| format!("{reach}\n  AND {is_missing}")).collect())?
         }
-        Removal::Children { parent } if states[parent].matched() > 0 => {
-            undelivered_children(db, target, &job.targets[parent], states)?.into_iter().collect()
+        Removal::Children { parent, last_state } if states[parent].between(State::Update, last_state) > 0 => {
+            undelivered_children(db, target, &job.targets[parent], last_state, states)?.into_iter().collect()
         }
         Removal::Children { .. } => Vec::new(),
     };
     let by_load = match target.strategy.removal {
-        Removal::Children { parent } if job.delivery.is_group() => Some(load_of_parent(target, &job.targets[parent])?),
+        Removal::Children { parent, .. } if job.delivery.is_group() => {
+            Some(load_of_parent(target, &job.targets[parent])?)
+        }
         _ => None,
     };
     let mut deletions = Vec::new();
@@ -54,13 +58,10 @@ pub fn deletions(
 /// Of the rows whose keys are in the workspace, since the file announces that they are deleted.
 pub fn announced_deletions(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<Vec<Deletion>> {
     target.scratch.logged.parts.iter().try_for_each(|part| db.analyze(&part.name, &["_id"]))?;
-    let (mut condition, mut kind) = (is_logged(target), DeletionKind::Remove);
+    let (mut condition, mut kind) = (is_deleted_by_file(target), DeletionKind::Remove);
     if target.plan.announced_deletes == Some(DeleteMissing::Soft) {
         kind = DeletionKind::Mark;
         condition += &format!("\n  AND {}", is_live(target));
-    }
-    if let Some(is_later) = target.written_after_retried(|| own(target, "_load_id")) {
-        condition += &format!(" AND NOT {is_later}");
     }
     let mut deletions = Vec::new();
     for condition in keep_met(db, target, vec![condition])? {
@@ -78,6 +79,39 @@ pub fn page_deletions(job: &Job<'_>, target: &Target<'_>, outdated: &OutdatedPag
     Ok(deletions)
 }
 
+/// That the file announces a delete of the row which is not older than the row. One with no version always counts, but in
+/// a retry, where it must not undo a later load.
+fn is_deleted_by_file(target: &Target<'_>) -> String {
+    let is_later = target.written_after_retried(|| own(target, "_load_id"));
+    let is_not_later = is_later.map(|is_later| format!(" AND NOT {is_later}")).unwrap_or_default();
+    if target.plan.version().is_empty() {
+        return is_logged(target) + &is_not_later;
+    }
+    let stored = target.first_of(target.plan.version(), |name| own(target, name));
+    let is_newer = target.version_precedes(&stored, "_l._version");
+    let is_older = target.version_precedes("_l._version", &stored);
+    let wins_on_arrival = format!("_l._wins_ties = 1 AND (_l._version IS NULL OR NOT ({is_older})){is_not_later}");
+    let (deletes, has_key) = (target.scratch.logged.joined("_l"), has_logged_key(target));
+    format!("EXISTS (SELECT 1 FROM {deletes} WHERE {has_key}\n  AND ({is_newer} OR {wins_on_arrival}))")
+}
+
+/// How many of the announced deletes are older than the live row with their key. Comes once the others are carried out.
+pub fn count_stale_deletes(db: &mut Db, target: &Target<'_>) -> Result<u64> {
+    if target.plan.version().is_empty() {
+        return Ok(0);
+    }
+    let stored = target.first_of(target.plan.version(), |name| own(target, name));
+    let mut conditions = vec![has_logged_key(target), target.version_precedes("_l._version", &stored)];
+    conditions.extend(target.marks_deletion.then(|| is_live(target)));
+    let sql = format!(
+        "SELECT count(*) FROM {} WHERE _l._version IS NOT NULL\n  AND EXISTS (SELECT 1 FROM {} WHERE {})",
+        target.scratch.logged.joined("_l"),
+        target.name(),
+        conditions.join(" AND ")
+    );
+    Ok(db.integer(&sql)?.map_or(0, i64::unsigned_abs))
+}
+
 fn keep_met(db: &mut Db, target: &Target<'_>, conditions: Vec<String>) -> Result<Vec<String>> {
     let mut met = Vec::new();
     for condition in conditions {
@@ -93,6 +127,7 @@ fn undelivered_children(
     db: &mut Db,
     target: &Target<'_>,
     parents: &Target<'_>,
+    last_state: State,
     all_states: &[StateCounts],
 ) -> Result<Option<String>> {
     let states = all_states[target.index];
@@ -102,11 +137,10 @@ fn undelivered_children(
     }
     let link = target.required_link()?;
     let mut delivered = format!(
-        "SELECT {} FROM {} WHERE _state BETWEEN {} AND {}",
+        "SELECT {} FROM {} WHERE _state BETWEEN {} AND {last_state}",
         target.engine.collated("_target", link),
         parents.scratch.state.joined("p"),
-        State::Update,
-        State::Moved
+        State::Update
     );
     if all_states[parents.index].has_unlisted {
         let (id, left) = (target.engine.collated("p._id", link), parents.scratch.left.joined("_t"));

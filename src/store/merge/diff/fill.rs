@@ -3,24 +3,20 @@
 use std::sync::mpsc;
 use std::thread;
 
-use super::announced::DeletedKeys;
+use roaring::RoaringTreemap;
+
 use super::casting::{CastPage, PageCaster};
-use super::scopes::Scopes;
 use super::shortcuts::Destination;
-use super::values::{Reports, RowValues};
-use super::work_rows::{WorkBatch, WorkRows};
+use super::values::RowValues;
+use super::work_rows::{Filling, WorkBatch, WorkRows};
 use crate::error::{Error, Result};
-use crate::shape::feed::Missing;
 use crate::shape::map::row::LOAD_ID;
-use crate::shape::plan::{Lookup, TablePlan};
 use crate::store::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
 use crate::store::merge::change_set::Extent;
-use crate::store::merge::counts::Merged;
-use crate::store::merge::faults::Faults;
-use crate::store::merge::input::{Elements, Misses, Outcomes, Page, Reader};
-use crate::store::merge::job::{Job, PassKind};
-use crate::store::merge::retries::{RetryNotes, Tracker};
+use crate::store::merge::input::{Elements, Misses, Page, Reader};
+use crate::store::merge::job::Job;
+use crate::store::merge::retries::RetryNotes;
 use crate::store::merge::target::Target;
 use crate::value::Rows;
 use crate::workers::{Worker, with_workers};
@@ -31,20 +27,6 @@ const MANY_ROWS: u64 = 10_000;
 /// More would only wait for the thread that takes their pages.
 const MAX_CASTERS: usize = 4;
 
-/// What [`fill`] is given besides the job.
-pub struct Filling<'a, 'p> {
-    pub target: &'p Target<'a>,
-    /// Those of the plan's earlier tables.
-    pub outcomes: &'p [Outcomes],
-    /// No two delivered rows of the parent table have one key.
-    pub has_distinct_parents: bool,
-    pub tracker: Tracker<'a>,
-    pub deleted: DeletedKeys,
-    pub faults: &'p mut Faults,
-    /// It takes the warnings, and the count of the rows that lookups insert.
-    pub merged: &'p mut Merged,
-}
-
 /// What is known of a table's rows once they have all been read.
 pub struct Filled {
     pub extent: Extent,
@@ -53,6 +35,8 @@ pub struct Filled {
     /// For each input.
     pub elements: Vec<Elements>,
     pub retry_notes: RetryNotes,
+    /// In a retry of a table with a version, the numbers of the work rows that a later file has superseded.
+    pub overtaken: RoaringTreemap,
     /// In a group: the rows that an earlier load has delivered just so, and the load before which the group must end.
     pub repeats: u64,
     pub conflict: Option<i64>,
@@ -64,15 +48,12 @@ pub fn fill<'a>(
     filling: Filling<'a, '_>,
     destination: &mut Destination<'_>,
 ) -> Result<Filled> {
-    let Filling { target, outcomes, has_distinct_parents, tracker, deleted, faults, merged } = filling;
-    let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?)?;
-    let mut rows =
-        WorkRows::new(job, target, Reports { faults, merged }, scopes, tracker, has_distinct_parents, destination)?;
-    rows.deleted = deleted;
-    let (plan, misses) = (target.plan, |lookup: &Lookup| misses(job, target.plan, lookup));
+    let (target, outcomes) = (filling.target, filling.outcomes);
+    let mut rows = WorkRows::new(db, job, filling, destination)?;
+    let plan = target.plan;
     let new_readers = || -> Result<Vec<Reader<'_>>> {
         let inputs = plan.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes);
-        inputs.map(|(index, input)| Reader::of_rows(input, index, outcomes, &misses)).collect()
+        inputs.map(|(index, input)| Reader::of_rows(input, index, outcomes, Misses::Handled)).collect()
     };
     let mut readers = new_readers()?;
     if plan.lookups().next().is_none() && job.delivery.rows_for(plan)? >= MANY_ROWS {
@@ -90,7 +71,7 @@ pub fn fill<'a>(
         rows.add_whole_table()?;
     }
     for (input, stream) in plan.inputs.iter().filter_map(|input| Some((input, input.scopes.as_ref()?))) {
-        let mut reader = Reader::of_scopes(input, stream, plan.scope(), outcomes, &misses)?;
+        let mut reader = Reader::of_columns(input, stream, &input.scope_stream_columns, outcomes, Misses::Handled)?;
         for mapped in job.delivery.rows.of(stream)?.rows.pages() {
             let page = look_up(db, job, &mut reader, mapped?, &rows)?;
             rows.add_scopes(&reader, &page)?;
@@ -109,29 +90,22 @@ pub fn fill<'a>(
     for (&load_id, &counts) in destination.by_load.iter().flatten() {
         *merged.counts_of_load(load_id, &plan.name) += counts;
     }
-    let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, .. } = rows;
+    let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, overtaken, .. } = rows;
     Ok(Filled {
         may_have_duplicates: duplicates.may_remain(),
         marks: scopes.risen_marks()?,
         retry_notes: tracker.finish(job.converter, &scopes.windows)?,
         extent: Extent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
         elements,
+        overtaken,
         repeats: repeats.map_or(0, |repeats| repeats.counts.values().sum()),
         conflict,
     })
 }
 
-/// A rehearsal writes nothing, so it cannot tell what a table that the load writes will hold.
-fn misses(job: &Job<'_>, own: &TablePlan, lookup: &Lookup) -> Misses {
-    let is_written = |table: &TablePlan| table.name == lookup.table && table.name != own.name;
-    let will_change = lookup.missing == Missing::Insert || job.plan.tables.iter().any(is_written);
-    if job.kind == PassKind::Rehearsal && will_change { Misses::Deferred } else { Misses::Handled }
-}
-
 fn look_up(db: &mut Db, job: &Job<'_>, reader: &mut Reader<'_>, mapped: Rows, rows: &WorkRows<'_, '_>) -> Result<Page> {
     let page = reader.page(mapped)?;
-    let faults = &rows.reports.faults;
-    reader.look_up(db, job, &page, |row| !rows.has_given_up() && !faults.is_rejected(row.record().ordinal()))?;
+    reader.look_up(db, job, &page, |row| !rows.has_given_up() && rows.delivers(row))?;
     Ok(page)
 }
 

@@ -11,10 +11,9 @@ use crate::shape::feed::Settings;
 use crate::shape::plan::{Caster, Level, Source, TablePlan, Watermark};
 use crate::store::db::Db;
 use crate::store::ledger::watermarks::{self, NewMark, NewMarks};
-use crate::store::ledger::{Feed, Load};
+use crate::store::ledger::{Feed, Load, loads};
 use crate::store::merge::job::Job;
 use crate::store::merge::retries::Digests;
-use crate::store::merge::strategy::RetryRule;
 use crate::store::merge::target::Target;
 use crate::value::{Checksum, Converter, Digest, OpenRow, Row, Rows, Spool, Value, digest};
 
@@ -30,6 +29,9 @@ pub fn floor(
     settings: &Settings,
 ) -> Result<Option<Level>> {
     let Some((watermark, input)) = plan.watermark().zip(plan.inputs.first()) else { return Ok(None) };
+    if !db.has_rows(&plan.name)? {
+        return Ok(watermark.floor(None));
+    }
     let (columns, mut caster) = (plan.by_name(plan.scope().to_vec()), Caster::new(converter, settings));
     let mut values = OpenRow::default();
     values.reset(plan.columns.len());
@@ -42,10 +44,39 @@ pub fn floor(
     Ok(watermark.floor(mark.and_then(|mark| watermark.level(&mark, converter).ok())))
 }
 
+/// A watermark stands for rows that are stored, so it ends when its table is emptied. Any feed may have marks for a
+/// table of the user's.
+pub fn forget_marks_if_empty(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
+    let plan = target.plan;
+    let may_have_marks = plan.watermark().is_some() || plan.user_table().is_some();
+    if may_have_marks && db.count_up_to(&plan.name, 1)? == 0 {
+        watermarks::forget_table(db, job.feed.id, &plan.name, job.journal.entry_id())?;
+    }
+    Ok(())
+}
+
+/// The id of the first load whose marks say nothing about the delivered rows. A retry goes by the window that its
+/// file first had, which later loads have no part in, and which `--since` replaces.
+fn first_irrelevant_load(db: &mut Db, job: &Job<'_>) -> Result<i64> {
+    let Some(retried_id) = job.load().retry_of else { return Ok(i64::MAX) };
+    let retried = loads::with_ids(db, &[retried_id])?.pop();
+    let retried = retried.ok_or_else(|| Error::damaged_ledger(format_args!("load {retried_id} is missing")))?;
+    let had_since = job.feed.settings(db, retried.settings()?)?.stored.since.is_some();
+    Ok(if had_since { 0 } else { retried_id })
+}
+
+#[derive(Clone, Copy)]
+struct StoredLevel {
+    level: Level,
+    /// Delivered rows below its window are stale.
+    is_binding: bool,
+}
+
 /// A delivered scope's watermark.
 struct Mark {
     /// As the load of its latest row found it.
     before: Option<Level>,
+    is_binding: bool,
     highest: Option<Level>,
     load_id: i64,
     /// 0 while it is as stored.
@@ -55,13 +86,13 @@ struct Mark {
 pub struct Scopes<'a> {
     plan: &'a TablePlan,
     converter: &'a Converter,
-    /// The records that a retry loads were fresh when they first came.
-    ignores_marks: bool,
+    /// The scopes in which the load deletes nothing as missing.
+    withheld: FxHashSet<Digest>,
     /// The scope's columns in the order of a checksum.
     columns: Vec<usize>,
     checksum: Checksum,
     /// Sorted.
-    stored_marks: Vec<(Digest, Level)>,
+    stored_marks: Vec<(Digest, StoredLevel)>,
     marks: IndexMap<Digest, Mark, FxBuildHasher>,
     /// For each of `marks`, the scope's checksum and its description.
     labels: Spool,
@@ -80,19 +111,28 @@ pub struct Scopes<'a> {
 }
 
 impl<'a> Scopes<'a> {
-    pub fn new(db: &mut Db, job: &Job<'a>, target: &Target<'a>, watched: Digests) -> Result<Self> {
+    pub fn new(
+        db: &mut Db,
+        job: &Job<'a>,
+        target: &Target<'a>,
+        watched: Digests,
+        withheld: FxHashSet<Digest>,
+    ) -> Result<Self> {
         let (plan, mut stored_marks) = (target.plan, Vec::new());
         if let Some(watermark) = plan.watermark() {
-            watermarks::each_of_table(db, job.feed.id, &plan.name, |scope, mark| {
-                let scope = blake3::Hash::from_hex(scope).ok().map(|scope| digest(scope.into()));
-                stored_marks.extend(scope.zip(watermark.level(mark, job.converter).ok()));
+            let first_irrelevant = first_irrelevant_load(db, job)?;
+            watermarks::each_of_table(db, job.feed.id, &plan.name, |stored| {
+                let scope = blake3::Hash::from_hex(stored.scope_hash).ok().map(|scope| digest(scope.into()));
+                let is_binding = stored.load_id < first_irrelevant;
+                let level = watermark.level(stored.mark, job.converter).ok();
+                stored_marks.extend(scope.zip(level.map(|level| StoredLevel { level, is_binding })));
             })?;
-            stored_marks.sort_unstable();
+            stored_marks.sort_unstable_by_key(|&(scope, _)| scope);
         }
         Ok(Self {
             plan,
             converter: job.converter,
-            ignores_marks: target.strategy.retry != RetryRule::NoRetry,
+            withheld,
             columns: plan.by_name(plan.scope().to_vec()),
             checksum: Checksum::default(),
             stored_marks,
@@ -113,8 +153,10 @@ impl<'a> Scopes<'a> {
     pub fn note(&mut self, values: Row<'_>, load_id: i64) -> Result<Option<usize>> {
         let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |index| values.get(index));
         let mark = self.plan.watermark().map(|_| self.find_mark(checksum, values, load_id)).transpose()?;
-        if self.pending.is_some() && self.written.insert(digest(checksum)) {
-            self.add_scope(digest(checksum), mark.and_then(|mark| self.floor_of(mark)), values);
+        let scope = digest(checksum);
+        if self.pending.is_some() && !self.withheld.contains(&scope) && self.written.insert(scope) {
+            let floor = self.plan.watermark().zip(mark).and_then(|(rule, mark)| rule.floor(self.marks[mark].before));
+            self.add_scope(scope, floor, values);
         }
         Ok(mark)
     }
@@ -132,11 +174,14 @@ impl<'a> Scopes<'a> {
         let named =
             self.columns.iter().map(|&index| format!("{}={}", self.plan.columns[index].name(), values.get(index)));
         self.labels.push_row(&[Value::Bytes(&checksum), named.collect::<Vec<String>>().join(", ").as_str().into()])?;
-        Ok(self.marks.insert_full(scope, Mark { before: stored, highest: stored, load_id, raised_by: 0 }).0)
+        let level = stored.map(|stored| stored.level);
+        let is_binding = stored.is_none_or(|stored| stored.is_binding);
+        Ok(self.marks.insert_full(scope, Mark { before: level, is_binding, highest: level, load_id, raised_by: 0 }).0)
     }
 
     fn floor_of(&self, mark: usize) -> Option<Level> {
-        self.plan.watermark()?.floor(self.marks[mark].before.filter(|_| !self.ignores_marks))
+        let mark = &self.marks[mark];
+        self.plan.watermark()?.floor(if mark.is_binding { mark.before } else { None })
     }
 
     fn add_scope(&mut self, scope: Digest, floor: Option<Level>, values: Row<'_>) {
@@ -154,7 +199,7 @@ impl<'a> Scopes<'a> {
             None => pending.push(Value::Null),
         }
         plan.scope().iter().for_each(|&index| pending.push(values.get(index)));
-        self.null_patterns.insert(plan.scope().iter().copied().filter(|&index| values.get(index).is_null()).collect());
+        self.null_patterns.insert(plan.null_scope_columns(values));
     }
 
     /// Whether a row is before the window of its scope's mark. Otherwise it may raise the mark.

@@ -6,7 +6,7 @@ use crate::shape::plan::{Caster, ColumnPlan, Mode, Source, TablePlan};
 use crate::store::merge::counts::Merged;
 use crate::store::merge::faults::Faults;
 use crate::store::merge::input::{InputRow, Reader};
-use crate::store::merge::job::{Job, PassKind};
+use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Timing;
 use crate::store::merge::target::Target;
 use crate::value::{Capacity, OpenRow, Value};
@@ -19,7 +19,6 @@ pub struct RowValues<'a> {
     caster: Caster<'a>,
     /// The column with the parent's id, if a new parent gets its id only when its chunk is written.
     late_link: Option<usize>,
-    is_rehearsal: bool,
     capacity: Capacity,
     has_bookkeeping: bool,
 }
@@ -30,13 +29,20 @@ pub struct Reports<'p> {
     pub merged: &'p mut Merged,
 }
 
+impl Reports<'_> {
+    /// Whether a mapped row takes part in the pass.
+    #[inline]
+    pub fn delivers(&self, job: &Job<'_>, target: &Target<'_>, row: &InputRow<'_>) -> bool {
+        job.delivers(target, self.faults, row.record())
+    }
+}
+
 impl<'a> RowValues<'a> {
     pub fn new(job: &Job<'a>, target: &Target<'a>) -> Self {
         Self {
             plan: target.plan,
             caster: job.caster(),
             late_link: target.plan.link().filter(|_| target.strategy.timing == Timing::AllInChunks),
-            is_rehearsal: job.kind == PassKind::Rehearsal,
             capacity: job.converter.capacity,
             has_bookkeeping: target.strategy.has_bookkeeping,
         }
@@ -70,14 +76,11 @@ impl<'a> RowValues<'a> {
             }
             let (column, source, mut remark) = (&plan.columns[index], &input.sources[index], None);
             let (sent, notation) = (reader.value(index, row), input.notations[index].as_ref());
-            let is_excused = || {
-                self.late_link == Some(index)
-                    || reader.is_deferred(index, row)
-                    || (is_left_out && matches!(source, Source::Reference(..)))
-            };
+            let is_excused =
+                || self.late_link == Some(index) || (is_left_out && matches!(source, Source::Reference(..)));
             let cast = sent.clone().and_then(|sent| self.caster.cast_written(sent, column, notation, &mut remark));
             let checked = match cast {
-                Ok(Value::Null) if !is_excused() => plan.check_null(index).map(|()| Value::Null),
+                Ok(Value::Null) if !is_excused() => plan.check_null_in(input, index).map(|()| Value::Null),
                 other => other,
             };
             let path = || source.path().unwrap_or(&input.path);
@@ -111,7 +114,7 @@ impl<'a> RowValues<'a> {
             let (column, notation) = (&self.plan.columns[index], reader.input.notations[index].as_ref());
             let checked = reader.value(index, row).and_then(|sent| {
                 let value = self.caster.cast_written(sent, column, notation, &mut None)?;
-                if value.is_null() { self.plan.check_null(index) } else { Ok(()) }
+                if value.is_null() { self.plan.check_null_in(reader.input, index) } else { Ok(()) }
             });
             if let Err(violation) = checked {
                 reports.faults.report(self.plan.for_column(violation, index), row.spot(path))?;
@@ -134,13 +137,13 @@ impl<'a> RowValues<'a> {
                 Err(_) => return false,
             }
         }
-        remark.is_none() && row.violations().is_empty() && matches!(self.makes_row(reader, values), Ok(true))
+        remark.is_none() && row.violations().is_empty() && matches!(self.makes_row(values), Ok(true))
     }
 
     /// Whether the values are a row that can be stored. A dimension has none where all its values are NULL.
     #[inline]
-    pub fn makes_row(&self, reader: &Reader<'_>, values: &OpenRow) -> Result<bool, Violation> {
-        let is_row = self.has_values(reader, values)?;
+    pub fn makes_row(&self, values: &OpenRow) -> Result<bool, Violation> {
+        let is_row = self.has_values(values)?;
         self.check_size(values).map(|()| is_row)
     }
 
@@ -163,7 +166,7 @@ impl<'a> RowValues<'a> {
     }
 
     #[inline]
-    fn has_values(&self, reader: &Reader<'_>, values: &OpenRow) -> Result<bool, Violation> {
+    fn has_values(&self, values: &OpenRow) -> Result<bool, Violation> {
         let (plan, values) = (self.plan, values.view());
         if !matches!(plan.mode, Mode::Dimension) {
             return Ok(true);
@@ -171,10 +174,8 @@ impl<'a> RowValues<'a> {
         if (0..plan.columns.len()).all(|index| values.get(index).is_null() || plan.is_lineage(index)) {
             return Ok(false);
         }
-        let may_be_deferred = |index: usize| self.is_rehearsal && reader.input.sources[index].lookup().is_some();
-        let is_missing = |index: usize| values.get(index).is_null() && !may_be_deferred(index);
         let mut columns = plan.columns.iter().enumerate();
-        match columns.find(|&(index, column)| column.stored.is_required && is_missing(index)) {
+        match columns.find(|&(index, column)| column.stored.is_required && values.get(index).is_null()) {
             Some((index, _)) => Err(plan.for_column(ColumnPlan::required(), index)),
             None => Ok(true),
         }

@@ -1,8 +1,11 @@
 //! Turns mapped rows into rows of a work table: their standing, checksums and chunks.
 
+use roaring::RoaringTreemap;
+
 use super::announced::DeletedKeys;
 use super::casting::CastPage;
 use super::checksums::{Checksummer, Checksums};
+use super::duplicate_keys::DuplicateKeys;
 use super::duplicates::Duplicates;
 use super::repeats::{Occurrence, Repeats};
 use super::scopes::Scopes;
@@ -12,13 +15,33 @@ use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::progress::{self, Unit};
 use crate::shape::plan::{Chunking, Mode};
-use crate::store::merge::input::{Elements, InputRow, Page, Pointee, Reader, STATE_WIDTH};
+use crate::store::db::Db;
+use crate::store::merge::counts::Merged;
+use crate::store::merge::faults::Faults;
+use crate::store::merge::input::{Elements, InputRow, Outcomes, Page, Pointee, Reader, STATE_WIDTH};
 use crate::store::merge::job::Job;
+use crate::store::merge::order::{Order, Precedence};
 use crate::store::merge::retries::{Tracker, Verdict};
 use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::WORK;
 use crate::value::{OpenRow, Row, Rows, Value, digest};
+
+/// What a table's rows are read with, besides the job.
+pub struct Filling<'a, 'p> {
+    pub target: &'p Target<'a>,
+    /// Those of the plan's earlier tables.
+    pub outcomes: &'p [Outcomes],
+    /// No two delivered rows of the parent table have one key.
+    pub has_distinct_parents: bool,
+    pub tracker: Tracker<'a>,
+    pub deleted: DeletedKeys<'a>,
+    pub order: Order<'a>,
+    pub duplicate_keys: &'p mut DuplicateKeys,
+    pub faults: &'p mut Faults,
+    /// It takes the warnings, and the count of the rows that lookups insert.
+    pub merged: &'p mut Merged,
+}
 
 /// New rows of the work table and of the table of scopes.
 pub struct WorkBatch {
@@ -54,7 +77,11 @@ pub struct WorkRows<'a, 'p> {
     values: RowValues<'a>,
     pub scopes: Scopes<'a>,
     pub tracker: Tracker<'a>,
-    pub deleted: DeletedKeys,
+    deleted: DeletedKeys<'a>,
+    order: Order<'a>,
+    duplicate_keys: &'p mut DuplicateKeys,
+    /// The numbers of the retried rows that are stale unless their version is higher than the stored one.
+    pub overtaken: RoaringTreemap,
     pub checksummer: Checksummer<'a>,
     /// Whether the rows go to the work table, which has the checksums of their keys.
     needs_keys: bool,
@@ -75,15 +102,11 @@ pub struct WorkRows<'a, 'p> {
 }
 
 impl<'a, 'p> WorkRows<'a, 'p> {
-    pub fn new(
-        job: &'p Job<'a>,
-        target: &'p Target<'a>,
-        reports: Reports<'p>,
-        scopes: Scopes<'a>,
-        tracker: Tracker<'a>,
-        has_distinct_parents: bool,
-        destination: &Destination<'_>,
-    ) -> Result<Self> {
+    pub fn new(db: &mut Db, job: &'p Job<'a>, filling: Filling<'a, 'p>, destination: &Destination<'_>) -> Result<Self> {
+        let Filling {
+            target, has_distinct_parents, tracker, deleted, mut order, duplicate_keys, faults, merged, ..
+        } = filling;
+        let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?, order.take_withheld_scopes())?;
         let plan = target.plan;
         let has_identity = matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension) || plan.watermark().is_some();
         let repeats = (job.delivery.is_group() && has_identity).then(Repeats::default);
@@ -91,11 +114,14 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         Ok(Self {
             job,
             target,
-            reports,
+            reports: Reports { faults, merged },
             values: RowValues::new(job, target),
             scopes,
             tracker,
-            deleted: DeletedKeys::default(),
+            deleted,
+            order,
+            duplicate_keys,
+            overtaken: RoaringTreemap::new(),
             checksummer: Checksummer::new(plan, needs_hash, destination.stored_rows()),
             needs_keys: !destination.is_direct(),
             duplicates: Duplicates::new(job.delivery.rows_for(plan)?, target.strategy.shortcuts.drops_duplicates),
@@ -115,6 +141,11 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         self.job.delivery.is_group() && (self.conflict.is_some() || self.reports.faults.spoils_pass())
     }
 
+    #[inline]
+    pub fn delivers(&self, row: &InputRow<'_>) -> bool {
+        self.reports.delivers(self.job, self.target, row)
+    }
+
     pub fn pending_bytes(&self) -> usize {
         self.out.bytes() + self.unchanged.bytes() + self.scopes.pending_bytes()
     }
@@ -128,7 +159,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         progress::advance(Unit::Rows, page.len());
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
-            if self.has_given_up() {
+            if self.has_given_up() || self.job.passes_over(self.target, row.record()) {
                 continue;
             }
             if self.reports.faults.is_rejected(row.record().ordinal()) {
@@ -137,6 +168,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 }
                 continue;
             }
+            self.duplicate_keys.note_child(self.job.plan, self.target.index, reader, &row);
             let placed = match cast.and_then(|cast| cast.row(index)) {
                 Some((values, checksums)) => {
                     let parent = reader.parent.map(|parent| parent.follow(&row)).transpose()?.flatten();
@@ -161,7 +193,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         let mut values = OpenRow::default();
         for index in 0..page.len() {
             let row = page.row(self.job, index)?;
-            if !self.reports.faults.is_rejected(row.record().ordinal())
+            if self.delivers(&row)
                 && self.values.check_row(reader, &row, &mut self.reports)?
                 && self.values.read(reader, &row, false, &mut values, &mut self.reports)?
             {
@@ -189,7 +221,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if !self.values.read(reader, row, parent.and_then(inherited_state).is_some(), values, &mut self.reports)? {
             return Ok(Placed::Nowhere);
         }
-        match self.values.makes_row(reader, values) {
+        match self.values.makes_row(values) {
             Ok(true) => {}
             Ok(false) => return Ok(Placed::Nowhere),
             Err(violation) => return Ok(Placed::Refused(violation)),
@@ -207,10 +239,18 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         values: Row<'_>,
         checksums: Checksums,
     ) -> Result<Placed> {
-        let (plan, inherited) = (self.target.plan, parent.and_then(inherited_state));
-        let mut skip = self.target.strategy.standing(reader.input_index, row.record()).or(inherited);
-        if self.deleted.has_after(plan, values, row.key()) {
+        let plan = self.target.plan;
+        let verdict = self.tracker.verdict(reader.input_index, row);
+        let precedence = self.order.precedence(reader.input_index, row, values);
+        let mut skip = self.standing(reader.input_index, row, parent, verdict);
+        if precedence == Precedence::Replaced || self.deleted.outrank(values, row) {
             skip = Some(State::Superseded);
+        } else if precedence == Precedence::Older {
+            skip = match skip {
+                None => Some(State::Older),
+                // The records below a late row are late too.
+                Some(_) => Some(State::Repeated),
+            };
         }
         // Without a key, a child of a superseded parent is no occurrence of any stored row.
         if skip == Some(State::Superseded) && plan.key().is_empty() {
@@ -224,14 +264,40 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 Err(violation) => return Ok(Placed::Refused(violation)),
             }
         }
-        let verdict = self.tracker.verdict(reader.input_index, row);
+        let is_overtaken = verdict.is_superseded && precedence != Precedence::Newer;
         if skip.is_none() {
-            self.tracker.note(row, parent.map(|parent| parent.element).into(), values, !verdict.is_superseded);
+            self.tracker.note(row, parent.map(|parent| parent.element).into(), values, !is_overtaken);
         }
-        if verdict.is_superseded && matches!(skip, None | Some(State::Context)) {
+        let may_win_by_version = is_overtaken && skip.is_none() && !plan.version().is_empty();
+        if is_overtaken && matches!(skip, None | Some(State::Context)) {
             skip = Some(State::Stale);
         }
-        Ok(self.place(row, &Entry { parent, skip, verdict, values, checksums }))
+        let placed = self.place(row, &Entry { parent, skip, verdict, values, checksums });
+        if may_win_by_version && let Placed::Own(number) = placed {
+            self.overtaken.insert(number);
+        }
+        Ok(placed)
+    }
+
+    /// The state of a row, if the kind of load or the state of its parent settles it.
+    #[inline]
+    fn standing(
+        &self,
+        input: usize,
+        row: &InputRow<'_>,
+        parent: Option<Pointee<'_>>,
+        verdict: Verdict,
+    ) -> Option<State> {
+        let delivery = self.job.delivery;
+        let is_settled = delivery.is_settled(row.record());
+        match parent.and_then(inherited_state) {
+            Some(State::Superseded) => Some(State::Superseded),
+            Some(_) if is_settled => Some(State::Repeated),
+            Some(_) if delivery.retry.is_some() => Some(State::Stale),
+            Some(inherited) => Some(inherited),
+            None if is_settled && verdict.may_be_overtaken => Some(State::Repeated),
+            None => self.target.strategy.standing(input, is_settled),
+        }
     }
 
     /// Children go along with a parent that has not become a row. No other row may vanish.

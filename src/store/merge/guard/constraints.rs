@@ -6,25 +6,24 @@ use crate::error::Result;
 use crate::shape::plan::TablePlan;
 use crate::shape::table::{ForeignKey, Index};
 use crate::store::db::Db;
-use crate::store::merge::change_set::{ChangeSet, Deletion, DeletionKind};
+use crate::store::merge::change_set::ChangeSet;
 use crate::store::merge::faults::Faults;
-use crate::store::merge::job::{Job, PassKind};
+use crate::store::merge::job::Job;
 use crate::store::merge::state::State;
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::sql::quote;
 
-/// `false` if some row breaks a unique index or a foreign key. `withheld` are deletions that count as done.
+/// `false` if some row breaks a unique index or a foreign key.
 pub fn check_constraints(
     db: &mut Db,
     job: &Job<'_>,
     target: &Target<'_>,
     changes: &ChangeSet,
-    withheld: &[Deletion],
     faults: &mut Faults,
 ) -> Result<bool> {
     let Some(table) = target.plan.user_table().filter(|_| changes.states.written() > 0) else { return Ok(true) };
-    let mut rules = Rules { job, target, withheld, breaches: Vec::new(), dependencies: Vec::new() };
+    let mut rules = Rules { job, target, breaches: Vec::new(), dependencies: Vec::new() };
     table.keys.iter().try_for_each(|key| rules.add_unique(key))?;
     table.foreign_keys.iter().try_for_each(|key| rules.add_foreign(key))?;
 
@@ -52,7 +51,6 @@ pub fn report_ambiguous(db: &mut Db, job: &Job<'_>, target: &Target<'_>, faults:
 struct Rules<'a> {
     job: &'a Job<'a>,
     target: &'a Target<'a>,
-    withheld: &'a [Deletion],
     breaches: Vec<Breach>,
     dependencies: Vec<Dependency>,
 }
@@ -98,9 +96,7 @@ impl Rules<'_> {
             Some(is_updated) => format!("NOT EXISTS (SELECT 1 FROM {states} WHERE {is_updated})"),
             None => format!("s._state = {}", State::Insert),
         };
-        let stays = self.stays(key);
-        let in_table =
-            format!("{has_values} AND EXISTS (SELECT 1 FROM {stored} WHERE {clashes} AND {keeps_values}{stays})");
+        let in_table = format!("{has_values} AND EXISTS (SELECT 1 FROM {stored} WHERE {clashes} AND {keeps_values})");
         self.breaches.push(breach(in_table, "in another stored row"));
 
         if let Some(is_updated) = is_updated.filter(|_| target.strategy.matching == Matching::Key) {
@@ -110,25 +106,11 @@ impl Rules<'_> {
         Ok(())
     }
 
-    /// That the stored row `m` is not one of those that a rehearsal has left in place. It starts with AND.
-    fn stays(&self, key: &Index) -> String {
-        let own = self.withheld.iter().filter(|own| own.table == self.target.index && own.kind == DeletionKind::Remove);
-        let conditions: Vec<String> = own.map(|own| format!("({})", own.condition)).collect();
-        if conditions.is_empty() {
-            return String::new();
-        }
-        let name = self.target.name();
-        let is_this_row: String =
-            key.columns.iter().map(|own| format!(" AND {name}.{0} = m.{0}", quote(own))).collect();
-        format!(" AND NOT EXISTS (SELECT 1 FROM {name} WHERE ({}){is_this_row})", conditions.join(" OR "))
-    }
-
     fn add_foreign(&mut self, foreign_key: &ForeignKey) -> Result<()> {
         let (target, ForeignKey { column: name, table, key }) = (self.target, foreign_key);
         // A row may refer to one that is not written yet.
         let is_pending = |other: &TablePlan| {
-            let is_withheld = other.chunking.is_some() || self.job.kind == PassKind::Rehearsal;
-            other.name.name == table.name && other.name != target.plan.name && is_withheld
+            other.name.name == table.name && other.name != target.plan.name && other.chunking.is_some()
         };
         let Some(index) = target.plan.column_index(name).filter(|_| !self.job.plan.tables.iter().any(is_pending))
         else {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::store::db::Db;
-use crate::store::merge::change_set::{ChangeSet, Deletion};
+use crate::store::merge::change_set::ChangeSet;
 use crate::store::merge::conditions::{has_scope, is_live, own, own_id};
-use crate::store::merge::job::{Job, PassKind};
+use crate::store::merge::job::Job;
 use crate::store::merge::state::State;
 use crate::store::merge::strategy::{Removal, Timing};
 use crate::store::merge::target::Target;
@@ -51,10 +51,10 @@ impl<'a> MassDeleteGuard<'a> {
         Ok(Some(Self { before: guard.stored_sizes(db, &[])?, ..guard }))
     }
 
-    /// Comes after its writes. `withheld` are deletions that count as done.
-    pub fn check(self, db: &mut Db, withheld: &[Deletion]) -> Result<Option<Violation>> {
+    /// Comes after its writes.
+    pub fn check(self, db: &mut Db) -> Result<Option<Violation>> {
         let emptied = self.job.delivery.extracts.get(self.target.index).filter(|own| own.is_empty);
-        let after = if emptied.is_some() { Sizes::new() } else { self.sizes_after(db, withheld)? };
+        let after = if emptied.is_some() { Sizes::new() } else { self.sizes_after(db)? };
         let sizes =
             self.before.iter().map(|(&scope, &before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
         let Some((scope, before, after)) = sizes.filter(|&(_, before, after)| is_mass_delete(before, after)).min()
@@ -82,14 +82,13 @@ impl<'a> MassDeleteGuard<'a> {
         Ok(sizes)
     }
 
-    /// The change set is not applied yet in a rehearsal, or for a table that is written in chunks.
-    fn sizes_after(&self, db: &mut Db, withheld: &[Deletion]) -> Result<Sizes> {
+    /// For a table that is written in chunks, only the deletions are applied by now.
+    fn sizes_after(&self, db: &mut Db) -> Result<Sizes> {
         let target = self.target;
-        if target.strategy.timing == Timing::InPass && self.job.kind != PassKind::Rehearsal {
+        if target.strategy.timing == Timing::InPass {
             return self.stored_sizes(db, &[]);
         }
-        let own_deletions = withheld.iter().filter(|deletion| deletion.table == target.index);
-        let mut survives: Vec<String> = own_deletions.map(|own| format!("({}) IS NOT TRUE", own.condition)).collect();
+        let mut survives = Vec::new();
         let mut last_written = State::Insert;
         // An update may move a row to another scope, or bring it back.
         if target.id.is_some() {

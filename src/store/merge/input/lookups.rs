@@ -182,7 +182,7 @@ impl<'a> Lookups<'a> {
     }
 
     /// Whether a row of the current page has no answer yet.
-    pub fn is_deferred(&self, row: &InputRow<'_>) -> bool {
+    fn is_deferred(&self, row: &InputRow<'_>) -> bool {
         let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Found::Nothing));
         self.misses == Misses::Deferred && matches!(&self.questions[row.index], Question::Key(key) if is_missed(key))
     }

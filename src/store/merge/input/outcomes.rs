@@ -32,6 +32,16 @@ impl Elements {
         self.spool.push_row(&[element.into(), Value::count(number)])
     }
 
+    /// Passes on the key of each element that has a work row to itself, and the number of that row.
+    pub fn for_each(&self, mut each: impl FnMut(i64, u64)) -> Result<()> {
+        self.spool.for_each_row(|row| {
+            if row.integer(1) > 0 {
+                each(row.integer(0), row.count(1));
+            }
+            Ok(())
+        })
+    }
+
     #[inline]
     pub fn push_shared(&mut self, element: i64, number: u64) -> Result<()> {
         self.most_shared = self.most_shared.max(number);

@@ -6,7 +6,7 @@ use super::slots::{FieldSlot, InputRow, OUTCOME_WIDTH, Page, Pointer, Slot};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::map::row::FIRST_FIELD;
-use crate::shape::plan::{Field, Input, Link, Lookup, Source, Stream};
+use crate::shape::plan::{Field, Input, Link, Source, Stream};
 use crate::store::db::Db;
 use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
@@ -37,12 +37,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Reads all columns of an input's rows. `outcomes` are those of the plan's earlier tables.
-    pub fn of_rows(
-        input: &'a Input,
-        input_index: usize,
-        outcomes: &'a [Outcomes],
-        misses: &dyn Fn(&Lookup) -> Misses,
-    ) -> Result<Self> {
+    pub fn of_rows(input: &'a Input, input_index: usize, outcomes: &'a [Outcomes], misses: Misses) -> Result<Self> {
         let mut reader = Self::new(input, &input.rows, outcomes);
         reader.input_index = input_index;
         if let Some(link) = &input.parent {
@@ -53,15 +48,15 @@ impl<'a> Reader<'a> {
         reader.with_columns((0..input.sources.len()).filter(is_read).collect(), misses)
     }
 
-    /// Reads the columns `scope` of the stream of an input's scopes.
-    pub fn of_scopes(
+    /// Reads some columns of one of an input's streams.
+    pub fn of_columns(
         input: &'a Input,
         stream: &'a Stream,
-        scope: &[usize],
+        columns: &[usize],
         outcomes: &'a [Outcomes],
-        misses: &dyn Fn(&Lookup) -> Misses,
+        misses: Misses,
     ) -> Result<Self> {
-        Self::new(input, stream, outcomes).with_columns(scope.to_vec(), misses)
+        Self::new(input, stream, outcomes).with_columns(columns.to_vec(), misses)
     }
 
     fn new(input: &'a Input, stream: &'a Stream, outcomes: &'a [Outcomes]) -> Self {
@@ -79,12 +74,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn with_columns(mut self, columns: Vec<usize>, misses: &dyn Fn(&Lookup) -> Misses) -> Result<Self> {
+    fn with_columns(mut self, columns: Vec<usize>, misses: Misses) -> Result<Self> {
         for &column in &columns {
             self.supplies[column] = match &self.input.sources[column] {
                 Source::Lookup(lookup) => {
                     let keys = lookup.keys.iter().map(|(_, source)| self.slot(source)).collect::<Result<_>>()?;
-                    Supply::Lookup(Box::new(Lookups::new(lookup, keys, misses(lookup))))
+                    Supply::Lookup(Box::new(Lookups::new(lookup, keys, misses)))
                 }
                 source => Supply::Slot(self.slot(source)?),
             };
@@ -187,10 +182,5 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn dangles(&self, column: usize, row: &InputRow<'_>) -> bool {
         matches!(self.supplies[column], Supply::Slot(Slot::Reference(pointer)) if pointer.dangles(row))
-    }
-
-    /// Whether a column is a lookup whose answer is not known yet.
-    pub fn is_deferred(&self, column: usize, row: &InputRow<'_>) -> bool {
-        matches!(&self.supplies[column], Supply::Lookup(lookups) if lookups.is_deferred(row))
     }
 }

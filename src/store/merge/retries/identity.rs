@@ -1,9 +1,7 @@
 //! What makes a row that is set aside the same as one that is delivered.
 
-use std::cmp::Ordering;
-
 use crate::shape::plan::{Mode, TablePlan};
-use crate::value::{Checksum, Digest, Row, Rows, Value, digest};
+use crate::value::{Checksum, Digest, Row, Value, digest};
 
 pub struct Identity<'a> {
     table: &'a TablePlan,
@@ -31,30 +29,5 @@ impl<'a> Identity<'a> {
     pub fn digest(&mut self, parent: Value<'_>, values: Row<'_>) -> Digest {
         let named = self.columns.iter().map(|&index| (self.table.columns[index].name(), values.get(index)));
         digest(self.checksum.of(std::iter::once(("", parent)).chain(named)))
-    }
-}
-
-/// The first of a row's `version` columns that is not NULL. A row with none is older than any other.
-#[derive(Default)]
-pub struct Version(Option<Box<Rows>>);
-
-impl Version {
-    pub fn of(columns: &[usize], values: Row<'_>) -> Self {
-        Self(values.first_of(columns).map(|value| {
-            let mut row = Box::new(Rows::new(1));
-            row.push(value);
-            row
-        }))
-    }
-
-    pub fn value(&self) -> Value<'_> {
-        self.0.as_ref().map(|row| row.row(0).get(0)).into()
-    }
-
-    pub fn compare(own: Value<'_>, other: Value<'_>) -> Ordering {
-        if own.is_null() || other.is_null() {
-            return other.is_null().cmp(&own.is_null());
-        }
-        own.compare(other).unwrap_or(Ordering::Equal)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use roaring::RoaringTreemap;
 
 use super::digests::Digests;
-use super::identity::{Identity, Version};
+use super::identity::Identity;
 use super::records::{Records, has_any};
 use super::survey::{Survey, Surveyed};
 use crate::error::Result;
@@ -15,6 +15,7 @@ use crate::store::ledger::reject_keys::{RejectKey, RejectKeys};
 use crate::store::merge::input::{Misses, Outcomes, Reader};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
+use crate::store::merge::version::Version;
 use crate::value::{Digest, Row, Spool, Value};
 
 /// More equal rows than any table has, so that the row is matched with none.
@@ -26,6 +27,8 @@ pub struct Verdict {
     pub is_superseded: bool,
     /// In a table with no key, how many equal stored rows stand for other records.
     pub twins: u64,
+    /// The row holds records, but none that is retried, so the ledger would not know of a later file with its key.
+    pub may_be_overtaken: bool,
 }
 
 /// The verdicts on one input's rows, by their serials. Most are the default.
@@ -34,6 +37,8 @@ struct Verdicts {
     superseded: RoaringTreemap,
     always_new: RoaringTreemap,
     twins: HashMap<u64, u64>,
+    /// Where another file has been loaded since, the only parents of records whose keys the ledger has followed.
+    followed_parents: Option<RoaringTreemap>,
 }
 
 /// This file's delivered rows with a key that it also sets aside.
@@ -85,17 +90,21 @@ impl<'a> OwnRows<'a> {
     ) -> Result<RoaringTreemap> {
         let mut tracked = RoaringTreemap::new();
         let Some(mut identity) = Identity::of(self.table) else { return Ok(tracked) };
-        let mut tables = job.plan.tables.iter().enumerate();
-        let holds_records =
-            tables.any(|(index, other)| other.has_own_records() && job.plan.top_of(index) == target.index);
+        let holds_records = job.plan.has_child_records(target.index);
         let stored = self.stored_keys(db, job)?;
         let superseded = self.superseded_twins(&stored)?;
         let mut survey = Survey::new(job, self.table, &mut identity, &records.known);
         for (index, input) in self.table.inputs.iter().enumerate().filter(|(_, own)| own.has_records() || holds_records)
         {
             let mut stored = stored[index].cursor();
-            survey.run(db, Reader::of_rows(input, index, outcomes, &|_| Misses::Deferred)?, |row| {
+            let merges_children_anew = holds_records && target.strategy.completes_file;
+            self.verdicts[index].followed_parents =
+                (merges_children_anew && records.is_followed).then(RoaringTreemap::new);
+            survey.run(db, Reader::of_rows(input, index, outcomes, Misses::Deferred)?, |row| {
                 let known = stored.seek(row.place.rank()?)?.map(RejectKey::read);
+                if let Some(parents) = &mut self.verdicts[index].followed_parents {
+                    parents.insert(row.serial);
+                }
                 if let Some(known) = &known {
                     self.judge(&row, known, &superseded, records.is_followed);
                     if known.key.is_some() {
@@ -182,7 +191,7 @@ impl<'a> OwnRows<'a> {
                 Value::count(number),
                 Value::Bytes(digest),
                 row.element.into(),
-                row.version.value(),
+                row.version.as_text().into(),
             ])?;
         }
         key.push_to(&mut self.keys)
@@ -190,9 +199,10 @@ impl<'a> OwnRows<'a> {
 
     #[inline]
     pub fn verdict(&self, input: usize, serial: u64) -> Verdict {
-        let Verdicts { superseded, always_new, twins } = &self.verdicts[input];
+        let Verdicts { superseded, always_new, twins, followed_parents } = &self.verdicts[input];
         let twins = if always_new.contains(serial) { ALWAYS_NEW } else { twins.get(&serial).copied().unwrap_or(0) };
-        Verdict { is_superseded: superseded.contains(serial), twins }
+        let may_be_overtaken = followed_parents.as_ref().is_some_and(|parents| !parents.contains(serial));
+        Verdict { is_superseded: superseded.contains(serial), twins, may_be_overtaken }
     }
 
     pub fn watches_keys(&self) -> bool {
@@ -204,10 +214,8 @@ impl<'a> OwnRows<'a> {
         let Some(index) = self.digests.find(key) else { return };
         let duplicates = self.duplicates.entry(index).or_default();
         duplicates.rows += 1;
-        let version = Version::of(self.table.version(), values);
-        let beats = |winner: &(i64, Version)| {
-            Version::compare(version.value(), winner.1.value()).then(element.cmp(&winner.0)).is_gt()
-        };
+        let version = Version::of_row(self.table.version(), values);
+        let beats = |winner: &(i64, Version)| version.cmp(&winner.1).then(element.cmp(&winner.0)).is_gt();
         if is_live && duplicates.winner.as_ref().is_none_or(beats) {
             duplicates.winner = Some((element, version));
         }
@@ -222,7 +230,7 @@ impl<'a> OwnRows<'a> {
         self.keys.for_each_row(|row| {
             let mut key = RejectKey::read(row);
             if let Some(own) = readable.seek(key.number.cast_signed())? {
-                self.allow_for_duplicates(&mut key, own);
+                self.allow_for_duplicates(&mut key, own)?;
             }
             key.push_to(&mut finished)
         })?;
@@ -230,18 +238,18 @@ impl<'a> OwnRows<'a> {
     }
 
     /// `own` is the key's row in `readable`.
-    fn allow_for_duplicates(&self, key: &mut RejectKey<'_>, own: Row<'_>) {
+    fn allow_for_duplicates(&self, key: &mut RejectKey<'_>, own: Row<'_>) -> Result<()> {
         let index = own.get(1).as_array().and_then(|digest| self.digests.find(&digest));
-        let Some(duplicates) = index.and_then(|index| self.duplicates.get(&index)) else { return };
+        let Some(duplicates) = index.and_then(|index| self.duplicates.get(&index)) else { return Ok(()) };
         if !self.has_key() && key.place.ordinal > 0 {
             key.twins += duplicates.rows;
         }
         // A version that could not be read gives no reason to beat a later duplicate.
-        let outranks = |winner: &(i64, Version)| {
-            winner.0 > own.integer(2) && Version::compare(own.get(3), winner.1.value()).is_le()
-        };
+        let version = Version::parse(own.get(3).as_text())?;
+        let outranks = |winner: &(i64, Version)| winner.0 > own.integer(2) && version <= winner.1;
         if self.has_key() && duplicates.winner.as_ref().is_some_and(outranks) {
             key.superseded_by.get_or_insert(self.load_id);
         }
+        Ok(())
     }
 }

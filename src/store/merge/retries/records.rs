@@ -7,7 +7,7 @@ use roaring::RoaringTreemap;
 
 use crate::error::Result;
 use crate::store::db::Db;
-use crate::store::ledger::{loads, reject_keys, rejects};
+use crate::store::ledger::{loads, reject_keys};
 use crate::store::merge::faults::Faults;
 use crate::store::merge::job::Job;
 
@@ -20,7 +20,7 @@ pub struct Records {
     /// Some earlier file has rows that this load may supersede.
     pub(super) has_open_keys: bool,
     /// This is a retry, and a load of another file has been merged since its own.
-    pub(super) is_followed: bool,
+    pub is_followed: bool,
     /// For each top table, the retried records of which the ledger tells whether they are superseded.
     pub(super) tracked: HashMap<usize, RoaringTreemap>,
 }
@@ -37,8 +37,8 @@ impl Records {
             has_open_keys: reject_keys::any_open(db, job.feed.id)?,
             ..Self::default()
         };
-        if let Some(whole) = job.load().retry_of {
-            records.known |= rejects::outstanding(db, job.load())?.into_ordinals();
+        if let Some((whole, retry)) = job.load().retry_of.zip(job.delivery.retry.as_ref()) {
+            records.known |= &retry.records;
             records.is_followed = loads::any_other_merged_since(db, job.feed.id, whole)?;
         }
         Ok(records)

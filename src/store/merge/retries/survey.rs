@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
-use super::identity::{Identity, Version};
+use super::identity::Identity;
 use super::records::has_any;
 use crate::error::Result;
 use crate::shape::map::row::Record;
@@ -13,6 +13,7 @@ use crate::store::db::Db;
 use crate::store::ledger::reject_keys::Place;
 use crate::store::merge::input::{InputRow, Reader};
 use crate::store::merge::job::Job;
+use crate::store::merge::version::Version;
 use crate::value::{Checksum, Digest, OpenRow, digest};
 
 /// A row of a record that is rejected or retried, or a parent of such records.
@@ -123,7 +124,7 @@ impl<'a, 's> Survey<'a, 's> {
             scope: are_read(&self.scope)
                 .then(|| digest(table.scope_checksum(&mut self.checksum, &self.scope, |index| values.get(index)))),
             level: marked.and_then(|columns| values.first_of(columns)).and_then(Level::of),
-            version: Version::of(table.version(), values),
+            version: Version::of_row(table.version(), values),
         }
     }
 }

@@ -1,0 +1,81 @@
+//! Reads a few columns of a table's mapped rows ahead of the pass over all of them.
+
+use crate::error::Result;
+use crate::shape::plan::Stream;
+use crate::store::db::Db;
+use crate::store::merge::counts::Merged;
+use crate::store::merge::faults::Faults;
+use crate::store::merge::input::{InputRow, Misses, Outcomes, Reader};
+use crate::store::merge::job::Job;
+use crate::store::merge::target::Target;
+use crate::value::{OpenRow, Row, Rows};
+
+pub struct Scan<'a, 'p> {
+    pub job: &'p Job<'a>,
+    pub target: &'p Target<'a>,
+    pub outcomes: &'p [Outcomes],
+    pub faults: &'p Faults,
+    pub merged: &'p mut Merged,
+}
+
+/// Some columns of one stream of an input.
+#[derive(Clone, Copy)]
+pub struct Projection<'a> {
+    pub input: usize,
+    pub stream: &'a Stream,
+    pub columns: &'a [usize],
+}
+
+pub struct ScannedRow<'a> {
+    /// Its index among the rows of its stream.
+    pub serial: u64,
+    pub line: u64,
+    /// One for each column of the table. Those outside the projection are NULL.
+    pub values: Row<'a>,
+}
+
+impl Scan<'_, '_> {
+    /// Passes on the cast rows a page at a time. Rows with a problem are left out, for the full pass to report.
+    pub fn run(
+        &mut self,
+        db: &mut Db,
+        projection: Projection<'_>,
+        mut each: impl FnMut(&mut Db, &[ScannedRow<'_>]) -> Result<()>,
+    ) -> Result<()> {
+        let (job, table) = (self.job, self.target.plan);
+        let Projection { input, stream, columns } = projection;
+        let input = &table.inputs[input];
+        let mut reader = Reader::of_columns(input, stream, columns, self.outcomes, Misses::Handled)?;
+        let is_delivered = |row: &InputRow<'_>| job.delivers(self.target, self.faults, row.record());
+        let mut caster = job.caster();
+        let mut values = OpenRow::default();
+        for mapped in job.delivery.rows.of(stream)?.rows.pages() {
+            let page = reader.page(mapped?)?;
+            reader.look_up(db, job, &page, is_delivered)?;
+            let mut cast = Rows::new(table.columns.len());
+            let mut sources = Vec::new();
+            for index in 0..page.len() {
+                let row = page.row(job, index)?;
+                values.reset(table.columns.len());
+                let mut cast_column = |&column: &usize| {
+                    let sent = reader.settled_value(column, &row)?;
+                    let notation = input.notations[column].as_ref();
+                    values.set(column, caster.cast_written(sent, &table.columns[column], notation, &mut None).ok()?);
+                    Some(())
+                };
+                if is_delivered(&row)
+                    && row.violations().is_empty()
+                    && columns.iter().try_for_each(&mut cast_column).is_some()
+                {
+                    cast.push_open(&values);
+                    sources.push(row);
+                }
+            }
+            let rows = sources.iter().zip(cast.iter());
+            let rows = rows.map(|(row, values)| ScannedRow { serial: row.serial(), line: row.line(), values });
+            each(db, &rows.collect::<Vec<_>>())?;
+        }
+        reader.count_lookup_rows(self.merged);
+        Ok(())
+    }
+}

@@ -1,0 +1,321 @@
+//! Decides for each delivered scope whether the file is its newest snapshot.
+//!
+//! A scope's version is the highest among its stored rows. The ledger has it too where those rows can vanish, or where
+//! the snapshot had none.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Precedence;
+use super::history::{Subjects, VersionHistory};
+use super::scan::{Projection, Scan, ScannedRow};
+use crate::error::{Error, Result};
+use crate::problem::{Position, Violation};
+use crate::shape::plan::SnapshotVersion;
+use crate::store::db::Db;
+use crate::store::ledger::{reject_keys, versions};
+use crate::store::merge::conditions::{has_scope, own};
+use crate::store::merge::version::Version;
+use crate::store::merge::workspace::work_column;
+use crate::value::{ColumnType, Digest, OpenRow, Row, Rows, Value};
+
+/// Only the exceptions are listed, and a file that arrives in its turn has none.
+#[derive(Default)]
+pub(super) struct ScopeVerdicts {
+    /// The scopes that have had a newer snapshot.
+    pub late: FxHashSet<Digest>,
+    /// The scopes in which nothing is deleted as missing.
+    pub withheld: FxHashSet<Digest>,
+    /// In a retry, the scopes whose earlier snapshots are all older.
+    newer: FxHashSet<Digest>,
+    /// The snapshots that another in the same file replaces, by their scopes and versions.
+    replaced: FxHashSet<(Digest, Version)>,
+}
+
+impl ScopeVerdicts {
+    #[inline]
+    pub fn precedence(&self, subjects: &mut Subjects<'_>, values: Row<'_>) -> Precedence {
+        if self.late.is_empty() && self.newer.is_empty() && self.replaced.is_empty() {
+            return Precedence::Undecided;
+        }
+        let scope = subjects.scope(values);
+        if self.late.contains(&scope) {
+            Precedence::Older
+        } else if self.replaced.contains(&(scope, Version::of_row(subjects.table.version(), values))) {
+            Precedence::Replaced
+        } else if self.newer.contains(&scope) {
+            Precedence::Newer
+        } else {
+            Precedence::Undecided
+        }
+    }
+}
+
+#[derive(Default)]
+struct DeliveredScope {
+    /// Where the file first has it.
+    line: u64,
+    /// The highest version that the file has for it.
+    version: Version,
+    /// Some row has that version.
+    has_rows: bool,
+    has_several_versions: bool,
+    /// The highest version that it has had before.
+    stored_version: Version,
+}
+
+impl DeliveredScope {
+    fn note(&mut self, version: Version, is_row: bool) {
+        // A scope that comes with neither a row nor a version acts on arrival.
+        if !is_row && version.is_absent() {
+            return;
+        }
+        self.has_several_versions |= self.is_dated() && version != self.version;
+        if version > self.version {
+            self.version = version;
+            self.has_rows = is_row;
+        } else if version == self.version {
+            self.has_rows |= is_row;
+        }
+    }
+
+    /// Rows with no version count as older than any other.
+    fn is_dated(&self) -> bool {
+        self.has_rows || !self.version.is_absent()
+    }
+}
+
+struct Survey<'s, 'a, 'p> {
+    scan: &'s mut Scan<'a, 'p>,
+    history: VersionHistory<'p>,
+    subjects: Subjects<'a>,
+    /// A scope's index here is its number in the workspace.
+    scopes: IndexMap<Digest, DeliveredScope, FxBuildHasher>,
+    /// For each scope, the columns in which it has NULL.
+    null_patterns: BTreeSet<Vec<usize>>,
+    verdicts: ScopeVerdicts,
+}
+
+/// `is_followed` says that this is a retry, and another file has been loaded since the one that it retries.
+pub(super) fn survey(db: &mut Db, scan: &mut Scan<'_, '_>, is_followed: bool) -> Result<ScopeVerdicts> {
+    let (job, target) = (scan.job, scan.target);
+    let table = target.plan;
+    if !target.strategy.is_snapshot || !job.delivery.extracts.is_empty() {
+        return Ok(ScopeVerdicts::default());
+    }
+    let file_load_id = job.load().retry_of.unwrap_or(job.load().id);
+    let may_be_overtaken = target.strategy.completes_file && is_followed;
+    let may_overtake = reject_keys::any_rejects_before(db, job.feed.id, file_load_id)?;
+    if table.snapshot_version.is_none() && !may_be_overtaken && !may_overtake {
+        return Ok(ScopeVerdicts::default());
+    }
+    let mut survey = Survey {
+        scan,
+        history: VersionHistory { job, table },
+        subjects: Subjects::new(table),
+        scopes: IndexMap::default(),
+        null_patterns: BTreeSet::new(),
+        verdicts: ScopeVerdicts::default(),
+    };
+    survey.read_delivered_scopes(db)?;
+    if let Some(kind) = table.snapshot_version {
+        survey.read_stored_versions(db)?;
+        survey.read_recorded_versions(db)?;
+        survey.compare_versions(kind);
+        if kind == SnapshotVersion::OfScope {
+            survey.find_replaced_snapshots(db)?;
+        }
+        survey.record_versions(db)?;
+    }
+    if may_be_overtaken {
+        survey.withhold_overtaken_scopes(db, file_load_id)?;
+    }
+    if may_overtake {
+        survey.record_deliveries(db, file_load_id)?;
+    }
+    // The pass lists the scopes anew, less those that are withheld.
+    db.clear_scratch(&target.scratch.scopes)?;
+    Ok(survey.verdicts)
+}
+
+impl Survey<'_, '_, '_> {
+    /// Also lists them in the workspace.
+    fn read_delivered_scopes(&mut self, db: &mut Db) -> Result<()> {
+        let target = self.scan.target;
+        let table = target.plan;
+        let version = if table.snapshot_version.is_some() { table.version() } else { &[] };
+        let row_columns = [table.scope(), version].concat();
+        let scope_names = table.scope().iter().map(|&index| work_column(index));
+        let names: Vec<String> = ["_id".to_owned()].into_iter().chain(scope_names).collect();
+        let Self { scan, subjects, scopes, null_patterns, .. } = self;
+        let mut add = |db: &mut Db, rows: &[ScannedRow<'_>], are_rows: bool| {
+            let mut new_scopes = Rows::new(names.len());
+            for ScannedRow { line, values, .. } in rows {
+                let number = Value::count(scopes.len() as u64);
+                let scope = scopes.entry(subjects.scope(*values)).or_insert_with(|| {
+                    new_scopes.push(number);
+                    table.scope().iter().for_each(|&index| new_scopes.push(values.get(index)));
+                    null_patterns.insert(table.null_scope_columns(*values));
+                    DeliveredScope { line: *line, ..DeliveredScope::default() }
+                });
+                scope.note(Version::of_row(version, *values), are_rows);
+            }
+            db.insert(&target.scratch.scopes, &names, &new_scopes)
+        };
+        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes) {
+            if let Some(stream) = &input.scopes {
+                let holders = Projection { input: index, stream, columns: &input.scope_stream_columns };
+                scan.run(db, holders, |db, rows| add(db, rows, false))?;
+            }
+            let rows = Projection { input: index, stream: &input.rows, columns: &row_columns };
+            scan.run(db, rows, |db, rows| add(db, rows, true))?;
+        }
+        if table.scope().is_empty() {
+            let mut values = OpenRow::default();
+            values.reset(table.columns.len());
+            add(db, &[ScannedRow { serial: 0, line: 0, values: values.view() }], false)?;
+        }
+        Ok(())
+    }
+
+    fn read_stored_versions(&mut self, db: &mut Db) -> Result<()> {
+        let target = self.scan.target;
+        let columns = || target.plan.version().iter().map(|&index| &target.columns[index]);
+        let outputs: Vec<String> = columns().map(|column| db.engine.read(&own(target, &column.name), column)).collect();
+        let version_types = columns().map(|column| column.column_type);
+        let types: Vec<ColumnType> = [ColumnType::BigInt].into_iter().chain(version_types).collect();
+        let version_places: Vec<usize> = (1..types.len()).collect();
+        for nulls in &self.null_patterns {
+            let in_scope = has_scope(target, nulls, |index| own(target, &target.columns[index].name));
+            let sql = format!(
+                "SELECT DISTINCT _d._id, {} FROM {} JOIN {} ON {}",
+                outputs.join(", "),
+                target.scratch.scopes.joined("_d"),
+                target.name(),
+                in_scope.join(" AND ")
+            );
+            db.query(&sql, &types, &mut |page| {
+                for row in page.iter() {
+                    let scope = self.scopes.get_index_mut(row.count(0) as usize);
+                    let (_, scope) = scope.ok_or_else(|| Error::broken("a stored version has no delivered scope"))?;
+                    let version = Version::of_row(&version_places, row);
+                    if version > scope.stored_version {
+                        scope.stored_version = version;
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_recorded_versions(&mut self, db: &mut Db) -> Result<()> {
+        if self.history.is_empty(db)? {
+            return Ok(());
+        }
+        let subjects: Vec<Digest> = self.scopes.keys().map(|scope| self.subjects.snapshot(scope)).collect();
+        let mut recorded = self.history.find(db, &subjects)?;
+        for (scope, subject) in self.scopes.values_mut().zip(&subjects) {
+            if let Some(version) = recorded.remove(subject).filter(|version| *version > scope.stored_version) {
+                scope.stored_version = version;
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_versions(&mut self, kind: SnapshotVersion) {
+        let (job, table) = (self.scan.job, self.scan.target.plan);
+        for (&digest, scope) in self.scopes.iter().filter(|(_, scope)| scope.is_dated()) {
+            if scope.version > scope.stored_version && job.load().retry_of.is_some() {
+                self.verdicts.newer.insert(digest);
+            }
+            if scope.version >= scope.stored_version {
+                continue;
+            }
+            self.verdicts.withheld.insert(digest);
+            // Otherwise the parts of the scope have versions of their own, and each row is judged by itself.
+            if kind == SnapshotVersion::OfScope || !scope.has_several_versions {
+                self.verdicts.late.insert(digest);
+                let message =
+                    format!("{} has had a newer snapshot than this one, which is stale as a whole", table.name);
+                let position = Position { line: scope.line, column: 0 };
+                self.scan.merged.warn(job.load().id, Violation::new("stale", message).at(position, table.path()));
+            }
+        }
+    }
+
+    /// A file may have a scope in several versions. Where two of them have a key in common, the newer corrects the
+    /// older and replaces it whole. Where they have none, they are parts of one snapshot.
+    fn find_replaced_snapshots(&mut self, db: &mut Db) -> Result<()> {
+        if !self.scopes.values().any(|scope| scope.has_several_versions) {
+            return Ok(());
+        }
+        let (job, table) = (self.scan.job, self.scan.target.plan);
+        let columns = [table.scope(), table.key(), table.version()].concat();
+        let Self { scan, subjects, scopes, verdicts, .. } = self;
+        // By scope and key: the highest version so far, and its line.
+        let mut newest = FxHashMap::<(Digest, Digest), (Version, u64)>::default();
+        let mut replaced_lines = Vec::new();
+        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes) {
+            scan.run(db, Projection { input: index, stream: &input.rows, columns: &columns }, |_, rows| {
+                for row in rows {
+                    let scope = subjects.scope(row.values);
+                    if !scopes.get(&scope).is_some_and(|scope| scope.has_several_versions) {
+                        continue;
+                    }
+                    let mut loser = (Version::of_row(table.version(), row.values), row.line);
+                    let winner = newest.entry((scope, subjects.key(row.values))).or_insert_with(|| loser.clone());
+                    if loser.0 > winner.0 {
+                        std::mem::swap(winner, &mut loser);
+                    }
+                    if loser.0 < winner.0 && verdicts.replaced.insert((scope, loser.0)) {
+                        replaced_lines.push(loser.1);
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        for line in replaced_lines {
+            let message =
+                format!("the file has a newer snapshot of {} than this one, and that replaces it", table.name);
+            let warning = Violation::new("stale", message).at(Position { line, column: 0 }, table.path());
+            scan.merged.warn(job.load().id, warning);
+        }
+        Ok(())
+    }
+
+    fn record_versions(&mut self, db: &mut Db) -> Result<()> {
+        let table = self.scan.target.plan;
+        let may_lose_rows = table.announced_deletes.is_some() || table.watermark().is_some();
+        let unwitnessed = self
+            .scopes
+            .iter()
+            .filter(|(digest, scope)| (may_lose_rows || !scope.has_rows) && !self.verdicts.withheld.contains(*digest));
+        self.history.raise(db, unwitnessed.map(|(digest, scope)| (self.subjects.snapshot(digest), &scope.version)))
+    }
+
+    /// A retry must not delete what a later file has delivered, unless its version is the newer all the same.
+    fn withhold_overtaken_scopes(&mut self, db: &mut Db, file_load_id: i64) -> Result<()> {
+        let are_deliveries_recorded = file_load_id >= versions::first_load_id(db)?;
+        let subjects: Vec<Digest> = self.scopes.keys().map(|scope| self.subjects.delivery(scope)).collect();
+        let last_loads = self.history.find(db, &subjects)?;
+        let this_load = Version::of(file_load_id.into());
+        for (scope, subject) in self.scopes.keys().zip(&subjects) {
+            let is_overtaken =
+                !are_deliveries_recorded || last_loads.get(subject).is_some_and(|last| *last > this_load);
+            if is_overtaken && !self.verdicts.newer.contains(scope) {
+                self.verdicts.withheld.insert(*scope);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the retries of earlier files tell that this one has overtaken them.
+    fn record_deliveries(&mut self, db: &mut Db, file_load_id: i64) -> Result<()> {
+        let this_load = Version::of(file_load_id.into());
+        let delivered = self.scopes.keys().filter(|scope| !self.verdicts.late.contains(*scope));
+        self.history.raise(db, delivered.map(|scope| (self.subjects.delivery(scope), &this_load)))
+    }
+}
