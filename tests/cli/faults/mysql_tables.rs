@@ -1,7 +1,7 @@
 //! MySQL's own types and storage engines change and lose no value.
 
 use super::{REJECT, feed, load, load_with};
-use crate::harness::{Engine, Outcome, Sandbox, on_engine};
+use crate::harness::{Engine, on_engine};
 
 #[test]
 fn id_zero_and_bits_are_stored_as_the_numbers_that_they_are() {
@@ -68,55 +68,37 @@ fn long_unique_values_that_start_alike_are_not_taken_for_equal() {
 }
 
 #[test]
-fn myisam_table_is_not_written_before_every_guard_has_passed() {
+fn table_that_cannot_roll_back_is_refused_before_any_write() {
     on_engine(Engine::Mysql, |s| {
-        s.sql("create table t (k integer primary key, v integer) engine = MyISAM");
-        feed(s, "mode = 'replace'");
-        if s.enforces_gtid_consistency() {
-            s.sql("insert into t values (9, 9)");
-            load(s, &["k='1'", "k='2'"]).exits(2).says("ENGINE = InnoDB converts it");
-            assert_eq!(s.rows("select k from t"), ["9"]);
-            s.sql("alter table t engine = InnoDB");
-            load(s, &["k='1'", "k='2'"]).succeeds();
-        } else {
-            load(s, &["k='1'", "k='2'"]).succeeds().says("MyISAM, which cannot roll back");
-        }
-        load(s, &[]).exits(1).says("0 of the 2 rows");
-        load(s, &["k='3'", "k='3'"]).exits(1).finds(&["2 /r/i key"]);
-        load(s, &["k='3'", "k='4' v='x'"]).exits(1);
-        assert_eq!(s.rows("select k from t order by k"), ["1", "2"]);
-        load(s, &["k='2' v='5'"]).succeeds().reports("tables.t.deleted", 2);
-        assert_eq!(s.rows("select k, v from t"), ["2|5"]);
+        s.sql("create table t (k integer primary key) engine = MyISAM").sql("insert into t values (9)");
+        load(feed(s, "mode = 'replace'"), &["k='1'"]).exits(2).says("ALTER TABLE t ENGINE = InnoDB");
+        assert_eq!(s.rows("select k from t"), ["9"]);
+        s.sql("alter table t engine = InnoDB");
+        load(s, &["k='1'"]).succeeds();
+        assert_eq!(s.rows("select k from t"), ["1"]);
     });
 }
 
-fn load_family(s: &Sandbox, parts: &str, flags: &str) -> Outcome {
-    let xml = format!("<r><i k='a' unit='kg'><c n='1'/></i><i k='b' unit='m'>{parts}</i></r>");
-    s.write("a.xml", xml).run(&format!("load a.xml --feed feed.toml {flags}"))
+#[test]
+fn table_of_ours_is_refused_once_it_cannot_roll_back() {
+    on_engine(Engine::Mysql, |s| {
+        load(feed(s, "columns.k = { path = '@k', type = 'integer' }"), &["k='1'"]).succeeds();
+        s.sql("alter table t engine = MyISAM");
+        load(s, &["k='2'"]).exits(2).says("ALTER TABLE t ENGINE = InnoDB");
+        assert_eq!(s.count("t"), 1);
+    });
 }
 
 #[test]
-fn myisam_family_with_a_rejected_record_is_written_once() {
+fn lookup_reads_a_table_that_cannot_roll_back_but_adds_no_row_to_it() {
     on_engine(Engine::Mysql, |s| {
         s.sql("create table unit (id integer auto_increment primary key, code varchar(5)) engine = MyISAM");
-        s.sql("create table t (id integer auto_increment primary key, k varchar(5), unit_id integer not null) engine = MyISAM");
-        s.sql("create table part (t_id integer not null, n integer, unique (t_id, n)) engine = MyISAM");
-        let unit = "{ lookup = 'unit', match = { code = '@unit' }, value = 'id', missing = 'insert' }";
-        let part =
-            "[tables.part]\nfrom = '/r/i/c'\nparent = 't'\ncolumns = { n = '@n', t_id = { ref = 't', at = '..' } }";
-        feed(s, &format!("chunk_rows = 1\ncolumns = {{ k = '@k', unit_id = {unit} }}\n{part}"));
-        load_family(s, "<c n='2'/><c n='2'/>", "").exits(1);
-        assert_eq!([s.count("unit"), s.count("t"), s.count("part")], [0; 3]);
-        if s.enforces_gtid_consistency() {
-            load_family(s, "<c n='2'/><c n='2'/>", REJECT).exits(2).says("ENGINE = InnoDB converts it");
-            assert_eq!([s.count("unit"), s.count("t"), s.count("part")], [0; 3]);
-            return;
-        }
-        load_family(s, "<c n='2'/><c n='2'/>", REJECT).exits(3);
-        assert_eq!([s.count("unit"), s.count("t"), s.count("part")], [1; 3]);
-        assert_eq!(
-            s.rows("select k, code, n from t join part on t_id = t.id join unit on unit.id = unit_id"),
-            ["a|kg|1"]
-        );
+        s.sql("insert into unit values (7, 'kg')");
+        let unit = |missing: &str| {
+            format!("columns.unit_id = {{ lookup = 'unit', match = {{ code = '@unit' }}, value = 'id'{missing} }}")
+        };
+        load(feed(s, &unit(", missing = 'insert'")), &["unit='m'"]).exits(2).says("ALTER TABLE unit ENGINE = InnoDB");
+        load(feed(s, &unit("")), &["unit='kg'"]).succeeds();
+        assert_eq!(s.rows("select unit_id from t"), ["7"]);
     });
 }

@@ -1,15 +1,21 @@
 //! Main tables that a feed's `[tables]` describe.
 
+mod any_order;
 mod columns;
+mod completed_retries;
+mod duplicate_keys;
 mod groups;
 mod increments;
 mod large;
+mod late_files;
+mod lineage_keys;
 mod lookups;
 mod mapped_rows;
 mod model;
 mod random_feed;
 mod sample;
 mod sequences;
+mod shared_tables;
 mod structure;
 mod unchanged_days;
 mod user_tables;

@@ -107,6 +107,10 @@ pub struct Table {
     marks: BTreeMap<Option<&'static str>, i32>,
     /// The rows that a retry may still write, each with the index of its file.
     set_aside: Vec<(usize, Row)>,
+    /// Those whose key a later file has delivered. Only a higher version makes up for that.
+    overtaken: Vec<(usize, Row)>,
+    /// The index of the last file that has delivered each scope.
+    last_files: BTreeMap<Option<&'static str>, usize>,
 }
 
 impl Table {
@@ -125,6 +129,7 @@ impl Table {
         let scope = self.rules.scope.then_some(file.vendor);
         let floor = self.marks.get(&scope).map_or(i32::MIN, |mark| mark - LOOKBACK);
         let is_in_reach = |row: &Row| scope.is_none_or(|vendor| row.vendor == vendor) && row.order.tick >= floor;
+        self.last_files.insert(scope, index);
         let all = rows_of(file, load);
         let delivered: Vec<Row> = all.iter().filter(|row| !row.order.is_rejected).cloned().collect();
         let fresh: Vec<Row> = delivered.iter().filter(|row| is_in_reach(row)).cloned().collect();
@@ -163,14 +168,31 @@ impl Table {
                 self.rows.push(row);
             }
         }
-        if self.rules.mode == Mode::Upsert {
-            self.supersede(index, &rows_of(file, load));
+        if self.rules.mode != Mode::Upsert {
+            return;
+        }
+        let overtaken: Vec<(usize, Row)> = self.overtaken.extract_if(.., |(file, _)| *file == index).collect();
+        for (_, row) in overtaken {
+            let is_older = |stored: &Row| stored.has_key_of(&row) && stored.order.tick < row.order.tick;
+            if self.rules.version && self.rows.iter().any(is_older) {
+                self.upsert(&Row { load, ..row });
+            }
+        }
+        let all = rows_of(file, load);
+        self.supersede(index, &all);
+        let scope = self.rules.scope.then_some(file.vendor);
+        if self.rules.delete_missing.is_some() && self.last_files[&scope] == index {
+            let is_in_scope = |row: &Row| scope.is_none_or(|vendor| row.vendor == vendor);
+            self.delete(load, |row| is_in_scope(row) && !all.iter().any(|other| other.has_key_of(row)));
+            self.set_aside.retain(|(_, row)| !is_in_scope(row));
         }
     }
 
     /// The rows that earlier files have set aside give way to those with the same key in the file with this index.
     fn supersede(&mut self, index: usize, delivered: &[Row]) {
-        self.set_aside.retain(|(own, row)| *own >= index || !delivered.iter().any(|other| other.has_key_of(row)));
+        let is_superseded =
+            |(file, row): &mut (usize, Row)| *file < index && delivered.iter().any(|other| other.has_key_of(row));
+        self.overtaken.extend(self.set_aside.extract_if(.., is_superseded));
     }
 
     fn append_unstored(&mut self, fresh: Vec<Row>) {

@@ -279,3 +279,22 @@ fn numeric_with_a_negative_scale_is_read_whole_and_never_rounded_into() {
         assert_eq!(link.target.rows(ROWS), ["1|12300", "2|0"]);
     }
 }
+
+#[test]
+fn emptied_target_is_filled_again_from_before_its_watermark() {
+    on_mixed_engines(|link| {
+        three_items(link);
+        link.feed(&format!("{UPSERT}watermark = 'id'")).sync("").succeeds();
+        link.target.sql("delete from item");
+        link.sync("").succeeds();
+        assert_eq!(link.target.rows(ROWS), ["1|a", "2|b", "3|c"]);
+    });
+}
+
+#[test]
+fn table_with_no_mode_and_no_watermark_is_refused_with_the_modes() {
+    let link = Link { source: &Sandbox::sqlite(), target: &Sandbox::sqlite() };
+    three_items(&link);
+    link.feed("").sync("").exits(2).says("feed.toml:1").says("upsert").says("replace").says("append");
+    link.feed("mode = 'append'").sync("").succeeds().reports("tables.item.inserted", 3);
+}

@@ -1,0 +1,46 @@
+//! A row's line or archive member stays out of its checksum, unless it is part of a key, a scope or a version.
+
+use super::{item_feed, list, load, sorted};
+use crate::harness::{Sandbox, on_each_engine, pack};
+
+fn load_member(s: &Sandbox, member: &str, xml: &str) {
+    s.write("a.zip", pack::zip(&[(member, xml)])).run("load a.zip --feed feed.toml").succeeds();
+}
+
+#[test]
+fn equal_rows_of_two_members_stay_apart_by_their_key() {
+    on_each_engine(|s| {
+        item_feed(
+            s,
+            "mode = 'upsert'\nkey = ['shop', 'sku']\ncolumns = { shop = { meta = 'member' }, sku = '@sku' }
+            [tables.lot]\nfrom = '/list/item/lot'\nparent = 'item'\ncolumns.code = '@code'",
+        );
+        load_member(s, "north.xml", "<list><item sku='A'><lot code='N'/></item></list>");
+        load_member(s, "south.xml", "<list><item sku='A'><lot code='S'/></item></list>");
+        let lots = "select shop, code from item join lot on lot._parent_id = item._id";
+        assert_eq!(sorted(s, lots), ["north.xml|N", "south.xml|S"]);
+    });
+}
+
+#[test]
+fn overlap_of_one_member_is_not_matched_with_the_rows_of_another() {
+    on_each_engine(|s| {
+        item_feed(
+            s,
+            "watermark = 'n'\nscope = 'shop'\ncolumns = { shop = { meta = 'member' }, n = { path = '@n', type = 'integer' } }",
+        );
+        load_member(s, "north.xml", &list(&["n='1'"]));
+        load_member(s, "south.xml", &list(&["n='1'"]));
+        assert_eq!(sorted(s, "select shop from item"), ["north.xml", "south.xml"]);
+    });
+}
+
+#[test]
+fn line_that_is_a_version_is_kept_up_to_date() {
+    on_each_engine(|s| {
+        item_feed(s, "mode = 'upsert'\nkey = 'k'\nversion = 'at'\ncolumns = { k = '@k', at = { meta = 'line' } }");
+        load(s, &list(&["k='a'"])).succeeds();
+        load(s, &list(&["k='b'", "k='a'"])).succeeds();
+        assert_eq!(sorted(s, "select k, \"at\" from item"), ["a|2", "b|1"]);
+    });
+}
