@@ -1,23 +1,31 @@
 //! Databases that a release wrote open whole. `tests/released/make-dumps` tells what is in them.
 
+mod release_0_2;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use crate::harness::{Engine, Sandbox, on_each_engine, sample};
 
+/// The database of release 0.1.
 fn restore(s: &Sandbox) {
+    restore_dump(s, "v1");
+}
+
+fn restore_dump(s: &Sandbox, folder: &str) {
+    let dump = |engine: &str| sample(&format!("tests/released/{folder}/{engine}.sql"));
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/files")).unwrap() {
         let entry = entry.unwrap();
         s.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
     }
     match s.engine {
-        Engine::Sqlite => s.script(&sample("tests/released/v1/sqlite.sql")),
-        Engine::Postgres => s.script(&sample("tests/released/v1/postgres.sql")),
+        Engine::Sqlite => s.script(&dump("sqlite")),
+        Engine::Postgres => s.script(&dump("postgres")),
         Engine::Mysql => {
             let collation = if s.is_mariadb() { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
             s.sql("set @mode = @@sql_mode, sql_mode = ''");
-            s.script(&sample("tests/released/v1/mysql.sql").replace("utf8mb4_nopad_bin", collation));
+            s.script(&dump("mysql").replace("utf8mb4_nopad_bin", collation));
             s.sql("set sql_mode = @mode")
         }
     };

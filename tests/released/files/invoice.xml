@@ -1,0 +1,8 @@
+<Invoice>
+  <ID>R-1</ID><IssueDate>2026-04-01</IssueDate><InvoiceTypeCode>380</InvoiceTypeCode>
+  <DocumentCurrencyCode>EUR</DocumentCurrencyCode>
+  <AccountingSupplierParty><Party><PartyLegalEntity><RegistrationName>Example Press</RegistrationName></PartyLegalEntity></Party></AccountingSupplierParty>
+  <AccountingCustomerParty><Party><PartyLegalEntity><RegistrationName>Example Grocer</RegistrationName></PartyLegalEntity></Party></AccountingCustomerParty>
+  <LegalMonetaryTotal><PayableAmount currencyID="EUR">100.00</PayableAmount></LegalMonetaryTotal>
+  <InvoiceLine><ID>1</ID><LineExtensionAmount currencyID="EUR">100.00</LineExtensionAmount><Item><Name>Apples</Name></Item></InvoiceLine>
+</Invoice>
