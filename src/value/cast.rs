@@ -2,23 +2,18 @@
 
 use std::fmt::Write;
 
-use jiff::fmt::rfc2822;
-use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::TimeZone;
 
 use super::convert::DAYS;
 use super::time::{self, MICROS_PER_SECOND, SECONDS_PER_DAY};
-use super::{ColumnType, Converter, Remark, Value};
+use super::{ColumnType, Converter, Remark, TimeFormat, Value};
 use crate::problem::{Quoted, Violation};
-
-/// The format of the dates in mail and RSS.
-pub const RFC_2822: &str = "rfc2822";
 
 /// How a vendor writes the values of a column, where that is not XSD's way.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Notation {
-    /// Tried in order. Each is a strftime pattern or [`RFC_2822`].
-    pub formats: Vec<String>,
+    /// Tried in order.
+    pub formats: Vec<TimeFormat>,
     pub decimal_comma: bool,
 }
 
@@ -112,25 +107,13 @@ impl Converter {
                 ));
             }
             *text = text.replace(',', ".");
-        } else if to == ColumnType::Timestamp && text.is_ascii() && text.get(4..5) == Some("-") {
-            // Besides XSD's notation: a date alone, a space for the T, and no seconds.
-            match text.get(10..11) {
-                None if text.len() == 10 => text.push_str("T00:00:00"),
-                Some(" ") => text.replace_range(10..11, "T"),
-                _ => {}
-            }
-            if text.len() == "2026-01-01T10:00".len() && text.get(13..14) == Some(":") {
-                text.push_str(":00");
-            }
+        } else if to == ColumnType::Timestamp {
+            complete_time(text);
         } else if to == ColumnType::Date
             && matches!(value, Value::Text(_))
-            && let Some(moment) = time::Moment::parse(text, time::MomentKind::DateTime)
+            && let Some(days) = day_of_time(text)
         {
-            // The day as it was sent. 24:00:00 is the start of the next.
-            let days = moment.days + moment.second_of_day / SECONDS_PER_DAY;
-            if DAYS.contains(&days) {
-                return Ok(Value::Date(days as i32));
-            }
+            return Ok(Value::Date(days));
         }
         let text: &'a str = text;
         let converted = self.convert(text, to, remark).map_err(|violation| violation.requoted(text, value));
@@ -147,65 +130,44 @@ impl Converter {
     }
 }
 
-fn reformat_by_any(text: &str, formats: &[String], to: ColumnType) -> Result<String, Violation> {
+/// Brings the usual variants into XSD's notation: a date alone, a space for the `T`, and a time with no seconds.
+fn complete_time(text: &mut String) {
+    const DATE: usize = "2026-01-01".len();
+    const HOURS: usize = "2026-01-01T10".len();
+    const MINUTES: usize = "2026-01-01T10:00".len();
+    if !text.is_ascii() || text.get(4..5) != Some("-") {
+        return;
+    }
+    let is_zone_or_end = |rest: &str| rest.is_empty() || rest.starts_with(['Z', '+', '-']);
+    match text.get(DATE..) {
+        Some("") => text.push_str("T00:00:00"),
+        Some(rest) if rest.starts_with(' ') => text.replace_range(DATE..=DATE, "T"),
+        _ => {}
+    }
+    if text.get(HOURS..=HOURS) == Some(":") && text.get(MINUTES..).is_some_and(is_zone_or_end) {
+        text.insert_str(MINUTES, ":00");
+    }
+}
+
+/// The day of a time as it was sent. 24:00:00 is the start of the next. `None` if the text has no time of day.
+fn day_of_time(text: &str) -> Option<i32> {
+    if !text.contains(':') {
+        return None;
+    }
+    let mut text = text.to_owned();
+    complete_time(&mut text);
+    let moment = time::Moment::parse(&text, time::MomentKind::DateTime)?;
+    let days = moment.days + moment.second_of_day / SECONDS_PER_DAY;
+    DAYS.contains(&days).then_some(days as i32)
+}
+
+fn reformat_by_any(text: &str, formats: &[TimeFormat], to: ColumnType) -> Result<String, Violation> {
     let mut causes = Vec::new();
     for format in formats {
-        match reformat(text, format, to) {
+        match format.to_xsd(text, to) {
             Ok(written) => return Ok(written),
-            Err(cause) => causes.push(format!("{}: {cause}", Quoted(format))),
+            Err(cause) => causes.push(format!("{}: {cause}", Quoted(format.source()))),
         }
     }
     Err(Violation::new("type", format!("{} does not match the format {}", Quoted(text), causes.join("; nor "))))
-}
-
-/// A time written in a format, in XSD's notation.
-fn reformat(text: &str, format: &str, to: ColumnType) -> Result<String, String> {
-    if format == RFC_2822 {
-        let time = rfc2822::parse(text).map_err(|cause| cause.to_string())?;
-        if to == ColumnType::Date {
-            return Ok(time.date().to_string());
-        }
-        return check_mail_zone(text).map(|()| time.timestamp().to_string());
-    }
-    let parts = strtime::parse(format, text).map_err(|cause| cause.to_string())?;
-    check_year(text, format, &parts)?;
-    let written = match (to, parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {
-        (ColumnType::Date, ..) => parts.to_date().map(|date| date.to_string()),
-        (_, true, _) => parts.to_timestamp().map(|instant| instant.to_string()),
-        (.., Some(_)) => parts.to_zoned_datetime().map(|zoned| zoned.timestamp().to_string()),
-        _ => parts.to_datetime().map(|time| time.to_string()),
-    };
-    written.map_err(|cause| cause.to_string())
-}
-
-/// jiff reads a zone name that the RFC does not define as UTC, which would move the time in silence.
-fn check_mail_zone(text: &str) -> Result<(), String> {
-    const DEFINED: [&str; 12] = ["UT", "UTC", "GMT", "Z", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
-    let before_comment = text.split_once('(').map_or(text, |(before, _)| before);
-    match before_comment.split_ascii_whitespace().next_back() {
-        Some(zone) if !zone.starts_with(['+', '-']) && !DEFINED.iter().any(|own| own.eq_ignore_ascii_case(zone)) => {
-            Err(format!("it defines no zone {}; replace() in the path can put an offset in its place", Quoted(zone)))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// jiff takes fewer digits than a field has, so `26` would be the year 26, and `2605111` by `%Y%m%d` a day in 2605.
-/// The year, with any numbers that touch it, must stand in the text as the pattern would write it.
-fn check_year(text: &str, format: &str, parts: &BrokenDownTime) -> Result<(), String> {
-    const NUMBERS: [&str; 10] = ["%Y", "%G", "%m", "%d", "%j", "%V", "%H", "%I", "%M", "%S"];
-    let format = format.replace("%%", " ").replace("%F", "%Y-%m-%d");
-    let Some(year) = format.find("%Y").or_else(|| format.find("%G")) else { return Ok(()) };
-    let (mut start, mut end) = (year, year);
-    while NUMBERS.iter().any(|number| format[..start].ends_with(number)) {
-        start -= 2;
-    }
-    while NUMBERS.iter().any(|number| format[end..].starts_with(number)) {
-        end += 2;
-    }
-    let digits = &format[start..end];
-    match parts.to_string(digits) {
-        Ok(written) if text.contains(&written) => Ok(()),
-        _ => Err(format!("{digits} needs all its digits, four of them for the year; %y reads a year of two")),
-    }
 }

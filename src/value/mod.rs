@@ -12,11 +12,12 @@ mod repertoire;
 mod rows;
 mod spool;
 pub mod time;
+mod time_format;
 
 use std::fmt;
 
 pub use binary::{decode_base64, decode_hex};
-pub use cast::{Notation, RFC_2822};
+pub use cast::Notation;
 pub use checksum::{Checksum, Digest, digest};
 pub use column_type::ColumnType;
 pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
@@ -26,6 +27,7 @@ pub use page_cache::PageCache;
 pub use repertoire::Repertoire;
 pub use rows::{Column, KEPT_BYTES, OpenRow, Row, Rows, RowsEnd};
 pub use spool::{Cursor, Spool};
+pub use time_format::TimeFormat;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value<'a> {

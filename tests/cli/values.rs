@@ -1,5 +1,7 @@
 //! Column types, and that a value arrives exactly or is reported.
 
+mod times;
+
 use crate::harness::xsd::{items, list, list_of};
 use crate::harness::{Engine, Outcome, Sandbox, on_each_engine};
 

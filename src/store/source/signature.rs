@@ -59,7 +59,8 @@ fn column(options: &ColumnOptions) -> String {
         Some(value) => format!("{name}: Some({value})"),
         None => format!("{name}: None"),
     });
-    format!("ColumnSpec(ColumnOptions {{ {} }})", fields.join(", "))
+    let first_year = options.first_year.map(|year| format!(", first_year: Some({year})")).unwrap_or_default();
+    format!("ColumnSpec(ColumnOptions {{ {}{first_year} }})", fields.join(", "))
 }
 
 fn quoted(text: &str) -> String {
