@@ -22,6 +22,7 @@ mod cli;
 mod columnar;
 mod command;
 mod error;
+mod file_identity;
 mod interrupt;
 mod limits;
 mod problem;

@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use zip::ZipArchive;
 
 use super::compression::{Format, decompress};
 use super::read_ahead::{self, read_ahead};
 use super::selection::{Rule, is_finder_data};
+use super::tar_reader::Listing;
 use super::{Selection, natural_order, tar_reader, unreadable, zip_check};
 use crate::error::Error;
 use crate::problem::Violation;
@@ -26,9 +28,20 @@ pub type Visitor<'a> = dyn FnMut(Option<&str>, &mut dyn Read) -> Result<(), Stop
 #[derive(Debug, Clone, Default)]
 pub struct Contents {
     pub passed_over: Vec<String>,
+    /// Members of a tar that it also holds in a later version.
+    pub superseded: Vec<String>,
     /// Whether there may be more than one document.
     pub may_have_several: bool,
     documents: usize,
+    /// If the file itself is a tar. Listing it takes a pass over all of it, so later walks reuse the result.
+    listing: Option<Arc<Listing>>,
+}
+
+impl Contents {
+    /// What another walk of the same file starts from.
+    pub fn for_next_walk(&self) -> Self {
+        Self { listing: self.listing.clone(), ..Self::default() }
+    }
 }
 
 pub struct Walk<'a, 'v> {
@@ -125,29 +138,53 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// In the order in which they are stored. A tar has no list of its members, so the first rule is tried as they come.
+    /// In the order in which they are stored. The rules are tried one by one, since the listing keeps no names.
     fn tar(&mut self, place: Place<'_>, file: &mut dyn Seekable) -> Result<(), Stop> {
         self.contents.may_have_several = true;
-        // Members that become loads of their own are taken only from an archive that is known to be whole.
-        let first = self.selection.rules_for(place.name).first().copied().filter(|_| !self.selection.splits_archives);
+        let listing = self.tar_listing(place, file)?;
+        let first = self.selection.rules_for(place.name).first().copied();
         let (documents, passed_over) = (self.contents.documents, self.contents.passed_over.len());
-        self.tar_members(place, first, file)?;
+        self.tar_members(place, first, &listing, file)?;
         if self.contents.documents > documents {
             return Ok(());
         }
         let names = self.contents.passed_over[passed_over..].iter().map(|name| &name[place.prefix.len()..]);
         let Some(rule) = self.rule(place, names).filter(|&rule| Some(rule) != first) else { return Ok(()) };
         self.contents.passed_over.truncate(passed_over);
-        self.tar_members(place, Some(rule), file)
+        self.tar_members(place, Some(rule), &listing, file)
     }
 
-    fn tar_members(&mut self, place: Place<'_>, rule: Option<Rule>, file: &mut dyn Seekable) -> Result<(), Stop> {
+    /// Also shows that the archive is whole, before any member becomes a load of its own.
+    fn tar_listing(&mut self, place: Place<'_>, file: &mut dyn Seekable) -> Result<Arc<Listing>, Stop> {
+        let is_outermost = place.depth == 1;
+        if is_outermost && let Some(listing) = &self.contents.listing {
+            return Ok(listing.clone());
+        }
+        let listing = Arc::new(Listing::of(unpacked(file).map_err(unreadable)?)?);
+        if is_outermost {
+            self.contents.listing = Some(listing.clone());
+        }
+        Ok(listing)
+    }
+
+    fn tar_members(
+        &mut self,
+        place: Place<'_>,
+        rule: Option<Rule>,
+        listing: &Listing,
+        file: &mut dyn Seekable,
+    ) -> Result<(), Stop> {
         let is_large = self.is_large(file.seek(SeekFrom::End(0)).map_err(unreadable)?);
         let mut read = |stream: &mut dyn Read| {
-            tar_reader::read(stream, &mut |name, content| {
-                let name = name.trim_start_matches("./");
-                match (self.takes(place, rule.filter(|_| content.is_some()), name), content) {
-                    (true, Some(content)) => self.member(place, name, content),
+            tar_reader::read(stream, &mut |member| {
+                if listing.is_superseded(&member) {
+                    if rule.is_some_and(|rule| self.selection.takes_member(rule, member.name)) {
+                        self.contents.superseded.push(format!("{}{}", place.prefix, member.name));
+                    }
+                    return Ok(());
+                }
+                match (self.takes(place, rule.filter(|_| member.content.is_some()), member.name), member.content) {
+                    (true, Some(content)) => self.member(place, member.name, content),
                     _ => Ok(()),
                 }
             })

@@ -2,13 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
-use liblzma::read::XzDecoder;
-use liblzma::stream::{CONCATENATED, Stream};
+use super::streams::{Codec, MEMORY_LOG, Streams};
 
-use super::gzip::Gzip;
-
-/// The memory of one decoder, as a power of two: 256 MiB. `xz -9` needs 65, and `zstd --long` 128.
-const MEMORY_LOG: u32 = 28;
 /// Compressed data that is compressed again, as a download sometimes is.
 const MAX_LAYERS: usize = 2;
 const TAR_BLOCK: u64 = 512;
@@ -32,25 +27,23 @@ pub fn decompress<'a>(packed: impl Read + 'a) -> io::Result<Decompressed<'a>> {
         let mut head = Vec::with_capacity(TAR_BLOCK as usize);
         rest.by_ref().take(TAR_BLOCK).read_to_end(&mut head)?;
         let stream = Cursor::new(head.clone()).chain(rest);
-        rest = match (format_of(&head), head.as_slice()) {
-            (Format::Document, [0x1F, 0x8B, ..]) => Box::new(Decoder("gzip", Gzip::new(stream))),
-            (Format::Document, [b'B', b'Z', b'h', b'1'..=b'9', ..]) => {
-                Box::new(Decoder("bzip2", bzip2::read::MultiBzDecoder::new(stream)))
-            }
-            (Format::Document, [0xFD, b'7', b'z', b'X', b'Z', 0, ..]) => {
-                let state = Stream::new_stream_decoder(1 << MEMORY_LOG, CONCATENATED)?;
-                Box::new(Decoder("xz", XzDecoder::new_stream(stream, state)))
-            }
-            // pzstd starts with a frame that is to be skipped.
-            (Format::Document, [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..]) => {
-                let mut decoder = zstd::Decoder::new(stream)?;
-                decoder.window_log_max(MEMORY_LOG)?;
-                Box::new(Decoder("zstd", decoder))
-            }
+        rest = match (format_of(&head), codec_of(&head)) {
+            (Format::Document, Some(codec)) => Box::new(Decoder(codec.name(), Streams::new(codec, stream)?)),
             (format, _) => return Ok(Decompressed { format, was_compressed: layer > 0, stream: Box::new(stream) }),
         };
     }
     Err(io::Error::other(format!("it is compressed more than the limit of {MAX_LAYERS} times over")))
+}
+
+fn codec_of(head: &[u8]) -> Option<Codec> {
+    match head {
+        [0x1F, 0x8B, ..] => Some(Codec::Gzip),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Codec::Bzip2),
+        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some(Codec::Xz),
+        // pzstd starts with a frame that is to be skipped.
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Codec::Zstd),
+        _ => None,
+    }
 }
 
 fn format_of(head: &[u8]) -> Format {

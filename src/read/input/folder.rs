@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 use super::selection::{is_finder_data, is_hidden};
 use super::{Selection, natural_order};
 use crate::error::{Error, Result};
+use crate::file_identity::is_same_file;
 use crate::problem::some_of;
 
 /// Each input in turn, a folder giving its files in natural order.
@@ -86,9 +87,7 @@ impl Listing {
     }
 
     fn add_file(&mut self, path: PathBuf, relative: String, selection: &Selection) {
-        let is_this = |other: &PathBuf| {
-            other.file_name() == path.file_name() && same_file::is_same_file(other, &path).unwrap_or(false)
-        };
+        let is_this = |other: &PathBuf| other.file_name() == path.file_name() && is_same_file(other, &path);
         if selection.takes_file(&relative) {
             self.files.push(path);
         } else if !is_finder_data(&relative) && !selection.feed_files.iter().any(is_this) {

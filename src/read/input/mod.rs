@@ -2,11 +2,12 @@
 
 mod archive;
 mod compression;
+mod database_files;
 mod folder;
-mod gzip;
 mod read_ahead;
 mod selection;
 mod source;
+mod streams;
 mod tar_reader;
 mod zip_check;
 

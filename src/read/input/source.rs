@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::archive::{Contents, Seekable, Visitor, Walk, spool};
+use super::database_files::open_input;
 use super::selection::base_name;
 use super::{Selection, unreadable};
 use crate::error::{Error, Result};
@@ -85,7 +86,7 @@ impl Source {
         if path == Path::new("-") {
             return source.filled_from(&mut io::stdin().lock(), SMALL);
         }
-        match File::open(path).and_then(|file| Ok((file.metadata()?, file))) {
+        match open_input(path).and_then(|file| Ok((file.metadata()?, file))) {
             Ok((metadata, mut file)) if !metadata.is_file() => source.filled_from(&mut file, SMALL),
             Ok((metadata, mut file)) => {
                 source.size = metadata.len();
@@ -210,8 +211,8 @@ impl Source {
 
     /// What reading it has passed over or repaired.
     pub fn warnings(&self) -> Vec<Warning> {
-        let passed_over = self.passed_over().map(|first| Warning { first, count: 1 });
-        passed_over.into_iter().chain(self.repairs.borrow().iter().cloned()).collect()
+        let passed_over = self.passed_over().into_iter().map(|first| Warning { first, count: 1 });
+        passed_over.chain(self.repairs.borrow().iter().cloned()).collect()
     }
 
     /// Whether it is an archive in which some documents might load without the others.
@@ -219,11 +220,20 @@ impl Source {
         self.contents.borrow().may_have_several
     }
 
-    fn passed_over(&self) -> Option<Problem> {
-        let names = &self.contents.borrow().passed_over;
-        let message =
-            format!("these members of the archive were not read: {}; --include GLOB says which are", some_of(names));
-        (!names.is_empty()).then(|| Violation::new("archive", message).of_load())
+    fn passed_over(&self) -> Vec<Problem> {
+        let Contents { passed_over, superseded, .. } = &*self.contents.borrow();
+        let mut messages = Vec::new();
+        if !passed_over.is_empty() {
+            let names = some_of(passed_over);
+            messages
+                .push(format!("these members of the archive were not read: {names}; --include GLOB says which are"));
+        }
+        if !superseded.is_empty() {
+            let names = some_of(superseded);
+            messages
+                .push(format!("the archive has later versions of these members, and only the last is read: {names}"));
+        }
+        messages.into_iter().map(|message| Violation::new("archive", message).of_load()).collect()
     }
 
     fn reader(&self) -> Result<Box<dyn Seekable + '_>, Stop> {
@@ -237,7 +247,7 @@ impl Source {
 
     fn each_document(&self, selection: &Selection, shows_progress: bool, visit: &mut Visitor<'_>) -> Result<(), Stop> {
         let mut reader = Metered { inner: self.reader()?, shows_progress, interrupt: &selection.interrupt };
-        let mut walk = Walk { selection, visit, contents: Contents::default() };
+        let mut walk = Walk { selection, visit, contents: self.contents.borrow().for_next_walk() };
         let outcome = walk.run(&self.label, &mut reader);
         self.contents.replace(walk.contents);
         selection.interrupt.check()?;

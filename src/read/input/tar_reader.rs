@@ -1,28 +1,78 @@
 //! Reads a tar, and finds what the tar crate would pass over: an end that is cut off, and data after the end.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
 
+use super::streams::skip_padding;
 use super::unreadable;
 use crate::read::xml::Stop;
 
 /// The crate holds a member's long name and its other extensions in memory.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
-/// Takes a member's name, and its content unless it is a link or the like.
-pub type Visitor<'a> = dyn FnMut(&str, Option<&mut dyn Read>) -> Result<(), Stop> + 'a;
+pub struct Member<'a> {
+    /// Its place among the members, from 0.
+    pub index: usize,
+    /// Without a leading `./`.
+    pub name: &'a str,
+    /// `None` for a link or the like.
+    pub content: Option<&'a mut dyn Read>,
+    identity: blake3::Hash,
+}
+
+pub type Visitor<'a> = dyn FnMut(Member<'_>) -> Result<(), Stop> + 'a;
+
+/// The members of a tar, by name. `tar --update` and `--append` add a new version of a file and leave the old one in.
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// The index of the last member with each name.
+    latest: HashMap<blake3::Hash, usize>,
+}
+
+impl Listing {
+    pub fn of(stream: impl Read) -> Result<Self, Stop> {
+        let mut listing = Self::default();
+        read(stream, &mut |member| {
+            listing.latest.insert(member.identity, member.index);
+            Ok(())
+        })?;
+        Ok(listing)
+    }
+
+    /// Whether unpacking the archive would overwrite this member with a later one.
+    pub fn is_superseded(&self, member: &Member<'_>) -> bool {
+        self.latest.get(&member.identity).is_some_and(|&latest| latest > member.index)
+    }
+}
+
+/// Equal for two names that unpack to one file. A hash, since a name may be as long as a header.
+fn identity(name: &[u8]) -> blake3::Hash {
+    let steps = name.split(|&byte| byte == b'/').filter(|step| !matches!(step, [] | [b'.']));
+    blake3::hash(&steps.collect::<Vec<&[u8]>>().join(&b'/'))
+}
 
 pub fn read(stream: impl Read, visit: &mut Visitor<'_>) -> Result<(), Stop> {
     let allowance = Cell::new(MAX_HEADER_BYTES);
     let mut archive = tar::Archive::new(Guarded { stream: BufReader::new(stream), allowance: &allowance });
-    for entry in archive.entries().map_err(unreadable)? {
+    for (index, entry) in archive.entries().map_err(unreadable)?.enumerate() {
         let mut entry = entry.map_err(unreadable)?;
         allowance.set(u64::MAX);
-        let (name, kind) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
+        let kind = entry.header().entry_type();
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let member = Member {
+            index,
+            name: path.trim_start_matches("./"),
+            content: None,
+            identity: identity(&entry.path_bytes()),
+        };
+        // GNU tar stores a file that it is given twice as a hard link to itself.
+        let is_link_to_itself =
+            kind.is_hard_link() && entry.link_name_bytes().is_some_and(|target| identity(&target) == member.identity);
         if kind.is_file() || kind.is_contiguous() {
-            visit(&name, Some(&mut entry))?;
-        } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
-            visit(&name, None)?;
+            visit(Member { content: Some(&mut entry), ..member })?;
+        } else if !kind.is_dir() && !kind.is_pax_global_extensions() && !is_link_to_itself {
+            visit(member)?;
         }
         // The holes of a sparse file could take any time to read, and the crate skips them by itself.
         if !kind.is_gnu_sparse() {
@@ -31,12 +81,8 @@ pub fn read(stream: impl Read, visit: &mut Visitor<'_>) -> Result<(), Stop> {
         }
     }
     // Reading on also has a decoder test its checksum.
-    for byte in archive.into_inner().stream.bytes() {
-        if byte.map_err(unreadable)? != 0 {
-            return Err(unreadable(
-                "it has data after the end of its tar archive; give each archive as a file of its own",
-            ));
-        }
+    if skip_padding(&mut archive.into_inner().stream).map_err(unreadable)? {
+        return Err(unreadable("it has data after the end of its tar archive; give each archive as a file of its own"));
     }
     Ok(())
 }

@@ -116,3 +116,58 @@ fn init_goes_by_the_good_members() {
     s.run("load a.tgz --feed feed/feed.toml").exits(1);
     assert_eq!(s.rows("select e_id from log"), ["2"]);
 }
+
+#[test]
+fn white_space_after_compressed_data_is_ignored_but_other_data_is_not() {
+    let s = Sandbox::sqlite();
+    for (index, compress) in COMPRESSORS.iter().enumerate() {
+        let halves = [compress("<log>"), compress(&format!("<e id='{index}'/></log>"))];
+        let padded = [&halves[0][..], b"\n", &halves[1], b"\r\n \t\0\n"].concat();
+        s.write("a", [&padded[..], b"<log/>"].concat()).run("load a").exits(1).says("cut off or corrupt");
+        s.write("a", padded).run("load a").succeeds();
+    }
+    let archives = [gzip(tar(&[("a.xml", log("4"))])), tar(&[("a.xml", log("5"))]), zip(&[("a.xml", log("6"))])];
+    for archive in archives {
+        s.write("a", [&archive[..], b"\r\n"].concat()).run("load a").succeeds();
+    }
+    assert_eq!(ids(&s), ["0", "1", "2", "3", "4", "5", "6"]);
+}
+
+#[test]
+fn only_the_last_version_of_a_tar_member_loads() {
+    let members = [("a.xml", "<log".to_owned()), ("b.xml", log("b")), ("a.xml", log("a2")), ("./a.xml", log("a3"))];
+    let updated = tar(&members);
+    for bytes in [updated.clone(), gzip(&updated), zip(&[("inner.tar", &updated)]), tar(&[("inner.tar", &updated)])] {
+        for input in ["a.bin", "a.bin --each-member", "-", "- --each-member"] {
+            let s = Sandbox::sqlite();
+            let outcome = s.write("a.bin", &bytes).run_with(&format!("load {input}"), |run| run.write_stdin(&*bytes));
+            outcome.succeeds().says("only the last is read").says("a.xml");
+            assert_eq!(ids(&s), ["b", "a3"], "{input}");
+        }
+    }
+}
+
+#[test]
+fn tar_members_are_told_apart_as_unpacking_would() {
+    let mut archive = ::tar::Builder::new(Vec::new());
+    let mut append = |name: &[u8], kind: ::tar::EntryType, content: &str| {
+        let mut header = ::tar::Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name);
+        header.set_entry_type(kind);
+        header.set_size(content.len() as u64);
+        if !kind.is_file() {
+            header.set_link_name("twice.xml").unwrap();
+        }
+        header.set_cksum();
+        archive.append(&header, content.as_bytes()).unwrap();
+    };
+    append(b"twice.xml", ::tar::EntryType::Regular, &log("twice"));
+    append(b"twice.xml", ::tar::EntryType::Link, "");
+    append(b"\xE4.xml", ::tar::EntryType::Regular, &log("ae"));
+    append(b"\xF6.xml", ::tar::EntryType::Regular, &log("oe"));
+    append(b"./d//e.xml", ::tar::EntryType::Regular, &log("old"));
+    append(b"d/e.xml", ::tar::EntryType::Regular, &log("new"));
+    let s = Sandbox::sqlite();
+    s.write("a.tar", archive.into_inner().unwrap()).run("load a.tar").succeeds();
+    assert_eq!(ids(&s), ["twice", "ae", "oe", "new"]);
+}
