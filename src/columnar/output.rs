@@ -1,7 +1,7 @@
 //! The folder that Parquet files are written to.
 //!
-//! Parts are made in `_temporary`, under names that no reader takes, and moved to their tables' folders once all are
-//! whole. `_xmlstage` lists them before they move, so that `--force` knows what it may remove.
+//! Parts are made in `_temporary`, under names that no reader takes, and switched into place once all are
+//! whole. `_xmlstage` lists them, so that `--force` knows what it may remove.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::part::PartWriter;
 use super::schema::TableSchema;
+use super::switch::{Move, Switch, sync};
 use crate::error::{Error, Result};
 use crate::problem::some_of;
 
@@ -72,32 +73,38 @@ impl Output {
         Ok(output)
     }
 
+    /// Clears up after a run that was killed, and reads the manifest.
     fn prepare(&mut self) -> io::Result<()> {
-        let mut listed = String::new();
-        self.manifest.read_to_string(&mut listed)?;
-        self.earlier = listed.lines().map(PathBuf::from).filter(|relative| is_part_name(relative)).collect();
         unless_absent(fs::remove_file(self.folder.join(SUCCESS)))?;
         unless_absent(fs::remove_dir_all(self.temporary()))?;
-        fs::create_dir(self.temporary())
+        fs::create_dir(self.temporary())?;
+        if self.switch().is_pending() {
+            self.finish_switch()?;
+        }
+        let mut listed = String::new();
+        self.manifest.rewind()?;
+        self.manifest.read_to_string(&mut listed)?;
+        self.earlier = listed.lines().map(PathBuf::from).filter(|relative| is_part_name(relative)).collect();
+        Ok(())
     }
 
     pub fn has_earlier_output(&self) -> bool {
         !self.earlier.is_empty()
     }
 
-    /// Removes the earlier parts, and lists these in their place.
-    fn replace_manifest(&mut self, names: &[String]) -> io::Result<()> {
-        for path in self.earlier.iter().map(|relative| self.folder.join(relative)) {
-            let Some(table) = path.parent().filter(|table| !table.is_symlink()) else { continue };
-            unless_absent(fs::remove_file(&path))?;
-            // It stays while it holds anything.
-            let _ = fs::remove_dir(table);
-        }
-        let listed: String = names.iter().map(|name| format!("{name}\n")).collect();
+    fn switch(&self) -> Switch {
+        Switch::new(&self.folder)
+    }
+
+    /// The switch keeps its own list of the new parts until the manifest has them.
+    fn finish_switch(&mut self) -> io::Result<()> {
+        let switch = self.switch();
+        let listed = switch.complete()?;
         self.manifest.set_len(0)?;
         self.manifest.rewind()?;
         self.manifest.write_all(listed.as_bytes())?;
-        self.manifest.sync_data()
+        self.manifest.sync_data()?;
+        switch.remove(tempfile::tempdir_in(self.temporary())?.path())
     }
 
     /// Where any process can make a [`Self::workplace`].
@@ -117,7 +124,7 @@ impl Output {
         opened.map(|()| made).map_err(|cause| unwritable(temporary, cause))
     }
 
-    /// Moves the parts into place, in their order. Each of the `tables` that has none gets an empty one.
+    /// Puts the parts in the place of the earlier ones, all at once. Each of the `tables` that has none gets an empty one.
     pub fn publish(mut self, mut parts: Vec<Part>, tables: &[TableSchema], is_success: bool) -> Result<()> {
         let workplace = Self::workplace(&self.temporary())?;
         let filled: HashSet<String> = parts.iter().map(|part| part.table.clone()).collect();
@@ -126,15 +133,14 @@ impl Output {
             parts.push(Part { table: table.name.clone(), path });
         }
         let names = self.name_parts(&parts)?;
-        self.replace_manifest(&names).map_err(|cause| unwritable(&self.folder, cause))?;
         self.warn_of_shared_folders(&parts);
-        for (part, path) in parts.iter().zip(names.iter().map(|name| self.folder.join(name))) {
-            let moved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(&part.path, &path));
-            moved.map_err(|cause| unwritable(&path, cause))?;
-        }
+        let moves: Vec<Move<'_>> = parts.iter().zip(&names).map(|(part, to)| Move { from: &part.path, to }).collect();
+        let draft = Self::workplace(&self.temporary())?;
+        let switched = self.switch().begin(&draft, &moves, &self.earlier).and_then(|()| self.finish_switch());
+        switched.map_err(|cause| unwritable(&self.folder, cause))?;
         if is_success {
             let path = self.folder.join(SUCCESS);
-            File::create(&path).map_err(|cause| unwritable(&path, cause))?;
+            File::create(&path).and_then(|_| sync(&self.folder)).map_err(|cause| unwritable(&path, cause))?;
         }
         Ok(())
     }
@@ -163,7 +169,11 @@ impl Output {
     /// Comes before any of the parts is in place.
     fn warn_of_shared_folders(&self, parts: &[Part]) {
         let folders: BTreeSet<String> = parts.iter().map(|part| file_name(&part.table)).collect();
-        let shared: Vec<String> = folders.into_iter().filter(|own| self.folder.join(own).exists()).collect();
+        let has_foreign_file = |table: &String| {
+            let mut entries = fs::read_dir(self.folder.join(table)).into_iter().flatten().flatten();
+            entries.any(|entry| !self.earlier.contains(&Path::new(table).join(entry.file_name())))
+        };
+        let shared: Vec<String> = folders.into_iter().filter(has_foreign_file).collect();
         if !shared.is_empty() {
             tracing::warn!(
                 "files that xmlstage did not write stay in these folders, where a reader may take them too: {}",
@@ -177,7 +187,7 @@ impl Drop for Output {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.temporary());
         let lists_nothing = self.manifest.metadata().is_ok_and(|own| own.len() == 0);
-        if lists_nothing && !self.temporary().exists() {
+        if lists_nothing && !self.temporary().exists() && !self.switch().is_pending() {
             let _ = fs::remove_file(self.folder.join(MANIFEST));
         }
     }

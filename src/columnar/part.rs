@@ -5,12 +5,12 @@ use std::io::BufWriter;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::backlog::Backlog;
@@ -39,6 +39,11 @@ impl PartWriter {
         let mut properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
         for varied in ["_id", "_parent_id", "_hash"] {
             properties = properties.set_column_dictionary_enabled(varied.into(), false);
+        }
+        // The minimum and maximum of a double leave NaN out, so a reader that filters by them would skip those rows.
+        for field in schema.fields().iter().filter(|field| *field.data_type() == DataType::Float64) {
+            properties =
+                properties.set_column_statistics_enabled(field.name().as_str().into(), EnabledStatistics::None);
         }
         let file = BufWriter::new(File::create_new(&path).map_err(|cause| unwritable(&path, cause))?);
         let writer = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()));

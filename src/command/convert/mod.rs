@@ -98,7 +98,7 @@ pub fn publish(
     parts.extend(writer.into_parts()?);
     let schemas: Vec<TableSchema> =
         tables.schemas.iter().filter(|own| own.name != REJECTS).cloned().chain([files]).collect();
-    output.publish(parts, &schemas, !roster.has_only_failures())?;
+    output.publish(parts, &schemas, roster.has_loaded_any())?;
     roster.report(report);
     Ok(())
 }

@@ -165,10 +165,6 @@ impl Roster {
         self.entries.iter().any(|entry| entry.report.status == Status::Loaded)
     }
 
-    pub fn has_only_failures(&self) -> bool {
-        !self.entries.is_empty() && !self.has_loaded_any()
-    }
-
     /// To a writer whose one table is `_files`.
     pub fn write_files(&self, writer: &mut Writer) -> Result<()> {
         for entry in &self.entries {

@@ -25,36 +25,54 @@ use crate::workers::Threads;
 pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: &mut Report) -> Result<()> {
     let mut db =
         super::status::open_existing(url)?.ok_or_else(|| Error::Usage("there is nothing to export".to_owned()))?;
-    let mut feeds: Vec<Feed> = Feed::names(&mut db)?
-        .values()
-        .filter(|own| name.is_none_or(|name| name == *own))
-        .map(|own| Feed::named(own))
-        .collect();
-    if let Some(name) = name.filter(|_| feeds.is_empty()) {
-        return Err(Error::Usage(format!(
-            "there is no feed {}; xmlstage status shows the feed of each load",
-            Quoted(name)
-        )));
-    }
+    selected_feeds(&mut db, name)?;
     let output = Output::claim(out, force)?;
-    let (parts, mut schemas) = db.snapshot(|db| {
-        feeds.iter_mut().try_for_each(|feed| feed.refresh(db))?;
-        let (hints, mut schemas) = (Hints::of(db, &feeds)?, Vec::new());
-        let mut parts = write_ledger(db, &feeds, &output)?;
-        for name in table_names(db, &feeds)? {
-            check_table_name(&name)?;
-            for written in table::write(db, &TableName::parse(&name), &hints, &output)? {
-                report
-                    .tables
-                    .insert(written.schema.name.clone(), Counts { inserted: written.rows, ..Counts::default() });
-                schemas.push(written.schema);
-                parts.extend(written.parts);
+    let (parts, mut schemas) = dump::locked_snapshot(
+        &mut db,
+        |db| stored_tables(db, name),
+        |db| {
+            let feeds = selected_feeds(db, name)?;
+            let (hints, mut schemas) = (Hints::of(db, &feeds)?, Vec::new());
+            let mut parts = write_ledger(db, &feeds, &output)?;
+            for name in table_names(db, &feeds)? {
+                check_table_name(&name)?;
+                for written in table::write(db, &TableName::parse(&name), &hints, &output)? {
+                    report
+                        .tables
+                        .insert(written.schema.name.clone(), Counts { inserted: written.rows, ..Counts::default() });
+                    schemas.push(written.schema);
+                    parts.extend(written.parts);
+                }
             }
-        }
-        Ok((parts, schemas))
-    })?;
+            Ok((parts, schemas))
+        },
+    )?;
     schemas.push(files_schema());
     output.publish(parts, &schemas, true)
+}
+
+/// All feeds, or the one that is named.
+fn selected_feeds(db: &mut Db, name: Option<&str>) -> Result<Vec<Feed>> {
+    let names = Feed::names(db)?.into_values().filter(|known| name.is_none_or(|name| name == known));
+    let mut feeds: Vec<Feed> = names.map(|known| Feed::named(&known)).collect();
+    if let Some(name) = name
+        && feeds.is_empty()
+    {
+        let message = format!("there is no feed {}; xmlstage status shows the feed of each load", Quoted(name));
+        return Err(Error::Usage(message));
+    }
+    feeds.iter_mut().try_for_each(|feed| feed.refresh(db))?;
+    Ok(feeds)
+}
+
+/// Every table that the export reads, with each part of a wide one.
+fn stored_tables(db: &mut Db, name: Option<&str>) -> Result<Vec<TableName>> {
+    let feeds = selected_feeds(db, name)?;
+    let mut stored = Vec::new();
+    for table in table_names(db, &feeds)? {
+        stored.extend(db.table(&TableName::parse(&table))?.parts.into_iter().map(|part| part.name));
+    }
+    Ok(stored)
 }
 
 /// The feeds' own main tables, less their further parts, and the user's that they fill.

@@ -8,12 +8,13 @@ use jiff::tz::TimeZone;
 use super::hints::Hints;
 use crate::columnar::{self, CAPACITY, Column, Output, TableSchema, Writer};
 use crate::error::Result;
+use crate::problem::Quoted;
 use crate::progress::{self, Unit};
-use crate::shape::table::{Table, TableName};
+use crate::shape::table::{StoredColumn, Table, TableName};
 use crate::store::db::Db;
 use crate::store::engine::Readable;
 use crate::store::sql::quote;
-use crate::value::{ColumnType, Converter, Rows, Value};
+use crate::value::{ColumnType, Converter, Remark, Rows, Value};
 use crate::workers::Threads;
 
 /// PostgreSQL returns at most 1,664 columns, so the parts of a wider table stay apart.
@@ -28,6 +29,37 @@ pub struct Written {
 struct Selected {
     readable: Readable,
     column: Column,
+}
+
+/// Why a column's values do not fit its type.
+enum Misfit {
+    /// SQLite takes a blob in any column.
+    Blob,
+    Other(String),
+}
+
+impl Selected {
+    /// Gives the column a type that holds the value which did not fit.
+    fn widen(&mut self, db: &Db, table: &str, misfit: Misfit) {
+        let name = &self.column.name;
+        let wider = match misfit {
+            Misfit::Blob => {
+                tracing::warn!("{table}.{name} is written as binary, since it holds a blob; its text is in UTF-8");
+                ColumnType::Binary
+            }
+            Misfit::Other(reason) => {
+                tracing::warn!("{table}.{name} is written as text, since {reason}");
+                ColumnType::Text
+            }
+        };
+        // Only the database can spell a value such as `infinity`, which no `Value` holds.
+        if matches!(self.column.column_type, ColumnType::Date | ColumnType::Timestamp | ColumnType::Boolean) {
+            let stored = self.readable.column.clone();
+            self.readable =
+                db.engine.readable(&StoredColumn { column_type: ColumnType::Text, is_foreign: true, ..stored });
+        }
+        self.column.column_type = wider;
+    }
 }
 
 /// Nothing if the table is gone.
@@ -84,7 +116,7 @@ fn select(db: &mut Db, table: &Table, name: &str, hints: &Hints) -> Result<Vec<S
     Ok(selected.into_values().collect())
 }
 
-/// A column with a value that its type cannot hold becomes text, and the table is read again.
+/// A column with a value that its type cannot hold becomes text or binary, and the table is read again.
 fn write_whole(db: &mut Db, name: &str, mut columns: Vec<Selected>, from: &str, output: &Output) -> Result<Written> {
     let _task = progress::start("exporting", Unit::Rows, || None);
     loop {
@@ -101,16 +133,14 @@ fn write_whole(db: &mut Db, name: &str, mut columns: Vec<Selected>, from: &str, 
             return Ok(Written { schema, parts: writer.into_parts()?, rows });
         }
         writer.abort()?;
-        for (index, reason) in misfits {
-            let column = &mut columns[index].column;
-            tracing::warn!("{name}.{} is written as text, since {reason}", column.name);
-            column.column_type = ColumnType::Text;
+        for (index, misfit) in misfits {
+            columns[index].widen(db, name, misfit);
         }
     }
 }
 
 /// Returns the first misfit of each column that has any, by its index.
-fn copy_rows(db: &mut Db, columns: &[Selected], from: &str, writer: &mut Writer) -> Result<BTreeMap<usize, String>> {
+fn copy_rows(db: &mut Db, columns: &[Selected], from: &str, writer: &mut Writer) -> Result<BTreeMap<usize, Misfit>> {
     let converter = Converter { zone: TimeZone::UTC, capacity: CAPACITY };
     let outputs: Vec<&str> = columns.iter().map(|own| own.readable.sql.as_str()).collect();
     let types: Vec<ColumnType> = columns.iter().map(|own| own.readable.read_as).collect();
@@ -119,15 +149,10 @@ fn copy_rows(db: &mut Db, columns: &[Selected], from: &str, writer: &mut Writer)
         let mut rows = Rows::new(columns.len());
         for row in page.iter() {
             for (index, Selected { readable, column }) in columns.iter().enumerate() {
-                let value = readable.value(row.get(index));
-                if column.column_type == ColumnType::Text && !matches!(value, Value::Text(_) | Value::Null) {
-                    rows.push(Value::Text(&value.to_string()));
-                    continue;
-                }
-                match converter.carry(value, column.column_type, false, &mut scratch, &mut None) {
+                match exact(&converter, readable.value(row.get(index)), column.column_type, &mut scratch) {
                     Ok(value) => rows.push(value),
-                    Err(violation) => {
-                        misfits.entry(index).or_insert(violation.message);
+                    Err(misfit) => {
+                        misfits.entry(index).or_insert(misfit);
                         rows.push(Value::Null);
                     }
                 }
@@ -137,4 +162,31 @@ fn copy_rows(db: &mut Db, columns: &[Selected], from: &str, writer: &mut Writer)
         if misfits.is_empty() { writer.write(0, &rows) } else { Ok(()) }
     })?;
     Ok(misfits)
+}
+
+/// A stored value as a value of the type `to`. Unlike a cast in a feed, this drops no time of day and no digit.
+fn exact<'a>(
+    converter: &Converter,
+    value: Value<'a>,
+    to: ColumnType,
+    scratch: &'a mut String,
+) -> Result<Value<'a>, Misfit> {
+    match (value, to) {
+        (Value::Null, _) | (Value::Bytes(_), ColumnType::Binary) | (Value::Text(_), ColumnType::Text) => Ok(value),
+        (Value::Bytes(_), _) => Err(Misfit::Blob),
+        (_, ColumnType::Text | ColumnType::Binary) => {
+            *scratch = value.to_string();
+            Ok(if to == ColumnType::Text { Value::Text(scratch) } else { Value::Bytes(scratch.as_bytes()) })
+        }
+        (Value::Text(text), ColumnType::Date) => Err(Misfit::Other(format!("{} is not a date", Quoted(text)))),
+        _ => {
+            let mut remark = None;
+            match converter.carry(value, to, false, scratch, &mut remark) {
+                Ok(_) if remark == Some(Remark::SubMicrosecond) => {
+                    Err(Misfit::Other(format!("{} has digits past the microsecond", Quoted(&value.to_string()))))
+                }
+                carried => carried.map_err(|violation| Misfit::Other(violation.message)),
+            }
+        }
+    }
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use super::{names_in, select};
+use ::parquet::file::reader::{FileReader, SerializedFileReader};
+
+use super::{names_in, parts, select};
 use crate::harness::{Outcome, Sandbox};
 
 fn many_items(count: usize) -> String {
@@ -82,4 +84,28 @@ fn forced_run_that_converts_nothing_keeps_the_earlier_tables() {
     assert_eq!(select(&s, "out/a", "n"), ["1"]);
     s.run("convert a.xml --out out --force").succeeds().never_says("warning");
     s.run("convert a.xml --out s3://key:secret@bucket").exits(2).never_says("secret");
+}
+
+#[test]
+fn run_that_finds_no_file_is_no_success() {
+    let s = Sandbox::sqlite();
+    s.write("empty/notes.txt", "").run("convert empty --out out").succeeds().says("holds no .xml file");
+    assert!(!s.path("out/_SUCCESS").exists());
+    s.run("convert empty --preset camt --out other").succeeds();
+    assert!(!s.path("other/_SUCCESS").exists());
+}
+
+#[test]
+fn doubles_have_no_statistics_that_would_hide_nan() {
+    let s = Sandbox::sqlite();
+    s.write("feed.toml", "[tables.t]\nfrom = '/a/x'\ncolumns = { k = '@k', v = { path = '@v', type = 'double' } }");
+    s.write("a.xml", "<a><x k='a' v='1'/><x k='b' v='NaN'/></a>");
+    s.run("convert a.xml --feed feed.toml --out out").succeeds();
+    let reader = SerializedFileReader::new(parts(&s, "out/t").remove(0)).unwrap();
+    let has_statistics = |name: &str| {
+        let mut columns = reader.metadata().row_group(0).columns().iter();
+        let column = columns.find(|column| column.column_descr().name() == name).unwrap();
+        column.statistics().is_some() || column.column_index_offset().is_some()
+    };
+    assert!(has_statistics("k") && !has_statistics("v"));
 }

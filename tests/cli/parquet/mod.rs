@@ -2,6 +2,8 @@
 
 mod export;
 mod folder;
+#[cfg(target_os = "linux")]
+mod replacing;
 mod rows;
 
 use std::collections::BTreeMap;
