@@ -95,6 +95,11 @@ fn run_task(py: Python<'_>, job: &str, task: &str) -> PyResult<String> {
     detached(py, || xmlstage::cluster::run_task(job, task))
 }
 
+#[pyfunction]
+fn database_of(py: Python<'_>, job: &str) -> PyResult<Option<String>> {
+    detached(py, || xmlstage::cluster::database_of(job))
+}
+
 /// The whole program. It prints its own warnings.
 #[pyfunction]
 fn run_command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -108,5 +113,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Feed>()?;
     module.add_class::<Table>()?;
     module.add_function(wrap_pyfunction!(run_task, module)?)?;
+    module.add_function(wrap_pyfunction!(database_of, module)?)?;
     module.add_function(wrap_pyfunction!(run_command_line, module)?)
 }

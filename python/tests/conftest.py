@@ -1,5 +1,7 @@
 import os
 import sqlite3
+import subprocess
+import sys
 import uuid
 from contextlib import closing
 from pathlib import Path
@@ -63,6 +65,13 @@ def query(url, sql):
         cursor = connection.cursor()
         cursor.execute(sql)
         return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+
+
+def in_another_process(path, sql):
+    """What a query prints, or its error. Only another process can tell which locks this one holds."""
+    script = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1], timeout=0).execute(sys.argv[2]).fetchall())"
+    done = subprocess.run([sys.executable, "-c", script, path, sql], capture_output=True, text=True)
+    return (done.stdout or done.stderr).splitlines()[-1]
 
 
 @pytest.fixture(params=["SQLITE", "POSTGRES", "MYSQL"])

@@ -1,8 +1,10 @@
 """Both jobs on a cluster of two executor processes, against one process."""
 
 import os
+import sqlite3
 import sys
 import zipfile
+from contextlib import closing
 from datetime import datetime, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +16,7 @@ from pyspark.sql import SparkSession
 
 import xmlstage
 
-from conftest import query
+from conftest import in_another_process, query
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +113,22 @@ def test_load_gives_the_result_of_one_process(spark, drop, new_database, feed):
 def test_load_grows_a_layout_with_no_xsd(spark, drop):
     assert xmlstage.spark.load(spark, drop, "together.db", infer=True) == xmlstage.load(drop, "alone.db", infer=True)
     assert query("together.db", LOADED["default"]) == query("alone.db", LOADED["default"])
+
+
+def test_load_leaves_the_locks_of_an_open_sqlite_connection(spark, folder):
+    xmlstage.load("day1.xml", "a.db", feed="feed.toml")
+    with closing(sqlite3.connect("a.db")) as db:
+        db.execute("SELECT * FROM sale").fetchall()
+        assert xmlstage.spark.load(spark, "day2.xml", "a.db", feed="feed.toml").is_clean
+        assert "locked" in in_another_process("a.db", "PRAGMA journal_mode = DELETE")
+        assert db.execute("SELECT count(*) FROM sale").fetchall() == [(4,)]
+
+
+def test_load_that_spark_gives_up_raises_its_error(spark, folder, monkeypatch):
+    monkeypatch.setattr(xmlstage.spark, "_run_task", lambda job, task: 1 / 0)
+    with pytest.raises(Exception, match="ZeroDivisionError") as caught:
+        xmlstage.spark.load(spark, "day1.xml", "a.db")
+    assert not isinstance(caught.value, xmlstage.Error)
 
 
 def test_name_need_not_be_utf8(spark, folder):

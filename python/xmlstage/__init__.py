@@ -8,7 +8,8 @@ An input is a file, a folder or a binary file object, or a list of them. Each fu
 `xmlstage load` as keyword arguments: `feed`, feed keys such as `xsd`, `preset`, `infer`, `record` and `on_error`, and
 limits such as `max_depth`. A flag that may be given several times takes a list.
 
-Warnings go to the logger `xmlstage`. Every call releases the GIL, and stops on Ctrl-C.
+Warnings go to the logger `xmlstage`. Every call releases the GIL, and stops on Ctrl-C. A SQLite database is
+opened in a child process, so this one may keep it open through `sqlite3`, pandas or SQLAlchemy.
 """
 
 import os
@@ -16,8 +17,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from xmlstage import _native, spark
-from xmlstage._arguments import Input, Inputs, Key, StrPath, database, listed, open_feed
+from xmlstage import _isolation, _native, spark
+from xmlstage._arguments import Input, Inputs, Key, StrPath, as_flags, database, listed, open_feed
 from xmlstage._calls import Call, log_losses, parse_report
 from xmlstage.errors import Error, FileError, TransientError, UsageError
 from xmlstage.report import Counts, FileReport, Problem, Report
@@ -89,11 +90,18 @@ def load(
         UsageError: An argument, the feed, the XSD or the database's set-up is wrong.
         TransientError: The database has failed. The files that were committed stay so, and the next call skips them.
     """
-    feed, url = open_feed(keys), database(db)
+    flags = as_flags(keys)
+    url = database(db)
     with _opened(inputs) as own:
-        text = Call[str](feed).run(
-            lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url)
-        )
+        if not _isolation.is_needed(url):
+            feed = _native.Feed(flags)
+            text = Call[str](feed).run(
+                lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url)
+            )
+        elif dry_run:
+            text = _isolation.call("dry_run", flags, own.paths, url, limit, paths=own.paths + flags)
+        else:
+            text = _isolation.call("load", flags, own.paths, url, paths=own.paths + flags)
     return log_losses(parse_report(text, own.as_given))
 
 

@@ -20,6 +20,10 @@ _SWITCHES = ("force", "retry_rejects", "allow_mass_delete", "allow_mass_update")
 
 
 def open_feed(keys: Mapping[str, Key]) -> _native.Feed:
+    return _native.Feed(as_flags(keys))
+
+
+def as_flags(keys: Mapping[str, Key]) -> list[str]:
     flags: list[str] = []
     for key, value in keys.items():
         flag = "--" + key.replace("_", "-")
@@ -35,7 +39,7 @@ def open_feed(keys: Mapping[str, Key]) -> _native.Feed:
             flags += [f"{flag}={os.fspath(item)}" for item in value]
         else:
             raise TypeError(f"{key} must be a string, path, bool, int or list, not {type(value).__name__}")
-    return _native.Feed(flags)
+    return flags
 
 
 def database(db: StrPath | None) -> str:

@@ -15,9 +15,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # How long an interrupted call gets to clean up. One that waits for the database rolls back once that answers.
-_PATIENCE_SECONDS = 2.0
+PATIENCE_SECONDS = 2.0
 # Not every platform wakes a waiting thread for a signal.
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 class Call(Generic[T]):
@@ -34,14 +34,14 @@ class Call(Generic[T]):
         try:
             while not self._result.done():
                 try:
-                    callback = self._callbacks.get(timeout=_POLL_SECONDS)
+                    callback = self._callbacks.get(timeout=POLL_SECONDS)
                 except queue.Empty:
                     continue
                 callback()
         except BaseException:
             self._feed.interrupt()
             self._is_abandoned.set()
-            worker.join(_PATIENCE_SECONDS)
+            worker.join(PATIENCE_SECONDS)
             raise
         return self._result.result()
 
@@ -51,7 +51,7 @@ class Call(Generic[T]):
         is_done = threading.Event()
         answer.add_done_callback(lambda _: is_done.set())
         self._callbacks.put(lambda: _settle(answer, callback))
-        while not is_done.wait(_POLL_SECONDS):
+        while not is_done.wait(POLL_SECONDS):
             if self._is_abandoned.is_set():
                 raise TransientError("interrupted")
         return answer.result()

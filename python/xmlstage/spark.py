@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xmlstage import _native
-from xmlstage._arguments import Key, StrPath, database, listed, open_feed
+from xmlstage import _isolation, _native
+from xmlstage._arguments import Key, StrPath, as_flags, database, listed, open_feed
 from xmlstage._calls import Call, log_losses, parse_report
 from xmlstage.report import Report
 
@@ -27,16 +27,23 @@ def convert(
     """Writes `out/TABLE/*.parquet`, as `xmlstage.convert` does."""
     feed, paths = open_feed(keys), _paths(inputs)
     call = Call[str](feed)
-    cluster = _Cluster(spark, call)
+    cluster = _OnCallingThread(_Cluster(spark), call)
     return log_losses(parse_report(call.run(lambda: feed.convert_on(cluster, paths, os.fspath(out), force))))
 
 
 def load(spark: "SparkSession", inputs: StrPath | Iterable[StrPath], db: StrPath | None = None, **keys: Key) -> Report:
     """Loads files into a database, as `xmlstage.load` does. The executors stage them, and the driver merges."""
-    feed, paths = open_feed(keys), _paths(inputs)
-    call = Call[str](feed)
-    cluster = _Cluster(spark, call)
-    return log_losses(parse_report(call.run(lambda: feed.load_on(cluster, paths, database(db)))))
+    flags = as_flags(keys)
+    paths = _paths(inputs)
+    url = database(db)
+    cluster = _Cluster(spark)
+    if _isolation.is_needed(url):
+        text = _isolation.call("load_on", flags, paths, url, cluster.slots, paths=flags, cluster=cluster)
+    else:
+        feed = _native.Feed(flags)
+        call = Call[str](feed)
+        text = call.run(lambda: feed.load_on(_OnCallingThread(cluster, call), paths, url))
+    return log_losses(parse_report(text))
 
 
 def _paths(inputs: StrPath | Iterable[StrPath]) -> list[str]:
@@ -49,29 +56,43 @@ def _paths(inputs: StrPath | Iterable[StrPath]) -> list[str]:
 
 
 def _run_task(job: str, task: str) -> str:
+    # Spark reuses its Python workers, so an earlier task may have left the database open in this one.
+    if _isolation.is_needed(_native.database_of(job)):
+        return _isolation.call("run_task", job, task)
     return _native.run_task(job, task)
 
 
 class _Cluster:
     """What the native driver calls back."""
 
-    def __init__(self, spark: "SparkSession", call: Call[str]) -> None:
+    def __init__(self, spark: "SparkSession") -> None:
         self._context = spark.sparkContext
-        self._call = call
         self.slots: int = self._context.defaultParallelism
 
     def run(self, job: str, tasks: list[str]) -> list[str]:
-        return self._call.on_calling_thread(lambda: self._run(job, tasks))
-
-    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
-        # It imports pyarrow, which the command has no use for.
-        from xmlstage._dimensions import distinct
-
-        return self._call.on_calling_thread(lambda: distinct(self._context, files, folder))
-
-    def _run(self, job: str, tasks: list[str]) -> list[str]:
         shared, run_task = self._context.broadcast(job), _run_task
         try:
             return self._context.parallelize(tasks, len(tasks)).map(lambda task: run_task(shared.value, task)).collect()
         finally:
             shared.destroy()
+
+    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+        # It imports pyarrow, which the command has no use for.
+        from xmlstage._dimensions import distinct
+
+        return distinct(self._context, files, folder)
+
+
+class _OnCallingThread:
+    """A cluster for a native driver in this process, which runs on a thread of its own."""
+
+    def __init__(self, cluster: _Cluster, call: Call[str]) -> None:
+        self._cluster = cluster
+        self._call = call
+        self.slots = cluster.slots
+
+    def run(self, job: str, tasks: list[str]) -> list[str]:
+        return self._call.on_calling_thread(lambda: self._cluster.run(job, tasks))
+
+    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+        return self._call.on_calling_thread(lambda: self._cluster.distinct(files, folder))

@@ -58,6 +58,11 @@ pub fn run_task(job: &str, task: &str) -> Result<String, Error> {
     run(|| cluster::run_task(job, task))
 }
 
+/// The path or URL of the database that [`run_task`] connects to for this job, if it needs one.
+pub fn database_of(job: &str) -> Result<Option<String>, Error> {
+    run(|| cluster::database_of(job))
+}
+
 fn absolute(path: &Path) -> error::Result<PathBuf> {
     check_not_url(path)?;
     let reason = match path::absolute(path) {

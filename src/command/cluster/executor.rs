@@ -23,6 +23,12 @@ pub fn run_task(job: &str, task: &str) -> Result<String> {
     }
 }
 
+/// The database that a job's tasks connect to, if they need one.
+pub fn database_of(job: &str) -> Result<Option<String>> {
+    let Job { step, .. } = messages::decode(job)?;
+    Ok(if let Step::Stage { database, .. } = step { Some(database) } else { None })
+}
+
 fn attempt(job: &str, task: &str) -> Result<String> {
     let Job { feed, step } = messages::decode(job)?;
     let reading = &feed.unpack()?;

@@ -13,7 +13,7 @@ mod packed_feed;
 use std::path::{Path, PathBuf};
 
 pub use self::convert::convert;
-pub use self::executor::run_task;
+pub use self::executor::{database_of, run_task};
 pub use self::load::load;
 use crate::error::Result;
 
