@@ -74,7 +74,9 @@ def parse_report(text: str, as_given: Callable[[str], str] = str) -> Report:
     report = _report(parsed)
     for own in report.files:
         for warning in own.warnings:
-            _log.warn(str(warning))
+            # The library has logged the unmapped values of all files together.
+            if warning.rule != "unmapped":
+                _log.warn(str(warning))
     return report
 
 

@@ -23,6 +23,6 @@ fn unreadable(cause: impl std::fmt::Display) -> Stop {
 }
 
 /// `2.xml` comes before `10.xml`.
-fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
+pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     natord::compare_ignore_case(a, b).then_with(|| a.cmp(b))
 }

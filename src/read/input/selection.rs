@@ -43,7 +43,7 @@ impl Selection {
     }
 
     /// `path` is relative to the folder that was given, with `/` between its steps.
-    pub(super) fn takes_file(&self, path: &str) -> bool {
+    pub fn takes_file(&self, path: &str) -> bool {
         match self.globs.is_empty() {
             true => has_ending(path, &DOCUMENT_ENDINGS) || has_ending(path, &[".gz", ".zip"]),
             false => self.is_included(path),
