@@ -128,9 +128,11 @@ fn has_identity_of_user(table: &CopiedTable<'_>) -> bool {
 fn is_written(table: &CopiedTable<'_>, column: &StoredColumn) -> bool {
     let name = column.name.as_str();
     let is_bookkeeping = table.entry.is_ours() && name.starts_with('_') && !["_id", "_parent_id"].contains(&name);
+    // In a table of ours, an update fills the key columns that a row stored under a former key lacks.
+    let is_fixed = !table.entry.is_ours() && table.entry.full_key().contains(&column.name);
     (table.is_content(column) || is_bookkeeping)
         && table.entry.copies(Kind::Updated, name)
-        && !table.entry.full_key().contains(&column.name)
+        && !is_fixed
         && !column.is_generated
 }
 
