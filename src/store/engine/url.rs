@@ -9,6 +9,7 @@ use url::Url;
 use super::url_options::UrlOptions;
 use super::{Connection, Engine, MYSQL, Postgres, Sqlite, mysql, postgres, sqlite};
 use crate::error::{Error, Result};
+use crate::file_identity::is_same_file;
 
 #[derive(Clone)]
 pub enum DbUrl {
@@ -64,7 +65,7 @@ impl DbUrl {
     }
 
     pub fn is_same_file(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if same_file::is_same_file(a, b).unwrap_or(false))
+        matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if is_same_file(a, b))
     }
 
     /// As far as the two URLs show.
