@@ -2,8 +2,14 @@
 
 use super::Sandbox;
 
-const LEDGER: [&str; 5] =
-    ["xmlstage_watermarks", "xmlstage_rejects", "xmlstage_reject_keys", "xmlstage_mappings", "xmlstage_appended"];
+const LEDGER: [&str; 6] = [
+    "xmlstage_watermarks",
+    "xmlstage_rejects",
+    "xmlstage_reject_keys",
+    "xmlstage_mappings",
+    "xmlstage_appended",
+    "xmlstage_versions",
+];
 
 impl Sandbox {
     /// Every row of the main tables and their histories, ids and checksums too, and the ledger's marks, rejects and

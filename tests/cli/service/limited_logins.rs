@@ -87,6 +87,11 @@ fn mysql_login_is_refused_a_wrong_password_and_a_cascade_that_it_cannot_see() {
     if !server.is_mariadb {
         return;
     }
+    server.sql("grant trigger on sales.* to etl@localhost");
+    server.sql("create table audit (k varchar(5))");
+    server.sql("create trigger audit after delete on item for each row insert into audit values (old.k)");
+    load(s, &url, "k='c'").succeeds();
+    s.run(&format!("undo 3 --db {url}")).succeeds().says("triggers");
     server.sql("create table other.sale (k varchar(5), foreign key (k) references sales.item (k) on delete cascade on update cascade)");
     server.sql("insert into other.sale values ('a')");
     s.run(&format!("undo 1 --db {url}")).exits(2).says("tables that this login cannot see");

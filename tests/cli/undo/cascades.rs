@@ -119,3 +119,20 @@ fn row_with_the_keys_that_a_lookup_added_is_not_taken_along() {
         assert_refused(s, "undo 1", "1 row of unit has been added");
     });
 }
+
+#[test]
+fn cascade_between_partitioned_tables_is_found() {
+    on_engine(Engine::Postgres, |s| {
+        s.sql(
+            "create table item (k text primary key, n integer) partition by list (k);
+             create table item_a partition of item for values in ('a'); create table item_rest partition of item default;
+             create table sale (k text references item on delete cascade) partition by list (k);
+             create table sale_all partition of sale default",
+        );
+        item_feed(s, UPSERT);
+        load_items(s, "a1", "").succeeds();
+        s.sql("insert into sale values ('a')");
+        assert_undone(s, || _ = load_items(s, "a2 b1", "").succeeds());
+        assert_refused(s, "undo 1", "1 row of sale_all refers");
+    });
+}

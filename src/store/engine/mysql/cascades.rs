@@ -14,6 +14,9 @@ const SEES_ALL_KEYS: &str = "SELECT 1 FROM information_schema.user_privileges\n\
     WHERE replace(grantee, char(39 USING utf8mb4), '') = current_user() AND privilege_type IN ('INSERT', 'UPDATE', 'DELETE', 'REFERENCES')";
 const TABLES_OPENED: &str = "SELECT sum(CAST(variable_value AS signed)) FROM information_schema.session_status\n\
     WHERE variable_name IN ('table_open_cache_hits', 'table_open_cache_misses')";
+/// A regular expression for the use of a table in a statement, in two halves. The name between them is taken literally.
+const BEFORE_TABLE_NAME: &str = r#"(?i)\b(into|update|from|join)\s+[`"]?\Q"#;
+const AFTER_TABLE_NAME: &str = r"\E\b";
 
 impl Cascades for Mysql {
     /// A view whose query the login may not see is taken to rest on all tables of its database.
@@ -66,7 +69,7 @@ impl Cascades for Mysql {
     }
 
     /// Before a DELETE, MariaDB opens each table that it could cascade to, and the session counts those. So a DELETE of
-    /// no rows shows whether there are more than the visible keys explain. The tables of a trigger count as such too.
+    /// no rows shows whether there are more than the visible keys and triggers explain.
     /// MySQL opens none, and so gives no sign.
     fn has_hidden_cascade(&self, db: &mut Db, name: &TableName) -> Result<bool> {
         if !self.is_mariadb || db.integer(SEES_ALL_KEYS)?.is_some() {
@@ -79,14 +82,16 @@ impl Cascades for Mysql {
         }
         let mut unvisited = self.known_base_tables(db, name)?.unwrap_or_default();
         let mut visible = IndexSet::new();
+        let mut used_by_triggers = IndexSet::new();
         while let Some(table) = unvisited.pop() {
+            used_by_triggers.extend(tables_of_delete_triggers(db, &table)?);
             for key in self.cascading_keys(db, &table)? {
                 if key.acts_on_delete && visible.insert(key.table.clone()) {
                     unvisited.push(key.table);
                 }
             }
         }
-        Ok(by_delete - by_read > visible.len() as i64)
+        Ok(by_delete - by_read > visible.union(&used_by_triggers).count() as i64)
     }
 
     fn hides_rows(&self, _: &mut Db, _: &TableName) -> Result<bool> {
@@ -120,6 +125,18 @@ impl Mysql {
         }
         Ok((!tables.is_empty()).then_some(tables))
     }
+}
+
+/// The tables of the same database that a table's delete triggers name, if the login may see their bodies.
+fn tables_of_delete_triggers(db: &mut Db, table: &TableName) -> Result<Vec<TableName>> {
+    let (name, schema) = address(table);
+    let sql = format!(
+        "SELECT t.table_schema, t.table_name FROM information_schema.triggers g, information_schema.tables t\n\
+         WHERE g.event_object_schema = {schema} AND g.event_object_table = {name} AND g.event_manipulation = 'DELETE'\n  \
+         AND t.table_schema = {schema} AND t.table_name <> {name}\n  \
+         AND g.action_statement REGEXP concat('{BEFORE_TABLE_NAME}', t.table_name, '{AFTER_TABLE_NAME}')"
+    );
+    read_table_names(db, &sql)
 }
 
 /// Runs the statement twice, since the first use of a table also opens the server's tables of statistics.
