@@ -76,10 +76,11 @@ impl TableCopy<'_> {
             let Some(selected) = select.value(folded) else { continue };
             // Staging has become text, but a view has kept this column from following.
             let is_pinned = selected.column_type.is_text() && !stored.column_type.is_text();
-            values.push((
-                name.clone(),
-                if is_pinned { db.engine.parsed_for(&selected.value, stored) } else { selected.value },
-            ));
+            let value = match is_pinned {
+                true => db.engine.parsed_for(&selected.value, stored),
+                false => db.engine.copied_value(&selected.value, selected.column_type, stored.column_type),
+            };
+            values.push((name.clone(), value));
         }
         let start = if way.from_root || layout.roots.contains(&way.chain[0]) { "" } else { "/" };
         let origin = Origin {
