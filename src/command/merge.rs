@@ -27,6 +27,7 @@ pub fn merge_all(url: &DbUrl, name: Option<&str>, report: &mut Report) -> Result
     for feed in Feed::with_pending_loads(&mut db)?.iter().filter(|feed| name.is_none_or(|name| name == *feed)) {
         merger.merge_feed(&mut db, &mut Feed::named(feed), None, &[], report)?;
     }
+    journal::purge_all_feeds(&mut db);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::shape::feed::FeedFile;
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
+use crate::store::journal;
 use crate::store::ledger::{self, Feed};
 use crate::store::source::Connections;
 use crate::store::source::relation::{self, Relation};
@@ -41,6 +42,7 @@ impl SyncJob<'_> {
         }
         let mut db = Db::connect(self.target)?;
         ledger::migrate(&mut db)?;
+        journal::purge_all_feeds(&mut db);
         // The lock ends with the connection.
         db.lock(Lock::Sync(&feed.name))?;
         let run = if self.is_two_way { two_way::run } else { one_way::run };

@@ -20,13 +20,19 @@ pub use loads::{Load, Status};
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
+use crate::store::privacy;
 use crate::store::sql::quoted_list;
 use crate::store::sql::text_literal;
 use crate::value::ColumnType;
 use crate::value::{Value, time};
 
-/// Brings the ledger up to date, making it if need be.
+/// Brings the ledger up to date, making it if need be, and reviews who may read it.
 pub fn migrate(db: &mut Db) -> Result<()> {
+    apply_migrations(db)?;
+    privacy::restrict_all(db)
+}
+
+fn apply_migrations(db: &mut Db) -> Result<()> {
     let migrations = db.engine.migrations();
     let found = version(db)?;
     // Another login may have made the ledger since this one connected.
@@ -35,9 +41,7 @@ pub fn migrate(db: &mut Db) -> Result<()> {
         return Ok(());
     }
     db.locked(Lock::Ledger, |db| {
-        for (index, script) in migrations.iter().enumerate().skip(version(db)?) {
-            let mut statements: Vec<String> =
-                script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(str::to_owned).collect();
+        for (index, mut statements) in db.engine.migration_statements().enumerate().skip(version(db)?) {
             let now = db.literal(Value::Timestamp(time::now()));
             statements
                 .push(format!("INSERT INTO xmlstage_migrations (version, applied_at) VALUES ({}, {now})", index + 1));
