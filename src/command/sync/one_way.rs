@@ -11,16 +11,17 @@ use crate::command::{self, Merger, Report};
 use crate::error::{Error, Result};
 use crate::problem::Warnings;
 use crate::progress::{self, Unit};
-use crate::shape::feed::Staging;
+use crate::shape::feed::{FeedFile, Staging};
 use crate::shape::layout::{Layout, SourceColumn};
 use crate::shape::plan::{Plan, Source, TablePlan};
+use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
 use crate::store::ledger::{Feed, Load, Status, loads};
 use crate::store::merge::RowSource;
 use crate::store::merge::{self, Extract};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Audit, Connections, ReadColumn, Reader, Stager, window};
-use crate::store::{evolve, stage};
+use crate::store::{dump, evolve, stage};
 use crate::value::{Converter, Rows, Spool, time};
 
 /// With no key, this many of a row's first columns name it.
@@ -107,6 +108,7 @@ impl<'a> OneWay<'a> {
             reader.window = window_of(job, connections, feed, table, relation, converter)?;
             readers.push(reader);
         }
+        require_modes(&settings.file)?;
         let db = &mut connections.target;
         feed.create(db)?;
         stage::clear_older(db, feed, &HashSet::new())?;
@@ -165,19 +167,25 @@ impl<'a> OneWay<'a> {
         // A reader of the very file that is written could hold up the writer for good.
         let reads_first = self.job.source.is_same_file(self.job.target);
         let mut held: Vec<Spool> = self.readers.iter().map(|reader| Spool::new(reader.columns.len())).collect();
-        let extracts = source.snapshot(|source| {
-            let (mut extracts, mut next_line) = (Vec::new(), 1);
-            for (reader, held) in self.readers.iter().zip(&mut held) {
-                let first_line = next_line;
-                let extract = reader.read(source, self.converter, &mut |page: Rows| {
-                    next_line += page.len() as u64;
-                    progress::advance(Unit::Rows, page.len());
-                    if reads_first { held.push(page) } else { stager.stage(reader, &page) }
-                })?;
-                extracts.push(Extract { lines: first_line..next_line, ..extract });
-            }
-            Ok(extracts)
-        })?;
+        let source_tables = self.readers.iter().filter_map(|reader| reader.relation.section.source_table.as_ref());
+        let source_tables: Vec<TableName> = source_tables.map(|name| TableName::parse(name.get_ref())).collect();
+        let extracts = dump::locked_snapshot(
+            source,
+            |_| Ok(source_tables.clone()),
+            |source| {
+                let (mut extracts, mut next_line) = (Vec::new(), 1);
+                for (reader, held) in self.readers.iter().zip(&mut held) {
+                    let first_line = next_line;
+                    let extract = reader.read(source, self.converter, &mut |page: Rows| {
+                        next_line += page.len() as u64;
+                        progress::advance(Unit::Rows, page.len());
+                        if reads_first { held.push(page) } else { stager.stage(reader, &page) }
+                    })?;
+                    extracts.push(Extract { lines: first_line..next_line, ..extract });
+                }
+                Ok(extracts)
+            },
+        )?;
         for (reader, held) in self.readers.iter().zip(held) {
             held.drain(|page| stager.stage(reader, &page))?;
         }
@@ -235,4 +243,18 @@ fn window_of(
     let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
     let engine = connections.source.engine;
     Ok(columns.and_then(|columns| window::condition(engine, &columns, watermark, floor, &job.settings.zone)))
+}
+
+/// A file brings its rows once, but a source has them on every run, so `append` is no safe default here.
+fn require_modes(file: &FeedFile) -> Result<()> {
+    let mut tables = file.tables().iter();
+    let Some((title, _)) = tables.find(|(_, section)| section.mode.is_none() && section.watermark.is_none()) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "{} has no mode and no watermark, so each run would add all its rows again; give it a watermark, or \
+         mode = \"upsert\" with a key, \"replace\", \"dimension\", or \"append\" if that is what you want",
+        title.get_ref()
+    );
+    Err(file.error(title.span(), reason))
 }

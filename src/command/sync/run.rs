@@ -7,7 +7,6 @@ use super::{one_way, two_way};
 use crate::command::Report;
 use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
 use crate::error::{Error, Result};
-use crate::shape::feed::FeedFile;
 use crate::shape::table::TableName;
 use crate::store::db::{Db, Lock};
 use crate::store::journal;
@@ -22,9 +21,6 @@ impl SyncJob<'_> {
         let Some(first) = file.tables().keys().next().filter(|_| file.is_for_sync()) else {
             return Err(Error::Usage(format!("{} has no table with source_table or source_query", file.path)));
         };
-        if !self.is_two_way {
-            require_modes(file)?;
-        }
         let mut feed = Feed::named(self.settings.keys().name.as_ref().unwrap_or(first.get_ref()));
         let mut source = Db::connect_source(self.source, self.is_two_way)?;
         let relations = relation::describe_all(&mut source, file)?;
@@ -74,18 +70,4 @@ impl SyncJob<'_> {
             }
         }
     }
-}
-
-/// A file brings its rows once, but a source has them on every run, so `append` is no safe default here.
-fn require_modes(file: &FeedFile) -> Result<()> {
-    let mut tables = file.tables().iter();
-    let Some((title, _)) = tables.find(|(_, section)| section.mode.is_none() && section.watermark.is_none()) else {
-        return Ok(());
-    };
-    let reason = format!(
-        "{} has no mode and no watermark, so each run would add all its rows again; give it a watermark, or \
-         mode = \"upsert\" with a key, \"replace\", \"dimension\", or \"append\" if that is what you want",
-        title.get_ref()
-    );
-    Err(file.error(title.span(), reason))
 }

@@ -99,7 +99,7 @@ fn xsd_that_gives_deletes_no_version_is_no_mistake() {
     write_xsd(s, "");
     way_feed(s, "");
     load_with(s, "<c><way id='1' v='5'/><way id='2' v='5'/></c>", "--xsd a.xsd").succeeds();
-    load_with(s, "<c><gone id='1'/></c>", "--xsd a.xsd").succeeds().never_says("warning");
+    load_with(s, "<c><gone id='1'/></c>", "--xsd a.xsd").succeeds().never_says("warning:");
     assert_eq!(s.rows(ROWS), ["2|5"]);
 }
 

@@ -30,8 +30,8 @@ fn overlap_of_one_member_is_not_matched_with_the_rows_of_another() {
             "watermark = 'n'\nscope = 'shop'\ncolumns = { shop = { meta = 'member' }, n = { path = '@n', type = 'integer' } }",
         );
         load_member(s, "north.xml", &list(&["n='1'"]));
-        load_member(s, "south.xml", &list(&["n='1'"]));
-        assert_eq!(sorted(s, "select shop from item"), ["north.xml", "south.xml"]);
+        load_member(s, "south.xml", &list(&["n='1'", "n='2'"]));
+        assert_eq!(sorted(s, "select shop, n from item"), ["north.xml|1", "south.xml|1", "south.xml|2"]);
     });
 }
 

@@ -19,7 +19,8 @@ fn feeds_that_run_at_once_store_each_row_of_a_dimension_once() {
         s.sql("create table visit (land_id integer)");
         let items: String = (0..3000).map(|number| format!("<item city='C{number}'/>")).collect();
         s.write("a.xml", format!("<list>{items}</list>"));
-        let running = ["a", "b", "c"].map(|name| s.spawn(&format!("load a.xml --feed feed.toml --name {name}")));
+        let running =
+            ["a", "b", "c"].map(|name| s.spawn(&format!("load a.xml --feed feed.toml --name {name} --staging mapped")));
         for process in running {
             process.wait().succeeds();
         }
@@ -47,10 +48,10 @@ fn emptied_table_ends_the_watermarks_of_every_feed() {
     on_each_engine(|s| {
         s.sql("create table item (n integer)");
         item_feed(s, MARKED);
-        load_with(s, &list(&["n='9'"]), "--name a").succeeds();
+        load_with(s, &list(&["n='9'"]), "--name a --staging mapped").succeeds();
         s.sql("delete from item");
-        load_with(s, &list(&["n='1'"]), "--name b").succeeds();
-        load_with(s, &list(&["n='2'"]), "--name a").succeeds();
+        load_with(s, &list(&["n='1'"]), "--name b --staging mapped").succeeds();
+        load_with(s, &list(&["n='2'"]), "--name a --staging mapped").succeeds();
         assert_eq!(sorted(s, "select n from item"), ["1", "2"]);
     });
 }

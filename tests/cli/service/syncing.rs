@@ -59,7 +59,7 @@ fn one_way_sync_reads_all_its_tables_from_one_snapshot() {
         let waits = "select id from item where pg_advisory_xact_lock_shared(1)::text is not null";
         link.target.write(
             "feed.toml",
-            format!("[tables.early]\nsource_query = '{waits}'\n[tables.late]\nsource_table = 'item'"),
+            format!("[tables.early]\nsource_query = '{waits}'\nmode = 'append'\n[tables.late]\nsource_table = 'item'\nmode = 'append'"),
         );
         link.source.sql("select pg_advisory_lock(1)");
         let mut process = Process::start(link.target, &link.arguments(""));

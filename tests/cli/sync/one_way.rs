@@ -208,7 +208,8 @@ fn source_is_only_read() {
         let link = Link { source: &Sandbox::new(Engine::Postgres), target: &Sandbox::sqlite() };
         three_items(&link);
         link.source.sql("create sequence counter");
-        link.target.write("feed.toml", "[tables.item]\nsource_query = \"select nextval('counter') as n\"");
+        link.target
+            .write("feed.toml", "[tables.item]\nmode = 'append'\nsource_query = \"select nextval('counter') as n\"");
         link.sync("").exits(4).says("read-only transaction");
     }
 }
@@ -226,18 +227,6 @@ fn audit_table_may_log_keys_as_text_and_a_new_mapping_reads_all_again() {
         assert_eq!(link.target.rows(ROWS), ["1|A", "2|b"]);
         link.feed(&feed("{ const = 'x' }")).sync("").succeeds();
         assert_eq!(link.target.rows(ROWS), ["1|x", "2|x"]);
-    });
-}
-
-#[test]
-fn emptied_target_with_a_watermark_gets_a_warning() {
-    on_mixed_engines(|link| {
-        three_items(link);
-        link.feed(&format!("{UPSERT}watermark = 'id'")).sync("").succeeds().never_says("warning:");
-        link.target.sql("drop table item");
-        link.sync("").succeeds().says("item is empty").says("--since");
-        link.sync("--since 0").succeeds().never_says("warning:");
-        assert_eq!(link.target.count("item"), 3);
     });
 }
 
@@ -285,9 +274,11 @@ fn emptied_target_is_filled_again_from_before_its_watermark() {
     on_mixed_engines(|link| {
         three_items(link);
         link.feed(&format!("{UPSERT}watermark = 'id'")).sync("").succeeds();
-        link.target.sql("delete from item");
-        link.sync("").succeeds();
-        assert_eq!(link.target.rows(ROWS), ["1|a", "2|b", "3|c"]);
+        for emptying in ["delete from item", "drop table item"] {
+            link.target.sql(emptying);
+            link.sync("").succeeds().never_says("warning:");
+            assert_eq!(link.target.rows(ROWS), ["1|a", "2|b", "3|c"]);
+        }
     });
 }
 

@@ -260,7 +260,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             && let Some(mark) = self.scopes.note(values, row.load.id)?
         {
             match self.scopes.is_stale(mark, values, row.load) {
-                Ok(is_stale) => skip = skip.or(is_stale.then_some(State::Stale)),
+                Ok(false) => {}
+                Ok(true) if skip == Some(State::Context) => skip = Some(State::Repeated),
+                Ok(true) => skip = skip.or(Some(State::Stale)),
                 Err(violation) => return Ok(Placed::Refused(violation)),
             }
         }
