@@ -136,11 +136,6 @@ impl Sandbox {
         self
     }
 
-    /// Such a server refuses a transaction that writes to both InnoDB and MyISAM.
-    pub fn enforces_gtid_consistency(&self) -> bool {
-        !self.is_mariadb() && self.rows("select concat(@@enforce_gtid_consistency)") == ["ON"]
-    }
-
     /// Whether the server is MariaDB, which the tests otherwise take for MySQL.
     pub fn is_mariadb(&self) -> bool {
         self.engine == Engine::Mysql && self.rows("select version()")[0].contains("MariaDB")

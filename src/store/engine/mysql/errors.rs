@@ -6,9 +6,6 @@ use sqlx::mysql::MySqlDatabaseError;
 use crate::error::Error;
 use crate::store::engine::server::driver_failure;
 
-const NEEDS_INNODB: &str = "A server with enforce_gtid_consistency takes no load into a table that cannot roll back; \
-                            ALTER TABLE ... ENGINE = InnoDB converts it";
-
 pub fn failure(error: sqlx::Error) -> Error {
     let Some(refusal) = error.as_database_error().and_then(|error| error.try_downcast_ref::<MySqlDatabaseError>())
     else {
@@ -23,7 +20,6 @@ pub fn failure(error: sqlx::Error) -> Error {
         number if is_transient(number) => Error::Database(message),
         // A row that is too large, which has the SQLSTATE of wrong SQL.
         1118 => Error::Data(message),
-        1785 => Error::SetUp(format!("{message} {NEEDS_INNODB}")),
         number if is_of_set_up(number) || state.starts_with("42") || state.starts_with("0A") => Error::SetUp(message),
         _ => Error::Data(message),
     }
@@ -49,7 +45,7 @@ fn is_transient(number: u16) -> bool {
 fn is_of_set_up(number: u16) -> bool {
     let cannot_be_written = matches!(number, 1036 | 1288 | 1347 | 1348 | 1356 | 1393..=1395 | 1442 | 1449 | 1471);
     let cannot_be_altered = matches!(number, 1005 | 1025 | 1832 | 1833 | 3750 | 3780);
-    let is_server_setting = matches!(number, 1038 | 1197 | 1665 | 1786 | 1787 | 3098);
+    let is_server_setting = matches!(number, 1038 | 1197 | 1665 | 1785..=1787 | 3098);
     let is_crashed = matches!(number, 1034 | 1194 | 1195);
     cannot_be_written || cannot_be_altered || is_server_setting || is_crashed
 }
