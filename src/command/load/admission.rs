@@ -117,8 +117,10 @@ pub fn grow_catalog(
     if plan.is_some() {
         stage::ensure_log(db, feed)?;
     }
-    let unfolding = if is_unused { Unfolding::default() } else { Unfolding::prepare(db, feed, &mut catalog.layout)? };
+    let mut unfolding =
+        if is_unused { Unfolding::default() } else { Unfolding::prepare(db, feed, &mut catalog.layout)? };
     let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
+    unfolding.refresh_tables(db)?;
     feed.save(db, catalog, |db| unfolding.run(db).and_then(|()| backfill.run(db)))?;
     unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
     warn_of_promotions(&feed.catalog.layout, &growth, settings);

@@ -133,6 +133,15 @@ fn widen_for_copy(db: &mut Db, feed: &Feed, name: &TableName, columns: Vec<(Stri
     ensure_table(db, feed, &TableSpec::new(name.clone(), columns))
 }
 
+/// SQL for a column of the source `s`, as a column of the target takes it.
+fn copied_column(engine: &'static dyn Engine, source: &Table, from: &str, target: &Table, to: &str) -> String {
+    let value = source.at_or_null("s", from);
+    match source.column(from).zip(target.column(to)) {
+        Some((from, to)) => engine.copied_value(&value, from.column_type, to.column_type),
+        None => value,
+    }
+}
+
 /// Readies a table whose rows can now have parents in several: says which the older rows' are in.
 pub fn name_parents(db: &mut Db, table: &Table, parents: &[String]) -> Result<()> {
     let (Some(first), Some(parent_id)) = (table.parts.first(), table.column("_parent_id")) else { return Ok(()) };

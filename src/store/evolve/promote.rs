@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{ensure_indexes, ensure_staging, ensure_table};
+use super::{copied_column, ensure_indexes, ensure_staging, ensure_table};
 use crate::error::Result;
 use crate::shape::feed::Staging;
 use crate::shape::layout::{Folded, Layout, Promotion, TableTally, Tally};
@@ -48,6 +48,11 @@ impl Backfill {
             for host in (0..layout.tables.len()).filter(|_| has_default_plan) {
                 backfill.in_main(db, layout, promotion, host)?;
             }
+        }
+        // A later promotion may have retyped a table that an earlier one copies from or to.
+        for copy in &mut backfill.copies {
+            copy.source = db.table(&copy.source.first()?.name)?;
+            copy.target = db.table(&copy.target.first()?.name)?;
         }
         Ok(backfill)
     }
@@ -117,9 +122,11 @@ impl Backfill {
     /// Runs within the transaction that stores the catalog.
     pub fn run(mut self, db: &mut Db) -> Result<()> {
         for copy in self.copies {
+            let value = |from: &str, to: &str| copied_column(db.engine, &copy.source, from, &copy.target, to);
             let values: Vec<(String, String)> =
-                copy.values.iter().map(|(to, from)| (to.clone(), copy.source.at_or_null("s", from))).collect();
-            let present: Vec<String> = values.iter().map(|(_, sql)| format!("{sql} IS NOT NULL")).collect();
+                copy.values.iter().map(|(to, from)| (to.clone(), value(from, to))).collect();
+            let sources = copy.values.iter().map(|(_, from)| copy.source.at_or_null("s", from));
+            let present: Vec<String> = sources.map(|sql| format!("{sql} IS NOT NULL")).collect();
             let of_load = copy
                 .staged
                 .as_ref()

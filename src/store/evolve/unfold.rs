@@ -5,13 +5,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{ensure_indexes, ensure_table, name_parents, own_table, widen_for_copy};
+use super::{copied_column, ensure_indexes, ensure_table, name_parents, own_table, widen_for_copy};
 use crate::error::{Error, Result};
 use crate::shape::layout::{Folded, Layout, TableTally, Tally};
 use crate::shape::plan::CopyOptions;
 use crate::shape::plan::CopyTable;
 use crate::shape::table::{Table, TableName};
 use crate::store::db::Db;
+use crate::store::engine::Engine;
 use crate::store::ledger::Feed;
 use crate::store::sql::{Assignment, text_literal};
 
@@ -70,8 +71,13 @@ impl Unfolding {
                 hosts.extend(Host::prepare(db, feed, layout, host)?);
             }
         }
-        // One element's table may be another's host, or have had columns added for another.
-        for host in &mut hosts {
+        Ok(Self { hosts, feed: feed.handle() })
+    }
+
+    /// Comes once all tables are ready: one may have been altered for another element, or for a [`super::Backfill`].
+    pub fn refresh_tables(&mut self, db: &mut Db) -> Result<()> {
+        let feed = &self.feed;
+        for host in &mut self.hosts {
             host.table = own_table(db, feed, &host.name)?;
             for element in &mut host.elements {
                 element.table = own_table(db, feed, &element.name)?;
@@ -80,7 +86,7 @@ impl Unfolding {
                 }
             }
         }
-        Ok(Self { hosts, feed: feed.handle() })
+        Ok(())
     }
 
     /// Runs within the transaction that stores the catalog.
@@ -93,7 +99,7 @@ impl Unfolding {
             let sql = format!("SELECT count(*) FROM {} WHERE _id < {first_new_id}", host.name.sql());
             let Some(rows) = db.integer(&sql)?.filter(|&rows| rows > 0) else { continue };
             let first_id = self.feed.draw_ids(db, rows * host.elements.len() as i64)?.start;
-            let statements = Statements { host, first_new_id, first_id };
+            let statements = Statements { engine: db.engine, host, first_new_id, first_id };
             for sql in statements.inserts().into_iter().chain(statements.updates(db)?) {
                 db.execute(&sql)?;
             }
@@ -223,6 +229,7 @@ impl Unfolded {
 
 /// The SQL for one host. Its rows have the alias `s`, and their ranks are `r.n`.
 struct Statements<'a> {
+    engine: &'static dyn Engine,
     host: &'a Host,
     /// Rows from this id on are made by the unfolding itself.
     first_new_id: i64,
@@ -274,8 +281,9 @@ impl Statements<'_> {
             ("_load_id", "s._load_id".to_owned()),
             ("_pos", "1".to_owned()),
         ];
-        let own = element.values.iter().map(|(to, from)| (to.clone(), host.table.at("s", from)));
-        system.into_iter().map(|(name, sql)| (name.to_owned(), sql)).chain(own).collect()
+        let value = |from: &str, to: &str| copied_column(self.engine, &host.table, from, &element.table, to);
+        let copied = element.values.iter().map(|(to, from)| (to.clone(), value(from, to)));
+        system.into_iter().map(|(name, sql)| (name.to_owned(), sql)).chain(copied).collect()
     }
 
     /// They come after all inserts, which look for the children where those were.
