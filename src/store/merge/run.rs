@@ -119,6 +119,9 @@ impl Merge<'_> {
         }
         let shortfall = if upgrade::can_replay(db, plan, self.settings, &loads[0])? {
             upgrade::map_staged_elements(db, self.feed, plan, self.settings, &loads[0])?
+        } else if rows.lacks_days {
+            let message = "times were staged in UTC, but a date column now needs the days on which they were sent";
+            Some(Shortfall::new(ids[0], message.to_owned()))
         } else {
             let message = format!("rows were staged in {}, but not all are there now", stage::log_name(self.feed));
             Some(Shortfall::new(ids[0], message))
