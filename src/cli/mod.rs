@@ -147,7 +147,7 @@ fn prepare_load(flags: LoadFlags) -> Result<(Reading, LoadOptions)> {
     if retry_rejects {
         reading.settings.reject_records();
     }
-    Ok((reading, LoadOptions { merge: true, force, retry_rejects, has_steady_clock: false }))
+    Ok((reading, LoadOptions { merge: true, force, retry_rejects, ..LoadOptions::default() }))
 }
 
 /// Reads the flags of `load` for the library.

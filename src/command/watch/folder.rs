@@ -1,4 +1,4 @@
-//! Tells which files in a drop folder have stopped changing.
+//! Tells which files in a drop folder have stopped changing, and whose turn it is.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -8,8 +8,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::WatchOptions;
+use super::cut_off::is_cut_off;
 use crate::error::{Error, Result};
-use crate::read::input::{Listing, Selection};
+use crate::read::input::{Listing, natural_order};
+use crate::read::xml::ReadOptions;
 
 pub const DONE: &str = "done";
 pub const FAILED: &str = "failed";
@@ -17,6 +20,12 @@ pub const FAILED: &str = "failed";
 const SCAN_EVERY: Duration = Duration::from_secs(2);
 /// A burst of events makes one scan, and one batch.
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
+/// An upload that is not finished counts as abandoned once it has stood still for this many times `--settle`.
+const PATIENCE: u32 = 100;
+/// `--once` leaves an unfinished upload to the next run, rather than wait longer than this to give it up.
+const LONGEST_WAIT_ONCE: Duration = Duration::from_secs(10);
+/// What upload programs add to a name until the file is whole.
+const UPLOAD_ENDINGS: [&str; 5] = [".part", ".partial", ".filepart", ".tmp", ".crdownload"];
 
 /// What tells one state of a file from the next, and from another file put in its place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,33 +61,71 @@ impl Dropped {
     }
 }
 
+/// A file in one of its states.
+#[derive(Clone, Copy)]
+struct Sighting {
+    fingerprint: Fingerprint,
+    since: Instant,
+    /// How long it had been unmodified when it was first seen.
+    age: Duration,
+    /// Unknown until it has settled.
+    is_cut_off: Option<bool>,
+    /// The user has heard that it is not finished.
+    is_reported: bool,
+}
+
+impl Sighting {
+    fn new(fingerprint: Fingerprint, earlier: Option<&Self>) -> Self {
+        let age = match earlier {
+            Some(earlier) if earlier.fingerprint == fingerprint => return *earlier,
+            Some(_) => Duration::ZERO,
+            None => fingerprint.modified.and_then(|time| time.elapsed().ok()).unwrap_or_default(),
+        };
+        Self { fingerprint, since: Instant::now(), age, is_cut_off: None, is_reported: false }
+    }
+}
+
+/// A file to load, or the upload of one under a temporary name.
+struct Candidate {
+    path: PathBuf,
+    is_temporary: bool,
+}
+
+enum Readiness {
+    Ready,
+    /// It may still be written to.
+    Pending,
+    Abandoned,
+}
+
 pub struct Folder {
     path: PathBuf,
-    selection: Selection,
+    reading: ReadOptions,
     settle: Duration,
     is_drained_once: bool,
+    keeps_order: bool,
     /// What the user has been told is passed over or cannot be read, and is still there.
     reported: HashSet<String>,
-    /// Each file, and since when it has looked as it does.
-    seen: HashMap<PathBuf, (Fingerprint, Instant)>,
+    seen: HashMap<PathBuf, Sighting>,
     /// When the next file will have settled.
     next_due: Option<Instant>,
     events: Option<(RecommendedWatcher, Receiver<()>)>,
 }
 
 impl Folder {
-    pub fn open(path: &Path, selection: Selection, settle: Duration, is_drained_once: bool) -> Result<Self> {
+    pub fn open(path: &Path, reading: &ReadOptions, options: WatchOptions, keeps_order: bool) -> Result<Self> {
         fs::read_dir(path).map_err(|cause| Error::Usage(format!("cannot watch {}: {cause}", path.display())))?;
-        let subscribed = (!is_drained_once).then(|| {
-            subscribe(path, selection.is_recursive).inspect_err(|cause| {
+        let subscribed = (!options.once).then(|| {
+            subscribe(path, reading.selection.is_recursive).inspect_err(|cause| {
                 tracing::warn!("{} is only scanned, since it sends no events: {cause}", path.display())
             })
         });
         Ok(Self {
             path: path.to_owned(),
-            selection,
-            settle,
-            is_drained_once,
+            reading: reading.clone(),
+            settle: options.settle,
+            is_drained_once: options.once,
+            keeps_order,
             reported: HashSet::new(),
             seen: HashMap::new(),
             next_due: None,
@@ -86,36 +133,102 @@ impl Folder {
         })
     }
 
-    /// The files that have held still long enough, in the order in which they load.
-    pub fn settled(&mut self) -> Result<Vec<Dropped>> {
-        let mut listing = Listing::of(&self.path, &self.selection, &[DONE, FAILED])
+    /// The first `most` of the files that can be loaded now, in the order in which they load. Where order matters,
+    /// they end before the first file that is `held` or may still be written to.
+    pub fn ready(&mut self, held: &HashSet<PathBuf>, most: usize) -> Result<Vec<Dropped>> {
+        let candidates = self.scan()?;
+        let mut ready = Vec::new();
+        self.next_due = None;
+        for candidate in candidates {
+            let Some(mut sighting) = self.seen.get(&candidate.path).copied() else { continue };
+            let readiness = match held.contains(&candidate.path) {
+                true => Readiness::Pending,
+                false => self.judge(&candidate, &mut sighting),
+            };
+            self.seen.insert(candidate.path.clone(), sighting);
+            match readiness {
+                Readiness::Ready => {
+                    let fingerprint = sighting.fingerprint;
+                    ready.push(Dropped { path: candidate.path, folder: self.path.clone(), fingerprint });
+                }
+                Readiness::Pending if self.keeps_order => break,
+                Readiness::Pending | Readiness::Abandoned => {}
+            }
+            if ready.len() == most {
+                break;
+            }
+        }
+        Ok(ready)
+    }
+
+    /// Lists the folder in the order of loading, and notes the state of each file.
+    fn scan(&mut self) -> Result<Vec<Candidate>> {
+        let mut listing = Listing::of(&self.path, &self.reading.selection, &[DONE, FAILED])
             .map_err(|cause| Error::Disk(format!("cannot read {}: {cause}", self.path.display())))?;
         let files = std::mem::take(&mut listing.files);
         // One that has only just gone, to another watcher for instance, is no fault.
         let is_no_file = |path: &&PathBuf| {
-            Fingerprint::of(path).is_none() && path.symlink_metadata().is_ok_and(|own| !own.is_file())
+            Fingerprint::of(path).is_none() && path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())
         };
         let no_files = files.iter().filter(is_no_file);
         listing.faults.extend(
             no_files.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
         );
+        let mut candidates: Vec<Candidate> =
+            files.into_iter().map(|path| Candidate { path, is_temporary: false }).collect();
+        if self.keeps_order {
+            let uploads = listing.passed_over.iter().filter(|name| self.is_upload(name));
+            candidates.extend(uploads.map(|name| Candidate { path: self.path.join(name), is_temporary: true }));
+            candidates.sort_by(|a, b| natural_order(&a.path.to_string_lossy(), &b.path.to_string_lossy()));
+        }
         self.warn_once(listing);
-        let (now, earlier) = (Instant::now(), std::mem::take(&mut self.seen));
-        let mut settled = Vec::new();
-        self.next_due = None;
-        for path in files {
-            let Some(fingerprint) = Fingerprint::of(&path) else { continue };
-            let since = earlier.get(&path).filter(|(known, _)| *known == fingerprint).map_or(now, |&(_, since)| since);
-            self.seen.insert(path.clone(), (fingerprint, since));
-            match now - since >= self.settle {
-                true => settled.push(Dropped { path, folder: self.path.clone(), fingerprint }),
-                false => {
-                    self.next_due =
-                        self.next_due.into_iter().chain([now + (self.settle - (now - since)).min(SCAN_EVERY)]).min()
-                }
+        let earlier = std::mem::take(&mut self.seen);
+        for Candidate { path, .. } in &candidates {
+            if let Some(fingerprint) = Fingerprint::of(path) {
+                self.seen.insert(path.clone(), Sighting::new(fingerprint, earlier.get(path)));
             }
         }
-        Ok(settled)
+        Ok(candidates)
+    }
+
+    /// Whether a file will be loaded once it has lost its temporary ending.
+    fn is_upload(&self, name: &str) -> bool {
+        let mut final_names = UPLOAD_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending));
+        final_names.any(|name| self.reading.selection.takes_file(name))
+    }
+
+    fn judge(&mut self, candidate: &Candidate, sighting: &mut Sighting) -> Readiness {
+        let watched = sighting.since.elapsed();
+        if watched < self.settle {
+            self.look_again_in(self.settle - watched);
+            return Readiness::Pending;
+        }
+        let patience = self.settle.saturating_mul(PATIENCE).saturating_sub(sighting.age.saturating_add(watched));
+        if patience.is_zero() {
+            return if candidate.is_temporary { Readiness::Abandoned } else { Readiness::Ready };
+        }
+        let is_unfinished = candidate.is_temporary
+            || *sighting.is_cut_off.get_or_insert_with(|| is_cut_off(&candidate.path, &self.reading));
+        if !is_unfinished {
+            return Readiness::Ready;
+        }
+        if !std::mem::replace(&mut sighting.is_reported, true) {
+            let later_files = if self.keeps_order { ", and later files wait for it" } else { "" };
+            tracing::warn!(
+                "{} is not complete, so it stays for up to {:.0} s more{later_files}",
+                candidate.path.display(),
+                patience.as_secs_f64().ceil()
+            );
+        }
+        if !self.is_drained_once || patience <= LONGEST_WAIT_ONCE {
+            self.look_again_in(patience);
+        }
+        Readiness::Pending
+    }
+
+    fn look_again_in(&mut self, wait: Duration) {
+        let due = Instant::now() + wait.min(SCAN_EVERY);
+        self.next_due = Some(self.next_due.map_or(due, |earlier| earlier.min(due)));
     }
 
     /// A file that is still being written may yet be given another name.
@@ -129,7 +242,7 @@ impl Folder {
         let reported = std::mem::replace(&mut self.reported, present);
         listing.passed_over.retain(|name| !reported.contains(name));
         listing.faults.iter().filter(|fault| !reported.contains(*fault)).for_each(|fault| tracing::warn!("{fault}"));
-        if let Some(notice) = listing.notice(&self.selection) {
+        if let Some(notice) = listing.notice(&self.reading.selection) {
             tracing::warn!("{}: {notice}", self.path.display());
         }
     }

@@ -1,5 +1,6 @@
 //! The file-drop service: loads the files that settle in a folder, and files each away once its fate is committed.
 
+mod cut_off;
 mod filing;
 mod folder;
 mod mover;
@@ -33,8 +34,10 @@ pub fn watch(
     shutdown: &Shutdown,
     observer: Observer<'_>,
 ) -> Result<()> {
-    let folder = Folder::open(path, reading.options.selection.clone(), options.settle, options.once)?;
-    let mut service = Service { url, reading, folder, loader: None, held: HashSet::new(), shutdown, observer };
+    let keeps_order = reading.settings.depends_on_order();
+    let folder = Folder::open(path, &reading.options, options, keeps_order)?;
+    let mut service =
+        Service { url, reading, folder, keeps_order, loader: None, held: HashSet::new(), shutdown, observer };
     let (mut pause, mut retry_held_at) = (FIRST_PAUSE, Instant::now());
     while !shutdown.is_requested() {
         if !options.once && Instant::now() >= retry_held_at {
@@ -81,6 +84,8 @@ struct Service<'a> {
     url: &'a DbUrl,
     reading: &'a Reading,
     folder: Folder,
+    /// No file may overtake one that stays in the folder.
+    keeps_order: bool,
     loader: Option<Loader<'a>>,
     /// Files that stay in place through no fault of their own, and are passed over until the next retry.
     held: HashSet<PathBuf>,
@@ -92,25 +97,37 @@ impl Service<'_> {
     /// Loads one batch of the files that have settled, and returns how many it had.
     fn round(&mut self) -> Result<usize, Fault> {
         if self.loader.is_none() {
-            self.loader =
-                Some(Loader::connect(self.url, self.reading, LoadOptions { merge: true, ..LoadOptions::default() })?);
+            let options = LoadOptions { merge: true, keeps_order: self.keeps_order, ..LoadOptions::default() };
+            self.loader = Some(Loader::connect(self.url, self.reading, options)?);
         }
-        let mut batch = self.folder.settled()?;
-        batch.retain(|file| !self.held.contains(&file.path));
-        batch.truncate(MAX_FILES);
+        let mut batch = self.folder.ready(&self.held, MAX_FILES)?;
         if batch.is_empty() {
             return Ok(0);
         }
         let (_turn, _busy) = (self.folder.take_turn(), self.shutdown.busy());
         // Another watcher may have had them meanwhile.
+        if self.keeps_order
+            && let Some(rewritten) = batch.iter().position(|file| !file.is_unchanged() && file.path.exists())
+        {
+            batch.truncate(rewritten);
+        }
         batch.retain(Dropped::is_unchanged);
-        for file in self.load(&batch)? {
+        let unreached = self.load(&batch)?;
+        for file in unreached {
+            if self.keeps_order && Self::is_overtaking(file, &batch) {
+                break;
+            }
             // The feed refuses one of these, and only trying each by itself shows which.
             if batch.len() == 1 || !self.load(std::slice::from_ref(file))?.is_empty() {
                 self.held.insert(file.path.clone());
             }
         }
         Ok(batch.len().max(1))
+    }
+
+    /// Whether an earlier file of its batch is still in the folder.
+    fn is_overtaking(file: &Dropped, batch: &[Dropped]) -> bool {
+        batch.iter().take_while(|earlier| earlier.path != file.path).any(|earlier| earlier.path.exists())
     }
 
     /// One run. Returns the files that it did not reach because of a fault in the feed.
@@ -124,7 +141,7 @@ impl Service<'_> {
         // A file that waited for the end of the batch would, after a stop, be tried again on top of later ones.
         let goes_on = &mut |report: &mut Report| {
             mover.catch_up(report, false);
-            !self.shutdown.is_requested()
+            !(self.shutdown.is_requested() || (self.keeps_order && mover.has_left_any))
         };
         let failure = loader.run_while(&paths, &mut report, goes_on).err();
         mover.catch_up(&mut report, failure.is_some());

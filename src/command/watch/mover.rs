@@ -19,6 +19,8 @@ pub struct FileMover<'f, 's> {
     members: Vec<usize>,
     unsettled: Vec<&'f Dropped>,
     misfiled: Option<Error>,
+    /// A file that has been dealt with is still in the folder.
+    pub has_left_any: bool,
     held: &'s mut HashSet<PathBuf>,
     observer: Observer<'s>,
 }
@@ -31,6 +33,7 @@ impl<'f, 's> FileMover<'f, 's> {
             members: Vec::new(),
             unsettled: Vec::new(),
             misfiled: None,
+            has_left_any: false,
             held,
             observer,
         }
@@ -61,6 +64,7 @@ impl<'f, 's> FileMover<'f, 's> {
                 Some(file) => drop(self.held.insert(file.path.clone())),
                 None => {}
             }
+            self.has_left_any |= file.is_some_and(|file| file.path.exists());
             (self.observer)(Event::File(outcome));
             self.seen += 1;
         }
@@ -78,7 +82,7 @@ fn is_settled(outcome: &FileReport, has_run_failed: bool) -> bool {
         Status::Loaded | Status::Undone => true,
         // The load that it repeats may not have been merged yet.
         Status::Skipped => !has_run_failed,
-        Status::Failed => !outcome.has_rule("feed") && !outcome.has_rule("staging"),
+        Status::Failed => !outcome.problems.are_not_of_the_file(),
         Status::Staging | Status::Staged | Status::Valid => false,
     }
 }

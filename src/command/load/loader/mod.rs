@@ -15,6 +15,7 @@ use crate::command::input_file::{InputFile, reading_task};
 use crate::command::load::stagers::Stagers;
 use crate::command::merge::Merger;
 use crate::command::report::Report;
+use crate::command::turns::Turns;
 use crate::command::waiting::Wait;
 use crate::command::{Reading, check};
 use crate::error::{Error, Result};
@@ -37,6 +38,8 @@ pub struct LoadOptions {
     pub retry_rejects: bool,
     /// Give each load a made-up time, so that the tables come out the same in every run.
     pub has_steady_clock: bool,
+    /// End the run at a file that fails through no fault of its own, so that no later one overtakes it.
+    pub keeps_order: bool,
 }
 
 /// What is left to do for a group whose files are in the report.
@@ -108,6 +111,7 @@ impl<'a> Loader<'a> {
     /// `goes_on` hears of each group but the last once it is done with, and may end the run there.
     pub fn run_while(&mut self, files: &[PathBuf], report: &mut Report, goes_on: GoesOn<'_>) -> Result<()> {
         self.this_run.clear();
+        self.merger.turns = Turns::default();
         let outcome = self.load_all(files, report, goes_on);
         report.warn_of_unmapped(&self.reading.settings);
         outcome
@@ -134,10 +138,15 @@ impl<'a> Loader<'a> {
         report: &mut Report,
         goes_on: GoesOn<'_>,
     ) -> Result<ControlFlow<()>> {
+        // The first file may be one that is tried again and again, and would fail its whole group each time.
+        let is_trial = self.options.keeps_order && report.files.is_empty() && !group.inputs.is_empty();
         let mut load_group = |loader: &mut Self, group: &mut Group| -> Result<bool> {
-            Ok(loader.load_files(std::mem::take(group), report, goes_on)? && goes_on(report))
+            Ok(loader.load_files(std::mem::take(group), report, goes_on)? && loader.may_go_on(report, goes_on))
         };
-        if group.is_full(self.reading, self.options.retry_rejects) && !load_group(self, group)? {
+        let has_blocker = self.options.keeps_order
+            && group.inputs.last().is_some_and(|input| input.load.problems.are_not_of_the_file());
+        let is_full = is_trial || has_blocker || group.is_full(self.reading, self.options.retry_rejects);
+        if is_full && !load_group(self, group)? {
             return Ok(ControlFlow::Break(()));
         }
         let mut input = InputFile::new(source);
@@ -150,7 +159,11 @@ impl<'a> Loader<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// `false` if `goes_on` has ended the run.
+    fn may_go_on(&self, report: &mut Report, goes_on: GoesOn<'_>) -> bool {
+        goes_on(report) && !self.merger.turns.is_blocked()
+    }
+
+    /// `false` if the run has ended early.
     fn load_files(&mut self, group: Group, report: &mut Report, goes_on: GoesOn<'_>) -> Result<bool> {
         let Group { feed: Some(name), inputs, .. } = group else {
             return self.enter_unreadable(group.inputs, report).map(|()| true);
@@ -178,7 +191,7 @@ impl<'a> Loader<'a> {
         loop {
             let size = splitter.next_size(&mut self.db, &mut self.feed, left.make_contiguous(), self.reading)?;
             self.load_group(left.drain(..size).collect(), report)?;
-            if left.is_empty() || !goes_on(report) {
+            if left.is_empty() || !self.may_go_on(report, goes_on) {
                 return Ok(left.is_empty());
             }
         }
@@ -187,8 +200,21 @@ impl<'a> Loader<'a> {
     /// For failed files that belong to no feed.
     fn enter_unreadable(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
         self.register(&mut inputs, None)?;
+        self.keep_turns(&mut inputs);
         report.files.extend(inputs.into_iter().map(InputFile::into_report));
         Ok(())
+    }
+
+    /// Fails the files that come after one which will be tried again, and has the merge do the same.
+    fn keep_turns(&mut self, inputs: &mut [InputFile]) {
+        let turns = &mut self.merger.turns;
+        for input in inputs.iter_mut().filter(|_| self.options.keeps_order) {
+            turns.enter(&input.load);
+            match turns.objection(&input.load) {
+                Some(objection) if input.is_live() => input.fail(objection),
+                _ => turns.note(&input.load),
+            }
+        }
     }
 
     fn load_group(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {

@@ -31,7 +31,9 @@ impl Loader<'_> {
         admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
         self.skip_repeats(inputs)?;
         scan_all(inputs, self.reading)?;
-        let Some(stager) = self.admit(inputs)? else { return Ok(None) };
+        let stager = self.admit(inputs)?;
+        self.keep_turns(inputs);
+        let Some(stager) = stager else { return Ok(None) };
         self.holder = self.new_holder();
         let shredded = if self.stagers.is_some() { self.have_staged(inputs) } else { self.shred_by_halves(inputs) };
         if let Some((holder, plan)) = self.holder.take().zip(self.plan.as_ref()).filter(|_| shredded.is_ok()) {
@@ -112,6 +114,7 @@ impl Loader<'_> {
     /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
     pub(super) fn conclude_staging(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         self.skip_repeats(inputs)?;
+        self.keep_turns(inputs);
         let mut discarded = Vec::new();
         for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
             if input.is_live() {
