@@ -2,6 +2,7 @@
 
 mod duration;
 mod file;
+mod formats;
 mod identity;
 mod limit;
 mod paths;

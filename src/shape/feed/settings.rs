@@ -70,6 +70,7 @@ impl Settings {
             file = preset.file()?;
             flags.keys = flags.keys.or(file.keys());
         }
+        super::formats::check(&file)?;
         let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
         let settings = Self::check(stored, file)?;
         if let Some(doubt) = settings.keys().timezone.as_ref().and_then(|name| zone::doubt(name, &settings.zone)) {
