@@ -25,6 +25,7 @@ use crate::shape::feed::Staging;
 use crate::shape::plan::Plan;
 use crate::store::db::{Db, Lock};
 use crate::store::engine::DbUrl;
+use crate::store::journal;
 use crate::store::ledger::{self, Feed, Status, loads, rejects};
 use crate::store::stage::Holder;
 
@@ -113,6 +114,9 @@ impl<'a> Loader<'a> {
         self.this_run.clear();
         self.merger.turns = Turns::default();
         let outcome = self.load_all(files, report, goes_on);
+        if outcome.is_ok() {
+            journal::purge_all_feeds(&mut self.db);
+        }
         report.warn_of_unmapped(&self.reading.settings);
         outcome
     }
