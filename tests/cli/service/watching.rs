@@ -1,5 +1,7 @@
 //! `watch` takes files when they are whole, loads them in order and files them away.
 
+mod turns;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::thread;
