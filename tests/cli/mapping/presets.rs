@@ -89,11 +89,11 @@ fn counterparty_of_a_returned_payment_is_the_one_it_was_meant_for() {
 #[test]
 fn test_reports_load_whatever_their_times_and_disabled_tests_are_skipped() {
     let s = &Sandbox::sqlite();
-    let times = ["1.2.3", ".", "1.234,5", "1,234.5", "0,25", ".5", "3", "1e-3"];
+    let times = ["1.2.3", ".", "1.234,5", "1,234.5", "0,25", ".5", "3", "1e-3", "3."];
     let cases = times.map(|time| format!("<testcase time='{time}' status='notrun'/>")).concat();
     s.write("a.xml", format!("<testsuite timestamp='0000-00-00T00:00:00'>{cases}</testsuite>"));
     s.run("load a.xml --preset junit").succeeds();
-    let seconds = ["NULL", "NULL", "1234.5", "1234.5", "0.25", "0.5", "3", "0.001"];
+    let seconds = ["NULL", "NULL", "1234.5", "1234.5", "0.25", "0.5", "3", "0.001", "3"];
     assert_eq!(s.rows("select seconds from test_case order by _pos"), seconds);
     assert_eq!(s.rows("select distinct outcome from test_case"), ["skipped"]);
 }
@@ -117,4 +117,55 @@ fn column_that_is_added_to_a_preset_is_refused_with_the_way_to_do_it() {
     let s = Sandbox::sqlite();
     s.write("a.xml", "<Document/>").write("feed.toml", "preset = 'camt'\n[tables.entry.columns]\nx = 'X'");
     s.run("check a.xml --feed feed.toml").exits(2).says("xmlstage init --preset");
+}
+
+#[test]
+fn test_that_googletest_has_skipped_has_not_passed() {
+    let s = &Sandbox::sqlite();
+    let cases = ["skipped", "completed"].map(|result| format!("<testcase status='run' result='{result}'/>")).concat();
+    s.write("a.xml", format!("<testsuite time='3.'>{cases}</testsuite>")).run("load a.xml --preset junit").succeeds();
+    assert_eq!(s.rows("select outcome from test_case order by _pos"), ["skipped", "passed"]);
+    assert_eq!(s.rows("select seconds from test_suite"), ["3"]);
+}
+
+#[test]
+fn report_with_only_properties_loads_and_names_them() {
+    let s = &Sandbox::sqlite();
+    s.write("a.xml", "<testsuites><properties><property name='a'/><property name='b'/></properties></testsuites>");
+    s.run("load a.xml --preset junit").succeeds().says("2 values are unmapped");
+}
+
+fn load_article(s: &Sandbox, article: &str, data: &str) {
+    let citation = format!("<MedlineCitation><PMID>1</PMID><Article>{article}</Article></MedlineCitation>");
+    s.write("a.xml", format!("<PubmedArticleSet><PubmedArticle>{citation}{data}</PubmedArticle></PubmedArticleSet>"));
+    s.run("load a.xml --preset pubmed").succeeds();
+}
+
+#[test]
+fn superscript_gets_a_caret_before_it() {
+    let s = &Sandbox::sqlite();
+    let text =
+        "10<sup>6</sup> <i>x<sup><b>-</b>1</sup></i> <i>H</i><sub>2</sub><sup/>, <msup><mi>e</mi><mn>3</mn></msup>";
+    load_article(
+        s,
+        &format!("<ArticleTitle>{text}</ArticleTitle><Abstract><AbstractText>{text}</AbstractText></Abstract>"),
+        "",
+    );
+    assert_eq!(
+        s.rows("select title from article union all select text from abstract_section"),
+        ["10^6 x^-1 H2, e^3"; 2]
+    );
+}
+
+#[test]
+fn names_and_dois_that_are_marked_wrong_are_left_out() {
+    let s = &Sandbox::sqlite();
+    let doi =
+        |validity: &str, text: &str| format!("<ELocationID EIdType='doi' ValidYN='{validity}'>{text}</ELocationID>");
+    let authors = "<Author ValidYN='N'><LastName>Smiht</LastName></Author><Author><LastName>Smith</LastName></Author>";
+    let article = format!("{}{}<AuthorList>{authors}</AuthorList>", doi("N", "10.1/wrong"), doi("Y", "10.1/right"));
+    let ids = "<PubmedData><ArticleIdList><ArticleId IdType='doi'>10.1/wrong</ArticleId></ArticleIdList></PubmedData>";
+    load_article(s, &article, ids);
+    assert_eq!(s.rows("select doi from article"), ["10.1/right"]);
+    assert_eq!(s.rows("select _pos, last_name from author"), ["1|Smith"]);
 }
