@@ -110,3 +110,24 @@ fn instants_and_doubles_that_become_text_are_spelt_the_same_on_every_engine() {
         assert_eq!(stored, ["2026-01-02T03:04:05Z|0.30000000000000004"]);
     });
 }
+
+#[test]
+fn inferred_values_that_are_copied_into_a_text_column_keep_the_notation_of_xsd() {
+    for [first, second] in [["true", "false"], ["2026-06-01T08:00:00.5Z", "2026-06-02T08:00:00Z"], ["7.5", "80.25"]] {
+        for command in ["load", "stage"] {
+            on_each_engine(|s| {
+                s.write("1.xml", format!("<r><a><v>{first}</v></a><v>p</v></r>"));
+                s.write("2.xml", format!("<r><a><v>{second}</v><v>{second}</v></a><a/><v>q</v><v>q</v></r>"));
+                s.write("3.xml", format!("<r><a><v>{first}</v></a></r>"));
+                s.run(&format!("{command} 1.xml --infer")).succeeds();
+                s.run("load 2.xml --infer").succeeds();
+                s.run("load 3.xml --infer").succeeds();
+                let in_a = "select v.value from v join a on a._id = v._parent_id order by v._load_id";
+                assert_eq!(s.rows(in_a), [first, second, second, first]);
+                let folded: Vec<String> = s.rows("select v from a where v is not null order by _load_id");
+                let is_text = s.declared("a").iter().any(|(name, declared)| name == "v" && declared.contains("text"));
+                assert!(!is_text || folded == [first, second, first], "{folded:?}");
+            });
+        }
+    }
+}

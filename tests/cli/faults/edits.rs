@@ -161,3 +161,39 @@ fn name_of_a_split_part_is_refused_beside_its_table() {
     load_with(feed(s, "mode = 'replace'"), &["k='2'"], "").exits(2).says("t__2");
     assert_eq!(s.count("t__2"), 1);
 }
+
+#[test]
+fn stored_column_that_is_no_longer_mapped_gets_one_warning() {
+    for is_users in [false, true] {
+        on_each_engine(|s| {
+            if is_users {
+                s.sql("create table t (k varchar(9) primary key, note text, remark text)");
+            }
+            load(feed(s, &format!("{UPSERT}columns = {{ k = '@k', note = '@note' }}")), &["k='a' note='x'"]).succeeds();
+            let outcome = load(feed(s, &format!("{UPSERT}columns.k = '@k'")), &["k='b'"]);
+            outcome
+                .succeeds()
+                .reports("files.0.warnings.0.rule", "column")
+                .says("t.note: the column is no longer mapped");
+            assert_eq!(outcome.stderr.matches("warning").count(), 1);
+            load(s, &["k='c'"]).succeeds().never_says("no longer mapped");
+        });
+    }
+}
+
+#[test]
+fn key_may_gain_a_column_if_the_former_key_is_given() {
+    let columns = "mode = 'upsert'\nversion = 'v'\ncolumns.k = '@k'\ncolumns.v = { path = '@v', type = 'integer' }\n";
+    let longer = format!("{columns}columns.site = '@site'\nkey = ['k', 'site']\n");
+    on_each_engine(|s| {
+        load(feed(s, &format!("{columns}key = 'k'")), &["k='a' v='2'", "k='b' v='2'", "k='c' v='2'"]).succeeds();
+        load(feed(s, &longer), &["k='a' site='1' v='3'"]).exits(2).says("no value for the key column site");
+        load(feed(s, &format!("{longer}former_key.columns = 'kk'")), &["k='a'"]).exits(2).says("former_key");
+
+        let rows = ["k='a' site='1' v='4'", "k='a' site='1' v='3'", "k='a' site='2' v='1'", "k='b' site='1' v='1'"];
+        let outcome = load(feed(s, &format!("{longer}former_key.columns = 'k'")), &rows);
+        outcome.succeeds().reports("tables.t.updated", 1).reports("tables.t.inserted", 1).reports("tables.t.stale", 1);
+        load(s, &["k='c' site='1' v='2'"]).succeeds().reports("tables.t.updated", 1);
+        assert_eq!(s.rows("select k, site, v from t order by _id"), ["a|1|4", "b|NULL|2", "c|1|2", "a|2|1"]);
+    });
+}
