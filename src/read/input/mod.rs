@@ -12,7 +12,7 @@ mod tar_reader;
 mod zip_check;
 
 pub use folder::{Listing, expand_inputs};
-pub use selection::Selection;
+pub use selection::{HashedNames, Selection};
 pub use source::Source;
 
 use crate::problem::Violation;

@@ -22,7 +22,15 @@ pub struct Selection {
     pub interrupt: Interrupt,
     /// A large file is decompressed on a thread of its own.
     pub unpacks_ahead: bool,
+    pub hashed_names: HashedNames,
     globs: Vec<GlobMatcher>,
+}
+
+/// The names that count as part of a source's content, since they identify its rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct HashedNames {
+    pub file: bool,
+    pub members: bool,
 }
 
 /// A way to choose among the members of an archive.

@@ -159,10 +159,19 @@ impl Source {
     /// The hash of the content, which is the same whether or not it comes packed.
     pub fn hash(&self, selection: &Selection) -> Result<blake3::Hash, Stop> {
         let mut hasher = blake3::Hasher::new();
-        self.each_document(selection, false, &mut |_, document| {
+        self.each_document(selection, false, &mut |member, document| {
+            self.hash_names(member, selection, &mut hasher);
             hasher.update_reader(document).map(drop).map_err(unreadable)
         })?;
         Ok(hasher.finalize())
+    }
+
+    /// Comes before each document.
+    fn hash_names(&self, member: Option<&str>, selection: &Selection, hasher: &mut blake3::Hasher) {
+        let file = selection.hashed_names.file.then_some(self.file_name.as_str());
+        for name in file.into_iter().chain(member.filter(|_| selection.hashed_names.members)) {
+            hasher.update(blake3::hash(name.as_bytes()).as_bytes());
+        }
     }
 
     /// Reads every document, and returns the hash of what was read.
@@ -183,6 +192,7 @@ impl Source {
     ) -> Result<blake3::Hash, Stop> {
         let (mut hasher, mut repairs) = (blake3::Hasher::new(), Repairs::default());
         self.each_document(&options.selection, !self.is_member, &mut |member, document| {
+            self.hash_names(member, &options.selection, &mut hasher);
             handler.document(member);
             repairs.absorb(read(Hashing(document, &mut hasher), handler)?, member);
             Ok(())
