@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::{Growth, Layout};
 use crate::shape::plan::Plan;
+use crate::shape::table::TableName;
 use crate::store::db::Db;
 use crate::store::evolve::{self, Backfill, Unfolding};
 use crate::store::ledger::Status;
@@ -24,6 +25,8 @@ pub enum Admission {
     OthersStage(i64),
     /// A file that is going to be refused must not leave its mark on tables that hold data.
     Unvalidated,
+    /// Another feed has just taken a name that was chosen for a table, so the names must be chosen again.
+    NameTaken,
 }
 
 /// A forgotten flag must not turn a typed or mapped feed into a plain one.
@@ -103,16 +106,23 @@ pub fn grow_catalog(
     if !inputs.iter().any(InputFile::is_live) {
         return Ok(Admission::Granted(None));
     }
-    catalog.layout.yield_names(&feed.name, &ledger::owners(db)?, !settings.has_tables());
+    let owners = ledger::owners(db)?;
+    catalog.layout.yield_names(&feed.name, &owners, !settings.has_tables());
     if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
         return Ok(Admission::Unvalidated);
     }
     if let Some(load_id) = being_staged.filter(|_| growth.retyped || !growth.promotions.is_empty()) {
         return Ok(Admission::OthersStage(load_id));
     }
-    evolve::check_names(db, feed, &new_names(&catalog.layout, known_tables, settings))?;
+    let names = new_names(&catalog.layout, known_tables, settings);
+    if let Err(clash) = evolve::check_names(db, feed, &names) {
+        return if ledger::owners(db)? == owners { Err(clash) } else { Ok(Admission::NameTaken) };
+    }
     let plan = settings.has_tables().then(|| planning::trial_plan(db, feed, &catalog.layout, settings)).transpose()?;
     feed.create(db)?;
+    if settings.has_tables() && !claim_all(db, feed, &names)? {
+        return Ok(Admission::NameTaken);
+    }
     stage::clear_older(db, feed, this_run)?;
     if plan.is_some() {
         stage::ensure_log(db, feed)?;
@@ -125,6 +135,23 @@ pub fn grow_catalog(
     unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
     warn_of_promotions(&feed.catalog.layout, &growth, settings);
     Ok(Admission::Granted(plan))
+}
+
+/// Feeds that share a table of the user's have the same elements, and may start at the same moment. `false` if another
+/// has one of the names, and then none is claimed.
+fn claim_all(db: &mut Db, feed: &Feed, names: &[&str]) -> Result<bool> {
+    if names.is_empty() {
+        return Ok(true);
+    }
+    let claim = |db: &mut Db| {
+        for name in names {
+            if !feed.claim(db, &TableName::plain(name))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    db.transaction_if(claim, |&has_all| has_all)
 }
 
 fn take_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {

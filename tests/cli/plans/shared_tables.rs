@@ -19,8 +19,7 @@ fn feeds_that_run_at_once_store_each_row_of_a_dimension_once() {
         s.sql("create table visit (land_id integer)");
         let items: String = (0..3000).map(|number| format!("<item city='C{number}'/>")).collect();
         s.write("a.xml", format!("<list>{items}</list>"));
-        let running =
-            ["a", "b", "c"].map(|name| s.spawn(&format!("load a.xml --feed feed.toml --name {name} --staging mapped")));
+        let running = ["a", "b", "c"].map(|name| s.spawn(&format!("load a.xml --feed feed.toml --name {name}")));
         for process in running {
             process.wait().succeeds();
         }
