@@ -12,7 +12,7 @@ use crate::problem::Violation;
 use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, Root, Scan, ScanOptions};
-use crate::read::input::Source;
+use crate::read::input::{HashedNames, Source};
 use crate::read::validate::KEPT_IN_EXTRA;
 use crate::read::xml::Stop;
 use crate::shape::account::{Account, Values};
@@ -41,6 +41,8 @@ pub struct InputFile {
     pub outstanding: Option<Outstanding>,
     /// It is skipped, but would not be known again once a later snapshot has been loaded.
     pub is_new_copy: bool,
+    /// The hash of its content alone, if that in `load` covers names too.
+    pub bare_hash: Option<String>,
     /// Where another process finds it, if this one does not read it.
     pub place: Option<Place>,
 }
@@ -138,6 +140,7 @@ impl InputFile {
             account: None,
             outstanding: None,
             is_new_copy: false,
+            bare_hash: None,
             place: None,
             warnings: Warnings::default(),
         }
@@ -218,6 +221,11 @@ impl InputFile {
     pub fn identify(&mut self, reading: &Reading) {
         self.find_roots(reading);
         self.find_hash(reading);
+        if reading.options.selection.hashed_names != HashedNames::default() {
+            let mut selection = reading.options.selection.clone();
+            selection.hashed_names = HashedNames::default();
+            self.bare_hash = self.source.hash(&selection).ok().map(|hash| hash.to_hex().to_string());
+        }
     }
 
     /// Reads it for its hash, unless that is known.

@@ -9,11 +9,11 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, suggestion};
 use crate::read::infer::Shapes;
-use crate::read::input::{Selection, Source, expand_inputs};
+use crate::read::input::{HashedNames, Selection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
-use crate::shape::feed::Settings;
+use crate::shape::feed::{Meta, Settings};
 use crate::shape::plan::{ExtraColumns, RootNames};
 use crate::workers::Threads;
 
@@ -138,6 +138,10 @@ fn selection(settings: &Settings) -> Result<Selection> {
     let (keys, mut selection) = (settings.keys(), Selection::default());
     selection.is_recursive = keys.recursive == Some(true);
     selection.splits_archives = keys.each_member == Some(true);
+    selection.hashed_names = HashedNames {
+        file: settings.file.identifies_rows_by(Meta::FileName),
+        members: settings.file.identifies_rows_by(Meta::Member),
+    };
     selection.feed_files =
         keys.xsd.iter().chain(&keys.dtd).cloned().chain([settings.file.path.clone().into()]).collect();
     for glob in &keys.include {

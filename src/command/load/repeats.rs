@@ -53,6 +53,26 @@ impl Earlier {
     }
 }
 
+/// Gives a file its bare hash if the ledger has it under that: from release 0.2, or from before its name identified
+/// rows. The names of its members were not recorded then, so only the very same file counts, or a retry by its name.
+pub fn adopt_bare_hashes(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], is_retry: bool) -> Result<()> {
+    let hashes: Vec<&str> = inputs.iter().filter_map(|input| input.bare_hash.as_deref()).collect();
+    let earlier = loads::with_content(db, feed_id, &hashes)?;
+    for input in inputs.iter_mut().filter(|input| input.is_live() && !earlier.is_empty()) {
+        let file_name = db.as_in_ledger(&input.load.file_name)?;
+        let is_this_file = |load: &Load| {
+            load.status != Status::Skipped
+                && load.content_hash == input.bare_hash
+                && load.file_name == file_name
+                && (is_retry || load.file_modified == input.load.file_modified)
+        };
+        if earlier.iter().any(is_this_file) {
+            input.load.content_hash = input.bare_hash.clone();
+        }
+    }
+    Ok(())
+}
+
 /// What [`skip_repeats`] will make of a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Novelty {

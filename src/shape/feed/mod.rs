@@ -5,6 +5,7 @@ mod file;
 mod formats;
 mod identity;
 mod limit;
+mod names;
 mod paths;
 mod preset;
 mod settings;

@@ -4,6 +4,7 @@ mod deletes;
 mod expressions;
 mod invoices;
 mod late_tables;
+mod named_files;
 mod presets;
 mod selections;
 mod sources;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use super::admission::{self, Admission, InferAdvice};
 use super::grouping::{Group, GroupSplitter};
-use super::repeats::{find_retries, skip_repeats};
+use super::repeats::{adopt_bare_hashes, find_retries, skip_repeats};
 use crate::command::input_file::{InputFile, reading_task};
 use crate::command::load::stagers::Stagers;
 use crate::command::merge::Merger;
@@ -304,6 +304,7 @@ impl<'a> Loader<'a> {
     }
 
     fn skip_repeats(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+        adopt_bare_hashes(&mut self.db, self.feed.id, inputs, self.options.retry_rejects)?;
         if self.options.retry_rejects {
             find_retries(&mut self.db, &self.feed, inputs, &self.reading.settings)
         } else if self.options.force {
@@ -337,6 +338,7 @@ impl<'a> Loader<'a> {
                     return Ok(stager);
                 }
                 Admission::OthersStage(load_id) => wait.pause(&mut self.db, load_id)?,
+                Admission::NameTaken => {}
                 Admission::Unvalidated => {
                     match &mut self.stagers {
                         Some(stagers) => remote::weed_out(*stagers, inputs)?,
