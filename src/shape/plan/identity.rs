@@ -91,7 +91,8 @@ impl Planner<'_> {
         }
         let type_of = |column: usize| table.columns[column].value_type();
         let is_flag = type_of(last) == ColumnType::Boolean || type_of(last).is_exact_number();
-        if !self.is_provisional && !(type_of(number).is_exact_number() && is_flag) {
+        let has_right_types = type_of(number).is_exact_number() && is_flag;
+        if !self.is_provisional && !has_right_types {
             return Err("give the number type = \"integer\", and last type = \"boolean\"".to_owned());
         }
         let is_time = self.is_provisional || matches!(type_of(version), ColumnType::Date | ColumnType::Timestamp);
