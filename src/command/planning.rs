@@ -118,7 +118,8 @@ pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings
 fn plan_for_database(db: &mut Db, feed: &Feed, layout: &mut Layout, settings: &Settings) -> Result<Plan> {
     let plan = plan::written_plan(layout, settings, &mut Introspection { db, feed }, false)?;
     let main_tables = plan.tables.iter().map(|table| &table.name);
-    let written: IndexSet<&TableName> = main_tables.chain(plan.written_user_tables()).collect();
+    let histories = plan.tables.iter().flat_map(|table| &table.history).map(|history| &history.name);
+    let written: IndexSet<&TableName> = main_tables.chain(histories).chain(plan.written_user_tables()).collect();
     written.into_iter().try_for_each(|table| require_rollback(db, table))?;
     Ok(plan)
 }
@@ -144,6 +145,7 @@ pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result
 pub fn copy_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<CopyPlan> {
     let mut catalog = feed.catalog.clone();
     let plan = CopyPlan::new(&mut catalog.layout, tally, CopyOptions::of(settings));
+    plan.tables.iter().try_for_each(|table| require_rollback(db, &table.spec.name))?;
     for own in &plan.tables {
         let stored = catalog.layout.main_tables.entry(own.spec.name.to_string()).or_default();
         if own.parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {

@@ -86,6 +86,11 @@ fn table_of_ours_is_refused_once_it_cannot_roll_back() {
         s.sql("alter table t engine = MyISAM");
         load(s, &["k='2'"]).exits(2).says("ALTER TABLE t ENGINE = InnoDB");
         assert_eq!(s.count("t"), 1);
+
+        s.write("b.xml", "<b n='1'/>").run("load b.xml").succeeds();
+        s.sql("alter table b engine = MyISAM");
+        s.write("b.xml", "<b n='2'/>").run("load b.xml").exits(2).says("ALTER TABLE b ENGINE = InnoDB");
+        assert_eq!(s.count("b"), 1);
     });
 }
 

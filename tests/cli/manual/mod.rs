@@ -6,13 +6,13 @@ mod reader;
 use self::reader::Reader;
 use crate::harness::{Sandbox, on_each_engine, sample};
 
-/// The README, CONTRIBUTING.md and every page of `docs/`, by their paths from the top of the project.
+/// The README, the changelog, CONTRIBUTING.md and every page of `docs/`, by their paths from the top of the project.
 fn pages() -> Vec<String> {
     let top = env!("CARGO_MANIFEST_DIR");
     let entries = walkdir::WalkDir::new(format!("{top}/docs")).into_iter().map(Result::unwrap);
     let files = entries.filter(|entry| entry.file_type().is_file());
     let paths = files.map(|entry| entry.path().strip_prefix(top).unwrap().display().to_string());
-    paths.chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned)).collect()
+    paths.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(str::to_owned)).collect()
 }
 
 /// Each of their sections starts afresh, and gives no warning unless it uses a preset.
