@@ -3,6 +3,7 @@
 //! No state is kept: each call judges the grants as they are now, so it also covers tables that an earlier release made
 //! and grants that were given since. Where no other role has a grant, a call costs one query of the catalog.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
@@ -75,16 +76,19 @@ fn restrict(db: &mut Db, feed: Option<&Feed>, only: Option<&[TableName]>) -> Res
     let mut warnings = BTreeSet::new();
     for grant in &grants {
         let Some(contents) = inventory.contents_of(&grant.table) else { continue };
-        let question = (grant.role.as_str(), contents);
-        if !unreadable.contains_key(&question) {
-            unreadable.insert(question, privileges.first_unreadable(db, &grant.role, &inventory.sources(contents))?);
-        }
-        let barred_from = unreadable[&question].as_ref();
+        let barred_from = match unreadable.entry((&grant.role, contents)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(privileges.first_unreadable(db, &grant.role, &inventory.sources(contents))?)
+            }
+        };
         if may_stay(grant, contents, barred_from.is_none()) {
             continue;
         }
         statements.extend(revocation(db, privileges, grant)?);
-        if let Some(table) = barred_from.filter(|_| grant.role_writes_ledger || !grant.is_default) {
+        if let Some(table) = barred_from
+            && (grant.role_writes_ledger || !grant.is_default)
+        {
             warnings.insert(format!(
                 "the role {} may not read {table}, so it has lost its privileges on xmlstage's copies of those values",
                 grant.role
