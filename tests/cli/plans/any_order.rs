@@ -169,7 +169,8 @@ impl Step {
 
 fn set_up(s: &Sandbox, tables: &[Rules], files: &[File]) {
     s.sql("create table unit (id integer primary key, code varchar(5))");
-    let mut feed = "record = '/batch/item'\non_error = 'reject-record'\nloose_paths = true\n".to_owned();
+    let mut feed =
+        "record = '/batch/item'\non_error = 'reject-record'\nloose_paths = true\nignore = '/batch/gone'\n".to_owned();
     for (index, rules) in tables.iter().enumerate() {
         feed += &rules.tables(index);
         if rules.is_users {
