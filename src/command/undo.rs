@@ -38,8 +38,8 @@ pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
     let loads = journal::undo(&mut db, &feed, &load, options)?;
     let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
     let (mut counts, mut tables) = (counts::of_loads(&mut db, &ids)?, TableCounts::new());
-    for (table, own) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|own| own.tables) {
-        *tables.entry(table).or_default() += own;
+    for (table, table_counts) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|load| load.tables) {
+        *tables.entry(table).or_default() += table_counts;
     }
     let loads = loads.into_iter().map(|load| UndoneLoad { id: load.id, file_name: load.file_name }).collect();
     Ok(Undone { loads, tables })

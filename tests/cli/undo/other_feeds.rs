@@ -59,3 +59,33 @@ fn value_that_the_undo_brings_back_orphans_nothing() {
         assert_refused(s, "undo 1", "1 row of sale refers");
     });
 }
+
+#[test]
+fn reference_is_not_restored_to_a_row_that_has_gone() {
+    on_each_engine(|s| {
+        s.sql(&format!("create table address (id {}, city varchar(9))", generated_id(s)));
+        s.sql("create table fact (number integer primary key, address_id integer)");
+        s.write("feed.toml", format!("{ORDERS}\nmode = 'upsert'\nkey = 'number'"));
+        for (feed, number, city) in [("a", 1, "Oslo"), ("a", 2, "Rome"), ("b", 9, "Rome"), ("b", 9, "Oslo")] {
+            s.write("a.xml", format!("<order n='{number}'><ship city='{city}'/></order>"));
+            s.run(&format!("load a.xml --feed feed.toml --name {feed}")).succeeds();
+        }
+        s.run("undo 2").succeeds();
+        assert_refused(s, "undo 4", "fact.address_id at a row that address no longer has");
+        s.run("undo 3 --and-later").succeeds();
+        assert_eq!(s.rows("select number from fact"), ["1"]);
+    });
+}
+
+#[test]
+fn row_that_the_user_has_added_is_not_orphaned_where_no_foreign_key_protects_it() {
+    on_each_engine(|s| {
+        s.sql(&format!("create table address (id {}, city varchar(9))", generated_id(s)));
+        s.sql(&format!("create table fact (id {}, number integer, address_id integer)", generated_id(s)));
+        s.write("feed.toml", ORDERS).write("a.xml", "<order n='1'><ship city='Oslo'/></order>");
+        s.run("load a.xml --feed feed.toml").succeeds();
+        s.sql("insert into fact (number, address_id) select 99, id from address");
+        assert_refused(s, "undo 1", "1 row of fact refers to what it added to address");
+        s.sql("delete from fact where number = 99").run("undo 1").succeeds();
+    });
+}

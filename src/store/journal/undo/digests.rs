@@ -9,6 +9,7 @@ use crate::store::sql::quote;
 use crate::value::ColumnType;
 
 /// A set of rows' values, in 8 bytes for each. A value counts by its spelling, so the number 1 equals the text "1".
+#[derive(Default)]
 pub struct Digests(Vec<u64>);
 
 impl Digests {
@@ -18,6 +19,11 @@ impl Digests {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+        self.0.sort();
     }
 
     pub fn without(mut self, other: &Self) -> Self {

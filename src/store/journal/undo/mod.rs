@@ -9,6 +9,7 @@ mod digests;
 mod eligibility;
 mod other_feeds;
 mod preparation;
+mod restored_references;
 mod rows;
 mod statements;
 
@@ -83,7 +84,11 @@ struct Undo<'a> {
 impl Undo<'_> {
     /// Takes back the entries from the load `first` on. Returns the tables whose writes have had side effects.
     fn run(&mut self, db: &mut Db, entries: &[Entry], first: i64, loads: &mut [Load]) -> Result<Vec<String>> {
-        let referred = if self.force { Vec::new() } else { other_feeds::referred_columns(db, self.feed, entries)? };
+        let (mut referred, mut restored) = (Vec::new(), Vec::new());
+        if !self.force {
+            referred = other_feeds::referred_columns(db, self.feed, entries)?;
+            restored = restored_references::restored_references(db, self.feed, entries, first)?;
+        }
         for entry in entries.iter().rev() {
             let removed = self.rows(db, entry, first)?;
             check_none_hidden(db, entry, first, &removed)?;
@@ -93,6 +98,7 @@ impl Undo<'_> {
             purge::forget_from(db, self.feed.id, entry, first)?;
         }
         referred.into_iter().try_for_each(|column| column.check(db))?;
+        restored.into_iter().try_for_each(|reference| reference.check(db))?;
         self.side_effects(db, entries)
     }
 
@@ -150,7 +156,11 @@ fn check_none_hidden(db: &mut Db, entry: &Entry, first: i64, removed: &Removed) 
     for (name, &removed) in removed {
         let inserted: u64 = counts.values().filter_map(|load| load.tables.get(name)).map(|table| table.inserted).sum();
         if removed < inserted && db.engine.hides_rows(db, &TableName::parse(name))? {
-            return Err(statements::ignored(name, inserted - removed, "removed"));
+            return Err(Error::Usage(format!(
+                "{} of the rows that it added to {name} cannot be found, and row security may hide them; \
+                 use a login that sees all rows",
+                inserted - removed
+            )));
         }
     }
     Ok(())

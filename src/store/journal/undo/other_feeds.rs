@@ -1,4 +1,5 @@
-//! Refuses an undo that would orphan another feed's `ref`, `parent` or lookup, which no foreign key need protect.
+//! Refuses an undo that would orphan another feed's `ref`, `parent` or lookup, which no foreign key need protect, or a
+//! row that the user has added under one of the feed's.
 //!
 //! The values that such a column could point at are read before and after the undo. So it does not matter whether they
 //! come from a table or a view, or whether a delete or an update has taken them away.
@@ -79,13 +80,10 @@ pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<V
         db.literal(Value::Timestamp(first.written_at))
     );
     let mut referred: Vec<ReferredColumn> = Vec::new();
-    for reference in references_to(db, feed, entries, &is_used_since)?.into_values().flatten() {
+    let of_others = references_to(db, feed, entries, &is_used_since)?.into_values().flatten();
+    for reference in of_others.chain(unprotected_references(db, feed, &is_used_since)?) {
         let table = reference.target.clone();
-        let key = match &reference.key {
-            Some(key) => key.clone(),
-            None => primary_key(db, &table)?,
-        };
-        let Some(column) = db.describe(&table)?.and_then(|part| find_column(&part, &key).cloned()) else { continue };
+        let Some(column) = referred_column(db, &reference)? else { continue };
         match referred.iter_mut().find(|known| known.table == table && known.column.name == column.name) {
             Some(known) => known.references.push(reference),
             None => {
@@ -95,6 +93,33 @@ pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<V
         }
     }
     Ok(referred)
+}
+
+/// The feed's `ref`s in tables of the user's that no foreign key protects. The user may have added rows to those.
+fn unprotected_references(db: &mut Db, feed: &Feed, condition: &str) -> Result<Vec<Reference>> {
+    let footprints = footprint::of_feeds(db, &format!("s.feed_id = {} AND {condition}", feed.id))?;
+    let owners = ledger::owners(db)?;
+    let mut unprotected = Vec::new();
+    for reference in footprints.into_values().flat_map(|footprint| footprint.references) {
+        let is_ref = reference.key.is_none() && reference.column != "_parent_id";
+        if !is_ref || owners.contains_key(&reference.table.to_string()) {
+            continue;
+        }
+        let keys = db.foreign_keys(&reference.table)?;
+        if !keys.iter().any(|key| key.column.eq_ignore_ascii_case(&reference.column)) {
+            unprotected.push(reference);
+        }
+    }
+    Ok(unprotected)
+}
+
+/// The column that a reference points at, if it still exists.
+pub fn referred_column(db: &mut Db, reference: &Reference) -> Result<Option<StoredColumn>> {
+    let key = match &reference.key {
+        Some(key) => key.clone(),
+        None => primary_key(db, &reference.target)?,
+    };
+    Ok(db.describe(&reference.target)?.and_then(|part| find_column(&part, &key).cloned()))
 }
 
 impl ReferredColumn {
@@ -127,10 +152,10 @@ fn primary_key(db: &mut Db, table: &TableName) -> Result<String> {
 }
 
 /// A feed file need not spell a column's name in the table's letter case.
-fn find_column<'a>(part: &'a Part, name: &str) -> Option<&'a StoredColumn> {
+pub fn find_column<'a>(part: &'a Part, name: &str) -> Option<&'a StoredColumn> {
     part.column(name).or_else(|| part.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)))
 }
 
-fn rows_with(table: &TableName, column: &StoredColumn) -> String {
+pub fn rows_with(table: &TableName, column: &StoredColumn) -> String {
     format!("FROM {} AS m WHERE m.{} IS NOT NULL", table.sql(), quote(&column.name))
 }
