@@ -41,6 +41,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)%[-_0^#]?[0-9]*:*(?
 static NAMED_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:UTC?|GMT) ?([-+])([0-9]{1,2}):?([0-9]{2})?\b"));
 /// An offset alone, at the start of the literal text that follows a time.
 static BARE_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:\.0+)? ?([-+])(0[0-9]|1[0-4]):?(00|30|45)\b"));
+/// An offset that ends a pattern, whatever stands before it. A minus may be a mere separator, unless a colon follows.
+static FINAL_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"([-+])(0[0-9]|1[0-4]):?(00|30|45)?$"));
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a valid constant")
@@ -107,6 +109,9 @@ impl Pattern {
         let tokens = tokens(source);
         let letters: String = tokens.iter().filter_map(|token| directive_letter(token)).collect();
         let is_zone = |token: &&str| matches!(directive_letter(token), Some('z' | 'Z'));
+        // jiff passes over literal text, so the day in `31.12.%Y` would be lost.
+        let has_literal_digit = literals(&tokens).any(|literal| literal.contains(|c: char| c.is_ascii_digit()));
+        let has_only_period_fields = letters.chars().all(|letter| "YymbBhzZnt%".contains(letter));
         let mut segments = tokens.split(is_zone).map(<[&str]>::concat);
         Self {
             head: segments.next().unwrap_or_default(),
@@ -115,7 +120,7 @@ impl Pattern {
             year_digits: year_digits(&tokens),
             has_short_year: letters.contains(['y', 'g']),
             first_year,
-            is_period: letters.contains(['Y', 'y']) && letters.chars().all(|letter| "YymbBhzZnt%".contains(letter)),
+            is_period: letters.contains(['Y', 'y']) && has_only_period_fields && !has_literal_digit,
         }
     }
 
@@ -211,6 +216,10 @@ fn directive_letter(token: &str) -> Option<char> {
     token.strip_prefix('%')?.chars().next_back()
 }
 
+fn literals<'t>(tokens: &[&'t str]) -> impl Iterator<Item = &'t str> {
+    tokens.iter().copied().filter(|token| directive_letter(token).is_none())
+}
+
 fn year_digits(tokens: &[&str]) -> Option<String> {
     const YEARS: [&str; 4] = ["%Y", "%G", "%y", "%g"];
     const OTHERS: [&str; 8] = ["%m", "%d", "%j", "%V", "%H", "%I", "%M", "%S"];
@@ -220,11 +229,11 @@ fn year_digits(tokens: &[&str]) -> Option<String> {
 
 /// The zone that a pattern's literal text names.
 fn literal_offset(tokens: &[&str]) -> Option<Offset> {
-    let literals = || tokens.iter().filter(|token| directive_letter(token).is_none());
     let is_time = |token: &str| directive_letter(token).is_some_and(|letter| "MSTRfNpP".contains(letter));
-    let numeric = literals()
+    let numeric = literals(tokens)
         .find_map(|literal| NAMED_OFFSET.captures(literal))
-        .or_else(|| tokens.windows(2).filter(|pair| is_time(pair[0])).find_map(|pair| BARE_OFFSET.captures(pair[1])));
+        .or_else(|| tokens.windows(2).filter(|pair| is_time(pair[0])).find_map(|pair| BARE_OFFSET.captures(pair[1])))
+        .or_else(|| FINAL_OFFSET.captures(tokens.last()?).filter(|parts| &parts[1] == "+" || parts[0].contains(':')));
     if let Some(parts) = numeric {
         let hours: i32 = parts[2].parse().ok()?;
         let minutes: i32 = parts.get(3).map_or("0", |minutes| minutes.as_str()).parse().ok()?;
@@ -233,7 +242,7 @@ fn literal_offset(tokens: &[&str]) -> Option<Offset> {
     }
     // Some of the names are also words, such as the French "est" and the Polish "z".
     let is_meant_as_name = |word: &&str| !word.contains(char::is_lowercase) || matches!(*word, "utc" | "gmt");
-    let words = literals().flat_map(|literal| literal.split(|c: char| !c.is_alphabetic()));
+    let words = literals(tokens).flat_map(|literal| literal.split(|c: char| !c.is_alphabetic()));
     let named = words.filter(is_meant_as_name).find_map(|word| offset_of_zone(word).ok());
     named.or(matches!(tokens, [.., time, "z"] if is_time(time)).then_some(Offset::UTC))
 }
@@ -287,6 +296,11 @@ mod tests {
             ("%F %T GMT+530", Some(330)),
             ("%FT%T+00:00", Some(0)),
             ("%F %R -0500", Some(-300)),
+            ("%FT00:00:00+00:00", Some(0)),
+            ("%F %H:%M:00-05:00", Some(-300)),
+            ("%FT%T,000+01", Some(60)),
+            ("%F+00:00", Some(0)),
+            ("%Y-%m-01", None),
             ("%F Zeit %R", None),
             ("%F est %R", None),
             ("%F %R CET", None),

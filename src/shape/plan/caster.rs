@@ -3,6 +3,7 @@
 use super::ColumnPlan;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
+use crate::shape::table::composite;
 use crate::value::{ColumnType, Converter, Notation, Remark, Value, decode_base64};
 
 pub struct Caster<'a> {
@@ -73,6 +74,16 @@ impl<'a> Caster<'a> {
             Value::Text(text) if column.stored.folds_case() => {
                 *second = text.to_ascii_lowercase();
                 Value::Text(second)
+            }
+            Value::Text(text) if !column.stored.fields.is_empty() => {
+                column.stored.check(value)?;
+                match composite::cast_fields(&column.stored, text, self.converter)? {
+                    Some(respelt) => {
+                        *second = respelt;
+                        Value::Text(second)
+                    }
+                    None => value,
+                }
             }
             _ => {
                 let stored = self.converter.cast(value, to, &self.plain, second, remark);

@@ -79,12 +79,17 @@ impl StoredColumn {
     fn check_fields(&self, value: Value<'_>) -> Result<(), Violation> {
         let texts = value.as_text().filter(|_| !self.fields.is_empty()).and_then(composite::split).unwrap_or_default();
         for (field, text) in self.fields.iter().zip(&texts) {
-            if let Err(mut violation) = field.check(text.as_deref().map_or(Value::Null, Value::Text)) {
-                violation.message += &format!(", in the field {} of {}", field.name, self.declared);
-                return Err(violation);
-            }
+            field
+                .check(text.as_deref().map_or(Value::Null, Value::Text))
+                .map_err(|violation| self.in_field(field, violation))?;
         }
         Ok(())
+    }
+
+    /// Says which field of a composite column a problem is in.
+    pub(super) fn in_field(&self, field: &StoredColumn, mut violation: Violation) -> Violation {
+        violation.message += &format!(", in the field {} of {}", field.name, self.declared);
+        violation
     }
 
     fn check_bounds(&self, value: Value<'_>) -> Result<(), Violation> {

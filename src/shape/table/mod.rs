@@ -2,7 +2,7 @@
 
 mod bound;
 mod column;
-mod composite;
+pub mod composite;
 mod json;
 
 use std::fmt;

@@ -36,7 +36,9 @@ fn value_that_a_type_would_cut_or_round_is_set_aside() {
         ("offer[]", r#"{"(1.20,,,,)",NULL}"#, r#"{"(1.20,,,,)","(1.239,,,,)"}"#),
         ("deal", r#"("(1.20,,,,)",0.1,)"#, r#"("(1.239,,,,)",0.1,)"#),
         ("deal", "(,0.1,)", "(,0.123456789,)"),
-        ("deal", r#"(,,"2026-01-01 10:00:00")"#, "(,,2026-01-01T10:00:00+02:00)"),
+        ("deal", r#"(,,"2026-01-01 10:00:00")"#, "(,,now)"),
+        ("offer", "(,,2026-01-02,,)", "(,,01/02/2026,,)"),
+        ("offer", "(1.00,,,,)", "(one,,,,)"),
     ];
     on_engine(Engine::Postgres, |s| {
         s.sql("create domain code as varchar(3); create domain country as code");
@@ -123,5 +125,20 @@ fn logins_with_different_search_paths_merge_a_load_once() {
         s.run_with("merge", |command| command.env("PGOPTIONS", "-c search_path=other,public")).succeeds();
         plain.wait().succeeds();
         assert_eq!(s.count("t"), 1);
+    });
+}
+
+#[test]
+fn time_in_a_composite_is_read_as_in_a_column() {
+    on_engine(Engine::Postgres, |s| {
+        s.sql(
+            "create type visit as (note text, at timestamptz); create table t (k integer, v visit, plain timestamptz)",
+        );
+        let rows = [
+            r#"k='1' v='("a,""b",2026-03-01T12:00:00)' plain='2026-03-01T12:00:00'"#,
+            r#"k='2' v='(,"2026-03-01 12:00:00+01")' plain='2026-03-01T11:00:00Z'"#,
+        ];
+        load_with(feed(s, ""), &rows, "--timezone Asia/Tokyo").succeeds();
+        assert_eq!(s.rows("select (v).note, (v).at = plain from t order by k"), [r#"a,"b|1"#, "NULL|1"]);
     });
 }

@@ -124,7 +124,7 @@ fn spatial_column_is_refused_by_name_unless_it_is_left_out() {
         link.source.sql("create table item (id integer, place point)");
         link.feed(UPSERT).sync("").exits(2).says("item.place has the type point");
         assert!(link.target.tables().is_empty());
-        link.feed("columns = { id = 'id' }").sync("").succeeds();
+        link.feed("mode = 'replace'\ncolumns = { id = 'id' }").sync("").succeeds();
     }
 }
 

@@ -125,8 +125,21 @@ fn first_year_needs_a_two_digit_year_and_room_for_a_century() {
 #[test]
 fn format_that_can_never_match_is_refused_with_the_feed_file() {
     let s = &Sandbox::sqlite();
-    for format in ["%H:%M", "%d.%m", "%Y %d", "%Y-%m %H:%M", "%F %M", "%c", "%F %X", "%F %!", "%F %", "dd.MM.yyyy", ""]
-    {
+    for format in [
+        "%H:%M",
+        "%d.%m",
+        "%Y %d",
+        "%Y-%m %H:%M",
+        "%F %M",
+        "%c",
+        "%F %X",
+        "%F %!",
+        "%F %",
+        "dd.MM.yyyy",
+        "31.12.%Y",
+        "%Y-%m-15",
+        "",
+    ] {
         let options = format!("type = 'timestamp', format = ['%F', '{format}']");
         run(s, "check", &options, "2026-03-01").exits(2).says("feed.toml:5").says("can never match");
     }
