@@ -52,7 +52,13 @@ impl Db {
         if self.is_dry_run() {
             return work(self);
         }
-        let keys: BTreeSet<i64> = tables.iter().map(|table| self.key(Lock::Table(table))).collect();
+        let mut keys = BTreeSet::new();
+        for &table in tables {
+            // One feed may write through a view to the table that another names.
+            let bases =
+                if self.engine.is_view(self, table)? { self.engine.base_tables(self, table)? } else { Vec::new() };
+            keys.extend(bases.iter().chain([table]).map(|table| self.key(Lock::Table(table))));
+        }
         let mut held = Vec::new();
         let locked = keys.into_iter().try_for_each(|key| self.connection.lock(key, true).map(|_| held.push(key)));
         let outcome = locked.and_then(|()| work(self));

@@ -134,7 +134,8 @@ fn lacks_scheme(text: &str) -> bool {
     let after_login = text.rsplit('@').next().unwrap_or(text);
     let address = after_login.split(['/', '\\', '?']).next().unwrap_or(after_login);
     let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let has_login = first_segment.contains('@');
+    // Oracle's tools write `user/password@host`.
+    let has_login = text.split(['/', '\\', '?']).take(2).any(|segment| segment.contains('@'));
     let is_local = || {
         let path = text.split('?').next().unwrap_or(text);
         Path::new(first_segment).exists() || [".db", ".sqlite", ".sqlite3"].iter().any(|end| path.ends_with(end))
@@ -167,6 +168,7 @@ mod tests {
     #[test]
     fn url_without_its_scheme_is_told_from_a_path() {
         let urls = [
+            "etl/secret@db",
             "etl:secret@db:5432/sales",
             "etl:secret@db/sales.db",
             "etl:se/cr@et@db",
@@ -179,7 +181,7 @@ mod tests {
             "[::1]:5432",
         ];
         let paths =
-            ["sales", "me@work.db", "backup-10:30.db", "./a:b@c", "/mnt/a:b@c/x", "C:\\Users\\a@b\\x", "data/a@b"];
+            ["sales", "me@work.db", "backup-10:30.db", "./a:b@c", "/mnt/a:b@c/x", "C:\\Users\\a@b\\x", "src/a@b"];
         urls.iter().for_each(|url| assert!(lacks_scheme(url), "{url}"));
         paths.iter().for_each(|path| assert!(!lacks_scheme(path), "{path}"));
     }

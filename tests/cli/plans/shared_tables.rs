@@ -1,7 +1,7 @@
 //! Several feeds, and the user, write to one table.
 
 use super::{generated_id, item_feed, list, load, load_with, sorted};
-use crate::harness::on_each_engine;
+use crate::harness::{Engine, on_each_engine, on_engine};
 
 #[test]
 fn feeds_that_run_at_once_store_each_row_of_a_dimension_once() {
@@ -25,6 +25,25 @@ fn feeds_that_run_at_once_store_each_row_of_a_dimension_once() {
         }
         assert_eq!([s.count("item"), s.count("land"), s.count("visit")], [3000, 3000, 9000]);
     });
+}
+
+#[test]
+fn feed_that_writes_through_a_view_takes_turns_with_one_that_names_its_table() {
+    for engine in [Engine::Postgres, Engine::Mysql] {
+        on_engine(engine, |s| {
+            s.sql("create table item (city varchar(9))").sql("create view city as select city from item");
+            let items: String = (0..5000).map(|number| format!("<item city='C{number}'/>")).collect();
+            s.write("a.xml", format!("<list>{items}</list>"));
+            let running = ["item", "city"].map(|table| {
+                let feed = format!("[tables.{table}]\nfrom = '/list/item'\nmode = 'dimension'\ncolumns.city = '@city'");
+                s.write(&format!("{table}.toml"), feed).spawn(&format!("load a.xml --feed {table}.toml --name {table}"))
+            });
+            for process in running {
+                process.wait().succeeds();
+            }
+            assert_eq!(s.count("item"), 5000);
+        });
+    }
 }
 
 const MARKED: &str = "watermark = 'n'\ncolumns.n = { path = '@n', type = 'integer' }";

@@ -61,7 +61,7 @@ fn undo_that_a_policy_limits_is_refused() {
         undo("2").succeeds();
         undo("1").exits(2).says("keeps 1 row of item from being removed");
         server.query("drop policy see on item");
-        undo("1 --force").exits(2).says("keeps 1 row of item from being removed");
+        undo("1 --force").exits(2).says("1 of the rows that it added to item cannot be found");
         assert_eq!(server.query("select k, n from item"), "a|1");
     });
 }

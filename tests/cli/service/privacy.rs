@@ -113,3 +113,22 @@ fn login_that_was_given_the_ledger_goes_on_loading_its_own_feed() {
     setup.sandbox.write("other.xml", "<other n='1'/>");
     setup.run("second", "load other.xml").succeeds();
 }
+
+#[test]
+fn row_security_behind_a_view_keeps_the_copies_private() {
+    let Some(setup) = Setup::new() else { return };
+    // Views have had this option since PostgreSQL 15.
+    if setup.server.query("select current_setting('server_version_num')::int < 150000") == "t" {
+        return;
+    }
+    setup.server.query(
+        "alter table staff rename to people; alter table people enable row level security;
+         create policy loader on people to first using (true);
+         create view staff with (security_invoker) as select * from people; grant all on staff to first",
+    );
+    setup.sandbox.write("feed.toml", FEED.replace("history = true", ""));
+    setup.run("first", "load 1.xml --feed feed.toml").exits(3);
+    setup.server.query("grant select on all tables in schema public to analyst");
+    setup.run("first", "load 2.xml --feed feed.toml").exits(3);
+    assert_eq!(setup.server.query("select has_table_privilege('analyst', 'xmlstage_rejects', 'select')"), "f");
+}

@@ -5,7 +5,7 @@ use super::catalog::{HAS_OTHER_LEDGER, is_named};
 use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::store::db::Db;
-use crate::store::engine::cascades::read_table_names;
+use crate::store::engine::cascades::{Cascades, read_table_names};
 use crate::store::engine::{Grant, Privileges};
 use crate::store::sql::{quote, quoted_list, text_literal};
 use crate::value::ColumnType::{BigInt, Text};
@@ -51,6 +51,7 @@ impl Privileges for Postgres {
     /// A role to which row security applies does not read a table in full.
     fn first_unreadable(&self, db: &mut Db, role: &str, tables: &[TableName]) -> Result<Option<TableName>> {
         let role = text_literal(role);
+        let tables = with_invoked_tables(db, tables)?;
         for chunk in tables.chunks(TABLES_PER_QUERY) {
             let sql = format!(
                 "SELECT nspname::text, c.relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace\n\
@@ -77,6 +78,23 @@ impl Privileges for Postgres {
         }
         statements
     }
+}
+
+/// Adds the tables behind each view that runs with its reader's rights, since their row security then applies.
+fn with_invoked_tables(db: &mut Db, tables: &[TableName]) -> Result<Vec<TableName>> {
+    let mut all = tables.to_vec();
+    for chunk in tables.chunks(TABLES_PER_QUERY) {
+        let sql = format!(
+            "SELECT nspname::text, c.relname::text\n\
+             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, pg_options_to_table(c.reloptions)\n\
+             WHERE ({}) AND CASE option_name WHEN 'security_invoker' THEN option_value::boolean END",
+            any_of(chunk)
+        );
+        for view in read_table_names(db, &sql)? {
+            all.extend(Postgres.base_tables(db, &view)?);
+        }
+    }
+    Ok(all)
 }
 
 fn any_of(tables: &[TableName]) -> String {
