@@ -91,6 +91,11 @@ pub fn publish(
         roster.report(report);
         return Ok(());
     }
+    // An empty `_files` would make the next run refuse the folder.
+    if roster.is_empty() {
+        roster.report(report);
+        return Ok(());
+    }
     let files = files_schema();
     let mut writer =
         Writer::new(std::slice::from_ref(&files), Some(Output::workplace(&output.temporary())?), Threads::default());

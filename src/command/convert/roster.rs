@@ -161,6 +161,10 @@ impl Roster {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     pub fn has_loaded_any(&self) -> bool {
         self.entries.iter().any(|entry| entry.report.status == Status::Loaded)
     }

@@ -1,5 +1,6 @@
 //! Tells which files in a drop folder have stopped changing, and whose turn it is.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -88,12 +89,23 @@ impl Sighting {
 /// A file to load, or the upload of one under a temporary name.
 struct Candidate {
     path: PathBuf,
-    is_temporary: bool,
+    /// What a temporary file will be called, which gives it its turn.
+    final_path: Option<PathBuf>,
+}
+
+impl Candidate {
+    fn is_temporary(&self) -> bool {
+        self.final_path.is_some()
+    }
+
+    fn name_in_order(&self) -> Cow<'_, str> {
+        self.final_path.as_ref().unwrap_or(&self.path).to_string_lossy()
+    }
 }
 
 enum Readiness {
     Ready,
-    /// It may still be written to.
+    /// The file may still be written to.
     Pending,
     Abandoned,
 }
@@ -175,11 +187,10 @@ impl Folder {
             no_files.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
         );
         let mut candidates: Vec<Candidate> =
-            files.into_iter().map(|path| Candidate { path, is_temporary: false }).collect();
+            files.into_iter().map(|path| Candidate { path, final_path: None }).collect();
         if self.keeps_order {
-            let uploads = listing.passed_over.iter().filter(|name| self.is_upload(name));
-            candidates.extend(uploads.map(|name| Candidate { path: self.path.join(name), is_temporary: true }));
-            candidates.sort_by(|a, b| natural_order(&a.path.to_string_lossy(), &b.path.to_string_lossy()));
+            candidates.extend(listing.passed_over.iter().filter_map(|name| self.upload(name)));
+            candidates.sort_by(|a, b| natural_order(&a.name_in_order(), &b.name_in_order()));
         }
         self.warn_once(listing);
         let earlier = std::mem::take(&mut self.seen);
@@ -191,10 +202,12 @@ impl Folder {
         Ok(candidates)
     }
 
-    /// Whether a file will be loaded once it has lost its temporary ending.
-    fn is_upload(&self, name: &str) -> bool {
-        let mut final_names = UPLOAD_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending));
-        final_names.any(|name| self.reading.selection.takes_file(name))
+    /// The file as a candidate, if it will be loaded once it has lost its temporary name.
+    fn upload(&self, name: &str) -> Option<Candidate> {
+        let without_ending = UPLOAD_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending)).map(str::to_owned);
+        let mut final_names = without_ending.chain(rsync_target(name));
+        let final_name = final_names.find(|name| self.reading.selection.takes_file(name))?;
+        Some(Candidate { path: self.path.join(name), final_path: Some(self.path.join(final_name)) })
     }
 
     fn judge(&mut self, candidate: &Candidate, sighting: &mut Sighting) -> Readiness {
@@ -205,9 +218,9 @@ impl Folder {
         }
         let patience = self.settle.saturating_mul(PATIENCE).saturating_sub(sighting.age.saturating_add(watched));
         if patience.is_zero() {
-            return if candidate.is_temporary { Readiness::Abandoned } else { Readiness::Ready };
+            return if candidate.is_temporary() { Readiness::Abandoned } else { Readiness::Ready };
         }
-        let is_unfinished = candidate.is_temporary
+        let is_unfinished = candidate.is_temporary()
             || *sighting.is_cut_off.get_or_insert_with(|| is_cut_off(&candidate.path, &self.reading));
         if !is_unfinished {
             return Readiness::Ready;
@@ -278,4 +291,12 @@ fn subscribe(path: &Path, is_recursive: bool) -> notify::Result<(RecommendedWatc
     })?;
     watcher.watch(path, if is_recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive })?;
     Ok((watcher, events))
+}
+
+/// rsync writes `1.xml` as `.1.xml.` and six random characters.
+fn rsync_target(relative_name: &str) -> Option<String> {
+    let (folders, name) = relative_name.split_at(relative_name.rfind('/').map_or(0, |slash| slash + 1));
+    let (target, random) = name.strip_prefix('.')?.rsplit_once('.')?;
+    let is_random = random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    is_random.then(|| format!("{folders}{target}"))
 }

@@ -93,6 +93,7 @@ fn run_that_finds_no_file_is_no_success() {
     assert!(!s.path("out/_SUCCESS").exists());
     s.run("convert empty --preset camt --out other").succeeds();
     assert!(!s.path("other/_SUCCESS").exists());
+    s.write("a.xml", "<a n='1'/>").run("convert a.xml --out out").succeeds();
 }
 
 #[test]

@@ -94,6 +94,16 @@ fn upload_under_a_temporary_name_keeps_its_turn_until_it_is_abandoned() {
 }
 
 #[test]
+fn upload_by_rsync_has_the_turn_of_its_final_name() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", UPSERT).write("in/.2.xml.Ab3dEf", entry("b"));
+    s.write("in/1.xml", entry("a")).write("in/3.xml", entry("c"));
+    s.run(&format!("{PATIENT} --feed feed.toml")).succeeds();
+    assert!(s.path("in/done/1.xml").exists());
+    assert_left_in_place(s, &["3.xml"]);
+}
+
+#[test]
 fn versions_let_a_file_overtake() {
     let s = &Sandbox::sqlite();
     let feed = UPSERT.replace("'@n'", "{ path = '@n', type = 'integer' }") + "\nversion = 'n'";
