@@ -8,7 +8,16 @@ impl FeedFile {
         self.tables().values().any(|table| {
             let mut columns = table.listed_columns();
             columns.any(|(name, column)| reads(&column.get_ref().0, meta) && identifies(table, name.get_ref(), meta))
-                || (meta == Meta::Member && is_in_key_or_scope(table, "_member"))
+                || (meta == Meta::Member && identifies_or_orders(table, "_member"))
+        })
+    }
+
+    /// Whether some column, or a lookup or delete that matches on one, takes this fact.
+    pub fn reads(&self, meta: Meta) -> bool {
+        self.tables().values().any(|table| {
+            let of_deletes = table.deletes.iter().flat_map(|deletes| deletes.key.values().chain(&deletes.version));
+            let mut columns = table.listed_columns().map(|(_, column)| column).chain(of_deletes);
+            columns.any(|column| reads(&column.get_ref().0, meta))
         })
     }
 }
@@ -20,10 +29,16 @@ fn reads(column: &ColumnOptions, meta: Meta) -> bool {
 fn identifies(table: &TableSection, column: &str, meta: Meta) -> bool {
     let is_dimension = table.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Dimension);
     let is_ignored = table.ignore_changes.iter().flat_map(|names| &names.get_ref().0).any(|name| name == column);
-    is_in_key_or_scope(table, column) || (is_dimension && !is_ignored && !meta.is_lineage())
+    identifies_or_orders(table, column) || (is_dimension && !is_ignored && !meta.is_lineage())
 }
 
-fn is_in_key_or_scope(table: &TableSection, column: &str) -> bool {
-    let mut names = table.key.iter().chain(&table.scope).flat_map(|names| &names.get_ref().0);
+fn identifies_or_orders(table: &TableSection, column: &str) -> bool {
+    let mut names = table
+        .key
+        .iter()
+        .chain(&table.scope)
+        .chain(&table.version)
+        .chain(&table.watermark)
+        .flat_map(|names| &names.get_ref().0);
     names.any(|name| name.eq_ignore_ascii_case(column))
 }

@@ -189,8 +189,7 @@ impl Settings {
 
     /// Whether some row is to say which archive member it is from.
     pub fn needs_members(&self) -> bool {
-        let mut columns = self.file.tables().values().flat_map(|table| table.listed_columns());
-        self.has_lineage || columns.any(|(_, column)| column.get_ref().0.meta == Some(Meta::Member))
+        self.has_lineage || self.file.reads(Meta::Member)
     }
 
     /// Whether a file would give other rows by the `other` settings, as far as the feed and the flags tell.

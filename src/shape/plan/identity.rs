@@ -14,7 +14,7 @@ use crate::value::{ColumnType, Value};
 pub struct Pages {
     pub number: usize,
     pub last: usize,
-    /// How far the pages of one edition may differ in the first version column.
+    /// How much older than an earlier page of its edition a page may be, in the first version column.
     pub within: Option<Level>,
 }
 

@@ -48,7 +48,7 @@ pub struct Selector {
     pub reading: Reading,
     /// It goes to a column, and is not only staged in case the user's table gains one.
     pub is_delivered: bool,
-    /// It selects an XSD dateTime. Whether a merge needs its instant or its day depends on the table as it is by then.
+    /// The expression selects an XSD dateTime. Whether a merge needs its instant or its day depends on the table as it is by then.
     pub is_date_time: bool,
     /// Loads that an earlier release staged lack the field, and are merged as if it had no value.
     pub is_optional: bool,

@@ -53,12 +53,22 @@ fn height(source: &Source, from: &Expr) -> usize {
 
 /// For a path that starts with `ancestor::NAME`, where `from` shows how far up that is.
 fn ancestor_height(expression: &Expr, from: &Expr) -> Option<usize> {
-    let Expr::Step(Step { axis: Axis::Ancestor, test: NodeTest::Name(wanted, _), .. }) = expression.stages().first()?
+    let Expr::Step(Step { axis: Axis::Ancestor, test: NodeTest::Name(wanted, _), predicates }) =
+        expression.stages().first()?
     else {
         return None;
     };
-    let may_match = |step: &&Step| matches!(&step.test, NodeTest::Name(name, _) if name.and(wanted).is_some());
-    from.child_steps()?.iter().rev().skip(1).position(may_match).map(|position| position + 1)
+    let may_match = |step: &Step| matches!(&step.test, NodeTest::Name(name, _) if name.and(wanted).is_some());
+    let steps = from.child_steps()?;
+    let mut heights = (1..steps.len()).filter(|height| may_match(steps[steps.len() - 1 - height]));
+    heights.next().filter(|_| predicates.is_empty() && heights.next().is_none())
+}
+
+/// An expression for the rows of `from`, as it reads at the elements so many levels above them.
+fn raised(expression: &Expr, from: &Expr, levels: usize) -> Expr {
+    let Some(height) = ancestor_height(expression, from) else { return expression.clone().raised(levels) };
+    let upwards = (levels..height).map(|_| Expr::parent());
+    Expr::path(upwards.chain(expression.stages().iter().skip(1).cloned()).collect())
 }
 
 /// Gives each input the stream of its scopes, where a load deletes within scopes whose values all stand above the rows.
@@ -75,25 +85,22 @@ pub(super) fn add_scope_streams(table: &mut TablePlan) {
 
 fn add_scope_stream(input: &mut Input, scope: &[usize], version: &[usize]) {
     let sources = |columns: &[usize]| columns.iter().map(|&column| &input.sources[column]).collect::<Vec<&Source>>();
-    let rise = |columns: &[usize]| {
-        let selectors = sources(columns).into_iter().flat_map(Source::selectors);
-        selectors.map(|selector| selector.expression.rise()).min().unwrap_or(DOCUMENT)
-    };
-    if sources(scope).iter().any(|source| matches!(source, Source::Null | Source::Meta(Meta::Line))) {
+    let Some(Selection { from, .. }) = &input.rows.selection else { return };
+    let rise = |columns: &[usize]| sources(columns).iter().map(|source| height(source, from)).min().unwrap_or(DOCUMENT);
+    if sources(scope).iter().any(|source| matches!(source, Source::Null)) {
         return;
     }
-    let Some((path, levels)) = input.rows.selection.as_ref().and_then(|rows| holders(&rows.from, rise(scope))) else {
-        return;
-    };
+    let Some((path, levels)) = holders(from, rise(scope)) else { return };
     let version = if rise(version) >= levels { version } else { &[] };
     if scope.is_empty() && version.is_empty() {
         return;
     }
-    let raised = |field: &Field| {
-        let raise = |selector: Selector| Selector { expression: selector.expression.raised(levels), ..selector };
+    let raised_field = |field: &Field| {
+        let raise =
+            |selector: Selector| Selector { expression: raised(&selector.expression, from, levels), ..selector };
         Field { name: field.name.clone(), selector: field.selector.clone().map(raise) }
     };
-    let fields_of = |columns: &[usize]| sources(columns).into_iter().flat_map(Source::fields).map(raised);
+    let fields_of = |columns: &[usize]| sources(columns).into_iter().flat_map(Source::fields).map(raised_field);
     let fields: Vec<Field> = fields_of(scope).chain(fields_of(version).map(Field::optional)).collect();
     let name = format!("scopes of {}", input.rows.name);
     input.scopes = Some(Stream::new(name, Some(Selection::of(path)), fields.iter()));

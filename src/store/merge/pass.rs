@@ -135,7 +135,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             }
             Written::WorkTable(unlisted) => {
                 let extent = std::mem::take(&mut filled.extent);
-                if let Break(rollback) = self.change(db, target, extent, &filled, unlisted.as_ref())? {
+                if let Break(rollback) = self.change(db, target, extent, &mut filled, unlisted.as_ref())? {
                     return Ok(Break(rollback));
                 }
                 is_pointed_at
@@ -212,7 +212,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         db: &mut Db,
         target: &Target<'a>,
         extent: Extent,
-        filled: &Filled,
+        filled: &mut Filled,
         unlisted: Option<&Unlisted>,
     ) -> Step {
         let job = self.job;
@@ -248,6 +248,9 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         if self.needs_current_file() && (states.of(State::Older) > 0 || diff::has_older_loaded_rows(db, target)?) {
             return Ok(Break(Rollback::Outdated));
+        }
+        if states.of(State::Older) > 0 {
+            diff::withdraw_older_rows(db, target, &mut filled.retry_notes)?;
         }
         if states.of(State::Superseded) > 0 {
             self.duplicate_keys.find(db, job, target, &filled.elements, &mut self.conclusion.merged)?;

@@ -84,17 +84,23 @@ fn time_of_the_message_decides_where_that_of_the_statement_does_not() {
 }
 
 #[test]
-fn one_page_of_a_much_newer_statement_replaces_all_older_ones_and_can_be_undone() {
+fn first_page_of_a_much_newer_statement_replaces_all_older_ones_and_can_be_undone() {
     on_each_engine(|s| {
-        let old = [1, 2].map(|number| page(IBAN, number, 3, [Some("10:00:00"), None], number));
+        let old = [2, 3].map(|number| page(IBAN, number, 4, [Some("10:00:00"), None], number));
         load(s, &[&old[0], &old[1]], "--preset camt");
-        s.write("new.xml", page(IBAN, 3, 4, [Some("18:00:00"), None], 30));
+        s.write("new.xml", page(IBAN, 1, 4, [Some("18:00:00"), None], 30));
         s.run("load new.xml --preset camt --dry-run --json").succeeds().reports("tables.entry.deleted", 2);
         s.run("load new.xml --preset camt --json").succeeds().reports("tables.statement.deleted", 2);
         assert_eq!(s.rows(AMOUNTS), ["30"]);
         s.run("undo 3").succeeds();
-        assert_eq!(s.rows(AMOUNTS), ["1", "2"]);
+        assert_eq!(s.rows(AMOUNTS), ["2", "3"]);
     });
+}
+
+#[test]
+fn later_page_may_be_made_hours_after_the_first() {
+    let pages = [page(IBAN, 1, 2, [Some("10:00:00"), None], 1), page(IBAN, 2, 2, [Some("18:00:00"), None], 2)];
+    assert_any_order_gives(&Sandbox::sqlite(), &pages, &[1, 2]);
 }
 
 #[test]

@@ -75,6 +75,19 @@ fn merges_in_chunks_give_the_same_tables_in_any_order() {
     check(&[Rules { is_chunked: true, ..EVENTS }, Rules { is_chunked: true, ..snapshots(true, true) }]);
 }
 
+#[test]
+fn retried_children_give_the_same_tables_in_any_order() {
+    check_with(&[EVENTS, Rules { is_users: true, ..EVENTS }, snapshots(true, false)], Record::Part);
+}
+
+/// What a problem sets aside.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Record {
+    Item,
+    /// The first part of an item.
+    Part,
+}
+
 fn files() -> impl Strategy<Value = Vec<File>> {
     let event = (select(&CODES[..]), prop::bool::weighted(0.3), prop::bool::weighted(0.15), vec(0..3_u8, 0..3))
         .prop_map(|(code, is_delete, is_rejected, parts)| Event { code, is_delete, is_rejected, parts, version: 0 });
@@ -94,19 +107,26 @@ fn files() -> impl Strategy<Value = Vec<File>> {
 }
 
 fn check(tables: &[Rules]) {
+    check_with(tables, Record::Item);
+}
+
+fn check_with(tables: &[Rules], record: Record) {
     on_each_engine(|outer| {
         let cases = if outer.engine == Engine::Sqlite { 5 } else { 1 };
         let order = || Just((0..7).collect::<Vec<usize>>()).prop_shuffle();
         let shortcuts_off = subsequence(vec!["direct", "unchanged", "duplicates", "groups"], 0..=2);
         let strategy = (files(), order(), order(), vec(0..4_usize, 7), shortcuts_off, any::<Index>());
-        for_seeded_cases(cases, strategy, |(files, first_order, second_order, delays, shortcuts_off, cut)| {
+        for_seeded_cases(cases, strategy, |(mut files, first_order, second_order, delays, shortcuts_off, cut)| {
+            for event in files.iter_mut().flat_map(|file| &mut file.events).filter(|_| record == Record::Part) {
+                event.is_rejected = !event.parts.is_empty() && (event.is_rejected || event.version % 3 == 0);
+            }
             let names = |order: &[usize]| -> Vec<usize> {
                 order.iter().copied().filter(|&index| index < files.len()).collect()
             };
 
             // All in one run, with no record set aside.
             let s = &Sandbox::new(outer.engine);
-            set_up(s, tables, &files);
+            set_up(s, tables, &files, record);
             s.sql("insert into unit values (1, 'kg')");
             let inputs: Vec<String> = names(&first_order).iter().map(|index| format!("{index}.xml")).collect();
             s.run(&format!("load {} --feed feed.toml --allow-mass-delete", inputs.join(" "))).succeeds();
@@ -114,7 +134,7 @@ fn check(tables: &[Rules]) {
 
             // One by one with retries, of which the last few are undone and then done again.
             let s = &Sandbox::new(outer.engine);
-            set_up(s, tables, &files);
+            set_up(s, tables, &files, record);
             let steps = steps(&files, &names(&second_order), &delays);
             let run = |steps: &[Step]| steps.iter().for_each(|step| step.run(s, &files, &shortcuts_off));
             let kept = cut.index(steps.len());
@@ -122,7 +142,9 @@ fn check(tables: &[Rules]) {
             let before_cut = s.contents();
             run(&steps[kept..]);
             compare(s, tables, &files);
+            s.sql("insert into unit values (1, 'kg')");
             s.run(&format!("undo {} --and-later", kept + 1)).succeeds();
+            s.sql("delete from unit");
             s.assert_contents(&before_cut);
             run(&steps[kept..]);
             compare(s, tables, &files);
@@ -167,10 +189,11 @@ impl Step {
     }
 }
 
-fn set_up(s: &Sandbox, tables: &[Rules], files: &[File]) {
+fn set_up(s: &Sandbox, tables: &[Rules], files: &[File], record: Record) {
     s.sql("create table unit (id integer primary key, code varchar(5))");
+    let path = if record == Record::Item { "/batch/item" } else { "/batch/item/part" };
     let mut feed =
-        "record = '/batch/item'\non_error = 'reject-record'\nloose_paths = true\nignore = '/batch/gone'\n".to_owned();
+        format!("record = '{path}'\non_error = 'reject-record'\nloose_paths = true\nignore = '/batch/gone'\n");
     for (index, rules) in tables.iter().enumerate() {
         feed += &rules.tables(index);
         if rules.is_users {
@@ -179,7 +202,8 @@ fn set_up(s: &Sandbox, tables: &[Rules], files: &[File]) {
             s.script(&format!(
                 "create table item{index} (id {id}, vendor varchar(5), code varchar(5), v decimal(9,2) not null,
                     event integer, unit_id integer, _deleted_at {instant});
-                create table part{index} (id {id}, item_id integer references item{index} (id), n integer);\n"
+                create table part{index} (id {id}, item_id integer references item{index} (id), n integer,
+                    unit_id integer);\n"
             ));
         }
     }
@@ -187,8 +211,11 @@ fn set_up(s: &Sandbox, tables: &[Rules], files: &[File]) {
     for (index, file) in files.iter().enumerate() {
         let mut xml = format!("<batch vendor='{}' v='{}'>\n", file.vendor, file.version);
         for Event { code, is_delete, is_rejected, parts, version } in &file.events {
-            let unit = if *is_rejected { " unit='kg'" } else { "" };
-            let parts: String = parts.iter().map(|number| format!("<part n='{number}'/>")).collect();
+            let unit_of = |element: Record| if *is_rejected && element == record { " unit='kg'" } else { "" };
+            let part = |(index, number)| {
+                format!("<part n='{number}'{}/>", if index == 0 { unit_of(Record::Part) } else { "" })
+            };
+            let (unit, parts): (&str, String) = (unit_of(Record::Item), parts.iter().enumerate().map(part).collect());
             xml += &match is_delete {
                 true => format!("<gone code='{code}' v='{version}'/>\n"),
                 false => format!("<item code='{code}' v='{version}'{unit}>{parts}</item>\n"),
@@ -238,6 +265,7 @@ impl Rules {
             from = '/batch/item/part'
             parent = 'item{index}'
             columns.n = {{ path = '@n', type = 'integer' }}
+            columns.unit_id = {{ lookup = 'unit', match = {{ code = '@unit' }}, value = 'id' }}
             {link}\n"
         )
     }

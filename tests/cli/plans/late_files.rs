@@ -162,6 +162,7 @@ fn late_scope_is_stale_while_the_others_of_its_file_are_snapshots() {
                 .reports("tables.line.stale", 2)
                 .reports("files.0.warnings.0.rule", "stale")
                 .reports("files.0.warnings.0.line", 2);
+            load_with(s, &orders(&[("A", 3, &[])]), "--allow-mass-delete").succeeds();
             assert_eq!(sorted(s, LINES), ["A|1", "B|1"]);
         });
     }
@@ -174,6 +175,7 @@ fn correction_replaces_its_original_within_one_file() {
         load(s, &orders(&[("A", 1, &[1, 2, 3])])).succeeds();
         load(s, &orders(&[("A", 7, &[1]), ("A", 2, &[1, 2]), ("B", 2, &[1, 2]), ("B", 7, &[2])])).succeeds();
         assert_eq!(sorted(s, LINES), ["A|1", "B|2"]);
+        load(s, &orders(&[("C", 1, &[1]), ("C", 2, &[])])).succeeds().reports("tables.line.inserted", 0);
     });
 }
 

@@ -44,3 +44,29 @@ fn line_that_is_a_version_is_kept_up_to_date() {
         assert_eq!(sorted(s, "select k, \"at\" from item"), ["a|2", "b|1"]);
     });
 }
+
+#[test]
+fn equal_content_is_no_repeat_where_its_name_is_its_version() {
+    let s = &Sandbox::sqlite();
+    let day = "{ meta = 'file_name', type = 'date', format = '%Y-%m-%d.xml' }";
+    item_feed(
+        s,
+        &format!("mode = 'upsert'\nkey = 'k'\nversion = 'day'\ncolumns = {{ k = '@k', n = '@n', day = {day} }}"),
+    );
+    for (day, number) in [(1, 5), (3, 5), (2, 6)] {
+        let name = format!("2026-03-0{day}.xml");
+        s.write(&name, list(&[&format!("k='a' n='{number}'")]))
+            .run(&format!("load {name} --feed feed.toml"))
+            .succeeds();
+    }
+    assert_eq!(s.rows("select n, day from item"), ["5|2026-03-03"]);
+}
+
+#[test]
+fn lookup_matches_on_a_member_that_no_column_takes() {
+    let s = &Sandbox::sqlite();
+    s.sql("create table shop (id integer primary key, file text)").sql("insert into shop values (7, 'north.xml')");
+    item_feed(s, "columns.shop_id = { lookup = 'shop', match = { file = { meta = 'member' } }, value = 'id' }");
+    load_member(s, "north.xml", &list(&[""]));
+    assert_eq!(s.rows("select shop_id from item"), ["7"]);
+}

@@ -145,8 +145,8 @@ impl Table {
                 self.rows.extend(fresh);
             }
             Mode::Upsert => {
-                self.supersede(index, &delivered);
                 let winners = self.winners(&fresh);
+                self.supersede(index, &self.without_older(&winners, &delivered));
                 let late = winners.into_iter().filter(|row| !self.upsert(row)).count();
                 if late == 0 && !file.has_rejects() && self.rules.delete_missing.is_some() {
                     self.delete(load, |row| is_in_reach(row) && !delivered.iter().any(|other| other.has_key_of(row)));
@@ -186,6 +186,18 @@ impl Table {
             self.delete(load, |row| is_in_scope(row) && !all.iter().any(|other| other.has_key_of(row)));
             self.set_aside.retain(|(_, row)| !is_in_scope(row));
         }
+    }
+
+    /// The `rows` whose key has no winner that is older than the stored row.
+    fn without_older(&self, winners: &[Row], rows: &[Row]) -> Vec<Row> {
+        let is_older = |row: &Row| {
+            self.rules.version
+                && self.rows.iter().any(|stored| stored.has_key_of(row) && stored.order.tick > row.order.tick)
+        };
+        rows.iter()
+            .filter(|row| !winners.iter().any(|winner| winner.has_key_of(row) && is_older(winner)))
+            .cloned()
+            .collect()
     }
 
     /// The rows that earlier files have set aside give way to those with the same key in the file with this index.

@@ -150,6 +150,8 @@ struct Stored {
     is_absent: String,
     /// Conditions and the states that they give, first come first served.
     cases: Vec<(String, State)>,
+    /// In a retry, that the stored row is newer than a delivered one that only leads to it.
+    is_outdated_context: Option<String>,
 }
 
 impl Stored {
@@ -158,7 +160,13 @@ impl Stored {
         let join = |condition: String| format!("\nLEFT JOIN {} ON {condition}", target.stored());
         let (join, marker) = match &target.strategy.matching {
             Matching::Never => {
-                return Ok(Self { join: String::new(), id: None, is_absent: "1 = 1".to_owned(), cases: Vec::new() });
+                return Ok(Self {
+                    join: String::new(),
+                    id: None,
+                    is_absent: "1 = 1".to_owned(),
+                    cases: Vec::new(),
+                    is_outdated_context: None,
+                });
             }
             Matching::Values(pairing) => {
                 return Ok(Self::by_checksum(mirror_join(target, pairing), "m._target".to_owned()));
@@ -178,20 +186,31 @@ impl Stored {
             }
         };
         let id = target.id.as_ref().map(|id| target.engine.read(&column(&id.name), id));
-        Ok(Self { join, id, is_absent: format!("{} IS NULL", column(&marker.name)), cases: comparisons(target) })
+        let is_versioned_retry = target.strategy.retry != RetryRule::NoRetry && !target.plan.version().is_empty();
+        Ok(Self {
+            join,
+            id,
+            is_absent: format!("{} IS NULL", column(&marker.name)),
+            cases: comparisons(target),
+            is_outdated_context: is_versioned_retry
+                .then(|| format!("w._skip = {} AND {}", State::Context, target.is_older())),
+        })
     }
 
     fn by_checksum(join: String, id: String) -> Self {
         let cases = vec![("1 = 1".to_owned(), State::Unchanged)];
-        Self { join, id: Some(id), is_absent: "m._id IS NULL".to_owned(), cases }
+        Self { join, id: Some(id), is_absent: "m._id IS NULL".to_owned(), cases, is_outdated_context: None }
     }
 
     fn state(&self) -> String {
         let cases: String =
             self.cases.iter().map(|(condition, state)| format!("\n  WHEN {condition} THEN {state}")).collect();
         let (superseded, insert, update) = (State::Superseded, State::Insert, State::Update);
+        let outdated =
+            self.is_outdated_context.iter().map(|condition| format!(" WHEN {condition} THEN {}", State::Repeated));
+        let outdated: String = outdated.collect();
         format!(
-            "CASE WHEN w._rank > 1 THEN {superseded} WHEN w._skip > 0 THEN w._skip\n  WHEN {} THEN {insert}{cases} ELSE {update} END",
+            "CASE WHEN w._rank > 1 THEN {superseded}{outdated} WHEN w._skip > 0 THEN w._skip\n  WHEN {} THEN {insert}{cases} ELSE {update} END",
             self.is_absent
         )
     }

@@ -26,7 +26,7 @@ pub use duplicate_keys::DuplicateKeys;
 pub use fill::{Filled, fill};
 pub use logged_keys::note_logged_keys;
 pub use pages::OutdatedPages;
-pub use retried::{has_older_loaded_rows, reinstate_newer_rows};
+pub use retried::{has_older_loaded_rows, reinstate_newer_rows, withdraw_older_rows};
 pub use scopes::{floor, forget_marks_if_empty};
 pub use shortcuts::{Destination, Written};
 pub use unchanged::Unlisted;

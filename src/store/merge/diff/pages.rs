@@ -44,8 +44,11 @@ impl Page {
 
     fn outdates(&self, other: &Self, within: Option<Level>) -> bool {
         let ends_before = |last: &Self, later: &Self| last.is_last && last.number < later.number;
+        // A later page may follow at any distance, but is not made long before an earlier one.
         let is_far_apart = match (self.versions.first(), other.versions.first(), within) {
-            (Some(&Some(newer)), Some(&Some(older)), Some(within)) => newer.less(older) > within,
+            (Some(&Some(newer)), Some(&Some(older)), Some(within)) => {
+                self.number < other.number && newer.less(older) > within
+            }
             _ => false,
         };
         let is_other_edition =
@@ -237,7 +240,8 @@ mod tests {
             (page(1, false, [Some(2), None]), page(2, true, [Some(1), None]), false),
             (page(1, true, [Some(2), None]), page(2, true, [Some(1), None]), true),
             (page(2, true, [Some(2), None]), page(1, true, [Some(1), None]), true),
-            (page(2, true, [Some(20), None]), page(1, false, [Some(1), None]), true),
+            (page(2, true, [Some(20), None]), page(1, false, [Some(1), None]), false),
+            (page(1, false, [Some(20), None]), page(2, true, [Some(1), None]), true),
             (page(2, true, [None, Some(20)]), page(1, false, [None, Some(1)]), false),
         ] {
             assert_eq!(newer.outdates(&older, within), outdates, "{newer:?} {older:?}");

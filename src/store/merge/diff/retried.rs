@@ -4,10 +4,11 @@ use roaring::RoaringTreemap;
 
 use crate::error::Result;
 use crate::store::db::Db;
+use crate::store::merge::retries::RetryNotes;
 use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::sql::id_list;
-use crate::value::ColumnType;
+use crate::value::{ColumnType, OpenRow};
 
 const ROWS_PER_STATEMENT: usize = 5000;
 
@@ -40,15 +41,29 @@ pub fn has_older_loaded_rows(db: &mut Db, target: &Target<'_>) -> Result<bool> {
     if !target.strategy.takes_loaded_records || target.plan.version().is_empty() {
         return Ok(false);
     }
-    let sql = format!(
-        "SELECT 1 FROM {} JOIN {} ON {}\nWHERE s._state = {} AND {} LIMIT 1",
-        target.change_set(),
-        target.stored(),
-        target.is_same_row(),
-        State::Context,
-        target.is_older()
-    );
+    let (rows, context, repeated) = (target.change_set(), State::Context, State::Repeated);
+    let sql = format!("SELECT 1 FROM {rows} WHERE w._skip = {context} AND s._state = {repeated} LIMIT 1");
     Ok(db.integer(&sql)?.is_some())
+}
+
+/// A row that has turned out to be older than the stored one supersedes no row that is set aside.
+pub fn withdraw_older_rows(db: &mut Db, target: &Target<'_>, notes: &mut RetryNotes) -> Result<()> {
+    if !notes.supersedes_keys() {
+        return Ok(());
+    }
+    let key = target.plan.key();
+    let outputs: Vec<String> = key.iter().map(|&index| target.delivered(index)).collect();
+    let types: Vec<ColumnType> = key.iter().map(|&index| target.columns[index].column_type).collect();
+    let sql = format!("SELECT {} FROM {} WHERE s._state = {}", outputs.join(", "), target.change_set(), State::Older);
+    let mut values = OpenRow::default();
+    db.query(&sql, &types, &mut |page| {
+        for row in page.iter() {
+            values.reset(target.columns.len());
+            key.iter().enumerate().for_each(|(place, &index)| values.set(index, row.get(place)));
+            notes.withdraw(target.plan, values.view());
+        }
+        Ok(())
+    })
 }
 
 /// `FROM … WHERE …` for the work rows `w` that are skipped in some state, each with its stored row `m`.

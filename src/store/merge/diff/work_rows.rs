@@ -30,7 +30,7 @@ use crate::value::{OpenRow, Row, Rows, Value, digest};
 /// What a table's rows are read with, besides the job.
 pub struct Filling<'a, 'p> {
     pub target: &'p Target<'a>,
-    /// Those of the plan's earlier tables.
+    /// The outcomes of the plan's earlier tables.
     pub outcomes: &'p [Outcomes],
     /// No two delivered rows of the parent table have one key.
     pub has_distinct_parents: bool,
@@ -39,7 +39,7 @@ pub struct Filling<'a, 'p> {
     pub order: Order<'a>,
     pub duplicate_keys: &'p mut DuplicateKeys,
     pub faults: &'p mut Faults,
-    /// It takes the warnings, and the count of the rows that lookups insert.
+    /// Takes the warnings, and the count of the rows that lookups insert.
     pub merged: &'p mut Merged,
 }
 

@@ -88,9 +88,7 @@ fn adopted_state(target: &Target<'_>) -> String {
     }
     if !target.plan.version().is_empty() {
         let version = target.first_of(target.plan.version(), stored);
-        let is_older = format!("{} < {}", target.version_key("w._version"), target.version_key(&version));
-        branches
-            .push(format!("WHEN {version} IS NOT NULL AND (w._version IS NULL OR {is_older}) THEN {}", State::Older));
+        branches.push(format!("WHEN {} THEN {}", target.version_precedes("w._version", &version), State::Older));
     }
     format!("{} ELSE {}", branches.join(" "), State::Update)
 }

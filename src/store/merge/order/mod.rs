@@ -26,11 +26,11 @@ use crate::value::{Digest, Row};
 /// How a delivered row stands to the deletes and snapshots that the table has had.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Precedence {
-    /// A newer delete or snapshot has come before it.
+    /// A newer delete or snapshot has come before the row.
     Older,
-    /// Its own file has a newer snapshot of its scope.
+    /// The row's file has a newer snapshot of its scope.
     Replaced,
-    /// It is newer than the last delete of its key, or than every snapshot of its scope.
+    /// The row is newer than the last delete of its key, or than every snapshot of its scope.
     Newer,
     Undecided,
 }
@@ -51,7 +51,7 @@ pub struct Order<'a> {
 
 /// What [`Order::survey`] is given besides the job and the table.
 pub struct Surroundings<'p> {
-    /// Those of the plan's earlier tables.
+    /// The outcomes of the plan's earlier tables.
     pub outcomes: &'p [Outcomes],
     pub faults: &'p Faults,
     /// This is a retry, and a load of another file has been merged since the one that it retries.

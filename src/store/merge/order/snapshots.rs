@@ -247,7 +247,7 @@ impl Survey<'_, '_, '_> {
     }
 
     /// A file may have a scope in several versions. Where two of them have a key in common, the newer corrects the
-    /// older and replaces it whole. Where they have none, they are parts of one snapshot.
+    /// older and replaces it whole. Where they have none, they are parts of one snapshot, unless the newest is empty.
     fn find_replaced_snapshots(&mut self, db: &mut Db) -> Result<()> {
         if !self.scopes.values().any(|scope| scope.has_several_versions) {
             return Ok(());
@@ -262,10 +262,13 @@ impl Survey<'_, '_, '_> {
             scan.run(db, Projection { input: index, stream: &input.rows, columns: &columns }, |_, rows| {
                 for row in rows {
                     let scope = subjects.scope(row.values);
-                    if !scopes.get(&scope).is_some_and(|scope| scope.has_several_versions) {
+                    let Some(delivered) = scopes.get(&scope).filter(|scope| scope.has_several_versions) else {
                         continue;
-                    }
+                    };
                     let mut loser = (Version::of_row(table.version(), row.values), row.line);
+                    if !delivered.has_rows && verdicts.replaced.insert((scope, loser.0.clone())) {
+                        replaced_lines.push(row.line);
+                    }
                     let winner = newest.entry((scope, subjects.key(row.values))).or_insert_with(|| loser.clone());
                     if loser.0 > winner.0 {
                         std::mem::swap(winner, &mut loser);

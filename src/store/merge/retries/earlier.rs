@@ -1,6 +1,6 @@
 //! One table's rows that earlier files have set aside, and which of them this load supersedes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::digests::Digests;
 use crate::error::Result;
@@ -10,10 +10,17 @@ use crate::value::{Converter, Digest, Spool};
 
 #[derive(Default)]
 pub struct Superseded {
-    /// Those whose key has been delivered, by the load that did so.
-    pub delivered: BTreeMap<i64, KeyNumbers>,
+    /// The rows whose key has been delivered, by that key.
+    pub delivered: HashMap<Digest, Vec<Supersession>>,
     /// Those within a scope and window that has been delivered.
     pub in_scope: KeyNumbers,
+}
+
+pub struct Supersession {
+    /// The load that has set the row aside, and the row's number among that load's keys.
+    pub load_id: i64,
+    pub number: u64,
+    pub by_load_id: i64,
 }
 
 pub struct EarlierRows {
@@ -71,9 +78,9 @@ impl EarlierRows {
                 }
             });
             let window = open.scope.and_then(|scope| windows.get(&scope));
-            if let Some(index) = paired {
-                let numbers = superseded.delivered.entry(self.delivering_loads[index]).or_default();
-                numbers.entry(open.load_id).or_default().insert(open.number);
+            if let Some((index, key)) = paired.zip(open.key) {
+                let (load_id, number, by_load_id) = (open.load_id, open.number, self.delivering_loads[index]);
+                superseded.delivered.entry(key).or_default().push(Supersession { load_id, number, by_load_id });
             } else if window.is_some_and(|&floor| is_within(table, converter, &open, floor)) {
                 superseded.in_scope.entry(open.load_id).or_default().insert(open.number);
             }

@@ -1,6 +1,6 @@
 //! Follows one table's delivered rows, and notes which of the rows that are set aside they supersede.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use roaring::RoaringTreemap;
 
@@ -12,7 +12,7 @@ use super::records::Records;
 use crate::error::Result;
 use crate::shape::plan::{Level, TablePlan};
 use crate::store::db::Db;
-use crate::store::ledger::reject_keys::{RejectKey, RejectKeys};
+use crate::store::ledger::reject_keys::{KeyNumbers, RejectKey, RejectKeys};
 use crate::store::merge::input::{InputRow, Outcomes};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
@@ -96,10 +96,25 @@ pub struct RetryNotes {
 }
 
 impl RetryNotes {
+    pub fn supersedes_keys(&self) -> bool {
+        !self.superseded.delivered.is_empty()
+    }
+
+    /// Takes back that the delivery of a key in a table with no parent supersedes the rows that are set aside.
+    pub fn withdraw(&mut self, table: &TablePlan, values: Row<'_>) {
+        if let Some(mut identity) = Identity::of(table) {
+            self.superseded.delivered.remove(&identity.digest(Value::Null, values));
+        }
+    }
+
     pub fn save(&self, db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
         let keys = RejectKeys { feed_id: job.feed.id, table: &target.plan.name };
         keys.save(db, &self.set_aside)?;
-        for (&load_id, numbers) in &self.superseded.delivered {
+        let mut by_loads = BTreeMap::<i64, KeyNumbers>::new();
+        for row in self.superseded.delivered.values().flatten() {
+            by_loads.entry(row.by_load_id).or_default().entry(row.load_id).or_default().insert(row.number);
+        }
+        for (&load_id, numbers) in &by_loads {
             keys.supersede(db, numbers, load_id)?;
         }
         if target.strategy.takes_file_for_snapshot() {
