@@ -1,7 +1,10 @@
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 import uuid
 from contextlib import closing
 from pathlib import Path
@@ -40,6 +43,27 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("XMLSTAGE_DB", raising=False)
     return tmp_path
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def press_ctrl_c_when():
+    """Interrupts the main thread once a condition holds."""
+
+    def press(condition):
+        wait_until(condition)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    # A shell starts a background job with SIGINT ignored, and Python then installs no handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda condition: threading.Thread(target=press, args=[condition], daemon=True).start()
+    signal.signal(signal.SIGINT, inherited)
 
 
 def query(url, sql):

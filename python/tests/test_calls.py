@@ -1,11 +1,9 @@
 import gzip
 import io
 import pickle
-import signal
 import subprocess
 import sys
 import threading
-import time
 from datetime import datetime, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -107,15 +105,9 @@ def test_load_reports_and_logs_a_bad_file(new_database, caplog):
     assert query(db, "SELECT count(*) FROM sale") == [(3,)]
 
 
-def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_call():
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_call(press_ctrl_c_when):
     Path("big.xml.gz").write_bytes(gzip.compress(b"<a>") + gzip.compress(b"<b n='1'/>" * 100_000) * 200)
-
-    def press_once_begun():
-        while not Path("out/_temporary").exists():
-            time.sleep(0.01)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    threading.Thread(target=press_once_begun, daemon=True).start()
+    press_ctrl_c_when(Path("out/_temporary").exists)
     with pytest.raises(KeyboardInterrupt):
         xmlstage.convert("big.xml.gz", "out")
     for thread in threading.enumerate():

@@ -7,8 +7,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -17,7 +15,7 @@ import pytest
 
 import xmlstage
 
-from conftest import in_another_process, query
+from conftest import in_another_process, query, wait_until
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -33,13 +31,6 @@ def command(*arguments):
         patch.setattr(sys, "argv", ["xmlstage", *arguments])
         runpy.run_module("xmlstage", run_name="__main__")
     return caught.value.code
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def children(parent):
@@ -138,12 +129,8 @@ def test_pipes_are_inputs():
     assert query("a.db", "SELECT n FROM p ORDER BY _id") == [("1",), ("2",)]
 
 
-def test_ctrl_c_stops_a_load_and_its_process(endless_file):
-    def press_once_begun():
-        wait_until(Path("a.db").exists)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    threading.Thread(target=press_once_begun, daemon=True).start()
+def test_ctrl_c_stops_a_load_and_its_process(endless_file, press_ctrl_c_when):
+    press_ctrl_c_when(Path("a.db").exists)
     with pytest.raises(KeyboardInterrupt):
         xmlstage.load(endless_file, "a.db")
     assert children(os.getpid()) == []
