@@ -17,6 +17,8 @@ pub struct StreamState {
     pub rows: Rows,
     /// The file's rows so far, less those of records that are set aside.
     pub live: u64,
+    /// The file has an element that `from` names, though a predicate may have turned it down.
+    pub has_candidates: bool,
     /// The depth of the open element that some rows wait for.
     pub horizon: Option<usize>,
     /// The elements up to this key have been dealt with.
@@ -52,6 +54,7 @@ impl StreamState {
         Self {
             rows,
             live: 0,
+            has_candidates: false,
             horizon: None,
             done_up_to: 0,
             selected: 0,
@@ -83,6 +86,7 @@ impl StreamState {
         piece.rows.renumber(row::RECORD, |record| record.signum() * numbers.records.apply(record.abs()));
         self.rows.append(&piece.rows);
         self.live += piece.live;
+        self.has_candidates |= piece.has_candidates;
         self.selected += piece.selected;
         self.done_up_to = self.done_up_to.max(numbers.keys.apply(piece.done_up_to));
     }

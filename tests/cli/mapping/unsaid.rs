@@ -32,6 +32,8 @@ fn file_with_no_rows_loads_if_the_feed_accounts_for_what_repeats() {
         ("<group><i><a/><a/></i><i/></group>", "", 0),
         ("<x/><x/><gone k='1'/>", "", 0),
         ("<x/><x/><group><i k='1'/></group>", "", 0),
+        ("<x/><x/><group><i/></group>", "", 0),
+        ("<x/><x/><group/>", "", 1),
         ("<head><x/><x/></head>", "--ignore /r/head", 0),
         ("<x a='1'/><x a='1'/>", "--ignore /r/x[@a='1']", 0),
         ("<x a='2'/><x a='2'/>", "--ignore /r/x[@a='1']", 1),
@@ -61,6 +63,8 @@ fn threads_find_the_same_repeated_element() {
     s.write("feed.toml", FEED).write("a.xml", format!("<r>{groups}<x/>\n{groups}<x/>\n{groups}</r>"));
     let check = "check a.xml --feed feed.toml --json --threads 3";
     s.run_with(check, |command| command.env("XMLSTAGE_PIECE_BYTES", "64")).exits(1).finds(&["402 /r/x unmapped"]);
+    s.write("a.xml", format!("<r><x/><x/>\n{groups}<group><i/></group>\n{groups}</r>"));
+    s.run_with(check, |command| command.env("XMLSTAGE_PIECE_BYTES", "64")).succeeds();
 }
 
 #[test]

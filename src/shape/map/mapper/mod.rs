@@ -195,6 +195,7 @@ impl<'a> Mapper<'a> {
             let bounds = waits.chain(state.horizon).chain([program.max_horizon]);
             let horizon = bounds.fold(depth.saturating_sub(program.rise), usize::min);
             state.horizon = Some(horizon);
+            state.has_candidates = true;
             self.open[horizon].is_horizon = true;
             self.open[depth].kept_until = self.open[depth].kept_until.min(horizon);
         }
@@ -379,9 +380,9 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
-    /// Whether the file has given a row or a delete, outside the records that are set aside.
-    pub fn has_rows(&self) -> bool {
-        self.compiled.inputs.iter().any(|&program| self.states[program].live > 0)
+    /// Whether the file has an element that a `from` of rows or of deletes names, whatever its predicates say.
+    pub fn has_candidates(&self) -> bool {
+        self.compiled.inputs.iter().any(|&program| self.states[program].has_candidates)
     }
 
     /// Ends a file that has been read whole.

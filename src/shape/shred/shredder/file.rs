@@ -139,7 +139,7 @@ impl<'a> Shredder<'a> {
             && hash.is_some()
             && set_aside.is_empty()
             && self.only_records.is_none()
-            && self.observer.mapper.as_ref().is_some_and(|mapper| !mapper.has_rows())
+            && self.observer.mapper.as_ref().is_some_and(|mapper| !mapper.has_candidates())
         {
             problems.push(stray_problem(stray));
             hash = None;
