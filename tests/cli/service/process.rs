@@ -70,6 +70,16 @@ impl Process {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    /// Sends SIGSTOP and waits for it to take effect. Until one thread has handled the signal, the others run on.
+    #[track_caller]
+    pub fn suspend(&mut self) {
+        self.signal("STOP");
+        self.until("it is suspended", |process| {
+            let state = Command::new("ps").args(["-o", "stat=", "-p", &process.child.id().to_string()]).output();
+            state.unwrap().stdout.trim_ascii().starts_with(b"T")
+        });
+    }
+
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
         let started = Instant::now();

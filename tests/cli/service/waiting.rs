@@ -22,8 +22,8 @@ fn load_that_another_process_is_staging_is_named_and_cannot_be_discarded() {
     on_engine(Engine::Postgres, |s| {
         s.write("0.xml", log([0])).run("stage 0.xml").succeeds();
         s.write("1.xml", log([1])).write("2.xml", "<log/>");
-        let stager = start_held(s, "stage 1.xml", "stg_entry");
-        stager.signal("STOP");
+        let mut stager = start_held(s, "stage 1.xml", "stg_entry");
+        stager.suspend();
         release(s);
         let mut waiter = Process::start(s, "load 2.xml");
         waiter.until_it_says("waiting, since load 2 (1.xml) is still being staged");
