@@ -181,9 +181,10 @@ impl Entry {
     }
 
     fn is_sound(&self) -> bool {
-        let follows_parent =
-            |(index, table): (usize, &TableEntry)| table.parent.as_ref().is_none_or(|own| own.table < index);
-        !self.loads.is_empty() && self.tables().iter().enumerate().all(follows_parent)
+        let mut tables = self.tables().iter().enumerate();
+        let parents_come_first =
+            tables.all(|(index, table)| table.parent.as_ref().is_none_or(|parent| parent.table < index));
+        !self.loads.is_empty() && parents_come_first
     }
 }
 

@@ -21,9 +21,10 @@ pub fn would_change(ours: &str, column: &StoredColumn) -> Option<String> {
 }
 
 fn any_field_changes(literal: &str, fields: &[StoredColumn]) -> Option<String> {
-    let changes =
-        |(field, place): (&StoredColumn, usize)| Postgres.would_change(&format!("split.texts[{place}]"), field);
-    let conditions: Vec<String> = fields.iter().zip(1..).filter_map(changes).collect();
+    let mut conditions = Vec::new();
+    for (field, subscript) in fields.iter().zip(1..) {
+        conditions.extend(Postgres.would_change(&format!("split.texts[{subscript}]"), field));
+    }
     if conditions.is_empty() {
         return None;
     }

@@ -26,7 +26,7 @@ pub enum LoadKind {
     Repeat {
         first: i64,
     },
-    /// It has the records that the load `whole` set aside. `is_overtaken` if a file has been loaded since.
+    /// A load of the records that the load `whole` set aside. `is_overtaken` if a file has been loaded since.
     Retry {
         whole: i64,
         first: i64,
@@ -39,11 +39,11 @@ pub enum LoadKind {
 pub enum Reach {
     /// The table takes its rows from another root.
     Nothing,
-    /// Those in the scopes that it delivers, and within their windows if the table has a watermark.
+    /// The rows in the delivered scopes, and within their windows if the table has a watermark.
     Scopes,
-    /// The same, for a source with an audit table that has been read whole.
+    /// The rows in the delivered scopes, when a source with an audit table has been read in full.
     AuditedScopes,
-    /// Those whose keys an audit table has logged.
+    /// The rows whose keys an audit table has logged.
     LoggedKeys,
 }
 
@@ -69,7 +69,7 @@ impl Switches {
     /// `XMLSTAGE_SHORTCUTS_OFF` lists those that are off, separated by commas.
     pub fn from_environment() -> Self {
         let off = std::env::var("XMLSTAGE_SHORTCUTS_OFF").unwrap_or_default();
-        let is_on = |name: &str| !off.split(',').any(|own| own == name);
+        let is_on = |name: &str| !off.split(',').any(|listed| listed == name);
         Self {
             direct: is_on("direct"),
             unchanged: is_on("unchanged"),
@@ -137,7 +137,7 @@ pub struct Pairing {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Candidates {
     All,
-    /// Those from the lowest delivered watermark value on.
+    /// The rows at or above the lowest delivered watermark value.
     Window,
     OfLoads(Vec<i64>),
 }
@@ -147,9 +147,9 @@ pub enum Candidates {
 pub enum PairOrder {
     /// All with the first that is stored.
     Shared,
-    /// One to one.
+    /// Paired one to one, starting at the first stored row.
     FromFirst,
-    /// The same from the end, to find those that an earlier load appended.
+    /// Paired one to one from the last stored row, to find the rows that an earlier load appended.
     FromLast,
 }
 
@@ -214,7 +214,7 @@ pub enum Removal {
     Nothing,
     /// All in the delivered scopes.
     Scopes,
-    /// Those within the load's reach that it does not deliver.
+    /// The stored rows within the load's reach that are not delivered.
     Missing(DeleteMissing, Reach),
     /// The undelivered children of the rows of the table with this index whose state is from `Update` to `last_state`.
     Children {
@@ -226,9 +226,9 @@ pub enum Removal {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
     InPass,
-    /// Its deletes commit with the change set, and its writes in chunks.
+    /// The table's deletes commit with the change set, and its writes in chunks.
     WritesInChunks,
-    /// Its deletes and writes go with its parent's chunks.
+    /// The table's deletes and writes go with its parent's chunks.
     AllInChunks,
 }
 
