@@ -1,5 +1,7 @@
 //! What stops a whole run. What is wrong with one file is a [`crate::problem::Problem`].
 
+use std::panic::Location;
+
 use crate::problem::{Position, Problem, Violation};
 
 /// Sorted by what the user should do next.
@@ -25,6 +27,9 @@ pub enum Error {
     Disk(String),
     #[error("interrupted; what was not committed is rolled back")]
     Interrupted,
+    /// An invariant of the program is broken, so the work stops before it stores a guess.
+    #[error("internal error at {location}: {reason}; please report it")]
+    Internal { reason: String, location: &'static Location<'static> },
     /// A fork gives up, so its work is done in the ordinary way. It never ends a run.
     #[error("internal error: a piece of a file cannot be read apart; please report it")]
     Indivisible,
@@ -46,6 +51,7 @@ impl Error {
             Self::Database(message) => Self::Database(reword(message)),
             Self::Data(message) => Self::Data(reword(message)),
             Self::Disk(message) => Self::Disk(reword(message)),
+            Self::Internal { reason, location } => Self::Internal { reason: reword(reason), location },
             Self::Interrupted | Self::Indivisible => self,
             Self::RefusedRow(mut problem) => {
                 problem.violation.message = reword(problem.violation.message);
@@ -58,7 +64,7 @@ impl Error {
     pub fn to_problem(&self) -> Problem {
         let rule = match self {
             Self::RefusedRow(problem) => return (**problem).clone(),
-            Self::Usage(_) | Self::SetUp(_) | Self::Indivisible => "feed",
+            Self::Usage(_) | Self::SetUp(_) | Self::Internal { .. } | Self::Indivisible => "feed",
             Self::Database(_) | Self::Data(_) | Self::Disk(_) => "database",
             Self::Interrupted => "interrupted",
         };
@@ -69,9 +75,11 @@ impl Error {
         Self::Usage(format!("the ledger is damaged: {what}"))
     }
 
-    /// Something that cannot happen has, so the work stops rather than store a guess.
-    pub fn broken(what: impl std::fmt::Display) -> Self {
-        Self::Usage(format!("internal error: {what}; please report it"))
+    /// An [`Self::Internal`] error at the caller's place in the source.
+    #[cold]
+    #[track_caller]
+    pub fn internal(reason: impl std::fmt::Display) -> Self {
+        Self::Internal { reason: reason.to_string(), location: Location::caller() }
     }
 
     pub fn thread(cause: std::io::Error) -> Self {

@@ -18,17 +18,23 @@
 #![warn(missing_docs)]
 
 mod api;
+mod changes;
 mod cli;
 mod columnar;
 mod command;
+mod destination;
 mod error;
 mod file_identity;
+mod ingest;
 mod interrupt;
 mod limits;
+mod load;
 mod problem;
 mod progress;
 mod read;
+mod rows;
 mod shape;
+mod sql;
 mod store;
 mod value;
 mod workers;

@@ -226,6 +226,10 @@ impl Warnings {
         self.0.entry(key).or_insert(Warning { first: problem, count: 0 }).count += count;
     }
 
+    pub fn extend(&mut self, more: Self) {
+        more.0.into_values().for_each(|warning| self.add(warning));
+    }
+
     fn named_keys(&self) -> usize {
         self.0.keys().filter(|key| key.message.is_some()).count()
     }

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 
 /// Enough for the deepest nesting of entities.
 pub const STACK_BYTES: usize = 16 << 20;
+/// Schemas and layouts are walked by recursion, to a bounded depth.
+pub const SCHEMA_STACK_BYTES: usize = 256 << 20;
 const PIECE_BYTES: usize = 128 << 10;
 /// One to work on, and one that waits for its turn to be taken.
 const JOBS_PER_THREAD: usize = 2;
@@ -92,13 +94,13 @@ impl<Job, Done> Workers<'_, '_, Job, Done> {
         }
         let (reply, result) = mpsc::sync_channel(1);
         self.results.push_back(result);
-        self.orders.send((job, reply)).map_err(|_| Error::broken("a job has no workers"))
+        self.orders.send((job, reply)).map_err(|_| Error::internal("a job has no workers"))
     }
 
     /// Waits for the oldest job that has not been taken, if there is one.
     pub fn take(&mut self) -> Result<Option<Done>> {
         let result = self.results.pop_front().map(|result| result.recv());
-        result.transpose().map_err(|_| Error::broken("a worker has ended in the middle of a job"))
+        result.transpose().map_err(|_| Error::internal("a worker has ended in the middle of a job"))
     }
 
     /// Gives all of the jobs, and passes on their results in order.

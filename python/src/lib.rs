@@ -42,8 +42,9 @@ struct Feed(xmlstage::Feed);
 #[pymethods]
 impl Feed {
     #[new]
-    fn new(py: Python<'_>, flags: Vec<OsString>) -> PyResult<Self> {
-        detached(py, || xmlstage::Feed::from_flags(flags)).map(Self)
+    #[pyo3(signature = (flags, as_delivered = false))]
+    fn new(py: Python<'_>, flags: Vec<OsString>, as_delivered: bool) -> PyResult<Self> {
+        detached(py, || xmlstage::Feed::from_flags(flags)).map(|feed| Self(feed.rows_as_delivered(as_delivered)))
     }
 
     fn interrupt(&self) {

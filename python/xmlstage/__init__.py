@@ -44,10 +44,13 @@ __all__ = [
 ]
 
 
-def read(inputs: Input | Iterable[Input], **keys: Key) -> "dict[str, pyarrow.Table]":
+def read(inputs: Input | Iterable[Input], *, as_delivered: bool = False, **keys: Key) -> "dict[str, pyarrow.Table]":
     """Returns the tables that `convert` would write, by their names, in memory.
 
     Records that `on_error="reject-record"` has set aside are in the table `_rejects`.
+
+    Args:
+        as_delivered: Give every row as it comes, without applying keys, versions and deletes.
 
     Raises:
         FileError: A file has failed. It has the located problems.
@@ -56,7 +59,7 @@ def read(inputs: Input | Iterable[Input], **keys: Key) -> "dict[str, pyarrow.Tab
     # The command, which imports this module too, has no use for it.
     import pyarrow
 
-    feed = open_feed(keys)
+    feed = open_feed(keys, as_delivered=as_delivered)
     with _opened(inputs) as own:
         tables, text = Call[tuple[list[_native.Table], str]](feed).run(lambda: feed.read(own.paths))
     report = parse_report(text, own.as_given)
@@ -105,17 +108,20 @@ def load(
     return log_losses(parse_report(text, own.as_given))
 
 
-def convert(inputs: Input | Iterable[Input], out: StrPath, *, force: bool = False, **keys: Key) -> Report:
+def convert(
+    inputs: Input | Iterable[Input], out: StrPath, *, force: bool = False, as_delivered: bool = False, **keys: Key
+) -> Report:
     """Writes `out/TABLE/*.parquet`. A bad file raises nothing: it is logged, and the report tells of it.
 
     Args:
         force: Replace what an earlier run wrote in `out`.
+        as_delivered: Give every row as it comes, without applying keys, versions and deletes.
 
     Raises:
         UsageError: An argument, the feed or the XSD is wrong, or `out` is not empty.
         TransientError: The disk has failed.
     """
-    feed = open_feed(keys)
+    feed = open_feed(keys, as_delivered=as_delivered)
     with _opened(inputs) as own:
         text = Call[str](feed).run(lambda: feed.convert(own.paths, os.fspath(out), force))
     return log_losses(parse_report(text, own.as_given))

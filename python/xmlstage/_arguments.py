@@ -19,8 +19,8 @@ Key: TypeAlias = StrPath | bool | int | Iterable[StrPath] | None
 _SWITCHES = ("force", "retry_rejects", "allow_mass_delete", "allow_mass_update")
 
 
-def open_feed(keys: Mapping[str, Key]) -> _native.Feed:
-    return _native.Feed(as_flags(keys))
+def open_feed(keys: Mapping[str, Key], *, as_delivered: bool = False) -> _native.Feed:
+    return _native.Feed(as_flags(keys), as_delivered)
 
 
 def as_flags(keys: Mapping[str, Key]) -> list[str]:

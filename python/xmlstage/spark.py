@@ -22,10 +22,17 @@ __all__ = ["convert", "load"]
 
 
 def convert(
-    spark: "SparkSession", inputs: StrPath | Iterable[StrPath], out: StrPath, *, force: bool = False, **keys: Key
+    spark: "SparkSession",
+    inputs: StrPath | Iterable[StrPath],
+    out: StrPath,
+    *,
+    force: bool = False,
+    as_delivered: bool = False,
+    **keys: Key,
 ) -> Report:
-    """Writes `out/TABLE/*.parquet`, as `xmlstage.convert` does."""
-    feed, paths = open_feed(keys), _paths(inputs)
+    """Writes `out/TABLE/*.parquet`, as `xmlstage.convert` does. Where keys repeat, the driver merges."""
+    feed = open_feed(keys, as_delivered=as_delivered)
+    paths = _paths(inputs)
     call = Call[str](feed)
     cluster = _OnCallingThread(_Cluster(spark), call)
     return log_losses(parse_report(call.run(lambda: feed.convert_on(cluster, paths, os.fspath(out), force))))

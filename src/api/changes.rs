@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Counts, Error, counts, run};
-use crate::command;
-use crate::store::engine::DbUrl;
+use crate::sql::engine::DbUrl;
 use crate::store::journal;
+use crate::{changes, command};
 
 /// A database that feeds have been loaded into. Each call connects anew, and blocks until it is done.
 pub struct Database(DbUrl);
@@ -95,18 +95,18 @@ pub enum Action {
 }
 
 impl Change {
-    pub(super) fn of(change: journal::Change) -> Self {
+    pub(super) fn of(change: changes::Change) -> Self {
         let text = |value: serde_json::Value| match value {
             serde_json::Value::Null => None,
             serde_json::Value::String(text) => Some(text),
             other => Some(other.to_string()),
         };
         let texts =
-            |row: Option<journal::Values>| row.into_iter().flatten().map(|(name, value)| (name, text(value))).collect();
+            |row: Option<changes::Values>| row.into_iter().flatten().map(|(name, value)| (name, text(value))).collect();
         let action = match change.action {
-            journal::Action::Insert => Action::Insert,
-            journal::Action::Update => Action::Update,
-            journal::Action::Delete => Action::Delete,
+            changes::Action::Insert => Action::Insert,
+            changes::Action::Update => Action::Update,
+            changes::Action::Delete => Action::Delete,
         };
         Self {
             table: change.table,

@@ -8,6 +8,7 @@ use std::path::{self, Path, PathBuf};
 use super::{Error, Feed, Report, paths, reported, run};
 use crate::columnar::check_not_url;
 use crate::command::cluster;
+use crate::command::convert::ConvertOptions;
 use crate::error;
 
 /// What schedules and retries the tasks. An error of its own ends the run.
@@ -35,7 +36,8 @@ pub fn convert(
     let (inputs, out) = (paths(inputs), out.as_ref());
     reported(|report| {
         let (files, out) = (shared_files(feed, &inputs)?, absolute(out)?);
-        cluster::convert(&feed.reading, &files, &out, replace, &mut Adapter(cluster), report)
+        let options = ConvertOptions { out: &out, force: replace, state: feed.row_state };
+        cluster::convert(&feed.reading, &files, &options, &mut Adapter(cluster), report)
     })
 }
 

@@ -9,17 +9,16 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::cli;
-use crate::command::replay;
-use crate::command::{self, LoadOptions, Loader, Reading};
-use crate::error;
-use crate::limits::Limits;
-use crate::shape::feed::{Keys, Settings, StoredSettings};
-use crate::store::engine::DbUrl;
-use crate::store::ledger;
-
 pub use self::changes::{Action, Change, Database, Diff, UndoOptions};
 pub use self::tables::{ArrowStream, Table};
+use crate::command::replay;
+use crate::destination::database::{LoadOptions, Loader};
+use crate::destination::parquet::RowState;
+use crate::ingest::Reading;
+use crate::limits::Limits;
+use crate::shape::feed::{Keys, Settings, StoredSettings};
+use crate::sql::engine::DbUrl;
+use crate::{cli, command, error, ingest, load};
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
@@ -27,6 +26,7 @@ pub use self::tables::{ArrowStream, Table};
 pub struct Feed {
     reading: Reading,
     options: LoadOptions,
+    row_state: RowState,
 }
 
 impl Feed {
@@ -49,14 +49,18 @@ impl Feed {
     /// limits, `--force`, `--retry-rejects`, `--since` and the two `--allow-mass` flags.
     pub fn from_flags(flags: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, Error> {
         let flags = flags.into_iter().map(Into::into).collect();
-        run(|| cli::parse_flags(flags)).map(|(reading, options)| Self { reading, options })
+        run(|| cli::parse_flags(flags)).map(|(reading, options)| Self { reading, options, row_state: RowState::Merged })
     }
 
     fn new(file: Option<&Path>, keys: Keys) -> Result<Self, Error> {
         run(|| {
             Reading::new(Settings::new(file, StoredSettings { keys, ..StoredSettings::default() })?, Limits::default())
         })
-        .map(|reading| Self { reading, options: LoadOptions { merge: true, ..LoadOptions::default() } })
+        .map(|reading| Self {
+            reading,
+            options: LoadOptions { merge: true, ..LoadOptions::default() },
+            row_state: RowState::Merged,
+        })
     }
 
     /// Makes the calls that are under way on other threads end soon with an error, and all later ones too.
@@ -120,10 +124,10 @@ fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Err
     command::on_own_thread(work).flatten().map_err(Error::of)
 }
 
-fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
-    let mut report = command::Report::default();
+fn reported(work: impl FnOnce(&mut ingest::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
+    let mut report = ingest::Report::default();
     run(|| work(&mut report))?;
-    let json = serde_json::to_string(&report).map_err(|cause| Error::of(error::Error::broken(cause)))?;
+    let json = serde_json::to_string(&report).map_err(|cause| Error::of(error::Error::internal(cause)))?;
     let problem = |own: crate::problem::Problem| Problem {
         line: own.position.line,
         column: own.position.column,
@@ -132,15 +136,15 @@ fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send)
         rule: own.violation.rule,
         message: own.violation.message,
     };
-    let file = |own: command::FileReport| FileReport {
+    let file = |own: ingest::FileReport| FileReport {
         path: own.path.into(),
         load_id: own.load_id,
         status: match own.status {
-            ledger::Status::Valid => Status::Valid,
-            ledger::Status::Loaded | ledger::Status::Undone => Status::Loaded,
-            ledger::Status::Skipped => Status::Skipped,
-            ledger::Status::Failed => Status::Failed,
-            ledger::Status::Staging | ledger::Status::Staged => Status::Staged,
+            load::Status::Valid => Status::Valid,
+            load::Status::Loaded | load::Status::Undone => Status::Loaded,
+            load::Status::Skipped => Status::Skipped,
+            load::Status::Failed => Status::Failed,
+            load::Status::Staging | load::Status::Staged => Status::Staged,
         },
         rejected_records: own.rejected_records,
         problem_count: own.problems.count,
@@ -151,9 +155,9 @@ fn reported(work: impl FnOnce(&mut command::Report) -> error::Result<()> + Send)
     Ok(Report { files: report.files.into_iter().map(file).collect(), tables: counts(report.tables), changes, json })
 }
 
-fn counts(tables: ledger::counts::TableCounts) -> BTreeMap<String, Counts> {
+fn counts(tables: crate::changes::TableCounts) -> BTreeMap<String, Counts> {
     let tables = tables.into_iter().map(|(name, own)| {
-        let ledger::counts::Counts { inserted, updated, deleted, unchanged, stale } = own;
+        let crate::changes::Counts { inserted, updated, deleted, unchanged, stale } = own;
         (name, Counts { inserted, updated, deleted, unchanged, stale })
     });
     tables.collect()

@@ -9,8 +9,17 @@ use arrow_schema::SchemaRef;
 
 use super::{Error, Feed, Report, paths, reported};
 use crate::command::convert;
+use crate::command::convert::ConvertOptions;
+use crate::destination::parquet::RowState;
 
 impl Feed {
+    /// Makes [`Self::convert`] and [`Self::read`] give every row as it comes, without applying keys, versions and
+    /// deletes. By default they give the rows that a load into an empty database leaves.
+    #[must_use]
+    pub fn rows_as_delivered(self, as_delivered: bool) -> Self {
+        Self { row_state: if as_delivered { RowState::AsDelivered } else { RowState::Merged }, ..self }
+    }
+
     /// Writes the tables of files and folders as Parquet, as `xmlstage convert` does. With `replace`, an earlier
     /// run's files in `out` are removed. A bad file is no error: the report tells of it.
     pub fn convert(
@@ -19,15 +28,18 @@ impl Feed {
         out: impl AsRef<Path>,
         replace: bool,
     ) -> Result<Report, Error> {
-        let (inputs, out) = (paths(inputs), out.as_ref());
-        reported(|report| convert::convert(&self.reading, &self.reading.files(&inputs)?, out, replace, report))
+        let inputs = paths(inputs);
+        let options = &ConvertOptions { out: out.as_ref(), force: replace, state: self.row_state };
+        reported(|report| convert::convert(&self.reading, &self.reading.files(&inputs)?, options, report))
     }
 
     /// The same tables in memory, with `_rejects` if records were set aside. A file that has failed has no rows in them.
     pub fn read(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<(Vec<Table>, Report), Error> {
         let (inputs, mut tables) = (paths(inputs), Vec::new());
         let report = reported(|report| {
-            for (schema, batches) in convert::read(&self.reading, &self.reading.files(&inputs)?, report)? {
+            for (schema, batches) in
+                convert::read(&self.reading, &self.reading.files(&inputs)?, self.row_state, report)?
+            {
                 tables.push(Table { name: schema.name, schema: schema.arrow, batches });
             }
             Ok(())

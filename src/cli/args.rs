@@ -8,8 +8,7 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
 use crate::limits::Limits;
-use crate::shape::feed::Keys;
-use crate::shape::feed::parse_duration;
+use crate::shape::feed::{Keys, StoredSettings, parse_duration};
 
 const EXIT_STATUSES: &str = "Exit status:
   0  All is well
@@ -157,6 +156,11 @@ pub enum Command {
         inputs: Vec<PathBuf>,
         #[command(flatten)]
         output: OutputArgs,
+        /// Write every row as it comes, without applying keys, versions and deletes
+        #[arg(long)]
+        as_delivered: bool,
+        #[command(flatten)]
+        guards: GuardFlags,
         #[command(flatten)]
         reading: ReadArgs,
     },
@@ -252,17 +256,30 @@ pub struct LoadFlags {
     /// Load only the records that an earlier load of each file set aside
     #[arg(long, conflicts_with = "force")]
     pub retry_rejects: bool,
+    #[command(flatten)]
+    pub guards: GuardFlags,
+    /// Use this time or number in place of the stored watermarks
+    #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
+    pub since: Option<String>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct GuardFlags {
     /// Go on even if a table would be emptied or halved, or past max_deleted
     #[arg(long)]
     pub allow_mass_delete: bool,
     /// Go on even past a table's max_updated
     #[arg(long)]
     pub allow_mass_update: bool,
-    /// Use this time or number in place of the stored watermarks
-    #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
-    pub since: Option<String>,
-    #[command(flatten)]
-    pub reading: ReadArgs,
+}
+
+impl GuardFlags {
+    pub fn settings(self) -> StoredSettings {
+        let Self { allow_mass_delete, allow_mass_update } = self;
+        StoredSettings { allow_mass_delete, allow_mass_update, ..StoredSettings::default() }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -276,12 +293,8 @@ pub struct WatchArgs {
     /// How long a file's size and time must hold still before it is taken
     #[arg(long, default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub settle: Duration,
-    /// Go on even if a table would be emptied or halved, or past max_deleted
-    #[arg(long)]
-    pub allow_mass_delete: bool,
-    /// Go on even past a table's max_updated
-    #[arg(long)]
-    pub allow_mass_update: bool,
+    #[command(flatten)]
+    pub guards: GuardFlags,
     #[command(flatten)]
     pub reading: ReadArgs,
 }
@@ -300,12 +313,8 @@ pub struct SyncArgs {
     /// Run again at this interval, such as 5m, until stopped
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub every: Option<Duration>,
-    /// Go on even if a table would be emptied or halved, or past max_deleted
-    #[arg(long)]
-    pub allow_mass_delete: bool,
-    /// Go on even past a table's max_updated
-    #[arg(long)]
-    pub allow_mass_update: bool,
+    #[command(flatten)]
+    pub guards: GuardFlags,
     /// Use this time or number in place of the stored marks, for this run
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, conflicts_with = "every")]
     pub since: Option<String>,

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::render::{self, counted};
 use super::terminal::{is_quiet, note, say, say_diff, say_json, tell};
-use crate::command::{Diff, Dropped, Preview, Undone};
+use crate::changes::{Action, Change, Preview, Values};
+use crate::command::{Diff, Dropped, Undone};
 use crate::problem::Quoted;
-use crate::store::journal::{Action, Change, Values};
 
 pub fn diff(diff: &Diff, as_json: bool) -> u8 {
     if as_json {

@@ -13,23 +13,26 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
-use self::args::{LibraryFlags, LoadFlags};
-use crate::workers::Threads;
+use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
 use clap::Parser;
+use log::Style;
 
+use self::args::{LibraryFlags, LoadFlags};
 use crate::command::convert;
+use crate::command::convert::ConvertOptions;
 use crate::command::service::{Event, Shutdown};
 use crate::command::sync::SyncJob;
 use crate::command::watch::{self, WatchOptions};
-use crate::command::{self, LoadOptions, Loader, Reading, Report};
+use crate::destination::database::{LoadOptions, Loader};
+use crate::destination::parquet::RowState;
 use crate::error::{Error, Result};
-use crate::progress;
+use crate::ingest::{Reading, Report};
+use crate::load::Status;
 use crate::shape::feed::{Settings, StoredSettings};
-use crate::store::engine::DbUrl;
+use crate::sql::engine::DbUrl;
 use crate::store::journal::UndoOptions;
-use crate::store::ledger::Status;
-use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
-use log::Style;
+use crate::workers::Threads;
+use crate::{command, progress};
 
 /// The whole of the `xmlstage` program, which returns its exit status. It is no part of the library's interface.
 pub fn main(arguments: Vec<OsString>) -> u8 {
@@ -88,9 +91,11 @@ fn run(cli: Cli) -> u8 {
         Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
             .and_then(|reading| command::check(&reading, &inputs, &mut report))
             .map(|()| None),
-        Command::Convert { inputs, output, reading } => prepare(reading, StoredSettings::default())
+        Command::Convert { inputs, output, as_delivered, guards, reading } => prepare(reading, guards.settings())
             .and_then(|reading| {
-                convert::convert(&reading, &reading.files(&inputs)?, &output.out, output.force, &mut report)
+                let state = if as_delivered { RowState::AsDelivered } else { RowState::Merged };
+                let options = ConvertOptions { out: &output.out, force: output.force, state };
+                convert::convert(&reading, &reading.files(&inputs)?, &options, &mut report)
             })
             .map(|()| {
                 render::converted(&report, &output.out, started.elapsed(), cli.json);
@@ -141,9 +146,8 @@ enum Extent {
 
 /// The options say to merge.
 fn prepare_load(flags: LoadFlags) -> Result<(Reading, LoadOptions)> {
-    let LoadFlags { force, retry_rejects, allow_mass_delete, allow_mass_update, since, reading } = flags;
-    let mut reading =
-        prepare(reading, StoredSettings { allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() })?;
+    let LoadFlags { force, retry_rejects, guards, since, reading } = flags;
+    let mut reading = prepare(reading, StoredSettings { since, ..guards.settings() })?;
     if retry_rejects {
         reading.settings.reject_records();
     }
@@ -166,11 +170,8 @@ fn load(url: &DbUrl, args: LoadArgs, extent: Extent, report: &mut Report) -> Res
 }
 
 fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, report: &mut Report) -> Result<()> {
-    let SyncArgs { keys, allow_mass_delete, allow_mass_update, since, .. } = args;
-    let settings = Settings::new(
-        Some(&args.feed),
-        StoredSettings { keys, allow_mass_delete, allow_mass_update, since, ..StoredSettings::default() },
-    )?;
+    let SyncArgs { keys, guards, since, .. } = args;
+    let settings = Settings::new(Some(&args.feed), StoredSettings { keys, since, ..guards.settings() })?;
     let job = SyncJob { source: &DbUrl::parse(&args.source)?, target, settings: &settings, is_two_way: args.two_way };
     match args.every {
         Some(interval) => job.repeat(interval, shutdown, &mut |event| render::event(&event, as_json)),
@@ -193,14 +194,7 @@ fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) 
         .ok_or_else(|| Error::Usage("watch has no default database; give --db or set XMLSTAGE_DB".to_owned()))
         .and_then(DbUrl::parse);
     let outcome = url.and_then(|url| {
-        let reading = prepare(
-            args.reading,
-            StoredSettings {
-                allow_mass_delete: args.allow_mass_delete,
-                allow_mass_update: args.allow_mass_update,
-                ..StoredSettings::default()
-            },
-        )?;
+        let reading = prepare(args.reading, args.guards.settings())?;
         watch::watch(&url, &reading, &args.folder, options, shutdown, &mut observe)
     });
     if outcome.is_err() || (options.once && batches == 0) {
@@ -211,7 +205,7 @@ fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) 
 
 fn exit_status(report: &Report, error: Option<&Error>) -> u8 {
     match error {
-        Some(Error::Usage(_) | Error::SetUp(_) | Error::Indivisible) => 2,
+        Some(Error::Usage(_) | Error::SetUp(_) | Error::Internal { .. } | Error::Indivisible) => 2,
         Some(Error::Database(_) | Error::Disk(_)) => 4,
         Some(Error::Interrupted) => 130,
         Some(Error::Data(_) | Error::RefusedRow(_)) => 1,

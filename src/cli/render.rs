@@ -9,14 +9,15 @@ use unicode_width::UnicodeWidthStr;
 
 use super::changes;
 use super::terminal::{is_quiet, note, say, say_json, tell};
-use crate::command::convert::REJECTS;
+use crate::changes::Counts;
 use crate::command::service::Event;
-use crate::command::{FileReport, LoadSummary, Overview, Report};
+use crate::command::{LoadSummary, Overview};
+use crate::destination::parquet::REJECTS;
 use crate::error::Error;
+use crate::ingest::{FileReport, Report};
+use crate::load::Status;
 use crate::problem::Printable;
 use crate::shape::account::ValueCounts;
-use crate::store::ledger::Status;
-use crate::store::ledger::counts::Counts;
 use crate::store::ledger::rejects::Reject;
 
 /// Past this many files, the closing table lists only those that need attention.

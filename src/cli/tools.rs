@@ -9,13 +9,13 @@ use serde_json::json;
 use super::args::Cli;
 use super::tool_args::{DialectName, Format, InitArgs, ReplayArgs, SchemaArgs, Tables};
 use super::{exit_status, prepare, render, terminal};
-use crate::command::Report;
 use crate::command::init::{self, InitOptions};
 use crate::command::{replay, schema};
 use crate::error::{Error, Result};
+use crate::ingest::Report;
 use crate::problem::Problem;
 use crate::shape::feed::StoredSettings;
-use crate::store::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
+use crate::sql::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     let (started, mut report) = (Instant::now(), Report::default());

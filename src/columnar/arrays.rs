@@ -16,11 +16,11 @@ pub fn to_batch(schema: &SchemaRef, rows: &Rows) -> Result<RecordBatch> {
         let array = array(field.data_type(), rows.column(index));
         arrays.push(
             array.ok_or_else(|| {
-                Error::broken(format_args!("a value of {} is no {}", field.name(), field.data_type()))
+                Error::internal(format_args!("a value of {} is no {}", field.name(), field.data_type()))
             })?,
         );
     }
-    RecordBatch::try_new(schema.clone(), arrays).map_err(Error::broken)
+    RecordBatch::try_new(schema.clone(), arrays).map_err(|cause| Error::internal(cause))
 }
 
 /// `None` if a value is of another type.

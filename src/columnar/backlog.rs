@@ -135,7 +135,7 @@ impl Backlog {
             first = end;
         }
         for batch in &self.batches {
-            pass(&batch.project(columns).map_err(Error::broken)?, first, usize::MAX)?;
+            pass(&batch.project(columns).map_err(|cause| Error::internal(cause))?, first, usize::MAX)?;
             first += batch.num_rows();
         }
         Ok(())

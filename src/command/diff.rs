@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::status::{open_existing, open_load};
+use crate::changes::{Preview, TableCounts};
 use crate::error::{Error, Result};
-use crate::store::db::Db;
-use crate::store::engine::DbUrl;
-use crate::store::journal::{self, Change};
-use crate::store::ledger::counts::{self, TableCounts};
-use crate::store::ledger::{Load, loads};
+use crate::load::Load;
+use crate::sql::db::Db;
+use crate::sql::engine::DbUrl;
+use crate::store::journal;
+use crate::store::ledger::{counts, loads};
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
@@ -17,14 +18,6 @@ pub struct Diff {
     pub tables: TableCounts,
     #[serde(flatten)]
     pub preview: Preview,
-}
-
-/// Some of the changes that loads have made.
-#[derive(Debug, Default, Serialize)]
-pub struct Preview {
-    pub changes: Vec<Change>,
-    /// How many there are in all.
-    pub change_count: u64,
 }
 
 /// With no id, of the last load.

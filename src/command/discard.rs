@@ -1,36 +1,15 @@
-//! Ends a staged load as `failed`: when its merge is refused, and for `discard`.
+//! `discard`: ends a staged load as `failed`.
 
 use super::status::{feed_name, find_load, open_load};
-use super::{FileReport, Report};
 use crate::error::{Error, Result};
+use crate::ingest::{FileReport, Report};
+use crate::load::{Load, Status};
 use crate::problem::Violation;
-use crate::store::db::{Db, Lock};
-use crate::store::engine::DbUrl;
-use crate::store::ledger::{Feed, Load, Status, loads, reject_keys, rejects};
-use crate::store::merge;
+use crate::sql::db::Lock;
+use crate::sql::engine::DbUrl;
+use crate::store::ledger::{Feed, loads};
+use crate::store::merge::record_failure;
 use crate::store::stage;
-
-/// Stores a load that has been set to `failed`. The caller holds the feed's lock.
-pub fn record_failure(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
-    let was_begun = db.transaction(|db| {
-        let was_begun = merge::abandon(db, feed, load.id)?;
-        if was_begun {
-            let mut problems = load.problems.clone();
-            if let Some(first) = problems.listed.first_mut() {
-                first.violation.message += "; the load is in chunks, so its deletes and any earlier chunks stay \
-                                            until the file is loaded again, which adds no row twice";
-            }
-            load.fail(problems);
-            reject_keys::forget(db, feed.id, &load.id.to_string(), None)?;
-        }
-        rejects::delete(db, &[load.id])?;
-        loads::save(db, [&*load].into_iter())?;
-        Ok(was_begun)
-    })?;
-    // Only the first staged load can have a merge under way, and its change set is in these tables.
-    let is_first = loads::with_status(db, feed.id, Status::Staged, 1)?.first().is_none_or(|next| next.id > load.id);
-    if was_begun || is_first { merge::drop_change_sets(db, feed) } else { Ok(()) }
-}
 
 /// The `discard` command.
 pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {

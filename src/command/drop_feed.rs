@@ -1,11 +1,11 @@
 //! The `drop` command.
 
 use super::status::open_existing;
-use super::waiting::still_staging;
+use crate::destination::database::still_staging;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
-use crate::store::db::{Db, Lock};
-use crate::store::engine::DbUrl;
+use crate::sql::db::{Db, Lock};
+use crate::sql::engine::DbUrl;
 use crate::store::ledger::Feed;
 use crate::store::removal::Removal;
 use crate::store::stage;

@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::diff::Preview;
-use super::{LoadOptions, Loader, Reading, Report};
+use crate::changes::Preview;
+use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
+use crate::ingest::{Reading, Report};
+use crate::load::Status;
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
-use crate::store::engine::DbUrl;
-use crate::store::ledger::{self, Status, loads};
+use crate::sql::db::{Db, Lock};
+use crate::sql::engine::DbUrl;
+use crate::store::ledger;
+use crate::store::ledger::loads;
 
 /// The report gets at most `limit` of the changes.
 pub fn dry_run(
@@ -20,9 +23,7 @@ pub fn dry_run(
     report: &mut Report,
 ) -> Result<()> {
     let reading = &Reading { settings: reading.settings.for_dry_run(), ..reading.clone() };
-    let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
-    let db = begin(url, reading, &DbUrl::Sqlite(folder.path().join("dry-run.db")))?;
-    let mut loader = Loader::new(db, reading, options);
+    let mut loader = Loader::new(begin(url)?, reading, options);
     let loaded = loader.run(files, report);
     let mut db = loader.into_db();
     let previewed = loaded.and_then(|()| preview(&mut db, report, limit));
@@ -32,38 +33,26 @@ pub fn dry_run(
     ended
 }
 
-/// A dry run on the database, or on a throwaway one at `spare` where that must take its place.
-fn begin(url: &DbUrl, reading: &Reading, spare: &DbUrl) -> Result<Db> {
-    let mut db = Db::connect(if url.is_absent() { spare } else { url })?;
-    if ledger::version(&mut db)? < db.engine.migrations().len() {
+/// Begins a dry run. If `url` is a SQLite file that does not exist, a temporary database takes its place.
+fn begin(url: &DbUrl) -> Result<Db> {
+    let mut db = if url.is_absent() { Db::temporary()? } else { Db::connect(url)? };
+    let current_version = db.engine.migrations().len();
+    if ledger::version(&mut db)? < current_version {
         // Held until the connection closes, so that no other run meets a ledger that is about to vanish.
         db.lock(Lock::Ledger)?;
     }
     let version = ledger::version(&mut db)?;
-    let is_current = version == db.engine.migrations().len();
-    if db.engine.abilities().has_transactional_ddl {
-        if is_current { db.begin_dry_run() } else { db.begin_dry_run_with(ledger::migrate) }?;
-        return Ok(db);
+    if version == current_version {
+        db.begin_dry_run()?;
+    } else if version > 0 || db.has_rows(&TableName::plain("xmlstage_loads"))? {
+        let message = "the ledger is of an earlier release, and a dry run changes nothing; \
+                       run xmlstage merge first, which upgrades it";
+        return Err(Error::Usage(message.to_owned()));
+    } else if db.engine.abilities().has_transactional_ddl {
+        db.begin_dry_run_with(ledger::migrate)?;
+    } else {
+        db.begin_dry_run_on_own_ledger()?;
     }
-    let has_ledger = version > 0 || db.has_rows(&TableName::plain("xmlstage_loads"))?;
-    if has_ledger && !is_current {
-        ledger::migrate(&mut db)?;
-        db.unlock(Lock::Ledger)?;
-        tracing::warn!("the ledger has been upgraded to this release, which MySQL cannot roll back");
-    }
-    if !reading.settings.has_tables() {
-        // The default plan makes and alters tables all along, but no stored row has a say in what it adds.
-        tracing::warn!(
-            "default tables are tried in a temporary SQLite database, so what only MySQL would refuse is not found"
-        );
-        let mut copy = Db::connect(spare)?;
-        ledger::migrate(&mut copy)?;
-        if has_ledger {
-            ledger::copy_feeds(&mut db, &mut copy)?;
-        }
-        return copy.begin_dry_run().map(|()| copy);
-    }
-    if has_ledger { db.begin_dry_run() } else { db.begin_dry_run_on_own_ledger() }?;
     Ok(db)
 }
 

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use crate::command::{FileReport, Report};
 use crate::error::Error;
+use crate::ingest::{FileReport, Report};
 
 /// The pause after a failure doubles from the first to the longest.
 pub const FIRST_PAUSE: Duration = Duration::from_millis(500);

@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::engine::DbUrl;
-use crate::store::ledger::counts::{self, TableCounts};
+use crate::changes::TableCounts;
+use crate::error::{Error, Result};
+use crate::load::{Load, Status};
+use crate::sql::db::Db;
+use crate::sql::engine::DbUrl;
+use crate::store::ledger;
 use crate::store::ledger::rejects::{self, Reject};
 use crate::store::ledger::watermarks::{self, Watermark};
-use crate::store::ledger::{self, Feed, Load, Status, loads};
+use crate::store::ledger::{Feed, counts, loads};
 use crate::value::Value;
 
 #[derive(Debug, Serialize)]

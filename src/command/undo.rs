@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::status::{feed_name, find_load, open_load};
+use crate::changes::TableCounts;
 use crate::error::{Error, Result};
-use crate::store::db::Lock;
-use crate::store::engine::DbUrl;
+use crate::sql::db::Lock;
+use crate::sql::engine::DbUrl;
 use crate::store::journal::{self, UndoOptions};
-use crate::store::ledger::Feed;
-use crate::store::ledger::counts::{self, TableCounts};
+use crate::store::ledger::{Feed, counts};
 
 #[derive(Debug, Serialize)]
 pub struct Undone {

@@ -1,6 +1,8 @@
 //! From events to rows: which tables a feed has, and what goes into each. Nothing here opens a database.
 
 pub mod account;
+pub mod catalog;
+pub mod described;
 pub mod feed;
 pub mod layout;
 pub mod map;
@@ -10,5 +12,4 @@ mod shift;
 pub mod shred;
 pub mod sink;
 pub mod table;
-pub mod trial;
 pub mod xpath;

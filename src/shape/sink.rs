@@ -20,12 +20,9 @@ pub struct Rejected {
 }
 
 pub enum Batch {
-    /// For the element type with this index in the layout. They may be of several loads.
+    /// For the table with this index: in the blueprint's fold plan if it has one, and otherwise in its layout. The rows
+    /// may be of several loads.
     Elements(usize, Rows),
-    /// For the table with this index in the fold plan, if the source has been given one.
-    MainRows(usize, Rows),
-    /// For the SQL source with this index in the layout.
-    SourceRows(usize, Rows),
     /// Rows of the open load, for the stream with this index in [`Plan::streams`].
     Mapped(usize, Rows),
     Rejects(Vec<Rejected>),
@@ -36,7 +33,7 @@ pub enum Batch {
 /// A fork passes no rows on, and gives up when it holds this much.
 pub const FORK_BYTES: usize = 4 << 20;
 
-/// Each load is `begin`, any number of `write`s, and then `commit` or `abort`. One with no database needs only `write`.
+/// Each load is `begin` and any number of `write`s.
 pub trait Sink {
     /// A block of ids that no other row of the feed has.
     fn draw_ids(&mut self) -> Result<Range<i64>> {
@@ -49,24 +46,6 @@ pub trait Sink {
     }
 
     fn write(&mut self, batch: Batch) -> Result<()>;
-
-    /// Takes the count of each stream's rows, less those of records that are set aside.
-    fn commit(&mut self, _mapped_rows: &[u64]) -> Result<()> {
-        Ok(())
-    }
-
-    fn abort(&mut self) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// The sink of a run that only checks.
-pub struct NullSink;
-
-impl Sink for NullSink {
-    fn write(&mut self, _: Batch) -> Result<()> {
-        Ok(())
-    }
 }
 
 /// The sink of a fork, which keeps its rows until they are spliced.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::db::Db;
 use super::ledger::{self, Feed};
-use super::sql::quoted_list;
 use super::stage;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
+use crate::sql::db::Db;
+use crate::sql::quoted_list;
 use crate::value::{ColumnType, Rows};
 
 /// How often a snapshot is begun again because its tables have changed meanwhile.
@@ -98,4 +98,20 @@ pub fn sorted_text(
         &vec![ColumnType::Text; columns.len()],
         each,
     )
+}
+
+/// Passes on the rows of a table that xmlstage has created, if it exists. A column that it lacks is NULL.
+pub fn stored_rows(
+    db: &mut Db,
+    name: &TableName,
+    columns: &[(&str, ColumnType)],
+    each: &mut dyn FnMut(Rows) -> Result<()>,
+) -> Result<()> {
+    let table = db.table(name)?;
+    if table.parts.is_empty() {
+        return Ok(());
+    }
+    let (outputs, types): (Vec<String>, Vec<ColumnType>) =
+        columns.iter().map(|&(column, column_type)| (table.at_or_null("m", column), column_type)).unzip();
+    db.query(&format!("SELECT {} FROM {}", outputs.join(", "), table.joined("m")), &types, each)
 }

@@ -3,10 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
-use super::db::Db;
 use crate::error::{Error, Result};
 use crate::shape::feed::{Missing, StoredSettings, TableSection};
 use crate::shape::table::TableName;
+use crate::sql::db::Db;
 use crate::value::ColumnType::Text;
 
 #[derive(Debug, Default)]

@@ -1,8 +1,6 @@
-//! All that speaks SQL: the engines, the ledger, the sources of a sync, the staging tables and the merge.
+//! What xmlstage keeps in a database: the ledger, the staging tables, the main tables and their journal.
 
-pub mod db;
 pub mod dump;
-pub mod engine;
 pub mod evolve;
 pub mod footprint;
 pub mod journal;
@@ -11,7 +9,6 @@ pub mod merge;
 pub mod privacy;
 pub mod removal;
 pub mod source;
-pub mod sql;
 pub mod stage;
 pub mod two_way;
 pub mod upgrade;

@@ -8,14 +8,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::db::{Db, Lock};
-use super::engine::{Grant, Privileges};
 use super::footprint::{self, Footprint};
 use super::journal::shadow;
 use super::ledger::{self, Feed};
 use super::stage;
 use crate::error::Result;
 use crate::shape::table::{Table, TableName};
+use crate::sql::db::{Db, Lock};
+use crate::sql::engine::{Grant, Privileges};
 
 /// The ledger's tables that hold only names and counts.
 const PUBLIC_TABLES: [&str; 5] =

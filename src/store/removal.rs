@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use super::db::Db;
-use super::engine::Placement;
 use super::journal::shadow;
 use super::ledger::{self, Feed, old_rows};
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
+use crate::sql::db::Db;
+use crate::sql::engine::Placement;
 
 /// The ledger's tables whose rows name a load, and those whose rows name a feed.
 const BY_LOAD: [&str; 6] = ["rejects", "merges", "chunks", "appended", "counts", "members"];

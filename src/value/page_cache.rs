@@ -168,7 +168,7 @@ impl<P: Page> Slots<P> {
 
 #[cold]
 fn missing() -> Error {
-    Error::broken("a page is asked for that was never stored")
+    Error::internal("a page is asked for that was never stored")
 }
 
 #[cfg(test)]

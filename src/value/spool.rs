@@ -48,6 +48,15 @@ impl Spool {
         self.count_latest(rows.len())
     }
 
+    /// Adds all the rows of another spool.
+    pub fn absorb(&mut self, other: Self) -> Result<()> {
+        if self.rows > 0 {
+            return other.drain(|rows| self.append(rows));
+        }
+        *self = other;
+        Ok(())
+    }
+
     #[inline]
     pub fn push_row(&mut self, values: &[Value<'_>]) -> Result<()> {
         self.latest.push_row(values);
@@ -81,7 +90,7 @@ impl Spool {
     }
 
     fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
-        let mut file = self.file.lock().map_err(|_| Error::broken("a reader of a temporary file has failed"))?;
+        let mut file = self.file.lock().map_err(|_| Error::internal("a reader of a temporary file has failed"))?;
         let file = match &mut *file {
             Some(file) => file,
             none => none.insert(tempfile::tempfile().map_err(Error::temporary_file)?),

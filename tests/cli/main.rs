@@ -21,6 +21,7 @@ mod manual;
 mod mapping;
 mod mutations;
 mod names;
+mod one_answer;
 mod parquet;
 mod plans;
 mod rejects;

@@ -140,15 +140,10 @@ fn catalog_is_written_as_the_release_wrote_it() {
 }
 
 #[test]
-fn dry_run_leaves_the_ledger_to_the_release_or_says_that_it_cannot() {
+fn dry_run_on_an_old_ledger_asks_for_a_merge() {
     on_each_engine(|s| {
         restore(s);
-        let outcome = s.write("new.xml", "<fresh a='1'/>").run("load new.xml --dry-run");
-        outcome.succeeds();
-        if s.engine == Engine::Mysql {
-            outcome.says("the ledger has been upgraded");
-        } else {
-            assert_eq!(s.rows("select max(version) from xmlstage_migrations"), ["1"]);
-        }
+        s.write("new.xml", "<fresh a='1'/>").run("load new.xml --dry-run").exits(2).says("run xmlstage merge first");
+        assert_eq!(s.rows("select max(version) from xmlstage_migrations"), ["1"]);
     });
 }

@@ -8,9 +8,8 @@ use serde::de::DeserializeOwned;
 use super::Cluster;
 use super::messages::{self, Answer, Assignment, Job, Step, Surveys};
 use super::packed_feed::PackedFeed;
-use crate::command::Reading;
-use crate::command::input_file::{InputFile, Place};
 use crate::error::{Error, Result};
+use crate::ingest::{InputFile, Place, Reading};
 
 /// Bounds the work that is lost with a task.
 const TASK_BYTES: u64 = 256 << 20;

@@ -4,15 +4,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::messages::{self, Answer, Assignment, Converted, Job, Step, Surveys};
+use super::messages::{self, Answer, Assignment, ConvertedTask, Job, Step, Surveys};
 use crate::columnar::{Output, Writer};
-use crate::command::convert::{self, Outline, Tables, Ticket, each_with_ticket};
-use crate::command::input_file::InputFile;
-use crate::command::load::{MAX_BYTES, MAX_FILES, StagedFile};
-use crate::command::{LoadOptions, Loader, Reading, check};
+use crate::destination::database::{LoadOptions, Loader, MAX_BYTES, MAX_FILES, StagedFile, prevalidate};
+use crate::destination::parquet::{self, Converted, Tables};
 use crate::error::{Error, Result};
+use crate::ingest::{InputFile, Reading, TaskInput, each_assigned};
 use crate::problem::Problems;
-use crate::store::engine::DbUrl;
+use crate::sql::engine::DbUrl;
 use crate::workers::Threads;
 
 /// It fails only where another attempt may succeed. Any other error is its answer, for the driver to report.
@@ -34,7 +33,9 @@ fn attempt(job: &str, task: &str) -> Result<String> {
     let reading = &feed.unpack()?;
     match step {
         Step::Survey => answer(survey(reading, messages::decode(task)?)?),
-        Step::Convert { outline, temporary } => answer(convert(reading, outline, &temporary, messages::decode(task)?)?),
+        Step::Convert { outline, state, temporary } => {
+            answer(convert(reading, &Tables::new(reading, outline, state)?, &temporary, messages::decode(task)?)?)
+        }
         Step::Validate => answer(validate(reading, messages::decode(task)?)?),
         Step::Stage { database, feed } => answer(stage(reading, &database, &feed, messages::decode(task)?)?),
     }
@@ -48,7 +49,9 @@ fn survey(reading: &Reading, files: Vec<Assignment<()>>) -> Result<Vec<Surveys>>
     let of_file = |file: Assignment<()>| {
         let mut surveys = Vec::new();
         reading.each_source(&[file.path.into()], |source| {
-            surveys.push(InputFile::surveyed(source, reading).into());
+            let mut file = InputFile::new(source);
+            file.survey(reading, true);
+            surveys.push(file.into());
             Ok(())
         })?;
         Ok(surveys)
@@ -56,13 +59,19 @@ fn survey(reading: &Reading, files: Vec<Assignment<()>>) -> Result<Vec<Surveys>>
     files.into_iter().map(of_file).collect()
 }
 
-fn convert(reading: &Reading, outline: Outline, temporary: &Path, files: Vec<Assignment<Ticket>>) -> Result<Converted> {
-    let tables = Tables::new(reading, outline)?;
-    let mut writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?), Threads::default());
-    let outcome = convert::run_task(reading, &tables, &mut writer, |take| {
-        files.into_iter().try_for_each(|file| each_with_ticket(reading, file.path.as_ref(), file.tickets, take))
+fn convert(
+    reading: &Reading,
+    tables: &Tables,
+    temporary: &Path,
+    files: Vec<Assignment<TaskInput>>,
+) -> Result<ConvertedTask> {
+    let writer = Writer::new(&tables.schemas, Some(Output::workplace(temporary)?), Threads::default());
+    let Converted { outcome, writer, held } = parquet::convert_files(reading, tables, writer, |submit| {
+        let take = &mut |source, input: TaskInput| submit(input.feed, input.open(source));
+        files.into_iter().try_for_each(|file| each_assigned(reading, file.path.as_ref(), file.tickets, take))
     })?;
-    Ok(Converted { outcome, parts: writer.into_parts()? })
+    let held = held.map(|held| held.save(&Output::workplace(temporary)?)).transpose()?;
+    Ok(ConvertedTask { outcome, parts: writer.into_parts()?, held })
 }
 
 fn validate(reading: &Reading, files: Vec<Assignment<bool>>) -> Result<Vec<Option<Problems>>> {
@@ -71,7 +80,7 @@ fn validate(reading: &Reading, files: Vec<Assignment<bool>>) -> Result<Vec<Optio
         files,
         |_, _| {},
         |inputs| {
-            check::weed_out(reading, inputs)?;
+            prevalidate(reading, inputs)?;
             Ok(inputs.iter().map(|input| (!input.is_live()).then(|| input.load.problems.clone())).collect())
         },
     )
@@ -96,7 +105,7 @@ fn in_groups<T, A>(
 ) -> Result<Vec<A>> {
     let (mut group, mut bytes, mut answers) = (Vec::new(), 0, Vec::new());
     for file in files {
-        each_with_ticket(reading, file.path.as_ref(), file.tickets, &mut |source, ticket| {
+        each_assigned(reading, file.path.as_ref(), file.tickets, &mut |source, ticket| {
             bytes += source.size;
             let mut input = InputFile::new(source);
             take_ticket(&mut input, ticket);

@@ -9,12 +9,11 @@ use serde::de::DeserializeOwned;
 use super::Cluster;
 use super::driver::Driver;
 use super::messages::Step;
-use crate::command::input_file::InputFile;
-use crate::command::load::{StagedFile, Stagers};
-use crate::command::{LoadOptions, Loader, Reading, Report};
+use crate::destination::database::{LoadOptions, Loader, StagedFile, Stagers};
 use crate::error::{Error, Result};
+use crate::ingest::{InputFile, Reading, Report};
 use crate::problem::Problems;
-use crate::store::engine::DbUrl;
+use crate::sql::engine::DbUrl;
 
 /// `database` must lead each executor to the same one.
 pub fn load(
@@ -66,7 +65,7 @@ impl Executors<'_> {
         ticket: impl Fn(&InputFile) -> T,
     ) -> Result<Vec<A>> {
         let placed = |input: &InputFile| {
-            let place = input.place.clone().ok_or_else(|| Error::broken("an input has not been surveyed"))?;
+            let place = input.place.clone().ok_or_else(|| Error::internal("an input has not been surveyed"))?;
             Ok((place, ticket(input)))
         };
         let tickets = inputs.iter().filter(|input| input.is_live()).map(placed).collect::<Result<_>>()?;

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::packed_feed::PackedFeed;
 use crate::columnar::Part;
-use crate::command::convert::{Outline, TaskOutcome};
-use crate::command::input_file::Survey;
+use crate::destination::parquet::{RowState, SavedFiles, TaskOutcome};
 use crate::error::{Error, Result};
+use crate::ingest::{Outline, Survey};
 
 /// What all tasks of a round share.
 #[derive(Serialize, Deserialize)]
@@ -23,8 +23,8 @@ pub struct Job {
 pub enum Step {
     /// Its tasks have no tickets, and give the [`Surveys`] of each file.
     Survey,
-    /// Gives a [`Converted`].
-    Convert { outline: Outline, temporary: PathBuf },
+    /// Gives a [`ConvertedTask`].
+    Convert { outline: Outline, state: RowState, temporary: PathBuf },
     /// Gives the problems that fail each source, if any do.
     Validate,
     /// Gives a `StagedFile` for each source.
@@ -42,9 +42,11 @@ pub struct Assignment<T> {
 pub type Surveys = Vec<Survey>;
 
 #[derive(Serialize, Deserialize)]
-pub struct Converted {
+pub struct ConvertedTask {
     pub outcome: TaskOutcome,
     pub parts: Vec<Part>,
+    /// `None` if no rows can need a merge.
+    pub held: Option<SavedFiles>,
 }
 
 /// A task's result, or why no further attempt would have one.
@@ -60,7 +62,7 @@ pub fn encode(message: &impl Serialize) -> Result<String> {
 
 pub fn decode<T: DeserializeOwned>(message: &str) -> Result<T> {
     match message.split_once(' ') {
-        Some((RELEASE, json)) => serde_json::from_str(json).map_err(Error::broken),
+        Some((RELEASE, json)) => serde_json::from_str(json).map_err(|cause| Error::internal(cause)),
         _ => Err(Error::Usage(format!("the driver and the executors must all have xmlstage {RELEASE}"))),
     }
 }

@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use crate::command::Reading;
 use crate::error::{Error, Result};
+use crate::ingest::Reading;
 use crate::limits::Limits;
 use crate::shape::feed::{Settings, StoredSettings};
 use crate::workers::Threads;
@@ -45,7 +45,7 @@ impl PackedFeed {
         let Self { mut settings, limits, files } = self;
         let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
         for (path, content) in files {
-            let content = STANDARD.decode(content).map_err(Error::broken)?;
+            let content = STANDARD.decode(content).map_err(|cause| Error::internal(cause))?;
             fs::write(mirror(folder.path(), &path)?, content).map_err(Error::temporary_file)?;
         }
         for path in settings.keys.xsd.iter_mut().chain(&mut settings.keys.dtd) {

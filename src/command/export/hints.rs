@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use crate::columnar::Column;
-use crate::command::{planning, schema};
+use crate::destination::database::planning;
 use crate::error::Result;
+use crate::shape::described::default_tables;
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::Feed;
 
 /// By the names of the table and of the column.
@@ -38,7 +39,7 @@ impl Hints {
     fn add_default(&mut self, feed: &Feed, settings: &Settings) {
         let mut layout = feed.catalog.layout.clone();
         let tally = Tally::filling_all(&layout);
-        for (_, mut table) in schema::default_tables(&mut layout, settings, &tally) {
+        for (_, mut table) in default_tables(&mut layout, settings, &tally) {
             for (name, column_type) in table.spec.columns {
                 self.add(table.spec.name.to_string(), Column { path: table.origins.remove(&name), name, column_type });
             }

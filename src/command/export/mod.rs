@@ -7,17 +7,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use self::hints::Hints;
-use super::Report;
-use super::convert::{file_row, files_schema, rejects_schema};
-use crate::columnar::check_table_name;
-use crate::columnar::{Output, Part, Writer};
+use crate::changes::Counts;
+use crate::columnar::{Output, Part, Writer, check_table_name};
+use crate::destination::parquet::{file_row, files_schema, rejects_schema};
 use crate::error::{Error, Result};
+use crate::ingest::Report;
 use crate::problem::Quoted;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::engine::DbUrl;
 use crate::store::dump;
-use crate::store::engine::DbUrl;
-use crate::store::ledger::counts::Counts;
 use crate::store::ledger::{self, Feed, loads, mappings, rejects};
 use crate::workers::Threads;
 

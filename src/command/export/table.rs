@@ -11,9 +11,9 @@ use crate::error::Result;
 use crate::problem::Quoted;
 use crate::progress::{self, Unit};
 use crate::shape::table::{StoredColumn, Table, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Readable;
-use crate::store::sql::quote;
+use crate::sql::db::Db;
+use crate::sql::engine::Readable;
+use crate::sql::quote;
 use crate::value::{ColumnType, Converter, Remark, Rows, Value};
 use crate::workers::Threads;
 

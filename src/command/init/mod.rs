@@ -13,15 +13,17 @@ mod xsd;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::command::{self, Reading, Report};
-use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::read::xml::{Handler, Stop};
-use crate::shape::feed::{Keys, Settings, StoredSettings};
-use crate::store::ledger::Status;
 use evidence::Evidence;
 use grammar::Grammar;
 use tree::Tree;
+
+use crate::error::{Error, Result};
+use crate::ingest::{Reading, Report};
+use crate::limits::Limits;
+use crate::load::Status;
+use crate::read::xml::{Handler, Stop};
+use crate::shape::feed::{Keys, Settings, StoredSettings};
+use crate::{command, ingest};
 
 const FEED: &str = "feed.toml";
 
@@ -81,7 +83,7 @@ pub fn init(
     if !files.is_empty() && !are_valid(reading, &samples, report)? {
         return Ok(Vec::new());
     }
-    let layout = command::layout_of(reading, &samples)?;
+    let layout = ingest::layout_of(reading, &samples)?;
     let tree = Tree::new(&evidence, &layout, &given.settings);
     let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;
@@ -108,7 +110,7 @@ fn are_valid(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Res
 }
 
 fn read<H: Handler>(reading: &Reading, samples: &[PathBuf], mut handler: H) -> Result<H> {
-    let _task = command::reading_task("surveying", samples, 1);
+    let _task = ingest::reading_task("surveying", samples, 1);
     reading.each_source(samples, |source| match source.read(&reading.options, &mut handler) {
         Err(Stop::Problem(problem)) => Err(Error::Usage(problem.describe(&source.label))),
         Err(Stop::Failed(error)) => Err(*error),

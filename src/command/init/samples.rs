@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::command::{self, Reading, Report};
+use crate::command;
 use crate::error::{Error, Result};
-use crate::store::ledger::Status;
+use crate::ingest::{Reading, Report};
+use crate::load::Status;
 
 /// `report` tells of every sample. Copies go to `scratch`.
 pub fn gather(reading: &Reading, inputs: &[PathBuf], scratch: &Path, report: &mut Report) -> Result<Vec<PathBuf>> {

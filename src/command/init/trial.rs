@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use super::feed;
 use super::proposals::{Caution, Proposal, propose};
 use super::tree::Tree;
-use crate::command::{LoadOptions, Loader, Reading, Report};
+use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
+use crate::ingest::{Reading, Report};
+use crate::load::Status;
 use crate::problem::some_of;
 use crate::shape::feed::{FeedFile, Keys, Settings, Staging, StoredSettings, Unmapped};
-use crate::store::engine::DbUrl;
-use crate::store::ledger::Status;
+use crate::sql::engine::DbUrl;
 
 /// None, with a warning, if no amendment makes them safe.
 pub fn safe_proposals(

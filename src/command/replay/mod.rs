@@ -10,11 +10,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::command::{LoadOptions, Loader, Reading, Report};
+use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
+use crate::ingest::{Reading, Report};
 use crate::read::input::Listing;
-use crate::store::db::Db;
-use crate::store::engine::DbUrl;
+use crate::sql::db::Db;
+use crate::sql::engine::DbUrl;
 
 /// How a file in `expected/` differs from what the samples give.
 #[derive(Debug, Clone, Serialize)]

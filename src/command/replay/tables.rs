@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::columnar::file_name;
-use crate::command::Report;
 use crate::error::Result;
+use crate::ingest::Report;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::engine::Sqlite;
 use crate::store::dump;
-use crate::store::engine::Sqlite;
 use crate::value::Value;
 
 /// Each table's text by the name of its file. A replay's database is always SQLite.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Described;
+use crate::shape::described::Described;
 use crate::shape::layout::Namer;
 use crate::value::ColumnType;
 

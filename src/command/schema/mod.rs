@@ -6,46 +6,22 @@ mod roots;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use indexmap::{IndexMap, IndexSet};
-
+use indexmap::IndexSet;
 pub use mermaid::mermaid;
 
-use crate::command::{self, Reading};
 use crate::error::Result;
+use crate::ingest::{Reading, layout_of};
 use crate::problem::Printable;
-use crate::shape::feed::Settings;
-use crate::shape::layout::{Folded, Layout, Tally};
-use crate::shape::plan::CopyOptions;
-use crate::shape::plan::{self, CopyTable, NoDatabase, Owner, Source, TablePlan};
+use crate::shape::described::{Described, default_tables, paths};
+use crate::shape::layout::{Layout, Tally};
+use crate::shape::plan::{self, NoDatabase, Owner, Source, TablePlan};
 use crate::shape::table::TableSpec;
-use crate::store::engine::Engine;
+use crate::sql::engine::Engine;
 use crate::store::evolve;
-
-/// A table, with what there is to say about it.
-pub struct Described {
-    pub spec: TableSpec,
-    /// Where each column's values come from, by the column's name.
-    pub origins: HashMap<String, String>,
-    /// A column, and a table whose rows it points at.
-    pub links: Vec<(String, String)>,
-}
 
 /// `inputs` and `root` say which of the XSD's roots are meant. With no XSD, `inputs` are scanned.
 pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {
-    if inputs.is_empty() { roots::layout(reading, root) } else { command::layout_of(reading, &reading.files(inputs)?) }
-}
-
-/// The shortest path to each table's element. A type may stand in other places too.
-fn paths(layout: &Layout) -> IndexMap<usize, String> {
-    let mut paths: IndexMap<usize, String> = layout.roots.iter().map(|&root| (root, layout.path(&[root]))).collect();
-    let mut next = 0;
-    while let Some((table, path)) = paths.get_index(next).map(|(&table, path)| (table, path.clone())) {
-        for edge in &layout.tables[table].children {
-            paths.entry(edge.table).or_insert_with(|| path.clone() + &layout.path(&[edge.table]));
-        }
-        next += 1;
-    }
-    paths
+    if inputs.is_empty() { roots::layout(reading, root) } else { layout_of(reading, &reading.files(inputs)?) }
 }
 
 pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<Described> {
@@ -75,29 +51,6 @@ pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Describ
         .into_iter()
         .map(|(_, described)| described)
         .collect())
-}
-
-/// All that the layout allows. `tally` says which on-demand columns they have.
-pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -> Vec<(CopyTable, Described)> {
-    let parents = layout.parents();
-    let mut described = Vec::new();
-    for (index, path) in paths(layout) {
-        if !layout.roots.contains(&index) && parents[index].iter().all(|&(_, folded)| folded) {
-            continue;
-        }
-        let table = CopyTable::new(layout, &parents, index, tally, CopyOptions::of(settings));
-        let origin = |(name, folded): &(String, Folded)| {
-            let own = layout.tables[folded.table].columns[folded.column].path();
-            (name.clone(), format!("{path}{}{own}", layout.path(&folded.route)))
-        };
-        let own = Described {
-            spec: table.spec.clone(),
-            origins: table.columns.iter().map(origin).collect(),
-            links: table.parents.iter().map(|parent| ("_parent_id".to_owned(), parent.clone())).collect(),
-        };
-        described.push((table, own));
-    }
-    described
 }
 
 /// A written table, and its history if it has one.

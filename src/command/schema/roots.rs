@@ -1,7 +1,7 @@
 //! Which of an XSD's global elements are the roots of a feed's documents, when there is no document to show it.
 
-use crate::command::{self, Reading};
 use crate::error::{Error, Result};
+use crate::ingest::{Reading, mapped_roots};
 use crate::problem::{Quoted, suggestion};
 use crate::read::model::{ElementId, Model};
 use crate::read::xsd;
@@ -41,7 +41,7 @@ fn roots(reading: &Reading, model: &Model, wanted: Option<&str>) -> Result<Vec<E
     let offered: Vec<ElementId> = globals().map(|(_, &id)| id).filter(is_offered).collect();
     let tops = model.top_elements().into_iter().filter(is_offered).collect();
     let of_record = settings.record_steps().and_then(|steps| Some(named(steps.first()?))).unwrap_or_default();
-    let guesses = [command::mapped_roots(&reading.mapped_roots, model), of_record, tops, offered];
+    let guesses = [mapped_roots(&reading.mapped_roots, model), of_record, tops, offered];
     let none =
         || Error::Usage("the XSD declares no root element of its own; --root names one that it imports".to_owned());
     guesses.into_iter().find(|roots| !roots.is_empty()).ok_or_else(none)

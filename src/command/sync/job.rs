@@ -1,11 +1,12 @@
 //! One sync: its databases and its entry in the ledger.
 
-use crate::command::{FileReport, Origin, Report};
 use crate::error::Result;
+use crate::ingest::{FileReport, Origin, Report};
+use crate::load::{Load, Status};
 use crate::shape::feed::Settings;
-use crate::store::db::{Db, Lock};
-use crate::store::engine::DbUrl;
-use crate::store::ledger::{Feed, Load, Status, loads, rejects};
+use crate::sql::db::{Db, Lock};
+use crate::sql::engine::DbUrl;
+use crate::store::ledger::{Feed, loads, rejects};
 use crate::store::stage;
 use crate::value::time;
 

@@ -7,18 +7,19 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::job::{SyncJob, conclude};
-use crate::command::{self, Merger, Report};
+use crate::destination::database::{Merger, planning};
 use crate::error::{Error, Result};
+use crate::ingest::Report;
+use crate::load::{Load, Status};
 use crate::problem::Warnings;
 use crate::progress::{self, Unit};
 use crate::shape::feed::{FeedFile, Staging};
 use crate::shape::layout::{Layout, SourceColumn};
 use crate::shape::plan::{Plan, Source, TablePlan};
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
-use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::merge::RowSource;
-use crate::store::merge::{self, Extract};
+use crate::sql::db::{Db, Lock};
+use crate::store::ledger::{Feed, loads};
+use crate::store::merge::{self, Extract, RowSource};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Audit, Connections, ReadColumn, Reader, Stager, window};
 use crate::store::{dump, evolve, stage};
@@ -94,7 +95,7 @@ impl<'a> OneWay<'a> {
         let known = catalog.layout.sources.len();
         catalog.layout.prefix = settings.keys().prefix.clone().unwrap_or_default();
         relations.iter().try_for_each(|relation| relation.add_to(&mut catalog.layout, &settings.file))?;
-        let plan = command::trial_plan(db, feed, &catalog.layout, settings)?;
+        let plan = planning::trial_plan(db, feed, &catalog.layout, settings)?;
         if settings.staging == Staging::All {
             evolve::check_names(db, feed, &catalog.layout.staging_names().skip(known).collect::<Vec<&str>>())?;
         }

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use super::job::SyncJob;
 use super::{one_way, two_way};
-use crate::command::Report;
 use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
 use crate::error::{Error, Result};
+use crate::ingest::Report;
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
+use crate::sql::db::{Db, Lock};
 use crate::store::journal;
 use crate::store::ledger::{self, Feed};
 use crate::store::source::Connections;
@@ -54,7 +54,9 @@ impl SyncJob<'_> {
                 return Ok(());
             }
             let error = match self.run(&mut report) {
-                Err(error @ (Error::Usage(_) | Error::SetUp(_))) if !has_run => return Err(error),
+                Err(error @ (Error::Usage(_) | Error::SetUp(_) | Error::Internal { .. })) if !has_run => {
+                    return Err(error);
+                }
                 outcome => outcome.err(),
             };
             report.files.iter().for_each(|file| observer(Event::File(file)));

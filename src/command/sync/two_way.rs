@@ -1,25 +1,25 @@
 //! The steps of a two-way sync.
 
 use super::job::{SyncJob, conclude};
-use crate::command::{self, Report, planning};
+use crate::changes::{Counts, TableCounts};
+use crate::destination::database::planning;
 use crate::error::{Error, Result};
+use crate::ingest::Report;
+use crate::load::{Load, Status};
 use crate::problem::{Problems, Violation};
 use crate::shape::layout::Layout;
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
-use crate::store::engine::Readable;
-use crate::store::ledger::counts::{self, Counts, TableCounts};
+use crate::sql::db::{Db, Lock};
+use crate::sql::engine::Readable;
 use crate::store::ledger::pairs::{self, Pairs};
-use crate::store::ledger::rejects::NewRejects;
-use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::merge;
+use crate::store::ledger::{Feed, counts, loads};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Connections, in_source};
-use crate::store::stage;
 use crate::store::two_way::databases::{Databases, RowProblems};
 use crate::store::two_way::exchange::Exchange;
 use crate::store::two_way::pair::{self, Pair, SOURCE, Side, TARGET};
 use crate::store::two_way::survey::{self, Queue, Survey};
+use crate::store::{merge, stage};
 use crate::value::{Converter, time};
 
 pub fn run(
@@ -56,7 +56,7 @@ fn admit(
     let (settings, file, mut layout) = (job.settings, &job.settings.file, Layout::default());
     relations.iter().try_for_each(|relation| relation.add_to(&mut layout, file))?;
     let mut creations = Vec::new();
-    for (table, relation) in with_sources(&command::trial_plan(db, feed, &layout, settings)?.tables, relations) {
+    for (table, relation) in with_sources(&planning::trial_plan(db, feed, &layout, settings)?.tables, relations) {
         pair::check(settings, table, relation)?;
         pair::source_columns(table, relation).map_err(|reason| relation.error(file, reason))?;
         let creation = pair::creation(db, table)?.map_err(|reason| relation.error(file, reason))?;
@@ -70,7 +70,7 @@ fn admit(
     let targets: Vec<TableName> = relations.iter().map(|relation| TableName::parse(relation.title)).collect();
     let sources: Vec<TableName> = relations.iter().map(|relation| TableName::parse(relation.label)).collect();
     let mut pairs = Vec::new();
-    for (table, relation) in with_sources(&command::trial_plan(db, feed, &layout, settings)?.tables, relations) {
+    for (table, relation) in with_sources(&planning::trial_plan(db, feed, &layout, settings)?.tables, relations) {
         let theirs = pair::source_columns(table, relation).map_err(Error::Usage)?;
         relation.warn_of_unmapped(|name| theirs.iter().any(|own| own.column.name == name));
         let ours = table.columns.iter().map(|column| db.engine.readable(&column.stored)).collect();
@@ -100,7 +100,7 @@ fn exchange_all(
         is_fatal: false,
         problems: Problems::default(),
         rejected: 0,
-        unsaved: NewRejects::new(),
+        unsaved: Vec::new(),
     };
     let is_new_source = loads::latest(dbs.target, feed.id)?.is_some_and(|last| last.file_name != load.file_name);
     let names: Vec<String> = tables.iter().map(|pair| pair.sides[TARGET].name.to_string()).collect();
@@ -178,7 +178,7 @@ fn apply(
         for (table, queue) in queues {
             queue.drain(|batch| {
                 exchanges[table].run(dbs, &batch, is_last_try, findings)?;
-                findings.unsaved.save(dbs.target)
+                findings.save_rejects(dbs.target)
             })?;
         }
         queues = exchanges.iter_mut().map(|exchange| std::mem::take(&mut exchange.refused)).enumerate().collect();
@@ -190,7 +190,7 @@ fn apply(
             findings.fail(Violation::new("database", format!("the {place} refuses the changes: {reason}")));
         }
     }
-    findings.unsaved.save(dbs.target).map(|()| !findings.is_fatal)
+    findings.save_rejects(dbs.target).map(|()| !findings.is_fatal)
 }
 
 /// Where the other side is empty, or is not the database that it was, new rows do not make up for lost ones.

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::folder::{DONE, Dropped, FAILED, Fingerprint};
-use crate::command::FileReport;
+use crate::ingest::FileReport;
+use crate::load::Status;
 use crate::problem::Printable;
-use crate::store::ledger::Status;
 
 const ERRORS: &str = ".errors.txt";
 const LONGEST_FILE_NAME: usize = 255;

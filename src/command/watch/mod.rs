@@ -9,12 +9,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
-use crate::command::{LoadOptions, Loader, Reading, Report};
-use crate::error::{Error, Result};
-use crate::store::engine::DbUrl;
 use folder::{Dropped, Folder};
 use mover::FileMover;
+
+use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
+use crate::destination::database::{LoadOptions, Loader};
+use crate::error::{Error, Result};
+use crate::ingest::{Reading, Report};
+use crate::sql::engine::DbUrl;
 
 const MAX_FILES: usize = 1000;
 
@@ -46,7 +48,10 @@ pub fn watch(
         let held_before = service.held.len();
         match service.round() {
             // A fault that no retry will mend, such as a database from a newer release.
-            Err(Fault { error: error @ (Error::Usage(_) | Error::SetUp(_)), is_reported: false }) => return Err(error),
+            Err(Fault {
+                error: error @ (Error::Usage(_) | Error::SetUp(_) | Error::Internal { .. }),
+                is_reported: false,
+            }) => return Err(error),
             Err(Fault { error, is_reported }) if options.once => return if is_reported { Ok(()) } else { Err(error) },
             Err(Fault { error, is_reported }) => {
                 service.loader = None;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use super::filing;
 use super::folder::Dropped;
 use crate::command::service::{Event, Observer};
-use crate::command::{FileReport, Origin, Report};
 use crate::error::Error;
-use crate::store::ledger::Status;
+use crate::ingest::{FileReport, Origin, Report};
+use crate::load::Status;
 
 pub struct FileMover<'f, 's> {
     /// The files that the report has yet to tell of.

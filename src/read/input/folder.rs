@@ -1,8 +1,7 @@
 //! Lists what a folder holds: the files to read, and what is passed over.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use walkdir::WalkDir;
 

@@ -123,7 +123,7 @@ impl Source {
         match stop {
             Stop::Problem(problem) => Ok(Self { bytes: Bytes::Unreadable(problem), ..self }),
             Stop::Failed(error) => Err(*error),
-            Stop::Enough => Err(Error::broken("the opening of a file has been given up")),
+            Stop::Enough => Err(Error::internal("the opening of a file has been given up")),
         }
     }
 
@@ -151,7 +151,7 @@ impl Source {
             }
             (Ok(()), latest) => {
                 self.passed_over().into_iter().for_each(|warning| tracing::warn!("{}", warning.describe(&self.label)));
-                take(latest.ok_or_else(|| Error::broken("an archive has been read with no member"))?)
+                take(latest.ok_or_else(|| Error::internal("an archive has been read with no member"))?)
             }
         }
     }

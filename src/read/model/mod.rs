@@ -14,11 +14,10 @@ mod simple;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 pub use builtin::XSD_NAMESPACE;
 pub use content::{Child, ContentModel, Occurs, Particle, Process, Term, UNBOUNDED, Wildcard};
 pub use facets::{Facet, Limit};
+use indexmap::IndexMap;
 pub use matcher::Matcher;
 pub use name::Name;
 pub use pattern::{Pattern, explain_regex_error, translate_xpath_pattern};

@@ -6,11 +6,10 @@ mod findings;
 mod frame;
 mod validator;
 
-use jiff::tz::TimeZone;
-
 pub use attributes::Checked;
 pub use findings::{Findings, KEPT_IN_EXTRA};
 pub use frame::Frame;
+use jiff::tz::TimeZone;
 pub use validator::{Standing, Validator};
 
 /// What a feed asks of validation.

@@ -23,11 +23,10 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
-use encoding_rs::Encoding;
-
 pub use capture::{Fragment, Kept};
 pub use decode::{decode_all, encoding_named};
 pub use dtd::Dtd;
+use encoding_rs::Encoding;
 pub use envelope::PayloadStep;
 pub use fragment::{attributes_element, standalone};
 pub use handler::{Context, Handler, Keep, Stop};

@@ -9,9 +9,9 @@ mod elements;
 mod graph;
 mod simple;
 
-pub use document::target_namespace;
-
 use std::path::PathBuf;
+
+pub use document::target_namespace;
 
 use crate::error::Result;
 use crate::read::model::Model;

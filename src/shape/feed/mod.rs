@@ -14,14 +14,13 @@ mod zone;
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 pub use duration::parse_duration;
 pub use file::FeedFile;
 pub use identity::{FormerCaseSection, FormerKeySection, PagesSection};
 pub use limit::RowLimit;
 pub use paths::AbsolutePath;
 pub use preset::Preset;
+use serde::{Deserialize, Serialize};
 pub use settings::{Settings, StoredSettings};
 pub use tables::{
     Changes, ColumnOptions, Columns, DeleteMissing, Deletes, Meta, Missing, ModeName, OneOrMany, TableSection,

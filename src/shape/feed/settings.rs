@@ -7,10 +7,11 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::TableSection;
 use super::preset::PRESET_HAS_TABLES;
-use super::{AbsolutePath, FeedFile, Keys, ModeName, OnError, OnUnknown, Staging, Unmapped, Validate, zone};
-use super::{Meta, Repeats, parse_duration};
+use super::{
+    AbsolutePath, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, Unmapped, Validate,
+    parse_duration, zone,
+};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::validate::Rules;
@@ -54,6 +55,8 @@ pub struct Settings {
     pub has_loose_paths: bool,
     pub has_lineage: bool,
     pub keep_undo: Duration,
+    /// They come from the ledger, and so must open whatever a later release refuses in a new feed.
+    pub is_stored: bool,
 }
 
 impl Settings {
@@ -82,7 +85,7 @@ impl Settings {
     pub fn from_json(json: &str) -> Result<Self> {
         let stored: StoredSettings = serde_json::from_str(json)
             .map_err(|cause| Error::damaged_ledger(format_args!("a stored feed cannot be read: {cause}")))?;
-        Self::from_stored(stored)
+        Ok(Self { is_stored: true, ..Self::from_stored(stored)? })
     }
 
     pub fn from_stored(stored: StoredSettings) -> Result<Self> {
@@ -95,7 +98,7 @@ impl Settings {
         let lossy = |path: &mut PathBuf| *path = path.to_string_lossy().into_owned().into();
         let mut stored = self.stored.clone();
         stored.keys.xsd.iter_mut().chain(&mut stored.keys.dtd).for_each(lossy);
-        serde_json::to_string(&stored).map_err(Error::broken)
+        serde_json::to_string(&stored).map_err(|cause| Error::internal(cause))
     }
 
     pub fn keys(&self) -> &Keys {
@@ -166,27 +169,6 @@ impl Settings {
         })
     }
 
-    /// Those of the tables' keys and modes that speak of rows which are stored already.
-    pub fn keys_for_stored_rows(&self) -> Vec<&'static str> {
-        let any = |has: fn(&TableSection) -> bool| self.file.tables().values().any(has);
-        let keys = [
-            (
-                "mode = \"replace\"",
-                any(|own| own.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Replace)),
-            ),
-            ("key", any(|own| own.key.is_some())),
-            ("version", any(|own| own.version.is_some())),
-            ("delete_missing", any(|own| own.delete_missing.is_some())),
-            ("deletes", any(|own| own.deletes.is_some())),
-            ("pages", any(|table| table.pages.is_some())),
-            ("history", any(|own| own.history.as_ref().is_some_and(|history| *history.get_ref()))),
-            ("watermark", any(|own| own.watermark.is_some())),
-            ("max_deleted", any(|own| own.max_deleted.is_some())),
-            ("max_updated", any(|own| own.max_updated.is_some())),
-        ];
-        keys.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)).collect()
-    }
-
     /// Whether some row is to say which archive member it is from.
     pub fn needs_members(&self) -> bool {
         self.has_lineage || self.file.reads(Meta::Member)
@@ -218,9 +200,14 @@ impl Settings {
         let mut own = self.clone();
         (own.keep_undo, own.stored.keys.keep_undo) = (DEFAULT_KEEP_UNDO, None);
         if own.has_tables() {
-            (own.staging, own.stored.keys.staging) = (Staging::Mapped, Some(Staging::Mapped));
+            own.stage_only_mapped_rows();
         }
         own
+    }
+
+    pub fn stage_only_mapped_rows(&mut self) {
+        self.staging = Staging::Mapped;
+        self.stored.keys.staging = Some(Staging::Mapped);
     }
 
     /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
@@ -269,6 +256,7 @@ impl Settings {
             has_loose_paths: keys.loose_paths == Some(true),
             has_lineage: keys.lineage == Some(true),
             keep_undo: DEFAULT_KEEP_UNDO,
+            is_stored: false,
         };
         if let Some(text) = &keys.keep_undo {
             settings.keep_undo = parse_duration(text).map_err(|why| settings.error("keep_undo", why))?;

@@ -10,14 +10,13 @@ mod tally;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 pub use element_row::{ElementRow, SYSTEM_COLUMNS};
 pub use extend::{Growth, Promotion};
 pub use fold::Folded;
 pub use names::{
     MAX_NAME_BYTES, Namer, is_bookkeeping_table, is_reserved_column, is_reserved_table, join_steps, snake,
 };
+use serde::{Deserialize, Serialize};
 pub use sources::{SourceColumn, SourceTable};
 pub use tally::{TableTally, Tally};
 

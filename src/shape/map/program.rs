@@ -12,7 +12,6 @@ pub struct FieldProgram<'a> {
     /// The same, if it is that simple.
     pub route: Option<Vec<RouteStep>>,
     pub reading: Reading,
-    pub is_plain: bool,
     /// What it reads counts as mapped.
     pub is_delivered: bool,
 }
@@ -78,7 +77,7 @@ struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn add_stream(&mut self, stream: &'a Stream) -> Result<()> {
-        let not_xml = || Error::broken(format_args!("the rows of {} do not come from XML", stream.name));
+        let not_xml = || Error::internal(format_args!("the rows of {} do not come from XML", stream.name));
         let selection = stream.selection.as_ref().ok_or_else(not_xml)?;
         let mut program = self.start(selection)?;
         for field in &stream.fields {
@@ -94,7 +93,6 @@ impl<'a> Compiler<'a> {
                 expression,
                 route: route_of(&selector.expression),
                 reading: selector.reading,
-                is_plain: selector.expression.is_plain(),
                 is_delivered: selector.is_delivered,
             });
         }
@@ -122,7 +120,7 @@ impl<'a> Compiler<'a> {
         let parents = std::iter::successors(selection.parent, |&table| self.plan.tables[table].parent());
         let inputs = parents.flat_map(|table| &self.plan.tables[table].inputs).filter(|input| !input.deletes);
         for own in inputs.filter_map(|input| input.rows.selection.as_ref()).chain([selection]) {
-            self.needs.add_selection(&own.from).map_err(|mistake| Error::broken(mistake.reason))?;
+            self.needs.add_selection(&own.from).map_err(|mistake| Error::internal(mistake.reason))?;
         }
         let from = selection.from.clone().with_cached_tests();
         Ok(Program {
@@ -149,7 +147,7 @@ impl<'a> Compiler<'a> {
     ) -> Result<Expr> {
         program.needs_size |= expression.calls(Function::Last);
         program.needs_position |= expression.calls(Function::Position);
-        self.needs.add(expression, &rows.patterns, using).map_err(|mistake| Error::broken(mistake.reason))?;
+        self.needs.add(expression, &rows.patterns, using).map_err(|mistake| Error::internal(mistake.reason))?;
         Ok(expression.clone().with_caches())
     }
 

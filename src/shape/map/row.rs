@@ -106,7 +106,7 @@ impl Faults {
     #[inline]
     pub fn store(&self, rows: &mut Rows) -> Result<()> {
         if !self.row.is_empty() || !self.fields.is_empty() {
-            let json = serde_json::to_string(self).map_err(Error::broken)?;
+            let json = serde_json::to_string(self).map_err(|cause| Error::internal(cause))?;
             rows.set(rows.len() - 1, FAULTS, Value::Text(&json));
         }
         Ok(())

@@ -5,7 +5,6 @@ use roaring::RoaringTreemap;
 use super::evaluate::{Evaluator, Focus, Halt, Item, Outcome, Selected, Touch};
 use super::program::{Compiled, FieldProgram, Program};
 use super::row::{FIRST_FIELD, Faults, Head};
-use super::site::Site;
 use super::stream::StreamState;
 use super::tree::{Flags, Node, Slot};
 use crate::error::{Error, Result};
@@ -104,7 +103,7 @@ impl Output<'_> {
     ) -> Result<()> {
         let node = *evaluator.tree.node(index)?;
         let parent = program.selection.parent.map(|table| self.parent_in(evaluator, table, index)).transpose()?;
-        if matches!(parent, Some(None)) || (program.selection.is_plain && is_hollow(evaluator, &node)) {
+        if matches!(parent, Some(None)) {
             evaluator.memory.touched.clear();
             return Ok(());
         }
@@ -164,9 +163,7 @@ impl Output<'_> {
         let candidates = &evaluator.traits(&node).wants.rows;
         for &own in self.compiled.tables[table].iter().filter(|own| candidates.contains(own)) {
             let Program { selection, is_exact, .. } = self.compiled.programs[own];
-            if (selection.is_plain && is_hollow(evaluator, &node))
-                || !(is_exact || self.selects(evaluator, own, index)?)
-            {
+            if !(is_exact || self.selects(evaluator, own, index)?) {
                 continue;
             }
             match selection.parent {
@@ -191,13 +188,6 @@ impl Output<'_> {
         self.selected.push((program, nodes));
         Ok(is_selected)
     }
-}
-
-/// A plain path does not see a simple child that has no value at all.
-fn is_hollow(evaluator: &Evaluator<'_>, node: &Node) -> bool {
-    matches!(evaluator.traits(node).standing.site, Site::Leaf(_))
-        && node.flags.has(Flags::NULL | Flags::UNSTAGED)
-        && !node.flags.has(Flags::HAS_ATTRIBUTES)
 }
 
 #[inline]
@@ -262,22 +252,20 @@ fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'
     if !node.flags.has(Flags::NULL | Flags::UNSTAGED) {
         return Ok(true);
     }
-    let node = *node;
-    let has_value = gives_value(evaluator, &node, field);
+    let flags = node.flags;
+    let has_value = gives_value(flags, field.reading);
     // What is loaded as NULL has gone into the column too.
-    evaluator.memory.touched.extend((!has_value && node.flags.has(Flags::NULL)).then_some(Touch::Own(index)));
+    evaluator.memory.touched.extend((!has_value && flags.has(Flags::NULL)).then_some(Touch::Own(index)));
     Ok(has_value)
 }
 
-fn gives_value(evaluator: &Evaluator<'_>, node: &Node, field: &FieldProgram<'_>) -> bool {
-    let flags = node.flags;
-    match field.reading {
-        Reading::Key | Reading::Parent => !(field.is_plain && is_hollow(evaluator, node)),
-        Reading::Extra => true,
+fn gives_value(flags: Flags, reading: Reading) -> bool {
+    match reading {
+        Reading::Key | Reading::Parent | Reading::Extra => true,
         Reading::Staged => !flags.has(Flags::NULL | Flags::UNSTAGED),
         _ if !flags.has(Flags::UNSTAGED) => !flags.has(Flags::NULL),
         _ if flags.has(Flags::HAS_CHILDREN) => flags.has(Flags::HOLDS_TEXT),
-        _ => field.reading == Reading::AsSent || !field.is_plain,
+        _ => true,
     }
 }
 
@@ -300,7 +288,7 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: Reading, rows
     match (evaluator.tree.text(texts, slot)?, reading, value_type) {
         (None, Reading::Extra, _) => rows.push(Value::Null),
         (None, ..) if matches!(slot, Slot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
-        (None, ..) => return Err(Error::broken("the mapper has not kept a value").into()),
+        (None, ..) => return Err(Error::internal("the mapper has not kept a value").into()),
         (Some(text), Reading::Bytes, _) if flags.has(Flags::HEX) => rows.push(Value::Bytes(&decode_hex(text)?)),
         (Some(text), Reading::Typed | Reading::Staged, _) if standing.is_type_name() => {
             rows.push(text.trim_ascii().rsplit(':').next().into());

@@ -220,7 +220,11 @@ impl Tree {
             }
         }
         self.end.values = page.end();
-        Ok(Texts { page: u32::try_from(self.end.value_page).map_err(Error::broken)?, first, count: texts.len() as u8 })
+        Ok(Texts {
+            page: u32::try_from(self.end.value_page).map_err(|cause| Error::internal(cause))?,
+            first,
+            count: texts.len() as u8,
+        })
     }
 
     #[inline(always)]
@@ -234,5 +238,5 @@ impl Tree {
 
 #[cold]
 fn no_such_node() -> Error {
-    Error::broken("the mapper has lost an element")
+    Error::internal("the mapper has lost an element")
 }

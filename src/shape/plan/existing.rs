@@ -74,3 +74,12 @@ impl Database for NoDatabase {
         Ok(Existing::Unknown)
     }
 }
+
+/// For a plan as it would be for its first load.
+pub struct EmptyDatabase;
+
+impl Database for EmptyDatabase {
+    fn table(&mut self, _: &TableName) -> Result<Existing> {
+        Ok(Existing::Absent(Vec::new()))
+    }
+}

@@ -61,7 +61,7 @@ impl Stream {
 
     pub fn index_of(&self, field: &str) -> Result<usize> {
         let index = self.fields.iter().position(|own| own.name == field);
-        index.ok_or_else(|| Error::broken(format_args!("the rows of {} have no field {field}", self.name)))
+        index.ok_or_else(|| Error::internal(format_args!("the rows of {} have no field {field}", self.name)))
     }
 }
 

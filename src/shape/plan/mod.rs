@@ -32,7 +32,7 @@ mod written;
 
 pub use caster::Caster;
 pub use default::{CopyOptions, CopyPlan, CopyTable, Way};
-pub use existing::{Database, Existing, NoDatabase, UserTable, column_index};
+pub use existing::{Database, EmptyDatabase, Existing, NoDatabase, UserTable, column_index};
 pub use extra::ExtraColumns;
 pub use families::{Chunking, Family};
 pub use folds::FoldPlan;

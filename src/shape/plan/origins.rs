@@ -103,10 +103,9 @@ impl<'a> Planner<'a> {
         let file = self.file;
         let wrong = |reason: String| file.error(span.clone(), format!("{name}: {reason}"));
         let parsed = file.expression(text).map_err(wrong)?;
-        let each: Vec<Expr> =
-            origins.iter().map(|origin| parsed.clone().relative_to(&origin.path.expression)).collect();
         let mut bound = Vec::new();
-        for (expression, origin) in each.into_iter().zip(origins) {
+        for origin in origins {
+            let expression = self.shortened(&parsed, text, origin).map_err(wrong)?;
             let patterns = Reach::default().add(&expression, &origin.path.patterns, Use::Presence);
             let patterns = patterns.map_err(|mistake| wrong(mistake.describe(text)))?;
             let is_within_root = |pattern: &Pattern| pattern.0.first().is_some_and(|hop| hop.kind == Kind::Element);
@@ -120,6 +119,39 @@ impl<'a> Planner<'a> {
         let spots = self.explore(text, &contexts.collect::<Vec<(&Expr, &Spots)>>(), span)?;
         bound.iter_mut().zip(spots).for_each(|(own, spots)| own.spots = spots);
         Ok(bound)
+    }
+
+    /// An absolute path through a row's ancestors is evaluated from the row, so that it need not wait for the end of
+    /// the document. Where such an ancestor can repeat, XPath means all of them and the user most likely one, so
+    /// the path is refused. A stored feed keeps the relative meaning, by which earlier releases mapped its rows.
+    fn shortened(&self, path: &Expr, text: &str, origin: &Origin<'_>) -> Result<Expr, String> {
+        let from = &origin.path.expression;
+        let shared = path.steps_shared_with(from);
+        let Some(steps) = from.child_steps().filter(|_| shared > 0) else { return Ok(path.clone()) };
+        let up = steps.len() - shared;
+        let may_repeat =
+            self.settings.has_loose_paths || origin.spots.iter().any(|spot| self.repeats_within(spot, shared));
+        if shared == 1 || !may_repeat || self.settings.is_stored {
+            return Ok(path.made_relative(shared, up));
+        }
+        let rest = text.trim().splitn(shared + 2, '/').nth(shared + 1);
+        let relative: Vec<&str> = std::iter::repeat_n("..", up).chain(rest).collect();
+        let relative = if relative.is_empty() { ".".to_owned() } else { relative.join("/") };
+        Err(format!(
+            "{} selects from every such element of the document; write {} for the value of the row's own",
+            Quoted(text),
+            Quoted(&relative)
+        ))
+    }
+
+    /// Whether any of the first `levels` elements on the way to a spot can repeat.
+    fn repeats_within(&self, spot: &Spot, levels: usize) -> bool {
+        let Spot::Element(element) = spot else { return true };
+        let route: Vec<usize> = element.above.iter().copied().chain([element.table]).take(levels).collect();
+        let repeats = |pair: &[usize]| {
+            self.layout.tables[pair[0]].children.iter().any(|edge| edge.table == pair[1] && edge.repeats)
+        };
+        route.windows(2).any(repeats)
     }
 
     /// Follows the forms of one expression, each from its context.

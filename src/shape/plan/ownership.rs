@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use super::LINEAGE;
 use super::columns::Mapped;
 use super::existing::find_column;
 use super::names::check_column_name;
 use super::written::Planner;
-use super::{Existing, Input, Mode, Owner, Source, TablePlan, UserTable};
+use super::{Existing, Input, LINEAGE, Mode, Owner, Source, TablePlan, UserTable};
 use crate::error::Result;
 use crate::shape::feed::TableSection;
 use crate::shape::table::Table;

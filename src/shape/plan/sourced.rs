@@ -61,7 +61,7 @@ impl Planner<'_> {
 
     fn source_columns(&self, table: &TableName, span: Range<usize>) -> Result<Vec<Mapped>> {
         let source = self.layout.source(&table.to_string());
-        let source = source.ok_or_else(|| Error::broken(format_args!("the source of {table} is not known")))?;
+        let source = source.ok_or_else(|| Error::internal(format_args!("the source of {table} is not known")))?;
         let label = self.source_label(table);
         let mapped = |SourceColumn { name, column_type, .. }: &SourceColumn| {
             let source = Source::Field(Field::of_source(name), format!("{label}.{name}"));

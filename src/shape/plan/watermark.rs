@@ -2,9 +2,10 @@
 
 use jiff::{Span, SpanRelativeTo};
 
+use crate::error::Error;
 use crate::problem::Quoted;
 use crate::value::time::{MICROS_PER_SECOND, SECONDS_PER_DAY};
-use crate::value::{ColumnType, Converter, Decimal, Notation, Value};
+use crate::value::{ColumnType, Converter, Decimal, Notation, Row, Value};
 
 /// Numbers are held in units of 10^-9.
 const SCALE: usize = 9;
@@ -60,6 +61,12 @@ pub struct Watermark {
 impl Watermark {
     pub fn is_time(&self) -> bool {
         matches!(self.column_type, ColumnType::Date | ColumnType::Timestamp)
+    }
+
+    /// The level of a row that the row builder has checked.
+    pub fn level_of_row(&self, values: Row<'_>) -> crate::error::Result<Level> {
+        let level = values.first_of(&self.columns).and_then(Level::of);
+        level.ok_or_else(|| Error::internal("a row has no watermark value"))
     }
 
     /// Rows below this are stale.

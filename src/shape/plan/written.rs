@@ -7,9 +7,8 @@ use toml::Spanned;
 
 use super::columns::Mapped;
 use super::origins::{Bound, Origin};
-use super::snapshots;
 use super::streams::Draft;
-use super::{Database, Existing, Mode, Owner, Plan, Selection, Source, TablePlan};
+use super::{Database, Existing, Mode, Owner, Plan, Selection, Source, TablePlan, snapshots};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, FeedFile, Settings, TableSection};

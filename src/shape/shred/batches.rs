@@ -119,7 +119,7 @@ impl<'a> Batches<'a> {
         if self.ids.is_empty() {
             self.ids = self.sink.draw_ids()?;
         }
-        let id = self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))?;
+        let id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
         if let Some(folder) = &mut self.folder {
             folder.open(depth, table, id)?;
         }
@@ -245,10 +245,8 @@ impl<'a> Batches<'a> {
         if rows.is_empty() || self.staging == Staging::Mapped {
             return Ok(());
         }
-        match self.folder.as_ref().and_then(|folder| folder.plan.by_element[table]) {
-            Some(main) => self.sink.write(Batch::MainRows(main, rows)),
-            None => self.sink.write(Batch::Elements(table, rows)),
-        }
+        let table = self.folder.as_ref().map_or(Some(table), |folder| folder.plan.by_element[table]);
+        self.sink.write(Batch::Elements(table.ok_or_else(|| Error::internal("a folded element has rows"))?, rows))
     }
 
     /// The columns of a table's batch that have a row's parent and its position.

@@ -50,7 +50,7 @@ impl<'a> Folder<'a> {
         }
         let name = &self.layout.tables[element].element.local;
         let index =
-            self.plan.by_element[element].ok_or_else(|| Error::broken(format_args!("<{name}> has no table")))?;
+            self.plan.by_element[element].ok_or_else(|| Error::internal(format_args!("<{name}> has no table")))?;
         let table = &self.plan.tables[index];
         (own.host, own.table, own.fold, own.id) = (depth, index, 0, id);
         own.folded.clear();
@@ -114,7 +114,7 @@ impl<'a> Folder<'a> {
     pub fn finish(&mut self) -> Result<()> {
         self.frames.iter_mut().for_each(|frame| frame.folded.clear());
         match self.unforeseen.map(|table| &self.plan.tables[table].name) {
-            Some(table) => Err(Error::broken(format_args!("{table} has no column for one of its values"))),
+            Some(table) => Err(Error::internal(format_args!("{table} has no column for one of its values"))),
             None => Ok(()),
         }
     }

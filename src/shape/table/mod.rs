@@ -74,7 +74,7 @@ impl Table {
 
     /// The part that every row is in.
     pub fn first(&self) -> Result<&Part> {
-        self.parts.first().ok_or_else(|| Error::broken("a table is used before it is made"))
+        self.parts.first().ok_or_else(|| Error::internal("a table is used before it is made"))
     }
 
     /// A column, and the index of the first part that has it.

@@ -27,7 +27,7 @@ pub fn parse<'a>(text: &'a str, namespaces: &'a dyn Fn(&str) -> Option<&'a str>)
     if !parser.scanner.rest.is_empty() {
         return Err(parser.scanner.unexpected("an operator"));
     }
-    Ok(expression.with_plain_meaning())
+    Ok(expression.without_context_steps())
 }
 
 struct Parser<'a> {

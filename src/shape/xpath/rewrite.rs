@@ -1,6 +1,4 @@
-//! Changes of an expression's form: those that give a *plain path* its own meaning, and those that save work.
-//!
-//! A plain path has only names, `.`, `..`, `text()`, a last `@name`, and the tests `[1]` and `[name='text']`.
+//! Questions about an expression's form, and changes of it that save work. None changes what an expression means.
 
 use super::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Predicate, Step};
 
@@ -18,6 +16,8 @@ impl Step {
 }
 
 impl Expr {
+    /// Whether it has only names, `.`, `..`, `text()`, a last `@name`, and the tests `[1]` and `[name='text']`.
+    /// The layout tells exactly where such a path leads.
     pub fn is_plain(&self) -> bool {
         let is_plain_test = |own: &Predicate| own.expression().is_none_or(|test| matches!(test, Self::HasValue(..)));
         let stages = self.stages();
@@ -33,25 +33,12 @@ impl Expr {
         })
     }
 
-    /// In a plain path, `text()` is the same as `.`.
-    pub(super) fn with_plain_meaning(self) -> Self {
+    /// Drops the steps `.` from a plain path.
+    pub(super) fn without_context_steps(self) -> Self {
         if !self.is_plain() {
             return self;
         }
-        let is_move = |stage: &&Self| !matches!(stage, Self::Context) && !stage.is_own_text();
-        let mut stages: Vec<Self> = self.stages().iter().filter(is_move).cloned().collect();
-        for predicate in stages.iter_mut().flat_map(Self::predicates_mut) {
-            if let Predicate::Test { expression: Self::HasValue(subject, _), .. } = predicate
-                && subject.is_own_text()
-            {
-                **subject = Self::Context;
-            }
-        }
-        Self::path(stages)
-    }
-
-    fn is_own_text(&self) -> bool {
-        matches!(self, Self::Step(step) if step.is_own_text())
+        Self::path(self.stages().iter().filter(|stage| !matches!(stage, Self::Context)).cloned().collect())
     }
 
     /// As a predicate, `name='text'` compares by the XSD's type.
@@ -76,9 +63,9 @@ impl Expr {
         steps.collect()
     }
 
-    /// As far as a plain absolute path names the ancestors of the rows that `from` selects, it means those.
-    pub fn relative_to(self, from: &Self) -> Self {
-        let (Some(route), [Self::Root, stages @ ..]) = (from.child_steps(), self.stages()) else { return self };
+    /// How many steps a plain absolute path shares with `from`, so that they name the ancestors of its rows.
+    pub fn steps_shared_with(&self, from: &Self) -> usize {
+        let (Some(route), [Self::Root, stages @ ..]) = (from.child_steps(), self.stages()) else { return 0 };
         let is_own = |(stage, own): &(&Self, &&Step)| match (stage, &own.test) {
             (
                 Self::Step(Step { axis: Axis::Child, test: NodeTest::Name(name, _), predicates }),
@@ -86,11 +73,13 @@ impl Expr {
             ) => predicates.is_empty() && own.local.is_some() && name.and(own).is_some(),
             _ => false,
         };
-        let shared = stages.iter().zip(&route).take_while(is_own).count();
-        if shared == 0 || !self.is_plain() {
-            return self;
-        }
-        Self::path((shared..route.len()).map(|_| Self::parent()).chain(stages[shared..].iter().cloned()).collect())
+        if self.is_plain() { stages.iter().zip(&route).take_while(is_own).count() } else { 0 }
+    }
+
+    /// An absolute path as a relative one, which goes `up` so many levels in place of its `shared` first steps.
+    pub fn made_relative(&self, shared: usize, up: usize) -> Self {
+        let rest = self.stages().iter().skip(1 + shared).cloned();
+        Self::path(std::iter::repeat_with(Self::parent).take(up).chain(rest).collect())
     }
 
     /// How many levels it goes up from its context, at the least, before it looks at anything.

@@ -2,20 +2,18 @@
 //! Every step can be repeated, so a crash between two of them does no harm.
 
 mod promote;
-mod stand_in;
 mod unfold;
 
 pub use promote::Backfill;
-pub use stand_in::replace_together;
 pub use unfold::Unfolding;
 
 use crate::error::{Error, Result};
 use crate::shape::layout::{self, SYSTEM_COLUMNS, SourceTable};
 use crate::shape::table::{Part, Table, TableName, TableSpec};
-use crate::store::db::Db;
-use crate::store::engine::{Engine, Lifetime, Placement};
+use crate::sql::db::{Db, ddl_refusal};
+use crate::sql::engine::{Engine, Lifetime, Placement};
+use crate::sql::quote;
 use crate::store::ledger::{self, Feed};
-use crate::store::sql::quote;
 use crate::value::ColumnType;
 
 /// Creates a table of the feed's, or adds to it and widens it. Its indexes come apart.
@@ -23,8 +21,9 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Table>
     let stored = own_table(db, feed, &spec.name)?;
     let spec = make_room(db, &stored, spec)?;
     let (table, statements) = db.engine.evolve(&stored, &spec, Lifetime::Lasting);
-    if db.needs_stand_ins() && !statements.is_empty() {
-        return stand_in::replace(db, feed, &stored, &spec);
+    if db.refuses_ddl() && !statements.is_empty() {
+        let verb = if stored.parts.is_empty() { "create" } else { "alter" };
+        return Err(ddl_refusal(&format!("{verb} the table {}", spec.name)));
     }
     for part in &table.parts[stored.parts.len()..] {
         let is_taken = db.describe(&part.name)?.is_some() && db.placement(&part.name)? == Placement::Here;
@@ -111,7 +110,7 @@ pub fn own_table(db: &mut Db, feed: &Feed, name: &TableName) -> Result<Table> {
 
 /// Adds the indexes and foreign keys that a table lacks.
 pub fn ensure_indexes(db: &mut Db, table: &Table, spec: &TableSpec) -> Result<()> {
-    if (!spec.has_primary_key && spec.indexes.is_empty()) || db.needs_stand_ins() {
+    if (!spec.has_primary_key && spec.indexes.is_empty()) || db.refuses_ddl() {
         return Ok(());
     }
     for part in &table.parts {
@@ -159,7 +158,7 @@ pub fn fill_parent_tables(db: &mut Db, table: &Table, parents: &[String]) -> Res
     }
     for parent in parents.iter().map(|parent| TableName::plain(parent)) {
         if db.describe(&parent)?.is_some_and(|parent| parent.column("_id").is_some()) {
-            let assignment = [("_parent_table".to_owned(), crate::store::sql::text_literal(&parent.name))];
+            let assignment = [("_parent_table".to_owned(), crate::sql::text_literal(&parent.name))];
             let from = format!("{} AS c JOIN {} AS p ON p._id = c._parent_id", first.name.sql(), parent.sql());
             db.execute(&db.engine.update(
                 &table.parts[part].name,

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{copied_column, ensure_indexes, ensure_staging, ensure_table};
 use crate::error::Result;
+use crate::load::{Load, Status};
 use crate::shape::feed::Staging;
 use crate::shape::layout::{Folded, Layout, Promotion, TableTally, Tally};
-use crate::shape::plan::CopyOptions;
-use crate::shape::plan::CopyTable;
+use crate::shape::plan::{CopyOptions, CopyTable};
 use crate::shape::table::{Table, TableName};
-use crate::store::db::Db;
-use crate::store::ledger::{Feed, Load, Status, loads};
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
+use crate::store::ledger::{Feed, loads};
 
 /// One copy from a parent's columns to a child table.
 struct Copy {

@@ -8,13 +8,12 @@ use std::collections::BTreeSet;
 use super::{copied_column, ensure_indexes, ensure_table, name_parents, own_table, widen_for_copy};
 use crate::error::{Error, Result};
 use crate::shape::layout::{Folded, Layout, TableTally, Tally};
-use crate::shape::plan::CopyOptions;
-use crate::shape::plan::CopyTable;
+use crate::shape::plan::{CopyOptions, CopyTable};
 use crate::shape::table::{Table, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Engine;
+use crate::sql::db::Db;
+use crate::sql::engine::Engine;
+use crate::sql::{Assignment, text_literal};
 use crate::store::ledger::Feed;
-use crate::store::sql::{Assignment, text_literal};
 
 /// The tables are made ready first, so that the copies can commit together with the new catalog.
 #[derive(Default)]
@@ -183,7 +182,7 @@ impl Unfolded {
         index: usize,
     ) -> Result<Self> {
         let route = &routes[index];
-        let (&element, above) = route.split_last().ok_or_else(|| Error::broken("a table is unfolded from itself"))?;
+        let (&element, above) = route.split_last().ok_or_else(|| Error::internal("a table is unfolded from itself"))?;
         let is_own = |inner: &[usize]| owner_of(inner, routes) == Some(index);
         let columns: Vec<&(Folded, String)> = stored.columns.iter().filter(|(own, _)| is_own(&own.route)).collect();
         let mut filled = Tally::default();
@@ -194,10 +193,9 @@ impl Unfolded {
         let mut values = Vec::new();
         for (old, from) in columns {
             let is_same = |new: &Folded| new.route == old.route[route.len()..] && new.column == old.column;
-            let (to, _) =
-                plan.columns.iter().find(|(_, new)| is_same(new)).ok_or_else(|| {
-                    Error::broken(format_args!("the table {} has no column for {from}", plan.spec.name))
-                })?;
+            let (to, _) = plan.columns.iter().find(|(_, new)| is_same(new)).ok_or_else(|| {
+                Error::internal(format_args!("the table {} has no column for {from}", plan.spec.name))
+            })?;
             values.push((to.clone(), from.clone()));
         }
         let table = ensure_table(db, feed, &plan.spec)?;

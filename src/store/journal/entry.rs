@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shadow::Kind;
 use crate::error::{Error, Result};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::mappings::Mapping;
 use crate::value::ColumnType::{self, BigInt, Text, Timestamp};
 use crate::value::{Row, Rows, Value, time};
@@ -155,7 +155,7 @@ impl Entry {
     }
 
     pub fn save(&self, db: &mut Db, feed_id: i64) -> Result<()> {
-        let (json, mut row) = (serde_json::to_string(self).map_err(Error::broken)?, Rows::new(5));
+        let (json, mut row) = (serde_json::to_string(self).map_err(|cause| Error::internal(cause))?, Rows::new(5));
         let last = *self.loads_from(0).end();
         row.push_row(&[
             feed_id.into(),

@@ -9,6 +9,6 @@ mod purge;
 pub mod shadow;
 mod undo;
 
-pub use changes::{Action, Change, Values, changes};
+pub use changes::changes;
 pub use purge::{purge, purge_all_feeds};
 pub use undo::{UndoOptions, entry_of, feeds_involved, undo};

@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::entry::{self, Entry};
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
+use crate::sql::db::{Db, Lock};
+use crate::sql::text_literal;
 use crate::store::ledger::{Feed, old_rows};
-use crate::store::sql::text_literal;
 use crate::value::ColumnType::{Text, Timestamp};
 use crate::value::{Value, time};
 

@@ -8,9 +8,9 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
 use crate::shape::table::{Part, StoredColumn, Table, TableName, TableSpec};
-use crate::store::db::Db;
-use crate::store::engine::{Engine, Lifetime};
-use crate::store::sql::{Assignment, quote};
+use crate::sql::db::Db;
+use crate::sql::engine::{Engine, Lifetime};
+use crate::sql::{Assignment, quote};
 use crate::value::ColumnType;
 
 /// A copy's load, its [`Kind`], and the number that it shares with the other copy of its row.
@@ -78,13 +78,13 @@ pub fn ensure(db: &mut Db, feed_id: i64, table: &TableName, columns: &[StoredCol
     let definition: String = columns.iter().map(|own| format!("\0{}\0{}", own.name, own.declared)).collect();
     let name =
         format!("{}{}", prefix(feed_id), &blake3::hash(format!("{table}{definition}").as_bytes()).to_hex()[..16]);
-    let name = if db.needs_stand_ins() { Db::stand_in_name(&name) } else { TableName::plain(&name) };
+    let name = if db.refuses_ddl() { Db::dry_run_table_name(&name) } else { TableName::plain(&name) };
     let part = Part { name, columns };
     if db.describe(&part.name)?.is_none() {
         let indexes = vec![TAG.map(str::to_owned).to_vec()];
         let spec = TableSpec { has_primary_key: false, indexes, ..TableSpec::new(part.name.clone(), Vec::new()) };
         let statements = [vec![engine.create_as_declared(&part)], engine.missing_indexes(&part, &spec, &[])].concat();
-        if db.needs_stand_ins() { db.create_stand_in(&statements)? } else { db.change_schema(&statements)? }
+        if db.refuses_ddl() { db.create_dry_run_table(&statements)? } else { db.change_schema(&statements)? }
     }
     if db.replicates_tables()? {
         db.identify_rows(&part.name)?;

@@ -1,13 +1,12 @@
 //! `xmlstage_appended`: the rows that a failed merge in chunks has left in `append` tables.
 //! The next try at the file takes those rows for its own, and so does not add them again.
 
-use super::Load;
 use super::old_rows;
 use crate::error::Result;
+use crate::load::Load;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::sql::id_list;
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::{id_list, text_literal};
 use crate::value::ColumnType::{BigInt, Text};
 
 /// `rows` is `FROM … WHERE …` for rows `w` that have an `_id` and a `_hash`.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::value::ColumnType::{BigInt, Text};
 use crate::value::Rows;
 

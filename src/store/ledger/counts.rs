@@ -1,45 +1,13 @@
 //! `xmlstage_counts`: what each merged load did to each table.
 
 use std::collections::HashMap;
-use std::ops::AddAssign;
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-
+use crate::changes::TableCounts;
 use crate::error::{Error, Result};
-use crate::store::db::Db;
-use crate::store::sql::id_list;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::value::ColumnType::{BigInt, Text};
 use crate::value::Rows;
-
-/// What a merge did to a table, in distinct rows.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Counts {
-    pub inserted: u64,
-    pub updated: u64,
-    pub deleted: u64,
-    pub unchanged: u64,
-    pub stale: u64,
-}
-
-impl Counts {
-    pub fn changed(self) -> u64 {
-        self.inserted + self.updated + self.deleted
-    }
-}
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, more: Self) {
-        self.inserted += more.inserted;
-        self.updated += more.updated;
-        self.deleted += more.deleted;
-        self.unchanged += more.unchanged;
-        self.stale += more.stale;
-    }
-}
-
-/// By the tables' names. A stored format.
-pub type TableCounts = IndexMap<String, Counts>;
 
 pub struct LoadCounts {
     pub tables: TableCounts,
@@ -51,7 +19,7 @@ pub struct LoadCounts {
 pub fn save<'a>(db: &mut Db, loads: impl Iterator<Item = (i64, &'a TableCounts)>, no_undo: Option<&str>) -> Result<()> {
     let mut rows = Rows::new(3);
     for (load_id, tables) in loads {
-        let json = serde_json::to_string(tables).map_err(Error::broken)?;
+        let json = serde_json::to_string(tables).map_err(|cause| Error::internal(cause))?;
         rows.push_row(&[load_id.into(), json.as_str().into(), no_undo.into()]);
     }
     db.insert_into("xmlstage_counts", &[("load_id", BigInt), ("content", Text), ("no_undo", Text)], &rows)

@@ -4,30 +4,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{draw, draw_from_counter};
 use crate::error::{Error, Result};
-use crate::read::infer::Shapes;
+use crate::shape::catalog::Catalog;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
-use crate::shape::layout::Layout;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::store::privacy;
-use crate::store::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Integer, Text};
 use crate::value::Rows;
 
 /// Small enough for any server's packet size.
 const PIECE_BYTES: usize = 512 << 10;
-
-/// What a feed knows about its documents and tables. A stored format.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Catalog {
-    pub layout: Layout,
-    /// What the files loaded with no XSD have shown.
-    pub shapes: Shapes,
-}
 
 /// Whoever changes a feed holds its lock, and has refreshed it since taking the lock.
 #[derive(Debug, Default)]

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::store::db::Db;
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::Rows;
 

@@ -2,8 +2,8 @@
 
 use crate::error::Result;
 use crate::shape::members::Members;
-use crate::store::db::Db;
-use crate::store::sql::id_list;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::value::ColumnType::{BigInt, Text};
 use crate::value::Rows;
 

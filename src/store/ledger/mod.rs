@@ -14,16 +14,13 @@ pub mod rejects;
 pub mod versions;
 pub mod watermarks;
 
-pub use feeds::{Catalog, Feed, owners};
-pub use loads::{Load, Status};
+pub use feeds::{Feed, owners};
 
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
+use crate::sql::db::{Db, Lock};
+use crate::sql::text_literal;
 use crate::store::privacy;
-use crate::store::sql::quoted_list;
-use crate::store::sql::text_literal;
-use crate::value::ColumnType;
 use crate::value::{Value, time};
 
 /// Brings the ledger up to date, making it if need be, and reviews who may read it.
@@ -60,22 +57,6 @@ pub fn version(db: &mut Db) -> Result<usize> {
         (db.integer("SELECT max(version) FROM xmlstage_migrations")?.unwrap_or(0), db.engine.migrations().len());
     usize::try_from(found).ok().filter(|&found| found <= known).ok_or_else(|| {
         Error::Usage(format!("the database was written by a newer release of xmlstage: its ledger has version {found}, and this release knows {known}; upgrade xmlstage"))
-    })
-}
-
-/// Gives a new ledger all that another knows of its feeds and of the files that they have had.
-pub fn copy_feeds(from: &mut Db, to: &mut Db) -> Result<()> {
-    to.transaction(|to| {
-        for name in ["counters", "feeds", "catalog", "tables", "settings", "loads", "rejects"] {
-            let name = TableName::plain(&format!("xmlstage_{name}"));
-            let table = to.table(&name)?;
-            let (names, types): (Vec<&str>, Vec<ColumnType>) =
-                table.columns().map(|own| (own.name.as_str(), own.column_type)).unzip();
-            to.execute(&format!("DELETE FROM {}", name.sql()))?;
-            let sql = format!("SELECT {} FROM {}", quoted_list(&names), name.sql());
-            from.query(&sql, &types, &mut |page| to.insert(&table, &names, &page))?;
-        }
-        Ok(())
     })
 }
 

@@ -1,7 +1,7 @@
 //! The `xmlstage_old_*` tables: the rows that a merge has taken out of the ledger, for as long as it can be undone.
 
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 
 /// A table of the ledger whose old rows are kept.
 #[derive(Debug, Clone, Copy)]

@@ -4,8 +4,8 @@
 //! them, until that commit is known to have happened.
 
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::value::ColumnType::{BigInt, Checksum, Text};
 use crate::value::{Rows, Value};
 

@@ -7,8 +7,8 @@ use roaring::RoaringTreemap;
 use super::old_rows;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::sql::{id_list, text_literal};
+use crate::sql::db::Db;
+use crate::sql::{id_list, text_literal};
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Digest, Row, Rows, Spool, Value};
 
@@ -47,7 +47,7 @@ impl Place {
     pub fn rank(self) -> Result<i64> {
         let first = self.ordinal.checked_mul(MAX_ROWS_PER_RECORD).filter(|_| self.nth < MAX_ROWS_PER_RECORD);
         let rank = first.and_then(|first| i64::try_from(first + self.nth).ok());
-        rank.ok_or_else(|| Error::broken("a file has more rows than can be set aside"))
+        rank.ok_or_else(|| Error::internal("a file has more rows than can be set aside"))
     }
 }
 

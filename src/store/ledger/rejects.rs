@@ -3,72 +3,18 @@
 use roaring::RoaringTreemap;
 use serde::Serialize;
 
-use super::Load;
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::load::Load;
+use crate::rows::rejects::COLUMNS;
 use crate::shape::shred::Outstanding;
-use crate::store::db::Db;
-use crate::store::sql::id_list;
-use crate::store::sql::text_literal;
-use crate::value::ColumnType::{self, BigInt, Text};
-use crate::value::{Rows, Value};
+use crate::sql::db::Db;
+use crate::sql::{id_list, text_literal};
+use crate::value::ColumnType::{BigInt, Text};
+use crate::value::Rows;
 
-pub const COLUMNS: [(&str, ColumnType); 7] = [
-    ("load_id", BigInt),
-    ("ordinal", BigInt),
-    ("line", BigInt),
-    ("path", Text),
-    ("reason", Text),
-    ("record_xml", Text),
-    ("parent_id", BigInt),
-];
-
-/// Rejected records on their way to the ledger.
-pub struct NewRejects(Rows);
-
-impl NewRejects {
-    pub fn new() -> Self {
-        Self(Rows::new(COLUMNS.len()))
-    }
-
-    /// The line and path are those of the first problem. The reason names those of any others.
-    pub fn push(
-        &mut self,
-        load_id: i64,
-        ordinal: u64,
-        problems: &[Problem],
-        xml: Option<&str>,
-        parent_id: Option<i64>,
-    ) {
-        let Some((first, others)) = problems.split_first() else { return };
-        let others = others
-            .iter()
-            .map(|other| format!("line {}: {}: {}", other.position.line, other.path, other.violation.message));
-        let member =
-            first.member.as_ref().map(|member| format!(" (in {})", member.replace('\0', " "))).unwrap_or_default();
-        let reason = std::iter::once(format!("{}{member}", first.violation.message))
-            .chain(others)
-            .collect::<Vec<_>>()
-            .join("\n");
-        self.0.push_row(&[
-            load_id.into(),
-            Value::count(ordinal),
-            Value::count(first.position.line),
-            first.path.as_str().into(),
-            reason.as_str().into(),
-            xml.into(),
-            parent_id.into(),
-        ]);
-    }
-
-    /// Each has the [`COLUMNS`].
-    pub fn into_rows(self) -> Rows {
-        self.0
-    }
-
-    pub fn save(&mut self, db: &mut Db) -> Result<()> {
-        db.insert_into("xmlstage_rejects", &COLUMNS, &self.0.take())
-    }
+/// Stores rows with the [`COLUMNS`].
+pub fn save(db: &mut Db, rows: &Rows) -> Result<()> {
+    db.insert_into("xmlstage_rejects", &COLUMNS, rows)
 }
 
 #[derive(Debug, Serialize)]

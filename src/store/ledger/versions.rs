@@ -3,8 +3,8 @@
 use super::old_rows;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Digest, Rows, Value};
 

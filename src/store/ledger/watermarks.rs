@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::old_rows;
 use crate::error::Result;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::sql::text_literal;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Spool, Value};
 

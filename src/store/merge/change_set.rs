@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::state::StateCounts;
+use crate::rows::StateCounts;
 use crate::shape::plan::Level;
 
 #[derive(Debug, Default)]

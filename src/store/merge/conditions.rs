@@ -4,11 +4,11 @@
 //! underscore.
 
 use super::change_set::Deletion;
-use super::state::{State, StateCounts};
 use super::target::Target;
 use super::workspace::work_column;
 use crate::error::Result;
-use crate::store::sql::quote;
+use crate::rows::{State, StateCounts};
+use crate::sql::quote;
 
 /// A column of the row that a condition is about.
 pub fn own(target: &Target<'_>, column: &str) -> String {

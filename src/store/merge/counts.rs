@@ -6,9 +6,9 @@ use std::ops::AddAssign;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::changes::{Counts, TableCounts};
 use crate::problem::{Position, Problem, Violation, Warnings};
 use crate::shape::table::TableName;
-use crate::store::ledger::counts::{Counts, TableCounts};
 
 /// The writes that the database let pass without carrying them out, for a trigger, a policy or `ON CONFLICT IGNORE`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,14 +4,15 @@ use roaring::RoaringTreemap;
 
 use super::extract::{Extract, name_row};
 use super::strategy::Reach;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::load::{Load, Status};
 use crate::problem::Problem;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
 use crate::shape::members::Members;
 use crate::shape::plan::{Plan, Source, Spot, TablePlan};
-use crate::store::db::Db;
-use crate::store::ledger::{Load, Status, loads, rejects, versions};
+use crate::sql::db::Db;
+use crate::store::ledger::{loads, rejects, versions};
 use crate::store::stage::MappedRows;
 use crate::value::Value;
 
@@ -92,13 +93,6 @@ impl<'a> Delivery<'a> {
         self.retry.as_ref().is_some_and(|retry| record.ordinal().is_none_or(|ordinal| !retry.records.contains(ordinal)))
     }
 
-    /// The index of one of the loads.
-    #[inline]
-    pub fn index_of(&self, load_id: i64) -> Result<usize> {
-        let found = self.loads.binary_search_by_key(&load_id, |load| load.id);
-        found.map_err(|_| Error::broken(format_args!("a staged row names the load {load_id}, which is another")))
-    }
-
     /// For the plan's table with this index. A feed may take several roots, and a file speaks only for its own.
     pub fn reach(&self, plan: &Plan, table: usize) -> Reach {
         match self.extracts.get(table) {
@@ -146,7 +140,7 @@ impl<'a> Delivery<'a> {
     }
 
     /// Names the rows of a sync's problems. Those of a file keep their lines.
-    pub fn name_rows(&self, plan: &Plan, problems: &mut [Problem]) -> Result<()> {
+    pub fn name_rows(&self, plan: &Plan, mut problems: Vec<&mut Problem>) -> Result<()> {
         for (extract, input) in self.extracts.iter().zip(plan.tables.iter().flat_map(|table| &table.inputs)) {
             let fields =
                 extract.naming.iter().map(|name| Ok((name.as_str(), FIRST_FIELD + input.rows.index_of(name)?)));

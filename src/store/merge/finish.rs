@@ -1,10 +1,11 @@
 //! The ledger's entries for loads whose rows are written.
 
 use super::counts::Merged;
+use crate::changes::TableCounts;
 use crate::error::{Error, Result};
-use crate::store::db::Db;
-use crate::store::ledger::counts::{self, TableCounts};
-use crate::store::ledger::{Load, Status, loads, rejects};
+use crate::load::{Load, Status};
+use crate::sql::db::Db;
+use crate::store::ledger::{counts, loads, rejects};
 use crate::value::time;
 
 /// `no_undo` says why they have no entry in the journal. `now` is the latest time that any of their rows has.

@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 
 use super::delivery::roots_of;
+use crate::load::Load;
 use crate::shape::feed::Missing;
 use crate::shape::layout::Layout;
 use crate::shape::map::row::key_base;
 use crate::shape::plan::{Input, Lookup, Mode, Plan, Source, TablePlan};
 use crate::shape::table::{ForeignKey, Index};
-use crate::store::ledger::Load;
 
 /// A group's identities are held in memory.
 const MAX_STAGED_ROWS: u64 = 200_000;

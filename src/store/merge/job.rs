@@ -1,14 +1,15 @@
 //! What the steps of a pass work on. No step changes it.
 
 use super::delivery::Delivery;
-use super::faults::Faults;
 use super::journal::Journal;
 use super::refusals::Origin;
 use super::target::Target;
+use crate::load::Load;
+use crate::rows::{Faults, Provenance, RowBuilder, RowRules};
 use crate::shape::feed::Settings;
 use crate::shape::map::row::Record;
-use crate::shape::plan::{Caster, Plan};
-use crate::store::ledger::{Feed, Load};
+use crate::shape::plan::{Caster, Plan, TablePlan};
+use crate::store::ledger::Feed;
 use crate::value::{Converter, Value};
 use crate::workers::Threads;
 
@@ -17,6 +18,23 @@ pub enum PassKind {
     Ordinary,
     /// It follows one that the database refused, to find the row at fault.
     Tracing,
+}
+
+/// What the merged tables are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// They are the user's main tables.
+    Load,
+    /// They are read back into Parquet, where the id of a dimension row comes from its checksum.
+    Convert,
+    /// Only the warnings are wanted. The tables that lookups read may not be there.
+    Check,
+}
+
+impl Purpose {
+    pub fn resolves_lookups(self) -> bool {
+        self != Self::Check
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -33,6 +51,7 @@ pub struct Job<'a> {
     pub now: i64,
     pub kind: PassKind,
     pub threads: Threads,
+    pub purpose: Purpose,
 }
 
 impl<'a> Job<'a> {
@@ -61,6 +80,14 @@ impl<'a> Job<'a> {
     #[inline]
     pub fn delivers(&self, target: &Target<'_>, faults: &Faults, record: Record) -> bool {
         !faults.is_rejected(record.ordinal()) && !self.passes_over(target, record)
+    }
+
+    pub fn provenance(&self) -> Provenance<'a> {
+        Provenance { loads: &self.delivery.loads, members: &self.delivery.members, now: self.now }
+    }
+
+    pub fn row_builder(&self, table: &'a TablePlan) -> RowBuilder<'a> {
+        RowBuilder::new(table, RowRules { settings: self.settings, converter: self.converter })
     }
 
     pub fn caster(&self) -> Caster<'a> {

@@ -6,8 +6,8 @@ use super::older_rows::OlderRows;
 use super::strategy::{Candidates, PairOrder, Pairing};
 use super::target::Target;
 use crate::error::{Error, Result};
-use crate::store::db::Db;
-use crate::store::sql::id_list;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::value::{Checksum, ColumnType, OpenRow, Rows, Spool, Value};
 
 /// Fills the mirror with the stored rows that a delivered one could equal.
@@ -54,7 +54,7 @@ pub fn reflect(db: &mut Db, job: &Job<'_>, target: &Target<'_>, extent: &Extent)
 /// The condition on the stored rows `m`. `None` if no row can match.
 fn candidates(job: &Job<'_>, target: &Target<'_>, extent: &Extent) -> Result<Option<String>> {
     let stored = |name: &str| target.table.at("m", name);
-    let unpaired = || Error::broken(format_args!("the rows of {} are not matched by their values", target.plan.name));
+    let unpaired = || Error::internal(format_args!("the rows of {} are not matched by their values", target.plan.name));
     let condition = match &target.strategy.pairing().ok_or_else(unpaired)?.candidates {
         Candidates::All => "1 = 1".to_owned(),
         Candidates::OfLoads(loads) => format!("m._load_id IN ({})", id_list(loads.iter().copied())),

@@ -1,7 +1,7 @@
 //! Staged loads to main tables, written once for all engines. The caller holds the feed's lock.
 //!
 //! `copy` carries out the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
-//! takes the tables in turn: `input` reads the mapped rows, `order` finds those that are late, `diff` works out a `change_set`, each `guard` reads it, and
+//! takes the tables in turn: `order` finds those that are late, `diff` works out a `change_set`, each `guard` reads it, and
 //! `apply` writes it, at once or in `chunks`. The `journal` keeps what it takes to undo that.
 
 mod apply;
@@ -14,13 +14,13 @@ mod delivery;
 mod diff;
 mod edits;
 mod extract;
-mod faults;
+mod failure;
 mod finish;
 mod groups;
 mod guard;
-mod input;
 mod job;
 mod journal;
+mod lookups;
 mod mirror;
 mod older_rows;
 mod order;
@@ -32,17 +32,16 @@ mod retries;
 mod revision;
 mod run;
 mod scratch;
-mod state;
 mod strategy;
 mod target;
-mod version;
 mod workspace;
 
-pub use chunks::{abandon, drop_change_sets};
 pub use copy::CopyMerge;
 pub use counts::Merged;
 pub use diff::floor;
 pub use extract::{Extract, LogState, name_row};
+pub use failure::record_failure;
 pub use groups::GroupSizer;
 pub use guard::{is_mass_delete, mass_delete};
+pub use job::Purpose;
 pub use run::{Merge, RowSource};

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::target::Target;
 use crate::error::Result;
 use crate::shape::plan::Level;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::value::{Checksum, ColumnType, Row, Spool};
 
 type Hash = [u8; 32];

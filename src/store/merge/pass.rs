@@ -4,21 +4,19 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::change_set::{ChangeSet, Deletion, Extent};
 use super::counts::{Ignored, Merged};
-use super::diff::{self, DeletedKeys, Destination, DuplicateKeys, Filled, Filling, Reports, Unlisted, Written};
-use super::faults::Faults;
+use super::diff::{self, DeletedKeys, Destination, DuplicateKeys, Filled, Filling, Unlisted, Written};
 use super::guard::{self, LimitGuard, MassDeleteGuard};
-use super::input::{self, Outcomes};
 use super::job::{Job, PassKind};
 use super::order::{Order, Surroundings};
 use super::retries::{Records, RetryNotes, Tracker};
-use super::state::{State, StateCounts};
 use super::strategy::{RetryRule, Timing, needs_whole_file};
 use super::target::Target;
 use super::{apply, edits};
+use crate::changes::Counts;
 use crate::error::Result;
 use crate::problem::{Position, Violation};
-use crate::store::db::Db;
-use crate::store::ledger::counts::Counts;
+use crate::rows::{Faults, Outcomes, State, StateCounts};
+use crate::sql::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
 
 /// Why a pass does not stand. The transaction is rolled back.
@@ -139,7 +137,7 @@ impl<'a, 'p> Pass<'a, 'p> {
                     return Ok(Break(rollback));
                 }
                 is_pointed_at
-                    .then(|| input::read_states(db, target, unlisted.as_ref().map(|own| &own.states)))
+                    .then(|| diff::read_states(db, target, unlisted.as_ref().map(|own| &own.states)))
                     .transpose()?
             }
         };
@@ -154,8 +152,8 @@ impl<'a, 'p> Pass<'a, 'p> {
         target: &Target<'a>,
         tracker: &mut Tracker<'a>,
     ) -> Step<DeletedKeys<'a>> {
-        let reports = Reports { faults: self.faults, merged: &mut self.conclusion.merged };
-        let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, reports)?;
+        let merged = &mut self.conclusion.merged;
+        let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, self.faults, merged)?;
         // A delete must see the rows of the loads before its own.
         if deleted.first_load.is_some() && self.job.delivery.is_group() {
             return Ok(Break(Rollback::Conflict(deleted.first_load)));
@@ -337,6 +335,9 @@ impl<'a, 'p> Pass<'a, 'p> {
         // The warning must name the file whose writes were passed over.
         if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
             return Ok(Break(Rollback::Conflict(None)));
+        }
+        for (load_id, warnings) in std::mem::take(&mut self.faults.warnings) {
+            self.conclusion.merged.warnings.entry(load_id).or_default().extend(warnings);
         }
         self.duplicate_keys.report_ties(self.job, &mut self.conclusion.merged)?;
         self.warn_of_incomplete_retry();

@@ -4,7 +4,6 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::chunks::{self, Progress};
 use super::counts::Merged;
-use super::faults::Faults;
 use super::finish::mark_loaded;
 use super::job::{Job, PassKind};
 use super::pass::{Conclusion, Rollback, run_pass};
@@ -12,11 +11,12 @@ use super::refusals;
 use super::strategy::Completeness;
 use super::target::Target;
 use crate::error::{Error, Result};
-use crate::problem::Violation;
-use crate::shape::plan::Mode;
-use crate::store::db::Db;
+use crate::load::Load;
+use crate::rows::Faults;
+use crate::rows::rejects::reject_rows;
+use crate::sql::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
-use crate::store::ledger::{Load, appended, loads, reject_keys, rejects};
+use crate::store::ledger::{appended, loads, reject_keys, rejects};
 
 pub enum Ending {
     Loaded(Merged),
@@ -39,7 +39,8 @@ enum Attempt {
 /// A pass that finds a record to set aside is rolled back, and the next goes without that record.
 /// So the result is exactly that of a file which never had it.
 pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Ending> {
-    let (mut faults, mut without_shortcuts, mut is_outdated) = (Faults::new(job.delivery), Vec::new(), false);
+    let (mut faults, mut without_shortcuts, mut is_outdated) =
+        (Faults::new(job.load(), &job.delivery.set_aside), Vec::new(), false);
     let mut kind = PassKind::Ordinary;
     let mut is_partial_retry = job.delivery.retry.as_ref().is_some_and(|retry| !retry.has_all_records);
     let mut untraced: Option<String> = None;
@@ -49,8 +50,7 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
             false if is_outdated => Completeness::Outdated,
             false => Completeness::Whole,
         };
-        if let Some(violation) = refusal_of_part(job).filter(|_| completeness == Completeness::Part) {
-            faults.refuse(violation);
+        if completeness == Completeness::Part && faults.refuse_incomplete_load(job.plan) {
             break;
         }
         let targets: Vec<Target<'_>> =
@@ -73,7 +73,7 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
             Attempt::Refused(reason) => return Err(Error::Data(untraced.unwrap_or(reason))),
             // The row at fault may be in a record that is loaded already, which must not be set aside now.
             Attempt::SetBack(Rollback::Faults) if job.completes_file() && faults.blamed_load.is_some() => {
-                faults = Faults::new(job.delivery);
+                faults = Faults::new(job.load(), &job.delivery.set_aside);
                 is_partial_retry = true;
             }
             Attempt::SetBack(Rollback::Faults) => {}
@@ -81,16 +81,9 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
             Attempt::SetBack(Rollback::Outdated) => is_outdated = true,
         }
     }
-    job.delivery.name_rows(job.plan, &mut faults.problems.listed)?;
+    job.delivery.name_rows(job.plan, faults.problems.listed.iter_mut().collect())?;
     loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
     Ok(Ending::Failed)
-}
-
-/// Why the plan cannot take a file without some of its records, if it cannot.
-fn refusal_of_part(job: &Job<'_>) -> Option<Violation> {
-    let table = job.plan.tables.iter().find(|table| matches!(table.mode, Mode::Replace { .. }))?;
-    let message = format!("{} is replaced by each load, so it cannot take one with records set aside", table.name);
-    Some(Violation::new("replace", message))
 }
 
 fn attempt(
@@ -127,9 +120,9 @@ fn commit(
         retry_notes.save(db, job, target)?;
     }
     if let [load] = loads {
-        load.rejected_records = job.load().rejected_records + faults.save_rejects(db, job.plan, job.delivery)?;
+        load.rejected_records = job.load().rejected_records + save_rejects(db, job, faults)?;
         load.problems = faults.problems.clone();
-        job.delivery.name_rows(job.plan, &mut load.problems.listed)?;
+        job.delivery.name_rows(job.plan, load.problems.listed.iter_mut().collect())?;
     }
     if job.plan.families.is_empty() {
         return finish(db, job, &conclusion.marks, &mut conclusion.merged, loads)
@@ -139,6 +132,18 @@ fn commit(
     chunks::enter(db, job, &progress)?;
     loads::save(db, loads.iter())?;
     Ok(Ending::InChunks(Box::new(progress)))
+}
+
+/// Enters the records that the passes have set aside in the ledger, and returns how many they are.
+fn save_rejects(db: &mut Db, job: &Job<'_>, faults: &Faults) -> Result<u64> {
+    let mut count = 0;
+    for records in faults.rejects(job.load().id) {
+        let mut records = records?;
+        job.delivery.name_rows(job.plan, records.iter_mut().flat_map(|record| &mut record.problems).collect())?;
+        rejects::save(db, &reject_rows(&records))?;
+        count += records.len() as u64;
+    }
+    Ok(count)
 }
 
 /// Moves the watermarks of each table, and marks the loads `loaded`.

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::table::{TableName, TableSpec};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::value::{ColumnType, Converter, Notation, Value};
 
 /// A column that a plan would widen, but that the database will not alter.

@@ -3,7 +3,7 @@
 
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::value::ColumnType::BigInt;
 
 /// The rows that a statement takes.

@@ -5,7 +5,7 @@ use super::counts::Merged;
 use super::delivery::{Delivery, Retry};
 use super::extract::Extract;
 use super::groups::{GroupSizer, group_size};
-use super::job::{Job, PassKind};
+use super::job::{Job, PassKind, Purpose};
 use super::journal::Journal;
 use super::passes::{Ending, finish, run_passes};
 use super::scratch::{WorkspaceOptions, create_workspace};
@@ -14,16 +14,15 @@ use super::target::Target;
 use super::workspace::{Workspace, work_name};
 use super::{diff, edits};
 use crate::error::{Error, Result};
+use crate::ingest::{Bisection, bisect};
+use crate::load::{Load, Status};
 use crate::progress::{self, Unit};
 use crate::shape::feed::Settings;
-use crate::shape::plan::Owner;
 use crate::shape::plan::Plan;
-use crate::store::db::{Db, Scratch};
-use crate::store::evolve;
-use crate::store::ledger::members;
-use crate::store::ledger::{self, Feed, Load, Status, appended, loads, rejects};
+use crate::sql::db::{Db, Scratch};
+use crate::store::ledger::{Feed, appended, loads, members, rejects};
 use crate::store::stage::{self, Held, MappedRows, Shortfall};
-use crate::store::upgrade;
+use crate::store::{ledger, upgrade};
 use crate::value::Converter;
 use crate::workers::Threads;
 
@@ -43,6 +42,7 @@ pub struct Merge<'a> {
     pub source: RowSource<'a>,
     pub now: i64,
     pub threads: Threads,
+    pub purpose: Purpose,
 }
 
 enum Outcome {
@@ -58,26 +58,28 @@ impl Merge<'_> {
     ///
     /// Unless the plan has families, all is one transaction. After an error, a change set that is written in chunks
     /// stays, for the next run to finish or to abandon.
-    pub fn run(&self, db: &mut Db, mut plan: Plan, loads: &mut [Load], sizer: &mut GroupSizer) -> Result<Merged> {
-        let mut size = group_size(&plan, &self.feed.catalog.layout, loads);
+    pub fn run(&self, db: &mut Db, plan: &mut Plan, loads: &mut [Load], sizer: &mut GroupSizer) -> Result<Merged> {
+        let mut size = group_size(plan, &self.feed.catalog.layout, loads);
         if size > 1 && (!Switches::from_environment().groups || appended::any_of_feed(db, self.feed.id)?) {
             size = 1;
         }
-        let first_size = size;
-        loop {
-            let blamed = match self.try_group(db, &mut plan, &mut loads[..size]) {
-                Ok(Outcome::Split(load_id)) if size > 1 => load_id,
-                Err(error) if size > 1 && !error.is_transient() => None,
-                outcome => {
-                    sizer.note(loads.len(), size, size < first_size);
-                    return match outcome? {
-                        Outcome::Done(merged) => Ok(merged),
-                        Outcome::Split(_) => Err(Error::broken("a load is in conflict with itself")),
-                    };
+        let mut merged = Merged::default();
+        bisect(size, |part| {
+            let group = &mut loads[part.clone()];
+            let outcome = match self.try_group(db, plan, group) {
+                Ok(Outcome::Split(Some(load_id))) if group.len() > 1 => {
+                    return Ok(Bisection::SplitAt(group.partition_point(|load| load.id < load_id)));
                 }
+                Ok(Outcome::Split(_)) => return Ok(Bisection::Halve),
+                Err(error) if group.len() > 1 && !error.is_transient() => return Ok(Bisection::Halve),
+                Ok(Outcome::Done(merged)) => Ok(merged),
+                Err(error) => Err(error),
             };
-            size = blamed.map_or(size / 2, |id| loads[..size].partition_point(|load| load.id < id)).max(1);
-        }
+            sizer.note(loads.len(), part.len(), part.len() < size);
+            merged = outcome?;
+            Ok(Bisection::Stop)
+        })?;
+        Ok(merged)
     }
 
     fn try_group(&self, db: &mut Db, plan: &mut Plan, loads: &mut [Load]) -> Result<Outcome> {
@@ -131,7 +133,7 @@ impl Merge<'_> {
             return if rows.incomplete.is_empty() {
                 Ok(rows)
             } else {
-                Err(Error::broken("mapped rows are not stored"))
+                Err(Error::internal("mapped rows are not stored"))
             };
         };
         shortfall.fail(loads);
@@ -139,7 +141,7 @@ impl Merge<'_> {
     }
 
     fn merge(&self, db: &mut Db, plan: &Plan, delivery: &Delivery<'_>, loads: &mut [Load]) -> Result<Outcome> {
-        let Self { feed, settings, converter, now, threads, .. } = *self;
+        let Self { feed, settings, converter, now, threads, purpose, .. } = *self;
         let journal = &Journal::Off("its tables are not ready".to_owned());
         let job = Job {
             feed,
@@ -152,6 +154,7 @@ impl Merge<'_> {
             now,
             kind: PassKind::Ordinary,
             threads,
+            purpose,
         };
         let resumed = if plan.families.is_empty() { None } else { ledger::chunks::resume(db, loads[0].id)? };
         let mut targets = Vec::new();
@@ -169,7 +172,7 @@ impl Merge<'_> {
             }
         }
         if let Err(Error::RefusedRow(problem)) = &mut outcome {
-            delivery.name_rows(plan, std::slice::from_mut(problem))?;
+            delivery.name_rows(plan, vec![problem])?;
         }
         outcome
     }
@@ -180,11 +183,6 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut Vec<T
     let Job { feed, plan, delivery, .. } = *job;
     let usage = if delivery.is_small_for(plan)? { Scratch::Searched } else { Scratch::Joined };
     let revisions = edits::review(db, job)?;
-    if db.needs_stand_ins() && job.settings.foreign_keys {
-        let specs =
-            plan.tables.iter().filter_map(|table| if let Owner::Ours(spec) = &table.owner { Some(spec) } else { None });
-        evolve::replace_together(db, feed, &specs.collect::<Vec<_>>())?;
-    }
     if is_resumed {
         upgrade::rekey_change_sets(db, plan, &feed.catalog.layout, |index| work_name(feed, index))?;
     }
@@ -231,7 +229,7 @@ fn situations(db: &mut Db, job: &Job<'_>) -> Result<Vec<Situation>> {
         let own = tries.iter().filter(|(_, name)| is_plain_append(table) && *name == table.name.to_string());
         let (reach, earlier_tries) = (job.delivery.reach(plan, index), own.map(|&(load_id, _)| load_id).collect());
         let earlier_retries = retry.map(|retry| retry.earlier_retries.clone()).unwrap_or_default();
-        Situation { kind, reach, completeness, earlier_tries, earlier_retries, switches }
+        Situation { kind, reach, completeness, earlier_tries, earlier_retries, switches, purpose: job.purpose }
     };
     Ok((0..plan.tables.len()).map(situation).collect())
 }

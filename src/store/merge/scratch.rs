@@ -1,11 +1,11 @@
 //! Makes a table's workspace, with the columns and indexes that its strategy needs.
 
-use super::strategy::{Comparison, IdSearch, Matching, Positions, RetryRule, Timing};
+use super::strategy::{Comparison, IdSearch, Matching, NewIds, Positions, RetryRule, Timing};
 use super::target::Target;
 use super::workspace::{WORK, Workspace, work_column};
 use crate::error::Result;
 use crate::shape::table::{TableName, TableSpec};
-use crate::store::db::{Db, Scratch};
+use crate::sql::db::{Db, Scratch};
 use crate::value::ColumnType::{self, BigInt, Checksum, Integer, Timestamp};
 
 #[derive(Debug, Clone, Copy)]
@@ -122,6 +122,7 @@ impl Specs<'_> {
             "_twins" | "_tracked" => (strategy.retry != RetryRule::NoRetry).then_some(BigInt),
             "_load" => self.options.is_for_group.then_some(BigInt),
             "_now" => (self.options.is_for_group && target.history.is_some()).then_some(Timestamp),
+            "_new_id" => (strategy.new_ids == NewIds::FromChecksum).then_some(BigInt),
             _ => Some(BigInt),
         }
     }

@@ -6,8 +6,8 @@ use super::workspace::{Workspace, work_column};
 use crate::error::{Error, Result};
 use crate::shape::plan::{Mode, Owner, Plan, TablePlan};
 use crate::shape::table::{StoredColumn, Table, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Engine;
+use crate::sql::db::Db;
+use crate::sql::engine::Engine;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
 use crate::value::ColumnType;
@@ -23,8 +23,6 @@ pub struct Target<'a> {
     situation: Situation,
     pub engine: &'static dyn Engine,
     pub table: Table,
-    /// A stand-in's, in some dry runs.
-    actual_name: TableName,
     /// The stored form of each of the plan's columns.
     pub columns: Vec<StoredColumn>,
     pub id: Option<StoredColumn>,
@@ -70,7 +68,6 @@ impl<'a> Target<'a> {
             situation,
             engine: db.engine,
             table,
-            actual_name: db.actual_name(&own.name),
             columns,
             id: own.id(),
             link,
@@ -113,11 +110,11 @@ impl<'a> Target<'a> {
 
     /// The column that identifies a row, for a step that the plan allows only where there is one.
     pub fn required_id(&self) -> Result<&StoredColumn> {
-        self.id.as_ref().ok_or_else(|| Error::broken(format_args!("the rows of {} have no id", self.plan.name)))
+        self.id.as_ref().ok_or_else(|| Error::internal(format_args!("the rows of {} have no id", self.plan.name)))
     }
 
     pub fn required_link(&self) -> Result<&StoredColumn> {
-        self.link.as_ref().ok_or_else(|| Error::broken(format_args!("the rows of {} have no parent", self.plan.name)))
+        self.link.as_ref().ok_or_else(|| Error::internal(format_args!("the rows of {} have no parent", self.plan.name)))
     }
 
     /// That a stored row, given its `_load_id`, was written from a file that came after the one being retried.
@@ -143,7 +140,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn name(&self) -> String {
-        self.actual_name.sql()
+        self.plan.name.sql()
     }
 
     /// The main table for a FROM clause, with the alias `m` and any further parts.
@@ -270,5 +267,5 @@ impl<'a> Target<'a> {
 }
 
 fn existing(table: &Table, name: &str) -> Result<StoredColumn> {
-    table.column(name).cloned().ok_or_else(|| Error::broken(format_args!("a main table lacks its column {name}")))
+    table.column(name).cloned().ok_or_else(|| Error::internal(format_args!("a main table lacks its column {name}")))
 }

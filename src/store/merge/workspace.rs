@@ -2,12 +2,12 @@
 
 use crate::error::Result;
 use crate::shape::table::{Table, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::Feed;
 
 /// The work table's own columns, in the order of a work row. The mapped ones follow, as `c0`, `c1`…
 /// A work table has only those that its strategy needs.
-pub const WORK: [&str; 16] = [
+pub const WORK: [&str; 17] = [
     // The row's number, and the key of its element.
     "_id",
     "_src",
@@ -30,6 +30,8 @@ pub const WORK: [&str; 16] = [
     // In a group: the id and the time of its load.
     "_load",
     "_now",
+    // The id that the row gets if it is new, where that comes from its checksum.
+    "_new_id",
 ];
 
 /// Indexes into [`WORK`].

@@ -8,12 +8,12 @@ use crate::error::{Error, Result};
 use crate::shape::feed::{Changes, Settings};
 use crate::shape::plan::{Level, Source, TablePlan, Watermark};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Readable;
+use crate::sql::db::Db;
+use crate::sql::engine::Readable;
+use crate::sql::quote;
 use crate::store::ledger::Feed;
 use crate::store::ledger::watermarks::{self, NewMark};
 use crate::store::merge::{Extract, LogState};
-use crate::store::sql::quote;
 use crate::value::{ColumnType, Converter, Spool, time};
 
 pub struct Audit {

@@ -1,7 +1,7 @@
 //! The two databases of a sync.
 
 use crate::error::Error;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 
 pub struct Connections {
     pub target: Db,

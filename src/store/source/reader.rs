@@ -6,15 +6,16 @@ use super::audit::Audit;
 use super::connections::in_source;
 use super::relation::Relation;
 use crate::error::{Error, Result};
+use crate::load::Load;
 use crate::problem::{Position, Problem, Violation, Warnings};
 use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::SYSTEM_COLUMNS;
 use crate::shape::map::row::{FIRST_FIELD, Head, Record};
-use crate::shape::sink::{Batch, Rejected, Sink};
-use crate::store::db::Db;
-use crate::store::engine::Readable;
-use crate::store::ledger::Load;
+use crate::shape::sink::{Batch, Rejected};
+use crate::sql::db::Db;
+use crate::sql::engine::Readable;
 use crate::store::merge::{Extract, name_row};
+use crate::store::stage::StagingSink;
 use crate::value::{ColumnType, Converter, OpenRow, Row, Rows, Value};
 
 pub struct ReadColumn<'a> {
@@ -72,7 +73,7 @@ pub struct Stager<'a> {
     pub load: &'a mut Load,
     pub settings: &'a Settings,
     pub converter: &'a Converter,
-    pub sink: &'a mut dyn Sink,
+    pub sink: &'a mut dyn StagingSink,
     pub warnings: Warnings,
     pub ids: Range<i64>,
     /// The number of the last row read.
@@ -111,19 +112,20 @@ impl Stager<'_> {
         }
         self.load.rejected_records += rejects.len() as u64;
         self.counts[reader.stream] += mapped.len() as u64;
-        let batches = [
-            (!rejects.is_empty()).then_some(Batch::Rejects(rejects)),
-            (!staged.is_empty()).then_some(Batch::SourceRows(reader.source, staged)),
-            (!mapped.is_empty()).then_some(Batch::Mapped(reader.stream, mapped)),
-        ];
-        batches.into_iter().flatten().try_for_each(|batch| self.sink.write(batch))
+        if !rejects.is_empty() {
+            self.sink.write(Batch::Rejects(rejects))?;
+        }
+        if !staged.is_empty() {
+            self.sink.write_source_rows(reader.source, staged)?;
+        }
+        if mapped.is_empty() { Ok(()) } else { self.sink.write(Batch::Mapped(reader.stream, mapped)) }
     }
 
     fn next_id(&mut self) -> Result<i64> {
         if self.ids.is_empty() {
             self.ids = self.sink.draw_ids()?;
         }
-        let id = self.ids.next().ok_or_else(|| Error::broken("no ids were drawn"))?;
+        let id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
         self.load.ids = if self.load.ids.is_empty() { id } else { self.load.ids.start }..id + 1;
         Ok(id)
     }

@@ -11,8 +11,8 @@ use crate::shape::feed::{FeedFile, TableSection};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{Source, TablePlan, column_index};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Readable;
+use crate::sql::db::Db;
+use crate::sql::engine::Readable;
 
 pub struct Relation<'a> {
     /// The name of the feed's table that it fills.

@@ -3,7 +3,7 @@
 //! It may let too many through, since the merge tests each row again, but never too few.
 
 use crate::shape::plan::{Level, Watermark};
-use crate::store::engine::{Engine, Readable};
+use crate::sql::engine::{Engine, Readable};
 use crate::value::{Capacity, ColumnType, Converter, Value};
 
 /// `None` if the source's columns do not sort as the watermark does. `columns` are the watermark's.

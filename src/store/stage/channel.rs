@@ -1,11 +1,10 @@
 //! Lets a source read on one thread while its rows are written on another.
 
-use std::io;
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread;
+use std::{io, thread};
 
 use super::held::Holder;
 use super::log::LogWriter;
@@ -13,8 +12,8 @@ use super::writer::{Parcel, Writer};
 use crate::error::{Error, Result};
 use crate::shape::plan::Plan;
 use crate::shape::sink::{Batch, Sink};
-use crate::store::db::Db;
-use crate::store::engine::DbUrl;
+use crate::sql::db::Db;
+use crate::sql::engine::DbUrl;
 use crate::store::ledger::Feed;
 use crate::value::Rows;
 use crate::workers::STACK_BYTES;
@@ -57,6 +56,35 @@ impl Channel<'_> {
     }
 }
 
+/// Each load that it begins must be committed or aborted.
+pub trait StagingSink: Sink {
+    /// `source` is an index into the layout's sources.
+    fn write_source_rows(&mut self, source: usize, rows: Rows) -> Result<()>;
+
+    /// Ends a load, given the count of each stream's rows less those of rejected records.
+    fn commit(&mut self, mapped_rows: &[u64]) -> Result<()>;
+
+    /// Ends a load that has failed.
+    fn abort(&mut self) -> Result<()>;
+}
+
+impl StagingSink for Channel<'_> {
+    fn write_source_rows(&mut self, source: usize, rows: Rows) -> Result<()> {
+        self.send(Parcel::SourceRows(source, rows))
+    }
+
+    fn commit(&mut self, mapped_rows: &[u64]) -> Result<()> {
+        self.holder.iter_mut().for_each(|holder| holder.commit(mapped_rows));
+        self.log.commit(mapped_rows).map_err(stopped)
+    }
+
+    /// What has been written is cleared away when the load is marked as failed.
+    fn abort(&mut self) -> Result<()> {
+        self.log.abort();
+        Ok(())
+    }
+}
+
 impl Sink for Channel<'_> {
     fn draw_ids(&mut self) -> Result<Range<i64>> {
         let (reply, answer) = mpsc::sync_channel(1);
@@ -72,26 +100,13 @@ impl Sink for Channel<'_> {
     fn write(&mut self, batch: Batch) -> Result<()> {
         match batch {
             Batch::Elements(table, rows) => self.send(Parcel::Elements(table, rows)),
-            Batch::SourceRows(source, rows) => self.send(Parcel::SourceRows(source, rows)),
             Batch::Mapped(stream, rows) => match &mut self.holder {
                 Some(holder) => holder.add(stream, rows),
                 None => self.log.add_page(stream, &rows).map_err(stopped),
             },
-            Batch::MainRows(..) => Err(Error::broken("folded rows are sent to staging")),
             Batch::Rejects(records) => self.send(Parcel::Rejects(records)),
             Batch::Members(members) => self.send(Parcel::Members(members)),
         }
-    }
-
-    fn commit(&mut self, mapped_rows: &[u64]) -> Result<()> {
-        self.holder.iter_mut().for_each(|holder| holder.commit(mapped_rows));
-        self.log.commit(mapped_rows).map_err(stopped)
-    }
-
-    /// What has been written is cleared away when the load is marked as failed.
-    fn abort(&mut self) -> Result<()> {
-        self.log.abort();
-        Ok(())
     }
 }
 
@@ -141,7 +156,7 @@ impl Queue {
 pub fn run<T: Send>(
     db: &mut Db,
     feed: &Feed,
-    produce: impl FnOnce(&mut dyn Sink) -> Result<(T, Range<i64>)> + Send,
+    produce: impl FnOnce(&mut dyn StagingSink) -> Result<(T, Range<i64>)> + Send,
 ) -> Result<T> {
     run_holding(db, feed, None, produce)
 }
@@ -151,7 +166,7 @@ pub fn run_holding<T: Send>(
     db: &mut Db,
     feed: &Feed,
     holder: Option<&mut Holder>,
-    produce: impl FnOnce(&mut dyn Sink) -> Result<(T, Range<i64>)> + Send,
+    produce: impl FnOnce(&mut dyn StagingSink) -> Result<(T, Range<i64>)> + Send,
 ) -> Result<T> {
     let (sender, messages) = mpsc::sync_channel(QUEUE);
     let source = move || {

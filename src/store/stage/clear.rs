@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::log::log_name;
 use crate::error::Result;
+use crate::load::{Load, Status};
 use crate::problem::{Position, Violation};
 use crate::shape::table::TableName;
-use crate::store::db::{Db, Lock};
-use crate::store::ledger::members;
-use crate::store::ledger::{self, Feed, Status, loads, rejects};
-use crate::store::sql::id_list;
+use crate::sql::db::{Db, Lock};
+use crate::sql::id_list;
+use crate::store::ledger;
+use crate::store::ledger::{Feed, loads, members, rejects};
 
 /// Fails and clears the loads whose process has died. Returns the first load that is still being staged.
 pub fn recover(db: &mut Db, feed: &Feed) -> Result<Option<i64>> {
@@ -18,7 +19,7 @@ pub fn recover(db: &mut Db, feed: &Feed) -> Result<Option<i64>> {
     for stager in unfinished.iter().filter_map(|load| load.stager).collect::<HashSet<i64>>() {
         live.extend(db.is_held(Lock::Stager(stager))?.then_some(stager));
     }
-    let is_live = |load: &ledger::Load| load.stager.is_some_and(|stager| live.contains(&stager));
+    let is_live = |load: &Load| load.stager.is_some_and(|stager| live.contains(&stager));
     let first_live = unfinished.iter().find(|load| is_live(load)).map(|load| load.id);
     unfinished.retain(|load| !is_live(load));
     for dead in unfinished.chunks_mut(1000) {
@@ -70,7 +71,7 @@ pub fn clear_older(db: &mut Db, feed: &Feed, this_run: &HashSet<i64>) -> Result<
 
 /// Deletes what there is of a load's mapped rows. The feed's log must exist.
 pub fn clear_log(db: &mut Db, feed: &Feed, load_id: i64) -> Result<()> {
-    db.execute(&format!("DELETE FROM {} WHERE _load_id = {load_id}", db.actual_name(&log_name(feed)).sql())).map(drop)
+    db.execute(&format!("DELETE FROM {} WHERE _load_id = {load_id}", log_name(feed).sql())).map(drop)
 }
 
 fn delete(db: &mut Db, feed: &Feed, load_ids: &[i64]) -> Result<()> {

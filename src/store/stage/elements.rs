@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::load::Load;
 use crate::problem::Violation;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::table::{Table, TableSpec};
-use crate::store::db::Db;
-use crate::store::engine::Engine;
+use crate::sql::db::Db;
+use crate::sql::engine::Engine;
+use crate::sql::id_list;
 use crate::store::evolve;
-use crate::store::ledger::{Feed, Load};
-use crate::store::sql::id_list;
+use crate::store::ledger::Feed;
 use crate::value::ColumnType;
 
 pub struct StagedElements<'a> {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::channel::StagingSink;
 use super::mapped::{MappedRows, MappedStream};
 use crate::error::{Error, Result};
-use crate::shape::map::row::row_width;
-use crate::shape::map::row::{LOAD_ID, key_base, last_key};
+use crate::shape::map::row::{LOAD_ID, key_base, last_key, row_width};
 use crate::shape::plan::Plan;
-use crate::shape::sink::{Batch, Sink};
+use crate::shape::sink::Batch;
 use crate::value::{Rows, Spool};
 
 /// Takes the rows of one load after another.
@@ -60,6 +60,11 @@ fn shape_of(plan: &Plan) -> Vec<Vec<String>> {
 }
 
 impl Held {
+    /// `live` has, for each load, the count of each stream's live rows.
+    pub fn new(plan: &Plan, streams: Vec<Spool>, live: BTreeMap<i64, Vec<u64>>) -> Self {
+        Holder { streams, open: None, loads: live.len(), live }.finish(plan)
+    }
+
     /// Another process may have changed the plan since.
     pub fn fits(&self, plan: &Plan) -> bool {
         self.shape == shape_of(plan)
@@ -82,7 +87,7 @@ impl Held {
     }
 
     /// Sends a load's rows as if its file were being read, given the plan that has mapped them.
-    pub fn send(&self, plan: &Plan, load_id: i64, sink: &mut dyn Sink) -> Result<()> {
+    pub fn send(&self, plan: &Plan, load_id: i64, sink: &mut dyn StagingSink) -> Result<()> {
         sink.begin(load_id, Some(plan))?;
         for (index, stream) in self.streams.iter().enumerate() {
             each_page(stream, &[load_id], |page| sink.write(Batch::Mapped(index, page)))?;
@@ -92,7 +97,7 @@ impl Held {
 
     fn live_rows(&self, load_id: i64) -> Result<&[u64]> {
         let counts = self.live.get(&load_id).map(Vec::as_slice);
-        counts.ok_or_else(|| Error::broken(format_args!("the rows of load {load_id} are not held")))
+        counts.ok_or_else(|| Error::internal(format_args!("the rows of load {load_id} are not held")))
     }
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::shape::plan::{Plan, Stream};
 use crate::shape::table::{TableName, TableSpec};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
 use crate::value::{ColumnType, Rows, Value};

@@ -8,12 +8,11 @@ use tempfile::SpooledTempFile;
 
 use super::log::{self, Entry, StreamHeader};
 use crate::error::{Error, Result};
-use crate::shape::map::row::FIRST_FIELD;
-use crate::shape::map::row::row_width;
+use crate::shape::map::row::{FIRST_FIELD, row_width};
 use crate::shape::plan::{Field, Plan, Reading, Stream};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::store::ledger::Feed;
-use crate::store::sql::id_list;
 use crate::value::{Rows, Spool, Value};
 
 /// Logs larger than this are put in order on disk.
@@ -48,7 +47,7 @@ impl MappedRows {
     pub fn of(&self, stream: &Stream) -> Result<&MappedStream> {
         self.streams
             .get(&stream.name)
-            .ok_or_else(|| Error::broken(format_args!("no rows were read for {}", stream.name)))
+            .ok_or_else(|| Error::internal(format_args!("no rows were read for {}", stream.name)))
     }
 
     /// `false` if the log is not whole.
@@ -71,7 +70,7 @@ impl MappedRows {
                     // The plan lacks only a stream of scopes that a later file has made needless.
                     if let Some(stream) = self.streams.get_mut(&headers[index].name) {
                         let spool = Arc::get_mut(&mut stream.rows)
-                            .ok_or_else(|| Error::broken("a stream is read while it is filled"))?;
+                            .ok_or_else(|| Error::internal("a stream is read while it is filled"))?;
                         spool.append(projection.apply(rows))?;
                     }
                 }

@@ -8,7 +8,7 @@ mod log;
 mod mapped;
 mod writer;
 
-pub use channel::{run, run_holding};
+pub use channel::{StagingSink, run, run_holding};
 pub use clear::{clear_failed, clear_log, clear_older, recover};
 pub use elements::{Shortfall, StagedElements};
 pub use held::{Held, Holder};

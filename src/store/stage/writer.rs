@@ -4,15 +4,13 @@ use std::collections::HashMap;
 
 use super::log;
 use crate::error::{Error, Result};
+use crate::rows::rejects::reject_rows;
 use crate::shape::layout::{self, SYSTEM_COLUMNS};
 use crate::shape::sink::Rejected;
 use crate::shape::table::Table;
-use crate::store::db::{Db, Lock};
-use crate::store::evolve;
-use crate::store::ledger::Feed;
-use crate::store::ledger::members;
-use crate::store::ledger::rejects::NewRejects;
-use crate::store::privacy;
+use crate::sql::db::{Db, Lock};
+use crate::store::ledger::{Feed, members, rejects};
+use crate::store::{evolve, privacy};
 use crate::value::Rows;
 
 /// Rows for one table. Indexes are those of the layout.
@@ -54,13 +52,7 @@ impl<'a> Writer<'a> {
             Parcel::SourceRows(source, rows) => self.write_source_rows(db, source, &rows),
             Parcel::LogPieces(pieces) => self.write_log(db, &pieces),
             Parcel::Members(rows) => db.async_commit_transaction(|db| members::save(db, &rows)),
-            Parcel::Rejects(records) => {
-                let mut rejects = NewRejects::new();
-                for Rejected { load_id, ordinal, problems, xml, parent_id } in &records {
-                    rejects.push(*load_id, *ordinal, problems, xml.as_deref(), *parent_id);
-                }
-                db.async_commit_transaction(|db| rejects.save(db))
-            }
+            Parcel::Rejects(records) => db.async_commit_transaction(|db| rejects::save(db, &reject_rows(&records))),
         }
     }
 

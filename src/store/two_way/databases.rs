@@ -3,8 +3,10 @@
 use super::pair::SOURCE;
 use crate::error::Result;
 use crate::problem::{Problem, Problems, Violation};
-use crate::store::db::Db;
-use crate::store::ledger::rejects::NewRejects;
+use crate::rows::rejects::reject_rows;
+use crate::shape::sink::Rejected;
+use crate::sql::db::Db;
+use crate::store::ledger::rejects;
 use crate::store::source::in_source;
 
 /// Two tables in one SQLite file share a connection, since the file takes one writer at a time.
@@ -48,10 +50,14 @@ pub struct RowProblems {
     pub is_fatal: bool,
     pub problems: Problems,
     pub rejected: u64,
-    pub unsaved: NewRejects,
+    pub unsaved: Vec<Rejected>,
 }
 
 impl RowProblems {
+    pub fn save_rejects(&mut self, db: &mut Db) -> Result<()> {
+        rejects::save(db, &reject_rows(&std::mem::take(&mut self.unsaved)))
+    }
+
     /// A row that cannot be carried. It follows `on_error`.
     pub fn problem(&mut self, problem: Problem) {
         self.is_fatal |= !self.sets_rows_aside;
@@ -65,7 +71,14 @@ impl RowProblems {
 
     pub fn set_aside(&mut self, problem: Problem) {
         self.rejected += 1;
-        self.unsaved.push(self.load_id, self.rejected, std::slice::from_ref(&problem), None, None);
+        let problems = vec![problem.clone()];
+        self.unsaved.push(Rejected {
+            load_id: self.load_id,
+            ordinal: self.rejected,
+            problems,
+            xml: None,
+            parent_id: None,
+        });
         self.problems.push(problem);
     }
 }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use super::databases::{Databases, RowProblems};
 use super::pair::{PLACES, Pair, SOURCE, Side, TARGET};
 use super::survey::{Candidate, Queue};
+use crate::changes::Counts;
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
-use crate::store::db::Db;
-use crate::store::engine::Readable;
-use crate::store::ledger::counts::Counts;
+use crate::sql::db::Db;
+use crate::sql::engine::Readable;
 use crate::store::ledger::pairs::{Entry, Hash, Pairs};
 use crate::value::{Row, Rows};
 

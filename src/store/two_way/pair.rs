@@ -7,12 +7,12 @@ use crate::problem::{Position, Problem, Violation};
 use crate::shape::feed::Settings;
 use crate::shape::plan::{Mode, Owner, TablePlan};
 use crate::shape::table::{ForeignKey, StoredColumn, TableName, TableSpec};
-use crate::store::db::Db;
-use crate::store::engine::{Engine, Readable};
+use crate::sql::db::Db;
+use crate::sql::engine::{Engine, Readable};
+use crate::sql::quote;
 use crate::store::ledger::pairs::Hash;
 use crate::store::merge::name_row;
 use crate::store::source::relation::Relation;
-use crate::store::sql::quote;
 use crate::value::{Checksum, ColumnType, Converter, Row, Rows, Value};
 
 pub const TARGET: usize = 0;

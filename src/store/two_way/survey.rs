@@ -5,7 +5,7 @@ use super::pair::{PLACES, Pair, SOURCE, TARGET};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::table::{Table, TableName, TableSpec};
-use crate::store::db::Scratch;
+use crate::sql::db::Scratch;
 use crate::store::ledger::pairs::{Hash, Hashes, Pairs, hash_value};
 use crate::value::ColumnType::{BigInt, Binary, Checksum};
 use crate::value::{Row, Rows, Spool, Value};

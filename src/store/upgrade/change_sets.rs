@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::shape::layout::{Layout, Part};
 use crate::shape::plan::{Plan, Spot, TablePlan};
 use crate::shape::table::{Table, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 
 /// Such a key is the id of a row times this. That of a simple child adds its `_leaf`.
 const KEYS_PER_ID: i64 = 1 << 20;

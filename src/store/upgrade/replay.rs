@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::load::Load;
 use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::account::Account;
@@ -15,10 +16,9 @@ use crate::shape::layout::{ElementRow, Layout, Part, SYSTEM_COLUMNS, Table};
 use crate::shape::map::row::Record;
 use crate::shape::map::{Mapper, OwnText, SentName};
 use crate::shape::plan::{Plan, Stream};
-use crate::shape::sink::Sink;
-use crate::store::db::Db;
-use crate::store::ledger::{Feed, Load, rejects};
-use crate::store::stage::{self, Shortfall, StagedElements};
+use crate::sql::db::Db;
+use crate::store::ledger::{Feed, rejects};
+use crate::store::stage::{self, Shortfall, StagedElements, StagingSink};
 use crate::value::{ColumnType, Converter, Cursor, Row, Rows, Spool};
 
 /// Indexes into [`SYSTEM_COLUMNS`].
@@ -166,7 +166,7 @@ struct Replay<'a, 's> {
     mapper: Mapper<'a>,
     /// Nobody reads it.
     account: Account,
-    sink: &'s mut dyn Sink,
+    sink: &'s mut dyn StagingSink,
     open_rows: Vec<ElementRow>,
     record_path: Option<&'a str>,
     /// Those of the staged records.
@@ -204,7 +204,7 @@ impl Replay<'_, '_> {
     }
 
     fn open(&mut self, table: usize, staged: Row<'_>) -> Result<()> {
-        let position = u32::try_from(staged.integer(POSITION)).map_err(Error::broken)?;
+        let position = u32::try_from(staged.integer(POSITION)).map_err(|cause| Error::internal(cause))?;
         let mut row = ElementRow { table, line: staged.count(LINE), ..ElementRow::default() };
         row.values.reset(staged.width());
         (SYSTEM_COLUMNS.len()..staged.width()).for_each(|column| row.values.set(column, staged.get(column)));

@@ -41,7 +41,7 @@ pub fn rows(s: &Sandbox, folder: &str) -> Vec<Row> {
 }
 
 /// Each row as `a|b`, for some columns that white space parts.
-fn select(s: &Sandbox, folder: &str, columns: &str) -> Vec<String> {
+pub fn select(s: &Sandbox, folder: &str, columns: &str) -> Vec<String> {
     let line = |row: &Row| {
         let cells = columns.split_whitespace().map(|name| row.get(name).map_or("NULL", String::as_str));
         cells.collect::<Vec<&str>>().join("|")

@@ -1,5 +1,7 @@
 //! What `convert` writes.
 
+use std::collections::BTreeMap;
+
 use arrow_schema::{DataType, TimeUnit};
 
 use super::{names_in, rows, schema, select, type_of};
@@ -19,23 +21,35 @@ from = '/orders/order/lines/line'
 parent = 'sale'
 ";
 
-/// Shows that the tables, their columns and their rows are those of a load, but for ids and checksums.
+/// Shows that the tables, their columns, their rows and the links to their parents are those of a load.
 #[track_caller]
 fn assert_as_loaded(s: &Sandbox, arguments: &str) {
     s.run(&format!("load {arguments}")).succeeds();
     s.run("export --out loaded").succeeds();
     s.run(&format!("convert {arguments} --out converted")).succeeds();
     assert_eq!(names_in(s, "converted"), names_in(s, "loaded"));
+    assert_eq!(rows_with_ancestors(s, "converted"), rows_with_ancestors(s, "loaded"));
+}
+
+/// Every row without its ids and its checksum, followed by its ancestors. No two tables of a feed share an id.
+fn rows_with_ancestors(s: &Sandbox, folder: &str) -> Vec<String> {
+    let mut by_id = BTreeMap::new();
     for table in s.main_tables() {
-        let [converted, loaded] = ["converted", "loaded"].map(|folder| {
-            let mut rows = rows(s, &format!("{folder}/{table}"));
-            rows.iter_mut()
-                .for_each(|row| row.retain(|name, _| !["_id", "_parent_id", "_hash"].contains(&name.as_str())));
-            rows.sort();
-            rows
-        });
-        assert_eq!(converted, loaded, "in {table}");
+        for mut row in rows(s, &format!("{folder}/{table}")) {
+            row.remove("_hash");
+            let [id, parent] =
+                ["_id", "_parent_id"].map(|name| row.remove(name).map(|id| (row["_load_id"].clone(), id)));
+            assert!(by_id.insert(id.unwrap(), (format!("{table} {row:?}"), parent)).is_none());
+        }
     }
+    let lineage = |row| {
+        let ancestors =
+            std::iter::successors(Some(row), |(_, parent): &&(String, Option<_>)| Some(&by_id[parent.as_ref()?]));
+        ancestors.map(|(text, _)| text.as_str()).collect::<Vec<&str>>().join(" in ")
+    };
+    let mut all: Vec<String> = by_id.values().map(lineage).collect();
+    all.sort();
+    all
 }
 
 #[test]
@@ -117,10 +131,10 @@ fn record_that_is_set_aside_takes_its_children_and_dimensions_along() {
 }
 
 #[test]
-fn written_plan_gives_rows_as_delivered_and_each_dimension_row_once() {
+fn as_delivered_gives_every_row_and_each_dimension_row_once() {
     let s = Sandbox::sqlite();
     s.with_samples().write("feed.toml", PLAN);
-    s.run("convert day1.xml day2.xml --feed feed.toml --out both").succeeds().says("these do not apply: key");
+    s.run("convert day1.xml day2.xml --feed feed.toml --out both --as-delivered").succeeds();
     assert_eq!(select(&s, "both/sale", "number").len(), 6);
     assert_eq!(select(&s, "both/address", "city"), ["Köln", "Leeds", "Dresden"]);
     let (addresses, sales) = (select(&s, "both/address", "_id"), select(&s, "both/sale", "_id"));
@@ -140,7 +154,10 @@ fn written_plan_gives_rows_as_delivered_and_each_dimension_row_once() {
 #[test]
 fn lookup_is_refused_with_its_place() {
     let s = Sandbox::sqlite();
-    s.with_samples().write("feed.toml", sample("samples/orders/feed.toml").replace("../../schemas/", ""));
+    s.with_samples().write(
+        "feed.toml",
+        sample("samples/orders/feed.toml").replace("../../schemas/", "").replace("lookup = \"", "lookup = \"other_"),
+    );
     s.run("convert day1.xml --feed feed.toml --out out").exits(2).says("feed.toml:").says("a lookup needs a database");
     assert!(!s.path("out").exists());
 }
@@ -153,7 +170,9 @@ fn snapshot_may_return_to_an_earlier_state() {
         s.write(&format!("in/{number}.xml"), format!("<a n='{state}'/>"));
     }
     s.run("convert in --feed feed.toml --out out").succeeds();
-    assert_eq!(select(&s, "out/a", "_load_id n"), ["1|1", "2|2", "3|1"]);
+    assert_eq!(select(&s, "out/a", "_load_id n"), ["3|1"]);
+    s.run("convert in --feed feed.toml --out all --as-delivered").succeeds();
+    assert_eq!(select(&s, "all/a", "_load_id n"), ["1|1", "2|2", "3|1"]);
 }
 
 #[test]

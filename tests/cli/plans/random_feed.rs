@@ -58,13 +58,23 @@ pub fn variant() -> impl Strategy<Value = Variant> {
 }
 
 /// Few values, so that they meet often, and among them those that a lax comparison would take for equal.
-pub fn file(share_of_rejects: f64) -> impl Strategy<Value = File> {
+pub fn file(share_of_rejects: f64, further_tags: usize) -> impl Strategy<Value = File> {
     let line = (1..4_u8, 0..2_u8, vec(0..2_u8, 0..3)).prop_map(|(number, amount, tags)| Line { number, amount, tags });
     let city = select(&[None, Some(""), Some("Ely"), Some("ely")][..]);
     let is_rejected = prop::bool::weighted(share_of_rejects);
     let order = (select(&["a", "A", "a ", "b"][..]), 8..12, city, is_rejected, vec(line, 0..4))
         .prop_map(|(code, tick, city, is_rejected, lines)| Order { code, tick, city, is_rejected, lines });
-    (select(&["v", "v", "V"][..]), vec(order, 0..7)).prop_map(|(vendor, orders)| File { vendor, orders })
+    (select(&["v", "v", "V"][..]), vec(order, 0..7)).prop_map(move |(vendor, mut orders)| {
+        let lines = vec![Line { number: 1, amount: 0, tags: vec![0; further_tags] }];
+        orders.extend((further_tags > 0).then_some(Order {
+            code: "z",
+            tick: 11,
+            city: None,
+            is_rejected: false,
+            lines,
+        }));
+        File { vendor, orders }
+    })
 }
 
 impl Variant {

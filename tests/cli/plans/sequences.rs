@@ -3,6 +3,8 @@
 //!
 //! Each test loads several tables from the same elements, so that one run of the program tries several modes.
 
+use std::ops::Range;
+
 use proptest::arbitrary::any;
 use proptest::collection::vec;
 use proptest::option;
@@ -133,42 +135,70 @@ fn check(tables: &[Rules]) {
 /// Each top table gets the further `keys`.
 fn check_with(tables: &[Rules], keys: &str, rejects: Rejects) {
     on_each_engine(|outer| {
-        let (cases, length) = if outer.engine == Engine::Sqlite { (4, 4..7) } else { (1, 3..5) };
-        let file = file(if rejects == Rejects::None { 0.0 } else { 0.25 });
-        let sequence = vec((file, option::weighted(0.8, 0..4_usize)), length);
-        let strategy = (sequence, variant(), variant(), any::<Index>());
-        for_seeded_cases(cases, strategy, |(sequence, first, second, cut)| {
-            let (files, delays): (Vec<File>, Vec<Option<usize>>) = sequence.into_iter().unzip();
-            let steps = steps(&files, if rejects == Rejects::Retried { &delays } else { &[] });
-            let kept = cut.index(steps.len());
-            let (singly, mut before_cut) = (&Sandbox::new(outer.engine), Vec::new());
-            first.set_up(singly, tables, keys, &files);
-            for done in 1..=steps.len() {
-                if done == kept + 1 {
-                    before_cut = singly.contents();
-                }
-                run(singly, &first, &files, &steps[done - 1..done]);
-                compare(singly, tables, &files, &steps[..done]);
-            }
-            let together = &Sandbox::new(outer.engine);
-            second.set_up(together, tables, keys, &files);
-            let run_together = |steps: &[Step]| {
-                for batch in steps.chunk_by(|one, next| matches!((one, next), (Step::Load(_), Step::Load(_)))) {
-                    run(together, &second, &files, batch);
-                }
-            };
-            run_together(&steps);
-            compare(together, tables, &files, &steps);
-            assert_eq!(counts(together), counts(singly));
+        let (cases, length) = if outer.engine == Engine::Sqlite { (24, 4..7) } else { (1, 3..5) };
+        check_cases(outer.engine, tables, keys, rejects, cases, length, 0);
+    });
+}
 
-            let undo = format!("undo {} --and-later", kept + 1);
-            singly.run(&undo).succeeds();
-            singly.assert_contents(&before_cut);
-            together.run(&undo).succeeds();
-            compare(together, tables, &files, &steps[..kept]);
-            run_together(&steps[kept..]);
-            compare(together, tables, &files, &steps);
-        });
+/// Files with so many rows take the paths for large loads: scratch tables with no indexes, casts on other threads, and
+/// unchanged rows that the database never hears of.
+#[test]
+fn large_snapshots_agree_with_the_model() {
+    let snapshot = Rules { mode: Mode::Upsert, scope: true, ..Rules::default() };
+    let tables = [
+        Rules { delete_missing: HARD, history: true, children: POSITIONAL, ..snapshot },
+        Rules { delete_missing: SOFT, watermark: true, ..snapshot },
+    ];
+    on_each_engine(|outer| {
+        let cases = if outer.engine == Engine::Sqlite { 3 } else { 1 };
+        check_cases(outer.engine, &tables, "", Rejects::None, cases, 2..4, 20_001);
+    });
+}
+
+/// Each file gets a further order with so many `tags`, if there are any.
+fn check_cases(
+    engine: Engine,
+    tables: &[Rules],
+    keys: &str,
+    rejects: Rejects,
+    cases: u32,
+    length: Range<usize>,
+    tags: usize,
+) {
+    let file = file(if rejects == Rejects::None { 0.0 } else { 0.25 }, tags);
+    let sequence = vec((file, option::weighted(0.8, 0..4_usize)), length);
+    let strategy = (sequence, variant(), variant(), any::<Index>());
+    for_seeded_cases(cases, strategy, |(sequence, first, second, cut)| {
+        let (files, delays): (Vec<File>, Vec<Option<usize>>) = sequence.into_iter().unzip();
+        let steps = steps(&files, if rejects == Rejects::Retried { &delays } else { &[] });
+        let kept = cut.index(steps.len());
+        let (singly, mut before_cut) = (&Sandbox::new(engine), Vec::new());
+        first.set_up(singly, tables, keys, &files);
+        for done in 1..=steps.len() {
+            if done == kept + 1 {
+                before_cut = singly.contents();
+            }
+            run(singly, &first, &files, &steps[done - 1..done]);
+            compare(singly, tables, &files, &steps[..done]);
+        }
+        let together = &Sandbox::new(engine);
+        second.set_up(together, tables, keys, &files);
+        let run_together = |steps: &[Step]| {
+            for batch in steps.chunk_by(|one, next| matches!((one, next), (Step::Load(_), Step::Load(_)))) {
+                run(together, &second, &files, batch);
+            }
+        };
+        run_together(&steps);
+        compare(together, tables, &files, &steps);
+        assert_eq!(counts(together), counts(singly));
+
+        let undo = format!("undo {} --and-later", kept + 1);
+        singly.run(&undo).succeeds();
+        singly.assert_contents(&before_cut);
+        together.run(&undo).succeeds();
+        compare(together, tables, &files, &steps[..kept]);
+        run_together(&steps[kept..]);
+        compare(together, tables, &files, &steps);
     });
 }
 

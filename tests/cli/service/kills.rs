@@ -1,5 +1,6 @@
 //! SIGKILL at seeded points. Main tables show the state before or after the load, and a rerun finishes the job.
 
+use crate::harness::Engine;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
@@ -183,7 +184,9 @@ fn dry_run_that_is_killed_leaves_nothing() {
     const DRY_RUN: &str = "load 2.xml --feed plan.toml --lineage --dry-run";
     on_each_engine(|s| {
         s.write("1.xml", FIRST).write("2.xml", SECOND).write("plan.toml", PLAN);
-        s.run("load 1.xml --feed plan.toml").succeeds();
+        // Where it can, the dry run alters the tables too.
+        let flags = if s.engine == Engine::Mysql { "--lineage" } else { "" };
+        s.run(&format!("load 1.xml --feed plan.toml {flags}")).succeeds();
         let (before, outcome) = (s.contents(), s.run(&format!("{DRY_RUN} --verbose")));
         let steps = outcome.succeeds().stderr.lines().filter(|line| opens_step(line)).count();
         for_seeded_cases(3, (0..steps).no_shrink(), |step| {

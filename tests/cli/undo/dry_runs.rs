@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{SNAPSHOT, changes, load_items};
-use crate::harness::{Outcome, Sandbox, on_each_engine};
+use crate::harness::{Engine, Outcome, Sandbox, on_each_engine, on_engine};
 use crate::plans::{generated_id, item_feed, list};
 
 /// Every table's columns and rows, the ledger's too.
@@ -33,9 +33,37 @@ fn foretells(s: &Sandbox, load: &str) -> Outcome {
     first
 }
 
+fn with_transactional_ddl(test: impl Fn(&Sandbox)) {
+    for engine in [Engine::Sqlite, Engine::Postgres] {
+        on_engine(engine, &test);
+    }
+}
+
+#[test]
+fn mysql_refuses_to_create_or_alter_a_table() {
+    on_engine(Engine::Mysql, |s| {
+        item_feed(s, "mode = 'upsert'\nkey = 'k'");
+        s.write("1.xml", list(&["k='a'"])).write("2.xml", list(&["k='b'"])).write("3.xml", list(&["k='a' n='1'"]));
+        s.write("r1.xml", "<r><i t='a'/></r>")
+            .write("r2.xml", "<r><i t='b'/></r>")
+            .write("r3.xml", "<r><i u='c'/></r>");
+        for (prefix, flags) in [("", "--feed feed.toml"), ("r", "")] {
+            let refuses = |file: &str, action: &str| {
+                let before = everything(s);
+                s.run(&format!("load {prefix}{file} {flags} --dry-run")).exits(2).says(action).says("xmlstage check");
+                assert_eq!(everything(s), before);
+            };
+            refuses("1.xml", "would create the table");
+            s.run(&format!("load {prefix}1.xml {flags}")).succeeds();
+            foretells(s, &format!("load {prefix}2.xml {flags}")).succeeds();
+            refuses("3.xml", "would alter the table");
+        }
+    });
+}
+
 #[test]
 fn files_build_on_each_other_though_they_make_and_widen_tables() {
-    on_each_engine(|s| {
+    with_transactional_ddl(|s| {
         s.write("other.xml", "<other/>").run("load other.xml").succeeds();
         let parts = "[tables.part]\nfrom = '/list/item/part'\nparent = 'item'";
         item_feed(s, &format!("mode = 'upsert'\nkey = 'k'\nhistory = true\ndelete_missing = 'hard'\n{parts}"));
@@ -101,7 +129,7 @@ fn refusals_rejects_retries_and_chunks_come_out_as_in_the_load() {
 
 #[test]
 fn default_tables_are_foretold_and_a_repeat_is_known() {
-    on_each_engine(|s| {
+    with_transactional_ddl(|s| {
         s.write("1.xml", "<r><i><t>a</t></i></r>").write("2.xml", "<r><i x='1'><t>b</t><t>c</t></i></r>");
         s.run("load 1.xml").succeeds();
         let dry = foretells(s, "load 1.xml 2.xml");
@@ -123,12 +151,16 @@ fn no_database_is_made_and_no_waiting_load_is_merged() {
 fn new_database_gets_no_ledger() {
     on_each_engine(|s| {
         s.sql("create table item (k varchar(5) primary key, n integer)");
-        item_feed(s, &format!("{SNAPSHOT}[tables.made]\nfrom = '/list/item'"));
+        item_feed(s, SNAPSHOT);
         load_items(s, "ax", "--dry-run").exits(1);
-        s.write("other.xml", "<other n='1'/>").run("load other.xml --dry-run").succeeds();
+        s.write("other.xml", "<other n='1'/>").run("load other.xml --dry-run").exits(if s.engine == Engine::Mysql {
+            2
+        } else {
+            0
+        });
         assert_eq!(s.all_tables(), ["item"]);
         s.write("a.xml", list(&["k='a' n='1'"]));
-        foretells(s, "load a.xml --feed feed.toml").succeeds().reports("change_count", 2);
+        foretells(s, "load a.xml --feed feed.toml").succeeds().reports("change_count", 1);
     });
 }
 

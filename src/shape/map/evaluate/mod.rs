@@ -10,7 +10,11 @@ mod touches;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use atom::Atom;
+pub use paths::Selected;
+pub use route::{RouteStep, route_of};
 use rustc_hash::FxHashMap;
+pub use touches::Touch;
 
 use super::places::{Places, Traits};
 use super::tree::{Node, Tree};
@@ -19,10 +23,6 @@ use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::shape::xpath::Expr;
 use crate::value::Converter;
-use atom::Atom;
-pub use paths::Selected;
-pub use route::{RouteStep, route_of};
-pub use touches::Touch;
 
 #[derive(Debug, Clone)]
 pub enum Item {

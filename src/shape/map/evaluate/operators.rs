@@ -31,7 +31,7 @@ impl Evaluator<'_> {
             Expr::And(all) => !self.any_is(false, all, focus)?,
             Expr::Compare(comparison, pair) => self.compare(*comparison, pair, focus)?,
             Expr::HasValue(subject, text) => self.has_value(subject, text, focus)?,
-            _ => return Err(Error::broken("an expression is taken for a value that it does not give").into()),
+            _ => return Err(Error::internal("an expression is taken for a value that it does not give").into()),
         };
         Ok(Some(Atom::Boolean(truth)))
     }

@@ -31,7 +31,7 @@ impl<'e> Evaluator<'e> {
     /// Visits the rows of a program's `from`.
     pub fn select(&mut self, from: &Expr, each: &mut dyn FnMut(&mut Self, Selected) -> Result<()>) -> Result<()> {
         let mut visit = |own: &mut Self, item: Item| -> Walk {
-            let Item::Node(node) = item else { return Err(Error::broken("from has given a value").into()) };
+            let Item::Node(node) = item else { return Err(Error::internal("from has given a value").into()) };
             own.is_selecting = false;
             own.report_undecided(each)?;
             each(own, Selected { node, fault: None })?;

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use roaring::RoaringTreemap;
 
 pub use self::fork::{MappedPiece, MapperSeed};
-
 use super::evaluate::{Evaluator, Memory};
 use super::places::{PlaceId, Places, SentName};
 use super::program::{Compiled, compile};
@@ -204,7 +203,7 @@ impl<'a> Mapper<'a> {
 
     #[inline]
     fn innermost(&mut self) -> Result<&mut Open> {
-        self.open.last_mut().ok_or_else(|| Error::broken("the mapper is given a node outside every element"))
+        self.open.last_mut().ok_or_else(|| Error::internal("the mapper is given a node outside every element"))
     }
 
     /// An attribute of the element that was opened last. `is_value` unless it is a default or one of `xsi:`.
@@ -332,7 +331,7 @@ impl<'a> Mapper<'a> {
     #[inline]
     fn pop(&mut self, sink: &mut dyn Sink, account: &mut Account) -> Result<()> {
         let Some((open, above)) = self.open.split_last_mut() else {
-            return Err(Error::broken("an element ends that the mapper has not seen start"));
+            return Err(Error::internal("an element ends that the mapper has not seen start"));
         };
         let depth = above.len();
         if let Some(parent) = above.last_mut() {

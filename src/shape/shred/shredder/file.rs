@@ -126,7 +126,7 @@ impl<'a> Shredder<'a> {
                 None
             }
             Err(Stop::Failed(error)) => return Err(*error),
-            Err(Stop::Enough) => return Err(Error::broken("the shredder has stopped in the middle of a file")),
+            Err(Stop::Enough) => return Err(Error::internal("the shredder has stopped in the middle of a file")),
         };
         let (mut account, set_aside) =
             (std::mem::take(&mut self.observer.account), std::mem::take(&mut self.set_aside));
@@ -155,11 +155,8 @@ impl<'a> Shredder<'a> {
         let batches = &mut self.store.batches;
         let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
         let mapped_rows = streams.send(batches.sink)?;
-        if shredded.hash.is_some() {
-            batches.sink.commit(&mapped_rows)?;
-        } else {
+        if shredded.hash.is_none() {
             batches.take_back(ids.start);
-            batches.sink.abort()?;
         }
         batches.folder.iter_mut().try_for_each(Folder::finish)?;
         Ok(Shredded { tally: batches.take_tally(), ids, mapped_rows, ..shredded })

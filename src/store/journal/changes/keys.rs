@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::Values;
 use super::reading::{Selection, literals, pick};
 use super::table::TableChanges;
+use crate::changes::Values;
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::journal::entry::{Entry, Parent, TableEntry};
 use crate::store::journal::shadow::Kind;
-use crate::store::sql::quote;
 
 /// One for each of the rows. A parent's columns are named `TABLE.COLUMN`.
 pub(super) fn of_rows(db: &mut Db, changes: &TableChanges<'_>, rows: &[&Values]) -> Result<Vec<Values>> {

@@ -5,38 +5,15 @@ mod provisional;
 mod reading;
 mod table;
 
-use indexmap::IndexMap;
-use serde::Serialize;
-
 use self::reading::Selection;
 use self::table::TableChanges;
 use super::entry::{Entry, LookupEntry, Planned};
 use super::shadow::{self, Kind};
+use crate::changes::{Action, Change, TableCounts, Values};
 use crate::error::Result;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::ledger::counts::TableCounts;
-use crate::store::sql::quoted_list;
-
-/// By the names of their columns. A decimal is a string, since a JSON number may lose digits.
-pub type Values = IndexMap<String, serde_json::Value>;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Insert,
-    Update,
-    Delete,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Change {
-    pub table: String,
-    pub action: Action,
-    pub key: Values,
-    pub old: Option<Values>,
-    pub new: Option<Values>,
-}
+use crate::sql::db::Db;
+use crate::sql::quoted_list;
 
 /// The load whose changes are read.
 #[derive(Clone, Copy)]

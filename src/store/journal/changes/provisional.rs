@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 
 use super::reading::{literals, to_json};
-use super::{Action, Change};
+use crate::changes::{Action, Change};
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::journal::entry::{Provisional, TableEntry};
 
 const PLACEHOLDER: &str = "(new)";

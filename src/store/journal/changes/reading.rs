@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
-use super::Values;
+use crate::changes::Values;
 use crate::error::Result;
 use crate::shape::table::{Part, StoredColumn};
-use crate::store::db::Db;
-use crate::store::sql::{quote, text_literal};
+use crate::sql::db::Db;
+use crate::sql::{quote, text_literal};
 use crate::value::{ColumnType, Value};
 
 /// Some rows, `j`, of a table's parts.

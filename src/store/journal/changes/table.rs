@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::reading::{Selection, literals, pick};
-use super::{Action, Change, Subject, Values, keys, provisional};
+use super::{Subject, keys, provisional};
+use crate::changes::{Action, Change, Counts, Values};
 use crate::error::Result;
 use crate::shape::table::{Part, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::journal::entry::{self, TableEntry};
 use crate::store::journal::shadow::{self, Kind};
-use crate::store::ledger::counts::Counts;
-use crate::store::sql::quote;
 
 pub(super) struct TableChanges<'a> {
     pub subject: Subject<'a>,

@@ -2,13 +2,12 @@
 
 use super::statements::{self, Check, Statement};
 use crate::error::Result;
+use crate::load::{Load, Status};
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::store::journal::entry::{Entry, History};
-use crate::store::ledger::{
-    Feed, Load, Status, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks,
-};
-use crate::store::sql::id_list;
+use crate::store::ledger::{Feed, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks};
 use crate::value::{Value, time};
 
 /// `undone` are the last of the entry's loads. No later merge stands.

@@ -7,10 +7,10 @@ use super::digests;
 use super::statements::{self, Queue, Statement};
 use crate::error::{Error, Result};
 use crate::shape::table::{ForeignKey, Part, StoredColumn, TableName};
-use crate::store::db::Db;
-use crate::store::engine::CascadingKey;
+use crate::sql::db::Db;
+use crate::sql::engine::CascadingKey;
+use crate::sql::quote;
 use crate::store::journal::shadow::Kind;
-use crate::store::sql::quote;
 use crate::value::ColumnType::BigInt;
 
 /// The rows that an undo is about to delete from one table or view.
@@ -108,7 +108,7 @@ impl Gauges {
     fn check(&self, db: &mut Db, name: &TableName, removed: u64) -> Result<()> {
         let mut own_changes = 0;
         for (table, before) in &self.changed_rows {
-            let after = db.engine.changed_rows(db, table)?.ok_or_else(|| Error::broken("a row counter is gone"))?;
+            let after = db.engine.changed_rows(db, table)?.ok_or_else(|| Error::internal("a row counter is gone"))?;
             if self.bases.contains(table) {
                 own_changes += after.abs_diff(*before);
             } else {

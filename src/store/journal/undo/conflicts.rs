@@ -5,10 +5,9 @@ use super::statements;
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::table::StoredColumn;
-use crate::store::db::Db;
-use crate::store::journal::shadow::Kind;
-use crate::store::journal::shadow::TAG;
-use crate::store::sql::quote;
+use crate::sql::db::Db;
+use crate::sql::quote;
+use crate::store::journal::shadow::{Kind, TAG};
 use crate::value::{ColumnType, Value};
 
 /// The rows that the load has updated, or added to a user's table, must be as it left them.

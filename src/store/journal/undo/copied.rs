@@ -7,13 +7,13 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
 use crate::shape::table::{Part, StoredColumn, Table, TableName};
-use crate::store::db::Db;
-use crate::store::engine::Engine;
+use crate::sql::db::Db;
+use crate::sql::engine::Engine;
+use crate::sql::quote;
 use crate::store::evolve;
 use crate::store::journal::entry::TableEntry;
 use crate::store::journal::shadow::{self, Kind};
 use crate::store::ledger::Feed;
-use crate::store::sql::quote;
 use crate::value::ColumnType::BigInt;
 
 /// SQLite nests an expression once for each AND, to a limited depth.
@@ -105,7 +105,7 @@ impl<'a> CopiedTable<'a> {
     }
 
     pub fn first_pair(&self) -> Result<Pair<'_>> {
-        self.pairs().next().ok_or_else(|| Error::broken(format_args!("{} has no shadow", self.entry.name)))
+        self.pairs().next().ok_or_else(|| Error::internal(format_args!("{} has no shadow", self.entry.name)))
     }
 
     pub fn is_copy(&self, kind: Kind) -> String {
@@ -185,7 +185,7 @@ impl<'a> Pair<'a> {
     /// A copy with a NULL in its identity cannot be matched, and is left out.
     pub fn copies_without_row(self, identity: &[String], counts: impl Fn(&StoredColumn) -> bool) -> Result<String> {
         let marker =
-            identity.first().ok_or_else(|| Error::broken(format_args!("{} has no identity", self.part.name)))?;
+            identity.first().ok_or_else(|| Error::internal(format_args!("{} has no identity", self.part.name)))?;
         let is_identified: String = identity.iter().map(|name| format!(" AND j.{} IS NOT NULL", quote(name))).collect();
         Ok(format!(
             "FROM {} LEFT JOIN {} AS m ON {} AND {}\nWHERE m.{} IS NULL{is_identified}",

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::{Removed, rows};
 use crate::error::Result;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::{self, Feed};
 

@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::error::Result;
 use crate::shape::table::StoredColumn;
-use crate::store::db::Db;
-use crate::store::sql::quote;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::value::ColumnType;
 
 /// A set of rows' values, in 8 bytes for each. A value counts by its spelling, so the number 1 equals the text "1".

@@ -2,10 +2,11 @@
 
 use super::refusal;
 use crate::error::{Error, Result};
-use crate::store::db::Db;
+use crate::load::{Load, Status};
+use crate::sql::db::Db;
 use crate::store::journal::entry::{self, Entry};
 use crate::store::journal::purge;
-use crate::store::ledger::{Feed, Load, Status, counts, loads};
+use crate::store::ledger::{Feed, counts, loads};
 use crate::store::stage;
 
 /// Both lists are oldest first.

@@ -15,17 +15,19 @@ mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use eligibility::entry_of;
+pub use other_feeds::feeds_involved;
+
 use self::copied::CopiedTable;
 use self::eligibility::Undoable;
 use super::entry::{Entry, Planned};
 use super::purge;
 use crate::error::{Error, Result};
+use crate::load::Load;
 use crate::shape::table::TableName;
-use crate::store::db::Db;
-use crate::store::ledger::{self, Feed, Load, counts};
-
-pub use eligibility::entry_of;
-pub use other_feeds::feeds_involved;
+use crate::sql::db::Db;
+use crate::store::ledger;
+use crate::store::ledger::{Feed, counts};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct UndoOptions {

@@ -12,11 +12,11 @@ use super::cascades::{refuse_referrers, unseen_referrers};
 use super::digests::{self, Digests};
 use crate::error::Result;
 use crate::shape::table::{Part, StoredColumn, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::footprint::{self, Reference};
 use crate::store::journal::entry::{self, Entry, Planned};
 use crate::store::ledger::{self, Feed};
-use crate::store::sql::quote;
 use crate::value::Value;
 
 /// The names of the feeds whose locks an undo from a load on must hold: its own, and those that refer to its tables.

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::error::Result;
 use crate::shape::table::{TableName, TableSpec};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::journal::entry::Entry;
 use crate::store::journal::shadow;

@@ -5,12 +5,12 @@ use super::digests::{self, Digests};
 use super::other_feeds::{find_column, referred_column, rows_with};
 use crate::error::{Error, Result};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::footprint::{self, Reference};
 use crate::store::journal::entry::Entry;
 use crate::store::journal::shadow::{self, Kind};
 use crate::store::ledger::{self, Feed};
-use crate::store::sql::quote;
 
 /// The values that an undo puts back into a column that points at another table.
 pub struct RestoredReference {

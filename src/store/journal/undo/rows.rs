@@ -9,10 +9,10 @@ use super::statements::{self, Check, MORE, Queue, Statement};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
 use crate::shape::table::{StoredColumn, Table, TableName};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::{Assignment, quote, quoted_list};
 use crate::store::journal::entry::LookupEntry;
 use crate::store::journal::shadow::{self, Kind};
-use crate::store::sql::{Assignment, quote, quoted_list};
 use crate::value::ColumnType;
 
 /// Removes the new rows, and gives the updated ones their old values. Returns how many rows it has removed.

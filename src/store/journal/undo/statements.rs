@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 
 /// Where a statement or its check takes a further condition on the copies `j`. No name can hold this character.
 pub const MORE: &str = "\0";
@@ -56,7 +56,7 @@ impl Statement {
 /// `rows` is `FROM … WHERE …`.
 pub fn count(db: &mut Db, rows: &str) -> Result<u64> {
     let count = db.integer(&format!("SELECT count(*) {rows}"))?;
-    count.map(i64::unsigned_abs).ok_or_else(|| Error::broken("a count gave no number"))
+    count.map(i64::unsigned_abs).ok_or_else(|| Error::internal("a count gave no number"))
 }
 
 /// The refusal for rows that the database has left as they were.

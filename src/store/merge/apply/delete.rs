@@ -1,16 +1,14 @@
 //! Carries out a change set's deletions.
 
-use super::history;
-use super::journal;
+use super::{history, journal};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind};
 use crate::store::merge::counts::{Ignored, Merged};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
-use crate::value::ColumnType;
-use crate::value::Value;
+use crate::value::{ColumnType, Value};
 
 /// Adds what it has done to `merged`.
 pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut Merged) -> Result<()> {

@@ -1,9 +1,8 @@
 //! Writes work rows straight to a main table that cannot hold any of them yet, with no work table between.
 
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::input::STATE_WIDTH;
-use crate::store::merge::state::{State, StateCounts};
+use crate::rows::{STATE_WIDTH, State, StateCounts};
+use crate::sql::db::Db;
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK, work};

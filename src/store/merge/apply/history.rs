@@ -1,13 +1,13 @@
 //! Keeps every version of a table's rows in `NAME_history`. Nothing happens here for a table without one.
 
 use crate::error::Result;
+use crate::rows::State;
 use crate::shape::table::StoredColumn;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::merge::conditions::ids_where;
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
-use crate::store::sql::quote;
 use crate::value::Value;
 
 /// SQL for the load that a version is from, and for the time at which it starts.

@@ -2,15 +2,14 @@
 
 use super::new_rows::NewRows;
 use crate::error::Result;
+use crate::rows::{State, StateCounts};
 use crate::shape::table::{Part, StoredColumn};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::journal::entry::TableEntry;
 use crate::store::journal::shadow::{Kind, copies};
 use crate::store::merge::change_set::{Deletion, DeletionKind};
-use crate::store::merge::conditions::ids_where;
-use crate::store::merge::conditions::ids_with_loads;
+use crate::store::merge::conditions::{ids_where, ids_with_loads};
 use crate::store::merge::job::Job;
-use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::target::Target;
 
 pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deletion: &Deletion) -> Result<()> {

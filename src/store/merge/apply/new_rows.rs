@@ -5,15 +5,15 @@
 
 use super::journal::number_of_copy;
 use crate::error::Result;
+use crate::rows::State;
 use crate::shape::table::{Part, StoredColumn};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::{Assignment, quote};
 use crate::store::journal::entry::TableEntry;
 use crate::store::journal::shadow::{Kind, copies};
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
 use crate::store::merge::strategy::IdSearch;
 use crate::store::merge::target::Target;
-use crate::store::sql::{Assignment, quote};
 use crate::value::ColumnType;
 
 pub struct NewRows<'a> {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::state::State;
+use crate::rows::State;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::store::merge::target::Target;
-use crate::store::sql::id_list;
 use crate::value::ColumnType::BigInt;
 
 /// Sets `_depth` for the rows that must wait for a new one. `false` if the order of the file will do.

@@ -1,17 +1,16 @@
 //! Writes a change set's updates and inserts to the main table.
 
-use super::journal;
-use super::{history, self_references};
+use super::{history, journal, self_references};
 use crate::error::{Error, Result};
+use crate::rows::State;
 use crate::shape::plan::LINEAGE;
 use crate::shape::table::Part;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::change_set::{ChangeSet, Extent};
 use crate::store::merge::counts::Ignored;
 use crate::store::merge::job::Job;
 use crate::store::merge::mirror;
 use crate::store::merge::refusals::{self, Origin};
-use crate::store::merge::state::State;
 use crate::store::merge::strategy::{IdSearch, NewIds};
 use crate::store::merge::target::Target;
 use crate::value::{ColumnType, Rows};

@@ -9,20 +9,20 @@ use indexmap::IndexSet;
 
 use super::progress::Progress;
 use crate::error::{Error, Result};
+use crate::rows::StateCounts;
 use crate::shape::plan::Family;
 use crate::shape::table::Table;
-use crate::store::db::{Db, Scratch};
+use crate::sql::Assignment;
+use crate::sql::db::{Db, Scratch};
 use crate::store::ledger::chunks::Chunks;
 use crate::store::merge::change_set::{ChangeSet, Extent};
 use crate::store::merge::counts::Merged;
 use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::scratch::{WorkspaceOptions, create_workspace};
-use crate::store::merge::state::StateCounts;
 use crate::store::merge::strategy::{NewIds, Timing};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{work_column, work_name};
 use crate::store::merge::{apply, diff, refusals};
-use crate::store::sql::Assignment;
 
 /// Further parts wait for a free connection.
 const MAX_WRITERS: usize = 16;
@@ -40,7 +40,7 @@ pub fn write(db: &mut Db, job: &Job<'_>, progress: &mut Progress) -> Result<Merg
         writer.take_parts(db, 0, &left)?;
         deleted.extend(family.tables.iter().zip(chunks.deleted(db, family.tables.len())?));
     }
-    let mut merged = merged.into_inner().map_err(Error::broken)?;
+    let mut merged = merged.into_inner().map_err(|cause| Error::internal(cause))?;
     for (&table, count) in deleted {
         merged.counts(&job.plan.tables[table].name).deleted += count;
     }
@@ -125,7 +125,7 @@ impl Writer<'_> {
             self.chunks.close(db, part, chunk, &deleted.collect::<Vec<u64>>())
         };
         if db.transaction_if(write, |&was_open| was_open)? {
-            let mut merged = self.merged.lock().map_err(Error::broken)?;
+            let mut merged = self.merged.lock().map_err(|cause| Error::internal(cause))?;
             done.ignored.into_iter().for_each(|(table, more)| *merged.ignored.entry(table).or_default() += more);
         }
         Ok(())
@@ -182,7 +182,7 @@ fn adopt(db: &mut Db, child: &Target<'_>, parent: &Target<'_>) -> Result<()> {
     let (work, parents) = (&child.scratch.work, parent.scratch.state.joined("p"));
     let from = format!("{} AS w JOIN {parents} ON p._src = w._parent_src", work.first()?.name.sql());
     for column in child.plan.link().map(work_column).into_iter().chain(["_parent".to_owned()]) {
-        let (part, _) = work.find(&column).ok_or_else(|| Error::broken("a child's work table has no parent"))?;
+        let (part, _) = work.find(&column).ok_or_else(|| Error::internal("a child's work table has no parent"))?;
         let assignment = [(column, "p._target".to_owned())];
         db.execute(&db.engine.update(
             &work.parts[part].name,

@@ -2,13 +2,14 @@
 
 use super::table::TableCopy;
 use crate::error::{Error, Result};
+use crate::load::{Load, Status};
 use crate::progress::{self, Unit};
 use crate::shape::plan::CopyPlan;
 use crate::shape::table::Table;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::journal::entry::{Entry, Planned};
-use crate::store::ledger::{Feed, Load, Status, loads};
+use crate::store::ledger::{Feed, loads};
 use crate::store::merge::counts::Merged;
 use crate::store::merge::finish::mark_loaded;
 use crate::store::merge::journal::NOT_KEPT;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use crate::shape::layout::Folded;
 use crate::shape::plan::Way;
 use crate::shape::table::Table;
-use crate::store::sql::quote;
+use crate::sql::quote;
 use crate::store::stage::StagedElements;
 use crate::value::ColumnType;
 

@@ -2,17 +2,16 @@
 
 use super::select::Select;
 use crate::error::{Error, Result};
+use crate::load::Load;
 use crate::progress::{self, Unit};
 use crate::shape::plan::{CopyTable, Way};
 use crate::shape::table::{Part, Table};
-use crate::store::db::Db;
-use crate::store::ledger::Load;
+use crate::sql::db::Db;
+use crate::sql::{Assignment, id_list, text_literal};
 use crate::store::ledger::members;
 use crate::store::merge::counts::{Ignored, Merged};
 use crate::store::merge::pinned::Pinned;
 use crate::store::merge::refusals::{self, Origin};
-use crate::store::sql::id_list;
-use crate::store::sql::{Assignment, text_literal};
 use crate::store::stage::StagedElements;
 use crate::value::{ColumnType, Converter};
 

@@ -3,15 +3,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::{Reports, RowValues};
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::input::{InputRow, Misses, Outcomes, Reader};
+use crate::rows::{Faults, InputRow, Misses, Outcomes, Reader, Version};
+use crate::sql::db::Db;
+use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
 use crate::store::merge::order::{Subjects, VersionHistory};
 use crate::store::merge::retries::Tracker;
 use crate::store::merge::target::Target;
-use crate::store::merge::version::Version;
 use crate::store::merge::workspace::work_column;
 use crate::value::{Digest, OpenRow, Row, Rows, Value};
 
@@ -43,7 +42,8 @@ impl<'a> DeletedKeys<'a> {
         target: &Target<'a>,
         outcomes: &[Outcomes],
         tracker: &mut Tracker<'a>,
-        mut reports: Reports<'_>,
+        faults: &mut Faults,
+        merged: &mut Merged,
     ) -> Result<Self> {
         let plan = target.plan;
         let mut keys = Self {
@@ -53,7 +53,7 @@ impl<'a> DeletedKeys<'a> {
             count: 0,
             first_load: None,
         };
-        let mut values = RowValues::new(job, target);
+        let mut builder = job.row_builder(plan);
         let mut cast = OpenRow::default();
         let key_names = plan.key().iter().map(|&index| work_column(index));
         let names: Vec<String> = key_names.chain(["_id", "_version", "_wins_ties"].map(str::to_owned)).collect();
@@ -62,13 +62,12 @@ impl<'a> DeletedKeys<'a> {
             for mapped in job.delivery.rows.of(&input.rows)?.rows.pages() {
                 let page = reader.page(mapped?)?;
                 let mut out = Rows::new(names.len());
-                reader.look_up(db, job, &page, |row| reports.delivers(job, target, row))?;
-                for row in (0..page.len()).map(|place| page.row(job, place)) {
+                job.look_up(db, &mut reader, &page, |row| job.delivers(target, faults, row.record()))?;
+                for row in (0..page.len()).map(|place| page.row(job.provenance(), place)) {
                     let row = row?;
                     keys.first_load = Some(keys.first_load.map_or(row.load.id, |first| first.min(row.load.id)));
-                    if !reports.delivers(job, target, &row)
-                        || !values.check_row(&reader, &row, &mut reports)?
-                        || !values.read(&reader, &row, false, &mut cast, &mut reports)?
+                    if !job.delivers(target, faults, row.record())
+                        || !builder.cast_columns(&reader, &row, false, &mut cast, faults)?
                     {
                         continue;
                     }
@@ -89,7 +88,7 @@ impl<'a> DeletedKeys<'a> {
                 }
                 db.insert(&target.scratch.logged, &names, &out)?;
             }
-            reader.count_lookup_rows(reports.merged);
+            merged.count_lookup_rows(&reader);
         }
         Ok(keys)
     }

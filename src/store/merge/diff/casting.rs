@@ -1,9 +1,8 @@
 //! Casts and checksums the rows of a page that have nothing to report, which can be done on any thread.
 
 use super::checksums::{Checksummer, Checksums};
-use super::values::RowValues;
 use crate::error::Result;
-use crate::store::merge::input::{InputRow, Page, Reader};
+use crate::rows::{InputRow, Page, Reader, RowBuilder};
 use crate::store::merge::job::Job;
 use crate::value::{OpenRow, Row, Rows};
 
@@ -22,7 +21,7 @@ impl CastPage {
 }
 
 pub struct PageCaster<'a> {
-    pub values: RowValues<'a>,
+    pub builder: RowBuilder<'a>,
     pub checksummer: Checksummer<'a>,
 }
 
@@ -31,7 +30,7 @@ impl PageCaster<'_> {
         let (mut row, mut values) = (OpenRow::default(), Rows::new(reader.input.sources.len()));
         let mut all = Vec::with_capacity(page.len());
         for index in 0..page.len() {
-            let checksums = self.cast_row(reader, &page.row(job, index)?, &mut row)?;
+            let checksums = self.cast_row(reader, &page.row(job.provenance(), index)?, &mut row)?;
             all.push(checksums.map(|checksums| (values.len(), checksums)));
             if checksums.is_some() {
                 values.push_open(&row);
@@ -43,7 +42,7 @@ impl PageCaster<'_> {
     #[inline]
     fn cast_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, out: &mut OpenRow) -> Result<Option<Checksums>> {
         let parent = reader.parent.map(|parent| parent.follow(row)).transpose()?;
-        let is_plain = !matches!(parent, Some(None)) && self.values.read_if_plain(reader, row, out);
+        let is_plain = !matches!(parent, Some(None)) && self.builder.build_if_clean(reader, row, out);
         Ok(is_plain.then(|| self.checksummer.of(row, parent.flatten(), out.view())))
     }
 }

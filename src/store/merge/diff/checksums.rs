@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::unchanged::StoredRows;
+use crate::rows::{InputRow, Pointee};
 use crate::shape::plan::TablePlan;
-use crate::store::merge::input::{InputRow, Pointee};
 use crate::value::{Checksum, Row, Value};
 
 #[derive(Clone, Copy)]

@@ -1,20 +1,20 @@
 //! Compares the work table with the stored rows, and gives each delivered row its state.
 
-use crate::error::Result;
-use crate::store::db::Db;
+use crate::error::{Error, Result};
+use crate::rows::{STATE_WIDTH, State, StateCounts};
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::ledger::appended;
 use crate::store::merge::change_set::Extent;
 use crate::store::merge::counts::Merged;
 use crate::store::merge::job::Job;
 use crate::store::merge::mirror;
-use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::{
     Comparison, Matching, NewIds, PairOrder, Pairing, Positions, RetryRule, is_plain_append,
 };
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;
-use crate::store::sql::quote;
-use crate::value::ColumnType;
+use crate::value::{ColumnType, Spool};
 
 pub fn classify(
     db: &mut Db,
@@ -67,6 +67,28 @@ pub fn count_states(db: &mut Db, target: &Target<'_>) -> Result<StateCounts> {
     Ok(counts)
 }
 
+/// The rows of a change set, by their numbers. `unlisted` are those that its state table lacks.
+pub fn read_states(db: &mut Db, target: &Target<'_>, unlisted: Option<&Spool>) -> Result<Spool> {
+    let (id, states) = (target.required_id()?.column_type, &target.scratch.state);
+    let sql = format!(
+        "SELECT _id, _target, _state, {} FROM {} ORDER BY 1",
+        states.at_or_null("s", "_chunk"),
+        states.joined("s")
+    );
+    let listed = db.spool(&sql, &[ColumnType::BigInt, id, ColumnType::BigInt, ColumnType::BigInt])?;
+    let Some(unlisted) = unlisted else { return Ok(listed) };
+    let (mut all, count) = (Spool::new(STATE_WIDTH), listed.row_count() + unlisted.row_count());
+    let (mut listed, mut unlisted) = (listed.cursor(), unlisted.cursor());
+    for number in 1..=count.cast_signed() {
+        let state = match unlisted.seek(number)? {
+            Some(state) => state,
+            None => listed.seek(number)?.ok_or_else(|| Error::internal("a row of a change set has no state"))?,
+        };
+        all.push_row(&[state.get(0), state.get(1), state.get(2), state.get(3)])?;
+    }
+    Ok(all)
+}
+
 /// Adds the rows of a group's work table to the counts of their loads.
 pub fn count_by_load(db: &mut Db, target: &Target<'_>, merged: &mut Merged) -> Result<()> {
     let sql = format!("SELECT w._load, s._state, count(*) FROM {} GROUP BY w._load, s._state", target.change_set());
@@ -80,7 +102,8 @@ pub fn count_by_load(db: &mut Db, target: &Target<'_>, merged: &mut Merged) -> R
 /// The work table as `w`, with each row's `_rank` among those of its identity, and the number and `_skip` of the first.
 fn delivered(target: &Target<'_>, may_have_duplicates: bool) -> String {
     let (plan, strategy, work) = (target.plan, &target.strategy, &target.scratch.work);
-    let own = ["_id", "_src", "_skip", "_chunk", "_parent", "_hash", "_version", "_tracked", "_load"].into_iter();
+    let own =
+        ["_id", "_src", "_skip", "_chunk", "_parent", "_hash", "_version", "_tracked", "_load", "_new_id"].into_iter();
     let mut outputs: Vec<String> =
         own.filter(|name| work.column(name).is_some()).map(|name| format!("w.{name}")).collect();
     let is_compared = |index: &usize| strategy.comparison == Comparison::Columns || plan.key().contains(index);
@@ -219,6 +242,7 @@ impl Stored {
     fn target(&self, target: &Target<'_>) -> String {
         let new = match target.strategy.new_ids {
             NewIds::Drawn => format!("CASE WHEN w._first_skip = 0 THEN w._first + {} END", target.id_base),
+            NewIds::FromChecksum => "w._new_id".to_owned(),
             NewIds::Mapped(index) => format!("CASE WHEN w._rank = 1 AND w._skip = 0 THEN w.{} END", work_column(index)),
             NewIds::Generated => return self.id.clone().unwrap_or("NULL".to_owned()),
         };

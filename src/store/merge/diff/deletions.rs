@@ -2,15 +2,14 @@
 
 use super::OutdatedPages;
 use crate::error::Result;
+use crate::rows::{State, StateCounts};
 use crate::shape::feed::DeleteMissing;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind, Extent};
-use crate::store::merge::conditions::ids_with_loads;
 use crate::store::merge::conditions::{
-    has_logged_key, ids_where, is_in_scope, is_live, is_logged, is_undelivered, own,
+    has_logged_key, ids_where, ids_with_loads, is_in_scope, is_live, is_logged, is_undelivered, own,
 };
 use crate::store::merge::job::Job;
-use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::{Reach, Removal};
 use crate::store::merge::target::Target;
 

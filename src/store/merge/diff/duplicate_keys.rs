@@ -7,15 +7,13 @@ use rustc_hash::FxHashMap;
 use super::classify::identity_window;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Problem, Quoted, Violation};
+use crate::rows::{Elements, InputRow, Reader, State, Version};
 use crate::shape::plan::Plan;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::counts::Merged;
-use crate::store::merge::input::{Elements, InputRow, Reader};
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
-use crate::store::merge::version::Version;
 use crate::value::ColumnType::{self, BigInt};
 use crate::value::{Checksum, Row, Spool, Value};
 
@@ -184,7 +182,9 @@ impl DuplicateKeys {
         for ties in &self.ties {
             ties.pairs.for_each_row(|pair| {
                 let digest = |column: usize| {
-                    ties.digests.get(pair.count(column) as usize).ok_or_else(|| Error::broken("a tied row has no hash"))
+                    ties.digests
+                        .get(pair.count(column) as usize)
+                        .ok_or_else(|| Error::internal("a tied row has no hash"))
                 };
                 if digest(0)? != digest(1)? {
                     let duplicate =

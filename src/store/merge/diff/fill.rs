@@ -7,14 +7,13 @@ use roaring::RoaringTreemap;
 
 use super::casting::{CastPage, PageCaster};
 use super::shortcuts::Destination;
-use super::values::RowValues;
 use super::work_rows::{Filling, WorkBatch, WorkRows};
 use crate::error::{Error, Result};
+use crate::rows::{Elements, Misses, Page, Reader};
 use crate::shape::map::row::LOAD_ID;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
 use crate::store::merge::change_set::Extent;
-use crate::store::merge::input::{Elements, Misses, Page, Reader};
 use crate::store::merge::job::Job;
 use crate::store::merge::retries::RetryNotes;
 use crate::store::merge::target::Target;
@@ -80,10 +79,10 @@ pub fn fill<'a>(
         readers.push(reader);
     }
     destination.write(db, rows.take())?;
-    rows.reports.faults.note_checked(target.index);
+    rows.faults.note_checked(target.index);
 
-    let merged = &mut *rows.reports.merged;
-    readers.iter().for_each(|reader| reader.count_lookup_rows(merged));
+    let merged = &mut *rows.merged;
+    readers.iter().for_each(|reader| merged.count_lookup_rows(reader));
     for (&load_id, &repeats) in rows.repeats.iter().flat_map(|repeats| &repeats.counts) {
         merged.counts_of_load(load_id, &plan.name).unchanged += repeats;
     }
@@ -105,7 +104,7 @@ pub fn fill<'a>(
 
 fn look_up(db: &mut Db, job: &Job<'_>, reader: &mut Reader<'_>, mapped: Rows, rows: &WorkRows<'_, '_>) -> Result<Page> {
     let page = reader.page(mapped)?;
-    reader.look_up(db, job, &page, |row| !rows.has_given_up() && rows.delivers(row))?;
+    job.look_up(db, reader, &page, |row| !rows.has_given_up() && rows.delivers(row))?;
     Ok(page)
 }
 
@@ -130,7 +129,7 @@ fn add_rows_on_threads<'a, 'r>(
     let (sender, batches) = mpsc::sync_channel::<WorkBatch>(1);
     let checksummer = &rows.checksummer.fork();
     let new_worker = &|| -> Worker<'_, PageToCast, Result<PageWithCasts>> {
-        let mut caster = PageCaster { values: RowValues::new(job, target), checksummer: checksummer.fork() };
+        let mut caster = PageCaster { builder: job.row_builder(target.plan), checksummer: checksummer.fork() };
         let mut readers = None;
         Box::new(move |(input, mapped, offset)| {
             let readers = match &mut readers {

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::shape::plan::Source;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;

@@ -16,11 +16,10 @@ mod retried;
 mod scopes;
 mod shortcuts;
 mod unchanged;
-mod values;
 mod work_rows;
 
 pub use announced::DeletedKeys;
-pub use classify::{classify, count_by_load, count_states};
+pub use classify::{classify, count_by_load, count_states, read_states};
 pub use deletions::{announced_deletions, count_stale_deletes, deletions, page_deletions};
 pub use duplicate_keys::DuplicateKeys;
 pub use fill::{Filled, fill};
@@ -30,5 +29,4 @@ pub use retried::{has_older_loaded_rows, reinstate_newer_rows, withdraw_older_ro
 pub use scopes::{floor, forget_marks_if_empty};
 pub use shortcuts::{Destination, Written};
 pub use unchanged::Unlisted;
-pub use values::Reports;
 pub use work_rows::Filling;

@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::error::{Error, Result};
+use crate::rows::State;
 use crate::shape::plan::{Level, Pages};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::store::merge::conditions::own_id;
 use crate::store::merge::edits::{Digest, FormerRows, document_digest};
-use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
-use crate::store::sql::id_list;
 use crate::value::{ColumnType, Row, Value};
 
 const IDS_PER_STATEMENT: usize = 1000;
@@ -210,7 +210,7 @@ impl Search {
             let sql = format!("SELECT {}, {id}\nFROM {from}\nWHERE {id} IN ({ids})", values.join(", "));
             for row in db.fetch(&sql, &types)?.iter() {
                 let digest = documents.get(&row.integer(columns.len()));
-                let digest = digest.ok_or_else(|| Error::broken("a stored page has no document"))?;
+                let digest = digest.ok_or_else(|| Error::internal("a stored page has no document"))?;
                 let page = Page::read(row, target.plan.version().len());
                 let id = target.engine.literal(row.get(columns.len() - 1));
                 found.entry(*digest).or_default().stored.push(StoredPage { id, page });

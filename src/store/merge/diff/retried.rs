@@ -3,11 +3,11 @@
 use roaring::RoaringTreemap;
 
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::rows::State;
+use crate::sql::db::Db;
+use crate::sql::id_list;
 use crate::store::merge::retries::RetryNotes;
-use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
-use crate::store::sql::id_list;
 use crate::value::{ColumnType, OpenRow};
 
 const ROWS_PER_STATEMENT: usize = 5000;

@@ -6,12 +6,12 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::error::{Error, Result};
-use crate::problem::{Quoted, Violation};
+use crate::load::Load;
 use crate::shape::feed::Settings;
-use crate::shape::plan::{Caster, Level, Source, TablePlan, Watermark};
-use crate::store::db::Db;
+use crate::shape::plan::{Caster, Level, Source, TablePlan};
+use crate::sql::db::Db;
 use crate::store::ledger::watermarks::{self, NewMark, NewMarks};
-use crate::store::ledger::{Feed, Load, loads};
+use crate::store::ledger::{Feed, loads};
 use crate::store::merge::job::Job;
 use crate::store::merge::retries::Digests;
 use crate::store::merge::target::Target;
@@ -203,9 +203,9 @@ impl<'a> Scopes<'a> {
     }
 
     /// Whether a row is before the window of its scope's mark. Otherwise it may raise the mark.
-    pub fn is_stale(&mut self, mark: usize, values: Row<'_>, load: &Load) -> Result<bool, Violation> {
+    pub fn is_stale(&mut self, mark: usize, values: Row<'_>, load: &Load) -> Result<bool> {
         let Some(watermark) = self.plan.watermark() else { return Ok(false) };
-        let level = self.level_of(watermark, values, load)?;
+        let level = watermark.level_of_row(values)?;
         if Some(level) < self.floor_of(mark) {
             return Ok(true);
         }
@@ -218,21 +218,6 @@ impl<'a> Scopes<'a> {
         }
         self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
         Ok(false)
-    }
-
-    fn level_of(&self, watermark: &Watermark, values: Row<'_>, load: &Load) -> Result<Level, Violation> {
-        let value = values.first_of(&watermark.columns);
-        let wrong = |reason: &str| {
-            let names: Vec<&str> = watermark.columns.iter().map(|&index| self.plan.columns[index].name()).collect();
-            let shown = value.map_or(String::new(), |value| format!(" {}", Quoted(&value.to_string())));
-            Violation::new("watermark", format!("the watermark {}{shown} {reason}", names.join(" or ")))
-        };
-        let level = Level::of(value.ok_or_else(|| wrong("has no value"))?)
-            .ok_or_else(|| wrong("has more than 29 digits before the point or 9 after it"))?;
-        if watermark.is_time() && level.is_far_ahead_of(load.started_at) {
-            return Err(wrong("is more than a day ahead, and would make all later rows stale"));
-        }
-        Ok(level)
     }
 
     pub fn pending_bytes(&self) -> usize {
@@ -251,7 +236,7 @@ impl<'a> Scopes<'a> {
         let (mut risen, mut marks) = (NewMarks::new(), self.marks.values().enumerate());
         let Some(watermark) = self.plan.watermark() else { return Ok(risen) };
         self.labels.for_each_row(|label| {
-            let (index, mark) = marks.next().ok_or_else(|| Error::broken("a scope has lost its mark"))?;
+            let (index, mark) = marks.next().ok_or_else(|| Error::internal("a scope has lost its mark"))?;
             let at = |level: Level| NewMark {
                 scope_hash: label.get(0).to_string(),
                 scope: label.text(1).to_owned(),

@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use super::unchanged::{StoredRows, Unchanged, Unlisted};
 use super::work_rows::WorkBatch;
+use crate::changes::Counts;
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::ledger::counts::Counts;
+use crate::rows::{STATE_WIDTH, State, StateCounts};
+use crate::sql::db::Db;
 use crate::store::merge::apply::DirectWriter;
-use crate::store::merge::input::STATE_WIDTH;
 use crate::store::merge::job::Job;
-use crate::store::merge::state::{State, StateCounts};
 use crate::store::merge::strategy::Direct;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK, work_column};

@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::duplicates::MAX_KEYS;
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::input::STATE_WIDTH;
+use crate::rows::STATE_WIDTH;
+use crate::sql::db::Db;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::ColumnType::{BigInt, Checksum};

@@ -10,19 +10,17 @@ use super::duplicates::Duplicates;
 use super::repeats::{Occurrence, Repeats};
 use super::scopes::Scopes;
 use super::shortcuts::Destination;
-use super::values::{Reports, RowValues};
 use crate::error::{Error, Result};
-use crate::problem::Violation;
 use crate::progress::{self, Unit};
+use crate::rows::{
+    Elements, Faults, InputRow, Outcomes, Page, Pointee, Reader, RowBuilder, STATE_WIDTH, State, dimension_id,
+};
 use crate::shape::plan::{Chunking, Mode};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::counts::Merged;
-use crate::store::merge::faults::Faults;
-use crate::store::merge::input::{Elements, InputRow, Outcomes, Page, Pointee, Reader, STATE_WIDTH};
 use crate::store::merge::job::Job;
 use crate::store::merge::order::{Order, Precedence};
 use crate::store::merge::retries::{Tracker, Verdict};
-use crate::store::merge::state::State;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::WORK;
 use crate::value::{OpenRow, Row, Rows, Value, digest};
@@ -58,7 +56,6 @@ enum Placed {
     /// An earlier work row stands for it.
     Shared(u64),
     Nowhere,
-    Refused(Violation),
 }
 
 /// All that a work row says besides the mapped values.
@@ -73,8 +70,9 @@ struct Entry<'r> {
 pub struct WorkRows<'a, 'p> {
     job: &'p Job<'a>,
     target: &'p Target<'a>,
-    pub reports: Reports<'p>,
-    values: RowValues<'a>,
+    pub faults: &'p mut Faults,
+    pub merged: &'p mut Merged,
+    builder: RowBuilder<'a>,
     pub scopes: Scopes<'a>,
     pub tracker: Tracker<'a>,
     deleted: DeletedKeys<'a>,
@@ -114,8 +112,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         Ok(Self {
             job,
             target,
-            reports: Reports { faults, merged },
-            values: RowValues::new(job, target),
+            faults,
+            merged,
+            builder: job.row_builder(plan),
             scopes,
             tracker,
             deleted,
@@ -138,12 +137,12 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     /// Whether a group has been found to need splitting, so that further rows are of no use.
     pub fn has_given_up(&self) -> bool {
-        self.job.delivery.is_group() && (self.conflict.is_some() || self.reports.faults.spoils_pass())
+        self.job.delivery.is_group() && (self.conflict.is_some() || self.faults.spoils_pass())
     }
 
     #[inline]
     pub fn delivers(&self, row: &InputRow<'_>) -> bool {
-        self.reports.delivers(self.job, self.target, row)
+        self.job.delivers(self.target, self.faults, row.record())
     }
 
     pub fn pending_bytes(&self) -> usize {
@@ -158,13 +157,13 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         let mut values = OpenRow::default();
         progress::advance(Unit::Rows, page.len());
         for index in 0..page.len() {
-            let row = page.row(self.job, index)?;
+            let row = page.row(self.job.provenance(), index)?;
             if self.has_given_up() || self.job.passes_over(self.target, row.record()) {
                 continue;
             }
-            if self.reports.faults.is_rejected(row.record().ordinal()) {
-                if self.reports.faults.is_unchecked(self.target.index, row.record().ordinal()) {
-                    self.values.report_bad_values(reader, &row, &mut self.reports)?;
+            if self.faults.is_rejected(row.record().ordinal()) {
+                if self.faults.is_unchecked(self.target.index, row.record().ordinal()) {
+                    self.builder.report_bad_values(reader, &row, self.faults)?;
                 }
                 continue;
             }
@@ -182,7 +181,6 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 Placed::Shared(number) if is_needed => elements.push_shared(row.key(), number)?,
                 Placed::Own(_) | Placed::Shared(_) => {}
                 Placed::Nowhere => elements.has_gaps = true,
-                Placed::Refused(violation) => self.reports.faults.report(violation, row.spot(&reader.input.path))?,
             }
         }
         Ok(())
@@ -192,11 +190,8 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     pub fn add_scopes(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
         let mut values = OpenRow::default();
         for index in 0..page.len() {
-            let row = page.row(self.job, index)?;
-            if self.delivers(&row)
-                && self.values.check_row(reader, &row, &mut self.reports)?
-                && self.values.read(reader, &row, false, &mut values, &mut self.reports)?
-            {
+            let row = page.row(self.job.provenance(), index)?;
+            if self.delivers(&row) && self.builder.cast_columns(reader, &row, false, &mut values, self.faults)? {
                 self.scopes.note(values.view(), row.load.id)?;
             }
         }
@@ -211,20 +206,13 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     }
 
     fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> Result<Placed> {
-        if !self.values.check_row(reader, row, &mut self.reports)? {
-            return Ok(Placed::Nowhere);
-        }
         let parent = reader.parent.map(|parent| parent.follow(row)).transpose()?.flatten();
         if reader.parent.is_some() && parent.is_none() {
             return self.leave_out_orphan(reader, row);
         }
-        if !self.values.read(reader, row, parent.and_then(inherited_state).is_some(), values, &mut self.reports)? {
+        let is_left_out = parent.and_then(inherited_state).is_some();
+        if !self.builder.build(reader, row, is_left_out, values, self.faults)? {
             return Ok(Placed::Nowhere);
-        }
-        match self.values.makes_row(values) {
-            Ok(true) => {}
-            Ok(false) => return Ok(Placed::Nowhere),
-            Err(violation) => return Ok(Placed::Refused(violation)),
         }
         let checksums = self.checksummer.of(row, parent, values.view());
         self.add_cast(reader, row, parent, values.view(), checksums)
@@ -258,13 +246,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         }
         if (!plan.scope().is_empty() || plan.watermark().is_some())
             && let Some(mark) = self.scopes.note(values, row.load.id)?
+            && self.scopes.is_stale(mark, values, row.load)?
         {
-            match self.scopes.is_stale(mark, values, row.load) {
-                Ok(false) => {}
-                Ok(true) if skip == Some(State::Context) => skip = Some(State::Repeated),
-                Ok(true) => skip = skip.or(Some(State::Stale)),
-                Err(violation) => return Ok(Placed::Refused(violation)),
-            }
+            skip = if skip == Some(State::Context) { Some(State::Repeated) } else { skip.or(Some(State::Stale)) };
         }
         let is_overtaken = verdict.is_superseded && precedence != Precedence::Newer;
         if skip.is_none() {
@@ -305,9 +289,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     /// Children go along with a parent that has not become a row. No other row may vanish.
     #[cold]
     fn leave_out_orphan(&self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
-        if reader.has_certain_parents && !self.reports.faults.spoils_pass() {
+        if reader.has_certain_parents && !self.faults.spoils_pass() {
             let (table, line) = (&self.target.plan.name, row.line());
-            return Err(Error::broken(format_args!("the row of {table} on line {line} has lost its parent")));
+            return Err(Error::internal(format_args!("the row of {table} on line {line} has lost its parent")));
         }
         Ok(Placed::Nowhere)
     }
@@ -387,6 +371,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             i64::from(self.tracker.is_tracked(row)).into(),
             row.load.id.into(),
             Value::Timestamp(row.now),
+            checksums.values.as_ref().map(dimension_id).into(),
         ];
         self.out.push_row(&own);
         self.out.push_copy(*values);

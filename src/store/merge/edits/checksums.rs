@@ -1,7 +1,7 @@
 //! Works out the checksums of a table's stored rows again, over the columns that its plan now compares.
 
 use crate::error::{Error, Result};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::apply::journal;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;

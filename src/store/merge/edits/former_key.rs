@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::Result;
+use crate::rows::State;
 use crate::shape::plan::{FormerCase, FormerKey, ValueTest};
-use crate::store::db::Db;
-use crate::store::merge::state::State;
+use crate::sql::db::Db;
 use crate::store::merge::target::Target;
 use crate::value::{Checksum, ColumnType, Row, Rows, Value};
 

@@ -3,7 +3,7 @@
 use super::subject::Review;
 use crate::error::Result;
 use crate::shape::plan::{Level, Mode, TablePlan, Watermark};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::mappings::Mapping;
 use crate::value::Converter;
 

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{Caster, Owner, Plan, Source, TablePlan};
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::delivery::Delivery;
 use crate::store::merge::pinned::{Pinned, pinned_columns};
 use crate::value::{Converter, Value};

@@ -7,9 +7,9 @@ use crate::error::{Error, Result};
 use crate::problem::{Quoted, some_of};
 use crate::shape::plan::{Caster, Mode};
 use crate::shape::table::StoredColumn;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::text_literal;
 use crate::store::ledger::mappings::Mapping;
-use crate::store::sql::text_literal;
 use crate::value::Value;
 
 const VALUES_PER_QUERY: usize = 1000;
@@ -148,7 +148,7 @@ impl Review<'_> {
                 let id = db.engine.read(&stored_parents.at("p", &id.name), &id);
                 let parents = format!(
                     "SELECT 1 FROM {} AS p WHERE {id} = {}",
-                    db.actual_name(&parent.name).sql(),
+                    parent.name.sql(),
                     self.stored.at("m", "_parent_id")
                 );
                 self.has_row(db, &format!("NOT EXISTS ({parents})"))?

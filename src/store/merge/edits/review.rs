@@ -5,7 +5,7 @@ use super::{checksums, overlap, refusals};
 use crate::error::Result;
 use crate::shape::plan::{Mode, Plan, TablePlan};
 use crate::shape::table::Table;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::mappings::{self, ColumnMapping, Mapping};
 use crate::store::merge::apply::history;

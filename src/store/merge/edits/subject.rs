@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{Plan, TablePlan};
 use crate::shape::table::Table;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::Feed;
 use crate::store::merge::delivery::Delivery;
 use crate::value::Converter;

@@ -2,8 +2,8 @@
 
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
-use crate::store::db::Db;
-use crate::store::merge::faults::{Faults, Spot};
+use crate::rows::{Faults, Spot};
+use crate::sql::db::Db;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::{ColumnType, Row};

@@ -5,8 +5,8 @@ use roaring::RoaringTreemap;
 
 use super::breach::Breach;
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::faults::Faults;
+use crate::rows::Faults;
+use crate::sql::db::Db;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::ColumnType::BigInt;

@@ -3,16 +3,15 @@
 use super::breach::Breach;
 use super::cascade::{self, Dependency};
 use crate::error::Result;
+use crate::rows::{Faults, State};
 use crate::shape::plan::TablePlan;
 use crate::shape::table::{ForeignKey, Index};
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quote;
 use crate::store::merge::change_set::ChangeSet;
-use crate::store::merge::faults::Faults;
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
-use crate::store::sql::quote;
 
 /// `false` if some row breaks a unique index or a foreign key.
 pub fn check_constraints(

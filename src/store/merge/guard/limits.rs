@@ -1,11 +1,11 @@
 //! Refuses a load that deletes or updates more rows of a table than its `max_deleted` or `max_updated`.
 
+use crate::changes::Counts;
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::RowLimit;
 use crate::shape::plan::Mode;
-use crate::store::db::Db;
-use crate::store::ledger::counts::Counts;
+use crate::sql::db::Db;
 use crate::store::merge::change_set::{Deletion, Extent};
 use crate::store::merge::conditions::{has_scope, is_live, own};
 use crate::store::merge::counts::Merged;

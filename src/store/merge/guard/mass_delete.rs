@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
-use crate::store::db::Db;
+use crate::rows::State;
+use crate::sql::db::Db;
 use crate::store::merge::change_set::ChangeSet;
 use crate::store::merge::conditions::{has_scope, is_live, own, own_id};
 use crate::store::merge::job::Job;
-use crate::store::merge::state::State;
 use crate::store::merge::strategy::{Removal, Timing};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;

@@ -2,8 +2,8 @@
 
 use super::breach::{SPOT, read_spot, spot_columns};
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::faults::Faults;
+use crate::rows::Faults;
+use crate::sql::db::Db;
 use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::refusals::{self, Origin};
 use crate::store::merge::target::Target;

@@ -6,10 +6,10 @@ mod provisional;
 use crate::error::Result;
 use crate::shape::plan::Lookup;
 use crate::shape::table::Part;
-use crate::store::db::Db;
+use crate::sql::db::Db;
+use crate::sql::quoted_list;
 use crate::store::journal::entry::{Entry, TableEntry};
 use crate::store::journal::shadow::{Kind, TAG};
-use crate::store::sql::quoted_list;
 
 pub const NOT_KEPT: &str = "it was loaded with keep_undo = \"0s\"";
 

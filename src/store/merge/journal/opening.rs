@@ -4,15 +4,14 @@ use super::{Journal, NOT_KEPT, provisional};
 use crate::error::{Error, Result};
 use crate::shape::feed::Missing;
 use crate::shape::plan::{Lookup, Mode};
-use crate::shape::table::TableName;
-use crate::shape::table::{Part, StoredColumn};
-use crate::store::db::Db;
+use crate::shape::table::{Part, StoredColumn, TableName};
+use crate::sql::db::Db;
+use crate::sql::quoted_list;
 use crate::store::journal::entry::{self, Edit, Entry, History, LookupEntry, Parent, Planned, TableEntry};
 use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::privacy;
-use crate::store::sql::quoted_list;
 use crate::value::ColumnType;
 
 impl Journal {

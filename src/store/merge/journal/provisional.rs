@@ -4,11 +4,11 @@
 use crate::shape::feed::Meta;
 use crate::shape::plan::{Lookup, Source};
 use crate::shape::table::StoredColumn;
+use crate::sql::quote;
 use crate::store::journal::entry::{LookupEntry, Provisional, TableEntry};
 use crate::store::journal::shadow::Kind;
 use crate::store::ledger::loads::FIRST_UNDRAWN_ID;
 use crate::store::merge::job::Job;
-use crate::store::sql::quote;
 
 pub(super) fn note(job: &Job<'_>, tables: &mut [TableEntry], lookups: &[LookupEntry]) {
     for target in job.targets {

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::rows::Version;
 use crate::shape::plan::TablePlan;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::versions::{self, BATCH_SIZE, NewVersion};
 use crate::store::merge::job::Job;
-use crate::store::merge::version::Version;
 use crate::value::{Checksum, Digest, Row, Value, digest};
 
 /// Works out the digests that name a table's keys and scopes in the ledger. A stored format.

@@ -15,12 +15,11 @@ pub use self::history::{Subjects, VersionHistory};
 use self::scan::Scan;
 use self::snapshots::ScopeVerdicts;
 use super::counts::Merged;
-use super::faults::Faults;
-use super::input::{InputRow, Outcomes};
 use super::job::Job;
 use super::target::Target;
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::rows::{Faults, InputRow, Outcomes};
+use crate::sql::db::Db;
 use crate::value::{Digest, Row};
 
 /// How a delivered row stands to the deletes and snapshots that the table has had.

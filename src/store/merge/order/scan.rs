@@ -1,11 +1,10 @@
 //! Reads a few columns of a table's mapped rows ahead of the pass over all of them.
 
 use crate::error::Result;
+use crate::rows::{Faults, InputRow, Misses, Outcomes, Reader};
 use crate::shape::plan::Stream;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::merge::counts::Merged;
-use crate::store::merge::faults::Faults;
-use crate::store::merge::input::{InputRow, Misses, Outcomes, Reader};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::{OpenRow, Row, Rows};
@@ -47,20 +46,18 @@ impl Scan<'_, '_> {
         let input = &table.inputs[input];
         let mut reader = Reader::of_columns(input, stream, columns, self.outcomes, Misses::Handled)?;
         let is_delivered = |row: &InputRow<'_>| job.delivers(self.target, self.faults, row.record());
-        let mut caster = job.caster();
+        let mut builder = job.row_builder(table);
         let mut values = OpenRow::default();
         for mapped in job.delivery.rows.of(stream)?.rows.pages() {
             let page = reader.page(mapped?)?;
-            reader.look_up(db, job, &page, is_delivered)?;
+            job.look_up(db, &mut reader, &page, is_delivered)?;
             let mut cast = Rows::new(table.columns.len());
             let mut sources = Vec::new();
             for index in 0..page.len() {
-                let row = page.row(job, index)?;
+                let row = page.row(job.provenance(), index)?;
                 values.reset(table.columns.len());
                 let mut cast_column = |&column: &usize| {
-                    let sent = reader.settled_value(column, &row)?;
-                    let notation = input.notations[column].as_ref();
-                    values.set(column, caster.cast_written(sent, &table.columns[column], notation, &mut None).ok()?);
+                    values.set(column, builder.settled_value(&reader, &row, column)?);
                     Some(())
                 };
                 if is_delivered(&row)
@@ -75,7 +72,7 @@ impl Scan<'_, '_> {
             let rows = rows.map(|(row, values)| ScannedRow { serial: row.serial(), line: row.line(), values });
             each(db, &rows.collect::<Vec<_>>())?;
         }
-        reader.count_lookup_rows(self.merged);
+        self.merged.count_lookup_rows(&reader);
         Ok(())
     }
 }

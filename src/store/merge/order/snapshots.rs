@@ -13,11 +13,11 @@ use super::history::{Subjects, VersionHistory};
 use super::scan::{Projection, Scan, ScannedRow};
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
+use crate::rows::Version;
 use crate::shape::plan::SnapshotVersion;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::{reject_keys, versions};
 use crate::store::merge::conditions::{has_scope, own};
-use crate::store::merge::version::Version;
 use crate::store::merge::workspace::work_column;
 use crate::value::{ColumnType, Digest, OpenRow, Row, Rows, Value};
 
@@ -199,7 +199,7 @@ impl Survey<'_, '_, '_> {
             db.query(&sql, &types, &mut |page| {
                 for row in page.iter() {
                     let scope = self.scopes.get_index_mut(row.count(0) as usize);
-                    let (_, scope) = scope.ok_or_else(|| Error::broken("a stored version has no delivered scope"))?;
+                    let (_, scope) = scope.ok_or_else(|| Error::internal("a stored version has no delivered scope"))?;
                     let version = Version::of_row(&version_places, row);
                     if version > scope.stored_version {
                         scope.stored_version = version;

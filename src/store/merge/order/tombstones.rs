@@ -6,8 +6,8 @@ use super::KeyVerdicts;
 use super::history::{Subjects, VersionHistory};
 use super::scan::{Projection, Scan};
 use crate::error::Result;
-use crate::store::db::Db;
-use crate::store::merge::version::Version;
+use crate::rows::Version;
+use crate::sql::db::Db;
 use crate::value::Digest;
 
 /// Gives the verdicts for each input that has rows, or none if no key has been deleted with a version.

@@ -9,13 +9,12 @@ use super::identity::Identity;
 use super::records::{Records, has_any};
 use super::survey::{Survey, Surveyed};
 use crate::error::Result;
+use crate::rows::{Misses, Outcomes, Reader, Version};
 use crate::shape::plan::TablePlan;
-use crate::store::db::Db;
+use crate::sql::db::Db;
 use crate::store::ledger::reject_keys::{RejectKey, RejectKeys};
-use crate::store::merge::input::{Misses, Outcomes, Reader};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
-use crate::store::merge::version::Version;
 use crate::value::{Digest, Row, Spool, Value};
 
 /// More equal rows than any table has, so that the row is matched with none.

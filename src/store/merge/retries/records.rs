@@ -6,9 +6,9 @@ use std::ops::Range;
 use roaring::RoaringTreemap;
 
 use crate::error::Result;
-use crate::store::db::Db;
+use crate::rows::Faults;
+use crate::sql::db::Db;
 use crate::store::ledger::{loads, reject_keys};
-use crate::store::merge::faults::Faults;
 use crate::store::merge::job::Job;
 
 /// Records are known by their ordinals.

@@ -7,13 +7,12 @@ use roaring::RoaringTreemap;
 use super::identity::Identity;
 use super::records::has_any;
 use crate::error::Result;
+use crate::rows::{InputRow, Reader, RowBuilder, Version};
 use crate::shape::map::row::Record;
-use crate::shape::plan::{Caster, Level, TablePlan};
-use crate::store::db::Db;
+use crate::shape::plan::{Level, TablePlan};
+use crate::sql::db::Db;
 use crate::store::ledger::reject_keys::Place;
-use crate::store::merge::input::{InputRow, Reader};
 use crate::store::merge::job::Job;
-use crate::store::merge::version::Version;
 use crate::value::{Checksum, Digest, OpenRow, digest};
 
 /// A row of a record that is rejected or retried, or a parent of such records.
@@ -35,7 +34,7 @@ pub struct Survey<'a, 's> {
     table: &'a TablePlan,
     identity: &'s mut Identity<'a>,
     records: &'s RoaringTreemap,
-    caster: Caster<'a>,
+    builder: RowBuilder<'a>,
     /// The scope's columns by name.
     scope: Vec<usize>,
     checksum: Checksum,
@@ -51,9 +50,9 @@ impl<'a, 's> Survey<'a, 's> {
         identity: &'s mut Identity<'a>,
         records: &'s RoaringTreemap,
     ) -> Self {
-        let (caster, scope) = (job.caster(), table.by_name(table.scope().to_vec()));
+        let (builder, scope) = (job.row_builder(table), table.by_name(table.scope().to_vec()));
         let (checksum, values) = (Checksum::default(), OpenRow::default());
-        Self { job, table, identity, records, caster, scope, checksum, values, unread: Vec::new() }
+        Self { job, table, identity, records, builder, scope, checksum, values, unread: Vec::new() }
     }
 
     /// Passes on the rows in the order of their places.
@@ -70,9 +69,9 @@ impl<'a, 's> Survey<'a, 's> {
         let mut open_parent: Option<Surveyed> = None;
         for rows in job.delivery.rows.of(reader.stream())?.rows.pages() {
             let page = reader.page(rows?)?;
-            reader.look_up(db, job, &page, counts)?;
+            job.look_up(db, &mut reader, &page, counts)?;
             for index in 0..page.len() {
-                let row = page.row(job, index)?;
+                let row = page.row(job.provenance(), index)?;
                 if !counts(&row) {
                     continue;
                 }
@@ -101,9 +100,8 @@ impl<'a, 's> Survey<'a, 's> {
     fn read_values(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) {
         self.values.reset(self.table.columns.len());
         self.unread.clear();
-        for (index, column) in self.table.columns.iter().enumerate() {
-            let (sent, notation) = (reader.settled_value(index, row), reader.input.notations[index].as_ref());
-            match sent.and_then(|sent| self.caster.cast_written(sent, column, notation, &mut None).ok()) {
+        for index in 0..self.table.columns.len() {
+            match self.builder.settled_value(reader, row, index) {
                 Some(value) if !value.is_null() || !self.table.key().contains(&index) => self.values.set(index, value),
                 _ => self.unread.push(index),
             }

@@ -4,8 +4,9 @@ use super::{
     Candidates, Comparison, Completeness, Direct, IdSearch, LoadKind, Matching, NewIds, PairOrder, Pairing, Positions,
     Reach, Removal, RetryRule, Shortcuts, Situation, Strategy, Timing,
 };
+use crate::rows::State;
 use crate::shape::plan::{InRecord, Input, Mode, Plan, TablePlan};
-use crate::store::merge::state::State;
+use crate::store::merge::job::Purpose;
 
 impl Strategy {
     /// For the plan's table with this index.
@@ -181,7 +182,11 @@ impl Case<'_> {
     }
 
     fn new_ids(&self) -> NewIds {
-        if self.is_ours { NewIds::Drawn } else { self.table.mapped_id().map_or(NewIds::Generated, NewIds::Mapped) }
+        match (&self.table.mode, self.situation.purpose) {
+            _ if !self.is_ours => self.table.mapped_id().map_or(NewIds::Generated, NewIds::Mapped),
+            (Mode::Dimension, Purpose::Convert) => NewIds::FromChecksum,
+            _ => NewIds::Drawn,
+        }
     }
 
     fn id_search(&self) -> IdSearch {
@@ -240,7 +245,7 @@ impl Case<'_> {
     fn shortcuts(&self, matching: &Matching) -> Shortcuts {
         let (table, switches) = (self.table, self.situation.switches);
         // Pages are compared with one another in the work table.
-        let is_plain = self.is_ours
+        let is_plain = self.new_ids() == NewIds::Drawn
             && table.pages.is_none()
             && !self.notes_appended()
             && self.timing() == Timing::InPass

@@ -3,7 +3,8 @@
 mod decision;
 
 pub use self::decision::{is_plain_append, needs_whole_file};
-use super::state::State;
+use super::job::Purpose;
+use crate::rows::State;
 use crate::shape::feed::DeleteMissing;
 
 /// All that a strategy depends on, besides the plan.
@@ -17,6 +18,7 @@ pub struct Situation {
     /// The retries of the same file that are loaded already.
     pub earlier_retries: Vec<i64>,
     pub switches: Switches,
+    pub purpose: Purpose,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -191,6 +193,8 @@ pub enum Positions {
 pub enum NewIds {
     /// From the feed's counter.
     Drawn,
+    /// From the checksum of a dimension row.
+    FromChecksum,
     /// The column with this index is the primary key.
     Mapped(usize),
     /// The database gives them, if there are any.

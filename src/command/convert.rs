@@ -1,0 +1,110 @@
+//! `convert` and `read`: files to Parquet, or to Arrow data in memory.
+
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+
+use crate::columnar::{Output, Part, TableSchema, Writer};
+use crate::destination::parquet::{self, Converted, REJECTS, RowState, Tables};
+use crate::error::Result;
+use crate::ingest::{self, Manifest, Reading, Report, SurveyedFiles};
+use crate::workers::Threads;
+
+pub struct ConvertOptions<'a> {
+    pub out: &'a Path,
+    /// Replace what an earlier run wrote there.
+    pub force: bool,
+    pub state: RowState,
+}
+
+pub fn convert(reading: &Reading, files: &[PathBuf], options: &ConvertOptions<'_>, report: &mut Report) -> Result<()> {
+    Tables::check_feed(&reading.settings, options.state)?;
+    let output = Output::claim(options.out, options.force)?;
+    let new_folder = || Output::workplace(&output.temporary()).map(Some);
+    let Conversion { manifest, tables, writer } = run(reading, files, options.state, &new_folder, report)?;
+    publish(output, &manifest, &tables, writer.into_parts()?)?;
+    finish_report(reading, &manifest, report)
+}
+
+/// Gives the tables in memory, with no `_files`.
+pub fn read(
+    reading: &Reading,
+    files: &[PathBuf],
+    state: RowState,
+    report: &mut Report,
+) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
+    Tables::check_feed(&reading.settings, state)?;
+    let Conversion { manifest, tables, writer } = run(reading, files, state, &|| Ok(None), report)?;
+    finish_report(reading, &manifest, report)?;
+    let all = tables.schemas.into_iter().zip(writer.into_batches()?);
+    Ok(all.filter(|(schema, batches)| schema.name != REJECTS || !batches.is_empty()).collect())
+}
+
+struct Conversion {
+    manifest: Manifest,
+    tables: Tables,
+    writer: Writer,
+}
+
+/// `new_folder` gives each writer the folder for its parts, or none if the rows are to stay in memory.
+fn run(
+    reading: &Reading,
+    paths: &[PathBuf],
+    state: RowState,
+    new_folder: &dyn Fn() -> Result<Option<PathBuf>>,
+    report: &mut Report,
+) -> Result<Conversion> {
+    let reading = &reading.without_database();
+    let _task = ingest::reading_task("reading", paths, 1 + u64::from(reading.scans()));
+    let may_repeat = paths.len() > 1 || reading.options.selection.splits_archives;
+    let mut manifest = Manifest::new(true);
+    let files = SurveyedFiles::new(reading, paths, may_repeat, |file| {
+        if !file.is_live() {
+            file.find_hash(reading);
+        }
+        manifest.enter(file, reading)
+    })?;
+    let tables = Tables::new(reading, manifest.outline(reading), state)?;
+    tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
+
+    let new_writer = || new_folder().map(|folder| Writer::new(&tables.schemas, folder, reading.options.threads));
+    let Converted { outcome, mut writer, held } =
+        parquet::convert_files(reading, &tables, new_writer()?, |submit| files.submit(reading, submit))?;
+    outcome.files.into_iter().try_for_each(|(file, hash)| manifest.note_read(file, hash))?;
+    report.tables = outcome.tables;
+    if let Some(held) = held.filter(|held| held.needs_merge) {
+        writer = new_writer()?;
+        report.tables = parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer)?;
+    }
+    Ok(Conversion { manifest, tables, writer })
+}
+
+/// Adds `_files` to the parts, and moves them into place.
+pub(super) fn publish(output: Output, manifest: &Manifest, tables: &Tables, mut parts: Vec<Part>) -> Result<()> {
+    if !manifest.has_loaded_any() && output.has_earlier_output() {
+        tracing::warn!("no file was converted, so the tables of the earlier run stay, without _SUCCESS");
+        return Ok(());
+    }
+    // An empty `_files` would make the next run refuse the folder.
+    if manifest.is_empty() {
+        return Ok(());
+    }
+    let files = parquet::files_schema();
+    let folder = Output::workplace(&output.temporary())?;
+    let mut writer = Writer::new(std::slice::from_ref(&files), Some(folder), Threads::default());
+    for load in manifest.loads() {
+        let (load, has_id) = load?;
+        writer.write(0, &parquet::file_row(&load, has_id))?;
+        writer.commit()?;
+    }
+    parts.extend(writer.into_parts()?);
+    let schemas: Vec<TableSchema> =
+        tables.schemas.iter().filter(|schema| schema.name != REJECTS).cloned().chain([files]).collect();
+    output.publish(parts, &schemas, manifest.has_loaded_any())
+}
+
+pub(super) fn finish_report(reading: &Reading, manifest: &Manifest, report: &mut Report) -> Result<()> {
+    report.files = manifest.reports()?;
+    report.warn_of_unmapped(&reading.settings);
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! The staging tables as a destination, and the same reading with no rows kept.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::ingest::{self, Destination, FeedTarget, InputFile, Reading};
+use crate::load::Load;
+use crate::shape::catalog::Catalog;
+use crate::shape::plan::Plan;
+use crate::shape::sink::Batch;
+use crate::store::stage::StagingSink;
+use crate::value::{Capacity, Converter};
+
+/// Reads the live files of one feed into `sink`. With none, only what there is to say of each file is kept.
+/// Returns the ids that were drawn but not used.
+pub(super) fn stage_files(
+    reading: &Reading,
+    feed: FeedTarget<'_>,
+    converter: &Converter,
+    sink: Option<&mut dyn StagingSink>,
+    files: &mut [InputFile],
+) -> Result<Range<i64>> {
+    let mut staging = StagingTables { sink: sink.map(|sink| sink as _), plan: feed.plan };
+    ingest::read_files(reading, &[feed], converter, &mut staging, |submit| {
+        files.iter_mut().filter(|file| file.is_live()).try_for_each(|file| submit(0, file))
+    })
+}
+
+/// Fails the files that break the XSD, before they can change a layout.
+pub fn prevalidate(reading: &Reading, files: &mut [InputFile]) -> Result<()> {
+    let converter = &Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED };
+    let no_tables = FeedTarget { catalog: &Catalog::default(), plan: None, fold: None };
+    let admitted: Vec<Load> = files.iter().map(|file| file.load.clone()).collect();
+    stage_files(reading, no_tables, converter, None, files)?;
+    // The ledger is yet to hear of the files that have passed, and they are read again.
+    for (file, load) in files.iter_mut().zip(admitted).filter(|(file, _)| file.is_live()) {
+        file.load = load;
+    }
+    Ok(())
+}
+
+struct StagingTables<'a> {
+    sink: Option<&'a mut dyn StagingSink>,
+    plan: Option<&'a Plan>,
+}
+
+impl<'a> Destination for StagingTables<'a> {
+    type File = &'a mut InputFile;
+
+    const TAKES_WHOLE_FILES: bool = false;
+
+    fn draw_ids(&mut self) -> Result<Range<i64>> {
+        self.sink.as_mut().map_or(Ok(1..i64::MAX), |sink| sink.draw_ids())
+    }
+
+    fn begin_file(&mut self, load_id: i64) -> Result<()> {
+        self.sink.as_mut().map_or(Ok(()), |sink| sink.begin(load_id, self.plan))
+    }
+
+    fn write(&mut self, _: usize, batch: Batch) -> Result<()> {
+        self.sink.as_mut().map_or(Ok(()), |sink| sink.write(batch))
+    }
+
+    fn end_file(&mut self, _: usize, file: &mut InputFile) -> Result<()> {
+        match &mut self.sink {
+            Some(sink) if file.is_live() => sink.commit(&file.mapped_rows),
+            Some(sink) => sink.abort(),
+            None => Ok(()),
+        }
+    }
+}

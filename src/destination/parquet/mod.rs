@@ -1,0 +1,18 @@
+//! The destination of `convert` and `read`: Parquet files, or Arrow data in memory.
+//!
+//! A `conversion` writes rows as they are delivered, and notes their keys. Only if that turns out not to be the merged
+//! state are the rows that it has held merged, and the `merged` tables written in place of the first.
+
+mod conversion;
+mod dimensions;
+mod held;
+mod merged;
+mod output;
+mod reports;
+mod tables;
+
+pub use conversion::{Converted, TaskOutcome, convert_files};
+pub use held::{HeldFiles, SavedFiles};
+pub use merged::write_merged;
+pub use reports::{REJECTS, file_row, files_schema, rejects_schema};
+pub use tables::{RowState, Tables};

@@ -1,0 +1,114 @@
+//! Merges held loads in a temporary SQLite database, so that runs with no database follow the very rules of `load`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::ingest::{InputFile, Reading};
+use crate::load::{Load, Status};
+use crate::problem::Warnings;
+use crate::rows::MappedFile;
+use crate::shape::catalog::Catalog;
+use crate::shape::feed::Settings;
+use crate::shape::plan::{self, Database, Plan};
+use crate::sql::db::Db;
+use crate::store::ledger::{self, Feed, loads, members, rejects};
+use crate::store::merge::{GroupSizer, Merge, Purpose, RowSource, record_failure};
+use crate::store::stage::Held;
+use crate::value::Converter;
+
+const LOADS_PER_STATEMENT: usize = 5000;
+
+/// A file that has been read, and waits for the merge.
+#[derive(Serialize, Deserialize)]
+pub struct HeldLoad {
+    load: Load,
+    /// For each stream of the plan, its rows that are not in a rejected record.
+    mapped_rows: Vec<u64>,
+}
+
+impl HeldLoad {
+    pub fn of(file: &InputFile) -> Self {
+        Self { load: Load { status: Status::Staged, ..file.load.clone() }, mapped_rows: file.mapped_rows.clone() }
+    }
+}
+
+pub struct ScratchMerge<'a> {
+    pub reading: &'a Reading,
+    pub catalog: &'a Catalog,
+    /// Must answer as it did when the plan that mapped the rows was compiled.
+    pub known_tables: &'a mut dyn Database,
+    pub converter: &'a Converter,
+    pub now: i64,
+    pub purpose: Purpose,
+}
+
+pub struct MergedLoads {
+    pub db: Db,
+    pub feed_id: i64,
+    /// Each is `loaded` or `failed`.
+    pub loads: Vec<Load>,
+    /// By the id of their load.
+    pub warnings: BTreeMap<i64, Warnings>,
+}
+
+impl ScratchMerge<'_> {
+    /// `rows` are those of all the loads, whose ids rise.
+    pub fn run(self, held_loads: Vec<HeldLoad>, rows: MappedFile) -> Result<MergedLoads> {
+        let Self { reading, catalog, known_tables, converter, now, purpose } = self;
+        let settings = &Settings { keep_undo: Duration::ZERO, foreign_keys: false, ..reading.settings.clone() };
+        let mut db = Db::temporary()?;
+        db.interrupt = reading.options.selection.interrupt.clone();
+        ledger::migrate(&mut db)?;
+        let mut feed = Feed::named("scratch");
+        feed.create(&mut db)?;
+        feed.catalog = catalog.clone();
+        let mut plan = plan::written_plan(&mut feed.catalog.layout, settings, known_tables, false)?;
+        remove_chunking(&mut plan);
+
+        let live = held_loads.iter().map(|held| (held.load.id, held.mapped_rows.clone())).collect();
+        let mut loads: Vec<Load> = held_loads.into_iter().map(|held| held.load).collect();
+        enter(&mut db, &feed, settings, &mut loads, &rows)?;
+        let held = Held::new(&plan, rows.streams, live);
+        let mut warnings = BTreeMap::new();
+        let mut sizer = GroupSizer::default();
+        let mut next = 0;
+        while next < loads.len() {
+            let end = loads.len().min(next + sizer.next_size());
+            let batch = &mut loads[next..end];
+            let source = RowSource::Held(&held);
+            let threads = reading.options.threads;
+            let merge = Merge { feed: &feed, settings, converter, source, now: now + next as i64, threads, purpose };
+            warnings.extend(merge.run(&mut db, &mut plan, batch, &mut sizer)?.warnings);
+            for load in batch.iter_mut().take_while(|load| load.status != Status::Staged) {
+                if load.status == Status::Failed {
+                    record_failure(&mut db, &feed, load)?;
+                }
+                next += 1;
+            }
+        }
+        Ok(MergedLoads { db, feed_id: feed.id, loads, warnings })
+    }
+}
+
+/// Chunks keep transactions short for other users of a database, and change no row.
+fn remove_chunking(plan: &mut Plan) {
+    plan.families.clear();
+    plan.tables.iter_mut().for_each(|table| table.chunking = None);
+}
+
+/// Gives the ledger what staging would have left there.
+fn enter(db: &mut Db, feed: &Feed, settings: &Settings, staged: &mut [Load], rows: &MappedFile) -> Result<()> {
+    let settings_hash = feed.store_settings(db, settings)?;
+    for load in staged.iter_mut() {
+        load.feed_id = Some(feed.id);
+        load.settings_hash = Some(settings_hash.clone());
+    }
+    db.transaction(|db| {
+        staged.chunks(LOADS_PER_STATEMENT).try_for_each(|chunk| loads::save(db, chunk.iter()))?;
+        members::save(db, &rows.members.0)?;
+        rows.rejects.pages().try_for_each(|page| rejects::save(db, &page?))
+    })
+}

@@ -1,0 +1,79 @@
+//! All that the survey of a run settles, and the plans that follow from it. Any process can compile them alike.
+
+use serde::{Deserialize, Serialize};
+
+use super::reading::Reading;
+use super::task::FeedTarget;
+use crate::error::Result;
+use crate::shape::catalog::Catalog;
+use crate::shape::described::{Described, default_tables};
+use crate::shape::layout::Tally;
+use crate::shape::plan::{self, Database, FoldPlan, Plan};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outline {
+    /// Without `name` or `[tables]`, there is one for each root.
+    pub feeds: Vec<FeedOutline>,
+    /// The `loaded_at` of every row.
+    pub now: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FeedOutline {
+    pub catalog: Catalog,
+    /// The default tables have every `_type` and `_extra`, and not only those that the model foresees.
+    pub has_spare_columns: bool,
+}
+
+pub struct CompiledFeed {
+    pub catalog: Catalog,
+    pub shaping: Shaping,
+}
+
+pub enum Shaping {
+    /// The default tables.
+    Folded(FoldPlan, Vec<Described>),
+    /// The feed's `[tables]`. A run that has them has no other feed.
+    Mapped(Plan),
+}
+
+impl Outline {
+    /// `database` says what is known of the tables that a written plan names.
+    pub fn compile(self, reading: &Reading, database: &mut dyn Database) -> Result<Vec<CompiledFeed>> {
+        let settings = &reading.settings;
+        let compile = |FeedOutline { mut catalog, has_spare_columns }| {
+            let layout = &mut catalog.layout;
+            let shaping = if settings.has_tables() {
+                Shaping::Mapped(plan::written_plan(layout, settings, database, false)?)
+            } else {
+                let tally = if has_spare_columns { Tally::filling_all(layout) } else { Tally::default() };
+                let (tables, described): (Vec<_>, _) = default_tables(layout, settings, &tally).into_iter().unzip();
+                Shaping::Folded(FoldPlan::new(layout, tables.iter()), described)
+            };
+            Ok(CompiledFeed { catalog, shaping })
+        };
+        self.feeds.into_iter().map(compile).collect()
+    }
+}
+
+impl CompiledFeed {
+    pub fn plan(&self) -> Option<&Plan> {
+        if let Shaping::Mapped(plan) = &self.shaping { Some(plan) } else { None }
+    }
+
+    pub fn target(&self) -> FeedTarget<'_> {
+        let fold = if let Shaping::Folded(fold, _) = &self.shaping { Some(fold) } else { None };
+        FeedTarget { catalog: &self.catalog, plan: self.plan(), fold }
+    }
+
+    /// Warns of the paths in the feed file that no file has.
+    pub fn warn_of_unmatched_paths(&self, reading: &Reading) {
+        if self.catalog.layout.roots.is_empty() {
+            return;
+        }
+        let of_plan = self.plan().into_iter().flat_map(|plan| plan.unmatched.iter().cloned());
+        for warning in of_plan.chain(reading.doubt_about_record(&self.catalog.shapes)) {
+            tracing::warn!("{warning}");
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! All that a run needs to read its files, checked before any of them is opened.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use super::feed_check::check_feed;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::problem::{Position, Quoted, suggestion};
+use crate::read::infer::Shapes;
+use crate::read::input::{HashedNames, Selection, Source, expand_inputs};
+use crate::read::model::{Model, TypeId};
+use crate::read::xml::{self, Dtd, ReadOptions};
+use crate::read::xsd;
+use crate::shape::feed::{Meta, Settings, Validate};
+use crate::shape::plan::RootNames;
+use crate::workers::Threads;
+
+#[derive(Clone)]
+pub struct Reading {
+    pub settings: Settings,
+    pub options: ReadOptions,
+    /// From the XSD. Without one, the model is inferred.
+    pub model: Option<Model>,
+    /// Those of the XSD, with all that it includes or imports.
+    pub schema_files: Vec<PathBuf>,
+    pub mapped_roots: RootNames,
+}
+
+impl Reading {
+    pub fn new(settings: Settings, limits: Limits) -> Result<Self> {
+        if settings.file.is_for_sync() {
+            return Err(Error::Usage(format!("{} has SQL sources, so it is run by xmlstage sync", settings.file.path)));
+        }
+        let keys = settings.keys();
+        let unknown = |label: &str| {
+            settings.error(
+                "encoding",
+                format!("{} is not a known encoding; try utf-8, utf-16, windows-1252 or shift_jis", Quoted(label)),
+            )
+        };
+        let encoding = keys
+            .encoding
+            .as_deref()
+            .map(|label| xml::encoding_named(label).ok_or_else(|| unknown(label)))
+            .transpose()?;
+        let mut dtd = Dtd::default();
+        if let Some(path) = &keys.dtd {
+            let file = File::open(path)
+                .map_err(|cause| settings.error("dtd", format!("cannot read {}: {cause}", path.display())))?;
+            let text =
+                xml::decode_all(file).map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))?;
+            dtd = Dtd::parse(&text, limits).map_err(|(violation, offset)| {
+                let position = Position::START.after(&text.as_bytes()[..offset]);
+                Error::Usage(violation.at(position, "").describe(&path.to_string_lossy()))
+            })?;
+        }
+        if let Some((path, Err(cause))) =
+            keys.xsd.iter().map(|path| (path, File::open(path))).find(|(_, opened)| opened.is_err())
+        {
+            return Err(settings.error("xsd", format!("cannot read {}: {cause}", path.display())));
+        }
+        let (model, schema_files) = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?.unzip();
+        if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
+            check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
+        }
+        let mapped_roots = RootNames::of(&settings.file);
+        check_feed(&settings, &mapped_roots, model.as_ref(), &limits)?;
+        let options = ReadOptions {
+            encoding,
+            dtd,
+            limits,
+            payload: settings.payload.clone(),
+            selection: selection(&settings)?,
+            is_multi_document: keys.multi_document == Some(true),
+            repairs: keys.repair == Some(true),
+            threads: Threads::default(),
+        };
+        let schema_files = schema_files.unwrap_or_default();
+        let reading = Self { settings, options, model, schema_files, mapped_roots };
+        Ok(reading.with_threads(Threads::for_each_core()))
+    }
+
+    pub fn with_threads(mut self, threads: Threads) -> Self {
+        (self.options.threads, self.options.selection.unpacks_ahead) = (threads, threads.are_several());
+        self
+    }
+
+    /// For a run with no database, whose written tables are the same whatever root a file has.
+    pub fn without_database(&self) -> Self {
+        let mut reading = self.clone();
+        let settings = &mut reading.settings;
+        if settings.has_tables() {
+            settings.stored.keys.name.get_or_insert_with(|| "feed".to_owned());
+            // Under `fit`, an element's staging column is what finds a bad value that no table takes.
+            if settings.validate == Validate::Full {
+                settings.stage_only_mapped_rows();
+            }
+        }
+        reading
+    }
+
+    /// For a thread that is one of several already.
+    pub fn on_one_thread(&self) -> Self {
+        self.clone().with_threads(Threads::new(1))
+    }
+
+    /// The files among the inputs and in their folders.
+    pub fn files(&self, inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        expand_inputs(inputs, &self.options.selection)
+    }
+
+    /// Passes on the source of each load that the files give.
+    pub fn each_source(&self, files: &[PathBuf], mut take: impl FnMut(Source) -> Result<()>) -> Result<()> {
+        for path in files {
+            self.options.selection.interrupt.check()?;
+            let _ =
+                Source::each_in(path, &self.options.selection, &mut |source| take(source).map(ControlFlow::Continue))?;
+        }
+        self.options.selection.interrupt.check()
+    }
+
+    /// Whether each file is read twice, first for its shapes.
+    pub fn scans(&self) -> bool {
+        self.model.is_none() && self.settings.needs_layout()
+    }
+
+    /// What files are validated against, given the shapes that they have shown.
+    pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
+        match &self.model {
+            Some(model) => Cow::Borrowed(model),
+            None => Cow::Owned(if self.scans() { shapes.model(self.settings.infers()) } else { Model::unchecked() }),
+        }
+    }
+
+    /// With no XSD, a warning if the files have shown no element at the `record` path.
+    pub fn doubt_about_record(&self, shapes: &Shapes) -> Option<String> {
+        let steps = self.settings.record_steps().filter(|_| self.scans())?;
+        let missing = check_path(&self.model_for(shapes), &steps).err()?;
+        Some(
+            self.settings
+                .error("record", format!("no record can be set aside, since the files so far have {missing}"))
+                .to_string(),
+        )
+    }
+}
+
+fn selection(settings: &Settings) -> Result<Selection> {
+    let (keys, mut selection) = (settings.keys(), Selection::default());
+    selection.is_recursive = keys.recursive == Some(true);
+    selection.splits_archives = keys.each_member == Some(true);
+    selection.hashed_names = HashedNames {
+        file: settings.file.identifies_rows_by(Meta::FileName),
+        members: settings.file.identifies_rows_by(Meta::Member),
+    };
+    selection.feed_files =
+        keys.xsd.iter().chain(&keys.dtd).cloned().chain([settings.file.path.clone().into()]).collect();
+    for glob in &keys.include {
+        selection.include(glob).map_err(|reason| settings.error("include", reason))?;
+    }
+    Ok(selection)
+}
+
+/// A misspelt record path would never match, and so quietly turn `reject-record` into `fail-file`.
+fn check_path(model: &Model, steps: &[&str]) -> Result<(), String> {
+    let mut candidates: Vec<(&str, TypeId)> =
+        model.global_elements.iter().map(|(name, &id)| (&*name.local, model.element(id).type_id)).collect();
+    for step in steps {
+        let mut types: Vec<TypeId> =
+            candidates.iter().filter(|(name, _)| name == step).flat_map(|&(_, id)| model.family(id)).collect();
+        if types.is_empty() {
+            return Err(format!(
+                "no element {} there{}",
+                Quoted(step),
+                suggestion(step, candidates.iter().map(|&(name, _)| name))
+            ));
+        }
+        types.sort();
+        types.dedup();
+        let children = types.into_iter().flat_map(|id| model.type_of(id).children());
+        candidates = children
+            .flat_map(|child| child.places.iter().map(|&(_, id)| (&*child.name.local, model.element(id).type_id)))
+            .collect();
+    }
+    Ok(())
+}

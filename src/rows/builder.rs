@@ -1,0 +1,240 @@
+//! Casts the values of a row and checks them. Every rule that a single row must meet is here.
+
+use super::faults::Faults;
+use super::reader::Reader;
+use super::slots::InputRow;
+use crate::error::Result;
+use crate::problem::{Quoted, Violation};
+use crate::shape::feed::Settings;
+use crate::shape::plan::{Caster, ColumnPlan, Input, Level, Mode, Source, TablePlan, Watermark};
+use crate::value::{Capacity, Converter, OpenRow, Remark, Row, Value};
+
+/// PostgreSQL cannot index much more.
+const MAX_KEY_BYTES: usize = 2000;
+
+/// What rows are built by, besides the plan of their table.
+#[derive(Clone, Copy)]
+pub struct RowRules<'a> {
+    pub settings: &'a Settings,
+    /// Says which values the destination can hold.
+    pub converter: &'a Converter,
+}
+
+pub struct RowBuilder<'a> {
+    table: &'a TablePlan,
+    caster: Caster<'a>,
+    capacity: Capacity,
+    /// The column with the parent's id, if a new parent gets its id only when its chunk is written.
+    late_link: Option<usize>,
+    /// The current row has a lookup that only a database could answer.
+    has_unknown: bool,
+}
+
+impl<'a> RowBuilder<'a> {
+    pub fn new(table: &'a TablePlan, rules: RowRules<'a>) -> Self {
+        Self {
+            table,
+            caster: Caster::new(rules.converter, rules.settings),
+            capacity: rules.converter.capacity,
+            late_link: table.link().filter(|_| table.chunking.is_some()),
+            has_unknown: false,
+        }
+    }
+
+    /// Fills `values` with a whole row, and reports its problems. Returns whether it is a row to store.
+    /// `is_left_out` says that the row's parent is not written, so its references need no ids.
+    #[inline]
+    pub fn build(
+        &mut self,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        is_left_out: bool,
+        values: &mut OpenRow,
+        faults: &mut Faults,
+    ) -> Result<bool> {
+        if !self.cast_columns(reader, row, is_left_out, values, faults)? {
+            return Ok(false);
+        }
+        match self.check_values(values, row) {
+            Ok(is_row) => Ok(is_row),
+            Err(violation) => faults.report(violation, row.spot(&reader.input.path)).map(|()| false),
+        }
+    }
+
+    /// Like [`Self::build`], for any thread. Returns `false` where that would report something or give no row.
+    #[inline]
+    pub fn build_if_clean(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> bool {
+        let table = self.table;
+        let mut remark = None;
+        values.reset(table.columns.len());
+        for &column in &reader.columns {
+            let Some(sent) = reader.settled_value(column, row) else { return false };
+            match self.cast(reader.input, column, sent, &mut remark) {
+                Ok(Value::Null) if table.check_null(column).is_err() => return false,
+                Ok(value) => values.set(column, value),
+                Err(_) => return false,
+            }
+        }
+        remark.is_none() && row.violations().is_empty() && matches!(self.check_values(values, row), Ok(true))
+    }
+
+    /// Fills `values` with the reader's columns, which for a delete or a scope are not a whole row. Returns `false`
+    /// if there is a problem.
+    #[inline]
+    pub fn cast_columns(
+        &mut self,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        is_left_out: bool,
+        values: &mut OpenRow,
+        faults: &mut Faults,
+    ) -> Result<bool> {
+        if !self.check_requirements(reader, row, faults)? {
+            return Ok(false);
+        }
+        let (table, input) = (self.table, reader.input);
+        let mut is_whole = true;
+        self.has_unknown = false;
+        values.reset(table.columns.len());
+        for &column in &reader.columns {
+            // The target of a reference may have been left out for a problem that is reported already.
+            if faults.spoils_pass() && reader.dangles(column, row) {
+                return Ok(false);
+            }
+            let source = &input.sources[column];
+            let is_excused = self.late_link == Some(column) || (is_left_out && matches!(source, Source::Reference(..)));
+            let spot = || row.spot(source.path().unwrap_or(&input.path));
+            let mut remark = None;
+            let sent = reader.value(column, row);
+            let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut remark)) {
+                Ok(Value::Null) if reader.is_unknown(column, row) => {
+                    self.has_unknown = true;
+                    None
+                }
+                Ok(Value::Null) if !is_excused => table.check_null_in(input, column).err(),
+                Ok(value) => {
+                    values.set(column, value);
+                    None
+                }
+                Err(violation) => Some(violation),
+            };
+            if let Some(violation) = violation {
+                faults.report(table.for_column(violation, column), spot())?;
+                is_whole = false;
+            }
+            if let (Some(remark), Ok(sent)) = (remark, sent) {
+                faults.warn(remark.about(&sent.to_string()), spot());
+            }
+        }
+        Ok(is_whole)
+    }
+
+    /// Reports the bad values of a row whose record is rejected already. References and lookups are not resolved.
+    pub fn report_bad_values(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<()> {
+        if !self.check_requirements(reader, row, faults)? {
+            return Ok(());
+        }
+        let (table, input) = (self.table, reader.input);
+        for &column in &reader.columns {
+            let Source::Field(_, path) = &input.sources[column] else { continue };
+            let checked = reader.value(column, row).and_then(|sent| {
+                let value = self.cast(input, column, sent, &mut None)?;
+                if value.is_null() { table.check_null_in(input, column) } else { Ok(()) }
+            });
+            if let Err(violation) = checked {
+                faults.report(table.for_column(violation, column), row.spot(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One column's value, unless it has a problem or may yet change.
+    pub fn settled_value<'r>(
+        &'r mut self,
+        reader: &'r Reader<'_>,
+        row: &InputRow<'r>,
+        column: usize,
+    ) -> Option<Value<'r>> {
+        self.cast(reader.input, column, reader.settled_value(column, row)?, &mut None).ok()
+    }
+
+    #[inline]
+    fn cast<'v>(
+        &'v mut self,
+        input: &Input,
+        column: usize,
+        sent: Value<'v>,
+        remark: &mut Option<Remark>,
+    ) -> Result<Value<'v>, Violation> {
+        self.caster.cast_written(sent, &self.table.columns[column], input.notations[column].as_ref(), remark)
+    }
+
+    /// Reports what the mapper has found wrong with a row as a whole, such as a `require` that is false.
+    #[inline]
+    fn check_requirements(&self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<bool> {
+        let violations = row.violations();
+        for violation in &violations {
+            faults.report(self.table.for_row(violation.clone()), row.spot(&reader.input.path))?;
+        }
+        Ok(violations.is_empty())
+    }
+
+    /// The checks on a row's cast values. Returns `false` for a dimension row that is all NULL, and so no row.
+    #[inline]
+    fn check_values(&self, values: &OpenRow, row: &InputRow<'_>) -> Result<bool, Violation> {
+        if matches!(self.table.mode, Mode::Dimension) && !self.has_unknown && !self.check_dimension(values.view())? {
+            return Ok(false);
+        }
+        self.capacity.check_row(values.bytes())?;
+        self.check_key_size(values)?;
+        if let Some(watermark) = self.table.watermark().filter(|_| !self.has_unknown) {
+            self.check_watermark(watermark, values.view(), row.load.started_at)?;
+        }
+        Ok(true)
+    }
+
+    fn check_dimension(&self, values: Row<'_>) -> Result<bool, Violation> {
+        let table = self.table;
+        if (0..table.columns.len()).all(|column| values.get(column).is_null() || table.is_lineage(column)) {
+            return Ok(false);
+        }
+        let is_missing = |&column: &usize| table.columns[column].stored.is_required && values.get(column).is_null();
+        match (0..table.columns.len()).find(is_missing) {
+            Some(column) => Err(table.for_column(ColumnPlan::required(), column)),
+            None => Ok(true),
+        }
+    }
+
+    /// Only the tables that xmlstage creates are known to have an index on their key and scope.
+    #[inline]
+    fn check_key_size(&self, values: &OpenRow) -> Result<(), Violation> {
+        let table = self.table;
+        // A column may be in both the key and the scope.
+        if values.bytes() <= MAX_KEY_BYTES / 2 || table.user_table().is_some() {
+            return Ok(());
+        }
+        let indexed = table.key().iter().chain(table.scope()).filter_map(|&column| values.view().get(column).as_text());
+        let bytes: usize = indexed.map(str::len).sum();
+        if bytes <= MAX_KEY_BYTES {
+            return Ok(());
+        }
+        let message =
+            format!("the key and scope of a row of {} have {bytes} bytes; the limit is {MAX_KEY_BYTES}", table.name);
+        Err(Violation::new("limit", message))
+    }
+
+    fn check_watermark(&self, watermark: &Watermark, values: Row<'_>, now: i64) -> Result<(), Violation> {
+        let value = values.first_of(&watermark.columns);
+        let reason = match value.map(Level::of) {
+            None => "has no value",
+            Some(None) => "has more than 29 digits before the point or 9 after it",
+            Some(Some(level)) if watermark.is_time() && level.is_far_ahead_of(now) => {
+                "is more than a day ahead, and would make all later rows stale"
+            }
+            Some(Some(_)) => return Ok(()),
+        };
+        let names: Vec<&str> = watermark.columns.iter().map(|&column| self.table.columns[column].name()).collect();
+        let shown = value.map_or(String::new(), |value| format!(" {}", Quoted(&value.to_string())));
+        Err(Violation::new("watermark", format!("the watermark {}{shown} {reason}", names.join(" or "))))
+    }
+}

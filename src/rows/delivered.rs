@@ -1,0 +1,295 @@
+//! Builds the rows of one file as they are delivered, with no stored rows to compare them with.
+
+use super::builder::{RowBuilder, RowRules};
+use super::conflicts::{Conflicts, KeyedRow, dimension_id};
+use super::cursor::{RowCursor, earliest};
+use super::faults::Faults;
+use super::lookups::Misses;
+use super::mapped_file::MappedFile;
+use super::outcomes::Outcomes;
+use super::reader::Reader;
+use super::slots::{InputRow, Provenance};
+use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
+use crate::load::Load;
+use crate::shape::map::row::last_key;
+use crate::shape::plan::{Caster, Mode, Plan, TablePlan};
+use crate::value::{Checksum, OpenRow, Spool, Value};
+
+pub struct BuiltRow<'a> {
+    pub id: i64,
+    pub load_id: i64,
+    /// The id of its parent, and its place among that parent's children.
+    pub parent: Option<(i64, i64)>,
+    pub checksum: [u8; 32],
+    pub values: &'a OpenRow,
+}
+
+/// Takes the rows table by table. A dimension row comes as often as it is delivered.
+pub trait RowOutput {
+    fn write(&mut self, table: usize, row: &BuiltRow<'_>) -> Result<()>;
+    /// Takes back all rows of the current file.
+    fn rollback(&mut self) -> Result<()>;
+}
+
+pub struct DeliveredRows<'a> {
+    pub plan: &'a Plan,
+    pub rules: RowRules<'a>,
+    /// The value of `meta = "loaded_at"`.
+    pub now: i64,
+    pub interrupt: &'a Interrupt,
+    /// `None` if only the problems are wanted. It gets no rows once there is a conflict.
+    pub output: Option<&'a mut dyn RowOutput>,
+    /// `None` to take every row as it comes. The caller commits them, as it does the output.
+    pub conflicts: Option<&'a mut Conflicts>,
+    /// A merge is going to find the file's problems, so the first conflict ends the work.
+    pub stops_at_conflict: bool,
+}
+
+impl DeliveredRows<'_> {
+    /// As in a merge, a pass that finds a record to reject is rolled back, and the next goes without that record.
+    pub fn build(&mut self, load: &Load, file: &mut MappedFile) -> Result<Faults> {
+        let mut faults = Faults::new(load, &file.set_aside);
+        while !faults.is_fatal {
+            if self.conflicts.is_some() && faults.has_rejects() && faults.refuse_incomplete_load(self.plan) {
+                break;
+            }
+            faults.start_pass();
+            self.run_pass(load, file, &mut faults)?;
+            if !faults.spoils_pass() {
+                break;
+            }
+            self.output.iter_mut().try_for_each(|output| output.rollback())?;
+            self.conflicts.iter_mut().for_each(|conflicts| conflicts.rollback());
+        }
+        faults.rejects(load.id).try_for_each(|records| file.reject(&records?))?;
+        Ok(faults)
+    }
+
+    fn run_pass(&mut self, load: &Load, file: &MappedFile, faults: &mut Faults) -> Result<()> {
+        let plan = self.plan;
+        let provenance = Provenance { loads: std::slice::from_ref(load), members: &file.members, now: self.now };
+        let mut streams = file.streams.iter();
+        let mut outcomes = Vec::new();
+        for index in 0..plan.tables.len() {
+            let mut cursors = open_cursors(&plan.tables[index], &mut streams, &outcomes, provenance, self.rules)?;
+            let mut table = TablePass::new(self, index, load.id, faults);
+            table.add_deletes(&mut cursors.deletes)?;
+            table.add_rows(&mut cursors.rows)?;
+            table.add_scopes(&mut cursors.scopes)?;
+            let built = table.outcomes;
+            drop(cursors);
+            outcomes.push(built);
+            faults.note_checked(index);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn has_conflict(&self) -> bool {
+        self.conflicts.as_ref().is_some_and(|conflicts| conflicts.found().is_some())
+    }
+}
+
+#[derive(Default)]
+struct TableCursors<'a> {
+    deletes: Vec<RowCursor<'a>>,
+    rows: Vec<RowCursor<'a>>,
+    scopes: Vec<RowCursor<'a>>,
+}
+
+/// Takes the table's streams off the front of `streams`.
+fn open_cursors<'a, 's: 'a>(
+    table: &'a TablePlan,
+    streams: &mut impl Iterator<Item = &'s Spool>,
+    outcomes: &'a [Outcomes],
+    provenance: Provenance<'a>,
+    rules: RowRules<'a>,
+) -> Result<TableCursors<'a>> {
+    let mut open = |reader: Reader<'a>| {
+        let rows = streams.next().ok_or_else(|| Error::internal("a table has no mapped rows"))?;
+        RowCursor::new(reader, rows, provenance, Caster::new(rules.converter, rules.settings))
+    };
+    let mut cursors = TableCursors::default();
+    for (index, input) in table.inputs.iter().enumerate() {
+        let cursor = open(Reader::of_rows(input, index, outcomes, Misses::Unknown)?)?;
+        if input.deletes { &mut cursors.deletes } else { &mut cursors.rows }.push(cursor);
+        if let Some(stream) = &input.scopes {
+            let columns = &input.scope_stream_columns;
+            cursors.scopes.push(open(Reader::of_columns(input, stream, columns, outcomes, Misses::Unknown)?)?);
+        }
+    }
+    Ok(cursors)
+}
+
+/// One pass over one table.
+struct TablePass<'a, 'p> {
+    run: &'p mut DeliveredRows<'a>,
+    faults: &'p mut Faults,
+    index: usize,
+    table: &'a TablePlan,
+    load_id: i64,
+    builder: RowBuilder<'a>,
+    values: OpenRow,
+    checksum: Checksum,
+    checksummed: Vec<usize>,
+    shares_rows: bool,
+    /// The key of the last element that has become a row.
+    last_element: Option<i64>,
+    /// Ids count down from here for the rows whose element has one already, from another path of `from`.
+    spare_id: i64,
+    /// The ids of the parents that may get more children, each with how many it has. Later ones are within earlier ones.
+    open_parents: Vec<(i64, i64)>,
+    outcomes: Outcomes,
+}
+
+impl<'a, 'p> TablePass<'a, 'p> {
+    fn new(run: &'p mut DeliveredRows<'a>, index: usize, load_id: i64, faults: &'p mut Faults) -> Self {
+        let table = &run.plan.tables[index];
+        Self {
+            builder: RowBuilder::new(table, run.rules),
+            shares_rows: run.conflicts.is_some() && Conflicts::shares_rows(run.plan, index),
+            run,
+            faults,
+            index,
+            table,
+            load_id,
+            values: OpenRow::default(),
+            checksum: Checksum::default(),
+            checksummed: table.checksummed(),
+            last_element: None,
+            spare_id: last_key(load_id),
+            open_parents: Vec::new(),
+            outcomes: Outcomes::new(table.inputs.len()),
+        }
+    }
+
+    /// Passes on the cursors' rows in the order of the document.
+    #[inline]
+    fn for_each(
+        &mut self,
+        cursors: &mut [RowCursor<'_>],
+        mut each: impl FnMut(&mut Self, &Reader<'_>, &InputRow<'_>) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(next) = earliest(cursors)?
+            && !(self.run.stops_at_conflict && self.run.has_conflict())
+        {
+            let cursor = &mut cursors[next];
+            if let Some(row) = cursor.current()? {
+                if row.index == 0 {
+                    self.run.interrupt.check()?;
+                }
+                each(self, &cursor.reader, &row)?;
+            }
+            cursor.advance()?;
+        }
+        Ok(())
+    }
+
+    fn add_deletes(&mut self, cursors: &mut [RowCursor<'_>]) -> Result<()> {
+        self.for_each(cursors, |pass, reader, row| {
+            if pass.cast_columns(reader, row)? {
+                pass.note(None, |conflicts, row| conflicts.note_delete(row))
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    fn add_scopes(&mut self, cursors: &mut [RowCursor<'_>]) -> Result<()> {
+        if self.table.deletes_in_scope() && self.table.scope().is_empty() {
+            self.values.reset(self.table.columns.len());
+            self.note(None, |conflicts, row| conflicts.note_scope(row, false))?;
+        }
+        self.for_each(cursors, |pass, reader, row| {
+            if !pass.cast_columns(reader, row)? {
+                return Ok(());
+            }
+            let has_version = pass.table.version().iter().all(|column| reader.columns.contains(column));
+            pass.note(None, |conflicts, row| conflicts.note_scope(row, has_version))
+        })
+    }
+
+    fn cast_columns(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<bool> {
+        Ok(!self.faults.is_rejected(row.record().ordinal())
+            && self.builder.cast_columns(reader, row, false, &mut self.values, self.faults)?)
+    }
+
+    fn add_rows(&mut self, cursors: &mut [RowCursor<'_>]) -> Result<()> {
+        self.for_each(cursors, |pass, reader, row| {
+            let record = row.record().ordinal();
+            if !pass.faults.is_rejected(record) {
+                pass.add_row(reader, row)
+            } else if pass.faults.is_unchecked(pass.index, record) {
+                pass.builder.report_bad_values(reader, row, pass.faults)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    #[inline]
+    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<()> {
+        let parent = match reader.parent.map(|parent| parent.follow(row)).transpose()? {
+            // Children go along with a parent that has not become a row.
+            Some(None) => return Ok(()),
+            found => found.flatten().and_then(|parent| parent.id.as_integer()),
+        };
+        if !self.builder.build(reader, row, false, &mut self.values, self.faults)? {
+            return Ok(());
+        }
+        let is_dimension = matches!(self.table.mode, Mode::Dimension);
+        let is_written = self.run.output.is_some() && !self.run.has_conflict();
+        let checksum = (is_written || is_dimension || self.shares_rows).then(|| self.row_checksum());
+        let is_first_of_element = self.last_element.replace(row.key()) != Some(row.key());
+        let id = match &checksum {
+            Some(checksum) if is_dimension => dimension_id(checksum),
+            _ if is_first_of_element => row.key(),
+            _ => {
+                self.spare_id -= 1;
+                self.spare_id
+            }
+        };
+        let shared = checksum.as_ref().filter(|_| self.shares_rows);
+        let equal_row = self.note(parent, |conflicts, row| conflicts.note_row(row, id, shared))?;
+        if self.table.is_referred_to && is_first_of_element {
+            self.outcomes.push(reader.input_index, row.key(), equal_row.unwrap_or(id))?;
+        }
+        let Some(checksum) = checksum.filter(|_| is_written && equal_row.is_none()) else { return Ok(()) };
+        let parent = parent.map(|parent| (parent, self.position(parent, row.position())));
+        let built = BuiltRow { id, load_id: self.load_id, parent, checksum, values: &self.values };
+        self.run.output.iter_mut().try_for_each(|output| output.write(self.index, &built))
+    }
+
+    #[inline]
+    fn row_checksum(&mut self) -> [u8; 32] {
+        let values = self.values.view();
+        self.checksum.of(self.checksummed.iter().map(|&column| (self.table.columns[column].name(), values.get(column))))
+    }
+
+    /// Has the current values noted, if conflicts are looked for.
+    #[inline]
+    fn note<T: Default>(
+        &mut self,
+        parent: Option<i64>,
+        note: impl FnOnce(&mut Conflicts, &KeyedRow<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Some(conflicts) = &mut self.run.conflicts else { return Ok(T::default()) };
+        let values = self.values.view();
+        note(conflicts, &KeyedRow { table_index: self.index, table: self.table, load_id: self.load_id, parent, values })
+    }
+
+    /// A child's place among the children of its parent. `given` is what the mapper has for it.
+    #[inline]
+    fn position(&mut self, parent: i64, given: Value<'_>) -> i64 {
+        let inputs = &self.table.inputs;
+        if let Some(given) = given.as_integer().filter(|_| inputs.iter().all(|input| input.has_given_positions)) {
+            return given;
+        }
+        let are_grouped = inputs.iter().all(|input| input.has_grouped_rows);
+        while self.open_parents.pop_if(|(open, _)| *open > parent || (are_grouped && *open < parent)).is_some() {}
+        let earlier = self.open_parents.pop_if(|(open, _)| *open == parent).map_or(0, |(_, count)| count);
+        self.open_parents.push((parent, earlier + 1));
+        earlier + 1
+    }
+}

@@ -1,0 +1,238 @@
+//! Resolves a lookup for a page of rows at a time. The source finds candidates by its collation and indexes; which of
+//! them match exactly is decided here.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexMap;
+
+use super::slots::{InputRow, Slot};
+use crate::error::Result;
+use crate::problem::{Quoted, Violation};
+use crate::shape::feed::Missing;
+use crate::shape::plan::{Caster, Lookup};
+use crate::value::{Checksum, OpenRow, Row, Rows, Value};
+
+/// The tables that lookups read. Each of `keys` has one value for each key of the lookup.
+pub trait LookupSource {
+    /// Passes on the rows that may match, with their keys and then their value.
+    fn search(&mut self, lookup: &Lookup, keys: &[Row<'_>], each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()>;
+
+    /// Adds a row for each of `keys`. `load_ids` has the load that first asked for each.
+    fn insert(&mut self, lookup: &Lookup, keys: &[Row<'_>], load_ids: &[i64]) -> Result<()>;
+}
+
+const KEYS_PER_QUERY: usize = 2000;
+const MAX_CACHED: usize = 100_000;
+const MAX_CACHED_BYTES: usize = 8 << 20;
+
+type Key = [u8; 32];
+
+#[derive(Clone, Copy)]
+enum Found {
+    Nothing,
+    /// The index of its value.
+    One(usize),
+    Several,
+}
+
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    key: Key,
+    /// The load that first asks for the key.
+    load_id: i64,
+    values: Row<'a>,
+}
+
+/// What a row asks for.
+enum Question {
+    /// One of its keys is NULL.
+    Null,
+    Key(Key),
+    /// No row can match a value that the column cannot hold.
+    Unfit(Violation),
+    Broken(Violation),
+}
+
+/// What is done about a key that no row has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misses {
+    /// What `missing` says.
+    Handled,
+    /// Nothing is inserted, and the answer is NULL for now.
+    Deferred,
+    /// There is no source to ask, so every answer is NULL and unknown.
+    Unknown,
+}
+
+pub struct Lookups<'a> {
+    pub lookup: &'a Lookup,
+    /// One for each of its keys.
+    slots: Vec<Slot<'a>>,
+    misses: Misses,
+    found: HashMap<Key, Found>,
+    values: Rows,
+    /// For each row of the current page.
+    questions: Vec<Question>,
+    checksum: Checksum,
+    /// How many rows each load has added to the table.
+    pub inserted: BTreeMap<i64, u64>,
+}
+
+impl<'a> Lookups<'a> {
+    pub fn new(lookup: &'a Lookup, slots: Vec<Slot<'a>>, misses: Misses) -> Self {
+        Self {
+            lookup,
+            slots,
+            misses,
+            found: HashMap::new(),
+            values: Rows::new(1),
+            questions: Vec::new(),
+            checksum: Checksum::default(),
+            inserted: BTreeMap::new(),
+        }
+    }
+
+    /// Finds the answers for the rows of a page. Those that need none are `None`.
+    pub fn prepare<'r>(
+        &mut self,
+        source: Option<&mut (dyn LookupSource + '_)>,
+        rows: impl Iterator<Item = Result<Option<InputRow<'r>>>>,
+        caster: &mut Caster<'_>,
+    ) -> Result<()> {
+        if self.found.len() > MAX_CACHED || self.values.bytes() > MAX_CACHED_BYTES {
+            self.found = HashMap::new();
+            self.values = Rows::new(1);
+        }
+        // The keys that are not cached: the load that first asks for each, and in the same order their values.
+        let mut first_loads = IndexMap::<Key, i64>::new();
+        let mut new_keys = Rows::new(self.slots.len());
+        let mut key_values = OpenRow::default();
+        self.questions.clear();
+        for row in rows {
+            let row = row?;
+            let question = row.map_or(Question::Null, |row| self.ask(&row, caster, &mut key_values));
+            if let (&Question::Key(key), Some(row)) = (&question, row)
+                && !self.found.contains_key(&key)
+                && !first_loads.contains_key(&key)
+            {
+                first_loads.insert(key, row.load.id);
+                new_keys.push_open(&key_values);
+            }
+            self.questions.push(question);
+        }
+        let Some(source) = source else {
+            self.misses = Misses::Unknown;
+            return Ok(());
+        };
+        let wanted = first_loads.into_iter().zip(new_keys.iter());
+        let wanted: Vec<Wanted<'_>> = wanted.map(|((key, load_id), values)| Wanted { key, load_id, values }).collect();
+        for chunk in wanted.chunks(KEYS_PER_QUERY) {
+            self.search(source, chunk)?;
+            if self.lookup.missing == Missing::Insert && self.misses == Misses::Handled {
+                self.insert_missing(source, chunk)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, row: &InputRow<'_>, caster: &mut Caster<'_>, keys: &mut OpenRow) -> Question {
+        keys.reset(self.slots.len());
+        let mut unfit = None;
+        for (index, (slot, (column, _))) in self.slots.iter().zip(&self.lookup.keys).enumerate() {
+            let staged = match slot.get(row) {
+                Ok(value) => value,
+                Err(violation) => return Question::Broken(violation),
+            };
+            match caster.cast(staged, column, &mut None) {
+                Ok(Value::Null) => return Question::Null,
+                Ok(value) => keys.set(index, value),
+                Err(violation) if column.cast.is_some() => return Question::Broken(violation),
+                Err(violation) => unfit = Some(violation),
+            }
+        }
+        unfit.map_or_else(|| Question::Key(key_of(&mut self.checksum, keys.view(), self.lookup)), Question::Unfit)
+    }
+
+    fn search(&mut self, source: &mut dyn LookupSource, wanted: &[Wanted<'_>]) -> Result<()> {
+        let lookup = self.lookup;
+        let keys: Vec<Row<'_>> = wanted.iter().map(|wanted| wanted.values).collect();
+        let mut answers: HashMap<Key, Found> = wanted.iter().map(|wanted| (wanted.key, Found::Nothing)).collect();
+        source.search(lookup, &keys, &mut |page| {
+            for row in page.iter() {
+                match answers.get_mut(&key_of(&mut self.checksum, row, lookup)) {
+                    Some(answer @ Found::Nothing) => {
+                        *answer = Found::One(self.values.len());
+                        self.values.push(row.get(lookup.keys.len()));
+                    }
+                    Some(answer) => *answer = Found::Several,
+                    None => {}
+                }
+            }
+            Ok(())
+        })?;
+        self.found.extend(answers);
+        Ok(())
+    }
+
+    fn insert_missing(&mut self, source: &mut dyn LookupSource, wanted: &[Wanted<'_>]) -> Result<()> {
+        let is_missing = |wanted: &Wanted<'_>| matches!(self.found.get(&wanted.key), Some(Found::Nothing));
+        let missing: Vec<Wanted<'_>> = wanted.iter().copied().filter(is_missing).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let (keys, load_ids): (Vec<Row<'_>>, Vec<i64>) =
+            missing.iter().map(|wanted| (wanted.values, wanted.load_id)).unzip();
+        source.insert(self.lookup, &keys, &load_ids)?;
+        load_ids.into_iter().for_each(|load_id| *self.inserted.entry(load_id).or_default() += 1);
+        self.search(source, &missing)
+    }
+
+    /// Whether only a database could answer for a row of the current page.
+    pub fn is_unknown(&self, row: &InputRow<'_>) -> bool {
+        self.misses == Misses::Unknown && matches!(self.questions[row.index], Question::Key(_) | Question::Unfit(_))
+    }
+
+    /// Whether a row of the current page has no answer yet.
+    fn is_deferred(&self, row: &InputRow<'_>) -> bool {
+        let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Found::Nothing));
+        self.misses == Misses::Deferred && matches!(&self.questions[row.index], Question::Key(key) if is_missed(key))
+    }
+
+    /// [`Self::answer`], unless that is a problem or may yet change.
+    pub fn settled_answer(&self, row: &InputRow<'_>) -> Option<Value<'_>> {
+        self.answer(row).ok().filter(|_| !self.is_deferred(row) || self.lookup.missing == Missing::Null)
+    }
+
+    /// The value for a row of the current page.
+    pub fn answer(&self, row: &InputRow<'_>) -> Result<Value<'_>, Violation> {
+        let found = match &self.questions[row.index] {
+            Question::Null => return Ok(Value::Null),
+            _ if self.is_unknown(row) => return Ok(Value::Null),
+            Question::Key(key) => self.found.get(key).copied().unwrap_or(Found::Nothing),
+            Question::Unfit(_) if self.lookup.missing != Missing::Insert => Found::Nothing,
+            Question::Unfit(violation) | Question::Broken(violation) => return Err(violation.clone()),
+        };
+        let sought = || {
+            let keys = self.lookup.keys.iter().zip(&self.slots).map(|((column, _), slot)| {
+                format!("{} = {}", column.name(), Quoted(&slot.get(row).unwrap_or(Value::Null).to_string()))
+            });
+            keys.collect::<Vec<_>>().join(" and ")
+        };
+        match found {
+            Found::One(value) => Ok(self.values.row(value).get(0)),
+            Found::Nothing if self.lookup.missing == Missing::Null || self.is_deferred(row) => Ok(Value::Null),
+            Found::Nothing => {
+                let message = format!("{} has no row with {}", self.lookup.table, sought());
+                Err(Violation::new("lookup", message)
+                    .hint("missing = \"null\" or \"insert\", in the lookup, loads such a row"))
+            }
+            Found::Several => {
+                Err(Violation::new("lookup", format!("{} has several rows with {}", self.lookup.table, sought())))
+            }
+        }
+    }
+}
+
+fn key_of(checksum: &mut Checksum, row: Row<'_>, lookup: &Lookup) -> Key {
+    checksum.of(lookup.keys.iter().enumerate().map(|(index, (column, _))| (column.name(), row.get(index))))
+}

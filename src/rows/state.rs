@@ -1,0 +1,110 @@
+//! What is to become of each delivered row.
+
+use std::fmt;
+
+use crate::changes::Counts;
+use crate::error::{Error, Result};
+
+/// Those up to `Moved` are live: their children count too. The change set of an unfinished merge stores the numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Insert = 1,
+    Update,
+    Unchanged,
+    /// Unchanged but for its place among its siblings.
+    Moved,
+    /// It stands outside the records that a retry loads, and is there only for them to point at.
+    Context,
+    /// An earlier load of the same content has written it, and neither it nor its children are merged again.
+    Repeated,
+    /// The stored row has a later version, or a later version of a delete or a snapshot has come.
+    Older,
+    Stale,
+    /// Another occurrence of its key wins.
+    Superseded,
+}
+
+const STATES: [State; 9] = [
+    State::Insert,
+    State::Update,
+    State::Unchanged,
+    State::Moved,
+    State::Context,
+    State::Repeated,
+    State::Older,
+    State::Stale,
+    State::Superseded,
+];
+
+impl State {
+    /// For so many rows in this state.
+    pub fn counts(self, rows: u64) -> Counts {
+        let mut states = StateCounts::default();
+        states.add(self, rows);
+        states.counts()
+    }
+
+    #[inline]
+    pub fn from_number(number: i64) -> Result<Self> {
+        let state = usize::try_from(number - 1).ok().and_then(|index| STATES.get(index));
+        state.copied().ok_or_else(|| Error::internal(format_args!("a change set has a row in the state {number}")))
+    }
+}
+
+/// Its number, as SQL.
+impl fmt::Display for State {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (*self as i64).fmt(out)
+    }
+}
+
+/// How many rows are in each state.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct StateCounts {
+    rows: [u64; STATES.len() + 1],
+    /// The state table lacks some unchanged rows: all stored ones but those in the workspace's `left`.
+    pub has_unlisted: bool,
+}
+
+impl StateCounts {
+    pub fn of(self, state: State) -> u64 {
+        self.rows[state as usize]
+    }
+
+    pub fn add(&mut self, state: State, rows: u64) {
+        self.rows[state as usize] += rows;
+    }
+
+    pub fn add_unlisted(&mut self, rows: u64) {
+        self.add(State::Unchanged, rows);
+        self.has_unlisted = true;
+    }
+
+    pub fn total(self) -> u64 {
+        self.rows.iter().sum()
+    }
+
+    pub fn written(self) -> u64 {
+        self.of(State::Insert) + self.of(State::Update)
+    }
+
+    /// The live rows that were stored before.
+    pub fn matched(self) -> u64 {
+        self.between(State::Update, State::Moved)
+    }
+
+    /// The rows in two states and in those between them.
+    pub fn between(self, first: State, last: State) -> u64 {
+        self.rows[first as usize..=last as usize].iter().sum()
+    }
+
+    pub fn counts(self) -> Counts {
+        Counts {
+            inserted: self.of(State::Insert),
+            updated: self.of(State::Update),
+            deleted: 0,
+            unchanged: self.of(State::Unchanged) + self.of(State::Moved) + self.of(State::Repeated),
+            stale: self.of(State::Older) + self.of(State::Stale),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Cases of the law that the generator does not reach.
+
+use crate::harness::{Sandbox, xsd};
+use crate::parquet::{rows, select};
+use crate::plans::{item_feed, list};
+
+const UPSERT: &str = "mode = 'upsert'\nkey = 'k'\n";
+
+#[test]
+fn check_finds_a_value_that_no_column_holds() {
+    let s = Sandbox::sqlite();
+    s.write("a.xsd", xsd::list_of(&[("d", "date")])).write("a.xml", xsd::items(&["<d>12345-01-01</d>"]));
+    for command in ["check", "load", "convert --out out"] {
+        s.run(&format!("{command} a.xml --xsd a.xsd")).exits(1).says("outside the years 1 to 9999");
+    }
+}
+
+#[test]
+fn check_fails_a_file_whose_root_the_feed_does_not_take() {
+    let s = Sandbox::sqlite();
+    s.write("1.xml", "<r xmlns='urn:a' n='1'/>").write("2.xml", "<r xmlns='urn:b' n='1'/>");
+    for command in ["check", "load", "convert --out out"] {
+        s.run(&format!("{command} 1.xml 2.xml --json")).exits(1).finds(&["1 /r root"]);
+    }
+}
+
+#[test]
+fn check_warns_of_a_duplicate_key_beside_a_lookup_and_fails_no_row_for_it() {
+    let s = &Sandbox::sqlite();
+    let unit = "columns.unit_id = { lookup = 'unit', match = { code = '@u' }, value = 'id' }";
+    item_feed(s, &format!("{UPSERT}columns.k = '@k'\ncolumns.n = '@n'\n{unit}"));
+    s.write("a.xml", list(&["k='a' n='1' u='kg'", "k='a' n='2' u='kg'"]));
+    s.run("check a.xml --feed feed.toml --json").succeeds().reports("files.0.warnings.0.rule", "duplicateKey");
+
+    item_feed(s, &format!("mode = 'upsert'\nkey = 'unit_id'\ncolumns.n = '@n'\n{unit}"));
+    s.write("a.xml", list(&["u='kg' n='1'", "u='m' n='2'"]));
+    s.run("check a.xml --feed feed.toml").succeeds().never_says("gives way");
+    s.write("a.xml", list(&["u='kg' n='1'", "n='2'"]));
+    s.run("check a.xml --feed feed.toml --json").exits(1).finds(&["2 /list/item/@u key"]);
+}
+
+#[test]
+fn merged_rows_keep_the_values_that_only_parquet_holds() {
+    let s = &Sandbox::sqlite();
+    item_feed(s, &format!("{UPSERT}columns = {{ k = '@k', x = {{ path = '@x', type = 'double' }} }}"));
+    s.write("a.xml", list(&["k='a' x='1'", "k='a' x='NaN'", "k='b' x='-INF'", "k='c' x='0.1'"]));
+    s.run("convert a.xml --feed feed.toml --out out").succeeds();
+    assert_eq!(select(s, "out/item", "k x"), ["a|NaN", "b|-inf", "c|0.1"]);
+}
+
+#[test]
+fn dimension_ids_and_checksums_are_the_same_with_a_merge_and_without() {
+    let s = &Sandbox::sqlite();
+    let others = "[tables.kind]\nfrom = '/list/item'\nmode = 'dimension'\ncolumns.n = '@n'
+                  [tables.log]\nfrom = '/list/item'\ncolumns.kind_id = { ref = 'kind', at = '.' }";
+    item_feed(s, &format!("{UPSERT}{others}"));
+    s.write("a.xml", list(&["k='a' n='1'", "k='a' n='2'"]));
+    s.run("convert a.xml --feed feed.toml --out merged").succeeds();
+    s.run("convert a.xml --feed feed.toml --out all --as-delivered").succeeds();
+    assert_eq!([rows(s, "merged/item").len(), rows(s, "all/item").len()], [1, 2]);
+    for (table, columns) in [("kind", "_id _hash n"), ("log", "_hash kind_id")] {
+        let [mut merged, mut all] = ["merged", "all"].map(|out| select(s, &format!("{out}/{table}"), columns));
+        merged.sort();
+        all.sort();
+        assert_eq!(merged, all);
+    }
+}
+
+#[test]
+fn lookup_into_a_table_of_the_feed_is_converted() {
+    let s = &Sandbox::sqlite();
+    let uses = "[tables.part]\nfrom = '/list/part'\ncolumns.n = { lookup = 'item', match = { k = '@k' }, value = 'n' }";
+    item_feed(s, &format!("{UPSERT}columns = {{ k = '@k', n = '@n' }}\n{uses}"));
+    s.write("1.xml", list(&["k='a' n='7'"])).write("2.xml", "<list><part k='a'/></list>");
+    s.write("3.xml", "<list><part k='b'/></list>");
+    s.run("convert 1.xml 2.xml 3.xml --feed feed.toml --out out --json").exits(1).finds(&["1 /list/part/@k lookup"]);
+    assert_eq!(select(s, "out/part", "n"), ["7"]);
+    s.run("convert 1.xml --feed feed.toml --out all --as-delivered").exits(2).says("leave out --as-delivered");
+}
+
+#[test]
+fn statement_that_is_sent_again_counts_once() {
+    let s = &Sandbox::sqlite();
+    let statement = |amount: u32| {
+        format!(
+            "<Document><BkToCstmrStmt><Stmt><Id>1</Id><Acct><Id><IBAN>X</IBAN></Id></Acct>
+             <Ntry><Amt Ccy='EUR'>{amount}</Amt></Ntry></Stmt></BkToCstmrStmt></Document>"
+        )
+    };
+    s.write("1.xml", statement(5)).write("2.xml", statement(6));
+    s.run("convert 1.xml 2.xml --preset camt --out out").succeeds();
+    assert_eq!(select(s, "out/entry", "amount"), ["6.00000"]);
+}
+
+#[test]
+fn path_has_the_meaning_of_xpath_however_it_is_spelt() {
+    let s = &Sandbox::sqlite();
+    item_feed(s, "columns = { short = 'p/text()', long = '(p/text())[1]', top = '/list/@n' }");
+    s.write("a.xml", "<list n='1'><item><p>lead<b>bold</b></p></item><item/></list>");
+    s.run("load a.xml --feed feed.toml").succeeds();
+    assert_eq!(s.rows("select short, long, top from item order by _id"), ["lead|lead|1", "NULL|NULL|1"]);
+
+    let feed = |from: &str| format!("empty_as_null = true\ntables.t = {{ from = '{from}', columns = {{ v = '.' }} }}");
+    s.write("b.xml", "<r><i><v/></i><i><v>x</v></i></r>");
+    for from in ["/r/i/v", "//v"] {
+        s.write("feed.toml", feed(from)).run("convert b.xml --feed feed.toml --out out --force").succeeds();
+        assert_eq!(select(s, "out/t", "v"), ["NULL", "x"]);
+    }
+}
+
+#[test]
+fn absolute_path_through_a_repeating_ancestor_is_refused_with_its_relative_form() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", "tables.line = { from = '/r/order/line', columns = { number = '/r/order/@number' } }");
+    s.write("one.xml", "<r><order number='1'><line/></order></r>");
+    s.write("two.xml", "<r><order number='1'><line/></order><order number='2'><line/></order></r>");
+    for command in ["check", "convert --out out", "load"] {
+        s.run(&format!("{command} two.xml --feed feed.toml")).exits(2).says("write \"../@number\"");
+    }
+    s.run("load one.xml --feed feed.toml").succeeds();
+    assert_eq!(s.rows("select number from line"), ["1"]);
+}
