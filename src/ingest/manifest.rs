@@ -115,7 +115,9 @@ impl Manifest {
         if !file.is_live() {
             return None;
         }
-        let entry = self.feeds.entry(file.feed_name(reading)?);
+        // Written tables belong to one feed, whatever root a file has.
+        let name = if reading.settings.has_tables() { String::new() } else { file.feed_name(reading)? };
+        let entry = self.feeds.entry(name);
         let index = entry.index();
         let feed = entry.or_insert_with(|| FeedDraft::new(reading));
         feed.draft.admit(file, reading);

@@ -88,16 +88,12 @@ impl Reading {
         self
     }
 
-    /// For a run with no database, whose written tables are the same whatever root a file has.
+    /// For a run with no database, which has no use for the elements that no table takes.
     pub fn without_database(&self) -> Self {
         let mut reading = self.clone();
-        let settings = &mut reading.settings;
-        if settings.has_tables() {
-            settings.stored.keys.name.get_or_insert_with(|| "feed".to_owned());
-            // Under `fit`, an element's staging column is what finds a bad value that no table takes.
-            if settings.validate == Validate::Full {
-                settings.stage_only_mapped_rows();
-            }
+        // Under `fit`, an element's staging column is what finds a bad value that no table takes.
+        if reading.settings.has_tables() && reading.settings.validate == Validate::Full {
+            reading.settings.stage_only_mapped_rows();
         }
         reading
     }

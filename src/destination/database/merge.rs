@@ -141,11 +141,11 @@ impl Merger {
         }
         while let Some(next) = own.iter().position(|load| load.status == Status::Staged) {
             own = &mut own[next..];
-            if !planning::trial_plan(db, feed, &feed.catalog.layout, settings).is_ok_and(|plan| held.fits(&plan)) {
-                break;
-            }
             let size = self.batch_size().min(own.len());
             self.merge_batch(db, feed, settings, &mut own[..size], RowSource::Held(held), report)?;
+            if own[0].status == Status::Staged {
+                break;
+            }
         }
         Ok(())
     }
@@ -228,6 +228,9 @@ impl Merger {
                 .run(db, plan, batch);
         }
         let mut plan = planning::written_plan(db, feed, settings)?;
+        if matches!(source, RowSource::Held(held) if !held.fits(&plan)) {
+            return Ok(Merged::default());
+        }
         plan.unmatched.iter().for_each(|warning| self.warn_once(warning.clone()));
         let shared_tables: Vec<TableName> = plan.written_user_tables().into_iter().cloned().collect();
         let merge = Merge { feed, settings, converter, source, now, threads: self.threads, purpose: Purpose::Load };

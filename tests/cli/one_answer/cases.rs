@@ -19,8 +19,10 @@ fn check_finds_a_value_that_no_column_holds() {
 fn check_fails_a_file_whose_root_the_feed_does_not_take() {
     let s = Sandbox::sqlite();
     s.write("1.xml", "<r xmlns='urn:a' n='1'/>").write("2.xml", "<r xmlns='urn:b' n='1'/>");
-    for command in ["check", "load", "convert --out out"] {
+    s.write("feed.toml", "tables.t = { from = '/r', columns = { n = '@n' } }");
+    for command in ["check", "load", "convert --out out --force"] {
         s.run(&format!("{command} 1.xml 2.xml --json")).exits(1).finds(&["1 /r root"]);
+        s.run(&format!("{command} 1.xml 2.xml --json --feed feed.toml --db other.db")).exits(1).finds(&["1 /r root"]);
     }
 }
 
