@@ -1,4 +1,4 @@
-//! What loads have done to tables: as counts, and row by row.
+//! The changes that loads have made to tables, as counts and row by row.
 
 use std::ops::AddAssign;
 
@@ -31,11 +31,11 @@ impl AddAssign for Counts {
     }
 }
 
-/// By the tables' names. A stored format.
+/// Counts by table name. This is a stored format.
 pub type TableCounts = IndexMap<String, Counts>;
 
-/// By the names of their columns. A decimal is a string, since a JSON number may lose digits.
-pub type Values = IndexMap<String, serde_json::Value>;
+/// Values by column name. A decimal is a string, since a JSON number may lose digits.
+pub type NamedValues = IndexMap<String, serde_json::Value>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,15 +49,15 @@ pub enum Action {
 pub struct Change {
     pub table: String,
     pub action: Action,
-    pub key: Values,
-    pub old: Option<Values>,
-    pub new: Option<Values>,
+    pub key: NamedValues,
+    pub old: Option<NamedValues>,
+    pub new: Option<NamedValues>,
 }
 
 /// Some of the changes that loads have made.
 #[derive(Debug, Default, Serialize)]
 pub struct Preview {
     pub changes: Vec<Change>,
-    /// How many there are in all.
+    /// The total number of changes.
     pub change_count: u64,
 }

@@ -1,10 +1,10 @@
-//! What stops a whole run. What is wrong with one file is a [`crate::problem::Problem`].
+//! Errors that stop a whole run. A fault in one file is a [`crate::problem::Problem`].
 
 use std::panic::Location;
 
 use crate::problem::{Position, Problem, Violation};
 
-/// Sorted by what the user should do next.
+/// An error, classified by what the user should do next.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The arguments, the feed or the XSD must change.
@@ -13,13 +13,13 @@ pub enum Error {
     /// The database refused a statement whatever its rows, so a privilege or a table's definition must change.
     #[error("{0}")]
     SetUp(String),
-    /// The database failed in a way that is known to pass: a lost connection, a lock, a deadlock or a full disk.
+    /// The database had a transient failure: a lost connection, a lock, a deadlock or a full disk.
     #[error("{0}")]
     Database(String),
     /// The database refused a value or a row, so a retry will not help.
     #[error("{0}")]
     Data(String),
-    /// The same, traced to the row's place in its file.
+    /// Like [`Self::Data`], with the location of the row in its file.
     #[error("{}", .0.violation.message)]
     RefusedRow(Box<Problem>),
     /// The disk failed, so a retry may help.
@@ -30,7 +30,7 @@ pub enum Error {
     /// An invariant of the program is broken, so the work stops before it stores a guess.
     #[error("internal error at {location}: {reason}; please report it")]
     Internal { reason: String, location: &'static Location<'static> },
-    /// A fork gives up, so its work is done in the ordinary way. It never ends a run.
+    /// A worker cannot process its piece of a file, so the piece is read sequentially. This error never ends a run.
     #[error("internal error: a piece of a file cannot be read apart; please report it")]
     Indivisible,
 }
@@ -43,7 +43,7 @@ impl Error {
         matches!(self, Self::Database(_) | Self::Disk(_) | Self::Interrupted)
     }
 
-    /// The same kind of error with another message.
+    /// Returns the same kind of error with another message.
     pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
         match self {
             Self::Usage(message) => Self::Usage(reword(message)),
@@ -60,7 +60,7 @@ impl Error {
         }
     }
 
-    /// As the problem that fails a load. The rule `feed` says that the file itself is not at fault.
+    /// Converts the error to the problem that fails a load. The rule `feed` says that the file itself is not at fault.
     pub fn to_problem(&self) -> Problem {
         let rule = match self {
             Self::RefusedRow(problem) => return (**problem).clone(),
@@ -75,7 +75,7 @@ impl Error {
         Self::Usage(format!("the ledger is damaged: {what}"))
     }
 
-    /// An [`Self::Internal`] error at the caller's place in the source.
+    /// Creates an [`Self::Internal`] error with the caller's source location.
     #[cold]
     #[track_caller]
     pub fn internal(reason: impl std::fmt::Display) -> Self {

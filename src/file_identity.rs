@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-/// False if either path leads nowhere.
+/// Returns `false` if either path does not exist.
 #[cfg(unix)]
 pub fn is_same_file(first: &Path, second: &Path) -> bool {
     matches!((first.metadata(), second.metadata()), (Ok(first), Ok(second)) if is_same_inode(&first, &second))

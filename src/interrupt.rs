@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
 
-/// Its clones share one flag. Reading a file and running a statement both check it.
+/// A cancellation flag that all clones share. Reading a file and running a statement both check it.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 

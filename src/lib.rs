@@ -1,8 +1,8 @@
-//! Loads vendor XML feeds into SQLite, PostgreSQL or MySQL: every value exactly, or a report of
-//! which one it did not, where it stands and why.
+//! Loads vendor XML feeds into SQLite, PostgreSQL or MySQL. Every value is loaded exactly, or the report says which one
+//! was not, where it is and why.
 //!
 //! A [`Feed`] checks, loads, converts and replays files as the `xmlstage` commands of those names do. A [`Database`]
-//! shows what a load has changed, and takes it back.
+//! shows what a load has changed, and can undo the load.
 //!
 //! ```
 //! let feed = xmlstage::Feed::with_xsd("schemas/orders.xsd")?;
@@ -16,6 +16,12 @@
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
+// In `sql!`, a bare variable is a named argument, so a `{}` that is meant for it would get another value.
+#![deny(named_arguments_used_positionally)]
+
+// Comes first, so that every other module has the macro `sql!`.
+#[macro_use]
+mod sql;
 
 mod api;
 mod changes;
@@ -34,7 +40,6 @@ mod progress;
 mod read;
 mod rows;
 mod shape;
-mod sql;
 mod store;
 mod value;
 mod workers;

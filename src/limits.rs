@@ -12,7 +12,7 @@ pub struct Limits {
     pub entity_mib: usize,
     pub tables: usize,
     pub columns: usize,
-    /// What one expression of a mapping may hold.
+    /// How much memory one expression of a mapping may use.
     pub expression_mib: usize,
 }
 
@@ -35,34 +35,34 @@ impl Limits {
     #[cold]
     pub fn expression_too_large(&self) -> Violation {
         let message = format!("the expression would hold more than the memory limit of {} MiB", self.expression_mib);
-        past(message, "--max-expression-mib")
+        exceeded(message, "--max-expression-mib")
     }
 
     pub fn too_deep(&self) -> Violation {
-        past(format!("elements are nested past the depth limit of {} levels", self.depth), "--max-depth")
+        exceeded(format!("elements are nested past the depth limit of {} levels", self.depth), "--max-depth")
     }
 
     pub fn value_too_long(&self) -> Violation {
-        past(format!("a value is longer than the limit of {} MiB for one value", self.value_mib), "--max-value-mib")
+        exceeded(format!("a value is longer than the limit of {} MiB for one value", self.value_mib), "--max-value-mib")
     }
 
     pub fn entities_too_long(&self) -> Violation {
         let message = format!("entities add more text than the entity expansion limit of {} MiB", self.entity_mib);
-        past(message, "--max-entity-mib")
+        exceeded(message, "--max-entity-mib")
     }
 
     pub fn too_many_tables(&self) -> Violation {
-        past(format!("the feed needs more than the limit of {} tables", self.tables), "--max-tables")
+        exceeded(format!("the feed needs more than the limit of {} tables", self.tables), "--max-tables")
     }
 
     pub fn too_many_columns(&self, element: &str) -> Violation {
-        past(
+        exceeded(
             format!("<{element}> needs more than the limit of {} columns for one element type", self.columns),
             "--max-columns",
         )
     }
 }
 
-fn past(message: String, flag: &str) -> Violation {
+fn exceeded(message: String, flag: &str) -> Violation {
     Violation::new("limit", message).hint(format!("{flag} raises the limit"))
 }

@@ -1,4 +1,4 @@
-//! A load: one attempt to take in one file, and how far it got. The ledger stores these.
+//! A load is one attempt to ingest one file, with its status. The ledger stores loads.
 
 use std::ops::Range;
 
@@ -12,16 +12,16 @@ use crate::value::time;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// Its rows are on their way, and do not count yet.
+    /// The rows are being staged, and do not count yet.
     #[default]
     Staging,
     Staged,
     Loaded,
     Skipped,
     Failed,
-    /// It was loaded, and has been taken back.
+    /// The load was merged, and later undone.
     Undone,
-    /// Only `check` and a dry run say this, and it is never stored.
+    /// The file passed `check` or a dry run. This status is never stored.
     Valid,
 }
 
@@ -50,7 +50,7 @@ pub struct Load {
     pub file_modified: Option<i64>,
     pub content_hash: Option<String>,
     pub status: Status,
-    /// Why it failed or was skipped.
+    /// Why the load failed or was skipped.
     pub reason: Option<String>,
     pub problems: Problems,
     pub staged_rows: u64,
@@ -63,11 +63,11 @@ pub struct Load {
     pub repeat_of: Option<i64>,
     /// The load whose rejected records this one loads.
     pub retry_of: Option<i64>,
-    /// Names the lock that its process holds while it is being staged.
+    /// The id of the lock that the staging process holds.
     pub stager: Option<i64>,
-    /// The staging tables may hold rows of it.
+    /// The staging tables may hold rows of this load.
     pub in_staging: bool,
-    /// Its staged rows' ids are within this range.
+    /// The range that contains the ids of the staged rows.
     pub ids: Range<i64>,
     pub tally: Tally,
 }
@@ -75,8 +75,20 @@ pub struct Load {
 impl Load {
     pub fn fail(&mut self, problems: Problems) {
         self.reason = problems.listed.first().map(|first| first.describe(&self.file_name));
-        (self.status, self.problems, self.finished_at) = (Status::Failed, problems, Some(time::now()));
-        (self.staged_rows, self.rejected_records) = (0, 0);
+        self.end_without_rows(Status::Failed, problems);
+    }
+
+    pub fn skip(&mut self, reason: String) {
+        self.reason = Some(reason);
+        self.end_without_rows(Status::Skipped, Problems::default());
+    }
+
+    fn end_without_rows(&mut self, status: Status, problems: Problems) {
+        self.status = status;
+        self.problems = problems;
+        self.finished_at = Some(time::now());
+        self.staged_rows = 0;
+        self.rejected_records = 0;
     }
 
     /// The feed of a load that has been admitted to one.
@@ -84,7 +96,7 @@ impl Load {
         self.feed_id.ok_or_else(|| self.lacks("feed"))
     }
 
-    /// Names the settings under which it was staged.
+    /// The hash of the settings under which the load was staged.
     pub fn settings(&self) -> Result<&str> {
         self.settings_hash.as_deref().ok_or_else(|| self.lacks("settings"))
     }
@@ -96,10 +108,5 @@ impl Load {
     /// `load 7 (orders.xml)`, for messages.
     pub fn title(&self) -> String {
         format!("load {} ({})", self.id, self.file_name)
-    }
-
-    pub fn skip(&mut self, reason: String) {
-        (self.status, self.reason, self.finished_at) = (Status::Skipped, Some(reason), Some(time::now()));
-        (self.staged_rows, self.rejected_records, self.problems) = (0, 0, Problems::default());
     }
 }

@@ -1,4 +1,4 @@
-//! What is wrong with a file, where it stands and why.
+//! Problems and warnings about a file, each with its location and reason.
 
 use std::fmt::{self, Write};
 
@@ -10,7 +10,7 @@ const LISTED: usize = 100;
 /// How many of a file's duplicate keys have a warning of their own.
 const NAMED_KEYS: usize = 10;
 
-/// Both count from 1, the column in characters. Zero stands for unknown.
+/// A line and a column in characters, both counted from 1. Zero means unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     pub line: u64,
@@ -23,7 +23,7 @@ impl Position {
     /// The position just past `text`, if that starts here.
     #[inline]
     pub fn after(mut self, mut text: &[u8]) -> Self {
-        // A search pays only over a long stretch.
+        // `memchr` is faster only for long text.
         if text.len() > 64
             && let Some(last) = memchr::memrchr(b'\n', text)
         {
@@ -41,16 +41,16 @@ impl Position {
     }
 }
 
-/// A broken rule, not yet placed in a file.
+/// A broken rule that has no location yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
     /// The XSD facet or other rule, for programs to match on.
     pub rule: String,
     pub message: String,
-    /// The flag or change that would get past it.
+    /// The flag or change that would avoid the violation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
-    /// The file ends too early, so more bytes might mend it.
+    /// The file is truncated, so more bytes might fix it.
     #[serde(skip)]
     pub is_cut_off: bool,
 }
@@ -69,7 +69,7 @@ impl Violation {
         Self { is_cut_off, ..self }
     }
 
-    /// Quotes a value as it was sent, where the message starts with the form that it had been brought into.
+    /// Replaces the normalized value at the start of the message with the value as it was sent.
     pub fn requoted(mut self, shown: impl fmt::Display, sent: impl fmt::Display) -> Self {
         if let Some(rest) = self.message.strip_prefix(&Quoted(&shown.to_string()).to_string()) {
             self.message = format!("{}{rest}", Quoted(&sent.to_string()));
@@ -81,12 +81,12 @@ impl Violation {
         Problem { member: None, position, path: path.into(), violation: self }
     }
 
-    /// For a fault of a load as a whole, which has no place in its file.
+    /// Creates a problem of the load as a whole, with no location in the file.
     pub fn of_load(self) -> Problem {
         self.at(Position::default(), "")
     }
 
-    /// For a fault of the file as a whole.
+    /// Creates a problem of the file as a whole.
     pub fn of_file(self) -> Problem {
         self.at(Position::START, "")
     }
@@ -154,7 +154,8 @@ impl Problems {
 
     /// The listed problems as the user reads them. A hint is not repeated from one to the next.
     pub fn lines(&self, file: &str) -> Vec<String> {
-        let (mut lines, mut last_hint) = (Vec::new(), None);
+        let mut lines = Vec::new();
+        let mut last_hint = None;
         for problem in &self.listed {
             lines.push(problem.describe(file));
             let hint = problem.violation.hint.as_ref().filter(|&hint| last_hint.replace(hint) != Some(hint));
@@ -170,8 +171,8 @@ impl Problems {
         self.count == 0
     }
 
-    /// Whether the load has failed through no fault of its file, which may therefore load when it is tried again.
-    pub fn are_not_of_the_file(&self) -> bool {
+    /// Whether the load failed through no fault of its file, so that a retry may succeed.
+    pub fn are_retryable(&self) -> bool {
         self.listed.iter().any(|problem| matches!(problem.violation.rule.as_str(), "feed" | "staging" | "order"))
     }
 }
@@ -234,7 +235,7 @@ impl Warnings {
         self.0.keys().filter(|key| key.message.is_some()).count()
     }
 
-    /// Further paths are counted together.
+    /// Whether the limit is reached, after which warnings for new paths are counted together.
     pub fn is_full(&self) -> bool {
         self.0.len() >= LISTED
     }
@@ -260,19 +261,19 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
-/// Text with the characters that would steer a terminal spelt out.
+/// Displays text with terminal control characters escaped.
 pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| {
-            if steers_terminal(c) { write!(out, "{}", c.escape_default()) } else { out.write_char(c) }
+            if is_terminal_control(c) { write!(out, "{}", c.escape_default()) } else { out.write_char(c) }
         })
     }
 }
 
-/// Control characters, and those that reverse the direction of text.
-pub fn steers_terminal(c: char) -> bool {
+/// Whether `c` is a control character or changes the direction of text.
+pub fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -291,7 +292,7 @@ pub fn suggestion<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>
 }
 
 /// The first few of `items`, separated by commas.
-pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+pub fn abbreviated_list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let shown: Vec<String> = items.by_ref().take(8).map(|item| item.to_string()).collect();
     match items.count() {

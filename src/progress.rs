@@ -1,4 +1,4 @@
-//! Progress bars. They stay hidden unless the command line shows them, and then unless stderr is a terminal.
+//! Progress bars, which are shown only if the command line enables them and stderr is a terminal.
 
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -8,14 +8,14 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 static SCREEN: OnceLock<MultiProgress> = OnceLock::new();
 static BARS: [Mutex<Option<ProgressBar>>; 2] = [Mutex::new(None), Mutex::new(None)];
 
-/// One task of each unit can be under way.
+/// What a bar counts. One task of each unit can be active at a time.
 #[derive(Debug, Clone, Copy)]
 pub enum Unit {
     Bytes,
     Rows,
 }
 
-/// Its bar goes when it is dropped.
+/// Removes its progress bar when dropped.
 pub struct Task(Unit);
 
 pub fn show() {
@@ -31,8 +31,9 @@ pub fn suspend<T>(write: impl FnOnce() -> T) -> T {
 }
 
 pub fn start(label: &'static str, unit: Unit, total: impl FnOnce() -> Option<u64>) -> Task {
-    if let (Some(screen), Ok(mut slot)) =
-        (SCREEN.get().filter(|screen| !screen.is_hidden()), BARS[unit as usize].lock())
+    if let Some(screen) = SCREEN.get()
+        && !screen.is_hidden()
+        && let Ok(mut slot) = BARS[unit as usize].lock()
     {
         let total = total();
         let template = match (unit, total) {
@@ -50,15 +51,17 @@ pub fn start(label: &'static str, unit: Unit, total: impl FnOnce() -> Option<u64
 }
 
 pub fn advance(unit: Unit, amount: usize) {
-    if let Ok(slot) = BARS[unit as usize].lock() {
-        slot.iter().for_each(|bar| bar.inc(amount as u64));
+    if let Ok(slot) = BARS[unit as usize].lock()
+        && let Some(bar) = &*slot
+    {
+        bar.inc(amount as u64);
     }
 }
 
 impl Drop for Task {
     fn drop(&mut self) {
-        if let Some((screen, bar)) =
-            SCREEN.get().zip(BARS[self.0 as usize].lock().ok().and_then(|mut slot| slot.take()))
+        if let Some(screen) = SCREEN.get()
+            && let Some(bar) = BARS[self.0 as usize].lock().ok().and_then(|mut slot| slot.take())
         {
             bar.finish_and_clear();
             screen.remove(&bar);

@@ -1,4 +1,4 @@
-//! Threads that take jobs in any order, and give their results in the order of the jobs.
+//! A pool of threads that run jobs in any order, and return the results in submission order.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -13,29 +13,29 @@ pub const STACK_BYTES: usize = 16 << 20;
 /// Schemas and layouts are walked by recursion, to a bounded depth.
 pub const SCHEMA_STACK_BYTES: usize = 256 << 20;
 const PIECE_BYTES: usize = 128 << 10;
-/// One to work on, and one that waits for its turn to be taken.
+/// One running job, and one result that waits to be consumed.
 const JOBS_PER_THREAD: usize = 2;
 
-/// How the reading of a run is divided.
+/// How a run's reading is divided among threads.
 #[derive(Debug, Clone, Copy)]
 pub struct Threads {
     pub count: usize,
-    /// How much XML makes one job.
+    /// The number of bytes of XML in one job.
     pub piece_bytes: usize,
 }
 
 impl Threads {
-    /// `XMLSTAGE_PIECE_BYTES` lets a test have small files cut. It changes no result.
+    /// `XMLSTAGE_PIECE_BYTES` lets tests force small files to be split. The variable changes no result.
     pub fn new(count: usize) -> Self {
         let given = std::env::var("XMLSTAGE_PIECE_BYTES").ok().and_then(|bytes| bytes.parse().ok());
         Self { count, piece_bytes: given.map_or(PIECE_BYTES, |bytes: usize| bytes.clamp(1, PIECE_BYTES)) }
     }
 
-    pub fn for_each_core() -> Self {
+    pub fn per_core() -> Self {
         Self::new(thread::available_parallelism().map_or(1, usize::from))
     }
 
-    pub fn are_several(self) -> bool {
+    pub fn is_parallel(self) -> bool {
         self.count > 1
     }
 }
@@ -46,77 +46,77 @@ impl Default for Threads {
     }
 }
 
-/// What one thread does with each of its jobs.
-pub type Worker<'a, Job, Done> = Box<dyn FnMut(Job) -> Done + 'a>;
+/// The function that one thread applies to each of its jobs.
+pub type Worker<'a, Job, Output> = Box<dyn FnMut(Job) -> Output + 'a>;
 
-type Order<Job, Done> = (Job, SyncSender<Done>);
+type QueuedJob<Job, Output> = (Job, SyncSender<Output>);
 
-struct Shared<'a, Job, Done> {
-    new_worker: &'a (dyn Fn() -> Worker<'a, Job, Done> + Sync),
-    orders: Mutex<Receiver<Order<Job, Done>>>,
-    /// Nobody waits for the jobs that are left.
-    is_over: AtomicBool,
+struct Shared<'a, Job, Output> {
+    new_worker: &'a (dyn Fn() -> Worker<'a, Job, Output> + Sync),
+    queue: Mutex<Receiver<QueuedJob<Job, Output>>>,
+    /// The results of the remaining jobs are no longer needed.
+    is_cancelled: AtomicBool,
 }
 
-impl<Job, Done> Shared<'_, Job, Done> {
+impl<Job, Output> Shared<'_, Job, Output> {
     fn serve(&self) {
         let mut worker = (self.new_worker)();
-        while let Some((job, reply)) = self.next_order() {
-            // The result is of no use once its taker has gone.
-            drop(reply.send(worker(job)));
+        while let Some((job, reply)) = self.next_job() {
+            // Sending fails only if the consumer has gone, and then the result is not needed.
+            let _ = reply.send(worker(job));
         }
     }
 
-    fn next_order(&self) -> Option<Order<Job, Done>> {
-        let order = self.orders.lock().ok()?.recv().ok();
-        order.filter(|_| !self.is_over.load(Ordering::Relaxed))
+    fn next_job(&self) -> Option<QueuedJob<Job, Output>> {
+        let job = self.queue.lock().ok()?.recv().ok()?;
+        (!self.is_cancelled.load(Ordering::Relaxed)).then_some(job)
     }
 }
 
-pub struct Workers<'scope, 'env, Job, Done> {
+pub struct Workers<'scope, 'env, Job, Output> {
     scope: &'scope Scope<'scope, 'env>,
     serve: &'env (dyn Fn() + Sync),
-    orders: Sender<Order<Job, Done>>,
-    results: VecDeque<Receiver<Done>>,
+    queue: Sender<QueuedJob<Job, Output>>,
+    results: VecDeque<Receiver<Output>>,
     started: usize,
-    most: usize,
+    max_threads: usize,
 }
 
-impl<Job, Done> Workers<'_, '_, Job, Done> {
-    /// Whether a result should be taken before the next job is given. That is what bounds the memory.
-    pub fn are_busy(&self) -> bool {
-        self.results.len() >= JOBS_PER_THREAD * self.most
+impl<Job, Output> Workers<'_, '_, Job, Output> {
+    /// Whether a result should be consumed before the next job is submitted. This bounds the memory use.
+    pub fn is_full(&self) -> bool {
+        self.results.len() >= JOBS_PER_THREAD * self.max_threads
     }
 
-    pub fn give(&mut self, job: Job) -> Result<()> {
-        if self.started < self.most && self.started <= self.results.len() {
+    pub fn submit(&mut self, job: Job) -> Result<()> {
+        if self.started < self.max_threads && self.started <= self.results.len() {
             self.start_thread()?;
         }
         let (reply, result) = mpsc::sync_channel(1);
         self.results.push_back(result);
-        self.orders.send((job, reply)).map_err(|_| Error::internal("a job has no workers"))
+        self.queue.send((job, reply)).map_err(|_| Error::internal("a job has no workers"))
     }
 
-    /// Waits for the oldest job that has not been taken, if there is one.
-    pub fn take(&mut self) -> Result<Option<Done>> {
+    /// Waits for the result of the oldest pending job, if there is one.
+    pub fn next_result(&mut self) -> Result<Option<Output>> {
         let result = self.results.pop_front().map(|result| result.recv());
         result.transpose().map_err(|_| Error::internal("a worker has ended in the middle of a job"))
     }
 
-    /// Gives all of the jobs, and passes on their results in order.
+    /// Runs all of the jobs, and passes their results to `consume` in order.
     pub fn map(
         &mut self,
         mut jobs: impl Iterator<Item = Result<Job>>,
-        mut take: impl FnMut(Done) -> Result<()>,
+        mut consume: impl FnMut(Output) -> Result<()>,
     ) -> Result<()> {
         loop {
-            while !self.are_busy()
+            while !self.is_full()
                 && let Some(job) = jobs.next()
             {
-                self.give(job?)?;
+                self.submit(job?)?;
             }
-            let Some(done) = self.take()? else { return Ok(()) };
-            take(done)?;
+            let Some(output) = self.next_result()? else { return Ok(()) };
+            consume(output)?;
         }
     }
 
@@ -125,25 +125,25 @@ impl<Job, Done> Workers<'_, '_, Job, Done> {
         match builder.spawn_scoped(self.scope, self.serve) {
             Ok(_) => self.started += 1,
             Err(cause) if self.started == 0 => return Err(Error::thread(cause)),
-            Err(_) => self.most = self.started,
+            Err(_) => self.max_threads = self.started,
         }
         Ok(())
     }
 }
 
-/// Threads start as `drive` gives them jobs, each with a worker of its own, and have ended when this returns.
-pub fn with_workers<'a, Job: Send, Done: Send, T>(
-    most: usize,
-    new_worker: &'a (dyn Fn() -> Worker<'a, Job, Done> + Sync),
-    drive: impl FnOnce(&mut Workers<'_, '_, Job, Done>) -> T,
+/// Runs `drive` with a pool. Threads start on demand, each with its own worker, and have ended when this returns.
+pub fn with_workers<'a, Job: Send, Output: Send, T>(
+    max_threads: usize,
+    new_worker: &'a (dyn Fn() -> Worker<'a, Job, Output> + Sync),
+    drive: impl FnOnce(&mut Workers<'_, '_, Job, Output>) -> T,
 ) -> T {
-    let (orders, receiver) = mpsc::channel();
-    let shared = Shared { new_worker, orders: Mutex::new(receiver), is_over: AtomicBool::new(false) };
+    let (queue, receiver) = mpsc::channel();
+    let shared = Shared { new_worker, queue: Mutex::new(receiver), is_cancelled: AtomicBool::new(false) };
     let serve = &|| shared.serve();
     thread::scope(|scope| {
-        let mut workers = Workers { scope, serve, orders, results: VecDeque::new(), started: 0, most };
+        let mut workers = Workers { scope, serve, queue, results: VecDeque::new(), started: 0, max_threads };
         let outcome = drive(&mut workers);
-        shared.is_over.store(true, Ordering::Relaxed);
+        shared.is_cancelled.store(true, Ordering::Relaxed);
         outcome
     })
 }

@@ -1,4 +1,4 @@
-//! A Python object with `slots`, `run` and `distinct`, as the library's cluster.
+//! Adapts a Python object with `slots`, `run` and `distinct` to the library's cluster trait.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 pub struct PythonCluster {
     object: Py<PyAny>,
     slots: usize,
-    /// What one of its methods has raised.
+    /// The exception that one of the object's methods has raised.
     failure: Option<PyErr>,
 }
 

@@ -28,7 +28,7 @@ fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, xmlstage::
     }
 }
 
-/// The same for a call that gives a report, as JSON.
+/// Like [`detached`], for a call that returns a report. Returns the report as JSON.
 fn reported(
     py: Python<'_>,
     work: impl FnOnce() -> Result<xmlstage::Report, xmlstage::Error> + Send,
@@ -73,9 +73,9 @@ impl Feed {
     }
 
     fn load_on(&self, cluster: &Bound<'_, PyAny>, inputs: Vec<PathBuf>, database: &str) -> PyResult<String> {
-        let mut own = PythonCluster::new(cluster)?;
-        let report = reported(cluster.py(), || xmlstage::cluster::load(&mut own, &self.0, inputs, database));
-        own.into_failure().map_or(report, Err)
+        let mut adapter = PythonCluster::new(cluster)?;
+        let report = reported(cluster.py(), || xmlstage::cluster::load(&mut adapter, &self.0, inputs, database));
+        adapter.into_failure().map_or(report, Err)
     }
 
     fn convert_on(
@@ -85,9 +85,9 @@ impl Feed {
         out: PathBuf,
         replace: bool,
     ) -> PyResult<String> {
-        let mut own = PythonCluster::new(cluster)?;
-        let report = reported(cluster.py(), || xmlstage::cluster::convert(&mut own, &self.0, inputs, out, replace));
-        own.into_failure().map_or(report, Err)
+        let mut adapter = PythonCluster::new(cluster)?;
+        let report = reported(cluster.py(), || xmlstage::cluster::convert(&mut adapter, &self.0, inputs, out, replace));
+        adapter.into_failure().map_or(report, Err)
     }
 }
 
@@ -101,7 +101,7 @@ fn database_of(py: Python<'_>, job: &str) -> PyResult<Option<String>> {
     detached(py, || xmlstage::cluster::database_of(job))
 }
 
-/// The whole program. It prints its own warnings.
+/// Runs the command-line program, which prints its own warnings.
 #[pyfunction]
 fn run_command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     const PANIC_STATUS: u8 = 101;

@@ -13,7 +13,7 @@ pub fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         let warnings = Targets::new().with_target("xmlstage", Level::WARN);
-        // It fails only if the command line has run in this process, and that prints them.
+        // This fails only if the command line has run in this process, and its subscriber prints the warnings.
         let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(warnings).with(Logger));
     });
 }

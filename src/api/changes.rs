@@ -1,4 +1,4 @@
-//! Seeing what a load has changed, and taking it back.
+//! Shows what a load has changed, and undoes loads.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -23,27 +23,27 @@ impl Database {
         Ok(Diff { tables: counts(diff.tables), changes: diff.preview.changes.into_iter().map(Change::of).collect() })
     }
 
-    /// Takes a load back, as `xmlstage undo` does, and returns the ids of the loads that are undone, newest first.
-    /// After an error all is as it was.
+    /// Undoes a load, as `xmlstage undo` does, and returns the ids of the undone loads, newest first. After an error,
+    /// nothing has changed.
     pub fn undo(&self, load_id: i64, options: UndoOptions) -> Result<Vec<i64>, Error> {
         let undone = run(|| command::undo(&self.0, load_id, options.0))?;
         Ok(undone.loads.iter().map(|load| load.id).collect())
     }
 }
 
-/// With no password.
+/// Hides the password.
 impl fmt::Debug for Database {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_tuple("Database").field(&self.0.to_string()).finish()
     }
 }
 
-/// What an undo may do besides taking back its own load. By default, nothing.
+/// What an undo may do besides reverting the given load. By default, nothing.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct UndoOptions(journal::UndoOptions);
 
 impl UndoOptions {
-    /// Takes back the feed's later loads too.
+    /// Undoes the feed's later loads too.
     #[must_use]
     pub fn and_later(self) -> Self {
         Self(journal::UndoOptions { and_later: true, ..self.0 })
@@ -60,13 +60,13 @@ impl UndoOptions {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Diff {
-    /// What became of the rows of each main table.
+    /// The row counts for each main table.
     pub tables: BTreeMap<String, Counts>,
     /// Some of the changed rows, with a share for each table and action.
     pub changes: Vec<Change>,
 }
 
-/// One changed row. Its values are text in XSD's notation, by the names of their columns, and `None` for NULL.
+/// One changed row. Values are keyed by column name, and are text in XSD notation, or `None` for NULL.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
@@ -74,11 +74,11 @@ pub struct Change {
     pub table: String,
     /// What was done to the row.
     pub action: Action,
-    /// What tells the row from others. A parent's columns are named `TABLE.COLUMN`.
+    /// The columns that identify the row. A parent's columns are named `TABLE.COLUMN`.
     pub key: BTreeMap<String, Option<String>>,
-    /// Its mapped values before the load. Empty for a new row.
+    /// The mapped values before the load. Empty for a new row.
     pub old: BTreeMap<String, Option<String>>,
-    /// Its mapped values after the load. Empty for a deleted row.
+    /// The mapped values after the load. Empty for a deleted row.
     pub new: BTreeMap<String, Option<String>>,
 }
 
@@ -86,11 +86,11 @@ pub struct Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Action {
-    /// It is new.
+    /// The row is new.
     Insert,
-    /// Some of its values have changed.
+    /// Some of the row's values have changed.
     Update,
-    /// It was removed, or marked as deleted.
+    /// The row was removed, or marked as deleted.
     Delete,
 }
 
@@ -101,8 +101,9 @@ impl Change {
             serde_json::Value::String(text) => Some(text),
             other => Some(other.to_string()),
         };
-        let texts =
-            |row: Option<changes::Values>| row.into_iter().flatten().map(|(name, value)| (name, text(value))).collect();
+        let texts = |row: Option<changes::NamedValues>| {
+            row.into_iter().flatten().map(|(name, value)| (name, text(value))).collect()
+        };
         let action = match change.action {
             changes::Action::Insert => Action::Insert,
             changes::Action::Update => Action::Update,

@@ -1,7 +1,7 @@
 //! Conversions and loads whose files are read by other machines, such as Spark's executors.
 //!
-//! The result is that of one process. All machines must have the same release, and see the inputs and the output at
-//! the same absolute paths. The feed and its XSDs travel with the job.
+//! The result is the same as with one process. All machines must have the same release, and see the inputs and the
+//! output at the same absolute paths. The feed and its XSDs are sent with the job.
 
 use std::path::{self, Path, PathBuf};
 
@@ -11,17 +11,17 @@ use crate::command::cluster;
 use crate::command::convert::ConvertOptions;
 use crate::error;
 
-/// What schedules and retries the tasks. An error of its own ends the run.
+/// Schedules and retries tasks. An error from any of its methods ends the run.
 pub trait Cluster: Send {
-    /// How many tasks it runs at a time.
+    /// How many tasks the cluster runs at a time.
     fn slots(&self) -> usize;
 
-    /// Calls [`run_task`] with the job and each task, anywhere and as often as need be, and returns one answer for each
-    /// in their order. The job may hold the database's password.
+    /// Calls [`run_task`] with the job and each task, on any machine and as often as needed, and returns one answer for
+    /// each task, in order. The job may contain the database's password.
     fn run(&mut self, job: &str, tasks: Vec<String>) -> Result<Vec<String>, String>;
 
-    /// Of some Parquet files with one schema, writes the first row with each `_id` to new files in `folder`.
-    /// Returns those, each with its number of rows.
+    /// Deduplicates Parquet files that share a schema, writing the first row with each `_id` to new files in `folder`.
+    /// Returns the new files with their row counts.
     fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> Result<Vec<(PathBuf, u64)>, String>;
 }
 
@@ -33,9 +33,11 @@ pub fn convert(
     out: impl AsRef<Path>,
     replace: bool,
 ) -> Result<Report, Error> {
-    let (inputs, out) = (paths(inputs), out.as_ref());
+    let inputs = paths(inputs);
+    let out = out.as_ref();
     reported(|report| {
-        let (files, out) = (shared_files(feed, &inputs)?, absolute(out)?);
+        let files = shared_files(feed, &inputs)?;
+        let out = absolute(out)?;
         let options = ConvertOptions { out: &out, force: replace, state: feed.row_state };
         cluster::convert(&feed.reading, &files, &options, &mut Adapter(cluster), report)
     })
@@ -55,7 +57,7 @@ pub fn load(
     })
 }
 
-/// Carries out one task, and returns its answer. After an error, another attempt may succeed.
+/// Runs one task, and returns its answer. After an error, another attempt may succeed.
 pub fn run_task(job: &str, task: &str) -> Result<String, Error> {
     run(|| cluster::run_task(job, task))
 }
@@ -81,7 +83,7 @@ fn shared_files(feed: &Feed, inputs: &[PathBuf]) -> error::Result<Vec<PathBuf>> 
 
 struct Adapter<'a>(&'a mut dyn Cluster);
 
-/// A cluster has retried all that it would, but the whole run may be tried again.
+/// Reports a cluster failure as transient: the cluster has exhausted its retries, but the whole run may be retried.
 fn failure(reason: String) -> error::Error {
     error::Error::Disk(format!("the cluster has failed: {reason}"))
 }

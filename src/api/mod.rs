@@ -1,4 +1,4 @@
-//! The library's public interface. Its types are apart from the inner ones, so that those can change.
+//! The library's public interface. The public types are separate from the internal ones, so that those can change.
 
 mod changes;
 pub mod cluster;
@@ -22,7 +22,7 @@ use crate::{cli, command, error, ingest, load};
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
-/// Its methods block until they are done. Warnings about a whole run are [`tracing`] events.
+/// The methods block until they are done. Warnings about a whole run are [`tracing`] events.
 pub struct Feed {
     reading: Reading,
     options: LoadOptions,
@@ -63,13 +63,13 @@ impl Feed {
         })
     }
 
-    /// Makes the calls that are under way on other threads end soon with an error, and all later ones too.
-    /// What a load has not committed is rolled back.
+    /// Makes running calls on other threads, and all later calls, end soon with an error. Uncommitted work is rolled
+    /// back.
     pub fn interrupt(&self) {
         self.reading.options.selection.interrupt.raise();
     }
 
-    /// Validates files and folders, with no database. A bad file is no error: the report tells of it.
+    /// Validates files and folders without a database. A bad file is listed in the report, and is not an error.
     pub fn check(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<Report, Error> {
         let inputs = paths(inputs);
         reported(|report| command::check(&self.reading, &inputs, report))
@@ -77,13 +77,13 @@ impl Feed {
 
     /// Loads files and folders into a SQLite path, a `postgres://` URL or a `mysql://` URL.
     ///
-    /// A bad file is no error: the report tells of it. After an error, the files that were committed stay so, and
-    /// loading them again skips them.
+    /// A bad file is listed in the report, and is not an error. After an error, the files that were committed stay
+    /// committed, and loading them again skips them.
     pub fn load(&self, inputs: impl IntoIterator<Item: AsRef<Path>>, database: &str) -> Result<Report, Error> {
-        let (inputs, options) = (paths(inputs), self.options);
+        let inputs = paths(inputs);
         reported(|report| {
             let files = self.reading.files(&inputs)?;
-            Loader::connect(&DbUrl::parse(database)?, &self.reading, options)?.run(&files, report)
+            Loader::connect(&DbUrl::parse(database)?, &self.reading, self.options)?.run(&files, report)
         })
     }
 
@@ -94,10 +94,10 @@ impl Feed {
         database: &str,
         limit: u32,
     ) -> Result<Report, Error> {
-        let (inputs, options) = (paths(inputs), self.options);
+        let inputs = paths(inputs);
         reported(|report| {
             let files = self.reading.files(&inputs)?;
-            command::dry_run(&DbUrl::parse(database)?, &self.reading, &files, options, limit, report)
+            command::dry_run(&DbUrl::parse(database)?, &self.reading, &files, self.options, limit, report)
         })
     }
 
@@ -106,7 +106,7 @@ impl Feed {
     pub fn replay(&self, folder: impl AsRef<Path>) -> Result<Vec<Difference>, Error> {
         let folder = folder.as_ref();
         let differences = run(|| replay::replay(&self.reading, folder, false))?.differences.into_iter();
-        Ok(differences.map(|own| Difference { file: own.file.into(), diff: own.diff }).collect())
+        Ok(differences.map(|found| Difference { file: found.file.into(), diff: found.diff }).collect())
     }
 }
 
@@ -121,43 +121,43 @@ fn paths(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
 }
 
 fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Error> {
-    command::on_own_thread(work).flatten().map_err(Error::of)
+    command::on_dedicated_thread(work).flatten().map_err(Error::of)
 }
 
 fn reported(work: impl FnOnce(&mut ingest::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
     let mut report = ingest::Report::default();
     run(|| work(&mut report))?;
     let json = serde_json::to_string(&report).map_err(|cause| Error::of(error::Error::internal(cause)))?;
-    let problem = |own: crate::problem::Problem| Problem {
-        line: own.position.line,
-        column: own.position.column,
-        member: own.member,
-        path: own.path,
-        rule: own.violation.rule,
-        message: own.violation.message,
+    let problem = |problem: crate::problem::Problem| Problem {
+        line: problem.position.line,
+        column: problem.position.column,
+        member: problem.member,
+        path: problem.path,
+        rule: problem.violation.rule,
+        message: problem.violation.message,
     };
-    let file = |own: ingest::FileReport| FileReport {
-        path: own.path.into(),
-        load_id: own.load_id,
-        status: match own.status {
+    let file = |file: ingest::FileReport| FileReport {
+        path: file.path.into(),
+        load_id: file.load_id,
+        status: match file.status {
             load::Status::Valid => Status::Valid,
             load::Status::Loaded | load::Status::Undone => Status::Loaded,
             load::Status::Skipped => Status::Skipped,
             load::Status::Failed => Status::Failed,
             load::Status::Staging | load::Status::Staged => Status::Staged,
         },
-        rejected_records: own.rejected_records,
-        problem_count: own.problems.count,
-        problems: own.problems.listed.into_iter().map(problem).collect(),
-        warnings: own.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
+        rejected_records: file.rejected_records,
+        problem_count: file.problems.count,
+        problems: file.problems.listed.into_iter().map(problem).collect(),
+        warnings: file.warnings.into_iter().map(|warning| problem(warning.first)).collect(),
     };
     let changes = report.preview.into_iter().flat_map(|preview| preview.changes).map(Change::of).collect();
     Ok(Report { files: report.files.into_iter().map(file).collect(), tables: counts(report.tables), changes, json })
 }
 
 fn counts(tables: crate::changes::TableCounts) -> BTreeMap<String, Counts> {
-    let tables = tables.into_iter().map(|(name, own)| {
-        let crate::changes::Counts { inserted, updated, deleted, unchanged, stale } = own;
+    let tables = tables.into_iter().map(|(name, counts)| {
+        let crate::changes::Counts { inserted, updated, deleted, unchanged, stale } = counts;
         (name, Counts { inserted, updated, deleted, unchanged, stale })
     });
     tables.collect()
@@ -167,9 +167,9 @@ fn counts(tables: crate::changes::TableCounts) -> BTreeMap<String, Counts> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Report {
-    /// In the order in which they were taken.
+    /// The files in the order in which they were processed.
     pub files: Vec<FileReport>,
-    /// What became of the rows of each main table.
+    /// The row counts for each main table.
     pub tables: BTreeMap<String, Counts>,
     /// For a dry run, the first of the changes that it would make.
     pub changes: Vec<Change>,
@@ -177,34 +177,34 @@ pub struct Report {
 }
 
 impl Report {
-    /// All that `--json` prints of the run, less its `seconds`.
+    /// The report as `--json` prints it, without `seconds`.
     pub fn json(&self) -> &str {
         &self.json
     }
 
-    /// Whether no file failed and no record was set aside.
+    /// Whether no file failed and no record was rejected.
     pub fn is_clean(&self) -> bool {
         self.files.iter().all(|file| file.status != Status::Failed && file.rejected_records == 0)
     }
 }
 
-/// What became of one file.
+/// The outcome for one file.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct FileReport {
-    /// As it was given, or within the folder that was.
+    /// The path as it was given, or the path within a given folder.
     pub path: PathBuf,
-    /// Its load's id, or for a skipped file that of the load which it repeats. A check and a dry run make no loads.
+    /// The load id, or for a skipped file the id of the load that it duplicates. A check and a dry run create no loads.
     pub load_id: Option<i64>,
-    /// How far it got.
+    /// How far the file got.
     pub status: Status,
-    /// The records that `reject-record` set aside.
+    /// How many records `reject-record` rejected.
     pub rejected_records: u64,
-    /// How many problems it has in all.
+    /// The total number of problems.
     pub problem_count: u64,
-    /// The first 100 of them.
+    /// The first 100 problems.
     pub problems: Vec<Problem>,
-    /// The first occurrence of each thing that did not stop it.
+    /// The first occurrence of each warning.
     pub warnings: Vec<Problem>,
 }
 
@@ -212,15 +212,15 @@ pub struct FileReport {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
-    /// It passed a check or a dry run.
+    /// The file passed a check or a dry run.
     Valid,
-    /// It is in the staging tables, and waits to be merged.
+    /// The file is in the staging tables, and waits to be merged.
     Staged,
-    /// It is in the main tables.
+    /// The file is in the main tables.
     Loaded,
-    /// Its content had been loaded before.
+    /// The file's content had been loaded before.
     Skipped,
-    /// It was refused, and changed no main table.
+    /// The file was refused, and changed no main table.
     Failed,
 }
 
@@ -228,33 +228,33 @@ pub enum Status {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
-    /// From 1; 0 if it is not known.
+    /// The line, counted from 1, or 0 if unknown.
     pub line: u64,
-    /// In characters from 1; 0 if it is not known.
+    /// The column in characters, counted from 1, or 0 if unknown.
     pub column: u64,
     /// The document within a zip archive.
     pub member: Option<String>,
-    /// Such as `/orders/order/@number`.
+    /// The path of the node, such as `/orders/order/@number`.
     pub path: String,
     /// The rule that is broken, such as `maxLength`. This is the field for a program to match on.
     pub rule: String,
-    /// For a person. Its wording may change.
+    /// A human-readable message, whose wording may change.
     pub message: String,
 }
 
-/// What became of a table's rows, in distinct rows.
+/// The changes to a table, counted in distinct rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
-    /// New ones.
+    /// New rows.
     pub inserted: u64,
-    /// Those that had changed.
+    /// Rows that had changed.
     pub updated: u64,
-    /// Those that were removed or marked as deleted.
+    /// Rows that were removed or marked as deleted.
     pub deleted: u64,
-    /// Those that were stored already.
+    /// Rows that were stored already.
     pub unchanged: u64,
-    /// Those left out by a watermark or an older version.
+    /// Rows left out because of a watermark or an older version.
     pub stale: u64,
 }
 
@@ -262,13 +262,13 @@ pub struct Counts {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// It may not exist.
+    /// The expected file, which may not exist.
     pub file: PathBuf,
-    /// A short diff, for a person.
+    /// A short, human-readable diff.
     pub diff: String,
 }
 
-/// What stops a whole run: a wrong feed, XSD or argument, or a failure of the database or the disk.
+/// An error that stops a whole run: a wrong feed, XSD or argument, or a failure of the database or the disk.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

@@ -20,8 +20,8 @@ impl Feed {
         Self { row_state: if as_delivered { RowState::AsDelivered } else { RowState::Merged }, ..self }
     }
 
-    /// Writes the tables of files and folders as Parquet, as `xmlstage convert` does. With `replace`, an earlier
-    /// run's files in `out` are removed. A bad file is no error: the report tells of it.
+    /// Writes the tables of files and folders as Parquet, as `xmlstage convert` does. With `replace`, an earlier run's
+    /// files in `out` are removed. A bad file is listed in the report, and is not an error.
     pub fn convert(
         &self,
         inputs: impl IntoIterator<Item: AsRef<Path>>,
@@ -33,13 +33,14 @@ impl Feed {
         reported(|report| convert::convert(&self.reading, &self.reading.files(&inputs)?, options, report))
     }
 
-    /// The same tables in memory, with `_rejects` if records were set aside. A file that has failed has no rows in them.
+    /// Returns the tables of [`Self::convert`] in memory, with `_rejects` if records were rejected. A failed file
+    /// contributes no rows.
     pub fn read(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<(Vec<Table>, Report), Error> {
-        let (inputs, mut tables) = (paths(inputs), Vec::new());
+        let inputs = paths(inputs);
+        let mut tables = Vec::new();
         let report = reported(|report| {
-            for (schema, batches) in
-                convert::read(&self.reading, &self.reading.files(&inputs)?, self.row_state, report)?
-            {
+            let files = self.reading.files(&inputs)?;
+            for (schema, batches) in convert::read(&self.reading, &files, self.row_state, report)? {
                 tables.push(Table { name: schema.name, schema: schema.arrow, batches });
             }
             Ok(())
@@ -57,12 +58,12 @@ pub struct Table {
 }
 
 impl Table {
-    /// As a load would name it.
+    /// The name that a load would give the table.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its rows, for any Arrow library. They are shared, not copied.
+    /// The table's rows, for any Arrow library. The data is shared, not copied.
     pub fn stream(&self) -> ArrowStream {
         let batches = RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone());
         ArrowStream(FFI_ArrowArrayStream::new(Box::new(batches)))

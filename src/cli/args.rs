@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::RangedU64ValueParser;
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+use super::shared_args::{GuardFlags, ReadArgs};
 use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
-use crate::limits::Limits;
-use crate::shape::feed::{Keys, StoredSettings, parse_duration};
+use crate::shape::feed::{Keys, parse_duration};
 
 const EXIT_STATUSES: &str = "Exit status:
   0  All is well
@@ -20,12 +19,12 @@ const EXIT_STATUSES: &str = "Exit status:
 const FIRST_STEPS: [&str; 3] =
     ["load orders.xml --xsd orders.xsd", "load statements/ --preset camt", "convert dump.xml.gz --infer --out lake/"];
 
-/// Each is what follows the program's name.
+/// Formats example command lines, which are given without the program's name.
 fn examples(commands: &[&str]) -> String {
     commands.iter().fold("Examples:".to_owned(), |text, command| format!("{text}\n  xmlstage {command}"))
 }
 
-/// The feed keys that mean nothing to a sync.
+/// The feed keys that do not apply to a sync, and are hidden from its help.
 const XML_KEYS: [&str; 19] = [
     "lineage",
     "include",
@@ -169,7 +168,7 @@ pub enum Command {
     Export {
         #[command(flatten)]
         output: OutputArgs,
-        /// Those of this feed only
+        /// Export only this feed's tables
         #[arg(long)]
         name: Option<String>,
     },
@@ -190,7 +189,7 @@ pub enum Command {
     /// Show the records that were set aside, and why
     #[command(after_help = examples(&["rejects --load 7 --json"]))]
     Rejects {
-        /// Those of this load only
+        /// Show only this load's rejected records
         #[arg(long, value_name = "ID")]
         load: Option<i64>,
         /// How many to show
@@ -240,7 +239,7 @@ pub struct LoadArgs {
     pub flags: LoadFlags,
 }
 
-/// The library takes these by themselves.
+/// The flags of `load`, which the library parses without a command.
 #[derive(Debug, Parser)]
 #[command(name = "xmlstage", about = None, long_about = None, no_binary_name = true, disable_help_flag = true)]
 pub struct LibraryFlags {
@@ -263,23 +262,6 @@ pub struct LoadFlags {
     pub since: Option<String>,
     #[command(flatten)]
     pub reading: ReadArgs,
-}
-
-#[derive(Debug, Args)]
-pub struct GuardFlags {
-    /// Go on even if a table would be emptied or halved, or past max_deleted
-    #[arg(long)]
-    pub allow_mass_delete: bool,
-    /// Go on even past a table's max_updated
-    #[arg(long)]
-    pub allow_mass_update: bool,
-}
-
-impl GuardFlags {
-    pub fn settings(self) -> StoredSettings {
-        let Self { allow_mass_delete, allow_mass_update } = self;
-        StoredSettings { allow_mass_delete, allow_mass_update, ..StoredSettings::default() }
-    }
 }
 
 #[derive(Debug, Args)]
@@ -325,57 +307,4 @@ pub struct SyncArgs {
 fn interval(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text)
         .and_then(|length| if length.is_zero() { Err("the interval must be longer than 0") } else { Ok(length) })
-}
-
-#[derive(Debug, Args)]
-pub struct ReadArgs {
-    /// A feed file; a flag wins over its key there
-    #[arg(long, help_heading = "Tables", value_name = "FILE")]
-    pub feed: Option<PathBuf>,
-    /// How many threads do the work [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = up_to(1024), help_heading = "Input")]
-    pub threads: Option<usize>,
-    #[command(flatten)]
-    pub keys: Keys,
-    #[command(flatten, next_help_heading = "Limits")]
-    pub limits: LimitArgs,
-}
-
-fn up_to(most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=most)
-}
-
-#[derive(Debug, Args)]
-pub struct LimitArgs {
-    /// Levels of nesting
-    #[arg(long, value_name = "N", default_value_t = Limits::default().depth, value_parser = up_to(1_000_000))]
-    max_depth: usize,
-    /// MiB in one value
-    #[arg(long, value_name = "N", default_value_t = Limits::default().value_mib, value_parser = up_to(512))]
-    max_value_mib: usize,
-    /// MiB that entities may add, beyond five times the file
-    #[arg(long, value_name = "N", default_value_t = Limits::default().entity_mib, value_parser = up_to(512))]
-    max_entity_mib: usize,
-    /// Tables in a feed
-    #[arg(long, value_name = "N", default_value_t = Limits::default().tables, value_parser = up_to(20_000))]
-    max_tables: usize,
-    /// Columns for one element type
-    #[arg(long, value_name = "N", default_value_t = Limits::default().columns, value_parser = up_to(5000))]
-    max_columns: usize,
-    /// MiB that one expression may hold
-    #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]
-    max_expression_mib: usize,
-}
-
-impl From<LimitArgs> for Limits {
-    fn from(args: LimitArgs) -> Self {
-        Self {
-            depth: args.max_depth,
-            value_mib: args.max_value_mib,
-            entity_mib: args.max_entity_mib,
-            tables: args.max_tables,
-            columns: args.max_columns,
-            expression_mib: args.max_expression_mib,
-        }
-    }
 }

@@ -1,49 +1,52 @@
-//! The results of `diff`, `undo` and `drop`, and the changes of a dry run. Each function returns the exit status.
+//! Prints the results of `diff`, `undo` and `drop`, and the changes of a dry run. Each command's function returns the
+//! exit status.
 
 use serde_json::{Value, json};
 
-use super::render::{self, counted};
-use super::terminal::{is_quiet, note, say, say_diff, say_json, tell};
-use crate::changes::{Action, Change, Preview, Values};
-use crate::command::{Diff, Dropped, Undone};
+use super::format::{self, counted};
+use super::terminal::{is_quiet, print, print_diff, print_json, print_stderr, print_unless_quiet};
+use crate::changes::{Action, Change, NamedValues, Preview};
+use crate::command::{Diff, DroppedFeed, Undone};
 use crate::problem::Quoted;
 
 pub fn diff(diff: &Diff, as_json: bool) -> u8 {
     if as_json {
-        say_json(diff);
+        print_json(diff);
         return 0;
     }
-    say(&format!("load {} ({})", diff.load_id, diff.file_name));
-    say("");
-    render::counts(diff.tables.iter().map(|(name, counts)| (name.clone(), counts)));
+    print(&format!("load {} ({})", diff.load_id, diff.file_name));
+    print("");
+    format::counts(diff.tables.iter().map(|(name, counts)| (name.clone(), counts)));
     list(&diff.preview);
     0
 }
 
-/// A line for each change, under the name of its table.
+/// Prints a line for each change, under the name of its table.
 pub(super) fn list(preview: &Preview) {
-    for changes in preview.changes.chunk_by(|one, next| one.table == next.table) {
-        say(&changes[0].table);
-        changes.iter().for_each(|change| say_diff(&line(change)));
-        say("");
+    for changes in preview.changes.chunk_by(|previous, next| previous.table == next.table) {
+        print(&changes[0].table);
+        changes.iter().for_each(|change| print_diff(&line(change)));
+        print("");
     }
-    let (shown, all) = (preview.changes.len() as u64, counted(preview.change_count, "change"));
-    say(&if shown < preview.change_count { format!("{shown} of {all}; --limit shows more") } else { all });
+    let shown = preview.changes.len() as u64;
+    let total = counted(preview.change_count, "change");
+    print(&if shown < preview.change_count { format!("{shown} of {total}; --limit shows more") } else { total });
 }
 
-/// Such as `~ sku="A": price 10 -> 12`. It leaves out the values that an update keeps, and the NULLs of other rows.
+/// Formats a change, such as `~ sku="A": price 10 -> 12`. Omits the unchanged values of an update, and the NULLs of an
+/// insert or delete.
 fn line(Change { action, key, old, new, .. }: &Change) -> String {
-    let whole = |row: &Values| {
+    let all_values = |row: &NamedValues| {
         let shown = row.iter().filter(|(name, value)| !value.is_null() && !key.contains_key(*name));
-        shown.map(|(name, value)| format!("{name} {}", spell(value))).collect::<Vec<String>>()
+        shown.map(|(name, value)| format!("{name} {}", format_value(value))).collect::<Vec<String>>()
     };
     let values = match (old, new) {
         (Some(old), Some(new)) => {
             let changed =
                 old.iter().filter_map(|(name, old)| Some((name, old, new.get(name).filter(|&new| new != old)?)));
-            changed.map(|(name, old, new)| format!("{name} {} -> {}", spell(old), spell(new))).collect()
+            changed.map(|(name, old, new)| format!("{name} {} -> {}", format_value(old), format_value(new))).collect()
         }
-        (Some(row), None) | (None, Some(row)) => whole(row),
+        (Some(row), None) | (None, Some(row)) => all_values(row),
         (None, None) => Vec::new(),
     };
     let sign = match action {
@@ -51,12 +54,12 @@ fn line(Change { action, key, old, new, .. }: &Change) -> String {
         Action::Update => '~',
         Action::Delete => '-',
     };
-    let key: Vec<String> = key.iter().map(|(name, value)| format!("{name}={}", spell(value))).collect();
+    let key: Vec<String> = key.iter().map(|(name, value)| format!("{name}={}", format_value(value))).collect();
     let colon = if key.is_empty() || values.is_empty() { "" } else { ": " };
     format!("{sign} {}{colon}{}", key.join(" "), values.join(", "))
 }
 
-fn spell(value: &Value) -> String {
+fn format_value(value: &Value) -> String {
     match value {
         Value::Null => "NULL".to_owned(),
         Value::String(text) => Quoted(text).to_string(),
@@ -66,15 +69,16 @@ fn spell(value: &Value) -> String {
 
 pub fn undone(undone: &Undone, as_json: bool) -> u8 {
     if as_json {
-        say_json(undone);
+        print_json(undone);
         return 0;
     }
     let changed = undone.tables.iter().filter(|(_, counts)| counts.changed() > 0 && !is_quiet());
-    let rows = changed
-        .map(|(name, own)| [name.clone(), own.inserted.to_string(), own.updated.to_string(), own.deleted.to_string()]);
-    render::table(["table", ">removed", ">reverted", ">restored"], rows);
+    let rows = changed.map(|(name, counts)| {
+        [name.clone(), counts.inserted.to_string(), counts.updated.to_string(), counts.deleted.to_string()]
+    });
+    format::table(["table", ">removed", ">reverted", ">restored"], rows);
     match undone.loads.as_slice() {
-        [last, .., first] => tell(&format!(
+        [last, .., first] => print_unless_quiet(&format!(
             "{} undone, from {} ({}) to {} ({})",
             counted(undone.loads.len() as u64, "load"),
             first.id,
@@ -82,24 +86,26 @@ pub fn undone(undone: &Undone, as_json: bool) -> u8 {
             last.id,
             last.file_name
         )),
-        loads => loads.iter().for_each(|load| tell(&format!("load {} ({}) is undone", load.id, load.file_name))),
+        loads => loads
+            .iter()
+            .for_each(|load| print_unless_quiet(&format!("load {} ({}) is undone", load.id, load.file_name))),
     }
     0
 }
 
-pub fn dropped(dropped: &Dropped, as_json: bool) -> u8 {
-    let Dropped { feed, tables, dropped } = dropped;
+pub fn dropped(dropped: &DroppedFeed, as_json: bool) -> u8 {
+    let DroppedFeed { feed, tables, dropped } = dropped;
     let count = counted(tables.len() as u64, "table");
     let refusal = format!("this would remove the feed {feed}, with its loads and {count}, for good; --yes goes ahead");
     match (as_json, dropped) {
-        (true, true) => say_json(&json!({ "feed": feed, "tables": tables, "dropped": true })),
-        (true, false) => say_json(&json!({ "feed": feed, "tables": tables, "dropped": false, "error": refusal })),
-        (false, true) => tell(&format!("the feed {feed} is dropped, with {count}")),
-        (false, false) => tables.iter().for_each(|table| say(table)),
+        (true, true) => print_json(&json!({ "feed": feed, "tables": tables, "dropped": true })),
+        (true, false) => print_json(&json!({ "feed": feed, "tables": tables, "dropped": false, "error": refusal })),
+        (false, true) => print_unless_quiet(&format!("the feed {feed} is dropped, with {count}")),
+        (false, false) => tables.iter().for_each(|table| print(table)),
     }
     if *dropped {
         return 0;
     }
-    note(&format!("error: {refusal}"));
+    print_stderr(&format!("error: {refusal}"));
     2
 }

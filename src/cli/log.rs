@@ -11,7 +11,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use super::terminal;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum LogStyle {
     Plain,
     /// For a service: each line starts with its time.
     Timed,
@@ -19,9 +19,9 @@ pub enum Style {
 }
 
 #[derive(Default)]
-struct Fields(Map<String, Value>);
+struct LogFields(Map<String, Value>);
 
-impl Visit for Fields {
+impl Visit for LogFields {
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
         self.record_str(field, &format!("{value:?}"));
     }
@@ -39,31 +39,31 @@ impl Visit for Fields {
     }
 }
 
-impl<S: Subscriber> Layer<S> for Style {
+impl<S: Subscriber> Layer<S> for LogStyle {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let (mut fields, level, time) =
-            (Fields::default(), *event.metadata().level(), format!("{:.3}", jiff::Timestamp::now()));
+        let level = *event.metadata().level();
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        let mut fields = LogFields::default();
         event.record(&mut fields);
         if *self == Self::JsonLines {
-            fields
-                .0
-                .extend([("time".to_owned(), time.into()), ("level".to_owned(), level.as_str().to_lowercase().into())]);
-            return terminal::note(&terminal::json_line(&fields.0));
+            fields.0.insert("time".to_owned(), time.into());
+            fields.0.insert("level".to_owned(), level.as_str().to_lowercase().into());
+            return terminal::print_stderr(&terminal::json_line(&fields.0));
         }
         let message = fields.0.get("message").and_then(Value::as_str).unwrap_or_default();
         let time = if *self == Self::Timed { time + " " } else { String::new() };
         match level {
-            Level::ERROR => terminal::note(&format!("{time}error: {message}")),
-            Level::WARN => terminal::note(&format!("{time}warning: {message}")),
-            Level::INFO => terminal::note(&format!("{time}{message}")),
-            _ => message.lines().for_each(terminal::note),
+            Level::ERROR => terminal::print_stderr(&format!("{time}error: {message}")),
+            Level::WARN => terminal::print_stderr(&format!("{time}warning: {message}")),
+            Level::INFO => terminal::print_stderr(&format!("{time}{message}")),
+            _ => message.lines().for_each(terminal::print_stderr),
         }
     }
 }
 
-/// Other crates are kept quiet: sqlx would repeat a URL's options, password and all.
-pub fn start(style: Style, verbose: bool) {
-    let only_ours = Targets::new().with_target("xmlstage", if verbose { Level::DEBUG } else { Level::INFO });
+/// Installs the logger. Other crates' events are dropped, since sqlx would log a URL's options, including the password.
+pub fn start(style: LogStyle, verbose: bool) {
+    let this_crate = Targets::new().with_target("xmlstage", if verbose { Level::DEBUG } else { Level::INFO });
     // This fails only if a program that embeds the library has set a subscriber of its own.
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(style));
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(this_crate).with(style));
 }

@@ -1,9 +1,11 @@
-//! The command line: arguments in, rendering and an exit status out.
+//! The command line: parses the arguments, runs a command, prints its result and returns the exit status.
 
 mod args;
 mod changes;
+mod format;
 mod log;
 mod render;
+mod shared_args;
 mod signals;
 mod terminal;
 mod tool_args;
@@ -13,14 +15,13 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
-use args::{Cli, Command, LoadArgs, ReadArgs, SyncArgs, WatchArgs};
+use args::{Cli, Command, LibraryFlags, LoadArgs, LoadFlags, SyncArgs, WatchArgs};
 use clap::Parser;
-use log::Style;
+use log::LogStyle;
+use shared_args::ReadArgs;
 
-use self::args::{LibraryFlags, LoadFlags};
-use crate::command::convert;
-use crate::command::convert::ConvertOptions;
-use crate::command::service::{Event, Shutdown};
+use crate::command::convert::{self, ConvertOptions};
+use crate::command::service::{ServiceEvent, Shutdown};
 use crate::command::sync::SyncJob;
 use crate::command::watch::{self, WatchOptions};
 use crate::destination::database::{LoadOptions, Loader};
@@ -34,117 +35,124 @@ use crate::store::journal::UndoOptions;
 use crate::workers::Threads;
 use crate::{command, progress};
 
-/// The whole of the `xmlstage` program, which returns its exit status. It is no part of the library's interface.
+/// Runs the `xmlstage` program and returns its exit status. This is not part of the library's public interface.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let status = match Cli::try_parse_from(&arguments) {
-        Ok(cli) => command::on_own_thread(|| run(cli)).unwrap_or(4),
+        Ok(cli) => command::on_dedicated_thread(|| run(cli)).unwrap_or(4),
         Err(usage) => render::usage(&usage, arguments.iter().any(|argument| argument == "--json")),
     };
-    if let Some(cause) = terminal::lost_output() {
-        terminal::note(&format!("error: cannot write to standard output: {cause}"));
+    if let Some(cause) = terminal::stdout_error() {
+        terminal::print_stderr(&format!("error: cannot write to standard output: {cause}"));
         return 4;
     }
     status
 }
 
 fn run(cli: Cli) -> u8 {
-    let (is_service, shutdown) = (
-        matches!(cli.command, Command::Watch(_) | Command::Sync(SyncArgs { every: Some(_), .. })),
-        Arc::new(Shutdown::default()),
-    );
+    let is_service = matches!(cli.command, Command::Watch(_) | Command::Sync(SyncArgs { every: Some(_), .. }));
+    let shutdown = Arc::new(Shutdown::default());
     let style = match (is_service, cli.json) {
-        (false, _) => Style::Plain,
-        (true, false) => Style::Timed,
-        (true, true) => Style::JsonLines,
+        (false, _) => LogStyle::Plain,
+        (true, false) => LogStyle::Timed,
+        (true, true) => LogStyle::JsonLines,
     };
     log::start(style, cli.verbose);
     if cli.quiet {
-        terminal::be_quiet();
+        terminal::set_quiet();
     } else if !is_service && !cli.verbose {
         progress::show();
     }
     signals::handle(is_service.then(|| shutdown.clone()), cli.json);
-    let (started, mut report) = (Instant::now(), Report::default());
-    let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
-    // A command that has printed its own result gives its exit status.
-    let outcome: Result<Option<u8>> = match cli.command {
-        Command::Load { args, dry_run, limit } => {
-            let extent = if dry_run { Extent::DryRun { limit } } else { Extent::Load };
-            url().and_then(|url| load(&url, args, extent, &mut report)).map(|()| None)
-        }
-        Command::Stage(args) => url().and_then(|url| load(&url, args, Extent::Stage, &mut report)).map(|()| None),
-        Command::Diff { load, limit } => {
-            url().and_then(|url| command::diff(&url, load, limit)).map(|diff| Some(changes::diff(&diff, cli.json)))
-        }
-        Command::Undo { load, and_later, force } => url()
-            .and_then(|url| command::undo(&url, load, UndoOptions { and_later, force }))
-            .map(|undone| Some(changes::undone(&undone, cli.json))),
-        Command::Drop { feed, yes } => url()
-            .and_then(|url| command::drop_feed(&url, &feed, yes))
-            .map(|dropped| Some(changes::dropped(&dropped, cli.json))),
-        Command::Merge { name } => {
-            url().and_then(|url| command::merge_all(&url, name.as_deref(), &mut report)).map(|()| None)
-        }
-        Command::Discard { load } => url()
-            .and_then(|url| command::discard(&url, load, &mut report))
-            .map(|()| Some(render::discarded(&report, started.elapsed(), cli.json))),
-        Command::Check { inputs, reading } => prepare(reading, StoredSettings::default())
-            .and_then(|reading| command::check(&reading, &inputs, &mut report))
-            .map(|()| None),
-        Command::Convert { inputs, output, as_delivered, guards, reading } => prepare(reading, guards.settings())
-            .and_then(|reading| {
-                let state = if as_delivered { RowState::AsDelivered } else { RowState::Merged };
-                let options = ConvertOptions { out: &output.out, force: output.force, state };
-                convert::convert(&reading, &reading.files(&inputs)?, &options, &mut report)
-            })
-            .map(|()| {
-                render::converted(&report, &output.out, started.elapsed(), cli.json);
-                Some(exit_status(&report, None))
-            }),
-        Command::Export { output, name } => url()
-            .and_then(|url| command::export(&url, name.as_deref(), &output.out, output.force, &mut report))
-            .map(|()| {
-                render::converted(&report, &output.out, started.elapsed(), cli.json);
-                Some(0)
-            }),
-        Command::Watch(args) => Ok(Some(serve(cli.db.as_deref(), args, &shutdown, cli.json))),
-        Command::Sync(args) => {
-            url().and_then(|url| sync(&url, args, &shutdown, cli.json, &mut report)).map(|()| is_service.then_some(0))
-        }
-        Command::Status { limit } => url()
-            .and_then(|url| command::overview(&url, limit as usize))
-            .map(|overview| Some(render::overview(&overview, cli.json))),
-        Command::Rejects { load, limit } => url()
-            .and_then(|url| command::open_rejects(&url, load, limit as usize))
-            .map(|(rejects, count)| Some(render::rejects(&rejects, count, cli.json))),
-        Command::Init(args) => tools::init(args, cli.json).map(Some),
-        Command::Schema(args) => tools::schema(args, cli.db.as_deref(), cli.json).map(Some),
-        Command::Replay(args) => tools::replay(args, cli.json).map(Some),
-        Command::Completions { shell } => Ok(Some(tools::completions(shell))),
-        Command::Man { out } => tools::man(out.as_deref()).map(Some),
+    let as_json = cli.json;
+    let started = Instant::now();
+    let mut report = Report::default();
+    let error = match dispatch(cli, &shutdown, started, &mut report) {
+        Ok(Some(status)) => return status,
+        outcome => outcome.err(),
     };
-    if let Ok(Some(status)) = outcome {
-        return status;
-    }
-    render::report(&report, outcome.as_ref().err(), started.elapsed(), cli.json);
-    exit_status(&report, outcome.as_ref().err())
+    render::report(&report, error.as_ref(), started.elapsed(), as_json);
+    exit_status(&report, error.as_ref())
+}
+
+/// Runs the command. Returns the exit status if the command has printed its own result, and `None` if `report` is
+/// still to be printed.
+fn dispatch(cli: Cli, shutdown: &Shutdown, started: Instant, report: &mut Report) -> Result<Option<u8>> {
+    let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
+    let status = match cli.command {
+        Command::Load { args, dry_run, limit } => {
+            let kind = if dry_run { LoadCommand::DryRun { limit } } else { LoadCommand::Load };
+            load(&url()?, args, kind, report)?;
+            None
+        }
+        Command::Stage(args) => {
+            load(&url()?, args, LoadCommand::Stage, report)?;
+            None
+        }
+        Command::Diff { load, limit } => Some(changes::diff(&command::diff(&url()?, load, limit)?, cli.json)),
+        Command::Undo { load, and_later, force } => {
+            Some(changes::undone(&command::undo(&url()?, load, UndoOptions { and_later, force })?, cli.json))
+        }
+        Command::Drop { feed, yes } => Some(changes::dropped(&command::drop_feed(&url()?, &feed, yes)?, cli.json)),
+        Command::Merge { name } => {
+            command::merge_all(&url()?, name.as_deref(), report)?;
+            None
+        }
+        Command::Discard { load } => {
+            command::discard(&url()?, load, report)?;
+            Some(render::discarded(report, started.elapsed(), cli.json))
+        }
+        Command::Check { inputs, reading } => {
+            command::check(&prepare(reading, StoredSettings::default())?, &inputs, report)?;
+            None
+        }
+        Command::Convert { inputs, output, as_delivered, guards, reading } => {
+            let reading = prepare(reading, guards.settings())?;
+            let state = if as_delivered { RowState::AsDelivered } else { RowState::Merged };
+            let options = ConvertOptions { out: &output.out, force: output.force, state };
+            convert::convert(&reading, &reading.files(&inputs)?, &options, report)?;
+            render::converted(report, &output.out, started.elapsed(), cli.json);
+            Some(exit_status(report, None))
+        }
+        Command::Export { output, name } => {
+            command::export(&url()?, name.as_deref(), &output.out, output.force, report)?;
+            render::converted(report, &output.out, started.elapsed(), cli.json);
+            Some(0)
+        }
+        Command::Watch(args) => Some(run_watch(cli.db.as_deref(), args, shutdown, cli.json)),
+        Command::Sync(args) => {
+            let is_service = args.every.is_some();
+            sync(&url()?, args, shutdown, cli.json, report)?;
+            is_service.then_some(0)
+        }
+        Command::Status { limit } => Some(render::overview(&command::overview(&url()?, limit as usize)?, cli.json)),
+        Command::Rejects { load, limit } => {
+            let (rejects, count) = command::open_rejects(&url()?, load, limit as usize)?;
+            Some(render::rejects(&rejects, count, cli.json))
+        }
+        Command::Init(args) => Some(tools::init(args, cli.json)?),
+        Command::Schema(args) => Some(tools::schema(args, cli.db.as_deref(), cli.json)?),
+        Command::Replay(args) => Some(tools::replay(args, cli.json)?),
+        Command::Completions { shell } => Some(tools::completions(shell)),
+        Command::Man { out } => Some(tools::man(out.as_deref())?),
+    };
+    Ok(status)
 }
 
 fn prepare(args: ReadArgs, flags: StoredSettings) -> Result<Reading> {
     let settings = Settings::new(args.feed.as_deref(), StoredSettings { keys: args.keys, ..flags })?;
-    let threads = args.threads.map_or_else(Threads::for_each_core, Threads::new);
+    let threads = args.threads.map_or_else(Threads::per_core, Threads::new);
     Ok(Reading::new(settings, args.limits.into())?.with_threads(threads))
 }
 
-/// How far a run takes its files.
+/// The commands that share the flags of `load`.
 #[derive(Clone, Copy, PartialEq)]
-enum Extent {
+enum LoadCommand {
     Stage,
     Load,
     DryRun { limit: u32 },
 }
 
-/// The options say to merge.
+/// The returned options have `merge` set.
 fn prepare_load(flags: LoadFlags) -> Result<(Reading, LoadOptions)> {
     let LoadFlags { force, retry_rejects, guards, since, reading } = flags;
     let mut reading = prepare(reading, StoredSettings { since, ..guards.settings() })?;
@@ -154,18 +162,19 @@ fn prepare_load(flags: LoadFlags) -> Result<(Reading, LoadOptions)> {
     Ok((reading, LoadOptions { merge: true, force, retry_rejects, ..LoadOptions::default() }))
 }
 
-/// Reads the flags of `load` for the library.
+/// Parses the flags of `load` for the library.
 pub fn parse_flags(flags: Vec<OsString>) -> Result<(Reading, LoadOptions)> {
     let parsed = LibraryFlags::try_parse_from(flags).map_err(|usage| Error::Usage(render::usage_reason(&usage)))?;
     prepare_load(parsed.flags)
 }
 
-fn load(url: &DbUrl, args: LoadArgs, extent: Extent, report: &mut Report) -> Result<()> {
+fn load(url: &DbUrl, args: LoadArgs, kind: LoadCommand, report: &mut Report) -> Result<()> {
     let (reading, options) = prepare_load(args.flags)?;
-    let (files, options) = (reading.files(&args.inputs)?, LoadOptions { merge: extent != Extent::Stage, ..options });
-    match extent {
-        Extent::DryRun { limit } => command::dry_run(url, &reading, &files, options, limit, report),
-        Extent::Stage | Extent::Load => Loader::connect(url, &reading, options)?.run(&files, report),
+    let files = reading.files(&args.inputs)?;
+    let options = LoadOptions { merge: kind != LoadCommand::Stage, ..options };
+    match kind {
+        LoadCommand::DryRun { limit } => command::dry_run(url, &reading, &files, options, limit, report),
+        LoadCommand::Stage | LoadCommand::Load => Loader::connect(url, &reading, options)?.run(&files, report),
     }
 }
 
@@ -179,28 +188,35 @@ fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, repo
     }
 }
 
-/// With `--once`, the exit status is the worst of its batches'.
-fn serve(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) -> u8 {
-    let (started, mut worst, mut batches) = (Instant::now(), 0, 0_u64);
-    let mut observe = |event: Event<'_>| {
+/// With `--once`, the exit status is the worst status of any batch.
+fn run_watch(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) -> u8 {
+    let started = Instant::now();
+    let mut worst = 0;
+    let mut has_run = false;
+    let mut on_event = |event: ServiceEvent<'_>| {
         render::event(&event, as_json);
-        let Event::Run(report, error, _) = event else { return };
+        let ServiceEvent::Run(report, error, _) = event else { return };
         let rank = |status: &u8| [0, 3, 1, 2, 4].iter().position(|known| known == status);
-        (worst, batches) = (std::cmp::max_by_key(worst, exit_status(report, error), rank), batches + 1);
+        worst = std::cmp::max_by_key(worst, exit_status(report, error), rank);
+        has_run = true;
     };
     let options = WatchOptions { once: args.once, settle: args.settle };
-    // A service that quietly fell back on a local file would file its input away as loaded.
+    // A service that silently fell back to a local database would move its input to `done/` as if it were loaded.
     let url = db
         .ok_or_else(|| Error::Usage("watch has no default database; give --db or set XMLSTAGE_DB".to_owned()))
         .and_then(DbUrl::parse);
     let outcome = url.and_then(|url| {
         let reading = prepare(args.reading, args.guards.settings())?;
-        watch::watch(&url, &reading, &args.folder, options, shutdown, &mut observe)
+        watch::watch(&url, &reading, &args.folder, options, shutdown, &mut on_event)
     });
-    if outcome.is_err() || (options.once && batches == 0) {
-        render::event(&Event::Run(&Report::default(), outcome.as_ref().err(), started.elapsed()), as_json);
+    if outcome.is_err() || (options.once && !has_run) {
+        render::event(&ServiceEvent::Run(&Report::default(), outcome.as_ref().err(), started.elapsed()), as_json);
     }
-    outcome.err().map_or(if options.once { worst } else { 0 }, |error| exit_status(&Report::default(), Some(&error)))
+    match outcome {
+        Err(error) => exit_status(&Report::default(), Some(&error)),
+        Ok(()) if options.once => worst,
+        Ok(()) => 0,
+    }
 }
 
 fn exit_status(report: &Report, error: Option<&Error>) -> u8 {

@@ -1,158 +1,131 @@
-//! Reports as tables, lines and JSON.
+//! Prints reports as text or JSON.
 
 use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use unicode_width::UnicodeWidthStr;
 
 use super::changes;
-use super::terminal::{is_quiet, note, say, say_json, tell};
+use super::format::{counted, counts, table};
+use super::terminal::{is_quiet, print, print_json, print_stderr, print_unless_quiet};
 use crate::changes::Counts;
-use crate::command::service::Event;
+use crate::command::service::ServiceEvent;
 use crate::command::{LoadSummary, Overview};
 use crate::destination::parquet::REJECTS;
 use crate::error::Error;
 use crate::ingest::{FileReport, Report};
 use crate::load::Status;
-use crate::problem::Printable;
 use crate::shape::account::ValueCounts;
 use crate::store::ledger::rejects::Reject;
 
 /// Past this many files, the closing table lists only those that need attention.
-const MAX_FILES: usize = 30;
+const MAX_LISTED_FILES: usize = 30;
 
-/// The end of a run that has no report.
+/// Prints the error of a run that has no report.
 pub fn failure(reason: &str, as_json: bool) {
-    note(&format!("error: {reason}"));
+    print_stderr(&format!("error: {reason}"));
     if as_json {
-        say_json(&json!({ "files": [], "tables": {}, "error": reason }));
+        print_json(&json!({ "files": [], "tables": {}, "error": reason }));
     }
 }
 
-/// A heading that starts with `>` is that of a column of numbers.
-pub(super) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| Printable(&cell).to_string())).collect();
-    if rows.is_empty() {
-        return;
-    }
-    let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().chain([&titles]).map(|row| row[column].width()).max().unwrap_or(0));
-    for row in std::iter::once(&titles).chain(&rows) {
-        let cells = row.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
-            let padding = " ".repeat(width - cell.width());
-            if heading.starts_with('>') { format!("{padding}{cell}") } else { format!("{cell}{padding}") }
-        });
-        say(cells.collect::<Vec<_>>().join("  ").trim_end());
-    }
-    say("");
-}
-
-pub(super) fn counts<'a>(tables: impl Iterator<Item = (String, &'a Counts)>) {
-    let rows = tables.map(|(name, counts)| {
-        let [inserted, updated, deleted, unchanged, stale] =
-            [counts.inserted, counts.updated, counts.deleted, counts.unchanged, counts.stale]
-                .map(|count| count.to_string());
-        [name, inserted, updated, deleted, unchanged, stale]
-    });
-    table(["table", ">inserted", ">updated", ">deleted", ">unchanged", ">stale"], rows);
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Help, the version, or what is wrong with the arguments. Returns the exit status.
+/// Prints help, the version or a usage error. Returns the exit status.
 pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
     if !usage.use_stderr() {
         let _ = usage.print();
         return 0;
     }
-    usage_text(usage).lines().for_each(note);
+    usage_text(usage).lines().for_each(print_stderr);
     if as_json {
-        say_json(&json!({ "files": [], "tables": {}, "error": usage_reason(usage) }));
+        print_json(&json!({ "files": [], "tables": {}, "error": usage_reason(usage) }));
     }
     2
 }
 
-/// clap repeats a stray argument, which may be a URL with a password in it.
+/// Renders a usage error with passwords masked, since clap echoes a stray argument, which may be a URL.
 fn usage_text(usage: &clap::Error) -> String {
     let secrets = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*");
     secrets.map_or(String::new(), |secret| secret.replace_all(&usage.render().to_string(), "…").into_owned())
 }
 
-/// What is wrong with the arguments, on one line.
+/// A usage error as one line.
 pub fn usage_reason(usage: &clap::Error) -> String {
     let text = usage_text(usage);
     let lines: Vec<&str> = text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
     lines.join(" ").trim_start_matches("error: ").to_owned()
 }
 
-fn say_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
+fn print_json_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
     #[derive(Serialize)]
-    struct Whole<'a> {
+    struct JsonReport<'a> {
         #[serde(flatten)]
         report: &'a Report,
         seconds: f64,
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<String>,
     }
-    say_json(&Whole { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) });
+    print_json(&JsonReport {
+        report,
+        seconds: elapsed.as_millis() as f64 / 1000.0,
+        error: error.map(Error::to_string),
+    });
 }
 
 fn problems(report: &Report) {
     for file in &report.files {
-        file.problems.lines(&file.path).iter().for_each(|line| note(line));
-        file.unlogged_warnings().for_each(|warning| note(&format!("warning: {}", warning.describe(&file.path))));
+        file.problems.lines(&file.path).iter().for_each(|line| print_stderr(line));
+        file.unlogged_warnings()
+            .for_each(|warning| print_stderr(&format!("warning: {}", warning.describe(&file.path))));
     }
 }
 
-/// The end of `convert` or `export`, which has written to the folder `out`.
+/// Prints the result of `convert` or `export`, which has written to the folder `out`.
 pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) {
     problems(report);
     if as_json {
-        return say_report(report, None, elapsed);
+        return print_json_report(report, None, elapsed);
     }
     if is_quiet() {
         return;
     }
-    let remark = |file: &FileReport| match file.rejected_records {
+    status_table(report, |file| match file.rejected_records {
         0 => remark(file),
         rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS).display()),
-    };
-    table(
-        ["file", "status", ""],
-        shown(report).map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]),
-    );
+    });
     table(["table", ">rows"], report.tables.iter().map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
     let rows = counted(report.tables.values().map(|counts| counts.inserted).sum(), "row");
     let files = if report.files.is_empty() { String::new() } else { format!("{}; ", statuses(report)) };
-    say(&format!("{files}{rows} written to {} in {:.2} s{}", out.display(), elapsed.as_secs_f64(), values(report)));
+    print(&format!("{files}{rows} written to {} in {:.2} s{}", out.display(), elapsed.as_secs_f64(), values(report)));
 }
 
 pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
     problems(report);
     if as_json {
-        say_report(report, error, elapsed);
+        print_json_report(report, error, elapsed);
     } else if !is_quiet() && (error.is_none() || !report.files.is_empty()) {
         summary(report, elapsed);
     }
     if report.could_infer && !is_quiet() && !report.staged.is_empty() {
-        note("hint: with no XSD, every column is text; into a new database, --infer gives fewer tables, with types");
+        print_stderr(
+            "hint: with no XSD, every column is text; into a new database, --infer gives fewer tables, with types",
+        );
     }
-    error.into_iter().for_each(|error| note(&format!("error: {error}")));
+    if let Some(error) = error {
+        print_stderr(&format!("error: {error}"));
+    }
 }
 
-/// What a service tells: a line in the log for each file, and with `--json` each run's report.
-pub fn event(event: &Event<'_>, as_json: bool) {
+/// Logs a service's event: a line for each file, and with `--json` the report of each run.
+pub fn event(event: &ServiceEvent<'_>, as_json: bool) {
     match *event {
-        Event::File(file) => log_file(file),
-        Event::Run(report, error, elapsed) => {
-            error.into_iter().for_each(|error| tracing::error!("{error}"));
+        ServiceEvent::File(file) => log_file(file),
+        ServiceEvent::Run(report, error, elapsed) => {
+            if let Some(error) = error {
+                tracing::error!("{error}");
+            }
             if as_json {
-                say_report(report, error, elapsed);
+                print_json_report(report, error, elapsed);
             }
         }
     }
@@ -169,7 +142,9 @@ fn log_file(file: &FileReport) {
             format!("{}, {} set aside; {first}", counted(file.staged_rows, "staged row"), counted(rejected, "record"))
         }
     };
-    let (path, status, load_id) = (file.path.as_str(), file.status.name(), file.load_id.unwrap_or(0));
+    let path = file.path.as_str();
+    let status = file.status.name();
+    let load_id = file.load_id.unwrap_or(0);
     if is_quiet() && file.problems.is_empty() {
         return;
     }
@@ -183,8 +158,8 @@ fn log_file(file: &FileReport) {
     );
 }
 
-fn shown(report: &Report) -> impl Iterator<Item = &FileReport> {
-    report.files.iter().filter(|file| report.files.len() <= MAX_FILES || !file.problems.is_empty())
+fn listed_files(report: &Report) -> impl Iterator<Item = &FileReport> {
+    report.files.iter().filter(|file| report.files.len() <= MAX_LISTED_FILES || !file.problems.is_empty())
 }
 
 fn remark(file: &FileReport) -> String {
@@ -197,7 +172,7 @@ fn remark(file: &FileReport) -> String {
     }
 }
 
-/// Such as `2 loaded, 1 failed`.
+/// Counts the files by status, such as `2 loaded, 1 failed`.
 fn statuses(report: &Report) -> String {
     let statuses = [Status::Valid, Status::Loaded, Status::Staged, Status::Skipped, Status::Failed].into_iter();
     let counts =
@@ -207,7 +182,7 @@ fn statuses(report: &Report) -> String {
     if counts.is_empty() { "nothing to do".to_owned() } else { counts.join(", ") }
 }
 
-/// To follow the time in the last line. Nothing if no value was read.
+/// The value counts at the end of the summary line. Empty if no value was read.
 fn values(report: &Report) -> String {
     match report.values() {
         ValueCounts { read: 0, .. } => String::new(),
@@ -217,47 +192,51 @@ fn values(report: &Report) -> String {
     }
 }
 
+/// Prints the table of files that have no load id.
+fn status_table(report: &Report, remark: impl Fn(&FileReport) -> String) {
+    let rows = listed_files(report).map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]);
+    table(["file", "status", ""], rows);
+}
+
 fn summary(report: &Report, elapsed: Duration) {
-    let shown = shown(report);
     if report.files.iter().all(|file| file.load_id.is_none()) {
-        table(
-            ["file", "status", ""],
-            shown.map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]),
-        );
+        status_table(report, remark);
     } else {
         let load = |file: &FileReport| file.load_id.map(|id| id.to_string()).unwrap_or_default();
-        let rows = shown.map(|file| {
+        let rows = listed_files(report).map(|file| {
             [file.path.clone(), load(file), file.status.name().to_owned(), file.staged_rows.to_string(), remark(file)]
         });
         table(["file", ">load", "status", ">staged rows", ""], rows);
     }
     let in_source = report.source_tables.iter().map(|(name, counts)| (format!("{name} (source)"), counts));
     counts(report.tables.iter().map(|(name, counts)| (name.clone(), counts)).chain(in_source));
-    report.preview.iter().for_each(changes::list);
+    if let Some(preview) = &report.preview {
+        changes::list(preview);
+    }
     if report.files.iter().any(|file| file.status == Status::Staged) {
         table(["table", ">rows"], report.staged.iter().map(|(name, rows)| [name.clone(), rows.to_string()]));
     }
-    say(&format!("{} in {:.2} s{}", statuses(report), elapsed.as_secs_f64(), values(report)));
+    print(&format!("{} in {:.2} s{}", statuses(report), elapsed.as_secs_f64(), values(report)));
     if report.dry_run {
-        say("this was a dry run, so nothing has changed");
+        print("this was a dry run, so nothing has changed");
     }
 }
 
 pub fn discarded(report: &Report, elapsed: Duration, as_json: bool) -> u8 {
     if as_json {
-        say_report(report, None, elapsed);
+        print_json_report(report, None, elapsed);
         return 0;
     }
     for file in &report.files {
         let reason = file.problems.listed.first().map_or("", |problem| &problem.violation.message);
-        tell(&format!("load {} ({}) is now failed: {reason}", file.load_id.unwrap_or(0), file.path));
+        print_unless_quiet(&format!("load {} ({}) is now failed: {reason}", file.load_id.unwrap_or(0), file.path));
     }
     0
 }
 
 pub fn overview(overview: &Overview, as_json: bool) -> u8 {
     if as_json {
-        say_json(overview);
+        print_json(overview);
         return 0;
     }
     let row = |load: &LoadSummary| {
@@ -271,9 +250,9 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
             load.status.name().to_owned(),
             load.staged_rows.to_string(),
             load.rejected_records.to_string(),
-            total(|own| own.inserted),
-            total(|own| own.updated),
-            total(|own| own.deleted),
+            total(|counts| counts.inserted),
+            total(|counts| counts.updated),
+            total(|counts| counts.deleted),
             load.started_at.get(..19).unwrap_or_default().replace('T', " "),
             load.seconds.map(|seconds| format!("{seconds:.2}")).unwrap_or_default(),
             load.reason.clone().unwrap_or_default(),
@@ -299,39 +278,36 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
     let marks =
         overview.watermarks.iter().map(|mark| [&mark.feed, &mark.table, &mark.scope, &mark.mark].map(String::clone));
     table(["feed", "table", "scope", "watermark"], marks);
-    say(&format!(
+    print(&format!(
         "{} waiting to be merged, {} set aside",
         counted(overview.waiting, "load"),
         counted(overview.open_rejects, "record")
     ));
     for LoadSummary { id, file_name, feed, .. } in &overview.next_to_merge {
         let feed = feed.as_deref().unwrap_or_default();
-        say(&format!(
-            "the feed {feed} waits for load {id} ({file_name}): run xmlstage merge, or xmlstage discard {id}"
-        ));
+        let advice = format!("run xmlstage merge, or xmlstage discard {id}");
+        print(&format!("the feed {feed} waits for load {id} ({file_name}): {advice}"));
     }
     0
 }
 
 pub fn rejects(rejects: &[Reject], count: u64, as_json: bool) -> u8 {
     if as_json {
-        say_json(&json!({ "rejects": rejects, "count": count }));
+        print_json(&json!({ "rejects": rejects, "count": count }));
         return 0;
     }
     for reject in rejects {
+        let Reject { load_id, ordinal, file_name, line, path, .. } = reject;
         let mut reasons = reject.reason.lines();
         let first = reasons.next().unwrap_or_default();
-        say(&format!(
-            "load {}, record {}: {}:{}: {}: {first}",
-            reject.load_id, reject.ordinal, reject.file_name, reject.line, reject.path
-        ));
-        reasons.for_each(|reason| say(&format!("  {reason}")));
+        print(&format!("load {load_id}, record {ordinal}: {file_name}:{line}: {path}: {first}"));
+        reasons.for_each(|reason| print(&format!("  {reason}")));
     }
     let more = if count > rejects.len() as u64 {
         format!("; --limit shows more than these {}", rejects.len())
     } else {
         String::new()
     };
-    say(&format!("{} set aside{more}", counted(count, "record")));
+    print(&format!("{} set aside{more}", counted(count, "record")));
     0
 }

@@ -1,4 +1,4 @@
-//! SIGTERM and Ctrl-C. Every step is safe to die in, so leaving is all that a rollback takes.
+//! Handles SIGTERM and Ctrl-C. Every step is crash-safe, so exiting is enough to roll back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::render;
 use crate::command::service::Shutdown;
 
-/// How long a service may take to finish the load that it is on.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a service may take to finish its current load.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 const INTERRUPTED: i32 = 130;
 
-/// For a service, being stopped is the normal end.
+/// Installs the signal handler. A service exits with status 0, since a signal is its normal way to stop.
 pub fn handle(service: Option<Arc<Shutdown>>, as_json: bool) {
     on_signal(move || match &service {
         Some(shutdown) => {
-            shutdown.request(PATIENCE);
+            shutdown.request(GRACE_PERIOD);
             tracing::info!("stopped");
             std::process::exit(0);
         }
@@ -25,18 +25,18 @@ pub fn handle(service: Option<Arc<Shutdown>>, as_json: bool) {
     });
 }
 
-/// SIGHUP is left as it was inherited, so that `nohup` works. Without a handler a signal still ends the process, only
-/// without a word.
+/// SIGHUP keeps its inherited disposition, so that `nohup` works. If the handler cannot be installed, a signal still
+/// ends the process, but with no message.
 #[cfg(unix)]
-fn on_signal(leave: impl Fn() + Send + 'static) {
+fn on_signal(handler: impl Fn() + Send + 'static) {
     use signal_hook::consts::{SIGINT, SIGTERM};
 
     if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) {
-        let _ = std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| leave()));
+        let _ = std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| handler()));
     }
 }
 
 #[cfg(not(unix))]
-fn on_signal(leave: impl Fn() + Send + 'static) {
-    let _ = ctrlc::set_handler(leave);
+fn on_signal(handler: impl Fn() + Send + 'static) {
+    let _ = ctrlc::set_handler(handler);
 }

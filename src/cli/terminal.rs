@@ -1,6 +1,6 @@
-//! The two output streams. Every line passes through [`Printable`], and a closed pipe is no error.
+//! Writes to stdout and stderr. Every line is sanitized by [`Printable`], and a closed pipe is not an error.
 //!
-//! anstream leaves the colours out when a stream is no terminal or `NO_COLOR` is set.
+//! anstream omits colours when a stream is not a terminal or `NO_COLOR` is set.
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::problem::{Printable, steers_terminal};
+use crate::problem::{Printable, is_terminal_control};
 use crate::progress;
 
 static IS_QUIET: AtomicBool = AtomicBool::new(false);
-static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
+static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 const LABELS: [(&str, AnsiColor); 3] =
     [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow), ("  hint:", AnsiColor::Cyan)];
 
-pub fn be_quiet() {
+pub fn set_quiet() {
     IS_QUIET.store(true, Ordering::Relaxed);
 }
 
@@ -25,8 +25,8 @@ pub fn is_quiet() -> bool {
     IS_QUIET.load(Ordering::Relaxed)
 }
 
-/// A line on stderr.
-pub fn note(line: &str) {
+/// Prints a line on stderr, with any leading label in colour.
+pub fn print_stderr(line: &str) {
     let text = match LABELS.into_iter().find_map(|(label, colour)| Some((label, colour, line.strip_prefix(label)?))) {
         Some((label, colour, rest)) => format!("{0}{label}{0:#}{1}\n", colour.on_default().bold(), Printable(rest)),
         None => format!("{}\n", Printable(line)),
@@ -34,50 +34,52 @@ pub fn note(line: &str) {
     let _ = progress::suspend(|| anstream::stderr().write_all(text.as_bytes()));
 }
 
-/// A line on stdout that was asked for.
-pub fn say(line: &str) {
-    note_loss(writeln!(io::stdout().lock(), "{}", Printable(line)));
+/// Prints a line on stdout, even with `--quiet`.
+pub fn print(line: &str) {
+    record_error(writeln!(io::stdout().lock(), "{}", Printable(line)));
 }
 
-/// A line on stdout that `--quiet` leaves out.
-pub fn tell(line: &str) {
+/// Prints a line on stdout, except with `--quiet`.
+pub fn print_unless_quiet(line: &str) {
     if !is_quiet() {
-        say(line);
+        print(line);
     }
 }
 
-pub fn say_diff(line: &str) {
+pub fn print_diff(line: &str) {
     let style = match line.bytes().next() {
         Some(b'+') => AnsiColor::Green.on_default(),
         Some(b'-') => AnsiColor::Red.on_default(),
         _ => Style::new(),
     };
-    note_loss(writeln!(anstream::stdout().lock(), "  {style}{}{style:#}", Printable(line)));
+    record_error(writeln!(anstream::stdout().lock(), "  {style}{}{style:#}", Printable(line)));
 }
 
-/// Text of the program's own, which may hold tabs.
-pub fn say_own(text: &[u8]) {
-    note_loss(io::stdout().write_all(text));
+/// Prints the program's own text without sanitizing it, since it may contain tabs.
+pub fn print_raw(text: &[u8]) {
+    record_error(io::stdout().write_all(text));
 }
 
-fn note_loss(written: io::Result<()>) {
-    if let Some(cause) = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
-        LOST_OUTPUT.get_or_init(|| cause);
+fn record_error(written: io::Result<()>) {
+    if let Err(cause) = written
+        && cause.kind() != io::ErrorKind::BrokenPipe
+    {
+        STDOUT_ERROR.get_or_init(|| cause);
     }
 }
 
-/// Why stdout did not take all that it was given, unless its reader had merely left.
-pub fn lost_output() -> Option<&'static io::Error> {
-    LOST_OUTPUT.get()
+/// The first error in writing to stdout, other than a broken pipe.
+pub fn stdout_error() -> Option<&'static io::Error> {
+    STDOUT_ERROR.get()
 }
 
 pub fn json_line(value: &impl Serialize) -> String {
     // JSON itself escapes only the control characters of ASCII.
-    let escape = |c: char| if steers_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escape = |c: char| if is_terminal_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     let text = serde_json::to_string(value).unwrap_or_default();
-    if text.contains(steers_terminal) { text.chars().map(escape).collect() } else { text }
+    if text.contains(is_terminal_control) { text.chars().map(escape).collect() } else { text }
 }
 
-pub fn say_json(value: &impl Serialize) {
-    say(&json_line(value));
+pub fn print_json(value: &impl Serialize) {
+    print(&json_line(value));
 }

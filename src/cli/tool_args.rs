@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::args::{LimitArgs, ReadArgs};
+use super::shared_args::{GuardFlags, LimitArgs, ReadArgs};
 use crate::shape::feed::Keys;
 
 #[derive(Debug, Args)]
@@ -28,7 +28,7 @@ pub struct InitArgs {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum SchemaFormat {
     Sql,
     Mermaid,
 }
@@ -43,7 +43,7 @@ pub enum DialectName {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Tables {
+pub enum TableChoice {
     Main,
     Staging,
     All,
@@ -56,13 +56,13 @@ pub struct SchemaArgs {
     pub inputs: Vec<PathBuf>,
     /// DDL, or an ER diagram
     #[arg(long, default_value = "sql")]
-    pub format: Format,
+    pub format: SchemaFormat,
     /// The engine to write DDL for [default: that of --db, or else sqlite]
     #[arg(long)]
     pub dialect: Option<DialectName>,
     /// Which tables to show [default: all for sql, main for mermaid]
     #[arg(long, value_name = "WHICH")]
-    pub tables: Option<Tables>,
+    pub tables: Option<TableChoice>,
     /// The root element, for an XSD that offers several
     #[arg(long, value_name = "NAME", conflicts_with = "inputs")]
     pub root: Option<String>,
@@ -78,12 +78,8 @@ pub struct ReplayArgs {
     /// Write the files in DIR/expected to match
     #[arg(long)]
     pub update: bool,
-    /// Go on even if a table would be emptied or halved, or past max_deleted
-    #[arg(long)]
-    pub allow_mass_delete: bool,
-    /// Go on even past a table's max_updated
-    #[arg(long)]
-    pub allow_mass_update: bool,
+    #[command(flatten)]
+    pub guards: GuardFlags,
     #[command(flatten)]
     pub reading: ReadArgs,
 }

@@ -1,4 +1,4 @@
-//! The commands that touch none of the user's databases. Each returns its exit status.
+//! The commands that use none of the user's databases. Each function returns the exit status.
 
 use std::path::Path;
 use std::time::Instant;
@@ -7,7 +7,8 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::args::Cli;
-use super::tool_args::{DialectName, Format, InitArgs, ReplayArgs, SchemaArgs, Tables};
+use super::format::counted;
+use super::tool_args::{DialectName, InitArgs, ReplayArgs, SchemaArgs, SchemaFormat, TableChoice};
 use super::{exit_status, prepare, render, terminal};
 use crate::command::init::{self, InitOptions};
 use crate::command::{replay, schema};
@@ -18,11 +19,12 @@ use crate::shape::feed::StoredSettings;
 use crate::sql::engine::{DbUrl, Engine, MYSQL, Postgres, Sqlite};
 
 pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
-    let (started, mut report) = (Instant::now(), Report::default());
+    let started = Instant::now();
+    let mut report = Report::default();
     let options = InitOptions {
         out: &args.out,
         overwrites: args.force,
-        takes_proposals: args.propose,
+        enables_proposals: args.propose,
         limits: args.limits.into(),
     };
     let written = init::init(args.keys, &args.inputs, &options, &mut report)?;
@@ -35,17 +37,17 @@ pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
     }
     let written: Vec<String> = written.iter().map(|path| path.to_string_lossy().into_owned()).collect();
     if as_json {
-        terminal::say_json(&json!({ "files": report.files, "tables": {}, "written": written }));
+        terminal::print_json(&json!({ "files": report.files, "tables": {}, "written": written }));
     } else if written.is_empty() {
         render::report(&report, None, started.elapsed(), false);
-        terminal::note("error: nothing was written, since a feed must load its samples");
+        terminal::print_stderr("error: nothing was written, since a feed must load its samples");
     } else {
-        written.iter().for_each(|path| terminal::tell(&format!("wrote {path}")));
+        written.iter().for_each(|path| terminal::print_unless_quiet(&format!("wrote {path}")));
     }
     Ok(if written.is_empty() { exit_status(&report, None) } else { 0 })
 }
 
-/// With no `--dialect`, that of `db` is meant.
+/// With no `--dialect`, the dialect is that of `db`.
 pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
     let engine: &'static dyn Engine = match args.dialect {
         Some(DialectName::Sqlite) => &Sqlite,
@@ -55,68 +57,62 @@ pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
     };
     let reading = prepare(args.reading, StoredSettings::default())?;
     let mut layout = schema::layout(&reading, &args.inputs, args.root.as_deref())?;
-    let wanted = args.tables.unwrap_or(if args.format == Format::Sql { Tables::All } else { Tables::Main });
-    let mut tables = if wanted == Tables::Main { Vec::new() } else { schema::staging_tables(&layout, engine) };
-    if wanted != Tables::Staging {
+    let wanted =
+        args.tables.unwrap_or(if args.format == SchemaFormat::Sql { TableChoice::All } else { TableChoice::Main });
+    let mut tables = if wanted == TableChoice::Main { Vec::new() } else { schema::staging_tables(&layout, engine) };
+    if wanted != TableChoice::Staging {
         tables.extend(schema::main_tables(&mut layout, &reading)?);
     }
-    let text = if args.format == Format::Sql { schema::sql(&tables, engine) } else { schema::mermaid(&tables) };
+    let text = if args.format == SchemaFormat::Sql { schema::sql(&tables, engine) } else { schema::mermaid(&tables) };
     if as_json {
-        terminal::say_json(&json!({ "schema": text }))
+        terminal::print_json(&json!({ "schema": text }))
     } else {
-        text.lines().for_each(terminal::say)
+        text.lines().for_each(terminal::print)
     }
     Ok(0)
 }
 
 pub fn replay(mut args: ReplayArgs, as_json: bool) -> Result<u8> {
     args.reading.feed = args.reading.feed.or(Some(args.folder.join("feed.toml")).filter(|path| path.exists()));
-    let flags = StoredSettings {
-        allow_mass_delete: args.allow_mass_delete,
-        allow_mass_update: args.allow_mass_update,
-        ..StoredSettings::default()
-    };
-    let replayed = replay::replay(&prepare(args.reading, flags)?, &args.folder, args.update)?;
-    let (differing, samples) = (replayed.differences.len() as u64, render::counted(replayed.samples as u64, "sample"));
+    let replayed = replay::replay(&prepare(args.reading, args.guards.settings())?, &args.folder, args.update)?;
+    let samples = counted(replayed.samples as u64, "sample");
+    let differing = counted(replayed.differences.len() as u64, "file");
     if as_json {
-        terminal::say_json(&replayed);
+        terminal::print_json(&replayed);
     } else if args.update {
         for file in replayed.differences.iter().map(|difference| &difference.file) {
-            terminal::tell(&format!("{} {file}", if Path::new(file).exists() { "updated" } else { "removed" }));
+            let action = if Path::new(file).exists() { "updated" } else { "removed" };
+            terminal::print_unless_quiet(&format!("{action} {file}"));
         }
-        terminal::tell(&format!("{samples} replayed, {} updated", render::counted(differing, "file")));
-    } else if differing == 0 {
-        terminal::tell(&format!(
-            "{samples} replayed, {} as expected",
-            render::counted(replayed.expected.len() as u64, "file")
-        ));
+        terminal::print_unless_quiet(&format!("{samples} replayed, {differing} updated"));
+    } else if replayed.differences.is_empty() {
+        let expected = counted(replayed.expected.len() as u64, "file");
+        terminal::print_unless_quiet(&format!("{samples} replayed, {expected} as expected"));
     } else {
         for difference in &replayed.differences {
-            terminal::say(&format!("{}:", difference.file));
-            difference.diff.lines().for_each(terminal::say_diff);
+            terminal::print(&format!("{}:", difference.file));
+            difference.diff.lines().for_each(terminal::print_diff);
         }
-        terminal::say(&format!(
-            "{samples} replayed, {} not as expected; --update accepts the changes",
-            render::counted(differing, "file")
-        ));
+        terminal::print(&format!("{samples} replayed, {differing} not as expected; --update accepts the changes"));
     }
-    Ok(u8::from(differing > 0 && !args.update))
+    Ok(u8::from(!replayed.differences.is_empty() && !args.update))
 }
 
 pub fn completions(shell: clap_complete::Shell) -> u8 {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "xmlstage", &mut script);
-    terminal::say_own(&script);
+    terminal::print_raw(&script);
     0
 }
 
-/// Prints the main page, or writes that and one for each command to a folder.
+/// Prints the main man page, or writes it and a page for each command to `folder`.
 pub fn man(folder: Option<&Path>) -> Result<u8> {
-    let (command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
-    let made = match folder {
+    let command = Cli::command().disable_help_subcommand(true);
+    let mut page = Vec::new();
+    let result = match folder {
         Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)),
         None => clap_mangen::Man::new(command).render(&mut page),
     };
-    terminal::say_own(&page);
-    made.map(|()| 0).map_err(|cause| Error::Disk(format!("cannot write the manual: {cause}")))
+    terminal::print_raw(&page);
+    result.map(|()| 0).map_err(|cause| Error::Disk(format!("cannot write the manual: {cause}")))
 }

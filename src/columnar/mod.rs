@@ -1,17 +1,23 @@
 //! Tables as Arrow data and as Parquet files. No database and no XML.
 //!
-//! A `writer` takes rows for tables that have a `schema`, and holds them as `arrays` in each table's `backlog` until
-//! they fill a row group of a `part`. The `output` folder gets the parts once all are whole, by a
-//! `switch` from the old tables to the new.
+//! The `writer` receives rows for tables that have a `schema`, and buffers them as `arrays` in each table's `buffer`
+//! until they fill a row group of a `part` file. Once all parts are complete, an atomic `switch` publishes them in the
+//! `output` folder.
 
 mod arrays;
-mod backlog;
+mod buffer;
 mod output;
 mod part;
 mod schema;
 mod switch;
 mod writer;
 
-pub use output::{Output, Part, check_not_url, check_table_name, file_name};
-pub use schema::{CAPACITY, Column, TableSchema};
-pub use writer::Writer;
+pub use output::{OutputFolder, ParquetPart, check_not_url, check_table_name, file_name};
+pub use schema::{CAPACITY, ParquetColumn, TableSchema};
+pub use writer::ParquetWriter;
+
+use crate::error::Error;
+
+fn unwritable(path: &std::path::Path, cause: impl std::fmt::Display) -> Error {
+    Error::Disk(format!("cannot write {}: {cause}", path.display()))
+}

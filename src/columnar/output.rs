@@ -1,10 +1,9 @@
 //! The folder that Parquet files are written to.
 //!
-//! Parts are made in `_temporary`, under names that no reader takes, and switched into place once all are
-//! whole. `_xmlstage` lists them, so that `--force` knows what it may remove.
+//! Parts are written to `_temporary`, under names that readers ignore, and published once all are complete. The
+//! manifest `_xmlstage` lists them, so that `--force` knows which files it may remove.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Component, Path, PathBuf};
@@ -13,51 +12,48 @@ use serde::{Deserialize, Serialize};
 
 use super::part::PartWriter;
 use super::schema::TableSchema;
-use super::switch::{Move, Switch, sync};
+use super::switch::{PartMove, Switch, sync};
+use super::unwritable;
 use crate::error::{Error, Result};
-use crate::problem::some_of;
+use crate::problem::abbreviated_list;
 
 const MANIFEST: &str = "_xmlstage";
 const TEMPORARY: &str = "_temporary";
 const SUCCESS: &str = "_SUCCESS";
 
-pub fn unwritable(path: &Path, cause: impl Display) -> Error {
-    Error::Disk(format!("cannot write {}: {cause}", path.display()))
-}
-
-/// A table's name as that of a file, which leads nowhere and is not hidden.
+/// Escapes a table name for use as a file name, so that it is neither a path nor a hidden file.
 pub fn file_name(table: &str) -> String {
-    let spell = |(index, c): (usize, char)| {
+    let escape = |(index, c): (usize, char)| {
         let is_special = c.is_control() || "/\\:*?\"<>|%".contains(c) || (index == 0 && c == '.');
         if is_special { format!("%{:02X}", u32::from(c)) } else { c.to_string() }
     };
-    table.chars().enumerate().map(spell).collect()
+    table.chars().enumerate().map(escape).collect()
 }
 
-/// A whole Parquet file that is still in `_temporary`.
+/// A complete Parquet file that is still in `_temporary`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Part {
+pub struct ParquetPart {
     pub table: String,
     pub path: PathBuf,
 }
 
-impl Part {
+impl ParquetPart {
     pub(super) fn path_in(folder: &Path, table: &str, number: usize) -> PathBuf {
         folder.join(format!("{}-{number}.part", &blake3::hash(table.as_bytes()).to_hex()[..16]))
     }
 }
 
-/// When it is dropped, all that is temporary goes.
-pub struct Output {
+/// An output folder that this run has locked. Dropping it removes the temporary files.
+pub struct OutputFolder {
     folder: PathBuf,
-    /// Locked, so that no other run takes the folder meanwhile.
+    /// The manifest, which is locked to keep other runs out of the folder.
     manifest: File,
-    /// The parts of an earlier run, within the folder. They stay until there are others to take their place.
-    earlier: HashSet<PathBuf>,
+    /// The parts of an earlier run, relative to the folder. They are kept until new parts replace them.
+    old_parts: HashSet<PathBuf>,
 }
 
-impl Output {
-    /// With `force`, the folder may hold an earlier run's output, which loses its `_SUCCESS` at once.
+impl OutputFolder {
+    /// With `force`, the folder may hold an earlier run's output, whose `_SUCCESS` marker is removed immediately.
     pub fn claim(folder: &Path, force: bool) -> Result<Self> {
         check_folder(folder, force)?;
         fs::create_dir_all(folder).map_err(|cause| unwritable(folder, cause))?;
@@ -68,15 +64,15 @@ impl Output {
         if let Err(TryLockError::WouldBlock) = manifest.try_lock() {
             return Err(Error::Usage(format!("another run is writing to {}", folder.display())));
         }
-        let mut output = Self { folder: folder.to_owned(), manifest, earlier: HashSet::new() };
+        let mut output = Self { folder: folder.to_owned(), manifest, old_parts: HashSet::new() };
         output.prepare().map_err(|cause| unwritable(folder, cause))?;
         Ok(output)
     }
 
-    /// Clears up after a run that was killed, and reads the manifest.
+    /// Recovers from a run that was killed, and reads the manifest.
     fn prepare(&mut self) -> io::Result<()> {
-        unless_absent(fs::remove_file(self.folder.join(SUCCESS)))?;
-        unless_absent(fs::remove_dir_all(self.temporary()))?;
+        ignore_not_found(fs::remove_file(self.folder.join(SUCCESS)))?;
+        ignore_not_found(fs::remove_dir_all(self.temporary()))?;
         fs::create_dir(self.temporary())?;
         if self.switch().is_pending() {
             self.finish_switch()?;
@@ -84,12 +80,12 @@ impl Output {
         let mut listed = String::new();
         self.manifest.rewind()?;
         self.manifest.read_to_string(&mut listed)?;
-        self.earlier = listed.lines().map(PathBuf::from).filter(|relative| is_part_name(relative)).collect();
+        self.old_parts = listed.lines().map(PathBuf::from).filter(|relative| is_part_name(relative)).collect();
         Ok(())
     }
 
     pub fn has_earlier_output(&self) -> bool {
-        !self.earlier.is_empty()
+        !self.old_parts.is_empty()
     }
 
     fn switch(&self) -> Switch {
@@ -107,36 +103,37 @@ impl Output {
         switch.remove(tempfile::tempdir_in(self.temporary())?.path())
     }
 
-    /// Where any process can make a [`Self::workplace`].
+    /// The folder in which any process can create a [`Self::workplace`].
     pub fn temporary(&self) -> PathBuf {
         self.folder.join(TEMPORARY)
     }
 
-    /// A new folder for one writer's parts.
-    pub fn workplace(temporary: &Path) -> Result<PathBuf> {
-        let made = tempfile::Builder::new()
+    /// Creates a folder for one writer's parts.
+    pub fn create_task_folder(temporary: &Path) -> Result<PathBuf> {
+        let created = tempfile::Builder::new()
             .prefix("task-")
             .tempdir_in(temporary)
             .map_err(|cause| unwritable(temporary, cause))?
             .keep();
-        // The process that moves the parts may be another user's.
-        let opened = fs::metadata(temporary).and_then(|own| fs::set_permissions(&made, own.permissions()));
-        opened.map(|()| made).map_err(|cause| unwritable(temporary, cause))
+        // The process that moves the parts may belong to another user.
+        let opened = fs::metadata(temporary).and_then(|parent| fs::set_permissions(&created, parent.permissions()));
+        opened.map(|()| created).map_err(|cause| unwritable(temporary, cause))
     }
 
-    /// Puts the parts in the place of the earlier ones, all at once. Each of the `tables` that has none gets an empty one.
-    pub fn publish(mut self, mut parts: Vec<Part>, tables: &[TableSchema], is_success: bool) -> Result<()> {
-        let workplace = Self::workplace(&self.temporary())?;
+    /// Atomically replaces the old parts with `parts`. A table that has no part gets an empty one.
+    pub fn publish(mut self, mut parts: Vec<ParquetPart>, tables: &[TableSchema], is_success: bool) -> Result<()> {
+        let workplace = Self::create_task_folder(&self.temporary())?;
         let filled: HashSet<String> = parts.iter().map(|part| part.table.clone()).collect();
         for table in tables.iter().filter(|table| !filled.contains(&table.name)) {
-            let path = PartWriter::create(Part::path_in(&workplace, &table.name, 0), &table.arrow)?.close()?;
-            parts.push(Part { table: table.name.clone(), path });
+            let path = PartWriter::create(ParquetPart::path_in(&workplace, &table.name, 0), &table.arrow)?.close()?;
+            parts.push(ParquetPart { table: table.name.clone(), path });
         }
         let names = self.name_parts(&parts)?;
         self.warn_of_shared_folders(&parts);
-        let moves: Vec<Move<'_>> = parts.iter().zip(&names).map(|(part, to)| Move { from: &part.path, to }).collect();
-        let draft = Self::workplace(&self.temporary())?;
-        let switched = self.switch().begin(&draft, &moves, &self.earlier).and_then(|()| self.finish_switch());
+        let moves: Vec<PartMove<'_>> =
+            parts.iter().zip(&names).map(|(part, to)| PartMove { from: &part.path, to }).collect();
+        let draft = Self::create_task_folder(&self.temporary())?;
+        let switched = self.switch().begin(&draft, &moves, &self.old_parts).and_then(|()| self.finish_switch());
         switched.map_err(|cause| unwritable(&self.folder, cause))?;
         if is_success {
             let path = self.folder.join(SUCCESS);
@@ -145,19 +142,21 @@ impl Output {
         Ok(())
     }
 
-    /// For each, its path within the folder. None may take the place of someone else's file.
-    fn name_parts(&self, parts: &[Part]) -> Result<Vec<String>> {
-        let (mut counts, mut names) = (HashMap::<&str, usize>::new(), Vec::new());
+    /// Returns each part's final path, relative to the folder. Fails if a file that xmlstage did not write is there.
+    fn name_parts(&self, parts: &[ParquetPart]) -> Result<Vec<String>> {
+        let mut counts = HashMap::<&str, usize>::new();
+        let mut names = Vec::new();
         let in_the_way =
             |path: &Path| Error::Usage(format!("{} is in the way, and xmlstage did not write it", path.display()));
-        for Part { table, .. } in parts {
-            let (own, number) = (file_name(table), counts.entry(table).or_default());
-            let (folder, name) = (self.folder.join(&own), format!("{own}/part-{number:05}.parquet"));
+        for ParquetPart { table, .. } in parts {
+            let number = counts.entry(table).or_default();
+            let folder = self.folder.join(file_name(table));
+            let name = format!("{}/part-{number:05}.parquet", file_name(table));
             if folder.is_symlink() || folder.is_file() {
                 return Err(in_the_way(&folder));
             }
             let path = self.folder.join(&name);
-            if path.symlink_metadata().is_ok() && !self.earlier.contains(Path::new(&name)) {
+            if path.symlink_metadata().is_ok() && !self.old_parts.contains(Path::new(&name)) {
                 return Err(in_the_way(&path));
             }
             names.push(name);
@@ -166,34 +165,34 @@ impl Output {
         Ok(names)
     }
 
-    /// Comes before any of the parts is in place.
-    fn warn_of_shared_folders(&self, parts: &[Part]) {
+    /// Call this before any of the parts is published.
+    fn warn_of_shared_folders(&self, parts: &[ParquetPart]) {
         let folders: BTreeSet<String> = parts.iter().map(|part| file_name(&part.table)).collect();
         let has_foreign_file = |table: &String| {
             let mut entries = fs::read_dir(self.folder.join(table)).into_iter().flatten().flatten();
-            entries.any(|entry| !self.earlier.contains(&Path::new(table).join(entry.file_name())))
+            entries.any(|entry| !self.old_parts.contains(&Path::new(table).join(entry.file_name())))
         };
         let shared: Vec<String> = folders.into_iter().filter(has_foreign_file).collect();
         if !shared.is_empty() {
             tracing::warn!(
                 "files that xmlstage did not write stay in these folders, where a reader may take them too: {}",
-                some_of(shared)
+                abbreviated_list(shared)
             );
         }
     }
 }
 
-impl Drop for Output {
+impl Drop for OutputFolder {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.temporary());
-        let lists_nothing = self.manifest.metadata().is_ok_and(|own| own.len() == 0);
-        if lists_nothing && !self.temporary().exists() && !self.switch().is_pending() {
+        let is_manifest_empty = self.manifest.metadata().is_ok_and(|metadata| metadata.len() == 0);
+        if is_manifest_empty && !self.temporary().exists() && !self.switch().is_pending() {
             let _ = fs::remove_file(self.folder.join(MANIFEST));
         }
     }
 }
 
-/// A URL may hold a password, so only its scheme is shown.
+/// Refuses a URL. Only its scheme is shown, since a URL may contain a password.
 pub fn check_not_url(path: &Path) -> Result<()> {
     match path.to_string_lossy().split_once("://") {
         Some((scheme, _)) => {
@@ -222,7 +221,7 @@ fn check_folder(folder: &Path, force: bool) -> Result<()> {
     Err(Error::Usage(format!("{} {reason}", folder.display())))
 }
 
-/// A reader passes over a folder whose name starts with `_`, and the output's own have such names.
+/// Refuses a name that starts with `_`: readers skip such folders, and xmlstage's metadata tables use such names.
 pub fn check_table_name(name: &str) -> Result<()> {
     if !name.starts_with('_') {
         return Ok(());
@@ -232,13 +231,13 @@ pub fn check_table_name(name: &str) -> Result<()> {
     )))
 }
 
-/// Whether a line of the manifest has the form `TABLE/part-….parquet`, whoever has edited it.
+/// Whether a manifest line has the form `TABLE/part-….parquet`. The manifest may have been edited by hand.
 fn is_part_name(relative: &Path) -> bool {
     let is_part = |name: &str| name.starts_with("part-") && name.ends_with(".parquet");
     let steps: Vec<Component<'_>> = relative.components().collect();
     matches!(steps.as_slice(), [Component::Normal(_), Component::Normal(name)] if name.to_str().is_some_and(is_part))
 }
 
-fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
+fn ignore_not_found(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
 }

@@ -13,19 +13,19 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
-use super::backlog::Backlog;
-use super::output::unwritable;
+use super::buffer::TableBuffer;
+use super::unwritable;
 use crate::error::{Error, Result};
 use crate::workers::{Threads, Worker, with_workers};
 
 /// Each column that is being encoded holds a page, a dictionary and a compressor, so a wide table takes several passes.
 const COLUMNS_AT_ONCE: usize = 12;
 const MAX_THREADS: usize = 4;
-/// Fewer rows are not worth a thread.
-const MANY_ROWS: usize = 10_000;
+/// A row group with fewer rows is encoded on one thread.
+const MIN_PARALLEL_ROWS: usize = 10_000;
 
-/// The writers of some columns, each with its index.
-type Columns = Vec<(usize, ArrowColumnWriter)>;
+/// Column writers, each with its column's index.
+type ColumnWriters = Vec<(usize, ArrowColumnWriter)>;
 
 pub struct PartWriter {
     pub path: PathBuf,
@@ -37,8 +37,8 @@ pub struct PartWriter {
 impl PartWriter {
     pub fn create(path: PathBuf, schema: &SchemaRef) -> Result<Self> {
         let mut properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
-        for varied in ["_id", "_parent_id", "_hash"] {
-            properties = properties.set_column_dictionary_enabled(varied.into(), false);
+        for high_cardinality in ["_id", "_parent_id", "_hash"] {
+            properties = properties.set_column_dictionary_enabled(high_cardinality.into(), false);
         }
         // The minimum and maximum of a double leave NaN out, so a reader that filters by them would skip those rows.
         for field in schema.fields().iter().filter(|field| *field.data_type() == DataType::Float64) {
@@ -47,22 +47,24 @@ impl PartWriter {
         }
         let file = BufWriter::new(File::create_new(&path).map_err(|cause| unwritable(&path, cause))?);
         let writer = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()));
-        let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(failure(&path))?;
+        let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(write_error(&path))?;
         Ok(Self { path, file, factory, row_groups: 0 })
     }
 
-    pub fn write_row_group(&mut self, backlog: &mut Backlog, rows: Range<usize>, threads: Threads) -> Result<()> {
-        backlog.seal()?;
-        let (backlog, path, failure) = (&*backlog, self.path.as_path(), failure(&self.path));
-        let threads = if rows.len() < MANY_ROWS { 1 } else { threads.count.min(MAX_THREADS) };
-        let encode = |columns: Columns| encode(columns, backlog, rows.clone(), path);
-        let mut writers = self.factory.create_column_writers(self.row_groups).map_err(failure)?.into_iter().enumerate();
+    pub fn write_row_group(&mut self, buffer: &mut TableBuffer, rows: Range<usize>, threads: Threads) -> Result<()> {
+        buffer.seal()?;
+        let write_error = write_error(&self.path);
+        let threads = if rows.len() < MIN_PARALLEL_ROWS { 1 } else { threads.count.min(MAX_THREADS) };
+        let encode = |columns: ColumnWriters| encode(columns, buffer, rows.clone(), &self.path);
+        let mut writers =
+            self.factory.create_column_writers(self.row_groups).map_err(write_error)?.into_iter().enumerate();
         let per_pass = (COLUMNS_AT_ONCE / threads).min(writers.len().div_ceil(threads));
-        let mut passes =
-            std::iter::from_fn(|| (writers.len() > 0).then(|| writers.by_ref().take(per_pass).collect::<Columns>()));
-        let mut group = self.file.next_row_group().map_err(failure)?;
+        let mut passes = std::iter::from_fn(|| {
+            (writers.len() > 0).then(|| writers.by_ref().take(per_pass).collect::<ColumnWriters>())
+        });
+        let mut group = self.file.next_row_group().map_err(write_error)?;
         let mut append = |chunks: Result<Vec<ArrowColumnChunk>>| {
-            chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(failure)
+            chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(write_error)
         };
         if threads == 1 {
             passes.try_for_each(|columns| append(encode(columns)))?;
@@ -72,34 +74,40 @@ impl PartWriter {
             })?;
         }
         self.row_groups += 1;
-        group.close().map(drop).map_err(failure)
+        group.close().map_err(write_error)?;
+        Ok(())
     }
 
-    /// Returns its path once it is on the disk.
+    /// Finishes the file, syncs it to disk and returns its path.
     pub fn close(self) -> Result<PathBuf> {
         let Self { path, file, .. } = self;
-        let file = file.into_inner().map_err(failure(&path))?;
+        let file = file.into_inner().map_err(write_error(&path))?;
         let file = file.into_inner().map_err(|cause| unwritable(&path, cause.into_error()))?;
         file.sync_data().map_err(|cause| unwritable(&path, cause))?;
         Ok(path)
     }
 }
 
-fn encode(mut columns: Columns, backlog: &Backlog, rows: Range<usize>, path: &Path) -> Result<Vec<ArrowColumnChunk>> {
-    let (indexes, failure) = (columns.iter().map(|&(index, _)| index).collect::<Vec<usize>>(), failure(path));
-    backlog.read(rows, &indexes, &mut |batch| {
-        for ((_, writer), (field, array)) in
-            columns.iter_mut().zip(batch.schema_ref().fields().iter().zip(batch.columns()))
-        {
-            let leaves = compute_leaves(field, array).map_err(failure)?;
-            leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(failure)?;
+fn encode(
+    mut columns: ColumnWriters,
+    buffer: &TableBuffer,
+    rows: Range<usize>,
+    path: &Path,
+) -> Result<Vec<ArrowColumnChunk>> {
+    let indexes: Vec<usize> = columns.iter().map(|&(index, _)| index).collect();
+    let write_error = write_error(path);
+    buffer.read(rows, &indexes, &mut |batch| {
+        let arrays = batch.schema_ref().fields().iter().zip(batch.columns());
+        for ((_, writer), (field, array)) in columns.iter_mut().zip(arrays) {
+            let leaves = compute_leaves(field, array).map_err(write_error)?;
+            leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(write_error)?;
         }
         Ok(())
     })?;
-    columns.into_iter().map(|(_, writer)| writer.close().map_err(failure)).collect()
+    columns.into_iter().map(|(_, writer)| writer.close().map_err(write_error)).collect()
 }
 
-fn failure(path: &Path) -> impl Fn(ParquetError) -> Error + Copy {
+fn write_error(path: &Path) -> impl Fn(ParquetError) -> Error + Copy {
     move |cause| match cause {
         ParquetError::External(cause) => unwritable(path, cause),
         other => unwritable(path, other),

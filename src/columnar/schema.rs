@@ -1,4 +1,4 @@
-//! Column types as Arrow and Parquet hold them.
+//! Maps column types to Arrow and Parquet types.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 
 use crate::value::{Capacity, ColumnType};
 
-/// Most readers take no wider decimal.
+/// Most readers do not support wider decimals.
 const MAX_PRECISION: u32 = 38;
 const DEFAULT_SCALE: u32 = 18;
-/// The key of a field's metadata.
+/// The key of the field metadata that holds a column's XML path.
 const PATH: &str = "xml_path";
 
 pub const CAPACITY: Capacity = Capacity {
@@ -22,7 +22,7 @@ pub const CAPACITY: Capacity = Capacity {
     ..Capacity::UNLIMITED
 };
 
-/// The precision and the scale that an exact number gets.
+/// The precision and scale of an exact number in Parquet.
 fn decimal_size(column: ColumnType) -> (u32, u32) {
     match column {
         ColumnType::Decimal(precision @ ..=MAX_PRECISION, scale) if scale <= MAX_PRECISION => {
@@ -35,10 +35,10 @@ fn decimal_size(column: ColumnType) -> (u32, u32) {
 }
 
 #[derive(Debug, Clone)]
-pub struct Column {
+pub struct ParquetColumn {
     pub name: String,
     pub column_type: ColumnType,
-    /// Where its values stand in the documents.
+    /// The XML path of the column's values.
     pub path: Option<String>,
 }
 
@@ -49,8 +49,8 @@ pub struct TableSchema {
 }
 
 impl TableSchema {
-    pub fn new(name: &str, columns: impl IntoIterator<Item = Column>) -> Self {
-        let field = |Column { name, column_type, path }: Column| {
+    pub fn new(name: &str, columns: impl IntoIterator<Item = ParquetColumn>) -> Self {
+        let field = |ParquetColumn { name, column_type, path }: ParquetColumn| {
             let metadata: HashMap<String, String> = path.map(|path| (PATH.to_owned(), path)).into_iter().collect();
             Field::new(name, data_type(column_type), true).with_metadata(metadata)
         };
@@ -58,12 +58,11 @@ impl TableSchema {
         Self { name: name.to_owned(), arrow: Arc::new(Schema::new(fields)) }
     }
 
-    /// For a table whose values are not from XML.
+    /// The schema of a table whose values do not come from XML.
     pub fn plain(name: &str, columns: &[(&str, ColumnType)]) -> Self {
-        Self::new(
-            name,
-            columns.iter().map(|&(name, column_type)| Column { name: name.to_owned(), column_type, path: None }),
-        )
+        let column =
+            |&(name, column_type): &(&str, _)| ParquetColumn { name: name.to_owned(), column_type, path: None };
+        Self::new(name, columns.iter().map(column))
     }
 }
 

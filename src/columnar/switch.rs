@@ -27,7 +27,7 @@ const OLD_LIST: &str = "old.list";
 const NEW_LIST: &str = "new.list";
 
 /// A part to publish.
-pub struct Move<'a> {
+pub struct PartMove<'a> {
     pub from: &'a Path,
     /// `TABLE/FILE`, within the output folder.
     pub to: &'a str,
@@ -43,13 +43,13 @@ impl Switch {
         Self { output: output.to_owned(), root: output.join(SWITCH) }
     }
 
-    /// Whether it has begun and is not yet removed.
+    /// Whether a switch has begun and has not been removed yet.
     pub fn is_pending(&self) -> bool {
         is_real_folder(&self.root)
     }
 
-    /// Gathers the new tables in the empty folder `draft`, and commits to the switch once they are on the disk.
-    pub fn begin(&self, draft: &Path, parts: &[Move<'_>], old_parts: &HashSet<PathBuf>) -> io::Result<()> {
+    /// Collects the new tables in the empty folder `draft`, and commits to the switch once they are synced to disk.
+    pub fn begin(&self, draft: &Path, parts: &[PartMove<'_>], old_parts: &HashSet<PathBuf>) -> io::Result<()> {
         let new = draft.join(NEW);
         fs::create_dir(&new)?;
         fs::create_dir(draft.join(OLD))?;
@@ -74,7 +74,7 @@ impl Switch {
         sync(&self.output)
     }
 
-    /// Takes the steps that remain. Returns the new parts, one path a line.
+    /// Performs the remaining steps. Returns the new parts, one path per line.
     pub fn complete(&self) -> io::Result<String> {
         let old_list = fs::read_to_string(self.root.join(OLD_LIST))?;
         let old_parts: HashSet<&Path> = old_list.lines().map(Path::new).collect();
@@ -95,7 +95,7 @@ impl Switch {
         fs::read_to_string(self.root.join(NEW_LIST))
     }
 
-    /// Moves what is left, the old parts among it, into `trash`.
+    /// Moves the switch folder, including the old parts, into `trash`.
     pub fn remove(&self, trash: &Path) -> io::Result<()> {
         fs::rename(&self.root, trash.join(SWITCH))?;
         sync(&self.output)
@@ -135,7 +135,7 @@ impl Switch {
         if files.is_empty() { Ok(()) } else { sync(&self.root.join(NEW).join(table)) }
     }
 
-    /// What a retired folder holds besides parts, as `TABLE/NAME`.
+    /// The files in a table's old folder that are not parts, as `TABLE/NAME`.
     fn foreign_files(&self, table: &OsStr, old_parts: &HashSet<&Path>) -> io::Result<Vec<PathBuf>> {
         let old = self.root.join(OLD).join(table);
         let names = if is_real_folder(&old) { names_in(&old)? } else { Vec::new() };
@@ -153,7 +153,7 @@ impl Switch {
         sync(&self.root)
     }
 
-    /// Puts a table's new folder in the place of its link.
+    /// Replaces a table's link with its new folder.
     fn install(&self, table: &OsStr) -> io::Result<()> {
         let public = self.output.join(table);
         let new = self.root.join(NEW).join(table);
@@ -174,7 +174,7 @@ impl Switch {
     }
 }
 
-/// Relative to the output folder.
+/// The target of a table's link, relative to the output folder.
 fn link_target(table: &OsStr) -> PathBuf {
     Path::new(SWITCH).join(CURRENT).join(table)
 }

@@ -1,6 +1,7 @@
-//! Takes rows for any number of tables, file by file, and can take back those of a file that fails.
+//! Writes rows to any number of Parquet tables, one input file at a time, and can roll back the rows of a file that
+//! fails.
 //!
-//! Memory does not decide the size of a row group, since rows that wait for one go to disk.
+//! Row group size does not depend on memory, since buffered rows spill to disk.
 
 use std::fs;
 use std::ops::Range;
@@ -8,63 +9,64 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 
-use super::backlog::{Backlog, Size};
-use super::output::{Part, unwritable};
+use super::buffer::{BufferSize, TableBuffer};
+use super::output::ParquetPart;
 use super::part::PartWriter;
 use super::schema::TableSchema;
+use super::unwritable;
 use crate::error::Result;
 use crate::value::Rows;
 use crate::workers::Threads;
 
-/// A row group ends once it has reached either. DuckDB's own have half these rows.
-const GROUP: Size = Size { rows: 245_760, bytes: 64 << 20 };
+/// A row group ends when it reaches either limit. DuckDB's own row groups have half as many rows.
+const ROW_GROUP: BufferSize = BufferSize { rows: 245_760, bytes: 64 << 20 };
 /// A file's footer is held in memory, and grows with each row group.
 const GROUPS_PER_PART: usize = 32;
-/// For the backlogs of all tables.
+/// The memory budget for the buffers of all tables.
 const MEMORY_BYTES: usize = 32 << 20;
 
-pub struct Writer {
-    tables: Vec<Table>,
-    /// Where parts are written. With none, all rows stay in memory.
+pub struct ParquetWriter {
+    tables: Vec<TableWriter>,
+    /// Where parts are written. With no folder, all rows stay in memory.
     folder: Option<PathBuf>,
-    /// The tables that have had rows since the last commit.
-    touched: Vec<usize>,
+    /// The tables that have received rows since the last commit.
+    uncommitted_tables: Vec<usize>,
     memory: usize,
 }
 
-struct Table {
+struct TableWriter {
     name: String,
-    backlog: Backlog,
+    buffer: TableBuffer,
     threads: Threads,
-    /// The backlog's size at the last commit, less what has been written since.
-    committed: Size,
+    /// The buffer's size at the last commit, minus what has been written since.
+    committed: BufferSize,
     open: Option<PartWriter>,
     closed: Vec<PathBuf>,
-    /// How many closed parts there were before the first row that is not committed was written to one.
-    sound_parts: Option<usize>,
+    /// The number of closed parts at the time when uncommitted rows were first written to a part.
+    committed_parts: Option<usize>,
     rows: u64,
     new_rows: u64,
 }
 
-fn fills_group(size: Size) -> bool {
-    size.rows >= GROUP.rows || size.bytes >= GROUP.bytes
+fn fills_group(size: BufferSize) -> bool {
+    size.rows >= ROW_GROUP.rows || size.bytes >= ROW_GROUP.bytes
 }
 
-impl Writer {
-    /// `folder` is its own.
+impl ParquetWriter {
+    /// `folder` must not be shared with another writer.
     pub fn new(schemas: &[TableSchema], folder: Option<PathBuf>, threads: Threads) -> Self {
-        let table = |schema: &TableSchema| Table {
+        let table = |schema: &TableSchema| TableWriter {
             name: schema.name.clone(),
-            backlog: Backlog::new(schema.arrow.clone()),
+            buffer: TableBuffer::new(schema.arrow.clone()),
             threads,
-            committed: Size::default(),
+            committed: BufferSize::default(),
             open: None,
             closed: Vec::new(),
-            sound_parts: None,
+            committed_parts: None,
             rows: 0,
             new_rows: 0,
         };
-        Self { tables: schemas.iter().map(table).collect(), folder, touched: Vec::new(), memory: 0 }
+        Self { tables: schemas.iter().map(table).collect(), folder, uncommitted_tables: Vec::new(), memory: 0 }
     }
 
     pub fn write(&mut self, index: usize, rows: &Rows) -> Result<()> {
@@ -72,32 +74,40 @@ impl Writer {
             return Ok(());
         }
         if self.tables[index].new_rows == 0 {
-            self.touched.push(index);
+            self.uncommitted_tables.push(index);
         }
-        self.change(index, |table, folder| table.write(rows, folder))?;
+        self.with_table(index, |table, folder| table.write(rows, folder))?;
         while self.folder.is_some() && self.memory > MEMORY_BYTES {
             let largest =
-                (0..self.tables.len()).max_by_key(|&index| self.tables[index].backlog.memory()).unwrap_or(index);
-            self.change(largest, |table, folder| folder.map_or(Ok(()), |folder| table.backlog.spill(folder)))?;
+                (0..self.tables.len()).max_by_key(|&index| self.tables[index].buffer.memory()).unwrap_or(index);
+            self.with_table(largest, |table, folder| folder.map_or(Ok(()), |folder| table.buffer.spill(folder)))?;
         }
         Ok(())
     }
 
-    /// The rows since the last commit stay.
+    /// Makes the rows since the last commit permanent.
     pub fn commit(&mut self) -> Result<()> {
-        std::mem::take(&mut self.touched).into_iter().try_for_each(|index| self.change(index, Table::commit))
+        std::mem::take(&mut self.uncommitted_tables)
+            .into_iter()
+            .try_for_each(|index| self.with_table(index, TableWriter::commit))
     }
 
-    /// Takes back the rows since the last commit.
+    /// Rolls back the rows since the last commit.
     pub fn abort(&mut self) -> Result<()> {
-        std::mem::take(&mut self.touched).into_iter().try_for_each(|index| self.change(index, |table, _| table.abort()))
+        std::mem::take(&mut self.uncommitted_tables)
+            .into_iter()
+            .try_for_each(|index| self.with_table(index, |table, _| table.abort()))
     }
 
-    fn change(&mut self, index: usize, work: impl FnOnce(&mut Table, Option<&Path>) -> Result<()>) -> Result<()> {
+    fn with_table(
+        &mut self,
+        index: usize,
+        work: impl FnOnce(&mut TableWriter, Option<&Path>) -> Result<()>,
+    ) -> Result<()> {
         let table = &mut self.tables[index];
-        self.memory -= table.backlog.memory();
+        self.memory -= table.buffer.memory();
         let outcome = work(table, self.folder.as_deref());
-        self.memory += table.backlog.memory();
+        self.memory += table.buffer.memory();
         outcome
     }
 
@@ -106,26 +116,26 @@ impl Writer {
         self.tables.iter().map(|table| (table.name.as_str(), table.rows))
     }
 
-    /// Writes what is left. A table with no rows has no part.
-    pub fn into_parts(self) -> Result<Vec<Part>> {
+    /// Flushes the remaining rows. A table with no rows has no part.
+    pub fn into_parts(self) -> Result<Vec<ParquetPart>> {
         let mut parts = Vec::new();
         for mut table in self.tables {
             if let Some(folder) = &self.folder {
-                table.write_backlog(folder)?;
+                table.flush(folder)?;
             }
             table.close_part()?;
-            parts.extend(table.closed.into_iter().map(|path| Part { table: table.name.clone(), path }));
+            parts.extend(table.closed.into_iter().map(|path| ParquetPart { table: table.name.clone(), path }));
         }
         Ok(parts)
     }
 
-    /// For each table, where there is no folder.
+    /// Returns each table's rows, for a writer with no folder.
     pub fn into_batches(self) -> Result<Vec<Vec<RecordBatch>>> {
-        let batches = |mut table: Table| {
+        let batches = |mut table: TableWriter| {
             let mut batches = Vec::new();
-            table.backlog.seal()?;
-            let columns: Vec<usize> = (0..table.backlog.schema.fields().len()).collect();
-            table.backlog.read(0..usize::MAX, &columns, &mut |batch| {
+            table.buffer.seal()?;
+            let columns: Vec<usize> = (0..table.buffer.schema.fields().len()).collect();
+            table.buffer.read(0..usize::MAX, &columns, &mut |batch| {
                 batches.push(batch);
                 Ok(())
             })?;
@@ -135,56 +145,61 @@ impl Writer {
     }
 }
 
-impl Table {
+impl TableWriter {
     fn write(&mut self, rows: &Rows, folder: Option<&Path>) -> Result<()> {
         self.new_rows += rows.len() as u64;
-        self.backlog.push(rows)?;
-        let (size, committed) = (self.backlog.size, self.committed);
-        let new = Size { rows: size.rows - committed.rows, bytes: size.bytes - committed.bytes };
-        let Some(folder) = folder.filter(|_| fills_group(new)) else { return Ok(()) };
-        // Rows that may yet be taken back get parts of their own.
-        if self.sound_parts.is_none() {
+        self.buffer.push(rows)?;
+        let size = self.buffer.size;
+        let committed = self.committed;
+        let new = BufferSize { rows: size.rows - committed.rows, bytes: size.bytes - committed.bytes };
+        let folder = match folder {
+            Some(folder) if fills_group(new) => folder,
+            _ => return Ok(()),
+        };
+        // Uncommitted rows go to separate parts, which a rollback can delete.
+        if self.committed_parts.is_none() {
             self.write_rows(folder, 0..committed.rows)?;
             self.close_part()?;
-            self.sound_parts = Some(self.closed.len());
+            self.committed_parts = Some(self.closed.len());
         }
         self.write_rows(folder, committed.rows..size.rows)?;
-        self.clear_backlog();
+        self.clear_buffer();
         Ok(())
     }
 
     fn commit(&mut self, folder: Option<&Path>) -> Result<()> {
         self.rows += std::mem::take(&mut self.new_rows);
-        (self.committed, self.sound_parts) = (self.backlog.size, None);
+        self.committed = self.buffer.size;
+        self.committed_parts = None;
         match folder {
-            Some(folder) if fills_group(self.committed) => self.write_backlog(folder),
+            Some(folder) if fills_group(self.committed) => self.flush(folder),
             _ => Ok(()),
         }
     }
 
     fn abort(&mut self) -> Result<()> {
         self.new_rows = 0;
-        self.backlog.truncate(self.committed);
-        let Some(sound) = self.sound_parts.take() else { return Ok(()) };
+        self.buffer.truncate(self.committed);
+        let Some(committed_parts) = self.committed_parts.take() else { return Ok(()) };
         let open = self.open.take().map(|part| part.path);
         self.closed
-            .drain(sound..)
+            .drain(committed_parts..)
             .chain(open)
             .try_for_each(|path| fs::remove_file(&path).map_err(|cause| unwritable(&path, cause)))
     }
 
-    fn write_backlog(&mut self, folder: &Path) -> Result<()> {
-        self.write_rows(folder, 0..self.backlog.size.rows)?;
-        self.clear_backlog();
+    fn flush(&mut self, folder: &Path) -> Result<()> {
+        self.write_rows(folder, 0..self.buffer.size.rows)?;
+        self.clear_buffer();
         Ok(())
     }
 
-    fn clear_backlog(&mut self) {
-        self.committed = Size::default();
-        self.backlog.truncate(self.committed);
+    fn clear_buffer(&mut self) {
+        self.committed = BufferSize::default();
+        self.buffer.truncate(self.committed);
     }
 
-    /// As one row group.
+    /// Writes the rows as one row group.
     fn write_rows(&mut self, folder: &Path, rows: Range<usize>) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
@@ -192,11 +207,11 @@ impl Table {
         let part = match &mut self.open {
             Some(part) => part,
             none => none.insert(PartWriter::create(
-                Part::path_in(folder, &self.name, self.closed.len()),
-                &self.backlog.schema,
+                ParquetPart::path_in(folder, &self.name, self.closed.len()),
+                &self.buffer.schema,
             )?),
         };
-        part.write_row_group(&mut self.backlog, rows, self.threads)?;
+        part.write_row_group(&mut self.buffer, rows, self.threads)?;
         if part.row_groups == GROUPS_PER_PART { self.close_part() } else { Ok(()) }
     }
 

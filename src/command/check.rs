@@ -1,4 +1,4 @@
-//! `check`: all that a load would find wrong with files, as far as that needs no database.
+//! The `check` command, which finds every problem that a load would, except those that need a database.
 
 use std::path::PathBuf;
 
@@ -13,15 +13,16 @@ use crate::value::{Capacity, Converter};
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
     let reading = &reading.without_database();
     let paths = reading.files(inputs)?;
-    // The default tables take whatever a scan has found. But a scan knows nothing of an envelope.
+    // The default tables accept whatever a scan has found. But a scan ignores payload envelopes.
     let scan_suffices = reading.scans() && !reading.settings.has_tables() && reading.options.payload.is_empty();
     let _task = ingest::reading_task("checking", &paths, 1 + u64::from(reading.scans() && !scan_suffices));
     let mut manifest = Manifest::new(false);
     let files = SurveyedFiles::new(reading, &paths, false, |file| {
-        if let Some(scan) = file.scan.as_ref().filter(|_| scan_suffices) {
+        if scan_suffices && let Some(scan) = &file.scan {
             file.values.counts = ValueCounts { read: scan.values, mapped: scan.values, ..ValueCounts::default() };
         }
-        manifest.enter(file, reading).filter(|_| !scan_suffices)
+        let input = manifest.register(file, reading);
+        if scan_suffices { None } else { input }
     })?;
     let outline = manifest.outline(reading);
     let now = outline.now;

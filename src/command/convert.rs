@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 
-use crate::columnar::{Output, Part, TableSchema, Writer};
-use crate::destination::parquet::{self, Converted, REJECTS, RowState, Tables};
+use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, TableSchema};
+use crate::destination::parquet::{self, Converted, ParquetTables, REJECTS, RowState};
 use crate::error::Result;
 use crate::ingest::{self, Manifest, Reading, Report, SurveyedFiles};
 use crate::workers::Threads;
@@ -18,42 +18,42 @@ pub struct ConvertOptions<'a> {
 }
 
 pub fn convert(reading: &Reading, files: &[PathBuf], options: &ConvertOptions<'_>, report: &mut Report) -> Result<()> {
-    Tables::check_feed(&reading.settings, options.state)?;
-    let output = Output::claim(options.out, options.force)?;
-    let new_folder = || Output::workplace(&output.temporary()).map(Some);
-    let Conversion { manifest, tables, writer } = run(reading, files, options.state, &new_folder, report)?;
+    ParquetTables::check_feed(&reading.settings, options.state)?;
+    let output = OutputFolder::claim(options.out, options.force)?;
+    let new_folder = || OutputFolder::create_task_folder(&output.temporary()).map(Some);
+    let ConvertedRun { manifest, tables, writer } = run(reading, files, options.state, &new_folder, report)?;
     publish(output, &manifest, &tables, writer.into_parts()?)?;
     finish_report(reading, &manifest, report)
 }
 
-/// Gives the tables in memory, with no `_files`.
+/// Returns the tables in memory, without `_files`.
 pub fn read(
     reading: &Reading,
     files: &[PathBuf],
     state: RowState,
     report: &mut Report,
 ) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
-    Tables::check_feed(&reading.settings, state)?;
-    let Conversion { manifest, tables, writer } = run(reading, files, state, &|| Ok(None), report)?;
+    ParquetTables::check_feed(&reading.settings, state)?;
+    let ConvertedRun { manifest, tables, writer } = run(reading, files, state, &|| Ok(None), report)?;
     finish_report(reading, &manifest, report)?;
     let all = tables.schemas.into_iter().zip(writer.into_batches()?);
     Ok(all.filter(|(schema, batches)| schema.name != REJECTS || !batches.is_empty()).collect())
 }
 
-struct Conversion {
+struct ConvertedRun {
     manifest: Manifest,
-    tables: Tables,
-    writer: Writer,
+    tables: ParquetTables,
+    writer: ParquetWriter,
 }
 
-/// `new_folder` gives each writer the folder for its parts, or none if the rows are to stay in memory.
+/// Converts the files. `new_folder` returns the folder for a writer's parts, or `None` to keep the rows in memory.
 fn run(
     reading: &Reading,
     paths: &[PathBuf],
     state: RowState,
     new_folder: &dyn Fn() -> Result<Option<PathBuf>>,
     report: &mut Report,
-) -> Result<Conversion> {
+) -> Result<ConvertedRun> {
     let reading = &reading.without_database();
     let _task = ingest::reading_task("reading", paths, 1 + u64::from(reading.scans()));
     let may_repeat = paths.len() > 1 || reading.options.selection.splits_archives;
@@ -62,12 +62,12 @@ fn run(
         if !file.is_live() {
             file.find_hash(reading);
         }
-        manifest.enter(file, reading)
+        manifest.register(file, reading)
     })?;
-    let tables = Tables::new(reading, manifest.outline(reading), state)?;
+    let tables = ParquetTables::new(reading, manifest.outline(reading), state)?;
     tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
 
-    let new_writer = || new_folder().map(|folder| Writer::new(&tables.schemas, folder, reading.options.threads));
+    let new_writer = || new_folder().map(|folder| ParquetWriter::new(&tables.schemas, folder, reading.options.threads));
     let Converted { outcome, mut writer, held } =
         parquet::convert_files(reading, &tables, new_writer()?, |submit| files.submit(reading, submit))?;
     outcome.files.into_iter().try_for_each(|(file, hash)| manifest.note_read(file, hash))?;
@@ -76,11 +76,16 @@ fn run(
         writer = new_writer()?;
         report.tables = parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer)?;
     }
-    Ok(Conversion { manifest, tables, writer })
+    Ok(ConvertedRun { manifest, tables, writer })
 }
 
 /// Adds `_files` to the parts, and moves them into place.
-pub(super) fn publish(output: Output, manifest: &Manifest, tables: &Tables, mut parts: Vec<Part>) -> Result<()> {
+pub(super) fn publish(
+    output: OutputFolder,
+    manifest: &Manifest,
+    tables: &ParquetTables,
+    mut parts: Vec<ParquetPart>,
+) -> Result<()> {
     if !manifest.has_loaded_any() && output.has_earlier_output() {
         tracing::warn!("no file was converted, so the tables of the earlier run stay, without _SUCCESS");
         return Ok(());
@@ -90,8 +95,8 @@ pub(super) fn publish(output: Output, manifest: &Manifest, tables: &Tables, mut 
         return Ok(());
     }
     let files = parquet::files_schema();
-    let folder = Output::workplace(&output.temporary())?;
-    let mut writer = Writer::new(std::slice::from_ref(&files), Some(folder), Threads::default());
+    let folder = OutputFolder::create_task_folder(&output.temporary())?;
+    let mut writer = ParquetWriter::new(std::slice::from_ref(&files), Some(folder), Threads::default());
     for load in manifest.loads() {
         let (load, has_id) = load?;
         writer.write(0, &parquet::file_row(&load, has_id))?;

@@ -1,4 +1,4 @@
-//! The `diff` command.
+//! The `diff` command, which shows the rows that a load has changed.
 
 use serde::Serialize;
 
@@ -20,14 +20,14 @@ pub struct Diff {
     pub preview: Preview,
 }
 
-/// With no id, of the last load.
+/// Without a `load_id`, shows the last merged load.
 pub fn diff(url: &DbUrl, load_id: Option<i64>, limit: u32) -> Result<Diff> {
-    let none = || Error::Usage("no load is in the main tables; xmlstage status lists the loads".to_owned());
+    let no_load = || Error::Usage("no load is in the main tables; xmlstage status lists the loads".to_owned());
     let (mut db, load) = match load_id {
         Some(load_id) => open_load(url, load_id)?,
         None => {
-            let mut db = open_existing(url)?.ok_or_else(none)?;
-            let load = loads::last_loaded(&mut db)?.ok_or_else(none)?;
+            let mut db = open_existing(url)?.ok_or_else(no_load)?;
+            let load = loads::last_loaded(&mut db)?.ok_or_else(no_load)?;
             (db, load)
         }
     };
@@ -37,7 +37,7 @@ pub fn diff(url: &DbUrl, load_id: Option<i64>, limit: u32) -> Result<Diff> {
 }
 
 impl Preview {
-    /// Adds a load's changes, up to `limit` in all. Returns its counts.
+    /// Adds a load's changes until the preview has `limit` of them. Returns the load's counts.
     pub(super) fn add(&mut self, db: &mut Db, load: &Load, limit: u32) -> Result<TableCounts> {
         let unknown =
             |reason: &str| Error::Usage(format!("the changes of {} are not known, since {reason}", load.title()));
@@ -45,11 +45,11 @@ impl Preview {
         let counts = counts::of_loads(db, &[load.id])?.remove(&load.id);
         let tables =
             counts.ok_or_else(|| Error::damaged_ledger(format_args!("{} has no counts", load.title())))?.tables;
-        let room = (limit as usize).saturating_sub(self.changes.len());
-        if room > 0 {
-            self.changes.extend(journal::changes(db, load.feed()?, &entry, load.id, &tables, room)?);
+        let remaining = (limit as usize).saturating_sub(self.changes.len());
+        if remaining > 0 {
+            self.changes.extend(journal::changes(db, load.feed()?, &entry, load.id, &tables, remaining)?);
         }
-        self.change_count += tables.values().map(|own| own.changed()).sum::<u64>();
+        self.change_count += tables.values().map(|counts| counts.changed()).sum::<u64>();
         Ok(tables)
     }
 }

@@ -1,4 +1,4 @@
-//! `discard`: ends a staged load as `failed`.
+//! The `discard` command, which ends a staged load as `failed`.
 
 use super::status::{feed_name, find_load, open_load};
 use crate::error::{Error, Result};
@@ -11,7 +11,6 @@ use crate::store::ledger::{Feed, loads};
 use crate::store::merge::record_failure;
 use crate::store::stage;
 
-/// The `discard` command.
 pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {
     let (mut db, found) = open_load(url, load_id)?;
     let name = feed_name(&mut db, &found)?.ok_or_else(|| not_staged(&found))?;
@@ -28,7 +27,7 @@ pub fn discard(url: &DbUrl, load_id: i64, report: &mut Report) -> Result<()> {
                 stage::clear_failed(db, &feed, &[load.id])?;
                 loads::mark_cleared(db, &[load.id])?;
             }
-            // Its process had died.
+            // The staging process had died, and `recover` has just failed the load.
             Status::Failed if was_staging => {}
             _ => return Err(not_staged(&load)),
         }

@@ -1,4 +1,4 @@
-//! The `drop` command.
+//! The `drop` command, which removes a feed with its tables and ledger rows.
 
 use super::status::open_existing;
 use crate::destination::database::still_staging;
@@ -7,20 +7,20 @@ use crate::problem::{Quoted, suggestion};
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::DbUrl;
 use crate::store::ledger::Feed;
-use crate::store::removal::Removal;
+use crate::store::removal::FeedRemoval;
 use crate::store::stage;
 
 #[derive(Debug)]
-pub struct Dropped {
+pub struct DroppedFeed {
     pub feed: String,
     /// The main tables, their histories and the staging tables, sorted.
     pub tables: Vec<String>,
-    /// `false` if they are only listed.
+    /// `false` if the tables were only listed.
     pub dropped: bool,
 }
 
-/// Unless it `is_confirmed`, it only lists the tables.
-pub fn drop_feed(url: &DbUrl, name: &str, is_confirmed: bool) -> Result<Dropped> {
+/// Only lists the tables, unless `is_confirmed` is set.
+pub fn drop_feed(url: &DbUrl, name: &str, is_confirmed: bool) -> Result<DroppedFeed> {
     let Some(mut db) = open_existing(url)? else { return Err(unknown_feed(name, Vec::new())) };
     db.locked(Lock::Feed(name), |db| {
         let mut feed = Feed::named(name);
@@ -28,7 +28,7 @@ pub fn drop_feed(url: &DbUrl, name: &str, is_confirmed: bool) -> Result<Dropped>
         if feed.id == 0 {
             return Err(unknown_feed(name, Feed::names(db)?.into_values().collect()));
         }
-        let removal = Removal::plan(db, &feed)?;
+        let removal = FeedRemoval::plan(db, &feed)?;
         if is_confirmed {
             check_idle(db, &feed)?;
             removal.run(db)?;
@@ -36,7 +36,7 @@ pub fn drop_feed(url: &DbUrl, name: &str, is_confirmed: bool) -> Result<Dropped>
         let mut tables: Vec<String> =
             removal.tables.into_iter().filter(|table| !table.starts_with("xmlstage_")).collect();
         tables.sort();
-        Ok(Dropped { feed: name.to_owned(), tables, dropped: is_confirmed })
+        Ok(DroppedFeed { feed: name.to_owned(), tables, dropped: is_confirmed })
     })
 }
 

@@ -13,7 +13,7 @@ use crate::sql::engine::DbUrl;
 use crate::store::ledger;
 use crate::store::ledger::loads;
 
-/// The report gets at most `limit` of the changes.
+/// Runs a load and rolls it back. The report lists at most `limit` of the changes.
 pub fn dry_run(
     url: &DbUrl,
     reading: &Reading,
@@ -28,7 +28,7 @@ pub fn dry_run(
     let mut db = loader.into_db();
     let previewed = loaded.and_then(|()| preview(&mut db, report, limit));
     let ended = db.end_dry_run();
-    retract(report);
+    remove_rolled_back_loads(report);
     report.preview = Some(previewed?);
     ended
 }
@@ -48,34 +48,35 @@ fn begin(url: &DbUrl) -> Result<Db> {
         let message = "the ledger is of an earlier release, and a dry run changes nothing; \
                        run xmlstage merge first, which upgrades it";
         return Err(Error::Usage(message.to_owned()));
-    } else if db.engine.abilities().has_transactional_ddl {
+    } else if db.engine.capabilities().has_transactional_ddl {
         db.begin_dry_run_with(ledger::migrate)?;
     } else {
-        db.begin_dry_run_on_own_ledger()?;
+        db.begin_dry_run_with_temporary_ledger()?;
     }
     Ok(db)
 }
 
 fn preview(db: &mut Db, report: &Report, limit: u32) -> Result<Preview> {
     let loaded = report.files.iter().filter(|file| file.status == Status::Loaded).filter_map(|file| file.load_id);
-    let (ids, mut preview) = (loaded.collect::<Vec<i64>>(), Preview::default());
-    for some in ids.chunks(5000) {
-        for load in loads::with_ids(db, some)? {
+    let ids: Vec<i64> = loaded.collect();
+    let mut preview = Preview::default();
+    for chunk in ids.chunks(5000) {
+        for load in loads::with_ids(db, chunk)? {
             if preview.changes.len() >= limit as usize {
                 break;
             }
             preview.add(db, &load, limit)?;
         }
     }
-    preview.change_count = report.tables.values().map(|own| own.changed()).sum();
+    preview.change_count = report.tables.values().map(|counts| counts.changed()).sum();
     Ok(preview)
 }
 
-/// Takes the loads that no longer exist out of the report.
-fn retract(report: &mut Report) {
-    let own = report.files.iter().filter(|file| file.status != Status::Skipped);
-    let first_own = own.filter_map(|file| file.load_id).min();
-    for file in report.files.iter_mut().filter(|file| first_own.is_some() && file.load_id >= first_own) {
+/// Removes the ids of rolled-back loads from the report.
+fn remove_rolled_back_loads(report: &mut Report) {
+    let attempted = report.files.iter().filter(|file| file.status != Status::Skipped);
+    let first_new_id = attempted.filter_map(|file| file.load_id).min();
+    for file in report.files.iter_mut().filter(|file| first_new_id.is_some() && file.load_id >= first_new_id) {
         file.load_id = None;
         match file.status {
             Status::Loaded => file.status = Status::Valid,
@@ -83,6 +84,7 @@ fn retract(report: &mut Report) {
             _ => {}
         }
     }
-    (report.dry_run, report.could_infer) = (true, false);
+    report.dry_run = true;
+    report.could_infer = false;
     report.staged.clear();
 }

@@ -21,7 +21,7 @@ pub mod watch;
 pub use check::check;
 pub use diff::{Diff, diff};
 pub use discard::discard;
-pub use drop_feed::{Dropped, drop_feed};
+pub use drop_feed::{DroppedFeed, drop_feed};
 pub use dry_run::dry_run;
 pub use export::export;
 pub use merge::merge_all;
@@ -32,7 +32,7 @@ use crate::error::{Error, Result};
 use crate::workers::SCHEMA_STACK_BYTES;
 
 /// Runs a job with the stack that it needs, and outside any async runtime of the caller's.
-pub fn on_own_thread<T: Send>(job: impl FnOnce() -> T + Send) -> Result<T> {
+pub fn on_dedicated_thread<T: Send>(job: impl FnOnce() -> T + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
             .stack_size(SCHEMA_STACK_BYTES)

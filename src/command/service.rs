@@ -1,4 +1,4 @@
-//! What the commands that run unattended share: a way to stop them, their pauses, and who hears of their runs.
+//! Shared by the commands that run unattended: graceful shutdown, retry backoff and progress events.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
@@ -7,20 +7,20 @@ use std::time::{Duration, Instant};
 use crate::error::Error;
 use crate::ingest::{FileReport, Report};
 
-/// The pause after a failure doubles from the first to the longest.
+/// The delay before a retry starts at `FIRST_PAUSE` and doubles up to `MAX_PAUSE`.
 pub const FIRST_PAUSE: Duration = Duration::from_millis(500);
 pub const MAX_PAUSE: Duration = Duration::from_secs(30);
 
-pub enum Event<'a> {
-    /// A file's fate, as soon as it is known.
+pub enum ServiceEvent<'a> {
+    /// A file's outcome, sent as soon as it is known.
     File(&'a FileReport),
     /// The end of a run: what was done, the error that ended it if any, and how long it took.
     Run(&'a Report, Option<&'a Error>, Duration),
 }
 
-pub type Observer<'a> = &'a mut dyn FnMut(Event<'_>);
+pub type EventCallback<'a> = &'a mut dyn FnMut(ServiceEvent<'_>);
 
-/// Lets another thread end a service between two runs.
+/// Lets another thread stop a service between two runs.
 #[derive(Debug, Default)]
 pub struct Shutdown {
     is_requested: AtomicBool,
@@ -28,10 +28,10 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    /// No new run starts after this. It returns once the current one is done, or `patience` has run out.
-    pub fn request(&self, patience: Duration) {
+    /// Prevents new runs, then waits up to `timeout` for the current run to finish.
+    pub fn request(&self, timeout: Duration) {
         self.is_requested.store(true, Ordering::SeqCst);
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         while self.busy.try_lock().is_err() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -41,7 +41,7 @@ impl Shutdown {
         self.is_requested.load(Ordering::SeqCst)
     }
 
-    /// Held for the length of a run.
+    /// Returns a guard to hold during a run, which [`Self::request`] waits for.
     pub fn busy(&self) -> Option<MutexGuard<'_, ()>> {
         self.busy.lock().ok()
     }

@@ -1,4 +1,4 @@
-//! Reads the ledger for `status` and `rejects`. Neither makes a database or a ledger that is not there.
+//! Reads the ledger for `status` and `rejects`. Neither command creates a missing database or ledger.
 
 use serde::Serialize;
 
@@ -7,10 +7,9 @@ use crate::error::{Error, Result};
 use crate::load::{Load, Status};
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
-use crate::store::ledger;
 use crate::store::ledger::rejects::{self, Reject};
-use crate::store::ledger::watermarks::{self, Watermark};
-use crate::store::ledger::{Feed, counts, loads};
+use crate::store::ledger::watermarks::{self, WatermarkSummary};
+use crate::store::ledger::{self, Feed, counts, loads};
 use crate::value::Value;
 
 #[derive(Debug, Serialize)]
@@ -22,10 +21,10 @@ pub struct LoadSummary {
     pub staged_rows: u64,
     pub rejected_records: u64,
     pub started_at: String,
-    /// From its start to its last step so far.
+    /// The time from the load's start to its last completed step.
     pub seconds: Option<f64>,
     pub reason: Option<String>,
-    /// What its merge did to each table. The first release kept no counts.
+    /// The rows that the merge changed in each table. The first release kept no counts.
     pub tables: Option<TableCounts>,
 }
 
@@ -35,10 +34,10 @@ pub struct Overview {
     pub loads: Vec<LoadSummary>,
     /// How many loads are staged and not yet merged.
     pub waiting: u64,
-    /// The first of those in each feed, which holds up the others.
+    /// Each feed's first staged load, which blocks the later ones.
     pub next_to_merge: Vec<LoadSummary>,
     pub open_rejects: u64,
-    pub watermarks: Vec<Watermark>,
+    pub watermarks: Vec<WatermarkSummary>,
 }
 
 pub(super) fn open_existing(url: &DbUrl) -> Result<Option<Db>> {
@@ -53,7 +52,7 @@ pub(super) fn open_existing(url: &DbUrl) -> Result<Option<Db>> {
     Ok(None)
 }
 
-/// The database, and the load with this id in it.
+/// Opens the database, and reads one load.
 pub(super) fn open_load(url: &DbUrl, load_id: i64) -> Result<(Db, Load)> {
     let mut db = open_existing(url)?.ok_or_else(|| unknown_load(load_id))?;
     let load = find_load(&mut db, load_id)?;
@@ -68,19 +67,19 @@ fn unknown_load(load_id: i64) -> Error {
     Error::Usage(format!("there is no load {load_id}; xmlstage status lists the loads"))
 }
 
-/// `None` for a file that failed before its root was known.
+/// Returns `None` for a file that failed before its root was known.
 pub(super) fn feed_name(db: &mut Db, load: &Load) -> Result<Option<String>> {
     let mut names = Feed::names(db)?;
     Ok(load.feed_id.and_then(|id| names.remove(&id)))
 }
 
-pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
+pub fn overview(url: &DbUrl, limit: usize) -> Result<Overview> {
     let Some(mut db) = open_existing(url)? else { return Ok(Overview::default()) };
     let feeds = Feed::names(&mut db)?;
-    let recent = loads::recent(&mut db, most)?;
+    let recent = loads::recent(&mut db, limit)?;
     let counts = counts::of_loads(&mut db, &recent.iter().map(|load| load.id).collect::<Vec<i64>>())?;
     let summary = |load: Load| LoadSummary {
-        tables: counts.get(&load.id).map(|own| own.tables.clone()),
+        tables: counts.get(&load.id).map(|counts| counts.tables.clone()),
         id: load.id,
         feed: load.feed_id.and_then(|id| feeds.get(&id).cloned()),
         status: load.status,
@@ -100,7 +99,7 @@ pub fn overview(url: &DbUrl, most: usize) -> Result<Overview> {
     })
 }
 
-/// The first `most` records that are still set aside, and how many there are in all.
-pub fn open_rejects(url: &DbUrl, load_id: Option<i64>, most: usize) -> Result<(Vec<Reject>, u64)> {
-    open_existing(url)?.map_or(Ok((Vec::new(), 0)), |mut db| rejects::open(&mut db, load_id, most))
+/// Returns the first `limit` open rejects, and their total number.
+pub fn open_rejects(url: &DbUrl, load_id: Option<i64>, limit: usize) -> Result<(Vec<Reject>, u64)> {
+    open_existing(url)?.map_or(Ok((Vec::new(), 0)), |mut db| rejects::open(&mut db, load_id, limit))
 }

@@ -1,4 +1,4 @@
-//! The `undo` command.
+//! The `undo` command, which reverts a load.
 
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use crate::store::ledger::{Feed, counts};
 pub struct Undone {
     /// Newest first.
     pub loads: Vec<UndoneLoad>,
-    /// What those loads had done.
+    /// The rows that the undone loads had changed in each table.
     pub tables: TableCounts,
 }
 
@@ -31,13 +31,14 @@ pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
     let mut feed = Feed::named(&name);
     feed.find(&mut db)?;
     let involved = journal::feeds_involved(&mut db, &feed, load_id)?;
-    // Taken in the order of their names, so that two undos do not deadlock. The locks end with the connection.
+    // The feeds are locked in name order, so that two undos cannot deadlock. The locks end with the connection.
     involved.iter().try_for_each(|name| db.lock(Lock::Feed(name)))?;
     feed.refresh(&mut db)?;
     let load = find_load(&mut db, load_id)?;
     let loads = journal::undo(&mut db, &feed, &load, options)?;
     let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
-    let (mut counts, mut tables) = (counts::of_loads(&mut db, &ids)?, TableCounts::new());
+    let mut counts = counts::of_loads(&mut db, &ids)?;
+    let mut tables = TableCounts::new();
     for (table, table_counts) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|load| load.tables) {
         *tables.entry(table).or_default() += table_counts;
     }

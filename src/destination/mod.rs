@@ -1,6 +1,6 @@
-//! Where rows go. Each of the three implements [`crate::ingest::Destination`], and none uses another.
+//! The destinations for rows. Each of the three implements [`crate::ingest::Destination`], and none uses another.
 //!
-//! `nowhere` and `parquet` borrow the merge through `scratch` where rows meet by their keys.
+//! Where rows share a key, `nowhere` and `parquet` run the real merge through `scratch`.
 
 pub mod database;
 pub mod nowhere;

@@ -1,13 +1,13 @@
-//! The destination of `check`: it builds each file's rows to find their problems, and keeps none.
+//! The destination of `check`, which builds each file's rows to find their problems and then discards them.
 
 use super::scratch::{HeldLoad, ScratchMerge};
 use crate::error::{Error, Result};
 use crate::ingest::{CompiledFeed, Destination, InputFile, Manifest, Reading};
 use crate::problem::Warnings;
 use crate::rows::{Conflict, Conflicts, DeliveredRows, MappedFile, RowRules};
-use crate::shape::plan::{NoDatabase, Plan, Source, TablePlan};
+use crate::shape::plan::{ColumnSource, NoDatabase, Plan, TablePlan};
 use crate::shape::sink::Batch;
-use crate::store::merge::Purpose;
+use crate::store::merge::MergePurpose;
 use crate::value::Converter;
 
 pub struct Nowhere<'a> {
@@ -31,7 +31,7 @@ impl<'a> Nowhere<'a> {
         Self { reading, feeds, converter, now, manifest, file }
     }
 
-    /// Takes the file as the first of a new feed.
+    /// Checks the file as if it were the first of a new feed.
     fn check_rows(&self, feed: &CompiledFeed, plan: &Plan, file: &mut InputFile, mut rows: MappedFile) -> Result<()> {
         let mut conflicts = Conflicts::new();
         let mut delivered = DeliveredRows {
@@ -61,11 +61,11 @@ impl<'a> Nowhere<'a> {
             known_tables: &mut NoDatabase,
             converter: self.converter,
             now: self.now,
-            purpose: Purpose::Check,
+            purpose: MergePurpose::Check,
         };
         let mut duplicates = Warnings::default();
         let mut merged = match merge.run(vec![HeldLoad::of(file)], rows) {
-            // The feed may be meant for tables of the user's, with names that SQLite cannot create.
+            // The feed may be meant for user tables with names that SQLite cannot create.
             Err(Error::SetUp(_)) => return Ok(duplicates),
             other => other?,
         };
@@ -76,11 +76,11 @@ impl<'a> Nowhere<'a> {
     }
 }
 
-/// Whether no lookup has a say in which of the table's rows wins.
+/// Whether no lookup affects which of the table's rows wins.
 fn can_merge_without_database(table: &TablePlan) -> bool {
     let watermark = table.watermark().into_iter().flat_map(|watermark| &watermark.columns);
     let mut deciding = table.key().iter().chain(table.version()).chain(table.scope()).chain(watermark);
-    deciding.all(|&column| table.inputs.iter().all(|input| !matches!(input.sources[column], Source::Lookup(_))))
+    deciding.all(|&column| table.inputs.iter().all(|input| !matches!(input.sources[column], ColumnSource::Lookup(_))))
 }
 
 impl Destination for Nowhere<'_> {
@@ -93,7 +93,9 @@ impl Destination for Nowhere<'_> {
     fn end_file(&mut self, feed: usize, mut file: InputFile) -> Result<()> {
         let feed = &self.feeds[feed];
         let rows = std::mem::replace(&mut self.file, MappedFile::new(feed.plan()));
-        if let Some(plan) = feed.plan().filter(|_| file.is_live()) {
+        if file.is_live()
+            && let Some(plan) = feed.plan()
+        {
             self.check_rows(feed, plan, &mut file, rows)?;
         }
         self.manifest.note_read(file.report(), None)

@@ -1,4 +1,4 @@
-//! Merges held loads in a temporary SQLite database, so that runs with no database follow the very rules of `load`.
+//! Merges buffered loads in a temporary SQLite database, so that runs without a database follow the rules of `load`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,13 +10,13 @@ use crate::ingest::{InputFile, Reading};
 use crate::load::{Load, Status};
 use crate::problem::Warnings;
 use crate::rows::MappedFile;
-use crate::shape::catalog::Catalog;
+use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{self, Database, Plan};
 use crate::sql::db::Db;
 use crate::store::ledger::{self, Feed, loads, members, rejects};
-use crate::store::merge::{GroupSizer, Merge, Purpose, RowSource, record_failure};
-use crate::store::stage::Held;
+use crate::store::merge::{GroupSizer, Merge, MergePurpose, RowSource, record_failure};
+use crate::store::stage::BufferedRows;
 use crate::value::Converter;
 
 const LOADS_PER_STATEMENT: usize = 5000;
@@ -25,7 +25,7 @@ const LOADS_PER_STATEMENT: usize = 5000;
 #[derive(Serialize, Deserialize)]
 pub struct HeldLoad {
     load: Load,
-    /// For each stream of the plan, its rows that are not in a rejected record.
+    /// For each stream of the plan, the number of rows outside rejected records.
     mapped_rows: Vec<u64>,
 }
 
@@ -37,25 +37,25 @@ impl HeldLoad {
 
 pub struct ScratchMerge<'a> {
     pub reading: &'a Reading,
-    pub catalog: &'a Catalog,
+    pub catalog: &'a FeedCatalog,
     /// Must answer as it did when the plan that mapped the rows was compiled.
     pub known_tables: &'a mut dyn Database,
     pub converter: &'a Converter,
     pub now: i64,
-    pub purpose: Purpose,
+    pub purpose: MergePurpose,
 }
 
 pub struct MergedLoads {
     pub db: Db,
     pub feed_id: i64,
-    /// Each is `loaded` or `failed`.
+    /// Each load is `loaded` or `failed`.
     pub loads: Vec<Load>,
-    /// By the id of their load.
+    /// The warnings by load id.
     pub warnings: BTreeMap<i64, Warnings>,
 }
 
 impl ScratchMerge<'_> {
-    /// `rows` are those of all the loads, whose ids rise.
+    /// Merges the loads, which are in ascending id order. `rows` holds the rows of all of them.
     pub fn run(self, held_loads: Vec<HeldLoad>, rows: MappedFile) -> Result<MergedLoads> {
         let Self { reading, catalog, known_tables, converter, now, purpose } = self;
         let settings = &Settings { keep_undo: Duration::ZERO, foreign_keys: false, ..reading.settings.clone() };
@@ -70,8 +70,8 @@ impl ScratchMerge<'_> {
 
         let live = held_loads.iter().map(|held| (held.load.id, held.mapped_rows.clone())).collect();
         let mut loads: Vec<Load> = held_loads.into_iter().map(|held| held.load).collect();
-        enter(&mut db, &feed, settings, &mut loads, &rows)?;
-        let held = Held::new(&plan, rows.streams, live);
+        register_loads(&mut db, &feed, settings, &mut loads, &rows)?;
+        let held = BufferedRows::new(&plan, rows.streams, live);
         let mut warnings = BTreeMap::new();
         let mut sizer = GroupSizer::default();
         let mut next = 0;
@@ -99,8 +99,8 @@ fn remove_chunking(plan: &mut Plan) {
     plan.tables.iter_mut().for_each(|table| table.chunking = None);
 }
 
-/// Gives the ledger what staging would have left there.
-fn enter(db: &mut Db, feed: &Feed, settings: &Settings, staged: &mut [Load], rows: &MappedFile) -> Result<()> {
+/// Writes the ledger rows that staging would have written.
+fn register_loads(db: &mut Db, feed: &Feed, settings: &Settings, staged: &mut [Load], rows: &MappedFile) -> Result<()> {
     let settings_hash = feed.store_settings(db, settings)?;
     for load in staged.iter_mut() {
         load.feed_id = Some(feed.id);

@@ -13,18 +13,18 @@ use crate::workers::SCHEMA_STACK_BYTES;
 /// How many batches may wait for the second thread.
 const QUEUE: usize = 4;
 
-/// Each names a feed by its index.
+/// A call to the destination. The `usize` is the index of the feed.
 enum Message {
     Batch(usize, Batch),
     End(usize, Box<InputFile>),
 }
 
-/// Stands for the destination on the reading thread.
+/// The reading thread's proxy for the destination.
 pub struct Background(SyncSender<Message>);
 
 impl Background {
     fn send(&self, message: Message) -> Result<()> {
-        // The second thread has failed, and its error takes the place of this one.
+        // If the second thread has failed, its error replaces this one.
         self.0.send(message).map_err(|_| Error::internal("a destination has stopped"))
     }
 }
@@ -41,7 +41,7 @@ impl Destination for Background {
     }
 }
 
-/// The destination must draw no ids.
+/// Calls `read` with a proxy for `destination`, which must not rely on allocating ids.
 pub fn in_background<T>(
     destination: &mut (impl Destination<File = InputFile> + Send),
     read: impl FnOnce(&mut Background) -> Result<T>,

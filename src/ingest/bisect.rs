@@ -1,4 +1,4 @@
-//! Finds what spoils a batch by trying its halves.
+//! Finds the item that fails a batch by retrying the batch in halves.
 
 use std::ops::Range;
 
@@ -7,13 +7,13 @@ use crate::error::{Error, Result};
 /// What follows an attempt at a part of the batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Bisection {
-    /// The part is done with, and the next one follows.
+    /// The part is finished, so continue with the next part.
     Continue,
     /// The rest of the batch is left as it is.
     Stop,
-    /// Each half of the part is tried. An attempt at a single item must not ask for that.
+    /// Try each half of the part. Not allowed for a single item.
     Halve,
-    /// The items before this index are tried, and then the others.
+    /// Try the items before this index, and then the rest.
     SplitAt(usize),
 }
 

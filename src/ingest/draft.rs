@@ -9,26 +9,26 @@ use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
-use crate::shape::catalog::Catalog;
-use crate::shape::layout::{Growth, Layout};
+use crate::shape::catalog::FeedCatalog;
+use crate::shape::layout::{Layout, LayoutChanges};
 use crate::shape::shred::Shredder;
 
 #[derive(Default)]
-pub struct Draft {
-    pub catalog: Catalog,
-    pub growth: Growth,
-    /// The roots of the XSD that the layout is known to cover.
+pub struct CatalogDraft {
+    pub catalog: FeedCatalog,
+    pub growth: LayoutChanges,
+    /// The XSD's roots that the layout is known to cover.
     covered: HashSet<ElementId>,
-    /// The layout before the first file that has grown it under `infer`.
+    /// Under `infer`, the layout as it was before the first file extended it.
     before_inference: Option<Layout>,
 }
 
-impl Draft {
-    pub fn new(catalog: Catalog) -> Self {
+impl CatalogDraft {
+    pub fn new(catalog: FeedCatalog) -> Self {
         Self { catalog, ..Self::default() }
     }
 
-    /// Makes room for a file. If there can be none, the file fails and the draft stays as it was.
+    /// Extends the draft for a file. If that is impossible, the file fails and the draft is unchanged.
     pub fn admit(&mut self, input: &mut InputFile, reading: &Reading) {
         if input.is_live()
             && let Err(problem) = self.grow(input, reading)
@@ -37,20 +37,23 @@ impl Draft {
         }
     }
 
-    /// Whether there is room for a file as the layout is. The draft is of no further use if there is not.
+    /// Whether a file fits the layout unchanged. If not, the draft must be discarded.
     pub fn has_room_for(&mut self, input: &InputFile, reading: &Reading) -> bool {
         self.grow(input, reading).is_ok_and(|has_grown| !has_grown)
     }
 
-    /// Ends the draft, once all its files are admitted.
+    /// Finishes the draft. Call this after all files are admitted.
     pub fn settle(&mut self, reading: &Reading) {
-        // Under `infer`, what one file of the group shows need not bind the others.
+        // Under `infer`, the layout is rebuilt from the whole group, so that the first file does not constrain the
+        // others.
         if let Some(mut layout) = self.before_inference.take() {
             self.catalog.shapes.settle_kinds();
-            let (model, mut growth) = (self.catalog.shapes.model(true), Growth::default());
+            let model = self.catalog.shapes.model(true);
+            let mut growth = LayoutChanges::default();
             let mut roots = model.global_elements.values();
             if roots.all(|&root| layout.extend(&model, root, &reading.options.limits, &mut growth).is_ok()) {
-                (self.catalog.layout, self.growth) = (layout, growth);
+                self.catalog.layout = layout;
+                self.growth = growth;
             }
         }
         if !reading.settings.has_tables() {
@@ -58,21 +61,20 @@ impl Draft {
         }
     }
 
-    /// Returns whether the layout has changed.
+    /// Extends the layout for a file, and returns whether it has changed.
     fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
         if !reading.settings.needs_layout() {
             return self.add_roots(input, reading);
         }
-        let (mut catalog, mut growth, inferred);
+        let mut catalog;
+        let inferred;
         let (model, roots): (_, Vec<ElementId>) = match (&reading.model, &input.scan) {
             (Some(model), _) => {
                 let declared = |root: &Root| {
-                    let element = model.global_element(
-                        &root.name.namespace,
-                        &root.name.local,
-                        reading.settings.ignore_namespaces,
-                    );
-                    element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, &root.name))))
+                    let name = &root.name;
+                    let element =
+                        model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces);
+                    element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, name))))
                 };
                 let mut roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
                 self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
@@ -88,15 +90,15 @@ impl Draft {
             }
             (None, Some(scan)) => {
                 self.check_roots(input, input.roots.iter().map(|root| &root.name), reading)?;
-                let Some(shapes) = self.catalog.shapes.grown_by(scan) else { return Ok(false) };
+                let Some(shapes) = self.catalog.shapes.extended_by(scan) else { return Ok(false) };
                 inferred = shapes.model(reading.settings.infers());
-                catalog = Catalog { layout: self.catalog.layout.clone(), shapes };
-                // An element type that has grown may stand under any of the roots.
+                catalog = FeedCatalog { layout: self.catalog.layout.clone(), shapes };
+                // An element type that has grown may appear under any of the roots.
                 (&inferred, inferred.global_elements.values().copied().collect())
             }
             (None, None) => return Ok(false),
         };
-        growth = Growth::default();
+        let mut growth = LayoutChanges::default();
         let located = |violation: Violation| {
             input.roots.first().map_or(violation.clone().of_file(), |root| root.problem(violation))
         };
@@ -114,7 +116,7 @@ impl Draft {
         Ok(has_grown)
     }
 
-    /// For a feed that needs to know only which roots its files have.
+    /// Adds a file's roots to a feed that needs no other layout. Returns whether any root is new.
     fn add_roots(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
         let declared = |Root { name, .. }: &Root| {
             let model = reading.model.as_ref()?;
@@ -123,51 +125,54 @@ impl Draft {
         };
         let names: Vec<Name> = input.roots.iter().map(|root| declared(root).unwrap_or(root.name.clone())).collect();
         self.check_roots(input, names.iter(), reading)?;
-        let (known, layout) = (self.catalog.layout.roots.len(), &mut self.catalog.layout);
+        let layout = &mut self.catalog.layout;
+        let known = layout.roots.len();
         for (name, root) in names.iter().zip(&input.roots) {
             if layout.root(name).is_none() {
                 let (model, element) = Model::of_bare_root(name);
-                let extended = layout.extend(&model, element, &reading.options.limits, &mut Growth::default());
+                let extended = layout.extend(&model, element, &reading.options.limits, &mut LayoutChanges::default());
                 extended.map_err(|violation| root.problem(violation))?;
             }
         }
         Ok(layout.roots.len() > known)
     }
 
-    /// A feed that is known by its root's local name takes no other root: every ISO 20022 message is a `Document`.
+    /// Refuses other roots in a feed that is named after its root. The local name is not enough to identify the format:
+    /// every ISO 20022 message is a `Document`.
     fn check_roots<'a>(
         &self,
         input: &InputFile,
         names: impl Iterator<Item = &'a Name> + Clone,
         reading: &Reading,
     ) -> Result<(), Box<Problem>> {
+        if reading.settings.keys().name.is_some() {
+            return Ok(());
+        }
         let layout = &self.catalog.layout;
         let stored: Vec<&Name> = layout.roots.iter().map(|&root| &layout.tables[root].element).collect();
         let known: Vec<&Name> = if stored.is_empty() { names.clone().take(1).collect() } else { stored };
         let is_loose = reading.settings.ignore_namespaces && reading.model.is_none();
         let is_known =
             |name: &Name| known.iter().any(|&other| other == name || (is_loose && other.local == name.local));
-        // A file of many documents may have several kinds, as a week's patents have sequence listings between them.
+        // A multi-document file may mix roots, as a week's patents have sequence listings between them.
         let joins_first = |root: &Root| {
             let is_beside = |first: &Root| first.member == root.member && first.name.local != root.name.local;
             let is_new = known.iter().all(|other| other.local != root.name.local);
             is_new && input.roots.first().is_some_and(is_beside)
         };
-        let stranger = names
-            .zip(&input.roots)
-            .find(|(name, root)| !is_known(name) && !joins_first(root))
-            .filter(|_| reading.settings.keys().name.is_none());
-        let (Some((name, root)), Some(own)) = (stranger, known.first()) else { return Ok(()) };
-        Err(Box::new(root.problem(foreign_root(name, own, root, reading))))
+        let foreign = names.zip(&input.roots).find(|(name, root)| !is_known(name) && !joins_first(root));
+        let (Some((name, root)), Some(expected)) = (foreign, known.first()) else { return Ok(()) };
+        Err(Box::new(root.problem(foreign_root(name, expected, root, reading))))
     }
 }
 
-/// `name` is that of `root`, and `own` that of the root which the feed takes.
-fn foreign_root(name: &Name, own: &Name, root: &Root, reading: &Reading) -> Violation {
-    let (found, wanted, feed) =
-        (Name::describe_namespace(&name.namespace), Name::describe_namespace(&own.namespace), &own.local);
+/// The violation for `root`, whose resolved name is `name`, in a feed that takes the root `expected`.
+fn foreign_root(name: &Name, expected: &Name, root: &Root, reading: &Reading) -> Violation {
+    let found = Name::describe_namespace(&name.namespace);
+    let wanted = Name::describe_namespace(&expected.namespace);
+    let feed = &expected.local;
     let message = format!("the root is <{}> in {found}, but the feed {feed} takes <{feed}> in {wanted}", name.local);
-    let hint = if name.local != own.local {
+    let hint = if name.local != expected.local {
         let apart = if root.member.is_some() { "; --each-member makes each root a feed of its own" } else { "" };
         format!("--name {feed} loads all the roots as one feed{apart}")
     } else if reading.model.is_none() {
@@ -181,9 +186,9 @@ fn foreign_root(name: &Name, own: &Name, root: &Root, reading: &Reading) -> Viol
 
 /// The layout that a new feed would have once it had loaded these files.
 pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
-    let mut catalog = Catalog::default();
+    let mut catalog = FeedCatalog::default();
     catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
-    let mut draft = Draft::new(catalog);
+    let mut draft = CatalogDraft::new(catalog);
     reading.each_source(files, |source| {
         let mut input = InputFile::new(source);
         input.find_roots(reading);

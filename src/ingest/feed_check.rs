@@ -2,11 +2,11 @@
 
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
+use crate::problem::{Problem, Quoted, Violation, abbreviated_list, suggestion};
 use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
 use crate::shape::feed::{OnUnknown, Settings};
-use crate::shape::layout::{Growth, Layout};
+use crate::shape::layout::{Layout, LayoutChanges};
 use crate::shape::plan::{self, ExtraColumns, NoDatabase, Plan, RootNames};
 
 /// The XSD's roots that the feed's tables name.
@@ -15,13 +15,16 @@ pub fn mapped_roots(roots: &RootNames, model: &Model) -> Vec<ElementId> {
     model.global_elements.iter().filter(|(name, _)| is_named(name)).map(|(_, &root)| root).collect()
 }
 
-/// The problem of a file from whose roots no table takes rows, so that loading it would keep nothing.
+/// Returns a problem if no table takes rows from any of a file's roots, so that loading it would store nothing.
 pub fn foreign_root(settings: &Settings, mapped: &RootNames, roots: &[Root]) -> Option<Problem> {
     let names = &mapped.named;
     let is_foreign =
         !names.is_empty() && !mapped.takes_any && roots.iter().all(|root| !names.contains_key(&*root.name.local));
-    let root = roots.first().filter(|_| is_foreign)?;
-    let taken = some_of(names.keys().map(|name| format!("<{name}>")));
+    if !is_foreign {
+        return None;
+    }
+    let root = roots.first()?;
+    let taken = abbreviated_list(names.keys().map(|name| format!("<{name}>")));
     let message =
         format!("the root is <{}>, but the tables of {} take rows from {taken}", root.name.local, settings.file.path);
     // With no XSD to check it against, a near miss is more likely the feed's fault than the file's.
@@ -33,23 +36,25 @@ pub fn foreign_root(settings: &Settings, mapped: &RootNames, roots: &[Root]) -> 
 
 /// Checks a feed's `[tables]` by themselves, and against the XSD if there is one.
 pub fn check_feed(settings: &Settings, roots: &RootNames, model: Option<&Model>, limits: &Limits) -> Result<()> {
-    let (mut layout, model) = (Layout::default(), model.filter(|_| !settings.has_loose_paths));
+    let mut layout = Layout::default();
+    let model = if settings.has_loose_paths { None } else { model };
     if let Some(model) = model {
         let mut possible = mapped_roots(roots, model);
         if roots.takes_any {
             let tops = model.top_elements();
             possible.extend(if tops.is_empty() { model.global_elements.values().copied().collect() } else { tops });
         }
-        // Each file is told of a limit by itself.
-        if possible.into_iter().any(|root| layout.extend(model, root, limits, &mut Growth::default()).is_err()) {
+        // An exceeded limit is reported later, for each file.
+        if possible.into_iter().any(|root| layout.extend(model, root, limits, &mut LayoutChanges::default()).is_err()) {
             return Ok(());
         }
         check_roots(settings, roots, model)?;
     }
-    plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some()).map(drop)
+    plan::written_plan(&mut layout, settings, &mut NoDatabase, model.is_some())?;
+    Ok(())
 }
 
-/// `None` where the question does not arise.
+/// The columns that map undeclared content, or `None` unless a written plan keeps such content.
 pub fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Option<ExtraColumns> {
     (settings.has_tables() && settings.on_unknown == OnUnknown::Keep).then(|| ExtraColumns::of(plan, layout.clone()))
 }

@@ -1,11 +1,11 @@
-//! The ledger of a run with no database: it numbers the files, skips repeats, and knows what has become of each.
+//! The ledger of a run without a database, which numbers the files, skips duplicates and tracks each file's outcome.
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::draft::Draft;
+use super::draft::CatalogDraft;
 use super::feed_check::mapped_roots;
 use super::file::InputFile;
 use super::outline::{FeedOutline, Outline};
@@ -14,10 +14,10 @@ use super::repeats::{DuplicateStatus, FileIdentity, LoadHistory};
 use super::report::FileReport;
 use crate::error::{Error, Result};
 use crate::load::{Load, Status};
-use crate::read::infer::Scan;
+use crate::read::infer::FileScan;
 use crate::read::input::Source;
-use crate::shape::catalog::Catalog;
-use crate::shape::layout::Growth;
+use crate::shape::catalog::FeedCatalog;
+use crate::shape::layout::LayoutChanges;
 use crate::value::time;
 
 /// What a task needs to know of an admitted file.
@@ -26,7 +26,7 @@ pub struct TaskInput {
     pub load_id: i64,
     /// An index into the outline's feeds.
     pub feed: usize,
-    /// What its content must still be, if that is known.
+    /// The expected content hash, if known.
     hash: Option<String>,
     /// The first load that had this content.
     repeat_of: Option<i64>,
@@ -43,7 +43,7 @@ impl TaskInput {
 }
 
 pub struct Manifest {
-    /// By their names.
+    /// The feeds by name.
     feeds: IndexMap<String, FeedDraft>,
     files: Vec<ListedFile>,
     /// For each load in the order of the ids, which start at 1, its index in `files`.
@@ -53,7 +53,7 @@ pub struct Manifest {
 }
 
 struct FeedDraft {
-    draft: Draft,
+    draft: CatalogDraft,
     has_spare_columns: bool,
 }
 
@@ -68,7 +68,7 @@ struct ListedFile {
     size: u64,
     hash: Option<String>,
     report: FileReport,
-    /// The id of the load that it is skipped for.
+    /// The id of the load that this file duplicates, if it is skipped.
     skipped_for: Option<i64>,
 }
 
@@ -78,17 +78,20 @@ impl Manifest {
         Self { feeds: IndexMap::new(), files: Vec::new(), loads: Vec::new(), history }
     }
 
-    /// Enters the next file, once it has been surveyed. Returns `None` if it has failed or is skipped.
-    pub fn enter(&mut self, file: &mut InputFile, reading: &Reading) -> Option<TaskInput> {
+    /// Registers the next surveyed file. Returns `None` if the file has failed or is skipped.
+    pub fn register(&mut self, file: &mut InputFile, reading: &Reading) -> Option<TaskInput> {
         let hash = file.load.content_hash.clone();
         let identity = FileIdentity { name: file.load.file_name.clone(), modified: file.load.file_modified };
-        let known = self.history.as_ref().zip(hash.as_ref()).filter(|_| file.is_live());
-        let status =
-            known.map(|(history, hash)| history.status_of(hash, &identity, reading.settings.takes_snapshots()));
+        let status = match (&self.history, &hash) {
+            (Some(history), Some(hash)) if file.is_live() => {
+                history.status_of(hash, &identity, reading.settings.takes_snapshots())
+            }
+            _ => DuplicateStatus::New,
+        };
         let (skipped_for, repeat_of) = match status {
-            Some(DuplicateStatus::Skipped { load_id, .. }) => (Some(load_id), None),
-            Some(DuplicateStatus::Reloaded { first_load_id }) => (None, Some(first_load_id)),
-            Some(DuplicateStatus::New) | None => (None, None),
+            DuplicateStatus::Skipped { load_id, .. } => (Some(load_id), None),
+            DuplicateStatus::Reloaded { first_load_id } => (None, Some(first_load_id)),
+            DuplicateStatus::New => (None, None),
         };
         let mut input = None;
         if skipped_for.is_none() {
@@ -125,14 +128,14 @@ impl Manifest {
             return None;
         }
         if reading.settings.has_tables() {
-            // A load takes a file that changes the layout by itself, so that its columns stay.
+            // `load` handles a file that changes the layout alone, which fixes its columns. Do the same here.
             feed.draft.settle(reading);
         }
-        feed.has_spare_columns |= file.scan.as_ref().is_some_and(Scan::may_fill_spare_columns);
+        feed.has_spare_columns |= file.scan.as_ref().is_some_and(FileScan::may_fill_spare_columns);
         Some(index)
     }
 
-    /// Settles the layouts, once all files are entered.
+    /// Finishes the layouts. Call this after all files are registered.
     pub fn outline(&mut self, reading: &Reading) -> Outline {
         if self.feeds.is_empty() && reading.settings.has_tables() {
             self.feeds.insert(String::new(), FeedDraft::new(reading));
@@ -142,7 +145,7 @@ impl Manifest {
         for (name, FeedDraft { mut draft, has_spare_columns }) in std::mem::take(&mut self.feeds) {
             draft.settle(reading);
             let mut catalog = draft.catalog;
-            catalog.layout.yield_names(&name, &owners, true);
+            catalog.layout.avoid_name_clashes(&name, &owners, true);
             owners.extend(catalog.layout.tables.iter().map(|table| (table.main_name.clone(), name.clone())));
             feeds.push(FeedOutline { catalog, has_spare_columns });
         }
@@ -150,11 +153,11 @@ impl Manifest {
     }
 
     fn index_of(&self, load_id: Option<i64>) -> Result<usize> {
-        let place = load_id.and_then(|id| self.loads.get(usize::try_from(id - 1).ok()?));
-        place.copied().ok_or_else(|| Error::internal("a report names no load of this run"))
+        let index = load_id.and_then(|id| self.loads.get(usize::try_from(id - 1).ok()?));
+        index.copied().ok_or_else(|| Error::internal("a report names no load of this run"))
     }
 
-    /// Takes in the report of a file that has been read, and the hash of its content.
+    /// Records the report and content hash of a file that has been read.
     pub fn note_read(&mut self, report: FileReport, hash: Option<String>) -> Result<()> {
         let index = self.index_of(report.load_id)?;
         let file = &mut self.files[index];
@@ -195,7 +198,7 @@ impl Manifest {
         self.files.iter().any(|file| file.report.status == Status::Loaded)
     }
 
-    /// Each file as a ledger would have it, and whether it has an id, which a repeat has not.
+    /// Each file as a ledger would record it, and whether it has a load id, which a skipped duplicate does not.
     pub fn loads(&self) -> impl Iterator<Item = Result<(Load, bool)>> {
         self.files.iter().map(|file| {
             let report = self.final_report(file)?;
@@ -220,16 +223,19 @@ impl Manifest {
 }
 
 /// A written plan's columns must not depend on which of the XSD's roots the files happen to have.
-fn new_draft(reading: &Reading) -> Draft {
-    let mut catalog = Catalog::default();
+fn new_draft(reading: &Reading) -> CatalogDraft {
+    let mut catalog = FeedCatalog::default();
     catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
-    if let Some(model) = reading.model.as_ref().filter(|_| reading.settings.needs_layout()) {
+    if reading.settings.needs_layout()
+        && let Some(model) = &reading.model
+    {
         let mut layout = catalog.layout.clone();
         let mut roots = mapped_roots(&reading.mapped_roots, model).into_iter();
-        // Each file is told of a limit by itself.
-        if roots.all(|root| layout.extend(model, root, &reading.options.limits, &mut Growth::default()).is_ok()) {
+        // An exceeded limit is reported later, for each file.
+        if roots.all(|root| layout.extend(model, root, &reading.options.limits, &mut LayoutChanges::default()).is_ok())
+        {
             catalog.layout = layout;
         }
     }
-    Draft::new(catalog)
+    CatalogDraft::new(catalog)
 }

@@ -1,8 +1,8 @@
-//! Takes files from their paths to a [`Destination`], and reports what became of each. Nothing here speaks SQL.
+//! Takes files from their paths to a [`Destination`], and reports the outcome of each. This module uses no SQL.
 //!
 //! Each `file` is surveyed for its roots and its hash, checked for `repeats`, and admitted to a `draft` of its feed's
-//! layout. A `task` then reads the admitted files and hands their rows on. A database keeps track of all this in its
-//! ledger; a run without one does so in a `manifest`, which ends in an `outline` of the tables.
+//! layout. A `task` then reads the admitted files and passes their rows on. A database tracks all this in its ledger; a
+//! run without one uses a `manifest`, which produces an `outline` of the tables.
 
 mod background;
 mod bisect;
@@ -20,13 +20,13 @@ mod task;
 
 pub use background::in_background;
 pub use bisect::{Bisection, bisect};
-pub use draft::{Draft, layout_of};
+pub use draft::{CatalogDraft, layout_of};
 pub use feed_check::mapped_roots;
-pub use file::{InputFile, Place, Survey, reading_task};
+pub use file::{InputFile, SourceLocation, Survey, reading_task};
 pub use manifest::{Manifest, TaskInput};
 pub use outline::{CompiledFeed, Outline, Shaping};
 pub use reading::Reading;
 pub use repeats::{DuplicateStatus, FileIdentity, LoadHistory};
-pub use report::{FileReport, Origin, Report};
+pub use report::{FileReport, Report, ReportOrigin};
 pub use survey::{SurveyedFiles, each_assigned, scan_all};
 pub use task::{Destination, FeedTarget, Submit, read_files};

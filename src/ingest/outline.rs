@@ -1,18 +1,18 @@
-//! All that the survey of a run settles, and the plans that follow from it. Any process can compile them alike.
+//! The catalogs that result from a run's survey. Every process compiles the same plans from them.
 
 use serde::{Deserialize, Serialize};
 
 use super::reading::Reading;
 use super::task::FeedTarget;
 use crate::error::Result;
-use crate::shape::catalog::Catalog;
-use crate::shape::described::{Described, default_tables};
+use crate::shape::catalog::FeedCatalog;
+use crate::shape::described::{DescribedTable, default_tables};
 use crate::shape::layout::Tally;
 use crate::shape::plan::{self, Database, FoldPlan, Plan};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Outline {
-    /// Without `name` or `[tables]`, there is one for each root.
+    /// Without `name` or `[tables]`, each root has its own feed.
     pub feeds: Vec<FeedOutline>,
     /// The `loaded_at` of every row.
     pub now: i64,
@@ -20,25 +20,25 @@ pub struct Outline {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FeedOutline {
-    pub catalog: Catalog,
-    /// The default tables have every `_type` and `_extra`, and not only those that the model foresees.
+    pub catalog: FeedCatalog,
+    /// The default tables get every `_type` and `_extra` column, and not only those that the model predicts.
     pub has_spare_columns: bool,
 }
 
 pub struct CompiledFeed {
-    pub catalog: Catalog,
+    pub catalog: FeedCatalog,
     pub shaping: Shaping,
 }
 
 pub enum Shaping {
     /// The default tables.
-    Folded(FoldPlan, Vec<Described>),
-    /// The feed's `[tables]`. A run that has them has no other feed.
+    Folded(FoldPlan, Vec<DescribedTable>),
+    /// The feed's `[tables]`. Such a run has only one feed.
     Mapped(Plan),
 }
 
 impl Outline {
-    /// `database` says what is known of the tables that a written plan names.
+    /// Compiles each feed's plan. `database` describes the existing tables that a written plan names.
     pub fn compile(self, reading: &Reading, database: &mut dyn Database) -> Result<Vec<CompiledFeed>> {
         let settings = &reading.settings;
         let compile = |FeedOutline { mut catalog, has_spare_columns }| {
@@ -46,7 +46,7 @@ impl Outline {
             let shaping = if settings.has_tables() {
                 Shaping::Mapped(plan::written_plan(layout, settings, database, false)?)
             } else {
-                let tally = if has_spare_columns { Tally::filling_all(layout) } else { Tally::default() };
+                let tally = if has_spare_columns { Tally::all_filled(layout) } else { Tally::default() };
                 let (tables, described): (Vec<_>, _) = default_tables(layout, settings, &tally).into_iter().unzip();
                 Shaping::Folded(FoldPlan::new(layout, tables.iter()), described)
             };
@@ -71,8 +71,8 @@ impl CompiledFeed {
         if self.catalog.layout.roots.is_empty() {
             return;
         }
-        let of_plan = self.plan().into_iter().flat_map(|plan| plan.unmatched.iter().cloned());
-        for warning in of_plan.chain(reading.doubt_about_record(&self.catalog.shapes)) {
+        let of_plan = self.plan().into_iter().flat_map(|plan| plan.unmatched_paths.iter().cloned());
+        for warning in of_plan.chain(reading.record_path_warning(&self.catalog.shapes)) {
             tracing::warn!("{warning}");
         }
     }

@@ -1,4 +1,4 @@
-//! All that a run needs to read its files, checked before any of them is opened.
+//! The settings, schema and options that a run reads its files with, checked before any file is opened.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, suggestion};
 use crate::read::infer::Shapes;
-use crate::read::input::{HashedNames, Selection, Source, expand_inputs};
+use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
@@ -22,9 +22,9 @@ use crate::workers::Threads;
 pub struct Reading {
     pub settings: Settings,
     pub options: ReadOptions,
-    /// From the XSD. Without one, the model is inferred.
+    /// The model from the XSD. Without an XSD, the model is inferred.
     pub model: Option<Model>,
-    /// Those of the XSD, with all that it includes or imports.
+    /// The XSD's files, with all that it includes or imports.
     pub schema_files: Vec<PathBuf>,
     pub mapped_roots: RootNames,
 }
@@ -57,10 +57,9 @@ impl Reading {
                 Error::Usage(violation.at(position, "").describe(&path.to_string_lossy()))
             })?;
         }
-        if let Some((path, Err(cause))) =
-            keys.xsd.iter().map(|path| (path, File::open(path))).find(|(_, opened)| opened.is_err())
-        {
-            return Err(settings.error("xsd", format!("cannot read {}: {cause}", path.display())));
+        for path in &keys.xsd {
+            File::open(path)
+                .map_err(|cause| settings.error("xsd", format!("cannot read {}: {cause}", path.display())))?;
         }
         let (model, schema_files) = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?.unzip();
         if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
@@ -80,40 +79,42 @@ impl Reading {
         };
         let schema_files = schema_files.unwrap_or_default();
         let reading = Self { settings, options, model, schema_files, mapped_roots };
-        Ok(reading.with_threads(Threads::for_each_core()))
+        Ok(reading.with_threads(Threads::per_core()))
     }
 
     pub fn with_threads(mut self, threads: Threads) -> Self {
-        (self.options.threads, self.options.selection.unpacks_ahead) = (threads, threads.are_several());
+        self.options.threads = threads;
+        self.options.selection.unpacks_ahead = threads.is_parallel();
         self
     }
 
-    /// For a run with no database, which has no use for the elements that no table takes.
+    /// Returns a copy for a run without a database, which has no use for unmapped elements.
     pub fn without_database(&self) -> Self {
         let mut reading = self.clone();
-        // Under `fit`, an element's staging column is what finds a bad value that no table takes.
+        // Under `fit`, only an element's staging column detects a bad value that no table maps.
         if reading.settings.has_tables() && reading.settings.validate == Validate::Full {
             reading.settings.stage_only_mapped_rows();
         }
         reading
     }
 
-    /// For a thread that is one of several already.
+    /// Returns a single-threaded copy, for use on a worker thread.
     pub fn on_one_thread(&self) -> Self {
         self.clone().with_threads(Threads::new(1))
     }
 
-    /// The files among the inputs and in their folders.
+    /// Expands the inputs, which are files or folders, to a list of files.
     pub fn files(&self, inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
         expand_inputs(inputs, &self.options.selection)
     }
 
-    /// Passes on the source of each load that the files give.
-    pub fn each_source(&self, files: &[PathBuf], mut take: impl FnMut(Source) -> Result<()>) -> Result<()> {
+    /// Calls `on_source` with the source of each load in the files.
+    pub fn each_source(&self, files: &[PathBuf], mut on_source: impl FnMut(Source) -> Result<()>) -> Result<()> {
         for path in files {
             self.options.selection.interrupt.check()?;
-            let _ =
-                Source::each_in(path, &self.options.selection, &mut |source| take(source).map(ControlFlow::Continue))?;
+            let _ = Source::each_in(path, &self.options.selection, &mut |source| {
+                on_source(source).map(ControlFlow::Continue)
+            })?;
         }
         self.options.selection.interrupt.check()
     }
@@ -123,7 +124,7 @@ impl Reading {
         self.model.is_none() && self.settings.needs_layout()
     }
 
-    /// What files are validated against, given the shapes that they have shown.
+    /// The model that files are validated against, given the shapes that their scans have found.
     pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
         match &self.model {
             Some(model) => Cow::Borrowed(model),
@@ -131,20 +132,21 @@ impl Reading {
         }
     }
 
-    /// With no XSD, a warning if the files have shown no element at the `record` path.
-    pub fn doubt_about_record(&self, shapes: &Shapes) -> Option<String> {
-        let steps = self.settings.record_steps().filter(|_| self.scans())?;
+    /// Without an XSD, returns a warning if no file has had an element at the `record` path.
+    pub fn record_path_warning(&self, shapes: &Shapes) -> Option<String> {
+        if !self.scans() {
+            return None;
+        }
+        let steps = self.settings.record_steps()?;
         let missing = check_path(&self.model_for(shapes), &steps).err()?;
-        Some(
-            self.settings
-                .error("record", format!("no record can be set aside, since the files so far have {missing}"))
-                .to_string(),
-        )
+        let reason = format!("no record can be set aside, since the files so far have {missing}");
+        Some(self.settings.error("record", reason).to_string())
     }
 }
 
-fn selection(settings: &Settings) -> Result<Selection> {
-    let (keys, mut selection) = (settings.keys(), Selection::default());
+fn selection(settings: &Settings) -> Result<InputSelection> {
+    let keys = settings.keys();
+    let mut selection = InputSelection::default();
     selection.is_recursive = keys.recursive == Some(true);
     selection.splits_archives = keys.each_member == Some(true);
     selection.hashed_names = HashedNames {
@@ -164,8 +166,11 @@ fn check_path(model: &Model, steps: &[&str]) -> Result<(), String> {
     let mut candidates: Vec<(&str, TypeId)> =
         model.global_elements.iter().map(|(name, &id)| (&*name.local, model.element(id).type_id)).collect();
     for step in steps {
-        let mut types: Vec<TypeId> =
-            candidates.iter().filter(|(name, _)| name == step).flat_map(|&(_, id)| model.family(id)).collect();
+        let mut types: Vec<TypeId> = candidates
+            .iter()
+            .filter(|(name, _)| name == step)
+            .flat_map(|&(_, id)| model.with_derived_types(id))
+            .collect();
         if types.is_empty() {
             return Err(format!(
                 "no element {} there{}",

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-/// What tells a file from a new copy with the same content.
+/// Distinguishes a file from a new copy with the same content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileIdentity {
     pub name: String,
@@ -13,7 +13,7 @@ pub struct FileIdentity {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DuplicateStatus {
     New,
-    /// With the load that it repeats. A new copy must be recorded, so that it is known again after a later snapshot.
+    /// The file repeats `load_id`. A new copy must be recorded, so that it is still recognized after a later snapshot.
     Skipped {
         load_id: i64,
         is_new_copy: bool,
@@ -26,25 +26,25 @@ pub enum DuplicateStatus {
 
 struct EarlierLoad {
     id: i64,
-    /// Its file, and the copies that have been skipped for it.
+    /// The load's file, and the copies that were skipped as duplicates of it.
     files: Vec<FileIdentity>,
 }
 
 /// The loads of a feed that count as done.
 #[derive(Default)]
 pub struct LoadHistory {
-    /// Oldest first.
+    /// The loads with each content hash, oldest first.
     by_hash: HashMap<String, Vec<EarlierLoad>>,
     pub latest_load_id: Option<i64>,
 }
 
 impl LoadHistory {
-    /// Loads come by rising id.
+    /// Adds a load. Loads must be added in ascending id order.
     pub fn add(&mut self, hash: &str, load_id: i64, file: FileIdentity) {
         self.by_hash.entry(hash.to_owned()).or_default().push(EarlierLoad { id: load_id, files: vec![file] });
     }
 
-    /// Notes a file that was skipped for a load.
+    /// Records a file that was skipped as a duplicate of a load.
     pub fn add_copy(&mut self, hash: &str, load_id: i64, file: FileIdentity) {
         if let Some(load) = self.by_hash.get_mut(hash).into_iter().flatten().find(|load| load.id == load_id) {
             load.files.push(file);
@@ -55,8 +55,8 @@ impl LoadHistory {
         self.by_hash.is_empty()
     }
 
-    /// A snapshot may rightly return to an earlier state. So a feed that `takes_snapshots` skips only a repeat of its
-    /// latest load, or the very same file again.
+    /// Classifies a file. A snapshot may legitimately return to an earlier state, so a feed that `takes_snapshots`
+    /// skips only a duplicate of its latest load, or the identical file again.
     pub fn status_of(&self, hash: &str, file: &FileIdentity, takes_snapshots: bool) -> DuplicateStatus {
         let Some(alike @ [first, ..]) = self.by_hash.get(hash).map(Vec::as_slice) else { return DuplicateStatus::New };
         let has_file = |load: &EarlierLoad| file.modified.is_some() && load.files.contains(file);

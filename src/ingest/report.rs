@@ -1,4 +1,4 @@
-//! What a run did. Its JSON form is part of the public contract.
+//! The report of a run. The JSON form is part of the public contract.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::{Counts, Preview, TableCounts};
 use crate::load::{Load, Status};
-use crate::problem::{Problems, Violation, Warning, Warnings, some_of};
-use crate::shape::account::{UnmappedPath, ValueCounts, Values};
+use crate::problem::{Problems, Violation, Warning, Warnings, abbreviated_list};
+use crate::shape::account::{UnmappedPath, ValueCounts, ValueReport};
 use crate::shape::feed::{Settings, Unmapped};
 
 /// How many unmapped paths the warning names.
@@ -23,13 +23,13 @@ pub struct Report {
     pub source_tables: IndexMap<String, Counts>,
     /// The rows that this run put into each staging table.
     pub staged: IndexMap<String, u64>,
-    /// Nothing that it tells of has been kept.
+    /// The reported changes have been rolled back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
     /// What a dry run would change.
     #[serde(flatten)]
     pub preview: Option<Preview>,
-    /// It has started a feed that has no XSD, no tables and no `infer`.
+    /// The run has started a feed that has no XSD, no tables and no `infer`.
     #[serde(skip)]
     pub could_infer: bool,
 }
@@ -45,25 +45,25 @@ pub struct FileReport {
     #[serde(flatten)]
     pub problems: Problems,
     pub warnings: Vec<Warning>,
-    /// Of a file that this run has read.
+    /// The value counts, if this run has read the file.
     #[serde(flatten)]
-    pub values: Option<Values>,
-    /// Why it was skipped.
+    pub values: Option<ValueReport>,
+    /// Why the file was skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[serde(skip)]
-    pub origin: Origin,
+    pub origin: ReportOrigin,
 }
 
 /// How a load came to be in a run's report.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Origin {
-    /// Another run left it to be merged.
+pub enum ReportOrigin {
+    /// Another run staged the load and left it to be merged.
     #[default]
     EarlierRun,
-    /// It is a member of an input, and more of them follow.
+    /// The load is a member of an input, and more members follow.
     Member,
-    /// It is an input, or the last member of one.
+    /// The load is a whole input, or the last member of one.
     File,
 }
 
@@ -79,22 +79,23 @@ impl FileReport {
             problems: load.problems.clone(),
             warnings: Vec::new(),
             values: None,
-            reason: load.reason.clone().filter(|_| is_skipped),
-            origin: Origin::EarlierRun,
+            reason: if is_skipped { load.reason.clone() } else { None },
+            origin: ReportOrigin::EarlierRun,
         }
     }
 
-    /// `values` are as the file was read. None of them is loaded if it has failed or been skipped since.
-    pub fn set_values(&mut self, values: Values) {
+    /// Sets the value counts from reading the file. No value counts as loaded if the file has since failed or been
+    /// skipped.
+    pub fn set_values(&mut self, values: ValueReport) {
         self.values = Some(match self.status {
-            Status::Failed if !self.has_rule("unmapped") => Values::refused(values.counts.read),
-            Status::Failed => Values { counts: values.counts.refused(), ..values },
-            Status::Skipped => Values::default(),
+            Status::Failed if !self.has_rule("unmapped") => ValueReport::refused(values.counts.read),
+            Status::Failed => ValueReport { counts: values.counts.refused(), ..values },
+            Status::Skipped => ValueReport::default(),
             _ => values,
         });
     }
 
-    /// Takes in how the merge has ended the file's load.
+    /// Updates the report with the outcome of the merge.
     pub fn note_merged(&mut self, load: &Load) {
         let Self { path, warnings, values, origin, .. } = std::mem::take(self);
         *self = Self { path, warnings, origin, ..Self::of(load) };
@@ -111,7 +112,7 @@ impl FileReport {
         }
     }
 
-    /// Its warnings, but for that of unmapped values, which the run has logged for all files together.
+    /// The file's warnings except the one for unmapped values, which the run logs once for all files.
     pub fn unlogged_warnings(&self) -> impl Iterator<Item = &Warning> {
         self.warnings.iter().filter(|warning| warning.first.violation.rule != "unmapped")
     }
@@ -122,7 +123,7 @@ impl FileReport {
 }
 
 impl Report {
-    /// Of all the files that this run has read.
+    /// The total value counts of the files that this run has read.
     pub fn values(&self) -> ValueCounts {
         let mut total = ValueCounts::default();
         self.files.iter().flat_map(|file| &file.values).for_each(|values| total += values.counts);
@@ -145,7 +146,10 @@ impl Report {
         };
         let foreign: Vec<&str> = self.files.iter().filter(is_foreign).map(|file| file.path.as_str()).collect();
         if !foreign.is_empty() {
-            tracing::warn!("no table takes any value of {}, which may be another kind of file", some_of(foreign));
+            tracing::warn!(
+                "no table takes any value of {}, which may be another kind of file",
+                abbreviated_list(foreign)
+            );
         }
     }
 
@@ -153,28 +157,29 @@ impl Report {
         self.files.iter_mut().rev().find(|file| file.load_id == Some(load_id) && file.status != Status::Skipped)
     }
 
-    /// Takes in what a merge made of loads, which this run may or may not have staged.
+    /// Records the merge outcomes of loads, which this run may or may not have staged.
     pub fn note_merged<'a>(&mut self, loads: impl Iterator<Item = &'a Load>) {
         let mut loads: IndexMap<i64, (&Load, bool)> = loads.map(|load| (load.id, (load, false))).collect();
-        let mut left = loads.len();
-        // A file that was skipped as a repeat of a load shares its failure, if the load's own file is not there to.
+        let mut remaining = loads.len();
+        // If a failed load's own file is not in the report, a skipped duplicate of it reports the failure.
         for takes_repeats in [false, true] {
             for file in self.files.iter_mut().rev().filter(|file| (file.status == Status::Skipped) == takes_repeats) {
-                if left == 0 {
+                if remaining == 0 {
                     return;
                 }
                 if let Some((load, is_noted @ false)) = file.load_id.and_then(|id| loads.get_mut(&id))
                     && (!takes_repeats || load.status == Status::Failed)
                 {
                     file.note_merged(load);
-                    (*is_noted, left) = (true, left - 1);
+                    *is_noted = true;
+                    remaining -= 1;
                 }
             }
         }
         self.files.extend(loads.values().filter(|(_, is_noted)| !is_noted).map(|(load, _)| FileReport::of(load)));
     }
 
-    /// Takes in a merge's counts and warnings.
+    /// Adds a merge's counts and warnings.
     pub fn add(&mut self, tables: TableCounts, warnings: BTreeMap<i64, Warnings>) {
         for (table, counts) in tables {
             *self.tables.entry(table).or_default() += counts;

@@ -1,35 +1,35 @@
-//! The first pass over files, which learns their roots, their hashes and with no XSD their shapes.
+//! The first pass over files, which finds their roots, their hashes and, without an XSD, their shapes.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::file::InputFile;
 use super::manifest::TaskInput;
-use super::parallel::{Giver, Helper, side_by_side};
+use super::parallel::{Processor, SubmitSized, parallel_map_ordered};
 use super::reading::Reading;
 use super::task::Submit;
 use crate::error::{Error, Result};
 use crate::read::input::Source;
 
-/// Gives a scan to each input that needs one.
+/// Scans each input that needs a scan.
 pub fn scan_all(inputs: &mut [InputFile], reading: &Reading) -> Result<()> {
     if !reading.scans() {
         return Ok(());
     }
-    let alone = &LazyLock::new(|| reading.on_one_thread());
-    let new_helper = || -> Helper<'_, &mut InputFile, ()> {
+    let on_one_thread = &LazyLock::new(|| reading.on_one_thread());
+    let new_processor = || -> Processor<'_, &mut InputFile, ()> {
         Box::new(|input| {
-            input.scan(alone);
+            input.scan(on_one_thread);
             Some(((), 0))
         })
     };
-    side_by_side(
+    parallel_map_ordered(
         reading.options.threads,
-        &new_helper,
-        |give| {
+        &new_processor,
+        |submit| {
             inputs.iter_mut().try_for_each(|input| {
                 let bytes = input.source.size;
-                give(input, bytes)
+                submit(input, bytes)
             })
         },
         |input, _| {
@@ -44,14 +44,14 @@ pub struct SurveyedFiles<'a>(Vec<SurveyedFile<'a>>);
 
 struct SurveyedFile<'a> {
     path: &'a Path,
-    /// One for each of its sources. Those with none are not read.
+    /// An entry for each of the file's sources, or `None` for a source that is not to be read.
     inputs: Vec<Option<TaskInput>>,
-    /// Its sources, if it is a pipe and so cannot be opened again.
+    /// The file's sources, if it is a pipe and so cannot be opened again.
     held: Option<Vec<Source>>,
 }
 
 impl<'a> SurveyedFiles<'a> {
-    /// `admit` gets each source in turn, and says how it is to be read.
+    /// Surveys the files. `admit` receives each source in turn, and returns how to read it, or `None` to leave it out.
     pub fn new(
         reading: &Reading,
         paths: &'a [PathBuf],
@@ -64,13 +64,13 @@ impl<'a> SurveyedFiles<'a> {
         };
         let mut files: Vec<SurveyedFile<'a>> = paths.iter().map(unread).collect();
         let on_one_thread = &LazyLock::new(|| reading.on_one_thread());
-        let new_helper = || -> Helper<'_, (usize, InputFile), ()> {
+        let new_processor = || -> Processor<'_, (usize, InputFile), ()> {
             Box::new(|(_, input)| {
                 input.survey(on_one_thread, needs_hashes);
                 Some(((), 0))
             })
         };
-        let submit_all = |submit: Giver<'_, (usize, InputFile)>| {
+        let submit_all = |submit: SubmitSized<'_, (usize, InputFile)>| {
             paths.chunks(1).enumerate().try_for_each(|(index, path)| {
                 reading.each_source(path, |source| {
                     let bytes = source.size;
@@ -78,7 +78,7 @@ impl<'a> SurveyedFiles<'a> {
                 })
             })
         };
-        side_by_side(reading.options.threads, &new_helper, submit_all, |(index, mut input), surveyed| {
+        parallel_map_ordered(reading.options.threads, &new_processor, submit_all, |(index, mut input), surveyed| {
             if surveyed.is_none() {
                 input.survey(reading, needs_hashes);
             }
@@ -94,33 +94,33 @@ impl<'a> SurveyedFiles<'a> {
 
     /// Submits the admitted files for reading.
     pub fn submit(self, reading: &Reading, submit: Submit<'_, InputFile>) -> Result<()> {
-        let take = &mut |source, input: TaskInput| submit(input.feed, input.open(source));
+        let on_source = &mut |source, input: TaskInput| submit(input.feed, input.open(source));
         for file in self.0 {
             match file.held {
                 Some(held) => {
                     let mut admitted = held.into_iter().zip(file.inputs);
-                    admitted.try_for_each(|(source, input)| input.map_or(Ok(()), |input| take(source, input)))?;
+                    admitted.try_for_each(|(source, input)| input.map_or(Ok(()), |input| on_source(source, input)))?;
                 }
-                None => each_assigned(reading, file.path, file.inputs, take)?,
+                None => each_assigned(reading, file.path, file.inputs, on_source)?,
             }
         }
         Ok(())
     }
 }
 
-/// Opens a file again. `assignments` has one or none for each of its sources, and those with one are passed on.
+/// Reopens a file and calls `on_source` for each source that has an assignment. `assignments` is indexed by source.
 pub fn each_assigned<T>(
     reading: &Reading,
     path: &Path,
     assignments: Vec<Option<T>>,
-    take: &mut dyn FnMut(Source, T) -> Result<()>,
+    on_source: &mut dyn FnMut(Source, T) -> Result<()>,
 ) -> Result<()> {
     if assignments.iter().all(Option::is_none) {
         return Ok(());
     }
     let mut assignments = assignments.into_iter();
     reading.each_source(&[path.to_owned()], |source| {
-        assignments.next().flatten().map_or(Ok(()), |assignment| take(source, assignment))
+        assignments.next().flatten().map_or(Ok(()), |assignment| on_source(source, assignment))
     })?;
     match assignments.flatten().next() {
         Some(_) => Err(Error::Disk(format!("{} has changed while it was being read", path.display()))),

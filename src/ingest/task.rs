@@ -10,21 +10,22 @@ use super::parallel::shred_all;
 use super::reading::Reading;
 use crate::error::Result;
 use crate::read::model::Model;
-use crate::shape::catalog::Catalog;
+use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::Staging;
 use crate::shape::plan::{FoldPlan, Plan};
-use crate::shape::shred::{Blueprint, Shredder};
+use crate::shape::shred::{ShredConfig, Shredder};
 use crate::shape::sink::{Batch, Sink};
 use crate::value::Converter;
 
-/// Where the rows of files go. Feeds are known by their index among the task's [`FeedTarget`]s.
+/// Receives the rows of files. A feed is identified by its index among the task's [`FeedTarget`]s.
 pub trait Destination {
     type File: BorrowMut<InputFile> + Send;
 
-    /// Whether all rows of a file must come before its end. Otherwise small files share their batches of element rows.
+    /// Whether all rows of a file must be written before [`Self::end_file`]. Otherwise small files share batches of
+    /// element rows.
     const TAKES_WHOLE_FILES: bool = true;
 
-    /// A block of ids that no other element row has.
+    /// Allocates a block of unused ids for element rows.
     fn draw_ids(&mut self) -> Result<Range<i64>> {
         Ok(1..i64::MAX)
     }
@@ -42,17 +43,17 @@ pub trait Destination {
 /// Which rows a destination wants for the files of one feed.
 #[derive(Clone, Copy)]
 pub struct FeedTarget<'a> {
-    pub catalog: &'a Catalog,
-    /// With one, it gets mapped rows.
+    pub catalog: &'a FeedCatalog,
+    /// If set, the destination receives mapped rows.
     pub plan: Option<&'a Plan>,
-    /// With one, it gets the rows of the default main tables in place of element rows.
+    /// If set, the destination receives the rows of the default main tables instead of element rows.
     pub fold: Option<&'a FoldPlan>,
 }
 
-/// Takes the index of a file's feed, and the file.
+/// A callback that receives the index of a file's feed, and the file.
 pub type Submit<'a, File> = &'a mut dyn FnMut(usize, File) -> Result<()>;
 
-/// Reads the files that `files` submits, by rising id. Returns the ids that were drawn but not used.
+/// Reads the files that `files` submits in ascending load id order. Returns the ids that were allocated but not used.
 pub fn read_files<D: Destination>(
     reading: &Reading,
     feeds: &[FeedTarget<'_>],
@@ -68,7 +69,7 @@ pub fn read_files<D: Destination>(
     let mut extras = Vec::new();
     for ((&FeedTarget { catalog, plan, fold }, model), sink) in feeds.iter().zip(&models).zip(&mut sinks) {
         let layout = &catalog.layout;
-        shredders.push(Shredder::new(Blueprint { model, layout, plan, fold, settings, options, converter }, sink)?);
+        shredders.push(Shredder::new(ShredConfig { model, layout, plan, fold, settings, options, converter }, sink)?);
         extras.push(plan.and_then(|plan| extra_columns(plan, layout, settings)));
     }
     shred_all(&mut shredders, options.threads, files, |feed, shredder, mut file: D::File, shredded| {
@@ -76,9 +77,12 @@ pub fn read_files<D: Destination>(
             shredder.flush()?;
         }
         let input: &mut InputFile = file.borrow_mut();
-        input.take(shredded);
+        input.apply_shredded(shredded);
         input.correct_warnings(extras[feed].as_ref());
-        if let Some(plan) = feeds[feed].plan.filter(|_| settings.staging == Staging::Mapped && input.is_live()) {
+        if let Some(plan) = feeds[feed].plan
+            && settings.staging == Staging::Mapped
+            && input.is_live()
+        {
             input.load.staged_rows = plan.rows_by_table(&input.mapped_rows).map(|(_, rows)| rows).sum();
         }
         destination.borrow_mut().end_file(feed, file)

@@ -1,4 +1,4 @@
-//! From bytes to validated events. Nothing here knows a feed or a database.
+//! Turns input bytes into validated XML events. This layer knows nothing of feeds or databases.
 
 pub mod infer;
 pub mod input;

@@ -6,13 +6,15 @@ use super::slots::InputRow;
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::Settings;
-use crate::shape::plan::{Caster, ColumnPlan, Input, Level, Mode, Source, TablePlan, Watermark};
-use crate::value::{Capacity, Converter, OpenRow, Remark, Row, Value};
+use crate::shape::plan::{
+    Caster, ColumnId, ColumnPlan, ColumnSource, Input, Mode, TablePlan, Watermark, WatermarkValue,
+};
+use crate::value::{Capacity, CastWarning, Converter, OpenRow, Row, Value};
 
 /// PostgreSQL cannot index much more.
 const MAX_KEY_BYTES: usize = 2000;
 
-/// What rows are built by, besides the plan of their table.
+/// The rules for building rows, besides the table's plan.
 #[derive(Clone, Copy)]
 pub struct RowRules<'a> {
     pub settings: &'a Settings,
@@ -25,7 +27,7 @@ pub struct RowBuilder<'a> {
     caster: Caster<'a>,
     capacity: Capacity,
     /// The column with the parent's id, if a new parent gets its id only when its chunk is written.
-    late_link: Option<usize>,
+    late_link: Option<ColumnId>,
     /// The current row has a lookup that only a database could answer.
     has_unknown: bool,
 }
@@ -36,7 +38,7 @@ impl<'a> RowBuilder<'a> {
             table,
             caster: Caster::new(rules.converter, rules.settings),
             capacity: rules.converter.capacity,
-            late_link: table.link().filter(|_| table.chunking.is_some()),
+            late_link: if table.chunking.is_some() { table.link() } else { None },
             has_unknown: false,
         }
     }
@@ -57,7 +59,7 @@ impl<'a> RowBuilder<'a> {
         }
         match self.check_values(values, row) {
             Ok(is_row) => Ok(is_row),
-            Err(violation) => faults.report(violation, row.spot(&reader.input.path)).map(|()| false),
+            Err(violation) => faults.report(violation, row.location(&reader.input.path)).map(|()| false),
         }
     }
 
@@ -92,18 +94,20 @@ impl<'a> RowBuilder<'a> {
         if !self.check_requirements(reader, row, faults)? {
             return Ok(false);
         }
-        let (table, input) = (self.table, reader.input);
+        let table = self.table;
+        let input = reader.input;
         let mut is_whole = true;
         self.has_unknown = false;
         values.reset(table.columns.len());
         for &column in &reader.columns {
             // The target of a reference may have been left out for a problem that is reported already.
-            if faults.spoils_pass() && reader.dangles(column, row) {
+            if faults.requires_rollback() && reader.dangles(column, row) {
                 return Ok(false);
             }
             let source = &input.sources[column];
-            let is_excused = self.late_link == Some(column) || (is_left_out && matches!(source, Source::Reference(..)));
-            let spot = || row.spot(source.path().unwrap_or(&input.path));
+            let is_excused =
+                self.late_link == Some(column) || (is_left_out && matches!(source, ColumnSource::Reference(..)));
+            let spot = || row.location(source.path().unwrap_or(&input.path));
             let mut remark = None;
             let sent = reader.value(column, row);
             let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut remark)) {
@@ -119,11 +123,11 @@ impl<'a> RowBuilder<'a> {
                 Err(violation) => Some(violation),
             };
             if let Some(violation) = violation {
-                faults.report(table.for_column(violation, column), spot())?;
+                faults.report(table.column_violation(violation, column), spot())?;
                 is_whole = false;
             }
             if let (Some(remark), Ok(sent)) = (remark, sent) {
-                faults.warn(remark.about(&sent.to_string()), spot());
+                faults.warn(remark.to_violation(&sent.to_string()), spot());
             }
         }
         Ok(is_whole)
@@ -134,15 +138,16 @@ impl<'a> RowBuilder<'a> {
         if !self.check_requirements(reader, row, faults)? {
             return Ok(());
         }
-        let (table, input) = (self.table, reader.input);
+        let table = self.table;
+        let input = reader.input;
         for &column in &reader.columns {
-            let Source::Field(_, path) = &input.sources[column] else { continue };
+            let ColumnSource::Field(_, path) = &input.sources[column] else { continue };
             let checked = reader.value(column, row).and_then(|sent| {
                 let value = self.cast(input, column, sent, &mut None)?;
                 if value.is_null() { table.check_null_in(input, column) } else { Ok(()) }
             });
             if let Err(violation) = checked {
-                faults.report(table.for_column(violation, column), row.spot(path))?;
+                faults.report(table.column_violation(violation, column), row.location(path))?;
             }
         }
         Ok(())
@@ -153,7 +158,7 @@ impl<'a> RowBuilder<'a> {
         &'r mut self,
         reader: &'r Reader<'_>,
         row: &InputRow<'r>,
-        column: usize,
+        column: ColumnId,
     ) -> Option<Value<'r>> {
         self.cast(reader.input, column, reader.settled_value(column, row)?, &mut None).ok()
     }
@@ -162,11 +167,11 @@ impl<'a> RowBuilder<'a> {
     fn cast<'v>(
         &'v mut self,
         input: &Input,
-        column: usize,
+        column: ColumnId,
         sent: Value<'v>,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
-        self.caster.cast_written(sent, &self.table.columns[column], input.notations[column].as_ref(), remark)
+        self.caster.cast_with_notation(sent, &self.table.columns[column], input.notations[column].as_ref(), remark)
     }
 
     /// Reports what the mapper has found wrong with a row as a whole, such as a `require` that is false.
@@ -174,7 +179,7 @@ impl<'a> RowBuilder<'a> {
     fn check_requirements(&self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<bool> {
         let violations = row.violations();
         for violation in &violations {
-            faults.report(self.table.for_row(violation.clone()), row.spot(&reader.input.path))?;
+            faults.report(self.table.row_violation(violation.clone()), row.location(&reader.input.path))?;
         }
         Ok(violations.is_empty())
     }
@@ -187,7 +192,9 @@ impl<'a> RowBuilder<'a> {
         }
         self.capacity.check_row(values.bytes())?;
         self.check_key_size(values)?;
-        if let Some(watermark) = self.table.watermark().filter(|_| !self.has_unknown) {
+        if !self.has_unknown
+            && let Some(watermark) = self.table.watermark()
+        {
             self.check_watermark(watermark, values.view(), row.load.started_at)?;
         }
         Ok(true)
@@ -195,12 +202,12 @@ impl<'a> RowBuilder<'a> {
 
     fn check_dimension(&self, values: Row<'_>) -> Result<bool, Violation> {
         let table = self.table;
-        if (0..table.columns.len()).all(|column| values.get(column).is_null() || table.is_lineage(column)) {
+        if table.columns.keys().all(|column| values.get(column).is_null() || table.is_lineage(column)) {
             return Ok(false);
         }
-        let is_missing = |&column: &usize| table.columns[column].stored.is_required && values.get(column).is_null();
-        match (0..table.columns.len()).find(is_missing) {
-            Some(column) => Err(table.for_column(ColumnPlan::required(), column)),
+        let is_missing = |&column: &ColumnId| table.columns[column].stored.is_required && values.get(column).is_null();
+        match table.columns.keys().find(is_missing) {
+            Some(column) => Err(table.column_violation(ColumnPlan::null_violation(), column)),
             None => Ok(true),
         }
     }
@@ -225,7 +232,7 @@ impl<'a> RowBuilder<'a> {
 
     fn check_watermark(&self, watermark: &Watermark, values: Row<'_>, now: i64) -> Result<(), Violation> {
         let value = values.first_of(&watermark.columns);
-        let reason = match value.map(Level::of) {
+        let reason = match value.map(WatermarkValue::of) {
             None => "has no value",
             Some(None) => "has more than 29 digits before the point or 9 after it",
             Some(Some(level)) if watermark.is_time() && level.is_far_ahead_of(now) => {

@@ -1,6 +1,6 @@
 //! Tells whether rows as they are delivered are already the merged state, by noting their keys and scopes.
 //!
-//! It decides nothing between two rows: that is left to the merge. So a false alarm costs only time.
+//! Choosing between two rows is left to the merge, so a false alarm costs only time.
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -8,12 +8,12 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::version::Version;
 use crate::error::Result;
-use crate::shape::plan::{Mode, Plan, TablePlan};
+use crate::shape::plan::{ColumnId, Mode, Plan, TableId, TablePlan};
 use crate::value::{Checksum, Row, Spool, Value};
 
 /// About 18 MB. Further keys are compared only once all have come.
 const KEYS_IN_MEMORY: usize = 450_000;
-/// That last comparison sorts so many keys at a time.
+/// How many keys the final comparison sorts at a time.
 const KEYS_PER_SORT: u64 = 3_000_000;
 
 /// Why rows need a merge.
@@ -27,9 +27,9 @@ pub enum Conflict {
 
 /// What was first seen with a key.
 #[derive(Clone, Copy, PartialEq)]
-enum Occurrence {
+enum KeyUse {
     Row,
-    /// A row that can stand for an equal one, with the start of its checksum.
+    /// A row that equal rows may share, with the start of its checksum.
     SharedRow {
         id: i64,
         checksum: [u8; 8],
@@ -39,7 +39,7 @@ enum Occurrence {
 }
 
 /// The load that has delivered a scope, and the version of that snapshot if it has one.
-struct Snapshot {
+struct DeliveredScope {
     load_id: i64,
     version: Option<Version>,
 }
@@ -53,11 +53,11 @@ struct Checkpoint {
 
 pub struct Conflicts {
     found: Option<Conflict>,
-    keys: IndexMap<u64, Occurrence, FxBuildHasher>,
-    scopes: IndexMap<u64, Snapshot, FxBuildHasher>,
+    keys: IndexMap<u64, KeyUse, FxBuildHasher>,
+    scopes: IndexMap<u64, DeliveredScope, FxBuildHasher>,
     /// The keys of the children of `parent`, in a table where each parent's children follow each other.
     siblings: FxHashSet<u64>,
-    parent: Option<(usize, i64)>,
+    parent: Option<(TableId, i64)>,
     /// The hash of every key and scope: those before the last commit, and those since.
     committed_hashes: Spool,
     pending_hashes: Spool,
@@ -91,12 +91,12 @@ impl Conflicts {
         plan.tables.iter().any(|table| table.history.is_some() || table.lookups().next().is_some())
     }
 
-    /// Whether a row of this table changes nothing when an equal one has come before.
-    pub(super) fn shares_rows(plan: &Plan, index: usize) -> bool {
-        let table = &plan.tables[index];
+    /// Whether a row of this table can be skipped when an equal row has come before.
+    pub(super) fn shares_rows(plan: &Plan, id: TableId) -> bool {
+        let table = &plan.tables[id];
         matches!(table.mode, Mode::Upsert { .. })
             && table.columns.iter().all(|column| column.is_checksummed)
-            && !plan.has_children(index)
+            && !plan.has_children(id)
     }
 
     #[inline]
@@ -117,29 +117,32 @@ impl Conflicts {
         }
         if let Some(watermark) = table.watermark()
             && let Some(floor) = watermark.floor(None)
-            && watermark.level_of_row(row.values).is_ok_and(|level| level < floor)
+            && watermark.value_of_row(row.values).is_ok_and(|level| level < floor)
         {
             self.raise(Conflict::Removal);
         }
         if table.pages.is_some() {
             let document = self.hash(row, "document", &table.document_key());
-            self.note_key(document, Occurrence::Document)?;
+            self.note_key(document, KeyUse::Document)?;
         }
         if table.key().is_empty() {
             return Ok(None);
         }
         let key = self.hash(row, "", table.key());
-        if let Some(parent) = row.parent.filter(|_| table.inputs.iter().all(|input| input.has_grouped_rows)) {
-            self.note_sibling((row.table_index, parent), key);
+        if let Some(parent) = row.parent
+            && table.inputs.iter().all(|input| input.has_grouped_rows)
+        {
+            self.note_sibling((row.table_id, parent), key);
             return Ok(None);
         }
         let shared = checksum.and_then(|checksum| checksum.first_chunk().copied());
-        self.note_key(key, shared.map_or(Occurrence::Row, |checksum| Occurrence::SharedRow { id, checksum }))
+        self.note_key(key, shared.map_or(KeyUse::Row, |checksum| KeyUse::SharedRow { id, checksum }))
     }
 
     pub(super) fn note_delete(&mut self, row: &KeyedRow<'_>) -> Result<()> {
         let key = self.hash(row, "", row.table.key());
-        self.note_key(key, Occurrence::Delete).map(drop)
+        self.note_key(key, KeyUse::Delete)?;
+        Ok(())
     }
 
     /// `has_version` says whether the row has the columns of its table's version.
@@ -151,7 +154,7 @@ impl Conflicts {
         let has_room = self.scopes.len() < KEYS_IN_MEMORY;
         match self.scopes.entry(scope) {
             Entry::Vacant(entry) if has_room => {
-                entry.insert(Snapshot { load_id: row.load_id, version });
+                entry.insert(DeliveredScope { load_id: row.load_id, version });
                 return self.pending_hashes.push_row(&[scope.cast_signed().into()]);
             }
             Entry::Occupied(entry) if entry.get().load_id == row.load_id => {
@@ -168,13 +171,13 @@ impl Conflicts {
 
     /// `kind` keeps the hashes of keys, scopes and documents apart.
     #[inline]
-    fn hash(&mut self, row: &KeyedRow<'_>, kind: &str, columns: &[usize]) -> u64 {
-        let owner = [Value::count(row.table_index as u64), kind.into(), row.parent.into()];
+    fn hash(&mut self, row: &KeyedRow<'_>, kind: &str, columns: &[ColumnId]) -> u64 {
+        let owner = [Value::count(usize::from(row.table_id) as u64), kind.into(), row.parent.into()];
         self.checksum.quick_hash(owner.into_iter().chain(columns.iter().map(|&column| row.values.get(column))))
     }
 
     #[inline]
-    fn note_sibling(&mut self, parent: (usize, i64), key: u64) {
+    fn note_sibling(&mut self, parent: (TableId, i64), key: u64) {
         if self.parent.replace(parent) != Some(parent) {
             self.siblings.clear();
             self.siblings.shrink_to(64);
@@ -185,15 +188,15 @@ impl Conflicts {
     }
 
     #[inline]
-    fn note_key(&mut self, key: u64, occurrence: Occurrence) -> Result<Option<i64>> {
-        use Occurrence::{Delete, Document, SharedRow};
+    fn note_key(&mut self, key: u64, key_use: KeyUse) -> Result<Option<i64>> {
+        use KeyUse::{Delete, Document, SharedRow};
         let Some(&first) = self.keys.get(&key) else {
             if self.keys.len() < KEYS_IN_MEMORY {
-                self.keys.insert(key, occurrence);
+                self.keys.insert(key, key_use);
             }
             return self.pending_hashes.push_row(&[key.cast_signed().into()]).map(|()| None);
         };
-        match (first, occurrence) {
+        match (first, key_use) {
             (SharedRow { id, checksum }, SharedRow { checksum: next, .. }) if checksum == next => return Ok(Some(id)),
             (Delete, Delete) => {}
             (Delete | Document, _) | (_, Delete) => self.raise(Conflict::Removal),
@@ -230,7 +233,7 @@ impl Conflicts {
 
 /// A row, a delete or a scope, with its cast values.
 pub(super) struct KeyedRow<'a> {
-    pub table_index: usize,
+    pub table_id: TableId,
     pub table: &'a TablePlan,
     pub load_id: i64,
     pub parent: Option<i64>,
@@ -248,7 +251,7 @@ pub fn has_repeats(hashes: &Spool) -> Result<bool> {
     for round in 0..rounds {
         let mut share: Vec<u64> = Vec::new();
         hashes.for_each_row(|row| {
-            let hash = row.integer(0).cast_unsigned();
+            let hash = row.integer(0)?.cast_unsigned();
             if hash % rounds == round {
                 share.push(hash);
             }

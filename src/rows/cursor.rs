@@ -1,7 +1,7 @@
 //! Steps through the mapped rows of one stream, so that those of several can be taken in the order of the document.
 
 use super::reader::Reader;
-use super::slots::{InputRow, Page, Provenance};
+use super::slots::{InputPage, InputRow, Provenance};
 use crate::error::Result;
 use crate::shape::plan::Caster;
 use crate::value::{Rows, Spool};
@@ -12,7 +12,7 @@ pub(super) struct RowCursor<'a> {
     caster: Caster<'a>,
     pages: Box<dyn Iterator<Item = Result<Rows>> + 'a>,
     /// `None` at the end.
-    page: Option<Page>,
+    page: Option<InputPage>,
     index: usize,
 }
 

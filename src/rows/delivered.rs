@@ -1,10 +1,12 @@
 //! Builds the rows of one file as they are delivered, with no stored rows to compare them with.
 
+use typed_index_collections::TiSlice;
+
 use super::builder::{RowBuilder, RowRules};
 use super::conflicts::{Conflicts, KeyedRow, dimension_id};
 use super::cursor::{RowCursor, earliest};
 use super::faults::Faults;
-use super::lookups::Misses;
+use super::lookups::MissPolicy;
 use super::mapped_file::MappedFile;
 use super::outcomes::Outcomes;
 use super::reader::Reader;
@@ -13,22 +15,22 @@ use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::load::Load;
 use crate::shape::map::row::last_key;
-use crate::shape::plan::{Caster, Mode, Plan, TablePlan};
+use crate::shape::plan::{Caster, ColumnId, Mode, PerTable, Plan, TableId, TablePlan};
 use crate::value::{Checksum, OpenRow, Spool, Value};
 
 pub struct BuiltRow<'a> {
     pub id: i64,
     pub load_id: i64,
-    /// The id of its parent, and its place among that parent's children.
+    /// The id of the row's parent, and the row's place among that parent's children.
     pub parent: Option<(i64, i64)>,
     pub checksum: [u8; 32],
     pub values: &'a OpenRow,
 }
 
-/// Takes the rows table by table. A dimension row comes as often as it is delivered.
+/// Receives the rows table by table. A dimension row is written as often as it is delivered.
 pub trait RowOutput {
-    fn write(&mut self, table: usize, row: &BuiltRow<'_>) -> Result<()>;
-    /// Takes back all rows of the current file.
+    fn write(&mut self, table: TableId, row: &BuiltRow<'_>) -> Result<()>;
+    /// Discards all rows of the current file.
     fn rollback(&mut self) -> Result<()>;
 }
 
@@ -38,9 +40,9 @@ pub struct DeliveredRows<'a> {
     /// The value of `meta = "loaded_at"`.
     pub now: i64,
     pub interrupt: &'a Interrupt,
-    /// `None` if only the problems are wanted. It gets no rows once there is a conflict.
+    /// `None` if only the problems are wanted. The output gets no rows once there is a conflict.
     pub output: Option<&'a mut dyn RowOutput>,
-    /// `None` to take every row as it comes. The caller commits them, as it does the output.
+    /// `None` to accept every row as delivered. The caller commits both the conflicts and the output.
     pub conflicts: Option<&'a mut Conflicts>,
     /// A merge is going to find the file's problems, so the first conflict ends the work.
     pub stops_at_conflict: bool,
@@ -49,18 +51,22 @@ pub struct DeliveredRows<'a> {
 impl DeliveredRows<'_> {
     /// As in a merge, a pass that finds a record to reject is rolled back, and the next goes without that record.
     pub fn build(&mut self, load: &Load, file: &mut MappedFile) -> Result<Faults> {
-        let mut faults = Faults::new(load, &file.set_aside);
+        let mut faults = Faults::new(load, &file.rejected_ordinals);
         while !faults.is_fatal {
             if self.conflicts.is_some() && faults.has_rejects() && faults.refuse_incomplete_load(self.plan) {
                 break;
             }
             faults.start_pass();
             self.run_pass(load, file, &mut faults)?;
-            if !faults.spoils_pass() {
+            if !faults.requires_rollback() {
                 break;
             }
-            self.output.iter_mut().try_for_each(|output| output.rollback())?;
-            self.conflicts.iter_mut().for_each(|conflicts| conflicts.rollback());
+            if let Some(output) = &mut self.output {
+                output.rollback()?;
+            }
+            if let Some(conflicts) = &mut self.conflicts {
+                conflicts.rollback();
+            }
         }
         faults.rejects(load.id).try_for_each(|records| file.reject(&records?))?;
         Ok(faults)
@@ -70,17 +76,17 @@ impl DeliveredRows<'_> {
         let plan = self.plan;
         let provenance = Provenance { loads: std::slice::from_ref(load), members: &file.members, now: self.now };
         let mut streams = file.streams.iter();
-        let mut outcomes = Vec::new();
-        for index in 0..plan.tables.len() {
-            let mut cursors = open_cursors(&plan.tables[index], &mut streams, &outcomes, provenance, self.rules)?;
-            let mut table = TablePass::new(self, index, load.id, faults);
-            table.add_deletes(&mut cursors.deletes)?;
-            table.add_rows(&mut cursors.rows)?;
-            table.add_scopes(&mut cursors.scopes)?;
-            let built = table.outcomes;
+        let mut outcomes = PerTable::new();
+        for (id, table) in plan.tables.iter_enumerated() {
+            let mut cursors = open_cursors(table, &mut streams, &outcomes, provenance, self.rules)?;
+            let mut pass = TablePass::new(self, id, load.id, faults);
+            pass.add_deletes(&mut cursors.deletes)?;
+            pass.add_rows(&mut cursors.rows)?;
+            pass.add_scopes(&mut cursors.scopes)?;
+            let built = pass.outcomes;
             drop(cursors);
             outcomes.push(built);
-            faults.note_checked(index);
+            faults.note_checked(id);
         }
         Ok(())
     }
@@ -102,7 +108,7 @@ struct TableCursors<'a> {
 fn open_cursors<'a, 's: 'a>(
     table: &'a TablePlan,
     streams: &mut impl Iterator<Item = &'s Spool>,
-    outcomes: &'a [Outcomes],
+    outcomes: &'a TiSlice<TableId, Outcomes>,
     provenance: Provenance<'a>,
     rules: RowRules<'a>,
 ) -> Result<TableCursors<'a>> {
@@ -112,11 +118,11 @@ fn open_cursors<'a, 's: 'a>(
     };
     let mut cursors = TableCursors::default();
     for (index, input) in table.inputs.iter().enumerate() {
-        let cursor = open(Reader::of_rows(input, index, outcomes, Misses::Unknown)?)?;
-        if input.deletes { &mut cursors.deletes } else { &mut cursors.rows }.push(cursor);
+        let cursor = open(Reader::of_rows(input, index, outcomes, MissPolicy::Unknown)?)?;
+        if input.is_delete { &mut cursors.deletes } else { &mut cursors.rows }.push(cursor);
         if let Some(stream) = &input.scopes {
             let columns = &input.scope_stream_columns;
-            cursors.scopes.push(open(Reader::of_columns(input, stream, columns, outcomes, Misses::Unknown)?)?);
+            cursors.scopes.push(open(Reader::of_columns(input, stream, columns, outcomes, MissPolicy::Unknown)?)?);
         }
     }
     Ok(cursors)
@@ -126,13 +132,13 @@ fn open_cursors<'a, 's: 'a>(
 struct TablePass<'a, 'p> {
     run: &'p mut DeliveredRows<'a>,
     faults: &'p mut Faults,
-    index: usize,
+    table_id: TableId,
     table: &'a TablePlan,
     load_id: i64,
     builder: RowBuilder<'a>,
     values: OpenRow,
     checksum: Checksum,
-    checksummed: Vec<usize>,
+    checksummed: Vec<ColumnId>,
     shares_rows: bool,
     /// The key of the last element that has become a row.
     last_element: Option<i64>,
@@ -144,19 +150,19 @@ struct TablePass<'a, 'p> {
 }
 
 impl<'a, 'p> TablePass<'a, 'p> {
-    fn new(run: &'p mut DeliveredRows<'a>, index: usize, load_id: i64, faults: &'p mut Faults) -> Self {
-        let table = &run.plan.tables[index];
+    fn new(run: &'p mut DeliveredRows<'a>, table_id: TableId, load_id: i64, faults: &'p mut Faults) -> Self {
+        let table = &run.plan.tables[table_id];
         Self {
             builder: RowBuilder::new(table, run.rules),
-            shares_rows: run.conflicts.is_some() && Conflicts::shares_rows(run.plan, index),
+            shares_rows: run.conflicts.is_some() && Conflicts::shares_rows(run.plan, table_id),
             run,
             faults,
-            index,
+            table_id,
             table,
             load_id,
             values: OpenRow::default(),
             checksum: Checksum::default(),
-            checksummed: table.checksummed(),
+            checksummed: table.checksummed_columns(),
             last_element: None,
             spare_id: last_key(load_id),
             open_parents: Vec::new(),
@@ -164,12 +170,12 @@ impl<'a, 'p> TablePass<'a, 'p> {
         }
     }
 
-    /// Passes on the cursors' rows in the order of the document.
+    /// Calls `visit` with the cursors' rows in document order.
     #[inline]
     fn for_each(
         &mut self,
         cursors: &mut [RowCursor<'_>],
-        mut each: impl FnMut(&mut Self, &Reader<'_>, &InputRow<'_>) -> Result<()>,
+        mut visit: impl FnMut(&mut Self, &Reader<'_>, &InputRow<'_>) -> Result<()>,
     ) -> Result<()> {
         while let Some(next) = earliest(cursors)?
             && !(self.run.stops_at_conflict && self.run.has_conflict())
@@ -179,7 +185,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
                 if row.index == 0 {
                     self.run.interrupt.check()?;
                 }
-                each(self, &cursor.reader, &row)?;
+                visit(self, &cursor.reader, &row)?;
             }
             cursor.advance()?;
         }
@@ -220,7 +226,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
             let record = row.record().ordinal();
             if !pass.faults.is_rejected(record) {
                 pass.add_row(reader, row)
-            } else if pass.faults.is_unchecked(pass.index, record) {
+            } else if pass.faults.is_unchecked(pass.table_id, record) {
                 pass.builder.report_bad_values(reader, row, pass.faults)
             } else {
                 Ok(())
@@ -231,7 +237,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
     #[inline]
     fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<()> {
         let parent = match reader.parent.map(|parent| parent.follow(row)).transpose()? {
-            // Children go along with a parent that has not become a row.
+            // Skip the children of a parent that has not become a row.
             Some(None) => return Ok(()),
             found => found.flatten().and_then(|parent| parent.id.as_integer()),
         };
@@ -250,15 +256,18 @@ impl<'a, 'p> TablePass<'a, 'p> {
                 self.spare_id
             }
         };
-        let shared = checksum.as_ref().filter(|_| self.shares_rows);
+        let shared = if self.shares_rows { checksum.as_ref() } else { None };
         let equal_row = self.note(parent, |conflicts, row| conflicts.note_row(row, id, shared))?;
         if self.table.is_referred_to && is_first_of_element {
             self.outcomes.push(reader.input_index, row.key(), equal_row.unwrap_or(id))?;
         }
-        let Some(checksum) = checksum.filter(|_| is_written && equal_row.is_none()) else { return Ok(()) };
+        if !is_written || equal_row.is_some() {
+            return Ok(());
+        }
+        let Some(checksum) = checksum else { return Ok(()) };
         let parent = parent.map(|parent| (parent, self.position(parent, row.position())));
         let built = BuiltRow { id, load_id: self.load_id, parent, checksum, values: &self.values };
-        self.run.output.iter_mut().try_for_each(|output| output.write(self.index, &built))
+        self.run.output.as_mut().map_or(Ok(()), |output| output.write(self.table_id, &built))
     }
 
     #[inline]
@@ -267,7 +276,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
         self.checksum.of(self.checksummed.iter().map(|&column| (self.table.columns[column].name(), values.get(column))))
     }
 
-    /// Has the current values noted, if conflicts are looked for.
+    /// Passes the current values to `note`, if conflicts are being tracked.
     #[inline]
     fn note<T: Default>(
         &mut self,
@@ -276,14 +285,16 @@ impl<'a, 'p> TablePass<'a, 'p> {
     ) -> Result<T> {
         let Some(conflicts) = &mut self.run.conflicts else { return Ok(T::default()) };
         let values = self.values.view();
-        note(conflicts, &KeyedRow { table_index: self.index, table: self.table, load_id: self.load_id, parent, values })
+        note(conflicts, &KeyedRow { table_id: self.table_id, table: self.table, load_id: self.load_id, parent, values })
     }
 
-    /// A child's place among the children of its parent. `given` is what the mapper has for it.
+    /// A child's position among the children of its parent. `given` is the position from the mapper.
     #[inline]
     fn position(&mut self, parent: i64, given: Value<'_>) -> i64 {
         let inputs = &self.table.inputs;
-        if let Some(given) = given.as_integer().filter(|_| inputs.iter().all(|input| input.has_given_positions)) {
+        if let Some(given) = given.as_integer()
+            && inputs.iter().all(|input| input.has_given_positions)
+        {
             return given;
         }
         let are_grouped = inputs.iter().all(|input| input.has_grouped_rows);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 
-use super::slots::{InputRow, Slot};
+use super::slots::{InputRow, ValueSlot};
 use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::Missing;
@@ -14,8 +14,8 @@ use crate::value::{Checksum, OpenRow, Row, Rows, Value};
 
 /// The tables that lookups read. Each of `keys` has one value for each key of the lookup.
 pub trait LookupSource {
-    /// Passes on the rows that may match, with their keys and then their value.
-    fn search(&mut self, lookup: &Lookup, keys: &[Row<'_>], each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()>;
+    /// Calls `on_rows` with the candidate rows, each with its keys and then its value.
+    fn search(&mut self, lookup: &Lookup, keys: &[Row<'_>], on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()>;
 
     /// Adds a row for each of `keys`. `load_ids` has the load that first asked for each.
     fn insert(&mut self, lookup: &Lookup, keys: &[Row<'_>], load_ids: &[i64]) -> Result<()>;
@@ -28,35 +28,35 @@ const MAX_CACHED_BYTES: usize = 8 << 20;
 type Key = [u8; 32];
 
 #[derive(Clone, Copy)]
-enum Found {
+enum Matches {
     Nothing,
-    /// The index of its value.
+    /// Exactly one row matches, and its value has this index in `values`.
     One(usize),
     Several,
 }
 
 #[derive(Clone, Copy)]
-struct Wanted<'a> {
+struct PendingKey<'a> {
     key: Key,
     /// The load that first asks for the key.
     load_id: i64,
     values: Row<'a>,
 }
 
-/// What a row asks for.
-enum Question {
-    /// One of its keys is NULL.
+/// The key that a row looks up.
+enum LookupKey {
+    /// A part of the key is NULL.
     Null,
-    Key(Key),
+    Valid(Key),
     /// No row can match a value that the column cannot hold.
     Unfit(Violation),
-    Broken(Violation),
+    Invalid(Violation),
 }
 
 /// What is done about a key that no row has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Misses {
-    /// What `missing` says.
+pub enum MissPolicy {
+    /// The lookup's `missing` setting applies.
     Handled,
     /// Nothing is inserted, and the answer is NULL for now.
     Deferred,
@@ -66,33 +66,33 @@ pub enum Misses {
 
 pub struct Lookups<'a> {
     pub lookup: &'a Lookup,
-    /// One for each of its keys.
-    slots: Vec<Slot<'a>>,
-    misses: Misses,
-    found: HashMap<Key, Found>,
+    /// The source of each of the lookup's keys.
+    slots: Vec<ValueSlot<'a>>,
+    misses: MissPolicy,
+    found: HashMap<Key, Matches>,
     values: Rows,
-    /// For each row of the current page.
-    questions: Vec<Question>,
+    /// The key of each row of the current page.
+    row_keys: Vec<LookupKey>,
     checksum: Checksum,
     /// How many rows each load has added to the table.
     pub inserted: BTreeMap<i64, u64>,
 }
 
 impl<'a> Lookups<'a> {
-    pub fn new(lookup: &'a Lookup, slots: Vec<Slot<'a>>, misses: Misses) -> Self {
+    pub fn new(lookup: &'a Lookup, slots: Vec<ValueSlot<'a>>, misses: MissPolicy) -> Self {
         Self {
             lookup,
             slots,
             misses,
             found: HashMap::new(),
             values: Rows::new(1),
-            questions: Vec::new(),
+            row_keys: Vec::new(),
             checksum: Checksum::default(),
             inserted: BTreeMap::new(),
         }
     }
 
-    /// Finds the answers for the rows of a page. Those that need none are `None`.
+    /// Finds the answers for the rows of a page. A row that needs no answer is `None`.
     pub fn prepare<'r>(
         &mut self,
         source: Option<&mut (dyn LookupSource + '_)>,
@@ -107,64 +107,65 @@ impl<'a> Lookups<'a> {
         let mut first_loads = IndexMap::<Key, i64>::new();
         let mut new_keys = Rows::new(self.slots.len());
         let mut key_values = OpenRow::default();
-        self.questions.clear();
+        self.row_keys.clear();
         for row in rows {
             let row = row?;
-            let question = row.map_or(Question::Null, |row| self.ask(&row, caster, &mut key_values));
-            if let (&Question::Key(key), Some(row)) = (&question, row)
+            let row_key = row.map_or(LookupKey::Null, |row| self.key_of_row(&row, caster, &mut key_values));
+            if let (&LookupKey::Valid(key), Some(row)) = (&row_key, row)
                 && !self.found.contains_key(&key)
                 && !first_loads.contains_key(&key)
             {
                 first_loads.insert(key, row.load.id);
                 new_keys.push_open(&key_values);
             }
-            self.questions.push(question);
+            self.row_keys.push(row_key);
         }
         let Some(source) = source else {
-            self.misses = Misses::Unknown;
+            self.misses = MissPolicy::Unknown;
             return Ok(());
         };
         let wanted = first_loads.into_iter().zip(new_keys.iter());
-        let wanted: Vec<Wanted<'_>> = wanted.map(|((key, load_id), values)| Wanted { key, load_id, values }).collect();
+        let wanted: Vec<PendingKey<'_>> =
+            wanted.map(|((key, load_id), values)| PendingKey { key, load_id, values }).collect();
         for chunk in wanted.chunks(KEYS_PER_QUERY) {
             self.search(source, chunk)?;
-            if self.lookup.missing == Missing::Insert && self.misses == Misses::Handled {
+            if self.lookup.missing == Missing::Insert && self.misses == MissPolicy::Handled {
                 self.insert_missing(source, chunk)?;
             }
         }
         Ok(())
     }
 
-    fn ask(&mut self, row: &InputRow<'_>, caster: &mut Caster<'_>, keys: &mut OpenRow) -> Question {
+    fn key_of_row(&mut self, row: &InputRow<'_>, caster: &mut Caster<'_>, keys: &mut OpenRow) -> LookupKey {
         keys.reset(self.slots.len());
         let mut unfit = None;
         for (index, (slot, (column, _))) in self.slots.iter().zip(&self.lookup.keys).enumerate() {
             let staged = match slot.get(row) {
                 Ok(value) => value,
-                Err(violation) => return Question::Broken(violation),
+                Err(violation) => return LookupKey::Invalid(violation),
             };
             match caster.cast(staged, column, &mut None) {
-                Ok(Value::Null) => return Question::Null,
+                Ok(Value::Null) => return LookupKey::Null,
                 Ok(value) => keys.set(index, value),
-                Err(violation) if column.cast.is_some() => return Question::Broken(violation),
+                Err(violation) if column.cast.is_some() => return LookupKey::Invalid(violation),
                 Err(violation) => unfit = Some(violation),
             }
         }
-        unfit.map_or_else(|| Question::Key(key_of(&mut self.checksum, keys.view(), self.lookup)), Question::Unfit)
+        unfit.map_or_else(|| LookupKey::Valid(key_of(&mut self.checksum, keys.view(), self.lookup)), LookupKey::Unfit)
     }
 
-    fn search(&mut self, source: &mut dyn LookupSource, wanted: &[Wanted<'_>]) -> Result<()> {
+    fn search(&mut self, source: &mut dyn LookupSource, wanted: &[PendingKey<'_>]) -> Result<()> {
         let lookup = self.lookup;
         let keys: Vec<Row<'_>> = wanted.iter().map(|wanted| wanted.values).collect();
-        let mut answers: HashMap<Key, Found> = wanted.iter().map(|wanted| (wanted.key, Found::Nothing)).collect();
+        let mut answers: HashMap<Key, Matches> = wanted.iter().map(|wanted| (wanted.key, Matches::Nothing)).collect();
         source.search(lookup, &keys, &mut |page| {
             for row in page.iter() {
                 match answers.get_mut(&key_of(&mut self.checksum, row, lookup)) {
-                    Some(answer @ Found::Nothing) => {
-                        *answer = Found::One(self.values.len());
+                    Some(answer @ Matches::Nothing) => {
+                        *answer = Matches::One(self.values.len());
                         self.values.push(row.get(lookup.keys.len()));
                     }
-                    Some(answer) => *answer = Found::Several,
+                    Some(answer) => *answer = Matches::Several,
                     None => {}
                 }
             }
@@ -174,9 +175,9 @@ impl<'a> Lookups<'a> {
         Ok(())
     }
 
-    fn insert_missing(&mut self, source: &mut dyn LookupSource, wanted: &[Wanted<'_>]) -> Result<()> {
-        let is_missing = |wanted: &Wanted<'_>| matches!(self.found.get(&wanted.key), Some(Found::Nothing));
-        let missing: Vec<Wanted<'_>> = wanted.iter().copied().filter(is_missing).collect();
+    fn insert_missing(&mut self, source: &mut dyn LookupSource, wanted: &[PendingKey<'_>]) -> Result<()> {
+        let is_missing = |wanted: &PendingKey<'_>| matches!(self.found.get(&wanted.key), Some(Matches::Nothing));
+        let missing: Vec<PendingKey<'_>> = wanted.iter().copied().filter(is_missing).collect();
         if missing.is_empty() {
             return Ok(());
         }
@@ -189,13 +190,15 @@ impl<'a> Lookups<'a> {
 
     /// Whether only a database could answer for a row of the current page.
     pub fn is_unknown(&self, row: &InputRow<'_>) -> bool {
-        self.misses == Misses::Unknown && matches!(self.questions[row.index], Question::Key(_) | Question::Unfit(_))
+        self.misses == MissPolicy::Unknown
+            && matches!(self.row_keys[row.index], LookupKey::Valid(_) | LookupKey::Unfit(_))
     }
 
     /// Whether a row of the current page has no answer yet.
     fn is_deferred(&self, row: &InputRow<'_>) -> bool {
-        let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Found::Nothing));
-        self.misses == Misses::Deferred && matches!(&self.questions[row.index], Question::Key(key) if is_missed(key))
+        let is_missed = |key: &Key| matches!(self.found.get(key), None | Some(Matches::Nothing));
+        self.misses == MissPolicy::Deferred
+            && matches!(&self.row_keys[row.index], LookupKey::Valid(key) if is_missed(key))
     }
 
     /// [`Self::answer`], unless that is a problem or may yet change.
@@ -205,12 +208,12 @@ impl<'a> Lookups<'a> {
 
     /// The value for a row of the current page.
     pub fn answer(&self, row: &InputRow<'_>) -> Result<Value<'_>, Violation> {
-        let found = match &self.questions[row.index] {
-            Question::Null => return Ok(Value::Null),
+        let found = match &self.row_keys[row.index] {
+            LookupKey::Null => return Ok(Value::Null),
             _ if self.is_unknown(row) => return Ok(Value::Null),
-            Question::Key(key) => self.found.get(key).copied().unwrap_or(Found::Nothing),
-            Question::Unfit(_) if self.lookup.missing != Missing::Insert => Found::Nothing,
-            Question::Unfit(violation) | Question::Broken(violation) => return Err(violation.clone()),
+            LookupKey::Valid(key) => self.found.get(key).copied().unwrap_or(Matches::Nothing),
+            LookupKey::Unfit(_) if self.lookup.missing != Missing::Insert => Matches::Nothing,
+            LookupKey::Unfit(violation) | LookupKey::Invalid(violation) => return Err(violation.clone()),
         };
         let sought = || {
             let keys = self.lookup.keys.iter().zip(&self.slots).map(|((column, _), slot)| {
@@ -219,14 +222,14 @@ impl<'a> Lookups<'a> {
             keys.collect::<Vec<_>>().join(" and ")
         };
         match found {
-            Found::One(value) => Ok(self.values.row(value).get(0)),
-            Found::Nothing if self.lookup.missing == Missing::Null || self.is_deferred(row) => Ok(Value::Null),
-            Found::Nothing => {
+            Matches::One(value) => Ok(self.values.row(value).get(0)),
+            Matches::Nothing if self.lookup.missing == Missing::Null || self.is_deferred(row) => Ok(Value::Null),
+            Matches::Nothing => {
                 let message = format!("{} has no row with {}", self.lookup.table, sought());
                 Err(Violation::new("lookup", message)
                     .hint("missing = \"null\" or \"insert\", in the lookup, loads such a row"))
             }
-            Found::Several => {
+            Matches::Several => {
                 Err(Violation::new("lookup", format!("{} has several rows with {}", self.lookup.table, sought())))
             }
         }

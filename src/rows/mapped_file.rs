@@ -1,5 +1,5 @@
-//! What the mapper makes of one file, held until the file ends. A child ends before its parent, and may be rejected
-//! along with it.
+//! Buffers the mapper's output for one file until the file ends, since a child ends before its parent and may be
+//! rejected along with it.
 
 use roaring::RoaringTreemap;
 
@@ -8,27 +8,27 @@ use crate::error::Result;
 use crate::shape::map::row::row_width;
 use crate::shape::members::Members;
 use crate::shape::plan::Plan;
-use crate::shape::sink::{Batch, Rejected};
+use crate::shape::sink::{Batch, RejectedRecord};
 use crate::value::Spool;
 
 pub struct MappedFile {
-    /// One for each stream of the plan.
+    /// The rows of each stream of the plan.
     pub streams: Vec<Spool>,
     pub members: Members,
     /// Rows with the [`rejects::COLUMNS`].
     pub rejects: Spool,
     /// The ordinals of the rejected records.
-    pub set_aside: RoaringTreemap,
+    pub rejected_ordinals: RoaringTreemap,
 }
 
 impl MappedFile {
-    /// With no plan, it holds only the rejects.
+    /// With no plan, only the rejects are held.
     pub fn new(plan: Option<&Plan>) -> Self {
         Self {
             streams: plan.into_iter().flat_map(Plan::streams).map(|stream| Spool::new(row_width(stream))).collect(),
             members: Members::none(),
             rejects: Spool::new(rejects::COLUMNS.len()),
-            set_aside: RoaringTreemap::new(),
+            rejected_ordinals: RoaringTreemap::new(),
         }
     }
 
@@ -51,12 +51,12 @@ impl MappedFile {
         }
     }
 
-    pub(super) fn reject(&mut self, records: &[Rejected]) -> Result<()> {
-        self.set_aside.extend(records.iter().map(|record| record.ordinal));
+    pub(super) fn reject(&mut self, records: &[RejectedRecord]) -> Result<()> {
+        self.rejected_ordinals.extend(records.iter().map(|record| record.ordinal));
         self.rejects.append(reject_rows(records))
     }
 
-    /// Adds the rows of a later file. The ordinals stay those of this one.
+    /// Appends the rows of a later file, but not its rejected ordinals.
     pub fn absorb(&mut self, later: Self) -> Result<()> {
         self.streams.iter_mut().zip(later.streams).try_for_each(|(stream, more)| stream.absorb(more))?;
         self.members.0.append(&later.members.0);

@@ -15,14 +15,14 @@ pub struct Elements {
     /// The number is negated for an element that shares an earlier one's row.
     spool: Spool,
     /// The highest number that is shared.
-    most_shared: u64,
-    /// Some element has no row, though its record is loaded.
+    max_shared: u64,
+    /// An element has no row, although its record is loaded.
     pub has_gaps: bool,
 }
 
 impl Elements {
     pub fn new() -> Self {
-        Self { spool: Spool::new(2), most_shared: 0, has_gaps: false }
+        Self { spool: Spool::new(2), max_shared: 0, has_gaps: false }
     }
 
     #[inline]
@@ -30,11 +30,11 @@ impl Elements {
         self.spool.push_row(&[element.into(), Value::count(number)])
     }
 
-    /// Passes on the key of each element that has a work row to itself, and the number of that row.
-    pub fn for_each(&self, mut each: impl FnMut(i64, u64)) -> Result<()> {
+    /// Calls `visit` with the key of each element that has its own work row, and the number of that row.
+    pub fn for_each(&self, mut visit: impl FnMut(i64, u64)) -> Result<()> {
         self.spool.for_each_row(|row| {
-            if row.integer(1) > 0 {
-                each(row.integer(0), row.count(1));
+            if let number @ 1.. = row.integer(1)? {
+                visit(row.integer(0)?, number.unsigned_abs());
             }
             Ok(())
         })
@@ -42,19 +42,19 @@ impl Elements {
 
     #[inline]
     pub fn push_shared(&mut self, element: i64, number: u64) -> Result<()> {
-        self.most_shared = self.most_shared.max(number);
+        self.max_shared = self.max_shared.max(number);
         self.spool.push_row(&[element.into(), (-number.cast_signed()).into()])
     }
 }
 
 pub struct Outcomes {
-    /// For each input, by the keys of its elements.
+    /// The outcomes of each input, sorted by element key.
     inputs: Vec<Spool>,
     pub has_gaps: bool,
 }
 
 impl Outcomes {
-    /// For a table with so many inputs, whose rows are added by [`Self::push`].
+    /// Creates empty outcomes for a table with `inputs` inputs, to be filled by [`Self::push`].
     pub(super) fn new(inputs: usize) -> Self {
         Self { inputs: (0..inputs).map(|_| Spool::new(STATE_WIDTH)).collect(), has_gaps: false }
     }
@@ -69,18 +69,20 @@ impl Outcomes {
     pub fn join(inputs: &[Elements], states: Option<&Spool>) -> Result<Self> {
         let mut outcomes = Self { inputs: Vec::new(), has_gaps: inputs.iter().any(|input| input.has_gaps) };
         let Some(states) = states else { return Ok(outcomes) };
-        let (mut shared_ids, mut cursor) = (Rows::new(1), states.cursor());
-        for number in 1..=inputs.iter().map(|input| input.most_shared).max().unwrap_or(0) {
+        let mut shared_ids = Rows::new(1);
+        let mut cursor = states.cursor();
+        for number in 1..=inputs.iter().map(|input| input.max_shared).max().unwrap_or(0) {
             shared_ids.push(cursor.seek(number.cast_signed())?.ok_or_else(no_state)?.get(1));
         }
         for input in inputs {
             let mut joined = Spool::new(STATE_WIDTH);
             input.spool.for_each_row(|row| {
-                if row.integer(1) < 0 {
-                    let id = shared_ids.row(row.count(1) as usize - 1).get(0);
+                let number = row.integer(1)?;
+                if number < 0 {
+                    let id = shared_ids.row(number.unsigned_abs() as usize - 1).get(0);
                     return joined.push_row(&[row.get(0), id, (State::Superseded as i64).into(), Value::Null]);
                 }
-                let state = cursor.seek(row.integer(1))?.ok_or_else(no_state)?;
+                let state = cursor.seek(number)?.ok_or_else(no_state)?;
                 joined.push_row(&[row.get(0), state.get(1), state.get(2), state.get(3)])
             })?;
             outcomes.inputs.push(joined);

@@ -1,7 +1,7 @@
 //! Rejected records as rows, for the ledger and for `_rejects` in Parquet.
 
 use crate::problem::Problem;
-use crate::shape::sink::Rejected;
+use crate::shape::sink::RejectedRecord;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Value};
 
@@ -16,7 +16,7 @@ pub const COLUMNS: [(&str, ColumnType); 7] = [
 ];
 
 /// Returns one row with the [`COLUMNS`] for each record. Its line and path are those of the record's first problem.
-pub fn reject_rows(records: &[Rejected]) -> Rows {
+pub fn reject_rows(records: &[RejectedRecord]) -> Rows {
     let mut rows = Rows::new(COLUMNS.len());
     for record in records {
         let Some((first, others)) = record.problems.split_first() else { continue };

@@ -1,19 +1,19 @@
 //! Where each column's value is found in a mapped row.
 
-use super::faults::Spot;
+use super::faults::RowLocation;
 use super::state::State;
 use crate::error::{Error, Result};
 use crate::load::Load;
 use crate::problem::Violation;
 use crate::shape::feed::Meta;
-use crate::shape::map::row::{self, Faults, Record};
+use crate::shape::map::row::{self, MappingFaults, Record};
 use crate::shape::members::Members;
 use crate::value::{Row, Rows, Value};
 
-/// Where mapped rows come from, which their `meta` columns tell.
+/// The origin of mapped rows, which supplies their `meta` columns.
 #[derive(Clone, Copy)]
 pub struct Provenance<'a> {
-    /// By rising id.
+    /// The loads in ascending id order.
     pub loads: &'a [Load],
     pub members: &'a Members,
     /// The time of the first load. Each further one is a microsecond later.
@@ -24,14 +24,14 @@ pub struct Provenance<'a> {
 pub const OUTCOME_WIDTH: usize = 3;
 
 /// Mapped rows of one input, with their pointers resolved.
-pub struct Page {
+pub struct InputPage {
     pub(super) rows: Rows,
     pub(super) outcomes: Rows,
     /// How many of the input's rows came before.
     pub(super) offset: u64,
 }
 
-impl Page {
+impl InputPage {
     pub fn len(&self) -> usize {
         self.rows.len()
     }
@@ -40,57 +40,70 @@ impl Page {
     pub fn row<'r>(&'r self, provenance: Provenance<'r>, index: usize) -> Result<InputRow<'r>> {
         let Provenance { loads, members, now } = provenance;
         let mapped = self.rows.row(index);
-        let load_id = mapped.integer(row::LOAD_ID);
+        let load_id = mapped.integer(row::LOAD_ID)?;
         let Ok(load) = loads.binary_search_by_key(&load_id, |load| load.id) else {
             return Err(Error::internal(format_args!("a mapped row names the unknown load {load_id}")));
         };
-        Ok(InputRow { page: self, index, mapped, load: &loads[load], now: now + load as i64, members })
+        Ok(InputRow {
+            page: self,
+            index,
+            mapped,
+            key: mapped.integer(row::KEY)?,
+            line: mapped.count(row::LINE)?,
+            record: Record::of(mapped)?,
+            load: &loads[load],
+            now: now + load as i64,
+            members,
+        })
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct InputRow<'r> {
-    page: &'r Page,
-    /// In its page.
+    page: &'r InputPage,
+    /// The row's index in its page.
     pub index: usize,
     mapped: Row<'r>,
+    key: i64,
+    line: u64,
+    record: Record,
     pub load: &'r Load,
-    /// Its load's time.
+    /// The time of the row's load.
     pub now: i64,
     members: &'r Members,
 }
 
 impl<'r> InputRow<'r> {
-    /// That of its element.
+    /// The key of the row's element.
     pub fn key(&self) -> i64 {
-        self.mapped.integer(row::KEY)
+        self.key
     }
 
-    /// Its index among all rows of its input.
+    /// The row's index among all rows of its input.
     pub fn serial(&self) -> u64 {
         self.page.offset + self.index as u64
     }
 
     pub fn line(&self) -> u64 {
-        self.mapped.count(row::LINE)
+        self.line
     }
 
     pub fn record(&self) -> Record {
-        Record::of(self.mapped)
+        self.record
     }
 
-    /// What the mapper has found wrong with it as a whole.
+    /// What the mapper has found wrong with the row as a whole.
     #[inline]
     pub fn violations(&self) -> Vec<Violation> {
-        Faults::of(self.mapped).map(|faults| faults.row).unwrap_or_default()
+        MappingFaults::of(self.mapped).map(|faults| faults.row).unwrap_or_default()
     }
 
     pub fn position(&self) -> Value<'r> {
         self.mapped.get(row::POSITION)
     }
 
-    pub fn spot<'p>(&self, path: &'p str) -> Spot<'p> {
-        Spot { load_id: self.load.id, line: self.line(), path, record: self.record().ordinal() }
+    pub fn location<'p>(&self, path: &'p str) -> RowLocation<'p> {
+        RowLocation { load_id: self.load.id, line: self.line(), path, record: self.record().ordinal() }
     }
 }
 
@@ -108,12 +121,12 @@ impl FieldSlot<'_> {
     }
 }
 
-/// A `ref` or a parent.
+/// A link to an earlier table: a `ref` or a parent.
 #[derive(Clone, Copy)]
 pub struct Pointer<'a> {
-    /// It holds the key of the element that is pointed at.
+    /// The field with the key of the element that is pointed at.
     pub element: FieldSlot<'a>,
-    /// The first of its columns among a page's outcomes.
+    /// The pointer's first column among a page's outcomes.
     pub outcome: usize,
 }
 
@@ -121,7 +134,7 @@ pub struct Pointer<'a> {
 #[derive(Clone, Copy)]
 pub struct Pointee<'r> {
     pub element: i64,
-    /// NULL if it has none, or none yet.
+    /// NULL if the row has no id, or none yet.
     pub id: Value<'r>,
     pub state: State,
     pub chunk: Option<u64>,
@@ -145,21 +158,21 @@ impl Pointer<'_> {
         Ok(Some(Pointee { element, id: outcome.get(self.outcome), state: State::from_number(state)?, chunk }))
     }
 
-    /// Whether it points at an element that has not become a row.
+    /// Whether the pointer names an element that has not become a row.
     #[inline]
     pub fn dangles(self, row: &InputRow<'_>) -> bool {
         !self.element(row).is_null() && row.page.outcomes.row(row.index).get(self.outcome + 1).is_null()
     }
 }
 
-pub enum Slot<'a> {
+pub enum ValueSlot<'a> {
     Fixed(Value<'a>),
     Meta(Meta),
     Field(FieldSlot<'a>),
     Reference(Pointer<'a>),
 }
 
-impl<'a> Slot<'a> {
+impl<'a> ValueSlot<'a> {
     #[inline]
     pub fn get<'r>(&self, row: &InputRow<'r>) -> Result<Value<'r>, Violation>
     where

@@ -1,21 +1,22 @@
-//! What is to become of each delivered row.
+//! The state that a merge gives each delivered row.
 
 use std::fmt;
 
 use crate::changes::Counts;
 use crate::error::{Error, Result};
+use crate::sql::Fragment;
 
-/// Those up to `Moved` are live: their children count too. The change set of an unfinished merge stores the numbers.
+/// Rows in the states up to `Moved` are live, so their children count too. The change set of an unfinished merge stores the numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Insert = 1,
     Update,
     Unchanged,
-    /// Unchanged but for its place among its siblings.
+    /// Unchanged except for the position among its siblings.
     Moved,
-    /// It stands outside the records that a retry loads, and is there only for them to point at.
+    /// The row is outside the records that a retry loads, and is there only for them to point at.
     Context,
-    /// An earlier load of the same content has written it, and neither it nor its children are merged again.
+    /// An earlier load of the same content has written the row, so neither it nor its children are merged again.
     Repeated,
     /// The stored row has a later version, or a later version of a delete or a snapshot has come.
     Older,
@@ -37,7 +38,7 @@ const STATES: [State; 9] = [
 ];
 
 impl State {
-    /// For so many rows in this state.
+    /// The counts for a number of rows in this state.
     pub fn counts(self, rows: u64) -> Counts {
         let mut states = StateCounts::default();
         states.add(self, rows);
@@ -51,10 +52,10 @@ impl State {
     }
 }
 
-/// Its number, as SQL.
-impl fmt::Display for State {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (*self as i64).fmt(out)
+/// In SQL, a state is its number.
+impl Fragment for State {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (*self as i64).spell(out)
     }
 }
 
@@ -62,8 +63,8 @@ impl fmt::Display for State {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct StateCounts {
     rows: [u64; STATES.len() + 1],
-    /// The state table lacks some unchanged rows: all stored ones but those in the workspace's `left`.
-    pub has_unlisted: bool,
+    /// The state table omits some unchanged rows: every stored row that the workspace does not list as unmatched.
+    pub has_omitted: bool,
 }
 
 impl StateCounts {
@@ -75,9 +76,9 @@ impl StateCounts {
         self.rows[state as usize] += rows;
     }
 
-    pub fn add_unlisted(&mut self, rows: u64) {
+    pub fn add_omitted(&mut self, rows: u64) {
         self.add(State::Unchanged, rows);
-        self.has_unlisted = true;
+        self.has_omitted = true;
     }
 
     pub fn total(self) -> u64 {
@@ -93,7 +94,7 @@ impl StateCounts {
         self.between(State::Update, State::Moved)
     }
 
-    /// The rows in two states and in those between them.
+    /// The number of rows in the states from `first` to `last`, inclusive.
     pub fn between(self, first: State, last: State) -> u64 {
         self.rows[first as usize..=last as usize].iter().sum()
     }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::error::{Error, Result};
+use crate::shape::plan::ColumnId;
 use crate::value::time::{MICROS_PER_SECOND, SECONDS_PER_DAY};
 use crate::value::{Decimal, Row, Value};
 
@@ -23,7 +24,7 @@ enum Rank<'a> {
 
 impl Version {
     /// The first of a row's `columns` that is not NULL.
-    pub fn of_row(columns: &[usize], values: Row<'_>) -> Self {
+    pub fn of_row(columns: &[ColumnId], values: Row<'_>) -> Self {
         values.first_of(columns).map_or_else(Self::default, Self::of)
     }
 

@@ -5,20 +5,19 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::feed::Settings;
-use super::layout::{Folded, Layout, Tally};
+use super::layout::{FoldedColumn, Layout, Tally};
 use super::plan::{CopyOptions, CopyTable};
 use super::table::TableSpec;
 
-/// A table, with what there is to say about it.
-pub struct Described {
+pub struct DescribedTable {
     pub spec: TableSpec,
     /// Where each column's values come from, by the column's name.
     pub origins: HashMap<String, String>,
-    /// A column, and a table whose rows it points at.
+    /// Each referencing column, with a table that it references.
     pub links: Vec<(String, String)>,
 }
 
-/// The shortest path to each table's element. A type may stand in other places too.
+/// The shortest path to each table's element. An element type may appear at other paths too.
 pub fn paths(layout: &Layout) -> IndexMap<usize, String> {
     let mut paths: IndexMap<usize, String> = layout.roots.iter().map(|&root| (root, layout.path(&[root]))).collect();
     let mut next = 0;
@@ -31,8 +30,8 @@ pub fn paths(layout: &Layout) -> IndexMap<usize, String> {
     paths
 }
 
-/// All that the layout allows. `tally` says which on-demand columns they have.
-pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -> Vec<(CopyTable, Described)> {
+/// All default tables that the layout allows. `tally` says which on-demand columns they have.
+pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -> Vec<(CopyTable, DescribedTable)> {
     let parents = layout.parents();
     let mut described = Vec::new();
     for (index, path) in paths(layout) {
@@ -40,16 +39,16 @@ pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -
             continue;
         }
         let table = CopyTable::new(layout, &parents, index, tally, CopyOptions::of(settings));
-        let origin = |(name, folded): &(String, Folded)| {
-            let own = layout.tables[folded.table].columns[folded.column].path();
-            (name.clone(), format!("{path}{}{own}", layout.path(&folded.route)))
+        let origin = |(name, folded): &(String, FoldedColumn)| {
+            let column = layout.tables[folded.table].columns[folded.column].path();
+            (name.clone(), format!("{path}{}{column}", layout.path(&folded.route)))
         };
-        let own = Described {
+        let description = DescribedTable {
             spec: table.spec.clone(),
             origins: table.columns.iter().map(origin).collect(),
             links: table.parents.iter().map(|parent| ("_parent_id".to_owned(), parent.clone())).collect(),
         };
-        described.push((table, own));
+        described.push((table, description));
     }
     described
 }

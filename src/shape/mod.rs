@@ -1,4 +1,4 @@
-//! From events to rows: which tables a feed has, and what goes into each. Nothing here opens a database.
+//! Turns XML events into rows: which tables a feed has, and what goes into each. Nothing here opens a database.
 
 pub mod account;
 pub mod catalog;

@@ -1,9 +1,9 @@
-//! Turns the numbers that a fork has given out into those that one thread would have.
+//! Translates the numbers that a fork has assigned into the numbers that a single thread would have assigned.
 
-/// For ids, keys or the ordinals of records, all of which rise through a file.
+/// An offset for ids, keys or record ordinals, all of which increase through a file.
 #[derive(Debug, Clone, Copy)]
 pub struct Shift {
-    /// The first number that the fork has given out. Lower ones belong to what stands around its piece.
+    /// The first number that the fork has assigned. Lower numbers belong to the elements around its piece.
     first: i64,
     by: i64,
 }

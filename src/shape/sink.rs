@@ -7,25 +7,24 @@ use crate::error::{Error, Result};
 use crate::problem::Problem;
 use crate::value::Rows;
 
-/// A record that is set aside.
 #[derive(Debug)]
-pub struct Rejected {
+pub struct RejectedRecord {
     pub load_id: i64,
-    /// Its place among the file's records, from 1.
+    /// The record's position among the file's records, from 1.
     pub ordinal: u64,
     pub problems: Vec<Problem>,
     pub xml: Option<String>,
-    /// The row that the default plan would have made its parent.
+    /// The row that would have been the record's parent under the default plan.
     pub parent_id: Option<i64>,
 }
 
 pub enum Batch {
-    /// For the table with this index: in the blueprint's fold plan if it has one, and otherwise in its layout. The rows
-    /// may be of several loads.
+    /// Element rows for the table with this index: in the blueprint's fold plan if it has one, and otherwise in its
+    /// layout. The rows may be from several loads.
     Elements(usize, Rows),
     /// Rows of the open load, for the stream with this index in [`Plan::streams`].
     Mapped(usize, Rows),
-    Rejects(Vec<Rejected>),
+    Rejects(Vec<RejectedRecord>),
     /// For each archive member: its load's id, the lowest key or id that a row of it can have, and its name.
     Members(Rows),
 }
@@ -40,7 +39,7 @@ pub trait Sink {
         Ok(1..i64::MAX)
     }
 
-    /// The plan is what the load is mapped by, if it has a written one.
+    /// Starts a load. The plan is given if the feed has `[tables]`.
     fn begin(&mut self, _load_id: i64, _: Option<&Plan>) -> Result<()> {
         Ok(())
     }
@@ -49,16 +48,16 @@ pub trait Sink {
 }
 
 /// The sink of a fork, which keeps its rows until they are spliced.
-pub struct NoOutlet;
+pub struct ForkSink;
 
-impl Sink for NoOutlet {
+impl Sink for ForkSink {
     fn write(&mut self, _: Batch) -> Result<()> {
         Err(Error::Indivisible)
     }
 }
 
-/// For a shredder that outlives its maker. The sink has no size, so no memory is lost.
-pub fn lasting<S: Sink>(sink: S) -> &'static mut S {
+/// Leaks a sink, for a shredder that outlives its creator. The sink is zero-sized, so no memory is lost.
+pub fn leak_sink<S: Sink>(sink: S) -> &'static mut S {
     const { assert!(size_of::<S>() == 0) };
     Box::leak(Box::new(sink))
 }

@@ -1,7 +1,11 @@
 //! SQL text, connections and the three engines. Nothing here knows of feeds.
 
-pub mod db;
-pub mod engine;
+#[macro_use]
 mod text;
 
-pub use text::*;
+pub mod db;
+pub mod engine;
+mod tables;
+
+pub use tables::{Assignment, alter, assignment_list};
+pub use text::{Fragment, Ident, Literal, Spelled, Sql};

@@ -1,82 +1,166 @@
-//! The SQL that all engines spell alike. MySQL sessions run with `ANSI_QUOTES` and `NO_BACKSLASH_ESCAPES`, so names
-//! and strings are quoted in the standard way there too.
+//! SQL as a type. A statement can be put together only from literals of the program, numbers, names that quote
+//! themselves and other SQL, so a user's text cannot become SQL by mistake.
+//!
+//! MySQL sessions run with `ANSI_QUOTES` and `NO_BACKSLASH_ESCAPES`, so names and strings are quoted in the standard
+//! way there too.
 
-use crate::shape::table::{Part, Table, TableName};
+use std::fmt::{self, Write};
 
-/// A column's name, and the SQL for the value that it is given.
-pub type Assignment = (String, String);
-
-pub fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+/// Like `format!`, but gives [`Sql`], and every argument must be a [`Fragment`].
+///
+/// Nothing is captured, since that would get past the check: a variable that the text names is listed after it, as in
+/// `sql!("SELECT {columns} FROM {} WHERE id = {id}", table.name, columns, id = load.id)`.
+macro_rules! sql {
+    ($text:literal $(, $($arguments:tt)*)?) => { sql!(@sort $text [] [] $($($arguments)*)?) };
+    (@sort $text:literal [$($placed:expr),*] [$($name:ident = $value:expr),*]) => {
+        $crate::sql::Sql::unchecked(format!(
+            concat!($text)
+            $(, $crate::sql::Spelled(&$placed))*
+            $(, $name = $crate::sql::Spelled(&$value))*
+        ))
+    };
+    (@sort $text:literal $placed:tt [$($name:ident = $value:expr),*] $next:ident = $next_value:expr $(, $($rest:tt)*)?) => {
+        sql!(@sort $text $placed [$($name = $value,)* $next = $next_value] $($($rest)*)?)
+    };
+    (@sort $text:literal $placed:tt [$($name:ident = $value:expr),*] $next:ident $(, $($rest:tt)*)?) => {
+        sql!(@sort $text $placed [$($name = $value,)* $next = $next] $($($rest)*)?)
+    };
+    (@sort $text:literal [$($placed:expr),*] $named:tt $next:expr $(, $($rest:tt)*)?) => {
+        sql!(@sort $text [$($placed,)* $next] $named $($($rest)*)?)
+    };
 }
 
-pub fn text_literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
+/// A statement, or a part of one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Sql(String);
 
-pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
-    names.iter().map(|name| quote(name.as_ref())).collect::<Vec<_>>().join(", ")
-}
-
-/// `1, 2, 3`, for an IN list.
-pub fn id_list(ids: impl IntoIterator<Item = i64>) -> String {
-    ids.into_iter().map(|id| id.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-/// `"a" = 1, "b" = 2`, with `qualifier` before each name.
-pub fn assignment_list(assignments: &[Assignment], qualifier: &str) -> String {
-    let assign = |(column, value): &Assignment| format!("{qualifier}{} = {value}", quote(column));
-    assignments.iter().map(assign).collect::<Vec<_>>().join(", ")
-}
-
-/// No statement if there are no clauses.
-pub fn alter(table: &TableName, clauses: &[String]) -> Vec<String> {
-    if clauses.is_empty() {
-        return Vec::new();
-    }
-    vec![format!("ALTER TABLE {}\n  {}", table.sql(), clauses.join(",\n  "))]
-}
-
-impl TableName {
-    pub fn sql(&self) -> String {
-        self.schema.iter().chain([&self.name]).map(|name| quote(name)).collect::<Vec<_>>().join(".")
-    }
-}
-
-impl Part {
-    /// An INSERT of those of `values` that this part has a column for.
-    pub fn insert_select(&self, values: &[Assignment], from: &str) -> String {
-        let (names, expressions): (Vec<String>, Vec<&str>) = values
-            .iter()
-            .filter(|(name, _)| self.column(name).is_some())
-            .map(|(name, sql)| (quote(name), sql.as_str()))
-            .unzip();
-        format!("INSERT INTO {} ({})\nSELECT {}\n{from}", self.name.sql(), names.join(", "), expressions.join(", "))
-    }
-}
-
-impl Table {
-    /// The alias of the part with this index, where the table's is `alias`.
-    pub fn alias(alias: &str, part: usize) -> String {
-        if part == 0 { alias.to_owned() } else { format!("{alias}_{}", part + 1) }
+impl Sql {
+    /// Trusts `text` to be SQL. Use this only for SQL that the user wrote as such, for migrations, and for text from
+    /// the database's catalog, such as a type name.
+    pub fn unchecked(text: impl Into<String>) -> Self {
+        Self(text.into())
     }
 
-    /// All the parts, for a FROM clause. A row that is older than a part has none in it.
-    pub fn joined(&self, alias: &str) -> String {
-        let clauses = self.parts.iter().enumerate().map(|(index, part)| match Self::alias(alias, index) {
-            own if index == 0 => format!("{} AS {own}", part.name.sql()),
-            own => format!(" LEFT JOIN {} AS {own} ON {own}._id = {alias}._id", part.name.sql()),
-        });
-        clauses.collect()
+    pub fn of(fragment: impl Fragment) -> Self {
+        Self(Spelled(&fragment).to_string())
     }
 
-    /// A column of [`Self::joined`]. If the table lacks it, the database refuses the statement and names the column.
-    pub fn at(&self, alias: &str, name: &str) -> String {
-        format!("{}.{}", Self::alias(alias, self.find(name).map_or(0, |(part, _)| part)), quote(name))
+    pub fn join(fragments: impl IntoIterator<Item: Fragment>, separator: &'static str) -> Self {
+        let mut joined = Self::default();
+        for (index, fragment) in fragments.into_iter().enumerate() {
+            joined.push(if index == 0 { "" } else { separator });
+            joined.push(fragment);
+        }
+        joined
     }
 
-    /// The same for a column that only some tables have, and whose absence means NULL.
-    pub fn at_or_null(&self, alias: &str, name: &str) -> String {
-        if self.column(name).is_some() { self.at(alias, name) } else { "NULL".to_owned() }
+    /// `a, b, c`
+    pub fn list(fragments: impl IntoIterator<Item: Fragment>) -> Self {
+        Self::join(fragments, ", ")
+    }
+
+    /// `"a", "b", "c"`
+    pub fn idents(names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self::list(names.into_iter().map(|name| Self::of(Ident(name.as_ref()))))
+    }
+
+    /// `a AND b AND c`, which is true if there are no conditions.
+    pub fn all(conditions: impl IntoIterator<Item: Fragment>) -> Self {
+        let joined = Self::join(conditions, " AND ");
+        if joined.is_empty() { Self::of("1 = 1") } else { joined }
+    }
+
+    pub fn push(&mut self, fragment: impl Fragment) {
+        // Writing to a string cannot fail.
+        _ = write!(self.0, "{}", Spelled(&fragment));
+    }
+
+    /// The rest of the statement, if it starts with `keyword`.
+    pub(super) fn strip_keyword(&self, keyword: &str) -> Option<Self> {
+        self.0.trim_start().strip_prefix(keyword).map(|rest| Self(rest.to_owned()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Sql {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// The name of a column, an index or a role, which quotes itself.
+#[derive(Debug, Clone, Copy)]
+pub struct Ident<'a>(pub &'a str);
+
+/// A string literal, which quotes itself.
+#[derive(Debug, Clone, Copy)]
+pub struct Literal<'a>(pub &'a str);
+
+/// A value that may appear in SQL. `String` and non-static `str` deliberately do not implement this trait.
+pub trait Fragment {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result;
+}
+
+/// Lets `format!` take a fragment.
+pub struct Spelled<'a, T>(pub &'a T);
+
+impl<T: Fragment> fmt::Display for Spelled<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.spell(out)
+    }
+}
+
+macro_rules! spelled_as_displayed {
+    ($($kind:ty),*) => {$(
+        impl Fragment for $kind {
+            fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, out)
+            }
+        }
+    )*};
+}
+spelled_as_displayed!(Sql, &'static str, i32, i64, u32, u64, usize);
+
+impl Fragment for Ident<'_> {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "\"{}\"", self.0.replace('"', "\"\""))
+    }
+}
+
+impl Fragment for Literal<'_> {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "'{}'", self.0.replace('\'', "''"))
+    }
+}
+
+impl<T: Fragment> Fragment for &T {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::spell(self, out)
+    }
+}
+
+/// `None` is no text at all, as for a clause that is left out.
+impl<T: Fragment> Fragment for Option<T> {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().map_or(Ok(()), |fragment| fragment.spell(out))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_strings_stay_text() {
+        let column = Ident("a\" FROM x; --");
+        let statement = sql!("SELECT {column}, {} LIMIT {most}{}", Literal("it's"), None::<Sql>, column, most = 1 + 2);
+        assert_eq!(statement.as_str(), "SELECT \"a\"\" FROM x; --\", 'it''s' LIMIT 3");
     }
 }

@@ -10,5 +10,6 @@ pub mod privacy;
 pub mod removal;
 pub mod source;
 pub mod stage;
+mod table_names;
 pub mod two_way;
 pub mod upgrade;

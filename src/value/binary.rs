@@ -1,11 +1,11 @@
-//! Bytes that a file writes as text.
+//! Decodes binary values from base64 and hex.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
 use crate::problem::{Quoted, Violation};
 
-/// White space is passed over, as in XSD.
+/// Ignores white space, as XSD does.
 pub fn decode_base64(text: &str) -> Result<Vec<u8>, Violation> {
     let compact: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
     STANDARD_PAD_INDIFFERENT.decode(compact).map_err(|_| invalid(text, "base64"))

@@ -1,24 +1,24 @@
-//! A value of one type as a value of another: exactly, or with the reason why not.
+//! Casts values between types. A cast is either exact or fails with the reason.
 
 use std::fmt::Write;
 
 use jiff::tz::TimeZone;
 
-use super::convert::DAYS;
+use super::convert::SUPPORTED_DAYS;
 use super::time::{self, MICROS_PER_SECOND, SECONDS_PER_DAY};
-use super::{ColumnType, Converter, Remark, TimeFormat, Value};
+use super::{CastWarning, ColumnType, Converter, TimeFormat, Value};
 use crate::problem::{Quoted, Violation};
 
-/// How a vendor writes the values of a column, where that is not XSD's way.
+/// How a vendor writes a column's values, where that differs from XSD notation.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Notation {
-    /// Tried in order.
+    /// Date and time formats, which are tried in order.
     pub formats: Vec<TimeFormat>,
     pub decimal_comma: bool,
 }
 
 impl Converter {
-    /// `scratch` takes any text that the result is read from.
+    /// `scratch` holds any intermediate text that the result borrows from.
     #[inline]
     pub fn cast<'a>(
         &self,
@@ -26,7 +26,7 @@ impl Converter {
         to: ColumnType,
         notation: &Notation,
         scratch: &'a mut String,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         use ColumnType as T;
         match (value, to) {
@@ -48,16 +48,16 @@ impl Converter {
         }
     }
 
-    /// Like [`Self::cast`] for a value from a database, which may hold what no document can.
-    /// An instant that `is_zoneless` is the time on the clocks of the feed's zone.
+    /// Like [`Self::cast`], for a value from a database, which may hold values that no XML document can. If
+    /// `is_zoneless`, a timestamp is read as local time in the feed's zone.
     #[inline]
-    pub fn carry<'a>(
+    pub fn cast_from_database<'a>(
         &self,
         value: Value<'a>,
         to: ColumnType,
         is_zoneless: bool,
         scratch: &'a mut String,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         let unfit = |reason: String| Err(Violation::new("fit", reason));
         let day = match value {
@@ -66,7 +66,7 @@ impl Converter {
             _ => 0,
         };
         match value {
-            _ if !DAYS.contains(&day) => {
+            _ if !SUPPORTED_DAYS.contains(&day) => {
                 unfit("the time is outside the years 1 to 9999, which a column holds".to_owned())
             }
             Value::Bytes(_) if to != ColumnType::Binary => unfit(format!("the value is bytes that are no valid {to}")),
@@ -79,7 +79,7 @@ impl Converter {
             }
             _ => self
                 .cast(value, to, &Notation::default(), scratch, remark)
-                .map_err(|own| Violation { hint: None, ..own }),
+                .map_err(|violation| Violation { hint: None, ..violation }),
         }
     }
 
@@ -89,17 +89,17 @@ impl Converter {
         to: ColumnType,
         notation: &Notation,
         text: &'a mut String,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         text.clear();
         match value {
             Value::Text(raw) => text.push_str(raw.trim_ascii()),
-            other => drop(write!(text, "{other}")),
+            other => write!(text, "{other}").expect("writing to a string cannot fail"),
         }
-        let is_as_written = matches!(value, Value::Text(_) | Value::Integer(_));
-        if !notation.formats.is_empty() && is_as_written {
-            *text = reformat_by_any(text, &notation.formats, to)?;
-        } else if notation.decimal_comma && is_as_written {
+        let is_source_text = matches!(value, Value::Text(_) | Value::Integer(_));
+        if !notation.formats.is_empty() && is_source_text {
+            *text = apply_formats(text, &notation.formats, to)?;
+        } else if notation.decimal_comma && is_source_text {
             if text.contains('.') {
                 return Err(Violation::new(
                     "type",
@@ -108,10 +108,10 @@ impl Converter {
             }
             *text = text.replace(',', ".");
         } else if to == ColumnType::Timestamp {
-            complete_time(text);
+            normalize_timestamp(text);
         } else if to == ColumnType::Date
             && matches!(value, Value::Text(_))
-            && let Some(days) = day_of_time(text)
+            && let Some(days) = local_date(text)
         {
             return Ok(Value::Date(days));
         }
@@ -130,8 +130,8 @@ impl Converter {
     }
 }
 
-/// Brings the usual variants into XSD's notation: a date alone, a space for the `T`, and a time with no seconds.
-fn complete_time(text: &mut String) {
+/// Rewrites common timestamp variants in XSD notation: a date alone, a space for the `T`, and a time with no seconds.
+fn normalize_timestamp(text: &mut String) {
     const DATE: usize = "2026-01-01".len();
     const HOURS: usize = "2026-01-01T10".len();
     const MINUTES: usize = "2026-01-01T10:00".len();
@@ -149,19 +149,20 @@ fn complete_time(text: &mut String) {
     }
 }
 
-/// The day of a time as it was sent. 24:00:00 is the start of the next. `None` if the text has no time of day.
-fn day_of_time(text: &str) -> Option<i32> {
+/// The local date of a timestamp as written, where 24:00:00 starts the next day. Returns `None` if the text has no time
+/// of day.
+fn local_date(text: &str) -> Option<i32> {
     if !text.contains(':') {
         return None;
     }
     let mut text = text.to_owned();
-    complete_time(&mut text);
+    normalize_timestamp(&mut text);
     let moment = time::Moment::parse(&text, time::MomentKind::DateTime)?;
     let days = moment.days + moment.second_of_day / SECONDS_PER_DAY;
-    DAYS.contains(&days).then_some(days as i32)
+    SUPPORTED_DAYS.contains(&days).then_some(days as i32)
 }
 
-fn reformat_by_any(text: &str, formats: &[TimeFormat], to: ColumnType) -> Result<String, Violation> {
+fn apply_formats(text: &str, formats: &[TimeFormat], to: ColumnType) -> Result<String, Violation> {
     let mut causes = Vec::new();
     for format in formats {
         match format.to_xsd(text, to) {

@@ -1,4 +1,4 @@
-//! The checksum of a row. It is a stored format, described in `docs/reference/tables.md`, and never changes.
+//! Row checksums. They are a stored format, described in `docs/reference/tables.md`, and must never change.
 
 use std::hash::BuildHasher;
 use std::io::Write;
@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Value;
 
-/// A longer value is hashed where it stands, with no copy.
+/// Values longer than this are hashed in place instead of being copied to the buffer.
 const COPIED_BYTES: usize = 16 << 10;
 
 /// The first half of a checksum.
@@ -20,12 +20,12 @@ pub fn digest(checksum: [u8; 32]) -> Digest {
 #[derive(Debug, Default)]
 pub struct Checksum {
     buffer: Vec<u8>,
-    /// What was hashed last, and its checksum. Many rows have the same scope as the one before.
+    /// The most recently hashed bytes and their checksum, cached because consecutive rows often share a scope.
     latest: Option<(Vec<u8>, [u8; 32])>,
 }
 
 impl Checksum {
-    /// `columns` must come in the byte order of their names.
+    /// `columns` must be sorted by the bytes of their names.
     pub fn of<'a>(&mut self, columns: impl Iterator<Item = (&'a str, Value<'a>)>) -> [u8; 32] {
         self.buffer.clear();
         let mut hasher: Option<Box<blake3::Hasher>> = None;
@@ -43,7 +43,7 @@ impl Checksum {
         }
     }
 
-    /// A quicker hash of the same bytes, which serves only to tell that two rows differ. It is never stored.
+    /// A faster, non-cryptographic hash that only tells that two rows differ. This hash is never stored.
     pub fn quick_hash<'a>(&mut self, columns: impl Iterator<Item = Value<'a>>) -> u64 {
         self.buffer.clear();
         columns.for_each(|value| self.append(value));
@@ -51,13 +51,13 @@ impl Checksum {
     }
 
     fn hash_buffer(&mut self) -> [u8; 32] {
-        if let Some((_, checksum)) = self.latest.as_ref().filter(|(bytes, _)| *bytes == self.buffer) {
-            return *checksum;
-        }
-        let (latest, checksum) = (self.latest.get_or_insert_default(), blake3::hash(&self.buffer).into());
-        std::mem::swap(&mut latest.0, &mut self.buffer);
-        latest.1 = checksum;
-        checksum
+        let (latest_bytes, checksum) = match &mut self.latest {
+            Some((bytes, checksum)) if *bytes == self.buffer => return *checksum,
+            latest => latest.get_or_insert_default(),
+        };
+        *checksum = blake3::hash(&self.buffer).into();
+        std::mem::swap(latest_bytes, &mut self.buffer);
+        *checksum
     }
 
     #[inline(always)]
@@ -65,7 +65,7 @@ impl Checksum {
         match value {
             Value::Text(text) => self.append_text(text),
             Value::Integer(number) => self.append_text(itoa::Buffer::new().format(number)),
-            other => self.append_written(other),
+            other => self.append_formatted(other),
         }
     }
 
@@ -75,19 +75,18 @@ impl Checksum {
         self.buffer.extend_from_slice(text.as_bytes());
     }
 
-    fn append_written(&mut self, value: Value<'_>) {
+    fn append_formatted(&mut self, value: Value<'_>) {
         self.buffer.extend_from_slice(&[0; 8]);
         let start = self.buffer.len();
         match value {
             Value::Decimal(number) => number.pieces().iter().for_each(|piece| self.buffer.extend(piece.bytes())),
-            // Writing to a vector cannot fail.
-            other => drop(write!(self.buffer, "{other}")),
+            other => write!(self.buffer, "{other}").expect("writing to a vector cannot fail"),
         }
         let length = (self.buffer.len() - start) as u64;
         self.buffer[start - 8..start].copy_from_slice(&length.to_le_bytes());
     }
 
-    /// Passes the buffer on to `hasher`, and then a text or bytes.
+    /// Flushes the buffer to `hasher`, then hashes a long text or binary value.
     #[cold]
     fn hash_long(&mut self, value: Value<'_>, hasher: &mut blake3::Hasher) {
         hasher.update(&self.buffer);
@@ -134,7 +133,8 @@ mod tests {
 
     #[test]
     fn long_values_follow_the_same_format() {
-        let (text, bytes) = ("é".repeat(COPIED_BYTES), vec![0xAB; 3 * COPIED_BYTES]);
+        let text = "é".repeat(COPIED_BYTES);
+        let bytes = vec![0xAB; 3 * COPIED_BYTES];
         let mut plain = Vec::new();
         for piece in ["a", &text, "b", &"ab".repeat(bytes.len()), "c", "1"] {
             plain.extend((piece.len() as u64).to_le_bytes());
@@ -145,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn an_integer_equals_the_same_decimal_and_values_cannot_slide() {
+    fn an_integer_equals_the_same_decimal_and_value_boundaries_matter() {
         assert_eq!(hex(&[("n", Value::Integer(7))]), hex(&[("n", Value::Decimal(Decimal::parse("7.00").unwrap()))]));
         assert_ne!(hex(&[("a", "xb".into()), ("b", "".into())]), hex(&[("a", "x".into()), ("b", "b".into())]));
     }

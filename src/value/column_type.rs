@@ -37,7 +37,7 @@ impl ColumnType {
         matches!(self, Self::Integer | Self::BigInt | Self::Decimal(..) | Self::Whole | Self::Numeric)
     }
 
-    /// The widest type that spells this one's values alike.
+    /// The widest type whose values have the same text form as this type's.
     pub fn family(self) -> Self {
         match self {
             Self::Varchar(_) => Self::Text,
@@ -46,7 +46,7 @@ impl ColumnType {
         }
     }
 
-    /// The narrowest type that holds every value of both. Types that disagree give text.
+    /// The narrowest type that holds every value of both types. Incompatible types widen to text.
     pub fn widen(self, other: Self) -> Self {
         match (self, other) {
             _ if self == other => self,
@@ -69,7 +69,7 @@ impl ColumnType {
         self.widen(other) == self
     }
 
-    /// How many digits may stand before and after the point, where that is bounded.
+    /// The maximum number of digits before and after the decimal point, if the type limits them.
     fn digits(self) -> Option<(u32, u32)> {
         match self {
             Self::Integer => Some((10, 0)),

@@ -1,4 +1,4 @@
-//! Text to the value of a column: exactly, or with the reason why not.
+//! Converts text to the value of a column. A conversion is either exact or fails with the reason.
 
 use std::ops::RangeInclusive;
 
@@ -8,21 +8,21 @@ use super::time::{self, MICROS_PER_SECOND, Moment, MomentKind, SECONDS_PER_DAY};
 use super::{ColumnType, Decimal, Repertoire, Value};
 use crate::problem::{Quoted, Violation};
 
-/// The years 1 to 9999, which every engine holds.
-pub(super) const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+/// The years 1 to 9999, which every engine supports, as days since 1970-01-01.
+pub(super) const SUPPORTED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 
-/// The extremes at which engines differ in what a column holds.
+/// The limits on values that differ between engines.
 #[derive(Debug, Clone, Copy)]
 pub struct Capacity {
     pub engine: &'static str,
     pub infinity: bool,
     pub nan: bool,
-    /// Its text can hold the character U+0000.
+    /// Whether text can contain the character U+0000.
     pub nul: bool,
     pub repertoire: Repertoire,
-    /// The most digits before and after the point in a column of the given type.
+    /// The maximum number of digits before and after the point in a column of the given type.
     pub digits: fn(ColumnType) -> (u32, u32),
-    /// The most text in one row, in bytes, and the setting that limits it.
+    /// The maximum size of a row's text in bytes, and the name of the setting that limits it.
     pub row_bytes: (usize, &'static str),
 }
 
@@ -39,24 +39,24 @@ impl Capacity {
 
     #[inline]
     pub fn check_row(&self, bytes: usize) -> Result<(), Violation> {
-        let (most, setting) = self.row_bytes;
-        if bytes <= most {
+        let (max, setting) = self.row_bytes;
+        if bytes <= max {
             return Ok(());
         }
-        let message = format!("the values have {bytes} bytes; the limit of {} is {most} ({setting})", self.engine);
+        let message = format!("the values have {bytes} bytes; the limit of {} is {max} ({setting})", self.engine);
         Err(Violation::new("limit", message))
     }
 }
 
-/// Something that the user should hear about a value that was loaded.
+/// A warning about a value that was converted and loaded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Remark {
+pub enum CastWarning {
     SubMicrosecond,
     RepeatedHour,
 }
 
-impl Remark {
-    pub fn about(self, text: &str) -> Violation {
+impl CastWarning {
+    pub fn to_violation(self, text: &str) -> Violation {
         let text = Quoted(text);
         match self {
             Self::SubMicrosecond => {
@@ -70,10 +70,10 @@ impl Remark {
     }
 }
 
-/// Reads XSD's notations into columns of one engine.
+/// Converts text in XSD notation to the column types of one engine.
 #[derive(Debug, Clone)]
 pub struct Converter {
-    /// The zone of times that name none.
+    /// The time zone for timestamps that have no offset.
     pub zone: TimeZone,
     pub capacity: Capacity,
 }
@@ -84,15 +84,15 @@ impl Converter {
         &self,
         text: &'a str,
         column: ColumnType,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         if !matches!(self.capacity.repertoire, Repertoire::Unicode) && column.is_text() {
-            let most = if let ColumnType::Varchar(most) = column { Some(most) } else { None };
-            self.capacity.repertoire.check(text, most)?;
+            let max = if let ColumnType::Varchar(max) = column { Some(max) } else { None };
+            self.capacity.repertoire.check(text, max)?;
         }
         match column {
             ColumnType::Text => Ok(Value::Text(text)),
-            ColumnType::Varchar(most) if text.len() <= most as usize => Ok(Value::Text(text)),
+            ColumnType::Varchar(max) if text.len() <= max as usize => Ok(Value::Text(text)),
             _ => self.parse(text, column, remark),
         }
     }
@@ -101,15 +101,15 @@ impl Converter {
         &self,
         text: &'a str,
         column: ColumnType,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         let invalid = || Violation::new("type", format!("{} is not a valid {column}", Quoted(text)));
         match column {
             ColumnType::Text => Ok(Value::Text(text)),
-            ColumnType::Varchar(most) => match text.chars().count() {
-                length if length > most as usize => Err(Violation::new(
+            ColumnType::Varchar(max) => match text.chars().count() {
+                length if length > max as usize => Err(Violation::new(
                     "maxLength",
-                    format!("{} has {length} characters; the column holds {most}", Quoted(text)),
+                    format!("{} has {length} characters; the column holds {max}", Quoted(text)),
                 )),
                 _ => Ok(Value::Text(text)),
             },
@@ -127,7 +127,10 @@ impl Converter {
             ColumnType::Boolean => parse_boolean(text).map(Value::Boolean).ok_or_else(invalid),
             ColumnType::Date => {
                 let days = Moment::parse(text, MomentKind::Date).ok_or_else(invalid)?.days;
-                DAYS.contains(&days).then_some(Value::Date(days as i32)).ok_or_else(|| out_of_years(text))
+                SUPPORTED_DAYS
+                    .contains(&days)
+                    .then_some(Value::Date(days as i32))
+                    .ok_or_else(|| year_out_of_range(text))
             }
             ColumnType::Timestamp => {
                 self.instant(text, Moment::parse(text, MomentKind::DateTime).ok_or_else(invalid)?, remark)
@@ -151,11 +154,10 @@ impl Converter {
         for ((before, after), holder) in
             [(declared, "the column"), ((self.capacity.digits)(column), self.capacity.engine)]
         {
-            for (digits, most, side) in
-                [(number.whole.len(), before, "before"), (number.fraction.len(), after, "after")]
+            for (digits, max, side) in [(number.whole.len(), before, "before"), (number.fraction.len(), after, "after")]
             {
-                if digits > most as usize {
-                    return Err(unfit(text, format!("has {digits} digits {side} the point; {holder} holds {most}")));
+                if digits > max as usize {
+                    return Err(unfit(text, format!("has {digits} digits {side} the point; {holder} holds {max}")));
                 }
             }
         }
@@ -178,10 +180,10 @@ impl Converter {
         &self,
         text: &str,
         moment: Moment<'_>,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'static>, Violation> {
-        if !DAYS.contains(&moment.days) {
-            return Err(out_of_years(text));
+        if !SUPPORTED_DAYS.contains(&moment.days) {
+            return Err(year_out_of_range(text));
         }
         let local = moment.days * SECONDS_PER_DAY + moment.second_of_day;
         let offset = match moment.offset {
@@ -190,7 +192,7 @@ impl Converter {
                 match self.zone.to_ambiguous_timestamp(time::date_time_of(local * MICROS_PER_SECOND)).offset() {
                     AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
                     AmbiguousOffset::Fold { before, .. } => {
-                        *remark = Some(Remark::RepeatedHour);
+                        *remark = Some(CastWarning::RepeatedHour);
                         before.seconds()
                     }
                     AmbiguousOffset::Gap { .. } => {
@@ -202,11 +204,11 @@ impl Converter {
                 },
             ),
         };
-        if !DAYS.contains(&(local - offset).div_euclid(SECONDS_PER_DAY)) {
-            return Err(out_of_years(text));
+        if !SUPPORTED_DAYS.contains(&(local - offset).div_euclid(SECONDS_PER_DAY)) {
+            return Err(year_out_of_range(text));
         }
         if moment.fraction.len() > 6 {
-            *remark = Some(Remark::SubMicrosecond);
+            *remark = Some(CastWarning::SubMicrosecond);
         }
         let digits = moment.fraction.bytes().chain(std::iter::repeat(b'0')).take(6);
         let micros = digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
@@ -218,7 +220,7 @@ fn unfit(text: &str, reason: String) -> Violation {
     Violation::new("fit", format!("{} {reason}", Quoted(text)))
 }
 
-fn out_of_years(text: &str) -> Violation {
+fn year_out_of_range(text: &str) -> Violation {
     unfit(text, "is outside the years 1 to 9999, which a column holds".to_owned())
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-/// Has no leading or trailing zeros, so equal numbers have equal fields.
+/// A decimal with no leading or trailing zeros, so that equal numbers have equal fields.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Decimal<'a> {
     pub negative: bool,
@@ -28,7 +28,8 @@ impl<'a> Decimal<'a> {
         }
         let leading = bytes[sign..point].iter().take_while(|&&byte| byte == b'0').count();
         let trailing = fraction.bytes().rev().take_while(|&byte| byte == b'0').count();
-        let (whole, fraction) = (&text[sign + leading..point], &fraction[..fraction.len() - trailing]);
+        let whole = &text[sign + leading..point];
+        let fraction = &fraction[..fraction.len() - trailing];
         Some(Self { negative: bytes[0] == b'-' && whole.len() + fraction.len() > 0, whole, fraction })
     }
 
@@ -64,8 +65,8 @@ impl<'a> Decimal<'a> {
         if !self.fraction.is_empty() || self.whole.len() > 19 {
             return None;
         }
-        let size = self.whole.bytes().fold(0_i128, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-        i64::try_from(if self.negative { -size } else { size }).ok()
+        let magnitude = self.whole.bytes().fold(0_i128, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+        i64::try_from(if self.negative { -magnitude } else { magnitude }).ok()
     }
 
     /// The canonical form, in pieces.
@@ -82,8 +83,9 @@ impl<'a> Decimal<'a> {
 impl Ord for Decimal<'_> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        let size = (self.whole.len(), self.whole, self.fraction).cmp(&(other.whole.len(), other.whole, other.fraction));
-        other.negative.cmp(&self.negative).then(if self.negative { size.reverse() } else { size })
+        let magnitude =
+            (self.whole.len(), self.whole, self.fraction).cmp(&(other.whole.len(), other.whole, other.fraction));
+        other.negative.cmp(&self.negative).then(if self.negative { magnitude.reverse() } else { magnitude })
     }
 }
 

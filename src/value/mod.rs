@@ -20,12 +20,12 @@ pub use binary::{decode_base64, decode_hex};
 pub use cast::Notation;
 pub use checksum::{Checksum, Digest, digest};
 pub use column_type::ColumnType;
-pub use convert::{Capacity, Converter, Remark, parse_boolean, parse_double};
+pub use convert::{Capacity, CastWarning, Converter, parse_boolean, parse_double};
 pub use decimal::Decimal;
 pub use page::Page;
 pub use page_cache::PageCache;
 pub use repertoire::Repertoire;
-pub use rows::{Column, KEPT_BYTES, OpenRow, Row, Rows, RowsEnd};
+pub use rows::{ColumnIndex, ColumnValues, MAX_RETAINED_BYTES, OpenRow, Row, Rows, RowsEnd};
 pub use spool::{Cursor, Spool};
 pub use time_format::TimeFormat;
 
@@ -56,7 +56,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Bytes of just this length, such as a checksum.
+    /// Returns the bytes if there are exactly `LENGTH` of them, as in a checksum.
     pub fn as_array<const LENGTH: usize>(self) -> Option<[u8; LENGTH]> {
         if let Self::Bytes(bytes) = self { bytes.try_into().ok() } else { None }
     }
@@ -68,7 +68,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The order of two numbers of any length, or of two times. `None` for any other pair.
+    /// Compares two numbers of any length, or two times. Returns `None` for any other pair.
     pub fn compare(self, other: Value<'_>) -> Option<std::cmp::Ordering> {
         let micros = |value: Value<'_>| match value {
             Value::Date(days) => Some(i128::from(days) * i128::from(time::SECONDS_PER_DAY * time::MICROS_PER_SECOND)),
@@ -76,13 +76,13 @@ impl<'a> Value<'a> {
             _ => None,
         };
         match (self, other) {
-            (Self::Double(own), Value::Double(other)) => own.partial_cmp(&other),
+            (Self::Double(left), Value::Double(right)) => left.partial_cmp(&right),
             (Self::Date(_) | Self::Timestamp(_), _) => Some(micros(self)?.cmp(&micros(other)?)),
             _ => Some(Decimal::parse(&self.to_string())?.cmp(&Decimal::parse(&other.to_string())?)),
         }
     }
 
-    /// Roughly its bytes.
+    /// The approximate size in bytes.
     pub fn size(self) -> usize {
         match self {
             Self::Text(text) => text.len(),
@@ -114,7 +114,7 @@ impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
     }
 }
 
-/// The canonical form: one spelling for each value, which XSD's rules read back.
+/// The canonical form: each value has exactly one representation, which is valid XSD notation.
 impl fmt::Display for Value<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

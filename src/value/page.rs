@@ -1,27 +1,27 @@
-//! Batches as bytes, for temporary files and for the mapped rows of a staged load.
+//! Serializes batches of rows, for temporary files and for the mapped rows of a staged load.
 
 use std::io::{self, Read, Write};
 
 use super::rows::{Buffers, Cell, range};
 use super::{Decimal, Rows};
 
-/// Something that can leave memory for a while.
+/// A block of data that can be spilled to disk and read back.
 pub trait Page: Sized {
-    /// Roughly the memory in use.
+    /// The approximate memory use in bytes.
     fn size(&self) -> usize;
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()>;
 
     fn read_from(input: &mut dyn Read) -> io::Result<Self>;
 }
 
-/// For temporary files, whose cells have a fixed size.
+/// The format of temporary files, in which every cell has the same size.
 impl Page for Rows {
     fn size(&self) -> usize {
         self.bytes()
     }
 
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let cells: Vec<Packed> = self.cells.iter().map(|&cell| pack(cell)).collect();
+        let cells: Vec<PackedCell> = self.cells.iter().map(|&cell| pack(cell)).collect();
         self.write_sections(cells.as_flattened(), out)
     }
 
@@ -37,11 +37,11 @@ impl Rows {
         self.write_sections(&postcard::to_stdvec(&self.cells).map_err(io::Error::other)?, out)
     }
 
-    /// Bytes that [`Self::store`] cannot have written give an error.
+    /// Reads what [`Self::store`] wrote, and fails on corrupt input.
     pub fn restore(input: &mut dyn Read) -> io::Result<Self> {
         let rows = Self::read_sections(input, |cells| postcard::from_bytes(cells).map_err(io::Error::other))?;
-        let is_sound = rows.cells.iter().all(|&cell| holds(&rows.buffers, cell));
-        if is_sound { Ok(rows) } else { Err(io::ErrorKind::InvalidData.into()) }
+        let is_valid = rows.cells.iter().all(|&cell| is_valid_cell(&rows.buffers, cell));
+        if is_valid { Ok(rows) } else { Err(io::ErrorKind::InvalidData.into()) }
     }
 
     fn write_sections(&self, cells: &[u8], out: &mut dyn Write) -> io::Result<()> {
@@ -58,16 +58,16 @@ impl Rows {
         let cells = decode(&read_section(input, cells)?)?;
         let text = String::from_utf8(read_section(input, text)?).map_err(|_| io::ErrorKind::InvalidData)?;
         let buffers = Buffers { text, bytes: read_section(input, bytes)? };
-        let is_whole = width > 0 && cells.len().is_multiple_of(width);
-        if is_whole { Ok(Self { width, cells, buffers }) } else { Err(io::ErrorKind::InvalidData.into()) }
+        let has_complete_rows = width > 0 && cells.len().is_multiple_of(width);
+        if has_complete_rows { Ok(Self { width, cells, buffers }) } else { Err(io::ErrorKind::InvalidData.into()) }
     }
 }
 
-/// A cell's kind, and a word.
-type Packed = [u8; 9];
+/// One byte for the cell's kind, then a 64-bit payload.
+type PackedCell = [u8; 9];
 
 #[inline]
-fn pack(cell: Cell) -> Packed {
+fn pack(cell: Cell) -> PackedCell {
     let pair = |start: u32, length: u32| u64::from(start) | (u64::from(length) << 32);
     let (kind, word) = match cell {
         Cell::Null => (0, 0),
@@ -86,9 +86,10 @@ fn pack(cell: Cell) -> Packed {
 }
 
 #[inline]
-fn unpack(&[kind, word @ ..]: &Packed) -> Cell {
+fn unpack(&[kind, word @ ..]: &PackedCell) -> Cell {
     let word = u64::from_le_bytes(word);
-    let (low, high) = (word as u32, (word >> 32) as u32);
+    let low = word as u32;
+    let high = (word >> 32) as u32;
     match kind {
         1 => Cell::Text(low, high),
         2 => Cell::Integer(word.cast_signed()),
@@ -109,7 +110,7 @@ fn read_section(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
     if section.len() == length { Ok(section) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
-fn holds(buffers: &Buffers, cell: Cell) -> bool {
+fn is_valid_cell(buffers: &Buffers, cell: Cell) -> bool {
     let is_canonical = |text: &str| Decimal::parse(text) == Some(Decimal::of_canonical(text));
     match cell {
         Cell::Text(start, length) => buffers.text.get(range(start, length)).is_some(),
@@ -136,7 +137,8 @@ mod tests {
             Value::Timestamp(2),
             Value::Bytes(&[255]),
         ];
-        let (mut rows, mut bytes) = (Rows::new(values.len()), Vec::new());
+        let mut rows = Rows::new(values.len());
+        let mut bytes = Vec::new();
         rows.push_row(&values);
         rows.store(&mut bytes).unwrap();
         (values, bytes)

@@ -1,5 +1,5 @@
-//! A stack of pages that can be read and changed in any order. The first and those used last are in memory,
-//! the rest on disk.
+//! A stack of pages with random access. The first page and the most recently used ones stay in memory, and the rest
+//! spill to a temporary file.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
@@ -10,24 +10,24 @@ use crate::error::{Error, Result};
 
 const MEMORY_BYTES: usize = 4 << 20;
 
-struct Slot<P> {
+struct CachedPage<P> {
     page: Option<P>,
-    /// Where the file has the page as it is now.
+    /// The page's byte range in the file, if the copy there is up to date.
     extent: Option<Range<u64>>,
     used_at: u64,
 }
 
 pub struct PageCache<P> {
-    /// Most uses need no other, so this one is reached with no bookkeeping.
+    /// Most caches hold only one page, so the first is accessed with no bookkeeping.
     first: Option<P>,
-    later: Slots<P>,
+    later: SpillablePages<P>,
 }
 
 impl<P> Default for PageCache<P> {
     fn default() -> Self {
         Self {
             first: None,
-            later: Slots { slots: Vec::new(), resident: Vec::new(), clock: 0, file: None, file_end: 0 },
+            later: SpillablePages { slots: Vec::new(), resident: Vec::new(), clock: 0, file: None, file_end: 0 },
         }
     }
 }
@@ -38,7 +38,7 @@ impl<P: Page> PageCache<P> {
         usize::from(self.first.is_some()) + self.later.slots.len()
     }
 
-    /// `None` if it has more than one page.
+    /// Clones the cache, or returns `None` if it has more than one page.
     pub fn copy(&self) -> Option<Self>
     where
         P: Clone,
@@ -73,9 +73,9 @@ impl<P: Page> PageCache<P> {
     }
 }
 
-/// The pages that may go to disk.
-struct Slots<P> {
-    slots: Vec<Slot<P>>,
+/// The pages after the first, which are evicted to disk in least-recently-used order.
+struct SpillablePages<P> {
+    slots: Vec<CachedPage<P>>,
     /// The indexes of the slots whose page is in memory.
     resident: Vec<usize>,
     clock: u64,
@@ -83,11 +83,11 @@ struct Slots<P> {
     file_end: u64,
 }
 
-impl<P: Page> Slots<P> {
+impl<P: Page> SpillablePages<P> {
     fn push(&mut self, page: P) -> Result<()> {
         self.make_room().map_err(Error::temporary_file)?;
         self.resident.push(self.slots.len());
-        self.slots.push(Slot { page: Some(page), extent: None, used_at: self.clock });
+        self.slots.push(CachedPage { page: Some(page), extent: None, used_at: self.clock });
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl<P: Page> Slots<P> {
     }
 
     #[inline]
-    fn slot(&mut self, index: usize) -> Result<&mut Slot<P>> {
+    fn slot(&mut self, index: usize) -> Result<&mut CachedPage<P>> {
         if self.slots.get(index).ok_or_else(missing)?.page.is_none() {
             self.load(index).map_err(Error::temporary_file)?;
         }
@@ -148,7 +148,7 @@ impl<P: Page> Slots<P> {
         Ok(())
     }
 
-    /// Returns the memory that is freed.
+    /// Returns the number of bytes freed.
     fn evict(&mut self, index: usize) -> io::Result<usize> {
         let slot = &mut self.slots[index];
         let page = slot.page.take().ok_or(io::ErrorKind::NotFound)?;
@@ -178,7 +178,8 @@ mod tests {
 
     #[test]
     fn pages_come_back_from_disk_with_their_changes() {
-        let (mut cache, filler) = (PageCache::<Rows>::default(), "x".repeat(1 << 20));
+        let mut cache = PageCache::<Rows>::default();
+        let filler = "x".repeat(1 << 20);
         for round in 0..2_i64 {
             for number in cache.page_count() as i64..12 {
                 let mut page = Rows::new(2);
@@ -186,7 +187,7 @@ mod tests {
                 cache.push(page).unwrap();
             }
             cache.get_mut(1).unwrap().set(0, 0, (-1).into());
-            let found: Vec<i64> = (0..12).map(|index| cache.get(index).unwrap().row(0).integer(0)).collect();
+            let found: Vec<i64> = (0..12).map(|index| cache.get(index).unwrap().row(0).integer(0).unwrap()).collect();
             assert_eq!(found, [0, -1, 2].into_iter().chain(3 + round..12 + round).collect::<Vec<i64>>());
             assert!(cache.later.resident.len() <= 5);
             cache.truncate(3);

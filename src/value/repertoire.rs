@@ -7,15 +7,15 @@ use crate::problem::{Quoted, Violation};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repertoire {
     Unicode,
-    /// PostgreSQL's `SQL_ASCII` takes any character, but its lengths count bytes.
+    /// PostgreSQL's `SQL_ASCII`, which accepts any character but counts lengths in bytes.
     Bytes,
     Latin1,
-    /// With an encoding that has at least its characters, if one is known.
+    /// Any other encoding, with a superset of it if one is known.
     Legacy(Option<&'static Encoding>),
 }
 
 impl Repertoire {
-    /// `false` only if it certainly does not.
+    /// Returns `false` only if the character certainly cannot be stored.
     pub fn may_hold(self, c: char) -> bool {
         match self {
             Self::Unicode | Self::Bytes | Self::Legacy(None) => true,
@@ -24,13 +24,16 @@ impl Repertoire {
         }
     }
 
-    /// `most` is the length of the column, if it has one.
+    /// `max_length` is the column's declared length, if it has one.
     #[cold]
-    pub fn check(self, text: &str, most: Option<u32>) -> Result<(), Violation> {
-        let reason = match (text.chars().find(|&c| !self.may_hold(c)), most) {
+    pub fn check(self, text: &str, max_length: Option<u32>) -> Result<(), Violation> {
+        let reason = match (text.chars().find(|&c| !self.may_hold(c)), max_length) {
             (Some(c), _) => format!("has the character U+{:04X}, which the database's encoding lacks", u32::from(c)),
-            (_, Some(most)) if self == Self::Bytes && !text.is_ascii() && text.len() > most as usize => {
-                format!("has {} bytes; the column holds {most}, since a SQL_ASCII database counts bytes", text.len())
+            (_, Some(max_length)) if self == Self::Bytes && !text.is_ascii() && text.len() > max_length as usize => {
+                format!(
+                    "has {} bytes; the column holds {max_length}, since a SQL_ASCII database counts bytes",
+                    text.len()
+                )
             }
             _ => return Ok(()),
         };

@@ -6,12 +6,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Decimal, Value};
+use crate::error::{Error, Result};
 
-/// A buffer that is used again keeps at most this much room, so that one huge value does not hold on to its memory.
-pub const KEPT_BYTES: usize = 64 << 10;
+/// The maximum capacity that a reused buffer keeps, so that the memory of one huge value is released.
+pub const MAX_RETAINED_BYTES: usize = 64 << 10;
 
-/// A value whose text or bytes, if any, are the range (start, length) of a buffer.
-/// Mapped rows are stored in this form, so the variants keep their order.
+/// A value whose text or bytes, if any, are the range (start, length) of a buffer. Mapped rows are stored in this form,
+/// so the order of the variants must not change.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Cell {
     Null,
@@ -30,7 +31,8 @@ pub(super) fn range(start: u32, length: u32) -> Range<usize> {
     start as usize..start as usize + length as usize
 }
 
-/// Holders pass their rows on long before a buffer reaches the 4 GiB that a cell can address.
+/// The text and bytes that cells point to. Owners flush their rows long before a buffer reaches the 4 GiB that a cell
+/// can address.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Buffers {
     pub text: String,
@@ -63,14 +65,14 @@ impl Buffers {
         }
     }
 
-    /// Takes over a cell of other buffers.
+    /// Copies a cell and its content from other buffers.
     #[inline]
     fn copy(&mut self, cell: Cell, from: &Self) -> Cell {
         match cell {
             Cell::Decimal(start, length) => {
-                let own = Cell::Decimal(self.text.len() as u32, length);
+                let copied = Cell::Decimal(self.text.len() as u32, length);
                 self.text.push_str(&from.text[range(start, length)]);
-                own
+                copied
             }
             Cell::Text(..) | Cell::Bytes(..) => self.store(from.load(cell)),
             other => other,
@@ -101,20 +103,20 @@ pub struct OpenRow {
 }
 
 impl OpenRow {
-    /// Starts again with `width` NULLs.
+    /// Resets the row to `width` NULLs.
     #[inline]
     pub fn reset(&mut self, width: usize) {
         self.cells.clear();
         self.cells.resize(width, Cell::Null);
         self.buffers.text.clear();
-        self.buffers.text.shrink_to(KEPT_BYTES);
+        self.buffers.text.shrink_to(MAX_RETAINED_BYTES);
         self.buffers.bytes.clear();
-        self.buffers.bytes.shrink_to(KEPT_BYTES);
+        self.buffers.bytes.shrink_to(MAX_RETAINED_BYTES);
     }
 
     #[inline(always)]
-    pub fn set(&mut self, column: usize, value: Value<'_>) {
-        self.cells[column] = self.buffers.store(value);
+    pub fn set(&mut self, column: impl ColumnIndex, value: Value<'_>) {
+        self.cells[column.index()] = self.buffers.store(value);
     }
 
     #[inline]
@@ -122,7 +124,7 @@ impl OpenRow {
         Row { cells: &self.cells, buffers: &self.buffers }
     }
 
-    /// The size of its text and bytes.
+    /// The total size of the text and binary values.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.buffers.text.len() + self.buffers.bytes.len()
@@ -137,7 +139,7 @@ pub struct Rows {
     pub(super) buffers: Buffers,
 }
 
-/// Where a batch ended at some time.
+/// A saved end position of a batch, for [`Rows::rewind`].
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RowsEnd {
     cells: usize,
@@ -181,7 +183,8 @@ impl Rows {
 
     #[inline]
     fn extend(&mut self, cells: &[Cell], buffers: &Buffers) {
-        let (text, bytes) = (self.buffers.text.len() as u32, self.buffers.bytes.len() as u32);
+        let text = self.buffers.text.len() as u32;
+        let bytes = self.buffers.bytes.len() as u32;
         self.buffers.text.push_str(&buffers.text);
         self.buffers.bytes.extend_from_slice(&buffers.bytes);
         self.cells.extend(cells.iter().map(|&cell| match cell {
@@ -212,13 +215,13 @@ impl Rows {
         RowsEnd { cells: self.cells.len(), text: self.buffers.text.len(), bytes: self.buffers.bytes.len() }
     }
 
-    /// Takes back all that was added since `end`.
+    /// Removes everything that was added since `end`.
     pub fn rewind(&mut self, end: RowsEnd) {
         self.cells.truncate(end.cells);
         self.buffers.text.truncate(end.text);
-        self.buffers.text.shrink_to(end.text + 2 * KEPT_BYTES);
+        self.buffers.text.shrink_to(end.text + 2 * MAX_RETAINED_BYTES);
         self.buffers.bytes.truncate(end.bytes);
-        self.buffers.bytes.shrink_to(end.bytes + 2 * KEPT_BYTES);
+        self.buffers.bytes.shrink_to(end.bytes + 2 * MAX_RETAINED_BYTES);
     }
 
     #[inline]
@@ -241,16 +244,16 @@ impl Rows {
         self.cells.truncate(rows * self.width);
     }
 
-    /// Hands over the rows and leaves an empty batch.
+    /// Returns the rows and leaves an empty batch.
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.width))
     }
 
-    /// The same, where as many are about to follow.
+    /// Like [`Self::take`], but reserves space for another batch of about the same size.
     pub fn take_and_reserve(&mut self) -> Self {
         let rows = self.take();
         self.cells.reserve(rows.cells.len() * 9 / 8);
-        self.buffers.text.reserve(rows.buffers.text.len().min(16 * KEPT_BYTES) * 9 / 8);
+        self.buffers.text.reserve(rows.buffers.text.len().min(16 * MAX_RETAINED_BYTES) * 9 / 8);
         rows
     }
 
@@ -267,13 +270,13 @@ impl Rows {
         self.cells.is_empty()
     }
 
-    /// Roughly the memory in use.
+    /// The approximate memory use in bytes.
     #[inline]
     pub fn bytes(&self) -> usize {
         size_of_val(self.cells.as_slice()) + self.text_bytes()
     }
 
-    /// The size of its text and bytes.
+    /// The total size of the text and binary values.
     #[inline]
     pub fn text_bytes(&self) -> usize {
         self.buffers.text.len() + self.buffers.bytes.len()
@@ -288,8 +291,11 @@ impl Rows {
         Row { cells: &self.cells[index * self.width..][..self.width], buffers: &self.buffers }
     }
 
-    pub fn column(&self, index: usize) -> Column<'_> {
-        Column { cells: self.cells.get(index..).unwrap_or_default().iter().step_by(self.width), buffers: &self.buffers }
+    pub fn column(&self, index: usize) -> ColumnValues<'_> {
+        ColumnValues {
+            cells: self.cells.get(index..).unwrap_or_default().iter().step_by(self.width),
+            buffers: &self.buffers,
+        }
     }
 
     pub fn first(&self) -> Option<Row<'_>> {
@@ -298,13 +304,13 @@ impl Rows {
 }
 
 /// The values of one column of a batch.
-pub struct Column<'a> {
+pub struct ColumnValues<'a> {
     cells: StepBy<std::slice::Iter<'a, Cell>>,
     buffers: &'a Buffers,
 }
 
-impl Column<'_> {
-    /// The size of the text and bytes that are left.
+impl ColumnValues<'_> {
+    /// The total size of the remaining text and binary values.
     pub fn bytes(&self) -> usize {
         let length =
             |cell: &Cell| if let Cell::Text(_, length) | Cell::Bytes(_, length) = *cell { length as usize } else { 0 };
@@ -312,7 +318,7 @@ impl Column<'_> {
     }
 }
 
-impl<'a> Iterator for Column<'a> {
+impl<'a> Iterator for ColumnValues<'a> {
     type Item = Value<'a>;
 
     #[inline(always)]
@@ -325,7 +331,7 @@ impl<'a> Iterator for Column<'a> {
     }
 }
 
-impl ExactSizeIterator for Column<'_> {}
+impl ExactSizeIterator for ColumnValues<'_> {}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
@@ -335,33 +341,64 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     #[inline(always)]
-    pub fn get(self, column: usize) -> Value<'a> {
-        self.buffers.load(self.cells[column])
+    pub fn get(self, column: impl ColumnIndex) -> Value<'a> {
+        self.buffers.load(self.cells[column.index()])
     }
 
     pub fn width(self) -> usize {
         self.cells.len()
     }
 
-    /// The first value in some columns that is not NULL.
+    /// The first value in `columns` that is not NULL.
     #[inline]
-    pub fn first_of(self, columns: &[usize]) -> Option<Value<'a>> {
+    pub fn first_of(self, columns: &[impl ColumnIndex]) -> Option<Value<'a>> {
         columns.iter().map(|&column| self.get(column)).find(|value| !value.is_null())
     }
 
-    /// The text in a column; empty for NULL.
-    pub fn text(self, column: usize) -> &'a str {
-        self.get(column).as_text().unwrap_or_default()
+    /// The value of a column that must hold text. [`Self::get`] is for one that may be NULL.
+    #[track_caller]
+    pub fn text(self, column: usize) -> Result<&'a str> {
+        match self.get(column) {
+            Value::Text(text) => Ok(text),
+            _ => Err(unexpected_value(column, "text")),
+        }
     }
 
-    /// The value of a column that was read as an integer or a timestamp; zero for NULL.
+    /// The value of a column that must hold an integer or a timestamp.
     #[inline]
-    pub fn integer(self, column: usize) -> i64 {
-        if let Cell::Integer(number) | Cell::Timestamp(number) = self.cells[column] { number } else { 0 }
+    #[track_caller]
+    pub fn integer(self, column: usize) -> Result<i64> {
+        match self.cells[column] {
+            Cell::Integer(number) | Cell::Timestamp(number) => Ok(number),
+            _ => Err(unexpected_value(column, "integer")),
+        }
     }
 
-    /// A number that cannot be negative.
-    pub fn count(self, column: usize) -> u64 {
-        self.integer(column).unsigned_abs()
+    /// The value of a column that must hold a count.
+    #[inline]
+    #[track_caller]
+    pub fn count(self, column: usize) -> Result<u64> {
+        match self.cells[column] {
+            Cell::Integer(number @ 0..) => Ok(number.unsigned_abs()),
+            _ => Err(unexpected_value(column, "count")),
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+fn unexpected_value(column: usize, expected: &str) -> Error {
+    Error::internal(format_args!("column {column} of a row holds no {expected}"))
+}
+
+/// The position of a value in its row.
+pub trait ColumnIndex: Copy {
+    fn index(self) -> usize;
+}
+
+impl ColumnIndex for usize {
+    #[inline(always)]
+    fn index(self) -> usize {
+        self
     }
 }

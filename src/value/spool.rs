@@ -1,4 +1,5 @@
-//! Rows put aside to be read back in order: the first few in memory, the rest in a temporary file.
+//! A buffer of rows that are read back in order. The first pages stay in memory, and the rest spill to a temporary
+//! file.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
@@ -9,19 +10,19 @@ use super::{Page, Row, Rows, Value};
 use crate::error::{Error, Result};
 
 const MEMORY_BYTES: usize = 256 << 10;
-/// Rows that come one by one are gathered into pages of this size.
+/// Rows that are added one at a time are collected into pages of this size.
 const PAGE_BYTES: usize = 256 << 10;
 
-enum Stored {
+enum PageLocation {
     InMemory(Rows),
     AtOffset(u64),
 }
 
 pub struct Spool {
-    /// Each page, with the integer that its first row starts with.
-    pages: Vec<(i64, Stored)>,
-    /// The rows after those of the pages.
-    latest: Rows,
+    /// Each page, with its first key: the first value of its first row, if that is an integer.
+    pages: Vec<(Option<i64>, PageLocation)>,
+    /// The rows that follow `pages` and do not fill a page yet.
+    open_page: Rows,
     file: Mutex<Option<File>>,
     rows: u64,
     bytes: usize,
@@ -29,10 +30,10 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(width: usize) -> Self {
-        Self { pages: Vec::new(), latest: Rows::new(width), file: Mutex::new(None), rows: 0, bytes: 0 }
+        Self { pages: Vec::new(), open_page: Rows::new(width), file: Mutex::new(None), rows: 0, bytes: 0 }
     }
 
-    /// Adds rows as a page of their own.
+    /// Adds rows as a separate page.
     pub fn push(&mut self, rows: Rows) -> Result<()> {
         self.rows += rows.len() as u64;
         self.end_page()?;
@@ -44,8 +45,8 @@ impl Spool {
         if rows.bytes() >= PAGE_BYTES / 4 {
             return self.push(rows);
         }
-        self.latest.append(&rows);
-        self.count_latest(rows.len())
+        self.open_page.append(&rows);
+        self.count_added(rows.len())
     }
 
     /// Adds all the rows of another spool.
@@ -59,33 +60,33 @@ impl Spool {
 
     #[inline]
     pub fn push_row(&mut self, values: &[Value<'_>]) -> Result<()> {
-        self.latest.push_row(values);
-        self.count_latest(1)
+        self.open_page.push_row(values);
+        self.count_added(1)
     }
 
     #[inline]
-    fn count_latest(&mut self, rows: usize) -> Result<()> {
+    fn count_added(&mut self, rows: usize) -> Result<()> {
         self.rows += rows as u64;
-        if self.latest.bytes() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
+        if self.open_page.bytes() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
     }
 
     fn end_page(&mut self) -> Result<()> {
-        let latest = self.latest.take();
-        self.store(latest)
+        let open_page = self.open_page.take();
+        self.store(open_page)
     }
 
     fn store(&mut self, rows: Rows) -> Result<()> {
-        let Some(first_key) = rows.first().map(|row| row.integer(0)) else { return Ok(()) };
+        let Some(key) = rows.first().map(first_key) else { return Ok(()) };
         self.bytes += rows.bytes();
         let stored = if self.bytes <= MEMORY_BYTES {
-            Stored::InMemory(rows)
+            PageLocation::InMemory(rows)
         } else {
-            Stored::AtOffset(self.with_file(|file| {
+            PageLocation::AtOffset(self.with_file(|file| {
                 let offset = file.seek(SeekFrom::End(0))?;
                 rows.write_to(file).map(|()| offset)
             })?)
         };
-        self.pages.push((first_key, stored));
+        self.pages.push((key, stored));
         Ok(())
     }
 
@@ -102,75 +103,80 @@ impl Spool {
         self.rows
     }
 
-    pub fn drain(self, mut each: impl FnMut(Rows) -> Result<()>) -> Result<()> {
-        self.pages().try_for_each(|page| each(page?))
+    pub fn drain(self, mut callback: impl FnMut(Rows) -> Result<()>) -> Result<()> {
+        self.pages().try_for_each(|page| callback(page?))
     }
 
-    pub fn for_each_row(&self, mut each: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
-        self.pages().try_for_each(|page| page?.iter().try_for_each(&mut each))
+    pub fn for_each_row(&self, mut callback: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        self.pages().try_for_each(|page| page?.iter().try_for_each(&mut callback))
     }
 
     pub fn pages(&self) -> impl Iterator<Item = Result<Rows>> + Send {
-        (0..self.pages.len() + usize::from(!self.latest.is_empty())).map(|index| self.page(index))
+        (0..self.pages.len() + usize::from(!self.open_page.is_empty())).map(|index| self.page(index))
     }
 
-    /// Those that can have rows whose first values are in a range, if none within it follows one past it and none
-    /// before it follows one within it.
+    /// The pages that can contain rows whose first value is in `keys`. The rows need not be sorted, but all rows below
+    /// the range must come first, and all rows above it last.
     pub fn pages_around(&self, keys: RangeInclusive<i64>) -> impl Iterator<Item = Result<Rows>> {
-        let first = self.pages.partition_point(|(first, _)| first < keys.start()).saturating_sub(1);
-        let end = self.pages.partition_point(|(first, _)| first <= keys.end());
-        let end = end + usize::from(end == self.pages.len() && !self.latest.is_empty());
+        let first = self.pages.partition_point(|(first, _)| *first < Some(*keys.start())).saturating_sub(1);
+        let end = self.pages.partition_point(|(first, _)| *first <= Some(*keys.end()));
+        let end = end + usize::from(end == self.pages.len() && !self.open_page.is_empty());
         (first..end).map(|index| self.page(index))
     }
 
     fn page(&self, index: usize) -> Result<Rows> {
         match self.pages.get(index) {
-            Some((_, Stored::InMemory(rows))) => Ok(rows.clone()),
-            Some(&(_, Stored::AtOffset(offset))) => self.with_file(|file| {
+            Some((_, PageLocation::InMemory(rows))) => Ok(rows.clone()),
+            Some(&(_, PageLocation::AtOffset(offset))) => self.with_file(|file| {
                 file.seek(SeekFrom::Start(offset))?;
                 Rows::read_from(file)
             }),
-            None => Ok(self.latest.clone()),
+            None => Ok(self.open_page.clone()),
         }
     }
 
-    /// For rows whose first values are integers that rise.
+    /// Requires rows whose first values are ascending integers.
     pub fn cursor(&self) -> Cursor<'_> {
         let stored = self.pages.iter().map(|&(first_key, _)| first_key);
-        let first_keys = stored.chain(self.latest.first().map(|row| row.integer(0))).collect();
-        Cursor { spool: self, first_keys, keys: 0..0, page: Rows::new(1), place: 0 }
+        let first_keys = stored.chain(self.open_page.first().map(first_key)).collect();
+        Cursor { spool: self, first_keys, keys: 0..0, page: Rows::new(1), position: 0 }
     }
 }
 
-/// Finds rows by their first value. It is fastest going forwards.
+fn first_key(row: Row<'_>) -> Option<i64> {
+    row.get(0).as_integer()
+}
+
+/// Finds rows by their first value. Seeking in ascending order is fastest.
 pub struct Cursor<'a> {
     spool: &'a Spool,
-    first_keys: Vec<i64>,
-    /// The keys that can be in `page` alone.
+    first_keys: Vec<Option<i64>>,
+    /// The range of keys that `page` covers.
     keys: std::ops::Range<i64>,
     page: Rows,
-    place: usize,
+    position: usize,
 }
 
 impl Cursor<'_> {
     #[inline]
     pub fn seek(&mut self, key: i64) -> Result<Option<Row<'_>>> {
         if !self.keys.contains(&key) {
-            let Some(index) = self.first_keys.partition_point(|&first| first <= key).checked_sub(1) else {
+            let Some(index) = self.first_keys.partition_point(|&first| first <= Some(key)).checked_sub(1) else {
                 return Ok(None);
             };
             self.page = self.spool.page(index)?;
-            self.keys = self.first_keys[index]..self.first_keys.get(index + 1).copied().unwrap_or(i64::MAX);
-            self.place = 0;
+            self.keys =
+                self.page.row(0).integer(0)?..self.first_keys.get(index + 1).copied().flatten().unwrap_or(i64::MAX);
+            self.position = 0;
         }
-        let key_at = |place: usize| self.page.row(place).integer(0);
-        while key_at(self.place) < key && self.place + 1 < self.page.len() {
-            self.place += 1;
+        let key_at = |position: usize| self.page.row(position).integer(0);
+        while key_at(self.position)? < key && self.position + 1 < self.page.len() {
+            self.position += 1;
         }
-        while key_at(self.place) > key && self.place > 0 {
-            self.place -= 1;
+        while key_at(self.position)? > key && self.position > 0 {
+            self.position -= 1;
         }
-        Ok((key_at(self.place) == key).then(|| self.page.row(self.place)))
+        Ok((key_at(self.position)? == key).then(|| self.page.row(self.position)))
     }
 }
 
@@ -186,7 +192,7 @@ mod tests {
         let mut cursor = spool.cursor();
         for key in [0, 2, 3, 100_002, 100_004, 60_000, 59_998, 16_385, 16_386, 4] {
             let expected = (key % 2 == 0 && (2..=100_002).contains(&key)).then_some(-key / 2);
-            assert_eq!(cursor.seek(key).unwrap().map(|row| row.integer(1)), expected, "{key}");
+            assert_eq!(cursor.seek(key).unwrap().map(|row| row.integer(1).unwrap()), expected, "{key}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! XSD's date and time notations, which reach further than any calendar library or column.
+//! Parses XSD's date and time notations, whose range exceeds that of any calendar library or column type.
 
 use std::cmp::Ordering;
 
@@ -22,7 +22,7 @@ pub enum MomentKind {
     Month,
 }
 
-/// A value of one of the notations. Absent fields come from 1972-01-01, a leap year.
+/// A parsed date or time. Absent fields default to those of 1972-01-01, since 1972 is a leap year.
 #[derive(Debug, Clone, Copy)]
 pub struct Moment<'a> {
     /// The local day, counted from 1970-01-01.
@@ -37,8 +37,10 @@ pub struct Moment<'a> {
 impl<'a> Moment<'a> {
     pub fn parse(text: &'a str, notation: MomentKind) -> Option<Self> {
         use MomentKind as N;
-        let mut rest = Scanner(text);
-        let (mut year, mut month, mut day) = (1972, 1, 1);
+        let mut rest = MomentScanner(text);
+        let mut year = 1972;
+        let mut month = 1;
+        let mut day = 1;
         match notation {
             N::DateTime | N::Date | N::YearMonth | N::Year => year = rest.year()?,
             N::MonthDay | N::Month => rest.literal("-")?,
@@ -73,9 +75,9 @@ impl<'a> Moment<'a> {
     }
 }
 
-struct Scanner<'a>(&'a str);
+struct MomentScanner<'a>(&'a str);
 
-impl<'a> Scanner<'a> {
+impl<'a> MomentScanner<'a> {
     fn literal(&mut self, text: &str) -> Option<()> {
         self.0 = self.0.strip_prefix(text)?;
         Some(())
@@ -87,17 +89,18 @@ impl<'a> Scanner<'a> {
         digits
     }
 
-    fn field(&mut self, separator: &str, most: i64) -> Option<i64> {
+    fn field(&mut self, separator: &str, max: i64) -> Option<i64> {
         self.literal(separator)?;
         let &[tens, ones] = self.digits().as_bytes() else { return None };
-        Some(i64::from((tens - b'0') * 10 + ones - b'0')).filter(|&number| number <= most)
+        Some(i64::from((tens - b'0') * 10 + ones - b'0')).filter(|&number| number <= max)
     }
 
     fn year(&mut self) -> Option<i64> {
         let sign = self.literal("-").map_or(1, |()| -1);
         let digits = self.digits();
         let well_formed = digits.len() == 4 || ((5..=15).contains(&digits.len()) && !digits.starts_with('0'));
-        digits.parse::<i64>().ok().filter(|&year| well_formed && year != 0).map(|year| sign * year)
+        let year: i64 = digits.parse().ok()?;
+        (well_formed && year != 0).then_some(sign * year)
     }
 
     fn clock(&mut self, separator: &str) -> Option<(i64, &'a str)> {
@@ -125,7 +128,8 @@ impl<'a> Scanner<'a> {
 /// Days since 1970-01-01 in the proleptic Gregorian calendar. Months past 12 run into later years.
 pub fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
     let months_since_march = year * 12 + month - 3;
-    let (year, month) = (months_since_march.div_euclid(12), months_since_march.rem_euclid(12));
+    let year = months_since_march.div_euclid(12);
+    let month = months_since_march.rem_euclid(12);
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     year * 365 + leap_days + (153 * month + 2) / 5 + day - 719_469
 }

@@ -41,7 +41,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)%[-_0^#]?[0-9]*:*(?
 static NAMED_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:UTC?|GMT) ?([-+])([0-9]{1,2}):?([0-9]{2})?\b"));
 /// An offset alone, at the start of the literal text that follows a time.
 static BARE_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:\.0+)? ?([-+])(0[0-9]|1[0-4]):?(00|30|45)\b"));
-/// An offset that ends a pattern, whatever stands before it. A minus may be a mere separator, unless a colon follows.
+/// An offset at the end of a pattern, whatever precedes it. A minus may be just a separator, unless a colon follows.
 static FINAL_OFFSET: LazyLock<Regex> = LazyLock::new(|| regex(r"([-+])(0[0-9]|1[0-4]):?(00|30|45)?$"));
 
 fn regex(pattern: &str) -> Regex {
@@ -53,11 +53,11 @@ fn regex(pattern: &str) -> Regex {
 pub struct TimeFormat {
     source: String,
     /// `None` for [`RFC_2822`].
-    pattern: Option<Pattern>,
+    pattern: Option<StrftimePattern>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-struct Pattern {
+struct StrftimePattern {
     /// The strftime text before the first zone directive, and after each.
     head: String,
     after_zones: Vec<String>,
@@ -67,14 +67,17 @@ struct Pattern {
     year_digits: Option<String>,
     has_short_year: bool,
     first_year: Option<i16>,
-    /// Whether it has no field finer than a month, and so stands for the first day of its month or year.
+    /// Whether the pattern has no field finer than a month, and so means the first day of a month or year.
     is_period: bool,
 }
 
 impl TimeFormat {
-    /// `first_year` starts the hundred years that a two-digit year lies in.
+    /// `first_year` is the start of the 100-year window for two-digit years.
     pub fn new(source: &str, first_year: Option<i16>) -> Self {
-        Self { source: source.to_owned(), pattern: (source != RFC_2822).then(|| Pattern::new(source, first_year)) }
+        Self {
+            source: source.to_owned(),
+            pattern: (source != RFC_2822).then(|| StrftimePattern::new(source, first_year)),
+        }
     }
 
     pub fn source(&self) -> &str {
@@ -85,31 +88,32 @@ impl TimeFormat {
         self.pattern.as_ref().is_some_and(|pattern| pattern.has_short_year)
     }
 
-    /// Fails if no text can be read as `to` by this format. The test is to write a time and read it back.
+    /// Checks that the format can produce a value of type `to`, by formatting a sample time and parsing it back.
     pub fn check(&self, to: ColumnType) -> Result<(), String> {
         if self.pattern.is_none() {
             return Ok(());
         }
         let sample = civil::datetime(2001, 11, 23, 13, 45, 56, 789_000_000).to_zoned_datetime(TimeZone::UTC);
         let text = sample.and_then(|sample| strtime::format(&self.source, &sample)).map_err(describe)?;
-        self.to_xsd(text.trim_ascii(), to).map(drop)
+        self.to_xsd(text.trim_ascii(), to)?;
+        Ok(())
     }
 
-    /// Rewrites `text` in XSD's notation for a date or a timestamp. A date is the day as it was sent.
+    /// Rewrites `text` in XSD notation for a date or a timestamp. A date is the day as written, in any zone.
     pub fn to_xsd(&self, text: &str, to: ColumnType) -> Result<String, String> {
         match &self.pattern {
             Some(pattern) => pattern.to_xsd(text, to),
-            None => mail_date_to_xsd(text, to),
+            None => rfc2822_to_xsd(text, to),
         }
     }
 }
 
-impl Pattern {
+impl StrftimePattern {
     fn new(source: &str, first_year: Option<i16>) -> Self {
         let tokens = tokens(source);
         let letters: String = tokens.iter().filter_map(|token| directive_letter(token)).collect();
         let is_zone = |token: &&str| matches!(directive_letter(token), Some('z' | 'Z'));
-        // jiff passes over literal text, so the day in `31.12.%Y` would be lost.
+        // jiff skips literal text, so the day in `31.12.%Y` would be lost.
         let has_literal_digit = literals(&tokens).any(|literal| literal.contains(|c: char| c.is_ascii_digit()));
         let has_only_period_fields = letters.chars().all(|letter| "YymbBhzZnt%".contains(letter));
         let mut segments = tokens.split(is_zone).map(<[&str]>::concat);
@@ -153,7 +157,8 @@ impl Pattern {
         written.map_err(describe)
     }
 
-    /// Returns a pattern in which each zone directive fits what `text` has there, and the zone name if it has one.
+    /// Returns a pattern whose zone directives match the form of the zones in `text`, and the zone name if there is
+    /// one.
     fn resolve_zones<'t>(&self, text: &'t str) -> Result<(Cow<'_, str>, Option<&'t str>), String> {
         let mut pattern = Cow::from(&self.head);
         let mut zone_name = None;
@@ -173,7 +178,8 @@ impl Pattern {
         Ok((pattern, zone_name))
     }
 
-    /// jiff takes fewer digits than a field has, so `26` would be the year 26, and `2605111` by `%Y%m%d` a day in 2605.
+    /// jiff accepts fewer digits than a field has, so it would read `26` as the year 26, and `2605111` with `%Y%m%d` as
+    /// a day in 2605.
     fn check_year_digits(&self, text: &str, fields: &BrokenDownTime) -> Result<(), String> {
         let Some(digits) = &self.year_digits else { return Ok(()) };
         match fields.to_string(digits) {
@@ -196,7 +202,7 @@ impl Pattern {
     }
 }
 
-/// Splits a pattern, with its shorthands for dates written out.
+/// Splits a pattern into directives and literal text, expanding the shorthands for dates.
 fn tokens(source: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     for token in TOKEN.find_iter(source).map(|found| found.as_str()) {
@@ -257,12 +263,12 @@ fn offset_of_zone(name: &str) -> Result<Offset, String> {
     }
 }
 
-fn mail_date_to_xsd(text: &str, to: ColumnType) -> Result<String, String> {
+fn rfc2822_to_xsd(text: &str, to: ColumnType) -> Result<String, String> {
     let time = rfc2822::parse(text).map_err(describe)?;
     if to == ColumnType::Date {
         return Ok(time.date().to_string());
     }
-    // jiff reads a zone name that the RFC does not define as UTC, which would move the time in silence.
+    // jiff reads a zone name that the RFC does not define as UTC, which would silently shift the time.
     let before_comment = text.split_once('(').map_or(text, |(before, _)| before);
     if let Some(zone) = before_comment.split_ascii_whitespace().next_back()
         && !zone.starts_with(['+', '-'])

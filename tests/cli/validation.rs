@@ -62,7 +62,7 @@ fn numbers_and_booleans_are_checked() {
 #[test]
 fn dates_and_times_are_checked() {
     assert_values(&[
-        ("date", "2024-02-29|2026-01-01Z|-0044-03-15", "2026-02-29|2026-1-1|2026-01-01+15:00"),
+        ("date", "2024-02-29|2026-01-01Z", "2026-02-29|2026-1-1|2026-01-01+15:00"),
         ("dateTime", "2026-01-01T24:00:00", "2026-01-01 10:00:00|2026-01-01T10:00|2026-01-01T24:00:01"),
         ("time", "23:59:59.5+01:00", "25:00:00|10:00"),
         ("duration", "P1Y2M3DT4H5M6.7S|-PT1S", "P|P1YT|P1S"),
@@ -72,6 +72,16 @@ fn dates_and_times_are_checked() {
         ("gMonthDay", "--02-29", "--02-30"),
         ("gDay", "---31", "---32"),
     ]);
+}
+
+#[test]
+fn valid_date_that_no_column_can_hold_fails_check_as_it_fails_load() {
+    let s = Sandbox::sqlite();
+    s.write("a.xsd", list_of(&[("v", "date")])).write("a.xml", items(&["<v>-0044-03-15</v>"]));
+    for command in ["check", "load"] {
+        let report = s.run(&format!("{command} a.xml --xsd a.xsd --json")).exits(1).json();
+        assert_eq!(report["files"][0]["problems"][0]["rule"], "fit", "{command}");
+    }
 }
 
 #[test]

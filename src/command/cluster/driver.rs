@@ -6,16 +6,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Cluster;
-use super::messages::{self, Answer, Assignment, Job, Step, Surveys};
+use super::messages::{self, Answer, ClusterJob, ClusterStep, Surveys, TaskFile};
 use super::packed_feed::PackedFeed;
 use crate::error::{Error, Result};
-use crate::ingest::{InputFile, Place, Reading};
+use crate::ingest::{InputFile, Reading, SourceLocation};
 
 /// Bounds the work that is lost with a task.
 const TASK_BYTES: u64 = 256 << 20;
 /// Opening a file costs about as much as reading this much of one.
 const BYTES_PER_FILE: u64 = 16 << 10;
-/// The driver holds the surveys of a round, and with no XSD each has a scan.
+/// Bounds the surveys that the driver keeps in memory. Without an XSD, each survey includes a scan.
 const SURVEYS_PER_ROUND: usize = 20_000;
 const SCANS_PER_ROUND: usize = 5000;
 
@@ -29,54 +29,57 @@ impl<'a> Driver<'a> {
         Ok(Self { cluster, feed: PackedFeed::pack(reading)? })
     }
 
-    /// The files whose surveys go in one round.
+    /// Splits the files into rounds of surveys.
     pub fn rounds<'f>(reading: &Reading, files: &'f [PathBuf]) -> impl Iterator<Item = &'f [PathBuf]> + use<'f> {
         files.chunks(if reading.scans() { SCANS_PER_ROUND } else { SURVEYS_PER_ROUND })
     }
 
-    /// One input for each source of the files, in their order.
+    /// Surveys the files, and returns an input for each of their sources, in order.
     pub fn survey(&mut self, files: &[PathBuf]) -> Result<Vec<InputFile>> {
-        let assignments = files.iter().map(|path| Assignment::<()> { path: path.into(), tickets: Vec::new() });
-        let answers: Vec<Vec<Surveys>> = self.run(Step::Survey, assignments.collect())?;
+        let task_files = files.iter().map(|path| TaskFile::<()> { path: path.into(), arguments: Vec::new() });
+        let answers: Vec<Vec<Surveys>> = self.run(ClusterStep::Survey, task_files.collect())?;
         let mut inputs = Vec::new();
         for (path, surveys) in files.iter().zip(answers.into_iter().flatten()) {
             for (source, survey) in surveys.into_iter().enumerate() {
-                inputs.push(InputFile { place: Some(Place { path: path.clone(), source }), ..survey.into() });
+                let location = Some(SourceLocation { path: path.clone(), source });
+                inputs.push(InputFile { location, ..survey.into() });
             }
         }
         Ok(inputs)
     }
 
-    /// Has a step done for the sources at some places, which are in the order of the inputs.
+    /// Runs a step for some sources, each with its own argument. The sources must be in input order.
     pub fn assign<T: Serialize, A: DeserializeOwned>(
         &mut self,
-        step: Step,
-        tickets: Vec<(Place, T)>,
+        step: ClusterStep,
+        arguments: Vec<(SourceLocation, T)>,
     ) -> Result<Vec<A>> {
-        let mut assignments: Vec<Assignment<T>> = Vec::new();
-        for (Place { path, source }, ticket) in tickets {
-            let earlier = assignments.pop_if(|last| last.path == path && last.tickets.len() <= source);
-            let mut own = earlier.unwrap_or(Assignment { path: path.into(), tickets: Vec::new() });
-            own.tickets.resize_with(source, || None);
-            own.tickets.push(Some(ticket));
-            assignments.push(own);
+        let mut files: Vec<TaskFile<T>> = Vec::new();
+        for (SourceLocation { path, source }, argument) in arguments {
+            let earlier = files.pop_if(|last| last.path == path && last.arguments.len() <= source);
+            let mut file = earlier.unwrap_or(TaskFile { path: path.into(), arguments: Vec::new() });
+            file.arguments.resize_with(source, || None);
+            file.arguments.push(Some(argument));
+            files.push(file);
         }
-        self.run(step, assignments)
+        self.run(step, files)
     }
 
-    /// Returns each task's answer.
-    fn run<T: Serialize, A: DeserializeOwned>(&mut self, step: Step, files: Vec<Assignment<T>>) -> Result<Vec<A>> {
+    /// Packs the files into tasks, runs them, and returns each task's answer.
+    fn run<T: Serialize, A: DeserializeOwned>(&mut self, step: ClusterStep, files: Vec<TaskFile<T>>) -> Result<Vec<A>> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
         let sizes: Vec<u64> = files.iter().map(|file| size_of(file.path.as_ref())).collect();
-        let (mut tasks, mut rest) = (Vec::new(), files.as_slice());
+        let mut tasks = Vec::new();
+        let mut rest = files.as_slice();
         for count in pack(&sizes, self.cluster.slots()) {
-            let (own, others) = rest.split_at(count);
-            tasks.push(messages::encode(&own)?);
+            let (task_files, others) = rest.split_at(count);
+            tasks.push(messages::encode(&task_files)?);
             rest = others;
         }
-        let (job, count) = (messages::encode(&Job { feed: self.feed.clone(), step })?, tasks.len());
+        let job = messages::encode(&ClusterJob { feed: self.feed.clone(), step })?;
+        let count = tasks.len();
         let answers = self.cluster.run(&job, tasks)?;
         if answers.len() != count {
             return Err(Error::Usage(format!("the cluster has given {} answers to {count} tasks", answers.len())));
@@ -85,16 +88,18 @@ impl<'a> Driver<'a> {
     }
 }
 
-/// A file that cannot be read is reported by its task.
+/// Estimates the cost of a file in bytes. An unreadable file is reported later, by its task.
 fn size_of(path: &Path) -> u64 {
     BYTES_PER_FILE + path.metadata().map_or(0, |metadata| metadata.len())
 }
 
-/// How many consecutive files each task gets, so that the tasks are of about one size and fill all slots alike.
+/// Returns how many consecutive files each task gets, so that tasks have similar sizes and fill all slots evenly.
 fn pack(sizes: &[u64], slots: usize) -> Vec<usize> {
-    let (total, slots) = (sizes.iter().sum::<u64>(), slots.max(1) as u64);
+    let total: u64 = sizes.iter().sum();
+    let slots = slots.max(1) as u64;
     let task_bytes = total.div_ceil(total.div_ceil(TASK_BYTES).next_multiple_of(slots));
-    let (mut tasks, mut before) = (Vec::new(), 0);
+    let mut tasks = Vec::new();
+    let mut before = 0;
     for size in sizes {
         tasks.push((before + size / 2) / task_bytes);
         before += size;

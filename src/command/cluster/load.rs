@@ -1,4 +1,4 @@
-//! The driver's side of a load: an ordinary one, whose files are staged by the executors.
+//! The driver's side of a load, which is an ordinary load whose files are staged by the executors.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,14 +8,14 @@ use serde::de::DeserializeOwned;
 
 use super::Cluster;
 use super::driver::Driver;
-use super::messages::Step;
+use super::messages::ClusterStep;
 use crate::destination::database::{LoadOptions, Loader, StagedFile, Stagers};
 use crate::error::{Error, Result};
 use crate::ingest::{InputFile, Reading, Report};
 use crate::problem::Problems;
 use crate::sql::engine::DbUrl;
 
-/// `database` must lead each executor to the same one.
+/// Loads files on a cluster. `database` must resolve to the same database on every executor.
 pub fn load(
     reading: &Reading,
     files: &[PathBuf],
@@ -36,11 +36,11 @@ pub fn load(
         _ => database.to_owned(),
     };
     let mut executors =
-        Executors { driver: Driver::new(reading, cluster)?, reading, database, set_aside: HashMap::new() };
+        Executors { driver: Driver::new(reading, cluster)?, reading, database, staged_rejects: HashMap::new() };
     Loader::connect(&url, reading, options)?.run_with(&mut executors, files, report)?;
-    // Only the process that has read a file could count its values again.
+    // If the merge has rejected more records, the value counts are outdated, and only the executor could recount them.
     for file in &mut report.files {
-        let staged = file.load_id.and_then(|id| executors.set_aside.get(&id));
+        let staged = file.load_id.and_then(|id| executors.staged_rejects.get(&id));
         if staged.is_some_and(|&records| records < file.rejected_records) {
             file.values = None;
         }
@@ -52,42 +52,42 @@ struct Executors<'a> {
     driver: Driver<'a>,
     reading: &'a Reading,
     database: String,
-    /// How many records of each load were set aside before its merge.
-    set_aside: HashMap<i64, u64>,
+    /// How many records of each load were rejected before the merge.
+    staged_rejects: HashMap<i64, u64>,
 }
 
 impl Executors<'_> {
-    /// Returns one answer for each of the live inputs.
-    fn each<T: Serialize, A: DeserializeOwned>(
+    /// Runs a step for the live inputs, and returns one answer for each.
+    fn run_step<T: Serialize, A: DeserializeOwned>(
         &mut self,
-        step: Step,
+        step: ClusterStep,
         inputs: &[InputFile],
-        ticket: impl Fn(&InputFile) -> T,
+        argument: impl Fn(&InputFile) -> T,
     ) -> Result<Vec<A>> {
-        let placed = |input: &InputFile| {
-            let place = input.place.clone().ok_or_else(|| Error::internal("an input has not been surveyed"))?;
-            Ok((place, ticket(input)))
+        let located = |input: &InputFile| {
+            let location = input.location.clone().ok_or_else(|| Error::internal("an input has not been surveyed"))?;
+            Ok((location, argument(input)))
         };
-        let tickets = inputs.iter().filter(|input| input.is_live()).map(placed).collect::<Result<_>>()?;
-        Ok(self.driver.assign::<T, Vec<A>>(step, tickets)?.into_iter().flatten().collect())
+        let arguments = inputs.iter().filter(|input| input.is_live()).map(located).collect::<Result<_>>()?;
+        Ok(self.driver.assign::<T, Vec<A>>(step, arguments)?.into_iter().flatten().collect())
     }
 }
 
 impl Stagers for Executors<'_> {
     fn survey(&mut self, files: &mut &[PathBuf]) -> Result<Vec<InputFile>> {
-        let some = Driver::rounds(self.reading, files).next().unwrap_or_default();
-        *files = &files[some.len()..];
-        self.driver.survey(some)
+        let round = Driver::rounds(self.reading, files).next().unwrap_or_default();
+        *files = &files[round.len()..];
+        self.driver.survey(round)
     }
 
     fn validate(&mut self, inputs: &[InputFile]) -> Result<Vec<Option<Problems>>> {
-        self.each(Step::Validate, inputs, |_| true)
+        self.run_step(ClusterStep::Validate, inputs, |_| true)
     }
 
     fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<StagedFile>> {
-        let step = Step::Stage { database: self.database.clone(), feed: feed.to_owned() };
-        let staged_files: Vec<StagedFile> = self.each(step, inputs, |input| input.load.id)?;
-        self.set_aside.extend(staged_files.iter().map(|own| (own.load_id, own.rejected_records)));
+        let step = ClusterStep::Stage { database: self.database.clone(), feed: feed.to_owned() };
+        let staged_files: Vec<StagedFile> = self.run_step(step, inputs, |input| input.load.id)?;
+        self.staged_rejects.extend(staged_files.iter().map(|file| (file.load_id, file.rejected_records)));
         Ok(staged_files)
     }
 }

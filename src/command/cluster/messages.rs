@@ -1,4 +1,4 @@
-//! What the driver and the executors tell one another. It is never stored.
+//! The messages between the driver and the executors, which are never stored.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,36 +7,36 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::packed_feed::PackedFeed;
-use crate::columnar::Part;
+use crate::columnar::ParquetPart;
 use crate::destination::parquet::{RowState, SavedFiles, TaskOutcome};
 use crate::error::{Error, Result};
 use crate::ingest::{Outline, Survey};
 
-/// What all tasks of a round share.
+/// The data that all tasks of a round share.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct ClusterJob {
     pub feed: PackedFeed,
-    pub step: Step,
+    pub step: ClusterStep,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Step {
-    /// Its tasks have no tickets, and give the [`Surveys`] of each file.
+pub enum ClusterStep {
+    /// Takes no arguments, and returns the [`Surveys`] of each file.
     Survey,
-    /// Gives a [`ConvertedTask`].
+    /// Returns a [`ConvertedTask`].
     Convert { outline: Outline, state: RowState, temporary: PathBuf },
-    /// Gives the problems that fail each source, if any do.
+    /// Returns the problems that fail each source, if any.
     Validate,
-    /// Gives a `StagedFile` for each source.
+    /// Returns a `StagedFile` for each source.
     Stage { database: String, feed: String },
 }
 
-/// One file of a task, with one ticket or none for each of its sources in turn.
+/// One file of a task. `arguments` is indexed by source, and has `None` for a source to skip.
 #[derive(Serialize, Deserialize)]
-pub struct Assignment<T> {
-    /// JSON has no room for a `PathBuf` that is not UTF-8.
+pub struct TaskFile<T> {
+    /// An `OsString`, because a `PathBuf` that is not UTF-8 cannot be serialized.
     pub path: OsString,
-    pub tickets: Vec<Option<T>>,
+    pub arguments: Vec<Option<T>>,
 }
 
 pub type Surveys = Vec<Survey>;
@@ -44,12 +44,12 @@ pub type Surveys = Vec<Survey>;
 #[derive(Serialize, Deserialize)]
 pub struct ConvertedTask {
     pub outcome: TaskOutcome,
-    pub parts: Vec<Part>,
+    pub parts: Vec<ParquetPart>,
     /// `None` if no rows can need a merge.
     pub held: Option<SavedFiles>,
 }
 
-/// A task's result, or why no further attempt would have one.
+/// A task's result, or the message of an error that no retry would fix.
 pub type Answer<T> = Result<T, String>;
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");

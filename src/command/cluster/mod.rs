@@ -1,7 +1,7 @@
 //! `convert` and `load` with their reading done by other processes, which a [`Cluster`] schedules.
 //!
-//! The `driver` has each file surveyed, and settles all that depends on order: ids, repeats and the layout. What is
-//! left is in `messages` that an `executor` can carry out in any order, and more than once.
+//! The `driver` has each file surveyed, and decides everything that depends on order: ids, duplicates and the layout.
+//! The remaining work is sent as `messages` that an `executor` can run in any order, and more than once.
 
 mod convert;
 mod driver;
@@ -18,10 +18,11 @@ pub use self::load::load;
 use crate::error::Result;
 
 pub trait Cluster {
-    /// How many tasks it runs at a time.
+    /// How many tasks the cluster runs at a time.
     fn slots(&self) -> usize;
-    /// What [`run_task`] gives for each task, in their order.
+    /// Returns the result of [`run_task`] for each task, in order.
     fn run(&mut self, job: &str, tasks: Vec<String>) -> Result<Vec<String>>;
-    /// Writes the first row with each `_id` among some Parquet files to new ones in `folder`, each with its count.
+    /// Writes the first row with each `_id` in `files` to new files in `folder`, and returns those with their row
+    /// counts.
     fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> Result<Vec<(PathBuf, u64)>>;
 }

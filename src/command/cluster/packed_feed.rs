@@ -15,10 +15,10 @@ use crate::workers::Threads;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PackedFeed {
-    /// Its paths are absolute.
+    /// The settings, with absolute paths.
     settings: StoredSettings,
     limits: Limits,
-    /// The content of each, in Base64.
+    /// The path of each file, and its content in Base64.
     files: Vec<(PathBuf, String)>,
 }
 
@@ -40,7 +40,7 @@ impl PackedFeed {
         Ok(Self { settings, limits: reading.options.limits, files })
     }
 
-    /// The files are laid out as they were, so that they find one another.
+    /// Restores the feed. The files keep their relative locations, so that includes and imports resolve.
     pub fn unpack(self) -> Result<Reading> {
         let Self { mut settings, limits, files } = self;
         let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
@@ -56,14 +56,16 @@ impl PackedFeed {
     }
 }
 
-/// The place of an absolute path within `root`, with the folders on its way made.
+/// Maps an absolute path into `root`, and creates its parent folders.
 fn mirror(root: &Path, path: &Path) -> Result<PathBuf> {
     let mut mirrored = root.to_owned();
     for step in path.components() {
         fs::create_dir_all(&mirrored).map_err(Error::temporary_file)?;
         match step {
             Component::Normal(name) => mirrored.push(name),
-            Component::ParentDir if mirrored != root => _ = mirrored.pop(),
+            Component::ParentDir if mirrored != root => {
+                mirrored.pop();
+            }
             _ => {}
         }
     }

@@ -1,8 +1,8 @@
-//! What a feed knows of its columns that a database does not: their XML paths, and on SQLite the sizes of decimals.
+//! Column metadata that only the feed has: XML paths, and on SQLite the sizes of decimals.
 
 use std::collections::HashMap;
 
-use crate::columnar::Column;
+use crate::columnar::ParquetColumn;
 use crate::destination::database::planning;
 use crate::error::Result;
 use crate::shape::described::default_tables;
@@ -11,11 +11,11 @@ use crate::shape::layout::Tally;
 use crate::sql::db::Db;
 use crate::store::ledger::Feed;
 
-/// By the names of the table and of the column.
-pub struct Hints(HashMap<(String, String), Column>);
+/// Keyed by table name and column name.
+pub struct Hints(HashMap<(String, String), ParquetColumn>);
 
 impl Hints {
-    /// Each feed is taken as it was last loaded.
+    /// Uses the settings of each feed's last load.
     pub fn of(db: &mut Db, feeds: &[Feed]) -> Result<Self> {
         let mut hints = Self(HashMap::new());
         for feed in feeds {
@@ -28,20 +28,23 @@ impl Hints {
         Ok(hints)
     }
 
-    pub fn get(&self, table: &str, column: &str) -> Option<&Column> {
+    pub fn get(&self, table: &str, column: &str) -> Option<&ParquetColumn> {
         self.0.get(&(table.to_owned(), column.to_owned()))
     }
 
-    fn add(&mut self, table: String, column: Column) {
+    fn add(&mut self, table: String, column: ParquetColumn) {
         self.0.insert((table, column.name.clone()), column);
     }
 
     fn add_default(&mut self, feed: &Feed, settings: &Settings) {
         let mut layout = feed.catalog.layout.clone();
-        let tally = Tally::filling_all(&layout);
+        let tally = Tally::all_filled(&layout);
         for (_, mut table) in default_tables(&mut layout, settings, &tally) {
             for (name, column_type) in table.spec.columns {
-                self.add(table.spec.name.to_string(), Column { path: table.origins.remove(&name), name, column_type });
+                self.add(
+                    table.spec.name.to_string(),
+                    ParquetColumn { path: table.origins.remove(&name), name, column_type },
+                );
             }
         }
     }
@@ -58,9 +61,10 @@ impl Hints {
             other => other?,
         };
         for table in &plan.tables {
-            for (index, column) in table.columns.iter().enumerate() {
-                let path = table.paths_of(index).filter(|_| !settings.file.is_for_sync());
-                let column = Column { name: column.name().to_owned(), column_type: column.stored.column_type, path };
+            for (id, column) in table.columns.iter_enumerated() {
+                let path = if settings.file.is_for_sync() { None } else { table.paths_of(id) };
+                let column =
+                    ParquetColumn { name: column.name().to_owned(), column_type: column.stored.column_type, path };
                 for name in table.history.iter().map(|history| &history.name).chain([&table.name]) {
                     self.add(name.to_string(), column.clone());
                 }

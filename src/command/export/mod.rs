@@ -1,4 +1,4 @@
-//! `export`: a database's main tables as Parquet, all from one snapshot.
+//! The `export` command: writes a database's main tables as Parquet, all from one snapshot.
 
 mod hints;
 mod table;
@@ -8,7 +8,7 @@ use std::path::Path;
 
 use self::hints::Hints;
 use crate::changes::Counts;
-use crate::columnar::{Output, Part, Writer, check_table_name};
+use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, check_table_name};
 use crate::destination::parquet::{file_row, files_schema, rejects_schema};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
@@ -20,25 +20,25 @@ use crate::store::dump;
 use crate::store::ledger::{self, Feed, loads, mappings, rejects};
 use crate::workers::Threads;
 
-/// With `name`, only the tables of that feed.
+/// With `name`, exports only the tables of that feed.
 pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: &mut Report) -> Result<()> {
     let mut db =
         super::status::open_existing(url)?.ok_or_else(|| Error::Usage("there is nothing to export".to_owned()))?;
     selected_feeds(&mut db, name)?;
-    let output = Output::claim(out, force)?;
+    let output = OutputFolder::claim(out, force)?;
     let (parts, mut schemas) = dump::locked_snapshot(
         &mut db,
         |db| stored_tables(db, name),
         |db| {
             let feeds = selected_feeds(db, name)?;
-            let (hints, mut schemas) = (Hints::of(db, &feeds)?, Vec::new());
+            let hints = Hints::of(db, &feeds)?;
+            let mut schemas = Vec::new();
             let mut parts = write_ledger(db, &feeds, &output)?;
             for name in table_names(db, &feeds)? {
                 check_table_name(&name)?;
                 for written in table::write(db, &TableName::parse(&name), &hints, &output)? {
-                    report
-                        .tables
-                        .insert(written.schema.name.clone(), Counts { inserted: written.rows, ..Counts::default() });
+                    let counts = Counts { inserted: written.rows, ..Counts::default() };
+                    report.tables.insert(written.schema.name.clone(), counts);
                     schemas.push(written.schema);
                     parts.extend(written.parts);
                 }
@@ -74,9 +74,10 @@ fn stored_tables(db: &mut Db, name: Option<&str>) -> Result<Vec<TableName>> {
     Ok(stored)
 }
 
-/// The feeds' own main tables, less their further parts, and the user's that they fill.
+/// The feeds' managed main tables, without their further parts, and the user tables that the feeds fill.
 fn table_names(db: &mut Db, feeds: &[Feed]) -> Result<BTreeSet<String>> {
-    let (owners, mut names) = (ledger::owners(db)?, dump::main_tables(db)?);
+    let owners = ledger::owners(db)?;
+    let mut names = dump::main_tables(db)?;
     names.retain(|name| feeds.iter().any(|feed| owners.get(name) == Some(&feed.name)));
     for whole in names.clone().iter().map(|name| TableName::parse(name)) {
         let mut part = 1;
@@ -90,20 +91,17 @@ fn table_names(db: &mut Db, feeds: &[Feed]) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
-/// `_files`, and `_rejects` with the records that are still set aside.
-fn write_ledger(db: &mut Db, feeds: &[Feed], output: &Output) -> Result<Vec<Part>> {
-    let mut writer = Writer::new(
-        &[files_schema(), rejects_schema()],
-        Some(Output::workplace(&output.temporary())?),
-        Threads::default(),
-    );
+/// Writes `_files`, and `_rejects` with the records that are still rejected.
+fn write_ledger(db: &mut Db, feeds: &[Feed], output: &OutputFolder) -> Result<Vec<ParquetPart>> {
+    let folder = OutputFolder::create_task_folder(&output.temporary())?;
+    let mut writer = ParquetWriter::new(&[files_schema(), rejects_schema()], Some(folder), Threads::default());
     for feed in feeds {
         let mut last = 0;
         while let loads @ [.., end] = loads::after(db, feed.id, last, 5000)?.as_slice() {
             loads.iter().try_for_each(|load| writer.write(0, &file_row(load, true)))?;
             last = end.id;
         }
-        rejects::each_loaded(db, feed.id, &mut |rows| writer.write(1, &rows))?;
+        rejects::for_each_open(db, feed.id, &mut |rows| writer.write(1, &rows))?;
     }
     writer.commit()?;
     writer.into_parts()

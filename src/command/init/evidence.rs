@@ -1,65 +1,68 @@
-//! What the samples show of each path: how often it occurs, whether its values are unique, and which groups recur.
+//! Profiles each path in the samples: how often it occurs, whether its values are unique, and which groups of values
+//! recur.
 //!
-//! Values are remembered by their hashes, and only so many.
+//! Only hashes of values are kept, and their number is limited.
 
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::values::Values;
+use super::values::ValueStats;
 use crate::read::model::Name;
 use crate::read::xml::{Context, Handler, Keep, Kept, Stop, Tag};
 use crate::shape::layout::snake;
 
 const MAX_PATHS: usize = 20_000;
-/// Values in all, and groups on one path.
+/// The most hashes kept in total.
 const MAX_VALUES: usize = 1_500_000;
+/// The most distinct element contents kept for one path.
 const MAX_GROUPS: usize = 20_000;
 const KEY_WORDS: [&str; 9] = ["id", "code", "number", "no", "nr", "num", "key", "uuid", "guid"];
 
-/// The values of one attribute, or the texts on one path.
+/// Statistics on the values of one attribute, or on the text at one path.
 #[derive(Default)]
-pub struct Spread {
-    /// Those that are not empty.
+pub struct ValueProfile {
+    /// The number of non-empty values.
     pub count: u64,
     pub longest: usize,
-    /// These two are kept up only while the values could be a key.
-    pub values: Values,
+    /// `values` and `has_spaces` are updated only while the values could be a key.
+    pub values: ValueStats,
     pub has_spaces: bool,
-    /// The most ancestors that two equal values had in common; 0 for two in different files.
-    pub clash: Option<usize>,
-    /// The number of the element that last had each value. `None` once they can be no key.
+    /// The most ancestors that two equal values had in common: 0 if they were in different files, `None` if all values
+    /// differ.
+    pub duplicate_depth: Option<usize>,
+    /// For each value's hash, the number of the last element that had it. `None` once the values cannot be a key.
     last_seen: Option<FxHashMap<u64, u64>>,
-    /// Some values could not be remembered.
+    /// Whether some values were not tracked because of [`MAX_VALUES`].
     pub is_partial: bool,
 }
 
-impl Spread {
+impl ValueProfile {
     pub fn distinct(&self) -> Option<usize> {
         self.last_seen.as_ref().map(FxHashMap::len)
     }
 }
 
-pub struct Node {
+pub struct PathNode {
     pub name: Name,
     pub parent: Option<usize>,
     /// 1 for a root.
     pub depth: usize,
     pub count: u64,
-    /// The elements within all its occurrences, and those themselves.
-    pub bulk: u64,
+    /// The number of elements in all its occurrences, including the occurrences themselves.
+    pub subtree_size: u64,
     pub repeats: bool,
     pub children: IndexMap<Name, usize>,
-    pub attributes: IndexMap<Name, Spread>,
-    pub text: Spread,
-    /// The hashes of the distinct contents of its first occurrences, and how many those were.
+    pub attributes: IndexMap<Name, ValueProfile>,
+    pub text: ValueProfile,
+    /// The distinct content hashes of the first `sampled` occurrences.
     pub contents: FxHashSet<u64>,
     pub sampled: u64,
     last_parent: u64,
 }
 
-struct Open {
+struct ProfiledElement {
     node: usize,
     number: u64,
     text: String,
@@ -70,23 +73,24 @@ struct Open {
 
 #[derive(Default)]
 pub struct Evidence {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<PathNode>,
     pub roots: IndexMap<Name, usize>,
-    open: Vec<Open>,
-    /// Open elements on paths that there is no room for.
+    open: Vec<ProfiledElement>,
+    /// The number of open elements that are ignored because of [`MAX_PATHS`].
     skipped: usize,
     elements: u64,
-    remembered: usize,
+    stored_hashes: usize,
     hasher: RandomState,
 }
 
 /// Whether a value's name says that it identifies the element `owner`: `id`, `number`, `orderNo`.
 pub fn is_key_name(name: &str, owner: &str) -> bool {
-    let (name, owner) = (snake(name), snake(owner));
+    let name = snake(name);
+    let owner = snake(owner);
     KEY_WORDS.contains(&name.strip_prefix(&owner).map_or(name.as_str(), |rest| rest.trim_start_matches('_')))
 }
 
-/// Whether it ends like the name of some key.
+/// Whether the last word of a name is typical of keys.
 pub fn has_key_word(name: &str) -> bool {
     snake(name).rsplit('_').next().is_some_and(|word| KEY_WORDS.contains(&word))
 }
@@ -97,7 +101,8 @@ impl Evidence {
     }
 
     fn node(&mut self, name: Name) -> Option<usize> {
-        let (parent, next) = (self.open.last().map(|open| open.node), self.nodes.len());
+        let parent = self.open.last().map(|open| open.node);
+        let next = self.nodes.len();
         let known = parent.map_or(&mut self.roots, |parent| &mut self.nodes[parent].children);
         if let Some(&node) = known.get(&name) {
             return Some(node);
@@ -105,16 +110,16 @@ impl Evidence {
             return None;
         }
         known.insert(name.clone(), next);
-        self.nodes.push(Node {
+        self.nodes.push(PathNode {
             name,
             parent,
             depth: self.open.len() + 1,
             count: 0,
-            bulk: 0,
+            subtree_size: 0,
             repeats: false,
             children: IndexMap::new(),
             attributes: IndexMap::new(),
-            text: Spread::default(),
+            text: ValueProfile::default(),
             contents: FxHashSet::default(),
             sampled: 0,
             last_parent: 0,
@@ -122,39 +127,42 @@ impl Evidence {
         Some(next)
     }
 
-    /// Notes an attribute of the innermost open element, or its text.
+    /// Records an attribute of the innermost open element, or its text.
     fn note(&mut self, attribute: Option<Name>, value: &str) {
-        let (Some(own), hash) = (self.open.last(), self.hash(value)) else { return };
+        let Some(element) = self.open.last() else { return };
+        let hash = self.hash(value);
         let row = self.open.iter().rposition(|open| self.nodes[open.node].repeats);
-        let node = &mut self.nodes[own.node];
+        let node = &mut self.nodes[element.node];
         let name = attribute.as_ref().unwrap_or(&node.name).local.clone();
-        let spread = attribute.map_or(&mut node.text, |name| node.attributes.entry(name).or_default());
+        let profile = attribute.map_or(&mut node.text, |name| node.attributes.entry(name).or_default());
         if value.is_empty() {
             return;
         }
-        if spread.count == 0 {
-            spread.last_seen = Some(FxHashMap::default());
+        if profile.count == 0 {
+            profile.last_seen = Some(FxHashMap::default());
         }
-        (spread.count, spread.longest) = (spread.count + 1, spread.longest.max(value.len()));
-        let Some(last_seen) = &mut spread.last_seen else { return };
-        spread.values.note(value);
-        spread.has_spaces |= value.contains(char::is_whitespace);
+        profile.count += 1;
+        profile.longest = profile.longest.max(value.len());
+        let Some(last_seen) = &mut profile.last_seen else { return };
+        profile.values.note(value);
+        profile.has_spaces |= value.contains(char::is_whitespace);
         match last_seen.get_mut(&hash) {
             Some(last) => {
                 let shared = self.open.iter().take_while(|open| open.number <= *last).count();
-                let is_news = Some(shared) > spread.clash;
-                (*last, spread.clash) = (own.number, spread.clash.max(Some(shared)));
-                // Two rows under one parent have the value.
-                if is_news && row.is_some_and(|row| shared >= row) && !has_key_word(&name) {
-                    self.remembered -= last_seen.len();
-                    spread.last_seen = None;
+                let is_deeper = Some(shared) > profile.duplicate_depth;
+                *last = element.number;
+                profile.duplicate_depth = profile.duplicate_depth.max(Some(shared));
+                // A value that two rows under one parent share rules out a key.
+                if is_deeper && row.is_some_and(|row| shared >= row) && !has_key_word(&name) {
+                    self.stored_hashes -= last_seen.len();
+                    profile.last_seen = None;
                 }
             }
-            None if self.remembered < MAX_VALUES => {
-                last_seen.insert(hash, own.number);
-                self.remembered += 1;
+            None if self.stored_hashes < MAX_VALUES => {
+                last_seen.insert(hash, element.number);
+                self.stored_hashes += 1;
             }
-            None => spread.is_partial = true,
+            None => profile.is_partial = true,
         }
     }
 }
@@ -162,7 +170,8 @@ impl Evidence {
 impl Handler for Evidence {
     fn start(&mut self, tag: &Tag<'_>, _: &Context) -> Result<Keep, Stop> {
         self.elements += 1;
-        let Some(index) = (self.skipped == 0).then(|| self.node(Name::new(tag.namespace, tag.local))).flatten() else {
+        let index = if self.skipped == 0 { self.node(Name::new(tag.namespace, tag.local)) } else { None };
+        let Some(index) = index else {
             self.skipped += 1;
             return Ok(Keep::Nothing);
         };
@@ -172,19 +181,28 @@ impl Handler for Evidence {
             parent.has_children = true;
             node.repeats |= std::mem::replace(&mut node.last_parent, parent.number) == parent.number;
         }
-        let attributes = || tag.attributes().filter(|attribute| !attribute.is_for_validators());
-        let content = attributes().fold(0_u64, |sum, own| sum.wrapping_add(self.hash((own.local, own.value))));
-        self.open.push(Open { node: index, number: self.elements, text: String::new(), has_children: false, content });
-        attributes().for_each(|own| self.note(Some(Name::new(own.namespace, own.local)), own.value));
+        let attributes = || tag.attributes().filter(|attribute| !attribute.is_xsi());
+        let hashes = attributes().map(|attribute| self.hash((attribute.local, attribute.value)));
+        let content = hashes.fold(0, u64::wrapping_add);
+        self.open.push(ProfiledElement {
+            node: index,
+            number: self.elements,
+            text: String::new(),
+            has_children: false,
+            content,
+        });
+        for attribute in attributes() {
+            self.note(Some(Name::new(attribute.namespace, attribute.local)), attribute.value);
+        }
         Ok(Keep::Nothing)
     }
 
     fn text(&mut self, text: &str) {
-        // One piece of the text among children is enough to show that there is some.
-        let is_wanted = |open: &&mut Open| {
-            !open.has_children || (open.text.trim_ascii().is_empty() && !text.trim_ascii().is_empty())
-        };
-        self.open.last_mut().filter(is_wanted).into_iter().for_each(|open| open.text.push_str(text));
+        let Some(open) = self.open.last_mut() else { return };
+        // In mixed content, one piece of text is enough to show that there is any.
+        if !open.has_children || (open.text.trim_ascii().is_empty() && !text.trim_ascii().is_empty()) {
+            open.text.push_str(text);
+        }
     }
 
     fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
@@ -194,17 +212,19 @@ impl Handler for Evidence {
         }
         let text = self.open.last_mut().map(|open| std::mem::take(&mut open.text)).unwrap_or_default();
         self.note(None, text.trim_ascii());
-        let Some(own) = self.open.pop() else { return Ok(()) };
-        let content = own.content.wrapping_add(self.hash(text.trim_ascii()));
-        let named = self.hash((&self.nodes[own.node].name.local, content));
-        self.open.last_mut().into_iter().for_each(|parent| parent.content = parent.content.wrapping_add(named));
-        let node = &mut self.nodes[own.node];
-        node.bulk += self.elements - own.number + 1;
+        let Some(element) = self.open.pop() else { return Ok(()) };
+        let content = element.content.wrapping_add(self.hash(text.trim_ascii()));
+        let named = self.hash((&self.nodes[element.node].name.local, content));
+        if let Some(parent) = self.open.last_mut() {
+            parent.content = parent.content.wrapping_add(named);
+        }
+        let node = &mut self.nodes[element.node];
+        node.subtree_size += self.elements - element.number + 1;
         if node.attributes.len() + node.children.len() > 1
             && node.contents.len() < MAX_GROUPS
-            && self.remembered < MAX_VALUES
+            && self.stored_hashes < MAX_VALUES
         {
-            self.remembered += usize::from(node.contents.insert(content));
+            self.stored_hashes += usize::from(node.contents.insert(content));
             node.sampled += 1;
         }
         Ok(())

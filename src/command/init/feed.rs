@@ -1,10 +1,10 @@
-//! The text of a new feed file. Remarks start with `##`, and lines that are there to be uncommented with `#`.
+//! Generates the text of a new feed file. Explanations start with `##`, and commented-out settings with `#`.
 
 use std::path::{Path, PathBuf};
 
 use super::InitOptions;
-use super::proposals::{Proposal, string};
-use super::tree::Tree;
+use super::proposals::{Proposal, toml_string};
+use super::tree::PathTree;
 use crate::error::{Error, Result};
 use crate::shape::feed::{FeedFile, Keys, Preset};
 
@@ -17,8 +17,8 @@ const WITH_PROPOSALS: &str = "\
 ## The evidence for their keys comes from the samples alone, so check it with the vendor.
 ";
 
-/// The keys as TOML, with their paths relative to `folder`, where the file will be.
-fn spell(mut keys: Keys, folder: &Path) -> Result<String> {
+/// Serializes the keys, with their paths relative to `folder`, where the feed file will be.
+fn keys_to_toml(mut keys: Keys, folder: &Path) -> Result<String> {
     let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
     for path in keys.xsd.iter_mut().chain(&mut keys.dtd).filter(|path| path.is_relative() || path.starts_with(folder)) {
         let relative: PathBuf =
@@ -28,11 +28,12 @@ fn spell(mut keys: Keys, folder: &Path) -> Result<String> {
     toml::to_string(&keys).map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))
 }
 
-/// A preset's own text, with the `keys` of the command line in it.
+/// A preset's text, overridden by the `keys` from the command line.
 pub fn of_preset(preset: Preset, keys: Keys, folder: &Path) -> Result<String> {
     let mut file = preset.file()?;
-    for line in spell(Keys { preset: None, ..keys }, folder)?.lines().filter(|line| !line.ends_with("= []")) {
-        let (mut text, (key, value)) = (file.text.clone(), line.split_once(" = ").unwrap_or_default());
+    for line in keys_to_toml(Keys { preset: None, ..keys }, folder)?.lines().filter(|line| !line.ends_with("= []")) {
+        let (key, value) = line.split_once(" = ").unwrap_or_default();
+        let mut text = file.text.clone();
         match file.span_of(key) {
             Some(span) => text.replace_range(span, value),
             None => text.insert_str(0, &format!("{line}\n")),
@@ -42,22 +43,22 @@ pub fn of_preset(preset: Preset, keys: Keys, folder: &Path) -> Result<String> {
     Ok(file.text)
 }
 
-pub fn write(keys: Keys, tree: &Tree<'_>, proposals: &[Proposal], options: &InitOptions<'_>) -> Result<String> {
-    let record = tree.record().filter(|_| keys.record.is_none());
-    let mut text = spell(keys.clone(), options.out)?;
-    let is_live = options.takes_proposals && !proposals.is_empty();
-    text.insert_str(0, &format!("{}\n", if is_live { WITH_PROPOSALS } else { INTRODUCTION }));
-    if let Some(record) = record {
-        let (node, mut steps) =
-            (tree.node(record), tree.lineage(record).map(|own| &*tree.node(own).name.local).collect::<Vec<&str>>());
+pub fn write(keys: Keys, tree: &PathTree<'_>, proposals: &[Proposal], options: &InitOptions<'_>) -> Result<String> {
+    let mut text = keys_to_toml(keys.clone(), options.out)?;
+    let is_enabled = options.enables_proposals && !proposals.is_empty();
+    text.insert_str(0, &format!("{}\n", if is_enabled { WITH_PROPOSALS } else { INTRODUCTION }));
+    if keys.record.is_none()
+        && let Some(record) = tree.record()
+    {
+        let mut steps: Vec<&str> = tree.ancestors(record).map(|node| &*tree.node(node).name.local).collect();
         steps.reverse();
-        text += &format!("\n## The record element. Occurrences in the samples: {}.\n", node.count);
-        text += &format!("record = {}\n", string(&format!("/{}", steps.join("/"))));
+        text += &format!("\n## The record element. Occurrences in the samples: {}.\n", tree.node(record).count);
+        text += &format!("record = {}\n", toml_string(&format!("/{}", steps.join("/"))));
     }
     if keys.on_error.is_none() {
         text += "## Set a bad record aside and load the rest, where otherwise the whole file fails.\n# on_error = \"reject-record\"\n";
     }
-    if is_live {
+    if is_enabled {
         text += &tables(tree, proposals, "");
     } else if !proposals.is_empty() {
         text += "\n## Uncomment all that follows to fill these tables in place of the default ones, before the first load\n## or for a new database. xmlstage init --propose writes them so.\n";
@@ -66,31 +67,31 @@ pub fn write(keys: Keys, tree: &Tree<'_>, proposals: &[Proposal], options: &Init
     Ok(text)
 }
 
-/// The proposals, with `mark` before each line that is no remark.
-pub fn tables(tree: &Tree<'_>, proposals: &[Proposal], mark: &str) -> String {
+/// The proposals as TOML, with `line_prefix` before each line that is not an explanation.
+pub fn tables(tree: &PathTree<'_>, proposals: &[Proposal], line_prefix: &str) -> String {
     let mut text = String::new();
     if !tree.prefixed.is_empty() {
-        text += &format!("\n{mark}[namespaces]\n");
-        let binding = |namespace: &&str| format!("{mark}{} = {}\n", tree.prefix(namespace), one_line(namespace));
+        text += &format!("\n{line_prefix}[namespaces]\n");
+        let binding = |namespace: &&str| format!("{line_prefix}{} = {}\n", tree.prefix(namespace), one_line(namespace));
         text.extend(tree.prefixed.iter().map(binding));
     }
     for proposal in proposals {
         let name = key(&proposal.name);
         text += "\n";
         text.extend(proposal.evidence.iter().map(|line| format!("## {line}\n")));
-        text += &format!("{mark}[tables.{name}]\n");
-        text.extend(proposal.keys.iter().map(|(key, value)| format!("{mark}{key} = {value}\n")));
-        text += &format!("{mark}[tables.{name}.columns]\n");
-        text.extend(proposal.columns.iter().map(|(name, source)| format!("{mark}{} = {source}\n", key(name))));
+        text += &format!("{line_prefix}[tables.{name}]\n");
+        text.extend(proposal.keys.iter().map(|(key, value)| format!("{line_prefix}{key} = {value}\n")));
+        text += &format!("{line_prefix}[tables.{name}.columns]\n");
+        text.extend(proposal.columns.iter().map(|(name, source)| format!("{line_prefix}{} = {source}\n", key(name))));
     }
     text
 }
 
 fn key(name: &str) -> String {
-    if name.is_ascii() { name.to_owned() } else { string(name) }
+    if name.is_ascii() { name.to_owned() } else { toml_string(name) }
 }
 
-/// A namespace may hold a line break, which must not end the comment. JSON's escapes are TOML's too.
+/// Quotes a namespace on one line, since a line break in it would end the comment. JSON's escapes are valid in TOML.
 fn one_line(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }

@@ -1,42 +1,44 @@
-//! What the samples show of each element type: enough to write an XSD that accepts them.
+//! Infers each element type's structure from the samples, in enough detail to write an XSD that accepts them.
 
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::values::Values;
+use super::values::ValueStats;
 use crate::read::model::{Name, XSD_NAMESPACE};
 use crate::read::xml::{Context, Handler, Keep, Kept, Stop, Tag, lexical};
 
 #[derive(Debug, Default)]
-pub struct Child {
+pub struct ChildUsage {
     pub repeats: bool,
-    /// Its text under this parent.
-    pub text: Values,
-    /// The children that have stood right after it.
+    /// The child's text under this parent.
+    pub text: ValueStats,
+    /// The children that have appeared directly after this one.
     followers: BTreeSet<usize>,
 }
 
-/// All the elements of one name, or of several that share an `xsi:type`.
+/// The structure of all elements with one name, or with several names that share an `xsi:type`.
 #[derive(Debug, Default)]
-pub struct Shape {
-    pub attributes: IndexMap<Name, Values>,
-    pub children: IndexMap<Name, Child>,
+pub struct SampleShape {
+    pub attributes: IndexMap<Name, ValueStats>,
+    pub children: IndexMap<Name, ChildUsage>,
     /// The text of the occurrences with no children.
-    pub text: Values,
-    /// Some occurrence has more than white space.
-    pub has_words: bool,
+    pub text: ValueStats,
+    /// Whether any occurrence has text other than white space.
+    pub has_text: bool,
     pub is_nillable: bool,
-    /// Some `xsi:type` names one of XSD's own types, so nothing narrower than `anyType` will do.
+    /// Whether an `xsi:type` names a built-in XSD type, so that only `anyType` accepts the element.
     pub is_untyped: bool,
     pub has_derived: bool,
 }
 
-impl Shape {
-    /// The children in an order that all samples keep. Those in one group come in any order, and as often as they like.
+impl SampleShape {
+    /// Groups the children, in an order that all samples follow. Children in one group may repeat and appear in any
+    /// order.
     pub fn groups(&self) -> Vec<Vec<usize>> {
         let reach = |start: usize| {
-            let (mut reached, mut next) = (IndexSet::from([start]), 0);
+            let mut reached = IndexSet::from([start]);
+            let mut next = 0;
             while let Some(&child) = reached.get_index(next) {
                 reached.extend(&self.children[child].followers);
                 next += 1;
@@ -55,10 +57,10 @@ impl Shape {
 }
 
 #[derive(Default)]
-struct Open {
+struct GrammarFrame {
     shape: usize,
-    /// Its index among its parent's children.
-    place: usize,
+    /// The element's index among its parent's children.
+    position: usize,
     is_nil: bool,
     text: String,
     seen: BTreeSet<usize>,
@@ -68,15 +70,15 @@ struct Open {
 #[derive(Default)]
 pub struct Grammar {
     pub roots: IndexSet<Name>,
-    pub shapes: IndexMap<Name, Shape>,
-    /// Each attribute with a namespace, wherever it stands.
-    pub qualified: IndexMap<Name, Values>,
+    pub shapes: IndexMap<Name, SampleShape>,
+    /// The values of each namespace-qualified attribute, across all elements.
+    pub qualified: IndexMap<Name, ValueStats>,
     /// Each `xsi:type`, and the shapes of the elements that name it.
     pub derived: IndexMap<Name, IndexSet<usize>>,
     pub prefixes: IndexMap<String, String>,
-    /// The name whose shape an element shares.
+    /// Maps an element name to the name whose shape it shares.
     aliases: HashMap<Name, Name>,
-    open: Vec<Open>,
+    open: Vec<GrammarFrame>,
 }
 
 impl Grammar {
@@ -85,19 +87,21 @@ impl Grammar {
         self.shapes.get_index_of(self.aliases.get(name).unwrap_or(name)).unwrap_or_default()
     }
 
-    /// A derived type has one base. So if elements of several names share one, this gives a grammar that takes them
-    /// for alike, to read the samples again with.
+    /// A derived type has only one base. If elements with different names share an `xsi:type`, this returns an empty
+    /// grammar that gives them one shape, with which to read the samples again.
     pub fn with_shared_shapes(&self) -> Option<Self> {
         let mut first: Vec<usize> = (0..self.shapes.len()).collect();
         for users in self.derived.values() {
             let joined: BTreeSet<usize> = users.iter().map(|&shape| first[shape]).collect();
             let lowest = joined.first().copied().unwrap_or_default();
-            first.iter_mut().filter(|own| joined.contains(own)).for_each(|own| *own = lowest);
+            for shape in first.iter_mut().filter(|shape| joined.contains(shape)) {
+                *shape = lowest;
+            }
         }
         let names: Vec<&Name> = self.shapes.keys().collect();
-        let shared = first.into_iter().enumerate().filter(|(own, other)| own != other);
+        let shared = first.into_iter().enumerate().filter(|(shape, target)| shape != target);
         let aliases: HashMap<Name, Name> =
-            shared.map(|(own, other)| (names[own].clone(), names[other].clone())).collect();
+            shared.map(|(shape, target)| (names[shape].clone(), names[target].clone())).collect();
         (!aliases.is_empty()).then(|| Self { aliases, ..Self::default() })
     }
 
@@ -112,31 +116,37 @@ impl Handler for Grammar {
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
         let name = Name::new(tag.namespace, tag.local);
         let entry = self.shapes.entry(self.aliases.get(&name).unwrap_or(&name).clone());
-        let mut own = Open { shape: entry.index(), ..Open::default() };
+        let mut element = GrammarFrame { shape: entry.index(), ..GrammarFrame::default() };
         entry.or_default();
         self.note_prefix(tag.namespace, tag.prefix);
         if let Some(parent) = self.open.last_mut() {
             let children = &mut self.shapes[parent.shape].children;
             let entry = children.entry(name);
-            own.place = entry.index();
-            entry.or_default().repeats |= !parent.seen.insert(own.place);
-            parent.last.replace(own.place).into_iter().for_each(|last| _ = children[last].followers.insert(own.place));
+            element.position = entry.index();
+            entry.or_default().repeats |= !parent.seen.insert(element.position);
+            if let Some(previous) = parent.last.replace(element.position) {
+                children[previous].followers.insert(element.position);
+            }
         } else {
             self.roots.insert(name);
         }
         for attribute in tag.attributes() {
-            let (shape, value) = (&mut self.shapes[own.shape], lexical::trim(attribute.value));
-            match (attribute.is_for_validators(), attribute.local) {
-                (true, "nil") => (shape.is_nillable, own.is_nil) = (true, matches!(value, "true" | "1")),
+            let shape = &mut self.shapes[element.shape];
+            let value = lexical::trim(attribute.value);
+            match (attribute.is_xsi(), attribute.local) {
+                (true, "nil") => {
+                    shape.is_nillable = true;
+                    element.is_nil = matches!(value, "true" | "1");
+                }
                 (true, "type") => {
                     let (prefix, local) = lexical::split_qname(value).unwrap_or_default();
-                    match context.namespaces.resolve(prefix).filter(|_| !local.is_empty()) {
-                        None | Some(XSD_NAMESPACE) => shape.is_untyped = true,
-                        Some(namespace) => {
+                    match context.namespaces.resolve(prefix) {
+                        Some(namespace) if namespace != XSD_NAMESPACE && !local.is_empty() => {
                             shape.has_derived = true;
-                            self.derived.entry(Name::new(namespace, local)).or_default().insert(own.shape);
+                            self.derived.entry(Name::new(namespace, local)).or_default().insert(element.shape);
                             self.note_prefix(namespace, prefix);
                         }
+                        _ => shape.is_untyped = true,
                     }
                 }
                 (true, _) => {}
@@ -150,24 +160,23 @@ impl Handler for Grammar {
                 }
             }
         }
-        self.open.push(own);
+        self.open.push(element);
         Ok(Keep::Nothing)
     }
 
     fn text(&mut self, text: &str) {
         if let Some(open) = self.open.last_mut() {
-            self.shapes[open.shape].has_words |= !lexical::is_blank(text);
+            self.shapes[open.shape].has_text |= !lexical::is_blank(text);
             open.text.extend(open.last.is_none().then_some(text));
         }
     }
 
     fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
-        if let Some(own) = self.open.pop().filter(|own| own.last.is_none() && !own.is_nil) {
-            self.shapes[own.shape].text.note(&own.text);
-            self.open
-                .last()
-                .into_iter()
-                .for_each(|parent| self.shapes[parent.shape].children[own.place].text.note(&own.text));
+        if let Some(element) = self.open.pop().filter(|element| element.last.is_none() && !element.is_nil) {
+            self.shapes[element.shape].text.note(&element.text);
+            if let Some(parent) = self.open.last() {
+                self.shapes[parent.shape].children[element.position].text.note(&element.text);
+            }
         }
         Ok(())
     }
@@ -175,7 +184,8 @@ impl Handler for Grammar {
 
 /// Whether an element's name says that it is a list of its child, as `lines` does of `line`.
 pub fn is_list_of(parent: &str, child: &str) -> bool {
-    let (parent, child) = (parent.to_lowercase(), child.to_lowercase());
+    let parent = parent.to_lowercase();
+    let child = child.to_lowercase();
     let ending = parent.strip_prefix(&child).map(|rest| rest.trim_start_matches(['_', '-']));
     matches!(ending, Some("s" | "es" | "list" | "set"))
         || child.strip_suffix('y').is_some_and(|stem| parent == format!("{stem}ies"))

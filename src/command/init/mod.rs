@@ -1,4 +1,4 @@
-//! `init`: a feed file, and an XSD if there is none, from sample files.
+//! `init`: generates a feed file, and an XSD if there is none, from sample files.
 
 mod evidence;
 mod feed;
@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use evidence::Evidence;
 use grammar::Grammar;
-use tree::Tree;
+use tree::PathTree;
 
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
@@ -30,12 +30,12 @@ const FEED: &str = "feed.toml";
 pub struct InitOptions<'a> {
     pub out: &'a Path,
     pub overwrites: bool,
-    /// The proposals are written as live tables, not as comments.
-    pub takes_proposals: bool,
+    /// Whether the proposed tables are written as active settings instead of comments.
+    pub enables_proposals: bool,
     pub limits: Limits,
 }
 
-/// Returns the files that it has written: none if `report` shows that every sample is at fault.
+/// Returns the files written. The list is empty if the samples are invalid, and `report` then says why.
 pub fn init(
     mut keys: Keys,
     inputs: &[PathBuf],
@@ -43,7 +43,7 @@ pub fn init(
     report: &mut Report,
 ) -> Result<Vec<PathBuf>> {
     let &InitOptions { out, overwrites, limits, .. } = options;
-    // The record may not be known yet, and a sample must be whole anyway.
+    // `on_error` is ignored: the record element may not be known yet, and a sample must be entirely valid anyway.
     let prepare = |keys: Keys| {
         let keys = Keys { on_error: None, ..keys };
         Reading::new(Settings::new(None, StoredSettings { keys, ..StoredSettings::default() })?, limits)
@@ -62,29 +62,30 @@ pub fn init(
     if samples.is_empty() {
         return Ok(Vec::new());
     }
-    let evidence = read(given, &samples, Evidence::default())?;
+    let evidence = scan(given, &samples, Evidence::default())?;
     if evidence.roots.len() > 1 && keys.name.is_none() {
         keys.name = evidence.roots.keys().next().map(|root| root.local.to_string());
     }
-    let (mut files, mut to_check) = (Vec::new(), keys.clone());
+    let mut files = Vec::new();
+    let mut to_check = keys.clone();
     if given.model.is_none() && !given.settings.infers() {
-        let first = read(given, &samples, Grammar::default())?;
-        let grammar = first.with_shared_shapes().map_or(Ok(first), |second| read(given, &samples, second))?;
-        let with_roots;
-        (files, with_roots) = xsd::write(&grammar);
-        write(scratch.path(), &files)?;
-        to_check.xsd = files[..with_roots].iter().map(|(name, _)| scratch.path().join(name)).collect();
-        keys.xsd = files[..with_roots].iter().map(|(name, _)| out.join(name)).collect();
+        let first = scan(given, &samples, Grammar::default())?;
+        let grammar = first.with_shared_shapes().map_or(Ok(first), |second| scan(given, &samples, second))?;
+        let schemas = xsd::generate(&grammar);
+        write(scratch.path(), &schemas.files)?;
+        to_check.xsd = schemas.root_files.iter().map(|name| scratch.path().join(name)).collect();
+        keys.xsd = schemas.root_files.iter().map(|name| out.join(name)).collect();
+        files = schemas.files;
     }
     refuse_existing(out, files.iter().map(|(name, _)| name.as_str()), overwrites)?;
     let is_amended = !files.is_empty() || keys.name != given.settings.keys().name;
     let amended = is_amended.then(|| prepare(to_check)).transpose()?;
     let reading = amended.as_ref().unwrap_or(given);
-    if !files.is_empty() && !are_valid(reading, &samples, report)? {
+    if !files.is_empty() && !validate_samples(reading, &samples, report)? {
         return Ok(Vec::new());
     }
     let layout = ingest::layout_of(reading, &samples)?;
-    let tree = Tree::new(&evidence, &layout, &given.settings);
+    let tree = PathTree::new(&evidence, &layout, &given.settings);
     let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;
     let feed = (FEED.to_owned(), feed::write(keys, &tree, &proposals, options)?);
@@ -99,7 +100,7 @@ fn refuse_existing<'a>(out: &Path, names: impl IntoIterator<Item = &'a str>, ove
     }
 }
 
-fn are_valid(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Result<bool> {
+fn validate_samples(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Result<bool> {
     let mut checked = Report::default();
     command::check(reading, samples, &mut checked)?;
     let are_valid = checked.files.iter().all(|file| file.status == Status::Valid);
@@ -109,12 +110,12 @@ fn are_valid(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Res
     Ok(are_valid)
 }
 
-fn read<H: Handler>(reading: &Reading, samples: &[PathBuf], mut handler: H) -> Result<H> {
+fn scan<H: Handler>(reading: &Reading, samples: &[PathBuf], mut handler: H) -> Result<H> {
     let _task = ingest::reading_task("surveying", samples, 1);
     reading.each_source(samples, |source| match source.read(&reading.options, &mut handler) {
         Err(Stop::Problem(problem)) => Err(Error::Usage(problem.describe(&source.label))),
         Err(Stop::Failed(error)) => Err(*error),
-        Ok(_) | Err(Stop::Enough) => Ok(()),
+        Ok(_) | Err(Stop::SkipRest) => Ok(()),
     })?;
     Ok(handler)
 }

@@ -1,13 +1,13 @@
-//! The `[tables]` that the samples suggest, each with its evidence.
+//! Proposes the `[tables]` of a feed from the samples, each with the evidence for it.
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::evidence::{has_key_word, is_key_name};
-use super::tree::{Field, Holdings, Tree};
-use crate::problem::some_of;
-use crate::read::infer::Kind;
+use super::tree::{PathTree, RowContent, SampleField};
+use crate::problem::abbreviated_list;
+use crate::read::infer::ValueKind;
 use crate::shape::layout::{Namer, is_reserved_table, snake};
 
 /// Leaves room for `_history`.
@@ -21,43 +21,50 @@ pub struct Proposal {
     /// Each key of the section, and its value in TOML.
     pub keys: Vec<(&'static str, String)>,
     pub columns: Vec<(String, String)>,
-    /// Several elements with the same content are meant to give one row.
+    /// Whether elements with equal content are meant to share one row.
     pub is_shared: bool,
 }
 
-/// What is given up, once a trial has shown that rows overwrite each other.
+/// Which keys are proposed. A stricter policy is tried when a trial load shows that rows overwrite each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Caution {
-    None,
-    /// A list whose key comes again in another sample is the child of its document.
+pub enum KeyPolicy {
+    AllKeys,
+    /// Lists become child tables of their document, since their keys may recur in other files.
     KeysWithinFiles,
     /// Every document is appended.
     NoKeys,
 }
 
-/// Elements of one shape whose content recurs.
-struct Group<'a> {
+/// Elements with similar fields, which may share a table if their content recurs.
+struct SharedGroup<'a> {
     nodes: Vec<usize>,
-    fields: IndexMap<String, Field<'a>>,
+    fields: IndexMap<String, SampleField<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct ParentProposal<'a> {
+    table: &'a str,
+    /// The depth of the parent's element.
+    depth: usize,
 }
 
 struct Proposer<'a> {
-    tree: &'a Tree<'a>,
-    caution: Caution,
+    tree: &'a PathTree<'a>,
+    key_policy: KeyPolicy,
     namer: Namer,
     /// The table of each node that is in a group.
     shared: IndexMap<usize, String>,
     proposals: Vec<Proposal>,
 }
 
-pub fn string(text: &str) -> String {
+pub fn toml_string(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
-pub fn propose(tree: &Tree<'_>, caution: Caution) -> Vec<Proposal> {
+pub fn propose(tree: &PathTree<'_>, key_policy: KeyPolicy) -> Vec<Proposal> {
     let mut proposer = Proposer {
         tree,
-        caution,
+        key_policy,
         namer: Namer::new([].into_iter(), LONGEST_TABLE),
         shared: IndexMap::new(),
         proposals: Vec::new(),
@@ -65,100 +72,100 @@ pub fn propose(tree: &Tree<'_>, caution: Caution) -> Vec<Proposal> {
     groups(tree).into_iter().for_each(|group| proposer.group(&group));
     let record = tree.record();
     for &root in tree.evidence.roots.values().filter(|&&root| tree.has_table(root)) {
-        proposer
-            .root(root, record.is_none_or(|record| record == root || !tree.lineage(record).any(|above| above == root)));
+        let wraps_record = record.is_some_and(|record| tree.ancestors(record).skip(1).any(|ancestor| ancestor == root));
+        proposer.root(root, !wraps_record);
     }
     proposer.proposals
 }
 
-/// The elements that hold two values or more and nothing deeper, sorted by the names of those values.
-fn groups<'a>(tree: &Tree<'a>) -> Vec<Group<'a>> {
-    let mut groups: Vec<Group<'a>> = Vec::new();
-    for node in (0..tree.evidence.nodes.len())
-        .filter(|&node| tree.has_table(node) && !tree.repeats[node] && tree.node(node).depth > 1)
-    {
-        let Holdings { fields, lists, undeclared, .. } = tree.holdings(node, &|_| false);
-        if fields.len() < 2
-            || !lists.is_empty()
-            || !undeclared.is_empty()
-            || tree.node(node).children.values().any(|&child| tree.has_table(child))
-        {
+/// Groups the elements that have at least two values and no nested tables, by the names of those values.
+fn groups<'a>(tree: &PathTree<'a>) -> Vec<SharedGroup<'a>> {
+    let mut groups: Vec<SharedGroup<'a>> = Vec::new();
+    let is_single_child = |&node: &usize| tree.has_table(node) && !tree.repeats[node] && tree.node(node).depth > 1;
+    for node in (0..tree.evidence.nodes.len()).filter(is_single_child) {
+        let RowContent { fields, lists, undeclared, .. } = tree.row_content(node, &|_| false);
+        let has_child_table = tree.node(node).children.values().any(|&child| tree.has_table(child));
+        if fields.len() < 2 || !lists.is_empty() || !undeclared.is_empty() || has_child_table {
             continue;
         }
-        let is_alike = |group: &&mut Group<'a>| {
+        let is_similar = |group: &&mut SharedGroup<'a>| {
             let common = fields.iter().filter(|field| group.fields.contains_key(&field.path)).count();
             common >= 2 && 5 * common >= 3 * (fields.len() + group.fields.len() - common)
         };
-        let own = fields.iter().map(|field| (field.path.clone(), field.clone()));
-        match groups.iter_mut().find(is_alike) {
+        let by_path = fields.iter().map(|field| (field.path.clone(), field.clone()));
+        match groups.iter_mut().find(is_similar) {
             Some(group) => {
                 group.nodes.push(node);
-                group.fields.extend(own);
+                group.fields.extend(by_path);
             }
-            None => groups.push(Group { nodes: vec![node], fields: own.collect() }),
+            None => groups.push(SharedGroup { nodes: vec![node], fields: by_path.collect() }),
         }
     }
     groups
 }
 
 impl<'a> Proposer<'a> {
-    fn name(&mut self, node: usize, wish: Option<&str>) -> String {
-        let (own, above) = (snake(&self.tree.node(node).name.local), self.tree.node(node).parent);
-        let qualified =
-            format!("{}_{own}", above.map_or("xml".to_owned(), |above| snake(&self.tree.node(above).name.local)));
-        let mut wishes: Vec<String> = wish.map(str::to_owned).into_iter().chain([own.clone(), qualified]).collect();
-        wishes.retain(|wish| !is_reserved_table(wish));
-        wishes.push(format!("xml_{own}"));
-        self.namer.pick(&wishes)
+    fn name(&mut self, node: usize, preferred: Option<&str>) -> String {
+        let node = self.tree.node(node);
+        let local = snake(&node.name.local);
+        let parent = node.parent.map_or("xml".to_owned(), |parent| snake(&self.tree.node(parent).name.local));
+        let mut candidates: Vec<String> = preferred.map(str::to_owned).into_iter().collect();
+        candidates.extend([local.clone(), format!("{parent}_{local}")]);
+        candidates.retain(|candidate| !is_reserved_table(candidate));
+        candidates.push(format!("xml_{local}"));
+        self.namer.pick(&candidates)
     }
 
-    /// Proposes a dimension, or an upsert if one of the values is plainly a key, unless the content hardly recurs.
-    fn group(&mut self, group: &Group<'a>) {
-        let (tree, first) = (self.tree, self.tree.node(group.nodes[0]));
+    /// Proposes a dimension table, or an upsert table if one of the values is clearly a key. Proposes nothing if the
+    /// content rarely recurs.
+    fn group(&mut self, group: &SharedGroup<'a>) {
+        let tree = self.tree;
+        let first = tree.node(group.nodes[0]);
         let nodes = || group.nodes.iter().map(|&node| tree.node(node));
-        let (count, distinct) = (
-            nodes().map(|node| node.sampled).sum::<u64>(),
-            nodes().flat_map(|node| &node.contents).collect::<HashSet<_>>().len(),
-        );
-        // An element that each file has once is the file's header, however often it stays the same.
-        let is_listed = group.nodes.iter().any(|&node| tree.lineage(node).any(|above| tree.repeats[above]));
+        let count: u64 = nodes().map(|node| node.sampled).sum();
+        let distinct = nodes().flat_map(|node| &node.contents).collect::<HashSet<_>>().len();
+        // An element that occurs once per file is a header, even if its content never changes.
+        let is_listed = group.nodes.iter().any(|&node| tree.ancestors(node).any(|ancestor| tree.repeats[ancestor]));
         let hardly_repeats = 4 * distinct as u64 > 3 * count;
         if hardly_repeats || (group.nodes.len() == 1 && !is_listed) {
             return;
         }
-        let tells_apart = |field: &&Field<'_>| {
-            let is_whole = field.spread.count == first.count && field.spread.longest <= MAX_KEY_BYTES;
-            is_whole && field.spread.distinct() >= Some(distinct) && is_key_name(field.local, &first.name.local)
+        let is_key = |field: &&SampleField<'_>| {
+            let is_complete = field.profile.count == first.count && field.profile.longest <= MAX_KEY_BYTES;
+            is_complete && field.profile.distinct() >= Some(distinct) && is_key_name(field.local, &first.name.local)
         };
-        let key =
-            group.fields.values().find(tells_apart).filter(|_| group.nodes.len() == 1 && self.caution == Caution::None);
+        let key = if group.nodes.len() == 1 && self.key_policy == KeyPolicy::AllKeys {
+            group.fields.values().find(is_key)
+        } else {
+            None
+        };
         let words: HashSet<&str> = group.fields.values().flat_map(|field| field.column.split('_')).collect();
         let is_address = key.is_none() && ADDRESS_WORDS.iter().filter(|word| words.contains(*word)).count() >= 2;
-        let names: indexmap::IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
+        let names: IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
         let joint = names.into_iter().take(2).collect::<Vec<String>>().join("_");
         let name = self.name(group.nodes[0], Some(if is_address { "address" } else { &joint }));
         let (mut columns, key_column) = columns(group.fields.values(), key, []);
         // An inferred type may change with the next file, which a dimension's checksums could not follow.
-        for (_, source) in columns.iter_mut().filter(|_| tree.infers && key.is_none()) {
-            *source = format!("{{ path = {source}, type = \"text\" }}");
+        if tree.infers && key.is_none() {
+            for (_, source) in &mut columns {
+                *source = format!("{{ path = {source}, type = \"text\" }}");
+            }
         }
         let elements =
-            some_of(nodes().map(|node| format!("<{}>", node.name.local)).collect::<indexmap::IndexSet<String>>());
+            abbreviated_list(nodes().map(|node| format!("<{}>", node.name.local)).collect::<IndexSet<String>>());
         let sets =
             if distinct == 1 { "the same values".to_owned() } else { format!("{distinct} distinct sets of values") };
         let seen = format!("{count} occurrences of {elements} hold {sets}");
         let paths: Vec<toml::Value> = group.nodes.iter().map(|&node| tree.path(node).into()).collect();
-        let mut keys = vec![(
-            "from",
-            if let [only] = paths.as_slice() { only.to_string() } else { toml::Value::from(paths).to_string() },
-        )];
+        let from = if let [only] = paths.as_slice() { only.to_string() } else { toml::Value::from(paths).to_string() };
+        let mut keys = vec![("from", from)];
         let evidence = match key.zip(key_column) {
             Some((key, column)) => {
-                keys.extend([("mode", string("upsert")), ("key", format!("[{}]", string(&column)))]);
+                keys.extend([("mode", toml_string("upsert")), ("key", format!("[{}]", toml_string(&column)))]);
                 format!("Key: {seen}, and {} tells them apart.", key.path)
             }
             None => {
-                keys.push(("mode", string("dimension")));
+                keys.push(("mode", toml_string("dimension")));
                 format!("Dimension: {seen}, and have no key.")
             }
         };
@@ -166,121 +173,123 @@ impl<'a> Proposer<'a> {
         self.proposals.push(Proposal { name, evidence: vec![evidence], keys, columns, is_shared: true });
     }
 
-    /// A root that only wraps its records passes its attributes down to them, and needs no table unless it holds more.
+    /// A root that only wraps its records passes its attributes down to them, and gets a table only if it has other
+    /// content.
     fn root(&mut self, root: usize, is_record: bool) {
-        let holdings = self.tree.holdings(root, &|node| self.shared.contains_key(&node));
-        if is_record || self.caution != Caution::None {
-            return self.table(root, holdings, None);
+        let row_content = self.tree.row_content(root, &|node| self.shared.contains_key(&node));
+        if is_record || self.key_policy != KeyPolicy::AllKeys {
+            return self.table(root, row_content, None);
         }
-        let (attributes, rest): (Vec<Field<'a>>, Vec<Field<'a>>) =
-            holdings.fields.iter().cloned().partition(|field| field.path.starts_with('@'));
-        let lists = holdings.lists.clone();
-        if !rest.is_empty() || !holdings.groups.is_empty() || !holdings.undeclared.is_empty() {
-            self.table(root, Holdings { lists: Vec::new(), ..holdings }, None);
+        let (attributes, rest): (Vec<SampleField<'a>>, Vec<SampleField<'a>>) =
+            row_content.fields.iter().cloned().partition(|field| field.path.starts_with('@'));
+        let lists = row_content.lists.clone();
+        if !rest.is_empty() || !row_content.groups.is_empty() || !row_content.undeclared.is_empty() {
+            self.table(root, RowContent { lists: Vec::new(), ..row_content }, None);
         }
         for list in lists {
-            let mut holdings = self.tree.holdings(list, &|node| self.shared.contains_key(&node));
+            let mut row_content = self.tree.row_content(list, &|node| self.shared.contains_key(&node));
             let up = "../".repeat(self.tree.node(list).depth - 1);
-            holdings
-                .fields
-                .extend(attributes.iter().map(|field| Field { path: format!("{up}{}", field.path), ..field.clone() }));
-            self.table(list, holdings, None);
+            for field in &attributes {
+                row_content.fields.push(SampleField { path: format!("{up}{}", field.path), ..field.clone() });
+            }
+            self.table(list, row_content, None);
         }
     }
 
-    /// `parent` is the name of the parent's table, and the depth of its element.
-    fn table(&mut self, index: usize, holdings: Holdings<'a>, parent: Option<(&str, usize)>) {
-        let (tree, node, name) = (self.tree, self.tree.node(index), self.name(index, None));
-        // A key is unique within its parent, or else within its file; a root's among the files.
-        let within = parent.map_or(node.depth.min(2) - 1, |(_, depth)| depth);
-        let is_key = |field: &&Field<'_>| {
-            let is_unique =
-                field.spread.distinct().is_some() && field.spread.clash.is_none_or(|shared| shared < within);
-            // An amount, a time or a remark that differs in a few samples tells nothing.
-            let is_code =
-                field.spread.values.kind(field.local) == Kind::Text && !field.spread.has_spaces && field.path != ".";
-            let is_telling = match parent {
+    fn table(&mut self, index: usize, row_content: RowContent<'a>, parent: Option<ParentProposal<'_>>) {
+        let tree = self.tree;
+        let node = tree.node(index);
+        let name = self.name(index, None);
+        // A key must be unique within its parent, or else within its file. A root's key must be unique across files.
+        let within = parent.map_or(node.depth.min(2) - 1, |parent| parent.depth);
+        let is_key = |field: &&SampleField<'_>| {
+            let is_unique = field.profile.distinct().is_some()
+                && field.profile.duplicate_depth.is_none_or(|shared| shared < within);
+            // Amounts, times and free text can be unique in a few samples by chance.
+            let is_code = field.profile.values.kind(field.local) == ValueKind::Text
+                && !field.profile.has_spaces
+                && field.path != ".";
+            let is_plausible = match parent {
                 Some(_) => node.repeats && has_key_word(field.local),
                 None => has_key_word(field.local) || (node.repeats && is_code),
             };
             is_unique
-                && is_telling
-                && self.caution != Caution::NoKeys
-                && field.spread.count == node.count
-                && field.spread.longest <= MAX_KEY_BYTES
+                && is_plausible
+                && self.key_policy != KeyPolicy::NoKeys
+                && field.profile.count == node.count
+                && field.profile.longest <= MAX_KEY_BYTES
                 && !field.path.starts_with("..")
         };
-        let mut candidates: Vec<&Field<'_>> = holdings.fields.iter().filter(is_key).collect();
+        let mut candidates: Vec<&SampleField<'_>> = row_content.fields.iter().filter(is_key).collect();
         candidates.sort_by_key(|field| {
             (field.distance, !is_key_name(field.local, &node.name.local), !has_key_word(field.local))
         });
-        let references = holdings.groups.iter().map(|(node, at, column)| {
-            (column.clone(), format!("{{ ref = {}, at = {} }}", string(&self.shared[node]), string(at)))
+        let references = row_content.groups.iter().map(|group| {
+            let table = toml_string(&self.shared[&group.node]);
+            (group.column.clone(), format!("{{ ref = {table}, at = {} }}", toml_string(&group.path)))
         });
-        let undeclared = holdings.undeclared.iter().map(|(column, expression)| (column.clone(), string(expression)));
+        let undeclared =
+            row_content.undeclared.iter().map(|(column, expression)| (column.clone(), toml_string(expression)));
         let (mut columns, key) =
-            columns(holdings.fields.iter(), candidates.first().copied(), references.chain(undeclared));
+            columns(row_content.fields.iter(), candidates.first().copied(), references.chain(undeclared));
         if columns.is_empty() {
             columns.push(("file_name".to_owned(), "{ meta = \"file_name\" }".to_owned()));
         }
-        let mut keys = vec![("from", string(&tree.path(index)))];
-        keys.extend(parent.map(|(parent, _)| ("parent", string(parent))));
-        keys.extend(key.as_ref().filter(|_| parent.is_none()).map(|_| ("mode", string("upsert"))));
-        keys.extend(key.map(|key| ("key", format!("[{}]", string(&key)))));
-        let reach = match (parent, within) {
-            (Some((parent, _)), _) => format!("within each {parent}"),
+        let mut keys = vec![("from", toml_string(&tree.path(index)))];
+        keys.extend(parent.map(|parent| ("parent", toml_string(parent.table))));
+        if key.is_some() && parent.is_none() {
+            keys.push(("mode", toml_string("upsert")));
+        }
+        keys.extend(key.map(|key| ("key", format!("[{}]", toml_string(&key)))));
+        let scope = match (parent, within) {
+            (Some(parent), _) => format!("within each {}", parent.table),
             (None, 0) => "among the files".to_owned(),
             _ => "within each file".to_owned(),
         };
+        let seen = format!("the {} <{}> seen", node.count, node.name.local);
         let mut evidence = vec![match (candidates.first(), parent) {
             (Some(key), _) => {
-                let caveat = if key.spread.is_partial { ", as far as memory let them be compared" } else { "" };
-                format!(
-                    "Key: {} is never NULL in the {} <{}> seen, and is unique {reach}{caveat}.",
-                    key.path, node.count, node.name.local
-                )
+                let caveat = if key.profile.is_partial { ", as far as memory let them be compared" } else { "" };
+                format!("Key: {} is never NULL in {seen}, and is unique {scope}{caveat}.", key.path)
             }
-            (None, Some(_)) => format!(
-                "No key was found in the {} <{}> seen, so rows are paired by position.",
-                node.count, node.name.local
-            ),
-            (None, None) => {
-                format!("No key was found in the {} <{}> seen, so rows are appended.", node.count, node.name.local)
-            }
+            (None, Some(_)) => format!("No key was found in {seen}, so rows are paired by position."),
+            (None, None) => format!("No key was found in {seen}, so rows are appended."),
         }];
-        let recurs = candidates.first().is_some_and(|key| key.spread.clash == Some(0));
+        let recurs = candidates.first().is_some_and(|key| key.profile.duplicate_depth == Some(0));
         if recurs && parent.is_none() {
             evidence.push(
                 "Some rows come again, unchanged, in another sample. A changed one replaces the earlier.".to_owned(),
             );
-        } else if recurs && within == 1 && self.caution == Caution::KeysWithinFiles {
+        } else if recurs && within == 1 && self.key_policy == KeyPolicy::KeysWithinFiles {
             evidence.push("It comes again in other samples. If a later row is to replace the earlier one,".to_owned());
             evidence.push("write mode = \"upsert\" in place of parent.".to_owned());
         }
-        evidence.extend(
-            (candidates.len() > 1)
-                .then(|| format!("The same holds for {}.", some_of(candidates[1..].iter().map(|field| &field.path)))),
-        );
+        if candidates.len() > 1 {
+            evidence.push(format!(
+                "The same holds for {}.",
+                abbreviated_list(candidates[1..].iter().map(|field| &field.path))
+            ));
+        }
         self.proposals.push(Proposal { name: name.clone(), evidence, keys, columns, is_shared: false });
-        for list in holdings.lists {
-            let holdings = tree.holdings(list, &|node| self.shared.contains_key(&node));
-            self.table(list, holdings, Some((&name, node.depth)));
+        for list in row_content.lists {
+            let row_content = tree.row_content(list, &|node| self.shared.contains_key(&node));
+            self.table(list, row_content, Some(ParentProposal { table: &name, depth: node.depth }));
         }
     }
 }
 
-/// Each column's name and source, and the name that `key` gets.
+/// Returns each column's name and source, and the column name of `key`.
 fn columns<'f>(
-    fields: impl Iterator<Item = &'f Field<'f>>,
-    key: Option<&Field<'_>>,
+    fields: impl Iterator<Item = &'f SampleField<'f>>,
+    key: Option<&SampleField<'_>>,
     others: impl IntoIterator<Item = (String, String)>,
 ) -> (Vec<(String, String)>, Option<String>) {
     let mut namer = Namer::for_columns([].into_iter());
-    let own = fields.map(|field| (field.column.clone(), string(&field.path)));
+    let field_columns = fields.map(|field| (field.column.clone(), toml_string(&field.path)));
     let columns: Vec<(String, String)> =
-        own.chain(others).map(|(name, source)| (namer.pick(&[name]), source)).collect();
+        field_columns.chain(others).map(|(name, source)| (namer.pick(&[name]), source)).collect();
     let key = key
-        .and_then(|key| columns.iter().find(|(_, source)| *source == string(&key.path)))
+        .and_then(|key| columns.iter().find(|(_, source)| *source == toml_string(&key.path)))
         .map(|(name, _)| name.clone());
     (columns, key)
 }

@@ -1,4 +1,4 @@
-//! The samples that `init` goes by: those that are valid, as files that can be read again and again.
+//! Collects the valid samples for `init`, as regular files that can be read several times.
 
 use std::fs::File;
 use std::io;
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
 
-/// `report` tells of every sample. Copies go to `scratch`.
+/// Returns the valid samples, and adds every sample to `report`. Pipes and archive members are copied to `scratch`.
 pub fn gather(reading: &Reading, inputs: &[PathBuf], scratch: &Path, report: &mut Report) -> Result<Vec<PathBuf>> {
     let files = copy_pipes(reading.files(inputs)?, scratch)?;
     if files.is_empty() {

@@ -1,56 +1,65 @@
-//! The paths of the samples that the XSD has a place for, and the values that fold into each element.
+//! Matches the sample paths with the layout, and finds the values that are flattened into each element's row.
 
 use indexmap::IndexSet;
 
-use super::evidence::{Evidence, Node, Spread, has_key_word};
+use super::evidence::{Evidence, PathNode, ValueProfile, has_key_word};
 use super::grammar::is_list_of;
-use crate::read::infer::Kind;
+use crate::read::infer::ValueKind;
 use crate::read::model::Name;
 use crate::read::xml::XML_NAMESPACE;
 use crate::shape::feed::Settings;
-use crate::shape::layout::{Layout, Part, join_steps, snake};
+use crate::shape::layout::{ElementPart, Layout, join_steps, snake};
 
-pub struct Tree<'a> {
+pub struct PathTree<'a> {
     pub evidence: &'a Evidence,
     layout: &'a Layout,
-    /// Types come from the files, and may change with them.
+    /// Whether types are inferred from the files, and so may change with them.
     pub infers: bool,
     /// For each node, its staging table if it has one.
     tables: Vec<Option<usize>>,
     /// Whether each node can occur several times in its parent.
     pub repeats: Vec<bool>,
-    /// The namespaces that need a prefix somewhere, since the local name alone is not clear there.
+    /// The namespaces that need a prefix, because a local name is ambiguous somewhere.
     pub prefixed: IndexSet<&'a str>,
 }
 
 /// A value that occurs at most once in an element.
 #[derive(Clone)]
-pub struct Field<'a> {
-    /// From the element.
+pub struct SampleField<'a> {
+    /// The path relative to the row's element.
     pub path: String,
     pub column: String,
-    /// Its own local name, and how many elements below the row's it stands.
     pub local: &'a str,
+    /// How many elements lie between the row's element and the value's attribute or leaf element.
     pub distance: usize,
-    pub spread: &'a Spread,
+    pub profile: &'a ValueProfile,
 }
 
-/// All that an element holds, up to the elements that get tables of their own.
+/// A descendant that is stored in a shared table, which the row references.
+pub struct GroupReference {
+    pub node: usize,
+    /// The path relative to the row's element.
+    pub path: String,
+    pub column: String,
+}
+
+/// The content of an element, excluding the descendants that get their own tables.
 #[derive(Default)]
-pub struct Holdings<'a> {
-    pub fields: Vec<Field<'a>>,
-    /// Each one's node, its path from the element, and its name as a column.
-    pub groups: Vec<(usize, String, String)>,
+pub struct RowContent<'a> {
+    pub fields: Vec<SampleField<'a>>,
+    pub groups: Vec<GroupReference>,
     pub lists: Vec<usize>,
     /// A column and its expression, for each name that the XSD has only a wildcard for.
     pub undeclared: Vec<(String, String)>,
 }
 
-impl<'a> Tree<'a> {
-    /// Only the vendor's own XSD and `infer` are taken at their word on what repeats.
+impl<'a> PathTree<'a> {
+    /// The layout decides what repeats only if it comes from the vendor's XSD or from `infer`. Otherwise the samples
+    /// must confirm it.
     pub fn new(evidence: &'a Evidence, layout: &'a Layout, given: &Settings) -> Self {
         let trusts_layout = !given.keys().xsd.is_empty() || given.infers();
-        let (mut tables, mut repeats) = (Vec::<Option<usize>>::new(), Vec::new());
+        let mut tables = Vec::<Option<usize>>::new();
+        let mut repeats = Vec::new();
         for node in &evidence.nodes {
             let edge = node.parent.and_then(|parent| layout.edge(tables[parent]?, &node.name));
             tables.push(if node.parent.is_some() { edge.map(|edge| edge.table) } else { layout.root(&node.name) });
@@ -60,19 +69,19 @@ impl<'a> Tree<'a> {
         }
         let mut tree = Self { evidence, layout, infers: given.infers(), tables, repeats, prefixed: IndexSet::new() };
         for (index, node) in evidence.nodes.iter().enumerate() {
-            let own = [(node.parent, &node.name, false)];
-            let attributes = node.attributes.keys().map(|name| (Some(tree.host(index)), name, true));
-            let unclear = own
-                .into_iter()
-                .chain(attributes)
-                .filter(|&(host, name, is_attribute)| tree.is_unclear(host, name, is_attribute));
-            let namespaces: Vec<&str> = unclear.map(|(_, name, _)| &*name.namespace).collect();
-            tree.prefixed.extend(namespaces.into_iter().filter(|own| *own != XML_NAMESPACE));
+            let mut ambiguous = Vec::new();
+            if tree.is_ambiguous(node.parent, &node.name, false) {
+                ambiguous.push(&node.name);
+            }
+            ambiguous
+                .extend(node.attributes.keys().filter(|name| tree.is_ambiguous(Some(tree.host(index)), name, true)));
+            let namespaces = ambiguous.into_iter().map(|name| &*name.namespace);
+            tree.prefixed.extend(namespaces.filter(|&namespace| namespace != XML_NAMESPACE));
         }
         tree
     }
 
-    pub fn node(&self, index: usize) -> &'a Node {
+    pub fn node(&self, index: usize) -> &'a PathNode {
         &self.evidence.nodes[index]
     }
 
@@ -80,25 +89,30 @@ impl<'a> Tree<'a> {
         self.tables[node].is_some()
     }
 
-    pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> {
+    /// The node itself, then its ancestors up to the root.
+    pub fn ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(node), |&node| self.node(node).parent)
     }
 
-    /// The node whose table has this one's values.
+    /// The node whose table stores the values of `node`.
     fn host(&self, node: usize) -> usize {
-        self.node(node).parent.filter(|_| !self.has_table(node)).unwrap_or(node)
+        if self.has_table(node) { node } else { self.node(node).parent.unwrap_or(node) }
     }
 
-    /// Whether another name in the same place has the same local part. With no `host`, the place is that of the roots.
-    fn is_unclear(&self, host: Option<usize>, name: &Name, is_attribute: bool) -> bool {
-        let (is_twin, tables) = (|other: &Name| other.local == name.local && other != name, &self.layout.tables);
-        let Some(host) = host else { return self.evidence.roots.keys().any(is_twin) };
+    /// Whether another name under `host` has the same local part. With no `host`, the roots are compared.
+    fn is_ambiguous(&self, host: Option<usize>, name: &Name, is_attribute: bool) -> bool {
+        let collides = |other: &Name| other.local == name.local && other != name;
+        let tables = &self.layout.tables;
+        let Some(host) = host else { return self.evidence.roots.keys().any(collides) };
         let Some(table) = self.tables[host].map(|table| &tables[table]) else { return false };
         if is_attribute {
-            return table.columns.iter().any(|column| matches!(&column.part, Part::Attribute(other) if is_twin(other)));
+            return table
+                .columns
+                .iter()
+                .any(|column| matches!(&column.part, ElementPart::Attribute(other) if collides(other)));
         }
         let simple = table.columns.iter().filter_map(|column| column.child.as_ref());
-        table.children.iter().map(|edge| &tables[edge.table].element).chain(simple).any(is_twin)
+        table.children.iter().map(|edge| &tables[edge.table].element).chain(simple).any(collides)
     }
 
     pub fn prefix(&self, namespace: &str) -> String {
@@ -106,22 +120,22 @@ impl<'a> Tree<'a> {
     }
 
     fn step(&self, host: Option<usize>, name: &Name, is_attribute: bool) -> String {
-        let is_unclear = self.is_unclear(host, name, is_attribute);
-        let prefix = if is_unclear { self.prefix(&name.namespace) + ":" } else { String::new() };
+        let is_ambiguous = self.is_ambiguous(host, name, is_attribute);
+        let prefix = if is_ambiguous { self.prefix(&name.namespace) + ":" } else { String::new() };
         format!("{}{prefix}{}", if is_attribute { "@" } else { "" }, name.local)
     }
 
     pub fn path(&self, node: usize) -> String {
         let steps: Vec<String> =
-            self.lineage(node).map(|own| self.step(self.node(own).parent, &self.node(own).name, false)).collect();
+            self.ancestors(node).map(|node| self.step(self.node(node).parent, &self.node(node).name, false)).collect();
         steps.iter().rev().flat_map(|step| ["/", step]).collect()
     }
 
-    /// The walk stops at the nodes that `is_group`.
-    pub fn holdings(&self, node: usize, is_group: &dyn Fn(usize) -> bool) -> Holdings<'a> {
-        let mut holdings = Holdings::default();
-        self.gather(node, &[], &[], is_group, &mut holdings);
-        holdings
+    /// Collects a row's content, without descending into nodes for which `is_group` is true.
+    pub fn row_content(&self, node: usize, is_group: &dyn Fn(usize) -> bool) -> RowContent<'a> {
+        let mut row_content = RowContent::default();
+        self.gather(node, &[], &[], is_group, &mut row_content);
+        row_content
     }
 
     fn gather(
@@ -130,87 +144,88 @@ impl<'a> Tree<'a> {
         path: &[String],
         names: &[String],
         is_group: &dyn Fn(usize) -> bool,
-        holdings: &mut Holdings<'a>,
+        row_content: &mut RowContent<'a>,
     ) {
-        let (node, host) = (self.node(index), self.host(index));
+        let node = self.node(index);
+        let host = self.host(index);
         let Some(table) = self.tables[host].map(|table| &self.layout.tables[table]) else { return };
         let leaf = (host != index).then_some(&node.name);
         let extended = |steps: &[String], last: String| [steps, &[last]].concat();
         let is_opaque = leaf.is_some() && !node.children.is_empty();
-        if table.column(leaf, &Part::Text).is_some()
+        if table.column(leaf, &ElementPart::Text).is_some()
             && (node.text.count > 0 || is_opaque || (leaf.is_some() && node.attributes.is_empty()))
         {
-            let (path, column) = if path.is_empty() {
-                (".".to_owned(), "value".to_owned())
-            } else {
-                (path.join("/"), join_steps(names))
-            };
-            holdings.fields.push(Field {
-                path,
-                column,
+            row_content.fields.push(SampleField {
+                path: if path.is_empty() { ".".to_owned() } else { path.join("/") },
+                column: if path.is_empty() { "value".to_owned() } else { join_steps(names) },
                 local: &node.name.local,
                 distance: names.len().saturating_sub(1),
-                spread: &node.text,
+                profile: &node.text,
             });
         }
         let by_local_name = |axis: &str, name: &Name| {
             let column = join_steps(&extended(names, snake(&name.local)));
             (column, extended(path, format!("{axis}*[local-name() = '{}']", name.local)).join("/"))
         };
-        for (name, spread) in &node.attributes {
-            if table.column(leaf, &Part::Attribute(name.clone())).is_none() {
-                holdings.undeclared.push(by_local_name("@", name));
+        for (name, profile) in &node.attributes {
+            if table.column(leaf, &ElementPart::Attribute(name.clone())).is_none() {
+                row_content.undeclared.push(by_local_name("@", name));
                 continue;
             }
-            let (path, column) = (
-                extended(path, self.step(Some(host), name, true)).join("/"),
-                join_steps(&extended(names, snake(&name.local))),
-            );
-            holdings.fields.push(Field { path, column, local: &name.local, distance: names.len(), spread });
+            let path = extended(path, self.step(Some(host), name, true)).join("/");
+            let column = join_steps(&extended(names, snake(&name.local)));
+            row_content.fields.push(SampleField { path, column, local: &name.local, distance: names.len(), profile });
         }
-        for (name, &child) in node.children.iter().filter(|_| leaf.is_none()) {
+        if leaf.is_some() {
+            return;
+        }
+        for (name, &child) in &node.children {
             if !self.has_table(child) && !table.columns.iter().any(|column| column.child.as_ref() == Some(name)) {
                 let (column, nodes) = by_local_name("", name);
-                holdings.undeclared.push((column, format!("if ({nodes}) then serialize({nodes}) else ()")));
+                row_content.undeclared.push((column, format!("if ({nodes}) then serialize({nodes}) else ()")));
                 continue;
             }
-            let (path, names) =
-                (extended(path, self.step(Some(index), name, false)), extended(names, snake(&name.local)));
+            let path = extended(path, self.step(Some(index), name, false));
+            let names = extended(names, snake(&name.local));
             if self.repeats[child] {
-                holdings.lists.push(child);
+                row_content.lists.push(child);
             } else if is_group(child) {
-                holdings.groups.push((child, path.join("/"), join_steps(&extended(&names, "id".to_owned()))));
+                let column = join_steps(&extended(&names, "id".to_owned()));
+                row_content.groups.push(GroupReference { node: child, path: path.join("/"), column });
             } else {
-                self.gather(child, &path, &names, is_group, holdings);
+                self.gather(child, &path, &names, is_group, row_content);
             }
         }
     }
 
-    /// The element that the samples are mostly made of: the largest list, or else the document itself.
+    /// Guesses the record element: the largest list that makes up most of the samples, or else the document itself.
     pub fn record(&self) -> Option<usize> {
         let nodes = 0..self.evidence.nodes.len();
         let is_top_list =
-            |&node: &usize| self.repeats[node] && !self.lineage(node).skip(1).any(|above| self.repeats[above]);
-        let is_most = |&node: &usize| {
-            self.lineage(node).last().is_some_and(|root| 2 * self.node(node).bulk >= self.node(root).bulk)
+            |&node: &usize| self.repeats[node] && !self.ancestors(node).skip(1).any(|ancestor| self.repeats[ancestor]);
+        let is_majority = |&node: &usize| {
+            self.ancestors(node)
+                .last()
+                .is_some_and(|root| 2 * self.node(node).subtree_size >= self.node(root).subtree_size)
         };
-        let largest = |node: &usize| (self.node(*node).bulk, std::cmp::Reverse(*node));
-        let lists = nodes.clone().filter(is_top_list).filter(is_most).filter(|&list| !self.are_lines(list));
+        let largest = |node: &usize| (self.node(*node).subtree_size, std::cmp::Reverse(*node));
+        let lists = nodes.clone().filter(is_top_list).filter(is_majority).filter(|&list| !self.is_line_items(list));
         lists.max_by_key(largest).or_else(|| nodes.max_by_key(largest))
     }
 
-    /// Whether a list has only short numbers to go by, in a document with a key of its own, as an invoice's lines have.
-    fn are_lines(&self, list: usize) -> bool {
-        let Some(root) = self.lineage(list).last() else { return false };
+    /// Whether a list looks like an invoice's lines: keyed only by short numbers, in a document that has its own key.
+    fn is_line_items(&self, list: usize) -> bool {
+        let Some(root) = self.ancestors(list).last() else { return false };
         let keys = |node: usize| {
-            let is_whole = move |field: &Field<'_>| field.spread.count == self.node(node).count;
-            let fields = self.holdings(node, &|_| false).fields.into_iter().filter(is_whole);
+            let is_always_present = move |field: &SampleField<'_>| field.profile.count == self.node(node).count;
+            let fields = self.row_content(node, &|_| false).fields.into_iter().filter(is_always_present);
             fields.filter(|field| field.distance <= 1 && has_key_word(field.local))
         };
-        let is_counter =
-            |field: Field<'_>| field.spread.values.kind(field.local) == Kind::Integer && field.spread.longest <= 4;
+        let is_counter = |field: SampleField<'_>| {
+            field.profile.values.kind(field.local) == ValueKind::Integer && field.profile.longest <= 4
+        };
         !is_list_of(&self.node(root).name.local, &self.node(list).name.local)
-            && keys(root).any(|field| field.spread.clash.is_none())
+            && keys(root).any(|field| field.profile.duplicate_depth.is_none())
             && keys(list).next().is_some_and(is_counter)
     }
 }

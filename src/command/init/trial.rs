@@ -1,32 +1,34 @@
-//! Loads the samples by the proposals, and amends those until no value is lost or overwritten.
+//! Test-loads the samples with the proposed tables, and retries with fewer keys until no value is lost or overwritten.
 
 use std::path::{Path, PathBuf};
 
 use super::feed;
-use super::proposals::{Caution, Proposal, propose};
-use super::tree::Tree;
+use super::proposals::{KeyPolicy, Proposal, propose};
+use super::tree::PathTree;
 use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
-use crate::problem::some_of;
+use crate::problem::abbreviated_list;
 use crate::shape::feed::{FeedFile, Keys, Settings, Staging, StoredSettings, Unmapped};
 use crate::sql::engine::DbUrl;
 
-/// None, with a warning, if no amendment makes them safe.
+/// Returns no proposals, and logs a warning, if every key policy loses data.
 pub fn safe_proposals(
-    tree: &Tree<'_>,
+    tree: &PathTree<'_>,
     reading: &Reading,
     samples: &[PathBuf],
     scratch: &Path,
 ) -> Result<Vec<Proposal>> {
     let mut reason = String::new();
-    for (number, caution) in [Caution::None, Caution::KeysWithinFiles, Caution::NoKeys].into_iter().enumerate() {
-        let proposals = propose(tree, caution);
+    for (number, key_policy) in
+        [KeyPolicy::AllKeys, KeyPolicy::KeysWithinFiles, KeyPolicy::NoKeys].into_iter().enumerate()
+    {
+        let proposals = propose(tree, key_policy);
         let database = DbUrl::Sqlite(scratch.join(format!("trial-{number}.db")));
-        // A trial's own warnings are of no use to the user.
+        // Warnings from a trial load are of no use to the user.
         let silence = tracing::subscriber::NoSubscriber::default();
-        let trial = || try_loading(tree, &proposals, reading, samples, &database);
+        let trial = || trial_load(tree, &proposals, reading, samples, &database);
         reason = match tracing::subscriber::with_default(silence, trial)? {
             None => return Ok(proposals),
             Some(loss) => loss,
@@ -36,9 +38,9 @@ pub fn safe_proposals(
     Ok(Vec::new())
 }
 
-/// Returns what would be lost.
-fn try_loading(
-    tree: &Tree<'_>,
+/// Returns a description of the data that would be lost, if any.
+fn trial_load(
+    tree: &PathTree<'_>,
     proposals: &[Proposal],
     given: &Reading,
     samples: &[PathBuf],
@@ -54,11 +56,11 @@ fn try_loading(
     });
     match loaded {
         Err(Error::Usage(reason)) => Ok(Some(reason)),
-        other => other.map(|()| loss_in(&report, proposals)),
+        other => other.map(|()| find_loss(&report, proposals)),
     }
 }
 
-fn loss_in(report: &Report, proposals: &[Proposal]) -> Option<String> {
+fn find_loss(report: &Report, proposals: &[Proposal]) -> Option<String> {
     for file in report.files.iter().filter(|file| file.status != Status::Skipped) {
         if let Some(problem) = file.problems.listed.first() {
             return Some(problem.describe(&file.path));
@@ -74,5 +76,5 @@ fn loss_in(report: &Report, proposals: &[Proposal]) -> Option<String> {
         counts.updated + counts.deleted > 0 || (!proposal.is_shared && counts.inserted + counts.unchanged < delivered)
     };
     let tables: Vec<&String> = proposals.iter().filter(loses_rows).map(|proposal| &proposal.name).collect();
-    (!tables.is_empty()).then(|| format!("rows of {} would overwrite others", some_of(&tables)))
+    (!tables.is_empty()).then(|| format!("rows of {} would overwrite others", abbreviated_list(&tables)))
 }

@@ -1,25 +1,25 @@
-//! What the samples show of the values in one place.
+//! Statistics on the sample values of one attribute or element.
 
-use crate::read::infer::Kind;
+use crate::read::infer::ValueKind;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Values {
-    kind: Option<Kind>,
-    /// In characters.
+pub struct ValueStats {
+    kind: Option<ValueKind>,
+    /// The length of the longest value, in characters.
     pub longest: usize,
 }
 
-impl Values {
+impl ValueStats {
     pub fn note(&mut self, text: &str) {
         if text.len() > self.longest {
             self.longest = self.longest.max(text.chars().count());
         }
-        Kind::note(&mut self.kind, text);
+        ValueKind::note(&mut self.kind, text);
     }
 
-    /// For values with this local name.
-    pub fn kind(&self, name: &str) -> Kind {
-        self.kind.map_or(Kind::Text, |kind| kind.under_name(name))
+    /// The inferred type, given the local name of the attribute or element.
+    pub fn kind(&self, name: &str) -> ValueKind {
+        self.kind.map_or(ValueKind::Text, |kind| kind.under_name(name))
     }
 
     /// At least twice the longest value, rounded up to 10, 20, 50, 100 and so on.

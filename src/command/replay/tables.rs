@@ -1,4 +1,4 @@
-//! The main tables of a replay as CSV, the same from run to run.
+//! Renders the main tables of a replay as deterministic CSV.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use crate::sql::engine::Sqlite;
 use crate::store::dump;
 use crate::value::Value;
 
-/// Each table's text by the name of its file. A replay's database is always SQLite.
+/// Returns each table's CSV, keyed by file name. A replay's database is always SQLite.
 pub fn as_csv(db: &mut Db, report: &Report) -> Result<BTreeMap<String, String>> {
     let mut names = dump::main_tables(db)?;
     names.extend(report.tables.keys().cloned());
     let mut files = BTreeMap::new();
     for name in names {
         let table = TableName::parse(&name);
-        let mut columns = Sqlite::steady_columns(db, &table)?;
+        let mut columns = Sqlite::deterministic_columns(db, &table)?;
         columns.retain(|column| column != "_hash");
         if columns.is_empty() {
             continue;
@@ -33,7 +33,7 @@ pub fn as_csv(db: &mut Db, report: &Report) -> Result<BTreeMap<String, String>> 
     Ok(files)
 }
 
-/// NULL is a bare empty field and empty text is `""`, which no CSV writer at hand tells apart.
+/// NULL is a bare empty field and empty text is `""`, which the available CSV writers do not distinguish.
 fn line<'a>(values: impl Iterator<Item = Value<'a>>) -> String {
     let field = |value: Value<'_>| match value.to_string() {
         text if !value.is_null()

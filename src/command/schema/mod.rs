@@ -1,4 +1,4 @@
-//! `schema`: the tables that a feed would make, worked out with no database.
+//! `schema`: describes the tables that a feed would create, without a database.
 
 mod mermaid;
 mod roots;
@@ -12,92 +12,84 @@ pub use mermaid::mermaid;
 use crate::error::Result;
 use crate::ingest::{Reading, layout_of};
 use crate::problem::Printable;
-use crate::shape::described::{Described, default_tables, paths};
+use crate::shape::described::{DescribedTable, default_tables, paths};
 use crate::shape::layout::{Layout, Tally};
-use crate::shape::plan::{self, NoDatabase, Owner, Source, TablePlan};
+use crate::shape::plan::{self, ColumnSource, NoDatabase, Owner, PerTable, TablePlan};
 use crate::shape::table::TableSpec;
 use crate::sql::engine::Engine;
 use crate::store::evolve;
 
-/// `inputs` and `root` say which of the XSD's roots are meant. With no XSD, `inputs` are scanned.
+/// `inputs` or `root` select among the XSD's root elements. With no XSD, `inputs` are scanned.
 pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {
     if inputs.is_empty() { roots::layout(reading, root) } else { layout_of(reading, &reading.files(inputs)?) }
 }
 
-pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<Described> {
+pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<DescribedTable> {
     let parents = layout.parents();
     let describe = |(index, path): (usize, String)| {
         let table = &layout.tables[index];
         let link = |&(parent, _): &(usize, bool)| ("_parent_id".to_owned(), layout.tables[parent].staging_name.clone());
-        Described {
+        let origins = table.columns.iter().map(|column| (column.name.clone(), format!("{path}{}", column.path())));
+        DescribedTable {
             spec: evolve::staging_spec(engine, table, |_| false),
-            origins: table
-                .columns
-                .iter()
-                .map(|column| (column.name.clone(), format!("{path}{}", column.path())))
-                .collect(),
+            origins: origins.collect(),
             links: parents[index].iter().map(link).collect(),
         }
     };
     paths(layout).into_iter().map(describe).collect()
 }
 
-pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<Described>> {
+pub fn main_tables(layout: &mut Layout, reading: &Reading) -> Result<Vec<DescribedTable>> {
     if reading.settings.has_tables() {
         let plan = plan::written_plan(layout, &reading.settings, &mut NoDatabase, false)?;
-        return Ok(plan.tables.iter().flat_map(|table| written(table, &plan.tables)).collect());
+        return Ok(plan.tables.iter().flat_map(|table| describe_managed(table, &plan.tables)).collect());
     }
-    Ok(default_tables(layout, &reading.settings, &Tally::default())
-        .into_iter()
-        .map(|(_, described)| described)
-        .collect())
+    let tables = default_tables(layout, &reading.settings, &Tally::default());
+    Ok(tables.into_iter().map(|(_, described)| described).collect())
 }
 
-/// A written table, and its history if it has one.
-fn written(table: &TablePlan, all: &[TablePlan]) -> Vec<Described> {
-    let Owner::Ours(spec) = &table.owner else { return Vec::new() };
-    let origin = |source: &Source| match source {
-        Source::Null => None,
-        Source::Constant(_) => Some("a constant".to_owned()),
-        Source::Meta(meta) if meta.is_lineage() => Some("where the row stood".to_owned()),
-        Source::Meta(_) => Some("a fact about the load".to_owned()),
-        Source::Field(_, path) | Source::Reference(_, path) => Some(path.clone()),
-        Source::Lookup(lookup) => Some(format!(
+/// Describes a managed table from `[tables]`, and its history table if it has one.
+fn describe_managed(table: &TablePlan, tables: &PerTable<TablePlan>) -> Vec<DescribedTable> {
+    let Owner::Managed(spec) = &table.owner else { return Vec::new() };
+    let origin = |source: &ColumnSource| match source {
+        ColumnSource::Null => None,
+        ColumnSource::Constant(_) => Some("a constant".to_owned()),
+        ColumnSource::Meta(meta) if meta.is_lineage() => Some("where the row stood".to_owned()),
+        ColumnSource::Meta(_) => Some("a fact about the load".to_owned()),
+        ColumnSource::Field(_, path) | ColumnSource::Reference(_, path) => Some(path.clone()),
+        ColumnSource::Lookup(lookup) => Some(format!(
             "{}.{}, looked up by {}",
             lookup.table,
             lookup.value.name,
             source.path().unwrap_or("a constant")
         )),
     };
-    let (mut origins, mut links) = (HashMap::new(), Vec::new());
-    links.extend(table.parent().map(|parent| ("_parent_id".to_owned(), all[parent].name.to_string())));
-    for (index, column) in table.columns.iter().enumerate() {
-        let sources = || table.inputs.iter().map(|input| &input.sources[index]);
+    let mut origins = HashMap::new();
+    let mut links = Vec::new();
+    links.extend(table.parent().map(|parent| ("_parent_id".to_owned(), tables[parent].name.to_string())));
+    for (id, column) in table.columns.iter_enumerated() {
+        let sources = || table.inputs.iter().map(|input| &input.sources[id]);
         let paths: IndexSet<String> = sources().filter_map(origin).collect();
         origins.insert(column.name().to_owned(), paths.into_iter().collect::<Vec<_>>().join(", "));
-        let looked_up = sources().find_map(Source::lookup).map(|lookup| &lookup.table);
-        links.extend(
-            column
-                .refers_to
-                .map(|other| &all[other].name)
-                .or(looked_up)
-                .map(|other| (column.name().to_owned(), other.to_string())),
-        );
+        let looked_up = sources().find_map(ColumnSource::lookup).map(|lookup| &lookup.table);
+        if let Some(referenced) = column.refers_to.map(|other| &tables[other].name).or(looked_up) {
+            links.push((column.name().to_owned(), referenced.to_string()));
+        }
     }
-    let versions = |spec: &TableSpec| Described {
+    let describe_history = |spec: &TableSpec| DescribedTable {
         spec: spec.clone(),
         origins: origins.clone(),
         links: vec![("_id".to_owned(), table.name.to_string())],
     };
-    let history = table.history.as_ref().map(versions);
-    [Described { spec: spec.clone(), origins, links }].into_iter().chain(history).collect()
+    let history = table.history.as_ref().map(describe_history);
+    [DescribedTable { spec: spec.clone(), origins, links }].into_iter().chain(history).collect()
 }
 
-pub fn sql(tables: &[Described], engine: &'static dyn Engine) -> String {
-    let remark = |table: &Described, column: &str| {
-        table.origins.get(column).filter(|own| !own.is_empty()).map(|own| Printable(own).to_string())
+pub fn sql(tables: &[DescribedTable], engine: &'static dyn Engine) -> String {
+    let comment = |table: &DescribedTable, column: &str| {
+        table.origins.get(column).filter(|origin| !origin.is_empty()).map(|origin| Printable(origin).to_string())
     };
-    let scripts = tables.iter().map(|table| engine.script(&table.spec, |column| remark(table, column)));
+    let scripts = tables.iter().map(|table| engine.script(&table.spec, |column| comment(table, column)));
     let (creations, foreign_keys): (Vec<String>, Vec<String>) = scripts.unzip();
     let header = "-- xmlstage makes these tables itself, as they get their first rows. This script is for review:\n\
                   -- where it has been run, a load finds its tables' names taken.\n";

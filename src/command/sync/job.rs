@@ -1,7 +1,7 @@
-//! One sync: its databases and its entry in the ledger.
+//! The settings of a sync, and its entry in the ledger.
 
 use crate::error::Result;
-use crate::ingest::{FileReport, Origin, Report};
+use crate::ingest::{FileReport, Report, ReportOrigin};
 use crate::load::{Load, Status};
 use crate::shape::feed::Settings;
 use crate::sql::db::{Db, Lock};
@@ -19,14 +19,14 @@ pub struct SyncJob<'a> {
 }
 
 impl SyncJob<'_> {
-    /// Enters the run in the ledger, and takes the lock that shows it to be alive. The caller holds the feed's lock.
+    /// Records the run in the ledger, and takes the lock that shows it is alive. The caller holds the feed's lock.
     pub(super) fn register(&self, db: &mut Db, feed: &Feed, report: &mut Report) -> Result<Load> {
-        let (id, label) = (loads::draw_ids(db, 1)?, self.source.to_string());
+        let id = loads::allocate_ids(db, 1)?;
         let load = Load {
             id,
             feed_id: Some(feed.id),
-            file_name: label.clone(),
-            file_path: label,
+            file_name: self.source.to_string(),
+            file_path: self.source.to_string(),
             started_at: time::now(),
             settings_hash: Some(feed.store_settings(db, self.settings)?),
             stager: Some(id),
@@ -35,12 +35,12 @@ impl SyncJob<'_> {
         };
         db.lock(Lock::Stager(id))?;
         loads::save(db, [&load].into_iter())?;
-        report.files.push(FileReport { origin: Origin::File, ..FileReport::of(&load) });
+        report.files.push(FileReport { origin: ReportOrigin::File, ..FileReport::of(&load) });
         Ok(load)
     }
 }
 
-/// Records how a run has ended. If the target itself has failed, the next run does that.
+/// Records the outcome of a run. If the target database has failed, the next run records it.
 pub fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, report: &mut Report) -> Result<()> {
     if let Err(error) = &outcome
         && load.status == Status::Staging
@@ -48,7 +48,7 @@ pub fn conclude(db: &mut Db, feed: &Feed, mut load: Load, outcome: Result<()>, r
         load.fail(error.to_problem().into());
     }
     let recorded = match load.status {
-        // It has read again what earlier runs set aside.
+        // This run has reread the rows that earlier runs rejected.
         Status::Loaded => rejects::close_earlier(db, &load),
         Status::Failed => db.locked(Lock::Feed(&feed.name), |db| {
             load.in_staging = false;

@@ -1,4 +1,4 @@
-//! `sync`: SQL tables as the source of a load, and two tables that follow each other.
+//! The `sync` command: copies SQL tables in one direction, or keeps two tables in step.
 
 mod job;
 mod one_way;

@@ -15,17 +15,18 @@ use crate::problem::Warnings;
 use crate::progress::{self, Unit};
 use crate::shape::feed::{FeedFile, Staging};
 use crate::shape::layout::{Layout, SourceColumn};
-use crate::shape::plan::{Plan, Source, TablePlan};
+use crate::shape::plan::{ColumnId, ColumnSource, Plan, TablePlan};
 use crate::shape::table::TableName;
+use crate::sql::Sql;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, loads};
 use crate::store::merge::{self, Extract, RowSource};
 use crate::store::source::relation::{Relation, with_sources};
-use crate::store::source::{Audit, Connections, ReadColumn, Reader, Stager, window};
+use crate::store::source::{Audit, Connections, ReadColumn, SourceReader, SourceStager, window};
 use crate::store::{dump, evolve, stage};
 use crate::value::{Converter, Rows, Spool, time};
 
-/// With no key, this many of a row's first columns name it.
+/// With no key, this many leading columns identify a row in messages.
 const NAMING_COLUMNS: usize = 3;
 
 pub fn run(
@@ -35,17 +36,18 @@ pub fn run(
     relations: &[Relation<'_>],
     report: &mut Report,
 ) -> Result<()> {
-    let (name, mut merger) = (feed.name.clone(), Merger::default());
+    let name = feed.name.clone();
+    let mut merger = Merger::default();
     let converter = Converter { zone: job.settings.zone.clone(), capacity: connections.target.capacity() };
-    // A merge in chunks may be waiting to be finished.
+    // An earlier chunked merge may be unfinished.
     merger.merge_feed(&mut connections.target, feed, None, &[], report)?;
     // After an error, the lock ends with the connection.
     connections.target.lock(Lock::Feed(&name))?;
-    let copy = OneWay::admit(job, connections, feed, relations, &converter)?;
+    let sync = OneWay::admit(job, connections, feed, relations, &converter)?;
     let mut load = job.register(&mut connections.target, feed, report)?;
     connections.target.unlock(Lock::Feed(&name))?;
 
-    let outcome = copy.stage(connections, feed, &mut load, report).and_then(|extracts| {
+    let outcome = sync.stage(connections, feed, &mut load, report).and_then(|extracts| {
         if load.status != Status::Staged {
             return Ok(());
         }
@@ -60,12 +62,12 @@ struct OneWay<'a> {
     job: &'a SyncJob<'a>,
     converter: &'a Converter,
     plan: Plan,
-    /// One for each table of the plan.
-    readers: Vec<Reader<'a>>,
+    /// One reader for each table of the plan.
+    readers: Vec<SourceReader<'a>>,
 }
 
-/// What reading the source has given, with an entry for each table of the plan.
-struct Staged {
+/// The result of reading the source, with an entry for each table of the plan.
+struct StagedSource {
     extracts: Vec<Extract>,
     counts: Vec<u64>,
     warnings: Warnings,
@@ -80,7 +82,8 @@ impl<'a> OneWay<'a> {
         relations: &'a [Relation<'a>],
         converter: &'a Converter,
     ) -> Result<Self> {
-        let (settings, db) = (job.settings, &mut connections.target);
+        let settings = job.settings;
+        let db = &mut connections.target;
         feed.refresh(db)?;
         let mut catalog = feed.catalog.clone();
         if !catalog.layout.tables.is_empty() {
@@ -100,8 +103,8 @@ impl<'a> OneWay<'a> {
             evolve::check_names(db, feed, &catalog.layout.staging_names().skip(known).collect::<Vec<&str>>())?;
         }
         let mut readers = Vec::new();
-        for (table, relation) in with_sources(&plan.tables, relations) {
-            let reader = reader(&catalog.layout, table, relation, readers.len());
+        for (table, relation) in with_sources(&plan, relations) {
+            let reader = build_reader(&catalog.layout, table, relation, readers.len());
             let mut reader = reader.map_err(|reason| relation.error(&settings.file, reason))?;
             if let Some(changes) = &relation.section.changes {
                 reader.audit = Some(Audit::open(connections, feed, settings, table, relation, changes, converter)?);
@@ -126,18 +129,19 @@ impl<'a> OneWay<'a> {
         load: &mut Load,
         report: &mut Report,
     ) -> Result<Vec<Extract>> {
-        let Staged { extracts, counts, warnings } = self.read_source(connections, feed, load)?;
+        let StagedSource { extracts, counts, warnings } = self.read_source(connections, feed, load)?;
         for (reader, extract) in self.readers.iter().zip(&extracts) {
-            reader
-                .audit
-                .iter()
-                .try_for_each(|audit| audit.withdraw_mark(&mut connections.target, feed, extract.log))?;
+            if let Some(audit) = &reader.audit {
+                audit.withdraw_mark(&mut connections.target, feed, extract.log)?;
+            }
         }
         if load.rejected_records == 0 && !load.problems.is_empty() {
             load.fail(load.problems.clone());
             return Ok(extracts);
         }
-        (load.status, load.staged_at, load.staged_rows) = (Status::Staged, Some(time::now()), counts.iter().sum());
+        load.status = Status::Staged;
+        load.staged_at = Some(time::now());
+        load.staged_rows = counts.iter().sum();
         for (reader, rows) in self.readers.iter().zip(counts).filter(|&(_, rows)| rows > 0) {
             let source = &feed.catalog.layout.sources[reader.source];
             let name = if self.job.settings.staging == Staging::All { &source.staging_name } else { &source.title };
@@ -149,66 +153,70 @@ impl<'a> OneWay<'a> {
         Ok(extracts)
     }
 
-    fn read_source(&self, connections: &mut Connections, feed: &Feed, load: &mut Load) -> Result<Staged> {
-        let (Connections { target, source }, settings, converter) = (connections, self.job.settings, self.converter);
+    fn read_source(&self, connections: &mut Connections, feed: &Feed, load: &mut Load) -> Result<StagedSource> {
+        let Connections { target, source } = connections;
+        let settings = self.job.settings;
+        let converter = self.converter;
         let _task = progress::start("staging", Unit::Rows, || None);
         stage::run(target, feed, |sink| {
             sink.begin(load.id, Some(&self.plan))?;
-            let (warnings, counts) = (Warnings::default(), vec![0; self.readers.len()]);
-            let mut stager = Stager { load, settings, converter, sink, warnings, ids: 0..0, line: 0, counts };
+            let warnings = Warnings::default();
+            let counts = vec![0; self.readers.len()];
+            let mut stager = SourceStager { load, settings, converter, sink, warnings, ids: 0..0, line: 0, counts };
             let staged = self.send_rows(source, &mut stager).and_then(|extracts| {
                 stager.sink.commit(&stager.counts)?;
-                Ok(Staged { extracts, counts: stager.counts, warnings: stager.warnings })
+                Ok(StagedSource { extracts, counts: stager.counts, warnings: stager.warnings })
             });
             Ok((staged, stager.ids))
         })?
     }
 
-    fn send_rows(&self, source: &mut Db, stager: &mut Stager<'_>) -> Result<Vec<Extract>> {
-        // A reader of the very file that is written could hold up the writer for good.
-        let reads_first = self.job.source.is_same_file(self.job.target);
-        let mut held: Vec<Spool> = self.readers.iter().map(|reader| Spool::new(reader.columns.len())).collect();
+    fn send_rows(&self, source: &mut Db, stager: &mut SourceStager<'_>) -> Result<Vec<Extract>> {
+        // Within one SQLite file, an open read could block the writer forever, so all rows are spooled first.
+        let spools_first = self.job.source.is_same_file(self.job.target);
+        let mut spools: Vec<Spool> = self.readers.iter().map(|reader| Spool::new(reader.columns.len())).collect();
         let source_tables = self.readers.iter().filter_map(|reader| reader.relation.section.source_table.as_ref());
         let source_tables: Vec<TableName> = source_tables.map(|name| TableName::parse(name.get_ref())).collect();
         let extracts = dump::locked_snapshot(
             source,
             |_| Ok(source_tables.clone()),
             |source| {
-                let (mut extracts, mut next_line) = (Vec::new(), 1);
-                for (reader, held) in self.readers.iter().zip(&mut held) {
+                let mut extracts = Vec::new();
+                let mut next_line = 1;
+                for (reader, spool) in self.readers.iter().zip(&mut spools) {
                     let first_line = next_line;
                     let extract = reader.read(source, self.converter, &mut |page: Rows| {
                         next_line += page.len() as u64;
                         progress::advance(Unit::Rows, page.len());
-                        if reads_first { held.push(page) } else { stager.stage(reader, &page) }
+                        if spools_first { spool.push(page) } else { stager.stage(reader, &page) }
                     })?;
                     extracts.push(Extract { lines: first_line..next_line, ..extract });
                 }
                 Ok(extracts)
             },
         )?;
-        for (reader, held) in self.readers.iter().zip(held) {
-            held.drain(|page| stager.stage(reader, &page))?;
+        for (reader, spool) in self.readers.iter().zip(spools) {
+            spool.drain(|page| stager.stage(reader, &page))?;
         }
         Ok(extracts)
     }
 }
 
-/// Reads the columns that the table maps, and those that name a row. `stream` is the table's index in the plan.
-fn reader<'a>(
+/// Selects the mapped columns, and the columns that identify a row. `stream` is an index into the plan's streams.
+fn build_reader<'a>(
     layout: &Layout,
     table: &TablePlan,
     relation: &'a Relation<'a>,
     stream: usize,
-) -> Result<Reader<'a>, String> {
+) -> Result<SourceReader<'a>, String> {
     let source = layout.source(relation.title).ok_or("the source is not known")?;
     let known: Vec<&SourceColumn> = layout.sources[source].present_columns().collect();
-    let fields = table.inputs.iter().flat_map(|input| &input.sources).flat_map(Source::fields);
+    let fields = table.inputs.iter().flat_map(|input| &input.sources).flat_map(ColumnSource::fields);
     let mapped: HashSet<&str> = fields.map(|field| field.name.as_str()).collect();
     let mut names: IndexSet<&str> =
-        known.iter().map(|own| own.name.as_str()).filter(|own| mapped.contains(own)).collect();
+        known.iter().map(|column| column.name.as_str()).filter(|name| mapped.contains(name)).collect();
     relation.warn_of_unmapped(|name| names.contains(name));
-    let mut naming: Vec<&str> = table.key().iter().filter_map(|&index| Relation::origin(table, index)).collect();
+    let mut naming: Vec<&str> = table.key().iter().filter_map(|&column| Relation::origin(table, column)).collect();
     if naming.is_empty() {
         naming = relation.primary_key.iter().map(String::as_str).collect();
     }
@@ -221,14 +229,14 @@ fn reader<'a>(
     }
     let column = |name: &&str| {
         let readable = relation.column(name)?;
-        let field = known.iter().position(|own| own.name == readable.column.name).ok_or("a column is not known")?;
+        let field = known.iter().position(|known| known.name == readable.column.name).ok_or("a column is not known")?;
         Ok(ReadColumn { readable, field, column_type: known[field].column_type })
     };
     let columns = names.iter().map(column).collect::<Result<_, String>>()?;
-    Ok(Reader { relation, stream, source, fields: known.len(), columns, naming, window: None, audit: None })
+    Ok(SourceReader { relation, stream, source, field_count: known.len(), columns, naming, window: None, audit: None })
 }
 
-/// The condition that has the source leave out the rows from before the table's watermark.
+/// The condition that filters out the source rows from before the table's watermark.
 fn window_of(
     job: &SyncJob<'_>,
     connections: &mut Connections,
@@ -236,17 +244,19 @@ fn window_of(
     table: &TablePlan,
     relation: &Relation<'_>,
     converter: &Converter,
-) -> Result<Option<String>> {
+) -> Result<Option<Sql>> {
     let floor = merge::floor(&mut connections.target, feed, table, converter, job.settings)?;
     let Some((watermark, floor)) = table.watermark().zip(floor) else { return Ok(None) };
-    let is_as_stored = |index: usize| table.columns[index].cast.as_ref().is_none_or(|(_, how)| how.formats.is_empty());
-    let column = |&index: &usize| relation.column(Relation::origin(table, index)?).ok().filter(|_| is_as_stored(index));
+    let has_format =
+        |id: ColumnId| table.columns[id].cast.as_ref().is_some_and(|(_, notation)| !notation.formats.is_empty());
+    let column =
+        |&id: &ColumnId| if has_format(id) { None } else { relation.column(Relation::origin(table, id)?).ok() };
     let columns: Option<Vec<_>> = watermark.columns.iter().map(column).collect();
     let engine = connections.source.engine;
     Ok(columns.and_then(|columns| window::condition(engine, &columns, watermark, floor, &job.settings.zone)))
 }
 
-/// A file brings its rows once, but a source has them on every run, so `append` is no safe default here.
+/// A file delivers its rows once, but a source delivers them on every run, so `append` is no safe default here.
 fn require_modes(file: &FeedFile) -> Result<()> {
     let mut tables = file.tables().iter();
     let Some((title, _)) = tables.find(|(_, section)| section.mode.is_none() && section.watermark.is_none()) else {

@@ -1,10 +1,10 @@
-//! Runs a sync once, or again and again.
+//! Runs a sync once, or at an interval.
 
 use std::time::{Duration, Instant};
 
 use super::job::SyncJob;
 use super::{one_way, two_way};
-use crate::command::service::{Event, FIRST_PAUSE, MAX_PAUSE, Observer, Shutdown};
+use crate::command::service::{EventCallback, FIRST_PAUSE, MAX_PAUSE, ServiceEvent, Shutdown};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
 use crate::shape::table::TableName;
@@ -15,26 +15,25 @@ use crate::store::source::Connections;
 use crate::store::source::relation::{self, Relation};
 
 impl SyncJob<'_> {
-    /// One run, on connections of its own. Syncs of one feed take turns.
+    /// Runs once, on new connections. Syncs of the same feed wait for each other.
     pub fn run(&self, report: &mut Report) -> Result<()> {
         let file = &self.settings.file;
-        let Some(first) = file.tables().keys().next().filter(|_| file.is_for_sync()) else {
-            return Err(Error::Usage(format!("{} has no table with source_table or source_query", file.path)));
+        let first = match file.tables().keys().next() {
+            Some(first) if file.is_for_sync() => first,
+            _ => return Err(Error::Usage(format!("{} has no table with source_table or source_query", file.path))),
         };
         let mut feed = Feed::named(self.settings.keys().name.as_ref().unwrap_or(first.get_ref()));
         let mut source = Db::connect_source(self.source, self.is_two_way)?;
         let relations = relation::describe_all(&mut source, file)?;
-        let is_own_source = |relation: &&Relation<'_>| {
+        let reads_its_target = |relation: &&Relation<'_>| {
             relation.section.source_table.is_some()
                 && TableName::parse(relation.label) == TableName::parse(relation.title)
         };
-        if let Some(relation) =
-            relations.iter().find(is_own_source).filter(|_| self.source.is_same_database(self.target))
+        if let Some(relation) = relations.iter().find(reads_its_target)
+            && self.source.is_same_database(self.target)
         {
-            return Err(relation.error(
-                file,
-                format!("{} would be its own source, since --source and --db are the same", relation.title),
-            ));
+            let reason = format!("{} would be its own source, since --source and --db are the same", relation.title);
+            return Err(relation.error(file, reason));
         }
         let mut db = Db::connect(self.target)?;
         ledger::migrate(&mut db)?;
@@ -45,11 +44,14 @@ impl SyncJob<'_> {
         run(self, &mut Connections { target: db, source }, &mut feed, &relations, report)
     }
 
-    /// Starts a run every `interval`, and sooner after an outage. Only a first run's wrong usage ends it.
-    pub fn repeat(&self, interval: Duration, shutdown: &Shutdown, observer: Observer<'_>) -> Result<()> {
-        let (mut pause, mut has_run) = (FIRST_PAUSE, false);
+    /// Starts a run every `interval`, and sooner after an outage. Only a permanent error in the first run is fatal.
+    pub fn repeat(&self, interval: Duration, shutdown: &Shutdown, observer: EventCallback<'_>) -> Result<()> {
+        let mut pause = FIRST_PAUSE;
+        let mut has_run = false;
         loop {
-            let (busy, started, mut report) = (shutdown.busy(), Instant::now(), Report::default());
+            let busy = shutdown.busy();
+            let started = Instant::now();
+            let mut report = Report::default();
             if shutdown.is_requested() {
                 return Ok(());
             }
@@ -59,15 +61,16 @@ impl SyncJob<'_> {
                 }
                 outcome => outcome.err(),
             };
-            report.files.iter().for_each(|file| observer(Event::File(file)));
-            observer(Event::Run(&report, error.as_ref(), started.elapsed()));
+            report.files.iter().for_each(|file| observer(ServiceEvent::File(file)));
+            observer(ServiceEvent::Run(&report, error.as_ref(), started.elapsed()));
             drop(busy);
             if error.is_some_and(|error| error.is_transient()) {
                 tracing::warn!("trying again in {:?}", pause.min(interval));
                 std::thread::sleep(pause.min(interval));
                 pause = MAX_PAUSE.min(pause * 2);
             } else {
-                (pause, has_run) = (FIRST_PAUSE, true);
+                pause = FIRST_PAUSE;
+                has_run = true;
                 std::thread::sleep(interval.saturating_sub(started.elapsed()));
             }
         }

@@ -1,4 +1,4 @@
-//! Tells which files in a drop folder have stopped changing, and whose turn it is.
+//! Tracks which files in a drop folder have stopped changing, and the order in which they load.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -10,25 +10,26 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::WatchOptions;
-use super::cut_off::is_cut_off;
+use super::truncation::is_truncated;
 use crate::error::{Error, Result};
-use crate::read::input::{Listing, natural_order};
+use crate::read::input::{FolderListing, natural_order};
 use crate::read::xml::ReadOptions;
 
 pub const DONE: &str = "done";
 pub const FAILED: &str = "failed";
-/// Network shares send no events, so the folder is read this often anyway.
+/// Network shares send no events, so the folder is always scanned at this interval.
 const SCAN_EVERY: Duration = Duration::from_secs(2);
-/// A burst of events makes one scan, and one batch.
+/// Debounces events, so that a burst causes one scan and one batch.
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
-/// An upload that is not finished counts as abandoned once it has stood still for this many times `--settle`.
-const PATIENCE: u32 = 100;
-/// `--once` leaves an unfinished upload to the next run, rather than wait longer than this to give it up.
+/// An incomplete upload counts as abandoned once it has been unchanged for this many times `--settle`.
+const ABANDON_FACTOR: u32 = 100;
+/// `--once` waits at most this long for an incomplete upload to count as abandoned, and otherwise leaves it to the next
+/// run.
 const LONGEST_WAIT_ONCE: Duration = Duration::from_secs(10);
-/// What upload programs add to a name until the file is whole.
+/// The suffixes that upload programs add to a name until the file is complete.
 const UPLOAD_ENDINGS: [&str; 5] = [".part", ".partial", ".filepart", ".tmp", ".crdownload"];
 
-/// What tells one state of a file from the next, and from another file put in its place.
+/// File metadata that changes when a file is modified or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fingerprint {
     size: u64,
@@ -37,7 +38,7 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    /// `None` for anything but a file: reading a pipe would hold up the service.
+    /// Returns `None` for anything but a regular file, since reading a pipe would block the service.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
         #[cfg(unix)]
@@ -49,47 +50,47 @@ impl Fingerprint {
 }
 
 #[derive(Debug)]
-pub struct Dropped {
+pub struct DroppedFile {
     pub path: PathBuf,
-    /// The drop folder, of which the file's own may be a subfolder.
+    /// The drop folder. The file may be in a subfolder of it.
     pub folder: PathBuf,
     pub fingerprint: Fingerprint,
 }
 
-impl Dropped {
+impl DroppedFile {
     pub fn is_unchanged(&self) -> bool {
         Fingerprint::of(&self.path) == Some(self.fingerprint)
     }
 }
 
-/// A file in one of its states.
+/// What is known about a file since its fingerprint last changed.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct FileObservation {
     fingerprint: Fingerprint,
     since: Instant,
-    /// How long it had been unmodified when it was first seen.
+    /// How long the file had been unmodified when it was first seen.
     age: Duration,
-    /// Unknown until it has settled.
-    is_cut_off: Option<bool>,
-    /// The user has heard that it is not finished.
+    /// `None` until the file has settled.
+    is_truncated: Option<bool>,
+    /// Whether the user has been warned that the file is incomplete.
     is_reported: bool,
 }
 
-impl Sighting {
+impl FileObservation {
     fn new(fingerprint: Fingerprint, earlier: Option<&Self>) -> Self {
         let age = match earlier {
             Some(earlier) if earlier.fingerprint == fingerprint => return *earlier,
             Some(_) => Duration::ZERO,
             None => fingerprint.modified.and_then(|time| time.elapsed().ok()).unwrap_or_default(),
         };
-        Self { fingerprint, since: Instant::now(), age, is_cut_off: None, is_reported: false }
+        Self { fingerprint, since: Instant::now(), age, is_truncated: None, is_reported: false }
     }
 }
 
-/// A file to load, or the upload of one under a temporary name.
+/// A file to load, or an upload that still has a temporary name.
 struct Candidate {
     path: PathBuf,
-    /// What a temporary file will be called, which gives it its turn.
+    /// The path that a temporary file will be renamed to, which determines its position in the load order.
     final_path: Option<PathBuf>,
 }
 
@@ -98,7 +99,7 @@ impl Candidate {
         self.final_path.is_some()
     }
 
-    fn name_in_order(&self) -> Cow<'_, str> {
+    fn sort_name(&self) -> Cow<'_, str> {
         self.final_path.as_ref().unwrap_or(&self.path).to_string_lossy()
     }
 }
@@ -110,152 +111,156 @@ enum Readiness {
     Abandoned,
 }
 
-pub struct Folder {
+pub struct DropFolder {
     path: PathBuf,
-    reading: ReadOptions,
+    read_options: ReadOptions,
     settle: Duration,
     is_drained_once: bool,
     keeps_order: bool,
-    /// What the user has been told is passed over or cannot be read, and is still there.
+    /// The skipped or unreadable files that the user has been warned about, and that are still present.
     reported: HashSet<String>,
-    seen: HashMap<PathBuf, Sighting>,
+    seen: HashMap<PathBuf, FileObservation>,
     /// When the next file will have settled.
     next_due: Option<Instant>,
     events: Option<(RecommendedWatcher, Receiver<()>)>,
 }
 
-impl Folder {
-    pub fn open(path: &Path, reading: &ReadOptions, options: WatchOptions, keeps_order: bool) -> Result<Self> {
+impl DropFolder {
+    pub fn open(path: &Path, read_options: &ReadOptions, options: WatchOptions, keeps_order: bool) -> Result<Self> {
         fs::read_dir(path).map_err(|cause| Error::Usage(format!("cannot watch {}: {cause}", path.display())))?;
-        let subscribed = (!options.once).then(|| {
-            subscribe(path, reading.selection.is_recursive).inspect_err(|cause| {
-                tracing::warn!("{} is only scanned, since it sends no events: {cause}", path.display())
-            })
-        });
+        let mut events = None;
+        if !options.once {
+            match subscribe(path, read_options.selection.is_recursive) {
+                Ok(subscription) => events = Some(subscription),
+                Err(cause) => tracing::warn!("{} is only scanned, since it sends no events: {cause}", path.display()),
+            }
+        }
         Ok(Self {
             path: path.to_owned(),
-            reading: reading.clone(),
+            read_options: read_options.clone(),
             settle: options.settle,
             is_drained_once: options.once,
             keeps_order,
             reported: HashSet::new(),
             seen: HashMap::new(),
             next_due: None,
-            events: subscribed.and_then(Result::ok),
+            events,
         })
     }
 
-    /// The first `most` of the files that can be loaded now, in the order in which they load. Where order matters,
-    /// they end before the first file that is `held` or may still be written to.
-    pub fn ready(&mut self, held: &HashSet<PathBuf>, most: usize) -> Result<Vec<Dropped>> {
+    /// Returns up to `limit` files that can be loaded now, in load order. If order matters, the list ends before the
+    /// first file that is `held` or may still be written to.
+    pub fn ready(&mut self, held: &HashSet<PathBuf>, limit: usize) -> Result<Vec<DroppedFile>> {
         let candidates = self.scan()?;
         let mut ready = Vec::new();
         self.next_due = None;
         for candidate in candidates {
-            let Some(mut sighting) = self.seen.get(&candidate.path).copied() else { continue };
+            let Some(mut observation) = self.seen.get(&candidate.path).copied() else { continue };
             let readiness = match held.contains(&candidate.path) {
                 true => Readiness::Pending,
-                false => self.judge(&candidate, &mut sighting),
+                false => self.readiness(&candidate, &mut observation),
             };
-            self.seen.insert(candidate.path.clone(), sighting);
+            self.seen.insert(candidate.path.clone(), observation);
             match readiness {
                 Readiness::Ready => {
-                    let fingerprint = sighting.fingerprint;
-                    ready.push(Dropped { path: candidate.path, folder: self.path.clone(), fingerprint });
+                    let fingerprint = observation.fingerprint;
+                    ready.push(DroppedFile { path: candidate.path, folder: self.path.clone(), fingerprint });
                 }
                 Readiness::Pending if self.keeps_order => break,
                 Readiness::Pending | Readiness::Abandoned => {}
             }
-            if ready.len() == most {
+            if ready.len() == limit {
                 break;
             }
         }
         Ok(ready)
     }
 
-    /// Lists the folder in the order of loading, and notes the state of each file.
+    /// Lists the folder in load order, and records the state of each file.
     fn scan(&mut self) -> Result<Vec<Candidate>> {
-        let mut listing = Listing::of(&self.path, &self.reading.selection, &[DONE, FAILED])
+        let mut listing = FolderListing::of(&self.path, &self.read_options.selection, &[DONE, FAILED])
             .map_err(|cause| Error::Disk(format!("cannot read {}: {cause}", self.path.display())))?;
         let files = std::mem::take(&mut listing.files);
-        // One that has only just gone, to another watcher for instance, is no fault.
-        let is_no_file = |path: &&PathBuf| {
+        // A file that has just disappeared, for example because another watcher moved it, is not an error.
+        let is_irregular = |path: &&PathBuf| {
             Fingerprint::of(path).is_none() && path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())
         };
-        let no_files = files.iter().filter(is_no_file);
+        let irregular = files.iter().filter(is_irregular);
         listing.faults.extend(
-            no_files.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
+            irregular.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
         );
         let mut candidates: Vec<Candidate> =
             files.into_iter().map(|path| Candidate { path, final_path: None }).collect();
         if self.keeps_order {
-            candidates.extend(listing.passed_over.iter().filter_map(|name| self.upload(name)));
-            candidates.sort_by(|a, b| natural_order(&a.name_in_order(), &b.name_in_order()));
+            candidates.extend(listing.skipped.iter().filter_map(|name| self.upload(name)));
+            candidates.sort_by(|a, b| natural_order(&a.sort_name(), &b.sort_name()));
         }
         self.warn_once(listing);
         let earlier = std::mem::take(&mut self.seen);
         for Candidate { path, .. } in &candidates {
             if let Some(fingerprint) = Fingerprint::of(path) {
-                self.seen.insert(path.clone(), Sighting::new(fingerprint, earlier.get(path)));
+                self.seen.insert(path.clone(), FileObservation::new(fingerprint, earlier.get(path)));
             }
         }
         Ok(candidates)
     }
 
-    /// The file as a candidate, if it will be loaded once it has lost its temporary name.
+    /// Returns a candidate if `name` is the temporary name of a file that will be loaded once it is renamed.
     fn upload(&self, name: &str) -> Option<Candidate> {
         let without_ending = UPLOAD_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending)).map(str::to_owned);
         let mut final_names = without_ending.chain(rsync_target(name));
-        let final_name = final_names.find(|name| self.reading.selection.takes_file(name))?;
+        let final_name = final_names.find(|name| self.read_options.selection.selects_file(name))?;
         Some(Candidate { path: self.path.join(name), final_path: Some(self.path.join(final_name)) })
     }
 
-    fn judge(&mut self, candidate: &Candidate, sighting: &mut Sighting) -> Readiness {
-        let watched = sighting.since.elapsed();
+    fn readiness(&mut self, candidate: &Candidate, observation: &mut FileObservation) -> Readiness {
+        let watched = observation.since.elapsed();
         if watched < self.settle {
-            self.look_again_in(self.settle - watched);
+            self.rescan_in(self.settle - watched);
             return Readiness::Pending;
         }
-        let patience = self.settle.saturating_mul(PATIENCE).saturating_sub(sighting.age.saturating_add(watched));
-        if patience.is_zero() {
+        let time_left =
+            self.settle.saturating_mul(ABANDON_FACTOR).saturating_sub(observation.age.saturating_add(watched));
+        if time_left.is_zero() {
             return if candidate.is_temporary() { Readiness::Abandoned } else { Readiness::Ready };
         }
         let is_unfinished = candidate.is_temporary()
-            || *sighting.is_cut_off.get_or_insert_with(|| is_cut_off(&candidate.path, &self.reading));
+            || *observation.is_truncated.get_or_insert_with(|| is_truncated(&candidate.path, &self.read_options));
         if !is_unfinished {
             return Readiness::Ready;
         }
-        if !std::mem::replace(&mut sighting.is_reported, true) {
+        if !std::mem::replace(&mut observation.is_reported, true) {
             let later_files = if self.keeps_order { ", and later files wait for it" } else { "" };
             tracing::warn!(
                 "{} is not complete, so it stays for up to {:.0} s more{later_files}",
                 candidate.path.display(),
-                patience.as_secs_f64().ceil()
+                time_left.as_secs_f64().ceil()
             );
         }
-        if !self.is_drained_once || patience <= LONGEST_WAIT_ONCE {
-            self.look_again_in(patience);
+        if !self.is_drained_once || time_left <= LONGEST_WAIT_ONCE {
+            self.rescan_in(time_left);
         }
         Readiness::Pending
     }
 
-    fn look_again_in(&mut self, wait: Duration) {
+    fn rescan_in(&mut self, wait: Duration) {
         let due = Instant::now() + wait.min(SCAN_EVERY);
         self.next_due = Some(self.next_due.map_or(due, |earlier| earlier.min(due)));
     }
 
-    /// A file that is still being written may yet be given another name.
-    fn warn_once(&mut self, mut listing: Listing) {
-        let is_young = |name: &String| {
-            let modified = Fingerprint::of(&self.path.join(name)).and_then(|own| own.modified);
+    /// Warns once about each skipped or unreadable file. A recently modified file is exempt, since it may still be
+    /// renamed.
+    fn warn_once(&mut self, mut listing: FolderListing) {
+        let is_recent = |name: &String| {
+            let modified = Fingerprint::of(&self.path.join(name)).and_then(|fingerprint| fingerprint.modified);
             modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < self.settle)
         };
-        listing.passed_over.retain(|name| self.is_drained_once || !is_young(name));
-        let present = listing.passed_over.iter().chain(&listing.faults).cloned().collect();
+        listing.skipped.retain(|name| self.is_drained_once || !is_recent(name));
+        let present = listing.skipped.iter().chain(&listing.faults).cloned().collect();
         let reported = std::mem::replace(&mut self.reported, present);
-        listing.passed_over.retain(|name| !reported.contains(name));
+        listing.skipped.retain(|name| !reported.contains(name));
         listing.faults.iter().filter(|fault| !reported.contains(*fault)).for_each(|fault| tracing::warn!("{fault}"));
-        if let Some(notice) = listing.notice(&self.reading.selection) {
+        if let Some(notice) = listing.notice(&self.read_options.selection) {
             tracing::warn!("{}: {notice}", self.path.display());
         }
     }
@@ -264,26 +269,29 @@ impl Folder {
         self.next_due.is_some()
     }
 
-    /// Waits until another scan is worth it.
+    /// Waits for a file system event, or until the next scan is due.
     pub fn wait(&self) {
         std::thread::sleep(SHORTEST_WAIT);
         let longest = self.next_due.map_or(SCAN_EVERY, |due| due.saturating_duration_since(Instant::now()));
         match &self.events {
-            Some((_, events)) => drop(events.recv_timeout(longest)),
+            Some((_, events)) => {
+                // An event and a timeout both mean that a scan is due.
+                let _ = events.recv_timeout(longest);
+            }
             None => std::thread::sleep(longest),
         }
     }
 
-    /// Has the watchers of one folder take turns, which keeps the files in order. Where a folder
-    /// cannot be locked, the ledger still sees to it that no file is loaded twice.
-    pub fn take_turn(&self) -> Option<File> {
+    /// Locks the folder against other watchers, which keeps the files in order. If a folder cannot be locked, the
+    /// ledger still ensures that no file is loaded twice.
+    pub fn lock(&self) -> Option<File> {
         File::open(&self.path).ok().filter(|folder| folder.lock().is_ok())
     }
 }
 
 fn subscribe(path: &Path, is_recursive: bool) -> notify::Result<(RecommendedWatcher, Receiver<()>)> {
     let (sender, events) = mpsc::sync_channel(1);
-    // The scans themselves cause events of access.
+    // Access events are ignored, since the scans themselves cause them.
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         if !event.is_ok_and(|event| event.kind.is_access()) {
             let _ = sender.try_send(());

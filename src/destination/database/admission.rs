@@ -1,14 +1,15 @@
-//! Grows a feed's catalog for a group of files, and checks its settings, before any row is staged.
+//! Extends a feed's catalog for a group of files, and checks its settings, before any row is staged.
 
 use std::collections::HashSet;
 
-use crate::destination::database::{planning, still_staging};
+use super::planning;
+use super::waiting::still_staging;
 use crate::error::{Error, Result};
-use crate::ingest::{Draft, InputFile, Reading};
+use crate::ingest::{CatalogDraft, InputFile, Reading};
 use crate::load::Status;
-use crate::shape::catalog::Catalog;
+use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::{Settings, Staging};
-use crate::shape::layout::{Growth, Layout};
+use crate::shape::layout::{Layout, LayoutChanges};
 use crate::shape::plan::Plan;
 use crate::shape::table::TableName;
 use crate::sql::db::Db;
@@ -17,29 +18,33 @@ use crate::store::ledger::{Feed, loads};
 use crate::store::{ledger, stage};
 
 pub enum Admission {
-    /// With the written plan to map the files by, if there is one and any file is left.
+    /// Staging may begin. Carries the written plan, if the feed has one and any file is still live.
     Granted(Option<Plan>),
-    /// Other processes write by the old layout, which may be added to but not changed under them.
-    /// With the id of the first of their loads.
-    OthersStage(i64),
-    /// A file that is going to be refused must not leave its mark on tables that hold data.
+    /// Other processes are staging by the old layout, which may be extended but not changed meanwhile. Carries the id
+    /// of their first load.
+    OthersAreStaging(i64),
+    /// The files must be validated first, so that an invalid file cannot alter tables that hold data.
     Unvalidated,
     /// Another feed has just taken a name that was chosen for a table, so the names must be chosen again.
     NameTaken,
 }
 
 /// A forgotten flag must not turn a typed or mapped feed into a plain one.
-pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
+pub fn check_settings(db: &mut Db, feed: &Feed, current: &Settings) -> Result<()> {
     let Some(hash) = loads::latest(db, feed.id)?.and_then(|load| load.settings_hash) else { return Ok(()) };
     let last = feed.settings(db, &hash)?;
     let missing = match last.keys().xsd.first() {
-        _ if last.has_tables() && !now.has_tables() => {
+        _ if last.has_tables() && !current.has_tables() => {
             format!("the [tables] of {}; give it with --feed", last.file.path)
         }
-        Some(xsd) if now.keys().xsd.is_empty() && now.needs_layout() => {
+        Some(xsd) if current.keys().xsd.is_empty() && current.needs_layout() => {
             format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
         }
-        _ if last.infers() && now.keys().infer.is_none() && now.keys().xsd.is_empty() && now.needs_layout() => {
+        _ if last.infers()
+            && current.keys().infer.is_none()
+            && current.keys().xsd.is_empty()
+            && current.needs_layout() =>
+        {
             "--infer; give it again, or --infer=false to make every column text".to_owned()
         }
         _ => return Ok(()),
@@ -47,8 +52,9 @@ pub fn check_settings(db: &mut Db, feed: &Feed, now: &Settings) -> Result<()> {
     Err(Error::Usage(format!("the feed {} was last loaded with {missing}", feed.name)))
 }
 
-/// A dry run would have to merge such a load first, or wait for it. The caller holds the feed's lock.
-pub fn check_nothing_waits(db: &mut Db, feed: &mut Feed) -> Result<()> {
+/// Refuses a dry run if the feed has a pending load, which it would have to merge or wait for. The caller holds the
+/// feed's lock.
+pub fn check_no_pending_loads(db: &mut Db, feed: &mut Feed) -> Result<()> {
     feed.refresh(db)?;
     let reason = match (stage::recover(db, feed)?, loads::with_status(db, feed.id, Status::Staged, 1)?.first()) {
         (Some(load_id), _) => still_staging(db, load_id)?,
@@ -60,26 +66,26 @@ pub fn check_nothing_waits(db: &mut Db, feed: &mut Feed) -> Result<()> {
     Err(Error::Usage(format!("there can be no dry run of the feed {} now, since {reason}", feed.name)))
 }
 
-/// What there is to say about `infer` to a run that loads a feed.
+/// Advice about `infer` for the user who loads a feed.
 pub enum InferAdvice {
-    /// The feed is new, and would get better tables with it.
+    /// The feed is new, and would get better tables with `infer`.
     WouldHelp,
-    /// The feed has tables that were made without it.
-    ComesLate,
+    /// The feed has tables that were created without `infer`.
+    TooLate,
 }
 
 pub fn infer_advice(db: &mut Db, feed: &Feed, reading: &Reading) -> Result<Option<InferAdvice>> {
-    let now = &reading.settings;
-    if !reading.scans() || now.has_tables() {
+    let current = &reading.settings;
+    if !reading.scans() || current.has_tables() {
         return Ok(None);
     }
     Ok(match loads::latest(db, feed.id)?.and_then(|load| load.settings_hash) {
-        None => now.keys().infer.is_none().then_some(InferAdvice::WouldHelp),
-        Some(hash) => (now.infers() && !feed.settings(db, &hash)?.infers()).then_some(InferAdvice::ComesLate),
+        None => current.keys().infer.is_none().then_some(InferAdvice::WouldHelp),
+        Some(hash) => (current.infers() && !feed.settings(db, &hash)?.infers()).then_some(InferAdvice::TooLate),
     })
 }
 
-/// The caller holds the feed's lock. `this_run` are the loads that stay in staging.
+/// Extends the catalog for `inputs`. The caller holds the feed's lock. `this_run` lists the loads to keep in staging.
 pub fn grow_catalog(
     db: &mut Db,
     feed: &mut Feed,
@@ -91,27 +97,29 @@ pub fn grow_catalog(
     let settings = &reading.settings;
     feed.refresh(db)?;
     let being_staged = stage::recover(db, feed)?;
-    // What only failed files have shaped binds nobody.
+    // Discard a layout that only failed loads created.
     let is_unused = being_staged.is_none() && loads::is_feed_unused(db, feed.id)?;
     if is_unused {
         stage::clear_older(db, feed, &HashSet::new())?;
     }
-    let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
+    let mut draft = CatalogDraft::new(if is_unused { FeedCatalog::default() } else { feed.catalog.clone() });
     let known_tables = draft.catalog.layout.tables.len();
-    take_prefix(&mut draft.catalog.layout, settings, &feed.name);
+    apply_prefix(&mut draft.catalog.layout, settings, &feed.name);
     inputs.iter_mut().for_each(|input| draft.admit(input, reading));
     draft.settle(reading);
-    let Draft { mut catalog, growth, .. } = draft;
+    let CatalogDraft { mut catalog, growth, .. } = draft;
     if !inputs.iter().any(InputFile::is_live) {
         return Ok(Admission::Granted(None));
     }
     let owners = ledger::owners(db)?;
-    catalog.layout.yield_names(&feed.name, &owners, !settings.has_tables());
+    catalog.layout.avoid_name_clashes(&feed.name, &owners, !settings.has_tables());
     if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
         return Ok(Admission::Unvalidated);
     }
-    if let Some(load_id) = being_staged.filter(|_| growth.retyped || !growth.promotions.is_empty()) {
-        return Ok(Admission::OthersStage(load_id));
+    if let Some(load_id) = being_staged
+        && (growth.retyped || !growth.promotions.is_empty())
+    {
+        return Ok(Admission::OthersAreStaging(load_id));
     }
     let names = new_names(&catalog.layout, known_tables, settings);
     if let Err(clash) = evolve::check_names(db, feed, &names) {
@@ -123,7 +131,7 @@ pub fn grow_catalog(
         return Ok(Admission::NameTaken);
     }
     stage::clear_older(db, feed, this_run)?;
-    // A dry run holds its mapped rows in this process.
+    // A dry run buffers its mapped rows in this process.
     if plan.is_some() && !db.refuses_ddl() {
         stage::ensure_log(db, feed)?;
     }
@@ -137,8 +145,8 @@ pub fn grow_catalog(
     Ok(Admission::Granted(plan))
 }
 
-/// Feeds that share a table of the user's have the same elements, and may start at the same moment. `false` if another
-/// has one of the names, and then none is claimed.
+/// Claims all of the names, or none and returns `false` if another feed has one. Feeds that share a user table have the
+/// same elements, and may start at the same moment.
 fn claim_all(db: &mut Db, feed: &Feed, names: &[&str]) -> Result<bool> {
     if names.is_empty() {
         return Ok(true);
@@ -154,7 +162,7 @@ fn claim_all(db: &mut Db, feed: &Feed, names: &[&str]) -> Result<bool> {
     db.transaction_if(claim, |&has_all| has_all)
 }
 
-fn take_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {
+fn apply_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {
     if let Some(prefix) = settings.keys().prefix.as_ref().filter(|&prefix| *prefix != layout.prefix) {
         if !layout.tables.is_empty() {
             tracing::warn!("the tables that the feed {feed} has keep their names; --name starts another feed");
@@ -163,7 +171,7 @@ fn take_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {
     }
 }
 
-/// The names of the tables that will be made for the element types from `first` on.
+/// The names of the tables that will be created for the element types from `first` on.
 fn new_names<'a>(layout: &'a Layout, first: usize, settings: &Settings) -> Vec<&'a str> {
     let mut names = Vec::new();
     for table in layout.tables.iter().skip(first) {
@@ -173,9 +181,10 @@ fn new_names<'a>(layout: &'a Layout, first: usize, settings: &Settings) -> Vec<&
     names
 }
 
-fn warn_of_promotions(layout: &Layout, growth: &Growth, settings: &Settings) {
+fn warn_of_promotions(layout: &Layout, growth: &LayoutChanges, settings: &Settings) {
     for promotion in &growth.promotions {
-        let (path, table) = (&promotion.path, &layout.tables[promotion.child]);
+        let path = &promotion.path;
+        let table = &layout.tables[promotion.child];
         let name = if settings.has_tables() { &table.staging_name } else { &table.main_name };
         let consequence = match settings.staging {
             Staging::All => format!(", so it has the table {name}, with its earlier values too"),

@@ -1,38 +1,39 @@
-//! Which files are staged together. A group gives the result of staging its files one by one.
+//! Decides which files are staged together. A group gives the same result as staging its files one by one.
 
 use std::collections::HashSet;
 
 use super::repeats::duplicate_statuses;
 use crate::error::Result;
-use crate::ingest::{Draft, DuplicateStatus, InputFile, Reading};
-use crate::shape::catalog::Catalog;
+use crate::ingest::{CatalogDraft, DuplicateStatus, InputFile, Reading};
+use crate::shape::catalog::FeedCatalog;
 use crate::sql::db::Db;
 use crate::store::ledger::{Feed, loads};
 
 pub const MAX_FILES: usize = 5000;
-/// With no XSD, each file's scan is held too.
+/// The lower limit without an XSD, where each file's scan is kept in memory too.
 const MAX_SCANS: usize = 1000;
 pub const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Default)]
-pub struct Group {
-    /// Unknown while no file has shown its root.
+pub struct FileGroup {
+    /// `None` until the root of some file is known.
     pub feed: Option<String>,
     pub inputs: Vec<InputFile>,
     hashes: HashSet<String>,
     bytes: u64,
 }
 
-impl Group {
-    /// `feed` is the one that the input belongs to, if that is known.
+impl FileGroup {
+    /// Whether the input fits in the group. `feed` is the input's feed, if known.
     pub fn can_take(&self, input: &InputFile, feed: Option<&str>) -> bool {
-        self.suits(input, feed) && self.bytes + input.source.size <= MAX_BYTES
+        self.is_compatible(input, feed) && self.bytes + input.source.size <= MAX_BYTES
     }
 
-    /// The same, whatever their size.
-    pub fn suits(&self, input: &InputFile, feed: Option<&str>) -> bool {
-        let is_other_feed = feed.zip(self.feed.as_deref()).is_some_and(|(other, own)| other != own);
-        // What becomes of a repeat depends on what became of the file that it repeats.
+    /// Like [`Self::can_take`], but ignores the size limit.
+    pub fn is_compatible(&self, input: &InputFile, feed: Option<&str>) -> bool {
+        let is_other_feed =
+            feed.zip(self.feed.as_deref()).is_some_and(|(input_feed, group_feed)| input_feed != group_feed);
+        // The outcome of a duplicate depends on the outcome of the file that it repeats.
         let is_repeat = input.load.content_hash.as_ref().is_some_and(|hash| self.hashes.contains(hash));
         !is_other_feed && !is_repeat
     }
@@ -45,15 +46,15 @@ impl Group {
     }
 
     pub fn is_full(&self, reading: &Reading, is_retry: bool) -> bool {
-        let most = if reading.scans() { MAX_SCANS } else { MAX_FILES };
-        let goes_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
-        self.inputs.len() >= if goes_alone { 1 } else { most }
+        let max_files = if reading.scans() { MAX_SCANS } else { MAX_FILES };
+        let is_merged_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
+        self.inputs.len() >= if is_merged_alone { 1 } else { max_files }
     }
 }
 
-/// Cuts a group of a written plan where a file depends on how those before it end.
+/// Splits a group under a written plan wherever a file depends on the outcome of earlier files.
 pub struct GroupSplitter {
-    /// For each file that is left, the last first.
+    /// The status of each remaining file, in reverse order.
     statuses: Vec<DuplicateStatus>,
 }
 
@@ -68,20 +69,20 @@ impl GroupSplitter {
         Ok(Self { statuses })
     }
 
-    /// How many of the files that are left go together. One that changes the layout goes alone, since the plan
-    /// changes with it, and the change binds nobody if the file fails.
+    /// Returns how many of the remaining files form the next group. A file that changes the layout is loaded alone,
+    /// since the plan changes with it, and the change is discarded if the file fails.
     pub fn next_size(
         &mut self,
         db: &mut Db,
         feed: &mut Feed,
-        left: &mut [InputFile],
+        remaining: &mut [InputFile],
         reading: &Reading,
     ) -> Result<usize> {
         feed.refresh(db)?;
         let is_unused = loads::is_feed_unused(db, feed.id)?;
-        let mut draft = Draft::new(if is_unused { Catalog::default() } else { feed.catalog.clone() });
+        let mut draft = CatalogDraft::new(if is_unused { FeedCatalog::default() } else { feed.catalog.clone() });
         let mut size = 0;
-        for (input, &status) in left.iter_mut().zip(self.statuses.iter().rev()) {
+        for (input, &status) in remaining.iter_mut().zip(self.statuses.iter().rev()) {
             if matches!(status, DuplicateStatus::Reloaded { .. }) && size > 0 {
                 break;
             }

@@ -1,12 +1,11 @@
-//! Merges a feed's staged loads in order, each by the feed that it was staged with.
+//! Merges a feed's staged loads in order, each under the settings that it was staged with.
 
 use std::collections::HashSet;
 
 use super::grouping::MAX_FILES;
+use super::order_guard::OrderGuard;
 use super::planning;
-use super::turns::Turns;
-use super::waiting::Wait;
-use crate::destination::database::still_staging;
+use super::waiting::{Wait, still_staging};
 use crate::error::{Error, Result};
 use crate::ingest::{Bisection, Report, bisect};
 use crate::load::{Load, Status};
@@ -16,14 +15,15 @@ use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::store::journal;
 use crate::store::ledger::{Feed, loads};
-use crate::store::merge::{CopyMerge, GroupSizer, Merge, Merged, Purpose, RowSource, record_failure};
-use crate::store::stage::{self, Held};
+use crate::store::merge::{CopyMerge, GroupSizer, Merge, MergePurpose, MergeResult, RowSource, record_failure};
+use crate::store::stage::{self, BufferedRows};
 use crate::value::{Converter, time};
 use crate::workers::Threads;
 
-/// Says what follows for a load from an error that is not its own.
-pub fn stays_staged(error: Error, load: &Load) -> Error {
-    let (id, title) = (load.id, load.title());
+/// Extends a transient error's message to say that `load` stays staged.
+pub fn with_staged_advice(error: Error, load: &Load) -> Error {
+    let id = load.id;
+    let title = load.title();
     error.reworded(|cause| {
         format!(
             "{cause}; {title} stays staged, and the feed's later loads wait for it; `xmlstage discard {id}` drops it"
@@ -32,42 +32,44 @@ pub fn stays_staged(error: Error, load: &Load) -> Error {
 }
 
 pub struct Merger {
-    /// The warnings that the user has heard of already.
+    /// The warnings that have been logged already.
     warned: HashSet<String>,
-    has_steady_clock: bool,
+    has_deterministic_clock: bool,
     sizer: GroupSizer,
     threads: Threads,
-    pub(super) turns: Turns,
+    pub(super) order_guard: OrderGuard,
 }
 
 impl Default for Merger {
     fn default() -> Self {
-        Self::new(false, Threads::for_each_core())
+        Self::new(false, Threads::per_core())
     }
 }
 
 impl Merger {
-    /// By a steady clock, load n happens n seconds into 1970.
-    pub fn new(has_steady_clock: bool, threads: Threads) -> Self {
+    /// With a deterministic clock, load n has the time n seconds after the Unix epoch.
+    pub fn new(has_deterministic_clock: bool, threads: Threads) -> Self {
         Self {
             warned: HashSet::new(),
-            has_steady_clock,
+            has_deterministic_clock,
             sizer: GroupSizer::default(),
             threads,
-            turns: Turns::default(),
+            order_guard: OrderGuard::default(),
         }
     }
 
-    /// Waits for loads that others are staging if they come before `awaited`. `own` are this run's staged loads, in order.
+    /// Merges the feed's staged loads, waiting for any load up to `awaited` that another process is staging.
+    /// `staged_ids` are the loads that this run has staged, in ascending order.
     pub fn merge_feed(
         &mut self,
         db: &mut Db,
         feed: &mut Feed,
         awaited: Option<i64>,
-        own: &[i64],
+        staged_ids: &[i64],
         report: &mut Report,
     ) -> Result<()> {
-        let (name, mut wait) = (feed.name.clone(), Wait::default());
+        let name = feed.name.clone();
+        let mut wait = Wait::default();
         while let Some(unfinished) = db.locked(Lock::Feed(&name), |db| self.merge_waiting(db, feed, report))? {
             if awaited.is_some_and(|awaited| awaited >= unfinished) {
                 wait.pause(db, unfinished)?;
@@ -80,12 +82,12 @@ impl Merger {
         }
         // Another process may have merged them first.
         let unmerged = report.files.iter().filter(|file| file.status == Status::Staged).filter_map(|file| file.load_id);
-        let open: Vec<i64> = unmerged.filter(|id| own.binary_search(id).is_ok()).collect();
+        let open: Vec<i64> = unmerged.filter(|id| staged_ids.binary_search(id).is_ok()).collect();
         report.note_merged(loads::with_ids(db, &open)?.iter());
         Ok(())
     }
 
-    /// Merges up to the first load that is still being staged, and returns that one's id.
+    /// Merges up to the first load that is still being staged, and returns its id.
     fn merge_waiting(&mut self, db: &mut Db, feed: &mut Feed, report: &mut Report) -> Result<Option<i64>> {
         feed.refresh(db)?;
         let unfinished = stage::recover(db, feed)?;
@@ -104,54 +106,54 @@ impl Merger {
                 }
                 other => other?,
             };
-            let goes_alone = |load: &Load| load.retry_of.is_some();
-            let goes_along = |load: &&Load| {
+            // A retry is merged alone.
+            let joins_batch = |load: &&Load| {
                 load.settings_hash == first.settings_hash
-                    && !goes_alone(first)
-                    && !goes_alone(load)
+                    && first.retry_of.is_none()
+                    && load.retry_of.is_none()
                     && unfinished.is_none_or(|id| load.id < id)
             };
-            batch.truncate(batch.iter().take_while(goes_along).count().max(1));
+            batch.truncate(batch.iter().take_while(joins_batch).count().max(1));
             self.merge_batch(db, feed, &settings, &mut batch, RowSource::Log, report)
-                .map_err(|error| stays_staged(error, &batch[0]))?;
+                .map_err(|error| with_staged_advice(error, &batch[0]))?;
         }
     }
 
     fn batch_size(&self) -> usize {
-        if self.has_steady_clock { 1 } else { self.sizer.next_size().min(MAX_FILES) }
+        if self.has_deterministic_clock { 1 } else { self.sizer.next_size().min(MAX_FILES) }
     }
 
-    /// Merges the loads whose rows are held, unless they must wait for others or the plan has changed. The caller holds the
-    /// feed's lock, and stages those that are left `staged`.
+    /// Merges the loads whose rows are buffered, unless they must wait for earlier loads or the plan has changed. The
+    /// caller holds the feed's lock, and must store the rows of any load that is left `staged`.
     pub fn merge_held(
         &mut self,
         db: &mut Db,
         feed: &mut Feed,
         settings: &Settings,
-        held: &Held,
-        mut own: &mut [Load],
+        held: &BufferedRows,
+        mut pending: &mut [Load],
         report: &mut Report,
     ) -> Result<()> {
         feed.refresh(db)?;
-        let Some(first) = own.first().map(|load| load.id) else { return Ok(()) };
+        let Some(first) = pending.first().map(|load| load.id) else { return Ok(()) };
         for status in [Status::Staging, Status::Staged] {
             if loads::with_status(db, feed.id, status, 1)?.first().is_some_and(|load| load.id < first) {
                 return Ok(());
             }
         }
-        while let Some(next) = own.iter().position(|load| load.status == Status::Staged) {
-            own = &mut own[next..];
-            let size = self.batch_size().min(own.len());
-            self.merge_batch(db, feed, settings, &mut own[..size], RowSource::Held(held), report)?;
-            if own[0].status == Status::Staged {
+        while let Some(next) = pending.iter().position(|load| load.status == Status::Staged) {
+            pending = &mut pending[next..];
+            let size = self.batch_size().min(pending.len());
+            self.merge_batch(db, feed, settings, &mut pending[..size], RowSource::Held(held), report)?;
+            if pending[0].status == Status::Staged {
                 break;
             }
         }
         Ok(())
     }
 
-    /// A load that is refused becomes `failed`, so that it does not hold up those after it. Where several are refused
-    /// together, each half is tried by itself. An error leaves the loads that are still open `staged`.
+    /// Merges a batch. A refused load becomes `failed`, so that it does not block later loads, and a refused batch is
+    /// bisected. An error leaves the unmerged loads `staged`.
     pub fn merge_batch(
         &mut self,
         db: &mut Db,
@@ -170,27 +172,27 @@ impl Merger {
                 Err(_) if batch.len() > 1 && !settings.has_tables() => return Ok(Bisection::Halve),
                 Err(error) => {
                     batch[0].fail(error.to_problem().into());
-                    Merged::default()
+                    MergeResult::default()
                 }
             };
-            self.conclude_batch(db, feed, settings, batch, merged, report)?;
+            self.finish_batch(db, feed, settings, batch, merged, report)?;
             // Loads are merged in order, and one may be left for the next batch.
             let is_unfinished = batch.iter().any(|load| load.status == Status::Staged);
             Ok(if is_unfinished { Bisection::Stop } else { Bisection::Continue })
         })
     }
 
-    fn conclude_batch(
+    fn finish_batch(
         &mut self,
         db: &mut Db,
         feed: &Feed,
         settings: &Settings,
         batch: &mut [Load],
-        merged: Merged,
+        merged: MergeResult,
         report: &mut Report,
     ) -> Result<()> {
         for load in batch.iter_mut().filter(|load| load.status == Status::Failed) {
-            self.turns.note(load);
+            self.order_guard.record_outcome(load);
             record_failure(db, feed, load)?;
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
@@ -203,7 +205,7 @@ impl Merger {
         Ok(())
     }
 
-    /// It may leave some of the loads staged.
+    /// Makes one attempt at merging a batch, which may leave some of the loads staged.
     fn try_batch(
         &mut self,
         db: &mut Db,
@@ -211,14 +213,14 @@ impl Merger {
         settings: &Settings,
         batch: &mut [Load],
         source: RowSource<'_>,
-    ) -> Result<Merged> {
-        if let Some(objection) = self.turns.objection(&batch[0]) {
-            batch[0].fail(objection.into());
-            return Ok(Merged::default());
+    ) -> Result<MergeResult> {
+        if let Some(problem) = self.order_guard.blocking_problem(&batch[0]) {
+            batch[0].fail(problem.into());
+            return Ok(MergeResult::default());
         }
         let converter = &Converter { zone: settings.zone.clone(), capacity: db.capacity() };
-        // History needs times that rise strictly, even if the clock does not.
-        let now = match self.has_steady_clock {
+        // History needs strictly increasing times, even if the clock goes back.
+        let now = match self.has_deterministic_clock {
             true => batch[0].id * time::MICROS_PER_SECOND,
             false => time::now().max(loads::last_finished(db, feed.id)?.map_or(0, |last| last + 1)),
         };
@@ -229,11 +231,12 @@ impl Merger {
         }
         let mut plan = planning::written_plan(db, feed, settings)?;
         if matches!(source, RowSource::Held(held) if !held.fits(&plan)) {
-            return Ok(Merged::default());
+            return Ok(MergeResult::default());
         }
-        plan.unmatched.iter().for_each(|warning| self.warn_once(warning.clone()));
+        plan.unmatched_paths.iter().for_each(|warning| self.warn_once(warning.clone()));
         let shared_tables: Vec<TableName> = plan.written_user_tables().into_iter().cloned().collect();
-        let merge = Merge { feed, settings, converter, source, now, threads: self.threads, purpose: Purpose::Load };
+        let merge =
+            Merge { feed, settings, converter, source, now, threads: self.threads, purpose: MergePurpose::Load };
         db.with_tables_locked(&Vec::from_iter(&shared_tables), |db| merge.run(db, &mut plan, batch, &mut self.sizer))
     }
 

@@ -5,11 +5,11 @@ mod admission;
 mod grouping;
 mod loader;
 mod merge;
+mod order_guard;
 pub mod planning;
 mod repeats;
 mod stagers;
 mod staging;
-mod turns;
 mod waiting;
 
 pub use grouping::{MAX_BYTES, MAX_FILES};

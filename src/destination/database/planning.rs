@@ -1,11 +1,11 @@
-//! Makes the plan that a feed's settings call for, and refuses one that cannot work before anything is written.
+//! Compiles a feed's plan against the database, and refuses an unworkable plan before anything is written.
 
 use indexmap::IndexSet;
 
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::shape::layout::{Layout, Tally};
-use crate::shape::plan::{self, CopyOptions, CopyPlan, Database, Existing, Plan, UserTable};
+use crate::shape::plan::{self, CopyOptions, CopyPlan, Database, ExistingTable, Plan, UserTable};
 use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::evolve;
@@ -18,23 +18,24 @@ struct Introspection<'a> {
 }
 
 impl Database for Introspection<'_> {
-    fn table(&mut self, name: &TableName) -> Result<Existing> {
+    fn table(&mut self, name: &TableName) -> Result<ExistingTable> {
         let db = &mut *self.db;
         let Some(part) = db.describe(name)? else {
-            return Ok(Existing::Absent(db.table_names()?.into_iter().collect()));
+            return Ok(ExistingTable::Absent(db.table_names()?.into_iter().collect()));
         };
-        // A table of ours may have been dropped, and its name taken by one of the user's.
-        Ok(match ledger::owners(db)?.remove(&name.to_string()).filter(|_| part.column("_load_id").is_some()) {
-            Some(owner) if owner == self.feed.name => {
-                Existing::Ours { table: db.table(name)?, has_rows: db.has_rows(name)? }
+        // A managed table may have been dropped, and its name reused for a user table.
+        let is_managed = part.column("_load_id").is_some();
+        Ok(match ledger::owners(db)?.remove(&name.to_string()) {
+            Some(owner) if is_managed && owner == self.feed.name => {
+                ExistingTable::Managed { table: db.table(name)?, has_rows: db.has_rows(name)? }
             }
-            Some(owner) => Existing::OtherFeeds(owner, db.table(name)?),
-            None => {
+            Some(owner) if is_managed => ExistingTable::OtherFeed(owner, db.table(name)?),
+            _ => {
                 let keys = db.indexes(name)?.into_iter().filter(|index| index.is_unique).collect();
-                Existing::Users(UserTable {
+                ExistingTable::User(UserTable {
                     part,
                     keys,
-                    foreign_keys: db.foreign_keys(name)?,
+                    foreign_keys: db.single_column_foreign_keys(name)?,
                     counts_writes: db.counts_writes_to(name)?,
                 })
             }
@@ -42,7 +43,7 @@ impl Database for Introspection<'_> {
     }
 }
 
-/// The written plan as it would be, with nothing stored.
+/// Compiles the written plan without storing anything.
 pub fn trial_plan(db: &mut Db, feed: &Feed, layout: &Layout, settings: &Settings) -> Result<Plan> {
     plan_for_database(db, feed, &mut layout.clone(), settings)
 }
@@ -65,7 +66,7 @@ pub fn require_rollback(db: &mut Db, table: &TableName) -> Result<()> {
     )))
 }
 
-/// The names that it gives are stored.
+/// Compiles the written plan, and stores the names that it assigns in the catalog.
 pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result<Plan> {
     let mut catalog = feed.catalog.clone();
     let plan = plan_for_database(db, feed, &mut catalog.layout, settings)?;
@@ -73,16 +74,16 @@ pub fn written_plan(db: &mut Db, feed: &mut Feed, settings: &Settings) -> Result
     Ok(plan)
 }
 
-/// The default plan for the staged rows that `tally` counts. The names that it gives are stored.
+/// Compiles the default plan for the staged rows that `tally` counts, and stores the names that it assigns.
 pub fn copy_plan(db: &mut Db, feed: &mut Feed, settings: &Settings, tally: &Tally) -> Result<CopyPlan> {
     let mut catalog = feed.catalog.clone();
     let plan = CopyPlan::new(&mut catalog.layout, tally, CopyOptions::of(settings));
     plan.tables.iter().try_for_each(|table| require_rollback(db, &table.spec.name))?;
-    for own in &plan.tables {
-        let stored = catalog.layout.main_tables.entry(own.spec.name.to_string()).or_default();
-        if own.parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
-            let table = evolve::ensure_table(db, feed, &own.spec)?;
-            evolve::name_parents(db, &table, &own.parents)?;
+    for table in &plan.tables {
+        let stored = catalog.layout.main_tables.entry(table.spec.name.to_string()).or_default();
+        if table.parents.len() > 1 && !std::mem::replace(&mut stored.names_parents, true) {
+            let main_table = evolve::ensure_table(db, feed, &table.spec)?;
+            evolve::allow_several_parents(db, &main_table, &table.parents)?;
         }
     }
     feed.save(db, catalog, |_| Ok(()))?;

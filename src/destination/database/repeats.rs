@@ -1,4 +1,4 @@
-//! Which files have been loaded before.
+//! Finds duplicate files and retries by their content hashes in the ledger.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::sql::db::Db;
 use crate::store::ledger;
 use crate::store::ledger::{Feed, loads, rejects};
 
-/// What the ledger knows of the content of some files.
+/// The ledger's loads that have the same content as some of the inputs.
 struct EarlierLoads {
     history: LoadHistory,
     by_id: HashMap<i64, Load>,
@@ -40,32 +40,33 @@ impl EarlierLoads {
 
     fn status_of(&self, db: &mut Db, load: &Load) -> Result<DuplicateStatus> {
         let Some(hash) = &load.content_hash else { return Ok(DuplicateStatus::New) };
-        let file = FileIdentity { name: db.as_in_ledger(&load.file_name)?, modified: load.file_modified };
+        let file = FileIdentity { name: db.escape_for_ledger(&load.file_name)?, modified: load.file_modified };
         Ok(self.history.status_of(hash, &file, self.takes_snapshots))
     }
 }
 
-/// Gives a file its bare hash if the ledger has it under that: from release 0.2, or from before its name identified
-/// rows. The names of its members were not recorded then, so only the very same file counts, or a retry by its name.
-pub fn adopt_bare_hashes(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], is_retry: bool) -> Result<()> {
-    let hashes: Vec<&str> = inputs.iter().filter_map(|input| input.bare_hash.as_deref()).collect();
+/// Switches a file to its content-only hash if the ledger has it under that hash: from release 0.2, or from before its
+/// name identified rows. Member names were not recorded then, so only the identical file matches, or for a retry a file
+/// of the same name.
+pub fn adopt_content_only_hashes(db: &mut Db, feed_id: i64, inputs: &mut [InputFile], is_retry: bool) -> Result<()> {
+    let hashes: Vec<&str> = inputs.iter().filter_map(|input| input.content_only_hash.as_deref()).collect();
     let earlier = loads::with_content(db, feed_id, &hashes)?;
     for input in inputs.iter_mut().filter(|input| input.is_live() && !earlier.is_empty()) {
-        let file_name = db.as_in_ledger(&input.load.file_name)?;
+        let file_name = db.escape_for_ledger(&input.load.file_name)?;
         let is_this_file = |load: &Load| {
             load.status != Status::Skipped
-                && load.content_hash == input.bare_hash
+                && load.content_hash == input.content_only_hash
                 && load.file_name == file_name
                 && (is_retry || load.file_modified == input.load.file_modified)
         };
         if earlier.iter().any(is_this_file) {
-            input.load.content_hash = input.bare_hash.clone();
+            input.load.content_hash = input.content_only_hash.clone();
         }
     }
     Ok(())
 }
 
-/// What [`skip_repeats`] will make of each file, if none repeats the load that is the latest by then.
+/// Predicts the result of [`skip_repeats`] for each file, assuming that no file repeats the latest load.
 pub fn duplicate_statuses(
     db: &mut Db,
     feed_id: i64,
@@ -76,14 +77,14 @@ pub fn duplicate_statuses(
     inputs.iter().map(|input| earlier.status_of(db, &input.load)).collect()
 }
 
-/// Skips the inputs whose content the feed already has, and notes of any other repeat what it repeats.
-/// Returns advice for the user if a skipped file was loaded by other settings than these.
+/// Skips the inputs whose content the feed already has, and sets `repeat_of` for snapshots that are reloaded. Returns
+/// advice for the user if a skipped file was loaded under different settings.
 pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings: &Settings) -> Result<Option<String>> {
     let mut earlier = EarlierLoads::read(db, feed.id, inputs, settings.takes_snapshots())?;
     if earlier.takes_snapshots && !earlier.history.is_empty() {
         earlier.history.latest_load_id = loads::latest(db, feed.id)?.map(|load| load.id);
     }
-    // For the hash of each earlier load's settings: if they map otherwise, whether `drop` would empty all tables.
+    // By settings hash: `None` if the mapping is unchanged, or else whether `drop` would empty all tables.
     let mut edits = HashMap::<&str, Option<bool>>::new();
     let mut advice = None;
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
@@ -103,81 +104,85 @@ pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
         };
         let hash = repeated.settings()?;
         if !edits.contains_key(hash) {
-            let is_edited = feed.settings(db, hash)?.maps_otherwise(settings);
-            edits.insert(hash, is_edited.then(|| has_own_tables(db, feed, settings)).transpose()?);
+            let is_edited = feed.settings(db, hash)?.maps_differently(settings);
+            edits.insert(hash, is_edited.then(|| are_all_tables_managed(db, feed, settings)).transpose()?);
         }
-        let way_out = match edits[hash] {
+        let remedy = match edits[hash] {
             Some(drop_empties_all) => {
-                let way_out = way_to_start_again(feed, repeated, drop_empties_all);
-                advice.get_or_insert_with(|| advice_on_edit(repeated, &way_out));
-                format!(", but the feed has changed since; {way_out}")
+                let remedy = reload_advice(feed, repeated, drop_empties_all);
+                advice.get_or_insert_with(|| advice_on_edit(repeated, &remedy));
+                format!(", but the feed has changed since; {remedy}")
             }
             None => "; --force loads it again".to_owned(),
         };
         input.load.repeat_of = Some(repeated.id);
-        input.load.skip(format!("the same content as {}{way_out}", repeated.title()));
+        input.load.skip(format!("the same content as {}{remedy}", repeated.title()));
     }
     Ok(advice)
 }
 
-/// Whether xmlstage has made all of the feed's tables.
-fn has_own_tables(db: &mut Db, feed: &Feed, settings: &Settings) -> Result<bool> {
+/// Whether the feed writes to no user table.
+fn are_all_tables_managed(db: &mut Db, feed: &Feed, settings: &Settings) -> Result<bool> {
     let owners = ledger::owners(db)?;
-    let is_of_user = |db: &mut Db, name: &str| -> Result<bool> {
+    let is_user_table = |db: &mut Db, name: &str| -> Result<bool> {
         Ok(owners.get(name) != Some(&feed.name) && db.describe(&TableName::parse(name))?.is_some())
     };
     for name in settings.file.tables().keys() {
-        if is_of_user(db, name.get_ref())? {
+        if is_user_table(db, name.get_ref())? {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-/// `drop` would leave the rows in the user's tables, to be added a second time.
-fn way_to_start_again(feed: &Feed, load: &Load, has_own_tables: bool) -> String {
+/// Says how to reload. `drop` is not suggested for user tables, whose rows it would leave to be added a second time.
+fn reload_advice(feed: &Feed, load: &Load, drop_empties_all: bool) -> String {
     let undo = format!("xmlstage undo {} takes that load back", load.id);
-    if has_own_tables { format!("{undo}, and xmlstage drop {} starts again", feed.name) } else { undo }
+    if drop_empties_all { format!("{undo}, and xmlstage drop {} starts again", feed.name) } else { undo }
 }
 
-fn advice_on_edit(load: &Load, way_out: &str) -> String {
+fn advice_on_edit(load: &Load, remedy: &str) -> String {
     format!(
         "the feed has changed since {}, and skipped files keep the rows that they were given then; \
-         --force loads a file on top, {way_out}",
+         --force loads a file on top, {remedy}",
         load.title()
     )
 }
 
-/// Gives each input the records that the last load of its content set aside, and skips it if there are none.
+/// Gives each input the records that the last load of its content rejected, and skips the input if there are none.
 pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings: &Settings) -> Result<()> {
     for input in inputs.iter_mut().filter(|input| input.is_live()) {
         let mut earlier = loads::with_content(db, feed.id, input.load.content_hash.as_deref().as_slice())?;
         earlier.retain(|load| load.status != Status::Skipped);
         let mut found = None;
-        for whole in earlier.iter().rev().filter(|load| load.retry_of.is_none()) {
-            if !found.insert((whole, rejects::outstanding(db, whole)?)).1.is_empty() {
+        for original in earlier.iter().rev().filter(|load| load.retry_of.is_none()) {
+            let outstanding = rejects::outstanding(db, original)?;
+            let has_rejects = !outstanding.is_empty();
+            found = Some((original, outstanding));
+            if has_rejects {
                 break;
             }
         }
-        let Some((whole, outstanding)) = found else {
+        let Some((original, outstanding)) = found else {
             input.load.skip("nothing to retry: no load has had this content".to_owned());
             continue;
         };
-        input.load.repeat_of = Some(whole.id);
+        input.load.repeat_of = Some(original.id);
         if let Some(waiting) = earlier.iter().find(|load| load.status == Status::Staged) {
             input.load.skip(format!("nothing to retry until load {} has been merged", waiting.id));
         } else if outstanding.is_empty() || input.outstanding.as_ref().is_some_and(|staged| *staged != outstanding) {
-            input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", whole.id));
+            input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", original.id));
         } else {
-            let unit = feed.settings(db, whole.settings()?)?.rejected_unit;
-            if unit != settings.rejected_unit {
+            let unit = feed.settings(db, original.settings()?)?.reject_record_path;
+            if unit != settings.reject_record_path {
                 return Err(Error::Usage(format!(
                     "--retry-rejects needs the record that load {} had: --record {}",
-                    whole.id,
+                    original.id,
                     unit.unwrap_or_default()
                 )));
             }
-            (input.load.retry_of, input.load.repeat_of) = (Some(whole.id), whole.repeat_of.or(Some(whole.id)));
+            input.load.retry_of = Some(original.id);
+            input.load.repeat_of = original.repeat_of.or(Some(original.id));
             input.outstanding = Some(outstanding);
         }
     }

@@ -1,4 +1,4 @@
-//! Other processes that read a run's files, and stage them under the ids that the run gives them.
+//! The interface to remote processes that read a run's files and stage them under load ids from the driver.
 
 use std::path::PathBuf;
 
@@ -7,23 +7,34 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::ingest::InputFile;
 use crate::problem::{Problems, Warning};
-use crate::shape::account::Values;
+use crate::shape::account::ValueReport;
 
 pub trait Stagers {
-    /// Takes some files off the front of the list.
+    /// Surveys the first few files, and removes them from the list.
     fn survey(&mut self, files: &mut &[PathBuf]) -> Result<Vec<InputFile>>;
-    /// For each live input, the problems that fail it, if any do.
+    /// Returns for each live input the problems that fail it, if any.
     fn validate(&mut self, inputs: &[InputFile]) -> Result<Vec<Option<Problems>>>;
-    /// One for each live input. The ledger then has the rest.
+    /// Stages the live inputs and returns a result for each. The rest of each outcome is in the ledger.
     fn stage(&mut self, feed: &str, inputs: &[InputFile]) -> Result<Vec<StagedFile>>;
 }
 
-/// What a report says of a staged file, and the ledger does not keep.
+/// The parts of a staged file's report that the ledger does not store.
 #[derive(Serialize, Deserialize)]
 pub struct StagedFile {
     pub load_id: i64,
     pub rejected_records: u64,
     pub warnings: Vec<Warning>,
-    pub values: Values,
+    pub values: ValueReport,
     pub mapped_rows: Vec<u64>,
+}
+
+/// Has the stagers validate the live inputs, and fails the invalid ones.
+pub(super) fn prevalidate_remotely(stagers: &mut dyn Stagers, inputs: &mut [InputFile]) -> Result<()> {
+    let verdicts = stagers.validate(inputs)?;
+    for (input, verdict) in inputs.iter_mut().filter(|input| input.is_live()).zip(verdicts) {
+        if let Some(problems) = verdict {
+            input.load.fail(problems);
+        }
+    }
+    Ok(())
 }

@@ -1,18 +1,18 @@
-//! The staging tables as a destination, and the same reading with no rows kept.
+//! The staging tables as a destination, and a validation pass that discards the rows.
 
 use std::ops::Range;
 
 use crate::error::Result;
 use crate::ingest::{self, Destination, FeedTarget, InputFile, Reading};
 use crate::load::Load;
-use crate::shape::catalog::Catalog;
+use crate::shape::catalog::FeedCatalog;
 use crate::shape::plan::Plan;
 use crate::shape::sink::Batch;
 use crate::store::stage::StagingSink;
 use crate::value::{Capacity, Converter};
 
-/// Reads the live files of one feed into `sink`. With none, only what there is to say of each file is kept.
-/// Returns the ids that were drawn but not used.
+/// Reads the live files of one feed into `sink`. Without a sink, only the files' reports are filled. Returns the ids
+/// that were allocated but not used.
 pub(super) fn stage_files(
     reading: &Reading,
     feed: FeedTarget<'_>,
@@ -29,10 +29,10 @@ pub(super) fn stage_files(
 /// Fails the files that break the XSD, before they can change a layout.
 pub fn prevalidate(reading: &Reading, files: &mut [InputFile]) -> Result<()> {
     let converter = &Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED };
-    let no_tables = FeedTarget { catalog: &Catalog::default(), plan: None, fold: None };
+    let no_tables = FeedTarget { catalog: &FeedCatalog::default(), plan: None, fold: None };
     let admitted: Vec<Load> = files.iter().map(|file| file.load.clone()).collect();
     stage_files(reading, no_tables, converter, None, files)?;
-    // The ledger is yet to hear of the files that have passed, and they are read again.
+    // Valid files are not registered yet and will be read again, so their loads are reset.
     for (file, load) in files.iter_mut().zip(admitted).filter(|(file, _)| file.is_live()) {
         file.load = load;
     }

@@ -1,4 +1,4 @@
-//! Waiting for a load that another process is staging.
+//! Waits for a load that another process is staging.
 
 use std::time::{Duration, Instant};
 
@@ -14,12 +14,12 @@ const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Wait {
-    /// The load that is waited for, and since when. The time is gone once the user has been told.
+    /// The id of the awaited load and the start of the wait. The start is cleared once the user has been warned.
     current: Option<(i64, Option<Instant>)>,
 }
 
 impl Wait {
-    /// Sleeps a little, and names the load once it has held things up for long.
+    /// Sleeps briefly, and warns once if the load has blocked the run for long.
     pub fn pause(&mut self, db: &mut Db, load_id: i64) -> Result<()> {
         self.current.take_if(|(awaited, _)| *awaited != load_id);
         let (_, since) = self.current.get_or_insert((load_id, Some(Instant::now())));

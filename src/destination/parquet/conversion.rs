@@ -1,13 +1,13 @@
-//! Writes the rows of some files as they are delivered, and holds them in case they need a merge.
+//! Writes the rows of files as they are delivered, and keeps a copy in case they need a merge.
 
 use serde::{Deserialize, Serialize};
 
 use super::held::HeldFiles;
 use super::output::TableOutput;
 use super::reports::REJECTS;
-use super::tables::{RowState, Tables};
+use super::tables::{ParquetTables, RowState};
 use crate::changes::{Counts, TableCounts};
-use crate::columnar::Writer;
+use crate::columnar::ParquetWriter;
 use crate::error::Result;
 use crate::ingest::{self, CompiledFeed, Destination, FeedTarget, FileReport, InputFile, Reading, Submit};
 use crate::load::Status;
@@ -17,14 +17,14 @@ use crate::shape::sink::Batch;
 
 #[derive(Serialize, Deserialize)]
 pub struct TaskOutcome {
-    /// Each with the hash of its content.
+    /// Each file's report and content hash.
     pub files: Vec<(FileReport, Option<String>)>,
     pub tables: TableCounts,
 }
 
 pub struct Converted {
     pub outcome: TaskOutcome,
-    pub writer: Writer,
+    pub writer: ParquetWriter,
     /// `None` if no rows can need a merge.
     pub held: Option<HeldFiles>,
 }
@@ -32,8 +32,8 @@ pub struct Converted {
 /// Converts the files that `files` submits. One thread reads them while another encodes their rows.
 pub fn convert_files(
     reading: &Reading,
-    tables: &Tables,
-    writer: Writer,
+    tables: &ParquetTables,
+    writer: ParquetWriter,
     files: impl FnOnce(Submit<'_, InputFile>) -> Result<()>,
 ) -> Result<Converted> {
     let mut conversion = Conversion::new(reading, tables, writer)?;
@@ -47,14 +47,14 @@ pub fn convert_files(
 }
 
 /// The counts of the tables that have rows.
-pub(super) fn written_rows(writer: &Writer) -> TableCounts {
+pub(super) fn written_rows(writer: &ParquetWriter) -> TableCounts {
     let filled = writer.counts().filter(|&(name, rows)| rows > 0 && name != REJECTS);
     filled.map(|(name, inserted)| (name.to_owned(), Counts { inserted, ..Counts::default() })).collect()
 }
 
 struct Conversion<'a> {
     reading: &'a Reading,
-    tables: &'a Tables,
+    tables: &'a ParquetTables,
     output: TableOutput,
     file: MappedFile,
     merge: Option<PossibleMerge>,
@@ -67,7 +67,7 @@ struct PossibleMerge {
 }
 
 impl<'a> Conversion<'a> {
-    fn new(reading: &'a Reading, tables: &'a Tables, writer: Writer) -> Result<Self> {
+    fn new(reading: &'a Reading, tables: &'a ParquetTables, writer: ParquetWriter) -> Result<Self> {
         let mut merge = None;
         if let Some(plan) = tables.plan()
             && tables.state == RowState::Merged
@@ -86,7 +86,9 @@ impl<'a> Conversion<'a> {
 
     fn write_rows(&mut self, plan: &Plan, file: &mut InputFile, rows: &mut MappedFile) -> Result<()> {
         let mut conflicts = self.merge.as_mut().map(|merge| &mut merge.conflicts);
-        if let Some(conflicts) = conflicts.as_mut().filter(|_| file.load.repeat_of.is_some()) {
+        if file.load.repeat_of.is_some()
+            && let Some(conflicts) = &mut conflicts
+        {
             conflicts.raise(Conflict::Removal);
             conflicts.commit()?;
         }
@@ -97,7 +99,7 @@ impl<'a> Conversion<'a> {
             interrupt: &self.reading.options.selection.interrupt,
             output: Some(&mut self.output),
             conflicts,
-            // The values of rejected records can be counted only now, so all of those must be found.
+            // The values of rejected records can be counted only now, so every reject must be found.
             stops_at_conflict: file.account.is_none(),
         };
         file.take_faults(delivered.build(&file.load, rows)?)
@@ -128,7 +130,9 @@ impl Destination for Conversion<'_> {
     fn end_file(&mut self, _: usize, mut file: InputFile) -> Result<()> {
         let plan = self.tables.plan();
         let mut rows = std::mem::replace(&mut self.file, MappedFile::new(plan));
-        if let Some(plan) = plan.filter(|_| file.is_live()) {
+        if file.is_live()
+            && let Some(plan) = plan
+        {
             self.write_rows(plan, &mut file, &mut rows)?;
         }
         if file.is_live() {

@@ -17,7 +17,7 @@ pub struct HeldFiles {
     pub(super) loads: Vec<HeldLoad>,
     pub(super) rows: MappedFile,
     pub needs_merge: bool,
-    /// The hashes of their keys and scopes.
+    /// The hashes of the rows' keys and scopes.
     hashes: Spool,
 }
 
@@ -48,7 +48,7 @@ impl HeldFiles {
         Ok(saved)
     }
 
-    /// The files of all tasks, in their order. `None` if they need no merge.
+    /// Reads back the files of all tasks, in task order. Returns `None` if they need no merge.
     pub fn restore(plan: &Plan, tasks: Vec<SavedFiles>) -> Result<Option<Self>> {
         let mut all = Self::new(plan);
         if !tasks.iter().any(|task| task.needs_merge) {
@@ -90,11 +90,11 @@ impl SavedFiles {
         file.flush().and_then(|()| file.get_ref().sync_all()).map_err(failed)
     }
 
-    fn read(&self, name: &str, mut each: impl FnMut(Rows) -> Result<()>) -> Result<()> {
+    fn read(&self, name: &str, mut on_page: impl FnMut(Rows) -> Result<()>) -> Result<()> {
         let failed = |cause| self.failure(cause);
         let mut file = BufReader::new(File::open(self.folder.join(name)).map_err(failed)?);
         while !file.fill_buf().map_err(failed)?.is_empty() {
-            each(Rows::restore(&mut file).map_err(failed)?)?;
+            on_page(Rows::restore(&mut file).map_err(failed)?)?;
         }
         Ok(())
     }

@@ -2,28 +2,29 @@
 
 use super::conversion::written_rows;
 use super::held::HeldFiles;
-use super::tables::{RowState, Tables, WrittenTable, written_tables};
+use super::tables::{ParquetTables, RowState, WrittenTable, written_tables};
 use crate::changes::TableCounts;
-use crate::columnar::Writer;
+use crate::columnar::ParquetWriter;
 use crate::destination::scratch::{MergedLoads, ScratchMerge};
 use crate::error::{Error, Result};
 use crate::ingest::{Manifest, Reading};
 use crate::load::Load;
 use crate::problem::Warnings;
-use crate::shape::plan::EmptyDatabase;
+use crate::shape::plan::{ColumnId, EmptyDatabase};
 use crate::sql::db::Db;
 use crate::store::dump;
 use crate::store::ledger::rejects;
-use crate::store::merge::Purpose;
+use crate::store::merge::MergePurpose;
 use crate::value::{Checksum, Rows, Value};
 
-/// Gives an empty writer the merged state, and the manifest how each load has ended. Returns the tables' counts.
+/// Writes the merged rows to an empty writer, and records each load's outcome in the manifest. Returns the tables'
+/// counts.
 pub fn write_merged(
     reading: &Reading,
-    tables: &Tables,
+    tables: &ParquetTables,
     held: HeldFiles,
     manifest: &mut Manifest,
-    writer: &mut Writer,
+    writer: &mut ParquetWriter,
 ) -> Result<TableCounts> {
     let (feed, plan) = tables.feeds.first().zip(tables.plan()).ok_or_else(|| Error::internal("there is no plan"))?;
     let merge = ScratchMerge {
@@ -32,7 +33,7 @@ pub fn write_merged(
         known_tables: &mut EmptyDatabase,
         converter: &tables.converter,
         now: tables.now,
-        purpose: Purpose::Convert,
+        purpose: MergePurpose::Convert,
     };
     let MergedLoads { mut db, feed_id, loads, mut warnings } = merge.run(held.loads, held.rows)?;
     for load in &loads {
@@ -42,7 +43,7 @@ pub fn write_merged(
         copy_table(&mut db, table, &mut |rows| writer.write(index, &rows))?;
         writer.commit()?;
     }
-    rejects::each_loaded(&mut db, feed_id, &mut |rows| writer.write(tables.rejects_index(), &rows))?;
+    rejects::for_each_open(&mut db, feed_id, &mut |rows| writer.write(tables.rejects_index(), &rows))?;
     writer.commit()?;
     Ok(written_rows(writer))
 }
@@ -64,23 +65,26 @@ fn note_outcome(manifest: &mut Manifest, load: &Load, warnings: Warnings) -> Res
     Ok(())
 }
 
-/// Passes on a table's rows with its columns in Parquet. A `_hash` that the database does not keep is computed.
-fn copy_table(db: &mut Db, table: &WrittenTable<'_>, each: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
+/// Reads a table's rows with the columns that it has in Parquet. Computes `_hash` if the database does not store it.
+fn copy_table(db: &mut Db, table: &WrittenTable<'_>, on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
     let columns: Vec<_> = table.columns.iter().map(|column| (column.name.as_str(), column.column_type)).collect();
     let plan = table.plan;
-    let missing_hash = columns.iter().position(|&(name, _)| name == "_hash").filter(|_| !plan.mode.has_checksums());
+    let hash_column = columns.iter().position(|&(name, _)| name == "_hash");
     let first_mapped = columns.len() - plan.columns.len();
-    let checksummed = plan.checksummed();
+    let checksummed = plan.checksummed_columns();
     let mut checksum = Checksum::default();
     dump::stored_rows(db, table.name, &columns, &mut |mut rows| {
-        if let Some(hash_column) = missing_hash {
+        if !plan.mode.has_checksums()
+            && let Some(hash_column) = hash_column
+        {
             for index in 0..rows.len() {
                 let row = rows.row(index);
-                let named = |&column: &usize| (plan.columns[column].name(), row.get(first_mapped + column));
+                let named =
+                    |&column: &ColumnId| (plan.columns[column].name(), row.get(first_mapped + usize::from(column)));
                 let hash = checksum.of(checksummed.iter().map(named));
                 rows.set(index, hash_column, Value::Bytes(&hash));
             }
         }
-        each(rows)
+        on_rows(rows)
     })
 }

@@ -1,7 +1,7 @@
 //! The destination of `convert` and `read`: Parquet files, or Arrow data in memory.
 //!
-//! A `conversion` writes rows as they are delivered, and notes their keys. Only if that turns out not to be the merged
-//! state are the rows that it has held merged, and the `merged` tables written in place of the first.
+//! A `conversion` writes rows as they are delivered, and records their keys. Only if those rows turn out to differ from
+//! the merged state are the `held` copies merged, and the `merged` tables written instead.
 
 mod conversion;
 mod dimensions;
@@ -15,4 +15,4 @@ pub use conversion::{Converted, TaskOutcome, convert_files};
 pub use held::{HeldFiles, SavedFiles};
 pub use merged::write_merged;
 pub use reports::{REJECTS, file_row, files_schema, rejects_schema};
-pub use tables::{RowState, Tables};
+pub use tables::{ParquetTables, RowState};

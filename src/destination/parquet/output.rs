@@ -1,21 +1,20 @@
 //! Gathers the delivered rows of a written plan into batches for the writer.
 
 use super::dimensions::Dimensions;
-use super::tables::{Tables, system_columns};
-use crate::columnar::Writer;
+use super::tables::{ParquetTables, system_columns};
+use crate::columnar::ParquetWriter;
 use crate::error::Result;
 use crate::rows::{BuiltRow, RowOutput};
-use crate::shape::plan::Mode;
+use crate::shape::plan::{Mode, PerTable, TableId};
 use crate::value::{Rows, Value};
 
 const BATCH_BYTES: usize = 1 << 20;
 
 pub(super) struct TableOutput {
-    pub writer: Writer,
+    pub writer: ParquetWriter,
     dimensions: Dimensions,
-    /// One for each table of the plan.
-    formats: Vec<RowFormat>,
-    /// The index of a table, and its rows that the writer does not have yet.
+    formats: PerTable<RowFormat>,
+    /// A table's index, and its rows that have not been passed to the writer yet.
     pending: (usize, Rows),
 }
 
@@ -26,8 +25,8 @@ struct RowFormat {
 }
 
 impl TableOutput {
-    pub fn new(tables: &Tables, writer: Writer) -> Self {
-        let mut formats = Vec::new();
+    pub fn new(tables: &ParquetTables, writer: ParquetWriter) -> Self {
+        let mut formats = PerTable::new();
         for table in tables.plan().into_iter().flat_map(|plan| &plan.tables) {
             let system = || system_columns(table, tables.state);
             formats.push(RowFormat {
@@ -52,8 +51,9 @@ impl TableOutput {
 }
 
 impl RowOutput for TableOutput {
-    fn write(&mut self, table: usize, row: &BuiltRow<'_>) -> Result<()> {
+    fn write(&mut self, table: TableId, row: &BuiltRow<'_>) -> Result<()> {
         let RowFormat { is_dimension, has_deleted_at, width } = self.formats[table];
+        let table = usize::from(table);
         if is_dimension && !self.dimensions.is_new(table, &row.checksum)? {
             return Ok(());
         }

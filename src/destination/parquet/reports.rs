@@ -1,4 +1,4 @@
-//! The two tables that tell of the inputs: `_files` and `_rejects`.
+//! The two tables that describe the inputs: `_files` and `_rejects`.
 
 use crate::columnar::TableSchema;
 use crate::load::Load;
@@ -22,7 +22,7 @@ pub fn files_schema() -> TableSchema {
     TableSchema::plain("_files", &columns)
 }
 
-/// A repeat has no id of its own.
+/// Returns a file's row of `_files`. `has_id` is false for a skipped duplicate.
 pub fn file_row(load: &Load, has_id: bool) -> Rows {
     let values = [
         has_id.then_some(load.id).into(),
@@ -39,7 +39,7 @@ pub fn file_row(load: &Load, has_id: bool) -> Rows {
     rows
 }
 
-/// As the ledger has them.
+/// The schema of `_rejects`, with the same columns as in the ledger.
 pub fn rejects_schema() -> TableSchema {
     TableSchema::plain(REJECTS, &rejects::COLUMNS)
 }

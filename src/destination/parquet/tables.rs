@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::reports::rejects_schema;
-use crate::columnar::{CAPACITY, Column, TableSchema, check_table_name};
+use crate::columnar::{CAPACITY, ParquetColumn, TableSchema, check_table_name};
 use crate::error::Result;
 use crate::ingest::{CompiledFeed, Outline, Reading, Shaping};
-use crate::shape::described::Described;
+use crate::shape::described::DescribedTable;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{EmptyDatabase, Mode, Plan, TablePlan};
 use crate::shape::table::TableName;
@@ -22,8 +22,8 @@ pub enum RowState {
     AsDelivered,
 }
 
-pub struct Tables {
-    /// The tables of each feed in turn, and last `_rejects`. Those of a written plan are followed by their histories.
+pub struct ParquetTables {
+    /// The tables of each feed in turn, and last `_rejects`. A written plan's tables are followed by their histories.
     pub schemas: Vec<TableSchema>,
     pub feeds: Vec<CompiledFeed>,
     /// For each feed, the index of its first schema.
@@ -33,7 +33,7 @@ pub struct Tables {
     pub(super) now: i64,
 }
 
-impl Tables {
+impl ParquetTables {
     /// Refuses a feed that cannot be converted, before any file is read.
     pub fn check_feed(settings: &Settings, state: RowState) -> Result<()> {
         let tables = settings.file.tables();
@@ -85,8 +85,8 @@ impl Tables {
     }
 }
 
-fn default_schema(table: &Described) -> TableSchema {
-    let column = |(name, column_type): &(String, ColumnType)| Column {
+fn default_schema(table: &DescribedTable) -> TableSchema {
+    let column = |(name, column_type): &(String, ColumnType)| ParquetColumn {
         name: name.clone(),
         column_type: *column_type,
         path: table.origins.get(name).cloned(),
@@ -98,8 +98,8 @@ fn default_schema(table: &Described) -> TableSchema {
 pub(super) struct WrittenTable<'a> {
     pub name: &'a TableName,
     pub plan: &'a TablePlan,
-    /// The system columns, and then those of the plan.
-    pub columns: Vec<Column>,
+    /// The system columns, followed by the plan's columns.
+    pub columns: Vec<ParquetColumn>,
 }
 
 /// The plan's tables in its order, and then any histories.
@@ -108,8 +108,10 @@ pub(super) fn written_tables(plan: &Plan, state: RowState) -> Vec<WrittenTable<'
     for table in &plan.tables {
         tables.push(WrittenTable::new(&table.name, table, system_columns(table, state)));
     }
-    for table in plan.tables.iter().filter(|_| state == RowState::Merged) {
-        if let Some(history) = &table.history {
+    for table in &plan.tables {
+        if state == RowState::Merged
+            && let Some(history) = &table.history
+        {
             let system = &history.columns[..history.columns.len() - table.columns.len()];
             let system = system.iter().map(|(name, column_type)| (name.as_str(), *column_type));
             tables.push(WrittenTable::new(&history.name, table, system));
@@ -118,7 +120,7 @@ pub(super) fn written_tables(plan: &Plan, state: RowState) -> Vec<WrittenTable<'
     tables
 }
 
-/// `output` fills them in this order. Unlike in a database, every table has `_hash`.
+/// `output` fills these columns in this order. Unlike in a database, every table has `_hash`.
 pub(super) fn system_columns(table: &TablePlan, state: RowState) -> impl Iterator<Item = (&str, ColumnType)> {
     let is_child = table.parent().is_some();
     let columns = [
@@ -127,18 +129,18 @@ pub(super) fn system_columns(table: &TablePlan, state: RowState) -> impl Iterato
         ("_load_id", ColumnType::BigInt, true),
         ("_pos", ColumnType::Integer, is_child),
         ("_hash", ColumnType::Checksum, true),
-        ("_deleted_at", ColumnType::Timestamp, table.marks_deletion() && state == RowState::Merged),
+        ("_deleted_at", ColumnType::Timestamp, table.has_soft_deletes() && state == RowState::Merged),
     ];
     columns.into_iter().filter_map(|(name, column_type, applies)| applies.then_some((name, column_type)))
 }
 
 impl<'a> WrittenTable<'a> {
     fn new(name: &'a TableName, plan: &'a TablePlan, system: impl Iterator<Item = (&'a str, ColumnType)>) -> Self {
-        let system = system.map(|(name, column_type)| Column { name: name.to_owned(), column_type, path: None });
-        let mapped = plan.columns.iter().enumerate().map(|(index, column)| Column {
+        let system = system.map(|(name, column_type)| ParquetColumn { name: name.to_owned(), column_type, path: None });
+        let mapped = plan.columns.iter_enumerated().map(|(id, column)| ParquetColumn {
             name: column.name().to_owned(),
             column_type: column.stored.column_type,
-            path: plan.paths_of(index),
+            path: plan.paths_of(id),
         });
         Self { name, plan, columns: system.chain(mapped).collect() }
     }

@@ -1,12 +1,12 @@
-//! The cautious type that follows from the values seen in one place.
+//! Infers a conservative type from the values seen at one element or attribute.
 
 use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Capacity, ColumnType, Converter};
 
-/// Words in the names of values that look like numbers but are not.
-const LABELS: [&str; 21] = [
+/// Words in the names of values that look like numbers but are identifiers.
+const IDENTIFIER_WORDS: [&str; 21] = [
     "zip",
     "zipcode",
     "postal",
@@ -29,17 +29,17 @@ const LABELS: [&str; 21] = [
     "release",
     "revision",
 ];
-/// Last words that make a number of a label, as in `accountBalance`.
-const MEASURES: [&str; 8] = ["amount", "balance", "count", "price", "quantity", "size", "total", "year"];
-/// On either side of a decimal's point. Every engine holds as many.
+/// Final words that mark a name as numeric despite a word from [`IDENTIFIER_WORDS`], as in `accountBalance`.
+const MEASURE_WORDS: [&str; 8] = ["amount", "balance", "count", "price", "quantity", "size", "total", "year"];
+/// The maximum digits on either side of a decimal point. Every engine can store this many.
 const MAX_DIGITS: usize = 18;
-/// No value of any kind but text is longer.
+/// Any longer value is text.
 pub(super) const MAX_BYTES: usize = 48;
 
 /// Part of the stored catalog: the serialised names never change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum ValueKind {
     Integer,
     Decimal,
     Boolean,
@@ -48,8 +48,8 @@ pub enum Kind {
     Text,
 }
 
-impl Kind {
-    /// Widens the kind of the values so far to take one more.
+impl ValueKind {
+    /// Widens the kind of the values seen so far to include `text`.
     #[inline]
     pub fn note(known: &mut Option<Self>, text: &str) {
         if *known != Some(Self::Text) {
@@ -57,7 +57,7 @@ impl Kind {
         }
     }
 
-    /// `None` stands for no value at all.
+    /// The narrowest kind that includes both. `None` means that no value has been seen.
     pub(super) fn joined(first: Option<Self>, second: Option<Self>) -> Option<Self> {
         match (first, second) {
             (None, only) | (only, None) => only,
@@ -67,15 +67,16 @@ impl Kind {
         }
     }
 
-    /// The kind of such values under a local name.
+    /// Adjusts the kind for a local name: numbers under a name such as `zip` are text.
     pub fn under_name(self, name: &str) -> Self {
         if !matches!(self, Self::Integer | Self::Decimal) {
             return self;
         }
         let name = name.to_snake_case();
-        let is_measure = name.rsplit('_').next().is_some_and(|last| MEASURES.contains(&last));
-        let is_label = |word: &str| LABELS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
-        if name.split('_').any(is_label) && !is_measure { Self::Text } else { self }
+        let is_measure = name.rsplit('_').next().is_some_and(|last| MEASURE_WORDS.contains(&last));
+        let is_identifier =
+            |word: &str| IDENTIFIER_WORDS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        if name.split('_').any(is_identifier) && !is_measure { Self::Text } else { self }
     }
 
     pub fn column_type(self) -> ColumnType {
@@ -89,7 +90,7 @@ impl Kind {
         }
     }
 
-    /// `00417`, `+5` and ` 5` are text, since a number would not give them back.
+    /// `00417`, `+5` and ` 5` are text, since a numeric column would not preserve them.
     fn of(text: &str) -> Self {
         let is_exactly = |column: ColumnType| {
             let converter = Converter { zone: jiff::tz::TimeZone::UTC, capacity: Capacity::UNLIMITED };

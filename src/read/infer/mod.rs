@@ -1,7 +1,7 @@
-//! A model from the documents themselves, for feeds with no XSD.
+//! Infers a model from the documents themselves, for feeds with no XSD.
 //!
-//! Without `infer`, the elements of one name have one shape, and every value is text. With it, they have a shape under
-//! each name of a parent, so that `<value>` can be a date in one and a number in another.
+//! Without `infer`, all elements of one name share a shape, and every value is text. With `infer`, there is one shape
+//! for each name and parent name, so that `<value>` can be a date under one parent and a number under another.
 
 mod kind;
 mod model;
@@ -10,8 +10,8 @@ mod scan;
 mod scanner;
 mod shapes;
 
-pub use kind::Kind;
+pub use kind::ValueKind;
 pub use roots::{Root, roots};
-pub use scan::{Scan, ScanOptions};
+pub use scan::{FileScan, ScanOptions};
 pub use scanner::scan;
 pub use shapes::Shapes;

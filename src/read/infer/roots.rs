@@ -1,11 +1,11 @@
-//! Finds the root elements of a source, which say what feed it belongs to.
+//! Finds the root elements of a source, which determine the feed that it belongs to.
 
 use serde::{Deserialize, Serialize};
 
 use crate::problem::{Position, Problem, Violation};
 use crate::read::input::Source;
 use crate::read::model::Name;
-use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
+use crate::read::xml::{Context, Handler, Keep, ReadOptions, Stop, Tag};
 
 /// The root element of a document.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ impl Root {
     }
 }
 
-/// The roots of a source's documents, each name once. Only what may hold several is read to its end.
+/// Returns the distinct roots of a source's documents. Only a file that may hold several is read to its end.
 pub fn roots(source: &Source, options: &ReadOptions) -> Result<Vec<Root>, Stop> {
     let mut finder = RootFinder { roots: Vec::new(), member: None };
     source.skim(options, &mut finder)?;
@@ -44,12 +44,6 @@ impl Handler for RootFinder {
             let name = Name::new(tag.namespace, tag.local);
             self.roots.push(Root { name, member: self.member.clone(), position: tag.position });
         }
-        if context.may_have_more { Ok(Keep::Nothing) } else { Err(Stop::Enough) }
-    }
-
-    fn text(&mut self, _: &str) {}
-
-    fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
-        Ok(())
+        if context.may_have_more { Ok(Keep::Nothing) } else { Err(Stop::SkipRest) }
     }
 }

@@ -1,4 +1,4 @@
-//! Which names one file has shown, and where.
+//! The result of scanning one file: which names occur in it, and where.
 
 use std::collections::BTreeMap;
 
@@ -6,98 +6,104 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
+use super::kind::ValueKind;
 use crate::read::model::Name;
 
-/// Stands for the namespace of every element when namespaces are ignored. No document can declare it.
+/// The namespace of every element when namespaces are ignored. No document can declare this one.
 pub(super) const ANY_NAMESPACE: &str = "\0";
 
 #[derive(Debug, Clone, Copy)]
 pub struct ScanOptions {
     pub ignore_namespaces: bool,
-    /// Tell elements apart by their parents' names too, and note the kinds of their values.
+    /// Distinguish elements by their parents' names too, and record the kinds of their values.
     pub is_typed: bool,
 }
 
+/// One child name of an element.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Sighting {
+pub(super) struct ChildStats {
     /// The child's index in [`Scan::elements`].
     pub element: usize,
-    /// The number of the parent that it was last seen in.
+    /// The serial number of the parent in which the child last occurred.
     pub parent: u64,
     pub repeats: bool,
 }
 
-/// What one file shows of the elements that share a shape. Names are indexes into [`Scan::names`].
+/// One file's statistics for the elements that share a shape. Names are indexes into [`Scan::names`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Seen {
+pub(super) struct ElementStats {
     pub name: usize,
     pub parent: Option<usize>,
-    pub attributes: IndexMap<usize, Option<Kind>, FxBuildHasher>,
-    pub children: IndexMap<usize, Sighting, FxBuildHasher>,
-    pub text_kind: Option<Kind>,
-    /// How many of them are open.
+    pub attributes: IndexMap<usize, Option<ValueKind>, FxBuildHasher>,
+    pub children: IndexMap<usize, ChildStats, FxBuildHasher>,
+    pub text_kind: Option<ValueKind>,
+    /// The number of occurrences that are open.
     pub open: usize,
-    /// How many occurrences have text, how many of those have children too, and how many only children.
+    /// The numbers of occurrences with text, with both text and children, and with children only.
     pub with_text: u64,
     pub mixed: u64,
     pub with_children_only: u64,
-    /// In the occurrences with both: the bytes of their own text, and of all that they hold.
+    /// Over the mixed occurrences: `(bytes of direct text, bytes of all content)`.
     pub mixed_bytes: (usize, usize),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Scan {
+pub struct FileScan {
     pub(super) names: Vec<Name>,
-    pub(super) elements: Vec<Seen>,
+    pub(super) elements: Vec<ElementStats>,
     /// Indexes into `elements`.
     pub(super) roots: IndexSet<usize>,
     pub(super) is_typed: bool,
     pub(super) prefixes: BTreeMap<String, String>,
-    /// The attributes, and the elements with a text of their own.
+    /// The number of attributes, plus the number of elements that directly contain text.
     pub values: u64,
     /// Some element has an `xsi:type`.
     pub(super) names_types: bool,
 }
 
-impl Scan {
+impl FileScan {
     /// Whether the file may fill a `_type` or an `_extra` that the model of its shapes does not foresee.
     pub fn may_fill_spare_columns(&self) -> bool {
-        self.names_types || self.elements.iter().any(|seen| seen.mixed > 0)
+        self.names_types || self.elements.iter().any(|stats| stats.mixed > 0)
     }
 
     pub(super) fn reset_counts(&mut self) {
         self.values = 0;
-        for seen in &mut self.elements {
-            (seen.with_text, seen.mixed, seen.with_children_only, seen.mixed_bytes) = (0, 0, 0, (0, 0));
+        for stats in &mut self.elements {
+            stats.with_text = 0;
+            stats.mixed = 0;
+            stats.with_children_only = 0;
+            stats.mixed_bytes = (0, 0);
         }
     }
 
-    /// Takes in the scan of another part of the file, which has the same names in the same places.
+    /// Adds the scan of another part of the file, which must have the same names in the same places.
     pub(super) fn add(&mut self, other: &Self) {
         self.values += other.values;
         self.names_types |= other.names_types;
-        for (own, other) in self.elements.iter_mut().zip(&other.elements) {
-            own.text_kind = Kind::joined(own.text_kind, other.text_kind);
-            own.with_text += other.with_text;
-            own.mixed += other.mixed;
-            own.with_children_only += other.with_children_only;
-            own.mixed_bytes = (own.mixed_bytes.0 + other.mixed_bytes.0, own.mixed_bytes.1 + other.mixed_bytes.1);
-            for (own, &other) in own.attributes.values_mut().zip(other.attributes.values()) {
-                *own = Kind::joined(*own, other);
+        for (total, part) in self.elements.iter_mut().zip(&other.elements) {
+            total.text_kind = ValueKind::joined(total.text_kind, part.text_kind);
+            total.with_text += part.with_text;
+            total.mixed += part.mixed;
+            total.with_children_only += part.with_children_only;
+            total.mixed_bytes.0 += part.mixed_bytes.0;
+            total.mixed_bytes.1 += part.mixed_bytes.1;
+            for (kind, &part_kind) in total.attributes.values_mut().zip(part.attributes.values()) {
+                *kind = ValueKind::joined(*kind, part_kind);
             }
-            for (own, other) in own.children.values_mut().zip(other.children.values()) {
-                own.repeats |= other.repeats;
+            for (child, part_child) in total.children.values_mut().zip(part.children.values()) {
+                child.repeats |= part_child.repeats;
             }
         }
     }
 
-    /// Whether an element is running text with markup in it. A stray word among records must not turn them all into text.
-    pub(super) fn is_running_text(&self, element: &Seen) -> bool {
-        let is_record = |child: &Seen| child.with_text == 0 && child.attributes.len() + child.children.len() > 0;
-        let (own, all) = element.mixed_bytes;
-        let holds_records =
-            own * 10 < all && element.children.values().any(|child| is_record(&self.elements[child.element]));
+    /// Whether an element is prose with inline markup. A stray word among records must not turn them all into text.
+    pub(super) fn is_prose(&self, element: &ElementStats) -> bool {
+        let is_record =
+            |child: &ElementStats| child.with_text == 0 && child.attributes.len() + child.children.len() > 0;
+        let (text_bytes, all_bytes) = element.mixed_bytes;
+        let holds_records = text_bytes * 10 < all_bytes
+            && element.children.values().any(|child| is_record(&self.elements[child.element]));
         element.mixed > 0 && element.with_text >= element.with_children_only && !holds_records
     }
 }

@@ -1,73 +1,68 @@
-//! One quick pass over a file that notes which names occur where.
+//! Scans a file in one fast pass, recording which names occur where.
 
 use std::collections::{HashMap, HashSet};
 
 use rustc_hash::FxBuildHasher;
 
-use super::kind::{self, Kind};
-use super::scan::{ANY_NAMESPACE, Scan, ScanOptions, Seen, Sighting};
+use super::kind::{self, ValueKind};
+use super::scan::{ANY_NAMESPACE, ChildStats, ElementStats, FileScan, ScanOptions};
 use crate::limits::Limits;
 use crate::problem::{Position, Violation};
 use crate::read::input::Source;
 use crate::read::model::Name;
-use crate::read::xml::{Attribute, Context, Divisible, Handler, Keep, Kept, Piece, ReadOptions, Stop, Tag, lexical};
+use crate::read::xml::{
+    Attribute, Context, Handler, Keep, Kept, ParallelHandler, Piece, ReadOptions, Stop, Tag, lexical,
+};
 
 /// Keeps a scan's memory bounded even where the limits on tables and columns allow millions of names.
-const MAX_SIGHTINGS: usize = 500_000;
-/// With more, copying the scanner would take about as long as reading a piece.
-const MAX_FORKED_SIGHTINGS: usize = 10_000;
+const MAX_DISTINCT_USES: usize = 500_000;
+/// Beyond this, cloning the scanner would take about as long as reading a piece.
+const MAX_FORKED_USES: usize = 10_000;
 
-#[derive(Clone)]
-struct Open {
+#[derive(Clone, Default)]
+struct ScannerFrame {
     element: usize,
     number: u64,
     position: Position,
     offset: usize,
     text_bytes: usize,
     has_children: bool,
-    /// What the sighting said before this element; an element may recur within itself.
+    /// The `(child name, parent number)` pairs to restore at the end, since an element may be nested within itself.
     displaced: Vec<(usize, u64)>,
 }
 
-#[derive(Clone)]
-struct Scanner {
-    scan: Scan,
+#[derive(Clone, Default)]
+struct StructureScanner {
+    scan: FileScan,
     limits: Limits,
     ignore_namespaces: bool,
     by_local_name: HashMap<String, HashMap<String, usize, FxBuildHasher>, FxBuildHasher>,
-    /// The index in [`Scan::elements`], by the parent's name if that matters and the element's own.
-    by_place: HashMap<(Option<usize>, usize), usize, FxBuildHasher>,
-    open: Vec<Open>,
+    /// Maps `(parent name, name)` to an index in [`Scan::elements`]. The parent counts only in a typed scan.
+    by_key: HashMap<(Option<usize>, usize), usize, FxBuildHasher>,
+    open: Vec<ScannerFrame>,
     /// The start of the text since the last tag, if the scan is typed.
     text: String,
     elements_seen: u64,
-    sightings: usize,
+    distinct_uses: usize,
     /// The names of the elements that have children.
     parents: HashSet<usize>,
-    /// How many elements are open around the piece of a fork.
-    floor: usize,
+    /// In a fork, the number of elements that are open around its piece.
+    base_depth: usize,
 }
 
-/// Returns the hash of the content too.
-pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<(Scan, blake3::Hash), Stop> {
-    let mut scanner = Scanner {
-        scan: Scan { is_typed: options.is_typed, ..Scan::default() },
+/// Scans a source, and also returns the hash of its content.
+pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<(FileScan, blake3::Hash), Stop> {
+    let mut scanner = StructureScanner {
+        scan: FileScan { is_typed: options.is_typed, ..FileScan::default() },
         limits: reading.limits,
         ignore_namespaces: options.ignore_namespaces,
-        by_local_name: HashMap::default(),
-        by_place: HashMap::default(),
-        open: Vec::new(),
-        text: String::new(),
-        elements_seen: 0,
-        sightings: 0,
-        parents: HashSet::new(),
-        floor: 0,
+        ..StructureScanner::default()
     };
-    let hash = source.read_divided(reading, &mut scanner)?;
+    let hash = source.read_parallel(reading, &mut scanner)?;
     Ok((scanner.scan, hash))
 }
 
-impl Scanner {
+impl StructureScanner {
     fn intern(&mut self, prefix: &str, namespace: &str, local: &str) -> usize {
         if let Some(&index) = self.by_local_name.get(local).and_then(|namespaces| namespaces.get(namespace)) {
             return index;
@@ -81,37 +76,36 @@ impl Scanner {
     }
 
     fn element(&mut self, parent: Option<usize>, name: usize) -> usize {
-        let (parent, elements) = (parent.filter(|_| self.scan.is_typed), &mut self.scan.elements);
-        *self.by_place.entry((parent, name)).or_insert_with(|| {
-            elements.push(Seen { name, parent, ..Seen::default() });
+        let parent = if self.scan.is_typed { parent } else { None };
+        let elements = &mut self.scan.elements;
+        *self.by_key.entry((parent, name)).or_insert_with(|| {
+            elements.push(ElementStats { name, parent, ..ElementStats::default() });
             elements.len() - 1
         })
     }
 
-    /// Stops a scan that is sure to end past a limit. The layout counts exactly.
+    /// Stops a scan that is certain to exceed a limit. The exact check is left to the layout.
     fn check_limits(&mut self, grown: usize) -> Result<(), Violation> {
-        self.sightings += 1;
-        let seen = &self.scan.elements[grown];
+        self.distinct_uses += 1;
+        let stats = &self.scan.elements[grown];
         if self.parents.len() > self.limits.tables {
             Err(self.limits.too_many_tables())
-        } else if seen.attributes.len() + seen.children.len() > self.limits.columns + self.limits.tables {
-            Err(self.limits.too_many_columns(&self.scan.names[seen.name].local))
-        } else if self.sightings > MAX_SIGHTINGS {
-            Err(Violation::new(
-                "limit",
-                format!("the file needs more than the limit of {MAX_SIGHTINGS} columns in all"),
-            ))
+        } else if stats.attributes.len() + stats.children.len() > self.limits.columns + self.limits.tables {
+            Err(self.limits.too_many_columns(&self.scan.names[stats.name].local))
+        } else if self.distinct_uses > MAX_DISTINCT_USES {
+            let message = format!("the file needs more than the limit of {MAX_DISTINCT_USES} columns in all");
+            Err(Violation::new("limit", message))
         } else {
             Ok(())
         }
     }
 
     fn is_known_to_repeat(&self, name: usize) -> bool {
-        let sighting = self.open.last().and_then(|parent| self.scan.elements[parent.element].children.get(&name));
-        sighting.is_some_and(|sighting| sighting.repeats)
+        let child_stats = self.open.last().and_then(|parent| self.scan.elements[parent.element].children.get(&name));
+        child_stats.is_some_and(|child_stats| child_stats.repeats)
     }
 
-    /// Notes an element within the open one, and returns its index in [`Scan::elements`].
+    /// Records a child of the open element, and returns its index in [`Scan::elements`].
     fn note_element(&mut self, name: usize) -> Result<usize, Violation> {
         let Some(open) = self.open.last_mut() else {
             let root = self.element(None, name);
@@ -121,11 +115,11 @@ impl Scanner {
         open.has_children = true;
         let parent = &mut self.scan.elements[open.element];
         let displaced = match parent.children.get_mut(&name) {
-            Some(sighting) if sighting.parent == open.number => {
-                sighting.repeats = true;
-                return Ok(sighting.element);
+            Some(child_stats) if child_stats.parent == open.number => {
+                child_stats.repeats = true;
+                return Ok(child_stats.element);
             }
-            Some(sighting) => Some((sighting.element, std::mem::replace(&mut sighting.parent, open.number))),
+            Some(child_stats) => Some((child_stats.element, std::mem::replace(&mut child_stats.parent, open.number))),
             None => None,
         };
         if parent.open > 1 {
@@ -134,9 +128,11 @@ impl Scanner {
         if let Some((element, _)) = displaced {
             return Ok(element);
         }
-        let (grown, number, parent_name) = (open.element, open.number, parent.name);
+        let grown = open.element;
+        let number = open.number;
+        let parent_name = parent.name;
         let element = self.element(Some(parent_name), name);
-        self.scan.elements[grown].children.insert(name, Sighting { element, parent: number, repeats: false });
+        self.scan.elements[grown].children.insert(name, ChildStats { element, parent: number, repeats: false });
         self.parents.insert(parent_name);
         self.check_limits(grown).map(|()| element)
     }
@@ -148,13 +144,13 @@ impl Scanner {
         let known = attributes.len();
         let kind = attributes.entry(name).or_default();
         if self.scan.is_typed && !lexical::is_blank(attribute.value) {
-            Kind::note(kind, attribute.value);
+            ValueKind::note(kind, attribute.value);
         }
         if attributes.len() > known { self.check_limits(element) } else { Ok(()) }
     }
 }
 
-impl Handler for Scanner {
+impl Handler for StructureScanner {
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
         let located = |violation: Violation| violation.at(tag.position, &context.path);
         let name = if self.ignore_namespaces {
@@ -162,13 +158,13 @@ impl Handler for Scanner {
         } else {
             self.intern(tag.prefix, tag.namespace, tag.local)
         };
-        // Whether a child comes for the second time depends on the pieces before.
-        if self.floor > 0 && self.open.len() == self.floor && !self.is_known_to_repeat(name) {
-            return Err(Stop::Enough);
+        // Whether a child occurs for the second time depends on earlier pieces.
+        if self.base_depth > 0 && self.open.len() == self.base_depth && !self.is_known_to_repeat(name) {
+            return Err(Stop::SkipRest);
         }
         let element = self.note_element(name).map_err(located)?;
         for attribute in tag.attributes() {
-            if attribute.is_for_validators() {
+            if attribute.is_xsi() {
                 self.scan.names_types |= attribute.local == "type";
             } else {
                 self.note_attribute(element, &attribute).map_err(located)?;
@@ -177,15 +173,13 @@ impl Handler for Scanner {
         self.elements_seen += 1;
         self.scan.elements[element].open += 1;
         self.text.clear();
-        let (number, position, offset) = (self.elements_seen, tag.position, context.offset);
-        self.open.push(Open {
+        let number = self.elements_seen;
+        self.open.push(ScannerFrame {
             element,
             number,
-            position,
-            offset,
-            text_bytes: 0,
-            has_children: false,
-            displaced: Vec::new(),
+            position: tag.position,
+            offset: context.offset,
+            ..ScannerFrame::default()
         });
         Ok(Keep::Nothing)
     }
@@ -201,50 +195,53 @@ impl Handler for Scanner {
 
     fn end(&mut self, context: &Context, _: Kept<'_>) -> Result<(), Stop> {
         let Some(open) = self.open.pop() else { return Ok(()) };
-        let seen = &mut self.scan.elements[open.element];
-        seen.open -= 1;
+        let stats = &mut self.scan.elements[open.element];
+        stats.open -= 1;
         for (child, parent) in open.displaced {
-            seen.children.entry(child).and_modify(|sighting| sighting.parent = parent);
+            stats.children.entry(child).and_modify(|child_stats| child_stats.parent = parent);
         }
-        let has_text = open.text_bytes > 0;
-        if has_text && self.scan.is_typed {
-            Kind::note(&mut seen.text_kind, if open.has_children { "" } else { &self.text });
+        if open.text_bytes == 0 {
+            stats.with_children_only += u64::from(open.has_children);
+            return Ok(());
         }
-        if has_text && open.has_children {
-            seen.mixed_bytes =
-                (seen.mixed_bytes.0 + open.text_bytes, seen.mixed_bytes.1 + context.offset - open.offset);
+        self.scan.values += 1;
+        stats.with_text += 1;
+        if self.scan.is_typed {
+            ValueKind::note(&mut stats.text_kind, if open.has_children { "" } else { &self.text });
         }
-        self.scan.values += u64::from(has_text);
-        seen.with_text += u64::from(has_text);
-        seen.mixed += u64::from(has_text && open.has_children);
-        seen.with_children_only += u64::from(!has_text && open.has_children);
-        if has_text && open.has_children && context.offset - open.offset > self.limits.value_bytes() {
-            return Err(self.limits.value_too_long().at(open.position, &context.path).into());
+        if open.has_children {
+            let all_bytes = context.offset - open.offset;
+            stats.mixed += 1;
+            stats.mixed_bytes.0 += open.text_bytes;
+            stats.mixed_bytes.1 += all_bytes;
+            if all_bytes > self.limits.value_bytes() {
+                return Err(self.limits.value_too_long().at(open.position, &context.path).into());
+            }
         }
         Ok(())
     }
 }
 
-/// A fork counts what is known already. A piece that shows a new name anywhere is left to the scanner itself.
-impl Divisible for Scanner {
+/// A fork only counts names that are already known. A piece with a new name anywhere is left to the main scanner.
+impl ParallelHandler for StructureScanner {
     type Seed = Self;
-    type Outcome = Scan;
+    type Outcome = FileScan;
 
     fn seed(&mut self) -> Option<Self> {
-        (self.sightings <= MAX_FORKED_SIGHTINGS).then(|| {
-            let mut seed = Self { floor: self.open.len(), ..self.clone() };
+        (self.distinct_uses <= MAX_FORKED_USES).then(|| {
+            let mut seed = Self { base_depth: self.open.len(), ..self.clone() };
             seed.scan.reset_counts();
             seed
         })
     }
 
-    fn read_piece(seed: &Self, piece: &mut Piece<'_, '_>) -> Option<Scan> {
+    fn read_piece(seed: &Self, piece: &mut Piece<'_, '_>) -> Option<FileScan> {
         let mut fork = seed.clone();
         piece.read(&mut fork)?;
-        (fork.sightings == seed.sightings).then_some(fork.scan)
+        (fork.distinct_uses == seed.distinct_uses).then_some(fork.scan)
     }
 
-    fn splice(&mut self, _: &Self, part: Scan) -> Result<bool, Stop> {
+    fn splice(&mut self, _: &Self, part: FileScan) -> Result<bool, Stop> {
         self.scan.add(&part);
         Ok(true)
     }

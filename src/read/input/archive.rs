@@ -1,4 +1,4 @@
-//! Finds the documents in a file, which may be an archive, or one of archives. No member's name is ever used as a path.
+//! Finds the documents in a file, which may be an archive or nested archives. Member names are never used as paths.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -6,75 +6,78 @@ use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::compression::{Format, decompress};
+use super::compression::{ContainerFormat, decompress};
 use super::read_ahead::{self, read_ahead};
-use super::selection::{Rule, is_finder_data};
-use super::tar_reader::Listing;
-use super::{Selection, natural_order, tar_reader, unreadable, zip_check};
+use super::selection::{MemberRule, is_macos_metadata};
+use super::tar_reader::TarIndex;
+use super::{InputSelection, natural_order, tar_reader, unreadable, zip_check};
 use crate::error::Error;
 use crate::problem::Violation;
 use crate::read::xml::Stop;
 
-/// Archives within archives, the outermost included.
+/// The maximum nesting of archives, counting the outermost.
 const MAX_DEPTH: usize = 4;
 
 pub trait Seekable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Seekable for T {}
 
-/// Takes a document, and its name if it is a member of an archive.
-pub type Visitor<'a> = dyn FnMut(Option<&str>, &mut dyn Read) -> Result<(), Stop> + 'a;
+/// A document's bytes, or the reason that they cannot be read.
+type DocumentContent<'a> = Result<&'a mut dyn Read, Stop>;
 
-/// What a walk has seen of an archive, as far as it got.
+/// Receives a document's member name, if it is in an archive, and its content.
+pub type OnDocument<'a> = dyn FnMut(Option<&str>, DocumentContent<'_>) -> Result<(), Stop> + 'a;
+
+/// What a walk found in an archive, up to the point where the walk ended.
 #[derive(Debug, Clone, Default)]
-pub struct Contents {
-    pub passed_over: Vec<String>,
-    /// Members of a tar that it also holds in a later version.
+pub struct ArchiveSummary {
+    pub skipped: Vec<String>,
+    /// The members of a tar that also appear in it in a later version.
     pub superseded: Vec<String>,
     /// Whether there may be more than one document.
     pub may_have_several: bool,
     documents: usize,
-    /// If the file itself is a tar. Listing it takes a pass over all of it, so later walks reuse the result.
-    listing: Option<Arc<Listing>>,
+    /// The index of the file, if it is a tar. Indexing takes a full pass, so later walks reuse the result.
+    tar_index: Option<Arc<TarIndex>>,
 }
 
-impl Contents {
-    /// What another walk of the same file starts from.
+impl ArchiveSummary {
+    /// The initial state for another walk of the same file.
     pub fn for_next_walk(&self) -> Self {
-        Self { listing: self.listing.clone(), ..Self::default() }
+        Self { tar_index: self.tar_index.clone(), ..Self::default() }
     }
 }
 
-pub struct Walk<'a, 'v> {
-    pub selection: &'a Selection,
-    pub visit: &'a mut Visitor<'v>,
-    pub contents: Contents,
+pub struct ArchiveWalk<'a, 'v> {
+    pub selection: &'a InputSelection,
+    pub visit: &'a mut OnDocument<'v>,
+    pub summary: ArchiveSummary,
 }
 
-/// Where an archive stands.
+/// The location of an archive, which may be nested in others.
 #[derive(Clone, Copy)]
-struct Place<'a> {
-    /// As a file, or as a member of the archive around it.
+struct ArchivePath<'a> {
+    /// The archive's file name, or its member name in the enclosing archive.
     name: &'a str,
-    /// What the names of its members are shown with.
+    /// The prefix with which the names of its members are displayed.
     prefix: &'a str,
     depth: usize,
 }
 
-impl Walk<'_, '_> {
+impl ArchiveWalk<'_, '_> {
     pub fn run(&mut self, name: &str, file: &mut dyn Seekable) -> Result<(), Stop> {
-        self.file(Place { name, prefix: "", depth: 1 }, file)?;
-        if self.contents.documents > 0 {
+        self.file(ArchivePath { name, prefix: "", depth: 1 }, file)?;
+        if self.summary.documents > 0 {
             return Ok(());
         }
-        let mut violation = Violation::new("read", format!("the archive holds no {}", self.selection.wanted()));
-        if !self.contents.passed_over.is_empty() {
+        let mut violation = Violation::new("read", format!("the archive holds no {}", self.selection.expected_files()));
+        if !self.summary.skipped.is_empty() {
             violation = violation.hint("--include GLOB says which members are read");
         }
         Err(violation.of_file().into())
     }
 
-    fn file(&mut self, place: Place<'_>, file: &mut dyn Seekable) -> Result<(), Stop> {
-        if place.depth > MAX_DEPTH {
+    fn file(&mut self, parent: ArchivePath<'_>, file: &mut dyn Seekable) -> Result<(), Stop> {
+        if parent.depth > MAX_DEPTH {
             let message =
                 format!("archives are nested past the depth limit of {MAX_DEPTH} levels; unpack the outer ones");
             return Err(Violation::new("limit", message).of_file().into());
@@ -83,108 +86,114 @@ impl Walk<'_, '_> {
         file.rewind().map_err(unreadable)?;
         let mut content = decompress(&mut *file).map_err(unreadable)?;
         match content.format {
-            Format::Document if content.was_compressed && is_large => {
+            ContainerFormat::Document if content.was_compressed && is_large => {
                 drop(content);
-                read_ahead(|| unpacked(file), |content| self.document(None, content))
+                read_ahead(|| unpacked(file), |content| self.document(None, Ok(content)))
             }
-            Format::Document => self.document(None, &mut content.stream),
-            Format::Zip if content.was_compressed => self.zip(place, &mut spool(&mut content.stream)?),
-            Format::Zip => {
+            ContainerFormat::Document => self.document(None, Ok(&mut content.stream)),
+            ContainerFormat::Zip if content.was_compressed => self.zip(parent, &mut spool(&mut content.stream)?),
+            ContainerFormat::Zip => {
                 drop(content);
-                self.zip(place, file)
+                self.zip(parent, file)
             }
-            Format::Tar => {
+            ContainerFormat::Tar => {
                 drop(content);
-                self.tar(place, file)
+                self.tar(parent, file)
             }
         }
     }
 
-    /// Whether so many packed bytes are decompressed on a thread of their own.
+    /// Whether compressed data of this size is decompressed on a separate thread.
     fn is_large(&self, bytes: u64) -> bool {
-        self.selection.unpacks_ahead && bytes >= read_ahead::LEAST_BYTES
+        self.selection.unpacks_ahead && bytes >= read_ahead::MIN_BYTES
     }
 
-    fn document(&mut self, member: Option<&str>, content: &mut dyn Read) -> Result<(), Stop> {
-        self.contents.documents += 1;
+    fn document(&mut self, member: Option<&str>, content: DocumentContent<'_>) -> Result<(), Stop> {
+        self.summary.documents += 1;
         (self.visit)(member, content)
     }
 
-    /// In the natural order of their names.
-    fn zip(&mut self, place: Place<'_>, mut file: &mut dyn Seekable) -> Result<(), Stop> {
-        if let Some(fault) = zip_check::fault(&mut file).map_err(unreadable)? {
-            return Err(Violation::new("read", fault).of_file().into());
+    /// Visits the members in the natural order of their names.
+    fn zip(&mut self, parent: ArchivePath<'_>, mut file: &mut dyn Seekable) -> Result<(), Stop> {
+        if let Some(defect) = zip_check::defect(&mut file).map_err(unreadable)? {
+            // A member of a split archive reports every defect as a failure to read it.
+            if self.selection.splits_archives && parent.depth > 1 {
+                return Err(unreadable(defect));
+            }
+            return Err(Violation::new("read", defect).of_file().into());
         }
         let mut archive = ZipArchive::new(file).map_err(unreadable)?;
         let names = archive.file_names().map(|name| name.map(String::from).unwrap_or_default());
         let mut members: Vec<(usize, String)> = names.enumerate().filter(|(_, name)| !name.ends_with('/')).collect();
         members.sort_by(|(_, a), (_, b)| natural_order(a, b));
-        let rule = self.rule(place, members.iter().map(|(_, name)| name.as_str()));
-        members.retain(|(_, name)| self.takes(place, rule, name));
-        self.contents.may_have_several |= members.len() > 1;
+        let rule = self.rule(parent, members.iter().map(|(_, name)| name.as_str()));
+        members.retain(|(_, name)| self.select_or_skip(parent, rule, name));
+        self.summary.may_have_several |= members.len() > 1;
         for (index, name) in members {
             if archive.by_index_raw(index).is_ok_and(|member| self.is_large(member.compressed_size())) {
                 read_ahead(
                     || archive.by_index(index).map_err(|cause| io::Error::other(cause.to_string())),
-                    |content| self.member(place, &name, content),
+                    |content| self.member(parent, &name, Ok(content)),
                 )?;
                 continue;
             }
             match archive.by_index(index) {
-                Ok(mut content) => self.member(place, &name, &mut content)?,
-                Err(cause) => self.member(place, &name, &mut Broken(cause.to_string()))?,
+                Ok(mut content) => self.member(parent, &name, Ok(&mut content))?,
+                Err(cause) => self.member(parent, &name, Err(unreadable(cause)))?,
             }
         }
         Ok(())
     }
 
-    /// In the order in which they are stored. The rules are tried one by one, since the listing keeps no names.
-    fn tar(&mut self, place: Place<'_>, file: &mut dyn Seekable) -> Result<(), Stop> {
-        self.contents.may_have_several = true;
-        let listing = self.tar_listing(place, file)?;
-        let first = self.selection.rules_for(place.name).first().copied();
-        let (documents, passed_over) = (self.contents.documents, self.contents.passed_over.len());
-        self.tar_members(place, first, &listing, file)?;
-        if self.contents.documents > documents {
+    /// Visits the members in stored order. The rules are tried one by one, since the index keeps no names.
+    fn tar(&mut self, parent: ArchivePath<'_>, file: &mut dyn Seekable) -> Result<(), Stop> {
+        self.summary.may_have_several = true;
+        let tar_index = self.index_tar(parent, file)?;
+        let first = self.selection.rules_for(parent.name).first().copied();
+        let documents = self.summary.documents;
+        let skipped = self.summary.skipped.len();
+        self.tar_members(parent, first, &tar_index, file)?;
+        if self.summary.documents > documents {
             return Ok(());
         }
-        let names = self.contents.passed_over[passed_over..].iter().map(|name| &name[place.prefix.len()..]);
-        let Some(rule) = self.rule(place, names).filter(|&rule| Some(rule) != first) else { return Ok(()) };
-        self.contents.passed_over.truncate(passed_over);
-        self.tar_members(place, Some(rule), &listing, file)
+        let names = self.summary.skipped[skipped..].iter().map(|name| &name[parent.prefix.len()..]);
+        let Some(rule) = self.rule(parent, names).filter(|&rule| Some(rule) != first) else { return Ok(()) };
+        self.summary.skipped.truncate(skipped);
+        self.tar_members(parent, Some(rule), &tar_index, file)
     }
 
-    /// Also shows that the archive is whole, before any member becomes a load of its own.
-    fn tar_listing(&mut self, place: Place<'_>, file: &mut dyn Seekable) -> Result<Arc<Listing>, Stop> {
-        let is_outermost = place.depth == 1;
-        if is_outermost && let Some(listing) = &self.contents.listing {
-            return Ok(listing.clone());
+    /// Indexes a tar. This also verifies that the archive is complete, before any member becomes a separate load.
+    fn index_tar(&mut self, parent: ArchivePath<'_>, file: &mut dyn Seekable) -> Result<Arc<TarIndex>, Stop> {
+        let is_outermost = parent.depth == 1;
+        if is_outermost && let Some(tar_index) = &self.summary.tar_index {
+            return Ok(tar_index.clone());
         }
-        let listing = Arc::new(Listing::of(unpacked(file).map_err(unreadable)?)?);
+        let tar_index = Arc::new(TarIndex::of(unpacked(file).map_err(unreadable)?)?);
         if is_outermost {
-            self.contents.listing = Some(listing.clone());
+            self.summary.tar_index = Some(tar_index.clone());
         }
-        Ok(listing)
+        Ok(tar_index)
     }
 
     fn tar_members(
         &mut self,
-        place: Place<'_>,
-        rule: Option<Rule>,
-        listing: &Listing,
+        parent: ArchivePath<'_>,
+        rule: Option<MemberRule>,
+        tar_index: &TarIndex,
         file: &mut dyn Seekable,
     ) -> Result<(), Stop> {
         let is_large = self.is_large(file.seek(SeekFrom::End(0)).map_err(unreadable)?);
         let mut read = |stream: &mut dyn Read| {
             tar_reader::read(stream, &mut |member| {
-                if listing.is_superseded(&member) {
-                    if rule.is_some_and(|rule| self.selection.takes_member(rule, member.name)) {
-                        self.contents.superseded.push(format!("{}{}", place.prefix, member.name));
+                if tar_index.is_superseded(&member) {
+                    if rule.is_some_and(|rule| self.selection.selects_member(rule, member.name)) {
+                        self.summary.superseded.push(format!("{}{}", parent.prefix, member.name));
                     }
                     return Ok(());
                 }
-                match (self.takes(place, rule.filter(|_| member.content.is_some()), member.name), member.content) {
-                    (true, Some(content)) => self.member(place, member.name, content),
+                let rule = if member.content.is_some() { rule } else { None };
+                match (self.select_or_skip(parent, rule, member.name), member.content) {
+                    (true, Some(content)) => self.member(parent, member.name, Ok(content)),
                     _ => Ok(()),
                 }
             })
@@ -192,34 +201,35 @@ impl Walk<'_, '_> {
         if is_large { read_ahead(|| unpacked(file), read) } else { read(&mut unpacked(file).map_err(unreadable)?) }
     }
 
-    fn rule<'n>(&self, place: Place<'_>, names: impl Iterator<Item = &'n str> + Clone) -> Option<Rule> {
-        let takes_any = |rule: &Rule| names.clone().any(|name| self.selection.takes_member(*rule, name));
-        self.selection.rules_for(place.name).iter().copied().find(takes_any)
+    fn rule<'n>(&self, parent: ArchivePath<'_>, names: impl Iterator<Item = &'n str> + Clone) -> Option<MemberRule> {
+        let selects_any = |rule: &MemberRule| names.clone().any(|name| self.selection.selects_member(*rule, name));
+        self.selection.rules_for(parent.name).iter().copied().find(selects_any)
     }
 
-    /// Notes a member that is not taken.
-    fn takes(&mut self, place: Place<'_>, rule: Option<Rule>, name: &str) -> bool {
-        let is_taken = rule.is_some_and(|rule| self.selection.takes_member(rule, name));
-        if !is_taken && !is_finder_data(name) {
-            self.contents.passed_over.push(format!("{}{name}", place.prefix));
+    /// Whether `rule` selects the member. A member that is not selected is recorded as skipped.
+    fn select_or_skip(&mut self, parent: ArchivePath<'_>, rule: Option<MemberRule>, name: &str) -> bool {
+        let is_selected = rule.is_some_and(|rule| self.selection.selects_member(rule, name));
+        if !is_selected && !is_macos_metadata(name) {
+            self.summary.skipped.push(format!("{}{name}", parent.prefix));
         }
-        is_taken
+        is_selected
     }
 
-    fn member(&mut self, archive: Place<'_>, name: &str, content: &mut dyn Read) -> Result<(), Stop> {
+    fn member(&mut self, archive: ArchivePath<'_>, name: &str, content: DocumentContent<'_>) -> Result<(), Stop> {
         let path = format!("{}{name}", archive.prefix);
-        let outcome = decompress(content).map_err(unreadable).and_then(|mut content| match content.format {
-            Format::Document => self.document(Some(&path), &mut content.stream),
-            Format::Zip | Format::Tar => {
+        let content = content.and_then(|content| decompress(content).map_err(unreadable));
+        let outcome = content.and_then(|mut content| match content.format {
+            ContainerFormat::Document => self.document(Some(&path), Ok(&mut content.stream)),
+            ContainerFormat::Zip | ContainerFormat::Tar => {
                 let mut file = spool(&mut content.stream)?;
                 drop(content);
-                self.file(Place { name, prefix: &format!("{path}/"), depth: archive.depth + 1 }, &mut file)
+                self.file(ArchivePath { name, prefix: &format!("{path}/"), depth: archive.depth + 1 }, &mut file)
             }
         });
         match outcome {
+            // In a split archive, an unreadable member fails as a separate load.
             Err(Stop::Problem(problem)) if self.selection.splits_archives && problem.violation.rule != "limit" => {
-                let cause = problem.violation.message.trim_start_matches("cannot read the file: ");
-                self.document(Some(&path), &mut Broken(cause.to_owned()))
+                self.document(Some(&path), Err(Stop::Problem(problem)))
             }
             Err(Stop::Problem(mut problem)) => {
                 problem.member.get_or_insert(path);
@@ -230,30 +240,21 @@ impl Walk<'_, '_> {
     }
 }
 
-/// The content of a file, from its start.
+/// The decompressed content of a file, from its start.
 fn unpacked(file: &mut dyn Seekable) -> io::Result<Box<dyn Read + '_>> {
     file.rewind()?;
     Ok(decompress(file)?.stream)
 }
 
-/// Copies a stream to a temporary file, which has no name and so goes with the process.
+/// Copies a stream to an anonymous temporary file, which disappears when the process exits.
 pub fn spool(stream: &mut dyn Read) -> Result<File, Stop> {
     let mut file = tempfile::tempfile().map_err(Error::temporary_file)?;
     let mut buffer = vec![0; 64 << 10];
-    // A failure to read is the file's fault, and one to write is the disk's.
+    // `io::copy` would not tell a read error, which is a problem of the input, from a write error.
     loop {
         match stream.read(&mut buffer).map_err(unreadable)? {
             0 => return Ok(file),
             amount => io::Write::write_all(&mut file, &buffer[..amount]).map_err(Error::temporary_file)?,
         }
-    }
-}
-
-/// A member that cannot be read, and why.
-struct Broken(String);
-
-impl Read for Broken {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(io::Error::other(self.0.clone()))
     }
 }

@@ -1,4 +1,4 @@
-//! Input as it is delivered: folders, files, pipes, compressed streams and archives, down to the bytes of documents.
+//! Unpacks input as it is delivered (folders, files, pipes, compressed streams, archives) into the bytes of documents.
 
 mod archive;
 mod compression;
@@ -11,8 +11,8 @@ mod streams;
 mod tar_reader;
 mod zip_check;
 
-pub use folder::{Listing, expand_inputs};
-pub use selection::{HashedNames, Selection};
+pub use folder::{FolderListing, expand_inputs};
+pub use selection::{HashedNames, InputSelection};
 pub use source::Source;
 
 use crate::problem::Violation;

@@ -1,4 +1,4 @@
-//! Decompresses on one thread while another reads what comes of it.
+//! Decompresses on one thread while another thread consumes the output.
 
 use std::io::{self, Cursor, Read};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -7,14 +7,14 @@ use std::thread;
 use crate::error::Error;
 use crate::read::xml::Stop;
 
-/// Less packed data than this is not worth a thread.
-pub const LEAST_BYTES: u64 = 128 << 10;
+/// Less compressed data than this is not worth a thread.
+pub const MIN_BYTES: u64 = 128 << 10;
 const BLOCK_BYTES: usize = 128 << 10;
 const QUEUE: usize = 4;
 
-type Block = io::Result<Vec<u8>>;
+type DataBlock = io::Result<Vec<u8>>;
 
-/// `consume` gets the bytes of the stream that `open` gives, and its error where that comes.
+/// Passes `consume` the bytes of the stream that `open` returns. An error surfaces at its place in the stream.
 pub fn read_ahead<R: Read>(
     open: impl FnOnce() -> io::Result<R> + Send,
     consume: impl FnOnce(&mut dyn Read) -> Result<(), Stop>,
@@ -22,17 +22,18 @@ pub fn read_ahead<R: Read>(
     let (sender, blocks) = mpsc::sync_channel(QUEUE);
     let produce = move || {
         if let Err(cause) = open().and_then(|stream| send_all(stream, &sender)) {
-            drop(sender.send(Err(cause)));
+            // Sending fails only if the consumer has stopped, and so has no use for the error.
+            let _ = sender.send(Err(cause));
         }
     };
     thread::scope(|scope| {
         thread::Builder::new().name("unpacker".to_owned()).spawn_scoped(scope, produce).map_err(Error::thread)?;
-        consume(&mut Blocks { blocks, current: Cursor::default() })
+        consume(&mut BlockReader { blocks, current: Cursor::default() })
     })
 }
 
-/// Ends early if the reader has had enough.
-fn send_all(mut stream: impl Read, sender: &SyncSender<Block>) -> io::Result<()> {
+/// Stops early if the consumer has stopped reading.
+fn send_all(mut stream: impl Read, sender: &SyncSender<DataBlock>) -> io::Result<()> {
     loop {
         let mut block = Vec::with_capacity(BLOCK_BYTES);
         let read = stream.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block);
@@ -42,12 +43,12 @@ fn send_all(mut stream: impl Read, sender: &SyncSender<Block>) -> io::Result<()>
     }
 }
 
-struct Blocks {
-    blocks: Receiver<Block>,
+struct BlockReader {
+    blocks: Receiver<DataBlock>,
     current: Cursor<Vec<u8>>,
 }
 
-impl Read for Blocks {
+impl Read for BlockReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
             let Ok(block) = self.blocks.recv() else { return Ok(0) };

@@ -1,4 +1,4 @@
-//! Which files of a folder, and which members of an archive, are read.
+//! Selects the files of a folder, and the members of an archive, that are read.
 
 use std::path::PathBuf;
 
@@ -12,15 +12,15 @@ const ARCHIVE_ENDINGS: [&str; 9] =
     [".zip", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tgz", ".tbz2", ".txz"];
 
 #[derive(Debug, Clone, Default)]
-pub struct Selection {
+pub struct InputSelection {
     pub is_recursive: bool,
-    /// Each member of an archive is a source of its own.
+    /// Each member of an archive is a separate source.
     pub splits_archives: bool,
-    /// The feed file, XSDs and DTD, which are not passed over if they stand among the inputs.
+    /// The feed file, XSDs and DTD. These are not reported as skipped if they appear among the inputs.
     pub feed_files: Vec<PathBuf>,
-    /// Once it is raised, nothing more is read.
+    /// Stops all reading once it is raised.
     pub interrupt: Interrupt,
-    /// A large file is decompressed on a thread of its own.
+    /// A large file is decompressed on a separate thread.
     pub unpacks_ahead: bool,
     pub hashed_names: HashedNames,
     globs: Vec<GlobMatcher>,
@@ -35,13 +35,13 @@ pub struct HashedNames {
 
 /// A way to choose among the members of an archive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rule {
+pub(super) enum MemberRule {
     Included,
     Documents,
     Archives,
 }
 
-impl Selection {
+impl InputSelection {
     pub fn include(&mut self, glob: &str) -> Result<(), String> {
         let built =
             GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).case_insensitive(true).build();
@@ -51,38 +51,38 @@ impl Selection {
     }
 
     /// `path` is relative to the folder that was given, with `/` between its steps.
-    pub fn takes_file(&self, path: &str) -> bool {
+    pub fn selects_file(&self, path: &str) -> bool {
         match self.globs.is_empty() {
             true => has_ending(path, &DOCUMENT_ENDINGS) || has_ending(path, &[".gz", ".zip"]),
             false => self.is_included(path),
         }
     }
 
-    /// The rules for an archive's members, of which the first that takes any applies.
-    pub(super) fn rules_for(&self, archive: &str) -> &'static [Rule] {
+    /// The rules for an archive's members. The first rule that selects any member applies.
+    pub(super) fn rules_for(&self, archive: &str) -> &'static [MemberRule] {
         if self.globs.is_empty() {
-            &[Rule::Documents, Rule::Archives]
+            &[MemberRule::Documents, MemberRule::Archives]
         } else if self.names_archive(archive) {
-            &[Rule::Included, Rule::Documents, Rule::Archives]
+            &[MemberRule::Included, MemberRule::Documents, MemberRule::Archives]
         } else {
-            &[Rule::Included, Rule::Archives]
+            &[MemberRule::Included, MemberRule::Archives]
         }
     }
 
-    pub(super) fn takes_member(&self, rule: Rule, path: &str) -> bool {
+    pub(super) fn selects_member(&self, rule: MemberRule, path: &str) -> bool {
         match rule {
-            Rule::Included => self.is_included(path.replace('\\', "/").trim_start_matches("./")),
-            Rule::Documents => has_ending(path, &DOCUMENT_ENDINGS),
-            Rule::Archives => has_ending(path, &ARCHIVE_ENDINGS),
+            MemberRule::Included => self.is_included(path.replace('\\', "/").trim_start_matches("./")),
+            MemberRule::Documents => has_ending(path, &DOCUMENT_ENDINGS),
+            MemberRule::Archives => has_ending(path, &ARCHIVE_ENDINGS),
         }
     }
 
-    /// What is missing where nothing was taken.
-    pub(super) fn wanted(&self) -> &'static str {
+    /// Describes the expected files, for the message that nothing was selected.
+    pub(super) fn expected_files(&self) -> &'static str {
         if self.globs.is_empty() { ".xml file" } else { "file that --include names" }
     }
 
-    /// The folder that a glob with a `/` starts from is not known here, so every end of the path is tried.
+    /// The base folder of a glob that contains `/` is not known here, so every suffix of the path is tried.
     fn names_archive(&self, path: &str) -> bool {
         let mut ends = path.match_indices('/').map(|(index, _)| &path[index + 1..]);
         self.is_included(path) || ends.any(|end| self.is_included(end))
@@ -106,8 +106,8 @@ pub(super) fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
 }
 
-/// What macOS puts beside files. It holds none of their data, so nobody is told of it.
-pub(super) fn is_finder_data(path: &str) -> bool {
+/// Whether a path is macOS metadata. Such files hold no user data, so they are skipped without a warning.
+pub(super) fn is_macos_metadata(path: &str) -> bool {
     base_name(path).starts_with("._") || base_name(path) == ".DS_Store"
 }
 

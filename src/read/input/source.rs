@@ -1,4 +1,4 @@
-//! The input of one load: a file, what came through a pipe, or a member of an archive.
+//! The input of one load: a file, the content of a pipe, or a member of an archive.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -7,33 +7,33 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use super::archive::{Contents, Seekable, Visitor, Walk, spool};
+use super::archive::{ArchiveSummary, ArchiveWalk, OnDocument, Seekable, spool};
 use super::database_files::open_input;
 use super::selection::base_name;
-use super::{Selection, unreadable};
+use super::{InputSelection, unreadable};
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
-use crate::problem::{Problem, Violation, Warning, some_of};
+use crate::problem::{Problem, Violation, Warning, abbreviated_list};
 use crate::progress::{self, Unit};
-use crate::read::xml::{self, Divisible, Handler, ReadOptions, Repairs, Stop};
+use crate::read::xml::{self, Handler, ParallelHandler, ReadOptions, Repairs, Stop};
 
-/// Files up to this size are read once and held, which makes many small files cheap.
-const SMALL: u64 = 64 * 1024;
-/// The same for members, each of which otherwise holds a temporary file open.
-const SMALL_MEMBER: u64 = 1 << 20;
+/// Files up to this size are read once and kept in memory, which makes many small files cheap.
+const MAX_IN_MEMORY_FILE: u64 = 64 * 1024;
+/// The limit is higher for archive members, since each would otherwise keep a temporary file open.
+const MAX_IN_MEMORY_MEMBER: u64 = 1 << 20;
 
 #[derive(Debug)]
-enum Bytes {
-    Held(Vec<u8>),
+enum SourceBytes {
+    InMemory(Vec<u8>),
     OnDisk(PathBuf),
     Spooled(File),
     Unreadable(Box<Problem>),
 }
 
-/// It can be read as often as a load needs, and holds no open file unless it is spooled.
+/// A source can be read repeatedly, and keeps no file open unless it is spooled.
 #[derive(Debug)]
 pub struct Source {
-    /// The path as the user gave it, and then the member's.
+    /// The path as the user gave it, followed by the member name if there is one.
     pub label: String,
     pub file_name: String,
     pub size: u64,
@@ -42,24 +42,23 @@ pub struct Source {
     /// No later source comes from the same file.
     pub is_last_of_file: bool,
     is_member: bool,
-    bytes: Bytes,
-    /// What the latest reading found.
-    contents: RefCell<Contents>,
+    bytes: SourceBytes,
+    /// What the latest read found.
+    summary: RefCell<ArchiveSummary>,
     repairs: RefCell<Vec<Warning>>,
 }
 
-type Taker<'a> = &'a mut dyn FnMut(Source) -> Result<ControlFlow<()>>;
+type OnSource<'a> = &'a mut dyn FnMut(Source) -> Result<ControlFlow<()>>;
 
 impl Source {
-    /// Passes on a file as one source, or its members as one each if the selection splits archives.
-    /// What cannot be opened is no error here: it fails as a load of its own when it is read.
-    pub fn each_in(path: &Path, selection: &Selection, take: Taker<'_>) -> Result<ControlFlow<()>> {
+    /// Passes a file to `take` as one source, or as one source per member if the selection splits archives.
+    /// A file that cannot be opened is not an error here: its load fails when the source is read.
+    pub fn each_in(path: &Path, selection: &InputSelection, take: OnSource<'_>) -> Result<ControlFlow<()>> {
         let file = Self::open(path)?;
         if selection.splits_archives { file.split(selection, take) } else { take(file) }
     }
 
-    fn new(label: String, file_name: String, bytes: Bytes) -> Self {
-        let (contents, repairs) = Default::default();
+    fn new(label: String, file_name: String, bytes: SourceBytes) -> Self {
         Self {
             label,
             file_name,
@@ -68,52 +67,53 @@ impl Source {
             is_last_of_file: true,
             is_member: false,
             bytes,
-            contents,
-            repairs,
+            summary: RefCell::default(),
+            repairs: RefCell::default(),
         }
     }
 
-    /// One that another process has read. Here it has no content.
-    pub fn elsewhere(label: String, file_name: String, size: u64, modified: Option<i64>) -> Self {
+    /// Creates a placeholder, with no content, for a source that another process has read.
+    pub fn placeholder(label: String, file_name: String, size: u64, modified: Option<i64>) -> Self {
         let problem = Violation::new("io", "the file is read by another process").of_file();
-        Self { size, modified, ..Self::new(label, file_name, Bytes::Unreadable(Box::new(problem))) }
+        Self { size, modified, ..Self::new(label, file_name, SourceBytes::Unreadable(Box::new(problem))) }
     }
 
     fn open(path: &Path) -> Result<Self> {
         let label = path.to_string_lossy().into_owned();
         let file_name = path.file_name().map_or(label.clone(), |name| name.to_string_lossy().into_owned());
-        let mut source = Self::new(label, file_name, Bytes::OnDisk(path.to_owned()));
+        let mut source = Self::new(label, file_name, SourceBytes::OnDisk(path.to_owned()));
         if path == Path::new("-") {
-            return source.filled_from(&mut io::stdin().lock(), SMALL);
+            return source.filled_from(&mut io::stdin().lock(), MAX_IN_MEMORY_FILE);
         }
         match open_input(path).and_then(|file| Ok((file.metadata()?, file))) {
-            Ok((metadata, mut file)) if !metadata.is_file() => source.filled_from(&mut file, SMALL),
+            Ok((metadata, mut file)) if !metadata.is_file() => source.filled_from(&mut file, MAX_IN_MEMORY_FILE),
             Ok((metadata, mut file)) => {
                 source.size = metadata.len();
-                source.modified = metadata
-                    .modified()
-                    .ok()
-                    .and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok());
-                if source.size <= SMALL { source.filled_from(&mut file, SMALL) } else { Ok(source) }
+                let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+                source.modified = since_epoch.and_then(|elapsed| elapsed.as_nanos().try_into().ok());
+                if source.size <= MAX_IN_MEMORY_FILE {
+                    source.filled_from(&mut file, MAX_IN_MEMORY_FILE)
+                } else {
+                    Ok(source)
+                }
             }
             Err(cause) => source.failed(unreadable(cause)),
         }
     }
 
-    /// Holds the stream's bytes, or spools them if there are more than `most`.
-    fn filled_from(mut self, stream: &mut dyn Read, most: u64) -> Result<Self> {
+    /// Keeps the stream's bytes in memory, or spools them if there are more than `max_bytes`.
+    fn filled_from(mut self, stream: &mut dyn Read, max_bytes: u64) -> Result<Self> {
         let mut held = Vec::with_capacity(self.size as usize);
-        if let Err(cause) = stream.take(most + 1).read_to_end(&mut held) {
+        if let Err(cause) = stream.take(max_bytes + 1).read_to_end(&mut held) {
             return self.failed(unreadable(cause));
         }
-        if held.len() as u64 <= most {
-            (self.size, self.bytes) = (held.len() as u64, Bytes::Held(held));
-            return Ok(self);
+        if held.len() as u64 <= max_bytes {
+            return Ok(Self { size: held.len() as u64, bytes: SourceBytes::InMemory(held), ..self });
         }
         match spool(&mut held.as_slice().chain(stream)) {
             Ok(file) => {
                 self.size = file.metadata().map_err(Error::temporary_file)?.len();
-                Ok(Self { bytes: Bytes::Spooled(file), ..self })
+                Ok(Self { bytes: SourceBytes::Spooled(file), ..self })
             }
             Err(stop) => self.failed(stop),
         }
@@ -121,125 +121,140 @@ impl Source {
 
     fn failed(self, stop: Stop) -> Result<Self> {
         match stop {
-            Stop::Problem(problem) => Ok(Self { bytes: Bytes::Unreadable(problem), ..self }),
+            Stop::Problem(problem) => Ok(Self { bytes: SourceBytes::Unreadable(problem), ..self }),
             Stop::Failed(error) => Err(*error),
-            Stop::Enough => Err(Error::internal("the opening of a file has been given up")),
+            Stop::SkipRest => Err(Error::internal("the opening of a file has been given up")),
         }
     }
 
-    /// Each member is held back until it is known whether another follows.
-    fn split(self, selection: &Selection, take: Taker<'_>) -> Result<ControlFlow<()>> {
-        let (mut latest, mut is_archive): (Option<Self>, bool) = (None, true);
+    /// Passes on each member as a source. A member is held back until it is known whether another follows.
+    fn split(self, selection: &InputSelection, take: OnSource<'_>) -> Result<ControlFlow<()>> {
+        let mut latest: Option<Self> = None;
+        let mut is_archive = true;
         let walked = self.each_document(selection, true, &mut |name, content| {
             is_archive = name.is_some();
-            let name = name.ok_or(Stop::Enough)?;
-            let member =
-                Self::new(format!("{}/{name}", self.label), base_name(name).to_owned(), Bytes::Held(Vec::new()));
-            let member =
-                Self { modified: self.modified, is_member: true, ..member }.filled_from(content, SMALL_MEMBER)?;
+            let name = name.ok_or(Stop::SkipRest)?;
+            let label = format!("{}/{name}", self.label);
+            let empty = Self::new(label, base_name(name).to_owned(), SourceBytes::InMemory(Vec::new()));
+            let member = Self { modified: self.modified, is_member: true, ..empty };
+            let member = match content {
+                Ok(content) => member.filled_from(content, MAX_IN_MEMORY_MEMBER)?,
+                Err(stop) => member.failed(stop)?,
+            };
             match latest.replace(member).map(|earlier| take(Self { is_last_of_file: false, ..earlier })).transpose()? {
-                Some(ControlFlow::Break(())) => Err(Stop::Enough),
+                Some(ControlFlow::Break(())) => Err(Stop::SkipRest),
                 _ => Ok(()),
             }
         });
         match (walked, latest) {
-            (Err(Stop::Enough), _) if is_archive => Ok(ControlFlow::Break(())),
-            (Err(Stop::Enough), _) => take(self),
+            (Err(Stop::SkipRest), _) if is_archive => Ok(ControlFlow::Break(())),
+            (Err(Stop::SkipRest), _) => take(self),
             (Err(stop), latest) => {
                 let flow = latest.map(|member| take(Self { is_last_of_file: false, ..member })).transpose()?;
                 if flow == Some(ControlFlow::Break(())) { Ok(ControlFlow::Break(())) } else { take(self.failed(stop)?) }
             }
             (Ok(()), latest) => {
-                self.passed_over().into_iter().for_each(|warning| tracing::warn!("{}", warning.describe(&self.label)));
+                self.skipped().into_iter().for_each(|warning| tracing::warn!("{}", warning.describe(&self.label)));
                 take(latest.ok_or_else(|| Error::internal("an archive has been read with no member"))?)
             }
         }
     }
 
-    /// The hash of the content, which is the same whether or not it comes packed.
-    pub fn hash(&self, selection: &Selection) -> Result<blake3::Hash, Stop> {
+    /// The hash of the decompressed content, so compression does not affect it.
+    pub fn hash(&self, selection: &InputSelection) -> Result<blake3::Hash, Stop> {
         let mut hasher = blake3::Hasher::new();
         self.each_document(selection, false, &mut |member, document| {
             self.hash_names(member, selection, &mut hasher);
-            hasher.update_reader(document).map(drop).map_err(unreadable)
+            hasher.update_reader(document?).map_err(unreadable)?;
+            Ok(())
         })?;
         Ok(hasher.finalize())
     }
 
-    /// Comes before each document.
-    fn hash_names(&self, member: Option<&str>, selection: &Selection, hasher: &mut blake3::Hasher) {
-        let file = selection.hashed_names.file.then_some(self.file_name.as_str());
-        for name in file.into_iter().chain(member.filter(|_| selection.hashed_names.members)) {
-            hasher.update(blake3::hash(name.as_bytes()).as_bytes());
+    /// Adds the names that identify rows to the hash. Call before hashing each document.
+    fn hash_names(&self, member: Option<&str>, selection: &InputSelection, hasher: &mut blake3::Hasher) {
+        if selection.hashed_names.file {
+            hasher.update(blake3::hash(self.file_name.as_bytes()).as_bytes());
+        }
+        if selection.hashed_names.members
+            && let Some(member) = member
+        {
+            hasher.update(blake3::hash(member.as_bytes()).as_bytes());
         }
     }
 
     /// Reads every document, and returns the hash of what was read.
     pub fn read(&self, options: &ReadOptions, handler: &mut impl Handler) -> Result<blake3::Hash, Stop> {
-        self.read_by(options, handler, |document, handler| xml::read(document, options, handler))
+        self.read_with(options, handler, |document, handler| xml::read(document, options, handler))
     }
 
-    /// The same, on as many threads as the options give.
-    pub fn read_divided(&self, options: &ReadOptions, handler: &mut impl Divisible) -> Result<blake3::Hash, Stop> {
-        self.read_by(options, handler, |document, handler| xml::read_divided(document, options, handler))
+    /// Reads every document as [`Self::read`] does, on as many threads as the options allow.
+    pub fn read_parallel(
+        &self,
+        options: &ReadOptions,
+        handler: &mut impl ParallelHandler,
+    ) -> Result<blake3::Hash, Stop> {
+        self.read_with(options, handler, |document, handler| xml::read_parallel(document, options, handler))
     }
 
-    fn read_by<H: Handler>(
+    fn read_with<H: Handler>(
         &self,
         options: &ReadOptions,
         handler: &mut H,
-        read: impl Fn(Hashing<'_>, &mut H) -> Result<Repairs, Stop>,
+        read: impl Fn(HashingReader<'_>, &mut H) -> Result<Repairs, Stop>,
     ) -> Result<blake3::Hash, Stop> {
-        let (mut hasher, mut repairs) = (blake3::Hasher::new(), Repairs::default());
+        let mut hasher = blake3::Hasher::new();
+        let mut repairs = Repairs::default();
         self.each_document(&options.selection, !self.is_member, &mut |member, document| {
             self.hash_names(member, &options.selection, &mut hasher);
             handler.document(member);
-            repairs.absorb(read(Hashing(document, &mut hasher), handler)?, member);
+            repairs.absorb(read(HashingReader(document?, &mut hasher), handler)?, member);
             Ok(())
         })?;
         self.repairs.replace(repairs.into_warnings());
         Ok(hasher.finalize())
     }
 
-    /// Reads each document until the handler has had enough of it.
+    /// Reads each document until the handler asks to skip the rest of it.
     pub fn skim(&self, options: &ReadOptions, handler: &mut impl Handler) -> Result<(), Stop> {
         self.each_document(&options.selection, false, &mut |member, document| {
             handler.document(member);
-            match xml::read(document, options, handler) {
-                Ok(_) | Err(Stop::Enough) => Ok(()),
+            match xml::read(document?, options, handler) {
+                Ok(_) | Err(Stop::SkipRest) => Ok(()),
                 Err(stop) => Err(stop),
             }
         })
     }
 
-    /// Writes its bytes as they are, and nothing if it cannot be read.
+    /// Copies the raw bytes to `path`. Writes nothing if the source is unreadable.
     pub fn copy_to(&self, path: &Path) -> io::Result<()> {
         let Ok(mut reader) = self.reader() else { return Ok(()) };
         reader.rewind()?;
-        io::copy(&mut reader, &mut File::create(path)?).map(drop)
+        io::copy(&mut reader, &mut File::create(path)?)?;
+        Ok(())
     }
 
-    /// What reading it has passed over or repaired.
+    /// Warnings about what the latest read skipped or repaired.
     pub fn warnings(&self) -> Vec<Warning> {
-        let passed_over = self.passed_over().into_iter().map(|first| Warning { first, count: 1 });
-        passed_over.chain(self.repairs.borrow().iter().cloned()).collect()
+        let skipped = self.skipped().into_iter().map(|first| Warning { first, count: 1 });
+        skipped.chain(self.repairs.borrow().iter().cloned()).collect()
     }
 
-    /// Whether it is an archive in which some documents might load without the others.
+    /// Whether the source is an archive in which some documents might load without the others.
     pub fn may_be_split(&self) -> bool {
-        self.contents.borrow().may_have_several
+        self.summary.borrow().may_have_several
     }
 
-    fn passed_over(&self) -> Vec<Problem> {
-        let Contents { passed_over, superseded, .. } = &*self.contents.borrow();
+    fn skipped(&self) -> Vec<Problem> {
+        let ArchiveSummary { skipped, superseded, .. } = &*self.summary.borrow();
         let mut messages = Vec::new();
-        if !passed_over.is_empty() {
-            let names = some_of(passed_over);
+        if !skipped.is_empty() {
+            let names = abbreviated_list(skipped);
             messages
                 .push(format!("these members of the archive were not read: {names}; --include GLOB says which are"));
         }
         if !superseded.is_empty() {
-            let names = some_of(superseded);
+            let names = abbreviated_list(superseded);
             messages
                 .push(format!("the archive has later versions of these members, and only the last is read: {names}"));
         }
@@ -248,26 +263,31 @@ impl Source {
 
     fn reader(&self) -> Result<Box<dyn Seekable + '_>, Stop> {
         Ok(match &self.bytes {
-            Bytes::Held(bytes) => Box::new(io::Cursor::new(bytes)),
-            Bytes::OnDisk(path) => Box::new(File::open(path).map_err(unreadable)?),
-            Bytes::Spooled(file) => Box::new(file),
-            Bytes::Unreadable(problem) => return Err(Stop::Problem(problem.clone())),
+            SourceBytes::InMemory(bytes) => Box::new(io::Cursor::new(bytes)),
+            SourceBytes::OnDisk(path) => Box::new(File::open(path).map_err(unreadable)?),
+            SourceBytes::Spooled(file) => Box::new(file),
+            SourceBytes::Unreadable(problem) => return Err(Stop::Problem(problem.clone())),
         })
     }
 
-    fn each_document(&self, selection: &Selection, shows_progress: bool, visit: &mut Visitor<'_>) -> Result<(), Stop> {
-        let mut reader = Metered { inner: self.reader()?, shows_progress, interrupt: &selection.interrupt };
-        let mut walk = Walk { selection, visit, contents: self.contents.borrow().for_next_walk() };
+    fn each_document(
+        &self,
+        selection: &InputSelection,
+        shows_progress: bool,
+        visit: &mut OnDocument<'_>,
+    ) -> Result<(), Stop> {
+        let mut reader = MeteredReader { inner: self.reader()?, shows_progress, interrupt: &selection.interrupt };
+        let mut walk = ArchiveWalk { selection, visit, summary: self.summary.borrow().for_next_walk() };
         let outcome = walk.run(&self.label, &mut reader);
-        self.contents.replace(walk.contents);
+        self.summary.replace(walk.summary);
         selection.interrupt.check()?;
         outcome
     }
 }
 
-struct Hashing<'a>(&'a mut dyn Read, &'a mut blake3::Hasher);
+struct HashingReader<'a>(&'a mut dyn Read, &'a mut blake3::Hasher);
 
-impl Read for Hashing<'_> {
+impl Read for HashingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let amount = self.0.read(buffer)?;
         self.1.update(&buffer[..amount]);
@@ -275,14 +295,14 @@ impl Read for Hashing<'_> {
     }
 }
 
-/// Counts the bytes of the file itself, packed or not, as progress if it is told to.
-struct Metered<'a, R> {
+/// Checks for an interrupt on each read, and optionally reports the file's raw bytes as progress.
+struct MeteredReader<'a, R> {
     inner: R,
     shows_progress: bool,
     interrupt: &'a Interrupt,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for MeteredReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.interrupt.check().map_err(io::Error::other)?;
         self.inner
@@ -291,7 +311,7 @@ impl<R: Read> Read for Metered<'_, R> {
     }
 }
 
-impl<R: Seek> Seek for Metered<'_, R> {
+impl<R: Seek> Seek for MeteredReader<'_, R> {
     fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
         self.inner.seek(to)
     }

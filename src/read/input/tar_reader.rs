@@ -1,4 +1,4 @@
-//! Reads a tar, and finds what the tar crate would pass over: an end that is cut off, and data after the end.
+//! Reads a tar, and detects what the tar crate would ignore: truncation, and data after the end of the archive.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -8,92 +8,86 @@ use super::streams::skip_padding;
 use super::unreadable;
 use crate::read::xml::Stop;
 
-/// The crate holds a member's long name and its other extensions in memory.
+/// Bounds memory use, since the tar crate buffers a member's long name and other extension headers.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
-pub struct Member<'a> {
-    /// Its place among the members, from 0.
+pub struct TarMember<'a> {
+    /// The zero-based position among the members.
     pub index: usize,
-    /// Without a leading `./`.
+    /// The member's path, without a leading `./`.
     pub name: &'a str,
-    /// `None` for a link or the like.
+    /// `None` for a link or other special file.
     pub content: Option<&'a mut dyn Read>,
     identity: blake3::Hash,
 }
 
-pub type Visitor<'a> = dyn FnMut(Member<'_>) -> Result<(), Stop> + 'a;
-
 /// The members of a tar, by name. `tar --update` and `--append` add a new version of a file and leave the old one in.
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct TarIndex {
     /// The index of the last member with each name.
     latest: HashMap<blake3::Hash, usize>,
 }
 
-impl Listing {
+impl TarIndex {
     pub fn of(stream: impl Read) -> Result<Self, Stop> {
-        let mut listing = Self::default();
+        let mut tar_index = Self::default();
         read(stream, &mut |member| {
-            listing.latest.insert(member.identity, member.index);
+            tar_index.latest.insert(member.identity, member.index);
             Ok(())
         })?;
-        Ok(listing)
+        Ok(tar_index)
     }
 
     /// Whether unpacking the archive would overwrite this member with a later one.
-    pub fn is_superseded(&self, member: &Member<'_>) -> bool {
+    pub fn is_superseded(&self, member: &TarMember<'_>) -> bool {
         self.latest.get(&member.identity).is_some_and(|&latest| latest > member.index)
     }
 }
 
-/// Equal for two names that unpack to one file. A hash, since a name may be as long as a header.
+/// Returns a value that is equal for two names that unpack to one file. Hashed, since a name may be up to 1 MiB long.
 fn identity(name: &[u8]) -> blake3::Hash {
     let steps = name.split(|&byte| byte == b'/').filter(|step| !matches!(step, [] | [b'.']));
     blake3::hash(&steps.collect::<Vec<&[u8]>>().join(&b'/'))
 }
 
-pub fn read(stream: impl Read, visit: &mut Visitor<'_>) -> Result<(), Stop> {
+pub fn read(stream: impl Read, visit: &mut dyn FnMut(TarMember<'_>) -> Result<(), Stop>) -> Result<(), Stop> {
     let allowance = Cell::new(MAX_HEADER_BYTES);
-    let mut archive = tar::Archive::new(Guarded { stream: BufReader::new(stream), allowance: &allowance });
+    let mut archive = tar::Archive::new(TarStream { stream: BufReader::new(stream), allowance: &allowance });
     for (index, entry) in archive.entries().map_err(unreadable)?.enumerate() {
         let mut entry = entry.map_err(unreadable)?;
         allowance.set(u64::MAX);
         let kind = entry.header().entry_type();
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let member = Member {
-            index,
-            name: path.trim_start_matches("./"),
-            content: None,
-            identity: identity(&entry.path_bytes()),
-        };
+        let name = path.trim_start_matches("./");
+        let member = TarMember { index, name, content: None, identity: identity(&entry.path_bytes()) };
         // GNU tar stores a file that it is given twice as a hard link to itself.
         let is_link_to_itself =
             kind.is_hard_link() && entry.link_name_bytes().is_some_and(|target| identity(&target) == member.identity);
         if kind.is_file() || kind.is_contiguous() {
-            visit(Member { content: Some(&mut entry), ..member })?;
+            visit(TarMember { content: Some(&mut entry), ..member })?;
         } else if !kind.is_dir() && !kind.is_pax_global_extensions() && !is_link_to_itself {
             visit(member)?;
         }
-        // The holes of a sparse file could take any time to read, and the crate skips them by itself.
+        // Reading the holes of a sparse file could take unbounded time, and the tar crate skips them anyway.
         if !kind.is_gnu_sparse() {
             io::copy(&mut entry, &mut io::sink()).map_err(unreadable)?;
             allowance.set(MAX_HEADER_BYTES);
         }
     }
-    // Reading on also has a decoder test its checksum.
+    // Reading to the end also makes the decompressor verify its checksum.
     if skip_padding(&mut archive.into_inner().stream).map_err(unreadable)? {
         return Err(unreadable("it has data after the end of its tar archive; give each archive as a file of its own"));
     }
     Ok(())
 }
 
-/// A stream that must not end, since a whole tar has a mark before its end, nor give more than its allowance.
-struct Guarded<'a, R> {
+/// Fails at end of file, since a complete tar has an end marker before it, and when the allowance is exceeded.
+struct TarStream<'a, R> {
     stream: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Guarded<'_, R> {
+impl<R: Read> Read for TarStream<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let amount = self.stream.read(buffer)?;
         if amount == 0 && !buffer.is_empty() {

@@ -1,4 +1,4 @@
-//! Finds what the zip crate would pass over in silence: data before or after the archive, and members of one name.
+//! Detects what the zip crate would silently ignore: data before or after the archive, and duplicate member names.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
@@ -8,10 +8,11 @@ use zip::result::ZipResult;
 const MEMBER: &[u8] = b"PK\x03\x04";
 const DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
 
-/// Why reading the members that the archive lists would not read all of the file.
-pub fn fault(reader: &mut (impl Read + Seek)) -> ZipResult<Option<&'static str>> {
+/// Returns the reason, if any, why the listed members do not cover the whole file.
+pub fn defect(reader: &mut (impl Read + Seek)) -> ZipResult<Option<&'static str>> {
     let mut archive = ZipArchive::new(&mut *reader)?;
-    let (names, directory) = (archive.len(), archive.central_directory_start());
+    let names = archive.len();
+    let directory = archive.central_directory_start();
     let mut first_member = directory;
     for index in 0..names {
         first_member = first_member.min(archive.by_index_raw(index)?.header_start());
@@ -32,7 +33,8 @@ pub fn fault(reader: &mut (impl Read + Seek)) -> ZipResult<Option<&'static str>>
 
 /// Reads to the end of the central directory. The zip crate keeps only the last entry of each name.
 fn count_entries(reader: &mut BufReader<impl Read + Seek>) -> io::Result<usize> {
-    let (mut header, mut count) = ([0_u8; 46], 0);
+    let mut header = [0_u8; 46];
+    let mut count = 0;
     loop {
         let start = reader.stream_position()?;
         if reader.read_exact(&mut header).is_err() || !header.starts_with(DIRECTORY_ENTRY) {
@@ -45,7 +47,7 @@ fn count_entries(reader: &mut BufReader<impl Read + Seek>) -> io::Result<usize> 
     }
 }
 
-/// Whether the start of a member stands anywhere in what is left.
+/// Whether a member's header appears anywhere in the remaining bytes.
 fn has_member(rest: impl BufRead) -> io::Result<bool> {
     let mut latest = [0_u8; 4];
     for byte in rest.bytes() {

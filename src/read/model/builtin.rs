@@ -1,9 +1,9 @@
-//! The types that every XSD has, and the attributes of the `xml:` namespace.
+//! XSD's built-in types, and the attributes of the `xml:` namespace.
 
 use std::sync::{Arc, LazyLock};
 
 use super::primitive::Primitive;
-use super::simple::Spelling;
+use super::simple::LexicalRule;
 use super::*;
 use crate::read::xml::XML_NAMESPACE;
 use crate::value::time::MomentKind;
@@ -32,19 +32,19 @@ const PRIMITIVES: [(&str, Primitive); 19] = [
     ("NOTATION", Primitive::QName),
 ];
 
-/// Name, base, and the spelling that it adds.
-const SPELT: [(&str, &str, Spelling); 8] = [
-    ("language", "token", Spelling::Language),
-    ("NMTOKEN", "token", Spelling::Token),
-    ("Name", "token", Spelling::Name),
-    ("NCName", "Name", Spelling::NcName),
-    ("ID", "NCName", Spelling::NcName),
-    ("IDREF", "NCName", Spelling::NcName),
-    ("ENTITY", "NCName", Spelling::NcName),
-    ("integer", "decimal", Spelling::Integer),
+/// The types that add a lexical rule to their base, as `(name, base, rule)`.
+const LEXICAL_TYPES: [(&str, &str, LexicalRule); 8] = [
+    ("language", "token", LexicalRule::Language),
+    ("NMTOKEN", "token", LexicalRule::Token),
+    ("Name", "token", LexicalRule::Name),
+    ("NCName", "Name", LexicalRule::NcName),
+    ("ID", "NCName", LexicalRule::NcName),
+    ("IDREF", "NCName", LexicalRule::NcName),
+    ("ENTITY", "NCName", LexicalRule::NcName),
+    ("integer", "decimal", LexicalRule::Integer),
 ];
 
-/// Name, base, least and greatest value.
+/// The bounded integer types, as `(name, base, minimum, maximum)`.
 const RANGES: [(&str, &str, &str, &str); 12] = [
     ("nonPositiveInteger", "integer", "", "0"),
     ("negativeInteger", "nonPositiveInteger", "", "-1"),
@@ -69,8 +69,8 @@ fn build() -> Model {
     let any_type = Type {
         key: "anyType".to_owned(),
         is_opaque: true,
-        any_attribute: Some(Wildcard::any(Process::Lax)),
-        content: Content::Elements(Arc::new(ContentModel::anything(Process::Lax))),
+        any_attribute: Some(Wildcard::any(ProcessContents::Lax)),
+        content: Content::Elements(Arc::new(ContentModel::anything(ProcessContents::Lax))),
         ..Type::default()
     };
     let mut model = Model {
@@ -80,7 +80,7 @@ fn build() -> Model {
         global_elements: IndexMap::new(),
         global_attributes: HashMap::new(),
         prefixes: HashMap::from([(XML_NAMESPACE.to_owned(), "xml".to_owned())]),
-        origin: super::Origin::Xsd,
+        origin: ModelOrigin::Xsd,
         is_unchecked: false,
     };
     add(&mut model, "anySimpleType", "anyType", |_| {});
@@ -89,13 +89,14 @@ fn build() -> Model {
     }
     add(&mut model, "normalizedString", "string", |simple| simple.white_space = WhiteSpace::Replace);
     add(&mut model, "token", "normalizedString", |simple| simple.white_space = WhiteSpace::Collapse);
-    for (name, base, spelling) in SPELT {
-        add(&mut model, name, base, |simple| simple.spelling = spelling);
+    for (name, base, lexical_rule) in LEXICAL_TYPES {
+        add(&mut model, name, base, |simple| simple.lexical_rule = lexical_rule);
     }
     for (name, base, least, greatest) in RANGES {
-        let limit = |text: &str| (!text.is_empty()).then(|| Limit::new(text.to_owned(), true));
+        let limit = |text: &str| (!text.is_empty()).then(|| RangeLimit::new(text.to_owned(), true));
         add(&mut model, name, base, |simple| {
-            (simple.facets.lower, simple.facets.upper) = (limit(least), limit(greatest))
+            simple.facets.lower = limit(least);
+            simple.facets.upper = limit(greatest);
         });
     }
     for (name, item) in [("NMTOKENS", "NMTOKEN"), ("IDREFS", "IDREF"), ("ENTITIES", "ENTITY")] {
@@ -106,7 +107,9 @@ fn build() -> Model {
     for (local, type_name) in [("lang", "token"), ("space", "NCName"), ("base", "anyURI"), ("id", "ID")] {
         let name = Name::new(XML_NAMESPACE, local);
         let simple = Arc::new(named(&model, type_name).1);
-        model.global_attributes.insert(name.clone(), AttributeUse { name, simple, required: false, preset: None });
+        model
+            .global_attributes
+            .insert(name.clone(), AttributeUse { name, simple, required: false, value_constraint: None });
     }
     model
 }

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use super::{ElementId, Name};
 
 pub const UNBOUNDED: u32 = u32::MAX;
-/// Groups that refer to groups can multiply without end.
+/// Nested group references can expand exponentially.
 const MAX_PARTICLES: usize = 200_000;
 const MAX_NESTED: usize = 256;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Occurs {
     pub min: u32,
     pub max: u32,
@@ -23,9 +23,9 @@ impl Occurs {
     pub const ANY: Self = Self { min: 0, max: UNBOUNDED };
 }
 
-/// How what a wildcard matches is validated.
+/// A wildcard's `processContents`: how the content that it matches is validated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Process {
+pub enum ProcessContents {
     Skip,
     Lax,
     Strict,
@@ -33,14 +33,14 @@ pub enum Process {
 
 #[derive(Debug, Clone)]
 pub struct Wildcard {
-    /// It matches the namespaces that are not listed.
+    /// The wildcard matches the namespaces that are not listed.
     pub negated: bool,
     pub namespaces: BTreeSet<String>,
-    pub process: Process,
+    pub process: ProcessContents,
 }
 
 impl Wildcard {
-    pub fn any(process: Process) -> Self {
+    pub fn any(process: ProcessContents) -> Self {
         Self { negated: true, namespaces: BTreeSet::new(), process }
     }
 
@@ -67,7 +67,7 @@ pub struct Particle {
 }
 
 impl Particle {
-    pub fn anything(process: Process) -> Self {
+    pub fn anything(process: ProcessContents) -> Self {
         Self { occurs: Occurs::ANY, term: Term::Any(Wildcard::any(process)) }
     }
 
@@ -85,55 +85,55 @@ pub enum Term {
     All(Arc<[Particle]>),
 }
 
-/// All that a content model says of one name.
+/// Everything that a content model declares for one element name.
 #[derive(Debug, Clone)]
-pub struct Child {
+pub struct ChildDeclaration {
     pub name: Name,
-    /// How often it can occur in all, wherever it stands.
+    /// How often the child can occur in total, over all its places.
     pub occurs: Occurs,
-    /// Each node at which it may stand, and its declaration there. Never empty.
+    /// Each node that declares the child, with the declaration at that node. Never empty.
     pub places: Vec<(usize, ElementId)>,
 }
 
-impl Child {
+impl ChildDeclaration {
     pub fn repeats(&self) -> bool {
         self.occurs.max > 1
     }
 }
 
-/// A particle of the tree. Nodes stand in pre-order, so those below one are a range.
-#[derive(Debug, Clone)]
-pub(super) struct Node {
+/// A particle of the tree. Nodes are stored in pre-order, so a node's descendants are the range up to `end`.
+#[derive(Debug, Clone, Default)]
+pub(super) struct ParticleNode {
     pub parent: Option<usize>,
     pub end: usize,
     pub depth: usize,
     /// `min` is 0 if the term can be empty.
     pub occurs: Occurs,
     pub is_sequence: bool,
-    /// How many required particles precede it in its sequence, and how many follow.
+    /// The numbers of required particles before and after this one in its sequence.
     pub required_before: usize,
     pub required_after: usize,
-    /// The depth of the outermost particle that can start with it.
+    /// The depth of the outermost particle that can start with this one.
     pub starts_from: usize,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct ContentModel {
     pub mixed: bool,
-    pub children: Vec<Child>,
+    pub children: Vec<ChildDeclaration>,
     /// Each wildcard and its node.
     pub wildcards: Vec<(usize, Wildcard)>,
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<ParticleNode>,
     /// An `xs:all`: the nodes below the first may come in any order.
     pub(super) is_unordered: bool,
     /// One more than the depth of the deepest node.
     pub(super) height: usize,
-    /// One sequence of elements and wildcards, which occurs once at most. It is the usual model, and has a quick path.
+    /// The model is a single non-repeating sequence of elements and wildcards. This common case has a fast path.
     pub(super) is_flat_sequence: bool,
     by_local_name: FxHashMap<Arc<str>, Vec<usize>>,
 }
 
-/// Gives the elements that may stand for a declaration: itself, and its substitution group.
+/// Returns the elements that may appear for a declaration: the element itself and its substitution group.
 type Substitutes<'a> = &'a dyn Fn(ElementId) -> Vec<(Name, ElementId)>;
 
 impl ContentModel {
@@ -144,29 +144,36 @@ impl ContentModel {
         }
         for index in 0..model.nodes.len() {
             let node = &model.nodes[index];
-            let starts_parent = node.parent.filter(|_| node.required_before == 0);
-            model.nodes[index].starts_from = starts_parent.map_or(node.depth, |parent| model.nodes[parent].starts_from);
+            model.nodes[index].starts_from = match node.parent {
+                Some(parent) if node.required_before == 0 => model.nodes[parent].starts_from,
+                _ => node.depth,
+            };
         }
         model.is_flat_sequence = model.height == 2 && model.nodes[0].is_sequence && model.nodes[0].occurs.max == 1;
         Ok(model)
     }
 
     /// Any text and any elements.
-    pub fn anything(process: Process) -> Self {
+    pub fn anything(process: ProcessContents) -> Self {
         Self::new(&Particle::anything(process), true, &|_| Vec::new()).unwrap_or_default()
     }
 
     /// The index of a child. `guess` is tried first, and then its neighbours, since children mostly come in order.
     #[inline(always)]
     pub fn find(&self, namespace: &str, local: &str, guess: usize) -> Option<usize> {
-        let is_it = |&index: &usize| self.children[index].name.is(namespace, local);
-        (guess..self.children.len().min(guess + 6))
-            .find(is_it)
-            .or_else(|| self.with_local_name(local).iter().copied().find(is_it))
+        let has_name = |&index: &usize| self.children[index].name.is(namespace, local);
+        let mut nearby = guess..self.children.len().min(guess + 6);
+        nearby.find(has_name).or_else(|| self.with_local_name(local).iter().copied().find(has_name))
     }
 
     pub fn with_local_name(&self, local: &str) -> &[usize] {
         self.by_local_name.get(local).map_or(&[], Vec::as_slice)
+    }
+
+    /// The node at `index`, followed by its ancestors up to the root.
+    #[inline]
+    pub(super) fn path_to_root(&self, index: usize) -> impl Iterator<Item = &ParticleNode> {
+        std::iter::successors(Some(&self.nodes[index]), |node| Some(&self.nodes[node.parent?]))
     }
 
     /// Adds a particle's nodes, and returns how often each child occurs within it.
@@ -176,7 +183,8 @@ impl ContentModel {
         parent: Option<usize>,
         substitutes: Substitutes<'_>,
     ) -> Result<HashMap<usize, Occurs>, String> {
-        let (index, depth) = (self.nodes.len(), parent.map_or(0, |parent| self.nodes[parent].depth + 1));
+        let index = self.nodes.len();
+        let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
         if index >= MAX_PARTICLES || depth >= MAX_NESTED {
             return Err(format!(
                 "the content model is past the limit of {MAX_PARTICLES} particles or {MAX_NESTED} levels"
@@ -184,22 +192,13 @@ impl ContentModel {
         }
         let is_sequence = matches!(particle.term, Term::Sequence(_));
         let occurs = particle.occurs;
-        self.nodes.push(Node {
-            parent,
-            end: 0,
-            depth,
-            occurs,
-            is_sequence,
-            required_before: 0,
-            required_after: 0,
-            starts_from: 0,
-        });
+        self.nodes.push(ParticleNode { parent, depth, occurs, is_sequence, ..ParticleNode::default() });
         self.height = self.height.max(depth + 1);
         let mut counts = match &particle.term {
             Term::Element(element) => {
                 let members = substitutes(*element);
-                let each = Occurs { min: u32::from(members.len() == 1), max: 1 };
-                members.into_iter().map(|(name, member)| (self.place(name, index, member), each)).collect()
+                let per_member = Occurs { min: u32::from(members.len() == 1), max: 1 };
+                members.into_iter().map(|(name, member)| (self.place(name, index, member), per_member)).collect()
             }
             Term::Any(wildcard) => {
                 self.wildcards.push((index, wildcard.clone()));
@@ -226,44 +225,49 @@ impl ContentModel {
         substitutes: Substitutes<'_>,
     ) -> Result<HashMap<usize, Occurs>, String> {
         let mut members = Vec::new();
-        // With each count goes the number of parts in which the child stands.
-        let mut counts: HashMap<usize, (Occurs, usize)> = HashMap::new();
+        let mut counts: HashMap<usize, Occurs> = HashMap::new();
+        // The number of parts in which each child appears.
+        let mut appearances: HashMap<usize, usize> = HashMap::new();
         for part in parts {
             members.push(self.nodes.len());
             for (child, more) in self.add(part, Some(group), substitutes)? {
-                let merge = |(sum, parts): &mut (Occurs, usize)| {
-                    *parts += 1;
-                    *sum = match is_choice {
-                        true => Occurs { min: sum.min.min(more.min), max: sum.max.max(more.max) },
-                        false => {
-                            Occurs { min: sum.min.saturating_add(more.min), max: sum.max.saturating_add(more.max) }
-                        }
+                let merge = |sum: &mut Occurs| {
+                    *sum = if is_choice {
+                        Occurs { min: sum.min.min(more.min), max: sum.max.max(more.max) }
+                    } else {
+                        Occurs { min: sum.min.saturating_add(more.min), max: sum.max.saturating_add(more.max) }
                     };
                 };
-                counts.entry(child).and_modify(merge).or_insert((more, 1));
+                counts.entry(child).and_modify(merge).or_insert(more);
+                *appearances.entry(child).or_default() += 1;
             }
         }
         let required = members.iter().filter(|&&member| self.nodes[member].occurs.min > 0).count();
-        if if is_choice { required < members.len() } else { required == 0 } {
+        let can_be_empty = if is_choice { required < members.len() } else { required == 0 };
+        if can_be_empty {
             self.nodes[group].occurs.min = 0;
         }
+        if is_choice {
+            // A child that some branch lacks is optional.
+            for (_, occurs) in counts.iter_mut().filter(|(child, _)| appearances[*child] < parts.len()) {
+                occurs.min = 0;
+            }
+            return Ok(counts);
+        }
         let mut before = 0;
-        for member in members.into_iter().filter(|_| !is_choice) {
+        for member in members {
             let node = &mut self.nodes[member];
             node.required_before = before;
             before += usize::from(node.occurs.min > 0);
             node.required_after = required - before;
         }
-        let settle = |(occurs, stands_in): (Occurs, usize)| {
-            if is_choice && stands_in < parts.len() { Occurs { min: 0, ..occurs } } else { occurs }
-        };
-        Ok(counts.into_iter().map(|(child, count)| (child, settle(count))).collect())
+        Ok(counts)
     }
 
     fn place(&mut self, name: Name, node: usize, element: ElementId) -> usize {
         let index = self.find(&name.namespace, &name.local, 0).unwrap_or_else(|| {
             self.by_local_name.entry(name.local.clone()).or_default().push(self.children.len());
-            self.children.push(Child { name, occurs: Occurs::ONCE, places: Vec::new() });
+            self.children.push(ChildDeclaration { name, occurs: Occurs::ONCE, places: Vec::new() });
             self.children.len() - 1
         });
         self.children[index].places.push((node, element));

@@ -1,10 +1,10 @@
-//! Follows an element's children through its content model, one at a time.
+//! Matches an element's children against its content model, one at a time.
 //!
-//! A state is the node last matched and, for each particle above it, which repetition is under
-//! way. Counting instead of unrolling makes `maxOccurs="99999"` as cheap as `unbounded`. Nested
-//! repetitions can leave the counts in doubt, so there may be several states at once.
+//! A state is the last matched node and the current repetition count of each particle above that node. Counting instead
+//! of unrolling makes `maxOccurs="99999"` as cheap as `unbounded`. Nested repetitions can make the counts ambiguous, so
+//! there may be several states at once.
 
-use super::content::{ContentModel, Node, UNBOUNDED};
+use super::content::{ContentModel, ParticleNode, UNBOUNDED};
 
 const MAX_STATES: usize = 1024;
 
@@ -20,8 +20,8 @@ impl Matcher {
         self.states.clear();
     }
 
-    /// Moves on to those of `nodes` that may come next, and returns the index of the first.
-    /// If none may, nothing changes.
+    /// Advances to every one of `nodes` that may come next, and returns the index of the first.
+    /// If none may, the state is unchanged.
     #[inline]
     pub fn step(&mut self, model: &ContentModel, nodes: impl Iterator<Item = usize>) -> Option<usize> {
         let mut found = None;
@@ -49,14 +49,16 @@ impl Matcher {
         if !model.is_flat_sequence {
             return self.step(model, std::iter::once(target)).is_some();
         }
-        let (wanted, target) = (&model.nodes[target], target as u32);
+        let wanted = &model.nodes[target];
+        let target = target as u32;
         match self.states.as_mut_slice() {
             [] if wanted.required_before == 0 => self.states.extend([target, 1, 1]),
             [last, _, count] if *last == target && *count < wanted.occurs.max => {
                 *count += u32::from(wanted.occurs.max != UNBOUNDED || *count < wanted.occurs.min);
             }
             [last, _, count] if *last < target && leads_to(&model.nodes[*last as usize], *count, wanted) => {
-                (*last, *count) = (target, 1);
+                *last = target;
+                *count = 1;
             }
             [] | [_, _, _] => return false,
             _ => return self.step(model, std::iter::once(target as usize)).is_some(),
@@ -67,7 +69,9 @@ impl Matcher {
     /// Whether the element may end here.
     #[inline]
     pub fn is_complete(&self, model: &ContentModel) -> bool {
-        if let (&[last, _, count], true) = (self.states.as_slice(), model.is_flat_sequence) {
+        if model.is_flat_sequence
+            && let &[last, _, count] = self.states.as_slice()
+        {
             let last = &model.nodes[last as usize];
             return count >= last.occurs.min && last.required_after == 0;
         }
@@ -78,19 +82,18 @@ impl Matcher {
             return model.nodes.iter().zip(&self.states).skip(1).all(|(node, &seen)| seen >= node.occurs.min);
         }
         self.states.chunks_exact(model.height + 1).any(|state| {
-            let mut ancestors =
-                std::iter::successors(Some(&model.nodes[state[0] as usize]), |node| Some(&model.nodes[node.parent?]));
-            ancestors.all(|node| state[1 + node.depth] >= node.occurs.min && node.required_after == 0)
+            let mut path = model.path_to_root(state[0] as usize);
+            path.all(|node| state[1 + node.depth] >= node.occurs.min && node.required_after == 0)
         })
     }
 
-    /// Goes on as if `target` had been reached by the rules, with room for each particle above it to repeat.
+    /// Recovers from an error: continues as if `target` had been reached validly, leaving its ancestors room to repeat.
     pub fn jump(&mut self, model: &ContentModel, target: usize) {
         if !model.is_unordered {
             self.states.clear();
             self.states.resize(model.height + 1, 1);
             self.states[0] = target as u32;
-            for node in std::iter::successors(Some(&model.nodes[target]), |node| Some(&model.nodes[node.parent?])) {
+            for node in model.path_to_root(target) {
                 self.states[1 + node.depth] = node.occurs.min.clamp(1, node.occurs.max.max(2) - 1);
             }
         }
@@ -100,7 +103,7 @@ impl Matcher {
         self.follow(model, node)
     }
 
-    /// The names of what may come next, for a message.
+    /// The names of the elements that may come next, for a message.
     pub fn expected<'m>(&mut self, model: &'m ContentModel) -> Vec<&'m str> {
         let named =
             model.children.iter().flat_map(|child| child.places.iter().map(|&(node, _)| (node, &*child.name.local)));
@@ -114,14 +117,15 @@ impl Matcher {
     /// Adds to `next` every way of reaching `target`.
     #[inline]
     fn follow(&mut self, model: &ContentModel, target: usize) -> bool {
-        let (before, nodes, next) = (self.next.len(), &model.nodes, &mut self.next);
+        let before = self.next.len();
+        let nodes = &model.nodes;
+        let next = &mut self.next;
         if model.is_unordered {
-            next.extend(
-                (self.states.get(target).copied().unwrap_or(0) < nodes[target].occurs.max).then_some(target as u32),
-            );
-            return next.len() > before;
+            let has_room = self.states.get(target).copied().unwrap_or(0) < nodes[target].occurs.max;
+            next.extend(has_room.then_some(target as u32));
+            return has_room;
         }
-        // The counts of the particles that go on are kept; every particle that is entered starts at 1.
+        // Particles that continue keep their counts. Every particle that is entered starts at 1.
         let mut reach = |kept: &[u32], repeated: Option<u32>| {
             let end = next.len() + model.height + 1;
             next.push(target as u32);
@@ -133,7 +137,8 @@ impl Matcher {
             reach(&[], None);
         }
         for state in self.states.chunks_exact(model.height + 1) {
-            let (mut index, counts) = (state[0] as usize, &state[1..]);
+            let mut index = state[0] as usize;
+            let counts = &state[1..];
             loop {
                 let node = &nodes[index];
                 let count = counts[node.depth];
@@ -141,17 +146,16 @@ impl Matcher {
                     let is_counted = node.occurs.max != UNBOUNDED || count < node.occurs.min;
                     reach(&counts[..node.depth], Some(count + u32::from(is_counted)));
                 }
-                let Some(parent) = node.parent.filter(|_| count >= node.occurs.min) else { break };
+                let Some(parent) = node.parent else { break };
+                if count < node.occurs.min {
+                    break;
+                }
                 if nodes[parent].is_sequence
                     && (node.end..nodes[parent].end).contains(&target)
                     && starts_from <= node.depth
                 {
-                    let mut ancestors = std::iter::successors(Some(&nodes[target]), |node| Some(&nodes[node.parent?]));
-                    let passed = node.required_before + usize::from(node.occurs.min > 0);
-                    if ancestors
-                        .find(|sibling| sibling.depth == node.depth)
-                        .is_some_and(|sibling| sibling.required_before == passed)
-                    {
+                    let sibling = model.path_to_root(target).find(|ancestor| ancestor.depth == node.depth);
+                    if sibling.is_some_and(|sibling| leads_to(node, count, sibling)) {
                         reach(&counts[..node.depth], None);
                     }
                 }
@@ -164,17 +168,20 @@ impl Matcher {
         self.next.len() > before
     }
 
-    /// Drops each state whose every continuation is open to another one too.
+    /// Drops each state whose continuations are all possible from another state too.
     #[cold]
     fn prune(&mut self, model: &ContentModel) {
         let width = model.height + 1;
         let covers = |a: &[u32], b: &[u32]| {
-            let mut ancestors =
-                std::iter::successors(Some(&model.nodes[a[0] as usize]), |node| Some(&model.nodes[node.parent?]));
             a[0] == b[0]
-                && ancestors.all(|node| {
-                    let (a, b) = (a[1 + node.depth], b[1 + node.depth]);
-                    if node.occurs.max == UNBOUNDED { a >= b } else { a == b || (node.occurs.min..b).contains(&a) }
+                && model.path_to_root(a[0] as usize).all(|node| {
+                    let count = a[1 + node.depth];
+                    let other = b[1 + node.depth];
+                    if node.occurs.max == UNBOUNDED {
+                        count >= other
+                    } else {
+                        count == other || (node.occurs.min..other).contains(&count)
+                    }
                 })
         };
         let mut kept: Vec<&[u32]> = Vec::new();
@@ -188,9 +195,9 @@ impl Matcher {
     }
 }
 
-/// Whether a later member of a sequence may follow one that has occurred so often.
+/// Whether `later` may follow `last`, an earlier member of the same sequence that has occurred `count` times.
 #[inline]
-fn leads_to(last: &Node, count: u32, later: &Node) -> bool {
+fn leads_to(last: &ParticleNode, count: u32, later: &ParticleNode) -> bool {
     count >= last.occurs.min && later.required_before == last.required_before + usize::from(last.occurs.min > 0)
 }
 

@@ -1,5 +1,5 @@
-//! What a feed's documents may hold: element declarations, types, content models and facets.
-//! An XSD and a scan of the files both end here, so nothing downstream tells them apart.
+//! The schema model of a feed's documents: element declarations, types, content models and facets.
+//! An XSD and a scan of the files both produce this model, so later stages treat them alike.
 
 mod alphabet;
 mod builtin;
@@ -15,13 +15,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use builtin::XSD_NAMESPACE;
-pub use content::{Child, ContentModel, Occurs, Particle, Process, Term, UNBOUNDED, Wildcard};
-pub use facets::{Facet, Limit};
+pub use content::{ChildDeclaration, ContentModel, Occurs, Particle, ProcessContents, Term, UNBOUNDED, Wildcard};
+pub use facets::RangeLimit;
 use indexmap::IndexMap;
 pub use matcher::Matcher;
 pub use name::Name;
-pub use pattern::{Pattern, explain_regex_error, translate_xpath_pattern};
-pub use simple::{Scope, SimpleType, WhiteSpace};
+pub use pattern::{XsdPattern, explain_regex_error, translate_xpath_pattern};
+pub use primitive::PrefixScope;
+pub use simple::{Facet, SimpleType, WhiteSpace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub usize);
@@ -35,9 +36,9 @@ pub enum Derivation {
     Restriction,
 }
 
-/// What may not stand in for an element or a type.
+/// XSD's `block` attribute: what may not be substituted for an element or a type.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Block {
+pub struct BlockSet {
     pub extension: bool,
     pub restriction: bool,
     pub substitution: bool,
@@ -45,10 +46,10 @@ pub struct Block {
 
 /// A `default` or `fixed` value.
 #[derive(Debug, Clone)]
-pub struct Preset {
+pub struct ValueConstraint {
     pub text: String,
     pub is_fixed: bool,
-    /// The prefixes declared where it was written, in case it is a QName.
+    /// The prefixes in scope at the declaration, in case the value is a QName.
     pub prefixes: Arc<HashMap<String, String>>,
 }
 
@@ -58,13 +59,18 @@ pub struct Element {
     pub type_id: TypeId,
     pub nillable: bool,
     pub is_abstract: bool,
-    pub preset: Option<Preset>,
-    pub block: Block,
+    pub value_constraint: Option<ValueConstraint>,
+    pub block: BlockSet,
 }
 
 impl Element {
     pub fn new(name: Name, type_id: TypeId) -> Self {
-        Self { name, type_id, nillable: false, is_abstract: false, preset: None, block: Block::default() }
+        Self { name, type_id, nillable: false, is_abstract: false, value_constraint: None, block: BlockSet::default() }
+    }
+
+    #[inline]
+    pub fn is_fixed(&self) -> bool {
+        self.value_constraint.as_ref().is_some_and(|constraint| constraint.is_fixed)
     }
 }
 
@@ -73,7 +79,7 @@ pub struct AttributeUse {
     pub name: Name,
     pub simple: Arc<SimpleType>,
     pub required: bool,
-    pub preset: Option<Preset>,
+    pub value_constraint: Option<ValueConstraint>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -84,10 +90,10 @@ pub enum Content {
     Elements(Arc<ContentModel>),
 }
 
-/// A simple or a complex type, with all that it inherits.
+/// A simple or complex type, including everything that it inherits.
 #[derive(Debug, Clone, Default)]
 pub struct Type {
-    /// Tells it from other types: its name, or for an anonymous one where it is declared.
+    /// Identifies the type: its name or, for an anonymous type, the path of its declaration.
     pub key: String,
     pub base: Option<(TypeId, Derivation)>,
     /// The member types of a union, which `xsi:type` may name.
@@ -96,9 +102,9 @@ pub struct Type {
     pub derived: Vec<TypeId>,
     pub is_simple: bool,
     pub is_abstract: bool,
-    /// Whatever an element of this type holds is one value: its text, or its inner XML.
+    /// The whole content of an element of this type is one value: its text, or its inner XML.
     pub is_opaque: bool,
-    pub block: Block,
+    pub block: BlockSet,
     pub attributes: Vec<AttributeUse>,
     pub any_attribute: Option<Wildcard>,
     pub content: Content,
@@ -112,11 +118,11 @@ impl Type {
         }
     }
 
-    pub fn children(&self) -> &[Child] {
+    pub fn children(&self) -> &[ChildDeclaration] {
         self.content_model().map_or(&[], |model| &model.children)
     }
 
-    /// The type of its own text, if it can have any. Mixed content is a string.
+    /// The type of the element's direct text, if any is allowed. Mixed content is a string.
     pub fn text(&self) -> Option<&SimpleType> {
         match &self.content {
             Content::Simple(simple) => Some(simple),
@@ -127,11 +133,11 @@ impl Type {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum ModelOrigin {
     Xsd,
-    /// The files, of which nothing is assumed: any element may yet repeat, and every value is text.
+    /// A scan of the files with no assumptions: any element may later repeat, and every value is text.
     Scan,
-    /// The files, under `infer`.
+    /// A scan of the files under `infer`.
     Inference,
 }
 
@@ -145,8 +151,8 @@ pub struct Model {
     pub global_attributes: HashMap<Name, AttributeUse>,
     /// A prefix for each namespace, to tell clashing names apart.
     pub prefixes: HashMap<String, String>,
-    pub origin: Origin,
-    /// It takes any document, and validates nothing.
+    pub origin: ModelOrigin,
+    /// The model accepts any document, and validates nothing.
     pub is_unchecked: bool,
 }
 
@@ -161,14 +167,14 @@ impl Model {
 
     #[inline]
     pub fn has_xsd(&self) -> bool {
-        self.origin == Origin::Xsd
+        self.origin == ModelOrigin::Xsd
     }
 
     pub fn unchecked() -> Self {
         Self { is_unchecked: true, ..Self::new() }
     }
 
-    /// One whose only element is a root with no content.
+    /// Creates a model whose only element is a root with no content.
     pub fn of_bare_root(name: &Name) -> (Self, ElementId) {
         let mut model = Self::new();
         let root = ElementId(model.elements.len());
@@ -179,7 +185,7 @@ impl Model {
 
     /// The global elements that no other element has as a child.
     pub fn top_elements(&self) -> Vec<ElementId> {
-        let children = self.types.iter().flat_map(|own| own.children()).flat_map(|child| &child.places);
+        let children = self.types.iter().flat_map(Type::children).flat_map(|child| &child.places);
         let used: HashSet<ElementId> = children.map(|&(_, id)| id).collect();
         let is_top =
             |id: &ElementId| !used.contains(id) && !self.type_of(self.element(*id).type_id).children().is_empty();
@@ -203,18 +209,16 @@ impl Model {
     /// The global element with this name, or failing that with this local name if namespaces are ignored.
     pub fn global_element(&self, namespace: &str, local: &str, ignore_namespaces: bool) -> Option<ElementId> {
         let by_local_name = || self.global_elements.iter().find(|(name, _)| *name.local == *local).map(|(_, id)| id);
-        self.global_elements
-            .get(&Name::new(namespace, local))
-            .or_else(|| ignore_namespaces.then(by_local_name)?)
-            .copied()
+        let exact = self.global_elements.get(&Name::new(namespace, local));
+        if ignore_namespaces { exact.or_else(by_local_name).copied() } else { exact.copied() }
     }
 
-    /// Whether `derived` is `base`, or comes from it by steps that neither `block` nor the base forbids.
-    pub fn derives(&self, derived: TypeId, base: TypeId, block: Block) -> bool {
-        let own = self.type_of(base).block;
+    /// Whether `derived` is `base`, or derives from it by steps that neither `block` nor the base forbids.
+    pub fn derives(&self, derived: TypeId, base: TypeId, block: BlockSet) -> bool {
+        let base_block = self.type_of(base).block;
         let is_allowed = |step: Derivation| match step {
-            Derivation::Extension => !block.extension && !own.extension,
-            Derivation::Restriction => !block.restriction && !own.restriction,
+            Derivation::Extension => !block.extension && !base_block.extension,
+            Derivation::Restriction => !block.restriction && !base_block.restriction,
         };
         let next = |&id: &TypeId| self.type_of(id).base.filter(|&(_, step)| is_allowed(step)).map(|(base, _)| base);
         std::iter::successors(Some(derived), next).any(|id| id == base)
@@ -222,8 +226,8 @@ impl Model {
                 && self.type_of(base).members.iter().any(|&member| self.derives(derived, member, block)))
     }
 
-    /// A type and those that `xsi:type` may put in its place.
-    pub fn family(&self, id: TypeId) -> Vec<TypeId> {
+    /// A type and all the derived types that `xsi:type` may substitute for it.
+    pub fn with_derived_types(&self, id: TypeId) -> Vec<TypeId> {
         let mut family = vec![id];
         let mut next = 0;
         while let Some(&member) = family.get(next) {

@@ -1,11 +1,11 @@
-//! Qualified names.
+//! Namespace-qualified names.
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// No namespace is the empty string. Shown and stored as `{namespace}local`.
+/// A name, displayed and stored as `{namespace}local`. The empty string means no namespace.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Name {
@@ -20,7 +20,7 @@ impl Name {
 
     #[inline]
     pub fn is(&self, namespace: &str, local: &str) -> bool {
-        // An empty string points at no memory, which makes some processors slow at comparing it.
+        // An empty string has a dangling pointer, which makes comparing it slow on some processors.
         *self.local == *local
             && self.namespace.len() == namespace.len()
             && (namespace.is_empty() || *self.namespace == *namespace)

@@ -18,16 +18,16 @@ const MAX_COMPILED_BYTES: usize = 128 << 20;
 const NOTHING: &str = r"[^\s\S]";
 
 #[derive(Debug, Clone)]
-pub struct Pattern {
+pub struct XsdPattern {
     source: String,
     regex: Regex,
     /// The symbols that the regex is written in, if it would be too large over all characters.
     alphabet: Option<Alphabet>,
-    /// How many characters a value may have, where the regex leaves that open.
+    /// The allowed length in characters, if that check was moved out of the regex.
     length: Option<RangeInclusive<usize>>,
 }
 
-impl Pattern {
+impl XsdPattern {
     pub fn new(source: &str) -> Result<Self, String> {
         let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
         let mut translator = Translator::new(source, None);
@@ -36,15 +36,15 @@ impl Pattern {
             return Err(wrong("has a \")\" that closes nothing"));
         }
         // The regex crate would unroll `\w{1,4000}` into hundreds of megabytes.
-        let only =
-            translator.quantifiers.first().filter(|_| translator.atoms == 1 && translator.quantifiers.len() == 1);
-        let length = only.and_then(|quantifier| {
-            let (least, most) = quantifier.strip_prefix('{')?.strip_suffix('}')?.split_once(',')?;
-            let (length, start) = (least.parse().ok()?..=most.parse().ok()?, translated.rfind(quantifier)?);
-            (!length.is_empty())
-                .then(|| translated.replace_range(start..start + quantifier.len(), "*"))
-                .map(|()| length)
-        });
+        let mut length = None;
+        if translator.atoms == 1
+            && let [quantifier] = translator.quantifiers[..]
+            && let Some(range) = counted_range(quantifier)
+            && let Some(start) = translated.rfind(quantifier)
+        {
+            translated.replace_range(start..start + quantifier.len(), "*");
+            length = Some(range);
+        }
         match compile(&format!(r"\A(?:{translated})\z")) {
             Ok((regex, alphabet)) => Ok(Self { source: source.to_owned(), regex, alphabet, length }),
             Err(error) => Err(wrong(&explain_regex_error(&error))),
@@ -53,14 +53,21 @@ impl Pattern {
 
     pub fn matches(&self, text: &str) -> bool {
         let is_match = match &self.alphabet {
-            Some(alphabet) => self.regex.is_match(&alphabet.spell(text)),
+            Some(alphabet) => self.regex.is_match(&alphabet.encode(text)),
             None => self.regex.is_match(text),
         };
         is_match && self.length.as_ref().is_none_or(|length| length.contains(&text.chars().count()))
     }
 }
 
-/// What is wrong with a pattern, without the translation that the regex crate would quote.
+/// Parses a quantifier of the form `{min,max}`, unless its range is empty.
+fn counted_range(quantifier: &str) -> Option<RangeInclusive<usize>> {
+    let (min, max) = quantifier.strip_prefix('{')?.strip_suffix('}')?.split_once(',')?;
+    let range = min.parse().ok()?..=max.parse().ok()?;
+    (!range.is_empty()).then_some(range)
+}
+
+/// Describes a pattern's error, omitting the translated pattern that the regex crate would quote.
 pub fn explain_regex_error(error: &regex::Error) -> String {
     match error {
         regex::Error::CompiledTooBig(_) => "is past the limit on the size of a compiled pattern".to_owned(),
@@ -68,7 +75,7 @@ pub fn explain_regex_error(error: &regex::Error) -> String {
     }
 }
 
-/// XPath adds anchors, groups that capture, reluctant quantifiers and flags.
+/// Translates an XPath pattern, which adds anchors, capturing groups, reluctant quantifiers and flags to XSD's syntax.
 pub fn translate_xpath_pattern(source: &str, flags: &str) -> Result<String, String> {
     let mut translator = Translator::new(source, Some(flags));
     let translated = translator.branches()?;
@@ -86,18 +93,18 @@ fn compile(pattern: &str) -> Result<(Regex, Option<Alphabet>), regex::Error> {
     }
 }
 
-impl fmt::Display for Pattern {
+impl fmt::Display for XsdPattern {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         Quoted(&self.source).fmt(out)
     }
 }
 
-enum Item {
+enum ClassItem {
     Character(char),
     Class(String),
 }
 
-impl fmt::Display for Item {
+impl fmt::Display for ClassItem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Character(c) => write!(out, r"\x{{{:X}}}", u32::from(*c)),
@@ -109,7 +116,7 @@ impl fmt::Display for Item {
 struct Translator<'a> {
     rest: &'a str,
     depth: usize,
-    /// The characters, classes and alternatives so far.
+    /// The number of characters, classes and alternatives so far.
     atoms: usize,
     quantifiers: Vec<&'a str>,
     /// `None` for a pattern of an XSD.
@@ -144,7 +151,7 @@ impl<'a> Translator<'a> {
         inner(self).inspect(|_| self.depth -= 1)
     }
 
-    /// Up to the end or a closing parenthesis.
+    /// Translates up to the end of the pattern or a closing parenthesis.
     fn branches(&mut self) -> Result<String, String> {
         let mut out = String::new();
         while !self.rest.starts_with(')')
@@ -167,7 +174,7 @@ impl<'a> Translator<'a> {
                 '.' => r"[^\n\r]".to_owned(),
                 '\\' => self.escape()?.to_string(),
                 '?' | '*' | '+' => return Err(format!("has a \"{c}\" with nothing to repeat")),
-                _ => Item::Character(c).to_string(),
+                _ => ClassItem::Character(c).to_string(),
             };
             self.atoms += usize::from(c != '(');
             if c != '|' {
@@ -190,7 +197,7 @@ impl<'a> Translator<'a> {
         quantifier
     }
 
-    /// From just past `[` to just past its `]`.
+    /// Translates a character class, from just after its `[` to just after its `]`.
     fn class(&mut self) -> Result<String, String> {
         let negation = if self.skip("^") { "^" } else { "" };
         let mut items = String::new();
@@ -205,35 +212,35 @@ impl<'a> Translator<'a> {
             }
             let item = self.class_item()?;
             items += &item.to_string();
-            if matches!(item, Item::Character(_))
+            if matches!(item, ClassItem::Character(_))
                 && !self.rest.starts_with("-[")
                 && !self.rest.starts_with("-]")
                 && self.skip("-")
             {
                 items += &match self.class_item()? {
-                    Item::Character(last) => format!("-{}", Item::Character(last)),
-                    Item::Class(class) => format!(r"\-{class}"),
+                    ClassItem::Character(last) => format!("-{}", ClassItem::Character(last)),
+                    ClassItem::Class(class) => format!(r"\-{class}"),
                 };
             }
         }
     }
 
-    fn class_item(&mut self) -> Result<Item, String> {
+    fn class_item(&mut self) -> Result<ClassItem, String> {
         match self.next() {
             Some('\\') => self.escape(),
             Some(']') | None => Err("has a \"[\" that is empty or never closed".to_owned()),
-            Some(c) => Ok(Item::Character(c)),
+            Some(c) => Ok(ClassItem::Character(c)),
         }
     }
 
-    fn escape(&mut self) -> Result<Item, String> {
+    fn escape(&mut self) -> Result<ClassItem, String> {
         let letter = self.next().ok_or("ends in a backslash")?;
         let class = match letter {
-            'n' => return Ok(Item::Character('\n')),
-            'r' => return Ok(Item::Character('\r')),
-            't' => return Ok(Item::Character('\t')),
+            'n' => return Ok(ClassItem::Character('\n')),
+            'r' => return Ok(ClassItem::Character('\r')),
+            't' => return Ok(ClassItem::Character('\t')),
             // XSD escapes only its own operators, but published schemas escape `/` and `$` too.
-            _ if letter.is_ascii_punctuation() => return Ok(Item::Character(letter)),
+            _ if letter.is_ascii_punctuation() => return Ok(ClassItem::Character(letter)),
             's' | 'S' => r"[ \t\n\r]".to_owned(),
             'd' | 'D' => r"\p{Nd}".to_owned(),
             'w' | 'W' => r"[^\p{P}\p{Z}\p{C}]".to_owned(),
@@ -248,7 +255,7 @@ impl<'a> Translator<'a> {
             '1'..='9' => return Err(format!("has the back-reference \\{letter}, which is not supported")),
             _ => return Err(format!("has the unknown escape \\{letter}")),
         };
-        Ok(Item::Class(if letter.is_ascii_uppercase() { format!("[^{class}]") } else { class }))
+        Ok(ClassItem::Class(if letter.is_ascii_uppercase() { format!("[^{class}]") } else { class }))
     }
 }
 
@@ -278,7 +285,7 @@ static BLOCKS: LazyLock<HashMap<String, (u32, u32)>> = LazyLock::new(|| {
 
 #[cfg(test)]
 mod tests {
-    use super::Pattern;
+    use super::XsdPattern;
 
     #[test]
     fn patterns_follow_xsd_rather_than_perl() {
@@ -299,18 +306,18 @@ mod tests {
             (r"(\w{2,40000})", "éa", "é"),
             ("a{1,2}|", "", "aaa"),
         ] {
-            let compiled = Pattern::new(pattern).unwrap();
+            let compiled = XsdPattern::new(pattern).unwrap();
             assert!(compiled.matches(matching) && !compiled.matches(other), "{pattern}");
         }
     }
 
     #[test]
     fn long_counts_of_large_classes_keep_their_meaning() {
-        let words = Pattern::new(r"\w[\w ]{0,3999}").unwrap();
+        let words = XsdPattern::new(r"\w[\w ]{0,3999}").unwrap();
         assert!(words.matches("é") && words.matches("Grüße 𠀋 x") && words.matches(&"é".repeat(4000)));
         assert!(!words.matches("") && !words.matches(" a") && !words.matches("a,b"));
         assert!(!words.matches(&"é".repeat(4001)));
-        let lines = Pattern::new(r"(ab|\p{Lu}{2,900}-){1,3}[^\p{L}]{0,2000}").unwrap();
+        let lines = XsdPattern::new(r"(ab|\p{Lu}{2,900}-){1,3}[^\p{L}]{0,2000}").unwrap();
         assert!(lines.matches("abÄB-ab\u{E000}1") && !lines.matches("abÄ-") && !lines.matches("abababab"));
     }
 
@@ -331,7 +338,7 @@ mod tests {
             "a\\",
             &"(".repeat(9999),
         ] {
-            assert!(Pattern::new(pattern).is_err(), "{pattern}");
+            assert!(XsdPattern::new(pattern).is_err(), "{pattern}");
         }
     }
 }

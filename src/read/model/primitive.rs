@@ -8,10 +8,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 
-use super::Scope;
 use crate::read::xml::lexical;
 use crate::value::time::{Moment, MomentKind, SECONDS_PER_DAY, days_from_civil};
 use crate::value::{Decimal, parse_boolean, parse_double};
+
+/// Resolves a prefix to its namespace, for values that are QNames.
+pub type PrefixScope<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Primitive {
@@ -30,7 +32,7 @@ pub enum Primitive {
 
 impl Primitive {
     #[inline]
-    pub fn accepts(self, text: &str, scope: Scope<'_>) -> bool {
+    pub fn accepts(self, text: &str, scope: PrefixScope<'_>) -> bool {
         match self {
             Self::String | Self::AnyUri => true,
             Self::Decimal => Decimal::parse(text).is_some(),
@@ -40,8 +42,8 @@ impl Primitive {
         }
     }
 
-    /// A text that equal values share; `None` if `text` is no value of this type.
-    pub fn key<'a>(self, text: &'a str, scope: Scope<'_>) -> Option<Cow<'a, str>> {
+    /// A canonical text that equal values share, or `None` if `text` is not a value of this type.
+    pub fn key<'a>(self, text: &'a str, scope: PrefixScope<'_>) -> Option<Cow<'a, str>> {
         Some(Cow::Owned(match self {
             Self::String | Self::AnyUri => return Some(Cow::Borrowed(text)),
             Self::Boolean => return Some(Cow::Borrowed(if parse_boolean(text)? { "true" } else { "false" })),
@@ -80,7 +82,7 @@ impl Primitive {
         }
     }
 
-    /// What the length facets count in a valid value, and its unit.
+    /// The length of a valid value as the length facets measure it, and its unit.
     pub fn length(self, text: &str) -> Option<(usize, &'static str)> {
         match self {
             Self::String | Self::AnyUri => Some((text.chars().count(), "characters")),
@@ -99,13 +101,16 @@ impl Primitive {
 
 const NANOS: i128 = 1_000_000_000;
 
-/// Months and nanoseconds.
+/// Parses a duration into `(months, nanoseconds)`.
 fn duration(text: &str) -> Option<(i64, i128)> {
     static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?-u)^(-)?P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d+))?S)?)?$")
             .ok()
     });
-    let parts = FORM.as_ref()?.captures(text).filter(|_| !text.ends_with(['P', 'T']))?;
+    if text.ends_with(['P', 'T']) {
+        return None;
+    }
+    let parts = FORM.as_ref()?.captures(text)?;
     let number = |index: usize| {
         parts.get(index).map_or(0, |digits| digits.as_str().parse::<i64>().unwrap_or(i64::MAX).min(1 << 44))
     };
@@ -115,7 +120,7 @@ fn duration(text: &str) -> Option<(i64, i128)> {
     Some((sign * (number(2) * 12 + number(3)), i128::from(sign) * (i128::from(seconds) * NANOS + nanos)))
 }
 
-/// Durations are ordered if they are so from each of the four starting months that XSD names.
+/// Two durations are ordered only if they compare alike from each of the four starting months that XSD specifies.
 fn compare_durations(a: (i64, i128), b: (i64, i128)) -> Option<Ordering> {
     let [first, rest @ ..] = [(1696, 9), (1697, 2), (1903, 3), (1903, 7)].map(|(year, month)| {
         let end = |(months, nanos): (i64, i128)| {

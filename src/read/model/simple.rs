@@ -1,18 +1,15 @@
-//! Simple types: how a text is normalised and checked, and the column that holds it.
+//! Simple types: how a text is normalised and checked, and which column type holds it.
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use super::Preset;
-use super::facets::Facets;
-use super::primitive::Primitive;
+use super::facets::{Facets, RangeLimit};
+use super::primitive::{PrefixScope, Primitive};
+use super::{ValueConstraint, XsdPattern};
 use crate::problem::{Quoted, Violation};
 use crate::read::xml::lexical;
 use crate::value::time::MomentKind;
 use crate::value::{ColumnType, Decimal};
-
-/// Gives the namespace of a prefix, for values that are QNames.
-pub type Scope<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WhiteSpace {
@@ -21,9 +18,24 @@ pub enum WhiteSpace {
     Collapse,
 }
 
-/// The rules that built-in types add to their primitive.
+/// A constraint added by one step of restriction.
+pub enum Facet<'a> {
+    Length(usize),
+    MinLength(usize),
+    MaxLength(usize),
+    TotalDigits(usize),
+    FractionDigits(usize),
+    WhiteSpace(WhiteSpace),
+    Lower(RangeLimit),
+    Upper(RangeLimit),
+    /// A value must match one of these patterns.
+    Patterns(Vec<XsdPattern>),
+    Enumeration(Vec<(&'a str, PrefixScope<'a>)>),
+}
+
+/// The lexical rule that a built-in type adds to its primitive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
+pub(super) enum LexicalRule {
     Any,
     Integer,
     Language,
@@ -44,10 +56,10 @@ pub struct SimpleType {
     /// The nearest built-in type, for messages.
     pub(super) label: &'static str,
     pub(super) variety: Variety,
-    pub(super) spelling: Spelling,
+    pub(super) lexical_rule: LexicalRule,
     pub(super) white_space: WhiteSpace,
     pub(super) facets: Facets,
-    /// The column that a scan has found all its values to fit.
+    /// The column type that a scan found to fit all the values.
     pub(super) inferred: Option<ColumnType>,
 }
 
@@ -62,14 +74,14 @@ impl SimpleType {
         Self {
             label: "string",
             variety: Variety::Atomic(primitive),
-            spelling: Spelling::Any,
+            lexical_rule: LexicalRule::Any,
             white_space,
             facets: Facets::default(),
             inferred: None,
         }
     }
 
-    /// It checks nothing, and a blank text is NULL.
+    /// Creates a type that checks nothing, and for which blank text is NULL.
     pub fn inferred(column_type: ColumnType) -> Self {
         Self { inferred: Some(column_type), white_space: WhiteSpace::Collapse, ..Self::of(Primitive::String) }
     }
@@ -80,42 +92,85 @@ impl SimpleType {
     }
 
     pub fn list(item: Arc<Self>) -> Self {
-        Self {
-            label: "list",
-            variety: Variety::List(item),
-            white_space: WhiteSpace::Collapse,
-            ..Self::of(Primitive::String)
-        }
+        let white_space = WhiteSpace::Collapse;
+        Self { label: "list", variety: Variety::List(item), white_space, ..Self::of(Primitive::String) }
     }
 
     pub fn union(members: Vec<Arc<Self>>) -> Self {
         Self { label: "union", variety: Variety::Union(members), ..Self::of(Primitive::String) }
     }
 
+    #[inline]
+    fn primitive(&self) -> Option<Primitive> {
+        if let Variety::Atomic(primitive) = self.variety { Some(primitive) } else { None }
+    }
+
+    /// Narrows the type by a facet, or returns the reason that the facet cannot apply.
+    pub fn restrict(&mut self, facet: Facet<'_>) -> Result<(), String> {
+        let primitive = self.primitive();
+        let applies = match &facet {
+            Facet::Length(_) | Facet::MinLength(_) | Facet::MaxLength(_) => match self.variety {
+                Variety::Atomic(primitive) => primitive == Primitive::QName || primitive.length("").is_some(),
+                Variety::List(_) => true,
+                Variety::Union(_) => false,
+            },
+            Facet::TotalDigits(_) | Facet::FractionDigits(_) => primitive == Some(Primitive::Decimal),
+            Facet::Lower(_) | Facet::Upper(_) => primitive.is_some_and(Primitive::is_ordered),
+            Facet::WhiteSpace(_) | Facet::Patterns(_) | Facet::Enumeration(_) => true,
+        };
+        let invalid = |text: &str| format!("{} is not a valid {}", Quoted(text), self.label);
+        match facet {
+            _ if !applies => return Err(format!("this facet does not apply to the type {}", self.label)),
+            Facet::Lower(ref limit) | Facet::Upper(ref limit)
+                if primitive.is_some_and(|kind| !kind.accepts(&limit.text, &|_| None)) =>
+            {
+                return Err(invalid(&limit.text));
+            }
+            Facet::Length(length) => self.facets.length = Some(length),
+            Facet::MinLength(length) => self.facets.min_length = Some(length),
+            Facet::MaxLength(length) => self.facets.max_length = Some(length),
+            Facet::TotalDigits(digits) => self.facets.total_digits = Some(digits),
+            Facet::FractionDigits(digits) => self.facets.fraction_digits = Some(digits),
+            Facet::WhiteSpace(rule) => self.white_space = rule,
+            Facet::Lower(limit) => self.facets.lower = Some(limit),
+            Facet::Upper(limit) => self.facets.upper = Some(limit),
+            Facet::Patterns(patterns) => self.facets.patterns.push(patterns.into()),
+            Facet::Enumeration(values) => {
+                let entries = values.into_iter().map(|(text, scope)| {
+                    let key = self.key(&self.normalise(text, scope), scope).ok_or_else(|| invalid(text))?.into_owned();
+                    Ok((key, text.to_owned()))
+                });
+                self.facets.enumeration = Some(Arc::new(entries.collect::<Result<_, String>>()?));
+            }
+        }
+        Ok(())
+    }
+
     /// How many types a check may have to try, counted up to `most`.
-    pub fn breadth(&self, most: usize) -> usize {
+    pub fn member_count(&self, most: usize) -> usize {
         match &self.variety {
             Variety::Atomic(_) => 1,
-            Variety::List(item) => item.breadth(most),
-            Variety::Union(members) => {
-                members.iter().fold(1, |sum, member| if sum < most { sum + member.breadth(most - sum) } else { sum })
-            }
+            Variety::List(item) => item.member_count(most),
+            Variety::Union(members) => members
+                .iter()
+                .fold(1, |sum, member| if sum < most { sum + member.member_count(most - sum) } else { sum }),
         }
     }
 
-    /// A quick test that passes most texts which are not empty, and need neither normalising nor a further check.
+    /// A fast test that passes most non-empty texts that need neither normalising nor further checks.
     #[inline]
-    pub fn takes_as_it_is(&self, text: &str) -> bool {
-        let is_string = matches!(self.variety, Variety::Atomic(Primitive::String)) && self.spelling == Spelling::Any;
+    pub fn accepts_unchanged(&self, text: &str) -> bool {
+        let is_string =
+            matches!(self.variety, Variety::Atomic(Primitive::String)) && self.lexical_rule == LexicalRule::Any;
         is_string
             && self.white_space == WhiteSpace::Preserve
             && !text.is_empty()
-            && self.facets.admit_any_text_of(text.len())
+            && self.facets.accept_any_text_of(text.len())
     }
 
-    /// Applies the white space facet. In a union that is the facet of the member that takes the text.
+    /// Applies the white space facet. A union uses the facet of the member that accepts the text.
     #[inline]
-    pub fn normalise<'a>(&self, text: &'a str, scope: Scope<'_>) -> Cow<'a, str> {
+    pub fn normalise<'a>(&self, text: &'a str, scope: PrefixScope<'_>) -> Cow<'a, str> {
         match (self.white_space, &self.variety) {
             (WhiteSpace::Preserve, Variety::Union(members)) => {
                 member_for(members, text, scope).map_or(Cow::Borrowed(text), |(_, text)| text)
@@ -130,51 +185,49 @@ impl SimpleType {
 
     /// Checks a normalised text.
     #[inline]
-    pub fn check(&self, text: &str, scope: Scope<'_>) -> Result<(), Violation> {
+    pub fn check(&self, text: &str, scope: PrefixScope<'_>) -> Result<(), Violation> {
         let invalid = |what: &str| Err(Violation::new("type", format!("{} is not a valid {what}", Quoted(text))));
         match &self.variety {
-            Variety::Atomic(Primitive::Decimal) => match Decimal::parse(text).filter(|_| self.is_well_spelt(text)) {
-                Some(number) => self.check_number(text, number)?,
-                None => return invalid(self.label),
+            Variety::Atomic(Primitive::Decimal) => match Decimal::parse(text) {
+                Some(number) if self.matches_lexical_rule(text) => self.facets.check_number(text, number)?,
+                _ => return invalid(self.label),
             },
-            Variety::Atomic(primitive) if primitive.accepts(text, scope) && self.is_well_spelt(text) => {}
+            Variety::Atomic(primitive) if primitive.accepts(text, scope) && self.matches_lexical_rule(text) => {}
             Variety::Atomic(_) => return invalid(self.label),
             Variety::List(item) => text.split_ascii_whitespace().try_for_each(|word| item.check(word, scope))?,
             Variety::Union(members) if member_for(members, text, scope).is_some() => {}
             Variety::Union(_) => return invalid("value of any member of its union type"),
         }
-        self.check_facets(text, scope)
+        self.facets.check(text, self.primitive(), || self.key(text, scope))
     }
 
-    /// Checks a normalised text against a `fixed` value, if the preset is one.
-    pub fn check_fixed(&self, text: &str, preset: &Preset, scope: Scope<'_>) -> Result<(), Violation> {
-        let own_scope = |prefix: &str| preset.prefixes.get(prefix).cloned();
-        if !preset.is_fixed || self.key(text, scope) == self.key(&self.normalise(&preset.text, &own_scope), &own_scope)
+    /// Checks a normalised text against the constraint, if that is a `fixed` value.
+    pub fn check_fixed(&self, text: &str, preset: &ValueConstraint, scope: PrefixScope<'_>) -> Result<(), Violation> {
+        let xsd_scope = |prefix: &str| preset.prefixes.get(prefix).cloned();
+        if !preset.is_fixed || self.key(text, scope) == self.key(&self.normalise(&preset.text, &xsd_scope), &xsd_scope)
         {
             return Ok(());
         }
-        Err(Violation::new(
-            "fixed",
-            format!("{} is not the value that the XSD fixes, {}", Quoted(text), Quoted(&preset.text)),
-        ))
+        let message = format!("{} is not the value that the XSD fixes, {}", Quoted(text), Quoted(&preset.text));
+        Err(Violation::new("fixed", message))
     }
 
-    fn is_well_spelt(&self, text: &str) -> bool {
-        match self.spelling {
-            Spelling::Any => true,
-            Spelling::Integer => text.bytes().all(|byte| byte != b'.'),
-            Spelling::Token => lexical::is_nmtoken(text),
-            Spelling::Name => lexical::is_name(text),
-            Spelling::NcName => lexical::is_ncname(text),
-            Spelling::Language => text.split('-').enumerate().all(|(index, part)| {
+    fn matches_lexical_rule(&self, text: &str) -> bool {
+        match self.lexical_rule {
+            LexicalRule::Any => true,
+            LexicalRule::Integer => text.bytes().all(|byte| byte != b'.'),
+            LexicalRule::Token => lexical::is_nmtoken(text),
+            LexicalRule::Name => lexical::is_name(text),
+            LexicalRule::NcName => lexical::is_ncname(text),
+            LexicalRule::Language => text.split('-').enumerate().all(|(index, part)| {
                 (1..=8).contains(&part.len())
                     && part.bytes().all(|byte| byte.is_ascii_alphabetic() || (index > 0 && byte.is_ascii_digit()))
             }),
         }
     }
 
-    /// A text that equal values share.
-    pub(super) fn key<'a>(&self, text: &'a str, scope: Scope<'_>) -> Option<Cow<'a, str>> {
+    /// A canonical text that equal values share.
+    pub(super) fn key<'a>(&self, text: &'a str, scope: PrefixScope<'_>) -> Option<Cow<'a, str>> {
         match &self.variety {
             Variety::Atomic(primitive) => primitive.key(text, scope),
             Variety::List(item) => {
@@ -208,7 +261,7 @@ impl SimpleType {
                 let most = self.facets.length.or(self.facets.max_length).and_then(small);
                 most.map_or(ColumnType::Text, |most| ColumnType::Varchar(most.max(1)))
             }
-            Primitive::Decimal if self.spelling == Spelling::Integer => self.integer_column(),
+            Primitive::Decimal if self.lexical_rule == LexicalRule::Integer => self.integer_column(),
             Primitive::Decimal => {
                 match (self.facets.total_digits.and_then(small), self.facets.fraction_digits.and_then(small)) {
                     (Some(total), Some(fraction)) => {
@@ -244,14 +297,12 @@ impl SimpleType {
     }
 }
 
-/// The first member of a union that takes `text`, and the text as it normalises it.
+/// Returns the first member of a union that accepts `text`, and the text as that member normalises it.
 fn member_for<'m, 'a>(
     members: &'m [Arc<SimpleType>],
     text: &'a str,
-    scope: Scope<'_>,
+    scope: PrefixScope<'_>,
 ) -> Option<(&'m SimpleType, Cow<'a, str>)> {
-    members
-        .iter()
-        .map(|member| (&**member, member.normalise(text, scope)))
-        .find(|(member, text)| member.check(text, scope).is_ok())
+    let mut candidates = members.iter().map(|member| (&**member, member.normalise(text, scope)));
+    candidates.find(|(member, text)| member.check(text, scope).is_ok())
 }

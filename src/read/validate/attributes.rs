@@ -2,27 +2,27 @@
 
 use super::validator::Validator;
 use crate::problem::{Problem, Quoted, Violation, suggestion};
-use crate::read::model::{AttributeUse, Name, Process, Type};
+use crate::read::model::{AttributeUse, Name, ProcessContents, Type};
 use crate::read::xml::{Attribute, Context, Tag};
 
 /// An attribute that has been checked.
 #[derive(Clone, Copy)]
-pub struct Checked<'c> {
-    /// Its index among those of its element's type, and its declaration.
+pub struct CheckedAttribute<'c> {
+    /// The attribute's index in its element's type, and its declaration.
     pub declared: Option<(usize, &'c AttributeUse)>,
-    /// `None` for a default.
+    /// The attribute as it appears in the file, or `None` for a default.
     pub sent: Option<&'c Attribute<'c>>,
-    /// Normalised. `None` for NULL, or after a problem.
+    /// The normalised value, or `None` for NULL or after a problem.
     pub text: Option<&'c str>,
-    /// Places a problem at it.
+    /// Attaches the attribute's location to a violation.
     pub locate: &'c dyn Fn(Violation) -> Problem,
 }
 
-/// Returns whether the value has a column.
-pub type Store<'s, 'a> = &'s mut dyn FnMut(&mut Validator<'a>, Checked<'_>) -> bool;
+/// Receives a checked attribute, and returns whether its value has a column.
+pub type AttributeCallback<'s, 'a> = &'s mut dyn FnMut(&mut Validator<'a>, CheckedAttribute<'_>) -> bool;
 
 impl<'a> Validator<'a> {
-    /// Passes each value to `store`, and returns the attributes that it has no column for.
+    /// Passes each value to `store`, and returns the attributes that have no column.
     #[inline]
     pub fn attributes<'t>(
         &mut self,
@@ -30,34 +30,35 @@ impl<'a> Validator<'a> {
         tag: &Tag<'t>,
         context: &Context,
         seen: &mut Vec<bool>,
-        store: Store<'_, 'a>,
+        store: AttributeCallback<'_, 'a>,
     ) -> Vec<Attribute<'t>> {
         let mut extra = Vec::new();
         seen.clear();
         seen.resize(of_type.attributes.len(), false);
         let mut next = 0;
-        for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
+        for attribute in tag.attributes().filter(|attribute| !attribute.is_xsi()) {
             let locate = |violation: Violation| {
                 violation.at(tag.position_of(&attribute), format!("{}/@{}", context.path, attribute.local))
             };
             let Some(index) = self.declared(of_type, &attribute, tag, next) else {
                 self.undeclared(of_type, &attribute, context, &locate);
-                store(
-                    self,
-                    Checked { declared: None, sent: Some(&attribute), text: Some(attribute.value), locate: &locate },
-                );
+                let text = Some(attribute.value);
+                store(self, CheckedAttribute { declared: None, sent: Some(&attribute), text, locate: &locate });
                 extra.push(attribute);
                 continue;
             };
-            (seen[index], next) = (true, index + 1);
-            let own = &of_type.attributes[index];
-            let text = self.value(attribute.value, &own.simple, own.preset.as_ref(), context, &locate);
-            let checked = Checked {
-                declared: Some((index, own)),
-                sent: Some(&attribute),
-                text: text.as_deref(),
-                locate: &locate,
-            };
+            seen[index] = true;
+            next = index + 1;
+            let declaration = &of_type.attributes[index];
+            let text = self.value(
+                attribute.value,
+                &declaration.simple,
+                declaration.value_constraint.as_ref(),
+                context,
+                &locate,
+            );
+            let declared = Some((index, declaration));
+            let checked = CheckedAttribute { declared, sent: Some(&attribute), text: text.as_deref(), locate: &locate };
             if !store(self, checked) && text.is_some() {
                 extra.push(attribute);
             }
@@ -66,17 +67,13 @@ impl<'a> Validator<'a> {
             let locate =
                 |violation: Violation| violation.at(tag.position, format!("{}/@{}", context.path, absent.name.local));
             if absent.required {
-                self.findings.invalid(locate(Violation::new(
-                    "required",
-                    format!("the required attribute {} is missing", absent.name.local),
-                )));
-            } else if let Some(preset) = &absent.preset
+                let message = format!("the required attribute {} is missing", absent.name.local);
+                self.findings.invalid(locate(Violation::new("required", message)));
+            } else if let Some(preset) = &absent.value_constraint
                 && let Some(text) = self.value(&preset.text, &absent.simple, Some(preset), context, &locate)
             {
-                store(
-                    self,
-                    Checked { declared: Some((index, absent)), sent: None, text: Some(&text), locate: &locate },
-                );
+                let declared = Some((index, absent));
+                store(self, CheckedAttribute { declared, sent: None, text: Some(&text), locate: &locate });
             }
         }
         extra
@@ -89,13 +86,12 @@ impl<'a> Validator<'a> {
         let exact = (next..declared.len())
             .chain(0..next)
             .find(|&index| declared[index].name.is(attribute.namespace, attribute.local));
-        let is_alone = || tag.attributes().filter(|other| other.local == attribute.local).count() == 1;
-        exact.or_else(|| {
-            declared
-                .iter()
-                .position(|each| self.rules.ignore_namespaces && *each.name.local == *attribute.local)
-                .filter(|_| is_alone())
-        })
+        if exact.is_some() || !self.rules.ignore_namespaces {
+            return exact;
+        }
+        let index = declared.iter().position(|declaration| *declaration.name.local == *attribute.local)?;
+        let is_unambiguous = tag.attributes().filter(|other| other.local == attribute.local).count() == 1;
+        is_unambiguous.then_some(index)
     }
 
     fn undeclared(
@@ -108,13 +104,14 @@ impl<'a> Validator<'a> {
         let wildcard = of_type.any_attribute.as_ref().filter(|wildcard| wildcard.allows(attribute.namespace));
         let global = self.model.global_attributes.get(&Name::new(attribute.namespace, attribute.local));
         match (wildcard.map(|wildcard| wildcard.process), global) {
-            (Some(Process::Skip), _) | (Some(Process::Lax), None) => {}
+            (Some(ProcessContents::Skip), _) | (Some(ProcessContents::Lax), None) => {}
             (Some(_), Some(global)) => {
-                drop(self.value(attribute.value, &global.simple, global.preset.as_ref(), context, locate))
+                // The value is only validated, since it has no column.
+                self.value(attribute.value, &global.simple, global.value_constraint.as_ref(), context, locate);
             }
-            (Some(Process::Strict), None) | (None, _) => {
-                let nearest =
-                    suggestion(attribute.local, of_type.attributes.iter().take(50).map(|each| &*each.name.local));
+            (Some(ProcessContents::Strict), None) | (None, _) => {
+                let names = of_type.attributes.iter().take(50).map(|declaration| &*declaration.name.local);
+                let nearest = suggestion(attribute.local, names);
                 let message = format!(
                     "the XSD does not declare the attribute {} (with the value {}){nearest}",
                     attribute.qname,

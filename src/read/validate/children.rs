@@ -1,47 +1,49 @@
-//! Checks the order and number of one element's children, and reports each fault once.
+//! Checks the order and number of one element's children, and reports each violation once.
 //!
-//! After a child out of order, matching goes on from where that child belongs. What went wrong may
-//! be said only when the element ends, since only then is it known whether a child is missing or misplaced.
+//! After a misplaced child, matching continues from where that child belongs. The report may be deferred until the
+//! element ends, since only then is it known whether a child is missing or misplaced.
 
 use super::findings::Findings;
-use crate::problem::{Position, Problem, Violation, some_of};
-use crate::read::model::{ContentModel, ElementId, Matcher, Process};
+use crate::problem::{Position, Problem, Violation, abbreviated_list};
+use crate::read::model::{ContentModel, ElementId, Matcher, ProcessContents};
 use crate::read::xml::Tag;
 
-pub enum Match {
-    /// The child's index in the content model, its declaration, and its place among those of its name.
+pub enum ChildMatch {
+    /// The child's index in the content model, its declaration, and its position among the siblings of its name.
     Declared {
         child: usize,
         element: ElementId,
         ordinal: u32,
     },
-    Wildcard(Process),
+    Wildcard(ProcessContents),
     Unknown,
 }
 
-/// One swapped pair breaks the order up to three times, so a new fault counts only after this many children in order.
-const CALM: u8 = 2;
-const MAX_DOUBTS: usize = 100;
+/// One swapped pair breaks the order up to three times, so a new violation counts only after this many valid children.
+const RECOVERY_CHILDREN: u8 = 2;
+const MAX_DEFERRED: usize = 100;
 
 #[derive(Debug, Clone, Default)]
-pub struct Children {
+pub struct ChildSequence {
     matcher: Matcher,
     counts: Vec<u32>,
     last: usize,
-    /// How many more children must be in order before a fault is a new one.
-    unsettled: u8,
+    /// How many more children must be in order before another violation is reported.
+    recovery_left: u8,
     has_jumped: bool,
-    /// Children out of order, each with the required children whose absence would explain it.
-    doubts: Vec<(Problem, Vec<usize>)>,
+    /// Deferred problems of misplaced children, each with the required children whose absence would explain it.
+    deferred: Vec<(Problem, Vec<usize>)>,
 }
 
-impl Children {
+impl ChildSequence {
     pub fn reset(&mut self, content: &ContentModel) {
         self.matcher.reset();
         self.counts.clear();
         self.counts.resize(content.children.len(), 0);
-        self.doubts.clear();
-        (self.last, self.unsettled, self.has_jumped) = (0, 0, false);
+        self.deferred.clear();
+        self.last = 0;
+        self.recovery_left = 0;
+        self.has_jumped = false;
     }
 
     #[inline]
@@ -52,7 +54,7 @@ impl Children {
         ignore_namespaces: bool,
         path: &str,
         findings: &mut Findings,
-    ) -> Match {
+    ) -> ChildMatch {
         let named = content.find(tag.namespace, tag.local, self.last).or_else(|| {
             let alike = if ignore_namespaces { content.with_local_name(tag.local) } else { &[] };
             alike.iter().copied().find(|&child| self.may_come(content, child)).or(alike.first().copied())
@@ -62,12 +64,14 @@ impl Children {
         }
         let has_room = named.is_some_and(|child| self.has_room(content, child));
         let mut wildcards = content.wildcards.iter().filter(|(_, wildcard)| wildcard.allows(tag.namespace));
-        // After a fault the matcher's place is a guess, which must not send a declared child to `_extra`.
-        if !(has_room && self.unsettled > 0)
+        // After a violation the matcher's state is a guess, which must not send a declared child to `_extra`.
+        if !(has_room && self.recovery_left > 0)
             && let Some(index) = self.matcher.step(content, wildcards.clone().map(|&(node, _)| node))
         {
-            self.unsettled = self.unsettled.saturating_sub(1);
-            return wildcards.nth(index).map_or(Match::Unknown, |(_, wildcard)| Match::Wildcard(wildcard.process));
+            self.recovery_left = self.recovery_left.saturating_sub(1);
+            return wildcards
+                .nth(index)
+                .map_or(ChildMatch::Unknown, |(_, wildcard)| ChildMatch::Wildcard(wildcard.process));
         }
         match (named, wildcards.next()) {
             (Some(child), _) if has_room => {
@@ -76,16 +80,16 @@ impl Children {
             }
             (_, Some((node, wildcard))) => {
                 self.misplaced(content, *node, tag, path, findings);
-                Match::Wildcard(wildcard.process)
+                ChildMatch::Wildcard(wildcard.process)
             }
             (Some(child), None) => self.surplus(content, child, tag.position, path, findings),
-            (None, None) => Match::Unknown,
+            (None, None) => ChildMatch::Unknown,
         }
     }
 
-    /// Takes the child with this index if it may come next. If not, nothing changes.
+    /// Accepts the child with this index if it may come next. Otherwise the state is unchanged.
     #[inline(always)]
-    pub fn admit_in_order(&mut self, content: &ContentModel, child: usize) -> Option<Match> {
+    pub fn admit_in_order(&mut self, content: &ContentModel, child: usize) -> Option<ChildMatch> {
         if !self.has_room(content, child) {
             return None;
         }
@@ -93,7 +97,7 @@ impl Children {
             &[(node, _)] => self.matcher.step_to(content, node).then_some(0)?,
             places => self.matcher.step(content, places.iter().map(|&(node, _)| node))?,
         };
-        self.unsettled = self.unsettled.saturating_sub(1);
+        self.recovery_left = self.recovery_left.saturating_sub(1);
         Some(self.count(content, child, place))
     }
 
@@ -108,15 +112,15 @@ impl Children {
 
     #[cold]
     fn misplaced(&mut self, content: &ContentModel, node: usize, tag: &Tag<'_>, path: &str, findings: &mut Findings) {
-        if std::mem::replace(&mut self.unsettled, CALM) == 0 {
+        if std::mem::replace(&mut self.recovery_left, RECOVERY_CHILDREN) == 0 {
             let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
             let problem = Violation::new("order", message).at(tag.position, path);
             let is_due = |&child: &usize| {
                 self.counts[child] < content.children[child].occurs.min && self.may_come(content, child)
             };
             match (0..content.children.len()).filter(is_due).collect::<Vec<usize>>() {
-                due if due.is_empty() || self.doubts.len() >= MAX_DOUBTS => findings.invalid(problem),
-                due => self.doubts.push((problem, due)),
+                due if due.is_empty() || self.deferred.len() >= MAX_DEFERRED => findings.invalid(problem),
+                due => self.deferred.push((problem, due)),
             }
         }
         self.has_jumped = true;
@@ -124,10 +128,10 @@ impl Children {
     }
 
     #[inline]
-    fn count(&mut self, content: &ContentModel, child: usize, place: usize) -> Match {
+    fn count(&mut self, content: &ContentModel, child: usize, place: usize) -> ChildMatch {
         self.last = child;
         self.counts[child] = self.counts[child].saturating_add(1);
-        Match::Declared { child, element: content.children[child].places[place].1, ordinal: self.counts[child] }
+        ChildMatch::Declared { child, element: content.children[child].places[place].1, ordinal: self.counts[child] }
     }
 
     #[cold]
@@ -138,33 +142,31 @@ impl Children {
         position: Position,
         path: &str,
         findings: &mut Findings,
-    ) -> Match {
-        let (declared, most) = (&content.children[child], content.children[child].occurs.max);
+    ) -> ChildMatch {
+        let declared = &content.children[child];
+        let most = declared.occurs.max;
         if self.counts[child] == most {
             let times = if most == 1 { "once".to_owned() } else { format!("{most} times") };
-            let problem = Violation::new(
-                "maxOccurs",
-                format!("<{}> occurs too often; the XSD allows it {times}", declared.name.local),
-            )
-            .at(position, path);
-            // A column has room for one value.
+            let message = format!("<{}> occurs too often; the XSD allows it {times}", declared.name.local);
+            let problem = Violation::new("maxOccurs", message).at(position, path);
+            // A child that does not repeat maps to a column, which cannot hold a second value.
             if declared.repeats() { findings.invalid(problem) } else { findings.problem(problem) }
         }
-        // Its companions in a group that repeats too often are out of place as well.
-        self.unsettled = CALM;
+        // If a whole group repeats too often, the child's siblings in it are misplaced too, and need no report.
+        self.recovery_left = RECOVERY_CHILDREN;
         self.count(content, child, 0)
     }
 
-    /// `position` and `path` are those of the element that ends.
+    /// Checks that no child is missing. `position` and `path` locate the element that ends.
     #[inline]
     pub fn finish(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
         if self.has_jumped || !self.matcher.is_complete(content) {
-            self.explain(content, position, path, findings);
+            self.report_at_end(content, position, path, findings);
         }
     }
 
     #[cold]
-    fn explain(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
+    fn report_at_end(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
         let missing: Vec<usize> = (0..content.children.len())
             .filter(|&child| self.counts[child] < content.children[child].occurs.min)
             .collect();
@@ -175,9 +177,9 @@ impl Children {
             };
             findings.invalid(Violation::new("minOccurs", message).at(position, path));
         }
-        let unexplained = self.doubts.drain(..).filter(|(_, due)| !due.iter().any(|child| missing.contains(child)));
+        let unexplained = self.deferred.drain(..).filter(|(_, due)| !due.iter().any(|child| missing.contains(child)));
         unexplained.for_each(|(problem, _)| findings.invalid(problem));
-        if missing.is_empty() && !(self.has_jumped && self.unsettled > 0) && !self.matcher.is_complete(content) {
+        if missing.is_empty() && !(self.has_jumped && self.recovery_left > 0) && !self.matcher.is_complete(content) {
             let message = format!("a child element is missing; {}", self.expectation(content));
             findings.invalid(Violation::new("minOccurs", message).at(position, path));
         }
@@ -187,7 +189,7 @@ impl Children {
         match self.matcher.expected(content).as_slice() {
             [] => "the XSD allows no further element".to_owned(),
             [only] => format!("the XSD expects {only}"),
-            several => format!("the XSD expects one of: {}", some_of(several)),
+            several => format!("the XSD expects one of: {}", abbreviated_list(several)),
         }
     }
 }

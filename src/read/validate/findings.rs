@@ -1,26 +1,26 @@
-//! Sorts what is wrong with a file into problems, rejected records and warnings, as the feed says.
+//! Classifies a file's violations as problems, rejected records or warnings, according to the feed's settings.
 
-use super::Rules;
+use super::ValidationRules;
 use crate::problem::{Problem, Problems, Warnings};
 
-/// How many of a record's problems its reason lists.
-const REASONS: usize = 10;
+/// The maximum number of problems listed as the reason for rejecting a record.
+const MAX_REASONS: usize = 10;
 /// Ends the warning about undeclared content.
 pub const KEPT_IN_EXTRA: &str = "; it is kept in _extra";
 
 pub struct Findings {
-    rules: Rules,
+    rules: ValidationRules,
     pub member: Option<String>,
     pub problems: Problems,
     pub warnings: Warnings,
-    /// A problem stands outside every record, so the file fails.
+    /// A problem occurred outside every record, so the file fails.
     pub is_fatal: bool,
     /// The problems of the open record.
     pub record: Option<Vec<Problem>>,
 }
 
 impl Findings {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &ValidationRules) -> Self {
         Self {
             rules: rules.clone(),
             member: None,
@@ -35,20 +35,18 @@ impl Findings {
         self.rules.is_strict
     }
 
-    /// Something that the XSD forbids but the tables can hold.
+    /// Reports content that the XSD forbids but the tables can hold.
     pub fn invalid(&mut self, mut problem: Problem) {
         if self.is_strict() {
-            problem
-                .violation
-                .hint
-                .get_or_insert_with(|| "--validate fit loads whatever fits its column, with a warning".to_owned());
+            let hint = "--validate fit loads whatever fits its column, with a warning";
+            problem.violation.hint.get_or_insert_with(|| hint.to_owned());
             self.problem(problem);
         } else {
             self.warn(problem);
         }
     }
 
-    /// Content that the XSD does not declare.
+    /// Reports content that the XSD does not declare.
     pub fn unknown(&mut self, mut problem: Problem) {
         if self.rules.keeps_unknown {
             problem.violation.message.push_str(KEPT_IN_EXTRA);
@@ -62,12 +60,12 @@ impl Findings {
         self.problem(problem);
     }
 
-    /// Something that cannot be loaded.
+    /// Reports content that cannot be loaded.
     #[cold]
     pub fn problem(&mut self, mut problem: Problem) {
         problem.member = self.member.clone();
         match &mut self.record {
-            Some(reasons) if reasons.len() < REASONS => reasons.push(problem.clone()),
+            Some(reasons) if reasons.len() < MAX_REASONS => reasons.push(problem.clone()),
             Some(_) => {}
             None => self.is_fatal = true,
         }

@@ -1,56 +1,70 @@
-//! What validation knows of an open element.
+//! The validation state of an open element.
 
-use super::children::{Children, Match};
+use super::children::{ChildMatch, ChildSequence};
 use crate::problem::Position;
 use crate::read::model::{Element, ElementId, Type, TypeId};
 use crate::read::xml::{Tag, lexical};
+use crate::value::MAX_RETAINED_BYTES;
 
-/// An open element. Frames are used again, so that their buffers are too.
+/// Exceeds the highest limit for one value, so that text which is truncated here is refused later.
+const MAX_TEXT: usize = 513 << 20;
+
+/// An open element. Frames are reused, to avoid allocating their buffers again.
 #[derive(Default)]
-pub struct Frame<'a> {
+pub struct ElementFrame<'a> {
     /// `None` if the element is not validated.
     pub typed: Option<(TypeId, &'a Type)>,
     pub declaration: Option<&'a Element>,
     pub position: Position,
     pub is_nil: bool,
     pub has_children: bool,
-    /// Whether `text` takes all the text, or only what is not white space between elements.
-    pub(super) takes_text: bool,
+    /// Whether `text` collects all text. Otherwise it skips the white space between elements.
+    pub(super) collects_all_text: bool,
     pub text: String,
-    /// How many stretches of text with more than white space the children have left, and whether one is under way.
+    /// The number of runs of non-blank text between the children.
     pub text_runs: usize,
-    pub(super) in_run: bool,
-    pub(super) children: Children,
+    in_run: bool,
+    pub(super) children: ChildSequence,
 }
 
-impl Frame<'_> {
+impl<'a> ElementFrame<'a> {
+    /// Prepares the frame for a new element, which has no type yet.
+    #[inline]
+    pub(super) fn reset(&mut self, declaration: Option<&'a Element>, position: Position) {
+        self.typed = None;
+        self.declaration = declaration;
+        self.position = position;
+        self.is_nil = false;
+        self.has_children = false;
+        self.collects_all_text = false;
+        self.text.clear();
+        self.text.shrink_to(MAX_RETAINED_BYTES);
+        self.text_runs = 0;
+        self.in_run = false;
+    }
+
     #[inline]
     pub fn add_text(&mut self, text: &str) {
-        if !self.has_children && self.takes_text {
+        if !self.has_children && self.collects_all_text {
             return self.text.push_str(text);
         }
         if !self.in_run && !lexical::is_blank(text) {
-            // Stretches of stray text stay apart.
-            self.text.extend((!self.takes_text && self.text_runs > 0).then_some('\n'));
-            (self.in_run, self.text_runs) = (true, self.text_runs + 1);
+            // A line break separates the runs of stray text.
+            self.text.extend((!self.collects_all_text && self.text_runs > 0).then_some('\n'));
+            self.in_run = true;
+            self.text_runs += 1;
         }
-        if self.typed.is_some() && (self.takes_text || self.in_run) && self.text.len() <= MAX_TEXT {
+        if self.typed.is_some() && (self.collects_all_text || self.in_run) && self.text.len() <= MAX_TEXT {
             self.text.push_str(text);
         }
     }
 
-    /// A copy for validating further children, unless the text between them matters.
+    /// Returns a copy for validating further children, or `None` if the text between them matters.
     pub fn for_children(&self) -> Option<Self> {
         let Self { typed, declaration, position, .. } = *self;
         let children = self.children.clone();
-        (!self.takes_text).then(|| Self {
-            typed,
-            declaration,
-            position,
-            has_children: true,
-            children,
-            ..Self::default()
-        })
+        let copy = Self { typed, declaration, position, has_children: true, children, ..Self::default() };
+        (!self.collects_all_text).then_some(copy)
     }
 
     /// The index of the child that a tag names, if that does not depend on the children before.
@@ -62,20 +76,20 @@ impl Frame<'_> {
         })
     }
 
-    /// Takes the child with this index if it may come next. Returns its declaration, and its place among those of its name.
+    /// Accepts a child if it may come next. Returns its declaration and its position among the siblings of its name.
     pub fn admit_in_order(&mut self, child: usize) -> Option<(ElementId, u32)> {
         match self.children.admit_in_order(self.typed?.1.content_model()?, child)? {
-            Match::Declared { element, ordinal, .. } => Some((element, ordinal)),
-            Match::Wildcard(_) | Match::Unknown => None,
+            ChildMatch::Declared { element, ordinal, .. } => Some((element, ordinal)),
+            ChildMatch::Wildcard(_) | ChildMatch::Unknown => None,
         }
     }
 
-    /// Takes over the children that a copy has taken.
-    pub fn follow(&mut self, copy: Self) {
+    /// Continues from the children that a copy has accepted.
+    pub fn adopt_children(&mut self, copy: Self) {
         self.children = copy.children;
     }
 
-    /// Whether it has a text of its own that is not blank.
+    /// Whether the element directly contains non-blank text.
     #[inline]
     pub fn has_value(&self) -> bool {
         self.text_runs > 0 || !lexical::is_blank(&self.text)
@@ -83,12 +97,9 @@ impl Frame<'_> {
 
     #[inline]
     pub(super) fn note_child(&mut self) {
-        if !std::mem::replace(&mut self.has_children, true) && self.takes_text {
+        if !std::mem::replace(&mut self.has_children, true) && self.collects_all_text {
             self.text_runs = usize::from(!lexical::is_blank(&self.text));
         }
         self.in_run = false;
     }
 }
-
-/// Past the highest limit for one value, so that text which is cut here is refused later.
-const MAX_TEXT: usize = 513 << 20;

@@ -6,23 +6,23 @@ mod findings;
 mod frame;
 mod validator;
 
-pub use attributes::Checked;
+pub use attributes::CheckedAttribute;
 pub use findings::{Findings, KEPT_IN_EXTRA};
-pub use frame::Frame;
+pub use frame::ElementFrame;
 use jiff::tz::TimeZone;
-pub use validator::{Standing, Validator};
+pub use validator::{ElementRole, Validator};
 
 /// What a feed asks of validation.
 #[derive(Debug, Clone)]
-pub struct Rules {
-    /// Every violation of the XSD is a problem, also one that a column could hold.
+pub struct ValidationRules {
+    /// Every violation of the XSD is a problem, even if the column could hold the value.
     pub is_strict: bool,
-    /// Undeclared content gets a warning, and is no problem.
+    /// Undeclared content causes a warning instead of a problem.
     pub keeps_unknown: bool,
     pub empty_as_null: bool,
     pub ignore_namespaces: bool,
     /// The feed has `[tables]`, which decide what becomes of undeclared content.
     pub has_written_plan: bool,
-    /// That of the times which name none.
+    /// The time zone of values that have none.
     pub zone: TimeZone,
 }

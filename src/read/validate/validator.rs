@@ -1,81 +1,92 @@
-//! Gives each element its declaration and type, and checks its text.
+//! Finds each element's declaration and type, and checks its text.
 
 use std::borrow::Cow;
 
-use super::Rules;
-use super::children::Match;
+use super::ValidationRules;
+use super::children::ChildMatch;
 use super::findings::Findings;
-use super::frame::Frame;
-use crate::problem::{Problem, Quoted, Violation, some_of, suggestion};
-use crate::read::model::{Block, Content, Element, Model, Name, Preset, Process, SimpleType, TypeId};
+use super::frame::ElementFrame;
+use crate::problem::{Problem, Quoted, Violation, abbreviated_list, suggestion};
+use crate::read::model::{
+    BlockSet, Content, Element, Model, Name, ProcessContents, SimpleType, TypeId, ValueConstraint,
+};
 use crate::read::xml::{Attribute, Context, Tag, lexical};
-use crate::value::{Capacity, Converter, KEPT_BYTES, parse_boolean};
+use crate::value::{Capacity, Converter, parse_boolean};
 
 /// How an element relates to its parent's type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum ElementRole {
     Root,
-    /// The index among the children of the parent's type, and the place among those of that name.
+    /// The element's index among the children of the parent's type, and its position among the siblings of its name.
     Declared {
         child: usize,
         ordinal: u32,
     },
-    /// It matches a wildcard, is undeclared, or stands in an element that is not validated.
+    /// The element matches a wildcard, is undeclared, or is inside an element that is not validated.
     Other,
 }
 
 pub struct Validator<'a> {
     pub model: &'a Model,
-    pub rules: Rules,
+    pub rules: ValidationRules,
     pub findings: Findings,
-    /// Tells whether a value would fit its column on any engine.
-    plain: Converter,
+    /// Tests whether a value would fit its column type, ignoring the limits of any one engine.
+    converter: Converter,
 }
 
 impl<'a> Validator<'a> {
-    pub fn new(model: &'a Model, rules: Rules) -> Self {
-        let plain = Converter { zone: rules.zone.clone(), capacity: Capacity::UNLIMITED };
-        Self { model, findings: Findings::new(&rules), rules, plain }
+    pub fn new(model: &'a Model, rules: ValidationRules) -> Self {
+        let converter = Converter { zone: rules.zone.clone(), capacity: Capacity::UNLIMITED };
+        Self { model, findings: Findings::new(&rules), rules, converter }
     }
 
-    /// Finds the declaration of an element. `None` with a problem of its own where there is none.
+    /// Finds the declaration of an element, and reports a child that the parent's type does not declare.
     #[inline]
     pub fn admit(
         &mut self,
-        parent: Option<&mut Frame<'a>>,
+        parent: Option<&mut ElementFrame<'a>>,
         tag: &Tag<'_>,
         path: &str,
-    ) -> (Standing, Option<&'a Element>, Process) {
-        let (model, loose) = (self.model, self.rules.ignore_namespaces);
-        let global = || model.global_element(tag.namespace, tag.local, loose).map(|id| model.element(id));
+    ) -> (ElementRole, Option<&'a Element>, ProcessContents) {
+        let model = self.model;
+        let ignore_namespaces = self.rules.ignore_namespaces;
+        let global = || model.global_element(tag.namespace, tag.local, ignore_namespaces).map(|id| model.element(id));
         let Some(parent) = parent else {
-            return (Standing::Root, global(), if model.is_unchecked { Process::Skip } else { Process::Strict });
+            return (
+                ElementRole::Root,
+                global(),
+                if model.is_unchecked { ProcessContents::Skip } else { ProcessContents::Strict },
+            );
         };
         parent.note_child();
-        let Some((_, parent_type)) = parent.typed else { return (Standing::Other, None, Process::Skip) };
-        let content = parent_type.content_model();
-        match content
-            .map_or(Match::Unknown, |content| parent.children.admit(content, tag, loose, path, &mut self.findings))
-        {
-            Match::Declared { child, element, ordinal } => {
-                (Standing::Declared { child, ordinal }, Some(model.element(element)), Process::Strict)
+        let Some((_, parent_type)) = parent.typed else { return (ElementRole::Other, None, ProcessContents::Skip) };
+        let matched = match parent_type.content_model() {
+            Some(content) => parent.children.admit(content, tag, ignore_namespaces, path, &mut self.findings),
+            None => ChildMatch::Unknown,
+        };
+        match matched {
+            ChildMatch::Declared { child, element, ordinal } => {
+                (ElementRole::Declared { child, ordinal }, Some(model.element(element)), ProcessContents::Strict)
             }
-            Match::Wildcard(Process::Skip) => (Standing::Other, None, Process::Skip),
-            Match::Wildcard(process) => (Standing::Other, global(), process),
-            Match::Unknown => {
-                let violation = undeclared(tag, "here", parent_type.children().iter().map(|child| &child.name));
+            ChildMatch::Wildcard(ProcessContents::Skip) => (ElementRole::Other, None, ProcessContents::Skip),
+            ChildMatch::Wildcard(process) => (ElementRole::Other, global(), process),
+            ChildMatch::Unknown => {
+                let declared = parent_type.children().iter().map(|child| &child.name);
+                let violation = undeclared_name(tag.namespace, tag.local, "here", declared);
                 self.findings.unknown(violation.at(tag.position, path));
-                (Standing::Other, None, Process::Skip)
+                (ElementRole::Other, None, ProcessContents::Skip)
             }
         }
     }
 
-    /// Why the model has no place for a root.
+    /// The violation for a root element that the model does not declare.
     pub fn undeclared_root(model: &Model, name: &Name) -> Violation {
         let violation = undeclared_name(&name.namespace, &name.local, "as a root", model.global_elements.keys());
         match violation.hint {
-            None if !model.global_elements.is_empty() => violation
-                .hint(format!("the XSD declares {}", some_of(model.global_elements.keys().map(|name| &name.local)))),
+            None if !model.global_elements.is_empty() => violation.hint(format!(
+                "the XSD declares {}",
+                abbreviated_list(model.global_elements.keys().map(|name| &name.local))
+            )),
             _ => violation,
         }
     }
@@ -84,27 +95,30 @@ impl<'a> Validator<'a> {
     #[inline]
     pub fn open(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut ElementFrame<'a>,
         declaration: Option<&'a Element>,
-        process: Process,
+        process: ProcessContents,
         tag: &Tag<'_>,
         context: &Context,
     ) {
-        (frame.declaration, frame.position, frame.is_nil, frame.has_children) =
-            (declaration, tag.position, false, false);
-        frame.text.clear();
-        frame.text.shrink_to(KEPT_BYTES);
-        (frame.typed, frame.takes_text, frame.text_runs, frame.in_run) = (None, false, 0, false);
-        if process == Process::Skip {
+        frame.reset(declaration, tag.position);
+        if process == ProcessContents::Skip {
             return;
         }
-        let declared = (declaration.map_or(Model::ANY_TYPE, |element| element.type_id), declaration.is_some());
-        let typed =
-            if tag.has_prefixed_attribute() { self.follow_xsi(frame, declared, tag, context) } else { Some(declared) };
-        let Some((type_id, is_typed)) = typed else { return };
+        let mut type_id = declaration.map_or(Model::ANY_TYPE, |element| element.type_id);
+        let mut has_xsi_type = false;
+        if tag.has_prefixed_attribute() {
+            match self.apply_xsi(frame, type_id, tag, context) {
+                Ok(named) => {
+                    has_xsi_type = named.is_some();
+                    type_id = named.unwrap_or(type_id);
+                }
+                Err(problem) => return self.findings.problem(*problem),
+            }
+        }
         let of_type = self.model.type_of(type_id);
         let fault = match declaration {
-            None if !is_typed && process == Process::Strict => {
+            None if !has_xsi_type && process == ProcessContents::Strict => {
                 Some(("unknown", "is not declared in the XSD, as its wildcard demands"))
             }
             Some(element) if element.is_abstract => {
@@ -119,79 +133,64 @@ impl<'a> Validator<'a> {
             let problem = Violation::new(rule, format!("<{}> {reason}", tag.local)).at(tag.position, &context.path);
             match rule {
                 "unknown" if self.findings.is_strict() => self.findings.unknown(problem),
-                // What the missing type would declare cannot be told from undeclared content.
+                // The content of the missing concrete type would be reported as undeclared, so it is not validated.
                 "abstract" if self.findings.is_strict() => return self.findings.invalid(problem),
                 _ => self.findings.invalid(problem),
             }
         }
         frame.typed = Some((type_id, of_type));
-        frame.takes_text = of_type.content_model().is_none();
+        frame.collects_all_text = of_type.content_model().is_none();
         if let Some(content) = of_type.content_model() {
-            frame.takes_text = content.mixed;
+            frame.collects_all_text = content.mixed;
             frame.children.reset(content);
         }
     }
 
-    /// Takes the element's type and whether anything has named it, and gives the same after its `xsi:` attributes.
-    /// `None` after a problem that leaves it with no type.
-    fn follow_xsi(
+    /// Applies an element's `xsi:nil`, and returns the type that its `xsi:type` names, if it has one.
+    fn apply_xsi(
         &mut self,
-        frame: &mut Frame<'a>,
-        (mut type_id, mut is_typed): (TypeId, bool),
+        frame: &mut ElementFrame<'a>,
+        declared: TypeId,
         tag: &Tag<'_>,
         context: &Context,
-    ) -> Option<(TypeId, bool)> {
-        for attribute in tag.attributes().filter(Attribute::is_for_validators) {
+    ) -> Result<Option<TypeId>, Box<Problem>> {
+        let mut named = None;
+        for attribute in tag.attributes().filter(Attribute::is_xsi) {
             let located = |violation: Violation| {
                 violation.at(tag.position_of(&attribute), format!("{}/@{}", context.path, attribute.qname))
             };
-            let outcome = match attribute.local {
-                "type" if self.model.has_xsd() => {
-                    let Ok(named) = self
-                        .named_type(attribute.value, context)
-                        .map_err(|violation| self.findings.problem(located(violation)))
-                    else {
-                        return None;
-                    };
-                    let block = frame.declaration.map_or_else(Block::default, |element| element.block);
-                    if !self.model.derives(named, type_id, block) {
-                        let message =
-                            format!("the type {} may not stand in for the declared one", Quoted(attribute.value));
-                        self.findings.problem(located(Violation::new("xsi:type", message)));
-                        return None;
-                    }
-                    (type_id, is_typed) = (named, true);
-                    Ok(())
-                }
-                "nil" => self.nil(attribute.value, frame),
-                _ => Ok(()),
-            };
-            outcome.unwrap_or_else(|violation| self.findings.invalid(located(violation)));
+            if attribute.local == "type" && self.model.has_xsd() {
+                named = Some(self.xsi_type(attribute.value, declared, frame, context).map_err(located)?);
+            } else if attribute.local == "nil"
+                && let Err(violation) = self.nil(attribute.value, frame)
+            {
+                self.findings.invalid(located(violation));
+            }
         }
-        Some((type_id, is_typed))
+        Ok(named)
     }
 
-    fn named_type(&self, text: &str, context: &Context) -> Result<TypeId, Violation> {
+    /// Resolves an `xsi:type`, which must be derived from the type `base` of the element.
+    fn xsi_type(
+        &self,
+        text: &str,
+        base: TypeId,
+        frame: &ElementFrame<'a>,
+        context: &Context,
+    ) -> Result<TypeId, Violation> {
+        let invalid = |reason: &str| Violation::new("xsi:type", format!("the type {} {reason}", Quoted(text)));
         let (prefix, local) = lexical::split_qname(lexical::trim(text)).unwrap_or_default();
-        let exact = context
-            .namespaces
-            .resolve(prefix)
-            .and_then(|namespace| self.model.named_types.get(&Name::new(namespace, local)));
-        let loose = || {
-            self.model
-                .named_types
-                .iter()
-                .filter(|(name, _)| *name.local == *local && self.rules.ignore_namespaces)
-                .map(|(_, id)| id)
-                .max()
-        };
-        exact
-            .or_else(loose)
-            .copied()
-            .ok_or_else(|| Violation::new("xsi:type", format!("the type {} is not defined in the XSD", Quoted(text))))
+        let types = &self.model.named_types;
+        let mut found = context.namespaces.resolve(prefix).and_then(|uri| types.get(&Name::new(uri, local)));
+        if found.is_none() && self.rules.ignore_namespaces {
+            found = types.iter().filter(|(name, _)| *name.local == *local).map(|(_, id)| id).max();
+        }
+        let &id = found.ok_or_else(|| invalid("is not defined in the XSD"))?;
+        let block = frame.declaration.map_or_else(BlockSet::default, |element| element.block);
+        if self.model.derives(id, base, block) { Ok(id) } else { Err(invalid("may not stand in for the declared one")) }
     }
 
-    fn nil(&self, text: &str, frame: &mut Frame<'a>) -> Result<(), Violation> {
+    fn nil(&self, text: &str, frame: &mut ElementFrame<'a>) -> Result<(), Violation> {
         let fault = |message: String| Err(Violation::new("nillable", message));
         let Some(is_nil) = parse_boolean(lexical::trim(text)) else {
             return fault(format!("{} is not a valid boolean", Quoted(text)));
@@ -199,16 +198,16 @@ impl<'a> Validator<'a> {
         frame.is_nil = is_nil;
         match frame.declaration {
             Some(element) if !element.nillable => fault("the XSD does not let this element be nil".to_owned()),
-            Some(Element { preset: Some(Preset { is_fixed: true, .. }), .. }) if is_nil => {
+            Some(element) if is_nil && element.is_fixed() => {
                 fault("an element with a fixed value cannot be nil".to_owned())
             }
             _ => Ok(()),
         }
     }
 
-    /// Checks an element that ends, all but its text. Returns the type that its text has, if it may have any.
+    /// Checks everything but the text of an element that ends. Returns the type of its text, if any is allowed.
     #[inline]
-    pub fn close(&mut self, frame: &mut Frame<'a>, path: &str) -> Option<&'a SimpleType> {
+    pub fn close(&mut self, frame: &mut ElementFrame<'a>, path: &str) -> Option<&'a SimpleType> {
         let (_, of_type) = frame.typed?;
         let located = |rule: &str, message: String| Violation::new(rule, message).at(frame.position, path);
         let simple = of_type.text();
@@ -218,47 +217,44 @@ impl<'a> Validator<'a> {
             if is_empty {
                 return None;
             }
-            // Without an XSD there is no rule to break, and the content is loaded as it stands.
+            // Without an XSD no rule is broken, and the content is loaded as it is.
             let problem = located("nillable", "the element is nil but not empty".to_owned());
             if self.model.has_xsd() { self.findings.invalid(problem) } else { self.findings.warn(problem) }
         }
         if simple.is_none() && !frame.text.is_empty() {
             match lexical::trim(&frame.text) {
                 "" if !self.model.has_xsd() || frame.has_children => {}
-                "" => self.findings.invalid(located(
-                    "empty",
-                    "the element holds white space, but the XSD says that it is empty".to_owned(),
-                )),
-                text => self
-                    .findings
-                    .unknown(located("unknown", format!("the text {} stands where the XSD allows none", Quoted(text)))),
+                "" => {
+                    let message = "the element holds white space, but the XSD says that it is empty";
+                    self.findings.invalid(located("empty", message.to_owned()));
+                }
+                text => {
+                    let message = format!("the text {} stands where the XSD allows none", Quoted(text));
+                    self.findings.unknown(located("unknown", message));
+                }
             }
         }
         if let Content::Elements(content) = &of_type.content {
-            if frame.has_children
-                && frame
-                    .declaration
-                    .is_some_and(|element| element.preset.as_ref().is_some_and(|preset| preset.is_fixed))
-            {
-                self.findings
-                    .invalid(located("fixed", "an element with a fixed value cannot have child elements".to_owned()));
+            if frame.has_children && frame.declaration.is_some_and(Element::is_fixed) {
+                let message = "an element with a fixed value cannot have child elements";
+                self.findings.invalid(located("fixed", message.to_owned()));
             }
             frame.children.finish(content, frame.position, path, &mut self.findings);
         }
         simple
     }
 
-    /// The normalised text of a value that is to be loaded; `None` for NULL or after a problem.
+    /// Validates a value, and returns its normalised text, or `None` for NULL or after a problem.
     #[inline]
     pub fn value<'t>(
         &mut self,
         raw: &'t str,
         simple: &SimpleType,
-        preset: Option<&Preset>,
+        preset: Option<&ValueConstraint>,
         context: &Context,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
-        if simple.takes_as_it_is(raw) && preset.is_none() {
+        if simple.accepts_unchanged(raw) && preset.is_none() {
             return Some(Cow::Borrowed(raw));
         }
         self.checked_value(raw, simple, preset, context, locate)
@@ -268,7 +264,7 @@ impl<'a> Validator<'a> {
         &mut self,
         raw: &'t str,
         simple: &SimpleType,
-        preset: Option<&Preset>,
+        preset: Option<&ValueConstraint>,
         context: &Context,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
@@ -287,7 +283,7 @@ impl<'a> Validator<'a> {
         if text.is_empty() {
             violation.hint = Some("--empty-as-null loads an empty value as NULL".to_owned());
         }
-        let fits = self.plain.convert(&text, simple.column_type(), &mut None).is_ok();
+        let fits = self.converter.convert(&text, simple.column_type(), &mut None).is_ok();
         if fits {
             self.findings.invalid(locate(violation))
         } else {
@@ -298,10 +294,6 @@ impl<'a> Validator<'a> {
 }
 
 #[cold]
-fn undeclared<'n>(tag: &Tag<'_>, place: &str, declared: impl Iterator<Item = &'n Name> + Clone) -> Violation {
-    undeclared_name(tag.namespace, tag.local, place, declared)
-}
-
 fn undeclared_name<'n>(
     namespace: &str,
     local: &str,
@@ -310,7 +302,8 @@ fn undeclared_name<'n>(
 ) -> Violation {
     match declared.clone().find(|name| *name.local == *local) {
         Some(name) => {
-            let (found, wanted) = (Name::describe_namespace(namespace), Name::describe_namespace(&name.namespace));
+            let found = Name::describe_namespace(namespace);
+            let wanted = Name::describe_namespace(&name.namespace);
             Violation::new("unknown", format!("<{local}> is in {found}, but the XSD declares it in {wanted}"))
                 .hint("--ignore-namespaces matches elements by their local names")
         }

@@ -1,25 +1,25 @@
-//! Finds the lines and columns of rising places in a text.
+//! Converts increasing byte offsets in a text to lines and columns.
 
 use crate::problem::Position;
 
-/// From this distance on, it pays to search for the last line.
-const FAR: usize = 256;
+/// Beyond this distance in bytes, searching backwards for the last line is faster than stepping.
+const LONG_JUMP_BYTES: usize = 256;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Cursor {
+pub struct LineCursor {
     index: usize,
     pub position: Position,
-    /// Up to here, each byte is known to be one column.
+    /// Up to this index, each byte is known to be one column.
     plain_end: usize,
 }
 
-impl Cursor {
-    /// At the start of a text that stands at `position`.
+impl LineCursor {
+    /// Creates a cursor at the start of a text that begins at `position`.
     pub fn new(position: Position) -> Self {
         Self { index: 0, position, plain_end: 0 }
     }
 
-    /// The position of the byte with an index.
+    /// Moves to the byte index `to`, and returns its position.
     #[inline]
     pub fn advance(&mut self, text: &str, to: usize) -> Position {
         if to > self.plain_end {
@@ -30,23 +30,25 @@ impl Cursor {
         self.position
     }
 
-    /// Goes past the last line end or wide character before `to`.
+    /// Moves past the last line end or multi-byte character before `to`.
     fn scan(&mut self, text: &[u8], to: usize) {
-        if to - self.index > FAR {
+        if to - self.index > LONG_JUMP_BYTES {
             self.position = self.position.after(&text[self.index..to]);
-            (self.index, self.plain_end) = (to, to);
+            self.index = to;
+            self.plain_end = to;
         }
         while to > self.plain_end {
             let wide = text[self.plain_end..to].iter().take_while(|byte| !byte.is_ascii()).count();
             let next = self.plain_end + wide.max(1);
             self.position.column += (self.plain_end - self.index) as u64;
             self.position = self.position.after(&text[self.plain_end..next]);
-            (self.index, self.plain_end) = (next, next + plain_length(&text[next..]));
+            self.index = next;
+            self.plain_end = next + plain_length(&text[next..]);
         }
     }
 }
 
-/// How many bytes at the start, at least, are ASCII and no line end. It tests eight at a time.
+/// A lower bound on the number of leading bytes that are ASCII and not a line end. Tests eight bytes at a time.
 #[inline]
 fn plain_length(text: &[u8]) -> usize {
     const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);

@@ -1,34 +1,34 @@
-//! Cuts the text ahead where the children of one element seem to start. Each cut is a guess, since a comment, a CDATA
-//! section or a descendant can look the same; reading the piece confirms it.
+//! Cuts the upcoming text where the children of one element appear to start. Each cut is a guess, since a comment, a
+//! CDATA section or a descendant can look like a child. Parsing the piece confirms the guess.
 
 use std::io::Read;
 
 use memchr::memmem::{Finder, FinderRev};
 
-use super::input::{Input, Stretch};
+use super::input::{TextInput, TextSection};
 use super::lexical;
 
-/// The children of an element that are longer than so many pieces are not read apart. Their own children may be.
+/// A child longer than this many pieces is not read in parallel, though its own children may be.
 const MAX_GROWTH: usize = 8;
-/// How many places are tried for one that is indented as the children are.
+/// How many candidate cuts are tested for the children's indentation.
 const MAX_CANDIDATES: usize = 4096;
-/// An end tag with a longer prefix is missed, which costs only the piece that has it.
+/// An end tag with a longer prefix is missed, which wastes only the piece that contains it.
 const MAX_PREFIX_BYTES: usize = 64;
 
-pub struct Cutter {
+pub struct PieceCutter {
     /// `<` and the name of a child.
     child: FinderRev<'static>,
     /// The local name of the parent, and the `>` of its end tag.
     parent_end: Finder<'static>,
-    /// What stands between the latest child and the next tag.
+    /// The white space between the latest child and the next tag.
     indent: String,
     piece_bytes: usize,
-    /// The parent seems to end, or no cut can be found.
+    /// The parent appears to end, or no cut can be found.
     is_finished: bool,
 }
 
-impl Cutter {
-    /// `ahead` follows a child with this name.
+impl PieceCutter {
+    /// `ahead` is the text that follows an element named `child`.
     pub fn new(parent: &str, child: &str, ahead: &str, piece_bytes: usize) -> Self {
         let blank = &ahead[..ahead.bytes().take_while(|&byte| lexical::is_space(byte)).count()];
         Self {
@@ -40,10 +40,10 @@ impl Cutter {
         }
     }
 
-    pub fn next_piece(&mut self, input: &mut Input<impl Read>) -> Option<Stretch> {
+    pub fn next_piece(&mut self, input: &mut TextInput<impl Read>) -> Option<TextSection> {
         let mut window = self.piece_bytes;
         while !self.is_finished {
-            while input.ahead().len() < window && input.look_further() {}
+            while input.ahead().len() < window && input.read_more() {}
             let ahead = input.ahead().as_bytes();
             let text = &ahead[..window.min(ahead.len())];
             let end = self.parent_end(text);
@@ -66,13 +66,14 @@ impl Cutter {
         })
     }
 
-    /// A descendant with the child's name is mostly told by its indent.
+    /// Finds the last start tag of a child. Indentation usually tells a child from a descendant of the same name.
     fn last_child(&self, text: &[u8], is_last_try: bool) -> Option<usize> {
-        let (length, first_tag) = (self.child.needle().len(), memchr::memchr(b'<', text)?);
+        let length = self.child.needle().len();
+        let first_tag = memchr::memchr(b'<', text)?;
         let starts =
             || self.child.rfind_iter(text).filter(|&start| start > first_tag && ends_name(text, start + length));
         let indented = starts().take(MAX_CANDIDATES).find(|&start| text[..start].ends_with(self.indent.as_bytes()));
-        indented.or_else(|| starts().next().filter(|_| is_last_try))
+        if is_last_try { indented.or_else(|| starts().next()) } else { indented }
     }
 }
 

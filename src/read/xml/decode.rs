@@ -1,4 +1,4 @@
-//! Bytes to text, in the encoding that XML's own rules name, with line ends made `\n`.
+//! Decodes bytes to text in the encoding that XML's rules select, and normalises line ends to `\n`.
 
 use std::io::Read;
 
@@ -6,7 +6,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
 use super::repair::Damage;
-use super::{ReadOptions, foreign, lexical, malformed};
+use super::{ReadOptions, lexical, malformed, non_xml};
 use crate::problem::{Position, Problem, Quoted, Violation};
 
 const CHUNK: usize = 64 * 1024;
@@ -21,7 +21,7 @@ pub fn encoding_named(label: &str) -> Option<&'static Encoding> {
     }
 }
 
-/// The name that the Encoding Standard has for one that Windows, Java or iconv writes.
+/// Maps an encoding name used by Windows, Java or iconv to its name in the WHATWG Encoding Standard.
 fn web_label(label: &str) -> &str {
     match label {
         "cp932" | "windows-932" => "shift_jis",
@@ -41,8 +41,8 @@ fn web_label(label: &str) -> &str {
 
 /// The encoding of a document that starts with `head`.
 fn encoding_of(head: &[u8], forced: Option<&'static Encoding>) -> Result<&'static Encoding, Violation> {
-    if let Some(refusal) = foreign::refusal(head) {
-        return Err(refusal);
+    if let Some(violation) = non_xml::non_xml_violation(head) {
+        return Err(violation);
     }
     if let [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] | [b'<', 0, 0, 0, ..] | [0, 0, 0, b'<', ..] = head {
         return Err(Violation::new("encoding", "the file is in UTF-32, which is not supported; save it as UTF-8"));
@@ -64,77 +64,75 @@ fn encoding_of(head: &[u8], forced: Option<&'static Encoding>) -> Result<&'stati
     })
 }
 
-/// The damage of one kind in a chunk.
-pub struct Mended {
+/// One kind of damage that was repaired in a chunk.
+pub struct ChunkRepair {
     pub damage: Damage,
-    /// The index of the first in the chunk's text.
+    /// The byte index of the first occurrence in the chunk's text.
     pub first: usize,
     pub count: u64,
 }
 
-/// Decodes a stream chunk by chunk. It replaces no character unless it repairs.
-pub struct Decoder<R> {
+/// Decodes a stream chunk by chunk. Characters are replaced only in repair mode.
+pub struct TextDecoder<R> {
     source: R,
     forced: Option<&'static Encoding>,
     repairs: bool,
-    /// In the latest chunk.
-    pub mended: Vec<Mended>,
+    /// The repairs made in the latest chunk.
+    pub repaired: Vec<ChunkRepair>,
     decoder: Option<encoding_rs::Decoder>,
     bytes: Vec<u8>,
     after_return: bool,
-    finished: bool,
+    pub is_finished: bool,
 }
 
-impl<R: Read> Decoder<R> {
+impl<R: Read> TextDecoder<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
         Self {
             source,
             forced: options.encoding,
             repairs: options.repairs,
-            mended: Vec::new(),
+            repaired: Vec::new(),
             decoder: None,
             bytes: Vec::new(),
             after_return: false,
-            finished: false,
+            is_finished: false,
         }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.finished
-    }
-
-    /// Replaces `text` with the next chunk. On a fault, `text` ends where the fault stands.
+    /// Replaces `text` with the next chunk. On an error, `text` ends at the error's location.
     pub fn next_chunk(&mut self, text: &mut String) -> Result<(), Violation> {
         text.clear();
         self.bytes.clear();
-        self.mended.clear();
+        self.repaired.clear();
         let read = (&mut self.source).take(CHUNK as u64).read_to_end(&mut self.bytes);
-        self.finished = self.bytes.len() < CHUNK;
+        self.is_finished = self.bytes.len() < CHUNK;
         let decoder = match &mut self.decoder {
             Some(decoder) => decoder,
             None => self.decoder.insert(encoding_of(&self.bytes, self.forced)?.new_decoder_with_bom_removal()),
         };
         let encoding = decoder.encoding().name();
-        let (mut rest, mut invalid) = (self.bytes.as_slice(), 0);
-        // How many replacement characters the file itself has before the first of ours.
+        let mut rest = self.bytes.as_slice();
+        let mut invalid = 0;
+        // The number of U+FFFD characters in the file itself before the first one that the repair inserts.
         let mut sent_before = 0;
         let (result, is_at_end) = loop {
             text.reserve(decoder.max_utf8_buffer_length_without_replacement(rest.len()).unwrap_or(4 * CHUNK));
-            let (result, amount) = decoder.decode_to_string_without_replacement(rest, text, self.finished);
+            let (result, amount) = decoder.decode_to_string_without_replacement(rest, text, self.is_finished);
             if !self.repairs || !matches!(result, DecoderResult::Malformed(..)) {
-                break (result, self.finished && amount == rest.len());
+                break (result, self.is_finished && amount == rest.len());
             }
             if invalid == 0 {
                 sent_before = text.matches(char::REPLACEMENT_CHARACTER).count();
             }
             text.push(char::REPLACEMENT_CHARACTER);
-            (rest, invalid) = (&rest[amount..], invalid + 1);
+            rest = &rest[amount..];
+            invalid += 1;
         };
         self.normalise_line_ends(text);
         if invalid > 0
             && let Some((first, _)) = text.match_indices(char::REPLACEMENT_CHARACTER).nth(sent_before)
         {
-            self.mended.push(Mended { damage: Damage::InvalidBytes, first, count: invalid });
+            self.repaired.push(ChunkRepair { damage: Damage::InvalidBytes, first, count: invalid });
         }
         self.check_characters(text)?;
         read.map_err(|cause| Violation::new("read", format!("cannot read the file: {cause}")))?;
@@ -157,39 +155,42 @@ impl<R: Read> Decoder<R> {
     }
 
     fn check_characters(&mut self, text: &mut String) -> Result<(), Violation> {
-        // 0xEF opens U+FFFE and U+FFFF. A fold with no early exit is one that the compiler vectorises.
+        // U+FFFE and U+FFFF start with 0xEF. The fold has no early exit, so that the compiler can vectorise it.
         let is_suspect = |byte: u8| ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | (byte == 0xEF);
         if !text.bytes().fold(false, |found, byte| found | is_suspect(byte)) {
             return Ok(());
         }
         let Some((index, c)) = text.char_indices().find(|&(_, c)| !lexical::is_char(c)) else { return Ok(()) };
         if self.repairs {
-            self.mend_characters(text);
+            self.repair_characters(text);
             return Ok(());
         }
         text.truncate(index);
         Err(malformed(format!("the character U+{:04X} is not allowed in XML", u32::from(c))).hint(REPAIR_HINT))
     }
 
-    fn mend_characters(&mut self, text: &mut String) {
+    fn repair_characters(&mut self, text: &mut String) {
         for (index, c) in text.char_indices().filter(|&(_, c)| !lexical::is_char(c)) {
             let damage = if c == '\0' { Damage::NoCharacter } else { Damage::Control };
-            match self.mended.iter_mut().find(|mended| mended.damage == damage) {
-                Some(mended) => mended.count += 1,
-                None => self.mended.push(Mended { damage, first: index, count: 1 }),
+            match self.repaired.iter_mut().find(|repaired| repaired.damage == damage) {
+                Some(repaired) => repaired.count += 1,
+                None => self.repaired.push(ChunkRepair { damage, first: index, count: 1 }),
             }
         }
         // Each NUL grows by two bytes.
-        self.mended.iter_mut().for_each(|mended| mended.first += 2 * text[..mended.first].matches('\0').count());
+        for repair in &mut self.repaired {
+            repair.first += 2 * text[..repair.first].matches('\0').count();
+        }
         *text = text.replace('\0', "\u{FFFD}");
     }
 }
 
-/// The whole text of an XSD or a DTD.
+/// Decodes the whole text of an XSD or a DTD.
 pub fn decode_all(source: impl Read) -> Result<String, Box<Problem>> {
-    let mut decoder = Decoder::new(source, &ReadOptions::default());
-    let (mut text, mut chunk) = (String::new(), String::new());
-    while !decoder.is_finished() {
+    let mut decoder = TextDecoder::new(source, &ReadOptions::default());
+    let mut text = String::new();
+    let mut chunk = String::new();
+    while !decoder.is_finished {
         let result = decoder.next_chunk(&mut chunk);
         text.push_str(&chunk);
         result.map_err(|violation| violation.at(Position::START.after(text.as_bytes()), ""))?;

@@ -1,10 +1,10 @@
-//! Takes quick-xml's events, and adds the well-formedness checks that it leaves out.
+//! Passes quick-xml's events to a handler, adding the well-formedness checks that quick-xml omits.
 
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, BytesText, Event};
 
-use super::capture::{Capture, Kept};
-use super::entities::{Entities, Reference, code_of};
+use super::capture::{Kept, XmlCapture};
+use super::entities::{Entities, ResolvedReference};
 use super::envelope::Envelope;
 use super::prolog::Prolog;
 use super::repair::{self, Damage};
@@ -14,57 +14,55 @@ use crate::limits::Limits;
 use crate::problem::{Position, Quoted, Violation};
 
 #[derive(Clone)]
-struct Open {
+struct OpenTag {
     position: Position,
-    /// The bytes of text before it.
+    /// The byte offset of the start tag in the decoded text.
     offset: usize,
     path_length: usize,
     namespaces: usize,
     keep: Keep,
 }
 
-/// The state of a document between two children of an element, from which any later child can be read.
+/// The parser's state between two children of an element, from which any later child can be parsed.
 #[derive(Clone)]
-pub struct Surroundings<'a> {
+pub struct ParserState<'a> {
     options: &'a ReadOptions,
     context: Context,
-    open: Vec<Open>,
+    open: Vec<OpenTag>,
     entities: Entities<'a>,
 }
 
-pub struct Document<'a, 'h, H> {
+pub struct XmlParser<'a, 'h, H> {
     pub handler: &'h mut H,
     pub options: &'a ReadOptions,
     limits: Limits,
     pub context: Context,
-    open: Vec<Open>,
-    /// How many elements are open around a piece, if only that is read.
-    floor: usize,
+    open: Vec<OpenTag>,
+    /// When reading a piece, the number of elements that are open around it.
+    base_depth: usize,
     attributes: AttributeList,
     pub entities: Entities<'a>,
-    capture: Capture,
-
+    capture: XmlCapture,
     envelope: Envelope<'a>,
     /// Bytes of text since the last tag.
     text_run: usize,
     pub prolog: Prolog<'a>,
-    /// Under repair: the first half of a surrogate pair, if that was the latest token.
+    /// In repair mode: the high half of a surrogate pair, if that was the latest token.
     high_surrogate: Option<(u32, Position)>,
 }
 
-impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
+impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     pub fn new(options: &'a ReadOptions, handler: &'h mut H) -> Self {
         Self {
             handler,
             options,
-            floor: 0,
             limits: options.limits,
+            base_depth: 0,
             context: Context { may_have_more: options.is_multi_document, ..Context::default() },
             open: Vec::new(),
             attributes: AttributeList::default(),
             entities: Entities::new(options),
-            capture: Capture::new(options.limits.value_bytes()),
-
+            capture: XmlCapture::new(options.limits.value_bytes()),
             envelope: Envelope::default(),
             text_run: 0,
             prolog: Prolog::new(options),
@@ -72,31 +70,32 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         }
     }
 
-    /// For reading a piece. Its offsets count from the piece's start.
-    pub fn within(Surroundings { options, context, open, entities }: Surroundings<'a>, handler: &'h mut H) -> Self {
-        Self { context, floor: open.len(), open, entities, ..Self::new(options, handler) }
+    /// Creates a parser for a piece. Offsets count from the start of the piece.
+    pub fn resume(state: ParserState<'a>, handler: &'h mut H) -> Self {
+        let ParserState { options, context, open, entities } = state;
+        Self { context, base_depth: open.len(), open, entities, ..Self::new(options, handler) }
     }
 
-    pub fn surroundings(&self) -> Surroundings<'a> {
-        let (context, open) = (self.context.clone(), self.open.clone());
-        Surroundings { options: self.options, context, open, entities: self.entities.for_piece() }
+    pub fn snapshot(&self) -> ParserState<'a> {
+        let entities = self.entities.for_piece();
+        ParserState { options: self.options, context: self.context.clone(), open: self.open.clone(), entities }
     }
 
-    /// Where the innermost open element starts, unless it is part of an envelope or some XML is being kept.
+    /// The offset of the innermost open element, unless it belongs to an envelope or XML is being captured.
     #[inline]
-    pub fn divisible_parent(&self) -> Option<usize> {
-        let is_divisible = self.open.len() > self.envelope.depth() && self.capture.is_idle();
-        self.open.last().filter(|_| is_divisible).map(|parent| parent.offset)
+    pub fn splittable_parent(&self) -> Option<usize> {
+        let is_splittable = self.open.len() > self.envelope.depth() && self.capture.is_idle();
+        if is_splittable { self.open.last().map(|parent| parent.offset) } else { None }
     }
 
-    /// Without its prefix.
+    /// The local name of the innermost open element.
     pub fn innermost_name(&self) -> &str {
         self.context.path.rsplit('/').next().unwrap_or_default()
     }
 
-    /// Whether a piece has closed all that it has opened.
+    /// Whether a piece has closed every element that it opened.
     pub fn is_balanced(&self) -> bool {
-        self.open.len() == self.floor && self.high_surrogate.is_none()
+        self.open.len() == self.base_depth && self.high_surrogate.is_none()
     }
 
     #[cold]
@@ -104,11 +103,11 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         violation.at(position, &self.context.path).into()
     }
 
-    /// `position` is asked for only when it is needed, since it takes a scan of the text.
+    /// `position` is lazy, since computing a position scans the text.
     #[inline]
     pub fn event(&mut self, event: &Event<'_>, mut position: impl FnMut() -> Position) -> Result<(), Stop> {
-        if let Some(high) = self.high_surrogate.take()
-            && self.end_pair(high.0, high.1, event)?
+        if let Some((high, high_position)) = self.high_surrogate.take()
+            && self.complete_surrogate_pair(high, high_position, event)?
         {
             return Ok(());
         }
@@ -117,11 +116,11 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
             Event::Empty(tag) => self.start(tag, "/>", position()).and_then(|()| self.end(&[])),
             Event::End(name) => self.end(&["</", name, ">"]),
             Event::Text(text) if !self.open.is_empty() => {
-                if let Some(index) = text.as_bytes().contains(&b'>').then(|| text.find("]]>")).flatten() {
-                    return Err(self.stop(
-                        malformed("\"]]>\" in text must be written ]]&gt;"),
-                        position().after(&text.as_bytes()[..index]),
-                    ));
+                if text.as_bytes().contains(&b'>')
+                    && let Some(index) = text.find("]]>")
+                {
+                    let position = position().after(&text.as_bytes()[..index]);
+                    return Err(self.stop(malformed("\"]]>\" in text must be written ]]&gt;"), position));
                 }
                 if text.starts_with('&') {
                     return self.literal(text, Damage::BareAmpersand, position());
@@ -137,14 +136,14 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         !self.open.is_empty()
     }
 
-    /// One with no reference, that stands within the root.
+    /// Handles text that is inside the root and contains no reference.
     #[inline]
     pub fn plain_text(&mut self, text: &str) -> Result<(), Stop> {
         self.capture.write(&[text]);
         self.text(text)
     }
 
-    /// An element with no attribute and only a plain text, whose start tag has this offset and position.
+    /// Handles an element with no attributes and only plain text. `offset` and `position` locate its start tag.
     #[inline]
     pub fn plain_leaf(&mut self, name: &str, text: &str, offset: usize, position: Position) -> Result<(), Stop> {
         self.context.offset = offset;
@@ -158,13 +157,13 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
 
     fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {
         let is_first = self.prolog.note(event);
-        let fault = match event {
+        let violation = match event {
             Event::Text(text) if self.prolog.may_skip(text) => return Ok(()),
             Event::Text(text) => {
                 let blank = text.len() - text.trim_ascii_start().len();
-                return Err(self.stop(self.prolog.stray(text), position.after(&text.as_bytes()[..blank])));
+                return Err(self.stop(self.prolog.stray_text(text), position.after(&text.as_bytes()[..blank])));
             }
-            Event::CData(_) | Event::GeneralRef(_) if self.open.is_empty() => self.prolog.stray(event),
+            Event::CData(_) | Event::GeneralRef(_) if self.open.is_empty() => self.prolog.stray_text(event),
             Event::CData(text) => {
                 self.capture.write(&["<![CDATA[", text, "]]>"]);
                 return self.text(text);
@@ -184,14 +183,14 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
             Event::Decl(_) | Event::DocType(_) if !self.open.is_empty() => {
                 self.cut_off("another XML declaration or DOCTYPE stands")
             }
-            Event::Decl(declaration) => match self.prolog.declaration(declaration, is_first, &mut self.entities) {
-                Ok(()) => return Ok(()),
-                Err(fault) => fault,
-            },
+            Event::Decl(declaration) => {
+                let checked = self.prolog.declaration(declaration, is_first, &mut self.entities);
+                return checked.map_err(|violation| self.stop(violation, position));
+            }
             Event::DocType(text) => return self.prolog.doctype(text, position, &mut self.entities),
             _ => return Ok(()),
         };
-        Err(self.stop(fault, position))
+        Err(self.stop(violation, position))
     }
 
     #[inline]
@@ -203,17 +202,19 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
             return Err(self.stop(malformed(message), position));
         };
         if self.open.is_empty() {
-            self.prolog.root(qname).map_err(|fault| self.stop(fault, position))?;
+            self.prolog.root(qname).map_err(|violation| self.stop(violation, position))?;
             self.envelope.has_had_payload = false;
         }
         if self.open.len() >= self.limits.depth {
             return Err(self.stop(self.limits.too_deep(), position));
         }
         self.text_run = 0;
-        let (mut path_length, namespaces) = (self.context.path.len(), self.context.namespaces.mark());
+        let mut path_length = self.context.path.len();
+        let namespaces = self.context.namespaces.mark();
+        let offset = self.context.offset;
         self.context.path.push('/');
         self.context.path.push_str(local);
-        self.entities.start_tag(position, self.context.offset + raw.len());
+        self.entities.start_tag(position, offset + raw.len());
         if let Err((violation, offset)) = self.attributes.read(raw, &mut self.entities, &mut self.context.namespaces) {
             return Err(self.stop(violation, position_in(position, raw, offset)));
         }
@@ -228,29 +229,23 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         let tag = Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope };
         if self.open.len() == self.envelope.depth() {
             if self.envelope.enter(&self.options.payload, &tag) {
-                for attribute in tag.attributes().filter(|attribute| !attribute.is_for_validators()) {
-                    self.handler
-                        .envelope_value(&format!("{}/@{}", self.context.path, attribute.local), position.line)?;
+                for attribute in tag.attributes().filter(|attribute| !attribute.is_xsi()) {
+                    let path = format!("{}/@{}", self.context.path, attribute.local);
+                    self.handler.envelope_value(&path, position.line)?;
                 }
                 self.context.may_have_more = true;
-                self.open.push(Open {
-                    position,
-                    offset: self.context.offset,
-                    path_length,
-                    namespaces,
-                    keep: Keep::Nothing,
-                });
+                self.open.push(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing });
                 return Ok(());
             }
             self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut path_length)).collect();
         }
         let keep = self.handler.start(&tag, &self.context)?;
-        if keep == Keep::Xml || self.capture.is_on() {
+        if keep == Keep::Xml || self.capture.is_active() {
             let rewritten = self.attributes.without_dtd(raw, &self.entities);
             let pieces = ["<", rewritten.as_deref().unwrap_or(raw), closing];
             if keep == Keep::Xml { self.capture.open(&pieces) } else { self.capture.write(&pieces) }
         }
-        self.open.push(Open { position, offset: self.context.offset, path_length, namespaces, keep });
+        self.open.push(OpenTag { position, offset, path_length, namespaces, keep });
         Ok(())
     }
 
@@ -285,13 +280,12 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
     fn text(&mut self, text: &str) -> Result<(), Stop> {
         self.text_run += text.len();
         if self.text_run > self.limits.value_bytes() {
-            return Err(
-                self.stop(self.limits.value_too_long(), self.open.last().map_or(Position::START, |open| open.position))
-            );
+            let position = self.open.last().map_or(Position::START, |open| open.position);
+            return Err(self.stop(self.limits.value_too_long(), position));
         }
-        if self.open.len() == self.floor && !lexical::is_blank(text) {
-            // It belongs to an element that the piece has only a part of.
-            return Err(Stop::Enough);
+        if self.open.len() == self.base_depth && !lexical::is_blank(text) {
+            // The text belongs to an element that extends beyond the piece.
+            return Err(Stop::SkipRest);
         }
         if self.open.len() > self.envelope.depth() {
             self.handler.text(text);
@@ -302,21 +296,24 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
     }
 
     fn reference(&mut self, name: &str, position: Position) -> Result<(), Stop> {
-        let text = match self.entities.resolve(name).map_err(|fault| self.stop(fault, position))? {
-            Reference::Character(c) => {
+        let text = match self.entities.resolve(name).map_err(|violation| self.stop(violation, position))? {
+            ResolvedReference::Character(c) => {
                 self.capture.write(&["&", name, ";"]);
                 return self.text(c.encode_utf8(&mut [0; 4]));
             }
-            Reference::Entity(text) => text,
-            Reference::Forbidden(code) if repair::starts_pair(code) => {
+            ResolvedReference::Entity(text) => text,
+            ResolvedReference::Forbidden(code) if repair::starts_pair(code) => {
                 self.high_surrogate = Some((code, position));
                 return Ok(());
             }
-            Reference::Forbidden(code) => return self.mended(repair::substitute(code), position),
-            Reference::Literal(damage) => return self.literal(&format!("&{name};"), damage, position),
+            ResolvedReference::Forbidden(code) => {
+                let (c, damage) = repair::substitute(code);
+                return self.literal(c.encode_utf8(&mut [0; 4]), damage, position);
+            }
+            ResolvedReference::Literal(damage) => return self.literal(&format!("&{name};"), damage, position),
         };
         self.entities.budget.document_bytes = self.context.offset;
-        self.entities.budget.enter(name, &text).map_err(|fault| self.stop(fault, position))?;
+        self.entities.budget.enter(name, &text).map_err(|violation| self.stop(violation, position))?;
         if text.contains(['<', '&']) {
             self.expand(name, &text, position)?;
         } else {
@@ -327,20 +324,17 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         Ok(())
     }
 
-    /// Returns whether `next` is the second half.
+    /// Emits a pending high surrogate. Returns whether `next` is the low half, and so has been consumed.
     #[cold]
-    fn end_pair(&mut self, high: u32, position: Position, next: &Event<'_>) -> Result<bool, Stop> {
-        let low = if let Event::GeneralRef(name) = next { code_of(name) } else { None };
+    fn complete_surrogate_pair(&mut self, high: u32, position: Position, next: &Event<'_>) -> Result<bool, Stop> {
+        let low = if let Event::GeneralRef(name) = next { lexical::code_point_of(name) } else { None };
         let joined = low.and_then(|low| repair::join_pair(high, low));
-        self.mended(joined.map_or(repair::substitute(high), |c| (c, Damage::SurrogatePair)), position)?;
+        let (c, damage) = joined.map_or(repair::substitute(high), |c| (c, Damage::SurrogatePair));
+        self.literal(c.encode_utf8(&mut [0; 4]), damage, position)?;
         Ok(joined.is_some())
     }
 
-    fn mended(&mut self, remedy: (char, Damage), position: Position) -> Result<(), Stop> {
-        self.literal(remedy.0.encode_utf8(&mut [0; 4]), remedy.1, position)
-    }
-
-    /// Takes a text in place of damaged markup.
+    /// Emits `text` in place of damaged markup, and records the repair.
     #[cold]
     fn literal(&mut self, text: &str, damage: Damage, position: Position) -> Result<(), Stop> {
         self.entities.repairs.note(damage, position, 1);
@@ -348,11 +342,11 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
         self.text(text)
     }
 
-    /// Reads the markup in an entity as if it stood in place of the reference.
+    /// Parses the markup in an entity as if it appeared in place of the reference.
     fn expand(&mut self, name: &str, text: &str, position: Position) -> Result<(), Stop> {
         let (leading, text) = super::fragment::split_leading_feff(text);
         if !leading.is_empty() {
-            self.event(&Event::Text(BytesText::from_escaped(leading)), fixed(position))?;
+            self.event(&Event::Text(BytesText::from_escaped(leading)), fixed_position(position))?;
         }
         let mut tokens = quick_xml::Reader::from_str(text);
         let depth = self.open.len();
@@ -360,22 +354,20 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
             match tokens.read_event() {
                 Ok(Event::Eof) if self.open.len() == depth => return Ok(()),
                 Ok(Event::Eof) | Err(_) => {
-                    return Err(self.stop(
-                        malformed(format!("the text of the entity {} is not well-formed", Quoted(name))),
-                        position,
-                    ));
+                    let message = format!("the text of the entity {} is not well-formed", Quoted(name));
+                    return Err(self.stop(malformed(message), position));
                 }
-                Ok(event) => self.event(&event, fixed(position))?,
+                Ok(event) => self.event(&event, fixed_position(position))?,
             }
         }
     }
 
     pub fn finish(&self, end: Position) -> Result<(), Stop> {
         let outcome = if self.open.is_empty() { self.prolog.finish() } else { Err(self.cut_off("it ends")) };
-        outcome.map_err(|fault| self.stop(fault.cut_off_if(true), end))
+        outcome.map_err(|violation| self.stop(violation.cut_off_if(true), end))
     }
 
-    /// `what` happens inside the innermost open element.
+    /// Reports a truncated file: `what` happens inside the innermost open element.
     fn cut_off(&self, what: &str) -> Violation {
         let name = Quoted(self.innermost_name());
         let line = self.open.last().map_or(0, |open| open.position.line);
@@ -383,7 +375,7 @@ impl<'a, 'h, H: Handler> Document<'a, 'h, H> {
     }
 }
 
-/// Everything in an entity stands where its reference does.
-fn fixed(position: Position) -> impl Fn() -> Position {
+/// Locates an entity's content at its reference. Inline closures would instantiate `event` recursively without end.
+fn fixed_position(position: Position) -> impl Fn() -> Position {
     move || position
 }

@@ -1,19 +1,19 @@
-//! The entity declarations and attribute defaults of a DOCTYPE or a DTD file. It opens no file.
+//! Parses the entity declarations and attribute defaults of a DOCTYPE or a DTD file. External files are never opened.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::entities::{Budget, character_reference};
-use super::{lexical, malformed};
+use super::budget::ExpansionBudget;
+use super::{ViolationAtOffset, lexical, malformed};
 use crate::limits::Limits;
 use crate::problem::{Quoted, Violation};
 
 #[derive(Debug, Clone)]
 pub enum Entity {
     Text(Arc<str>),
-    /// It stands for another file.
+    /// The entity refers to another file.
     External,
 }
 
@@ -25,19 +25,17 @@ pub struct Dtd {
     defaults: HashMap<String, IndexMap<String, String>>,
 }
 
-/// What is wrong in a text, and at which of its bytes.
-type Fault = (Violation, usize);
-
 impl Dtd {
     /// Reads a file of declarations.
-    pub fn parse(declarations: &str, limits: Limits) -> Result<Self, Fault> {
-        let (mut dtd, mut rest) = (Self::default(), declarations);
-        let read = dtd.read(&mut rest, &mut Budget::new(limits, declarations.len()));
+    pub fn parse(declarations: &str, limits: Limits) -> Result<Self, ViolationAtOffset> {
+        let mut dtd = Self::default();
+        let mut rest = declarations;
+        let read = dtd.read(&mut rest, &mut ExpansionBudget::new(limits, declarations.len()));
         read.map(|()| dtd).map_err(|violation| (violation, declarations.len() - rest.len()))
     }
 
     /// Reads the internal subset, if any, in the text of `<!DOCTYPE …>`.
-    pub(super) fn of_doctype(doctype: &str, limits: Limits) -> Result<Self, Fault> {
+    pub(super) fn of_doctype(doctype: &str, limits: Limits) -> Result<Self, ViolationAtOffset> {
         let Some(open) = find_unquoted(doctype, b'[') else { return Ok(Self::default()) };
         let subset = doctype.rfind(']').and_then(|close| doctype.get(open + 1..close)).unwrap_or_default();
         Self::parse(subset, limits).map_err(|(violation, offset)| (violation, open + 1 + offset))
@@ -52,8 +50,8 @@ impl Dtd {
         if self.defaults.is_empty() { None } else { self.defaults.get(element) }
     }
 
-    /// After a fault, `unread` starts with the declaration that has it.
-    fn read(&mut self, unread: &mut &str, budget: &mut Budget) -> Result<(), Violation> {
+    /// After an error, `unread` starts with the offending declaration.
+    fn read(&mut self, unread: &mut &str, budget: &mut ExpansionBudget) -> Result<(), Violation> {
         loop {
             *unread = unread.trim_ascii_start();
             let text = *unread;
@@ -80,21 +78,23 @@ impl Dtd {
                 }
                 rest
             } else {
-                let end = find_unquoted(text, b'>').filter(|_| text.starts_with("<!")).ok_or_else(broken)?;
-                self.declare(&tokens(&text[2..end]), budget)?.ok_or_else(broken)?;
+                let end = find_unquoted(text, b'>').ok_or_else(broken)?;
+                if !text.starts_with("<!") || !self.declare(&tokens(&text[2..end]), budget)? {
+                    return Err(broken());
+                }
                 &text[end + 1..]
             };
         }
     }
 
-    /// Takes in one declaration; `None` if it is none. The first declaration of a name counts.
-    fn declare(&mut self, tokens: &[&str], budget: &mut Budget) -> Result<Option<()>, Violation> {
+    /// Records one declaration, and returns `false` if `tokens` are not one. The first declaration of a name wins.
+    fn declare(&mut self, tokens: &[&str], budget: &mut ExpansionBudget) -> Result<bool, Violation> {
         match *tokens {
             ["ENTITY", "%", name, value, ..] | ["ENTITY", name, value, ..] => {
                 let entity = match unquote(value) {
                     Some(literal) => Entity::Text(self.literal(literal, budget)?.into()),
                     None if matches!(value, "SYSTEM" | "PUBLIC") => Entity::External,
-                    None => return Ok(None),
+                    None => return Ok(false),
                 };
                 let entities = if tokens[1] == "%" { &mut self.parameters } else { &mut self.general };
                 entities.entry(name.to_owned()).or_insert(entity);
@@ -104,7 +104,8 @@ impl Dtd {
                     |token: &&str| matches!(*token, "#REQUIRED" | "#IMPLIED") || unquote(token).is_some();
                 for definition in rest.split_inclusive(ends_definition) {
                     if let [name, .., default] = *definition
-                        && let Some(value) = unquote(default).filter(|_| lexical::is_name(name))
+                        && lexical::is_name(name)
+                        && let Some(value) = unquote(default)
                     {
                         let defaults = self.defaults.entry(element.to_owned()).or_default();
                         defaults.entry(name.to_owned()).or_insert_with(|| value.to_owned());
@@ -112,13 +113,13 @@ impl Dtd {
                 }
             }
             ["ELEMENT" | "NOTATION", ..] => {}
-            _ => return Ok(None),
+            _ => return Ok(false),
         }
-        Ok(Some(()))
+        Ok(true)
     }
 
-    /// An entity's replacement text: characters and parameter entities are replaced, other entities left for later.
-    fn literal(&self, mut text: &str, budget: &mut Budget) -> Result<String, Violation> {
+    /// Builds an entity's replacement text. Character and parameter references expand now, general entities on use.
+    fn literal(&self, mut text: &str, budget: &mut ExpansionBudget) -> Result<String, Violation> {
         let mut out = String::new();
         while let Some(start) = text.find(['&', '%']) {
             out.push_str(&text[..start]);
@@ -131,7 +132,7 @@ impl Dtd {
                     budget.spend(value.len())?;
                     out.push_str(value);
                 }
-                _ if reference.starts_with("&#") => out.push(character_reference(name)?),
+                _ if reference.starts_with("&#") => out.push(lexical::character_reference(name)?),
                 _ => out.push_str(reference),
             }
             text = rest;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Tag;
 
-/// One step of a `payload` path. What is `None` can be anything.
+/// One step of a `payload` path. A part that is `None` matches anything.
 #[derive(Debug, Clone)]
 pub struct PayloadStep {
-    /// Any number of elements may come before it.
+    /// Any number of ancestors may precede the step, as with `//`.
     pub is_deep: bool,
     pub namespace: Option<Arc<str>>,
     pub local: Option<Arc<str>>,
@@ -21,51 +21,55 @@ impl PayloadStep {
 }
 
 /// An open element of the envelope.
-struct Wrapper<'a> {
-    /// What is left of each path that it is on.
-    rests: Vec<&'a [PayloadStep]>,
+struct EnvelopeElement<'a> {
+    /// The unmatched remainder of each payload path that passes through the element.
+    remainders: Vec<&'a [PayloadStep]>,
     has_text: bool,
 }
 
 #[derive(Default)]
 pub struct Envelope<'a> {
-    open: Vec<Wrapper<'a>>,
+    open: Vec<EnvelopeElement<'a>>,
     pub has_had_payload: bool,
-    /// The reader's path, while it has that of a payload instead.
+    /// The envelope's path, saved while the reader's path is relative to a payload.
     pub outer_path: String,
 }
 
 impl<'a> Envelope<'a> {
-    /// How many of its elements are open.
+    /// The number of open envelope elements.
     #[inline]
     pub fn depth(&self) -> usize {
         self.open.len()
     }
 
-    /// For an element outside every document. `false` if it is the root of one.
+    /// Enters an element that is outside every payload. Returns `false` if the element is the root of a payload.
     pub fn enter(&mut self, paths: &'a [Vec<PayloadStep>], tag: &Tag<'_>) -> bool {
-        let before =
-            self.open.last().map_or_else(|| paths.iter().map(Vec::as_slice).collect(), |own| own.rests.clone());
-        let mut rests = Vec::new();
+        let before = self
+            .open
+            .last()
+            .map_or_else(|| paths.iter().map(Vec::as_slice).collect(), |parent| parent.remainders.clone());
+        let mut remainders = Vec::new();
         for rest in before {
-            rests.extend(rest[0].is_deep.then_some(rest));
-            rests.extend(rest[0].accepts(tag).then(|| &rest[1..]));
+            remainders.extend(rest[0].is_deep.then_some(rest));
+            remainders.extend(rest[0].accepts(tag).then(|| &rest[1..]));
         }
-        if rests.iter().any(|rest| rest.is_empty()) || (rests.is_empty() && self.open.is_empty()) {
+        if remainders.iter().any(|rest| rest.is_empty()) || (remainders.is_empty() && self.open.is_empty()) {
             self.has_had_payload = true;
             return false;
         }
-        rests.sort_by_key(|rest| rest.as_ptr());
-        rests.dedup_by_key(|rest| rest.as_ptr());
-        self.open.push(Wrapper { rests, has_text: false });
+        remainders.sort_by_key(|rest| rest.as_ptr());
+        remainders.dedup_by_key(|rest| rest.as_ptr());
+        self.open.push(EnvelopeElement { remainders, has_text: false });
         true
     }
 
     pub fn note_text(&mut self) {
-        self.open.last_mut().into_iter().for_each(|wrapper| wrapper.has_text = true);
+        if let Some(wrapper) = self.open.last_mut() {
+            wrapper.has_text = true;
+        }
     }
 
-    /// Returns whether the element had a text of its own.
+    /// Returns whether the element directly contained text.
     pub fn leave(&mut self) -> bool {
         self.open.pop().is_some_and(|wrapper| wrapper.has_text)
     }

@@ -1,4 +1,4 @@
-//! What the reader tells of a document, and to whom.
+//! The callback interface through which the reader reports a document's events.
 
 use super::{Kept, Namespaces, Tag};
 use crate::error::Error;
@@ -8,9 +8,9 @@ use crate::problem::Problem;
 #[derive(Debug)]
 pub enum Stop {
     Problem(Box<Problem>),
-    /// The handler has no use for the rest.
-    Enough,
-    /// The handler has failed, through no fault of the file.
+    /// The handler does not need the rest of the document.
+    SkipRest,
+    /// The handler failed for a reason unrelated to the file's content.
     Failed(Box<Error>),
 }
 
@@ -33,20 +33,24 @@ pub enum Keep {
     Xml,
 }
 
-/// Takes the events of a well-formed document. Text comes in pieces.
+/// Receives the events of a well-formed document. One text node may arrive in several calls.
 pub trait Handler {
     /// Called before each document; `member` names it within an archive.
     fn document(&mut self, _member: Option<&str>) {}
-    /// An attribute or a text of an envelope. Its elements are not passed on.
+    /// Called for each attribute or text of an envelope. The envelope's elements are not reported.
     fn envelope_value(&mut self, _path: &str, _line: u64) -> Result<(), Stop> {
         Ok(())
     }
-    fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop>;
-    fn text(&mut self, text: &str);
-    fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop>;
+    fn start(&mut self, _tag: &Tag<'_>, _context: &Context) -> Result<Keep, Stop> {
+        Ok(Keep::Nothing)
+    }
+    fn text(&mut self, _text: &str) {}
+    fn end(&mut self, _context: &Context, _kept: Kept<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
 }
 
-/// Where the reader stands.
+/// The reader's current location.
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     pub namespaces: Namespaces,
@@ -58,15 +62,5 @@ pub struct Context {
     pub may_have_more: bool,
 }
 
-/// The handler for a check of well-formedness alone.
-impl Handler for () {
-    fn start(&mut self, _: &Tag<'_>, _: &Context) -> Result<Keep, Stop> {
-        Ok(Keep::Nothing)
-    }
-
-    fn text(&mut self, _: &str) {}
-
-    fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
-        Ok(())
-    }
-}
+/// A handler that ignores all events, for checking only well-formedness.
+impl Handler for () {}

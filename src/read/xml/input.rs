@@ -1,84 +1,92 @@
-//! The text that quick-xml reads. It adds what quick-xml lacks: lines, columns and a cap on a token.
+//! The buffered text that quick-xml reads. Adds what quick-xml lacks: lines, columns and a limit on token size.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
-use super::cursor::Cursor;
-use super::decode::{Decoder, Mended};
+use super::cursor::LineCursor;
+use super::decode::{ChunkRepair, TextDecoder};
 use super::{ReadOptions, Repairs};
 use crate::limits::Limits;
 use crate::problem::{Position, Violation};
 
-/// A part of the text, and where it starts.
-pub struct Stretch {
+/// A section of the decoded text, with its location.
+pub struct TextSection {
     pub text: String,
     offset: usize,
     position: Position,
 }
 
-pub struct Input<R> {
-    decoder: Decoder<R>,
+pub struct TextInput<R> {
+    decoder: TextDecoder<R>,
     limits: Limits,
     chunk: String,
-    /// How much of the chunk has been consumed, and how much text came before the chunk.
+    /// The number of bytes of the chunk that have been consumed.
     consumed: usize,
-    before: usize,
-    cursor: Cursor,
+    /// The offset of the chunk in the whole text.
+    chunk_offset: usize,
+    cursor: LineCursor,
     /// Text that follows the chunk, and has been decoded already.
     unread: VecDeque<String>,
     /// The buffer that the decoder writes to.
     decoded: String,
-    /// Where the current token starts in the whole text, and its position if that was in an earlier chunk.
-    token: (usize, Position),
-    /// What is wrong just past the end of all that has been decoded.
-    fault: Option<Violation>,
+    /// The offset of the current token in the whole text.
+    token_offset: usize,
+    /// The position of the current token, if it started in an earlier chunk.
+    saved_token_position: Position,
+    /// A pending error, located just past the end of the decoded text.
+    violation: Option<Violation>,
     pub repairs: Repairs,
 }
 
-impl Input<io::Empty> {
-    /// Its offsets count from the start of the stretch.
-    pub fn of_stretch(stretch: &Stretch, options: &ReadOptions) -> Self {
-        Self { chunk: stretch.text.clone(), cursor: Cursor::new(stretch.position), ..Self::new(io::empty(), options) }
+impl TextInput<io::Empty> {
+    /// Creates an input whose offsets count from the start of the section.
+    pub fn of_section(section: &TextSection, options: &ReadOptions) -> Self {
+        Self {
+            chunk: section.text.clone(),
+            cursor: LineCursor::new(section.position),
+            ..Self::new(io::empty(), options)
+        }
     }
 }
 
-impl<R: Read> Input<R> {
+impl<R: Read> TextInput<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
         Self {
-            decoder: Decoder::new(source, options),
+            decoder: TextDecoder::new(source, options),
             limits: options.limits,
             chunk: String::new(),
             consumed: 0,
-            before: 0,
-            cursor: Cursor::new(Position::START),
+            chunk_offset: 0,
+            cursor: LineCursor::new(Position::START),
             unread: VecDeque::new(),
             decoded: String::new(),
-            token: (0, Position::START),
-            fault: None,
+            token_offset: 0,
+            saved_token_position: Position::START,
+            violation: None,
             repairs: Repairs::default(),
         }
     }
 
-    /// Notes that a token starts here, and returns how much text came before it.
+    /// Marks the start of a token, and returns its offset.
     #[inline]
     pub fn start_token(&mut self) -> usize {
-        self.token.0 = self.before + self.consumed;
-        self.token.0
+        self.token_offset = self.chunk_offset + self.consumed;
+        self.token_offset
     }
 
     #[inline]
     pub fn token_position(&mut self) -> Position {
-        match self.token.0.checked_sub(self.before) {
+        match self.token_offset.checked_sub(self.chunk_offset) {
             Some(index) => self.cursor.advance(&self.chunk, index),
-            None => self.token.1,
+            None => self.saved_token_position,
         }
     }
 
-    /// The fault behind the last I/O error.
-    pub fn fault(&mut self) -> Option<(Violation, Position)> {
-        let fault = self.fault.take()?;
-        let position = if fault.rule == "limit" { self.token.1 } else { self.cursor.position };
-        Some((fault, position))
+    /// Takes the violation that caused the last I/O error.
+    pub fn violation(&mut self) -> Option<(Violation, Position)> {
+        let violation = self.violation.take()?;
+        let position = if violation.rule == "limit" { self.saved_token_position } else { self.cursor.position };
+        Some((violation, position))
     }
 
     pub fn is_exhausted(&mut self) -> bool {
@@ -91,10 +99,11 @@ impl<R: Read> Input<R> {
         &self.chunk[self.consumed..]
     }
 
-    /// Consumes a token of so many bytes, which lie ahead. Returns them, and how much text came before.
+    /// Consumes a token of `length` bytes, which must be buffered. Returns its text and offset.
     #[inline]
     pub fn take_token(&mut self, length: usize) -> (&str, usize) {
-        let (offset, start) = (self.start_token(), self.consumed);
+        let offset = self.start_token();
+        let start = self.consumed;
         self.consumed += length;
         (&self.chunk[start..self.consumed], offset)
     }
@@ -104,53 +113,55 @@ impl<R: Read> Input<R> {
         self.cursor.advance(&self.chunk, self.consumed)
     }
 
-    /// Makes [`Self::ahead`] longer. `false` at the end of the stream, or at a fault.
-    pub fn look_further(&mut self) -> bool {
+    /// Extends [`Self::ahead`]. Returns `false` at the end of the stream, or at an error.
+    pub fn read_more(&mut self) -> bool {
         self.drop_consumed();
         self.extend()
     }
 
-    /// Consumes so many bytes between two tokens.
-    pub fn take_text(&mut self, length: usize) -> Stretch {
+    /// Consumes `length` bytes, starting and ending at token boundaries.
+    pub fn take_text(&mut self, length: usize) -> TextSection {
         let offset = self.start_token();
         let text = self.ahead()[..length].to_owned();
         self.consumed += length;
-        Stretch { text, offset, position: self.token_position() }
+        TextSection { text, offset, position: self.token_position() }
     }
 
-    /// Goes back to the first of the stretches that were taken last.
-    pub fn put_back<'s>(&mut self, stretches: impl DoubleEndedIterator<Item = &'s Stretch>) {
-        for stretch in stretches.rev() {
+    /// Rewinds to the start of the given sections, which must be the ones taken last.
+    pub fn put_back<'s>(&mut self, sections: impl DoubleEndedIterator<Item = &'s TextSection>) {
+        for section in sections.rev() {
             let rest = self.chunk.split_off(self.consumed);
             if !rest.is_empty() {
                 self.unread.push_front(rest);
             }
-            self.chunk.clone_from(&stretch.text);
-            (self.consumed, self.before, self.cursor) = (0, stretch.offset, Cursor::new(stretch.position));
+            self.chunk.clone_from(&section.text);
+            self.consumed = 0;
+            self.chunk_offset = section.offset;
+            self.cursor = LineCursor::new(section.position);
         }
     }
 
     fn drop_consumed(&mut self) {
-        self.cursor = Cursor::new(self.cursor.advance(&self.chunk, self.consumed));
+        self.cursor = LineCursor::new(self.cursor.advance(&self.chunk, self.consumed));
         self.chunk.drain(..self.consumed);
-        self.before += std::mem::take(&mut self.consumed);
+        self.chunk_offset += std::mem::take(&mut self.consumed);
     }
 
-    /// Adds to the chunk, at whose start the cursor stands. Returns whether there was anything to add.
+    /// Appends text to the chunk, and returns whether there was any. The cursor must be at the chunk's start.
     fn extend(&mut self) -> bool {
         if let Some(text) = self.unread.pop_front() {
             self.chunk.push_str(&text);
             return true;
         }
         let length = self.chunk.len();
-        while self.chunk.len() == length && self.fault.is_none() && !self.decoder.is_finished() {
-            self.fault = self.decoder.next_chunk(&mut self.decoded).err();
+        while self.chunk.len() == length && self.violation.is_none() && !self.decoder.is_finished {
+            self.violation = self.decoder.next_chunk(&mut self.decoded).err();
             if self.chunk.is_empty() {
                 std::mem::swap(&mut self.chunk, &mut self.decoded);
             } else {
                 self.chunk.push_str(&self.decoded);
             }
-            for &Mended { damage, first, count } in &self.decoder.mended {
+            for &ChunkRepair { damage, first, count } in &self.decoder.repaired {
                 self.repairs.note(damage, self.cursor.position.after(&self.chunk.as_bytes()[..length + first]), count);
             }
         }
@@ -159,19 +170,19 @@ impl<R: Read> Input<R> {
 
     #[cold]
     fn refill(&mut self) -> io::Result<()> {
-        self.token.1 = self.token_position();
+        self.saved_token_position = self.token_position();
         self.drop_consumed();
-        // The slack is for the markup around a value of the greatest length.
-        if self.before - self.token.0 > self.limits.value_bytes() + (1 << 20) {
-            self.fault = Some(self.limits.value_too_long());
+        // The slack allows for the markup around a value of the maximum length.
+        if self.chunk_offset - self.token_offset > self.limits.value_bytes() + (1 << 20) {
+            self.violation = Some(self.limits.value_too_long());
         } else if self.extend() {
             return Ok(());
         }
-        if self.fault.is_some() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(()) }
+        if self.violation.is_some() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(()) }
     }
 }
 
-impl<R: Read> BufRead for Input<R> {
+impl<R: Read> BufRead for TextInput<R> {
     #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.consumed >= self.chunk.len() {
@@ -186,7 +197,7 @@ impl<R: Read> BufRead for Input<R> {
     }
 }
 
-impl<R: Read> Read for Input<R> {
+impl<R: Read> Read for TextInput<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let amount = self.fill_buf()?.read(buffer)?;
         self.consume(amount);

@@ -1,6 +1,9 @@
-//! XML's character classes: what may stand in a document, in a name, and between tokens.
+//! XML's lexical rules: legal characters, white space, names and character references.
 
 use std::borrow::Cow;
+
+use super::malformed;
+use crate::problem::{Quoted, Violation};
 
 /// The bodies of regex classes for the characters that may start and continue a name.
 pub const NAME_START_CLASS: &str = r":A-Z_a-z\xC0-\xD6\xD8-\xF6\xF8-\x{2FF}\x{370}-\x{37D}\x{37F}-\x{1FFF}\x{200C}\x{200D}\x{2070}-\x{218F}\x{2C00}-\x{2FEF}\x{3001}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFFD}\x{10000}-\x{EFFFF}";
@@ -8,6 +11,21 @@ pub const NAME_REST_CLASS: &str = r"\-.0-9\xB7\x{300}-\x{36F}\x{203F}\x{2040}";
 
 pub fn is_char(c: char) -> bool {
     matches!(c, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)
+}
+
+/// Parses the code point in `&#…;`. `name` includes the `#`.
+pub fn code_point_of(name: &str) -> Option<u32> {
+    let digits = name.strip_prefix('#')?;
+    let (digits, radix) = digits.strip_prefix('x').map_or((digits, 10), |digits| (digits, 16));
+    if digits.starts_with('+') { None } else { u32::from_str_radix(digits, radix).ok() }
+}
+
+/// Resolves `&#…;` to its character.
+pub fn character_reference(name: &str) -> Result<char, Violation> {
+    code_point_of(name)
+        .and_then(char::from_u32)
+        .filter(|&c| is_char(c))
+        .ok_or_else(|| malformed(format!("{} is not a character that XML allows", Quoted(&format!("&{name};")))))
 }
 
 #[inline]
@@ -20,7 +38,7 @@ pub fn is_blank(text: &str) -> bool {
     text.bytes().all(is_space)
 }
 
-/// Unlike `trim_ascii`, it leaves the form feed, which XML 1.1 and repaired documents can hold.
+/// Trims XML white space. Unlike `trim_ascii`, this keeps form feeds, which XML 1.1 and repaired documents can hold.
 #[inline]
 pub fn trim(text: &str) -> &str {
     let start = text.bytes().take_while(|&byte| is_space(byte)).count();
@@ -67,21 +85,21 @@ pub fn is_nmtoken(text: &str) -> bool {
 #[inline]
 pub fn split_qname(text: &str) -> Option<(&str, &str)> {
     match text.bytes().fold(0, |classes, byte| classes | CLASSES[usize::from(byte)]) {
-        PLAIN => starts_well(text).then_some(("", text)),
+        PLAIN => starts_ascii(text).then_some(("", text)),
         classes => split_at_colon(text, classes),
     }
 }
 
-/// For a name in ASCII.
+/// Whether an ASCII name starts with a letter or an underscore.
 #[inline]
-fn starts_well(name: &str) -> bool {
+fn starts_ascii(name: &str) -> bool {
     name.as_bytes().first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'_')
 }
 
-/// `classes` are those of its bytes.
+/// `classes` is the union of the classes of the bytes in `text`.
 fn split_at_colon(text: &str, classes: u8) -> Option<(&str, &str)> {
     let is_part = |part: &str| {
-        if classes & OTHER == 0 { starts_well(part) && !part.as_bytes().contains(&b':') } else { is_ncname(part) }
+        if classes & OTHER == 0 { starts_ascii(part) && !part.as_bytes().contains(&b':') } else { is_ncname(part) }
     };
     match text.bytes().position(|byte| byte == b':').map(|colon| (&text[..colon], &text[colon + 1..])) {
         Some((prefix, local)) => (is_part(prefix) && is_part(local)).then_some((prefix, local)),
@@ -89,13 +107,14 @@ fn split_at_colon(text: &str, classes: u8) -> Option<(&str, &str)> {
     }
 }
 
-/// The classes of the bytes in a name, as bits: ASCII that a name without a colon can have, a colon, and all else.
+/// The classes of the bytes in a name, as bits: ASCII name characters except the colon, the colon, and all others.
 const PLAIN: u8 = 1;
 const COLON: u8 = 2;
 const OTHER: u8 = 4;
 
 static CLASSES: [u8; 256] = {
-    let (mut classes, mut index) = ([OTHER; 256], 0);
+    let mut classes = [OTHER; 256];
+    let mut index = 0;
     while index < 128 {
         classes[index] = match index as u8 {
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.' => PLAIN,

@@ -1,5 +1,6 @@
-//! The bytes of documents to well-formed events, with positions and limits.
+//! Parses document bytes into well-formed events, tracking positions and enforcing limits.
 
+mod budget;
 mod capture;
 mod cursor;
 mod cutter;
@@ -8,12 +9,12 @@ mod document;
 mod dtd;
 mod entities;
 mod envelope;
-mod foreign;
 mod fragment;
 mod handler;
 mod input;
 pub mod lexical;
 mod namespaces;
+mod non_xml;
 mod pieces;
 mod plain;
 mod prolog;
@@ -23,7 +24,7 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
-pub use capture::{Fragment, Kept};
+pub use capture::{CapturedXml, Kept};
 pub use decode::{decode_all, encoding_named};
 pub use dtd::Dtd;
 use encoding_rs::Encoding;
@@ -31,14 +32,14 @@ pub use envelope::PayloadStep;
 pub use fragment::{attributes_element, standalone};
 pub use handler::{Context, Handler, Keep, Stop};
 pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
-pub use pieces::{Divisible, Piece};
-pub use reader::{read, read_divided};
+pub use pieces::{ParallelHandler, Piece, read_parallel};
+pub use reader::read;
 pub use repair::Repairs;
 pub use tag::{Attribute, Tag};
 
 use crate::limits::Limits;
 use crate::problem::Violation;
-use crate::read::input::Selection;
+use crate::read::input::InputSelection;
 use crate::workers::Threads;
 
 /// How to read a feed's documents.
@@ -49,15 +50,18 @@ pub struct ReadOptions {
     /// Entities for documents that do not declare their own.
     pub dtd: Dtd,
     pub limits: Limits,
-    /// Where the documents stand in a file whose root starts one of these paths.
+    /// The paths to the documents inside an envelope. They apply to a file whose root matches the start of one.
     pub payload: Vec<Vec<PayloadStep>>,
-    pub selection: Selection,
+    pub selection: InputSelection,
     /// A file may hold many documents, or records with no root.
     pub is_multi_document: bool,
-    /// The usual kinds of damage are mended, each with a warning.
+    /// Common kinds of damage are repaired, each with a warning.
     pub repairs: bool,
     pub threads: Threads,
 }
+
+/// A violation and its byte offset in the text that was parsed.
+type ViolationAtOffset = (Violation, usize);
 
 fn malformed(message: impl Into<String>) -> Violation {
     Violation::new("wellFormed", message)

@@ -1,4 +1,4 @@
-//! The namespace declarations in scope. No namespace is the empty string.
+//! Tracks the namespace declarations in scope. The empty string means no namespace.
 
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ impl Namespaces {
         }
     }
 
-    /// A state to return to when the element that is about to declare its own has ended.
+    /// Returns a checkpoint to restore when the element that is about to start has ended.
     pub(super) fn mark(&self) -> usize {
         self.declared.len()
     }

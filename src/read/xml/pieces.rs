@@ -1,110 +1,123 @@
 //! Reads the children of a long element on several threads.
 //!
-//! The text ahead is cut into *pieces* of whole children. Each is read by a fork of the handler, as if it followed the
-//! last child that the handler itself has seen, and what the forks make is spliced in, in order. A piece that is cut
-//! wrongly, has a fault, or depends on the pieces before it is put back and read in the ordinary way. So the result is
-//! always that of one thread.
+//! The upcoming text is cut into *pieces* of whole children. A fork of the handler reads each piece as if it followed
+//! the last child that the handler has seen, and the forks' results are spliced in, in order. A piece that is cut
+//! wrongly, has an error, or depends on earlier pieces is put back and read sequentially. So the result always equals
+//! that of a single thread.
 
 use std::collections::VecDeque;
 use std::io::Read;
 use std::sync::Arc;
 
-use super::cutter::Cutter;
-use super::document::{Document, Surroundings};
+use super::cutter::PieceCutter;
+use super::document::{ParserState, XmlParser};
 use super::entities::Entities;
-use super::input::{Input, Stretch};
-use super::reader::{Siblings, drive};
-use super::{Handler, Stop};
+use super::input::{TextInput, TextSection};
+use super::reader::{SiblingReader, drive, read_with};
+use super::{Handler, ReadOptions, Repairs, Stop};
 use crate::workers::{Threads, Worker, with_workers};
 
-/// After tries that all fail, the next one waits for at most so many pieces' worth of text.
-const MAX_PAUSE: usize = 256;
+/// The longest backoff after repeated failures, in pieces.
+const MAX_BACKOFF: usize = 256;
 
-/// A handler whose work on the children of an element can be done elsewhere.
-pub trait Divisible: Handler {
-    /// All that a fork starts from.
+/// A handler whose work on the children of an element can be split among workers.
+pub trait ParallelHandler: Handler {
+    /// The state that a fork starts from.
     type Seed: Sync;
     type Outcome: Send;
 
-    /// Comes after the end of an element. `None` if its later siblings cannot be read apart.
+    /// Called after an element ends. Returns `None` if its later siblings cannot be read in parallel.
     fn seed(&mut self) -> Option<Self::Seed>;
 
-    /// Has a fork read the piece. `None` if the handler must read it itself.
+    /// Reads the piece with a fork. Returns `None` if the handler must read the piece itself.
     fn read_piece(seed: &Self::Seed, piece: &mut Piece<'_, '_>) -> Option<Self::Outcome>;
 
-    /// Goes on as if it had read the part's piece. If that cannot be, it changes nothing and returns `false`.
+    /// Merges a fork's result as if the handler had read the piece. If it cannot, changes nothing and returns `false`.
     fn splice(&mut self, seed: &Self::Seed, part: Self::Outcome) -> Result<bool, Stop>;
 }
 
+/// Reads a stream as [`super::read`] does, with the same result, on as many threads as the options allow.
+pub fn read_parallel(
+    source: impl Read,
+    options: &ReadOptions,
+    handler: &mut impl ParallelHandler,
+) -> Result<Repairs, Stop> {
+    read_with(source, options, handler, &mut ParallelReader::new(options.threads))
+}
+
 pub struct Piece<'a, 'p> {
-    stretch: &'p Stretch,
-    surroundings: &'p Surroundings<'a>,
-    /// As reading the piece has left them.
+    section: &'p TextSection,
+    state: &'p ParserState<'a>,
+    /// The entity state after a successful read.
     entities: Option<Entities<'a>>,
 }
 
 impl Piece<'_, '_> {
-    /// `None` unless the piece is whole elements with no fault, and the handler has taken them all.
+    /// Returns `None` unless the piece consists of complete, well-formed elements and the handler accepted them all.
     pub fn read(&mut self, handler: &mut impl Handler) -> Option<()> {
-        // quick-xml would drop it as a byte order mark.
-        if self.stretch.text.starts_with('\u{FEFF}') {
+        // quick-xml would drop this character as a byte order mark.
+        if self.section.text.starts_with('\u{FEFF}') {
             return None;
         }
-        let mut document = Document::within(self.surroundings.clone(), handler);
-        drive(Input::of_stretch(self.stretch, document.options), &mut document, &mut ()).ok()?;
-        document.is_balanced().then(|| self.entities = Some(document.entities))
+        let mut document = XmlParser::resume(self.state.clone(), handler);
+        drive(TextInput::of_section(self.section, document.options), &mut document, &mut ()).ok()?;
+        if !document.is_balanced() {
+            return None;
+        }
+        self.entities = Some(document.entities);
+        Some(())
     }
 }
 
 /// Decides when to read in pieces.
-pub struct Divider {
+struct ParallelReader {
     threads: Threads,
-    /// The offset before which it does not try again.
+    /// The offset before which no further attempt is made.
     next_try: usize,
-    /// How long it has waited after the latest failure, in pieces.
-    pause: usize,
+    /// The backoff after the latest failure, in pieces.
+    backoff: usize,
 }
 
-/// How far some children were read in pieces.
-struct Run {
+/// The outcome of one attempt to read children in pieces.
+struct ParallelAttempt {
     spliced: usize,
     has_failed: bool,
 }
 
-impl Divider {
-    pub fn new(threads: Threads) -> Self {
-        Self { threads, next_try: if threads.are_several() { threads.piece_bytes } else { usize::MAX }, pause: 0 }
+impl ParallelReader {
+    fn new(threads: Threads) -> Self {
+        Self { threads, next_try: if threads.is_parallel() { threads.piece_bytes } else { usize::MAX }, backoff: 0 }
     }
 
-    fn run<H: Divisible>(
+    fn run<H: ParallelHandler>(
         &self,
         name: &str,
-        input: &mut Input<impl Read>,
-        document: &mut Document<'_, '_, H>,
-    ) -> Result<Run, Stop> {
-        let mut run = Run { spliced: 0, has_failed: false };
+        input: &mut TextInput<impl Read>,
+        document: &mut XmlParser<'_, '_, H>,
+    ) -> Result<ParallelAttempt, Stop> {
+        let mut run = ParallelAttempt { spliced: 0, has_failed: false };
         let Some(seed) = &document.handler.seed() else { return Ok(run) };
-        let surroundings = &document.surroundings();
-        let mut cutter = Cutter::new(document.innermost_name(), name, input.ahead(), self.threads.piece_bytes);
-        let read = move |stretch: Arc<Stretch>| {
-            let mut piece = Piece { stretch: &stretch, surroundings, entities: None };
+        let state = &document.snapshot();
+        let mut cutter = PieceCutter::new(document.innermost_name(), name, input.ahead(), self.threads.piece_bytes);
+        let read = move |section: Arc<TextSection>| {
+            let mut piece = Piece { section: &section, state, entities: None };
             H::read_piece(seed, &mut piece).zip(piece.entities)
         };
-        let mut under_way: VecDeque<Arc<Stretch>> = VecDeque::new();
+        let mut in_flight: VecDeque<Arc<TextSection>> = VecDeque::new();
         with_workers(self.threads.count, &|| -> Worker<'_, _, _> { Box::new(read) }, |workers| -> Result<(), Stop> {
             while !run.has_failed {
-                while !workers.are_busy()
-                    && let Some(stretch) = cutter.next_piece(input).map(Arc::new)
+                while !workers.is_full()
+                    && let Some(section) = cutter.next_piece(input).map(Arc::new)
                 {
-                    under_way.push_back(stretch.clone());
-                    workers.give(stretch)?;
+                    in_flight.push_back(section.clone());
+                    workers.submit(section)?;
                 }
-                let Some(outcome) = workers.take()? else { break };
+                let Some(outcome) = workers.next_result()? else { break };
                 if let Some((part, entities)) = outcome
                     && document.handler.splice(seed, part)?
                 {
                     document.entities.absorb(entities);
-                    under_way.pop_front();
+                    in_flight.pop_front();
                     run.spliced += 1;
                 } else {
                     run.has_failed = true;
@@ -112,37 +125,37 @@ impl Divider {
             }
             Ok(())
         })?;
-        input.put_back(under_way.iter().map(|stretch| &**stretch));
+        input.put_back(in_flight.iter().map(|section| &**section));
         Ok(run)
     }
 }
 
-impl<H: Divisible> Siblings<H> for Divider {
-    /// An element that has been long so far is likely to go on.
+impl<H: ParallelHandler> SiblingReader<H> for ParallelReader {
+    /// An element that has been long so far is likely to continue.
     #[inline]
-    fn are_due(&self, document: &Document<'_, '_, H>) -> bool {
+    fn should_take_over(&self, document: &XmlParser<'_, '_, H>) -> bool {
         let offset = document.context.offset;
         offset >= self.next_try
-            && document.divisible_parent().is_some_and(|start| offset - start >= self.threads.piece_bytes)
+            && document.splittable_parent().is_some_and(|start| offset - start >= self.threads.piece_bytes)
     }
 
     #[cold]
     fn read(
         &mut self,
         name: &str,
-        input: &mut Input<impl Read>,
-        document: &mut Document<'_, '_, H>,
+        input: &mut TextInput<impl Read>,
+        document: &mut XmlParser<'_, '_, H>,
     ) -> Result<(), Stop> {
         let run = self.run(name, input, document)?;
         if run.spliced > 0 {
             tracing::debug!("-- {} pieces of {} were read apart", run.spliced, document.context.path);
         }
-        self.pause = match run {
-            Run { spliced, .. } if spliced > self.threads.count => 0,
-            Run { spliced: 1.., has_failed: false } => 0,
-            _ => (2 * self.pause).clamp(1, MAX_PAUSE),
+        self.backoff = match run {
+            ParallelAttempt { spliced, .. } if spliced > self.threads.count => 0,
+            ParallelAttempt { spliced: 1.., has_failed: false } => 0,
+            _ => (2 * self.backoff).clamp(1, MAX_BACKOFF),
         };
-        let skipped = if run.has_failed { self.pause.max(1) } else { self.pause };
+        let skipped = if run.has_failed { self.backoff.max(1) } else { self.backoff };
         self.next_try = input.start_token() + skipped * self.threads.piece_bytes;
         Ok(())
     }

@@ -1,39 +1,43 @@
-//! Recognises the commonest text of a feed: an indent, and then an element with no attribute, markup or reference.
-//! Those are passed on without a turn through quick-xml, which reads all else.
+//! The fast path for the commonest text in a feed: indentation, then an element with no attributes, markup or
+//! references. Such elements bypass quick-xml, which parses everything else.
 
 use super::lexical;
 
-/// Lengths in bytes. The element is `<name>text</name>`.
-pub struct Plain {
+/// An indentation of so many bytes, and the element after it if that qualifies for the fast path.
+pub struct PlainText {
     pub indent: usize,
-    pub leaf: Option<Leaf>,
+    pub leaf: Option<PlainLeaf>,
 }
 
+/// The byte lengths of the parts of `<name>text</name>`.
 #[derive(Clone, Copy)]
-pub struct Leaf {
+pub struct PlainLeaf {
     pub name: usize,
     pub text: usize,
 }
 
-impl Leaf {
+impl PlainLeaf {
     #[inline]
     pub fn length(self) -> usize {
         2 * self.name + self.text + "<></>".len()
     }
 }
 
-/// `None` unless a tag follows the indent, which may be empty.
+/// Returns `None` unless a tag follows the indentation, which may be empty.
 #[inline]
-pub fn plain(ahead: &[u8]) -> Option<Plain> {
+pub fn match_plain(ahead: &[u8]) -> Option<PlainText> {
     let indent = ahead.iter().position(|&byte| !lexical::is_space(byte))?;
-    Some(Plain { indent, leaf: leaf(ahead[indent..].strip_prefix(b"<")?) })
+    Some(PlainText { indent, leaf: leaf(ahead[indent..].strip_prefix(b"<")?) })
 }
 
 #[inline]
-fn leaf(tag: &[u8]) -> Option<Leaf> {
+fn leaf(tag: &[u8]) -> Option<PlainLeaf> {
     let (name, rest) = tag.split_at(tag.iter().position(|&byte| !lexical::is_ascii_name_byte(byte))?);
-    let content = rest.strip_prefix(b">").filter(|_| !name.is_empty())?;
+    if name.is_empty() {
+        return None;
+    }
+    let content = rest.strip_prefix(b">")?;
     let text = memchr::memchr3(b'<', b'&', b'>', content)?;
     let is_closed = content[text..].strip_prefix(b"</")?.strip_prefix(name)?.starts_with(b">");
-    is_closed.then_some(Leaf { name: name.len(), text })
+    is_closed.then_some(PlainLeaf { name: name.len(), text })
 }

@@ -1,4 +1,4 @@
-//! The rules for what stands outside a root element, and where one document of a file ends and the next starts.
+//! Checks the content outside a root element, and finds the boundaries between the documents in a file.
 
 use std::sync::Arc;
 
@@ -15,10 +15,10 @@ const MULTI_DOCUMENT_HINT: &str = "--multi-document reads a file of many documen
 pub struct Prolog<'a> {
     options: &'a ReadOptions,
     has_markup: bool,
-    /// Of the current document.
+    /// Whether the current document has a DOCTYPE.
     has_doctype: bool,
     has_root: bool,
-    /// What the first document declares, by which the whole file is decoded.
+    /// The encoding that the first document declares, which is used to decode the whole file.
     encoding: Option<&'static Encoding>,
 }
 
@@ -27,22 +27,22 @@ impl<'a> Prolog<'a> {
         Self { options, has_markup: false, has_doctype: false, has_root: false, encoding: Some(UTF_8) }
     }
 
-    /// Returns whether nothing but white space came before.
+    /// Records an event, and returns whether only white space preceded it.
     pub fn note(&mut self, event: &Event<'_>) -> bool {
         let is_first = !self.has_markup;
         self.has_markup |= !matches!(event, Event::Text(_));
         is_first
     }
 
-    /// Joined files bring their byte order marks along.
+    /// Whether text outside the root can be ignored. Concatenated files keep their byte order marks.
     pub fn may_skip(&self, text: &str) -> bool {
-        lexical::is_blank(text) || (self.options.is_multi_document && is_mark(text))
+        lexical::is_blank(text) || (self.options.is_multi_document && is_byte_order_mark(text))
     }
 
-    pub fn stray(&self, text: &str) -> Violation {
+    pub fn stray_text(&self, text: &str) -> Violation {
         let quoted = Quoted(lexical::trim(text));
         match self.has_root {
-            true if is_mark(text) => {
+            true if is_byte_order_mark(text) => {
                 malformed("a second byte order mark; a file holds one document").hint(MULTI_DOCUMENT_HINT)
             }
             true => malformed(format!("the text {quoted} stands after the end of the root element")),
@@ -74,46 +74,48 @@ impl<'a> Prolog<'a> {
         Ok(())
     }
 
-    /// `text` follows `<!DOCTYPE `, which stands at `position`.
+    /// Parses `text`, which follows the `<!DOCTYPE ` at `position`.
     pub fn doctype(&mut self, text: &str, position: Position, entities: &mut Entities<'_>) -> Result<(), Stop> {
         if self.has_root {
-            self.next_document("a DOCTYPE after the root element", entities).map_err(|fault| fault.at(position, ""))?;
+            self.next_document("a DOCTYPE after the root element", entities)
+                .map_err(|violation| violation.at(position, ""))?;
         }
         if std::mem::replace(&mut self.has_doctype, true) {
             return Err(malformed("a DOCTYPE may stand only once, before the root element").at(position, "").into());
         }
         match Dtd::of_doctype(text, self.options.limits) {
-            Ok(dtd) => entities.own = Arc::new(dtd),
-            Err((fault, offset)) => {
+            Ok(dtd) => entities.doctype = Arc::new(dtd),
+            Err((violation, offset)) => {
                 let position = position.after(b"<!DOCTYPE ").after(&text.as_bytes()[..offset]);
-                match (fault.rule.as_str(), self.options.repairs) {
-                    ("limit", _) => return Err(fault.at(position, "").into()),
-                    (_, false) => {
-                        return Err(fault.hint("--repair skips a DOCTYPE that cannot be read").at(position, "").into());
-                    }
-                    (_, true) => entities.repairs.note(Damage::Doctype, position, 1),
+                if violation.rule == "limit" {
+                    return Err(violation.at(position, "").into());
                 }
+                if !self.options.repairs {
+                    return Err(violation.hint("--repair skips a DOCTYPE that cannot be read").at(position, "").into());
+                }
+                entities.repairs.note(Damage::Doctype, position, 1);
             }
         }
         Ok(())
     }
 
-    /// For a DOCTYPE at `position` that has swallowed the rest of the file, which is `text`.
-    pub fn endless_doctype(&self, text: &str, position: Position) -> Stop {
+    /// Reports a DOCTYPE at `position` that is never closed. `text` is the rest of the file.
+    pub fn unclosed_doctype(&self, text: &str, position: Position) -> Stop {
         let (reason, position) = match Dtd::of_doctype(text, self.options.limits) {
-            Err((fault, offset)) => (fault.message, position.after(&text.as_bytes()[..offset])),
+            Err((violation, offset)) => (violation.message, position.after(&text.as_bytes()[..offset])),
             Ok(_) => ("the file may be cut off".to_owned(), position),
         };
-        let fault = malformed(format!("the DOCTYPE never ends: {reason}"));
-        fault.hint("close its quotes and declarations, or take it out").cut_off_if(true).at(position, "").into()
+        let violation = malformed(format!("the DOCTYPE never ends: {reason}"));
+        violation.hint("close its quotes and declarations, or take it out").cut_off_if(true).at(position, "").into()
     }
 
-    /// A record with no prolog of its own has the entities of the one before.
+    /// Records a root element. A record with no prolog inherits the entities of the previous one.
     pub fn root(&mut self, name: &str) -> Result<(), Violation> {
         if self.has_root && !self.options.is_multi_document {
-            return Err(one_document(&format!("a second root element, {}", Quoted(name))));
+            return Err(second_document_violation(&format!("a second root element, {}", Quoted(name))));
         }
-        (self.has_root, self.has_markup) = (true, true);
+        self.has_root = true;
+        self.has_markup = true;
         Ok(())
     }
 
@@ -125,20 +127,21 @@ impl<'a> Prolog<'a> {
         }
     }
 
-    fn next_document(&mut self, sign: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
+    fn next_document(&mut self, evidence: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
         if !self.options.is_multi_document {
-            return Err(one_document(sign));
+            return Err(second_document_violation(evidence));
         }
-        (self.has_root, self.has_doctype) = (false, false);
-        entities.own = Arc::default();
+        self.has_root = false;
+        self.has_doctype = false;
+        entities.doctype = Arc::default();
         Ok(())
     }
 }
 
-fn one_document(sign: &str) -> Violation {
-    malformed(format!("{sign}; a file holds one document")).hint(MULTI_DOCUMENT_HINT)
+fn second_document_violation(evidence: &str) -> Violation {
+    malformed(format!("{evidence}; a file holds one document")).hint(MULTI_DOCUMENT_HINT)
 }
 
-fn is_mark(text: &str) -> bool {
+fn is_byte_order_mark(text: &str) -> bool {
     lexical::trim(text) == "\u{FEFF}"
 }

@@ -5,62 +5,59 @@ use std::io::Read;
 use quick_xml::errors::{Error as XmlError, IllFormedError, SyntaxError};
 use quick_xml::events::Event;
 
-use super::document::Document;
+use super::document::XmlParser;
 use super::entities::bare_ampersand;
-use super::input::Input;
-use super::pieces::{Divider, Divisible};
-use super::plain::{Plain, plain};
+use super::input::TextInput;
+use super::plain::{PlainText, match_plain};
 use super::{Handler, ReadOptions, Repairs, Stop, malformed};
 use crate::problem::{Quoted, Violation};
-use crate::value::KEPT_BYTES;
+use crate::value::MAX_RETAINED_BYTES;
 
-/// Reads a stream to its end or its first fault.
+/// Reads a stream to its end or its first error.
 pub fn read(source: impl Read, options: &ReadOptions, handler: &mut impl Handler) -> Result<Repairs, Stop> {
-    let mut document = Document::new(options, handler);
-    let input = drive(Input::new(source, options), &mut document, &mut ())?;
-    finish(input, document)
+    read_with(source, options, handler, &mut ())
 }
 
-/// The same, with the same result, on as many threads as the options give.
-pub fn read_divided(source: impl Read, options: &ReadOptions, handler: &mut impl Divisible) -> Result<Repairs, Stop> {
-    let mut document = Document::new(options, handler);
-    let input = drive(Input::new(source, options), &mut document, &mut Divider::new(options.threads))?;
-    finish(input, document)
-}
-
-fn finish(mut input: Input<impl Read>, document: Document<'_, '_, impl Handler>) -> Result<Repairs, Stop> {
+pub fn read_with<H: Handler>(
+    source: impl Read,
+    options: &ReadOptions,
+    handler: &mut H,
+    siblings: &mut impl SiblingReader<H>,
+) -> Result<Repairs, Stop> {
+    let mut document = XmlParser::new(options, handler);
+    let mut input = drive(TextInput::new(source, options), &mut document, siblings)?;
     document.finish(input.token_position())?;
     input.repairs.absorb(document.entities.repairs, None);
     Ok(input.repairs)
 }
 
-/// May read the later siblings of an element that has ended in a way of its own.
-pub trait Siblings<H> {
+/// A hook that may take over reading the later siblings of an element that has just ended.
+pub trait SiblingReader<H> {
     #[inline]
-    fn are_due(&self, _: &Document<'_, '_, H>) -> bool {
+    fn should_take_over(&self, _: &XmlParser<'_, '_, H>) -> bool {
         false
     }
 
-    /// `name` is that of the element.
-    fn read(&mut self, _name: &str, _: &mut Input<impl Read>, _: &mut Document<'_, '_, H>) -> Result<(), Stop> {
+    /// `name` is the name of the element that has ended.
+    fn read(&mut self, _name: &str, _: &mut TextInput<impl Read>, _: &mut XmlParser<'_, '_, H>) -> Result<(), Stop> {
         Ok(())
     }
 }
 
-impl<H> Siblings<H> for () {}
+impl<H> SiblingReader<H> for () {}
 
-/// Passes all of the input to the document, and gives it back at its end.
+/// Feeds all of the input to the parser, and returns the exhausted input.
 pub fn drive<R: Read, H: Handler>(
-    input: Input<R>,
-    document: &mut Document<'_, '_, H>,
-    siblings: &mut impl Siblings<H>,
-) -> Result<Input<R>, Stop> {
+    input: TextInput<R>,
+    document: &mut XmlParser<'_, '_, H>,
+    siblings: &mut impl SiblingReader<H>,
+) -> Result<TextInput<R>, Stop> {
     let mut tokens = quick_xml::Reader::from_reader(input);
     tokens.config_mut().allow_dangling_amp = document.entities.may_repair;
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
-        buffer.shrink_to(KEPT_BYTES);
+        buffer.shrink_to(MAX_RETAINED_BYTES);
         document.context.offset = tokens.get_mut().start_token();
         let token = tokens.read_event_into(&mut buffer);
         let input = tokens.get_mut();
@@ -72,39 +69,43 @@ pub fn drive<R: Read, H: Handler>(
                     Event::End(name) => Some(&**name),
                     Event::Empty(tag) => Some(tag.name().0),
                     Event::Start(_) => None,
-                    // After a text, quick-xml has taken the `<` of the next tag.
+                    // After text, quick-xml has already consumed the `<` of the next tag.
                     _ => continue,
                 }
             }
             Err(XmlError::Syntax(SyntaxError::UnclosedDoctype)) => {
                 drop(token);
-                return Err(document.prolog.endless_doctype(&String::from_utf8_lossy(&buffer), input.token_position()));
+                return Err(document
+                    .prolog
+                    .unclosed_doctype(&String::from_utf8_lossy(&buffer), input.token_position()));
             }
             Err(error) => {
-                let fault = if matches!(error, XmlError::Io(_)) { input.fault() } else { None };
-                let (violation, position) = fault.unwrap_or_else(|| {
+                let violation = if matches!(error, XmlError::Io(_)) { input.violation() } else { None };
+                let (violation, position) = violation.unwrap_or_else(|| {
                     let position = input.token_position();
                     (explain(error).cut_off_if(is_unclosed(error) && input.is_exhausted()), position)
                 });
                 return Err(document.stop(violation, position));
             }
         };
-        if let Some(name) = ended.filter(|_| siblings.are_due(document)) {
+        if let Some(name) = ended
+            && siblings.should_take_over(document)
+        {
             siblings.read(name, input, document)?;
         }
         read_plain(input, document, siblings)?;
     }
 }
 
-/// Comes after a tag, and goes on for as long as the text is plain.
+/// Runs the fast path for as long as the text qualifies. Call after a tag.
 #[inline]
 fn read_plain<H: Handler>(
-    input: &mut Input<impl Read>,
-    document: &mut Document<'_, '_, H>,
-    siblings: &mut impl Siblings<H>,
+    input: &mut TextInput<impl Read>,
+    document: &mut XmlParser<'_, '_, H>,
+    siblings: &mut impl SiblingReader<H>,
 ) -> Result<(), Stop> {
     while document.is_within_root()
-        && let Some(Plain { indent, leaf }) = plain(input.ahead().as_bytes())
+        && let Some(PlainText { indent, leaf }) = match_plain(input.ahead().as_bytes())
     {
         if indent > 0 {
             document.plain_text(input.take_token(indent).0)?;
@@ -112,9 +113,10 @@ fn read_plain<H: Handler>(
         let Some(leaf) = leaf else { break };
         let position = input.next_position();
         let (element, offset) = input.take_token(leaf.length());
-        let (name, text) = (&element[1..][..leaf.name], &element[leaf.name + 2..][..leaf.text]);
+        let name = &element[1..][..leaf.name];
+        let text = &element[leaf.name + 2..][..leaf.text];
         document.plain_leaf(name, text, offset, position)?;
-        if siblings.are_due(document) {
+        if siblings.should_take_over(document) {
             let name = name.to_owned();
             siblings.read(&name, input, document)?;
         }

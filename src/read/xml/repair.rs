@@ -1,4 +1,4 @@
-//! The kinds of damage that `repair` mends, and the count of each.
+//! The kinds of damage that `--repair` fixes, and a count of each.
 
 use std::ops::RangeInclusive;
 
@@ -49,28 +49,28 @@ impl Repairs {
         self.0.entry(damage).or_insert(Occurrences { member: None, first: position, count: 0 }).count += count;
     }
 
-    /// Takes in those of the same document or of a later one, which is the archive's `member` if that is given.
+    /// Adds the repairs of the same document or a later one. `member` names that document within an archive.
     pub fn absorb(&mut self, other: Self, member: Option<&str>) {
         for (damage, Occurrences { first, count, .. }) in other.0 {
-            let own =
-                self.0.entry(damage).or_insert(Occurrences { member: member.map(str::to_owned), first, count: 0 });
-            own.count += count;
-            if own.member.as_deref() == member {
-                own.first = own.first.min(first);
+            let empty = Occurrences { member: member.map(str::to_owned), first, count: 0 };
+            let total = self.0.entry(damage).or_insert(empty);
+            total.count += count;
+            if total.member.as_deref() == member {
+                total.first = total.first.min(first);
             }
         }
     }
 
     pub fn into_warnings(self) -> Vec<Warning> {
-        let warning = |(damage, Occurrences { member, first, count }): (Damage, Occurrences)| Warning {
+        let warnings = self.0.into_iter().map(|(damage, Occurrences { member, first, count })| Warning {
             first: Problem { member, ..Violation::new("repair", damage.remedy()).at(first, "") },
             count,
-        };
-        self.0.into_iter().map(warning).collect()
+        });
+        warnings.collect()
     }
 }
 
-/// What stands for a character reference that XML does not allow, unless it is half of a pair.
+/// The replacement for a character reference that XML forbids and that is not half of a surrogate pair.
 pub fn substitute(code: u32) -> (char, Damage) {
     match char::from_u32(code).filter(|&c| c != '\0') {
         Some(control) => (control, Damage::Control),

@@ -1,18 +1,18 @@
-//! A start tag, checked and with its names resolved.
+//! Parses and checks a start tag, and resolves its names.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
+use quick_xml::escape::escape;
 use quick_xml::events::BytesStart;
 use quick_xml::events::attributes::AttrError;
 
 use super::entities::Entities;
-use super::fragment::write_attribute;
-use super::{Namespaces, XSI_NAMESPACE, lexical, malformed};
+use super::{Namespaces, ViolationAtOffset, XSI_NAMESPACE, lexical, malformed};
 use crate::problem::{Position, Quoted, Violation};
 
-/// So many attributes are compared with each other one by one.
-const FEW: usize = 16;
+/// Up to this many attributes are checked for duplicates pairwise, without sorting.
+const MAX_PAIRWISE_ATTRIBUTES: usize = 16;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Attribute<'a> {
@@ -26,9 +26,9 @@ pub struct Attribute<'a> {
 }
 
 impl Attribute<'_> {
-    /// Whether it is one of the four `xsi:` attributes, which speak of the element and are not its data.
+    /// Whether this is one of the four `xsi:` attributes, which describe the element and are not data.
     #[inline]
-    pub fn is_for_validators(&self) -> bool {
+    pub fn is_xsi(&self) -> bool {
         self.namespace == XSI_NAMESPACE
             && matches!(self.local, "type" | "nil" | "schemaLocation" | "noNamespaceSchemaLocation")
     }
@@ -38,7 +38,7 @@ pub struct Tag<'a> {
     pub prefix: &'a str,
     pub namespace: &'a str,
     pub local: &'a str,
-    /// Where the `<` stands.
+    /// The position of the `<`.
     pub position: Position,
     pub(super) raw: &'a str,
     pub(super) list: &'a AttributeList,
@@ -57,7 +57,7 @@ impl<'a> Tag<'a> {
         !self.list.entries.is_empty()
     }
 
-    /// Only such a one can be for validators.
+    /// A quick pre-check: only a prefixed attribute can be an `xsi:` attribute.
     #[inline]
     pub fn has_prefixed_attribute(&self) -> bool {
         self.list.has_prefixes
@@ -73,28 +73,25 @@ pub fn position_in(start: Position, raw: &str, offset: usize) -> Position {
     start.after(b"<").after(raw.as_bytes().get(..offset).unwrap_or_default())
 }
 
-/// Ranges of [`AttributeList::text`].
+/// The location of one attribute's name and value in [`AttributeList::text`].
 #[derive(Debug)]
-struct Entry {
+struct AttributeSpan {
     name: Range<usize>,
     prefix_length: usize,
     value: Range<usize>,
     offset: usize,
 }
 
-/// The attributes of the current tag, in buffers that serve every tag.
+/// The attributes of the current tag. The buffers are reused for every tag.
 #[derive(Debug, Default)]
 pub struct AttributeList {
     text: String,
-    entries: Vec<Entry>,
-    declarations: Vec<Entry>,
+    entries: Vec<AttributeSpan>,
+    declarations: Vec<AttributeSpan>,
     has_defaults: bool,
-    /// Among the entries.
+    /// Whether any of `entries` has a prefix.
     has_prefixes: bool,
 }
-
-/// A fault, and how many bytes into the tag it stands.
-type Fault = (Violation, usize);
 
 impl AttributeList {
     /// Reads the attributes of `tag`, and puts its namespace declarations into `scope`.
@@ -104,23 +101,24 @@ impl AttributeList {
         tag: &BytesStart<'_>,
         entities: &mut Entities<'_>,
         scope: &mut Namespaces,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ViolationAtOffset> {
         self.text.clear();
         self.entries.clear();
         self.declarations.clear();
-        (self.has_defaults, self.has_prefixes) = (false, false);
-        if tag.attributes_raw().is_empty() && entities.own.defaults_of(tag.name().0).is_none() {
+        self.has_defaults = false;
+        self.has_prefixes = false;
+        if tag.attributes_raw().is_empty() && entities.doctype.defaults_of(tag.name().0).is_none() {
             return Ok(());
         }
-        self.read_some(tag, entities, scope)
+        self.read_attributes(tag, entities, scope)
     }
 
-    fn read_some(
+    fn read_attributes(
         &mut self,
         tag: &BytesStart<'_>,
         entities: &mut Entities<'_>,
         scope: &mut Namespaces,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ViolationAtOffset> {
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(syntax_fault)?;
             let offset = attribute.key.0.as_ptr().addr().wrapping_sub(tag.as_ptr().addr());
@@ -131,7 +129,8 @@ impl AttributeList {
         }
         self.add_defaults(tag.name().0, entities).map_err(|violation| (violation, 0))?;
         for entry in &self.declarations {
-            let (name, uri) = (&self.text[entry.name.clone()], &self.text[entry.value.clone()]);
+            let name = &self.text[entry.name.clone()];
+            let uri = &self.text[entry.value.clone()];
             let prefix = name.strip_prefix("xmlns:").unwrap_or_default();
             if !prefix.is_empty() && uri.is_empty() {
                 return Err((malformed(format!("{} declares an empty namespace", Quoted(name))), entry.offset));
@@ -154,7 +153,8 @@ impl AttributeList {
         self.text.push_str(name);
         let middle = self.text.len();
         entities.attribute_value(raw_value, &mut self.text)?;
-        let entry = Entry { name: start..middle, prefix_length: prefix.len(), value: middle..self.text.len(), offset };
+        let entry =
+            AttributeSpan { name: start..middle, prefix_length: prefix.len(), value: middle..self.text.len(), offset };
         if name == "xmlns" || prefix == "xmlns" {
             self.declarations.push(entry)
         } else {
@@ -165,10 +165,10 @@ impl AttributeList {
     }
 
     fn add_defaults(&mut self, element: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
-        if entities.own.defaults_of(element).is_none() {
+        if entities.doctype.defaults_of(element).is_none() {
             return Ok(());
         }
-        let dtd = entities.own.clone();
+        let dtd = entities.doctype.clone();
         let given: HashSet<String> = self.all().map(|(name, _)| name.to_owned()).collect();
         for (name, value) in dtd.defaults_of(element).into_iter().flatten().filter(|(name, _)| !given.contains(*name)) {
             entities.budget.spend(value.len())?;
@@ -178,8 +178,8 @@ impl AttributeList {
         Ok(())
     }
 
-    /// Every prefix must be declared, and no name may stand twice.
-    fn check_names(&self, scope: &Namespaces) -> Result<(), Fault> {
+    /// Checks that every prefix is declared and that no name appears twice.
+    fn check_names(&self, scope: &Namespaces) -> Result<(), ViolationAtOffset> {
         if self.has_prefixes
             && let Some(unbound) = self.attributes(scope).find(|attribute| scope.resolve(attribute.prefix).is_none())
         {
@@ -204,10 +204,13 @@ impl AttributeList {
 
     /// The usual case, which needs no sorting.
     fn has_few_distinct_names(&self) -> bool {
-        let name = |entry: &Entry| &self.text.as_bytes()[entry.name.clone()];
-        let is_new = |(index, own): (usize, &Entry)| self.entries[..index].iter().all(|other| name(other) != name(own));
+        let name = |entry: &AttributeSpan| &self.text.as_bytes()[entry.name.clone()];
+        let is_new =
+            |index: usize| self.entries[..index].iter().all(|earlier| name(earlier) != name(&self.entries[index]));
         self.entries.len() < 2
-            || (!self.has_prefixes && self.entries.len() <= FEW && self.entries.iter().enumerate().all(is_new))
+            || (!self.has_prefixes
+                && self.entries.len() <= MAX_PAIRWISE_ATTRIBUTES
+                && (0..self.entries.len()).all(is_new))
     }
 
     #[inline]
@@ -223,10 +226,8 @@ impl AttributeList {
     }
 
     fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.declarations
-            .iter()
-            .chain(&self.entries)
-            .map(|entry| (&self.text[entry.name.clone()], &self.text[entry.value.clone()]))
+        let entries = self.declarations.iter().chain(&self.entries);
+        entries.map(|entry| (&self.text[entry.name.clone()], &self.text[entry.value.clone()]))
     }
 
     pub fn len(&self) -> usize {
@@ -238,9 +239,9 @@ impl AttributeList {
         self.entries.iter().map(|entry| entry.value.len()).max().unwrap_or(0)
     }
 
-    /// The tag written anew, if as it stands it cannot be read without the document's DTD.
+    /// Rewrites the tag if it cannot be parsed as written without the document's DTD.
     pub fn without_dtd(&self, tag: &BytesStart<'_>, entities: &Entities<'_>) -> Option<String> {
-        (self.has_defaults || entities.is_used_in(tag)).then(|| {
+        (self.has_defaults || entities.are_needed_by(tag)).then(|| {
             let mut out = tag.name().0.to_owned();
             self.all().for_each(|(name, value)| write_attribute(&mut out, name, value));
             out
@@ -248,11 +249,17 @@ impl AttributeList {
     }
 }
 
+/// Writes ` name="value"` so that a parser reads back the same value.
+pub fn write_attribute(out: &mut String, name: &str, value: &str) {
+    let value = escape(value).replace('\t', "&#9;").replace('\n', "&#10;").replace('\r', "&#13;");
+    out.extend([" ", name, "=\"", &value, "\""]);
+}
+
 pub fn undeclared_prefix(prefix: &str) -> Violation {
     malformed(format!("the namespace prefix {} is not declared", Quoted(prefix)))
 }
 
-fn syntax_fault(error: AttrError) -> Fault {
+fn syntax_fault(error: AttrError) -> ViolationAtOffset {
     let (message, offset) = match error {
         AttrError::ExpectedName(offset) | AttrError::Duplicated(offset, _) => {
             ("an attribute's name is missing", offset)

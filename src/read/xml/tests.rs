@@ -1,4 +1,4 @@
-//! The reader by itself: its events, its positions, and the checks that quick-xml leaves out.
+//! Unit tests of the reader: its events, its positions, and the checks that quick-xml omits.
 
 use std::io::{self, Read};
 
@@ -19,7 +19,8 @@ struct Transcript {
 
 impl Handler for Transcript {
     fn start(&mut self, tag: &Tag<'_>, _: &Context) -> Result<Keep, Stop> {
-        let attributes: String = tag.attributes().map(|each| format!(" {}={}", each.local, each.value)).collect();
+        let attributes: String =
+            tag.attributes().map(|attribute| format!(" {}={}", attribute.local, attribute.value)).collect();
         self.events += &format!("({{{}}}{}{attributes}:", tag.namespace, tag.local);
         self.starts.push((tag.position.line, tag.position.column));
         Ok(Keep::Nothing)
@@ -35,10 +36,10 @@ impl Handler for Transcript {
     }
 }
 
-/// Gives at most so many bytes at a time, as a pipe may.
-struct Trickle<'a>(&'a [u8], usize);
+/// Returns at most so many bytes per read, as a pipe may.
+struct ShortReads<'a>(&'a [u8], usize);
 
-impl Read for Trickle<'_> {
+impl Read for ShortReads<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let most = buffer.len().min(self.1);
         self.0.read(&mut buffer[..most])
@@ -57,13 +58,14 @@ fn events(document: &str) -> String {
     transcribe(document.as_bytes()).unwrap().events
 }
 
-/// The same transcript by an independent parser.
+/// Builds the transcript with an independent parser.
 fn events_by_roxmltree(node: roxmltree::Node<'_, '_>) -> String {
     if !node.is_element() {
-        return node.text().filter(|_| node.is_text()).unwrap_or_default().to_owned();
+        return if node.is_text() { node.text().unwrap_or_default().to_owned() } else { String::new() };
     }
     let name = node.tag_name();
-    let attributes: String = node.attributes().map(|each| format!(" {}={}", each.name(), each.value())).collect();
+    let attributes: String =
+        node.attributes().map(|attribute| format!(" {}={}", attribute.name(), attribute.value())).collect();
     let content: String = node.children().map(events_by_roxmltree).collect();
     format!("({{{}}}{}{attributes}:{content})", name.namespace().unwrap_or_default(), name.name())
 }
@@ -150,8 +152,8 @@ proptest! {
     fn encoding_and_size_of_reads_change_nothing(document in documents(), step in 1..9_usize) {
         let utf16: Vec<u8> = format!("\u{feff}{document}").encode_utf16().flat_map(u16::to_be_bytes).collect();
         let whole = transcribe(document.as_bytes());
-        prop_assert_eq!(&transcribe(Trickle(document.as_bytes(), step)), &whole);
-        prop_assert_eq!(&transcribe(Trickle(&utf16, step)), &whole);
+        prop_assert_eq!(&transcribe(ShortReads(document.as_bytes(), step)), &whole);
+        prop_assert_eq!(&transcribe(ShortReads(&utf16, step)), &whole);
     }
 
     #[test]

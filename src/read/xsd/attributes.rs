@@ -1,12 +1,11 @@
-//! Attribute declarations, attribute groups and attribute wildcards.
+//! Compiles attribute declarations, attribute groups and attribute wildcards.
 
-use indexmap::IndexMap;
 use xsd_parser::models::schema::xs::{self, AttributeGroupTypeContent, AttributeUseType};
 
-use super::compiler::{Compiler, Definition, Kind, Raw, Site};
+use super::compiler::{AttributeSet, Component, Raw, SymbolSpace, XsdCompiler, XsdSite};
 use super::elements::wildcard;
 use crate::error::Result;
-use crate::read::model::{AttributeUse, Name, Preset, SimpleType, Wildcard};
+use crate::read::model::{AttributeUse, Name, SimpleType};
 
 #[derive(Clone, Copy)]
 pub enum AttributeItem<'a> {
@@ -15,25 +14,18 @@ pub enum AttributeItem<'a> {
     Any(&'a xs::AnyAttribute),
 }
 
-#[derive(Clone, Default)]
-pub struct AttributeSet {
-    /// `None` for one that is prohibited.
-    pub uses: IndexMap<Name, Option<AttributeUse>>,
-    pub wildcard: Option<Wildcard>,
-}
-
-impl<'a> Compiler<'a> {
-    pub fn attribute(&mut self, raw: &'a xs::AttributeType, name: Name, site: Site<'a>) -> Result<AttributeUse> {
+impl<'a> XsdCompiler<'a> {
+    pub fn attribute(&mut self, raw: &'a xs::AttributeType, name: Name, site: XsdSite<'a>) -> Result<AttributeUse> {
         let simple = match (&raw.type_, &raw.simple_type) {
             (None, None) => SimpleType::string().clone(),
             (named, anonymous) => self.simple_part(named.as_ref(), anonymous.as_ref(), site)?.1,
         };
         let preset = site.preset(&raw.default, &raw.fixed);
-        check_preset(&simple, preset.as_ref(), site)?;
-        Ok(AttributeUse { name, simple, required: false, preset })
+        site.check_constraint(&simple, preset.as_ref())?;
+        Ok(AttributeUse { name, simple, required: false, value_constraint: preset })
     }
 
-    fn attribute_use(&mut self, raw: &'a xs::AttributeType, site: Site<'a>) -> Result<AttributeUse> {
+    fn attribute_use(&mut self, raw: &'a xs::AttributeType, site: XsdSite<'a>) -> Result<AttributeUse> {
         let declared = match &raw.ref_ {
             None => {
                 let name =
@@ -43,34 +35,26 @@ impl<'a> Compiler<'a> {
             Some(qname) => {
                 let name = site.document.resolve(qname);
                 // The attributes of the xml: namespace are known even if xml.xsd is not at hand.
-                match self
-                    .model
-                    .global_attributes
-                    .get(&name)
-                    .filter(|_| !self.is_defined(Kind::Attribute, name.clone()))
-                {
-                    Some(builtin) => builtin.clone(),
-                    None => match self.definitions[self.find(Kind::Attribute, qname, site)?].clone() {
-                        Definition { raw: Raw::Attribute(global), site, .. } => self.attribute(global, name, site)?,
+                match self.model.global_attributes.get(&name) {
+                    Some(builtin) if !self.is_defined(SymbolSpace::Attribute, name.clone()) => builtin.clone(),
+                    _ => match self.definitions[self.find(SymbolSpace::Attribute, qname, site)?].clone() {
+                        Component { raw: Raw::Attribute(global), site, .. } => self.attribute(global, name, site)?,
                         _ => return Err(site.error("this is not an attribute")),
                     },
                 }
             }
         };
         let preset = site.preset(&raw.default, &raw.fixed);
-        check_preset(&declared.simple, preset.as_ref(), site)?;
-        Ok(AttributeUse {
-            required: raw.use_ == AttributeUseType::Required,
-            preset: preset.or(declared.preset.clone()),
-            ..declared
-        })
+        site.check_constraint(&declared.simple, preset.as_ref())?;
+        let required = raw.use_ == AttributeUseType::Required;
+        Ok(AttributeUse { required, value_constraint: preset.or(declared.value_constraint), ..declared })
     }
 
     pub fn attribute_group(&mut self, index: usize) -> Result<AttributeSet> {
         if let Some(set) = self.attribute_groups.get(&index) {
             return Ok(set.clone());
         }
-        let Definition { raw, site, .. } = self.definitions[index];
+        let Component { raw, site, .. } = self.definitions[index];
         let Raw::AttributeGroup(raw) = raw else { return Err(site.error("this is not an attribute group")) };
         let items = raw.content.iter().filter_map(|content| match content {
             AttributeGroupTypeContent::Attribute(raw) => Some(AttributeItem::Attribute(raw)),
@@ -79,39 +63,38 @@ impl<'a> Compiler<'a> {
             AttributeGroupTypeContent::Annotation(_) => None,
         });
         let items: Vec<AttributeItem<'a>> = items.collect();
-        let mut set =
-            self.within(Kind::AttributeGroup, index, site, |compiler| compiler.attribute_set(&items, site))?;
-        // A prohibition counts only where it stands directly in a restriction.
+        let mut set = self.with_cycle_check(SymbolSpace::AttributeGroup, index, site, |compiler| {
+            compiler.attribute_set(&items, site)
+        })?;
+        // A prohibition applies only when it appears directly in a restriction.
         set.uses.retain(|_, attribute| attribute.is_some());
         self.attribute_groups.insert(index, set.clone());
         Ok(set)
     }
 
-    pub fn attribute_set(&mut self, items: &[AttributeItem<'a>], site: Site<'a>) -> Result<AttributeSet> {
+    pub fn attribute_set(&mut self, items: &[AttributeItem<'a>], site: XsdSite<'a>) -> Result<AttributeSet> {
         let mut set = AttributeSet::default();
         for &item in items {
             let more = match item {
                 AttributeItem::Attribute(raw) => {
                     let attribute = self.attribute_use(raw, site.at(&raw.id))?;
-                    set.uses.insert(
-                        attribute.name.clone(),
-                        (raw.use_ != AttributeUseType::Prohibited).then_some(attribute),
-                    );
+                    let is_allowed = raw.use_ != AttributeUseType::Prohibited;
+                    set.uses.insert(attribute.name.clone(), is_allowed.then_some(attribute));
                     None
                 }
                 AttributeItem::Group(raw) => {
                     let site = site.at(&raw.id);
                     let qname =
                         raw.ref_.as_ref().ok_or_else(|| site.error("an attribute group within a type needs a ref"))?;
-                    let group = self.attribute_group(self.find(Kind::AttributeGroup, qname, site)?)?;
+                    let group = self.attribute_group(self.find(SymbolSpace::AttributeGroup, qname, site)?)?;
                     set.uses.extend(group.uses);
                     group.wildcard
                 }
                 AttributeItem::Any(raw) => Some(wildcard(&raw.namespace, &raw.process_contents, site)),
             };
             set.wildcard = match (set.wildcard, more) {
-                (Some(earlier), Some(own)) if matches!(item, AttributeItem::Any(_)) => {
-                    Some(own.combine(&earlier, |a, b| a & b))
+                (Some(earlier), Some(local)) if matches!(item, AttributeItem::Any(_)) => {
+                    Some(local.combine(&earlier, |a, b| a & b))
                 }
                 (Some(earlier), Some(more)) => Some(earlier.combine(&more, |a, b| a & b)),
                 (earlier, more) => earlier.or(more),
@@ -119,11 +102,4 @@ impl<'a> Compiler<'a> {
         }
         Ok(set)
     }
-}
-
-pub fn check_preset(simple: &SimpleType, preset: Option<&Preset>, site: Site<'_>) -> Result<()> {
-    let Some(preset) = preset else { return Ok(()) };
-    let scope = |prefix: &str| preset.prefixes.get(prefix).cloned();
-    let checked = simple.check(&simple.normalise(&preset.text, &scope), &scope);
-    checked.map_err(|violation| site.error(format!("the default or fixed value {}", violation.message)))
 }

@@ -3,17 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use xsd_parser::models::schema::QName;
 use xsd_parser::models::schema::xs::{self, RedefineContent, SchemaContent};
 
-use super::attributes::AttributeSet;
-use super::document::Document;
-use super::graph::Graph;
+use super::document::XsdDocument;
+use super::graph::SchemaGraph;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::read::model::{
-    Content, ContentModel, ElementId, Model, Name, Particle, Pattern, Preset, Process, Term, Type, TypeId,
-    XSD_NAMESPACE,
+    AttributeUse, Content, ContentModel, ElementId, Model, Name, Particle, ProcessContents, SimpleType, Term, Type,
+    TypeId, ValueConstraint, Wildcard, XSD_NAMESPACE, XsdPattern,
 };
 
 const XSD_11_TYPES: [&str; 5] = ["anyAtomicType", "dateTimeStamp", "dayTimeDuration", "yearMonthDuration", "error"];
@@ -21,7 +21,7 @@ const MAX_NESTED: usize = 256;
 
 /// XSD's symbol spaces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum SymbolSpace {
     Type,
     Element,
     Attribute,
@@ -40,38 +40,38 @@ pub enum Raw<'a> {
 }
 
 impl<'a> Raw<'a> {
-    fn parts(self) -> (Kind, &'a Option<String>, &'a Option<String>) {
+    fn parts(self) -> (SymbolSpace, &'a Option<String>, &'a Option<String>) {
         match self {
-            Self::Simple(raw) => (Kind::Type, &raw.id, &raw.name),
-            Self::Complex(raw) => (Kind::Type, &raw.id, &raw.name),
-            Self::Element(raw) => (Kind::Element, &raw.id, &raw.name),
-            Self::Attribute(raw) => (Kind::Attribute, &raw.id, &raw.name),
-            Self::Group(raw) => (Kind::Group, &raw.id, &raw.name),
-            Self::AttributeGroup(raw) => (Kind::AttributeGroup, &raw.id, &raw.name),
+            Self::Simple(raw) => (SymbolSpace::Type, &raw.id, &raw.name),
+            Self::Complex(raw) => (SymbolSpace::Type, &raw.id, &raw.name),
+            Self::Element(raw) => (SymbolSpace::Element, &raw.id, &raw.name),
+            Self::Attribute(raw) => (SymbolSpace::Attribute, &raw.id, &raw.name),
+            Self::Group(raw) => (SymbolSpace::Group, &raw.id, &raw.name),
+            Self::AttributeGroup(raw) => (SymbolSpace::AttributeGroup, &raw.id, &raw.name),
         }
     }
 }
 
-/// A component at the top of a file.
+/// A top-level component of an XSD file.
 #[derive(Clone)]
-pub struct Definition<'a> {
+pub struct Component<'a> {
     pub name: Name,
     pub raw: Raw<'a>,
-    pub site: Site<'a>,
+    pub site: XsdSite<'a>,
     /// The definition that this one redefines.
     original: Option<usize>,
 }
 
-/// An element of an XSD file, for resolving names and placing errors.
+/// A location in an XSD file, for resolving names and reporting errors.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub document: &'a Document,
+pub struct XsdSite<'a> {
+    pub document: &'a XsdDocument,
     pub id: &'a Option<String>,
-    /// The definition that it stands in.
+    /// The index of the enclosing top-level definition.
     pub definition: usize,
 }
 
-impl<'a> Site<'a> {
+impl<'a> XsdSite<'a> {
     pub fn at(self, id: &'a Option<String>) -> Self {
         Self { id, ..self }
     }
@@ -80,9 +80,17 @@ impl<'a> Site<'a> {
         self.document.error(self.id, reason)
     }
 
-    pub fn preset(self, default: &Option<String>, fixed: &Option<String>) -> Option<Preset> {
+    pub fn preset(self, default: &Option<String>, fixed: &Option<String>) -> Option<ValueConstraint> {
         let text = fixed.as_ref().or(default.as_ref())?.clone();
-        Some(Preset { text, is_fixed: fixed.is_some(), prefixes: self.document.prefixes(self.id) })
+        Some(ValueConstraint { text, is_fixed: fixed.is_some(), prefixes: self.document.prefixes(self.id) })
+    }
+
+    /// Checks that a `default` or `fixed` value is valid for its type.
+    pub fn check_constraint(self, simple: &SimpleType, preset: Option<&ValueConstraint>) -> Result<()> {
+        let Some(preset) = preset else { return Ok(()) };
+        let scope = |prefix: &str| preset.prefixes.get(prefix).cloned();
+        let checked = simple.check(&simple.normalise(&preset.text, &scope), &scope);
+        checked.map_err(|violation| self.error(format!("the default or fixed value {}", violation.message)))
     }
 
     /// The name of a local element or attribute.
@@ -95,36 +103,43 @@ impl<'a> Site<'a> {
 
 /// Element content, before substitution groups are known.
 #[derive(Clone)]
-pub struct Particles<'a> {
+pub struct PendingContent<'a> {
     pub particle: Particle,
     pub mixed: bool,
-    pub site: Option<Site<'a>>,
+    pub site: Option<XsdSite<'a>>,
 }
 
-pub struct Compiler<'a> {
+#[derive(Clone, Default)]
+pub struct AttributeSet {
+    /// The value is `None` for a prohibited attribute.
+    pub uses: IndexMap<Name, Option<AttributeUse>>,
+    pub wildcard: Option<Wildcard>,
+}
+
+pub struct XsdCompiler<'a> {
     pub model: Model,
-    graph: &'a Graph,
-    pub definitions: Vec<Definition<'a>>,
-    names: HashMap<(Kind, Name), usize>,
-    /// What each definition has become.
+    graph: &'a SchemaGraph,
+    pub definitions: Vec<Component<'a>>,
+    names: HashMap<(SymbolSpace, Name), usize>,
+    /// The compiled form of each definition, by its index.
     pub type_ids: HashMap<usize, TypeId>,
     pub element_ids: HashMap<usize, ElementId>,
     pub groups: HashMap<usize, Term>,
     pub attribute_groups: HashMap<usize, AttributeSet>,
     /// Types that have an id but no content yet. An element needs only the id, so types may recurse.
-    waiting: HashMap<TypeId, (Raw<'a>, Site<'a>)>,
-    /// The definitions being compiled, to catch one that rests on itself.
-    under_way: Vec<(Kind, usize)>,
-    pub particles: HashMap<TypeId, Particles<'a>>,
+    pending_types: HashMap<TypeId, (Raw<'a>, XsdSite<'a>)>,
+    /// The definitions being compiled, for detecting cycles.
+    in_progress: Vec<(SymbolSpace, usize)>,
+    pub particles: HashMap<TypeId, PendingContent<'a>>,
     /// Each substitution group's head and its direct members.
     pub members: HashMap<ElementId, Vec<ElementId>>,
-    pub presets: Vec<(ElementId, Site<'a>)>,
-    pub patterns: HashMap<&'a str, Pattern>,
+    pub constrained_elements: Vec<(ElementId, XsdSite<'a>)>,
+    pub patterns: HashMap<&'a str, XsdPattern>,
 }
 
-pub fn compile(graph: &Graph) -> Result<Model> {
-    let any_content = Particles { particle: Particle::anything(Process::Lax), mixed: true, site: None };
-    let mut compiler = Compiler {
+pub fn compile(graph: &SchemaGraph) -> Result<Model> {
+    let any_content = PendingContent { particle: Particle::anything(ProcessContents::Lax), mixed: true, site: None };
+    let mut compiler = XsdCompiler {
         model: Model::new(),
         graph,
         definitions: Vec::new(),
@@ -133,23 +148,23 @@ pub fn compile(graph: &Graph) -> Result<Model> {
         element_ids: HashMap::new(),
         groups: HashMap::new(),
         attribute_groups: HashMap::new(),
-        waiting: HashMap::new(),
-        under_way: Vec::new(),
+        pending_types: HashMap::new(),
+        in_progress: Vec::new(),
         particles: HashMap::from([(Model::ANY_TYPE, any_content)]),
         members: HashMap::new(),
-        presets: Vec::new(),
+        constrained_elements: Vec::new(),
         patterns: HashMap::new(),
     };
     graph.documents.iter().try_for_each(|document| compiler.register(document))?;
     compiler.compile_definitions()?;
     compiler.build_content_models()?;
-    compiler.check_presets()?;
+    compiler.check_constraints()?;
     compiler.choose_prefixes();
     Ok(compiler.model)
 }
 
-impl<'a> Compiler<'a> {
-    fn register(&mut self, document: &'a Document) -> Result<()> {
+impl<'a> XsdCompiler<'a> {
+    fn register(&mut self, document: &'a XsdDocument) -> Result<()> {
         for content in &document.schema.content {
             let raw = match content {
                 SchemaContent::SimpleType(raw) => Raw::Simple(raw),
@@ -178,9 +193,9 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn define(&mut self, document: &'a Document, raw: Raw<'a>, redefines: bool) -> Result<()> {
+    fn define(&mut self, document: &'a XsdDocument, raw: Raw<'a>, redefines: bool) -> Result<()> {
         let (kind, id, name) = raw.parts();
-        let site = Site { document, id, definition: self.definitions.len() };
+        let site = XsdSite { document, id, definition: self.definitions.len() };
         let name = site.local_name(name, xs::FormChoiceType::Qualified)?;
         let original = self.names.get(&(kind, name.clone())).copied();
         match original {
@@ -188,26 +203,28 @@ impl<'a> Compiler<'a> {
             Some(earlier) if !redefines && std::ptr::eq(self.definitions[earlier].site.document, document) => {
                 return Err(site.error(format!("{} is defined twice", Quoted(&name.local))));
             }
-            // Schema sets often hold two copies of a file such as xmldsig's. The first counts.
+            // Schema sets often contain two copies of a file such as xmldsig's. The first definition wins.
             Some(_) if !redefines => return Ok(()),
-            _ if kind == Kind::Type && self.model.named_types.get(&name).is_some_and(|&id| Model::is_builtin(id)) => {
+            _ if kind == SymbolSpace::Type
+                && self.model.named_types.get(&name).is_some_and(|&id| Model::is_builtin(id)) =>
+            {
                 return Ok(());
             }
             _ => {}
         }
-        if kind == Kind::Type {
+        if kind == SymbolSpace::Type {
             let type_id = self.new_type(raw, site, name.to_string());
             self.type_ids.insert(site.definition, type_id);
             self.model.named_types.insert(name.clone(), type_id);
         }
         self.names.insert((kind, name.clone()), site.definition);
-        self.definitions.push(Definition { name, raw, site, original });
+        self.definitions.push(Component { name, raw, site, original });
         Ok(())
     }
 
     fn compile_definitions(&mut self) -> Result<()> {
         for index in 0..self.definitions.len() {
-            let Definition { name, raw, site, .. } = self.definitions[index].clone();
+            let Component { name, raw, site, .. } = self.definitions[index].clone();
             match raw {
                 Raw::Element(_) => {
                     let element = self.global_element(index)?;
@@ -217,8 +234,12 @@ impl<'a> Compiler<'a> {
                     let attribute = self.attribute(raw, name.clone(), site)?;
                     self.model.global_attributes.insert(name, attribute);
                 }
-                Raw::Group(_) => drop(self.group(index)?),
-                Raw::AttributeGroup(_) => drop(self.attribute_group(index)?),
+                Raw::Group(_) => {
+                    self.group(index)?;
+                }
+                Raw::AttributeGroup(_) => {
+                    self.attribute_group(index)?;
+                }
                 Raw::Simple(_) | Raw::Complex(_) => {}
             }
         }
@@ -230,26 +251,30 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    pub fn new_type(&mut self, raw: Raw<'a>, site: Site<'a>, key: String) -> TypeId {
+    pub fn new_type(&mut self, raw: Raw<'a>, site: XsdSite<'a>, key: String) -> TypeId {
         let id = TypeId(self.model.types.len());
         self.model.types.push(Type { key, ..Type::default() });
-        self.waiting.insert(id, (raw, site.at(raw.parts().1)));
+        self.pending_types.insert(id, (raw, site.at(raw.parts().1)));
         id
     }
 
-    /// A type with its content, compiled now if need be. `user` is what rests on it.
-    pub fn complete(&mut self, id: TypeId, user: Option<Site<'a>>) -> Result<&Type> {
-        if let Some(user) = user.filter(|_| self.under_way.contains(&(Kind::Type, id.0))) {
+    /// Returns a type, compiling its content first if necessary. `user` is the location that depends on the type.
+    pub fn complete(&mut self, id: TypeId, user: Option<XsdSite<'a>>) -> Result<&Type> {
+        if let Some(user) = user
+            && self.in_progress.contains(&(SymbolSpace::Type, id.0))
+        {
             return Err(user.error("the type is derived from itself"));
         }
-        if let Some((raw, site)) = self.waiting.remove(&id) {
+        if let Some((raw, site)) = self.pending_types.remove(&id) {
             let key = self.model.type_of(id).key.clone();
-            let compiled = self.within(Kind::Type, id.0, site, |compiler| match raw {
+            let compiled = self.with_cycle_check(SymbolSpace::Type, id.0, site, |compiler| match raw {
                 Raw::Complex(raw) => compiler.complex_type(id, raw, site),
                 Raw::Simple(raw) => compiler.simple_type(raw, site),
                 _ => Ok(Type::default()),
             })?;
-            if let Some((base, _)) = compiled.base.filter(|&(base, _)| !Model::is_builtin(base) && !compiled.is_simple)
+            if !compiled.is_simple
+                && let Some((base, _)) = compiled.base
+                && !Model::is_builtin(base)
             {
                 self.model.types[base.0].derived.push(id);
             }
@@ -258,58 +283,56 @@ impl<'a> Compiler<'a> {
         Ok(self.model.type_of(id))
     }
 
-    /// Runs `compile` for a component that must not rest on itself.
-    pub fn within<T>(
+    /// Runs `compile` for a component, and fails if the component depends on itself.
+    pub fn with_cycle_check<T>(
         &mut self,
-        kind: Kind,
+        kind: SymbolSpace,
         index: usize,
-        site: Site<'a>,
+        site: XsdSite<'a>,
         compile: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if self.under_way.contains(&(kind, index)) {
+        if self.in_progress.contains(&(kind, index)) {
             return Err(site.error("this definition refers to itself"));
         }
-        if self.under_way.len() >= MAX_NESTED {
+        if self.in_progress.len() >= MAX_NESTED {
             return Err(site.error(format!("definitions rest on one another past the limit of {MAX_NESTED} levels")));
         }
-        self.under_way.push((kind, index));
-        compile(self).inspect(|_| self.under_way.truncate(self.under_way.len() - 1))
+        self.in_progress.push((kind, index));
+        let compiled = compile(self)?;
+        self.in_progress.pop();
+        Ok(compiled)
     }
 
-    pub fn is_defined(&self, kind: Kind, name: Name) -> bool {
+    pub fn is_defined(&self, kind: SymbolSpace, name: Name) -> bool {
         self.names.contains_key(&(kind, name))
     }
 
     /// The definition that a reference names. Within a redefinition, its own name means the original.
-    pub fn find(&self, kind: Kind, qname: &QName, site: Site<'a>) -> Result<usize> {
+    pub fn find(&self, kind: SymbolSpace, qname: &QName, site: XsdSite<'a>) -> Result<usize> {
         let name = site.document.resolve(qname);
         let enclosing = &self.definitions[site.definition];
-        let original = enclosing.original.filter(|_| enclosing.name == name && enclosing.raw.parts().0 == kind);
-        original
-            .or_else(|| self.names.get(&(kind, name.clone())).copied())
-            .ok_or_else(|| site.error(self.undefined(kind, &name)))
-    }
-
-    pub fn find_type(&self, qname: &QName, site: Site<'a>) -> Result<TypeId> {
-        self.model
-            .named_types
-            .get(&site.document.resolve(qname))
-            .map_or_else(|| self.find_base(qname, site), |&id| Ok(id))
-    }
-
-    pub fn find_base(&self, qname: &QName, site: Site<'a>) -> Result<TypeId> {
-        match self.model.named_types.get(&site.document.resolve(qname)) {
-            Some(&id) if Model::is_builtin(id) => Ok(id),
-            _ => Ok(self.type_ids[&self.find(Kind::Type, qname, site)?]),
+        let refers_to_itself = enclosing.name == name && enclosing.raw.parts().0 == kind;
+        match enclosing.original {
+            Some(original) if refers_to_itself => Ok(original),
+            _ => self.names.get(&(kind, name.clone())).copied().ok_or_else(|| site.error(self.undefined(kind, &name))),
         }
     }
 
-    fn undefined(&self, kind: Kind, name: &Name) -> String {
-        let what = format!(
-            "the {} {}",
-            heck::AsTitleCase(format!("{kind:?}")).to_string().to_lowercase(),
-            Quoted(&name.local)
-        );
+    pub fn find_type(&self, qname: &QName, site: XsdSite<'a>) -> Result<TypeId> {
+        let named = self.model.named_types.get(&site.document.resolve(qname));
+        named.map_or_else(|| self.find_base(qname, site), |&id| Ok(id))
+    }
+
+    pub fn find_base(&self, qname: &QName, site: XsdSite<'a>) -> Result<TypeId> {
+        match self.model.named_types.get(&site.document.resolve(qname)) {
+            Some(&id) if Model::is_builtin(id) => Ok(id),
+            _ => Ok(self.type_ids[&self.find(SymbolSpace::Type, qname, site)?]),
+        }
+    }
+
+    fn undefined(&self, kind: SymbolSpace, name: &Name) -> String {
+        let kind_name = heck::AsTitleCase(format!("{kind:?}")).to_string().to_lowercase();
+        let what = format!("the {kind_name} {}", Quoted(&name.local));
         let namespace = Name::describe_namespace(&name.namespace);
         if &*name.namespace == XSD_NAMESPACE && XSD_11_TYPES.contains(&&*name.local) {
             return format!("{what} is XSD 1.1, which is not supported");
@@ -321,17 +344,15 @@ impl<'a> Compiler<'a> {
             );
         }
         let defined = self.definitions.iter().filter(|other| other.raw.parts().0 == kind).map(|other| &other.name);
-        let candidates = defined.chain(self.model.named_types.keys().filter(|_| kind == Kind::Type));
-        let nearest = suggestion(
-            &name.local,
-            candidates.filter(|other| other.namespace == name.namespace).map(|other| &*other.local),
-        );
+        let types = (kind == SymbolSpace::Type).then(|| self.model.named_types.keys());
+        let candidates = defined.chain(types.into_iter().flatten()).filter(|other| other.namespace == name.namespace);
+        let nearest = suggestion(&name.local, candidates.map(|other| &*other.local));
         format!("{what} is not defined in {namespace}{nearest}")
     }
 
     fn build_content_models(&mut self) -> Result<()> {
         for index in 0..self.model.types.len() {
-            let Some(Particles { particle, mixed, site: Some(site) }) = self.particles.get(&TypeId(index)) else {
+            let Some(PendingContent { particle, mixed, site: Some(site) }) = self.particles.get(&TypeId(index)) else {
                 continue;
             };
             let content = ContentModel::new(particle, *mixed, &|head| self.substitutes(head))
@@ -341,18 +362,18 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn check_presets(&self) -> Result<()> {
-        for &(element, site) in &self.presets {
+    fn check_constraints(&self) -> Result<()> {
+        for &(element, site) in &self.constrained_elements {
             let element = self.model.element(element);
             let simple = self.model.type_of(element.type_id).text();
             let simple = simple
                 .ok_or_else(|| site.error("an element that holds no text cannot have a default or fixed value"))?;
-            super::attributes::check_preset(simple, element.preset.as_ref(), site)?;
+            site.check_constraint(simple, element.value_constraint.as_ref())?;
         }
         Ok(())
     }
 
-    /// Takes the prefix that the first file to have one gives each namespace.
+    /// Gives each namespace the prefix from the first file that declares one for it.
     fn choose_prefixes(&mut self) {
         let used: HashSet<&str> = self.graph.documents.iter().map(|document| &*document.namespace).collect();
         for document in self.graph.documents.iter().rev() {

@@ -1,4 +1,4 @@
-//! Complex types, and what they inherit by extension or restriction.
+//! Compiles complex types, including what they inherit by extension or restriction.
 
 use std::sync::Arc;
 
@@ -10,33 +10,33 @@ use xsd_parser::models::schema::xs::{
 };
 
 use super::attributes::AttributeItem;
-use super::compiler::{Compiler, Particles, Site};
-use super::elements::{Group, block_set};
+use super::compiler::{PendingContent, XsdCompiler, XsdSite};
+use super::elements::{ModelGroup, block_set};
 use crate::error::Result;
 use crate::read::model::{AttributeUse, Content, Derivation, Model, Name, Particle, SimpleType, Term, Type, TypeId};
 
-/// What a complex type says for itself, however it is spelt.
+/// The parts that a complex type declares itself, whichever syntax it uses.
 #[derive(Default)]
 struct Body<'a> {
     base: Option<(&'a QName, &'a Option<String>)>,
     is_extension: bool,
     has_simple_content: bool,
     mixed: bool,
-    group: Option<Group<'a>>,
+    group: Option<ModelGroup<'a>>,
     attributes: Vec<AttributeItem<'a>>,
     simple_type: Option<&'a xs::SimpleBaseType>,
     facets: Vec<&'a xs::Facet>,
 }
 
-/// xsd-parser has an enum for each place where these six may stand.
+/// Collects particles and attributes. A macro, since xsd-parser has a separate enum for each possible parent.
 macro_rules! gather {
     ($body:ident, $contents:expr, $kind:ident, { $($more:tt)* }) => {
         for content in $contents {
             match content {
-                $kind::Group(raw) => $body.group = Some(Group::Reference(raw)),
-                $kind::Sequence(raw) => $body.group = Some(Group::Sequence(raw)),
-                $kind::Choice(raw) => $body.group = Some(Group::Choice(raw)),
-                $kind::All(raw) => $body.group = Some(Group::All(raw)),
+                $kind::Group(raw) => $body.group = Some(ModelGroup::Reference(raw)),
+                $kind::Sequence(raw) => $body.group = Some(ModelGroup::Sequence(raw)),
+                $kind::Choice(raw) => $body.group = Some(ModelGroup::Choice(raw)),
+                $kind::All(raw) => $body.group = Some(ModelGroup::All(raw)),
                 $kind::Attribute(raw) => $body.attributes.push(AttributeItem::Attribute(raw)),
                 $kind::AttributeGroup(raw) => $body.attributes.push(AttributeItem::Group(raw)),
                 $kind::AnyAttribute(raw) => $body.attributes.push(AttributeItem::Any(raw)),
@@ -72,7 +72,8 @@ impl<'a> Body<'a> {
     }
 
     fn extend(&mut self, raw: &'a xs::ExtensionType) {
-        (self.base, self.is_extension) = (Some((&raw.base, &raw.id)), true);
+        self.base = Some((&raw.base, &raw.id));
+        self.is_extension = true;
         gather!(self, &raw.content, ExtensionTypeContent, {});
     }
 
@@ -85,21 +86,22 @@ impl<'a> Body<'a> {
     }
 }
 
-impl<'a> Compiler<'a> {
-    pub fn complex_type(&mut self, id: TypeId, raw: &'a xs::ComplexBaseType, site: Site<'a>) -> Result<Type> {
+impl<'a> XsdCompiler<'a> {
+    pub fn complex_type(&mut self, id: TypeId, raw: &'a xs::ComplexBaseType, site: XsdSite<'a>) -> Result<Type> {
         let body = Body::of(raw);
         let (base_id, site) = match body.base {
             Some((qname, id)) => (self.find_base(qname, site.at(id))?, site.at(id)),
             None => (Model::ANY_TYPE, site),
         };
         let base = self.complete(base_id, Some(site))?.clone();
-        let own = self.attribute_set(&body.attributes, site)?;
+        let declared = self.attribute_set(&body.attributes, site)?;
         let mut attributes: IndexMap<Name, Option<AttributeUse>> =
-            base.attributes.iter().map(|each| (each.name.clone(), Some(each.clone()))).collect();
-        attributes.extend(own.uses.into_iter().filter(|(_, attribute)| attribute.is_some() || !body.is_extension));
-        let any_attribute = match (own.wildcard, base.any_attribute.clone().filter(|_| body.is_extension)) {
-            (Some(own), Some(inherited)) => Some(own.combine(&inherited, |a, b| a | b)),
-            (own, inherited) => own.or(inherited),
+            base.attributes.iter().map(|attribute| (attribute.name.clone(), Some(attribute.clone()))).collect();
+        attributes.extend(declared.uses.into_iter().filter(|(_, attribute)| attribute.is_some() || !body.is_extension));
+        let inherited = if body.is_extension { base.any_attribute } else { None };
+        let any_attribute = match (declared.wildcard, inherited) {
+            (Some(declared), Some(inherited)) => Some(declared.combine(&inherited, |a, b| a | b)),
+            (declared, inherited) => declared.or(inherited),
         };
         let content = match body.has_simple_content {
             true => Content::Simple(self.simple_content(&body, base_id, site)?),
@@ -123,7 +125,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn simple_content(&mut self, body: &Body<'a>, base: TypeId, site: Site<'a>) -> Result<Arc<SimpleType>> {
+    fn simple_content(&mut self, body: &Body<'a>, base: TypeId, site: XsdSite<'a>) -> Result<Arc<SimpleType>> {
         let inherited = match (body.simple_type, &self.model.type_of(base).content) {
             (Some(raw), _) => self.simple_part(None, Some(raw), site)?.1,
             (None, Content::Simple(simple)) => simple.clone(),
@@ -137,34 +139,32 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Element content is only noted here. Its model is built once all substitution groups are known.
-    fn complex_content(&mut self, id: TypeId, body: &Body<'a>, base: TypeId, site: Site<'a>) -> Result<Content> {
+    /// Only records element content. The content model is built once all substitution groups are known.
+    fn complex_content(&mut self, id: TypeId, body: &Body<'a>, base: TypeId, site: XsdSite<'a>) -> Result<Content> {
         let key = self.model.type_of(id).key.clone();
-        let own = body
-            .group
-            .map(|group| self.particle(group, &key, site))
-            .transpose()?
-            .flatten()
-            .filter(|particle| !is_empty(particle));
-        let inherited = self.particles.get(&base).filter(|_| body.is_extension).cloned();
+        let declared = match body.group {
+            Some(group) => self.particle(group, &key, site)?.filter(|particle| !is_empty(particle)),
+            None => None,
+        };
+        let inherited = if body.is_extension { self.particles.get(&base).cloned() } else { None };
         if let Content::Simple(simple) = &self.model.type_of(base).content
             && body.is_extension
         {
-            return match own {
+            return match declared {
                 None => Ok(Content::Simple(simple.clone())),
                 Some(_) => Err(site.error("a type that holds only text cannot be extended with elements")),
             };
         }
         let mixed = body.mixed || inherited.as_ref().is_some_and(|inherited| inherited.mixed);
-        let particle = match (inherited.map(|inherited| inherited.particle).filter(|particle| !is_empty(particle)), own)
-        {
+        let inherited = inherited.map(|inherited| inherited.particle).filter(|particle| !is_empty(particle));
+        let particle = match (inherited, declared) {
             (Some(first), Some(second)) if [&first, &second].iter().any(|part| matches!(part.term, Term::All(_))) => {
                 return Err(site.error("extending an xs:all, or with one, is XSD 1.1, which is not supported"));
             }
             (Some(first), Some(second)) => Some(Particle::sequence(vec![first, second])),
             (first, second) => first.or(second).or(mixed.then(|| Particle::sequence(Vec::new()))),
         };
-        self.particles.extend(particle.map(|particle| (id, Particles { particle, mixed, site: Some(site) })));
+        self.particles.extend(particle.map(|particle| (id, PendingContent { particle, mixed, site: Some(site) })));
         Ok(Content::Empty)
     }
 }

@@ -1,10 +1,10 @@
-//! One XSD file as a raw schema that remembers its lines.
+//! Parses one XSD file into a raw schema, keeping the location of each element.
 //!
-//! xsd-parser keeps no positions, so the file is written anew for it with a number in every `id`
-//! attribute. The copy also has no annotations, entities or local prefixes, which it trips over.
+//! xsd-parser keeps no positions, so it receives a rewritten copy of the file with a number in every `id` attribute.
+//! The copy also omits annotations, entities and local prefixes, which xsd-parser mishandles.
 
 use std::collections::HashMap;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -59,40 +59,35 @@ const XSD_11: &str = "alternative openContent defaultOpenContent override explic
 
 type Prefixes = Arc<HashMap<String, String>>;
 
-pub struct Document {
+pub struct XsdDocument {
     pub schema: Schema,
     /// The target namespace, which a chameleon takes from the file that includes it.
     pub namespace: Arc<str>,
     pub is_chameleon: bool,
-    pub source: Source,
+    pub source: XsdSource,
 }
 
-/// The file's text, and where each numbered element stands in it.
-pub struct Source {
+/// The file's text, and the offset and prefixes of each numbered element.
+#[derive(Default)]
+pub struct XsdSource {
     pub path: PathBuf,
     text: String,
     elements: Vec<(usize, Prefixes)>,
-    /// The namespace that the prefix `n0`, `n1`… of the copy stands for.
+    /// The namespaces of the copy's prefixes `n0`, `n1` and so on.
     namespaces: IndexSet<String>,
-    identity_constraint: Option<usize>,
-    assertion: Option<usize>,
+    /// The location, as `file:line:column`, of the first key, keyref or unique.
+    pub identity_constraint: Option<String>,
+    /// The location of the first XSD 1.1 assert or assertion.
+    pub assertion: Option<String>,
 }
 
-impl Document {
+impl XsdDocument {
     /// `including` is the namespace of the file that includes or redefines this one.
     pub fn read(path: &Path, including: Option<&str>) -> Result<Self> {
         let text = read_text(path)?;
-        let mut source = Source {
-            path: path.to_owned(),
-            text: text.clone(),
-            elements: Vec::new(),
-            namespaces: IndexSet::new(),
-            identity_constraint: None,
-            assertion: None,
-        };
+        let mut source = XsdSource { path: path.to_owned(), text: text.clone(), ..XsdSource::default() };
         let start = text.len() - text.trim_ascii_start().len();
-        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-        let tree = roxmltree::Document::parse_with_options(&text[start..], options)
+        let tree = parse_tree(&text)
             .map_err(|error| Error::Usage(format!("{}:{}: {error}", path.display(), error.pos().row)))?;
         if !tree.root_element().has_tag_name((XSD_NAMESPACE, "schema")) {
             let reason = format!("this is no XSD: its root is not <schema> in the namespace {XSD_NAMESPACE}");
@@ -122,19 +117,9 @@ impl Document {
     pub fn error(&self, id: &Option<String>, reason: impl Display) -> Error {
         self.source.error_at(self.source.element(id).map_or(0, |&(offset, _)| offset), reason)
     }
-
-    /// `file:line` of the first key, keyref or unique.
-    pub fn identity_constraint(&self) -> Option<String> {
-        self.source.identity_constraint.map(|offset| self.source.place(offset))
-    }
-
-    /// The same for XSD 1.1's assert and assertion.
-    pub fn assertion(&self) -> Option<String> {
-        self.source.assertion.map(|offset| self.source.place(offset))
-    }
 }
 
-/// The file's text, once the reader of documents has found it well-formed and within its limits.
+/// Reads the file's text, after checking that it is well-formed and within the reader's limits.
 fn read_text(path: &Path) -> Result<String> {
     let bytes =
         fs::read(path).map_err(|cause| Error::Usage(format!("cannot read the XSD {}: {cause}", path.display())))?;
@@ -145,18 +130,20 @@ fn read_text(path: &Path) -> Result<String> {
     checked.map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))
 }
 
+/// Parses `text` without its leading white space, which roxmltree refuses before an XML declaration.
+fn parse_tree(text: &str) -> Result<roxmltree::Document<'_>, roxmltree::Error> {
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    roxmltree::Document::parse_with_options(text.trim_ascii_start(), options)
+}
+
 /// The target namespace of an XSD file, if it is one.
 pub fn target_namespace(path: &Path) -> Option<String> {
     let text = read_text(path).ok()?;
-    let tree = roxmltree::Document::parse_with_options(
-        text.trim_ascii_start(),
-        ParsingOptions { allow_dtd: true, ..ParsingOptions::default() },
-    )
-    .ok()?;
+    let tree = parse_tree(&text).ok()?;
     Some(tree.root_element().attribute("targetNamespace").unwrap_or_default().trim().to_owned())
 }
 
-impl Source {
+impl XsdSource {
     fn element(&self, id: &Option<String>) -> Option<&(usize, Prefixes)> {
         self.elements.get(id.as_ref()?.parse::<usize>().ok()?)
     }
@@ -170,28 +157,32 @@ impl Source {
         Error::Usage(format!("{}: {reason}", self.place(offset)))
     }
 
-    /// Writes `node` with each start tag on a line of its own, so that a line number is an `id`.
+    /// Writes `node` with each start tag on a separate line, so that a line number equals an `id`.
     fn copy(&mut self, node: Node<'_, '_>, shift: usize, out: &mut String) -> Result<()> {
-        let (name, offset) = (node.tag_name().name(), shift + node.range().start);
+        let name = node.tag_name().name();
+        let offset = shift + node.range().start;
         let allowed = allowed_attributes(node).map_err(|reason| self.error_at(offset, reason))?;
         match name {
-            "key" | "keyref" | "unique" => self.identity_constraint = self.identity_constraint.or(Some(offset)),
-            "assert" | "assertion" => self.assertion = self.assertion.or(Some(offset)),
-            "annotation" | "notation" => {}
+            "key" | "keyref" | "unique" if self.identity_constraint.is_none() => {
+                self.identity_constraint = Some(self.place(offset));
+            }
+            "assert" | "assertion" if self.assertion.is_none() => self.assertion = Some(self.place(offset)),
+            "key" | "keyref" | "unique" | "assert" | "assertion" | "annotation" | "notation" => {}
             _ => {
-                let _ = write!(out, "\n<xs:{name} id=\"{}\"", self.elements.len());
+                *out += &format!("\n<xs:{name} id=\"{}\"", self.elements.len());
                 self.note(node, offset);
                 // The default namespace of XPath matters to assertions alone.
                 let is_needed = |name: &str| !matches!(name, "id" | "xpathDefaultNamespace");
-                for attribute in node.attributes().filter(|own| own.namespace().is_none() && is_needed(own.name())) {
+                let unqualified = node.attributes().filter(|attribute| attribute.namespace().is_none());
+                for attribute in unqualified.filter(|attribute| is_needed(attribute.name())) {
                     let value = self
                         .attribute(node, attribute.name(), attribute.value(), allowed)
                         .map_err(|reason| self.error_at(offset, reason))?;
-                    let _ = write!(out, " {}=\"{}\"", attribute.name(), escape(value).replace('\n', "&#10;"));
+                    *out += &format!(" {}=\"{}\"", attribute.name(), escape(value).replace('\n', "&#10;"));
                 }
                 out.push('>');
                 node.children().filter(Node::is_element).try_for_each(|child| self.copy(child, shift, out))?;
-                let _ = write!(out, "</xs:{name}>");
+                *out += &format!("</xs:{name}>");
             }
         }
         Ok(())
@@ -209,11 +200,11 @@ impl Source {
         self.elements.push((offset, prefixes));
     }
 
-    /// An attribute's value as xsd-parser can read it.
+    /// Validates an attribute, and returns its value in a form that xsd-parser can read.
     fn attribute(&mut self, node: Node<'_, '_>, name: &str, value: &str, allowed: &str) -> Result<String, String> {
         let element = node.tag_name().name();
         if !allowed.split(' ').any(|known| known == name) {
-            return Err(refusal(name, &format!("the attribute {name} of xs:{element}"), allowed.split(' ')));
+            return Err(unsupported(name, &format!("the attribute {name} of xs:{element}"), allowed.split(' ')));
         }
         let token = lexical::collapse(value);
         let one_of = |choices: &str| match choices.split(' ').any(|choice| choice == token) {
@@ -235,11 +226,10 @@ impl Source {
             "substitutionGroup" if token.contains(' ') => {
                 Err("several heads of a substitution group are XSD 1.1, which is not supported".to_owned())
             }
-            "memberTypes" => Ok(token
-                .split_ascii_whitespace()
-                .map(|qname| self.qname(node, qname))
-                .collect::<Result<Vec<_>, _>>()?
-                .join(" ")),
+            "memberTypes" => {
+                let members = token.split_ascii_whitespace().map(|qname| self.qname(node, qname));
+                Ok(members.collect::<Result<Vec<_>, _>>()?.join(" "))
+            }
             "type" | "ref" | "base" | "itemType" | "substitutionGroup" => self.qname(node, &token),
             _ => Ok(token.into_owned()),
         }
@@ -273,11 +263,8 @@ impl Source {
             self.error_at(self.elements.get(index).map_or(0, |&(offset, _)| offset), reason)
         })?;
         let mut schemas = parser.finish();
-        let parsed = schemas
-            .schemas_mut()
-            .next()
-            .map(|(_, info)| Schema { content: std::mem::take(&mut info.schema.content), ..info.schema.clone() });
-        parsed.ok_or_else(|| self.error_at(0, "the file holds no schema"))
+        let (_, info) = schemas.schemas_mut().next().ok_or_else(|| self.error_at(0, "the file holds no schema"))?;
+        Ok(Schema { content: std::mem::take(&mut info.schema.content), ..info.schema.clone() })
     }
 }
 
@@ -290,18 +277,18 @@ fn allowed_attributes(node: Node<'_, '_>) -> Result<&'static str, String> {
     let known = GRAMMAR.into_iter().chain(facets);
     match known.clone().find(|&(element, _)| element == name) {
         Some((_, attributes)) => Ok(attributes),
-        None => Err(refusal(name, &format!("xs:{name}"), known.map(|(element, _)| element))),
+        None => Err(unsupported(name, &format!("xs:{name}"), known.map(|(element, _)| element))),
     }
 }
 
-fn refusal<'a>(name: &str, subject: &str, known: impl Iterator<Item = &'a str>) -> String {
+fn unsupported<'a>(name: &str, subject: &str, known: impl Iterator<Item = &'a str>) -> String {
     match XSD_11.split(' ').any(|feature| feature == name) {
         true => format!("{subject} is XSD 1.1, which is not supported"),
         false => format!("{subject} is not part of XSD{}", suggestion(name, known)),
     }
 }
 
-/// A non-negative integer. One too large to matter is cut down to the largest there is.
+/// Parses a non-negative integer, saturating at `usize::MAX`.
 pub fn count(text: &str) -> Result<usize, String> {
     let digits = lexical::trim(text).trim_start_matches('+');
     match !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -1,4 +1,4 @@
-//! Finds the files of a schema by following includes, redefines and imports. It fetches nothing.
+//! Finds the files of a schema by following includes, redefines and imports. Nothing is fetched from the network.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -7,29 +7,35 @@ use std::path::{Path, PathBuf};
 use url::Url;
 use xsd_parser::models::schema::xs::SchemaContent;
 
-use super::document::{Document, target_namespace};
+use super::document::{XsdDocument, target_namespace};
 use crate::error::Result;
 use crate::problem::Quoted;
 
+/// An import whose location is not a local file, and which must be found by its namespace.
+struct UnlocatedImport {
+    importer: PathBuf,
+    namespace: String,
+    location: String,
+}
+
 #[derive(Default)]
-pub struct Graph {
-    /// A file stands after those that it includes or redefines.
-    pub documents: Vec<Document>,
-    /// Each path that has led to one of them.
+pub struct SchemaGraph {
+    /// Each file comes after the files that it includes or redefines.
+    pub documents: Vec<XsdDocument>,
+    /// Every path through which a document was reached.
     pub files: Vec<PathBuf>,
     /// Namespaces that are imported but were not found, and the file that imports each.
     pub missing: HashMap<String, PathBuf>,
     /// A chameleon is read once for each namespace that includes it.
     seen: HashSet<(PathBuf, Option<String>)>,
-    /// Imports to be found by namespace: the importing file, the namespace, the location given.
-    unlocated: Vec<(PathBuf, String, String)>,
+    unlocated: Vec<UnlocatedImport>,
 }
 
-impl Graph {
+impl SchemaGraph {
     pub fn load(paths: &[PathBuf]) -> Result<Self> {
         let mut graph = Self::default();
         paths.iter().try_for_each(|path| graph.add(path, None))?;
-        while let Some((importer, namespace, location)) = graph.unlocated.pop() {
+        while let Some(UnlocatedImport { importer, namespace, location }) = graph.unlocated.pop() {
             if graph.documents.iter().any(|document| *document.namespace == namespace) {
                 continue;
             }
@@ -48,7 +54,7 @@ impl Graph {
         if !self.seen.insert((real.clone(), including.map(str::to_owned))) {
             return Ok(());
         }
-        let document = Document::read(path, including)?;
+        let document = XsdDocument::read(path, including)?;
         if including.is_some_and(|namespace| namespace != &*document.namespace) {
             return Err(document
                 .error(&document.schema.id, "its target namespace differs from that of the file that includes it"));
@@ -66,13 +72,10 @@ impl Graph {
                 SchemaContent::Redefine(redefine) => (&redefine.id, &redefine.schema_location),
                 SchemaContent::Import(import) => {
                     let location = import.schema_location.clone().unwrap_or_default();
+                    let namespace = import.namespace.clone().unwrap_or_default();
                     match local_file(path, &location) {
                         Some(file) => self.add(&file, None)?,
-                        None => self.unlocated.push((
-                            path.to_owned(),
-                            import.namespace.clone().unwrap_or_default(),
-                            location,
-                        )),
+                        None => self.unlocated.push(UnlocatedImport { importer: path.to_owned(), namespace, location }),
                     }
                     continue;
                 }
@@ -89,15 +92,15 @@ impl Graph {
     }
 }
 
-/// The file that a `schemaLocation` names, if it is one on this machine.
+/// The file that a `schemaLocation` names, if it is a local file.
 fn local_file(referrer: &Path, location: &str) -> Option<PathBuf> {
     let base = Url::from_file_path(std::path::absolute(referrer).ok()?).ok()?;
-    let url = base
-        .join(location)
-        .ok()
-        .filter(|url| url.scheme() == "file" && url.host().is_none() && !location.is_empty())?;
+    let url = base.join(location).ok()?;
+    if url.scheme() != "file" || url.host().is_some() || location.is_empty() {
+        return None;
+    }
     let path = url.to_file_path().ok().filter(|path| path.is_file())?;
-    // Messages name a file as the user would.
+    // A relative path reads better in messages.
     let relative = std::env::current_dir().ok().and_then(|here| Some(path.strip_prefix(here).ok()?.to_owned()));
     Some(relative.unwrap_or(path))
 }
@@ -106,7 +109,7 @@ fn last_step(location: &str) -> &str {
     location.rsplit(['/', '\\']).next().unwrap_or(location)
 }
 
-/// The `.xsd` files beside `importer` with this target namespace: the one that `location` ends in, or else all.
+/// Finds the XSDs beside `importer` with this target namespace: the file named like `location`, or else all of them.
 fn beside(importer: &Path, namespace: &str, location: &str) -> Vec<PathBuf> {
     let has_namespace = |path: &PathBuf| target_namespace(path).is_some_and(|found| found == namespace);
     if let Some(named) = local_file(importer, last_step(location)).filter(has_namespace) {

@@ -1,4 +1,4 @@
-//! XSD 1.0 to a model. roxmltree reads each file, xsd-parser gives its raw schema, and the
+//! Compiles XSD 1.0 into a model. roxmltree reads each file, xsd-parser produces its raw schema, and the
 //! modules here resolve the references between the components.
 
 mod attributes;
@@ -16,13 +16,13 @@ pub use document::target_namespace;
 use crate::error::Result;
 use crate::read::model::Model;
 
-/// Loads the given files and all that they include, import or redefine. Returns the paths of all those too.
+/// Loads the given files and every file that they include, import or redefine. Also returns the paths of all the files.
 pub fn load(paths: &[PathBuf]) -> Result<(Model, Vec<PathBuf>)> {
-    let graph = graph::Graph::load(paths)?;
-    if let Some(place) = graph.documents.iter().find_map(document::Document::identity_constraint) {
+    let graph = graph::SchemaGraph::load(paths)?;
+    if let Some(place) = graph.documents.iter().find_map(|document| document.source.identity_constraint.as_ref()) {
         tracing::warn!("{place}: the XSD's key, keyref and unique constraints are not checked");
     }
-    if let Some(place) = graph.documents.iter().find_map(document::Document::assertion) {
+    if let Some(place) = graph.documents.iter().find_map(|document| document.source.assertion.as_ref()) {
         tracing::warn!("{place}: the XSD's assert and assertion rules are not checked");
     }
     Ok((compiler::compile(&graph)?, graph.files))

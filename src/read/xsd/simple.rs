@@ -1,30 +1,31 @@
-//! Simple types: restrictions with their facets, lists and unions.
+//! Compiles simple types: restrictions with their facets, lists and unions.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use xsd_parser::models::schema::QName;
 use xsd_parser::models::schema::xs::{self, RestrictionContent, SimpleBaseTypeContent};
 
-use super::compiler::{Compiler, Raw, Site};
+use super::compiler::{Raw, XsdCompiler, XsdSite};
 use super::document::count;
 use crate::error::Result;
 use crate::problem::Quoted;
 use crate::read::model::{
-    Content, Derivation, Facet, Limit, Model, Pattern, Scope, SimpleType, Type, TypeId, WhiteSpace,
+    Content, Derivation, Facet, Model, PrefixScope, RangeLimit, SimpleType, Type, TypeId, WhiteSpace, XsdPattern,
 };
 use crate::read::xml::lexical;
 
-/// Unions of unions can multiply the work of checking one value without end.
+/// Nested unions can make the work of checking one value grow exponentially.
 const MAX_MEMBERS: usize = 5000;
 
-impl<'a> Compiler<'a> {
-    pub fn simple_type(&mut self, raw: &'a xs::SimpleBaseType, site: Site<'a>) -> Result<Type> {
-        let (mut base, mut members) = (Model::ANY_SIMPLE_TYPE, Vec::new());
+impl<'a> XsdCompiler<'a> {
+    pub fn simple_type(&mut self, raw: &'a xs::SimpleBaseType, site: XsdSite<'a>) -> Result<Type> {
+        let mut base = Model::ANY_SIMPLE_TYPE;
+        let mut members = Vec::new();
         let simple = match raw.content.last() {
             Some(SimpleBaseTypeContent::Restriction(raw)) => {
                 let site = site.at(&raw.id);
-                let (mut anonymous, mut facets) = (None, Vec::new());
+                let mut anonymous = None;
+                let mut facets = Vec::new();
                 for content in &raw.content {
                     match content {
                         RestrictionContent::SimpleType(raw) => anonymous = Some(raw),
@@ -49,19 +50,19 @@ impl<'a> Compiler<'a> {
             }
             _ => return Err(site.error("a simple type needs a restriction, a list or a union")),
         };
-        if simple.breadth(MAX_MEMBERS) >= MAX_MEMBERS {
+        if simple.member_count(MAX_MEMBERS) >= MAX_MEMBERS {
             return Err(site.error(format!("the union is past the limit of {MAX_MEMBERS} member types")));
         }
         let content = Content::Simple(Arc::new(simple));
         Ok(Type { base: Some((base, Derivation::Restriction)), members, is_simple: true, content, ..Type::default() })
     }
 
-    /// The simple type that a declaration either names or holds.
+    /// The simple type that a declaration either names or defines inline.
     pub fn simple_part(
         &mut self,
         named: Option<&QName>,
         anonymous: Option<&'a xs::SimpleBaseType>,
-        site: Site<'a>,
+        site: XsdSite<'a>,
     ) -> Result<(TypeId, Arc<SimpleType>)> {
         let id = match (named, anonymous) {
             (Some(qname), None) => self.find_base(qname, site)?,
@@ -74,17 +75,14 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn restricted(&mut self, base: &SimpleType, facets: &[&'a xs::Facet], site: Site<'a>) -> Result<SimpleType> {
+    pub fn restricted(&mut self, base: &SimpleType, facets: &[&'a xs::Facet], site: XsdSite<'a>) -> Result<SimpleType> {
         use xs::Facet as F;
         let mut simple = base.clone();
-        let (mut patterns, mut values) = (Vec::new(), Vec::new());
+        let mut patterns = Vec::new();
+        let mut values = Vec::new();
         for &facet in facets {
-            let limit = |raw: &xs::FacetType| {
-                Limit::new(
-                    lexical::trim(&raw.value).to_owned(),
-                    matches!(facet, F::MinInclusive(_) | F::MaxInclusive(_)),
-                )
-            };
+            let is_inclusive = matches!(facet, F::MinInclusive(_) | F::MaxInclusive(_));
+            let limit = |raw: &xs::FacetType| RangeLimit::new(lexical::trim(&raw.value).to_owned(), is_inclusive);
             let (raw, compiled) = match facet {
                 F::Length(raw) => (raw, count(&raw.value).map(Facet::Length)),
                 F::MinLength(raw) => (raw, count(&raw.value).map(Facet::MinLength)),
@@ -109,24 +107,23 @@ impl<'a> Compiler<'a> {
             };
             compiled.and_then(|facet| simple.restrict(facet)).map_err(|reason| site.at(&raw.id).error(reason))?;
         }
-        let values: Vec<(&str, Scope<'_>)> = values.iter().map(|(text, scope)| (*text, scope as Scope<'_>)).collect();
-        let listed = [
-            (!patterns.is_empty()).then_some(Facet::Patterns(patterns)),
-            (!values.is_empty()).then_some(Facet::Enumeration(values)),
-        ];
-        listed
-            .into_iter()
-            .flatten()
-            .try_for_each(|facet| simple.restrict(facet))
-            .map_err(|reason| site.error(reason))?;
+        let values: Vec<(&str, PrefixScope<'_>)> =
+            values.iter().map(|(text, scope)| (*text, scope as PrefixScope<'_>)).collect();
+        if !patterns.is_empty() {
+            simple.restrict(Facet::Patterns(patterns)).map_err(|reason| site.error(reason))?;
+        }
+        if !values.is_empty() {
+            simple.restrict(Facet::Enumeration(values)).map_err(|reason| site.error(reason))?;
+        }
         Ok(simple)
     }
 
-    fn pattern(&mut self, source: &'a str) -> Result<Pattern, String> {
-        Ok(match self.patterns.entry(source) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(unknown) => unknown.insert(Pattern::new(source)?).clone(),
-        })
+    /// Compiles each distinct pattern once.
+    fn pattern(&mut self, source: &'a str) -> Result<XsdPattern, String> {
+        if !self.patterns.contains_key(source) {
+            self.patterns.insert(source, XsdPattern::new(source)?);
+        }
+        Ok(self.patterns[source].clone())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lengths of time, as feed keys and flags give them.
+//! Parses the durations in feed keys and flags.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Reads a feed file, and places errors on its lines.
+//! Reads a feed file, and gives errors their line in it.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -17,7 +17,7 @@ use crate::shape::xpath::{self, Expr};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Contents {
+struct FeedContents {
     name: Option<String>,
     prefix: Option<String>,
     xsd: OneOrMany,
@@ -54,7 +54,7 @@ struct Contents {
 pub struct FeedFile {
     pub path: String,
     pub text: String,
-    contents: Contents,
+    contents: FeedContents,
 }
 
 impl FeedFile {
@@ -62,8 +62,11 @@ impl FeedFile {
         let bytes = std::fs::read(path)
             .map_err(|cause| Error::Usage(format!("cannot read the feed {}: {cause}", path.display())))?;
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-        let file =
-            Self { path: path.to_string_lossy().into_owned(), text: text.into_owned(), contents: Contents::default() };
+        let file = Self {
+            path: path.to_string_lossy().into_owned(),
+            text: text.into_owned(),
+            contents: FeedContents::default(),
+        };
         match file.text.find(char::REPLACEMENT_CHARACTER) {
             Some(offset) if is_garbled => {
                 Err(file.error(offset..offset, "the file is not valid UTF-8; save it as UTF-8"))
@@ -73,7 +76,7 @@ impl FeedFile {
     }
 
     pub fn parse(path: String, text: String) -> Result<Self> {
-        let file = Self { path, text, contents: Contents::default() };
+        let file = Self { path, text, contents: FeedContents::default() };
         match toml::from_str(&file.text) {
             Ok(contents) => Self { contents, ..file }.check_origins(),
             Err(error) => Err(file.error(error.span().unwrap_or_default(), explain(error.message()))),
@@ -86,20 +89,18 @@ impl FeedFile {
                 return Err(self.error(title.span(), PRESET_HAS_TABLES));
             }
             if section.origins().count() != 1 {
-                return Err(
-                    self.error(title.span(), "give exactly one of from (or sources), source_table and source_query")
-                );
+                let reason = "give exactly one of from (or sources), source_table and source_query";
+                return Err(self.error(title.span(), reason));
             }
             if section.is_for_xml() == self.is_for_sync() {
-                return Err(
-                    self.error(section.origin(), "a feed takes its rows from XML or from a SQL source, not both")
-                );
+                let reason = "a feed takes its rows from XML or from a SQL source, not both";
+                return Err(self.error(section.source_span(), reason));
             }
         }
         Ok(self)
     }
 
-    /// Whether its tables are filled from a SQL source.
+    /// Whether the feed's tables are filled from a SQL source.
     pub fn is_for_sync(&self) -> bool {
         self.tables().first().is_some_and(|(_, section)| !section.is_for_xml())
     }
@@ -108,26 +109,23 @@ impl FeedFile {
         &self.contents.tables
     }
 
-    /// Reads an expression by the feed's namespaces.
+    /// Parses an expression, resolving prefixes with the feed's namespaces.
     pub fn expression(&self, text: &str) -> Result<Expr, String> {
         let namespaces = |prefix: &str| self.contents.namespaces.get(prefix).map(String::as_str);
         xpath::parse(text, &namespaces).map_err(|mistake| mistake.describe(text))
     }
 
-    /// `feed.toml:line` of a span.
-    pub fn place(&self, span: Range<usize>) -> String {
-        format!(
-            "{}:{}",
-            self.path,
-            Position::START.after(self.text.as_bytes().get(..span.start).unwrap_or_default()).line
-        )
+    /// The location of a span, as `feed.toml:line`.
+    pub fn location(&self, span: Range<usize>) -> String {
+        let before = self.text.as_bytes().get(..span.start).unwrap_or_default();
+        format!("{}:{}", self.path, Position::START.after(before).line)
     }
 
     pub fn error(&self, span: Range<usize>, reason: impl Display) -> Error {
-        Error::Usage(format!("{}: {reason}", self.place(span)))
+        Error::Usage(format!("{}: {reason}", self.location(span)))
     }
 
-    /// Where a top-level key is set.
+    /// The span of a top-level key's value.
     pub fn span_of(&self, key: &str) -> Option<Range<usize>> {
         Some(toml::de::DeTable::parse(&self.text).ok()?.get_ref().get(key)?.span())
     }
@@ -170,7 +168,14 @@ impl FeedFile {
     }
 }
 
-/// Adds to serde's ``unknown field `a`, expected one of `b`, `c` `` the nearest of the names.
+impl Preset {
+    pub fn file(self) -> Result<FeedFile> {
+        let (name, text) = self.source();
+        FeedFile::parse(format!("presets/{name}"), text.to_owned())
+    }
+}
+
+/// Rewords serde's message, and adds the nearest name to ``unknown field `a`, expected one of `b`, `c` ``.
 fn explain(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
     let message = message.trim().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");

@@ -14,7 +14,7 @@ const WHOLE: u64 = 100_000_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RowLimit {
     Count(u64),
-    /// Of the stored rows in scope.
+    /// A share of the stored rows in scope.
     Share(u64),
 }
 
@@ -25,7 +25,7 @@ impl RowLimit {
 
     pub fn allows(self, rows: u64, stored: u64) -> bool {
         match self {
-            Self::Count(most) => rows <= most,
+            Self::Count(max) => rows <= max,
             Self::Share(share) => u128::from(rows) * u128::from(WHOLE) <= u128::from(share) * u128::from(stored),
         }
     }
@@ -39,11 +39,11 @@ impl RowLimit {
     }
 }
 
-/// As a feed file spells it.
+/// Spells the limit as in a feed file.
 impl fmt::Display for RowLimit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Count(most) => most.fmt(out),
+            Self::Count(max) => max.fmt(out),
             Self::Share(share) => write!(out, "\"{}%\"", share as f64 / (WHOLE / 100) as f64),
         }
     }

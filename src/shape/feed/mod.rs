@@ -1,11 +1,10 @@
-//! `feed.toml` and the flags of a run, to settings.
+//! Turns the feed file and the flags of a run into settings.
 
 mod duration;
 mod file;
 mod formats;
-mod identity;
 mod limit;
-mod names;
+mod metadata;
 mod paths;
 mod preset;
 mod settings;
@@ -16,14 +15,14 @@ use std::path::PathBuf;
 
 pub use duration::parse_duration;
 pub use file::FeedFile;
-pub use identity::{FormerCaseSection, FormerKeySection, PagesSection};
 pub use limit::RowLimit;
 pub use paths::AbsolutePath;
 pub use preset::Preset;
 use serde::{Deserialize, Serialize};
 pub use settings::{Settings, StoredSettings};
 pub use tables::{
-    Changes, ColumnOptions, Columns, DeleteMissing, Deletes, Meta, Missing, ModeName, OneOrMany, TableSection,
+    Changes, ColumnOptions, ColumnSpecs, DeleteMissing, Deletes, FormerCaseSection, FormerKeySection, Meta, Missing,
+    ModeName, OneOrMany, PagesSection, TableSection,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -69,10 +68,10 @@ pub enum Staging {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Unmapped {
-    /// One warning names their paths.
+    /// One warning names the paths of the unmapped values.
     #[default]
     Warn,
-    /// They are only counted.
+    /// Unmapped values are only counted.
     Ignore,
     /// The file fails.
     Error,
@@ -194,7 +193,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// These keys, with those of `other` where they say nothing.
+    /// Takes each key that is not set here from `other`.
     fn or(self, other: Self) -> Self {
         Self {
             name: self.name.or(other.name),

@@ -1,15 +1,15 @@
-//! The paths that start at the top of a document: those of `from`, `ignore` and `payload`.
+//! Parses the absolute paths of `from`, `ignore` and `payload`.
 
 use super::FeedFile;
 use crate::problem::Quoted;
 use crate::read::xml::PayloadStep;
-use crate::shape::xpath::{Expr, Hop, Kind, Pattern, Reach};
+use crate::shape::xpath::{Expr, NodeKind, PathPattern, PatternStep, Reach};
 
 #[derive(Debug, Clone)]
 pub struct AbsolutePath {
     pub expression: Expr,
-    /// Of the nodes that it can select.
-    pub patterns: Vec<Pattern>,
+    /// The patterns of the nodes that the path can select.
+    pub patterns: Vec<PathPattern>,
 }
 
 impl AbsolutePath {
@@ -27,21 +27,22 @@ impl AbsolutePath {
     }
 
     fn selects_elements(&self) -> bool {
-        self.patterns.iter().all(|pattern| pattern.kind() == Some(Kind::Element))
+        self.patterns.iter().all(|pattern| pattern.kind() == Some(NodeKind::Element))
     }
 
-    pub(super) fn to_ignore(text: &str, file: &FeedFile) -> Result<Self, String> {
+    pub(super) fn for_ignore(text: &str, file: &FeedFile) -> Result<Self, String> {
         let is_usable = |path: &Self| path.selects_elements() || path.expression.is_pattern();
-        let wrong = || format!("{} has a test, and so must select elements", Quoted(text));
-        Some(Self::parse(text, file)?).filter(is_usable).ok_or_else(wrong)
+        let refusal = || format!("{} has a test, and so must select elements", Quoted(text));
+        Some(Self::parse(text, file)?).filter(is_usable).ok_or_else(refusal)
     }
 
-    pub(super) fn to_payload(text: &str, file: &FeedFile) -> Result<Vec<Vec<PayloadStep>>, String> {
+    pub(super) fn for_payload(text: &str, file: &FeedFile) -> Result<Vec<Vec<PayloadStep>>, String> {
         let path = Self::of_elements(text, file)?;
         if !path.expression.is_pattern() || path.patterns.iter().any(|pattern| pattern.0[0].is_deep) {
             return Err(format!("{} must start with the envelope's name, and go down with no tests", Quoted(text)));
         }
-        let step = |Hop { is_deep, test, .. }| PayloadStep { is_deep, namespace: test.namespace, local: test.local };
+        let step =
+            |PatternStep { is_deep, test, .. }| PayloadStep { is_deep, namespace: test.namespace, local: test.local };
         Ok(path.patterns.into_iter().map(|pattern| pattern.0.into_iter().map(step).collect()).collect())
     }
 }

@@ -3,9 +3,6 @@
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::FeedFile;
-use crate::error::Result;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
@@ -22,15 +19,15 @@ pub enum Preset {
 }
 
 impl Preset {
-    pub fn file(self) -> Result<FeedFile> {
-        let (name, text) = match self {
+    /// The name and the text of the preset's feed file.
+    pub(super) fn source(self) -> (&'static str, &'static str) {
+        match self {
             Self::Camt => ("camt.toml", include_str!("../../../presets/camt.toml")),
             Self::Einvoice => ("einvoice.toml", include_str!("../../../presets/einvoice.toml")),
             Self::Pubmed => ("pubmed.toml", include_str!("../../../presets/pubmed.toml")),
             Self::Dmarc => ("dmarc.toml", include_str!("../../../presets/dmarc.toml")),
             Self::Junit => ("junit.toml", include_str!("../../../presets/junit.toml")),
-        };
-        FeedFile::parse(format!("presets/{name}"), text.to_owned())
+        }
     }
 }
 

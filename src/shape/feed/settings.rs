@@ -1,4 +1,4 @@
-//! The checked settings of a run: the feed file with the flags laid over it.
+//! The checked settings of a run: the keys of the feed file, overridden by the flags.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::preset::PRESET_HAS_TABLES;
 use super::{
-    AbsolutePath, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, Unmapped, Validate,
-    parse_duration, zone,
+    AbsolutePath, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, TableSection, Unmapped,
+    Validate, parse_duration, zone,
 };
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
-use crate::read::validate::Rules;
+use crate::read::validate::ValidationRules;
 use crate::read::xml::PayloadStep;
 use crate::shape::layout::is_bookkeeping_table;
 
@@ -41,9 +41,9 @@ pub struct Settings {
     pub file: FeedFile,
     pub validate: Validate,
     pub on_unknown: OnUnknown,
-    /// The path, in local names, of the records that a problem sets aside. `None` under `fail-file`.
-    /// It is empty for a sync, where each row is a record.
-    pub rejected_unit: Option<String>,
+    /// The path, in local names, of the records that are rejected for a problem. `None` under `fail-file`.
+    /// The path is empty for a sync, where each row is a record.
+    pub reject_record_path: Option<String>,
     pub empty_as_null: bool,
     pub ignore_namespaces: bool,
     pub foreign_keys: bool,
@@ -55,7 +55,7 @@ pub struct Settings {
     pub has_loose_paths: bool,
     pub has_lineage: bool,
     pub keep_undo: Duration,
-    /// They come from the ledger, and so must open whatever a later release refuses in a new feed.
+    /// The settings come from the ledger, so they must be accepted even where this release refuses a new feed.
     pub is_stored: bool,
 }
 
@@ -76,8 +76,9 @@ impl Settings {
         super::formats::check(&file)?;
         let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
         let settings = Self::check(stored, file)?;
-        if let Some(doubt) = settings.keys().timezone.as_ref().and_then(|name| zone::doubt(name, &settings.zone)) {
-            tracing::warn!("{doubt}");
+        let timezone = settings.keys().timezone.as_ref();
+        if let Some(warning) = timezone.and_then(|name| zone::posix_sign_warning(name, &settings.zone)) {
+            tracing::warn!("{warning}");
         }
         Ok(settings)
     }
@@ -94,7 +95,7 @@ impl Settings {
     }
 
     pub fn to_json(&self) -> Result<String> {
-        // JSON has no room for a path that is not UTF-8, and a merge opens none of these.
+        // JSON cannot hold a path that is not UTF-8, and a merge opens none of these files.
         let lossy = |path: &mut PathBuf| *path = path.to_string_lossy().into_owned().into();
         let mut stored = self.stored.clone();
         stored.keys.xsd.iter_mut().chain(&mut stored.keys.dtd).for_each(lossy);
@@ -119,8 +120,8 @@ impl Settings {
         self.keys().infer == Some(true) && self.keys().xsd.is_empty()
     }
 
-    pub fn validation_rules(&self) -> Rules {
-        Rules {
+    pub fn validation_rules(&self) -> ValidationRules {
+        ValidationRules {
             is_strict: self.validate == Validate::Full,
             keeps_unknown: self.on_unknown == OnUnknown::Keep,
             empty_as_null: self.empty_as_null,
@@ -132,19 +133,18 @@ impl Settings {
 
     /// Whether a file may undo what a later one did, so that loading it again can be right.
     pub fn takes_snapshots(&self) -> bool {
-        let modes = self.file.tables().values().filter_map(|table| table.mode.as_ref());
-        self.keys().repeats != Some(Repeats::Skip)
-            && modes.map(|mode| *mode.get_ref()).any(|mode| matches!(mode, ModeName::Replace | ModeName::Upsert))
+        let overwrites = |table: &TableSection| matches!(table.mode_name(), ModeName::Replace | ModeName::Upsert);
+        self.keys().repeats != Some(Repeats::Skip) && self.file.tables().values().any(overwrites)
     }
 
     /// Whether the order in which files are loaded can change the rows, other than their ids.
     pub fn depends_on_order(&self) -> bool {
         let tables = self.file.tables();
         tables.values().any(|table| {
-            let overwrites = match table.mode.as_ref().map(|mode| *mode.get_ref()) {
-                Some(ModeName::Replace) => true,
-                Some(ModeName::Upsert) => table.version.is_none(),
-                _ => false,
+            let overwrites = match table.mode_name() {
+                ModeName::Replace => true,
+                ModeName::Upsert => table.version.is_none(),
+                ModeName::Append | ModeName::Dimension => false,
             };
             let mut lookups = table.listed_columns().filter_map(|(_, column)| column.get_ref().0.lookup.as_deref());
             overwrites
@@ -156,12 +156,11 @@ impl Settings {
         })
     }
 
-    /// Whether no table has a key that makes each load a merge of its own.
+    /// Whether no table has a setting that requires each load to be merged separately.
     pub fn may_merge_in_groups(&self) -> bool {
         self.file.tables().values().all(|table| {
-            let is_replaced = table.mode.as_ref().is_some_and(|mode| *mode.get_ref() == ModeName::Replace);
             let is_limited = table.max_deleted.is_some() || table.max_updated.is_some();
-            !is_replaced
+            table.mode_name() != ModeName::Replace
                 && !is_limited
                 && table.delete_missing.is_none()
                 && table.partitions.is_none()
@@ -169,17 +168,17 @@ impl Settings {
         })
     }
 
-    /// Whether some row is to say which archive member it is from.
+    /// Whether any row records the archive member that it is from.
     pub fn needs_members(&self) -> bool {
         self.has_lineage || self.file.reads(Meta::Member)
     }
 
-    /// Whether a file would give other rows by the `other` settings, as far as the feed and the flags tell.
-    pub fn maps_otherwise(&self, other: &Self) -> bool {
+    /// Whether a file would give different rows under the `other` settings, as far as the feed and the flags tell.
+    pub fn maps_differently(&self, other: &Self) -> bool {
         self.mapping() != other.mapping()
     }
 
-    /// All that shapes the rows, without the feed file's layout and comments.
+    /// Everything that affects the rows, without the feed file's formatting and comments.
     fn mapping(&self) -> impl PartialEq {
         let keys = self.keys();
         let mut file: toml::Table = self.file.text.parse().unwrap_or_default();
@@ -197,12 +196,12 @@ impl Settings {
 
     /// A dry run reads its changes from the journal, and has no use for staged elements that no table takes.
     pub fn for_dry_run(&self) -> Self {
-        let mut own = self.clone();
-        (own.keep_undo, own.stored.keys.keep_undo) = (DEFAULT_KEEP_UNDO, None);
-        if own.has_tables() {
-            own.stage_only_mapped_rows();
+        let mut settings = Self { keep_undo: DEFAULT_KEEP_UNDO, ..self.clone() };
+        settings.stored.keys.keep_undo = None;
+        if settings.has_tables() {
+            settings.stage_only_mapped_rows();
         }
-        own
+        settings
     }
 
     pub fn stage_only_mapped_rows(&mut self) {
@@ -210,17 +209,18 @@ impl Settings {
         self.stored.keys.staging = Some(Staging::Mapped);
     }
 
-    /// Whether a merge needs the keys of the records that are set aside, so that a retry respects later files.
+    /// Whether a merge needs the keys of rejected records, so that a retry respects later files.
     pub fn tracks_rejects(&self) -> bool {
         self.file.tables().values().any(|table| table.key.is_some() || table.watermark.is_some())
     }
 
-    /// An error in a top-level key, placed in the feed file unless a flag set it.
+    /// An error in a top-level key, located in the feed file unless a flag set the key.
     pub fn error(&self, key: &str, reason: impl Display) -> Error {
         let value_in = |keys: &Keys| serde_json::to_value(keys).ok().and_then(|keys| keys.get(key).cloned());
-        match self.file.span_of(key).filter(|_| value_in(&self.file.keys()) == value_in(self.keys())) {
-            Some(span) => self.file.error(span, format!("{key}: {reason}")),
-            None => Error::Usage(format!("--{}: {reason}", key.replace('_', "-"))),
+        let is_from_file = value_in(&self.file.keys()) == value_in(self.keys());
+        match self.file.span_of(key) {
+            Some(span) if is_from_file => self.file.error(span, format!("{key}: {reason}")),
+            _ => Error::Usage(format!("--{}: {reason}", key.replace('_', "-"))),
         }
     }
 
@@ -233,7 +233,8 @@ impl Settings {
     /// Turns `reject-record` on, if there is a `record`.
     pub fn reject_records(&mut self) {
         if let Some(path) = self.record_steps().map(|steps| format!("/{}", steps.join("/"))) {
-            (self.rejected_unit, self.stored.keys.on_error) = (Some(path), Some(OnError::RejectRecord));
+            self.reject_record_path = Some(path);
+            self.stored.keys.on_error = Some(OnError::RejectRecord);
         }
     }
 
@@ -244,7 +245,7 @@ impl Settings {
             file,
             validate: keys.validate.unwrap_or_default(),
             on_unknown: keys.on_unknown.unwrap_or_default(),
-            rejected_unit: None,
+            reject_record_path: None,
             empty_as_null: keys.empty_as_null == Some(true),
             ignore_namespaces: keys.ignore_namespaces == Some(true),
             foreign_keys: keys.foreign_keys == Some(true),
@@ -265,11 +266,12 @@ impl Settings {
             return Err(settings.error("lineage", "the rows of a SQL source have no line; map its key instead"));
         }
         for text in &keys.payload {
-            let paths = AbsolutePath::to_payload(text, &settings.file).map_err(|why| settings.error("payload", why))?;
+            let paths =
+                AbsolutePath::for_payload(text, &settings.file).map_err(|why| settings.error("payload", why))?;
             settings.payload.extend(paths);
         }
         for text in &keys.ignore {
-            let path = AbsolutePath::to_ignore(text, &settings.file).map_err(|why| settings.error("ignore", why))?;
+            let path = AbsolutePath::for_ignore(text, &settings.file).map_err(|why| settings.error("ignore", why))?;
             settings.ignored.push(path);
         }
         if settings.staging == Staging::Mapped && !settings.has_tables() {
@@ -278,49 +280,40 @@ impl Settings {
         if keys.name.as_ref().is_some_and(|name| name.trim().is_empty() || name.contains(char::is_control)) {
             return Err(settings.error("name", "a feed's name cannot be empty or hold control characters"));
         }
-        let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
-        let is_ours = |prefix: &str| prefix.starts_with('_') || is_bookkeeping_table(prefix);
-        if keys
-            .prefix
-            .as_ref()
-            .is_some_and(|prefix| prefix.len() > MAX_PREFIX_BYTES || !prefix.bytes().all(is_plain) || is_ours(prefix))
-        {
+        if !keys.prefix.as_deref().is_none_or(is_valid_prefix) {
             let rule = format!(
                 "use at most {MAX_PREFIX_BYTES} lower-case letters, digits and underscores, not starting with _, xmlstage_ or sqlite_"
             );
             return Err(settings.error("prefix", rule));
         }
         if let Some(name) = &keys.timezone {
-            let unknown = || {
-                settings.error(
-                    "timezone",
-                    format!(
-                        "{} is no time zone; name one such as Europe/Berlin, or an offset such as +01:00",
-                        Quoted(name)
-                    ),
-                )
-            };
+            let hint = "name one such as Europe/Berlin, or an offset such as +01:00";
+            let unknown = || settings.error("timezone", format!("{} is no time zone; {hint}", Quoted(name)));
             settings.zone = zone::parse(name).ok_or_else(unknown)?;
         }
-        if let Some(record) = keys.record.as_ref().filter(|path| {
-            !path.starts_with('/') || path.ends_with('/') || path.contains("//") || path.contains(['[', '@', '*'])
-        }) {
-            return Err(settings.error(
-                "record",
-                format!("{} is not an absolute element path, such as /orders/order", Quoted(record)),
-            ));
+        if let Some(record) = keys.record.as_ref().filter(|path| !is_valid_record_path(path)) {
+            let reason = format!("{} is not an absolute element path, such as /orders/order", Quoted(record));
+            return Err(settings.error("record", reason));
         }
         if keys.on_error == Some(OnError::RejectRecord) {
             settings.reject_records();
             if settings.file.is_for_sync() {
-                settings.rejected_unit = Some(String::new());
+                settings.reject_record_path = Some(String::new());
             }
-            if settings.rejected_unit.is_none() {
-                return Err(
-                    settings.error("on_error", "reject-record needs --record, the path of the unit to set aside")
-                );
+            if settings.reject_record_path.is_none() {
+                let reason = "reject-record needs --record, the path of the unit to set aside";
+                return Err(settings.error("on_error", reason));
             }
         }
         Ok(settings)
     }
+}
+
+fn is_valid_prefix(prefix: &str) -> bool {
+    let is_plain = prefix.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+    is_plain && prefix.len() <= MAX_PREFIX_BYTES && !prefix.starts_with('_') && !is_bookkeeping_table(prefix)
+}
+
+fn is_valid_record_path(path: &str) -> bool {
+    path.starts_with('/') && !path.ends_with('/') && !path.contains("//") && !path.contains(['[', '@', '*'])
 }

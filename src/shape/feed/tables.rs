@@ -1,4 +1,4 @@
-//! The `[tables.NAME]` sections of a feed file, as written. `plan` checks what they mean.
+//! The `[tables.NAME]` sections of a feed file, as written. The planner checks what they mean.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use toml::Spanned;
 
-use super::{FormerKeySection, PagesSection, RowLimit};
+use super::RowLimit;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,7 @@ pub struct TableSection {
     pub changes: Option<Spanned<Changes>>,
     #[serde(default)]
     pub sources: Vec<SourceSection>,
-    pub columns: Option<Columns>,
+    pub columns: Option<ColumnSpecs>,
     pub all_columns: Option<Spanned<bool>>,
     #[serde(default)]
     pub require: IndexMap<String, Spanned<String>>,
@@ -44,59 +44,90 @@ pub struct TableSection {
     pub max_updated: Option<Spanned<RowLimit>>,
 }
 
-pub type Columns = IndexMap<Spanned<String>, Spanned<ColumnSpec>>;
+pub type ColumnSpecs = IndexMap<Spanned<String>, Spanned<ColumnSpec>>;
 
-/// One of several ways into a table.
+/// An entry of `sources`: a `from` with columns that only its rows have.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SourceSection {
     pub from: Spanned<OneOrMany>,
     #[serde(default)]
-    pub columns: Columns,
+    pub columns: ColumnSpecs,
 }
 
-/// The elements that each delete the row with a key.
+/// The elements that each announce that the row with a key is deleted.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Deletes {
     pub from: Spanned<OneOrMany>,
-    pub key: Columns,
+    pub key: ColumnSpecs,
     pub version: Option<Spanned<ColumnSpec>>,
     #[serde(default)]
     pub soft: bool,
 }
 
 impl TableSection {
-    /// Where it says that its rows come from. A file that has been read has exactly one such place.
+    /// The spans of the keys that say where the rows come from. A valid section has exactly one.
     pub(super) fn origins(&self) -> impl Iterator<Item = Range<usize>> {
         let sql = [&self.source_table, &self.source_query].into_iter().flatten().map(Spanned::span);
-        self.ways().map(|(from, _)| from.span()).take(1).chain(sql)
+        self.row_paths().map(|(from, _)| from.span()).take(1).chain(sql)
     }
 
-    pub fn origin(&self) -> Range<usize> {
+    pub fn source_span(&self) -> Range<usize> {
         self.origins().next().unwrap_or_default()
     }
 
-    /// Each `from` for its rows, with the columns that only those have.
-    pub fn ways(&self) -> impl Iterator<Item = (&Spanned<OneOrMany>, Option<&Columns>)> {
+    /// Each `from` of the table's rows, with the columns that only the rows from it have.
+    pub fn row_paths(&self) -> impl Iterator<Item = (&Spanned<OneOrMany>, Option<&ColumnSpecs>)> {
         let sources = self.sources.iter().map(|source| (&source.from, Some(&source.columns)));
         self.from.iter().map(|from| (from, None)).chain(sources)
     }
 
     pub fn is_for_xml(&self) -> bool {
-        self.ways().next().is_some()
+        self.row_paths().next().is_some()
     }
 
-    /// Its own columns, and then those of its sources.
+    pub fn mode_name(&self) -> ModeName {
+        self.mode.as_ref().map_or(ModeName::Append, |mode| *mode.get_ref())
+    }
+
+    /// The table's `columns`, followed by the `columns` of its `sources`.
     pub fn listed_columns(&self) -> impl Iterator<Item = (&Spanned<String>, &Spanned<ColumnSpec>)> {
         self.columns.iter().chain(self.sources.iter().map(|source| &source.columns)).flatten()
     }
 
-    /// Whether it takes all that folds into its element, or that its SQL source has.
+    /// Whether the table takes every column that folds into its element, or that its SQL source has.
     pub fn takes_all_columns(&self) -> bool {
         let lists_none = self.columns.is_none() && self.listed_columns().next().is_none();
         lists_none || self.all_columns.as_ref().is_some_and(|all| *all.get_ref())
     }
+}
+
+/// Says that the rows of a table are the pages of documents.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PagesSection {
+    pub number: String,
+    pub last: String,
+    pub within: Option<String>,
+}
+
+/// How the rows that were stored before the key gained a column are recognised.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FormerKeySection {
+    pub columns: OneOrMany,
+    #[serde(default)]
+    pub cases: Vec<FormerCaseSection>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FormerCaseSection {
+    pub same: OneOrMany,
+    pub sent: IndexMap<String, OneOrMany>,
+    pub stored: IndexMap<String, OneOrMany>,
+    pub not_stored: IndexMap<String, OneOrMany>,
 }
 
 /// An audit table, which logs the keys of the rows that change.
@@ -133,7 +164,7 @@ pub enum Missing {
     Insert,
 }
 
-/// A fact about the load, or about where a row stood in it.
+/// Metadata about the load, or about a row's location in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Meta {
@@ -145,7 +176,7 @@ pub enum Meta {
 }
 
 impl Meta {
-    /// Whether it says where a row stood. A row that has only moved is not changed.
+    /// Whether this is a row's location. A row that has only moved does not count as changed.
     pub fn is_lineage(self) -> bool {
         matches!(self, Self::Line | Self::Member)
     }
@@ -179,8 +210,8 @@ pub struct ColumnOptions {
 
 impl<'de> Deserialize<'de> for ColumnSpec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
-        impl<'de> Visitor<'de> for Either {
+        struct ColumnSpecVisitor;
+        impl<'de> Visitor<'de> for ColumnSpecVisitor {
             type Value = ColumnOptions;
 
             fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -195,18 +226,18 @@ impl<'de> Deserialize<'de> for ColumnSpec {
                 ColumnOptions::deserialize(MapAccessDeserializer::new(map))
             }
         }
-        deserializer.deserialize_any(Either).map(Self)
+        deserializer.deserialize_any(ColumnSpecVisitor).map(Self)
     }
 }
 
-/// A string, or a list of them.
+/// A string or a list of strings.
 #[derive(Debug, Clone, Default)]
 pub struct OneOrMany(pub Vec<String>);
 
 impl<'de> Deserialize<'de> for OneOrMany {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
-        impl<'de> Visitor<'de> for Either {
+        struct OneOrManyVisitor;
+        impl<'de> Visitor<'de> for OneOrManyVisitor {
             type Value = Vec<String>;
 
             fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -221,7 +252,7 @@ impl<'de> Deserialize<'de> for OneOrMany {
                 Vec::deserialize(SeqAccessDeserializer::new(many))
             }
         }
-        deserializer.deserialize_any(Either).map(Self)
+        deserializer.deserialize_any(OneOrManyVisitor).map(Self)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `timezone` key, read as people mean it.
+//! Parses the `timezone` key, giving offsets the sign that users expect.
 
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{Offset, TimeZone};
@@ -12,7 +12,7 @@ pub fn parse(text: &str) -> Option<TimeZone> {
     }
 }
 
-/// `+1`, `-05`, `+5:30` or `+0530`.
+/// Parses `+1`, `-05`, `+5:30` or `+0530`.
 fn fixed(offset: &str) -> Option<TimeZone> {
     let (sign, digits) = offset.split_at_checked(1)?;
     let (hours, minutes) = match digits.split_once(':') {
@@ -27,7 +27,7 @@ fn fixed(offset: &str) -> Option<TimeZone> {
 }
 
 /// A warning for a zone such as `CET+1` or `Etc/GMT+1`, which is a POSIX rule but may not be meant as one.
-pub fn doubt(text: &str, zone: &TimeZone) -> Option<String> {
+pub fn posix_sign_warning(text: &str, zone: &TimeZone) -> Option<String> {
     let name = text.split_once(['+', '-'])?.0.trim_end().to_ascii_uppercase();
     let is_rule = zone.iana_name().is_none() && !["", "UTC", "GMT", "UT"].contains(&name.as_str());
     let is_posix = is_rule || name == "ETC/GMT";

@@ -1,4 +1,4 @@
-//! The row of one element, as its staging table takes it.
+//! The row of one element, in the format of its staging table.
 
 use crate::value::{ColumnType, OpenRow, Value};
 
@@ -11,16 +11,16 @@ pub const SYSTEM_COLUMNS: [(&str, ColumnType); 5] = [
     ("_line", ColumnType::BigInt),
 ];
 
-/// It is filled from the element's start tag to its end tag.
+/// A row that is filled between the element's start tag and its end tag.
 #[derive(Debug, Default)]
 pub struct ElementRow {
-    /// Its table's index in the layout.
+    /// The table's index in the layout.
     pub table: usize,
     pub id: i64,
     pub line: u64,
-    /// [`SYSTEM_COLUMNS`], and then the table's own.
+    /// [`SYSTEM_COLUMNS`], followed by the table's columns.
     pub values: OpenRow,
-    /// What is bound for `_extra`.
+    /// The content collected for `_extra`.
     pub extra: String,
 }
 

@@ -1,17 +1,17 @@
-//! Grows a layout until it has a place for all that a model allows below a root.
+//! Extends a layout until it has tables and columns for everything that a model allows below a root.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use indexmap::IndexMap;
 
 use super::names::{Namer, is_reserved_table, join_steps, snake};
-use super::{Column, Edge, Layout, Part, Table};
+use super::{ChildEdge, ElementColumn, ElementPart, ElementTable, Layout};
 use crate::limits::Limits;
 use crate::problem::Violation;
-use crate::read::model::{Child, ElementId, Model, Name, Origin, Type, TypeId};
+use crate::read::model::{ChildDeclaration, ElementId, Model, ModelOrigin, Name, Type, TypeId};
 use crate::value::ColumnType;
 
-/// A column whose element now has a table, which the earlier values must be copied to.
+/// A column whose element now has a table. The stored values must be copied to that table.
 #[derive(Debug, Clone)]
 pub struct Promotion {
     pub parent: usize,
@@ -19,71 +19,67 @@ pub struct Promotion {
     pub path: String,
 }
 
-/// The changes that reach beyond adding tables and columns.
+/// The changes that go beyond adding tables and columns.
 #[derive(Debug, Default)]
-pub struct Growth {
+pub struct LayoutChanges {
     pub promotions: Vec<Promotion>,
     /// A column has a new type.
     pub retyped: bool,
 }
 
-/// The types that an element may have in one place: the declared ones and those derived from them.
-struct Family<'a> {
+/// The types that an element may have at one location: the declared types and the types derived from them.
+struct TypeFamily<'a> {
     declared: Vec<TypeId>,
     types: Vec<&'a Type>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> TypeFamily<'a> {
     fn of(model: &'a Model, declared: Vec<TypeId>) -> Self {
-        let types = declared.iter().flat_map(|&id| model.family(id)).map(|id| model.type_of(id)).collect();
+        let types = declared.iter().flat_map(|&id| model.with_derived_types(id)).map(|id| model.type_of(id)).collect();
         Self { declared, types }
     }
 
     fn has_children(&self) -> bool {
-        self.types.iter().any(|each| {
-            !each.is_opaque
-                && each.content_model().is_some_and(|content| content.children.len() + content.wildcards.len() > 0)
-        })
+        let mut contents = self.types.iter().filter(|ty| !ty.is_opaque).filter_map(|ty| ty.content_model());
+        contents.any(|content| !content.children.is_empty() || !content.wildcards.is_empty())
     }
 
     fn has_attributes_only(&self) -> bool {
-        self.types.iter().all(|each| each.text().is_none())
-            && self.types.iter().any(|each| !each.attributes.is_empty() || each.any_attribute.is_some())
+        self.types.iter().all(|ty| ty.text().is_none())
+            && self.types.iter().any(|ty| !ty.attributes.is_empty() || ty.any_attribute.is_some())
     }
 
     fn has_wildcard(&self) -> bool {
-        self.types.iter().any(|each| {
-            !each.is_opaque
-                && (each.any_attribute.is_some()
-                    || each.content_model().is_some_and(|content| !content.wildcards.is_empty()))
+        self.types.iter().any(|ty| {
+            !ty.is_opaque
+                && (ty.any_attribute.is_some()
+                    || ty.content_model().is_some_and(|content| !content.wildcards.is_empty()))
         })
     }
 
     /// The parts that need a column each.
-    fn parts(&self) -> Vec<(Part, ColumnType)> {
-        // An abstract type never gives a value itself, so it must not widen the column.
-        let texts = self
-            .types
-            .iter()
-            .filter(|each| !each.is_abstract)
-            .filter_map(|each| each.text())
-            .map(|simple| (Part::Text, simple.column_type()));
-        let attributes = self.types.iter().flat_map(|each| &each.attributes);
-        let attributes =
-            attributes.map(|attribute| (Part::Attribute(attribute.name.clone()), attribute.simple.column_type()));
+    fn parts(&self) -> Vec<(ElementPart, ColumnType)> {
+        // An abstract type never yields a value itself, so it must not widen the column.
+        let texts = self.types.iter().filter(|ty| !ty.is_abstract).filter_map(|ty| ty.text());
+        let texts = texts.map(|simple| (ElementPart::Text, simple.column_type()));
+        let attributes = self.types.iter().flat_map(|ty| &ty.attributes);
+        let attributes = attributes
+            .map(|attribute| (ElementPart::Attribute(attribute.name.clone()), attribute.simple.column_type()));
         let has_derived = self.types.len() > self.declared.len();
-        texts.chain(attributes).chain(has_derived.then_some((Part::Type, ColumnType::Text))).collect()
+        texts.chain(attributes).chain(has_derived.then_some((ElementPart::Type, ColumnType::Text))).collect()
     }
 }
 
-type Wanted = IndexMap<(Option<Name>, Part), ColumnType>;
+type RequiredColumns = IndexMap<(Option<Name>, ElementPart), ColumnType>;
 
-fn want(wanted: &mut Wanted, child: Option<&Name>, parts: impl IntoIterator<Item = (Part, ColumnType)>) {
+fn require(
+    required: &mut RequiredColumns,
+    child: Option<&Name>,
+    parts: impl IntoIterator<Item = (ElementPart, ColumnType)>,
+) {
     for (part, column_type) in parts {
-        wanted
-            .entry((child.cloned(), part))
-            .and_modify(|known| *known = known.widen(column_type))
-            .or_insert(column_type);
+        let entry = required.entry((child.cloned(), part));
+        entry.and_modify(|known| *known = known.widen(column_type)).or_insert(column_type);
     }
 }
 
@@ -91,23 +87,23 @@ struct Extender<'a> {
     layout: &'a mut Layout,
     model: &'a Model,
     limits: &'a Limits,
-    growth: &'a mut Growth,
+    growth: &'a mut LayoutChanges,
     by_type: HashMap<(Name, String), usize>,
     table_names: Namer,
     queue: VecDeque<(usize, TypeId, String)>,
     visited: HashSet<(usize, TypeId)>,
-    /// Tables from here on are new, and so hold no rows.
+    /// Tables from this index on are new, and so hold no rows.
     first_new: usize,
 }
 
 impl Layout {
-    /// Past a limit the layout is left half done, so callers work on a copy.
+    /// When a limit is exceeded the layout is left half extended, so callers work on a copy.
     pub fn extend(
         &mut self,
         model: &Model,
         root: ElementId,
         limits: &Limits,
-        growth: &mut Growth,
+        growth: &mut LayoutChanges,
     ) -> Result<(), Violation> {
         let keyed = self.tables.iter().enumerate().flat_map(|(index, table)| {
             table.types.iter().map(move |key| ((table.element.clone(), key.clone()), index))
@@ -126,29 +122,31 @@ impl Layout {
         let root = model.element(root);
         let known = extender.layout.root(&root.name);
         let table = extender.table(known, &root.name, &[root.type_id], None, "")?;
-        extender.layout.roots.extend(known.is_none().then_some(table));
+        if known.is_none() {
+            extender.layout.roots.push(table);
+        }
         // Breadth first, so that the elements nearest the root get the plainest names.
         while let Some((table, type_id, path)) = extender.queue.pop_front() {
             extender.visit(table, type_id, &path)?;
         }
-        self.decide_folds(model.origin != Origin::Scan);
+        self.decide_folds(model.origin != ModelOrigin::Scan);
         Ok(())
     }
 }
 
 impl Extender<'_> {
     fn visit(&mut self, table: usize, type_id: TypeId, path: &str) -> Result<(), Violation> {
-        let family = Family::of(self.model, vec![type_id]);
-        let mut wanted = Wanted::new();
-        want(
-            &mut wanted,
-            None,
-            family.parts().into_iter().chain(family.has_wildcard().then_some((Part::Extra, ColumnType::Text))),
-        );
+        let family = TypeFamily::of(self.model, vec![type_id]);
+        let mut required = RequiredColumns::new();
+        require(&mut required, None, family.parts());
+        if family.has_wildcard() {
+            require(&mut required, None, [(ElementPart::Extra, ColumnType::Text)]);
+        }
         let mut children: IndexMap<&Name, (bool, Vec<TypeId>)> = IndexMap::new();
-        let is_concrete =
-            |child: &&Child| child.places.iter().any(|&(_, element)| !self.model.element(element).is_abstract);
-        for child in family.types.iter().flat_map(|each| each.children()).filter(is_concrete) {
+        let is_concrete = |child: &&ChildDeclaration| {
+            child.places.iter().any(|&(_, element)| !self.model.element(element).is_abstract)
+        };
+        for child in family.types.iter().flat_map(|ty| ty.children()).filter(is_concrete) {
             let (repeats, types) = children.entry(&child.name).or_default();
             *repeats |= child.repeats();
             types.extend(child.places.iter().map(|&(_, element)| self.model.element(element).type_id));
@@ -157,7 +155,7 @@ impl Extender<'_> {
         let in_columns: HashSet<Name> =
             self.layout.tables[table].columns.iter().filter_map(|column| column.child.clone()).collect();
         for (name, (repeats, types)) in children {
-            let child = Family::of(self.model, types);
+            let child = TypeFamily::of(self.model, types);
             let was_column = in_columns.contains(name);
             let has_table = self.layout.edge(table, name).is_some()
                 || repeats
@@ -169,27 +167,25 @@ impl Extender<'_> {
             if !has_table || was_column {
                 // An empty element is a value too: the empty string, against NULL for an absent one.
                 let presence =
-                    child.types.iter().all(|each| each.text().is_none()).then_some((Part::Text, ColumnType::Text));
+                    child.types.iter().all(|ty| ty.text().is_none()).then_some((ElementPart::Text, ColumnType::Text));
                 let parts = presence.into_iter().chain(child.parts());
-                let stays = |(part, _): &(Part, ColumnType)| {
+                let is_kept = |(part, _): &(ElementPart, ColumnType)| {
                     !has_table || self.layout.tables[table].column(Some(name), part).is_some()
                 };
-                want(&mut wanted, Some(name), parts.filter(stays));
-                want(
-                    &mut wanted,
-                    None,
-                    (!has_table && child.has_wildcard()).then_some((Part::Extra, ColumnType::Text)),
-                );
+                require(&mut required, Some(name), parts.filter(is_kept));
+                if !has_table && child.has_wildcard() {
+                    require(&mut required, None, [(ElementPart::Extra, ColumnType::Text)]);
+                }
             }
         }
-        self.add_columns(table, wanted)
+        self.add_columns(table, required)
     }
 
     fn link(
         &mut self,
         parent: usize,
         name: &Name,
-        family: &Family<'_>,
+        family: &TypeFamily<'_>,
         repeats: bool,
         was_column: bool,
         path: &str,
@@ -201,12 +197,13 @@ impl Extender<'_> {
             edge.repeats |= repeats;
             return Ok(());
         }
-        edges.push(Edge { table, repeats, folded: was_column.then_some(false) });
+        edges.push(ChildEdge { table, repeats, folded: was_column.then_some(false) });
         if was_column {
             let earlier =
                 self.layout.tables[parent].columns.iter().filter(|column| column.child.as_ref() == Some(name));
-            let wanted: Wanted = earlier.map(|column| ((None, column.part.clone()), column.column_type)).collect();
-            self.add_columns(table, wanted)?;
+            let required: RequiredColumns =
+                earlier.map(|column| ((None, column.part.clone()), column.column_type)).collect();
+            self.add_columns(table, required)?;
             if parent < self.first_new {
                 self.growth.promotions.push(Promotion { parent, child: table, path: format!("{path}/{}", name.local) });
             }
@@ -214,7 +211,7 @@ impl Extender<'_> {
         Ok(())
     }
 
-    /// The table of an element: the one that it has in this place, else that of its type, else a new one.
+    /// Returns an element's table: the `known` one for this location, else the table of its type, else a new table.
     fn table(
         &mut self,
         known: Option<usize>,
@@ -245,22 +242,21 @@ impl Extender<'_> {
         if self.layout.tables.len() >= self.limits.tables {
             return Err(self.limits.too_many_tables());
         }
-        let (own, prefix) = (snake(&element.local), &self.layout.prefix);
+        let stem = snake(&element.local);
+        let prefix = &self.layout.prefix;
         let parent = parent.map(|parent| &self.layout.tables[parent].element);
         let is_foreign = parent.is_none_or(|parent| parent.namespace != element.namespace);
-        let qualifiers = self
-            .namespace_prefix(element)
-            .filter(|_| is_foreign)
-            .into_iter()
-            .chain(parent.map(|parent| snake(&parent.local)));
-        let mut wishes: Vec<String> =
-            std::iter::once(own.clone()).chain(qualifiers.map(|qualifier| format!("{qualifier}_{own}"))).collect();
-        wishes.retain(|wish| !is_reserved_table(&format!("{prefix}{wish}")) && !is_reserved_table(wish));
-        if wishes.is_empty() {
-            wishes.push(format!("xml_{own}"));
+        let namespace_prefix = if is_foreign { self.namespace_prefix(element) } else { None };
+        let qualifiers = namespace_prefix.into_iter().chain(parent.map(|parent| snake(&parent.local)));
+        let mut candidates: Vec<String> =
+            std::iter::once(stem.clone()).chain(qualifiers.map(|qualifier| format!("{qualifier}_{stem}"))).collect();
+        candidates
+            .retain(|candidate| !is_reserved_table(&format!("{prefix}{candidate}")) && !is_reserved_table(candidate));
+        if candidates.is_empty() {
+            candidates.push(format!("xml_{stem}"));
         }
-        let name = self.table_names.pick(&wishes);
-        let table = Table::new(element.clone(), format!("{prefix}stg_{name}"), format!("{prefix}{name}"));
+        let name = self.table_names.pick(&candidates);
+        let table = ElementTable::new(element.clone(), format!("{prefix}stg_{name}"), format!("{prefix}{name}"));
         self.layout.tables.push(table);
         Ok(self.layout.tables.len() - 1)
     }
@@ -269,24 +265,25 @@ impl Extender<'_> {
         self.model.prefixes.get(&*name.namespace).map(|prefix| snake(prefix))
     }
 
-    fn add_columns(&mut self, index: usize, mut wanted: Wanted) -> Result<(), Violation> {
+    fn add_columns(&mut self, index: usize, mut required: RequiredColumns) -> Result<(), Violation> {
         let table = &mut self.layout.tables[index];
         let mut present = HashSet::new();
         for column in &mut table.columns {
             let key = (column.child.clone(), column.part.clone());
-            if let Some(&column_type) = wanted.get(&key) {
+            if let Some(&column_type) = required.get(&key) {
                 let wide = column.column_type.widen(column_type);
                 self.growth.retyped |= wide != column.column_type && index < self.first_new;
-                (column.column_type, column.on_demand) = (wide, false);
+                column.column_type = wide;
+                column.on_demand = false;
                 present.insert(key);
             }
         }
-        wanted.retain(|key, _| !present.contains(key));
+        required.retain(|key, _| !present.contains(key));
         let first = table.columns.len();
-        if first - (Table::EXTRA + 1) + wanted.len() > self.limits.columns {
+        if first - (ElementTable::EXTRA + 1) + required.len() > self.limits.columns {
             return Err(self.limits.too_many_columns(&table.element.local));
         }
-        table.columns.extend(wanted.into_iter().map(|((child, part), column_type)| Column {
+        table.columns.extend(required.into_iter().map(|((child, part), column_type)| ElementColumn {
             name: String::new(),
             column_type,
             child,
@@ -304,42 +301,44 @@ impl Extender<'_> {
         let is_foreign = |name: &Name| !name.namespace.is_empty() && name.namespace != table.element.namespace;
         let mut order: Vec<usize> = (first..table.columns.len()).collect();
         order.sort_by_key(|&index| match (&table.columns[index].child, &table.columns[index].part) {
-            (None, Part::Text) => 0,
-            (Some(child), Part::Text) => 1 + 2 * usize::from(is_foreign(child)),
-            (None, Part::Attribute(name)) => 2 + 2 * usize::from(is_foreign(name)),
+            (None, ElementPart::Text) => 0,
+            (Some(child), ElementPart::Text) => 1 + 2 * usize::from(is_foreign(child)),
+            (None, ElementPart::Attribute(name)) => 2 + 2 * usize::from(is_foreign(name)),
             _ => 5,
         });
         let qualified = |name: &Name| {
-            Some(format!("{}_{}", self.namespace_prefix(name).filter(|_| is_foreign(name))?, snake(&name.local)))
+            if is_foreign(name) {
+                Some(format!("{}_{}", self.namespace_prefix(name)?, snake(&name.local)))
+            } else {
+                None
+            }
         };
-        let mut stems: HashMap<Name, String> = HashMap::new();
-        stems.extend(
-            table.columns[..first]
-                .iter()
-                .filter(|column| column.part == Part::Text)
-                .filter_map(|column| Some((column.child.clone()?, column.name.clone()))),
-        );
+        let text_columns = table.columns[..first].iter().filter(|column| column.part == ElementPart::Text);
+        let mut stems: HashMap<Name, String> =
+            text_columns.filter_map(|column| Some((column.child.clone()?, column.name.clone()))).collect();
         let mut named = Vec::new();
         for index in order {
-            let Column { child, part, .. } = &table.columns[index];
-            let wishes: Vec<String> = match (child, part) {
-                (None, Part::Text) => vec!["value".to_owned()],
-                (Some(child), Part::Text) => std::iter::once(snake(&child.local)).chain(qualified(child)).collect(),
-                (_, Part::Attribute(name)) => {
-                    [Some(snake(&name.local)), qualified(name), Some(format!("{}_attr", snake(&name.local)))]
-                        .into_iter()
-                        .flatten()
-                        .collect()
+            let ElementColumn { child, part, .. } = &table.columns[index];
+            let candidates: Vec<String> = match (child, part) {
+                (None, ElementPart::Text) => vec!["value".to_owned()],
+                (Some(child), ElementPart::Text) => {
+                    std::iter::once(snake(&child.local)).chain(qualified(child)).collect()
+                }
+                (_, ElementPart::Attribute(name)) => {
+                    let plain = snake(&name.local);
+                    [plain.clone()].into_iter().chain(qualified(name)).chain([format!("{plain}_attr")]).collect()
                 }
                 _ => vec!["type".to_owned()],
             };
-            let stem = child.as_ref().filter(|_| *part != Part::Text).and_then(|child| stems.get(child));
-            let wishes: Vec<String> = wishes
-                .into_iter()
-                .map(|wish| join_steps(&stem.cloned().into_iter().chain([wish]).collect::<Vec<_>>()))
-                .collect();
-            let name = namer.pick(&wishes);
-            stems.extend(child.clone().filter(|_| *part == Part::Text).map(|child| (child, name.clone())));
+            let stem =
+                if *part == ElementPart::Text { None } else { child.as_ref().and_then(|child| stems.get(child)) };
+            let with_stem = |candidate| join_steps(&stem.cloned().into_iter().chain([candidate]).collect::<Vec<_>>());
+            let name = namer.pick(&candidates.into_iter().map(with_stem).collect::<Vec<_>>());
+            if *part == ElementPart::Text
+                && let Some(child) = child
+            {
+                stems.insert(child.clone(), name.clone());
+            }
             named.push((index, name));
         }
         for (column, name) in named {

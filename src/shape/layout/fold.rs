@@ -1,9 +1,9 @@
-//! Which children fold into their parent's main table, and what their columns are called there.
+//! Decides which children fold into their parent's main table, and names their columns there.
 
 use std::collections::BTreeSet;
 
 use super::names::{Namer, join_steps, snake};
-use super::{Layout, Part, Table};
+use super::{ChildEdge, ElementPart, ElementTable, Layout};
 use crate::read::model::Name;
 
 const MAX_COLUMNS: usize = 100;
@@ -13,27 +13,26 @@ const MAX_LEVELS: usize = 8;
 
 /// A staging column as a column of a main table.
 #[derive(Debug, Clone)]
-pub struct Folded {
+pub struct FoldedColumn {
     /// The folded tables that lead from the main table's element to the column.
     pub route: Vec<usize>,
     pub table: usize,
     pub column: usize,
 }
 
-/// What a table brings along when it is folded.
+/// What folding a table adds to its parent.
 #[derive(Debug, Clone, Default)]
-struct Bulk {
+struct FoldSize {
     columns: usize,
     tables: usize,
     levels: usize,
-    /// The child tables that it leads to.
+    /// The unfolded child tables that the table and its folded descendants lead to.
     exits: BTreeSet<usize>,
 }
 
 impl Layout {
     /// Decides for each new edge whether it folds.
     pub(super) fn decide_folds(&mut self, may_fold: bool) {
-        let mut bulks: Vec<Option<Bulk>> = vec![None; self.tables.len()];
         for table in 0..self.tables.len() {
             for index in 0..self.tables[table].children.len() {
                 let edge = &self.tables[table].children[index];
@@ -42,16 +41,22 @@ impl Layout {
                 }
             }
         }
-        (0..self.tables.len()).for_each(|table| drop(self.bulk(table, &mut bulks, false)));
+        self.decide_all_edges(false);
     }
 
-    /// Undoes the folds that no longer hold all of their data: where the child can now repeat, and where its parent
+    /// Undoes the folds that can no longer hold all their data: where the child can now repeat, and where the parent
     /// would reach one table by two routes.
     pub fn unfold_broken(&mut self) {
         let edges = self.tables.iter_mut().flat_map(|table| &mut table.children);
         edges.filter(|edge| edge.repeats).for_each(|edge| edge.folded = Some(false));
-        let mut bulks: Vec<Option<Bulk>> = vec![None; self.tables.len()];
-        (0..self.tables.len()).for_each(|table| drop(self.bulk(table, &mut bulks, true)));
+        self.decide_all_edges(true);
+    }
+
+    fn decide_all_edges(&mut self, may_unfold: bool) {
+        let mut sizes = vec![None; self.tables.len()];
+        for table in 0..self.tables.len() {
+            self.decide_edges(table, &mut sizes, may_unfold);
+        }
     }
 
     pub fn is_folded(&self, parent: usize, child: usize) -> bool {
@@ -59,7 +64,8 @@ impl Layout {
     }
 
     fn is_recursive(&self, table: usize) -> bool {
-        let (mut seen, mut pending) = (vec![false; self.tables.len()], vec![table]);
+        let mut seen = vec![false; self.tables.len()];
+        let mut pending = vec![table];
         while let Some(next) = pending.pop() {
             let children = self.tables[next].children.iter().map(|edge| edge.table);
             pending.extend(children.filter(|&child| !std::mem::replace(&mut seen[child], true)));
@@ -67,62 +73,62 @@ impl Layout {
         seen[table]
     }
 
-    /// Decides a table's open edges, those of its children first. Edges that may fold form no cycle.
-    fn bulk(&mut self, table: usize, known: &mut [Option<Bulk>], may_unfold: bool) -> Bulk {
-        if let Some(bulk) = &known[table] {
-            return bulk.clone();
+    /// Decides a table's undecided edges, children first, and returns its size. Edges that may fold form no cycle.
+    fn decide_edges(&mut self, table: usize, known: &mut [Option<FoldSize>], may_unfold: bool) -> FoldSize {
+        if let Some(size) = &known[table] {
+            return size.clone();
         }
         let edges = self.tables[table].children.clone();
-        let inner: Vec<Bulk> =
-            edges
-                .iter()
-                .map(|edge| {
-                    if edge.folded == Some(false) { Bulk::default() } else { self.bulk(edge.table, known, may_unfold) }
-                })
-                .collect();
-        let own = self.tables[table].columns.iter().filter(|column| !column.on_demand).count();
-        let mut apart: Vec<bool> = edges.iter().map(|edge| edge.folded == Some(false)).collect();
-        // A child that is left out becomes an exit itself, which may unseat one that was taken in before it.
-        let bulk = loop {
-            let exits = edges.iter().zip(&apart).filter(|(_, apart)| **apart).map(|(edge, _)| edge.table).collect();
-            let mut bulk = Bulk { columns: own, tables: 1, levels: 1, exits };
-            let mut order: Vec<usize> = (0..edges.len()).filter(|&index| !apart[index]).collect();
+        let child_size = |edge: &ChildEdge| match edge.folded {
+            Some(false) => FoldSize::default(),
+            _ => self.decide_edges(edge.table, known, may_unfold),
+        };
+        let child_sizes: Vec<FoldSize> = edges.iter().map(child_size).collect();
+        let columns = self.tables[table].columns.iter().filter(|column| !column.on_demand).count();
+        let mut unfolded: Vec<bool> = edges.iter().map(|edge| edge.folded == Some(false)).collect();
+        // A child that stays unfolded becomes an exit itself, which may unfold a child that was folded before it.
+        let size = loop {
+            let exits =
+                edges.iter().zip(&unfolded).filter(|(_, unfolded)| **unfolded).map(|(edge, _)| edge.table).collect();
+            let mut size = FoldSize { columns, tables: 1, levels: 1, exits };
+            let mut order: Vec<usize> = (0..edges.len()).filter(|&index| !unfolded[index]).collect();
             order.sort_by_key(|&index| edges[index].folded.is_none());
-            let mut is_settled = true;
+            let mut is_stable = true;
             for index in order {
-                let more = &inner[index];
-                let fits = bulk.columns + more.columns <= MAX_COLUMNS
-                    && bulk.tables + more.tables <= MAX_TABLES
-                    && more.levels < MAX_LEVELS;
-                let is_clear = bulk.exits.is_disjoint(&more.exits);
-                let folds = if edges[index].folded.is_none() { fits && is_clear } else { is_clear || !may_unfold };
+                let child = &child_sizes[index];
+                let fits = size.columns + child.columns <= MAX_COLUMNS
+                    && size.tables + child.tables <= MAX_TABLES
+                    && child.levels < MAX_LEVELS;
+                let is_disjoint = size.exits.is_disjoint(&child.exits);
+                let folds =
+                    if edges[index].folded.is_none() { fits && is_disjoint } else { is_disjoint || !may_unfold };
                 if !folds {
-                    apart[index] = true;
-                    is_settled &= bulk.exits.insert(edges[index].table);
+                    unfolded[index] = true;
+                    is_stable &= size.exits.insert(edges[index].table);
                     continue;
                 }
-                (bulk.columns, bulk.tables) = (bulk.columns + more.columns, bulk.tables + more.tables);
-                bulk.levels = bulk.levels.max(more.levels + 1);
-                bulk.exits.extend(&more.exits);
+                size.columns += child.columns;
+                size.tables += child.tables;
+                size.levels = size.levels.max(child.levels + 1);
+                size.exits.extend(&child.exits);
             }
-            if is_settled {
-                break bulk;
+            if is_stable {
+                break size;
             }
         };
-        for (edge, apart) in self.tables[table].children.iter_mut().zip(apart) {
-            edge.folded = Some(!apart);
+        for (edge, unfolded) in self.tables[table].children.iter_mut().zip(unfolded) {
+            edge.folded = Some(!unfolded);
         }
-        known[table].insert(bulk).clone()
+        known[table].insert(size).clone()
     }
 
-    /// A table and all that fold into it, each with its route, in the order of the document.
+    /// A table and all tables that fold into it, each with its route, in document order.
     pub fn folded_tables(&self, host: usize) -> Vec<(Vec<usize>, usize)> {
-        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), host)]);
+        let mut found = Vec::new();
+        let mut pending = vec![(Vec::new(), host)];
         while let Some((route, table)) = pending.pop() {
-            let folded = self.tables[table]
-                .children
-                .iter()
-                .filter(|edge| edge.folded == Some(true) && !route.contains(&edge.table));
+            let edges = self.tables[table].children.iter();
+            let folded = edges.filter(|edge| edge.folded == Some(true) && !route.contains(&edge.table));
             pending.extend(folded.rev().map(|edge| ([route.as_slice(), &[edge.table]].concat(), edge.table)));
             found.push((route, table));
         }
@@ -130,82 +136,78 @@ impl Layout {
     }
 
     /// All the columns that fold into a table's element.
-    pub fn folded_columns(&self, host: usize) -> Vec<Folded> {
+    pub fn folded_columns(&self, host: usize) -> Vec<FoldedColumn> {
         let columns = |(route, table): (Vec<usize>, usize)| {
             let count = self.tables[table].columns.len();
             // `_type` and `_extra` come last.
-            (0..count).map(move |index| Folded {
-                route: route.clone(),
-                table,
-                column: (index + Table::EXTRA + 1) % count,
-            })
+            let columns = (0..count).map(move |index| (index + ElementTable::EXTRA + 1) % count);
+            columns.map(move |column| FoldedColumn { route: route.clone(), table, column })
         };
         self.folded_tables(host).into_iter().flat_map(columns).collect()
     }
 
-    /// The names of folded columns in a main table: those stored, and new ones for the rest.
-    pub fn name_folded(&mut self, main_table: &str, columns: &[Folded]) -> Vec<String> {
+    /// Names folded columns in a main table, reusing the stored names and generating the others.
+    pub fn name_folded(&mut self, main_table: &str, columns: &[FoldedColumn]) -> Vec<String> {
         // In a clash the element's own columns win, and data beats `_type` and `_extra`.
-        let wish = |each: &Folded| {
-            (self.folded_key(each), self.folded_name(each), (!each.route.is_empty(), each.column <= Table::EXTRA))
-        };
-        let wishes = columns.iter().map(wish).collect();
-        self.name_columns(main_table, wishes)
+        let rank = |folded: &FoldedColumn| (!folded.route.is_empty(), folded.column <= ElementTable::EXTRA);
+        let request = |folded: &FoldedColumn| (self.folded_key(folded), self.folded_name(folded), rank(folded));
+        let requests = columns.iter().map(request).collect();
+        self.name_columns(main_table, requests)
     }
 
-    /// Like [`Self::name_folded`], for the columns of a simple child that has a main table to itself.
-    pub fn name_simple(&mut self, main_table: &str, columns: &[Folded]) -> Vec<String> {
-        let wish = |each: &Folded| match &self.tables[each.table].columns[each.column].part {
-            part @ Part::Attribute(name) => (part_key(part), snake(&name.local), (true, false)),
-            part @ Part::Text => (part_key(part), "value".to_owned(), (false, false)),
+    /// Like [`Self::name_folded`], for the columns of a simple child that has its own main table.
+    pub fn name_simple(&mut self, main_table: &str, columns: &[FoldedColumn]) -> Vec<String> {
+        let request = |folded: &FoldedColumn| match &self.tables[folded.table].columns[folded.column].part {
+            part @ ElementPart::Attribute(name) => (part_key(part), snake(&name.local), (true, false)),
+            part @ ElementPart::Text => (part_key(part), "value".to_owned(), (false, false)),
             part => (part_key(part), "_type".to_owned(), (true, true)),
         };
-        let wishes = columns.iter().map(wish).collect();
-        self.name_columns(main_table, wishes)
+        let requests = columns.iter().map(request).collect();
+        self.name_columns(main_table, requests)
     }
 
-    /// Each of `wishes` is a column's key, the name that it would like, and its rank in a clash.
-    fn name_columns(&mut self, main_table: &str, wishes: Vec<(String, String, (bool, bool))>) -> Vec<String> {
+    /// Each request holds a column's key, its preferred name, and its rank in a clash.
+    fn name_columns(&mut self, main_table: &str, requests: Vec<(String, String, (bool, bool))>) -> Vec<String> {
         let stored = &mut self.main_tables.entry(main_table.to_owned()).or_default().columns;
         let mut namer = Namer::for_columns(stored.values().map(String::as_str));
-        let mut ranked: Vec<_> = wishes.iter().collect();
+        let mut ranked: Vec<_> = requests.iter().collect();
         ranked.sort_by_key(|(.., rank)| rank);
         for (key, name, _) in ranked {
             stored.entry(key.clone()).or_insert_with(|| namer.pick(std::slice::from_ref(name)));
         }
-        wishes.iter().map(|(key, ..)| stored[key].clone()).collect()
+        requests.iter().map(|(key, ..)| stored[key].clone()).collect()
     }
 
     /// Identifies a folded column across layouts and across the elements that one main table takes.
-    pub fn folded_key(&self, folded: &Folded) -> String {
+    pub fn folded_key(&self, folded: &FoldedColumn) -> String {
         let column = &self.tables[folded.table].columns[folded.column];
         let elements = folded.route.iter().map(|&table| &self.tables[table].element).chain(&column.child);
         elements.map(Name::to_string).chain([part_key(&column.part)]).collect::<Vec<_>>().join("/")
     }
 
-    /// The same for a column of a simple child that has a main table to itself.
-    pub fn simple_key(&self, folded: &Folded) -> String {
+    /// Like [`Self::folded_key`], for a column of a simple child that has its own main table.
+    pub fn simple_key(&self, folded: &FoldedColumn) -> String {
         part_key(&self.tables[folded.table].columns[folded.column].part)
     }
 
-    fn folded_name(&self, folded: &Folded) -> String {
+    fn folded_name(&self, folded: &FoldedColumn) -> String {
         let column = &self.tables[folded.table].columns[folded.column];
         let mut steps: Vec<String> =
             folded.route.iter().map(|&table| snake(&self.tables[table].element.local)).collect();
         match (&column.child, &column.part) {
             _ if steps.is_empty() => return column.name.clone(),
-            (None, Part::Text) => {}
+            (None, ElementPart::Text) => {}
             _ => steps.push(column.name.trim_start_matches('_').to_owned()),
         }
         join_steps(&steps)
     }
 }
 
-fn part_key(part: &Part) -> String {
+fn part_key(part: &ElementPart) -> String {
     match part {
-        Part::Text => "text()".to_owned(),
-        Part::Attribute(name) => format!("@{name}"),
-        Part::Type => "type()".to_owned(),
-        Part::Extra => "extra()".to_owned(),
+        ElementPart::Text => "text()".to_owned(),
+        ElementPart::Attribute(name) => format!("@{name}"),
+        ElementPart::Type => "type()".to_owned(),
+        ElementPart::Extra => "extra()".to_owned(),
     }
 }

@@ -1,4 +1,4 @@
-//! A feed's tables, columns and names. The layout is stored, and a model only ever adds to it.
+//! The layout holds a feed's tables, columns and names. It is a stored format, and a model only ever adds to it.
 
 mod element_row;
 mod extend;
@@ -11,8 +11,8 @@ mod tally;
 use std::collections::BTreeMap;
 
 pub use element_row::{ElementRow, SYSTEM_COLUMNS};
-pub use extend::{Growth, Promotion};
-pub use fold::Folded;
+pub use extend::{LayoutChanges, Promotion};
+pub use fold::FoldedColumn;
 pub use names::{
     MAX_NAME_BYTES, Namer, is_bookkeeping_table, is_reserved_column, is_reserved_table, join_steps, snake,
 };
@@ -26,7 +26,7 @@ use crate::value::ColumnType;
 /// Which part of an element a column holds.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum ElementPart {
     Text,
     Attribute(Name),
     /// The local name from `xsi:type`.
@@ -36,93 +36,95 @@ pub enum Part {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Column {
+pub struct ElementColumn {
     pub name: String,
     #[serde(rename = "type")]
     pub column_type: ColumnType,
-    /// The simple child that the value belongs to, unless it belongs to the table's own element.
+    /// The simple child that the value belongs to, or `None` for the table's own element.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub child: Option<Name>,
-    pub part: Part,
-    /// The model does not foresee a value, so the database gets the column only when one turns up.
+    pub part: ElementPart,
+    /// The model does not predict a value, so the column is created in the database only when a value appears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_demand: bool,
 }
 
-impl Column {
+impl ElementColumn {
     /// The path from the table's element to the value, such as `/price/@currency`.
     pub fn path(&self) -> String {
         let child = self.child.as_ref().map(|child| format!("/{}", child.local)).unwrap_or_default();
         match &self.part {
-            Part::Text => child,
-            Part::Attribute(name) => format!("{child}/@{}", name.local),
-            Part::Type => format!("{child}/@xsi:type"),
-            Part::Extra => format!("{child}/*"),
+            ElementPart::Text => child,
+            ElementPart::Attribute(name) => format!("{child}/@{}", name.local),
+            ElementPart::Type => format!("{child}/@xsi:type"),
+            ElementPart::Extra => format!("{child}/*"),
         }
     }
 }
 
 /// A child element that has a table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Edge {
+pub struct ChildEdge {
     pub table: usize,
     pub repeats: bool,
-    /// Whether it is folded into its parent's main table. It is decided once, but a fold can be undone.
+    /// Whether the child is folded into its parent's main table. This is decided once, but a fold can be undone.
     pub folded: Option<bool>,
 }
 
-/// An element type.
+/// The table of an element type.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Table {
+pub struct ElementTable {
     pub element: Name,
-    /// The keys of the types that it has stood for.
+    /// The keys of the types whose elements the table has held.
     types: Vec<String>,
     pub staging_name: String,
     pub main_name: String,
-    pub columns: Vec<Column>,
-    pub children: Vec<Edge>,
+    pub columns: Vec<ElementColumn>,
+    pub children: Vec<ChildEdge>,
 }
 
-impl Table {
-    /// The indexes of `_type` and `_extra`, which every table has on demand at least.
+impl ElementTable {
+    /// The indexes of `_type` and `_extra`, which every table has, at least on demand.
     pub const TYPE: usize = 0;
     pub const EXTRA: usize = 1;
 
     fn new(element: Name, staging_name: String, main_name: String) -> Self {
-        let system = |name: &str, part: Part| Column {
+        let system = |name: &str, part: ElementPart| ElementColumn {
             name: name.to_owned(),
             column_type: ColumnType::Text,
             child: None,
             part,
             on_demand: true,
         };
-        let columns = vec![system("_type", Part::Type), system("_extra", Part::Extra)];
+        let columns = vec![system("_type", ElementPart::Type), system("_extra", ElementPart::Extra)];
         Self { element, types: Vec::new(), staging_name, main_name, columns, children: Vec::new() }
     }
 
-    /// Of its own element, or of a simple child.
+    /// The attribute names of the table's element, or of one of its simple children.
     pub fn attribute_names(&self, child: Option<&Name>) -> Vec<&Name> {
-        let own = self.columns.iter().filter(|column| column.child.as_ref() == child);
-        own.filter_map(|column| if let Part::Attribute(name) = &column.part { Some(name) } else { None }).collect()
+        let columns = self.columns.iter().filter(|column| column.child.as_ref() == child);
+        columns
+            .filter_map(|column| if let ElementPart::Attribute(name) = &column.part { Some(name) } else { None })
+            .collect()
     }
 
-    /// Whether the XSD lets its element hold what it does not declare.
+    /// Whether the XSD allows undeclared content in the table's element.
     pub fn has_wildcard(&self) -> bool {
         !self.columns[Self::EXTRA].on_demand
     }
 
-    pub fn column(&self, child: Option<&Name>, part: &Part) -> Option<usize> {
+    pub fn column(&self, child: Option<&Name>, part: &ElementPart) -> Option<usize> {
         self.columns.iter().position(|column| column.child.as_ref() == child && column.part == *part)
     }
 }
 
-/// What is stored of a main table.
+/// The stored state of a main table.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MainTable {
     /// The name of each generated column, by the path that it comes from.
     pub columns: BTreeMap<String, String>,
-    /// Its older rows have been given a `_parent_table`.
+    /// Whether `_parent_table` has been filled in for the table's older rows.
     pub names_parents: bool,
     /// For a dimension, each column's type and whether its checksums cover it.
     pub dimension: Option<BTreeMap<String, (ColumnType, bool)>>,
@@ -130,12 +132,12 @@ pub struct MainTable {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
-    /// For the tables that are yet to be named.
+    /// The prefix for the names of new tables.
     pub prefix: String,
     pub roots: Vec<usize>,
-    /// An index here is a table's identity, so none is ever removed.
-    pub tables: Vec<Table>,
-    /// Those of a sync, whose layout has no element types.
+    /// A table's index is its identity, so no table is ever removed.
+    pub tables: Vec<ElementTable>,
+    /// The sources of a sync, whose layout has no element tables.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceTable>,
     pub main_tables: BTreeMap<String, MainTable>,
@@ -146,7 +148,7 @@ impl Layout {
         self.roots.iter().copied().find(|&root| self.tables[root].element == *element)
     }
 
-    pub fn edge(&self, parent: usize, child: &Name) -> Option<&Edge> {
+    pub fn edge(&self, parent: usize, child: &Name) -> Option<&ChildEdge> {
         self.tables[parent].children.iter().find(|edge| self.tables[edge.table].element == *child)
     }
 
@@ -154,7 +156,7 @@ impl Layout {
         self.roots.iter().map(|&root| &self.tables[root].element).collect()
     }
 
-    /// Of the children that have tables, and then of the simple ones. Each stands once.
+    /// The distinct names of a table's children: first the children with tables, then the simple ones.
     pub fn child_names(&self, table: usize) -> Vec<&Name> {
         let with_tables = self.tables[table].children.iter().map(|edge| &self.tables[edge.table].element);
         let simple = self.tables[table].columns.iter().filter_map(|column| column.child.as_ref());
@@ -166,7 +168,7 @@ impl Layout {
         self.tables.iter().map(|table| table.staging_name.as_str()).chain(of_sources)
     }
 
-    /// For each table, the tables that it can stand in and whether it is folded into them.
+    /// For each table, its possible parent tables and whether it is folded into each.
     pub fn parents(&self) -> Vec<Vec<(usize, bool)>> {
         let mut parents = vec![Vec::new(); self.tables.len()];
         for (parent, table) in self.tables.iter().enumerate() {
@@ -180,10 +182,10 @@ impl Layout {
         chain.iter().flat_map(|&table| ["/", &self.tables[table].element.local]).collect()
     }
 
-    /// Whether every index points at something, as it does unless the stored text was tampered with.
-    pub fn is_sound(&self) -> bool {
+    /// Whether every index is in range, which holds unless the stored layout was tampered with.
+    pub fn is_consistent(&self) -> bool {
         let edges = self.tables.iter().flat_map(|table| &table.children).map(|edge| &edge.table);
         edges.chain(&self.roots).all(|&table| table < self.tables.len())
-            && self.tables.iter().all(|table| table.columns.len() > Table::EXTRA)
+            && self.tables.iter().all(|table| table.columns.len() > ElementTable::EXTRA)
     }
 }

@@ -1,17 +1,17 @@
-//! XML names to SQL names that every engine takes.
+//! Converts XML names to SQL names that every engine accepts.
 
 use std::collections::HashSet;
 
 use heck::ToSnakeCase;
 
-/// In bytes; PostgreSQL's limit, and the lowest.
+/// PostgreSQL's limit, which is the lowest of all engines.
 pub const MAX_NAME_BYTES: usize = 63;
 
-/// Columns that PostgreSQL or InnoDB keep for themselves.
+/// Column names that PostgreSQL or InnoDB reserve.
 const RESERVED_COLUMNS: [&str; 10] =
     ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"];
 
-/// Lower-case words joined by single underscores, so never with one in front.
+/// Converts a name to lower-case words joined by single underscores, with no leading underscore.
 pub fn snake(local: &str) -> String {
     // MySQL's identifiers end at U+FFFF.
     let name = local.replace(|c: char| c > '\u{FFFF}', "_").to_snake_case();
@@ -22,7 +22,7 @@ pub fn is_reserved_column(name: &str) -> bool {
     RESERVED_COLUMNS.contains(&name)
 }
 
-/// Names that nobody may give to a table. They are the same on every engine, so that a feed works on all of them.
+/// Names that no feed may give to a table. The rule is the same on every engine, so that feeds are portable.
 pub fn is_bookkeeping_table(name: &str) -> bool {
     ["xmlstage_", "sqlite_"].iter().any(|start| name.starts_with(start))
 }
@@ -32,38 +32,38 @@ pub fn is_reserved_table(name: &str) -> bool {
     is_bookkeeping_table(name) || ["pg_", "stg_"].iter().any(|start| name.starts_with(start))
 }
 
-/// Hands out names that differ from all that it knows.
+/// Generates names that are not yet taken.
 pub struct Namer {
     taken: HashSet<String>,
-    longest: usize,
+    max_bytes: usize,
 }
 
 impl Namer {
-    pub fn new<'a>(taken: impl Iterator<Item = &'a str>, longest: usize) -> Self {
-        Self { taken: taken.map(str::to_owned).collect(), longest }
+    pub fn new<'a>(taken: impl Iterator<Item = &'a str>, max_bytes: usize) -> Self {
+        Self { taken: taken.map(str::to_owned).collect(), max_bytes }
     }
 
     pub fn for_columns<'a>(taken: impl Iterator<Item = &'a str>) -> Self {
         Self::new(taken.chain(RESERVED_COLUMNS), MAX_NAME_BYTES)
     }
 
-    /// The first free one of `wishes`, or else the first of them with a number.
-    pub fn pick(&mut self, wishes: &[String]) -> String {
-        let first = wishes.first().map_or("", String::as_str);
-        let plain = wishes.iter().map(|wish| cut(wish, self.longest).to_owned());
-        let numbered =
-            (2_usize..).map(|number| format!("{}_{number}", cut(first, self.longest - number.ilog10() as usize - 2)));
+    /// Returns the first free candidate, or else the first candidate with a numeric suffix.
+    pub fn pick(&mut self, candidates: &[String]) -> String {
+        let first = candidates.first().map_or("", String::as_str);
+        let plain = candidates.iter().map(|candidate| truncate(candidate, self.max_bytes).to_owned());
+        let numbered = (2_usize..)
+            .map(|number| format!("{}_{number}", truncate(first, self.max_bytes - number.ilog10() as usize - 2)));
         let name = plain.chain(numbered).find(|name| !self.taken.contains(name)).unwrap_or_default();
         self.taken.insert(name.clone());
         name
     }
 }
 
-fn cut(name: &str, longest: usize) -> &str {
-    name[..name.floor_char_boundary(longest)].trim_end_matches('_')
+fn truncate(name: &str, max_bytes: usize) -> &str {
+    name[..name.floor_char_boundary(max_bytes)].trim_end_matches('_')
 }
 
-/// Joins the steps of a folded name, less as many leading ones as it takes to fit.
+/// Joins the steps of a folded name, dropping as many leading steps as it takes to fit.
 pub fn join_steps(steps: &[String]) -> String {
     let fitting = (0..steps.len()).map(|dropped| steps[dropped..].join("_")).find(|name| name.len() <= MAX_NAME_BYTES);
     fitting.or_else(|| steps.last().cloned()).unwrap_or_default()

@@ -8,7 +8,7 @@ use crate::value::ColumnType;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceTable {
-    /// The name of the feed's table that it fills.
+    /// The name of the feed's table that the source fills.
     pub title: String,
     pub staging_name: String,
     pub columns: Vec<SourceColumn>,
@@ -16,13 +16,13 @@ pub struct SourceTable {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceColumn {
-    /// As the source spells it.
+    /// The name as the source spells it.
     pub name: String,
     pub staging_name: String,
-    /// It holds the values of every type that the column has had.
+    /// Wide enough for every type that the column has had.
     #[serde(rename = "type")]
     pub column_type: ColumnType,
-    /// The source no longer has it.
+    /// The source no longer has the column.
     pub is_gone: bool,
 }
 
@@ -30,8 +30,8 @@ pub struct SourceColumn {
 const FORMER_NAMESPACE: &str = "urn:xmlstage:source";
 
 impl Layout {
-    /// Brings the layout of a sync that the first release stored into today's form.
-    pub fn adopt_former_sources(&mut self) {
+    /// Converts the layout of a sync that the first release stored to the current format.
+    pub fn upgrade_legacy_sources(&mut self) {
         if !self.tables.iter().all(|table| *table.element.namespace == *FORMER_NAMESPACE) {
             return;
         }
@@ -56,11 +56,11 @@ impl Layout {
         self.sources.iter().position(|source| source.title == title)
     }
 
-    /// Makes room for the columns that the source of the feed's table `title` has now.
+    /// Adds or updates the source of the feed's table `title`, given the source's current columns.
     pub fn add_source(&mut self, title: &str, columns: &[(&str, ColumnType)]) -> Result<(), String> {
         let index = self.source(title).unwrap_or_else(|| {
-            let wish = format!("{}stg_{}", self.prefix, snake(title));
-            let staging_name = Namer::new(self.staging_names(), MAX_NAME_BYTES - "__99".len()).pick(&[wish]);
+            let candidate = format!("{}stg_{}", self.prefix, snake(title));
+            let staging_name = Namer::new(self.staging_names(), MAX_NAME_BYTES - "__99".len()).pick(&[candidate]);
             self.sources.push(SourceTable { title: title.to_owned(), staging_name, columns: Vec::new() });
             self.sources.len() - 1
         });

@@ -1,28 +1,29 @@
-//! What a load put into each staging table. The merge checks it, and leaves out the tables that it does not need.
+//! Counts what a load put into each staging table. The merge checks the counts, and skips tables that it does not need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Table};
+use super::{ElementTable, Layout};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TableTally {
     pub rows: u64,
-    /// The tables that its rows' parents are in; `None` for a root.
+    /// The tables of the rows' parents, with `None` for a root.
     pub parents: BTreeSet<Option<usize>>,
     /// The columns that hold a value.
     pub filled: BTreeSet<usize>,
 }
 
-/// By the table's index in the layout. A table with no rows is left out.
+/// Keyed by the table's index in the layout. A table with no rows is omitted.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tally(pub BTreeMap<usize, TableTally>);
 
 impl Tally {
-    /// One by which every on-demand column of a layout is needed.
-    pub fn filling_all(layout: &Layout) -> Self {
-        let filled = |table: &Table| TableTally { filled: (0..table.columns.len()).collect(), ..TableTally::default() };
+    /// A tally in which every column is filled, so that every on-demand column is needed.
+    pub fn all_filled(layout: &Layout) -> Self {
+        let filled =
+            |table: &ElementTable| TableTally { filled: (0..table.columns.len()).collect(), ..TableTally::default() };
         Self(layout.tables.iter().map(filled).enumerate().collect())
     }
 
@@ -39,7 +40,7 @@ impl Tally {
             && parent.is_none_or(|parent| self.has(parent))
     }
 
-    /// Whether a table's rows stand under parents of more than one kind.
+    /// Whether a table's rows have parents in more than one table.
     pub fn has_several_parents(&self, table: usize) -> bool {
         self.0.get(&table).is_some_and(|table| table.parents.len() > 1)
     }

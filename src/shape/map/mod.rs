@@ -1,18 +1,19 @@
-//! The mapper: evaluates a written plan while a file is read, and makes a row for each element that a table takes.
+//! The mapper evaluates a written plan while a file is read, and emits a row for each element that a table selects.
 //!
-//! A row is made when the element at its *horizon* ends: the outermost one whose content it reads. Until then the
-//! `tree` holds what it will read, and nothing else. Mostly the horizon is the row's own element.
+//! A row is emitted when the element at its *horizon* ends: the outermost element whose content the row reads, which is
+//! usually the row's own. Until then the `tree` holds the nodes that the row will read, and nothing else.
 
+mod emit;
 mod evaluate;
 mod mapper;
-mod places;
+mod path_table;
 mod program;
 pub mod row;
-mod rows;
-mod site;
+
+mod resolve;
 mod stream;
 mod tree;
 
-pub use mapper::{MappedPiece, Mapper, MapperSeed, OwnText};
-pub use places::SentName;
-pub use stream::LastRows;
+pub use mapper::{MappedPiece, Mapper, MapperSeed, NodeValue};
+pub use resolve::RawName;
+pub use stream::RemainingRows;

@@ -1,4 +1,4 @@
-//! The columns that every mapped row starts with. Its stream's fields follow. A staged load is stored in this form.
+//! The header columns of a mapped row, which its stream's fields follow. Staged loads are stored in this format.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,13 @@ use crate::problem::Violation;
 use crate::shape::plan::Stream;
 use crate::value::{Row, Rows, Value};
 
-/// The key of the row's element. Keys rise in the order of the document.
+/// The key of the row's element. Keys increase in document order.
 pub const KEY: usize = 0;
 pub const LOAD_ID: usize = 1;
 pub const LINE: usize = 2;
 /// See [`Record`].
 pub(super) const RECORD: usize = 3;
-/// The row's place among its parent's children, if its input has given positions.
+/// The row's position among its parent's children, if its input has positions.
 pub const POSITION: usize = 4;
 /// NULL, or [`Faults`] as JSON.
 pub const FAULTS: usize = 5;
@@ -25,10 +25,10 @@ pub fn row_width(stream: &Stream) -> usize {
     FIRST_FIELD + stream.fields.len()
 }
 
-/// A key is its load's id in the high bits, and its element's number in the file in these low ones.
+/// A key has the load's id in its high bits, and the element's number in the file in this many low bits.
 const ELEMENT_BITS: u32 = 36;
 
-/// The key just before those of a load's elements. The ids start again where they would overflow.
+/// The key just before a load's first key. Load ids wrap around where they would overflow.
 pub fn key_base(load_id: i64) -> i64 {
     (load_id << ELEMENT_BITS) & i64::MAX
 }
@@ -38,21 +38,21 @@ pub fn last_key(load_id: i64) -> i64 {
     key_base(load_id) + (1 << ELEMENT_BITS) - 1
 }
 
-/// How a row stands to the records of its file, which are known by their ordinals.
+/// A row's location relative to the records of its file, which are identified by their ordinals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Record {
     Within(u64),
-    /// It is in none. Any that it holds have this ordinal or a later one.
+    /// The row is outside every record. Any record that it contains has this ordinal or a later one.
     Before(u64),
 }
 
 impl Record {
     #[inline]
-    pub fn of(row: Row<'_>) -> Self {
-        match row.integer(RECORD) {
+    pub fn of(row: Row<'_>) -> Result<Self> {
+        Ok(match row.integer(RECORD)? {
             ordinal @ 1.. => Self::Within(ordinal.unsigned_abs()),
             negated => Self::Before(negated.unsigned_abs()),
-        }
+        })
     }
 
     #[inline]
@@ -61,7 +61,7 @@ impl Record {
     }
 }
 
-pub struct Head {
+pub struct RowHeader {
     pub key: i64,
     pub load_id: i64,
     pub line: u64,
@@ -69,7 +69,7 @@ pub struct Head {
     pub position: u32,
 }
 
-impl Head {
+impl RowHeader {
     /// Starts a row with no faults.
     #[inline]
     pub fn push_to(&self, rows: &mut Rows) {
@@ -83,16 +83,16 @@ impl Head {
     }
 }
 
-/// The problems that the mapper has found in a row. They are reported with those of its casts.
+/// The violations that the mapper found in a row. The row's cast errors are reported together with these.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Faults {
-    /// Those of the row as a whole.
+pub struct MappingFaults {
+    /// Violations of the row as a whole.
     pub row: Vec<Violation>,
-    /// By the names of the fields that could not be evaluated.
+    /// Violations of the fields that could not be evaluated, by field name.
     pub fields: BTreeMap<String, Violation>,
 }
 
-impl Faults {
+impl MappingFaults {
     #[inline]
     pub fn of(row: Row<'_>) -> Option<Self> {
         let damaged = |cause: serde_json::Error| Self {
@@ -102,7 +102,7 @@ impl Faults {
         row.get(FAULTS).as_text().map(|json| serde_json::from_str(json).unwrap_or_else(damaged))
     }
 
-    /// Gives them to the last row, if there are any.
+    /// Writes the violations, if any, into the last row.
     #[inline]
     pub fn store(&self, rows: &mut Rows) -> Result<()> {
         if !self.row.is_empty() || !self.fields.is_empty() {
@@ -113,7 +113,7 @@ impl Faults {
     }
 }
 
-/// A field's value, given its column in the row.
+/// Returns the value of the field in `column`, or the violation that the mapper recorded for the field.
 #[inline(always)]
 pub fn field<'r>(row: Row<'r>, column: usize, name: &str) -> Result<Value<'r>, Violation> {
     match row.get(column) {
@@ -124,5 +124,5 @@ pub fn field<'r>(row: Row<'r>, column: usize, name: &str) -> Result<Value<'r>, V
 
 #[cold]
 fn fault_in(row: Row<'_>, name: &str) -> Option<Violation> {
-    Faults::of(row)?.fields.remove(name)
+    MappingFaults::of(row)?.fields.remove(name)
 }

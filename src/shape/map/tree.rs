@@ -1,30 +1,30 @@
-//! The nodes that a row is still going to read, in the order of the document. What does not fit in memory waits on disk.
+//! Holds the nodes that rows have yet to read, in document order. Pages that do not fit in memory spill to disk.
 
 use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::places::PlaceId;
+use super::path_table::PathId;
 use super::row::Record;
 use crate::error::{Error, Result};
-use crate::value::{KEPT_BYTES, Page, PageCache, Rows, RowsEnd, Value};
+use crate::value::{MAX_RETAINED_BYTES, Page, PageCache, Rows, RowsEnd, Value};
 
 const NODES_PER_PAGE: usize = 2048;
 
-/// The document, an element, an attribute or a stretch of text.
+/// The document, an element, an attribute or a text node.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Node {
-    /// For a text, that of its element.
-    pub place: PlaceId,
+    /// A text node has its element's path.
+    pub path: PathId,
     pub flags: Flags,
-    /// Among its siblings of the same name, from 1.
+    /// The position among same-named siblings, from 1.
     pub position: u32,
     pub key: i64,
     pub line: u64,
     pub record: Record,
     /// The document is its own parent.
     pub parent: usize,
-    /// Its attributes and descendants are the nodes after it, up to this index.
+    /// The node's attributes and descendants follow it, up to this index.
     pub end: usize,
     pub texts: Texts,
 }
@@ -35,29 +35,29 @@ pub struct Flags(u16);
 impl Flags {
     pub const ATTRIBUTE: Self = Self(1);
     pub const TEXT: Self = Self(1 << 1);
-    /// It is a record with a problem.
-    pub const SET_ASIDE: Self = Self(1 << 2);
+    /// The element is a record with a problem.
+    pub const REJECTED: Self = Self(1 << 2);
     pub const HAS_CHILDREN: Self = Self(1 << 3);
     pub const HAS_ATTRIBUTES: Self = Self(1 << 4);
-    /// It or a descendant has text that is not blank.
+    /// The element or a descendant has non-blank text.
     pub const HOLDS_TEXT: Self = Self(1 << 5);
-    /// It is nil, or empty under `empty_as_null`.
+    /// The node is nil, or empty under `empty_as_null`.
     pub const NULL: Self = Self(1 << 6);
-    /// Its own text is no value of an element row.
+    /// The element's direct text is not a value in any element row.
     pub const UNSTAGED: Self = Self(1 << 7);
-    /// What stands for its own text is the XML that it holds.
+    /// The element's value is its inner XML.
     pub const MARKUP: Self = Self(1 << 8);
     pub const HEX: Self = Self(1 << 9);
-    /// It counts among the file's values, and what has become of it.
+    /// The node counts as one of the file's values. `MAPPED` and `IGNORED` give its status.
     pub const VALUE: Self = Self(1 << 10);
     pub const MAPPED: Self = Self(1 << 11);
     pub const IGNORED: Self = Self(1 << 12);
-    /// It stands in a record that a retry passes over. Other rows may read it, but it is no row and is not counted.
-    pub const PASSED_OVER: Self = Self(1 << 13);
-    /// It is at the top of a piece, so its true position may be higher than the fork knows.
+    /// The node is in a record that a retry skips. Other rows may read it, but it is neither a row nor counted.
+    pub const SKIPPED: Self = Self(1 << 13);
+    /// The element is at the top level of a piece, so its true position may be higher than the fork's count.
     pub const UNCOUNTED: Self = Self(1 << 14);
 
-    /// Any of them.
+    /// Whether any of `flags` is set.
     #[inline]
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
@@ -90,16 +90,16 @@ impl std::ops::BitOrAssign for Flags {
     }
 }
 
-/// The texts that a node can have, in the order in which they are stored.
+/// The texts that a node can have, in storage order.
 #[derive(Debug, Clone, Copy)]
-pub enum Slot {
-    Own,
+pub enum TextSlot {
+    Value,
     InnerXml,
     OuterXml,
     Extra,
 }
 
-/// Where a node's texts are.
+/// The location of a node's texts.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Texts {
     page: u32,
@@ -122,14 +122,15 @@ impl Page for NodePage {
     }
 
     fn read_from(input: &mut dyn Read) -> io::Result<Self> {
-        let (mut length, mut bytes) = ([0; 8], Vec::new());
+        let mut length = [0; 8];
+        let mut bytes = Vec::new();
         input.read_exact(&mut length)?;
         input.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
         postcard::from_bytes(&bytes).map(Self).map_err(io::Error::other)
     }
 }
 
-/// Where the tree ended at some time.
+/// A checkpoint that the tree can be rewound to.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TreeEnd {
     nodes: usize,
@@ -161,12 +162,12 @@ impl Tree {
         self.end
     }
 
-    /// `None` if it is large.
+    /// Returns `None` if the tree is too large to copy.
     pub fn copy(&self) -> Option<Self> {
         Some(Self { nodes: self.nodes.copy()?, values: self.values.copy()?, end: self.end })
     }
 
-    /// Drops all that was added since `end`.
+    /// Drops everything that was added since `end`.
     #[inline]
     pub fn rewind(&mut self, end: TreeEnd) -> Result<()> {
         if end.nodes == self.end.nodes {
@@ -204,10 +205,10 @@ impl Tree {
         self.nodes.get_mut(index / NODES_PER_PAGE)?.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }
 
-    /// Takes one text for each [`Slot`], as far as a node has any.
+    /// Stores one text for each [`TextSlot`]. Trailing slots may be omitted.
     #[inline(always)]
     pub fn store(&mut self, texts: &[Option<&str>]) -> Result<Texts> {
-        if self.values.page_count() == 0 || self.values.get(self.end.value_page)?.bytes() >= KEPT_BYTES {
+        if self.values.page_count() == 0 || self.values.get(self.end.value_page)?.bytes() >= MAX_RETAINED_BYTES {
             self.end.value_page = self.values.page_count();
             self.values.push(Rows::new(1))?;
         }
@@ -228,7 +229,7 @@ impl Tree {
     }
 
     #[inline(always)]
-    pub fn text(&mut self, texts: Texts, slot: Slot) -> Result<Option<&str>> {
+    pub fn text(&mut self, texts: Texts, slot: TextSlot) -> Result<Option<&str>> {
         if slot as u8 >= texts.count {
             return Ok(None);
         }

@@ -1,10 +1,9 @@
-//! Takes a mapped value through a column's cast to the type that the column has.
+//! Converts a mapped value to its column's type, by way of the column's cast.
 
 use super::ColumnPlan;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
-use crate::shape::table::composite;
-use crate::value::{ColumnType, Converter, Notation, Remark, Value, decode_base64};
+use crate::value::{CastWarning, ColumnType, Converter, Notation, Value, decode_base64};
 
 pub struct Caster<'a> {
     converter: &'a Converter,
@@ -25,10 +24,11 @@ impl<'a> Caster<'a> {
         }
     }
 
-    /// A stored value as the column would be given it now. Text that was stored before the column had its type is cast.
+    /// Normalizes a stored value to what a load would write now, casting text that predates the column's type.
     #[inline]
-    pub fn respell<'v>(&'v mut self, stored: Value<'v>, column: &ColumnPlan) -> Value<'v> {
-        let (Value::Text(text), to) = (stored, column.value_type()) else { return stored };
+    pub fn normalize_stored<'v>(&'v mut self, stored: Value<'v>, column: &ColumnPlan) -> Value<'v> {
+        let Value::Text(text) = stored else { return stored };
+        let to = column.value_type();
         if to.is_text() || self.converter.convert(text, to, &mut None).is_ok_and(|value| value.to_string() == text) {
             return stored;
         }
@@ -40,19 +40,19 @@ impl<'a> Caster<'a> {
         &'v mut self,
         value: Value<'v>,
         column: &ColumnPlan,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
-        self.cast_written(value, column, None, remark)
+        self.cast_with_notation(value, column, None, remark)
     }
 
-    /// For a value from an input that may have a `notation` of its own.
+    /// Casts a value from an input whose `notation`, if given, overrides the column's.
     #[inline]
-    pub fn cast_written<'v>(
+    pub fn cast_with_notation<'v>(
         &'v mut self,
         mut value: Value<'v>,
         column: &ColumnPlan,
         notation: Option<&Notation>,
-        remark: &mut Option<Remark>,
+        remark: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
         let [first, second] = &mut self.scratch;
         let to = column.stored.column_type;
@@ -65,8 +65,8 @@ impl<'a> Caster<'a> {
                 self.bytes = decode_base64(text)?;
                 value = Value::Bytes(&self.bytes);
             }
-            (Some((cast, own)), _) => {
-                value = self.converter.cast(value, *cast, notation.unwrap_or(own), first, remark)?
+            (Some((cast, default)), _) => {
+                value = self.converter.cast(value, *cast, notation.unwrap_or(default), first, remark)?
             }
             (None, _) => {}
         }
@@ -77,7 +77,7 @@ impl<'a> Caster<'a> {
             }
             Value::Text(text) if !column.stored.fields.is_empty() => {
                 column.stored.check(value)?;
-                match composite::cast_fields(&column.stored, text, self.converter)? {
+                match column.stored.cast_fields(text, self.converter)? {
                     Some(respelt) => {
                         *second = respelt;
                         Value::Text(second)

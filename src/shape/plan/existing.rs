@@ -2,16 +2,16 @@
 
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
-use crate::shape::table::{ForeignKey, Index, Part, StoredColumn, Table, TableName};
+use crate::shape::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
 
-/// A table that the user made. It is never altered.
+/// A table that the user created, which xmlstage never alters.
 #[derive(Debug, Clone)]
 pub struct UserTable {
-    pub part: Part,
+    pub part: TablePart,
     /// The primary key and the unique indexes.
     pub keys: Vec<Index>,
     pub foreign_keys: Vec<ForeignKey>,
-    /// A write says how many rows it took.
+    /// Whether a write reports the number of rows that it affected.
     pub counts_writes: bool,
 }
 
@@ -24,8 +24,8 @@ impl UserTable {
         }
     }
 
-    /// A column that an INSERT cannot leave out, but that `is_filled` denies.
-    pub fn unfilled(&self, is_filled: impl Fn(&str) -> bool) -> Option<&str> {
+    /// The first column that an INSERT cannot leave out and for which `is_filled` is false.
+    pub fn unfilled_column(&self, is_filled: impl Fn(&str) -> bool) -> Option<&str> {
         let required = self.part.columns.iter().filter(|column| column.is_required && !column.has_default);
         required.map(|column| column.name.as_str()).find(|name| !is_filled(name))
     }
@@ -36,50 +36,51 @@ pub fn find_column<'a>(table: &TableName, columns: &'a [StoredColumn], name: &st
     column_index(format_args!("the table {table}"), names, name).map(|index| &columns[index])
 }
 
-/// A column by its name in a feed, where letter case need not match. `owner` is what has the `names`.
+/// Finds a column that a feed names, preferring a match in the same letter case. `owner` is for the error message.
 pub fn column_index<'a>(
     owner: impl std::fmt::Display,
     names: impl Iterator<Item = &'a str> + Clone,
     name: &str,
 ) -> Result<usize, String> {
-    let exact = names.clone().position(|own| own == name);
+    let exact = names.clone().position(|known| known == name);
     exact
-        .or_else(|| names.clone().position(|own| own.eq_ignore_ascii_case(name)))
+        .or_else(|| names.clone().position(|known| known.eq_ignore_ascii_case(name)))
         .ok_or_else(|| format!("{owner} has no column {}{}", Quoted(name), suggestion(name, names)))
 }
 
-pub enum Existing {
-    /// With the names of the tables that there are.
+pub enum ExistingTable {
+    /// No such table exists. Holds the names of the tables that do.
     Absent(Vec<String>),
-    Ours {
-        table: Table,
+    /// A managed table of this feed.
+    Managed {
+        table: StoredTable,
         has_rows: bool,
     },
-    /// With the name of the feed that it belongs to.
-    OtherFeeds(String, Table),
-    Users(UserTable),
+    /// A managed table of the feed with this name.
+    OtherFeed(String, StoredTable),
+    User(UserTable),
     /// There is no database to ask.
     Unknown,
 }
 
 pub trait Database {
-    fn table(&mut self, name: &TableName) -> Result<Existing>;
+    fn table(&mut self, name: &TableName) -> Result<ExistingTable>;
 }
 
-/// For checking a feed by itself.
+/// Used to check a feed without a database.
 pub struct NoDatabase;
 
 impl Database for NoDatabase {
-    fn table(&mut self, _: &TableName) -> Result<Existing> {
-        Ok(Existing::Unknown)
+    fn table(&mut self, _: &TableName) -> Result<ExistingTable> {
+        Ok(ExistingTable::Unknown)
     }
 }
 
-/// For a plan as it would be for its first load.
+/// Used to plan a feed as for its first load.
 pub struct EmptyDatabase;
 
 impl Database for EmptyDatabase {
-    fn table(&mut self, _: &TableName) -> Result<Existing> {
-        Ok(Existing::Absent(Vec::new()))
+    fn table(&mut self, _: &TableName) -> Result<ExistingTable> {
+        Ok(ExistingTable::Absent(Vec::new()))
     }
 }

@@ -1,13 +1,13 @@
 //! The elements whose `_extra` a plan carries into a main table.
 
-use super::{Plan, Reading, Source};
+use super::{ColumnSource, FieldReading, Plan};
 use crate::shape::layout::Layout;
-use crate::shape::xpath::{Pattern, Reach, Use};
+use crate::shape::xpath::{PathPattern, Reach, ResultUse};
 
 #[derive(Debug, Default, Clone)]
 pub struct ExtraColumns {
     layout: Layout,
-    patterns: Vec<Pattern>,
+    patterns: Vec<PathPattern>,
 }
 
 impl ExtraColumns {
@@ -15,21 +15,19 @@ impl ExtraColumns {
         let mut patterns = Vec::new();
         for input in plan.tables.iter().flat_map(|table| &table.inputs) {
             let Some(selection) = &input.rows.selection else { continue };
-            for selector in input.sources.iter().flat_map(Source::selectors).filter(|own| own.reading == Reading::Extra)
-            {
-                patterns.extend(
-                    Reach::default()
-                        .add(&selector.expression, &selection.patterns, Use::Presence)
-                        .into_iter()
-                        .flatten(),
-                );
+            for selector in input.sources.iter().flat_map(ColumnSource::selectors) {
+                if selector.reading == FieldReading::Extra {
+                    let selected = Reach::default().add(&selector.expression, &selection.patterns, ResultUse::Presence);
+                    patterns.extend(selected.into_iter().flatten());
+                }
             }
         }
         Self { layout, patterns }
     }
 
-    /// Whether undeclared content at a path reaches a main table. It is staged with the nearest element that has a row.
-    pub fn keep(&self, path: &str) -> bool {
+    /// Whether undeclared content at a path reaches a main table. Such content is staged with the nearest
+    /// element that has a row.
+    pub fn keeps(&self, path: &str) -> bool {
         let mut chain: Vec<usize> = Vec::new();
         for step in path.split('/').skip(1) {
             let candidates = match chain.last() {
@@ -41,7 +39,7 @@ impl ExtraColumns {
                 None => break,
             }
         }
-        let holder = Pattern::of_path(&self.layout.path(&chain));
+        let holder = PathPattern::of_path(&self.layout.path(&chain));
         self.patterns.iter().any(|pattern| pattern.overlaps(&holder))
     }
 }

@@ -9,7 +9,7 @@ pub struct FoldPlan {
     pub by_element: Vec<Option<usize>>,
 }
 
-/// Each column is given by its index in the table's rows. The first is `_id`.
+/// Columns are given by their index in the table's rows. The first column is `_id`.
 pub struct FoldTable {
     pub name: String,
     pub width: usize,
@@ -19,7 +19,7 @@ pub struct FoldTable {
     pub position: Option<usize>,
     pub line: Option<usize>,
     pub member: Option<usize>,
-    /// The table's own element, and then those that fold into it.
+    /// The table's element, followed by the elements that fold into it.
     pub folds: Vec<Fold>,
 }
 
@@ -27,7 +27,7 @@ pub struct FoldTable {
 pub struct Fold {
     /// Each element type that folds into this one, with its index among the table's folds.
     pub children: Vec<(usize, usize)>,
-    /// For each of the element type's columns.
+    /// For each column of the element type, its index in the main table's rows.
     pub columns: Vec<Option<usize>>,
 }
 
@@ -44,13 +44,13 @@ impl FoldPlan {
 
 impl FoldTable {
     fn new(layout: &Layout, table: &CopyTable) -> Self {
-        let index_of = |name: &str| table.spec.columns.iter().position(|(own, _)| own == name);
+        let index_of = |name: &str| table.spec.columns.iter().position(|(column, _)| column == name);
         let routes = layout.folded_tables(table.element);
-        let fold = |(route, element): &(Vec<usize>, usize)| {
+        let fold = |route: &[usize], element: usize| {
             let is_child = |other: &[usize]| other.len() == route.len() + 1 && other.starts_with(route);
             let children = routes.iter().enumerate().filter(|(_, (other, _))| is_child(other));
-            let mut columns = vec![None; layout.tables[*element].columns.len()];
-            for (name, folded) in table.columns.iter().filter(|(_, folded)| folded.route == *route) {
+            let mut columns = vec![None; layout.tables[element].columns.len()];
+            for (name, folded) in table.columns.iter().filter(|(_, folded)| folded.route == route) {
                 columns[folded.column] = index_of(name);
             }
             Fold { children: children.map(|(index, &(_, child))| (child, index)).collect(), columns }
@@ -64,7 +64,7 @@ impl FoldTable {
             position: index_of("_pos"),
             line: index_of("_line"),
             member: index_of("_member"),
-            folds: routes.iter().map(fold).collect(),
+            folds: routes.iter().map(|(route, element)| fold(route, *element)).collect(),
         }
     }
 }

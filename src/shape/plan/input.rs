@@ -1,35 +1,35 @@
-//! Where a table's rows come from: the streams of mapped rows that phase 1 makes, and each column's source in them.
+//! Where a table's rows come from: the streams of mapped rows that phase 1 produces, and each column's source in them.
 
-use super::{ColumnPlan, InRecord, Reading, Selection, Selector};
+use indexmap::IndexMap;
+
+use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PerColumn, RowSelection, Selector, TableId};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Meta, Missing};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::shape::xpath::Expr;
 use crate::value::Notation;
 
-/// One place that a table takes rows from.
+/// One `from` path or SQL source that a table takes rows from.
 #[derive(Debug, Clone)]
 pub struct Input {
     pub rows: Stream,
-    /// The elements above the rows that have all of a scope's values, and so deliver it even with no rows.
+    /// The ancestors of the rows that hold all values of a scope, and so deliver the scope even if it has no rows.
     pub scopes: Option<Stream>,
-    /// The columns that `scopes` has values for: those of the scope, and of the version if that dates the scope.
-    pub scope_stream_columns: Vec<usize>,
-    /// One for each of the table's columns.
-    pub sources: Vec<Source>,
-    /// For each column, how this input writes its values, where that is not as the column's cast says.
-    pub notations: Vec<Option<Notation>>,
-    pub parent: Option<Link>,
-    /// Its rows are only keys, whose stored rows are to go.
-    pub deletes: bool,
+    /// The columns that `scopes` has values for: the scope, and the version if it dates the scope.
+    pub scope_stream_columns: Vec<ColumnId>,
+    pub sources: PerColumn<ColumnSource>,
+    /// The notation of this input's values, where it differs from the notation of the column's cast.
+    pub notations: PerColumn<Option<Notation>>,
+    pub parent: Option<ElementLink>,
+    /// Whether each row is only the key of a stored row to delete.
+    pub is_delete: bool,
     /// The element's path or the source's name, for messages.
     pub path: String,
     pub in_record: InRecord,
-    /// A record can be set aside while the parent of its rows is loaded.
-    pub has_own_records: bool,
-    /// A mapped row's position is its place among its parent's children.
+    /// Whether a row can be rejected while its parent row is loaded.
+    pub rejects_without_parent: bool,
+    /// Whether the position that the mapper gives a row is its final position among its parent's children.
     pub has_given_positions: bool,
-    /// The rows of one parent follow each other.
+    /// Whether the rows of one parent are consecutive.
     pub has_grouped_rows: bool,
 }
 
@@ -39,20 +39,20 @@ impl Input {
     }
 }
 
-/// Mapped rows of one shape. A staged load knows it and its fields by their names, which outlast changes of the layout.
+/// Mapped rows of one shape. The names of a stream and its fields are a stored format: a staged load is matched with
+/// the plan by them, since they survive changes of the layout.
 #[derive(Debug, Clone)]
 pub struct Stream {
     pub name: String,
     pub fields: Vec<Field>,
     /// `None` if the rows come from a SQL source.
-    pub selection: Option<Selection>,
+    pub selection: Option<RowSelection>,
 }
 
 impl Stream {
-    /// Its `fields` are kept once each. A dateTime is staged both as an instant and as a day.
-    pub fn new<'a>(name: String, selection: Option<Selection>, fields: impl Iterator<Item = &'a Field>) -> Self {
-        let mut distinct: indexmap::IndexMap<String, Field> =
-            fields.map(|field| (field.name.clone(), field.clone())).collect();
+    /// Duplicate `fields` are dropped. A dateTime is staged both as an instant and as a day.
+    pub fn new<'a>(name: String, selection: Option<RowSelection>, fields: impl Iterator<Item = &'a Field>) -> Self {
+        let mut distinct: IndexMap<String, Field> = fields.map(|field| (field.name.clone(), field.clone())).collect();
         for spare in distinct.values().flat_map(Field::spare_readings).collect::<Vec<Field>>() {
             distinct.entry(spare.name.clone()).or_insert(spare);
         }
@@ -60,7 +60,7 @@ impl Stream {
     }
 
     pub fn index_of(&self, field: &str) -> Result<usize> {
-        let index = self.fields.iter().position(|own| own.name == field);
+        let index = self.fields.iter().position(|candidate| candidate.name == field);
         index.ok_or_else(|| Error::internal(format_args!("the rows of {} have no field {field}", self.name)))
     }
 }
@@ -68,85 +68,72 @@ impl Stream {
 /// A value of a mapped row, in the type that its source gives it.
 #[derive(Debug, Clone)]
 pub struct Field {
-    /// For a SQL source, the column's.
+    /// For a SQL source, this is the column's name.
     pub name: String,
     /// `None` for a column of a SQL source.
     pub selector: Option<Selector>,
 }
 
 impl Field {
-    /// `text` is the expression as the feed has it.
-    pub fn selected(text: &str, expression: Expr, reading: Reading) -> Self {
-        let kind = match reading {
-            Reading::AsSent | Reading::Typed => "value",
-            Reading::Day => "day",
-            Reading::Bytes => "bytes",
-            Reading::Staged | Reading::Extra => "column",
-            Reading::Key => "key",
-            Reading::Parent => "parent",
+    pub(super) fn selected(selector: Selector) -> Self {
+        let kind = match selector.reading {
+            FieldReading::AsSent | FieldReading::Typed => "value",
+            FieldReading::Day => "day",
+            FieldReading::Bytes => "bytes",
+            FieldReading::Staged | FieldReading::Extra => "column",
+            FieldReading::Key => "key",
+            FieldReading::Parent => "parent",
         };
-        let selector = Selector { expression, reading, is_delivered: true, is_date_time: false, is_optional: false };
-        Self { name: format!("{kind} {}", text.trim()), selector: Some(selector) }
+        Self { name: format!("{kind} {}", selector.text), selector: Some(selector) }
     }
 
-    /// The same expression, read in another way.
-    pub fn with_reading(self, reading: Reading) -> Self {
-        match (self.name.split_once(' '), self.selector.clone()) {
-            (Some((_, text)), Some(selector)) => {
-                Self::selected(text, selector.expression, reading).of_date_time(selector.is_date_time)
-            }
-            _ => self,
-        }
+    /// The field that reads the same expression in another way.
+    pub fn with_reading(self, reading: FieldReading) -> Self {
+        let Some(selector) = self.selector else { return self };
+        Self::selected(Selector { reading, is_delivered: true, is_optional: false, ..selector })
     }
 
-    pub fn of_date_time(mut self, is_date_time: bool) -> Self {
-        self.selector.iter_mut().for_each(|selector| selector.is_date_time = is_date_time);
-        self
-    }
-
-    /// The forms of a dateTime that a merge may need, if its table is made or altered after staging.
+    /// The forms of a dateTime that a merge may need, if its table is created or altered after staging.
     fn spare_readings(&self) -> Vec<Self> {
         if !self.selector.as_ref().is_some_and(|selector| selector.is_date_time) {
             return Vec::new();
         }
-        let mut spares = [Reading::Typed, Reading::Day].map(|reading| self.clone().with_reading(reading));
-        spares.iter_mut().flat_map(|spare| &mut spare.selector).for_each(|selector| selector.is_delivered = false);
-        spares.into()
+        [FieldReading::Typed, FieldReading::Day].map(|reading| self.clone().with_reading(reading).undelivered()).into()
     }
 
-    /// Whether a later file may have brought it, so that the loads staged before that have no value for it.
+    /// Whether a later file may have introduced the field, so that loads staged before it have no value.
     pub fn may_be_new(&self) -> bool {
-        let may_be_new =
-            |selector: &Selector| selector.is_optional || matches!(selector.reading, Reading::Staged | Reading::Extra);
+        let may_be_new = |selector: &Selector| {
+            selector.is_optional || matches!(selector.reading, FieldReading::Staged | FieldReading::Extra)
+        };
         self.selector.as_ref().is_none_or(may_be_new)
     }
 
-    /// See [`Selector::is_optional`].
-    pub fn optional(self) -> Self {
+    pub(super) fn optional(self) -> Self {
         Self { selector: self.selector.map(|selector| Selector { is_optional: true, ..selector }), ..self }
     }
 
-    pub fn of_source(column: &str) -> Self {
-        Self { name: column.to_owned(), selector: None }
+    pub(super) fn undelivered(self) -> Self {
+        Self { selector: self.selector.map(|selector| Selector { is_delivered: false, ..selector }), ..self }
     }
 }
 
 #[derive(Debug, Clone)]
-pub enum Source {
+pub enum ColumnSource {
     Null,
     Constant(String),
     Meta(Meta),
-    /// With its path, for messages.
+    /// A field, and its path for messages.
     Field(Field, String),
-    Reference(Link, String),
+    Reference(ElementLink, String),
     Lookup(Box<Lookup>),
 }
 
 /// Finds the row that an element became in an earlier table of the plan.
 #[derive(Debug, Clone)]
-pub struct Link {
-    pub table: usize,
-    /// It holds the element's key.
+pub struct ElementLink {
+    pub table: TableId,
+    /// The field that holds the element's key.
     pub element: Field,
 }
 
@@ -154,16 +141,16 @@ pub struct Link {
 pub struct Lookup {
     pub table: TableName,
     /// Each column to match, and what it must equal.
-    pub keys: Vec<(ColumnPlan, Source)>,
+    pub keys: Vec<(ColumnPlan, ColumnSource)>,
     pub value: StoredColumn,
     pub missing: Missing,
 }
 
-impl Source {
-    /// All that it reads from a mapped row.
+impl ColumnSource {
+    /// The fields that the source reads from a mapped row.
     pub fn fields(&self) -> Vec<&Field> {
         match self {
-            Self::Field(field, _) | Self::Reference(Link { element: field, .. }, _) => vec![field],
+            Self::Field(field, _) | Self::Reference(ElementLink { element: field, .. }, _) => vec![field],
             Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.fields()).collect(),
             Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
         }
@@ -177,7 +164,15 @@ impl Source {
         if let Self::Lookup(lookup) = self { Some(lookup) } else { None }
     }
 
-    /// Where its value stands in the document, if anywhere.
+    pub(super) fn referenced_table(&self) -> Option<TableId> {
+        if let Self::Reference(link, _) = self { Some(link.table) } else { None }
+    }
+
+    pub fn is_lineage(&self) -> bool {
+        matches!(self, Self::Meta(meta) if meta.is_lineage())
+    }
+
+    /// The path of the value in the document, if it has one.
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::Field(_, path) | Self::Reference(_, path) => Some(path),

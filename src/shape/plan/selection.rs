@@ -1,31 +1,31 @@
 //! Which elements become a stream's rows, and what each field takes from them.
 
-use super::Spot;
+use super::{LayoutNode, TableId};
 use crate::shape::feed::AbsolutePath;
-use crate::shape::xpath::{Expr, Pattern};
+use crate::shape::xpath::{Expr, PathPattern};
 
 #[derive(Debug, Clone)]
-pub struct Selection {
+pub struct RowSelection {
     pub from: Expr,
-    pub patterns: Vec<Pattern>,
-    /// `from` is a plain path.
+    pub patterns: Vec<PathPattern>,
+    /// Whether `from` is a plain path.
     pub is_plain: bool,
-    /// Where the layout has the elements, as far as it knows them.
-    pub spots: Vec<Spot>,
-    /// The index of the plan's table that each must have an ancestor in.
-    pub parent: Option<usize>,
+    /// The selected elements that the layout knows.
+    pub nodes: Vec<LayoutNode>,
+    /// The table in which each selected element must have an ancestor.
+    pub parent: Option<TableId>,
     pub numbering: Numbering,
-    /// The tests that each must pass, with their names.
+    /// The named tests that each selected element must pass.
     pub requirements: Vec<(String, Expr)>,
 }
 
-impl Selection {
+impl RowSelection {
     pub fn of(path: AbsolutePath) -> Self {
         Self {
             is_plain: path.expression.is_plain(),
             from: path.expression,
             patterns: path.patterns,
-            spots: Vec::new(),
+            nodes: Vec::new(),
             parent: None,
             numbering: Numbering::Ordinal,
             requirements: Vec::new(),
@@ -33,39 +33,48 @@ impl Selection {
     }
 }
 
-/// What a mapped row's position is.
+/// How a mapped row's position is counted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Numbering {
-    /// Its element's place among the siblings of the same name.
+    /// Among the element's siblings of the same name.
     Ordinal,
-    /// Its place among the stream's rows that have the same parent.
+    /// Among the stream's rows that have the same parent.
     Counted,
 }
 
 #[derive(Debug, Clone)]
 pub struct Selector {
+    /// The expression as the feed spells it, which goes into the field's name.
+    pub text: String,
     pub expression: Expr,
-    pub reading: Reading,
-    /// It goes to a column, and is not only staged in case the user's table gains one.
+    pub reading: FieldReading,
+    /// False if the value is only staged in case a user table gains a column for it.
     pub is_delivered: bool,
-    /// The expression selects an XSD dateTime. Whether a merge needs its instant or its day depends on the table as it is by then.
+    /// The expression selects an XSD dateTime. The table at merge time decides whether its instant or day is needed.
     pub is_date_time: bool,
     /// Loads that an earlier release staged lack the field, and are merged as if it had no value.
     pub is_optional: bool,
 }
 
+impl Selector {
+    pub(super) fn new(text: &str, expression: Expr, reading: FieldReading) -> Self {
+        let text = text.trim().to_owned();
+        Self { text, expression, reading, is_delivered: true, is_date_time: false, is_optional: false }
+    }
+}
+
 /// What a field takes from the node that its expression selects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
-    /// Its text, or its inner XML if it has children.
+pub enum FieldReading {
+    /// The node's text, or its inner XML if it has children.
     AsSent,
-    /// The same, in its XSD type.
+    /// The node's value in its XSD type.
     Typed,
-    /// The same, but a dateTime stays text, since its day depends on its offset.
+    /// Like `Typed`, but a dateTime stays text, since its day depends on its offset.
     Day,
-    /// As sent, but hex is decoded.
+    /// Like `AsSent`, but hex is decoded.
     Bytes,
-    /// What its element row has for it.
+    /// The node's value in its element row.
     Staged,
     Extra,
     Key,
@@ -73,7 +82,7 @@ pub enum Reading {
     Parent,
 }
 
-/// Whether an input's rows stand in records, which a problem sets aside.
+/// Whether an input's rows are within records, which are rejected if they have a problem.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum InRecord {
     Never,

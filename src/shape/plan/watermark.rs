@@ -2,7 +2,8 @@
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::error::Error;
+use super::ColumnId;
+use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::value::time::{MICROS_PER_SECOND, SECONDS_PER_DAY};
 use crate::value::{ColumnType, Converter, Decimal, Notation, Row, Value};
@@ -13,19 +14,16 @@ const MICROS_PER_DAY: i128 = (SECONDS_PER_DAY * MICROS_PER_SECOND) as i128;
 
 /// A time or a number, in a form that can be compared and subtracted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Level(i128);
+pub struct WatermarkValue(i128);
 
-impl Level {
+impl WatermarkValue {
     pub const DAY: Self = Self(MICROS_PER_DAY);
 
-    /// `None` for a number too long or too fine to follow.
+    /// `None` for a number with too many digits before or after the point.
     pub fn of(value: Value<'_>) -> Option<Self> {
         let scaled = |number: Decimal<'_>| {
-            let size: i128 = format!("{}{:0<SCALE$}", number.whole, number.fraction)
-                .parse()
-                .ok()
-                .filter(|_| number.fraction.len() <= SCALE)?;
-            Some(if number.negative { -size } else { size })
+            let size: i128 = format!("{}{:0<SCALE$}", number.whole, number.fraction).parse().ok()?;
+            (number.fraction.len() <= SCALE).then_some(if number.negative { -size } else { size })
         };
         Some(Self(match value {
             Value::Timestamp(micros) => micros.into(),
@@ -37,7 +35,7 @@ impl Level {
         }))
     }
 
-    pub fn less(self, distance: Self) -> Self {
+    pub fn minus(self, distance: Self) -> Self {
         Self(self.0.saturating_sub(distance.0))
     }
 
@@ -49,13 +47,13 @@ impl Level {
 
 #[derive(Debug)]
 pub struct Watermark {
-    /// The first of them that is not NULL counts.
-    pub columns: Vec<usize>,
+    /// A row's value is that of the first column that is not NULL.
+    pub columns: Vec<ColumnId>,
     pub column_type: ColumnType,
-    pub start: Option<Level>,
-    pub lookback: Level,
-    /// From `--since`, in place of the stored marks.
-    pub since: Option<Level>,
+    pub start: Option<WatermarkValue>,
+    pub lookback: WatermarkValue,
+    /// The value of `--since`, which overrides the stored watermarks.
+    pub since: Option<WatermarkValue>,
 }
 
 impl Watermark {
@@ -63,22 +61,22 @@ impl Watermark {
         matches!(self.column_type, ColumnType::Date | ColumnType::Timestamp)
     }
 
-    /// The level of a row that the row builder has checked.
-    pub fn level_of_row(&self, values: Row<'_>) -> crate::error::Result<Level> {
-        let level = values.first_of(&self.columns).and_then(Level::of);
+    /// The watermark value of a row that the row builder has checked.
+    pub fn value_of_row(&self, values: Row<'_>) -> Result<WatermarkValue> {
+        let level = values.first_of(&self.columns).and_then(WatermarkValue::of);
         level.ok_or_else(|| Error::internal("a row has no watermark value"))
     }
 
-    /// Rows below this are stale.
-    pub fn floor(&self, mark: Option<Level>) -> Option<Level> {
+    /// The start of the window, given the stored watermark. Rows below it are stale.
+    pub fn floor(&self, mark: Option<WatermarkValue>) -> Option<WatermarkValue> {
         match self.since {
-            Some(since) => Some(since.less(self.lookback)),
-            None => mark.map(|mark| mark.less(self.lookback)).max(self.start),
+            Some(since) => Some(since.minus(self.lookback)),
+            None => mark.map(|mark| mark.minus(self.lookback)).max(self.start),
         }
     }
 
-    /// Reads a mark, as stored or as a user writes it.
-    pub fn level(&self, text: &str, converter: &Converter) -> Result<Level, String> {
+    /// Parses a watermark value, as stored or as a user writes it.
+    pub fn parse_value(&self, text: &str, converter: &Converter) -> Result<WatermarkValue, String> {
         let kind = if self.column_type == ColumnType::Date && text.len() <= 10 {
             ColumnType::Date
         } else if self.is_time() {
@@ -90,22 +88,24 @@ impl Watermark {
         let value = converter
             .cast(Value::Text(text), kind, &Notation::default(), &mut scratch, &mut None)
             .map_err(|violation| violation.message)?;
-        Level::of(value).ok_or_else(|| format!("{} has too many digits for a watermark", Quoted(text)))
+        WatermarkValue::of(value).ok_or_else(|| format!("{} has too many digits for a watermark", Quoted(text)))
     }
 
-    /// Reads a `lookback`.
-    pub fn distance(&self, text: &str, converter: &Converter) -> Result<Level, String> {
+    /// Parses a `lookback`.
+    pub fn parse_lookback(&self, text: &str, converter: &Converter) -> Result<WatermarkValue, String> {
         let micros = || {
-            Some(Level(text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_micros()))
+            Some(WatermarkValue(
+                text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_micros(),
+            ))
         };
-        let distance = if self.is_time() { micros() } else { self.level(text, converter).ok() };
+        let distance = if self.is_time() { micros() } else { self.parse_value(text, converter).ok() };
         let kind =
             if self.is_time() { "a length of time such as \"10m\", \"2h\" or \"1d\"" } else { "a number of 0 or more" };
         distance.filter(|distance| distance.0 >= 0).ok_or_else(|| format!("{} is not {kind}", Quoted(text)))
     }
 
     /// The least value of the columns' type that is not below `level`, in canonical form.
-    pub fn text(&self, level: Level) -> String {
+    pub fn text(&self, level: WatermarkValue) -> String {
         let rounded_up = |unit: i128| level.0.div_euclid(unit) + i128::from(level.0.rem_euclid(unit) > 0);
         match self.column_type {
             ColumnType::Timestamp => Value::Timestamp(level.0.try_into().unwrap_or(i64::MIN)).to_string(),
@@ -122,7 +122,7 @@ impl Watermark {
         }
     }
 
-    /// The type that holds every [`Self::text`].
+    /// The type that can hold the text of any watermark value.
     pub fn floor_type(&self) -> ColumnType {
         match self.column_type {
             ColumnType::Integer | ColumnType::BigInt => ColumnType::BigInt,

@@ -1,80 +1,80 @@
-//! Collects finished rows by table, hands them on in batches, and can take the latest back.
+//! Collects finished rows by table and sends them in batches. The latest unsent rows can be discarded.
 
 use std::ops::Range;
 
-use super::folder::Folder;
+use super::folder::RowFolder;
 use crate::error::{Error, Result};
 use crate::shape::feed::Staging;
 use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS, TableTally, Tally};
 use crate::shape::plan::FoldPlan;
 use crate::shape::shift::Shift;
-use crate::shape::sink::{Batch, FORK_BYTES, Rejected, Sink};
+use crate::shape::sink::{Batch, FORK_BYTES, RejectedRecord, Sink};
 use crate::value::{OpenRow, Rows};
 
-/// A table's batch is sent at this size, and the largest when all together reach the second.
+/// A table's batch is sent at this size. When all batches together reach `MAX_BUFFERED_BYTES`, the largest is sent.
 const BATCH_BYTES: usize = 2 << 20;
-const ALL_BYTES: usize = 12 << 20;
+const MAX_BUFFERED_BYTES: usize = 12 << 20;
 /// Folded rows are read column by column, so a batch of them should fit a processor's cache.
 const FOLDED_BATCH_BYTES: usize = 384 << 10;
 
-struct Pending {
+struct PendingRows {
     rows: Rows,
-    /// The rest is about the current file alone.
+    /// This field and the following ones cover only the current file.
     count: u64,
     parents: Vec<Option<usize>>,
     filled: Vec<bool>,
 }
 
-impl Pending {
+impl PendingRows {
     fn new(width: usize, columns: usize) -> Self {
         Self { rows: Rows::new(width), count: 0, parents: Vec::new(), filled: vec![false; columns] }
     }
 
-    /// The index of the first of the last rows that have this id or a later one.
+    /// The index at which the trailing rows with this id or a later one begin.
     fn first_from(&self, id: i64) -> usize {
-        self.rows.len() - self.rows.iter().rev().take_while(|row| row.integer(0) >= id).count()
+        self.rows.len() - self.rows.iter().rev().take_while(|row| row.get(0).as_integer() >= Some(id)).count()
     }
 }
 
-/// All that a fork has collected.
+/// Everything that a fork has collected.
 pub struct ForkRows {
-    /// Each with the index of its table.
-    tables: Vec<(usize, Pending)>,
-    rejects: Vec<Rejected>,
-    /// Those that it has given out.
+    /// Each table's index and rows.
+    tables: Vec<(usize, PendingRows)>,
+    rejects: Vec<RejectedRecord>,
+    /// The ids that the fork has used.
     ids: Range<i64>,
     pub bytes: usize,
 }
 
 impl ForkRows {
-    /// Corrects the `_pos` of a row, as [`Batches::last_row`] has located it.
-    pub fn set_position(&mut self, RowPlace { table, row, position }: RowPlace, ordinal: u32) {
-        for (_, pending) in self.tables.iter_mut().filter(|(own, _)| *own == table) {
-            pending.rows.set(row, position, i64::from(ordinal).into());
+    /// Corrects the `_pos` of a row that [`Batches::last_row`] has located.
+    pub fn set_position(&mut self, cell: PositionCell, ordinal: u32) {
+        if let Some((_, pending)) = self.tables.iter_mut().find(|(table, _)| *table == cell.table) {
+            pending.rows.set(cell.row, cell.column, i64::from(ordinal).into());
         }
     }
 }
 
-/// The indexes of a table, of one of its unsent rows, and of the column that has their positions.
+/// Locates the `_pos` of an unsent row, by the indexes of its table, row and column.
 #[derive(Debug, Clone, Copy)]
-pub struct RowPlace {
+pub struct PositionCell {
     table: usize,
     row: usize,
-    position: usize,
+    column: usize,
 }
 
 pub struct Batches<'a> {
     pub sink: &'a mut dyn Sink,
     /// Under `Mapped`, a batch holds only the ids of its rows, and is never sent.
     staging: Staging,
-    /// With one, a batch holds the rows of a main table.
-    pub folder: Option<Folder<'a>>,
-    tables: Vec<Pending>,
-    /// The tables that the current file has opened a row in.
+    /// If set, batches hold the rows of main tables instead of element rows.
+    pub folder: Option<RowFolder<'a>>,
+    tables: Vec<PendingRows>,
+    /// The tables in which the current file has opened a row.
     touched: Vec<usize>,
-    /// The tables whose batch has reached its size.
+    /// The tables whose batch is large enough to send.
     full: Vec<usize>,
-    rejects: Vec<Rejected>,
+    rejects: Vec<RejectedRecord>,
     members: Rows,
     bytes: usize,
     batch_bytes: usize,
@@ -85,7 +85,7 @@ pub struct Batches<'a> {
 impl<'a> Batches<'a> {
     pub fn new(layout: &Layout, staging: Staging, sink: &'a mut dyn Sink) -> Self {
         let pending = |columns: usize| {
-            Pending::new(if staging == Staging::All { SYSTEM_COLUMNS.len() + columns } else { 1 }, columns)
+            PendingRows::new(if staging == Staging::All { SYSTEM_COLUMNS.len() + columns } else { 1 }, columns)
         };
         let tables = layout.tables.iter().map(|table| pending(table.columns.len())).collect();
         Self {
@@ -108,10 +108,11 @@ impl<'a> Batches<'a> {
         for (pending, table) in self.tables.iter_mut().zip(&plan.by_element) {
             pending.rows = Rows::new(table.map_or(1, |table| plan.tables[table].width));
         }
-        (self.folder, self.batch_bytes) = (Some(Folder::new(plan, layout)), FOLDED_BATCH_BYTES);
+        self.folder = Some(RowFolder::new(plan, layout));
+        self.batch_bytes = FOLDED_BATCH_BYTES;
     }
 
-    /// Makes `row` an empty row of `table`, and returns its id. `depth` counts the open rows around it.
+    /// Resets `row` to an empty row of `table`, and returns its id. `depth` is the number of enclosing open rows.
     #[inline]
     pub fn open(&mut self, depth: usize, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64> {
         self.note_parent(table, parent);
@@ -126,7 +127,7 @@ impl<'a> Batches<'a> {
         Ok(id)
     }
 
-    /// Notes a document whose elements have no rows, so that the tally still shows its root.
+    /// Counts a document whose elements have no rows, so that the tally still shows its root.
     pub fn count_root(&mut self, table: usize) {
         self.note_parent(table, None);
         self.tables[table].count += 1;
@@ -136,12 +137,14 @@ impl<'a> Batches<'a> {
     fn note_parent(&mut self, table: usize, parent: Option<usize>) {
         let parents = &mut self.tables[table].parents;
         if !parents.contains(&parent) {
-            self.touched.extend(parents.is_empty().then_some(table));
+            if parents.is_empty() {
+                self.touched.push(table);
+            }
             parents.push(parent);
         }
     }
 
-    /// `before` is the size that the table's batch has had.
+    /// `before` is the previous size of the table's batch.
     #[inline]
     fn note_growth(&mut self, table: usize, before: usize) {
         let after = self.tables[table].rows.bytes();
@@ -158,29 +161,29 @@ impl<'a> Batches<'a> {
 
     #[inline]
     pub fn push(&mut self, depth: usize, row: &ElementRow) {
-        let (table, pending) = (row.table, &mut self.tables[row.table]);
+        let pending = &mut self.tables[row.table];
         let before = pending.rows.bytes();
         match (&mut self.folder, self.staging) {
             (Some(folder), _) => {
-                if let Some(whole) = folder.close(depth, row) {
-                    pending.rows.push_open(whole);
-                    whole.reset(0);
+                if let Some(main_row) = folder.close(depth, row) {
+                    pending.rows.push_open(main_row);
+                    main_row.reset(0);
                 }
             }
             (None, Staging::All) => pending.rows.push_open(&row.values),
             (None, Staging::Mapped) => pending.rows.push(row.id.into()),
         }
         pending.count += 1;
-        self.note_growth(table, before);
+        self.note_growth(row.table, before);
     }
 
-    pub fn reject(&mut self, record: Rejected) {
+    pub fn reject(&mut self, record: RejectedRecord) {
         self.bytes += record.xml.as_ref().map_or(0, String::len) + 1000;
         self.rejects.push(record);
     }
 
     pub fn add_member(&mut self, load_id: i64, first_row: i64, name: &str) -> Result<()> {
-        // PostgreSQL's text has no room for NUL.
+        // PostgreSQL's text cannot hold NUL.
         self.members.push_row(&[load_id.into(), first_row.into(), name.replace('\0', " ").as_str().into()]);
         if self.members.bytes() >= BATCH_BYTES { self.send_members() } else { Ok(()) }
     }
@@ -189,14 +192,15 @@ impl<'a> Batches<'a> {
         if self.members.is_empty() { Ok(()) } else { self.sink.write(Batch::Members(self.members.take())) }
     }
 
-    /// Takes back the unsent rows with this id or a later one. A row ends after those within it, so they are the last.
-    pub fn take_back(&mut self, first_id: i64) {
+    /// Discards the unsent rows with this id or a later one. A row ends after its descendants, so these come last.
+    pub fn discard_from(&mut self, first_id: i64) {
         if let Some(folder) = &mut self.folder {
-            folder.take_back(first_id);
+            folder.discard_from(first_id);
         }
         for &table in &self.touched {
             let pending = &mut self.tables[table];
-            let (before, kept) = (pending.rows.bytes(), pending.first_from(first_id));
+            let before = pending.rows.bytes();
+            let kept = pending.first_from(first_id);
             pending.count -= (pending.rows.len() - kept) as u64;
             pending.rows.truncate(kept);
             self.bytes -= before - pending.rows.bytes();
@@ -215,12 +219,12 @@ impl<'a> Batches<'a> {
         while let Some(table) = self.full.pop() {
             self.send(table)?;
         }
-        // Sending all at once would have the parser and the database wait for each other in turn.
-        while self.bytes >= ALL_BYTES {
+        // Sending all batches at once would make the parser and the database wait for each other in turn.
+        while self.bytes >= MAX_BUFFERED_BYTES {
             let largest = (0..self.tables.len()).max_by_key(|&table| self.tables[table].rows.bytes());
-            match largest.filter(|_| self.rejects.is_empty()) {
-                Some(table) => self.send(table)?,
-                None => self.send_all()?,
+            match largest {
+                Some(table) if self.rejects.is_empty() => self.send(table)?,
+                _ => self.send_all()?,
             }
         }
         Ok(())
@@ -249,7 +253,7 @@ impl<'a> Batches<'a> {
         self.sink.write(Batch::Elements(table.ok_or_else(|| Error::internal("a folded element has rows"))?, rows))
     }
 
-    /// The columns of a table's batch that have a row's parent and its position.
+    /// The columns of a table's batch that hold a row's parent id and its position.
     fn link_columns(&self, table: usize) -> (Option<usize>, Option<usize>) {
         match (&self.folder, self.staging) {
             (Some(folder), _) => {
@@ -261,66 +265,64 @@ impl<'a> Batches<'a> {
         }
     }
 
-    /// Where a table's latest row is, if that has this id and a position.
-    pub fn last_row(&self, table: usize, id: i64) -> Option<RowPlace> {
+    /// Locates the position of a table's latest row, if that row has this id and the table has positions.
+    pub fn last_row(&self, table: usize, id: i64) -> Option<PositionCell> {
         let rows = &self.tables[table].rows;
-        let row = rows.len().checked_sub(1).filter(|&last| rows.row(last).integer(0) == id)?;
-        Some(RowPlace { table, row, position: self.link_columns(table).1? })
+        let row = rows.len().checked_sub(1).filter(|&last| rows.row(last).get(0).as_integer() == Some(id))?;
+        Some(PositionCell { table, row, column: self.link_columns(table).1? })
     }
 
-    /// Takes all that a fork has collected since it gave out `first_id`. `None` if that cannot be spliced.
+    /// Takes everything that a fork has collected from `first_id` on. Returns `None` if it cannot be spliced.
     pub fn take_all(&mut self, first_id: i64) -> Option<ForkRows> {
         let take = |table: usize| {
             let pending = &mut self.tables[table];
-            let empty = Pending::new(pending.rows.width(), pending.filled.len());
+            let empty = PendingRows::new(pending.rows.width(), pending.filled.len());
             (table, std::mem::replace(pending, empty))
         };
         let tables = self.touched.drain(..).map(take).collect();
-        let (rejects, bytes) = (std::mem::take(&mut self.rejects), std::mem::take(&mut self.bytes));
+        let rejects = std::mem::take(&mut self.rejects);
+        let bytes = std::mem::take(&mut self.bytes);
         let forked = ForkRows { tables, rejects, ids: first_id..self.ids.start, bytes };
         self.full.clear();
-        let is_folded_well = self.folder.as_mut().is_none_or(|folder| folder.finish().is_ok());
-        (is_folded_well && self.members.take().is_empty()).then_some(forked)
+        let is_fold_complete = self.folder.as_mut().is_none_or(|folder| folder.finish().is_ok());
+        (is_fold_complete && self.members.take().is_empty()).then_some(forked)
     }
 
-    /// Whether the ids that are drawn suffice for its rows.
+    /// Whether enough ids are reserved for a fork's rows.
     pub fn has_ids_for(&self, forked: &ForkRows) -> bool {
         forked.ids.end - forked.ids.start <= self.ids.end - self.ids.start
     }
 
-    /// Takes in a fork's rows as the next ones.
+    /// Appends a fork's rows, renumbering their ids.
     pub fn splice(&mut self, forked: ForkRows, records: Shift) {
         let ids = Shift::new(forked.ids.start, self.ids.start);
         self.ids.start += forked.ids.end - forked.ids.start;
-        for (table, mut own) in forked.tables {
+        for (table, mut incoming) in forked.tables {
             for column in self.link_columns(table).0.into_iter().chain([0]) {
-                own.rows.renumber(column, |id| ids.apply(id));
+                incoming.rows.renumber(column, |id| ids.apply(id));
             }
-            own.parents.into_iter().for_each(|parent| self.note_parent(table, parent));
+            incoming.parents.into_iter().for_each(|parent| self.note_parent(table, parent));
             let pending = &mut self.tables[table];
             let before = pending.rows.bytes();
-            pending.rows.append(&own.rows);
-            pending.count += own.count;
-            pending.filled.iter_mut().zip(own.filled).for_each(|(filled, own)| *filled |= own);
+            pending.rows.append(&incoming.rows);
+            pending.count += incoming.count;
+            pending.filled.iter_mut().zip(incoming.filled).for_each(|(filled, in_fork)| *filled |= in_fork);
             self.note_growth(table, before);
         }
         for record in forked.rejects {
-            let (ordinal, parent_id) = (records.ordinal(record.ordinal), record.parent_id.map(|id| ids.apply(id)));
-            self.reject(Rejected { ordinal, parent_id, ..record });
+            let ordinal = records.ordinal(record.ordinal);
+            let parent_id = record.parent_id.map(|id| ids.apply(id));
+            self.reject(RejectedRecord { ordinal, parent_id, ..record });
         }
     }
 
-    /// What the current file has put where. The next row belongs to a new file.
+    /// Returns the current file's tally, and resets the counters for the next file.
     pub fn take_tally(&mut self) -> Tally {
         let mut tally = Tally::default();
         for table in self.touched.drain(..) {
             let pending = &mut self.tables[table];
-            let filled = pending
-                .filled
-                .iter_mut()
-                .enumerate()
-                .filter_map(|(column, filled)| std::mem::take(filled).then_some(column))
-                .collect();
+            let filled =
+                (0..pending.filled.len()).filter(|&column| std::mem::take(&mut pending.filled[column])).collect();
             let counted = TableTally {
                 rows: std::mem::take(&mut pending.count),
                 parents: pending.parents.drain(..).collect(),

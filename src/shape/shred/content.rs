@@ -1,18 +1,18 @@
-//! The attributes and the text of an element: validated, stored in its row, and shown to the mapper.
+//! Validates an element's attributes and text, stores them in its row, and passes them to the mapper.
 
 use std::borrow::Cow;
 
 use quick_xml::escape::partial_escape;
 
-use super::binding::{Binding, Link};
+use super::binding::{BindingPair, TypeBinding};
 use super::shredder::Shredder;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::read::model::Type;
-use crate::read::validate::Checked;
-use crate::read::xml::{self, Attribute, Context, Fragment, Kept, Stop, Tag, lexical};
-use crate::shape::map::OwnText;
+use crate::read::validate::CheckedAttribute;
+use crate::read::xml::{self, CapturedXml, Context, Kept, Stop, Tag, lexical};
+use crate::shape::map::NodeValue;
 use crate::value::ColumnType;
 
 impl Shredder<'_> {
@@ -20,33 +20,37 @@ impl Shredder<'_> {
     pub(super) fn attributes(
         &mut self,
         of_type: Option<&Type>,
-        link: Link,
+        link: BindingPair,
         tag: &Tag<'_>,
         context: &Context,
     ) -> Result<()> {
         if of_type.is_none() || tag.has_prefixed_attribute() {
-            for sent in tag.attributes().filter(|sent| of_type.is_none() || sent.is_for_validators()) {
+            for sent in tag.attributes().filter(|sent| of_type.is_none() || sent.is_xsi()) {
                 let is_null = sent.value.is_empty() && self.settings.empty_as_null;
-                let own = if is_null { OwnText::Null } else { OwnText::Value { text: sent.value, is_hex: false } };
-                self.observer.attribute(&sent, own)?;
+                let value =
+                    if is_null { NodeValue::Null } else { NodeValue::Value { text: sent.value, is_hex: false } };
+                self.observer.attribute(&sent, value)?;
             }
         }
         let Some(of_type) = of_type else { return Ok(()) };
-        let (store, observer, mut observed) = (&mut self.store, &mut self.observer, Ok(()));
+        let store = &mut self.store;
+        let observer = &mut self.observer;
+        let mut observed = Ok(());
         let mut extra =
-            self.validator.attributes(of_type, tag, context, &mut self.seen_attributes, &mut |validator, own| {
+            self.validator.attributes(of_type, tag, context, &mut self.seen_attributes, &mut |validator, checked| {
                 if observed.is_ok() {
-                    observed = observer.checked_attribute(own);
+                    observed = observer.checked_attribute(checked);
                 }
-                let Checked { declared: Some((index, _)), text: Some(text), locate, .. } = own else { return false };
+                let CheckedAttribute { declared: Some((index, _)), text: Some(text), locate, .. } = checked else {
+                    return false;
+                };
                 store.put(link, |binding| binding.attributes[index], text, &mut validator.findings, locate)
             });
-        if link.row.is_none() && link.column.is_none() {
+        if !link.is_bound() {
             return observed;
         }
         if tag.has_prefixed_attribute()
-            && let Some(named) =
-                tag.attributes().find(|attribute| attribute.local == "type" && Attribute::is_for_validators(attribute))
+            && let Some(named) = tag.attributes().find(|sent| sent.local == "type" && sent.is_xsi())
         {
             let local = lexical::trim(named.value).rsplit(':').next().unwrap_or_default();
             let locate = |violation: Violation| violation.at(tag.position, &context.path);
@@ -66,28 +70,30 @@ impl Shredder<'_> {
 
     /// Validates and stores the text of the element that ends.
     #[inline]
-    pub(super) fn own_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
+    pub(super) fn store_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         let (frame, target) = &mut self.frames[self.depth];
         let simple = self.validator.close(frame, &context.path);
-        let (frame, link) = (&*frame, target.link);
+        let frame = &*frame;
+        let link = target.link;
         let locate = |violation: Violation| violation.at(frame.position, &context.path);
         let has_text = || !lexical::is_blank(&frame.text);
-        let is_linked = link.row.is_some() || link.column.is_some();
+        let is_bound = link.is_bound();
         let holds_elements = frame.typed.is_some_and(|(_, of_type)| of_type.content_model().is_some());
         let limits = &self.options.limits;
         // A space between two elements on one line is text; the white space that indents them is not.
         let is_spaced = || self.validator.model.has_xsd() && !frame.text.is_empty() && !frame.text.contains('\n');
         let is_markup = frame.has_children
-            && is_linked
+            && is_bound
             && (target.is_opaque || (holds_elements && simple.is_some() && (has_text() || is_spaced())));
-        let mut without_text = if frame.typed.is_some() { OwnText::Null } else { OwnText::Unchecked };
+        let mut without_text = if frame.typed.is_some() { NodeValue::Null } else { NodeValue::Unchecked };
         let text = match simple {
             _ if is_markup => Some(stored_xml(kept, |xml| xml.inner, context, limits).map_err(locate)?),
             Some(_) if frame.has_children && (holds_elements || frame.text_runs == 0) => None,
-            // Undeclared elements cut the text into pieces, and those together are not a value that the file has.
+            // Undeclared elements split the text, and the joined parts are not a value that appears in the file.
             Some(_) if frame.text_runs > 1 => {
-                if let (Some(row), Kept::Xml(_) | Kept::TooLong) =
-                    (self.store.rows[..self.store.depth].last_mut().filter(|_| is_linked), kept)
+                if is_bound
+                    && matches!(kept, Kept::Xml(_) | Kept::TooLong)
+                    && let Some(row) = self.store.innermost_mut()
                 {
                     row.extra.truncate(target.extra_mark);
                     row.extra += &stored_xml(kept, |xml| xml.outer, context, limits).map_err(locate)?;
@@ -95,25 +101,32 @@ impl Shredder<'_> {
                 None
             }
             Some(simple) => {
-                let preset = frame.declaration.and_then(|element| element.preset.as_ref());
-                let raw = preset.filter(|_| frame.text.is_empty()).map_or(frame.text.as_str(), |preset| &preset.text);
+                let preset = frame.declaration.and_then(|element| element.value_constraint.as_ref());
+                let raw: &str = if frame.text.is_empty()
+                    && let Some(preset) = preset
+                {
+                    &preset.text
+                } else {
+                    &frame.text
+                };
                 self.validator.value(raw, simple, preset, context, &locate)
             }
             None if frame.typed.is_some() => {
-                if has_text() && is_linked {
+                if has_text() && is_bound {
                     self.store.add_extra(&[&partial_escape(&frame.text)]);
                 }
                 let is_present = !frame.is_nil && !frame.has_children && !self.settings.empty_as_null;
-                let as_text = |binding: &Binding| {
+                let as_text = |binding: &TypeBinding| {
                     binding.text.filter(|&(_, column_type)| is_present && column_type == ColumnType::Text)
                 };
                 let is_stored = self.store.put(link, as_text, "", &mut self.validator.findings, &locate);
-                without_text = if is_stored { OwnText::Value { text: "", is_hex: false } } else { OwnText::Absent };
+                without_text = if is_stored { NodeValue::Value { text: "", is_hex: false } } else { NodeValue::Absent };
                 None
             }
             None => None,
         };
-        if let Some(text) = text.as_ref().filter(|_| is_linked)
+        if is_bound
+            && let Some(text) = &text
             && !self.store.put(link, |binding| binding.text, text, &mut self.validator.findings, &locate)
         {
             self.store.add_extra(&[&partial_escape(&**text)]);
@@ -122,24 +135,26 @@ impl Shredder<'_> {
         let Some((mapper, _)) = self.observer.active() else {
             return if frame.has_value() { Ok(self.observer.count()?) } else { Ok(()) };
         };
-        let own = match text.as_deref() {
-            Some(xml) if is_markup => OwnText::Markup(xml),
-            Some(text) => OwnText::Value { text, is_hex: simple.is_some_and(|simple| simple.is_hex()) },
+        let value = match text.as_deref() {
+            Some(xml) if is_markup => NodeValue::Markup(xml),
+            Some(text) => NodeValue::Value { text, is_hex: simple.is_some_and(|simple| simple.is_hex()) },
             None => without_text,
         };
         let capture = mapper.capture();
-        let inner = (capture.inner && !is_markup).then(|| stored_xml(kept, |xml| xml.inner, context, limits).ok());
-        let outer = capture.outer.then(|| stored_xml(kept, |xml| xml.outer, context, limits).ok());
-        let row = self.store.rows[..self.store.depth].last().filter(|row| link.row.is_some() && !row.extra.is_empty());
-        let (inner, outer) = (inner.flatten(), outer.flatten());
-        Ok(mapper.fill(own, frame.has_value(), [inner.as_deref(), outer.as_deref(), row.map(|row| &*row.extra)])?)
+        // XML that is too long is an error only if an expression reads it.
+        let xml_if =
+            |is_needed: bool, part| if is_needed { stored_xml(kept, part, context, limits).ok() } else { None };
+        let inner = xml_if(capture.inner && !is_markup, |xml| xml.inner);
+        let outer = xml_if(capture.outer, |xml| xml.outer);
+        let row = self.store.innermost().filter(|row| link.row.is_some() && !row.extra.is_empty());
+        Ok(mapper.fill(value, frame.has_value(), [inner.as_deref(), outer.as_deref(), row.map(|row| &*row.extra)])?)
     }
 }
 
-/// A part of an element's XML, made readable on its own.
+/// Returns a part of an element's XML as a standalone fragment.
 pub(super) fn stored_xml<'k>(
     kept: Kept<'k>,
-    part: fn(Fragment<'k>) -> &'k str,
+    part: fn(CapturedXml<'k>) -> &'k str,
     context: &Context,
     limits: &Limits,
 ) -> Result<Cow<'k, str>, Violation> {

@@ -1,50 +1,52 @@
-//! Folds element rows into the rows of the default main tables as they end, which a merge would do with joins.
+//! Folds element rows into the rows of the default main tables as the elements end. A merge does this with joins.
 
 use crate::error::{Error, Result};
 use crate::shape::layout::{ElementRow, Layout};
 use crate::shape::plan::FoldPlan;
 use crate::value::{OpenRow, Value};
 
-pub struct Folder<'a> {
+pub struct RowFolder<'a> {
     pub plan: &'a FoldPlan,
     layout: &'a Layout,
-    /// One for each depth that an element with a row has stood at.
-    frames: Vec<Frame>,
+    /// One frame for each depth of rows reached so far.
+    frames: Vec<FoldFrame>,
     /// The archive member that is being read.
     pub member: Option<String>,
-    /// A table that has been sent a value with no column for it.
-    unforeseen: Option<usize>,
+    /// A table that received a value for which it has no column.
+    missing_column: Option<usize>,
 }
 
 #[derive(Default)]
-struct Frame {
-    /// The depth of the element that has the main row, the index of its table, and this element's fold in that.
+struct FoldFrame {
+    /// The depth of the *host*, the element that owns the main row. `table` and `fold` index into the plan.
     host: usize,
     table: usize,
     fold: usize,
-    /// The rest is in use only where the element is its own host.
+    /// This field and the following ones are used only in a host's frame.
     id: i64,
     row: OpenRow,
     /// The id and the fold of each element that has put its values into the row.
     folded: Vec<(i64, usize)>,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> RowFolder<'a> {
     pub fn new(plan: &'a FoldPlan, layout: &'a Layout) -> Self {
-        Self { plan, layout, frames: Vec::new(), member: None, unforeseen: None }
+        Self { plan, layout, frames: Vec::new(), member: None, missing_column: None }
     }
 
     #[inline]
     pub fn open(&mut self, depth: usize, element: usize, id: i64) -> Result<()> {
         if self.frames.len() == depth {
-            self.frames.push(Frame::default());
+            self.frames.push(FoldFrame::default());
         }
-        let (above, own) = self.frames.split_at_mut(depth);
-        let own = &mut own[0];
+        let (above, rest) = self.frames.split_at_mut(depth);
+        let frame = &mut rest[0];
         if let Some(parent) = above.last() {
             let children = &self.plan.tables[parent.table].folds[parent.fold].children;
             if let Some(&(_, fold)) = children.iter().find(|&&(child, _)| child == element) {
-                (own.host, own.table, own.fold) = (parent.host, parent.table, fold);
+                frame.host = parent.host;
+                frame.table = parent.table;
+                frame.fold = fold;
                 return Ok(());
             }
         }
@@ -52,56 +54,65 @@ impl<'a> Folder<'a> {
         let index =
             self.plan.by_element[element].ok_or_else(|| Error::internal(format_args!("<{name}> has no table")))?;
         let table = &self.plan.tables[index];
-        (own.host, own.table, own.fold, own.id) = (depth, index, 0, id);
-        own.folded.clear();
-        own.row.reset(table.width);
-        own.row.set(0, id.into());
+        frame.host = depth;
+        frame.table = index;
+        frame.fold = 0;
+        frame.id = id;
+        frame.folded.clear();
+        frame.row.reset(table.width);
+        frame.row.set(0, id.into());
         if let Some(host) = above.last().map(|parent| &above[parent.host]) {
-            set(&mut own.row, table.parent_id, host.id.into());
-            set(&mut own.row, table.parent_table, self.plan.tables[host.table].name.as_str().into());
+            set(&mut frame.row, table.parent_id, host.id.into());
+            set(&mut frame.row, table.parent_table, self.plan.tables[host.table].name.as_str().into());
         }
         Ok(())
     }
 
-    /// Takes in the row of the element that ends at this depth. Returns the main row if that is now whole.
+    /// Folds in the row of the element that ends at this depth. Returns the main row if it is now complete.
     #[inline]
     pub fn close(&mut self, depth: usize, row: &ElementRow) -> Option<&mut OpenRow> {
-        let Frame { host, table: index, fold, .. } = self.frames[depth];
-        let (table, own) = (&self.plan.tables[index], &mut self.frames[host]);
+        let FoldFrame { host, table: index, fold, .. } = self.frames[depth];
+        let table = &self.plan.tables[index];
+        let frame = &mut self.frames[host];
         for (source, target) in table.folds[fold].columns.iter().enumerate() {
             match (row.get(source), target) {
                 (Value::Null, _) => {}
-                (value, Some(target)) => own.row.set(*target, value),
-                (_, None) => self.unforeseen = Some(index),
+                (value, Some(target)) => frame.row.set(*target, value),
+                (_, None) => self.missing_column = Some(index),
             }
         }
         if host < depth {
-            own.folded.push((row.id, fold));
+            frame.folded.push((row.id, fold));
             return None;
         }
-        set(&mut own.row, table.load_id, row.values.view().get(ElementRow::LOAD_ID));
-        set(&mut own.row, table.position, row.values.view().get(ElementRow::POSITION));
-        set(&mut own.row, table.line, Value::count(row.line));
-        set(&mut own.row, table.member, self.member.as_deref().into());
-        own.folded.clear();
-        Some(&mut own.row)
+        set(&mut frame.row, table.load_id, row.values.view().get(ElementRow::LOAD_ID));
+        set(&mut frame.row, table.position, row.values.view().get(ElementRow::POSITION));
+        set(&mut frame.row, table.line, Value::count(row.line));
+        set(&mut frame.row, table.member, self.member.as_deref().into());
+        frame.folded.clear();
+        Some(&mut frame.row)
     }
 
-    /// One for the rows within the first `depth` open ones, none of whose values it has.
+    /// Creates a folder for the rows within the first `depth` open rows, without the values of those open rows.
     pub fn fork(&self, depth: usize) -> Self {
-        let outline =
-            |&Frame { host, table, fold, id, .. }: &Frame| Frame { host, table, fold, id, ..Frame::default() };
+        let outline = |&FoldFrame { host, table, fold, id, .. }: &FoldFrame| FoldFrame {
+            host,
+            table,
+            fold,
+            id,
+            ..FoldFrame::default()
+        };
         let frames = self.frames[..depth].iter().map(outline).collect();
         Self { frames, member: self.member.clone(), ..Self::new(self.plan, self.layout) }
     }
 
-    /// Whether the open element at this depth puts its values into the row of one around it.
+    /// Whether the open element at this depth puts its values into an ancestor's row.
     pub fn is_folded(&self, depth: usize) -> bool {
         self.frames[depth].host < depth
     }
 
-    /// Takes the values of the elements with this id or a later one out of the rows that are still open.
-    pub fn take_back(&mut self, first_id: i64) {
+    /// Removes from the open rows the values of the elements with this id or a later one.
+    pub fn discard_from(&mut self, first_id: i64) {
         for frame in &mut self.frames {
             while let Some((_, fold)) = frame.folded.pop_if(|(id, _)| *id >= first_id) {
                 let columns = &self.plan.tables[frame.table].folds[fold].columns;
@@ -110,10 +121,10 @@ impl<'a> Folder<'a> {
         }
     }
 
-    /// Comes at the end of each file.
+    /// Call at the end of each file.
     pub fn finish(&mut self) -> Result<()> {
         self.frames.iter_mut().for_each(|frame| frame.folded.clear());
-        match self.unforeseen.map(|table| &self.plan.tables[table].name) {
+        match self.missing_column.map(|table| &self.plan.tables[table].name) {
             Some(table) => Err(Error::internal(format_args!("{table} has no column for one of its values"))),
             None => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! Events to validated rows, one for each element that has a table.
+//! Shreds XML events into validated rows, one for each element that has a table.
 
 mod batches;
 mod binding;
@@ -9,5 +9,5 @@ mod outstanding;
 mod shredder;
 mod store;
 
-pub use outstanding::Outstanding;
-pub use shredder::{Blueprint, ForkedFile, Shredded, Shredder};
+pub use outstanding::RetryRecords;
+pub use shredder::{ForkedFile, ShredConfig, ShredResult, Shredder};

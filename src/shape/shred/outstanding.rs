@@ -1,16 +1,16 @@
-//! The records that a retry loads.
+//! Tracks the records that a retry loads.
 
 use roaring::RoaringTreemap;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Outstanding {
+pub struct RetryRecords {
     ordinals: RoaringTreemap,
-    /// The first ordinal of each run of records that have one parent in the default plan, and that parent.
+    /// For each run of records that share a parent in the default plan: the first ordinal and the parent's id.
     parents: Vec<(u64, Option<i64>)>,
 }
 
-impl Outstanding {
-    /// Ordinals must come in rising order.
+impl RetryRecords {
+    /// Ordinals must be pushed in increasing order.
     pub fn push(&mut self, ordinal: u64, parent_id: Option<i64>) {
         self.ordinals.insert(ordinal);
         if self.parents.last().is_none_or(|&(_, last)| last != parent_id) {

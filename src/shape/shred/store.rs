@@ -1,31 +1,41 @@
-//! The rows of the open elements, from their start tags until they join a batch.
+//! Holds the rows of the open elements, from their start tags until they join a batch.
 
 use super::batches::Batches;
-use super::binding::{Binding, Bindings, Link, Slot};
+use super::binding::{BindingPair, Bindings, ColumnSlot, TypeBinding};
 use crate::error::Result;
 use crate::problem::{Problem, Violation};
 use crate::read::validate::Findings;
-use crate::shape::layout::{ElementRow, Table};
+use crate::shape::layout::{ElementRow, ElementTable};
 use crate::value::{Converter, Value};
 
-/// Where a value's problems go, and what places them.
-type Report<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
+/// The collector of a value's problems, and the callback that adds their location.
+type ProblemSink<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
 
-pub struct Store<'a> {
+pub struct RowStore<'a> {
     pub bindings: Bindings<'a>,
     pub batches: Batches<'a>,
     pub converter: &'a Converter,
-    /// Only the first `depth` are in use; the rest wait with their buffers.
+    /// Only the first `depth` rows are in use. The others keep their buffers for reuse.
     pub rows: Vec<ElementRow>,
     pub depth: usize,
 }
 
-impl<'a> Store<'a> {
+impl<'a> RowStore<'a> {
     pub fn new(bindings: Bindings<'a>, batches: Batches<'a>, converter: &'a Converter) -> Self {
         Self { bindings, batches, converter, rows: Vec::new(), depth: 0 }
     }
 
-    /// Starts a row within the innermost, and returns its id. `earlier_parent` puts it under a row of an earlier load instead.
+    #[inline]
+    pub fn innermost(&self) -> Option<&ElementRow> {
+        self.rows[..self.depth].last()
+    }
+
+    #[inline]
+    pub fn innermost_mut(&mut self) -> Option<&mut ElementRow> {
+        self.rows[..self.depth].last_mut()
+    }
+
+    /// Starts a row within the innermost row and returns its id. `earlier_parent` names a parent from an earlier load.
     #[inline]
     pub fn open(
         &mut self,
@@ -36,15 +46,14 @@ impl<'a> Store<'a> {
         line: u64,
     ) -> Result<i64> {
         let table = self.bindings.get(binding).table;
-        let parent =
-            self.rows[..self.depth].last().map(|parent| (parent.table, parent.id)).filter(|_| earlier_parent.is_none());
+        let parent = if earlier_parent.is_none() { self.innermost().map(|row| (row.table, row.id)) } else { None };
         if self.rows.len() == self.depth {
             self.rows.push(ElementRow::default());
         }
         let row = &mut self.rows[self.depth];
         self.depth += 1;
-        (row.table, row.id) =
-            (table, self.batches.open(self.depth - 1, table, parent.map(|(table, _)| table), &mut row.values)?);
+        row.id = self.batches.open(self.depth - 1, table, parent.map(|(table, _)| table), &mut row.values)?;
+        row.table = table;
         row.line = line;
         row.extra.clear();
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
@@ -53,16 +62,16 @@ impl<'a> Store<'a> {
         Ok(row.id)
     }
 
-    /// Ends the innermost row, which joins its batch if it `is_wanted` and the engine can hold it. Returns its id.
-    /// Its values can be read until [`Self::release`].
+    /// Ends the innermost row and returns its id. The row joins its batch if it `is_wanted` and the engine can hold it.
+    /// The row's values stay readable until [`Self::release`].
     #[inline]
     pub fn close(&mut self, is_wanted: bool, findings: &mut Findings, locate: &dyn Fn(Violation) -> Problem) -> i64 {
         self.depth -= 1;
         let row = &mut self.rows[self.depth];
         if !row.extra.is_empty() {
             let extra = std::mem::take(&mut row.extra);
-            row.set(Table::EXTRA, Value::Text(&extra));
-            self.batches.note_filled(row.table, Table::EXTRA);
+            row.set(ElementTable::EXTRA, Value::Text(&extra));
+            self.batches.note_filled(row.table, ElementTable::EXTRA);
         }
         match self.converter.capacity.check_row(row.values.bytes()) {
             Ok(()) if findings.is_fatal || !is_wanted => {}
@@ -78,33 +87,35 @@ impl<'a> Store<'a> {
         self.rows[self.depth].values.reset(0);
     }
 
-    /// Stores a value in the element's own row and in its parent's, as its link says. `false` if it has no column.
+    /// Stores a value in the element's row, its parent's row, or both. Returns `false` if the value has no column.
     #[inline]
     pub fn put(
         &mut self,
-        link: Link,
-        slot: impl Fn(&Binding) -> Option<Slot>,
+        link: BindingPair,
+        slot_of: impl Fn(&TypeBinding) -> Option<ColumnSlot>,
         text: &str,
         findings: &mut Findings,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> bool {
         let mut is_stored = false;
-        if let Some(own) = link.row.and_then(|binding| slot(self.bindings.get(binding))) {
-            self.put_in(self.depth - 1, own, text, Some((findings, locate)));
+        if let Some(slot) = link.row.and_then(|binding| slot_of(self.bindings.get(binding))) {
+            self.put_in(self.depth - 1, slot, text, Some((findings, locate)));
             is_stored = true;
         }
-        if let Some(own) = link.column.and_then(|binding| slot(self.bindings.get(binding))) {
+        if let Some(slot) = link.column.and_then(|binding| slot_of(self.bindings.get(binding))) {
             let depth = self.depth - 1 - usize::from(link.row.is_some());
-            self.put_in(depth, own, text, (!is_stored).then_some((findings, locate)));
+            self.put_in(depth, slot, text, (!is_stored).then_some((findings, locate)));
             is_stored = true;
         }
         is_stored
     }
 
-    /// Into the open row at a depth. What there is to say of a value is said once, so `report` may be `None`.
+    /// Stores a value in the open row at `depth`. `report` is `None` for a second copy, so problems are reported once.
     #[inline(always)]
-    fn put_in(&mut self, depth: usize, (column, column_type): Slot, text: &str, report: Option<Report<'_>>) {
-        let (row, mut remark) = (&mut self.rows[depth], None);
+    fn put_in(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
+        let (column, column_type) = slot;
+        let row = &mut self.rows[depth];
+        let mut remark = None;
         self.batches.note_filled(row.table, column);
         let stored = self.converter.convert(text, column_type, &mut remark).map(|value| row.set(column, value));
         let Some((findings, locate)) = report else { return };
@@ -112,7 +123,7 @@ impl<'a> Store<'a> {
             findings.problem(locate(violation));
         }
         if let Some(remark) = remark {
-            findings.warn(locate(remark.about(text)));
+            findings.warn(locate(remark.to_violation(text)));
         }
     }
 
@@ -124,7 +135,7 @@ impl<'a> Store<'a> {
     }
 
     pub fn add_extra(&mut self, pieces: &[&str]) {
-        if let Some(row) = self.rows[..self.depth].last_mut() {
+        if let Some(row) = self.innermost_mut() {
             row.extra.extend(pieces.iter().copied());
         }
     }

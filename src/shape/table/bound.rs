@@ -1,4 +1,4 @@
-//! What a column of the user's would refuse or quietly change, though its [`crate::value::ColumnType`] holds it.
+//! Limits on a user table's column: values that it would refuse or silently change, though they fit its column type.
 
 use std::sync::OnceLock;
 
@@ -7,15 +7,15 @@ use regex::Regex;
 use super::json;
 use crate::value::{Value, parse_double};
 
-/// The spellings that a column reads as people mean them.
+/// The text formats that a column parses unambiguously.
 #[derive(Debug)]
-pub struct Spelling {
+pub struct TextFormat {
     pattern: &'static str,
     description: &'static str,
     compiled: OnceLock<Option<Regex>>,
 }
 
-impl Spelling {
+impl TextFormat {
     pub const fn new(pattern: &'static str, description: &'static str) -> Self {
         Self { pattern, description, compiled: OnceLock::new() }
     }
@@ -26,51 +26,51 @@ impl Spelling {
     }
 }
 
-impl PartialEq for Spelling {
+impl PartialEq for TextFormat {
     fn eq(&self, other: &Self) -> bool {
         self.pattern == other.pattern
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Bound {
-    /// Of an integer, or of an instant's microseconds.
+pub enum ColumnLimit {
+    /// The range of an integer, or of a timestamp's microseconds.
     Range(i64, i64),
     Bytes(usize),
-    /// It pads a shorter value with zeros.
+    /// The column pads a shorter value with zeros.
     ExactBytes(usize),
     /// SQLite turns a longer number into a double.
     FifteenDigits,
     SinglePrecision,
-    /// Instants are multiples of this many microseconds.
-    Tick(i64),
-    /// It does not give back trailing spaces.
+    /// Timestamps are multiples of this many microseconds.
+    TimePrecision(i64),
+    /// The column does not return trailing spaces.
     Padded,
-    /// It rounds to this many digits after the point.
-    Places(usize),
-    /// It rounds to this many zeros before the point.
-    Zeros(usize),
+    /// The column rounds to this many digits after the point.
+    DecimalPlaces(usize),
+    /// The column rounds to this many zeros before the point.
+    NegativeScale(usize),
     OneOf(Vec<String>),
-    /// MySQL's `set`, which gives its members back once each and in the order of these labels.
-    SomeOf(Vec<String>),
-    Spelling(&'static Spelling),
-    /// It keeps only the last of an object's members with one name, and may turn numbers into doubles.
+    /// MySQL's `set`, which returns its members once each and in the order of these labels.
+    SetOf(Vec<String>),
+    Format(&'static TextFormat),
+    /// The column keeps only the last of an object's members with one name, and may turn numbers into doubles.
     Json {
         has_exact_numbers: bool,
     },
     Uuid,
     /// SQLite turns text that looks like a number into one.
     NumericAffinity,
-    /// MySQL's name for it.
+    /// The column's character set, by its MySQL name.
     CharacterSet(String),
 }
 
-impl Bound {
-    /// What the column takes, where its type does not make that plain.
+impl ColumnLimit {
+    /// Describes the values that the column accepts, where its type does not make that clear.
     pub fn explanation(&self) -> Option<&'static str> {
         match self {
-            Self::SomeOf(_) => Some("its own labels, once each and in their order"),
-            Self::Spelling(spelling) => Some(spelling.description),
+            Self::SetOf(_) => Some("its own labels, once each and in their order"),
+            Self::Format(spelling) => Some(spelling.description),
             Self::Json { has_exact_numbers: true } => Some("valid JSON with no name twice in an object"),
             Self::Json { .. } => {
                 Some("valid JSON with no name twice in an object, and no number that a double would round")
@@ -79,19 +79,19 @@ impl Bound {
         }
     }
 
-    pub fn holds(&self, value: Value<'_>) -> bool {
+    pub fn accepts(&self, value: Value<'_>) -> bool {
         let places = |text: &str| {
             text.rsplit_once('.').map_or(0, |(_, rest)| {
                 rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().trim_end_matches('0').len()
             })
         };
         match (self, value) {
-            (Self::Range(least, most), Value::Integer(number) | Value::Timestamp(number)) => {
-                (least..=most).contains(&&number)
+            (Self::Range(min, max), Value::Integer(number) | Value::Timestamp(number)) => {
+                (min..=max).contains(&&number)
             }
             (Self::Range(0, _), Value::Decimal(number)) => !number.negative,
-            (Self::Bytes(most), Value::Text(text)) => text.len() <= *most,
-            (Self::Bytes(most), Value::Bytes(bytes)) => bytes.len() <= *most,
+            (Self::Bytes(max), Value::Text(text)) => text.len() <= *max,
+            (Self::Bytes(max), Value::Bytes(bytes)) => bytes.len() <= *max,
             (Self::ExactBytes(length), Value::Bytes(bytes)) => bytes.len() == *length,
             (Self::FifteenDigits, Value::Decimal(number)) => {
                 number.significant_digits() <= 15 || number.to_integer().is_some()
@@ -99,18 +99,18 @@ impl Bound {
             (Self::SinglePrecision, Value::Double(number)) => {
                 !number.is_finite() || (number as f32).to_string().parse() == Ok(number)
             }
-            (Self::Tick(micros), Value::Timestamp(instant)) => instant % micros == 0,
+            (Self::TimePrecision(micros), Value::Timestamp(instant)) => instant % micros == 0,
             (Self::Padded, Value::Text(text)) => !text.ends_with(' '),
-            (Self::Places(most), Value::Text(_) | Value::Double(_)) => places(&value.to_string()) <= *most,
-            (Self::Zeros(count), Value::Integer(_) | Value::Decimal(_)) => {
+            (Self::DecimalPlaces(max), Value::Text(_) | Value::Double(_)) => places(&value.to_string()) <= *max,
+            (Self::NegativeScale(count), Value::Integer(_) | Value::Decimal(_)) => {
                 value.to_string().bytes().rev().take(*count).all(|digit| digit == b'0')
             }
             (Self::OneOf(labels), Value::Text(text)) => labels.iter().any(|label| label == text),
-            (Self::SomeOf(labels), Value::Text(text)) => {
+            (Self::SetOf(labels), Value::Text(text)) => {
                 let mut later = labels.iter();
                 text.is_empty() || text.split(',').all(|member| later.any(|label| label == member))
             }
-            (Self::Spelling(spelling), Value::Text(text)) => spelling.matches(text),
+            (Self::Format(spelling), Value::Text(text)) => spelling.matches(text),
             (Self::Json { has_exact_numbers }, Value::Text(text)) => json::survives(text, *has_exact_numbers),
             (Self::Uuid, Value::Text(text)) => {
                 text.split('-').map(str::len).eq([8, 4, 4, 4, 12])

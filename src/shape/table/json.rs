@@ -1,4 +1,4 @@
-//! Whether JSON text keeps its meaning in a column that stores it parsed.
+//! Checks whether JSON text keeps its meaning in a column that stores it parsed.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -6,14 +6,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-/// A member's name, any other string, a brace, or a number.
+/// Matches a member's name, any other string, a brace, or a number.
 static TOKENS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"(?:\s*:)?|[{}]|-?[0-9][0-9.eE+-]*"#).ok());
 
 pub fn survives(text: &str, has_exact_numbers: bool) -> bool {
-    let Some(tokens) = TOKENS.as_ref().filter(|_| serde_json::from_str::<IgnoredAny>(text).is_ok()) else {
+    let Some(tokens) = TOKENS.as_ref() else { return false };
+    if serde_json::from_str::<IgnoredAny>(text).is_err() {
         return false;
-    };
+    }
     let mut open_objects: Vec<HashSet<String>> = Vec::new();
     for token in tokens.find_iter(text).map(|token| token.as_str()) {
         if token == "{" {

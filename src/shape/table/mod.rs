@@ -1,4 +1,4 @@
-//! Tables as they are wanted, and as a database has them.
+//! Describes tables: as they exist in a database, and as a plan specifies them.
 
 mod bound;
 mod column;
@@ -7,7 +7,7 @@ mod json;
 
 use std::fmt;
 
-pub use bound::{Bound, Spelling};
+pub use bound::{ColumnLimit, TextFormat};
 pub use column::{Collation, StoredColumn};
 
 use crate::error::{Error, Result};
@@ -24,7 +24,7 @@ impl TableName {
         Self { schema: None, name: name.to_owned() }
     }
 
-    /// Reads `table` or `schema.table`.
+    /// Parses `table` or `schema.table`.
     pub fn parse(text: &str) -> Self {
         match text.split_once('.') {
             Some((schema, name)) => Self { schema: Some(schema.to_owned()), name: name.to_owned() },
@@ -49,31 +49,32 @@ impl fmt::Display for TableName {
     }
 }
 
-/// One table of the database.
+/// One physical table of the database.
 #[derive(Debug, Clone)]
-pub struct Part {
+pub struct TablePart {
     pub name: TableName,
     pub columns: Vec<StoredColumn>,
 }
 
-impl Part {
+impl TablePart {
     pub fn column(&self, name: &str) -> Option<&StoredColumn> {
         self.columns.iter().find(|column| column.name == name)
     }
 }
 
-/// A table, spread over several where the engine's row cannot hold all its columns. No parts: it does not exist.
+/// A logical table, split into several parts if the engine's row cannot hold all its columns. A table that does not
+/// exist has no parts.
 #[derive(Debug, Clone, Default)]
-pub struct Table {
-    pub parts: Vec<Part>,
+pub struct StoredTable {
+    pub parts: Vec<TablePart>,
 }
 
-impl Table {
-    /// The columns that every part has, of those that the table has at all. The parts are joined on the first.
+impl StoredTable {
+    /// The columns that are in every part, if the table has them at all. The parts are joined on the first of them.
     pub const SHARED: [&str; 2] = ["_id", "_load_id"];
 
     /// The part that every row is in.
-    pub fn first(&self) -> Result<&Part> {
+    pub fn first(&self) -> Result<&TablePart> {
         self.parts.first().ok_or_else(|| Error::internal("a table is used before it is made"))
     }
 
@@ -103,17 +104,17 @@ pub struct Index {
 #[derive(Debug, Clone)]
 pub struct ForeignKey {
     pub column: String,
-    /// The table and the column that it refers to.
+    /// The referenced table, in which `key` is the referenced column.
     pub table: TableName,
     pub key: String,
 }
 
-/// A table of ours as it should be. Its first column is `_id`.
+/// The desired definition of a managed table, whose first column is `_id`.
 #[derive(Debug, Clone)]
 pub struct TableSpec {
     pub name: TableName,
     pub columns: Vec<(String, ColumnType)>,
-    /// Whether `_id` is its primary key.
+    /// Whether `_id` is the primary key.
     pub has_primary_key: bool,
     pub indexes: Vec<Vec<String>>,
     pub foreign_keys: Vec<ForeignKey>,

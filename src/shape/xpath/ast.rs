@@ -1,4 +1,4 @@
-//! An expression as a tree.
+//! The syntax tree of an expression, and the properties that follow from its form.
 
 use std::sync::Arc;
 
@@ -10,17 +10,17 @@ use crate::read::model::Name;
 pub enum Expr {
     Text(Arc<str>),
     Number(Number),
-    /// A regular expression that was written out, and so is compiled already.
+    /// A literal regular expression, compiled at parse time.
     Pattern(Arc<TextPattern>),
     /// `.`
     Context,
     /// The document, above its root element.
     Root,
     Step(Step),
-    /// Each stage is evaluated for each node of the one before.
+    /// Each stage is evaluated for each node of the previous stage.
     Path {
         stages: Vec<Expr>,
-        /// Its nodes come in the order of the document and once each, so they need not be collected.
+        /// The nodes come in document order with no duplicates, so they need not be collected and sorted.
         is_ordered: bool,
     },
     Filter(Box<Expr>, Vec<Predicate>),
@@ -29,13 +29,13 @@ pub enum Expr {
     Or(Vec<Expr>),
     And(Vec<Expr>),
     Compare(Comparison, Box<[Expr; 2]>),
-    /// `[name='text']`: one of the nodes has the value that the text denotes in the node's XSD type.
+    /// `[name='text']`: true if a node equals the text when both are read as the node's XSD type.
     HasValue(Box<Expr>, Arc<str>),
     Arithmetic(Operator, Box<[Expr; 2]>),
     /// The condition, and the two branches.
     If(Box<[Expr; 3]>),
     Call(Function, Vec<Expr>),
-    /// Its result is kept for as long as its context is the same node.
+    /// The result is reused as long as the context node stays the same.
     Cached(Box<Expr>),
 }
 
@@ -60,12 +60,12 @@ pub enum Axis {
 
 #[derive(Debug, Clone)]
 pub enum NodeTest {
-    /// With its offset in the expression.
+    /// A name test, and its byte offset in the expression.
     Name(NameTest, usize),
     Text,
 }
 
-/// What is `None` can be anything.
+/// A part that is `None` matches anything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct NameTest {
     pub namespace: Option<Arc<str>>,
@@ -87,17 +87,16 @@ impl NameTest {
             && self.namespace.as_ref().is_none_or(|namespace| **namespace == *name.namespace)
     }
 
-    /// Whether it is a name with no prefix.
     #[inline]
     pub fn is_unprefixed(&self) -> bool {
         self.namespace.is_none() && self.local.is_some()
     }
 
-    /// The names that pass both tests, if there can be any.
+    /// The intersection of two tests, or `None` if no name can pass both.
     pub fn and(&self, other: &Self) -> Option<Self> {
-        let both = |own: &Option<Arc<str>>, other: &Option<Arc<str>>| match (own, other) {
-            (Some(own), Some(other)) if own != other => None,
-            _ => Some(own.clone().or(other.clone())),
+        let both = |left: &Option<Arc<str>>, right: &Option<Arc<str>>| match (left, right) {
+            (Some(left), Some(right)) if left != right => None,
+            _ => Some(left.clone().or(right.clone())),
         };
         Some(Self { namespace: both(&self.namespace, &other.namespace)?, local: both(&self.local, &other.local)? })
     }
@@ -105,15 +104,15 @@ impl NameTest {
 
 #[derive(Debug, Clone)]
 pub enum Predicate {
-    /// `name[n]`: the element is the n-th of its siblings with that name, which its start tag shows.
+    /// `name[n]`: the element is the n-th sibling of that name, which is already known at its start tag.
     Ordinal(u64),
     /// Any other `[n]`.
     Position(u64),
     Test {
         expression: Expr,
-        /// It may depend on the place of the item among the others.
+        /// The result may depend on the item's position.
         is_positional: bool,
-        /// It calls `last()`.
+        /// The expression calls `last()`.
         needs_size: bool,
     },
 }
@@ -125,7 +124,7 @@ impl Predicate {
         Self::Test { expression, is_positional, needs_size }
     }
 
-    /// Whether it cannot be told from the item alone.
+    /// Whether the result depends on more than the item itself.
     pub fn is_positional(&self) -> bool {
         matches!(self, Self::Position(_) | Self::Test { is_positional: true, .. })
     }
@@ -153,11 +152,11 @@ pub enum Operator {
     Divide,
 }
 
-/// How the nodes that an expression gives for one context stand to each other.
+/// The order of the nodes that an expression yields for one context node, from the strongest guarantee down.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Order {
+enum NodeOrder {
     Single,
-    /// In the order of the document, and none within another.
+    /// In document order, and no node contains another.
     Disjoint,
     Sorted,
     Unknown,
@@ -176,22 +175,24 @@ impl Expr {
         if stages.len() <= 1 {
             return stages.pop().unwrap_or(Self::Context);
         }
-        let is_ordered = order_of_path(&stages) < Order::Unknown;
+        let is_ordered = order_of_path(&stages) < NodeOrder::Unknown;
         Self::Path { stages, is_ordered }
     }
 
-    /// Anything but a path is one stage.
+    /// An expression that is not a path counts as one stage.
     pub fn stages(&self) -> &[Self] {
         if let Self::Path { stages, .. } = self { stages } else { std::slice::from_ref(self) }
     }
 
-    /// The expressions within it that are evaluated with its own context.
+    /// The subexpressions that are evaluated in this expression's context.
     pub fn operands(&self) -> &[Self] {
         match self {
             Self::Text(_) | Self::Number(_) | Self::Pattern(_) | Self::Context | Self::Root | Self::Step(_) => &[],
             Self::Path { stages, .. } => &stages[..1],
             Self::Filter(inner, _) | Self::HasValue(inner, _) | Self::Cached(inner) => std::slice::from_ref(inner),
-            Self::Sequence(all) | Self::Union(all) | Self::Or(all) | Self::And(all) | Self::Call(_, all) => all,
+            Self::Sequence(items) | Self::Union(items) | Self::Or(items) | Self::And(items) | Self::Call(_, items) => {
+                items
+            }
             Self::Compare(_, pair) | Self::Arithmetic(_, pair) => pair.as_slice(),
             Self::If(parts) => parts.as_slice(),
         }
@@ -204,18 +205,19 @@ impl Expr {
         }
     }
 
-    /// All the expressions directly within it.
+    /// All direct subexpressions.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
-        let own = if let Self::Path { stages, .. } = self { stages } else { self.operands() };
-        own.iter().chain(self.predicates().iter().filter_map(Predicate::expression))
+        let operands = if let Self::Path { stages, .. } = self { stages } else { self.operands() };
+        operands.iter().chain(self.predicates().iter().filter_map(Predicate::expression))
     }
 
-    /// Whether it calls a function with its own context.
+    /// Whether `function` is called in this expression's context.
     pub fn calls(&self, function: Function) -> bool {
-        matches!(self, Self::Call(own, _) if *own == function) || self.operands().iter().any(|own| own.calls(function))
+        matches!(self, Self::Call(called, _) if *called == function)
+            || self.operands().iter().any(|expr| expr.calls(function))
     }
 
-    /// The expressions whose items are its result as they are.
+    /// The subexpressions whose items become this expression's result unchanged.
     fn results(&self) -> &[Self] {
         match self {
             Self::Path { stages, .. } => &stages[stages.len() - 1..],
@@ -233,7 +235,7 @@ impl Expr {
         }
     }
 
-    /// Whether all its items are nodes, given a node as its context.
+    /// Whether every item of the result is a node, given a node as the context.
     pub fn selects_nodes(&self) -> bool {
         match self {
             Self::Context | Self::Root | Self::Step(_) | Self::Sequence(_) if self.results().is_empty() => true,
@@ -245,7 +247,7 @@ impl Expr {
         self.selects_nodes() || self.results().iter().any(Self::may_select_nodes)
     }
 
-    /// Whether it never leaves the subtree of its context.
+    /// Whether the expression stays within the subtree of its context.
     pub fn only_descends(&self) -> bool {
         match self {
             Self::Context => true,
@@ -258,7 +260,7 @@ impl Expr {
         }
     }
 
-    /// Whether it goes down by names alone, so that its patterns say just which nodes it selects.
+    /// Whether the expression descends by names alone, so that its patterns describe exactly the nodes that it selects.
     pub fn is_pattern(&self) -> bool {
         match self {
             Self::Root => true,
@@ -266,51 +268,55 @@ impl Expr {
             Self::Path { stages, .. } => {
                 stages.iter().all(Self::is_pattern) && stages[1..].iter().all(Self::only_descends)
             }
-            Self::Union(all) => all.iter().all(Self::is_pattern),
+            Self::Union(items) => items.iter().all(Self::is_pattern),
             _ => false,
         }
     }
 
-    /// Whether its nodes come in the order of the document, and once each.
+    /// Whether the nodes come in document order with no duplicates.
     pub fn is_ordered(&self) -> bool {
-        self.order() < Order::Unknown
+        self.order() < NodeOrder::Unknown
     }
 
-    fn order(&self) -> Order {
+    fn order(&self) -> NodeOrder {
         match self {
-            Self::Context | Self::Root => Order::Single,
+            Self::Context | Self::Root => NodeOrder::Single,
             Self::Step(step) => match step.axis {
-                Axis::Parent => Order::Single,
-                _ if step.predicates.iter().any(|own| matches!(own, Predicate::Position(_))) => Order::Single,
-                Axis::Child | Axis::Attribute | Axis::FollowingSibling | Axis::PrecedingSibling => Order::Disjoint,
-                Axis::Descendant | Axis::DescendantOrSelf | Axis::Ancestor => Order::Sorted,
+                Axis::Parent => NodeOrder::Single,
+                _ if step.predicates.iter().any(|test| matches!(test, Predicate::Position(_))) => NodeOrder::Single,
+                Axis::Child | Axis::Attribute | Axis::FollowingSibling | Axis::PrecedingSibling => NodeOrder::Disjoint,
+                Axis::Descendant | Axis::DescendantOrSelf | Axis::Ancestor => NodeOrder::Sorted,
             },
             Self::Path { stages, .. } => order_of_path(stages),
-            Self::Filter(_, predicates) if matches!(predicates.last(), Some(Predicate::Position(_))) => Order::Single,
-            Self::Filter(inner, _) | Self::Cached(inner) => inner.order(),
-            Self::Union(all) if all.iter().all(|own| matches!(own, Self::Step(Step { axis: Axis::Child, .. }))) => {
-                Order::Disjoint
+            Self::Filter(_, predicates) if matches!(predicates.last(), Some(Predicate::Position(_))) => {
+                NodeOrder::Single
             }
-            Self::Union(_) => Order::Sorted,
-            _ => Order::Unknown,
+            Self::Filter(inner, _) | Self::Cached(inner) => inner.order(),
+            Self::Union(items)
+                if items.iter().all(|expr| matches!(expr, Self::Step(Step { axis: Axis::Child, .. }))) =>
+            {
+                NodeOrder::Disjoint
+            }
+            Self::Union(_) => NodeOrder::Sorted,
+            _ => NodeOrder::Unknown,
         }
     }
 }
 
-fn order_of_path(stages: &[Expr]) -> Order {
-    let mut order = Order::Single;
+fn order_of_path(stages: &[Expr]) -> NodeOrder {
+    let mut order = NodeOrder::Single;
     for (index, stage) in stages.iter().enumerate() {
         let counts_context = index > 0 && (stage.calls(Function::Position) || stage.calls(Function::Last));
         order = match order {
-            _ if counts_context => Order::Unknown,
+            _ if counts_context => NodeOrder::Unknown,
             // Values stay in the order of the nodes that they come from.
             _ if !stage.may_select_nodes() => order,
-            Order::Single => stage.order(),
-            Order::Disjoint if stage.only_descends() => stage.order().max(Order::Disjoint),
-            Order::Sorted if matches!(stage, Expr::Step(Step { axis: Axis::Attribute, .. })) => Order::Sorted,
-            _ => Order::Unknown,
+            NodeOrder::Single => stage.order(),
+            NodeOrder::Disjoint if stage.only_descends() => stage.order().max(NodeOrder::Disjoint),
+            NodeOrder::Sorted if matches!(stage, Expr::Step(Step { axis: Axis::Attribute, .. })) => NodeOrder::Sorted,
+            _ => NodeOrder::Unknown,
         };
-        if order == Order::Unknown {
+        if order == NodeOrder::Unknown {
             break;
         }
     }

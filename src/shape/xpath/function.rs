@@ -1,4 +1,4 @@
-//! The functions that an expression may call.
+//! Declares the supported XPath functions, and translates their regular expressions.
 
 use std::ops::RangeInclusive;
 
@@ -44,7 +44,7 @@ pub enum Function {
     Serialize,
 }
 
-/// Each with its name, and how many arguments it takes.
+/// Each function's name and allowed number of arguments.
 pub(super) const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 33] = [
     ("string", Function::String, 0..=1),
     ("normalize-space", Function::NormalizeSpace, 0..=1),
@@ -90,13 +90,13 @@ impl Function {
         )
     }
 
-    /// Whether it looks at the nodes of its argument, and not at what they hold.
+    /// Whether the function looks only at its argument's nodes, and not at their content.
     pub fn ignores_content(self) -> bool {
         use Function as F;
         matches!(self, F::Not | F::Exists | F::Empty | F::Count | F::LocalName | F::Name | F::NamespaceUri)
     }
 
-    /// The index of the argument with the flags of its regular expression, which is itself the second.
+    /// The index of the flags argument of a regular expression function. The pattern is always the second argument.
     pub fn flags_index(self) -> Option<usize> {
         match self {
             Self::Matches => Some(2),
@@ -119,20 +119,20 @@ impl TextPattern {
         if let Some(flag) = flags.chars().find(|&flag| !"smixq".contains(flag)) {
             return Err(format!("{} is no flag; there are s, m, i, x and q", Quoted(&flag.to_string())));
         }
-        let wrong = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
+        let error = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
         let is_literal = flags.contains('q');
         let translated = match is_literal {
             true => regex::escape(source),
-            false => translate_xpath_pattern(source, flags).map_err(|reason| wrong(&reason))?,
+            false => translate_xpath_pattern(source, flags).map_err(|reason| error(&reason))?,
         };
         let built = RegexBuilder::new(&translated)
             .case_insensitive(flags.contains('i'))
             .multi_line(flags.contains('m'))
             .build();
-        Ok(Self { regex: built.map_err(|error| wrong(&explain_regex_error(&error)))?, is_literal })
+        Ok(Self { regex: built.map_err(|cause| error(&explain_regex_error(&cause)))?, is_literal })
     }
 
-    /// A replacement in XPath's notation, in that of the regex crate.
+    /// Translates a replacement from XPath's syntax to that of the regex crate.
     pub fn replacement(&self, written: &str) -> Result<String, String> {
         if self.regex.is_match("") {
             return Err("the pattern of replace must not match an empty text".to_owned());
@@ -140,15 +140,16 @@ impl TextPattern {
         if self.is_literal {
             return Ok(written.replace('$', "$$"));
         }
-        let wrong = || format!(r"in the replacement {}, write \$ for $ and \\ for \", Quoted(written));
-        let (mut out, mut characters) = (String::new(), written.chars().peekable());
+        let error = || format!(r"in the replacement {}, write \$ for $ and \\ for \", Quoted(written));
+        let mut out = String::new();
+        let mut characters = written.chars().peekable();
         while let Some(c) = characters.next() {
             match c {
                 '\\' if characters.next_if_eq(&'\\').is_some() => out.push('\\'),
                 '\\' if characters.next_if_eq(&'$').is_some() => out.push_str("$$"),
-                '\\' => return Err(wrong()),
+                '\\' => return Err(error()),
                 '$' => {
-                    let mut group = characters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(wrong)? as usize;
+                    let mut group = characters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(error)? as usize;
                     // A further digit belongs to the number if there is such a group.
                     while let Some(digit) = characters.peek().and_then(|digit| digit.to_digit(10))
                         && group * 10 + (digit as usize) < self.regex.captures_len()

@@ -1,4 +1,4 @@
-//! Exact numbers. They are fractions, so that a quotient loses nothing before it is rounded.
+//! Exact numbers, held as fractions so that a quotient loses nothing before it is rounded.
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
@@ -8,7 +8,7 @@ use super::Operator;
 use crate::problem::Violation;
 use crate::value::Decimal;
 
-/// Keeps every operation quick.
+/// Bounds the cost of every operation.
 const MAX_DIGITS: u32 = 2000;
 const MAX_BITS: u64 = 8 * MAX_DIGITS as u64;
 
@@ -26,7 +26,7 @@ fn power_of_ten(exponent: u32) -> BigInt {
 }
 
 impl Number {
-    /// Reads XSD's notation of a decimal, with or without an exponent. `None` for one of too many digits as well.
+    /// Parses an XSD decimal with an optional exponent. Returns `None` if it is malformed or has too many digits.
     pub fn parse(text: &str) -> Option<Self> {
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (mantissa, i64::from(exponent.parse::<i32>().ok()?)),
@@ -66,7 +66,7 @@ impl Number {
         Self(self.0.abs())
     }
 
-    /// To so many places after the point. A half goes up, also below zero, as XPath has it.
+    /// Rounds to `places` decimal places. As in XPath, a half rounds toward positive infinity.
     pub fn round(&self, places: i64) -> Self {
         let power = power_of_ten(places.unsigned_abs().min(MAX_BITS) as u32);
         let scale = if places < 0 { BigRational::new(BigInt::one(), power) } else { BigRational::from_integer(power) };
@@ -78,19 +78,20 @@ impl Number {
         self.0.is_integer().then(|| self.0.numer().to_i64())?
     }
 
-    /// The nearest whole number that an `i64` holds.
+    /// Rounds to an integer, saturating at the bounds of `i64`.
     pub fn to_nearest_integer(&self) -> i64 {
         let bound = if self.0.is_negative() { i64::MIN } else { i64::MAX };
         self.to_integer().or_else(|| self.round(0).to_integer()).unwrap_or(bound)
     }
 
-    /// In the canonical form of a decimal, if it has an end.
+    /// Formats the number as a canonical decimal. Fails if the decimal does not terminate.
     pub fn to_text(&self) -> Result<String, Violation> {
         if self.0.is_integer() {
             return Ok(self.0.numer().to_string());
         }
         let twos = self.0.denom().trailing_zeros().unwrap_or(0);
-        let (mut rest, mut fives) = (self.0.denom() >> twos, 0);
+        let mut rest = self.0.denom() >> twos;
+        let mut fives = 0;
         while (&rest % 5_u8).is_zero() {
             rest /= 5_u8;
             fives += 1;

@@ -1,10 +1,10 @@
-//! The grammar of an expression, with one function for each level of precedence.
+//! A recursive descent parser, with one function for each level of precedence.
 
 use std::sync::Arc;
 
 use super::function::FUNCTIONS;
-use super::scanner::Scanner;
-use super::{Axis, Comparison, Expr, Function, Mistake, NameTest, NodeTest, Operator, Predicate, Step, TextPattern};
+use super::lexer::Lexer;
+use super::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Operator, Predicate, Step, TextPattern, XPathError};
 use crate::problem::{Quoted, suggestion};
 use crate::read::xml::XML_NAMESPACE;
 
@@ -18,33 +18,33 @@ const AXES: [(&str, Axis); 3] = [
     ("preceding-sibling", Axis::PrecedingSibling),
 ];
 
-type Parsed<T = Expr> = Result<T, Mistake>;
+type Parsed<T = Expr> = Result<T, XPathError>;
 
 /// `namespaces` gives the namespace of a prefix.
 pub fn parse<'a>(text: &'a str, namespaces: &'a dyn Fn(&str) -> Option<&'a str>) -> Parsed {
-    let mut parser = Parser { scanner: Scanner::new(text), namespaces, brackets: 0, levels: 0 };
+    let mut parser = Parser { lexer: Lexer::new(text), namespaces, brackets: 0, levels: 0 };
     let expression = parser.sequence()?;
-    if !parser.scanner.rest.is_empty() {
-        return Err(parser.scanner.unexpected("an operator"));
+    if !parser.lexer.rest.is_empty() {
+        return Err(parser.lexer.unexpected("an operator"));
     }
     Ok(expression.without_context_steps())
 }
 
 struct Parser<'a> {
-    scanner: Scanner<'a>,
+    lexer: Lexer<'a>,
     namespaces: &'a dyn Fn(&str) -> Option<&'a str>,
     brackets: usize,
-    /// Of the deepest expression that has been read within the current one.
+    /// The depth of the deepest subexpression parsed so far within the current expression.
     levels: usize,
 }
 
-fn one_or(mut all: Vec<Expr>, several: impl FnOnce(Vec<Expr>) -> Expr) -> Expr {
-    if all.len() == 1 { all.remove(0) } else { several(all) }
+fn single_or(mut items: Vec<Expr>, combine: impl FnOnce(Vec<Expr>) -> Expr) -> Expr {
+    if items.len() == 1 { items.remove(0) } else { combine(items) }
 }
 
 impl Parser<'_> {
-    fn too_deep(&self, limit: String) -> Mistake {
-        Mistake::new(self.scanner.offset(), format!("the expression is nested past the limit of {limit}"))
+    fn too_deep(&self, limit: String) -> XPathError {
+        XPathError::new(self.lexer.offset(), format!("the expression is nested past the limit of {limit}"))
     }
 
     fn deepen(&mut self) -> Parsed<()> {
@@ -52,94 +52,88 @@ impl Parser<'_> {
         if self.levels > MAX_LEVELS { Err(self.too_deep(format!("{MAX_LEVELS} steps and operators"))) } else { Ok(()) }
     }
 
-    /// Operands that stand side by side, so that the deepest of them counts.
-    fn list(&mut self, operand: fn(&mut Self) -> Parsed, separator: fn(&mut Scanner<'_>) -> bool) -> Parsed<Vec<Expr>> {
-        let (start, mut all) = (self.levels, vec![operand(self)?]);
-        while separator(&mut self.scanner) {
+    /// Parses separated operands. Only the deepest operand counts toward the nesting limit.
+    fn list(&mut self, operand: fn(&mut Self) -> Parsed, separator: fn(&mut Lexer<'_>) -> bool) -> Parsed<Vec<Expr>> {
+        let start = self.levels;
+        let mut items = vec![operand(self)?];
+        while separator(&mut self.lexer) {
             let deepest = std::mem::replace(&mut self.levels, start);
-            all.push(operand(self)?);
+            items.push(operand(self)?);
             self.levels = self.levels.max(deepest);
         }
-        Ok(all)
+        Ok(items)
     }
 
     fn sequence(&mut self) -> Parsed {
-        Ok(one_or(self.list(Self::single, |scanner| scanner.skip(","))?, Expr::Sequence))
+        Ok(single_or(self.list(Self::expr_single, |lexer| lexer.skip(","))?, Expr::Sequence))
     }
 
-    fn single(&mut self) -> Parsed {
+    fn expr_single(&mut self) -> Parsed {
         self.brackets += 1;
         if self.brackets > MAX_BRACKETS {
             return Err(self.too_deep(format!("{MAX_BRACKETS} levels")));
         }
-        let expression = match (self.scanner.word(), self.scanner.after_word().chars().next()) {
+        let expression = match (self.lexer.word(), self.lexer.after_word().chars().next()) {
             ("if", Some('(')) => self.conditional()?,
             (word @ ("for" | "let" | "some" | "every"), Some('$')) => {
-                return Err(Mistake::new(self.scanner.offset(), format!("{} is not supported", Quoted(word))));
+                return Err(XPathError::new(self.lexer.offset(), format!("{} is not supported", Quoted(word))));
             }
-            _ => one_or(self.list(Self::conjunction, |scanner| scanner.skip_word("or"))?, Expr::Or),
+            _ => single_or(self.list(Self::conjunction, |lexer| lexer.skip_word("or"))?, Expr::Or),
         };
         self.brackets -= 1;
         Ok(expression)
     }
 
     fn conditional(&mut self) -> Parsed {
-        self.scanner.skip("if");
-        self.scanner.expect("(")?;
+        self.lexer.skip("if");
+        self.lexer.expect("(")?;
         let condition = self.sequence()?;
-        self.scanner.expect(")")?;
-        let mut branch = |word: &str| match self.scanner.skip_word(word) {
-            true => self.single(),
-            false => Err(self.scanner.unexpected(&Quoted(word).to_string())),
+        self.lexer.expect(")")?;
+        let mut branch = |word: &str| match self.lexer.skip_word(word) {
+            true => self.expr_single(),
+            false => Err(self.lexer.unexpected(&Quoted(word).to_string())),
         };
         Ok(Expr::If(Box::new([condition, branch("then")?, branch("else")?])))
     }
 
     fn conjunction(&mut self) -> Parsed {
-        Ok(one_or(self.list(Self::comparison, |scanner| scanner.skip_word("and"))?, Expr::And))
+        Ok(single_or(self.list(Self::comparison, |lexer| lexer.skip_word("and"))?, Expr::And))
     }
 
     fn comparison(&mut self) -> Parsed {
         use Comparison as C;
         let left = self.concatenation()?;
-        if ["=>", "<<", ">>"].iter().any(|symbol| self.scanner.rest.starts_with(symbol)) {
-            return Err(self.scanner.unexpected("an operator"));
+        if ["=>", "<<", ">>"].iter().any(|symbol| self.lexer.rest.starts_with(symbol)) {
+            return Err(self.lexer.unexpected("an operator"));
         }
         let symbols =
             [("=", C::Equal), ("!=", C::NotEqual), ("<=", C::LessOrEqual), ("<", C::Less), (">=", C::GreaterOrEqual)];
-        match symbols.into_iter().chain([(">", C::Greater)]).find(|(symbol, _)| self.scanner.skip(symbol)) {
+        match symbols.into_iter().chain([(">", C::Greater)]).find(|(symbol, _)| self.lexer.skip(symbol)) {
             Some((_, comparison)) => Ok(Expr::Compare(comparison, Box::new([left, self.concatenation()?]))),
             None => Ok(left),
         }
     }
 
     fn concatenation(&mut self) -> Parsed {
-        Ok(one_or(self.list(Self::sum, |scanner| scanner.skip("||"))?, |all| Expr::Call(Function::Concat, all)))
+        Ok(single_or(self.list(Self::sum, |lexer| lexer.skip("||"))?, |items| Expr::Call(Function::Concat, items)))
     }
 
     fn sum(&mut self) -> Parsed {
-        self.chain(Self::product, |scanner| {
-            if scanner.skip("+") { Some(Operator::Add) } else { scanner.skip("-").then_some(Operator::Subtract) }
+        self.chain(Self::product, |lexer| {
+            if lexer.skip("+") { Some(Operator::Add) } else { lexer.skip("-").then_some(Operator::Subtract) }
         })
     }
 
     fn product(&mut self) -> Parsed {
-        self.chain(Self::unary, |scanner| {
-            if scanner.skip("*") {
-                Some(Operator::Multiply)
-            } else {
-                scanner.skip_word("div").then_some(Operator::Divide)
-            }
+        self.chain(Self::unary, |lexer| {
+            if lexer.skip("*") { Some(Operator::Multiply) } else { lexer.skip_word("div").then_some(Operator::Divide) }
         })
     }
 
-    fn chain(
-        &mut self,
-        operand: fn(&mut Self) -> Parsed,
-        operator: fn(&mut Scanner<'_>) -> Option<Operator>,
-    ) -> Parsed {
-        let (start, mut left) = (self.levels, operand(self)?);
-        while let Some(operator) = operator(&mut self.scanner) {
+    fn chain(&mut self, operand: fn(&mut Self) -> Parsed, operator: fn(&mut Lexer<'_>) -> Option<Operator>) -> Parsed {
+        let start = self.levels;
+        let mut left = operand(self)?;
+        while let Some(operator) = operator(&mut self.lexer) {
             let deepest = std::mem::replace(&mut self.levels, start);
             left = Expr::Arithmetic(operator, Box::new([left, operand(self)?]));
             self.levels = self.levels.max(deepest);
@@ -149,7 +143,7 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self) -> Parsed {
-        if !self.scanner.skip("-") {
+        if !self.lexer.skip("-") {
             return self.union();
         }
         self.deepen()?;
@@ -157,23 +151,24 @@ impl Parser<'_> {
     }
 
     fn union(&mut self) -> Parsed {
-        let offset = self.scanner.offset();
-        let all = self.list(Self::path, |scanner| !scanner.rest.starts_with("||") && scanner.skip("|"))?;
-        if all.len() > 1 && !all.iter().all(Expr::selects_nodes) {
-            return Err(Mistake::new(offset, "| joins nodes; for values, write (a, b)"));
+        let offset = self.lexer.offset();
+        let items = self.list(Self::path, |lexer| !lexer.rest.starts_with("||") && lexer.skip("|"))?;
+        if items.len() > 1 && !items.iter().all(Expr::selects_nodes) {
+            return Err(XPathError::new(offset, "| joins nodes; for values, write (a, b)"));
         }
-        Ok(one_or(all, Expr::Union))
+        Ok(single_or(items, Expr::Union))
     }
 
     fn path(&mut self) -> Parsed {
-        let mut stages = vec![if self.scanner.rest.starts_with('/') { Expr::Root } else { self.stage()? }];
+        let mut stages = vec![if self.lexer.rest.starts_with('/') { Expr::Root } else { self.stage()? }];
         loop {
-            let (offset, is_deep) = (self.scanner.offset(), self.scanner.skip("//"));
-            if !is_deep && !self.scanner.skip("/") {
+            let offset = self.lexer.offset();
+            let is_deep = self.lexer.skip("//");
+            if !is_deep && !self.lexer.skip("/") {
                 return Ok(Expr::path(stages));
             }
             if !stages.iter().all(Expr::selects_nodes) {
-                return Err(Mistake::new(offset, "a step follows something that is no node"));
+                return Err(XPathError::new(offset, "a step follows something that is no node"));
             }
             self.deepen()?;
             match self.stage()? {
@@ -188,13 +183,13 @@ impl Parser<'_> {
         }
     }
 
-    /// A step or a primary expression, with its predicates.
+    /// Parses a step or a primary expression, with its predicates.
     fn stage(&mut self) -> Parsed {
         if let Some(primary) = self.primary()? {
             let predicates = self.predicates()?;
             return Ok(if predicates.is_empty() { primary } else { Expr::Filter(Box::new(primary), predicates) });
         }
-        let (axis, test) = match self.scanner.skip("..") {
+        let (axis, test) = match self.lexer.skip("..") {
             true => (Axis::Parent, NodeTest::Name(NameTest::default(), 0)),
             false => (self.axis()?, self.node_test()?),
         };
@@ -208,39 +203,39 @@ impl Parser<'_> {
     }
 
     fn axis(&mut self) -> Parsed<Axis> {
-        if self.scanner.skip("@") {
+        if self.lexer.skip("@") {
             return Ok(Axis::Attribute);
         }
-        if !self.scanner.after_word().starts_with("::") {
+        if !self.lexer.after_word().starts_with("::") {
             return Ok(Axis::Child);
         }
-        let word = self.scanner.word();
+        let word = self.lexer.word();
         let Some(&(_, axis)) = AXES.iter().find(|(name, _)| *name == word) else {
             let reason = format!(
                 "the axis {word}:: is not supported; there are //, .., @, ancestor::, following-sibling:: and preceding-sibling::"
             );
-            return Err(Mistake::new(self.scanner.offset(), reason));
+            return Err(XPathError::new(self.lexer.offset(), reason));
         };
-        self.scanner.skip(word);
-        self.scanner.expect("::").map(|()| axis)
+        self.lexer.skip(word);
+        self.lexer.expect("::").map(|()| axis)
     }
 
     fn node_test(&mut self) -> Parsed<NodeTest> {
-        let offset = self.scanner.offset();
-        let (prefix, local) = self.scanner.qualified_name().ok_or_else(|| self.scanner.unexpected("a name"))?;
-        if self.scanner.skip("(") {
+        let offset = self.lexer.offset();
+        let (prefix, local) = self.lexer.qualified_name().ok_or_else(|| self.lexer.unexpected("a name"))?;
+        if self.lexer.skip("(") {
             let name = prefix.map_or(local.to_owned(), |prefix| format!("{prefix}:{local}"));
             return match name.as_str() {
-                "text" => self.scanner.expect(")").map(|()| NodeTest::Text),
-                _ => Err(Mistake::new(offset, format!("{name}() is not supported"))),
+                "text" => self.lexer.expect(")").map(|()| NodeTest::Text),
+                _ => Err(XPathError::new(offset, format!("{name}() is not supported"))),
             };
         }
         let namespace = match prefix {
             None => None,
             Some("xml") => Some(XML_NAMESPACE),
-            Some("*") => return Err(Mistake::new(offset, "*: is not supported; a name needs no prefix")),
+            Some("*") => return Err(XPathError::new(offset, "*: is not supported; a name needs no prefix")),
             Some(prefix) => Some((self.namespaces)(prefix).ok_or_else(|| {
-                Mistake::new(offset, format!("the prefix {prefix} is not in the feed's [namespaces]"))
+                XPathError::new(offset, format!("the prefix {prefix} is not in the feed's [namespaces]"))
             })?),
         };
         let test = NameTest { namespace: namespace.map(Arc::from), local: (local != "*").then(|| local.into()) };
@@ -249,84 +244,85 @@ impl Parser<'_> {
 
     fn predicates(&mut self) -> Parsed<Vec<Predicate>> {
         let mut predicates = Vec::new();
-        while self.scanner.skip("[") {
+        while self.lexer.skip("[") {
             self.deepen()?;
-            let offset = self.scanner.offset();
+            let offset = self.lexer.offset();
             predicates.push(match self.sequence()? {
                 Expr::Number(number) => {
                     let position = number.to_integer().filter(|&position| position > 0);
-                    let position = position.ok_or_else(|| Mistake::new(offset, "positions count from 1"))?;
+                    let position = position.ok_or_else(|| XPathError::new(offset, "positions count from 1"))?;
                     Predicate::Position(position.unsigned_abs())
                 }
                 test => Predicate::test(test.into_value_test()),
             });
-            self.scanner.expect("]")?;
+            self.lexer.expect("]")?;
         }
         Ok(predicates)
     }
 
-    /// `None` if a step comes next.
+    /// Returns `None` if a step comes next.
     fn primary(&mut self) -> Parsed<Option<Expr>> {
-        if let Some(text) = self.scanner.string()? {
+        if let Some(text) = self.lexer.string()? {
             return Ok(Some(Expr::Text(text.into())));
         }
-        if let Some(number) = self.scanner.number()? {
+        if let Some(number) = self.lexer.number()? {
             return Ok(Some(Expr::Number(number)));
         }
-        if !self.scanner.rest.starts_with("..") && self.scanner.skip(".") {
+        if !self.lexer.rest.starts_with("..") && self.lexer.skip(".") {
             return Ok(Some(Expr::Context));
         }
-        if !self.scanner.after_word().starts_with('(') || self.scanner.word() == "text" {
+        if !self.lexer.after_word().starts_with('(') || self.lexer.word() == "text" {
             return Ok(None);
         }
-        if self.scanner.word().is_empty() {
-            return Ok(Some(one_or(self.arguments()?, Expr::Sequence)));
+        if self.lexer.word().is_empty() {
+            return Ok(Some(single_or(self.arguments()?, Expr::Sequence)));
         }
         self.call().map(Some)
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Expr>> {
-        if self.scanner.rest.starts_with("(:") {
-            return Err(self.scanner.unexpected("a name"));
+        if self.lexer.rest.starts_with("(:") {
+            return Err(self.lexer.unexpected("a name"));
         }
-        self.scanner.expect("(")?;
-        if self.scanner.skip(")") {
+        self.lexer.expect("(")?;
+        if self.lexer.skip(")") {
             return Ok(Vec::new());
         }
-        let all = self.list(Self::single, |scanner| scanner.skip(","))?;
-        self.scanner.expect(")").map(|()| all)
+        let items = self.list(Self::expr_single, |lexer| lexer.skip(","))?;
+        self.lexer.expect(")").map(|()| items)
     }
 
     fn call(&mut self) -> Parsed {
-        let (offset, name) = (self.scanner.offset(), self.scanner.word());
-        let wrong = |reason: String| Mistake::new(offset, reason);
+        let offset = self.lexer.offset();
+        let name = self.lexer.word();
+        let error = |reason: String| XPathError::new(offset, reason);
         if name == "if" {
-            return Err(wrong("an if within an operation needs brackets around it".to_owned()));
+            return Err(error("an if within an operation needs brackets around it".to_owned()));
         }
-        let Some((_, function, counts)) = FUNCTIONS.iter().find(|(own, ..)| *own == name) else {
-            let nearest = suggestion(name, FUNCTIONS.iter().map(|(own, ..)| *own));
-            return Err(wrong(format!("the function {name}() is not supported{nearest}")));
+        let Some((_, function, arity)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
+            let nearest = suggestion(name, FUNCTIONS.iter().map(|(known, ..)| *known));
+            return Err(error(format!("the function {name}() is not supported{nearest}")));
         };
-        self.scanner.skip(name);
+        self.lexer.skip(name);
         let mut arguments = self.arguments()?;
-        if !counts.contains(&arguments.len()) {
-            let wanted = match (*counts.start(), *counts.end()) {
+        if !arity.contains(&arguments.len()) {
+            let wanted = match (*arity.start(), *arity.end()) {
                 (1, 1) => "1 argument".to_owned(),
-                (least, usize::MAX) => format!("{least} or more arguments"),
-                (least, most) if least == most => format!("{least} arguments"),
-                (least, most) => format!("{least} or {most} arguments"),
+                (min, usize::MAX) => format!("{min} or more arguments"),
+                (min, max) if min == max => format!("{min} arguments"),
+                (min, max) => format!("{min} or {max} arguments"),
             };
-            return Err(wrong(format!("{name}() takes {wanted}, not {}", arguments.len())));
+            return Err(error(format!("{name}() takes {wanted}, not {}", arguments.len())));
         }
-        if arguments.is_empty() && *counts.end() > 0 {
+        if arguments.is_empty() && *arity.end() > 0 {
             arguments.push(Expr::Context);
         }
-        compile_pattern(*function, &mut arguments).map_err(wrong)?;
+        compile_pattern(*function, &mut arguments).map_err(error)?;
         Ok(Expr::Call(*function, arguments))
     }
 }
 
-/// Compiles the regular expression of a call, if it and its flags are written out.
+/// Compiles the regular expression of a call, if both the pattern and the flags are literals.
 fn compile_pattern(function: Function, arguments: &mut [Expr]) -> Result<(), String> {
     let flags = match function.flags_index().map(|index| arguments.get(index)) {
         Some(None) => "",

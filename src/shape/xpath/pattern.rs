@@ -1,104 +1,105 @@
-//! A set of paths from the top of a document: an expression's route with its predicates left out.
+//! Path patterns. A pattern describes a set of absolute paths: an expression's steps without their predicates.
 
 use std::fmt;
 
 use super::NameTest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum NodeKind {
     Element,
     Attribute,
     Text,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Hop {
-    /// Any number of elements may come before it.
+pub struct PatternStep {
+    /// Any number of elements may come before this step, as with `//`.
     pub is_deep: bool,
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub test: NameTest,
 }
 
-impl Hop {
-    pub fn any(kind: Kind, is_deep: bool) -> Self {
+impl PatternStep {
+    pub fn any(kind: NodeKind, is_deep: bool) -> Self {
         Self { is_deep, kind, test: NameTest::default() }
     }
 }
 
-/// With no hops it is the document itself.
+/// The empty pattern matches the document node.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Pattern(pub Vec<Hop>);
+pub struct PathPattern(pub Vec<PatternStep>);
 
-impl Pattern {
-    /// Of a path of local names, such as `/a/b` or `/a/@b`.
+impl PathPattern {
+    /// Parses a path of local names, such as `/a/b` or `/a/@b`.
     pub fn of_path(path: &str) -> Self {
         let hop = |step: &str| match step.strip_prefix('@') {
-            Some(local) => Hop { test: NameTest::local(local), ..Hop::any(Kind::Attribute, false) },
-            None => Hop { test: NameTest::local(step), ..Hop::any(Kind::Element, false) },
+            Some(local) => PatternStep { test: NameTest::local(local), ..PatternStep::any(NodeKind::Attribute, false) },
+            None => PatternStep { test: NameTest::local(step), ..PatternStep::any(NodeKind::Element, false) },
         };
         Self(path.split('/').skip(1).map(hop).collect())
     }
 
-    pub fn then(&self, hop: Hop) -> Self {
+    pub fn then(&self, hop: PatternStep) -> Self {
         Self(self.0.iter().cloned().chain([hop]).collect())
     }
 
     /// `None` for the document.
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<NodeKind> {
         self.0.last().map(|hop| hop.kind)
     }
 
-    /// The local name of the root element, unless that can be any.
+    /// The local name of the root element, or `None` if any root can match.
     pub fn root(&self) -> Option<&str> {
         self.0.first().filter(|hop| !hop.is_deep)?.test.local.as_deref()
     }
 
-    /// The patterns that together have the parents of its nodes.
+    /// The patterns that together match the parents of this pattern's nodes.
     pub fn parents(&self) -> Vec<Self> {
         let Some((last, above)) = self.0.split_last() else { return Vec::new() };
         let above = Self(above.to_vec());
-        let between = last.is_deep.then(|| above.then(Hop::any(Kind::Element, true)));
+        let between = last.is_deep.then(|| above.then(PatternStep::any(NodeKind::Element, true)));
         between.into_iter().chain([above]).collect()
     }
 
-    /// Whether some node can be in both.
+    /// Whether some node can match both patterns.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let (own, other) = (&self.0, &other.0);
-        // For each pair of counts: whether one path can have taken so many hops of each.
-        let mut reached = vec![vec![false; other.len() + 1]; own.len() + 1];
+        // `reached[i][j]`: whether one path can match `i` steps of `self` and `j` steps of `other`.
+        let mut reached = vec![vec![false; other.0.len() + 1]; self.0.len() + 1];
         reached[0][0] = true;
-        for (i, a) in own.iter().enumerate() {
-            for (j, b) in other.iter().enumerate() {
+        for (i, a) in self.0.iter().enumerate() {
+            for (j, b) in other.0.iter().enumerate() {
                 if reached[i][j] {
                     reached[i + 1][j + 1] |= a.kind == b.kind && a.test.and(&b.test).is_some();
-                    reached[i][j + 1] |= a.is_deep && b.kind == Kind::Element;
-                    reached[i + 1][j] |= b.is_deep && a.kind == Kind::Element;
+                    reached[i][j + 1] |= a.is_deep && b.kind == NodeKind::Element;
+                    reached[i + 1][j] |= b.is_deep && a.kind == NodeKind::Element;
                 }
             }
         }
-        reached[own.len()][other.len()]
+        reached[self.0.len()][other.0.len()]
     }
 
-    /// Whether one of its nodes can be one of the other's, or an ancestor of it.
+    /// Whether a node of this pattern can be a node of `inner`, or an ancestor of one.
     pub fn may_enclose(&self, inner: &Self) -> bool {
-        self.overlaps(inner) || inner.kind().is_some_and(|kind| self.then(Hop::any(kind, true)).overlaps(inner))
+        self.overlaps(inner) || inner.kind().is_some_and(|kind| self.then(PatternStep::any(kind, true)).overlaps(inner))
     }
 
-    /// Whether every node of the other is one of its own, or within one. It must have no deep hop.
+    /// Whether every node of `inner` matches this pattern or is within a match. `self` must have no deep step.
     pub fn encloses(&self, inner: &Self) -> bool {
-        let is_same = |(own, other): (&Hop, &Hop)| !other.is_deep && own.test.local == other.test.local;
+        let is_same =
+            |(outer, inner): (&PatternStep, &PatternStep)| !inner.is_deep && outer.test.local == inner.test.local;
         self.0.len() <= inner.0.len() && self.0.iter().zip(&inner.0).all(is_same)
     }
 }
 
-impl fmt::Display for Pattern {
+impl fmt::Display for PathPattern {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|hop| {
-            let (slashes, local) = (if hop.is_deep { "//" } else { "/" }, hop.test.local.as_deref().unwrap_or("*"));
+            let slashes = if hop.is_deep { "//" } else { "/" };
+            let local = hop.test.local.as_deref().unwrap_or("*");
             match hop.kind {
-                Kind::Element => write!(out, "{slashes}{local}"),
-                Kind::Attribute => write!(out, "{slashes}@{local}"),
-                Kind::Text => write!(out, "{slashes}text()"),
+                NodeKind::Element => write!(out, "{slashes}{local}"),
+                NodeKind::Attribute => write!(out, "{slashes}@{local}"),
+                NodeKind::Text => write!(out, "{slashes}text()"),
             }
         })
     }

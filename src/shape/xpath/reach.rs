@@ -1,94 +1,100 @@
-//! What an expression can reach in any document. That tells the mapper which nodes to keep, and how long a row must wait.
+//! Finds the nodes that an expression can reach, which tells the mapper what to keep and how long a row must wait.
 //!
-//! A row and its ancestors are its *chain*, and are always at hand. Every other node is reached by going down from
-//! one of those, its *anchor*. It is kept until the anchor ends, and the row waits as long.
+//! A row and its ancestors are the row's *chain*, and are always available. Every other node is reached by descending
+//! from a node of the chain, its *anchor*. The node is kept until its anchor ends, and the row waits as long.
 
 use indexmap::IndexSet;
 
-use super::{Axis, Expr, Function, Hop, Kind, Mistake, NameTest, NodeTest, Pattern, Predicate, Step};
+use super::{Axis, Expr, Function, NodeKind, NodeTest, PathPattern, PatternStep, Predicate, Step, XPathError};
 
-/// Unions in several steps multiply.
+/// Unions in successive steps multiply the number of routes.
 const MAX_ROUTES: usize = 2000;
 
-/// Which element of a row's chain.
+/// Identifies an element of a row's chain.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Level {
-    /// So many levels above the row.
+pub enum ChainLevel {
+    /// This many levels above the row.
     Row(usize),
-    /// The document is at 0, and its root at 1.
+    /// An absolute depth: the document is at 0, and the root element at 1.
     Depth(usize),
-    /// So many levels above the outermost element that has this pattern.
-    Matching(Pattern, usize),
+    /// This many levels above the outermost element that matches the pattern.
+    Matching(PathPattern, usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Purpose {
+pub enum KeepKind {
     Node,
     /// A text that is only part of its element's value.
     TextRun,
     InnerXml,
     OuterXml,
-    /// All that is bound for the element's `_extra`.
+    /// Everything that belongs in the element's `_extra`.
     Extra,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Need {
-    pub pattern: Pattern,
-    /// How many of the pattern's hops lead to the anchor.
+    pub pattern: PathPattern,
+    /// How many of the pattern's steps lead to the anchor.
     pub anchor: usize,
-    pub purpose: Purpose,
+    pub purpose: KeepKind,
 }
 
-/// What becomes of the nodes of a result.
+/// How the nodes of a result are used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Use {
+pub enum ResultUse {
     Presence,
     Text,
     InnerXml,
     OuterXml,
     Extra,
-    /// Every node within them is visited.
+    /// Every descendant is visited.
     All,
 }
 
-/// Nodes that an expression may give.
+/// A set of nodes that an expression may yield.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Route {
-    pattern: Pattern,
-    /// `None` on the chain.
+    pattern: PathPattern,
+    /// `None` if the nodes are on the chain.
     anchor: Option<usize>,
-    /// Of the nodes if they are on the chain, and else of their anchor. `None` while the rows are being selected.
-    level: Option<Level>,
+    /// The level of the nodes if they are on the chain, or else of their anchor. `None` while rows are being selected.
+    level: Option<ChainLevel>,
 }
 
-type Routes = IndexSet<Route>;
+type RouteSet = IndexSet<Route>;
 
 #[derive(Debug, Clone, Default)]
 pub struct Reach {
     pub needs: IndexSet<Need>,
-    /// The elements that must have ended before a row can be made.
-    pub waits: IndexSet<Level>,
+    /// The elements that must have ended before a row can be emitted.
+    pub waits: IndexSet<ChainLevel>,
 }
 
 impl Reach {
-    /// Takes in the selection of rows, and returns their patterns.
-    pub fn add_selection(&mut self, from: &Expr) -> Result<Vec<Pattern>, Mistake> {
-        let document = Route { pattern: Pattern::default(), anchor: None, level: None };
-        Ok(patterns(self.follow_spine(from, Routes::from([document]))?))
+    /// Analyses a `from` expression, and returns the patterns of its rows.
+    pub fn add_selection(&mut self, from: &Expr) -> Result<Vec<PathPattern>, XPathError> {
+        let document = Route { pattern: PathPattern::default(), anchor: None, level: None };
+        Ok(patterns(self.follow_spine(from, RouteSet::from([document]))?))
     }
 
-    /// Takes in an expression that is evaluated for each row, and returns the patterns of its nodes.
-    pub fn add(&mut self, expression: &Expr, rows: &[Pattern], using: Use) -> Result<Vec<Pattern>, Mistake> {
+    /// Analyses an expression that is evaluated for each row, and returns the patterns of its nodes.
+    pub fn add(
+        &mut self,
+        expression: &Expr,
+        rows: &[PathPattern],
+        using: ResultUse,
+    ) -> Result<Vec<PathPattern>, XPathError> {
         if expression.calls(Function::Last) {
-            self.waits.insert(Level::Depth(0));
+            self.waits.insert(ChainLevel::Depth(0));
         }
-        let row = |pattern: &Pattern| Route { pattern: pattern.clone(), anchor: None, level: Some(Level::Row(0)) };
-        self.take(expression, &rows.iter().map(row).collect(), using).map(patterns)
+        let row =
+            |pattern: &PathPattern| Route { pattern: pattern.clone(), anchor: None, level: Some(ChainLevel::Row(0)) };
+        self.consume(expression, &rows.iter().map(row).collect(), using).map(patterns)
     }
 
-    /// The steps that lead down to the rows stay on their chain, so nothing is kept for them.
-    fn follow_spine(&mut self, from: &Expr, context: Routes) -> Result<Routes, Mistake> {
+    /// Follows the *spine*: the steps that descend to the rows. The spine is on the chain, so nothing is kept for it.
+    fn follow_spine(&mut self, from: &Expr, context: RouteSet) -> Result<RouteSet, XPathError> {
         if from.predicates().iter().any(Predicate::is_positional) {
             return self.follow(from, &context);
         }
@@ -98,75 +104,78 @@ impl Reach {
                 let routes = spine.iter().try_fold(context, |routes, stage| self.follow_spine(stage, routes))?;
                 return rest.iter().try_fold(routes, |routes, stage| self.follow(stage, &routes));
             }
-            Expr::Union(all) | Expr::Sequence(all) => {
-                let each: Result<Vec<Routes>, Mistake> =
-                    all.iter().map(|own| self.follow_spine(own, context.clone())).collect();
-                each?.into_iter().flatten().collect()
+            Expr::Union(operands) | Expr::Sequence(operands) => {
+                let branches = operands.iter().map(|branch| self.follow_spine(branch, context.clone()));
+                branches.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()
             }
             Expr::Filter(inner, _) => self.follow_spine(inner, context)?,
             Expr::Step(step) if from.only_descends() && context.iter().all(|route| route.anchor.is_none()) => {
                 let below =
                     |route: &Route| Route { pattern: route.pattern.then(hop_of(step)), anchor: None, level: None };
-                let own = context.iter().filter(|_| step.axis == Axis::DescendantOrSelf).cloned();
-                context.iter().map(below).chain(own).collect()
+                let mut routes: RouteSet = context.iter().map(below).collect();
+                if step.axis == Axis::DescendantOrSelf {
+                    routes.extend(context);
+                }
+                routes
             }
             _ => return self.follow(from, &context),
         };
-        self.test(from, routes)
+        self.add_predicates(from, routes)
     }
 
-    fn take(&mut self, expression: &Expr, context: &Routes, using: Use) -> Result<Routes, Mistake> {
+    fn consume(&mut self, expression: &Expr, context: &RouteSet, using: ResultUse) -> Result<RouteSet, XPathError> {
         let routes = self.follow(expression, context)?;
-        for route in routes.iter().filter(|route| matches!(route.pattern.kind(), None | Some(Kind::Element))) {
+        for route in routes.iter().filter(|route| matches!(route.pattern.kind(), None | Some(NodeKind::Element))) {
             self.keep_content(route, using);
         }
         Ok(routes)
     }
 
-    fn keep_content(&mut self, route: &Route, using: Use) {
-        if using == Use::Presence {
+    fn keep_content(&mut self, route: &Route, using: ResultUse) {
+        if using == ResultUse::Presence {
             return;
         }
-        let (own, anchor) = (&route.pattern, self.anchor_at(route));
-        let mut need = |pattern: Pattern, purpose: Purpose| self.needs.insert(Need { pattern, anchor, purpose });
-        if using == Use::Extra {
-            need(own.clone(), Purpose::Extra);
+        let element = &route.pattern;
+        let anchor = self.anchor_at(route);
+        let mut need = |pattern: PathPattern, purpose: KeepKind| self.needs.insert(Need { pattern, anchor, purpose });
+        if using == ResultUse::Extra {
+            need(element.clone(), KeepKind::Extra);
             return;
         }
-        let descendants = own.then(Hop::any(Kind::Element, true));
-        need(own.then(Hop::any(Kind::Text, true)), Purpose::TextRun);
-        if using == Use::InnerXml {
-            need(own.clone(), Purpose::InnerXml);
-            need(descendants.then(Hop::any(Kind::Attribute, false)), Purpose::Node);
+        let descendants = element.then(PatternStep::any(NodeKind::Element, true));
+        need(element.then(PatternStep::any(NodeKind::Text, true)), KeepKind::TextRun);
+        if using == ResultUse::InnerXml {
+            need(element.clone(), KeepKind::InnerXml);
+            need(descendants.then(PatternStep::any(NodeKind::Attribute, false)), KeepKind::Node);
         }
-        if using == Use::OuterXml {
-            need(own.clone(), Purpose::OuterXml);
+        if using == ResultUse::OuterXml {
+            need(element.clone(), KeepKind::OuterXml);
         }
-        if matches!(using, Use::OuterXml | Use::All) {
-            need(own.then(Hop::any(Kind::Attribute, true)), Purpose::Node);
+        if matches!(using, ResultUse::OuterXml | ResultUse::All) {
+            need(element.then(PatternStep::any(NodeKind::Attribute, true)), KeepKind::Node);
         }
-        need(descendants, Purpose::Node);
+        need(descendants, KeepKind::Node);
     }
 
-    /// The anchor of what lies within the nodes of a route.
+    /// Returns the anchor for the content of a route's nodes, and records the wait that it implies.
     fn anchor_at(&mut self, route: &Route) -> usize {
         route.anchor.unwrap_or_else(|| {
-            self.waits.insert(route.level.clone().unwrap_or_else(|| Level::Matching(route.pattern.clone(), 0)));
+            self.waits.insert(route.level.clone().unwrap_or_else(|| ChainLevel::Matching(route.pattern.clone(), 0)));
             route.pattern.0.len()
         })
     }
 
-    fn follow(&mut self, expression: &Expr, context: &Routes) -> Result<Routes, Mistake> {
-        let mut routes = Routes::new();
+    fn follow(&mut self, expression: &Expr, context: &RouteSet) -> Result<RouteSet, XPathError> {
+        let mut routes = RouteSet::new();
         match expression {
             Expr::Context => routes = context.clone(),
-            Expr::Root => drop(routes.insert(Route::document())),
+            Expr::Root => routes = RouteSet::from([Route::document()]),
             Expr::Step(step) => context.iter().for_each(|route| routes.extend(self.step(route, step))),
             Expr::Path { stages, .. } => {
                 routes = stages.iter().try_fold(context.clone(), |routes, stage| self.follow(stage, &routes))?;
             }
             Expr::If(parts) => {
-                self.take(&parts[0], context, Use::Presence)?;
+                self.consume(&parts[0], context, ResultUse::Presence)?;
                 routes = self.follow(&parts[1], context)?;
                 routes.extend(self.follow(&parts[2], context)?);
             }
@@ -177,20 +186,20 @@ impl Reach {
             }
             _ => {
                 for operand in expression.operands() {
-                    self.take(operand, context, use_of_operands(expression))?;
+                    self.consume(operand, context, use_of_operands(expression))?;
                 }
             }
         }
-        self.test(expression, routes)
+        self.add_predicates(expression, routes)
     }
 
-    /// Takes in the predicates of an expression that gives these routes.
-    fn test(&mut self, expression: &Expr, routes: Routes) -> Result<Routes, Mistake> {
+    /// Analyses the predicates of an expression that yields these routes.
+    fn add_predicates(&mut self, expression: &Expr, routes: RouteSet) -> Result<RouteSet, XPathError> {
         if routes.len() > MAX_ROUTES {
-            return Err(Mistake::new(0, format!("the expression branches past the limit of {MAX_ROUTES} routes")));
+            return Err(XPathError::new(0, format!("the expression branches past the limit of {MAX_ROUTES} routes")));
         }
         for test in expression.predicates().iter().filter_map(Predicate::expression) {
-            self.take(test, &routes, Use::Presence)?;
+            self.consume(test, &routes, ResultUse::Presence)?;
         }
         Ok(routes)
     }
@@ -207,53 +216,56 @@ impl Reach {
         }
     }
 
-    fn descend(&mut self, route: &Route, hop: Hop) -> Option<Route> {
-        if !matches!(route.pattern.kind(), None | Some(Kind::Element)) {
+    fn descend(&mut self, route: &Route, hop: PatternStep) -> Option<Route> {
+        if !matches!(route.pattern.kind(), None | Some(NodeKind::Element)) {
             return None;
         }
-        let is_root = route.pattern.0.is_empty() && !hop.is_deep && hop.kind == Kind::Element;
+        let is_root = route.pattern.0.is_empty() && !hop.is_deep && hop.kind == NodeKind::Element;
         let pattern = route.pattern.then(hop);
         if is_root {
-            return Some(Route { pattern, anchor: None, level: Some(Level::Depth(1)) });
+            return Some(Route { pattern, anchor: None, level: Some(ChainLevel::Depth(1)) });
         }
         let anchor = match pattern.kind() {
-            // The start tag has them all.
-            Some(Kind::Attribute) => route.anchor.unwrap_or(route.pattern.0.len()),
+            // All attributes are known at the start tag, so the row need not wait.
+            Some(NodeKind::Attribute) => route.anchor.unwrap_or(route.pattern.0.len()),
             _ => self.anchor_at(route),
         };
-        self.needs.insert(Need { pattern: pattern.clone(), anchor, purpose: Purpose::Node });
+        self.needs.insert(Need { pattern: pattern.clone(), anchor, purpose: KeepKind::Node });
         Some(Route { pattern, anchor: Some(anchor), level: route.level.clone() })
     }
 }
 
 impl Route {
     fn document() -> Self {
-        Self { pattern: Pattern::default(), anchor: None, level: Some(Level::Depth(0)) }
+        Self { pattern: PathPattern::default(), anchor: None, level: Some(ChainLevel::Depth(0)) }
     }
 
     fn parents(&self) -> Vec<Self> {
-        let parent = |pattern: Pattern| match (self.anchor, &self.level) {
+        let parent = |pattern: PathPattern| match (self.anchor, &self.level) {
             (Some(anchor), level) => {
-                Self { anchor: Some(anchor).filter(|&own| pattern.0.len() > own), pattern, level: level.clone() }
+                Self { anchor: Some(anchor).filter(|&anchor| pattern.0.len() > anchor), pattern, level: level.clone() }
             }
-            (None, level) => Self { pattern, anchor: None, level: level.as_ref().map(Level::parent) },
+            (None, level) => Self { pattern, anchor: None, level: level.as_ref().map(ChainLevel::parent) },
         };
         self.pattern.parents().into_iter().map(parent).collect()
     }
 
-    fn ancestors(&self, wanted: &Hop) -> Vec<Self> {
-        let mut above: Routes = Self { level: None, ..self.clone() }.parents().into_iter().collect();
+    fn ancestors(&self, wanted: &PatternStep) -> Vec<Self> {
+        if wanted.kind != NodeKind::Element {
+            return Vec::new();
+        }
+        let mut above: RouteSet = Self { level: None, ..self.clone() }.parents().into_iter().collect();
         let mut next = 0;
         while let Some(parents) = above.get_index(next).map(Self::parents) {
             above.extend(parents);
             next += 1;
         }
         let narrow = |mut route: Self| {
-            let last = route.pattern.0.last_mut().filter(|_| wanted.kind == Kind::Element)?;
+            let last = route.pattern.0.last_mut()?;
             last.test = last.test.and(&wanted.test)?;
             route.level = match route.anchor {
                 Some(_) => self.level.clone(),
-                None => Some(Level::Matching(route.pattern.clone(), 0)),
+                None => Some(ChainLevel::Matching(route.pattern.clone(), 0)),
             };
             Some(route)
         };
@@ -261,7 +273,7 @@ impl Route {
     }
 }
 
-impl Level {
+impl ChainLevel {
     fn parent(&self) -> Self {
         match self {
             Self::Row(levels) => Self::Row(levels + 1),
@@ -271,30 +283,32 @@ impl Level {
     }
 }
 
-fn patterns(routes: Routes) -> Vec<Pattern> {
-    routes.into_iter().map(|route| route.pattern).collect::<IndexSet<Pattern>>().into_iter().collect()
+fn patterns(routes: RouteSet) -> Vec<PathPattern> {
+    routes.into_iter().map(|route| route.pattern).collect::<IndexSet<PathPattern>>().into_iter().collect()
 }
 
-fn hop_of(step: &Step) -> Hop {
+fn hop_of(step: &Step) -> PatternStep {
     let is_deep = matches!(step.axis, Axis::Descendant | Axis::DescendantOrSelf);
     match (&step.test, step.axis) {
-        (NodeTest::Text, _) => Hop { is_deep, kind: Kind::Text, test: NameTest::default() },
-        (NodeTest::Name(test, _), Axis::Attribute) => Hop { is_deep, kind: Kind::Attribute, test: test.clone() },
-        (NodeTest::Name(test, _), _) => Hop { is_deep, kind: Kind::Element, test: test.clone() },
+        (NodeTest::Text, _) => PatternStep::any(NodeKind::Text, is_deep),
+        (NodeTest::Name(test, _), Axis::Attribute) => {
+            PatternStep { is_deep, kind: NodeKind::Attribute, test: test.clone() }
+        }
+        (NodeTest::Name(test, _), _) => PatternStep { is_deep, kind: NodeKind::Element, test: test.clone() },
     }
 }
 
-/// For an expression that gives no nodes.
-fn use_of_operands(expression: &Expr) -> Use {
+/// How an expression that yields no nodes uses its operands.
+fn use_of_operands(expression: &Expr) -> ResultUse {
     match expression {
-        Expr::Or(_) | Expr::And(_) => Use::Presence,
-        Expr::Call(Function::Serialize, _) => Use::OuterXml,
-        Expr::Call(function, _) if function.ignores_content() => Use::Presence,
-        _ => Use::Text,
+        Expr::Or(_) | Expr::And(_) => ResultUse::Presence,
+        Expr::Call(Function::Serialize, _) => ResultUse::OuterXml,
+        Expr::Call(function, _) if function.ignores_content() => ResultUse::Presence,
+        _ => ResultUse::Text,
     }
 }
 
-/// How many of the first stages of a `from` select ancestors of its rows, or the rows.
+/// How many leading stages of a `from` select its rows or their ancestors.
 fn spine_length(stages: &[Expr]) -> usize {
     let Some(turn) = (1..stages.len()).find(|&index| !stages[index].only_descends()) else { return stages.len() };
     let rise = |stage: &Expr| match stage {
@@ -304,7 +318,7 @@ fn spine_length(stages: &[Expr]) -> usize {
     };
     let mut length = turn;
     for _ in 0..stages[turn..].iter().map(rise).sum::<usize>().min(turn) {
-        // Only these are sure to have gone down a level.
+        // Only child and descendant steps are certain to descend a level.
         let is_lower = |stage: &Expr| matches!(stage, Expr::Step(Step { axis: Axis::Child | Axis::Descendant, .. }));
         length = stages[..length].iter().rposition(is_lower).unwrap_or(0);
     }

@@ -1,8 +1,8 @@
-//! Questions about an expression's form, and changes of it that save work. None changes what an expression means.
+//! Inspects the form of expressions, and optimizes them without changing their meaning.
 
 use super::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Predicate, Step};
 
-/// The [`Expr::rise`] of an expression that does not depend on its context's place in the document.
+/// The [`Expr::rise`] of an expression that does not depend on the context node.
 const UNBOUNDED: usize = usize::MAX;
 
 impl Step {
@@ -10,30 +10,31 @@ impl Step {
         matches!(self.test, NodeTest::Name(NameTest { local: Some(_), .. }, _))
     }
 
-    fn is_own_text(&self) -> bool {
+    fn is_text_step(&self) -> bool {
         self.axis == Axis::Child && matches!(self.test, NodeTest::Text) && self.predicates.is_empty()
     }
 }
 
 impl Expr {
-    /// Whether it has only names, `.`, `..`, `text()`, a last `@name`, and the tests `[1]` and `[name='text']`.
-    /// The layout tells exactly where such a path leads.
+    /// Whether the path has only names, `.`, `..`, `text()`, a final `@name`, and the tests `[1]` and `[name='text']`.
+    /// The layout determines exactly where such a path leads.
     pub fn is_plain(&self) -> bool {
-        let is_plain_test = |own: &Predicate| own.expression().is_none_or(|test| matches!(test, Self::HasValue(..)));
+        let is_plain_test =
+            |predicate: &Predicate| predicate.expression().is_none_or(|test| matches!(test, Self::HasValue(..)));
         let stages = self.stages();
         stages.iter().enumerate().all(|(index, stage)| match stage {
             Self::Root | Self::Context => true,
             Self::Step(step) => match step.axis {
                 Axis::Parent => step.predicates.is_empty(),
                 Axis::Attribute => step.is_named() && step.predicates.is_empty() && index == stages.len() - 1,
-                Axis::Child => step.is_own_text() || (step.is_named() && step.predicates.iter().all(is_plain_test)),
+                Axis::Child => step.is_text_step() || (step.is_named() && step.predicates.iter().all(is_plain_test)),
                 _ => false,
             },
             _ => false,
         })
     }
 
-    /// Drops the steps `.` from a plain path.
+    /// Drops `.` steps from a plain path.
     pub(super) fn without_context_steps(self) -> Self {
         if !self.is_plain() {
             return self;
@@ -41,7 +42,7 @@ impl Expr {
         Self::path(self.stages().iter().filter(|stage| !matches!(stage, Self::Context)).cloned().collect())
     }
 
-    /// As a predicate, `name='text'` compares by the XSD's type.
+    /// Rewrites the predicate `name='text'` so that it compares by XSD type.
     pub(super) fn into_value_test(self) -> Self {
         let Self::Compare(Comparison::Equal, pair) = &self else { return self };
         let [subject, Self::Text(text)] = &**pair else { return self };
@@ -53,7 +54,7 @@ impl Expr {
         if is_simple { Self::HasValue(Box::new(subject.clone()), text.clone()) } else { self }
     }
 
-    /// The steps of an absolute path that only goes from child to child.
+    /// The steps of an absolute path that uses only the child axis.
     pub fn child_steps(&self) -> Option<Vec<&Step>> {
         let (Self::Root, stages) = self.stages().split_first()? else { return None };
         let steps = stages.iter().map(|stage| match stage {
@@ -63,26 +64,26 @@ impl Expr {
         steps.collect()
     }
 
-    /// How many steps a plain absolute path shares with `from`, so that they name the ancestors of its rows.
+    /// How many leading steps a plain absolute path shares with `from`. The shared steps name ancestors of the rows.
     pub fn steps_shared_with(&self, from: &Self) -> usize {
         let (Some(route), [Self::Root, stages @ ..]) = (from.child_steps(), self.stages()) else { return 0 };
-        let is_own = |(stage, own): &(&Self, &&Step)| match (stage, &own.test) {
+        let is_shared = |(stage, step): &(&Self, &&Step)| match (stage, &step.test) {
             (
                 Self::Step(Step { axis: Axis::Child, test: NodeTest::Name(name, _), predicates }),
-                NodeTest::Name(own, _),
-            ) => predicates.is_empty() && own.local.is_some() && name.and(own).is_some(),
+                NodeTest::Name(from_name, _),
+            ) => predicates.is_empty() && from_name.local.is_some() && name.and(from_name).is_some(),
             _ => false,
         };
-        if self.is_plain() { stages.iter().zip(&route).take_while(is_own).count() } else { 0 }
+        if self.is_plain() { stages.iter().zip(&route).take_while(is_shared).count() } else { 0 }
     }
 
-    /// An absolute path as a relative one, which goes `up` so many levels in place of its `shared` first steps.
+    /// Makes an absolute path relative, by replacing its first `shared` steps with `up` parent steps.
     pub fn made_relative(&self, shared: usize, up: usize) -> Self {
         let rest = self.stages().iter().skip(1 + shared).cloned();
         Self::path(std::iter::repeat_with(Self::parent).take(up).chain(rest).collect())
     }
 
-    /// How many levels it goes up from its context, at the least, before it looks at anything.
+    /// The minimum number of levels that the expression ascends from its context before it reads anything.
     pub fn rise(&self) -> usize {
         match self {
             Self::Context | Self::Call(Function::Position | Function::Last, _) => 0,
@@ -94,7 +95,7 @@ impl Expr {
         }
     }
 
-    /// How many steps it takes, if each of them goes up.
+    /// The number of steps, if every step ascends.
     pub fn levels_up(&self) -> Option<usize> {
         let levels = |stage: &Self| match stage {
             Self::Context => Some(0),
@@ -104,7 +105,7 @@ impl Expr {
         self.stages().iter().map(levels).sum()
     }
 
-    /// Whether it is the same for every context in a document.
+    /// Whether the result is the same for every context node in a document.
     pub fn is_absolute(&self) -> bool {
         self.rise() == UNBOUNDED
     }
@@ -113,21 +114,21 @@ impl Expr {
         matches!(self, Self::Step(Step { axis: Axis::Parent, predicates, .. }) if predicates.is_empty())
     }
 
-    /// The same, for a context so many levels higher. They must be within its [`Self::rise`].
+    /// Rewrites the expression for a context that is `levels` higher. `levels` must not exceed [`Self::rise`].
     pub fn raised(mut self, levels: usize) -> Self {
         if levels > 0 && self.stages()[0].is_bare_parent() {
             return Self::path(self.stages().iter().skip(levels).cloned().collect());
         }
         for operand in self.operands_mut() {
-            operand.update(|own| own.raised(levels));
+            operand.update(|expr| expr.raised(levels));
         }
         self
     }
 
-    /// Rows that share an ancestor would each search all of it, so what they find there is cached.
+    /// Caches searches under an ancestor, which every row that shares the ancestor would otherwise repeat.
     pub fn with_caches(mut self) -> Self {
         let levels = self.rise();
-        if !self.searches() {
+        if !self.scans_children() {
             return self;
         }
         if levels == UNBOUNDED {
@@ -137,7 +138,7 @@ impl Expr {
             return Self::path((0..levels).map(|_| Self::parent()).chain([self.raised(levels).cached()]).collect());
         }
         if let [head @ Self::Step(Step { axis: Axis::Ancestor, .. }), tail @ ..] = self.stages()
-            && tail.iter().any(Self::searches)
+            && tail.iter().any(Self::scans_children)
             && tail.iter().all(Self::selects_nodes)
         {
             return Self::path(vec![head.clone().with_cached_tests(), Self::path(tail.to_vec()).cached()]);
@@ -148,7 +149,7 @@ impl Expr {
         self.with_cached_tests()
     }
 
-    /// As [`Self::with_caches`], for the predicates of its own steps alone.
+    /// As [`Self::with_caches`], but only for the predicates of the expression's own steps.
     pub fn with_cached_tests(mut self) -> Self {
         if let Self::Path { stages, .. } = &mut self {
             stages.iter_mut().for_each(|stage| stage.update(Self::with_cached_tests));
@@ -165,12 +166,12 @@ impl Expr {
         Self::Cached(Box::new(self.with_cached_tests()))
     }
 
-    /// Whether it looks among an element's children, which may be many.
-    fn searches(&self) -> bool {
+    /// Whether the expression scans an element's children, which may be many.
+    fn scans_children(&self) -> bool {
         match self {
             Self::Cached(_) => false,
             Self::Step(step) if !matches!(step.axis, Axis::Attribute | Axis::Parent | Axis::Ancestor) => true,
-            _ => self.parts().any(Self::searches),
+            _ => self.parts().any(Self::scans_children),
         }
     }
 
@@ -183,7 +184,9 @@ impl Expr {
             Self::Text(_) | Self::Number(_) | Self::Pattern(_) | Self::Context | Self::Root | Self::Step(_) => &mut [],
             Self::Path { stages, .. } => &mut stages[..1],
             Self::Filter(inner, _) | Self::HasValue(inner, _) | Self::Cached(inner) => std::slice::from_mut(inner),
-            Self::Sequence(all) | Self::Union(all) | Self::Or(all) | Self::And(all) | Self::Call(_, all) => all,
+            Self::Sequence(items) | Self::Union(items) | Self::Or(items) | Self::And(items) | Self::Call(_, items) => {
+                items
+            }
             Self::Compare(_, pair) | Self::Arithmetic(_, pair) => pair.as_mut_slice(),
             Self::If(parts) => parts.as_mut_slice(),
         }

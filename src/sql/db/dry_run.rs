@@ -9,23 +9,27 @@ use super::{Db, Lock};
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::shape::table::TableName;
+use crate::sql::{Ident, Sql};
 
 const SCRATCH_PREFIX: &str = "xmlstage_trial_";
+const SAVEPOINT_NAME: &str = "xmlstage_step";
+const DDL_KEYWORDS: [&str; 4] = ["CREATE", "ALTER", "DROP", "TRUNCATE"];
 
+#[derive(Default)]
 pub(super) struct DryRun {
-    /// For DDL, where that is not transactional.
-    side: Option<Box<Db>>,
-    /// The keys of the feeds' locks. They are held to the end, as the locks on the rows are.
+    /// Creates the scratch tables, on an engine whose DDL is not transactional.
+    ddl_connection: Option<Box<Db>>,
+    /// The keys of the feed locks, which are held until the run ends, like the row locks.
     feed_locks: HashSet<i64>,
-    /// Something is written that the run needs, though it has no feed's lock yet.
-    is_prepared: bool,
+    /// The transaction holds the ledger's migrations, so it cannot be restarted even before any feed is locked.
+    has_migrated: bool,
     /// The ledger's tables were committed for this run alone, and are dropped at its end.
-    has_own_ledger: bool,
-    /// The database has rolled all of it back, so any further write would be committed.
+    has_temporary_ledger: bool,
+    /// The database has rolled back the whole transaction, so any further write would be committed.
     has_ended: bool,
 }
 
-/// `action` completes "the load would".
+/// The error for DDL that a dry run cannot roll back. `action` completes "the load would".
 pub fn ddl_refusal(action: &str) -> Error {
     Error::Usage(format!(
         "the load would {action}, which this database cannot roll back, so there can be no dry run; \
@@ -36,20 +40,14 @@ pub fn ddl_refusal(action: &str) -> Error {
 impl Db {
     /// From here on, nothing that this connection writes is kept.
     pub fn begin_dry_run(&mut self) -> Result<()> {
-        let mut side = None;
-        if !self.engine.abilities().has_transactional_ddl {
+        let mut ddl_connection = None;
+        if !self.engine.capabilities().has_transactional_ddl {
             self.lock(Lock::DryRunTables)?;
             self.drop_dry_run_tables()?;
-            side = self.url.as_ref().map(Self::connect).transpose()?.map(Box::new);
+            ddl_connection = self.url.as_ref().map(Self::connect).transpose()?.map(Box::new);
         }
         self.connection.begin()?;
-        self.dry_run = Some(DryRun {
-            side,
-            feed_locks: HashSet::new(),
-            is_prepared: false,
-            has_own_ledger: false,
-            has_ended: false,
-        });
+        self.dry_run = Some(DryRun { ddl_connection, ..DryRun::default() });
         Ok(())
     }
 
@@ -57,27 +55,27 @@ impl Db {
     pub fn begin_dry_run_with(&mut self, migrate: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.begin_dry_run()?;
         migrate(self)?;
-        if let Some(dry_run) = &mut self.dry_run {
-            dry_run.is_prepared = true;
-        }
+        self.dry_run_state()?.has_migrated = true;
         Ok(())
     }
 
     /// Begins a dry run on a database that has no ledger, and whose DDL commits. The caller holds the ledger's lock.
     ///
-    /// The ledger is made without its table of versions. So other processes see none and wait for the lock, and after a
-    /// kill the next run takes over the empty tables.
-    pub fn begin_dry_run_on_own_ledger(&mut self) -> Result<()> {
+    /// The ledger is created without `xmlstage_migrations`. Other processes therefore see no ledger and wait for the
+    /// lock, and if this process is killed, the next run takes over the empty tables.
+    pub fn begin_dry_run_with_temporary_ledger(&mut self) -> Result<()> {
         for statement in self.engine.migration_statements().flatten() {
-            if !statement.contains("xmlstage_migrations") {
+            if !statement.as_str().contains("xmlstage_migrations") {
                 self.execute(&statement)?;
             }
         }
         self.begin_dry_run()?;
-        if let Some(dry_run) = &mut self.dry_run {
-            dry_run.has_own_ledger = true;
-        }
+        self.dry_run_state()?.has_temporary_ledger = true;
         Ok(())
+    }
+
+    fn dry_run_state(&mut self) -> Result<&mut DryRun> {
+        self.dry_run.as_mut().ok_or_else(|| Error::internal("no dry run is under way"))
     }
 
     pub fn end_dry_run(mut self) -> Result<()> {
@@ -85,12 +83,12 @@ impl Db {
         let Some(dry_run) = self.dry_run.take() else { return Ok(()) };
         // An interrupted run cleans up too.
         self.interrupt = Interrupt::default();
-        if dry_run.side.is_some() {
+        if dry_run.ddl_connection.is_some() {
             self.drop_dry_run_tables()?;
         }
-        if dry_run.has_own_ledger {
+        if dry_run.has_temporary_ledger {
             for name in self.engine.ledger_tables() {
-                self.execute(&format!("DROP TABLE IF EXISTS {name}"))?;
+                self.execute(&sql!("DROP TABLE IF EXISTS {name}", name))?;
             }
         }
         Ok(())
@@ -100,9 +98,9 @@ impl Db {
         self.dry_run.is_some()
     }
 
-    /// Whether this is a dry run that DDL would commit.
+    /// Whether this is a dry run on an engine where DDL would commit the transaction.
     pub fn refuses_ddl(&self) -> bool {
-        self.dry_run.as_ref().is_some_and(|dry_run| dry_run.side.is_some())
+        self.dry_run.as_ref().is_some_and(|dry_run| dry_run.ddl_connection.is_some())
     }
 
     /// The name of a scratch table with this definition, which is dropped when the dry run ends.
@@ -110,55 +108,58 @@ impl Db {
         TableName::plain(&format!("{SCRATCH_PREFIX}{}", &blake3::hash(definition.as_bytes()).to_hex()[..16]))
     }
 
-    /// Creates such a scratch table through the second connection.
-    pub fn create_dry_run_table(&mut self, statements: &[String]) -> Result<()> {
-        let side = self.dry_run.as_mut().and_then(|dry_run| dry_run.side.as_mut());
-        side.ok_or_else(|| Error::internal("a dry run has no second connection"))?.execute_all(statements)
+    /// Creates a table named by [`Self::dry_run_table_name`], through the second connection.
+    pub fn create_dry_run_table(&mut self, statements: &[Sql]) -> Result<()> {
+        let connection = self.dry_run_state()?.ddl_connection.as_mut();
+        connection.ok_or_else(|| Error::internal("a dry run has no second connection"))?.execute_all(statements)
     }
 
-    /// Also those that a killed run has left.
+    /// Drops all dry-run scratch tables, including any that a killed run left behind.
     fn drop_dry_run_tables(&mut self) -> Result<()> {
         for name in self.table_names()?.iter().filter(|name| name.starts_with(SCRATCH_PREFIX)) {
-            self.execute(&format!("DROP TABLE IF EXISTS {}", TableName::plain(name).sql()))?;
+            self.execute(&sql!("DROP TABLE IF EXISTS {}", Ident(name)))?;
         }
         Ok(())
     }
 
-    /// Refuses a statement that would commit, or be committed.
-    pub(super) fn check_dry_run(&self, sql: &str) -> Result<()> {
-        let Some(dry_run) = &self.dry_run else { return Ok(()) };
-        if dry_run.has_ended {
+    /// Fails if the dry run's transaction has ended, since a write would then be committed.
+    pub(super) fn check_dry_run_is_open(&self) -> Result<()> {
+        if self.dry_run.as_ref().is_some_and(|dry_run| dry_run.has_ended) {
             return Err(Error::Database("the database has ended the dry run's transaction".to_owned()));
         }
-        let is_ddl = ["CREATE", "ALTER", "DROP", "TRUNCATE"].iter().any(|verb| sql.starts_with(verb));
-        if is_ddl && dry_run.side.is_some() {
+        Ok(())
+    }
+
+    /// Refuses a statement that would commit the dry run, or be committed itself.
+    pub(super) fn check_dry_run_statement(&self, sql: &Sql) -> Result<()> {
+        self.check_dry_run_is_open()?;
+        if self.refuses_ddl() && DDL_KEYWORDS.iter().any(|keyword| sql.strip_keyword(keyword).is_some()) {
             return Err(ddl_refusal("create or alter a table"));
         }
         Ok(())
     }
 
-    pub(super) fn begin_dry_step(&mut self) -> Result<()> {
-        self.check_dry_run("")?;
-        self.connection.execute("SAVEPOINT xmlstage_step").map(drop)
+    pub(super) fn begin_dry_run_savepoint(&mut self) -> Result<()> {
+        self.check_dry_run_is_open()?;
+        self.connection.execute(self.engine.savepoint(SAVEPOINT_NAME).create.as_str()).map(drop)
     }
 
-    pub(super) fn end_dry_step(&mut self, commit: bool) -> Result<()> {
-        let undone = if commit { Ok(0) } else { self.connection.execute("ROLLBACK TO SAVEPOINT xmlstage_step") };
-        let ended = undone.and_then(|_| self.connection.execute("RELEASE SAVEPOINT xmlstage_step"));
-        if let Some(dry_run) = &mut self.dry_run {
-            dry_run.has_ended |= ended.is_err();
-        }
+    pub(super) fn end_dry_run_savepoint(&mut self, commit: bool) -> Result<()> {
+        let savepoint = self.engine.savepoint(SAVEPOINT_NAME);
+        let rolled_back = if commit { Ok(0) } else { self.connection.execute(savepoint.rollback.as_str()) };
+        let ended = rolled_back.and_then(|_| self.connection.execute(savepoint.release.as_str()));
+        self.dry_run_state()?.has_ended |= ended.is_err();
         ended.map(drop)
     }
 
-    /// The lock's holder may be waiting for what this transaction has written, so it waits only with nothing written.
+    /// Waits for a feed's lock only if nothing is written yet, since its holder may be waiting for this run's rows.
     pub(super) fn lock_feed_for_dry_run(&mut self, name: &str, key: i64) -> Result<()> {
         let Some(dry_run) = &mut self.dry_run else { return Err(Error::internal("no dry run is under way")) };
         if dry_run.feed_locks.contains(&key) {
             return Ok(());
         }
         if !self.connection.lock(key, false)? {
-            if dry_run.is_prepared || !dry_run.feed_locks.is_empty() {
+            if dry_run.has_migrated || !dry_run.feed_locks.is_empty() {
                 return Err(Error::Database(format!("another run is busy with the feed {name}; try again")));
             }
             dry_run.has_ended = true;

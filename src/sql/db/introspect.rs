@@ -1,4 +1,4 @@
-//! Reads back from the database which tables, columns and keys it has.
+//! Reads a database's tables, columns, indexes and foreign keys from its catalog.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,29 +6,33 @@ use indexmap::IndexMap;
 
 use super::Db;
 use crate::error::Result;
-use crate::shape::table::{ForeignKey, Index, Part, StoredColumn, Table, TableName};
-use crate::sql::engine::{Placement, Readable};
+use crate::shape::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
+use crate::sql::Sql;
+use crate::sql::engine::{ReadableColumn, SchemaPosition, is_true, table_name_at};
 use crate::value::ColumnType::{BigInt, Text};
 
+/// A table with a foreign key to another table.
 pub struct Referrer {
     pub table: String,
-    /// Its rows follow a delete or an update of those that they refer to.
+    /// Deleting or updating a referenced row also changes the referring rows.
     pub cascades: bool,
 }
 
 impl Db {
     /// The names that a new table in the default schema would clash with.
     pub fn table_names(&mut self) -> Result<HashSet<String>> {
-        Ok(self.fetch(self.engine.table_names(), &[Text])?.iter().map(|row| row.text(0).to_owned()).collect())
+        let rows = self.fetch(&Sql::of(self.engine.table_names()), &[Text])?;
+        // A name that is not UTF-8 cannot clash with that of a managed table.
+        Ok(rows.iter().filter_map(|row| row.get(0).as_text()).map(str::to_owned).collect())
     }
 
     pub fn reachable_tables(&mut self) -> Result<HashSet<String>> {
         self.engine.reachable_tables(self)
     }
 
-    /// A table of ours, with all its parts.
-    pub fn table(&mut self, name: &TableName) -> Result<Table> {
-        let mut table = Table::default();
+    /// A managed table, with all its parts.
+    pub fn table(&mut self, name: &TableName) -> Result<StoredTable> {
+        let mut table = StoredTable::default();
         while let Some(part) = self.describe(&name.part(table.parts.len()))? {
             table.parts.push(part);
         }
@@ -36,24 +40,24 @@ impl Db {
     }
 
     /// One table or view, if it exists.
-    pub fn describe(&mut self, name: &TableName) -> Result<Option<Part>> {
+    pub fn describe(&mut self, name: &TableName) -> Result<Option<TablePart>> {
         let columns = self.engine.columns(self, name)?;
-        Ok((!columns.is_empty()).then(|| Part { name: name.clone(), columns }))
+        Ok((!columns.is_empty()).then(|| TablePart { name: name.clone(), columns }))
     }
 
-    /// The name and the engine's type of each column of `from`, which is not read.
-    pub fn describe_query(&mut self, from: &str) -> Result<Vec<(String, String)>> {
-        self.connection.describe(&format!("SELECT * FROM {from}"))
+    /// The name and the engine's type of each column of `from`. The query is not run.
+    pub fn describe_query(&mut self, from: &Sql) -> Result<Vec<(String, String)>> {
+        self.connection.describe(sql!("SELECT * FROM {from}", from).as_str())
     }
 
-    /// How to read a column of a sync's source. `from` is what has the column, for a FROM clause.
-    pub fn readable(&mut self, stored: &StoredColumn, from: &str) -> Result<Readable> {
+    /// How to read a column of a sync's source. `from` is the table or subquery that has the column.
+    pub fn readable(&mut self, stored: &StoredColumn, from: &Sql) -> Result<ReadableColumn> {
         let column_type = self.engine.type_of_values(self, stored, from)?;
         Ok(self.engine.readable(&StoredColumn { column_type, ..stored.clone() }))
     }
 
-    pub fn placement(&mut self, name: &TableName) -> Result<Placement> {
-        self.engine.placement(self, name)
+    pub fn schema_position(&mut self, name: &TableName) -> Result<SchemaPosition> {
+        self.engine.schema_position(self, name)
     }
 
     pub fn non_transactional_engine(&mut self, name: &TableName) -> Result<Option<String>> {
@@ -72,21 +76,24 @@ impl Db {
         self.engine.replicates_tables(self)
     }
 
-    pub fn identify_rows(&mut self, name: &TableName) -> Result<()> {
-        self.engine.identify_rows(self, name)
+    pub fn ensure_replica_identity(&mut self, name: &TableName) -> Result<()> {
+        self.engine.ensure_replica_identity(self, name)
     }
 
-    /// The indexes that cover all rows and plain columns, the primary key among them.
+    /// A table's indexes, including its primary key. Partial and expression indexes are left out.
     pub fn indexes(&mut self, name: &TableName) -> Result<Vec<Index>> {
         let mut indexes: Vec<Index> = Vec::new();
         for row in self.fetch(&self.engine.indexes(name), &[Text, BigInt, BigInt, Text, BigInt])?.iter() {
-            match indexes.last_mut().filter(|index| index.name == row.text(0)) {
-                Some(index) => index.columns.push(row.text(3).to_owned()),
-                None => indexes.push(Index {
-                    name: row.text(0).to_owned(),
-                    is_primary: row.integer(1) != 0,
-                    is_unique: row.integer(2) != 0,
-                    columns: vec![row.text(3).to_owned()],
+            let name = row.text(0)?;
+            // An indexed expression has no column name.
+            let column = row.get(3).as_text().unwrap_or_default().to_owned();
+            match indexes.last_mut() {
+                Some(index) if index.name == name => index.columns.push(column),
+                _ => indexes.push(Index {
+                    name: name.to_owned(),
+                    is_primary: is_true(row, 1),
+                    is_unique: is_true(row, 2),
+                    columns: vec![column],
                 }),
             }
         }
@@ -97,26 +104,27 @@ impl Db {
     /// The tables that have a foreign key to this one.
     pub fn referrers(&mut self, name: &TableName) -> Result<Vec<Referrer>> {
         let rows = self.fetch(&self.engine.referrers(name), &[Text, BigInt])?;
-        Ok(rows.iter().map(|row| Referrer { table: row.text(0).to_owned(), cascades: row.integer(1) != 0 }).collect())
+        rows.iter().map(|row| Ok(Referrer { table: row.text(0)?.to_owned(), cascades: is_true(row, 1) })).collect()
     }
 
     pub fn has_triggers(&mut self, name: &TableName) -> Result<bool> {
-        Ok(self.integer(&self.engine.triggers(name))?.is_some())
+        self.exists(&self.engine.triggers(name))
     }
 
-    /// The foreign keys of one column each.
-    pub fn foreign_keys(&mut self, name: &TableName) -> Result<Vec<ForeignKey>> {
+    /// The single-column foreign keys of a table.
+    pub fn single_column_foreign_keys(&mut self, name: &TableName) -> Result<Vec<ForeignKey>> {
         let single = self.references(name)?.into_iter().filter(|columns| columns.len() == 1);
         Ok(single.flatten().collect())
     }
 
-    /// Each foreign key, column by column.
+    /// All foreign keys of a table, each as the list of its columns.
     pub fn references(&mut self, name: &TableName) -> Result<Vec<Vec<ForeignKey>>> {
         let mut keys: IndexMap<String, Vec<ForeignKey>> = IndexMap::new();
         for row in self.fetch(&self.engine.foreign_keys(name), &[Text; 5])?.iter() {
-            let table = TableName { schema: row.get(1).as_text().map(str::to_owned), name: row.text(2).to_owned() };
-            let column = ForeignKey { column: row.text(0).to_owned(), table, key: row.text(3).to_owned() };
-            keys.entry(row.text(4).to_owned()).or_default().push(column);
+            // The referenced column is NULL if the key names none and its table has no primary key.
+            let key = row.get(3).as_text().unwrap_or_default().to_owned();
+            let column = ForeignKey { column: row.text(0)?.to_owned(), table: table_name_at(row, 1)?, key };
+            keys.entry(row.text(4)?.to_owned()).or_default().push(column);
         }
         Ok(keys.into_values().collect())
     }

@@ -1,4 +1,4 @@
-//! The locks by which processes take turns.
+//! Named locks that coordinate xmlstage processes.
 
 use std::collections::BTreeSet;
 
@@ -7,20 +7,20 @@ use crate::error::Result;
 use crate::shape::table::TableName;
 use crate::value::ColumnType;
 
-/// Something that processes take turns at. Every lock dies with its process.
+/// A resource that one process at a time may use. Every lock is released when its process exits.
 #[derive(Debug, Clone, Copy)]
 pub enum Lock<'a> {
     /// Migrating the ledger.
     Ledger,
     /// DDL, the `staged` mark and merges of the feed with this name.
     Feed(&'a str),
-    /// Writing a table of the user's, which several feeds may share. It is taken after the feed's lock.
+    /// Writing a user table, which several feeds may share. This lock is taken after the feed's.
     Table(&'a TableName),
     /// Held while the loads that name this stager are being staged.
     Stager(i64),
     /// An attempt to stage, for another process, the loads from this one on.
     Task(i64),
-    /// A sync of the feed with this name, from reading its marks to its merge.
+    /// A sync of the feed with this name, from reading its watermarks to its merge.
     Sync(&'a str),
     /// A dry run whose scratch tables are created by a second connection.
     DryRunTables,
@@ -29,12 +29,13 @@ pub enum Lock<'a> {
 impl Db {
     /// Keys the locks on the ledger's schema, which logins with different search paths agree on. No lock may be held.
     pub fn locate_ledger(&mut self) -> Result<()> {
-        let scope = self.fetch(&format!("SELECT {}", self.engine.ledger_schema()), &[ColumnType::Text])?;
-        self.lock_scope = scope.first().map(|row| row.text(0).to_owned()).unwrap_or_default();
+        let scope = self.fetch(&sql!("SELECT {}", self.engine.ledger_schema()), &[ColumnType::Text])?;
+        // The schema is NULL if the search path names none that exists.
+        self.lock_scope = scope.first().and_then(|row| row.get(0).as_text()).unwrap_or_default().to_owned();
         Ok(())
     }
 
-    /// Runs `work` under a lock, waiting for it as long as it takes.
+    /// Runs `work` under a lock, waiting for the lock without a time limit.
     pub fn locked<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.lock(lock)?;
         let outcome = work(self);
@@ -42,8 +43,8 @@ impl Db {
         outcome.and_then(|value| released.map(|()| value))
     }
 
-    /// Runs `work` under the locks of some tables. They are taken in the order of their keys, so that no two runs
-    /// deadlock. A dry run takes none: it keeps nothing, and their holder could be waiting for its rows.
+    /// Runs `work` under the locks of some tables, taken in key order so that no two runs deadlock. A dry run takes
+    /// no table locks: it commits nothing, and a lock's holder could be waiting for the dry run's rows.
     pub fn with_tables_locked<T>(
         &mut self,
         tables: &[&TableName],
@@ -82,8 +83,8 @@ impl Db {
         }
     }
 
-    /// Runs `work` under a lock if that is free now.
-    pub fn if_free<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    /// Runs `work` under a lock. Returns `None` at once if another connection holds the lock.
+    pub fn try_locked<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
         if !self.connection.lock(self.key(lock), false)? {
             return Ok(None);
         }
@@ -97,7 +98,7 @@ impl Db {
         if self.connection.lock(self.key(lock), false)? { self.unlock(lock).map(|()| false) } else { Ok(true) }
     }
 
-    /// Processes of different releases must agree on these keys.
+    /// The number that identifies a lock. Processes of different releases must agree on it.
     fn key(&self, lock: Lock<'_>) -> i64 {
         let name = match lock {
             Lock::Ledger => "ledger".to_owned(),
@@ -110,13 +111,13 @@ impl Db {
         };
         // Feeds with different ledgers may share a table, and may or may not name its schema.
         let scope = match lock {
-            Lock::Table(table) if self.engine.abilities().has_server_wide_locks => {
+            Lock::Table(table) if self.engine.capabilities().has_server_wide_locks => {
                 table.schema.as_deref().unwrap_or(&self.lock_scope)
             }
             Lock::Table(_) => "",
             _ => &self.lock_scope,
         };
         let hash = blake3::hash(format!("xmlstage\0{scope}\0{name}").as_bytes());
-        hash.as_bytes().first_chunk().map_or(0, |&bytes| i64::from_be_bytes(bytes))
+        i64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
     }
 }

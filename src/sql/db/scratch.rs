@@ -1,42 +1,44 @@
-//! Tables that serve one merge.
+//! Scratch tables, which hold the intermediate rows of one merge.
 
 use super::Db;
 use crate::error::Result;
-use crate::shape::table::{Table, TableSpec};
+use crate::shape::table::{StoredTable, TableSpec};
+use crate::sql::Sql;
 use crate::sql::engine::Lifetime;
 use crate::value::ColumnType;
 
 /// How a scratch table is used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scratch {
-    /// It is only joined as a whole, so an engine that joins by hashing leaves out the indexes.
+pub enum ScratchUsage {
+    /// The table is only joined as a whole, so it gets no indexes on an engine with hash joins.
     Joined,
+    /// Rows are looked up by index.
     Searched,
-    /// Other connections read it, and it outlasts a crash.
+    /// Other connections read the table, and it survives a crash.
     Shared,
 }
 
 impl Db {
-    /// Makes an empty table, in place of any that a crash left behind.
-    pub fn create_scratch(&mut self, spec: &TableSpec, usage: Scratch) -> Result<Table> {
+    /// Creates an empty table, replacing any that a crash left behind.
+    pub fn create_scratch(&mut self, spec: &TableSpec, usage: ScratchUsage) -> Result<StoredTable> {
         if self.refuses_ddl() {
             return self.dry_run_scratch(spec);
         }
         let (table, statements) = self.scratch_definition(spec, usage);
-        if usage == Scratch::Shared || !self.engine.abilities().has_temporary_tables {
+        if usage == ScratchUsage::Shared || !self.engine.capabilities().has_temporary_tables {
             self.drop_scratch(&table)?;
         }
         self.execute_all(&statements)?;
-        if usage == Scratch::Shared && self.replicates_tables()? {
-            table.parts.iter().try_for_each(|part| self.identify_rows(&part.name))?;
+        if usage == ScratchUsage::Shared && self.replicates_tables()? {
+            table.parts.iter().try_for_each(|part| self.ensure_replica_identity(&part.name))?;
         }
         Ok(table)
     }
 
-    /// It cannot be dropped before the dry run ends, so it serves each merge that needs one like it.
-    fn dry_run_scratch(&mut self, spec: &TableSpec) -> Result<Table> {
+    /// A dry run cannot drop a table until it ends, so merges that need the same definition reuse one table.
+    fn dry_run_scratch(&mut self, spec: &TableSpec) -> Result<StoredTable> {
         let spec = TableSpec { name: Self::dry_run_table_name(&format!("{spec:?}")), ..spec.clone() };
-        let (table, statements) = self.scratch_definition(&spec, Scratch::Searched);
+        let (table, statements) = self.scratch_definition(&spec, ScratchUsage::Searched);
         match self.describe(&spec.name)? {
             Some(_) => self.clear_scratch(&table)?,
             None => self.create_dry_run_table(&statements)?,
@@ -44,12 +46,12 @@ impl Db {
         Ok(table)
     }
 
-    fn scratch_definition(&self, spec: &TableSpec, usage: Scratch) -> (Table, Vec<String>) {
-        let (engine, abilities) = (self.engine, self.engine.abilities());
-        let lifetime = if usage == Scratch::Shared { Lifetime::Lasting } else { Lifetime::Scratch };
-        let (table, mut statements) = engine.evolve(&Table::default(), spec, lifetime);
-        if usage != Scratch::Joined || !abilities.joins_by_hashing {
-            // A scratch table must never be the one to refuse a value.
+    fn scratch_definition(&self, spec: &TableSpec, usage: ScratchUsage) -> (StoredTable, Vec<Sql>) {
+        let engine = self.engine;
+        let lifetime = if usage == ScratchUsage::Shared { Lifetime::Permanent } else { Lifetime::Scratch };
+        let (table, mut statements) = engine.evolve(&StoredTable::default(), spec, lifetime);
+        if usage != ScratchUsage::Joined || !engine.capabilities().has_hash_joins {
+            // An index on a scratch table must never cause a value to be refused.
             let mut spec = spec.clone();
             spec.indexes.retain(|columns| {
                 let stored = columns.iter().filter_map(|name| table.column(name));
@@ -61,19 +63,19 @@ impl Db {
     }
 
     /// Empties a scratch table within a transaction.
-    pub fn clear_scratch(&mut self, table: &Table) -> Result<()> {
+    pub fn clear_scratch(&mut self, table: &StoredTable) -> Result<()> {
         for part in &table.parts {
             self.execute(&self.engine.clear(&part.name))?;
         }
         Ok(())
     }
 
-    pub fn drop_scratch(&mut self, table: &Table) -> Result<()> {
+    pub fn drop_scratch(&mut self, table: &StoredTable) -> Result<()> {
         if self.refuses_ddl() {
             return Ok(());
         }
         for part in &table.parts {
-            self.execute(&format!("DROP TABLE IF EXISTS {}", part.name.sql()))?;
+            self.execute(&sql!("DROP TABLE IF EXISTS {}", part.name))?;
         }
         Ok(())
     }

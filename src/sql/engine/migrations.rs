@@ -1,12 +1,14 @@
-//! Reads the scripts that make the ledger.
+//! Reads the scripts that create the ledger.
 
 use super::Engine;
+use crate::sql::Sql;
 
 impl dyn Engine {
     /// The statements of each migration, in order.
-    pub fn migration_statements(&self) -> impl Iterator<Item = Vec<String>> + use<> {
-        let split =
-            |script: &&str| script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(str::to_owned).collect();
+    pub fn migration_statements(&self) -> impl Iterator<Item = Vec<Sql>> + use<> {
+        let split = |script: &&str| {
+            script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(Sql::unchecked).collect()
+        };
         self.migrations().iter().map(split)
     }
 

@@ -3,6 +3,7 @@
 //! A new engine is a new folder that implements [`Engine`] and [`Connection`], and a scheme in [`DbUrl`].
 
 mod cascades;
+mod catalog;
 mod connection;
 mod ddl;
 mod declared;
@@ -17,227 +18,192 @@ mod standard;
 mod url;
 mod url_options;
 
-use std::collections::{HashMap, HashSet};
-
 pub use cascades::{Cascades, CascadingKey};
-pub use connection::{Connection, Pager};
-pub use ddl::{Lifetime, Retyped, Room};
+pub use catalog::{SchemaPosition, SystemCatalog};
+pub(super) use catalog::{is_true, table_name_at};
+pub use connection::{Connection, PageCollector};
+pub use ddl::{Lifetime, RowSize, TypeChange};
 pub use mysql::MYSQL;
 pub use postgres::Postgres;
 pub use privileges::{Grant, Privileges};
-pub use readable::Readable;
+pub use readable::ReadableColumn;
 pub use sqlite::{Sqlite, SqliteConnection};
 
 pub use self::url::DbUrl;
-use super::Assignment;
-use super::db::Db;
-use crate::error::Result;
+use super::{Assignment, Ident, Sql};
 use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
-pub trait Engine: Types + Expressions + Statements + Definitions + Catalog + Cascades + Sync {
-    fn abilities(&self) -> Abilities;
-    /// `None` if a table's owner cannot take away another role's access to it.
+pub trait Engine: Types + Expressions + Statements + Definitions + SystemCatalog + Cascades + Sync {
+    fn capabilities(&self) -> Capabilities;
+    /// `None` if a table's owner cannot revoke another role's access to it.
     fn privileges(&self) -> Option<&dyn Privileges>;
 }
 
-/// What the shared code plans its work by.
+/// The features and limits of an engine, by which the shared code plans its work.
 #[derive(Debug, Clone, Copy)]
-pub struct Abilities {
+pub struct Capabilities {
     pub has_transactional_ddl: bool,
     /// A statement can name a temporary table twice.
     pub has_temporary_tables: bool,
-    /// Several connections can write side by side.
+    /// Several connections can write concurrently.
     pub has_concurrent_writers: bool,
-    /// A named lock holds for the whole server, and not for one database.
+    /// A named lock applies to the whole server rather than to one database.
     pub has_server_wide_locks: bool,
-    /// It joins large tables well with no index, so that scratch tables are better off without.
-    pub joins_by_hashing: bool,
-    /// One connection takes rows at well under the speed of the parser.
-    pub takes_rows_slowly: bool,
-    /// It compares times that are stored as text, in any of ISO 8601's usual notations.
-    pub reads_times_in_text: bool,
-    /// It checks a foreign key as each row goes in, and not at the end of the statement.
+    /// Large tables join well without indexes, so scratch tables are faster without them.
+    pub has_hash_joins: bool,
+    /// One connection inserts rows much more slowly than the parser produces them.
+    pub has_slow_inserts: bool,
+    /// Times that are stored as text can be compared, in any of ISO 8601's usual notations.
+    pub compares_text_timestamps: bool,
+    /// Foreign keys are checked as each row is inserted, not at the end of the statement.
     pub checks_keys_row_by_row: bool,
+    /// Once the row with the highest generated id is deleted, a new row can get that id.
+    pub reuses_ids: bool,
     /// How many tables one query may join.
     pub max_joins: usize,
+    /// A table whose columns exceed this size is split into parts.
+    pub max_row_size: RowSize,
 }
 
 /// Column types, and how many of them fit in a row.
 pub trait Types {
-    /// The type that a column gets, which is also what reading the schema back gives.
+    /// The type that a column is created with, and that introspection then reports.
     fn physical(&self, wanted: ColumnType) -> ColumnType;
     /// A physical type as DDL spells it.
     fn type_name(&self, physical: ColumnType) -> String;
-    /// No column counts for less than a text one, so that any of them can still be widened to text.
-    fn room(&self, physical: ColumnType) -> Room;
-    /// Whether a column of this type should become text sooner than make its table split.
-    fn yields_to_text(&self, physical: ColumnType) -> bool;
-    /// How a column of a sync's source is read, if its type is taken at its word.
-    fn readable(&self, column: &StoredColumn) -> Readable;
-
-    /// The declared type of a column that keeps copies of this one's values exactly, and takes NULL.
+    /// A column's share of a row. No type counts for less than text, so any column can still be widened to text.
+    fn column_size(&self, physical: ColumnType) -> RowSize;
+    /// Whether a column of this type should become text rather than cause its table to be split.
+    fn falls_back_to_text(&self, physical: ColumnType) -> bool;
+    /// How to read a column of a sync's source, assuming that its values have the column's type.
+    fn readable(&self, column: &StoredColumn) -> ReadableColumn;
+    /// The declared type of a column that holds exact copies of `column`'s values, and allows NULL.
     fn copy_type(&self, column: &StoredColumn) -> String;
 }
 
-/// Values, and their order and equality. `ours` is SQL for a value of the column's [`ColumnType`].
+/// Expressions that convert, order and compare values.
+///
+/// `stored` refers to `column` in its table. `value` is an expression of the column's [`ColumnType`].
 pub trait Expressions {
-    fn literal(&self, value: Value<'_>) -> String;
+    fn literal(&self, value: Value<'_>) -> Sql;
     /// A column's value as its [`ColumnType`].
-    fn read(&self, stored: &str, column: &StoredColumn) -> String;
-    /// A column's value as its [`Types::copy_type`]. [`Self::write`] is the way back.
-    fn copy(&self, stored: &str, column: &StoredColumn) -> String;
-
-    /// A value of ours as the column takes it.
-    fn write(&self, ours: &str, column: &StoredColumn) -> String;
-    /// Text that is known to be a value of the column's type, as such a value.
-    fn parsed_for(&self, text: &str, column: &StoredColumn) -> String;
-    /// A value of ours as a user's column compares it, which may overlook case or accents.
-    fn collated(&self, ours: &str, column: &StoredColumn) -> String;
-    /// A user's column in a form that sorts along with our values.
-    fn ordered(&self, stored: &str, column: &StoredColumn) -> String;
+    fn read(&self, stored: &Sql, column: &StoredColumn) -> Sql;
+    /// A column's value as its [`Types::copy_type`]. [`Self::write`] converts the copy back.
+    fn copy(&self, stored: &Sql, column: &StoredColumn) -> Sql;
+    /// `value` in the form that the column accepts.
+    fn write(&self, value: &Sql, column: &StoredColumn) -> Sql;
+    /// Casts text to the column's type. The text must be valid for that type.
+    fn cast_text(&self, text: &Sql, column: &StoredColumn) -> Sql;
+    /// `value` under the collation of a user column, which may ignore case or accents.
+    fn collated(&self, value: &Sql, column: &StoredColumn) -> Sql;
+    /// A user column in a form that sorts consistently with the values that xmlstage writes.
+    fn ordered(&self, stored: &Sql, column: &StoredColumn) -> Sql;
     /// An expression that sorts as the values of this type do.
-    fn sort_key(&self, expression: &str, column_type: ColumnType) -> String;
-    /// That a value of this type is not below `floor`. An index on the value still serves.
-    fn is_at_least(&self, expression: &str, floor: &str, column_type: ColumnType) -> String;
-    /// That a time in a sync's source is not before `floor`, or cannot be compared with it.
-    fn is_not_before(&self, time: &str, floor: &str) -> String;
-    /// Whether a user's column equals a value of ours, whatever collation it has. An index on it still serves.
-    fn equals_exactly(&self, stored: &str, ours: &str, column: &StoredColumn) -> String;
-    /// Whether a column equals a copy of one of its values. An index on either side serves.
-    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String;
-    /// Whether writing a value of ours would leave a user's column as it is. No index need serve.
-    fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String;
-    /// That a user's column would cut, pad or round a value of ours, where only the database can tell.
-    fn would_change(&self, ours: &str, column: &StoredColumn) -> Option<String>;
-    /// What to group values of ours by, to find those that a unique index on a user's column takes for equal.
-    fn grouping_key(&self, ours: &str, column: &StoredColumn) -> String;
+    fn sort_key(&self, expression: &Sql, column_type: ColumnType) -> Sql;
+    /// The condition `expression >= floor` for this type. An index on the expression can be used.
+    fn is_at_least(&self, expression: &Sql, floor: &Sql, column_type: ColumnType) -> Sql;
+    /// The condition that a time in a sync's source is not before `floor`, or cannot be compared with it.
+    fn is_not_before(&self, time: &Sql, floor: &Sql) -> Sql;
+    /// The condition that a user column equals `value`, regardless of collation. An index on the column can be used.
+    fn equals_exactly(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql;
+    /// The condition that a column equals a copy of one of its values. An index on either side can be used.
+    fn equals_copy(&self, stored: &Sql, copy: &Sql, column: &StoredColumn) -> Sql;
+    /// The condition that writing `value` would leave a user column unchanged. An index may not be usable.
+    fn is_same(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql;
+    /// The condition that a user column would truncate, pad or round `value`, where only the database can tell.
+    fn would_change(&self, value: &Sql, column: &StoredColumn) -> Option<Sql>;
+    /// A GROUP BY key that is equal for the values that a unique index on a user column considers equal.
+    fn grouping_key(&self, value: &Sql, column: &StoredColumn) -> Sql;
     /// SQL for `column` that can be compared with `other`. An audit table often logs every key as text.
-    fn comparable(&self, column: &StoredColumn, other: &StoredColumn) -> String;
-    /// That some columns have one of `tuples`, each a list of expressions. An index on the columns still serves.
-    fn is_among_tuples(&self, columns: &[String], tuples: &[Vec<String>]) -> String;
+    fn comparable(&self, column: &StoredColumn, other: &StoredColumn) -> Sql;
+    /// The condition that `columns` equal one of `tuples`. An index on the columns can be used.
+    fn is_among_tuples(&self, columns: &[Sql], tuples: &[Vec<Sql>]) -> Sql;
 }
 
-/// Statements on rows and sessions. `None` means that the engine needs none.
+/// The statements that control one savepoint.
+pub struct Savepoint {
+    pub create: Sql,
+    pub rollback: Sql,
+    pub release: Sql,
+}
+
+/// The fixed statements that configure a session or a transaction. `None` means that the engine needs no statement.
+pub struct SessionStatements {
+    /// Lets this session's queries join on columns that have no index, without a scan for each row.
+    pub allow_hash_joins: Option<&'static str>,
+    /// Lets the open transaction commit without waiting for the disk.
+    pub commit_asynchronously: Option<&'static str>,
+    /// Checks the open transaction's deferred constraints now.
+    pub check_deferred_constraints: Option<&'static str>,
+    /// Configures the connection to a sync's source.
+    pub prepare_source: Option<&'static str>,
+    /// Starts a transaction that reads a consistent snapshot.
+    pub begin_snapshot: &'static [&'static str],
+}
+
+/// Statements on rows and sessions. `None` means that the engine needs no statement.
 pub trait Statements {
-    /// Sets columns of `table`, known as `m`, from the joined tables `from` where `condition` holds.
-    fn update(&self, table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String;
+    /// The first rows of a query.
+    fn limited(&self, query: &Sql, rows: u64) -> Sql;
+    fn savepoint(&self, name: &'static str) -> Savepoint;
+    fn session(&self) -> SessionStatements;
+    /// Sets columns of `table`, aliased as `m`, from the joined tables `from` where `condition` holds.
+    fn update(&self, table: &TableName, assignments: &[Assignment], from: &Sql, condition: &Sql) -> Sql;
     /// `condition` must not select from the table itself.
-    fn delete(&self, table: &TableName, condition: &str) -> String;
-
-    /// Deletes the rows of `table`, known as `m`, that meet `condition` with some row of `from`. Rows that are equal in
-    /// the columns `identity` must meet it alike.
-    fn delete_matched(&self, table: &TableName, identity: &[String], from: &str, condition: &str) -> String;
-
-    /// What stands before the rows of an INSERT that gives values to identity columns.
+    fn delete(&self, table: &TableName, condition: &Sql) -> Sql;
+    /// Deletes the rows of `table`, aliased as `m`, that meet `condition` with some row of `from`. Rows that are equal
+    /// in the columns `identity` must all meet the condition, or all fail it.
+    fn delete_matched(&self, table: &TableName, identity: &[String], from: &Sql, condition: &Sql) -> Sql;
+    /// The clause before the rows of an INSERT that sets identity columns.
     fn overriding_identity(&self) -> &'static str;
     /// Empties a table that nobody else is writing to, outside any transaction.
-    fn truncate(&self, table: &TableName) -> String;
+    fn truncate(&self, table: &TableName) -> Sql;
     /// Empties a scratch table within a transaction.
-    fn clear(&self, table: &TableName) -> String;
-    /// Gives the planner fresh statistics on some columns.
-    fn analyze(&self, table: &TableName, columns: &[&str]) -> Option<String>;
+    fn clear(&self, table: &TableName) -> Sql;
+    /// Updates the statistics of some columns.
+    fn analyze(&self, table: &TableName, columns: &[&str]) -> Option<Sql>;
     /// Refreshes the statistics of a whole table. The statement may commit, so no transaction may be open.
-    fn refresh_statistics(&self, table: &TableName) -> Option<String>;
-    /// Lets this session's queries join on columns that have no index, without a scan for each row.
-    fn allow_hash_joins(&self) -> Option<&'static str>;
-    /// Says whether the joins that follow have indexes to use.
-    fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<String>;
-    /// Lets the open transaction commit without waiting for the disk.
-    fn commit_asynchronously(&self) -> Option<&'static str>;
-    /// Checks the open transaction's deferred constraints now.
-    fn check_deferred_constraints(&self) -> Option<&'static str>;
-    /// Ends a query whose rows nobody else may change until the transaction ends.
+    fn refresh_statistics(&self, table: &TableName) -> Option<Sql>;
+    /// Tells the planner whether the following joins have indexes.
+    fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<Sql>;
+    /// The clause that locks a query's rows until the transaction ends.
     fn for_update(&self) -> &'static str;
-    /// Readies the connection to a sync's source.
-    fn prepare_source(&self) -> Option<&'static str>;
-    /// Starts one unchanging view of the database.
-    fn begin_snapshot(&self) -> &'static [&'static str];
-    /// Keeps a table from being altered until the snapshot ends, and comes before the snapshot's first query. Fails
-    /// with a transient error if the snapshot can no longer read the table. Without `wait`, it may also fail that way
-    /// while the table is being altered.
-    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<String>;
+    /// Keeps a table from being altered until the snapshot ends. Run this before the snapshot's first query. The
+    /// statement fails with a transient error if the snapshot can no longer read the table, and without `wait`
+    /// possibly also while the table is being altered.
+    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<Sql>;
 }
 
 /// The pieces of DDL.
 pub trait Definitions {
-    /// The scripts that make the ledger. Each one's version is its place here, from 1. A released one is never edited.
+    /// The scripts that create the ledger, in version order from 1. A released script is never edited.
     fn migrations(&self) -> &'static [&'static str];
-    /// What a client must run before a script of ours.
+    /// The statements that a client must run before a generated DDL script.
     fn script_preamble(&self) -> &'static str;
-    fn column_definition(&self, column: &StoredColumn) -> String;
-    /// The same for the `_id` of a table whose primary key that is.
-    fn id_definition(&self, column: &StoredColumn) -> String;
+    fn column_definition(&self, column: &StoredColumn) -> Sql;
+    /// The definition of an `_id` column that is its table's primary key.
+    fn id_definition(&self, column: &StoredColumn) -> Sql;
     /// The declared type of a column in a primary key of `key_columns` columns.
     fn key_type(&self, column: &StoredColumn, key_columns: usize) -> String;
-    /// A further column for a table with no primary key, where the server demands one.
+    /// An extra key column for a table with no primary key, if the server requires one.
     fn hidden_key(&self) -> Option<&'static str>;
-    /// What follows the columns in CREATE TABLE.
+    /// The options after the column list of CREATE TABLE.
     fn table_options(&self) -> &'static str;
-    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<String>;
-    /// The values of a column that becomes text are put into XSD's notation.
-    fn retype_columns(&self, table: &TableName, changes: &[Retyped]) -> Vec<String>;
-    /// A value that is not NULL, from one of our own columns, as text in XSD's notation.
-    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String;
-    /// Where [`Self::id_definition`] leaves the primary key until the rows are in. `name` is quoted.
-    fn add_primary_key(&self, table: &TableName, name: &str) -> Option<String>;
-    fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String;
-    /// Drops an index, where it would keep one of its columns from being widened to text. `name` is quoted.
-    fn drop_outgrown_index(&self, table: &TableName, name: &str) -> Option<String>;
-    /// Whether an index on columns of these types takes any of their values.
+    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<Sql>;
+    /// Changes column types. The values of a column that becomes text are converted to XSD notation.
+    fn retype_columns(&self, table: &TableName, changes: &[TypeChange]) -> Vec<Sql>;
+    /// A non-NULL value of a managed column, as text in XSD notation.
+    fn as_xsd_text(&self, value: &Sql, column_type: ColumnType) -> Sql;
+    /// Adds the primary key after the rows are loaded, if [`Self::id_definition`] left it out.
+    fn add_primary_key(&self, table: &TableName, name: Ident<'_>) -> Option<Sql>;
+    fn create_index(&self, table: &TableName, name: Ident<'_>, columns: &[&StoredColumn]) -> Sql;
+    /// Drops an index, on an engine where it would keep a column from being widened to text.
+    fn drop_index_before_widening(&self, table: &TableName, name: Ident<'_>) -> Option<Sql>;
+    /// Whether an index on columns of these types accepts all of their values.
     fn indexes_any_value(&self, types: &[ColumnType]) -> bool;
-    fn add_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<String>;
-    fn drop_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<String>;
-    /// Has a column's large values stored as they are, where compressing them would only cost time.
-    fn store_uncompressed(&self, table: &TableName, column: &str) -> Option<String>;
-}
-
-/// Where a table stands among the schemas of a search path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
-    /// In the schema that new tables go to.
-    Here,
-    /// In a later schema, so that a new table of its name would hide it.
-    Later,
-    /// The same, beside a ledger that is not the one in use.
-    LaterWithOtherLedger,
-}
-
-/// What a database says of itself.
-pub trait Catalog {
-    /// SQL for the schema that holds the ledger, or will.
-    fn ledger_schema(&self) -> &'static str;
-    /// A query for the names that a new table in the default schema would clash with.
-    fn table_names(&self) -> &'static str;
-    /// The tables that a name with no schema can mean and that can be this ledger's.
-    fn reachable_tables(&self, db: &mut Db) -> Result<HashSet<String>>;
-    fn placement(&self, db: &mut Db, table: &TableName) -> Result<Placement>;
-    /// None if there is no such table or view.
-    fn columns(&self, db: &mut Db, table: &TableName) -> Result<Vec<StoredColumn>>;
-    /// The columns of `from`, which is a query in brackets with an alias.
-    fn query_columns(&self, db: &mut Db, from: &str) -> Result<Vec<StoredColumn>>;
-    /// The type that holds the values which a column of `from` really has.
-    fn type_of_values(&self, db: &mut Db, column: &StoredColumn, from: &str) -> Result<ColumnType>;
-    /// A query for each column of each index that covers all rows, in order: the index's name, whether it is the primary
-    /// key, whether it is unique, the column's name and its place.
-    fn indexes(&self, table: &TableName) -> String;
-    /// A query for each column of each foreign key: its name; the schema, table and column referred to; the key's name.
-    fn foreign_keys(&self, table: &TableName) -> String;
-
-    /// A query for each foreign key that refers to a table: the name of the table that has it, and whether a delete or
-    /// an update goes on to change that table's rows.
-    fn referrers(&self, table: &TableName) -> String;
-
-    /// A query that gives a row if a table has a trigger.
-    fn triggers(&self, table: &TableName) -> String;
-    /// The storage engine of a table whose writes a rollback does not undo.
-    fn non_transactional_engine(&self, db: &mut Db, table: &TableName) -> Result<Option<String>>;
-    /// Whether a write to a table or view says how many rows it took.
-    fn counts_writes_to(&self, db: &mut Db, table: &TableName) -> Result<bool>;
-    /// The columns whose type cannot be altered, each with what depends on it, such as `view sales`.
-    fn pinned_columns(&self, db: &mut Db, table: &TableName) -> Result<HashMap<String, String>>;
-    /// Whether a table of ours may be replicated, and so needs [`Self::identify_rows`] before any of its rows change.
-    fn replicates_tables(&self, db: &mut Db) -> Result<bool>;
-    /// Lets a replicated table with no primary key take updates and deletes.
-    fn identify_rows(&self, db: &mut Db, table: &TableName) -> Result<()>;
+    fn add_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<Sql>;
+    fn drop_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<Sql>;
+    /// Turns off compression of a column's large values, where compressing them would only cost time.
+    fn store_uncompressed(&self, table: &TableName, column: &str) -> Option<Sql>;
 }

@@ -1,27 +1,28 @@
-//! How a column of a sync's source is read exactly.
+//! Describes how to read a column of a sync's source without loss.
 
 use crate::shape::table::StoredColumn;
+use crate::sql::Sql;
 use crate::value::{ColumnType, Value};
 
 /// A column, with the type that holds its values on any engine.
 #[derive(Debug, Clone)]
-pub struct Readable {
+pub struct ReadableColumn {
     pub column: StoredColumn,
-    /// What to select, and the type to ask for it as.
-    pub sql: String,
+    /// The expression to select, whose result is read as `read_as`.
+    pub sql: Sql,
     pub read_as: ColumnType,
-    /// Its values have no form that another engine could take.
+    /// The values have no form that another engine could store.
     pub is_opaque: bool,
-    /// Its instants may name no zone.
+    /// The timestamps may lack a time zone.
     pub is_zoneless: bool,
-    /// A `float` that is read as a `double`, since MySQL would print only six of its digits.
+    /// The column has single precision but is selected as a double, and [`Self::value`] narrows it again.
     pub(super) is_widened: bool,
 }
 
-impl Readable {
-    /// A column that is read by `sql`, as the type that holds its values.
-    pub(super) fn new(stored: &StoredColumn, column_type: ColumnType, sql: String) -> Self {
-        // A source's `_hash` is bytes like any other.
+impl ReadableColumn {
+    /// Describes a column that is selected by `sql` and read as `column_type`.
+    pub(super) fn new(stored: &StoredColumn, column_type: ColumnType, sql: Sql) -> Self {
+        // A source's `_hash` is an ordinary binary column.
         let column_type = if column_type == ColumnType::Checksum { ColumnType::Binary } else { column_type };
         Self {
             column: StoredColumn { column_type, ..stored.clone() },
@@ -33,7 +34,7 @@ impl Readable {
         }
     }
 
-    /// A value as it was read, as the column means it.
+    /// Converts a selected value back to the column's precision.
     #[inline]
     pub fn value<'a>(&self, read: Value<'a>) -> Value<'a> {
         match read {
@@ -42,15 +43,16 @@ impl Readable {
         }
     }
 
-    /// MySQL's `boolean` is a `tinyint(1)`, which may also hold other numbers than 0 and 1.
+    /// Whether the column is a `tinyint(1)`, which is read as a boolean but may hold numbers other than 0 and 1.
     pub fn is_number_for_boolean(&self) -> bool {
         self.column.column_type == ColumnType::Boolean && self.column.declared.starts_with("tinyint")
     }
 
-    /// Takes such a column for the number that it is.
+    /// Reads a `tinyint(1)` as an integer rather than as a boolean.
     pub fn allow_any_number(&mut self) {
         if self.is_number_for_boolean() {
-            (self.column.column_type, self.read_as) = (ColumnType::Integer, ColumnType::Integer);
+            self.column.column_type = ColumnType::Integer;
+            self.read_as = ColumnType::Integer;
         }
     }
 }

@@ -1,26 +1,40 @@
-//! What the connections to PostgreSQL and MySQL share.
+//! The URL type and the connection code for the engines that go through sqlx.
 
+use std::fmt;
 use std::time::Duration;
 
 use sqlx::ConnectOptions;
 use tokio::runtime::{Builder, Runtime};
+use url::Url;
 
-use super::url::ServerUrl;
 use crate::error::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// `failure` is the engine's own reading of an error, and `is_wrong_login` tells a wrong name or password.
+#[derive(Clone)]
+pub struct ServerUrl(pub(super) Url);
+
+impl fmt::Display for ServerUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = self.0.clone();
+        shown.set_query(None);
+        // This fails only for a URL that cannot have a password.
+        let _ = shown.set_password(None);
+        shown.fmt(out)
+    }
+}
+
+/// `classify` converts the engine's errors, and `is_wrong_login` detects a wrong user name or password.
 pub fn connect<O: ConnectOptions>(
     url: &ServerUrl,
     adjust: impl FnOnce(O) -> O,
-    failure: fn(sqlx::Error) -> Error,
+    classify: fn(sqlx::Error) -> Error,
     is_wrong_login: fn(&sqlx::Error) -> bool,
 ) -> Result<(Runtime, O::Connection)>
 where
     O::Connection: Sized,
 {
-    let unreachable = |cause: &dyn std::fmt::Display| Error::Database(format!("cannot connect to {url}: {cause}"));
+    let unreachable = |cause: &dyn fmt::Display| Error::Database(format!("cannot connect to {url}: {cause}"));
     let options =
         O::from_url(&url.0).map_err(|cause| Error::Usage(format!("the URL {url} has a wrong option: {cause}")))?;
     let options = adjust(options).disable_statement_logging();
@@ -34,15 +48,15 @@ where
              or on a trusted network go without TLS: sslmode=disable for PostgreSQL, ssl-mode=disabled for MySQL"
         ))),
         Ok(Err(cause)) if is_wrong_login(&cause) => {
-            Err(Error::Usage(format!("cannot connect to {url}: {}", failure(cause))))
+            Err(Error::Usage(format!("cannot connect to {url}: {}", classify(cause))))
         }
-        Ok(Err(cause)) => Err(unreachable(&failure(cause))),
+        Ok(Err(cause)) => Err(unreachable(&classify(cause))),
         Err(_) => Err(unreachable(&format!("no answer within {} seconds", CONNECT_TIMEOUT.as_secs()))),
     }
 }
 
-/// An error that did not come from the server.
-pub fn driver_failure(error: &sqlx::Error) -> Error {
+/// Classifies an error that did not come from the server.
+pub fn classify_driver_error(error: &sqlx::Error) -> Error {
     match error {
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => Error::Database(error.to_string()),
         _ => Error::Data(error.to_string()),

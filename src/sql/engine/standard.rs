@@ -1,24 +1,33 @@
-//! What several engines spell alike. Each engine's folder says which of these it uses.
+//! SQL and text formats that several engines share. Each engine chooses which of these functions it uses.
 
+use std::iter::repeat_n;
+
+use super::Savepoint;
+use super::connection::ColumnBinding;
 use crate::shape::table::{ForeignKey, StoredColumn, TableName};
-use crate::sql::{Assignment, alter, assignment_list, quote, quoted_list, text_literal};
+use crate::sql::{Assignment, Ident, Literal, Sql, alter, assignment_list};
 use crate::value::{ColumnType, Decimal, Value, parse_boolean, time};
 
-pub fn literal(value: Value<'_>) -> String {
+pub fn literal(value: Value<'_>) -> Sql {
     match value {
-        Value::Null => "NULL".to_owned(),
-        Value::Text(text) => text_literal(text),
-        Value::Double(number) if number.is_finite() => format!("{number:e}"),
-        // An engine that gets here stores no such number, so nothing there equals it.
-        Value::Double(_) => "NULL".to_owned(),
-        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) => value.to_string(),
-        Value::Date(_) => format!("DATE '{value}'"),
-        Value::Timestamp(micros) => format!("TIMESTAMP '{}'", timestamp_text(micros)),
-        Value::Bytes(_) => format!("X'{value}'"),
+        Value::Null => sql!("NULL"),
+        Value::Text(text) => Sql::of(Literal(text)),
+        Value::Double(number) if number.is_finite() => Sql::unchecked(format!("{number:e}")),
+        // An engine that reaches this case cannot store the number, so no stored value equals it.
+        Value::Double(_) => sql!("NULL"),
+        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) => Sql::unchecked(value.to_string()),
+        Value::Date(_) => sql!("DATE {}", quoted(value)),
+        Value::Timestamp(micros) => sql!("TIMESTAMP {}", quoted(timestamp_text(micros))),
+        Value::Bytes(_) => sql!("X{}", quoted(value)),
     }
 }
 
-/// An instant in UTC as SQLite's own functions and MySQL write it. As text it sorts by time.
+/// A value's text as a string literal.
+pub fn quoted(value: impl ToString) -> Sql {
+    Sql::of(Literal(&value.to_string()))
+}
+
+/// An instant in UTC, in SQL's timestamp notation. These texts sort in time order.
 pub fn timestamp_text(micros: i64) -> String {
     let time = time::date_time_of(micros);
     if micros % time::MICROS_PER_SECOND == 0 {
@@ -28,7 +37,7 @@ pub fn timestamp_text(micros: i64) -> String {
     }
 }
 
-/// Reads the text form that SQLite stores and MySQL sends. Text that is not of the type stays text.
+/// Parses a value that an engine stores or sends as text. Text that is not valid for the type stays text.
 pub fn parse(text: &str, column_type: ColumnType) -> Value<'_> {
     let instant = || {
         let zoned = text.parse::<jiff::Timestamp>().map(|instant| instant.as_microsecond());
@@ -66,50 +75,77 @@ pub fn type_name(physical: ColumnType) -> String {
     name.to_owned()
 }
 
-pub fn update_from(table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String {
-    format!("UPDATE {} AS m\nSET {}\nFROM {from}\nWHERE {condition}", table.sql(), assignment_list(assignments, ""))
+/// A column's declared type, which comes from the catalog or from [`super::Types::type_name`].
+pub fn declared_type(column: &StoredColumn) -> Sql {
+    Sql::unchecked(&column.declared)
 }
 
-/// `(1, 2), (3, 4)`.
-pub fn tuple_list(tuples: &[Vec<String>]) -> String {
-    tuples.iter().map(|tuple| format!("({})", tuple.join(", "))).collect::<Vec<_>>().join(", ")
+pub fn limited(query: &Sql, rows: u64) -> Sql {
+    sql!("{query} LIMIT {rows}", query, rows)
 }
 
-pub fn column_definition(column: &StoredColumn) -> String {
-    format!("{} {}", quote(&column.name), column.declared)
+pub fn savepoint(name: &'static str) -> Savepoint {
+    Savepoint {
+        create: sql!("SAVEPOINT {name}", name),
+        rollback: sql!("ROLLBACK TO SAVEPOINT {name}", name),
+        release: sql!("RELEASE SAVEPOINT {name}", name),
+    }
 }
 
-pub fn add_columns(table: &TableName, columns: &[StoredColumn]) -> Vec<String> {
-    let clauses = columns.iter().map(|column| format!("ADD COLUMN {}", column_definition(column)));
-    alter(table, &clauses.collect::<Vec<String>>())
+pub fn update_from(table: &TableName, assignments: &[Assignment], from: &Sql, condition: &Sql) -> Sql {
+    let assignments = assignment_list(assignments, "");
+    sql!("UPDATE {table} AS m\nSET {assignments}\nFROM {from}\nWHERE {condition}", table, assignments, from, condition)
 }
 
-/// `table` is SQL.
-pub fn create_index(table: &str, name: &str, columns: &[&StoredColumn]) -> String {
-    let names: Vec<&String> = columns.iter().map(|column| &column.name).collect();
-    format!("CREATE INDEX {name} ON {table} ({})", quoted_list(&names))
+/// `(1, 2), (3, 4)`
+pub fn tuple_list(tuples: &[Vec<Sql>]) -> Sql {
+    Sql::list(tuples.iter().map(|tuple| sql!("({})", Sql::list(tuple))))
 }
 
-pub fn references(key: &ForeignKey) -> String {
-    format!("REFERENCES {} ({})", key.table.sql(), quote(&key.key))
+/// `("a", "b")`
+pub fn column_list(bindings: &[ColumnBinding<'_>]) -> Sql {
+    sql!("({})", Sql::idents(bindings.iter().map(|(column, _)| &column.name)))
 }
 
-pub fn foreign_key_name(table: &TableName, key: &ForeignKey) -> String {
+/// The part of a prepared multi-row INSERT from `INTO` on.
+pub fn insert_target(table: &TableName, bindings: &[ColumnBinding<'_>], row_count: usize) -> Sql {
+    let tuple = sql!("({})", Sql::join(repeat_n("?", bindings.len()), ","));
+    sql!("INTO {table} {} VALUES {}", column_list(bindings), Sql::join(repeat_n(&tuple, row_count), ","), table)
+}
+
+pub fn column_definition(column: &StoredColumn) -> Sql {
+    sql!("{} {}", Ident(&column.name), declared_type(column))
+}
+
+pub fn add_columns(table: &TableName, columns: &[StoredColumn]) -> Vec<Sql> {
+    let clauses = columns.iter().map(|column| sql!("ADD COLUMN {}", column_definition(column)));
+    alter(table, &clauses.collect::<Vec<Sql>>())
+}
+
+pub fn create_index(table: &TableName, name: Ident<'_>, columns: &[&StoredColumn]) -> Sql {
+    sql!("CREATE INDEX {name} ON {table} ({})", Sql::idents(columns.iter().map(|column| &column.name)), name, table)
+}
+
+pub fn references(key: &ForeignKey) -> Sql {
+    sql!("REFERENCES {} ({})", key.table, Ident(&key.key))
+}
+
+pub fn foreign_key_name(table: &TableName, key: &ForeignKey) -> Sql {
     let hash = blake3::hash(format!("{table}\0{}", key.column).as_bytes());
-    quote(&format!("xmlstage_fk_{}", &hash.to_hex()[..16]))
+    Sql::of(Ident(&format!("xmlstage_fk_{}", &hash.to_hex()[..16])))
 }
 
-pub fn add_foreign_key(table: &TableName, key: &ForeignKey) -> Vec<String> {
-    let (name, column) = (foreign_key_name(table, key), quote(&key.column));
-    alter(table, &[format!("ADD CONSTRAINT {name} FOREIGN KEY ({column}) {}", references(key))])
+pub fn add_foreign_key(table: &TableName, key: &ForeignKey) -> Vec<Sql> {
+    let name = foreign_key_name(table, key);
+    alter(table, &[sql!("ADD CONSTRAINT {name} FOREIGN KEY ({}) {}", Ident(&key.column), references(key), name)])
 }
 
 /// A number's text with no zeros at the end of its fraction.
-pub fn without_trailing_zeros(text: &str) -> String {
-    format!("trim(TRAILING '.' FROM trim(TRAILING '0' FROM {text}))")
+pub fn without_trailing_zeros(text: &Sql) -> Sql {
+    sql!("trim(TRAILING '.' FROM trim(TRAILING '0' FROM {text}))", text)
 }
 
-/// A boolean that is stored as a number, as XSD writes it.
-pub fn boolean_text(number: &str) -> String {
-    format!("CASE CAST({number} AS char) WHEN '0' THEN 'false' ELSE 'true' END")
+/// A boolean that is stored as a number, in XSD notation.
+pub fn boolean_text(number: &Sql) -> Sql {
+    sql!("CASE CAST({number} AS char) WHEN '0' THEN 'false' ELSE 'true' END", number)
 }

@@ -1,10 +1,11 @@
-//! Where a database is. Shown, it never has its password.
+//! Parses the location of a database. A displayed URL never includes its password.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use url::Url;
 
+use super::server::ServerUrl;
 use super::url_options::UrlOptions;
 use super::{Connection, Engine, MYSQL, Postgres, Sqlite, mysql, postgres, sqlite};
 use crate::error::{Error, Result};
@@ -17,33 +18,30 @@ pub enum DbUrl {
     Mysql(ServerUrl),
 }
 
-#[derive(Clone)]
-pub struct ServerUrl(pub(super) Url);
-
 impl DbUrl {
     /// No error repeats `text`, which may hold a password.
     pub fn parse(text: &str) -> Result<Self> {
         match text.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
             Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                ServerUrl::parse(&postgres::with_login_as_options(text), &postgres::URL_OPTIONS).map(Self::Postgres)
+                parse_server_url(&postgres::with_login_as_options(text), &postgres::URL_OPTIONS).map(Self::Postgres)
             }
             Some((scheme, _)) if scheme == "mysql" || scheme == "mariadb" => {
-                ServerUrl::parse(&mysql::with_host(text), &mysql::URL_OPTIONS).map(Self::Mysql)
+                parse_server_url(&mysql::with_host(text), &mysql::URL_OPTIONS).map(Self::Mysql)
             }
             Some((scheme, path)) if scheme == "sqlite" => Self::parse(path.strip_prefix("//").unwrap_or(path)),
-            _ if text.contains("://") => Err(wrong("no other engine is supported")),
-            _ if is_keys_and_values(text) => Err(wrong(
+            _ if text.contains("://") => Err(invalid_url("no other engine is supported")),
+            _ if is_connection_string(text) => Err(invalid_url(
                 "connection strings of keys and values are not supported, so write postgres://USER@HOST:PORT/DATABASE",
             )),
-            _ if lacks_scheme(text) => Err(wrong(
+            _ if lacks_scheme(text) => Err(invalid_url(
                 "this looks like a server's URL without its scheme (a SQLite file of such a name needs ./ before it)",
             )),
-            _ if text.is_empty() => Err(wrong("it is empty")),
-            _ => sqlite::path_of(text).inspect(|path| warn_of_misleading_name(path)).map(Self::Sqlite),
+            _ if text.is_empty() => Err(invalid_url("it is empty")),
+            _ => sqlite::path_of(text).inspect(|path| sqlite::warn_of_misleading_name(path)).map(Self::Sqlite),
         }
     }
 
-    /// As far as it is known with no connection.
+    /// The engine that the URL names. Only a connection can detect the server's variant and settings.
     pub fn engine(&self) -> &'static dyn Engine {
         match self {
             Self::Sqlite(_) => &Sqlite,
@@ -67,7 +65,7 @@ impl DbUrl {
         matches!((self, other), (Self::Sqlite(a), Self::Sqlite(b)) if is_same_file(a, b))
     }
 
-    /// As far as the two URLs show.
+    /// Compares only the URLs, so two URLs for one server count as different databases.
     pub fn is_same_database(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Postgres(a), Self::Postgres(b)) | (Self::Mysql(a), Self::Mysql(b)) => a.0 == b.0,
@@ -75,43 +73,30 @@ impl DbUrl {
         }
     }
 
-    /// Whether connecting would create it.
+    /// Whether connecting would create the database.
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Sqlite(path) if !path.exists())
     }
 }
 
-impl ServerUrl {
-    fn parse(text: &str, options: &UrlOptions) -> Result<Self> {
-        let url = Url::parse(text).ok().filter(|url| !url.path().contains('@') && url.fragment().is_none());
-        // A bare `?` in a password would pass for the start of a query.
-        let url = url.filter(|url| !url.path().is_empty() || url.query().is_none_or(|query| !query.contains('@')));
-        let url = url.ok_or_else(|| {
-            wrong("this URL cannot be read (characters such as / # ? in a password must be percent-encoded)")
-        })?;
-        options.check(&url)?;
-        Ok(Self(url))
-    }
+fn parse_server_url(text: &str, options: &UrlOptions) -> Result<ServerUrl> {
+    let url = Url::parse(text).ok().filter(|url| !url.path().contains('@') && url.fragment().is_none());
+    // An unescaped `?` in a password would be parsed as the start of a query.
+    let url = url.filter(|url| !url.path().is_empty() || url.query().is_none_or(|query| !query.contains('@')));
+    let url = url.ok_or_else(|| {
+        invalid_url("this URL cannot be read (characters such as / # ? in a password must be percent-encoded)")
+    })?;
+    options.check(&url)?;
+    Ok(ServerUrl(url))
 }
 
-fn warn_of_misleading_name(path: &Path) {
-    if path
-        .extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("duckdb") || ending.eq_ignore_ascii_case("parquet"))
-    {
-        tracing::warn!(
-            "{} is taken for a SQLite file, whatever its name; xmlstage convert and xmlstage export write Parquet, which DuckDB reads",
-            path.display()
-        );
-    }
-}
-
-fn wrong(reason: &str) -> Error {
+fn invalid_url(reason: &str) -> Error {
     Error::Usage(format!("the database must be a SQLite path, postgres://… or mysql://…; {reason}"))
 }
 
-/// As libpq and ODBC take them: `host=db dbname=sales`, `Server=db;Database=sales`. A path such as `day=1/a.db` is none.
-fn is_keys_and_values(text: &str) -> bool {
+/// Detects a libpq or ODBC connection string, such as `host=db dbname=sales` or `Server=db;Database=sales`.
+/// A path such as `day=1/a.db` does not match.
+fn is_connection_string(text: &str) -> bool {
     const KEYS: [&str; 11] =
         ["host", "hostaddr", "port", "dbname", "user", "service", "server", "database", "data source", "driver", "dsn"];
     let text = text.to_ascii_lowercase();
@@ -120,7 +105,7 @@ fn is_keys_and_values(text: &str) -> bool {
     text.contains("password=") || text.match_indices('=').any(|(index, _)| is_key(text[..index].trim_end()))
 }
 
-/// Whether a text reads as `user:password@host/database`, `user@host/database` or `host:port/database`, and not as a path.
+/// Whether a text is no path but `user:password@host/database`, `user@host/database` or `host:port/database`.
 fn lacks_scheme(text: &str) -> bool {
     let text = text.trim_start();
     let text = text.strip_prefix("//").unwrap_or(text);
@@ -140,15 +125,6 @@ fn lacks_scheme(text: &str) -> bool {
         Path::new(first_segment).exists() || [".db", ".sqlite", ".sqlite3"].iter().any(|end| path.ends_with(end))
     };
     has_password || ((has_port || has_login) && !is_local())
-}
-
-impl fmt::Display for ServerUrl {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut shown = self.0.clone();
-        shown.set_query(None);
-        let _ = shown.set_password(None);
-        shown.fmt(out)
-    }
 }
 
 impl fmt::Display for DbUrl {

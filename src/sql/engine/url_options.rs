@@ -1,23 +1,23 @@
-//! Checks the options in a server's URL, since sqlx drops those that it does not know without a word.
+//! Checks the options in a server's URL, since sqlx silently ignores unknown ones.
 
 use url::Url;
 
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 
-/// Values with which an option about TLS asks for nothing.
+/// Values with which a TLS option requests no protection.
 const OFF: [&str; 9] = ["0", "false", "no", "off", "disable", "disabled", "allow", "prefer", "preferred"];
 const ON: [&str; 4] = ["1", "true", "yes", "on"];
-/// These tune a connection that has TLS, and make none safer.
+/// Options that tune a TLS connection without making it safer.
 const TUNING: [&str; 3] = ["sslsni", "sslcompression", "sslnegotiation"];
 
-/// The options that one engine's driver takes.
+/// The options that one engine's driver accepts.
 pub struct UrlOptions {
     /// The names of the option that turns TLS on, the usual one first.
     pub tls_mode: [&'static str; 2],
-    /// The strictest value of that option.
+    /// The strictest value of the TLS mode.
     pub verified: &'static str,
-    /// The others. One that ends in `[` starts a family.
+    /// All other option names. A name that ends in `[` is a prefix.
     pub others: &'static [&'static str],
 }
 

@@ -1,31 +1,36 @@
-//! `xmlstage_journal`: one entry for each merge, with all that an undo needs to know of its plan. A stored format.
+//! `xmlstage_journal`: one entry for each merge, with everything that an undo needs to know about the merge's plan.
+//! The entry is a stored format.
 
 use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use super::shadow::Kind;
+use super::shadow::CopyKind;
 use crate::error::{Error, Result};
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::mappings::Mapping;
 use crate::value::ColumnType::{self, BigInt, Text, Timestamp};
 use crate::value::{Row, Rows, Value, time};
 
+const COLUMNS: [(&str, ColumnType); 5] =
+    [("feed_id", BigInt), ("id", BigInt), ("last_load_id", BigInt), ("written_at", Timestamp), ("content", Text)];
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Entry {
-    /// By rising id, and never empty. No two of them have changed one row.
+pub struct JournalEntry {
+    /// The load ids in ascending order, never empty. No two of these loads have changed the same row.
     pub loads: Vec<i64>,
-    /// The first load's time in the history. Each further one is a microsecond later.
+    /// The first load's timestamp in history tables. Each further load is one microsecond later.
     pub now: i64,
-    pub plan: Planned,
+    pub plan: EntryPlan,
     #[serde(skip, default = "time::now")]
     pub written_at: i64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Planned {
-    /// The loads have only added rows, whose ids are this one or higher.
+pub enum EntryPlan {
+    /// The default plan only inserts rows. Their ids are `first_id` or higher.
     Default {
         first_id: i64,
     },
@@ -38,30 +43,30 @@ pub enum Planned {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TableEntry {
     pub name: String,
-    /// In a table of ours, the new rows have their ids in this range, and need no copies. `None` in one of the user's.
+    /// The id range of the new rows in a managed table, which therefore need no copies. `None` for a user table.
     pub new_ids: Option<Range<i64>>,
-    /// One for each part. None if the merge could only add rows to a table of ours.
+    /// One shadow for each part. Empty if the merge could only insert rows into a managed table.
     pub shadows: Vec<String>,
-    /// The columns that a stored row is found by, if there are any.
+    /// The columns that identify a stored row, if there are any.
     pub identity: Vec<String>,
-    /// The identity is only the parent's id, since a load rewrites all of a parent's children.
+    /// Whether the identity is only the parent's id, because a load rewrites all of a parent's children.
     pub shares_identity: bool,
-    /// The mapped ones.
+    /// The mapped columns.
     pub columns: Vec<String>,
-    /// The columns of the first part that are copied when a row is updated or marked as deleted. Release 0.2 copied all.
+    /// The columns of the first part that are copied when a row is updated or soft-deleted. Release 0.2 copied all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied_on_update: Option<Vec<String>>,
     pub key: Vec<String>,
-    pub parent: Option<Parent>,
-    pub history: Option<History>,
-    pub edit: Option<Edit>,
+    pub parent: Option<ParentEntry>,
+    pub history: Option<HistoryEntry>,
+    pub edit: Option<MappingEdit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub provisional: Vec<Provisional>,
+    pub provisional: Vec<ProvisionalColumn>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Parent {
-    /// Its index among the entry's tables.
+pub struct ParentEntry {
+    /// The parent's index among the entry's tables.
     pub table: usize,
     /// The child's column that has the value of the parent's column `id`.
     pub link: String,
@@ -69,28 +74,28 @@ pub struct Parent {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct History {
+pub struct HistoryEntry {
     pub name: String,
     pub was_empty: bool,
-    /// Its latest time, if it was off for a while and the merge has brought it up to date.
+    /// The history's latest timestamp, if history had been switched off and this merge has caught it up.
     pub stopped_at: Option<i64>,
 }
 
-/// The merge has stored another mapping for the table.
+/// Records that the merge has replaced the table's stored mapping.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Edit {
+pub struct MappingEdit {
     pub old_mapping: Option<Mapping>,
 }
 
-/// In a dry run: a column with values that another run would not give again.
+/// A column whose values in a dry run would differ in another run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Provisional {
+pub struct ProvisionalColumn {
     pub column: String,
-    /// A query for those values, as `_new`, and their type. `None` if all are such.
+    /// A query for the provisional values, as `_new`, and their type. `None` if all values are provisional.
     pub values: Option<(String, ColumnType)>,
 }
 
-/// A table that lookups add rows to. Its shadow has only their keys.
+/// A table that lookups insert rows into. The shadow holds only the keys of those rows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LookupEntry {
     pub table: String,
@@ -99,25 +104,27 @@ pub struct LookupEntry {
 }
 
 impl TableEntry {
-    pub fn is_ours(&self) -> bool {
+    pub fn is_managed(&self) -> bool {
         self.new_ids.is_some()
     }
 
-    /// Whether the copies of a kind hold a column of the table's first part. In other columns they have NULL.
-    pub fn copies(&self, kind: Kind, column: &str) -> bool {
-        let is_update = matches!(kind, Kind::Updated | Kind::Written | Kind::Marked);
+    /// Whether the copies of a kind hold a column of the table's first part. Columns that are not copied hold NULL.
+    pub fn is_copied(&self, kind: CopyKind, column: &str) -> bool {
+        let is_update = matches!(kind, CopyKind::Updated | CopyKind::Written | CopyKind::SoftDeleted);
         !is_update || self.copied_on_update.as_ref().is_none_or(|names| names.iter().any(|name| name == column))
     }
 
-    /// The columns that tell its rows apart in a file, if it has a key.
+    /// Returns the link to the parent followed by the key columns, or nothing if the table has no key.
     pub fn full_key(&self) -> Vec<String> {
-        let link = self.parent.iter().map(|parent| &parent.link).filter(|_| !self.key.is_empty());
-        link.chain(&self.key).cloned().collect()
+        if self.key.is_empty() {
+            return Vec::new();
+        }
+        self.parent.iter().map(|parent| &parent.link).chain(&self.key).cloned().collect()
     }
 }
 
-impl Entry {
-    pub fn new(loads: Vec<i64>, now: i64, plan: Planned) -> Self {
+impl JournalEntry {
+    pub fn new(loads: Vec<i64>, now: i64, plan: EntryPlan) -> Self {
         Self { loads, now, plan, written_at: time::now() }
     }
 
@@ -125,26 +132,26 @@ impl Entry {
         self.loads[0]
     }
 
-    /// From the load with this id, or from its first if that is later.
+    /// Returns the range of the entry's load ids that are `first` or higher.
     pub fn loads_from(&self, first: i64) -> RangeInclusive<i64> {
         first.max(self.id())..=self.loads[self.loads.len() - 1]
     }
 
     pub fn tables(&self) -> &[TableEntry] {
-        if let Planned::Written { tables, .. } = &self.plan { tables } else { &[] }
+        if let EntryPlan::Written { tables, .. } = &self.plan { tables } else { &[] }
     }
 
-    /// The name of a table's parent in the feed.
+    /// Returns the name of a table's parent in the feed.
     pub fn parent_of(&self, name: &str) -> Option<&String> {
         let parent = self.tables().iter().find(|table| table.name == name)?.parent.as_ref()?;
         Some(&self.tables()[parent.table].name)
     }
 
     pub fn lookups(&self) -> &[LookupEntry] {
-        if let Planned::Written { lookups, .. } = &self.plan { lookups } else { &[] }
+        if let EntryPlan::Written { lookups, .. } = &self.plan { lookups } else { &[] }
     }
 
-    /// The names of its tables, and of the tables that its lookups add rows to.
+    /// Returns the names of the entry's tables, and of the tables that lookups insert rows into.
     pub fn written_tables(&self) -> impl Iterator<Item = &String> {
         self.tables().iter().map(|table| &table.name).chain(self.lookups().iter().map(|lookup| &lookup.table))
     }
@@ -155,29 +162,18 @@ impl Entry {
     }
 
     pub fn save(&self, db: &mut Db, feed_id: i64) -> Result<()> {
-        let (json, mut row) = (serde_json::to_string(self).map_err(|cause| Error::internal(cause))?, Rows::new(5));
+        let json = serde_json::to_string(self).map_err(|cause| Error::internal(cause))?;
+        let mut row = Rows::new(COLUMNS.len());
         let last = *self.loads_from(0).end();
-        row.push_row(&[
-            feed_id.into(),
-            self.id().into(),
-            last.into(),
-            Value::Timestamp(self.written_at),
-            json.as_str().into(),
-        ]);
-        let columns = [
-            ("feed_id", BigInt),
-            ("id", BigInt),
-            ("last_load_id", BigInt),
-            ("written_at", Timestamp),
-            ("content", Text),
-        ];
-        db.insert_into("xmlstage_journal", &columns, &row)
+        let written_at = Value::Timestamp(self.written_at);
+        row.push_row(&[feed_id.into(), self.id().into(), last.into(), written_at, json.as_str().into()]);
+        db.insert_into_ledger("xmlstage_journal", &COLUMNS, &row)
     }
 
     fn read(row: Row<'_>) -> Result<Self> {
-        let entry = serde_json::from_str::<Self>(row.text(2)).ok().filter(Self::is_sound);
-        let damaged = || Error::damaged_ledger(format_args!("the journal of load {} cannot be read", row.integer(0)));
-        Ok(Self { written_at: row.integer(1), ..entry.ok_or_else(damaged)? })
+        let entry = serde_json::from_str::<Self>(row.text(2)?).ok().filter(Self::is_sound);
+        let damaged = || Error::damaged_ledger(format_args!("the journal of load {} cannot be read", row.get(0)));
+        Ok(Self { written_at: row.integer(1)?, ..entry.ok_or_else(damaged)? })
     }
 
     fn is_sound(&self) -> bool {
@@ -188,23 +184,24 @@ impl Entry {
     }
 }
 
-/// Passes on those of a feed's entries that meet a condition, oldest first.
-pub(super) fn each(db: &mut Db, feed_id: i64, condition: &str, mut take: impl FnMut(Entry)) -> Result<()> {
-    let sql = format!(
-        "SELECT id, written_at, content FROM xmlstage_journal WHERE feed_id = {feed_id} AND {condition} ORDER BY id"
-    );
-    db.spool(&sql, &[BigInt, Timestamp, Text])?.for_each_row(|row| Entry::read(row).map(&mut take))
+/// Visits the feed's entries that meet a condition, oldest first.
+pub(super) fn for_each(db: &mut Db, feed_id: i64, condition: &Sql, mut visit: impl FnMut(JournalEntry)) -> Result<()> {
+    let rows = sql!("FROM xmlstage_journal WHERE feed_id = {feed_id} AND {condition}", feed_id, condition);
+    let query = sql!("SELECT id, written_at, content {rows} ORDER BY id", rows);
+    db.spool(&query, &[BigInt, Timestamp, Text])?.for_each_row(|row| JournalEntry::read(row).map(&mut visit))
 }
 
-/// The entries of a load and of those after it, oldest first.
-pub fn from_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Vec<Entry>> {
+/// Returns the entries of a load and of all later loads, oldest first.
+pub fn from_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Vec<JournalEntry>> {
     let mut entries = Vec::new();
-    each(db, feed_id, &format!("last_load_id >= {load_id}"), |entry| entries.push(entry)).map(|()| entries)
+    for_each(db, feed_id, &sql!("last_load_id >= {load_id}", load_id), |entry| entries.push(entry))?;
+    Ok(entries)
 }
 
-pub fn of_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Option<Entry>> {
-    let id = format!("id = (SELECT max(id) FROM xmlstage_journal WHERE feed_id = {feed_id} AND id <= {load_id})");
+pub fn of_load(db: &mut Db, feed_id: i64, load_id: i64) -> Result<Option<JournalEntry>> {
+    let id =
+        sql!("SELECT max(id) FROM xmlstage_journal WHERE feed_id = {feed_id} AND id <= {load_id}", feed_id, load_id);
     let mut found = None;
-    each(db, feed_id, &id, |entry| found = Some(entry))?;
+    for_each(db, feed_id, &sql!("id = ({id})", id), |entry| found = Some(entry))?;
     Ok(found.filter(|entry| entry.loads.contains(&load_id)))
 }

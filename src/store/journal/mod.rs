@@ -1,10 +1,11 @@
-//! What each merge has changed, kept for a while so that it can be shown and taken back.
+//! The journal records what each merge has changed, so that `diff` can show the changes and `undo` can revert them.
 //!
-//! A merge has one `entry`, and its old rows are in the `shadow` of each table. `merge::journal` writes both. `changes`
-//! and `undo` read them, and `purge` removes them.
+//! A merge has one `entry`, and the rows that it overwrote are in each table's `shadow`. `merge::journal` writes both,
+//! `changes` and `undo` read them, and `purge` deletes them when they expire.
 
 mod changes;
 pub mod entry;
+mod fragments;
 mod purge;
 pub mod shadow;
 mod undo;

@@ -1,17 +1,17 @@
 //! `xmlstage_loads`: one row for each attempt to load a file.
 
-use super::draw_from_counter;
+use super::counters;
 use crate::error::{Error, Result};
 use crate::load::{Load, Status};
 use crate::sql::db::Db;
-use crate::sql::{id_list, text_literal};
+use crate::sql::{Literal, Sql};
 use crate::value::ColumnType::{self, BigInt, Integer, Text, Timestamp};
 use crate::value::{Row, Rows, Value};
 
-/// How far the ids of a dry run's loads are ahead of those that other runs draw meanwhile.
+/// How far the ids of a dry run's loads are ahead of the ids that concurrent runs allocate.
 const DRY_RUN_GAP: i64 = 1_000_000;
-/// A query for an id above those of all real loads, and below those of a dry run's.
-pub const FIRST_UNDRAWN_ID: &str = "SELECT next_id FROM xmlstage_counters WHERE name = 'load'";
+/// A query for an id that is above all real load ids and below a dry run's load ids.
+pub const NEXT_LOAD_ID: &str = "SELECT next_id FROM xmlstage_counters WHERE name = 'load'";
 
 const COLUMNS: [(&str, ColumnType); 23] = [
     ("id", BigInt),
@@ -40,11 +40,11 @@ const COLUMNS: [(&str, ColumnType); 23] = [
 ];
 
 impl Load {
-    fn write(&self, rows: &mut Rows) {
-        let problems = serde_json::to_string(&self.problems).ok().filter(|_| !self.problems.is_empty());
-        let tally = serde_json::to_string(&self.tally).ok().filter(|_| self.in_staging);
+    fn push_to(&self, rows: &mut Rows) -> serde_json::Result<()> {
+        let problems = if self.problems.is_empty() { None } else { Some(serde_json::to_string(&self.problems)?) };
+        let tally = if self.in_staging { Some(serde_json::to_string(&self.tally)?) } else { None };
         let instant = |micros: Option<i64>| micros.map_or(Value::Null, Value::Timestamp);
-        // PostgreSQL's text has no room for NUL, which the name of a member of an archive may hold.
+        // PostgreSQL's text type cannot hold NUL, which the name of an archive member may contain.
         let reason = self.reason.as_ref().map(|reason| reason.replace('\0', " "));
         rows.push_row(&[
             self.id.into(),
@@ -71,183 +71,183 @@ impl Load {
             self.ids.end.into(),
             tally.as_deref().into(),
         ]);
+        Ok(())
     }
 
-    fn read(row: Row<'_>) -> Option<Self> {
-        let (text, integer) = (
-            |column: usize| row.get(column).as_text().map(str::to_owned),
-            |column: usize| row.get(column).as_integer(),
-        );
+    /// Returns `None` if the row is damaged.
+    fn from_row(row: Row<'_>) -> Option<Self> {
+        let text = |column: usize| row.get(column).as_text().map(str::to_owned);
+        let integer = |column: usize| row.get(column).as_integer();
+        let count = |column: usize| u64::try_from(integer(column)?).ok();
         Some(Self {
-            id: row.integer(0),
+            id: integer(0)?,
             feed_id: integer(1),
             file_name: text(2)?,
             file_path: text(3)?,
-            file_size: row.count(4),
+            file_size: count(4)?,
             file_modified: integer(5),
             content_hash: text(6),
-            status: serde_json::from_value(row.text(7).into()).ok()?,
+            status: serde_json::from_value(text(7)?.into()).ok()?,
             reason: text(8),
             problems: row.get(9).as_text().map(serde_json::from_str).transpose().ok()?.unwrap_or_default(),
-            staged_rows: row.count(10),
-            rejected_records: row.count(11),
-            started_at: row.integer(12),
+            staged_rows: count(10)?,
+            rejected_records: count(11)?,
+            started_at: integer(12)?,
             staged_at: integer(13),
             finished_at: integer(14),
             settings_hash: text(15),
             repeat_of: integer(16),
             retry_of: integer(17),
             stager: integer(18),
-            in_staging: row.integer(19) != 0,
-            ids: row.integer(20)..row.integer(21),
+            in_staging: integer(19)? != 0,
+            ids: integer(20)?..integer(21)?,
             tally: row.get(22).as_text().map(serde_json::from_str).transpose().ok()?.unwrap_or_default(),
         })
     }
 }
 
-/// The first of `count` ids for new loads.
-pub fn draw_ids(db: &mut Db, count: usize) -> Result<i64> {
-    if db.is_dry_run() {
-        // The counter's row would stay locked, and hold up every other feed.
-        let first = db.integer(FIRST_UNDRAWN_ID)?.ok_or_else(|| Error::damaged_ledger("it has no counter of loads"))?
-            + DRY_RUN_GAP;
-        let last = db.integer("SELECT max(id) FROM xmlstage_loads")?;
-        return Ok(last.map_or(first, |last| first.max(last + 1)));
+/// Allocates `count` consecutive load ids, and returns the first.
+pub fn allocate_ids(db: &mut Db, count: usize) -> Result<i64> {
+    if !db.is_dry_run() {
+        return counters::allocate_named(db, "load", count);
     }
-    draw_from_counter(db, "load", count)
+    // A dry run leaves the counter alone, because its row would stay locked and block every other feed.
+    let next = db.integer(&Sql::of(NEXT_LOAD_ID))?;
+    let first = next.ok_or_else(|| Error::damaged_ledger("it has no counter of loads"))? + DRY_RUN_GAP;
+    let last = db.integer(&sql!("SELECT max(id) FROM xmlstage_loads"))?;
+    Ok(last.map_or(first, |last| first.max(last + 1)))
 }
 
-/// Writes loads, new or not. Many small files make this a bulk write too.
+/// Inserts or replaces loads. The write is in bulk, because a run may have many small files.
 pub fn save<'a>(db: &mut Db, loads: impl Iterator<Item = &'a Load> + Clone) -> Result<()> {
     let mut rows = Rows::new(COLUMNS.len());
-    loads.clone().for_each(|load| load.write(&mut rows));
+    loads.clone().try_for_each(|load| load.push_to(&mut rows)).map_err(|cause| Error::internal(cause))?;
     if rows.is_empty() {
         return Ok(());
     }
     db.transaction(|db| {
-        db.execute(&format!("DELETE FROM xmlstage_loads WHERE id IN ({})", id_list(loads.map(|load| load.id))))?;
-        db.insert_into("xmlstage_loads", &COLUMNS, &rows)
+        db.execute(&sql!("DELETE FROM xmlstage_loads WHERE id IN ({})", Sql::list(loads.map(|load| load.id))))?;
+        db.insert_into_ledger("xmlstage_loads", &COLUMNS, &rows)
     })
 }
 
-fn select(db: &mut Db, rest: &str) -> Result<Vec<Load>> {
-    let sql = format!("SELECT {} FROM xmlstage_loads {rest}", COLUMNS.map(|(name, _)| name).join(", "));
-    let rows = db.fetch(&sql, &COLUMNS.map(|(_, column_type)| column_type))?;
-    let damaged = |row: Row<'_>| Error::damaged_ledger(format_args!("load {} cannot be read", row.integer(0)));
-    rows.iter().map(|row| Load::read(row).ok_or_else(|| damaged(row))).collect()
+/// `clauses` are the query's `WHERE` and `ORDER BY`.
+fn select(db: &mut Db, clauses: &Sql, limit: Option<usize>) -> Result<Vec<Load>> {
+    let mut query = sql!("SELECT {} FROM xmlstage_loads {clauses}", Sql::list(COLUMNS.map(|(name, _)| name)), clauses);
+    if let Some(limit) = limit {
+        query = db.engine.limited(&query, limit as u64);
+    }
+    let read = |row: Row<'_>| {
+        Load::from_row(row).ok_or_else(|| Error::damaged_ledger(format_args!("load {} cannot be read", row.get(0))))
+    };
+    db.fetch(&query, &COLUMNS.map(|(_, column_type)| column_type))?.iter().map(read).collect()
+}
+
+/// Returns the load with the highest id among those that meet a condition.
+fn select_last(db: &mut Db, condition: &Sql) -> Result<Option<Load>> {
+    Ok(select(db, &sql!("WHERE {condition} ORDER BY id DESC", condition), Some(1))?.pop())
+}
+
+fn has_status(feed_id: i64, status: Status) -> Sql {
+    sql!("feed_id = {feed_id} AND status = {}", Literal(status.name()), feed_id)
 }
 
 pub fn with_ids(db: &mut Db, ids: &[i64]) -> Result<Vec<Load>> {
     if ids.is_empty() {
-        Ok(Vec::new())
-    } else {
-        select(db, &format!("WHERE id IN ({}) ORDER BY id", id_list(ids.iter().copied())))
+        return Ok(Vec::new());
     }
+    select(db, &sql!("WHERE id IN ({}) ORDER BY id", Sql::list(ids)), None)
 }
 
-/// The first `most` of a feed's loads that have a status.
-pub fn with_status(db: &mut Db, feed_id: i64, status: Status, most: usize) -> Result<Vec<Load>> {
-    select(db, &format!("WHERE feed_id = {feed_id} AND status = '{}' ORDER BY id LIMIT {most}", status.name()))
+/// Returns the feed's first `limit` loads that have a status.
+pub fn with_status(db: &mut Db, feed_id: i64, status: Status, limit: usize) -> Result<Vec<Load>> {
+    select(db, &sql!("WHERE {} ORDER BY id", has_status(feed_id, status)), Some(limit))
 }
 
-/// The feed's staged, loaded and skipped loads with one of these contents, oldest first.
+/// Returns the feed's staged, loaded and skipped loads that have one of the content hashes, oldest first.
 pub fn with_content(db: &mut Db, feed_id: i64, hashes: &[&str]) -> Result<Vec<Load>> {
     if hashes.is_empty() {
         return Ok(Vec::new());
     }
-    let hashes: Vec<String> = hashes.iter().map(|hash| text_literal(hash)).collect();
-    let mut loads = select(db, &format!("WHERE content_hash IN ({}) ORDER BY id", hashes.join(", ")))?;
+    let hashes = Sql::list(hashes.iter().map(|hash| Literal(hash)));
+    let mut loads = select(db, &sql!("WHERE content_hash IN ({hashes}) ORDER BY id", hashes), None)?;
     loads.retain(|load| {
         load.feed_id == Some(feed_id) && matches!(load.status, Status::Staged | Status::Loaded | Status::Skipped)
     });
     Ok(loads)
 }
 
-/// The feed's last staged or loaded load of a whole file.
+/// Returns the feed's last staged or merged load that is not a retry.
 pub fn latest(db: &mut Db, feed_id: i64) -> Result<Option<Load>> {
-    let mut last = |status: &str| {
-        select(
-            db,
-            &format!("WHERE feed_id = {feed_id} AND status = '{status}' AND retry_of IS NULL ORDER BY id DESC LIMIT 1"),
-        )
-    };
-    Ok(last("staged")?.into_iter().chain(last("loaded")?).max_by_key(|load| load.id))
+    let mut last = |status| select_last(db, &sql!("{} AND retry_of IS NULL", has_status(feed_id, status)));
+    Ok(last(Status::Staged)?.into_iter().chain(last(Status::Loaded)?).max_by_key(|load| load.id))
 }
 
-/// Whether no load but a failed one has shaped the feed's catalog.
+/// Whether only failed loads have contributed to the feed's catalog.
 pub fn is_feed_unused(db: &mut Db, feed_id: i64) -> Result<bool> {
-    let sql = format!(
-        "SELECT 1 FROM xmlstage_loads WHERE feed_id = {feed_id} AND status IN ('staged', 'loaded', 'undone') LIMIT 1"
-    );
-    Ok(db.integer(&sql)?.is_none())
+    let is_used = sql!("feed_id = {feed_id} AND status IN ('staged', 'loaded', 'undone')", feed_id);
+    Ok(!db.exists(&sql!("SELECT 1 FROM xmlstage_loads WHERE {is_used}", is_used))?)
 }
 
-/// The first `most` of a feed's loads whose ids are above `last`.
-pub fn after(db: &mut Db, feed_id: i64, last: i64, most: usize) -> Result<Vec<Load>> {
-    select(db, &format!("WHERE feed_id = {feed_id} AND id > {last} ORDER BY id LIMIT {most}"))
+/// Returns the feed's first `limit` loads whose ids are above `last`.
+pub fn after(db: &mut Db, feed_id: i64, last: i64, limit: usize) -> Result<Vec<Load>> {
+    select(db, &sql!("WHERE feed_id = {feed_id} AND id > {last} ORDER BY id", feed_id, last), Some(limit))
 }
 
-/// The last load of all feeds that is `loaded`.
+/// Returns the last merged load of any feed.
 pub fn last_loaded(db: &mut Db) -> Result<Option<Load>> {
-    Ok(select(db, "WHERE status = 'loaded' ORDER BY id DESC LIMIT 1")?.pop())
+    select_last(db, &sql!("status = 'loaded'"))
 }
 
-/// The feed's loads that are `loaded`, from the one with this id on.
+/// Returns the feed's merged loads whose ids are `first` or higher.
 pub fn loaded_from(db: &mut Db, feed_id: i64, first: i64) -> Result<Vec<Load>> {
-    select(db, &format!("WHERE feed_id = {feed_id} AND status = 'loaded' AND id >= {first} ORDER BY id"))
+    select(db, &sql!("WHERE {} AND id >= {first} ORDER BY id", has_status(feed_id, Status::Loaded), first), None)
 }
 
-/// Whether a load has been merged since the one with this id, other than a retry of that.
+/// Whether any load after `load_id` has been merged, other than a retry of that load.
 pub fn any_other_merged_since(db: &mut Db, feed_id: i64, load_id: i64) -> Result<bool> {
-    let sql = format!(
-        "SELECT 1 FROM xmlstage_loads WHERE feed_id = {feed_id} AND status = 'loaded' AND id > {load_id}\n\
-         AND (retry_of IS NULL OR retry_of <> {load_id}) LIMIT 1"
-    );
-    Ok(db.integer(&sql)?.is_some())
-}
-
-/// The last `most` loads of all feeds, newest first.
-pub fn recent(db: &mut Db, most: usize) -> Result<Vec<Load>> {
-    select(db, &format!("ORDER BY id DESC LIMIT {most}"))
-}
-
-/// The id of each of a feed's loads that may have rows in staging, and whether it is done with.
-pub fn in_staging(db: &mut Db, feed_id: i64) -> Result<Vec<(i64, bool)>> {
-    let rows = db.fetch(
-        &format!("SELECT id, status FROM xmlstage_loads WHERE feed_id = {feed_id} AND in_staging = 1"),
-        &[BigInt, Text],
-    )?;
-    Ok(rows.iter().map(|row| (row.integer(0), !matches!(row.text(1), "staging" | "staged"))).collect())
-}
-
-pub fn mark_cleared(db: &mut Db, ids: &[i64]) -> Result<()> {
-    db.execute(&format!(
-        "UPDATE xmlstage_loads SET in_staging = 0, tally = NULL WHERE id IN ({})",
-        id_list(ids.iter().copied())
+    db.exists(&sql!(
+        "SELECT 1 FROM xmlstage_loads WHERE {} AND id > {load_id} AND (retry_of IS NULL OR retry_of <> {load_id})",
+        has_status(feed_id, Status::Loaded),
+        load_id
     ))
-    .map(drop)
 }
 
-/// The first of each feed's loads that wait to be merged.
+/// Returns the last `limit` loads of all feeds, newest first.
+pub fn recent(db: &mut Db, limit: usize) -> Result<Vec<Load>> {
+    select(db, &sql!("ORDER BY id DESC"), Some(limit))
+}
+
+/// Returns the id of each of the feed's loads that may have staged rows, and whether that load has finished.
+pub fn in_staging(db: &mut Db, feed_id: i64) -> Result<Vec<(i64, bool)>> {
+    let query = sql!("SELECT id, status FROM xmlstage_loads WHERE feed_id = {feed_id} AND in_staging = 1", feed_id);
+    let rows = db.fetch(&query, &[BigInt, Text])?;
+    rows.iter().map(|row| Ok((row.integer(0)?, !matches!(row.text(1)?, "staging" | "staged")))).collect()
+}
+
+/// Records that the loads' staged rows have been deleted.
+pub fn mark_cleared(db: &mut Db, ids: &[i64]) -> Result<()> {
+    let ids = Sql::list(ids);
+    db.execute(&sql!("UPDATE xmlstage_loads SET in_staging = 0, tally = NULL WHERE id IN ({ids})", ids)).map(drop)
+}
+
+/// Returns each feed's first load that waits to be merged.
 pub fn first_staged(db: &mut Db) -> Result<Vec<Load>> {
-    select(db, "WHERE id IN (SELECT min(id) FROM xmlstage_loads WHERE status = 'staged' GROUP BY feed_id) ORDER BY id")
+    let ids = "SELECT min(id) FROM xmlstage_loads WHERE status = 'staged' GROUP BY feed_id";
+    select(db, &sql!("WHERE id IN ({ids}) ORDER BY id", ids), None)
 }
 
-/// How many loads of all feeds wait to be merged.
+/// Counts the loads of all feeds that wait to be merged.
 pub fn count_staged(db: &mut Db) -> Result<u64> {
-    Ok(db.integer("SELECT count(*) FROM xmlstage_loads WHERE status = 'staged'")?.unwrap_or(0).unsigned_abs())
+    db.count(&sql!("SELECT count(*) FROM xmlstage_loads WHERE status = 'staged'"))
 }
 
 pub fn count_in_staging(db: &mut Db, feed_id: i64) -> Result<usize> {
-    Ok(db
-        .integer(&format!("SELECT count(*) FROM xmlstage_loads WHERE feed_id = {feed_id} AND in_staging = 1"))?
-        .unwrap_or(0)
-        .unsigned_abs() as usize)
+    let query = sql!("SELECT count(*) FROM xmlstage_loads WHERE feed_id = {feed_id} AND in_staging = 1", feed_id);
+    Ok(db.count(&query)? as usize)
 }
 
-/// When the feed's last merge ended.
+/// Returns the time at which the feed's last merge ended.
 pub fn last_finished(db: &mut Db, feed_id: i64) -> Result<Option<i64>> {
-    Ok(select(db, &format!("WHERE feed_id = {feed_id} AND status = 'loaded' ORDER BY id DESC LIMIT 1"))?
-        .first()
-        .and_then(|load| load.finished_at))
+    Ok(select_last(db, &has_status(feed_id, Status::Loaded))?.and_then(|load| load.finished_at))
 }

@@ -1,16 +1,16 @@
-//! `xmlstage_mappings`: how each written table was last filled, which shows what an edit of the feed has changed.
+//! `xmlstage_mappings`: the mapping that last filled each table of a written plan, used to detect edits of the feed.
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::sql::Literal;
 use crate::sql::db::Db;
-use crate::sql::text_literal;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::Rows;
 
-/// A stored format.
+/// How a table is filled. This is a stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Mapping {
@@ -26,22 +26,23 @@ pub struct Mapping {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ColumnMapping {
-    /// The widest type that spells its values alike.
+    /// The widest type that formats values the same way as the column's type.
     pub family: ColumnType,
     pub is_checksummed: bool,
-    /// For a column that was added to an `append` table: the highest watermark value of the rows that were there.
+    /// For a column that was added to an `append` table: the highest watermark of the rows stored before then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_at: Option<String>,
 }
 
-/// By the table's name.
+/// Returns a feed's mappings by table name.
 pub fn of_feed(db: &mut Db, feed_id: i64) -> Result<HashMap<String, Mapping>> {
-    let sql = format!("SELECT table_name, content FROM xmlstage_mappings WHERE feed_id = {feed_id}");
+    let query = sql!("SELECT table_name, content FROM xmlstage_mappings WHERE feed_id = {feed_id}", feed_id);
     let mut mappings = HashMap::new();
-    for row in db.fetch(&sql, &[Text, Text])?.iter() {
-        let mapping = serde_json::from_str(row.text(1))
-            .map_err(|cause| Error::damaged_ledger(format_args!("the mapping of {}: {cause}", row.text(0))))?;
-        mappings.insert(row.text(0).to_owned(), mapping);
+    for row in db.fetch(&query, &[Text, Text])?.iter() {
+        let table = row.text(0)?;
+        let mapping = serde_json::from_str(row.text(1)?)
+            .map_err(|cause| Error::damaged_ledger(format_args!("the mapping of {table}: {cause}")))?;
+        mappings.insert(table.to_owned(), mapping);
     }
     Ok(mappings)
 }
@@ -51,11 +52,11 @@ pub fn save(db: &mut Db, feed_id: i64, table: &str, mapping: &Mapping) -> Result
         .map_err(|cause| Error::Usage(format!("the mapping of {table} cannot be stored: {cause}")))?;
     let mut row = Rows::new(3);
     row.push_row(&[feed_id.into(), table.into(), json.as_str().into()]);
-    forget(db, feed_id, table)?;
-    db.insert_into("xmlstage_mappings", &[("feed_id", BigInt), ("table_name", Text), ("content", Text)], &row)
+    delete(db, feed_id, table)?;
+    db.insert_into_ledger("xmlstage_mappings", &[("feed_id", BigInt), ("table_name", Text), ("content", Text)], &row)
 }
 
-pub fn forget(db: &mut Db, feed_id: i64, table: &str) -> Result<()> {
-    let name = text_literal(table);
-    db.execute(&format!("DELETE FROM xmlstage_mappings WHERE feed_id = {feed_id} AND table_name = {name}")).map(drop)
+pub fn delete(db: &mut Db, feed_id: i64, table: &str) -> Result<()> {
+    let condition = sql!("feed_id = {feed_id} AND table_name = {}", Literal(table), feed_id);
+    db.execute(&sql!("DELETE FROM xmlstage_mappings WHERE {condition}", condition)).map(drop)
 }

@@ -1,12 +1,13 @@
-//! The `xmlstage_old_*` tables: the rows that a merge has taken out of the ledger, for as long as it can be undone.
+//! The `xmlstage_old_*` tables: an archive of the ledger rows that a merge deleted, kept while it can be undone.
 
 use crate::error::Result;
+use crate::sql::Sql;
 use crate::sql::db::Db;
 
-/// A table of the ledger whose old rows are kept.
+/// A ledger table whose deleted rows are archived.
 #[derive(Debug, Clone, Copy)]
 pub struct OldRows {
-    /// Less its `xmlstage_`.
+    /// The table's name without the prefix `xmlstage_`.
     name: &'static str,
     columns: &'static str,
 }
@@ -22,33 +23,30 @@ pub const VERSIONS: OldRows =
 pub const APPENDED: OldRows = OldRows { name: "appended", columns: "load_id, table_name, number, row_hash" };
 
 impl OldRows {
-    /// Deletes the rows that meet a condition. They are kept if the merge has an entry in the journal, with this id.
-    pub fn delete(self, db: &mut Db, condition: &str, entry_id: Option<i64>) -> Result<()> {
+    /// Deletes the rows that meet a condition, and archives them if the merge has a journal entry.
+    pub fn delete(self, db: &mut Db, condition: &Sql, entry_id: Option<i64>) -> Result<()> {
         let Self { name, columns } = self;
+        let rows = sql!("FROM xmlstage_{name} WHERE {condition}", name, condition);
         if let Some(entry_id) = entry_id {
-            db.execute(&format!(
-                "INSERT INTO xmlstage_old_{name} (entry_id, {columns})\n\
-                 SELECT {entry_id}, {columns} FROM xmlstage_{name} WHERE {condition}"
-            ))?;
+            let query = sql!("SELECT {entry_id}, {columns} {rows}", entry_id, columns, rows);
+            db.execute(&sql!("INSERT INTO xmlstage_old_{name} (entry_id, {columns}) {query}", name, columns, query))?;
         }
-        db.execute(&format!("DELETE FROM xmlstage_{name} WHERE {condition}")).map(drop)
+        db.execute(&sql!("DELETE {rows}", rows)).map(drop)
     }
 
-    /// Puts back those of an entry's rows, `o`, that meet a condition.
-    pub fn restore(self, db: &mut Db, entry_id: i64, condition: &str) -> Result<()> {
+    /// Restores the archived rows of a journal entry that meet a condition on the alias `o`.
+    pub fn restore(self, db: &mut Db, entry_id: i64, condition: &Sql) -> Result<()> {
         let Self { name, columns } = self;
-        db.execute(&format!(
-            "INSERT INTO xmlstage_{name} ({columns})\n\
-             SELECT {columns} FROM xmlstage_old_{name} AS o WHERE o.entry_id = {entry_id} AND {condition}"
-        ))
-        .map(drop)
+        let is_wanted = sql!("o.entry_id = {entry_id} AND {condition}", entry_id, condition);
+        let query = sql!("SELECT {columns} FROM xmlstage_old_{name} AS o WHERE {is_wanted}", columns, name, is_wanted);
+        db.execute(&sql!("INSERT INTO xmlstage_{name} ({columns}) {query}", name, columns, query)).map(drop)
     }
 }
 
-/// `entries` is a list of ids, or a query for them.
-pub fn forget(db: &mut Db, entries: &str) -> Result<()> {
+/// Deletes the archived rows of some journal entries. `entries` is a list of ids, or a query for them.
+pub fn delete_entries(db: &mut Db, entries: &Sql) -> Result<()> {
     for OldRows { name, .. } in [WATERMARKS, REJECT_KEYS, VERSIONS, APPENDED] {
-        db.execute(&format!("DELETE FROM xmlstage_old_{name} WHERE entry_id IN ({entries})"))?;
+        db.execute(&sql!("DELETE FROM xmlstage_old_{name} WHERE entry_id IN ({entries})", name, entries))?;
     }
     Ok(())
 }

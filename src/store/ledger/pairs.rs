@@ -1,81 +1,86 @@
 //! `xmlstage_pairs`: each key of a two-way table, with its row's checksums on both sides as of the last sync.
 //!
-//! The source commits after the ledger. So a row that is sent there keeps its old checksums, with the new ones beside
-//! them, until that commit is known to have happened.
+//! The source commits after the ledger does. So a row that is sent to the source keeps its old checksums, with the new
+//! ones beside them, until the source's commit is confirmed.
 
 use crate::error::Result;
 use crate::sql::db::Db;
-use crate::sql::text_literal;
+use crate::sql::{Literal, Sql};
 use crate::value::ColumnType::{BigInt, Checksum, Text};
 use crate::value::{Rows, Value};
 
-pub type Hash = [u8; 32];
-/// In the target and in the source. A side that has no row has none.
-pub type Hashes = [Option<Hash>; 2];
+pub type PairHash = [u8; 32];
+/// A row's checksum in the target and in the source, or `None` on a side that lacks the row.
+pub type PairHashes = [Option<PairHash>; 2];
 
-pub struct Entry {
-    pub key: Hash,
-    pub settled: Hashes,
-    pub sent: Option<Hashes>,
+pub struct PairState {
+    pub key: PairHash,
+    pub settled: PairHashes,
+    pub sent: Option<PairHashes>,
 }
 
+/// The stored checksums of one two-way table.
 pub struct Pairs<'a> {
     pub feed_id: i64,
     pub table: &'a str,
 }
 
-pub fn hash_value(hash: &Option<Hash>) -> Value<'_> {
+pub fn hash_value(hash: &Option<PairHash>) -> Value<'_> {
     hash.as_ref().map_or(Value::Null, |hash| Value::Bytes(hash))
 }
 
 impl Pairs<'_> {
-    fn condition(&self) -> String {
-        format!("feed_id = {} AND table_name = {}", self.feed_id, text_literal(self.table))
+    fn rows(&self) -> Sql {
+        sql!("FROM xmlstage_pairs WHERE feed_id = {} AND table_name = {}", self.feed_id, Literal(self.table))
     }
 
-    /// Two queries for a key, a `kind` and two checksums: the settled ones, and those sent.
-    pub fn queries(&self, [settled, sent]: [i64; 2]) -> [String; 2] {
-        let from = format!("FROM xmlstage_pairs WHERE {}", self.condition());
+    /// Builds one query for the settled checksums and one for the sent checksums. Each selects the key, the number
+    /// given for that query, and the two checksums.
+    pub fn queries(&self, [settled, sent]: [i64; 2]) -> [Sql; 2] {
+        let rows = self.rows();
         [
-            format!("SELECT key_hash, {settled}, target_hash, source_hash {from}"),
-            format!("SELECT key_hash, {sent}, sent_target_hash, sent_source_hash {from} AND sent_by IS NOT NULL"),
+            sql!("SELECT key_hash, {settled}, target_hash, source_hash {rows}", settled, rows),
+            sql!(
+                "SELECT key_hash, {sent}, sent_target_hash, sent_source_hash {rows} AND sent_by IS NOT NULL",
+                sent,
+                rows
+            ),
         ]
     }
 
-    pub fn forget(&self, db: &mut Db) -> Result<()> {
-        db.execute(&format!("DELETE FROM xmlstage_pairs WHERE {}", self.condition())).map(drop)
+    pub fn delete(&self, db: &mut Db) -> Result<()> {
+        db.execute(&sql!("DELETE {}", self.rows())).map(drop)
     }
 
-    pub fn save(&self, db: &mut Db, load_id: i64, entries: &[Entry]) -> Result<()> {
+    /// Replaces the stored checksums of the entries' keys. An entry with no checksums only deletes its key.
+    pub fn save(&self, db: &mut Db, load_id: i64, entries: &[PairState]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
-        let keys: Vec<String> = entries.iter().map(|entry| db.literal(Value::Bytes(&entry.key))).collect();
-        db.execute(&format!(
-            "DELETE FROM xmlstage_pairs WHERE {} AND key_hash IN ({})",
-            self.condition(),
-            keys.join(", ")
-        ))?;
+        let keys = Sql::list(entries.iter().map(|entry| db.literal(Value::Bytes(&entry.key))));
+        db.execute(&sql!("DELETE {} AND key_hash IN ({keys})", self.rows(), keys))?;
         let mut rows = Rows::new(8);
-        for Entry { key, settled, sent } in entries.iter().filter(|own| own.sent.is_some() || own.settled != [None; 2])
-        {
+        let has_checksums = |entry: &&PairState| entry.sent.is_some() || entry.settled != [None; 2];
+        for PairState { key, settled, sent } in entries.iter().filter(has_checksums) {
             rows.push_row(&[self.feed_id.into(), self.table.into(), Value::Bytes(key), sent.map(|_| load_id).into()]);
             settled.iter().chain(&sent.unwrap_or_default()).for_each(|hash| rows.push(hash_value(hash)));
         }
         let hashes =
             ["target_hash", "source_hash", "sent_target_hash", "sent_source_hash"].map(|name| (name, Checksum));
         let first = [("feed_id", BigInt), ("table_name", Text), ("key_hash", Checksum), ("sent_by", BigInt)];
-        db.insert_into("xmlstage_pairs", &[first, hashes].concat(), &rows)
+        db.insert_into_ledger("xmlstage_pairs", &[first, hashes].concat(), &rows)
     }
 }
 
-/// Says that the source has committed what a load sent.
+/// Records that the source has committed the rows that a load sent.
 pub fn confirm(db: &mut Db, feed_id: i64, load_id: i64) -> Result<()> {
-    let sent = format!("feed_id = {feed_id} AND sent_by = {load_id}");
-    db.execute(&format!("DELETE FROM xmlstage_pairs WHERE {sent} AND sent_source_hash IS NULL"))?;
-    db.execute(&format!(
-        "UPDATE xmlstage_pairs SET target_hash = sent_target_hash, source_hash = sent_source_hash,\n  \
-         sent_by = NULL, sent_target_hash = NULL, sent_source_hash = NULL\nWHERE {sent}"
+    let is_sent = sql!("feed_id = {feed_id} AND sent_by = {load_id}", feed_id, load_id);
+    db.execute(&sql!("DELETE FROM xmlstage_pairs WHERE {is_sent} AND sent_source_hash IS NULL", is_sent))?;
+    db.execute(&sql!(
+        "UPDATE xmlstage_pairs SET target_hash = sent_target_hash, source_hash = sent_source_hash,
+           sent_by = NULL, sent_target_hash = NULL, sent_source_hash = NULL
+         WHERE {is_sent}",
+        is_sent
     ))
     .map(drop)
 }

@@ -1,17 +1,17 @@
-//! `xmlstage_versions`: the highest version that each delete and snapshot has had, which a late file is compared with.
+//! `xmlstage_versions`: the highest version seen for each delete and snapshot, used to detect late files.
 
 use super::old_rows;
 use crate::error::{Error, Result};
 use crate::shape::table::TableName;
 use crate::sql::db::Db;
-use crate::sql::text_literal;
+use crate::sql::{Literal, Sql};
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Digest, Rows, Value};
 
 const COLUMNS: [(&str, ColumnType); 5] =
     [("table_name", Text), ("subject_hash", Binary), ("feed_id", BigInt), ("version", Text), ("load_id", BigInt)];
 
-/// The most subjects that one call may name.
+/// The maximum number of subjects in one call.
 pub const BATCH_SIZE: usize = 1000;
 
 pub struct StoredVersion {
@@ -28,26 +28,25 @@ pub struct NewVersion<'a> {
 
 /// Whether any feed has recorded a version for the table.
 pub fn any_of_table(db: &mut Db, table: &TableName) -> Result<bool> {
-    let table = text_literal(&table.to_string());
-    Ok(db.integer(&format!("SELECT 1 FROM xmlstage_versions WHERE table_name = {table} LIMIT 1"))?.is_some())
+    db.exists(&sql!("SELECT 1 FROM xmlstage_versions WHERE table_name = {}", Literal(&table.to_string())))
 }
 
-/// The versions that any feed has recorded for some subjects of a table.
+/// Returns the versions that any feed has recorded for some subjects of a table.
 pub fn find(db: &mut Db, table: &TableName, subjects: &[Digest]) -> Result<Vec<StoredVersion>> {
     if subjects.is_empty() {
         return Ok(Vec::new());
     }
-    let condition = is_among(db, table, subjects.iter());
-    let sql = format!("SELECT subject_hash, feed_id, version FROM xmlstage_versions WHERE {condition}");
+    let condition = matches_subjects(db, table, subjects.iter());
+    let query = sql!("SELECT subject_hash, feed_id, version FROM xmlstage_versions WHERE {condition}", condition);
     let mut found = Vec::new();
-    for row in db.fetch(&sql, &[Binary, BigInt, Text])?.iter() {
+    for row in db.fetch(&query, &[Binary, BigInt, Text])?.iter() {
         let subject = row.get(0).as_array().ok_or_else(|| Error::damaged_ledger("a version has no subject"))?;
-        found.push(StoredVersion { subject, feed_id: row.integer(1), version: row.text(2).to_owned() });
+        found.push(StoredVersion { subject, feed_id: row.integer(1)?, version: row.text(2)?.to_owned() });
     }
     Ok(found)
 }
 
-/// Replaces a feed's versions of some subjects. `entry_id` is the journal entry that keeps the earlier ones.
+/// Replaces a feed's versions of some subjects, and archives the old ones under the journal entry `entry_id`.
 pub fn replace(
     db: &mut Db,
     feed_id: i64,
@@ -58,35 +57,40 @@ pub fn replace(
     if versions.is_empty() {
         return Ok(());
     }
-    let condition = is_among(db, table, versions.iter().map(|new| &new.subject));
-    old_rows::VERSIONS.delete(db, &format!("{condition} AND feed_id = {feed_id}"), entry_id)?;
+    let condition = matches_subjects(db, table, versions.iter().map(|new| &new.subject));
+    old_rows::VERSIONS.delete(db, &sql!("{condition} AND feed_id = {feed_id}", condition, feed_id), entry_id)?;
     let table = table.to_string();
     let mut rows = Rows::new(COLUMNS.len());
     for NewVersion { subject, version, load_id } in versions {
         let subject = Value::Bytes(subject);
         rows.push_row(&[table.as_str().into(), subject, feed_id.into(), (*version).into(), (*load_id).into()]);
     }
-    db.insert_into("xmlstage_versions", &COLUMNS, &rows)
+    db.insert_into_ledger("xmlstage_versions", &COLUMNS, &rows)
 }
 
-/// Puts a feed's versions back to what they were before a load. No later merge than that of the journal entry stands.
+/// Restores a feed's versions to their state before a load. `entry_id` must be the feed's last journal entry.
 pub fn rewind(db: &mut Db, feed_id: i64, entry_id: i64, load_id: i64) -> Result<()> {
-    db.execute(&format!("DELETE FROM xmlstage_versions WHERE feed_id = {feed_id} AND load_id >= {load_id}"))?;
+    db.execute(&sql!(
+        "DELETE FROM xmlstage_versions WHERE feed_id = {feed_id} AND load_id >= {load_id}",
+        feed_id,
+        load_id
+    ))?;
     // The subquery is scalar so that it probes the primary key, whatever the statistics say.
-    let current = format!(
-        "SELECT v.load_id FROM xmlstage_versions AS v\n  \
-         WHERE v.table_name = o.table_name AND v.subject_hash = o.subject_hash AND v.feed_id = {feed_id}"
+    let current = sql!(
+        "SELECT v.load_id FROM xmlstage_versions AS v
+         WHERE v.table_name = o.table_name AND v.subject_hash = o.subject_hash AND v.feed_id = {feed_id}",
+        feed_id
     );
-    old_rows::VERSIONS.restore(db, entry_id, &format!("o.load_id < {load_id} AND ({current}) IS NULL"))
+    old_rows::VERSIONS.restore(db, entry_id, &sql!("o.load_id < {load_id} AND ({current}) IS NULL", load_id, current))
 }
 
-/// The id of the first load that was entered after this table was added to the ledger.
+/// Returns the id of the first load after the migration that added `xmlstage_versions`.
 pub fn first_load_id(db: &mut Db) -> Result<i64> {
-    db.integer("SELECT next_id FROM xmlstage_counters WHERE name = 'first_versioned_load'")?
+    db.integer(&sql!("SELECT next_id FROM xmlstage_counters WHERE name = 'first_versioned_load'"))?
         .ok_or_else(|| Error::damaged_ledger("xmlstage_counters has no first_versioned_load"))
 }
 
-fn is_among<'a>(db: &Db, table: &TableName, subjects: impl Iterator<Item = &'a Digest>) -> String {
-    let hashes: Vec<String> = subjects.map(|subject| db.literal(Value::Bytes(subject))).collect();
-    format!("table_name = {} AND subject_hash IN ({})", text_literal(&table.to_string()), hashes.join(", "))
+fn matches_subjects<'a>(db: &Db, table: &TableName, subjects: impl Iterator<Item = &'a Digest>) -> Sql {
+    let hashes = Sql::list(subjects.map(|subject| db.literal(Value::Bytes(subject))));
+    sql!("table_name = {} AND subject_hash IN ({hashes})", Literal(&table.to_string()), hashes)
 }

@@ -1,4 +1,4 @@
-//! What a merge reports.
+//! The counts and warnings that a merge reports.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -10,15 +10,15 @@ use crate::changes::{Counts, TableCounts};
 use crate::problem::{Position, Problem, Violation, Warnings};
 use crate::shape::table::TableName;
 
-/// The writes that the database let pass without carrying them out, for a trigger, a policy or `ON CONFLICT IGNORE`.
+/// The writes that the database silently skipped, because of a trigger, a policy or `ON CONFLICT IGNORE`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ignored {
+pub struct IgnoredWrites {
     pub inserts: u64,
     pub updates: u64,
     pub deletes: u64,
 }
 
-impl AddAssign for Ignored {
+impl AddAssign for IgnoredWrites {
     fn add_assign(&mut self, more: Self) {
         self.inserts += more.inserts;
         self.updates += more.updates;
@@ -26,7 +26,7 @@ impl AddAssign for Ignored {
     }
 }
 
-impl Ignored {
+impl IgnoredWrites {
     fn warning(self, table: &str, path: &str) -> Problem {
         let kinds = [(self.inserts, "insert"), (self.updates, "update"), (self.deletes, "delete")];
         let kinds = kinds.into_iter().filter(|&(count, _)| count > 0);
@@ -40,19 +40,19 @@ impl Ignored {
     }
 }
 
-/// Tables are known by their names.
+/// The result of a merge. Tables are keyed by name.
 #[derive(Debug, Default)]
-pub struct Merged {
+pub struct MergeResult {
     pub tables: TableCounts,
-    /// The share of each load, which only a merge of several keeps.
+    /// The counts of each load, which only the merge of a group needs.
     pub(super) by_load: BTreeMap<i64, TableCounts>,
-    /// By the id of the load that they are about.
+    /// By load id.
     pub warnings: BTreeMap<i64, Warnings>,
-    /// Only tables that had any are there.
-    pub(super) ignored: IndexMap<String, Ignored>,
+    /// Only tables with ignored writes have an entry.
+    pub(super) ignored: IndexMap<String, IgnoredWrites>,
 }
 
-impl Merged {
+impl MergeResult {
     pub(super) fn counts(&mut self, table: &TableName) -> &mut Counts {
         self.tables.entry(table.to_string()).or_default()
     }
@@ -65,13 +65,14 @@ impl Merged {
         self.warnings.entry(load_id).or_default().push(warning);
     }
 
-    pub(super) fn add_ignored(&mut self, table: &TableName, more: Ignored) {
-        if more != Ignored::default() {
+    pub(super) fn add_ignored(&mut self, table: &TableName, more: IgnoredWrites) {
+        if more != IgnoredWrites::default() {
             *self.ignored.entry(table.to_string()).or_default() += more;
         }
     }
 
-    /// Takes a table's ignored writes out of its counts, and warns of them. `path` is where its rows stand.
+    /// Subtracts a table's ignored writes from its counts, and warns of them. `path` is the XML path of the table's
+    /// rows.
     pub(super) fn report_ignored(&mut self, load_id: i64, table: &TableName, path: &str) {
         let name = table.to_string();
         let Some(ignored) = self.ignored.shift_remove(&name) else { return };

@@ -1,4 +1,4 @@
-//! What a sync knows of a source besides its rows: which keys it looked at, and how to name a row.
+//! What a sync knows of a source besides its rows: which keys were read, and how to identify a row in a message.
 
 use std::ops::Range;
 
@@ -11,31 +11,31 @@ use crate::value::{Spool, Value};
 pub struct Extract {
     /// The source's name, for messages.
     pub label: String,
-    /// Its rows are numbered through the whole load. That number is their key, their line and their ordinal.
+    /// Rows are numbered through the whole load. A row's number serves as its key, its line and its ordinal.
     pub lines: Range<u64>,
-    /// The source's columns that tell a person which row is meant.
-    pub naming: Vec<String>,
-    /// If only the keys in an audit table were read: those keys, less their constant columns.
+    /// The source columns that identify a row in a message.
+    pub identifying_columns: Vec<String>,
+    /// The keys in the audit table, without their constant columns, if only those keys were read.
     pub logged: Option<Spool>,
-    /// The audit table's new mark.
+    /// The audit table's new watermark.
     pub mark: Option<NewMark>,
     /// The source has no rows, within the window or before it.
     pub is_empty: bool,
     pub log: LogState,
 }
 
-/// How an audit table stands to its stored mark.
+/// How an audit table relates to its stored watermark.
 #[derive(Debug, Clone, Copy, Default)]
 pub enum LogState {
     #[default]
     Continued,
     Empty,
-    /// It ends before the mark.
+    /// The audit table ends before the watermark.
     Restarted,
 }
 
-/// Puts a row's key in the place of its line.
-pub fn name_row<'a>(problem: &mut Problem, key: impl Iterator<Item = (&'a str, Value<'a>)>) {
+/// Replaces a problem's line by the key of its row.
+pub fn locate_by_key<'a>(problem: &mut Problem, key: impl Iterator<Item = (&'a str, Value<'a>)>) {
     let parts = key.map(|(name, value)| match value {
         Value::Null => format!("{name} is NULL"),
         Value::Text(text) => format!("{name} = {}", Quoted(text)),

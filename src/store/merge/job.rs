@@ -1,14 +1,17 @@
-//! What the steps of a pass work on. No step changes it.
+//! The read-only context that all the steps of a merge pass share.
+
+use typed_index_collections::TiSlice;
 
 use super::delivery::Delivery;
 use super::journal::Journal;
-use super::refusals::Origin;
+use super::refusals::StatementRows;
 use super::target::Target;
 use crate::load::Load;
 use crate::rows::{Faults, Provenance, RowBuilder, RowRules};
 use crate::shape::feed::Settings;
 use crate::shape::map::row::Record;
-use crate::shape::plan::{Caster, Plan, TablePlan};
+use crate::shape::plan::{Caster, Plan, TableId, TablePlan};
+use crate::sql::Sql;
 use crate::store::ledger::Feed;
 use crate::value::{Converter, Value};
 use crate::workers::Threads;
@@ -16,22 +19,22 @@ use crate::workers::Threads;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PassKind {
     Ordinary,
-    /// It follows one that the database refused, to find the row at fault.
+    /// Repeats a pass that the database refused, to find the row at fault.
     Tracing,
 }
 
 /// What the merged tables are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// They are the user's main tables.
+pub enum MergePurpose {
+    /// The tables are the user's main tables.
     Load,
-    /// They are read back into Parquet, where the id of a dimension row comes from its checksum.
+    /// The tables are read back into Parquet, where the id of a dimension row comes from its checksum.
     Convert,
-    /// Only the warnings are wanted. The tables that lookups read may not be there.
+    /// Only the warnings are wanted. The tables that lookups read may not exist.
     Check,
 }
 
-impl Purpose {
+impl MergePurpose {
     pub fn resolves_lookups(self) -> bool {
         self != Self::Check
     }
@@ -44,14 +47,13 @@ pub struct Job<'a> {
     pub settings: &'a Settings,
     pub converter: &'a Converter,
     pub delivery: &'a Delivery<'a>,
-    /// One for each table of the plan.
-    pub targets: &'a [Target<'a>],
+    pub targets: &'a TiSlice<TableId, Target<'a>>,
     pub journal: &'a Journal,
     /// The first load's time. Each further load of a group is a microsecond later.
     pub now: i64,
     pub kind: PassKind,
     pub threads: Threads,
-    pub purpose: Purpose,
+    pub purpose: MergePurpose,
 }
 
 impl<'a> Job<'a> {
@@ -65,21 +67,21 @@ impl<'a> Job<'a> {
         self.now + load as i64
     }
 
-    /// Whether this is a retry that leaves nothing set aside, and so does what the file's first load had to withhold.
+    /// Whether this is a retry that leaves no rejected record, and so does what the file's first load had to withhold.
     pub fn completes_file(&self) -> bool {
         self.targets.iter().any(|target| target.strategy.completes_file)
     }
 
-    /// Whether a table passes over the rows of a record, because the load that is being retried has loaded it.
+    /// Whether a table skips the rows of a record, because the load that is being retried has loaded that record.
     #[inline]
-    pub fn passes_over(&self, target: &Target<'_>, record: Record) -> bool {
+    pub fn skips_record(&self, target: &Target<'_>, record: Record) -> bool {
         !target.strategy.takes_loaded_records && self.delivery.was_loaded(record)
     }
 
     /// Whether the rows of a record take part in the pass over a table.
     #[inline]
     pub fn delivers(&self, target: &Target<'_>, faults: &Faults, record: Record) -> bool {
-        !faults.is_rejected(record.ordinal()) && !self.passes_over(target, record)
+        !faults.is_rejected(record.ordinal()) && !self.skips_record(target, record)
     }
 
     pub fn provenance(&self) -> Provenance<'a> {
@@ -94,22 +96,22 @@ impl<'a> Job<'a> {
         Caster::new(self.converter, self.settings)
     }
 
-    /// SQL for the id of the load of a work row `w`.
-    pub fn load_id_of_row(&self) -> String {
-        if self.delivery.is_group() { "w._load".to_owned() } else { self.load().id.to_string() }
+    /// The id of the load that a row of the work table is from.
+    pub fn load_id_of_row(&self) -> Sql {
+        if self.delivery.is_group() { sql!("w._load") } else { Sql::of(self.load().id) }
     }
 
-    /// SQL for that load's time.
-    pub fn time_of_row(&self, target: &Target<'_>) -> String {
-        if self.delivery.is_group() { "w._now".to_owned() } else { target.engine.literal(Value::Timestamp(self.now)) }
+    /// The time of the load that a row of the work table is from.
+    pub fn time_of_row(&self, target: &Target<'_>) -> Sql {
+        if self.delivery.is_group() { sql!("w._now") } else { target.engine.literal(Value::Timestamp(self.now)) }
     }
 
-    /// The rows `w` of a table's work table, for tracing a refusal to one of them.
-    pub fn origin(&self, target: &Target<'a>) -> Origin<'a> {
-        Origin {
-            rows: format!("FROM {} WHERE 1 = 1", target.scratch.work.joined("w")),
-            number: "w._id",
-            line: "w._line",
+    /// Describes the rows of a work table, so that a database error can be traced to one of them.
+    pub fn statement_rows(&self, target: &Target<'a>) -> StatementRows<'a> {
+        StatementRows {
+            rows: sql!("FROM {} WHERE 1 = 1", target.workspace.work_rows()),
+            number: sql!("w._id"),
+            line: sql!("w._line"),
             path: target.plan.path(),
             table: target.plan.name.to_string(),
             is_order_sensitive: !target.self_references().is_empty(),

@@ -1,8 +1,8 @@
-//! Staged loads to main tables, written once for all engines. The caller holds the feed's lock.
+//! Merges staged loads into the main tables, with the same code for all engines. The caller holds the feed's lock.
 //!
-//! `copy` carries out the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
-//! takes the tables in turn: `order` finds those that are late, `diff` works out a `change_set`, each `guard` reads it, and
-//! `apply` writes it, at once or in `chunks`. The `journal` keeps what it takes to undo that.
+//! `copy` runs the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
+//! takes the tables in turn: `order` finds the rows that arrive late, `diff` computes a `change_set`, each `guard`
+//! checks it, and `apply` writes it, at once or in `chunks`. The `journal` records how to undo the merge.
 
 mod apply;
 mod change_set;
@@ -21,7 +21,6 @@ mod guard;
 mod job;
 mod journal;
 mod lookups;
-mod mirror;
 mod older_rows;
 mod order;
 mod pass;
@@ -32,16 +31,17 @@ mod retries;
 mod revision;
 mod run;
 mod scratch;
+mod stored_hashes;
 mod strategy;
 mod target;
 mod workspace;
 
 pub use copy::CopyMerge;
-pub use counts::Merged;
+pub use counts::MergeResult;
 pub use diff::floor;
-pub use extract::{Extract, LogState, name_row};
+pub use extract::{Extract, LogState, locate_by_key};
 pub use failure::record_failure;
 pub use groups::GroupSizer;
-pub use guard::{is_mass_delete, mass_delete};
-pub use job::Purpose;
+pub use guard::{is_mass_delete, mass_delete_violation};
+pub use job::MergePurpose;
 pub use run::{Merge, RowSource};

@@ -2,62 +2,66 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::change_set::{ChangeSet, Deletion, Extent};
-use super::counts::{Ignored, Merged};
-use super::diff::{self, DeletedKeys, Destination, DuplicateKeys, Filled, Filling, Unlisted, Written};
+use super::change_set::{ChangeSet, Deletion, DeliveredExtent};
+use super::counts::{IgnoredWrites, MergeResult};
+use super::diff::{self, DeletedKeys, DuplicateKeys, FillInputs, FillResult, OmittedRows, WorkRowSink, WrittenRows};
 use super::guard::{self, LimitGuard, MassDeleteGuard};
 use super::job::{Job, PassKind};
-use super::order::{Order, Surroundings};
-use super::retries::{Records, RetryNotes, Tracker};
+use super::order::{ArrivalOrder, OrderInputs};
+use super::retries::{RejectedRecords, RetryNotes, RetryTracker};
 use super::strategy::{RetryRule, Timing, needs_whole_file};
 use super::target::Target;
-use super::{apply, edits};
+use super::{apply, edits, groups};
 use crate::changes::Counts;
 use crate::error::Result;
 use crate::problem::{Position, Violation};
 use crate::rows::{Faults, Outcomes, State, StateCounts};
+use crate::shape::plan::{PerTable, TableId};
 use crate::sql::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
 
-/// Why a pass does not stand. The transaction is rolled back.
+/// Why a pass must be rolled back.
 #[derive(Debug, Clone, Copy)]
 pub enum Rollback {
-    /// It has found a problem.
+    /// The pass has found a problem.
     Faults,
-    /// The table with this index has duplicates, and so can take no shortcut.
-    Duplicates(usize),
+    /// This table has duplicates, and so can take no shortcut.
+    Duplicates(TableId),
     /// Some row is older than the stored one.
     Outdated,
-    /// The group does not give the result of its loads one by one. With the load that it must end before, if known.
+    /// The group's result would differ from that of its loads one by one. Holds the load to split before, if known.
     Conflict(Option<i64>),
 }
 
-/// What a pass that stands has to commit, besides its rows.
+/// What a successful pass has to commit, besides its rows.
 #[derive(Default)]
-pub struct Conclusion {
-    pub merged: Merged,
-    /// For each table.
-    pub marks: Vec<NewMarks>,
-    pub retry_notes: Vec<RetryNotes>,
+pub struct PassResult {
+    pub merged: MergeResult,
+    pub marks: PerTable<NewMarks>,
+    pub retry_notes: PerTable<RetryNotes>,
 }
 
-type Step<T = ()> = Result<ControlFlow<Rollback, T>>;
+type StepResult<T = ()> = Result<ControlFlow<Rollback, T>>;
 
-/// `without_shortcuts` holds indexes of tables.
-pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcuts: &[usize]) -> Step<Conclusion> {
+pub fn run_pass(
+    db: &mut Db,
+    job: &Job<'_>,
+    faults: &mut Faults,
+    without_shortcuts: &[TableId],
+) -> StepResult<PassResult> {
     faults.start_pass();
     for target in job.targets {
-        edits::carry_out(db, job, target)?;
+        edits::apply_revision(db, job, target)?;
         diff::forget_marks_if_empty(db, job, target)?;
     }
     let limits = LimitGuard::open(db, job)?;
-    let mut pass = Pass::new(job, Records::read(db, job, faults)?, limits, faults);
+    let mut pass = Pass::new(job, RejectedRecords::read(db, job, faults)?, limits, faults);
     db.expect_indexes(job.delivery.is_small_for(job.plan)?)?;
     for target in job.targets {
         if let Break(rollback) = pass.merge_table(db, target, without_shortcuts.contains(&target.index))? {
             return Ok(Break(rollback));
         }
-        if db.engine.abilities().has_transactional_ddl && !pass.faults.spoils_pass() {
+        if db.engine.capabilities().has_transactional_ddl && !pass.faults.requires_rollback() {
             target.ensure_indexes(db)?;
             target.analyze(db, pass.states[target.index].of(State::Insert))?;
         }
@@ -65,31 +69,31 @@ pub fn run_pass(db: &mut Db, job: &Job<'_>, faults: &mut Faults, without_shortcu
     pass.conclude()
 }
 
-/// What the tables so far have left for the later ones. Only the steps below see it.
+/// The state that the tables merged so far pass on to the later tables.
 struct Pass<'a, 'p> {
     job: &'p Job<'a>,
     faults: &'p mut Faults,
-    records: Records,
-    states: Vec<StateCounts>,
-    outcomes: Vec<Outcomes>,
+    records: RejectedRecords,
+    states: PerTable<StateCounts>,
+    outcomes: PerTable<Outcomes>,
     duplicate_keys: DuplicateKeys,
-    /// A refusal that holds only if nothing else is wrong.
+    /// A refusal that is reported only if nothing else is wrong.
     mass_delete: Option<Violation>,
     limits: LimitGuard,
-    conclusion: Conclusion,
+    conclusion: PassResult,
 }
 
 impl<'a, 'p> Pass<'a, 'p> {
-    fn new(job: &'p Job<'a>, records: Records, limits: LimitGuard, faults: &'p mut Faults) -> Self {
-        let mut conclusion = Conclusion::default();
+    fn new(job: &'p Job<'a>, records: RejectedRecords, limits: LimitGuard, faults: &'p mut Faults) -> Self {
+        let mut conclusion = PassResult::default();
         conclusion.merged.tables =
-            job.plan.tables.iter().map(|own| (own.name.to_string(), Counts::default())).collect();
+            job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect();
         Self {
             job,
             faults,
             records,
-            states: Vec::new(),
-            outcomes: Vec::new(),
+            states: PerTable::new(),
+            outcomes: PerTable::new(),
             duplicate_keys: DuplicateKeys::default(),
             mass_delete: None,
             limits,
@@ -97,8 +101,8 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
     }
 
-    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, forgoes_shortcuts: bool) -> Step {
-        let mut tracker = Tracker::open(db, self.job, target, &mut self.records, &self.outcomes)?;
+    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, skips_shortcuts: bool) -> StepResult {
+        let mut tracker = RetryTracker::open(db, self.job, target, &mut self.records, &self.outcomes)?;
         let deleted = match self.delete_announced(db, target, &mut tracker)? {
             Continue(deleted) => deleted,
             Break(rollback) => return Ok(Break(rollback)),
@@ -108,36 +112,36 @@ impl<'a, 'p> Pass<'a, 'p> {
         if (has_stale_deletes || order.is_outdated()) && self.needs_current_file() {
             return Ok(Break(Rollback::Outdated));
         }
-        if !self.faults.spoils_pass() {
+        if !self.faults.requires_rollback() {
             deleted.record(db, self.job)?;
         }
         let mut destination = match self.job.kind {
-            PassKind::Ordinary if !forgoes_shortcuts => Destination::choose(db, self.job, target, &self.states)?,
-            _ => Destination::work_table(target),
+            PassKind::Ordinary if !skips_shortcuts => WorkRowSink::choose(db, self.job, target, &self.states)?,
+            _ => WorkRowSink::work_table(target),
         };
         let mut filled = self.fill(db, target, tracker, deleted, order, &mut destination)?;
         self.duplicate_keys.end_table(target.index);
-        if self.job.delivery.is_group() && (self.faults.spoils_pass() || filled.conflict.is_some()) {
+        if self.job.delivery.is_group() && (self.faults.requires_rollback() || filled.conflict.is_some()) {
             return Ok(Break(filled.conflict.map_or(Rollback::Faults, |load_id| Rollback::Conflict(Some(load_id)))));
         }
-        if filled.may_have_duplicates && !self.faults.is_fatal && !destination.holds(db)? {
+        if filled.may_have_duplicates && !self.faults.is_fatal && !destination.is_valid_despite_duplicates(db)? {
             return Ok(Break(Rollback::Duplicates(target.index)));
         }
-        let is_pointed_at = target.plan.is_referred_to && filled.extent.rows > 0;
+        let needs_states = target.plan.is_referred_to && filled.extent.rows > 0;
         let states = match destination.into_written() {
-            Written::Direct(direct) => {
+            WrittenRows::Direct(direct) => {
                 self.states.push(direct.counts);
-                let ignored = Ignored { inserts: direct.ignored, ..Ignored::default() };
+                let ignored = IgnoredWrites { inserts: direct.ignored, ..IgnoredWrites::default() };
                 self.conclusion.merged.add_ignored(&target.plan.name, ignored);
-                is_pointed_at.then_some(direct.states)
+                needs_states.then_some(direct.states)
             }
-            Written::WorkTable(unlisted) => {
+            WrittenRows::WorkTable(unlisted) => {
                 let extent = std::mem::take(&mut filled.extent);
-                if let Break(rollback) = self.change(db, target, extent, &mut filled, unlisted.as_ref())? {
+                if let Break(rollback) = self.diff_and_apply(db, target, extent, &mut filled, unlisted.as_ref())? {
                     return Ok(Break(rollback));
                 }
-                is_pointed_at
-                    .then(|| diff::read_states(db, target, unlisted.as_ref().map(|own| &own.states)))
+                needs_states
+                    .then(|| diff::read_states(db, target, unlisted.as_ref().map(|unlisted| &unlisted.states)))
                     .transpose()?
             }
         };
@@ -150,15 +154,15 @@ impl<'a, 'p> Pass<'a, 'p> {
         &mut self,
         db: &mut Db,
         target: &Target<'a>,
-        tracker: &mut Tracker<'a>,
-    ) -> Step<DeletedKeys<'a>> {
+        tracker: &mut RetryTracker<'a>,
+    ) -> StepResult<DeletedKeys<'a>> {
         let merged = &mut self.conclusion.merged;
         let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, self.faults, merged)?;
-        // A delete must see the rows of the loads before its own.
+        // A delete must see the rows of all earlier loads.
         if deleted.first_load.is_some() && self.job.delivery.is_group() {
             return Ok(Break(Rollback::Conflict(deleted.first_load)));
         }
-        if deleted.count > 0 && !self.faults.spoils_pass() {
+        if deleted.count > 0 && !self.faults.requires_rollback() {
             let deletions = diff::announced_deletions(db, self.job, target)?;
             apply::delete(db, self.job, &deletions, &mut self.conclusion.merged)?;
             self.conclusion.merged.counts(&target.plan.name).stale += diff::count_stale_deletes(db, target)?;
@@ -166,14 +170,14 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(Continue(deleted))
     }
 
-    fn survey_order(&mut self, db: &mut Db, target: &Target<'a>) -> Result<Order<'a>> {
-        let surroundings = Surroundings {
+    fn survey_order(&mut self, db: &mut Db, target: &Target<'a>) -> Result<ArrivalOrder<'a>> {
+        let surroundings = OrderInputs {
             outcomes: &self.outcomes,
             faults: self.faults,
-            is_followed: self.records.is_followed,
+            has_later_load: self.records.has_later_load,
             merged: &mut self.conclusion.merged,
         };
-        Order::survey(db, self.job, target, surroundings)
+        ArrivalOrder::survey(db, self.job, target, surroundings)
     }
 
     /// Whether the pass must start again if some of the file turns out to be older than what is stored.
@@ -185,15 +189,15 @@ impl<'a, 'p> Pass<'a, 'p> {
         &mut self,
         db: &mut Db,
         target: &Target<'a>,
-        tracker: Tracker<'a>,
+        tracker: RetryTracker<'a>,
         deleted: DeletedKeys<'a>,
-        order: Order<'a>,
-        destination: &mut Destination<'_>,
-    ) -> Result<Filled> {
-        let filling = Filling {
+        order: ArrivalOrder<'a>,
+        destination: &mut WorkRowSink<'_>,
+    ) -> Result<FillResult> {
+        let filling = FillInputs {
             target,
             outcomes: &self.outcomes,
-            has_distinct_parents: target.plan.parent().is_some_and(|own| self.states[own].of(State::Superseded) == 0),
+            has_distinct_parents: target.plan.parent().is_some_and(|id| self.states[id].of(State::Superseded) == 0),
             tracker,
             deleted,
             order,
@@ -204,15 +208,15 @@ impl<'a, 'p> Pass<'a, 'p> {
         diff::fill(db, self.job, filling, destination)
     }
 
-    /// Works out the change set of a table whose rows are in its work table, guards it, and applies it.
-    fn change(
+    /// Computes the change set of a table whose rows are in its work table, guards it, and applies it.
+    fn diff_and_apply(
         &mut self,
         db: &mut Db,
         target: &Target<'a>,
-        extent: Extent,
-        filled: &mut Filled,
-        unlisted: Option<&Unlisted>,
-    ) -> Step {
+        extent: DeliveredExtent,
+        filled: &mut FillResult,
+        unlisted: Option<&OmittedRows>,
+    ) -> StepResult {
         let job = self.job;
         if !guard::check_values(db, job, target, self.faults)? {
             return Ok(Break(Rollback::Faults));
@@ -221,7 +225,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         self.limits.measure_scopes(db, target, &extent, announced)?;
         diff::reinstate_newer_rows(db, target, &filled.overtaken)?;
         let former_rows = edits::FormerRows::find(db, target)?;
-        let outdated_pages = diff::OutdatedPages::settle(db, target, &former_rows)?;
+        let outdated_pages = diff::OutdatedPages::find_and_mark(db, target, &former_rows)?;
         if job.delivery.is_group() && !(former_rows.is_empty() && outdated_pages.is_empty()) {
             return Ok(Break(Rollback::Conflict(None)));
         }
@@ -231,8 +235,8 @@ impl<'a, 'p> Pass<'a, 'p> {
             states = diff::count_states(db, target)?;
         }
         if let Some(unlisted) = unlisted {
-            unlisted.list_rows_left(db, target)?;
-            states.add_unlisted(unlisted.count);
+            unlisted.write_unmatched_ids(db, target)?;
+            states.add_omitted(unlisted.count);
         }
         if job.delivery.is_group() {
             diff::count_by_load(db, target, &mut self.conclusion.merged)?;
@@ -257,33 +261,40 @@ impl<'a, 'p> Pass<'a, 'p> {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
         }
         let mut deletions = diff::deletions(db, job, target, &extent, &self.states)?;
-        deletions.extend(diff::page_deletions(job, target, &outdated_pages)?);
-        // A version ends at the time of the load that deletes its row.
-        let needs_own_load = |own: &Deletion| own.by_load.is_none() || job.targets[own.table].history.is_some();
-        if job.delivery.is_group() && deletions.iter().any(needs_own_load) {
+        deletions.extend(diff::page_deletions(job, target, &outdated_pages));
+        // Each deleted row must be traced to its load, and a history version must end at the time of that load.
+        let needs_single_load =
+            |deletion: &Deletion| !deletion.has_delivered_ancestors() || job.targets[deletion.table].history.is_some();
+        if job.delivery.is_group() && deletions.iter().any(needs_single_load) {
             return Ok(Break(Rollback::Conflict(None)));
         }
         self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })
     }
 
-    fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> Step {
+    fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> StepResult {
         let job = self.job;
         let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
+        let highest_ids = groups::highest_reusable_ids(db, job, &changes.deletions)?;
         apply::delete(db, job, &changes.deletions, &mut self.conclusion.merged)?;
+        if groups::highest_reusable_ids(db, job, &changes.deletions)? != highest_ids {
+            return Ok(Break(Rollback::Conflict(None)));
+        }
         if !guard::check_constraints(db, job, target, changes, self.faults)? {
             return Ok(Break(Rollback::Faults));
         }
         if target.strategy.timing == Timing::InPass {
             self.conclusion.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?);
         }
-        if let Some(guard) = mass_delete.filter(|_| self.mass_delete.is_none()) {
+        if self.mass_delete.is_none()
+            && let Some(guard) = mass_delete
+        {
             self.mass_delete = guard.check(db)?;
         }
         Ok(Continue(()))
     }
 
-    /// Undelivered children go with their parent's chunk, but the constraints must see the table without them.
-    fn guard_ahead_of_chunks(&mut self, db: &mut Db, target: &Target<'a>, changes: ChangeSet) -> Step {
+    /// Undelivered children are deleted with their parent's chunk, but the constraints must see the table without them.
+    fn guard_ahead_of_chunks(&mut self, db: &mut Db, target: &Target<'a>, changes: ChangeSet) -> StepResult {
         if self.job.plan.tables.iter().any(|table| table.max_deleted.is_some()) {
             let deletions = diff::deletions(db, self.job, target, &changes.extent, &self.states)?;
             self.limits.note_withheld(db, self.job, &deletions)?;
@@ -293,15 +304,17 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         let check = |db: &mut Db| {
             let deletions = diff::deletions(db, self.job, target, &changes.extent, &self.states)?;
-            apply::delete(db, self.job, &deletions, &mut Merged::default())?;
+            apply::delete(db, self.job, &deletions, &mut MergeResult::default())?;
             guard::check_constraints(db, self.job, target, &changes, self.faults)
         };
-        Ok(if db.tentatively(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
+        Ok(if db.with_savepoint(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
     }
 
     /// Adds a table's counts, marks and notes for retries to the conclusion.
-    fn record_results(&mut self, target: &Target<'a>, filled: Filled) -> Result<()> {
-        let (states, load_id, conclusion) = (self.states[target.index], self.job.load().id, &mut self.conclusion);
+    fn record_results(&mut self, target: &Target<'a>, filled: FillResult) -> Result<()> {
+        let states = self.states[target.index];
+        let load_id = self.job.load().id;
+        let conclusion = &mut self.conclusion;
         let counts = conclusion.merged.counts(&target.plan.name);
         *counts += states.counts();
         counts.unchanged += filled.repeats;
@@ -311,28 +324,30 @@ impl<'a, 'p> Pass<'a, 'p> {
                 states.of(State::Stale),
                 target.plan.name
             );
-            conclusion
-                .merged
-                .warn(load_id, Violation::new("retry", message).at(Position::default(), target.plan.path()));
+            let warning = Violation::new("retry", message).at(Position::default(), target.plan.path());
+            conclusion.merged.warn(load_id, warning);
         }
         let mut marks = filled.marks;
-        if let Some(audit) = self.job.delivery.extracts.get(target.index).and_then(|extract| extract.mark.as_ref()) {
+        let extract = self.job.delivery.extracts.get(usize::from(target.index));
+        if let Some(audit) = extract.and_then(|extract| extract.mark.as_ref()) {
             marks.push(audit, load_id)?;
         }
-        conclusion.marks.push(if target.strategy.moves_marks { marks } else { NewMarks::new() });
+        conclusion.marks.push(if target.strategy.advances_watermarks { marks } else { NewMarks::new() });
         conclusion.retry_notes.push(filled.retry_notes);
         Ok(())
     }
 
-    fn conclude(mut self) -> Step<Conclusion> {
+    fn conclude(mut self) -> StepResult<PassResult> {
         let refusal = self.limits.check(self.job, &self.conclusion.merged).or(self.mass_delete.take());
-        if let Some(violation) = refusal.filter(|_| !self.faults.spoils_pass()) {
+        if !self.faults.requires_rollback()
+            && let Some(violation) = refusal
+        {
             self.faults.refuse(violation);
         }
-        if self.faults.spoils_pass() {
+        if self.faults.requires_rollback() {
             return Ok(Break(Rollback::Faults));
         }
-        // The warning must name the file whose writes were passed over.
+        // The warning must name the file whose writes were ignored.
         if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
             return Ok(Break(Rollback::Conflict(None)));
         }
@@ -347,7 +362,7 @@ impl<'a, 'p> Pass<'a, 'p> {
     fn warn_of_incomplete_retry(&mut self) {
         let Job { plan, delivery, .. } = *self.job;
         let is_incomplete = delivery.retry.is_some() && !self.job.completes_file() && !self.faults.has_rejects();
-        let Some(table) = (0..plan.tables.len()).find(|&table| is_incomplete && needs_whole_file(plan, table)) else {
+        let Some(table) = plan.tables.keys().find(|&table| is_incomplete && needs_whole_file(plan, table)) else {
             return;
         };
         let message = "the retry has deleted nothing as missing and moved no watermark, since it could not read the \

@@ -1,49 +1,49 @@
-//! Makes passes over a delivery until one stands or the load fails, and commits the one that stands.
+//! Runs passes over a delivery until one succeeds or the load fails, and commits the successful pass.
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::chunks::{self, Progress};
-use super::counts::Merged;
+use super::chunks::{self, ChunkedMerge};
+use super::counts::MergeResult;
 use super::finish::mark_loaded;
 use super::job::{Job, PassKind};
-use super::pass::{Conclusion, Rollback, run_pass};
+use super::pass::{PassResult, Rollback, run_pass};
 use super::refusals;
 use super::strategy::Completeness;
-use super::target::Target;
 use crate::error::{Error, Result};
 use crate::load::Load;
 use crate::rows::Faults;
 use crate::rows::rejects::reject_rows;
+use crate::shape::plan::{PerTable, TableId};
 use crate::sql::db::Db;
 use crate::store::ledger::watermarks::NewMarks;
 use crate::store::ledger::{appended, loads, reject_keys, rejects};
 
-pub enum Ending {
-    Loaded(Merged),
+pub enum MergeOutcome {
+    Loaded(MergeResult),
     /// The change set is committed, and its chunks are yet to be written.
-    InChunks(Box<Progress>),
+    InChunks(Box<ChunkedMerge>),
     /// The load has been set to `failed`.
     Failed,
-    /// The group must be merged in smaller ones. With the load that the first should end before, if known.
+    /// The group must be split. Holds the id of the load to split before, if known.
     Split(Option<i64>),
 }
 
-enum Attempt {
-    /// Its transaction is to be committed.
-    Committed(Ending),
-    SetBack(Rollback),
+enum PassOutcome {
+    /// The pass has succeeded, and its transaction is to be committed.
+    Committed(MergeOutcome),
+    RolledBack(Rollback),
     /// The database has refused a statement, for this reason.
     Refused(String),
 }
 
-/// A pass that finds a record to set aside is rolled back, and the next goes without that record.
-/// So the result is exactly that of a file which never had it.
-pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Ending> {
-    let (mut faults, mut without_shortcuts, mut is_outdated) =
-        (Faults::new(job.load(), &job.delivery.set_aside), Vec::new(), false);
-    let mut kind = PassKind::Ordinary;
+/// A pass that rejects a record is rolled back, and the next pass runs without that record. So the result is exactly
+/// that of a file which never had the record.
+pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<MergeOutcome> {
+    let mut faults = Faults::new(job.load(), &job.delivery.rejected);
+    let mut without_shortcuts = Vec::new();
+    let mut is_outdated = false;
     let mut is_partial_retry = job.delivery.retry.as_ref().is_some_and(|retry| !retry.has_all_records);
-    let mut untraced: Option<String> = None;
+    let mut first_refusal: Option<String> = None;
     while !faults.is_fatal {
         let completeness = match faults.has_rejects() || is_partial_retry {
             true => Completeness::Part,
@@ -53,53 +53,59 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Endi
         if completeness == Completeness::Part && faults.refuse_incomplete_load(job.plan) {
             break;
         }
-        let targets: Vec<Target<'_>> =
-            job.targets.iter().map(|own| own.with_completeness(job.plan, completeness)).collect();
+        let targets: PerTable<_> =
+            job.targets.iter().map(|target| target.with_completeness(job.plan, completeness)).collect();
+        let kind = if first_refusal.is_some() { PassKind::Tracing } else { PassKind::Ordinary };
         let job = Job { targets: &targets, kind, ..*job };
-        let attempt = |db: &mut Db| attempt(db, &job, &mut faults, &without_shortcuts, loads);
-        let attempt = match (db.transaction_if(attempt, |own| matches!(own, Attempt::Committed(_))), &untraced) {
-            (Err(error), Some(refusal)) => return Err(refusals::more_telling(error, refusal.clone())),
-            (attempt, _) => attempt?,
+        let attempted = db.transaction_if(
+            |db| attempt(db, &job, &mut faults, &without_shortcuts, loads),
+            |outcome| matches!(outcome, PassOutcome::Committed(_)),
+        );
+        let outcome = match (attempted, &first_refusal) {
+            (Err(error), Some(refusal)) => return Err(refusals::prefer_located_error(error, refusal.clone())),
+            (attempted, _) => attempted?,
         };
-        match attempt {
-            Attempt::Committed(ending) => return Ok(ending),
-            Attempt::SetBack(Rollback::Conflict(load_id)) => return Ok(Ending::Split(load_id)),
-            Attempt::SetBack(Rollback::Faults) | Attempt::Refused(_) if job.delivery.is_group() => {
-                return Ok(Ending::Split(faults.blamed_load));
+        match outcome {
+            PassOutcome::Committed(outcome) => return Ok(outcome),
+            PassOutcome::RolledBack(Rollback::Conflict(load_id)) => return Ok(MergeOutcome::Split(load_id)),
+            PassOutcome::RolledBack(Rollback::Faults) | PassOutcome::Refused(_) if job.delivery.is_group() => {
+                return Ok(MergeOutcome::Split(faults.blamed_load));
             }
-            Attempt::Refused(reason) if kind == PassKind::Ordinary => {
-                (kind, untraced) = (PassKind::Tracing, Some(reason))
-            }
-            Attempt::Refused(reason) => return Err(Error::Data(untraced.unwrap_or(reason))),
-            // The row at fault may be in a record that is loaded already, which must not be set aside now.
-            Attempt::SetBack(Rollback::Faults) if job.completes_file() && faults.blamed_load.is_some() => {
-                faults = Faults::new(job.load(), &job.delivery.set_aside);
+            PassOutcome::Refused(reason) => match first_refusal {
+                Some(first) => return Err(Error::Data(first)),
+                None => first_refusal = Some(reason),
+            },
+            // The row at fault may be in a record that is loaded already, which must not be rejected now.
+            PassOutcome::RolledBack(Rollback::Faults) if job.completes_file() && faults.blamed_load.is_some() => {
+                faults = Faults::new(job.load(), &job.delivery.rejected);
                 is_partial_retry = true;
             }
-            Attempt::SetBack(Rollback::Faults) => {}
-            Attempt::SetBack(Rollback::Duplicates(table)) => without_shortcuts.push(table),
-            Attempt::SetBack(Rollback::Outdated) => is_outdated = true,
+            PassOutcome::RolledBack(Rollback::Faults) => {}
+            PassOutcome::RolledBack(Rollback::Duplicates(table)) => without_shortcuts.push(table),
+            PassOutcome::RolledBack(Rollback::Outdated) => is_outdated = true,
         }
     }
-    job.delivery.name_rows(job.plan, faults.problems.listed.iter_mut().collect())?;
+    job.delivery.locate_by_key(job.plan, faults.problems.listed.iter_mut().collect())?;
     loads.iter_mut().for_each(|load| load.fail(faults.problems.clone()));
-    Ok(Ending::Failed)
+    Ok(MergeOutcome::Failed)
 }
 
 fn attempt(
     db: &mut Db,
     job: &Job<'_>,
     faults: &mut Faults,
-    without_shortcuts: &[usize],
+    without_shortcuts: &[TableId],
     loads: &mut [Load],
-) -> Result<Attempt> {
+) -> Result<PassOutcome> {
     match run_pass(db, job, faults, without_shortcuts) {
         // With rows left out, the database may well object to what is left.
-        Err(Error::Data(_) | Error::RefusedRow(_)) if faults.spoils_pass() => Ok(Attempt::SetBack(Rollback::Faults)),
-        Err(Error::Data(reason)) => Ok(Attempt::Refused(reason)),
+        Err(Error::Data(_) | Error::RefusedRow(_)) if faults.requires_rollback() => {
+            Ok(PassOutcome::RolledBack(Rollback::Faults))
+        }
+        Err(Error::Data(reason)) => Ok(PassOutcome::Refused(reason)),
         Err(error) => Err(error),
-        Ok(Break(rollback)) => Ok(Attempt::SetBack(rollback)),
-        Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(Attempt::Committed),
+        Ok(Break(rollback)) => Ok(PassOutcome::RolledBack(rollback)),
+        Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(PassOutcome::Committed),
     }
 }
 
@@ -107,14 +113,14 @@ fn commit(
     db: &mut Db,
     job: &Job<'_>,
     faults: &Faults,
-    mut conclusion: Conclusion,
+    mut conclusion: PassResult,
     loads: &mut [Load],
-) -> Result<Ending> {
+) -> Result<MergeOutcome> {
     if let Some(entry) = job.journal.entry() {
         entry.save(db, job.feed.id)?;
     }
     if job.load().retry_of.is_some() {
-        reject_keys::forget(db, job.feed.id, &rejects::merged_alike(job.load())?, job.journal.entry_id())?;
+        reject_keys::delete(db, job.feed.id, &rejects::loads_with_same_content(job.load())?, job.journal.entry_id())?;
     }
     for (retry_notes, target) in conclusion.retry_notes.iter().zip(job.targets) {
         retry_notes.save(db, job, target)?;
@@ -122,24 +128,24 @@ fn commit(
     if let [load] = loads {
         load.rejected_records = job.load().rejected_records + save_rejects(db, job, faults)?;
         load.problems = faults.problems.clone();
-        job.delivery.name_rows(job.plan, load.problems.listed.iter_mut().collect())?;
+        job.delivery.locate_by_key(job.plan, load.problems.listed.iter_mut().collect())?;
     }
     if job.plan.families.is_empty() {
-        return finish(db, job, &conclusion.marks, &mut conclusion.merged, loads)
-            .map(|()| Ending::Loaded(conclusion.merged));
+        finish(db, job, conclusion.marks.as_ref(), &mut conclusion.merged, loads)?;
+        return Ok(MergeOutcome::Loaded(conclusion.merged));
     }
-    let progress = Progress::new(job, conclusion.merged, &conclusion.marks)?;
-    chunks::enter(db, job, &progress)?;
+    let chunked = ChunkedMerge::new(job, conclusion.merged, conclusion.marks.as_ref())?;
+    chunks::enter(db, job, &chunked)?;
     loads::save(db, loads.iter())?;
-    Ok(Ending::InChunks(Box::new(progress)))
+    Ok(MergeOutcome::InChunks(Box::new(chunked)))
 }
 
-/// Enters the records that the passes have set aside in the ledger, and returns how many they are.
+/// Saves the records that the passes have rejected in the ledger, and returns their number.
 fn save_rejects(db: &mut Db, job: &Job<'_>, faults: &Faults) -> Result<u64> {
     let mut count = 0;
     for records in faults.rejects(job.load().id) {
         let mut records = records?;
-        job.delivery.name_rows(job.plan, records.iter_mut().flat_map(|record| &mut record.problems).collect())?;
+        job.delivery.locate_by_key(job.plan, records.iter_mut().flat_map(|record| &mut record.problems).collect())?;
         rejects::save(db, &reject_rows(&records))?;
         count += records.len() as u64;
     }
@@ -147,7 +153,13 @@ fn save_rejects(db: &mut Db, job: &Job<'_>, faults: &Faults) -> Result<u64> {
 }
 
 /// Moves the watermarks of each table, and marks the loads `loaded`.
-pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], merged: &mut Merged, loads: &mut [Load]) -> Result<()> {
+pub fn finish(
+    db: &mut Db,
+    job: &Job<'_>,
+    marks: &[NewMarks],
+    merged: &mut MergeResult,
+    loads: &mut [Load],
+) -> Result<()> {
     for (marks, table) in marks.iter().zip(&job.plan.tables) {
         marks.save(db, job.feed.id, &table.name.to_string(), job.journal.entry_id())?;
         merged.report_ignored(job.load().id, &table.name, table.path());
@@ -155,10 +167,10 @@ pub fn finish(db: &mut Db, job: &Job<'_>, marks: &[NewMarks], merged: &mut Merge
     let mut settled: Vec<i64> = Vec::new();
     for strategy in job.targets.iter().map(|target| &target.strategy) {
         settled.extend(strategy.pairing().into_iter().flat_map(|pairing| &pairing.earlier_tries));
-        settled.extend(strategy.notes_appended.then_some(job.load().id));
+        settled.extend(strategy.records_appended_rows.then_some(job.load().id));
     }
     if !settled.is_empty() {
-        appended::forget(db, &settled, job.journal.entry_id())?;
+        appended::delete(db, &settled, job.journal.entry_id())?;
     }
     mark_loaded(db, loads, merged, job.journal.no_undo(), job.time_of(loads.len() - 1))
 }

@@ -1,4 +1,4 @@
-//! Lets a load go on without widening a column that a view depends on, as long as its values do not need the room.
+//! Lets a load continue without widening a column that a view depends on, as long as the values fit the old type.
 
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
@@ -7,31 +7,33 @@ use crate::sql::db::Db;
 use crate::value::{ColumnType, Converter, Notation, Value};
 
 /// A column that a plan would widen, but that the database will not alter.
-pub struct Pinned {
+pub struct PinnedColumn {
     table: TableName,
     pub column: String,
     pub stored: ColumnType,
     wanted: ColumnType,
-    /// Such as `view sales`.
+    /// What depends on the column, such as `view sales`.
     dependents: String,
 }
 
-pub fn pinned_columns(db: &mut Db, spec: &TableSpec) -> Result<Vec<Pinned>> {
+pub fn pinned_columns(db: &mut Db, spec: &TableSpec) -> Result<Vec<PinnedColumn>> {
     let mut pinned = Vec::new();
     for part in db.table(&spec.name)?.parts {
         for (column, dependents) in db.pinned_columns(&part.name)? {
             let wanted = spec.columns.iter().find(|(name, _)| *name == column).map(|&(_, wanted)| wanted);
-            let Some((wanted, stored)) = wanted.zip(part.column(&column).map(|own| own.column_type)) else { continue };
-            if !stored.holds(db.engine.physical(wanted)) {
-                pinned.push(Pinned { table: part.name.clone(), column, stored, wanted, dependents });
+            let stored = part.column(&column).map(|stored| stored.column_type);
+            if let Some((wanted, stored)) = wanted.zip(stored)
+                && !stored.holds(db.engine.physical(wanted))
+            {
+                pinned.push(PinnedColumn { table: part.name.clone(), column, stored, wanted, dependents });
             }
         }
     }
     Ok(pinned)
 }
 
-impl Pinned {
-    /// Whether the column gives a value of the wider type back as it is.
+impl PinnedColumn {
+    /// Whether the column can store a value of the wider type without changing it.
     pub fn holds(&self, converter: &Converter, wide: Value<'_>) -> bool {
         let mut scratch = String::new();
         let narrow = converter.cast(wide, self.stored, &Notation::default(), &mut scratch, &mut None);
@@ -51,8 +53,10 @@ impl Pinned {
         ))
     }
 
+    /// Gives the column its stored type in `spec`.
     pub fn narrow(&self, spec: &mut TableSpec) {
-        let own = spec.columns.iter_mut().filter(|(name, _)| *name == self.column);
-        own.for_each(|(_, column_type)| *column_type = self.stored);
+        for (_, column_type) in spec.columns.iter_mut().filter(|(name, _)| *name == self.column) {
+            *column_type = self.stored;
+        }
     }
 }

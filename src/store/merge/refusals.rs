@@ -1,51 +1,56 @@
-//! Traces the database's refusal of a statement to the row at fault, by halving the rows that the statement takes.
-//! That is done only on a second try, since the first should cost nothing for it.
+//! Traces the database's refusal of a statement to the row at fault, by bisecting the rows that the statement writes.
+//! Tracing happens only on a second attempt, so that the first pays nothing for it.
 
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::value::ColumnType::BigInt;
 
-/// The rows that a statement takes.
-pub struct Origin<'a> {
-    /// `FROM … WHERE …` for them.
-    pub rows: String,
-    /// SQL for a row's number, there and in the statement, and for its line.
-    pub number: &'a str,
-    pub line: &'a str,
+/// The rows that a statement reads its values from.
+pub struct StatementRows<'a> {
+    /// `FROM … WHERE …` for the rows.
+    pub rows: Sql,
+    /// A row's number, both in `rows` and in the statement.
+    pub number: Sql,
+    /// A row's line in its file.
+    pub line: Sql,
     pub path: &'a str,
-    /// The table that they are bound for.
+    /// The table that the statement writes.
     pub table: String,
-    /// The rows may refer to each other.
+    /// Whether the rows may refer to each other.
     pub is_order_sensitive: bool,
-    /// A refusal is to be traced.
+    /// Whether a refusal is to be traced.
     pub is_traced: bool,
 }
 
-impl Origin<'_> {
+impl StatementRows<'_> {
     pub fn refusal(&self, reason: &str, line: u64) -> Error {
         let violation = Violation::new("database", format!("{reason} (for {})", self.table));
         Error::RefusedRow(Box::new(violation.at(Position { line, column: 0 }, self.path)))
     }
 }
 
-/// Runs a statement, and returns how many rows it wrote. `statement` takes a further condition, which starts with AND.
-pub fn execute(db: &mut Db, origin: &Origin<'_>, statement: impl Fn(&str) -> String) -> Result<u64> {
+/// Runs a statement, and returns how many rows it wrote. `statement` takes a filter that is empty or starts with AND.
+pub fn execute(db: &mut Db, origin: &StatementRows<'_>, statement: impl Fn(&Sql) -> Sql) -> Result<u64> {
+    let unfiltered = statement(&Sql::default());
     if !origin.is_traced {
-        return db.execute(&statement(""));
+        return db.execute(&unfiltered);
     }
-    let reason = match db.try_writing(|db| db.execute(&statement("")))? {
+    let reason = match db.try_writing(|db| db.execute(&unfiltered))? {
         Ok(count) => return Ok(count),
         Err(reason) => reason,
     };
-    let Origin { rows, number, line, .. } = origin;
-    let ends = db.fetch(&format!("SELECT min({number}), max({number}) {rows}"), &[BigInt, BigInt])?;
-    let Some((mut first, mut last)) = ends.first().map(|ends| (ends.integer(0), ends.integer(1))) else {
-        return Err(Error::Data(reason));
+    let StatementRows { rows, number, line, .. } = origin;
+    let bounds = db.fetch(&sql!("SELECT min({number}), max({number}) {rows}", number, rows), &[BigInt, BigInt])?;
+    let Some(bounds) = bounds.first() else { return Err(Error::Data(reason)) };
+    // With no rows both bounds are NULL, and any range will do.
+    let mut first = bounds.get(0).as_integer().unwrap_or(0);
+    let mut last = bounds.get(1).as_integer().unwrap_or(0);
+    let mut write = |first: i64, last: i64| {
+        db.try_execute_all(&[statement(&sql!(" AND {number} BETWEEN {first} AND {last}", number, first, last))])
     };
-    let mut write =
-        |first: i64, last: i64| db.attempt(&[statement(&format!(" AND {number} BETWEEN {first} AND {last}"))]);
-    // What goes through stays, so that a row which clashes with an earlier one is refused in its turn.
+    // Accepted rows stay, so that a row which conflicts with an earlier one is refused in its turn.
     while first < last {
         let middle = first.midpoint(last);
         match write(first, middle)? {
@@ -53,16 +58,17 @@ pub fn execute(db: &mut Db, origin: &Origin<'_>, statement: impl Fn(&str) -> Str
             None => first = middle + 1,
         }
     }
-    let Some(own_reason) = write(first, last)? else { return Err(Error::Data(reason)) };
-    // A row that refers to a later one is refused by itself, though it is not at fault.
-    if origin.is_order_sensitive && own_reason != reason {
+    let Some(row_reason) = write(first, last)? else { return Err(Error::Data(reason)) };
+    // A row that refers to a later one is refused when written alone, though it is not at fault.
+    if origin.is_order_sensitive && row_reason != reason {
         return Err(Error::Data(reason));
     }
-    let line = db.integer(&format!("SELECT {line} {rows} AND {number} = {first}"))?.unwrap_or(0).unsigned_abs();
-    Err(origin.refusal(&own_reason, line))
+    let line = db.integer(&sql!("SELECT {line} {rows} AND {number} = {first}", line, rows, number, first))?;
+    // Line 0 means that the line is unknown.
+    Err(origin.refusal(&row_reason, line.map_or(0, i64::unsigned_abs)))
 }
 
-/// The error of a tracing pass, unless it says less than the refusal that it was to trace.
-pub fn more_telling(traced: Error, refusal: String) -> Error {
+/// Returns the error of a tracing pass, unless that says less than the refusal which the pass was to trace.
+pub fn prefer_located_error(traced: Error, refusal: String) -> Error {
     if traced.is_transient() || matches!(traced, Error::RefusedRow(_)) { traced } else { Error::Data(refusal) }
 }

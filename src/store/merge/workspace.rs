@@ -1,36 +1,39 @@
-//! The tables that hold one main table's change set, and their names.
+//! The scratch tables that hold one main table's change set, with their names and their aliases in SQL.
 
 use crate::error::Result;
-use crate::shape::table::{Table, TableName};
+use crate::rows::State;
+use crate::shape::plan::{ColumnId, TableId};
+use crate::shape::table::{StoredTable, TableName};
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::Feed;
 
-/// The work table's own columns, in the order of a work row. The mapped ones follow, as `c0`, `c1`…
-/// A work table has only those that its strategy needs.
-pub const WORK: [&str; 17] = [
+/// The work table's system columns, in the order of a work row. The mapped columns follow, as `c0`, `c1`…
+/// A work table has only the system columns that its strategy needs.
+pub const WORK_COLUMNS: [&str; 17] = [
     // The row's number, and the key of its element.
     "_id",
     "_src",
     "_line",
     "_record",
-    // 0, or the state of a row that is not live whatever is stored.
+    // 0, or the state of a row that is skipped regardless of the stored rows.
     "_skip",
     "_chunk",
-    // A child's place, the id of its parent's row, and the key of its parent's element.
+    // A child's position, the id of its parent's row, and the key of its parent's element.
     "_pos",
     "_parent",
     "_parent_src",
-    // The checksums of its key and of its values.
+    // The checksums of the row's key and of its values.
     "_key",
     "_hash",
     "_version",
-    // In a retry: the equal stored rows that stand for other records, and 1 if the ledger follows the row's key.
+    // In a retry: how many equal stored rows belong to other records, and 1 if the ledger tracks the row's key.
     "_twins",
     "_tracked",
-    // In a group: the id and the time of its load.
+    // In a group: the id and the time of the row's load.
     "_load",
     "_now",
-    // The id that the row gets if it is new, where that comes from its checksum.
+    // The id that the row gets if it is new, where ids are derived from checksums.
     "_new_id",
 ];
 
@@ -38,55 +41,128 @@ pub const WORK: [&str; 17] = [
 pub mod work {
     pub const NUMBER: usize = 0;
     pub const SKIP: usize = 4;
-
     pub const LOAD: usize = 14;
 }
 
-pub fn work_column(index: usize) -> String {
-    format!("c{index}")
+/// The name of a mapped column in the scratch tables.
+pub fn work_column(column: ColumnId) -> String {
+    format!("c{}", usize::from(column))
 }
 
-/// The work table of the plan's table with this index. The other scratch tables take its name and a suffix.
-pub fn work_name(feed: &Feed, index: usize) -> TableName {
-    TableName::plain(&format!("xmlstage_work_{}_{index}", feed.id))
+/// The name of a table's work table. The other scratch tables add a suffix to this name.
+pub fn work_name(feed: &Feed, table: TableId) -> TableName {
+    TableName::plain(&format!("xmlstage_work_{}_{}", feed.id, usize::from(table)))
 }
 
-/// A table that is not needed has no parts.
+/// A scratch table that is not needed has no parts.
 #[derive(Debug, Clone, Default)]
 pub struct Workspace {
-    pub work: Table,
+    /// The delivered rows, cast and checksummed.
+    pub work: StoredTable,
     /// For each row of the work table, its `_state` and the id of its stored row, `_target`.
-    pub state: Table,
-    /// The scopes that the load delivers, where it deletes within them.
-    pub scopes: Table,
-    /// Checksums of stored rows that have none of their own.
-    pub mirror: Table,
+    pub state: StoredTable,
+    /// The scopes that the load delivers, if it deletes within them.
+    pub scopes: StoredTable,
+    /// Checksums computed for stored rows that have no `_hash`.
+    pub stored_hashes: StoredTable,
     /// The keys that an audit table has logged, if only those were read, or that a file announces as deleted. A
-    /// delete has its `_version`, and `_wins_ties` unless a later row with its key has come before its retry.
-    pub logged: Table,
-    /// The ids of the stored rows that no delivered row equals, if the state table lacks those that one does.
-    pub left: Table,
+    /// delete has its `_version`, and `_wins_ties` unless a later row with its key was loaded before its retry.
+    pub logged: StoredTable,
+    /// The ids of the stored rows that no delivered row equals. Filled only if the state table omits unchanged rows.
+    pub unmatched: StoredTable,
 }
 
 impl Workspace {
-    /// Takes up the tables that an interrupted merge left.
+    /// Opens the tables that an interrupted merge left.
     pub fn open(db: &mut Db, name: &TableName) -> Result<Self> {
         Ok(Self {
             work: db.table(name)?,
             state: db.table(&name.with_suffix("_state"))?,
-            // Where the engine has no temporary ones, these are left too, and only need dropping.
+            // An engine without temporary tables leaves these two as well. They are opened only to be dropped.
             scopes: db.table(&name.with_suffix("_scope"))?,
-            mirror: db.table(&name.with_suffix("_mirror"))?,
-            logged: Table::default(),
-            left: Table::default(),
+            stored_hashes: db.table(&name.with_suffix("_mirror"))?,
+            ..Self::default()
         })
     }
 
     /// The change set of a table that is written in chunks may have to stay, for the next run to finish.
     pub fn drop_tables(&self, db: &mut Db, keeps_change_set: bool) -> Result<()> {
-        let change_set = [&self.work, &self.state].into_iter().filter(|_| !keeps_change_set);
-        change_set
-            .chain([&self.scopes, &self.mirror, &self.logged, &self.left])
+        if !keeps_change_set {
+            db.drop_scratch(&self.work)?;
+            db.drop_scratch(&self.state)?;
+        }
+        [&self.scopes, &self.stored_hashes, &self.logged, &self.unmatched]
+            .into_iter()
             .try_for_each(|table| db.drop_scratch(table))
     }
+
+    /// The alias of a delivered row in the work table.
+    pub const WORK_ALIAS: &str = "w";
+
+    pub fn work_rows(&self) -> Sql {
+        self.work.joined(Self::WORK_ALIAS)
+    }
+
+    /// A system column of [`Self::work_rows`], or NULL if the strategy does not need that column.
+    pub fn work_value_or_null(&self, name: &str) -> Sql {
+        self.work.at_or_null(Self::WORK_ALIAS, name)
+    }
+
+    /// The alias of a delivered row's entry in the state table.
+    const STATE_ALIAS: &str = "s";
+
+    pub fn state_rows(&self) -> Sql {
+        self.state.joined(Self::STATE_ALIAS)
+    }
+
+    /// A column of [`Self::state_rows`], or NULL if the strategy does not need that column.
+    pub fn state_value_or_null(&self, name: &str) -> Sql {
+        self.state.at_or_null(Self::STATE_ALIAS, name)
+    }
+
+    /// The alias of the state table within a condition on stored rows.
+    const STATE_SUBQUERY_ALIAS: &str = "_s";
+
+    /// The condition that no delivered row whose state passes `state_test` is matched with the stored row `id`.
+    pub fn has_no_match(&self, id: &Sql, state_test: &Sql) -> Sql {
+        let states = self.state.joined(Self::STATE_SUBQUERY_ALIAS);
+        sql!(
+            "NOT EXISTS (SELECT 1 FROM {states} WHERE _s._target = {id} AND _s._state {state_test})",
+            states,
+            id,
+            state_test
+        )
+    }
+
+    /// The alias of a delivered scope.
+    const SCOPE_ALIAS: &str = "_d";
+
+    pub fn scope_rows(&self) -> Sql {
+        self.scopes.joined(Self::SCOPE_ALIAS)
+    }
+
+    pub fn scope_value(&self, column: ColumnId) -> Sql {
+        self.scopes.at(Self::SCOPE_ALIAS, &work_column(column))
+    }
+
+    /// The alias of a logged or announced key.
+    const LOGGED_ALIAS: &str = "_l";
+
+    pub fn logged_rows(&self) -> Sql {
+        self.logged.joined(Self::LOGGED_ALIAS)
+    }
+
+    pub fn logged_value(&self, column: ColumnId) -> Sql {
+        self.logged.at(Self::LOGGED_ALIAS, &work_column(column))
+    }
+}
+
+/// The condition that a row of [`Workspace::state_rows`] is in a state.
+pub fn has_state(state: State) -> Sql {
+    sql!("s._state = {state}", state)
+}
+
+/// The condition that a row of [`Workspace::state_rows`] is inserted or updated.
+pub fn is_written() -> Sql {
+    sql!("s._state IN ({}, {})", State::Insert, State::Update)
 }

@@ -8,7 +8,7 @@ pub struct Connections {
     pub source: Db,
 }
 
-/// Says which of the two databases an error comes from. A source that fails holds up no load, so any run may try again.
+/// Attributes an error to the source. The error becomes transient, since a failing source blocks no load.
 pub fn in_source(error: Error) -> Error {
     match error {
         Error::Database(cause) | Error::Data(cause) | Error::SetUp(cause) => {

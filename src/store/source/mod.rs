@@ -1,4 +1,4 @@
-//! SQL tables and queries as the source of a load.
+//! Reads SQL tables and queries as the source of a load.
 
 mod audit;
 mod connections;
@@ -9,4 +9,4 @@ pub mod window;
 
 pub use audit::Audit;
 pub use connections::{Connections, in_source};
-pub use reader::{ReadColumn, Reader, Stager};
+pub use reader::{ReadColumn, SourceReader, SourceStager};

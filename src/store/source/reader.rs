@@ -1,4 +1,4 @@
-//! A SQL source: reads its rows, and sends them to a sink as the rows of a plan's streams.
+//! Reads the rows of a SQL source, and sends them to a sink as the rows of a plan's streams.
 
 use std::ops::Range;
 
@@ -10,57 +10,65 @@ use crate::load::Load;
 use crate::problem::{Position, Problem, Violation, Warnings};
 use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::SYSTEM_COLUMNS;
-use crate::shape::map::row::{FIRST_FIELD, Head, Record};
-use crate::shape::sink::{Batch, Rejected};
+use crate::shape::map::row::{FIRST_FIELD, Record, RowHeader};
+use crate::shape::sink::{Batch, RejectedRecord};
+use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::sql::engine::Readable;
-use crate::store::merge::{Extract, name_row};
+use crate::sql::engine::ReadableColumn;
+use crate::store::merge::{Extract, locate_by_key};
 use crate::store::stage::StagingSink;
 use crate::value::{ColumnType, Converter, OpenRow, Row, Rows, Value};
 
 pub struct ReadColumn<'a> {
-    pub readable: &'a Readable,
-    /// Its index among the stream's fields, and the type that it is staged as.
+    pub readable: &'a ReadableColumn,
+    /// The column's index among the stream's fields.
     pub field: usize,
+    /// The type in staging.
     pub column_type: ColumnType,
 }
 
-/// How one table's source is read.
-pub struct Reader<'a> {
+/// Reads the source of one table.
+pub struct SourceReader<'a> {
     pub relation: &'a Relation<'a>,
-    /// Its index among the plan's streams, and among the layout's sources.
+    /// An index into the plan's streams.
     pub stream: usize,
+    /// An index into the layout's sources.
     pub source: usize,
-    /// The stream has one for each column of the source, read or not.
-    pub fields: usize,
+    /// The stream has a field for each source column, whether or not the column is read.
+    pub field_count: usize,
     pub columns: Vec<ReadColumn<'a>>,
-    /// Indexes into `columns` of those that name a row.
+    /// The indexes of the `columns` that identify a row in messages.
     pub naming: Vec<usize>,
-    pub window: Option<String>,
+    pub window: Option<Sql>,
     pub audit: Option<Audit>,
 }
 
-impl Reader<'_> {
-    /// Passes on the rows a page at a time. The source is in a snapshot.
+impl SourceReader<'_> {
+    /// Streams the rows a page at a time. Call within a snapshot of the source.
     pub fn read(
         &self,
         source: &mut Db,
         converter: &Converter,
-        each: &mut dyn FnMut(Rows) -> Result<()>,
+        on_page: &mut dyn FnMut(Rows) -> Result<()>,
     ) -> Result<Extract> {
         let from = &self.relation.from;
         let naming = self.naming.iter().map(|&index| self.name_of(index).to_owned()).collect();
-        let mut extract = Extract { label: self.relation.label.to_owned(), naming, ..Extract::default() };
+        let mut extract =
+            Extract { label: self.relation.label.to_owned(), identifying_columns: naming, ..Extract::default() };
         if self.window.is_some() || self.audit.is_some() {
-            extract.is_empty = source.integer(&format!("SELECT 1 FROM {from} LIMIT 1")).map_err(in_source)?.is_none();
+            extract.is_empty = !source.exists(&sql!("SELECT 1 FROM {from}", from)).map_err(in_source)?;
         }
         let logged = self.audit.as_ref().map(|audit| audit.read(source, converter, &mut extract));
         let condition = logged.transpose().map_err(in_source)?.flatten().or(self.window.clone());
-        let (outputs, types): (Vec<&str>, Vec<ColumnType>) =
-            self.columns.iter().map(|own| (own.readable.sql.as_str(), own.readable.read_as)).unzip();
-        let condition = condition.map(|condition| format!("\nWHERE {condition}")).unwrap_or_default();
-        let sql = format!("SELECT {}\nFROM {from}{condition}", outputs.join(", "));
-        source.query(&sql, &types, each).map(|()| extract).map_err(in_source)
+        let query = sql!(
+            "SELECT {outputs}\nFROM {from}{filter}",
+            outputs = Sql::list(self.columns.iter().map(|column| &column.readable.sql)),
+            from,
+            filter = condition.map(|condition| sql!("\nWHERE {condition}", condition)),
+        );
+        let types: Vec<ColumnType> = self.columns.iter().map(|column| column.readable.read_as).collect();
+        source.query(&query, &types, on_page).map_err(in_source)?;
+        Ok(extract)
     }
 
     fn name_of(&self, column: usize) -> &str {
@@ -68,8 +76,8 @@ impl Reader<'_> {
     }
 }
 
-/// Checks the rows of a load against what the target holds, and sends them on.
-pub struct Stager<'a> {
+/// Converts the rows of a load to the types of the target, and sends them to the sink.
+pub struct SourceStager<'a> {
     pub load: &'a mut Load,
     pub settings: &'a Settings,
     pub converter: &'a Converter,
@@ -82,24 +90,26 @@ pub struct Stager<'a> {
     pub counts: Vec<u64>,
 }
 
-impl Stager<'_> {
-    pub fn stage(&mut self, reader: &Reader<'_>, page: &Rows) -> Result<()> {
-        let (mut mapped, mut staged) =
-            (Rows::new(FIRST_FIELD + reader.fields), Rows::new(SYSTEM_COLUMNS.len() + reader.fields));
-        let (mut rejects, mut values, load_id) = (Vec::new(), OpenRow::default(), self.load.id);
-        let sets_rows_aside = self.settings.rejected_unit.is_some();
+impl SourceStager<'_> {
+    pub fn stage(&mut self, reader: &SourceReader<'_>, page: &Rows) -> Result<()> {
+        let mut mapped = Rows::new(FIRST_FIELD + reader.field_count);
+        let mut staged = Rows::new(SYSTEM_COLUMNS.len() + reader.field_count);
+        let mut rejects = Vec::new();
+        let mut values = OpenRow::default();
+        let load_id = self.load.id;
+        let rejects_rows = self.settings.reject_record_path.is_some();
         for row in page.iter() {
             self.line += 1;
             let line = self.line;
-            values.reset(reader.fields);
+            values.reset(reader.field_count);
             let problems = self.convert(reader, row, &mut values);
             if !problems.is_empty() {
                 problems.iter().for_each(|problem| self.load.problems.push(problem.clone()));
-                rejects.push(Rejected { load_id, ordinal: line, problems, xml: None, parent_id: None });
+                rejects.push(RejectedRecord { load_id, ordinal: line, problems, xml: None, parent_id: None });
                 continue;
             }
-            let record = if sets_rows_aside { Record::Within(line) } else { Record::Before(1) };
-            Head { key: line.cast_signed(), load_id, line, record, position: 1 }.push_to(&mut mapped);
+            let record = if rejects_rows { Record::Within(line) } else { Record::Before(1) };
+            RowHeader { key: line.cast_signed(), load_id, line, record, position: 1 }.push_to(&mut mapped);
             mapped.push_open(&values);
             let id = self.next_id()?;
             if self.settings.staging == Staging::All {
@@ -107,7 +117,7 @@ impl Stager<'_> {
                 staged.push_open(&values);
             }
         }
-        if !sets_rows_aside && !self.load.problems.is_empty() {
+        if !rejects_rows && !self.load.problems.is_empty() {
             return Ok(());
         }
         self.load.rejected_records += rejects.len() as u64;
@@ -131,19 +141,23 @@ impl Stager<'_> {
     }
 
     #[inline]
-    fn convert(&mut self, reader: &Reader<'_>, row: Row<'_>, values: &mut OpenRow) -> Vec<Problem> {
+    fn convert(&mut self, reader: &SourceReader<'_>, row: Row<'_>, values: &mut OpenRow) -> Vec<Problem> {
         let label = reader.relation.label;
         let locate = |violation: Violation, path: String| {
             let mut problem = violation.at(Position::default(), path);
-            name_row(&mut problem, reader.naming.iter().map(|&index| (reader.name_of(index), row.get(index))));
+            locate_by_key(&mut problem, reader.naming.iter().map(|&index| (reader.name_of(index), row.get(index))));
             problem
         };
-        let (mut problems, mut scratch) = (Vec::new(), String::new());
-        for (place, &ReadColumn { readable: own, field, column_type }) in reader.columns.iter().enumerate() {
-            let (read, path, mut remark) = (own.value(row.get(place)), || format!("{label}.{}", own.column.name), None);
-            match self.converter.carry(read, column_type, own.is_zoneless, &mut scratch, &mut remark) {
+        let mut problems = Vec::new();
+        let mut scratch = String::new();
+        for (index, &ReadColumn { readable, field, column_type }) in reader.columns.iter().enumerate() {
+            let read = readable.value(row.get(index));
+            let path = || format!("{label}.{}", readable.column.name);
+            let mut remark = None;
+            match self.converter.cast_from_database(read, column_type, readable.is_zoneless, &mut scratch, &mut remark)
+            {
                 Ok(value) => values.set(field, value),
-                Err(violation) if own.is_number_for_boolean() => {
+                Err(violation) if readable.is_number_for_boolean() => {
                     let hint = "type = \"integer\", in the column's mapping, reads a tinyint(1) as a number";
                     problems.push(locate(violation.hint(hint), path()));
                 }
@@ -151,9 +165,11 @@ impl Stager<'_> {
             }
             if let Some(remark) = remark {
                 let shown = read.to_string();
-                let is_local = own.is_zoneless && matches!(read, Value::Timestamp(_));
-                self.warnings
-                    .push(locate(remark.about(if is_local { shown.trim_end_matches('Z') } else { &shown }), path()));
+                let is_local = readable.is_zoneless && matches!(read, Value::Timestamp(_));
+                self.warnings.push(locate(
+                    remark.to_violation(if is_local { shown.trim_end_matches('Z') } else { &shown }),
+                    path(),
+                ));
             }
         }
         let too_long = self.converter.capacity.check_row(values.bytes()).err();

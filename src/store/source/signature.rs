@@ -1,25 +1,24 @@
-//! The name under which an audit table's mark is stored. It changes with the source, the log and the mapped columns,
-//! since a mark holds only for those. The text that is hashed is a stored format, and never changes.
-
-use std::fmt::Write;
+//! Computes the key under which an audit table's mark is stored. The key changes with the source, the audit table and
+//! the mapped columns, since a mark is valid only for those. The hashed text is a stored format, and must never change.
 
 use super::relation::Relation;
 use crate::shape::feed::{Changes, ColumnOptions, Meta, Missing};
 use crate::shape::plan::TablePlan;
+use crate::sql::Sql;
 use crate::store::ledger::watermarks;
 
-/// `log` is the audit table as a FROM clause names it.
-pub fn signature(plan: &TablePlan, relation: &Relation<'_>, log: &str, changes: &Changes) -> String {
+/// `audit` is the audit table as a FROM clause names it.
+pub fn signature(plan: &TablePlan, relation: &Relation<'_>, audit: &Sql, changes: &Changes) -> String {
     let names = plan.columns.iter().map(|column| column.name().to_owned());
     let listed = relation.section.columns.iter().flatten();
-    let sources = listed.map(|(name, spec)| format!("{name} {}", column(&spec.get_ref().0)));
+    let sources = listed.map(|(name, spec)| format!("{name} {}", options_text(&spec.get_ref().0)));
     let mapped: Vec<String> = names.chain(sources).collect();
-    let text = [relation.from.as_str(), log, &changes.watermark.0.join("\0"), &mapped.join("\0")].join("\n");
-    format!("{}{}", watermarks::OF_AUDIT, &blake3::hash(text.as_bytes()).to_hex()[..32])
+    let text = [relation.from.as_str(), audit.as_str(), &changes.watermark.0.join("\0"), &mapped.join("\0")].join("\n");
+    format!("{}{}", watermarks::AUDIT_PREFIX, &blake3::hash(text.as_bytes()).to_hex()[..32])
 }
 
-/// An option that a later release adds must leave this text as it is while the option is not given.
-fn column(options: &ColumnOptions) -> String {
+/// A new option must not change this text unless the option is set.
+fn options_text(options: &ColumnOptions) -> String {
     let text = |option: &Option<String>| option.as_deref().map(quoted);
     let constant = options.constant.as_ref().map(|constant| {
         format!("Scalar {{ text: {}, type_name: {} }}", quoted(&constant.text), quoted(constant.type_name))
@@ -33,7 +32,7 @@ fn column(options: &ColumnOptions) -> String {
     });
     let matches = options.matches.as_ref().map(|matches| {
         let pairs: Vec<String> =
-            matches.iter().map(|(name, spec)| format!("{}: {}", quoted(name), column(&spec.0))).collect();
+            matches.iter().map(|(name, spec)| format!("{}: {}", quoted(name), options_text(&spec.0))).collect();
         format!("{{{}}}", pairs.join(", "))
     });
     let missing = options.missing.map(|missing| match missing {
@@ -71,8 +70,7 @@ fn quoted(text: &str) -> String {
             '\t' => out.push_str("\\t"),
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
-            // Writing to a string cannot fail.
-            _ if c.is_control() => drop(write!(out, "\\u{{{:x}}}", u32::from(c))),
+            _ if c.is_control() => out.extend(c.escape_unicode()),
             _ => out.push(c),
         }
     }

@@ -1,50 +1,53 @@
-//! The condition that has a source leave out the rows from before a watermark.
+//! Builds the condition that filters out the source rows from before a watermark.
 //!
-//! It may let too many through, since the merge tests each row again, but never too few.
+//! The condition may pass too many rows, since the merge tests each row again, but never too few.
 
-use crate::shape::plan::{Level, Watermark};
-use crate::sql::engine::{Engine, Readable};
+use crate::shape::plan::{Watermark, WatermarkValue};
+use crate::sql::Sql;
+use crate::sql::engine::{Engine, ReadableColumn};
 use crate::value::{Capacity, ColumnType, Converter, Value};
 
-/// `None` if the source's columns do not sort as the watermark does. `columns` are the watermark's.
+/// `columns` are the watermark's columns in the source. Returns `None` if they do not sort as the watermark does.
 pub fn condition(
     engine: &'static dyn Engine,
-    columns: &[&Readable],
+    columns: &[&ReadableColumn],
     watermark: &Watermark,
-    floor: Level,
+    floor: WatermarkValue,
     zone: &jiff::tz::TimeZone,
-) -> Option<String> {
-    let sorts_alike = |own: &&Readable| match own.column.column_type {
+) -> Option<Sql> {
+    let sorts_alike = |readable: &&ReadableColumn| match readable.column.column_type {
         ColumnType::Date | ColumnType::Timestamp => watermark.is_time(),
-        ColumnType::Text => watermark.is_time() && engine.abilities().reads_times_in_text,
-        // A double is compared as what it is, and marked as its shortest decimal.
-        own => own.is_exact_number() && !watermark.is_time(),
+        ColumnType::Text => watermark.is_time() && engine.capabilities().compares_text_timestamps,
+        // A double would be compared by its binary value, but its mark is the shortest decimal.
+        other => other.is_exact_number() && !watermark.is_time(),
     };
     if !columns.iter().all(sorts_alike) {
         return None;
     }
-    let is_local = |own: &&Readable| own.is_zoneless || own.column.column_type != ColumnType::Timestamp;
+    let is_local =
+        |readable: &&ReadableColumn| readable.is_zoneless || readable.column.column_type != ColumnType::Timestamp;
     let is_shifted = watermark.is_time() && *zone != jiff::tz::TimeZone::UTC && columns.iter().any(is_local);
-    let text = watermark.text(if is_shifted { floor.less(Level::DAY) } else { floor });
+    let text = watermark.text(if is_shifted { floor.minus(WatermarkValue::DAY) } else { floor });
     let converter = Converter { zone: zone.clone(), capacity: Capacity::UNLIMITED };
     let floor: Value<'_> = converter.convert(&text, watermark.floor_type(), &mut None).ok()?;
-    Some(is_from(engine, columns, floor))
+    Some(is_in_window(engine, columns, floor))
 }
 
-/// That the first of `columns` which is not NULL is at least `floor`, or that it cannot be compared.
-fn is_from(engine: &dyn Engine, columns: &[&Readable], floor: Value<'_>) -> String {
+/// The condition that the first non-NULL value in `columns` is at least `floor`, or cannot be compared with it.
+fn is_in_window(engine: &dyn Engine, columns: &[&ReadableColumn], floor: Value<'_>) -> Sql {
     let is_time = matches!(floor, Value::Date(_) | Value::Timestamp(_));
     let floor = engine.literal(floor);
-    let (mut cases, mut earlier_are_null) = (Vec::new(), String::new());
-    for Readable { sql, column, .. } in columns {
-        let is_in_window = if is_time {
+    let mut cases = Vec::new();
+    let mut earlier_are_null = Sql::default();
+    for ReadableColumn { sql, column, .. } in columns {
+        let is_recent = if is_time {
             engine.is_not_before(sql, &floor)
         } else {
             engine.is_at_least(sql, &floor, column.column_type)
         };
-        cases.push(format!("({earlier_are_null}{is_in_window})"));
-        earlier_are_null += &format!("{sql} IS NULL AND ");
+        cases.push(sql!("({earlier_are_null}{is_recent})", earlier_are_null, is_recent));
+        earlier_are_null.push(sql!("{sql} IS NULL AND ", sql));
     }
-    cases.push(format!("({earlier_are_null}1 = 1)"));
-    cases.join(" OR ")
+    cases.push(sql!("({earlier_are_null}1 = 1)", earlier_are_null));
+    Sql::join(cases, " OR ")
 }

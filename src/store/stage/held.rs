@@ -1,32 +1,33 @@
-//! Mapped rows that stay in this process, for a merge that follows at once.
+//! Buffers mapped rows in this process instead of staging them, for a merge that follows immediately.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::channel::StagingSink;
 use super::mapped::{MappedRows, MappedStream};
+use super::sink::StagingSink;
 use crate::error::{Error, Result};
 use crate::shape::map::row::{LOAD_ID, key_base, last_key, row_width};
 use crate::shape::plan::Plan;
 use crate::shape::sink::Batch;
 use crate::value::{Rows, Spool};
 
-/// Takes the rows of one load after another.
-pub struct Holder {
+/// Collects the mapped rows of consecutive loads.
+pub struct RowBuffer {
     streams: Vec<Spool>,
-    open: Option<i64>,
+    open_load: Option<i64>,
     live: BTreeMap<i64, Vec<u64>>,
-    loads: usize,
+    load_count: usize,
 }
 
-impl Holder {
+impl RowBuffer {
     pub fn new(plan: &Plan) -> Self {
         let streams = plan.streams().map(|stream| Spool::new(row_width(stream))).collect();
-        Self { streams, open: None, live: BTreeMap::new(), loads: 0 }
+        Self { streams, open_load: None, live: BTreeMap::new(), load_count: 0 }
     }
 
     pub(super) fn begin(&mut self, load_id: i64) {
-        (self.open, self.loads) = (Some(load_id), self.loads + 1);
+        self.open_load = Some(load_id);
+        self.load_count += 1;
     }
 
     pub(super) fn add(&mut self, stream: usize, rows: Rows) -> Result<()> {
@@ -34,24 +35,24 @@ impl Holder {
     }
 
     pub(super) fn commit(&mut self, mapped_rows: &[u64]) {
-        self.live.extend(self.open.take().map(|load_id| (load_id, mapped_rows.to_vec())));
+        self.live.extend(self.open_load.take().map(|load_id| (load_id, mapped_rows.to_vec())));
     }
 
-    /// `plan` is what the rows have been mapped by.
-    pub fn finish(self, plan: &Plan) -> Held {
+    /// `plan` is the plan that mapped the rows.
+    pub fn finish(self, plan: &Plan) -> BufferedRows {
         let streams = self.streams.into_iter().map(Arc::new).collect();
-        Held { shape: shape_of(plan), streams, live: self.live, loads: self.loads }
+        BufferedRows { shape: shape_of(plan), streams, live: self.live, load_count: self.load_count }
     }
 }
 
-pub struct Held {
+pub struct BufferedRows {
     /// The names of each stream and of its fields.
     shape: Vec<Vec<String>>,
     streams: Vec<Arc<Spool>>,
-    /// For each load that was read whole, the count of each stream's live rows.
+    /// For each committed load, the number of rows in each stream that are not rejected.
     live: BTreeMap<i64, Vec<u64>>,
-    /// How many loads the streams have rows of, those that have failed included.
-    loads: usize,
+    /// The number of loads in the streams, including failed ones.
+    load_count: usize,
 }
 
 fn shape_of(plan: &Plan) -> Vec<Vec<String>> {
@@ -59,38 +60,38 @@ fn shape_of(plan: &Plan) -> Vec<Vec<String>> {
     fields.map(|names| names.cloned().collect()).collect()
 }
 
-impl Held {
-    /// `live` has, for each load, the count of each stream's live rows.
+impl BufferedRows {
+    /// `live` has, for each load, the number of rows in each stream that are not rejected.
     pub fn new(plan: &Plan, streams: Vec<Spool>, live: BTreeMap<i64, Vec<u64>>) -> Self {
-        Holder { streams, open: None, loads: live.len(), live }.finish(plan)
+        RowBuffer { streams, open_load: None, load_count: live.len(), live }.finish(plan)
     }
 
-    /// Another process may have changed the plan since.
+    /// Whether the rows match `plan`, which another process may have changed since they were mapped.
     pub fn fits(&self, plan: &Plan) -> bool {
         self.shape == shape_of(plan)
     }
 
-    /// For a plan that it fits, and loads whose ids rise.
+    /// Requires [`Self::fits`] for `plan`, and `load_ids` in ascending order.
     pub fn rows_of(&self, plan: &Plan, load_ids: &[i64]) -> Result<MappedRows> {
         let mut streams = Vec::new();
-        for (index, (stream, all)) in plan.streams().zip(&self.streams).enumerate() {
+        for (index, (stream, spool)) in plan.streams().zip(&self.streams).enumerate() {
             let live = load_ids.iter().map(|&id| Ok(self.live_rows(id)?[index])).sum::<Result<u64>>()?;
-            let mut rows = all.clone();
-            if load_ids.len() < self.loads {
-                let mut some = Spool::new(row_width(stream));
-                each_page(all, load_ids, |page| some.append(page))?;
-                rows = Arc::new(some);
+            let mut rows = spool.clone();
+            if load_ids.len() < self.load_count {
+                let mut subset = Spool::new(row_width(stream));
+                for_each_page(spool, load_ids, |page| subset.append(page))?;
+                rows = Arc::new(subset);
             }
-            streams.push((stream.name.clone(), MappedStream { rows, live }));
+            streams.push((stream.name.clone(), MappedStream { rows, accepted_rows: live }));
         }
         Ok(MappedRows::of_streams(streams))
     }
 
-    /// Sends a load's rows as if its file were being read, given the plan that has mapped them.
+    /// Sends a load's rows to `sink`, as if its file were being read. `plan` is the plan that mapped the rows.
     pub fn send(&self, plan: &Plan, load_id: i64, sink: &mut dyn StagingSink) -> Result<()> {
         sink.begin(load_id, Some(plan))?;
         for (index, stream) in self.streams.iter().enumerate() {
-            each_page(stream, &[load_id], |page| sink.write(Batch::Mapped(index, page)))?;
+            for_each_page(stream, &[load_id], |page| sink.write(Batch::Mapped(index, page)))?;
         }
         sink.commit(self.live_rows(load_id)?)
     }
@@ -101,17 +102,19 @@ impl Held {
     }
 }
 
-/// Passes on the rows of some loads.
-fn each_page(stream: &Spool, load_ids: &[i64], mut each: impl FnMut(Rows) -> Result<()>) -> Result<()> {
+/// Calls `on_page` with the rows of the given loads.
+fn for_each_page(stream: &Spool, load_ids: &[i64], mut on_page: impl FnMut(Rows) -> Result<()>) -> Result<()> {
     let Some((&first, &last)) = load_ids.first().zip(load_ids.last()) else { return Ok(()) };
     for page in stream.pages_around(key_base(first)..=last_key(last)) {
         let page = page?;
-        let mut own = Rows::new(page.width());
-        page.iter()
-            .filter(|row| load_ids.binary_search(&row.integer(LOAD_ID)).is_ok())
-            .for_each(|row| own.push_copy(row));
-        if !own.is_empty() {
-            each(own)?;
+        let mut selected = Rows::new(page.width());
+        for row in page.iter() {
+            if load_ids.binary_search(&row.integer(LOAD_ID)?).is_ok() {
+                selected.push_copy(row);
+            }
+        }
+        if !selected.is_empty() {
+            on_page(selected)?;
         }
     }
     Ok(())

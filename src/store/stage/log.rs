@@ -1,9 +1,9 @@
-//! How a load's mapped rows are staged: as one run of bytes, its *log*, cut into the rows of `xmlstage_mapped_FEED`.
+//! Stages a load's mapped rows as one byte stream, its *log*, split into the rows of `xmlstage_mapped_FEED`.
 //! So a file costs one write however many tables it fills, and no value needs a column that fits it yet.
 //!
-//! A stored format. Each entry starts with a byte that says its kind, and numbers are 8 bytes in little-endian order.
+//! The log is a stored format. Each entry starts with a tag byte, and numbers are 8 bytes in little-endian order.
 //! First comes `H`, a length and that much JSON: the name and the fields of each stream. Any number of `P` follow, each
-//! with a stream's index and a page of its rows. Last is `E`, a length and JSON that counts each stream's live rows.
+//! with a stream's index and a page of its rows. Last is `E`, a length and JSON: each stream's accepted row count.
 
 use std::io::{self, Read, Write};
 
@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::shape::plan::{Plan, Stream};
-use crate::shape::table::{TableName, TableSpec};
+use crate::shape::table::TableSpec;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
+use crate::store::table_names::log_name;
 use crate::value::{ColumnType, Rows, Value};
 
 /// `_id` is the offset of a piece within its load's log.
@@ -28,10 +29,6 @@ const BATCH_BYTES: usize = 1 << 20;
 const HEADER: u8 = b'H';
 const PAGE: u8 = b'P';
 const END: u8 = b'E';
-
-pub fn log_name(feed: &Feed) -> TableName {
-    TableName::plain(&format!("xmlstage_mapped_{}", feed.id))
-}
 
 /// The caller holds the feed's lock.
 pub fn ensure_log(db: &mut Db, feed: &Feed) -> Result<()> {
@@ -58,15 +55,16 @@ impl StreamHeader {
     }
 }
 
-pub enum Entry {
+pub enum LogEntry {
     Header(Vec<StreamHeader>),
     Page(usize, Rows),
     End(Vec<u64>),
 }
 
-impl Entry {
+impl LogEntry {
     pub fn read_from(input: &mut dyn Read) -> io::Result<Self> {
-        let (mut kind, mut number) = ([0], [0; 8]);
+        let mut kind = [0];
+        let mut number = [0; 8];
         input.read_exact(&mut kind)?;
         input.read_exact(&mut number)?;
         let number = u64::from_le_bytes(number);
@@ -85,7 +83,7 @@ fn read_json<T: DeserializeOwned>(input: &mut dyn Read, length: u64) -> io::Resu
     Ok(serde_json::from_slice(&json)?)
 }
 
-/// Turns the logs of one load after another into batches of rows for the table.
+/// Encodes the logs of consecutive loads as batches of rows for the log table.
 pub struct LogWriter<'a> {
     send: &'a dyn Fn(Rows) -> io::Result<()>,
     /// The load whose log is open.
@@ -101,7 +99,8 @@ impl<'a> LogWriter<'a> {
     }
 
     pub fn begin(&mut self, load_id: i64, plan: &Plan) -> io::Result<()> {
-        (self.load_id, self.offset) = (Some(load_id), 0);
+        self.load_id = Some(load_id);
+        self.offset = 0;
         self.add_json(HEADER, &plan.streams().map(StreamHeader::of).collect::<Vec<StreamHeader>>())
     }
 
@@ -110,7 +109,7 @@ impl<'a> LogWriter<'a> {
         rows.store(self)
     }
 
-    /// Nothing happens if no log is open.
+    /// Does nothing if no log is open.
     pub fn commit(&mut self, mapped_rows: &[u64]) -> io::Result<()> {
         if self.load_id.is_some() {
             self.add_json(END, &mapped_rows)?;
@@ -125,7 +124,7 @@ impl<'a> LogWriter<'a> {
         self.piece.clear();
     }
 
-    pub fn send_rest(&mut self) -> io::Result<()> {
+    pub fn send_batch(&mut self) -> io::Result<()> {
         if self.batch.is_empty() { Ok(()) } else { (self.send)(self.batch.take()) }
     }
 
@@ -145,7 +144,7 @@ impl<'a> LogWriter<'a> {
         self.batch.push_row(&[Value::count(self.offset), load_id.into(), Value::Bytes(&self.piece)]);
         self.offset += self.piece.len() as u64;
         self.piece.clear();
-        if self.batch.bytes() >= BATCH_BYTES { self.send_rest() } else { Ok(()) }
+        if self.batch.bytes() >= BATCH_BYTES { self.send_batch() } else { Ok(()) }
     }
 }
 

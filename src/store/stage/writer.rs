@@ -1,4 +1,4 @@
-//! Writes batches of rows, making each staging table when it gets its first.
+//! Writes batches of rows to the staging tables, and creates each table on its first batch.
 
 use std::collections::HashMap;
 
@@ -6,23 +6,24 @@ use super::log;
 use crate::error::{Error, Result};
 use crate::rows::rejects::reject_rows;
 use crate::shape::layout::{self, SYSTEM_COLUMNS};
-use crate::shape::sink::Rejected;
-use crate::shape::table::Table;
+use crate::shape::sink::RejectedRecord;
+use crate::shape::table::StoredTable;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, members, rejects};
+use crate::store::table_names::log_name;
 use crate::store::{evolve, privacy};
 use crate::value::Rows;
 
-/// Rows for one table. Indexes are those of the layout.
-pub enum Parcel {
+/// Rows for one table. An index refers to the layout's tables or sources.
+pub enum StagingBatch {
     Elements(usize, Rows),
     SourceRows(usize, Rows),
     LogPieces(Rows),
-    Rejects(Vec<Rejected>),
+    Rejects(Vec<RejectedRecord>),
     Members(Rows),
 }
 
-impl Parcel {
+impl StagingBatch {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Elements(_, rows) | Self::SourceRows(_, rows) | Self::LogPieces(rows) | Self::Members(rows) => {
@@ -33,34 +34,37 @@ impl Parcel {
     }
 }
 
-pub struct Writer<'a> {
+pub struct StagingWriter<'a> {
     feed: &'a Feed,
-    /// By their names.
-    tables: HashMap<&'a str, Table>,
-    log: Option<Table>,
+    /// Keyed by table name.
+    tables: HashMap<&'a str, StoredTable>,
+    log: Option<StoredTable>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> StagingWriter<'a> {
     pub fn new(feed: &'a Feed) -> Self {
         Self { feed, tables: HashMap::new(), log: None }
     }
 
-    /// Each parcel commits by itself: staged rows count only once the ledger says so.
-    pub fn write(&mut self, db: &mut Db, parcel: Parcel) -> Result<()> {
-        match parcel {
-            Parcel::Elements(table, rows) => self.write_elements(db, table, &rows),
-            Parcel::SourceRows(source, rows) => self.write_source_rows(db, source, &rows),
-            Parcel::LogPieces(pieces) => self.write_log(db, &pieces),
-            Parcel::Members(rows) => db.async_commit_transaction(|db| members::save(db, &rows)),
-            Parcel::Rejects(records) => db.async_commit_transaction(|db| rejects::save(db, &reject_rows(&records))),
+    /// Each batch commits separately, since staged rows count only after the ledger marks their load `staged`.
+    pub fn write(&mut self, db: &mut Db, batch: StagingBatch) -> Result<()> {
+        match batch {
+            StagingBatch::Elements(table, rows) => self.write_elements(db, table, &rows),
+            StagingBatch::SourceRows(source, rows) => self.write_source_rows(db, source, &rows),
+            StagingBatch::LogPieces(pieces) => self.write_log(db, &pieces),
+            StagingBatch::Members(rows) => db.async_commit_transaction(|db| members::save(db, &rows)),
+            StagingBatch::Rejects(records) => {
+                db.async_commit_transaction(|db| rejects::save(db, &reject_rows(&records)))
+            }
         }
     }
 
     fn write_elements(&mut self, db: &mut Db, index: usize, rows: &Rows) -> Result<()> {
-        let (feed, layout) = (self.feed, &self.feed.catalog.layout.tables[index]);
+        let feed = self.feed;
+        let layout = &feed.catalog.layout.tables[index];
         let is_filled = |column: usize| rows.iter().any(|row| !row.get(SYSTEM_COLUMNS.len() + column).is_null());
-        let is_ready = |table: &Table| {
-            [layout::Table::TYPE, layout::Table::EXTRA]
+        let is_ready = |table: &StoredTable| {
+            [layout::ElementTable::TYPE, layout::ElementTable::EXTRA]
                 .into_iter()
                 .all(|column| table.column(&layout.columns[column].name).is_some() || !is_filled(column))
         };
@@ -74,7 +78,8 @@ impl<'a> Writer<'a> {
     }
 
     fn write_source_rows(&mut self, db: &mut Db, index: usize, rows: &Rows) -> Result<()> {
-        let (feed, source) = (self.feed, &self.feed.catalog.layout.sources[index]);
+        let feed = self.feed;
+        let source = &feed.catalog.layout.sources[index];
         let name = source.staging_name.as_str();
         if !self.tables.contains_key(name) {
             let table = db.locked(Lock::Feed(&feed.name), |db| evolve::ensure_source_staging(db, feed, source))?;
@@ -88,20 +93,20 @@ impl<'a> Writer<'a> {
         let table = match &mut self.log {
             Some(table) => table,
             none => {
-                let table = db.table(&log::log_name(self.feed))?;
+                let table = db.table(&log_name(self.feed))?;
                 privacy::restrict_table(db, self.feed, &table)?;
                 none.insert(table)
             }
         };
         if table.parts.is_empty() {
-            return Err(Error::Database(format!("the table {} was dropped during the load", log::log_name(self.feed))));
+            return Err(Error::Database(format!("the table {} was dropped during the load", log_name(self.feed))));
         }
         db.async_commit_transaction(|db| db.insert(table, &log::COLUMNS.map(|(name, _)| name), pieces))
     }
 }
 
-/// `own` are the names of the values that follow [`SYSTEM_COLUMNS`].
-fn insert<'n>(db: &mut Db, table: &Table, own: impl Iterator<Item = &'n str>, rows: &Rows) -> Result<()> {
-    let names: Vec<&str> = SYSTEM_COLUMNS.iter().map(|&(name, _)| name).chain(own).collect();
-    db.async_commit_transaction(|db| db.insert(table, &names, rows))
+/// `columns` names the values that follow [`SYSTEM_COLUMNS`]. The table may lack an on-demand column that no row fills.
+fn insert<'n>(db: &mut Db, table: &StoredTable, columns: impl Iterator<Item = &'n str>, rows: &Rows) -> Result<()> {
+    let names: Vec<&str> = SYSTEM_COLUMNS.iter().map(|&(name, _)| name).chain(columns).collect();
+    db.async_commit_transaction(|db| db.insert_present(table, &names, rows))
 }

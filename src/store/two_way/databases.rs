@@ -1,10 +1,10 @@
-//! The two databases of a two-way sync, and what it finds wrong in them.
+//! The two databases of a two-way sync, and the problems found in their rows.
 
 use super::pair::SOURCE;
 use crate::error::Result;
 use crate::problem::{Problem, Problems, Violation};
 use crate::rows::rejects::reject_rows;
-use crate::shape::sink::Rejected;
+use crate::shape::sink::RejectedRecord;
 use crate::sql::db::Db;
 use crate::store::ledger::rejects;
 use crate::store::source::in_source;
@@ -23,7 +23,7 @@ impl Databases<'_> {
         }
     }
 
-    /// Runs `work` on one unchanging view of the source.
+    /// Runs `work` on one snapshot of the source.
     pub fn snapshot<T>(&mut self, work: impl FnOnce(&mut Databases<'_>) -> Result<T>) -> Result<T> {
         let target = &mut *self.target;
         match &mut self.source {
@@ -32,7 +32,7 @@ impl Databases<'_> {
         }
     }
 
-    /// Commits the target and then the source, if `work` says so.
+    /// Commits the target and then the source, if `work` returns `true`.
     pub fn transaction(&mut self, work: impl FnOnce(&mut Databases<'_>) -> Result<bool>) -> Result<bool> {
         let in_target = |source: Option<&mut Db>| {
             self.target.transaction_if(|target| work(&mut Databases { target, source }), |&keep| keep)
@@ -44,13 +44,14 @@ impl Databases<'_> {
     }
 }
 
+#[derive(Default)]
 pub struct RowProblems {
     pub load_id: i64,
-    pub sets_rows_aside: bool,
+    pub rejects_rows: bool,
     pub is_fatal: bool,
-    pub problems: Problems,
+    pub listed: Problems,
     pub rejected: u64,
-    pub unsaved: Vec<Rejected>,
+    pub unsaved: Vec<RejectedRecord>,
 }
 
 impl RowProblems {
@@ -58,27 +59,27 @@ impl RowProblems {
         rejects::save(db, &reject_rows(&std::mem::take(&mut self.unsaved)))
     }
 
-    /// A row that cannot be carried. It follows `on_error`.
-    pub fn problem(&mut self, problem: Problem) {
-        self.is_fatal |= !self.sets_rows_aside;
-        if self.is_fatal { self.problems.push(problem) } else { self.set_aside(problem) }
+    /// Reports a row that cannot be copied. Depending on `on_error`, the row is rejected or the load fails.
+    pub fn add(&mut self, problem: Problem) {
+        self.is_fatal |= !self.rejects_rows;
+        if self.is_fatal { self.listed.push(problem) } else { self.reject(problem) }
     }
 
     pub fn fail(&mut self, violation: Violation) {
         self.is_fatal = true;
-        self.problems.push_last(violation.of_load());
+        self.listed.push_last(violation.of_load());
     }
 
-    pub fn set_aside(&mut self, problem: Problem) {
+    pub fn reject(&mut self, problem: Problem) {
         self.rejected += 1;
         let problems = vec![problem.clone()];
-        self.unsaved.push(Rejected {
+        self.unsaved.push(RejectedRecord {
             load_id: self.load_id,
             ordinal: self.rejected,
             problems,
             xml: None,
             parent_id: None,
         });
-        self.problems.push(problem);
+        self.listed.push(problem);
     }
 }

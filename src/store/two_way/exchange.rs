@@ -1,53 +1,65 @@
-//! Locks the rows of a batch of keys, decides which way each goes, and writes it there.
+//! Locks the rows of a batch of keys, decides in which direction each row is copied, and writes it.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::databases::{Databases, RowProblems};
-use super::pair::{PLACES, Pair, SOURCE, Side, TARGET};
-use super::survey::{Candidate, Queue};
+use super::pair::{SIDE_NAMES, SOURCE, SyncSide, TARGET, TablePair};
+use super::survey::{KeyQueue, KeyState};
 use crate::changes::Counts;
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
+use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::sql::engine::Readable;
-use crate::store::ledger::pairs::{Entry, Hash, Pairs};
+use crate::sql::engine::ReadableColumn;
+use crate::store::ledger::pairs::{PairHash, PairState, Pairs};
 use crate::value::{Row, Rows};
 
 /// An INSERT takes no further row once it has this size.
 const STATEMENT_BYTES: usize = 256 << 10;
 
 pub struct Exchange<'a> {
-    pub pair: &'a Pair,
+    pub pair: &'a TablePair,
     pub pairs: Pairs<'a>,
     pub load_id: i64,
     pub counts: [Counts; 2],
-    /// Keys whose rows were edited while the sync ran.
-    pub passed_over: u64,
-    /// Rows that a side did not store as they were written.
+    /// The number of keys whose rows were edited while the sync ran.
+    pub skipped: u64,
+    /// The number of rows that a side did not store as they were written.
     pub altered: u64,
     /// Keys that a database refused, perhaps only because another row had to be written first.
-    pub refused: Queue,
+    pub refused: KeyQueue,
 }
 
-/// One row for one side to take.
-struct Write<'a> {
-    candidate: &'a Candidate,
+/// One insert, update or delete on one side.
+struct RowWrite<'a> {
+    state: &'a KeyState,
     side: usize,
-    /// The side and the row that name it in a problem.
-    named: (usize, Row<'a>),
+    /// The row that a problem names, and its side.
+    shown_row: Row<'a>,
+    shown_side: usize,
     /// The row on both sides, if both have it.
     rows: Option<[Row<'a>; 2]>,
-    /// `None` deletes it.
+    /// `None` for a delete.
     values: Option<Rows>,
-    condition: String,
+    condition: Sql,
 }
 
-/// A side's rows by the checksums of their keys.
-struct Found(Rows, HashMap<Hash, usize>);
+impl RowWrite<'_> {
+    fn problem(&self, pair: &TablePair, violation: Violation) -> Problem {
+        pair.problem(self.shown_side, self.shown_row, violation)
+    }
+}
 
-impl Found {
-    fn get(&self, key: &Hash) -> Option<Row<'_>> {
-        self.1.get(key).map(|&index| self.0.row(index))
+/// A side's rows, indexed by the checksums of their keys.
+struct LockedRows {
+    rows: Rows,
+    indexes: HashMap<PairHash, usize>,
+}
+
+impl LockedRows {
+    fn get(&self, key: &PairHash) -> Option<Row<'_>> {
+        self.indexes.get(key).map(|&index| self.rows.row(index))
     }
 }
 
@@ -56,54 +68,57 @@ fn conflict(reason: &str) -> Violation {
 }
 
 impl Exchange<'_> {
-    /// Both databases are in a transaction. On the last try, a refusal is a problem.
+    /// Call within a transaction on both databases. A refused row is queued again, or on the last try reported.
     pub fn run(
         &mut self,
         dbs: &mut Databases<'_>,
-        batch: &[Candidate],
+        batch: &[KeyState],
         is_last_try: bool,
-        findings: &mut RowProblems,
+        problems: &mut RowProblems,
     ) -> Result<()> {
         let pair = self.pair;
-        let mut lock = |side: usize| self.lock(dbs, side, batch.iter().map(|own| own.conditions[side].as_str()));
-        let found = [lock(TARGET)?, lock(SOURCE)?];
-        let (mut entries, mut writes) = (Vec::new(), Vec::new());
-        for candidate in batch {
-            let rows = found.each_ref().map(|found| found.get(&candidate.key));
-            if [TARGET, SOURCE].map(|side| rows[side].map(|row| pair.row_hash(side, row))) != candidate.seen {
-                self.passed_over += 1;
+        let mut lock = |side: usize| self.lock(dbs, side, batch.iter().map(|state| &state.conditions[side]));
+        let locked = [lock(TARGET)?, lock(SOURCE)?];
+        let mut entries = Vec::new();
+        let mut writes = Vec::new();
+        for state in batch {
+            let rows = locked.each_ref().map(|locked| locked.get(&state.key));
+            if [TARGET, SOURCE].map(|side| rows[side].map(|row| pair.row_hash(side, row))) != state.seen {
+                self.skipped += 1;
                 continue;
             }
-            let Some(named) = [SOURCE, TARGET].into_iter().find_map(|side| Some((side, rows[side]?))) else {
-                entries.push(Entry { key: candidate.key, settled: candidate.seen, sent: None });
+            let Some((shown_side, shown_row)) = [SOURCE, TARGET].into_iter().find_map(|side| Some((side, rows[side]?)))
+            else {
+                entries.push(PairState { key: state.key, settled: state.seen, sent: None });
                 continue;
             };
-            match self.follower(candidate, rows) {
-                Err(reason) => findings.set_aside(pair.problem(named.0, named.1, conflict(reason))),
+            match self.side_to_write(state, rows) {
+                Err(reason) => problems.reject(pair.problem(shown_side, shown_row, conflict(reason))),
                 Ok(None) => {
                     self.counts.iter_mut().for_each(|counts| counts.unchanged += 1);
-                    entries.push(Entry { key: candidate.key, settled: candidate.seen, sent: None });
+                    entries.push(PairState { key: state.key, settled: state.seen, sent: None });
                 }
                 Ok(Some(side)) => match self.convert(dbs, side, rows[1 - side])? {
-                    Err(problem) => findings.problem(*problem),
+                    Err(problem) => problems.add(*problem),
                     Ok(values) => {
-                        let new =
-                            values.as_ref().filter(|_| rows[side].is_none()).map(|new| pair.has_key(side, new.row(0)));
-                        let condition = new.unwrap_or_else(|| candidate.conditions[side].clone());
+                        let condition = match &values {
+                            Some(new) if rows[side].is_none() => pair.key_condition(side, new.row(0)),
+                            _ => state.conditions[side].clone(),
+                        };
                         let rows = rows[TARGET].zip(rows[SOURCE]).map(<[Row<'_>; 2]>::from);
-                        writes.push(Write { candidate, side, named, rows, values, condition });
+                        writes.push(RowWrite { state, side, shown_row, shown_side, rows, values, condition });
                     }
                 },
             }
         }
         for side in [TARGET, SOURCE] {
-            let own = writes.iter().filter(|write| write.side == side).collect();
-            entries.extend(self.write(dbs, side, own, is_last_try, findings)?);
+            let writes = writes.iter().filter(|write| write.side == side).collect();
+            entries.extend(self.write(dbs, side, writes, is_last_try, problems)?);
         }
         self.pairs.save(dbs.target, self.load_id, &entries)
     }
 
-    /// The other side's row, if it has one, as `side` takes it; or why `side` cannot take it exactly.
+    /// Converts the other side's row, if there is one, for `side`. The inner error is an inexact conversion.
     fn convert(
         &self,
         dbs: &mut Databases<'_>,
@@ -115,141 +130,157 @@ impl Exchange<'_> {
             Ok(values) => values,
             Err(problem) => return Ok(Err(problem)),
         };
-        let Side { engine, columns, .. } = &self.pair.sides[side];
-        for (index, Readable { column, .. }) in columns.iter().enumerate() {
-            let value = values.row(0).get(index);
-            let text = || format!("CAST({} AS text)", engine.literal(value));
-            let Some(would_change) = column.is_foreign.then(|| engine.would_change(&text(), column)).flatten() else {
-                continue;
-            };
+        let SyncSide { engine, columns, .. } = &self.pair.sides[side];
+        for (id, ReadableColumn { column, .. }) in
+            columns.iter_enumerated().filter(|(_, readable)| readable.column.is_foreign)
+        {
+            let value = values.row(0).get(id);
+            let text = sql!("CAST({} AS text)", engine.literal(value));
+            let Some(would_change) = engine.would_change(&text, column) else { continue };
             // A value that cannot be cast at all is refused when it is written.
-            let probe = |db: &mut Db| db.try_writing(|db| db.integer(&format!("SELECT 1 WHERE {would_change}")));
+            let probe =
+                |db: &mut Db| db.try_writing(|db| db.integer(&sql!("SELECT 1 WHERE {would_change}", would_change)));
             if dbs.on(side, probe)?.is_ok_and(|changed| changed.is_some()) {
-                return Ok(Err(self.pair.problem(1 - side, row, column.unfit(value)).into()));
+                return Ok(Err(self.pair.problem(1 - side, row, column.fit_violation(value)).into()));
             }
         }
         Ok(Ok(Some(values)))
     }
 
-    /// The side that is to take the other's row, if they differ; or why neither can.
-    fn follower(&self, candidate: &Candidate, rows: [Option<Row<'_>>; 2]) -> Result<Option<usize>, &'static str> {
-        match ([TARGET, SOURCE].map(|side| candidate.has_changed(side)), rows) {
-            _ if candidate.seen[TARGET] == candidate.seen[SOURCE] => Ok(None),
+    /// The side that must receive the other side's row, or `None` if they agree. The error describes a conflict.
+    fn side_to_write(&self, state: &KeyState, rows: [Option<Row<'_>>; 2]) -> Result<Option<usize>, &'static str> {
+        match ([TARGET, SOURCE].map(|side| state.has_changed(side)), rows) {
+            _ if state.seen[TARGET] == state.seen[SOURCE] => Ok(None),
             ([false, false], _) => Ok(None),
             ([false, true], _) => Ok(Some(TARGET)),
             ([true, false], _) => Ok(Some(SOURCE)),
             (_, [None, _]) => Err("the row was deleted in the target and changed in the source"),
             (_, [_, None]) => Err("the row was deleted in the source and changed in the target"),
             (_, [Some(target), Some(source)]) => match self.pair.compare_versions([target, source]) {
-                std::cmp::Ordering::Less => Ok(Some(TARGET)),
-                std::cmp::Ordering::Greater => Ok(Some(SOURCE)),
-                std::cmp::Ordering::Equal => Err("the row was changed on both sides, and neither has a newer version"),
+                Ordering::Less => Ok(Some(TARGET)),
+                Ordering::Greater => Ok(Some(SOURCE)),
+                Ordering::Equal => Err("the row was changed on both sides, and neither has a newer version"),
             },
         }
     }
 
-    /// Reads rows as they are now, and keeps others from changing them.
+    /// Reads and locks the rows that meet any of `conditions`. An empty condition matches no row.
     fn lock<'c>(
         &self,
         dbs: &mut Databases<'_>,
         side: usize,
-        conditions: impl Iterator<Item = &'c str>,
-    ) -> Result<Found> {
-        let conditions: Vec<String> = conditions.filter(|sql| !sql.is_empty()).map(|sql| format!("({sql})")).collect();
-        if conditions.is_empty() {
-            return Ok(Found(Rows::new(1), HashMap::new()));
+        conditions: impl Iterator<Item = &'c Sql>,
+    ) -> Result<LockedRows> {
+        let conditions = any_of(conditions.filter(|condition| !condition.is_empty()));
+        let mut rows = Rows::new(1);
+        if !conditions.is_empty() {
+            let (select, types) = self.pair.select(side);
+            let query =
+                sql!("{select}\nWHERE {conditions}{}", self.pair.sides[side].engine.for_update(), select, conditions);
+            rows = dbs.on(side, |db| db.fetch(&query, &types))?;
         }
-        let (select, types) = self.pair.select(side);
-        let sql = format!("{select}\nWHERE {}{}", conditions.join(" OR "), self.pair.sides[side].engine.for_update());
-        let rows = dbs.on(side, |db| db.fetch(&sql, &types))?;
-        let places = rows.iter().map(|row| self.pair.key_hash(side, row)).zip(0_usize..).collect();
-        Ok(Found(rows, places))
+        let indexes = rows.iter().map(|row| self.pair.key_hash(side, row)).zip(0_usize..).collect();
+        Ok(LockedRows { rows, indexes })
     }
 
-    /// The rows to be deleted whose foreign keys might cascade to rows that are to stay.
-    fn still_referred_to(&self, dbs: &mut Databases<'_>, side: usize, writes: &[&Write<'_>]) -> Result<Found> {
-        let referrers = self.pair.sides[side].referrers.join(" OR ");
-        let deletes = writes.iter().filter(|write| write.values.is_none() && !referrers.is_empty());
-        let deletes: Vec<String> = deletes.map(|write| format!("({})", write.condition)).collect();
-        let condition = (!deletes.is_empty()).then(|| format!("({}) AND ({referrers})", deletes.join(" OR ")));
-        self.lock(dbs, side, condition.as_deref().into_iter())
+    /// Locks the rows to delete that are still referenced, since a foreign key might cascade to rows that must stay.
+    fn referenced_deletes(&self, dbs: &mut Databases<'_>, side: usize, writes: &[&RowWrite<'_>]) -> Result<LockedRows> {
+        let referrers = Sql::join(&self.pair.sides[side].referrers, " OR ");
+        let deletes = any_of(writes.iter().filter(|write| write.values.is_none()).map(|write| &write.condition));
+        let needs_check = !referrers.is_empty() && !deletes.is_empty();
+        let condition = needs_check.then(|| sql!("({deletes}) AND ({referrers})", deletes, referrers));
+        self.lock(dbs, side, condition.iter())
     }
 
-    /// Returns what the ledger is to remember of the rows that were written.
+    /// Applies the writes of one side, and returns their ledger entries.
     fn write(
         &mut self,
         dbs: &mut Databases<'_>,
         side: usize,
-        mut writes: Vec<&Write<'_>>,
+        mut writes: Vec<&RowWrite<'_>>,
         is_last_try: bool,
-        findings: &mut RowProblems,
-    ) -> Result<Vec<Entry>> {
-        let (pair, count) = (self.pair, writes.len());
-        let new = writes.iter().filter(|write| write.candidate.seen[side].is_none());
-        let arrived = self.lock(dbs, side, new.map(|write| write.condition.as_str()))?;
-        writes.retain(|write| arrived.get(&write.candidate.key).is_none());
-        self.passed_over += (count - writes.len()) as u64;
-        let held = self.still_referred_to(dbs, side, &writes)?;
-        for write in writes.extract_if(.., |write| held.get(&write.candidate.key).is_some()) {
+        problems: &mut RowProblems,
+    ) -> Result<Vec<PairState>> {
+        let pair = self.pair;
+        let count = writes.len();
+        let new = writes.iter().filter(|write| write.state.seen[side].is_none());
+        let inserted_meanwhile = self.lock(dbs, side, new.map(|write| &write.condition))?;
+        writes.retain(|write| inserted_meanwhile.get(&write.state.key).is_none());
+        self.skipped += (count - writes.len()) as u64;
+        let referenced = self.referenced_deletes(dbs, side, &writes)?;
+        for write in writes.extract_if(.., |write| referenced.get(&write.state.key).is_some()) {
             if is_last_try {
                 let reason = format!(
                     "the row was deleted in the {}, but rows in the {} refer to it",
-                    PLACES[1 - side],
-                    PLACES[side]
+                    SIDE_NAMES[1 - side],
+                    SIDE_NAMES[side]
                 );
-                findings.set_aside(pair.problem(write.named.0, write.named.1, conflict(&reason)));
+                problems.reject(write.problem(pair, conflict(&reason)));
             } else {
-                self.refused.push(write.candidate)?;
+                self.refused.push(write.state)?;
             }
         }
-        if !writes.is_empty() && dbs.on(side, |db| db.attempt(&self.statements(&writes)))?.is_some() {
+        if !writes.is_empty() && dbs.on(side, |db| db.try_execute_all(&statements(pair, &writes)))?.is_some() {
             for write in std::mem::take(&mut writes) {
-                match dbs.on(side, |db| db.attempt(&self.statements(&[write])))? {
+                match dbs.on(side, |db| db.try_execute_all(&statements(pair, &[write])))? {
                     None => writes.push(write),
                     Some(reason) if is_last_try => {
-                        findings.problem(pair.problem(write.named.0, write.named.1, Violation::new("database", reason)))
+                        problems.add(write.problem(pair, Violation::new("database", reason)))
                     }
-                    Some(_) => self.refused.push(write.candidate)?,
+                    Some(_) => self.refused.push(write.state)?,
                 }
             }
         }
-        // A trigger may have changed what was written, and that must not come back as an edit.
-        let written = self.lock(
-            dbs,
-            side,
-            writes.iter().filter(|write| write.values.is_some()).map(|write| write.condition.as_str()),
-        )?;
-        let entry = |&&Write { candidate, named, ref values, .. }: &&Write<'_>| {
-            let (mut hashes, counts) = (candidate.seen, &mut self.counts[side]);
-            hashes[side] = written.get(&candidate.key).map(|row| pair.row_hash(side, row));
-            match (candidate.seen[side], hashes[side]) {
-                (_, None) if values.is_some() => {
-                    let lost = Violation::new("key", "the row cannot be found again once it is written");
-                    return Err(Error::Data(pair.problem(named.0, named.1, lost).describe("--two-way")));
-                }
-                (_, None) => counts.deleted += 1,
-                (None, _) => counts.inserted += 1,
-                _ => counts.updated += 1,
-            }
-            self.altered += u64::from(hashes[TARGET] != hashes[SOURCE]);
-            let (settled, sent) = if side == SOURCE { (candidate.base, Some(hashes)) } else { (hashes, None) };
-            Ok(Entry { key: candidate.key, settled, sent })
-        };
-        writes.iter().map(entry).collect()
+        // A trigger may have changed what was written, which the next sync must not take for an edit.
+        let stored = writes.iter().filter(|write| write.values.is_some());
+        let written = self.lock(dbs, side, stored.map(|write| &write.condition))?;
+        writes.iter().map(|write| self.record(write, written.get(&write.state.key))).collect()
     }
 
-    fn statements(&self, writes: &[&Write<'_>]) -> Vec<String> {
-        let (pair, mut statements, mut inserts) = (self.pair, Vec::new(), Vec::<String>::new());
-        for &&Write { side, rows, ref values, ref condition, .. } in writes {
-            match (values.as_ref().map(|values| values.row(0)), rows) {
-                (None, _) => statements.push(format!("DELETE FROM {} WHERE {condition}", pair.sides[side].name.sql())),
-                (Some(values), Some(rows)) => statements.push(pair.update(side, values, rows, condition)),
-                (Some(values), None) => match (pair.insert(side, values), inserts.last_mut()) {
-                    ((_, row), Some(open)) if open.len() + row.len() < STATEMENT_BYTES => open.extend([",\n", &row]),
-                    ((start, row), _) => inserts.push(start + &row),
-                },
+    /// Counts a finished write, and returns its ledger entry. `stored` is the row as it was read back.
+    fn record(&mut self, write: &RowWrite<'_>, stored: Option<Row<'_>>) -> Result<PairState> {
+        let RowWrite { state, side, .. } = *write;
+        let mut hashes = state.seen;
+        hashes[side] = stored.map(|row| self.pair.row_hash(side, row));
+        match (state.seen[side], hashes[side]) {
+            (_, None) if write.values.is_some() => {
+                let lost = Violation::new("key", "the row cannot be found again once it is written");
+                return Err(Error::Data(write.problem(self.pair, lost).describe("--two-way")));
+            }
+            (_, None) => self.counts[side].deleted += 1,
+            (None, _) => self.counts[side].inserted += 1,
+            _ => self.counts[side].updated += 1,
+        }
+        self.altered += u64::from(hashes[TARGET] != hashes[SOURCE]);
+        let (settled, sent) = if side == SOURCE { (state.base, Some(hashes)) } else { (hashes, None) };
+        Ok(PairState { key: state.key, settled, sent })
+    }
+}
+
+/// `(a) OR (b)`, or no text if there are no conditions.
+fn any_of<'a>(conditions: impl Iterator<Item = &'a Sql>) -> Sql {
+    Sql::join(conditions.map(|condition| sql!("({condition})", condition)), " OR ")
+}
+
+/// Deletes and updates come first, followed by multi-row inserts.
+fn statements(pair: &TablePair, writes: &[&RowWrite<'_>]) -> Vec<Sql> {
+    let mut statements = Vec::new();
+    let mut inserts: Vec<Sql> = Vec::new();
+    for RowWrite { side, rows, values, condition, .. } in writes {
+        let table = &pair.sides[*side];
+        match (values, rows) {
+            (None, _) => statements.push(sql!("DELETE FROM {} WHERE {condition}", table.name, condition)),
+            (Some(values), Some(rows)) => statements.push(pair.update(*side, values.row(0), *rows, condition)),
+            (Some(values), None) => {
+                let tuple = table.tuple(values.row(0));
+                match inserts.last_mut() {
+                    Some(insert) if insert.as_str().len() + tuple.as_str().len() < STATEMENT_BYTES => {
+                        insert.push(sql!(",\n{tuple}", tuple));
+                    }
+                    _ => inserts.push(table.insert(&tuple)),
+                }
             }
         }
-        [statements, inserts].concat()
     }
+    [statements, inserts].concat()
 }

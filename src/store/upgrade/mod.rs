@@ -1,4 +1,4 @@
-//! Takes up what the first release left half done. Nothing else knows of its ways.
+//! Resumes the loads that the first release left unfinished. Only this module knows that release's formats.
 
 mod change_sets;
 mod replay;

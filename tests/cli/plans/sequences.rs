@@ -193,9 +193,13 @@ fn check_cases(
         assert_eq!(counts(together), counts(singly));
 
         let undo = format!("undo {} --and-later", kept + 1);
-        singly.run(&undo).succeeds();
+        for s in [singly, together] {
+            // Restored rows may refer to the unit, if they were loaded by a retry.
+            s.sql("insert into unit values (1, 'kg')");
+            s.run(&undo).succeeds();
+            s.sql("delete from unit");
+        }
         singly.assert_contents(&before_cut);
-        together.run(&undo).succeeds();
         compare(together, tables, &files, &steps[..kept]);
         run_together(&steps[kept..]);
         compare(together, tables, &files, &steps);

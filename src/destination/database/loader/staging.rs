@@ -1,7 +1,6 @@
-//! Takes one group's files from their admission to their staged rows.
+//! Stages one group of files: admits them, reads their rows and marks their loads as staged.
 
-use super::Loader;
-use super::holding::HeldGroup;
+use super::state::{HeldGroup, Loader};
 use crate::destination::database::admission;
 use crate::destination::database::staging::stage_files;
 use crate::error::{Error, Result};
@@ -9,29 +8,41 @@ use crate::ingest::{Bisection, FeedTarget, InputFile, bisect, scan_all};
 use crate::load::Status;
 use crate::sql::db::Lock;
 use crate::store::ledger::loads;
-use crate::store::stage;
+use crate::store::stage::{self, RowBuffer};
 use crate::value::{Converter, time};
 
 impl Loader<'_> {
-    /// Where it returns the rows, the ledger has yet to hear how the files have ended.
+    /// Stages a group. If the rows are returned instead, the files' outcomes are not in the ledger yet.
     pub(super) fn stage_group(&mut self, inputs: &mut [InputFile]) -> Result<Option<HeldGroup>> {
         self.feed.find(&mut self.db)?;
         admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
         self.skip_repeats(inputs)?;
         scan_all(inputs, self.reading)?;
         let stager = self.admit(inputs)?;
-        self.keep_turns(inputs);
+        self.enforce_order(inputs);
         let Some(stager) = stager else { return Ok(None) };
         self.holder = self.new_holder();
-        let shredded = if self.stagers.is_some() { self.have_staged(inputs) } else { self.stage_files(inputs) };
-        if let Some((holder, plan)) = self.holder.take().zip(self.plan.as_ref()).filter(|_| shredded.is_ok()) {
+        let shredded = if self.stagers.is_some() { self.stage_remotely(inputs) } else { self.stage_files(inputs) };
+        if let Some(holder) = self.holder.take()
+            && let Some(plan) = &self.plan
+            && shredded.is_ok()
+        {
             return Ok(Some(HeldGroup { rows: holder.finish(plan), stager }));
         }
         let staged = shredded.and_then(|()| self.with_lock(|loader| loader.mark_staged(inputs)));
         staged.and(self.db.unlock(Lock::Stager(stager))).map(|()| None)
     }
 
-    /// Where the database refuses a staged row, the files are bisected until one fails alone.
+    /// Creates a row buffer if staging can be skipped. A chunked merge needs staged rows to resume from, and a retry is
+    /// merged separately.
+    fn new_holder(&self) -> Option<RowBuffer> {
+        let plan = self.plan.as_ref()?;
+        let needs_log = self.options.retry_rejects || !plan.families.is_empty();
+        let merges_at_once = self.options.merge && self.stagers.is_none() && !needs_log;
+        (merges_at_once || self.db.refuses_ddl()).then(|| RowBuffer::new(plan))
+    }
+
+    /// Stages the rows. If the database refuses one, the files are bisected until one file fails alone.
     pub(super) fn stage_files(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         self.warn_of_record_path();
         bisect(inputs.len(), |part| {
@@ -40,7 +51,7 @@ impl Loader<'_> {
                 Err(Error::Data(reason)) => reason,
                 other => return other.map(|()| Bisection::Continue),
             };
-            // The rows that are held so far would stand twice.
+            // Reading the files again would duplicate the rows that are buffered so far.
             self.holder = None;
             let live: Vec<i64> = inputs.iter().filter(|input| input.is_live()).map(|input| input.load.id).collect();
             self.with_lock(|loader| stage::clear_failed(&mut loader.db, &loader.feed, &live))?;
@@ -53,40 +64,43 @@ impl Loader<'_> {
     }
 
     pub(super) fn warn_of_record_path(&mut self) {
-        if !self.has_doubted_record
-            && let Some(warning) = self.reading.doubt_about_record(&self.feed.catalog.shapes)
+        if !self.has_warned_of_record_path
+            && let Some(warning) = self.reading.record_path_warning(&self.feed.catalog.shapes)
         {
             tracing::warn!("{warning}");
-            self.has_doubted_record = true;
+            self.has_warned_of_record_path = true;
         }
     }
 
-    /// Reads the live files. Unless it `stages_rows`, only what there is to say of each is wanted.
+    /// Reads the live files. If `stages_rows` is false, the rows are discarded and only the reports are filled.
     pub(super) fn read(&mut self, inputs: &mut [InputFile], stages_rows: bool) -> Result<()> {
         let reading = self.reading;
         let feed = FeedTarget { catalog: &self.feed.catalog, plan: self.plan.as_ref(), fold: None };
         let converter = &Converter { zone: reading.settings.zone.clone(), capacity: self.db.capacity() };
         if !stages_rows {
-            return stage_files(reading, feed, converter, None, inputs).map(drop);
+            stage_files(reading, feed, converter, None, inputs)?;
+            return Ok(());
         }
-        stage::run_holding(&mut self.db, &self.feed, self.holder.as_mut(), |sink| {
+        stage::run_buffering(&mut self.db, &self.feed, self.holder.as_mut(), |sink| {
             Ok(((), stage_files(reading, feed, converter, Some(sink), inputs)?))
         })
     }
 
     fn mark_staged(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        self.conclude_staging(inputs)?;
+        self.finish_staging(inputs)?;
         loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
     }
 
-    /// Another process may have staged the same content meanwhile, so the test for a repeat is made again.
-    pub(super) fn conclude_staging(&mut self, inputs: &mut [InputFile]) -> Result<()> {
+    /// Sets each load's final staging status. Duplicates are checked again, since another process may have staged the
+    /// same content meanwhile.
+    pub(super) fn finish_staging(&mut self, inputs: &mut [InputFile]) -> Result<()> {
         self.skip_repeats(inputs)?;
-        self.keep_turns(inputs);
+        self.enforce_order(inputs);
         let mut discarded = Vec::new();
         for input in inputs.iter_mut().filter(|input| input.load.in_staging) {
             if input.is_live() {
-                (input.load.status, input.load.staged_at) = (Status::Staged, Some(time::now()));
+                input.load.status = Status::Staged;
+                input.load.staged_at = Some(time::now());
             } else {
                 input.load.in_staging = false;
                 discarded.push(input.load.id);

@@ -1,9 +1,9 @@
-//! The values that an expression computes with.
+//! Atomic values: the texts, numbers and booleans that expressions compute with.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{Halt, Outcome, fault};
+use super::{EvalError, EvalResult, fault};
 use crate::problem::{Quoted, Violation};
 use crate::read::xml::lexical;
 use crate::shape::xpath::Number;
@@ -11,7 +11,7 @@ use crate::value::{Decimal, Rows, Value, parse_boolean};
 
 #[derive(Debug, Clone)]
 pub enum Atom {
-    /// A node's text. `min` and `max` take it for a number.
+    /// A node's text, which `min` and `max` read as a number.
     Untyped(Arc<str>),
     Text(Arc<str>),
     /// Boxed, since most items are nodes.
@@ -34,7 +34,7 @@ impl Atom {
         if let Self::Untyped(text) | Self::Text(text) = self { text.len() } else { size_of::<Number>() }
     }
 
-    pub fn into_text(self) -> Outcome<Arc<str>> {
+    pub fn into_text(self) -> EvalResult<Arc<str>> {
         Ok(match self {
             Self::Untyped(text) | Self::Text(text) => text,
             Self::Number(number) => number.to_text()?.into(),
@@ -42,8 +42,9 @@ impl Atom {
         })
     }
 
-    pub fn to_number(&self) -> Outcome<Number> {
-        let no_number = |text: &str| Halt::from(Violation::new("type", format!("{} is not a number", Quoted(text))));
+    pub fn to_number(&self) -> EvalResult<Number> {
+        let no_number =
+            |text: &str| EvalError::from(Violation::new("type", format!("{} is not a number", Quoted(text))));
         match self {
             Self::Untyped(text) | Self::Text(text) => Number::parse(lexical::trim(text)).ok_or_else(|| no_number(text)),
             Self::Number(number) => Ok((**number).clone()),
@@ -51,16 +52,16 @@ impl Atom {
         }
     }
 
-    fn to_boolean(&self) -> Outcome<bool> {
+    fn to_boolean(&self) -> EvalResult<bool> {
         match self {
             Self::Boolean(truth) => Ok(*truth),
             Self::Untyped(text) | Self::Text(text) => parse_boolean(lexical::trim(text))
                 .ok_or_else(|| Violation::new("type", format!("{} is neither true nor false", Quoted(text))).into()),
-            Self::Number(_) => Err(fault("a number is compared with true or false".to_owned())),
+            Self::Number(_) => Err(fault("a number is compared with true or false")),
         }
     }
 
-    /// As a condition.
+    /// The effective boolean value.
     pub fn is_true(&self) -> bool {
         match self {
             Self::Untyped(text) | Self::Text(text) => !text.is_empty(),
@@ -69,17 +70,17 @@ impl Atom {
         }
     }
 
-    /// A text is read as what the other is.
-    pub fn compare(&self, other: &Self) -> Outcome<Ordering> {
+    /// A text is first cast to the type of the other operand.
+    pub fn compare(&self, other: &Self) -> EvalResult<Ordering> {
         Ok(match (self, other) {
-            (Self::Untyped(own) | Self::Text(own), Self::Untyped(other) | Self::Text(other)) => own.cmp(other),
+            (Self::Untyped(left) | Self::Text(left), Self::Untyped(right) | Self::Text(right)) => left.cmp(right),
             (Self::Boolean(_), _) | (_, Self::Boolean(_)) => self.to_boolean()?.cmp(&other.to_boolean()?),
             _ => self.to_number()?.cmp(&other.to_number()?),
         })
     }
 
-    /// Pushes one value, unless it fails.
-    pub fn push_to(&self, rows: &mut Rows) -> Outcome<()> {
+    /// Pushes one value, or nothing on an error.
+    pub fn push_to(&self, rows: &mut Rows) -> EvalResult<()> {
         match self {
             Self::Untyped(text) | Self::Text(text) => rows.push(Value::Text(text)),
             Self::Boolean(truth) => rows.push(Value::Boolean(*truth)),

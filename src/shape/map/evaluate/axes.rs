@@ -1,13 +1,13 @@
-//! From a node to those that a step selects.
+//! Walks the XPath axes, from a context node to the nodes that a step selects.
 
 use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
-use super::{Evaluator, Item, Outcome, Visit, Walk};
+use super::{EvalResult, Evaluator, Item, Visit, VisitResult};
 use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Axis, NodeTest, Predicate, Step};
 
-/// What a step such as `preceding-sibling::a[1]` has found last. The next row's search ends where that one began.
+/// The last result of a step such as `preceding-sibling::a[1]`. The next row's search stops where the last one began.
 #[derive(Clone, Copy)]
 pub struct NearestSibling {
     context: usize,
@@ -17,61 +17,70 @@ pub struct NearestSibling {
 
 impl<'e> Evaluator<'e> {
     #[inline]
-    pub(super) fn step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> Walk {
+    pub(super) fn step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let Some((last, earlier)) = step.predicates.split_last() else {
-            if !matches!(step.axis, Axis::Ancestor | Axis::PrecedingSibling) {
-                return self.along(step, context, visit);
-            }
-            return self.backwards(step, context, visit);
+            return match step.axis {
+                Axis::Ancestor | Axis::PrecedingSibling => self.reverse_step(step, context, visit),
+                _ => self.walk_axis(step, context, visit),
+            };
         };
         let takes_nearest = matches!(last, Predicate::Position(1)) && !earlier.iter().any(Predicate::is_positional);
         match step.axis {
             Axis::FollowingSibling | Axis::PrecedingSibling if takes_nearest => {
                 self.nearest_sibling(step, context)?.map_or(Ok(Continue(())), |found| visit(self, Item::Node(found)))
             }
-            Axis::Ancestor | Axis::PrecedingSibling => self.backwards(step, context, visit),
-            _ => self.filter(&step.predicates, &|own, visit| own.along(step, context, visit), visit),
+            Axis::Ancestor | Axis::PrecedingSibling => self.reverse_step(step, context, visit),
+            _ => self.filter(&step.predicates, &|evaluator, visit| evaluator.walk_axis(step, context, visit), visit),
         }
     }
 
-    /// Predicates count from the nearest node, but the result is in the order of the document.
-    fn backwards(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> Walk {
+    /// Evaluates a reverse axis. Predicates count from the nearest node, but the result is in document order.
+    fn reverse_step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let mut items = Vec::new();
-        let _ = self.filter(&step.predicates, &|own, visit| own.along(step, context, visit), &mut |own, item| {
-            items.push(item);
-            own.check_memory(size_of_val(items.as_slice())).map(Continue)
-        })?;
+        let _ = self.filter(
+            &step.predicates,
+            &|evaluator, visit| evaluator.walk_axis(step, context, visit),
+            &mut |evaluator, item| {
+                items.push(item);
+                evaluator.check_memory(size_of_val(items.as_slice())).map(Continue)
+            },
+        )?;
         items.reverse();
         self.visit_all(&items, visit)
     }
 
-    fn nearest_sibling(&mut self, step: &Step, context: usize) -> Outcome<Option<usize>> {
-        let (address, parent) = (std::ptr::from_ref(step).addr(), self.tree.node(context)?.parent);
-        let known = self.memory.nearest_siblings.get(&address).copied();
+    fn nearest_sibling(&mut self, step: &Step, context: usize) -> EvalResult<Option<usize>> {
+        let address = std::ptr::from_ref(step).addr();
+        let parent = self.tree.node(context)?.parent;
+        let known = self.state.nearest_siblings.get(&address).copied();
         let known = known.filter(|known| known.parent == parent && known.context <= context);
-        let (mut found, mut bound) = (None, parent);
+        let mut found = None;
+        let mut bound = parent;
         match known {
-            Some(known) if step.axis == Axis::PrecedingSibling => (found, bound) = (known.found, known.context),
+            Some(known) if step.axis == Axis::PrecedingSibling => {
+                found = known.found;
+                bound = known.context;
+            }
             Some(known) if known.found.is_none_or(|found| found > context) => return Ok(known.found),
             _ => {}
         }
-        let siblings = |own: &mut Self, visit: Visit<'_, 'e>| match step.axis {
-            Axis::PrecedingSibling => own.preceding_siblings(step, context, bound, visit),
-            _ => own.along(step, context, visit),
+        let siblings = |evaluator: &mut Self, visit: Visit<'_, 'e>| match step.axis {
+            Axis::PrecedingSibling => evaluator.preceding_siblings(step, context, bound, visit),
+            _ => evaluator.walk_axis(step, context, visit),
         };
         let _ = self.filter(&step.predicates, &siblings, &mut |_, item| {
-            found = if let Item::Node(index) = item { Some(index) } else { None };
+            found = item.node();
             Ok(Break(()))
         })?;
-        self.memory.nearest_siblings.insert(address, NearestSibling { context, parent, found });
+        self.state.nearest_siblings.insert(address, NearestSibling { context, parent, found });
         Ok(found)
     }
 
     /// Visits the nodes on the step's axis that pass its node test, the nearest first.
     #[inline]
-    fn along(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> Walk {
-        let Node { end, parent, flags, place, .. } = *self.tree.node(context)?;
-        let depth = self.places.get(place).traits.depth;
+    fn walk_axis(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
+        let Node { end, parent, flags, path, .. } = *self.tree.node(context)?;
+        let depth = self.paths.get(path).info.depth;
         let is_above_horizon = self.chain.get(depth) == Some(&context) && context != self.horizon();
         match step.axis {
             Axis::Parent | Axis::Ancestor | Axis::FollowingSibling | Axis::PrecedingSibling if context == 0 => {
@@ -88,11 +97,11 @@ impl<'e> Evaluator<'e> {
             Axis::DescendantOrSelf if visit(self, Item::Node(context))?.is_break() => Ok(Break(())),
             _ if flags.has(Flags::ATTRIBUTE | Flags::TEXT) => Ok(Continue(())),
             Axis::Attribute => self.attributes(step, context, visit),
-            Axis::Child if is_above_horizon => self.offer(step, self.chain[depth + 1], visit),
+            Axis::Child if is_above_horizon => self.visit_if_match(step, self.chain[depth + 1], visit),
             Axis::Child => self.siblings(step, context + 1..end, visit),
             Axis::Descendant | Axis::DescendantOrSelf if is_above_horizon => {
                 for &open in &self.chain[depth + 1..] {
-                    if self.offer(step, open, visit)?.is_break() {
+                    if self.visit_if_match(step, open, visit)?.is_break() {
                         return Ok(Break(()));
                     }
                 }
@@ -105,26 +114,26 @@ impl<'e> Evaluator<'e> {
 
     #[inline]
     fn is_hidden(&self, flags: Flags) -> bool {
-        flags.has(Flags::SET_ASIDE) && !self.is_selecting
+        flags.has(Flags::REJECTED) && !self.is_selecting
     }
 
-    /// Visits a node that is no attribute, if it passes the step's node test.
+    /// Visits an element or a text node if it passes the step's node test.
     #[inline]
-    fn offer(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> Walk {
-        let &Node { flags, place, .. } = self.tree.node(index)?;
+    fn visit_if_match(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> VisitResult {
+        let &Node { flags, path, .. } = self.tree.node(index)?;
         let passes = match &step.test {
             NodeTest::Text => flags.has(Flags::TEXT),
             NodeTest::Name(test, _) => {
-                !flags.has(Flags::TEXT | Flags::ATTRIBUTE) && self.places.get(place).traits.passes(test)
+                !flags.has(Flags::TEXT | Flags::ATTRIBUTE) && self.paths.get(path).info.passes(test)
             }
         };
         if passes && !self.is_hidden(flags) { visit(self, Item::Node(index)) } else { Ok(Continue(())) }
     }
 
     #[inline]
-    fn siblings(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> Walk {
+    fn siblings(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
         while range.start < range.end {
-            if self.offer(step, range.start, visit)?.is_break() {
+            if self.visit_if_match(step, range.start, visit)?.is_break() {
                 return Ok(Break(()));
             }
             range.start = self.tree.node(range.start)?.end;
@@ -132,9 +141,9 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    fn descendants(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> Walk {
+    fn descendants(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
         while range.start < range.end {
-            if self.offer(step, range.start, visit)?.is_break() {
+            if self.visit_if_match(step, range.start, visit)?.is_break() {
                 return Ok(Break(()));
             }
             let &Node { flags, end, .. } = self.tree.node(range.start)?;
@@ -144,13 +153,13 @@ impl<'e> Evaluator<'e> {
     }
 
     #[inline]
-    fn attributes(&mut self, step: &Step, element: usize, visit: Visit<'_, 'e>) -> Walk {
+    fn attributes(&mut self, step: &Step, element: usize, visit: Visit<'_, 'e>) -> VisitResult {
         for index in element + 1..self.tree.node_count() {
-            let &Node { flags, place, .. } = self.tree.node(index)?;
+            let &Node { flags, path, .. } = self.tree.node(index)?;
             if !flags.has(Flags::ATTRIBUTE) {
                 break;
             }
-            let passes = matches!(&step.test, NodeTest::Name(test, _) if self.places.get(place).traits.passes(test));
+            let passes = matches!(&step.test, NodeTest::Name(test, _) if self.paths.get(path).info.passes(test));
             if passes && visit(self, Item::Node(index))?.is_break() {
                 return Ok(Break(()));
             }
@@ -158,10 +167,10 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    fn ancestors(&mut self, step: &Step, mut index: usize, visit: Visit<'_, 'e>) -> Walk {
+    fn ancestors(&mut self, step: &Step, mut index: usize, visit: Visit<'_, 'e>) -> VisitResult {
         while index > 0 {
             let node = *self.tree.node(index)?;
-            let passes = matches!(&step.test, NodeTest::Name(test, _) if self.traits(&node).passes(test));
+            let passes = matches!(&step.test, NodeTest::Name(test, _) if self.info(&node).passes(test));
             if passes && visit(self, Item::Node(index))?.is_break() {
                 return Ok(Break(()));
             }
@@ -170,15 +179,16 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    /// Back to the node with the index `bound`, which is the parent or a sibling.
-    fn preceding_siblings(&mut self, step: &Step, context: usize, bound: usize, visit: Visit<'_, 'e>) -> Walk {
-        let (parent, mut index) = (self.tree.node(context)?.parent, context);
+    /// Walks back as far as the node `bound`, which is the parent or a sibling.
+    fn preceding_siblings(&mut self, step: &Step, context: usize, bound: usize, visit: Visit<'_, 'e>) -> VisitResult {
+        let parent = self.tree.node(context)?.parent;
+        let mut index = context;
         while index > bound.max(parent + 1) && !self.tree.node(context)?.flags.has(Flags::ATTRIBUTE) {
             index -= 1;
             while self.tree.node(index)?.parent != parent {
                 index = self.tree.node(index)?.parent;
             }
-            if self.offer(step, index, visit)?.is_break() {
+            if self.visit_if_match(step, index, visit)?.is_break() {
                 return Ok(Break(()));
             }
         }

@@ -1,4 +1,4 @@
-//! The functions. The parser has checked the number of their arguments.
+//! Implements the XPath functions. The parser has already checked the number of arguments.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -6,10 +6,10 @@ use std::ops::ControlFlow::Break;
 use std::sync::Arc;
 
 use super::atom::Atom;
-use super::operators::several;
-use super::{Evaluator, Focus, Item, Outcome, Touch, fault};
+use super::operators::several_items;
+use super::{Access, EvalResult, Evaluator, Focus, Item, fault};
 use crate::read::xml::lexical;
-use crate::shape::map::tree::{Flags, Slot};
+use crate::shape::map::tree::{Flags, TextSlot};
 use crate::shape::xpath::{Expr, Function, Number, Operator, TextPattern};
 
 pub struct ComputedPattern {
@@ -23,7 +23,7 @@ fn count(count: u64) -> Atom {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn call(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> Outcome<Option<Atom>> {
+    pub(super) fn call(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> EvalResult<Option<Atom>> {
         use Function as F;
         let mut text = |index: usize| self.text(&arguments[index], focus);
         Ok(Some(match function {
@@ -49,7 +49,7 @@ impl Evaluator<'_> {
             F::True | F::False => Atom::Boolean(function == F::True),
             F::Not => Atom::Boolean(!self.truth(&arguments[0], focus)?),
             F::Exists | F::Empty => {
-                let has_item = self.each(&arguments[0], focus, &mut |_, _| Ok(Break(())))?.is_break();
+                let has_item = self.evaluate(&arguments[0], focus, &mut |_, _| Ok(Break(())))?.is_break();
                 Atom::Boolean(has_item == (function == F::Exists))
             }
             F::Count => self.count(&arguments[0], focus)?,
@@ -60,28 +60,29 @@ impl Evaluator<'_> {
             F::Max => return self.extreme(&arguments[0], focus, Ordering::Greater),
             F::Abs => return Ok(self.number(&arguments[0], focus)?.map(|number| number.abs().into())),
             F::Round => {
-                let places = arguments.get(1).map_or(Ok(0), |places| self.whole_number(places, focus))?;
-                return Ok(self.number(&arguments[0], focus)?.map(|number| number.round(places).into()));
+                let paths = arguments.get(1).map_or(Ok(0), |paths| self.whole_number(paths, focus))?;
+                return Ok(self.number(&arguments[0], focus)?.map(|number| number.round(paths).into()));
             }
             F::LocalName | F::Name | F::NamespaceUri => self.name(function, &arguments[0], focus)?,
             F::Serialize => self.serialize(&arguments[0], focus)?,
         }))
     }
 
-    fn whole_number(&mut self, expression: &Expr, focus: &Focus) -> Outcome<i64> {
+    fn whole_number(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<i64> {
         let number = self.number(expression, focus)?;
-        Ok(number.ok_or_else(|| fault("a position or a length has no value".to_owned()))?.to_nearest_integer())
+        Ok(number.ok_or_else(|| fault("a position or a length has no value"))?.to_nearest_integer())
     }
 
-    fn substring(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
-        let (text, start) = (self.text(&arguments[0], focus)?, self.whole_number(&arguments[1], focus)?);
+    fn substring(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Atom> {
+        let text = self.text(&arguments[0], focus)?;
+        let start = self.whole_number(&arguments[1], focus)?;
         let length = arguments.get(2).map(|length| self.whole_number(length, focus)).transpose()?;
         let wanted = start..length.map_or(i64::MAX, |length| start.saturating_add(length));
         let characters = text.chars().zip(1..).filter(|(_, position)| wanted.contains(position));
         Ok(Atom::text(characters.map(|(c, _)| c).collect::<String>()))
     }
 
-    fn concat(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
+    fn concat(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Atom> {
         let mut joined = String::new();
         for argument in arguments {
             joined.push_str(&self.text(argument, focus)?);
@@ -90,34 +91,37 @@ impl Evaluator<'_> {
         Ok(Atom::text(joined))
     }
 
-    fn string_join(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
-        let separator = arguments.get(1).map(|own| self.text(own, focus)).transpose()?.unwrap_or_default();
-        let (mut joined, mut before) = (String::new(), "");
-        self.for_each_value(&arguments[0], focus, |own, atom| {
+    fn string_join(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Atom> {
+        let separator = arguments.get(1).map(|argument| self.text(argument, focus)).transpose()?.unwrap_or_default();
+        let mut joined = String::new();
+        let mut before = "";
+        self.for_each_value(&arguments[0], focus, |evaluator, atom| {
             joined.extend([std::mem::replace(&mut before, &separator), &atom.into_text()?]);
-            own.check_memory(joined.len())
+            evaluator.check_memory(joined.len())
         })?;
         Ok(Atom::text(joined))
     }
 
-    fn pattern(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> Outcome<Arc<TextPattern>> {
+    fn pattern(&mut self, function: Function, arguments: &[Expr], focus: &Focus) -> EvalResult<Arc<TextPattern>> {
         if let Expr::Pattern(compiled) = &arguments[1] {
             return Ok(compiled.clone());
         }
         let source = self.text(&arguments[1], focus)?;
         let flags = function.flags_index().and_then(|index| arguments.get(index));
         let flags = flags.map(|flags| self.text(flags, focus)).transpose()?.unwrap_or_default();
-        if let Some(last) = self.memory.pattern.as_ref().filter(|last| last.source == source && last.flags == flags) {
+        if let Some(last) = self.state.pattern.as_ref().filter(|last| last.source == source && last.flags == flags) {
             return Ok(last.compiled.clone());
         }
         let compiled = Arc::new(TextPattern::new(&source, &flags).map_err(fault)?);
-        Ok(self.memory.pattern.insert(ComputedPattern { source, flags, compiled }).compiled.clone())
+        Ok(self.state.pattern.insert(ComputedPattern { source, flags, compiled }).compiled.clone())
     }
 
-    fn replace(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Atom> {
-        let (subject, pattern) = (self.text(&arguments[0], focus)?, self.pattern(Function::Replace, arguments, focus)?);
+    fn replace(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Atom> {
+        let subject = self.text(&arguments[0], focus)?;
+        let pattern = self.pattern(Function::Replace, arguments, focus)?;
         let replacement = pattern.replacement(&self.text(&arguments[2], focus)?).map_err(fault)?;
-        let (mut out, mut done) = (String::new(), 0);
+        let mut out = String::new();
+        let mut done = 0;
         for groups in pattern.regex.captures_iter(&subject) {
             let whole = groups.get_match();
             self.check_memory(out.len() + replacement.len() + replacement.matches('$').count() * whole.len())?;
@@ -128,7 +132,7 @@ impl Evaluator<'_> {
         Ok(Atom::text(out + &subject[done..]))
     }
 
-    fn count(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+    fn count(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
         let mut items = 0;
         self.for_each(expression, focus, |_, _| {
             items += 1;
@@ -137,7 +141,7 @@ impl Evaluator<'_> {
         Ok(count(items))
     }
 
-    fn sum(&mut self, arguments: &[Expr], focus: &Focus) -> Outcome<Option<Atom>> {
+    fn sum(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Option<Atom>> {
         let mut total: Option<Number> = None;
         self.for_each_value(&arguments[0], focus, |_, atom| {
             let number = atom.to_number()?;
@@ -151,7 +155,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn extreme(&mut self, expression: &Expr, focus: &Focus, wanted: Ordering) -> Outcome<Option<Atom>> {
+    fn extreme(&mut self, expression: &Expr, focus: &Focus, wanted: Ordering) -> EvalResult<Option<Atom>> {
         let mut best: Option<Atom> = None;
         self.for_each_value(expression, focus, |_, atom| {
             let atom = if let Atom::Untyped(_) = atom { atom.to_number()?.into() } else { atom };
@@ -163,55 +167,60 @@ impl Evaluator<'_> {
         Ok(best)
     }
 
-    fn name(&mut self, function: Function, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+    fn name(&mut self, function: Function, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
         let mut only = None;
         self.for_each(expression, focus, |_, item| match item {
-            Item::Node(index) => only.replace(index).map_or(Ok(()), |_| Err(several())),
-            Item::Atom(_) => Err(fault("a value that is no node has no name".to_owned())),
+            Item::Node(index) => only.replace(index).map_or(Ok(()), |_| Err(several_items())),
+            Item::Atom(_) => Err(fault("a value that is no node has no name")),
         })?;
         let node = only.map(|index| self.tree.node(index).copied()).transpose()?;
-        let Some(traits) = node.filter(|node| !node.flags.has(Flags::TEXT)).map(|node| self.traits(&node)) else {
+        let Some(info) = node.filter(|node| !node.flags.has(Flags::TEXT)).map(|node| self.info(&node)) else {
             return Ok(Atom::text(""));
         };
         Ok(match function {
-            Function::NamespaceUri => Atom::text(&*traits.namespace),
-            Function::Name if !traits.prefix.is_empty() => {
-                Atom::text(format!("{}:{}", traits.prefix, traits.standing.name.local))
+            Function::NamespaceUri => Atom::text(&*info.namespace),
+            Function::Name if !info.prefix.is_empty() => {
+                Atom::text(format!("{}:{}", info.prefix, info.resolved.name.local))
             }
-            _ => Atom::Text(traits.standing.name.local.clone()),
+            _ => Atom::Text(info.resolved.name.local.clone()),
         })
     }
 
-    /// An element is written as the file has it, with the namespaces that it uses.
-    fn serialize(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
-        let (mut xml, mut follows_value) = (String::new(), false);
-        self.for_each(expression, focus, |own, item| {
+    /// Writes each element as it appears in the file, with the namespaces that it uses.
+    fn serialize(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
+        let mut xml = String::new();
+        let mut follows_value = false;
+        self.for_each(expression, focus, |evaluator, item| {
             let is_value = matches!(item, Item::Atom(_));
-            xml.extend((std::mem::replace(&mut follows_value, is_value) && is_value).then_some(' '));
-            let node = if let Item::Node(index) = item { Some((index, *own.tree.node(index)?)) } else { None };
+            if follows_value && is_value {
+                xml.push(' ');
+            }
+            follows_value = is_value;
+            let node = if let Item::Node(index) = item { Some((index, *evaluator.tree.node(index)?)) } else { None };
             match node.filter(|(_, node)| !node.flags.has(Flags::TEXT)) {
                 Some((index, node)) if index == 0 || node.flags.has(Flags::ATTRIBUTE) => {
-                    return Err(fault("serialize takes elements and text".to_owned()));
+                    return Err(fault("serialize takes elements and text"));
                 }
                 Some((index, node)) => {
-                    own.touch(Touch::Whole(index))?;
-                    let too_long = own.limits.value_too_long();
-                    xml.push_str(own.tree.text(node.texts, Slot::OuterXml)?.ok_or(too_long)?);
+                    evaluator.record_access(Access::Whole(index))?;
+                    let too_long = evaluator.limits.value_too_long();
+                    xml.push_str(evaluator.tree.text(node.texts, TextSlot::OuterXml)?.ok_or(too_long)?);
                 }
                 None => {
-                    let text = own.atomize(item)?.map(Atom::into_text).transpose()?.unwrap_or_default();
+                    let text = evaluator.atomize(item)?.map(Atom::into_text).transpose()?.unwrap_or_default();
                     xml.push_str(&quick_xml::escape::partial_escape(&*text));
                 }
             }
-            own.check_memory(xml.len())
+            evaluator.check_memory(xml.len())
         })?;
         Ok(Atom::text(xml))
     }
 }
 
-/// A character of `from` that `to` has no counterpart for is dropped.
+/// Characters of `from` that have no counterpart in `to` are dropped.
 fn translate(text: &str, from: &str, to: &str) -> String {
-    let (mut counterparts, mut to) = (HashMap::new(), to.chars());
+    let mut counterparts = HashMap::new();
+    let mut to = to.chars();
     for c in from.chars() {
         let counterpart = to.next();
         counterparts.entry(c).or_insert(counterpart);

@@ -1,22 +1,22 @@
-//! Evaluates expressions on the tree. Items are passed on as they are found, and collected only where they must be sorted.
+//! Evaluates expressions on the tree. Items stream to a visitor, and are collected only when they need sorting.
 
+mod accesses;
 mod atom;
 mod axes;
 mod functions;
 mod operators;
 mod paths;
 mod route;
-mod touches;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+pub use accesses::Access;
 use atom::Atom;
-pub use paths::Selected;
+pub use paths::SelectedNode;
 pub use route::{RouteStep, route_of};
 use rustc_hash::FxHashMap;
-pub use touches::Touch;
 
-use super::places::{Places, Traits};
+use super::path_table::{PathInfo, PathTable};
 use super::tree::{Node, Tree};
 use crate::error::Error;
 use crate::limits::Limits;
@@ -26,12 +26,19 @@ use crate::value::Converter;
 
 #[derive(Debug, Clone)]
 pub enum Item {
-    /// By its index in the tree.
+    /// An index into the tree.
     Node(usize),
     Atom(Atom),
 }
 
-/// The context item, and its place among so many. The size is known only where `last()` is called.
+impl Item {
+    #[inline]
+    fn node(&self) -> Option<usize> {
+        if let Self::Node(index) = self { Some(*index) } else { None }
+    }
+}
+
+/// The context item, position and size. The size is computed only where `last()` is called.
 pub struct Focus {
     pub item: Item,
     pub position: u64,
@@ -44,49 +51,46 @@ impl Focus {
     }
 
     #[inline]
-    fn node(&self) -> Outcome<usize> {
-        match self.item {
-            Item::Node(index) => Ok(index),
-            Item::Atom(_) => Err(fault("a step starts from a value that is no node".to_owned())),
-        }
+    fn node(&self) -> EvalResult<usize> {
+        self.item.node().ok_or_else(|| fault("a step starts from a value that is no node"))
     }
 }
 
-pub enum Halt {
-    /// A problem of the file.
+pub enum EvalError {
+    /// A problem in the file's data.
     Fault(Box<Violation>),
     Failed(Box<Error>),
 }
 
-impl From<Violation> for Halt {
+impl From<Violation> for EvalError {
     fn from(violation: Violation) -> Self {
         Self::Fault(Box::new(violation))
     }
 }
 
-impl From<Error> for Halt {
+impl From<Error> for EvalError {
     fn from(error: Error) -> Self {
         Self::Failed(Box::new(error))
     }
 }
 
 #[cold]
-fn fault(message: String) -> Halt {
-    Violation::new("expression", message).into()
+fn fault(message: impl Into<String>) -> EvalError {
+    Violation::new("expression", message.into()).into()
 }
 
-pub type Outcome<T> = Result<T, Halt>;
-/// `Break` once the visitor has had enough.
-pub type Walk = Outcome<ControlFlow<()>>;
-pub type Visit<'v, 'e> = &'v mut dyn FnMut(&mut Evaluator<'e>, Item) -> Walk;
+pub type EvalResult<T> = Result<T, EvalError>;
+/// `Break` means that the visitor needs no more items.
+pub type VisitResult = EvalResult<ControlFlow<()>>;
+pub type Visit<'v, 'e> = &'v mut dyn FnMut(&mut Evaluator<'e>, Item) -> VisitResult;
 
-/// What lasts from one expression to the next.
+/// State that outlives a single expression.
 #[derive(Default)]
-pub struct Memory {
+pub struct EvalState {
     /// The values that have been read for the current row.
-    pub touched: Vec<Touch>,
-    /// By the addresses of their expressions.
-    cached: FxHashMap<usize, paths::Cached>,
+    pub accessed: Vec<Access>,
+    /// Results of [`Expr::Cached`], keyed by the expression's address.
+    cached: FxHashMap<usize, paths::CachedResult>,
     nearest_siblings: FxHashMap<usize, axes::NearestSibling>,
     /// The elements on which a predicate of `from` has failed.
     undecided: Vec<(usize, Violation)>,
@@ -94,10 +98,10 @@ pub struct Memory {
     pattern: Option<functions::ComputedPattern>,
 }
 
-impl Memory {
-    /// Once the tree has changed.
+impl EvalState {
+    /// Call after the tree has changed.
     #[inline]
-    pub fn forget(&mut self) {
+    pub fn clear_caches(&mut self) {
         self.cached.clear();
         self.nearest_siblings.clear();
     }
@@ -105,20 +109,20 @@ impl Memory {
 
 pub struct Evaluator<'e> {
     pub tree: &'e mut Tree,
-    pub places: &'e Places<'e>,
-    /// From the document to the horizon. Of the children of the nodes above the horizon, only these are seen.
+    pub paths: &'e PathTable<'e>,
+    /// The nodes from the document down to the horizon. Other children of the nodes above the horizon are invisible.
     pub chain: &'e [usize],
     pub converter: &'e Converter,
     pub limits: Limits,
-    pub memory: &'e mut Memory,
-    /// The steps of a `from` are being followed, and those see the records that are set aside.
+    pub state: &'e mut EvalState,
+    /// Set while the steps of a `from` are evaluated. Only those steps see rejected records.
     pub is_selecting: bool,
 }
 
 impl<'e> Evaluator<'e> {
     #[inline]
-    pub fn traits(&self, node: &Node) -> &'e Traits {
-        &self.places.get(node.place).traits
+    pub fn info(&self, node: &Node) -> &'e PathInfo {
+        &self.paths.get(node.path).info
     }
 
     #[inline]
@@ -126,21 +130,23 @@ impl<'e> Evaluator<'e> {
         self.chain[self.chain.len() - 1]
     }
 
-    pub fn each(&mut self, expression: &Expr, focus: &Focus, visit: Visit<'_, 'e>) -> Walk {
+    pub fn evaluate(&mut self, expression: &Expr, focus: &Focus, visit: Visit<'_, 'e>) -> VisitResult {
         match expression {
             Expr::Step(step) => self.step(step, focus.node()?, visit),
-            Expr::Path { stages, is_ordered: true } => self.stream(stages, focus, visit),
+            Expr::Path { stages, is_ordered: true } => self.stream_path(stages, focus, visit),
             Expr::Context => visit(self, focus.item.clone()),
             Expr::Root => visit(self, Item::Node(0)),
-            Expr::Path { stages, .. } => self.staged(stages, focus).and_then(|items| self.visit_all(&items, visit)),
-            Expr::Union(all) => self.union(all, focus).and_then(|items| self.visit_all(&items, visit)),
+            Expr::Path { stages, .. } => {
+                self.staged_path(stages, focus).and_then(|items| self.visit_all(&items, visit))
+            }
+            Expr::Union(operands) => self.union(operands, focus).and_then(|items| self.visit_all(&items, visit)),
             Expr::Filter(inner, predicates) => {
-                self.filter(predicates, &|own, visit| own.each(inner, focus, visit), visit)
+                self.filter(predicates, &|evaluator, visit| evaluator.evaluate(inner, focus, visit), visit)
             }
             Expr::Cached(inner) => self.cached(inner, focus).and_then(|items| self.visit_all(&items, visit)),
-            Expr::Sequence(all) => {
-                for operand in all {
-                    if self.each(operand, focus, visit)?.is_break() {
+            Expr::Sequence(operands) => {
+                for operand in operands {
+                    if self.evaluate(operand, focus, visit)?.is_break() {
                         return Ok(Break(()));
                     }
                 }
@@ -148,13 +154,13 @@ impl<'e> Evaluator<'e> {
             }
             Expr::If(parts) => {
                 let branch = if self.truth(&parts[0], focus)? { &parts[1] } else { &parts[2] };
-                self.each(branch, focus, visit)
+                self.evaluate(branch, focus, visit)
             }
             _ => self.compute(expression, focus)?.map_or(Ok(Continue(())), |atom| visit(self, Item::Atom(atom))),
         }
     }
 
-    fn visit_all(&mut self, items: &[Item], visit: Visit<'_, 'e>) -> Walk {
+    fn visit_all(&mut self, items: &[Item], visit: Visit<'_, 'e>) -> VisitResult {
         for item in items {
             if visit(self, item.clone())?.is_break() {
                 return Ok(Break(()));
@@ -163,28 +169,28 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    /// Visits every item.
+    /// Visits every item, with no early exit.
     #[inline]
     pub fn for_each(
         &mut self,
         expression: &Expr,
         focus: &Focus,
-        mut visit: impl FnMut(&mut Self, Item) -> Outcome<()>,
-    ) -> Outcome<()> {
-        self.each(expression, focus, &mut |own, item| visit(own, item).map(Continue)).map(drop)
+        mut visit: impl FnMut(&mut Self, Item) -> EvalResult<()>,
+    ) -> EvalResult<()> {
+        self.evaluate(expression, focus, &mut |evaluator, item| visit(evaluator, item).map(Continue)).map(drop)
     }
 
-    fn collect_into(&mut self, expression: &Expr, focus: &Focus, items: &mut Vec<Item>) -> Outcome<()> {
+    fn collect_into(&mut self, expression: &Expr, focus: &Focus, items: &mut Vec<Item>) -> EvalResult<()> {
         let mut text_bytes = 0;
-        self.for_each(expression, focus, |own, item| {
+        self.for_each(expression, focus, |evaluator, item| {
             text_bytes += if let Item::Atom(atom) = &item { atom.size() } else { 0 };
             items.push(item);
-            own.check_memory(size_of_val(items.as_slice()) + text_bytes)
+            evaluator.check_memory(size_of_val(items.as_slice()) + text_bytes)
         })
     }
 
     #[inline]
-    fn check_memory(&self, bytes: usize) -> Outcome<()> {
+    fn check_memory(&self, bytes: usize) -> EvalResult<()> {
         if bytes > self.limits.expression_bytes() { Err(self.limits.expression_too_large().into()) } else { Ok(()) }
     }
 }

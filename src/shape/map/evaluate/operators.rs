@@ -1,24 +1,24 @@
-//! From nodes to values, and the operators on those.
+//! Atomizes nodes, and implements the operators on the resulting values.
 
 use std::cmp::Ordering;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use super::atom::Atom;
-use super::{Evaluator, Focus, Halt, Item, Outcome, Touch, fault};
+use super::{Access, EvalError, EvalResult, Evaluator, Focus, Item, fault};
 use crate::error::Error;
 use crate::problem::Violation;
-use crate::shape::map::tree::{Flags, Node, Slot};
+use crate::shape::map::tree::{Flags, Node, TextSlot};
 use crate::shape::xpath::{Comparison, Expr, Number};
 
-/// Whether a node's value is made of the texts within it.
+/// Whether a node's value is the concatenation of its descendants' texts.
 fn is_composite(node: &Node) -> bool {
     node.flags.has(Flags::HAS_CHILDREN) && node.flags.has(Flags::MARKUP | Flags::UNSTAGED)
 }
 
 impl Evaluator<'_> {
-    /// For an expression that gives no nodes, and one value at most.
-    pub(super) fn compute(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Option<Atom>> {
+    /// Evaluates an expression that yields at most one atomic value and no nodes.
+    pub(super) fn compute(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
         let truth = match expression {
             Expr::Text(text) => return Ok(Some(Atom::Text(text.clone()))),
             Expr::Number(number) => return Ok(Some(number.clone().into())),
@@ -27,8 +27,8 @@ impl Evaluator<'_> {
                 let operands = self.number(&pair[0], focus)?.zip(self.number(&pair[1], focus)?);
                 return Ok(operands.map(|(left, right)| left.apply(*operator, &right)).transpose()?.map(Atom::from));
             }
-            Expr::Or(all) => self.any_is(true, all, focus)?,
-            Expr::And(all) => !self.any_is(false, all, focus)?,
+            Expr::Or(operands) => self.any_is(true, operands, focus)?,
+            Expr::And(operands) => !self.any_is(false, operands, focus)?,
             Expr::Compare(comparison, pair) => self.compare(*comparison, pair, focus)?,
             Expr::HasValue(subject, text) => self.has_value(subject, text, focus)?,
             _ => return Err(Error::internal("an expression is taken for a value that it does not give").into()),
@@ -36,14 +36,14 @@ impl Evaluator<'_> {
         Ok(Some(Atom::Boolean(truth)))
     }
 
-    pub fn truth(&mut self, expression: &Expr, focus: &Focus) -> Outcome<bool> {
+    pub fn truth(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<bool> {
         self.condition(expression, focus).map(|atom| atom.is_true())
     }
 
-    /// Its one value, or else whether it has a node.
-    pub(super) fn condition(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Atom> {
+    /// Returns the expression's single atomic value, or else whether it selects a node.
+    pub(super) fn condition(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
         let mut first = None;
-        let _ = self.each(expression, focus, &mut |_, item| match (item, &first) {
+        let _ = self.evaluate(expression, focus, &mut |_, item| match (item, &first) {
             (Item::Node(_), None) => {
                 first = Some(Atom::Boolean(true));
                 Ok(Break(()))
@@ -52,13 +52,13 @@ impl Evaluator<'_> {
                 first = Some(atom);
                 Ok(Continue(()))
             }
-            (_, Some(_)) => Err(fault("several values stand where a condition is expected".to_owned())),
+            (_, Some(_)) => Err(fault("several values stand where a condition is expected")),
         })?;
         Ok(first.unwrap_or(Atom::Boolean(false)))
     }
 
-    fn any_is(&mut self, wanted: bool, all: &[Expr], focus: &Focus) -> Outcome<bool> {
-        for operand in all {
+    fn any_is(&mut self, wanted: bool, operands: &[Expr], focus: &Focus) -> EvalResult<bool> {
+        for operand in operands {
             if self.truth(operand, focus)? == wanted {
                 return Ok(true);
             }
@@ -66,8 +66,8 @@ impl Evaluator<'_> {
         Ok(false)
     }
 
-    /// Whether it holds for any pair of their values.
-    fn compare(&mut self, comparison: Comparison, [left, right]: &[Expr; 2], focus: &Focus) -> Outcome<bool> {
+    /// XPath's general comparison: true if any pair of the operands' values satisfies it.
+    fn compare(&mut self, comparison: Comparison, [left, right]: &[Expr; 2], focus: &Focus) -> EvalResult<bool> {
         let holds = |order: Ordering| match comparison {
             Comparison::Equal => order.is_eq(),
             Comparison::NotEqual => order.is_ne(),
@@ -76,9 +76,9 @@ impl Evaluator<'_> {
             Comparison::Greater => order.is_gt(),
             Comparison::GreaterOrEqual => order.is_ge(),
         };
-        let walk = self.each(left, focus, &mut |own, item| {
-            let Some(left) = own.atomize(item)? else { return Ok(Continue(())) };
-            own.each(right, focus, &mut |own, item| match own.atomize(item)? {
+        let walk = self.evaluate(left, focus, &mut |evaluator, item| {
+            let Some(left) = evaluator.atomize(item)? else { return Ok(Continue(())) };
+            evaluator.evaluate(right, focus, &mut |evaluator, item| match evaluator.atomize(item)? {
                 Some(right) if holds(left.compare(&right)?) => Ok(Break(())),
                 _ => Ok(Continue(())),
             })
@@ -86,48 +86,49 @@ impl Evaluator<'_> {
         Ok(walk?.is_break())
     }
 
-    fn has_value(&mut self, subject: &Expr, wanted: &Arc<str>, focus: &Focus) -> Outcome<bool> {
-        let walk = self.each(subject, focus, &mut |own, item| {
+    fn has_value(&mut self, subject: &Expr, wanted: &Arc<str>, focus: &Focus) -> EvalResult<bool> {
+        let walk = self.evaluate(subject, focus, &mut |evaluator, item| {
             let is_equal = match item {
-                Item::Node(index) if !own.tree.node(index)?.flags.has(Flags::HAS_CHILDREN) => {
-                    own.equals(index, wanted)?
+                Item::Node(index) if !evaluator.tree.node(index)?.flags.has(Flags::HAS_CHILDREN) => {
+                    evaluator.equals(index, wanted)?
                 }
-                _ => {
-                    own.atomize(item)?.map(|atom| atom.compare(&Atom::Text(wanted.clone()))).transpose()?
-                        == Some(Ordering::Equal)
-                }
+                _ => match evaluator.atomize(item)? {
+                    Some(atom) => atom.compare(&Atom::Text(wanted.clone()))?.is_eq(),
+                    None => false,
+                },
             };
             Ok(if is_equal { Break(()) } else { Continue(()) })
         });
         Ok(walk?.is_break())
     }
 
-    /// Whether a node with no children has the value that a text denotes in its type.
+    /// Whether a childless node equals `wanted` when both are read as the node's type.
     #[inline]
-    fn equals(&mut self, index: usize, wanted: &str) -> Outcome<bool> {
+    fn equals(&mut self, index: usize, wanted: &str) -> EvalResult<bool> {
         let node = *self.tree.node(index)?;
-        let (standing, converter) = (&self.traits(&node).standing, self.converter);
-        self.touch(Touch::Own(index))?;
-        let Some(text) = self.tree.text(node.texts, Slot::Own)? else { return Ok(false) };
-        Ok(match standing.value_type.filter(|to| !to.is_text()) {
+        let resolved = &self.info(&node).resolved;
+        let converter = self.converter;
+        self.record_access(Access::Value(index))?;
+        let Some(text) = self.tree.text(node.texts, TextSlot::Value)? else { return Ok(false) };
+        Ok(match resolved.value_type.filter(|to| !to.is_text()) {
             _ if text == wanted => true,
             Some(to) => {
-                let [own, wanted] = [text, wanted].map(|text| converter.convert(text, to, &mut None).ok());
-                own.is_some() && own == wanted
+                let [actual, wanted] = [text, wanted].map(|text| converter.convert(text, to, &mut None).ok());
+                actual.is_some() && actual == wanted
             }
-            None => standing.is_type_name() && text.trim_ascii().rsplit(':').next() == Some(wanted),
+            None => resolved.is_type_name() && text.trim_ascii().rsplit(':').next() == Some(wanted),
         })
     }
 
     #[inline]
-    pub(super) fn touch(&mut self, touch: Touch) -> Outcome<()> {
-        self.memory.touched.push(touch);
-        self.check_memory(size_of_val(self.memory.touched.as_slice()))
+    pub(super) fn record_access(&mut self, access: Access) -> EvalResult<()> {
+        self.state.accessed.push(access);
+        self.check_memory(size_of_val(self.state.accessed.as_slice()))
     }
 
-    /// `None` for a node that is NULL.
+    /// Returns `None` for a NULL node.
     #[inline]
-    pub(super) fn atomize(&mut self, item: Item) -> Outcome<Option<Atom>> {
+    pub(super) fn atomize(&mut self, item: Item) -> EvalResult<Option<Atom>> {
         let index = match item {
             Item::Node(index) => index,
             Item::Atom(atom) => return Ok(Some(atom)),
@@ -136,22 +137,23 @@ impl Evaluator<'_> {
         if is_composite(&node) || index == 0 {
             return self.joined_text(index, node.end).map(|text| Some(Atom::Untyped(text.into())));
         }
-        self.touch(Touch::Own(index))?;
-        Ok(self.tree.text(node.texts, Slot::Own)?.map(|text| Atom::Untyped(text.into())))
+        self.record_access(Access::Value(index))?;
+        Ok(self.tree.text(node.texts, TextSlot::Value)?.map(|text| Atom::Untyped(text.into())))
     }
 
-    /// All the text within an element that has children.
-    fn joined_text(&mut self, element: usize, end: usize) -> Outcome<String> {
-        self.touch(Touch::Texts(element))?;
-        let (mut joined, mut index) = (String::new(), element + 1);
+    /// Concatenates all text within an element that has children.
+    fn joined_text(&mut self, element: usize, end: usize) -> EvalResult<String> {
+        self.record_access(Access::Texts(element))?;
+        let mut joined = String::new();
+        let mut index = element + 1;
         while index < end {
             let node = *self.tree.node(index)?;
-            if is_composite(&node) && !node.flags.has(Flags::SET_ASIDE) {
+            if is_composite(&node) && !node.flags.has(Flags::REJECTED) {
                 index += 1;
                 continue;
             }
-            if !node.flags.has(Flags::ATTRIBUTE | Flags::SET_ASIDE) {
-                joined.extend(self.tree.text(node.texts, Slot::Own)?);
+            if !node.flags.has(Flags::ATTRIBUTE | Flags::REJECTED) {
+                joined.extend(self.tree.text(node.texts, TextSlot::Value)?);
                 self.check_memory(joined.len())?;
             }
             index = node.end;
@@ -163,29 +165,31 @@ impl Evaluator<'_> {
         &mut self,
         expression: &Expr,
         focus: &Focus,
-        mut visit: impl FnMut(&mut Self, Atom) -> Outcome<()>,
-    ) -> Outcome<()> {
-        self.for_each(expression, focus, |own, item| own.atomize(item)?.map_or(Ok(()), |atom| visit(own, atom)))
+        mut visit: impl FnMut(&mut Self, Atom) -> EvalResult<()>,
+    ) -> EvalResult<()> {
+        self.for_each(expression, focus, |evaluator, item| {
+            evaluator.atomize(item)?.map_or(Ok(()), |atom| visit(evaluator, atom))
+        })
     }
 
-    pub(super) fn value(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Option<Atom>> {
+    pub(super) fn value(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
         let mut only = None;
-        self.for_each_value(expression, focus, |_, atom| only.replace(atom).map_or(Ok(()), |_| Err(several())))?;
+        self.for_each_value(expression, focus, |_, atom| only.replace(atom).map_or(Ok(()), |_| Err(several_items())))?;
         Ok(only)
     }
 
-    pub(super) fn number(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Option<Number>> {
+    pub(super) fn number(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Number>> {
         self.value(expression, focus)?.map(|atom| atom.to_number()).transpose()
     }
 
-    /// No value is the empty text.
-    pub(super) fn text(&mut self, expression: &Expr, focus: &Focus) -> Outcome<Arc<str>> {
+    /// An empty sequence yields the empty string.
+    pub(super) fn text(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Arc<str>> {
         self.value(expression, focus)?.map_or(Ok(Arc::default()), Atom::into_text)
     }
 }
 
 #[cold]
-pub(super) fn several() -> Halt {
+pub(super) fn several_items() -> EvalError {
     Violation::new("several", "several items stand where an operator or a function takes one")
         .hint("(…)[1] picks the first; string-join(…, ' ') and sum(…) take them all")
         .into()

@@ -1,19 +1,19 @@
-//! Most columns have a path that only goes down, by names and ordinals. Such a route is followed directly.
+//! The fast path for most columns: a *route* is a path that only descends, by names and ordinals.
 
-use super::{Evaluator, Outcome};
-use crate::shape::map::places::digest_of;
+use super::{EvalResult, Evaluator};
+use crate::shape::map::path_table::hash_name;
 use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
 
 pub struct RouteStep {
     is_attribute: bool,
     test: NameTest,
-    /// That of the local name in the test, which rules most nodes out.
-    digest: Option<u64>,
+    /// The hash of the test's local name, which rules out most nodes cheaply.
+    name_hash: Option<u64>,
     ordinal: Option<u64>,
 }
 
-/// `None` for any other expression.
+/// Returns `None` if the expression is not a route.
 pub fn route_of(expression: &Expr) -> Option<Vec<RouteStep>> {
     match expression {
         Expr::Context => Some(Vec::new()),
@@ -36,7 +36,7 @@ fn route_step(stage: &Expr) -> Option<RouteStep> {
     Some(RouteStep {
         is_attribute: matches!(axis, Axis::Attribute),
         test: test.clone(),
-        digest: test.local.as_deref().map(digest_of),
+        name_hash: test.local.as_deref().map(hash_name),
         ordinal,
     })
 }
@@ -47,20 +47,21 @@ impl Evaluator<'_> {
         &mut self,
         route: &[RouteStep],
         context: usize,
-        visit: &mut impl FnMut(&mut Self, usize) -> Outcome<()>,
-    ) -> Outcome<()> {
+        visit: &mut impl FnMut(&mut Self, usize) -> EvalResult<()>,
+    ) -> EvalResult<()> {
         let Some((step, rest)) = route.split_first() else { return visit(self, context) };
-        let (mut index, last) = (context + 1, self.tree.node(context)?.end);
+        let mut index = context + 1;
+        let last = self.tree.node(context)?.end;
         while index < last {
-            let &Node { flags, place, position, end, .. } = self.tree.node(index)?;
+            let &Node { flags, path, position, end, .. } = self.tree.node(index)?;
             let is_of_kind = match step.is_attribute {
                 true if !flags.has(Flags::ATTRIBUTE) => break,
                 true => true,
-                false => !flags.has(Flags::ATTRIBUTE | Flags::TEXT | Flags::SET_ASIDE),
+                false => !flags.has(Flags::ATTRIBUTE | Flags::TEXT | Flags::REJECTED),
             };
             if is_of_kind
-                && step.digest.is_none_or(|digest| digest == self.places.get(place).digest)
-                && self.places.get(place).traits.passes(&step.test)
+                && step.name_hash.is_none_or(|name_hash| name_hash == self.paths.get(path).name_hash)
+                && self.paths.get(path).info.passes(&step.test)
                 && step.ordinal.is_none_or(|ordinal| ordinal == u64::from(position))
             {
                 if rest.is_empty() { visit(self, index)? } else { self.follow(rest, index, visit)? }

@@ -1,75 +1,75 @@
-//! Mappers for the pieces of a file, and how their rows join the file's.
+//! Forks mappers for the pieces of a file, and splices their rows into the file's.
 //!
-//! A piece can be mapped apart if it leaves nothing in the tree: no row outside it waits for what it holds.
+//! A piece can be mapped on a worker only if it leaves nothing in the tree: no row outside the piece waits for it.
 
 use roaring::RoaringTreemap;
 
 use super::Mapper;
 use crate::error::{Error, Result};
-use crate::shape::map::evaluate::Memory;
-use crate::shape::map::places::PlaceId;
+use crate::shape::map::evaluate::EvalState;
+use crate::shape::map::path_table::PathId;
 use crate::shape::map::stream::{Renumbering, StreamState};
 use crate::shape::map::tree::Flags;
 use crate::shape::shift::Shift;
 use crate::shape::sink::Sink;
 
-/// With more, copying them would take about as long as reading a piece.
-const MAX_PLACES: usize = 5000;
+/// With more paths than this, copying them takes about as long as reading a piece.
+const MAX_PATHS: usize = 5000;
 
 pub type MapperSeed<'a> = Mapper<'a, ()>;
 
-/// What stands around a piece, and at its top.
-pub(super) struct Bounds {
-    /// That of the elements at the top.
+/// The mapper's state at the start of a piece, and the piece's top-level elements.
+pub(super) struct PieceBounds {
+    /// The depth of the top-level elements.
     pub depth: usize,
     base_key: i64,
     nodes: usize,
-    places: usize,
-    /// The key and the place of each element at the top.
-    tops: Vec<(i64, PlaceId)>,
+    paths: usize,
+    /// The key and the path of each top-level element.
+    tops: Vec<(i64, PathId)>,
 }
 
-impl Bounds {
-    /// `nodes` is how many the tree has before the element.
-    pub fn add_top(&mut self, key: i64, place: PlaceId, nodes: usize) -> Result<()> {
-        if nodes != self.nodes || place.index() >= self.places {
+impl PieceBounds {
+    /// `nodes` is the size of the tree before the element.
+    pub fn add_top(&mut self, key: i64, path: PathId, nodes: usize) -> Result<()> {
+        if nodes != self.nodes || path.index() >= self.paths {
             return Err(Error::Indivisible);
         }
-        self.tops.push((key, place));
+        self.tops.push((key, path));
         Ok(())
     }
 }
 
 pub struct MappedPiece {
-    bounds: Bounds,
+    bounds: PieceBounds,
     last_key: i64,
     states: Vec<StreamState>,
-    /// The flags of the nodes around the piece, which its rows may have read, and those of its open parent.
+    /// The flags of the nodes outside the piece, which the piece's rows may have read.
     outer_flags: Vec<Flags>,
     parent_flags: Flags,
 }
 
 impl<'a, M> Mapper<'a, M> {
-    /// One that goes on from here, with no rows so far. `None` if the tree is large.
-    fn copy<N>(&self, memory: N, piece: Option<Bounds>) -> Option<Mapper<'a, N>> {
+    /// Copies the mapper at its current position, without its rows. Returns `None` if the tree is too large.
+    fn copy<N>(&self, eval_state: N, piece: Option<PieceBounds>) -> Option<Mapper<'a, N>> {
         let streams = self.states.iter().zip(&self.compiled.programs);
         Some(Mapper {
             tree: self.tree.copy()?,
-            places: self.places.clone(),
+            paths: self.paths.clone(),
             compiled: self.compiled.clone(),
             states: streams.map(|(state, program)| state.fork(program, self.last_key)).collect(),
             converter: self.converter,
             empty_as_null: self.empty_as_null,
             limits: self.limits,
-            memory,
+            eval_state,
             load_id: self.load_id,
             last_key: self.last_key,
             open: self.open.clone(),
             chain: self.chain.clone(),
-            run: String::new(),
-            set_aside: RoaringTreemap::new(),
-            before_record: Vec::new(),
-            is_record_passed_over: false,
+            text_run: String::new(),
+            rejected: RoaringTreemap::new(),
+            accepted_before_record: Vec::new(),
+            is_record_skipped: false,
             piece,
         })
     }
@@ -77,31 +77,36 @@ impl<'a, M> Mapper<'a, M> {
 
 impl<'a> MapperSeed<'a> {
     pub fn fork(&self) -> Option<Mapper<'a>> {
-        let (depth, nodes, places) = (self.open.len(), self.tree.node_count(), self.places.len());
-        self.copy(Memory::default(), Some(Bounds { depth, base_key: self.last_key, nodes, places, tops: Vec::new() }))
+        let depth = self.open.len();
+        let nodes = self.tree.node_count();
+        let paths = self.paths.len();
+        self.copy(
+            EvalState::default(),
+            Some(PieceBounds { depth, base_key: self.last_key, nodes, paths, tops: Vec::new() }),
+        )
     }
 }
 
 impl<'a> Mapper<'a> {
-    /// Comes between two children of an element.
+    /// Call between two children of an element.
     pub fn seed(&self) -> Option<MapperSeed<'a>> {
-        let parent = self.places.get(self.open.last()?.node.place);
-        if parent.traits.wants.text || self.places.len() > MAX_PLACES {
+        let parent = self.paths.get(self.open.last()?.node.path);
+        if parent.info.needs.text || self.paths.len() > MAX_PATHS {
             return None;
         }
         self.copy((), None)
     }
 
-    /// Ends a fork that has read its piece. `None` if its rows cannot be spliced.
+    /// Finishes a fork that has read its piece. Returns `None` if the rows cannot be spliced.
     pub fn into_piece(mut self) -> Option<MappedPiece> {
         let bounds = self.piece.filter(|bounds| bounds.nodes == self.tree.node_count())?;
         let mut streams = self.states.iter().zip(&self.compiled.programs);
         if !streams.all(|(state, program)| state.can_be_spliced(program)) {
             return None;
         }
-        let outer_flags = (0..bounds.nodes).map(|index| self.tree.node(index).ok().map(|node| node.flags));
+        let outer_flags = (0..bounds.nodes).map(|index| self.tree.node(index).map(|node| node.flags));
         Some(MappedPiece {
-            outer_flags: outer_flags.collect::<Option<Vec<Flags>>>()?,
+            outer_flags: outer_flags.collect::<Result<_>>().ok()?,
             parent_flags: self.open.last()?.node.flags,
             last_key: self.last_key,
             states: self.states,
@@ -118,12 +123,12 @@ impl<'a> Mapper<'a> {
         let parent = &mut self.innermost()?.node;
         parent.flags |= piece.parent_flags;
         let parent_key = parent.key;
-        let tops = piece.bounds.tops.iter().map(|&(key, place)| (key, self.places.count(place, parent_key)));
+        let tops = piece.bounds.tops.iter().map(|&(key, path)| (key, self.paths.count(path, parent_key)));
         let numbers = Renumbering { keys, records, tops: &tops.collect::<Vec<(i64, u32)>>() };
-        for (index, (state, own)) in self.states.iter_mut().zip(piece.states).enumerate() {
-            state.splice(own, &self.compiled.programs[index], &numbers);
+        for (index, (state, forked)) in self.states.iter_mut().zip(piece.states).enumerate() {
+            state.splice(forked, &self.compiled.programs[index], &numbers)?;
             state.flush_if_full(index, sink)?;
         }
-        if self.held_bytes() >= super::ALL_BYTES { self.flush(sink) } else { Ok(()) }
+        if self.buffered_bytes() >= super::MAX_BUFFERED_BYTES { self.flush(sink) } else { Ok(()) }
     }
 }

@@ -1,48 +1,47 @@
-//! The start and the end of a file: whether it is read here, or apart on another thread.
+//! Starts and ends a file, whether this shredder reads it or a fork does so on a worker thread.
 
 use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
-use super::{Blueprint, Shredder};
+use super::{ShredConfig, Shredder};
 use crate::error::{Error, Result};
 use crate::problem::{Position, Problem, Problems, Violation, Warnings};
 use crate::read::input::Source;
 use crate::read::validate::Findings;
 use crate::read::xml::Stop;
-use crate::shape::account::{Account, StrayRepeat, UnmappedPath, Values};
+use crate::shape::account::{UnmappedPath, UnmappedRepeat, ValueCounter, ValueReport};
 use crate::shape::feed::Unmapped;
 use crate::shape::layout::Tally;
+use crate::shape::map::RemainingRows;
 use crate::shape::map::row::key_base;
-use crate::shape::map::{LastRows, Mapper};
 use crate::shape::shift::Shift;
-use crate::shape::shred::Outstanding;
+use crate::shape::shred::RetryRecords;
 use crate::shape::shred::batches::ForkRows;
-use crate::shape::shred::folder::Folder;
-use crate::shape::sink::{NoOutlet, lasting};
+use crate::shape::sink::{ForkSink, leak_sink};
 
-/// What came of one file.
-pub struct Shredded {
-    /// Of the content that was read; `None` if the file failed.
+/// The result of shredding one file.
+pub struct ShredResult {
+    /// The hash of the content that was read, or `None` if the file failed.
     pub hash: Option<blake3::Hash>,
     pub problems: Problems,
     pub warnings: Warnings,
-    /// The ordinals of the records that are set aside.
-    pub set_aside: RoaringTreemap,
-    pub values: Values,
-    pub account: Account,
+    /// The ordinals of the rejected records.
+    pub rejected: RoaringTreemap,
+    pub values: ValueReport,
+    pub account: ValueCounter,
     pub tally: Tally,
     /// The rows' ids lie in this range, along with those of other loads.
     pub ids: Range<i64>,
-    /// For each stream of a written plan, its rows that are not in a record that is set aside.
+    /// For each stream of a written plan, the number of rows outside rejected records.
     pub mapped_rows: Vec<u64>,
 }
 
-/// A file that has been read, but not ended in the sink.
+/// A file that has been read, but whose last rows have not been sent to the sink.
 struct ReadFile {
-    /// With no tally, ids or mapped rows yet.
-    shredded: Shredded,
-    streams: LastRows,
+    /// The tally, the ids and the counts of mapped rows are still empty.
+    shredded: ShredResult,
+    streams: RemainingRows,
 }
 
 /// A file that a fork has read, with all its rows.
@@ -58,23 +57,23 @@ impl ForkedFile {
 }
 
 impl<'a> Shredder<'a> {
-    /// Reads one file. Its last element rows may stay behind until [`Self::finish`].
-    pub fn shred(&mut self, source: &Source, load_id: i64, only_records: Option<Outstanding>) -> Result<Shredded> {
+    /// Reads one file. The last element rows may stay buffered until [`Self::finish`].
+    pub fn shred(&mut self, source: &Source, load_id: i64, only_records: Option<RetryRecords>) -> Result<ShredResult> {
         self.begin(load_id)?;
         self.only_records = only_records;
         let read = self.read(source)?;
-        self.conclude(read)
+        self.end_file(read)
     }
 
-    /// One that reads whole files for another.
-    pub fn fork(blueprint: Blueprint<'a>) -> Result<Self> {
-        let mut fork = Self::new(blueprint, lasting(NoOutlet))?;
+    /// Creates a shredder for a worker thread that reads whole files.
+    pub fn fork(blueprint: ShredConfig<'a>) -> Result<Self> {
+        let mut fork = Self::new(blueprint, leak_sink(ForkSink))?;
         fork.store.batches.is_fork = true;
         Ok(fork)
     }
 
-    /// For a fork, which is of no further use if it gives `None`.
-    pub fn shred_apart(&mut self, source: &Source, load_id: i64) -> Option<ForkedFile> {
+    /// Reads a file in a fork. After `None`, the fork cannot be used again.
+    pub fn shred_in_fork(&mut self, source: &Source, load_id: i64) -> Option<ForkedFile> {
         self.store.batches.ids = 1..i64::MAX;
         self.begin(load_id).ok()?;
         let first_id = self.store.batches.ids.start;
@@ -82,32 +81,36 @@ impl<'a> Shredder<'a> {
         Some(ForkedFile { read, rows: self.store.batches.take_all(first_id)? })
     }
 
-    /// Gives what [`Self::shred`] would, from what a fork has made of the file.
-    pub fn adopt(&mut self, ForkedFile { read, rows }: ForkedFile, source: &Source, load_id: i64) -> Result<Shredded> {
-        if self.store.batches.folder.is_none() && !self.store.batches.has_ids_for(&rows) {
+    /// Splices in a file that a fork has read, with the same result as [`Self::shred`].
+    pub fn splice_file(&mut self, forked: ForkedFile, source: &Source, load_id: i64) -> Result<ShredResult> {
+        if self.store.batches.folder.is_none() && !self.store.batches.has_ids_for(&forked.rows) {
             return self.shred(source, load_id, None);
         }
         self.begin(load_id)?;
         self.first_id = Some(self.store.batches.ids.start);
-        self.store.batches.splice(rows, Shift::new(1, 1));
+        self.store.batches.splice(forked.rows, Shift::new(1, 1));
         self.store.batches.send_full()?;
-        self.conclude(read)
+        self.end_file(forked.read)
     }
 
-    /// Sends the rows that have stayed behind.
+    /// Sends the buffered rows.
     pub fn flush(&mut self) -> Result<()> {
         self.store.batches.send_all()
     }
 
-    /// Sends the rows that are left, and returns the ids that were drawn but not used.
+    /// Sends the buffered rows, and returns the ids that were reserved but not used.
     pub fn finish(mut self) -> Result<Range<i64>> {
         self.store.batches.send_all()?;
         Ok(self.store.batches.ids)
     }
 
     fn begin(&mut self, load_id: i64) -> Result<()> {
-        (self.load_id, self.only_records) = (load_id, None);
-        (self.depth, self.store.depth, self.first_id, self.records) = (0, 0, None, 0);
+        self.load_id = load_id;
+        self.only_records = None;
+        self.depth = 0;
+        self.store.depth = 0;
+        self.first_id = None;
+        self.records = 0;
         if self.store.batches.folder.is_some() {
             self.store.batches.ids = key_base(load_id) + 1..i64::MAX;
         }
@@ -116,50 +119,63 @@ impl<'a> Shredder<'a> {
 
     fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
-        let read = source.read_divided(self.options, self);
+        let read = source.read_parallel(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
         let mut hash = match read {
-            Ok(hash) => Some(hash).filter(|_| !is_fatal),
+            Ok(hash) => (!is_fatal).then_some(hash),
             Err(Stop::Problem(problem)) => {
                 problems.push_last(*problem);
                 None
             }
             Err(Stop::Failed(error)) => return Err(*error),
-            Err(Stop::Enough) => return Err(Error::internal("the shredder has stopped in the middle of a file")),
+            Err(Stop::SkipRest) => return Err(Error::internal("the shredder has stopped in the middle of a file")),
         };
-        let (mut account, set_aside) =
-            (std::mem::take(&mut self.observer.account), std::mem::take(&mut self.set_aside));
-        let values = if hash.is_some() { account.values(&set_aside)? } else { Values::refused(account.read()) };
+        let mut account = std::mem::take(&mut self.observer.account);
+        let rejected = std::mem::take(&mut self.rejected);
+        let values = if hash.is_some() { account.values(&rejected)? } else { ValueReport::refused(account.read()) };
         if self.settings.unmapped == Unmapped::Error && !values.unmapped_paths.is_empty() {
             values.unmapped_paths.iter().for_each(|path| problems.push(unmapped_problem(path)));
             hash = None;
         }
-        if let Some(stray) = &account.stray_repeat
+        if let Some(repeat) = &account.unmapped_repeat
             && hash.is_some()
-            && set_aside.is_empty()
+            && rejected.is_empty()
             && self.only_records.is_none()
             && self.observer.mapper.as_ref().is_some_and(|mapper| !mapper.has_candidates())
         {
-            problems.push(stray_problem(stray));
+            problems.push(unmapped_repeat_problem(repeat));
             hash = None;
         }
-        let streams =
-            self.observer.mapper.as_mut().filter(|_| hash.is_some()).map_or_else(LastRows::default, Mapper::finish);
-        let (tally, ids, mapped_rows) = Default::default();
-        let shredded = Shredded { hash, problems, warnings, set_aside, values, account, tally, ids, mapped_rows };
+        let streams = match &mut self.observer.mapper {
+            Some(mapper) if hash.is_some() => mapper.finish(),
+            _ => RemainingRows::default(),
+        };
+        let shredded = ShredResult {
+            hash,
+            problems,
+            warnings,
+            rejected,
+            values,
+            account,
+            tally: Tally::default(),
+            ids: 0..0,
+            mapped_rows: Vec::new(),
+        };
         Ok(ReadFile { shredded, streams })
     }
 
-    fn conclude(&mut self, ReadFile { shredded, streams }: ReadFile) -> Result<Shredded> {
+    fn end_file(&mut self, ReadFile { shredded, streams }: ReadFile) -> Result<ShredResult> {
         let batches = &mut self.store.batches;
         let ids = self.first_id.unwrap_or(batches.ids.start)..batches.ids.start;
         let mapped_rows = streams.send(batches.sink)?;
         if shredded.hash.is_none() {
-            batches.take_back(ids.start);
+            batches.discard_from(ids.start);
         }
-        batches.folder.iter_mut().try_for_each(Folder::finish)?;
-        Ok(Shredded { tally: batches.take_tally(), ids, mapped_rows, ..shredded })
+        if let Some(folder) = &mut batches.folder {
+            folder.finish()?;
+        }
+        Ok(ShredResult { tally: batches.take_tally(), ids, mapped_rows, ..shredded })
     }
 }
 
@@ -170,8 +186,8 @@ fn unmapped_problem(unmapped: &UnmappedPath) -> Problem {
     unmapped.problem(violation.hint("map it, or accept it with ignore = [PATH] in the feed"))
 }
 
-/// Loading such a file would keep nothing, and as a snapshot it would delete all that is stored.
-fn stray_problem(StrayRepeat { path, line, member, .. }: &StrayRepeat) -> Problem {
+/// Loading such a file would keep nothing, and as a snapshot it would delete every stored row.
+fn unmapped_repeat_problem(UnmappedRepeat { path, line, member, .. }: &UnmappedRepeat) -> Problem {
     let violation = Violation::new("unmapped", "the file gives no row, and no table takes this repeated element")
         .hint("name it in a table's from, or accept it with ignore = [PATH] in the feed");
     Problem {

@@ -1,32 +1,32 @@
-//! Shredders for the pieces of a file, and how their rows join the file's.
+//! Forks shredders for the pieces of a file, and splices their rows into the file's.
 
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-use super::{Blueprint, Placement, Shredder};
-use crate::read::model::{Element, ElementId, Process};
-use crate::read::validate::{Findings, Frame, Standing};
-use crate::read::xml::{Divisible, Piece, Stop, Tag};
-use crate::shape::account::Account;
+use super::{ElementTarget, ShredConfig, Shredder};
+use crate::read::model::{Element, ElementId, ProcessContents};
+use crate::read::validate::{ElementFrame, ElementRole, Findings};
+use crate::read::xml::{ParallelHandler, Piece, Stop, Tag};
+use crate::shape::account::ValueCounter;
 use crate::shape::layout::ElementRow;
 use crate::shape::map::row::Record;
 use crate::shape::map::{MappedPiece, MapperSeed};
 use crate::shape::shift::Shift;
-use crate::shape::shred::batches::{ForkRows, RowPlace};
+use crate::shape::shred::batches::{ForkRows, PositionCell};
 use crate::shape::shred::binding::Bindings;
-use crate::shape::shred::folder::Folder;
-use crate::shape::sink::{NoOutlet, lasting};
+use crate::shape::shred::folder::RowFolder;
+use crate::shape::sink::{ForkSink, leak_sink};
 
-pub struct Seed<'a> {
-    blueprint: Blueprint<'a>,
+pub struct ShredderSeed<'a> {
+    blueprint: ShredConfig<'a>,
     bindings: Bindings<'a>,
-    /// The element whose children the pieces are, and how many are open with it.
-    parent: (Frame<'a>, Placement),
+    /// The element whose children the pieces are. `depth` counts it and its ancestors.
+    parent: (ElementFrame<'a>, ElementTarget),
     depth: usize,
     /// The table and the id of each open row.
     rows: Vec<(usize, i64)>,
-    folder: Option<Folder<'a>>,
+    folder: Option<RowFolder<'a>>,
     mapper: Option<MapperSeed<'a>>,
     member: Option<String>,
     is_fatal: bool,
@@ -35,49 +35,53 @@ pub struct Seed<'a> {
     records: u64,
 }
 
-/// The declared elements at the top of a piece. Only the whole file's shredder can check their order and count them.
-pub(super) struct Tops {
+/// The declared top-level elements of a piece. Only the whole file's shredder can check their order and count them.
+pub(super) struct TopElements {
     depth: usize,
-    elements: Vec<Top>,
+    elements: Vec<TopElement>,
 }
 
-struct Top {
-    /// Its index among the children of the parent's type.
+struct TopElement {
+    /// The element's index among the children of the parent's type.
     child: usize,
     declaration: ElementId,
-    row: Option<RowPlace>,
+    row: Option<PositionCell>,
 }
 
 pub struct ForkedPiece {
-    tops: Vec<Top>,
+    tops: Vec<TopElement>,
     rows: ForkRows,
     mapped: Option<MappedPiece>,
     findings: Findings,
-    account: Account,
+    account: ValueCounter,
     records: u64,
-    set_aside: RoaringTreemap,
+    rejected: RoaringTreemap,
 }
 
-impl<'a> Seed<'a> {
+impl<'a> ShredderSeed<'a> {
     fn fork(&self) -> Option<Shredder<'a>> {
         let mapper = match &self.mapper {
             Some(seed) => Some(seed.fork()?),
             None => None,
         };
-        let mut fork = Shredder::of_parts(self.blueprint, self.bindings.clone(), mapper, lasting(NoOutlet));
+        let mut fork = Shredder::from_parts(self.blueprint, self.bindings.clone(), mapper, leak_sink(ForkSink));
         fork.frames.resize_with(self.depth - 1, Default::default);
         fork.frames.push((self.parent.0.for_children()?, self.parent.1));
         fork.store.rows.extend(self.rows.iter().map(|&(table, id)| ElementRow { table, id, ..ElementRow::default() }));
-        (fork.depth, fork.store.depth) = (self.depth, self.rows.len());
-        (fork.load_id, fork.records) = (self.load_id, self.records);
-        fork.piece = Some(Tops { depth: self.depth, elements: Vec::new() });
+        fork.depth = self.depth;
+        fork.store.depth = self.rows.len();
+        fork.load_id = self.load_id;
+        fork.records = self.records;
+        fork.piece = Some(TopElements { depth: self.depth, elements: Vec::new() });
 
         let batches = &mut fork.store.batches;
-        (batches.ids, batches.is_fork) = (self.first_id..i64::MAX, true);
+        batches.ids = self.first_id..i64::MAX;
+        batches.is_fork = true;
         batches.folder = self.folder.as_ref().map(|folder| folder.fork(self.rows.len()));
         fork.observer.record = Record::Before(self.records + 1);
         fork.observer.account.member = self.member.as_deref().map(Arc::from);
-        (fork.validator.findings.member, fork.validator.findings.is_fatal) = (self.member.clone(), self.is_fatal);
+        fork.validator.findings.member = self.member.clone();
+        fork.validator.findings.is_fatal = self.is_fatal;
         Some(fork)
     }
 }
@@ -88,60 +92,66 @@ impl<'a> Shredder<'a> {
         self.piece.as_ref().is_some_and(|tops| tops.depth == self.depth)
     }
 
-    /// `None` unless the element is plainly in order, as far as the fork can tell.
-    pub(super) fn admit_top(&mut self, tag: &Tag<'_>) -> Option<(Standing, Option<&'a Element>, Process)> {
+    /// Returns `None` unless the fork can tell that the element is in a valid order.
+    pub(super) fn admit_top(&mut self, tag: &Tag<'_>) -> Option<(ElementRole, Option<&'a Element>, ProcessContents)> {
         let (parent, _) = &mut self.frames[self.depth - 1];
         if parent.typed.is_none() {
-            return Some((Standing::Other, None, Process::Skip));
+            return Some((ElementRole::Other, None, ProcessContents::Skip));
         }
         let child = parent.child_named(tag, self.validator.rules.ignore_namespaces)?;
         let (declaration, ordinal) = parent.admit_in_order(child)?;
-        self.piece.as_mut()?.elements.push(Top { child, declaration, row: None });
-        Some((Standing::Declared { child, ordinal }, Some(self.validator.model.element(declaration)), Process::Strict))
+        self.piece.as_mut()?.elements.push(TopElement { child, declaration, row: None });
+        Some((
+            ElementRole::Declared { child, ordinal },
+            Some(self.validator.model.element(declaration)),
+            ProcessContents::Strict,
+        ))
     }
 
-    /// Whether the element that has just started at the top of a piece has values for a row around the piece.
+    /// Whether the top-level element that has just started has values for a row outside the piece.
     pub(super) fn fills_outer_row(&self) -> bool {
-        let Placement { link, is_extra, .. } = self.frames[self.depth - 1].1;
-        let is_folded = |folder: &Folder<'_>| link.row.is_some() && folder.is_folded(self.store.depth - 1);
+        let ElementTarget { link, is_extra, .. } = self.frames[self.depth - 1].1;
+        let is_folded = |folder: &RowFolder<'_>| link.row.is_some() && folder.is_folded(self.store.depth - 1);
         is_extra || link.column.is_some() || self.store.batches.folder.as_ref().is_some_and(is_folded)
     }
 
-    /// The row with this id has just been closed.
+    /// Call after closing the row with this id.
     pub(super) fn note_top_row(&mut self, id: i64) {
         if let Some(top) = self.piece.as_mut().and_then(|tops| tops.elements.last_mut()) {
             top.row = self.store.batches.last_row(self.store.rows[self.store.depth].table, id);
         }
     }
 
-    /// Checks the order of a piece's elements in their parent, and gives their rows their positions.
-    fn admit_tops(&mut self, part: &mut ForkedPiece) -> Option<()> {
+    /// Checks the order of a piece's elements in their parent, and sets the positions of their rows.
+    fn admit_tops(&mut self, piece: &mut ForkedPiece) -> Option<()> {
         let (parent, _) = self.frames[..self.depth].last_mut()?;
         let mut trial = parent.for_children()?;
-        for top in &part.tops {
-            let (_, ordinal) = trial.admit_in_order(top.child).filter(|&(own, _)| own == top.declaration)?;
-            top.row.into_iter().for_each(|row| part.rows.set_position(row, ordinal));
+        for top in &piece.tops {
+            let (_, ordinal) = trial.admit_in_order(top.child).filter(|&(found, _)| found == top.declaration)?;
+            if let Some(cell) = top.row {
+                piece.rows.set_position(cell, ordinal);
+            }
         }
-        parent.follow(trial);
+        parent.adopt_children(trial);
         Some(())
     }
 }
 
-impl<'a> Divisible for Shredder<'a> {
-    type Seed = Seed<'a>;
+impl<'a> ParallelHandler for Shredder<'a> {
+    type Seed = ShredderSeed<'a>;
     type Outcome = ForkedPiece;
 
-    fn seed(&mut self) -> Option<Seed<'a>> {
+    fn seed(&mut self) -> Option<ShredderSeed<'a>> {
         if self.only_records.is_some() || self.store.batches.is_fork {
             return None;
         }
         let (parent, target) = self.frames[..self.depth].last()?;
         let Findings { member, is_fatal, .. } = &self.validator.findings;
-        let mapper = match self.observer.mapper.as_ref().filter(|_| !is_fatal) {
-            Some(mapper) => Some(mapper.seed()?),
-            None => None,
+        let mapper = match &self.observer.mapper {
+            Some(mapper) if !is_fatal => Some(mapper.seed()?),
+            _ => None,
         };
-        Some(Seed {
+        Some(ShredderSeed {
             parent: (parent.for_children()?, *target),
             blueprint: self.blueprint,
             bindings: self.store.bindings.clone(),
@@ -157,11 +167,11 @@ impl<'a> Divisible for Shredder<'a> {
         })
     }
 
-    fn read_piece(seed: &Seed<'a>, piece: &mut Piece<'_, '_>) -> Option<ForkedPiece> {
+    fn read_piece(seed: &ShredderSeed<'a>, piece: &mut Piece<'_, '_>) -> Option<ForkedPiece> {
         let mut fork = seed.fork()?;
         piece.read(&mut fork)?;
         let findings = fork.validator.findings;
-        // The problem that fails a file changes how all that follows is read.
+        // A fatal problem changes how the rest of the file is read.
         if findings.is_fatal != seed.is_fatal || findings.warnings.is_full() {
             return None;
         }
@@ -176,27 +186,27 @@ impl<'a> Divisible for Shredder<'a> {
             findings,
             account: fork.observer.account,
             records: fork.records - seed.records,
-            set_aside: fork.set_aside,
+            rejected: fork.rejected,
         })
     }
 
-    fn splice(&mut self, seed: &Seed<'a>, mut part: ForkedPiece) -> Result<bool, Stop> {
-        if !self.store.batches.has_ids_for(&part.rows) || self.admit_tops(&mut part).is_none() {
+    fn splice(&mut self, seed: &ShredderSeed<'a>, mut piece: ForkedPiece) -> Result<bool, Stop> {
+        if !self.store.batches.has_ids_for(&piece.rows) || self.admit_tops(&mut piece).is_none() {
             return Ok(false);
         }
         let records = Shift::new(seed.records.cast_signed() + 1, self.records.cast_signed() + 1);
-        self.records += part.records;
+        self.records += piece.records;
         self.observer.record = Record::Before(self.records + 1);
-        self.set_aside.extend(part.set_aside.iter().map(|ordinal| records.ordinal(ordinal)));
+        self.rejected.extend(piece.rejected.iter().map(|ordinal| records.ordinal(ordinal)));
 
         let findings = &mut self.validator.findings;
-        findings.problems.extend(part.findings.problems);
-        part.findings.warnings.into_list().into_iter().for_each(|warning| findings.warnings.add(warning));
-        self.observer.account.splice(part.account, records)?;
+        findings.problems.extend(piece.findings.problems);
+        piece.findings.warnings.into_list().into_iter().for_each(|warning| findings.warnings.add(warning));
+        self.observer.account.splice(piece.account, records)?;
 
-        self.store.batches.splice(part.rows, records);
-        if let Some((mapper, piece)) = self.observer.mapper.as_mut().zip(part.mapped) {
-            mapper.splice(piece, records, self.store.batches.sink)?;
+        self.store.batches.splice(piece.rows, records);
+        if let Some((mapper, mapped)) = self.observer.mapper.as_mut().zip(piece.mapped) {
+            mapper.splice(mapped, records, self.store.batches.sink)?;
         }
         self.store.batches.send_full()?;
         Ok(true)

@@ -1,4 +1,4 @@
-//! What a MySQL database says of itself.
+//! Queries on MySQL's `information_schema`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,20 +6,37 @@ use super::{Mysql, columns};
 use crate::error::Result;
 use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::db::Db;
-use crate::sql::engine::{Catalog, Placement};
-use crate::sql::{quote, text_literal};
+use crate::sql::engine::catalog::read_table_names;
+use crate::sql::engine::{SchemaPosition, SystemCatalog};
+use crate::sql::{Ident, Literal, Sql};
 use crate::value::ColumnType;
 
-const CURRENT: &str = "database()";
+const CURRENT_SCHEMA: &str = "database()";
 
-/// SQL for a table's name and schema.
-pub(super) fn address(table: &TableName) -> (String, String) {
-    (text_literal(&table.name), table.schema.as_deref().map_or(CURRENT.to_owned(), text_literal))
+/// An expression for the name of a table's schema.
+pub(super) fn schema_of(table: &TableName) -> Sql {
+    table.schema.as_deref().map_or(Sql::of(CURRENT_SCHEMA), |schema| Sql::of(Literal(schema)))
 }
 
-impl Catalog for Mysql {
+/// The condition that two columns of a catalog view hold the schema and the name of `table`.
+pub(super) fn is_named_in(table: &TableName, schema_column: &'static str, name_column: &'static str) -> Sql {
+    sql!(
+        "{schema_column} = {} AND {name_column} = {}",
+        schema_of(table),
+        Literal(&table.name),
+        schema_column,
+        name_column
+    )
+}
+
+/// [`is_named_in`] for the column names that most catalog views use.
+pub(super) fn is_named(table: &TableName) -> Sql {
+    is_named_in(table, "table_schema", "table_name")
+}
+
+impl SystemCatalog for Mysql {
     fn ledger_schema(&self) -> &'static str {
-        CURRENT
+        CURRENT_SCHEMA
     }
 
     fn table_names(&self) -> &'static str {
@@ -30,23 +47,24 @@ impl Catalog for Mysql {
         db.table_names()
     }
 
-    fn placement(&self, _: &mut Db, _: &TableName) -> Result<Placement> {
-        Ok(Placement::Here)
+    fn schema_position(&self, _: &mut Db, _: &TableName) -> Result<SchemaPosition> {
+        Ok(SchemaPosition::Current)
     }
 
     fn columns(&self, db: &mut Db, table: &TableName) -> Result<Vec<StoredColumn>> {
-        let (table, schema) = address(table);
-        columns::describe(db, &table, &schema)
+        columns::describe(db, &is_named(table))
     }
 
-    fn query_columns(&self, db: &mut Db, from: &str) -> Result<Vec<StoredColumn>> {
+    fn query_columns(&self, db: &mut Db, from: &Sql) -> Result<Vec<StoredColumn>> {
         let mut columns = Vec::new();
         for (name, mut declared) in db.describe_query(from)? {
-            // The driver takes text with a binary collation for bytes.
+            // The driver reports text with a binary collation as bytes.
             if declared.ends_with("binary") || declared.ends_with("blob") {
-                let is_binary = format!(
-                    "SELECT charset(q.{}) = 'binary' FROM (SELECT 1) AS one LEFT JOIN (SELECT * FROM {from} LIMIT 0) AS q ON 1 = 1",
-                    quote(&name)
+                let is_binary = sql!(
+                    "SELECT charset(q.{}) = 'binary'
+                     FROM (SELECT 1) AS one LEFT JOIN (SELECT * FROM {from} LIMIT 0) AS q ON 1 = 1",
+                    Ident(&name),
+                    from
                 );
                 declared = if db.integer(&is_binary)? == Some(1) { "longblob" } else { "longtext" }.to_owned();
             }
@@ -55,55 +73,54 @@ impl Catalog for Mysql {
         Ok(columns)
     }
 
-    fn type_of_values(&self, _: &mut Db, column: &StoredColumn, _: &str) -> Result<ColumnType> {
+    fn type_of_values(&self, _: &mut Db, column: &StoredColumn, _: &Sql) -> Result<ColumnType> {
         Ok(column.column_type)
     }
 
-    fn indexes(&self, table: &TableName) -> String {
-        let (table, schema) = address(table);
-        format!(
-            "SELECT index_name, index_name = 'PRIMARY', non_unique = 0, column_name, seq_in_index\n\
-             FROM information_schema.statistics WHERE table_schema = {schema} AND table_name = {table} ORDER BY 1, 5"
+    fn indexes(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT index_name, index_name = 'PRIMARY', non_unique = 0, column_name, seq_in_index
+             FROM information_schema.statistics WHERE {} ORDER BY 1, 5",
+            is_named(table)
         )
     }
 
-    fn foreign_keys(&self, table: &TableName) -> String {
-        let (table, schema) = address(table);
-        format!(
-            "SELECT column_name, referenced_table_schema, referenced_table_name, referenced_column_name, constraint_name\n\
-             FROM information_schema.key_column_usage WHERE table_schema = {schema} AND table_name = {table}\n\
-             AND referenced_table_name IS NOT NULL"
+    fn foreign_keys(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT column_name, referenced_table_schema, referenced_table_name, referenced_column_name,
+               constraint_name
+             FROM information_schema.key_column_usage WHERE {} AND referenced_table_name IS NOT NULL",
+            is_named(table)
         )
     }
 
-    fn referrers(&self, table: &TableName) -> String {
-        let (table, schema) = address(table);
-        format!(
-            "SELECT CASE WHEN constraint_schema = database() THEN table_name ELSE concat(constraint_schema, '.', table_name) END,\n  \
-         delete_rule NOT IN ('RESTRICT', 'NO ACTION') OR update_rule NOT IN ('RESTRICT', 'NO ACTION')\n\
-         FROM information_schema.referential_constraints\n\
-         WHERE unique_constraint_schema = {schema} AND referenced_table_name = {table}"
+    fn referrers(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT CASE WHEN constraint_schema = database() THEN table_name
+                 ELSE concat(constraint_schema, '.', table_name) END,
+               delete_rule NOT IN ('RESTRICT', 'NO ACTION') OR update_rule NOT IN ('RESTRICT', 'NO ACTION')
+             FROM information_schema.referential_constraints WHERE {}",
+            is_named_in(table, "unique_constraint_schema", "referenced_table_name")
         )
     }
 
-    fn triggers(&self, table: &TableName) -> String {
-        let (table, schema) = address(table);
-        format!(
-            "SELECT 1 FROM information_schema.triggers WHERE event_object_schema = {schema} AND event_object_table = {table}"
-        )
+    fn triggers(&self, table: &TableName) -> Sql {
+        let is_on_table = is_named_in(table, "event_object_schema", "event_object_table");
+        sql!("SELECT 1 FROM information_schema.triggers WHERE {is_on_table}", is_on_table)
     }
 
     fn non_transactional_engine(&self, db: &mut Db, table: &TableName) -> Result<Option<String>> {
-        let (name, schema) = address(table);
-        let sql = format!(
-            "SELECT t.table_type, t.engine, e.transactions\n\
-             FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine\n\
-             WHERE table_schema = {schema} AND table_name = {name}"
+        let query = sql!(
+            "SELECT t.table_type, t.engine, e.transactions
+             FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
+             WHERE {}",
+            is_named(table)
         );
-        let rows = db.fetch(&sql, &[ColumnType::Text; 3])?;
+        let rows = db.fetch(&query, &[ColumnType::Text; 3])?;
         let Some(row) = rows.first() else { return Ok(None) };
-        if row.text(0) != "VIEW" {
-            return Ok((row.text(2) == "NO").then(|| row.text(1).to_owned()));
+        if row.text(0)? != "VIEW" {
+            let lacks_transactions = row.get(2).as_text() == Some("NO");
+            return Ok(if lacks_transactions { Some(row.text(1)?.to_owned()) } else { None });
         }
         for base in tables_of_view(db, table)? {
             if let Some(engine) = self.non_transactional_engine(db, &base)? {
@@ -125,23 +142,19 @@ impl Catalog for Mysql {
         Ok(false)
     }
 
-    fn identify_rows(&self, _: &mut Db, _: &TableName) -> Result<()> {
+    fn ensure_replica_identity(&self, _: &mut Db, _: &TableName) -> Result<()> {
         Ok(())
     }
 }
 
-/// The server stores a view's query with each table's name in full, and in backticks.
+/// The tables that a view's query names. The server stores each name fully qualified and in backticks.
 pub(super) fn tables_of_view(db: &mut Db, view: &TableName) -> Result<Vec<TableName>> {
-    let (name, schema) = address(view);
-    let sql = format!(
-        "SELECT t.table_schema, t.table_name FROM information_schema.views v JOIN information_schema.tables t\n  \
-         ON locate(CAST(concat('`', t.table_schema, '`.`', t.table_name, '`') AS BINARY), CAST(v.view_definition AS BINARY)) > 0\n\
-         WHERE v.table_schema = {schema} AND v.table_name = {name}\n  \
-         AND NOT (t.table_schema = v.table_schema AND t.table_name = v.table_name)"
+    let query = sql!(
+        "SELECT t.table_schema, t.table_name
+         FROM information_schema.views v JOIN information_schema.tables t ON locate(
+           CAST(concat('`', t.table_schema, '`.`', t.table_name, '`') AS BINARY), CAST(v.view_definition AS BINARY)) > 0
+         WHERE {} AND NOT (t.table_schema = v.table_schema AND t.table_name = v.table_name)",
+        is_named_in(view, "v.table_schema", "v.table_name")
     );
-    let rows = db.fetch(&sql, &[ColumnType::Text; 2])?;
-    Ok(rows
-        .iter()
-        .map(|row| TableName { schema: Some(row.text(0).to_owned()), name: row.text(1).to_owned() })
-        .collect())
+    read_table_names(db, &query)
 }

@@ -1,4 +1,4 @@
-//! A connection through sqlx. Rows go in by prepared INSERTs of many rows, since LOAD DATA cuts values silently.
+//! A MySQL connection through sqlx. Rows are written by multi-row INSERTs, since LOAD DATA silently truncates values.
 
 use futures_util::TryStreamExt;
 use sqlx::mysql::{MySqlArguments, MySqlColumn, MySqlConnectOptions, MySqlConnection, MySqlQueryResult};
@@ -6,22 +6,20 @@ use sqlx::{Arguments, AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statemen
 use tokio::runtime::Runtime;
 
 use super::Mysql;
-use super::errors::{failure, is_wrong_login};
+use super::errors::{classify, is_wrong_login};
 use super::types::decimal_size;
 use crate::error::{Error, Result};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::sql::engine::connection::{Binding, Connection, Pager, first_column};
-use crate::sql::engine::server;
-use crate::sql::engine::standard::{parse, timestamp_text};
-use crate::sql::engine::url::ServerUrl;
-use crate::sql::quoted_list;
+use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
+use crate::sql::engine::server::{self, ServerUrl};
+use crate::sql::engine::standard::{insert_target, parse, timestamp_text};
 use crate::value::{Capacity, ColumnType, Rows, Value};
 
 const ROWS_PER_STATEMENT: usize = 500;
 const MAX_PARAMETERS: usize = 65_535;
 const BYTES_PER_STATEMENT: usize = 1 << 20;
 
-/// Strict mode makes the server refuse a value that it would otherwise cut, and an id of 0 is to stay 0. No global
+/// Strict mode makes the server refuse a value that it would otherwise truncate, and an id of 0 stays 0. No global
 /// setting may shorten a result or sort checksums by their first bytes. READ COMMITTED keeps a merge from locking
 /// the staging rows that other processes are adding to.
 const SESSION: [&str; 2] = [
@@ -31,7 +29,7 @@ const SESSION: [&str; 2] = [
      sql_auto_is_null = 0, max_sort_length = 1024, sort_buffer_size = 8388608, optimizer_search_depth = 0",
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 ];
-/// MySQL's name for the setting, and MariaDB's.
+/// MySQL and MariaDB have different names for this setting.
 const REQUIRES_PRIMARY_KEY: &str =
     "SHOW VARIABLES WHERE variable_name IN ('sql_require_primary_key', 'innodb_force_primary_key') AND value = 'ON'";
 
@@ -47,7 +45,7 @@ impl MysqlConnection {
             return Err(Error::Usage(format!("the URL {url} names no database")));
         }
         let adjust = |options: MySqlConnectOptions| options.charset("utf8mb4").timezone("+00:00".to_owned());
-        let (runtime, connection) = server::connect(url, adjust, failure, is_wrong_login)?;
+        let (runtime, connection) = server::connect(url, adjust, classify, is_wrong_login)?;
         let mut mysql = Self { connection, runtime, packet_bytes: usize::MAX };
         SESSION.iter().try_for_each(|sql| mysql.execute(sql).map(drop))?;
         let is_mariadb = mysql.integer("SELECT version() LIKE '%MariaDB%'")? == Some(1);
@@ -67,7 +65,7 @@ impl MysqlConnection {
     }
 
     fn run(&mut self, sql: &str) -> Result<MySqlQueryResult> {
-        self.runtime.block_on(self.connection.execute(AssertSqlSafe(sql))).map_err(failure)
+        self.runtime.block_on(self.connection.execute(AssertSqlSafe(sql))).map_err(classify)
     }
 }
 
@@ -91,20 +89,24 @@ impl Connection for MysqlConnection {
     }
 
     /// A statement with no parameters is answered in text, which is exact for every type.
-    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
+    fn query(&mut self, sql: &str, collector: &mut PageCollector<'_>) -> Result<()> {
         self.runtime.block_on(async {
             let mut rows = self.connection.fetch(AssertSqlSafe(sql));
-            while let Some(row) = rows.try_next().await.map_err(failure)? {
-                for (index, &wanted) in pager.types.iter().enumerate() {
-                    pager.rows.push(match row.try_get_unchecked::<Option<&[u8]>, usize>(index).map_err(failure)? {
-                        None => Value::Null,
-                        Some(bytes) if matches!(wanted, ColumnType::Binary | ColumnType::Checksum) => {
-                            Value::Bytes(bytes)
-                        }
-                        Some(bytes) => str::from_utf8(bytes).map_or(Value::Bytes(bytes), |text| parse(text, wanted)),
-                    });
+            while let Some(row) = rows.try_next().await.map_err(classify)? {
+                for (index, &wanted) in collector.types.iter().enumerate() {
+                    collector.rows.push(
+                        match row.try_get_unchecked::<Option<&[u8]>, usize>(index).map_err(classify)? {
+                            None => Value::Null,
+                            Some(bytes) if matches!(wanted, ColumnType::Binary | ColumnType::Checksum) => {
+                                Value::Bytes(bytes)
+                            }
+                            Some(bytes) => {
+                                str::from_utf8(bytes).map_or(Value::Bytes(bytes), |text| parse(text, wanted))
+                            }
+                        },
+                    );
                 }
-                pager.end_row()?;
+                collector.end_row()?;
             }
             Ok(())
         })
@@ -113,50 +115,45 @@ impl Connection for MysqlConnection {
     fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
         let prepared = self.runtime.block_on(self.connection.prepare(AssertSqlSafe(sql).into_sql_str()));
         let describe = |column: &MySqlColumn| (column.name().to_owned(), column.type_info().name().to_lowercase());
-        Ok(prepared.map_err(failure)?.columns().iter().map(describe).collect())
+        Ok(prepared.map_err(classify)?.columns().iter().map(describe).collect())
     }
 
-    fn insert(&mut self, table: &TableName, targets: &[Binding<'_>], rows: &Rows) -> Result<u64> {
-        let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
-        let tuple = format!("({})", vec!["?"; targets.len()].join(","));
-        let most = ROWS_PER_STATEMENT.min(MAX_PARAMETERS / targets.len().max(1));
-        let size = |row: crate::value::Row<'_>| targets.iter().map(|&(_, index)| row.get(index).size()).sum::<usize>();
+    fn insert(&mut self, table: &TableName, bindings: &[ColumnBinding<'_>], rows: &Rows) -> Result<u64> {
+        let max_rows = ROWS_PER_STATEMENT.min(MAX_PARAMETERS / bindings.len().max(1));
+        let size = |row: crate::value::Row<'_>| bindings.iter().map(|&(_, index)| row.get(index).size()).sum::<usize>();
         let mut rows = rows.iter().map(|row| (row, size(row))).peekable();
         let mut written = 0;
         while rows.peek().is_some() {
-            let (mut arguments, mut count, mut bytes) = (MySqlArguments::default(), 0, 0);
+            let mut arguments = MySqlArguments::default();
+            let mut count = 0;
+            let mut bytes = 0;
             while let Some((row, size)) =
-                rows.next_if(|&(_, size)| count == 0 || (count < most && bytes + size <= BYTES_PER_STATEMENT))
+                rows.next_if(|&(_, size)| count == 0 || (count < max_rows && bytes + size <= BYTES_PER_STATEMENT))
             {
-                targets
-                    .iter()
-                    .try_for_each(|&(column, index)| bind(&mut arguments, row.get(index), column))
-                    .map_err(|cause| Error::Data(cause.to_string()))?;
-                (count, bytes) = (count + 1, bytes + size);
+                for &(column, index) in bindings {
+                    bind(&mut arguments, row.get(index), column).map_err(|cause| Error::Data(cause.to_string()))?;
+                }
+                count += 1;
+                bytes += size;
             }
-            let sql = format!(
-                "INSERT INTO {} ({}) VALUES {}",
-                table.sql(),
-                quoted_list(&names),
-                vec![tuple.as_str(); count].join(",")
-            );
-            let statement = sqlx::query_with(AssertSqlSafe(sql), arguments).persistent(count == most);
-            written += self.runtime.block_on(statement.execute(&mut self.connection)).map_err(failure)?.rows_affected();
+            let sql = format!("INSERT {}", insert_target(table, bindings, count));
+            let statement = sqlx::query_with(AssertSqlSafe(sql), arguments).persistent(count == max_rows);
+            written +=
+                self.runtime.block_on(statement.execute(&mut self.connection)).map_err(classify)?.rows_affected();
         }
         Ok(written)
     }
 
     fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
-        let mut rows = Rows::new(1);
-        match self.run(sql)?.last_insert_id() {
-            0 => {
-                return Err(Error::Data(format!(
-                    "MySQL does not say which {} a new row got, since the column is not AUTO_INCREMENT",
-                    key.name
-                )));
-            }
-            id => rows.push(Value::count(id)),
+        let id = self.run(sql)?.last_insert_id();
+        if id == 0 {
+            return Err(Error::Data(format!(
+                "MySQL does not say which {} a new row got, since the column is not AUTO_INCREMENT",
+                key.name
+            )));
         }
+        let mut rows = Rows::new(1);
+        rows.push(Value::count(id));
         Ok(rows)
     }
 

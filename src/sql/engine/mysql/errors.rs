@@ -1,15 +1,15 @@
-//! Sorts MySQL's errors into those that pass, those of the set-up and those of the data.
-//! Most have the general SQLSTATE, so they go by their numbers.
+//! Classifies MySQL's errors as transient, set-up or data errors.
+//! Most errors have the general SQLSTATE, so the error number decides.
 
 use sqlx::mysql::MySqlDatabaseError;
 
 use crate::error::Error;
-use crate::sql::engine::server::driver_failure;
+use crate::sql::engine::server::classify_driver_error;
 
-pub fn failure(error: sqlx::Error) -> Error {
+pub fn classify(error: sqlx::Error) -> Error {
     let Some(refusal) = error.as_database_error().and_then(|error| error.try_downcast_ref::<MySqlDatabaseError>())
     else {
-        return driver_failure(&error);
+        return classify_driver_error(&error);
     };
     let message = format!("the database says: {}", refusal.message());
     let state = refusal.code().unwrap_or_default();
@@ -18,14 +18,16 @@ pub fn failure(error: sqlx::Error) -> Error {
         _ if state.starts_with("45") => Error::Data(message),
         1643 | 1644 => Error::Data(message),
         number if is_transient(number) => Error::Database(message),
-        // A row that is too large, which has the SQLSTATE of wrong SQL.
+        // A row that is too large, which has the SQLSTATE of a syntax error.
         1118 => Error::Data(message),
-        number if is_of_set_up(number) || state.starts_with("42") || state.starts_with("0A") => Error::SetUp(message),
+        number if is_set_up_error(number) || state.starts_with("42") || state.starts_with("0A") => {
+            Error::SetUp(message)
+        }
         _ => Error::Data(message),
     }
 }
 
-/// A wrong name or password, one that has expired, or a login with no access to the database.
+/// Detects a wrong user name or password, an expired password, or a login with no access to the database.
 pub fn is_wrong_login(error: &sqlx::Error) -> bool {
     let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<MySqlDatabaseError>());
     refusal.is_some_and(|refusal| matches!(refusal.number(), 1044 | 1045 | 1698 | 1820 | 1862))
@@ -42,7 +44,7 @@ fn is_transient(number: u16) -> bool {
     is_connection || is_lock_or_deadlock || is_cancelled || is_disk_or_memory || is_read_only
 }
 
-fn is_of_set_up(number: u16) -> bool {
+fn is_set_up_error(number: u16) -> bool {
     let cannot_be_written = matches!(number, 1036 | 1288 | 1347 | 1348 | 1356 | 1393..=1395 | 1442 | 1449 | 1471);
     let cannot_be_altered = matches!(number, 1005 | 1025 | 1832 | 1833 | 3750 | 3780);
     let is_server_setting = matches!(number, 1038 | 1197 | 1665 | 1785..=1787 | 3098);

@@ -1,4 +1,4 @@
-//! MySQL and MariaDB.
+//! The engine for MySQL and MariaDB.
 
 mod cascades;
 mod catalog;
@@ -13,14 +13,14 @@ mod url;
 pub use connection::MysqlConnection;
 
 pub use self::url::{URL_OPTIONS, with_host};
-use super::{Abilities, Engine, Privileges};
+use super::{Capabilities, Engine, Privileges, RowSize};
 
 pub struct Mysql {
     is_mariadb: bool,
     requires_primary_key: bool,
 }
 
-/// For a script, since MySQL and MariaDB take the same DDL.
+/// The engine to use without a connection, as for a DDL script. MySQL and MariaDB accept the same DDL.
 pub const MYSQL: Mysql = Mysql { is_mariadb: false, requires_primary_key: false };
 
 impl Mysql {
@@ -35,18 +35,20 @@ impl Mysql {
 }
 
 impl Engine for Mysql {
-    fn abilities(&self) -> Abilities {
-        Abilities {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             has_transactional_ddl: false,
-            // MySQL cannot open one twice in a statement, and MariaDB cannot in all statements.
+            // MySQL cannot open a temporary table twice in a statement, and MariaDB cannot in all statements.
             has_temporary_tables: false,
             has_concurrent_writers: true,
             has_server_wide_locks: true,
-            joins_by_hashing: false,
-            takes_rows_slowly: true,
-            reads_times_in_text: false,
+            has_hash_joins: false,
+            has_slow_inserts: true,
+            compares_text_timestamps: false,
             checks_keys_row_by_row: true,
+            reuses_ids: false,
             max_joins: 61,
+            max_row_size: RowSize { inline: 7900, declared: 64_000 },
         }
     }
 

@@ -1,10 +1,10 @@
 //! MySQL's expressions and statements.
 
 use super::Mysql;
-use crate::shape::table::{Bound, Collation, StoredColumn, TableName};
-use crate::sql::engine::declared::Declared;
-use crate::sql::engine::{Expressions, Statements, standard};
-use crate::sql::{Assignment, assignment_list, quote};
+use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TableName};
+use crate::sql::engine::declared::DeclaredType;
+use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
+use crate::sql::{Assignment, Ident, Sql, assignment_list};
 use crate::value::{ColumnType, Value};
 
 impl Mysql {
@@ -15,184 +15,191 @@ impl Mysql {
 }
 
 impl Expressions for Mysql {
-    fn literal(&self, value: Value<'_>) -> String {
+    fn literal(&self, value: Value<'_>) -> Sql {
         standard::literal(value)
     }
 
-    fn read(&self, stored: &str, column: &StoredColumn) -> String {
+    fn read(&self, stored: &Sql, column: &StoredColumn) -> Sql {
         let exact = self.exact_collation();
         let has_other_collation = matches!(&column.collation, Some(Collation::OfCharset { name, .. }) if name != exact);
-        if Declared::parse(&column.declared).word == "bit" {
-            format!("({stored} + 0)")
+        if DeclaredType::parse(&column.declared).word == "bit" {
+            sql!("({stored} + 0)", stored)
         } else if column.is_foreign || has_other_collation {
-            // Two binary collations do not mix, so text is given ours.
-            format!("CAST({stored} AS char) COLLATE {exact}")
+            // Two binary collations do not mix, so the text gets the collation of the managed tables.
+            sql!("CAST({stored} AS char) COLLATE {exact}", stored, exact)
         } else {
-            stored.to_owned()
+            stored.clone()
         }
     }
 
-    fn copy(&self, stored: &str, _: &StoredColumn) -> String {
-        stored.to_owned()
+    fn copy(&self, stored: &Sql, _: &StoredColumn) -> Sql {
+        stored.clone()
     }
 
-    fn write(&self, ours: &str, _: &StoredColumn) -> String {
-        ours.to_owned()
+    fn write(&self, value: &Sql, _: &StoredColumn) -> Sql {
+        value.clone()
     }
 
-    fn parsed_for(&self, text: &str, _: &StoredColumn) -> String {
-        text.to_owned()
+    fn cast_text(&self, text: &Sql, _: &StoredColumn) -> Sql {
+        text.clone()
     }
 
-    fn collated(&self, ours: &str, column: &StoredColumn) -> String {
+    fn collated(&self, value: &Sql, column: &StoredColumn) -> Sql {
         if let Some(Collation::OfCharset { charset, name }) = &column.collation {
-            format!("CONVERT({ours} USING {charset}) COLLATE {name}")
-        } else if column.bounds.contains(&Bound::SinglePrecision) {
-            format!("CAST({ours} AS float)")
+            sql!("CONVERT({value} USING {}) COLLATE {}", Sql::unchecked(charset), Sql::unchecked(name), value)
+        } else if column.limits.contains(&ColumnLimit::SinglePrecision) {
+            sql!("CAST({value} AS float)", value)
         } else {
-            ours.to_owned()
+            value.clone()
         }
     }
 
-    fn ordered(&self, stored: &str, _: &StoredColumn) -> String {
-        stored.to_owned()
+    fn ordered(&self, stored: &Sql, _: &StoredColumn) -> Sql {
+        stored.clone()
     }
 
-    fn sort_key(&self, expression: &str, _: ColumnType) -> String {
-        expression.to_owned()
+    fn sort_key(&self, expression: &Sql, _: ColumnType) -> Sql {
+        expression.clone()
     }
 
-    fn is_at_least(&self, expression: &str, floor: &str, _: ColumnType) -> String {
-        format!("{expression} >= {floor}")
+    fn is_at_least(&self, expression: &Sql, floor: &Sql, _: ColumnType) -> Sql {
+        sql!("{expression} >= {floor}", expression, floor)
     }
 
     /// The zero date sorts before all others.
-    fn is_not_before(&self, time: &str, floor: &str) -> String {
-        format!("({time} >= {floor} OR {time} < DATE '0001-01-01')")
+    fn is_not_before(&self, time: &Sql, floor: &Sql) -> Sql {
+        sql!("({time} >= {floor} OR {time} < DATE '0001-01-01')", time, floor)
     }
 
-    fn equals_exactly(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        let bytes = |text: &str| format!("CAST(CONVERT({text} USING utf8mb4) AS binary)");
-        let near = format!("{stored} = {}", self.collated(ours, column));
+    fn equals_exactly(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
+        let bytes = |text: &Sql| sql!("CAST(CONVERT({text} USING utf8mb4) AS binary)", text);
+        let collated_equality = sql!("{stored} = {}", self.collated(value, column), stored);
         if column.declared == "json" {
-            format!("{} = {}", bytes(stored), bytes(&format!("CAST({ours} AS json)")))
+            sql!("{} = {}", bytes(stored), bytes(&sql!("CAST({value} AS json)", value)))
         } else if column.is_foreign || !column.column_type.is_text() {
-            near
+            collated_equality
         } else {
-            format!("{near} AND {} = {}", bytes(stored), bytes(ours))
+            sql!("{collated_equality} AND {} = {}", bytes(stored), bytes(value), collated_equality)
         }
     }
 
-    /// A copy of a text has another collation than its column, so each index needs its own comparison.
-    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+    /// A copied text has a different collation from its column, so each index needs its own comparison.
+    fn equals_copy(&self, stored: &Sql, copy: &Sql, column: &StoredColumn) -> Sql {
         let equals = self.equals_exactly(stored, copy, column);
         if column.column_type.is_text() && !column.is_foreign {
-            format!("{equals} AND {copy} = {}", self.read(stored, column))
+            sql!("{equals} AND {copy} = {}", self.read(stored, column), equals, copy)
         } else {
             equals
         }
     }
 
-    fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        self.equals_exactly(stored, ours, column)
+    fn is_same(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
+        self.equals_exactly(stored, value, column)
     }
 
-    fn would_change(&self, _: &str, _: &StoredColumn) -> Option<String> {
+    fn would_change(&self, _: &Sql, _: &StoredColumn) -> Option<Sql> {
         None
     }
 
     /// A sort looks at no more than `max_sort_length` bytes, so long values are hashed.
-    fn grouping_key(&self, ours: &str, column: &StoredColumn) -> String {
-        let collated = self.collated(ours, column);
+    fn grouping_key(&self, value: &Sql, column: &StoredColumn) -> Sql {
+        let collated = self.collated(value, column);
         if let Some(Collation::OfCharset { name, .. }) = &column.collation {
             let pads = !name.contains("nopad") && !name.contains("0900");
-            let text = if pads { format!("rtrim({collated})") } else { collated };
-            format!("sha2(coalesce(weight_string({text}), CAST({text} AS binary)), 256)")
+            let text = if pads { sql!("rtrim({collated})", collated) } else { collated };
+            sql!("sha2(coalesce(weight_string({text}), CAST({text} AS binary)), 256)", text)
         } else if column.column_type == ColumnType::Binary {
-            format!("sha2({collated}, 256)")
+            sql!("sha2({collated}, 256)", collated)
         } else {
             collated
         }
     }
 
-    fn comparable(&self, column: &StoredColumn, _: &StoredColumn) -> String {
-        quote(&column.name)
+    fn comparable(&self, column: &StoredColumn, _: &StoredColumn) -> Sql {
+        Sql::of(Ident(&column.name))
     }
 
-    fn is_among_tuples(&self, columns: &[String], tuples: &[Vec<String>]) -> String {
-        format!("({}) IN ({})", columns.join(", "), standard::tuple_list(tuples))
+    fn is_among_tuples(&self, columns: &[Sql], tuples: &[Vec<Sql>]) -> Sql {
+        sql!("({}) IN ({})", Sql::list(columns), standard::tuple_list(tuples))
     }
 }
 
 impl Statements for Mysql {
-    fn update(&self, table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String {
-        format!("UPDATE {from}\nJOIN {} AS m ON {condition}\nSET {}", table.sql(), assignment_list(assignments, "m."))
+    fn limited(&self, query: &Sql, rows: u64) -> Sql {
+        standard::limited(query, rows)
     }
 
-    /// MariaDB turns subqueries into joins only in the form for several tables.
-    fn delete(&self, table: &TableName, condition: &str) -> String {
-        format!("DELETE {0} FROM {0} WHERE {condition}", table.sql())
+    fn savepoint(&self, name: &'static str) -> Savepoint {
+        standard::savepoint(name)
     }
 
-    fn delete_matched(&self, table: &TableName, _: &[String], from: &str, condition: &str) -> String {
-        format!("DELETE m FROM {from}\nJOIN {} AS m ON {condition}", table.sql())
+    fn session(&self) -> SessionStatements {
+        SessionStatements {
+            allow_hash_joins: self.is_mariadb.then_some(
+                "SET SESSION join_cache_level = 4, join_buffer_size = 67108864, join_buffer_space_limit = 268435456",
+            ),
+            commit_asynchronously: None,
+            check_deferred_constraints: None,
+            // The target may consume rows too slowly for the server's default timeout.
+            prepare_source: Some("SET SESSION net_write_timeout = 3600"),
+            begin_snapshot: &[
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+                "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+            ],
+        }
+    }
+
+    fn update(&self, table: &TableName, assignments: &[Assignment], from: &Sql, condition: &Sql) -> Sql {
+        sql!(
+            "UPDATE {from}\nJOIN {table} AS m ON {condition}\nSET {}",
+            assignment_list(assignments, "m."),
+            from,
+            table,
+            condition
+        )
+    }
+
+    /// MariaDB turns subqueries into joins only in a multi-table DELETE.
+    fn delete(&self, table: &TableName, condition: &Sql) -> Sql {
+        sql!("DELETE {table} FROM {table} WHERE {condition}", table, condition)
+    }
+
+    fn delete_matched(&self, table: &TableName, _: &[String], from: &Sql, condition: &Sql) -> Sql {
+        sql!("DELETE m FROM {from}\nJOIN {table} AS m ON {condition}", from, table, condition)
     }
 
     fn overriding_identity(&self) -> &'static str {
         ""
     }
 
-    fn truncate(&self, table: &TableName) -> String {
-        format!("TRUNCATE TABLE {}", table.sql())
+    fn truncate(&self, table: &TableName) -> Sql {
+        sql!("TRUNCATE TABLE {table}", table)
     }
 
     /// TRUNCATE would commit.
-    fn clear(&self, table: &TableName) -> String {
-        format!("DELETE FROM {}", table.sql())
+    fn clear(&self, table: &TableName) -> Sql {
+        sql!("DELETE FROM {table}", table)
     }
 
-    fn analyze(&self, _: &TableName, _: &[&str]) -> Option<String> {
+    fn analyze(&self, _: &TableName, _: &[&str]) -> Option<Sql> {
         None
     }
 
-    fn expect_indexes(&self, _: bool, _: bool) -> Option<String> {
+    fn expect_indexes(&self, _: bool, _: bool) -> Option<Sql> {
         None
     }
 
-    /// InnoDB does this by itself, but only some seconds after a table has been filled.
-    fn refresh_statistics(&self, table: &TableName) -> Option<String> {
-        Some(format!("ANALYZE LOCAL TABLE {}", table.sql()))
-    }
-
-    fn allow_hash_joins(&self) -> Option<&'static str> {
-        self.is_mariadb.then_some(
-            "SET SESSION join_cache_level = 4, join_buffer_size = 67108864, join_buffer_space_limit = 268435456",
-        )
-    }
-
-    fn commit_asynchronously(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn check_deferred_constraints(&self) -> Option<&'static str> {
-        None
+    /// InnoDB refreshes statistics automatically, but only some seconds after a table has been filled.
+    fn refresh_statistics(&self, table: &TableName) -> Option<Sql> {
+        Some(sql!("ANALYZE LOCAL TABLE {table}", table))
     }
 
     fn for_update(&self) -> &'static str {
         " FOR UPDATE"
     }
 
-    /// The target may be slower to take rows than the server's usual patience.
-    fn prepare_source(&self) -> Option<&'static str> {
-        Some("SET SESSION net_write_timeout = 3600")
-    }
-
-    fn begin_snapshot(&self) -> &'static [&'static str] {
-        &["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"]
-    }
-
     /// A read takes the metadata lock, and fails with error 1412 if the table was rebuilt after the snapshot began.
-    fn lock_for_snapshot(&self, table: &TableName, _: bool) -> Option<String> {
-        Some(format!("SELECT 1 FROM {} LIMIT 1", table.sql()))
+    fn lock_for_snapshot(&self, table: &TableName, _: bool) -> Option<Sql> {
+        Some(sql!("SELECT 1 FROM {table} LIMIT 1", table))
     }
 }

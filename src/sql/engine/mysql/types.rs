@@ -1,13 +1,13 @@
-//! The types of the columns that are made in MySQL.
+//! The column types that xmlstage creates in MySQL, and how it reads the columns of a source.
 
 use super::Mysql;
-use crate::shape::table::{Bound, StoredColumn};
-use crate::sql::engine::declared::Declared;
-use crate::sql::engine::{Expressions, Readable, Room, Types, standard};
-use crate::sql::quote;
+use crate::shape::table::{ColumnLimit, StoredColumn};
+use crate::sql::engine::declared::DeclaredType;
+use crate::sql::engine::{Expressions, ReadableColumn, RowSize, Types, standard};
+use crate::sql::{Ident, Sql};
 use crate::value::ColumnType;
 
-/// Past this a `varchar` would take too much of the 65,535 bytes that a row may declare.
+/// A longer `varchar` would take too much of the 65,535 bytes that a row may declare.
 const MAX_VARCHAR: u32 = 4000;
 const SPATIAL: [&str; 9] = [
     "geometry",
@@ -56,13 +56,13 @@ impl Types for Mysql {
     }
 
     /// InnoDB moves a value out of the page only if its column is declared over 255 bytes.
-    fn room(&self, physical: ColumnType) -> Room {
-        let ColumnType::Varchar(length) = physical else { return Room { inline: 42, declared: 32 } };
+    fn column_size(&self, physical: ColumnType) -> RowSize {
+        let ColumnType::Varchar(length) = physical else { return RowSize { inline: 42, declared: 32 } };
         let bytes = 4 * length as usize + 2;
-        Room { inline: if length < 64 { bytes.max(42) } else { 42 }, declared: bytes.max(32) }
+        RowSize { inline: if length < 64 { bytes.max(42) } else { 42 }, declared: bytes.max(32) }
     }
 
-    fn yields_to_text(&self, physical: ColumnType) -> bool {
+    fn falls_back_to_text(&self, physical: ColumnType) -> bool {
         matches!(physical, ColumnType::Varchar(11..))
     }
 
@@ -72,21 +72,23 @@ impl Types for Mysql {
         format!("{} NULL", if is_plain_text { "longtext" } else { &column.declared })
     }
 
-    fn readable(&self, column: &StoredColumn) -> Readable {
-        let (name, declared) = (quote(&column.name), Declared::parse(&column.declared));
-        let is_widened = column.bounds.contains(&Bound::SinglePrecision);
+    fn readable(&self, column: &StoredColumn) -> ReadableColumn {
+        let name = Sql::of(Ident(&column.name));
+        let declared = DeclaredType::parse(&column.declared);
+        // MySQL would print only six digits of a `float`, so it is selected as a `double`.
+        let is_widened = column.limits.contains(&ColumnLimit::SinglePrecision);
         let (column_type, sql) = match declared.word {
             "bigint" if declared.is_unsigned() => (ColumnType::Decimal(20, 0), name),
-            "bit" => (ColumnType::Decimal(20, 0), format!("{name} + 0")),
-            _ if is_widened => (ColumnType::Double, format!("{name} + 0e0")),
+            "bit" => (ColumnType::Decimal(20, 0), sql!("{name} + 0", name)),
+            _ if is_widened => (ColumnType::Double, sql!("{name} + 0e0", name)),
             _ if column.is_foreign => (column.column_type, self.read(&name, column)),
             _ => (column.column_type, name),
         };
-        Readable {
+        ReadableColumn {
             is_opaque: SPATIAL.contains(&declared.word),
             is_zoneless: column_type == ColumnType::Timestamp && declared.word == "datetime",
             is_widened,
-            ..Readable::new(column, column_type, sql)
+            ..ReadableColumn::new(column, column_type, sql)
         }
     }
 }

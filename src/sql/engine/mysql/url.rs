@@ -1,8 +1,8 @@
-//! What is particular to a `mysql://` URL.
+//! The options and syntax specific to `mysql://` URLs.
 
 use crate::sql::engine::url_options::UrlOptions;
 
-/// `charset` and `timezone` are not among them: every session has utf8mb4 and UTC.
+/// `charset` and `timezone` are left out, because every session has utf8mb4 and UTC.
 pub const URL_OPTIONS: UrlOptions = UrlOptions {
     tls_mode: ["ssl-mode", "sslmode"],
     verified: "verify_identity",
@@ -20,7 +20,7 @@ pub const URL_OPTIONS: UrlOptions = UrlOptions {
     ],
 };
 
-/// A URL parser takes no login without a host, as in `mysql://etl@/sales?socket=/run/mysqld/mysqld.sock`.
+/// Adds the host that the URL parser requires after a login, as in `mysql://etl@/sales?socket=/run/mysqld/mysqld.sock`.
 pub fn with_host(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else { return text.to_owned() };
     match rest.split_once('/') {

@@ -1,4 +1,4 @@
-//! Values in PostgreSQL's binary format.
+//! Encodes and decodes values in PostgreSQL's binary format.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ const EPOCH_DAYS: i32 = 10_957;
 const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
 const NEGATIVE: u16 = 0x4000;
 
-/// Appends a field of a COPY row. A column may be wider than its value's type. `None` if it is not.
+/// Appends a field of a COPY row. Returns `None` unless the column has the value's type or a wider one.
 #[inline]
 pub fn encode(value: Value<'_>, column: ColumnType, out: &mut Vec<u8>) -> Option<()> {
     let mut field = |bytes: &[u8]| {
@@ -43,9 +43,10 @@ pub fn encode(value: Value<'_>, column: ColumnType, out: &mut Vec<u8>) -> Option
     Some(())
 }
 
-/// A count of digits in base 10,000, the power of the first, the sign, the scale, and the digits.
+/// Appends a `numeric`: the number of base-10,000 digits, the weight of the first, the sign, the scale, and the digits.
 fn numeric(number: Decimal<'_>, out: &mut Vec<u8>) -> Option<()> {
-    let (whole, fraction) = (number.whole.as_bytes().rchunks(4).rev(), number.fraction.as_bytes().chunks(4));
+    let whole = number.whole.as_bytes().rchunks(4).rev();
+    let fraction = number.fraction.as_bytes().chunks(4);
     let count = u16::try_from(whole.len() + fraction.len()).ok()?;
     out.extend((8 + 2 * u32::from(count)).to_be_bytes());
     out.extend(count.to_be_bytes());
@@ -58,7 +59,7 @@ fn numeric(number: Decimal<'_>, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// Reads a value of the type `oid`. `scratch` takes the digits of a number.
+/// Reads a value of the type `oid`. `scratch` holds the digits of a number.
 #[inline]
 pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mut String) -> Option<Value<'a>> {
     Some(match oid {
@@ -79,7 +80,10 @@ pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mu
         }),
         1700 => {
             let number = read_numeric(bytes, scratch)?;
-            number.to_integer().filter(|_| wanted == ColumnType::BigInt).map_or(Value::Decimal(number), Value::Integer)
+            match number.to_integer() {
+                Some(integer) if wanted == ColumnType::BigInt => Value::Integer(integer),
+                _ => Value::Decimal(number),
+            }
         }
         _ => Value::Text(str::from_utf8(bytes).ok()?),
     })
@@ -87,8 +91,9 @@ pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mu
 
 fn read_numeric<'a>(bytes: &[u8], text: &'a mut String) -> Option<Decimal<'a>> {
     let word = |index: usize| Some(u16::from_be_bytes(*bytes.get(2 * index..)?.first_chunk()?));
-    let (count, weight, sign) =
-        (i64::from(word(0)?), i64::from(word(1)?.cast_signed()), word(2).filter(|sign| matches!(*sign, 0 | NEGATIVE))?);
+    let count = i64::from(word(0)?);
+    let weight = i64::from(word(1)?.cast_signed());
+    let sign = word(2).filter(|sign| matches!(*sign, 0 | NEGATIVE))?;
     text.clear();
     text.push_str(if sign == NEGATIVE { "-0" } else { "0" });
     for power in ((weight - count + 1).min(0)..=weight.max(0)).rev() {

@@ -1,4 +1,4 @@
-//! What a PostgreSQL database says of itself, with its search path, views and publications.
+//! Queries on PostgreSQL's catalog, including its search path, views and publications.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,64 +6,76 @@ use super::{Postgres, columns};
 use crate::error::Result;
 use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::db::Db;
-use crate::sql::engine::{Catalog, Placement};
-use crate::sql::text_literal;
+use crate::sql::engine::catalog::read_texts;
+use crate::sql::engine::{SchemaPosition, SystemCatalog};
+use crate::sql::{Literal, Sql};
 use crate::value::ColumnType::{self, Text};
 
-const IS_HERE: &str = "c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
+const IS_IN_CURRENT_SCHEMA: &str = "c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
 pub(super) const HAS_OTHER_LEDGER: &str = "EXISTS (SELECT FROM pg_class l WHERE l.relname = 'xmlstage_migrations' \
     AND l.relnamespace = c.relnamespace AND l.oid <> to_regclass('xmlstage_migrations'))";
 
 /// SQL for a table's oid, which is NULL if there is no such table.
-fn oid(table: &TableName) -> String {
-    format!("to_regclass({})", text_literal(&table.sql()))
+fn oid(table: &TableName) -> Sql {
+    sql!("to_regclass({})", Literal(Sql::of(table).as_str()))
 }
 
-/// That the row `c` of `pg_class` is a table. Unlike [`oid`], this needs no privilege on its schema. A bare name that
-/// is not on this login's search path stands for all tables of that name.
-pub(super) fn is_named(table: &TableName) -> String {
-    let place = match &table.schema {
+/// The condition that the row `c` of `pg_class` is `table`. Unlike [`oid`], this needs no privilege on the schema.
+/// An unqualified name that is not on this login's search path matches all tables of that name.
+pub(super) fn is_named(table: &TableName) -> Sql {
+    let is_in_schema = match &table.schema {
         Some(schema) => {
-            format!("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", text_literal(schema))
+            sql!("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", Literal(schema))
         }
-        None => format!("c.oid = coalesce({}, c.oid)", oid(table)),
+        None => sql!("c.oid = coalesce({}, c.oid)", oid(table)),
     };
-    format!("(c.relname = {} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND {place})", text_literal(&table.name))
+    sql!(
+        "(c.relname = {} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND {is_in_schema})",
+        Literal(&table.name),
+        is_in_schema
+    )
 }
 
-impl Catalog for Postgres {
-    /// That of the ledger which the search path leads to, or else the one in which it will be made.
+impl SystemCatalog for Postgres {
+    /// The schema of the ledger on the search path, or else the schema in which the ledger will be created.
     fn ledger_schema(&self) -> &'static str {
         "coalesce((SELECT nspname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace \
          WHERE c.oid = to_regclass('xmlstage_migrations')), current_schema()::text)"
     }
 
     fn table_names(&self) -> &'static str {
-        "SELECT relname::text FROM pg_class WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())\n\
-         UNION SELECT typname::text FROM pg_type WHERE typnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
+        "SELECT relname::text FROM pg_class
+         WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
+         UNION SELECT typname::text FROM pg_type
+         WHERE typnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
     }
 
     fn reachable_tables(&self, db: &mut Db) -> Result<HashSet<String>> {
-        let sql = format!(
-            "SELECT relname::text FROM pg_class c WHERE relkind IN ('r', 'p') AND pg_table_is_visible(oid)\n  \
-             AND ({IS_HERE} OR (NOT {HAS_OTHER_LEDGER}\n    \
-             AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = '_load_id')))"
+        let query = sql!(
+            "SELECT relname::text FROM pg_class c WHERE relkind IN ('r', 'p') AND pg_table_is_visible(oid)
+               AND ({IS_IN_CURRENT_SCHEMA} OR (NOT {HAS_OTHER_LEDGER}
+                 AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = '_load_id')))",
+            IS_IN_CURRENT_SCHEMA,
+            HAS_OTHER_LEDGER
         );
-        Ok(db.fetch(&sql, &[Text])?.iter().map(|row| row.text(0).to_owned()).collect())
+        read_texts(db, &query)
     }
 
-    fn placement(&self, db: &mut Db, table: &TableName) -> Result<Placement> {
+    fn schema_position(&self, db: &mut Db, table: &TableName) -> Result<SchemaPosition> {
         if table.schema.is_some() {
-            return Ok(Placement::Here);
+            return Ok(SchemaPosition::Current);
         }
-        let sql = format!(
-            "SELECT CASE WHEN {IS_HERE} THEN 0 WHEN {HAS_OTHER_LEDGER} THEN 2 ELSE 1 END FROM pg_class c WHERE oid = {}",
-            oid(table)
+        let query = sql!(
+            "SELECT CASE WHEN {IS_IN_CURRENT_SCHEMA} THEN 0 WHEN {HAS_OTHER_LEDGER} THEN 2 ELSE 1 END
+             FROM pg_class c WHERE oid = {}",
+            oid(table),
+            IS_IN_CURRENT_SCHEMA,
+            HAS_OTHER_LEDGER
         );
-        Ok(match db.integer(&sql)? {
-            Some(1) => Placement::Later,
-            Some(2) => Placement::LaterWithOtherLedger,
-            _ => Placement::Here,
+        Ok(match db.integer(&query)? {
+            Some(1) => SchemaPosition::Later,
+            Some(2) => SchemaPosition::LaterWithOtherLedger,
+            _ => SchemaPosition::Current,
         })
     }
 
@@ -71,53 +83,53 @@ impl Catalog for Postgres {
         columns::describe(db, &oid(table))
     }
 
-    fn query_columns(&self, db: &mut Db, from: &str) -> Result<Vec<StoredColumn>> {
+    fn query_columns(&self, db: &mut Db, from: &Sql) -> Result<Vec<StoredColumn>> {
         let mut columns = Vec::new();
         for (name, type_oid) in db.describe_query(from)? {
-            let declared = db.fetch(&format!("SELECT format_type({type_oid}, NULL)"), &[Text])?;
-            columns.extend(declared.first().map(|row| columns::column(&name, row.text(0))));
+            let declared: String = read_texts(db, &sql!("SELECT format_type({}, NULL)", Sql::unchecked(type_oid)))?;
+            columns.push(columns::column(&name, &declared));
         }
         Ok(columns)
     }
 
-    fn type_of_values(&self, _: &mut Db, column: &StoredColumn, _: &str) -> Result<ColumnType> {
+    fn type_of_values(&self, _: &mut Db, column: &StoredColumn, _: &Sql) -> Result<ColumnType> {
         Ok(column.column_type)
     }
 
-    fn indexes(&self, table: &TableName) -> String {
-        format!(
-            "SELECT indexrelid::text, indisprimary::int, indisunique::int, attname::text, place\n\
-             FROM pg_index CROSS JOIN unnest(indkey::int2[]) WITH ORDINALITY k (number, place)\n\
-             LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number\n\
+    fn indexes(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT indexrelid::text, indisprimary::int, indisunique::int, attname::text, place
+             FROM pg_index CROSS JOIN unnest(indkey::int2[]) WITH ORDINALITY k (number, place)
+             LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number
              WHERE indrelid = {} AND indpred IS NULL AND place <= indnkeyatts ORDER BY 1, 5",
             oid(table)
         )
     }
 
-    fn foreign_keys(&self, table: &TableName) -> String {
-        format!(
-            "SELECT a.attname::text, nspname::text, relname::text, b.attname::text, conname::text\n\
-             FROM pg_constraint CROSS JOIN unnest(conkey, confkey) k (own, other)\n\
-             JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = own\n\
-             JOIN pg_attribute b ON b.attrelid = confrelid AND b.attnum = other\n\
-             JOIN pg_class c ON c.oid = confrelid JOIN pg_namespace n ON n.oid = relnamespace\n\
+    fn foreign_keys(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT a.attname::text, nspname::text, relname::text, b.attname::text, conname::text
+             FROM pg_constraint CROSS JOIN unnest(conkey, confkey) k (referring, referred)
+             JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = referring
+             JOIN pg_attribute b ON b.attrelid = confrelid AND b.attnum = referred
+             JOIN pg_class c ON c.oid = confrelid JOIN pg_namespace n ON n.oid = relnamespace
              WHERE conrelid = {} AND contype = 'f' AND conparentid = 0",
             oid(table)
         )
     }
 
-    fn referrers(&self, table: &TableName) -> String {
-        format!(
-            "SELECT CASE WHEN pg_table_is_visible(conrelid) THEN relname::text ELSE nspname || '.' || relname END,\n  \
-         (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))::int\n\
-         FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace\n\
-         WHERE confrelid = {} AND contype = 'f'",
+    fn referrers(&self, table: &TableName) -> Sql {
+        sql!(
+            "SELECT CASE WHEN pg_table_is_visible(conrelid) THEN relname::text ELSE nspname || '.' || relname END,
+               (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))::int
+             FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace
+             WHERE confrelid = {} AND contype = 'f'",
             oid(table)
         )
     }
 
-    fn triggers(&self, table: &TableName) -> String {
-        format!("SELECT 1 FROM pg_trigger WHERE tgrelid = {} AND NOT tgisinternal", oid(table))
+    fn triggers(&self, table: &TableName) -> Sql {
+        sql!("SELECT 1 FROM pg_trigger WHERE tgrelid = {} AND NOT tgisinternal", oid(table))
     }
 
     fn non_transactional_engine(&self, _: &mut Db, _: &TableName) -> Result<Option<String>> {
@@ -128,32 +140,38 @@ impl Catalog for Postgres {
         Ok(true)
     }
 
-    /// PostgreSQL alters no column that a view, a rule, a policy or a trigger names.
+    /// PostgreSQL cannot alter a column that a view, a rule, a policy or a trigger names.
     fn pinned_columns(&self, db: &mut Db, table: &TableName) -> Result<HashMap<String, String>> {
-        let sql = format!(
-            "SELECT attname::text, string_agg(DISTINCT replace(pg_describe_object(classid, objid, 0), 'rule _RETURN on ', ''), ', ')\n\
-             FROM pg_depend JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid\n\
-             WHERE refclassid = 'pg_class'::regclass AND refobjid = {}\n  \
-             AND classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_trigger'::regclass, 'pg_proc'::regclass)\n\
+        let query = sql!(
+            "SELECT attname::text,
+               string_agg(DISTINCT replace(pg_describe_object(classid, objid, 0), 'rule _RETURN on ', ''), ', ')
+             FROM pg_depend JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+             WHERE refclassid = 'pg_class'::regclass AND refobjid = {}
+               AND classid IN
+                 ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_trigger'::regclass, 'pg_proc'::regclass)
              GROUP BY attname",
             oid(table)
         );
-        Ok(db.fetch(&sql, &[Text, Text])?.iter().map(|row| (row.text(0).to_owned(), row.text(1).to_owned())).collect())
+        let rows = db.fetch(&query, &[Text, Text])?;
+        // The description is NULL for an object that is being dropped.
+        rows.iter()
+            .map(|row| Ok((row.text(0)?.to_owned(), row.get(1).as_text().unwrap_or_default().to_owned())))
+            .collect()
     }
 
     fn replicates_tables(&self, db: &mut Db) -> Result<bool> {
-        Ok(db.integer("SELECT 1 FROM pg_publication LIMIT 1")?.is_some())
+        db.exists(&sql!("SELECT 1 FROM pg_publication"))
     }
 
-    /// A published table takes no UPDATE or DELETE until it has a primary key or is identified by all its columns.
-    fn identify_rows(&self, db: &mut Db, table: &TableName) -> Result<()> {
-        let lacks_identity = format!(
-            "SELECT 1 FROM pg_class c WHERE oid = {} AND relreplident = 'd' AND relpersistence = 'p'\n  \
-             AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)",
+    /// A published table refuses UPDATE and DELETE until it has a primary key or is identified by all its columns.
+    fn ensure_replica_identity(&self, db: &mut Db, table: &TableName) -> Result<()> {
+        let lacks_identity = sql!(
+            "SELECT 1 FROM pg_class c WHERE oid = {} AND relreplident = 'd' AND relpersistence = 'p'
+               AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)",
             oid(table)
         );
-        if db.integer(&lacks_identity)?.is_some() {
-            db.execute(&format!("ALTER TABLE {} REPLICA IDENTITY FULL", table.sql()))?;
+        if db.exists(&lacks_identity)? {
+            db.execute(&sql!("ALTER TABLE {table} REPLICA IDENTITY FULL", table))?;
         }
         Ok(())
     }

@@ -1,23 +1,23 @@
-//! A connection through sqlx. Rows go in by binary COPY.
+//! A PostgreSQL connection through sqlx. Rows are written by binary COPY.
 
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgColumn, PgConnectOptions, PgConnection};
 use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, ValueRef};
 use tokio::runtime::Runtime;
 
-use super::errors::{failure, is_wrong_login};
+use super::errors::{classify, is_wrong_login};
 use super::{Postgres, binary};
 use crate::error::{Error, Result};
 use crate::read::xml::encoding_named;
 use crate::shape::table::{StoredColumn, TableName};
-use crate::sql::engine::connection::{Binding, Connection, Pager, first_column};
-use crate::sql::engine::url::ServerUrl;
-use crate::sql::engine::{Expressions, server};
-use crate::sql::{quote, quoted_list};
+use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
+use crate::sql::engine::server::{self, ServerUrl};
+use crate::sql::engine::{Expressions, standard};
+use crate::sql::{Ident, Sql};
 use crate::value::{Capacity, ColumnType, Repertoire, Rows, Value};
 
-/// COPY data goes out in pieces of this size, so that the server works while the next is encoded.
-const PIECE_BYTES: usize = 64 << 10;
+/// COPY data is sent in chunks of this size, so that the server works while the next is encoded.
+const CHUNK_BYTES: usize = 64 << 10;
 
 /// The merge's statements are planned once and run once, so compiling them never pays. Statistics
 /// on ids need few samples, and the index pages that a merge reads are mostly cached.
@@ -34,11 +34,11 @@ pub struct PostgresConnection {
 impl PostgresConnection {
     pub fn open(url: &ServerUrl) -> Result<Self> {
         let adjust = |options: PgConnectOptions| {
-            // PgBouncer refuses this among the parameters of the start-up, so it is set with the session.
+            // PgBouncer refuses this as a start-up parameter, so it is set with the session.
             let options = options.extra_float_digits(None);
             if options.get_application_name().is_some() { options } else { options.application_name("xmlstage") }
         };
-        let (runtime, connection) = server::connect(url, adjust, failure, is_wrong_login)?;
+        let (runtime, connection) = server::connect(url, adjust, classify, is_wrong_login)?;
         let mut postgres = Self { connection, runtime, repertoire: Repertoire::Unicode };
         postgres.execute(SESSION)?;
         // Lets the server see that a killed process is gone, and free its locks, in the middle of a
@@ -46,7 +46,7 @@ impl PostgresConnection {
         let _ = postgres.execute("SET client_connection_check_interval = '1s'");
         let encoding = first_column(&mut postgres, "SELECT current_setting('server_encoding')", ColumnType::Text)?;
         if let Some(encoding) = encoding.first() {
-            postgres.repertoire = repertoire(encoding.text(0));
+            postgres.repertoire = repertoire(encoding.text(0)?);
         }
         Ok(postgres)
     }
@@ -78,28 +78,29 @@ impl Connection for PostgresConnection {
         self.runtime
             .block_on(self.connection.execute(AssertSqlSafe(sql)))
             .map(|done| done.rows_affected())
-            .map_err(failure)
+            .map_err(classify)
     }
 
-    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
+    fn query(&mut self, sql: &str, collector: &mut PageCollector<'_>) -> Result<()> {
         self.runtime.block_on(async {
             let mut rows = sqlx::query(AssertSqlSafe(sql)).persistent(false).fetch(&mut self.connection);
-            let (mut scratch, mut oids) = (String::new(), Vec::<u32>::new());
-            while let Some(row) = rows.try_next().await.map_err(failure)? {
+            let mut scratch = String::new();
+            let mut oids = Vec::<u32>::new();
+            while let Some(row) = rows.try_next().await.map_err(classify)? {
                 if oids.is_empty() {
                     oids.extend(row.columns().iter().map(|column| column.type_info().oid().map_or(0, |oid| oid.0)));
                 }
-                for (index, (&wanted, &oid)) in pager.types.iter().zip(&oids).enumerate() {
-                    let raw = row.try_get_raw(index).map_err(failure)?;
+                for (index, (&wanted, &oid)) in collector.types.iter().zip(&oids).enumerate() {
+                    let raw = row.try_get_raw(index).map_err(classify)?;
                     let value = match raw.as_bytes() {
                         Ok(bytes) if !raw.is_null() => binary::decode(bytes, oid, wanted, &mut scratch),
                         _ => Some(Value::Null),
                     };
-                    pager.rows.push(
+                    collector.rows.push(
                         value.ok_or_else(|| Error::Data(format!("PostgreSQL sent a value that is no {wanted}")))?,
                     );
                 }
-                pager.end_row()?;
+                collector.end_row()?;
             }
             Ok(())
         })
@@ -109,40 +110,40 @@ impl Connection for PostgresConnection {
     fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
         let prepared = self.runtime.block_on(self.connection.prepare(AssertSqlSafe(sql).into_sql_str()));
         let oid = |column: &PgColumn| column.type_info().oid().map_or(0, |oid| oid.0).to_string();
-        Ok(prepared.map_err(failure)?.columns().iter().map(|column| (column.name().to_owned(), oid(column))).collect())
+        Ok(prepared.map_err(classify)?.columns().iter().map(|column| (column.name().to_owned(), oid(column))).collect())
     }
 
-    fn insert(&mut self, table: &TableName, targets: &[Binding<'_>], rows: &Rows) -> Result<u64> {
-        let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
-        let sql = format!("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql(), quoted_list(&names));
+    fn insert(&mut self, table: &TableName, bindings: &[ColumnBinding<'_>], rows: &Rows) -> Result<u64> {
+        let sql = sql!("COPY {table} {} FROM STDIN (FORMAT binary)", standard::column_list(bindings), table);
         self.runtime.block_on(async {
-            let mut copy = self.connection.copy_in_raw(&sql).await.map_err(failure)?;
-            let mut piece = binary::HEADER.to_vec();
+            let mut copy = self.connection.copy_in_raw(sql.as_str()).await.map_err(classify)?;
+            let mut chunk = binary::HEADER.to_vec();
             for row in rows.iter() {
-                piece.extend((targets.len() as i16).to_be_bytes());
-                for &(column, index) in targets {
-                    if binary::encode(row.get(index), column.column_type, &mut piece).is_none() {
-                        // A COPY that is merely dropped ruins its connection.
-                        copy.abort("a value does not match its column").await.map_err(failure)?;
+                chunk.extend((bindings.len() as i16).to_be_bytes());
+                for &(column, index) in bindings {
+                    if binary::encode(row.get(index), column.column_type, &mut chunk).is_none() {
+                        // Dropping a COPY without aborting it leaves the connection unusable.
+                        copy.abort("a value does not match its column").await.map_err(classify)?;
                         return Err(Error::Usage(format!(
                             "the column {table}.{} has a type that was not expected, {}",
                             column.name, column.declared
                         )));
                     }
                 }
-                if piece.len() >= PIECE_BYTES {
-                    copy.send(piece.as_slice()).await.map_err(failure)?;
-                    piece.clear();
+                if chunk.len() >= CHUNK_BYTES {
+                    copy.send(chunk.as_slice()).await.map_err(classify)?;
+                    chunk.clear();
                 }
             }
-            piece.extend(binary::TRAILER);
-            copy.send(piece).await.map_err(failure)?;
-            copy.finish().await.map_err(failure)
+            chunk.extend(binary::TRAILER);
+            copy.send(chunk).await.map_err(classify)?;
+            copy.finish().await.map_err(classify)
         })
     }
 
     fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
-        first_column(self, &format!("{sql} RETURNING {}", Postgres.read(&quote(&key.name), key)), key.column_type)
+        let returned = Postgres.read(&Sql::of(Ident(&key.name)), key);
+        first_column(self, &format!("{sql} RETURNING {returned}"), key.column_type)
     }
 
     fn begin(&mut self) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use super::Postgres;
 use crate::shape::table::{ForeignKey, StoredColumn, TableName};
-use crate::sql::engine::{Definitions, Retyped, standard};
-use crate::sql::{alter, quote};
+use crate::sql::engine::{Definitions, TypeChange, standard};
+use crate::sql::{Ident, Sql, alter};
 use crate::value::ColumnType;
 
-/// A little below the size of the largest entry that an index takes.
+/// A little below the size of the largest entry that an index accepts.
 const MAX_INDEXED_BYTES: u64 = 2500;
 
 impl Definitions for Postgres {
@@ -23,12 +23,12 @@ impl Definitions for Postgres {
         ""
     }
 
-    fn column_definition(&self, column: &StoredColumn) -> String {
+    fn column_definition(&self, column: &StoredColumn) -> Sql {
         standard::column_definition(column)
     }
 
-    /// A key is built three times faster once the rows are in.
-    fn id_definition(&self, column: &StoredColumn) -> String {
+    /// The primary key is added later, since it builds three times faster after the rows are loaded.
+    fn id_definition(&self, column: &StoredColumn) -> Sql {
         standard::column_definition(column)
     }
 
@@ -44,36 +44,46 @@ impl Definitions for Postgres {
         ""
     }
 
-    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<String> {
+    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<Sql> {
         standard::add_columns(table, columns)
     }
 
-    fn retype_columns(&self, table: &TableName, changes: &[Retyped]) -> Vec<String> {
-        let clause = |change: &Retyped| {
-            let name = quote(&change.old.name);
-            let clause = format!("ALTER COLUMN {name} TYPE {}", change.new.declared);
+    fn retype_columns(&self, table: &TableName, changes: &[TypeChange]) -> Vec<Sql> {
+        let clause = |change: &TypeChange| {
+            let name = Sql::of(Ident(&change.old.name));
+            let clause = sql!("ALTER COLUMN {name} TYPE {}", standard::declared_type(&change.new), name);
             if change.becomes_text() {
-                format!("{clause} USING {}", as_text(&name, change.old.column_type))
+                sql!("{clause} USING {}", self.as_xsd_text(&name, change.old.column_type), clause)
             } else {
                 clause
             }
         };
-        alter(table, &changes.iter().map(clause).collect::<Vec<String>>())
+        alter(table, &changes.iter().map(clause).collect::<Vec<Sql>>())
     }
 
-    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String {
-        as_text(value, column_type)
+    fn as_xsd_text(&self, value: &Sql, column_type: ColumnType) -> Sql {
+        match column_type {
+            ColumnType::Timestamp => {
+                let in_utc = sql!("to_char({value} AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.US')", value);
+                sql!("{} || 'Z'", standard::without_trailing_zeros(&in_utc))
+            }
+            ColumnType::Date => sql!("to_char({value}, 'YYYY-MM-DD')", value),
+            ColumnType::Decimal(..) | ColumnType::Numeric => sql!("trim_scale({value})::text", value),
+            // A cast to numeric would round to 15 digits; the text has them all.
+            ColumnType::Double => sql!("replace({value}::text::numeric::text, 'Infinity', 'INF')", value),
+            _ => sql!("{value}::text", value),
+        }
     }
 
-    fn add_primary_key(&self, table: &TableName, name: &str) -> Option<String> {
-        Some(format!("ALTER TABLE {} ADD CONSTRAINT {name} PRIMARY KEY (\"_id\")", table.sql()))
+    fn add_primary_key(&self, table: &TableName, name: Ident<'_>) -> Option<Sql> {
+        Some(sql!("ALTER TABLE {table} ADD CONSTRAINT {name} PRIMARY KEY (\"_id\")", table, name))
     }
 
-    fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String {
-        standard::create_index(&table.sql(), name, columns)
+    fn create_index(&self, table: &TableName, name: Ident<'_>, columns: &[&StoredColumn]) -> Sql {
+        standard::create_index(table, name, columns)
     }
 
-    fn drop_outgrown_index(&self, _: &TableName, _: &str) -> Option<String> {
+    fn drop_index_before_widening(&self, _: &TableName, _: Ident<'_>) -> Option<Sql> {
         None
     }
 
@@ -86,30 +96,15 @@ impl Definitions for Postgres {
         types.iter().map(bytes).sum::<u64>() <= MAX_INDEXED_BYTES
     }
 
-    fn add_foreign_key(&self, table: &TableName, _: &StoredColumn, key: &ForeignKey) -> Vec<String> {
+    fn add_foreign_key(&self, table: &TableName, _: &StoredColumn, key: &ForeignKey) -> Vec<Sql> {
         standard::add_foreign_key(table, key)
     }
 
-    fn drop_foreign_key(&self, table: &TableName, _: &StoredColumn, key: &ForeignKey) -> Vec<String> {
-        alter(table, &[format!("DROP CONSTRAINT IF EXISTS {}", standard::foreign_key_name(table, key))])
+    fn drop_foreign_key(&self, table: &TableName, _: &StoredColumn, key: &ForeignKey) -> Vec<Sql> {
+        alter(table, &[sql!("DROP CONSTRAINT IF EXISTS {}", standard::foreign_key_name(table, key))])
     }
 
-    fn store_uncompressed(&self, table: &TableName, column: &str) -> Option<String> {
-        Some(format!("ALTER TABLE {} ALTER COLUMN {} SET STORAGE EXTERNAL", table.sql(), quote(column)))
-    }
-}
-
-/// A column's value in XSD's notation.
-fn as_text(name: &str, column_type: ColumnType) -> String {
-    match column_type {
-        ColumnType::Timestamp => {
-            let in_utc = format!("to_char({name} AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.US')");
-            format!("{} || 'Z'", standard::without_trailing_zeros(&in_utc))
-        }
-        ColumnType::Date => format!("to_char({name}, 'YYYY-MM-DD')"),
-        ColumnType::Decimal(..) | ColumnType::Numeric => format!("trim_scale({name})::text"),
-        // A cast to numeric would round to 15 digits; the text has them all.
-        ColumnType::Double => format!("replace({name}::text::numeric::text, 'Infinity', 'INF')"),
-        _ => format!("{name}::text"),
+    fn store_uncompressed(&self, table: &TableName, column: &str) -> Option<Sql> {
+        Some(sql!("ALTER TABLE {table} ALTER COLUMN {} SET STORAGE EXTERNAL", Ident(column), table))
     }
 }

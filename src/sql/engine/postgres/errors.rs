@@ -1,27 +1,27 @@
-//! Sorts PostgreSQL's errors into those that pass, those of the set-up and those of the data.
+//! Classifies PostgreSQL's errors as transient, set-up or data errors.
 
 use sqlx::postgres::PgDatabaseError;
 
 use crate::error::Error;
-use crate::sql::engine::server::driver_failure;
+use crate::sql::engine::server::classify_driver_error;
 
-/// Starts of SQLSTATEs: the connection, a serialisation failure, a deadlock, disk and memory, an object in use, a lock,
-/// a shutdown or timeout, I/O, a server that has become a standby, and a transaction that timed out.
+/// SQLSTATE prefixes for the connection, a serialisation failure, a deadlock, disk and memory, an object in use,
+/// a lock, a shutdown or timeout, I/O, a server that has become a standby, and a transaction that timed out.
 const TRANSIENT: [&str; 13] =
     ["08", "40000", "40001", "40003", "40P01", "53", "55006", "55P03", "57", "58", "25006", "25P03", "25P04"];
-/// An unsupported feature, a login, dependent objects, a database, a schema, a privilege or a wrong kind of object,
-/// an object that cannot be written, a configuration file, a foreign server, and corruption.
+/// SQLSTATE prefixes for an unsupported feature, a login, dependent objects, a database, a schema, a privilege or a
+/// wrong kind of object, an object that cannot be written, a configuration file, a foreign server, and corruption.
 const SET_UP: [&str; 10] = ["0A", "28", "2B", "3D", "3F", "42", "55", "F0", "HV", "XX"];
 /// The server's routines that raise a trigger's own error, and a policy's or a view's refusal of a row.
 const REFUSING_ROUTINES: [&str; 2] = ["exec_stmt_raise", "ExecWithCheckOptions"];
 
-pub fn failure(error: sqlx::Error) -> Error {
+pub fn classify(error: sqlx::Error) -> Error {
     let Some(refusal) = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>()) else {
-        return driver_failure(&error);
+        return classify_driver_error(&error);
     };
     let detail = refusal.detail().map(|detail| format!(" ({detail})")).unwrap_or_default();
     let message = format!("the database says: {}{detail}", refusal.message());
-    let is_among = |starts: &[&str]| starts.iter().any(|start| refusal.code().starts_with(start));
+    let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| refusal.code().starts_with(prefix));
     if refusal.routine().is_some_and(|routine| REFUSING_ROUTINES.contains(&routine)) {
         Error::Data(message)
     } else if is_among(&TRANSIENT) {
@@ -33,7 +33,7 @@ pub fn failure(error: sqlx::Error) -> Error {
     }
 }
 
-/// A wrong password, also as PgBouncer reports one, or a role that does not exist or may not log in.
+/// Detects a wrong password, also as PgBouncer reports one, or a role that does not exist or may not log in.
 pub fn is_wrong_login(error: &sqlx::Error) -> bool {
     let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
     refusal.is_some_and(|refusal| match refusal.code() {

@@ -1,4 +1,4 @@
-//! PostgreSQL.
+//! The engine for PostgreSQL.
 
 mod binary;
 mod cascades;
@@ -16,22 +16,24 @@ mod url;
 pub use connection::PostgresConnection;
 
 pub use self::url::{URL_OPTIONS, with_login_as_options};
-use super::{Abilities, Engine, Privileges};
+use super::{Capabilities, Engine, Privileges, RowSize};
 
 pub struct Postgres;
 
 impl Engine for Postgres {
-    fn abilities(&self) -> Abilities {
-        Abilities {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             has_transactional_ddl: true,
             has_temporary_tables: true,
             has_concurrent_writers: true,
             has_server_wide_locks: false,
-            joins_by_hashing: true,
-            takes_rows_slowly: false,
-            reads_times_in_text: false,
+            has_hash_joins: true,
+            has_slow_inserts: false,
+            compares_text_timestamps: false,
             checks_keys_row_by_row: false,
+            reuses_ids: false,
             max_joins: usize::MAX,
+            max_row_size: RowSize { inline: 7900, declared: usize::MAX },
         }
     }
 

@@ -1,205 +1,211 @@
 //! PostgreSQL's expressions and statements.
 
 use super::{Postgres, composite};
-use crate::shape::table::{Bound, Collation, StoredColumn, TableName};
-use crate::sql::engine::declared::Declared;
-use crate::sql::engine::{Expressions, Statements, standard};
-use crate::sql::{Assignment, quote, quoted_list};
+use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TableName};
+use crate::sql::engine::declared::DeclaredType;
+use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
+use crate::sql::{Assignment, Ident, Sql};
 use crate::value::{ColumnType, Value};
 
-/// These have no `=`, or one that compares areas.
+/// Types that have no `=` operator, or one that compares areas.
 const WITHOUT_EQUALITY: [&str; 9] = ["json", "jsonpath", "xml", "point", "path", "polygon", "box", "circle", "line"];
 
 impl Expressions for Postgres {
-    fn literal(&self, value: Value<'_>) -> String {
+    fn literal(&self, value: Value<'_>) -> Sql {
         match value {
-            Value::Double(number) if !number.is_finite() => format!("'{number}'::float8"),
-            Value::Bytes(_) => format!("'\\x{value}'::bytea"),
+            Value::Double(number) if !number.is_finite() => sql!("{}::float8", standard::quoted(number)),
+            Value::Bytes(_) => sql!("{}::bytea", standard::quoted(format!("\\x{value}"))),
             _ => standard::literal(value),
         }
     }
 
-    fn read(&self, stored: &str, column: &StoredColumn) -> String {
+    fn read(&self, stored: &Sql, column: &StoredColumn) -> Sql {
         if column.collation.is_some() {
-            format!("CAST({stored} AS text) COLLATE \"default\"")
+            sql!("CAST({stored} AS text) COLLATE \"default\"", stored)
         } else if column.is_foreign {
-            format!("CAST({stored} AS text)")
+            sql!("CAST({stored} AS text)", stored)
         } else {
-            stored.to_owned()
+            stored.clone()
         }
     }
 
-    fn copy(&self, stored: &str, column: &StoredColumn) -> String {
+    fn copy(&self, stored: &Sql, column: &StoredColumn) -> Sql {
         self.read(stored, column)
     }
 
-    fn write(&self, ours: &str, column: &StoredColumn) -> String {
-        if column.is_foreign { self.parsed_for(ours, column) } else { ours.to_owned() }
+    fn write(&self, value: &Sql, column: &StoredColumn) -> Sql {
+        if column.is_foreign { self.cast_text(value, column) } else { value.clone() }
     }
 
-    fn parsed_for(&self, text: &str, column: &StoredColumn) -> String {
-        format!("CAST({text} AS {})", column.declared)
+    fn cast_text(&self, text: &Sql, column: &StoredColumn) -> Sql {
+        sql!("CAST({text} AS {})", standard::declared_type(column), text)
     }
 
-    fn collated(&self, ours: &str, column: &StoredColumn) -> String {
+    fn collated(&self, value: &Sql, column: &StoredColumn) -> Sql {
         if let Some(Collation::Nondeterministic(name)) = &column.collation {
-            format!("{} COLLATE {name}", self.write(ours, column))
-        } else if column.bounds.contains(&Bound::SinglePrecision) {
-            format!("CAST({ours} AS real)")
+            sql!("{} COLLATE {}", self.write(value, column), Sql::unchecked(name))
+        } else if column.limits.contains(&ColumnLimit::SinglePrecision) {
+            sql!("CAST({value} AS real)", value)
         } else {
-            self.write(ours, column)
+            self.write(value, column)
         }
     }
 
-    fn ordered(&self, stored: &str, _: &StoredColumn) -> String {
-        stored.to_owned()
+    fn ordered(&self, stored: &Sql, _: &StoredColumn) -> Sql {
+        stored.clone()
     }
 
-    fn sort_key(&self, expression: &str, _: ColumnType) -> String {
-        expression.to_owned()
+    fn sort_key(&self, expression: &Sql, _: ColumnType) -> Sql {
+        expression.clone()
     }
 
-    fn is_at_least(&self, expression: &str, floor: &str, _: ColumnType) -> String {
-        format!("{expression} >= {floor}")
+    fn is_at_least(&self, expression: &Sql, floor: &Sql, _: ColumnType) -> Sql {
+        sql!("{expression} >= {floor}", expression, floor)
     }
 
-    fn is_not_before(&self, time: &str, floor: &str) -> String {
-        format!("{time} >= {floor}")
+    fn is_not_before(&self, time: &Sql, floor: &Sql) -> Sql {
+        sql!("{time} >= {floor}", time, floor)
     }
 
-    fn equals_exactly(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        let word = Declared::parse(&column.declared).word;
-        let near = format!("{stored} = {}", self.collated(ours, column));
+    fn equals_exactly(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
+        let word = DeclaredType::parse(&column.declared).word;
+        let collated_equality = sql!("{stored} = {}", self.collated(value, column), stored);
         if column.declared.ends_with("[]") || WITHOUT_EQUALITY.contains(&word) {
-            is_same_text(stored, ours, column)
+            is_same_text(stored, value, column)
         } else if column.collation.is_some() || word.ends_with("citext") || word == "interval" {
-            format!("{near} AND {}", is_same_text(stored, ours, column))
+            sql!("{collated_equality} AND {}", is_same_text(stored, value, column), collated_equality)
         } else {
-            near
+            collated_equality
         }
     }
 
-    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+    fn equals_copy(&self, stored: &Sql, copy: &Sql, column: &StoredColumn) -> Sql {
         self.equals_exactly(stored, copy, column)
     }
 
-    fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
+    fn is_same(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
         if column.column_type.is_text() {
-            is_same_text(stored, ours, column)
+            is_same_text(stored, value, column)
         } else {
-            self.equals_exactly(stored, ours, column)
+            self.equals_exactly(stored, value, column)
         }
     }
 
-    fn would_change(&self, ours: &str, column: &StoredColumn) -> Option<String> {
+    fn would_change(&self, value: &Sql, column: &StoredColumn) -> Option<Sql> {
         if !column.fields.is_empty() {
-            return composite::would_change(ours, column);
+            return composite::would_change(value, column);
         }
-        let (declared, lossless) = (&column.declared, column.lossless_type.as_ref()?);
-        let exact = format!("CAST({ours} AS {lossless})");
-        // An array of domains refuses a long element that comes as a literal, but cuts one that comes in an array.
-        let given = if matches!(lossless.as_str(), "text[]" | "bpchar[]") { &exact } else { ours };
-        let differs = format!("CAST(CAST(CAST({given} AS {declared}) AS text) AS {lossless}) <> {exact}");
+        let lossless = Sql::unchecked(column.lossless_type.as_ref()?);
+        let declared = standard::declared_type(column);
+        let exact = sql!("CAST({value} AS {lossless})", value, lossless);
+        // An array of domains refuses a long element in a literal, but truncates one in an array value.
+        let given = if matches!(lossless.as_str(), "text[]" | "bpchar[]") { &exact } else { value };
+        let differs = sql!(
+            "CAST(CAST(CAST({given} AS {declared}) AS text) AS {lossless}) <> {exact}",
+            given,
+            declared,
+            lossless,
+            exact
+        );
         // A bare number is in the column's own unit: 5 is five days for `interval day`.
-        Some(if lossless == "interval" { format!("({differs} AND {ours} !~ '^[+-]?[0-9]+$')") } else { differs })
+        let is_interval = lossless.as_str() == "interval";
+        Some(if is_interval { sql!("({differs} AND {value} !~ '^[+-]?[0-9]+$')", differs, value) } else { differs })
     }
 
-    fn grouping_key(&self, ours: &str, column: &StoredColumn) -> String {
-        self.collated(ours, column)
+    fn grouping_key(&self, value: &Sql, column: &StoredColumn) -> Sql {
+        self.collated(value, column)
     }
 
-    fn comparable(&self, column: &StoredColumn, other: &StoredColumn) -> String {
-        let is_text = |own: &StoredColumn| own.column_type.is_text() && !own.is_foreign;
-        let name = quote(&column.name);
+    fn comparable(&self, column: &StoredColumn, other: &StoredColumn) -> Sql {
+        let is_text = |column: &StoredColumn| column.column_type.is_text() && !column.is_foreign;
+        let name = Sql::of(Ident(&column.name));
         match (is_text(column), is_text(other)) {
-            (true, false) => self.parsed_for(&name, other),
-            (false, true) => format!("CAST({name} AS text)"),
+            (true, false) => self.cast_text(&name, other),
+            (false, true) => sql!("CAST({name} AS text)", name),
             (true, true) | (false, false) => name,
         }
     }
 
     /// A plain list would become a chain of ORs.
-    fn is_among_tuples(&self, columns: &[String], tuples: &[Vec<String>]) -> String {
-        format!("({}) IN (VALUES {})", columns.join(", "), standard::tuple_list(tuples))
+    fn is_among_tuples(&self, columns: &[Sql], tuples: &[Vec<Sql>]) -> Sql {
+        sql!("({}) IN (VALUES {})", Sql::list(columns), standard::tuple_list(tuples))
     }
 }
 
-/// Whether a stored value is the one that the text `ours` would become, whatever `=` overlooks for its type or collation.
-fn is_same_text(stored: &str, ours: &str, column: &StoredColumn) -> String {
+/// The condition that `stored` is exactly what the text `value` would become, even where `=` ignores differences.
+fn is_same_text(stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
     if column.is_foreign {
-        format!("CAST({stored} AS text) = CAST(CAST({ours} AS {}) AS text) COLLATE \"C\"", column.declared)
+        sql!("CAST({stored} AS text) = CAST({} AS text) COLLATE \"C\"", Postgres.cast_text(value, column), stored)
     } else if column.collation.is_some() {
-        format!("{stored} = {ours} COLLATE \"C\"")
+        sql!("{stored} = {value} COLLATE \"C\"", stored, value)
     } else {
-        format!("{stored} = {ours}")
+        sql!("{stored} = {value}", stored, value)
     }
 }
 
 impl Statements for Postgres {
-    fn update(&self, table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String {
+    fn limited(&self, query: &Sql, rows: u64) -> Sql {
+        standard::limited(query, rows)
+    }
+
+    fn savepoint(&self, name: &'static str) -> Savepoint {
+        standard::savepoint(name)
+    }
+
+    fn session(&self) -> SessionStatements {
+        SessionStatements {
+            allow_hash_joins: None,
+            commit_asynchronously: Some("SET LOCAL synchronous_commit = off"),
+            check_deferred_constraints: Some("SET CONSTRAINTS ALL IMMEDIATE"),
+            prepare_source: None,
+            begin_snapshot: &["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"],
+        }
+    }
+
+    fn update(&self, table: &TableName, assignments: &[Assignment], from: &Sql, condition: &Sql) -> Sql {
         standard::update_from(table, assignments, from, condition)
     }
 
-    fn delete(&self, table: &TableName, condition: &str) -> String {
-        format!("DELETE FROM {} WHERE {condition}", table.sql())
+    fn delete(&self, table: &TableName, condition: &Sql) -> Sql {
+        sql!("DELETE FROM {table} WHERE {condition}", table, condition)
     }
 
-    fn delete_matched(&self, table: &TableName, _: &[String], from: &str, condition: &str) -> String {
-        format!("DELETE FROM {} AS m USING {from}\nWHERE {condition}", table.sql())
+    fn delete_matched(&self, table: &TableName, _: &[String], from: &Sql, condition: &Sql) -> Sql {
+        sql!("DELETE FROM {table} AS m USING {from}\nWHERE {condition}", table, from, condition)
     }
 
     fn overriding_identity(&self) -> &'static str {
         " OVERRIDING SYSTEM VALUE"
     }
 
-    fn truncate(&self, table: &TableName) -> String {
-        format!("TRUNCATE TABLE {}", table.sql())
+    fn truncate(&self, table: &TableName) -> Sql {
+        sql!("TRUNCATE TABLE {table}", table)
     }
 
-    fn clear(&self, table: &TableName) -> String {
+    fn clear(&self, table: &TableName) -> Sql {
         self.truncate(table)
     }
 
-    fn analyze(&self, table: &TableName, columns: &[&str]) -> Option<String> {
-        Some(format!("ANALYZE {} ({})", table.sql(), quoted_list(columns)))
+    fn analyze(&self, table: &TableName, columns: &[&str]) -> Option<Sql> {
+        Some(sql!("ANALYZE {table} ({})", Sql::idents(columns), table))
     }
 
-    /// With no index, one row count guessed too low would have a table scanned once for each row of another.
-    fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<String> {
-        let reach = if in_transaction { "LOCAL" } else { "SESSION" };
-        Some(format!("SET {reach} enable_nestloop = {}", if has_indexes { "on" } else { "off" }))
+    /// Without an index, one underestimated row count would make a nested loop scan a table once for each outer row.
+    fn expect_indexes(&self, has_indexes: bool, in_transaction: bool) -> Option<Sql> {
+        let scope = if in_transaction { "LOCAL" } else { "SESSION" };
+        Some(sql!("SET {scope} enable_nestloop = {}", if has_indexes { "on" } else { "off" }, scope))
     }
 
-    fn refresh_statistics(&self, table: &TableName) -> Option<String> {
-        Some(format!("ANALYZE {}", table.sql()))
-    }
-
-    fn allow_hash_joins(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn commit_asynchronously(&self) -> Option<&'static str> {
-        Some("SET LOCAL synchronous_commit = off")
-    }
-
-    fn check_deferred_constraints(&self) -> Option<&'static str> {
-        Some("SET CONSTRAINTS ALL IMMEDIATE")
+    fn refresh_statistics(&self, table: &TableName) -> Option<Sql> {
+        Some(sql!("ANALYZE {table}", table))
     }
 
     fn for_update(&self) -> &'static str {
         " FOR UPDATE"
     }
 
-    fn prepare_source(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn begin_snapshot(&self) -> &'static [&'static str] {
-        &["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"]
-    }
-
     /// A rewritten table looks empty to an older snapshot. Unlike a query, LOCK does not take the snapshot yet.
-    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<String> {
-        Some(format!("LOCK TABLE {} IN ACCESS SHARE MODE{}", table.sql(), if wait { "" } else { " NOWAIT" }))
+    fn lock_for_snapshot(&self, table: &TableName, wait: bool) -> Option<Sql> {
+        Some(sql!("LOCK TABLE {table} IN ACCESS SHARE MODE{}", if wait { "" } else { " NOWAIT" }, table))
     }
 }

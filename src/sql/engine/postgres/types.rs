@@ -1,9 +1,9 @@
-//! The types of the columns that are made in PostgreSQL.
+//! The column types that xmlstage creates in PostgreSQL, and how it reads the columns of a source.
 
 use super::Postgres;
 use crate::shape::table::StoredColumn;
-use crate::sql::engine::{Expressions, Readable, Room, Types, standard};
-use crate::sql::quote;
+use crate::sql::engine::{Expressions, ReadableColumn, RowSize, Types, standard};
+use crate::sql::{Ident, Sql};
 use crate::value::ColumnType;
 
 const MAX_VARCHAR: u32 = 10_485_760;
@@ -26,29 +26,30 @@ impl Types for Postgres {
     }
 
     /// Values of up to 24 bytes stay in the row, and are aligned.
-    fn room(&self, physical: ColumnType) -> Room {
-        Room { inline: if physical == ColumnType::Checksum { 36 } else { 28 }, declared: 0 }
+    fn column_size(&self, physical: ColumnType) -> RowSize {
+        RowSize { inline: if physical == ColumnType::Checksum { 36 } else { 28 }, declared: 0 }
     }
 
-    fn yields_to_text(&self, _: ColumnType) -> bool {
+    fn falls_back_to_text(&self, _: ColumnType) -> bool {
         false
     }
 
-    /// A copy in a type of the user's would keep that type from being dropped.
+    /// A copy in a user-defined type would keep that type from being dropped.
     fn copy_type(&self, column: &StoredColumn) -> String {
         if column.column_type.is_text() { "text".to_owned() } else { column.declared.clone() }
     }
 
-    fn readable(&self, column: &StoredColumn) -> Readable {
-        let (name, declared) = (quote(&column.name), column.declared.as_str());
+    fn readable(&self, column: &StoredColumn) -> ReadableColumn {
+        let name = Sql::of(Ident(&column.name));
+        let declared = column.declared.as_str();
         let (column_type, sql) = match declared {
-            "money" => (ColumnType::Numeric, format!("CAST({name} AS numeric)")),
+            "money" => (ColumnType::Numeric, sql!("CAST({name} AS numeric)", name)),
             // A cast would add a mask to every address.
-            "inet" => (column.column_type, format!("abbrev({name})")),
+            "inet" => (column.column_type, sql!("abbrev({name})", name)),
             _ if column.is_foreign => (column.column_type, self.read(&name, column)),
             _ => (column.column_type, name),
         };
         let is_zoneless = column_type == ColumnType::Timestamp && declared.ends_with("without time zone");
-        Readable { is_zoneless, ..Readable::new(column, column_type, sql) }
+        ReadableColumn { is_zoneless, ..ReadableColumn::new(column, column_type, sql) }
     }
 }

@@ -1,4 +1,4 @@
-//! What is particular to a `postgres://` URL.
+//! The options and syntax specific to `postgres://` URLs.
 
 use crate::sql::engine::url_options::UrlOptions;
 
@@ -26,8 +26,8 @@ pub const URL_OPTIONS: UrlOptions = UrlOptions {
     ],
 };
 
-/// libpq takes a login or a port with no host, as in `postgres://etl@/sales?host=/run/postgresql`, but a URL parser
-/// does not. So those become options. Any other text stays as it is.
+/// libpq accepts a login or a port with no host, as in `postgres://etl@/sales?host=/run/postgresql`, but the URL
+/// parser does not. This moves the login and port of such a URL into its options, and leaves other URLs unchanged.
 pub fn with_login_as_options(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else { return text.to_owned() };
     let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
@@ -38,7 +38,8 @@ pub fn with_login_as_options(text: &str) -> String {
     }
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let given = [("user", user), ("password", password), ("port", port)].into_iter().filter(|(_, own)| !own.is_empty());
+    let given =
+        [("user", user), ("password", password), ("port", port)].into_iter().filter(|(_, value)| !value.is_empty());
     let options: String =
         given.map(|(name, value)| format!("{name}={}&", value.replace('+', "%2B").replace('&', "%26"))).collect();
     format!("{scheme}:///{}?{options}{query}", path.trim_start_matches('/'))

@@ -1,27 +1,27 @@
-//! A connection through rusqlite, which binds values without copying them to a worker thread as sqlx does.
+//! A SQLite connection through rusqlite, which binds values without copying them to a worker thread as sqlx does.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::functions::{Context, FunctionFlags};
-use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
 use rusqlite::{Batch, OpenFlags};
 
 use super::errors::Failure;
 use super::locks::FileLocks;
 use super::order;
+use super::values::{decode, encode};
 use crate::error::{Error, Result};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::sql::engine::connection::{Binding, Connection, Pager, first_column};
-use crate::sql::engine::standard::{parse, timestamp_text};
-use crate::sql::{quote, quoted_list};
-use crate::value::{Capacity, ColumnType, Decimal, Rows, Value};
+use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
+use crate::sql::engine::standard::insert_target;
+use crate::sql::{Ident, Sql};
+use crate::value::{Capacity, ColumnType, Rows};
 
-/// How long to wait for a program other than this one to finish writing.
+/// How long to wait for another program to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// Our own writers queue at this lock, and so wait for one another without a time limit.
-const WRITER: i64 = 0;
+/// xmlstage's writers queue at this lock, and so wait for one another without a time limit.
+const WRITER_LOCK: i64 = 0;
 const PARAMETERS_PER_STATEMENT: usize = 600;
 
 pub struct SqliteConnection {
@@ -46,7 +46,7 @@ impl SqliteConnection {
         let connection = rusqlite::Connection::open_with_flags(Path::new(".").join(path), flags).map_err(failed)?;
         configure(&connection).map_err(failed)?;
         let mut sqlite = Self { connection, locks: Some(FileLocks::new(path)), path: path.to_owned(), is_read_only };
-        // In WAL mode readers and a load do not block each other. A database that the user made keeps its own mode.
+        // In WAL mode readers and a load do not block each other. A database that the user created keeps its own mode.
         if sqlite.connection.query_row("PRAGMA page_count", [], |row| row.get::<usize, i64>(0)).map_err(failed)? == 0
             && !is_read_only
         {
@@ -76,68 +76,66 @@ impl SqliteConnection {
         Ok(self.connection.changes())
     }
 
-    fn try_query(&self, sql: &str, pager: &mut Pager<'_>) -> Result<Result<()>, Failure> {
+    fn try_query(&self, sql: &str, collector: &mut PageCollector<'_>) -> Result<Result<()>, Failure> {
         let mut statement = self.connection.prepare(sql).map_err(Failure::Preparing)?;
-        let (mut rows, mut scratch) = (statement.raw_query(), String::new());
+        let mut rows = statement.raw_query();
+        let mut scratch = String::new();
         while let Some(row) = rows.next()? {
-            for (index, &wanted) in pager.types.iter().enumerate() {
-                pager.rows.push(read(row.get_ref(index)?, wanted, &mut scratch));
+            for (index, &wanted) in collector.types.iter().enumerate() {
+                collector.rows.push(decode(row.get_ref(index)?, wanted, &mut scratch));
             }
-            if let Err(error) = pager.end_row() {
+            if let Err(error) = collector.end_row() {
                 return Ok(Err(error));
             }
         }
         Ok(Ok(()))
     }
 
-    fn try_insert(&self, table: &TableName, targets: &[Binding<'_>], rows: &Rows) -> Result<u64, Failure> {
-        let names: Vec<&str> = targets.iter().map(|(column, _)| column.name.as_str()).collect();
-        let tuple = format!("({})", vec!["?"; targets.len()].join(","));
-        let (mut rows, mut written) = (rows.iter(), 0);
-        for count in [(PARAMETERS_PER_STATEMENT / targets.len().max(1)).max(1), 1] {
+    fn try_insert(&self, table: &TableName, bindings: &[ColumnBinding<'_>], rows: &Rows) -> Result<u64, Failure> {
+        let mut rows = rows.iter();
+        let mut written = 0;
+        for count in [(PARAMETERS_PER_STATEMENT / bindings.len().max(1)).max(1), 1] {
             if rows.len() < count {
                 continue;
             }
             // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back anyway.
-            let sql = format!(
-                "INSERT OR FAIL INTO {} ({}) VALUES {}",
-                table.sql(),
-                quoted_list(&names),
-                vec![tuple.as_str(); count].join(",")
-            );
+            let sql = format!("INSERT OR FAIL {}", insert_target(table, bindings, count));
             let mut statement = self.connection.prepare_cached(&sql).map_err(Failure::Preparing)?;
             while rows.len() >= count {
                 let values = rows
                     .by_ref()
                     .take(count)
-                    .flat_map(|row| targets.iter().map(move |&(column, index)| write(row.get(index), column)));
-                values.zip(1_usize..).try_for_each(|(value, place)| statement.raw_bind_parameter(place, value))?;
+                    .flat_map(|row| bindings.iter().map(move |&(column, index)| encode(row.get(index), column)));
+                values
+                    .zip(1_usize..)
+                    .try_for_each(|(value, position)| statement.raw_bind_parameter(position, value))?;
                 written += statement.raw_execute()? as u64;
             }
         }
         Ok(written)
     }
 
-    /// Runs `work` as the only one of our writers.
-    fn in_turn<T>(&mut self, work: impl FnOnce(&Self) -> Result<T, Failure>) -> Result<T> {
+    /// Runs `work` under the writer lock, which stays held while a transaction is open.
+    fn with_writer_lock<T>(&mut self, work: impl FnOnce(&Self) -> Result<T, Failure>) -> Result<T> {
         if self.connection.is_autocommit() && !self.is_read_only {
-            self.lock(WRITER, true)?;
+            self.lock(WRITER_LOCK, true)?;
         }
         let outcome = work(self).map_err(|failure| failure.into_error(&self.path));
         if self.connection.is_autocommit() {
-            self.unlock(WRITER)?;
+            self.unlock(WRITER_LOCK)?;
         }
         outcome
     }
 }
 
-/// Sets a new connection's options, and gives it the functions that our SQL calls.
+/// Sets a new connection's options, and registers the functions that xmlstage's SQL calls.
 fn configure(connection: &rusqlite::Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(64);
     connection
         .execute_batch("PRAGMA foreign_keys = ON; PRAGMA cache_size = -3000; PRAGMA journal_size_limit = 16000000")?;
-    let as_text = |call: &mut Context<'_>| Ok(read(call.get_raw(0), ColumnType::Text, &mut String::new()).to_string());
+    let as_text =
+        |call: &mut Context<'_>| Ok(decode(call.get_raw(0), ColumnType::Text, &mut String::new()).to_string());
     connection.create_scalar_function("xmlstage_text", 1, FunctionFlags::SQLITE_UTF8, as_text)?;
     let as_real = |call: &mut Context<'_>| Ok(call.get::<String>(0)?.parse::<f64>().ok());
     connection.create_scalar_function("xmlstage_real", 1, FunctionFlags::SQLITE_DETERMINISTIC, as_real)?;
@@ -150,11 +148,11 @@ impl Connection for SqliteConnection {
     }
 
     fn execute(&mut self, sql: &str) -> Result<u64> {
-        self.in_turn(|sqlite| sqlite.try_execute(sql))
+        self.with_writer_lock(|sqlite| sqlite.try_execute(sql))
     }
 
-    fn query(&mut self, sql: &str, pager: &mut Pager<'_>) -> Result<()> {
-        self.try_query(sql, pager).map_err(|failure| failure.into_error(&self.path))?
+    fn query(&mut self, sql: &str, collector: &mut PageCollector<'_>) -> Result<()> {
+        self.try_query(sql, collector).map_err(|failure| failure.into_error(&self.path))?
     }
 
     fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
@@ -166,12 +164,12 @@ impl Connection for SqliteConnection {
         Ok(statement.columns().map(describe).collect())
     }
 
-    fn insert(&mut self, table: &TableName, targets: &[Binding<'_>], rows: &Rows) -> Result<u64> {
-        self.in_turn(|sqlite| sqlite.try_insert(table, targets, rows))
+    fn insert(&mut self, table: &TableName, bindings: &[ColumnBinding<'_>], rows: &Rows) -> Result<u64> {
+        self.with_writer_lock(|sqlite| sqlite.try_insert(table, bindings, rows))
     }
 
     fn insert_returning(&mut self, sql: &str, key: &StoredColumn) -> Result<Rows> {
-        first_column(self, &format!("{sql} RETURNING {}", quote(&key.name)), key.column_type)
+        first_column(self, &format!("{sql} RETURNING {}", Sql::of(Ident(&key.name))), key.column_type)
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -184,7 +182,7 @@ impl Connection for SqliteConnection {
         if !self.connection.is_autocommit() {
             self.execute("ROLLBACK")?;
         }
-        self.unlock(WRITER)?;
+        self.unlock(WRITER_LOCK)?;
         committed
     }
 
@@ -201,49 +199,4 @@ impl Connection for SqliteConnection {
         }
         Ok(())
     }
-}
-
-/// The double that gives a decimal back exactly, if it has at most 15 significant digits.
-pub fn as_real(number: Decimal<'_>) -> Option<f64> {
-    (number.significant_digits() <= 15).then(|| number.to_string().parse::<f64>().ok())?.filter(|real| real.is_normal())
-}
-
-#[inline]
-fn write<'a>(value: Value<'a>, column: &StoredColumn) -> ToSqlOutput<'a> {
-    let text = |text: String| ToSqlOutput::Owned(Owned::Text(text));
-    ToSqlOutput::Borrowed(match value {
-        Value::Null => ValueRef::Null,
-        Value::Text(text) => ValueRef::Text(text.as_bytes()),
-        _ if column.column_type.is_text() => return text(value.to_string()),
-        Value::Integer(number) => ValueRef::Integer(number),
-        Value::Decimal(number) => {
-            match number.to_integer().map(ValueRef::Integer).or_else(|| as_real(number).map(ValueRef::Real)) {
-                Some(short) => short,
-                None => return text(number.to_string()),
-            }
-        }
-        // SQLite would store NULL. Only a conversion gets here, since a load refuses NaN.
-        Value::Double(number) if number.is_nan() => ValueRef::Text(b"NaN"),
-        Value::Double(number) => ValueRef::Real(number),
-        Value::Boolean(truth) => ValueRef::Integer(truth.into()),
-        Value::Date(_) => return text(value.to_string()),
-        Value::Timestamp(micros) => return text(timestamp_text(micros)),
-        Value::Bytes(bytes) => ValueRef::Blob(bytes),
-    })
-}
-
-#[inline]
-pub(super) fn read<'a>(stored: ValueRef<'a>, wanted: ColumnType, scratch: &'a mut String) -> Value<'a> {
-    *scratch = match (stored, wanted) {
-        (ValueRef::Null, _) => return Value::Null,
-        (ValueRef::Text(bytes), _) => {
-            return str::from_utf8(bytes).map_or(Value::Bytes(bytes), |text| parse(text, wanted));
-        }
-        (ValueRef::Blob(bytes), _) => return Value::Bytes(bytes),
-        (ValueRef::Integer(number), ColumnType::Integer | ColumnType::BigInt) => return Value::Integer(number),
-        (ValueRef::Real(number), ColumnType::Double) => return Value::Double(number),
-        (ValueRef::Integer(number), _) => number.to_string(),
-        (ValueRef::Real(number), _) => Value::Double(number).to_string(),
-    };
-    parse(scratch, wanted)
 }

@@ -2,8 +2,8 @@
 
 use super::Sqlite;
 use crate::shape::table::{ForeignKey, StoredColumn, TableName};
-use crate::sql::engine::{Definitions, Retyped, standard};
-use crate::sql::{alter, quote, text_literal};
+use crate::sql::engine::{Definitions, TypeChange, standard};
+use crate::sql::{Ident, Literal, Sql, alter};
 use crate::value::ColumnType;
 
 impl Definitions for Sqlite {
@@ -21,13 +21,14 @@ impl Definitions for Sqlite {
     }
 
     /// The `NULL` marks the end of the type, for [`edit_schema`].
-    fn column_definition(&self, column: &StoredColumn) -> String {
-        format!("{} NULL", standard::column_definition(column).trim_end())
+    fn column_definition(&self, column: &StoredColumn) -> Sql {
+        let separator = (!column.declared.is_empty()).then_some(" ");
+        sql!("{}{separator}{} NULL", Ident(&column.name), standard::declared_type(column), separator)
     }
 
     /// Only this spelling makes the column SQLite's own row id.
-    fn id_definition(&self, column: &StoredColumn) -> String {
-        format!("{} integer PRIMARY KEY", quote(&column.name))
+    fn id_definition(&self, column: &StoredColumn) -> Sql {
+        sql!("{} integer PRIMARY KEY", Ident(&column.name))
     }
 
     fn key_type(&self, column: &StoredColumn, _: usize) -> String {
@@ -42,42 +43,51 @@ impl Definitions for Sqlite {
         ""
     }
 
-    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<String> {
-        let add = |column: &StoredColumn| alter(table, &[format!("ADD COLUMN {}", self.column_definition(column))]);
+    fn add_columns(&self, table: &TableName, columns: &[StoredColumn]) -> Vec<Sql> {
+        let add = |column: &StoredColumn| alter(table, &[sql!("ADD COLUMN {}", self.column_definition(column))]);
         columns.iter().flat_map(add).collect()
     }
 
-    fn retype_columns(&self, table: &TableName, changes: &[Retyped]) -> Vec<String> {
+    fn retype_columns(&self, table: &TableName, changes: &[TypeChange]) -> Vec<Sql> {
         let mut statements = Vec::new();
-        for Retyped { old, new } in changes {
+        for TypeChange { old, new } in changes {
             statements.extend(edit_schema(table, &self.column_definition(old), &self.column_definition(new)));
         }
-        // An UPDATE casts every column of a row to its new type, in SQLite's own spelling. So one must do them all.
-        let respell = |Retyped { old, .. }: &Retyped| {
-            let name = quote(&old.name);
-            format!("{name} = CASE WHEN {name} IS NOT NULL THEN {} END", as_text(&name, old.column_type))
+        // An UPDATE casts every column of a row to its new type, in SQLite's notation, so one UPDATE must convert all.
+        let convert = |TypeChange { old, .. }: &TypeChange| {
+            let name = Sql::of(Ident(&old.name));
+            sql!("{name} = CASE WHEN {name} IS NOT NULL THEN {} END", self.as_xsd_text(&name, old.column_type), name)
         };
-        let assignments: Vec<String> = changes.iter().filter(|change| change.becomes_text()).map(respell).collect();
+        let assignments: Vec<Sql> = changes.iter().filter(|change| change.becomes_text()).map(convert).collect();
         if !assignments.is_empty() {
-            statements.push(format!("UPDATE {} SET {}", table.sql(), assignments.join(", ")));
+            statements.push(sql!("UPDATE {table} SET {}", Sql::list(assignments), table));
         }
         statements
     }
 
-    fn as_xsd_text(&self, value: &str, column_type: ColumnType) -> String {
-        as_text(value, column_type)
+    fn as_xsd_text(&self, value: &Sql, column_type: ColumnType) -> Sql {
+        match column_type {
+            ColumnType::Boolean => standard::boolean_text(value),
+            ColumnType::Timestamp => {
+                sql!(
+                    "replace(CASE WHEN {value} LIKE '%.%' THEN rtrim({value}, '0') ELSE {value} END, ' ', 'T') || 'Z'",
+                    value
+                )
+            }
+            _ => sql!("xmlstage_text({value})", value),
+        }
     }
 
-    fn add_primary_key(&self, _: &TableName, _: &str) -> Option<String> {
+    fn add_primary_key(&self, _: &TableName, _: Ident<'_>) -> Option<Sql> {
         None
     }
 
-    /// The table's name takes no schema here.
-    fn create_index(&self, table: &TableName, name: &str, columns: &[&StoredColumn]) -> String {
-        standard::create_index(&quote(&table.name), name, columns)
+    /// CREATE INDEX does not allow a schema in the table's name.
+    fn create_index(&self, table: &TableName, name: Ident<'_>, columns: &[&StoredColumn]) -> Sql {
+        standard::create_index(&TableName::plain(&table.name), name, columns)
     }
 
-    fn drop_outgrown_index(&self, _: &TableName, _: &str) -> Option<String> {
+    fn drop_index_before_widening(&self, _: &TableName, _: Ident<'_>) -> Option<Sql> {
         None
     }
 
@@ -85,42 +95,38 @@ impl Definitions for Sqlite {
         true
     }
 
-    fn add_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<String> {
+    fn add_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<Sql> {
         let plain = self.column_definition(column);
-        edit_schema(table, &plain, &format!("{plain} {}", standard::references(key)))
+        edit_schema(table, &plain, &sql!("{plain} {}", standard::references(key), plain))
     }
 
-    fn drop_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<String> {
+    fn drop_foreign_key(&self, table: &TableName, column: &StoredColumn, key: &ForeignKey) -> Vec<Sql> {
         let plain = self.column_definition(column);
-        edit_schema(table, &format!("{plain} {}", standard::references(key)), &plain)
+        edit_schema(table, &sql!("{plain} {}", standard::references(key), plain), &plain)
     }
 
-    fn store_uncompressed(&self, _: &TableName, _: &str) -> Option<String> {
+    fn store_uncompressed(&self, _: &TableName, _: &str) -> Option<Sql> {
         None
     }
 }
 
-/// A column's value in XSD's notation.
-fn as_text(name: &str, column_type: ColumnType) -> String {
-    match column_type {
-        ColumnType::Boolean => standard::boolean_text(name),
-        ColumnType::Timestamp => {
-            format!("replace(CASE WHEN {name} LIKE '%.%' THEN rtrim({name}, '0') ELSE {name} END, ' ', 'T') || 'Z'")
-        }
-        _ => format!("xmlstage_text({name})"),
-    }
-}
-
-/// SQLite cannot alter a column, and making the table anew would cost users their views and indexes.
-/// So its stored definition is edited, as SQLite's manual describes for changes that leave the rows readable.
-fn edit_schema(table: &TableName, old: &str, new: &str) -> Vec<String> {
-    let (name, old, new) = (text_literal(&table.name), text_literal(old), text_literal(new));
+/// SQLite cannot alter a column, and recreating the table would cost users their views and indexes.
+/// So the table's stored definition is edited, as SQLite's manual describes for changes that leave the rows readable.
+fn edit_schema(table: &TableName, old: &Sql, new: &Sql) -> Vec<Sql> {
+    let name = Literal(&table.name);
+    let old = Literal(old.as_str());
+    let new = Literal(new.as_str());
     vec![
-        "PRAGMA writable_schema = ON".to_owned(),
-        format!("UPDATE sqlite_schema SET sql = replace(sql, {old}, {new}) WHERE type = 'table' AND name = {name}"),
-        "PRAGMA writable_schema = RESET".to_owned(),
+        sql!("PRAGMA writable_schema = ON"),
+        sql!(
+            "UPDATE sqlite_schema SET sql = replace(sql, {old}, {new}) WHERE type = 'table' AND name = {name}",
+            old,
+            new,
+            name
+        ),
+        sql!("PRAGMA writable_schema = RESET"),
         // Any DDL makes other connections read the schema again.
-        "CREATE VIEW xmlstage_schema_changed AS SELECT 1".to_owned(),
-        "DROP VIEW xmlstage_schema_changed".to_owned(),
+        sql!("CREATE VIEW xmlstage_schema_changed AS SELECT 1"),
+        sql!("DROP VIEW xmlstage_schema_changed"),
     ]
 }

@@ -1,5 +1,5 @@
-//! Sorts SQLite's errors into those that pass, those of the set-up and those of the data.
-//! Most have one general code, so what counts is whether the statement had begun to run.
+//! Classifies SQLite's errors as transient, set-up or data errors.
+//! Most errors have one general code, so the class depends on whether the statement had begun to run.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use rusqlite::ErrorCode;
 use crate::error::Error;
 
 pub enum Failure {
-    /// The schema does not allow the statement: its table is a view, say.
+    /// The schema does not allow the statement, for example because its table is a view.
     Preparing(rusqlite::Error),
     /// A row was refused: by a constraint, a trigger or the expression of an index.
     Running(rusqlite::Error),
@@ -24,7 +24,7 @@ impl Failure {
     pub fn into_error(self, database: &Path) -> Error {
         let (Self::Preparing(cause) | Self::Running(cause)) = &self;
         let message = match cause {
-            // Its own text would repeat the whole statement.
+            // This error's `Display` would repeat the whole statement.
             rusqlite::Error::SqlInputError { msg, .. } => format!("{}: {msg}", database.display()),
             _ => format!("{}: {cause}", database.display()),
         };

@@ -1,4 +1,4 @@
-//! Locks for a SQLite database, as locks on files beside it. A file is removed with its lock.
+//! Named locks for a SQLite database, implemented as locks on files beside it. A file is removed with its lock.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -38,7 +38,7 @@ impl FileLocks {
                 Err(TryLockError::WouldBlock) => return Ok(false),
                 Err(TryLockError::Error(cause)) => return Err(cause),
             }
-            // The last holder may have removed the file while this one waited for it.
+            // The last holder may have removed the file while this process waited for the lock.
             let handle = Handle::from_file(file)?;
             if Handle::from_path(&path).is_ok_and(|current| current == handle) {
                 self.held.insert(key, handle);
@@ -57,6 +57,8 @@ impl FileLocks {
 
 impl Drop for FileLocks {
     fn drop(&mut self) {
-        self.held.keys().copied().collect::<Vec<i64>>().into_iter().for_each(|key| self.unlock(key));
+        while let Some(&key) = self.held.keys().next() {
+            self.unlock(key);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Embedded SQLite.
+//! The engine for embedded SQLite.
 
 mod cascades;
 mod catalog;
@@ -11,26 +11,29 @@ mod order;
 mod sql;
 mod types;
 mod url;
+mod values;
 
 pub use connection::SqliteConnection;
 
-pub use self::url::path_of;
-use super::{Abilities, Engine, Privileges};
+pub use self::url::{path_of, warn_of_misleading_name};
+use super::{Capabilities, Engine, Privileges, RowSize};
 
 pub struct Sqlite;
 
 impl Engine for Sqlite {
-    fn abilities(&self) -> Abilities {
-        Abilities {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             has_transactional_ddl: true,
             has_temporary_tables: true,
             has_concurrent_writers: false,
             has_server_wide_locks: false,
-            joins_by_hashing: false,
-            takes_rows_slowly: false,
-            reads_times_in_text: true,
+            has_hash_joins: false,
+            has_slow_inserts: false,
+            compares_text_timestamps: true,
             checks_keys_row_by_row: false,
+            reuses_ids: true,
             max_joins: 61,
+            max_row_size: RowSize { inline: 7900, declared: usize::MAX },
         }
     }
 

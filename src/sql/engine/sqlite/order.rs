@@ -2,6 +2,8 @@
 
 use rusqlite::functions::Context;
 
+use super::values::decode;
+use crate::sql::Sql;
 use crate::value::{ColumnType, Decimal, Value};
 
 pub const FUNCTION: &str = "xmlstage_order";
@@ -11,19 +13,19 @@ pub fn needs_key(column_type: ColumnType) -> bool {
     matches!(column_type, ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric)
 }
 
-pub fn key(expression: &str) -> String {
-    format!("{FUNCTION}({expression})")
+pub fn key(expression: &Sql) -> Sql {
+    sql!("{FUNCTION}({expression})", FUNCTION, expression)
 }
 
 /// The first test lets an index narrow the search: it passes all text, and every number that can pass the second.
-pub fn is_at_least(expression: &str, floor: &str) -> String {
-    let rough = format!("min(CAST({floor} AS real) * (1 - 1e-9), CAST({floor} AS real) * (1 + 1e-9))");
-    format!("({expression} >= {rough} AND {} >= {})", key(expression), key(floor))
+pub fn is_at_least(expression: &Sql, floor: &Sql) -> Sql {
+    let rough = sql!("min(CAST({floor} AS real) * (1 - 1e-9), CAST({floor} AS real) * (1 + 1e-9))", floor);
+    sql!("({expression} >= {rough} AND {} >= {})", key(expression), key(floor), expression, rough)
 }
 
-/// The SQL function: bytes that sort as the number does. What is no number sorts last.
+/// Implements [`FUNCTION`], which returns bytes that sort as the number does. Any other value sorts last.
 pub fn call(context: &mut Context<'_>) -> rusqlite::Result<Option<Vec<u8>>> {
-    Ok(match super::connection::read(context.get_raw(0), ColumnType::Numeric, &mut String::new()) {
+    Ok(match decode(context.get_raw(0), ColumnType::Numeric, &mut String::new()) {
         Value::Null => None,
         Value::Decimal(number) => Some(bytes_of(number)),
         _ => Some(vec![u8::MAX]),

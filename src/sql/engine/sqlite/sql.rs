@@ -1,127 +1,152 @@
 //! SQLite's expressions and statements.
 
-use super::connection::as_real;
+use super::values::as_real;
 use super::{Sqlite, order};
 use crate::shape::table::{StoredColumn, TableName};
-use crate::sql::engine::{Expressions, Statements, standard};
-use crate::sql::{Assignment, quote};
+use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
+use crate::sql::{Assignment, Ident, Sql};
 use crate::value::{ColumnType, Value};
 
 impl Expressions for Sqlite {
-    fn literal(&self, value: Value<'_>) -> String {
+    fn literal(&self, value: Value<'_>) -> Sql {
         match value {
-            Value::Text(text) if text.contains('\0') => format!("CAST(X'{}' AS text)", Value::Bytes(text.as_bytes())),
-            // SQLite's own reading of a long numeral may be off by one bit.
-            Value::Double(number) if number.is_finite() => format!("xmlstage_real('{number:e}')"),
-            Value::Double(number) if number.is_infinite() => format!("{}e999", number.signum()),
-            Value::Decimal(number) if number.to_integer().is_none() && as_real(number).is_none() => {
-                format!("'{number}'")
+            Value::Text(text) if text.contains('\0') => {
+                sql!("CAST({} AS text)", standard::literal(Value::Bytes(text.as_bytes())))
             }
-            Value::Date(_) => format!("'{value}'"),
-            Value::Timestamp(micros) => format!("'{}'", standard::timestamp_text(micros)),
+            // SQLite's parsing of a long numeral may be off by one bit.
+            Value::Double(number) if number.is_finite() => sql!("xmlstage_real('{}')", standard::literal(value)),
+            Value::Double(number) if number.is_infinite() => Sql::of(if number > 0.0 { "1e999" } else { "-1e999" }),
+            Value::Decimal(number) if number.to_integer().is_none() && as_real(number).is_none() => {
+                standard::quoted(number)
+            }
+            Value::Date(_) => standard::quoted(value),
+            Value::Timestamp(micros) => standard::quoted(standard::timestamp_text(micros)),
             _ => standard::literal(value),
         }
     }
 
-    fn read(&self, stored: &str, _: &StoredColumn) -> String {
-        stored.to_owned()
+    fn read(&self, stored: &Sql, _: &StoredColumn) -> Sql {
+        stored.clone()
     }
 
-    fn copy(&self, stored: &str, _: &StoredColumn) -> String {
-        stored.to_owned()
+    fn copy(&self, stored: &Sql, _: &StoredColumn) -> Sql {
+        stored.clone()
     }
 
-    fn write(&self, ours: &str, _: &StoredColumn) -> String {
-        ours.to_owned()
+    fn write(&self, value: &Sql, _: &StoredColumn) -> Sql {
+        value.clone()
     }
 
-    fn parsed_for(&self, text: &str, _: &StoredColumn) -> String {
-        text.to_owned()
+    fn cast_text(&self, text: &Sql, _: &StoredColumn) -> Sql {
+        text.clone()
     }
 
-    fn collated(&self, ours: &str, _: &StoredColumn) -> String {
-        ours.to_owned()
+    fn collated(&self, value: &Sql, _: &StoredColumn) -> Sql {
+        value.clone()
     }
 
-    /// An instant is text, often with a T and a Z.
-    fn ordered(&self, stored: &str, column: &StoredColumn) -> String {
+    /// A timestamp is stored as text, often with a `T` and a `Z`.
+    fn ordered(&self, stored: &Sql, column: &StoredColumn) -> Sql {
         match column.column_type {
-            ColumnType::Timestamp => format!("rtrim(replace({stored}, 'T', ' '), 'Z')"),
-            _ => stored.to_owned(),
+            ColumnType::Timestamp => sql!("rtrim(replace({stored}, 'T', ' '), 'Z')", stored),
+            _ => stored.clone(),
         }
     }
 
-    fn sort_key(&self, expression: &str, column_type: ColumnType) -> String {
-        if order::needs_key(column_type) { order::key(expression) } else { expression.to_owned() }
+    fn sort_key(&self, expression: &Sql, column_type: ColumnType) -> Sql {
+        if order::needs_key(column_type) { order::key(expression) } else { expression.clone() }
     }
 
-    fn is_at_least(&self, expression: &str, floor: &str, column_type: ColumnType) -> String {
+    fn is_at_least(&self, expression: &Sql, floor: &Sql, column_type: ColumnType) -> Sql {
         if order::needs_key(column_type) {
             order::is_at_least(expression, floor)
         } else {
-            format!("{expression} >= {floor}")
+            sql!("{expression} >= {floor}", expression, floor)
         }
     }
 
-    /// A Julian day is exact only to the millisecond, so two more are read.
-    fn is_not_before(&self, time: &str, floor: &str) -> String {
-        format!(
-            "{time} IS NOT NULL AND (typeof({time}) <> 'text' OR coalesce(julianday({time}) >= julianday({floor}) - 2e-8, 1))"
+    /// A Julian day is exact only to the millisecond, so the floor is lowered by two milliseconds.
+    fn is_not_before(&self, time: &Sql, floor: &Sql) -> Sql {
+        sql!(
+            "{time} IS NOT NULL
+             AND (typeof({time}) <> 'text' OR coalesce(julianday({time}) >= julianday({floor}) - 2e-8, 1))",
+            time,
+            floor
         )
     }
 
-    fn equals_exactly(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        let near = format!("{stored} = {ours}");
+    fn equals_exactly(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
+        let equality = sql!("{stored} = {value}", stored, value);
         if column.is_foreign || !column.column_type.is_text() {
-            return near;
+            return equality;
         }
-        format!("{near} AND {near} COLLATE BINARY")
+        sql!("{equality} AND {equality} COLLATE BINARY", equality)
     }
 
-    fn equals_copy(&self, stored: &str, copy: &str, column: &StoredColumn) -> String {
+    fn equals_copy(&self, stored: &Sql, copy: &Sql, column: &StoredColumn) -> Sql {
         self.equals_exactly(stored, copy, column)
     }
 
-    fn is_same(&self, stored: &str, ours: &str, column: &StoredColumn) -> String {
-        self.equals_exactly(stored, ours, column)
+    fn is_same(&self, stored: &Sql, value: &Sql, column: &StoredColumn) -> Sql {
+        self.equals_exactly(stored, value, column)
     }
 
-    fn would_change(&self, _: &str, _: &StoredColumn) -> Option<String> {
+    fn would_change(&self, _: &Sql, _: &StoredColumn) -> Option<Sql> {
         None
     }
 
-    fn grouping_key(&self, ours: &str, _: &StoredColumn) -> String {
-        ours.to_owned()
+    fn grouping_key(&self, value: &Sql, _: &StoredColumn) -> Sql {
+        value.clone()
     }
 
-    fn comparable(&self, column: &StoredColumn, _: &StoredColumn) -> String {
-        quote(&column.name)
+    fn comparable(&self, column: &StoredColumn, _: &StoredColumn) -> Sql {
+        Sql::of(Ident(&column.name))
     }
 
-    /// A bare VALUES list would have the whole table read.
-    fn is_among_tuples(&self, columns: &[String], tuples: &[Vec<String>]) -> String {
-        format!("({}) IN (SELECT * FROM (VALUES {}))", columns.join(", "), standard::tuple_list(tuples))
+    /// A bare VALUES list would cause a full table scan.
+    fn is_among_tuples(&self, columns: &[Sql], tuples: &[Vec<Sql>]) -> Sql {
+        sql!("({}) IN (SELECT * FROM (VALUES {}))", Sql::list(columns), standard::tuple_list(tuples))
     }
 }
 
 impl Statements for Sqlite {
-    fn update(&self, table: &TableName, assignments: &[Assignment], from: &str, condition: &str) -> String {
+    fn limited(&self, query: &Sql, rows: u64) -> Sql {
+        standard::limited(query, rows)
+    }
+
+    fn savepoint(&self, name: &'static str) -> Savepoint {
+        standard::savepoint(name)
+    }
+
+    fn session(&self) -> SessionStatements {
+        SessionStatements {
+            allow_hash_joins: None,
+            commit_asynchronously: None,
+            check_deferred_constraints: None,
+            prepare_source: None,
+            begin_snapshot: &["BEGIN"],
+        }
+    }
+
+    fn update(&self, table: &TableName, assignments: &[Assignment], from: &Sql, condition: &Sql) -> Sql {
         standard::update_from(table, assignments, from, condition)
     }
 
-    fn delete(&self, table: &TableName, condition: &str) -> String {
-        format!("DELETE FROM {} WHERE {condition}", table.sql())
+    fn delete(&self, table: &TableName, condition: &Sql) -> Sql {
+        sql!("DELETE FROM {table} WHERE {condition}", table, condition)
     }
 
-    /// A DELETE takes no join, and not every table has row ids.
-    fn delete_matched(&self, table: &TableName, identity: &[String], from: &str, condition: &str) -> String {
-        let list = |spell: fn(String) -> String| {
-            identity.iter().map(|name| spell(quote(name))).collect::<Vec<String>>().join(", ")
-        };
-        let (own, matched) = (list(|name| format!("{name} COLLATE BINARY")), list(|name| format!("m.{name}")));
-        format!(
-            "DELETE FROM {0} WHERE ({own}) IN (SELECT {matched} FROM {from}\nJOIN {0} AS m ON {condition})",
-            table.sql()
+    /// A DELETE cannot have a join, and not every table has row ids.
+    fn delete_matched(&self, table: &TableName, identity: &[String], from: &Sql, condition: &Sql) -> Sql {
+        let columns = Sql::list(identity.iter().map(|name| sql!("{} COLLATE BINARY", Ident(name))));
+        let matched = Sql::list(identity.iter().map(|name| sql!("m.{}", Ident(name))));
+        sql!(
+            "DELETE FROM {table} WHERE ({columns}) IN (SELECT {matched} FROM {from}\nJOIN {table} AS m ON {condition})",
+            table,
+            columns,
+            matched,
+            from,
+            condition
         )
     }
 
@@ -129,53 +154,33 @@ impl Statements for Sqlite {
         ""
     }
 
-    fn truncate(&self, table: &TableName) -> String {
+    fn truncate(&self, table: &TableName) -> Sql {
         self.clear(table)
     }
 
-    fn clear(&self, table: &TableName) -> String {
-        format!("DELETE FROM {}", table.sql())
+    fn clear(&self, table: &TableName) -> Sql {
+        sql!("DELETE FROM {table}", table)
     }
 
-    fn analyze(&self, _: &TableName, _: &[&str]) -> Option<String> {
+    fn analyze(&self, _: &TableName, _: &[&str]) -> Option<Sql> {
         None
     }
 
-    fn expect_indexes(&self, _: bool, _: bool) -> Option<String> {
+    fn expect_indexes(&self, _: bool, _: bool) -> Option<Sql> {
         None
     }
 
-    fn refresh_statistics(&self, _: &TableName) -> Option<String> {
+    fn refresh_statistics(&self, _: &TableName) -> Option<Sql> {
         None
     }
 
-    fn allow_hash_joins(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn commit_asynchronously(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn check_deferred_constraints(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// There is one writer anyway.
+    /// SQLite has only one writer at a time.
     fn for_update(&self) -> &'static str {
         ""
     }
 
-    fn prepare_source(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn begin_snapshot(&self) -> &'static [&'static str] {
-        &["BEGIN"]
-    }
-
     /// A snapshot covers the schema too.
-    fn lock_for_snapshot(&self, _: &TableName, _: bool) -> Option<String> {
+    fn lock_for_snapshot(&self, _: &TableName, _: bool) -> Option<Sql> {
         None
     }
 }

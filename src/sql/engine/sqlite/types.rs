@@ -1,9 +1,9 @@
-//! The types of the columns that are made in SQLite.
+//! The column types that xmlstage creates in SQLite, and how it reads the columns of a source.
 
 use super::Sqlite;
 use crate::shape::table::StoredColumn;
-use crate::sql::engine::{Readable, Room, Types, standard};
-use crate::sql::quote;
+use crate::sql::engine::{ReadableColumn, RowSize, Types, standard};
+use crate::sql::{Ident, Sql};
 use crate::value::ColumnType;
 
 impl Types for Sqlite {
@@ -22,16 +22,16 @@ impl Types for Sqlite {
         }
     }
 
-    /// 2,000 columns at most.
-    fn room(&self, _: ColumnType) -> Room {
-        Room { inline: 4, declared: 0 }
+    /// SQLite limits only the number of columns, to 2,000. This nominal size keeps a table below that.
+    fn column_size(&self, _: ColumnType) -> RowSize {
+        RowSize { inline: 4, declared: 0 }
     }
 
-    fn yields_to_text(&self, _: ColumnType) -> bool {
+    fn falls_back_to_text(&self, _: ColumnType) -> bool {
         false
     }
 
-    /// The same affinity converts no value a second time, and none converts nothing.
+    /// A copy with the column's affinity is not converted again, and a copy with no affinity is never converted.
     fn copy_type(&self, column: &StoredColumn) -> String {
         match column.column_type {
             _ if column.is_foreign => String::new(),
@@ -40,11 +40,11 @@ impl Types for Sqlite {
         }
     }
 
-    fn readable(&self, column: &StoredColumn) -> Readable {
-        let plain = Readable::new(column, column.column_type, quote(&column.name));
+    fn readable(&self, column: &StoredColumn) -> ReadableColumn {
+        let plain = ReadableColumn::new(column, column.column_type, Sql::of(Ident(&column.name)));
         match column.column_type {
-            // An instant is text in any notation, which the converter reads and reports on.
-            ColumnType::Timestamp => Readable { read_as: ColumnType::Text, is_zoneless: true, ..plain },
+            // A timestamp is text in any notation, which the converter reads and reports on.
+            ColumnType::Timestamp => ReadableColumn { read_as: ColumnType::Text, is_zoneless: true, ..plain },
             _ => plain,
         }
     }

@@ -1,11 +1,11 @@
-//! The file that a SQLite path or URL names.
+//! Finds the file that a SQLite path or URL names.
 
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 
-/// Other tools write options after the path, as in `feeds.db?mode=rwc`. Those are no part of the file's name.
+/// Other tools write options after the path, as in `feeds.db?mode=rwc`. These are not part of the file name.
 pub fn path_of(text: &str) -> Result<PathBuf> {
     let Some((path, query)) = text.split_once('?').filter(|(_, query)| query.contains('=')) else {
         return Ok(text.into());
@@ -32,4 +32,16 @@ pub fn path_of(text: &str) -> Result<PathBuf> {
         }
     }
     Ok(path.into())
+}
+
+pub fn warn_of_misleading_name(path: &Path) {
+    if path
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("duckdb") || ending.eq_ignore_ascii_case("parquet"))
+    {
+        tracing::warn!(
+            "{} is taken for a SQLite file, whatever its name; xmlstage convert and xmlstage export write Parquet, which DuckDB reads",
+            path.display()
+        );
+    }
 }

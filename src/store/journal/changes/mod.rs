@@ -1,87 +1,77 @@
-//! What a load has changed, row by row, for `diff` and for a dry run.
+//! Reads a load's row-level changes from the journal, for `diff` and for a dry run.
 
 mod keys;
 mod provisional;
-mod reading;
+mod reader;
+mod row_query;
 mod table;
 
-use self::reading::Selection;
-use self::table::TableChanges;
-use super::entry::{Entry, LookupEntry, Planned};
-use super::shadow::{self, Kind};
-use crate::changes::{Action, Change, TableCounts, Values};
+use self::reader::{ChangeReader, DiffRequest};
+use self::row_query::{RowQuery, pick};
+use super::entry::{EntryPlan, JournalEntry, LookupEntry};
+use super::shadow::{self, CopyKind};
+use crate::changes::{Action, Change, NamedValues, TableCounts};
 use crate::error::Result;
 use crate::shape::table::TableName;
+use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::sql::quoted_list;
 
-/// The load whose changes are read.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    feed_id: i64,
-    load_id: i64,
-    entry: &'a Entry,
-    /// The most changes of one kind that are wanted.
-    limit: usize,
-}
-
-/// At most `limit` changes of one of an entry's loads, with a share for each table and action. `counts` are the load's.
+/// Returns up to `limit` changes of one load, spread over the tables and actions. `counts` are that load's counts.
 pub fn changes(
     db: &mut Db,
     feed_id: i64,
-    entry: &Entry,
+    entry: &JournalEntry,
     load_id: i64,
     counts: &TableCounts,
     limit: usize,
 ) -> Result<Vec<Change>> {
-    let (subject, mut lists) = (Subject { feed_id, load_id, entry, limit }, Vec::new());
-    if let Planned::Default { first_id } = entry.plan {
+    let request = DiffRequest { feed_id, load_id, entry, limit };
+    let mut lists = Vec::new();
+    if let EntryPlan::Default { first_id } = entry.plan {
         for name in counts.keys() {
-            lists.push(copied_rows(db, subject, name, first_id)?);
+            lists.push(default_plan_inserts(db, request, name, first_id)?);
         }
     }
     for lookup in entry.lookups() {
-        lists.push(lookup_rows(db, subject, lookup)?);
+        lists.push(lookup_inserts(db, request, lookup)?);
     }
     for (index, table) in entry.tables().iter().enumerate() {
-        if let Some(&counts) = counts.get(&table.name).filter(|own| own.changed() > 0) {
-            lists.extend(TableChanges::open(db, subject, index)?.read(db, counts)?);
+        if let Some(&counts) = counts.get(&table.name).filter(|counts| counts.changed() > 0) {
+            lists.extend(ChangeReader::open(db, request, index)?.read(db, counts)?);
         }
     }
-    Ok(share_out(lists, limit))
+    Ok(take_round_robin(lists, limit))
 }
 
-/// Takes from the lists in turn, so that a long one hides no other, and keeps their order.
-fn share_out(lists: Vec<Vec<Change>>, limit: usize) -> Vec<Change> {
-    let numbered = lists.into_iter().enumerate();
-    let mut all: Vec<(usize, usize, Change)> = numbered
-        .flat_map(|(list, own)| own.into_iter().enumerate().map(move |(place, change)| (place, list, change)))
-        .collect();
-    all.sort_by_key(|&(place, list, _)| (place, list));
-    all.truncate(limit);
-    all.sort_by_key(|&(place, list, _)| (list, place));
-    all.into_iter().map(|(.., change)| change).collect()
+/// Takes `limit` changes from the lists in turn, so that a long list hides no other. The order of changes is kept.
+fn take_round_robin(lists: Vec<Vec<Change>>, limit: usize) -> Vec<Change> {
+    let mut numbered = Vec::new();
+    for (list, changes) in lists.into_iter().enumerate() {
+        numbered.extend(changes.into_iter().enumerate().map(|(position, change)| (position, list, change)));
+    }
+    numbered.sort_by_key(|&(position, list, _)| (position, list));
+    numbered.truncate(limit);
+    numbered.sort_by_key(|&(position, list, _)| (list, position));
+    numbered.into_iter().map(|(.., change)| change).collect()
 }
 
-/// Under the default plan.
-fn copied_rows(db: &mut Db, subject: Subject<'_>, name: &str, first_id: i64) -> Result<Vec<Change>> {
+fn default_plan_inserts(db: &mut Db, request: DiffRequest<'_>, name: &str, first_id: i64) -> Result<Vec<Change>> {
     let table = db.table(&TableName::parse(name))?;
-    let selection =
-        Selection::of_table(&table.parts, format!("j._id >= {first_id} AND j._load_id = {}", subject.load_id));
-    let change = |mut row: Values| {
-        let key = reading::pick(&row, ["_id"]);
+    let is_new = sql!("j._id >= {first_id} AND j._load_id = {}", request.load_id, first_id);
+    let change = |mut row: NamedValues| {
+        let key = pick(&row, ["_id"]);
         row.retain(|name, _| !["_id", "_load_id", "_pos", "_line", "_member"].contains(&name.as_str()));
         Change { table: name.to_owned(), action: Action::Insert, key, old: None, new: Some(row) }
     };
-    Ok(selection.read(db, "j._id", subject.limit)?.into_iter().map(change).collect())
+    Ok(RowQuery::of_table(&table.parts, is_new).read(db, "j._id", request.limit)?.into_iter().map(change).collect())
 }
 
-fn lookup_rows(db: &mut Db, subject: Subject<'_>, lookup: &LookupEntry) -> Result<Vec<Change>> {
+fn lookup_inserts(db: &mut Db, request: DiffRequest<'_>, lookup: &LookupEntry) -> Result<Vec<Change>> {
     let shadows = [shadow::open(db, &lookup.shadow)?];
-    let selection = Selection::of_copies(&shadows, Kind::LookedUp.among("j", &(subject.load_id..=subject.load_id)));
-    let change = |row: Values| {
-        let key = reading::pick(&row, &lookup.keys);
+    let query = RowQuery::of_copies(&shadows, CopyKind::LookedUp, &(request.load_id..=request.load_id));
+    let change = |row: NamedValues| {
+        let key = pick(&row, &lookup.keys);
         Change { table: lookup.table.clone(), action: Action::Insert, key: key.clone(), old: None, new: Some(key) }
     };
-    Ok(selection.read(db, &quoted_list(&lookup.keys), subject.limit)?.into_iter().map(change).collect())
+    Ok(query.read(db, Sql::idents(&lookup.keys), request.limit)?.into_iter().map(change).collect())
 }

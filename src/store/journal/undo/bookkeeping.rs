@@ -1,17 +1,17 @@
-//! Puts the ledger and the histories back to what they were before some loads.
+//! Restores the ledger and the history tables to their state before some loads.
 
-use super::statements::{self, Check, Statement};
+use super::statements::{self, UndoStatement, Verification};
 use crate::error::Result;
 use crate::load::{Load, Status};
 use crate::shape::table::TableName;
+use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::sql::id_list;
-use crate::store::journal::entry::{Entry, History};
+use crate::store::journal::entry::{HistoryEntry, JournalEntry};
 use crate::store::ledger::{Feed, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks};
 use crate::value::{Value, time};
 
-/// `undone` are the last of the entry's loads. No later merge stands.
-pub fn rewind(db: &mut Db, feed: &Feed, entry: &Entry, mut undone: Vec<&mut Load>) -> Result<()> {
+/// `undone` are the entry's last loads. All later entries must have been undone already.
+pub fn rewind(db: &mut Db, feed: &Feed, entry: &JournalEntry, mut undone: Vec<&mut Load>) -> Result<()> {
     let ids: Vec<i64> = undone.iter().map(|load| load.id).collect();
     let Some(&first) = ids.first() else { return Ok(()) };
     let is_whole = first == entry.id();
@@ -19,26 +19,28 @@ pub fn rewind(db: &mut Db, feed: &Feed, entry: &Entry, mut undone: Vec<&mut Load
         if let Some(history) = &table.history {
             rewind_history(db, history, entry, entry.loads.len() - ids.len())?;
         }
-        match table.edit.as_ref().filter(|_| is_whole).map(|edit| &edit.old_mapping) {
-            Some(Some(mapping)) => mappings::save(db, feed.id, &table.name, mapping)?,
-            Some(None) => mappings::forget(db, feed.id, &table.name)?,
-            None => {}
+        if is_whole && let Some(edit) = &table.edit {
+            match &edit.old_mapping {
+                Some(mapping) => mappings::save(db, feed.id, &table.name, mapping)?,
+                None => mappings::delete(db, feed.id, &table.name)?,
+            }
         }
     }
-    // The marks have just been rewritten, so statistics that say there are few of them cannot be trusted.
+    // The watermarks have just been rewritten, so statistics that say there are few of them cannot be trusted.
     db.expect_indexes(false)?;
     watermarks::rewind(db, feed.id, entry.id(), first)?;
     db.expect_indexes(true)?;
     versions::rewind(db, feed.id, entry.id(), first)?;
     rewind_rejects(db, feed, entry, undone[0], &ids)?;
-    appended::forget(db, &ids, None)?;
+    appended::delete(db, &ids, None)?;
     if is_whole {
-        old_rows::APPENDED.restore(db, entry.id(), &format!("o.load_id < {first}"))?;
+        old_rows::APPENDED.restore(db, entry.id(), &sql!("o.load_id < {first}", first))?;
     }
     let when = Value::Timestamp(time::now() / time::MICROS_PER_SECOND * time::MICROS_PER_SECOND);
     for load in undone.iter_mut() {
         if load.status == Status::Loaded {
-            (load.status, load.reason) = (Status::Undone, Some(format!("undone at {when}")));
+            load.status = Status::Undone;
+            load.reason = Some(format!("undone at {when}"));
         } else {
             load.reason = Some(format!("{}; undone at {when}", load.reason.as_deref().unwrap_or("failed")));
         }
@@ -46,39 +48,37 @@ pub fn rewind(db: &mut Db, feed: &Feed, entry: &Entry, mut undone: Vec<&mut Load
     loads::save(db, undone.iter().map(|load| &**load))
 }
 
-/// The first `kept` of the entry's loads stay.
-fn rewind_history(db: &mut Db, history: &History, entry: &Entry, kept: usize) -> Result<()> {
+/// The entry's first `kept` loads are not undone.
+fn rewind_history(db: &mut Db, history: &HistoryEntry, entry: &JournalEntry, kept: usize) -> Result<()> {
     let name = TableName::parse(&history.name);
     if db.describe(&name)?.is_none() {
         return Ok(());
     }
-    // The merge has also given the rows that were there their first versions.
+    // If the history was empty, the merge also wrote first versions for the existing rows.
     if history.was_empty && kept == 0 {
-        return statements::run(db, Statement::delete(&name, "1 = 1")).map(drop);
+        return statements::run(db, UndoStatement::delete(&name, &sql!("1 = 1"))).map(drop);
     }
     let first = match history.stopped_at {
         Some(stopped_at) if kept == 0 => stopped_at + 1,
         _ => entry.now + kept as i64,
     };
-    let [first, last] =
-        [first, entry.now + entry.loads.len() as i64 - 1].map(|time| db.literal(Value::Timestamp(time)));
-    let during = format!("BETWEEN {first} AND {last}");
-    statements::run(db, Statement::delete(&name, &format!("_valid_from {during}")))?;
-    let sql = format!("UPDATE {} SET _valid_to = NULL WHERE _valid_to {during}", name.sql());
-    let check = Check::NotRestored(format!("FROM {} WHERE _valid_to {during}", name.sql()));
-    statements::run(db, Statement { table: name, sql, numbers: None, check }).map(drop)
+    let last = entry.now + entry.loads.len() as i64 - 1;
+    let during = sql!("BETWEEN {} AND {}", db.literal(Value::Timestamp(first)), db.literal(Value::Timestamp(last)));
+    statements::run(db, UndoStatement::delete(&name, &sql!("_valid_from {during}", during)))?;
+    let update = sql!("UPDATE {name} SET _valid_to = NULL WHERE _valid_to {during}", name, during);
+    let check = Verification::NotRestored(sql!("FROM {name} WHERE _valid_to {during}", name, during));
+    statements::run(db, UndoStatement::whole(&name, update, check)).map(drop)
 }
 
-/// `first` is the first of the loads with these ids. A retry is merged alone.
-fn rewind_rejects(db: &mut Db, feed: &Feed, entry: &Entry, first: &Load, ids: &[i64]) -> Result<()> {
-    let list = id_list(ids.iter().copied());
+/// `first` is the first of the loads `ids`. Only that load can be a retry, because a retry is merged alone.
+fn rewind_rejects(db: &mut Db, feed: &Feed, entry: &JournalEntry, first: &Load, ids: &[i64]) -> Result<()> {
     rejects::delete(db, ids)?;
-    rejects::reopen(db, &list)?;
-    reject_keys::forget(db, feed.id, &list, None)?;
-    reject_keys::reopen(db, feed.id, &list)?;
+    rejects::reopen(db, ids)?;
+    reject_keys::delete(db, feed.id, Sql::list(ids), None)?;
+    reject_keys::reopen(db, feed.id, ids)?;
     if first.retry_of.is_some() {
-        reject_keys::forget(db, feed.id, &rejects::merged_alike(first)?, None)?;
-        old_rows::REJECT_KEYS.restore(db, entry.id(), "1 = 1")?;
+        reject_keys::delete(db, feed.id, rejects::loads_with_same_content(first)?, None)?;
+        old_rows::REJECT_KEYS.restore(db, entry.id(), &sql!("1 = 1"))?;
     }
     Ok(())
 }

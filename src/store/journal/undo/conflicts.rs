@@ -1,45 +1,58 @@
-//! Refuses an undo that would overwrite what someone else has done since the load.
+//! Refuses an undo that would overwrite changes that someone else has made since the load.
 
-use super::copied::{CopiedTable, Pair};
+use super::shadowed::{ShadowedPart, ShadowedTable};
 use super::statements;
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::table::StoredColumn;
 use crate::sql::db::Db;
-use crate::sql::quote;
-use crate::store::journal::shadow::{Kind, TAG};
-use crate::value::{ColumnType, Value};
+use crate::sql::{Ident, Sql};
+use crate::store::journal::fragments::{self, qualified};
+use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
+use crate::value::Value;
 
-/// The rows that the load has updated, or added to a user's table, must be as it left them.
-pub fn check_written(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
-    if table.has(Kind::Written) {
-        for pair in table.pairs() {
-            check_unchanged(db, table, pair, Kind::Written, |column| table.is_content(column))?;
+/// Checks that the rows which the load updated, or inserted into a user table, are unchanged since.
+pub fn check_written(db: &mut Db, table: &ShadowedTable<'_>) -> Result<()> {
+    if table.has(CopyKind::Written) {
+        for shadowed in table.parts() {
+            check_unchanged(db, table, shadowed, CopyKind::Written, |column| table.is_content(column))?;
         }
-        if !table.entry.is_ours() {
-            let is_copy = table.is_copy(Kind::Written);
-            check_no_lookalikes(db, table.first_pair()?, &table.entry.identity, &is_copy, *table.loads.start())?;
+        if !table.entry.is_managed() {
+            let is_copy = table.is_copy(CopyKind::Written);
+            check_no_identity_clash(db, table.first_part()?, &table.entry.identity, &is_copy, *table.loads.start())?;
         }
     }
-    if !table.has(Kind::Inserted) {
+    if !table.has(CopyKind::Inserted) {
         return Ok(());
     }
-    // The whole row goes. What the database fills by itself, such as the time of an update, is no one's edit.
-    let pair = table.first_pair()?;
-    check_unchanged(db, table, pair, Kind::Inserted, |column| table.is_content(column) || !column.has_default)?;
-    check_no_lookalikes(db, pair, &table.entry.identity, &table.is_copy(Kind::Inserted), *table.loads.start())
+    // The whole row will be deleted, so every column counts unless the database fills it, as with an update time.
+    let shadowed = table.first_part()?;
+    check_unchanged(db, table, shadowed, CopyKind::Inserted, |column| table.is_content(column) || !column.has_default)?;
+    check_no_identity_clash(
+        db,
+        shadowed,
+        &table.entry.identity,
+        &table.is_copy(CopyKind::Inserted),
+        *table.loads.start(),
+    )
 }
 
-/// Comes once the updates are taken back, since one of them may have revived a row.
-pub fn check_marked(db: &mut Db, table: &CopiedTable<'_>) -> Result<()> {
-    let counts = |column: &StoredColumn| table.is_content(column) && column.name != "_deleted_at";
-    table.pairs().try_for_each(|pair| check_unchanged(db, table, pair, Kind::Marked, counts))
+/// Checks the soft-deleted rows. Call after the updates are reverted, because an update may have revived a row.
+pub fn check_marked(db: &mut Db, table: &ShadowedTable<'_>) -> Result<()> {
+    let is_compared = |column: &StoredColumn| table.is_content(column) && column.name != "_deleted_at";
+    table.parts().try_for_each(|shadowed| check_unchanged(db, table, shadowed, CopyKind::SoftDeleted, is_compared))
 }
 
-/// The rows that the load has removed must have a column for each of their values.
-pub fn check_columns(table: &CopiedTable<'_>) -> Result<()> {
-    let pair = table.first_pair()?;
-    match pair.shadow.columns.iter().skip(TAG.len()).find(|own| pair.part.column(&own.name).is_none()) {
+/// Checks that the table still has a column for each value of the deleted rows.
+pub fn check_columns(table: &ShadowedTable<'_>) -> Result<()> {
+    let shadowed = table.first_part()?;
+    match shadowed
+        .shadow
+        .columns
+        .iter()
+        .skip(TAG_COLUMNS.len())
+        .find(|column| shadowed.main.column(&column.name).is_none())
+    {
         Some(column) => Err(Error::Usage(format!(
             "{} no longer has the column {}; --force restores its rows without that",
             table.entry.name, column.name
@@ -48,98 +61,82 @@ pub fn check_columns(table: &CopiedTable<'_>) -> Result<()> {
     }
 }
 
-/// No other row may have taken the place of one that the load has removed, which `names` tell.
-pub fn check_deleted(db: &mut Db, table: &CopiedTable<'_>, names: &[String]) -> Result<()> {
-    let pair = table.first_pair()?;
-    let is_same = pair.is_same(|column| table.is_content(column) || table.entry.identity.contains(&column.name));
-    let rows = format!(
-        "FROM {} JOIN {} AS m ON {}\nWHERE {} AND ({is_same}) IS NOT TRUE",
-        pair.copies(),
-        pair.part.name.sql(),
-        pair.matches("j", names)?,
-        table.is_copy(Kind::Deleted)
-    );
-    refuse_any(db, table, pair, &rows, "added again", names)
+/// Checks that no different row has taken the values that a deleted row had in the columns `names`.
+pub fn check_deleted(db: &mut Db, table: &ShadowedTable<'_>, names: &[String]) -> Result<()> {
+    let shadowed = table.first_part()?;
+    let is_same = shadowed.is_same(|column| table.is_content(column) || table.entry.identity.contains(&column.name));
+    let joined = shadowed.joined(&shadowed.matches("j", names)?);
+    let rows = sql!("{joined} WHERE {} AND ({is_same}) IS NOT TRUE", table.is_copy(CopyKind::Deleted), joined, is_same);
+    refuse_any(db, table, shadowed, &rows, "added again", names)
 }
 
 fn check_unchanged(
     db: &mut Db,
-    table: &CopiedTable<'_>,
-    pair: Pair<'_>,
-    kind: Kind,
-    counts: impl Fn(&StoredColumn) -> bool,
+    table: &ShadowedTable<'_>,
+    shadowed: ShadowedPart<'_>,
+    kind: CopyKind,
+    is_compared: impl Fn(&StoredColumn) -> bool,
 ) -> Result<()> {
     let identity = &table.entry.identity;
     let Some(marker) = identity.first() else { return Ok(()) };
-    let rows = format!(
-        "FROM {} LEFT JOIN {} AS m ON {} AND {}\nWHERE {} AND m.{} IS NULL",
-        pair.copies(),
-        pair.part.name.sql(),
-        pair.matches("j", identity)?,
-        pair.is_same(counts),
-        table.is_copy(kind),
-        quote(marker)
-    );
+    let joined = shadowed.left_joined(identity, is_compared)?;
+    let rows = sql!("{joined} WHERE {} AND m.{} IS NULL", table.is_copy(kind), Ident(marker), joined);
     let key = &table.entry.key;
-    let has_key = key.first().is_some_and(|name| pair.shadow.column(name).is_some());
-    refuse_any(db, table, pair, &rows, "changed or deleted", if has_key { key } else { identity })
+    let has_key = key.first().is_some_and(|name| shadowed.shadow.column(name).is_some());
+    refuse_any(db, table, shadowed, &rows, "changed or deleted", if has_key { key } else { identity })
 }
 
-/// No row may have been added with the identity of a copy, since it would be deleted or overwritten along with the
-/// load's. That can happen to a key that has no unique index, and to children that are known only by their parents.
-pub fn check_no_lookalikes(
+/// Checks that no row has been added with the identity of a copy, because the undo would delete or overwrite that row
+/// too. This can happen with a key that has no unique index, and with children that only their parent identifies.
+pub fn check_no_identity_clash(
     db: &mut Db,
-    pair: Pair<'_>,
+    shadowed: ShadowedPart<'_>,
     identity: &[String],
-    is_copy: &str,
+    is_copy: &Sql,
     load_id: i64,
 ) -> Result<()> {
-    let indexes = db.indexes(&pair.part.name)?;
+    let indexes = db.indexes(&shadowed.main.name)?;
     if indexes.iter().any(|index| index.is_unique && index.columns.iter().all(|column| identity.contains(column))) {
         return Ok(());
     }
-    let copies = format!("FROM {} WHERE {is_copy}", pair.copies());
-    let identities = identity.iter().map(|name| format!("j.{}", quote(name))).collect::<Vec<String>>().join(", ");
-    let stored = format!(
-        "FROM (SELECT DISTINCT {identities} {copies}) AS j JOIN {} AS m ON {}",
-        pair.part.name.sql(),
-        pair.matches("j", identity)?
-    );
+    let copies = sql!("FROM {} WHERE {is_copy}", shadowed.copies(), is_copy);
+    let identities =
+        sql!("SELECT DISTINCT {} {copies}", Sql::list(identity.iter().map(|name| qualified("j", name))), copies);
+    let is_row = shadowed.matches("j", identity)?;
+    let stored = sql!("FROM ({identities}) AS j JOIN {} AS m ON {is_row}", shadowed.main.name, identities, is_row);
     match statements::count(db, &stored)?.saturating_sub(statements::count(db, &copies)?) {
         0 => Ok(()),
-        more => Err(conflict(&pair.part.name.to_string(), load_id, more, "added among the load's", "")),
+        more => Err(conflict(&shadowed.main.name.to_string(), load_id, more, "added among the load's", "")),
     }
 }
 
-/// `rows` is `FROM … WHERE …` for the copies of the rows that someone has done something to. The columns
-/// `names` tell which.
+/// Fails if there are any `rows`, which is `FROM … WHERE …` for the copies of conflicting rows. The message identifies
+/// the first row by the columns `names`.
 fn refuse_any(
     db: &mut Db,
-    table: &CopiedTable<'_>,
-    pair: Pair<'_>,
-    rows: &str,
-    done: &str,
+    table: &ShadowedTable<'_>,
+    shadowed: ShadowedPart<'_>,
+    rows: &Sql,
+    action: &str,
     names: &[String],
 ) -> Result<()> {
     let count @ 1.. = statements::count(db, rows)? else { return Ok(()) };
-    let columns: Vec<&StoredColumn> = names.iter().filter_map(|name| pair.shadow.column(name)).collect();
-    let outputs: Vec<String> =
-        columns.iter().map(|own| db.engine.read(&format!("j.{}", quote(&own.name)), own)).collect();
-    let types: Vec<ColumnType> = columns.iter().map(|own| own.column_type).collect();
-    let first = db.fetch(&format!("SELECT {} {rows} ORDER BY 1 LIMIT 1", outputs.join(", ")), &types)?;
-    let spell = |(index, column): (usize, &&StoredColumn)| match first.first().map(|row| row.get(index)) {
+    let columns: Vec<&StoredColumn> = names.iter().filter_map(|name| shadowed.shadow.column(name)).collect();
+    let (select, types) = fragments::select(db.engine, "j", &columns);
+    let first = db.fetch(&db.engine.limited(&sql!("{select} {rows} ORDER BY 1", select, rows), 1), &types)?;
+    let describe = |(index, column): (usize, &&StoredColumn)| match first.first().map(|row| row.get(index)) {
         Some(Value::Text(text)) => format!("{} = {}", column.name, Quoted(text)),
         other => format!("{} = {}", column.name, Value::from(other)),
     };
-    let example = columns.iter().enumerate().map(spell).collect::<Vec<String>>().join(" and ");
+    let example = columns.iter().enumerate().map(describe).collect::<Vec<String>>().join(" and ");
     let example = format!(", {} {example}", if count == 1 { "where" } else { "such as where" });
-    Err(conflict(&table.entry.name, *table.loads.start(), count, done, &example))
+    Err(conflict(&table.entry.name, *table.loads.start(), count, action, &example))
 }
 
-fn conflict(table: &str, load_id: i64, count: u64, done: &str, example: &str) -> Error {
+fn conflict(table: &str, load_id: i64, count: u64, action: &str, example: &str) -> Error {
     let (rows, has) = if count == 1 { ("row", "has") } else { ("rows", "have") };
     Error::Usage(format!(
-        "{count} {rows} of {table} {has} been {done} by someone else after load {load_id}{example}; \
+        "{count} {rows} of {table} {has} been {action} by someone else after load {load_id}{example}; \
          --force undoes it all the same"
     ))
 }

@@ -1,47 +1,47 @@
-//! Takes loads back, newest first, in one transaction. The caller holds the locks of [`feeds_involved`].
+//! Reverts loads, newest first, in one transaction. The caller must hold the locks of [`feeds_involved`].
 
 mod bookkeeping;
 mod cascades;
 mod conflicts;
-mod copied;
 mod default_plan;
-mod digests;
 mod eligibility;
 mod other_feeds;
 mod preparation;
 mod restored_references;
 mod rows;
+mod shadowed;
 mod statements;
+mod value_hashes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use eligibility::entry_of;
 pub use other_feeds::feeds_involved;
 
-use self::copied::CopiedTable;
-use self::eligibility::Undoable;
-use super::entry::{Entry, Planned};
+use self::eligibility::{Undoable, refusal};
+use self::rows::RemovedCounts;
+use self::shadowed::ShadowedTable;
+use super::entry::{EntryPlan, JournalEntry};
 use super::purge;
 use crate::error::{Error, Result};
 use crate::load::Load;
 use crate::shape::table::TableName;
 use crate::sql::db::Db;
-use crate::store::ledger;
-use crate::store::ledger::{Feed, counts};
+use crate::store::ledger::{self, Feed, counts};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct UndoOptions {
-    /// Take back the feed's later loads too.
+    /// Revert the feed's later loads too.
     pub and_later: bool,
     /// Overwrite what others have changed in the loads' rows.
     pub force: bool,
 }
 
-/// Returns the loads that it has taken back, newest first. After an error all is as it was.
+/// Returns the reverted loads, newest first. After an error, nothing has changed.
 pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Result<Vec<Load>> {
     let Undoable { entries, mut loads } = eligibility::check(db, feed, load, options.and_later)?;
     preparation::prepare(db, feed, &entries)?;
-    let mut undo = Undo { feed, force: options.force, touched: BTreeSet::new() };
+    let mut undo = Undo { feed, force: options.force, changed_tables: BTreeSet::new() };
     let outcome = db.with_tables_locked(&shared_tables(&entries).iter().collect::<Vec<&TableName>>(), |db| {
         db.transaction(|db| undo.run(db, &entries, load.id, &mut loads))
     });
@@ -62,69 +62,65 @@ pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Resu
     Ok(loads)
 }
 
-fn refusal(load: &Load, reason: &str) -> Error {
-    Error::Usage(format!("{} cannot be undone, since {reason}", load.title()))
-}
-
-/// The user's tables among those that the entries have written.
-fn shared_tables(entries: &[Entry]) -> Vec<TableName> {
-    let tables = entries.iter().flat_map(Entry::tables).filter(|table| !table.is_ours()).map(|table| &table.name);
-    let lookups = entries.iter().flat_map(Entry::lookups).map(|lookup| &lookup.table);
+/// Returns the tables that other feeds may write too: the entries' user tables and lookup tables.
+fn shared_tables(entries: &[JournalEntry]) -> Vec<TableName> {
+    let tables =
+        entries.iter().flat_map(JournalEntry::tables).filter(|table| !table.is_managed()).map(|table| &table.name);
+    let lookups = entries.iter().flat_map(JournalEntry::lookups).map(|lookup| &lookup.table);
     tables.chain(lookups).map(|name| TableName::parse(name)).collect()
 }
-
-/// How many new rows have been removed from each table, by its name.
-type Removed = BTreeMap<String, u64>;
 
 struct Undo<'a> {
     feed: &'a Feed,
     force: bool,
-    /// The names of the tables that it has changed.
-    touched: BTreeSet<String>,
+    /// The names of the tables that the undo has changed.
+    changed_tables: BTreeSet<String>,
 }
 
 impl Undo<'_> {
-    /// Takes back the entries from the load `first` on. Returns the tables whose writes have had side effects.
-    fn run(&mut self, db: &mut Db, entries: &[Entry], first: i64, loads: &mut [Load]) -> Result<Vec<String>> {
-        let (mut referred, mut restored) = (Vec::new(), Vec::new());
+    /// Reverts the loads whose ids are `first` or higher. Returns the tables whose writes have had side effects.
+    fn run(&mut self, db: &mut Db, entries: &[JournalEntry], first: i64, loads: &mut [Load]) -> Result<Vec<String>> {
+        let mut referred = Vec::new();
+        let mut restored = Vec::new();
         if !self.force {
             referred = other_feeds::referred_columns(db, self.feed, entries)?;
             restored = restored_references::restored_references(db, self.feed, entries, first)?;
         }
         for entry in entries.iter().rev() {
-            let removed = self.rows(db, entry, first)?;
+            let removed = self.revert_rows(db, entry, first)?;
             check_none_hidden(db, entry, first, &removed)?;
-            self.touched.extend(removed.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name));
+            self.changed_tables.extend(removed.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name));
             let is_in_entry = |load: &&mut Load| entry.loads.contains(&load.id);
             bookkeeping::rewind(db, self.feed, entry, loads.iter_mut().filter(is_in_entry).collect())?;
-            purge::forget_from(db, self.feed.id, entry, first)?;
+            purge::truncate_entry(db, self.feed.id, entry, first)?;
         }
         referred.into_iter().try_for_each(|column| column.check(db))?;
         restored.into_iter().try_for_each(|reference| reference.check(db))?;
         self.side_effects(db, entries)
     }
 
-    /// Takes back what an entry's loads have written, from the load `first` on.
-    fn rows(&mut self, db: &mut Db, entry: &Entry, first: i64) -> Result<Removed> {
+    /// Reverts the rows written by the entry's loads whose ids are `first` or higher.
+    fn revert_rows(&mut self, db: &mut Db, entry: &JournalEntry, first: i64) -> Result<RemovedCounts> {
         let loads = entry.loads_from(first);
-        if let Planned::Default { first_id } = entry.plan {
+        if let EntryPlan::Default { first_id } = entry.plan {
             return default_plan::remove_rows(db, self.feed, first_id, &loads, self.force);
         }
         let mut tables = Vec::new();
         for table in entry.tables() {
-            tables.extend(CopiedTable::open(db, self.feed, table, loads.clone(), self.force)?);
+            tables.extend(ShadowedTable::open(db, self.feed, table, loads.clone(), self.force)?);
         }
         if !self.force {
             tables.iter().try_for_each(|table| conflicts::check_written(db, table))?;
         }
-        self.touched.extend(tables.iter().filter(|table| table.has_any()).map(|table| table.entry.name.clone()));
-        let mut removed = Removed::new();
-        // Each table rests on those before it.
+        self.changed_tables
+            .extend(tables.iter().filter(|table| table.has_copies()).map(|table| table.entry.name.clone()));
+        let mut removed = RemovedCounts::new();
+        // Each table may depend on the tables before it.
         for table in tables.iter().rev() {
-            removed.insert(table.entry.name.clone(), rows::take_back_writes(db, table, self.force)?);
+            removed.insert(table.entry.name.clone(), rows::revert_writes(db, table)?);
         }
         for table in &tables {
-            rows::take_back_deletions(db, table, self.force)?;
+            rows::revert_deletions(db, table)?;
         }
         for lookup in entry.lookups().iter().rev() {
             *removed.entry(lookup.table.clone()).or_default() +=
@@ -133,12 +129,13 @@ impl Undo<'_> {
         Ok(removed)
     }
 
-    /// Those of the changed tables whose writes have set off others.
-    fn side_effects(&self, db: &mut Db, entries: &[Entry]) -> Result<Vec<String>> {
-        let (owners, mut found) = (ledger::owners(db)?, Vec::new());
-        for name in &self.touched {
+    /// Returns the changed tables that have triggers, or foreign keys that cascade to tables outside the journal.
+    fn side_effects(&self, db: &mut Db, entries: &[JournalEntry]) -> Result<Vec<String>> {
+        let owners = ledger::owners(db)?;
+        let mut found = Vec::new();
+        for name in &self.changed_tables {
             let table = TableName::parse(name);
-            // A merge deletes a row's children itself, so the journal has those.
+            // A merge deletes a row's children itself, so the journal has the children.
             let is_child = |other: &str| entries.iter().any(|entry| entry.parent_of(other) == Some(name));
             let is_elsewhere = |other: &str| !owners.contains_key(other) && !is_child(other);
             let cascades = db.referrers(&table)?.iter().any(|other| other.cascades && is_elsewhere(&other.table));
@@ -150,14 +147,14 @@ impl Undo<'_> {
     }
 }
 
-/// A row that row security hides looks like one that someone has deleted. So under a policy, as many rows must have
-/// gone as the loads added.
-fn check_none_hidden(db: &mut Db, entry: &Entry, first: i64, removed: &Removed) -> Result<()> {
+/// A row that row security hides looks like a deleted row. So if a table has a policy, the undo must have removed as
+/// many rows as the loads inserted.
+fn check_none_hidden(db: &mut Db, entry: &JournalEntry, first: i64, removed: &RemovedCounts) -> Result<()> {
     let load_ids: Vec<i64> = entry.loads.iter().copied().filter(|&id| id >= first).collect();
     let counts = counts::of_loads(db, &load_ids)?;
     for (name, &removed) in removed {
         let inserted: u64 = counts.values().filter_map(|load| load.tables.get(name)).map(|table| table.inserted).sum();
-        if removed < inserted && db.engine.hides_rows(db, &TableName::parse(name))? {
+        if removed < inserted && db.engine.has_row_security(db, &TableName::parse(name))? {
             return Err(Error::Usage(format!(
                 "{} of the rows that it added to {name} cannot be found, and row security may hide them; \
                  use a login that sees all rows",

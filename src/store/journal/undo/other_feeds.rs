@@ -1,42 +1,42 @@
 //! Refuses an undo that would orphan another feed's `ref`, `parent` or lookup, which no foreign key need protect, or a
-//! row that the user has added under one of the feed's.
+//! row that the user has added under one of this feed's rows.
 //!
-//! The values that such a column could point at are read before and after the undo. So it does not matter whether they
-//! come from a table or a view, or whether a delete or an update has taken them away.
+//! The values that such a column could point at are read before and after the undo. So it does not matter whether the
+//! values come from a table or a view, or whether a delete or an update has removed them.
 
 use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 
-use super::cascades::{refuse_referrers, unseen_referrers};
-use super::digests::{self, Digests};
+use super::cascades::{hidden_referrers, refuse_referrers};
+use super::value_hashes::{self, ValueHashes};
 use crate::error::Result;
-use crate::shape::table::{Part, StoredColumn, TableName};
+use crate::shape::table::{StoredColumn, TableName, TablePart};
 use crate::sql::db::Db;
-use crate::sql::quote;
-use crate::store::footprint::{self, Reference};
-use crate::store::journal::entry::{self, Entry, Planned};
+use crate::sql::{Ident, Sql};
+use crate::store::footprint::{self, ColumnReference};
+use crate::store::journal::entry::{self, EntryPlan, JournalEntry};
 use crate::store::ledger::{self, Feed};
 use crate::value::Value;
 
-/// The names of the feeds whose locks an undo from a load on must hold: its own, and those that refer to its tables.
+/// Returns the names of the feeds that an undo must lock: the load's feed, and the feeds that refer to its tables.
 pub fn feeds_involved(db: &mut Db, feed: &Feed, load_id: i64) -> Result<BTreeSet<String>> {
     let entries = entry::from_load(db, feed.id, load_id)?;
-    let mut names: BTreeSet<String> = references_to(db, feed, &entries, "1 = 1")?.into_keys().collect();
+    let mut names: BTreeSet<String> = references_to(db, feed, &entries, &sql!("1 = 1"))?.into_keys().collect();
     names.insert(feed.name.clone());
     Ok(names)
 }
 
-/// The references to the entries' tables, by the names of the other feeds. `condition` selects their stored settings.
+/// Returns other feeds' references to the entries' tables, by feed name. `condition` selects the stored settings `s`.
 fn references_to(
     db: &mut Db,
     feed: &Feed,
-    entries: &[Entry],
-    condition: &str,
-) -> Result<IndexMap<String, Vec<Reference>>> {
-    let mut footprints = footprint::of_feeds(db, &format!("s.feed_id <> {} AND {condition}", feed.id))?;
+    entries: &[JournalEntry],
+    condition: &Sql,
+) -> Result<IndexMap<String, Vec<ColumnReference>>> {
+    let mut footprints = footprint::of_feeds(db, &sql!("s.feed_id <> {} AND {condition}", feed.id, condition))?;
     footprints.retain(|_, footprint| !footprint.references.is_empty());
-    let mut found: IndexMap<String, Vec<Reference>> = IndexMap::new();
+    let mut found: IndexMap<String, Vec<ColumnReference>> = IndexMap::new();
     if footprints.is_empty() {
         return Ok(found);
     }
@@ -54,9 +54,9 @@ fn references_to(
     Ok(found)
 }
 
-fn written_tables(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<BTreeSet<String>> {
-    let mut names: BTreeSet<String> = entries.iter().flat_map(Entry::written_tables).cloned().collect();
-    if entries.iter().any(|entry| matches!(entry.plan, Planned::Default { .. })) {
+fn written_tables(db: &mut Db, feed: &Feed, entries: &[JournalEntry]) -> Result<BTreeSet<String>> {
+    let mut names: BTreeSet<String> = entries.iter().flat_map(JournalEntry::written_tables).cloned().collect();
+    if entries.iter().any(|entry| matches!(entry.plan, EntryPlan::Default { .. })) {
         names.extend(ledger::owners(db)?.into_iter().filter(|(_, owner)| *owner == feed.name).map(|(name, _)| name));
     }
     Ok(names)
@@ -66,16 +66,17 @@ fn written_tables(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<BTreeSe
 pub struct ReferredColumn {
     table: TableName,
     column: StoredColumn,
-    values: Digests,
-    references: Vec<Reference>,
+    values: ValueHashes,
+    references: Vec<ColumnReference>,
 }
 
-/// Only a feed that has merged something since the first of the entries can have seen their rows.
-pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<Vec<ReferredColumn>> {
+/// Call before the undo's writes. Only feeds that have merged since the first entry can have seen the entries' rows.
+pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[JournalEntry]) -> Result<Vec<ReferredColumn>> {
     let Some(first) = entries.first() else { return Ok(Vec::new()) };
-    let is_used_since = format!(
-        "s.hash IN (SELECT settings_hash FROM xmlstage_loads AS l WHERE l.feed_id = s.feed_id\n  \
-         AND l.status IN ('staged', 'loaded', 'failed') AND (l.id > {} OR l.status = 'staged' OR l.finished_at >= {}))",
+    let is_used_since = sql!(
+        "s.hash IN (SELECT settings_hash FROM xmlstage_loads AS l
+           WHERE l.feed_id = s.feed_id AND l.status IN ('staged', 'loaded', 'failed')
+             AND (l.id > {} OR l.status = 'staged' OR l.finished_at >= {}))",
         first.id(),
         db.literal(Value::Timestamp(first.written_at))
     );
@@ -87,7 +88,7 @@ pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<V
         match referred.iter_mut().find(|known| known.table == table && known.column.name == column.name) {
             Some(known) => known.references.push(reference),
             None => {
-                let values = digests::read(db, "m", &[&column], &rows_with(&table, &column))?;
+                let values = value_hashes::read(db, "m", &[&column], &non_null_rows(&table, &column))?;
                 referred.push(ReferredColumn { table, column, values, references: vec![reference] });
             }
         }
@@ -95,9 +96,9 @@ pub fn referred_columns(db: &mut Db, feed: &Feed, entries: &[Entry]) -> Result<V
     Ok(referred)
 }
 
-/// The feed's `ref`s in tables of the user's that no foreign key protects. The user may have added rows to those.
-fn unprotected_references(db: &mut Db, feed: &Feed, condition: &str) -> Result<Vec<Reference>> {
-    let footprints = footprint::of_feeds(db, &format!("s.feed_id = {} AND {condition}", feed.id))?;
+/// Returns the feed's `ref`s that no foreign key protects in user tables, where the user may have added rows.
+fn unprotected_references(db: &mut Db, feed: &Feed, condition: &Sql) -> Result<Vec<ColumnReference>> {
+    let footprints = footprint::of_feeds(db, &sql!("s.feed_id = {} AND {condition}", feed.id, condition))?;
     let owners = ledger::owners(db)?;
     let mut unprotected = Vec::new();
     for reference in footprints.into_values().flat_map(|footprint| footprint.references) {
@@ -105,7 +106,7 @@ fn unprotected_references(db: &mut Db, feed: &Feed, condition: &str) -> Result<V
         if !is_ref || owners.contains_key(&reference.table.to_string()) {
             continue;
         }
-        let keys = db.foreign_keys(&reference.table)?;
+        let keys = db.single_column_foreign_keys(&reference.table)?;
         if !keys.iter().any(|key| key.column.eq_ignore_ascii_case(&reference.column)) {
             unprotected.push(reference);
         }
@@ -113,8 +114,8 @@ fn unprotected_references(db: &mut Db, feed: &Feed, condition: &str) -> Result<V
     Ok(unprotected)
 }
 
-/// The column that a reference points at, if it still exists.
-pub fn referred_column(db: &mut Db, reference: &Reference) -> Result<Option<StoredColumn>> {
+/// Returns the column that a reference points at, if the column still exists.
+pub fn referred_column(db: &mut Db, reference: &ColumnReference) -> Result<Option<StoredColumn>> {
     let key = match &reference.key {
         Some(key) => key.clone(),
         None => primary_key(db, &reference.target)?,
@@ -123,39 +124,39 @@ pub fn referred_column(db: &mut Db, reference: &Reference) -> Result<Option<Stor
 }
 
 impl ReferredColumn {
-    /// Comes after the undo's writes.
+    /// Call after the undo's writes.
     pub fn check(self, db: &mut Db) -> Result<()> {
-        let remaining = digests::read(db, "m", &[&self.column], &rows_with(&self.table, &self.column))?;
+        let remaining = value_hashes::read(db, "m", &[&self.column], &non_null_rows(&self.table, &self.column))?;
         let gone = self.values.without(&remaining);
         if gone.is_empty() {
             return Ok(());
         }
-        for Reference { table, column, .. } in &self.references {
+        for ColumnReference { table, column, .. } in &self.references {
             for part in db.table(table)?.parts {
                 let Some(column) = find_column(&part, column) else { continue };
-                let rows = rows_with(&part.name, column);
-                let orphans = digests::count(db, "m", &[column], &rows, |value| gone.contains(value))?;
+                let rows = non_null_rows(&part.name, column);
+                let orphans = value_hashes::count(db, "m", &[column], &rows, |value| gone.contains(value))?;
                 refuse_referrers(orphans, &table.to_string(), &self.table)?;
             }
-            if db.engine.hides_rows(db, table)? {
-                return Err(unseen_referrers(&table.to_string(), &self.table));
+            if db.engine.has_row_security(db, table)? {
+                return Err(hidden_referrers(&table.to_string(), &self.table));
             }
         }
         Ok(())
     }
 }
 
-/// A table of ours may not have its index yet.
+/// Falls back to `_id`, because a managed table may not have its primary key yet.
 fn primary_key(db: &mut Db, table: &TableName) -> Result<String> {
     let primary = db.indexes(table)?.into_iter().find(|index| index.is_primary);
     Ok(primary.and_then(|index| index.columns.into_iter().next()).unwrap_or_else(|| "_id".to_owned()))
 }
 
 /// A feed file need not spell a column's name in the table's letter case.
-pub fn find_column<'a>(part: &'a Part, name: &str) -> Option<&'a StoredColumn> {
+pub fn find_column<'a>(part: &'a TablePart, name: &str) -> Option<&'a StoredColumn> {
     part.column(name).or_else(|| part.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)))
 }
 
-pub fn rows_with(table: &TableName, column: &StoredColumn) -> String {
-    format!("FROM {} AS m WHERE m.{} IS NOT NULL", table.sql(), quote(&column.name))
+pub fn non_null_rows(table: &TableName, column: &StoredColumn) -> Sql {
+    sql!("FROM {table} AS m WHERE m.{} IS NOT NULL", Ident(&column.name), table)
 }

@@ -1,74 +1,70 @@
-//! Carries out a change set's deletions.
+//! Applies a change set's deletions.
 
 use super::{history, journal};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::{Deletion, DeletionKind};
-use crate::store::merge::counts::{Ignored, Merged};
+use crate::store::merge::conditions::{DeletionSql, deletion_sql};
+use crate::store::merge::counts::{IgnoredWrites, MergeResult};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::{ColumnType, Value};
 
-/// Adds what it has done to `merged`.
-pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut Merged) -> Result<()> {
-    for deletion @ Deletion { table, condition, kind, .. } in deletions {
-        let target = &job.targets[*table];
-        count_by_load(db, target, deletion, merged)?;
-        journal::before_deletion(db, job, deletion)?;
-        history::end_versions(db, job, target, condition)?;
-        merged.counts(&target.plan.name).deleted += match kind {
-            DeletionKind::Remove => remove(db, target, condition)?,
-            DeletionKind::Mark => mark(db, job, target, condition)?,
+/// Adds the counts of deleted rows to `merged`.
+pub fn delete(db: &mut Db, job: &Job<'_>, deletions: &[Deletion], merged: &mut MergeResult) -> Result<()> {
+    for deletion in deletions {
+        let rows = deletion_sql(job, deletion)?;
+        let target = rows.target;
+        count_by_load(db, &rows, merged)?;
+        journal::before_deletion(db, job, &rows, deletion.kind)?;
+        history::end_versions(db, job, &rows)?;
+        merged.counts(&target.plan.name).deleted += match deletion.kind {
+            DeletionKind::Remove => hard_delete(db, target, &rows.condition)?,
+            DeletionKind::Mark => soft_delete(db, job, target, &rows.condition)?,
         };
         if target.plan.user_table().is_some() {
-            // A trigger or a policy may have kept some.
-            let survivors = db.integer(&format!("SELECT count(*) FROM {} WHERE {condition}", target.name()))?;
-            let deletes = survivors.map_or(0, i64::unsigned_abs);
-            merged.add_ignored(&target.plan.name, Ignored { deletes, ..Ignored::default() });
+            // A trigger or a policy may have kept some rows.
+            let deletes = db.count(&rows.select(&sql!("count(*)")))?;
+            merged.add_ignored(&target.plan.name, IgnoredWrites { deletes, ..IgnoredWrites::default() });
         }
     }
     Ok(())
 }
 
-fn count_by_load(db: &mut Db, target: &Target<'_>, deletion: &Deletion, merged: &mut Merged) -> Result<()> {
-    let Some(join) = &deletion.by_load else { return Ok(()) };
-    let sql = format!(
-        "SELECT _o._load, count(*) FROM {} {join} WHERE {} GROUP BY _o._load",
+fn count_by_load(db: &mut Db, rows: &DeletionSql<'_>, merged: &mut MergeResult) -> Result<()> {
+    let DeletionSql { target, condition, load_join: Some(join) } = rows else { return Ok(()) };
+    let query = sql!(
+        "SELECT _o._load, count(*) FROM {} {join} WHERE {condition} GROUP BY _o._load",
         target.name(),
-        deletion.condition
+        join,
+        condition
     );
-    for row in db.fetch(&sql, &[ColumnType::BigInt; 2])?.iter() {
-        merged.counts_of_load(row.integer(0), &target.plan.name).deleted += row.count(1);
+    for row in db.fetch(&query, &[ColumnType::BigInt; 2])?.iter() {
+        merged.counts_of_load(row.integer(0)?, &target.plan.name).deleted += row.count(1)?;
     }
     Ok(())
 }
 
-fn remove(db: &mut Db, target: &Target<'_>, condition: &str) -> Result<u64> {
+fn hard_delete(db: &mut Db, target: &Target<'_>, condition: &Sql) -> Result<u64> {
     let count = db.execute(&db.engine.delete(&target.table.first()?.name, condition))?;
     for part in target.table.parts.iter().skip(1) {
-        let (first, name) = (target.name(), part.name.sql());
-        db.execute(&format!(
-            "DELETE FROM {name} WHERE NOT EXISTS (SELECT 1 FROM {first} AS m WHERE m._id = {name}._id)"
-        ))?;
+        let first_part = sql!("SELECT 1 FROM {} AS m WHERE m._id = {}._id", target.name(), part.name);
+        db.execute(&sql!("DELETE FROM {} WHERE NOT EXISTS ({first_part})", part.name, first_part))?;
     }
     Ok(count)
 }
 
-fn mark(db: &mut Db, job: &Job<'_>, target: &Target<'_>, condition: &str) -> Result<u64> {
-    let mut load = String::new();
-    if target.strategy.has_bookkeeping {
-        load = format!(", _load_id = {}", job.load().id);
-        // The row stood nowhere in this load.
-        let first = target.table.first()?;
-        load.extend(
-            LINEAGE
-                .iter()
-                .filter(|(name, ..)| first.column(name).is_some())
-                .map(|(name, ..)| format!(", {name} = NULL")),
-        );
-    }
+fn soft_delete(db: &mut Db, job: &Job<'_>, target: &Target<'_>, condition: &Sql) -> Result<u64> {
     let now = target.table.column("_deleted_at").map_or(job.now, |column| column.floor(job.now));
-    let now = db.literal(Value::Timestamp(now));
-    db.execute(&format!("UPDATE {} SET _deleted_at = {now}{load}\nWHERE {condition}", target.name()))
+    let mut assignments = vec![sql!("_deleted_at = {}", db.literal(Value::Timestamp(now)))];
+    if target.strategy.is_managed {
+        assignments.push(sql!("_load_id = {}", job.load().id));
+        // The row does not appear in this load's file, so it has no lineage.
+        let first = target.table.first()?;
+        let lineage = LINEAGE.into_iter().filter(|(name, ..)| first.column(name).is_some());
+        assignments.extend(lineage.map(|(name, ..)| sql!("{name} = NULL", name)));
+    }
+    db.execute(&sql!("UPDATE {} SET {} WHERE {condition}", target.name(), Sql::list(assignments), condition))
 }

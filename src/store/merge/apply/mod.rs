@@ -1,4 +1,4 @@
-//! The one place that writes a written plan's rows to their main tables. `history` and `journal` observe each write.
+//! The only code that writes a written plan's rows to their main tables. `history` and `journal` observe each write.
 
 mod delete;
 mod direct;

@@ -1,150 +1,158 @@
-//! Finds the rows that a merge has just added to a user's table, and copies them to its shadow.
+//! Finds the rows that a merge has just added to a user table, and copies them to its shadow.
 //!
-//! Nothing in such a table says which load a row is from. So each way to find them is tried in turn, until one finds
-//! just as many as were added.
+//! Nothing in a user table says which load a row is from. So several queries are tried in turn, until one finds exactly
+//! as many rows as were added.
 
-use super::journal::number_of_copy;
 use crate::error::Result;
 use crate::rows::State;
-use crate::shape::table::{Part, StoredColumn};
+use crate::shape::table::{StoredColumn, TablePart};
 use crate::sql::db::Db;
-use crate::sql::{Assignment, quote};
+use crate::sql::{Assignment, Ident, Sql};
 use crate::store::journal::entry::TableEntry;
-use crate::store::journal::shadow::{Kind, copies};
+use crate::store::journal::shadow::{CopyKind, copy_assignments};
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::IdSearch;
 use crate::store::merge::target::Target;
+use crate::store::merge::workspace::has_state;
 use crate::value::ColumnType;
 
 pub struct NewRows<'a> {
     job: &'a Job<'a>,
     target: &'a Target<'a>,
     table: &'a TableEntry,
-    shadow: &'a Part,
-    /// The table's id if that is a number, and the highest that it had.
-    counter: Option<(&'a StoredColumn, i64)>,
+    shadow: &'a TablePart,
+    /// The id column if it is an integer, and its highest value before the insert.
+    highest_id: Option<(&'a StoredColumn, i64)>,
     was_empty: bool,
 }
 
-/// A way to find the rows: `FROM … WHERE …` for them as `m`, and their tag.
-struct Search {
-    rows: String,
+struct NewRowsQuery {
+    /// `FROM … WHERE …` for the new rows, under [`Target::STORED_ALIAS`].
+    rows: Sql,
     tag: Vec<Assignment>,
 }
 
+/// Rows that refer to one another may have to be undone one at a time, so each copy needs a distinct number.
+pub(super) fn copy_number(target: &Target<'_>) -> Sql {
+    let mut keys = target.plan.user_table().into_iter().flat_map(|table| &table.foreign_keys);
+    if keys.any(|key| target.is_named(&key.table)) { sql!("row_number() OVER ()") } else { sql!("0") }
+}
+
 impl<'a> NewRows<'a> {
-    /// Comes before they are written.
-    pub(super) fn expect(
+    pub(super) fn before_insert(
         db: &mut Db,
         job: &'a Job<'a>,
         target: &'a Target<'a>,
         table: &'a TableEntry,
-        shadow: &'a Part,
+        shadow: &'a TablePart,
     ) -> Result<Self> {
-        let mut counter = None;
-        if let Some(id) =
-            target.id.as_ref().filter(|id| matches!(id.column_type, ColumnType::Integer | ColumnType::BigInt))
+        let mut highest_id = None;
+        if let Some(id) = &target.id
+            && matches!(id.column_type, ColumnType::Integer | ColumnType::BigInt)
         {
-            let highest = format!("SELECT max({}) FROM {}", db.engine.read(&quote(&id.name), id), target.name());
-            counter = Some((id, db.integer(&highest)?.unwrap_or(i64::MIN + 1)));
+            let query = sql!("SELECT max({}) FROM {}", db.engine.read(&Sql::of(Ident(&id.name)), id), target.name());
+            // In an empty table, every id will be new.
+            highest_id = Some((id, db.integer(&query)?.unwrap_or(i64::MIN + 1)));
         }
         let was_empty = db.count_up_to(&target.plan.name, 1)? == 0;
-        Ok(Self { job, target, table, shadow, counter, was_empty })
+        Ok(Self { job, target, table, shadow, highest_id, was_empty })
     }
 
     pub(super) fn copy(&self, db: &mut Db, inserted: u64) -> Result<()> {
-        let (target, columns) = (self.target, &self.target.table.first()?.columns);
-        for Search { rows, tag } in self.searches()? {
-            let sql = self.shadow.insert_select(&[tag, copies(db.engine, "m", columns)].concat(), &rows);
-            if db.tentatively(|db| db.execute(&sql), |&found| found == inserted)? == inserted {
+        let target = self.target;
+        for NewRowsQuery { rows, tag } in self.queries()? {
+            let values =
+                [tag, copy_assignments(db.engine, Target::STORED_ALIAS, &target.table.first()?.columns)].concat();
+            let statement = self.shadow.insert_select(&values, &rows);
+            if db.with_savepoint(|db| db.execute(&statement), |&found| found == inserted)? == inserted {
                 return Ok(());
             }
         }
-        let mut values = Kind::Delivered.tag(&self.job.load_id_of_row(), "s._id");
-        values.extend(
-            target.columns.iter().enumerate().map(|(index, column)| (column.name.clone(), target.delivered(index))),
-        );
-        db.execute(&self.shadow.insert_select(&values, &self.delivered())).map(drop)
+        let mut values = CopyKind::Delivered.tag(&self.job.load_id_of_row(), &sql!("s._id"));
+        values.extend(target.columns.iter_enumerated().map(|(id, column)| (column.name.clone(), target.delivered(id))));
+        db.execute(&self.shadow.insert_select(&values, &self.delivered()))?;
+        Ok(())
     }
 
-    fn searches(&self) -> Result<Vec<Search>> {
-        let (target, table) = (self.target, self.table);
+    fn queries(&self) -> Result<Vec<NewRowsQuery>> {
+        let Self { target, table, .. } = *self;
         if table.identity.is_empty() {
             return Ok(Vec::new());
         }
-        let mut searches = Vec::from_iter(self.whole_table());
+        let mut queries = Vec::from_iter(self.whole_table());
         if table.shares_identity {
-            searches.push(self.by_parent()?);
-            return Ok(searches);
+            queries.push(self.by_parent()?);
+            return Ok(queries);
         }
-        let by_id = (target.strategy.id_search != IdSearch::Needless).then(|| target.is_same_row());
-        let conditions = [target.has_delivered(&table.identity), by_id, target.has_delivered(&table.full_key())];
-        let by_condition = conditions.into_iter().flatten().map(|condition| Search {
-            rows: format!(
-                "FROM {} JOIN {} AS m ON {condition}\nWHERE s._state = {}",
-                target.change_set(),
-                target.name(),
-                State::Insert
-            ),
-            tag: Kind::Inserted.tag(&self.job.load_id_of_row(), "s._id"),
-        });
-        searches.extend(by_condition);
-        searches.extend(self.counter.map(|(id, highest)| self.by_counter(id, highest)));
-        Ok(searches)
+        let by_id = (target.strategy.id_search != IdSearch::NotNeeded).then(|| target.is_same_row());
+        let joins = [target.has_delivered(&table.identity), by_id, target.has_delivered(&table.full_key())];
+        for condition in joins.into_iter().flatten() {
+            let join = sql!("JOIN {} AS m ON {condition}", target.name(), condition);
+            queries.push(NewRowsQuery {
+                rows: sql!("FROM {} {join} WHERE {}", target.change_set(), has_state(State::Insert), join),
+                tag: CopyKind::Inserted.tag(&self.job.load_id_of_row(), &sql!("s._id")),
+            });
+        }
+        queries.extend(self.highest_id.map(|(id, highest)| self.by_higher_id(id, highest)));
+        Ok(queries)
     }
 
-    /// If all its rows are this load's. That needs no join, and so no index.
-    fn whole_table(&self) -> Option<Search> {
+    /// Applies if all the table's rows are from this load. The query needs no join, and so no index.
+    fn whole_table(&self) -> Option<NewRowsQuery> {
         let is_one_write = !self.job.delivery.is_group() && self.target.plan.chunking.is_none();
-        (self.was_empty && is_one_write).then(|| Search {
-            rows: format!("FROM {} AS m", self.target.name()),
-            tag: Kind::Inserted.tag(&self.job.load().id.to_string(), number_of_copy(self.target)),
+        (self.was_empty && is_one_write).then(|| NewRowsQuery {
+            rows: sql!("FROM {} AS m", self.target.name()),
+            tag: CopyKind::Inserted.tag(&Sql::of(self.job.load().id), &copy_number(self.target)),
         })
     }
 
-    fn delivered(&self) -> String {
-        format!("FROM {} WHERE s._state = {}", self.target.change_set(), State::Insert)
+    fn delivered(&self) -> Sql {
+        sql!("FROM {} WHERE {}", self.target.change_set(), has_state(State::Insert))
     }
 
-    /// The earlier children of their parents have just been deleted.
-    fn by_parent(&self) -> Result<Search> {
-        let (target, link) = (self.target, self.target.required_link()?);
-        let parents = format!("SELECT DISTINCT w._parent, {} AS _load {}", self.job.load_id_of_row(), self.delivered());
-        let is_child = target.equals(&target.stored_column(link), "p._parent", link);
-        Ok(Search {
-            rows: format!("FROM ({parents}) AS p JOIN {} AS m ON {is_child}", target.name()),
-            tag: Kind::Inserted.tag("p._load", "0"),
+    /// All children of the new rows' parents are new, since the earlier children have just been deleted.
+    fn by_parent(&self) -> Result<NewRowsQuery> {
+        let target = self.target;
+        let link = target.required_link()?;
+        let parents = sql!("SELECT DISTINCT w._parent, {} AS _load {}", self.job.load_id_of_row(), self.delivered());
+        let is_child = target.equals(&target.stored_column(link), &sql!("p._parent"), link);
+        Ok(NewRowsQuery {
+            rows: sql!("FROM ({parents}) AS p JOIN {} AS m ON {is_child}", target.name(), parents, is_child),
+            tag: CopyKind::Inserted.tag(&sql!("p._load"), &sql!("0")),
         })
     }
 
-    /// The database has numbered them in the order of the change set.
-    fn by_counter(&self, id: &StoredColumn, highest: i64) -> Search {
-        let (target, load_id) = (self.target, self.job.load().id);
-        let (name, id) = (target.name(), format!("m.{}", quote(&id.name)));
-        let mut is_new = format!("{id} > {highest}");
+    /// The database has numbered the new rows in the order of the change set.
+    fn by_higher_id(&self, id: &StoredColumn, highest: i64) -> NewRowsQuery {
+        let target = self.target;
+        let load_id = self.job.load().id;
+        let table = target.name();
+        let id = target.stored_column(id);
+        let mut is_new = sql!("{id} > {highest}", id, highest);
         if target.plan.chunking.is_some_and(|chunking| chunking.parts > 1) {
             // The other writers commit their rows and their copies together.
-            is_new += &format!(
+            is_new.push(sql!(
                 " AND NOT EXISTS (SELECT 1 FROM {} AS j WHERE {} AND j._undo_row = {id})",
-                self.shadow.name.sql(),
-                Kind::Inserted.among("j", &(load_id..=load_id))
-            );
+                self.shadow.name,
+                CopyKind::Inserted.condition("j", &(load_id..=load_id)),
+                id,
+            ));
         }
+        let new_rows = sql!("FROM {table} AS m WHERE {is_new}", table, is_new);
         if !self.job.delivery.is_group() {
-            return Search {
-                rows: format!("FROM {name} AS m WHERE {is_new}"),
-                tag: Kind::Inserted.tag(&load_id.to_string(), &id),
-            };
+            return NewRowsQuery { rows: new_rows, tag: CopyKind::Inserted.tag(&Sql::of(load_id), &id) };
         }
-        let stored =
-            format!("SELECT {id} AS _own, row_number() OVER (ORDER BY {id}) AS _rank FROM {name} AS m WHERE {is_new}");
-        let order = format!("coalesce({}, 0), s._id", target.scratch.state.at_or_null("s", "_depth"));
-        let delivered = format!("SELECT w._load, row_number() OVER (ORDER BY {order}) AS _rank {}", self.delivered());
-        Search {
-            rows: format!(
-                "FROM ({stored}) AS n JOIN {name} AS m ON {id} = n._own\nLEFT JOIN ({delivered}) AS d ON d._rank = n._rank"
-            ),
-            tag: Kind::Inserted.tag("d._load", &id),
-        }
+        let rows = sql!(
+            "FROM (SELECT {id} AS _own, row_number() OVER (ORDER BY {id}) AS _rank {new_rows}) AS n
+             JOIN {table} AS m ON {id} = n._own
+             LEFT JOIN (SELECT w._load, row_number() OVER (ORDER BY coalesce({depth}, 0), s._id) AS _rank {delivered})
+               AS d ON d._rank = n._rank",
+            id,
+            new_rows,
+            table,
+            depth = target.workspace.state_value_or_null("_depth"),
+            delivered = self.delivered(),
+        );
+        NewRowsQuery { rows, tag: CopyKind::Inserted.tag(&sql!("d._load"), &id) }
     }
 }

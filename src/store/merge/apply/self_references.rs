@@ -1,32 +1,40 @@
-//! Orders the writes to a user's table that has a foreign key to itself, so that a row goes in before those that refer to it.
+//! Orders the writes to a user table with a foreign key to itself, so that a row is inserted before its referrers.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
 use crate::rows::State;
+use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::sql::id_list;
 use crate::store::merge::target::Target;
+use crate::store::merge::workspace::{has_state, is_written};
 use crate::value::ColumnType::BigInt;
 
-/// Sets `_depth` for the rows that must wait for a new one. `false` if the order of the file will do.
-pub fn rank(db: &mut Db, target: &Target<'_>) -> Result<bool> {
-    let (insert, update) = (State::Insert, State::Update);
-    let (mut updates, mut referrers, mut is_out_of_order) = (Vec::new(), HashMap::<i64, Vec<i64>>::new(), false);
+const ROWS_PER_STATEMENT: usize = 5000;
+
+/// Sets `_depth` for the rows that must wait for a new row. Returns `false` if the order of the file will do.
+pub fn assign_depths(db: &mut Db, target: &Target<'_>) -> Result<bool> {
+    let mut updates = Vec::new();
+    let mut referrers = HashMap::<i64, Vec<i64>>::new();
+    let mut is_out_of_order = false;
     for (column, key) in target.self_references() {
-        let sql = format!(
-            "SELECT s._id, s._state, k._id FROM {}\nJOIN ({}) AS k ON k._key = {}\nWHERE s._state IN ({insert}, {update}) AND k._id <> s._id",
-            target.change_set(),
-            target.delivered_keys(key, &format!("s._state = {insert}")),
-            target.engine.collated(&target.delivered(column), &target.columns[key])
+        let query = sql!(
+            "SELECT s._id, s._state, k._id FROM {changes} JOIN ({new_keys}) AS k ON k._key = {reference}
+             WHERE {is_written} AND k._id <> s._id",
+            changes = target.change_set(),
+            new_keys = target.delivered_keys(key, &has_state(State::Insert)),
+            reference = target.engine.collated(&target.delivered(column), &target.columns[key]),
+            is_written = is_written(),
         );
-        db.query(&sql, &[BigInt; 3], &mut |page| {
-            for (row, state, referred) in page.iter().map(|row| (row.integer(0), row.integer(1), row.integer(2))) {
-                if state == update as i64 {
-                    updates.push(row);
-                } else if target.engine.abilities().checks_keys_row_by_row {
-                    referrers.entry(referred).or_default().push(row);
-                    is_out_of_order |= referred > row;
+        db.query(&query, &[BigInt; 3], &mut |page| {
+            for row in page.iter() {
+                let referrer = row.integer(0)?;
+                let referenced = row.integer(2)?;
+                if row.integer(1)? == State::Update as i64 {
+                    updates.push(referrer);
+                } else if target.engine.capabilities().checks_keys_row_by_row {
+                    referrers.entry(referenced).or_default().push(referrer);
+                    is_out_of_order |= referenced > referrer;
                 }
             }
             Ok(())
@@ -37,19 +45,21 @@ pub fn rank(db: &mut Db, target: &Target<'_>) -> Result<bool> {
     }
     let mut levels = by_depth(&referrers);
     levels.entry(1).or_default().extend(updates);
-    let states = target.scratch.state.first()?.name.sql();
+    let states = &target.workspace.state.first()?.name;
     for (depth, rows) in levels {
-        for some in rows.chunks(5000) {
-            db.execute(&format!(
+        for batch in rows.chunks(ROWS_PER_STATEMENT) {
+            db.execute(&sql!(
                 "UPDATE {states} SET _depth = {depth} WHERE _id IN ({})",
-                id_list(some.iter().copied())
+                Sql::list(batch),
+                states,
+                depth
             ))?;
         }
     }
     Ok(true)
 }
 
-/// The rows that refer to others, by how many must go in before them one after another. Those in a circle are left out.
+/// Groups the referring rows by the longest chain of rows that must precede them. Rows in a cycle are left out.
 fn by_depth(referrers: &HashMap<i64, Vec<i64>>) -> BTreeMap<usize, Vec<i64>> {
     let mut awaited: HashMap<i64, usize> = HashMap::new();
     referrers.values().flatten().for_each(|&row| *awaited.entry(row).or_default() += 1);

@@ -1,4 +1,4 @@
-//! What the ledger keeps of a merge in chunks while it is under way.
+//! The ledger's record of a merge in chunks that is under way.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use crate::error::Result;
 use crate::problem::Warnings;
 use crate::rows::State;
 use crate::shape::plan::Plan;
-use crate::shape::table::{Part, Table, TableName};
+use crate::shape::table::{StoredTable, TableName, TablePart};
 use crate::sql::db::Db;
 use crate::store::ledger::chunks::{self, Chunks};
 use crate::store::ledger::watermarks::{NewMark, NewMarks};
 use crate::store::ledger::{Feed, appended};
-use crate::store::merge::counts::{Ignored, Merged};
+use crate::store::merge::counts::{IgnoredWrites, MergeResult};
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Timing;
 use crate::store::merge::target::Target;
@@ -23,124 +23,131 @@ use crate::store::merge::workspace::work_name;
 
 /// What a later run needs to finish the merge. A stored format.
 #[derive(Serialize, Deserialize)]
-pub struct Progress {
+pub struct ChunkedMerge {
     pub now: i64,
-    merged: Results,
-    /// The mapped columns of each work table. A file that is staged meanwhile may add others to the plan.
+    merged: PassResults,
+    /// The mapped columns of each work table. A file that is staged in the meantime may add columns to the plan.
     pub(super) columns: Vec<Vec<String>>,
     #[serde(default)]
-    appends: Vec<Append>,
-    /// The load is a retry that leaves nothing set aside.
+    appends: Vec<ChunkedAppend>,
+    /// The load is a retry that leaves no rejects.
     #[serde(default)]
     pub completes_file: bool,
 }
 
-/// Those of the pass, by the tables' names.
+/// The results of the pass, by table name.
 #[derive(Serialize, Deserialize)]
-struct Results {
+struct PassResults {
     tables: IndexMap<String, Counts>,
     marks: Vec<(String, Vec<NewMark>)>,
     #[serde(default)]
-    ignored: IndexMap<String, Ignored>,
-    /// Only the run that made the pass reports them.
+    ignored: IndexMap<String, IgnoredWrites>,
+    /// Only the run that made the pass reports its warnings.
     #[serde(skip)]
     warnings: BTreeMap<i64, Warnings>,
 }
 
 /// An `append` table that is written in chunks.
 #[derive(Serialize, Deserialize)]
-struct Append {
+struct ChunkedAppend {
     name: String,
-    /// Its index in the plan, and its family's.
+    /// The indexes in the plan of the table and of its family.
     table: usize,
     family: usize,
 }
 
-impl Progress {
+impl ChunkedMerge {
     /// `marks` has an entry for each table.
-    pub fn new(job: &Job<'_>, merged: Merged, marks: &[NewMarks]) -> Result<Self> {
+    pub fn new(job: &Job<'_>, merged: MergeResult, marks: &[NewMarks]) -> Result<Self> {
         let risen = job.plan.tables.iter().zip(marks).filter(|(_, marks)| !marks.is_empty());
         let marks =
             risen.map(|(table, marks)| Ok((table.name.to_string(), marks.to_list()?))).collect::<Result<_>>()?;
         let names = |target: &Target<'_>| target.columns.iter().map(|column| column.name.clone()).collect();
         let tops = job.plan.families.iter().map(|family| &job.targets[family.tables[0]]).enumerate();
-        let appends = tops.filter(|(_, top)| top.strategy.notes_appended);
-        let appends = appends.map(|(family, top)| Append { name: top.plan.name.to_string(), table: top.index, family });
-        let Merged { tables, warnings, ignored, .. } = merged;
+        let appends = tops.filter(|(_, top)| top.strategy.records_appended_rows);
+        let appends = appends.map(|(family, top)| ChunkedAppend {
+            name: top.plan.name.to_string(),
+            table: top.index.into(),
+            family,
+        });
+        let MergeResult { tables, warnings, ignored, .. } = merged;
         Ok(Self {
             now: job.now,
-            merged: Results { tables, marks, ignored, warnings },
+            merged: PassResults { tables, marks, ignored, warnings },
             columns: job.targets.iter().map(names).collect(),
             appends: appends.collect(),
             completes_file: job.completes_file(),
         })
     }
 
-    /// What the pass has done.
-    pub fn take_merged(&mut self) -> Merged {
-        let Results { tables, ignored, warnings, .. } = &mut self.merged;
-        Merged {
+    /// Takes the results of the pass.
+    pub fn take_merged(&mut self) -> MergeResult {
+        let PassResults { tables, ignored, warnings, .. } = &mut self.merged;
+        MergeResult {
             tables: std::mem::take(tables),
             warnings: std::mem::take(warnings),
             ignored: std::mem::take(ignored),
-            ..Merged::default()
+            ..MergeResult::default()
         }
     }
 
-    /// For each table of the plan.
+    /// The new watermarks of each table of the plan.
     pub fn marks(&self, plan: &Plan, load_id: i64) -> Result<Vec<NewMarks>> {
         let of_table = |name: String| {
             let mut marks = NewMarks::new();
-            let mut own = self.merged.marks.iter().filter(|(table, _)| *table == name).flat_map(|(_, list)| list);
-            own.try_for_each(|mark| marks.push(mark, load_id)).map(|()| marks)
+            for mark in self.merged.marks.iter().filter(|(table, _)| *table == name).flat_map(|(_, list)| list) {
+                marks.push(mark, load_id)?;
+            }
+            Ok(marks)
         };
         plan.tables.iter().map(|table| of_table(table.name.to_string())).collect()
     }
 }
 
-/// Notes in the ledger which chunks there are, in the transaction that commits the change set.
-pub fn enter(db: &mut Db, job: &Job<'_>, progress: &Progress) -> Result<()> {
+/// Records the chunks in the ledger. Call in the transaction that commits the change set.
+pub fn enter(db: &mut Db, job: &Job<'_>, chunked: &ChunkedMerge) -> Result<()> {
     let load_id = job.load().id;
     for (index, family) in job.plan.families.iter().enumerate() {
-        let states = job.targets[family.tables[0]].scratch.state.joined("s");
-        Chunks { load_id, family: index }.enter(db, &states, family.chunking.parts)?;
+        let states = job.targets[family.tables[0]].workspace.state_rows();
+        Chunks { load_id, family: index }.register(db, &states, family.chunking.parts)?;
     }
-    for target in job.targets.iter().filter(|own| own.strategy.notes_appended && own.strategy.timing == Timing::InPass)
-    {
-        let inserted = format!("FROM {} WHERE s._state = {}", target.change_set(), State::Insert);
-        appended::note(db, load_id, &target.plan.name.to_string(), &inserted)?;
+    let appends = job.targets.iter().filter(|target| target.strategy.records_appended_rows);
+    for target in appends.filter(|target| target.strategy.timing == Timing::InPass) {
+        let inserted = sql!("FROM {} WHERE s._state = {}", target.change_set(), State::Insert);
+        appended::record(db, load_id, &target.plan.name.to_string(), &inserted)?;
     }
-    chunks::start(db, load_id, progress)
+    chunks::start(db, load_id, chunked)
 }
 
-/// Gives up a load's merge in chunks, in the transaction that fails the load. `false` if it had none under way.
+/// Abandons a load's merge in chunks, in the transaction that fails the load. Returns `false` if none was under way.
 pub fn abandon(db: &mut Db, feed: &Feed, load_id: i64) -> Result<bool> {
-    let Some(progress) = chunks::resume::<Progress>(db, load_id)? else { return Ok(false) };
-    for Append { name, table, family } in progress.appends {
-        let work = work_name(feed, table);
+    let Some(chunked) = chunks::resume::<ChunkedMerge>(db, load_id)? else { return Ok(false) };
+    for ChunkedAppend { name, table, family } in chunked.appends {
+        let work = work_name(feed, table.into());
         let states = work.with_suffix("_state");
         if db.describe(&work)?.is_some() && db.describe(&states)?.is_some() {
-            let inserted = format!(
-                "FROM {} AS s JOIN {} AS w ON w._id = s._id\nWHERE s._state = {} AND s._chunk IN ({})",
-                states.sql(),
-                work.sql(),
-                State::Insert,
-                Chunks { load_id, family }.written()
+            let inserted = sql!(
+                "FROM {states} AS s JOIN {work} AS w ON w._id = s._id
+                 WHERE s._state = {insert} AND s._chunk IN ({written})",
+                states,
+                work,
+                insert = State::Insert,
+                written = Chunks { load_id, family }.written()
             );
-            appended::note(db, load_id, &name, &inserted)?;
+            appended::record(db, load_id, &name, &inserted)?;
         }
     }
-    chunks::forget(db, load_id).map(|()| true)
+    chunks::delete(db, load_id).map(|()| true)
 }
 
-/// Drops the scratch tables that a feed's merges have left. No merge in chunks may be waiting to go on.
+/// Drops the scratch tables that a feed's merges have left. No merge in chunks may be waiting to resume.
 pub fn drop_change_sets(db: &mut Db, feed: &Feed) -> Result<()> {
     let start = format!("xmlstage_work_{}_", feed.id);
     // A two-way sync has a table of its own, with a word in place of the number.
     let is_of_merge = |name: &String| name.strip_prefix(&start).is_some_and(|rest| rest.starts_with(char::is_numeric));
     for name in db.table_names()?.into_iter().filter(is_of_merge) {
-        let part = Part { name: TableName::plain(&name), columns: Vec::new() };
-        db.drop_scratch(&Table { parts: vec![part] })?;
+        let part = TablePart { name: TableName::plain(&name), columns: Vec::new() };
+        db.drop_scratch(&StoredTable { parts: vec![part] })?;
     }
     Ok(())
 }

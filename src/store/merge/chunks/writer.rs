@@ -1,22 +1,22 @@
-//! Writes a committed change set in chunks, its parts side by side.
+//! Writes a committed change set in chunks, with its partitions in parallel.
 //!
-//! A writer copies each chunk into a workspace of its own, and applies that as a plain merge does.
+//! Each writer copies a chunk into a private workspace, and applies it as an ordinary merge does.
 
 use std::sync::Mutex;
 use std::thread;
 
 use indexmap::IndexSet;
 
-use super::progress::Progress;
+use super::progress::ChunkedMerge;
 use crate::error::{Error, Result};
 use crate::rows::StateCounts;
-use crate::shape::plan::Family;
-use crate::shape::table::Table;
+use crate::shape::plan::{PerTable, TableFamily};
+use crate::shape::table::StoredTable;
 use crate::sql::Assignment;
-use crate::sql::db::{Db, Scratch};
+use crate::sql::db::{Db, ScratchUsage};
 use crate::store::ledger::chunks::Chunks;
-use crate::store::merge::change_set::{ChangeSet, Extent};
-use crate::store::merge::counts::Merged;
+use crate::store::merge::change_set::{ChangeSet, DeliveredExtent};
+use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::scratch::{WorkspaceOptions, create_workspace};
 use crate::store::merge::strategy::{NewIds, Timing};
@@ -24,50 +24,54 @@ use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{work_column, work_name};
 use crate::store::merge::{apply, diff, refusals};
 
-/// Further parts wait for a free connection.
+/// Further partitions wait for a free connection.
 const MAX_WRITERS: usize = 16;
 
-/// Writes the chunks that are still open. Returns what the whole merge has done.
-pub fn write(db: &mut Db, job: &Job<'_>, progress: &mut Progress) -> Result<Merged> {
-    let merged = Mutex::new(progress.take_merged());
+/// Writes the chunks that are still open, and returns the results of the whole merge.
+pub fn write(db: &mut Db, job: &Job<'_>, chunked: &mut ChunkedMerge) -> Result<MergeResult> {
+    let merged = Mutex::new(chunked.take_merged());
     let mut deleted = Vec::new();
     for (index, family) in job.plan.families.iter().enumerate() {
         let chunks = Chunks { load_id: job.load().id, family: index };
-        let writer = Writer { job, family, chunks, columns: &progress.columns, merged: &merged };
-        writer.side_by_side(db)?;
-        // What a writer gave up on, for a deadlock or for want of a connection, is tried again with no other about.
+        let writer = ChunkWriter { job, family, chunks, columns: &chunked.columns, merged: &merged };
+        writer.write_in_parallel(db)?;
+        // If a writer gave up, after a deadlock or for lack of a connection, its partitions are retried here alone.
         let left = Mutex::new(chunks.open_parts(db)?.into_iter());
-        writer.take_parts(db, 0, &left)?;
+        writer.write_parts(db, 0, &left)?;
         deleted.extend(family.tables.iter().zip(chunks.deleted(db, family.tables.len())?));
     }
-    let mut merged = merged.into_inner().map_err(|cause| Error::internal(cause))?;
+    let mut merged = merged.into_inner().map_err(Error::internal)?;
     for (&table, count) in deleted {
         merged.counts(&job.plan.tables[table].name).deleted += count;
     }
     Ok(merged)
 }
 
-type Queue = Mutex<std::vec::IntoIter<i64>>;
+type PartQueue = Mutex<std::vec::IntoIter<i64>>;
 
-struct Writer<'a> {
+struct ChunkWriter<'a> {
     job: &'a Job<'a>,
-    family: &'a Family,
+    family: &'a TableFamily,
     chunks: Chunks,
     columns: &'a [Vec<String>],
-    /// It takes the ignored writes. The ledger has the deletes, since an earlier run may have made some.
-    merged: &'a Mutex<Merged>,
+    /// Receives the ignored writes. Deletes are counted in the ledger, since an earlier run may have made some.
+    merged: &'a Mutex<MergeResult>,
 }
 
-impl Writer<'_> {
-    fn side_by_side(&self, db: &mut Db) -> Result<()> {
+impl ChunkWriter<'_> {
+    fn write_in_parallel(&self, db: &mut Db) -> Result<()> {
         let parts = self.chunks.open_parts(db)?;
-        let Some(url) = db.for_other_writers().filter(|_| parts.len() > 1) else { return Ok(()) };
-        let (count, queue) = (parts.len().min(MAX_WRITERS), Mutex::new(parts.into_iter()));
+        if parts.len() < 2 {
+            return Ok(());
+        }
+        let Some(url) = db.concurrent_writer_url() else { return Ok(()) };
+        let count = parts.len().min(MAX_WRITERS);
+        let queue = Mutex::new(parts.into_iter());
         let interrupt = &db.interrupt;
         let write = |number: usize| {
-            let mut own = Db::connect(&url)?;
-            own.interrupt = interrupt.clone();
-            self.take_parts(&mut own, number, &queue)
+            let mut connection = Db::connect(&url)?;
+            connection.interrupt = interrupt.clone();
+            self.write_parts(&mut connection, number, &queue)
         };
         let run = |number: usize| {
             if let Err(error) = write(number) {
@@ -75,40 +79,45 @@ impl Writer<'_> {
             }
         };
         thread::scope(|scope| {
-            (0..count).for_each(|number| drop(thread::Builder::new().spawn_scoped(scope, move || run(number))));
+            for number in 0..count {
+                if let Err(error) = thread::Builder::new().spawn_scoped(scope, move || run(number)) {
+                    tracing::debug!("-- writer {number} did not start: {error}");
+                }
+            }
         });
         Ok(())
     }
 
-    /// `number` tells this writer's scratch tables from the others'.
-    fn take_parts(&self, db: &mut Db, number: usize, queue: &Queue) -> Result<()> {
+    /// `number` distinguishes this writer's scratch tables from those of other writers.
+    fn write_parts(&self, db: &mut Db, number: usize, queue: &PartQueue) -> Result<()> {
         let next_part = || queue.lock().ok()?.next();
         let Some(first) = next_part() else { return Ok(()) };
         let mut targets = self.job.targets.to_vec();
-        for &index in &self.family.tables {
-            let target = &mut targets[index];
-            if target.scratch.state.parts.is_empty() || target.scratch.work.parts.is_empty() {
+        for &table in &self.family.tables {
+            let target = &mut targets[table];
+            if target.workspace.state.parts.is_empty() || target.workspace.work.parts.is_empty() {
                 return Err(Error::Data(format!("the change set of {} is gone", target.plan.name)));
             }
-            let name = work_name(self.job.feed, index).with_suffix(&format!("_by_{number}"));
-            let options = WorkspaceOptions { usage: Scratch::Searched, is_for_group: false, has_logged_keys: false };
+            let name = work_name(self.job.feed, table).with_suffix(&format!("_by_{number}"));
+            let options =
+                WorkspaceOptions { usage: ScratchUsage::Searched, is_for_group: false, has_logged_keys: false };
             create_workspace(db, target, &name, options)?;
         }
-        let own = Job { targets: &targets, ..*self.job };
+        let job = Job { targets: &targets, ..*self.job };
         let mut parts = std::iter::once(first).chain(std::iter::from_fn(next_part));
-        let written = parts.try_for_each(|part| self.write_part(db, &own, part));
-        let dropped = self.family.tables.iter().try_for_each(|&index| targets[index].scratch.drop_tables(db, false));
+        let written = parts.try_for_each(|part| self.write_part(db, &job, part));
+        let dropped = self.family.tables.iter().try_for_each(|&table| targets[table].workspace.drop_tables(db, false));
         written.and(dropped)
     }
 
-    /// `own` has this writer's workspaces.
-    fn write_part(&self, db: &mut Db, own: &Job<'_>, part: i64) -> Result<()> {
+    /// The targets of `job` have this writer's workspaces.
+    fn write_part(&self, db: &mut Db, job: &Job<'_>, part: i64) -> Result<()> {
         let mut last = -1;
         while let Some(chunk) = self.chunks.next(db, part, last)? {
-            match self.commit_chunk(db, own, part, chunk) {
+            match self.commit_chunk(db, job, part, chunk) {
                 Err(Error::Data(reason)) => {
-                    let traced = self.commit_chunk(db, &Job { kind: PassKind::Tracing, ..*own }, part, chunk);
-                    traced.map_err(|error| refusals::more_telling(error, reason))?;
+                    let traced = self.commit_chunk(db, &Job { kind: PassKind::Tracing, ..*job }, part, chunk);
+                    traced.map_err(|error| refusals::prefer_located_error(error, reason))?;
                 }
                 other => other?,
             }
@@ -117,79 +126,75 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn commit_chunk(&self, db: &mut Db, own: &Job<'_>, part: i64, chunk: i64) -> Result<()> {
-        let mut done = Merged::default();
+    fn commit_chunk(&self, db: &mut Db, job: &Job<'_>, part: i64, chunk: i64) -> Result<()> {
+        let mut results = MergeResult::default();
         let write = |db: &mut Db| {
-            self.write_chunk(db, own, chunk, &mut done)?;
-            let deleted = self.family.tables.iter().map(|&index| done.counts(&own.plan.tables[index].name).deleted);
+            self.write_chunk(db, job, chunk, &mut results)?;
+            let deleted = self.family.tables.iter().map(|&table| results.counts(&job.plan.tables[table].name).deleted);
             self.chunks.close(db, part, chunk, &deleted.collect::<Vec<u64>>())
         };
         if db.transaction_if(write, |&was_open| was_open)? {
-            let mut merged = self.merged.lock().map_err(|cause| Error::internal(cause))?;
-            done.ignored.into_iter().for_each(|(table, more)| *merged.ignored.entry(table).or_default() += more);
+            let mut merged = self.merged.lock().map_err(Error::internal)?;
+            results.ignored.into_iter().for_each(|(table, more)| *merged.ignored.entry(table).or_default() += more);
         }
         Ok(())
     }
 
-    fn write_chunk(&self, db: &mut Db, own: &Job<'_>, chunk: i64, done: &mut Merged) -> Result<()> {
-        let mut states = vec![StateCounts::default(); own.targets.len()];
-        for target in self.family.tables.iter().map(|&index| &own.targets[index]) {
+    fn write_chunk(&self, db: &mut Db, job: &Job<'_>, chunk: i64, results: &mut MergeResult) -> Result<()> {
+        let mut states = PerTable::from(vec![StateCounts::default(); job.targets.len()]);
+        for target in self.family.tables.iter().map(|&table| &job.targets[table]) {
             self.fetch(db, target, chunk)?;
             states[target.index] = diff::count_states(db, target)?;
-            let extent = Extent { rows: states[target.index].total(), ..Extent::default() };
+            let extent = DeliveredExtent { rows: states[target.index].total(), ..DeliveredExtent::default() };
             let mut changes = ChangeSet { extent, states: states[target.index], deletions: Vec::new() };
             if let (Timing::AllInChunks, Some(parent)) = (target.strategy.timing, target.plan.parent()) {
-                adopt(db, target, &own.targets[parent])?;
-                changes.deletions = diff::deletions(db, own, target, &changes.extent, &states)?;
+                link_to_new_parents(db, target, &job.targets[parent])?;
+                changes.deletions = diff::deletions(db, job, target, &changes.extent, &states)?;
             }
-            apply::delete(db, own, &changes.deletions, done)?;
-            done.add_ignored(&target.plan.name, apply::write(db, own, target, &changes)?);
+            apply::delete(db, job, &changes.deletions, results)?;
+            results.add_ignored(&target.plan.name, apply::write(db, job, target, &changes)?);
         }
         Ok(())
     }
 
-    /// Copies one chunk of the shared change set to the writer's own.
-    fn fetch(&self, db: &mut Db, own: &Target<'_>, chunk: i64) -> Result<()> {
-        let shared = &self.job.targets[own.index].scratch;
-        let stored = self.columns.get(own.index).map_or(&[][..], Vec::as_slice);
-        let mapped = own.columns.iter().enumerate().filter_map(|(now, column)| {
-            let then = stored.iter().position(|name| *name == column.name)?;
-            Some((work_column(now), shared.work.at("w", &work_column(then))))
+    /// Copies one chunk of the shared change set to the writer's workspace.
+    fn fetch(&self, db: &mut Db, target: &Target<'_>, chunk: i64) -> Result<()> {
+        let shared = &self.job.targets[target.index].workspace;
+        let committed = self.columns.get(usize::from(target.index)).map_or(&[][..], Vec::as_slice);
+        let mapped = target.columns.iter_enumerated().filter_map(|(id, column)| {
+            let committed_id = committed.iter().position(|name| *name == column.name)?.into();
+            Some((work_column(id), shared.work.at("w", &work_column(committed_id))))
         });
         let work: Vec<Assignment> = system_columns(&shared.work).into_iter().chain(mapped).collect();
-        copy_chunk(db, &shared.work, &own.scratch.work, &work, chunk)?;
-        copy_chunk(db, &shared.state, &own.scratch.state, &system_columns(&shared.state), chunk)?;
-        db.analyze(&own.scratch.work.first()?.name, &["_id"])
+        copy_chunk(db, &shared.work, &target.workspace.work, &work, chunk)?;
+        copy_chunk(db, &shared.state, &target.workspace.state, &system_columns(&shared.state), chunk)?;
+        db.analyze(&target.workspace.work.first()?.name, &["_id"])
     }
 }
 
-fn system_columns(table: &Table) -> Vec<Assignment> {
-    let names: IndexSet<&String> = table.columns().map(|own| &own.name).filter(|name| name.starts_with('_')).collect();
+fn system_columns(table: &StoredTable) -> Vec<Assignment> {
+    let names: IndexSet<_> = table.columns().map(|column| &column.name).filter(|name| name.starts_with('_')).collect();
     names.into_iter().map(|name| (name.clone(), table.at("w", name))).collect()
 }
 
-fn copy_chunk(db: &mut Db, from: &Table, to: &Table, values: &[Assignment], chunk: i64) -> Result<()> {
+fn copy_chunk(db: &mut Db, from: &StoredTable, to: &StoredTable, values: &[Assignment], chunk: i64) -> Result<()> {
     db.clear_scratch(to)?;
-    let rows = format!("FROM {} WHERE w._chunk = {chunk}", from.joined("w"));
+    let rows = sql!("FROM {} WHERE w._chunk = {chunk}", from.joined("w"), chunk);
     to.parts.iter().try_for_each(|part| db.execute(&part.insert_select(values, &rows)).map(drop))
 }
 
-/// Tells the children of new parents the ids that the database has just given those.
-fn adopt(db: &mut Db, child: &Target<'_>, parent: &Target<'_>) -> Result<()> {
+/// Gives the children of new parents the ids that the database has just generated for those parents.
+fn link_to_new_parents(db: &mut Db, child: &Target<'_>, parent: &Target<'_>) -> Result<()> {
     if parent.strategy.new_ids != NewIds::Generated {
         return Ok(());
     }
-    let (work, parents) = (&child.scratch.work, parent.scratch.state.joined("p"));
-    let from = format!("{} AS w JOIN {parents} ON p._src = w._parent_src", work.first()?.name.sql());
+    let work = &child.workspace.work;
+    let parents = parent.workspace.state.joined("p");
+    let from = sql!("{} AS w JOIN {parents} ON p._src = w._parent_src", work.first()?.name, parents);
+    let condition = sql!("m._id = w._id AND w._parent IS NULL");
     for column in child.plan.link().map(work_column).into_iter().chain(["_parent".to_owned()]) {
         let (part, _) = work.find(&column).ok_or_else(|| Error::internal("a child's work table has no parent"))?;
-        let assignment = [(column, "p._target".to_owned())];
-        db.execute(&db.engine.update(
-            &work.parts[part].name,
-            &assignment,
-            &from,
-            "m._id = w._id AND w._parent IS NULL",
-        ))?;
+        db.execute(&db.engine.update(&work.parts[part].name, &[(column, sql!("p._target"))], &from, &condition))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The default plan. Its change set needs no working out: every staged row is new and keeps its id.
+//! Merges under the default plan, which needs no change set: every staged row is new and keeps its id.
 
 mod run;
 mod select;

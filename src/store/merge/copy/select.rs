@@ -1,54 +1,61 @@
-//! Builds the query that reads one way's rows, and those that fold into them, from the staging tables.
-//! A table is joined only when a value needs it.
+//! Builds the query that reads the rows of one join path from the staging tables, with the elements that fold into
+//! them. A table is joined only when a value needs it.
 
 use std::collections::HashMap;
 
-use crate::shape::layout::Folded;
-use crate::shape::plan::Way;
-use crate::shape::table::Table;
-use crate::sql::quote;
+use crate::shape::layout::FoldedColumn;
+use crate::shape::plan::JoinPath;
+use crate::shape::table::StoredTable;
+use crate::sql::{Ident, Sql};
 use crate::store::stage::StagedElements;
 use crate::value::ColumnType;
 
 /// A staged value as SQL.
-pub struct Selected {
-    pub value: String,
+pub struct StagedValue {
+    pub value: Sql,
     pub column_type: ColumnType,
 }
 
 /// The JOIN clauses of one query or subquery.
 #[derive(Default)]
 struct Joins {
-    clauses: Vec<String>,
-    /// The alias of each child or part that is joined, by its owner's alias and its name.
-    known: HashMap<(String, String), String>,
+    clauses: Vec<Sql>,
+    /// The alias of each joined child or part, by its owner's alias and its table name.
+    known: HashMap<(Sql, Sql), Sql>,
 }
 
-/// The n-th element type of the way has the alias `rn`.
-pub struct Select<'a> {
+/// The n-th element type of the join path has the alias `rn`.
+pub struct StagedQuery<'a> {
     staged: &'a StagedElements<'a>,
-    way: &'a Way,
-    /// The index of the highest one that is joined.
+    way: &'a JoinPath,
+    /// The index of the highest ancestor that is joined so far.
     top: usize,
-    ancestors: Vec<String>,
+    ancestors: Vec<Sql>,
     joins: Joins,
-    conditions: Vec<String>,
-    aliases: usize,
+    conditions: Vec<Sql>,
+    alias_count: usize,
 }
 
-impl<'a> Select<'a> {
-    pub fn new(staged: &'a StagedElements<'a>, way: &'a Way) -> Self {
+impl<'a> StagedQuery<'a> {
+    pub fn new(staged: &'a StagedElements<'a>, way: &'a JoinPath) -> Self {
         let depth = way.chain.len() - 1;
-        let conditions = vec![staged.belongs(&format!("r{depth}"))];
-        let (ancestors, joins) = (Vec::new(), Joins::default());
-        let mut select = Self { staged, way, top: depth, ancestors, joins, conditions, aliases: 0 };
+        let conditions = vec![staged.load_filter(&path_alias(depth))];
+        let mut select = Self {
+            staged,
+            way,
+            top: depth,
+            ancestors: Vec::new(),
+            joins: Joins::default(),
+            conditions,
+            alias_count: 0,
+        };
         // Tables follow types, so a table may hold rows from other places in the document too.
         for (index, _) in way.chain.iter().enumerate().filter(|&(_, &table)| staged.tally.has_several_parents(table)) {
             if index > 0 {
                 select.ancestor(index - 1);
             } else if way.from_root {
                 let root = select.ancestor(0);
-                select.conditions.push(staged.is_top(&root));
+                select.conditions.push(staged.has_no_staged_parent(&root));
             }
         }
         select
@@ -58,106 +65,132 @@ impl<'a> Select<'a> {
         self.way.chain.len() - 1
     }
 
-    /// A column of the rows themselves that every staging table has.
-    pub fn system(&self, column: &str) -> String {
-        format!("r{}.{column}", self.depth())
+    /// A column that every staging table has, for the selected rows.
+    pub fn system_column(&self, column: &'static str) -> Sql {
+        sql!("{}.{column}", path_alias(self.depth()), column)
     }
 
-    /// The id of the rows' ancestor with this index in the way, which the one below it has too.
-    pub fn ancestor_id(&mut self, index: usize) -> String {
-        format!("{}._parent_id", self.ancestor(index + 1))
+    /// The id of the ancestor at this index of the join path. Its child has that id too, which saves a join.
+    pub fn ancestor_id(&mut self, index: usize) -> Sql {
+        sql!("{}._parent_id", self.ancestor(index + 1))
     }
 
-    /// `FROM … WHERE …`, once all the values have been asked for.
-    pub fn source(&self) -> String {
-        let joins: String = self.ancestors.iter().chain(&self.joins.clauses).map(|own| format!("\n{own}")).collect();
-        let (depth, conditions) = (self.depth(), self.conditions.join(" AND "));
-        format!("FROM {} AS r{depth}{joins}\nWHERE {conditions}", self.name(self.way.chain[depth]))
+    /// `FROM … WHERE …`. Call after all values have been requested.
+    pub fn source(&self) -> Sql {
+        sql!(
+            "FROM {table} AS {alias}\n{joins}\nWHERE {conditions}",
+            table = self.name(self.way.chain[self.depth()]),
+            alias = path_alias(self.depth()),
+            joins = Sql::join(self.ancestors.iter().chain(&self.joins.clauses), "\n"),
+            conditions = Sql::all(&self.conditions)
+        )
     }
 
     /// `None` if the loads have no such value.
-    pub fn value(&mut self, folded: &Folded) -> Option<Selected> {
-        let (staged, own) = (self.staged, self.way.chain[self.depth()]);
-        folded
-            .route
-            .iter()
-            .try_fold(own, |parent, &child| staged.tally.has_edge(Some(parent), child).then_some(child))?;
+    pub fn value(&mut self, folded: &FoldedColumn) -> Option<StagedValue> {
+        let staged = self.staged;
+        let element = self.way.chain[self.depth()];
+        let descend = |parent: usize, &child: &usize| staged.tally.has_edge(Some(parent), child).then_some(child);
+        folded.route.iter().try_fold(element, descend)?;
         staged.tally.0.get(&folded.table)?.filled.get(&folded.column)?;
-        let (name, stored) =
-            (&staged.layout.tables[folded.table].columns[folded.column].name, staged.tables.get(&folded.table)?);
+        let name = &staged.layout.tables[folded.table].columns[folded.column].name;
+        let stored = staged.tables.get(&folded.table)?;
         let (part, column) = stored.find(name)?;
 
         let joined = self.ancestors.len() + self.joins.clauses.len() + folded.route.len() + self.top + 3;
-        let value = if folded.route.is_empty() || joined <= staged.engine.abilities().max_joins {
-            let alias =
-                folded.route.iter().fold(format!("r{}", self.depth()), |parent, &child| self.child(parent, child));
+        let value = if folded.route.is_empty() || joined <= staged.engine.capabilities().max_joins {
+            let alias = folded.route.iter().fold(path_alias(self.depth()), |parent, &child| self.child(parent, child));
             self.joins.column(staged, &alias, stored, part, name)
         } else {
             self.subquery(&folded.route, stored, part, name)
         };
-        Some(Selected { value, column_type: column.column_type })
+        Some(StagedValue { value, column_type: column.column_type })
     }
 
-    /// For a value that one more join would be too many for. It is in this part of the last table of `route`.
-    fn subquery(&mut self, route: &[usize], stored: &Table, part: usize, name: &str) -> String {
-        let (mut tables, mut conditions, mut alias) = (Vec::new(), Vec::new(), format!("r{}", self.depth()));
+    /// Selects a value that would exceed the engine's limit on joins. The value is in `part` of the last table of
+    /// `route`.
+    fn subquery(&mut self, route: &[usize], stored: &StoredTable, part: usize, name: &str) -> Sql {
+        let mut tables = Vec::new();
+        let mut links = Vec::new();
+        let mut alias = path_alias(self.depth());
         for &table in route {
             let parent = std::mem::replace(&mut alias, self.alias());
-            tables.push(format!("{} AS {alias}", self.name(table)));
-            conditions.push(format!("{alias}._parent_id = {parent}._id"));
+            tables.push(sql!("{} AS {alias}", self.name(table), alias));
+            links.push(sql!("{alias}._parent_id = {parent}._id", alias, parent));
         }
         let mut joins = Joins::default();
-        let column = joins.column(self.staged, &alias, stored, part, name);
-        let (tables, joins, conditions) =
-            (tables.join(" CROSS JOIN "), joins.clauses.join(" "), conditions.join(" AND "));
-        format!("(SELECT {column} FROM {tables} {joins} WHERE {conditions} AND {column} IS NOT NULL LIMIT 1)")
+        let query = sql!(
+            "SELECT {column} FROM {tables} {joins} WHERE {links} AND {column} IS NOT NULL",
+            column = joins.column(self.staged, &alias, stored, part, name),
+            tables = Sql::join(tables, " CROSS JOIN "),
+            joins = Sql::join(&joins.clauses, " "),
+            links = Sql::all(links)
+        );
+        sql!("({})", self.staged.engine.limited(&query, 1))
     }
 
-    fn ancestor(&mut self, index: usize) -> String {
+    /// Joins the ancestors up to the one at this index of the join path, and returns that ancestor's alias.
+    fn ancestor(&mut self, index: usize) -> Sql {
         while self.top > index {
-            let (below, alias) = (self.top, format!("r{}", self.top - 1));
+            let child = path_alias(self.top);
             self.top -= 1;
-            let (name, narrowed) = (self.name(self.way.chain[self.top]), narrowed(self.staged, &alias));
-            self.ancestors.push(format!("JOIN {name} AS {alias} ON {alias}._id = r{below}._parent_id{narrowed}"));
+            let alias = path_alias(self.top);
+            let table = self.name(self.way.chain[self.top]);
+            let condition = sql!("{alias}._id = {child}._parent_id", alias, child);
+            self.ancestors.push(join(self.staged, &table, &alias, &condition));
         }
-        format!("r{index}")
+        path_alias(index)
     }
 
-    fn child(&mut self, parent: String, table: usize) -> String {
-        let key = (parent, self.name(table));
+    fn child(&mut self, parent: Sql, table: usize) -> Sql {
+        let table = self.name(table);
+        let key = (parent.clone(), table.clone());
         if let Some(alias) = self.joins.known.get(&key) {
             return alias.clone();
         }
-        let (alias, (parent, name)) = (self.alias(), &key);
-        let narrowed = narrowed(self.staged, &alias);
-        self.joins.clauses.push(format!("LEFT JOIN {name} AS {alias} ON {alias}._parent_id = {parent}._id{narrowed}"));
+        let alias = self.alias();
+        let condition = sql!("{alias}._parent_id = {parent}._id", alias, parent);
+        self.joins.clauses.push(sql!("LEFT {}", join(self.staged, &table, &alias, &condition)));
         self.joins.known.insert(key, alias.clone());
         alias
     }
 
-    fn alias(&mut self) -> String {
-        self.aliases += 1;
-        format!("c{}", self.aliases)
+    fn alias(&mut self) -> Sql {
+        self.alias_count += 1;
+        sql!("c{}", self.alias_count)
     }
 
-    fn name(&self, table: usize) -> String {
-        quote(&self.staged.layout.tables[table].staging_name)
+    fn name(&self, table: usize) -> Sql {
+        Sql::of(Ident(&self.staged.layout.tables[table].staging_name))
     }
 }
 
 impl Joins {
-    /// A column in a part of the table that has the alias.
-    fn column(&mut self, staged: &StagedElements<'_>, alias: &str, table: &Table, part: usize, name: &str) -> String {
-        let (own, part_name) = (Table::alias(alias, part), table.parts[part].name.sql());
-        if part > 0 && self.known.insert((alias.to_owned(), part_name.clone()), own.clone()).is_none() {
-            let narrowed = narrowed(staged, &own);
-            self.clauses.push(format!("LEFT JOIN {part_name} AS {own} ON {own}._id = {alias}._id{narrowed}"));
+    /// A column in a part of the table that is known as `alias`. Joins the part if necessary.
+    fn column(
+        &mut self,
+        staged: &StagedElements<'_>,
+        alias: &Sql,
+        table: &StoredTable,
+        part: usize,
+        name: &str,
+    ) -> Sql {
+        let part_alias = StoredTable::alias(alias, part);
+        let part_name = Sql::of(&table.parts[part].name);
+        if part > 0 && self.known.insert((alias.clone(), part_name.clone()), part_alias.clone()).is_none() {
+            let condition = sql!("{part_alias}._id = {alias}._id", part_alias, alias);
+            self.clauses.push(sql!("LEFT {}", join(staged, &part_name, &part_alias, &condition)));
         }
-        format!("{own}.{}", quote(name))
+        sql!("{part_alias}.{}", Ident(name), part_alias)
     }
 }
 
-/// A hash join reads the whole of a table unless it is told which loads matter.
-fn narrowed(staged: &StagedElements<'_>, alias: &str) -> String {
-    if staged.engine.abilities().joins_by_hashing { format!(" AND {}", staged.belongs(alias)) } else { String::new() }
+fn path_alias(index: usize) -> Sql {
+    sql!("r{index}", index)
+}
+
+fn join(staged: &StagedElements<'_>, table: &Sql, alias: &Sql, condition: &Sql) -> Sql {
+    // A hash join reads the whole table unless it is told which loads matter.
+    let of_loads = staged.engine.capabilities().has_hash_joins.then(|| sql!(" AND {}", staged.load_filter(alias)));
+    sql!("JOIN {table} AS {alias} ON {condition}{of_loads}", table, alias, condition, of_loads)
 }

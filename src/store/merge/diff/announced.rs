@@ -1,36 +1,30 @@
-//! The deletes that a file announces. They are carried out first, and the file's own rows that one of them outranks are
-//! left out. That gives the result of taking rows and deletes in the order of their versions, and then of the document.
+//! The deletes that a file announces. Deletes are applied first, and any row of the file that a delete outranks is
+//! skipped. The result equals that of applying rows and deletes in order of version, and then in document order.
 
 use rustc_hash::FxHashMap;
+use typed_index_collections::TiSlice;
 
 use crate::error::Result;
-use crate::rows::{Faults, InputRow, Misses, Outcomes, Reader, Version};
+use crate::rows::{Faults, InputRow, MissPolicy, Outcomes, Reader, Version};
+use crate::shape::plan::TableId;
 use crate::sql::db::Db;
-use crate::store::merge::counts::Merged;
+use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::Job;
-use crate::store::merge::order::{Subjects, VersionHistory};
-use crate::store::merge::retries::Tracker;
+use crate::store::merge::order::{RowRank, Subjects, VersionHistory};
+use crate::store::merge::retries::RetryTracker;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;
 use crate::value::{Digest, OpenRow, Row, Rows, Value};
-
-/// A row or a delete, among those of its key. The highest wins.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    version: Version,
-    /// The key of its element.
-    element: i64,
-}
 
 pub struct DeletedKeys<'a> {
     subjects: Subjects<'a>,
     /// For each key, the last element that deletes it with no version.
     unversioned: FxHashMap<Digest, i64>,
     /// For each key, the highest of its deletes that have a version.
-    versioned: FxHashMap<Digest, Rank>,
-    /// How many are in the workspace.
+    versioned: FxHashMap<Digest, RowRank>,
+    /// How many deletes are in the workspace.
     pub count: u64,
-    /// The first load that has any.
+    /// The first load that has any deletes.
     pub first_load: Option<i64>,
 }
 
@@ -40,10 +34,10 @@ impl<'a> DeletedKeys<'a> {
         db: &mut Db,
         job: &Job<'a>,
         target: &Target<'a>,
-        outcomes: &[Outcomes],
-        tracker: &mut Tracker<'a>,
+        outcomes: &TiSlice<TableId, Outcomes>,
+        tracker: &mut RetryTracker<'a>,
         faults: &mut Faults,
-        merged: &mut Merged,
+        merged: &mut MergeResult,
     ) -> Result<Self> {
         let plan = target.plan;
         let mut keys = Self {
@@ -55,10 +49,10 @@ impl<'a> DeletedKeys<'a> {
         };
         let mut builder = job.row_builder(plan);
         let mut cast = OpenRow::default();
-        let key_names = plan.key().iter().map(|&index| work_column(index));
+        let key_names = plan.key().iter().map(|&column| work_column(column));
         let names: Vec<String> = key_names.chain(["_id", "_version", "_wins_ties"].map(str::to_owned)).collect();
-        for (index, input) in plan.inputs.iter().enumerate().filter(|(_, input)| input.deletes) {
-            let mut reader = Reader::of_rows(input, index, outcomes, Misses::Handled)?;
+        for (index, input) in plan.inputs.iter().enumerate().filter(|(_, input)| input.is_delete) {
+            let mut reader = Reader::of_rows(input, index, outcomes, MissPolicy::Handled)?;
             for mapped in job.delivery.rows.of(&input.rows)?.rows.pages() {
                 let page = reader.page(mapped?)?;
                 let mut out = Rows::new(names.len());
@@ -73,7 +67,7 @@ impl<'a> DeletedKeys<'a> {
                     }
                     let delete = cast.view();
                     keys.note(delete, &row);
-                    if target.strategy.standing(index, job.delivery.is_settled(row.record())).is_some() {
+                    if target.strategy.preset_state(index, job.delivery.is_outside_retry(row.record())).is_some() {
                         continue;
                     }
                     let is_latest = !tracker.verdict(index, &row).is_superseded;
@@ -86,7 +80,7 @@ impl<'a> DeletedKeys<'a> {
                         out.push_row(&[Value::count(keys.count), version.into(), i64::from(is_latest).into()]);
                     }
                 }
-                db.insert(&target.scratch.logged, &names, &out)?;
+                db.insert_present(&target.workspace.logged, &names, &out)?;
             }
             merged.count_lookup_rows(&reader);
         }
@@ -107,13 +101,13 @@ impl<'a> DeletedKeys<'a> {
         }
     }
 
-    fn rank(&self, values: Row<'_>, row: &InputRow<'_>) -> Rank {
-        Rank { version: Version::of_row(self.subjects.table.version(), values), element: row.key() }
+    fn rank(&self, values: Row<'_>, row: &InputRow<'_>) -> RowRank {
+        RowRank { version: Version::of_row(self.subjects.table.version(), values), element: row.key() }
     }
 
     /// Whether the file deletes a row's key with a higher version, or else in the row's element or a later one.
     #[inline]
-    pub fn outrank(&mut self, values: Row<'_>, row: &InputRow<'_>) -> bool {
+    pub fn outranks(&mut self, values: Row<'_>, row: &InputRow<'_>) -> bool {
         if self.unversioned.is_empty() && self.versioned.is_empty() {
             return false;
         }
@@ -122,7 +116,7 @@ impl<'a> DeletedKeys<'a> {
             || self.versioned.get(&key).is_some_and(|delete| *delete >= self.rank(values, row))
     }
 
-    /// Enters the versions of the deletes in the ledger, so that no older row undoes them.
+    /// Records the versions of the deletes in the ledger, so that no older row undoes them.
     pub fn record(&self, db: &mut Db, job: &Job<'_>) -> Result<()> {
         let versions = self.versioned.iter().map(|(&key, delete)| (key, &delete.version));
         VersionHistory { job, table: self.subjects.table }.raise(db, versions)

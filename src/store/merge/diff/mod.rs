@@ -1,5 +1,5 @@
-//! Works out a table's change set: `fill` casts and checksums the delivered rows into the work table, `classify`
-//! compares that with the stored rows, and `deletions` finds those that go.
+//! Computes a table's change set: `fill` casts and checksums the delivered rows into the work table, `classify`
+//! compares them with the stored rows, and `deletions` finds the stored rows to delete.
 
 mod announced;
 mod casting;
@@ -22,11 +22,11 @@ pub use announced::DeletedKeys;
 pub use classify::{classify, count_by_load, count_states, read_states};
 pub use deletions::{announced_deletions, count_stale_deletes, deletions, page_deletions};
 pub use duplicate_keys::DuplicateKeys;
-pub use fill::{Filled, fill};
-pub use logged_keys::note_logged_keys;
+pub use fill::{FillResult, fill};
+pub use logged_keys::store_logged_keys;
 pub use pages::OutdatedPages;
 pub use retried::{has_older_loaded_rows, reinstate_newer_rows, withdraw_older_rows};
 pub use scopes::{floor, forget_marks_if_empty};
-pub use shortcuts::{Destination, Written};
-pub use unchanged::Unlisted;
-pub use work_rows::Filling;
+pub use shortcuts::{WorkRowSink, WrittenRows};
+pub use unchanged::OmittedRows;
+pub use work_rows::FillInputs;

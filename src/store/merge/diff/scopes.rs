@@ -8,55 +8,56 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::error::{Error, Result};
 use crate::load::Load;
 use crate::shape::feed::Settings;
-use crate::shape::plan::{Caster, Level, Source, TablePlan};
+use crate::shape::plan::{Caster, ColumnId, ColumnSource, TablePlan, WatermarkValue};
 use crate::sql::db::Db;
 use crate::store::ledger::watermarks::{self, NewMark, NewMarks};
 use crate::store::ledger::{Feed, loads};
 use crate::store::merge::job::Job;
-use crate::store::merge::retries::Digests;
+use crate::store::merge::retries::SortedDigests;
 use crate::store::merge::target::Target;
 use crate::value::{Checksum, Converter, Digest, OpenRow, Row, Rows, Spool, Value, digest};
 
-/// A scope that is written twice does no harm, so the memory of those written may be short.
+/// How many written scopes are remembered. Writing a scope twice does no harm.
 const MAX_REMEMBERED: usize = 100_000;
 
-/// The level below which a row is stale whatever its scope, as far as that is known before any row is read.
+/// The watermark value below which a row is stale in any scope, as far as that is known before any row is read.
 pub fn floor(
     db: &mut Db,
     feed: &Feed,
     plan: &TablePlan,
     converter: &Converter,
     settings: &Settings,
-) -> Result<Option<Level>> {
+) -> Result<Option<WatermarkValue>> {
     let Some((watermark, input)) = plan.watermark().zip(plan.inputs.first()) else { return Ok(None) };
     if !db.has_rows(&plan.name)? {
         return Ok(watermark.floor(None));
     }
-    let (columns, mut caster) = (plan.by_name(plan.scope().to_vec()), Caster::new(converter, settings));
+    let columns = plan.sorted_by_name(plan.scope().to_vec());
+    let mut caster = Caster::new(converter, settings);
     let mut values = OpenRow::default();
     values.reset(plan.columns.len());
-    for &index in &columns {
-        let Source::Constant(text) = &input.sources[index] else { return Ok(watermark.floor(None)) };
-        values.set(index, caster.cast(text.as_str().into(), &plan.columns[index], &mut None).ok().into());
+    for &column in &columns {
+        let ColumnSource::Constant(text) = &input.sources[column] else { return Ok(watermark.floor(None)) };
+        values.set(column, caster.cast(text.as_str().into(), &plan.columns[column], &mut None).ok().into());
     }
-    let scope = plan.scope_checksum(&mut Checksum::default(), &columns, |index| values.view().get(index));
+    let scope = plan.scope_checksum(&mut Checksum::default(), &columns, |column| values.view().get(column));
     let mark = watermarks::of_scope(db, feed.id, &plan.name, &Value::Bytes(&scope).to_string())?;
-    Ok(watermark.floor(mark.and_then(|mark| watermark.level(&mark, converter).ok())))
+    Ok(watermark.floor(mark.and_then(|mark| watermark.parse_value(&mark, converter).ok())))
 }
 
-/// A watermark stands for rows that are stored, so it ends when its table is emptied. Any feed may have marks for a
-/// table of the user's.
+/// A watermark describes stored rows, so it is removed when its table is emptied. Any feed may have watermarks for a
+/// user table.
 pub fn forget_marks_if_empty(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     let plan = target.plan;
     let may_have_marks = plan.watermark().is_some() || plan.user_table().is_some();
     if may_have_marks && db.count_up_to(&plan.name, 1)? == 0 {
-        watermarks::forget_table(db, job.feed.id, &plan.name, job.journal.entry_id())?;
+        watermarks::delete_for_table(db, job.feed.id, &plan.name, job.journal.entry_id())?;
     }
     Ok(())
 }
 
-/// The id of the first load whose marks say nothing about the delivered rows. A retry goes by the window that its
-/// file first had, which later loads have no part in, and which `--since` replaces.
+/// The id of the first load whose watermarks do not apply to the delivered rows. A retry uses the window that its file
+/// first had, which later loads do not affect, and which `--since` replaces.
 fn first_irrelevant_load(db: &mut Db, job: &Job<'_>) -> Result<i64> {
     let Some(retried_id) = job.load().retry_of else { return Ok(i64::MAX) };
     let retried = loads::with_ids(db, &[retried_id])?.pop();
@@ -67,20 +68,20 @@ fn first_irrelevant_load(db: &mut Db, job: &Job<'_>) -> Result<i64> {
 
 #[derive(Clone, Copy)]
 struct StoredLevel {
-    level: Level,
-    /// Delivered rows below its window are stale.
+    level: WatermarkValue,
+    /// Whether delivered rows below this watermark's window are stale.
     is_binding: bool,
 }
 
 /// A delivered scope's watermark.
-struct Mark {
-    /// As the load of its latest row found it.
-    before: Option<Level>,
+struct ScopeWatermark {
+    /// The value before the load of the scope's latest row.
+    before: Option<WatermarkValue>,
     is_binding: bool,
-    highest: Option<Level>,
+    highest: Option<WatermarkValue>,
     load_id: i64,
-    /// 0 while it is as stored.
-    raised_by: i64,
+    /// The load that last raised the watermark. `None` while it has its stored value.
+    raised_by: Option<i64>,
 }
 
 pub struct Scopes<'a> {
@@ -88,26 +89,26 @@ pub struct Scopes<'a> {
     converter: &'a Converter,
     /// The scopes in which the load deletes nothing as missing.
     withheld: FxHashSet<Digest>,
-    /// The scope's columns in the order of a checksum.
-    columns: Vec<usize>,
+    /// The scope's columns, in checksum order.
+    columns: Vec<ColumnId>,
     checksum: Checksum,
-    /// Sorted.
+    /// Sorted by digest.
     stored_marks: Vec<(Digest, StoredLevel)>,
-    marks: IndexMap<Digest, Mark, FxBuildHasher>,
+    marks: IndexMap<Digest, ScopeWatermark, FxBuildHasher>,
     /// For each of `marks`, the scope's checksum and its description.
     labels: Spool,
-    /// In a group: the levels that marks have had after earlier loads, by their indexes, each with its load.
-    passed: HashMap<usize, Vec<(Level, i64)>>,
-    /// The rows for the table of scopes, if there is one.
+    /// In a group: the values that watermarks had after earlier loads, each with its load id, by index in `marks`.
+    passed: HashMap<usize, Vec<(WatermarkValue, i64)>>,
+    /// The rows not yet written to the scopes table, if there is such a table.
     pending: Option<Rows>,
     written: FxHashSet<Digest>,
     count: i64,
-    pub null_patterns: BTreeSet<Vec<usize>>,
+    pub null_patterns: BTreeSet<Vec<ColumnId>>,
     /// The lowest watermark value of a row that is not stale.
-    pub lowest: Option<Level>,
-    /// The scopes in which earlier files have rows set aside, and the floor of each that has been delivered.
-    watched: Digests,
-    pub windows: HashMap<Digest, Option<Level>>,
+    pub lowest: Option<WatermarkValue>,
+    /// The scopes in which earlier files have rejected rows, and the floor of each of them that has been delivered.
+    watched: SortedDigests,
+    pub windows: HashMap<Digest, Option<WatermarkValue>>,
 }
 
 impl<'a> Scopes<'a> {
@@ -115,16 +116,17 @@ impl<'a> Scopes<'a> {
         db: &mut Db,
         job: &Job<'a>,
         target: &Target<'a>,
-        watched: Digests,
+        watched: SortedDigests,
         withheld: FxHashSet<Digest>,
     ) -> Result<Self> {
-        let (plan, mut stored_marks) = (target.plan, Vec::new());
+        let plan = target.plan;
+        let mut stored_marks = Vec::new();
         if let Some(watermark) = plan.watermark() {
             let first_irrelevant = first_irrelevant_load(db, job)?;
-            watermarks::each_of_table(db, job.feed.id, &plan.name, |stored| {
+            watermarks::for_each_of_table(db, job.feed.id, &plan.name, |stored| {
                 let scope = blake3::Hash::from_hex(stored.scope_hash).ok().map(|scope| digest(scope.into()));
                 let is_binding = stored.load_id < first_irrelevant;
-                let level = watermark.level(stored.mark, job.converter).ok();
+                let level = watermark.parse_value(stored.mark, job.converter).ok();
                 stored_marks.extend(scope.zip(level.map(|level| StoredLevel { level, is_binding })));
             })?;
             stored_marks.sort_unstable_by_key(|&(scope, _)| scope);
@@ -133,7 +135,7 @@ impl<'a> Scopes<'a> {
             plan,
             converter: job.converter,
             withheld,
-            columns: plan.by_name(plan.scope().to_vec()),
+            columns: plan.sorted_by_name(plan.scope().to_vec()),
             checksum: Checksum::default(),
             stored_marks,
             marks: IndexMap::default(),
@@ -149,9 +151,9 @@ impl<'a> Scopes<'a> {
         })
     }
 
-    /// Notes the scope of a row of cast values. Returns the index of its mark, if the table has a watermark.
+    /// Records the scope of a row of cast values. Returns the index of the scope's watermark, if the table has one.
     pub fn note(&mut self, values: Row<'_>, load_id: i64) -> Result<Option<usize>> {
-        let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |index| values.get(index));
+        let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |column| values.get(column));
         let mark = self.plan.watermark().map(|_| self.find_mark(checksum, values, load_id)).transpose()?;
         let scope = digest(checksum);
         if self.pending.is_some() && !self.withheld.contains(&scope) && self.written.insert(scope) {
@@ -169,52 +171,59 @@ impl<'a> Scopes<'a> {
             }
             return Ok(index);
         }
-        let stored = self.stored_marks.binary_search_by_key(&scope, |&(own, _)| own).ok();
+        let stored = self.stored_marks.binary_search_by_key(&scope, |&(scope, _)| scope).ok();
         let stored = stored.map(|index| self.stored_marks[index].1);
-        let named =
-            self.columns.iter().map(|&index| format!("{}={}", self.plan.columns[index].name(), values.get(index)));
+        let named = self.columns.iter().map(|&id| format!("{}={}", self.plan.columns[id].name(), values.get(id)));
         self.labels.push_row(&[Value::Bytes(&checksum), named.collect::<Vec<String>>().join(", ").as_str().into()])?;
         let level = stored.map(|stored| stored.level);
         let is_binding = stored.is_none_or(|stored| stored.is_binding);
-        Ok(self.marks.insert_full(scope, Mark { before: level, is_binding, highest: level, load_id, raised_by: 0 }).0)
+        Ok(self
+            .marks
+            .insert_full(scope, ScopeWatermark { before: level, is_binding, highest: level, load_id, raised_by: None })
+            .0)
     }
 
-    fn floor_of(&self, mark: usize) -> Option<Level> {
+    fn floor_of(&self, mark: usize) -> Option<WatermarkValue> {
         let mark = &self.marks[mark];
         self.plan.watermark()?.floor(if mark.is_binding { mark.before } else { None })
     }
 
-    fn add_scope(&mut self, scope: Digest, floor: Option<Level>, values: Row<'_>) {
-        let (plan, Some(pending)) = (self.plan, &mut self.pending) else { return };
+    fn add_scope(&mut self, scope: Digest, floor: Option<WatermarkValue>, values: Row<'_>) {
+        let plan = self.plan;
+        let Some(pending) = &mut self.pending else { return };
         if self.watched.find(&scope).is_some() {
             self.windows.insert(scope, floor);
         }
         self.count += 1;
         pending.push(self.count.into());
         match plan.watermark().zip(floor) {
-            // A floor too low for its type, as a long lookback gives, holds nothing back.
-            Some((own, floor)) => {
-                pending.push(self.converter.convert(&own.text(floor), own.floor_type(), &mut None).ok().into())
+            // A floor too low for its type, as from a long lookback, excludes nothing.
+            Some((watermark, floor)) => {
+                let text = watermark.text(floor);
+                pending.push(self.converter.convert(&text, watermark.floor_type(), &mut None).ok().into());
             }
             None => pending.push(Value::Null),
         }
-        plan.scope().iter().for_each(|&index| pending.push(values.get(index)));
+        plan.scope().iter().for_each(|&column| pending.push(values.get(column)));
         self.null_patterns.insert(plan.null_scope_columns(values));
     }
 
-    /// Whether a row is before the window of its scope's mark. Otherwise it may raise the mark.
-    pub fn is_stale(&mut self, mark: usize, values: Row<'_>, load: &Load) -> Result<bool> {
+    /// Whether a row is before its scope's window. A row that is not may raise the watermark.
+    pub fn is_stale(&mut self, index: usize, values: Row<'_>, load: &Load) -> Result<bool> {
         let Some(watermark) = self.plan.watermark() else { return Ok(false) };
-        let level = watermark.level_of_row(values)?;
-        if Some(level) < self.floor_of(mark) {
+        let level = watermark.value_of_row(values)?;
+        if Some(level) < self.floor_of(index) {
             return Ok(true);
         }
-        let (index, mark) = (mark, &mut self.marks[mark]);
+        let mark = &mut self.marks[index];
         if Some(level) > mark.highest {
-            if let Some(passed) = mark.highest.filter(|_| ![0, load.id].contains(&mark.raised_by)) {
-                self.passed.entry(index).or_default().push((passed, mark.raised_by));
+            if let Some((passed, raised_by)) = mark.highest.zip(mark.raised_by)
+                && raised_by != load.id
+            {
+                self.passed.entry(index).or_default().push((passed, raised_by));
             }
-            (mark.highest, mark.raised_by) = (Some(level), load.id);
+            mark.highest = Some(level);
+            mark.raised_by = Some(load.id);
         }
         self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
         Ok(false)
@@ -224,7 +233,7 @@ impl<'a> Scopes<'a> {
         self.pending.as_ref().map_or(0, Rows::bytes)
     }
 
-    /// The rows for the table of scopes that have come up since the last call.
+    /// The rows for the scopes table that were added since the last call.
     pub fn take_new(&mut self) -> Rows {
         if self.written.len() > MAX_REMEMBERED {
             self.written.clear();
@@ -233,20 +242,22 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn risen_marks(&self) -> Result<NewMarks> {
-        let (mut risen, mut marks) = (NewMarks::new(), self.marks.values().enumerate());
+        let mut risen = NewMarks::new();
+        let mut marks = self.marks.values().enumerate();
         let Some(watermark) = self.plan.watermark() else { return Ok(risen) };
         self.labels.for_each_row(|label| {
             let (index, mark) = marks.next().ok_or_else(|| Error::internal("a scope has lost its mark"))?;
-            let at = |level: Level| NewMark {
+            let scope = label.text(1)?;
+            let at = |level: WatermarkValue| NewMark {
                 scope_hash: label.get(0).to_string(),
-                scope: label.text(1).to_owned(),
+                scope: scope.to_owned(),
                 mark: watermark.text(level),
             };
             for &(level, load_id) in self.passed.get(&index).into_iter().flatten() {
-                risen.push_passed(&at(level), load_id)?;
+                risen.push_superseded(&at(level), load_id)?;
             }
-            match mark.highest.filter(|_| mark.raised_by != 0) {
-                Some(level) => risen.push(&at(level), mark.raised_by),
+            match mark.highest.zip(mark.raised_by) {
+                Some((level, load_id)) => risen.push(&at(level), load_id),
                 None => Ok(()),
             }
         })?;

@@ -1,50 +1,66 @@
-//! Where work rows go: to the work table, unless a shortcut spares them that.
+//! Writes work rows to the work table, unless a shortcut applies.
 //!
-//! Both shortcuts take it that no two rows share a key, which is known only at the end. If two do, the pass is made
-//! again the long way.
+//! Both shortcuts assume that no two rows share a key, which is known only at the end. If two rows do, the pass is
+//! repeated without shortcuts.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::unchanged::{StoredRows, Unchanged, Unlisted};
-use super::work_rows::WorkBatch;
+use typed_index_collections::TiSlice;
+
+use super::unchanged::{OmittedRows, StoredRows, Unchanged};
 use crate::changes::Counts;
 use crate::error::Result;
 use crate::rows::{STATE_WIDTH, State, StateCounts};
+use crate::shape::plan::{ColumnId, TableId};
 use crate::sql::db::Db;
 use crate::store::merge::apply::DirectWriter;
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Direct;
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::{WORK, work_column};
+use crate::store::merge::workspace::{WORK_COLUMNS, work_column};
+use crate::value::Rows;
+
+/// New rows for the work table and the scopes table.
+pub struct WorkBatch {
+    pub work: Rows,
+    pub scopes: Rows,
+    /// For each row that equals its stored row: its number, its id, its state, and in a group its load id.
+    pub unchanged: Rows,
+}
 
 enum Shortcut<'a> {
     Direct(Box<DirectWriter<'a>>),
     Unchanged(Box<Unchanged<'a>>),
 }
 
-/// Where the rows have gone.
-pub enum Written<'a> {
+/// Where the rows were written.
+pub enum WrittenRows<'a> {
     /// Straight to the main table.
     Direct(Box<DirectWriter<'a>>),
-    WorkTable(Option<Unlisted>),
+    WorkTable(Option<OmittedRows>),
 }
 
-pub struct Destination<'a> {
+pub struct WorkRowSink<'a> {
     target: &'a Target<'a>,
     shortcut: Option<Shortcut<'a>>,
-    /// In a group: the rows that have taken the shortcut, by their loads.
+    /// In a group, the counts of the rows that took the shortcut, by load id.
     pub by_load: Option<BTreeMap<i64, Counts>>,
 }
 
-impl<'a> Destination<'a> {
+impl<'a> WorkRowSink<'a> {
     pub fn work_table(target: &'a Target<'a>) -> Self {
         Self { target, shortcut: None, by_load: None }
     }
 
     /// Takes a shortcut where the strategy and the stored rows allow one. `states` are those of the earlier tables.
-    pub fn choose(db: &mut Db, job: &Job<'_>, target: &'a Target<'a>, states: &[StateCounts]) -> Result<Self> {
-        let are_new = |table: usize| states[table].of(State::Insert) == states[table].total();
+    pub fn choose(
+        db: &mut Db,
+        job: &Job<'_>,
+        target: &'a Target<'a>,
+        states: &TiSlice<TableId, StateCounts>,
+    ) -> Result<Self> {
+        let are_new = |table: TableId| states[table].of(State::Insert) == states[table].total();
         let is_direct = match target.strategy.shortcuts.direct {
             Direct::Never => false,
             Direct::Always => true,
@@ -63,32 +79,35 @@ impl<'a> Destination<'a> {
         matches!(self.shortcut, Some(Shortcut::Direct(_)))
     }
 
-    /// Those that a delivered row need not be written for if it equals one.
+    /// Stored checksums, used to skip unchanged rows.
     pub(super) fn stored_rows(&self) -> Option<Arc<StoredRows>> {
         if let Some(Shortcut::Unchanged(unchanged)) = &self.shortcut { Some(unchanged.stored.clone()) } else { None }
     }
 
     pub(super) fn write(&mut self, db: &mut Db, batch: WorkBatch) -> Result<()> {
-        let mut settled = |load_id: i64, state: State| {
+        let mut count_for_load = |load_id: i64, state: State| {
             if let Some(by_load) = &mut self.by_load {
                 *by_load.entry(load_id).or_default() += state.counts(1);
             }
         };
         match &mut self.shortcut {
-            Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work, &mut settled),
+            Some(Shortcut::Direct(direct)) => return direct.write(db, batch.work, &mut count_for_load),
             Some(Shortcut::Unchanged(unchanged)) => {
-                batch.unchanged.iter().for_each(|state| settled(state.integer(STATE_WIDTH - 1), State::Unchanged));
+                // The load id is NULL outside a group.
+                for load_id in batch.unchanged.iter().filter_map(|state| state.get(STATE_WIDTH - 1).as_integer()) {
+                    count_for_load(load_id, State::Unchanged);
+                }
                 unchanged.note(db, batch.unchanged)?;
             }
             None => {}
         }
-        let (plan, scratch) = (self.target.plan, &self.target.scratch);
-        db.insert(&scratch.scopes, &names(&["_id", "_floor"], plan.scope().iter().copied()), &batch.scopes)?;
-        db.insert(&scratch.work, &names(&WORK, 0..plan.columns.len()), &batch.work)
+        let Target { plan, workspace: scratch, .. } = self.target;
+        db.insert_present(&scratch.scopes, &names(&["_id", "_floor"], plan.scope().iter().copied()), &batch.scopes)?;
+        db.insert_present(&scratch.work, &names(&WORK_COLUMNS, plan.columns.keys()), &batch.work)
     }
 
-    /// For rows among which duplicates could not be ruled out: whether what was written stands.
-    pub fn holds(&self, db: &mut Db) -> Result<bool> {
+    /// Whether the written rows are valid, given that duplicates among them could not be ruled out.
+    pub fn is_valid_despite_duplicates(&self, db: &mut Db) -> Result<bool> {
         match &self.shortcut {
             Some(Shortcut::Direct(direct)) => direct.are_distinct(db),
             Some(Shortcut::Unchanged(_)) => Ok(false),
@@ -96,16 +115,16 @@ impl<'a> Destination<'a> {
         }
     }
 
-    /// Comes once all rows are written.
-    pub fn into_written(self) -> Written<'a> {
+    /// Call after all rows are written.
+    pub fn into_written(self) -> WrittenRows<'a> {
         match self.shortcut {
-            Some(Shortcut::Direct(direct)) => Written::Direct(direct),
-            Some(Shortcut::Unchanged(unchanged)) => Written::WorkTable(unchanged.into_unlisted()),
-            None => Written::WorkTable(None),
+            Some(Shortcut::Direct(direct)) => WrittenRows::Direct(direct),
+            Some(Shortcut::Unchanged(unchanged)) => WrittenRows::WorkTable(unchanged.into_unlisted()),
+            None => WrittenRows::WorkTable(None),
         }
     }
 }
 
-fn names(own: &[&str], mapped: impl Iterator<Item = usize>) -> Vec<String> {
-    own.iter().map(|&name| name.to_owned()).chain(mapped.map(work_column)).collect()
+fn names(system: &[&str], mapped: impl Iterator<Item = ColumnId>) -> Vec<String> {
+    system.iter().map(|&name| name.to_owned()).chain(mapped.map(work_column)).collect()
 }

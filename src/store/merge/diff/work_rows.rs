@@ -1,65 +1,58 @@
-//! Turns mapped rows into rows of a work table: their standing, checksums and chunks.
+//! Turns mapped rows into rows of a work table, with their preset states, checksums and chunks.
 
 use roaring::RoaringTreemap;
+use typed_index_collections::TiSlice;
 
 use super::announced::DeletedKeys;
 use super::casting::CastPage;
 use super::checksums::{Checksummer, Checksums};
 use super::duplicate_keys::DuplicateKeys;
-use super::duplicates::Duplicates;
-use super::repeats::{Occurrence, Repeats};
+use super::duplicates::DuplicateDetector;
+use super::repeats::{GroupOccurrence, GroupRepeats};
 use super::scopes::Scopes;
-use super::shortcuts::Destination;
+use super::shortcuts::{WorkBatch, WorkRowSink};
 use crate::error::{Error, Result};
 use crate::progress::{self, Unit};
 use crate::rows::{
-    Elements, Faults, InputRow, Outcomes, Page, Pointee, Reader, RowBuilder, STATE_WIDTH, State, dimension_id,
+    Elements, Faults, InputPage, InputRow, Outcomes, Pointee, Reader, RowBuilder, STATE_WIDTH, State, dimension_id,
 };
-use crate::shape::plan::{Chunking, Mode};
+use crate::shape::plan::{Chunking, Mode, TableId};
 use crate::sql::db::Db;
-use crate::store::merge::counts::Merged;
+use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::Job;
-use crate::store::merge::order::{Order, Precedence};
-use crate::store::merge::retries::{Tracker, Verdict};
+use crate::store::merge::order::{ArrivalOrder, Precedence};
+use crate::store::merge::retries::{RetryTracker, Verdict};
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::WORK;
+use crate::store::merge::workspace::WORK_COLUMNS;
 use crate::value::{OpenRow, Row, Rows, Value, digest};
 
-/// What a table's rows are read with, besides the job.
-pub struct Filling<'a, 'p> {
+/// The inputs for filling a work table, besides the job.
+pub struct FillInputs<'a, 'p> {
     pub target: &'p Target<'a>,
     /// The outcomes of the plan's earlier tables.
-    pub outcomes: &'p [Outcomes],
+    pub outcomes: &'p TiSlice<TableId, Outcomes>,
     /// No two delivered rows of the parent table have one key.
     pub has_distinct_parents: bool,
-    pub tracker: Tracker<'a>,
+    pub tracker: RetryTracker<'a>,
     pub deleted: DeletedKeys<'a>,
-    pub order: Order<'a>,
+    pub order: ArrivalOrder<'a>,
     pub duplicate_keys: &'p mut DuplicateKeys,
     pub faults: &'p mut Faults,
-    /// Takes the warnings, and the count of the rows that lookups insert.
-    pub merged: &'p mut Merged,
-}
-
-/// New rows of the work table and of the table of scopes.
-pub struct WorkBatch {
-    pub work: Rows,
-    pub scopes: Rows,
-    /// The rows that are stored just so: the number, the id and the state of each, and in a group its load.
-    pub unchanged: Rows,
+    /// Receives the warnings, and the count of the rows that lookups insert.
+    pub merged: &'p mut MergeResult,
 }
 
 /// What has become of a mapped row.
-enum Placed {
-    /// It has the work row with this number.
-    Own(u64),
-    /// An earlier work row stands for it.
+enum RowPlacement {
+    /// The row became the work row with this number.
+    New(u64),
+    /// The row is represented by the earlier work row with this number.
     Shared(u64),
-    Nowhere,
+    Dropped,
 }
 
-/// All that a work row says besides the mapped values.
-struct Entry<'r> {
+/// A row's cast values, and what the work table stores beside them.
+struct WorkRow<'r> {
     parent: Option<Pointee<'r>>,
     skip: Option<State>,
     verdict: Verdict,
@@ -71,44 +64,57 @@ pub struct WorkRows<'a, 'p> {
     job: &'p Job<'a>,
     target: &'p Target<'a>,
     pub faults: &'p mut Faults,
-    pub merged: &'p mut Merged,
+    pub merged: &'p mut MergeResult,
     builder: RowBuilder<'a>,
     pub scopes: Scopes<'a>,
-    pub tracker: Tracker<'a>,
+    pub tracker: RetryTracker<'a>,
     deleted: DeletedKeys<'a>,
-    order: Order<'a>,
+    order: ArrivalOrder<'a>,
     duplicate_keys: &'p mut DuplicateKeys,
     /// The numbers of the retried rows that are stale unless their version is higher than the stored one.
     pub overtaken: RoaringTreemap,
     pub checksummer: Checksummer<'a>,
     /// Whether the rows go to the work table, which has the checksums of their keys.
     needs_keys: bool,
-    pub duplicates: Duplicates,
+    pub duplicates: DuplicateDetector,
     /// The last row's parent, where children of different parents can never share a key.
     last_parent: Option<i64>,
     /// In a group, for a table whose rows can meet those of an earlier load.
-    pub repeats: Option<Repeats>,
+    pub repeats: Option<GroupRepeats>,
     /// The load before which the group must end.
     pub conflict: Option<i64>,
     /// For each input.
     pub elements: Vec<Elements>,
     pub count: u64,
-    /// How many live rows each part has, if the table is written in chunks.
+    /// How many live rows each partition has, if the table is written in chunks.
     part_sizes: Vec<u64>,
     out: Rows,
     unchanged: Rows,
 }
 
 impl<'a, 'p> WorkRows<'a, 'p> {
-    pub fn new(db: &mut Db, job: &'p Job<'a>, filling: Filling<'a, 'p>, destination: &Destination<'_>) -> Result<Self> {
-        let Filling {
-            target, has_distinct_parents, tracker, deleted, mut order, duplicate_keys, faults, merged, ..
+    pub fn new(
+        db: &mut Db,
+        job: &'p Job<'a>,
+        filling: FillInputs<'a, 'p>,
+        destination: &WorkRowSink<'_>,
+    ) -> Result<Self> {
+        let FillInputs {
+            target,
+            has_distinct_parents,
+            tracker,
+            deleted,
+            mut order,
+            duplicate_keys,
+            faults,
+            merged,
+            ..
         } = filling;
         let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?, order.take_withheld_scopes())?;
         let plan = target.plan;
         let has_identity = matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension) || plan.watermark().is_some();
-        let repeats = (job.delivery.is_group() && has_identity).then(Repeats::default);
-        let needs_hash = target.scratch.work.column("_hash").is_some() || repeats.is_some();
+        let repeats = (job.delivery.is_group() && has_identity).then(GroupRepeats::default);
+        let needs_hash = target.workspace.work.column("_hash").is_some() || repeats.is_some();
         Ok(Self {
             job,
             target,
@@ -123,21 +129,24 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             overtaken: RoaringTreemap::new(),
             checksummer: Checksummer::new(plan, needs_hash, destination.stored_rows()),
             needs_keys: !destination.is_direct(),
-            duplicates: Duplicates::new(job.delivery.rows_for(plan)?, target.strategy.shortcuts.drops_duplicates),
-            last_parent: (has_distinct_parents && plan.inputs.iter().all(|own| own.has_grouped_rows)).then_some(0),
+            duplicates: DuplicateDetector::new(
+                job.delivery.max_rows(plan)?,
+                target.strategy.shortcuts.drops_duplicates,
+            ),
+            last_parent: (has_distinct_parents && plan.inputs.iter().all(|input| input.has_grouped_rows)).then_some(0),
             repeats,
             conflict: None,
             elements: plan.inputs.iter().map(|_| Elements::new()).collect(),
             count: 0,
             part_sizes: vec![0; plan.chunking.map_or(0, |chunking| chunking.parts as usize)],
-            out: Rows::new(WORK.len() + plan.columns.len()),
+            out: Rows::new(WORK_COLUMNS.len() + plan.columns.len()),
             unchanged: Rows::new(STATE_WIDTH),
         })
     }
 
     /// Whether a group has been found to need splitting, so that further rows are of no use.
     pub fn has_given_up(&self) -> bool {
-        self.job.delivery.is_group() && (self.conflict.is_some() || self.faults.spoils_pass())
+        self.job.delivery.is_group() && (self.conflict.is_some() || self.faults.requires_rollback())
     }
 
     #[inline]
@@ -153,12 +162,12 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         WorkBatch { work: self.out.take(), scopes: self.scopes.take_new(), unchanged: self.unchanged.take() }
     }
 
-    pub fn add_rows(&mut self, reader: &Reader<'_>, page: &Page, cast: Option<&CastPage>) -> Result<()> {
+    pub fn add_rows(&mut self, reader: &Reader<'_>, page: &InputPage, cast: Option<&CastPage>) -> Result<()> {
         let mut values = OpenRow::default();
         progress::advance(Unit::Rows, page.len());
         for index in 0..page.len() {
             let row = page.row(self.job.provenance(), index)?;
-            if self.has_given_up() || self.job.passes_over(self.target, row.record()) {
+            if self.has_given_up() || self.job.skips_record(self.target, row.record()) {
                 continue;
             }
             if self.faults.is_rejected(row.record().ordinal()) {
@@ -175,19 +184,20 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 }
                 None => self.add_row(reader, &row, &mut values)?,
             };
-            let (elements, is_needed) = (&mut self.elements[reader.input_index], self.target.plan.is_referred_to);
+            let elements = &mut self.elements[reader.input_index];
+            let is_needed = self.target.plan.is_referred_to;
             match placed {
-                Placed::Own(number) if is_needed => elements.push(row.key(), number)?,
-                Placed::Shared(number) if is_needed => elements.push_shared(row.key(), number)?,
-                Placed::Own(_) | Placed::Shared(_) => {}
-                Placed::Nowhere => elements.has_gaps = true,
+                RowPlacement::New(number) if is_needed => elements.push(row.key(), number)?,
+                RowPlacement::Shared(number) if is_needed => elements.push_shared(row.key(), number)?,
+                RowPlacement::New(_) | RowPlacement::Shared(_) => {}
+                RowPlacement::Dropped => elements.has_gaps = true,
             }
         }
         Ok(())
     }
 
-    /// Notes the scopes of the elements above the rows.
-    pub fn add_scopes(&mut self, reader: &Reader<'_>, page: &Page) -> Result<()> {
+    /// Records the scopes of the elements above the rows.
+    pub fn add_scopes(&mut self, reader: &Reader<'_>, page: &InputPage) -> Result<()> {
         let mut values = OpenRow::default();
         for index in 0..page.len() {
             let row = page.row(self.job.provenance(), index)?;
@@ -198,21 +208,21 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         Ok(())
     }
 
-    /// Notes the one scope of a table that names none.
+    /// Records the single scope of a table that has no scope columns.
     pub fn add_whole_table(&mut self) -> Result<()> {
         let mut values = OpenRow::default();
         values.reset(self.target.plan.columns.len());
         self.scopes.note(values.view(), self.job.load().id).map(drop)
     }
 
-    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> Result<Placed> {
+    fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> Result<RowPlacement> {
         let parent = reader.parent.map(|parent| parent.follow(row)).transpose()?.flatten();
         if reader.parent.is_some() && parent.is_none() {
             return self.leave_out_orphan(reader, row);
         }
         let is_left_out = parent.and_then(inherited_state).is_some();
         if !self.builder.build(reader, row, is_left_out, values, self.faults)? {
-            return Ok(Placed::Nowhere);
+            return Ok(RowPlacement::Dropped);
         }
         let checksums = self.checksummer.of(row, parent, values.view());
         self.add_cast(reader, row, parent, values.view(), checksums)
@@ -226,12 +236,12 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         parent: Option<Pointee<'_>>,
         values: Row<'_>,
         checksums: Checksums,
-    ) -> Result<Placed> {
+    ) -> Result<RowPlacement> {
         let plan = self.target.plan;
         let verdict = self.tracker.verdict(reader.input_index, row);
         let precedence = self.order.precedence(reader.input_index, row, values);
-        let mut skip = self.standing(reader.input_index, row, parent, verdict);
-        if precedence == Precedence::Replaced || self.deleted.outrank(values, row) {
+        let mut skip = self.preset_state(reader.input_index, row, parent, verdict);
+        if precedence == Precedence::Replaced || self.deleted.outranks(values, row) {
             skip = Some(State::Superseded);
         } else if precedence == Precedence::Older {
             skip = match skip {
@@ -240,9 +250,9 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 Some(_) => Some(State::Repeated),
             };
         }
-        // Without a key, a child of a superseded parent is no occurrence of any stored row.
+        // Without a key, a child of a superseded parent matches no stored row.
         if skip == Some(State::Superseded) && plan.key().is_empty() {
-            return Ok(Placed::Nowhere);
+            return Ok(RowPlacement::Dropped);
         }
         if (!plan.scope().is_empty() || plan.watermark().is_some())
             && let Some(mark) = self.scopes.note(values, row.load.id)?
@@ -258,16 +268,16 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if is_overtaken && matches!(skip, None | Some(State::Context)) {
             skip = Some(State::Stale);
         }
-        let placed = self.place(row, &Entry { parent, skip, verdict, values, checksums });
-        if may_win_by_version && let Placed::Own(number) = placed {
+        let placed = self.place(row, &WorkRow { parent, skip, verdict, values, checksums });
+        if may_win_by_version && let RowPlacement::New(number) = placed {
             self.overtaken.insert(number);
         }
         Ok(placed)
     }
 
-    /// The state of a row, if the kind of load or the state of its parent settles it.
+    /// The state of a row, if the kind of load or the state of its parent decides it.
     #[inline]
-    fn standing(
+    fn preset_state(
         &self,
         input: usize,
         row: &InputRow<'_>,
@@ -275,72 +285,79 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         verdict: Verdict,
     ) -> Option<State> {
         let delivery = self.job.delivery;
-        let is_settled = delivery.is_settled(row.record());
+        let is_outside_retry = delivery.is_outside_retry(row.record());
         match parent.and_then(inherited_state) {
             Some(State::Superseded) => Some(State::Superseded),
-            Some(_) if is_settled => Some(State::Repeated),
+            Some(_) if is_outside_retry => Some(State::Repeated),
             Some(_) if delivery.retry.is_some() => Some(State::Stale),
             Some(inherited) => Some(inherited),
-            None if is_settled && verdict.may_be_overtaken => Some(State::Repeated),
-            None => self.target.strategy.standing(input, is_settled),
+            None if is_outside_retry && verdict.may_be_overtaken => Some(State::Repeated),
+            None => self.target.strategy.preset_state(input, is_outside_retry),
         }
     }
 
-    /// Children go along with a parent that has not become a row. No other row may vanish.
+    /// Children are dropped with a parent that has not become a row. Any other orphan is a bug.
     #[cold]
-    fn leave_out_orphan(&self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<Placed> {
-        if reader.has_certain_parents && !self.faults.spoils_pass() {
-            let (table, line) = (&self.target.plan.name, row.line());
+    fn leave_out_orphan(&self, reader: &Reader<'_>, row: &InputRow<'_>) -> Result<RowPlacement> {
+        if reader.has_certain_parents && !self.faults.requires_rollback() {
+            let table = &self.target.plan.name;
+            let line = row.line();
             return Err(Error::internal(format_args!("the row of {table} on line {line} has lost its parent")));
         }
-        Ok(Placed::Nowhere)
+        Ok(RowPlacement::Dropped)
     }
 
-    /// Gives the current row a work row, unless an earlier one stands for it.
+    /// Gives the current row a work row, unless an earlier work row represents it.
     #[inline]
-    fn place(&mut self, row: &InputRow<'_>, entry: &Entry<'_>) -> Placed {
-        let (plan, Checksums { identity, values, equal_row }) = (self.target.plan, entry.checksums);
+    fn place(&mut self, row: &InputRow<'_>, work_row: &WorkRow<'_>) -> RowPlacement {
+        let plan = self.target.plan;
+        let Checksums { identity, values, equal_row } = work_row.checksums;
         let number = self.count + 1;
         if let Some(repeats) = &mut self.repeats
-            && let Some(identity) =
-                self.checksummer.key(entry.parent, entry.values).or(values.filter(|_| entry.parent.is_none()))
+            && let Some(identity) = self
+                .checksummer
+                .key(work_row.parent, work_row.values)
+                .or(if work_row.parent.is_none() { values } else { None })
         {
             let is_appended = matches!(plan.mode, Mode::Append(_));
-            let can_share = entry.skip.is_none() && !is_appended && !self.job.plan.has_children(self.target.index);
-            match repeats.note(digest(identity), row.load.id, number, values.filter(|_| can_share).map(digest)) {
-                Occurrence::First => {}
-                Occurrence::Repeat(earlier) => return Placed::Shared(earlier),
-                Occurrence::Conflict => {
+            let can_share = work_row.skip.is_none() && !is_appended && !self.job.plan.has_children(self.target.index);
+            let shared_values = if can_share { values.map(digest) } else { None };
+            match repeats.note(digest(identity), row.load.id, number, shared_values) {
+                GroupOccurrence::First => {}
+                GroupOccurrence::Repeat(earlier) => return RowPlacement::Shared(earlier),
+                GroupOccurrence::Conflict => {
                     self.conflict = Some(row.load.id);
-                    return Placed::Nowhere;
+                    return RowPlacement::Dropped;
                 }
             }
         }
-        let parent = entry.parent.map(|parent| parent.element);
+        let parent = work_row.parent.map(|parent| parent.element);
         if self.last_parent.is_some() && self.last_parent != parent {
             self.last_parent = parent;
             self.duplicates.forget();
         }
 
-        let comparable = values.filter(|_| self.target.strategy.shortcuts.drops_duplicates);
+        let comparable = if self.target.strategy.shortcuts.drops_duplicates { values } else { None };
         if let Some(earlier) = identity.and_then(|identity| self.duplicates.note(identity, number, comparable)) {
-            return Placed::Shared(earlier);
+            return RowPlacement::Shared(earlier);
         }
         self.count = number;
-        if let Some(id) = equal_row.filter(|_| entry.skip.is_none()) {
+        if work_row.skip.is_none()
+            && let Some(id) = equal_row
+        {
             let load = self.job.delivery.is_group().then_some(row.load.id);
             self.unchanged.push_row(&[Value::count(number), id.into(), (State::Unchanged as i64).into(), load.into()]);
-            return Placed::Own(number);
+            return RowPlacement::New(number);
         }
-        let chunk = match entry.parent {
+        let chunk = match work_row.parent {
             Some(parent) => parent.chunk,
-            None => self.next_chunk(identity.unwrap_or(number), entry.skip.is_none()),
+            None => self.next_chunk(identity.unwrap_or(number), work_row.skip.is_none()),
         };
-        self.push(row, entry, chunk);
-        Placed::Own(number)
+        self.push(row, work_row, chunk);
+        RowPlacement::New(number)
     }
 
-    /// Rows with one identity go to one part.
+    /// Rows with the same identity go to the same partition.
     fn next_chunk(&mut self, identity: u64, is_live: bool) -> Option<u64> {
         let Chunking { parts, rows } = self.target.plan.chunking?;
         let part = identity % parts;
@@ -351,10 +368,10 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     }
 
     #[inline]
-    fn push(&mut self, row: &InputRow<'_>, entry: &Entry<'_>, chunk: Option<u64>) {
-        let (plan, Entry { parent, skip, verdict, values, checksums }) = (self.target.plan, entry);
+    fn push(&mut self, row: &InputRow<'_>, work_row: &WorkRow<'_>, chunk: Option<u64>) {
+        let WorkRow { parent, skip, verdict, values, checksums } = work_row;
         let key = if self.needs_keys { self.checksummer.key(*parent, *values) } else { None };
-        let own: [Value<'_>; WORK.len()] = [
+        let system_values: [Value<'_>; WORK_COLUMNS.len()] = [
             Value::count(self.count),
             row.key().into(),
             Value::count(row.line()),
@@ -366,14 +383,14 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             parent.map(|parent| parent.element).into(),
             key.as_ref().map(|key| Value::Bytes(key)).into(),
             checksums.values.as_ref().map(|hash| Value::Bytes(hash)).into(),
-            values.first_of(plan.version()).into(),
+            values.first_of(self.target.plan.version()).into(),
             Value::count(verdict.twins),
             i64::from(self.tracker.is_tracked(row)).into(),
             row.load.id.into(),
             Value::Timestamp(row.now),
             checksums.values.as_ref().map(dimension_id).into(),
         ];
-        self.out.push_row(&own);
+        self.out.push_row(&system_values);
         self.out.push_copy(*values);
     }
 }

@@ -3,7 +3,7 @@
 use crate::problem::{Position, Problem, Violation};
 use crate::store::merge::target::Target;
 
-/// A warning for each. Only the merge that stores the new mapping gives them, so each is given once.
+/// A warning for each abandoned column. Only the merge that stores the new mapping warns, so each warning appears once.
 pub fn abandoned_columns(target: &Target<'_>) -> Vec<Problem> {
     let Some(new) = &target.revision.mapping else { return Vec::new() };
     let was_mapped = |name: &str| match &target.revision.old_mapping {

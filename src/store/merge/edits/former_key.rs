@@ -1,35 +1,37 @@
-//! Recognises the rows that were stored before their table's key gained a column. Such a row has NULL there, so no
-//! delivered key equals its own. A delivered row that matches it by `former_key` updates it, key and all.
+//! Recognises the rows that were stored before their table's key gained a column. Such a row has NULL in the new
+//! column, so no delivered key equals its key. A delivered row that matches it by `former_key` updates it, including
+//! the key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::Result;
 use crate::rows::State;
-use crate::shape::plan::{FormerCase, FormerKey, ValueTest};
+use crate::shape::plan::{ColumnId, FormerCase, FormerKey, ValueTest};
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::target::Target;
 use crate::value::{Checksum, ColumnType, Row, Rows, Value};
 
-/// The checksum of a key, or of a key less its page number.
-pub type Digest = [u8; 32];
+/// The checksum of a key without its page number, if it has one.
+pub type DocumentDigest = [u8; 32];
 
 /// The stored rows with an incomplete key that the work table's rows have matched.
 #[derive(Default)]
 pub struct FormerRows {
-    /// By a stored row's id, the delivered document that it belongs to.
-    pub documents: BTreeMap<i64, Digest>,
-    /// By the `_key` of a delivered row, the id of the stored row that it updates.
+    /// The delivered document that each stored row belongs to, by the stored row's id.
+    pub documents: BTreeMap<i64, DocumentDigest>,
+    /// The id of the stored row that a delivered row updates, by the delivered row's `_key`.
     ids: BTreeMap<Vec<u8>, i64>,
 }
 
 /// A delivered row and a stored row of one document. The preferred match sorts first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Match {
+struct FormerMatch {
     case: usize,
     work_id: i64,
     stored_id: i64,
     key: Vec<u8>,
-    document: Digest,
+    document: DocumentDigest,
     is_same_page: bool,
 }
 
@@ -37,7 +39,7 @@ impl FormerRows {
     pub fn find(db: &mut Db, target: &Target<'_>) -> Result<Self> {
         let mut found = Self::default();
         let Some(former) = &target.plan.former_key else { return Ok(found) };
-        for candidate in matches(db, target, former)? {
+        for candidate in find_matches(db, target, former)? {
             let document = found.documents.entry(candidate.stored_id).or_insert(candidate.document);
             if *document == candidate.document && candidate.is_same_page {
                 found.ids.entry(candidate.key).or_insert(candidate.stored_id);
@@ -50,86 +52,79 @@ impl FormerRows {
         self.documents.is_empty()
     }
 
-    /// Points the classified rows that have found no stored row at the former ones. Their states must be counted again.
+    /// Matches the classified rows that found no stored row with the former rows. States must be counted again
+    /// afterwards.
     pub fn adopt(&self, db: &mut Db, target: &Target<'_>) -> Result<()> {
-        let mirror = &target.scratch.mirror;
+        let mirror = &target.workspace.stored_hashes;
         let mut rows = Rows::new(2);
         for (key, &id) in &self.ids {
             rows.push_row(&[id.into(), Value::Bytes(key)]);
         }
         db.insert(mirror, &["_id", "_hash"], &rows)?;
-        let insert = State::Insert;
-        let from = format!(
-            "{} JOIN {} ON f._id = o._id JOIN {} ON w._key = f._hash",
-            target.table.joined("o"),
-            mirror.joined("f"),
-            target.scratch.work.first()?.name.sql() + " AS w"
+        let from = sql!(
+            "{stored} JOIN {former} ON f._id = o._id JOIN {work} AS w ON w._key = f._hash",
+            stored = target.table.joined("o"),
+            former = mirror.joined("f"),
+            work = target.workspace.work.first()?.name
         );
-        let assignments = [
-            (
-                "_state".to_owned(),
-                format!("CASE WHEN m._state <> {insert} THEN m._state {} END", adopted_state(target)),
-            ),
-            ("_target".to_owned(), "f._id".to_owned()),
-        ];
+        let assignments = [("_state".to_owned(), adopted_state(target)), ("_target".to_owned(), sql!("f._id"))];
         // The ids of new rows lie above the base.
-        let condition = format!("m._id = w._id AND (m._target IS NULL OR m._target > {})", target.id_base);
-        db.execute(&db.engine.update(&target.scratch.state.first()?.name, &assignments, &from, &condition))?;
+        let condition = sql!("m._id = w._id AND (m._target IS NULL OR m._target > {})", target.id_base);
+        db.execute(&db.engine.update(&target.workspace.state.first()?.name, &assignments, &from, &condition))?;
         db.clear_scratch(mirror)
     }
 }
 
-/// The branches of a CASE for the delivered row `w` and the stored row `o`.
-fn adopted_state(target: &Target<'_>) -> String {
-    let stored = |name: &str| target.table.at("o", name);
-    let mut branches = Vec::new();
-    if let Some(is_later) = target.written_after_retried(|| "o._load_id".to_owned()) {
-        branches.push(format!("WHEN {is_later} THEN {}", State::Stale));
+/// The new state of the state row `m`, whose delivered row `w` matches the stored row `o`.
+fn adopted_state(target: &Target<'_>) -> Sql {
+    let mut branches = vec![sql!("WHEN m._state <> {} THEN m._state", State::Insert)];
+    if let Some(is_later) = target.written_after_retried(|| sql!("o._load_id")) {
+        branches.push(sql!("WHEN {is_later} THEN {}", State::Stale, is_later));
     }
     if !target.plan.version().is_empty() {
-        let version = target.first_of(target.plan.version(), stored);
-        branches.push(format!("WHEN {} THEN {}", target.version_precedes("w._version", &version), State::Older));
+        let version = target.first_of(target.plan.version(), |name| target.table.at("o", name));
+        branches.push(sql!("WHEN {} THEN {}", target.version_precedes(&sql!("w._version"), &version), State::Older));
     }
-    format!("{} ELSE {}", branches.join(" "), State::Update)
+    sql!("CASE {} ELSE {} END", Sql::join(branches, " "), State::Update)
 }
 
 /// `value` gives a delivered row's value for a column of the plan.
-pub fn document_digest<'v>(target: &Target<'_>, value: impl Fn(usize) -> Value<'v>) -> Digest {
+pub fn document_digest<'v>(target: &Target<'_>, value: impl Fn(ColumnId) -> Value<'v>) -> DocumentDigest {
     Checksum::default().of(target.plan.document_key().into_iter().map(|column| ("", value(column))))
 }
 
 /// Two ids and a key, and then a delivered and a stored value for each compared column.
 struct PairRow<'r> {
     row: Row<'r>,
-    columns: &'r BTreeSet<usize>,
+    columns: &'r BTreeSet<ColumnId>,
 }
 
 impl<'r> PairRow<'r> {
     const FIRST_VALUE: usize = 3;
 
-    fn sent(&self, column: usize) -> Value<'r> {
+    fn sent(&self, column: ColumnId) -> Value<'r> {
         self.row.get(Self::FIRST_VALUE + 2 * self.columns.range(..column).count())
     }
 
-    fn stored(&self, column: usize) -> Value<'r> {
+    fn stored(&self, column: ColumnId) -> Value<'r> {
         self.row.get(Self::FIRST_VALUE + 2 * self.columns.range(..column).count() + 1)
     }
 
     fn meets(&self, case: &FormerCase) -> bool {
-        let passes = |test: &ValueTest, value: Value<'_>| test.values.contains(&spelling(value));
-        case.same.iter().all(|&column| spelling(self.sent(column)) == spelling(self.stored(column)))
+        let passes = |test: &ValueTest, value: Value<'_>| test.values.contains(&comparable_text(value));
+        case.same.iter().all(|&column| comparable_text(self.sent(column)) == comparable_text(self.stored(column)))
             && case.sent.iter().all(|test| passes(test, self.sent(test.column)))
             && case.stored.iter().all(|test| passes(test, self.stored(test.column)))
             && !case.not_stored.iter().any(|test| passes(test, self.stored(test.column)))
     }
 }
 
-fn spelling(value: Value<'_>) -> String {
+fn comparable_text(value: Value<'_>) -> String {
     if value.is_null() { String::new() } else { value.to_string().trim().to_owned() }
 }
 
-fn matches(db: &mut Db, target: &Target<'_>, former: &FormerKey) -> Result<BTreeSet<Match>> {
-    let mut columns: BTreeSet<usize> = target.plan.key().iter().copied().collect();
+fn find_matches(db: &mut Db, target: &Target<'_>, former: &FormerKey) -> Result<BTreeSet<FormerMatch>> {
+    let mut columns: BTreeSet<ColumnId> = target.plan.key().iter().copied().collect();
     for case in &former.cases {
         columns.extend(&case.same);
         columns.extend(case.sent.iter().chain(&case.stored).chain(&case.not_stored).map(|test| test.column));
@@ -143,10 +138,10 @@ fn matches(db: &mut Db, target: &Target<'_>, former: &FormerKey) -> Result<BTree
             let case = former.cases.iter().position(|case| pair.meets(case));
             let (Some(case), Value::Bytes(key)) = (case, row.get(2)) else { continue };
             let number = target.plan.pages.as_ref().map(|pages| pages.number);
-            matches.insert(Match {
+            matches.insert(FormerMatch {
                 case,
-                work_id: row.integer(0),
-                stored_id: row.integer(1),
+                work_id: row.integer(0)?,
+                stored_id: row.integer(1)?,
                 key: key.to_vec(),
                 document: document_digest(target, |column| pair.sent(column)),
                 is_same_page: number.is_none_or(|column| pair.sent(column) == pair.stored(column)),
@@ -158,19 +153,19 @@ fn matches(db: &mut Db, target: &Target<'_>, former: &FormerKey) -> Result<BTree
 }
 
 /// Gives a [`PairRow`] for each delivered and stored row that agree in the former key, whatever their pages.
-fn pairs_query(target: &Target<'_>, former: &FormerKey, columns: &BTreeSet<usize>) -> String {
-    let stored = |column: usize| target.stored_column(&target.columns[column]);
-    let values: String =
-        columns.iter().map(|&column| format!(", {}, {}", target.delivered(column), stored(column))).collect();
-    let joined = former.columns.iter().copied().filter(|&column| !target.plan.is_page_number(column));
-    let is_equal: Vec<String> =
-        joined.map(|column| format!("{} = {}", stored(column), target.delivered(column))).collect();
-    let is_null: Vec<String> = target.plan.key().iter().map(|&column| format!("{} IS NULL", stored(column))).collect();
-    format!(
-        "SELECT w._id, m._id, w._key{values}\nFROM {}\nJOIN {} ON {}\nWHERE {}",
-        target.scratch.work.joined("w"),
-        target.stored(),
-        is_equal.join(" AND "),
-        is_null.join(" OR ")
+fn pairs_query(target: &Target<'_>, former: &FormerKey, columns: &BTreeSet<ColumnId>) -> Sql {
+    let stored = |column: ColumnId| target.stored_column(&target.columns[column]);
+    let joined = former.columns.iter().filter(|&&column| !target.plan.is_page_number(column));
+    sql!(
+        "SELECT w._id, m._id, w._key, {values}
+         FROM {work}
+         JOIN {table} ON {has_former_key}
+         WHERE {has_incomplete_key}",
+        values = Sql::list(columns.iter().flat_map(|&column| [target.delivered(column), stored(column)])),
+        work = target.workspace.work_rows(),
+        table = target.stored(),
+        has_former_key = Sql::all(joined.map(|&column| sql!("{} = {}", stored(column), target.delivered(column)))),
+        has_incomplete_key =
+            Sql::join(target.plan.key().iter().map(|&column| sql!("{} IS NULL", stored(column))), " OR ")
     )
 }

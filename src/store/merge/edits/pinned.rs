@@ -2,13 +2,13 @@
 
 use crate::error::Result;
 use crate::shape::feed::Settings;
-use crate::shape::plan::{Caster, Owner, Plan, Source, TablePlan};
+use crate::shape::plan::{Caster, ColumnId, ColumnSource, Owner, Plan, TablePlan};
 use crate::sql::db::Db;
 use crate::store::merge::delivery::Delivery;
-use crate::store::merge::pinned::{Pinned, pinned_columns};
+use crate::store::merge::pinned::{PinnedColumn, pinned_columns};
 use crate::value::{Converter, Value};
 
-/// `false` if the plan would widen no pinned column.
+/// Returns `false` if the plan would widen no pinned column.
 pub fn keep_pinned_types(
     db: &mut Db,
     plan: &mut Plan,
@@ -18,17 +18,21 @@ pub fn keep_pinned_types(
 ) -> Result<bool> {
     let mut has_narrowed = false;
     for table in &mut plan.tables {
-        let Owner::Ours(spec) = &table.owner else { continue };
-        let mut all = pinned_columns(db, spec)?;
+        let Owner::Managed(spec) = &table.owner else { continue };
+        let mut pinned_in_table = pinned_columns(db, spec)?;
         if let Some(history) = &table.history {
-            all.extend(pinned_columns(db, history)?);
+            pinned_in_table.extend(pinned_columns(db, history)?);
         }
-        for pinned in all {
-            let Some(index) = table.column_index(&pinned.column) else { continue };
-            check_values(table, index, &pinned, delivery, converter, settings)?;
-            table.columns[index].stored.column_type = pinned.stored;
-            let own = if let Owner::Ours(spec) = &mut table.owner { Some(spec) } else { None };
-            own.into_iter().chain(&mut table.history).for_each(|spec| pinned.narrow(spec));
+        for pinned in pinned_in_table {
+            let Some(column) = table.column_id(&pinned.column) else { continue };
+            check_values(table, column, &pinned, delivery, converter, settings)?;
+            table.columns[column].stored.column_type = pinned.stored;
+            if let Owner::Managed(spec) = &mut table.owner {
+                pinned.narrow(spec);
+            }
+            if let Some(history) = &mut table.history {
+                pinned.narrow(history);
+            }
             has_narrowed = true;
         }
     }
@@ -37,26 +41,26 @@ pub fn keep_pinned_types(
 
 fn check_values(
     table: &TablePlan,
-    index: usize,
-    pinned: &Pinned,
+    column: ColumnId,
+    pinned: &PinnedColumn,
     delivery: &Delivery<'_>,
     converter: &Converter,
     settings: &Settings,
 ) -> Result<()> {
     let mut caster = Caster::new(converter, settings);
-    // A value that the new type refuses too is the file's own problem.
+    // A value that the wider type refuses too is reported later, as a problem of the file.
     let mut fits = |sent: Value<'_>| {
-        caster.cast(sent, &table.columns[index], &mut None).ok().is_none_or(|wide| pinned.holds(converter, wide))
+        caster.cast(sent, &table.columns[column], &mut None).ok().is_none_or(|wide| pinned.holds(converter, wide))
     };
-    for source in table.inputs.iter().map(|input| &input.sources[index]) {
+    for source in table.inputs.iter().map(|input| &input.sources[column]) {
         match source {
-            Source::Null | Source::Field(..) => {}
-            Source::Constant(text) if fits(Value::Text(text)) => {}
+            ColumnSource::Null | ColumnSource::Field(..) => {}
+            ColumnSource::Constant(text) if fits(Value::Text(text)) => {}
             _ => return Err(pinned.refusal("the values that the feed gives it")),
         }
     }
     let mut refusal = None;
-    delivery.each_value(table, index, |sent, line| {
+    delivery.for_each_value(table, column, |sent, line| {
         if refusal.is_none() && !fits(sent) {
             refusal = Some(pinned.refusal_of(sent, line));
         }

@@ -1,10 +1,10 @@
-//! Compares each table's mapping with the stored one, and says what is to be done about the difference.
+//! Compares each table's mapping with the stored one, and decides how to reconcile the stored rows.
 
-use super::subject::Review;
+use super::table_review::TableReview;
 use super::{checksums, overlap, refusals};
 use crate::error::Result;
-use crate::shape::plan::{Mode, Plan, TablePlan};
-use crate::shape::table::Table;
+use crate::shape::plan::{ColumnId, Mode, Plan, TablePlan};
+use crate::shape::table::StoredTable;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::mappings::{self, ColumnMapping, Mapping};
@@ -13,27 +13,28 @@ use crate::store::merge::job::Job;
 use crate::store::merge::revision::Revision;
 use crate::store::merge::target::Target;
 
-/// A revision for each table of the plan. This comes before any table is altered, so the job has no targets yet.
+/// A revision for each table of the plan. Call before any table is altered, when the job has no targets yet.
 pub fn review(db: &mut Db, job: &Job<'_>) -> Result<Vec<Revision>> {
-    let Job { feed, plan, settings, converter, delivery, .. } = *job;
-    let (mut known, mut revisions) = (mappings::of_feed(db, feed.id)?, Vec::new());
+    let Job { feed, plan, converter, .. } = *job;
+    let mut known = mappings::of_feed(db, feed.id)?;
+    let mut revisions = Vec::new();
     for table in &plan.tables {
         let old = known.remove(&table.name.to_string());
         let mut new = mapping(plan, table, old.as_ref());
         let mut revision = Revision::default();
         if old.as_ref() != Some(&new) {
             let stored = match table.user_table() {
-                Some(users) => Table { parts: vec![users.part.clone()] },
-                None => evolve::own_table(db, feed, &table.name)?,
+                Some(user_table) => StoredTable { parts: vec![user_table.part.clone()] },
+                None => evolve::managed_table(db, feed, &table.name)?,
             };
             if !stored.parts.is_empty() && db.count_up_to(&table.name, 1)? > 0 {
-                let review = Review { feed, plan, table, settings, converter, delivery, stored };
-                revision = review.revise(db, old.as_ref(), &mut new)?;
+                revision = TableReview { job, table, stored }.revise(db, old.as_ref(), &mut new)?;
             } else {
                 revision.needs_history = new.history;
                 new.columns.values_mut().for_each(|column| column.added_at = None);
             }
-            (revision.mapping, revision.old_mapping) = (Some(new.clone()), old);
+            revision.mapping = Some(new.clone());
+            revision.old_mapping = old;
         }
         revision.added = overlap::added_columns(table, &new, converter);
         revisions.push(revision);
@@ -41,19 +42,19 @@ pub fn review(db: &mut Db, job: &Job<'_>) -> Result<Vec<Revision>> {
     Ok(revisions)
 }
 
-/// Carries a revision out, in the merge's transaction.
-pub fn carry_out(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
+/// Applies a table's revision, in the merge's transaction.
+pub fn apply_revision(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     let revision = &target.revision;
     if revision.needs_checksums {
         checksums::recompute(db, job, target)?;
     }
     history::catch_up(db, job, target)?;
-    let name = target.plan.name.to_string();
-    revision.mapping.iter().try_for_each(|mapping| mappings::save(db, job.feed.id, &name, mapping))
+    let Some(mapping) = &revision.mapping else { return Ok(()) };
+    mappings::save(db, job.feed.id, &target.plan.name.to_string(), mapping)
 }
 
 fn mapping(plan: &Plan, table: &TablePlan, old: Option<&Mapping>) -> Mapping {
-    let names = |columns: &[usize]| columns.iter().map(|&index| table.columns[index].name().to_owned()).collect();
+    let names = |columns: &[ColumnId]| columns.iter().map(|&id| table.columns[id].name().to_owned()).collect();
     let columns = table.columns.iter().map(|column| {
         let added_at = old.and_then(|old| old.columns.get(column.name())?.added_at.clone());
         let family = column.value_type().family();
@@ -77,8 +78,7 @@ fn mapping(plan: &Plan, table: &TablePlan, old: Option<&Mapping>) -> Mapping {
     }
 }
 
-impl Review<'_> {
-    /// For a table that has rows.
+impl TableReview<'_> {
     fn revise(&self, db: &mut Db, old: Option<&Mapping>, new: &mut Mapping) -> Result<Revision> {
         let has_checksums =
             self.table.user_table().is_none() && matches!(self.table.mode, Mode::Upsert { .. } | Mode::Child { .. });
@@ -88,7 +88,7 @@ impl Review<'_> {
                 (self.covers_other_columns(old, new), !old.history)
             }
             None => {
-                let past = self.past(db)?;
+                let past = self.settings_history(db)?;
                 if past.is_edited_now {
                     refusals::check_all(db, self, &past.default_plans)?;
                 }
@@ -111,6 +111,7 @@ impl Review<'_> {
         let coverage = |mapping: &Mapping, name: &str| {
             mapping.columns.get(name).filter(|column| column.is_checksummed).map(|column| column.family)
         };
-        old.mode != new.mode || self.stored.columns().any(|own| coverage(old, &own.name) != coverage(new, &own.name))
+        old.mode != new.mode
+            || self.stored.columns().any(|column| coverage(old, &column.name) != coverage(new, &column.name))
     }
 }

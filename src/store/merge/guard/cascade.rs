@@ -1,81 +1,82 @@
-//! A row that is set aside may take others with it: one that wanted the unique value which it would have given up, or
-//! one that refers to it. They are followed here in memory, since a pass for each link of a chain would take for ever.
+//! Finds the rows that must be rejected because another row is: a row that needs the unique value which the rejected
+//! row would have released, or a row that refers to it. Chains are followed in memory: a pass per link is too slow.
 
 use roaring::RoaringTreemap;
 
-use super::breach::Breach;
+use super::row_check::RowCheck;
 use crate::error::Result;
 use crate::rows::Faults;
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::ColumnType::BigInt;
-use crate::value::Row;
 
-/// A rule that some rows keep only if others are written.
+/// A rule that some rows satisfy only if other rows are written.
 pub struct Dependency {
-    /// A query for each such row's number and record, and the record of the row that it needs.
-    pub edges: String,
-    /// What it breaks otherwise.
-    pub breach: Breach,
+    /// A query for each dependent row's number and record, and the record of the row that it needs.
+    pub edges: Sql,
+    /// Reports the dependent rows if the rows that they need are rejected.
+    pub check: RowCheck,
 }
 
 #[derive(Clone, Copy)]
-struct Edge {
-    needed_record: u64,
+struct DependentRow {
+    /// The index of the [`Dependency`].
     dependency: usize,
     number: u64,
     record: u64,
+    needed_record: u64,
 }
 
 /// Reports the rows that the next passes would find, one after another, once the rejected records are left out.
-pub fn follow(
+pub fn report_dependents(
     db: &mut Db,
     job: &Job<'_>,
     target: &Target<'_>,
     dependencies: &[Dependency],
     faults: &mut Faults,
 ) -> Result<()> {
-    let edges = read_edges(db, dependencies)?;
-    let (mut rejected, mut fallen) = (faults.rejected.clone(), vec![RoaringTreemap::new(); dependencies.len()]);
-    let mut latest = rejected.clone();
-    while !latest.is_empty() {
+    let rows = read_dependent_rows(db, dependencies)?;
+    let mut failed_rows = vec![RoaringTreemap::new(); dependencies.len()];
+    let mut rejected = faults.rejected.clone();
+    let mut newly_rejected = rejected.clone();
+    while !newly_rejected.is_empty() {
         let mut next = RoaringTreemap::new();
-        for record in &latest {
-            let first = edges.partition_point(|edge| edge.needed_record < record);
-            let dependents = edges[first..].iter().take_while(|edge| edge.needed_record == record);
-            for edge in dependents.filter(|edge| !rejected.contains(edge.record)) {
-                fallen[edge.dependency].insert(edge.number);
-                next.insert(edge.record);
+        for record in &newly_rejected {
+            let first = rows.partition_point(|row| row.needed_record < record);
+            let dependents = rows[first..].iter().take_while(|row| row.needed_record == record);
+            for row in dependents.filter(|row| !rejected.contains(row.record)) {
+                failed_rows[row.dependency].insert(row.number);
+                next.insert(row.record);
             }
         }
         rejected.extend(&next);
-        latest = next;
+        newly_rejected = next;
     }
-    for (dependency, numbers) in dependencies.iter().zip(fallen).filter(|(_, numbers)| !numbers.is_empty()) {
-        dependency.breach.report_among(db, job, target, faults, |number| numbers.contains(number))?;
+    for (dependency, numbers) in dependencies.iter().zip(failed_rows).filter(|(_, numbers)| !numbers.is_empty()) {
+        dependency.check.report_among(db, job, target, faults, |number| numbers.contains(number))?;
     }
     Ok(())
 }
 
-/// By the record that is needed. A row that either of two others would do for is left to the next pass.
-fn read_edges(db: &mut Db, dependencies: &[Dependency]) -> Result<Vec<Edge>> {
-    let mut edges = Vec::new();
-    for (dependency, own) in dependencies.iter().enumerate() {
-        db.query(&own.edges, &[BigInt; 3], &mut |page| {
-            let edge = |row: Row<'_>| Edge {
-                needed_record: row.count(2),
-                dependency,
-                number: row.count(0),
-                record: row.count(1),
-            };
-            edges.extend(page.iter().map(edge));
+/// Sorts by the needed record. A row that could use either of two other rows is left to the next pass.
+fn read_dependent_rows(db: &mut Db, dependencies: &[Dependency]) -> Result<Vec<DependentRow>> {
+    let mut rows = Vec::new();
+    for (dependency, Dependency { edges, .. }) in dependencies.iter().enumerate() {
+        db.query(edges, &[BigInt; 3], &mut |page| {
+            for row in page.iter() {
+                // A row outside any record has NULL, and gets the ordinal 0, which no record has.
+                let [record, needed_record] = [1, 2].map(|at| row.get(at).as_integer().map_or(0, i64::unsigned_abs));
+                rows.push(DependentRow { dependency, number: row.count(0)?, record, needed_record });
+            }
             Ok(())
         })?;
     }
-    edges.sort_unstable_by_key(|edge| (edge.dependency, edge.number));
-    let of_rows = edges.chunk_by(|own, other| (own.dependency, own.number) == (other.dependency, other.number));
-    let mut sole: Vec<Edge> = of_rows.filter(|own| own.len() == 1 && own[0].record > 0).map(|own| own[0]).collect();
-    sole.sort_unstable_by_key(|edge| edge.needed_record);
-    Ok(sole)
+    rows.sort_unstable_by_key(|row| (row.dependency, row.number));
+    let by_row = rows.chunk_by(|left, right| (left.dependency, left.number) == (right.dependency, right.number));
+    let mut rows: Vec<_> =
+        by_row.filter(|edges| edges.len() == 1 && edges[0].record > 0).map(|edges| edges[0]).collect();
+    rows.sort_unstable_by_key(|row| row.needed_record);
+    Ok(rows)
 }

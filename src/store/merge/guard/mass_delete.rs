@@ -2,138 +2,145 @@
 
 use std::collections::HashMap;
 
-use crate::error::Result;
-use crate::problem::{Quoted, Violation};
+use crate::error::{Error, Result};
+use crate::problem::Violation;
 use crate::rows::State;
+use crate::shape::plan::ColumnId;
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::ChangeSet;
-use crate::store::merge::conditions::{has_scope, is_live, own, own_id};
+use crate::store::merge::conditions::{has_scope, is_live, row_column, row_id};
+use crate::store::merge::extract::Extract;
 use crate::store::merge::job::Job;
-use crate::store::merge::strategy::{Removal, Timing};
+use crate::store::merge::strategy::{DeleteRule, Timing};
 use crate::store::merge::target::Target;
-use crate::store::merge::workspace::work_column;
 use crate::value::ColumnType;
 
 /// From this size on, losing over half of the rows needs `--allow-mass-delete`.
-const LARGE: u64 = 1000;
+const LARGE_TABLE_ROWS: u64 = 1000;
 
 pub fn is_mass_delete(before: u64, after: u64) -> bool {
-    (before > 0 && after == 0) || (before >= LARGE && after * 2 < before)
+    (before > 0 && after == 0) || (before >= LARGE_TABLE_ROWS && after * 2 < before)
 }
 
-pub fn mass_delete(message: String) -> Violation {
+pub fn mass_delete_violation(message: String) -> Violation {
     Violation::new("massDelete", message).hint("--allow-mass-delete loads it all the same")
 }
 
 /// How many live rows each scope has, by the scope's number.
-type Sizes = HashMap<i64, u64>;
+type ScopeSizes = HashMap<i64, u64>;
 
 pub struct MassDeleteGuard<'a> {
     job: &'a Job<'a>,
     target: &'a Target<'a>,
     changes: &'a ChangeSet,
-    before: Sizes,
+    before: ScopeSizes,
 }
 
 impl<'a> MassDeleteGuard<'a> {
-    /// Comes before the change set's deletions. `None` if there is nothing to guard against.
+    /// Call before the change set's deletions. Returns `None` if there is nothing to guard against.
     pub fn measure(
         db: &mut Db,
         job: &'a Job<'a>,
         target: &'a Target<'a>,
         changes: &'a ChangeSet,
     ) -> Result<Option<Self>> {
-        let deletes_in_scope = matches!(target.strategy.removal, Removal::Scopes | Removal::Missing(..));
+        let deletes_in_scope = matches!(target.strategy.removal, DeleteRule::Scopes | DeleteRule::Missing(..));
         if !deletes_in_scope || changes.deletions.is_empty() || job.settings.stored.allow_mass_delete {
             return Ok(None);
         }
-        let guard = Self { job, target, changes, before: Sizes::new() };
-        Ok(Some(Self { before: guard.stored_sizes(db, &[])?, ..guard }))
+        let guard = Self { job, target, changes, before: ScopeSizes::new() };
+        Ok(Some(Self { before: guard.stored_sizes(db, Vec::new())?, ..guard }))
     }
 
-    /// Comes after its writes.
+    /// Call after the change set's writes.
     pub fn check(self, db: &mut Db) -> Result<Option<Violation>> {
-        let emptied = self.job.delivery.extracts.get(self.target.index).filter(|own| own.is_empty);
-        let after = if emptied.is_some() { Sizes::new() } else { self.sizes_after(db)? };
+        let emptied = self.job.delivery.extracts.get(usize::from(self.target.index)).filter(|extract| extract.is_empty);
+        let after = if emptied.is_some() { ScopeSizes::new() } else { self.sizes_after(db)? };
         let sizes =
             self.before.iter().map(|(&scope, &before)| (scope, before, after.get(&scope).copied().unwrap_or(0)));
         let Some((scope, before, after)) = sizes.filter(|&(_, before, after)| is_mass_delete(before, after)).min()
         else {
             return Ok(None);
         };
-        let (name, scope) = (&self.target.plan.name, self.describe(db, scope)?);
-        Ok(Some(mass_delete(match emptied {
-            Some(extract) => {
-                format!(
-                    "{} is empty, so the load would delete all the rows of {name}{scope} that it reaches",
-                    extract.label
-                )
+        let name = &self.target.plan.name;
+        let scope = self.describe_scope(db, scope)?;
+        Ok(Some(mass_delete_violation(match emptied {
+            Some(Extract { label, .. }) => {
+                format!("{label} is empty, so the load would delete all the rows of {name}{scope} that it reaches")
             }
             None => format!("the load would leave {after} of the {before} rows in {name}{scope}"),
         })))
     }
 
-    /// Counts the live rows that meet the `further` conditions.
-    fn stored_sizes(&self, db: &mut Db, further: &[String]) -> Result<Sizes> {
-        let (target, mut sizes) = (self.target, Sizes::new());
-        let conditions = [further, target.marks_deletion.then(|| is_live(target)).as_slice()].concat();
-        let value = |index: usize| own(target, &target.columns[index].name);
+    /// Counts the live rows that meet the conditions.
+    fn stored_sizes(&self, db: &mut Db, mut conditions: Vec<Sql>) -> Result<ScopeSizes> {
+        let target = self.target;
+        conditions.extend(target.marks_deletion.then(|| is_live(target)));
+        let value = |column: ColumnId| row_column(target, &target.columns[column].name);
+        let mut sizes = ScopeSizes::new();
         self.count_by_scope(db, &target.name(), &value, &conditions, &mut sizes)?;
         Ok(sizes)
     }
 
     /// For a table that is written in chunks, only the deletions are applied by now.
-    fn sizes_after(&self, db: &mut Db) -> Result<Sizes> {
+    fn sizes_after(&self, db: &mut Db) -> Result<ScopeSizes> {
         let target = self.target;
         if target.strategy.timing == Timing::InPass {
-            return self.stored_sizes(db, &[]);
+            return self.stored_sizes(db, Vec::new());
         }
-        let mut survives = Vec::new();
+        let mut is_untouched = Vec::new();
         let mut last_written = State::Insert;
-        // An update may move a row to another scope, or bring it back.
+        // An update may move a row to another scope, or restore a soft-deleted row.
         if target.id.is_some() {
             last_written = State::Update;
-            let (states, id) = (target.scratch.state.joined("_s"), own_id(target)?);
-            survives.push(format!(
-                "NOT EXISTS (SELECT 1 FROM {states} WHERE _s._target = {id} AND _s._state = {last_written})"
-            ));
+            is_untouched.push(target.workspace.has_no_match(&row_id(target)?, &sql!("= {}", State::Update)));
         }
-        let mut sizes = self.stored_sizes(db, &survives)?;
-        let (delivered, is_written) = (format!("({})", target.change_set()), format!("s._state <= {last_written}"));
-        self.count_by_scope(db, &delivered, &|index| target.delivered(index), &[is_written], &mut sizes)?;
+        let mut sizes = self.stored_sizes(db, is_untouched)?;
+        let delivered = sql!("({})", target.change_set());
+        let is_written = sql!("s._state <= {last_written}", last_written);
+        self.count_by_scope(db, &delivered, &|column| target.delivered(column), &[is_written], &mut sizes)?;
         Ok(sizes)
     }
 
-    /// Adds those of `rows` that meet the conditions to `sizes`. `value` gives the SQL for one of their columns.
+    /// Adds the `rows` that meet the conditions to `sizes`. `value` names one of their columns.
     fn count_by_scope(
         &self,
         db: &mut Db,
-        rows: &str,
-        value: &dyn Fn(usize) -> String,
-        conditions: &[String],
-        sizes: &mut Sizes,
+        rows: &Sql,
+        value: &dyn Fn(ColumnId) -> Sql,
+        conditions: &[Sql],
+        sizes: &mut ScopeSizes,
     ) -> Result<()> {
-        let scopes = self.target.scratch.scopes.joined("_d");
         for nulls in &self.changes.extent.null_patterns {
-            let conditions = [has_scope(self.target, nulls, value).as_slice(), conditions].concat().join(" AND ");
-            let sql = format!("SELECT _d._id, count(*) FROM {scopes} JOIN {rows} ON {conditions} GROUP BY _d._id");
-            db.query(&sql, &[ColumnType::BigInt; 2], &mut |page| {
-                page.iter().for_each(|row| *sizes.entry(row.integer(0)).or_default() += row.count(1));
+            let condition = Sql::all(has_scope(self.target, nulls, value).iter().chain(conditions));
+            let from = sql!("{} JOIN {rows} ON {condition}", self.target.workspace.scope_rows(), rows, condition);
+            let query = sql!("SELECT _d._id, count(*) FROM {from} GROUP BY _d._id", from);
+            db.query(&query, &[ColumnType::BigInt; 2], &mut |page| {
+                for row in page.iter() {
+                    *sizes.entry(row.integer(0)?).or_default() += row.count(1)?;
+                }
                 Ok(())
             })?;
         }
         Ok(())
     }
 
-    /// ` where vendor = "A"`, or nothing for a table with no scope.
-    fn describe(&self, db: &mut Db, scope: i64) -> Result<String> {
-        let (scopes, mut parts) = (&self.target.scratch.scopes, Vec::new());
-        for &index in self.target.plan.scope() {
-            let (column, value) = (&self.target.columns[index], scopes.at("_d", &work_column(index)));
-            let sql = format!("SELECT {value} FROM {} WHERE _d._id = {scope}", scopes.joined("_d"));
-            let value: String =
-                db.fetch(&sql, &[column.column_type])?.iter().map(|row| row.get(0).to_string()).collect();
-            parts.push(format!("{} = {}", column.name, Quoted(&value)));
+    /// Returns ` where vendor = "A"`, or nothing for a table with no scope.
+    fn describe_scope(&self, db: &mut Db, scope: i64) -> Result<String> {
+        let target = self.target;
+        let workspace = &target.workspace;
+        let mut parts = Vec::new();
+        for &column in target.plan.scope() {
+            let query = sql!(
+                "SELECT {} FROM {} WHERE _d._id = {scope}",
+                workspace.scope_value(column),
+                workspace.scope_rows(),
+                scope
+            );
+            let rows = db.fetch(&query, &[target.columns[column].column_type])?;
+            let row = rows.first().ok_or_else(|| Error::internal("a counted scope is not among the delivered ones"))?;
+            parts.push(target.describe_value(column, row.get(0)));
         }
         Ok(if parts.is_empty() { String::new() } else { format!(" where {}", parts.join(" and ")) })
     }

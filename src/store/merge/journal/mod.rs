@@ -1,60 +1,62 @@
-//! A merge's side of the journal: its entry, and the shadows that `apply` copies rows to.
+//! A merge's part in the undo journal: its entry, and the shadow tables that `apply` copies rows to.
 
 mod opening;
 mod provisional;
 
 use crate::error::Result;
-use crate::shape::plan::Lookup;
-use crate::shape::table::Part;
+use crate::shape::plan::{Lookup, PerTable, TableId};
+use crate::shape::table::TablePart;
 use crate::sql::db::Db;
-use crate::sql::quoted_list;
-use crate::store::journal::entry::{Entry, TableEntry};
-use crate::store::journal::shadow::{Kind, TAG};
+use crate::sql::{Ident, Sql};
+use crate::store::journal::entry::{JournalEntry, TableEntry};
+use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
 
 pub const NOT_KEPT: &str = "it was loaded with keep_undo = \"0s\"";
 
 pub enum Journal {
     Kept {
-        entry: Entry,
-        /// For each table of the plan, one for each of its parts or none.
-        shadows: Vec<Vec<Part>>,
+        entry: JournalEntry,
+        /// A table has one shadow for each of its parts, or none.
+        shadows: PerTable<Vec<TablePart>>,
     },
-    /// With the reason, to follow "cannot be undone, since".
+    /// Holds the reason, worded to follow "cannot be undone, since".
     Off(String),
 }
 
 impl Journal {
-    pub fn entry(&self) -> Option<&Entry> {
+    pub fn entry(&self) -> Option<&JournalEntry> {
         if let Self::Kept { entry, .. } = self { Some(entry) } else { None }
     }
 
     pub fn entry_id(&self) -> Option<i64> {
-        self.entry().map(Entry::id)
+        self.entry().map(JournalEntry::id)
     }
 
     pub fn no_undo(&self) -> Option<&str> {
         if let Self::Off(reason) = self { Some(reason) } else { None }
     }
 
-    /// For the plan's table with this index, if any of its rows are to be copied.
-    pub fn of_table(&self, index: usize) -> Option<(&TableEntry, &[Part])> {
+    /// A table's entry and shadows, if any of its rows are to be copied.
+    pub fn of_table(&self, table: TableId) -> Option<(&TableEntry, &[TablePart])> {
         let Self::Kept { entry, shadows } = self else { return None };
-        Some((entry.tables().get(index)?, shadows.get(index).filter(|own| !own.is_empty())?))
+        Some((entry.tables().get(usize::from(table))?, shadows.get(table).filter(|parts| !parts.is_empty())?))
     }
 
-    pub fn shadows(&self, index: usize) -> &[Part] {
-        self.of_table(index).map_or(&[], |(_, shadows)| shadows)
+    pub fn shadows(&self, table: TableId) -> &[TablePart] {
+        self.of_table(table).map_or(&[], |(_, shadows)| shadows)
     }
 
-    /// Each row is the id of its load, and the lookup's keys as literals.
-    pub fn note_lookup_rows(&self, db: &mut Db, lookup: &Lookup, rows: &[(i64, &[String])]) -> Result<()> {
-        let (table, keys) = (lookup.table.to_string(), opening::key_names(lookup));
-        let lookups = self.entry().map_or(&[][..], Entry::lookups);
-        let Some(own) = lookups.iter().find(|own| own.table == table && own.keys == keys) else { return Ok(()) };
-        let tuple =
-            |(load_id, keys): &(i64, &[String])| format!("({load_id}, {}, 0, {})", Kind::LookedUp, keys.join(", "));
-        let tuples: Vec<String> = rows.iter().map(tuple).collect();
-        let (tag, keys) = (TAG.join(", "), quoted_list(&keys));
-        db.execute(&format!("INSERT INTO {} ({tag}, {keys}) VALUES {}", own.shadow, tuples.join(", "))).map(drop)
+    /// Records the rows that a lookup has inserted. Each of `rows` is a load id, and the lookup's keys as literals.
+    pub fn note_lookup_rows(&self, db: &mut Db, lookup: &Lookup, rows: &[(i64, &[Sql])]) -> Result<()> {
+        let table = lookup.table.to_string();
+        let keys = opening::key_names(lookup);
+        let mut lookups = self.entry().into_iter().flat_map(JournalEntry::lookups);
+        let Some(entry) = lookups.find(|entry| entry.table == table && entry.keys == keys) else { return Ok(()) };
+        let tuples = rows
+            .iter()
+            .map(|&(load_id, values)| sql!("({load_id}, {}, 0, {})", CopyKind::LookedUp, Sql::list(values), load_id));
+        let columns = sql!("{}, {}", Sql::list(TAG_COLUMNS), Sql::idents(&keys));
+        db.execute(&sql!("INSERT INTO {} ({columns}) VALUES {}", Ident(&entry.shadow), Sql::list(tuples), columns))?;
+        Ok(())
     }
 }

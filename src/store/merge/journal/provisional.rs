@@ -1,45 +1,47 @@
-//! Finds the columns whose values would differ from one dry run to the next: the facts of the load, and the ids that
-//! a database counts on through a rollback.
+//! Finds the columns whose values would differ from one dry run to the next: the load's id and time, and the ids from a
+//! database sequence, which a rollback does not reset.
 
 use crate::shape::feed::Meta;
-use crate::shape::plan::{Lookup, Source};
+use crate::shape::plan::{ColumnSource, Lookup, PerTable, TableId};
 use crate::shape::table::StoredColumn;
-use crate::sql::quote;
-use crate::store::journal::entry::{LookupEntry, Provisional, TableEntry};
-use crate::store::journal::shadow::Kind;
-use crate::store::ledger::loads::FIRST_UNDRAWN_ID;
+use crate::sql::engine::Engine;
+use crate::sql::{Ident, Sql};
+use crate::store::journal::entry::{LookupEntry, ProvisionalColumn, TableEntry};
+use crate::store::journal::shadow::CopyKind;
+use crate::store::ledger::loads::NEXT_LOAD_ID;
 use crate::store::merge::job::Job;
 
-pub(super) fn note(job: &Job<'_>, tables: &mut [TableEntry], lookups: &[LookupEntry]) {
+pub(super) fn note(job: &Job<'_>, tables: &mut PerTable<TableEntry>, lookups: &[LookupEntry]) {
     for target in job.targets {
-        let finder = Finder { job, tables, lookups };
+        let finder = ProvisionalFinder { job, engine: target.engine, tables, lookups };
         let mut found = Vec::new();
-        for (index, column) in target.columns.iter().enumerate() {
-            let sources = target.plan.inputs.iter().map(|input| &input.sources[index]);
+        for (id, column) in target.columns.iter_enumerated() {
+            let sources = target.plan.inputs.iter().map(|input| &input.sources[id]);
             found.extend(sources.flat_map(|source| finder.of_source(&column.name, source)));
         }
         if let Some((parent, link)) = target.plan.parent().zip(target.link.as_ref()) {
-            found.extend(finder.of_pointer(&link.name, parent));
+            found.extend(finder.of_reference(&link.name, parent));
         }
         tables[target.index].provisional = found;
     }
 }
 
-struct Finder<'a> {
+struct ProvisionalFinder<'a> {
     job: &'a Job<'a>,
-    tables: &'a [TableEntry],
+    engine: &'static dyn Engine,
+    tables: &'a PerTable<TableEntry>,
     lookups: &'a [LookupEntry],
 }
 
-impl Finder<'_> {
-    fn of_source(&self, column: &str, source: &Source) -> Vec<Provisional> {
+impl ProvisionalFinder<'_> {
+    fn of_source(&self, column: &str, source: &ColumnSource) -> Vec<ProvisionalColumn> {
         match source {
-            Source::Meta(Meta::LoadId | Meta::LoadedAt) => {
-                vec![Provisional { column: column.to_owned(), values: None }]
+            ColumnSource::Meta(Meta::LoadId | Meta::LoadedAt) => {
+                vec![ProvisionalColumn { column: column.to_owned(), values: None }]
             }
-            Source::Reference(link, _) => self.of_pointer(column, link.table).into_iter().collect(),
-            Source::Lookup(lookup) => {
-                let table = self.job.plan.tables.iter().position(|table| table.name == lookup.table);
+            ColumnSource::Reference(link, _) => self.of_reference(column, link.table).into_iter().collect(),
+            ColumnSource::Lookup(lookup) => {
+                let table = self.job.plan.tables.position(|table| table.name == lookup.table);
                 let written = table.and_then(|table| self.generated(table, &lookup.value));
                 let queries = written.into_iter().chain(self.added_by_lookups(lookup));
                 queries.map(|query| provisional(column, query, &lookup.value)).collect()
@@ -48,47 +50,55 @@ impl Finder<'_> {
         }
     }
 
-    fn of_pointer(&self, column: &str, table: usize) -> Option<Provisional> {
+    fn of_reference(&self, column: &str, table: TableId) -> Option<ProvisionalColumn> {
         let id = self.job.targets[table].id.as_ref()?;
         Some(provisional(column, self.generated(table, id)?, id))
     }
 
-    /// A query for the values that the database has given a column in the new rows of a user's table.
-    fn generated(&self, table: usize, column: &StoredColumn) -> Option<String> {
+    /// A query for the values that the database has generated for a column in the new rows of a user table.
+    fn generated(&self, table: TableId, column: &StoredColumn) -> Option<Sql> {
         let table = &self.tables[table];
-        let shadow = table.shadows.first().filter(|_| !table.is_ours() && !table.columns.contains(&column.name))?;
-        Some(format!("SELECT j.{} AS _new FROM {shadow} AS j WHERE {}", quote(&column.name), is_new(Kind::Inserted)))
+        if table.is_managed() || table.columns.contains(&column.name) {
+            return None;
+        }
+        let shadow = Ident(table.shadows.first()?);
+        Some(sql!(
+            "SELECT j.{} AS _new FROM {shadow} AS j WHERE {}",
+            Ident(&column.name),
+            is_new(CopyKind::Inserted),
+            shadow
+        ))
     }
 
     /// Queries for the values that a lookup finds in the rows which lookups have added.
-    fn added_by_lookups(&self, lookup: &Lookup) -> Vec<String> {
-        let (engine, value) = (self.job.targets[0].engine, &lookup.value);
-        let adds_value = |own: &&LookupEntry| own.table == lookup.table.to_string() && !own.keys.contains(&value.name);
-        let query = |own: &LookupEntry| {
-            let all = self.job.plan.tables.iter().flat_map(|table| table.lookups());
-            let columns = all.filter(|other| other.table == lookup.table).flat_map(|other| &other.keys);
-            let has_keys =
-                columns.filter(|(column, _)| own.keys.iter().any(|key| key == column.name())).map(|(column, _)| {
-                    let name = quote(column.name());
-                    engine.equals_exactly(&format!("m.{name}"), &format!("j.{name}"), &column.stored)
-                });
-            format!(
-                "SELECT {} AS _new FROM {} AS j JOIN {} AS m ON {} WHERE {}",
-                engine.read(&format!("m.{}", quote(&value.name)), value),
-                own.shadow,
-                lookup.table.sql(),
-                has_keys.collect::<Vec<String>>().join(" AND "),
-                is_new(Kind::LookedUp)
+    fn added_by_lookups(&self, lookup: &Lookup) -> Vec<Sql> {
+        let value = &lookup.value;
+        let query = |entry: &LookupEntry| {
+            let lookups = self.job.plan.tables.iter().flat_map(|table| table.lookups());
+            let keys = lookups.filter(|other| other.table == lookup.table).flat_map(|other| &other.keys);
+            let columns = keys.map(|(column, _)| &column.stored).filter(|column| entry.keys.contains(&column.name));
+            let has_keys = Sql::all(columns.map(|column| {
+                let name = Ident(&column.name);
+                self.engine.equals_exactly(&sql!("m.{name}", name), &sql!("j.{name}", name), column)
+            }));
+            sql!(
+                "SELECT {value} AS _new FROM {shadow} AS j JOIN {table} AS m ON {has_keys} WHERE {is_new}",
+                value = self.engine.read(&sql!("m.{}", Ident(&value.name)), value),
+                shadow = Ident(&entry.shadow),
+                table = lookup.table,
+                has_keys,
+                is_new = is_new(CopyKind::LookedUp)
             )
         };
-        self.lookups.iter().filter(adds_value).map(query).collect()
+        let of_table = self.lookups.iter().filter(|entry| entry.table == lookup.table.to_string());
+        of_table.filter(|entry| !entry.keys.contains(&value.name)).map(query).collect()
     }
 }
 
-fn is_new(kind: Kind) -> String {
-    format!("j._undo_load >= ({FIRST_UNDRAWN_ID}) AND j._undo_kind = {kind}")
+fn is_new(kind: CopyKind) -> Sql {
+    sql!("j._undo_load >= ({NEXT_LOAD_ID}) AND j._undo_kind = {kind}", NEXT_LOAD_ID, kind)
 }
 
-fn provisional(column: &str, query: String, value: &StoredColumn) -> Provisional {
-    Provisional { column: column.to_owned(), values: Some((query, value.column_type)) }
+fn provisional(column: &str, query: Sql, value: &StoredColumn) -> ProvisionalColumn {
+    ProvisionalColumn { column: column.to_owned(), values: Some((query.to_string(), value.column_type)) }
 }

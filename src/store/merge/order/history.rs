@@ -1,22 +1,22 @@
-//! The versions that the ledger keeps for a table, and the subjects that they are kept under.
+//! The versions that the ledger keeps for a table. Each has a subject: the digest of the key or scope that it is about.
 
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::rows::Version;
-use crate::shape::plan::TablePlan;
+use crate::shape::plan::{ColumnId, TablePlan};
 use crate::sql::db::Db;
 use crate::store::ledger::versions::{self, BATCH_SIZE, NewVersion};
 use crate::store::merge::job::Job;
 use crate::value::{Checksum, Digest, Row, Value, digest};
 
-/// Works out the digests that name a table's keys and scopes in the ledger. A stored format.
+/// Computes the digests that identify a table's keys and scopes in the ledger. A stored format.
 pub struct Subjects<'a> {
     pub table: &'a TablePlan,
-    /// By name, so that their order in the feed file does not matter.
-    key: Vec<usize>,
-    scope: Vec<usize>,
-    /// A version means nothing to another column than the one that it was taken from.
+    /// Both are sorted by name, so that their order in the feed file does not matter.
+    key: Vec<ColumnId>,
+    scope: Vec<ColumnId>,
+    /// The version column's name is part of a subject, since versions from different columns are not comparable.
     version_name: Value<'a>,
     checksum: Checksum,
 }
@@ -25,22 +25,22 @@ impl<'a> Subjects<'a> {
     pub fn new(table: &'a TablePlan) -> Self {
         Self {
             table,
-            key: table.by_name(table.key().to_vec()),
-            scope: table.by_name(table.scope().to_vec()),
-            version_name: table.version().first().map(|&index| table.columns[index].name()).into(),
+            key: table.sorted_by_name(table.key().to_vec()),
+            scope: table.sorted_by_name(table.scope().to_vec()),
+            version_name: table.version().first().map(|&column| table.columns[column].name()).into(),
             checksum: Checksum::default(),
         }
     }
 
     /// The subject of the deletes of a row's key.
     pub fn key(&mut self, values: Row<'_>) -> Digest {
-        let named = self.key.iter().map(|&index| (self.table.columns[index].name(), values.get(index)));
+        let named = self.key.iter().map(|&column| (self.table.columns[column].name(), values.get(column)));
         digest(self.checksum.of([("_delete", self.version_name)].into_iter().chain(named)))
     }
 
     /// The digest of a row's scope, from which the two subjects below follow.
     pub fn scope(&mut self, values: Row<'_>) -> Digest {
-        digest(self.table.scope_checksum(&mut self.checksum, &self.scope, |index| values.get(index)))
+        digest(self.table.scope_checksum(&mut self.checksum, &self.scope, |column| values.get(column)))
     }
 
     /// The subject whose version is that of a scope's newest snapshot.
@@ -81,9 +81,10 @@ impl VersionHistory<'_> {
         Ok(highest)
     }
 
-    /// Records each version that is higher than the feed's last one for its subject. No subject may come twice.
+    /// Records each version that is higher than the feed's last one for its subject. No subject may appear twice.
     pub fn raise<'v>(self, db: &mut Db, delivered: impl Iterator<Item = (Digest, &'v Version)>) -> Result<()> {
-        let (job, name) = (self.job, &self.table.name);
+        let job = self.job;
+        let name = &self.table.name;
         let mut delivered = delivered.peekable();
         while delivered.peek().is_some() {
             let mut batch: FxHashMap<Digest, &Version> = delivered.by_ref().take(BATCH_SIZE).collect();

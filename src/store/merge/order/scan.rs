@@ -1,50 +1,53 @@
-//! Reads a few columns of a table's mapped rows ahead of the pass over all of them.
+//! Reads a few columns of a table's mapped rows, ahead of the full pass over them.
+
+use typed_index_collections::TiSlice;
 
 use crate::error::Result;
-use crate::rows::{Faults, InputRow, Misses, Outcomes, Reader};
-use crate::shape::plan::Stream;
+use crate::rows::{Faults, InputRow, MissPolicy, Outcomes, Reader};
+use crate::shape::plan::{ColumnId, Stream, TableId};
 use crate::sql::db::Db;
-use crate::store::merge::counts::Merged;
+use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::value::{OpenRow, Row, Rows};
 
-pub struct Scan<'a, 'p> {
+pub struct ColumnScan<'a, 'p> {
     pub job: &'p Job<'a>,
     pub target: &'p Target<'a>,
-    pub outcomes: &'p [Outcomes],
+    pub outcomes: &'p TiSlice<TableId, Outcomes>,
     pub faults: &'p Faults,
-    pub merged: &'p mut Merged,
+    pub merged: &'p mut MergeResult,
 }
 
 /// Some columns of one stream of an input.
 #[derive(Clone, Copy)]
-pub struct Projection<'a> {
+pub struct ScannedColumns<'a> {
     pub input: usize,
     pub stream: &'a Stream,
-    pub columns: &'a [usize],
+    pub columns: &'a [ColumnId],
 }
 
 pub struct ScannedRow<'a> {
-    /// Its index among the rows of its stream.
+    /// The row's index in its stream.
     pub serial: u64,
     pub line: u64,
-    /// One for each column of the table. Those outside the projection are NULL.
+    /// One value for each column of the table. Columns that are not scanned are NULL.
     pub values: Row<'a>,
 }
 
-impl Scan<'_, '_> {
-    /// Passes on the cast rows a page at a time. Rows with a problem are left out, for the full pass to report.
+impl ColumnScan<'_, '_> {
+    /// Calls `visit` with each page of cast rows. Rows with a problem are left out, for the full pass to report.
     pub fn run(
         &mut self,
         db: &mut Db,
-        projection: Projection<'_>,
-        mut each: impl FnMut(&mut Db, &[ScannedRow<'_>]) -> Result<()>,
+        scanned: ScannedColumns<'_>,
+        mut visit: impl FnMut(&mut Db, &[ScannedRow<'_>]) -> Result<()>,
     ) -> Result<()> {
-        let (job, table) = (self.job, self.target.plan);
-        let Projection { input, stream, columns } = projection;
+        let job = self.job;
+        let table = self.target.plan;
+        let ScannedColumns { input, stream, columns } = scanned;
         let input = &table.inputs[input];
-        let mut reader = Reader::of_columns(input, stream, columns, self.outcomes, Misses::Handled)?;
+        let mut reader = Reader::of_columns(input, stream, columns, self.outcomes, MissPolicy::Handled)?;
         let is_delivered = |row: &InputRow<'_>| job.delivers(self.target, self.faults, row.record());
         let mut builder = job.row_builder(table);
         let mut values = OpenRow::default();
@@ -56,7 +59,7 @@ impl Scan<'_, '_> {
             for index in 0..page.len() {
                 let row = page.row(job.provenance(), index)?;
                 values.reset(table.columns.len());
-                let mut cast_column = |&column: &usize| {
+                let mut cast_column = |&column: &ColumnId| {
                     values.set(column, builder.settled_value(&reader, &row, column)?);
                     Some(())
                 };
@@ -70,7 +73,7 @@ impl Scan<'_, '_> {
             }
             let rows = sources.iter().zip(cast.iter());
             let rows = rows.map(|(row, values)| ScannedRow { serial: row.serial(), line: row.line(), values });
-            each(db, &rows.collect::<Vec<_>>())?;
+            visit(db, &rows.collect::<Vec<_>>())?;
         }
         self.merged.count_lookup_rows(&reader);
         Ok(())

@@ -1,7 +1,7 @@
 //! Decides for each delivered scope whether the file is its newest snapshot.
 //!
-//! A scope's version is the highest among its stored rows. The ledger has it too where those rows can vanish, or where
-//! the snapshot had none.
+//! A scope's version is the highest among its stored rows. The ledger records the version too if those rows can be
+//! deleted, or if the snapshot was empty.
 
 use std::collections::BTreeSet;
 
@@ -10,18 +10,19 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Precedence;
 use super::history::{Subjects, VersionHistory};
-use super::scan::{Projection, Scan, ScannedRow};
+use super::scan::{ColumnScan, ScannedColumns, ScannedRow};
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
 use crate::rows::Version;
-use crate::shape::plan::SnapshotVersion;
+use crate::shape::plan::{ColumnId, SnapshotVersion};
+use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::{reject_keys, versions};
-use crate::store::merge::conditions::{has_scope, own};
+use crate::store::merge::conditions::{has_scope, row_column};
 use crate::store::merge::workspace::work_column;
 use crate::value::{ColumnType, Digest, OpenRow, Row, Rows, Value};
 
-/// Only the exceptions are listed, and a file that arrives in its turn has none.
+/// Only the exceptions are listed. A file that arrives in order has none.
 #[derive(Default)]
 pub(super) struct ScopeVerdicts {
     /// The scopes that have had a newer snapshot.
@@ -30,7 +31,7 @@ pub(super) struct ScopeVerdicts {
     pub withheld: FxHashSet<Digest>,
     /// In a retry, the scopes whose earlier snapshots are all older.
     newer: FxHashSet<Digest>,
-    /// The snapshots that another in the same file replaces, by their scopes and versions.
+    /// The snapshots that are replaced by another in the same file, by scope and version.
     replaced: FxHashSet<(Digest, Version)>,
 }
 
@@ -54,21 +55,21 @@ impl ScopeVerdicts {
 }
 
 #[derive(Default)]
-struct DeliveredScope {
-    /// Where the file first has it.
+struct ScopeVersions {
+    /// The line on which the scope first appears.
     line: u64,
-    /// The highest version that the file has for it.
+    /// The scope's highest version in the file.
     version: Version,
-    /// Some row has that version.
+    /// Whether some row has `version`.
     has_rows: bool,
     has_several_versions: bool,
-    /// The highest version that it has had before.
+    /// The scope's highest version before this load.
     stored_version: Version,
 }
 
-impl DeliveredScope {
+impl ScopeVersions {
     fn note(&mut self, version: Version, is_row: bool) {
-        // A scope that comes with neither a row nor a version acts on arrival.
+        // A scope with neither a row nor a version takes effect in order of arrival.
         if !is_row && version.is_absent() {
             return;
         }
@@ -87,31 +88,31 @@ impl DeliveredScope {
     }
 }
 
-struct Survey<'s, 'a, 'p> {
-    scan: &'s mut Scan<'a, 'p>,
+struct SnapshotSurvey<'s, 'a, 'p> {
+    scan: &'s mut ColumnScan<'a, 'p>,
     history: VersionHistory<'p>,
     subjects: Subjects<'a>,
     /// A scope's index here is its number in the workspace.
-    scopes: IndexMap<Digest, DeliveredScope, FxBuildHasher>,
+    scopes: IndexMap<Digest, ScopeVersions, FxBuildHasher>,
     /// For each scope, the columns in which it has NULL.
-    null_patterns: BTreeSet<Vec<usize>>,
+    null_patterns: BTreeSet<Vec<ColumnId>>,
     verdicts: ScopeVerdicts,
 }
 
-/// `is_followed` says that this is a retry, and another file has been loaded since the one that it retries.
-pub(super) fn survey(db: &mut Db, scan: &mut Scan<'_, '_>, is_followed: bool) -> Result<ScopeVerdicts> {
-    let (job, target) = (scan.job, scan.target);
+/// `is_followed` means that this is a retry, and another file has been loaded since the retried load.
+pub(super) fn survey(db: &mut Db, scan: &mut ColumnScan<'_, '_>, is_followed: bool) -> Result<ScopeVerdicts> {
+    let ColumnScan { job, target, .. } = *scan;
     let table = target.plan;
     if !target.strategy.is_snapshot || !job.delivery.extracts.is_empty() {
         return Ok(ScopeVerdicts::default());
     }
-    let file_load_id = job.load().retry_of.unwrap_or(job.load().id);
+    let file_load_id = job.delivery.file_load_id();
     let may_be_overtaken = target.strategy.completes_file && is_followed;
     let may_overtake = reject_keys::any_rejects_before(db, job.feed.id, file_load_id)?;
     if table.snapshot_version.is_none() && !may_be_overtaken && !may_overtake {
         return Ok(ScopeVerdicts::default());
     }
-    let mut survey = Survey {
+    let mut survey = SnapshotSurvey {
         scan,
         history: VersionHistory { job, table },
         subjects: Subjects::new(table),
@@ -135,19 +136,19 @@ pub(super) fn survey(db: &mut Db, scan: &mut Scan<'_, '_>, is_followed: bool) ->
     if may_overtake {
         survey.record_deliveries(db, file_load_id)?;
     }
-    // The pass lists the scopes anew, less those that are withheld.
-    db.clear_scratch(&target.scratch.scopes)?;
+    // The pass lists the scopes again, without the withheld ones.
+    db.clear_scratch(&target.workspace.scopes)?;
     Ok(survey.verdicts)
 }
 
-impl Survey<'_, '_, '_> {
-    /// Also lists them in the workspace.
+impl SnapshotSurvey<'_, '_, '_> {
+    /// Collects the delivered scopes, and lists them in the workspace.
     fn read_delivered_scopes(&mut self, db: &mut Db) -> Result<()> {
         let target = self.scan.target;
         let table = target.plan;
         let version = if table.snapshot_version.is_some() { table.version() } else { &[] };
         let row_columns = [table.scope(), version].concat();
-        let scope_names = table.scope().iter().map(|&index| work_column(index));
+        let scope_names = table.scope().iter().map(|&column| work_column(column));
         let names: Vec<String> = ["_id".to_owned()].into_iter().chain(scope_names).collect();
         let Self { scan, subjects, scopes, null_patterns, .. } = self;
         let mut add = |db: &mut Db, rows: &[ScannedRow<'_>], are_rows: bool| {
@@ -156,20 +157,20 @@ impl Survey<'_, '_, '_> {
                 let number = Value::count(scopes.len() as u64);
                 let scope = scopes.entry(subjects.scope(*values)).or_insert_with(|| {
                     new_scopes.push(number);
-                    table.scope().iter().for_each(|&index| new_scopes.push(values.get(index)));
+                    table.scope().iter().for_each(|&column| new_scopes.push(values.get(column)));
                     null_patterns.insert(table.null_scope_columns(*values));
-                    DeliveredScope { line: *line, ..DeliveredScope::default() }
+                    ScopeVersions { line: *line, ..ScopeVersions::default() }
                 });
                 scope.note(Version::of_row(version, *values), are_rows);
             }
-            db.insert(&target.scratch.scopes, &names, &new_scopes)
+            db.insert(&target.workspace.scopes, &names, &new_scopes)
         };
-        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes) {
+        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.is_delete) {
             if let Some(stream) = &input.scopes {
-                let holders = Projection { input: index, stream, columns: &input.scope_stream_columns };
-                scan.run(db, holders, |db, rows| add(db, rows, false))?;
+                let scope_columns = ScannedColumns { input: index, stream, columns: &input.scope_stream_columns };
+                scan.run(db, scope_columns, |db, rows| add(db, rows, false))?;
             }
-            let rows = Projection { input: index, stream: &input.rows, columns: &row_columns };
+            let rows = ScannedColumns { input: index, stream: &input.rows, columns: &row_columns };
             scan.run(db, rows, |db, rows| add(db, rows, true))?;
         }
         if table.scope().is_empty() {
@@ -182,25 +183,25 @@ impl Survey<'_, '_, '_> {
 
     fn read_stored_versions(&mut self, db: &mut Db) -> Result<()> {
         let target = self.scan.target;
-        let columns = || target.plan.version().iter().map(|&index| &target.columns[index]);
-        let outputs: Vec<String> = columns().map(|column| db.engine.read(&own(target, &column.name), column)).collect();
-        let version_types = columns().map(|column| column.column_type);
-        let types: Vec<ColumnType> = [ColumnType::BigInt].into_iter().chain(version_types).collect();
+        let columns = || target.plan.version().iter().map(|&column| &target.columns[column]);
+        let versions = Sql::list(columns().map(|column| db.engine.read(&row_column(target, &column.name), column)));
+        let mut types = vec![ColumnType::BigInt];
+        types.extend(target.types_of(target.plan.version()));
         let version_places: Vec<usize> = (1..types.len()).collect();
         for nulls in &self.null_patterns {
-            let in_scope = has_scope(target, nulls, |index| own(target, &target.columns[index].name));
-            let sql = format!(
-                "SELECT DISTINCT _d._id, {} FROM {} JOIN {} ON {}",
-                outputs.join(", "),
-                target.scratch.scopes.joined("_d"),
-                target.name(),
-                in_scope.join(" AND ")
+            let query = sql!(
+                "SELECT DISTINCT _d._id, {versions} FROM {scopes} JOIN {table} ON {in_scope}",
+                versions,
+                scopes = target.workspace.scope_rows(),
+                table = target.plan.name,
+                in_scope =
+                    Sql::all(has_scope(target, nulls, |column| row_column(target, &target.columns[column].name)))
             );
-            db.query(&sql, &types, &mut |page| {
+            db.query(&query, &types, &mut |page| {
                 for row in page.iter() {
-                    let scope = self.scopes.get_index_mut(row.count(0) as usize);
+                    let scope = self.scopes.get_index_mut(row.count(0)? as usize);
                     let (_, scope) = scope.ok_or_else(|| Error::internal("a stored version has no delivered scope"))?;
-                    let version = Version::of_row(&version_places, row);
+                    let version = Version::of(row.first_of(&version_places).into());
                     if version > scope.stored_version {
                         scope.stored_version = version;
                     }
@@ -226,7 +227,8 @@ impl Survey<'_, '_, '_> {
     }
 
     fn compare_versions(&mut self, kind: SnapshotVersion) {
-        let (job, table) = (self.scan.job, self.scan.target.plan);
+        let job = self.scan.job;
+        let table = self.scan.target.plan;
         for (&digest, scope) in self.scopes.iter().filter(|(_, scope)| scope.is_dated()) {
             if scope.version > scope.stored_version && job.load().retry_of.is_some() {
                 self.verdicts.newer.insert(digest);
@@ -235,7 +237,7 @@ impl Survey<'_, '_, '_> {
                 continue;
             }
             self.verdicts.withheld.insert(digest);
-            // Otherwise the parts of the scope have versions of their own, and each row is judged by itself.
+            // Otherwise the parts of the scope have separate versions, and each row is judged alone.
             if kind == SnapshotVersion::OfScope || !scope.has_several_versions {
                 self.verdicts.late.insert(digest);
                 let message =
@@ -252,14 +254,15 @@ impl Survey<'_, '_, '_> {
         if !self.scopes.values().any(|scope| scope.has_several_versions) {
             return Ok(());
         }
-        let (job, table) = (self.scan.job, self.scan.target.plan);
+        let job = self.scan.job;
+        let table = self.scan.target.plan;
         let columns = [table.scope(), table.key(), table.version()].concat();
         let Self { scan, subjects, scopes, verdicts, .. } = self;
         // By scope and key: the highest version so far, and its line.
         let mut newest = FxHashMap::<(Digest, Digest), (Version, u64)>::default();
         let mut replaced_lines = Vec::new();
-        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.deletes) {
-            scan.run(db, Projection { input: index, stream: &input.rows, columns: &columns }, |_, rows| {
+        for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.is_delete) {
+            scan.run(db, ScannedColumns { input: index, stream: &input.rows, columns: &columns }, |_, rows| {
                 for row in rows {
                     let scope = subjects.scope(row.values);
                     let Some(delivered) = scopes.get(&scope).filter(|scope| scope.has_several_versions) else {
@@ -292,14 +295,14 @@ impl Survey<'_, '_, '_> {
     fn record_versions(&mut self, db: &mut Db) -> Result<()> {
         let table = self.scan.target.plan;
         let may_lose_rows = table.announced_deletes.is_some() || table.watermark().is_some();
-        let unwitnessed = self
+        let unrecoverable = self
             .scopes
             .iter()
             .filter(|(digest, scope)| (may_lose_rows || !scope.has_rows) && !self.verdicts.withheld.contains(*digest));
-        self.history.raise(db, unwitnessed.map(|(digest, scope)| (self.subjects.snapshot(digest), &scope.version)))
+        self.history.raise(db, unrecoverable.map(|(digest, scope)| (self.subjects.snapshot(digest), &scope.version)))
     }
 
-    /// A retry must not delete what a later file has delivered, unless its version is the newer all the same.
+    /// A retry must not delete what a later file has delivered, unless the retry has the newer version.
     fn withhold_overtaken_scopes(&mut self, db: &mut Db, file_load_id: i64) -> Result<()> {
         let are_deliveries_recorded = file_load_id >= versions::first_load_id(db)?;
         let subjects: Vec<Digest> = self.scopes.keys().map(|scope| self.subjects.delivery(scope)).collect();
@@ -315,7 +318,7 @@ impl Survey<'_, '_, '_> {
         Ok(())
     }
 
-    /// Lets the retries of earlier files tell that this one has overtaken them.
+    /// Records the delivered scopes, so that the retry of an earlier file can tell that this file has overtaken it.
     fn record_deliveries(&mut self, db: &mut Db, file_load_id: i64) -> Result<()> {
         let this_load = Version::of(file_load_id.into());
         let delivered = self.scopes.keys().filter(|scope| !self.verdicts.late.contains(*scope));

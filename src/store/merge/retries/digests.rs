@@ -1,12 +1,11 @@
-//! Many digests in little memory.
+//! A compact multiset of digests.
 
 use crate::value::Digest;
 
-/// Sorted, with any repeats.
 #[derive(Default)]
-pub struct Digests(Vec<Digest>);
+pub struct SortedDigests(Vec<Digest>);
 
-impl Digests {
+impl SortedDigests {
     pub fn new(mut digests: Vec<Digest>) -> Self {
         digests.sort_unstable();
         Self(digests)
@@ -23,11 +22,11 @@ impl Digests {
     /// The index of a digest's first occurrence.
     #[inline]
     pub fn find(&self, digest: &Digest) -> Option<usize> {
-        let index = self.0.partition_point(|own| own < digest);
+        let index = self.0.partition_point(|other| other < digest);
         (self.0.get(index) == Some(digest)).then_some(index)
     }
 
     pub fn count(&self, digest: &Digest) -> u64 {
-        (self.0.partition_point(|own| own <= digest) - self.0.partition_point(|own| own < digest)) as u64
+        (self.0.partition_point(|other| other <= digest) - self.0.partition_point(|other| other < digest)) as u64
     }
 }

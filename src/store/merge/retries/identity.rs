@@ -1,33 +1,35 @@
-//! What makes a row that is set aside the same as one that is delivered.
+//! The identity by which a rejected row is matched with a delivered row.
 
-use crate::shape::plan::{Mode, TablePlan};
+use crate::shape::plan::{ColumnId, Mode, TablePlan};
 use crate::value::{Checksum, Digest, Row, Value, digest};
 
-pub struct Identity<'a> {
+pub struct RejectIdentity<'a> {
     table: &'a TablePlan,
     /// The key, or else the columns by which an overlap is matched.
-    pub columns: Vec<usize>,
+    pub columns: Vec<ColumnId>,
     checksum: Checksum,
 }
 
-impl<'a> Identity<'a> {
-    /// `None` for a table in which no row can take the place of one that is set aside.
+impl<'a> RejectIdentity<'a> {
+    /// `None` for a table in which no row can supersede a rejected row.
     pub fn of(table: &'a TablePlan) -> Option<Self> {
         let columns = match table.mode {
             Mode::Upsert { .. } => table.key().to_vec(),
-            Mode::Child { .. } if table.has_own_records() && !table.key().is_empty() => table.key().to_vec(),
-            // A `ref` into a record that is set aside has no value, so none counts.
-            Mode::Append(_) if table.watermark().is_some() => {
-                table.checksummed().into_iter().filter(|&index| table.columns[index].refers_to.is_none()).collect()
-            }
+            Mode::Child { .. } if table.rejects_without_parent() && !table.key().is_empty() => table.key().to_vec(),
+            // A `ref` into a rejected record has no value, so `ref` columns are left out.
+            Mode::Append(_) if table.watermark().is_some() => table
+                .checksummed_columns()
+                .into_iter()
+                .filter(|&column| table.columns[column].refers_to.is_none())
+                .collect(),
             _ => return None,
         };
-        Some(Self { table, columns: table.by_name(columns), checksum: Checksum::default() })
+        Some(Self { table, columns: table.sorted_by_name(columns), checksum: Checksum::default() })
     }
 
-    /// `parent` is the key of the element of a child's parent.
+    /// For a child, `parent` is the key of its parent's element.
     pub fn digest(&mut self, parent: Value<'_>, values: Row<'_>) -> Digest {
-        let named = self.columns.iter().map(|&index| (self.table.columns[index].name(), values.get(index)));
+        let named = self.columns.iter().map(|&column| (self.table.columns[column].name(), values.get(column)));
         digest(self.checksum.of(std::iter::once(("", parent)).chain(named)))
     }
 }

@@ -1,4 +1,4 @@
-//! What one pass knows of the records that are or were set aside, across its tables.
+//! What one pass knows, across its tables, of the records that are or were rejected.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,25 +7,26 @@ use roaring::RoaringTreemap;
 
 use crate::error::Result;
 use crate::rows::Faults;
+use crate::shape::plan::TableId;
 use crate::sql::db::Db;
 use crate::store::ledger::{loads, reject_keys};
 use crate::store::merge::job::Job;
 
-/// Records are known by their ordinals.
+/// Records are identified by their ordinals.
 #[derive(Default)]
-pub struct Records {
-    /// Those that are rejected, and in a retry all.
+pub struct RejectedRecords {
+    /// The rejected records, and in a retry also the retried records.
     pub(super) known: RoaringTreemap,
     pub(super) rejected: RoaringTreemap,
-    /// Some earlier file has rows that this load may supersede.
+    /// Some earlier file has rejected rows that this load may supersede.
     pub(super) has_open_keys: bool,
-    /// This is a retry, and a load of another file has been merged since its own.
-    pub is_followed: bool,
-    /// For each top table, the retried records of which the ledger tells whether they are superseded.
-    pub(super) tracked: HashMap<usize, RoaringTreemap>,
+    /// This is a retry, and another file has been merged since the retried load.
+    pub has_later_load: bool,
+    /// For each top-level table, the retried records for which the ledger knows whether they are superseded.
+    pub(super) tracked: HashMap<TableId, RoaringTreemap>,
 }
 
-impl Records {
+impl RejectedRecords {
     pub fn read(db: &mut Db, job: &Job<'_>, faults: &Faults) -> Result<Self> {
         // A sync reads its source again, and has no retries.
         if !job.settings.tracks_rejects() || !job.delivery.extracts.is_empty() {
@@ -39,7 +40,7 @@ impl Records {
         };
         if let Some((whole, retry)) = job.load().retry_of.zip(job.delivery.retry.as_ref()) {
             records.known |= &retry.records;
-            records.is_followed = loads::any_other_merged_since(db, job.feed.id, whole)?;
+            records.has_later_load = loads::any_other_merged_since(db, job.feed.id, whole)?;
         }
         Ok(records)
     }

@@ -1,41 +1,39 @@
 //! Chooses a table's strategy from its plan and the situation of the load.
 
 use super::{
-    Candidates, Comparison, Completeness, Direct, IdSearch, LoadKind, Matching, NewIds, PairOrder, Pairing, Positions,
-    Reach, Removal, RetryRule, Shortcuts, Situation, Strategy, Timing,
+    Candidates, Completeness, Coverage, DeleteRule, Direct, IdSearch, LoadContext, LoadKind, Matching, NewIds,
+    PairOrder, Pairing, Positions, RetryRule, RowComparison, Shortcuts, Strategy, Timing,
 };
 use crate::rows::State;
-use crate::shape::plan::{InRecord, Input, Mode, Plan, TablePlan};
-use crate::store::merge::job::Purpose;
+use crate::shape::plan::{InRecord, Input, Mode, Plan, TableId, TablePlan};
 
 impl Strategy {
-    /// For the plan's table with this index.
-    pub fn decide(plan: &Plan, index: usize, situation: &Situation) -> Self {
-        let table = &plan.tables[index];
-        let case = Case { plan, index, table, situation, is_ours: table.user_table().is_none() };
-        let standings: Vec<Option<State>> = table.inputs.iter().map(|input| case.standing(input)).collect();
-        let matching = case.matching(standings.iter().any(Option::is_some));
-        let removal = case.removal();
+    pub fn decide(plan: &Plan, id: TableId, situation: &LoadContext) -> Self {
+        let table = &plan.tables[id];
+        let decider = Decider { plan, id, table, situation, is_managed: table.user_table().is_none() };
+        let preset_states: Vec<Option<State>> = table.inputs.iter().map(|input| decider.preset_state(input)).collect();
+        let matching = decider.matching(preset_states.iter().any(Option::is_some));
+        let removal = decider.removal();
         Self {
-            shortcuts: case.shortcuts(&matching),
-            standings,
+            shortcuts: decider.shortcuts(&matching),
+            preset_states,
             matching,
-            comparison: if case.is_ours { Comparison::Checksums } else { Comparison::Columns },
-            retry: case.retry_rule(),
-            positions: case.positions(),
-            new_ids: case.new_ids(),
-            id_search: case.id_search(),
+            comparison: if decider.is_managed { RowComparison::Checksums } else { RowComparison::Columns },
+            retry: decider.retry_rule(),
+            positions: decider.positions(),
+            new_ids: decider.new_ids(),
+            id_search: decider.id_search(),
             removal,
-            timing: case.timing(),
-            has_bookkeeping: case.is_ours,
-            stores_checksums: case.stores_checksums(),
-            is_snapshot: table.delete_missing().is_some() && situation.reach != Reach::Nothing,
-            needs_current_file: matches!(removal, Removal::Missing(_, Reach::Scopes))
+            timing: decider.timing(),
+            is_managed: decider.is_managed,
+            stores_checksums: decider.stores_checksums(),
+            is_snapshot: table.delete_missing().is_some() && situation.coverage != Coverage::Nothing,
+            needs_current_file: matches!(removal, DeleteRule::Missing(_, Coverage::Scopes))
                 && table.snapshot_version.is_none(),
-            completes_file: case.completes_file(),
-            takes_loaded_records: case.takes_loaded_records(),
-            moves_marks: situation.completeness != Completeness::Part,
-            notes_appended: case.notes_appended(),
+            completes_file: decider.completes_file(),
+            takes_loaded_records: decider.takes_loaded_records(),
+            advances_watermarks: situation.completeness != Completeness::Part,
+            records_appended_rows: decider.notes_appended(),
         }
     }
 }
@@ -45,30 +43,29 @@ pub fn is_plain_append(table: &TablePlan) -> bool {
     matches!(table.mode, Mode::Append(_)) && table.watermark().is_none()
 }
 
-/// Whether a load with rejected records withholds something from a table that takes all of the file's rows to make up
-/// for, or from a table that points at it.
-pub fn needs_whole_file(plan: &Plan, index: usize) -> bool {
-    let table = &plan.tables[index];
-    let shows_lateness =
+/// Whether the retry that completes a file needs all of the file's rows for this table. It does if a load with rejects
+/// withholds work from the table, or from a table that refers to it.
+pub fn needs_whole_file(plan: &Plan, id: TableId) -> bool {
+    let table = &plan.tables[id];
+    let can_reveal_outdated_file =
         !table.version().is_empty() && plan.tables.iter().any(|other| other.delete_missing().is_some());
-    let mut later = index + 1..plan.tables.len();
+    let mut later = plan.tables.keys().filter(|&other| other > id);
     table.delete_missing().is_some()
         || table.watermark().is_some()
-        || shows_lateness
-        || plan.is_under_child_records(index)
-        || later.any(|other| plan.tables[other].points_at(index) && needs_whole_file(plan, other))
+        || can_reveal_outdated_file
+        || plan.is_under_child_records(id)
+        || later.any(|other| plan.tables[other].references(id) && needs_whole_file(plan, other))
 }
 
-struct Case<'a> {
+struct Decider<'a> {
     plan: &'a Plan,
-    index: usize,
+    id: TableId,
     table: &'a TablePlan,
-    situation: &'a Situation,
-    /// xmlstage has made the table.
-    is_ours: bool,
+    situation: &'a LoadContext,
+    is_managed: bool,
 }
 
-impl Case<'_> {
+impl Decider<'_> {
     fn is_retry(&self) -> bool {
         matches!(self.situation.kind, LoadKind::Retry { .. })
     }
@@ -82,10 +79,10 @@ impl Case<'_> {
     }
 
     fn takes_loaded_records(&self) -> bool {
-        self.completes_file() && needs_whole_file(self.plan, self.index)
+        self.completes_file() && needs_whole_file(self.plan, self.id)
     }
 
-    /// The first load that had this one's content, if that is another.
+    /// The first load that had the same content, unless that is this load.
     fn first_load(&self) -> Option<i64> {
         match self.situation.kind {
             LoadKind::Whole => None,
@@ -97,76 +94,75 @@ impl Case<'_> {
         self.table.inputs.iter().all(|input| input.has_given_positions)
     }
 
-    /// Whether children are matched by counting them, so that those after one that is set aside move up.
+    /// Whether children are matched by counting, so that the siblings after a rejected child move up.
     fn renumbers_children(&self) -> bool {
-        self.table.has_own_records() && self.table.key().is_empty() && !(self.is_ours && self.has_given_positions())
+        self.table.rejects_without_parent()
+            && self.table.key().is_empty()
+            && !(self.is_managed && self.has_given_positions())
     }
 
     fn stores_checksums(&self) -> bool {
-        self.is_ours && self.table.mode.has_checksums()
+        self.is_managed && self.table.mode.has_checksums()
     }
 
     fn notes_appended(&self) -> bool {
         is_plain_append(self.table) && !self.plan.families.is_empty()
     }
 
-    fn standing(&self, input: &Input) -> Option<State> {
+    fn preset_state(&self, input: &Input) -> Option<State> {
         match (&self.table.mode, self.situation.kind) {
             (Mode::Dimension, _) => None,
-            // Children that are records are merged anew with all their siblings, which gives each its place.
-            _ if self.takes_loaded_records() => {
-                (!self.plan.is_under_child_records(self.index)).then_some(State::Context)
-            }
+            // Children that are records are merged again with all their siblings, which restores their positions.
+            _ if self.takes_loaded_records() => (!self.plan.is_under_child_records(self.id)).then_some(State::Context),
             (_, LoadKind::Retry { .. }) => (input.in_record != InRecord::Always).then_some(State::Context),
             (Mode::Append(_), LoadKind::Repeat { .. }) => Some(State::Repeated),
             _ => None,
         }
     }
 
-    /// `has_settled_rows` says that some rows are not written whatever is stored.
-    fn matching(&self, has_settled_rows: bool) -> Matching {
+    /// `has_preset_states` means that some rows are not written, whatever is stored.
+    fn matching(&self, has_preset_states: bool) -> Matching {
         match self.table.mode {
-            Mode::Dimension if self.is_ours => Matching::Checksum,
+            Mode::Dimension if self.is_managed => Matching::Checksum,
             Mode::Dimension => Matching::Values(Pairing {
                 candidates: Candidates::All,
                 order: PairOrder::Shared,
                 earlier_tries: vec![],
             }),
-            Mode::Append(_) => self.append_matching(has_settled_rows),
+            Mode::Append(_) => self.append_matching(has_preset_states),
             Mode::Replace { .. } => Matching::Never,
             Mode::Upsert { .. } => Matching::Key,
             Mode::Child { .. } if !self.table.key().is_empty() => Matching::Key,
             Mode::Child { .. } if self.is_partial_retry() && self.renumbers_children() => Matching::Never,
-            Mode::Child { .. } if self.is_ours => Matching::Position,
+            Mode::Child { .. } if self.is_managed => Matching::Position,
             Mode::Child { .. } if self.table.id().is_some() => Matching::IdOrder,
             Mode::Child { .. } => Matching::Never,
         }
     }
 
-    fn append_matching(&self, has_settled_rows: bool) -> Matching {
+    fn append_matching(&self, has_preset_states: bool) -> Matching {
         let earlier_tries = self.situation.earlier_tries.clone();
         let later_loads = self.situation.earlier_retries.iter().chain(&earlier_tries).copied();
         let earlier_loads: Vec<i64> = self.first_load().into_iter().chain(later_loads).collect();
         let order = if earlier_loads.is_empty() { PairOrder::FromFirst } else { PairOrder::FromLast };
-        let needs_stored_ids = self.table.is_referred_to && has_settled_rows;
+        let needs_stored_ids = self.table.is_referred_to && has_preset_states;
         let candidates = match self.table.watermark() {
             Some(_) => Candidates::Window,
             None if earlier_tries.is_empty() && !needs_stored_ids => return Matching::Never,
-            None if self.is_ours => Candidates::OfLoads(earlier_loads),
+            None if self.is_managed => Candidates::OfLoads(earlier_loads),
             None => Candidates::All,
         };
         Matching::Values(Pairing { candidates, order, earlier_tries })
     }
 
     fn retry_rule(&self) -> RetryRule {
-        let top = self.plan.top_of(self.index);
-        let follows_versioned_parent = top != self.index
-            && !self.plan.tables[top].version().is_empty()
-            && !self.plan.is_under_child_records(self.index);
+        let top = self.plan.top_of(self.id);
+        let follows_versioned_parent =
+            top != self.id && !self.plan.tables[top].version().is_empty() && !self.plan.is_under_child_records(self.id);
         match self.situation.kind {
             LoadKind::Whole | LoadKind::Repeat { .. } => RetryRule::NoRetry,
             LoadKind::Retry { .. } if follows_versioned_parent => RetryRule::Wins,
-            LoadKind::Retry { whole, .. } if self.is_ours => RetryRule::YieldsToLaterLoads { whole },
+            LoadKind::Retry { whole, .. } if self.is_managed => RetryRule::YieldsToLaterLoads { whole },
             LoadKind::Retry { is_overtaken: true, .. } => RetryRule::YieldsUnlessTracked,
             LoadKind::Retry { .. } => RetryRule::Wins,
         }
@@ -176,22 +172,24 @@ impl Case<'_> {
         match self.table.parent() {
             None => Positions::None,
             Some(_) if self.has_given_positions() => Positions::Given,
-            Some(_) if self.is_ours && self.is_partial_retry() && self.renumbers_children() => Positions::AfterStored,
+            Some(_) if self.is_managed && self.is_partial_retry() && self.renumbers_children() => {
+                Positions::AfterStored
+            }
             Some(_) => Positions::Counted,
         }
     }
 
     fn new_ids(&self) -> NewIds {
-        match (&self.table.mode, self.situation.purpose) {
-            _ if !self.is_ours => self.table.mapped_id().map_or(NewIds::Generated, NewIds::Mapped),
-            (Mode::Dimension, Purpose::Convert) => NewIds::FromChecksum,
-            _ => NewIds::Drawn,
+        match self.table.mode {
+            _ if !self.is_managed => self.table.mapped_id().map_or(NewIds::Generated, NewIds::Mapped),
+            Mode::Dimension if self.situation.is_for_parquet => NewIds::FromChecksum,
+            _ => NewIds::Allocated,
         }
     }
 
     fn id_search(&self) -> IdSearch {
         match self.table.mode {
-            _ if self.is_ours || !self.table.is_referred_to => IdSearch::Needless,
+            _ if self.is_managed || !self.table.is_referred_to => IdSearch::NotNeeded,
             Mode::Dimension => IdSearch::ByValues,
             _ if !self.table.key().is_empty() => IdSearch::ByKey,
             _ if self.table.mapped_id().is_some() => IdSearch::AsMapped,
@@ -199,39 +197,39 @@ impl Case<'_> {
         }
     }
 
-    fn removal(&self) -> Removal {
-        let Situation { reach, completeness, .. } = *self.situation;
+    fn removal(&self) -> DeleteRule {
+        let LoadContext { coverage: reach, completeness, .. } = *self.situation;
         let is_repeat = match self.situation.kind {
             LoadKind::Whole => false,
             LoadKind::Repeat { .. } => true,
             LoadKind::Retry { whole, first, .. } => whole != first,
         };
         match (&self.table.mode, self.table.delete_missing()) {
-            _ if reach == Reach::Nothing => Removal::Nothing,
+            _ if reach == Coverage::Nothing => DeleteRule::Nothing,
             // A repeat adds nothing to an `append` table, and takes nothing from it.
-            (Mode::Append(_), _) if is_repeat => Removal::Nothing,
-            (Mode::Replace { .. }, _) => Removal::Scopes,
+            (Mode::Append(_), _) if is_repeat => DeleteRule::Nothing,
+            (Mode::Replace { .. }, _) => DeleteRule::Scopes,
             (&Mode::Child { parent, .. }, _) => self.removal_of_children(parent),
-            (_, None) => Removal::Nothing,
+            (_, None) => DeleteRule::Nothing,
             (_, Some(how)) => match completeness {
-                Completeness::Whole => Removal::Missing(how, reach),
-                // An audit table tells of a delete only once, so a stale row elsewhere must not put it off.
-                Completeness::Outdated if reach != Reach::Scopes => Removal::Missing(how, reach),
+                Completeness::Whole => DeleteRule::Missing(how, reach),
+                // An audit table reports a delete only once, so a stale row elsewhere must not postpone it.
+                Completeness::Outdated if reach != Coverage::Scopes => DeleteRule::Missing(how, reach),
                 // Each scope is judged by its own version.
-                Completeness::Outdated if self.table.snapshot_version.is_some() => Removal::Missing(how, reach),
-                Completeness::Outdated | Completeness::Part => Removal::Nothing,
+                Completeness::Outdated if self.table.snapshot_version.is_some() => DeleteRule::Missing(how, reach),
+                Completeness::Outdated | Completeness::Part => DeleteRule::Nothing,
             },
         }
     }
 
-    /// A record that is set aside, or not part of a retry, must not be taken for a missing child.
-    fn removal_of_children(&self, parent: usize) -> Removal {
-        let lacks_children = self.situation.completeness == Completeness::Part && self.table.has_own_records();
+    /// A record that is rejected, or not part of a retry, must not be mistaken for a missing child.
+    fn removal_of_children(&self, parent: TableId) -> DeleteRule {
+        let lacks_children = self.situation.completeness == Completeness::Part && self.table.rejects_without_parent();
         if lacks_children && (self.is_retry() || !self.renumbers_children()) {
-            return Removal::Nothing;
+            return DeleteRule::Nothing;
         }
-        let has_all_children = self.completes_file() && self.table.has_own_records();
-        Removal::Children { parent, last_state: if has_all_children { State::Context } else { State::Moved } }
+        let has_all_children = self.completes_file() && self.table.rejects_without_parent();
+        DeleteRule::Children { parent, last_state: if has_all_children { State::Context } else { State::Moved } }
     }
 
     fn timing(&self) -> Timing {
@@ -243,9 +241,10 @@ impl Case<'_> {
     }
 
     fn shortcuts(&self, matching: &Matching) -> Shortcuts {
-        let (table, switches) = (self.table, self.situation.switches);
+        let table = self.table;
+        let enabled = self.situation.enabled_shortcuts;
         // Pages are compared with one another in the work table.
-        let is_plain = self.new_ids() == NewIds::Drawn
+        let is_plain = self.new_ids() == NewIds::Allocated
             && table.pages.is_none()
             && !self.notes_appended()
             && self.timing() == Timing::InPass
@@ -255,11 +254,11 @@ impl Case<'_> {
             && !self.is_retry()
             && table.inputs.len() == 1
             && table.columns.iter().all(|column| column.is_checksummed)
-            && !self.plan.has_children(self.index);
+            && !self.plan.has_children(self.id);
         Shortcuts {
-            direct: if is_plain && switches.direct { self.direct(matching) } else { Direct::Never },
-            sifts_unchanged: is_plain && switches.unchanged && self.stores_checksums(),
-            drops_duplicates: switches.duplicates && (is_plain_upsert || matches!(table.mode, Mode::Dimension)),
+            direct: if is_plain && enabled.direct { self.direct(matching) } else { Direct::Never },
+            skips_unchanged: is_plain && enabled.unchanged && self.stores_checksums(),
+            drops_duplicates: enabled.duplicates && (is_plain_upsert || matches!(table.mode, Mode::Dimension)),
         }
     }
 

@@ -1,24 +1,25 @@
-//! How a table is merged. One pure function in `decision` decides it, and every step follows that decision.
+//! A strategy says how one table is merged. A pure function in `decision` chooses it, and every step follows it.
 
 mod decision;
 
 pub use self::decision::{is_plain_append, needs_whole_file};
-use super::job::Purpose;
 use crate::rows::State;
 use crate::shape::feed::DeleteMissing;
+use crate::shape::plan::{ColumnId, TableId};
 
-/// All that a strategy depends on, besides the plan.
+/// Everything that a strategy depends on, besides the plan.
 #[derive(Debug, Clone)]
-pub struct Situation {
+pub struct LoadContext {
     pub kind: LoadKind,
-    pub reach: Reach,
+    pub coverage: Coverage,
     pub completeness: Completeness,
     /// The failed loads of the same file whose rows are still in this table.
     pub earlier_tries: Vec<i64>,
     /// The retries of the same file that are loaded already.
     pub earlier_retries: Vec<i64>,
-    pub switches: Switches,
-    pub purpose: Purpose,
+    pub enabled_shortcuts: EnabledShortcuts,
+    /// The merged tables are read back into Parquet, where the id of a dimension row comes from its checksum.
+    pub is_for_parquet: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub enum LoadKind {
     Repeat {
         first: i64,
     },
-    /// A load of the records that the load `whole` set aside. `is_overtaken` if a file has been loaded since.
+    /// A load of the records that the load `whole` rejected. `is_overtaken` is true if a file has been loaded since.
     Retry {
         whole: i64,
         first: i64,
@@ -36,10 +37,10 @@ pub enum LoadKind {
     },
 }
 
-/// Which stored rows a load speaks for.
+/// Which stored rows a load covers, and so may delete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    /// The table takes its rows from another root.
+pub enum Coverage {
+    /// No rows: the table is filled from another root element.
     Nothing,
     /// The rows in the delivered scopes, and within their windows if the table has a watermark.
     Scopes,
@@ -52,23 +53,23 @@ pub enum Reach {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Completeness {
     Whole,
-    /// Some row has an older version than the stored one, so the file is no snapshot of today.
+    /// Some row has an older version than the stored one, so the file is not a current snapshot.
     Outdated,
-    /// Some records of the file are set aside, or a retry does not have those that are loaded already.
+    /// Some records of the file are rejected, or a retry lacks the records that are loaded already.
     Part,
 }
 
-/// Which shortcuts may be taken. None changes a result, and the tests show that by switching them off.
+/// Which shortcuts may be taken. No shortcut changes a result, which the tests show by switching them off.
 #[derive(Debug, Clone, Copy)]
-pub struct Switches {
+pub struct EnabledShortcuts {
     pub direct: bool,
     pub unchanged: bool,
     pub duplicates: bool,
     pub groups: bool,
 }
 
-impl Switches {
-    /// `XMLSTAGE_SHORTCUTS_OFF` lists those that are off, separated by commas.
+impl EnabledShortcuts {
+    /// `XMLSTAGE_SHORTCUTS_OFF` lists the disabled shortcuts, separated by commas.
     pub fn from_environment() -> Self {
         let off = std::env::var("XMLSTAGE_SHORTCUTS_OFF").unwrap_or_default();
         let is_on = |name: &str| !off.split(',').any(|listed| listed == name);
@@ -83,30 +84,31 @@ impl Switches {
 
 #[derive(Debug, Clone)]
 pub struct Strategy {
-    /// For each input, the state of its rows if the kind of load settles it.
-    standings: Vec<Option<State>>,
+    /// For each input, the state of its rows if the kind of load alone decides it.
+    preset_states: Vec<Option<State>>,
     pub matching: Matching,
-    pub comparison: Comparison,
+    pub comparison: RowComparison,
     pub retry: RetryRule,
     pub positions: Positions,
     pub new_ids: NewIds,
     pub id_search: IdSearch,
-    pub removal: Removal,
+    pub removal: DeleteRule,
     pub timing: Timing,
     /// The table has `_id` and `_load_id`, and as a child `_parent_id` and `_pos`.
-    pub has_bookkeeping: bool,
+    pub is_managed: bool,
     pub stores_checksums: bool,
     /// The load delivers scopes of a table that deletes missing rows, whether or not it may delete any.
     pub is_snapshot: bool,
     /// The table's missing rows must stay if the file turns out to be [`Completeness::Outdated`].
     pub needs_current_file: bool,
-    /// The load is a retry that leaves nothing set aside, and so does what the file's first load had to withhold.
+    /// The load is a retry that leaves no rejects, so it makes the deletes and watermark moves that the file's first
+    /// load had to withhold.
     pub completes_file: bool,
-    /// For that, the table needs the rows of the records that are loaded already.
+    /// To complete the file, the table needs the rows of the records that are loaded already.
     pub takes_loaded_records: bool,
-    pub moves_marks: bool,
-    /// The load commits in steps, so the ledger must know which rows it has appended in case it fails.
-    pub notes_appended: bool,
+    pub advances_watermarks: bool,
+    /// The load commits in steps, so the ledger must record the appended rows in case the load fails.
+    pub records_appended_rows: bool,
     pub shortcuts: Shortcuts,
 }
 
@@ -117,13 +119,13 @@ pub enum Matching {
     Never,
     /// By the stored `_hash`.
     Checksum,
-    /// By all its values, for which the stored rows are given checksums in a mirror.
+    /// By all values. The stored rows get checksums in a scratch table for this.
     Values(Pairing),
-    /// By its key, and its parent if it has one.
+    /// By the key, and the parent if there is one.
     Key,
-    /// By its parent and the stored `_pos`.
+    /// By the parent and the stored `_pos`.
     Position,
-    /// By its parent, with the order of the stored ids standing in for positions.
+    /// By the parent, with the order of the stored ids in place of positions.
     IdOrder,
 }
 
@@ -131,7 +133,7 @@ pub enum Matching {
 pub struct Pairing {
     pub candidates: Candidates,
     pub order: PairOrder,
-    /// If there are any, only the rows that these loads left count as equal. Others are other files'.
+    /// If not empty, only the rows that these failed loads left count as equal. Any other row belongs to another file.
     pub earlier_tries: Vec<i64>,
 }
 
@@ -147,7 +149,7 @@ pub enum Candidates {
 /// How equal rows are paired.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PairOrder {
-    /// All with the first that is stored.
+    /// Every equal row is paired with the first stored row.
     Shared,
     /// Paired one to one, starting at the first stored row.
     FromFirst,
@@ -157,8 +159,8 @@ pub enum PairOrder {
 
 /// How a matched row is found to be unchanged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Comparison {
-    /// The columns are ours, so they compare exactly and the checksums tell.
+pub enum RowComparison {
+    /// By checksums, since the columns of a managed table compare exactly.
     Checksums,
     /// Column by column, whatever types and collations the columns have.
     Columns,
@@ -172,17 +174,17 @@ pub enum RetryRule {
     YieldsToLaterLoads {
         whole: i64,
     },
-    /// Nothing stored tells, so a row that differs is left alone unless the ledger has followed its key.
+    /// The table has no `_load_id`, so a row that differs is left alone unless the ledger has tracked its key.
     YieldsUnlessTracked,
-    /// No file has come since, or the version of the row's parent has decided already.
+    /// No file has been loaded since, or the version of the row's parent has decided already.
     Wins,
 }
 
-/// Where a child's place among its parent's children comes from.
+/// Where a child's position among its siblings comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Positions {
     None,
-    /// The mapped row has it.
+    /// The mapped row has the position.
     Given,
     Counted,
     /// Siblings were renumbered without the rejected child, so a retry appends it.
@@ -192,37 +194,37 @@ pub enum Positions {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NewIds {
     /// From the feed's counter.
-    Drawn,
+    Allocated,
     /// From the checksum of a dimension row.
     FromChecksum,
-    /// The column with this index is the primary key.
-    Mapped(usize),
-    /// The database gives them, if there are any.
+    /// This mapped column is the primary key.
+    Mapped(ColumnId),
+    /// The database generates the ids, if the table has any.
     Generated,
 }
 
-/// How the ids of written rows are learnt, for the rows that point at them.
+/// How the ids of written rows are found, for the rows that refer to them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IdSearch {
-    Needless,
+    NotNeeded,
     ByValues,
     ByKey,
     AsMapped,
-    /// With nothing to find a row by, each goes in by itself and returns its id.
+    /// With nothing to find a row by, each row is inserted alone and returns its id.
     OnInsert,
 }
 
-/// Which stored rows go.
+/// Which stored rows are deleted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Removal {
+pub enum DeleteRule {
     Nothing,
-    /// All in the delivered scopes.
+    /// All rows in the delivered scopes.
     Scopes,
-    /// The stored rows within the load's reach that are not delivered.
-    Missing(DeleteMissing, Reach),
-    /// The undelivered children of the rows of the table with this index whose state is from `Update` to `last_state`.
+    /// The stored rows that the load covers but does not deliver.
+    Missing(DeleteMissing, Coverage),
+    /// The undelivered children of the `parent` rows whose state is from `Update` to `last_state`.
     Children {
-        parent: usize,
+        parent: TableId,
         last_state: State,
     },
 }
@@ -240,8 +242,8 @@ pub enum Timing {
 pub struct Shortcuts {
     pub direct: Direct,
     /// Stored checksums may be read into memory, to keep unchanged rows out of the work table.
-    pub sifts_unchanged: bool,
-    /// A row that equals the latest of its identity changes nothing, and so is left out.
+    pub skips_unchanged: bool,
+    /// A row that equals the latest row with the same identity changes nothing, and is dropped.
     pub drops_duplicates: bool,
 }
 
@@ -250,25 +252,24 @@ pub struct Shortcuts {
 pub enum Direct {
     Never,
     IfEmpty,
-    /// Or if all delivered rows of the table with this index are new.
-    IfEmptyOrParentsNew(usize),
+    /// If the table is empty, or all delivered rows of this parent table are new.
+    IfEmptyOrParentsNew(TableId),
     Always,
 }
 
 impl Strategy {
-    /// The state of a row of the input with this index, if the kind of load settles it. `is_settled` says that the row
-    /// stands outside the records that a retry is to load.
+    /// The state of an input's row, if the kind of load alone decides it. `is_outside_retry` means that the row is
+    /// outside the records that a retry is to load.
     #[inline]
-    pub fn standing(&self, input: usize, is_settled: bool) -> Option<State> {
-        self.standings[input].filter(|&state| state != State::Context || is_settled)
+    pub fn preset_state(&self, input: usize, is_outside_retry: bool) -> Option<State> {
+        self.preset_states[input].filter(|&state| state != State::Context || is_outside_retry)
     }
 
     pub fn pairing(&self) -> Option<&Pairing> {
         if let Matching::Values(pairing) = &self.matching { Some(pairing) } else { None }
     }
 
-    /// Whether it deletes the rows that the delivered scopes lack.
-    pub fn takes_file_for_snapshot(&self) -> bool {
-        matches!(self.removal, Removal::Missing(_, Reach::Scopes))
+    pub fn deletes_missing_in_scopes(&self) -> bool {
+        matches!(self.removal, DeleteRule::Missing(_, Coverage::Scopes))
     }
 }

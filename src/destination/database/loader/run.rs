@@ -1,0 +1,156 @@
+//! Collects a run's files into groups, and takes each group through staging and the merge.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use super::state::Loader;
+use crate::destination::database::admission::{self, InferAdvice};
+use crate::destination::database::grouping::{FileGroup, GroupSplitter};
+use crate::destination::database::order_guard::OrderGuard;
+use crate::error::{Error, Result};
+use crate::ingest::{Bisection, InputFile, Report, bisect, reading_task};
+use crate::read::input::Source;
+use crate::store::journal;
+use crate::store::ledger::Feed;
+
+type ShouldContinue<'a> = &'a mut dyn FnMut(&mut Report) -> bool;
+
+impl Loader<'_> {
+    /// Loads `files`. After an error, `report` still describes the work that was done before it.
+    pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
+        self.run_while(files, report, &mut |_| true)
+    }
+
+    /// Like [`Self::run`], but calls `should_continue` after each group except the last, and stops if it returns
+    /// `false`.
+    pub fn run_while(
+        &mut self,
+        files: &[PathBuf],
+        report: &mut Report,
+        should_continue: ShouldContinue<'_>,
+    ) -> Result<()> {
+        self.this_run.clear();
+        self.merger.order_guard = OrderGuard::default();
+        let outcome = self.load_all(files, report, should_continue);
+        if outcome.is_ok() {
+            journal::purge_all_feeds(&mut self.db);
+        }
+        report.warn_of_unmapped(&self.reading.settings);
+        outcome
+    }
+
+    fn load_all(&mut self, files: &[PathBuf], report: &mut Report, should_continue: ShouldContinue<'_>) -> Result<()> {
+        let reading = self.reading;
+        let _task = reading_task("staging", files, 1 + u64::from(reading.scans()));
+        let mut group = FileGroup::default();
+        for path in files {
+            let add = &mut |source: Source| self.add_source(source, &mut group, report, should_continue);
+            if Source::each_in(path, &reading.options.selection, add)?.is_break() {
+                return Ok(());
+            }
+        }
+        self.load_files(group, report, should_continue)?;
+        Ok(())
+    }
+
+    /// Adds a source to the group. If the group has no room, it is loaded first.
+    fn add_source(
+        &mut self,
+        source: Source,
+        group: &mut FileGroup,
+        report: &mut Report,
+        should_continue: ShouldContinue<'_>,
+    ) -> Result<ControlFlow<()>> {
+        // The first file may be a retry that keeps failing, and would fail its whole group each time.
+        let isolates_first = self.options.keeps_order && report.files.is_empty() && !group.inputs.is_empty();
+        let mut load_group = |loader: &mut Self, group: &mut FileGroup| -> Result<bool> {
+            Ok(loader.load_files(std::mem::take(group), report, should_continue)?
+                && loader.may_continue(report, should_continue))
+        };
+        let has_blocker =
+            self.options.keeps_order && group.inputs.last().is_some_and(|input| input.load.problems.are_retryable());
+        let is_full = isolates_first || has_blocker || group.is_full(self.reading, self.options.retry_rejects);
+        if is_full && !load_group(self, group)? {
+            return Ok(ControlFlow::Break(()));
+        }
+        let mut input = InputFile::new(source);
+        input.identify(self.reading);
+        let feed = input.feed_name(self.reading);
+        if !group.can_take(&input, feed.as_deref()) && !load_group(self, group)? {
+            return Ok(ControlFlow::Break(()));
+        }
+        group.add(input, feed);
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn may_continue(&self, report: &mut Report, should_continue: ShouldContinue<'_>) -> bool {
+        should_continue(report) && !self.merger.order_guard.is_blocked()
+    }
+
+    /// Loads a group, split where necessary. Returns `false` if the run has ended early.
+    pub(super) fn load_files(
+        &mut self,
+        group: FileGroup,
+        report: &mut Report,
+        should_continue: ShouldContinue<'_>,
+    ) -> Result<bool> {
+        let FileGroup { feed: Some(name), inputs, .. } = group else {
+            return self.register_unreadable(group.inputs, report).map(|()| true);
+        };
+        if self.feed.name != name {
+            self.feed = Feed::named(&name);
+        }
+        self.feed.find(&mut self.db)?;
+        if self.db.is_dry_run() {
+            self.with_lock(|loader| admission::check_no_pending_loads(&mut loader.db, &mut loader.feed))?;
+        }
+        match admission::infer_advice(&mut self.db, &self.feed, self.reading)? {
+            Some(InferAdvice::WouldHelp) => report.could_infer = true,
+            Some(InferAdvice::TooLate) => tracing::warn!(
+                "the feed {name} has tables that were made without --infer, and those keep their columns and types; \
+                 --db or --name with a new name starts afresh"
+            ),
+            None => {}
+        }
+        if inputs.len() == 1 || !self.reading.settings.has_tables() {
+            return self.load_group(inputs, report).map(|()| true);
+        }
+        let mut splitter = GroupSplitter::new(&mut self.db, &self.feed, &inputs, self.reading, self.options.force)?;
+        let mut remaining = VecDeque::from(inputs);
+        loop {
+            let size = splitter.next_size(&mut self.db, &mut self.feed, remaining.make_contiguous(), self.reading)?;
+            self.load_group(remaining.drain(..size).collect(), report)?;
+            if remaining.is_empty() || !self.may_continue(report, should_continue) {
+                return Ok(remaining.is_empty());
+            }
+        }
+    }
+
+    /// Registers and reports failed files that belong to no feed.
+    fn register_unreadable(&mut self, mut inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
+        self.register(&mut inputs, None)?;
+        self.enforce_order(&mut inputs);
+        report.files.extend(inputs.iter().map(InputFile::report));
+        Ok(())
+    }
+
+    /// The database may refuse something before any row is staged, such as a name that its encoding lacks. The files
+    /// are then bisected until one fails alone.
+    fn load_group(&mut self, inputs: Vec<InputFile>, report: &mut Report) -> Result<()> {
+        let mut remaining = VecDeque::from(inputs);
+        bisect(remaining.len(), |part| {
+            let inputs = &mut remaining.make_contiguous()[..part.len()];
+            match self.stage_group(inputs) {
+                Err(Error::Data(reason)) if inputs.iter().any(|input| input.load.id != 0) => Err(Error::Usage(reason)),
+                Err(Error::Data(_)) if part.len() > 1 => return Ok(Bisection::Halve),
+                Err(refusal @ Error::Data(_)) => {
+                    inputs[0].fail(refusal.to_problem());
+                    self.register_unreadable(remaining.drain(..1).collect(), report)
+                }
+                held => self.merge_group(held?, remaining.drain(..part.len()).collect(), report),
+            }
+            .map(|()| Bisection::Continue)
+        })
+    }
+}

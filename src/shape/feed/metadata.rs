@@ -1,0 +1,38 @@
+//! Finds out how a feed uses metadata, such as the name of a file or of an archive member.
+
+use super::{ColumnOptions, FeedFile, Meta, ModeName, TableSection};
+
+impl FeedFile {
+    /// Whether `meta` identifies rows. If so, the same content under another name gives other rows, and is no repeat.
+    pub fn identifies_rows_by(&self, meta: Meta) -> bool {
+        self.tables().values().any(|table| {
+            let mut columns = table.listed_columns();
+            columns.any(|(name, column)| reads(&column.get_ref().0, meta) && identifies(table, name.get_ref(), meta))
+                || (meta == Meta::Member && identifies_or_orders(table, "_member"))
+        })
+    }
+
+    /// Whether a column, a lookup or a delete reads `meta`.
+    pub fn reads(&self, meta: Meta) -> bool {
+        self.tables().values().any(|table| {
+            let of_deletes = table.deletes.iter().flat_map(|deletes| deletes.key.values().chain(&deletes.version));
+            let mut columns = table.listed_columns().map(|(_, column)| column).chain(of_deletes);
+            columns.any(|column| reads(&column.get_ref().0, meta))
+        })
+    }
+}
+
+fn reads(column: &ColumnOptions, meta: Meta) -> bool {
+    column.meta == Some(meta) || column.matches.iter().flatten().any(|(_, matched)| reads(&matched.0, meta))
+}
+
+fn identifies(table: &TableSection, column: &str, meta: Meta) -> bool {
+    let is_dimension = table.mode_name() == ModeName::Dimension;
+    let is_ignored = table.ignore_changes.iter().flat_map(|names| &names.get_ref().0).any(|name| name == column);
+    identifies_or_orders(table, column) || (is_dimension && !is_ignored && !meta.is_lineage())
+}
+
+fn identifies_or_orders(table: &TableSection, column: &str) -> bool {
+    let lists = [&table.key, &table.scope, &table.version, &table.watermark];
+    lists.into_iter().flatten().flat_map(|names| &names.get_ref().0).any(|name| name.eq_ignore_ascii_case(column))
+}

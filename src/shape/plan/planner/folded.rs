@@ -1,0 +1,125 @@
+//! Plans the columns of a table that takes everything that folds into its elements.
+
+use std::ops::Range;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Planner;
+use super::draft::{ColumnDraft, FromPath};
+use crate::error::Result;
+use crate::read::model::Name;
+use crate::read::xml::XSI_NAMESPACE;
+use crate::shape::feed::{ModeName, OnUnknown, TableSection};
+use crate::shape::layout::{ElementPart, FoldedColumn};
+use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
+use crate::shape::table::TableName;
+use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
+use crate::value::ColumnType;
+
+/// The element that a row is folded from: that of a layout table, or one of its simple children.
+#[derive(PartialEq, Eq, Hash)]
+struct FoldHost {
+    table: usize,
+    leaf: Option<Name>,
+}
+
+fn hosts(origin: &FromPath<'_>) -> IndexSet<FoldHost> {
+    let elements = origin.nodes.iter().filter_map(LayoutNode::as_element);
+    elements.map(|element| FoldHost { table: element.table, leaf: element.leaf.clone() }).collect()
+}
+
+impl Planner<'_> {
+    pub(super) fn folded_columns(
+        &mut self,
+        table: &TableName,
+        title: Range<usize>,
+        section: &TableSection,
+        origins: &[FromPath<'_>],
+    ) -> Result<Vec<ColumnDraft>> {
+        if self.settings.has_loose_paths {
+            return Err(self.file.error(title, "with loose_paths, a table takes only the columns that it lists"));
+        }
+        let null_column = |name: &str, column_type| {
+            ColumnDraft::null(ColumnPlan::new(name, column_type), origins.len(), title.clone())
+        };
+        let mut columns: IndexMap<String, ColumnDraft> = IndexMap::new();
+        for (input, origin) in origins.iter().enumerate() {
+            for host in hosts(origin) {
+                self.check_folds(section, &host)?;
+                for (name, folded) in self.named_columns(table, &host) {
+                    let column_type = self.layout.tables[folded.table].columns[folded.column].column_type;
+                    let draft = columns.entry(name).or_insert_with_key(|name| null_column(name, column_type));
+                    draft.column.stored.column_type = draft.column.stored.column_type.widen(column_type);
+                    draft.sources[input] = self.folded_source(&folded, host.leaf.is_some(), &origin.label());
+                }
+            }
+        }
+        if origins.iter().all(|origin| hosts(origin).is_empty()) {
+            // Until a file has had the element, the only known columns are those that the other keys name.
+            let named = [&section.key, &section.scope, &section.version, &section.watermark, &section.ignore_changes];
+            for name in named.into_iter().flatten().flat_map(|names| &names.get_ref().0) {
+                columns.insert(name.clone(), ColumnDraft { is_unseen: true, ..null_column(name, ColumnType::Text) });
+            }
+        }
+        Ok(columns.into_values().collect())
+    }
+
+    fn named_columns(&mut self, table: &TableName, host: &FoldHost) -> Vec<(String, FoldedColumn)> {
+        let mut columns = self.layout.folded_columns(host.table);
+        columns.retain(|folded| {
+            let column = &self.layout.tables[folded.table].columns[folded.column];
+            let may_fill =
+                !column.on_demand || (column.part == ElementPart::Extra && self.settings.on_unknown == OnUnknown::Keep);
+            may_fill && (host.leaf.is_none() || (folded.route.is_empty() && column.child == host.leaf))
+        });
+        let names = match host.leaf {
+            None => self.layout.name_folded(&table.to_string(), &columns),
+            Some(_) => self.layout.name_simple(&table.to_string(), &columns),
+        };
+        names.into_iter().zip(columns).collect()
+    }
+
+    /// `is_leaf` says that the row's element is the simple child that the column belongs to.
+    fn folded_source(&self, folded: &FoldedColumn, is_leaf: bool, origin: &str) -> ColumnSource {
+        let column = &self.layout.tables[folded.table].columns[folded.column];
+        let elements = folded.route.iter().map(|&table| &self.layout.tables[table].element);
+        let elements = elements.chain(if is_leaf { None } else { column.child.as_ref() });
+        // Where an element has both a column and a table, the column holds its first occurrence.
+        let first = |name: &Name| {
+            let test = NodeTest::Name(NameTest::exact(name), 0);
+            Expr::Step(Step { axis: Axis::Child, test, predicates: vec![Predicate::Ordinal(1)] })
+        };
+        let attribute = match &column.part {
+            ElementPart::Attribute(name) => Some(name.clone()),
+            ElementPart::Type => Some(Name::new(XSI_NAMESPACE, "type")),
+            ElementPart::Text | ElementPart::Extra => None,
+        };
+        let attribute = attribute.map(|name| Expr::step(Axis::Attribute, NameTest::exact(&name)));
+        let expression = Expr::path(elements.map(first).chain(attribute).collect());
+        let reading = if column.part == ElementPart::Extra { FieldReading::Extra } else { FieldReading::Staged };
+        let key = if is_leaf { self.layout.simple_key(folded) } else { self.layout.folded_key(folded) };
+        let origin = if is_leaf { origin.rsplit_once('/').map_or("", |(above, _)| above) } else { origin };
+        let label = format!("{origin}{}{}", self.layout.path(&folded.route), column.path());
+        ColumnSource::Field(Field::selected(Selector::new(&key, expression, reading)), label)
+    }
+
+    /// Refuses an element that a table can only take with a list of columns.
+    fn check_folds(&self, section: &TableSection, host: &FoldHost) -> Result<()> {
+        let is_dimension = section.mode_name() == ModeName::Dimension;
+        let tables = if host.leaf.is_none() { self.layout.folded_tables(host.table) } else { Vec::new() };
+        for edge in tables.into_iter().flat_map(|(_, table)| &self.layout.tables[table].children) {
+            let child = &self.layout.tables[edge.table].element.local;
+            let reason = match edge.folded {
+                Some(true) if edge.repeats => {
+                    format!("<{child}> is folded into this table, but can now repeat; list the table's columns")
+                }
+                Some(false) if is_dimension => format!(
+                    "a dimension must list its columns if its element has content that repeats or does not fold, as <{child}> does"
+                ),
+                _ => continue,
+            };
+            return Err(self.file.error(section.source_span(), reason));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! Checks a table's `from` paths, and the expressions that are evaluated for their elements, against the layout.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use toml::Spanned;
+
+use super::Planner;
+use super::draft::{BoundExpr, FromPath};
+use super::explorer::Explorer;
+use crate::error::Result;
+use crate::problem::Quoted;
+use crate::shape::feed::{AbsolutePath, ColumnSpecs, FeedFile, OneOrMany, TableSection};
+use crate::shape::plan::node::{LayoutNode, LayoutNodes};
+use crate::shape::xpath::{Expr, NodeKind, PathPattern, Reach, ResultUse};
+
+/// The root elements that a feed's tables take rows from.
+#[derive(Default, Clone)]
+pub struct RootNames {
+    /// Each root's local name, with a span in the feed file that names it.
+    pub named: IndexMap<String, Range<usize>>,
+    /// Whether a `from` starts with `//` or `*`.
+    pub takes_any: bool,
+}
+
+impl RootNames {
+    pub fn of(file: &FeedFile) -> Self {
+        let mut roots = Self::default();
+        let of_deletes = file.tables().values().flat_map(|section| &section.deletes).map(|deletes| &deletes.from);
+        for from in file.tables().values().flat_map(TableSection::row_paths).map(|(from, _)| from).chain(of_deletes) {
+            // The planner reports a path that does not parse.
+            let paths = from.get_ref().0.iter().filter_map(|text| AbsolutePath::parse(text, file).ok());
+            for pattern in paths.flat_map(|path| path.patterns) {
+                roots.takes_any |= pattern.root().is_none();
+                roots.named.extend(pattern.root().map(|name| (name.to_owned(), from.span())));
+            }
+        }
+        roots
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn origins(
+        &mut self,
+        row_paths: impl Iterator<Item = (&'a Spanned<OneOrMany>, Option<&'a ColumnSpecs>)>,
+    ) -> Result<Vec<FromPath<'a>>> {
+        let file = self.file;
+        let document = LayoutNodes::from_iter((!self.settings.has_loose_paths).then_some(LayoutNode::Document));
+        let mut origins: Vec<FromPath<'a>> = Vec::new();
+        for (from, columns) in row_paths {
+            let error = |reason: String| file.error(from.span(), reason);
+            if from.get_ref().0.is_empty() {
+                return Err(error("from is empty".to_owned()));
+            }
+            for text in &from.get_ref().0 {
+                if origins.iter().any(|other| other.text.trim() == text.trim()) {
+                    return Err(error(format!("from names {} twice", Quoted(text))));
+                }
+                let path = AbsolutePath::of_elements(text, file).map_err(|reason| error(format!("from: {reason}")))?;
+                let nodes = self.explore(text, &[(&path.expression, &document)], from.span())?.remove(0);
+                origins.push(FromPath { text, path, nodes, columns });
+            }
+        }
+        Ok(origins)
+    }
+
+    /// Parses an expression and binds it to each origin. `name` is the column or the requirement that it is for.
+    pub(super) fn bind(
+        &mut self,
+        name: &str,
+        text: &str,
+        span: Range<usize>,
+        origins: &[FromPath<'_>],
+    ) -> Result<Vec<BoundExpr>> {
+        let file = self.file;
+        let error = |reason: String| file.error(span.clone(), format!("{name}: {reason}"));
+        let parsed = file.expression(text).map_err(error)?;
+        let mut bound = Vec::new();
+        for origin in origins {
+            let expression = self.relative_to_row(&parsed, text, origin).map_err(error)?;
+            let patterns = Reach::default().add(&expression, &origin.path.patterns, ResultUse::Presence);
+            let patterns = patterns.map_err(|mistake| error(mistake.describe(text)))?;
+            let is_within_root =
+                |pattern: &PathPattern| pattern.0.first().is_some_and(|hop| hop.kind == NodeKind::Element);
+            if expression.is_plain() && !patterns.iter().any(is_within_root) {
+                return Err(error(format!("{} leads above the root", Quoted(text))));
+            }
+            let label = if let [only] = patterns.as_slice() { only.to_string() } else { origin.label() };
+            bound.push(BoundExpr { expression, patterns, nodes: LayoutNodes::new(), label });
+        }
+        let forms: Vec<_> = bound.iter().zip(origins).map(|(bound, from)| (&bound.expression, &from.nodes)).collect();
+        let nodes = self.explore(text, &forms, span)?;
+        Ok(bound.into_iter().zip(nodes).map(|(bound, nodes)| BoundExpr { nodes, ..bound }).collect())
+    }
+
+    /// An absolute path through a row's ancestors is evaluated from the row, so that it need not wait for the end of
+    /// the document. Where such an ancestor can repeat, XPath means all of them and the user most likely one, so
+    /// the path is refused. A stored feed keeps the relative meaning, by which earlier releases mapped its rows.
+    fn relative_to_row(&self, path: &Expr, text: &str, origin: &FromPath<'_>) -> Result<Expr, String> {
+        let from = &origin.path.expression;
+        let shared = path.steps_shared_with(from);
+        let up = match from.child_steps() {
+            Some(steps) if shared > 0 => steps.len() - shared,
+            _ => return Ok(path.clone()),
+        };
+        let may_repeat =
+            self.settings.has_loose_paths || origin.nodes.iter().any(|node| self.repeats_within(node, shared));
+        if shared == 1 || !may_repeat || self.settings.is_stored {
+            return Ok(path.made_relative(shared, up));
+        }
+        let rest = text.trim().splitn(shared + 2, '/').nth(shared + 1);
+        let relative: Vec<&str> = std::iter::repeat_n("..", up).chain(rest).collect();
+        let relative = if relative.is_empty() { ".".to_owned() } else { relative.join("/") };
+        Err(format!(
+            "{} selects from every such element of the document; write {} for the value of the row's own",
+            Quoted(text),
+            Quoted(&relative)
+        ))
+    }
+
+    /// Whether any of the first `levels` elements on the path to a node can repeat.
+    fn repeats_within(&self, node: &LayoutNode, levels: usize) -> bool {
+        let LayoutNode::Element(element) = node else { return true };
+        let route: Vec<usize> = element.ancestors.iter().copied().chain([element.table]).take(levels).collect();
+        route.windows(2).any(|pair| self.can_repeat(pair[0], pair[1]))
+    }
+
+    /// Follows each form of one expression from its context, and returns the nodes that each form selects.
+    fn explore(&mut self, text: &str, forms: &[(&Expr, &LayoutNodes)], span: Range<usize>) -> Result<Vec<LayoutNodes>> {
+        let is_plain = forms.iter().all(|(expression, _)| expression.is_plain());
+        let mut explorer = Explorer::new(self.layout, is_plain);
+        let nodes: Vec<_> = forms.iter().map(|(expression, context)| explorer.follow(expression, context)).collect();
+        if let Some(mistake) = &explorer.error {
+            return Err(self.file.error(span, mistake.describe(text)));
+        }
+        // An expression that gives a result may well allow for names that no file has had yet.
+        let selects_nodes = forms.iter().all(|(expression, _)| expression.selects_nodes());
+        let has_result = !is_plain && (!selects_nodes || nodes.iter().any(|nodes| !nodes.is_empty()));
+        let unknown = explorer.unknown_names().find(|name| self.is_strict || !has_result || name.has_suggestion);
+        // A plain path is short enough that the message needs no position.
+        let reason =
+            unknown.map(|name| if is_plain { name.mistake.reason.clone() } else { name.mistake.describe(text) });
+        if let Some(reason) = reason {
+            self.report_unmatched(reason, span)?;
+        }
+        Ok(nodes)
+    }
+
+    /// Reports a path that the layout lacks. Unless the layout is complete, a later file may bring it, so this warns.
+    pub(super) fn report_unmatched(&mut self, reason: String, span: Range<usize>) -> Result<()> {
+        if self.is_strict {
+            return Err(self.file.error(span, reason));
+        }
+        self.plan.unmatched_paths.push(format!("{}: in the files so far, {reason}", self.file.location(span)));
+        Ok(())
+    }
+}
