@@ -18,7 +18,7 @@ pub fn record_failure(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
                                             until the file is loaded again, which adds no row twice";
             }
             load.fail(problems);
-            reject_keys::delete(db, feed.id, &Sql::of(load.id), None)?;
+            reject_keys::delete(db, feed.id, Sql::of(load.id), None)?;
         }
         rejects::delete(db, &[load.id])?;
         loads::save(db, [&*load].into_iter())?;

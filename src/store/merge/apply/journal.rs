@@ -30,7 +30,7 @@ pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deleted: &DeletionSql<
         };
         let columns = copied_columns(table, kind, index, part);
         let values =
-            [kind.tag(&load_id, &copy_number(target)), copy_assignments(db.engine, &Sql::of(name), columns)].concat();
+            [kind.tag(&load_id, copy_number(target)), copy_assignments(db.engine, Sql::of(name), columns)].concat();
         db.execute(&shadow.insert_select(&values, &rows))?;
     }
     Ok(())
@@ -38,7 +38,7 @@ pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deleted: &DeletionSql<
 
 /// The workspace's stored hashes must have the ids of the rows whose checksums are about to change.
 pub fn before_rehash(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
-    let tag = CopyKind::Rehashed.tag(&Sql::of(job.load().id), &sql!("0"));
+    let tag = CopyKind::Rehashed.tag(Sql::of(job.load().id), sql!("0"));
     let rows = |part: &TablePart| {
         sql!("FROM {} JOIN {} AS m ON m._id = i._id", target.workspace.stored_hashes.joined("i"), part.name)
     };
@@ -57,7 +57,7 @@ pub(super) fn before_writes<'a>(
         copy_updated(db, job, target, CopyKind::Updated, &target.is_same_row())?;
     }
     if states.of(State::Moved) > 0 {
-        let tag = CopyKind::Moved.tag(&job.load_id_of_row(), &sql!("s._id"));
+        let tag = CopyKind::Moved.tag(job.load_id_of_row(), sql!("s._id"));
         copy_column(db, job, target, "_pos", tag, |part| in_state(target, part, State::Moved, &target.is_same_row()))?;
     }
     let needs_copies = states.of(State::Insert) > 0 && !table.is_managed();
@@ -69,7 +69,7 @@ pub(super) fn after_updates(db: &mut Db, job: &Job<'_>, target: &Target<'_>, upd
     // An update may have given the row another primary key.
     let is_same_row = || target.has_delivered(&table.identity).unwrap_or_else(|| target.is_same_row());
     if updates > 0 && copy_updated(db, job, target, CopyKind::Written, &is_same_row())? != updates {
-        let tag = CopyKind::Lost.tag(&Sql::of(job.load().id), &sql!("0"));
+        let tag = CopyKind::Lost.tag(Sql::of(job.load().id), sql!("0"));
         db.execute(&shadows[0].insert_select(&tag, &Sql::default()))?;
     }
     Ok(())
@@ -80,7 +80,7 @@ fn copy_updated(db: &mut Db, job: &Job<'_>, target: &Target<'_>, kind: CopyKind,
     let Some((table, shadows)) = job.journal.of_table(target.index) else { return Ok(0) };
     let mut found = 0;
     for (index, (part, shadow)) in target.table.parts.iter().zip(shadows).enumerate() {
-        let mut values = kind.tag(&job.load_id_of_row(), &sql!("s._id"));
+        let mut values = kind.tag(job.load_id_of_row(), sql!("s._id"));
         values.extend(copy_assignments(db.engine, Target::STORED_ALIAS, copied_columns(table, kind, index, part)));
         let rows = in_state(target, part, State::Update, is_same_row);
         found = found.max(db.execute(&shadow.insert_select(&values, &rows))?);

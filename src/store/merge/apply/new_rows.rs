@@ -68,7 +68,7 @@ impl<'a> NewRows<'a> {
                 return Ok(());
             }
         }
-        let mut values = CopyKind::Delivered.tag(&self.job.load_id_of_row(), &sql!("s._id"));
+        let mut values = CopyKind::Delivered.tag(self.job.load_id_of_row(), sql!("s._id"));
         values.extend(target.columns.iter_enumerated().map(|(id, column)| (column.name.clone(), target.delivered(id))));
         db.execute(&self.shadow.insert_select(&values, &self.delivered()))?;
         Ok(())
@@ -90,7 +90,7 @@ impl<'a> NewRows<'a> {
             let join = sql!("JOIN {} AS m ON {condition}", target.name(), condition);
             queries.push(NewRowsQuery {
                 rows: sql!("FROM {} {join} WHERE {}", target.change_set(), has_state(State::Insert), join),
-                tag: CopyKind::Inserted.tag(&self.job.load_id_of_row(), &sql!("s._id")),
+                tag: CopyKind::Inserted.tag(self.job.load_id_of_row(), sql!("s._id")),
             });
         }
         queries.extend(self.highest_id.map(|(id, highest)| self.by_higher_id(id, highest)));
@@ -102,7 +102,7 @@ impl<'a> NewRows<'a> {
         let is_one_write = !self.job.delivery.is_group() && self.target.plan.chunking.is_none();
         (self.was_empty && is_one_write).then(|| NewRowsQuery {
             rows: sql!("FROM {} AS m", self.target.name()),
-            tag: CopyKind::Inserted.tag(&Sql::of(self.job.load().id), &copy_number(self.target)),
+            tag: CopyKind::Inserted.tag(Sql::of(self.job.load().id), copy_number(self.target)),
         })
     }
 
@@ -118,7 +118,7 @@ impl<'a> NewRows<'a> {
         let is_child = target.equals(&target.stored_column(link), &sql!("p._parent"), link);
         Ok(NewRowsQuery {
             rows: sql!("FROM ({parents}) AS p JOIN {} AS m ON {is_child}", target.name(), parents, is_child),
-            tag: CopyKind::Inserted.tag(&sql!("p._load"), &sql!("0")),
+            tag: CopyKind::Inserted.tag(sql!("p._load"), sql!("0")),
         })
     }
 
@@ -140,7 +140,7 @@ impl<'a> NewRows<'a> {
         }
         let new_rows = sql!("FROM {table} AS m WHERE {is_new}", table, is_new);
         if !self.job.delivery.is_group() {
-            return NewRowsQuery { rows: new_rows, tag: CopyKind::Inserted.tag(&Sql::of(load_id), &id) };
+            return NewRowsQuery { rows: new_rows, tag: CopyKind::Inserted.tag(Sql::of(load_id), &id) };
         }
         let rows = sql!(
             "FROM (SELECT {id} AS _own, row_number() OVER (ORDER BY {id}) AS _rank {new_rows}) AS n
@@ -153,6 +153,6 @@ impl<'a> NewRows<'a> {
             depth = target.workspace.state_value_or_null("_depth"),
             delivered = self.delivered(),
         );
-        NewRowsQuery { rows, tag: CopyKind::Inserted.tag(&sql!("d._load"), &id) }
+        NewRowsQuery { rows, tag: CopyKind::Inserted.tag(sql!("d._load"), &id) }
     }
 }

@@ -39,7 +39,7 @@ pub struct StagedQuery<'a> {
 impl<'a> StagedQuery<'a> {
     pub fn new(staged: &'a StagedElements<'a>, way: &'a JoinPath) -> Self {
         let depth = way.chain.len() - 1;
-        let conditions = vec![staged.load_filter(&path_alias(depth))];
+        let conditions = vec![staged.load_filter(path_alias(depth))];
         let mut select = Self {
             staged,
             way,
