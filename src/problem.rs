@@ -53,11 +53,14 @@ pub struct Violation {
     /// The file is truncated, so more bytes might fix it.
     #[serde(skip)]
     pub is_cut_off: bool,
+    /// The content is not in the XSD, and the feed tolerates such content.
+    #[serde(skip)]
+    pub is_undeclared: bool,
 }
 
 impl Violation {
     pub fn new(rule: &str, message: impl Into<String>) -> Self {
-        Self { rule: rule.to_owned(), message: message.into(), hint: None, is_cut_off: false }
+        Self { rule: rule.to_owned(), message: message.into(), hint: None, is_cut_off: false, is_undeclared: false }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

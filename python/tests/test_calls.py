@@ -29,6 +29,24 @@ def test_read_gives_exact_tables_with_their_paths():
     assert tables["order"]["placed"][0].as_py() == PLACED
 
 
+@pytest.mark.parametrize("as_delivered", [False, True])
+def test_key_that_is_sent_again_gives_one_row_unless_rows_are_wanted_as_delivered(as_delivered):
+    day1 = Path("day1.xml").read_text()
+    Path("again.xml").write_text(day1.replace("22.50", "23.50"))
+    files = ["day1.xml", "again.xml"]
+    once = xmlstage.read("day1.xml", feed="feed.toml")
+    tables = xmlstage.read(files, feed="feed.toml", as_delivered=as_delivered)
+    for name in ["sale", "line"]:
+        assert tables[name].num_rows == once[name].num_rows * (2 if as_delivered else 1)
+    prices = tables["line"]["price"].to_pylist()
+    assert Decimal("23.50") in prices
+    assert (Decimal("22.50") in prices) == as_delivered
+    assert set(tables["line"]["_parent_id"].to_pylist()) == set(tables["sale"]["_id"].to_pylist())
+
+    assert xmlstage.convert(files, "out", feed="feed.toml", as_delivered=as_delivered).is_clean
+    assert pq.read_table("out/line").to_pylist() == tables["line"].to_pylist()
+
+
 def test_read_does_not_copy_into_pyarrow():
     before = pa.total_allocated_bytes()
     tables = xmlstage.read("day1.xml", xsd="orders.xsd")

@@ -11,7 +11,6 @@ use crate::problem::{Problem, Problems, Violation, Warnings};
 use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, FileScan, Root, ScanOptions};
 use crate::read::input::{HashedNames, Source};
-use crate::read::validate::KEPT_IN_EXTRA;
 use crate::read::xml::Stop;
 use crate::rows::Faults;
 use crate::shape::account::{ValueCounter, ValueReport};
@@ -228,14 +227,13 @@ impl InputFile {
         self.account = Some(shredded.account).filter(ValueCounter::has_records);
     }
 
-    /// Corrects warnings about undeclared content. Such content is staged in `_extra`, but under a written plan it is
-    /// loaded only if `extra_columns` map it.
-    pub fn correct_warnings(&mut self, extra_columns: Option<&ExtraColumns>) {
-        let Some(extra_columns) = extra_columns else { return };
-        for warning in self.warnings.iter_mut().filter(|warning| !extra_columns.keeps(&warning.path)) {
-            if let Some(finding) = warning.violation.message.strip_suffix(KEPT_IN_EXTRA) {
-                warning.violation.message = format!("{finding}; no table takes it, so it is not loaded");
-            }
+    /// Adds to each warning about undeclared content what becomes of that content. Under a written plan, which has
+    /// `extra_columns`, the content is loaded only if they map it.
+    pub fn explain_undeclared(&mut self, extra_columns: Option<&ExtraColumns>) {
+        for warning in self.warnings.iter_mut().filter(|warning| warning.violation.is_undeclared) {
+            let is_kept = extra_columns.is_none_or(|columns| columns.keeps(&warning.path));
+            let outcome = if is_kept { "; it is kept in _extra" } else { "; no table takes it, so it is not loaded" };
+            warning.violation.message.push_str(outcome);
         }
     }
 

@@ -78,7 +78,7 @@ pub fn read_files<D: Destination>(
         }
         let input: &mut InputFile = file.borrow_mut();
         input.apply_shredded(shredded);
-        input.correct_warnings(extras[feed].as_ref());
+        input.explain_undeclared(extras[feed].as_ref());
         if let Some(plan) = feeds[feed].plan
             && settings.staging == Staging::Mapped
             && input.is_live()

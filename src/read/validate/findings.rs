@@ -5,8 +5,6 @@ use crate::problem::{Problem, Problems, Warnings};
 
 /// The maximum number of problems listed as the reason for rejecting a record.
 const MAX_REASONS: usize = 10;
-/// Ends the warning about undeclared content.
-pub const KEPT_IN_EXTRA: &str = "; it is kept in _extra";
 
 pub struct Findings {
     rules: ValidationRules,
@@ -49,7 +47,7 @@ impl Findings {
     /// Reports content that the XSD does not declare.
     pub fn unknown(&mut self, mut problem: Problem) {
         if self.rules.keeps_unknown {
-            problem.violation.message.push_str(KEPT_IN_EXTRA);
+            problem.violation.is_undeclared = true;
             return self.warn(problem);
         }
         let hint = match self.rules.has_written_plan {

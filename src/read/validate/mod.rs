@@ -7,7 +7,7 @@ mod frame;
 mod validator;
 
 pub use attributes::CheckedAttribute;
-pub use findings::{Findings, KEPT_IN_EXTRA};
+pub use findings::Findings;
 pub use frame::ElementFrame;
 use jiff::tz::TimeZone;
 pub use validator::{ElementRole, Validator};
