@@ -41,6 +41,7 @@ mod read;
 mod rows;
 mod shape;
 mod store;
+mod table;
 mod value;
 mod workers;
 

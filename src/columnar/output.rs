@@ -103,7 +103,7 @@ impl OutputFolder {
         switch.remove(tempfile::tempdir_in(self.temporary())?.path())
     }
 
-    /// The folder in which any process can create a [`Self::workplace`].
+    /// The folder in which any process can create a [`Self::create_task_folder`].
     pub fn temporary(&self) -> PathBuf {
         self.folder.join(TEMPORARY)
     }

@@ -60,7 +60,7 @@ impl Switch {
             old_tables.filter(|table| is_real_folder(&self.output.join(table))).chain(new_tables).collect();
         tables.iter().try_for_each(|table| fs::create_dir(new.join(table)))?;
         for part in parts {
-            // A cluster may have written the part with no sync.
+            // A cluster may have written the part without fsync.
             sync(part.from)?;
             fs::rename(part.from, new.join(part.to))?;
         }

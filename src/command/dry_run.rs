@@ -7,11 +7,11 @@ use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
-use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::DbUrl;
 use crate::store::ledger;
 use crate::store::ledger::loads;
+use crate::table::TableName;
 
 /// Runs a load and rolls it back. The report lists at most `limit` of the changes.
 pub fn dry_run(

@@ -1,4 +1,4 @@
-//! Casts the values of a row and checks them. Every rule that a single row must meet is here.
+//! Casts the values of a row and checks them. Every rule that one row of a written plan must meet is here.
 
 use super::faults::Faults;
 use super::reader::Reader;
@@ -11,7 +11,7 @@ use crate::shape::plan::{
 };
 use crate::value::{Capacity, CastWarning, Converter, OpenRow, Row, Value};
 
-/// PostgreSQL cannot index much more.
+/// Every destination has this limit, so that a feed moves freely between them. PostgreSQL cannot index much more.
 const MAX_KEY_BYTES: usize = 2000;
 
 /// The rules for building rows, besides the table's plan.
@@ -67,17 +67,17 @@ impl<'a> RowBuilder<'a> {
     #[inline]
     pub fn build_if_clean(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> bool {
         let table = self.table;
-        let mut remark = None;
+        let mut warning = None;
         values.reset(table.columns.len());
         for &column in &reader.columns {
             let Some(sent) = reader.settled_value(column, row) else { return false };
-            match self.cast(reader.input, column, sent, &mut remark) {
-                Ok(Value::Null) if table.check_null(column).is_err() => return false,
+            match self.cast(reader.input, column, sent, &mut warning) {
+                Ok(Value::Null) if table.check_null_in(reader.input, column).is_err() => return false,
                 Ok(value) => values.set(column, value),
                 Err(_) => return false,
             }
         }
-        remark.is_none() && row.violations().is_empty() && matches!(self.check_values(values, row), Ok(true))
+        warning.is_none() && row.violations().is_empty() && matches!(self.check_values(values, row), Ok(true))
     }
 
     /// Fills `values` with the reader's columns, which for a delete or a scope are not a whole row. Returns `false`
@@ -107,10 +107,10 @@ impl<'a> RowBuilder<'a> {
             let source = &input.sources[column];
             let is_excused =
                 self.late_link == Some(column) || (is_left_out && matches!(source, ColumnSource::Reference(..)));
-            let spot = || row.location(source.path().unwrap_or(&input.path));
-            let mut remark = None;
+            let location = || row.location(source.path().unwrap_or(&input.path));
+            let mut warning = None;
             let sent = reader.value(column, row);
-            let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut remark)) {
+            let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut warning)) {
                 Ok(Value::Null) if reader.is_unknown(column, row) => {
                     self.has_unknown = true;
                     None
@@ -123,11 +123,11 @@ impl<'a> RowBuilder<'a> {
                 Err(violation) => Some(violation),
             };
             if let Some(violation) = violation {
-                faults.report(table.column_violation(violation, column), spot())?;
+                faults.report(table.column_violation(violation, column), location())?;
                 is_whole = false;
             }
-            if let (Some(remark), Ok(sent)) = (remark, sent) {
-                faults.warn(remark.to_violation(&sent.to_string()), spot());
+            if let (Some(warning), Ok(sent)) = (warning, sent) {
+                faults.warn(warning.to_violation(&sent.to_string()), location());
             }
         }
         Ok(is_whole)
@@ -169,9 +169,9 @@ impl<'a> RowBuilder<'a> {
         input: &Input,
         column: ColumnId,
         sent: Value<'v>,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
-        self.caster.cast_with_notation(sent, &self.table.columns[column], input.notations[column].as_ref(), remark)
+        self.caster.cast_with_notation(sent, &self.table.columns[column], input.notations[column].as_ref(), warning)
     }
 
     /// Reports what the mapper has found wrong with a row as a whole, such as a `require` that is false.
@@ -220,8 +220,12 @@ impl<'a> RowBuilder<'a> {
         if values.bytes() <= MAX_KEY_BYTES / 2 || table.user_table().is_some() {
             return Ok(());
         }
-        let indexed = table.key().iter().chain(table.scope()).filter_map(|&column| values.view().get(column).as_text());
-        let bytes: usize = indexed.map(str::len).sum();
+        let size = |&column: &ColumnId| match values.view().get(column) {
+            Value::Text(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        };
+        let bytes: usize = table.key().iter().chain(table.scope()).map(size).sum();
         if bytes <= MAX_KEY_BYTES {
             return Ok(());
         }

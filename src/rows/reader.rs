@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::map::row::FIRST_FIELD;
 use crate::shape::plan::{Caster, ColumnId, ColumnSource, ElementLink, Field, Input, PerColumn, Stream, TableId};
-use crate::shape::table::TableName;
+use crate::table::TableName;
 use crate::value::{Rows, Value};
 
 enum ValueSource<'a> {

@@ -1,12 +1,10 @@
 //! The state that a merge gives each delivered row.
 
-use std::fmt;
-
 use crate::changes::Counts;
 use crate::error::{Error, Result};
-use crate::sql::Fragment;
 
-/// Rows in the states up to `Moved` are live, so their children count too. The change set of an unfinished merge stores the numbers.
+/// Rows in the states up to `Moved` are live, so their children count too. The numbers are a stored format, since the
+/// change set of an unfinished merge has them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Insert = 1,
@@ -18,8 +16,9 @@ pub enum State {
     Context,
     /// An earlier load of the same content has written the row, so neither it nor its children are merged again.
     Repeated,
-    /// The stored row has a later version, or a later version of a delete or a snapshot has come.
-    Older,
+    /// A newer version of the row, of its delete or of its snapshot is stored.
+    OlderVersion,
+    /// The row is below its watermark, has a stale parent, or is retried after a later file has superseded it.
     Stale,
     /// Another occurrence of its key wins.
     Superseded,
@@ -32,7 +31,7 @@ const STATES: [State; 9] = [
     State::Moved,
     State::Context,
     State::Repeated,
-    State::Older,
+    State::OlderVersion,
     State::Stale,
     State::Superseded,
 ];
@@ -49,13 +48,6 @@ impl State {
     pub fn from_number(number: i64) -> Result<Self> {
         let state = usize::try_from(number - 1).ok().and_then(|index| STATES.get(index));
         state.copied().ok_or_else(|| Error::internal(format_args!("a change set has a row in the state {number}")))
-    }
-}
-
-/// In SQL, a state is its number.
-impl Fragment for State {
-    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (*self as i64).spell(out)
     }
 }
 
@@ -105,7 +97,7 @@ impl StateCounts {
             updated: self.of(State::Update),
             deleted: 0,
             unchanged: self.of(State::Unchanged) + self.of(State::Moved) + self.of(State::Repeated),
-            stale: self.of(State::Older) + self.of(State::Stale),
+            stale: self.of(State::OlderVersion) + self.of(State::Stale),
         }
     }
 }

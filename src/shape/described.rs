@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::feed::Settings;
 use super::layout::{FoldedColumn, Layout, Tally};
 use super::plan::{CopyOptions, CopyTable};
-use super::table::TableSpec;
+use crate::table::TableSpec;
 
 pub struct DescribedTable {
     pub spec: TableSpec,

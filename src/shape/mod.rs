@@ -11,5 +11,4 @@ pub mod plan;
 mod shift;
 pub mod shred;
 pub mod sink;
-pub mod table;
 pub mod xpath;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::text::{Fragment, Ident, Sql};
-use crate::shape::table::{StoredTable, TableName, TablePart};
+use crate::table::{StoredTable, TableName, TablePart};
 
 /// A column's name, and the SQL for the value that it is given.
 pub type Assignment = (String, Sql);

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::ledger::{self, Feed};
 use super::table_names::staging_parts;
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::TableName;
 use crate::value::{ColumnType, Rows};
 
 /// How often a snapshot is restarted because its tables changed concurrently.

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::shape::feed::{Missing, StoredSettings, TableSection};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::TableName;
 use crate::value::ColumnType::Text;
 
 #[derive(Debug, Default)]

@@ -12,10 +12,10 @@ use super::footprint::{self, Footprint};
 use super::ledger::{self, Feed};
 use super::table_names::{internal_prefixes, staging_parts};
 use crate::error::Result;
-use crate::shape::table::{StoredTable, TableName};
 use crate::sql::Sql;
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::{Grant, Privileges};
+use crate::table::{StoredTable, TableName};
 
 /// The ledger's tables that hold only names and counts.
 const PUBLIC_TABLES: [&str; 5] =

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use super::ledger::{self, Feed, old_rows};
 use super::table_names::internal_prefixes;
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::SchemaPosition;
+use crate::table::TableName;
 
 /// The ledger's tables whose rows name a load, and those whose rows name a feed.
 const BY_LOAD: [&str; 6] = ["rejects", "merges", "chunks", "appended", "counts", "members"];

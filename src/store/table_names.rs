@@ -2,7 +2,7 @@
 
 use super::journal::shadow;
 use super::ledger::Feed;
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 /// The table that holds the feed's staged mapped rows.
 pub fn log_name(feed: &Feed) -> TableName {

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::Value;
 
 /// Values longer than this are hashed in place instead of being copied to the buffer.
-const COPIED_BYTES: usize = 16 << 10;
+const MAX_BUFFERED_BYTES: usize = 16 << 10;
 
 /// The first half of a checksum.
 pub type Digest = [u8; 16];
@@ -31,7 +31,7 @@ impl Checksum {
         let mut hasher: Option<Box<blake3::Hasher>> = None;
         for (name, value) in columns.filter(|(_, value)| !value.is_null()) {
             self.append(Value::Text(name));
-            if value.size() <= COPIED_BYTES {
+            if value.size() <= MAX_BUFFERED_BYTES {
                 self.append(value);
             } else {
                 self.hash_long(value, hasher.get_or_insert_default());
@@ -97,7 +97,7 @@ impl Checksum {
             return;
         };
         hasher.update(&(2 * bytes.len() as u64).to_le_bytes());
-        for piece in bytes.chunks(COPIED_BYTES) {
+        for piece in bytes.chunks(MAX_BUFFERED_BYTES) {
             hasher.update(Value::Bytes(piece).to_string().as_bytes());
         }
     }
@@ -133,8 +133,8 @@ mod tests {
 
     #[test]
     fn long_values_follow_the_same_format() {
-        let text = "é".repeat(COPIED_BYTES);
-        let bytes = vec![0xAB; 3 * COPIED_BYTES];
+        let text = "é".repeat(MAX_BUFFERED_BYTES);
+        let bytes = vec![0xAB; 3 * MAX_BUFFERED_BYTES];
         let mut plain = Vec::new();
         for piece in ["a", &text, "b", &"ab".repeat(bytes.len()), "c", "1"] {
             plain.extend((piece.len() as u64).to_le_bytes());

@@ -28,13 +28,7 @@ pub fn load(
         return Err(Error::Usage("rejected records are retried by one process, not by a cluster".to_owned()));
     }
     let url = DbUrl::parse(database)?;
-    let database = match &url {
-        DbUrl::Sqlite(path) => {
-            let absolute = std::path::absolute(path).map_err(|cause| Error::Usage(format!("{url}: {cause}")))?;
-            absolute.to_string_lossy().into_owned()
-        }
-        _ => database.to_owned(),
-    };
+    let database = url.absolute_path()?.unwrap_or_else(|| database.to_owned());
     let mut executors =
         Executors { driver: Driver::new(reading, cluster)?, reading, database, staged_rejects: HashMap::new() };
     Loader::connect(&url, reading, options)?.run_with(&mut executors, files, report)?;

@@ -13,11 +13,11 @@ use crate::destination::parquet::{file_row, files_schema, rejects_schema};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
 use crate::problem::Quoted;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
 use crate::store::dump;
 use crate::store::ledger::{self, Feed, loads, mappings, rejects};
+use crate::table::TableName;
 use crate::workers::Threads;
 
 /// With `name`, exports only the tables of that feed.

@@ -10,10 +10,10 @@ use crate::columnar::{self, CAPACITY, OutputFolder, ParquetColumn, ParquetWriter
 use crate::error::Result;
 use crate::problem::Quoted;
 use crate::progress::{self, Unit};
-use crate::shape::table::{StoredColumn, StoredTable, TableName};
 use crate::sql::db::Db;
 use crate::sql::engine::ReadableColumn;
 use crate::sql::{Ident, Sql};
+use crate::table::{StoredColumn, StoredTable, TableName};
 use crate::value::{CastWarning, ColumnType, Converter, Rows, Value};
 use crate::workers::Threads;
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use crate::columnar::file_name;
 use crate::error::Result;
 use crate::ingest::Report;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::engine::Sqlite;
 use crate::store::dump;
+use crate::table::TableName;
 use crate::value::Value;
 
 /// Returns each table's CSV, keyed by file name. A replay's database is always SQLite.

@@ -15,9 +15,9 @@ use crate::problem::Printable;
 use crate::shape::described::{DescribedTable, default_tables, paths};
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::plan::{self, ColumnSource, NoDatabase, Owner, PerTable, TablePlan};
-use crate::shape::table::TableSpec;
 use crate::sql::engine::Engine;
 use crate::store::evolve;
+use crate::table::TableSpec;
 
 /// `inputs` or `root` select among the XSD's root elements. With no XSD, `inputs` are scanned.
 pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {

@@ -16,7 +16,6 @@ use crate::progress::{self, Unit};
 use crate::shape::feed::{FeedFile, Staging};
 use crate::shape::layout::{Layout, SourceColumn};
 use crate::shape::plan::{ColumnId, ColumnSource, Plan, TablePlan};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, loads};
@@ -24,6 +23,7 @@ use crate::store::merge::{self, Extract, RowSource};
 use crate::store::source::relation::{Relation, with_sources};
 use crate::store::source::{Audit, Connections, ReadColumn, SourceReader, SourceStager, window};
 use crate::store::{dump, evolve, stage};
+use crate::table::TableName;
 use crate::value::{Converter, Rows, Spool, time};
 
 /// With no key, this many leading columns identify a row in messages.

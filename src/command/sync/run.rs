@@ -7,12 +7,12 @@ use super::{one_way, two_way};
 use crate::command::service::{EventCallback, FIRST_PAUSE, MAX_PAUSE, ServiceEvent, Shutdown};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
-use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::store::journal;
 use crate::store::ledger::{self, Feed};
 use crate::store::source::Connections;
 use crate::store::source::relation::{self, Relation};
+use crate::table::TableName;
 
 impl SyncJob<'_> {
     /// Runs once, on new connections. Syncs of the same feed wait for each other.

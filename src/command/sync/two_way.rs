@@ -9,7 +9,6 @@ use crate::load::{Load, Status};
 use crate::problem::Violation;
 use crate::shape::layout::Layout;
 use crate::shape::plan::PerColumn;
-use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::ReadableColumn;
 use crate::store::ledger::pairs::{self, Pairs};
@@ -21,6 +20,7 @@ use crate::store::two_way::exchange::Exchange;
 use crate::store::two_way::pair::{self, SOURCE, SyncSide, TARGET, TablePair};
 use crate::store::two_way::survey::{self, KeyQueue, TableSurvey};
 use crate::store::{merge, stage};
+use crate::table::TableName;
 use crate::value::{Converter, time};
 
 pub fn run(

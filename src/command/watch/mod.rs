@@ -151,11 +151,11 @@ impl Service<'_> {
         // Files are moved as they finish. One left until the end of the batch would, after a shutdown, be loaded again
         // on top of later files.
         let should_continue = &mut |report: &mut Report| {
-            mover.catch_up(report, false);
+            mover.move_finished_files(report, false);
             !(self.shutdown.is_requested() || (self.keeps_order && mover.has_unmoved_file))
         };
         let failure = loader.run_while(&paths, &mut report, should_continue).err();
-        mover.catch_up(&mut report, failure.is_some());
+        mover.move_finished_files(&mut report, failure.is_some());
         let (unprocessed, move_error) = mover.finish();
         (self.observer)(ServiceEvent::Run(&report, failure.as_ref().or(move_error.as_ref()), started.elapsed()));
         match failure {

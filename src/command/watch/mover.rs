@@ -21,12 +21,12 @@ pub struct FileMover<'f, 's> {
     move_error: Option<Error>,
     /// Whether a handled file is still in the folder.
     pub has_unmoved_file: bool,
-    held: &'s mut HashSet<PathBuf>,
+    left_in_place: &'s mut HashSet<PathBuf>,
     observer: EventCallback<'s>,
 }
 
 impl<'f, 's> FileMover<'f, 's> {
-    pub fn new(files: &'f [DroppedFile], held: &'s mut HashSet<PathBuf>, observer: EventCallback<'s>) -> Self {
+    pub fn new(files: &'f [DroppedFile], left_in_place: &'s mut HashSet<PathBuf>, observer: EventCallback<'s>) -> Self {
         Self {
             waiting: files.iter(),
             handled: 0,
@@ -34,38 +34,36 @@ impl<'f, 's> FileMover<'f, 's> {
             unfinished: Vec::new(),
             move_error: None,
             has_unmoved_file: false,
-            held,
+            left_in_place,
             observer,
         }
     }
 
-    pub fn catch_up(&mut self, report: &mut Report, has_run_failed: bool) {
+    pub fn move_finished_files(&mut self, report: &mut Report, has_run_failed: bool) {
         while let Some(outcome) = report.files.get(self.handled) {
             if outcome.origin == ReportOrigin::Member {
                 self.members.push(self.handled);
             }
-            let file = (outcome.origin == ReportOrigin::File).then(|| self.waiting.next()).flatten();
+            let file = if outcome.origin == ReportOrigin::File { self.waiting.next() } else { None };
             let members = if file.is_some() { std::mem::take(&mut self.members) } else { Vec::new() };
             let outcomes: Vec<&FileReport> =
                 members.iter().map(|&index| &report.files[index]).chain([outcome]).collect();
             match file {
                 Some(file) if outcome.status == Status::Failed && !file.path.exists() => {
-                    tracing::warn!(
-                        "{} was taken away before it could be loaded",
-                        report.files.remove(self.handled).path
-                    );
+                    let vanished = report.files.remove(self.handled);
+                    tracing::warn!("{} was taken away before it could be loaded", vanished.path);
                     continue;
                 }
                 Some(file) if outcomes.iter().all(|outcome| is_final(outcome, has_run_failed)) => {
                     if let Err(cause) = disposal::move_file(file, &outcomes) {
-                        self.held.insert(file.path.clone());
-                        let message = format!("cannot file {} away: {cause}", file.path.display());
+                        self.left_in_place.insert(file.path.clone());
+                        let message = format!("cannot move {}: {cause}", file.path.display());
                         self.move_error.get_or_insert(Error::Disk(message));
                     }
                 }
                 Some(file) if has_run_failed => self.unfinished.push(file),
                 Some(file) => {
-                    self.held.insert(file.path.clone());
+                    self.left_in_place.insert(file.path.clone());
                 }
                 None => {}
             }

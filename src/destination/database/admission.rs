@@ -11,11 +11,11 @@ use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::{Layout, LayoutChanges};
 use crate::shape::plan::Plan;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::evolve::{self, Backfill, Unfolding};
 use crate::store::ledger::{Feed, loads};
 use crate::store::{ledger, stage};
+use crate::table::TableName;
 
 pub enum Admission {
     /// Staging may begin. Carries the written plan, if the feed has one and any file is still live.

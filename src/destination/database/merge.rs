@@ -11,12 +11,12 @@ use crate::ingest::{Bisection, Report, bisect};
 use crate::load::{Load, Status};
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
-use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::store::journal;
 use crate::store::ledger::{Feed, loads};
 use crate::store::merge::{CopyMerge, GroupSizer, Merge, MergePurpose, MergeResult, RowSource, record_failure};
 use crate::store::stage::{self, BufferedRows};
+use crate::table::TableName;
 use crate::value::{Converter, time};
 use crate::workers::Threads;
 

@@ -6,10 +6,10 @@ use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::plan::{self, CopyOptions, CopyPlan, Database, ExistingTable, Plan, UserTable};
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::{self, Feed};
+use crate::table::TableName;
 
 /// Answers a planner's questions from the database.
 struct Introspection<'a> {

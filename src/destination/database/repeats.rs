@@ -6,10 +6,10 @@ use crate::error::{Error, Result};
 use crate::ingest::{DuplicateStatus, FileIdentity, InputFile, LoadHistory};
 use crate::load::{Load, Status};
 use crate::shape::feed::Settings;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::ledger;
 use crate::store::ledger::{Feed, loads, rejects};
+use crate::table::TableName;
 
 /// The ledger's loads that have the same content as some of the inputs.
 struct EarlierLoads {

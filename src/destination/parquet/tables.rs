@@ -9,7 +9,7 @@ use crate::ingest::{CompiledFeed, Outline, Reading, Shaping};
 use crate::shape::described::DescribedTable;
 use crate::shape::feed::Settings;
 use crate::shape::plan::{EmptyDatabase, Mode, Plan, TablePlan};
-use crate::shape::table::TableName;
+use crate::table::TableName;
 use crate::value::{ColumnType, Converter};
 
 /// Which rows the tables of a written plan get.

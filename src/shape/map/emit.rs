@@ -83,7 +83,7 @@ impl EmitContext<'_> {
         RowHeader { key, load_id: self.load_id, line, record, position }.push_to(&mut state.rows);
         // A retry also maps records that are already loaded, because the merge may need the whole file.
         let is_rejected = record.ordinal().is_some_and(|ordinal| self.rejected.contains(ordinal));
-        state.accepted += u64::from(!is_rejected && !node.flags.has(Flags::SKIPPED));
+        state.accepted += u64::from(!is_rejected && !node.flags.has_any(Flags::SKIPPED));
     }
 
     /// Adds a row for an element on which `from` failed, so that the violation is reported.
@@ -134,7 +134,7 @@ impl EmitContext<'_> {
         }
         evaluator.mark_accessed()?;
         for (name, test) in &program.requirements {
-            faults.row.extend(match evaluator.truth(test, focus) {
+            faults.row.extend(match evaluator.effective_boolean(test, focus) {
                 Ok(true) => None,
                 Ok(false) => Some(Violation::new("require", format!("the requirement {} is not met", Quoted(name)))),
                 Err(error) => fault_of(Err(error))?.map(|violation| Violation {
@@ -261,13 +261,13 @@ fn push_computed(
 #[inline(always)]
 fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'_>) -> EvalResult<bool> {
     let node = evaluator.tree.node(index)?;
-    if !node.flags.has(Flags::NULL | Flags::UNSTAGED) {
+    if !node.flags.has_any(Flags::NULL | Flags::UNSTAGED) {
         return Ok(true);
     }
     let flags = node.flags;
     let has_value = gives_value(flags, field.reading);
     // A node that is loaded as NULL counts as mapped too.
-    if !has_value && flags.has(Flags::NULL) {
+    if !has_value && flags.has_any(Flags::NULL) {
         evaluator.state.accessed.push(Access::Value(index));
     }
     Ok(has_value)
@@ -276,9 +276,9 @@ fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'
 fn gives_value(flags: Flags, reading: FieldReading) -> bool {
     match reading {
         FieldReading::Key | FieldReading::Parent | FieldReading::Extra => true,
-        FieldReading::Staged => !flags.has(Flags::NULL | Flags::UNSTAGED),
-        _ if !flags.has(Flags::UNSTAGED) => !flags.has(Flags::NULL),
-        _ if flags.has(Flags::HAS_CHILDREN) => flags.has(Flags::HOLDS_TEXT),
+        FieldReading::Staged => !flags.has_any(Flags::NULL | Flags::UNSTAGED),
+        _ if !flags.has_any(Flags::UNSTAGED) => !flags.has_any(Flags::NULL),
+        _ if flags.has_any(Flags::HAS_CHILDREN) => flags.has_any(Flags::HOLDS_TEXT),
         _ => true,
     }
 }
@@ -294,20 +294,22 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
             return Ok(());
         }
         FieldReading::Extra => (TextSlot::Extra, Access::Extra(index)),
-        _ if flags.has(Flags::MARKUP) => (TextSlot::Value, Access::Markup(index)),
-        _ if flags.has(Flags::HAS_CHILDREN) && flags.has(Flags::UNSTAGED) => {
+        _ if flags.has_any(Flags::MARKUP) => (TextSlot::Value, Access::Markup(index)),
+        _ if flags.has_any(Flags::HAS_CHILDREN) && flags.has_any(Flags::UNSTAGED) => {
             (TextSlot::InnerXml, Access::Markup(index))
         }
         _ => (TextSlot::Value, Access::Value(index)),
     };
     evaluator.state.accessed.push(access);
-    let is_typed = !flags.has(Flags::HAS_CHILDREN) || matches!(slot, TextSlot::Value);
+    let is_typed = !flags.has_any(Flags::HAS_CHILDREN) || matches!(slot, TextSlot::Value);
     let value_type = if is_typed { resolved.value_type } else { None };
     match (evaluator.tree.text(texts, slot)?, reading, value_type) {
         (None, FieldReading::Extra, _) => rows.push(Value::Null),
         (None, ..) if matches!(slot, TextSlot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
         (None, ..) => return Err(Error::internal("the mapper has not kept a value").into()),
-        (Some(text), FieldReading::Bytes, _) if flags.has(Flags::HEX) => rows.push(Value::Bytes(&decode_hex(text)?)),
+        (Some(text), FieldReading::Bytes, _) if flags.has_any(Flags::HEX) => {
+            rows.push(Value::Bytes(&decode_hex(text)?))
+        }
         (Some(text), FieldReading::Typed | FieldReading::Staged, _) if resolved.is_type_name() => {
             rows.push(text.trim_ascii().rsplit(':').next().into());
         }

@@ -57,9 +57,8 @@ impl Flags {
     /// The element is at the top level of a piece, so its true position may be higher than the fork's count.
     pub const UNCOUNTED: Self = Self(1 << 14);
 
-    /// Whether any of `flags` is set.
     #[inline]
-    pub fn has(self, flags: Self) -> bool {
+    pub fn has_any(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
     }
 

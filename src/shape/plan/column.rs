@@ -3,7 +3,7 @@
 use super::TableId;
 use crate::problem::Violation;
 use crate::shape::feed::Meta;
-use crate::shape::table::StoredColumn;
+use crate::table::StoredColumn;
 use crate::value::{ColumnType, Notation};
 
 /// The columns that `lineage = true` adds to a managed table.

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::LINEAGE;
 use crate::shape::feed::Settings;
 use crate::shape::layout::{FoldedColumn, Layout, Tally};
-use crate::shape::table::{ForeignKey, TableName, TableSpec};
+use crate::table::{ForeignKey, TableName, TableSpec};
 use crate::value::ColumnType;
 
 /// Every staged row is new, and keeps its id.

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
-use crate::shape::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
+use crate::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
 
 /// A table that the user created, which xmlstage never alters.
 #[derive(Debug, Clone)]

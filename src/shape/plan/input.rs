@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PerColumn, RowSelection, Selector, TableId};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Meta, Missing};
-use crate::shape::table::{StoredColumn, TableName};
+use crate::table::{StoredColumn, TableName};
 use crate::value::Notation;
 
 /// One `from` path or SQL source that a table takes rows from.

@@ -34,7 +34,7 @@ pub use table::{Owner, TablePlan};
 pub use watermark::{Watermark, WatermarkValue};
 
 use crate::shape::feed::Missing;
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 #[derive(Debug, Default)]
 pub struct Plan {

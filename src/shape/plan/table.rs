@@ -8,8 +8,8 @@ use super::{
 };
 use crate::problem::Violation;
 use crate::shape::feed::{DeleteMissing, RowLimit};
-use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::shape::xpath::PathPattern;
+use crate::table::{StoredColumn, TableName, TableSpec};
 use crate::value::{Checksum, ColumnType, Row, Value};
 
 #[derive(Debug)]

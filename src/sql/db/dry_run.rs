@@ -8,8 +8,8 @@ use std::collections::HashSet;
 use super::{Db, Lock};
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
-use crate::shape::table::TableName;
 use crate::sql::{Ident, Sql};
+use crate::table::TableName;
 
 const SCRATCH_PREFIX: &str = "xmlstage_trial_";
 const SAVEPOINT_NAME: &str = "xmlstage_step";

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::Db;
 use crate::error::Result;
-use crate::shape::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
 use crate::sql::Sql;
 use crate::sql::engine::{ReadableColumn, SchemaPosition, is_true, table_name_at};
+use crate::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
 use crate::value::ColumnType::{BigInt, Text};
 
 /// A table with a foreign key to another table.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Db;
 use crate::error::Result;
-use crate::shape::table::TableName;
+use crate::table::TableName;
 use crate::value::ColumnType;
 
 /// A resource that one process at a time may use. Every lock is released when its process exits.

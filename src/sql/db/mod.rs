@@ -17,7 +17,7 @@ use super::engine::{Connection, DbUrl, Engine, PageCollector, Sqlite, SqliteConn
 use super::{Fragment, Sql};
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
-use crate::shape::table::{StoredColumn, StoredTable, TableName, TablePart};
+use crate::table::{StoredColumn, StoredTable, TableName, TablePart};
 use crate::value::{Capacity, ColumnType, Rows, Spool, Value};
 
 pub struct Db {

@@ -2,9 +2,9 @@
 
 use super::Db;
 use crate::error::Result;
-use crate::shape::table::{StoredTable, TableSpec};
 use crate::sql::Sql;
 use crate::sql::engine::Lifetime;
+use crate::table::{StoredTable, TableSpec};
 use crate::value::ColumnType;
 
 /// How a scratch table is used.

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 
 use super::catalog::{is_true, table_name_at};
 use crate::error::Result;
-use crate::shape::table::{ForeignKey, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::{ForeignKey, TableName};
 use crate::value::ColumnType::{BigInt, Text};
 
 /// A foreign key whose rows the database changes when the row that they refer to is deleted or updated.

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Row};
 
 /// The position of a table's schema in the search path.

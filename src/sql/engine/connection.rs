@@ -1,7 +1,7 @@
 //! An open connection to one of the engines. The interface is synchronous.
 
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TableName};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{Capacity, ColumnType, Rows};
 
 /// A query's rows are passed to the callback in pages of about this size.

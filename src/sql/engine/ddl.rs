@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Engine;
-use crate::shape::table::{Index, StoredColumn, StoredTable, TableName, TablePart, TableSpec};
 use crate::sql::{Ident, Sql};
+use crate::table::{Index, StoredColumn, StoredTable, TableName, TablePart, TableSpec};
 use crate::value::ColumnType;
 
 /// The lowest of the engines' limits.

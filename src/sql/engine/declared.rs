@@ -1,6 +1,6 @@
 //! Parses a column's declared type, and maps the type names that the engines have in common.
 
-use crate::shape::table::{ColumnLimit, StoredColumn};
+use crate::table::{ColumnLimit, StoredColumn};
 use crate::value::ColumnType;
 
 /// The type that holds a column's values, and the bounds outside which the column would refuse or change a value.

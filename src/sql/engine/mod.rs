@@ -31,7 +31,7 @@ pub use sqlite::{Sqlite, SqliteConnection};
 
 pub use self::url::DbUrl;
 use super::{Assignment, Ident, Sql};
-use crate::shape::table::{ForeignKey, StoredColumn, TableName};
+use crate::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
 pub trait Engine: Types + Expressions + Statements + Definitions + SystemCatalog + Cascades + Sync {

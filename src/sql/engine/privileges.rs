@@ -1,9 +1,9 @@
 //! The grants on managed tables and the ledger, for an engine that has table-level privileges.
 
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::TableName;
 
 /// The privileges that a role other than the owner has on one table.
 pub struct Grant {

@@ -1,7 +1,7 @@
 //! Describes how to read a column of a sync's source without loss.
 
-use crate::shape::table::StoredColumn;
 use crate::sql::Sql;
+use crate::table::StoredColumn;
 use crate::value::{ColumnType, Value};
 
 /// A column, with the type that holds its values on any engine.

@@ -4,8 +4,8 @@ use std::iter::repeat_n;
 
 use super::Savepoint;
 use super::connection::ColumnBinding;
-use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::sql::{Assignment, Ident, Literal, Sql, alter, assignment_list};
+use crate::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::{ColumnType, Decimal, Value, parse_boolean, time};
 
 pub fn literal(value: Value<'_>) -> Sql {

@@ -41,6 +41,13 @@ impl DbUrl {
         }
     }
 
+    /// The path by which a process in any working folder finds the database, if the database is a file.
+    pub fn absolute_path(&self) -> Result<Option<String>> {
+        let Self::Sqlite(path) = self else { return Ok(None) };
+        let absolute = std::path::absolute(path).map_err(|cause| Error::Usage(format!("{self}: {cause}")))?;
+        Ok(Some(absolute.to_string_lossy().into_owned()))
+    }
+
     /// The engine that the URL names. Only a connection can detect the server's variant and settings.
     pub fn engine(&self) -> &'static dyn Engine {
         match self {

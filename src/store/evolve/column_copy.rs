@@ -1,8 +1,8 @@
 //! Copies columns from one managed table to another.
 
-use crate::shape::table::StoredTable;
 use crate::sql::Assignment;
 use crate::sql::engine::Engine;
+use crate::table::StoredTable;
 
 pub struct ColumnCopy {
     pub from: String,

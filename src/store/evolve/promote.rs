@@ -10,10 +10,10 @@ use crate::load::{Load, Status};
 use crate::shape::feed::Staging;
 use crate::shape::layout::{FoldedColumn, Layout, Promotion, TableTally, Tally};
 use crate::shape::plan::{CopyOptions, CopyTable};
-use crate::shape::table::{StoredTable, TableName, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Literal, Sql};
 use crate::store::ledger::{Feed, loads};
+use crate::table::{StoredTable, TableName, TableSpec};
 
 /// One copy from a parent's columns to a child table.
 struct BackfillCopy {

@@ -3,10 +3,10 @@
 use super::tables::ensure_indexed;
 use crate::error::Result;
 use crate::shape::layout::{self, SYSTEM_COLUMNS, SourceTable};
-use crate::shape::table::{StoredTable, TableName, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::store::ledger::Feed;
+use crate::table::{StoredTable, TableName, TableSpec};
 use crate::value::ColumnType;
 
 /// The staging table of an element type. An on-demand column is included only if `is_needed` accepts its index.

@@ -1,11 +1,11 @@
 //! Creates, widens and indexes a feed's managed tables.
 
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredTable, TableName, TablePart, TableSpec};
 use crate::sql::db::{Db, ddl_refusal};
 use crate::sql::engine::{Lifetime, SchemaPosition};
 use crate::sql::{Ident, Literal, Sql};
 use crate::store::ledger::{self, Feed};
+use crate::table::{StoredTable, TableName, TablePart, TableSpec};
 use crate::value::ColumnType;
 
 /// Creates a managed table, or adds and widens its columns. [`ensure_indexes`] adds the indexes.

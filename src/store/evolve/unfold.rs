@@ -10,11 +10,11 @@ use super::tables::{allow_several_parents, ensure_indexed, ensure_table, managed
 use crate::error::{Error, Result};
 use crate::shape::layout::{FoldedColumn, Layout, TableTally, Tally};
 use crate::shape::plan::{CopyOptions, CopyTable};
-use crate::shape::table::{StoredTable, TableName, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::sql::{Assignment, Literal, Sql};
 use crate::store::ledger::Feed;
+use crate::table::{StoredTable, TableName, TableSpec};
 
 /// All DDL runs in `prepare`, so that `run` can commit the copies together with the new catalog.
 #[derive(Default)]

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use crate::shape::table::StoredColumn;
 use crate::sql::engine::Engine;
 use crate::sql::{Fragment, Ident, Sql};
+use crate::table::StoredColumn;
 use crate::value::ColumnType;
 
 /// `BETWEEN first AND last`

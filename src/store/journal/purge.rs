@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::entry::{self, JournalEntry};
 use super::fragments::between;
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::Literal;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, old_rows};
+use crate::table::TableName;
 use crate::value::ColumnType::{Text, Timestamp};
 use crate::value::{Value, time};
 

@@ -8,10 +8,10 @@ use std::ops::RangeInclusive;
 
 use super::fragments::{between, qualified};
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredColumn, StoredTable, TableName, TablePart, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::engine::{Engine, Lifetime};
 use crate::sql::{Assignment, Fragment, Sql};
+use crate::table::{StoredColumn, StoredTable, TableName, TablePart, TableSpec};
 use crate::value::ColumnType;
 
 /// The columns for a copy's load, its kind, and the number that pairs the old and new copies of an updated row.

@@ -4,9 +4,9 @@
 use super::old_rows;
 use crate::error::Result;
 use crate::load::Load;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::{Literal, Sql};
+use crate::table::TableName;
 use crate::value::ColumnType::{BigInt, Text};
 
 /// Records appended rows. `rows` is `FROM … WHERE …` for rows `w` that have an `_id` and a `_hash`.

@@ -8,10 +8,10 @@ use super::counters;
 use crate::error::{Error, Result};
 use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
-use crate::shape::table::TableName;
 use crate::sql::Literal;
 use crate::sql::db::Db;
 use crate::store::privacy;
+use crate::table::TableName;
 use crate::value::ColumnType::{BigInt, Integer, Text};
 use crate::value::Rows;
 

@@ -18,9 +18,9 @@ pub mod watermarks;
 pub use feeds::{Feed, owners};
 
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::db::{Db, Lock};
 use crate::store::privacy;
+use crate::table::TableName;
 use crate::value::{Value, time};
 
 /// Creates or upgrades the ledger, and reviews which roles may read it.

@@ -6,9 +6,9 @@ use roaring::RoaringTreemap;
 
 use super::old_rows;
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::{Fragment, Literal, Sql};
+use crate::table::TableName;
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Digest, Row, Rows, Spool, Value};
 

@@ -2,9 +2,9 @@
 
 use super::old_rows;
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::{Literal, Sql};
+use crate::table::TableName;
 use crate::value::ColumnType::{self, BigInt, Binary, Text};
 use crate::value::{Digest, Rows, Value};
 

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::old_rows;
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::{Literal, Sql};
+use crate::table::TableName;
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::{Rows, Spool, Value};
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::{Counts, TableCounts};
 use crate::problem::{Position, Problem, Violation, Warnings};
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 /// The writes that the database silently skipped, because of a trigger, a policy or `ON CONFLICT IGNORE`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -123,8 +123,9 @@ impl<'a> Delivery<'a> {
                 .iter()
                 .filter(|selection| selection.is_plain)
                 .flat_map(|selection| &selection.nodes);
-            let staged =
-                |spot: &LayoutNode| if let LayoutNode::Element(at) = spot { self.tally.0.get(&at.table) } else { None };
+            let staged = |location: &LayoutNode| {
+                if let LayoutNode::Element(at) = location { self.tally.0.get(&at.table) } else { None }
+            };
             let stream = self.rows.of(&input.rows)?;
             let mapped = if self.retry.is_some() { stream.rows.row_count() } else { stream.accepted_rows };
             rows += mapped.max(spots.filter_map(staged).map(|counted| counted.rows).sum());

@@ -16,9 +16,9 @@ use crate::shape::feed::Missing;
 use crate::shape::layout::Layout;
 use crate::shape::map::row::key_base;
 use crate::shape::plan::{ColumnSource, Input, Lookup, Mode, Plan, TablePlan};
-use crate::shape::table::{ForeignKey, Index};
 use crate::sql::Ident;
 use crate::sql::db::Db;
+use crate::table::{ForeignKey, Index};
 
 /// A group's identities are held in memory.
 const MAX_STAGED_ROWS: u64 = 200_000;

@@ -20,7 +20,7 @@ use crate::workers::Threads;
 pub enum PassKind {
     Ordinary,
     /// Repeats a pass that the database refused, to find the row at fault.
-    Tracing,
+    LocatingRefusedRow,
 }
 
 /// What the merged tables are for.
@@ -115,7 +115,7 @@ impl<'a> Job<'a> {
             path: target.plan.path(),
             table: target.plan.name.to_string(),
             is_order_sensitive: !target.self_references().is_empty(),
-            is_traced: self.kind == PassKind::Tracing,
+            is_traced: self.kind == PassKind::LocatingRefusedRow,
         }
     }
 }

@@ -6,10 +6,10 @@ use super::journal::Journal;
 use crate::error::Result;
 use crate::rows::{InputPage, InputRow, LookupSource, Reader};
 use crate::shape::plan::Lookup;
-use crate::shape::table::StoredColumn;
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::sql::{Ident, Sql};
+use crate::table::StoredColumn;
 use crate::value::{ColumnType, Row, Rows};
 
 struct LookupTables<'a> {

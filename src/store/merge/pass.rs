@@ -80,13 +80,13 @@ struct Pass<'a, 'p> {
     /// A refusal that is reported only if nothing else is wrong.
     mass_delete: Option<Violation>,
     limits: LimitGuard,
-    conclusion: PassResult,
+    result: PassResult,
 }
 
 impl<'a, 'p> Pass<'a, 'p> {
     fn new(job: &'p Job<'a>, records: RejectedRecords, limits: LimitGuard, faults: &'p mut Faults) -> Self {
-        let mut conclusion = PassResult::default();
-        conclusion.merged.tables =
+        let mut result = PassResult::default();
+        result.merged.tables =
             job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect();
         Self {
             job,
@@ -97,7 +97,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             duplicate_keys: DuplicateKeys::default(),
             mass_delete: None,
             limits,
-            conclusion,
+            result,
         }
     }
 
@@ -108,7 +108,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             Break(rollback) => return Ok(Break(rollback)),
         };
         let order = self.survey_order(db, target)?;
-        let has_stale_deletes = self.conclusion.merged.counts(&target.plan.name).stale > 0;
+        let has_stale_deletes = self.result.merged.counts(&target.plan.name).stale > 0;
         if (has_stale_deletes || order.is_outdated()) && self.needs_current_file() {
             return Ok(Break(Rollback::Outdated));
         }
@@ -132,7 +132,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             WrittenRows::Direct(direct) => {
                 self.states.push(direct.counts);
                 let ignored = IgnoredWrites { inserts: direct.ignored, ..IgnoredWrites::default() };
-                self.conclusion.merged.add_ignored(&target.plan.name, ignored);
+                self.result.merged.add_ignored(&target.plan.name, ignored);
                 needs_states.then_some(direct.states)
             }
             WrittenRows::WorkTable(unlisted) => {
@@ -156,7 +156,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         target: &Target<'a>,
         tracker: &mut RetryTracker<'a>,
     ) -> StepResult<DeletedKeys<'a>> {
-        let merged = &mut self.conclusion.merged;
+        let merged = &mut self.result.merged;
         let deleted = DeletedKeys::read(db, self.job, target, &self.outcomes, tracker, self.faults, merged)?;
         // A delete must see the rows of all earlier loads.
         if deleted.first_load.is_some() && self.job.delivery.is_group() {
@@ -164,8 +164,8 @@ impl<'a, 'p> Pass<'a, 'p> {
         }
         if deleted.count > 0 && !self.faults.requires_rollback() {
             let deletions = diff::announced_deletions(db, self.job, target)?;
-            apply::delete(db, self.job, &deletions, &mut self.conclusion.merged)?;
-            self.conclusion.merged.counts(&target.plan.name).stale += diff::count_stale_deletes(db, target)?;
+            apply::delete(db, self.job, &deletions, &mut self.result.merged)?;
+            self.result.merged.counts(&target.plan.name).stale += diff::count_stale_deletes(db, target)?;
         }
         Ok(Continue(deleted))
     }
@@ -175,7 +175,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             outcomes: &self.outcomes,
             faults: self.faults,
             has_later_load: self.records.has_later_load,
-            merged: &mut self.conclusion.merged,
+            merged: &mut self.result.merged,
         };
         ArrivalOrder::survey(db, self.job, target, surroundings)
     }
@@ -203,7 +203,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             order,
             duplicate_keys: &mut self.duplicate_keys,
             faults: self.faults,
-            merged: &mut self.conclusion.merged,
+            merged: &mut self.result.merged,
         };
         diff::fill(db, self.job, filling, destination)
     }
@@ -218,10 +218,10 @@ impl<'a, 'p> Pass<'a, 'p> {
         unlisted: Option<&OmittedRows>,
     ) -> StepResult {
         let job = self.job;
-        if !guard::check_values(db, job, target, self.faults)? {
+        if !guard::check_database_casts(db, job, target, self.faults)? {
             return Ok(Break(Rollback::Faults));
         }
-        let announced = self.conclusion.merged.counts(&target.plan.name).deleted;
+        let announced = self.result.merged.counts(&target.plan.name).deleted;
         self.limits.measure_scopes(db, target, &extent, announced)?;
         diff::reinstate_newer_rows(db, target, &filled.overtaken)?;
         let former_rows = edits::FormerRows::find(db, target)?;
@@ -239,23 +239,24 @@ impl<'a, 'p> Pass<'a, 'p> {
             states.add_omitted(unlisted.count);
         }
         if job.delivery.is_group() {
-            diff::count_by_load(db, target, &mut self.conclusion.merged)?;
+            diff::count_by_load(db, target, &mut self.result.merged)?;
         }
         self.states.push(states);
         if states.total() > extent.rows {
             return guard::report_ambiguous(db, job, target, self.faults).map(|()| Break(Rollback::Faults));
         }
-        if states.of(State::Older) > 0 && filled.repeats > 0 {
+        if states.of(State::OlderVersion) > 0 && filled.repeats > 0 {
             return Ok(Break(Rollback::Conflict(None)));
         }
-        if self.needs_current_file() && (states.of(State::Older) > 0 || diff::has_older_loaded_rows(db, target)?) {
+        if self.needs_current_file() && (states.of(State::OlderVersion) > 0 || diff::has_older_loaded_rows(db, target)?)
+        {
             return Ok(Break(Rollback::Outdated));
         }
-        if states.of(State::Older) > 0 {
+        if states.of(State::OlderVersion) > 0 {
             diff::withdraw_older_rows(db, target, &mut filled.retry_notes)?;
         }
         if states.of(State::Superseded) > 0 {
-            self.duplicate_keys.find(db, job, target, &filled.elements, &mut self.conclusion.merged)?;
+            self.duplicate_keys.find(db, job, target, &filled.elements, &mut self.result.merged)?;
         }
         if target.strategy.timing == Timing::AllInChunks {
             return self.guard_ahead_of_chunks(db, target, ChangeSet { extent, states, deletions: Vec::new() });
@@ -275,7 +276,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         let job = self.job;
         let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
         let highest_ids = groups::highest_reusable_ids(db, job, &changes.deletions)?;
-        apply::delete(db, job, &changes.deletions, &mut self.conclusion.merged)?;
+        apply::delete(db, job, &changes.deletions, &mut self.result.merged)?;
         if groups::highest_reusable_ids(db, job, &changes.deletions)? != highest_ids {
             return Ok(Break(Rollback::Conflict(None)));
         }
@@ -283,7 +284,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             return Ok(Break(Rollback::Faults));
         }
         if target.strategy.timing == Timing::InPass {
-            self.conclusion.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?);
+            self.result.merged.add_ignored(&target.plan.name, apply::write(db, job, target, changes)?);
         }
         if self.mass_delete.is_none()
             && let Some(guard) = mass_delete
@@ -310,12 +311,12 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(if db.with_savepoint(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
     }
 
-    /// Adds a table's counts, marks and notes for retries to the conclusion.
+    /// Adds a table's counts, marks and notes for retries to the result.
     fn record_results(&mut self, target: &Target<'a>, filled: FillResult) -> Result<()> {
         let states = self.states[target.index];
         let load_id = self.job.load().id;
-        let conclusion = &mut self.conclusion;
-        let counts = conclusion.merged.counts(&target.plan.name);
+        let result = &mut self.result;
+        let counts = result.merged.counts(&target.plan.name);
         *counts += states.counts();
         counts.unchanged += filled.repeats;
         if target.strategy.retry != RetryRule::NoRetry && states.of(State::Stale) > 0 {
@@ -325,20 +326,20 @@ impl<'a, 'p> Pass<'a, 'p> {
                 target.plan.name
             );
             let warning = Violation::new("retry", message).at(Position::default(), target.plan.path());
-            conclusion.merged.warn(load_id, warning);
+            result.merged.warn(load_id, warning);
         }
         let mut marks = filled.marks;
         let extract = self.job.delivery.extracts.get(usize::from(target.index));
         if let Some(audit) = extract.and_then(|extract| extract.mark.as_ref()) {
             marks.push(audit, load_id)?;
         }
-        conclusion.marks.push(if target.strategy.advances_watermarks { marks } else { NewMarks::new() });
-        conclusion.retry_notes.push(filled.retry_notes);
+        result.marks.push(if target.strategy.advances_watermarks { marks } else { NewMarks::new() });
+        result.retry_notes.push(filled.retry_notes);
         Ok(())
     }
 
     fn conclude(mut self) -> StepResult<PassResult> {
-        let refusal = self.limits.check(self.job, &self.conclusion.merged).or(self.mass_delete.take());
+        let refusal = self.limits.check(self.job, &self.result.merged).or(self.mass_delete.take());
         if !self.faults.requires_rollback()
             && let Some(violation) = refusal
         {
@@ -348,15 +349,15 @@ impl<'a, 'p> Pass<'a, 'p> {
             return Ok(Break(Rollback::Faults));
         }
         // The warning must name the file whose writes were ignored.
-        if self.job.delivery.is_group() && !self.conclusion.merged.ignored.is_empty() {
+        if self.job.delivery.is_group() && !self.result.merged.ignored.is_empty() {
             return Ok(Break(Rollback::Conflict(None)));
         }
         for (load_id, warnings) in std::mem::take(&mut self.faults.warnings) {
-            self.conclusion.merged.warnings.entry(load_id).or_default().extend(warnings);
+            self.result.merged.warnings.entry(load_id).or_default().extend(warnings);
         }
-        self.duplicate_keys.report_ties(self.job, &mut self.conclusion.merged)?;
+        self.duplicate_keys.report_ties(self.job, &mut self.result.merged)?;
         self.warn_of_incomplete_retry();
-        Ok(Continue(self.conclusion))
+        Ok(Continue(self.result))
     }
 
     fn warn_of_incomplete_retry(&mut self) {
@@ -368,6 +369,6 @@ impl<'a, 'p> Pass<'a, 'p> {
         let message = "the retry has deleted nothing as missing and moved no watermark, since it could not read the \
                        records that were loaded before";
         let warning = Violation::new("retry", message).hint("load --force merges the whole file again");
-        self.conclusion.merged.warn(self.job.load().id, warning.at(Position::default(), plan.tables[table].path()));
+        self.result.merged.warn(self.job.load().id, warning.at(Position::default(), plan.tables[table].path()));
     }
 }

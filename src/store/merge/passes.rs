@@ -30,7 +30,7 @@ pub enum MergeOutcome {
 
 enum PassOutcome {
     /// The pass has succeeded, and its transaction is to be committed.
-    Committed(MergeOutcome),
+    Succeeded(MergeOutcome),
     RolledBack(Rollback),
     /// The database has refused a statement, for this reason.
     Refused(String),
@@ -46,27 +46,27 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Merg
     let mut first_refusal: Option<String> = None;
     while !faults.is_fatal {
         let completeness = match faults.has_rejects() || is_partial_retry {
-            true => Completeness::Part,
+            true => Completeness::Partial,
             false if is_outdated => Completeness::Outdated,
             false => Completeness::Whole,
         };
-        if completeness == Completeness::Part && faults.refuse_incomplete_load(job.plan) {
+        if completeness == Completeness::Partial && faults.refuse_incomplete_load(job.plan) {
             break;
         }
         let targets: PerTable<_> =
             job.targets.iter().map(|target| target.with_completeness(job.plan, completeness)).collect();
-        let kind = if first_refusal.is_some() { PassKind::Tracing } else { PassKind::Ordinary };
+        let kind = if first_refusal.is_some() { PassKind::LocatingRefusedRow } else { PassKind::Ordinary };
         let job = Job { targets: &targets, kind, ..*job };
         let attempted = db.transaction_if(
             |db| attempt(db, &job, &mut faults, &without_shortcuts, loads),
-            |outcome| matches!(outcome, PassOutcome::Committed(_)),
+            |outcome| matches!(outcome, PassOutcome::Succeeded(_)),
         );
         let outcome = match (attempted, &first_refusal) {
             (Err(error), Some(refusal)) => return Err(refusals::prefer_located_error(error, refusal.clone())),
             (attempted, _) => attempted?,
         };
         match outcome {
-            PassOutcome::Committed(outcome) => return Ok(outcome),
+            PassOutcome::Succeeded(outcome) => return Ok(outcome),
             PassOutcome::RolledBack(Rollback::Conflict(load_id)) => return Ok(MergeOutcome::Split(load_id)),
             PassOutcome::RolledBack(Rollback::Faults) | PassOutcome::Refused(_) if job.delivery.is_group() => {
                 return Ok(MergeOutcome::Split(faults.blamed_load));
@@ -98,14 +98,14 @@ fn attempt(
     loads: &mut [Load],
 ) -> Result<PassOutcome> {
     match run_pass(db, job, faults, without_shortcuts) {
-        // With rows left out, the database may well object to what is left.
+        // Omitting rejected rows can break a constraint. The next pass omits their whole records.
         Err(Error::Data(_) | Error::RefusedRow(_)) if faults.requires_rollback() => {
             Ok(PassOutcome::RolledBack(Rollback::Faults))
         }
         Err(Error::Data(reason)) => Ok(PassOutcome::Refused(reason)),
         Err(error) => Err(error),
         Ok(Break(rollback)) => Ok(PassOutcome::RolledBack(rollback)),
-        Ok(Continue(conclusion)) => commit(db, job, faults, conclusion, loads).map(PassOutcome::Committed),
+        Ok(Continue(result)) => commit(db, job, faults, result, loads).map(PassOutcome::Succeeded),
     }
 }
 
@@ -113,7 +113,7 @@ fn commit(
     db: &mut Db,
     job: &Job<'_>,
     faults: &Faults,
-    mut conclusion: PassResult,
+    mut result: PassResult,
     loads: &mut [Load],
 ) -> Result<MergeOutcome> {
     if let Some(entry) = job.journal.entry() {
@@ -122,7 +122,7 @@ fn commit(
     if job.load().retry_of.is_some() {
         reject_keys::delete(db, job.feed.id, &rejects::loads_with_same_content(job.load())?, job.journal.entry_id())?;
     }
-    for (retry_notes, target) in conclusion.retry_notes.iter().zip(job.targets) {
+    for (retry_notes, target) in result.retry_notes.iter().zip(job.targets) {
         retry_notes.save(db, job, target)?;
     }
     if let [load] = loads {
@@ -130,11 +130,12 @@ fn commit(
         load.problems = faults.problems.clone();
         job.delivery.locate_by_key(job.plan, load.problems.listed.iter_mut().collect())?;
     }
-    if job.plan.families.is_empty() {
-        finish(db, job, conclusion.marks.as_ref(), &mut conclusion.merged, loads)?;
-        return Ok(MergeOutcome::Loaded(conclusion.merged));
+    let has_chunks = !job.plan.families.is_empty();
+    if !has_chunks {
+        finish(db, job, result.marks.as_ref(), &mut result.merged, loads)?;
+        return Ok(MergeOutcome::Loaded(result.merged));
     }
-    let chunked = ChunkedMerge::new(job, conclusion.merged, conclusion.marks.as_ref())?;
+    let chunked = ChunkedMerge::new(job, result.merged, result.marks.as_ref())?;
     chunks::enter(db, job, &chunked)?;
     loads::save(db, loads.iter())?;
     Ok(MergeOutcome::InChunks(Box::new(chunked)))
@@ -164,13 +165,13 @@ pub fn finish(
         marks.save(db, job.feed.id, &table.name.to_string(), job.journal.entry_id())?;
         merged.report_ignored(job.load().id, &table.name, table.path());
     }
-    let mut settled: Vec<i64> = Vec::new();
+    let mut completed_loads: Vec<i64> = Vec::new();
     for strategy in job.targets.iter().map(|target| &target.strategy) {
-        settled.extend(strategy.pairing().into_iter().flat_map(|pairing| &pairing.earlier_tries));
-        settled.extend(strategy.records_appended_rows.then_some(job.load().id));
+        completed_loads.extend(strategy.pairing().into_iter().flat_map(|pairing| &pairing.failed_attempts));
+        completed_loads.extend(strategy.records_appended_rows.then_some(job.load().id));
     }
-    if !settled.is_empty() {
-        appended::delete(db, &settled, job.journal.entry_id())?;
+    if !completed_loads.is_empty() {
+        appended::delete(db, &completed_loads, job.journal.entry_id())?;
     }
     mark_loaded(db, loads, merged, job.journal.no_undo(), job.time_of(loads.len() - 1))
 }

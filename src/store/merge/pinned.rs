@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
-use crate::shape::table::{TableName, TableSpec};
 use crate::sql::db::Db;
+use crate::table::{TableName, TableSpec};
 use crate::value::{ColumnType, Converter, Notation, Value};
 
 /// A column that a plan would widen, but that the database will not alter.

@@ -228,7 +228,7 @@ fn situations(db: &mut Db, job: &Job<'_>) -> Result<PerTable<LoadContext>> {
         kind,
         coverage: job.delivery.coverage(plan, id),
         completeness: completeness_of(load, retry.is_some_and(|retry| retry.has_all_records)),
-        earlier_tries: tries_in(table),
+        failed_attempts: tries_in(table),
         earlier_retries: retry.map_or_else(Vec::new, |retry| retry.earlier_retries.clone()),
         enabled_shortcuts: EnabledShortcuts::from_environment(),
         is_for_parquet: job.purpose == MergePurpose::Convert,
@@ -239,7 +239,7 @@ fn situations(db: &mut Db, job: &Job<'_>) -> Result<PerTable<LoadContext>> {
 /// The completeness that the ledger shows. `completes_file` matters only for a retry.
 fn completeness_of(load: &Load, completes_file: bool) -> Completeness {
     let is_partial_retry = load.retry_of.is_some() && !completes_file;
-    if load.rejected_records > 0 || is_partial_retry { Completeness::Part } else { Completeness::Whole }
+    if load.rejected_records > 0 || is_partial_retry { Completeness::Partial } else { Completeness::Whole }
 }
 
 fn write(db: &mut Db, job: &Job<'_>, loads: &mut [Load], resumed: Option<ChunkedMerge>) -> Result<GroupOutcome> {

@@ -5,8 +5,8 @@ use super::target::Target;
 use super::workspace::{WORK_COLUMNS, Workspace, work_column};
 use crate::error::Result;
 use crate::shape::plan::ColumnId;
-use crate::shape::table::{TableName, TableSpec};
 use crate::sql::db::{Db, ScratchUsage};
+use crate::table::{TableName, TableSpec};
 use crate::value::ColumnType::{self, BigInt, Checksum, Integer, Timestamp};
 
 #[derive(Debug, Clone, Copy)]

@@ -8,12 +8,12 @@ use super::workspace::{Workspace, work_column};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::shape::plan::{ColumnId, Mode, Owner, PerColumn, Plan, TableId, TablePlan};
-use crate::shape::table::{StoredColumn, StoredTable, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
+use crate::table::{StoredColumn, StoredTable, TableName};
 use crate::value::{ColumnType, Value};
 
 const MIN_INSERTS_TO_ANALYZE: u64 = 5000;

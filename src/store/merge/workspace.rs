@@ -1,12 +1,14 @@
 //! The scratch tables that hold one main table's change set, with their names and their aliases in SQL.
 
+use std::fmt;
+
 use crate::error::Result;
 use crate::rows::State;
 use crate::shape::plan::{ColumnId, TableId};
-use crate::shape::table::{StoredTable, TableName};
-use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::sql::{Fragment, Sql};
 use crate::store::ledger::Feed;
+use crate::table::{StoredTable, TableName};
 
 /// The work table's system columns, in the order of a work row. The mapped columns follow, as `c0`, `c1`…
 /// A work table has only the system columns that its strategy needs.
@@ -165,4 +167,11 @@ pub fn has_state(state: State) -> Sql {
 /// The condition that a row of [`Workspace::state_rows`] is inserted or updated.
 pub fn is_written() -> Sql {
     sql!("s._state IN ({}, {})", State::Insert, State::Update)
+}
+
+/// In SQL, a state is its number.
+impl Fragment for State {
+    fn spell(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (*self as i64).spell(out)
+    }
 }

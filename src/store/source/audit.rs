@@ -7,13 +7,13 @@ use super::window;
 use crate::error::{Error, Result};
 use crate::shape::feed::{Changes, Settings};
 use crate::shape::plan::{ColumnId, ColumnSource, TablePlan, Watermark, WatermarkValue};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::ReadableColumn;
 use crate::store::ledger::Feed;
 use crate::store::ledger::watermarks::{self, NewMark};
 use crate::store::merge::{Extract, LogState};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Converter, time};
 
 pub struct Audit {

@@ -11,10 +11,10 @@ use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{FeedFile, TableSection};
 use crate::shape::layout::Layout;
 use crate::shape::plan::{ColumnId, ColumnSource, Plan, TablePlan, column_index};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::ReadableColumn;
+use crate::table::{StoredColumn, TableName};
 
 pub struct Relation<'a> {
     /// The name of the target table in the feed file.

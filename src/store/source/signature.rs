@@ -1,5 +1,5 @@
-//! Computes the key under which an audit table's mark is stored. The key changes with the source, the audit table and
-//! the mapped columns, since a mark is valid only for those. The hashed text is a stored format, and must never change.
+//! Computes the key under which an audit table's watermark is stored. The key changes with the source, the audit table
+//! and the mapped columns, since a watermark is valid only for those. The hashed text is a stored format.
 
 use super::relation::Relation;
 use crate::shape::feed::{Changes, ColumnOptions, Meta, Missing};
@@ -17,7 +17,8 @@ pub fn signature(plan: &TablePlan, relation: &Relation<'_>, audit: &Sql, changes
     format!("{}{}", watermarks::AUDIT_PREFIX, &blake3::hash(text.as_bytes()).to_hex()[..32])
 }
 
-/// A new option must not change this text unless the option is set.
+/// Spells the options as their `Debug` output did when the format was fixed. A new option must not change this text
+/// unless the option is set.
 fn options_text(options: &ColumnOptions) -> String {
     let text = |option: &Option<String>| option.as_deref().map(quoted);
     let constant = options.constant.as_ref().map(|constant| {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use crate::error::Result;
 use crate::load::{Load, Status};
 use crate::problem::{Position, Violation};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{self, Feed, loads, members, rejects};
 use crate::store::table_names::{log_name, staging_parts};
+use crate::table::TableName;
 
 /// Fails and clears the loads whose process has died. Returns the first load that is still being staged.
 pub fn recover(db: &mut Db, feed: &Feed) -> Result<Option<i64>> {

@@ -7,12 +7,12 @@ use crate::error::Result;
 use crate::load::Load;
 use crate::problem::Violation;
 use crate::shape::layout::{Layout, Tally};
-use crate::shape::table::{StoredTable, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::sql::{Fragment, Sql};
 use crate::store::evolve;
 use crate::store::ledger::Feed;
+use crate::table::{StoredTable, TableSpec};
 use crate::value::ColumnType;
 
 pub struct StagedElements<'a> {

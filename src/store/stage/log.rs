@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::shape::plan::{Plan, Stream};
-use crate::shape::table::TableSpec;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
 use crate::store::table_names::log_name;
+use crate::table::TableSpec;
 use crate::value::{ColumnType, Rows, Value};
 
 /// `_id` is the offset of a piece within its load's log.

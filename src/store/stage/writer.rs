@@ -7,11 +7,11 @@ use crate::error::{Error, Result};
 use crate::rows::rejects::reject_rows;
 use crate::shape::layout::{self, SYSTEM_COLUMNS};
 use crate::shape::sink::RejectedRecord;
-use crate::shape::table::StoredTable;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, members, rejects};
 use crate::store::table_names::log_name;
 use crate::store::{evolve, privacy};
+use crate::table::StoredTable;
 use crate::value::Rows;
 
 /// Rows for one table. An index refers to the layout's tables or sources.

@@ -7,13 +7,13 @@ use crate::error::Result;
 use crate::problem::{Position, Problem, Violation};
 use crate::shape::feed::{DeleteMissing, FeedFile, Settings};
 use crate::shape::plan::{ColumnId, Mode, Owner, PerColumn, TablePlan};
-use crate::shape::table::{StoredColumn, TableName, TableSpec};
 use crate::sql::db::Db;
 use crate::sql::engine::{Engine, ReadableColumn};
 use crate::sql::{Ident, Sql};
 use crate::store::ledger::pairs::PairHash;
 use crate::store::merge::locate_by_key;
 use crate::store::source::relation::Relation;
+use crate::table::{StoredColumn, TableName, TableSpec};
 use crate::value::{Checksum, ColumnType, Converter, Row, Rows, Value};
 
 pub const TARGET: usize = 0;

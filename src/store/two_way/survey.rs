@@ -4,10 +4,10 @@ use super::databases::{Databases, RowProblems};
 use super::pair::{SIDE_NAMES, SOURCE, TARGET, TablePair};
 use crate::error::{Error, Result};
 use crate::problem::Violation;
-use crate::shape::table::{StoredTable, TableName, TableSpec};
 use crate::sql::Sql;
 use crate::sql::db::ScratchUsage;
 use crate::store::ledger::pairs::{PairHash, PairHashes, Pairs, hash_value};
+use crate::table::{StoredTable, TableName, TableSpec};
 use crate::value::ColumnType::{self, BigInt, Binary, Checksum};
 use crate::value::{Row, Rows, Spool, Value};
 

@@ -3,9 +3,9 @@
 use crate::error::Result;
 use crate::shape::layout::{ElementPart, Layout};
 use crate::shape::plan::{LayoutNode, Plan, TableId, TablePlan};
-use crate::shape::table::{StoredTable, TableName};
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::{StoredTable, TableName};
 
 /// A key is the row's id times this factor, plus `_leaf` for a simple child element.
 const KEYS_PER_ID: i64 = 1 << 20;

@@ -122,3 +122,16 @@ fn absolute_path_through_a_repeating_ancestor_is_refused_with_its_relative_form(
     s.run("load one.xml --feed feed.toml").succeeds();
     assert_eq!(s.rows("select number from line"), ["1"]);
 }
+
+#[test]
+fn key_that_is_too_long_for_an_index_fails_every_command() {
+    let s = &Sandbox::sqlite();
+    s.write("a.xml", list(&[&format!("k='{}'", "QUJD".repeat(1000))]));
+    for kind in ["text", "binary"] {
+        item_feed(s, &format!("{UPSERT}columns.k = {{ path = '@k', type = '{kind}' }}"));
+        for command in ["check", "load", "convert --out out --force"] {
+            let run = s.run(&format!("{command} a.xml --feed feed.toml --db {kind}.db --json"));
+            run.exits(1).finds(&["1 /list/item limit"]);
+        }
+    }
+}

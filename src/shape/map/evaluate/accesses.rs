@@ -38,11 +38,11 @@ impl Evaluator<'_> {
         match access {
             Access::Value(index) => {
                 let &Node { flags, parent, .. } = self.tree.node(index)?;
-                self.mark_node(if flags.has(Flags::TEXT) { parent } else { index }, status)
+                self.mark_node(if flags.has_any(Flags::TEXT) { parent } else { index }, status)
             }
-            Access::Texts(index) => self.mark_within(index, status, |node| !node.flags.has(Flags::ATTRIBUTE)),
+            Access::Texts(index) => self.mark_within(index, status, |node| !node.flags.has_any(Flags::ATTRIBUTE)),
             Access::Markup(index) => {
-                self.mark_within(index, status, |node| !node.flags.has(Flags::ATTRIBUTE) || node.parent != index)
+                self.mark_within(index, status, |node| !node.flags.has_any(Flags::ATTRIBUTE) || node.parent != index)
             }
             Access::Whole(index) => self.mark_within(index, status, |_| true),
             Access::Extra(index) => self.mark_extra(index, status),
@@ -54,7 +54,7 @@ impl Evaluator<'_> {
     fn mark_node(&mut self, index: usize, status: Flags) -> Result<()> {
         let flags = self.tree.node(index)?.flags;
         // An element with no value can be ignored too.
-        if (flags.has(Flags::VALUE) || status.has(Flags::IGNORED)) && !flags.has(status) {
+        if (flags.has_any(Flags::VALUE) || status.has_any(Flags::IGNORED)) && !flags.has_any(status) {
             self.tree.node_mut(index)?.flags |= status;
         }
         Ok(())
@@ -80,7 +80,7 @@ impl Evaluator<'_> {
                 index = node.end;
                 continue;
             }
-            if site == LayoutSite::Outside || node.flags.has(Flags::UNSTAGED) {
+            if site == LayoutSite::Outside || node.flags.has_any(Flags::UNSTAGED) {
                 self.mark_node(index, status)?;
             }
             index += 1;

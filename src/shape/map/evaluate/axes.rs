@@ -88,14 +88,14 @@ impl<'e> Evaluator<'e> {
             }
             Axis::Parent => visit(self, Item::Node(parent)),
             Axis::Ancestor => self.ancestors(step, parent, visit),
-            Axis::FollowingSibling | Axis::PrecedingSibling if flags.has(Flags::ATTRIBUTE) => Ok(Continue(())),
+            Axis::FollowingSibling | Axis::PrecedingSibling if flags.has_any(Flags::ATTRIBUTE) => Ok(Continue(())),
             Axis::PrecedingSibling => self.preceding_siblings(step, context, parent, visit),
             Axis::FollowingSibling => {
                 let last = self.tree.node(parent)?.end;
                 self.siblings(step, end..last, visit)
             }
             Axis::DescendantOrSelf if visit(self, Item::Node(context))?.is_break() => Ok(Break(())),
-            _ if flags.has(Flags::ATTRIBUTE | Flags::TEXT) => Ok(Continue(())),
+            _ if flags.has_any(Flags::ATTRIBUTE | Flags::TEXT) => Ok(Continue(())),
             Axis::Attribute => self.attributes(step, context, visit),
             Axis::Child if is_above_horizon => self.visit_if_match(step, self.chain[depth + 1], visit),
             Axis::Child => self.siblings(step, context + 1..end, visit),
@@ -114,7 +114,7 @@ impl<'e> Evaluator<'e> {
 
     #[inline]
     fn is_hidden(&self, flags: Flags) -> bool {
-        flags.has(Flags::REJECTED) && !self.is_selecting
+        flags.has_any(Flags::REJECTED) && !self.is_selecting
     }
 
     /// Visits an element or a text node if it passes the step's node test.
@@ -122,9 +122,9 @@ impl<'e> Evaluator<'e> {
     fn visit_if_match(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let &Node { flags, path, .. } = self.tree.node(index)?;
         let passes = match &step.test {
-            NodeTest::Text => flags.has(Flags::TEXT),
+            NodeTest::Text => flags.has_any(Flags::TEXT),
             NodeTest::Name(test, _) => {
-                !flags.has(Flags::TEXT | Flags::ATTRIBUTE) && self.paths.get(path).info.passes(test)
+                !flags.has_any(Flags::TEXT | Flags::ATTRIBUTE) && self.paths.get(path).info.passes(test)
             }
         };
         if passes && !self.is_hidden(flags) { visit(self, Item::Node(index)) } else { Ok(Continue(())) }
@@ -156,7 +156,7 @@ impl<'e> Evaluator<'e> {
     fn attributes(&mut self, step: &Step, element: usize, visit: Visit<'_, 'e>) -> VisitResult {
         for index in element + 1..self.tree.node_count() {
             let &Node { flags, path, .. } = self.tree.node(index)?;
-            if !flags.has(Flags::ATTRIBUTE) {
+            if !flags.has_any(Flags::ATTRIBUTE) {
                 break;
             }
             let passes = matches!(&step.test, NodeTest::Name(test, _) if self.paths.get(path).info.passes(test));
@@ -183,7 +183,7 @@ impl<'e> Evaluator<'e> {
     fn preceding_siblings(&mut self, step: &Step, context: usize, bound: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let parent = self.tree.node(context)?.parent;
         let mut index = context;
-        while index > bound.max(parent + 1) && !self.tree.node(context)?.flags.has(Flags::ATTRIBUTE) {
+        while index > bound.max(parent + 1) && !self.tree.node(context)?.flags.has_any(Flags::ATTRIBUTE) {
             index -= 1;
             while self.tree.node(index)?.parent != parent {
                 index = self.tree.node(index)?.parent;

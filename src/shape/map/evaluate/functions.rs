@@ -47,7 +47,7 @@ impl Evaluator<'_> {
             }
             F::Replace => self.replace(arguments, focus)?,
             F::True | F::False => Atom::Boolean(function == F::True),
-            F::Not => Atom::Boolean(!self.truth(&arguments[0], focus)?),
+            F::Not => Atom::Boolean(!self.effective_boolean(&arguments[0], focus)?),
             F::Exists | F::Empty => {
                 let has_item = self.evaluate(&arguments[0], focus, &mut |_, _| Ok(Break(())))?.is_break();
                 Atom::Boolean(has_item == (function == F::Exists))
@@ -174,7 +174,7 @@ impl Evaluator<'_> {
             Item::Atom(_) => Err(fault("a value that is no node has no name")),
         })?;
         let node = only.map(|index| self.tree.node(index).copied()).transpose()?;
-        let Some(info) = node.filter(|node| !node.flags.has(Flags::TEXT)).map(|node| self.info(&node)) else {
+        let Some(info) = node.filter(|node| !node.flags.has_any(Flags::TEXT)).map(|node| self.info(&node)) else {
             return Ok(Atom::text(""));
         };
         Ok(match function {
@@ -197,8 +197,8 @@ impl Evaluator<'_> {
             }
             follows_value = is_value;
             let node = if let Item::Node(index) = item { Some((index, *evaluator.tree.node(index)?)) } else { None };
-            match node.filter(|(_, node)| !node.flags.has(Flags::TEXT)) {
-                Some((index, node)) if index == 0 || node.flags.has(Flags::ATTRIBUTE) => {
+            match node.filter(|(_, node)| !node.flags.has_any(Flags::TEXT)) {
+                Some((index, node)) if index == 0 || node.flags.has_any(Flags::ATTRIBUTE) => {
                     return Err(fault("serialize takes elements and text"));
                 }
                 Some((index, node)) => {

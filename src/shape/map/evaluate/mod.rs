@@ -153,7 +153,7 @@ impl<'e> Evaluator<'e> {
                 Ok(Continue(()))
             }
             Expr::If(parts) => {
-                let branch = if self.truth(&parts[0], focus)? { &parts[1] } else { &parts[2] };
+                let branch = if self.effective_boolean(&parts[0], focus)? { &parts[1] } else { &parts[2] };
                 self.evaluate(branch, focus, visit)
             }
             _ => self.compute(expression, focus)?.map_or(Ok(Continue(())), |atom| visit(self, Item::Atom(atom))),

@@ -13,7 +13,7 @@ use crate::shape::xpath::{Comparison, Expr, Number};
 
 /// Whether a node's value is the concatenation of its descendants' texts.
 fn is_composite(node: &Node) -> bool {
-    node.flags.has(Flags::HAS_CHILDREN) && node.flags.has(Flags::MARKUP | Flags::UNSTAGED)
+    node.flags.has_any(Flags::HAS_CHILDREN) && node.flags.has_any(Flags::MARKUP | Flags::UNSTAGED)
 }
 
 impl Evaluator<'_> {
@@ -25,18 +25,19 @@ impl Evaluator<'_> {
             Expr::Call(function, arguments) => return self.call(*function, arguments, focus),
             Expr::Arithmetic(operator, pair) => {
                 let operands = self.number(&pair[0], focus)?.zip(self.number(&pair[1], focus)?);
-                return Ok(operands.map(|(left, right)| left.apply(*operator, &right)).transpose()?.map(Atom::from));
+                let Some((left, right)) = operands else { return Ok(None) };
+                return Ok(Some(left.apply(*operator, &right)?.into()));
             }
             Expr::Or(operands) => self.any_is(true, operands, focus)?,
             Expr::And(operands) => !self.any_is(false, operands, focus)?,
             Expr::Compare(comparison, pair) => self.compare(*comparison, pair, focus)?,
             Expr::HasValue(subject, text) => self.has_value(subject, text, focus)?,
-            _ => return Err(Error::internal("an expression is taken for a value that it does not give").into()),
+            _ => return Err(Error::internal("expected an expression with an atomic result").into()),
         };
         Ok(Some(Atom::Boolean(truth)))
     }
 
-    pub fn truth(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<bool> {
+    pub fn effective_boolean(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<bool> {
         self.condition(expression, focus).map(|atom| atom.is_true())
     }
 
@@ -59,7 +60,7 @@ impl Evaluator<'_> {
 
     fn any_is(&mut self, wanted: bool, operands: &[Expr], focus: &Focus) -> EvalResult<bool> {
         for operand in operands {
-            if self.truth(operand, focus)? == wanted {
+            if self.effective_boolean(operand, focus)? == wanted {
                 return Ok(true);
             }
         }
@@ -89,7 +90,7 @@ impl Evaluator<'_> {
     fn has_value(&mut self, subject: &Expr, wanted: &Arc<str>, focus: &Focus) -> EvalResult<bool> {
         let walk = self.evaluate(subject, focus, &mut |evaluator, item| {
             let is_equal = match item {
-                Item::Node(index) if !evaluator.tree.node(index)?.flags.has(Flags::HAS_CHILDREN) => {
+                Item::Node(index) if !evaluator.tree.node(index)?.flags.has_any(Flags::HAS_CHILDREN) => {
                     evaluator.equals(index, wanted)?
                 }
                 _ => match evaluator.atomize(item)? {
@@ -134,7 +135,8 @@ impl Evaluator<'_> {
             Item::Atom(atom) => return Ok(Some(atom)),
         };
         let node = *self.tree.node(index)?;
-        if is_composite(&node) || index == 0 {
+        let is_document = index == 0;
+        if is_composite(&node) || is_document {
             return self.joined_text(index, node.end).map(|text| Some(Atom::Untyped(text.into())));
         }
         self.record_access(Access::Value(index))?;
@@ -148,11 +150,11 @@ impl Evaluator<'_> {
         let mut index = element + 1;
         while index < end {
             let node = *self.tree.node(index)?;
-            if is_composite(&node) && !node.flags.has(Flags::REJECTED) {
+            if is_composite(&node) && !node.flags.has_any(Flags::REJECTED) {
                 index += 1;
                 continue;
             }
-            if !node.flags.has(Flags::ATTRIBUTE | Flags::REJECTED) {
+            if !node.flags.has_any(Flags::ATTRIBUTE | Flags::REJECTED) {
                 joined.extend(self.tree.text(node.texts, TextSlot::Value)?);
                 self.check_memory(joined.len())?;
             }
@@ -174,7 +176,10 @@ impl Evaluator<'_> {
 
     pub(super) fn value(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
         let mut only = None;
-        self.for_each_value(expression, focus, |_, atom| only.replace(atom).map_or(Ok(()), |_| Err(several_items())))?;
+        self.for_each_value(expression, focus, |_, atom| match only.replace(atom) {
+            Some(_) => Err(several_items()),
+            None => Ok(()),
+        })?;
         Ok(only)
     }
 

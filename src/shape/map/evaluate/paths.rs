@@ -168,7 +168,7 @@ impl<'e> Evaluator<'e> {
         let expression = match predicate {
             Predicate::Ordinal(ordinal) => {
                 let &Node { position, flags, .. } = self.tree.node(focus.node()?)?;
-                if flags.has(Flags::UNCOUNTED) && u64::from(position) <= *ordinal {
+                if flags.has_any(Flags::UNCOUNTED) && u64::from(position) <= *ordinal {
                     return Err(Error::Indivisible.into());
                 }
                 return Ok(u64::from(position) == *ordinal);

@@ -55,9 +55,9 @@ impl Evaluator<'_> {
         while index < last {
             let &Node { flags, path, position, end, .. } = self.tree.node(index)?;
             let is_of_kind = match step.is_attribute {
-                true if !flags.has(Flags::ATTRIBUTE) => break,
+                true if !flags.has_any(Flags::ATTRIBUTE) => break,
                 true => true,
-                false => !flags.has(Flags::ATTRIBUTE | Flags::TEXT | Flags::REJECTED),
+                false => !flags.has_any(Flags::ATTRIBUTE | Flags::TEXT | Flags::REJECTED),
             };
             if is_of_kind
                 && step.name_hash.is_none_or(|name_hash| name_hash == self.paths.get(path).name_hash)

@@ -239,7 +239,7 @@ impl<'a> Mapper<'a> {
         let path = self.paths.find(owner.path, NodeKind::Attribute, name)?;
         let mut flags =
             Flags::ATTRIBUTE | Flags::NULL.when(text.is_none()) | Flags::HEX.when(is_hex) | Flags::VALUE.when(is_value);
-        flags |= Flags::SKIPPED.when(owner.flags.has(Flags::SKIPPED));
+        flags |= Flags::SKIPPED.when(owner.flags.has_any(Flags::SKIPPED));
         let node = Node { path, flags, position: 1, ..owner };
         match parent {
             Some(parent) if self.paths.get(path).info.needs.kept_until.is_some() => {
@@ -282,7 +282,7 @@ impl<'a> Mapper<'a> {
     pub fn capture(&self) -> XmlNeeds {
         let Some(OpenNode { node, .. }) = self.open.last() else { return XmlNeeds::default() };
         let needs = &self.paths.get(node.path).info.needs;
-        XmlNeeds { inner: needs.inner_xml && node.flags.has(Flags::HAS_CHILDREN), outer: needs.outer_xml }
+        XmlNeeds { inner: needs.inner_xml && node.flags.has_any(Flags::HAS_CHILDREN), outer: needs.outer_xml }
     }
 
     /// Sets the innermost element's texts. `is_value` means that its direct text is not blank. `others` holds the inner
@@ -290,11 +290,11 @@ impl<'a> Mapper<'a> {
     #[inline]
     pub fn fill(&mut self, value: NodeValue<'_>, is_value: bool, others: [Option<&str>; 3]) -> Result<()> {
         let Node { flags: known, path, .. } = self.innermost()?.node;
-        let has_children = known.has(Flags::HAS_CHILDREN);
+        let has_children = known.has_any(Flags::HAS_CHILDREN);
         if has_children {
             self.flush_text()?;
         }
-        let is_nil = known.has(Flags::NULL) && !is_value && !has_children;
+        let is_nil = known.has_any(Flags::NULL) && !is_value && !has_children;
         let (text, mut flags) = match value {
             NodeValue::Value { text, is_hex } => (Some(text), Flags::HEX.when(is_hex)),
             NodeValue::Markup(xml) => (Some(xml), Flags::MARKUP),
@@ -353,7 +353,7 @@ impl<'a> Mapper<'a> {
         };
         let depth = above.len();
         if let Some(parent) = above.last_mut() {
-            parent.node.flags |= Flags::HOLDS_TEXT.when(open.node.flags.has(Flags::HOLDS_TEXT));
+            parent.node.flags |= Flags::HOLDS_TEXT.when(open.node.flags.has_any(Flags::HOLDS_TEXT));
             parent.kept_until = parent.kept_until.min(open.kept_until);
         }
         let Some(index) = open.index else {
@@ -425,18 +425,18 @@ impl<'a> Mapper<'a> {
 /// Counts a node as mapped, ignored or unmapped, once no row can read it any more.
 #[inline]
 fn count_node(node: &Node, paths: &mut PathTable<'_>, account: &mut ValueCounter) -> Result<()> {
-    if node.position > 1 && !node.flags.has(Flags::TEXT | Flags::IGNORED) {
+    if node.position > 1 && !node.flags.has_any(Flags::TEXT | Flags::IGNORED) {
         let info = &paths.get(node.path).info;
         if info.needs.is_uncovered() {
             account.note_unmapped_repeat(info.depth, node.line, || paths.text(node.path));
         }
     }
-    if !node.flags.has(Flags::VALUE) || node.flags.has(Flags::SKIPPED) {
+    if !node.flags.has_any(Flags::VALUE) || node.flags.has_any(Flags::SKIPPED) {
         return Ok(());
     }
-    let status = if node.flags.has(Flags::MAPPED) {
+    let status = if node.flags.has_any(Flags::MAPPED) {
         ValueStatus::Mapped
-    } else if node.flags.has(Flags::IGNORED) || paths.get(node.path).info.needs.is_ignored {
+    } else if node.flags.has_any(Flags::IGNORED) || paths.get(node.path).info.needs.is_ignored {
         ValueStatus::Ignored
     } else {
         account.unmapped_at(node.path.index(), node.line, || paths.text(node.path))

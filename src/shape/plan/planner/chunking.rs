@@ -6,7 +6,7 @@ use super::Planner;
 use crate::error::{Error, Result};
 use crate::shape::feed::TableSection;
 use crate::shape::plan::{Chunking, ColumnSource, PerTable, TableFamily, TableId, TablePlan};
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 const MAX_PARTS: i64 = 1024;
 const SINGLE_CHUNK: Chunking = Chunking { parts: 1, rows: u64::MAX };

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{ColumnOptions, Meta, TableSection};
 use crate::shape::plan::{ColumnPlan, ColumnSource, ElementLink, Field, FieldReading, LayoutNode, Selector};
-use crate::shape::table::TableName;
 use crate::shape::xpath::PathPattern;
+use crate::table::TableName;
 use crate::value::{ColumnType, Notation};
 
 /// One definition of a column in the feed file. Each entry of `sources` may define the column differently.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::shape::feed::{AbsolutePath, ColumnSpecs};
 use crate::shape::plan::node::LayoutNodes;
 use crate::shape::plan::{ColumnPlan, ColumnSource, FieldReading, PerColumn, TableId};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::shape::xpath::{Expr, PathPattern};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Notation};
 
 /// One `from` path of a table, also called an origin. Each origin becomes one input.

@@ -12,8 +12,8 @@ use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::feed::{ModeName, OnUnknown, TableSection};
 use crate::shape::layout::{ElementPart, FoldedColumn};
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
-use crate::shape::table::TableName;
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
+use crate::table::TableName;
 use crate::value::ColumnType;
 
 /// The element that a row is folded from: that of a layout table, or one of its simple children.

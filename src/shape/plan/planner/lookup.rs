@@ -9,7 +9,7 @@ use crate::problem::suggestion;
 use crate::shape::feed::{ColumnOptions, Missing};
 use crate::shape::plan::existing::find_column;
 use crate::shape::plan::{ColumnPlan, ColumnSource, ExistingTable, Lookup, Owner};
-use crate::shape::table::{StoredColumn, TableName};
+use crate::table::{StoredColumn, TableName};
 use crate::value::ColumnType;
 
 impl Planner<'_> {

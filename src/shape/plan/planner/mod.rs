@@ -33,7 +33,7 @@ use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{FeedFile, Settings, TableSection};
 use crate::shape::layout::Layout;
-use crate::shape::table::{StoredColumn, TableName, TableSpec};
+use crate::table::{StoredColumn, TableName, TableSpec};
 use crate::value::{Capacity, Converter};
 
 struct Planner<'a> {

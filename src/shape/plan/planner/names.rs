@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::problem::Quoted;
 use crate::shape::layout::{MAX_NAME_BYTES, is_bookkeeping_table, is_reserved_column};
 use crate::shape::plan::ExistingTable;
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 impl Planner<'_> {
     pub(super) fn check_table_name(&self, table: &TableName) -> Result<(), String> {

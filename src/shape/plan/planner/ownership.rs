@@ -12,7 +12,7 @@ use crate::shape::plan::existing::find_column;
 use crate::shape::plan::{
     ColumnId, ColumnSource, ExistingTable, Input, LINEAGE, Mode, Owner, PerColumn, TablePlan, UserTable,
 };
-use crate::shape::table::StoredTable;
+use crate::table::StoredTable;
 use crate::value::ColumnType;
 
 /// A merge reads all of a row in one query, and PostgreSQL returns at most 1,664 columns.

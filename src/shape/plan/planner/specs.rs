@@ -6,7 +6,7 @@ use super::Planner;
 use crate::error::Result;
 use crate::shape::layout::MAX_NAME_BYTES;
 use crate::shape::plan::{ColumnId, ExistingTable, Mode, TablePlan};
-use crate::shape::table::{ForeignKey, TableSpec};
+use crate::table::{ForeignKey, TableSpec};
 use crate::value::ColumnType;
 
 pub(super) const HISTORY_SUFFIX: &str = "_history";

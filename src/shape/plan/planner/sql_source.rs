@@ -8,7 +8,7 @@ use super::names::is_reserved_column_name;
 use crate::error::{Error, Result};
 use crate::shape::layout::SourceColumn;
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, InRecord, Input, PerColumn, Stream, column_index};
-use crate::shape::table::TableName;
+use crate::table::TableName;
 
 impl Planner<'_> {
     /// The input's stream has every column of the source, since any of them may be needed to identify a row.

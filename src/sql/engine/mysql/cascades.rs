@@ -5,11 +5,11 @@ use indexmap::IndexSet;
 use super::Mysql;
 use super::catalog::{is_named, is_named_in, schema_of, tables_of_view};
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::engine::cascades::{Cascades, CascadingKey, read_keys};
 use crate::sql::engine::catalog::read_table_names;
 use crate::sql::{Literal, Sql};
+use crate::table::TableName;
 
 const SELECT_TABLES: &str = "SELECT table_schema, table_name FROM information_schema.tables";
 /// A global privilege other than SELECT makes every table's constraints visible.

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Mysql, columns};
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::read_table_names;
 use crate::sql::engine::{SchemaPosition, SystemCatalog};
 use crate::sql::{Ident, Literal, Sql};
+use crate::table::{StoredColumn, TableName};
 use crate::value::ColumnType;
 
 const CURRENT_SCHEMA: &str = "database()";

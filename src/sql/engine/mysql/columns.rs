@@ -1,11 +1,11 @@
 //! Maps MySQL's columns to column types and bounds.
 
 use crate::error::Result;
-use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TextFormat};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::is_true;
 use crate::sql::engine::declared::{DeclaredType, TypeMapping};
+use crate::table::{Collation, ColumnLimit, StoredColumn, TextFormat};
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::time::MICROS_PER_SECOND;
 

@@ -9,12 +9,14 @@ use super::Mysql;
 use super::errors::{classify, is_wrong_login};
 use super::types::decimal_size;
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
 use crate::sql::engine::server::{self, ServerUrl};
 use crate::sql::engine::standard::{insert_target, parse, timestamp_text};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{Capacity, ColumnType, Rows, Value};
 
+/// The bytes of a packet that are reserved for everything but the values of a row.
+const PACKET_OVERHEAD: usize = 64 << 10;
 const ROWS_PER_STATEMENT: usize = 500;
 const MAX_PARAMETERS: usize = 65_535;
 const BYTES_PER_STATEMENT: usize = 1 << 20;
@@ -50,7 +52,7 @@ impl MysqlConnection {
         SESSION.iter().try_for_each(|sql| mysql.execute(sql).map(drop))?;
         let is_mariadb = mysql.integer("SELECT version() LIKE '%MariaDB%'")? == Some(1);
         if is_mariadb {
-            // The cache is searched by the column's collation, and so would answer for 'v' as it did for 'V'.
+            // The subquery cache compares by the column's collation, so it can ignore case.
             mysql.execute("SET SESSION optimizer_switch = 'subquery_cache=off'")?;
         }
         if let Some(bytes) = mysql.integer("SELECT @@max_allowed_packet")? {
@@ -79,7 +81,7 @@ impl Connection for MysqlConnection {
                 let (precision, scale) = decimal_size(column);
                 (precision - scale, scale)
             },
-            row_bytes: (self.packet_bytes.saturating_sub(64 << 10), "the server's max_allowed_packet"),
+            row_bytes: (self.packet_bytes.saturating_sub(PACKET_OVERHEAD), "the server's max_allowed_packet"),
             ..Capacity::UNLIMITED
         }
     }

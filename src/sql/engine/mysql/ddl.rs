@@ -1,9 +1,9 @@
 //! MySQL's DDL.
 
 use super::Mysql;
-use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::sql::engine::{Definitions, TypeChange, standard};
 use crate::sql::{Ident, Sql, alter};
+use crate::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::ColumnType;
 
 impl Definitions for Mysql {

@@ -1,10 +1,10 @@
 //! MySQL's expressions and statements.
 
 use super::Mysql;
-use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TableName};
 use crate::sql::engine::declared::DeclaredType;
 use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
 use crate::sql::{Assignment, Ident, Sql, assignment_list};
+use crate::table::{Collation, ColumnLimit, StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
 impl Mysql {

@@ -1,10 +1,10 @@
 //! The column types that xmlstage creates in MySQL, and how it reads the columns of a source.
 
 use super::Mysql;
-use crate::shape::table::{ColumnLimit, StoredColumn};
 use crate::sql::engine::declared::DeclaredType;
 use crate::sql::engine::{Expressions, ReadableColumn, RowSize, Types, standard};
 use crate::sql::{Ident, Sql};
+use crate::table::{ColumnLimit, StoredColumn};
 use crate::value::ColumnType;
 
 /// A longer `varchar` would take too much of the 65,535 bytes that a row may declare.

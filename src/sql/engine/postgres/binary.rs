@@ -12,6 +12,25 @@ pub const TRAILER: [u8; 2] = [0xFF, 0xFF];
 const EPOCH_DAYS: i32 = 10_957;
 const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
 const NEGATIVE: u16 = 0x4000;
+/// The first byte of the sign of a `numeric` that is not finite. Any higher one means negative infinity.
+const NAN_SIGN: u8 = 0xC0;
+const INFINITY_SIGN: u8 = 0xD0;
+
+/// The object ids of built-in types.
+mod oid {
+    pub const BOOL: u32 = 16;
+    pub const BYTEA: u32 = 17;
+    pub const INT8: u32 = 20;
+    pub const INT2: u32 = 21;
+    pub const INT4: u32 = 23;
+    pub const FLOAT4: u32 = 700;
+    pub const FLOAT8: u32 = 701;
+    pub const BPCHAR: u32 = 1042;
+    pub const DATE: u32 = 1082;
+    pub const TIMESTAMP: u32 = 1114;
+    pub const TIMESTAMPTZ: u32 = 1184;
+    pub const NUMERIC: u32 = 1700;
+}
 
 /// Appends a field of a COPY row. Returns `None` unless the column has the value's type or a wider one.
 #[inline]
@@ -63,22 +82,25 @@ fn numeric(number: Decimal<'_>, out: &mut Vec<u8>) -> Option<()> {
 #[inline]
 pub fn decode<'a>(bytes: &'a [u8], oid: u32, wanted: ColumnType, scratch: &'a mut String) -> Option<Value<'a>> {
     Some(match oid {
-        16 => Value::Boolean(bytes == [1]),
-        17 => Value::Bytes(bytes),
-        20 => Value::Integer(i64::from_be_bytes(bytes.try_into().ok()?)),
-        21 => Value::Integer(i16::from_be_bytes(bytes.try_into().ok()?).into()),
-        23 => Value::Integer(i32::from_be_bytes(bytes.try_into().ok()?).into()),
-        700 => Value::Double(f32::from_be_bytes(bytes.try_into().ok()?).to_string().parse().ok()?),
-        701 => Value::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
-        1042 => Value::Text(str::from_utf8(bytes).ok()?.trim_end_matches(' ')),
-        1082 => Value::Date(i32::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_DAYS)),
-        1114 | 1184 => Value::Timestamp(i64::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_MICROS)),
-        1700 if bytes.get(4).is_some_and(|sign| *sign >= 0xC0) => Value::Text(match bytes[4] {
-            0xC0 => "NaN",
-            0xD0 => "INF",
+        oid::BOOL => Value::Boolean(bytes == [1]),
+        oid::BYTEA => Value::Bytes(bytes),
+        oid::INT8 => Value::Integer(i64::from_be_bytes(bytes.try_into().ok()?)),
+        oid::INT2 => Value::Integer(i16::from_be_bytes(bytes.try_into().ok()?).into()),
+        oid::INT4 => Value::Integer(i32::from_be_bytes(bytes.try_into().ok()?).into()),
+        // Going through text keeps the shortest decimal form: 0.1 stays 0.1.
+        oid::FLOAT4 => Value::Double(f32::from_be_bytes(bytes.try_into().ok()?).to_string().parse().ok()?),
+        oid::FLOAT8 => Value::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
+        oid::BPCHAR => Value::Text(str::from_utf8(bytes).ok()?.trim_end_matches(' ')),
+        oid::DATE => Value::Date(i32::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_DAYS)),
+        oid::TIMESTAMP | oid::TIMESTAMPTZ => {
+            Value::Timestamp(i64::from_be_bytes(bytes.try_into().ok()?).saturating_add(EPOCH_MICROS))
+        }
+        oid::NUMERIC if bytes.get(4).is_some_and(|sign| *sign >= NAN_SIGN) => Value::Text(match bytes[4] {
+            NAN_SIGN => "NaN",
+            INFINITY_SIGN => "INF",
             _ => "-INF",
         }),
-        1700 => {
+        oid::NUMERIC => {
             let number = read_numeric(bytes, scratch)?;
             match number.to_integer() {
                 Some(integer) if wanted == ColumnType::BigInt => Value::Integer(integer),

@@ -3,11 +3,11 @@
 use super::Postgres;
 use super::catalog::is_named;
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::cascades::{Cascades, CascadingKey, read_keys};
 use crate::sql::engine::catalog::read_table_names;
+use crate::table::TableName;
 
 /// A WITH clause for `reached`: the table or view, what its rules read or write, and the tables that inherit from them.
 fn with_reached(name: &TableName) -> Sql {

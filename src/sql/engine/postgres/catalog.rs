@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Postgres, columns};
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::read_texts;
 use crate::sql::engine::{SchemaPosition, SystemCatalog};
 use crate::sql::{Literal, Sql};
+use crate::table::{StoredColumn, TableName};
 use crate::value::ColumnType::{self, Text};
 
 const IS_IN_CURRENT_SCHEMA: &str = "c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";

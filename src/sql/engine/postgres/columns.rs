@@ -1,11 +1,11 @@
 //! Maps PostgreSQL's columns to column types and bounds, resolving any domains.
 
 use crate::error::{Error, Result};
-use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TextFormat};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::is_true;
 use crate::sql::engine::declared::DeclaredType;
+use crate::table::{Collation, ColumnLimit, StoredColumn, TextFormat};
 use crate::value::ColumnType::{self, BigInt, Text};
 
 /// `relation` is an expression for the oid of a table, a view or a composite type's relation.

@@ -1,9 +1,9 @@
 //! Checks each field of a composite value, since a cast of the whole would round or truncate them silently.
 
 use super::Postgres;
-use crate::shape::table::StoredColumn;
 use crate::sql::Sql;
 use crate::sql::engine::Expressions;
+use crate::table::StoredColumn;
 
 /// One field and the comma after it. A doubled quote reads as two quoted runs in a row.
 const FIELD: &str = r#"((?:[^,"\\]|\\.|"(?:[^"\\]|\\.)*")*),"#;

@@ -9,11 +9,11 @@ use super::errors::{classify, is_wrong_login};
 use super::{Postgres, binary};
 use crate::error::{Error, Result};
 use crate::read::xml::encoding_named;
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
 use crate::sql::engine::server::{self, ServerUrl};
 use crate::sql::engine::{Expressions, standard};
 use crate::sql::{Ident, Sql};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{Capacity, ColumnType, Repertoire, Rows, Value};
 
 /// COPY data is sent in chunks of this size, so that the server works while the next is encoded.

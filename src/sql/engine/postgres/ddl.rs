@@ -1,9 +1,9 @@
 //! PostgreSQL's DDL.
 
 use super::Postgres;
-use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::sql::engine::{Definitions, TypeChange, standard};
 use crate::sql::{Ident, Sql, alter};
+use crate::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::ColumnType;
 
 /// A little below the size of the largest entry that an index accepts.

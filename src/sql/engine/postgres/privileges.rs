@@ -3,11 +3,11 @@
 use super::Postgres;
 use super::catalog::{HAS_OTHER_LEDGER, is_named};
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::{is_true, read_table_names, table_name_at};
 use crate::sql::engine::{Cascades, Grant, Privileges};
 use crate::sql::{Ident, Literal, Sql};
+use crate::table::TableName;
 use crate::value::ColumnType::{BigInt, Text};
 
 /// Keeps the catalog query of [`Privileges::first_unreadable`] short for a ledger with many tables.

@@ -1,10 +1,10 @@
 //! PostgreSQL's expressions and statements.
 
 use super::{Postgres, composite};
-use crate::shape::table::{Collation, ColumnLimit, StoredColumn, TableName};
 use crate::sql::engine::declared::DeclaredType;
 use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
 use crate::sql::{Assignment, Ident, Sql};
+use crate::table::{Collation, ColumnLimit, StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
 /// Types that have no `=` operator, or one that compares areas.

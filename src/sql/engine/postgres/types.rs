@@ -1,9 +1,9 @@
 //! The column types that xmlstage creates in PostgreSQL, and how it reads the columns of a source.
 
 use super::Postgres;
-use crate::shape::table::StoredColumn;
 use crate::sql::engine::{Expressions, ReadableColumn, RowSize, Types, standard};
 use crate::sql::{Ident, Sql};
+use crate::table::StoredColumn;
 use crate::value::ColumnType;
 
 const MAX_VARCHAR: u32 = 10_485_760;

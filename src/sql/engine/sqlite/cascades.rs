@@ -2,11 +2,11 @@
 
 use super::Sqlite;
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::sql::engine::cascades::{Cascades, CascadingKey, read_keys};
 use crate::sql::engine::catalog::read_table_names;
 use crate::sql::{Literal, Sql};
+use crate::table::TableName;
 
 /// A WITH clause for `reached`: the table or view, and whatever a view's query or triggers mention by name.
 fn with_reached(name: &TableName) -> Sql {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Sqlite, columns};
 use crate::error::Result;
-use crate::shape::table::{ColumnLimit, StoredColumn, TableName};
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::read_texts;
 use crate::sql::engine::{SchemaPosition, SystemCatalog};
 use crate::sql::{Ident, Literal, Sql};
+use crate::table::{ColumnLimit, StoredColumn, TableName};
 use crate::value::ColumnType;
 
 /// The schema of a table, as a pragma takes it.

@@ -1,11 +1,11 @@
 //! Maps SQLite's columns to column types and bounds. A declared type only determines a column's affinity.
 
 use crate::error::Result;
-use crate::shape::table::{ColumnLimit, StoredColumn};
 use crate::sql::Literal;
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::is_true;
 use crate::sql::engine::declared::{DeclaredType, TypeMapping};
+use crate::table::{ColumnLimit, StoredColumn};
 use crate::value::ColumnType::{self, BigInt, Text};
 
 pub fn describe(db: &mut Db, table: Literal<'_>, schema: Literal<'_>) -> Result<Vec<StoredColumn>> {

@@ -12,10 +12,10 @@ use super::locks::FileLocks;
 use super::order;
 use super::values::{decode, encode};
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::engine::connection::{ColumnBinding, Connection, PageCollector, first_column};
 use crate::sql::engine::standard::insert_target;
 use crate::sql::{Ident, Sql};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{Capacity, ColumnType, Rows};
 
 /// How long to wait for another program to finish writing.

@@ -1,9 +1,9 @@
 //! SQLite's DDL.
 
 use super::Sqlite;
-use crate::shape::table::{ForeignKey, StoredColumn, TableName};
 use crate::sql::engine::{Definitions, TypeChange, standard};
 use crate::sql::{Ident, Literal, Sql, alter};
+use crate::table::{ForeignKey, StoredColumn, TableName};
 use crate::value::ColumnType;
 
 impl Definitions for Sqlite {

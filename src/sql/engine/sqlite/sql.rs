@@ -2,9 +2,9 @@
 
 use super::values::as_real;
 use super::{Sqlite, order};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::engine::{Expressions, Savepoint, SessionStatements, Statements, standard};
 use crate::sql::{Assignment, Ident, Sql};
+use crate::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Value};
 
 impl Expressions for Sqlite {

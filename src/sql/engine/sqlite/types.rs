@@ -1,9 +1,9 @@
 //! The column types that xmlstage creates in SQLite, and how it reads the columns of a source.
 
 use super::Sqlite;
-use crate::shape::table::StoredColumn;
 use crate::sql::engine::{ReadableColumn, RowSize, Types, standard};
 use crate::sql::{Ident, Sql};
+use crate::table::StoredColumn;
 use crate::value::ColumnType;
 
 impl Types for Sqlite {

@@ -2,8 +2,8 @@
 
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
 
-use crate::shape::table::StoredColumn;
 use crate::sql::engine::standard::{parse, timestamp_text};
+use crate::table::StoredColumn;
 use crate::value::{ColumnType, Decimal, Value};
 
 /// The double that converts back to `number` exactly, if `number` has at most 15 significant digits.

@@ -12,9 +12,9 @@ use super::entry::{EntryPlan, JournalEntry, LookupEntry};
 use super::shadow::{self, CopyKind};
 use crate::changes::{Action, Change, NamedValues, TableCounts};
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::table::TableName;
 
 /// Returns up to `limit` changes of one load, spread over the tables and actions. `counts` are that load's counts.
 pub fn changes(

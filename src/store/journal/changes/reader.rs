@@ -2,10 +2,10 @@
 
 use super::row_query::RowQuery;
 use crate::error::Result;
-use crate::shape::table::{TableName, TablePart};
 use crate::sql::db::Db;
 use crate::store::journal::entry::{JournalEntry, TableEntry};
 use crate::store::journal::shadow::{self, CopyKind};
+use crate::table::{TableName, TablePart};
 
 /// The load whose changes are read.
 #[derive(Clone, Copy)]

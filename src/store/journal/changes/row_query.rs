@@ -8,11 +8,11 @@ use serde_json::Value as Json;
 
 use crate::changes::NamedValues;
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TablePart};
 use crate::sql::db::Db;
 use crate::sql::{Fragment, Literal, Sql};
 use crate::store::journal::fragments;
 use crate::store::journal::shadow::CopyKind;
+use crate::table::{StoredColumn, TablePart};
 use crate::value::{ColumnType, Value};
 
 /// A query for rows of a table's parts, under the alias `j`.

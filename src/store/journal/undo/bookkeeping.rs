@@ -3,11 +3,11 @@
 use super::statements::{self, UndoStatement, Verification};
 use crate::error::Result;
 use crate::load::{Load, Status};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::journal::entry::{HistoryEntry, JournalEntry};
 use crate::store::ledger::{Feed, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks};
+use crate::table::TableName;
 use crate::value::{Value, time};
 
 /// `undone` are the entry's last loads. All later entries must have been undone already.

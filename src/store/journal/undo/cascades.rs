@@ -6,11 +6,11 @@ use super::shadowed::{ShadowedPart, ShadowedTable};
 use super::statements::{self, StatementQueue, UndoStatement};
 use super::value_hashes;
 use crate::error::{Error, Result};
-use crate::shape::table::{ForeignKey, StoredColumn, TableName, TablePart};
 use crate::sql::db::Db;
 use crate::sql::engine::CascadingKey;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::shadow::CopyKind;
+use crate::table::{ForeignKey, StoredColumn, TableName, TablePart};
 use crate::value::ColumnType::BigInt;
 
 /// The rows that an undo is about to delete from one table or view.

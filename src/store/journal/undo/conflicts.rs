@@ -4,11 +4,11 @@ use super::shadowed::{ShadowedPart, ShadowedTable};
 use super::statements;
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
-use crate::shape::table::StoredColumn;
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::fragments::{self, qualified};
 use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
+use crate::table::StoredColumn;
 use crate::value::Value;
 
 /// Checks that the rows which the load updated, or inserted into a user table, are unchanged since.

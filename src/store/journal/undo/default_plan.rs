@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 
 use super::rows::{self, RemovedCounts};
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::journal::fragments::between;
 use crate::store::ledger::{self, Feed};
+use crate::table::TableName;
 
 /// Deletes from every table of the feed, because a later load may have moved values to a table of their own.
 pub fn remove_rows(

@@ -25,9 +25,9 @@ use super::entry::{EntryPlan, JournalEntry};
 use super::purge;
 use crate::error::{Error, Result};
 use crate::load::Load;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::ledger::{self, Feed, counts};
+use crate::table::TableName;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct UndoOptions {

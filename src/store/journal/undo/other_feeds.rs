@@ -11,12 +11,12 @@ use indexmap::IndexMap;
 use super::cascades::{hidden_referrers, refuse_referrers};
 use super::value_hashes::{self, ValueHashes};
 use crate::error::Result;
-use crate::shape::table::{StoredColumn, TableName, TablePart};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::footprint::{self, ColumnReference};
 use crate::store::journal::entry::{self, EntryPlan, JournalEntry};
 use crate::store::ledger::{self, Feed};
+use crate::table::{StoredColumn, TableName, TablePart};
 use crate::value::Value;
 
 /// Returns the names of the feeds that an undo must lock: the load's feed, and the feeds that refer to its tables.

@@ -4,12 +4,12 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::error::Result;
-use crate::shape::table::TableName;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::journal::entry::JournalEntry;
 use crate::store::journal::shadow;
 use crate::store::ledger::Feed;
+use crate::table::TableName;
 
 /// The ledger tables that an undo joins with one another.
 const JOINED_LEDGER_TABLES: [&str; 4] =

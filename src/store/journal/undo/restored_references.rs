@@ -4,13 +4,13 @@
 use super::other_feeds::{find_column, non_null_rows, referred_column};
 use super::value_hashes::{self, ValueHashes};
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredColumn, TableName};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::footprint::{self, ColumnReference};
 use crate::store::journal::entry::JournalEntry;
 use crate::store::journal::shadow::{self, CopyKind};
 use crate::store::ledger::{self, Feed};
+use crate::table::{StoredColumn, TableName};
 
 /// The values that an undo puts back into a column that points at another table.
 pub struct RestoredReference {

@@ -9,11 +9,11 @@ use super::shadowed::{ShadowedPart, ShadowedTable};
 use super::statements::{self, StatementQueue, UndoStatement, Verification};
 use crate::error::Result;
 use crate::shape::plan::LINEAGE;
-use crate::shape::table::{StoredColumn, StoredTable, TableName};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::entry::LookupEntry;
 use crate::store::journal::shadow::{self, CopyKind};
+use crate::table::{StoredColumn, StoredTable, TableName};
 use crate::value::ColumnType;
 
 /// The number of inserted rows that an undo has removed, by table name.

@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 
 use super::statements::Verification;
 use crate::error::{Error, Result};
-use crate::shape::table::{StoredColumn, StoredTable, TableName, TablePart};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::sql::{Assignment, Ident, Sql};
@@ -16,6 +15,7 @@ use crate::store::journal::entry::TableEntry;
 use crate::store::journal::fragments::{between, qualified};
 use crate::store::journal::shadow::{self, CopyKind};
 use crate::store::ledger::Feed;
+use crate::table::{StoredColumn, StoredTable, TableName, TablePart};
 use crate::value::ColumnType::BigInt;
 
 /// SQLite nests an expression once for each AND, to a limited depth.

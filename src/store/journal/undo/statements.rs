@@ -6,10 +6,10 @@
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
-use crate::shape::table::TableName;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::journal::fragments::between;
+use crate::table::TableName;
 
 pub struct UndoStatement<'a> {
     pub table: TableName,

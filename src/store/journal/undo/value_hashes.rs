@@ -3,10 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::error::Result;
-use crate::shape::table::StoredColumn;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::journal::fragments;
+use crate::table::StoredColumn;
 
 /// A sorted set of 8-byte hashes, one for each row. Values are hashed as text, so the number 1 equals the text "1".
 #[derive(Default)]

@@ -1,13 +1,13 @@
 //! Keeps every version of a table's rows in `NAME_history`. For a table without history, these functions do nothing.
 
 use crate::error::Result;
-use crate::shape::table::TablePart;
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Ident, Sql};
 use crate::store::merge::conditions::DeletionSql;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::is_written;
+use crate::table::TablePart;
 use crate::value::Value;
 
 /// The load that a version is from, and the time at which the version starts.

@@ -3,7 +3,6 @@
 use super::new_rows::{NewRows, copy_number};
 use crate::error::Result;
 use crate::rows::{State, StateCounts};
-use crate::shape::table::{StoredColumn, TablePart};
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Sql};
 use crate::store::journal::entry::TableEntry;
@@ -13,6 +12,7 @@ use crate::store::merge::conditions::DeletionSql;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::has_state;
+use crate::table::{StoredColumn, TablePart};
 
 pub(super) fn before_deletion(db: &mut Db, job: &Job<'_>, deleted: &DeletionSql<'_>, kind: DeletionKind) -> Result<()> {
     let DeletionSql { target, condition, load_join } = deleted;

@@ -5,7 +5,6 @@
 
 use crate::error::Result;
 use crate::rows::State;
-use crate::shape::table::{StoredColumn, TablePart};
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Ident, Sql};
 use crate::store::journal::entry::TableEntry;
@@ -14,6 +13,7 @@ use crate::store::merge::job::Job;
 use crate::store::merge::strategy::IdSearch;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::has_state;
+use crate::table::{StoredColumn, TablePart};
 use crate::value::ColumnType;
 
 pub struct NewRows<'a> {

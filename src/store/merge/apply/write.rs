@@ -4,7 +4,6 @@ use super::{history, journal, self_references};
 use crate::error::{Error, Result};
 use crate::rows::State;
 use crate::shape::plan::LINEAGE;
-use crate::shape::table::TablePart;
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Sql};
 use crate::store::merge::change_set::{ChangeSet, DeliveredExtent};
@@ -15,6 +14,7 @@ use crate::store::merge::stored_hashes;
 use crate::store::merge::strategy::{IdSearch, NewIds};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{has_state, is_written};
+use crate::table::TablePart;
 use crate::value::{ColumnType, Rows};
 
 /// Returns the writes that the database silently ignored.

@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::problem::Warnings;
 use crate::rows::State;
 use crate::shape::plan::Plan;
-use crate::shape::table::{StoredTable, TableName, TablePart};
 use crate::sql::db::Db;
 use crate::store::ledger::chunks::{self, Chunks};
 use crate::store::ledger::watermarks::{NewMark, NewMarks};
@@ -20,6 +19,7 @@ use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Timing;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_name;
+use crate::table::{StoredTable, TableName, TablePart};
 
 /// What a later run needs to finish the merge. A stored format.
 #[derive(Serialize, Deserialize)]

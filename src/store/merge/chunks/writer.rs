@@ -11,7 +11,6 @@ use super::progress::ChunkedMerge;
 use crate::error::{Error, Result};
 use crate::rows::StateCounts;
 use crate::shape::plan::{PerTable, TableFamily};
-use crate::shape::table::StoredTable;
 use crate::sql::Assignment;
 use crate::sql::db::{Db, ScratchUsage};
 use crate::store::ledger::chunks::Chunks;
@@ -23,6 +22,7 @@ use crate::store::merge::strategy::{NewIds, Timing};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{work_column, work_name};
 use crate::store::merge::{apply, diff, refusals};
+use crate::table::StoredTable;
 
 /// Further partitions wait for a free connection.
 const MAX_WRITERS: usize = 16;
@@ -116,7 +116,8 @@ impl ChunkWriter<'_> {
         while let Some(chunk) = self.chunks.next(db, part, last)? {
             match self.commit_chunk(db, job, part, chunk) {
                 Err(Error::Data(reason)) => {
-                    let traced = self.commit_chunk(db, &Job { kind: PassKind::Tracing, ..*job }, part, chunk);
+                    let traced =
+                        self.commit_chunk(db, &Job { kind: PassKind::LocatingRefusedRow, ..*job }, part, chunk);
                     traced.map_err(|error| refusals::prefer_located_error(error, reason))?;
                 }
                 other => other?,

@@ -5,7 +5,6 @@ use crate::error::{Error, Result};
 use crate::load::{Load, Status};
 use crate::progress::{self, Unit};
 use crate::shape::plan::CopyPlan;
-use crate::shape::table::StoredTable;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::journal::entry::{EntryPlan, JournalEntry};
@@ -16,6 +15,7 @@ use crate::store::merge::journal::NOT_KEPT;
 use crate::store::merge::pinned::pinned_columns;
 use crate::store::merge::refusals;
 use crate::store::stage::StagedElements;
+use crate::table::StoredTable;
 use crate::value::Converter;
 
 /// With more batches than this waiting, staging is indexed. Otherwise each batch would read the rows of all the others.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use crate::shape::layout::FoldedColumn;
 use crate::shape::plan::JoinPath;
-use crate::shape::table::StoredTable;
 use crate::sql::{Ident, Sql};
 use crate::store::stage::StagedElements;
+use crate::table::StoredTable;
 use crate::value::ColumnType;
 
 /// A staged value as SQL.
@@ -27,7 +27,7 @@ struct Joins {
 /// The n-th element type of the join path has the alias `rn`.
 pub struct StagedQuery<'a> {
     staged: &'a StagedElements<'a>,
-    way: &'a JoinPath,
+    join_path: &'a JoinPath,
     /// The index of the highest ancestor that is joined so far.
     top: usize,
     ancestors: Vec<Sql>,
@@ -37,12 +37,12 @@ pub struct StagedQuery<'a> {
 }
 
 impl<'a> StagedQuery<'a> {
-    pub fn new(staged: &'a StagedElements<'a>, way: &'a JoinPath) -> Self {
-        let depth = way.chain.len() - 1;
+    pub fn new(staged: &'a StagedElements<'a>, join_path: &'a JoinPath) -> Self {
+        let depth = join_path.chain.len() - 1;
         let conditions = vec![staged.load_filter(path_alias(depth))];
         let mut select = Self {
             staged,
-            way,
+            join_path,
             top: depth,
             ancestors: Vec::new(),
             joins: Joins::default(),
@@ -50,10 +50,12 @@ impl<'a> StagedQuery<'a> {
             alias_count: 0,
         };
         // Tables follow types, so a table may hold rows from other places in the document too.
-        for (index, _) in way.chain.iter().enumerate().filter(|&(_, &table)| staged.tally.has_several_parents(table)) {
+        for (index, _) in
+            join_path.chain.iter().enumerate().filter(|&(_, &table)| staged.tally.has_several_parents(table))
+        {
             if index > 0 {
                 select.ancestor(index - 1);
-            } else if way.from_root {
+            } else if join_path.from_root {
                 let root = select.ancestor(0);
                 select.conditions.push(staged.has_no_staged_parent(&root));
             }
@@ -62,7 +64,7 @@ impl<'a> StagedQuery<'a> {
     }
 
     fn depth(&self) -> usize {
-        self.way.chain.len() - 1
+        self.join_path.chain.len() - 1
     }
 
     /// A column that every staging table has, for the selected rows.
@@ -78,10 +80,10 @@ impl<'a> StagedQuery<'a> {
     /// `FROM … WHERE …`. Call after all values have been requested.
     pub fn source(&self) -> Sql {
         sql!(
-            "FROM {table} AS {alias}\n{joins}\nWHERE {conditions}",
-            table = self.name(self.way.chain[self.depth()]),
+            "FROM {table} AS {alias}{joins}\nWHERE {conditions}",
+            table = self.name(self.join_path.chain[self.depth()]),
             alias = path_alias(self.depth()),
-            joins = Sql::join(self.ancestors.iter().chain(&self.joins.clauses), "\n"),
+            joins = Sql::join(self.ancestors.iter().chain(&self.joins.clauses).map(|join| sql!("\n{join}", join)), ""),
             conditions = Sql::all(&self.conditions)
         )
     }
@@ -89,7 +91,7 @@ impl<'a> StagedQuery<'a> {
     /// `None` if the loads have no such value.
     pub fn value(&mut self, folded: &FoldedColumn) -> Option<StagedValue> {
         let staged = self.staged;
-        let element = self.way.chain[self.depth()];
+        let element = self.join_path.chain[self.depth()];
         let descend = |parent: usize, &child: &usize| staged.tally.has_edge(Some(parent), child).then_some(child);
         folded.route.iter().try_fold(element, descend)?;
         staged.tally.0.get(&folded.table)?.filled.get(&folded.column)?;
@@ -135,7 +137,7 @@ impl<'a> StagedQuery<'a> {
             let child = path_alias(self.top);
             self.top -= 1;
             let alias = path_alias(self.top);
-            let table = self.name(self.way.chain[self.top]);
+            let table = self.name(self.join_path.chain[self.top]);
             let condition = sql!("{alias}._id = {child}._parent_id", alias, child);
             self.ancestors.push(join(self.staged, &table, &alias, &condition));
         }

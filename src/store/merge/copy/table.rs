@@ -5,7 +5,6 @@ use crate::error::{Error, Result};
 use crate::load::Load;
 use crate::progress::{self, Unit};
 use crate::shape::plan::{CopyTable, JoinPath};
-use crate::shape::table::{StoredTable, TablePart};
 use crate::sql::db::Db;
 use crate::sql::{Assignment, Literal, Sql};
 use crate::store::ledger::members;
@@ -13,6 +12,7 @@ use crate::store::merge::counts::{IgnoredWrites, MergeResult};
 use crate::store::merge::pinned::PinnedColumn;
 use crate::store::merge::refusals::{self, StatementRows};
 use crate::store::stage::StagedElements;
+use crate::table::{StoredTable, TablePart};
 use crate::value::{ColumnType, Converter};
 
 /// The lowest id that a row of the loads can have.
@@ -29,9 +29,9 @@ impl TableCopy<'_> {
     /// Copies the rows and adds the counts to `merged`. With `is_traced`, a refusal is traced to its row.
     pub fn run(&self, db: &mut Db, table: &StoredTable, is_traced: bool, merged: &mut MergeResult) -> Result<()> {
         let mut inserted = 0;
-        for way in &self.plan.join_paths {
+        for join_path in &self.plan.join_paths {
             for (index, part) in table.parts.iter().enumerate() {
-                let count = self.copy_part(db, way, part, is_traced)?;
+                let count = self.copy_part(db, join_path, part, is_traced)?;
                 inserted += if index == 0 { count } else { 0 };
             }
         }
@@ -70,10 +70,10 @@ impl TableCopy<'_> {
         self.staged.tally.0.get(&self.plan.element).map_or(0, |counted| counted.rows)
     }
 
-    fn copy_part(&self, db: &mut Db, way: &JoinPath, part: &TablePart, is_traced: bool) -> Result<u64> {
+    fn copy_part(&self, db: &mut Db, join_path: &JoinPath, part: &TablePart, is_traced: bool) -> Result<u64> {
         let layout = self.staged.layout;
-        let mut select = StagedQuery::new(self.staged, way);
-        let mut values = self.system_values(&mut select, way, part);
+        let mut select = StagedQuery::new(self.staged, join_path);
+        let mut values = self.system_values(&mut select, join_path, part);
         for (name, folded) in &self.plan.columns {
             let Some(stored) = part.column(name) else { continue };
             let Some(selected) = select.value(folded) else { continue };
@@ -85,12 +85,12 @@ impl TableCopy<'_> {
             };
             values.push((name.clone(), value));
         }
-        let start = if way.from_root || layout.roots.contains(&way.chain[0]) { "" } else { "/" };
+        let start = if join_path.from_root || layout.roots.contains(&join_path.chain[0]) { "" } else { "/" };
         let origin = StatementRows {
             rows: select.source(),
             number: select.system_column("_id"),
             line: select.system_column("_line"),
-            path: &format!("{start}{}", layout.path(&way.chain)),
+            path: &format!("{start}{}", layout.path(&join_path.chain)),
             table: self.plan.spec.name.to_string(),
             is_order_sensitive: false,
             is_traced,
@@ -98,13 +98,13 @@ impl TableCopy<'_> {
         refusals::execute(db, &origin, |more| part.insert_select(&values, &sql!("{}{more}", origin.rows, more)))
     }
 
-    fn system_values(&self, select: &mut StagedQuery<'_>, way: &JoinPath, part: &TablePart) -> Vec<Assignment> {
+    fn system_values(&self, select: &mut StagedQuery<'_>, join_path: &JoinPath, part: &TablePart) -> Vec<Assignment> {
         let mut values = Vec::new();
         for (name, _) in self.plan.spec.columns.iter().filter(|(name, _)| part.column(name).is_some()) {
-            let value = match (name.as_str(), way.host) {
+            let value = match (name.as_str(), join_path.host) {
                 ("_parent_id", Some(host)) => select.ancestor_id(host),
                 ("_parent_table", Some(host)) => {
-                    Sql::of(Literal(&self.staged.layout.tables[way.chain[host]].main_name))
+                    Sql::of(Literal(&self.staged.layout.tables[join_path.chain[host]].main_name))
                 }
                 ("_id", _) => select.system_column("_id"),
                 ("_parent_id", _) => select.system_column("_parent_id"),
@@ -126,8 +126,8 @@ impl TableCopy<'_> {
     /// How many staged rows the table's join paths select.
     fn count_linked(&self, db: &mut Db) -> Result<u64> {
         let mut count = 0;
-        for way in &self.plan.join_paths {
-            count += db.count(&sql!("SELECT count(*) {}", StagedQuery::new(self.staged, way).source()))?;
+        for join_path in &self.plan.join_paths {
+            count += db.count(&sql!("SELECT count(*) {}", StagedQuery::new(self.staged, join_path).source()))?;
         }
         Ok(count)
     }
@@ -152,8 +152,8 @@ impl TableCopy<'_> {
         let Some((_, folded)) = self.plan.columns.iter().find(|(name, _)| *name == pinned.column) else {
             return Ok(());
         };
-        for way in &self.plan.join_paths {
-            let mut select = StagedQuery::new(self.staged, way);
+        for join_path in &self.plan.join_paths {
+            let mut select = StagedQuery::new(self.staged, join_path);
             let Some(selected) = select.value(folded) else { continue };
             let query = sql!("SELECT {}, {}\n{}", selected.value, select.system_column("_line"), select.source());
             // An error must not leave the connection in the middle of a result.

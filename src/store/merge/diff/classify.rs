@@ -273,12 +273,12 @@ fn join_hashes(target: &Target<'_>, pairing: &Pairing) -> Sql {
         hashes = target.workspace.stored_hashes.joined("i"),
         rank = if pairing.order == PairOrder::Shared { "1" } else { "w._occurrence" },
     );
-    if pairing.earlier_tries.is_empty() {
+    if pairing.failed_attempts.is_empty() {
         // The pairing only finds the ids of the rows that are loaded already. A retried row is new whatever it equals.
         let is_for_ids = target.strategy.takes_loaded_records && is_plain_append(target.plan);
         return if is_for_ids { sql!("{join} AND w._skip > 0", join) } else { join };
     }
-    let copies = appended::copies(&pairing.earlier_tries, &target.plan.name);
+    let copies = appended::copies(&pairing.failed_attempts, &target.plan.name);
     sql!(
         "LEFT JOIN ({copies}) AS a ON a.row_hash = w._hash {join} AND (w._skip > 0 OR m._rank <= a.copies)",
         copies,
@@ -313,7 +313,7 @@ fn comparison_cases(target: &Target<'_>) -> Vec<Sql> {
     };
     let mut cases = Vec::from_iter(target.written_after_retried(|| sql!("m._load_id")).map(stale_if));
     if !plan.version().is_empty() {
-        cases.push(when(target.is_older(), State::Older));
+        cases.push(when(target.is_older(), State::OlderVersion));
     }
     let has_value = |id: ColumnId| {
         let column = &target.columns[id];

@@ -91,7 +91,12 @@ impl OutdatedPages {
         documents.into_values().for_each(|document| outdated.add(document, pages.within));
         let work = &target.workspace.work.first()?.name;
         for ids in outdated.delivered.chunks(IDS_PER_STATEMENT) {
-            db.execute(&sql!("UPDATE {work} SET _skip = {} WHERE _id IN ({})", State::Older, Sql::list(ids), work))?;
+            db.execute(&sql!(
+                "UPDATE {work} SET _skip = {} WHERE _id IN ({})",
+                State::OlderVersion,
+                Sql::list(ids),
+                work
+            ))?;
         }
         Ok(outdated)
     }

@@ -55,7 +55,7 @@ pub fn withdraw_older_rows(db: &mut Db, target: &Target<'_>, notes: &mut RetryNo
     let key = target.plan.key();
     let outputs = Sql::list(target.delivered_values(key));
     let types: Vec<ColumnType> = target.types_of(key).collect();
-    let query = sql!("SELECT {outputs} FROM {} WHERE {}", target.change_set(), has_state(State::Older), outputs);
+    let query = sql!("SELECT {outputs} FROM {} WHERE {}", target.change_set(), has_state(State::OlderVersion), outputs);
     let mut values = OpenRow::default();
     db.query(&query, &types, &mut |page| {
         for row in page.iter() {

@@ -245,7 +245,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             skip = Some(State::Superseded);
         } else if precedence == Precedence::Older {
             skip = match skip {
-                None => Some(State::Older),
+                None => Some(State::OlderVersion),
                 // The records below a late row are late too.
                 Some(_) => Some(State::Repeated),
             };
@@ -400,7 +400,7 @@ fn inherited_state(parent: Pointee<'_>) -> Option<State> {
     match parent.state {
         State::Insert | State::Update | State::Unchanged | State::Moved => None,
         State::Context if !parent.id.is_null() => None,
-        State::Context | State::Older => Some(State::Stale),
+        State::Context | State::OlderVersion => Some(State::Stale),
         State::Repeated | State::Stale | State::Superseded => Some(parent.state),
     }
 }

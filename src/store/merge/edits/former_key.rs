@@ -83,7 +83,11 @@ fn adopted_state(target: &Target<'_>) -> Sql {
     }
     if !target.plan.version().is_empty() {
         let version = target.first_of(target.plan.version(), |name| target.table.at("o", name));
-        branches.push(sql!("WHEN {} THEN {}", target.version_precedes(&sql!("w._version"), &version), State::Older));
+        branches.push(sql!(
+            "WHEN {} THEN {}",
+            target.version_precedes(&sql!("w._version"), &version),
+            State::OlderVersion
+        ));
     }
     sql!("CASE {} ELSE {} END", Sql::join(branches, " "), State::Update)
 }

@@ -25,7 +25,7 @@ pub fn keep_pinned_types(
         }
         for pinned in pinned_in_table {
             let Some(column) = table.column_id(&pinned.column) else { continue };
-            check_values(table, column, &pinned, delivery, converter, settings)?;
+            check_pinned_values(table, column, &pinned, delivery, converter, settings)?;
             table.columns[column].stored.column_type = pinned.stored;
             if let Owner::Managed(spec) = &mut table.owner {
                 pinned.narrow(spec);
@@ -39,7 +39,7 @@ pub fn keep_pinned_types(
     Ok(has_narrowed)
 }
 
-fn check_values(
+fn check_pinned_values(
     table: &TablePlan,
     column: ColumnId,
     pinned: &PinnedColumn,

@@ -6,10 +6,10 @@ use super::table_review::TableReview;
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, abbreviated_list};
 use crate::shape::plan::{ColumnId, Mode, TableId};
-use crate::shape::table::StoredColumn;
 use crate::sql::db::Db;
 use crate::sql::{Literal, Sql};
 use crate::store::ledger::mappings::Mapping;
+use crate::table::StoredColumn;
 use crate::value::{Notation, Value};
 
 const VALUES_PER_QUERY: usize = 1000;

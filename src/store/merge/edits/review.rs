@@ -4,7 +4,6 @@ use super::table_review::TableReview;
 use super::{checksums, overlap, refusals};
 use crate::error::Result;
 use crate::shape::plan::{ColumnId, Mode, Plan, TablePlan};
-use crate::shape::table::StoredTable;
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::mappings::{self, ColumnMapping, Mapping};
@@ -12,6 +11,7 @@ use crate::store::merge::apply::history;
 use crate::store::merge::job::Job;
 use crate::store::merge::revision::Revision;
 use crate::store::merge::target::Target;
+use crate::table::StoredTable;
 
 /// A revision for each table of the plan. Call before any table is altered, when the job has no targets yet.
 pub fn review(db: &mut Db, job: &Job<'_>) -> Result<Vec<Revision>> {

@@ -3,10 +3,10 @@
 use crate::error::Result;
 use crate::shape::feed::Settings;
 use crate::shape::plan::TablePlan;
-use crate::shape::table::StoredTable;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::job::Job;
+use crate::table::StoredTable;
 
 pub struct TableReview<'a> {
     pub job: &'a Job<'a>,

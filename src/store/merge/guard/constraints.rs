@@ -5,7 +5,6 @@ use super::row_check::RowCheck;
 use crate::error::Result;
 use crate::rows::{Faults, State};
 use crate::shape::plan::{ColumnId, TablePlan};
-use crate::shape::table::{ForeignKey, Index};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::merge::change_set::ChangeSet;
@@ -13,6 +12,7 @@ use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Matching;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{has_state, is_written};
+use crate::table::{ForeignKey, Index};
 
 /// Returns `false` if some row breaks a unique index or a foreign key.
 pub fn check_constraints(

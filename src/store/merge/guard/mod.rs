@@ -12,4 +12,4 @@ mod values;
 pub use constraints::{check_constraints, report_ambiguous};
 pub use limits::LimitGuard;
 pub use mass_delete::{MassDeleteGuard, is_mass_delete, mass_delete_violation};
-pub use values::check_values;
+pub use values::check_database_casts;

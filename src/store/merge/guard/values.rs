@@ -9,8 +9,8 @@ use crate::store::merge::refusals::{self, StatementRows};
 use crate::store::merge::target::Target;
 
 /// Returns `false` if a column would cut, pad or round a value.
-pub fn check_values(db: &mut Db, job: &Job<'_>, target: &Target<'_>, faults: &mut Faults) -> Result<bool> {
-    if job.kind == PassKind::Tracing {
+pub fn check_database_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>, faults: &mut Faults) -> Result<bool> {
+    if job.kind == PassKind::LocatingRefusedRow {
         trace_casts(db, job, target)?;
     }
     let problems_before = faults.problems.count;

@@ -5,11 +5,11 @@ mod provisional;
 
 use crate::error::Result;
 use crate::shape::plan::{Lookup, PerTable, TableId};
-use crate::shape::table::TablePart;
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::entry::{JournalEntry, TableEntry};
 use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
+use crate::table::TablePart;
 
 pub const NOT_KEPT: &str = "it was loaded with keep_undo = \"0s\"";
 

@@ -4,7 +4,6 @@ use super::{Journal, NOT_KEPT, provisional};
 use crate::error::{Error, Result};
 use crate::shape::feed::Missing;
 use crate::shape::plan::{Lookup, Mode, PerTable};
-use crate::shape::table::{StoredColumn, TableName, TablePart};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::journal::entry::{
@@ -14,6 +13,7 @@ use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::privacy;
+use crate::table::{StoredColumn, TableName, TablePart};
 use crate::value::ColumnType;
 
 impl Journal {

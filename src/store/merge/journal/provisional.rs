@@ -3,13 +3,13 @@
 
 use crate::shape::feed::Meta;
 use crate::shape::plan::{ColumnSource, Lookup, PerTable, TableId};
-use crate::shape::table::StoredColumn;
 use crate::sql::engine::Engine;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::entry::{LookupEntry, ProvisionalColumn, TableEntry};
 use crate::store::journal::shadow::CopyKind;
 use crate::store::ledger::loads::NEXT_LOAD_ID;
 use crate::store::merge::job::Job;
+use crate::table::StoredColumn;
 
 pub(super) fn note(job: &Job<'_>, tables: &mut PerTable<TableEntry>, lookups: &[LookupEntry]) {
     for target in job.targets {

@@ -32,7 +32,7 @@ impl Strategy {
                 && table.snapshot_version.is_none(),
             completes_file: decider.completes_file(),
             takes_loaded_records: decider.takes_loaded_records(),
-            advances_watermarks: situation.completeness != Completeness::Part,
+            advances_watermarks: situation.completeness != Completeness::Partial,
             records_appended_rows: decider.notes_appended(),
         }
     }
@@ -71,7 +71,7 @@ impl Decider<'_> {
     }
 
     fn completes_file(&self) -> bool {
-        self.is_retry() && self.situation.completeness != Completeness::Part
+        self.is_retry() && self.situation.completeness != Completeness::Partial
     }
 
     fn is_partial_retry(&self) -> bool {
@@ -127,7 +127,7 @@ impl Decider<'_> {
             Mode::Dimension => Matching::Values(Pairing {
                 candidates: Candidates::All,
                 order: PairOrder::Shared,
-                earlier_tries: vec![],
+                failed_attempts: vec![],
             }),
             Mode::Append(_) => self.append_matching(has_preset_states),
             Mode::Replace { .. } => Matching::Never,
@@ -141,18 +141,18 @@ impl Decider<'_> {
     }
 
     fn append_matching(&self, has_preset_states: bool) -> Matching {
-        let earlier_tries = self.situation.earlier_tries.clone();
-        let later_loads = self.situation.earlier_retries.iter().chain(&earlier_tries).copied();
+        let failed_attempts = self.situation.failed_attempts.clone();
+        let later_loads = self.situation.earlier_retries.iter().chain(&failed_attempts).copied();
         let earlier_loads: Vec<i64> = self.first_load().into_iter().chain(later_loads).collect();
         let order = if earlier_loads.is_empty() { PairOrder::FromFirst } else { PairOrder::FromLast };
         let needs_stored_ids = self.table.is_referred_to && has_preset_states;
         let candidates = match self.table.watermark() {
             Some(_) => Candidates::Window,
-            None if earlier_tries.is_empty() && !needs_stored_ids => return Matching::Never,
+            None if failed_attempts.is_empty() && !needs_stored_ids => return Matching::Never,
             None if self.is_managed => Candidates::OfLoads(earlier_loads),
             None => Candidates::All,
         };
-        Matching::Values(Pairing { candidates, order, earlier_tries })
+        Matching::Values(Pairing { candidates, order, failed_attempts })
     }
 
     fn retry_rule(&self) -> RetryRule {
@@ -217,14 +217,15 @@ impl Decider<'_> {
                 Completeness::Outdated if reach != Coverage::Scopes => DeleteRule::Missing(how, reach),
                 // Each scope is judged by its own version.
                 Completeness::Outdated if self.table.snapshot_version.is_some() => DeleteRule::Missing(how, reach),
-                Completeness::Outdated | Completeness::Part => DeleteRule::Nothing,
+                Completeness::Outdated | Completeness::Partial => DeleteRule::Nothing,
             },
         }
     }
 
     /// A record that is rejected, or not part of a retry, must not be mistaken for a missing child.
     fn removal_of_children(&self, parent: TableId) -> DeleteRule {
-        let lacks_children = self.situation.completeness == Completeness::Part && self.table.rejects_without_parent();
+        let lacks_children =
+            self.situation.completeness == Completeness::Partial && self.table.rejects_without_parent();
         if lacks_children && (self.is_retry() || !self.renumbers_children()) {
             return DeleteRule::Nothing;
         }

@@ -14,7 +14,7 @@ pub struct LoadContext {
     pub coverage: Coverage,
     pub completeness: Completeness,
     /// The failed loads of the same file whose rows are still in this table.
-    pub earlier_tries: Vec<i64>,
+    pub failed_attempts: Vec<i64>,
     /// The retries of the same file that are loaded already.
     pub earlier_retries: Vec<i64>,
     pub enabled_shortcuts: EnabledShortcuts,
@@ -56,7 +56,7 @@ pub enum Completeness {
     /// Some row has an older version than the stored one, so the file is not a current snapshot.
     Outdated,
     /// Some records of the file are rejected, or a retry lacks the records that are loaded already.
-    Part,
+    Partial,
 }
 
 /// Which shortcuts may be taken. No shortcut changes a result, which the tests show by switching them off.
@@ -134,7 +134,7 @@ pub struct Pairing {
     pub candidates: Candidates,
     pub order: PairOrder,
     /// If not empty, only the rows that these failed loads left count as equal. Any other row belongs to another file.
-    pub earlier_tries: Vec<i64>,
+    pub failed_attempts: Vec<i64>,
 }
 
 /// The stored rows that a delivered one could equal.
