@@ -90,7 +90,7 @@ pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) 
         return;
     }
     status_table(report, |file| match file.rejected_records {
-        0 => remark(file),
+        0 => warning(file),
         rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS).display()),
     });
     table(["table", ">rows"], report.tables.iter().map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
@@ -162,7 +162,7 @@ fn listed_files(report: &Report) -> impl Iterator<Item = &FileReport> {
     report.files.iter().filter(|file| report.files.len() <= MAX_LISTED_FILES || !file.problems.is_empty())
 }
 
-fn remark(file: &FileReport) -> String {
+fn warning(file: &FileReport) -> String {
     match (&file.reason, file.rejected_records, file.problems.count) {
         (Some(reason), ..) => reason.clone(),
         (_, 0, 0) => String::new(),
@@ -193,18 +193,18 @@ fn values(report: &Report) -> String {
 }
 
 /// Prints the table of files that have no load id.
-fn status_table(report: &Report, remark: impl Fn(&FileReport) -> String) {
-    let rows = listed_files(report).map(|file| [file.path.clone(), file.status.name().to_owned(), remark(file)]);
+fn status_table(report: &Report, warning: impl Fn(&FileReport) -> String) {
+    let rows = listed_files(report).map(|file| [file.path.clone(), file.status.name().to_owned(), warning(file)]);
     table(["file", "status", ""], rows);
 }
 
 fn summary(report: &Report, elapsed: Duration) {
     if report.files.iter().all(|file| file.load_id.is_none()) {
-        status_table(report, remark);
+        status_table(report, warning);
     } else {
         let load = |file: &FileReport| file.load_id.map(|id| id.to_string()).unwrap_or_default();
         let rows = listed_files(report).map(|file| {
-            [file.path.clone(), load(file), file.status.name().to_owned(), file.staged_rows.to_string(), remark(file)]
+            [file.path.clone(), load(file), file.status.name().to_owned(), file.staged_rows.to_string(), warning(file)]
         });
         table(["file", ">load", "status", ">staged rows", ""], rows);
     }

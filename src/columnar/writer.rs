@@ -92,6 +92,11 @@ impl ParquetWriter {
             .try_for_each(|index| self.with_table(index, TableWriter::commit))
     }
 
+    /// Writes out a table's buffered rows, to free their memory. All of them must be committed.
+    pub fn flush(&mut self, index: usize) -> Result<()> {
+        self.with_table(index, |table, folder| folder.map_or(Ok(()), |folder| table.flush(folder)))
+    }
+
     /// Rolls back the rows since the last commit.
     pub fn abort(&mut self) -> Result<()> {
         std::mem::take(&mut self.uncommitted_tables)

@@ -103,12 +103,12 @@ pub fn shred_all<'a, Input: BorrowMut<InputFile> + Send>(
     inputs: impl FnOnce(&mut dyn FnMut(usize, Input) -> Result<()>) -> Result<()>,
     mut consume: impl FnMut(usize, &mut Shredder<'a>, Input, ShredResult) -> Result<()>,
 ) -> Result<()> {
-    let blueprints: &[ShredConfig<'a>] = &shredders.iter().map(Shredder::blueprint).collect::<Vec<_>>();
+    let configs: &[ShredConfig<'a>] = &shredders.iter().map(Shredder::config).collect::<Vec<_>>();
     let new_processor = || -> Processor<'_, (usize, Input), ForkedFile> {
-        let mut forks: Vec<Option<Shredder<'a>>> = blueprints.iter().map(|_| None).collect();
+        let mut forks: Vec<Option<Shredder<'a>>> = configs.iter().map(|_| None).collect();
         Box::new(move |(index, input)| {
             let input = Some::<&InputFile>((*input).borrow()).filter(|input| input.outstanding.is_none())?;
-            let mut fork = forks[*index].take().or_else(|| Shredder::fork(blueprints[*index]).ok())?;
+            let mut fork = forks[*index].take().or_else(|| Shredder::fork(configs[*index]).ok())?;
             let forked = fork.shred_in_fork(&input.source, input.load.id)?;
             forks[*index] = Some(fork);
             let bytes = forked.bytes();

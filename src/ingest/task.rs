@@ -26,7 +26,7 @@ pub trait Destination {
     const TAKES_WHOLE_FILES: bool = true;
 
     /// Allocates a block of unused ids for element rows.
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
+    fn allocate_ids(&mut self) -> Result<Range<i64>> {
         Ok(1..i64::MAX)
     }
 
@@ -97,8 +97,8 @@ struct FeedSink<'a, 'd, D> {
 }
 
 impl<D: Destination> Sink for FeedSink<'_, '_, D> {
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
-        self.destination.borrow_mut().draw_ids()
+    fn allocate_ids(&mut self) -> Result<Range<i64>> {
+        self.destination.borrow_mut().allocate_ids()
     }
 
     fn begin(&mut self, load_id: i64, _: Option<&Plan>) -> Result<()> {

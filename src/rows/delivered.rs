@@ -178,7 +178,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
         mut visit: impl FnMut(&mut Self, &Reader<'_>, &InputRow<'_>) -> Result<()>,
     ) -> Result<()> {
         while let Some(next) = earliest(cursors)?
-            && !(self.run.stops_at_conflict && self.run.has_conflict())
+            && !self.is_left_to_merge()
         {
             let cursor = &mut cursors[next];
             if let Some(row) = cursor.current()? {
@@ -190,6 +190,12 @@ impl<'a, 'p> TablePass<'a, 'p> {
             cursor.advance()?;
         }
         Ok(())
+    }
+
+    /// Whether a merge will find the remaining problems. A file that has failed never reaches the merge.
+    #[inline]
+    fn is_left_to_merge(&self) -> bool {
+        self.run.stops_at_conflict && self.run.has_conflict() && !self.faults.requires_rollback()
     }
 
     fn add_deletes(&mut self, cursors: &mut [RowCursor<'_>]) -> Result<()> {

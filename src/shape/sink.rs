@@ -19,7 +19,7 @@ pub struct RejectedRecord {
 }
 
 pub enum Batch {
-    /// Element rows for the table with this index: in the blueprint's fold plan if it has one, and otherwise in its
+    /// Element rows for the table with this index: in the config's fold plan if it has one, and otherwise in its
     /// layout. The rows may be from several loads.
     Elements(usize, Rows),
     /// Rows of the open load, for the stream with this index in [`Plan::streams`].
@@ -35,7 +35,7 @@ pub const FORK_BYTES: usize = 4 << 20;
 /// Each load is `begin` and any number of `write`s.
 pub trait Sink {
     /// A block of ids that no other row of the feed has.
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
+    fn allocate_ids(&mut self) -> Result<Range<i64>> {
         Ok(1..i64::MAX)
     }
 

@@ -26,11 +26,11 @@ impl Converter {
         to: ColumnType,
         notation: &Notation,
         scratch: &'a mut String,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         use ColumnType as T;
         match (value, to) {
-            (Value::Text(text), T::Text | T::Varchar(_) | T::Binary) => self.convert(text, to, remark),
+            (Value::Text(text), T::Text | T::Varchar(_) | T::Binary) => self.convert(text, to, warning),
             (Value::Null, _)
             | (Value::Integer(_), T::BigInt)
             | (Value::Boolean(_), T::Boolean)
@@ -44,7 +44,7 @@ impl Converter {
             {
                 Ok(value)
             }
-            _ => self.cast_through_text(value, to, notation, scratch, remark),
+            _ => self.cast_through_text(value, to, notation, scratch, warning),
         }
     }
 
@@ -57,7 +57,7 @@ impl Converter {
         to: ColumnType,
         is_zoneless: bool,
         scratch: &'a mut String,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         let unfit = |reason: String| Err(Violation::new("fit", reason));
         let day = match value {
@@ -75,10 +75,10 @@ impl Converter {
             }
             Value::Timestamp(micros) if is_zoneless && self.zone != TimeZone::UTC => {
                 *scratch = time::date_time_of(micros).to_string();
-                self.convert(scratch, to, remark)
+                self.convert(scratch, to, warning)
             }
             _ => self
-                .cast(value, to, &Notation::default(), scratch, remark)
+                .cast(value, to, &Notation::default(), scratch, warning)
                 .map_err(|violation| Violation { hint: None, ..violation }),
         }
     }
@@ -89,7 +89,7 @@ impl Converter {
         to: ColumnType,
         notation: &Notation,
         text: &'a mut String,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         text.clear();
         match value {
@@ -116,7 +116,7 @@ impl Converter {
             return Ok(Value::Date(days));
         }
         let text: &'a str = text;
-        let converted = self.convert(text, to, remark).map_err(|violation| violation.requoted(text, value));
+        let converted = self.convert(text, to, warning).map_err(|violation| violation.requoted(text, value));
         converted.map_err(|violation| match (violation.rule.as_str(), to) {
             ("type", _) if text.is_empty() => violation.hint("--empty-as-null loads an empty value as NULL"),
             ("type", ColumnType::Date | ColumnType::Timestamp) => {

@@ -84,7 +84,7 @@ impl Converter {
         &self,
         text: &'a str,
         column: ColumnType,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         if !matches!(self.capacity.repertoire, Repertoire::Unicode) && column.is_text() {
             let max = if let ColumnType::Varchar(max) = column { Some(max) } else { None };
@@ -93,7 +93,7 @@ impl Converter {
         match column {
             ColumnType::Text => Ok(Value::Text(text)),
             ColumnType::Varchar(max) if text.len() <= max as usize => Ok(Value::Text(text)),
-            _ => self.parse(text, column, remark),
+            _ => self.parse(text, column, warning),
         }
     }
 
@@ -101,7 +101,7 @@ impl Converter {
         &self,
         text: &'a str,
         column: ColumnType,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
         let invalid = || Violation::new("type", format!("{} is not a valid {column}", Quoted(text)));
         match column {
@@ -133,7 +133,7 @@ impl Converter {
                     .ok_or_else(|| year_out_of_range(text))
             }
             ColumnType::Timestamp => {
-                self.instant(text, Moment::parse(text, MomentKind::DateTime).ok_or_else(invalid)?, remark)
+                self.instant(text, Moment::parse(text, MomentKind::DateTime).ok_or_else(invalid)?, warning)
             }
             ColumnType::Binary => Ok(Value::Bytes(text.as_bytes())),
             ColumnType::Checksum => Err(invalid()),
@@ -180,7 +180,7 @@ impl Converter {
         &self,
         text: &str,
         moment: Moment<'_>,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'static>, Violation> {
         if !SUPPORTED_DAYS.contains(&moment.days) {
             return Err(year_out_of_range(text));
@@ -192,7 +192,7 @@ impl Converter {
                 match self.zone.to_ambiguous_timestamp(time::date_time_of(local * MICROS_PER_SECOND)).offset() {
                     AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
                     AmbiguousOffset::Fold { before, .. } => {
-                        *remark = Some(CastWarning::RepeatedHour);
+                        *warning = Some(CastWarning::RepeatedHour);
                         before.seconds()
                     }
                     AmbiguousOffset::Gap { .. } => {
@@ -208,7 +208,7 @@ impl Converter {
             return Err(year_out_of_range(text));
         }
         if moment.fraction.len() > 6 {
-            *remark = Some(CastWarning::SubMicrosecond);
+            *warning = Some(CastWarning::SubMicrosecond);
         }
         let digits = moment.fraction.bytes().chain(std::iter::repeat(b'0')).take(6);
         let micros = digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));

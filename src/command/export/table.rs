@@ -190,9 +190,9 @@ fn convert_exactly<'a>(
         }
         (Value::Text(text), ColumnType::Date) => Err(TypeMismatch::Other(format!("{} is not a date", Quoted(text)))),
         _ => {
-            let mut remark = None;
-            match converter.cast_from_database(value, to, false, scratch, &mut remark) {
-                Ok(_) if remark == Some(CastWarning::SubMicrosecond) => {
+            let mut warning = None;
+            match converter.cast_from_database(value, to, false, scratch, &mut warning) {
+                Ok(_) if warning == Some(CastWarning::SubMicrosecond) => {
                     Err(TypeMismatch::Other(format!("{} has digits past the microsecond", Quoted(&value.to_string()))))
                 }
                 carried => carried.map_err(|violation| TypeMismatch::Other(violation.message)),

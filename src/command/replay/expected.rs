@@ -84,10 +84,10 @@ fn diff(expected: Option<&str>, actual: Option<&str>) -> String {
     let mut lines: Vec<String> = unified.lines().take(MAX_LINES).map(cut).collect();
     let more = unified.lines().count() - lines.len();
     lines.extend((more > 0).then(|| format!("and {more} more lines")));
-    let remark = match (expected, actual) {
+    let warning = match (expected, actual) {
         (None, _) => Some("the file is missing"),
         (_, None) => Some("the samples give nothing for this file"),
         _ => lines.is_empty().then_some("a value differs in its line ends"),
     };
-    remark.map(str::to_owned).into_iter().chain(lines).collect::<Vec<String>>().join("\n")
+    warning.map(str::to_owned).into_iter().chain(lines).collect::<Vec<String>>().join("\n")
 }

@@ -49,8 +49,8 @@ impl<'a> Destination for StagingTables<'a> {
 
     const TAKES_WHOLE_FILES: bool = false;
 
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
-        self.sink.as_mut().map_or(Ok(1..i64::MAX), |sink| sink.draw_ids())
+    fn allocate_ids(&mut self) -> Result<Range<i64>> {
+        self.sink.as_mut().map_or(Ok(1..i64::MAX), |sink| sink.allocate_ids())
     }
 
     fn begin_file(&mut self, load_id: i64) -> Result<()> {

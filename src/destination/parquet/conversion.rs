@@ -1,5 +1,6 @@
 //! Writes the rows of files as they are delivered, and keeps a copy in case they need a merge.
 
+use crate::value::{Capacity, Converter};
 use serde::{Deserialize, Serialize};
 
 use super::held::HeldFiles;
@@ -38,8 +39,11 @@ pub fn convert_files(
 ) -> Result<Converted> {
     let mut conversion = Conversion::new(reading, tables, writer)?;
     let targets: Vec<FeedTarget<'_>> = tables.feeds.iter().map(CompiledFeed::target).collect();
+    // Under a written plan, a value has to fit only the column that it is cast to.
+    let capacity = if tables.plan().is_some() { Capacity::UNLIMITED } else { tables.converter.capacity };
+    let converter = Converter { zone: reading.settings.zone.clone(), capacity };
     ingest::in_background(&mut conversion, |destination| {
-        ingest::read_files(reading, &targets, &tables.converter, destination, files)
+        ingest::read_files(reading, &targets, &converter, destination, files)
     })?;
     let Conversion { output: TableOutput { writer, .. }, merge, reports, .. } = conversion;
     let held = merge.map(|PossibleMerge { conflicts, held }| held.with_conflicts(conflicts)).transpose()?;

@@ -42,6 +42,7 @@ pub fn write_merged(
     for (index, table) in written_tables(plan, RowState::Merged).iter().enumerate() {
         copy_table(&mut db, table, &mut |rows| writer.write(index, &rows))?;
         writer.commit()?;
+        writer.flush(index)?;
     }
     rejects::for_each_open(&mut db, feed_id, &mut |rows| writer.write(tables.rejects_index(), &rows))?;
     writer.commit()?;

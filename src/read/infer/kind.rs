@@ -94,8 +94,8 @@ impl ValueKind {
     fn of(text: &str) -> Self {
         let is_exactly = |column: ColumnType| {
             let converter = Converter { zone: jiff::tz::TimeZone::UTC, capacity: Capacity::UNLIMITED };
-            let mut remark = None;
-            converter.convert(text, column, &mut remark).is_ok() && remark.is_none()
+            let mut warning = None;
+            converter.convert(text, column, &mut warning).is_ok() && warning.is_none()
         };
         match text {
             _ if text.len() > MAX_BYTES => Self::Text,

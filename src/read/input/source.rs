@@ -41,7 +41,8 @@ pub struct Source {
     pub modified: Option<i64>,
     /// No later source comes from the same file.
     pub is_last_of_file: bool,
-    is_member: bool,
+    /// The name within its archive, if the source is one member that has been split off.
+    pub member: Option<String>,
     bytes: SourceBytes,
     /// What the latest read found.
     summary: RefCell<ArchiveSummary>,
@@ -65,7 +66,7 @@ impl Source {
             size: 0,
             modified: None,
             is_last_of_file: true,
-            is_member: false,
+            member: None,
             bytes,
             summary: RefCell::default(),
             repairs: RefCell::default(),
@@ -136,7 +137,7 @@ impl Source {
             let name = name.ok_or(Stop::SkipRest)?;
             let label = format!("{}/{name}", self.label);
             let empty = Self::new(label, base_name(name).to_owned(), SourceBytes::InMemory(Vec::new()));
-            let member = Self { modified: self.modified, is_member: true, ..empty };
+            let member = Self { modified: self.modified, member: Some(name.to_owned()), ..empty };
             let member = match content {
                 Ok(content) => member.filled_from(content, MAX_IN_MEMORY_MEMBER)?,
                 Err(stop) => member.failed(stop)?,
@@ -177,7 +178,7 @@ impl Source {
             hasher.update(blake3::hash(self.file_name.as_bytes()).as_bytes());
         }
         if selection.hashed_names.members
-            && let Some(member) = member
+            && let Some(member) = member.or(self.member.as_deref())
         {
             hasher.update(blake3::hash(member.as_bytes()).as_bytes());
         }
@@ -205,7 +206,7 @@ impl Source {
     ) -> Result<blake3::Hash, Stop> {
         let mut hasher = blake3::Hasher::new();
         let mut repairs = Repairs::default();
-        self.each_document(&options.selection, !self.is_member, &mut |member, document| {
+        self.each_document(&options.selection, self.member.is_none(), &mut |member, document| {
             self.hash_names(member, &options.selection, &mut hasher);
             handler.document(member);
             repairs.absorb(read(HashingReader(document?, &mut hasher), handler)?, member);

@@ -40,9 +40,9 @@ impl<'a> Caster<'a> {
         &'v mut self,
         value: Value<'v>,
         column: &ColumnPlan,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
-        self.cast_with_notation(value, column, None, remark)
+        self.cast_with_notation(value, column, None, warning)
     }
 
     /// Casts a value from an input whose `notation`, if given, overrides the column's.
@@ -52,7 +52,7 @@ impl<'a> Caster<'a> {
         mut value: Value<'v>,
         column: &ColumnPlan,
         notation: Option<&Notation>,
-        remark: &mut Option<CastWarning>,
+        warning: &mut Option<CastWarning>,
     ) -> Result<Value<'v>, Violation> {
         let [first, second] = &mut self.scratch;
         let to = column.stored.column_type;
@@ -66,7 +66,7 @@ impl<'a> Caster<'a> {
                 value = Value::Bytes(&self.bytes);
             }
             (Some((cast, default)), _) => {
-                value = self.converter.cast(value, *cast, notation.unwrap_or(default), first, remark)?
+                value = self.converter.cast(value, *cast, notation.unwrap_or(default), first, warning)?
             }
             (None, _) => {}
         }
@@ -86,7 +86,7 @@ impl<'a> Caster<'a> {
                 }
             }
             _ => {
-                let stored = self.converter.cast(value, to, &self.plain, second, remark);
+                let stored = self.converter.cast(value, to, &self.plain, second, warning);
                 stored.map_err(|violation| violation.requoted(value, sent))?
             }
         };

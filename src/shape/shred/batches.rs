@@ -118,7 +118,7 @@ impl<'a> Batches<'a> {
         self.note_parent(table, parent);
         row.reset(SYSTEM_COLUMNS.len() + self.tables[table].filled.len());
         if self.ids.is_empty() {
-            self.ids = self.sink.draw_ids()?;
+            self.ids = self.sink.allocate_ids()?;
         }
         let id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
         if let Some(folder) = &mut self.folder {

@@ -115,15 +115,15 @@ impl<'a> RowStore<'a> {
     fn put_in(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
         let (column, column_type) = slot;
         let row = &mut self.rows[depth];
-        let mut remark = None;
+        let mut warning = None;
         self.batches.note_filled(row.table, column);
-        let stored = self.converter.convert(text, column_type, &mut remark).map(|value| row.set(column, value));
+        let stored = self.converter.convert(text, column_type, &mut warning).map(|value| row.set(column, value));
         let Some((findings, locate)) = report else { return };
         if let Err(violation) = stored {
             findings.problem(locate(violation));
         }
-        if let Some(remark) = remark {
-            findings.warn(locate(remark.to_violation(text)));
+        if let Some(warning) = warning {
+            findings.warn(locate(warning.to_violation(text)));
         }
     }
 

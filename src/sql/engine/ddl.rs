@@ -211,15 +211,15 @@ impl dyn Engine {
     }
 
     /// Returns two scripts for people to read. The first creates a table and its indexes, with an optional one-line
-    /// `remark` on each column. The second declares the table's foreign keys.
-    pub fn script(&self, spec: &TableSpec, remark: impl Fn(&str) -> Option<String>) -> (String, String) {
+    /// `warning` on each column. The second declares the table's foreign keys.
+    pub fn script(&self, spec: &TableSpec, warning: impl Fn(&str) -> Option<String>) -> (String, String) {
         let (table, creations) = self.evolve(&StoredTable::default(), spec, Lifetime::Permanent);
         let mut script = String::new();
         for (part, creation) in table.parts.iter().zip(creations) {
             // After its first line, CREATE TABLE has one line per column.
-            let remarks = [None].into_iter().chain(part.columns.iter().map(|column| remark(&column.name)));
-            for (line, remark) in format!("{creation};").lines().zip(remarks.chain(std::iter::repeat(None))) {
-                script += &format!("{line}{}\n", remark.map(|remark| format!(" -- {remark}")).unwrap_or_default());
+            let remarks = [None].into_iter().chain(part.columns.iter().map(|column| warning(&column.name)));
+            for (line, warning) in format!("{creation};").lines().zip(remarks.chain(std::iter::repeat(None))) {
+                script += &format!("{line}{}\n", warning.map(|warning| format!(" -- {warning}")).unwrap_or_default());
             }
             script.extend(self.missing_indexes(part, spec, &[]).iter().map(|sql| format!("{sql};\n")));
         }

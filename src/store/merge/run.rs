@@ -60,6 +60,7 @@ impl Merge<'_> {
     /// Unless the plan has families, the merge is one transaction. After an error, a change set that is written in
     /// chunks is kept, for the next run to finish or to abandon.
     pub fn run(&self, db: &mut Db, plan: &mut Plan, loads: &mut [Load], sizer: &mut GroupSizer) -> Result<MergeResult> {
+        confirm_repeat(db, self.feed, &mut loads[0])?;
         let mut size = group_size(plan, &self.feed.catalog.layout, loads);
         if size > 1 && (!EnabledShortcuts::from_environment().groups || appended::any_of_feed(db, self.feed.id)?) {
             size = 1;
@@ -170,6 +171,16 @@ impl Merge<'_> {
         }
         outcome
     }
+}
+
+/// A load is marked as a repeat when it is staged, but the load that it repeats may have failed since. Points it at the
+/// first load that really has merged its content, if any.
+fn confirm_repeat(db: &mut Db, feed: &Feed, load: &mut Load) -> Result<()> {
+    if load.repeat_of.is_some() && load.retry_of.is_none() {
+        let same_content = loads::with_content(db, feed.id, load.content_hash.as_deref().as_slice())?;
+        load.repeat_of = same_content.iter().find(|other| other.status == Status::Loaded).map(|first| first.id);
+    }
+    Ok(())
 }
 
 /// Prepares each main table and its workspace. After an error, `targets` has the workspaces that must be dropped.

@@ -133,7 +133,7 @@ impl SourceStager<'_> {
 
     fn next_id(&mut self) -> Result<i64> {
         if self.ids.is_empty() {
-            self.ids = self.sink.draw_ids()?;
+            self.ids = self.sink.allocate_ids()?;
         }
         let id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
         self.load.ids = if self.load.ids.is_empty() { id } else { self.load.ids.start }..id + 1;
@@ -153,8 +153,8 @@ impl SourceStager<'_> {
         for (index, &ReadColumn { readable, field, column_type }) in reader.columns.iter().enumerate() {
             let read = readable.value(row.get(index));
             let path = || format!("{label}.{}", readable.column.name);
-            let mut remark = None;
-            match self.converter.cast_from_database(read, column_type, readable.is_zoneless, &mut scratch, &mut remark)
+            let mut warning = None;
+            match self.converter.cast_from_database(read, column_type, readable.is_zoneless, &mut scratch, &mut warning)
             {
                 Ok(value) => values.set(field, value),
                 Err(violation) if readable.is_number_for_boolean() => {
@@ -163,11 +163,11 @@ impl SourceStager<'_> {
                 }
                 Err(violation) => problems.push(locate(violation, path())),
             }
-            if let Some(remark) = remark {
+            if let Some(warning) = warning {
                 let shown = read.to_string();
                 let is_local = readable.is_zoneless && matches!(read, Value::Timestamp(_));
                 self.warnings.push(locate(
-                    remark.to_violation(if is_local { shown.trim_end_matches('Z') } else { &shown }),
+                    warning.to_violation(if is_local { shown.trim_end_matches('Z') } else { &shown }),
                     path(),
                 ));
             }

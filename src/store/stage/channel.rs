@@ -79,7 +79,7 @@ impl StagingSink for ChannelSink<'_> {
 }
 
 impl Sink for ChannelSink<'_> {
-    fn draw_ids(&mut self) -> Result<Range<i64>> {
+    fn allocate_ids(&mut self) -> Result<Range<i64>> {
         let (reply, answer) = mpsc::sync_channel(1);
         self.sender.send(WriterRequest::DrawIds(reply)).map_err(stopped)?;
         answer.recv().map_err(stopped)

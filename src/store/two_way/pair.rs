@@ -221,10 +221,10 @@ impl TablePair {
         let mut scratch = String::new();
         for (id, ReadableColumn { column, .. }) in columns.iter_enumerated() {
             let read = self.sides[1 - side].columns[id].value(row.get(id));
-            let mut remark = None;
-            let converted = converter.cast_from_database(read, column.column_type, false, &mut scratch, &mut remark);
-            let checked = converted.and_then(|value| match remark {
-                Some(remark) => Err(remark.to_violation(&read.to_string())),
+            let mut warning = None;
+            let converted = converter.cast_from_database(read, column.column_type, false, &mut scratch, &mut warning);
+            let checked = converted.and_then(|value| match warning {
+                Some(warning) => Err(warning.to_violation(&read.to_string())),
                 None if value.is_null() && column.is_required => {
                     Err(Violation::new("required", "there is no value, but the column is NOT NULL"))
                 }

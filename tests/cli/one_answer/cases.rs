@@ -1,5 +1,6 @@
 //! Cases of the law that the generator does not reach.
 
+use crate::harness::pack::zip;
 use crate::harness::{Sandbox, xsd};
 use crate::parquet::{rows, select};
 use crate::plans::{item_feed, list};
@@ -134,4 +135,69 @@ fn key_that_is_too_long_for_an_index_fails_every_command() {
             run.exits(1).finds(&["1 /list/item limit"]);
         }
     }
+}
+
+const LOOKUP: &str = "[tables.c]\nfrom = '/r/c'\nmode = 'upsert'\nkey = 'k'
+                      columns = { k = '@k', n = { path = '@n', type = 'integer' } }
+                      [tables.o]\nfrom = '/r/o'
+                      columns = { k = '@k', c_id = { lookup = 'c', match = { k = '@c' }, value = '_id' } }";
+
+#[test]
+fn file_that_is_sent_again_after_it_has_failed_gets_its_appended_rows() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", LOOKUP).write("2.xml", "<r><c k='a'/></r>");
+    s.write("1.xml", "<r><o k='1' c='a'/></r>").write("3.xml", "<r><o k='1' c='a'/></r>");
+    s.run("convert 1.xml 2.xml 3.xml --feed feed.toml --out out").exits(1);
+    assert_eq!(select(s, "out/o", "k"), ["1"]);
+    s.run("stage 1.xml 2.xml 3.xml --feed feed.toml").succeeds();
+    s.run("merge").exits(1);
+    assert_eq!(s.rows("select k from o"), ["1"]);
+}
+
+#[test]
+fn bad_value_causes_no_false_problem_in_a_lookup() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", LOOKUP);
+    s.write("a.xml", "<r><c k='a' n='1'/><c k='a' n='2'/><c k='b' n='x'/><o k='1' c='a'/></r>");
+    for command in ["check", "load", "convert --out out"] {
+        s.run(&format!("{command} a.xml --feed feed.toml --json")).exits(1).finds(&["1 /r/c/@n type"]);
+    }
+}
+
+#[test]
+fn problems_after_a_repeated_key_are_listed_with_those_before_it() {
+    let s = &Sandbox::sqlite();
+    let number = "columns.n = { path = '@n', type = 'integer' }";
+    item_feed(s, &format!("{UPSERT}columns.k = '@k'\n{number}"));
+    s.write("a.xml", list(&["k='a' n='x'", "k='b' n='1'", "k='b' n='2'", "k='c' n='y'"]));
+    for command in ["check", "load", "convert --out out"] {
+        let run = s.run(&format!("{command} a.xml --feed feed.toml --json"));
+        run.exits(1).finds(&["1 /list/item/@n type", "4 /list/item/@n type"]);
+    }
+}
+
+#[test]
+fn long_decimal_has_to_fit_only_the_column_that_it_is_mapped_to() {
+    let s = &Sandbox::sqlite();
+    let long = "0.0012345678901234567";
+    s.write("a.xsd", xsd::list_of(&[("d", "decimal")])).write("a.xml", xsd::items(&[&format!("<d>{long}</d>")]));
+    let convert = |column: &str| {
+        s.write("feed.toml", format!("xsd = 'a.xsd'\ntables.t = {{ from = '/*/item', columns.d = {column} }}"));
+        s.run("convert a.xml --feed feed.toml --out out --force")
+    };
+    convert("'d'").exits(1).says("Parquet holds 18");
+    convert("{ path = 'd', type = 'text' }").succeeds();
+    assert_eq!(select(s, "out/t", "d"), [long]);
+}
+
+#[test]
+fn member_that_is_a_load_of_its_own_keeps_its_name() {
+    let s = &Sandbox::sqlite();
+    item_feed(s, "mode = 'upsert'\nkey = ['k', 'm']\ncolumns = { k = '@k', m = { meta = 'member' } }");
+    let file = list(&["k='a'"]);
+    s.write("a.zip", zip(&[("x/1.xml", file.as_bytes()), ("2.xml", file.as_bytes())]));
+    s.run("load a.zip --feed feed.toml --each-member").succeeds();
+    assert_eq!(s.rows("select m from item order by m"), ["2.xml", "x/1.xml"]);
+    s.run("convert a.zip --feed feed.toml --each-member --out out").succeeds();
+    assert_eq!(select(s, "out/item", "m"), ["2.xml", "x/1.xml"]);
 }

@@ -66,8 +66,8 @@ impl<'a> Shredder<'a> {
     }
 
     /// Creates a shredder for a worker thread that reads whole files.
-    pub fn fork(blueprint: ShredConfig<'a>) -> Result<Self> {
-        let mut fork = Self::new(blueprint, leak_sink(ForkSink))?;
+    pub fn fork(config: ShredConfig<'a>) -> Result<Self> {
+        let mut fork = Self::new(config, leak_sink(ForkSink))?;
         fork.store.batches.is_fork = true;
         Ok(fork)
     }
@@ -114,11 +114,12 @@ impl<'a> Shredder<'a> {
         if self.store.batches.folder.is_some() {
             self.store.batches.ids = key_base(load_id) + 1..i64::MAX;
         }
-        self.store.batches.sink.begin(load_id, self.blueprint.plan)
+        self.store.batches.sink.begin(load_id, self.config.plan)
     }
 
     fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
+        self.file_member.clone_from(&source.member);
         let read = source.read_parallel(self.options, self);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));

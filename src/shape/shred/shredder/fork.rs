@@ -19,7 +19,7 @@ use crate::shape::shred::folder::RowFolder;
 use crate::shape::sink::{ForkSink, leak_sink};
 
 pub struct ShredderSeed<'a> {
-    blueprint: ShredConfig<'a>,
+    config: ShredConfig<'a>,
     bindings: Bindings<'a>,
     /// The element whose children the pieces are. `depth` counts it and its ancestors.
     parent: (ElementFrame<'a>, ElementTarget),
@@ -64,7 +64,7 @@ impl<'a> ShredderSeed<'a> {
             Some(seed) => Some(seed.fork()?),
             None => None,
         };
-        let mut fork = Shredder::from_parts(self.blueprint, self.bindings.clone(), mapper, leak_sink(ForkSink));
+        let mut fork = Shredder::from_parts(self.config, self.bindings.clone(), mapper, leak_sink(ForkSink));
         fork.frames.resize_with(self.depth - 1, Default::default);
         fork.frames.push((self.parent.0.for_children()?, self.parent.1));
         fork.store.rows.extend(self.rows.iter().map(|&(table, id)| ElementRow { table, id, ..ElementRow::default() }));
@@ -153,7 +153,7 @@ impl<'a> ParallelHandler for Shredder<'a> {
         };
         Some(ShredderSeed {
             parent: (parent.for_children()?, *target),
-            blueprint: self.blueprint,
+            config: self.config,
             bindings: self.store.bindings.clone(),
             depth: self.depth,
             rows: self.store.rows[..self.store.depth].iter().map(|row| (row.table, row.id)).collect(),

@@ -62,7 +62,7 @@ pub struct Shredder<'a> {
     pub(super) validator: Validator<'a>,
     pub(super) store: RowStore<'a>,
     pub(super) observer: NodeObserver<'a>,
-    blueprint: ShredConfig<'a>,
+    config: ShredConfig<'a>,
     /// Only the first `depth` are in use.
     pub(super) frames: Vec<(ElementFrame<'a>, ElementTarget)>,
     pub(super) depth: usize,
@@ -77,24 +77,26 @@ pub struct Shredder<'a> {
     only_records: Option<RetryRecords>,
     /// The current archive member until its first row is recorded, if the feed asks for members.
     new_member: Option<String>,
+    /// The name of the current file within its archive, if each member is a load.
+    file_member: Option<String>,
     /// Set only in a fork that reads a piece.
     piece: Option<fork::TopElements>,
 }
 
 impl<'a> Shredder<'a> {
-    pub fn new(blueprint: ShredConfig<'a>, sink: &'a mut dyn Sink) -> Result<Self> {
-        let ShredConfig { model, layout, plan, settings, options, converter, .. } = blueprint;
+    pub fn new(config: ShredConfig<'a>, sink: &'a mut dyn Sink) -> Result<Self> {
+        let ShredConfig { model, layout, plan, settings, options, converter, .. } = config;
         let mapper = plan.map(|plan| Mapper::new(plan, layout, settings, converter, options.limits)).transpose()?;
-        Ok(Self::from_parts(blueprint, Bindings::new(model, layout), mapper, sink))
+        Ok(Self::from_parts(config, Bindings::new(model, layout), mapper, sink))
     }
 
     fn from_parts(
-        blueprint: ShredConfig<'a>,
+        config: ShredConfig<'a>,
         bindings: Bindings<'a>,
         mapper: Option<Mapper<'a>>,
         sink: &'a mut dyn Sink,
     ) -> Self {
-        let ShredConfig { model, layout, fold, settings, options, converter, .. } = blueprint;
+        let ShredConfig { model, layout, fold, settings, options, converter, .. } = config;
         let mut batches = Batches::new(layout, settings.staging, sink);
         if let Some(fold) = fold {
             batches.fold_by(fold, layout);
@@ -105,7 +107,7 @@ impl<'a> Shredder<'a> {
             validator: Validator::new(model, settings.validation_rules()),
             store: RowStore::new(bindings, batches, converter),
             observer: NodeObserver::new(mapper),
-            blueprint,
+            config,
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
@@ -117,12 +119,13 @@ impl<'a> Shredder<'a> {
             problems_before_record: Problems::default(),
             only_records: None,
             new_member: None,
+            file_member: None,
             piece: None,
         }
     }
 
-    pub fn blueprint(&self) -> ShredConfig<'a> {
-        self.blueprint
+    pub fn config(&self) -> ShredConfig<'a> {
+        self.config
     }
 
     /// The violation for a root element that the model does not declare.
@@ -255,6 +258,7 @@ impl Handler for Shredder<'_> {
     fn document(&mut self, member: Option<&str>) {
         self.validator.findings.member = member.map(str::to_owned);
         self.observer.account.member = member.map(Arc::from);
+        let member = member.or(self.file_member.as_deref());
         let member = if self.settings.needs_members() { member.map(str::to_owned) } else { None };
         match &mut self.store.batches.folder {
             Some(folder) => folder.member = member,
@@ -290,7 +294,7 @@ impl Handler for Shredder<'_> {
                 return Err(Self::undeclared_root(self.validator.model, &name).at(tag.position, &context.path).into());
             }
             if !self.settings.needs_layout()
-                && let Some(table) = self.blueprint.layout.root(&name)
+                && let Some(table) = self.config.layout.root(&name)
             {
                 self.store.batches.count_root(table);
             }

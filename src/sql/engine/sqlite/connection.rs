@@ -60,7 +60,7 @@ impl SqliteConnection {
         let open = || {
             let connection = rusqlite::Connection::open("")?;
             configure(&connection)?;
-            connection.execute_batch("PRAGMA cache_size = -24000").map(|()| connection)
+            connection.execute_batch("PRAGMA cache_size = -6000").map(|()| connection)
         };
         let connection = open().map_err(|cause| Error::Disk(format!("cannot open a temporary database: {cause}")))?;
         Ok(Self { connection, locks: None, path: PathBuf::from("a temporary database"), is_read_only: false })

@@ -265,7 +265,9 @@ impl Decider<'_> {
 
     fn direct(&self, matching: &Matching) -> Direct {
         let table = self.table;
-        if table.history.is_some() || table.lookups().any(|lookup| lookup.table == table.name) {
+        // A failing pass goes on to find more problems, and its lookups must not see duplicates.
+        let mut lookups = self.plan.tables.iter().flat_map(TablePlan::lookups);
+        if table.history.is_some() || lookups.any(|lookup| lookup.table == table.name) {
             return Direct::Never;
         }
         match table.mode {
