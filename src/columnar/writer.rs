@@ -23,7 +23,7 @@ const ROW_GROUP: BufferSize = BufferSize { rows: 245_760, bytes: 64 << 20 };
 /// A file's footer is held in memory, and grows with each row group.
 const GROUPS_PER_PART: usize = 32;
 /// The memory budget for the buffers of all tables.
-const MEMORY_BYTES: usize = 32 << 20;
+const MEMORY_BYTES: usize = 16 << 20;
 
 pub struct ParquetWriter {
     tables: Vec<TableWriter>,

@@ -74,7 +74,9 @@ fn run(
     report.tables = outcome.tables;
     if let Some(held) = held.filter(|held| held.needs_merge) {
         writer = new_writer()?;
-        report.tables = parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer)?;
+        // glibc keeps freed memory by thread, and a new thread inherits that of the finished one that wrote the rows.
+        let merge = || parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer);
+        report.tables = super::on_dedicated_thread(merge)??;
     }
     Ok(ConvertedRun { manifest, tables, writer })
 }

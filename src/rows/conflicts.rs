@@ -13,6 +13,8 @@ use crate::value::{Checksum, Row, Spool, Value};
 
 /// About 18 MB. Further keys are compared only once all have come.
 const KEYS_IN_MEMORY: usize = 450_000;
+/// The key of an ordinary row is held only to find a conflict early, so it gets less room.
+const ROW_KEYS_IN_MEMORY: usize = 100_000;
 /// How many keys the final comparison sorts at a time.
 const KEYS_PER_SORT: u64 = 3_000_000;
 
@@ -54,6 +56,8 @@ struct Checkpoint {
 pub struct Conflicts {
     found: Option<Conflict>,
     keys: IndexMap<u64, KeyUse, FxBuildHasher>,
+    /// Some keys are only among the hashes.
+    has_overflow: bool,
     scopes: IndexMap<u64, DeliveredScope, FxBuildHasher>,
     /// The keys of the children of `parent`, in a table where each parent's children follow each other.
     siblings: FxHashSet<u64>,
@@ -70,6 +74,7 @@ impl Conflicts {
         Self {
             found: None,
             keys: IndexMap::default(),
+            has_overflow: false,
             scopes: IndexMap::default(),
             siblings: FxHashSet::default(),
             parent: None,
@@ -191,8 +196,11 @@ impl Conflicts {
     fn note_key(&mut self, key: u64, key_use: KeyUse) -> Result<Option<i64>> {
         use KeyUse::{Delete, Document, SharedRow};
         let Some(&first) = self.keys.get(&key) else {
-            if self.keys.len() < KEYS_IN_MEMORY {
+            let limit = if key_use == KeyUse::Row { ROW_KEYS_IN_MEMORY } else { KEYS_IN_MEMORY };
+            if self.keys.len() < limit {
                 self.keys.insert(key, key_use);
+            } else {
+                self.has_overflow = true;
             }
             return self.pending_hashes.push_row(&[key.cast_signed().into()]).map(|()| None);
         };
@@ -221,8 +229,7 @@ impl Conflicts {
 
     /// Gives the final answer, and the committed hashes for comparing with those of other processes.
     pub fn finish(self) -> Result<(Option<Conflict>, Spool)> {
-        let Self { found, keys, committed_hashes, .. } = self;
-        let has_overflow = keys.len() == KEYS_IN_MEMORY;
+        let Self { found, keys, has_overflow, committed_hashes, .. } = self;
         drop(keys);
         if found.is_none() && has_overflow && has_repeats(&committed_hashes)? {
             return Ok((Some(Conflict::RepeatedKey), committed_hashes));
