@@ -67,14 +67,17 @@ fn run(
     let tables = ParquetTables::new(reading, manifest.outline(reading), state)?;
     tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
 
-    let new_writer = || new_folder().map(|folder| ParquetWriter::new(&tables.schemas, folder, reading.options.threads));
+    let new_writer = |threads| new_folder().map(|folder| ParquetWriter::new(&tables.schemas, folder, threads));
     let Converted { outcome, mut writer, held } =
-        parquet::convert_files(reading, &tables, new_writer()?, |submit| files.submit(reading, submit))?;
+        parquet::convert_files(reading, &tables, new_writer(reading.options.threads)?, |submit| {
+            files.submit(reading, submit)
+        })?;
     outcome.files.into_iter().try_for_each(|(file, hash)| manifest.note_read(file, hash))?;
     report.tables = outcome.tables;
     if let Some(held) = held.filter(|held| held.needs_merge) {
-        writer = new_writer()?;
-        // glibc keeps freed memory by thread, and a new thread inherits that of the finished one that wrote the rows.
+        // glibc keeps freed memory by thread. So one new thread both merges and encodes, in the memory that it inherits
+        // from the finished thread that wrote the rows.
+        writer = new_writer(Threads::default())?;
         let merge = || parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer);
         report.tables = super::on_dedicated_thread(merge)??;
     }

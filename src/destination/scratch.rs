@@ -12,7 +12,7 @@ use crate::problem::Warnings;
 use crate::rows::MappedFile;
 use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::Settings;
-use crate::shape::plan::{self, Database, Plan};
+use crate::shape::plan::{self, ColumnId, Database, Owner, Plan, TablePlan};
 use crate::sql::db::Db;
 use crate::store::ledger::{self, Feed, loads, members, rejects};
 use crate::store::merge::{GroupSizer, Merge, MergePurpose, RowSource, record_failure};
@@ -67,6 +67,7 @@ impl ScratchMerge<'_> {
         feed.catalog = catalog.clone();
         let mut plan = plan::written_plan(&mut feed.catalog.layout, settings, known_tables, false)?;
         remove_chunking(&mut plan);
+        plan.tables.iter_mut().for_each(remove_reference_indexes);
 
         let live = held_loads.iter().map(|held| (held.load.id, held.mapped_rows.clone())).collect();
         let mut loads: Vec<Load> = held_loads.into_iter().map(|held| held.load).collect();
@@ -97,6 +98,17 @@ impl ScratchMerge<'_> {
 fn remove_chunking(plan: &mut Plan) {
     plan.families.clear();
     plan.tables.iter_mut().for_each(|table| table.chunking = None);
+}
+
+/// The indexes on `ref` columns serve only the queries of users.
+fn remove_reference_indexes(table: &mut TablePlan) {
+    let is_unused = |id: &ColumnId| {
+        table.columns[*id].refers_to.is_some() && !table.key().contains(id) && !table.scope().contains(id)
+    };
+    let unused: Vec<ColumnId> = table.columns.keys().filter(is_unused).collect();
+    if let Owner::Managed(spec) = &mut table.owner {
+        spec.indexes.retain(|index| !unused.iter().any(|&id| *index == [table.columns[id].name()]));
+    }
 }
 
 /// Writes the ledger rows that staging would have written.
