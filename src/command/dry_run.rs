@@ -13,6 +13,9 @@ use crate::store::ledger;
 use crate::store::ledger::loads;
 use crate::table::TableName;
 
+/// The migrations after this one only add tables, so a dry run can supply what a ledger lacks of them.
+const LAST_ALTERING_MIGRATION: usize = 3;
+
 /// Runs a load and rolls it back. The report lists at most `limit` of the changes.
 pub fn dry_run(
     url: &DbUrl,
@@ -44,14 +47,14 @@ fn begin(url: &DbUrl) -> Result<Db> {
     let version = ledger::version(&mut db)?;
     if version == current_version {
         db.begin_dry_run()?;
-    } else if version > 0 || db.has_rows(&TableName::plain("xmlstage_loads"))? {
+    } else if version < LAST_ALTERING_MIGRATION && (version > 0 || db.has_rows(&TableName::plain("xmlstage_loads"))?) {
         let message = "the ledger is of an earlier release, and a dry run changes nothing; \
                        run xmlstage merge first, which upgrades it";
         return Err(Error::Usage(message.to_owned()));
     } else if db.engine.capabilities().has_transactional_ddl {
         db.begin_dry_run_with(ledger::migrate)?;
     } else {
-        db.begin_dry_run_with_temporary_ledger()?;
+        db.begin_dry_run_with_missing_tables(version)?;
     }
     Ok(db)
 }

@@ -13,7 +13,6 @@ use crate::table::TableName;
 
 const SCRATCH_PREFIX: &str = "xmlstage_trial_";
 const SAVEPOINT_NAME: &str = "xmlstage_step";
-const DDL_KEYWORDS: [&str; 4] = ["CREATE", "ALTER", "DROP", "TRUNCATE"];
 
 #[derive(Default)]
 pub(super) struct DryRun {
@@ -35,6 +34,10 @@ pub fn ddl_refusal(action: &str) -> Error {
         "the load would {action}, which this database cannot roll back, so there can be no dry run; \
          xmlstage check validates the files without a database"
     ))
+}
+
+fn is_ddl(sql: &Sql) -> bool {
+    ["CREATE", "ALTER", "DROP", "TRUNCATE"].iter().any(|keyword| sql.strip_keyword(keyword).is_some())
 }
 
 impl Db {
@@ -59,18 +62,18 @@ impl Db {
         Ok(())
     }
 
-    /// Begins a dry run on a database that has no ledger, and whose DDL commits. The caller holds the ledger's lock.
+    /// Begins a dry run on an engine whose DDL commits, with a ledger that has only its first `version` migrations. The
+    /// caller holds the ledger's lock.
     ///
-    /// The ledger is created without `xmlstage_migrations`. Other processes therefore see no ledger and wait for the
-    /// lock, and if this process is killed, the next run takes over the empty tables.
-    pub fn begin_dry_run_with_temporary_ledger(&mut self) -> Result<()> {
-        for statement in self.engine.migration_statements().flatten() {
-            if !statement.as_str().contains("xmlstage_migrations") {
-                self.execute(&statement)?;
-            }
-        }
-        self.begin_dry_run()?;
-        self.dry_run_state()?.has_temporary_ledger = true;
+    /// The missing tables are created, but `xmlstage_migrations` does not say so. Other processes therefore wait for
+    /// the lock, and the next run that migrates takes over whatever empty tables are left.
+    pub fn begin_dry_run_with_missing_tables(&mut self, version: usize) -> Result<()> {
+        let pending = self.engine.migration_statements().skip(version).flatten();
+        let unrecorded = pending.filter(|statement| !statement.as_str().contains("xmlstage_migrations"));
+        let (definitions, writes): (Vec<Sql>, Vec<Sql>) = unrecorded.partition(is_ddl);
+        self.execute_all(&definitions)?;
+        self.begin_dry_run_with(|db| db.execute_all(&writes))?;
+        self.dry_run_state()?.has_temporary_ledger = version == 0;
         Ok(())
     }
 
@@ -133,7 +136,7 @@ impl Db {
     /// Refuses a statement that would commit the dry run, or be committed itself.
     pub(super) fn check_dry_run_statement(&self, sql: &Sql) -> Result<()> {
         self.check_dry_run_is_open()?;
-        if self.refuses_ddl() && DDL_KEYWORDS.iter().any(|keyword| sql.strip_keyword(keyword).is_some()) {
+        if self.refuses_ddl() && is_ddl(sql) {
             return Err(ddl_refusal("create or alter a table"));
         }
         Ok(())

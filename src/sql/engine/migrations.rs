@@ -7,7 +7,8 @@ impl dyn Engine {
     /// The statements of each migration, in order.
     pub fn migration_statements(&self) -> impl Iterator<Item = Vec<Sql>> + use<> {
         let split = |script: &&str| {
-            script.split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(Sql::unchecked).collect()
+            let code: Vec<&str> = script.lines().filter(|line| !line.starts_with("--")).collect();
+            code.join("\n").split(';').map(str::trim).filter(|sql| !sql.is_empty()).map(Sql::unchecked).collect()
         };
         self.migrations().iter().map(split)
     }

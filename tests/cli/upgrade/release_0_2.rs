@@ -26,6 +26,19 @@ fn ledger_opens_and_changes_no_row() {
 }
 
 #[test]
+fn dry_run_leaves_the_ledger_to_the_old_release() {
+    on_each_engine(|s| {
+        restore(s);
+        s.write("t.toml", "name = 'new'\ntables.mine = { from = '/r', columns.n = '@n' }").write("r.xml", "<r n='1'/>");
+        s.sql("create table mine (n integer)");
+        s.run("load r.xml --feed t.toml --dry-run --json").succeeds().reports("tables.mine.inserted", 1);
+        assert_eq!(s.rows("select max(version) from xmlstage_migrations"), ["3"]);
+        s.run("load r.xml --feed t.toml").succeeds();
+        assert_eq!(s.rows("select n from mine"), ["1"]);
+    });
+}
+
+#[test]
 fn staged_logs_merge_and_stored_checksums_still_match() {
     on_each_engine(|s| {
         restore(s);
