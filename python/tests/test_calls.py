@@ -97,7 +97,7 @@ def test_records_that_are_set_aside_are_a_table_and_a_warning(caplog):
 def test_warnings_go_to_logging_alone(caplog, capfd):
     xmlstage.read("day1.xml", feed="feed.toml")
     assert {record.name for record in caplog.records} == {"xmlstage"}
-    assert "do not apply" in caplog.text
+    assert "values are unmapped" in caplog.text
     assert "unmapped" in caplog.text
     assert capfd.readouterr() == ("", "")
 
