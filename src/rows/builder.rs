@@ -7,8 +7,9 @@ use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::Settings;
 use crate::shape::plan::{
-    Caster, ColumnId, ColumnPlan, ColumnSource, Input, Mode, TablePlan, Watermark, WatermarkValue,
+    Caster, ColumnId, ColumnPlan, ColumnSource, Input, Mode, Scd2, TablePlan, Watermark, WatermarkValue,
 };
+use crate::table::validity::instant;
 use crate::value::{Capacity, CastWarning, Converter, OpenRow, Row, Value};
 
 /// Every destination has this limit, so that a feed moves freely between them. PostgreSQL cannot index much more.
@@ -30,6 +31,8 @@ pub struct RowBuilder<'a> {
     late_link: Option<ColumnId>,
     /// The current row has a lookup that only a database could answer.
     has_unknown: bool,
+    /// If the current row is partial: a byte for each column, which is 1 if the row leaves the column as it is stored.
+    absent: Vec<u8>,
 }
 
 impl<'a> RowBuilder<'a> {
@@ -40,6 +43,7 @@ impl<'a> RowBuilder<'a> {
             capacity: rules.converter.capacity,
             late_link: if table.chunking.is_some() { table.link() } else { None },
             has_unknown: false,
+            absent: Vec::new(),
         }
     }
 
@@ -68,6 +72,9 @@ impl<'a> RowBuilder<'a> {
     pub fn build_if_clean(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> bool {
         let table = self.table;
         let mut warning = None;
+        if !matches!(reader.is_partial(row), Ok(false)) {
+            return false;
+        }
         values.reset(table.columns.len());
         for &column in &reader.columns {
             let Some(sent) = reader.settled_value(column, row) else { return false };
@@ -99,17 +106,32 @@ impl<'a> RowBuilder<'a> {
         let mut is_whole = true;
         self.has_unknown = false;
         values.reset(table.columns.len());
+        self.absent.clear();
+        let is_partial = match reader.is_partial(row) {
+            Ok(is_partial) => is_partial,
+            Err(violation) => {
+                return faults.report(table.row_violation(violation), row.location(&input.path)).map(|()| false);
+            }
+        };
+        if is_partial {
+            self.absent.extend(table.columns.keys().map(|column| u8::from(reader.is_absent(column, row))));
+        }
         for &column in &reader.columns {
+            if is_partial && self.absent[usize::from(column)] == 1 {
+                continue;
+            }
             // The target of a reference may have been left out for a problem that is reported already.
             if faults.requires_rollback() && reader.dangles(column, row) {
                 return Ok(false);
             }
             let source = &input.sources[column];
-            let is_excused =
-                self.late_link == Some(column) || (is_left_out && matches!(source, ColumnSource::Reference(..)));
+            let is_excused = self.late_link == Some(column)
+                || (is_left_out && matches!(source, ColumnSource::Reference(..)))
+                // Only the elements that have a time are snapshots.
+                || (reader.reads_scopes() && table.scd2().is_some_and(|scd2| scd2.valid_from == column));
             let location = || row.location(source.path().unwrap_or(&input.path));
             let mut warning = None;
-            let sent = reader.value(column, row);
+            let sent = reader.value(column, row).map(|sent| if is_partial { self.cleared(column, sent) } else { sent });
             let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut warning)) {
                 Ok(Value::Null) if reader.is_unknown(column, row) => {
                     self.has_unknown = true;
@@ -133,6 +155,17 @@ impl<'a> RowBuilder<'a> {
         Ok(is_whole)
     }
 
+    /// For the row that was built last, if it is partial: a byte for each column, which is 1 if the row lacks it.
+    pub fn absent_columns(&self) -> Option<&[u8]> {
+        (!self.absent.is_empty()).then_some(&self.absent)
+    }
+
+    /// In a partial row, an empty element clears a column of any type.
+    fn cleared<'v>(&self, column: ColumnId, sent: Value<'v>) -> Value<'v> {
+        let is_blank = sent.as_text().is_some_and(|text| text.trim_ascii().is_empty());
+        if is_blank && !self.table.columns[column].value_type().is_text() { Value::Null } else { sent }
+    }
+
     /// Reports the bad values of a row whose record is rejected already. References and lookups are not resolved.
     pub fn report_bad_values(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<()> {
         if !self.check_requirements(reader, row, faults)? {
@@ -140,9 +173,14 @@ impl<'a> RowBuilder<'a> {
         }
         let table = self.table;
         let input = reader.input;
+        let is_partial = matches!(reader.is_partial(row), Ok(true));
         for &column in &reader.columns {
             let ColumnSource::Field(_, path) = &input.sources[column] else { continue };
+            if is_partial && reader.is_absent(column, row) {
+                continue;
+            }
             let checked = reader.value(column, row).and_then(|sent| {
+                let sent = if is_partial { self.cleared(column, sent) } else { sent };
                 let value = self.cast(input, column, sent, &mut None)?;
                 if value.is_null() { table.check_null_in(input, column) } else { Ok(()) }
             });
@@ -192,6 +230,9 @@ impl<'a> RowBuilder<'a> {
         }
         self.capacity.check_row(values.bytes())?;
         self.check_key_size(values)?;
+        if let Some(scd2) = self.table.scd2() {
+            self.check_start(scd2, values.view())?;
+        }
         if !self.has_unknown
             && let Some(watermark) = self.table.watermark()
         {
@@ -232,6 +273,15 @@ impl<'a> RowBuilder<'a> {
         let message =
             format!("the key and scope of a row of {} have {bytes} bytes; the limit is {MAX_KEY_BYTES}", table.name);
         Err(Violation::new("limit", message))
+    }
+
+    fn check_start(&self, scd2: &Scd2, values: Row<'_>) -> Result<(), Violation> {
+        let start = values.get(scd2.valid_from);
+        if instant(start).is_none_or(|start| start < scd2.validity.open_from()) {
+            return Ok(());
+        }
+        let message = format!("valid_from {} is not before the end of an open version", Quoted(&start.to_string()));
+        Err(self.table.column_violation(Violation::new("validFrom", message), scd2.valid_from))
     }
 
     fn check_watermark(&self, watermark: &Watermark, values: Row<'_>, now: i64) -> Result<(), Violation> {

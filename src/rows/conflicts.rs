@@ -2,6 +2,8 @@
 //!
 //! Choosing between two rows is left to the merge, so a false alarm costs only time.
 
+use std::fmt::Debug;
+
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -93,7 +95,12 @@ impl Conflicts {
 
     /// Whether the plan needs stored rows, whatever the files hold.
     pub fn are_certain(plan: &Plan) -> bool {
-        plan.tables.iter().any(|table| table.history.is_some() || table.lookups().next().is_some())
+        plan.tables.iter().any(|table| {
+            table.history.is_some()
+                || table.scd2().is_some()
+                || table.has_partial_rows()
+                || table.lookups().next().is_some()
+        })
     }
 
     /// Whether a row of this table can be skipped when an equal row has come before.

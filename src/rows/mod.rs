@@ -24,7 +24,7 @@ pub use delivered::{BuiltRow, DeliveredRows, RowOutput};
 pub use faults::{Faults, RowLocation};
 pub use lookups::{LookupSource, MissPolicy};
 pub use mapped_file::MappedFile;
-pub use outcomes::{Elements, Outcomes, STATE_WIDTH};
+pub use outcomes::{Adoptions, Elements, Outcomes, STATE_WIDTH};
 pub use reader::Reader;
 pub use slots::{InputPage, InputRow, Pointee, Provenance};
 pub use state::{State, StateCounts};

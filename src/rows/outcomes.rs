@@ -3,8 +3,11 @@
 //! Keys rise in the order of the document, and so do the keys that a run of rows points at. So a pointer is resolved by
 //! walking along a spool, with no join.
 
+use rustc_hash::FxHashMap;
+
 use super::state::State;
 use crate::error::{Error, Result};
+use crate::shape::plan::TableId;
 use crate::value::{Cursor, Rows, Spool, Value};
 
 /// A row's number or its element's key, and then its `_target`, `_state` and `_chunk`.
@@ -51,12 +54,21 @@ pub struct Outcomes {
     /// The outcomes of each input, sorted by element key.
     inputs: Vec<Spool>,
     pub has_gaps: bool,
+    adoptions: Adoptions,
 }
+
+/// Children that pass from a row to the later partial row with its key. Maps a child table and the element of the
+/// first row to the element of the second.
+pub type Adoptions = FxHashMap<(TableId, i64), i64>;
 
 impl Outcomes {
     /// Creates empty outcomes for a table with `inputs` inputs, to be filled by [`Self::push`].
     pub(super) fn new(inputs: usize) -> Self {
-        Self { inputs: (0..inputs).map(|_| Spool::new(STATE_WIDTH)).collect(), has_gaps: false }
+        Self {
+            inputs: (0..inputs).map(|_| Spool::new(STATE_WIDTH)).collect(),
+            has_gaps: false,
+            adoptions: Adoptions::default(),
+        }
     }
 
     /// Notes that the next element of an input has become the new row with this id.
@@ -67,7 +79,7 @@ impl Outcomes {
 
     /// Joins a table's elements with the states of its change set, which are `None` if nothing can point at a row.
     pub fn join(inputs: &[Elements], states: Option<&Spool>) -> Result<Self> {
-        let mut outcomes = Self { inputs: Vec::new(), has_gaps: inputs.iter().any(|input| input.has_gaps) };
+        let mut outcomes = Self { has_gaps: inputs.iter().any(|input| input.has_gaps), ..Self::new(0) };
         let Some(states) = states else { return Ok(outcomes) };
         let mut shared_ids = Rows::new(1);
         let mut cursor = states.cursor();
@@ -90,8 +102,13 @@ impl Outcomes {
         Ok(outcomes)
     }
 
-    pub fn resolver(&self) -> Resolver<'_> {
-        Resolver(self.inputs.iter().map(Spool::cursor).collect())
+    pub fn with_adoptions(self, adoptions: Adoptions) -> Self {
+        Self { adoptions, ..self }
+    }
+
+    /// `table` is the table whose rows point at these.
+    pub fn resolver(&self, table: TableId) -> Resolver<'_> {
+        Resolver { cursors: self.inputs.iter().map(Spool::cursor).collect(), adoptions: &self.adoptions, table }
     }
 }
 
@@ -99,14 +116,19 @@ fn no_state() -> Error {
     Error::internal("a row of a change set has no state")
 }
 
-pub struct Resolver<'a>(Vec<Cursor<'a>>);
+pub struct Resolver<'a> {
+    cursors: Vec<Cursor<'a>>,
+    adoptions: &'a Adoptions,
+    table: TableId,
+}
 
 impl Resolver<'_> {
     /// Adds the id, the state and the chunk of the row that an element has become, or three NULLs.
     #[inline]
     pub fn resolve(&mut self, element: Value<'_>, outcomes: &mut Rows) -> Result<()> {
         if let Some(element) = element.as_integer() {
-            for cursor in &mut self.0 {
+            let element = self.adoptions.get(&(self.table, element)).copied().unwrap_or(element);
+            for cursor in &mut self.cursors {
                 if let Some(outcome) = cursor.seek(element)? {
                     outcomes.push_row(&[outcome.get(1), outcome.get(2), outcome.get(3)]);
                     return Ok(());

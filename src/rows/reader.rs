@@ -8,13 +8,22 @@ use super::slots::{FieldSlot, InputPage, InputRow, OUTCOME_WIDTH, Pointer, Prove
 use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::map::row::FIRST_FIELD;
-use crate::shape::plan::{Caster, ColumnId, ColumnSource, ElementLink, Field, Input, PerColumn, Stream, TableId};
+use crate::shape::plan::{
+    Caster, ColumnId, ColumnSource, ElementLink, Field, Input, PartialFields, PerColumn, Presence, Stream, TableId,
+};
 use crate::table::TableName;
 use crate::value::{Rows, Value};
 
 enum ValueSource<'a> {
     Slot(ValueSlot<'a>),
     Lookup(Box<Lookups<'a>>),
+}
+
+/// The fields of a table with `partial`.
+struct PartialSlots<'a> {
+    test: FieldSlot<'a>,
+    /// For each column, the field that says whether its path selects anything.
+    presence: PerColumn<Option<FieldSlot<'a>>>,
 }
 
 pub struct Reader<'a> {
@@ -27,6 +36,7 @@ pub struct Reader<'a> {
     /// Every element that can be a row's parent has become a row.
     pub has_certain_parents: bool,
     stream: &'a Stream,
+    partial: Option<PartialSlots<'a>>,
     /// For each column of the table.
     sources: PerColumn<ValueSource<'a>>,
     /// For each pointer, the column with its element's key.
@@ -49,6 +59,7 @@ impl<'a> Reader<'a> {
             reader.parent = Some(reader.pointer(link)?);
             reader.has_certain_parents = !outcomes[link.table].has_gaps;
         }
+        reader.partial = input.partial.as_ref().map(|fields| reader.partial_slots(fields)).transpose()?;
         let is_read = |&column: &ColumnId| !input.is_delete || !matches!(input.sources[column], ColumnSource::Null);
         reader.with_columns(input.sources.keys().filter(is_read).collect(), misses)
     }
@@ -72,6 +83,7 @@ impl<'a> Reader<'a> {
             parent: None,
             has_certain_parents: false,
             stream,
+            partial: None,
             sources: input.sources.iter().map(|_| ValueSource::Slot(ValueSlot::Fixed(Value::Null))).collect(),
             resolvers: Vec::new(),
             outcomes,
@@ -83,7 +95,7 @@ impl<'a> Reader<'a> {
         for &column in &columns {
             self.sources[column] = match &self.input.sources[column] {
                 ColumnSource::Lookup(lookup) => {
-                    let keys = lookup.keys.iter().map(|(_, source)| self.slot(source)).collect::<Result<_>>()?;
+                    let keys = lookup.sources().map(|source| self.slot(source)).collect::<Result<_>>()?;
                     ValueSource::Lookup(Box::new(Lookups::new(lookup, keys, misses)))
                 }
                 source => ValueSource::Slot(self.slot(source)?),
@@ -107,10 +119,42 @@ impl<'a> Reader<'a> {
         Ok(FieldSlot { name: &field.name, column: FIRST_FIELD + self.stream.index_of(&field.name)? })
     }
 
+    fn partial_slots(&self, fields: &'a PartialFields) -> Result<PartialSlots<'a>> {
+        let slot = |presence: &'a Presence| match presence {
+            Presence::Tested(field) => self.field(field).map(Some),
+            Presence::Always | Presence::UnlessNull => Ok(None),
+        };
+        Ok(PartialSlots {
+            test: self.field(&fields.test)?,
+            presence: fields.presence.iter().map(slot).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Whether the stream has the scopes above the input's rows, and not the rows themselves.
+    pub fn reads_scopes(&self) -> bool {
+        !std::ptr::eq(self.stream, &self.input.rows)
+    }
+
+    /// Whether the table's `partial` test holds for a row.
+    #[inline]
+    pub fn is_partial(&self, row: &InputRow<'_>) -> Result<bool, Violation> {
+        self.partial.as_ref().map_or(Ok(false), |partial| Ok(partial.test.get(row)? == Value::Boolean(true)))
+    }
+
+    /// Whether a partial row leaves a column as it is stored.
+    pub fn is_absent(&self, column: ColumnId, row: &InputRow<'_>) -> bool {
+        let Some((slots, fields)) = self.partial.as_ref().zip(self.input.partial.as_ref()) else { return false };
+        match (slots.presence[column], &fields.presence[column]) {
+            (Some(slot), _) => slot.get(row).is_ok_and(|is_present| is_present != Value::Boolean(true)),
+            (None, Presence::UnlessNull) => self.value(column, row).is_ok_and(Value::is_null),
+            (None, _) => false,
+        }
+    }
+
     fn pointer(&mut self, link: &'a ElementLink) -> Result<Pointer<'a>> {
         let pointer = Pointer { element: self.field(&link.element)?, outcome: OUTCOME_WIDTH * self.resolvers.len() };
         let outcomes = self.outcomes.get(link.table).ok_or_else(|| Error::internal("a row points at a later table"))?;
-        self.resolvers.push((pointer.element.column, outcomes.resolver()));
+        self.resolvers.push((pointer.element.column, outcomes.resolver(self.input.table)));
         Ok(pointer)
     }
 

@@ -98,6 +98,11 @@ impl<'r> InputRow<'r> {
         MappingFaults::of(self.mapped).map(|faults| faults.row).unwrap_or_default()
     }
 
+    /// The field with this index in the row's stream.
+    pub fn field(&self, index: usize) -> Value<'r> {
+        self.mapped.get(row::FIRST_FIELD + index)
+    }
+
     pub fn position(&self) -> Value<'r> {
         self.mapped.get(row::POSITION)
     }
@@ -116,7 +121,7 @@ pub struct FieldSlot<'a> {
 
 impl FieldSlot<'_> {
     #[inline]
-    fn get<'r>(self, row: &InputRow<'r>) -> Result<Value<'r>, Violation> {
+    pub fn get<'r>(self, row: &InputRow<'r>) -> Result<Value<'r>, Violation> {
         row::field(row.mapped, self.column, self.name)
     }
 }

@@ -1,11 +1,14 @@
 //! A row's version, in a form that outlasts its row and the type of its column.
 
 use std::cmp::Ordering;
+use std::fmt::Debug;
+use std::hash::Hash;
 
 use crate::error::{Error, Result};
 use crate::shape::plan::ColumnId;
+use crate::table::validity::time_value;
 use crate::value::time::{MICROS_PER_SECOND, SECONDS_PER_DAY};
-use crate::value::{Decimal, Row, Value};
+use crate::value::{ColumnType, Converter, Decimal, Row, Value};
 
 /// A number in its canonical spelling, where a time is its microseconds since 1970. The default is no version, which is
 /// older than any other. The ledger stores the spelling.
@@ -52,6 +55,15 @@ impl Version {
 
     pub fn as_text(&self) -> Option<&str> {
         self.0.as_deref()
+    }
+
+    /// The version as a value of the type that it was read from.
+    pub fn to_value(&self, column_type: ColumnType, converter: &Converter) -> Value<'_> {
+        let value = self.as_text().and_then(|text| match column_type {
+            ColumnType::Date | ColumnType::Timestamp => text.parse().ok().map(|time| time_value(time, column_type)),
+            _ => converter.convert(text, column_type, &mut None).ok(),
+        });
+        value.into()
     }
 
     pub fn is_absent(&self) -> bool {

@@ -2,10 +2,13 @@
 
 pub mod dump;
 pub mod evolve;
+pub mod facts;
 pub mod footprint;
 pub mod journal;
+mod key_search;
 pub mod ledger;
 pub mod merge;
+mod placeholders;
 pub mod privacy;
 pub mod removal;
 pub mod source;

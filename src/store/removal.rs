@@ -13,8 +13,19 @@ use crate::table::TableName;
 
 /// The ledger's tables whose rows name a load, and those whose rows name a feed.
 const BY_LOAD: [&str; 6] = ["rejects", "merges", "chunks", "appended", "counts", "members"];
-const BY_FEED: [&str; 10] =
-    ["journal", "watermarks", "versions", "pairs", "reject_keys", "mappings", "loads", "settings", "catalog", "tables"];
+const BY_FEED: [&str; 11] = [
+    "journal",
+    "watermarks",
+    "versions",
+    "observations",
+    "pairs",
+    "reject_keys",
+    "mappings",
+    "loads",
+    "settings",
+    "catalog",
+    "tables",
+];
 
 pub struct FeedRemoval<'a> {
     feed: &'a Feed,

@@ -4,11 +4,15 @@ mod bound;
 mod column;
 pub mod composite;
 mod json;
+pub mod validity;
 
 use std::fmt;
+use std::fmt::Debug;
+use std::hash::Hash;
 
 pub use bound::{ColumnLimit, TextFormat};
 pub use column::{Collation, StoredColumn};
+pub use validity::{InForce, Interval, Validity};
 
 use crate::error::{Error, Result};
 use crate::value::ColumnType;
@@ -30,6 +34,12 @@ impl TableName {
             Some((schema, name)) => Self { schema: Some(schema.to_owned()), name: name.to_owned() },
             None => Self::plain(text),
         }
+    }
+
+    /// Whether two names can mean one table. A name need not have its schema, or the table's letter case.
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.name.eq_ignore_ascii_case(&other.name)
+            && (self.schema.is_none() || other.schema.is_none() || self.schema == other.schema)
     }
 
     pub fn with_suffix(&self, suffix: &str) -> Self {

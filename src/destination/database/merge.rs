@@ -234,7 +234,7 @@ impl Merger {
             return Ok(MergeResult::default());
         }
         plan.unmatched_paths.iter().for_each(|warning| self.warn_once(warning.clone()));
-        let shared_tables: Vec<TableName> = plan.written_user_tables().into_iter().cloned().collect();
+        let shared_tables: Vec<TableName> = plan.locked_tables().into_iter().cloned().collect();
         let merge =
             Merge { feed, settings, converter, source, now, threads: self.threads, purpose: MergePurpose::Load };
         db.with_tables_locked(&Vec::from_iter(&shared_tables), |db| merge.run(db, &mut plan, batch, &mut self.sizer))

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::error::{Error, Result};
 use crate::shape::feed::Settings;
 use crate::shape::layout::{Layout, Tally};
-use crate::shape::plan::{self, CopyOptions, CopyPlan, Database, ExistingTable, Plan, UserTable};
+use crate::shape::plan::{self, CopyOptions, CopyPlan, Database, ExistingTable, KeyedTable, Plan, UserTable};
 use crate::sql::db::Db;
 use crate::store::evolve;
 use crate::store::ledger::{self, Feed};
@@ -41,6 +41,10 @@ impl Database for Introspection<'_> {
             }
         })
     }
+
+    fn keyed_table(&mut self, name: &TableName) -> Result<Option<KeyedTable>> {
+        ledger::mappings::keyed_table(self.db, name)
+    }
 }
 
 /// Compiles the written plan without storing anything.
@@ -52,7 +56,7 @@ fn plan_for_database(db: &mut Db, feed: &Feed, layout: &mut Layout, settings: &S
     let plan = plan::written_plan(layout, settings, &mut Introspection { db, feed }, false)?;
     let main_tables = plan.tables.iter().map(|table| &table.name);
     let histories = plan.tables.iter().flat_map(|table| &table.history).map(|history| &history.name);
-    let written: IndexSet<&TableName> = main_tables.chain(histories).chain(plan.written_user_tables()).collect();
+    let written: IndexSet<&TableName> = main_tables.chain(histories).chain(plan.shared_written_tables()).collect();
     written.into_iter().try_for_each(|table| require_rollback(db, table))?;
     Ok(plan)
 }

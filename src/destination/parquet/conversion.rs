@@ -1,6 +1,5 @@
 //! Writes the rows of files as they are delivered, and keeps a copy in case they need a merge.
 
-use crate::value::{Capacity, Converter};
 use serde::{Deserialize, Serialize};
 
 use super::held::HeldFiles;
@@ -15,6 +14,7 @@ use crate::load::Status;
 use crate::rows::{Conflict, Conflicts, DeliveredRows, MappedFile, RowOutput, RowRules};
 use crate::shape::plan::Plan;
 use crate::shape::sink::Batch;
+use crate::value::{Capacity, Converter};
 
 #[derive(Serialize, Deserialize)]
 pub struct TaskOutcome {

@@ -23,7 +23,8 @@ impl FeedFile {
 }
 
 fn reads(column: &ColumnOptions, meta: Meta) -> bool {
-    column.meta == Some(meta) || column.matches.iter().flatten().any(|(_, matched)| reads(&matched.0, meta))
+    let mut nested = column.matches.iter().flat_map(|matches| matches.values()).chain(column.as_of.as_deref());
+    column.meta == Some(meta) || nested.any(|nested| reads(&nested.0, meta))
 }
 
 fn identifies(table: &TableSection, column: &str, meta: Meta) -> bool {

@@ -9,8 +9,9 @@ mod paths;
 mod preset;
 mod settings;
 mod tables;
-mod zone;
+pub mod zone;
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 
 pub use duration::parse_duration;

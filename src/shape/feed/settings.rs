@@ -1,6 +1,6 @@
 //! The checked settings of a run: the keys of the feed file, overridden by the flags.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -133,7 +133,8 @@ impl Settings {
 
     /// Whether a file may undo what a later one did, so that loading it again can be right.
     pub fn takes_snapshots(&self) -> bool {
-        let overwrites = |table: &TableSection| matches!(table.mode_name(), ModeName::Replace | ModeName::Upsert);
+        let overwrites =
+            |table: &TableSection| matches!(table.mode_name(), ModeName::Replace | ModeName::Upsert | ModeName::Scd2);
         self.keys().repeats != Some(Repeats::Skip) && self.file.tables().values().any(overwrites)
     }
 
@@ -142,7 +143,8 @@ impl Settings {
         let tables = self.file.tables();
         tables.values().any(|table| {
             let overwrites = match table.mode_name() {
-                ModeName::Replace => true,
+                // Of two deliveries for one moment, the later wins.
+                ModeName::Replace | ModeName::Scd2 => true,
                 ModeName::Upsert => table.version.is_none(),
                 ModeName::Append | ModeName::Dimension => false,
             };
@@ -151,6 +153,7 @@ impl Settings {
                 || table.watermark.is_some()
                 || table.delete_missing.is_some()
                 || table.deletes.is_some()
+                || table.partial.is_some()
                 || table.history.as_ref().is_some_and(|history| *history.get_ref())
                 || lookups.any(|name| tables.contains_key(name))
         })
@@ -160,7 +163,8 @@ impl Settings {
     pub fn may_merge_in_groups(&self) -> bool {
         self.file.tables().values().all(|table| {
             let is_limited = table.max_deleted.is_some() || table.max_updated.is_some();
-            table.mode_name() != ModeName::Replace
+            !matches!(table.mode_name(), ModeName::Replace | ModeName::Scd2)
+                && table.partial.is_none()
                 && !is_limited
                 && table.delete_missing.is_none()
                 && table.partitions.is_none()

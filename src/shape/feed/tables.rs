@@ -1,15 +1,17 @@
 //! The `[tables.NAME]` sections of a feed file, as written. The planner checks what they mean.
 
 use std::fmt;
+use std::fmt::Debug;
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::RowLimit;
+use crate::error::Result;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +36,13 @@ pub struct TableSection {
     pub history: Option<Spanned<bool>>,
     pub version: Option<Spanned<OneOrMany>>,
     pub pages: Option<Spanned<PagesSection>>,
+    pub valid_from: Option<Spanned<String>>,
+    pub valid_to: Option<Spanned<String>>,
+    pub is_current: Option<Spanned<String>>,
+    pub open_end: Option<Spanned<Scalar>>,
+    pub overwrite: Option<Spanned<OneOrMany>>,
+    pub snapshot: Option<Spanned<String>>,
+    pub partial: Option<Spanned<String>>,
     pub former_key: Option<Spanned<FormerKeySection>>,
     pub watermark: Option<Spanned<OneOrMany>>,
     pub start: Option<Spanned<Scalar>>,
@@ -145,6 +154,7 @@ pub enum ModeName {
     Append,
     Replace,
     Upsert,
+    Scd2,
     Dimension,
 }
 
@@ -155,7 +165,7 @@ pub enum DeleteMissing {
     Hard,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Missing {
     #[default]
@@ -206,6 +216,8 @@ pub struct ColumnOptions {
     pub matches: Option<IndexMap<String, ColumnSpec>>,
     pub value: Option<String>,
     pub missing: Option<Missing>,
+    pub as_of: Option<Box<ColumnSpec>>,
+    pub between: Option<[String; 2]>,
 }
 
 impl<'de> Deserialize<'de> for ColumnSpec {

@@ -63,6 +63,7 @@ pub fn compile(plan: &Plan) -> Result<(CompiledPlan<'_>, Vec<PatternRule>)> {
             std::iter::once(&input.rows).chain(&input.scopes).try_for_each(|stream| compiler.add_stream(stream))?;
         }
     }
+    plan.snapshot_tests().try_for_each(|stream| compiler.add_stream(stream))?;
     plan.ignored.iter().try_for_each(|selection| compiler.add_ignored(selection))?;
     let keep = |Need { pattern, anchor, purpose }| PatternRule { pattern, anchor, action: RuleAction::Keep(purpose) };
     compiler.rules.extend(compiler.reach.needs.into_iter().map(keep));

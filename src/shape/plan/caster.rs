@@ -1,13 +1,14 @@
 //! Converts a mapped value to its column's type, by way of the column's cast.
 
 use super::ColumnPlan;
+use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
 use crate::value::{CastWarning, ColumnType, Converter, Notation, Value, decode_base64};
 
 pub struct Caster<'a> {
-    converter: &'a Converter,
-    empty_as_null: bool,
+    pub converter: &'a Converter,
+    pub empty_as_null: bool,
     scratch: [String; 2],
     bytes: Vec<u8>,
     plain: Notation,

@@ -1,8 +1,10 @@
 //! What a plan needs to know of the tables that a database already has.
 
+use std::fmt::Debug;
+
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
-use crate::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart};
+use crate::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart, Validity};
 
 /// A table that the user created, which xmlstage never alters.
 #[derive(Debug, Clone)]
@@ -63,8 +65,23 @@ pub enum ExistingTable {
     Unknown,
 }
 
+/// A table that a feed fills in the mode `upsert` or `scd2`.
+#[derive(Debug, Clone)]
+pub struct KeyedTable {
+    pub key: Vec<String>,
+    /// The mapped columns.
+    pub columns: Vec<String>,
+    /// Set for `scd2`.
+    pub validity: Option<Validity>,
+}
+
 pub trait Database {
     fn table(&mut self, name: &TableName) -> Result<ExistingTable>;
+
+    /// What the ledger knows of a table from the feeds that have filled it.
+    fn keyed_table(&mut self, _name: &TableName) -> Result<Option<KeyedTable>> {
+        Ok(None)
+    }
 }
 
 /// Used to check a feed without a database.

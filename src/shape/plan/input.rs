@@ -1,16 +1,19 @@
 //! Where a table's rows come from: the streams of mapped rows that phase 1 produces, and each column's source in them.
 
+use std::fmt::Debug;
+
 use indexmap::IndexMap;
 
 use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PerColumn, RowSelection, Selector, TableId};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Meta, Missing};
-use crate::table::{StoredColumn, TableName};
+use crate::table::{StoredColumn, TableName, Validity};
 use crate::value::Notation;
 
 /// One `from` path or SQL source that a table takes rows from.
 #[derive(Debug, Clone)]
 pub struct Input {
+    pub table: TableId,
     pub rows: Stream,
     /// The ancestors of the rows that hold all values of a scope, and so deliver the scope even if it has no rows.
     pub scopes: Option<Stream>,
@@ -20,6 +23,7 @@ pub struct Input {
     /// The notation of this input's values, where it differs from the notation of the column's cast.
     pub notations: PerColumn<Option<Notation>>,
     pub parent: Option<ElementLink>,
+    pub partial: Option<PartialFields>,
     /// Whether each row is only the key of a stored row to delete.
     pub is_delete: bool,
     /// The element's path or the source's name, for messages.
@@ -34,9 +38,31 @@ pub struct Input {
 }
 
 impl Input {
+    /// The index of the field with the key of the parent's element, if the rows are children.
+    pub fn parent_field(&self) -> Result<Option<usize>> {
+        self.parent.as_ref().map(|link| self.rows.index_of(&link.element.name)).transpose()
+    }
+
     pub fn has_records(&self) -> bool {
         self.in_record != InRecord::Never
     }
+}
+
+/// The fields that tell whether a row is partial, and which of its columns it then leaves as they are.
+#[derive(Debug, Clone)]
+pub struct PartialFields {
+    pub test: Field,
+    pub presence: PerColumn<Presence>,
+}
+
+/// Whether a partial row gives a column a value.
+#[derive(Debug, Clone)]
+pub enum Presence {
+    Always,
+    /// The row gives a value unless that is NULL.
+    UnlessNull,
+    /// The row gives a value if this field is true.
+    Tested(Field),
 }
 
 /// Mapped rows of one shape. The names of a stream and its fields are a stored format: a staged load is matched with
@@ -144,6 +170,26 @@ pub struct Lookup {
     pub keys: Vec<(ColumnPlan, ColumnSource)>,
     pub value: StoredColumn,
     pub missing: Missing,
+    pub as_of: Option<AsOf>,
+    pub is_managed: bool,
+}
+
+/// Narrows a lookup to the version that is in force at a time.
+#[derive(Debug, Clone)]
+pub struct AsOf {
+    /// The time's type, which is that of the fact's own column if it has one.
+    pub column: ColumnPlan,
+    pub source: ColumnSource,
+    pub validity: Validity,
+    /// The columns of the start and the end in the other table.
+    pub bounds: [StoredColumn; 2],
+}
+
+impl Lookup {
+    /// The sources of the keys, followed by that of the time.
+    pub fn sources(&self) -> impl Iterator<Item = &ColumnSource> {
+        self.keys.iter().map(|(_, source)| source).chain(self.as_of.iter().map(|as_of| &as_of.source))
+    }
 }
 
 impl ColumnSource {
@@ -151,7 +197,7 @@ impl ColumnSource {
     pub fn fields(&self) -> Vec<&Field> {
         match self {
             Self::Field(field, _) | Self::Reference(ElementLink { element: field, .. }, _) => vec![field],
-            Self::Lookup(lookup) => lookup.keys.iter().flat_map(|(_, source)| source.fields()).collect(),
+            Self::Lookup(lookup) => lookup.sources().flat_map(Self::fields).collect(),
             Self::Null | Self::Constant(_) | Self::Meta(_) => Vec::new(),
         }
     }

@@ -8,6 +8,7 @@ mod column;
 mod default;
 mod existing;
 mod extra;
+mod facts;
 mod folds;
 mod ids;
 mod input;
@@ -18,15 +19,18 @@ mod selection;
 mod table;
 mod watermark;
 
+use std::fmt::Debug;
+
 pub use caster::Caster;
 pub use column::{ColumnPlan, LINEAGE};
 pub use default::{CopyOptions, CopyPlan, CopyTable, JoinPath};
-pub use existing::{Database, EmptyDatabase, ExistingTable, NoDatabase, UserTable, column_index};
+pub use existing::{Database, EmptyDatabase, ExistingTable, KeyedTable, NoDatabase, UserTable, column_index};
 pub use extra::ExtraColumns;
+pub use facts::{FactLink, Follower, KeyPart, PLACEHOLDER_HASH};
 pub use folds::FoldPlan;
 pub use ids::{ColumnId, PerColumn, PerTable, TableId};
-pub use input::{ColumnSource, ElementLink, Field, Input, Lookup, Stream};
-pub use mode::{Chunking, FormerCase, FormerKey, Increment, Mode, PageColumns, SnapshotVersion, ValueTest};
+pub use input::{AsOf, ColumnSource, ElementLink, Field, Input, Lookup, PartialFields, Presence, Stream};
+pub use mode::{Chunking, FormerCase, FormerKey, Increment, Mode, PageColumns, Scd2, SnapshotVersion, ValueTest};
 pub use node::LayoutNode;
 pub use planner::{RootNames, written_plan};
 pub use selection::{FieldReading, InRecord, Numbering, RowSelection, Selector};
@@ -57,12 +61,20 @@ pub struct TableFamily {
 }
 
 impl Plan {
-    /// The user tables that a load writes, including those that its lookups insert into.
-    pub fn written_user_tables(&self) -> Vec<&TableName> {
+    /// The user tables that a load writes, and the tables that its lookups insert into.
+    pub fn shared_written_tables(&self) -> Vec<&TableName> {
         let filled = self.tables.iter().filter(|table| table.user_table().is_some()).map(|table| &table.name);
         let lookups = self.tables.iter().flat_map(TablePlan::lookups);
         let inserted_into = lookups.filter(|lookup| lookup.missing == Missing::Insert).map(|lookup| &lookup.table);
         filled.chain(inserted_into).collect()
+    }
+
+    /// The tables at which merges take turns: those that several feeds may write, and the dimensions of facts.
+    pub fn locked_tables(&self) -> Vec<&TableName> {
+        let keyed = self.tables.iter().filter(|table| table.is_keyed()).map(|table| &table.name);
+        let lookups = self.tables.iter().flat_map(TablePlan::lookups);
+        let read_as_of = lookups.filter(|lookup| lookup.as_of.is_some()).map(|lookup| &lookup.table);
+        self.shared_written_tables().into_iter().chain(keyed).chain(read_as_of).collect()
     }
 
     fn self_and_ancestors(&self, table: TableId) -> impl Iterator<Item = TableId> {
@@ -85,13 +97,33 @@ impl Plan {
     }
 
     pub fn has_children(&self, table: TableId) -> bool {
-        self.tables.iter().any(|other| other.parent() == Some(table))
+        self.children(table).next().is_some()
+    }
+
+    pub fn children(&self, table: TableId) -> impl Iterator<Item = TableId> {
+        self.tables.keys().filter(move |&other| self.tables[other].parent() == Some(table))
+    }
+
+    /// The bit that stands for a child table in a set of its parent's child tables.
+    pub fn child_bit(&self, child: TableId) -> i64 {
+        let parent = self.tables[child].parent();
+        1 << self.tables[..child].iter().filter(|other| other.parent() == parent).count()
+    }
+
+    /// Whether the table is an `scd2` table or a descendant of one.
+    pub fn is_versioned(&self, table: TableId) -> bool {
+        self.tables[self.top_of(table)].scd2().is_some()
     }
 
     /// All streams that phase 1 produces. A batch of mapped rows identifies its stream by the index in this order.
     pub fn streams(&self) -> impl Iterator<Item = &Stream> {
         let inputs = self.tables.iter().flat_map(|table| &table.inputs);
-        inputs.flat_map(|input| std::iter::once(&input.rows).chain(&input.scopes))
+        let of_inputs = inputs.flat_map(|input| std::iter::once(&input.rows).chain(&input.scopes));
+        of_inputs.chain(self.snapshot_tests())
+    }
+
+    pub fn snapshot_tests(&self) -> impl Iterator<Item = &Stream> {
+        self.tables.iter().flat_map(|table| &table.snapshot_test)
     }
 
     /// The table and the row count of each input that has rows, given a count for each of [`Self::streams`].

@@ -1,7 +1,10 @@
 //! How a table's rows are merged: its mode, and the options that refine the mode.
 
+use std::fmt::Debug;
+
 use super::{ColumnId, TableId, Watermark, WatermarkValue};
 use crate::shape::feed::DeleteMissing;
+use crate::table::Validity;
 
 #[derive(Debug)]
 pub enum Mode {
@@ -14,6 +17,7 @@ pub enum Mode {
         version: Vec<ColumnId>,
         increment: Increment,
     },
+    Scd2(Box<Scd2>),
     Dimension,
     /// Rows are matched by position if `key` is empty. In a user table, `link` holds the parent's id.
     Child {
@@ -26,7 +30,28 @@ pub enum Mode {
 impl Mode {
     /// Whether a managed table stores `_hash` in this mode.
     pub fn has_checksums(&self) -> bool {
-        matches!(self, Self::Upsert { .. } | Self::Dimension | Self::Child { .. })
+        matches!(self, Self::Upsert { .. } | Self::Scd2(_) | Self::Dimension | Self::Child { .. })
+    }
+}
+
+/// A type-2 dimension, in which each version of a key is a row.
+#[derive(Debug)]
+pub struct Scd2 {
+    pub key: Vec<ColumnId>,
+    pub valid_from: ColumnId,
+    /// `valid_to` and `is_current` have no source, since the merge fills them.
+    pub valid_to: ColumnId,
+    pub is_current: Option<ColumnId>,
+    /// The type-1 columns, in which a change starts no version.
+    pub overwrite: Vec<ColumnId>,
+    pub validity: Validity,
+    pub increment: Increment,
+}
+
+impl Scd2 {
+    /// Whether the merge fills a column.
+    pub fn derives(&self, column: ColumnId) -> bool {
+        column == self.valid_to || Some(column) == self.is_current
     }
 }
 

@@ -1,11 +1,18 @@
 //! The plan of one main table.
 
+use std::fmt::Debug;
+
 use indexmap::IndexSet;
 
+use super::existing::KeyedTable;
+use super::facts::Follower;
+use super::input::Stream;
+use super::mode::Scd2;
 use super::{
     Chunking, ColumnId, ColumnPlan, ColumnSource, FormerKey, Increment, Input, Lookup, Mode, PageColumns, PerColumn,
     SnapshotVersion, TableId, UserTable, Watermark,
 };
+use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::{DeleteMissing, RowLimit};
 use crate::shape::xpath::PathPattern;
@@ -26,6 +33,10 @@ pub struct TablePlan {
     pub former_key: Option<FormerKey>,
     /// Set if `version` is read from an ancestor of the rows, and so dates a snapshot as a whole.
     pub snapshot_version: Option<SnapshotVersion>,
+    /// A row for each document, whose one field is the result of the `snapshot` test.
+    pub snapshot_test: Option<Stream>,
+    /// The columns that are pointed at other versions when their dimension gets a late one.
+    pub followers: Vec<Follower>,
     pub history: Option<TableSpec>,
     /// Whether a later table needs the ids of this table's rows.
     pub is_referred_to: bool,
@@ -66,7 +77,7 @@ impl TablePlan {
 
     /// Whether the table has soft deletes, which only set `_deleted_at`.
     pub fn has_soft_deletes(&self) -> bool {
-        [self.delete_missing(), self.announced_deletes].contains(&Some(DeleteMissing::Soft))
+        self.scd2().is_none() && [self.delete_missing(), self.announced_deletes].contains(&Some(DeleteMissing::Soft))
     }
 
     /// Whether a load can remove rows, other than together with their parents.
@@ -77,7 +88,47 @@ impl TablePlan {
     }
 
     pub fn key(&self) -> &[ColumnId] {
-        if let Mode::Upsert { key, .. } | Mode::Child { key, .. } = &self.mode { key } else { &[] }
+        match &self.mode {
+            Mode::Upsert { key, .. } | Mode::Child { key, .. } => key,
+            Mode::Scd2(scd2) => &scd2.key,
+            Mode::Append(_) | Mode::Replace { .. } | Mode::Dimension => &[],
+        }
+    }
+
+    /// Whether the mode is `upsert` or `scd2`.
+    pub fn is_keyed(&self) -> bool {
+        matches!(self.mode, Mode::Upsert { .. } | Mode::Scd2(_))
+    }
+
+    pub fn as_keyed(&self) -> Option<KeyedTable> {
+        self.is_keyed().then(|| KeyedTable {
+            key: self.column_names(self.key()),
+            columns: self.columns.iter().map(|column| column.name().to_owned()).collect(),
+            validity: self.scd2().map(|scd2| scd2.validity.clone()),
+        })
+    }
+
+    #[inline]
+    pub fn scd2(&self) -> Option<&Scd2> {
+        if let Mode::Scd2(scd2) = &self.mode { Some(scd2) } else { None }
+    }
+
+    /// The key, followed in an `scd2` table by the start of a version.
+    pub fn unique_columns(&self) -> Vec<ColumnId> {
+        self.key().iter().copied().chain(self.scd2().map(|scd2| scd2.valid_from)).collect()
+    }
+
+    /// Whether deltas come between the table's snapshots, and a version says how old each snapshot is.
+    pub fn has_dated_deltas(&self) -> bool {
+        self.snapshot_test.is_some() && self.snapshot_version.is_some()
+    }
+
+    pub fn has_partial_rows(&self) -> bool {
+        self.inputs.iter().any(|input| input.partial.is_some())
+    }
+
+    pub fn column_names(&self, columns: &[ColumnId]) -> Vec<String> {
+        columns.iter().map(|&id| self.columns[id].name().to_owned()).collect()
     }
 
     /// The key columns without the page number.
@@ -98,6 +149,11 @@ impl TablePlan {
         if let Mode::Upsert { version, .. } = &self.mode { version } else { &[] }
     }
 
+    /// The columns that order the changes of a key: `version`, or `valid_from`.
+    pub(super) fn ordering_columns(&self) -> &[ColumnId] {
+        self.scd2().map_or(self.version(), |scd2| std::slice::from_ref(&scd2.valid_from))
+    }
+
     pub fn parent(&self) -> Option<TableId> {
         if let Mode::Child { parent, .. } = self.mode { Some(parent) } else { None }
     }
@@ -108,7 +164,11 @@ impl TablePlan {
     }
 
     fn increment(&self) -> Option<&Increment> {
-        if let Mode::Append(increment) | Mode::Upsert { increment, .. } = &self.mode { Some(increment) } else { None }
+        match &self.mode {
+            Mode::Append(increment) | Mode::Upsert { increment, .. } => Some(increment),
+            Mode::Scd2(scd2) => Some(&scd2.increment),
+            Mode::Replace { .. } | Mode::Dimension | Mode::Child { .. } => None,
+        }
     }
 
     pub fn scope(&self) -> &[ColumnId] {
@@ -200,15 +260,22 @@ impl TablePlan {
         if self.key().contains(&column) {
             return Err(Violation::new("key", "the key has no value"));
         }
+        match self.scd2() {
+            Some(scd2) if column == scd2.valid_from => {
+                return Err(Violation::new("validFrom", "valid_from has no value, so the change has no time"));
+            }
+            Some(scd2) if scd2.derives(column) => return Ok(()),
+            _ => {}
+        }
         if self.columns[column].stored.is_required && !matches!(self.mode, Mode::Dimension) {
             return Err(ColumnPlan::null_violation());
         }
         Ok(())
     }
 
-    /// Checks that a row of an input may have NULL in a column. A delete needs only its key.
+    /// Checks that a row of an input may have NULL in a column. A delete needs only its key, and in `scd2` its time.
     pub fn check_null_in(&self, input: &Input, column: ColumnId) -> Result<(), Violation> {
-        if input.is_delete && !self.key().contains(&column) { Ok(()) } else { self.check_null(column) }
+        if input.is_delete && !self.unique_columns().contains(&column) { Ok(()) } else { self.check_null(column) }
     }
 
     /// Adds the names of the table and the column to a violation's message.

@@ -1,15 +1,18 @@
 //! `xmlstage_journal`: one entry for each merge, with everything that an undo needs to know about the merge's plan.
 //! The entry is a stored format.
 
+use std::fmt::Debug;
 use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
 use super::shadow::CopyKind;
 use crate::error::{Error, Result};
+use crate::shape::plan::Follower;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::mappings::Mapping;
+use crate::table::Validity;
 use crate::value::ColumnType::{self, BigInt, Text, Timestamp};
 use crate::value::{Row, Rows, Value, time};
 
@@ -62,6 +65,31 @@ pub struct TableEntry {
     pub edit: Option<MappingEdit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub provisional: Vec<ProvisionalColumn>,
+    /// Set for an `scd2` table, whose `key` here ends with `valid_from`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versions: Option<VersionsEntry>,
+    /// The columns that a late version of a dimension may change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub followers: Vec<Follower>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct VersionsEntry {
+    pub key: Vec<String>,
+    pub validity: Validity,
+    pub facts: Vec<FactsEntry>,
+}
+
+/// A column of facts that the merge may have pointed at other versions. The shadow has only a few of their columns.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FactsEntry {
+    pub table: String,
+    pub column: String,
+    pub as_of: String,
+    pub id: Option<String>,
+    pub shadow: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provisional: Vec<ProvisionalColumn>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -106,6 +134,19 @@ pub struct LookupEntry {
 impl TableEntry {
     pub fn is_managed(&self) -> bool {
         self.new_ids.is_some()
+    }
+
+    pub fn facts(&self) -> &[FactsEntry] {
+        self.versions.as_ref().map_or(&[], |versions| &versions.facts)
+    }
+
+    /// Whether a column bounds the versions of an `scd2` table.
+    pub fn is_bound(&self, column: &str) -> bool {
+        self.versions.as_ref().is_some_and(|versions| versions.validity.has_column(column))
+    }
+
+    pub fn is_follower(&self, column: &str) -> bool {
+        self.followers.iter().any(|follower| follower.column == column)
     }
 
     /// Whether the copies of a kind hold a column of the table's first part. Columns that are not copied hold NULL.
@@ -158,7 +199,8 @@ impl JournalEntry {
 
     pub fn shadows(&self) -> impl Iterator<Item = &String> {
         let of_tables = self.tables().iter().flat_map(|table| &table.shadows);
-        of_tables.chain(self.lookups().iter().map(|lookup| &lookup.shadow))
+        let of_facts = self.tables().iter().flat_map(TableEntry::facts).map(|facts| &facts.shadow);
+        of_tables.chain(of_facts).chain(self.lookups().iter().map(|lookup| &lookup.shadow))
     }
 
     pub fn save(&self, db: &mut Db, feed_id: i64) -> Result<()> {

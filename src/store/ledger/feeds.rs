@@ -1,6 +1,7 @@
 //! Stores each feed's catalog, row id counter, managed tables and settings.
 
 use std::collections::HashMap;
+use std::fmt::Debug;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -213,6 +214,12 @@ impl Feed {
             sql!("SELECT content FROM xmlstage_settings WHERE feed_id = {} AND hash = {}", self.id, Literal(hash));
         Ok(db.fetch(&query, &[Text])?.first().map_or(Ok(""), |row| row.text(0))?.to_owned())
     }
+}
+
+/// Allocates row ids for a managed table, from the counter of the feed that owns it.
+pub fn allocate_ids_for_table(db: &mut Db, table: &TableName, count: i64) -> Result<Range<i64>> {
+    let id = owner_id(db, table)?.ok_or_else(|| Error::internal(format_args!("no feed owns the table {table}")))?;
+    Feed { id, ..Feed::default() }.allocate_ids(db, count)
 }
 
 fn owner_id(db: &mut Db, table: &TableName) -> Result<Option<i64>> {

@@ -1,12 +1,15 @@
 //! `xmlstage_mappings`: the mapping that last filled each table of a written plan, used to detect edits of the feed.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::sql::Literal;
+use crate::shape::plan::{Follower, KeyedTable};
 use crate::sql::db::Db;
+use crate::sql::{Literal, Sql};
+use crate::table::{TableName, Validity};
 use crate::value::ColumnType::{self, BigInt, Text};
 use crate::value::Rows;
 
@@ -14,7 +17,7 @@ use crate::value::Rows;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Mapping {
-    /// `append`, `replace`, `upsert`, `dimension` or `child`.
+    /// `append`, `replace`, `upsert`, `scd2`, `dimension` or `child`.
     pub mode: String,
     pub parent: Option<String>,
     pub key: Vec<String>,
@@ -22,6 +25,10 @@ pub struct Mapping {
     pub watermark: Vec<String>,
     pub history: bool,
     pub columns: BTreeMap<String, ColumnMapping>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validity: Option<Validity>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub followers: Vec<Follower>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,13 +43,35 @@ pub struct ColumnMapping {
 
 /// Returns a feed's mappings by table name.
 pub fn of_feed(db: &mut Db, feed_id: i64) -> Result<HashMap<String, Mapping>> {
-    let query = sql!("SELECT table_name, content FROM xmlstage_mappings WHERE feed_id = {feed_id}", feed_id);
-    let mut mappings = HashMap::new();
+    Ok(read(db, &sql!("feed_id = {feed_id}", feed_id))?.into_iter().collect())
+}
+
+/// Returns the mappings of all feeds that have followers, each with the name of its table.
+pub fn with_followers(db: &mut Db) -> Result<Vec<(String, Mapping)>> {
+    let mut mappings = read(db, &sql!("content LIKE '%followers%'"))?;
+    mappings.retain(|(_, mapping)| !mapping.followers.is_empty());
+    Ok(mappings)
+}
+
+/// Describes a table that some feed fills in the mode `upsert` or `scd2`. Of several such feeds, `scd2` counts first.
+pub fn keyed_table(db: &mut Db, table: &TableName) -> Result<Option<KeyedTable>> {
+    let mut mappings = read(db, &sql!("1 = 1"))?;
+    mappings
+        .retain(|(name, mapping)| TableName::parse(name).may_be(table) && ["upsert", "scd2"].contains(&&*mapping.mode));
+    mappings.sort_by_key(|(_, mapping)| mapping.validity.is_none());
+    let columns = mappings.iter().flat_map(|(_, mapping)| mapping.columns.keys()).cloned().collect();
+    Ok(mappings.into_iter().next().map(|(_, Mapping { key, validity, .. })| KeyedTable { key, columns, validity }))
+}
+
+fn read(db: &mut Db, condition: &Sql) -> Result<Vec<(String, Mapping)>> {
+    let query =
+        sql!("SELECT table_name, content FROM xmlstage_mappings WHERE {condition} ORDER BY feed_id, 1", condition);
+    let mut mappings = Vec::new();
     for row in db.fetch(&query, &[Text, Text])?.iter() {
         let table = row.text(0)?;
         let mapping = serde_json::from_str(row.text(1)?)
             .map_err(|cause| Error::damaged_ledger(format_args!("the mapping of {table}: {cause}")))?;
-        mappings.insert(table.to_owned(), mapping);
+        mappings.push((table.to_owned(), mapping));
     }
     Ok(mappings)
 }

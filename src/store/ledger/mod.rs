@@ -8,6 +8,7 @@ mod feeds;
 pub mod loads;
 pub mod mappings;
 pub mod members;
+pub mod observations;
 pub mod old_rows;
 pub mod pairs;
 pub mod reject_keys;
@@ -15,7 +16,7 @@ pub mod rejects;
 pub mod versions;
 pub mod watermarks;
 
-pub use feeds::{Feed, owners};
+pub use feeds::{Feed, allocate_ids_for_table, owners};
 
 use crate::error::{Error, Result};
 use crate::sql::db::{Db, Lock};

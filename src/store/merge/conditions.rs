@@ -8,8 +8,9 @@ use super::job::Job;
 use super::target::Target;
 use crate::error::Result;
 use crate::rows::State;
-use crate::shape::plan::ColumnId;
+use crate::shape::plan::{ColumnId, Scd2};
 use crate::sql::{Ident, Sql};
+use crate::store::placeholders;
 
 /// The SQL that selects the rows of a [`Deletion`].
 pub struct DeletionSql<'a> {
@@ -25,7 +26,8 @@ pub fn deletion_sql<'a>(job: &Job<'a>, deletion: &Deletion) -> Result<DeletionSq
     let mut conditions = match &deletion.rows {
         DeletedRows::InScopes { nulls } => vec![is_in_scope(target, nulls)],
         DeletedRows::MissingFromScopes { nulls, has_omitted } => {
-            vec![is_in_scope(target, nulls), is_undelivered(target, *has_omitted)?]
+            let conditions = [is_in_scope(target, nulls), is_undelivered(target, *has_omitted)?];
+            conditions.into_iter().chain(is_no_placeholder(target)).collect()
         }
         DeletedRows::MissingWithLoggedKey { has_omitted } => {
             vec![is_logged(target), is_undelivered(target, *has_omitted)?]
@@ -34,7 +36,7 @@ pub fn deletion_sql<'a>(job: &Job<'a>, deletion: &Deletion) -> Result<DeletionSq
         &DeletedRows::UndeliveredChildren { parent, last_state, has_omitted, parent_has_omitted } => {
             let parent = &job.targets[parent];
             parents_with_loads = job.delivery.is_group().then(|| delivered_ids_with_loads(parent));
-            let has_parent = has_delivered_parent(target, parent, last_state, parent_has_omitted)?;
+            let has_parent = has_delivered_parent(job, target, parent, last_state, parent_has_omitted)?;
             vec![has_parent, sql!("{}{}", is_undelivered(target, has_omitted)?, and_not_written_later(target))]
         }
         DeletedRows::WithIds(ids) => {
@@ -107,6 +109,22 @@ pub fn row_version(target: &Target<'_>) -> Sql {
 
 pub fn is_live(target: &Target<'_>) -> Sql {
     sql!("{} IS NULL", row_column(target, "_deleted_at"))
+}
+
+/// A snapshot that lacks a placeholder's key has not deleted it, and facts point at it.
+fn is_no_placeholder(target: &Target<'_>) -> Option<Sql> {
+    let may_have_placeholders = target.strategy.is_managed && target.plan.is_keyed();
+    may_have_placeholders.then(|| {
+        sql!("({}) IS NOT TRUE", placeholders::is_managed_placeholder(target.engine, &row_column(target, "_hash")))
+    })
+}
+
+/// The condition that a version of an `scd2` table is open, or ends at a time or later.
+pub fn lasts_until(target: &Target<'_>, scd2: &Scd2, time: i64) -> Sql {
+    let column = &target.columns[scd2.valid_to];
+    let end = row_column(target, &column.name);
+    let time = scd2.validity.with_value(Some(time), column, |time| target.engine.literal(time));
+    sql!("({end} IS NULL OR {} >= {time})", target.engine.ordered(&end, column), end, time)
 }
 
 /// In a retry, excludes the rows that a later load has written.
@@ -188,14 +206,26 @@ fn is_in_scope(target: &Target<'_>, nulls: &[ColumnId]) -> Sql {
         let in_window = target.is_at_least(&watermark.columns, |name| row_column(target, name), &sql!("_d._floor"));
         conditions.push(sql!("(_d._floor IS NULL OR {in_window})", in_window));
     }
+    if target.plan.has_dated_deltas() {
+        // A newer delta may have delivered the row since the snapshot was taken.
+        let is_newer = target.version_precedes(&sql!("_d._version"), &row_version(target));
+        conditions.push(sql!("(_d._version IS NULL OR NOT ({is_newer}))", is_newer));
+    }
     match conditions.as_slice() {
         [always] => always.clone(),
         _ => sql!("EXISTS (SELECT 1 FROM {} WHERE {})", target.workspace.scope_rows(), Sql::all(&conditions)),
     }
 }
 
-/// The condition that the row's parent is delivered, in a state from `Update` to `last_state`.
-fn has_delivered_parent(child: &Target<'_>, parent: &Target<'_>, last_state: State, has_omitted: bool) -> Result<Sql> {
+/// The condition that the row's parent is delivered, in a state from `Update` to `last_state`, and does not keep its
+/// stored rows in the child's table.
+fn has_delivered_parent(
+    job: &Job<'_>,
+    child: &Target<'_>,
+    parent: &Target<'_>,
+    last_state: State,
+    has_omitted: bool,
+) -> Result<Sql> {
     let link = child.required_link()?;
     let mut delivered = sql!(
         "SELECT {} FROM {} WHERE _state BETWEEN {} AND {last_state}",
@@ -204,6 +234,15 @@ fn has_delivered_parent(child: &Target<'_>, parent: &Target<'_>, last_state: Sta
         State::Update,
         last_state,
     );
+    let work = &parent.workspace.work;
+    if work.column("_kept").is_some() {
+        let keeps_children = sql!("_k._id = p._id AND (_k._kept & {}) <> 0", job.plan.child_bit(child.index));
+        delivered.push(sql!(
+            " AND NOT EXISTS (SELECT 1 FROM {} AS _k WHERE {keeps_children})",
+            work.first()?.name,
+            keeps_children
+        ));
+    }
     if has_omitted {
         // MariaDB would run a bare union again for each row.
         delivered = sql!(

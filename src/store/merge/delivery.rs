@@ -2,6 +2,7 @@
 
 use roaring::RoaringTreemap;
 
+use super::documents::SnapshotDocuments;
 use super::extract::{Extract, locate_by_key};
 use super::strategy::Coverage;
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::problem::Problem;
 use crate::shape::layout::{Layout, Tally};
 use crate::shape::map::row::{FIRST_FIELD, LINE, Record};
 use crate::shape::members::Members;
-use crate::shape::plan::{ColumnId, ColumnSource, LayoutNode, Plan, TableId, TablePlan};
+use crate::shape::plan::{ColumnId, ColumnSource, LayoutNode, PerTable, Plan, TableId, TablePlan};
 use crate::sql::db::Db;
 use crate::store::ledger::{loads, rejects, versions};
 use crate::store::stage::MappedRows;
@@ -29,6 +30,7 @@ pub struct Delivery<'a> {
     /// `None` unless the load is a retry.
     pub retry: Option<Retry>,
     pub members: Members,
+    pub snapshots: PerTable<SnapshotDocuments>,
     tally: Tally,
     roots: Vec<String>,
 }
@@ -66,6 +68,7 @@ impl<'a> Delivery<'a> {
     /// Reads the load's rejects and retry from the ledger. A load that has either is never part of a group.
     pub fn read(
         db: &mut Db,
+        plan: &Plan,
         layout: &Layout,
         loads: &[Load],
         rows: MappedRows,
@@ -76,7 +79,18 @@ impl<'a> Delivery<'a> {
         let retry = Retry::read(db, load)?;
         let tally = Tally::sum(loads.iter().map(|load| &load.tally));
         let roots = roots_of(layout, &tally);
-        Ok(Self { loads: loads.to_vec(), rows, extracts, rejected, retry, members: Members::none(), tally, roots })
+        let snapshots = plan.tables.iter().map(|table| SnapshotDocuments::read(table, &rows)).collect::<Result<_>>()?;
+        Ok(Self {
+            loads: loads.to_vec(),
+            snapshots,
+            rows,
+            extracts,
+            rejected,
+            retry,
+            members: Members::none(),
+            tally,
+            roots,
+        })
     }
 
     pub fn is_group(&self) -> bool {
@@ -107,8 +121,9 @@ impl<'a> Delivery<'a> {
             Some(Extract { logged: Some(_), .. }) => Coverage::LoggedKeys,
             Some(Extract { mark: Some(_), .. }) => Coverage::AuditedScopes,
             Some(_) => Coverage::Scopes,
-            None if plan.tables[table].takes_any_root(&self.roots) => Coverage::Scopes,
-            None => Coverage::Nothing,
+            None if !plan.tables[table].takes_any_root(&self.roots) => Coverage::Nothing,
+            None if self.snapshots[table].has_snapshot() => Coverage::Scopes,
+            None => Coverage::Delta,
         }
     }
 

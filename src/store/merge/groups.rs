@@ -5,6 +5,7 @@
 //! up and the group is split.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 
 use super::change_set::Deletion;
 use super::delivery::roots_of;
@@ -54,6 +55,8 @@ fn allows_groups(plan: &Plan, roots: &[String]) -> bool {
     plan.families.is_empty()
         && filled.iter().all(|table| {
             !table.deletes_in_scope()
+                && table.scd2().is_none()
+                && !table.has_partial_rows()
                 && !table.has_row_limit()
                 && has_order_independent_constraints(plan, table, &filled)
         })

@@ -7,8 +7,9 @@ use crate::error::Result;
 use crate::rows::{InputPage, InputRow, LookupSource, Reader};
 use crate::shape::plan::Lookup;
 use crate::sql::db::Db;
-use crate::sql::engine::Engine;
 use crate::sql::{Ident, Sql};
+use crate::store::key_search::has_any_key;
+use crate::store::placeholders;
 use crate::table::StoredColumn;
 use crate::value::{ColumnType, Row, Rows};
 
@@ -55,6 +56,7 @@ impl LookupSource for LookupTables<'_> {
         let mut columns: Vec<&StoredColumn> = lookup.keys.iter().map(|(column, _)| &column.stored).collect();
         let condition = has_any_key(engine, &columns, &self.literals(keys));
         columns.push(&lookup.value);
+        columns.extend(lookup.as_of.iter().flat_map(|as_of| &as_of.bounds));
         let outputs = Sql::list(columns.iter().map(|column| engine.read(&Sql::of(Ident(&column.name)), column)));
         let types: Vec<ColumnType> = columns.iter().map(|column| column.column_type).collect();
         self.db.query(
@@ -66,27 +68,8 @@ impl LookupSource for LookupTables<'_> {
 
     fn insert(&mut self, lookup: &Lookup, keys: &[Row<'_>], load_ids: &[i64]) -> Result<()> {
         let literals = self.literals(keys);
-        let names = Sql::idents(lookup.keys.iter().map(|(column, _)| column.name()));
-        let tuples = Sql::list(literals.iter().map(|key| sql!("({})", Sql::list(key))));
-        self.db.execute(&sql!("INSERT INTO {} ({names}) VALUES {tuples}", lookup.table, names, tuples))?;
+        placeholders::insert(self.db, lookup, &literals, load_ids)?;
         let rows: Vec<(i64, &[Sql])> = load_ids.iter().copied().zip(literals.iter().map(Vec::as_slice)).collect();
         self.journal.note_lookup_rows(self.db, lookup, &rows)
-    }
-}
-
-/// The condition that a row has one of the keys. It uses the columns' collations, so that their indexes apply.
-fn has_any_key(engine: &dyn Engine, columns: &[&StoredColumn], keys: &[Vec<Sql>]) -> Sql {
-    let stored = |column: &&StoredColumn| {
-        let name = Sql::of(Ident(&column.name));
-        if column.is_foreign { engine.read(&name, column) } else { name }
-    };
-    let sought = |(literal, column): (&Sql, &&StoredColumn)| {
-        if column.is_foreign { literal.clone() } else { engine.collated(literal, column) }
-    };
-    let names: Vec<Sql> = columns.iter().map(stored).collect();
-    let tuples: Vec<Vec<Sql>> = keys.iter().map(|key| key.iter().zip(columns).map(sought).collect()).collect();
-    match names.as_slice() {
-        [name] => sql!("{name} IN ({})", Sql::list(tuples.iter().flatten()), name),
-        _ => engine.is_among_tuples(&names, &tuples),
     }
 }

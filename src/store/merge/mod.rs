@@ -2,7 +2,8 @@
 //!
 //! `copy` runs the default plan. Under a written plan, `strategy` decides how each table is merged, and a `pass`
 //! takes the tables in turn: `order` finds the rows that arrive late, `diff` computes a `change_set`, each `guard`
-//! checks it, and `apply` writes it, at once or in `chunks`. The `journal` records how to undo the merge.
+//! checks it, and `apply` writes it, at once or in `chunks`. For a type-2 dimension, `scd2` computes the change set.
+//! The `journal` records how to undo the merge.
 
 mod apply;
 mod change_set;
@@ -12,6 +13,7 @@ mod copy;
 mod counts;
 mod delivery;
 mod diff;
+mod documents;
 mod edits;
 mod extract;
 mod failure;
@@ -30,6 +32,7 @@ mod refusals;
 mod retries;
 mod revision;
 mod run;
+mod scd2;
 mod scratch;
 mod stored_hashes;
 mod strategy;

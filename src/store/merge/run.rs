@@ -94,7 +94,7 @@ impl Merge<'_> {
             None => {}
         }
         let extracts = if let RowSource::Sync(extracts) = self.source { extracts } else { &[] };
-        let mut delivery = Delivery::read(db, &self.feed.catalog.layout, loads, rows, extracts)?;
+        let mut delivery = Delivery::read(db, plan, &self.feed.catalog.layout, loads, rows, extracts)?;
         if self.settings.needs_members() && !is_resumed {
             delivery.members = members::of_loads(db, loads.iter().map(|load| load.id))?;
         }
@@ -202,13 +202,14 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut PerTa
             continue;
         }
         let rows = delivery.max_rows(target.plan)?;
-        if rows > 0 && target.strategy.new_ids == NewIds::Allocated {
-            target.id_base = feed.allocate_ids(db, rows.cast_signed())?.start - 1;
+        // The journal needs the first id of the versions that resume, even if no row is delivered.
+        if (rows > 0 || plan.is_versioned(id)) && target.strategy.new_ids == NewIds::Allocated {
+            target.id_base = feed.allocate_ids(db, rows.max(1).cast_signed())?.start - 1;
         }
         let options = WorkspaceOptions {
             usage: if target.strategy.timing == Timing::InPass { usage } else { ScratchUsage::Shared },
             is_for_group: delivery.is_group(),
-            has_logged_keys: target.plan.announced_deletes.is_some()
+            has_logged_keys: (target.plan.announced_deletes.is_some() && target.plan.scd2().is_none())
                 || delivery.extracts.get(usize::from(id)).is_some_and(|extract| extract.logged.is_some()),
         };
         create_workspace(db, target, &name, options)?;

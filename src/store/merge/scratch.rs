@@ -1,5 +1,7 @@
 //! Creates a table's workspace, with the columns and indexes that its strategy needs.
 
+use std::fmt::Debug;
+
 use super::strategy::{IdSearch, Matching, NewIds, Positions, RetryRule, RowComparison, Timing};
 use super::target::Target;
 use super::workspace::{WORK_COLUMNS, Workspace, work_column};
@@ -111,8 +113,9 @@ impl WorkspaceSpecs<'_> {
     fn work_type(&self, column: &str) -> Option<ColumnType> {
         let target @ Target { plan, strategy, .. } = self.target;
         let is_child = strategy.positions != Positions::None;
+        let is_scd2 = plan.scd2().is_some();
         // With one input, row numbers are in document order. Only a chunk's new children need to find their parents.
-        let needs_element_keys = plan.inputs.len() > 1 || self.is_chunked();
+        let needs_element_keys = plan.inputs.len() > 1 || self.is_chunked() || plan.has_partial_rows() || is_scd2;
         let has_checksums = strategy.stores_checksums
             || strategy.matching == Matching::Key
             || strategy.pairing().is_some()
@@ -131,9 +134,11 @@ impl WorkspaceSpecs<'_> {
             "_hash" => has_checksums.then_some(Checksum),
             "_version" => (!plan.version().is_empty()).then(|| target.common_type(plan.version())),
             "_twins" | "_tracked" => (strategy.retry != RetryRule::NoRetry).then_some(BigInt),
-            "_load" => self.options.is_for_group.then_some(BigInt),
+            "_load" => (self.options.is_for_group || is_scd2).then_some(BigInt),
             "_now" => (self.options.is_for_group && target.history.is_some()).then_some(Timestamp),
             "_new_id" => (strategy.new_ids == NewIds::FromChecksum).then_some(BigInt),
+            "_absent" => plan.has_partial_rows().then_some(ColumnType::Binary),
+            "_kept" => (plan.has_partial_rows() || is_scd2).then_some(BigInt),
             _ => Some(BigInt),
         }
     }
@@ -148,7 +153,7 @@ impl WorkspaceSpecs<'_> {
             ("_state", Some(Integer)),
             ("_target", self.id_type()),
             ("_chunk", self.work_type("_chunk")),
-            ("_load", self.work_type("_load")),
+            ("_load", self.options.is_for_group.then_some(BigInt)),
             ("_depth", (!target.self_references().is_empty()).then_some(BigInt)),
         ];
         let indexes = indexes(&[
@@ -162,7 +167,11 @@ impl WorkspaceSpecs<'_> {
 
     fn scopes(&self) -> TableSpec {
         let plan = self.target.plan;
-        let system = [("_id", Some(BigInt)), ("_floor", plan.watermark().map(|watermark| watermark.floor_type()))];
+        let system = [
+            ("_id", Some(BigInt)),
+            ("_floor", plan.watermark().map(|watermark| watermark.floor_type())),
+            ("_version", self.work_type("_version").filter(|_| plan.has_dated_deltas())),
+        ];
         TableSpec { indexes: vec![work_columns(plan.scope())], ..self.spec("_scope", &system, plan.scope()) }
     }
 

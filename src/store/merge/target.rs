@@ -7,14 +7,14 @@ use super::strategy::{Completeness, LoadContext, RetryRule, RowComparison, Strat
 use super::workspace::{Workspace, work_column};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
-use crate::shape::plan::{ColumnId, Mode, Owner, PerColumn, Plan, TableId, TablePlan};
+use crate::shape::plan::{ColumnId, Mode, Owner, PerColumn, Plan, Scd2, TableId, TablePlan};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::store::evolve;
 use crate::store::ledger::Feed;
 use crate::table::{StoredColumn, StoredTable, TableName};
-use crate::value::{ColumnType, Value};
+use crate::value::{ColumnType, Row, Value};
 
 const MIN_INSERTS_TO_ANALYZE: u64 = 5000;
 
@@ -50,7 +50,7 @@ impl<'a> Target<'a> {
                 let table = evolve::ensure_table(db, feed, spec)?;
                 // A stored column may be wider than the plan asks for.
                 columns = columns.iter().map(|column| required_column(&table, &column.name)).collect::<Result<_>>()?;
-                let marks_deletion = table.column("_deleted_at").is_some();
+                let marks_deletion = table.column("_deleted_at").is_some() && table_plan.scd2().is_none();
                 (table, marks_deletion)
             }
             Owner::User(user) => (StoredTable { parts: vec![user.part.clone()] }, table_plan.has_soft_deletes()),
@@ -118,6 +118,10 @@ impl<'a> Target<'a> {
         self.id.as_ref().ok_or_else(|| Error::internal(format_args!("the rows of {} have no id", self.plan.name)))
     }
 
+    pub fn required_scd2(&self) -> Result<&'a Scd2> {
+        self.plan.scd2().ok_or_else(|| Error::internal(format_args!("{} has no versions", self.plan.name)))
+    }
+
     pub fn required_link(&self) -> Result<&StoredColumn> {
         self.link.as_ref().ok_or_else(|| Error::internal(format_args!("the rows of {} have no parent", self.plan.name)))
     }
@@ -132,9 +136,7 @@ impl<'a> Target<'a> {
 
     /// Whether the table that a foreign key names is this table.
     pub fn is_named(&self, other: &TableName) -> bool {
-        let table = &self.plan.name;
-        other.name.eq_ignore_ascii_case(&table.name)
-            && (other.schema.is_none() || table.schema.is_none() || other.schema == table.schema)
+        self.plan.name.may_be(other)
     }
 
     pub fn types_of(&self, columns: &[ColumnId]) -> impl Iterator<Item = ColumnType> {
@@ -144,6 +146,12 @@ impl<'a> Target<'a> {
     /// Formats a value for a message, as in `sku = "K-17"`.
     pub fn describe_value(&self, column: ColumnId, value: Value<'_>) -> String {
         format!("{} = {}", self.columns[column].name, Quoted(&value.to_string()))
+    }
+
+    /// Formats a row's key for a message.
+    pub fn describe_key(&self, values: Row<'_>) -> String {
+        let parts = self.plan.key().iter().map(|&column| self.describe_value(column, values.get(column)));
+        parts.collect::<Vec<String>>().join(" and ")
     }
 
     pub fn name(&self) -> Sql {
@@ -185,8 +193,12 @@ impl<'a> Target<'a> {
 
     /// [`Workspace::state_rows`] joined with [`Workspace::work_rows`], for a FROM clause.
     pub fn change_set(&self) -> Sql {
-        let work = join_operand(&self.workspace.work, Workspace::WORK_ALIAS);
-        sql!("{} JOIN {work} ON w._id = s._id", self.workspace.state_rows(), work)
+        sql!("{} JOIN {} ON w._id = s._id", self.workspace.state_rows(), self.work_operand())
+    }
+
+    /// [`Workspace::work_rows`] as the right side of a JOIN.
+    pub fn work_operand(&self) -> Sql {
+        join_operand(&self.workspace.work, Workspace::WORK_ALIAS)
     }
 
     /// A mapped column of [`Workspace::work_rows`].

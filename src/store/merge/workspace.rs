@@ -1,6 +1,7 @@
 //! The scratch tables that hold one main table's change set, with their names and their aliases in SQL.
 
 use std::fmt;
+use std::fmt::Debug;
 
 use crate::error::Result;
 use crate::rows::State;
@@ -12,7 +13,7 @@ use crate::table::{StoredTable, TableName};
 
 /// The work table's system columns, in the order of a work row. The mapped columns follow, as `c0`, `c1`…
 /// A work table has only the system columns that its strategy needs.
-pub const WORK_COLUMNS: [&str; 17] = [
+pub const WORK_COLUMNS: [&str; 19] = [
     // The row's number, and the key of its element.
     "_id",
     "_src",
@@ -37,13 +38,25 @@ pub const WORK_COLUMNS: [&str; 17] = [
     "_now",
     // The id that the row gets if it is new, where ids are derived from checksums.
     "_new_id",
+    // In a partial row: a byte for each column, 1 if it is absent, and a bit for each child table that it has no rows for.
+    "_absent",
+    "_kept",
 ];
 
-/// Indexes into [`WORK`].
+/// Indexes into [`WORK_COLUMNS`].
 pub mod work {
     pub const NUMBER: usize = 0;
+    pub const ELEMENT: usize = 1;
+    pub const LINE: usize = 2;
+    pub const RECORD: usize = 3;
     pub const SKIP: usize = 4;
+    pub const PARENT: usize = 7;
+    pub const KEY: usize = 9;
+    pub const HASH: usize = 10;
+    pub const VERSION: usize = 11;
     pub const LOAD: usize = 14;
+    pub const ABSENT: usize = 17;
+    pub const KEPT: usize = 18;
 }
 
 /// The name of a mapped column in the scratch tables.

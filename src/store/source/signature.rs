@@ -60,7 +60,10 @@ fn options_text(options: &ColumnOptions) -> String {
         None => format!("{name}: None"),
     });
     let first_year = options.first_year.map(|year| format!(", first_year: Some({year})")).unwrap_or_default();
-    format!("ColumnSpec(ColumnOptions {{ {}{first_year} }})", fields.join(", "))
+    let as_of = options.as_of.as_ref().map(|time| format!(", as_of: {}", options_text(&time.0))).unwrap_or_default();
+    let between = options.between.as_ref().map(|bounds| format!(", between: {}", quoted(&bounds.join("\0"))));
+    let between = between.unwrap_or_default();
+    format!("ColumnSpec(ColumnOptions {{ {}{first_year}{as_of}{between} }})", fields.join(", "))
 }
 
 fn quoted(text: &str) -> String {

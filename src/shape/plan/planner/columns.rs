@@ -235,5 +235,11 @@ fn check_keys(options: &ColumnOptions) -> Result<(), String> {
     if (options.matches.is_some() || options.value.is_some() || options.missing.is_some()) && options.lookup.is_none() {
         return Err("match, value and missing go with lookup".to_owned());
     }
+    if options.as_of.is_some() && options.lookup.is_none() {
+        return Err("as_of goes with lookup".to_owned());
+    }
+    if options.between.is_some() && options.as_of.is_none() {
+        return Err("between goes with as_of".to_owned());
+    }
     Ok(())
 }

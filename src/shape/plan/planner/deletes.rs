@@ -6,7 +6,7 @@ use super::Planner;
 use super::draft::{ColumnDraft, FromPath, PartialTable, TableDraft};
 use crate::error::Result;
 use crate::shape::feed::{ColumnOptions, DeleteMissing, Deletes, TableSection};
-use crate::shape::plan::{ColumnSource, FieldReading, Input, Mode, PerColumn, TablePlan, column_index};
+use crate::shape::plan::{ColumnSource, FieldReading, Input, PerColumn, TablePlan, column_index};
 
 impl<'a> Planner<'a> {
     /// `row_columns` are the table's columns, with their sources in the inputs of rows.
@@ -19,8 +19,8 @@ impl<'a> Planner<'a> {
     ) -> Result<()> {
         let file = self.file;
         let error = |reason: String| file.error(deletes.from.span(), reason);
-        if !matches!(table.mode, Mode::Upsert { .. }) || file.is_for_sync() {
-            return Err(error("deletes goes with from and mode = \"upsert\"".to_owned()));
+        if !table.is_keyed() || file.is_for_sync() {
+            return Err(error("deletes goes with from and mode = \"upsert\" or \"scd2\"".to_owned()));
         }
         let origins = self.origins([(&deletes.from, None)].into_iter())?;
         let partial = PartialTable { name: &table.name, columns: &row_columns.raw };
@@ -41,7 +41,7 @@ impl<'a> Planner<'a> {
             }
         }
         // A version column that is part of the key has its source already.
-        let mut versions = table.version().iter().copied().filter(|id| !table.key().contains(id));
+        let mut versions = table.ordering_columns().iter().copied().filter(|id| !table.key().contains(id));
         if let Some(spec) = &deletes.version {
             let first = versions.next().ok_or_else(|| file.error(spec.span(), "deletes.version goes with version"))?;
             self.bind_to_deletes(&mut columns[first], &spec.get_ref().0, spec.span(), &origins, partial)?;

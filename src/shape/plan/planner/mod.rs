@@ -4,9 +4,12 @@ mod casts;
 mod chunking;
 mod columns;
 mod deletes;
+mod deltas;
+mod dependencies;
 mod draft;
 mod explorer;
 mod folded;
+mod followers;
 mod identity;
 mod lookup;
 mod modes;
@@ -17,11 +20,11 @@ mod snapshots;
 mod specs;
 mod sql_source;
 mod streams;
+mod versions;
 
 use std::ops::Range;
 
 use draft::{ColumnDraft, FromPath, Requirement, TableDraft};
-use indexmap::IndexSet;
 pub use origins::RootNames;
 use toml::Spanned;
 
@@ -61,12 +64,12 @@ pub fn written_plan(
     let converter = Converter { zone: settings.zone.clone(), capacity: Capacity::UNLIMITED };
     let plan = Plan { ignored: settings.ignored.iter().cloned().map(RowSelection::of).collect(), ..Plan::default() };
     let mut planner = Planner { layout, settings, file, database, converter, is_strict, is_provisional: false, plan };
-    let mut order = IndexSet::new();
-    file.tables().keys().try_for_each(|name| sort_by_dependency(file, name, &mut Vec::new(), &mut order))?;
+    let order = dependencies::table_order(file)?;
     for (name, section) in order.into_iter().filter_map(|index| file.tables().get_index(index)) {
         let table = planner.table(name, section)?;
         planner.plan.tables.push(table);
     }
+    planner.check_child_counts()?;
     planner.add_families()?;
     let is_audited = file.tables().values().any(|section| section.changes.is_some());
     let has_watermark = planner.plan.tables.iter().any(|table| table.watermark().is_some());
@@ -74,36 +77,6 @@ pub fn written_plan(
         return Err(Error::Usage("--since: no table of this feed has a watermark".to_owned()));
     }
     Ok(planner.plan)
-}
-
-/// Adds a table to `order` after the tables that it depends on. `dependents` are the tables that wait for it.
-fn sort_by_dependency<'f>(
-    file: &'f FeedFile,
-    name: &Spanned<String>,
-    dependents: &mut Vec<&'f str>,
-    order: &mut IndexSet<usize>,
-) -> Result<()> {
-    let Some((index, title, section)) = file.tables().get_full(name.get_ref().as_str()) else { return Ok(()) };
-    let title = title.get_ref().as_str();
-    if order.contains(&index) {
-        return Ok(());
-    }
-    if dependents.contains(&title) {
-        let reason = format!("tables cannot rest on one another in a circle: {} -> {title}", dependents.join(" -> "));
-        return Err(file.error(name.span(), reason));
-    }
-    dependents.push(title);
-    let mut dependencies: Vec<Spanned<String>> = section.parent.iter().cloned().collect();
-    for (_, column) in section.listed_columns().chain(section.deletes.iter().flat_map(|deletes| &deletes.key)) {
-        let options = &column.get_ref().0;
-        let nested = options.matches.iter().flatten().filter_map(|(_, key)| key.0.reference.as_ref());
-        let tables = options.reference.iter().chain(nested).chain(options.lookup.iter().filter(|&name| name != title));
-        dependencies.extend(tables.map(|table| Spanned::new(column.span(), table.clone())));
-    }
-    dependencies.iter().try_for_each(|dependency| sort_by_dependency(file, dependency, dependents, order))?;
-    dependents.pop();
-    order.insert(index);
-    Ok(())
 }
 
 impl<'a> Planner<'a> {
@@ -114,10 +87,12 @@ impl<'a> Planner<'a> {
         self.is_provisional = matches!(existing, ExistingTable::Unknown);
         let origins = self.origins(section.row_paths())?;
         let mut columns = self.columns(&name, title.span(), section, &origins, is_user_table)?;
+        self.add_bound_columns(section, &existing, &mut columns, origins.len())?;
         let spare_columns = &self.fit_to_user_table(&existing, &mut columns)?;
         self.add_lineage(&mut columns, is_user_table, origins.len(), title.span());
         let parent = section.parent.as_ref().map(|parent| self.parent(parent, &origins)).transpose()?;
         let mode = self.mode(section, parent, &mut columns)?;
+        let followers = self.link_facts(section, &mode, &mut columns)?;
         let requirements = &self.requirements(section, &origins)?;
         let inputs = if self.file.is_for_sync() {
             vec![self.source_input(&name, &columns)?]
@@ -136,12 +111,15 @@ impl<'a> Planner<'a> {
             pages: None,
             former_key: None,
             snapshot_version: None,
+            snapshot_test: None,
+            followers,
             history: None,
             is_referred_to: false,
             chunking: None,
             max_deleted: section.max_deleted.as_ref().map(|limit| *limit.get_ref()),
             max_updated: section.max_updated.as_ref().map(|limit| *limit.get_ref()),
         };
+        self.add_partial(&mut table, section, &origins)?;
         if let Some(deletes) = &section.deletes {
             self.add_deletes(&mut table, section, deletes, &columns)?;
         }
@@ -150,6 +128,8 @@ impl<'a> Planner<'a> {
         table.chunking = self.chunking(section)?;
         table.snapshot_version = snapshots::snapshot_version(&table);
         snapshots::add_scope_streams(&mut table);
+        self.add_snapshot_test(&mut table, section)?;
+        self.check_versions(&table, title.span(), section)?;
         Ok(table)
     }
 
@@ -249,6 +229,14 @@ impl<'a> Planner<'a> {
         let ancestors: Vec<TableId> = parent.into_iter().flat_map(|parent| plan.self_and_ancestors(parent)).collect();
         for draft in columns {
             for target in draft.sources.iter().filter_map(ColumnSource::referenced_table) {
+                if plan.is_versioned(target) && parent != Some(target) {
+                    let reason = format!(
+                        "a late file can split or merge the versions in {}, so only the rows directly below may ref it; \
+                         a lookup with as_of follows such changes",
+                        plan.tables[target].name
+                    );
+                    return Err(self.file.error(draft.span.clone(), reason));
+                }
                 let loses_rows = plan.self_and_ancestors(target).any(|table| plan.tables[table].removes_rows());
                 if loses_rows && !ancestors.contains(&target) {
                     let reason = format!(

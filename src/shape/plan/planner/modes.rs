@@ -52,6 +52,7 @@ impl Planner<'_> {
             (None, ModeName::Append) => Mode::Append(increment),
             (None, ModeName::Replace) => Mode::Replace { scope: increment.scope },
             (None, ModeName::Upsert) => Mode::Upsert { key, version, increment },
+            (None, ModeName::Scd2) => Mode::Scd2(Box::new(self.scd2(section, key, increment, columns)?)),
             (None, ModeName::Dimension) => Mode::Dimension,
         })
     }
@@ -66,34 +67,64 @@ impl Planner<'_> {
         let is_append = has_mode(ModeName::Append);
         let is_replace = has_mode(ModeName::Replace);
         let is_upsert = has_mode(ModeName::Upsert);
+        let is_scd2 = has_mode(ModeName::Scd2);
+        let is_keyed = is_upsert || is_scd2;
         let has_mark = section.watermark.is_some();
         let has_deletes = section.delete_missing.is_some() || section.deletes.is_some() || section.pages.is_some();
         let rules = [
             (span(&section.mode), !is_child, "a table with a parent has no mode of its own"),
             (span(&section.mode), !is_upsert || section.key.is_some(), "mode = \"upsert\" needs a key"),
-            (span(&section.key), is_upsert || is_child, "key goes with mode = \"upsert\", or with parent"),
+            (
+                span(&section.mode),
+                !is_scd2 || (section.key.is_some() && section.valid_from.is_some()),
+                "mode = \"scd2\" needs a key and valid_from",
+            ),
+            (span(&section.key), is_keyed || is_child, "key goes with mode = \"upsert\" or \"scd2\", or with parent"),
+            (span(&section.valid_from), is_scd2, "valid_from goes with mode = \"scd2\""),
+            (span(&section.valid_to), is_scd2, "valid_to goes with mode = \"scd2\""),
+            (span(&section.is_current), is_scd2, "is_current goes with mode = \"scd2\""),
+            (span(&section.open_end), is_scd2, "open_end goes with mode = \"scd2\""),
+            (span(&section.overwrite), is_scd2, "overwrite goes with mode = \"scd2\""),
+            (span(&section.snapshot), section.delete_missing.is_some(), "snapshot goes with delete_missing"),
+            (span(&section.snapshot), section.is_for_xml(), "snapshot tests a document, so it is for XML"),
+            (span(&section.partial), is_keyed, "partial goes with mode = \"upsert\" or \"scd2\""),
+            (span(&section.partial), section.is_for_xml(), "partial is for XML, since a source's row has every column"),
+            (
+                span(&section.partial),
+                section.pages.is_none() && section.former_key.is_none(),
+                "a partial row finds its stored row by the key alone, so partial does not go with pages or former_key",
+            ),
+            (span(&section.version), !is_scd2, "mode = \"scd2\" takes no version, since valid_from orders its rows"),
             (span(&section.version), is_upsert, "version goes with mode = \"upsert\""),
-            (span(&section.watermark), is_append || is_upsert, "watermark goes with mode = \"append\" or \"upsert\""),
+            (
+                span(&section.watermark),
+                is_append || is_keyed,
+                "watermark goes with mode = \"append\", \"upsert\" or \"scd2\"",
+            ),
             (span(&section.partitions), !is_child, "partitions goes on the top table, and its children follow"),
             (span(&section.chunk_rows), !is_child, "chunk_rows goes on the top table, and its children follow"),
             (span(&section.start), has_mark, "start goes with watermark"),
             (span(&section.lookback), has_mark || section.changes.is_some(), "lookback goes with watermark or changes"),
             (span(&section.changes), !section.is_for_xml(), "changes goes with source_table or source_query"),
-            (span(&section.changes), is_upsert && !has_mark, "changes goes with mode = \"upsert\", and no watermark"),
+            (
+                span(&section.changes),
+                is_keyed && !has_mark,
+                "changes goes with mode = \"upsert\" or \"scd2\", and no watermark",
+            ),
             (
                 span(&section.delete_missing),
-                is_upsert || has_mark,
-                "delete_missing goes with mode = \"upsert\", or with watermark",
+                is_keyed || has_mark,
+                "delete_missing goes with mode = \"upsert\" or \"scd2\", or with watermark",
             ),
             (
                 span(&section.scope),
-                is_replace || is_upsert || has_mark,
-                "scope goes with mode = \"replace\" or \"upsert\", or with watermark",
+                is_replace || is_keyed || has_mark,
+                "scope goes with mode = \"replace\", \"upsert\" or \"scd2\", or with watermark",
             ),
             (
                 span(&section.max_updated),
-                is_upsert || is_child,
-                "max_updated goes with mode = \"upsert\", or with parent",
+                is_keyed || is_child,
+                "max_updated goes with mode = \"upsert\" or \"scd2\", or with parent",
             ),
             (
                 span(&section.max_deleted),
@@ -102,7 +133,7 @@ impl Planner<'_> {
             ),
             (
                 span(&section.ignore_changes),
-                is_upsert || is_child || has_mode(ModeName::Dimension) || has_mark,
+                is_keyed || is_child || has_mode(ModeName::Dimension) || has_mark,
                 "ignore_changes does nothing where rows are never compared",
             ),
         ];
@@ -114,7 +145,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn column_ids(&self, names: &ColumnNames, columns: &ColumnDrafts) -> Result<Vec<ColumnId>> {
+    pub(super) fn column_ids(&self, names: &ColumnNames, columns: &ColumnDrafts) -> Result<Vec<ColumnId>> {
         let Some(names) = names else { return Ok(Vec::new()) };
         if names.get_ref().0.is_empty() {
             return Err(self.file.error(names.span(), "the list of columns is empty"));

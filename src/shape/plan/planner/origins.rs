@@ -64,6 +64,12 @@ impl<'a> Planner<'a> {
         Ok(origins)
     }
 
+    /// The roots of a path that the layout has so far. The table's `from` has reported any that it lacks.
+    pub(super) fn root_nodes(&self, path: &AbsolutePath) -> LayoutNodes {
+        let document = LayoutNodes::from_iter((!self.settings.has_loose_paths).then_some(LayoutNode::Document));
+        Explorer::new(self.layout, false).follow(&path.expression, &document)
+    }
+
     /// Parses an expression and binds it to each origin. `name` is the column or the requirement that it is for.
     pub(super) fn bind(
         &mut self,

@@ -145,7 +145,7 @@ impl Planner<'_> {
 
 /// A column whose types disagree is widened to text, in which "10" sorts before "9".
 fn check_ordering_columns(plan: &TablePlan, stored: &StoredTable) -> Result<(), String> {
-    for &id in plan.version().iter().chain(plan.watermark_columns()) {
+    for &id in plan.ordering_columns().iter().chain(plan.watermark_columns()) {
         let new = &plan.columns[id].stored;
         if let Some(old) = stored.column(&new.name)
             && old.column_type.widen(new.column_type).is_text()

@@ -76,9 +76,19 @@ pub(super) fn add_scope_streams(table: &mut TablePlan) {
     }
     let scope = table.scope().to_vec();
     let version = if table.snapshot_version.is_some() { table.version().to_vec() } else { Vec::new() };
+    let time = table.scd2().map(|scd2| scd2.valid_from);
     for input in table.inputs.iter_mut().filter(|input| !input.is_delete) {
-        add_scope_stream(input, &scope, &version);
+        // A snapshot of an `scd2` table is a scope at one time.
+        add_scope_stream(input, &[scope.as_slice(), time.as_slice()].concat(), &version);
     }
+}
+
+/// Whether a column is read from above the rows in every input, so that a snapshot as a whole has a value for it.
+pub(super) fn is_above_rows(table: &TablePlan, column: ColumnId) -> bool {
+    let is_above = |input: &Input| {
+        input.rows.selection.as_ref().is_none_or(|selection| height(&input.sources[column], &selection.from) > 0)
+    };
+    table.row_inputs().all(is_above)
 }
 
 fn add_scope_stream(input: &mut Input, scope: &[ColumnId], version: &[ColumnId]) {

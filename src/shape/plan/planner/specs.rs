@@ -73,7 +73,7 @@ fn indexes(table: &TablePlan) -> Vec<Vec<String>> {
     let names = |ids: &[ColumnId]| ids.iter().map(|&id| table.columns[id].name().to_owned()).collect::<Vec<_>>();
     let mut indexes = match table.mode {
         Mode::Dimension => vec![vec!["_hash".to_owned()]],
-        Mode::Upsert { .. } => vec![names(table.key())],
+        Mode::Upsert { .. } | Mode::Scd2(_) => vec![names(table.key())],
         _ => Vec::new(),
     };
     if !table.key().starts_with(table.scope()) {
@@ -86,5 +86,7 @@ fn indexes(table: &TablePlan) -> Vec<Vec<String>> {
     }
     let references = table.columns.iter().filter(|column| column.refers_to.is_some() && column.name() != "_parent_id");
     indexes.extend(references.map(|column| vec![column.name().to_owned()]));
+    let links = table.followers.iter().filter(|follower| follower.value == "_id");
+    indexes.extend(links.map(|follower| vec![follower.column.clone()]));
     indexes
 }

@@ -16,6 +16,8 @@ impl Planner<'_> {
         let known = self.source_columns(table, Range::default())?;
         let fields = known.iter().flat_map(|draft| &draft.sources).flat_map(ColumnSource::fields);
         Ok(Input {
+            table: self.plan.tables.next_key(),
+            partial: None,
             rows: Stream::new(table.to_string(), None, fields),
             scopes: None,
             scope_stream_columns: Vec::new(),

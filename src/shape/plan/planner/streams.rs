@@ -41,6 +41,8 @@ impl Planner<'_> {
             self.in_record(nearest.as_slice()) != InRecord::Always
         };
         Input {
+            table: self.plan.tables.next_key(),
+            partial: None,
             rows: Stream::new(format!("{} from {}", table.title, origin.text.trim()), Some(selection), fields),
             scopes: None,
             scope_stream_columns: Vec::new(),

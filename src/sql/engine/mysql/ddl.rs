@@ -13,6 +13,7 @@ impl Definitions for Mysql {
             include_str!("../../../../migrations/mysql/0002_retries_and_edits.sql"),
             include_str!("../../../../migrations/mysql/0003_journal.sql"),
             include_str!("../../../../migrations/mysql/0004_versions.sql"),
+            include_str!("../../../../migrations/mysql/0005_observations.sql"),
         ]
     }
 

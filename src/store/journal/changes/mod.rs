@@ -8,7 +8,7 @@ mod table;
 
 use self::reader::{ChangeReader, DiffRequest};
 use self::row_query::{RowQuery, pick};
-use super::entry::{EntryPlan, JournalEntry, LookupEntry};
+use super::entry::{EntryPlan, JournalEntry, LookupEntry, TableEntry};
 use super::shadow::{self, CopyKind};
 use crate::changes::{Action, Change, NamedValues, TableCounts};
 use crate::error::Result;
@@ -39,6 +39,9 @@ pub fn changes(
         if let Some(&counts) = counts.get(&table.name).filter(|counts| counts.changed() > 0) {
             lists.extend(ChangeReader::open(db, request, index)?.read(db, counts)?);
         }
+    }
+    for facts in entry.tables().iter().flat_map(TableEntry::facts) {
+        lists.push(table::moved_facts(db, request, facts)?);
     }
     Ok(take_round_robin(lists, limit))
 }

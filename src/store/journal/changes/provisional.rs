@@ -14,8 +14,18 @@ use crate::store::journal::entry::{ProvisionalColumn, TableEntry};
 const PLACEHOLDER: &str = "(new)";
 
 pub(super) fn mask(db: &mut Db, table: &TableEntry, changes: &mut [Change]) -> Result<()> {
+    mask_columns(db, &table.provisional, changes)?;
+    let is_generated =
+        |name: &String| !table.is_managed() && table.identity.contains(name) && !table.columns.contains(name);
+    for change in changes.iter_mut().filter(|change| change.action == Action::Insert) {
+        change.key.iter_mut().filter(|(name, _)| is_generated(name)).for_each(|(_, value)| *value = PLACEHOLDER.into());
+    }
+    Ok(())
+}
+
+pub(super) fn mask_columns(db: &mut Db, columns: &[ProvisionalColumn], changes: &mut [Change]) -> Result<()> {
     let mut found_by_column = Vec::new();
-    for ProvisionalColumn { column, values } in &table.provisional {
+    for ProvisionalColumn { column, values } in columns {
         let mut new_values: Option<HashSet<String>> = None;
         if let Some((query, column_type)) = values {
             let rows = changes.iter().flat_map(|change| change.new.iter().chain([&change.key]));
@@ -33,11 +43,6 @@ pub(super) fn mask(db: &mut Db, table: &TableEntry, changes: &mut [Change]) -> R
             let values = change.new.iter_mut().chain([&mut change.key]).filter_map(|row| row.get_mut(column));
             values.filter(|value| is_new(value)).for_each(|value| *value = PLACEHOLDER.into());
         }
-    }
-    let is_generated =
-        |name: &String| !table.is_managed() && table.identity.contains(name) && !table.columns.contains(name);
-    for change in changes.iter_mut().filter(|change| change.action == Action::Insert) {
-        change.key.iter_mut().filter(|(name, _)| is_generated(name)).for_each(|(_, value)| *value = PLACEHOLDER.into());
     }
     Ok(())
 }

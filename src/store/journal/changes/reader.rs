@@ -22,7 +22,7 @@ pub struct ChangeReader<'a> {
     pub table: &'a TableEntry,
     /// Empty if the table has been dropped.
     pub parts: Vec<TablePart>,
-    shadows: Vec<TablePart>,
+    pub shadows: Vec<TablePart>,
 }
 
 impl<'a> ChangeReader<'a> {

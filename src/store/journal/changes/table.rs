@@ -9,9 +9,10 @@ use crate::changes::{Action, Change, Counts, NamedValues};
 use crate::error::Result;
 use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::store::journal::entry::{self, TableEntry};
+use crate::store::journal::entry::{self, FactsEntry, TableEntry};
 use crate::store::journal::fragments::qualified;
 use crate::store::journal::shadow::{self, CopyKind};
+use crate::table::TablePart;
 
 /// A whole row before and after a change.
 struct RowImages {
@@ -25,7 +26,8 @@ impl ChangeReader<'_> {
         let inserted =
             self.inserted(db, counts.inserted)?.into_iter().map(|new| RowImages { old: None, new: Some(new) });
         let inserts = self.to_changes(db, Action::Insert, inserted.collect())?;
-        let updates = self.updated(db).and_then(|images| self.to_changes(db, Action::Update, images))?;
+        let updates =
+            updated(db, &self.shadows, self.request).and_then(|images| self.to_changes(db, Action::Update, images))?;
         let deleted = self.first_copies(db, [CopyKind::Deleted, CopyKind::SoftDeleted])?;
         let deleted = deleted.into_iter().map(|old| RowImages { old: Some(old), new: None });
         Ok([inserts, updates, self.to_changes(db, Action::Delete, deleted.collect())?])
@@ -77,23 +79,10 @@ impl ChangeReader<'_> {
         Ok(rows)
     }
 
-    fn updated(&self, db: &mut Db) -> Result<Vec<RowImages>> {
-        let old = self.copies(CopyKind::Updated).read(db, "j._undo_row", self.request.limit)?;
-        let Some(numbers) = literals(db, &old, "_undo_row") else { return Ok(Vec::new()) };
-        let new = self.copies(CopyKind::Written).and(&sql!("j._undo_row IN ({numbers})", numbers)).read(
-            db,
-            "1",
-            old.len(),
-        )?;
-        let number = |row: &NamedValues| row.get("_undo_row").cloned();
-        let mut new: HashMap<_, NamedValues> = new.into_iter().map(|row| (number(&row), row)).collect();
-        Ok(old.into_iter().map(|old| RowImages { new: new.remove(&number(&old)), old: Some(old) }).collect())
-    }
-
     fn to_changes(&self, db: &mut Db, action: Action, images: Vec<RowImages>) -> Result<Vec<Change>> {
         let rows: Vec<&NamedValues> = images.iter().filter_map(|row| row.old.as_ref().or(row.new.as_ref())).collect();
         let keys = keys::of_rows(db, self, &rows)?;
-        let is_shown = |name: &&str| !(self.table.is_managed() && name.starts_with('_'));
+        let is_shown = |name: &&str| !(self.table.is_managed() && name.starts_with('_')) || self.table.is_bound(name);
         let mut changes = Vec::new();
         for (RowImages { old, new }, key) in images.iter().zip(keys) {
             let is_revived = old.as_ref().and_then(|old| old.get("_deleted_at")).is_some_and(|time| !time.is_null());
@@ -107,4 +96,29 @@ impl ChangeReader<'_> {
         }
         Ok(changes)
     }
+}
+
+fn updated(db: &mut Db, shadows: &[TablePart], request: DiffRequest<'_>) -> Result<Vec<RowImages>> {
+    let copies = |kind| RowQuery::of_copies(shadows, kind, &(request.load_id..=request.load_id));
+    let old = copies(CopyKind::Updated).read(db, "j._undo_row", request.limit)?;
+    let Some(numbers) = literals(db, &old, "_undo_row") else { return Ok(Vec::new()) };
+    let new = copies(CopyKind::Written).and(&sql!("j._undo_row IN ({numbers})", numbers)).read(db, "1", old.len())?;
+    let number = |row: &NamedValues| row.get("_undo_row").cloned();
+    let mut new: HashMap<_, NamedValues> = new.into_iter().map(|row| (number(&row), row)).collect();
+    Ok(old.into_iter().map(|old| RowImages { new: new.remove(&number(&old)), old: Some(old) }).collect())
+}
+
+/// The facts that a load has pointed at other versions of a dimension.
+pub(super) fn moved_facts(db: &mut Db, request: DiffRequest<'_>, facts: &FactsEntry) -> Result<Vec<Change>> {
+    let shadows = [shadow::open(db, &facts.shadow)?];
+    let mut changes = Vec::new();
+    for RowImages { old, new } in updated(db, &shadows, request)? {
+        let key = old.iter().flat_map(|old| pick(old, [facts.id.as_ref().unwrap_or(&facts.as_of)])).collect();
+        let [old, new] = [old, new].map(|row| row.map(|row| pick(&row, [&facts.as_of, &facts.column])));
+        changes.push(Change { table: facts.table.clone(), action: Action::Update, key, old, new });
+    }
+    if db.is_dry_run() {
+        provisional::mask_columns(db, &facts.provisional, &mut changes)?;
+    }
+    Ok(changes)
 }

@@ -6,7 +6,9 @@ use crate::load::{Load, Status};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::journal::entry::{HistoryEntry, JournalEntry};
-use crate::store::ledger::{Feed, appended, loads, mappings, old_rows, reject_keys, rejects, versions, watermarks};
+use crate::store::ledger::{
+    Feed, appended, loads, mappings, observations, old_rows, reject_keys, rejects, versions, watermarks,
+};
 use crate::table::TableName;
 use crate::value::{Value, time};
 
@@ -18,6 +20,9 @@ pub fn rewind(db: &mut Db, feed: &Feed, entry: &JournalEntry, mut undone: Vec<&m
     for table in entry.tables() {
         if let Some(history) = &table.history {
             rewind_history(db, history, entry, entry.loads.len() - ids.len())?;
+        }
+        if table.versions.is_some() {
+            observations::rewind(db, feed.id, &table.name, first)?;
         }
         if is_whole && let Some(edit) = &table.edit {
             match &edit.old_mapping {

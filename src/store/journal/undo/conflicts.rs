@@ -79,7 +79,9 @@ fn check_unchanged(
 ) -> Result<()> {
     let identity = &table.entry.identity;
     let Some(marker) = identity.first() else { return Ok(()) };
-    let joined = shadowed.left_joined(identity, is_compared)?;
+    // A late version of a dimension changes its followers, which is no conflict.
+    let joined =
+        shadowed.left_joined(identity, |column| is_compared(column) && !table.entry.is_follower(&column.name))?;
     let rows = sql!("{joined} WHERE {} AND m.{} IS NULL", table.is_copy(kind), Ident(marker), joined);
     let key = &table.entry.key;
     let has_key = key.first().is_some_and(|name| shadowed.shadow.column(name).is_some());

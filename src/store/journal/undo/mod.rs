@@ -5,6 +5,7 @@ mod cascades;
 mod conflicts;
 mod default_plan;
 mod eligibility;
+mod facts;
 mod other_feeds;
 mod preparation;
 mod restored_references;
@@ -14,14 +15,16 @@ mod statements;
 mod value_hashes;
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 
 pub use eligibility::entry_of;
 pub use other_feeds::feeds_involved;
 
 use self::eligibility::{Undoable, refusal};
+use self::facts::RevertedDimension;
 use self::rows::RemovedCounts;
 use self::shadowed::ShadowedTable;
-use super::entry::{EntryPlan, JournalEntry};
+use super::entry::{EntryPlan, JournalEntry, TableEntry};
 use super::purge;
 use crate::error::{Error, Result};
 use crate::load::Load;
@@ -62,12 +65,14 @@ pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Resu
     Ok(loads)
 }
 
-/// Returns the tables that other feeds may write too: the entries' user tables and lookup tables.
+/// Returns the tables that other feeds may write too, and the dimensions of the entries' facts.
 fn shared_tables(entries: &[JournalEntry]) -> Vec<TableName> {
-    let tables =
-        entries.iter().flat_map(JournalEntry::tables).filter(|table| !table.is_managed()).map(|table| &table.name);
+    let tables = || entries.iter().flat_map(JournalEntry::tables);
+    let is_shared = |table: &&TableEntry| !table.is_managed() || (table.parent.is_none() && !table.key.is_empty());
     let lookups = entries.iter().flat_map(JournalEntry::lookups).map(|lookup| &lookup.table);
-    tables.chain(lookups).map(|name| TableName::parse(name)).collect()
+    let dimensions = tables().flat_map(|table| &table.followers).map(|follower| &follower.dimension);
+    let names = tables().filter(is_shared).map(|table| &table.name).chain(lookups).chain(dimensions);
+    names.map(|name| TableName::parse(name)).collect()
 }
 
 struct Undo<'a> {
@@ -116,11 +121,19 @@ impl Undo<'_> {
             .extend(tables.iter().filter(|table| table.has_copies()).map(|table| table.entry.name.clone()));
         let mut removed = RemovedCounts::new();
         // Each table may depend on the tables before it.
+        let mut dimensions = Vec::new();
         for table in tables.iter().rev() {
+            dimensions.extend(RevertedDimension::release_facts(db, table)?);
             removed.insert(table.entry.name.clone(), rows::revert_writes(db, table)?);
         }
         for table in &tables {
             rows::revert_deletions(db, table)?;
+        }
+        for dimension in dimensions {
+            dimension.restore_facts(db)?;
+        }
+        for table in &tables {
+            facts::follow_restored(db, self.feed, entry, table)?;
         }
         for lookup in entry.lookups().iter().rev() {
             *removed.entry(lookup.table.clone()).or_default() +=

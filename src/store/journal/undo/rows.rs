@@ -12,7 +12,10 @@ use crate::shape::plan::LINEAGE;
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::entry::LookupEntry;
+use crate::store::journal::fragments::qualified;
 use crate::store::journal::shadow::{self, CopyKind};
+use crate::store::ledger::{self, mappings};
+use crate::store::placeholders;
 use crate::table::{StoredColumn, StoredTable, TableName};
 use crate::value::ColumnType;
 
@@ -29,8 +32,7 @@ pub fn revert_writes(db: &mut Db, table: &ShadowedTable<'_>) -> Result<u64> {
     }
     let mut removed = 0;
     if let Some(ids) = table.entry.new_ids.as_ref().filter(|ids| !ids.is_empty()) {
-        let condition = sql!("_id >= {} AND _id < {} AND _load_id >= {}", ids.start, ids.end, table.loads.start());
-        removed = remove_managed_rows(db, &table.table, &condition, table.force)?;
+        removed = remove_managed_rows(db, &table.table, &table.is_new(ids), table.force)?;
     }
     if table.has(CopyKind::Inserted) {
         removed = remove_user_rows(db, table, &mut updates)?;
@@ -120,12 +122,41 @@ pub fn remove_lookup_rows(db: &mut Db, lookup: &LookupEntry, loads: &RangeInclus
     let shadow = shadow::open(db, &lookup.shadow)?;
     let Some(part) = db.describe(&TableName::parse(&lookup.table))? else { return Ok(0) };
     let shadowed = ShadowedPart { engine: db.engine, main: &part, shadow: &shadow };
+    forget_filled_placeholders(db, shadowed, lookup, &CopyKind::LookedUp.condition(&shadow.name, loads))?;
     let is_copy = CopyKind::LookedUp.condition("j", loads);
     if !force {
         conflicts::check_no_identity_clash(db, shadowed, &lookup.keys, &is_copy, *loads.start())?;
     }
     let (deletion, delete) = deletion_of_copied(shadowed, &lookup.keys, &is_copy)?;
     deletion.run(db, delete, force)
+}
+
+/// Deletes the copies of the placeholders that a delivery has filled since. Such a row now belongs to that delivery.
+fn forget_filled_placeholders(
+    db: &mut Db,
+    shadowed: ShadowedPart<'_>,
+    lookup: &LookupEntry,
+    is_copy: &Sql,
+) -> Result<()> {
+    let Some(mut table) = mappings::keyed_table(db, &shadowed.main.name)? else { return Ok(()) };
+    table.key = lookup.keys.clone();
+    let is_placeholder =
+        match ledger::owners(db)?.contains_key(&lookup.table) && shadowed.main.column("_hash").is_some() {
+            true => placeholders::is_managed_placeholder(db.engine, &sql!("m._hash")),
+            false => placeholders::is_user_placeholder(db.engine, shadowed.main, &table),
+        };
+    let (shadow, main) = (&shadowed.shadow.name, &shadowed.main.name);
+    let has_key =
+        lookup.keys.iter().filter_map(|name| shadowed.main.column(name)).map(|column| {
+            db.engine.equals_copy(&qualified("m", &column.name), &qualified(shadow, &column.name), column)
+        });
+    let filled = sql!(
+        "SELECT 1 FROM {main} AS m WHERE {} AND ({is_placeholder}) IS NOT TRUE",
+        Sql::all(has_key),
+        main,
+        is_placeholder
+    );
+    db.execute(&db.engine.delete(shadow, &sql!("{is_copy} AND EXISTS ({filled})", is_copy, filled))).map(drop)
 }
 
 /// Whether each row of a user table has a distinct identity, which someone may since have given to another row.
@@ -138,23 +169,17 @@ fn is_written(table: &ShadowedTable<'_>, column: &StoredColumn) -> bool {
     let name = column.name.as_str();
     let is_bookkeeping = table.entry.is_managed() && name.starts_with('_') && !["_id", "_parent_id"].contains(&name);
     // In a managed table, an update fills the key columns that a row stored under a former key lacks.
-    let is_fixed = !table.entry.is_managed() && table.entry.full_key().contains(&column.name);
+    let is_fixed =
+        !table.entry.is_managed() && table.entry.full_key().contains(&column.name) && !table.entry.is_bound(name);
     (table.is_content(column) || is_bookkeeping)
         && table.entry.is_copied(CopyKind::Updated, name)
         && !is_fixed
         && !column.is_generated
 }
 
-/// Joins the two copies of each updated row: `j` has the old values, and `a` has the values that identify the row now.
-fn updated_copies(shadowed: ShadowedPart<'_>) -> Sql {
-    let is_new_copy = sql!("a._undo_load = j._undo_load AND a._undo_kind = {}", CopyKind::Written);
-    let shadow = &shadowed.shadow.name;
-    sql!("{shadow} AS j JOIN {shadow} AS a ON {is_new_copy} AND a._undo_row = j._undo_row", shadow, is_new_copy)
-}
-
 fn revert_updates<'a>(db: &mut Db, table: &'a ShadowedTable<'_>) -> Result<Vec<UndoStatement<'a>>> {
     let shadowed = table.first_part()?;
-    let copies = updated_copies(shadowed);
+    let copies = shadowed.updated_copies();
     let mut steps = Vec::new();
     if table.force {
         steps.push(reinsert(db, table, CopyKind::Updated, Some("a"))?);
@@ -199,7 +224,7 @@ fn reinsert(
     let shadowed = table.first_part()?;
     let name = &shadowed.main.name;
     let identity = &table.entry.identity;
-    let mut from = if kind == CopyKind::Updated { updated_copies(shadowed) } else { shadowed.copies() };
+    let mut from = if kind == CopyKind::Updated { shadowed.updated_copies() } else { shadowed.copies() };
     let mut condition = table.is_copy(kind);
     if let Some((alias, marker)) = unless_found.zip(identity.first()) {
         from.push(sql!(" LEFT JOIN {name} AS m ON {}", shadowed.matches(alias, identity)?, name));

@@ -3,7 +3,7 @@
 //! A stored row has the alias `m`, and a copy `j`.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::statements::Verification;
 use crate::error::{Error, Result};
@@ -116,6 +116,11 @@ impl<'a> ShadowedTable<'a> {
         kind.condition("j", &self.loads)
     }
 
+    /// The condition that the loads have inserted a row of a managed table. `ids` are the entry's new ids.
+    pub fn is_new(&self, ids: &Range<i64>) -> Sql {
+        sql!("_id >= {} AND _id < {} AND _load_id {}", ids.start, ids.end, between(&self.loads))
+    }
+
     /// Whether a column holds values that the feed maps, or marks a row as soft-deleted.
     pub fn is_content(&self, column: &StoredColumn) -> bool {
         let is_bookkeeping = self.entry.is_managed() && column.name.starts_with('_');
@@ -152,6 +157,13 @@ impl<'a> ShadowedPart<'a> {
     /// The shadow, for a `FROM` clause.
     pub fn copies(self) -> Sql {
         sql!("{} AS j", self.shadow.name)
+    }
+
+    /// Joins the two copies of each updated row: `j` has the old values, and `a` has the values that identify the row now.
+    pub fn updated_copies(self) -> Sql {
+        let is_new_copy = sql!("a._undo_load = j._undo_load AND a._undo_kind = {}", CopyKind::Written);
+        let shadow = &self.shadow.name;
+        sql!("{shadow} AS j JOIN {shadow} AS a ON {is_new_copy} AND a._undo_row = j._undo_row", shadow, is_new_copy)
     }
 
     /// `FROM` the copies, joined with the stored rows on a condition.

@@ -151,7 +151,8 @@ fn written_values(job: &Job<'_>, target: &Target<'_>) -> Vec<Assignment> {
         ("_id", sql!("s._target"), is_managed),
         ("_parent_id", sql!("w._parent"), is_managed && target.link.is_some()),
         ("_pos", sql!("s._pos"), is_managed && target.link.is_some()),
-        ("_load_id", job.load_id_of_row(), is_managed),
+        // A version that only ends keeps the load that delivered it.
+        ("_load_id", if target.plan.scd2().is_some() { sql!("w._load") } else { job.load_id_of_row() }, is_managed),
         ("_hash", sql!("w._hash"), target.strategy.stores_checksums),
         ("_deleted_at", sql!("NULL"), target.marks_deletion),
     ];
@@ -180,9 +181,18 @@ fn find_new_ids(db: &mut Db, job: &Job<'_>, target: &Target<'_>, extent: &Delive
         IdSearch::ByKey => {
             let id = target.required_id()?;
             let stored = |name: &str| target.table.at("t", name);
-            let has_key = target.has_key(stored, |column| target.delivered(column));
+            let mut has_key = target.has_key(stored, |column| target.delivered(column));
+            let mut condition = "m._id = w._id";
+            if let Some(scd2) = target.plan.scd2() {
+                for bound in [scd2.valid_from, scd2.valid_to] {
+                    let column = &target.columns[bound];
+                    has_key
+                        .push(sql!(" AND {}", target.is_same(&stored(&column.name), &target.delivered(bound), column)));
+                }
+                condition = "m._id = w._id AND m._target IS NULL";
+            }
             let from = sql!("{} JOIN {} ON {has_key}", workspace.work_rows(), target.table.joined("t"), has_key);
-            set_target_ids(db, target, target.engine.read(&stored(&id.name), id), &from, "m._id = w._id")?;
+            set_target_ids(db, target, target.engine.read(&stored(&id.name), id), &from, condition)?;
         }
     }
     if db.exists(&sql!(

@@ -6,7 +6,7 @@ use typed_index_collections::TiSlice;
 
 use crate::error::Result;
 use crate::rows::{Faults, InputRow, MissPolicy, Outcomes, Reader, Version};
-use crate::shape::plan::TableId;
+use crate::shape::plan::{TableId, TablePlan};
 use crate::sql::db::Db;
 use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::Job;
@@ -14,7 +14,7 @@ use crate::store::merge::order::{RowRank, Subjects, VersionHistory};
 use crate::store::merge::retries::RetryTracker;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work_column;
-use crate::value::{Digest, OpenRow, Row, Rows, Value};
+use crate::value::{Digest, OpenRow, Row, Spool, Value};
 
 pub struct DeletedKeys<'a> {
     subjects: Subjects<'a>,
@@ -40,51 +40,39 @@ impl<'a> DeletedKeys<'a> {
         merged: &mut MergeResult,
     ) -> Result<Self> {
         let plan = target.plan;
-        let mut keys = Self {
+        let mut keys = Self::none(plan);
+        let key_names = plan.key().iter().map(|&column| work_column(column));
+        let names: Vec<String> = key_names.chain(["_id", "_version", "_wins_ties"].map(str::to_owned)).collect();
+        let mut out = Spool::new(names.len());
+        let first_load = for_each_delete(db, job, target, outcomes, faults, merged, |input, row, delete| {
+            keys.note(delete, row);
+            if target.strategy.preset_state(input, job.delivery.is_outside_retry(row.record())).is_some() {
+                return Ok(());
+            }
+            let is_latest = !tracker.verdict(input, row).is_superseded;
+            tracker.note(row, Value::Null, delete, is_latest);
+            // A retried delete that a later row has followed can still win by its version.
+            let version = delete.first_of(plan.version());
+            if !is_latest && version.is_none() {
+                return Ok(());
+            }
+            keys.count += 1;
+            let key = plan.key().iter().map(|&column| delete.get(column));
+            let values = key.chain([Value::count(keys.count), version.into(), i64::from(is_latest).into()]);
+            out.push_row(&values.collect::<Vec<Value<'_>>>())
+        })?;
+        out.drain(|rows| db.insert_present(&target.workspace.logged, &names, &rows))?;
+        Ok(Self { first_load, ..keys })
+    }
+
+    pub fn none(plan: &'a TablePlan) -> Self {
+        Self {
             subjects: Subjects::new(plan),
             unversioned: FxHashMap::default(),
             versioned: FxHashMap::default(),
             count: 0,
             first_load: None,
-        };
-        let mut builder = job.row_builder(plan);
-        let mut cast = OpenRow::default();
-        let key_names = plan.key().iter().map(|&column| work_column(column));
-        let names: Vec<String> = key_names.chain(["_id", "_version", "_wins_ties"].map(str::to_owned)).collect();
-        for (index, input) in plan.inputs.iter().enumerate().filter(|(_, input)| input.is_delete) {
-            let mut reader = Reader::of_rows(input, index, outcomes, MissPolicy::Handled)?;
-            for mapped in job.delivery.rows.of(&input.rows)?.rows.pages() {
-                let page = reader.page(mapped?)?;
-                let mut out = Rows::new(names.len());
-                job.look_up(db, &mut reader, &page, |row| job.delivers(target, faults, row.record()))?;
-                for row in (0..page.len()).map(|place| page.row(job.provenance(), place)) {
-                    let row = row?;
-                    keys.first_load = Some(keys.first_load.map_or(row.load.id, |first| first.min(row.load.id)));
-                    if !job.delivers(target, faults, row.record())
-                        || !builder.cast_columns(&reader, &row, false, &mut cast, faults)?
-                    {
-                        continue;
-                    }
-                    let delete = cast.view();
-                    keys.note(delete, &row);
-                    if target.strategy.preset_state(index, job.delivery.is_outside_retry(row.record())).is_some() {
-                        continue;
-                    }
-                    let is_latest = !tracker.verdict(index, &row).is_superseded;
-                    tracker.note(&row, Value::Null, delete, is_latest);
-                    // A retried delete that a later row has followed can still win by its version.
-                    let version = delete.first_of(plan.version());
-                    if is_latest || version.is_some() {
-                        keys.count += 1;
-                        plan.key().iter().for_each(|&column| out.push(delete.get(column)));
-                        out.push_row(&[Value::count(keys.count), version.into(), i64::from(is_latest).into()]);
-                    }
-                }
-                db.insert_present(&target.workspace.logged, &names, &out)?;
-            }
-            merged.count_lookup_rows(&reader);
         }
-        Ok(keys)
     }
 
     fn note(&mut self, values: Row<'_>, row: &InputRow<'_>) {
@@ -121,4 +109,38 @@ impl<'a> DeletedKeys<'a> {
         let versions = self.versioned.iter().map(|(&key, delete)| (key, &delete.version));
         VersionHistory { job, table: self.subjects.table }.raise(db, versions)
     }
+}
+
+/// Calls `visit` with the input's index, the mapped row and the cast values of each delete that has no problem.
+/// Returns the id of the first load that has any deletes.
+pub fn for_each_delete(
+    db: &mut Db,
+    job: &Job<'_>,
+    target: &Target<'_>,
+    outcomes: &TiSlice<TableId, Outcomes>,
+    faults: &mut Faults,
+    merged: &mut MergeResult,
+    mut visit: impl FnMut(usize, &InputRow<'_>, Row<'_>) -> Result<()>,
+) -> Result<Option<i64>> {
+    let mut first_load: Option<i64> = None;
+    let mut builder = job.row_builder(target.plan);
+    let mut cast = OpenRow::default();
+    for (index, input) in target.plan.inputs.iter().enumerate().filter(|(_, input)| input.is_delete) {
+        let mut reader = Reader::of_rows(input, index, outcomes, MissPolicy::Handled)?;
+        for mapped in job.delivery.rows.of(&input.rows)?.rows.pages() {
+            let page = reader.page(mapped?)?;
+            job.look_up(db, &mut reader, &page, |row| job.delivers(target, faults, row.record()))?;
+            for row in (0..page.len()).map(|place| page.row(job.provenance(), place)) {
+                let row = row?;
+                first_load = Some(first_load.map_or(row.load.id, |first| first.min(row.load.id)));
+                if job.delivers(target, faults, row.record())
+                    && builder.cast_columns(&reader, &row, false, &mut cast, faults)?
+                {
+                    visit(index, &row, cast.view())?;
+                }
+            }
+        }
+        merged.count_lookup_rows(&reader);
+    }
+    Ok(first_load)
 }

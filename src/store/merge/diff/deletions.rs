@@ -111,7 +111,7 @@ fn undelivered_children(
 }
 
 /// Lists descendants first. A soft-deleted row keeps its children.
-fn with_descendants(job: &Job<'_>, deletion: Deletion) -> Vec<Deletion> {
+pub fn with_descendants(job: &Job<'_>, deletion: Deletion) -> Vec<Deletion> {
     let mut deletions = Vec::new();
     if deletion.kind == DeletionKind::Remove {
         for child in job.targets.iter().filter(|target| target.plan.parent() == Some(deletion.table)) {

@@ -77,11 +77,11 @@ impl<'a> CompetingRow<'a> {
     }
 }
 
-struct Duplicate<'a> {
-    loser_line: u64,
-    winner_line: u64,
+pub struct Duplicate<'a> {
+    pub loser_line: u64,
+    pub winner_line: u64,
     /// Such as `sku = "K-17"`.
-    key: &'a str,
+    pub key: &'a str,
 }
 
 impl DuplicateKeys {
@@ -206,7 +206,7 @@ impl DuplicateKeys {
 }
 
 impl Duplicate<'_> {
-    fn warning(&self, job: &Job<'_>, table: TableId, difference: &str) -> Problem {
+    pub fn warning(&self, job: &Job<'_>, table: TableId, difference: &str) -> Problem {
         let Self { loser_line, winner_line, key } = *self;
         let table = &job.plan.tables[table];
         let name = &table.name;

@@ -36,15 +36,17 @@ pub struct FillResult {
     pub retry_notes: RetryNotes,
     /// In a retry of a table with a version, the numbers of the work rows that a later file has superseded.
     pub overtaken: RoaringTreemap,
+    /// How many rows were found to be unchanged with no work row.
+    pub repeated: u64,
     /// In a group: how many rows equal a row of an earlier load, and the load before which the group must end.
     pub repeats: u64,
     pub conflict: Option<i64>,
 }
 
-pub fn fill<'a>(
+pub fn fill<'a, 'p>(
     db: &mut Db,
-    job: &Job<'a>,
-    filling: FillInputs<'a, '_>,
+    job: &'p Job<'a>,
+    filling: FillInputs<'a, 'p>,
     destination: &mut WorkRowSink<'_>,
 ) -> Result<FillResult> {
     let FillInputs { target, outcomes, .. } = filling;
@@ -89,7 +91,7 @@ pub fn fill<'a>(
     for (&load_id, &counts) in destination.by_load.iter().flatten() {
         *merged.counts_of_load(load_id, &plan.name) += counts;
     }
-    let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, overtaken, .. } = rows;
+    let WorkRows { scopes, tracker, duplicates, repeats, conflict, elements, count, repeated, overtaken, .. } = rows;
     Ok(FillResult {
         may_have_duplicates: duplicates.may_remain(),
         marks: scopes.risen_marks()?,
@@ -97,6 +99,7 @@ pub fn fill<'a>(
         extent: DeliveredExtent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
         elements,
         overtaken,
+        repeated,
         repeats: repeats.map_or(0, |repeats| repeats.counts.values().sum()),
         conflict,
     })

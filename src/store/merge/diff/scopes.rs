@@ -12,10 +12,12 @@ use crate::shape::plan::{Caster, ColumnId, ColumnSource, TablePlan, WatermarkVal
 use crate::sql::db::Db;
 use crate::store::ledger::watermarks::{self, NewMark, NewMarks};
 use crate::store::ledger::{Feed, loads};
+use crate::store::merge::documents::SnapshotDocuments;
 use crate::store::merge::job::Job;
+use crate::store::merge::order::ScopeLimits;
 use crate::store::merge::retries::SortedDigests;
 use crate::store::merge::target::Target;
-use crate::value::{Checksum, Converter, Digest, OpenRow, Row, Rows, Spool, Value, digest};
+use crate::value::{Checksum, ColumnType, Converter, Digest, OpenRow, Row, Rows, Spool, Value, digest};
 
 /// How many written scopes are remembered. Writing a scope twice does no harm.
 const MAX_REMEMBERED: usize = 100_000;
@@ -87,8 +89,10 @@ struct ScopeWatermark {
 pub struct Scopes<'a> {
     plan: &'a TablePlan,
     converter: &'a Converter,
-    /// The scopes in which the load deletes nothing as missing.
-    withheld: FxHashSet<Digest>,
+    limits: ScopeLimits,
+    version_type: ColumnType,
+    /// Set if the load has any snapshot. The scopes of its deltas are then not listed.
+    snapshots: Option<&'a SnapshotDocuments>,
     /// The scope's columns, in checksum order.
     columns: Vec<ColumnId>,
     checksum: Checksum,
@@ -117,7 +121,7 @@ impl<'a> Scopes<'a> {
         job: &Job<'a>,
         target: &Target<'a>,
         watched: SortedDigests,
-        withheld: FxHashSet<Digest>,
+        limits: ScopeLimits,
     ) -> Result<Self> {
         let plan = target.plan;
         let mut stored_marks = Vec::new();
@@ -134,14 +138,16 @@ impl<'a> Scopes<'a> {
         Ok(Self {
             plan,
             converter: job.converter,
-            withheld,
+            limits,
+            version_type: target.common_type(plan.version()),
+            snapshots: Some(&job.delivery.snapshots[target.index]).filter(|documents| documents.has_snapshot()),
             columns: plan.sorted_by_name(plan.scope().to_vec()),
             checksum: Checksum::default(),
             stored_marks,
             marks: IndexMap::default(),
             labels: Spool::new(2),
             passed: HashMap::new(),
-            pending: plan.lists_scopes().then(|| Rows::new(2 + plan.scope().len())),
+            pending: plan.lists_scopes().then(|| Rows::new(3 + plan.scope().len())),
             written: FxHashSet::default(),
             count: 0,
             null_patterns: BTreeSet::new(),
@@ -152,11 +158,13 @@ impl<'a> Scopes<'a> {
     }
 
     /// Records the scope of a row of cast values. Returns the index of the scope's watermark, if the table has one.
-    pub fn note(&mut self, values: Row<'_>, load_id: i64) -> Result<Option<usize>> {
+    /// `element` is the key of the element that delivers the scope, unless the whole load does.
+    pub fn note(&mut self, values: Row<'_>, load_id: i64, element: Option<i64>) -> Result<Option<usize>> {
         let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |column| values.get(column));
         let mark = self.plan.watermark().map(|_| self.find_mark(checksum, values, load_id)).transpose()?;
         let scope = digest(checksum);
-        if self.pending.is_some() && !self.withheld.contains(&scope) && self.written.insert(scope) {
+        let is_listed = self.snapshots.zip(element).is_none_or(|(snapshots, element)| snapshots.contain(element));
+        if self.pending.is_some() && is_listed && !self.limits.withheld.contains(&scope) && self.written.insert(scope) {
             let floor = self.plan.watermark().zip(mark).and_then(|(rule, mark)| rule.floor(self.marks[mark].before));
             self.add_scope(scope, floor, values);
         }
@@ -204,6 +212,9 @@ impl<'a> Scopes<'a> {
             }
             None => pending.push(Value::Null),
         }
+        pending.push(
+            self.limits.versions.get(&scope).map(|version| version.to_value(self.version_type, self.converter)).into(),
+        );
         plan.scope().iter().for_each(|&column| pending.push(values.get(column)));
         self.null_patterns.insert(plan.null_scope_columns(values));
     }

@@ -102,7 +102,11 @@ impl<'a> WorkRowSink<'a> {
             None => {}
         }
         let Target { plan, workspace: scratch, .. } = self.target;
-        db.insert_present(&scratch.scopes, &names(&["_id", "_floor"], plan.scope().iter().copied()), &batch.scopes)?;
+        db.insert_present(
+            &scratch.scopes,
+            &names(&["_id", "_floor", "_version"], plan.scope().iter().copied()),
+            &batch.scopes,
+        )?;
         db.insert_present(&scratch.work, &names(&WORK_COLUMNS, plan.columns.keys()), &batch.work)
     }
 

@@ -8,6 +8,7 @@ use super::casting::CastPage;
 use super::checksums::{Checksummer, Checksums};
 use super::duplicate_keys::DuplicateKeys;
 use super::duplicates::DuplicateDetector;
+use super::partial::ParentsWithChildren;
 use super::repeats::{GroupOccurrence, GroupRepeats};
 use super::scopes::Scopes;
 use super::shortcuts::{WorkBatch, WorkRowSink};
@@ -26,6 +27,12 @@ use crate::store::merge::target::Target;
 use crate::store::merge::workspace::WORK_COLUMNS;
 use crate::value::{OpenRow, Row, Rows, Value, digest};
 
+/// Settles delivered rows from memory, so that they need no work row.
+pub trait RowFilter: Send {
+    /// Returns whether the row is settled. `hash` is its checksum.
+    fn settles(&mut self, element: i64, values: Row<'_>, hash: [u8; 32]) -> bool;
+}
+
 /// The inputs for filling a work table, besides the job.
 pub struct FillInputs<'a, 'p> {
     pub target: &'p Target<'a>,
@@ -36,6 +43,7 @@ pub struct FillInputs<'a, 'p> {
     pub tracker: RetryTracker<'a>,
     pub deleted: DeletedKeys<'a>,
     pub order: ArrivalOrder<'a>,
+    pub filter: Option<&'p mut dyn RowFilter>,
     pub duplicate_keys: &'p mut DuplicateKeys,
     pub faults: &'p mut Faults,
     /// Receives the warnings, and the count of the rows that lookups insert.
@@ -70,6 +78,12 @@ pub struct WorkRows<'a, 'p> {
     pub tracker: RetryTracker<'a>,
     deleted: DeletedKeys<'a>,
     order: ArrivalOrder<'a>,
+    filter: Option<&'p mut dyn RowFilter>,
+    delivered_children: ParentsWithChildren,
+    /// The current row is partial, and the builder knows what it lacks.
+    is_partial: bool,
+    /// The rows are the last descendants of an `scd2` table, which need no work rows under an unchanged version.
+    skips_repeated: bool,
     duplicate_keys: &'p mut DuplicateKeys,
     /// The numbers of the retried rows that are stale unless their version is higher than the stored one.
     pub overtaken: RoaringTreemap,
@@ -86,6 +100,8 @@ pub struct WorkRows<'a, 'p> {
     /// For each input.
     pub elements: Vec<Elements>,
     pub count: u64,
+    /// How many rows are unchanged, and have no work row.
+    pub repeated: u64,
     /// How many live rows each partition has, if the table is written in chunks.
     part_sizes: Vec<u64>,
     out: Rows,
@@ -104,13 +120,14 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             has_distinct_parents,
             tracker,
             deleted,
-            mut order,
+            order,
+            filter,
             duplicate_keys,
             faults,
             merged,
             ..
         } = filling;
-        let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?, order.take_withheld_scopes())?;
+        let scopes = Scopes::new(db, job, target, tracker.watched_scopes()?, order.scope_limits())?;
         let plan = target.plan;
         let has_identity = matches!(plan.mode, Mode::Upsert { .. } | Mode::Dimension) || plan.watermark().is_some();
         let repeats = (job.delivery.is_group() && has_identity).then(GroupRepeats::default);
@@ -125,6 +142,10 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             tracker,
             deleted,
             order,
+            filter,
+            delivered_children: ParentsWithChildren::read(job, target.index)?,
+            is_partial: false,
+            skips_repeated: plan.parent().is_some() && job.plan.is_versioned(target.index) && !plan.is_referred_to,
             duplicate_keys,
             overtaken: RoaringTreemap::new(),
             checksummer: Checksummer::new(plan, needs_hash, destination.stored_rows()),
@@ -138,6 +159,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             conflict: None,
             elements: plan.inputs.iter().map(|_| Elements::new()).collect(),
             count: 0,
+            repeated: 0,
             part_sizes: vec![0; plan.chunking.map_or(0, |chunking| chunking.parts as usize)],
             out: Rows::new(WORK_COLUMNS.len() + plan.columns.len()),
             unchanged: Rows::new(STATE_WIDTH),
@@ -179,6 +201,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             self.duplicate_keys.note_child(self.job.plan, self.target.index, reader, &row);
             let placed = match cast.and_then(|cast| cast.row(index)) {
                 Some((values, checksums)) => {
+                    self.is_partial = false;
                     let parent = reader.parent.map(|parent| parent.follow(&row)).transpose()?.flatten();
                     self.add_cast(reader, &row, parent, values, checksums)?
                 }
@@ -202,7 +225,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         for index in 0..page.len() {
             let row = page.row(self.job.provenance(), index)?;
             if self.delivers(&row) && self.builder.cast_columns(reader, &row, false, &mut values, self.faults)? {
-                self.scopes.note(values.view(), row.load.id)?;
+                self.scopes.note(values.view(), row.load.id, Some(row.key()))?;
             }
         }
         Ok(())
@@ -212,7 +235,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     pub fn add_whole_table(&mut self) -> Result<()> {
         let mut values = OpenRow::default();
         values.reset(self.target.plan.columns.len());
-        self.scopes.note(values.view(), self.job.load().id).map(drop)
+        self.scopes.note(values.view(), self.job.load().id, None).map(drop)
     }
 
     fn add_row(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, values: &mut OpenRow) -> Result<RowPlacement> {
@@ -224,6 +247,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if !self.builder.build(reader, row, is_left_out, values, self.faults)? {
             return Ok(RowPlacement::Dropped);
         }
+        self.is_partial = self.builder.absent_columns().is_some();
         let checksums = self.checksummer.of(row, parent, values.view());
         self.add_cast(reader, row, parent, values.view(), checksums)
     }
@@ -250,12 +274,16 @@ impl<'a, 'p> WorkRows<'a, 'p> {
                 Some(_) => Some(State::Repeated),
             };
         }
+        if self.skips_repeated && skip == Some(State::Repeated) {
+            self.repeated += u64::from(!self.job.delivery.is_outside_retry(row.record()));
+            return Ok(RowPlacement::Dropped);
+        }
         // Without a key, a child of a superseded parent matches no stored row.
         if skip == Some(State::Superseded) && plan.key().is_empty() {
             return Ok(RowPlacement::Dropped);
         }
         if (!plan.scope().is_empty() || plan.watermark().is_some())
-            && let Some(mark) = self.scopes.note(values, row.load.id)?
+            && let Some(mark) = self.scopes.note(values, row.load.id, Some(row.key()))?
             && self.scopes.is_stale(mark, values, row.load)?
         {
             skip = if skip == Some(State::Context) { Some(State::Repeated) } else { skip.or(Some(State::Stale)) };
@@ -342,9 +370,15 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             return RowPlacement::Shared(earlier);
         }
         self.count = number;
-        if work_row.skip.is_none()
-            && let Some(id) = equal_row
+        let is_comparable = work_row.skip.is_none() && !self.is_partial;
+        if is_comparable
+            && let Some((filter, hash)) = self.filter.as_mut().zip(values)
+            && filter.settles(row.key(), work_row.values, hash)
         {
+            self.repeated += 1;
+            return RowPlacement::New(number);
+        }
+        if is_comparable && let Some(id) = equal_row {
             let load = self.job.delivery.is_group().then_some(row.load.id);
             self.unchanged.push_row(&[Value::count(number), id.into(), (State::Unchanged as i64).into(), load.into()]);
             return RowPlacement::New(number);
@@ -389,6 +423,8 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             row.load.id.into(),
             Value::Timestamp(row.now),
             checksums.values.as_ref().map(dimension_id).into(),
+            self.builder.absent_columns().filter(|_| self.is_partial).map(Value::Bytes).into(),
+            self.is_partial.then(|| self.delivered_children.tables_without(row.key())).into(),
         ];
         self.out.push_row(&system_values);
         self.out.push_copy(*values);

@@ -1,6 +1,7 @@
 //! Recomputes the checksums of a table's stored rows, over the columns that the plan now compares.
 
 use crate::error::{Error, Result};
+use crate::shape::plan::PLACEHOLDER_HASH;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::apply::journal;
@@ -24,7 +25,7 @@ pub fn recompute(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> 
         for row in page.iter() {
             let hash = checksum
                 .of(columns.iter().zip(2_usize..).map(|(column, place)| (column.name.as_str(), row.get(place))));
-            if row.get(1) != Value::Bytes(&hash) {
+            if ![hash, PLACEHOLDER_HASH].iter().any(|known| row.get(1) == Value::Bytes(known)) {
                 rows.push_row(&[row.get(0), Value::Bytes(&hash)]);
             }
         }

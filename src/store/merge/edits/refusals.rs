@@ -9,13 +9,14 @@ use crate::shape::plan::{ColumnId, Mode, TableId};
 use crate::sql::db::Db;
 use crate::sql::{Literal, Sql};
 use crate::store::ledger::mappings::Mapping;
-use crate::table::StoredColumn;
+use crate::table::{StoredColumn, Validity};
 use crate::value::{Notation, Value};
 
 const VALUES_PER_QUERY: usize = 1000;
 
 /// Checks what differs between two mappings of a table that has rows.
 pub fn check_edit(db: &mut Db, review: &TableReview<'_>, old: &Mapping, new: &Mapping) -> Result<()> {
+    review.check_versions(old.validity.as_ref(), old.key == new.key)?;
     let finds_rows_alike = old.mode == new.mode
         && old.parent == new.parent
         && old.key == new.key
@@ -36,6 +37,7 @@ pub fn check_edit(db: &mut Db, review: &TableReview<'_>, old: &Mapping, new: &Ma
 /// Checks a table that has no stored mapping. `default_plans` are the hashes of the feed's settings that had no
 /// `[tables]`.
 pub fn check_all(db: &mut Db, review: &TableReview<'_>, default_plans: &[String]) -> Result<()> {
+    review.check_versions(None, true)?;
     review.check_default_rows(db, default_plans)?;
     review.check_structure(db)?;
     review.table.columns.keys().try_for_each(|id| review.check_spelling(db, id))
@@ -75,6 +77,23 @@ impl TableReview<'_> {
             abbreviated_list(unmapped)
         );
         Err(self.refusal(&reason, "load the files again into a new database"))
+    }
+
+    /// The rows of a managed table are versions only under the key and the bounds that they were written with.
+    fn check_versions(&self, old: Option<&Validity>, has_same_key: bool) -> Result<()> {
+        let name = &self.table.name;
+        let reason = match (old, self.table.scd2().map(|scd2| &scd2.validity)) {
+            _ if self.table.user_table().is_some() => return Ok(()),
+            (None, Some(_)) => format!("the stored rows of {name} are no versions, since another mode has filled it"),
+            (Some(_), None) => {
+                format!("{name} has a row for each version of a key, which only mode = \"scd2\" can keep")
+            }
+            (Some(old), Some(new)) if old != new || !has_same_key => {
+                format!("the stored versions of {name} have another key, valid_from, valid_to, is_current or open_end")
+            }
+            _ => return Ok(()),
+        };
+        Err(self.refusal(&reason, "keep the feed as it was"))
     }
 
     fn check_structure(&self, db: &mut Db) -> Result<()> {
@@ -177,7 +196,7 @@ impl TableReview<'_> {
         let Some(stored) = self.stored_column(id).filter(|stored| stored.column_type.family() != to.family()) else {
             return Ok(());
         };
-        let is_key = matches!(table.mode, Mode::Upsert { .. }) && table.key().contains(&id);
+        let is_key = table.is_keyed() && table.key().contains(&id);
         let identifies = is_key || (table.deletes_in_scope() && table.scope().contains(&id));
         let is_compared =
             matches!(table.mode, Mode::Append(_)) && table.watermark().is_some() && table.columns[id].is_checksummed;

@@ -54,7 +54,7 @@ pub fn apply_revision(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result
 }
 
 fn mapping(plan: &Plan, table: &TablePlan, old: Option<&Mapping>) -> Mapping {
-    let names = |columns: &[ColumnId]| columns.iter().map(|&id| table.columns[id].name().to_owned()).collect();
+    let names = |columns: &[ColumnId]| table.column_names(columns);
     let columns = table.columns.iter().map(|column| {
         let added_at = old.and_then(|old| old.columns.get(column.name())?.added_at.clone());
         let family = column.value_type().family();
@@ -64,6 +64,7 @@ fn mapping(plan: &Plan, table: &TablePlan, old: Option<&Mapping>) -> Mapping {
         Mode::Append(_) => "append",
         Mode::Replace { .. } => "replace",
         Mode::Upsert { .. } => "upsert",
+        Mode::Scd2(_) => "scd2",
         Mode::Dimension => "dimension",
         Mode::Child { .. } => "child",
     };
@@ -75,13 +76,15 @@ fn mapping(plan: &Plan, table: &TablePlan, old: Option<&Mapping>) -> Mapping {
         watermark: names(table.watermark().map_or(&[], |watermark| &watermark.columns)),
         history: table.history.is_some(),
         columns: columns.collect(),
+        validity: table.scd2().map(|scd2| scd2.validity.clone()),
+        followers: table.followers.clone(),
     }
 }
 
 impl TableReview<'_> {
     fn revise(&self, db: &mut Db, old: Option<&Mapping>, new: &mut Mapping) -> Result<Revision> {
         let has_checksums =
-            self.table.user_table().is_none() && matches!(self.table.mode, Mode::Upsert { .. } | Mode::Child { .. });
+            self.table.user_table().is_none() && (self.table.is_keyed() || self.table.parent().is_some());
         let (covers_others, was_unrecorded) = match old {
             Some(old) => {
                 refusals::check_edit(db, self, old, new)?;

@@ -8,7 +8,7 @@ use crate::shape::plan::{Mode, PerTable};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::{Deletion, DeliveredExtent};
-use crate::store::merge::conditions::{deletion_sql, has_scope, is_live, row_column};
+use crate::store::merge::conditions::{deletion_sql, has_scope, is_live, lasts_until, row_column};
 use crate::store::merge::counts::MergeResult;
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::Matching;
@@ -105,6 +105,7 @@ impl LimitGuard {
 }
 
 fn count_live(db: &mut Db, target: &Target<'_>, rows: &Sql, mut conditions: Vec<Sql>) -> Result<u64> {
-    conditions.push(if target.marks_deletion { is_live(target) } else { sql!("1 = 1") });
+    conditions.extend(target.marks_deletion.then(|| is_live(target)));
+    conditions.extend(target.plan.scd2().map(|scd2| lasts_until(target, scd2, scd2.validity.open_from())));
     db.count(&sql!("SELECT count(*) FROM {rows} WHERE {}", Sql::all(conditions), rows))
 }

@@ -7,7 +7,9 @@ use crate::error::Result;
 use crate::shape::plan::{Lookup, PerTable, TableId};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
+use crate::store::facts::{FactColumn, Moves};
 use crate::store::journal::entry::{JournalEntry, TableEntry};
+use crate::store::journal::shadow;
 use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
 use crate::table::TablePart;
 
@@ -44,6 +46,20 @@ impl Journal {
 
     pub fn shadows(&self, table: TableId) -> &[TablePart] {
         self.of_table(table).map_or(&[], |(_, shadows)| shadows)
+    }
+
+    /// Records the facts that are about to be pointed at other versions of a table.
+    pub fn note_moves(&self, db: &mut Db, dimension: TableId, moves: &Moves<'_>) -> Result<()> {
+        let Some(entry) = self.entry() else { return Ok(()) };
+        let FactColumn { name, column, as_of, .. } = moves.fact;
+        let mut facts = entry.tables()[usize::from(dimension)].facts().iter();
+        match facts
+            .find(|facts| facts.table == name.to_string() && facts.column == column.name && facts.as_of == as_of.name)
+        {
+            Some(facts) => shadow::open(db, &facts.shadow).and_then(|shadow| moves.journal(db, shadow, entry.id())),
+            // The column follows the table only as of this load.
+            None => Ok(()),
+        }
     }
 
     /// Records the rows that a lookup has inserted. Each of `rows` is a load id, and the lookup's keys as literals.

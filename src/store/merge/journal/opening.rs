@@ -6,8 +6,10 @@ use crate::shape::feed::Missing;
 use crate::shape::plan::{Lookup, Mode, PerTable};
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::store::facts::FactColumn;
 use crate::store::journal::entry::{
-    self, EntryPlan, HistoryEntry, JournalEntry, LookupEntry, MappingEdit, ParentEntry, TableEntry,
+    self, EntryPlan, FactsEntry, HistoryEntry, JournalEntry, LookupEntry, MappingEdit, ParentEntry, TableEntry,
+    VersionsEntry,
 };
 use crate::store::journal::shadow;
 use crate::store::merge::job::Job;
@@ -110,7 +112,10 @@ fn shadows_of(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<Vec<Tab
 fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[TablePart]) -> Result<TableEntry> {
     let plan = target.plan;
     let first_id = target.id_base + 1;
-    let new_ids = first_id..first_id + job.delivery.max_rows(plan)?.cast_signed();
+    // A version that resumes gets its id, and those of its children, only during the pass.
+    let is_open_ended = job.plan.is_versioned(target.index);
+    let new_ids =
+        first_id..if is_open_ended { i64::MAX } else { first_id + job.delivery.max_rows(plan)?.cast_signed() };
     let parent = plan.parent().map(|table| -> Result<ParentEntry> {
         Ok(ParentEntry {
             table: table.into(),
@@ -132,7 +137,7 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Table
         shares_identity: false,
         columns: target.columns.iter().map(|column| column.name.clone()).collect(),
         copied_on_update: None,
-        key: plan.key().iter().map(|&column| target.columns[column].name.clone()).collect(),
+        key: plan.column_names(&plan.unique_columns()),
         parent: parent.transpose()?,
         history: history.transpose()?,
         edit: target
@@ -141,6 +146,8 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Table
             .as_ref()
             .map(|_| MappingEdit { old_mapping: target.revision.old_mapping.clone() }),
         provisional: Vec::new(),
+        versions: versions_entry(db, job, target)?,
+        followers: plan.followers.clone(),
     };
     table.identity = primary_key(target).unwrap_or_else(|| table.full_key());
     if table.identity.is_empty()
@@ -151,6 +158,27 @@ fn table_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>, shadows: &[Table
     }
     table.copied_on_update = Some(copied_on_update(target, &table)?);
     Ok(table)
+}
+
+fn versions_entry(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<Option<VersionsEntry>> {
+    let plan = target.plan;
+    let Some(scd2) = plan.scd2() else { return Ok(None) };
+    let mut facts: Vec<FactsEntry> = Vec::new();
+    for fact in FactColumn::all_of(db, &plan.name)? {
+        let shadow =
+            shadow::ensure(db, job.feed.id, &fact.name.with_suffix(" facts"), &fact.journalled_columns())?.name.name;
+        if facts.iter().all(|known| known.shadow != shadow) {
+            facts.push(FactsEntry {
+                table: fact.name.to_string(),
+                column: fact.column.name,
+                as_of: fact.as_of.name,
+                id: fact.id.map(|id| id.name),
+                shadow,
+                provisional: Vec::new(),
+            });
+        }
+    }
+    Ok(Some(VersionsEntry { key: plan.column_names(&scd2.key), validity: scd2.validity.clone(), facts }))
 }
 
 fn latest_time(db: &mut Db, history: &TableName) -> Result<Option<i64>> {

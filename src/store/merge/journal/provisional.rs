@@ -22,7 +22,11 @@ pub(super) fn note(job: &Job<'_>, tables: &mut PerTable<TableEntry>, lookups: &[
         if let Some((parent, link)) = target.plan.parent().zip(target.link.as_ref()) {
             found.extend(finder.of_reference(&link.name, parent));
         }
+        let new_ids = target.id.as_ref().and_then(|id| Some((finder.generated(target.index, id)?, id)));
         tables[target.index].provisional = found;
+        for facts in tables[target.index].versions.iter_mut().flat_map(|versions| &mut versions.facts) {
+            facts.provisional.extend(new_ids.clone().map(|(query, id)| provisional(&facts.column, query, id)));
+        }
     }
 }
 

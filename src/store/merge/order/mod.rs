@@ -8,21 +8,24 @@ mod scan;
 mod snapshots;
 mod tombstones;
 
+use std::fmt::Debug;
+
 use roaring::RoaringTreemap;
-use rustc_hash::FxHashSet;
 use typed_index_collections::TiSlice;
 
 pub use self::history::{Subjects, VersionHistory};
-use self::scan::ColumnScan;
+pub use self::scan::{ColumnScan, ScannedColumns, ScannedRow};
+pub use self::snapshots::ScopeLimits;
 use self::snapshots::ScopeVerdicts;
 use super::counts::MergeResult;
+use super::documents::SnapshotDocuments;
 use super::job::Job;
 use super::target::Target;
 use crate::error::Result;
 use crate::rows::{Faults, InputRow, Outcomes, Version};
 use crate::shape::plan::TableId;
 use crate::sql::db::Db;
-use crate::value::{Digest, Row};
+use crate::value::Row;
 
 /// How a delivered row compares with the table's earlier deletes and snapshots.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,6 +59,7 @@ pub struct ArrivalOrder<'a> {
     /// For each input.
     keys: Vec<KeyVerdicts>,
     scopes: ScopeVerdicts,
+    snapshots: &'a SnapshotDocuments,
 }
 
 /// The inputs of [`Order::survey`], besides the job and the table.
@@ -75,12 +79,17 @@ impl<'a> ArrivalOrder<'a> {
         let mut scan = ColumnScan { job, target, outcomes, faults, merged };
         let keys = tombstones::survey(db, &mut scan)?;
         let scopes = snapshots::survey(db, &mut scan, is_followed)?;
-        Ok(Self { subjects: Subjects::new(target.plan), keys, scopes })
+        Ok(Self {
+            subjects: Subjects::new(target.plan),
+            keys,
+            scopes,
+            snapshots: &job.delivery.snapshots[target.index],
+        })
     }
 
     #[inline]
     pub fn precedence(&mut self, input: usize, row: &InputRow<'_>, values: Row<'_>) -> Precedence {
-        let of_scope = self.scopes.precedence(&mut self.subjects, values);
+        let of_scope = self.scopes.precedence(&mut self.subjects, values, !self.snapshots.contain(row.key()));
         match self.keys.get(input) {
             _ if matches!(of_scope, Precedence::Older | Precedence::Replaced) => of_scope,
             Some(keys) if keys.older.contains(row.serial()) => Precedence::Older,
@@ -94,8 +103,7 @@ impl<'a> ArrivalOrder<'a> {
         !self.scopes.late.is_empty() || self.keys.iter().any(|keys| !keys.older.is_empty())
     }
 
-    /// The scopes in which the load must delete nothing as missing.
-    pub fn take_withheld_scopes(&mut self) -> FxHashSet<Digest> {
-        std::mem::take(&mut self.scopes.withheld)
+    pub fn scope_limits(&self) -> ScopeLimits {
+        self.scopes.limits.clone()
     }
 }

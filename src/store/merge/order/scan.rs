@@ -31,6 +31,9 @@ pub struct ScannedRow<'a> {
     /// The row's index in its stream.
     pub serial: u64,
     pub line: u64,
+    /// The key of the row's element, and of its parent's if it is a child.
+    pub element: i64,
+    pub parent: Option<i64>,
     /// One value for each column of the table. Columns that are not scanned are NULL.
     pub values: Row<'a>,
 }
@@ -49,6 +52,7 @@ impl ColumnScan<'_, '_> {
         let input = &table.inputs[input];
         let mut reader = Reader::of_columns(input, stream, columns, self.outcomes, MissPolicy::Handled)?;
         let is_delivered = |row: &InputRow<'_>| job.delivers(self.target, self.faults, row.record());
+        let parent_field = input.parent_field()?;
         let mut builder = job.row_builder(table);
         let mut values = OpenRow::default();
         for mapped in job.delivery.rows.of(stream)?.rows.pages() {
@@ -72,7 +76,13 @@ impl ColumnScan<'_, '_> {
                 }
             }
             let rows = sources.iter().zip(cast.iter());
-            let rows = rows.map(|(row, values)| ScannedRow { serial: row.serial(), line: row.line(), values });
+            let rows = rows.map(|(row, values)| ScannedRow {
+                serial: row.serial(),
+                line: row.line(),
+                element: row.key(),
+                parent: parent_field.and_then(|field| row.field(field).as_integer()),
+                values,
+            });
             visit(db, &rows.collect::<Vec<_>>())?;
         }
         self.merged.count_lookup_rows(&reader);

@@ -22,13 +22,23 @@ use crate::store::merge::conditions::{has_scope, row_column};
 use crate::store::merge::workspace::work_column;
 use crate::value::{ColumnType, Digest, OpenRow, Row, Rows, Value};
 
+/// What keeps a load from deleting all the rows that its scopes lack.
+#[derive(Default, Clone)]
+pub struct ScopeLimits {
+    /// The scopes in which nothing is deleted as missing.
+    pub withheld: FxHashSet<Digest>,
+    /// Where deltas come between snapshots: the version of each delivered snapshot. Newer rows stay.
+    pub versions: FxHashMap<Digest, Version>,
+}
+
 /// Only the exceptions are listed. A file that arrives in order has none.
 #[derive(Default)]
 pub(super) struct ScopeVerdicts {
     /// The scopes that have had a newer snapshot.
     pub late: FxHashSet<Digest>,
-    /// The scopes in which nothing is deleted as missing.
-    pub withheld: FxHashSet<Digest>,
+    pub limits: ScopeLimits,
+    /// Where deltas come between snapshots: the version of each scope's newest snapshot before this load.
+    floors: FxHashMap<Digest, Version>,
     /// In a retry, the scopes whose earlier snapshots are all older.
     newer: FxHashSet<Digest>,
     /// The snapshots that are replaced by another in the same file, by scope and version.
@@ -37,14 +47,17 @@ pub(super) struct ScopeVerdicts {
 
 impl ScopeVerdicts {
     #[inline]
-    pub fn precedence(&self, subjects: &mut Subjects<'_>, values: Row<'_>) -> Precedence {
-        if self.late.is_empty() && self.newer.is_empty() && self.replaced.is_empty() {
+    pub fn precedence(&self, subjects: &mut Subjects<'_>, values: Row<'_>, is_delta: bool) -> Precedence {
+        if self.late.is_empty() && self.newer.is_empty() && self.replaced.is_empty() && self.floors.is_empty() {
             return Precedence::Undecided;
         }
         let scope = subjects.scope(values);
-        if self.late.contains(&scope) {
+        let version = Version::of_row(subjects.table.version(), values);
+        let is_below =
+            |versions: &FxHashMap<Digest, Version>| versions.get(&scope).is_some_and(|floor| version < *floor);
+        if self.late.contains(&scope) || is_below(&self.floors) {
             Precedence::Older
-        } else if self.replaced.contains(&(scope, Version::of_row(subjects.table.version(), values))) {
+        } else if (is_delta && is_below(&self.limits.versions)) || self.replaced.contains(&(scope, version)) {
             Precedence::Replaced
         } else if self.newer.contains(&scope) {
             Precedence::Newer
@@ -122,7 +135,10 @@ pub(super) fn survey(db: &mut Db, scan: &mut ColumnScan<'_, '_>, is_followed: bo
     };
     survey.read_delivered_scopes(db)?;
     if let Some(kind) = table.snapshot_version {
-        survey.read_stored_versions(db)?;
+        // A stored row's version may be that of a delta.
+        if !table.has_dated_deltas() {
+            survey.read_stored_versions(db)?;
+        }
         survey.read_recorded_versions(db)?;
         survey.compare_versions(kind);
         if kind == SnapshotVersion::OfScope {
@@ -150,10 +166,11 @@ impl SnapshotSurvey<'_, '_, '_> {
         let row_columns = [table.scope(), version].concat();
         let scope_names = table.scope().iter().map(|&column| work_column(column));
         let names: Vec<String> = ["_id".to_owned()].into_iter().chain(scope_names).collect();
+        let snapshots = &self.scan.job.delivery.snapshots[target.index];
         let Self { scan, subjects, scopes, null_patterns, .. } = self;
         let mut add = |db: &mut Db, rows: &[ScannedRow<'_>], are_rows: bool| {
             let mut new_scopes = Rows::new(names.len());
-            for ScannedRow { line, values, .. } in rows {
+            for ScannedRow { line, element, values, .. } in rows {
                 let number = Value::count(scopes.len() as u64);
                 let scope = scopes.entry(subjects.scope(*values)).or_insert_with(|| {
                     new_scopes.push(number);
@@ -161,7 +178,9 @@ impl SnapshotSurvey<'_, '_, '_> {
                     null_patterns.insert(table.null_scope_columns(*values));
                     ScopeVersions { line: *line, ..ScopeVersions::default() }
                 });
-                scope.note(Version::of_row(version, *values), are_rows);
+                if snapshots.contain(*element) {
+                    scope.note(Version::of_row(version, *values), are_rows);
+                }
             }
             db.insert(&target.workspace.scopes, &names, &new_scopes)
         };
@@ -176,7 +195,7 @@ impl SnapshotSurvey<'_, '_, '_> {
         if table.scope().is_empty() {
             let mut values = OpenRow::default();
             values.reset(table.columns.len());
-            add(db, &[ScannedRow { serial: 0, line: 0, values: values.view() }], false)?;
+            add(db, &[ScannedRow { serial: 0, line: 0, element: 0, parent: None, values: values.view() }], false)?;
         }
         Ok(())
     }
@@ -229,6 +248,10 @@ impl SnapshotSurvey<'_, '_, '_> {
     fn compare_versions(&mut self, kind: SnapshotVersion) {
         let job = self.scan.job;
         let table = self.scan.target.plan;
+        for (&digest, scope) in self.scopes.iter().filter(|_| table.has_dated_deltas()) {
+            self.verdicts.floors.insert(digest, scope.stored_version.clone());
+            self.verdicts.limits.versions.insert(digest, scope.version.clone());
+        }
         for (&digest, scope) in self.scopes.iter().filter(|(_, scope)| scope.is_dated()) {
             if scope.version > scope.stored_version && job.load().retry_of.is_some() {
                 self.verdicts.newer.insert(digest);
@@ -236,10 +259,13 @@ impl SnapshotSurvey<'_, '_, '_> {
             if scope.version >= scope.stored_version {
                 continue;
             }
-            self.verdicts.withheld.insert(digest);
+            self.verdicts.limits.withheld.insert(digest);
             // Otherwise the parts of the scope have separate versions, and each row is judged alone.
             if kind == SnapshotVersion::OfScope || !scope.has_several_versions {
-                self.verdicts.late.insert(digest);
+                // A delta in the same load may be newer than the stored snapshot.
+                if !table.has_dated_deltas() {
+                    self.verdicts.late.insert(digest);
+                }
                 let message =
                     format!("{} has had a newer snapshot than this one, which is stale as a whole", table.name);
                 let position = Position { line: scope.line, column: 0 };
@@ -257,13 +283,14 @@ impl SnapshotSurvey<'_, '_, '_> {
         let job = self.scan.job;
         let table = self.scan.target.plan;
         let columns = [table.scope(), table.key(), table.version()].concat();
+        let snapshots = &job.delivery.snapshots[self.scan.target.index];
         let Self { scan, subjects, scopes, verdicts, .. } = self;
         // By scope and key: the highest version so far, and its line.
         let mut newest = FxHashMap::<(Digest, Digest), (Version, u64)>::default();
         let mut replaced_lines = Vec::new();
         for (index, input) in table.inputs.iter().enumerate().take_while(|(_, input)| !input.is_delete) {
             scan.run(db, ScannedColumns { input: index, stream: &input.rows, columns: &columns }, |_, rows| {
-                for row in rows {
+                for row in rows.iter().filter(|row| snapshots.contain(row.element)) {
                     let scope = subjects.scope(row.values);
                     let Some(delivered) = scopes.get(&scope).filter(|scope| scope.has_several_versions) else {
                         continue;
@@ -294,11 +321,11 @@ impl SnapshotSurvey<'_, '_, '_> {
 
     fn record_versions(&mut self, db: &mut Db) -> Result<()> {
         let table = self.scan.target.plan;
-        let may_lose_rows = table.announced_deletes.is_some() || table.watermark().is_some();
-        let unrecoverable = self
-            .scopes
-            .iter()
-            .filter(|(digest, scope)| (may_lose_rows || !scope.has_rows) && !self.verdicts.withheld.contains(*digest));
+        let may_lose_rows =
+            table.announced_deletes.is_some() || table.watermark().is_some() || table.has_dated_deltas();
+        let unrecoverable = self.scopes.iter().filter(|(digest, scope)| {
+            (may_lose_rows || !scope.has_rows) && !self.verdicts.limits.withheld.contains(*digest)
+        });
         self.history.raise(db, unrecoverable.map(|(digest, scope)| (self.subjects.snapshot(digest), &scope.version)))
     }
 
@@ -312,7 +339,7 @@ impl SnapshotSurvey<'_, '_, '_> {
             let is_overtaken =
                 !are_deliveries_recorded || last_loads.get(subject).is_some_and(|last| *last > this_load);
             if is_overtaken && !self.verdicts.newer.contains(scope) {
-                self.verdicts.withheld.insert(*scope);
+                self.verdicts.limits.withheld.insert(*scope);
             }
         }
         Ok(())

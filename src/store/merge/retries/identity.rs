@@ -14,7 +14,7 @@ impl<'a> RejectIdentity<'a> {
     /// `None` for a table in which no row can supersede a rejected row.
     pub fn of(table: &'a TablePlan) -> Option<Self> {
         let columns = match table.mode {
-            Mode::Upsert { .. } => table.key().to_vec(),
+            Mode::Upsert { .. } | Mode::Scd2(_) => table.unique_columns(),
             Mode::Child { .. } if table.rejects_without_parent() && !table.key().is_empty() => table.key().to_vec(),
             // A `ref` into a rejected record has no value, so `ref` columns are left out.
             Mode::Append(_) if table.watermark().is_some() => table

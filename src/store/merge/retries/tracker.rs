@@ -126,7 +126,8 @@ impl RetryNotes {
         for (&load_id, numbers) in &by_loads {
             keys.supersede(db, numbers, load_id)?;
         }
-        if target.strategy.deletes_missing_in_scopes() {
+        // In an `scd2` table, a later snapshot leaves the earlier times as they were.
+        if target.strategy.deletes_missing_in_scopes() && target.plan.scd2().is_none() {
             keys.supersede(db, &self.superseded.in_scope, job.load().id)?;
         }
         Ok(())

@@ -27,15 +27,21 @@ impl Strategy {
             timing: decider.timing(),
             is_managed: decider.is_managed,
             stores_checksums: decider.stores_checksums(),
-            is_snapshot: table.delete_missing().is_some() && situation.coverage != Coverage::Nothing,
+            is_snapshot: table.delete_missing().is_some()
+                && situation.coverage != Coverage::Nothing
+                && table.scd2().is_none(),
             needs_current_file: matches!(removal, DeleteRule::Missing(_, Coverage::Scopes))
-                && table.snapshot_version.is_none(),
+                && !has_dated_snapshots(table),
             completes_file: decider.completes_file(),
             takes_loaded_records: decider.takes_loaded_records(),
             advances_watermarks: situation.completeness != Completeness::Partial,
             records_appended_rows: decider.notes_appended(),
         }
     }
+}
+
+fn has_dated_snapshots(table: &TablePlan) -> bool {
+    table.snapshot_version.is_some() || table.scd2().is_some()
 }
 
 /// Whether a table appends its rows with nothing to recognise them by later.
@@ -131,7 +137,7 @@ impl Decider<'_> {
             }),
             Mode::Append(_) => self.append_matching(has_preset_states),
             Mode::Replace { .. } => Matching::Never,
-            Mode::Upsert { .. } => Matching::Key,
+            Mode::Upsert { .. } | Mode::Scd2(_) => Matching::Key,
             Mode::Child { .. } if !self.table.key().is_empty() => Matching::Key,
             Mode::Child { .. } if self.is_partial_retry() && self.renumbers_children() => Matching::Never,
             Mode::Child { .. } if self.is_managed => Matching::Position,
@@ -157,8 +163,8 @@ impl Decider<'_> {
 
     fn retry_rule(&self) -> RetryRule {
         let top = self.plan.top_of(self.id);
-        let follows_versioned_parent =
-            top != self.id && !self.plan.tables[top].version().is_empty() && !self.plan.is_under_child_records(self.id);
+        let has_version = !self.plan.tables[top].version().is_empty() || self.plan.is_versioned(top);
+        let follows_versioned_parent = top != self.id && has_version && !self.plan.is_under_child_records(self.id);
         match self.situation.kind {
             LoadKind::Whole | LoadKind::Repeat { .. } => RetryRule::NoRetry,
             LoadKind::Retry { .. } if follows_versioned_parent => RetryRule::Wins,
@@ -189,6 +195,7 @@ impl Decider<'_> {
 
     fn id_search(&self) -> IdSearch {
         match self.table.mode {
+            Mode::Scd2(_) if !self.is_managed => IdSearch::ByKey,
             _ if self.is_managed || !self.table.is_referred_to => IdSearch::NotNeeded,
             Mode::Dimension => IdSearch::ByValues,
             _ if !self.table.key().is_empty() => IdSearch::ByKey,
@@ -205,7 +212,7 @@ impl Decider<'_> {
             LoadKind::Retry { whole, first, .. } => whole != first,
         };
         match (&self.table.mode, self.table.delete_missing()) {
-            _ if reach == Coverage::Nothing => DeleteRule::Nothing,
+            _ if matches!(reach, Coverage::Nothing | Coverage::Delta) => DeleteRule::Nothing,
             // A repeat adds nothing to an `append` table, and takes nothing from it.
             (Mode::Append(_), _) if is_repeat => DeleteRule::Nothing,
             (Mode::Replace { .. }, _) => DeleteRule::Scopes,
@@ -216,7 +223,7 @@ impl Decider<'_> {
                 // An audit table reports a delete only once, so a stale row elsewhere must not postpone it.
                 Completeness::Outdated if reach != Coverage::Scopes => DeleteRule::Missing(how, reach),
                 // Each scope is judged by its own version.
-                Completeness::Outdated if self.table.snapshot_version.is_some() => DeleteRule::Missing(how, reach),
+                Completeness::Outdated if has_dated_snapshots(self.table) => DeleteRule::Missing(how, reach),
                 Completeness::Outdated | Completeness::Partial => DeleteRule::Nothing,
             },
         }
@@ -254,11 +261,16 @@ impl Decider<'_> {
         let is_plain_upsert = matches!(table.mode, Mode::Upsert { .. })
             && !self.is_retry()
             && table.inputs.len() == 1
+            && !table.has_partial_rows()
             && table.columns.iter().all(|column| column.is_checksummed)
             && !self.plan.has_children(self.id);
         Shortcuts {
             direct: if is_plain && enabled.direct { self.direct(matching) } else { Direct::Never },
-            skips_unchanged: is_plain && enabled.unchanged && self.stores_checksums(),
+            skips_unchanged: is_plain
+                && enabled.unchanged
+                && self.stores_checksums()
+                && !self.plan.is_versioned(self.id),
+            confirms_current: enabled.unchanged && table.scd2().is_some() && !self.is_retry(),
             drops_duplicates: enabled.duplicates && (is_plain_upsert || matches!(table.mode, Mode::Dimension)),
         }
     }

@@ -2,6 +2,8 @@
 
 mod decision;
 
+use std::fmt::Debug;
+
 pub use self::decision::{is_plain_append, needs_whole_file};
 use crate::rows::State;
 use crate::shape::feed::DeleteMissing;
@@ -42,6 +44,8 @@ pub enum LoadKind {
 pub enum Coverage {
     /// No rows: the table is filled from another root element.
     Nothing,
+    /// No rows: every document fails the table's `snapshot` test.
+    Delta,
     /// The rows in the delivered scopes, and within their windows if the table has a watermark.
     Scopes,
     /// The rows in the delivered scopes, when a source with an audit table has been read in full.
@@ -243,6 +247,8 @@ pub struct Shortcuts {
     pub direct: Direct,
     /// Stored checksums may be read into memory, to keep unchanged rows out of the work table.
     pub skips_unchanged: bool,
+    /// In an `scd2` table, a row that equals a current version may be confirmed from memory.
+    pub confirms_current: bool,
     /// A row that equals the latest row with the same identity changes nothing, and is dropped.
     pub drops_duplicates: bool,
 }

@@ -1,107 +1,24 @@
-//! One attempt at merging a delivery, table by table, within a transaction.
+//! The steps that take one table through a pass.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 
-use super::change_set::{ChangeSet, Deletion, DeliveredExtent};
-use super::counts::{IgnoredWrites, MergeResult};
-use super::diff::{self, DeletedKeys, DuplicateKeys, FillInputs, FillResult, OmittedRows, WorkRowSink, WrittenRows};
-use super::guard::{self, LimitGuard, MassDeleteGuard};
-use super::job::{Job, PassKind};
-use super::order::{ArrivalOrder, OrderInputs};
-use super::retries::{RejectedRecords, RetryNotes, RetryTracker};
-use super::strategy::{RetryRule, Timing, needs_whole_file};
-use super::target::Target;
-use super::{apply, edits, groups};
-use crate::changes::Counts;
+use super::{Pass, Rollback, StepResult};
 use crate::error::Result;
-use crate::problem::{Position, Violation};
-use crate::rows::{Faults, Outcomes, State, StateCounts};
-use crate::shape::plan::{PerTable, TableId};
+use crate::rows::{Adoptions, Outcomes, State};
 use crate::sql::db::Db;
-use crate::store::ledger::watermarks::NewMarks;
+use crate::store::merge::change_set::{ChangeSet, Deletion, DeliveredExtent};
+use crate::store::merge::counts::{IgnoredWrites, MergeResult};
+use crate::store::merge::diff::{self, DeletedKeys, FillInputs, FillResult, OmittedRows, WorkRowSink, WrittenRows};
+use crate::store::merge::guard::{self, MassDeleteGuard};
+use crate::store::merge::job::PassKind;
+use crate::store::merge::order::{ArrivalOrder, OrderInputs};
+use crate::store::merge::retries::RetryTracker;
+use crate::store::merge::strategy::Timing;
+use crate::store::merge::target::Target;
+use crate::store::merge::{apply, edits, groups};
 
-/// Why a pass must be rolled back.
-#[derive(Debug, Clone, Copy)]
-pub enum Rollback {
-    /// The pass has found a problem.
-    Faults,
-    /// This table has duplicates, and so can take no shortcut.
-    Duplicates(TableId),
-    /// Some row is older than the stored one.
-    Outdated,
-    /// The group's result would differ from that of its loads one by one. Holds the load to split before, if known.
-    Conflict(Option<i64>),
-}
-
-/// What a successful pass has to commit, besides its rows.
-#[derive(Default)]
-pub struct PassResult {
-    pub merged: MergeResult,
-    pub marks: PerTable<NewMarks>,
-    pub retry_notes: PerTable<RetryNotes>,
-}
-
-type StepResult<T = ()> = Result<ControlFlow<Rollback, T>>;
-
-pub fn run_pass(
-    db: &mut Db,
-    job: &Job<'_>,
-    faults: &mut Faults,
-    without_shortcuts: &[TableId],
-) -> StepResult<PassResult> {
-    faults.start_pass();
-    for target in job.targets {
-        edits::apply_revision(db, job, target)?;
-        diff::forget_marks_if_empty(db, job, target)?;
-    }
-    let limits = LimitGuard::open(db, job)?;
-    let mut pass = Pass::new(job, RejectedRecords::read(db, job, faults)?, limits, faults);
-    db.expect_indexes(job.delivery.is_small_for(job.plan)?)?;
-    for target in job.targets {
-        if let Break(rollback) = pass.merge_table(db, target, without_shortcuts.contains(&target.index))? {
-            return Ok(Break(rollback));
-        }
-        if db.engine.capabilities().has_transactional_ddl && !pass.faults.requires_rollback() {
-            target.ensure_indexes(db)?;
-            target.analyze(db, pass.states[target.index].of(State::Insert))?;
-        }
-    }
-    pass.conclude()
-}
-
-/// The state that the tables merged so far pass on to the later tables.
-struct Pass<'a, 'p> {
-    job: &'p Job<'a>,
-    faults: &'p mut Faults,
-    records: RejectedRecords,
-    states: PerTable<StateCounts>,
-    outcomes: PerTable<Outcomes>,
-    duplicate_keys: DuplicateKeys,
-    /// A refusal that is reported only if nothing else is wrong.
-    mass_delete: Option<Violation>,
-    limits: LimitGuard,
-    result: PassResult,
-}
-
-impl<'a, 'p> Pass<'a, 'p> {
-    fn new(job: &'p Job<'a>, records: RejectedRecords, limits: LimitGuard, faults: &'p mut Faults) -> Self {
-        let mut result = PassResult::default();
-        result.merged.tables =
-            job.plan.tables.iter().map(|table| (table.name.to_string(), Counts::default())).collect();
-        Self {
-            job,
-            faults,
-            records,
-            states: PerTable::new(),
-            outcomes: PerTable::new(),
-            duplicate_keys: DuplicateKeys::default(),
-            mass_delete: None,
-            limits,
-            result,
-        }
-    }
-
-    fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, skips_shortcuts: bool) -> StepResult {
+impl<'a> Pass<'a, '_> {
+    pub(super) fn merge_table(&mut self, db: &mut Db, target: &Target<'a>, skips_shortcuts: bool) -> StepResult {
         let mut tracker = RetryTracker::open(db, self.job, target, &mut self.records, &self.outcomes)?;
         let deleted = match self.delete_announced(db, target, &mut tracker)? {
             Continue(deleted) => deleted,
@@ -128,6 +45,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             return Ok(Break(Rollback::Duplicates(target.index)));
         }
         let needs_states = target.plan.is_referred_to && filled.extent.rows > 0;
+        let mut adoptions = Adoptions::default();
         let states = match destination.into_written() {
             WrittenRows::Direct(direct) => {
                 self.states.push(direct.counts);
@@ -136,6 +54,14 @@ impl<'a, 'p> Pass<'a, 'p> {
                 needs_states.then_some(direct.states)
             }
             WrittenRows::WorkTable(unlisted) => {
+                if !guard::check_database_casts(db, self.job, target, self.faults)? {
+                    return Ok(Break(Rollback::Faults));
+                }
+                let problems = self.faults.problems.count;
+                adoptions = diff::complete_partial_rows(db, self.job, target, self.faults)?;
+                if self.faults.problems.count > problems {
+                    return Ok(Break(Rollback::Faults));
+                }
                 let extent = std::mem::take(&mut filled.extent);
                 if let Break(rollback) = self.diff_and_apply(db, target, extent, &mut filled, unlisted.as_ref())? {
                     return Ok(Break(rollback));
@@ -145,8 +71,8 @@ impl<'a, 'p> Pass<'a, 'p> {
                     .transpose()?
             }
         };
-        self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?);
-        self.record_results(target, filled)?;
+        self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?.with_adoptions(adoptions));
+        self.record_results(target, filled, self.states[target.index])?;
         Ok(Continue(()))
     }
 
@@ -170,7 +96,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         Ok(Continue(deleted))
     }
 
-    fn survey_order(&mut self, db: &mut Db, target: &Target<'a>) -> Result<ArrivalOrder<'a>> {
+    pub(super) fn survey_order(&mut self, db: &mut Db, target: &Target<'a>) -> Result<ArrivalOrder<'a>> {
         let surroundings = OrderInputs {
             outcomes: &self.outcomes,
             faults: self.faults,
@@ -201,6 +127,7 @@ impl<'a, 'p> Pass<'a, 'p> {
             tracker,
             deleted,
             order,
+            filter: None,
             duplicate_keys: &mut self.duplicate_keys,
             faults: self.faults,
             merged: &mut self.result.merged,
@@ -218,9 +145,6 @@ impl<'a, 'p> Pass<'a, 'p> {
         unlisted: Option<&OmittedRows>,
     ) -> StepResult {
         let job = self.job;
-        if !guard::check_database_casts(db, job, target, self.faults)? {
-            return Ok(Break(Rollback::Faults));
-        }
         let announced = self.result.merged.counts(&target.plan.name).deleted;
         self.limits.measure_scopes(db, target, &extent, announced)?;
         diff::reinstate_newer_rows(db, target, &filled.overtaken)?;
@@ -309,66 +233,5 @@ impl<'a, 'p> Pass<'a, 'p> {
             guard::check_constraints(db, self.job, target, &changes, self.faults)
         };
         Ok(if db.with_savepoint(check, |_| false)? { Continue(()) } else { Break(Rollback::Faults) })
-    }
-
-    /// Adds a table's counts, marks and notes for retries to the result.
-    fn record_results(&mut self, target: &Target<'a>, filled: FillResult) -> Result<()> {
-        let states = self.states[target.index];
-        let load_id = self.job.load().id;
-        let result = &mut self.result;
-        let counts = result.merged.counts(&target.plan.name);
-        *counts += states.counts();
-        counts.unchanged += filled.repeats;
-        if target.strategy.retry != RetryRule::NoRetry && states.of(State::Stale) > 0 {
-            let message = format!(
-                "{} retried rows of {} are stale and were not written, since a later file or a later record has superseded them",
-                states.of(State::Stale),
-                target.plan.name
-            );
-            let warning = Violation::new("retry", message).at(Position::default(), target.plan.path());
-            result.merged.warn(load_id, warning);
-        }
-        let mut marks = filled.marks;
-        let extract = self.job.delivery.extracts.get(usize::from(target.index));
-        if let Some(audit) = extract.and_then(|extract| extract.mark.as_ref()) {
-            marks.push(audit, load_id)?;
-        }
-        result.marks.push(if target.strategy.advances_watermarks { marks } else { NewMarks::new() });
-        result.retry_notes.push(filled.retry_notes);
-        Ok(())
-    }
-
-    fn conclude(mut self) -> StepResult<PassResult> {
-        let refusal = self.limits.check(self.job, &self.result.merged).or(self.mass_delete.take());
-        if !self.faults.requires_rollback()
-            && let Some(violation) = refusal
-        {
-            self.faults.refuse(violation);
-        }
-        if self.faults.requires_rollback() {
-            return Ok(Break(Rollback::Faults));
-        }
-        // The warning must name the file whose writes were ignored.
-        if self.job.delivery.is_group() && !self.result.merged.ignored.is_empty() {
-            return Ok(Break(Rollback::Conflict(None)));
-        }
-        for (load_id, warnings) in std::mem::take(&mut self.faults.warnings) {
-            self.result.merged.warnings.entry(load_id).or_default().extend(warnings);
-        }
-        self.duplicate_keys.report_ties(self.job, &mut self.result.merged)?;
-        self.warn_of_incomplete_retry();
-        Ok(Continue(self.result))
-    }
-
-    fn warn_of_incomplete_retry(&mut self) {
-        let Job { plan, delivery, .. } = *self.job;
-        let is_incomplete = delivery.retry.is_some() && !self.job.completes_file() && !self.faults.has_rejects();
-        let Some(table) = plan.tables.keys().find(|&table| is_incomplete && needs_whole_file(plan, table)) else {
-            return;
-        };
-        let message = "the retry has deleted nothing as missing and moved no watermark, since it could not read the \
-                       records that were loaded before";
-        let warning = Violation::new("retry", message).hint("load --force merges the whole file again");
-        self.result.merged.warn(self.job.load().id, warning.at(Position::default(), plan.tables[table].path()));
     }
 }

@@ -1,0 +1,260 @@
+//! Gathers all that is known of one key, stored and delivered, into the observations that its timeline needs.
+
+use super::children::ChildDigests;
+use super::contents::{ValueHasher, id_number, with_children};
+use super::deletes::{ANNOUNCED, MISSING};
+use super::snapshots::Snapshots;
+use super::timeline::{Content, KeyMoments, Observation, SnapshotTimes, stored_observations};
+use crate::error::{Error, Result};
+use crate::problem::{Quoted, Violation};
+use crate::rows::Faults;
+use crate::shape::plan::Scd2;
+use crate::store::merge::diff::{Duplicate, KeyGroup, WorkRowView, complete_values};
+use crate::store::merge::job::Job;
+use crate::store::merge::target::Target;
+use crate::store::merge::workspace::work;
+use crate::store::merge::{MergePurpose, MergeResult};
+use crate::table::Interval;
+use crate::table::validity::{instant, time_value};
+use crate::value::{OpenRow, Row, Rows, Value};
+
+/// The places of the outputs that follow the mapped columns of a stored row.
+pub mod stored {
+    pub const ID: usize = 0;
+    pub const LOAD: usize = 1;
+    pub const IS_PLACEHOLDER: usize = 2;
+}
+
+/// A key's rows are known by their index: its stored versions in time order, and then its delivered rows.
+pub struct KeyHistory<'g> {
+    /// The stored versions, followed by a spare row if the key has one: a placeholder, or a version that was withdrawn.
+    pub stored: Vec<Row<'g>>,
+    /// One for each stored version.
+    pub intervals: Vec<Interval>,
+    pub delivered: Vec<WorkRowView<'g>>,
+    /// A work row that brings up the key, for locating problems.
+    pub cause: WorkRowView<'g>,
+    /// For each row: its values, with a partial row completed.
+    pub values: Rows,
+    pub contents: Vec<Content>,
+    /// For each row and child table: the digest of the children, and the row that delivers or has them.
+    pub children: Vec<Vec<(u64, usize)>>,
+    /// The stored observations, including those that the load overrules.
+    pub earlier: Vec<Observation>,
+    /// The observations that count, one for each moment.
+    pub observations: Vec<Observation>,
+}
+
+impl<'g> KeyHistory<'g> {
+    /// The work row of a row, unless that is a stored version.
+    pub fn work_row(&self, row: usize) -> Option<WorkRowView<'g>> {
+        row.checked_sub(self.intervals.len()).map(|index| self.delivered[index])
+    }
+
+    /// One of the [`stored`] outputs of the stored row with this index.
+    pub fn stored_output(&self, row: usize, output: usize) -> Value<'g> {
+        self.stored[row].get(self.values.width() + output)
+    }
+}
+
+pub struct HistoryReader<'a, 'p> {
+    pub job: &'p Job<'a>,
+    pub target: &'p Target<'a>,
+    pub scd2: &'a Scd2,
+    pub delivered_children: &'p ChildDigests,
+    pub stored_children: ChildDigests,
+    /// Hashes the columns in which a change starts a version.
+    pub compared: ValueHasher<'a>,
+    /// Hashes the columns in which two rows for one moment may differ.
+    pub checksummed: ValueHasher<'a>,
+    pub scope: ValueHasher<'a>,
+    pub faults: &'p mut Faults,
+    pub merged: &'p mut MergeResult,
+}
+
+impl HistoryReader<'_, '_> {
+    /// `None` if the key has a problem.
+    pub fn read<'g>(
+        &mut self,
+        group: &'g KeyGroup,
+        moments: &KeyMoments,
+        earlier_snapshots: &SnapshotTimes,
+        snapshots: &Snapshots,
+    ) -> Result<Option<KeyHistory<'g>>> {
+        let mut history = KeyHistory {
+            stored: Vec::new(),
+            intervals: Vec::new(),
+            delivered: Vec::new(),
+            cause: WorkRowView(group.delivered.row(0)),
+            values: Rows::new(self.target.columns.len()),
+            contents: Vec::new(),
+            children: Vec::new(),
+            earlier: Vec::new(),
+            observations: Vec::new(),
+        };
+        self.add_stored(&mut history, &group.stored);
+        if let Some(pair) = history.intervals.windows(2).find(|pair| pair[0].to > pair[1].from) {
+            return self.report_overlap(group, pair[1].from).map(|()| None);
+        }
+        history.earlier = stored_observations(&history.intervals, &history.contents, moments, earlier_snapshots);
+
+        // Of two observations at one moment the later wins, so the sort must be stable.
+        let mut events: Vec<(Observation, Option<WorkRowView<'_>>)> =
+            history.earlier.iter().map(|&stored| (stored, None)).collect();
+        events.extend(self.new_events(group, snapshots.source_time)?);
+        events.sort_by_key(|(observation, _)| observation.moment);
+        let mut base = None;
+        for at_moment in events.chunk_by(|left, right| left.0.moment == right.0.moment) {
+            if let [(stored, _)] = at_moment
+                && self.is_withdrawn(&history, *stored, snapshots)
+            {
+                continue;
+            }
+            let winner = self.settle_moment(&mut history, at_moment, base)?;
+            base = winner.row.or(base);
+            history.observations.push(winner);
+        }
+        Ok(Some(history))
+    }
+
+    fn add_stored<'g>(&mut self, history: &mut KeyHistory<'g>, rows: &'g Rows) {
+        let Scd2 { valid_from, valid_to, ref validity, .. } = *self.scd2;
+        let width = history.values.width();
+        let mut versions: Vec<(Interval, Row<'_>)> =
+            rows.iter().map(|row| (validity.interval(row.get(valid_from), row.get(valid_to)), row)).collect();
+        if let [(interval, only)] = *versions.as_slice()
+            && (interval.is_empty()
+                || (interval.is_open() && only.get(width + stored::IS_PLACEHOLDER) == Value::Integer(1)))
+        {
+            history.stored.push(only);
+            return;
+        }
+        versions.retain(|(interval, _)| !interval.is_empty());
+        versions.sort_by_key(|&(interval, _)| interval);
+        for (index, (interval, row)) in versions.into_iter().enumerate() {
+            let children =
+                self.stored_children.of(id_number(row.get(width + stored::ID))).map(|digest| (digest, index)).collect();
+            history.stored.push(row);
+            history.intervals.push(interval);
+            self.push_row(history, row, children);
+        }
+    }
+
+    fn push_row(&mut self, history: &mut KeyHistory<'_>, values: Row<'_>, children: Vec<(u64, usize)>) {
+        let digest = with_children(self.compared.of_row(values), children.iter().map(|&(digest, _)| digest));
+        history.contents.push(Content { digest, scope: self.scope.digest_of_row(values) });
+        history.children.push(children);
+        (0..history.values.width()).for_each(|column| history.values.push(values.get(column)));
+    }
+
+    /// The load's observations in document order. A delivered row does not have its index yet.
+    fn new_events<'g>(
+        &mut self,
+        group: &'g KeyGroup,
+        source_time: Option<i64>,
+    ) -> Result<Vec<(Observation, Option<WorkRowView<'g>>)>> {
+        let mut events = Vec::new();
+        for row in group.delivered.iter().map(WorkRowView) {
+            let kind = row.integer(work::SKIP)?;
+            let time = row.0.get(self.scd2.valid_from);
+            let moment = if kind == MISSING { source_time } else { instant(time) };
+            // Only `check` gets here with text that is no time, since it has no table to give the column a type.
+            if moment.is_none() && kind != MISSING && self.job.purpose != MergePurpose::Check {
+                return Err(Error::Data(format!("valid_from {} is no date or timestamp", Quoted(&time.to_string()))));
+            }
+            let is_row = kind != ANNOUNCED && kind != MISSING;
+            events
+                .extend(moment.map(|moment| (Observation { moment, row: None, is_new: true }, is_row.then_some(row))));
+        }
+        Ok(events)
+    }
+
+    /// A new snapshot overrules an earlier load's row for the same moment. A retry completes that same snapshot.
+    fn is_withdrawn(&self, history: &KeyHistory<'_>, observation: Observation, snapshots: &Snapshots) -> bool {
+        let is_lacking = |row: usize| snapshots.times.contains(&history.contents[row].scope, observation.moment);
+        !observation.is_new && self.job.load().retry_of.is_none() && observation.row.is_some_and(is_lacking)
+    }
+
+    /// Adds the delivered rows of one moment, and returns the last observation. `base` is the last row before then.
+    fn settle_moment<'g>(
+        &mut self,
+        history: &mut KeyHistory<'g>,
+        events: &[(Observation, Option<WorkRowView<'g>>)],
+        mut base: Option<usize>,
+    ) -> Result<Observation> {
+        let mut winner = events[0].0;
+        let mut rival = None;
+        for &(observation, delivered) in events {
+            winner = observation;
+            if let Some(delivered) = delivered {
+                let row = self.add_delivered(history, delivered, base)?;
+                if let Some(loser) = rival.replace(row).filter(|_| delivered.absent().is_none()) {
+                    self.warn_of_duplicate(history, loser, row)?;
+                }
+                winner.row = Some(row);
+            }
+            base = winner.row.or(base);
+        }
+        Ok(winner)
+    }
+
+    fn add_delivered<'g>(
+        &mut self,
+        history: &mut KeyHistory<'g>,
+        delivered: WorkRowView<'g>,
+        base: Option<usize>,
+    ) -> Result<usize> {
+        let index = history.contents.len();
+        let mut values = OpenRow::default();
+        complete_values(
+            self.job,
+            self.target,
+            delivered,
+            base.map(|base| history.values.row(base)),
+            &mut values,
+            self.faults,
+        )?;
+        let own = self.delivered_children.of(delivered.integer(work::ELEMENT)?).enumerate();
+        let children = own.map(|(table, digest)| match base {
+            Some(base) if delivered.kept() & (1 << table) != 0 => history.children[base][table],
+            _ => (digest, index),
+        });
+        let children = children.collect();
+        history.delivered.push(delivered);
+        self.push_row(history, values.view(), children);
+        Ok(index)
+    }
+
+    fn warn_of_duplicate(&mut self, history: &KeyHistory<'_>, loser: usize, winner: usize) -> Result<()> {
+        let [loser_hash, winner_hash] = [loser, winner].map(|row| self.checksummed.of_row(history.values.row(row)));
+        let difference = match loser_hash == winner_hash {
+            false => "other values",
+            true if history.contents[loser] != history.contents[winner] => "other children",
+            true => return Ok(()),
+        };
+        let line =
+            |row: usize| history.delivered[row - history.intervals.len()].integer(work::LINE).map(i64::unsigned_abs);
+        let values = history.values.row(winner);
+        let time = self.target.describe_value(self.scd2.valid_from, values.get(self.scd2.valid_from));
+        let key = format!("{} and {time}", self.target.describe_key(values));
+        let duplicate = Duplicate { loser_line: line(loser)?, winner_line: line(winner)?, key: &key };
+        self.merged.warn(self.job.load().id, duplicate.warning(self.job, self.target.index, difference));
+        Ok(())
+    }
+
+    fn report_overlap(&mut self, group: &KeyGroup, moment: i64) -> Result<()> {
+        let plan = self.target.plan;
+        let message = format!(
+            "the stored versions of {} with {} overlap at {}, so it is not known which is in force",
+            plan.name,
+            self.target.describe_key(group.delivered.row(0)),
+            time_value(moment, self.scd2.validity.time_type)
+        );
+        let hint = format!("set {} of the earlier version to the start of the later", self.scd2.validity.valid_to);
+        for row in group.delivered.iter().map(WorkRowView) {
+            let violation = Violation::new("overlap", &message).hint(&hint);
+            self.faults.report(violation, row.location(self.job.load().id, plan.path())?)?;
+        }
+        Ok(())
+    }
+}

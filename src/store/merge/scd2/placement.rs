@@ -1,0 +1,83 @@
+//! Assigns a key's versions to its stored rows, so that as many rows as possible keep their ids and their contents.
+
+use std::fmt::Debug;
+
+use super::timeline::Segment;
+use crate::table::Interval;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// This stored row has the version's content already, and at most its bounds change.
+    Keep(usize),
+    /// This stored row is no longer needed for its content, and takes the version's.
+    Refill(usize),
+    Insert,
+}
+
+/// `stored` are the intervals of the stored rows. Also returns the stored rows that are left over, of which there are
+/// none if any version is inserted.
+pub fn place(segments: &[Segment], stored: &[Interval]) -> (Vec<Placement>, Vec<usize>) {
+    let mut is_free = vec![true; stored.len()];
+    let mut placements = vec![Placement::Insert; segments.len()];
+    for (placement, segment) in placements.iter_mut().zip(segments) {
+        let mut rows = segment.observations.iter().filter_map(|observation| observation.row);
+        if let Some(row) = rows.find(|&row| is_free.get(row) == Some(&true)) {
+            is_free[row] = false;
+            *placement = Placement::Keep(row);
+        }
+    }
+    // A correction takes the row of the version that it corrects, before any other version can.
+    for needs_same_start in [true, false] {
+        let mut free: Vec<usize> = (0..stored.len()).rev().filter(|&row| is_free[row]).collect();
+        for (placement, segment) in
+            placements.iter_mut().zip(segments).filter(|(placement, _)| **placement == Placement::Insert)
+        {
+            let found = free.iter().rposition(|&row| !needs_same_start || stored[row].from == segment.interval.from);
+            if let Some(row) = found.map(|index| free.remove(index)) {
+                is_free[row] = false;
+                *placement = Placement::Refill(row);
+            }
+        }
+    }
+    (placements, (0..stored.len()).filter(|&row| is_free[row]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::timeline::Observation;
+    use super::Placement::{Insert, Keep, Refill};
+    use super::*;
+
+    /// Each version is given as its start and its rows. The stored rows start at 0, 10 and 20, and later rows are new.
+    fn placed(versions: &[(i64, &[usize])]) -> (Vec<Placement>, Vec<usize>) {
+        let segment = |&(from, rows): &(i64, &[usize])| Segment {
+            interval: Interval { from, to: from + 1 },
+            first_row: rows[0],
+            observations: rows
+                .iter()
+                .map(|&row| Observation { moment: from, row: Some(row), is_new: row > 2 })
+                .collect(),
+        };
+        place(
+            &versions.iter().map(segment).collect::<Vec<Segment>>(),
+            &[0, 10, 20].map(|from| Interval { from, to: from + 10 }),
+        )
+    }
+
+    #[test]
+    fn split_version_keeps_its_row_for_the_first_part() {
+        let versions: [(i64, &[usize]); 5] = [(0, &[0]), (3, &[3]), (6, &[0]), (10, &[1]), (15, &[4, 2])];
+        assert_eq!(placed(&versions), (vec![Keep(0), Insert, Insert, Keep(1), Keep(2)], vec![]));
+    }
+
+    #[test]
+    fn correction_refills_the_row_with_its_start() {
+        let versions: [(i64, &[usize]); 4] = [(0, &[0]), (5, &[3]), (10, &[4]), (20, &[2])];
+        assert_eq!(placed(&versions), (vec![Keep(0), Insert, Refill(1), Keep(2)], vec![]));
+    }
+
+    #[test]
+    fn merged_versions_leave_rows_over() {
+        assert_eq!(placed(&[(0, &[0, 3, 2])]), (vec![Keep(0)], vec![1, 2]));
+    }
+}
