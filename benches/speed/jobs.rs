@@ -33,6 +33,9 @@ pub enum Job {
     /// On PostgreSQL only
     Statement,
     Invoices,
+    /// A type-2 dimension against an upsert, and as_of lookups against plain ones
+    Star,
+    TenfoldStar,
     /// Orders, a statement, invoices and a dump, on every core against on one
     Threads,
 }
@@ -78,6 +81,8 @@ impl Bench<'_> {
                 })
             }
             Job::Threads => self.threads(),
+            Job::Star => self.star(),
+            Job::TenfoldStar => self.tenfold_star(),
             Job::Journal => self.journal(),
             Job::Undo => self.undo(),
             Job::Tenfold => {

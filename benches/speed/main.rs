@@ -7,6 +7,7 @@ mod dump;
 mod finance;
 mod jobs;
 mod orders;
+mod star;
 mod threads;
 
 use std::error::Error;

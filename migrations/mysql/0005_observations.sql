@@ -8,7 +8,7 @@ CREATE TABLE IF NOT EXISTS xmlstage_observations (
   moment bigint NOT NULL,
   load_id bigint NOT NULL,
   feed_id bigint NOT NULL,
-  ids longblob,
+  detail longblob,
   PRIMARY KEY (table_name, subject_hash, kind, moment, load_id),
   INDEX xmlstage_observations_by_moment (table_name, kind, moment)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;

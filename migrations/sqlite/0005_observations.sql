@@ -8,7 +8,7 @@ CREATE TABLE IF NOT EXISTS xmlstage_observations (
   moment bigint NOT NULL,
   load_id bigint NOT NULL,
   feed_id bigint NOT NULL,
-  ids blob,
+  detail blob,
   PRIMARY KEY (table_name, subject_hash, kind, moment, load_id)
 );
 

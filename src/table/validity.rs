@@ -62,13 +62,18 @@ impl Validity {
     /// The time that a fact's `as_of` value stands for. Dates and timestamps are converted in the converter's zone.
     pub fn time_of(&self, as_of: Value<'_>, converter: &Converter) -> Result<Option<i64>, Violation> {
         if let (Value::Timestamp(micros), ColumnType::Date) = (as_of, self.time_type) {
-            let local = jiff::Timestamp::from_microsecond(micros).map(|time| converter.zone.to_datetime(time));
-            let local = local.map_or(micros, time::micros_of);
-            return Ok(Some(local - local.rem_euclid(MICROS_PER_DAY)));
+            return Ok(Some(local_day(micros, converter)));
         }
         let mut scratch = String::new();
         converter.cast(as_of, self.time_type, &Notation::default(), &mut scratch, &mut None).map(instant)
     }
+}
+
+/// The day on which an instant falls in the converter's zone.
+pub fn local_day(micros: i64, converter: &Converter) -> i64 {
+    let local = jiff::Timestamp::from_microsecond(micros).map(|time| converter.zone.to_datetime(time));
+    let local = local.map_or(micros, time::micros_of);
+    local - local.rem_euclid(MICROS_PER_DAY)
 }
 
 /// A time as a date if `column_type` is one, and otherwise as a timestamp.

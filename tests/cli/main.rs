@@ -30,6 +30,7 @@ mod saved_files;
 mod service;
 mod snapshots;
 mod staging;
+mod star;
 mod sync;
 mod threads;
 mod tools;

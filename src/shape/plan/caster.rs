@@ -4,6 +4,7 @@ use super::ColumnPlan;
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
+use crate::table::{local_day, time_value};
 use crate::value::{CastWarning, ColumnType, Converter, Notation, Value, decode_base64};
 
 pub struct Caster<'a> {
@@ -65,6 +66,13 @@ impl<'a> Caster<'a> {
             (Some((ColumnType::Binary, _)), Value::Text(text)) => {
                 self.bytes = decode_base64(text)?;
                 value = Value::Bytes(&self.bytes);
+            }
+            (cast, Value::Timestamp(time)) if column.is_load_time => {
+                value = if to == ColumnType::Date || matches!(cast, Some((ColumnType::Date, _))) {
+                    time_value(local_day(time, self.converter), ColumnType::Date)
+                } else {
+                    Value::Timestamp(column.stored.floor(time))
+                };
             }
             (Some((cast, default)), _) => {
                 value = self.converter.cast(value, *cast, notation.unwrap_or(default), first, warning)?

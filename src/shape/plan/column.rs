@@ -5,6 +5,7 @@ use crate::problem::Violation;
 use crate::shape::feed::Meta;
 use crate::table::StoredColumn;
 use crate::value::{ColumnType, Notation};
+use std::fmt::Debug;
 
 /// The columns that `lineage = true` adds to a managed table.
 pub const LINEAGE: [(&str, ColumnType, Meta); 2] =
@@ -18,11 +19,19 @@ pub struct ColumnPlan {
     pub is_checksummed: bool,
     /// The table whose ids the column holds.
     pub refers_to: Option<TableId>,
+    /// The value is the load's own time, which is cut to the precision of the column.
+    pub is_load_time: bool,
 }
 
 impl ColumnPlan {
     pub fn new(name: &str, column_type: ColumnType) -> Self {
-        Self { stored: StoredColumn::new(name, column_type), cast: None, is_checksummed: true, refers_to: None }
+        Self {
+            stored: StoredColumn::new(name, column_type),
+            cast: None,
+            is_checksummed: true,
+            refers_to: None,
+            is_load_time: false,
+        }
     }
 
     pub fn null_violation() -> Violation {

@@ -8,6 +8,7 @@ use std::fmt;
 use std::fmt::Debug;
 
 use roaring::RoaringTreemap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::sql::db::Db;
@@ -23,7 +24,7 @@ const COLUMNS: [(&str, ColumnType); 7] = [
     ("moment", BigInt),
     ("load_id", BigInt),
     ("feed_id", BigInt),
-    ("ids", Binary),
+    ("detail", Binary),
 ];
 /// A larger bitmap is stored in pieces, so that each fits any server's packet size.
 const IDS_PER_ROW: usize = 100_000;
@@ -45,6 +46,9 @@ pub enum ObservationKind {
     LoadTime,
     /// The table has had rows since this load.
     Filled,
+    /// A key was delivered by a partial row. The subject is the key's digest, and the detail is [`GivenNames`] as JSON.
+    /// With no detail, a complete row has taken the place of a partial one.
+    Partial,
 }
 
 impl Fragment for ObservationKind {
@@ -52,6 +56,10 @@ impl Fragment for ObservationKind {
         (*self as i64).spell(out)
     }
 }
+
+/// The columns that a partial row has values for, and the child tables that it has rows in.
+#[derive(Serialize, Deserialize)]
+pub struct GivenNames(pub Vec<String>, pub Vec<String>);
 
 /// One load's observations of one table, until they are saved.
 pub struct NewObservations {
@@ -72,6 +80,11 @@ impl NewObservations {
         self.push(kind, subject, moment, Value::Null)
     }
 
+    pub fn add_partial(&mut self, key: Digest, moment: i64, given: Option<&GivenNames>) -> Result<()> {
+        let detail = given.map(serde_json::to_vec).transpose().map_err(Error::internal)?;
+        self.push(ObservationKind::Partial, key, moment, detail.as_deref().map(Value::Bytes).into())
+    }
+
     /// Confirms a version by its id. Returns `false` if the load has too many moments for bitmaps to pay.
     #[inline]
     pub fn confirm_id(&mut self, id: u64, moment: i64) -> bool {
@@ -88,10 +101,10 @@ impl NewObservations {
         self.bitmaps.entry((ObservationKind::RetiredIds, 0)).or_default().insert(id);
     }
 
-    fn push(&mut self, kind: ObservationKind, subject: Digest, moment: i64, ids: Value<'_>) -> Result<()> {
+    fn push(&mut self, kind: ObservationKind, subject: Digest, moment: i64, detail: Value<'_>) -> Result<()> {
         let table = self.table.as_str().into();
         let numbers = [kind as i64, moment, self.load_id, self.feed_id].map(Value::Integer);
-        self.rows.push_row(&[&[table, Value::Bytes(&subject)], numbers.as_slice(), &[ids]].concat())
+        self.rows.push_row(&[&[table, Value::Bytes(&subject)], numbers.as_slice(), &[detail]].concat())
     }
 
     pub fn save(mut self, db: &mut Db) -> Result<()> {
@@ -112,12 +125,12 @@ impl NewObservations {
 }
 
 pub struct StoredObservation {
-    pub kind: ObservationKind,
     pub subject: Digest,
     pub moment: i64,
     pub load_id: i64,
     /// Empty unless the kind has a bitmap.
     pub ids: RoaringTreemap,
+    pub given: Option<GivenNames>,
 }
 
 /// The observations that any feed has recorded for a table, from a moment on.
@@ -142,6 +155,10 @@ impl Observations<'_> {
         db.exists(&sql!("SELECT 1 {}", self.rows(kind)))
     }
 
+    pub fn latest(self, db: &mut Db, kind: ObservationKind) -> Result<Option<i64>> {
+        db.integer(&sql!("SELECT max(moment) {}", self.rows(kind)))
+    }
+
     /// Visits the observations of a kind. `subjects`, if given, are the only ones wanted.
     pub fn for_each(
         self,
@@ -153,16 +170,23 @@ impl Observations<'_> {
         let hashes =
             subjects.map(|subjects| Sql::list(subjects.iter().map(|subject| db.literal(Value::Bytes(subject)))));
         let filter = hashes.map(|hashes| sql!(" AND subject_hash IN ({hashes})", hashes));
-        let query = sql!("SELECT subject_hash, moment, load_id, ids {}{filter}", self.rows(kind), filter);
+        let query = sql!("SELECT subject_hash, moment, load_id, detail {}{filter}", self.rows(kind), filter);
         let damaged = || Error::damaged_ledger(format_args!("an observation of {} cannot be read", self.table));
         db.query(&query, &[Binary, BigInt, BigInt, Binary], &mut |page| {
             for row in page.iter() {
-                let ids = match row.get(3) {
-                    Value::Bytes(bytes) => RoaringTreemap::deserialize_from(bytes).map_err(|_| damaged())?,
-                    _ => RoaringTreemap::new(),
-                };
+                let mut ids = RoaringTreemap::new();
+                let mut given = None;
+                match (kind, row.get(3)) {
+                    (ObservationKind::Partial, Value::Bytes(json)) => {
+                        given = serde_json::from_slice(json).map_err(|_| damaged())?
+                    }
+                    (_, Value::Bytes(bitmap)) => {
+                        ids = RoaringTreemap::deserialize_from(bitmap).map_err(|_| damaged())?
+                    }
+                    _ => {}
+                }
                 let subject = row.get(0).as_array().ok_or_else(damaged)?;
-                visit(StoredObservation { kind, subject, moment: row.integer(1)?, load_id: row.integer(2)?, ids });
+                visit(StoredObservation { subject, moment: row.integer(1)?, load_id: row.integer(2)?, ids, given });
             }
             Ok(())
         })

@@ -2,13 +2,14 @@
 
 use super::Sandbox;
 
-const LEDGER: [&str; 6] = [
+const LEDGER: [&str; 7] = [
     "xmlstage_watermarks",
     "xmlstage_rejects",
     "xmlstage_reject_keys",
     "xmlstage_mappings",
     "xmlstage_appended",
     "xmlstage_versions",
+    "xmlstage_observations",
 ];
 
 impl Sandbox {

@@ -5,7 +5,7 @@
 
 mod drop_folder;
 mod mysql_server;
-mod process;
+pub mod process;
 mod proxy;
 mod server;
 

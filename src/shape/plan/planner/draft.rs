@@ -1,5 +1,6 @@
 //! The parts of a table while the planner is still working on it.
 
+use crate::shape::feed::Meta;
 use std::ops::Range;
 
 use crate::shape::feed::{AbsolutePath, ColumnSpecs};
@@ -98,13 +99,20 @@ impl ColumnDraft {
             self.replace_readings(&[FieldReading::Typed], FieldReading::Day);
         }
         self.column.stored = stored.clone();
+        self.note_load_time();
         // A SQLite column with no declared type takes anything.
         if stored.declared.is_empty() && stored.column_type == ColumnType::Numeric {
             self.column.stored.column_type = planned_type;
         }
     }
 
+    fn note_load_time(&mut self) {
+        self.column.is_load_time =
+            self.sources.iter().all(|source| matches!(source, ColumnSource::Meta(Meta::LoadedAt)));
+    }
+
     pub fn cast_to(&mut self, to: ColumnType, notation: Notation) {
+        self.note_load_time();
         match to {
             ColumnType::Date => self.replace_readings(&[FieldReading::Typed], FieldReading::Day),
             ColumnType::Binary => {

@@ -83,7 +83,9 @@ impl Planner<'_> {
             existing => {
                 if !self.is_provisional {
                     self.check_table_name(name).map_err(error)?;
-                    for draft in columns.iter().filter(|draft| draft.is_listed || file.is_for_sync()) {
+                    let is_from_source =
+                        |draft: &ColumnDraft| file.is_for_sync() && !matches!(draft.sources[..], [ColumnSource::Null]);
+                    for draft in columns.iter().filter(|draft| draft.is_listed || is_from_source(draft)) {
                         check_column_name(draft.column.name()).map_err(|why| file.error(draft.span.clone(), why))?;
                     }
                 }

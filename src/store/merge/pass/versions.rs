@@ -14,7 +14,7 @@ use crate::store::merge::job::{Job, PassKind};
 use crate::store::merge::order::ColumnScan;
 use crate::store::merge::retries::RetryTracker;
 use crate::store::merge::scd2::{
-    ChildCopy, ChildDigests, Closings, CurrentVersions, Following, Snapshots, VersionChanges, VersionInputs,
+    ChildDigests, Closings, CurrentVersions, Following, PendingCopies, Snapshots, VersionChanges, VersionInputs,
 };
 use crate::store::merge::strategy::RetryRule;
 use crate::store::merge::target::Target;
@@ -26,7 +26,7 @@ const IDS_PER_STATEMENT: usize = 1000;
 /// What an `scd2` table leaves to do until all tables are merged.
 pub(super) struct UnfinishedVersions {
     table: TableId,
-    copies: Vec<ChildCopy>,
+    copies: PendingCopies,
     following: Option<(Following, ChangedKeys)>,
 }
 
@@ -74,6 +74,7 @@ impl<'a> Pass<'a, '_> {
             merged: &mut self.result.merged,
         };
         let mut changes = scd2::find_changes(db, job, target, inputs)?;
+        let copies = PendingCopies::read(db, job, target, std::mem::take(&mut changes.copies))?;
         if self.faults.problems.count > problems
             || !self.write_versions(db, target, &mut changes, following.as_ref())?
         {
@@ -81,7 +82,9 @@ impl<'a> Pass<'a, '_> {
         }
         scd2::finish_observations(db, job, target, &snapshots, self.faults.has_rejects(), observations)?;
         self.mass_delete = self.mass_delete.take().or_else(|| snapshots.mass_delete(job, target));
-        self.pass_versions_on(db, target, &filled, changes, following)?;
+        self.pass_versions_on(db, target, &filled, &mut changes)?;
+        let following = following.map(|following| (following, changes.changed_keys));
+        self.unfinished.push(UnfinishedVersions { table: target.index, copies, following });
         self.record_results(target, filled, stale)?;
         Ok(Continue(()))
     }
@@ -148,8 +151,7 @@ impl<'a> Pass<'a, '_> {
         db: &mut Db,
         target: &Target<'a>,
         filled: &FillResult,
-        changes: VersionChanges,
-        following: Option<Following>,
+        changes: &mut VersionChanges,
     ) -> Result<()> {
         let mut states = None;
         if target.plan.is_referred_to && filled.extent.rows > 0 {
@@ -172,9 +174,9 @@ impl<'a> Pass<'a, '_> {
         counts.add(State::Insert, changes.state_counts.of(State::Insert));
         counts.add(State::Update, changes.refilled);
         self.states.push(counts);
-        self.outcomes.push(Outcomes::join(&filled.elements, states.as_ref())?.with_adoptions(changes.adoptions));
-        let following = following.map(|following| (following, changes.changed_keys));
-        self.unfinished.push(UnfinishedVersions { table: target.index, copies: changes.copies, following });
+        self.outcomes.push(
+            Outcomes::join(&filled.elements, states.as_ref())?.with_adoptions(std::mem::take(&mut changes.adoptions)),
+        );
         Ok(())
     }
 
@@ -184,7 +186,7 @@ impl<'a> Pass<'a, '_> {
             if self.faults.requires_rollback() {
                 break;
             }
-            scd2::copy_children(db, job, &job.targets[table], &copies, &mut self.result.merged)?;
+            copies.write(db, job, &job.targets[table], &mut self.result.merged)?;
             if let Some((following, keys)) = following {
                 following.repoint(db, job, &keys, false, &mut self.moved)?;
             }

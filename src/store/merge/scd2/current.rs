@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::shape::plan::Scd2;
 use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::store::ledger::observations::NewObservations;
+use crate::store::ledger::observations::{NewObservations, ObservationKind, Observations};
 use crate::store::merge::conditions::{lasts_until, row_column, row_id};
 use crate::store::merge::diff::RowFilter;
 use crate::store::merge::job::Job;
@@ -42,6 +42,8 @@ pub struct CurrentVersions<'a, 'p> {
     closings: &'p mut Closings<'a>,
     /// The one moment of the load's snapshots, if it has any.
     snapshot_moment: Option<i64>,
+    /// The moment of the last partial row. Up to then, the ledger must learn that a complete row has replaced one.
+    last_partial: Option<i64>,
     observations: &'p mut NewObservations,
     pub confirmed: RoaringTreemap,
 }
@@ -63,11 +65,7 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
         let limit = STORED_PER_DELIVERED * job.delivery.max_rows(plan)?;
         let is_too_large = job.delivery.is_small_for(job.plan)? && db.count_up_to(&plan.name, limit + 1)? > limit;
         let has_integer_ids = matches!(target.required_id()?.column_type, ColumnType::Integer | ColumnType::BigInt);
-        if moments.len() > 1
-            || is_too_large
-            || !has_integer_ids
-            || (!target.strategy.is_managed && has_overlaps(db, target, scd2)?)
-        {
+        if moments.len() > 1 || is_too_large || !has_integer_ids || has_overlaps(db, target, scd2)? {
             return Ok(None);
         }
         let is_open = lasts_until(target, scd2, scd2.validity.open_from());
@@ -117,6 +115,7 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
             children,
             closings,
             snapshot_moment,
+            last_partial: Observations { table: &plan.name, since: i64::MIN }.latest(db, ObservationKind::Partial)?,
             observations,
             confirmed: RoaringTreemap::new(),
         }))
@@ -134,6 +133,7 @@ impl RowFilter for CurrentVersions<'_, '_> {
         let CurrentVersion { id, start, .. } = self.versions[found];
         let Some(moment) = instant(values.get(self.scd2.valid_from)) else { return false };
         let is_settled = moment >= start
+            && self.last_partial.is_none_or(|last| moment > last)
             && self.snapshot_moment.is_none_or(|snapshot| snapshot == moment)
             && !self.closings.deletes_key_of(values)
             && (moment == start || self.observations.confirm_id(id, moment));

@@ -3,12 +3,14 @@
 use super::children::ChildDigests;
 use super::contents::{ValueHasher, id_number, with_children};
 use super::deletes::{ANNOUNCED, MISSING};
+use super::given::Given;
 use super::snapshots::Snapshots;
 use super::timeline::{Content, KeyMoments, Observation, SnapshotTimes, stored_observations};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, Violation};
 use crate::rows::Faults;
 use crate::shape::plan::Scd2;
+use crate::store::ledger::observations::GivenNames;
 use crate::store::merge::diff::{Duplicate, KeyGroup, WorkRowView, complete_values};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
@@ -25,13 +27,14 @@ pub mod stored {
     pub const IS_PLACEHOLDER: usize = 2;
 }
 
-/// A key's rows are known by their index: its stored versions in time order, and then its delivered rows.
+/// A key's rows are known by their index: its stored versions in time order, and then the rows that the load adds.
 pub struct KeyHistory<'g> {
     /// The stored versions, followed by a spare row if the key has one: a placeholder, or a version that was withdrawn.
     pub stored: Vec<Row<'g>>,
     /// One for each stored version.
     pub intervals: Vec<Interval>,
-    pub delivered: Vec<WorkRowView<'g>>,
+    /// For each added row: its work row, or `None` for a stored partial row that has been completed anew.
+    added: Vec<Option<WorkRowView<'g>>>,
     /// A work row that brings up the key, for locating problems.
     pub cause: WorkRowView<'g>,
     /// For each row: its values, with a partial row completed.
@@ -39,16 +42,22 @@ pub struct KeyHistory<'g> {
     pub contents: Vec<Content>,
     /// For each row and child table: the digest of the children, and the row that delivers or has them.
     pub children: Vec<Vec<(u64, usize)>>,
-    /// The stored observations, including those that the load overrules.
-    pub earlier: Vec<Observation>,
     /// The observations that count, one for each moment.
     pub observations: Vec<Observation>,
+    /// The last row in the vendor's time. A partial row is completed from it, and `overwrite` takes its values.
+    pub latest: Option<usize>,
+    /// What the ledger must learn of the moments with partial rows. `None` if a complete row has replaced them.
+    pub partial: Vec<(i64, Option<GivenNames>)>,
 }
 
 impl<'g> KeyHistory<'g> {
-    /// The work row of a row, unless that is a stored version.
+    /// The work row of a delivered row.
     pub fn work_row(&self, row: usize) -> Option<WorkRowView<'g>> {
-        row.checked_sub(self.intervals.len()).map(|index| self.delivered[index])
+        row.checked_sub(self.intervals.len()).and_then(|index| self.added[index])
+    }
+
+    pub fn is_stored(&self, row: usize) -> bool {
+        row < self.intervals.len()
     }
 
     /// One of the [`stored`] outputs of the stored row with this index.
@@ -84,35 +93,34 @@ impl HistoryReader<'_, '_> {
         let mut history = KeyHistory {
             stored: Vec::new(),
             intervals: Vec::new(),
-            delivered: Vec::new(),
+            added: Vec::new(),
             cause: WorkRowView(group.delivered.row(0)),
             values: Rows::new(self.target.columns.len()),
             contents: Vec::new(),
             children: Vec::new(),
-            earlier: Vec::new(),
+            latest: None,
+            partial: Vec::new(),
             observations: Vec::new(),
         };
         self.add_stored(&mut history, &group.stored);
         if let Some(pair) = history.intervals.windows(2).find(|pair| pair[0].to > pair[1].from) {
             return self.report_overlap(group, pair[1].from).map(|()| None);
         }
-        history.earlier = stored_observations(&history.intervals, &history.contents, moments, earlier_snapshots);
+        let earlier = stored_observations(&history.intervals, &history.contents, moments, earlier_snapshots);
 
         // Of two observations at one moment the later wins, so the sort must be stable.
         let mut events: Vec<(Observation, Option<WorkRowView<'_>>)> =
-            history.earlier.iter().map(|&stored| (stored, None)).collect();
+            earlier.into_iter().map(|stored| (stored, None)).collect();
         events.extend(self.new_events(group, snapshots.source_time)?);
         events.sort_by_key(|(observation, _)| observation.moment);
-        let mut base = None;
+        let mut has_changed = false;
         for at_moment in events.chunk_by(|left, right| left.0.moment == right.0.moment) {
-            if let [(stored, _)] = at_moment
-                && self.is_withdrawn(&history, *stored, snapshots)
-            {
-                continue;
+            let is_withdrawn = matches!(at_moment, [(stored, _)] if self.is_withdrawn(&history, *stored, snapshots));
+            if !is_withdrawn {
+                let recorded = moments.partial_at(at_moment[0].0.moment);
+                self.settle_moment(&mut history, at_moment, recorded, has_changed)?;
             }
-            let winner = self.settle_moment(&mut history, at_moment, base)?;
-            base = winner.row.or(base);
-            history.observations.push(winner);
+            has_changed |= is_withdrawn || at_moment.iter().any(|(observation, _)| observation.is_new);
         }
         Ok(Some(history))
     }
@@ -175,27 +183,75 @@ impl HistoryReader<'_, '_> {
         !observation.is_new && self.job.load().retry_of.is_none() && observation.row.is_some_and(is_lacking)
     }
 
-    /// Adds the delivered rows of one moment, and returns the last observation. `base` is the last row before then.
+    /// Adds the rows of one moment, and its last observation. `recorded` is set if the stored observation was a partial
+    /// row, and `has_changed` if the load has changed any earlier moment.
     fn settle_moment<'g>(
         &mut self,
         history: &mut KeyHistory<'g>,
         events: &[(Observation, Option<WorkRowView<'g>>)],
-        mut base: Option<usize>,
-    ) -> Result<Observation> {
+        recorded: Option<&GivenNames>,
+        has_changed: bool,
+    ) -> Result<()> {
+        let (plan, table) = (self.job.plan, self.target.index);
         let mut winner = events[0].0;
+        let mut base = history.latest;
         let mut rival = None;
+        // One for each row, and `None` for a complete one.
+        let mut parts: Vec<Option<Given>> = Vec::new();
         for &(observation, delivered) in events {
             winner = observation;
             if let Some(delivered) = delivered {
                 let row = self.add_delivered(history, delivered, base)?;
-                if let Some(loser) = rival.replace(row).filter(|_| delivered.absent().is_none()) {
-                    self.warn_of_duplicate(history, loser, row)?;
+                if let Some(loser) = rival.replace((row, delivered)).filter(|_| delivered.absent().is_none()) {
+                    self.warn_of_duplicate(history, loser, (row, delivered))?;
                 }
+                parts.push(Given::of_row(plan, table, delivered));
                 winner.row = Some(row);
+                base = winner.row;
+            } else if let Some(stored) = observation.row {
+                let given = recorded.map(|names| Given::from_names(plan, table, names));
+                let row = match given.as_ref().filter(|_| has_changed) {
+                    Some(given) => self.add_completed(history, stored, given, base),
+                    None => stored,
+                };
+                parts.push(given);
+                winner.row = Some(if history.contents[row] == history.contents[stored] { stored } else { row });
+                base = Some(row);
             }
-            base = winner.row.or(base);
         }
-        Ok(winner)
+        if winner.row.is_some() {
+            history.latest = base;
+            let given = parts.into_iter().reduce(|left, right| Some(left?.union(&right?))).flatten();
+            if winner.is_new && (given.is_some() || recorded.is_some()) {
+                history.partial.push((winner.moment, given.map(|given| given.names(plan, table))));
+            }
+        }
+        history.observations.push(winner);
+        Ok(())
+    }
+
+    /// Adds a stored partial row again, completed from the row that now precedes it.
+    fn add_completed(
+        &mut self,
+        history: &mut KeyHistory<'_>,
+        stored: usize,
+        given: &Given,
+        base: Option<usize>,
+    ) -> usize {
+        let mut values = OpenRow::default();
+        values.reset(history.values.width());
+        for column in self.target.columns.keys() {
+            let source = if given.has_column(column) { Some(stored) } else { base };
+            values.set(column, source.map(|row| history.values.row(row).get(column)).into());
+        }
+        let children = history.children[stored].iter().enumerate().map(|(table, &own)| {
+            let inherited = base.map_or((0, stored), |base| history.children[base][table]);
+            if given.has_child_table(table) || inherited.0 == own.0 { own } else { inherited }
+        });
+        let children = children.collect();
+        history.added.push(None);
+        self.push_row(history, values.view(), children);
+        history.contents.len() - 1
     }
 
     fn add_delivered<'g>(
@@ -220,24 +276,28 @@ impl HistoryReader<'_, '_> {
             _ => (digest, index),
         });
         let children = children.collect();
-        history.delivered.push(delivered);
+        history.added.push(Some(delivered));
         self.push_row(history, values.view(), children);
         Ok(index)
     }
 
-    fn warn_of_duplicate(&mut self, history: &KeyHistory<'_>, loser: usize, winner: usize) -> Result<()> {
+    fn warn_of_duplicate(
+        &mut self,
+        history: &KeyHistory<'_>,
+        (loser, loser_row): (usize, WorkRowView<'_>),
+        (winner, winner_row): (usize, WorkRowView<'_>),
+    ) -> Result<()> {
         let [loser_hash, winner_hash] = [loser, winner].map(|row| self.checksummed.of_row(history.values.row(row)));
         let difference = match loser_hash == winner_hash {
             false => "other values",
             true if history.contents[loser] != history.contents[winner] => "other children",
             true => return Ok(()),
         };
-        let line =
-            |row: usize| history.delivered[row - history.intervals.len()].integer(work::LINE).map(i64::unsigned_abs);
+        let line = |row: WorkRowView<'_>| row.integer(work::LINE).map(i64::unsigned_abs);
         let values = history.values.row(winner);
         let time = self.target.describe_value(self.scd2.valid_from, values.get(self.scd2.valid_from));
         let key = format!("{} and {time}", self.target.describe_key(values));
-        let duplicate = Duplicate { loser_line: line(loser)?, winner_line: line(winner)?, key: &key };
+        let duplicate = Duplicate { loser_line: line(loser_row)?, winner_line: line(winner_row)?, key: &key };
         self.merged.warn(self.job.load().id, duplicate.warning(self.job, self.target.index, difference));
         Ok(())
     }

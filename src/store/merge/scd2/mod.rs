@@ -12,6 +12,7 @@ mod copies;
 mod current;
 mod deletes;
 mod following;
+mod given;
 mod key_history;
 mod placement;
 mod recorded;
@@ -21,7 +22,7 @@ mod writes;
 
 pub use changes::{VersionInputs, find_changes};
 pub use children::ChildDigests;
-pub use copies::{ChildCopy, copy_children};
+pub use copies::PendingCopies;
 pub use current::CurrentVersions;
 pub use deletes::Closings;
 pub use following::Following;

@@ -1,5 +1,6 @@
 //! Assigns a key's versions to its stored rows, so that as many rows as possible keep their ids and their contents.
 
+use super::timeline::Content;
 use std::fmt::Debug;
 
 use super::timeline::Segment;
@@ -16,12 +17,15 @@ pub enum Placement {
 
 /// `stored` are the intervals of the stored rows. Also returns the stored rows that are left over, of which there are
 /// none if any version is inserted.
-pub fn place(segments: &[Segment], stored: &[Interval]) -> (Vec<Placement>, Vec<usize>) {
+pub fn place(segments: &[Segment], stored: &[Interval], contents: &[Content]) -> (Vec<Placement>, Vec<usize>) {
     let mut is_free = vec![true; stored.len()];
     let mut placements = vec![Placement::Insert; segments.len()];
     for (placement, segment) in placements.iter_mut().zip(segments) {
-        let mut rows = segment.observations.iter().filter_map(|observation| observation.row);
-        if let Some(row) = rows.find(|&row| is_free.get(row) == Some(&true)) {
+        // A row that is sent again takes the place of the stored row's observation.
+        let resent = stored.binary_search_by_key(&segment.interval.from, |stored| stored.from).ok();
+        let resent = resent.filter(|&row| contents[row] == contents[segment.first_row]);
+        let rows = segment.observations.iter().filter_map(|observation| observation.row);
+        if let Some(row) = resent.into_iter().chain(rows).find(|&row| is_free.get(row) == Some(&true)) {
             is_free[row] = false;
             *placement = Placement::Keep(row);
         }
@@ -49,6 +53,7 @@ mod tests {
     use super::*;
 
     /// Each version is given as its start and its rows. The stored rows start at 0, 10 and 20, and later rows are new.
+    /// Row 5 equals row 1.
     fn placed(versions: &[(i64, &[usize])]) -> (Vec<Placement>, Vec<usize>) {
         let segment = |&(from, rows): &(i64, &[usize])| Segment {
             interval: Interval { from, to: from + 1 },
@@ -61,6 +66,7 @@ mod tests {
         place(
             &versions.iter().map(segment).collect::<Vec<Segment>>(),
             &[0, 10, 20].map(|from| Interval { from, to: from + 10 }),
+            &[0, 1, 2, 3, 4, 1].map(|content| Content { digest: [content; 16], scope: [0; 16] }),
         )
     }
 
@@ -74,6 +80,11 @@ mod tests {
     fn correction_refills_the_row_with_its_start() {
         let versions: [(i64, &[usize]); 4] = [(0, &[0]), (5, &[3]), (10, &[4]), (20, &[2])];
         assert_eq!(placed(&versions), (vec![Keep(0), Insert, Refill(1), Keep(2)], vec![]));
+    }
+
+    #[test]
+    fn row_that_is_sent_again_keeps_its_version() {
+        assert_eq!(placed(&[(0, &[0]), (10, &[5]), (20, &[2])]), (vec![Keep(0), Keep(1), Keep(2)], vec![]));
     }
 
     #[test]

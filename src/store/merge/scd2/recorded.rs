@@ -100,7 +100,7 @@ impl<'a> Recorded<'a> {
             bitmaps.extend((!confirmed.is_empty()).then_some((found.moment, confirmed)));
         })?;
         let mut keyed_kinds = Vec::new();
-        for kind in [ObservationKind::Confirmed, ObservationKind::Deleted] {
+        for kind in [ObservationKind::Confirmed, ObservationKind::Deleted, ObservationKind::Partial] {
             keyed_kinds.extend(observations.any(db, kind)?.then_some(kind));
         }
         Ok(Self { observations, snapshots, bitmaps, keyed_kinds })
@@ -117,8 +117,11 @@ impl<'a> Recorded<'a> {
         for &kind in &self.keyed_kinds {
             self.observations.for_each(db, kind, Some(keys), |found| {
                 let Some(key) = indexes.get(&found.subject).map(|&index| &mut moments[index]) else { return };
-                if found.kind == ObservationKind::Deleted { &mut key.deleted } else { &mut key.confirmed }
-                    .push(found.moment);
+                match kind {
+                    ObservationKind::Deleted => key.deleted.push(found.moment),
+                    ObservationKind::Partial => drop(key.partial.insert((found.moment, found.load_id), found.given)),
+                    _ => key.confirmed.push(found.moment),
+                }
             })?;
         }
         Ok(moments)

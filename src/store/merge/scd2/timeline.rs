@@ -2,11 +2,12 @@
 //!
 //! Rows are known by their index: a key's stored versions come first, and then its delivered rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use rustc_hash::FxHashMap;
 
+use crate::store::ledger::observations::GivenNames;
 use crate::table::Interval;
 use crate::value::Digest;
 
@@ -51,10 +52,19 @@ impl SnapshotTimes {
 }
 
 /// The moments that the ledger has for one key.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct KeyMoments {
     pub confirmed: Vec<i64>,
     pub deleted: Vec<i64>,
+    /// By moment and load. `None` if that load's row was complete.
+    pub partial: BTreeMap<(i64, i64), Option<GivenNames>>,
+}
+
+impl KeyMoments {
+    /// What the stored observation of a moment has given, if that was a partial row.
+    pub fn partial_at(&self, moment: i64) -> Option<&GivenNames> {
+        self.partial.range((moment, i64::MIN)..=(moment, i64::MAX)).next_back()?.1.as_ref()
+    }
 }
 
 /// The observations that gave the stored versions, in time order. `versions` are sorted and do not overlap.

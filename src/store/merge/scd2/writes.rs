@@ -86,6 +86,12 @@ struct Holder {
     number: Option<u64>,
 }
 
+impl Holder {
+    fn written_number(self) -> Result<u64> {
+        self.number.ok_or_else(|| Error::internal("a new version has no work row"))
+    }
+}
+
 pub(super) struct VersionWriter<'a, 'p> {
     job: &'p Job<'a>,
     target: &'p Target<'a>,
@@ -149,7 +155,7 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         segments: &[Segment],
         recorded: &KeyMoments,
     ) -> Result<()> {
-        let (mut placements, mut left_over) = place(segments, &history.intervals);
+        let (mut placements, mut left_over) = place(segments, &history.intervals, &history.contents);
         let has_spare_row = history.stored.len() > history.intervals.len();
         if let Some(first) = placements.first_mut().filter(|_| has_spare_row) {
             *first = Placement::Refill(0);
@@ -187,7 +193,7 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
     ) -> Result<Option<u64>> {
         let delivered = history.work_row(segment.first_row);
         let confirmations = segment.observations.iter().filter(|observation| observation.is_new).count() as u64;
-        let latest = history.observations.iter().rev().find_map(|observation| observation.row);
+        let latest = history.latest;
         let Placement::Keep(row) = placement else {
             let values = self.bounded_values(history, segment.first_row, latest, segment.interval, None);
             let counts = &mut self.changes.counts;
@@ -199,8 +205,8 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
                 .map(Some);
         };
         let stored = history.intervals[row];
-        // Stored versions are overwritten only by a delivered row.
-        let latest = latest.filter(|&latest| history.work_row(latest).is_some());
+        // Stored versions are overwritten only by what the load has brought.
+        let latest = latest.filter(|&latest| !history.is_stored(latest));
         let mut hash = |row: usize| self.overwritten.of_row(history.values.row(row));
         let is_overwritten = !self.scd2.overwrite.is_empty() && latest.is_some_and(|latest| hash(latest) != hash(row));
         // A version that starts earlier now takes the columns that are not compared from its first delivery.
@@ -259,7 +265,7 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
 
     /// The bits of the child tables in which a refilled row has the right children already.
     fn kept_children(&self, history: &KeyHistory<'_>, source: usize, placement: Placement) -> i64 {
-        let is_kept = |donor: usize| history.work_row(donor).is_none() && placement == Placement::Refill(donor);
+        let is_kept = |donor: usize| history.is_stored(donor) && placement == Placement::Refill(donor);
         history.children[source]
             .iter()
             .enumerate()
@@ -333,6 +339,10 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
                             .extend((elements.0 != elements.1).then_some(((child, elements.0), elements.1)));
                     }
                     _ if self.kept_children(history, segment.first_row, holder.placement) & (1 << table) != 0 => {}
+                    _ if history.is_stored(donor) => {
+                        let from = VersionId::Stored(history.stored_output(donor, stored::ID).to_string());
+                        self.changes.copies.push(ChildCopy { table: child, from, to: holder.written_number()? });
+                    }
                     _ => {
                         needy.push((digest, holder));
                         continue;
@@ -343,8 +353,11 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
             for (digest, holder) in needy {
                 let source =
                     sources.get(&digest).ok_or_else(|| Error::internal("no version has the children to copy"))?;
-                let [from, to] = [*source, holder].map(|holder| version_id(history, holder));
-                self.changes.copies.push(ChildCopy { table: child, from: from?, to: to? });
+                let from = match source.placement {
+                    Placement::Keep(row) => VersionId::Stored(history.stored_output(row, stored::ID).to_string()),
+                    Placement::Refill(_) | Placement::Insert => VersionId::OfRow(source.written_number()?),
+                };
+                self.changes.copies.push(ChildCopy { table: child, from, to: holder.written_number()? });
             }
         }
         Ok(())
@@ -411,6 +424,9 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
                 }
             }
         }
+        for (moment, given) in &history.partial {
+            self.observations.add_partial(key, *moment, given.as_ref())?;
+        }
         for observation in history.observations.iter().filter(|observation| observation.row.is_none()) {
             let is_shown =
                 !observation.is_new && segments.iter().any(|segment| segment.interval.to == observation.moment);
@@ -419,15 +435,5 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
             }
         }
         Ok(())
-    }
-}
-
-fn version_id(history: &KeyHistory<'_>, holder: &Holder) -> Result<VersionId> {
-    match (holder.placement, holder.number) {
-        (Placement::Keep(row) | Placement::Refill(row), _) => {
-            Ok(VersionId::Stored(history.stored_output(row, stored::ID).to_string()))
-        }
-        (Placement::Insert, Some(number)) => Ok(VersionId::OfRow(number)),
-        (Placement::Insert, None) => Err(Error::internal("a new version has no work row")),
     }
 }
