@@ -4,7 +4,7 @@ use super::ColumnPlan;
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
-use crate::table::{local_day, time_value};
+use crate::table::validity::{local_day, time_value};
 use crate::value::{CastWarning, ColumnType, Converter, Notation, Value, decode_base64};
 
 pub struct Caster<'a> {
