@@ -2,8 +2,6 @@
 //!
 //! Choosing between two rows is left to the merge, so a false alarm costs only time.
 
-use std::fmt::Debug;
-
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashSet};

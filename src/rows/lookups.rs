@@ -2,7 +2,6 @@
 //! them match exactly is decided here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Debug;
 
 use indexmap::IndexMap;
 

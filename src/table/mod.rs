@@ -7,7 +7,6 @@ mod json;
 pub mod validity;
 
 use std::fmt;
-use std::fmt::Debug;
 use std::hash::Hash;
 
 pub use bound::{ColumnLimit, TextFormat};

@@ -11,7 +11,6 @@ mod settings;
 mod tables;
 pub mod zone;
 
-use std::fmt::Debug;
 use std::path::PathBuf;
 
 pub use duration::parse_duration;

@@ -1,7 +1,6 @@
 //! The `[tables.NAME]` sections of a feed file, as written. The planner checks what they mean.
 
 use std::fmt;
-use std::fmt::Debug;
 use std::ops::Range;
 
 use indexmap::IndexMap;

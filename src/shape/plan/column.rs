@@ -5,7 +5,6 @@ use crate::problem::Violation;
 use crate::shape::feed::Meta;
 use crate::table::StoredColumn;
 use crate::value::{ColumnType, Notation};
-use std::fmt::Debug;
 
 /// The columns that `lineage = true` adds to a managed table.
 pub const LINEAGE: [(&str, ColumnType, Meta); 2] =

@@ -1,7 +1,5 @@
 //! What a plan needs to know of the tables that a database already has.
 
-use std::fmt::Debug;
-
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
 use crate::table::{ForeignKey, Index, StoredColumn, StoredTable, TableName, TablePart, Validity};

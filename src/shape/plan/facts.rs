@@ -1,7 +1,6 @@
 //! What keeps facts joined to a dimension that arrives late: placeholders, and columns that follow late versions.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,5 @@
 //! Where a table's rows come from: the streams of mapped rows that phase 1 produces, and each column's source in them.
 
-use std::fmt::Debug;
-
 use indexmap::IndexMap;
 
 use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PerColumn, RowSelection, Selector, TableId};

@@ -19,8 +19,6 @@ mod selection;
 mod table;
 mod watermark;
 
-use std::fmt::Debug;
-
 pub use caster::Caster;
 pub use column::{ColumnPlan, LINEAGE};
 pub use default::{CopyOptions, CopyPlan, CopyTable, JoinPath};

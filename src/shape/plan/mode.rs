@@ -1,7 +1,5 @@
 //! How a table's rows are merged: its mode, and the options that refine the mode.
 
-use std::fmt::Debug;
-
 use super::{ColumnId, TableId, Watermark, WatermarkValue};
 use crate::shape::feed::DeleteMissing;
 use crate::table::Validity;

@@ -1,7 +1,5 @@
 //! The plan of one main table.
 
-use std::fmt::Debug;
-
 use indexmap::IndexSet;
 
 use super::existing::KeyedTable;

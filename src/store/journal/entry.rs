@@ -1,7 +1,6 @@
 //! `xmlstage_journal`: one entry for each merge, with everything that an undo needs to know about the merge's plan.
 //! The entry is a stored format.
 
-use std::fmt::Debug;
 use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,6 @@
 //! Stores each feed's catalog, row id counter, managed tables and settings.
 
 use std::collections::HashMap;
-use std::fmt::Debug;
 use std::ops::Range;
 use std::time::Duration;
 

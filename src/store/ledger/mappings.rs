@@ -1,7 +1,6 @@
 //! `xmlstage_mappings`: the mapping that last filled each table of a written plan, used to detect edits of the feed.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

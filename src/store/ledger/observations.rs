@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fmt::Debug;
 
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};

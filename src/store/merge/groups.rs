@@ -5,7 +5,6 @@
 //! up and the group is split.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use super::change_set::Deletion;
 use super::delivery::roots_of;

@@ -1,7 +1,5 @@
 //! Creates a table's workspace, with the columns and indexes that its strategy needs.
 
-use std::fmt::Debug;
-
 use super::strategy::{IdSearch, Matching, NewIds, Positions, RetryRule, RowComparison, Timing};
 use super::target::Target;
 use super::workspace::{WORK_COLUMNS, Workspace, work_column};

@@ -1,7 +1,6 @@
 //! The scratch tables that hold one main table's change set, with their names and their aliases in SQL.
 
 use std::fmt;
-use std::fmt::Debug;
 
 use crate::error::Result;
 use crate::rows::State;

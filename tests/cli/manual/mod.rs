@@ -54,3 +54,8 @@ fn readme_shows_its_sample_as_it_is() {
         assert!(sample("README.md").contains(&format!("\n{}```", sample(file))), "{file}");
     }
 }
+
+#[test]
+fn star_guide_shows_its_feed_file_as_it_is() {
+    assert!(sample("docs/guides/star-schema.md").contains(&sample("samples/star/feed.toml")));
+}

@@ -131,6 +131,26 @@ fn facts_with_no_primary_key_follow() {
 }
 
 #[test]
+fn facts_from_before_the_first_catalogue_follow() {
+    on_each_engine(|s| {
+        dimension(s, "starts date, ends date", "");
+        s.sql("insert into dim (sku, price, starts) values ('A', 10, '2026-01-01')");
+        let lookup = "{ lookup = 'dim', match = { sku = '@sku' }, as_of = '@day', between = ['starts', 'ends'], value = 'sk', \
+            missing = 'insert' }";
+        let day = "{ path = '@day', type = 'date' }";
+        s.write(
+            "sales.toml",
+            format!("[tables.fact]\nfrom = '/sales/s'\ncolumns = {{ day = {day}, product_sk = {lookup} }}"),
+        );
+        s.write("s.xml", "<sales><s sku='A' day='2026-02-05'/><s sku='B' day='2026-02-06'/></sales>");
+        s.run("load s.xml --feed sales.toml").succeeds();
+        load_catalog(s, 2, &format!("{A12}<p sku='B' price='5'/>")).succeeds();
+        assert_eq!(s.rows("select price from fact join dim on sk = product_sk order by day"), ["12", "5"]);
+        assert_eq!(versions(s), ["A|10|1|2", "A|12|2|NULL", "B|5|2|NULL"]);
+    });
+}
+
+#[test]
 fn two_feeds_share_the_times_of_one_dimension() {
     on_each_engine(|s| {
         dimension(s, "starts date, ends date", "");

@@ -37,30 +37,25 @@ impl Planner<'_> {
             if let Some(time) = own_time {
                 adopt_time(columns, id, time);
             }
-            let Some(dimension) = self.keyed_table(&lookup.table)?.filter(|table| table.validity.is_some()) else {
-                continue;
-            };
+            let dimension = self.keyed_table(&lookup.table)?.filter(|table| table.validity.is_some());
             let draft = &columns[id];
-            let error =
-                |reason: String| self.file.error(draft.span.clone(), format!("{}: {reason}", draft.column.name()));
-            let time = own_time.ok_or_else(|| error(lacks_time_column(section, draft.column.name(), &lookup)))?;
-            self.check_follower(section, mode, id, &lookup).map_err(error)?;
-            let is_alike = |(_, other): (usize, &Lookup)| {
-                (&other.table, &other.value.name, other.missing) == (&lookup.table, &lookup.value.name, lookup.missing)
-            };
-            if !lookups(draft).all(is_alike) {
-                return Err(error(
-                    "the sources must agree on the table, value and missing of a lookup with as_of".to_owned(),
-                ));
-            }
-            let (column, as_of) = (draft.column.name().to_owned(), columns[time].column.name().to_owned());
+            let time = own_time.ok_or_else(|| lacks_time_column(section, draft.column.name(), &lookup));
+            let time =
+                match time.and_then(|time| self.check_follower(section, mode, columns, id, &lookup).map(|()| time)) {
+                    Ok(time) => time,
+                    // A table that `between` describes has no late versions, unless a feed comes to fill it.
+                    Err(_) if dimension.is_none() => continue,
+                    Err(reason) => {
+                        return Err(self.file.error(draft.span.clone(), format!("{}: {reason}", draft.column.name())));
+                    }
+                };
             let version_id = self.id_column(&lookup.table)?;
-            let Some(link) = fact_link(columns, id, &lookup, &dimension, &version_id) else { continue };
+            let Some(link) = fact_link(columns, id, &lookup, dimension.as_ref(), &version_id) else { continue };
             followers.push(Follower {
-                column,
+                column: draft.column.name().to_owned(),
                 dimension: lookup.table.to_string(),
                 value: lookup.value.name.clone(),
-                as_of,
+                as_of: columns[time].column.name().to_owned(),
                 timezone: self.settings.keys().timezone.clone(),
                 missing: lookup.missing,
                 link,
@@ -77,7 +72,20 @@ impl Planner<'_> {
     }
 
     /// Refuses a table in which a late version could not simply change the column.
-    fn check_follower(&self, section: &TableSection, mode: &Mode, id: ColumnId, lookup: &Lookup) -> Result<(), String> {
+    fn check_follower(
+        &self,
+        section: &TableSection,
+        mode: &Mode,
+        columns: &ColumnDrafts,
+        id: ColumnId,
+        lookup: &Lookup,
+    ) -> Result<(), String> {
+        let is_alike = |(_, other): (usize, &Lookup)| {
+            (&other.table, &other.value.name, other.missing) == (&lookup.table, &lookup.value.name, lookup.missing)
+        };
+        if !lookups(&columns[id]).all(is_alike) {
+            return Err("the sources must agree on the table, value and missing of a lookup with as_of".to_owned());
+        }
         let identifies = match mode {
             Mode::Upsert { key, increment, .. } => key.contains(&id) || increment.scope.contains(&id),
             Mode::Child { key, .. } => key.contains(&id),
@@ -180,7 +188,7 @@ fn fact_link(
     columns: &ColumnDrafts,
     column: ColumnId,
     lookup: &Lookup,
-    dimension: &KeyedTable,
+    dimension: Option<&KeyedTable>,
     version_id: &str,
 ) -> Option<FactLink> {
     let has_same_keys = |other: &Lookup| {
@@ -195,7 +203,7 @@ fn fact_link(
     };
     let by_id = [&columns[column]].into_iter().chain(columns).find(has_id);
     let by_id = by_id.map(|draft| FactLink::Id(draft.column.name().to_owned()));
-    let by_key = || key_parts(columns, column, lookup, dimension).map(FactLink::Key);
+    let by_key = || key_parts(columns, column, lookup, dimension?).map(FactLink::Key);
     // A NULL points at no version, so only the key can find such a fact again.
     if lookup.missing == Missing::Null { by_key().or(by_id) } else { by_id.or_else(by_key) }
 }

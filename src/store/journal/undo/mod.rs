@@ -15,7 +15,6 @@ mod statements;
 mod value_hashes;
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 pub use eligibility::entry_of;
 pub use other_feeds::feeds_involved;

@@ -8,8 +8,6 @@ mod scan;
 mod snapshots;
 mod tombstones;
 
-use std::fmt::Debug;
-
 use roaring::RoaringTreemap;
 use typed_index_collections::TiSlice;
 

@@ -3,7 +3,6 @@
 mod steps;
 mod versions;
 
-use std::fmt::Debug;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use self::versions::UnfinishedVersions;

@@ -1,7 +1,6 @@
 //! Copies the descendants of one version to another: to a version that resumes, or that a partial row starts.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use rustc_hash::FxHashMap;
 

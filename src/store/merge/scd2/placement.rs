@@ -1,7 +1,6 @@
 //! Assigns a key's versions to its stored rows, so that as many rows as possible keep their ids and their contents.
 
 use super::timeline::Content;
-use std::fmt::Debug;
 
 use super::timeline::Segment;
 use crate::table::Interval;

@@ -3,7 +3,6 @@
 //! Rows are known by their index: a key's stored versions come first, and then its delivered rows.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use rustc_hash::FxHashMap;
 

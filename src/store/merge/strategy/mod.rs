@@ -2,8 +2,6 @@
 
 mod decision;
 
-use std::fmt::Debug;
-
 pub use self::decision::{is_plain_append, needs_whole_file};
 use crate::rows::State;
 use crate::shape::feed::DeleteMissing;
