@@ -1,7 +1,6 @@
 //! A row's version, in a form that outlasts its row and the type of its column.
 
 use std::cmp::Ordering;
-use std::hash::Hash;
 
 use crate::error::{Error, Result};
 use crate::shape::plan::ColumnId;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::facts::FactColumn;
 use super::ledger::{self, Feed, old_rows};
 use super::table_names::internal_prefixes;
 use crate::error::{Error, Result};
@@ -39,6 +40,9 @@ impl<'a> FeedRemoval<'a> {
         let mut referrers: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for name in managed_tables(db, feed)? {
             let others = db.referrers(&TableName::parse(&name))?.into_iter().map(|other| other.table);
+            if !internal_prefixes(feed).iter().any(|prefix| name.starts_with(prefix)) {
+                refuse_if_facts_follow(db, feed, &name)?;
+            }
             referrers.insert(name.clone(), others.filter(|other| *other != name).collect());
         }
         for (name, others) in &referrers {
@@ -104,4 +108,18 @@ fn managed_tables(db: &mut Db, feed: &Feed) -> Result<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// A dimension that is loaded again gives its ids to other keys, so the facts would join the wrong rows.
+fn refuse_if_facts_follow(db: &mut Db, feed: &Feed, dimension: &str) -> Result<()> {
+    for fact in FactColumn::all_of(db, &TableName::parse(dimension))? {
+        let is_dropped_too = ledger::owners(db)?.get(&fact.name.to_string()) == Some(&feed.name);
+        if !is_dropped_too && db.count_up_to(&fact.name, 1)? > 0 {
+            return Err(Error::Usage(format!(
+                "the feed {} cannot be dropped, since the rows of {} point at versions of {dimension}; remove them first",
+                feed.name, fact.name
+            )));
+        }
+    }
+    Ok(())
 }

@@ -7,7 +7,6 @@ mod json;
 pub mod validity;
 
 use std::fmt;
-use std::hash::Hash;
 
 pub use bound::{ColumnLimit, TextFormat};
 pub use column::{Collation, StoredColumn};

@@ -2,6 +2,7 @@
 //!
 //! A time is a count of microseconds since 1970. A date counts as its midnight in UTC.
 
+
 use serde::{Deserialize, Serialize};
 
 use super::bound::ColumnLimit;
@@ -83,11 +84,15 @@ pub fn time_value(time: i64, column_type: ColumnType) -> Value<'static> {
     }
 }
 
-/// A flag as a boolean, or as 1 or 0 in a numeric column.
+/// A flag as a boolean, as 1 or 0 in a column of numbers or bits, or as `Y` or `N` in one of text.
 pub fn flag_value(is_set: bool, column: &StoredColumn) -> Value<'static> {
     match column.column_type {
         ColumnType::Boolean => Value::Boolean(is_set),
         ColumnType::Integer | ColumnType::BigInt => Value::Integer(is_set.into()),
+        _ if column.declared.to_lowercase().starts_with("bit") && column.column_type.is_text() => {
+            Value::Text(if is_set { "1" } else { "0" })
+        }
+        text if text.is_text() => Value::Text(if is_set { "Y" } else { "N" }),
         _ => Decimal::parse(if is_set { "1" } else { "0" }).map_or(Value::Null, Value::Decimal),
     }
 }

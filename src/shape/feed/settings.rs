@@ -1,6 +1,6 @@
 //! The checked settings of a run: the keys of the feed file, overridden by the flags.
 
-use std::fmt::{Debug, Display};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use regex::{Regex, RegexBuilder};
 
+use crate::error::Result;
 use crate::problem::Quoted;
 use crate::read::model::{explain_regex_error, translate_xpath_pattern};
 
@@ -42,6 +43,10 @@ pub enum Function {
     Name,
     NamespaceUri,
     Serialize,
+    /// Like `exists`, but an attribute that only the XSD's default supplies does not count. A feed cannot call this.
+    IsSent,
+    /// Whether any of the nodes is nil, or empty under `empty_as_null`. A feed cannot call this.
+    IsNil,
 }
 
 /// Each function's name and allowed number of arguments.
@@ -93,7 +98,10 @@ impl Function {
     /// Whether the function looks only at its argument's nodes, and not at their content.
     pub fn ignores_content(self) -> bool {
         use Function as F;
-        matches!(self, F::Not | F::Exists | F::Empty | F::Count | F::LocalName | F::Name | F::NamespaceUri)
+        matches!(
+            self,
+            F::Not | F::Exists | F::Empty | F::Count | F::LocalName | F::Name | F::NamespaceUri | F::IsSent | F::IsNil
+        )
     }
 
     /// The index of the flags argument of a regular expression function. The pattern is always the second argument.

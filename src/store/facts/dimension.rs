@@ -181,7 +181,17 @@ impl Dimension {
         if tuples.is_empty() {
             return Ok(None);
         }
-        let mut conditions = vec![has_any_key(db.engine, &Vec::from_iter(&fact.link), &tuples)];
+        let mut conditions = Vec::new();
+        // As text, a key of another type has many spellings.
+        let is_respelt = |(part, key): (&KeyPart, &StoredColumn)| match part {
+            KeyPart::Column(name) => {
+                !key.column_type.is_text() && fact.table.column(name).is_some_and(|own| own.column_type.is_text())
+            }
+            KeyPart::Constant(_) => false,
+        };
+        if !matches!(&fact.follower.link, FactLink::Key(parts) if parts.values().zip(&self.key).any(is_respelt)) {
+            conditions.push(has_any_key(db.engine, &Vec::from_iter(&fact.link), &tuples));
+        }
         // The margin covers any time zone.
         let floor = versions.keys.values().map(|(since, _)| since.saturating_sub(2 * MICROS_PER_DAY)).min();
         if let (Some(floor @ 0..), ColumnType::Date | ColumnType::Timestamp) = (floor, fact.as_of.column_type) {
@@ -203,20 +213,23 @@ impl Dimension {
         let distinct = if fact.id.is_some() { "" } else { "DISTINCT " };
         let (query, types) = select(db, &fact.table, &moves.read_columns(), distinct, condition);
         let by_id = matches!(fact.follower.link, FactLink::Id(_));
-        let is_null_allowed = fact.follower.missing == Missing::Null;
+        let is_null_allowed = fact.follower.missing == Missing::Null && !fact.column.is_required;
         // A NULL cuts a fact off from its key. Only the journal can then restore the link, by the fact's id.
         let may_clear_in_gap = is_null_allowed && (!by_id || (fact.id.is_some() && !is_interim));
         let mut checksum = Checksum::default();
         db.query(&query, &types, &mut |page| {
             for row in page.iter().map(StoredFact) {
-                let key = self.key_of_fact(fact, row, versions, &mut checksum)?;
+                let key = self.key_of_fact(fact, row, versions, &mut checksum);
                 let Some((since, of_key)) = key.and_then(|key| versions.keys.get(&key)) else { continue };
                 let time = self.validity.time_of(row.as_of(), &fact.converter).ok().flatten();
                 let Some(time) = time.filter(|time| time >= since) else { continue };
                 let value = |version: usize| versions.values.row(version).get(1);
                 match in_force(of_key, time) {
                     InForce::One(version) => moves.set(row, value(version))?,
-                    InForce::Nearest(_) if may_clear_in_gap => moves.set(row, Value::Null)?,
+                    InForce::Nearest(_) if may_clear_in_gap => {
+                        moves.unlinked += u64::from(by_id);
+                        moves.set(row, Value::Null)?;
+                    }
                     InForce::Nearest(version) => {
                         moves.stranded += u64::from(fact.follower.missing != Missing::Insert && !is_interim);
                         moves.set(row, value(version))?;
@@ -235,22 +248,24 @@ impl Dimension {
         row: StoredFact<'_>,
         versions: &KeyVersions,
         checksum: &mut Checksum,
-    ) -> Result<Option<Digest>> {
+    ) -> Option<Digest> {
         let FactLink::Key(parts) = &fact.follower.link else {
-            return Ok(versions.key_of_id.get(&row.link(0).to_string()).copied());
+            return versions.key_of_id.get(&row.link(0).to_string()).copied();
         };
         let mut key = OpenRow::default();
         key.reset(parts.len());
         let mut stored = (0..).map(|index| row.link(index));
         for (index, (part, column)) in parts.values().zip(&self.key).enumerate() {
-            match part {
-                KeyPart::Column(_) => key.set(index, stored.next().into()),
-                KeyPart::Constant(text) => {
-                    fact.with_cast(text.as_str().into(), column, |value| key.set(index, value))?
-                }
+            let value = match part {
+                KeyPart::Column(_) => stored.next().into(),
+                KeyPart::Constant(text) => text.as_str().into(),
+            };
+            // No version has a key that its column does not hold.
+            if fact.with_cast(value, column, |value| key.set(index, value)).is_err() {
+                return None;
             }
         }
-        Ok(Some(key_digest(checksum, (0..parts.len()).map(|index| key.view().get(index)))))
+        Some(key_digest(checksum, (0..parts.len()).map(|index| key.view().get(index))))
     }
 }
 

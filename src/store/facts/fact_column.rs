@@ -40,8 +40,16 @@ pub(super) fn open_table(db: &mut Db, name: &TableName) -> Result<(StoredTable, 
     Ok((table, id))
 }
 
+fn lost_column(table: &TableName, follower: &Follower) -> Error {
+    Error::Usage(format!(
+        "{table}.{} cannot follow the versions of {}, since {} or a column with its key is gone; \
+         restore that, or load the table once with a feed file that has the new name",
+        follower.column, follower.dimension, follower.as_of
+    ))
+}
+
 impl FactColumn {
-    /// The columns of all feeds that follow a dimension. A column whose table has been dropped is left out.
+    /// The columns of all feeds that follow a dimension. A column that has been dropped is left out.
     pub fn all_of(db: &mut Db, dimension: &TableName) -> Result<Vec<Self>> {
         let mut columns: Vec<Self> = Vec::new();
         for (name, mapping) in mappings::with_followers(db)? {
@@ -52,7 +60,11 @@ impl FactColumn {
                 // Several feeds may fill one table of facts.
                 if !columns.iter().any(|known| known.name == name && known.follower == *follower) {
                     let (table, id) = open_table(db, &name)?;
-                    columns.extend(Self::new(name.clone(), table, id, follower, &mapping, db.capacity()));
+                    if table.column(&follower.column).is_none() {
+                        continue;
+                    }
+                    let fact = Self::new(name.clone(), table, id, follower, &mapping, db.capacity());
+                    columns.push(fact.ok_or_else(|| lost_column(&name, follower))?);
                 }
             }
         }

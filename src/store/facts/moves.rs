@@ -44,11 +44,19 @@ pub struct Moves<'a> {
     checksum: Checksum,
     /// How many facts are left at a version that is not in force at their time.
     pub stranded: u64,
+    /// How many facts get a NULL that no later version can fill, since they do not store their key.
+    pub unlinked: u64,
 }
 
 impl<'a> Moves<'a> {
     pub(super) fn new(fact: &'a FactColumn) -> Self {
-        Self { fact, rows: Spool::new(LOCATOR + fact.locator().len()), checksum: Checksum::default(), stranded: 0 }
+        Self {
+            fact,
+            rows: Spool::new(LOCATOR + fact.locator().len()),
+            checksum: Checksum::default(),
+            stranded: 0,
+            unlinked: 0,
+        }
     }
 
     /// The column, the time and the link, followed by the locator, the checksum and the columns that it covers.
@@ -80,6 +88,10 @@ impl<'a> Moves<'a> {
         let hashes = hash.as_ref().map_or([Value::Null; 2], |hash| [stored.0.get(locator.end), Value::Bytes(hash)]);
         let values = [stored.value(), value, hashes[0], hashes[1], stored.as_of()].into_iter();
         self.rows.push_row(&values.chain(locator.map(|index| stored.0.get(index))).collect::<Vec<Value<'_>>>())
+    }
+
+    pub fn count(&self) -> u64 {
+        self.rows.row_count()
     }
 
     /// Changes the facts, and returns their number.

@@ -48,6 +48,9 @@ pub enum ObservationKind {
     /// A key was delivered by a partial row. The subject is the key's digest, and the detail is [`GivenNames`] as JSON.
     /// With no detail, a complete row has taken the place of a partial one.
     Partial,
+    /// The bitmap has the versions of a user table that a load has read or written. Undoing an earlier load of another
+    /// feed must not change those.
+    TouchedIds,
 }
 
 impl Fragment for ObservationKind {
@@ -96,6 +99,10 @@ impl NewObservations {
         has_room
     }
 
+    pub fn touch_ids(&mut self, ids: &RoaringTreemap) {
+        *self.bitmaps.entry((ObservationKind::TouchedIds, 0)).or_default() |= ids;
+    }
+
     pub fn retire_id(&mut self, id: u64) {
         self.bitmaps.entry((ObservationKind::RetiredIds, 0)).or_default().insert(id);
     }
@@ -127,6 +134,7 @@ pub struct StoredObservation {
     pub subject: Digest,
     pub moment: i64,
     pub load_id: i64,
+    pub feed_id: i64,
     /// Empty unless the kind has a bitmap.
     pub ids: RoaringTreemap,
     pub given: Option<GivenNames>,
@@ -169,9 +177,9 @@ impl Observations<'_> {
         let hashes =
             subjects.map(|subjects| Sql::list(subjects.iter().map(|subject| db.literal(Value::Bytes(subject)))));
         let filter = hashes.map(|hashes| sql!(" AND subject_hash IN ({hashes})", hashes));
-        let query = sql!("SELECT subject_hash, moment, load_id, detail {}{filter}", self.rows(kind), filter);
+        let query = sql!("SELECT subject_hash, moment, load_id, detail, feed_id {}{filter}", self.rows(kind), filter);
         let damaged = || Error::damaged_ledger(format_args!("an observation of {} cannot be read", self.table));
-        db.query(&query, &[Binary, BigInt, BigInt, Binary], &mut |page| {
+        db.query(&query, &[Binary, BigInt, BigInt, Binary, BigInt], &mut |page| {
             for row in page.iter() {
                 let mut ids = RoaringTreemap::new();
                 let mut given = None;
@@ -185,7 +193,14 @@ impl Observations<'_> {
                     _ => {}
                 }
                 let subject = row.get(0).as_array().ok_or_else(damaged)?;
-                visit(StoredObservation { subject, moment: row.integer(1)?, load_id: row.integer(2)?, ids, given });
+                visit(StoredObservation {
+                    subject,
+                    moment: row.integer(1)?,
+                    load_id: row.integer(2)?,
+                    feed_id: row.integer(4)?,
+                    ids,
+                    given,
+                });
             }
             Ok(())
         })

@@ -132,3 +132,35 @@ fn staged_delta_deletes_nothing_when_it_is_merged_later() {
         assert_eq!(products(s), ["A|Bolt|11", "B|Nut|5"]);
     });
 }
+
+#[test]
+fn expression_is_kept_unless_the_row_mentions_its_own_paths() {
+    let s = &Sandbox::sqlite();
+    let columns = "columns = { sku = '@sku', label = \"concat(@sku, '-', name)\", unit = '(unit, ../@unit)[1]', area = 'x * y', x = 'x' }";
+    s.write(
+        "feed.toml",
+        format!("[tables.p]\nfrom = '/c/p'\nmode = 'upsert'\nkey = 'sku'\npartial = '../@delta'\n{columns}"),
+    );
+    load(s, "<c unit='kg'><p sku='A'><name>Bolt</name><unit>g</unit><x>2</x><y>3</y></p></c>").succeeds();
+    load(s, "<c unit='kg' delta=''><p sku='A'><x>4</x></p></c>").succeeds();
+    assert_eq!(s.rows("select label, unit, area, x from p"), ["A-Bolt|g|6|4"]);
+    load(s, "<c delta=''><p sku='A'><name>Pin</name><unit>t</unit><x>4</x><y>5</y></p></c>").succeeds();
+    assert_eq!(s.rows("select label, unit, area, x from p"), ["A-Pin|t|20|4"]);
+}
+
+#[test]
+fn default_of_the_xsd_changes_nothing_and_a_nil_parent_clears() {
+    let s = &Sandbox::sqlite();
+    let xsd = r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="p"><xs:complexType><xs:sequence>
+        <xs:element name="size" minOccurs="0" nillable="true"><xs:complexType><xs:sequence><xs:element name="w" type="xs:int"/>
+        </xs:sequence></xs:complexType></xs:element></xs:sequence><xs:attribute name="sku"/><xs:attribute name="note"/>
+        <xs:attribute name="delta"/><xs:attribute name="unit" type="xs:string" default="kg"/></xs:complexType></xs:element></xs:schema>"#;
+    s.write("p.xsd", xsd)
+        .write("feed.toml", "xsd = 'p.xsd'\n[tables.p]\nfrom = '/p'\nmode = 'upsert'\nkey = 'sku'\npartial = '@delta'");
+    load(s, "<p sku='A' unit='g' note='x'><size><w>3</w></size></p>").succeeds();
+    load(s, "<p sku='A' delta='1' note=''/>").succeeds();
+    assert_eq!(s.rows("select unit, size_w, note from p"), ["g|3|"]);
+    load(s, "<p sku='A' delta='1' xmlns:xsi='http://www.w3.org/2001/XMLSchema-instance'><size xsi:nil='true'/></p>")
+        .succeeds();
+    assert_eq!(s.rows("select unit, size_w from p"), ["g|NULL"]);
+}

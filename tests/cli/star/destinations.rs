@@ -57,6 +57,10 @@ fn sync_keeps_a_version_for_each_change_of_the_source() {
         link.sync("").succeeds().reports("tables.item.inserted", 0).reports("tables.item.deleted", 0);
         let rows = target.rows("select id, price, changed, _is_current from item order by 1, 3");
         assert_eq!(months(rows), ["1|10|1|0", "1|12|2|1", "2|5|1|0"]);
+        source.sql("insert into item values (2, 5, '2026-01-01')");
+        link.sync("").succeeds();
+        link.sync("").succeeds().reports("tables.item.inserted", 0).reports("tables.item.updated", 0);
+        assert_eq!(target.rows("select id, price from item where _valid_to is null order by 1"), ["1|12", "2|5"]);
         target.run("undo 2 --and-later").succeeds();
         target.assert_contents(&before);
     });

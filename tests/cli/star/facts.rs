@@ -1,7 +1,7 @@
 //! Lookups with `as_of`, placeholders, and facts that follow late versions.
 
 use super::{BY_ID, DELETES, INSERT, catalog, catalog_feed, load_catalog, load_sales, prices, sales_feed, versions};
-use crate::harness::{Sandbox, for_seeded_cases, on_each_engine};
+use crate::harness::{Sandbox, for_seeded_cases, on_each_engine, sample};
 use crate::plans::sorted;
 use crate::service::process::{kill_at_step, opens_step};
 
@@ -152,6 +152,8 @@ fn placeholder_in_an_upsert_table_keeps_its_id_and_outlives_snapshots() {
         s.write("sales.toml", std::fs::read_to_string(s.path("sales.toml")).unwrap().replace(" as_of = '@day',", ""));
         load_catalog(s, 1, A10).succeeds();
         load_sales(s, &[(1, "A", 1), (2, "B", 1), (3, "B", 1)]).succeeds();
+        s.write("copy.toml", std::fs::read_to_string(s.path("sales.toml")).unwrap().replace("'_id'", "'price'"));
+        s.run("load s.xml --feed copy.toml --force").exits(2).says("has no price yet");
         load_catalog(s, 2, A12).succeeds().reports("tables.product.deleted", 0);
         let before = s.contents();
         load_catalog(s, 3, &format!("{A12}<p sku='B' price='5'/>")).succeeds();
@@ -237,4 +239,76 @@ fn kill_leaves_dimension_and_facts_as_before_or_as_after() {
             assert_eq!(state(s), after);
         });
     });
+}
+
+#[test]
+fn copy_of_an_overwritten_column_follows() {
+    on_each_engine(|s| {
+        catalog_feed(s, "overwrite = 'name'");
+        sales_feed(
+            s,
+            BY_ID,
+            " }\nlabel = { lookup = 'product', match = { sku = '@sku' }, as_of = '@day', value = 'name'",
+        );
+        load_catalog(s, 1, "<p sku='A' name='old'/>").succeeds();
+        load_sales(s, &[(1, "A", 3)]).succeeds();
+        load_catalog(s, 2, "<p sku='A' name='new'/>").succeeds();
+        assert_eq!(s.rows("select label from sale"), ["new"]);
+    });
+}
+
+#[test]
+fn fact_that_keeps_a_numeric_key_as_text_is_filled_in() {
+    on_each_engine(|s| {
+        catalog_feed(s, "");
+        let feed = std::fs::read_to_string(s.path("catalog.toml")).unwrap();
+        s.write("catalog.toml", feed.replace("\"@sku\"", "{ path = '@sku', type = 'integer' }"));
+        sales_feed(s, BY_ID, ", missing = 'null'");
+        load_catalog(s, 1, "<p sku='1' price='1'/>").succeeds();
+        load_sales(s, &[(1, "007", 2), (2, "x", 2)]).succeeds();
+        load_catalog(s, 2, "<p sku='7' price='10'/>").succeeds();
+        assert_eq!(prices(s), ["1|10", "2|NULL"]);
+    });
+}
+
+#[test]
+fn diff_lists_a_placeholder_once_and_schema_types_the_lookup() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", sample("samples/star/feed.toml")).write("s.xml", sample("samples/star/3-south-orders.xml"));
+    s.run("schema s.xml --feed feed.toml").succeeds().says("\"product_id\" bigint");
+    s.run("load s.xml --feed feed.toml").succeeds();
+    assert_eq!(s.run("diff").succeeds().stdout.matches("HOOK").count(), 1);
+}
+
+#[test]
+fn dimension_is_neither_dropped_nor_changed_while_its_facts_cannot_follow() {
+    on_each_engine(|s| {
+        january_and_its_sales(s, BY_ID, "");
+        s.run("drop catalog --yes").exits(2).says("rows of sale");
+        s.sql("alter table sale rename column sold_on to sold");
+        load_catalog(s, 2, A12).exits(2).says("sold_on");
+        s.run("drop sales --yes").succeeds();
+        s.run("drop catalog --yes").succeeds();
+    });
+}
+
+#[test]
+fn time_of_day_decides_where_the_fact_has_a_date_too() {
+    let s = &Sandbox::sqlite();
+    catalog_feed(s, "");
+    s.write(
+        "catalog.toml",
+        std::fs::read_to_string(s.path("catalog.toml")).unwrap().replace("\"date\"", "\"timestamp\""),
+    );
+    sales_feed(s, BY_ID, " }\nsold_at = { path = '@day', type = 'timestamp'");
+    load_catalog(s, 1, A10).succeeds();
+    s.write(
+        "s.xml",
+        "<sales><s id='1' sku='A' day='2026-02-01T11:00:00'/><s id='2' sku='A' day='2026-02-01T15:00:00'/></sales>",
+    );
+    s.run("load s.xml --feed sales.toml").succeeds();
+    s.write("c.xml", format!("<catalog day='2026-02-01T12:00:00'>{A12}</catalog>"))
+        .run("load c.xml --feed catalog.toml")
+        .succeeds();
+    assert_eq!(prices(s), ["1|10", "2|12"]);
 }

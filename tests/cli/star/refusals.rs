@@ -56,6 +56,7 @@ fn lookups_that_could_not_follow_are_refused() {
         (" as_of = '@day',", "", "needs as_of"),
         ("key = 'id'", "key = ['id', 'product_id']", "cannot identify a row"),
         ("key = 'id'", "key = 'id'\nhistory = true", "history would miss"),
+        ("key = 'id'", "key = 'id'\nignore_changes = 'sold_on'", "outside ignore_changes"),
         ("match = { sku = '@sku' }", "match = { name = '@sku' }", "match must have just that: sku"),
         ("value = '_id'", "value = '_id', between = ['since', 'name']", "leave between out"),
     ] {

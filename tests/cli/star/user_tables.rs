@@ -157,6 +157,44 @@ fn two_feeds_share_the_times_of_one_dimension() {
         load_catalog(s, 1, A10).succeeds();
         load_catalog(s, 3, A10).succeeds();
         s.write("c.xml", catalog(2, A12)).run("load c.xml --feed catalog.toml --name other").succeeds();
+        s.run("undo 2").exits(2).says("load 3 of another feed");
         assert_eq!(versions(s), ["A|10|1|2", "A|12|2|3", "A|10|3|NULL"]);
+        s.run("undo 3").succeeds();
+        s.write("c.xml", catalog(4, "<p sku='B' price='5'/>"))
+            .run("load c.xml --feed catalog.toml --name other")
+            .succeeds();
+        s.run("undo 2").succeeds();
+        s.write("c.xml", catalog(5, A10)).run("load c.xml --feed catalog.toml --name other").succeeds();
+        s.run("undo 1").exits(2).says("load 5 of another feed");
+    });
+}
+
+#[test]
+fn version_that_a_foreign_key_of_the_users_points_at_is_not_removed() {
+    on_each_engine(|s| {
+        dimension(s, "starts date, ends date", "");
+        s.sql("create table remark (sk integer, foreign key (sk) references dim (sk) on delete cascade)");
+        load_catalog(s, 1, A10).succeeds();
+        load_catalog(s, 2, A12).succeeds();
+        s.sql("insert into remark select sk from dim where ends is null");
+        load_catalog(s, 2, A10).exits(1).says("rows of remark still refer to it");
+        assert_eq!((s.count("remark"), s.count("dim")), (1, 2));
+        s.sql("delete from remark");
+        load_catalog(s, 2, A10).succeeds();
+        assert_eq!(versions(s), ["A|10|1|NULL"]);
+    });
+}
+
+#[test]
+fn flag_of_text_is_y_or_n_and_other_conventions_are_problems() {
+    on_each_engine(|s| {
+        dimension(s, "starts date, ends date, live char(1) not null", "is_current = 'live'");
+        load_catalog(s, 1, A10).succeeds();
+        load_catalog(s, 2, A12).succeeds();
+        assert_eq!(s.rows("select live from dim order by starts"), ["N", "Y"]);
+        s.sql("update dim set live = 'T' where ends is null");
+        load_catalog(s, 3, A10).exits(1).finds(&["1 /catalog/p isCurrent"]);
+        s.sql("update dim set live = 'Y', ends = '2999-12-31' where ends is null");
+        load_catalog(s, 3, A10).exits(1).finds(&["1 /catalog/p openEnd"]);
     });
 }

@@ -52,6 +52,10 @@ impl Evaluator<'_> {
                 let has_item = self.evaluate(&arguments[0], focus, &mut |_, _| Ok(Break(())))?.is_break();
                 Atom::Boolean(has_item == (function == F::Exists))
             }
+            F::IsSent => self.any_node(&arguments[0], focus, |flags| {
+                !flags.has_any(Flags::ATTRIBUTE) || flags.has_any(Flags::VALUE)
+            })?,
+            F::IsNil => self.any_node(&arguments[0], focus, |flags| flags.has_any(Flags::NULL))?,
             F::Count => self.count(&arguments[0], focus)?,
             F::Position => count(focus.position),
             F::Last => count(focus.size),
@@ -139,6 +143,19 @@ impl Evaluator<'_> {
             Ok(())
         })?;
         Ok(count(items))
+    }
+
+    /// A value that is no node passes every test.
+    fn any_node(&mut self, expression: &Expr, focus: &Focus, test: fn(Flags) -> bool) -> EvalResult<Atom> {
+        let mut is_found = false;
+        self.for_each(expression, focus, |evaluator, item| {
+            is_found |= match item {
+                Item::Node(index) => test(evaluator.tree.node(index)?.flags),
+                Item::Atom(_) => true,
+            };
+            Ok(())
+        })?;
+        Ok(Atom::Boolean(is_found))
     }
 
     fn sum(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Option<Atom>> {

@@ -4,21 +4,14 @@ use indexmap::IndexSet;
 
 use super::Planner;
 use super::draft::FromPath;
+use super::presence::{presence_of, test_field};
 use crate::error::{Error, Result};
 use crate::shape::feed::{AbsolutePath, TableSection};
-use crate::shape::plan::{
-    ColumnSource, Field, FieldReading, PartialFields, Presence, RowSelection, Selector, Stream, TablePlan,
-};
-use crate::shape::xpath::{Axis, Expr, Function, NameTest, Reach};
+use crate::shape::plan::{PartialFields, Presence, RowSelection, Stream, TablePlan};
+use crate::shape::xpath::{Axis, Expr, NameTest, Reach};
 
 /// A set of child tables is a 64-bit number.
 const MAX_CHILD_TABLES: usize = 62;
-
-/// A field with the effective boolean value of an expression. `name` must identify the expression.
-fn test_field(name: &str, test: Expr) -> Field {
-    let truth = Expr::Call(Function::Not, vec![Expr::Call(Function::Not, vec![test])]);
-    Field::selected(Selector::new(name, truth, FieldReading::AsSent))
-}
 
 impl Planner<'_> {
     /// The test is evaluated once for each document, with its root element as the context.
@@ -53,8 +46,10 @@ impl Planner<'_> {
         let tests = self.bind("partial", test.get_ref(), test.span(), origins)?;
         let identifying = table.unique_columns();
         for (input, bound) in table.inputs.iter_mut().zip(tests) {
+            let keys = identifying.iter().flat_map(|&id| input.sources[id].selectors());
+            let keys: Vec<&Expr> = keys.map(|selector| &selector.expression).collect();
             let presence =
-                |(id, source)| if identifying.contains(&id) { Presence::Always } else { presence_of(source) };
+                |(id, source)| if identifying.contains(&id) { Presence::Always } else { presence_of(source, &keys) };
             let partial = PartialFields {
                 test: test_field(&format!("boolean({})", test.get_ref()), bound.expression),
                 presence: input.sources.iter_enumerated().map(presence).collect(),
@@ -94,43 +89,4 @@ fn roots_of(table: &TablePlan) -> Result<AbsolutePath> {
     let expression = if paths.len() == 1 { paths.remove(0) } else { Expr::Union(paths) };
     let patterns = Reach::default().add_selection(&expression).map_err(|mistake| Error::internal(mistake.reason))?;
     Ok(AbsolutePath { expression, patterns })
-}
-
-/// A lookup needs all its values, so it is absent if any of them is.
-fn presence_of(source: &ColumnSource) -> Presence {
-    let selectors: Vec<&Selector> = source.selectors().collect();
-    match source {
-        ColumnSource::Null => Presence::UnlessNull,
-        _ if selectors.iter().any(|selector| selector.reading == FieldReading::Extra) => Presence::UnlessNull,
-        _ if selectors.is_empty() => Presence::Always,
-        _ => {
-            let texts: Vec<&str> = selectors.iter().map(|selector| selector.text.as_str()).collect();
-            let tests = selectors.iter().map(|selector| selects_something(&selector.expression));
-            let field = test_field(&format!("present({})", texts.join(", ")), Expr::And(tests.collect()));
-            // A load that was staged before a file brought the column has no such field, and no value either.
-            Presence::Tested(field.undelivered().optional())
-        }
-    }
-}
-
-/// A function gives a value even for no input, as `normalize-space(name)` does, so the paths within it are tested.
-/// Where it also reads the row's ancestors, only its paths from the row count.
-fn selects_something(expression: &Expr) -> Expr {
-    let mut paths = Vec::new();
-    collect_paths(expression, &mut paths);
-    if paths.iter().any(|path| path.rise() == 0) {
-        paths.retain(|path| path.rise() == 0);
-    }
-    if paths.is_empty() {
-        return Expr::Call(Function::True, Vec::new());
-    }
-    Expr::Or(paths.into_iter().map(|path| Expr::Call(Function::Exists, vec![path.clone()])).collect())
-}
-
-fn collect_paths<'e>(expression: &'e Expr, paths: &mut Vec<&'e Expr>) {
-    if expression.selects_nodes() || matches!(expression, Expr::Path { .. }) {
-        paths.push(expression);
-    } else {
-        expression.operands().iter().for_each(|operand| collect_paths(operand, paths));
-    }
 }

@@ -1,9 +1,8 @@
 //! The parts of a table while the planner is still working on it.
 
-use crate::shape::feed::Meta;
 use std::ops::Range;
 
-use crate::shape::feed::{AbsolutePath, ColumnSpecs};
+use crate::shape::feed::{AbsolutePath, ColumnSpecs, Meta};
 use crate::shape::plan::node::LayoutNodes;
 use crate::shape::plan::{ColumnPlan, ColumnSource, FieldReading, PerColumn, TableId};
 use crate::shape::xpath::{Expr, PathPattern};

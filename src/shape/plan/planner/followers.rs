@@ -12,7 +12,7 @@ use crate::shape::plan::{
     KeyedTable, Lookup, Mode, PerColumn,
 };
 use crate::table::TableName;
-use crate::value::Notation;
+use crate::value::{ColumnType, Notation};
 
 type ColumnDrafts = PerColumn<ColumnDraft>;
 
@@ -32,8 +32,7 @@ impl Planner<'_> {
         for id in columns.keys() {
             let Some(lookup) = lookups(&columns[id]).find(|(_, lookup)| lookup.as_of.is_some()) else { continue };
             let lookup = lookup.1.clone();
-            let own_time =
-                own_column(columns, id, |lookup| lookup.as_of.as_ref().map(|as_of| (&as_of.column, &as_of.source)));
+            let own_time = own_time_column(columns, id, &lookup);
             if let Some(time) = own_time {
                 adopt_time(columns, id, time);
             }
@@ -122,10 +121,34 @@ fn lacks_time_column(section: &TableSection, column: &str, lookup: &Lookup) -> S
         _ => "as_of_date, with the same source as as_of".to_owned(),
     };
     format!(
-        "a late version of {} may change the row that this points at, so the table must store its as_of time too; \
+        "a late version of {} may change the row that this points at, so the table must store its as_of time too, \
+         in full and outside ignore_changes; \
          add a column such as {example}",
         lookup.table
     )
+}
+
+/// The column that stores the time of the lookup in `column`. A change in it alone must be written too.
+fn own_time_column(columns: &ColumnDrafts, column: ColumnId, lookup: &Lookup) -> Option<ColumnId> {
+    let as_of = lookup.as_of.as_ref()?;
+    let is_load_time = matches!(as_of.source, ColumnSource::Meta(_));
+    let find = |takes_date: bool| {
+        let is_suitable = |own: &ColumnPlan| {
+            (own.is_checksummed || is_load_time) && (takes_date || own.value_type() != ColumnType::Date)
+        };
+        own_column(
+            columns,
+            column,
+            |lookup| lookup.as_of.as_ref().map(|as_of| (&as_of.column, &as_of.source)),
+            is_suitable,
+        )
+    };
+    // Where versions start at a time of day, a date would lose the part of a timestamp that decides.
+    match (as_of.validity.time_type, as_of.column.value_type()) {
+        (ColumnType::Timestamp, ColumnType::Timestamp) => find(false),
+        (ColumnType::Timestamp, _) => find(false).or_else(|| find(true)),
+        _ => find(true),
+    }
 }
 
 /// The column that stores, for every input, a value that the lookup in `column` seeks.
@@ -133,14 +156,17 @@ fn own_column(
     columns: &ColumnDrafts,
     column: ColumnId,
     sought: impl Fn(&Lookup) -> Option<(&ColumnPlan, &ColumnSource)>,
+    is_suitable: impl Fn(&ColumnPlan) -> bool,
 ) -> Option<ColumnId> {
     columns.position(|own| {
-        lookups(&columns[column]).all(|(input, lookup)| {
-            sought(lookup).is_some_and(|(plan, source)| {
-                let has_cast = plan.cast.is_none() || plan.cast == own.column.cast || is_plain_cast(plan, &own.column);
-                has_cast && is_same_source(source, &own.sources[input])
+        is_suitable(&own.column)
+            && lookups(&columns[column]).all(|(input, lookup)| {
+                sought(lookup).is_some_and(|(plan, source)| {
+                    let has_cast =
+                        plan.cast.is_none() || plan.cast == own.column.cast || is_plain_cast(plan, &own.column);
+                    has_cast && is_same_source(source, &own.sources[input])
+                })
             })
-        })
     })
 }
 
@@ -220,10 +246,12 @@ fn key_parts(
     let part = |name: &String| {
         let index = lookup.keys.iter().position(|(key, _)| key.name() == name)?;
         let (key, source) = &lookup.keys[index];
-        let own = own_column(columns, column, |lookup| lookup.keys.get(index).map(|(key, source)| (key, source)));
-        // Under another type, the fact might spell the key differently.
+        // Under another type the fact might spell the key differently, unless it keeps the text.
+        let keeps_key =
+            |own: &ColumnPlan| own.value_type().family() == key.value_type().family() || own.value_type().is_text();
         let own =
-            own.map(|id| &columns[id].column).filter(|own| own.value_type().family() == key.value_type().family());
+            own_column(columns, column, |lookup| lookup.keys.get(index).map(|(key, source)| (key, source)), keeps_key);
+        let own = own.map(|id| &columns[id].column);
         let is_constant =
             |(_, other): (usize, &Lookup)| other.keys.get(index).is_some_and(|key| is_same_source(&key.1, source));
         let part = match (own, source) {

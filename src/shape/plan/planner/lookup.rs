@@ -25,7 +25,8 @@ struct LookupTarget {
 impl LookupTarget {
     fn column(&self, name: &str) -> Result<StoredColumn, String> {
         match self.is_managed {
-            None => Ok(StoredColumn::new(name, ColumnType::Text)),
+            None => Ok(find_column(&self.name, &self.columns, name)
+                .map_or(StoredColumn::new(name, ColumnType::Text), Clone::clone)),
             Some(_) => find_column(&self.name, &self.columns, name).cloned(),
         }
     }
@@ -76,6 +77,7 @@ impl Planner<'_> {
         }
         if missing == Missing::Insert {
             check_insert(&target, validity.as_ref(), &matched).map_err(error)?;
+            check_placeholder_value(&target, &value, &matched).map_err(error)?;
         }
         let sources = (0..keys[0].sources.len()).map(|input| {
             let as_of = time.as_ref().map(|(time, validity, bounds)| AsOf {
@@ -106,7 +108,7 @@ impl Planner<'_> {
         let (columns, is_managed) = match (self.database.table(&name)?, self.planned_columns(&name, partial)) {
             (ExistingTable::User(user), _) => (user.part.columns, Some(false)),
             (ExistingTable::Unknown, Some(planned)) if missing != Missing::Insert => (planned, Some(true)),
-            (ExistingTable::Unknown, _) => (Vec::new(), None),
+            (ExistingTable::Unknown, planned) => (planned.unwrap_or_default(), None),
             (ExistingTable::Absent(others), None) => {
                 let nearest = suggestion(&name.name, others.iter().map(String::as_str));
                 return Ok(Err(format!("the database has no table {name}{nearest}")));
@@ -156,10 +158,13 @@ fn validity_for(target: &LookupTarget, options: &ColumnOptions, matched: &[&str]
             let picks_version = |name: &&str| {
                 *name == validity.valid_from || Some(*name) == validity.is_current.as_deref() || !is_mapped(name)
             };
-            if !matched.iter().any(picks_version) || options.missing == Some(Missing::Insert) {
+            if !matched.iter().any(picks_version) {
                 return Err(format!(
                     "{table} has a row for each version of a key, so the lookup needs as_of, with its time"
                 ));
+            }
+            if options.missing == Some(Missing::Insert) {
+                return Err(format!("missing = \"insert\" needs as_of, and a match on just the key of {table}"));
             }
             Ok(None)
         }
@@ -226,4 +231,13 @@ fn check_insert(target: &LookupTarget, validity: Option<&Validity>, matched: &[&
         }
         _ => Ok(()),
     }
+}
+
+/// Only facts with `as_of` follow a placeholder's first delivery. Any other would keep the placeholder's NULL.
+fn check_placeholder_value(target: &LookupTarget, value: &StoredColumn, matched: &[&str]) -> Result<(), String> {
+    let name = value.name.as_str();
+    if target.is_managed != Some(true) || target.validity().is_some() || name == "_id" || matched.contains(&name) {
+        return Ok(());
+    }
+    Err(format!("a placeholder in {} has no {name} yet, so missing = \"insert\" needs value = \"_id\"", target.name))
 }

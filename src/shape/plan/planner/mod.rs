@@ -16,6 +16,7 @@ mod modes;
 mod names;
 mod origins;
 mod ownership;
+mod presence;
 mod snapshots;
 mod specs;
 mod sql_source;

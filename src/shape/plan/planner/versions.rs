@@ -221,8 +221,10 @@ fn check_bound_types(
         return Err((valid_to.span.clone(), reason));
     }
     match is_current.map(|draft| (draft, draft.column.stored.column_type)) {
-        Some((draft, flag_type)) if flag_type != ColumnType::Boolean && !flag_type.is_exact_number() => {
-            Err((draft.span.clone(), format!("is_current must be a boolean or a number, not {flag_type}")))
+        Some((draft, flag_type))
+            if flag_type != ColumnType::Boolean && !flag_type.is_exact_number() && !flag_type.is_text() =>
+        {
+            Err((draft.span.clone(), format!("is_current must be a boolean, a number or text, not {flag_type}")))
         }
         _ => Ok(()),
     }

@@ -32,7 +32,9 @@ pub fn changes(
             lists.push(default_plan_inserts(db, request, name, first_id)?);
         }
     }
-    for lookup in entry.lookups() {
+    // The new rows of a managed table include its placeholders.
+    let is_listed = |name: &str| entry.tables().iter().any(|table| table.name == name && table.new_ids.is_some());
+    for lookup in entry.lookups().iter().filter(|lookup| !is_listed(&lookup.table)) {
         lists.push(lookup_inserts(db, request, lookup)?);
     }
     for (index, table) in entry.tables().iter().enumerate() {

@@ -1,5 +1,7 @@
 //! Refuses an undo that would overwrite changes that someone else has made since the load.
 
+use roaring::RoaringTreemap;
+
 use super::shadowed::{ShadowedPart, ShadowedTable};
 use super::statements;
 use crate::error::{Error, Result};
@@ -8,7 +10,9 @@ use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::journal::fragments::{self, qualified};
 use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
-use crate::table::StoredColumn;
+use crate::store::ledger::Feed;
+use crate::store::ledger::observations::{ObservationKind, Observations};
+use crate::table::{StoredColumn, TableName};
 use crate::value::Value;
 
 /// Checks that the rows which the load updated, or inserted into a user table, are unchanged since.
@@ -141,4 +145,28 @@ fn conflict(table: &str, load_id: i64, count: u64, action: &str, example: &str) 
         "{count} {rows} of {table} {has} been {action} by someone else after load {load_id}{example}; \
          --force undoes it all the same"
     ))
+}
+
+/// The versions of a key depend on all its deliveries, so another feed's later load of the key must be undone first.
+pub fn check_later_observations(db: &mut Db, feed: &Feed, table: &ShadowedTable<'_>) -> Result<()> {
+    if table.entry.versions.is_none() {
+        return Ok(());
+    }
+    let mut undone = RoaringTreemap::new();
+    let mut later = Vec::new();
+    let observations = Observations { table: &TableName::parse(&table.entry.name), since: i64::MIN };
+    observations.for_each(db, ObservationKind::TouchedIds, None, |found| {
+        if found.feed_id == feed.id && table.loads.contains(&found.load_id) {
+            undone |= found.ids;
+        } else if found.feed_id != feed.id && found.load_id > *table.loads.start() {
+            later.push(found);
+        }
+    })?;
+    match later.iter().filter(|found| !found.ids.is_disjoint(&undone)).map(|found| found.load_id).max() {
+        Some(load_id) => Err(Error::Usage(format!(
+            "load {load_id} of another feed has since delivered the same keys to {}; undo that first",
+            table.entry.name
+        ))),
+        None => Ok(()),
+    }
 }

@@ -114,6 +114,7 @@ impl Undo<'_> {
             tables.extend(ShadowedTable::open(db, self.feed, table, loads.clone(), self.force)?);
         }
         if !self.force {
+            tables.iter().try_for_each(|table| conflicts::check_later_observations(db, self.feed, table))?;
             tables.iter().try_for_each(|table| conflicts::check_written(db, table))?;
         }
         self.changed_tables

@@ -152,6 +152,9 @@ impl<'a, 'p> Pass<'a, 'p> {
         if self.job.delivery.is_group() && !self.result.merged.ignored.is_empty() {
             return Ok(Break(Rollback::Conflict(None)));
         }
+        for (table, ignored) in std::mem::take(&mut self.moved.ignored) {
+            *self.result.merged.ignored.entry(table).or_default() += ignored;
+        }
         for (table, counts) in std::mem::take(&mut self.moved.tables) {
             *self.result.merged.tables.entry(table).or_default() += counts;
         }

@@ -63,6 +63,7 @@ impl<'a> Pass<'a, '_> {
             closings.write(db, target)?;
         }
 
+        scd2::note_touched(db, target, &mut observations)?;
         let following = Following::open(db, target)?;
         let inputs = VersionInputs {
             children: &children,
@@ -79,6 +80,10 @@ impl<'a> Pass<'a, '_> {
             || !self.write_versions(db, target, &mut changes, following.as_ref())?
         {
             return Ok(Break(Rollback::Faults));
+        }
+        scd2::note_touched(db, target, &mut observations)?;
+        if !target.strategy.is_managed {
+            observations.touch_ids(&confirmed);
         }
         scd2::finish_observations(db, job, target, &snapshots, self.faults.has_rejects(), observations)?;
         self.mass_delete = self.mass_delete.take().or_else(|| snapshots.mass_delete(job, target));
@@ -128,6 +133,10 @@ impl<'a> Pass<'a, '_> {
         for ids in Vec::from_iter(changes.removed_ids.iter()).chunks(IDS_PER_STATEMENT) {
             let mut batch = Rows::new(1);
             ids.iter().for_each(|&id| batch.push_copy(id));
+            if let Some(refusal) = scd2::refusal_to_remove(db, job, target, &batch)? {
+                self.faults.refuse(refusal);
+                return Ok(false);
+            }
             let deletion =
                 Deletion { table: target.index, rows: DeletedRows::WithIds(batch), kind: DeletionKind::Remove };
             apply::delete(db, job, &diff::with_descendants(job, deletion), &mut self.result.merged)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use roaring::RoaringTreemap;
 
 use super::children::ChildDigests;
-use super::contents::{ValueHasher, bitmap_id, id_number, with_children};
+use super::contents::{ValueHasher, bitmap_id, id_number, short, with_children};
 use super::deletes::Closings;
 use super::snapshots::Snapshots;
 use crate::error::Result;
@@ -20,7 +20,7 @@ use crate::store::merge::target::Target;
 use crate::table::validity::{instant, placeholder_start};
 use crate::value::{ColumnType, Digest, Row};
 
-/// About 38 MB. The rows of further versions go through the work table.
+/// About 38 MB, and 10 MB more while they are read. The rows of further versions go through the work table.
 const MAX_VERSIONS: u64 = 1_200_000;
 /// For a small delivery, reading a table pays only if it has at most this many rows for each one delivered.
 const STORED_PER_DELIVERED: u64 = 8;
@@ -78,7 +78,10 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
         )?;
 
         let mut hasher = (!target.strategy.is_managed).then(|| ValueHasher::new(job, plan, plan.checksummed_columns()));
+        let mut key = ValueHasher::new(job, plan, scd2.key.clone());
         let mut columns = vec![&target.columns[scd2.valid_from]];
+        columns.extend(key.columns.iter().map(|&id| &target.columns[id]));
+        let first_value = 1 + columns.len();
         match &hasher {
             Some(hasher) => columns.extend(hasher.columns.iter().map(|&id| &target.columns[id])),
             None => columns.extend(target.table.column("_hash")),
@@ -90,11 +93,13 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
         let types: Vec<ColumnType> =
             [ColumnType::BigInt].into_iter().chain(columns.iter().map(|column| column.column_type)).collect();
         let mut versions = Vec::new();
+        let mut keys = Vec::new();
         db.query(&query, &types, &mut |page| {
             for row in page.iter() {
+                keys.push(short(&key.hash(|_, place| row.get(2 + place))));
                 let hash = match &mut hasher {
-                    Some(hasher) => Some(hasher.hash(|_, place| row.get(2 + place))),
-                    None => row.get(2).as_array(),
+                    Some(hasher) => Some(hasher.hash(|_, place| row.get(first_value + place))),
+                    None => row.get(first_value).as_array(),
                 };
                 if let (Some(id), Some(start), Some(hash)) = (bitmap_id(row.get(0)), instant(row.get(1)), hash) {
                     let fingerprint = with_children(hash, stored_children.of(id_number(row.get(0))));
@@ -103,6 +108,10 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
             }
             Ok(())
         })?;
+        keys.sort_unstable();
+        if keys.windows(2).any(|pair| pair[0] == pair[1]) {
+            return Ok(None);
+        }
         // A placeholder in a user table may equal its key's first delivery, which must still give it a start.
         let placeholder_start = placeholder_start(&target.columns[scd2.valid_from]);
         versions.retain(|version| target.strategy.is_managed || version.start != placeholder_start);
@@ -144,13 +153,25 @@ impl RowFilter for CurrentVersions<'_, '_> {
     }
 }
 
-/// Whether any versions may overlap. Only the full comparison locates such a problem.
+/// Whether a key that has a closed version may have versions that overlap. Only the full comparison locates such a problem.
 fn has_overlaps(db: &mut Db, target: &Target<'_>, scd2: &Scd2) -> Result<bool> {
     let [from, to] = [scd2.valid_from, scd2.valid_to]
         .map(|id| db.engine.ordered(&target.stored_column(&target.columns[id]), &target.columns[id]));
     let key = Sql::list(scd2.key.iter().map(|&id| target.read_stored(&target.columns[id])));
     let next = sql!("lead({from}) OVER (PARTITION BY {key} ORDER BY {from}, coalesce({to}, {from}))", from, to, key);
-    let versions = sql!("SELECT {to} AS _to, {next} AS _next FROM {}", target.stored_rows(), to, next);
+    let closed_key = Sql::list(scd2.key.iter().map(|&id| row_column(target, &target.columns[id].name)));
+    let is_open = lasts_until(target, scd2, scd2.validity.open_from());
+    let versions = sql!(
+        "SELECT {to} AS _to, {next} AS _next FROM {}
+         WHERE ({}) IN (SELECT {closed_key} FROM {} WHERE NOT {is_open})",
+        target.stored_rows(),
+        Sql::list(scd2.key.iter().map(|&id| target.stored_column(&target.columns[id]))),
+        target.name(),
+        to,
+        next,
+        closed_key,
+        is_open
+    );
     let types = [scd2.valid_from, scd2.valid_to].map(|id| target.columns[id].column_type.is_text());
     Ok(types[0] != types[1]
         || db.exists(&sql!(

@@ -55,6 +55,10 @@ impl<'a> Closings<'a> {
         Ok(closings)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
     #[inline]
     pub fn deletes_key_of(&mut self, values: Row<'_>) -> bool {
         !self.deleted_keys.is_empty()

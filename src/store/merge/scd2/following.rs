@@ -7,6 +7,7 @@ use crate::shape::plan::{Mode, TableId};
 use crate::sql::db::Db;
 use crate::store::facts::{ChangedKeys, Dimension, FactColumn, Leaving};
 use crate::store::merge::MergeResult;
+use crate::store::merge::counts::IgnoredWrites;
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 
@@ -60,13 +61,20 @@ impl Following {
         for fact in self.dimension.facts.iter().filter(|fact| !keys.is_empty() && is_due(fact)) {
             let moves = self.dimension.moves(db, fact, keys, leaving)?;
             job.journal.note_moves(db, self.table, &moves)?;
-            if let count @ 1.. = moves.apply(db)? {
+            let count = moves.apply(db)?;
+            if count > 0 {
                 moved.counts(&fact.name).updated += count;
             }
-            if moves.stranded > 0 {
+            let updates = moves.count().saturating_sub(count);
+            moved.add_ignored(&fact.name, IgnoredWrites { updates, ..IgnoredWrites::default() });
+            let dimension = &job.plan.tables[self.table].name;
+            let outcomes = [
+                (moves.stranded, "point at the nearest version"),
+                (moves.unlinked, "are NULL for good, since they have no column with their key"),
+            ];
+            for (count, outcome) in outcomes.into_iter().filter(|(count, _)| *count > 0) {
                 let message = format!(
-                    "no version of {} is in force at the time of {} stored rows, which point at the nearest version",
-                    job.plan.tables[self.table].name, moves.stranded
+                    "no version of {dimension} is in force at the time of {count} stored rows, which {outcome}"
                 );
                 let path = format!("{}.{}", fact.name, fact.column.name);
                 moved.warn(job.load().id, Violation::new("asOf", message).at(Position::default(), path));

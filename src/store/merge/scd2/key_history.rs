@@ -5,9 +5,10 @@ use super::contents::{ValueHasher, id_number, with_children};
 use super::deletes::{ANNOUNCED, MISSING};
 use super::given::Given;
 use super::snapshots::Snapshots;
+use super::stored_faults::stored_fault;
 use super::timeline::{Content, KeyMoments, Observation, SnapshotTimes, stored_observations};
 use crate::error::{Error, Result};
-use crate::problem::{Quoted, Violation};
+use crate::problem::Quoted;
 use crate::rows::Faults;
 use crate::shape::plan::Scd2;
 use crate::store::ledger::observations::GivenNames;
@@ -17,7 +18,7 @@ use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work;
 use crate::store::merge::{MergePurpose, MergeResult};
 use crate::table::Interval;
-use crate::table::validity::{instant, time_value};
+use crate::table::validity::instant;
 use crate::value::{OpenRow, Row, Rows, Value};
 
 /// The places of the outputs that follow the mapped columns of a stored row.
@@ -103,15 +104,29 @@ impl HistoryReader<'_, '_> {
             observations: Vec::new(),
         };
         self.add_stored(&mut history, &group.stored);
-        if let Some(pair) = history.intervals.windows(2).find(|pair| pair[0].to > pair[1].from) {
-            return self.report_overlap(group, pair[1].from).map(|()| None);
+        let versions: Vec<(Interval, Row<'_>)> =
+            history.intervals.iter().copied().zip(history.stored.iter().copied()).collect();
+        if let Some(violation) = stored_fault(self.target, self.scd2, &versions, self.job.now) {
+            for row in group.delivered.iter().map(WorkRowView) {
+                self.faults.report(violation.clone(), row.location(self.job.load().id, self.target.plan.path())?)?;
+            }
+            return Ok(None);
         }
         let earlier = stored_observations(&history.intervals, &history.contents, moments, earlier_snapshots);
 
         // Of two observations at one moment the later wins, so the sort must be stable.
         let mut events: Vec<(Observation, Option<WorkRowView<'_>>)> =
             earlier.into_iter().map(|stored| (stored, None)).collect();
-        events.extend(self.new_events(group, snapshots.source_time)?);
+        let mut new_events = self.new_events(group, snapshots.source_time)?;
+        // A source's newest row is in force now, even if it is older than the key's last change, as a restored row is.
+        if let Some((now, last)) = snapshots.source_time.zip(history.intervals.last())
+            && let Some((newest, _)) = new_events.iter_mut().max_by_key(|(observation, _)| observation.moment)
+            && let changed = if last.is_open() { last.from } else { last.to }
+            && newest.moment < changed
+        {
+            newest.moment = now.max(changed);
+        }
+        events.extend(new_events);
         events.sort_by_key(|(observation, _)| observation.moment);
         let mut has_changed = false;
         for at_moment in events.chunk_by(|left, right| left.0.moment == right.0.moment) {
@@ -299,22 +314,6 @@ impl HistoryReader<'_, '_> {
         let key = format!("{} and {time}", self.target.describe_key(values));
         let duplicate = Duplicate { loser_line: line(loser_row)?, winner_line: line(winner_row)?, key: &key };
         self.merged.warn(self.job.load().id, duplicate.warning(self.job, self.target.index, difference));
-        Ok(())
-    }
-
-    fn report_overlap(&mut self, group: &KeyGroup, moment: i64) -> Result<()> {
-        let plan = self.target.plan;
-        let message = format!(
-            "the stored versions of {} with {} overlap at {}, so it is not known which is in force",
-            plan.name,
-            self.target.describe_key(group.delivered.row(0)),
-            time_value(moment, self.scd2.validity.time_type)
-        );
-        let hint = format!("set {} of the earlier version to the start of the later", self.scd2.validity.valid_to);
-        for row in group.delivered.iter().map(WorkRowView) {
-            let violation = Violation::new("overlap", &message).hint(&hint);
-            self.faults.report(violation, row.location(self.job.load().id, plan.path())?)?;
-        }
         Ok(())
     }
 }

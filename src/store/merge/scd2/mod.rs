@@ -16,7 +16,9 @@ mod given;
 mod key_history;
 mod placement;
 mod recorded;
+mod referrers;
 mod snapshots;
+mod stored_faults;
 mod timeline;
 mod writes;
 
@@ -26,6 +28,7 @@ pub use copies::PendingCopies;
 pub use current::CurrentVersions;
 pub use deletes::Closings;
 pub use following::Following;
-pub use recorded::{begin_observations, finish_observations, load_time};
+pub use recorded::{begin_observations, finish_observations, load_time, note_touched};
+pub use referrers::refusal_to_remove;
 pub use snapshots::Snapshots;
 pub use writes::VersionChanges;

@@ -1,8 +1,6 @@
 //! Assigns a key's versions to its stored rows, so that as many rows as possible keep their ids and their contents.
 
-use super::timeline::Content;
-
-use super::timeline::Segment;
+use super::timeline::{Content, Segment};
 use crate::table::Interval;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

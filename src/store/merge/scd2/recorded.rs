@@ -3,7 +3,7 @@
 use roaring::RoaringTreemap;
 use rustc_hash::FxHashMap;
 
-use super::snapshots::Snapshots;
+use super::snapshots::{Snapshots, delivered_ids};
 use super::timeline::{KeyMoments, SnapshotTimes};
 use crate::error::Result;
 use crate::shape::feed::Meta;
@@ -49,6 +49,14 @@ pub fn begin_observations(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Re
         observations::delete_for_table(db, table)?;
     }
     Ok(NewObservations::new(table, job.load().id, job.feed.id))
+}
+
+/// Notes the stored versions of the keys in the work table, if other feeds may write the table too.
+pub fn note_touched(db: &mut Db, target: &Target<'_>, observations: &mut NewObservations) -> Result<()> {
+    if !target.strategy.is_managed {
+        observations.touch_ids(&delivered_ids(db, target)?.into_iter().map(i64::cast_unsigned).collect());
+    }
+    Ok(())
 }
 
 /// Call after the table's rows are written.

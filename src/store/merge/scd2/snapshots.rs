@@ -16,7 +16,7 @@ use crate::shape::plan::ColumnId;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::{DeletedRows, Deletion, DeletionKind, DeliveredExtent};
-use crate::store::merge::conditions::{deletion_sql, lasts_until, row_column, row_id};
+use crate::store::merge::conditions::{DeletionSql, deletion_sql, lasts_until, row_column, row_id};
 use crate::store::merge::guard::{is_mass_delete, mass_delete_violation};
 use crate::store::merge::job::Job;
 use crate::store::merge::order::{ColumnScan, ScannedColumns};
@@ -98,13 +98,11 @@ impl Snapshots {
         let plan = target.plan;
         let scd2 = target.required_scd2()?;
         let Some(earliest) = self.earliest() else { return Ok(()) };
+        let covered = covered_versions(job, target, extent, earliest)?;
+        if closings.is_empty() && count_undelivered(db, target, &covered)? == confirmed.len() {
+            return Ok(());
+        }
         let delivered = delivered_ids(db, target)?;
-        let selections = match target.strategy.removal {
-            DeleteRule::Missing(_, Coverage::LoggedKeys) => {
-                vec![DeletedRows::MissingWithLoggedKey { has_omitted: false }]
-            }
-            _ => extent.null_patterns.iter().map(|nulls| DeletedRows::InScopes { nulls: nulls.clone() }).collect(),
-        };
         let read: IndexSet<ColumnId> =
             [plan.key(), plan.scope(), &[scd2.valid_from, scd2.valid_to]].concat().into_iter().collect();
         let columns = || read.iter().map(|&id| &target.columns[id]);
@@ -114,9 +112,7 @@ impl Snapshots {
         let mut scope = ValueHasher::new(job, plan, plan.scope().to_vec());
         let mut values = OpenRow::default();
         let placeholder_start = placeholder_start(&target.columns[scd2.valid_from]);
-        for rows in selections {
-            let mut covered = deletion_sql(job, &Deletion { table: target.index, rows, kind: DeletionKind::Remove })?;
-            covered.condition.push(sql!(" AND {}", lasts_until(target, scd2, earliest)));
+        for covered in covered {
             db.query(&covered.select(&outputs), &types, &mut |page| {
                 for row in page.iter() {
                     values.reset(plan.columns.len());
@@ -176,8 +172,39 @@ impl Snapshots {
     }
 }
 
+/// The stored versions that the load speaks for, and that last until a time or longer.
+fn covered_versions<'j>(
+    job: &'j Job<'j>,
+    target: &Target<'_>,
+    extent: &DeliveredExtent,
+    until: i64,
+) -> Result<Vec<DeletionSql<'j>>> {
+    let selections = match target.strategy.removal {
+        DeleteRule::Missing(_, Coverage::LoggedKeys) => vec![DeletedRows::MissingWithLoggedKey { has_omitted: false }],
+        _ => extent.null_patterns.iter().map(|nulls| DeletedRows::InScopes { nulls: nulls.clone() }).collect(),
+    };
+    let mut covered = Vec::new();
+    for rows in selections {
+        let mut selection = deletion_sql(job, &Deletion { table: target.index, rows, kind: DeletionKind::Remove })?;
+        selection.condition.push(sql!(" AND {}", lasts_until(target, target.required_scd2()?, until)));
+        covered.push(selection);
+    }
+    Ok(covered)
+}
+
+/// How many of the covered versions have no work row with their key. If all those are confirmed, none is missing.
+fn count_undelivered(db: &mut Db, target: &Target<'_>, covered: &[DeletionSql<'_>]) -> Result<u64> {
+    let delivered = touched_ids(target, &target.stored_column(target.required_id()?));
+    let mut count = 0;
+    for covered in covered {
+        let all = covered.select(&sql!("count(*)"));
+        count += db.count(&all)? - db.count(&sql!("{all} AND {} IN ({delivered})", row_id(target)?, all, delivered))?;
+    }
+    Ok(count)
+}
+
 /// The ids of the stored versions of the keys in the work table.
-fn delivered_ids(db: &mut Db, target: &Target<'_>) -> Result<FxHashSet<i64>> {
+pub(super) fn delivered_ids(db: &mut Db, target: &Target<'_>) -> Result<FxHashSet<i64>> {
     let id = target.required_id()?;
     let mut ids = FxHashSet::default();
     db.query(&touched_ids(target, &target.read_stored(id)), &[id.column_type], &mut |page| {

@@ -381,9 +381,12 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         let is_unchanged = |(index, (segment, stored)): &(usize, (&Segment, &Interval))| {
             segment.interval == **stored && history.contents[segment.first_row] == history.contents[*index]
         };
+        let mut overwritten = |row: usize| self.overwritten.of_row(history.values.row(row));
+        let is_overwritten = history.latest.is_some_and(|latest| overwritten(latest) != overwritten(0));
         let unchanged = segments.iter().zip(&history.intervals).enumerate().take_while(is_unchanged).count();
         // A version's start stays where only its end moves. A first version also answers for earlier times.
         let since = match (segments.get(unchanged), history.intervals.get(unchanged)) {
+            _ if is_overwritten => i64::MIN,
             (Some(new), Some(old))
                 if new.interval.from == old.from && history.contents[new.first_row] == history.contents[unchanged] =>
             {
