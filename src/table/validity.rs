@@ -2,7 +2,6 @@
 //!
 //! A time is a count of microseconds since 1970. A date counts as its midnight in UTC.
 
-
 use serde::{Deserialize, Serialize};
 
 use super::bound::ColumnLimit;

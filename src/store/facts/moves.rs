@@ -5,9 +5,8 @@ use crate::error::{Error, Result};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
 use crate::sql::{Ident, Sql};
-use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
-use crate::table::{StoredColumn, StoredTable, TablePart};
-use crate::value::{Checksum, Row, Rows, Spool, Value};
+use crate::table::StoredColumn;
+use crate::value::{Checksum, Row, Spool, Value};
 
 /// The database tries the branches of a CASE in turn, so a statement must not have too many.
 const FACTS_PER_STATEMENT: usize = 250;
@@ -139,27 +138,11 @@ impl<'a> Moves<'a> {
         ))
     }
 
-    /// Copies each fact before and after its move to a shadow with the [`FactColumn::journalled_columns`].
-    pub fn journal(&self, db: &mut Db, shadow: TablePart, load_id: i64) -> Result<()> {
-        let fact = self.fact;
-        let id = fact.id.as_ref().map_or("", |id| &id.name);
-        let names = [TAG_COLUMNS.as_slice(), &[&fact.column.name, "_hash", &fact.as_of.name, id]].concat();
-        let last = sql!("SELECT max(_undo_row) FROM {} WHERE _undo_load = {load_id}", shadow.name, load_id);
-        let mut number = db.integer(&last)?.unwrap_or(0);
-        let shadow = StoredTable { parts: vec![shadow] };
-        for page in self.rows.pages() {
-            let mut copies = Rows::new(names.len());
-            for row in page?.iter() {
-                number += 1;
-                for (kind, value, hash) in
-                    [(CopyKind::Updated, OLD_VALUE, OLD_HASH), (CopyKind::Written, NEW_VALUE, NEW_HASH)]
-                {
-                    copies.push_row(&[load_id, kind as i64, number].map(Value::Integer));
-                    copies.push_row(&[value, hash, AS_OF, LOCATOR].map(|index| row.get(index)));
-                }
-            }
-            db.insert_present(&shadow, &names, &copies)?;
-        }
-        Ok(())
+    /// Visits each fact before and after its move, as its column, its checksum, its time and its id.
+    pub fn for_each(&self, mut visit: impl FnMut([[Value<'_>; 4]; 2]) -> Result<()>) -> Result<()> {
+        self.rows.for_each_row(|row| {
+            let image = |value: usize, hash: usize| [value, hash, AS_OF, LOCATOR].map(|index| row.get(index));
+            visit([image(OLD_VALUE, OLD_HASH), image(NEW_VALUE, NEW_HASH)])
+        })
     }
 }

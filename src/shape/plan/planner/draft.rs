@@ -136,3 +136,5 @@ impl ColumnDraft {
         }
     }
 }
+
+pub type ColumnDrafts = PerColumn<ColumnDraft>;

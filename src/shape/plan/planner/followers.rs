@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::Planner;
-use super::draft::ColumnDraft;
+use super::draft::{ColumnDraft, ColumnDrafts};
 use crate::error::Result;
 use crate::problem::Quoted;
 use crate::shape::feed::{ColumnOptions, Missing, TableSection};
 use crate::shape::plan::{
     ColumnId, ColumnPlan, ColumnSource, ExistingTable, FactLink, FieldReading, Follower, Increment, KeyPart,
-    KeyedTable, Lookup, Mode, PerColumn,
+    KeyedTable, Lookup, Mode,
 };
 use crate::table::TableName;
 use crate::value::{ColumnType, Notation};
-
-type ColumnDrafts = PerColumn<ColumnDraft>;
 
 fn lookups(draft: &ColumnDraft) -> impl Iterator<Item = (usize, &Lookup)> + Clone {
     draft.sources.iter().enumerate().filter_map(|(input, source)| Some((input, source.lookup()?)))

@@ -6,15 +6,13 @@ use indexmap::IndexSet;
 use toml::Spanned;
 
 use super::Planner;
-use super::draft::ColumnDraft;
+use super::draft::ColumnDrafts;
 use crate::error::{Error, Result};
 use crate::shape::feed::{ModeName, OneOrMany, TableSection};
-use crate::shape::plan::{ColumnId, Increment, Mode, PerColumn, TableId, Watermark, WatermarkValue, column_index};
+use crate::shape::plan::{ColumnId, Increment, Mode, TableId, Watermark, WatermarkValue, column_index};
 use crate::value::ColumnType;
 
 type ColumnNames = Option<Spanned<OneOrMany>>;
-type ColumnDrafts = PerColumn<ColumnDraft>;
-
 impl Planner<'_> {
     pub(super) fn mode(
         &self,

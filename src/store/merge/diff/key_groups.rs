@@ -75,7 +75,7 @@ impl WorkSpool {
 }
 
 /// The rows of one key.
-pub struct KeyGroup {
+pub struct RowsOfKey {
     /// In document order, each to be read as a [`WorkRowView`].
     pub delivered: Rows,
     /// Each has the table's mapped columns, followed by the extra outputs.
@@ -138,12 +138,12 @@ impl KeyGroups {
         Ok(Self { delivered, stored, columns: target.columns.len(), stored_width: types.len() })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Result<KeyGroup>> {
+    pub fn iter(&self) -> impl Iterator<Item = Result<RowsOfKey>> {
         let mut delivered = Runs::new(&self.delivered, self.columns + WORK_COLUMNS.len(), self.columns + work::KEY);
         let mut stored = Runs::new(&self.stored, self.stored_width, self.stored_width - 1);
         let mut next = move || {
             let Some(key) = delivered.next_key()? else { return Ok(None) };
-            Ok(Some(KeyGroup { delivered: delivered.take(key)?, stored: stored.take(key)? }))
+            Ok(Some(RowsOfKey { delivered: delivered.take(key)?, stored: stored.take(key)? }))
         };
         std::iter::from_fn(move || next().transpose())
     }

@@ -26,7 +26,7 @@ pub use classify::{classify, count_by_load, count_states, read_states};
 pub use deletions::{announced_deletions, count_stale_deletes, deletions, page_deletions, with_descendants};
 pub use duplicate_keys::{Duplicate, DuplicateKeys};
 pub use fill::{FillResult, fill};
-pub use key_groups::{KeyGroup, KeyGroups, WorkRowView, WorkSpool};
+pub use key_groups::{KeyGroups, RowsOfKey, WorkRowView, WorkSpool};
 pub use logged_keys::store_logged_keys;
 pub use pages::OutdatedPages;
 pub use partial::{complete_partial_rows, complete_values};

@@ -2,7 +2,7 @@
 
 use roaring::RoaringTreemap;
 
-use super::key_groups::{KeyGroup, KeyGroups, WorkRowView, WorkSpool};
+use super::key_groups::{KeyGroups, RowsOfKey, WorkRowView, WorkSpool};
 use crate::error::{Error, Result};
 use crate::rows::{Adoptions, Faults, State, Version};
 use crate::shape::map::row::FIRST_FIELD;
@@ -129,7 +129,7 @@ struct Completion<'a, 'p> {
 
 impl Completion<'_, '_> {
     /// Applies a key's rows in document order, as if each were a load of its own.
-    fn complete_key(&mut self, group: &KeyGroup) -> Result<()> {
+    fn complete_key(&mut self, group: &RowsOfKey) -> Result<()> {
         let plan = self.target.plan;
         let rows = || group.delivered.iter().map(WorkRowView);
         let mut completed = Rows::new(plan.columns.len());

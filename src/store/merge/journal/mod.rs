@@ -11,7 +11,8 @@ use crate::store::facts::{FactColumn, Moves};
 use crate::store::journal::entry::{JournalEntry, TableEntry};
 use crate::store::journal::shadow;
 use crate::store::journal::shadow::{CopyKind, TAG_COLUMNS};
-use crate::table::TablePart;
+use crate::table::{StoredTable, TablePart};
+use crate::value::{Spool, Value};
 
 pub const NOT_KEPT: &str = "it was loaded with keep_undo = \"0s\"";
 
@@ -56,7 +57,7 @@ impl Journal {
         match facts
             .find(|facts| facts.table == name.to_string() && facts.column == column.name && facts.as_of == as_of.name)
         {
-            Some(facts) => shadow::open(db, &facts.shadow).and_then(|shadow| moves.journal(db, shadow, entry.id())),
+            Some(facts) => shadow::open(db, &facts.shadow).and_then(|shadow| copy_moves(db, moves, shadow, entry.id())),
             // The column follows the table only as of this load.
             None => Ok(()),
         }
@@ -75,4 +76,22 @@ impl Journal {
         db.execute(&sql!("INSERT INTO {} ({columns}) VALUES {}", Ident(&entry.shadow), Sql::list(tuples), columns))?;
         Ok(())
     }
+}
+
+/// Copies each fact before and after its move to a shadow with the [`FactColumn::journalled_columns`].
+fn copy_moves(db: &mut Db, moves: &Moves<'_>, shadow: TablePart, load_id: i64) -> Result<()> {
+    let fact = moves.fact;
+    let id = fact.id.as_ref().map_or("", |id| &id.name);
+    let names = [TAG_COLUMNS.as_slice(), &[&fact.column.name, "_hash", &fact.as_of.name, id]].concat();
+    let last = sql!("SELECT max(_undo_row) FROM {} WHERE _undo_load = {load_id}", shadow.name, load_id);
+    let mut number = db.integer(&last)?.unwrap_or(0);
+    let mut copies = Spool::new(names.len());
+    moves.for_each(|images| {
+        number += 1;
+        [CopyKind::Updated, CopyKind::Written].into_iter().zip(images).try_for_each(|(kind, image)| {
+            copies.push_row(&[[load_id, kind as i64, number].map(Value::Integer).as_slice(), &image].concat())
+        })
+    })?;
+    let shadow = StoredTable { parts: vec![shadow] };
+    copies.drain(|rows| db.insert_present(&shadow, &names, &rows))
 }

@@ -17,7 +17,7 @@ use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::observations::NewObservations;
 use crate::store::merge::MergeResult;
-use crate::store::merge::diff::{KeyGroup, KeyGroups, WorkRowView};
+use crate::store::merge::diff::{KeyGroups, RowsOfKey, WorkRowView};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work;
@@ -101,7 +101,7 @@ pub fn find_changes(
     }
 }
 
-fn next_batch(groups: &mut impl Iterator<Item = Result<KeyGroup>>) -> Result<Vec<KeyGroup>> {
+fn next_batch(groups: &mut impl Iterator<Item = Result<RowsOfKey>>) -> Result<Vec<RowsOfKey>> {
     let mut batch = Vec::new();
     let mut bytes = 0;
     while batch.len() < KEYS_PER_BATCH

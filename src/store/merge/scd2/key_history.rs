@@ -6,13 +6,13 @@ use super::deletes::{ANNOUNCED, MISSING};
 use super::given::Given;
 use super::snapshots::Snapshots;
 use super::stored_faults::stored_fault;
-use super::timeline::{Content, KeyMoments, Observation, SnapshotTimes, stored_observations};
+use super::timeline::{KeyMoments, Observation, RowContent, SnapshotTimes, stored_observations};
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::rows::Faults;
 use crate::shape::plan::Scd2;
 use crate::store::ledger::observations::GivenNames;
-use crate::store::merge::diff::{Duplicate, KeyGroup, WorkRowView, complete_values};
+use crate::store::merge::diff::{Duplicate, RowsOfKey, WorkRowView, complete_values};
 use crate::store::merge::job::Job;
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::work;
@@ -40,7 +40,7 @@ pub struct KeyHistory<'g> {
     pub cause: WorkRowView<'g>,
     /// For each row: its values, with a partial row completed.
     pub values: Rows,
-    pub contents: Vec<Content>,
+    pub contents: Vec<RowContent>,
     /// For each row and child table: the digest of the children, and the row that delivers or has them.
     pub children: Vec<Vec<(u64, usize)>>,
     /// The observations that count, one for each moment.
@@ -86,7 +86,7 @@ impl HistoryReader<'_, '_> {
     /// `None` if the key has a problem.
     pub fn read<'g>(
         &mut self,
-        group: &'g KeyGroup,
+        group: &'g RowsOfKey,
         moments: &KeyMoments,
         earlier_snapshots: &SnapshotTimes,
         snapshots: &Snapshots,
@@ -165,7 +165,7 @@ impl HistoryReader<'_, '_> {
 
     fn push_row(&mut self, history: &mut KeyHistory<'_>, values: Row<'_>, children: Vec<(u64, usize)>) {
         let digest = with_children(self.compared.of_row(values), children.iter().map(|&(digest, _)| digest));
-        history.contents.push(Content { digest, scope: self.scope.digest_of_row(values) });
+        history.contents.push(RowContent { digest, scope: self.scope.digest_of_row(values) });
         history.children.push(children);
         (0..history.values.width()).for_each(|column| history.values.push(values.get(column)));
     }
@@ -173,7 +173,7 @@ impl HistoryReader<'_, '_> {
     /// The load's observations in document order. A delivered row does not have its index yet.
     fn new_events<'g>(
         &mut self,
-        group: &'g KeyGroup,
+        group: &'g RowsOfKey,
         source_time: Option<i64>,
     ) -> Result<Vec<(Observation, Option<WorkRowView<'g>>)>> {
         let mut events = Vec::new();

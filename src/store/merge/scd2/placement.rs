@@ -1,6 +1,6 @@
 //! Assigns a key's versions to its stored rows, so that as many rows as possible keep their ids and their contents.
 
-use super::timeline::{Content, Segment};
+use super::timeline::{RowContent, Segment};
 use crate::table::Interval;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum Placement {
 
 /// `stored` are the intervals of the stored rows. Also returns the stored rows that are left over, of which there are
 /// none if any version is inserted.
-pub fn place(segments: &[Segment], stored: &[Interval], contents: &[Content]) -> (Vec<Placement>, Vec<usize>) {
+pub fn place(segments: &[Segment], stored: &[Interval], contents: &[RowContent]) -> (Vec<Placement>, Vec<usize>) {
     let mut is_free = vec![true; stored.len()];
     let mut placements = vec![Placement::Insert; segments.len()];
     for (placement, segment) in placements.iter_mut().zip(segments) {
@@ -63,7 +63,7 @@ mod tests {
         place(
             &versions.iter().map(segment).collect::<Vec<Segment>>(),
             &[0, 10, 20].map(|from| Interval { from, to: from + 10 }),
-            &[0, 1, 2, 3, 4, 1].map(|content| Content { digest: [content; 16], scope: [0; 16] }),
+            &[0, 1, 2, 3, 4, 1].map(|content| RowContent { digest: [content; 16], scope: [0; 16] }),
         )
     }
 

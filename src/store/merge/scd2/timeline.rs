@@ -12,7 +12,7 @@ use crate::value::Digest;
 
 /// What a row says, apart from its time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Content {
+pub struct RowContent {
     /// Covers the values and the descendants in which a change starts a version.
     pub digest: Digest,
     pub scope: Digest,
@@ -69,7 +69,7 @@ impl KeyMoments {
 /// The observations that gave the stored versions, in time order. `versions` are sorted and do not overlap.
 pub fn stored_observations(
     versions: &[Interval],
-    contents: &[Content],
+    contents: &[RowContent],
     recorded: &KeyMoments,
     snapshots: &SnapshotTimes,
 ) -> Vec<Observation> {
@@ -106,7 +106,7 @@ pub struct Segment {
 pub struct Timeline<'a> {
     /// In time order, with one for each moment.
     pub observations: &'a [Observation],
-    pub contents: &'a [Content],
+    pub contents: &'a [RowContent],
     /// The stored versions.
     pub stored: &'a [Interval],
     /// The earlier snapshots, and those of the current load.
@@ -158,13 +158,13 @@ mod tests {
 
     const SCOPE: Digest = [0; 16];
 
-    fn content(name: u8) -> Content {
-        Content { digest: [name; 16], scope: SCOPE }
+    fn content(name: u8) -> RowContent {
+        RowContent { digest: [name; 16], scope: SCOPE }
     }
 
     /// `events` has a character for each moment: a letter for a row, `-` for a delete, and `S` for a snapshot.
     fn versions(events: &str) -> Vec<(char, i64, i64)> {
-        let contents: Vec<Content> = events.bytes().map(content).collect();
+        let contents: Vec<RowContent> = events.bytes().map(content).collect();
         let mut snapshots = SnapshotTimes::default();
         let mut observations = Vec::new();
         for (index, event) in events.chars().enumerate() {
@@ -198,7 +198,7 @@ mod tests {
     #[test]
     fn stored_versions_give_their_starts_ends_and_confirmations() {
         let stored = [Interval { from: 1, to: 5 }, Interval { from: 7, to: 9 }];
-        let recorded = KeyMoments { confirmed: vec![3, 6], deleted: vec![0] };
+        let recorded = KeyMoments { confirmed: vec![3, 6], deleted: vec![0], ..KeyMoments::default() };
         let mut snapshots = SnapshotTimes::default();
         snapshots.insert(SCOPE, 8);
         snapshots.insert(SCOPE, 9);

@@ -1,83 +1,29 @@
-//! Turns the versions that a key must have into the rows to write, and into new observations for the ledger.
+//! Turns the versions that a key must have into the rows to write.
 
-use rustc_hash::FxHashMap;
+mod changes;
+mod children;
+mod follow_ups;
 
-use super::contents::{ValueHasher, bitmap_id};
-use super::copies::{ChildCopy, VersionId};
-use super::key_history::{KeyHistory, stored};
-use super::placement::{Placement, place};
-use super::timeline::{KeyMoments, Observation, Segment};
-use crate::changes::Counts;
+pub use changes::VersionChanges;
+
 use crate::error::{Error, Result};
-use crate::rows::{Adoptions, State, StateCounts};
+use crate::rows::State;
 use crate::shape::plan::{ColumnId, Scd2};
-use crate::sql::db::Db;
-use crate::store::facts::ChangedKeys;
-use crate::store::ledger::observations::{NewObservations, ObservationKind};
-use crate::store::merge::diff::{WorkRowView, WorkSpool};
+use crate::store::ledger::observations::NewObservations;
+use crate::store::merge::diff::WorkRowView;
 use crate::store::merge::job::Job;
-use crate::store::merge::strategy::NewIds;
+use crate::store::merge::scd2::contents::{ValueHasher, bitmap_id};
+use crate::store::merge::scd2::key_history::{KeyHistory, stored};
+use crate::store::merge::scd2::placement::{Placement, place};
+use crate::store::merge::scd2::timeline::{KeyMoments, Segment};
 use crate::store::merge::target::Target;
 use crate::store::merge::workspace::{WORK_COLUMNS, work};
 use crate::table::Interval;
 use crate::table::validity::flag_value;
-use crate::value::{Checksum, Digest, OpenRow, Rows, Spool, Value};
+use crate::value::{Checksum, Digest, OpenRow, Value};
 
 /// The `_kept` of a row whose children stay as they are.
 const ALL_CHILD_TABLES: i64 = i64::MAX;
-
-/// What a load changes in an `scd2` table.
-pub struct VersionChanges {
-    rows: WorkSpool,
-    /// The number, the state and the id of each of `rows`. A new row has no id yet.
-    states: Spool,
-    pub state_counts: StateCounts,
-    /// How many stored rows get other contents, and so may lose children.
-    pub refilled: u64,
-    pub counts: Counts,
-    /// The ids of the stored rows that no version needs any longer, and their keys.
-    pub removed_ids: Rows,
-    pub keys_with_removals: ChangedKeys,
-    pub changed_keys: ChangedKeys,
-    pub adoptions: Adoptions,
-    pub copies: Vec<ChildCopy>,
-    /// The highest number of a delivered row. The other rows to write are numbered from there.
-    last_number: u64,
-    next_number: u64,
-}
-
-impl VersionChanges {
-    /// Replaces the rows of the work table with the rows to write, and fills the state table.
-    pub fn stage(&mut self, db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
-        let workspace = &target.workspace;
-        db.clear_scratch(&workspace.work)?;
-        std::mem::replace(&mut self.rows, WorkSpool::new(target)).write(db, target)?;
-        // The ids from before the pass are for the delivered rows.
-        let mut resumed = 0;
-        self.states.for_each_row(|row| {
-            resumed += i64::from(row.get(2).is_null() && row.count(0)? > self.last_number);
-            Ok(())
-        })?;
-        let is_allocated = target.strategy.new_ids == NewIds::Allocated;
-        let mut spare_ids = if is_allocated && resumed > 0 { job.feed.allocate_ids(db, resumed)? } else { 0..0 };
-        for page in self.states.pages() {
-            let mut page = page?;
-            for index in (0..page.len()).filter(|_| is_allocated) {
-                let number = page.row(index).count(0)?;
-                if page.row(index).get(2).is_null() {
-                    let id = if number > self.last_number {
-                        spare_ids.next()
-                    } else {
-                        Some(target.id_base + number.cast_signed())
-                    };
-                    page.set(index, 2, id.into());
-                }
-            }
-            db.insert(&workspace.state, &["_id", "_state", "_target"], &page)?;
-        }
-        db.analyze(&workspace.state.first()?.name, &["_id", "_state", "_target"])
-    }
-}
 
 /// The row that holds a version, as the state table will know it.
 #[derive(Clone, Copy)]
@@ -116,20 +62,6 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         has_facts: bool,
     ) -> Self {
         let plan = target.plan;
-        let changes = VersionChanges {
-            rows: WorkSpool::new(target),
-            states: Spool::new(3),
-            state_counts: StateCounts::default(),
-            refilled: 0,
-            counts: Counts::default(),
-            removed_ids: Rows::new(1),
-            keys_with_removals: ChangedKeys::new(scd2.key.len()),
-            changed_keys: ChangedKeys::new(scd2.key.len()),
-            adoptions: Adoptions::default(),
-            copies: Vec::new(),
-            last_number,
-            next_number: last_number,
-        };
         Self {
             job,
             target,
@@ -140,7 +72,7 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
             overwritten: ValueHasher::new(job, plan, scd2.overwrite.clone()),
             checksummed: plan.checksummed_columns(),
             checksum: Checksum::default(),
-            changes,
+            changes: VersionChanges::new(target, scd2, last_number),
         }
     }
 
@@ -317,52 +249,6 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         Ok(number)
     }
 
-    /// Gives children to the versions that resume, and to those of partial rows that have none of their own.
-    fn pass_children_on(&mut self, history: &KeyHistory<'_>, segments: &[Segment], holders: &[Holder]) -> Result<()> {
-        for (table, child) in self.job.plan.children(self.target.index).enumerate() {
-            let children = |segment: &Segment| history.children[segment.first_row][table];
-            let mut needy = Vec::new();
-            let mut sources = FxHashMap::default();
-            for (segment, holder) in segments.iter().zip(holders) {
-                let (digest, donor) = children(segment);
-                let rows = history.work_row(donor).zip(history.work_row(segment.first_row));
-                let is_adopted = |(donor, row): &(WorkRowView<'_>, WorkRowView<'_>)| {
-                    donor.0.get(self.scd2.valid_from) == row.0.get(self.scd2.valid_from)
-                };
-                match (holder.placement, rows.filter(is_adopted)) {
-                    _ if digest == 0 => continue,
-                    (Placement::Keep(_), _) => {}
-                    (_, Some((donor, row))) => {
-                        let elements = (donor.integer(work::ELEMENT)?, row.integer(work::ELEMENT)?);
-                        self.changes
-                            .adoptions
-                            .extend((elements.0 != elements.1).then_some(((child, elements.0), elements.1)));
-                    }
-                    _ if self.kept_children(history, segment.first_row, holder.placement) & (1 << table) != 0 => {}
-                    _ if history.is_stored(donor) => {
-                        let from = VersionId::Stored(history.stored_output(donor, stored::ID).to_string());
-                        self.changes.copies.push(ChildCopy { table: child, from, to: holder.written_number()? });
-                    }
-                    _ => {
-                        needy.push((digest, holder));
-                        continue;
-                    }
-                }
-                sources.entry(digest).or_insert(holder);
-            }
-            for (digest, holder) in needy {
-                let source =
-                    sources.get(&digest).ok_or_else(|| Error::internal("no version has the children to copy"))?;
-                let from = match source.placement {
-                    Placement::Keep(row) => VersionId::Stored(history.stored_output(row, stored::ID).to_string()),
-                    Placement::Refill(_) | Placement::Insert => VersionId::OfRow(source.written_number()?),
-                };
-                self.changes.copies.push(ChildCopy { table: child, from, to: holder.written_number()? });
-            }
-        }
-        Ok(())
-    }
-
     fn remove(&mut self, history: &KeyHistory<'_>, rows: &[usize]) -> Result<()> {
         for &row in rows {
             let id = history.stored_output(row, stored::ID);
@@ -372,71 +258,5 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         let Some(&first) = rows.first() else { return Ok(()) };
         let values = history.values.row(first);
         self.changes.keys_with_removals.push(self.sorted_key.iter().map(|&column| values.get(column)), Some(i64::MIN))
-    }
-
-    fn note_changed_key(&mut self, history: &KeyHistory<'_>, segments: &[Segment]) -> Result<()> {
-        if !self.has_facts {
-            return Ok(());
-        }
-        let is_unchanged = |(index, (segment, stored)): &(usize, (&Segment, &Interval))| {
-            segment.interval == **stored && history.contents[segment.first_row] == history.contents[*index]
-        };
-        let mut overwritten = |row: usize| self.overwritten.of_row(history.values.row(row));
-        let is_overwritten = history.latest.is_some_and(|latest| overwritten(latest) != overwritten(0));
-        let unchanged = segments.iter().zip(&history.intervals).enumerate().take_while(is_unchanged).count();
-        // A version's start stays where only its end moves. A first version also answers for earlier times.
-        let since = match (segments.get(unchanged), history.intervals.get(unchanged)) {
-            _ if is_overwritten => i64::MIN,
-            (Some(new), Some(old))
-                if new.interval.from == old.from && history.contents[new.first_row] == history.contents[unchanged] =>
-            {
-                new.interval.to.min(old.to)
-            }
-            _ if unchanged == 0 => i64::MIN,
-            _ => segments[unchanged - 1].interval.to,
-        };
-        let key = self.sorted_key.iter().map(|&column| history.cause.0.get(column));
-        self.changes.changed_keys.push(key, (!history.stored.is_empty()).then_some(since))
-    }
-
-    /// Records the observations that the versions will not show, unless the ledger has them already.
-    fn record(
-        &mut self,
-        key: Digest,
-        history: &KeyHistory<'_>,
-        segments: &[Segment],
-        placements: &[Placement],
-        recorded: &KeyMoments,
-    ) -> Result<()> {
-        for (segment, placement) in segments.iter().zip(placements) {
-            let id = if let Placement::Keep(row) = *placement {
-                bitmap_id(history.stored_output(row, stored::ID))
-            } else {
-                None
-            };
-            // A stored row's start, and the confirmations of its id, are lost if it is not kept as it was.
-            let is_new = |observation: &&Observation| match observation.row {
-                Some(row) if !observation.is_new => {
-                    *placement != Placement::Keep(row) || history.intervals[row].from == observation.moment
-                }
-                _ => true,
-            };
-            for observation in segment.observations.iter().skip(1).filter(is_new) {
-                if !id.is_some_and(|id| self.observations.confirm_id(id, observation.moment)) {
-                    self.observations.add(ObservationKind::Confirmed, key, observation.moment)?;
-                }
-            }
-        }
-        for (moment, given) in &history.partial {
-            self.observations.add_partial(key, *moment, given.as_ref())?;
-        }
-        for observation in history.observations.iter().filter(|observation| observation.row.is_none()) {
-            let is_shown =
-                !observation.is_new && segments.iter().any(|segment| segment.interval.to == observation.moment);
-            if !is_shown && !recorded.deleted.contains(&observation.moment) {
-                self.observations.add(ObservationKind::Deleted, key, observation.moment)?;
-            }
-        }
-        Ok(())
     }
 }
