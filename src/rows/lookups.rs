@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::problem::{Quoted, Violation};
 use crate::shape::feed::Missing;
 use crate::shape::plan::{AsOf, Caster, Lookup};
-use crate::table::validity::in_force;
+use crate::table::validity::{in_force, instant};
 use crate::table::{InForce, Interval};
 use crate::value::{Checksum, OpenRow, Row, Rows, Value};
 
@@ -182,11 +182,24 @@ impl<'a> Lookups<'a> {
     fn time_of_row(&self, as_of: &AsOf, row: &InputRow<'_>, caster: &mut Caster<'_>) -> Result<Option<i64>, Violation> {
         let converter = caster.converter;
         let empty_as_null = caster.empty_as_null;
-        let time = caster.cast(self.slots[self.lookup.keys.len()].get(row)?, &as_of.column, &mut None)?;
+        let sent = self.slots[self.lookup.keys.len()].get(row)?;
+        let exact = as_of.as_timestamp.as_ref().and_then(|column| instant(caster.cast(sent, column, &mut None).ok()?));
+        let time = caster.cast(sent, &as_of.column, &mut None)?;
         if empty_as_null && time == Value::Text("") {
             return Ok(None);
         }
-        as_of.validity.time_of(time, converter)
+        let time = as_of.validity.time_of(time, converter)?;
+        if exact.is_some() && exact != time {
+            let message = format!(
+                "{} has a time of day, which the date {} does not keep",
+                Quoted(&sent.to_string()),
+                as_of.column.name()
+            );
+            let hint =
+                "add a timestamp column with the path of as_of, or give as_of type = \"date\" to join by midnight";
+            return Err(Violation::new("asOf", message).hint(hint));
+        }
+        Ok(time)
     }
 
     fn search_versions(

@@ -175,6 +175,8 @@ pub struct Lookup {
 /// Narrows a lookup to the version that is in force at a time.
 #[derive(Debug, Clone)]
 pub struct AsOf {
+    /// Set if the fact stores only the day, though versions start at any time. A value must mean the same in both.
+    pub as_timestamp: Option<ColumnPlan>,
     /// The time's type, which is that of the fact's own column if it has one.
     pub column: ColumnPlan,
     pub source: ColumnSource,

@@ -307,6 +307,18 @@ fn time_of_day_decides_where_the_fact_has_a_date_too() {
         "<sales><s id='1' sku='A' day='2026-02-01T11:00:00'/><s id='2' sku='A' day='2026-02-01T15:00:00'/></sales>",
     );
     s.run("load s.xml --feed sales.toml").succeeds();
+    s.write(
+        "days.toml",
+        std::fs::read_to_string(s.path("sales.toml"))
+            .unwrap()
+            .replace("sale]", "day]")
+            .replace("sale.", "day.")
+            .replace("'timestamp'", "'date'"),
+    );
+    s.run("load s.xml --feed days.toml --name days").exits(1).says("has a time of day");
+    s.write("d.xml", "<sales><s id='1' sku='A' day='2026-02-01'/></sales>")
+        .run("load d.xml --feed days.toml --name days")
+        .succeeds();
     s.write("c.xml", format!("<catalog day='2026-02-01T12:00:00'>{A12}</catalog>"))
         .run("load c.xml --feed catalog.toml")
         .succeeds();

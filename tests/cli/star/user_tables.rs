@@ -198,3 +198,14 @@ fn flag_of_text_is_y_or_n_and_other_conventions_are_problems() {
         load_catalog(s, 3, A10).exits(1).finds(&["1 /catalog/p openEnd"]);
     });
 }
+
+#[test]
+fn version_that_starts_earlier_never_overlaps_the_one_that_it_shortens() {
+    on_engine(Engine::Postgres, |s| {
+        dimension(s, "starts date not null, ends date, exclude using gist (daterange(starts, ends) with &&)", "");
+        // The later version comes first in the table, and so in a single UPDATE.
+        s.sql("insert into dim (sku, price, starts, ends) values ('A', 12, '2026-03-01', null), ('A', 10, '2026-01-01', '2026-03-01')");
+        load_catalog(s, 2, A12).succeeds().reports("tables.dim.updated", 2);
+        assert_eq!(versions(s), ["A|10|1|2", "A|12|2|NULL"]);
+    });
+}

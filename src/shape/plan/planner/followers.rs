@@ -201,6 +201,11 @@ fn adopt_time(columns: &mut ColumnDrafts, column: ColumnId, time: ColumnId) {
         if let ColumnSource::Lookup(lookup) = &mut columns[column].sources[input]
             && let Some(as_of) = &mut lookup.as_of
         {
+            let is_cut = plan.value_type() == ColumnType::Date && as_of.column.value_type() != ColumnType::Date;
+            if is_cut && as_of.validity.time_type == ColumnType::Timestamp {
+                let cast = plan.cast.clone().map(|(_, notation)| (ColumnType::Timestamp, notation));
+                as_of.as_timestamp = Some(ColumnPlan { cast, ..ColumnPlan::new(plan.name(), ColumnType::Timestamp) });
+            }
             as_of.column = plan;
             as_of.source = source;
         }

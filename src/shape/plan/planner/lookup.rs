@@ -82,6 +82,7 @@ impl Planner<'_> {
         let sources = (0..keys[0].sources.len()).map(|input| {
             let as_of = time.as_ref().map(|(time, validity, bounds)| AsOf {
                 column: time.column.clone(),
+                as_timestamp: None,
                 source: time.sources[input].clone(),
                 validity: (*validity).clone(),
                 bounds: bounds.clone(),

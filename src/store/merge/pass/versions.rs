@@ -146,7 +146,7 @@ impl<'a> Pass<'a, '_> {
         if !guard::check_constraints(db, job, target, &change_set, self.faults)? {
             return Ok(false);
         }
-        self.result.merged.add_ignored(&target.plan.name, apply::write(db, job, target, &change_set)?);
+        changes.write(db, job, target, &mut self.result.merged)?;
         *self.result.merged.counts(&target.plan.name) += changes.counts;
         if let Some(following) = following {
             following.repoint(db, job, &changes.changed_keys, true, &mut self.moved)?;

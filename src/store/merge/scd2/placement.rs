@@ -17,28 +17,27 @@ pub enum Placement {
 pub fn place(segments: &[Segment], stored: &[Interval], contents: &[RowContent]) -> (Vec<Placement>, Vec<usize>) {
     let mut is_free = vec![true; stored.len()];
     let mut placements = vec![Placement::Insert; segments.len()];
+    // No start passes from one row to another, which a unique index on it would refuse.
     for (placement, segment) in placements.iter_mut().zip(segments) {
-        // A row that is sent again takes the place of the stored row's observation.
-        let resent = stored.binary_search_by_key(&segment.interval.from, |stored| stored.from).ok();
-        let resent = resent.filter(|&row| contents[row] == contents[segment.first_row]);
-        let rows = segment.observations.iter().filter_map(|observation| observation.row);
-        if let Some(row) = resent.into_iter().chain(rows).find(|&row| is_free.get(row) == Some(&true)) {
+        if let Ok(row) = stored.binary_search_by_key(&segment.interval.from, |stored| stored.from) {
+            is_free[row] = false;
+            let is_equal = contents[row] == contents[segment.first_row];
+            *placement = if is_equal { Placement::Keep(row) } else { Placement::Refill(row) };
+        }
+    }
+    for (placement, segment) in
+        placements.iter_mut().zip(segments).filter(|(placement, _)| **placement == Placement::Insert)
+    {
+        let mut rows = segment.observations.iter().filter_map(|observation| observation.row);
+        if let Some(row) = rows.find(|&row| is_free.get(row) == Some(&true)) {
             is_free[row] = false;
             *placement = Placement::Keep(row);
         }
     }
-    // A correction takes the row of the version that it corrects, before any other version can.
-    for needs_same_start in [true, false] {
-        let mut free: Vec<usize> = (0..stored.len()).rev().filter(|&row| is_free[row]).collect();
-        for (placement, segment) in
-            placements.iter_mut().zip(segments).filter(|(placement, _)| **placement == Placement::Insert)
-        {
-            let found = free.iter().rposition(|&row| !needs_same_start || stored[row].from == segment.interval.from);
-            if let Some(row) = found.map(|index| free.remove(index)) {
-                is_free[row] = false;
-                *placement = Placement::Refill(row);
-            }
-        }
+    let free: Vec<usize> = (0..stored.len()).filter(|&row| is_free[row]).collect();
+    for (placement, row) in placements.iter_mut().filter(|placement| **placement == Placement::Insert).zip(free) {
+        is_free[row] = false;
+        *placement = Placement::Refill(row);
     }
     (placements, (0..stored.len()).filter(|&row| is_free[row]).collect())
 }
@@ -82,6 +81,14 @@ mod tests {
     #[test]
     fn row_that_is_sent_again_keeps_its_version() {
         assert_eq!(placed(&[(0, &[0]), (10, &[5]), (20, &[2])]), (vec![Keep(0), Keep(1), Keep(2)], vec![]));
+    }
+
+    #[test]
+    fn corrected_version_resumes_in_a_new_row() {
+        assert_eq!(
+            placed(&[(0, &[3]), (5, &[0]), (10, &[1]), (20, &[2])]),
+            (vec![Refill(0), Insert, Keep(1), Keep(2)], vec![])
+        );
     }
 
     #[test]

@@ -243,6 +243,13 @@ impl<'a, 'p> VersionWriter<'a, 'p> {
         };
         system[work::KEPT] = kept.into();
         changes.rows.push(values, &system)?;
+        let Scd2 { valid_from, valid_to, ref validity, .. } = *self.scd2;
+        let new = validity.interval(values.get(valid_from), values.get(valid_to));
+        if let Placement::Keep(row) | Placement::Refill(row) = placement
+            && history.intervals.get(row).is_some_and(|old| new.from < old.from || new.to > old.to)
+        {
+            changes.extended.push(number);
+        }
         changes.states.push_row(&[Value::count(number), (state as i64).into(), id])?;
         changes.state_counts.add(state, 1);
         changes.refilled += u64::from(matches!(placement, Placement::Refill(_)));
