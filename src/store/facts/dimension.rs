@@ -185,7 +185,7 @@ impl Dimension {
         // As text, a key of another type has many spellings.
         let is_respelt = |(part, key): (&KeyPart, &StoredColumn)| match part {
             KeyPart::Column(name) => {
-                !key.column_type.is_text() && fact.table.column(name).is_some_and(|own| own.column_type.is_text())
+                !key.column_type.is_text() && fact.table.column(name).is_some_and(|stored| stored.column_type.is_text())
             }
             KeyPart::Constant(_) => false,
         };

@@ -131,8 +131,8 @@ fn own_time_column(columns: &ColumnDrafts, column: ColumnId, lookup: &Lookup) ->
     let as_of = lookup.as_of.as_ref()?;
     let is_load_time = matches!(as_of.source, ColumnSource::Meta(_));
     let find = |takes_date: bool| {
-        let is_suitable = |own: &ColumnPlan| {
-            (own.is_checksummed || is_load_time) && (takes_date || own.value_type() != ColumnType::Date)
+        let is_suitable = |fact_column: &ColumnPlan| {
+            (fact_column.is_checksummed || is_load_time) && (takes_date || fact_column.value_type() != ColumnType::Date)
         };
         own_column(
             columns,
@@ -156,21 +156,22 @@ fn own_column(
     sought: impl Fn(&Lookup) -> Option<(&ColumnPlan, &ColumnSource)>,
     is_suitable: impl Fn(&ColumnPlan) -> bool,
 ) -> Option<ColumnId> {
-    columns.position(|own| {
-        is_suitable(&own.column)
+    columns.position(|fact_column| {
+        is_suitable(&fact_column.column)
             && lookups(&columns[column]).all(|(input, lookup)| {
                 sought(lookup).is_some_and(|(plan, source)| {
-                    let has_cast =
-                        plan.cast.is_none() || plan.cast == own.column.cast || is_plain_cast(plan, &own.column);
-                    has_cast && is_same_source(source, &own.sources[input])
+                    let has_cast = plan.cast.is_none()
+                        || plan.cast == fact_column.column.cast
+                        || is_plain_cast(plan, &fact_column.column);
+                    has_cast && is_same_source(source, &fact_column.sources[input])
                 })
             })
     })
 }
 
 /// Whether a cast with no format gives what the column's type gives anyway.
-fn is_plain_cast(sought: &ColumnPlan, own: &ColumnPlan) -> bool {
-    sought.cast == Some((own.value_type(), Notation::default()))
+fn is_plain_cast(sought: &ColumnPlan, fact_column: &ColumnPlan) -> bool {
+    sought.cast == Some((fact_column.value_type(), Notation::default()))
 }
 
 fn is_same_source(left: &ColumnSource, right: &ColumnSource) -> bool {
@@ -250,15 +251,16 @@ fn key_parts(
         let index = lookup.keys.iter().position(|(key, _)| key.name() == name)?;
         let (key, source) = &lookup.keys[index];
         // Under another type the fact might spell the key differently, unless it keeps the text.
-        let keeps_key =
-            |own: &ColumnPlan| own.value_type().family() == key.value_type().family() || own.value_type().is_text();
-        let own =
+        let keeps_key = |fact_column: &ColumnPlan| {
+            fact_column.value_type().family() == key.value_type().family() || fact_column.value_type().is_text()
+        };
+        let fact_column =
             own_column(columns, column, |lookup| lookup.keys.get(index).map(|(key, source)| (key, source)), keeps_key);
-        let own = own.map(|id| &columns[id].column);
+        let fact_column = fact_column.map(|id| &columns[id].column);
         let is_constant =
             |(_, other): (usize, &Lookup)| other.keys.get(index).is_some_and(|key| is_same_source(&key.1, source));
-        let part = match (own, source) {
-            (Some(own), _) => KeyPart::Column(own.name().to_owned()),
+        let part = match (fact_column, source) {
+            (Some(fact_column), _) => KeyPart::Column(fact_column.name().to_owned()),
             (None, ColumnSource::Constant(text)) if lookups(&columns[column]).all(is_constant) => {
                 KeyPart::Constant(text.clone())
             }

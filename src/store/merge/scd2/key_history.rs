@@ -217,8 +217,8 @@ impl HistoryReader<'_, '_> {
             winner = observation;
             if let Some(delivered) = delivered {
                 let row = self.add_delivered(history, delivered, base)?;
-                if let Some(loser) = rival.replace((row, delivered)).filter(|_| delivered.absent().is_none()) {
-                    self.warn_of_duplicate(history, loser, (row, delivered))?;
+                if let Some(loser) = rival.replace(row).filter(|_| delivered.absent().is_none()) {
+                    self.warn_of_duplicate(history, loser, row)?;
                 }
                 parts.push(Given::of_row(plan, table, delivered));
                 winner.row = Some(row);
@@ -259,9 +259,9 @@ impl HistoryReader<'_, '_> {
             let source = if given.has_column(column) { Some(stored) } else { base };
             values.set(column, source.map(|row| history.values.row(row).get(column)).into());
         }
-        let children = history.children[stored].iter().enumerate().map(|(table, &own)| {
+        let children = history.children[stored].iter().enumerate().map(|(table, &present)| {
             let inherited = base.map_or((0, stored), |base| history.children[base][table]);
-            if given.has_child_table(table) || inherited.0 == own.0 { own } else { inherited }
+            if given.has_child_table(table) || inherited.0 == present.0 { present } else { inherited }
         });
         let children = children.collect();
         history.added.push(None);
@@ -285,8 +285,8 @@ impl HistoryReader<'_, '_> {
             &mut values,
             self.faults,
         )?;
-        let own = self.delivered_children.of(delivered.integer(work::ELEMENT)?).enumerate();
-        let children = own.map(|(table, digest)| match base {
+        let present = self.delivered_children.of(delivered.integer(work::ELEMENT)?).enumerate();
+        let children = present.map(|(table, digest)| match base {
             Some(base) if delivered.kept() & (1 << table) != 0 => history.children[base][table],
             _ => (digest, index),
         });
@@ -296,23 +296,21 @@ impl HistoryReader<'_, '_> {
         Ok(index)
     }
 
-    fn warn_of_duplicate(
-        &mut self,
-        history: &KeyHistory<'_>,
-        (loser, loser_row): (usize, WorkRowView<'_>),
-        (winner, winner_row): (usize, WorkRowView<'_>),
-    ) -> Result<()> {
+    fn warn_of_duplicate(&mut self, history: &KeyHistory<'_>, loser: usize, winner: usize) -> Result<()> {
         let [loser_hash, winner_hash] = [loser, winner].map(|row| self.checksummed.of_row(history.values.row(row)));
         let difference = match loser_hash == winner_hash {
             false => "other values",
             true if history.contents[loser] != history.contents[winner] => "other children",
             true => return Ok(()),
         };
-        let line = |row: WorkRowView<'_>| row.integer(work::LINE).map(i64::unsigned_abs);
+        let line = |row: usize| {
+            let delivered = history.work_row(row).ok_or_else(|| Error::internal("a duplicate has no work row"))?;
+            delivered.integer(work::LINE).map(i64::unsigned_abs)
+        };
         let values = history.values.row(winner);
         let time = self.target.describe_value(self.scd2.valid_from, values.get(self.scd2.valid_from));
         let key = format!("{} and {time}", self.target.describe_key(values));
-        let duplicate = Duplicate { loser_line: line(loser_row)?, winner_line: line(winner_row)?, key: &key };
+        let duplicate = Duplicate { loser_line: line(loser)?, winner_line: line(winner)?, key: &key };
         self.merged.warn(self.job.load().id, duplicate.warning(self.job, self.target.index, difference));
         Ok(())
     }
