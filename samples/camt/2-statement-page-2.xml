@@ -18,7 +18,23 @@
           <TxDtls>
             <Amt Ccy="EUR">50.50</Amt>
             <RltdPties><Cdtr><Pty><Nm>Demo Power</Nm></Pty></Cdtr></RltdPties>
-            <RmtInf><Strd><CdtrRefInf><Ref>RF001234</Ref></CdtrRefInf></Strd></RmtInf>
+            <RmtInf>
+              <Strd>
+                <RfrdDocInf><Tp><CdOrPrtry><Cd>CINV</Cd></CdOrPrtry></Tp><Nb>P-88</Nb><RltdDt>2026-02-20</RltdDt></RfrdDocInf>
+                <RfrdDocAmt>
+                  <DuePyblAmt Ccy="EUR">42.00</DuePyblAmt>
+                  <DscntApldAmt><Amt Ccy="EUR">1.50</Amt></DscntApldAmt>
+                  <DscntApldAmt><Amt Ccy="EUR">0.50</Amt></DscntApldAmt>
+                  <RmtdAmt Ccy="EUR">40.00</RmtdAmt>
+                </RfrdDocAmt>
+                <CdtrRefInf><Tp><CdOrPrtry><Cd>SCOR</Cd></CdOrPrtry></Tp><Ref>RF001234</Ref></CdtrRefInf>
+              </Strd>
+              <Strd>
+                <RfrdDocInf><Nb>P-89</Nb></RfrdDocInf>
+                <RfrdDocAmt><RmtdAmt Ccy="EUR">10.50</RmtdAmt></RfrdDocAmt>
+                <AddtlRmtInf>Meter rent</AddtlRmtInf>
+              </Strd>
+            </RmtInf>
           </TxDtls>
         </NtryDtls>
       </Ntry>

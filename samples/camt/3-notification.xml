@@ -6,7 +6,15 @@
       <Id>N-7</Id><Acct><Id><PrtryAcct><Id>007</Id></PrtryAcct></Id></Acct>
       <Ntry>
         <Amt Ccy="EUR">50.50</Amt><CdtDbtInd>CRDT</CdtDbtInd><RvslInd>true</RvslInd><Sts>PDNG</Sts><BkTxCd/>
-        <TxDtls><RltdPties><Cdtr><Nm>Demo Power</Nm></Cdtr></RltdPties></TxDtls>
+        <TxDtls>
+          <RltdPties><Cdtr><Nm>Demo Power</Nm></Cdtr></RltdPties>
+          <RmtInf><Strd>
+            <RfrdDocInf><RfrdDocTp><Cd>CINV</Cd></RfrdDocTp><RfrdDocNb>P-88</RfrdDocNb></RfrdDocInf>
+            <RfrdDocRltdDt>2026-02-20</RfrdDocRltdDt>
+            <RfrdDocAmt><DscntApldAmt Ccy="EUR">2.00</DscntApldAmt></RfrdDocAmt>
+            <RfrdDocAmt><RmtdAmt Ccy="EUR">40.00</RmtdAmt></RfrdDocAmt>
+          </Strd></RmtInf>
+        </TxDtls>
       </Ntry>
     </Ntfctn>
   </BkToCstmrDbtCdtNtfctnV01>

@@ -7,7 +7,9 @@
       <ArticleTitle>Light and <i>Chlorella</i>.</ArticleTitle>
       <Abstract><AbstractText Label="RESULTS">Growth doubled at 10<sup>3</sup> lux.</AbstractText></Abstract>
       <AuthorList><Author><LastName>Author 1</LastName></Author><Author><CollectiveName>Sample Group</CollectiveName></Author></AuthorList>
+      <GrantList CompleteYN="Y"><Grant><GrantID>G-1</GrantID><Acronym>SF</Acronym><Agency>Sample Fund</Agency><Country>Sweden</Country></Grant></GrantList>
     </Article>
+    <ChemicalList><Chemical><RegistryNumber>0</RegistryNumber><NameOfSubstance UI="D000001">Pigments</NameOfSubstance></Chemical></ChemicalList>
     <MeshHeadingList><MeshHeading><DescriptorName MajorTopicYN="Y">Light</DescriptorName></MeshHeading></MeshHeadingList>
   </MedlineCitation></PubmedArticle>
   <PubmedArticle><MedlineCitation Status="MEDLINE">

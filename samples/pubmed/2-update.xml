@@ -9,6 +9,20 @@
       <AuthorList><Author><LastName>Author 3</LastName></Author><Author><CollectiveName>Sample Group</CollectiveName></Author></AuthorList>
     </Article>
     <MeshHeadingList><MeshHeading><DescriptorName MajorTopicYN="Y">Light</DescriptorName></MeshHeading></MeshHeadingList>
-  </MedlineCitation></PubmedArticle>
+  </MedlineCitation><PubmedData>
+    <ReferenceList>
+      <Reference>
+        <Citation>Author 1. Light and <i>Chlorella</i>. 2024.</Citation>
+        <ArticleIdList><ArticleId IdType="doi">10.0000/sample.1</ArticleId><ArticleId IdType="pubmed">1</ArticleId></ArticleIdList>
+      </Reference>
+      <ReferenceList><Title>Further reading</Title><Reference><Citation>A handbook of salts. 1999.</Citation></Reference></ReferenceList>
+    </ReferenceList>
+  </PubmedData></PubmedArticle>
+  <PubmedBookArticle><BookDocument>
+    <PMID Version="1">4</PMID>
+    <Book><Publisher><PublisherName>Sample Press</PublisherName></Publisher><BookTitle>Algae</BookTitle><PubDate><Year>2025</Year></PubDate></Book>
+    <GrantList><Grant><Agency>Sample Fund</Agency></Grant></GrantList>
+    <ReferenceList><Reference><Citation>Author 1. 2024.</Citation><ArticleIdList><ArticleId>1</ArticleId></ArticleIdList></Reference></ReferenceList>
+  </BookDocument></PubmedBookArticle>
   <DeleteCitation><PMID Version="1">2</PMID></DeleteCitation>
 </PubmedArticleSet>
