@@ -38,6 +38,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// A usage error for a violation that has no location in a file.
+    pub fn refusal(violation: Violation) -> Self {
+        Self::Usage([violation.message].into_iter().chain(violation.hint).collect::<Vec<String>>().join("; "))
+    }
+
     /// Whether the same work may succeed later with nothing changed. No other error leaves a load `staged`.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Database(_) | Self::Disk(_) | Self::Interrupted)

@@ -6,7 +6,7 @@ did not, where and why.
 
 An input is a file, a folder or a binary file object, or a list of them. Each function takes the flags of the command
 `xmlstage load` as keyword arguments: `feed`, feed keys such as `xsd`, `preset`, `infer`, `record` and `on_error`, and
-limits such as `max_depth`. A flag that may be given several times takes a list.
+limits such as `max_depth`. A flag that may be given several times takes a list; `types` and `rows` take a dict.
 
 Warnings go to the logger `xmlstage`. Every call releases the GIL, and stops on Ctrl-C. A SQLite database is
 opened in a child process, so this one may keep it open through `sqlite3`, pandas or SQLAlchemy.
@@ -15,7 +15,7 @@ opened in a child process, so this one may keep it open through `sqlite3`, panda
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from xmlstage import _isolation, _native, spark
 from xmlstage._arguments import Input, Inputs, Key, StrPath, as_flags, database, listed, open_feed
@@ -44,13 +44,20 @@ __all__ = [
 ]
 
 
-def read(inputs: Input | Iterable[Input], *, as_delivered: bool = False, **keys: Key) -> "dict[str, pyarrow.Table]":
+def read(
+    inputs: Input | Iterable[Input],
+    *,
+    as_delivered: bool = False,
+    decimals: Literal["exact", "float"] = "exact",
+    **keys: Key,
+) -> "dict[str, pyarrow.Table]":
     """Returns the tables that `convert` would write, by their names, in memory.
 
     Records that `on_error="reject-record"` has set aside are in the table `_rejects`.
 
     Args:
         as_delivered: Give every row as it comes, without applying keys, versions and deletes.
+        decimals: With `"float"`, each decimal becomes the nearest 64-bit float, which pandas and NumPy compute with.
 
     Raises:
         FileError: A file has failed. It has the located problems.
@@ -59,14 +66,29 @@ def read(inputs: Input | Iterable[Input], *, as_delivered: bool = False, **keys:
     # The command, which imports this module too, has no use for it.
     import pyarrow
 
+    if decimals not in ("exact", "float"):
+        raise UsageError(f'decimals is "exact" or "float", not {decimals!r}')
     feed = open_feed(keys, as_delivered=as_delivered)
-    with _opened(inputs) as own:
-        tables, text = Call[tuple[list[_native.Table], str]](feed).run(lambda: feed.read(own.paths))
-    report = parse_report(text, own.as_given)
+    with _opened(inputs) as opened:
+        tables, text = Call[tuple[list[_native.Table], str]](feed).run(lambda: feed.read(opened.paths))
+    report = parse_report(text, opened.as_given)
     if any(file.status == "failed" for file in report.files):
         raise FileError(report)
     log_losses(report)
-    return {table.name: pyarrow.RecordBatchReader.from_stream(table).read_all() for table in tables}
+    exact = {table.name: pyarrow.RecordBatchReader.from_stream(table).read_all() for table in tables}
+    return exact if decimals == "exact" else {name: _with_floats(table) for name, table in exact.items()}
+
+
+def _with_floats(table: "pyarrow.Table") -> "pyarrow.Table":
+    """Leaves whole numbers as they are, since a long one is usually an id, which a float would round."""
+    import pyarrow
+
+    for index, field in enumerate(table.schema):
+        if pyarrow.types.is_decimal(field.type) and field.type.scale > 0:
+            # Arrow's direct cast is not always the nearest float.
+            floats = table.column(index).cast(pyarrow.string()).cast(pyarrow.float64())
+            table = table.set_column(index, field.with_type(pyarrow.float64()), floats)
+    return table
 
 
 def check(inputs: Input | Iterable[Input], **keys: Key) -> Report:
@@ -76,8 +98,8 @@ def check(inputs: Input | Iterable[Input], **keys: Key) -> Report:
         UsageError: An argument, the feed or the XSD is wrong.
     """
     feed = open_feed(keys)
-    with _opened(inputs) as own:
-        return parse_report(Call[str](feed).run(lambda: feed.check(own.paths)), own.as_given)
+    with _opened(inputs) as opened:
+        return parse_report(Call[str](feed).run(lambda: feed.check(opened.paths)), opened.as_given)
 
 
 def load(
@@ -95,17 +117,17 @@ def load(
     """
     flags = as_flags(keys)
     url = database(db)
-    with _opened(inputs) as own:
+    with _opened(inputs) as opened:
         if not _isolation.is_needed(url):
             feed = _native.Feed(flags)
             text = Call[str](feed).run(
-                lambda: feed.dry_run(own.paths, url, limit) if dry_run else feed.load(own.paths, url)
+                lambda: feed.dry_run(opened.paths, url, limit) if dry_run else feed.load(opened.paths, url)
             )
         elif dry_run:
-            text = _isolation.call("dry_run", flags, own.paths, url, limit, paths=own.paths + flags)
+            text = _isolation.call("dry_run", flags, opened.paths, url, limit, paths=opened.paths + flags)
         else:
-            text = _isolation.call("load", flags, own.paths, url, paths=own.paths + flags)
-    return log_losses(parse_report(text, own.as_given))
+            text = _isolation.call("load", flags, opened.paths, url, paths=opened.paths + flags)
+    return log_losses(parse_report(text, opened.as_given))
 
 
 def convert(
@@ -122,14 +144,14 @@ def convert(
         TransientError: The disk has failed.
     """
     feed = open_feed(keys, as_delivered=as_delivered)
-    with _opened(inputs) as own:
-        text = Call[str](feed).run(lambda: feed.convert(own.paths, os.fspath(out), force))
-    return log_losses(parse_report(text, own.as_given))
+    with _opened(inputs) as opened:
+        text = Call[str](feed).run(lambda: feed.convert(opened.paths, os.fspath(out), force))
+    return log_losses(parse_report(text, opened.as_given))
 
 
 @contextmanager
 def _opened(inputs: Input | Iterable[Input]) -> Iterator[Inputs]:
-    with closing(Inputs()) as own:
+    with closing(Inputs()) as opened:
         for source in listed(inputs):
-            own.add(source)
-        yield own
+            opened.add(source)
+        yield opened

@@ -13,7 +13,7 @@ from xmlstage.errors import UsageError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = StrPath | IO[bytes] | io.BufferedIOBase
-Key: TypeAlias = StrPath | bool | int | Iterable[StrPath] | None
+Key: TypeAlias = StrPath | bool | int | Iterable[StrPath] | Mapping[str, str] | None
 
 # Flags that take no value.
 _SWITCHES = ("force", "retry_rejects", "allow_mass_delete", "allow_mass_update")
@@ -35,10 +35,12 @@ def as_flags(keys: Mapping[str, Key]) -> list[str]:
             flags.append(f"{flag}={str(value).lower()}")
         elif isinstance(value, str | os.PathLike):
             flags.append(f"{flag}={os.fspath(value)}")
+        elif isinstance(value, Mapping):
+            flags += [f"{flag}={name}={item}" for name, item in value.items()]
         elif isinstance(value, list | tuple):
             flags += [f"{flag}={os.fspath(item)}" for item in value]
         else:
-            raise TypeError(f"{key} must be a string, path, bool, int or list, not {type(value).__name__}")
+            raise TypeError(f"{key} must be a string, path, bool, int, list or dict, not {type(value).__name__}")
     return flags
 
 

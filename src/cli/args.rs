@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::shared_args::{GuardFlags, ReadArgs};
-use super::tool_args::{InitArgs, ReplayArgs, SchemaArgs};
+use super::tool_args::{InitArgs, PeekArgs, ReplayArgs, SchemaArgs};
 use crate::shape::feed::{Keys, parse_duration};
 
 const EXIT_STATUSES: &str = "Exit status:
@@ -25,7 +25,9 @@ fn examples(commands: &[&str]) -> String {
 }
 
 /// The feed keys that do not apply to a sync, and are hidden from its help.
-const XML_KEYS: [&str; 19] = [
+const XML_KEYS: [&str; 21] = [
+    "types",
+    "rows",
     "lineage",
     "include",
     "recursive",
@@ -138,6 +140,9 @@ pub enum Command {
         #[arg(long)]
         yes: bool,
     },
+    /// Show the elements, types and sample values at the start of files, and write nothing
+    #[command(after_help = examples(&["peek dump.xml.gz"]))]
+    Peek(PeekArgs),
     /// Validate files, with no database
     #[command(after_help = examples(&["check statement.xml --xsd camt.053.xsd", "check drop/ --feed feed.toml --json"]))]
     Check {

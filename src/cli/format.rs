@@ -39,3 +39,8 @@ pub fn counts<'a>(tables: impl Iterator<Item = (String, &'a Counts)>) {
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A name as a line of a tree.
+pub fn indented(name: &str, depth: usize) -> String {
+    format!("{}{name}", "  ".repeat(depth))
+}

@@ -3,7 +3,9 @@
 mod args;
 mod changes;
 mod format;
+mod invocation;
 mod log;
+mod peek;
 mod render;
 mod shared_args;
 mod signals;
@@ -17,6 +19,7 @@ use std::time::Instant;
 
 use args::{Cli, Command, LibraryFlags, LoadArgs, LoadFlags, SyncArgs, WatchArgs};
 use clap::Parser;
+use invocation::Invocation;
 use log::LogStyle;
 use shared_args::ReadArgs;
 
@@ -38,7 +41,7 @@ use crate::{command, progress};
 /// Runs the `xmlstage` program and returns its exit status. This is not part of the library's public interface.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let status = match Cli::try_parse_from(&arguments) {
-        Ok(cli) => command::on_dedicated_thread(|| run(cli)).unwrap_or(4),
+        Ok(cli) => command::on_dedicated_thread(|| run(cli, &Invocation::new(&arguments))).unwrap_or(4),
         Err(usage) => render::usage(&usage, arguments.iter().any(|argument| argument == "--json")),
     };
     if let Some(cause) = terminal::stdout_error() {
@@ -48,7 +51,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     status
 }
 
-fn run(cli: Cli) -> u8 {
+fn run(cli: Cli, invocation: &Invocation) -> u8 {
     let is_service = matches!(cli.command, Command::Watch(_) | Command::Sync(SyncArgs { every: Some(_), .. }));
     let shutdown = Arc::new(Shutdown::default());
     let style = match (is_service, cli.json) {
@@ -66,17 +69,26 @@ fn run(cli: Cli) -> u8 {
     let as_json = cli.json;
     let started = Instant::now();
     let mut report = Report::default();
-    let error = match dispatch(cli, &shutdown, started, &mut report) {
+    let error = match dispatch(cli, invocation, &shutdown, started, &mut report) {
         Ok(Some(status)) => return status,
         outcome => outcome.err(),
     };
     render::report(&report, error.as_ref(), started.elapsed(), as_json);
+    if error.is_none() {
+        render::infer_hint(&report, invocation);
+    }
     exit_status(&report, error.as_ref())
 }
 
 /// Runs the command. Returns the exit status if the command has printed its own result, and `None` if `report` is
 /// still to be printed.
-fn dispatch(cli: Cli, shutdown: &Shutdown, started: Instant, report: &mut Report) -> Result<Option<u8>> {
+fn dispatch(
+    cli: Cli,
+    invocation: &Invocation,
+    shutdown: &Shutdown,
+    started: Instant,
+    report: &mut Report,
+) -> Result<Option<u8>> {
     let url = || DbUrl::parse(cli.db.as_deref().unwrap_or("xmlstage.db"));
     let status = match cli.command {
         Command::Load { args, dry_run, limit } => {
@@ -129,6 +141,7 @@ fn dispatch(cli: Cli, shutdown: &Shutdown, started: Instant, report: &mut Report
             let (rejects, count) = command::open_rejects(&url()?, load, limit as usize)?;
             Some(render::rejects(&rejects, count, cli.json))
         }
+        Command::Peek(args) => Some(peek::run(args, invocation, cli.json)?),
         Command::Init(args) => Some(tools::init(args, cli.json)?),
         Command::Schema(args) => Some(tools::schema(args, cli.db.as_deref(), cli.json)?),
         Command::Replay(args) => Some(tools::replay(args, cli.json)?),

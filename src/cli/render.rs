@@ -1,5 +1,6 @@
 //! Prints reports as text or JSON.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,9 +8,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::changes;
-use super::format::{counted, counts, table};
+use super::format::{counted, counts, indented, table};
+use super::invocation::{Invocation, command_line};
 use super::terminal::{is_quiet, print, print_json, print_stderr, print_unless_quiet};
 use crate::changes::Counts;
+use crate::columnar::VIEWS;
 use crate::command::service::ServiceEvent;
 use crate::command::{LoadSummary, Overview};
 use crate::destination::parquet::REJECTS;
@@ -17,6 +20,7 @@ use crate::error::Error;
 use crate::ingest::{FileReport, Report};
 use crate::load::Status;
 use crate::shape::account::ValueCounts;
+use crate::shape::described::TreeEntry;
 use crate::store::ledger::rejects::Reject;
 
 /// Past this many files, the closing table lists only those that need attention.
@@ -93,10 +97,27 @@ pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) 
         0 => warning(file),
         rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS).display()),
     });
-    table(["table", ">rows"], report.tables.iter().map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
+    let others = print_tree(report);
+    table(["table", ">rows"], others.map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
     let rows = counted(report.tables.values().map(|counts| counts.inserted).sum(), "row");
     let files = if report.files.is_empty() { String::new() } else { format!("{}; ", statuses(report)) };
     print(&format!("{files}{rows} written to {} in {:.2} s{}", out.display(), elapsed.as_secs_f64(), values(report)));
+    if !report.tables.is_empty() {
+        print(&format!("to query them: {}", command_line(["duckdb", "-init", &out.join(VIEWS).to_string_lossy()])));
+    }
+}
+
+/// Prints the default tables that got rows as a tree. Returns the other tables.
+fn print_tree(report: &Report) -> impl Iterator<Item = (&String, &Counts)> {
+    let entries = || report.table_trees.values().flatten();
+    let row = |entry: &TreeEntry| {
+        let rows = report.tables.get(&entry.table)?.inserted;
+        let others = if entry.has_other_places { " and elsewhere" } else { "" };
+        Some([indented(&entry.table, entry.depth), rows.to_string(), format!("{}{others}", entry.path)])
+    };
+    table(["table", ">rows", "path"], entries().filter_map(row));
+    let in_tree: HashSet<&String> = entries().map(|entry| &entry.table).collect();
+    report.tables.iter().filter(move |(name, _)| !in_tree.contains(name))
 }
 
 pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
@@ -106,14 +127,20 @@ pub fn report(report: &Report, error: Option<&Error>, elapsed: Duration, as_json
     } else if !is_quiet() && (error.is_none() || !report.files.is_empty()) {
         summary(report, elapsed);
     }
-    if report.could_infer && !is_quiet() && !report.staged.is_empty() {
-        print_stderr(
-            "hint: with no XSD, every column is text; into a new database, --infer gives fewer tables, with types",
-        );
-    }
     if let Some(error) = error {
         print_stderr(&format!("error: {error}"));
     }
+}
+
+/// After the first load of a feed with no XSD, suggests the same command with `--infer`, into a new database.
+pub fn infer_hint(report: &Report, invocation: &Invocation) {
+    if !report.could_infer || is_quiet() || report.staged.is_empty() {
+        return;
+    }
+    let numbered = (2..).map(|number| format!("inferred-{number}.db"));
+    let database = std::iter::once("inferred.db".to_owned()).chain(numbered).find(|name| !Path::new(name).exists());
+    let command = invocation.with_flags(&["--infer", "--db", &database.unwrap_or_default()]);
+    print_stderr(&format!("hint: with no XSD, every column is text; for fewer tables, with types: {command}"));
 }
 
 /// Logs a service's event: a line for each file, and with `--json` the report of each run.
@@ -209,7 +236,7 @@ fn summary(report: &Report, elapsed: Duration) {
         table(["file", ">load", "status", ">staged rows", ""], rows);
     }
     let in_source = report.source_tables.iter().map(|(name, counts)| (format!("{name} (source)"), counts));
-    counts(report.tables.iter().map(|(name, counts)| (name.clone(), counts)).chain(in_source));
+    counts(print_tree(report).map(|(name, counts)| (name.clone(), counts)).chain(in_source));
     if let Some(preview) = &report.preview {
         changes::list(preview);
     }

@@ -1,4 +1,4 @@
-//! The flags of `init`, `schema` and `replay`.
+//! The flags of `peek`, `init`, `schema` and `replay`.
 
 use std::path::PathBuf;
 
@@ -6,6 +6,16 @@ use clap::{Args, ValueEnum};
 
 use super::shared_args::{GuardFlags, LimitArgs, ReadArgs};
 use crate::shape::feed::Keys;
+
+#[derive(Debug, Args)]
+#[command(mut_args(|arg| if ["preset", "rows"].contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
+pub struct PeekArgs {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
 
 #[derive(Debug, Args)]
 pub struct InitArgs {
@@ -63,9 +73,9 @@ pub struct SchemaArgs {
     /// Which tables to show [default: all for sql, main for mermaid]
     #[arg(long, value_name = "WHICH")]
     pub tables: Option<TableChoice>,
-    /// The root element, for an XSD that offers several
+    /// The root element, for an XSD that offers several (repeatable)
     #[arg(long, value_name = "NAME", conflicts_with = "inputs")]
-    pub root: Option<String>,
+    pub root: Vec<String>,
     #[command(flatten)]
     pub reading: ReadArgs,
 }

@@ -56,12 +56,13 @@ pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
         None => db.map(DbUrl::parse).transpose()?.map_or(&Sqlite, |url| url.engine()),
     };
     let reading = prepare(args.reading, StoredSettings::default())?;
-    let mut layout = schema::layout(&reading, &args.inputs, args.root.as_deref())?;
+    let mut layout = schema::layout(&reading, &args.inputs, &args.root)?;
     let wanted =
         args.tables.unwrap_or(if args.format == SchemaFormat::Sql { TableChoice::All } else { TableChoice::Main });
-    let mut tables = if wanted == TableChoice::Main { Vec::new() } else { schema::staging_tables(&layout, engine) };
-    if wanted != TableChoice::Staging {
-        tables.extend(schema::main_tables(&mut layout, &reading)?);
+    let mut tables =
+        if wanted == TableChoice::Staging { Vec::new() } else { schema::main_tables(&mut layout, &reading)? };
+    if wanted != TableChoice::Main {
+        tables.extend(schema::staging_tables(&layout, engine));
     }
     let text = if args.format == SchemaFormat::Sql { schema::sql(&tables, engine) } else { schema::mermaid(&tables) };
     if as_json {

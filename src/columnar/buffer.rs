@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufReader, BufWriter};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
@@ -13,6 +14,7 @@ use arrow_schema::{ArrowError, SchemaRef};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::arrays::to_batch;
+use super::scales::{rescaled, widened_for};
 use super::unwritable;
 use crate::error::{Error, Result};
 use crate::value::Rows;
@@ -21,6 +23,7 @@ use crate::value::Rows;
 const BATCH_BYTES: usize = 256 << 10;
 
 pub struct TableBuffer {
+    /// The scales of decimals grow with the values. Older batches keep theirs until they are read.
     pub schema: SchemaRef,
     /// Each spill file, with the number of its leading rows that are still valid. No file stays open, since there may
     /// be thousands.
@@ -68,25 +71,37 @@ impl TableBuffer {
     }
 
     fn add_batch(&mut self, rows: &Rows) -> Result<()> {
-        let batch = to_batch(&self.schema, rows)?;
+        let batch = to_batch(&self.schema, rows).or_else(|_| {
+            self.schema = widened_for(&self.schema, rows);
+            to_batch(&self.schema, rows)
+        })?;
         self.batch_bytes += batch.get_array_memory_size();
         self.batches.push(batch);
         Ok(())
+    }
+
+    /// Adds rows that are arrays already. The buffer must have no pending rows.
+    pub fn push_batch(&mut self, batch: RecordBatch) {
+        self.size.rows += batch.num_rows();
+        self.batches.push(batch);
     }
 
     /// Moves all rows that are in memory to a file in `folder`.
     pub fn spill(&mut self, folder: &Path) -> Result<()> {
         self.seal()?;
         let (file, path) = NamedTempFile::new_in(folder).map_err(|cause| unwritable(folder, cause))?.into_parts();
+        let batches: Vec<RecordBatch> = std::mem::take(&mut self.batches)
+            .into_iter()
+            .map(|batch| rescaled(batch, &self.schema))
+            .collect::<Result<_>>()?;
         let write = || -> Result<(), ArrowError> {
             let mut writer = StreamWriter::try_new(BufWriter::new(file), &self.schema)?;
-            self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
             writer.finish()?;
             writer.flush()
         };
         write().map_err(|cause| unwritable(folder, cause))?;
-        self.spills.push((path, self.batches.iter().map(RecordBatch::num_rows).sum()));
-        self.batches = Vec::new();
+        self.spills.push((path, batches.iter().map(RecordBatch::num_rows).sum()));
         self.batch_bytes = 0;
         Ok(())
     }
@@ -122,11 +137,12 @@ impl TableBuffer {
         columns: &[usize],
         callback: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
+        let schema = Arc::new(self.schema.project(columns).map_err(|cause| Error::internal(cause))?);
         // `batch` starts at row `first`. Rows from `end` on have been rolled back.
         let mut emit = |batch: &RecordBatch, first: usize, end: usize| {
             let start = wanted.start.max(first);
             let end = wanted.end.min(end).min(first + batch.num_rows());
-            if start < end { callback(batch.slice(start - first, end - start)) } else { Ok(()) }
+            if start < end { callback(rescaled(batch.slice(start - first, end - start), &schema)?) } else { Ok(()) }
         };
         let mut first = 0;
         for (path, rows) in &self.spills {

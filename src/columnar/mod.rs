@@ -8,12 +8,16 @@ mod arrays;
 mod buffer;
 mod output;
 mod part;
+mod scales;
 mod schema;
 mod switch;
+mod views;
 mod writer;
 
 pub use output::{OutputFolder, ParquetPart, check_not_url, check_table_name, file_name};
+pub use scales::unify_scales;
 pub use schema::{CAPACITY, ParquetColumn, TableSchema};
+pub use views::VIEWS;
 pub use writer::ParquetWriter;
 
 use crate::error::Error;

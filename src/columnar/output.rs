@@ -11,9 +11,11 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::part::PartWriter;
+use super::scales::unify_scales;
 use super::schema::TableSchema;
 use super::switch::{PartMove, Switch, sync};
 use super::unwritable;
+use super::views::{VIEWS, views_script};
 use crate::error::{Error, Result};
 use crate::problem::abbreviated_list;
 
@@ -129,17 +131,25 @@ impl OutputFolder {
             parts.push(ParquetPart { table: table.name.clone(), path });
         }
         let names = self.name_parts(&parts)?;
+        unify_scales(&parts)?;
         self.warn_of_shared_folders(&parts);
         let moves: Vec<PartMove<'_>> =
             parts.iter().zip(&names).map(|(part, to)| PartMove { from: &part.path, to }).collect();
         let draft = Self::create_task_folder(&self.temporary())?;
         let switched = self.switch().begin(&draft, &moves, &self.old_parts).and_then(|()| self.finish_switch());
         switched.map_err(|cause| unwritable(&self.folder, cause))?;
+        self.write_views(&parts, &workplace).map_err(|cause| unwritable(&self.folder.join(VIEWS), cause))?;
         if is_success {
             let path = self.folder.join(SUCCESS);
             File::create(&path).and_then(|_| sync(&self.folder)).map_err(|cause| unwritable(&path, cause))?;
         }
         Ok(())
+    }
+
+    fn write_views(&self, parts: &[ParquetPart], workplace: &Path) -> io::Result<()> {
+        let draft = workplace.join(VIEWS);
+        fs::write(&draft, views_script(&self.folder.canonicalize()?, parts))?;
+        fs::rename(draft, self.folder.join(VIEWS))
     }
 
     /// Returns each part's final path, relative to the folder. Fails if a file that xmlstage did not write is there.
@@ -213,7 +223,7 @@ fn check_folder(folder: &Path, force: bool) -> Result<()> {
             "is not empty; --force replaces what xmlstage wrote there, and leaves all else".to_owned()
         }
         Err(cause) if cause.kind() == ErrorKind::NotADirectory => "is not a folder".to_owned(),
-        _ => match [TEMPORARY, SUCCESS].into_iter().find(is_foreign) {
+        _ => match [TEMPORARY, SUCCESS, VIEWS].into_iter().find(is_foreign) {
             Some(name) => format!("holds the output of another program, with its {name}; name another folder"),
             None => return Ok(()),
         },

@@ -29,6 +29,7 @@ type ColumnWriters = Vec<(usize, ArrowColumnWriter)>;
 
 pub struct PartWriter {
     pub path: PathBuf,
+    pub schema: SchemaRef,
     file: SerializedFileWriter<BufWriter<File>>,
     factory: ArrowRowGroupWriterFactory,
     pub row_groups: usize,
@@ -48,11 +49,11 @@ impl PartWriter {
         let file = BufWriter::new(File::create_new(&path).map_err(|cause| unwritable(&path, cause))?);
         let writer = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()));
         let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(write_error(&path))?;
-        Ok(Self { path, file, factory, row_groups: 0 })
+        Ok(Self { path, schema: schema.clone(), file, factory, row_groups: 0 })
     }
 
-    pub fn write_row_group(&mut self, buffer: &mut TableBuffer, rows: Range<usize>, threads: Threads) -> Result<()> {
-        buffer.seal()?;
+    /// The buffer must be sealed, and have the part's schema.
+    pub fn write_row_group(&mut self, buffer: &TableBuffer, rows: Range<usize>, threads: Threads) -> Result<()> {
         let write_error = write_error(&self.path);
         let threads = if rows.len() < MIN_PARALLEL_ROWS { 1 } else { threads.count.min(MAX_THREADS) };
         let encode = |columns: ColumnWriters| encode(columns, buffer, rows.clone(), &self.path);

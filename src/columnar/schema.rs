@@ -9,7 +9,10 @@ use crate::value::{Capacity, ColumnType};
 
 /// Most readers do not support wider decimals.
 const MAX_PRECISION: u32 = 38;
-const DEFAULT_SCALE: u32 = 18;
+const MAX_SCALE: u32 = 18;
+/// A decimal with no size starts at this scale, and grows if its values need more. The product of two decimals has the
+/// sum of their scales, which would leave two digits before the point at [`MAX_SCALE`].
+const INITIAL_SCALE: i8 = 6;
 /// The key of the field metadata that holds a column's XML path.
 const PATH: &str = "xml_path";
 
@@ -22,15 +25,15 @@ pub const CAPACITY: Capacity = Capacity {
     ..Capacity::UNLIMITED
 };
 
-/// The precision and scale of an exact number in Parquet.
+/// The greatest precision and scale of an exact number in Parquet.
 fn decimal_size(column: ColumnType) -> (u32, u32) {
     match column {
         ColumnType::Decimal(precision @ ..=MAX_PRECISION, scale) if scale <= MAX_PRECISION => {
             (precision.max(scale).max(1), scale)
         }
-        ColumnType::Decimal(_, scale) => (MAX_PRECISION, scale.min(DEFAULT_SCALE)),
+        ColumnType::Decimal(_, scale) => (MAX_PRECISION, scale.min(MAX_SCALE)),
         ColumnType::Whole => (MAX_PRECISION, 0),
-        _ => (MAX_PRECISION, DEFAULT_SCALE),
+        _ => (MAX_PRECISION, MAX_SCALE),
     }
 }
 
@@ -71,7 +74,8 @@ fn data_type(column_type: ColumnType) -> DataType {
         ColumnType::Text | ColumnType::Varchar(_) => DataType::Utf8,
         ColumnType::Integer => DataType::Int32,
         ColumnType::BigInt => DataType::Int64,
-        ColumnType::Decimal(..) | ColumnType::Whole | ColumnType::Numeric => {
+        ColumnType::Numeric => DataType::Decimal128(MAX_PRECISION as u8, INITIAL_SCALE),
+        ColumnType::Decimal(..) | ColumnType::Whole => {
             let (precision, scale) = decimal_size(column_type);
             DataType::Decimal128(precision as u8, scale as i8)
         }
@@ -79,6 +83,7 @@ fn data_type(column_type: ColumnType) -> DataType {
         ColumnType::Boolean => DataType::Boolean,
         ColumnType::Date => DataType::Date32,
         ColumnType::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+        ColumnType::LocalTimestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
         ColumnType::Binary | ColumnType::Checksum => DataType::Binary,
     }
 }

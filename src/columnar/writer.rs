@@ -134,8 +134,8 @@ impl ParquetWriter {
         Ok(parts)
     }
 
-    /// Returns each table's rows, for a writer with no folder.
-    pub fn into_batches(self) -> Result<Vec<Vec<RecordBatch>>> {
+    /// Returns each table's final schema and its rows, for a writer with no folder.
+    pub fn into_batches(self) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
         let batches = |mut table: TableWriter| {
             let mut batches = Vec::new();
             table.buffer.seal()?;
@@ -144,7 +144,7 @@ impl ParquetWriter {
                 batches.push(batch);
                 Ok(())
             })?;
-            Ok(batches)
+            Ok((TableSchema { name: table.name, arrow: table.buffer.schema }, batches))
         };
         self.tables.into_iter().map(batches).collect()
     }
@@ -209,6 +209,10 @@ impl TableWriter {
         if rows.is_empty() {
             return Ok(());
         }
+        self.buffer.seal()?;
+        if self.open.as_ref().is_some_and(|part| part.schema != self.buffer.schema) {
+            self.close_part()?;
+        }
         let part = match &mut self.open {
             Some(part) => part,
             none => none.insert(PartWriter::create(
@@ -216,7 +220,7 @@ impl TableWriter {
                 &self.buffer.schema,
             )?),
         };
-        part.write_row_group(&mut self.buffer, rows, self.threads)?;
+        part.write_row_group(&self.buffer, rows, self.threads)?;
         if part.row_groups == GROUPS_PER_PART { self.close_part() } else { Ok(()) }
     }
 

@@ -14,7 +14,8 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
     let reading = &reading.without_database();
     let paths = reading.files(inputs)?;
     // The default tables accept whatever a scan has found. But a scan ignores payload envelopes.
-    let scan_suffices = reading.scans() && !reading.settings.has_tables() && reading.options.payload.is_empty();
+    let takes_any_value = !reading.settings.has_tables() && reading.settings.chosen_types.is_empty();
+    let scan_suffices = reading.scans() && takes_any_value && reading.options.payload.is_empty();
     let _task = ingest::reading_task("checking", &paths, 1 + u64::from(reading.scans() && !scan_suffices));
     let mut manifest = Manifest::new(false);
     let files = SurveyedFiles::new(reading, &paths, false, |file| {
@@ -24,7 +25,7 @@ pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Resu
         let input = manifest.register(file, reading);
         if scan_suffices { None } else { input }
     })?;
-    let outline = manifest.outline(reading);
+    let outline = manifest.outline(reading)?;
     let now = outline.now;
     let feeds = outline.compile(reading, &mut NoDatabase)?;
     feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));

@@ -34,9 +34,9 @@ pub fn read(
     report: &mut Report,
 ) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
     ParquetTables::check_feed(&reading.settings, state)?;
-    let ConvertedRun { manifest, tables, writer } = run(reading, files, state, &|| Ok(None), report)?;
+    let ConvertedRun { manifest, writer, .. } = run(reading, files, state, &|| Ok(None), report)?;
     finish_report(reading, &manifest, report)?;
-    let all = tables.schemas.into_iter().zip(writer.into_batches()?);
+    let all = writer.into_batches()?.into_iter();
     Ok(all.filter(|(schema, batches)| schema.name != REJECTS || !batches.is_empty()).collect())
 }
 
@@ -64,8 +64,10 @@ fn run(
         }
         manifest.register(file, reading)
     })?;
-    let tables = ParquetTables::new(reading, manifest.outline(reading), state)?;
+    let tables = ParquetTables::new(reading, manifest.outline(reading)?, state)?;
     tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
+
+    report.table_trees.insert(String::new(), tables.tree());
 
     let new_writer = |threads| new_folder().map(|folder| ParquetWriter::new(&tables.schemas, folder, threads));
     let Converted { outcome, mut writer, held } =

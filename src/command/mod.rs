@@ -10,6 +10,7 @@ mod dry_run;
 mod export;
 pub mod init;
 mod merge;
+pub mod peek;
 pub mod replay;
 pub mod schema;
 pub mod service;

@@ -3,15 +3,26 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
+
 use super::Reading;
 use super::file::InputFile;
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
-use crate::read::infer::Root;
+use crate::read::infer::{FileScan, Root, Shapes, SpellingLog};
 use crate::read::model::{ElementId, Model, Name};
 use crate::shape::catalog::FeedCatalog;
-use crate::shape::layout::{Layout, LayoutChanges};
+use crate::shape::layout::{CompanionRules, Layout, LayoutChanges};
+use crate::shape::plan;
 use crate::shape::shred::Shredder;
+
+/// The most that a file has changed in a catalog.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CatalogGrowth {
+    None,
+    Shapes,
+    Layout,
+}
 
 #[derive(Default)]
 pub struct CatalogDraft {
@@ -19,105 +30,167 @@ pub struct CatalogDraft {
     pub growth: LayoutChanges,
     /// The XSD's roots that the layout is known to cover.
     covered: HashSet<ElementId>,
-    /// Under `infer`, the layout as it was before the first file extended it.
-    before_inference: Option<Layout>,
+    /// The layout before any file extended it.
+    stored: Layout,
+    spellings: SpellingLog,
 }
 
 impl CatalogDraft {
-    pub fn new(catalog: FeedCatalog) -> Self {
-        Self { catalog, ..Self::default() }
+    /// Starts from a stored catalog, or from an empty one. New tables get the feed's prefix.
+    pub fn new(mut catalog: FeedCatalog, reading: &Reading) -> Self {
+        if let Some(prefix) = &reading.settings.keys().prefix {
+            catalog.layout.prefix.clone_from(prefix);
+        }
+        Self { stored: catalog.layout.clone(), catalog, ..Self::default() }
     }
 
-    /// Extends the draft for a file. If that is impossible, the file fails and the draft is unchanged.
-    pub fn admit(&mut self, input: &mut InputFile, reading: &Reading) {
-        if input.is_live()
-            && let Err(problem) = self.grow(input, reading)
-        {
-            input.fail(*problem);
+    /// Extends the layout for roots of the XSD. If that is impossible, the draft is unchanged.
+    pub fn add_xsd_roots(&mut self, model: &Model, roots: &[ElementId], reading: &Reading) -> Result<(), Violation> {
+        self.extend(self.catalog.clone(), model, roots, reading).map(|_| ())
+    }
+
+    /// Adds the scans of files that are admitted later. If their shapes exceed a limit, the draft is unchanged.
+    pub fn foresee(&mut self, scans: &[FileScan], reading: &Reading) -> Result<(), Violation> {
+        let mut grown = None;
+        for scan in scans {
+            grown = grown.as_ref().unwrap_or(&self.catalog.shapes).extended_by(scan, &reading.inference).or(grown);
         }
+        grown.map_or(Ok(()), |shapes| self.extend_for_shapes(shapes, reading).map(|_| ()))
+    }
+
+    /// Extends the draft for a file, and returns what has changed. If that is impossible, the file fails and the draft
+    /// is unchanged.
+    pub fn admit(&mut self, input: &mut InputFile, reading: &Reading) -> CatalogGrowth {
+        if !input.is_live() {
+            return CatalogGrowth::None;
+        }
+        if let Some(scan) = &mut input.scan {
+            self.spellings.absorb(scan);
+        }
+        self.grow(input, reading).unwrap_or_else(|problem| {
+            input.fail(*problem);
+            CatalogGrowth::None
+        })
     }
 
     /// Whether a file fits the layout unchanged. If not, the draft must be discarded.
     pub fn has_room_for(&mut self, input: &InputFile, reading: &Reading) -> bool {
-        self.grow(input, reading).is_ok_and(|has_grown| !has_grown)
+        self.grow(input, reading).is_ok_and(|growth| growth != CatalogGrowth::Layout)
     }
 
     /// Finishes the draft. Call this after all files are admitted.
-    pub fn settle(&mut self, reading: &Reading) {
-        // Under `infer`, the layout is rebuilt from the whole group, so that the first file does not constrain the
-        // others.
-        if let Some(mut layout) = self.before_inference.take() {
-            self.catalog.shapes.settle_kinds();
-            let model = self.catalog.shapes.model(true);
-            let mut growth = LayoutChanges::default();
-            let mut roots = model.global_elements.values();
-            if roots.all(|&root| layout.extend(&model, root, &reading.options.limits, &mut growth).is_ok()) {
-                self.catalog.layout = layout;
-                self.growth = growth;
-            }
+    pub fn settle(&mut self, reading: &Reading) -> Result<()> {
+        let settings = &reading.settings;
+        if !settings.needs_layout() {
+            return Ok(());
         }
-        if !reading.settings.has_tables() {
-            self.catalog.layout.unfold_broken();
+        let is_inferred = reading.scans() && reading.inference.folds;
+        if is_inferred {
+            self.catalog.shapes.settle(&reading.inference);
+            self.rebuild_layout(reading);
+        }
+        let FeedCatalog { layout, shapes } = &mut self.catalog;
+        if !settings.has_tables() {
+            layout.unfold_broken();
+        }
+        if settings.generates_columns() {
+            plan::choose_types(layout, &self.stored, settings, &mut self.growth)?;
+            let rules =
+                CompanionRules { keeps_empty: !settings.empty_as_null, has_default_tables: !settings.has_tables() };
+            layout.add_companions(&reading.model_for(shapes), rules, &mut self.growth);
+        }
+        Ok(())
+    }
+
+    /// Finishes the draft of a run that has only this feed.
+    pub fn into_layout(mut self, reading: &Reading) -> Result<Layout> {
+        self.settle(reading)?;
+        plan::check_type_paths(&[&self.catalog.layout], reading.model.as_ref(), &reading.settings)?;
+        Ok(self.catalog.layout)
+    }
+
+    /// Extends the stored layout again for all files at once, so that the first file does not constrain the others.
+    fn rebuild_layout(&mut self, reading: &Reading) {
+        let model = self.catalog.shapes.model(&reading.inference);
+        let mut layout = self.stored.clone();
+        let mut growth = LayoutChanges::default();
+        let mut roots = model.global_elements.values();
+        if roots.all(|&root| layout.extend(&model, root, reading.layout_rules(), &mut growth).is_ok()) {
+            self.catalog.layout = layout;
+            self.growth = growth;
         }
     }
 
-    /// Extends the layout for a file, and returns whether it has changed.
-    fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
+    fn grow(&mut self, input: &InputFile, reading: &Reading) -> Result<CatalogGrowth, Box<Problem>> {
         if !reading.settings.needs_layout() {
             return self.add_roots(input, reading);
         }
-        let mut catalog;
-        let inferred;
-        let (model, roots): (_, Vec<ElementId>) = match (&reading.model, &input.scan) {
-            (Some(model), _) => {
-                let declared = |root: &Root| {
-                    let name = &root.name;
-                    let element =
-                        model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces);
-                    element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, name))))
-                };
-                let mut roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
-                self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
-                // A table's column types must not depend on which of its roots happens to come first.
-                if reading.settings.keys().name.is_some() {
-                    roots.extend(super::feed_check::mapped_roots(&reading.mapped_roots, model));
-                }
+        let grown = match &reading.model {
+            Some(model) => {
+                let roots = self.xsd_roots(input, model, reading)?;
                 if roots.iter().all(|root| self.covered.contains(root)) {
-                    return Ok(false);
+                    return Ok(CatalogGrowth::None);
                 }
-                catalog = self.catalog.clone();
-                (model, roots)
+                self.extend(self.catalog.clone(), model, &roots, reading)
             }
-            (None, Some(scan)) => {
+            None => {
                 self.check_roots(input, input.roots.iter().map(|root| &root.name), reading)?;
-                let Some(shapes) = self.catalog.shapes.extended_by(scan) else { return Ok(false) };
-                inferred = shapes.model(reading.settings.infers());
-                catalog = FeedCatalog { layout: self.catalog.layout.clone(), shapes };
-                // An element type that has grown may appear under any of the roots.
-                (&inferred, inferred.global_elements.values().copied().collect())
+                let shapes =
+                    input.scan.as_ref().and_then(|scan| self.catalog.shapes.extended_by(scan, &reading.inference));
+                shapes.map_or(Ok(CatalogGrowth::None), |shapes| self.extend_for_shapes(shapes, reading))
             }
-            (None, None) => return Ok(false),
         };
-        let mut growth = LayoutChanges::default();
         let located = |violation: Violation| {
             input.roots.first().map_or(violation.clone().of_file(), |root| root.problem(violation))
         };
-        for &root in roots.iter().collect::<indexmap::IndexSet<&ElementId>>() {
-            catalog.layout.extend(model, root, &reading.options.limits, &mut growth).map_err(located)?;
+        Ok(grown.map_err(located)?)
+    }
+
+    /// The roots of the XSD that the layout must cover for a file.
+    fn xsd_roots(&self, input: &InputFile, model: &Model, reading: &Reading) -> Result<Vec<ElementId>, Box<Problem>> {
+        let declared = |root: &Root| {
+            let name = &root.name;
+            let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces);
+            element.ok_or_else(|| Box::new(root.problem(Shredder::undeclared_root(model, name))))
+        };
+        let mut roots: Vec<ElementId> = input.roots.iter().map(declared).collect::<Result<_, _>>()?;
+        self.check_roots(input, roots.iter().map(|&root| &model.element(root).name), reading)?;
+        // A table's column types must not depend on which of its roots happens to come first.
+        if reading.settings.keys().name.is_some() {
+            roots.extend(super::feed_check::mapped_roots(&reading.mapped_roots, model));
+        }
+        Ok(roots)
+    }
+
+    fn extend_for_shapes(&mut self, shapes: Shapes, reading: &Reading) -> Result<CatalogGrowth, Violation> {
+        let model = shapes.model(&reading.inference);
+        // An element type that has grown may appear under any of the roots.
+        let roots: Vec<ElementId> = model.global_elements.values().copied().collect();
+        self.extend(FeedCatalog { layout: self.catalog.layout.clone(), shapes }, &model, &roots, reading)
+    }
+
+    /// Extends the layout of `catalog` for the roots, and on success makes it the draft's catalog.
+    fn extend(
+        &mut self,
+        mut catalog: FeedCatalog,
+        model: &Model,
+        roots: &[ElementId],
+        reading: &Reading,
+    ) -> Result<CatalogGrowth, Violation> {
+        let mut growth = LayoutChanges::default();
+        for &root in roots.iter().collect::<IndexSet<&ElementId>>() {
+            catalog.layout.extend(model, root, reading.layout_rules(), &mut growth)?;
         }
         let has_grown = catalog.layout != self.catalog.layout;
-        let before = std::mem::replace(&mut self.catalog, catalog);
-        if reading.settings.infers() {
-            self.before_inference.get_or_insert(before.layout);
-        }
+        self.catalog = catalog;
         self.growth.promotions.extend(growth.promotions);
         self.growth.retyped |= growth.retyped;
         self.covered.extend(roots);
-        Ok(has_grown)
+        Ok(if has_grown { CatalogGrowth::Layout } else { CatalogGrowth::Shapes })
     }
 
-    /// Adds a file's roots to a feed that needs no other layout. Returns whether any root is new.
-    fn add_roots(&mut self, input: &InputFile, reading: &Reading) -> Result<bool, Box<Problem>> {
+    /// Adds a file's roots to a feed that needs no other layout.
+    fn add_roots(&mut self, input: &InputFile, reading: &Reading) -> Result<CatalogGrowth, Box<Problem>> {
         let declared = |Root { name, .. }: &Root| {
             let model = reading.model.as_ref()?;
             let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces)?;
@@ -130,11 +203,11 @@ impl CatalogDraft {
         for (name, root) in names.iter().zip(&input.roots) {
             if layout.root(name).is_none() {
                 let (model, element) = Model::of_bare_root(name);
-                let extended = layout.extend(&model, element, &reading.options.limits, &mut LayoutChanges::default());
+                let extended = layout.extend(&model, element, reading.layout_rules(), &mut LayoutChanges::default());
                 extended.map_err(|violation| root.problem(violation))?;
             }
         }
-        Ok(layout.roots.len() > known)
+        Ok(if layout.roots.len() > known { CatalogGrowth::Layout } else { CatalogGrowth::None })
     }
 
     /// Refuses other roots in a feed that is named after its root. The local name is not enough to identify the format:
@@ -186,9 +259,7 @@ fn foreign_root(name: &Name, expected: &Name, root: &Root, reading: &Reading) ->
 
 /// The layout that a new feed would have once it had loaded these files.
 pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
-    let mut catalog = FeedCatalog::default();
-    catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
-    let mut draft = CatalogDraft::new(catalog);
+    let mut draft = CatalogDraft::new(FeedCatalog::default(), reading);
     reading.each_source(files, |source| {
         let mut input = InputFile::new(source);
         input.find_roots(reading);
@@ -199,6 +270,5 @@ pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
         }
         Ok(())
     })?;
-    draft.settle(reading);
-    Ok(draft.catalog.layout)
+    draft.into_layout(reading)
 }

@@ -6,7 +6,7 @@ use crate::problem::{Problem, Quoted, Violation, abbreviated_list, suggestion};
 use crate::read::infer::Root;
 use crate::read::model::{ElementId, Model, Name};
 use crate::shape::feed::{OnUnknown, Settings};
-use crate::shape::layout::{Layout, LayoutChanges};
+use crate::shape::layout::{Layout, LayoutChanges, LayoutRules};
 use crate::shape::plan::{self, ExtraColumns, NoDatabase, Plan, RootNames};
 
 /// The XSD's roots that the feed's tables name.
@@ -44,8 +44,9 @@ pub fn check_feed(settings: &Settings, roots: &RootNames, model: Option<&Model>,
             let tops = model.top_elements();
             possible.extend(if tops.is_empty() { model.global_elements.values().copied().collect() } else { tops });
         }
+        let rules = LayoutRules { limits: *limits, keeps_order: false };
         // An exceeded limit is reported later, for each file.
-        if possible.into_iter().any(|root| layout.extend(model, root, limits, &mut LayoutChanges::default()).is_err()) {
+        if possible.into_iter().any(|root| layout.extend(model, root, rules, &mut LayoutChanges::default()).is_err()) {
             return Ok(());
         }
         check_roots(settings, roots, model)?;

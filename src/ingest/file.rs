@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::load::{Load, Status};
 use crate::problem::{Problem, Problems, Violation, Warnings};
 use crate::progress::{self, Task, Unit};
-use crate::read::infer::{self, FileScan, Root, ScanOptions};
+use crate::read::infer::{self, FileScan, Root};
 use crate::read::input::{HashedNames, Source};
 use crate::read::xml::Stop;
 use crate::rows::Faults;
@@ -28,6 +28,8 @@ pub struct InputFile {
     pub roots: Vec<Root>,
     /// The shapes in the file, for a feed without an XSD.
     pub scan: Option<FileScan>,
+    /// An earlier pass has scanned the file, so the run's catalog covers it.
+    pub is_covered: bool,
     pub warnings: Warnings,
     /// The file's row count for each stream of a written plan.
     pub mapped_rows: Vec<u64>,
@@ -106,6 +108,7 @@ impl InputFile {
             load,
             roots: Vec::new(),
             scan: None,
+            is_covered: false,
             mapped_rows: Vec::new(),
             values: ValueReport::default(),
             account: None,
@@ -196,13 +199,14 @@ impl InputFile {
     }
 
     pub fn scan(&mut self, reading: &Reading) {
-        if self.is_live() && reading.scans() && self.scan.is_none() {
-            let settings = &reading.settings;
-            let options = ScanOptions { ignore_namespaces: settings.ignore_namespaces, is_typed: settings.infers() };
-            if let Some((scan, hash)) = self.ok_or_fail(infer::scan(&self.source, &reading.options, options)) {
-                self.scan = Some(scan);
-                self.load.content_hash.get_or_insert_with(|| hash.to_hex().to_string());
-            }
+        if self.is_live()
+            && reading.scans()
+            && self.scan.is_none()
+            && !self.is_covered
+            && let Some((scan, hash)) = self.ok_or_fail(infer::scan(&self.source, &reading.options, &reading.inference))
+        {
+            self.scan = Some(scan);
+            self.load.content_hash.get_or_insert_with(|| hash.to_hex().to_string());
         }
     }
 

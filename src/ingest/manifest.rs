@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::draft::CatalogDraft;
 use super::feed_check::mapped_roots;
 use super::file::InputFile;
-use super::outline::{FeedOutline, Outline};
+use super::outline::Outline;
 use super::reading::Reading;
 use super::repeats::{DuplicateStatus, FileIdentity, LoadHistory};
 use super::report::FileReport;
 use crate::error::{Error, Result};
 use crate::load::{Load, Status};
-use crate::read::infer::FileScan;
 use crate::read::input::Source;
 use crate::shape::catalog::FeedCatalog;
-use crate::shape::layout::LayoutChanges;
+use crate::shape::layout::Layout;
+use crate::shape::plan;
 use crate::value::time;
 
 /// What a task needs to know of an admitted file.
@@ -44,23 +44,12 @@ impl TaskInput {
 
 pub struct Manifest {
     /// The feeds by name.
-    feeds: IndexMap<String, FeedDraft>,
+    feeds: IndexMap<String, CatalogDraft>,
     files: Vec<ListedFile>,
     /// For each load in the order of the ids, which start at 1, its index in `files`.
     loads: Vec<usize>,
     /// `None` if repeats are read like any other file.
     history: Option<LoadHistory>,
-}
-
-struct FeedDraft {
-    draft: CatalogDraft,
-    has_spare_columns: bool,
-}
-
-impl FeedDraft {
-    fn new(reading: &Reading) -> Self {
-        Self { draft: new_draft(reading), has_spare_columns: reading.model.is_some() }
-    }
 }
 
 struct ListedFile {
@@ -122,34 +111,27 @@ impl Manifest {
         let name = if reading.settings.has_tables() { String::new() } else { file.feed_name(reading)? };
         let entry = self.feeds.entry(name);
         let index = entry.index();
-        let feed = entry.or_insert_with(|| FeedDraft::new(reading));
-        feed.draft.admit(file, reading);
-        if !file.is_live() {
-            return None;
-        }
-        if reading.settings.has_tables() {
-            // `load` handles a file that changes the layout alone, which fixes its columns. Do the same here.
-            feed.draft.settle(reading);
-        }
-        feed.has_spare_columns |= file.scan.as_ref().is_some_and(FileScan::may_fill_spare_columns);
-        Some(index)
+        entry.or_insert_with(|| new_draft(reading)).admit(file, reading);
+        file.is_live().then_some(index)
     }
 
     /// Finishes the layouts. Call this after all files are registered.
-    pub fn outline(&mut self, reading: &Reading) -> Outline {
+    pub fn outline(&mut self, reading: &Reading) -> Result<Outline> {
         if self.feeds.is_empty() && reading.settings.has_tables() {
-            self.feeds.insert(String::new(), FeedDraft::new(reading));
+            self.feeds.insert(String::new(), new_draft(reading));
         }
         let mut feeds = Vec::new();
         let mut owners = HashMap::new();
-        for (name, FeedDraft { mut draft, has_spare_columns }) in std::mem::take(&mut self.feeds) {
-            draft.settle(reading);
+        for (name, mut draft) in std::mem::take(&mut self.feeds) {
+            draft.settle(reading)?;
             let mut catalog = draft.catalog;
             catalog.layout.avoid_name_clashes(&name, &owners, true);
             owners.extend(catalog.layout.tables.iter().map(|table| (table.main_name.clone(), name.clone())));
-            feeds.push(FeedOutline { catalog, has_spare_columns });
+            feeds.push(catalog);
         }
-        Outline { feeds, now: time::now() }
+        let layouts: Vec<&Layout> = feeds.iter().map(|catalog| &catalog.layout).collect();
+        plan::check_type_paths(&layouts, reading.model.as_ref(), &reading.settings)?;
+        Ok(Outline { feeds, now: time::now() })
     }
 
     fn index_of(&self, load_id: Option<i64>) -> Result<usize> {
@@ -224,18 +206,12 @@ impl Manifest {
 
 /// A written plan's columns must not depend on which of the XSD's roots the files happen to have.
 fn new_draft(reading: &Reading) -> CatalogDraft {
-    let mut catalog = FeedCatalog::default();
-    catalog.layout.prefix = reading.settings.keys().prefix.clone().unwrap_or_default();
+    let mut draft = CatalogDraft::new(FeedCatalog::default(), reading);
     if reading.settings.needs_layout()
         && let Some(model) = &reading.model
     {
-        let mut layout = catalog.layout.clone();
-        let mut roots = mapped_roots(&reading.mapped_roots, model).into_iter();
         // An exceeded limit is reported later, for each file.
-        if roots.all(|root| layout.extend(model, root, &reading.options.limits, &mut LayoutChanges::default()).is_ok())
-        {
-            catalog.layout = layout;
-        }
+        let _ = draft.add_xsd_roots(model, &mapped_roots(&reading.mapped_roots, model), reading);
     }
-    CatalogDraft::new(catalog)
+    draft
 }

@@ -20,7 +20,7 @@ mod task;
 
 pub use background::in_background;
 pub use bisect::{Bisection, bisect};
-pub use draft::{CatalogDraft, layout_of};
+pub use draft::{CatalogDraft, CatalogGrowth, layout_of};
 pub use feed_check::mapped_roots;
 pub use file::{InputFile, SourceLocation, Survey, reading_task};
 pub use manifest::{Manifest, TaskInput};

@@ -13,16 +13,9 @@ use crate::shape::plan::{self, Database, FoldPlan, Plan};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Outline {
     /// Without `name` or `[tables]`, each root has its own feed.
-    pub feeds: Vec<FeedOutline>,
+    pub feeds: Vec<FeedCatalog>,
     /// The `loaded_at` of every row.
     pub now: i64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct FeedOutline {
-    pub catalog: FeedCatalog,
-    /// The default tables get every `_type` and `_extra` column, and not only those that the model predicts.
-    pub has_spare_columns: bool,
 }
 
 pub struct CompiledFeed {
@@ -41,12 +34,13 @@ impl Outline {
     /// Compiles each feed's plan. `database` describes the existing tables that a written plan names.
     pub fn compile(self, reading: &Reading, database: &mut dyn Database) -> Result<Vec<CompiledFeed>> {
         let settings = &reading.settings;
-        let compile = |FeedOutline { mut catalog, has_spare_columns }| {
+        let compile = |mut catalog: FeedCatalog| {
             let layout = &mut catalog.layout;
             let shaping = if settings.has_tables() {
                 Shaping::Mapped(plan::written_plan(layout, settings, database, false)?)
             } else {
-                let tally = if has_spare_columns { Tally::all_filled(layout) } else { Tally::default() };
+                // Only a scan shows in advance which of the on-demand columns stay empty.
+                let tally = if reading.model.is_some() { Tally::all_filled(layout) } else { Tally::default() };
                 let (tables, described): (Vec<_>, _) = default_tables(layout, settings, &tally).into_iter().unzip();
                 Shaping::Folded(FoldPlan::new(layout, tables.iter()), described)
             };

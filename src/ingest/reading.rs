@@ -9,12 +9,13 @@ use super::feed_check::check_feed;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, suggestion};
-use crate::read::infer::Shapes;
+use crate::read::infer::{InferenceRules, Shapes};
 use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
 use crate::shape::feed::{Meta, Settings, Validate};
+use crate::shape::layout::LayoutRules;
 use crate::shape::plan::RootNames;
 use crate::workers::Threads;
 
@@ -27,6 +28,7 @@ pub struct Reading {
     /// The XSD's files, with all that it includes or imports.
     pub schema_files: Vec<PathBuf>,
     pub mapped_roots: RootNames,
+    pub inference: InferenceRules,
 }
 
 impl Reading {
@@ -78,7 +80,8 @@ impl Reading {
             threads: Threads::default(),
         };
         let schema_files = schema_files.unwrap_or_default();
-        let reading = Self { settings, options, model, schema_files, mapped_roots };
+        let inference = settings.inference_rules();
+        let reading = Self { settings, options, model, schema_files, mapped_roots, inference };
         Ok(reading.with_threads(Threads::per_core()))
     }
 
@@ -124,11 +127,15 @@ impl Reading {
         self.model.is_none() && self.settings.needs_layout()
     }
 
+    pub fn layout_rules(&self) -> LayoutRules {
+        LayoutRules { limits: self.options.limits, keeps_order: !self.settings.has_tables() }
+    }
+
     /// The model that files are validated against, given the shapes that their scans have found.
     pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
         match &self.model {
             Some(model) => Cow::Borrowed(model),
-            None => Cow::Owned(if self.scans() { shapes.model(self.settings.infers()) } else { Model::unchecked() }),
+            None => Cow::Owned(if self.scans() { shapes.model(&self.inference) } else { Model::unchecked() }),
         }
     }
 

@@ -9,7 +9,9 @@ use crate::changes::{Counts, Preview, TableCounts};
 use crate::load::{Load, Status};
 use crate::problem::{Problems, Violation, Warning, Warnings, abbreviated_list};
 use crate::shape::account::{UnmappedPath, ValueCounts, ValueReport};
+use crate::shape::described::TreeEntry;
 use crate::shape::feed::{Settings, Unmapped};
+use crate::shape::xpath::PathPattern;
 
 /// How many unmapped paths the warning names.
 const NAMED_PATHS: usize = 5;
@@ -29,6 +31,9 @@ pub struct Report {
     /// What a dry run would change.
     #[serde(flatten)]
     pub preview: Option<Preview>,
+    /// The default tables of the run's feeds, by feed, including those that got no rows.
+    #[serde(skip)]
+    pub table_trees: IndexMap<String, Vec<TreeEntry>>,
     /// The run has started a feed that has no XSD, no tables and no `infer`.
     #[serde(skip)]
     pub could_infer: bool,
@@ -136,6 +141,9 @@ impl Report {
         if settings.unmapped != Unmapped::Warn {
             return;
         }
+        if settings.has_rows() {
+            self.forget_unmapped_outside(&settings.row_patterns());
+        }
         self.files.iter_mut().for_each(FileReport::warn_of_unmapped);
         let paths = self.files.iter().flat_map(|file| &file.values).flat_map(|values| &values.unmapped_paths);
         if let Some(message) = unmapped_message(paths) {
@@ -150,6 +158,16 @@ impl Report {
                 "no table takes any value of {}, which may be another kind of file",
                 abbreviated_list(foreign)
             );
+        }
+    }
+
+    /// The user of `rows` has asked for nothing but the values within these elements.
+    fn forget_unmapped_outside(&mut self, rows: &[PathPattern]) {
+        for values in self.files.iter_mut().filter_map(|file| file.values.as_mut()) {
+            values.unmapped_paths.retain(|unmapped| {
+                let path = PathPattern::of_path(&unmapped.path);
+                rows.iter().any(|row| row.may_enclose(&path))
+            });
         }
     }
 

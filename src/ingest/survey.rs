@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::read::input::Source;
 
 /// Scans each input that needs a scan.
-pub fn scan_all(inputs: &mut [InputFile], reading: &Reading) -> Result<()> {
+pub fn scan_all<'a>(mut inputs: impl Iterator<Item = &'a mut InputFile>, reading: &Reading) -> Result<()> {
     if !reading.scans() {
         return Ok(());
     }
@@ -27,7 +27,7 @@ pub fn scan_all(inputs: &mut [InputFile], reading: &Reading) -> Result<()> {
         reading.options.threads,
         &new_processor,
         |submit| {
-            inputs.iter_mut().try_for_each(|input| {
+            inputs.try_for_each(|input| {
                 let bytes = input.source.size;
                 submit(input, bytes)
             })
@@ -58,10 +58,8 @@ impl<'a> SurveyedFiles<'a> {
         needs_hashes: bool,
         mut admit: impl FnMut(&mut InputFile) -> Option<TaskInput>,
     ) -> Result<Self> {
-        let unread = |path: &'a PathBuf| {
-            let is_pipe = path == Path::new("-") || !path.is_file();
-            SurveyedFile { path, inputs: Vec::new(), held: is_pipe.then(Vec::new) }
-        };
+        let unread =
+            |path: &'a PathBuf| SurveyedFile { path, inputs: Vec::new(), held: Source::is_pipe(path).then(Vec::new) };
         let mut files: Vec<SurveyedFile<'a>> = paths.iter().map(unread).collect();
         let on_one_thread = &LazyLock::new(|| reading.on_one_thread());
         let new_processor = || -> Processor<'_, (usize, InputFile), ()> {

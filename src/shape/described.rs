@@ -30,6 +30,40 @@ pub fn paths(layout: &Layout) -> IndexMap<usize, String> {
     paths
 }
 
+/// A default table, as a line of the tree of tables.
+#[derive(Debug, Clone)]
+pub struct TreeEntry {
+    pub table: String,
+    pub depth: usize,
+    /// The place nearest the root.
+    pub path: String,
+    pub has_other_places: bool,
+}
+
+/// The default tables, each below the table that has its parent rows at its first place.
+pub fn table_tree(layout: &Layout) -> Vec<TreeEntry> {
+    let places = layout.places();
+    let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::new();
+    for (table, first) in places.iter().enumerate().filter_map(|(table, places)| Some((table, places.first()?))) {
+        children.entry(first.host).or_default().push(table);
+    }
+    let mut below = |host: Option<usize>, depth: usize| {
+        children.remove(&host).unwrap_or_default().into_iter().rev().map(move |table| (table, depth))
+    };
+    let mut tree = Vec::new();
+    let mut pending: Vec<(usize, usize)> = below(None, 0).collect();
+    while let Some((table, depth)) = pending.pop() {
+        tree.push(TreeEntry {
+            table: layout.tables[table].main_name.clone(),
+            depth,
+            path: places[table][0].path.clone(),
+            has_other_places: places[table].len() > 1,
+        });
+        pending.extend(below(Some(table), depth + 1));
+    }
+    tree
+}
+
 /// All default tables that the layout allows. `tally` says which on-demand columns they have.
 pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -> Vec<(CopyTable, DescribedTable)> {
     let parents = layout.parents();
@@ -40,7 +74,7 @@ pub fn default_tables(layout: &mut Layout, settings: &Settings, tally: &Tally) -
         }
         let table = CopyTable::new(layout, &parents, index, tally, CopyOptions::of(settings));
         let origin = |(name, folded): &(String, FoldedColumn)| {
-            let column = layout.tables[folded.table].columns[folded.column].path();
+            let column = layout.column(folded).path();
             (name.clone(), format!("{path}{}{column}", layout.path(&folded.route)))
         };
         let description = DescribedTable {

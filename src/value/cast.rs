@@ -36,7 +36,7 @@ impl Converter {
             | (Value::Boolean(_), T::Boolean)
             | (Value::Bytes(_), T::Binary | T::Checksum) => Ok(value),
             (Value::Double(number), T::Double) if number.is_finite() => Ok(value),
-            (Value::Date(_), T::Date) | (Value::Timestamp(_), T::Timestamp) => Ok(value),
+            (Value::Date(_), T::Date) | (Value::Timestamp(_), T::Timestamp | T::LocalTimestamp) => Ok(value),
             (Value::Integer(number), T::Integer) if i32::try_from(number).is_ok() => Ok(value),
             (Value::Boolean(truth), T::Integer | T::BigInt) => Ok(Value::Integer(truth.into())),
             (Value::Decimal(number), T::Decimal(..) | T::Whole | T::Numeric)
@@ -46,6 +46,26 @@ impl Converter {
             }
             _ => self.cast_through_text(value, to, notation, scratch, warning),
         }
+    }
+
+    /// Casts text that [`Self::convert`] has refused to a type that the user chose. Blank text is NULL.
+    #[cold]
+    pub fn cast_to_chosen<'a>(
+        &self,
+        text: &'a str,
+        to: ColumnType,
+        scratch: &'a mut String,
+        warning: &mut Option<CastWarning>,
+    ) -> Result<Value<'a>, Violation> {
+        if !to.is_text() && text.trim_ascii().is_empty() {
+            return Ok(Value::Null);
+        }
+        // A cast to a date would drop a time of day, which the default tables have no column for.
+        let cast = match to {
+            ColumnType::Date => self.convert(text.trim_ascii(), to, warning),
+            _ => self.cast(Value::Text(text), to, &Notation::default(), scratch, warning),
+        };
+        cast.map_err(|violation| violation.hint("--type, or [types] in the feed, chose this type"))
     }
 
     /// Like [`Self::cast`], for a value from a database, which may hold values that no XML document can. If
@@ -107,7 +127,7 @@ impl Converter {
                 ));
             }
             *text = text.replace(',', ".");
-        } else if to == ColumnType::Timestamp {
+        } else if to.family() == ColumnType::Timestamp {
             normalize_timestamp(text);
         } else if to == ColumnType::Date
             && matches!(value, Value::Text(_))

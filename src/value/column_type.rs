@@ -4,6 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::problem::{Quoted, suggestion};
+
+const TYPE_NAMES: [&str; 10] =
+    ["text", "varchar", "integer", "bigint", "decimal", "double", "boolean", "date", "timestamp", "binary"];
+
 /// Part of the stored catalog: the serialised names never change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,12 +28,42 @@ pub enum ColumnType {
     Boolean,
     Date,
     Timestamp,
+    /// A date and time with no zone. Its values are stored as if they were in UTC.
+    LocalTimestamp,
     Binary,
     /// The 32 bytes of a BLAKE3 hash.
     Checksum,
 }
 
 impl ColumnType {
+    /// Parses a type as a feed or a flag spells it.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let compact = text.replace(' ', "").to_ascii_lowercase();
+        let (word, sizes) = compact.strip_suffix(')').and_then(|text| text.split_once('(')).unwrap_or((&compact, ""));
+        let sizes: Option<Vec<u32>> = sizes.split_terminator(',').map(|size| size.parse().ok()).collect();
+        Ok(match (word, sizes.as_deref()) {
+            ("text", Some([])) => Self::Text,
+            ("varchar", Some(&[length @ 1..=u32::MAX])) => Self::Varchar(length),
+            ("integer", Some([])) => Self::Integer,
+            ("bigint", Some([])) => Self::BigInt,
+            ("decimal", Some([])) => Self::Numeric,
+            ("decimal", Some(&[precision @ 1..=u32::MAX])) => Self::Decimal(precision, 0),
+            ("decimal", Some(&[precision @ 1..=u32::MAX, scale])) if scale <= precision => {
+                Self::Decimal(precision, scale)
+            }
+            ("double", Some([])) => Self::Double,
+            ("boolean", Some([])) => Self::Boolean,
+            ("date", Some([])) => Self::Date,
+            ("timestamp", Some([])) => Self::Timestamp,
+            ("binary", Some([])) => Self::Binary,
+            _ => {
+                let known =
+                    "text, varchar(n), integer, bigint, decimal(p,s), double, boolean, date, timestamp and binary";
+                return Err(format!("{} is no type; there are {known}{}", Quoted(text), suggestion(word, TYPE_NAMES)));
+            }
+        })
+    }
+
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Varchar(_))
     }
@@ -41,6 +76,7 @@ impl ColumnType {
     pub fn family(self) -> Self {
         match self {
             Self::Varchar(_) => Self::Text,
+            Self::LocalTimestamp => Self::Timestamp,
             _ if self.is_exact_number() => Self::Numeric,
             _ => self,
         }
@@ -52,6 +88,7 @@ impl ColumnType {
             _ if self == other => self,
             (Self::Varchar(a), Self::Varchar(b)) => Self::Varchar(a.max(b)),
             (Self::Integer | Self::BigInt, Self::Integer | Self::BigInt) => Self::BigInt,
+            (Self::Timestamp | Self::LocalTimestamp, Self::Timestamp | Self::LocalTimestamp) => Self::Timestamp,
             _ if !self.is_exact_number() || !other.is_exact_number() => Self::Text,
             _ => match (self.digits(), other.digits()) {
                 (Some((whole_a, scale_a)), Some((whole_b, scale_b))) => {
@@ -93,7 +130,7 @@ impl fmt::Display for ColumnType {
             Self::Double => "double",
             Self::Boolean => "boolean",
             Self::Date => "date",
-            Self::Timestamp => "timestamp",
+            Self::Timestamp | Self::LocalTimestamp => "timestamp",
             Self::Binary => "binary",
             Self::Checksum => "checksum",
         })
@@ -115,6 +152,7 @@ mod tests {
             (Decimal(6, 2), Whole, Numeric),
             (Integer, Double, Text),
             (Date, Timestamp, Text),
+            (LocalTimestamp, Timestamp, Timestamp),
         ] {
             assert_eq!((a.widen(b), b.widen(a)), (wide, wide));
             assert!(wide.holds(a) && wide.holds(b));

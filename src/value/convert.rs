@@ -132,7 +132,7 @@ impl Converter {
                     .then_some(Value::Date(days as i32))
                     .ok_or_else(|| year_out_of_range(text))
             }
-            ColumnType::Timestamp => {
+            ColumnType::Timestamp | ColumnType::LocalTimestamp => {
                 self.instant(text, Moment::parse(text, MomentKind::DateTime).ok_or_else(invalid)?, warning)
             }
             ColumnType::Binary => Ok(Value::Bytes(text.as_bytes())),

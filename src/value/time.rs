@@ -125,6 +125,14 @@ impl<'a> MomentScanner<'a> {
     }
 }
 
+/// The minutes east of UTC that a valid date or dateTime ends in, unless they are zero or absent.
+#[inline]
+pub fn offset_minutes(text: &str) -> Option<i64> {
+    let text = text.trim_ascii_end();
+    let zone = text.get(text.len().checked_sub("+00:00".len())?..).filter(|zone| zone.starts_with(['+', '-']))?;
+    MomentScanner(zone).zone()?.filter(|&seconds| seconds != 0).map(|seconds| seconds / 60)
+}
+
 /// Days since 1970-01-01 in the proleptic Gregorian calendar. Months past 12 run into later years.
 pub fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
     let months_since_march = year * 12 + month - 3;
@@ -160,6 +168,20 @@ mod tests {
         for days in (-719_162..2_932_896).step_by(97) {
             let text = date_of(days).to_string();
             assert_eq!(Moment::parse(&text, MomentKind::Date).unwrap().days, i64::from(days), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_zone_other_than_utc_has_an_offset() {
+        for (text, minutes) in [
+            ("2026-01-01T00:00:00+01:00", Some(60)),
+            ("2026-01-01-03:30", Some(-210)),
+            ("2026-01-01T00:00:00+00:00", None),
+            ("2026-01-01T00:00:00Z", None),
+            ("2026-01-01T00:00:00", None),
+            ("2026-01-01", None),
+        ] {
+            assert_eq!(offset_minutes(text), minutes, "{text}");
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Cluster;
 use super::driver::Driver;
 use super::messages::{ClusterStep, ConvertedTask};
-use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter};
+use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, unify_scales};
 use crate::command::convert::{ConvertOptions, finish_report, publish};
 use crate::destination::parquet::{self, HeldFiles, ParquetTables};
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub fn convert(
             inputs.extend(file.location.take().zip(manifest.register(&mut file, reading)));
         }
     }
-    let outline = manifest.outline(reading);
+    let outline = manifest.outline(reading)?;
     let tables = ParquetTables::new(reading, outline.clone(), state)?;
     tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
 
@@ -70,6 +70,7 @@ fn remove_repeated_dimension_rows(
         let files: Vec<PathBuf> =
             parts.iter().filter(|part| part.table == table).map(|part| part.path.clone()).collect();
         if files.len() > 1 {
+            unify_scales(&parts.iter().filter(|part| part.table == table).cloned().collect::<Vec<_>>())?;
             let distinct = cluster.distinct(&files, &OutputFolder::create_task_folder(&output.temporary())?)?;
             report.tables.entry(table.clone()).or_default().inserted = distinct.iter().map(|(_, rows)| rows).sum();
             parts.retain(|part| part.table != table);

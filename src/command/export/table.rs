@@ -53,7 +53,7 @@ impl ExportColumn {
             }
         };
         // Only the database can spell a value such as `infinity`, which no `Value` holds.
-        if matches!(self.column.column_type, ColumnType::Date | ColumnType::Timestamp | ColumnType::Boolean) {
+        if matches!(self.column.column_type.family(), ColumnType::Date | ColumnType::Timestamp | ColumnType::Boolean) {
             let stored = self.readable.column.clone();
             self.readable =
                 db.engine.readable(&StoredColumn { column_type: ColumnType::Text, is_foreign: true, ..stored });
@@ -94,7 +94,11 @@ fn export_columns(db: &mut Db, table: &StoredTable, name: &str, hints: &Hints) -
     for (part, stored) in table.parts.iter().flat_map(|part| part.columns.iter().map(move |column| (part, column))) {
         let hint = hints.get(name, &stored.name);
         let is_unsized = matches!(stored.column_type, ColumnType::Numeric | ColumnType::Decimal(39.., _));
-        let known = hint.map(|hint| hint.column_type).filter(|hinted| is_unsized && hinted.is_exact_number());
+        let is_more_exact = |hinted: &ColumnType| match hinted {
+            ColumnType::LocalTimestamp => stored.column_type == ColumnType::Timestamp,
+            _ => is_unsized && hinted.is_exact_number(),
+        };
+        let known = hint.map(|hint| hint.column_type).filter(is_more_exact);
         let readable =
             if known.is_some() { db.engine.readable(stored) } else { db.readable(stored, &Sql::of(&part.name))? };
         if readable.is_opaque {

@@ -25,7 +25,15 @@ fn keys_to_toml(mut keys: Keys, folder: &Path) -> Result<String> {
             pathdiff::diff_paths(absolute(path), absolute(folder)).unwrap_or_else(|| absolute(path));
         *path = relative.to_string_lossy().replace('\\', "/").into();
     }
-    toml::to_string(&keys).map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))
+    let inline_table = |key: &str, pairs: Vec<(&str, &str)>| {
+        let pairs: Vec<String> =
+            pairs.iter().map(|(name, value)| format!("{} = {}", one_line(name), one_line(value))).collect();
+        if pairs.is_empty() { String::new() } else { format!("{key} = {{ {} }}\n", pairs.join(", ")) }
+    };
+    let types = inline_table("types", keys.types.iter().filter_map(|entry| entry.rsplit_once('=')).collect());
+    let rows = inline_table("rows", keys.rows.iter().filter_map(|entry| entry.split_once('=')).collect());
+    let others = toml::to_string(&Keys { types: Vec::new(), rows: Vec::new(), ..keys });
+    Ok(others.map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))? + &types + &rows)
 }
 
 /// A preset's text, overridden by the `keys` from the command line.
@@ -91,7 +99,7 @@ fn key(name: &str) -> String {
     if name.is_ascii() { name.to_owned() } else { toml_string(name) }
 }
 
-/// Quotes a namespace on one line, since a line break in it would end the comment. JSON's escapes are valid in TOML.
+/// Quotes a text on one line, since a line break in it would end the comment. JSON's escapes are valid in TOML.
 fn one_line(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }

@@ -91,7 +91,7 @@ fn simple_type(name: &str, values: &ValueStats) -> SimpleTypeXml {
     let (base, facet, comment) = match values.kind(name) {
         ValueKind::Boolean => return SimpleTypeXml::BuiltIn("xs:boolean"),
         ValueKind::Date => return SimpleTypeXml::BuiltIn("xs:date"),
-        ValueKind::DateTime => return SimpleTypeXml::BuiltIn("xs:dateTime"),
+        ValueKind::DateTime | ValueKind::LocalDateTime => return SimpleTypeXml::BuiltIn("xs:dateTime"),
         ValueKind::Integer => ("long", r#"pattern value="-?(0|[1-9][0-9]*)""#.to_owned(), String::new()),
         ValueKind::Decimal => ("decimal", r#"pattern value="-?(0|[1-9][0-9]*)?(\.[0-9]+)?""#.to_owned(), String::new()),
         ValueKind::Text => (

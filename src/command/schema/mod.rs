@@ -19,9 +19,9 @@ use crate::sql::engine::Engine;
 use crate::store::evolve;
 use crate::table::TableSpec;
 
-/// `inputs` or `root` select among the XSD's root elements. With no XSD, `inputs` are scanned.
-pub fn layout(reading: &Reading, inputs: &[PathBuf], root: Option<&str>) -> Result<Layout> {
-    if inputs.is_empty() { roots::layout(reading, root) } else { layout_of(reading, &reading.files(inputs)?) }
+/// `inputs` or `roots` select among the XSD's root elements. With no XSD, `inputs` are scanned.
+pub fn layout(reading: &Reading, inputs: &[PathBuf], roots: &[String]) -> Result<Layout> {
+    if inputs.is_empty() { roots::layout(reading, roots) } else { layout_of(reading, &reading.files(inputs)?) }
 }
 
 pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<DescribedTable> {

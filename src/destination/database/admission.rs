@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::foresight::Foresight;
 use super::planning;
 use super::waiting::still_staging;
 use crate::error::{Error, Result};
@@ -10,9 +11,9 @@ use crate::load::Status;
 use crate::shape::catalog::FeedCatalog;
 use crate::shape::feed::{Settings, Staging};
 use crate::shape::layout::{Layout, LayoutChanges};
-use crate::shape::plan::Plan;
+use crate::shape::plan::{self, Plan};
 use crate::sql::db::Db;
-use crate::store::evolve::{self, Backfill, Unfolding};
+use crate::store::evolve::{self, Backfill, CompanionBackfill, Unfolding};
 use crate::store::ledger::{Feed, loads};
 use crate::store::{ledger, stage};
 use crate::table::TableName;
@@ -34,6 +35,7 @@ pub fn check_settings(db: &mut Db, feed: &Feed, current: &Settings) -> Result<()
     let Some(hash) = loads::latest(db, feed.id)?.and_then(|load| load.settings_hash) else { return Ok(()) };
     let last = feed.settings(db, &hash)?;
     let missing = match last.keys().xsd.first() {
+        _ if last.has_rows() && !current.has_tables() => "--rows; give it again".to_owned(),
         _ if last.has_tables() && !current.has_tables() => {
             format!("the [tables] of {}; give it with --feed", last.file.path)
         }
@@ -85,12 +87,14 @@ pub fn infer_advice(db: &mut Db, feed: &Feed, reading: &Reading) -> Result<Optio
     })
 }
 
-/// Extends the catalog for `inputs`. The caller holds the feed's lock. `this_run` lists the loads to keep in staging.
+/// Extends the catalog for `inputs`, and for the run's other files. The caller holds the feed's lock.
+/// `this_run` lists the loads to keep in staging.
 pub fn grow_catalog(
     db: &mut Db,
     feed: &mut Feed,
     reading: &Reading,
     inputs: &mut [InputFile],
+    foresight: &Foresight,
     are_valid: bool,
     this_run: &HashSet<i64>,
 ) -> Result<Admission> {
@@ -102,15 +106,22 @@ pub fn grow_catalog(
     if is_unused {
         stage::clear_older(db, feed, &HashSet::new())?;
     }
-    let mut draft = CatalogDraft::new(if is_unused { FeedCatalog::default() } else { feed.catalog.clone() });
-    let known_tables = draft.catalog.layout.tables.len();
-    apply_prefix(&mut draft.catalog.layout, settings, &feed.name);
-    inputs.iter_mut().for_each(|input| draft.admit(input, reading));
-    draft.settle(reading);
-    let CatalogDraft { mut catalog, growth, .. } = draft;
+    let stored = if is_unused { FeedCatalog::default() } else { feed.catalog.clone() };
+    let known_tables = stored.layout.tables.len();
+    warn_of_new_prefix(&stored.layout, settings, &feed.name);
+    let mut draft = CatalogDraft::new(stored, reading);
+    // The scans fitted the limits, unless another run has extended the catalog since.
+    draft.foresee(foresight.scans(&feed.name), reading).map_err(|violation| Error::Data(violation.message))?;
+    for input in inputs.iter_mut() {
+        draft.admit(input, reading);
+    }
     if !inputs.iter().any(InputFile::is_live) {
         return Ok(Admission::Granted(None));
     }
+    draft.settle(reading)?;
+    let CatalogDraft { mut catalog, growth, .. } = draft;
+    let layouts: Vec<&Layout> = std::iter::once(&catalog.layout).chain(foresight.layouts()).collect();
+    plan::check_type_paths(&layouts, reading.model.as_ref(), settings)?;
     let owners = ledger::owners(db)?;
     catalog.layout.avoid_name_clashes(&feed.name, &owners, !settings.has_tables());
     if !are_valid && !is_unused && catalog.layout.tables != feed.catalog.layout.tables {
@@ -138,8 +149,17 @@ pub fn grow_catalog(
     let mut unfolding =
         if is_unused { Unfolding::default() } else { Unfolding::prepare(db, feed, &mut catalog.layout)? };
     let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
+    let has_moved_rows = !growth.promotions.is_empty() || !unfolding.is_empty();
+    let companions = match !settings.has_tables() && !is_unused && (growth.has_new_companions || has_moved_rows) {
+        true => CompanionBackfill::prepare(db, feed, &mut catalog)?,
+        false => CompanionBackfill::default(),
+    };
     unfolding.refresh_tables(db)?;
-    feed.save(db, catalog, |db| unfolding.run(db).and_then(|()| backfill.run(db)))?;
+    feed.save(db, catalog, |db| {
+        unfolding.run(db)?;
+        backfill.run(db)?;
+        companions.run(db)
+    })?;
     unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
     warn_of_promotions(&feed.catalog.layout, &growth, settings);
     Ok(Admission::Granted(plan))
@@ -162,12 +182,9 @@ fn claim_all(db: &mut Db, feed: &Feed, names: &[&str]) -> Result<bool> {
     db.transaction_if(claim, |&has_all| has_all)
 }
 
-fn apply_prefix(layout: &mut Layout, settings: &Settings, feed: &str) {
-    if let Some(prefix) = settings.keys().prefix.as_ref().filter(|&prefix| *prefix != layout.prefix) {
-        if !layout.tables.is_empty() {
-            tracing::warn!("the tables that the feed {feed} has keep their names; --name starts another feed");
-        }
-        layout.prefix = prefix.clone();
+fn warn_of_new_prefix(stored: &Layout, settings: &Settings, feed: &str) {
+    if !stored.tables.is_empty() && settings.keys().prefix.as_ref().is_some_and(|prefix| *prefix != stored.prefix) {
+        tracing::warn!("the tables that the feed {feed} has keep their names; --name starts another feed");
     }
 }
 

@@ -24,13 +24,28 @@ pub struct FileGroup {
 }
 
 impl FileGroup {
+    /// Splits inputs into groups of any size.
+    pub fn compatible(inputs: Vec<InputFile>, reading: &Reading) -> Vec<Self> {
+        let mut groups = Vec::new();
+        let mut group = Self::default();
+        for input in inputs {
+            let feed = input.feed_name(reading);
+            if !group.is_compatible(&input, feed.as_deref()) {
+                groups.push(std::mem::take(&mut group));
+            }
+            group.add(input, feed);
+        }
+        groups.push(group);
+        groups
+    }
+
     /// Whether the input fits in the group. `feed` is the input's feed, if known.
     pub fn can_take(&self, input: &InputFile, feed: Option<&str>) -> bool {
         self.is_compatible(input, feed) && self.bytes + input.source.size <= MAX_BYTES
     }
 
     /// Like [`Self::can_take`], but ignores the size limit.
-    pub fn is_compatible(&self, input: &InputFile, feed: Option<&str>) -> bool {
+    fn is_compatible(&self, input: &InputFile, feed: Option<&str>) -> bool {
         let is_other_feed =
             feed.zip(self.feed.as_deref()).is_some_and(|(input_feed, group_feed)| input_feed != group_feed);
         // The outcome of a duplicate depends on the outcome of the file that it repeats.
@@ -50,6 +65,11 @@ impl FileGroup {
         let is_merged_alone = reading.settings.has_tables() && (is_retry || !reading.settings.may_merge_in_groups());
         self.inputs.len() >= if is_merged_alone { 1 } else { max_files }
     }
+}
+
+/// The feed's catalog, or an empty one if only failed loads have shaped it.
+pub fn usable_catalog(db: &mut Db, feed: &Feed) -> Result<FeedCatalog> {
+    Ok(if loads::is_feed_unused(db, feed.id)? { FeedCatalog::default() } else { feed.catalog.clone() })
 }
 
 /// Splits a group under a written plan wherever a file depends on the outcome of earlier files.
@@ -79,8 +99,7 @@ impl GroupSplitter {
         reading: &Reading,
     ) -> Result<usize> {
         feed.refresh(db)?;
-        let is_unused = loads::is_feed_unused(db, feed.id)?;
-        let mut draft = CatalogDraft::new(if is_unused { FeedCatalog::default() } else { feed.catalog.clone() });
+        let mut draft = CatalogDraft::new(usable_catalog(db, feed)?, reading);
         let mut size = 0;
         for (input, &status) in remaining.iter_mut().zip(self.statuses.iter().rev()) {
             if matches!(status, DuplicateStatus::Reloaded { .. }) && size > 0 {

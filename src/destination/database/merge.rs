@@ -9,6 +9,7 @@ use super::waiting::{Wait, still_staging};
 use crate::error::{Error, Result};
 use crate::ingest::{Bisection, Report, bisect};
 use crate::load::{Load, Status};
+use crate::shape::described::table_tree;
 use crate::shape::feed::Settings;
 use crate::shape::layout::Tally;
 use crate::sql::db::{Db, Lock};
@@ -197,6 +198,9 @@ impl Merger {
         }
         report.note_merged(batch.iter().filter(|load| load.status != Status::Staged));
         report.add(merged.tables, merged.warnings);
+        if !settings.has_tables() {
+            report.table_trees.insert(feed.name.clone(), table_tree(&feed.catalog.layout));
+        }
         if !db.is_dry_run()
             && let Err(error) = journal::purge(db, feed.id, settings.keep_undo)
         {

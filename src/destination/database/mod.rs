@@ -2,6 +2,7 @@
 //! so that many small files cost little more than one large one.
 
 mod admission;
+mod foresight;
 mod grouping;
 mod loader;
 mod merge;

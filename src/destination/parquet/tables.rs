@@ -6,7 +6,7 @@ use super::reports::rejects_schema;
 use crate::columnar::{CAPACITY, ParquetColumn, TableSchema, check_table_name};
 use crate::error::Result;
 use crate::ingest::{CompiledFeed, Outline, Reading, Shaping};
-use crate::shape::described::DescribedTable;
+use crate::shape::described::{DescribedTable, TreeEntry, table_tree};
 use crate::shape::feed::Settings;
 use crate::shape::plan::{EmptyDatabase, Mode, Plan, TablePlan};
 use crate::table::TableName;
@@ -77,6 +77,12 @@ impl ParquetTables {
 
     pub fn plan(&self) -> Option<&Plan> {
         self.feeds.first()?.plan()
+    }
+
+    /// Empty unless the tables are the default ones.
+    pub fn tree(&self) -> Vec<TreeEntry> {
+        let default = self.feeds.iter().filter(|feed| feed.plan().is_none());
+        default.flat_map(|feed| table_tree(&feed.catalog.layout)).collect()
     }
 
     pub fn dimensions(&self) -> impl Iterator<Item = String> {

@@ -45,6 +45,8 @@ pub enum ValueKind {
     Boolean,
     Date,
     DateTime,
+    /// A date and time with no zone.
+    LocalDateTime,
     Text,
 }
 
@@ -63,6 +65,9 @@ impl ValueKind {
             (None, only) | (only, None) => only,
             _ if first == second => first,
             (Some(Self::Integer | Self::Decimal), Some(Self::Integer | Self::Decimal)) => Some(Self::Decimal),
+            (Some(Self::DateTime | Self::LocalDateTime), Some(Self::DateTime | Self::LocalDateTime)) => {
+                Some(Self::DateTime)
+            }
             _ => Some(Self::Text),
         }
     }
@@ -86,6 +91,7 @@ impl ValueKind {
             Self::Boolean => ColumnType::Boolean,
             Self::Date => ColumnType::Date,
             Self::DateTime => ColumnType::Timestamp,
+            Self::LocalDateTime => ColumnType::LocalTimestamp,
             Self::Text => ColumnType::Text,
         }
     }
@@ -102,8 +108,9 @@ impl ValueKind {
             "true" | "false" => Self::Boolean,
             _ if text.get(4..5) != Some("-") => Self::of_number(text),
             _ if text.len() == 10 && is_exactly(ColumnType::Date) => Self::Date,
-            _ if is_exactly(ColumnType::Timestamp) => Self::DateTime,
-            _ => Self::Text,
+            _ if !is_exactly(ColumnType::Timestamp) => Self::Text,
+            _ if text.rsplit('T').next().is_some_and(|time| time.contains(['Z', '+', '-'])) => Self::DateTime,
+            _ => Self::LocalDateTime,
         }
     }
 

@@ -5,13 +5,19 @@
 
 mod kind;
 mod model;
+mod places;
+mod prose;
 mod roots;
+mod rules;
 mod scan;
 mod scanner;
 mod shapes;
+mod spellings;
 
 pub use kind::ValueKind;
 pub use roots::{Root, roots};
-pub use scan::{FileScan, ScanOptions};
-pub use scanner::scan;
+pub use rules::{InferenceRules, RowsInProse};
+pub use scan::FileScan;
+pub use scanner::{StructureScanner, scan};
 pub use shapes::Shapes;
+pub use spellings::SpellingLog;

@@ -1,118 +1,120 @@
 //! Builds a model from the shapes. In that model, children come in any order and nothing is required.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::shapes::{ElementShape, ShapeKey};
-use super::{Shapes, ValueKind};
+use super::shapes::{ElementShape, ShapeKey, TableGroup};
+use super::{InferenceRules, Shapes, ValueKind};
 use crate::read::model::{
     AttributeUse, Content, ContentModel, Element, ElementId, Model, ModelOrigin, Name, Occurs, Particle,
-    ProcessContents, SimpleType, Term, Type, TypeId,
+    ProcessContents, SeenValues, SimpleType, Term, Type, TypeId, Wildcard,
 };
 
-/// Under `infer`, the key of childless types, which keeps them out of the table of same-named elements with children.
+/// The key of a childless type that has no table group, which keeps it apart from same-named elements with children.
 const PLAIN: &str = "plain";
 
 impl Shapes {
-    /// With `infers`, the model's tables are to be folded and typed.
-    pub fn model(&self, infers: bool) -> Model {
-        let mut builder = ModelBuilder { shapes: self, infers, repeating: HashSet::new() };
-        if infers {
-            builder.repeating = builder.repeating_uses();
-        }
+    pub fn model(&self, rules: &InferenceRules) -> Model {
+        let builder = ModelBuilder { shapes: self, rules, rows_in_prose: self.reachable(rules).rows_in_prose };
         let mut model = Model::new();
-        model.origin = if infers { ModelOrigin::Inference } else { ModelOrigin::Scan };
+        model.origin = if rules.folds { ModelOrigin::Inference } else { ModelOrigin::Scan };
         model.prefixes.extend(self.prefixes.clone());
-        for (key, shape) in &self.shapes {
+        for (index, (key, shape)) in self.shapes.iter().enumerate() {
             let element = Element::new(key.name.clone(), TypeId(model.types.len()));
             model.elements.push(Element { nillable: true, ..element });
-            model.types.push(builder.type_of(key, shape));
+            model.types.push(builder.type_of(index, key, shape));
         }
-        let element = |root: &Name| self.shapes.get_index_of(&ShapeKey { name: root.clone(), parent: None });
         model.global_elements =
-            self.roots.iter().filter_map(|root| Some((root.clone(), ElementId(element(root)?)))).collect();
+            self.roots.iter().filter_map(|root| Some((root.clone(), ElementId(self.root_index(root)?)))).collect();
         model
     }
 }
 
-/// One use of an element name. A name that is used both with and without children has two uses.
-#[derive(PartialEq, Eq, Hash)]
-struct NameUse<'a> {
-    name: &'a Name,
-    has_children: bool,
-}
-
+/// A shape's index is also the id of its element.
 struct ModelBuilder<'a> {
     shapes: &'a Shapes,
-    infers: bool,
-    /// An element that repeats under one parent is a table under every parent.
-    repeating: HashSet<NameUse<'a>>,
+    rules: &'a InferenceRules,
+    rows_in_prose: HashMap<usize, Vec<usize>>,
 }
 
-impl<'a> ModelBuilder<'a> {
-    fn child(&self, parent: &ShapeKey, name: &Name) -> Option<(ElementId, NameUse<'a>)> {
-        let key = ShapeKey { name: name.clone(), parent: self.infers.then(|| parent.name.clone()) };
-        let (index, key, shape) = self.shapes.shapes.get_full(&key)?;
-        Some((ElementId(index), NameUse { name: &key.name, has_children: !shape.children.is_empty() }))
-    }
-
-    fn repeating_uses(&self) -> HashSet<NameUse<'a>> {
-        let mut uses = HashSet::new();
-        for (key, shape) in &self.shapes.shapes {
-            let repeating = shape.children.iter().filter(|(_, repeats)| **repeats);
-            uses.extend(repeating.filter_map(|(name, _)| self.child(key, name)).map(|(_, name_use)| name_use));
-        }
-        uses
-    }
-
-    fn type_of(&self, key: &ShapeKey, shape: &ElementShape) -> Type {
-        let attribute = |name: &Name| AttributeUse {
-            name: name.clone(),
-            simple: self.simple_type(shape.attribute_kinds.get(name).copied(), name, Some(&key.name)),
-            required: false,
-            value_constraint: None,
+impl ModelBuilder<'_> {
+    fn type_of(&self, index: usize, key: &ShapeKey, shape: &ElementShape) -> Type {
+        let attribute = |name: &Name| {
+            let kind = shape.attribute_kinds.get(name).copied();
+            let seen = shape.seen_attributes.get(name).copied().unwrap_or_default();
+            let simple = self.simple_type(kind, seen, name, Some(&key.name));
+            AttributeUse { name: name.clone(), simple, required: false, value_constraint: None }
         };
         let content = match shape {
-            ElementShape { is_markup: true, .. } => {
-                Content::Elements(Arc::new(ContentModel::anything(ProcessContents::Skip)))
-            }
+            ElementShape { is_markup: true, .. } => self.content(&self.prose_particle(index), true),
             ElementShape { children, .. } if !children.is_empty() => {
-                Content::Elements(Arc::new(self.content_model(key, shape)))
+                self.content(&self.children_particle(key, shape), shape.has_text)
             }
             ElementShape { has_text: false, attributes, .. } if !attributes.is_empty() => Content::Empty,
-            _ => Content::Simple(self.simple_type(shape.text_kind, &key.name, key.parent.as_ref())),
+            _ => Content::Simple(self.simple_type(shape.text_kind, shape.seen_text, &key.name, key.parent.as_ref())),
+        };
+        let named_after = if let Some(TableGroup::Under(parent)) = &shape.table { Some(parent.clone()) } else { None };
+        let table_key = match &named_after {
+            Some(parent) => format!("under {parent}"),
+            None if self.rules.folds && shape.table.is_none() && shape.children.is_empty() => PLAIN.to_owned(),
+            None => String::new(),
         };
         Type {
-            key: if self.infers && shape.children.is_empty() { PLAIN.to_owned() } else { String::new() },
+            key: table_key,
             attributes: shape.attributes.iter().map(attribute).collect(),
             content,
             is_opaque: shape.is_markup,
+            seen: shape.seen,
+            named_after,
             ..Type::default()
         }
     }
 
     /// For an element or attribute called `value`, the name of its `holder` decides whether numbers are identifiers.
-    fn simple_type(&self, kind: Option<ValueKind>, name: &Name, holder: Option<&Name>) -> Arc<SimpleType> {
+    fn simple_type(
+        &self,
+        kind: Option<ValueKind>,
+        seen: SeenValues,
+        name: &Name,
+        holder: Option<&Name>,
+    ) -> Arc<SimpleType> {
         let label = if name.local.eq_ignore_ascii_case("value") { holder.unwrap_or(name) } else { name };
-        match kind.map(|kind| kind.under_name(&label.local)) {
-            Some(kind) if self.infers && kind != ValueKind::Text => Arc::new(SimpleType::inferred(kind.column_type())),
-            _ => SimpleType::string().clone(),
+        let kind = match kind {
+            Some(ValueKind::LocalDateTime) if self.rules.has_types && !self.rules.has_local_times => {
+                ValueKind::DateTime
+            }
+            Some(kind) if self.rules.has_types => kind.under_name(&label.local),
+            _ => ValueKind::Text,
+        };
+        if kind == ValueKind::Text && !seen.has_empty {
+            return SimpleType::string().clone();
         }
+        Arc::new(SimpleType::scanned(kind.column_type(), seen))
     }
 
-    fn content_model(&self, key: &ShapeKey, shape: &ElementShape) -> ContentModel {
+    fn children_particle(&self, key: &ShapeKey, shape: &ElementShape) -> Particle {
         let parts = shape.children.iter().filter_map(|(name, &repeats)| {
-            let (element, name_use) = self.child(key, name)?;
-            let occurs =
-                if repeats || self.repeating.contains(&name_use) { Occurs::ANY } else { Occurs { min: 0, max: 1 } };
-            Some(Particle { occurs, term: Term::Element(element) })
+            let child = self.shapes.shapes.get_index_of(&ShapeKey::child(&key.name, name, self.rules))?;
+            let occurs = if repeats { Occurs::ANY } else { Occurs { min: 0, max: 1 } };
+            Some(Particle { occurs, term: Term::Element(ElementId(child)) })
         });
-        let all = Particle { occurs: Occurs::ONCE, term: Term::All(parts.collect()) };
+        Particle { occurs: Occurs::ONCE, term: Term::All(parts.collect()) }
+    }
+
+    /// Any markup, among which the elements that get rows are declared.
+    fn prose_particle(&self, index: usize) -> Particle {
+        let rows = self.rows_in_prose.get(&index).into_iter().flatten().map(|&row| Term::Element(ElementId(row)));
+        let terms = rows.chain([Term::Any(Wildcard::any(ProcessContents::Skip))]);
+        let choices = terms.map(|term| Particle { occurs: Occurs::ONCE, term });
+        Particle { occurs: Occurs::ANY, term: Term::Choice(choices.collect()) }
+    }
+
+    fn content(&self, particle: &Particle, is_mixed: bool) -> Content {
         let itself = |id: ElementId| {
             self.shapes.shapes.get_index(id.0).map(|(key, _)| (key.name.clone(), id)).into_iter().collect()
         };
         // A scan stops at a limit far below the size at which a content model is refused.
-        ContentModel::new(&all, shape.has_text, &itself)
-            .unwrap_or_else(|_| ContentModel::anything(ProcessContents::Skip))
+        let model = ContentModel::new(particle, is_mixed, &itself);
+        Content::Elements(Arc::new(model.unwrap_or_else(|_| ContentModel::anything(ProcessContents::Skip))))
     }
 }

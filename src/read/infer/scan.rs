@@ -7,43 +7,74 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::kind::ValueKind;
-use crate::read::model::Name;
+use super::spellings::Spellings;
+use crate::read::model::{Name, SeenElements, SeenValues};
+use crate::value::time;
 
 /// The namespace of every element when namespaces are ignored. No document can declare this one.
 pub(super) const ANY_NAMESPACE: &str = "\0";
 
-#[derive(Debug, Clone, Copy)]
-pub struct ScanOptions {
-    pub ignore_namespaces: bool,
-    /// Distinguish elements by their parents' names too, and record the kinds of their values.
-    pub is_typed: bool,
-}
-
 /// One child name of an element.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct ChildStats {
-    /// The child's index in [`Scan::elements`].
+    /// The child's index in [`FileScan::elements`].
     pub element: usize,
-    /// The serial number of the parent in which the child last occurred.
-    pub parent: u64,
+    /// The serial number of the child's first occurrence in the latest parent that had it.
+    pub first_number: u64,
     pub repeats: bool,
+    /// The child has stood between two occurrences of a sibling.
+    pub separates: bool,
 }
 
-/// One file's statistics for the elements that share a shape. Names are indexes into [`Scan::names`].
+/// One file's statistics for an attribute, or for the text of an element.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct ValueStats {
+    /// Covers the values that are not blank, and only in a scan for types.
+    pub kind: Option<ValueKind>,
+    pub seen: SeenValues,
+    /// Some value is white space alone.
+    pub has_blank: bool,
+    pub spellings: Option<Box<Spellings>>,
+}
+
+impl ValueStats {
+    #[inline]
+    pub fn note_kind(&mut self, text: &str) {
+        ValueKind::note(&mut self.kind, text);
+        match self.kind {
+            Some(ValueKind::Decimal) => self.spellings.get_or_insert_default().note(text),
+            Some(ValueKind::DateTime) => self.seen.has_offset |= time::offset_minutes(text).is_some(),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.kind = ValueKind::joined(self.kind, other.kind);
+        self.seen.add(other.seen);
+        self.has_blank |= other.has_blank;
+        if let Some(spellings) = &other.spellings {
+            self.spellings.get_or_insert_default().add(spellings);
+        }
+    }
+}
+
+/// One file's statistics for the elements that share a shape. Names are indexes into [`FileScan::names`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct ElementStats {
     pub name: usize,
     pub parent: Option<usize>,
-    pub attributes: IndexMap<usize, Option<ValueKind>, FxBuildHasher>,
+    pub attributes: IndexMap<usize, ValueStats, FxBuildHasher>,
     pub children: IndexMap<usize, ChildStats, FxBuildHasher>,
-    pub text_kind: Option<ValueKind>,
+    pub text: ValueStats,
+    /// Some occurrence holds only white space, which has no line break and so is not indentation.
+    pub has_spaces: bool,
+    pub seen: SeenElements,
     /// The number of occurrences that are open.
     pub open: usize,
-    /// The numbers of occurrences with text, with both text and children, and with children only.
+    /// The numbers of occurrences with text, and with children only.
     pub with_text: u64,
-    pub mixed: u64,
     pub with_children_only: u64,
-    /// Over the mixed occurrences: `(bytes of direct text, bytes of all content)`.
+    /// Over the occurrences with both text and children: `(bytes of direct text, bytes of all content)`.
     pub mixed_bytes: (usize, usize),
 }
 
@@ -53,46 +84,40 @@ pub struct FileScan {
     pub(super) elements: Vec<ElementStats>,
     /// Indexes into `elements`.
     pub(super) roots: IndexSet<usize>,
-    pub(super) is_typed: bool,
     pub(super) prefixes: BTreeMap<String, String>,
     /// The number of attributes, plus the number of elements that directly contain text.
     pub values: u64,
-    /// Some element has an `xsi:type`.
-    pub(super) names_types: bool,
 }
 
 impl FileScan {
-    /// Whether the file may fill a `_type` or an `_extra` that the model of its shapes does not foresee.
-    pub fn may_fill_spare_columns(&self) -> bool {
-        self.names_types || self.elements.iter().any(|stats| stats.mixed > 0)
-    }
-
     pub(super) fn reset_counts(&mut self) {
         self.values = 0;
         for stats in &mut self.elements {
             stats.with_text = 0;
-            stats.mixed = 0;
             stats.with_children_only = 0;
             stats.mixed_bytes = (0, 0);
+            let values = stats.attributes.values_mut().chain([&mut stats.text]);
+            values.filter_map(|values| values.spellings.as_mut()).for_each(|spellings| spellings.forget_numbers());
         }
     }
 
     /// Adds the scan of another part of the file, which must have the same names in the same places.
     pub(super) fn add(&mut self, other: &Self) {
         self.values += other.values;
-        self.names_types |= other.names_types;
         for (total, part) in self.elements.iter_mut().zip(&other.elements) {
-            total.text_kind = ValueKind::joined(total.text_kind, part.text_kind);
+            total.text.add(&part.text);
+            total.has_spaces |= part.has_spaces;
+            total.seen.add(part.seen);
             total.with_text += part.with_text;
-            total.mixed += part.mixed;
             total.with_children_only += part.with_children_only;
             total.mixed_bytes.0 += part.mixed_bytes.0;
             total.mixed_bytes.1 += part.mixed_bytes.1;
-            for (kind, &part_kind) in total.attributes.values_mut().zip(part.attributes.values()) {
-                *kind = ValueKind::joined(*kind, part_kind);
+            for (values, part_values) in total.attributes.values_mut().zip(part.attributes.values()) {
+                values.add(part_values);
             }
             for (child, part_child) in total.children.values_mut().zip(part.children.values()) {
                 child.repeats |= part_child.repeats;
+                child.separates |= part_child.separates;
             }
         }
     }
@@ -104,6 +129,6 @@ impl FileScan {
         let (text_bytes, all_bytes) = element.mixed_bytes;
         let holds_records = text_bytes * 10 < all_bytes
             && element.children.values().any(|child| is_record(&self.elements[child.element]));
-        element.mixed > 0 && element.with_text >= element.with_children_only && !holds_records
+        element.seen.has_mixed && element.with_text >= element.with_children_only && !holds_records
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use rustc_hash::FxBuildHasher;
 
-use super::kind::{self, ValueKind};
-use super::scan::{ANY_NAMESPACE, ChildStats, ElementStats, FileScan, ScanOptions};
+use super::InferenceRules;
+use super::kind;
+use super::scan::{ANY_NAMESPACE, ChildStats, ElementStats, FileScan};
 use crate::limits::Limits;
 use crate::problem::{Position, Violation};
 use crate::read::input::Source;
@@ -13,6 +14,7 @@ use crate::read::model::Name;
 use crate::read::xml::{
     Attribute, Context, Handler, Keep, Kept, ParallelHandler, Piece, ReadOptions, Stop, Tag, lexical,
 };
+use crate::value::parse_boolean;
 
 /// Keeps a scan's memory bounded even where the limits on tables and columns allow millions of names.
 const MAX_DISTINCT_USES: usize = 500_000;
@@ -27,20 +29,28 @@ struct ScannerFrame {
     offset: usize,
     text_bytes: usize,
     has_children: bool,
-    /// The `(child name, parent number)` pairs to restore at the end, since an element may be nested within itself.
+    is_nil: bool,
+    /// The element has an attribute, or a child that is not nil.
+    has_content: bool,
+    /// The length of [`StructureScanner::first_children`] when the element started.
+    outer_children: usize,
+    /// The `(child name, first number)` pairs to restore at the end, since an element may be nested within itself.
     displaced: Vec<(usize, u64)>,
 }
 
 #[derive(Clone, Default)]
-struct StructureScanner {
+pub struct StructureScanner {
     scan: FileScan,
     limits: Limits,
-    ignore_namespaces: bool,
+    rules: InferenceRules,
     by_local_name: HashMap<String, HashMap<String, usize, FxBuildHasher>, FxBuildHasher>,
-    /// Maps `(parent name, name)` to an index in [`Scan::elements`]. The parent counts only in a typed scan.
+    /// Maps `(parent name, name)` to an index in [`FileScan::elements`]. The parent counts only for folding.
     by_key: HashMap<(Option<usize>, usize), usize, FxBuildHasher>,
     open: Vec<ScannerFrame>,
-    /// The start of the text since the last tag, if the scan is typed.
+    /// For each open element in turn, the serial number and the name of each child's first occurrence. A child is removed
+    /// once it is known to separate two repeats.
+    first_children: Vec<(u64, usize)>,
+    /// The start of the text since the last tag.
     text: String,
     elements_seen: u64,
     distinct_uses: usize,
@@ -48,21 +58,32 @@ struct StructureScanner {
     parents: HashSet<usize>,
     /// In a fork, the number of elements that are open around its piece.
     base_depth: usize,
+    /// In a fork, the lowest `first_number` of the top-level elements of its piece.
+    earliest_repeat: Option<u64>,
 }
 
 /// Scans a source, and also returns the hash of its content.
-pub fn scan(source: &Source, reading: &ReadOptions, options: ScanOptions) -> Result<(FileScan, blake3::Hash), Stop> {
-    let mut scanner = StructureScanner {
-        scan: FileScan { is_typed: options.is_typed, ..FileScan::default() },
-        limits: reading.limits,
-        ignore_namespaces: options.ignore_namespaces,
-        ..StructureScanner::default()
-    };
+pub fn scan(source: &Source, reading: &ReadOptions, rules: &InferenceRules) -> Result<(FileScan, blake3::Hash), Stop> {
+    let mut scanner = StructureScanner::new(reading.limits, rules);
     let hash = source.read_parallel(reading, &mut scanner)?;
-    Ok((scanner.scan, hash))
+    Ok((scanner.into_scan(), hash))
 }
 
 impl StructureScanner {
+    pub fn new(limits: Limits, rules: &InferenceRules) -> Self {
+        Self { limits, rules: rules.clone(), ..Self::default() }
+    }
+
+    /// Forgets the open elements of a document that was not read to its end.
+    pub fn abandon_document(&mut self) {
+        self.open.drain(..).for_each(|frame| self.scan.elements[frame.element].open -= 1);
+        self.first_children.clear();
+    }
+
+    pub fn into_scan(self) -> FileScan {
+        self.scan
+    }
+
     fn intern(&mut self, prefix: &str, namespace: &str, local: &str) -> usize {
         if let Some(&index) = self.by_local_name.get(local).and_then(|namespaces| namespaces.get(namespace)) {
             return index;
@@ -76,7 +97,7 @@ impl StructureScanner {
     }
 
     fn element(&mut self, parent: Option<usize>, name: usize) -> usize {
-        let parent = if self.scan.is_typed { parent } else { None };
+        let parent = if self.rules.folds { parent } else { None };
         let elements = &mut self.scan.elements;
         *self.by_key.entry((parent, name)).or_insert_with(|| {
             elements.push(ElementStats { name, parent, ..ElementStats::default() });
@@ -100,13 +121,24 @@ impl StructureScanner {
         }
     }
 
-    fn is_known_to_repeat(&self, name: usize) -> bool {
-        let child_stats = self.open.last().and_then(|parent| self.scan.elements[parent.element].children.get(&name));
-        child_stats.is_some_and(|child_stats| child_stats.repeats)
+    /// The `first_number` of a child that is known to repeat, if the open element has had it already.
+    fn known_repeat(&self, name: usize) -> Option<u64> {
+        let open = self.open.last()?;
+        let child = self.scan.elements[open.element].children.get(&name)?;
+        (child.repeats && child.first_number > open.number).then_some(child.first_number)
     }
 
-    /// Records a child of the open element, and returns its index in [`Scan::elements`].
-    fn note_element(&mut self, name: usize) -> Result<usize, Violation> {
+    /// Call when a child repeats: the children that first occurred after it stand between two of its occurrences.
+    #[inline]
+    fn note_separators(&mut self, first_number: u64) {
+        let Some(open) = self.open.last() else { return };
+        while let Some((_, name)) = self.first_children.pop_if(|(number, _)| *number > first_number) {
+            self.scan.elements[open.element].children.entry(name).and_modify(|child| child.separates = true);
+        }
+    }
+
+    /// Records a child of the open element, and returns its index in [`FileScan::elements`].
+    fn note_element(&mut self, name: usize, number: u64) -> Result<usize, Violation> {
         let Some(open) = self.open.last_mut() else {
             let root = self.element(None, name);
             self.scan.roots.insert(root);
@@ -115,13 +147,16 @@ impl StructureScanner {
         open.has_children = true;
         let parent = &mut self.scan.elements[open.element];
         let displaced = match parent.children.get_mut(&name) {
-            Some(child_stats) if child_stats.parent == open.number => {
-                child_stats.repeats = true;
-                return Ok(child_stats.element);
+            Some(child) if child.first_number > open.number => {
+                child.repeats = true;
+                let ChildStats { element, first_number, .. } = *child;
+                self.note_separators(first_number);
+                return Ok(element);
             }
-            Some(child_stats) => Some((child_stats.element, std::mem::replace(&mut child_stats.parent, open.number))),
+            Some(child) => Some((child.element, std::mem::replace(&mut child.first_number, number))),
             None => None,
         };
+        self.first_children.push((number, name));
         if parent.open > 1 {
             open.displaced.push((name, displaced.map_or(0, |(_, number)| number)));
         }
@@ -129,10 +164,10 @@ impl StructureScanner {
             return Ok(element);
         }
         let grown = open.element;
-        let number = open.number;
         let parent_name = parent.name;
         let element = self.element(Some(parent_name), name);
-        self.scan.elements[grown].children.insert(name, ChildStats { element, parent: number, repeats: false });
+        let child = ChildStats { element, first_number: number, repeats: false, separates: false };
+        self.scan.elements[grown].children.insert(name, child);
         self.parents.insert(parent_name);
         self.check_limits(grown).map(|()| element)
     }
@@ -142,76 +177,105 @@ impl StructureScanner {
         let name = self.intern(attribute.prefix, attribute.namespace, attribute.local);
         let attributes = &mut self.scan.elements[element].attributes;
         let known = attributes.len();
-        let kind = attributes.entry(name).or_default();
-        if self.scan.is_typed && !lexical::is_blank(attribute.value) {
-            ValueKind::note(kind, attribute.value);
+        let values = attributes.entry(name).or_default();
+        if attribute.value.is_empty() {
+            values.seen.has_empty = true;
+        } else if lexical::is_blank(attribute.value) {
+            values.has_blank = true;
+        } else if self.rules.has_types {
+            values.note_kind(attribute.value);
         }
         if attributes.len() > known { self.check_limits(element) } else { Ok(()) }
+    }
+
+    /// Records an element that has ended without any text but white space.
+    fn note_textless(&mut self, open: &ScannerFrame) {
+        let stats = &mut self.scan.elements[open.element];
+        stats.with_children_only += u64::from(open.has_children);
+        if open.is_nil {
+            return;
+        }
+        stats.seen.has_empty |= !open.has_content;
+        if !open.has_children {
+            stats.text.seen.has_empty |= self.text.is_empty();
+            stats.text.has_blank |= !self.text.is_empty();
+            stats.has_spaces |= !self.text.is_empty() && !self.text.contains('\n');
+        }
     }
 }
 
 impl Handler for StructureScanner {
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
         let located = |violation: Violation| violation.at(tag.position, &context.path);
-        let name = if self.ignore_namespaces {
+        let name = if self.rules.ignore_namespaces {
             self.intern("", ANY_NAMESPACE, tag.local)
         } else {
             self.intern(tag.prefix, tag.namespace, tag.local)
         };
         // Whether a child occurs for the second time depends on earlier pieces.
-        if self.base_depth > 0 && self.open.len() == self.base_depth && !self.is_known_to_repeat(name) {
-            return Err(Stop::SkipRest);
-        }
-        let element = self.note_element(name).map_err(located)?;
-        for attribute in tag.attributes() {
-            if attribute.is_xsi() {
-                self.scan.names_types |= attribute.local == "type";
-            } else {
-                self.note_attribute(element, &attribute).map_err(located)?;
-            }
+        if self.base_depth > 0 && self.open.len() == self.base_depth {
+            let first_number = self.known_repeat(name).ok_or(Stop::SkipRest)?;
+            self.earliest_repeat = Some(self.earliest_repeat.map_or(first_number, |known| known.min(first_number)));
         }
         self.elements_seen += 1;
-        self.scan.elements[element].open += 1;
-        self.text.clear();
         let number = self.elements_seen;
-        self.open.push(ScannerFrame {
+        let element = self.note_element(name, number).map_err(located)?;
+        let mut frame = ScannerFrame {
             element,
             number,
             position: tag.position,
             offset: context.offset,
+            outer_children: self.first_children.len(),
             ..ScannerFrame::default()
-        });
+        };
+        for attribute in tag.attributes() {
+            if !attribute.is_xsi() {
+                frame.has_content = true;
+                self.note_attribute(element, &attribute).map_err(located)?;
+            } else if attribute.local == "type" {
+                self.scan.elements[element].seen.has_xsi_type = true;
+            } else if attribute.local == "nil" {
+                frame.is_nil = parse_boolean(lexical::trim(attribute.value)) == Some(true);
+            }
+        }
+        if let Some(parent) = self.open.last_mut() {
+            parent.has_content |= !frame.is_nil;
+        }
+        self.scan.elements[element].open += 1;
+        self.text.clear();
+        self.open.push(frame);
         Ok(Keep::Nothing)
     }
 
     fn text(&mut self, text: &str) {
-        if let Some(open) = self.open.last_mut() {
-            open.text_bytes += lexical::trim(text).len();
-        }
-        if self.scan.is_typed && self.text.len() <= kind::MAX_BYTES {
+        let Some(open) = self.open.last_mut() else { return };
+        open.text_bytes += lexical::trim(text).len();
+        let is_needed = !open.has_children && (self.rules.has_types || open.text_bytes == 0);
+        if is_needed && self.text.len() <= kind::MAX_BYTES {
             self.text.push_str(&text[..text.ceil_char_boundary(kind::MAX_BYTES + 1)]);
         }
     }
 
     fn end(&mut self, context: &Context, _: Kept<'_>) -> Result<(), Stop> {
         let Some(open) = self.open.pop() else { return Ok(()) };
+        self.first_children.truncate(open.outer_children);
         let stats = &mut self.scan.elements[open.element];
         stats.open -= 1;
-        for (child, parent) in open.displaced {
-            stats.children.entry(child).and_modify(|child_stats| child_stats.parent = parent);
+        for &(child, first_number) in &open.displaced {
+            stats.children.entry(child).and_modify(|child_stats| child_stats.first_number = first_number);
         }
         if open.text_bytes == 0 {
-            stats.with_children_only += u64::from(open.has_children);
+            self.note_textless(&open);
             return Ok(());
         }
         self.scan.values += 1;
         stats.with_text += 1;
-        if self.scan.is_typed {
-            ValueKind::note(&mut stats.text_kind, if open.has_children { "" } else { &self.text });
+        if self.rules.has_types {
+            stats.text.note_kind(if open.has_children { "" } else { &self.text });
         }
         if open.has_children {
             let all_bytes = context.offset - open.offset;
-            stats.mixed += 1;
+            stats.seen.has_mixed = true;
             stats.mixed_bytes.0 += open.text_bytes;
             stats.mixed_bytes.1 += all_bytes;
             if all_bytes > self.limits.value_bytes() {
@@ -225,7 +289,7 @@ impl Handler for StructureScanner {
 /// A fork only counts names that are already known. A piece with a new name anywhere is left to the main scanner.
 impl ParallelHandler for StructureScanner {
     type Seed = Self;
-    type Outcome = FileScan;
+    type Outcome = Self;
 
     fn seed(&mut self) -> Option<Self> {
         (self.distinct_uses <= MAX_FORKED_USES).then(|| {
@@ -235,14 +299,17 @@ impl ParallelHandler for StructureScanner {
         })
     }
 
-    fn read_piece(seed: &Self, piece: &mut Piece<'_, '_>) -> Option<FileScan> {
+    fn read_piece(seed: &Self, piece: &mut Piece<'_, '_>) -> Option<Self> {
         let mut fork = seed.clone();
         piece.read(&mut fork)?;
-        (fork.distinct_uses == seed.distinct_uses).then_some(fork.scan)
+        (fork.distinct_uses == seed.distinct_uses).then_some(fork)
     }
 
-    fn splice(&mut self, _: &Self, part: FileScan) -> Result<bool, Stop> {
-        self.scan.add(&part);
+    fn splice(&mut self, _: &Self, fork: Self) -> Result<bool, Stop> {
+        self.scan.add(&fork.scan);
+        if let Some(first_number) = fork.earliest_repeat {
+            self.note_separators(first_number);
+        }
         Ok(true)
     }
 }

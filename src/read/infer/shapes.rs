@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::ValueKind;
-use super::scan::{ANY_NAMESPACE, ElementStats, FileScan};
-use crate::read::model::Name;
+use super::places::is_list_of;
+use super::scan::{ANY_NAMESPACE, ElementStats, FileScan, ValueStats};
+use super::{InferenceRules, RowsInProse, ValueKind};
+use crate::read::model::{Name, SeenElements, SeenValues};
 
 /// Identifies the elements that share a shape. Stored as the name, then a NUL and the parent's name if there is one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -15,6 +16,17 @@ use crate::read::model::Name;
 pub(super) struct ShapeKey {
     pub name: Name,
     pub parent: Option<Name>,
+}
+
+impl ShapeKey {
+    pub fn child(parent: &Name, name: &Name, rules: &InferenceRules) -> Self {
+        Self { name: name.clone(), parent: rules.folds.then(|| parent.clone()) }
+    }
+
+    /// The key that an element has at any depth of running text. No element can have this parent's name.
+    pub fn in_prose(name: &Name, rules: &InferenceRules) -> Self {
+        Self::child(&Name::new("", "#prose"), name, rules)
+    }
 }
 
 impl From<String> for ShapeKey {
@@ -34,16 +46,42 @@ impl From<ShapeKey> for String {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ElementShape {
     pub attributes: IndexSet<Name>,
-    /// Each child, and whether it repeats.
+    /// Each child, and whether it repeats or otherwise cannot be folded.
     pub children: IndexMap<Name, bool>,
     pub has_text: bool,
     /// The element is prose, so the elements within it are inline markup and get no columns.
     pub is_markup: bool,
+    /// The children of prose, if some of them may get rows.
+    #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
+    pub markup: IndexSet<Name>,
     /// The kinds of the text and the attributes, for those that have had a value under `infer`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text_kind: Option<ValueKind>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub attribute_kinds: IndexMap<Name, ValueKind>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seen: SeenElements,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seen_text: SeenValues,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub seen_attributes: IndexMap<Name, SeenValues>,
+    /// Which of the tables for its name the element has. Decided once, when the element first needs a table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<TableGroup>,
+}
+
+/// The uses of a name that share a table.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum TableGroup {
+    /// The table has the element's name alone.
+    Main,
+    /// The table is named after this parent too.
+    Under(Name),
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -54,54 +92,61 @@ pub struct Shapes {
     /// The elements that have appeared in prose under `infer`.
     #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
     inline: IndexSet<Name>,
+    /// Release 0.2 started the feed, so the rules that would move its values to other tables or types do not apply.
+    #[serde(default = "is_missing_before_release_3")]
+    pub is_from_release_2: bool,
+}
+
+fn is_missing_before_release_3() -> bool {
+    true
+}
+
+/// Works out the shapes that one scan adds or changes.
+struct ShapeUpdate<'a> {
+    known: &'a Shapes,
+    scan: &'a FileScan,
+    rules: &'a InferenceRules,
+    /// The resolved name for each of the scan's names.
+    names: Vec<Name>,
+    /// The elements that appear in prose for the first time.
+    new_inline: IndexSet<Name>,
+    changed: IndexMap<ShapeKey, ElementShape>,
 }
 
 impl Shapes {
     /// Returns the shapes extended by a scan, or `None` if the scan shows nothing new.
-    pub fn extended_by(&self, scan: &FileScan) -> Option<Self> {
+    pub fn extended_by(&self, scan: &FileScan, rules: &InferenceRules) -> Option<Self> {
         let names = self.names_in(scan);
-        let inline = self.new_inline_names(scan, &names);
-        let is_inline = |&child: &usize| self.inline.contains(&names[child]) || inline.contains(&names[child]);
-        let mut changed: IndexMap<ShapeKey, ElementShape> = IndexMap::new();
-        let mut reached: IndexSet<usize> = scan.roots.iter().copied().collect();
-        let mut next = 0;
-        while let Some(&index) = reached.get_index(next) {
-            next += 1;
-            let stats = &scan.elements[index];
-            let parent = stats.parent.map(|parent| names[parent].clone());
-            let key = ShapeKey { name: names[stats.name].clone(), parent };
-            let known = self.shapes.get(&key);
-            let mut shape = known.cloned().unwrap_or_default();
-            shape.add_values(stats, &names);
-            // Catches prose with no direct text, such as a title that is entirely in italics.
-            let has_markup_only = shape.has_text && !stats.children.is_empty() && stats.children.keys().all(is_inline);
-            shape.is_markup |= shape.children.is_empty() && (scan.is_prose(stats) || has_markup_only);
-            if !shape.is_markup {
-                for (&child, child_stats) in &stats.children {
-                    *shape.children.entry(names[child].clone()).or_default() |= child_stats.repeats;
-                    reached.insert(child_stats.element);
-                }
-            }
-            if known != Some(&shape) {
-                changed.insert(key, shape);
-            }
-        }
+        let new_inline = if rules.folds { self.new_inline_names(scan, &names) } else { IndexSet::new() };
+        let mut update = ShapeUpdate { known: self, scan, rules, names, new_inline, changed: IndexMap::new() };
+        update.add_all();
+        let ShapeUpdate { names, new_inline, changed, .. } = update;
         let roots = || scan.roots.iter().map(|&root| &names[scan.elements[root].name]);
-        if changed.is_empty() && inline.is_empty() && roots().all(|root| self.roots.contains(root)) {
+        if changed.is_empty() && new_inline.is_empty() && roots().all(|root| self.roots.contains(root)) {
             return None;
         }
         let mut grown = self.clone();
         grown.roots.extend(roots().cloned());
         grown.shapes.extend(changed);
-        grown.inline.extend(inline);
+        grown.inline.extend(new_inline);
         for (namespace, prefix) in &scan.prefixes {
             grown.prefixes.entry(namespace.clone()).or_insert_with(|| prefix.clone());
         }
         Some(grown)
     }
 
+    /// Makes the decisions that wait for all files of a run, and that later runs keep.
+    pub fn settle(&mut self, rules: &InferenceRules) {
+        if rules.has_types {
+            self.settle_kinds();
+        }
+        if rules.folds && !self.is_from_release_2 {
+            self.assign_tables(rules);
+        }
+    }
+
     /// Fixes the kind of elements and attributes that were always empty as text, whatever later values are.
-    pub fn settle_kinds(&mut self) {
+    fn settle_kinds(&mut self) {
         for shape in self.shapes.values_mut() {
             if shape.children.is_empty() && shape.attributes.is_empty() {
                 shape.text_kind.get_or_insert(ValueKind::Text);
@@ -113,7 +158,7 @@ impl Shapes {
     }
 
     fn new_inline_names(&self, scan: &FileScan, names: &[Name]) -> IndexSet<Name> {
-        let texts = scan.elements.iter().filter(|stats| scan.is_typed && scan.is_prose(stats));
+        let texts = scan.elements.iter().filter(|stats| scan.is_prose(stats));
         let markup = texts.flat_map(|stats| stats.children.keys()).map(|&child| &names[child]);
         markup.filter(|&name| !self.inline.contains(name)).cloned().collect()
     }
@@ -133,15 +178,104 @@ impl Shapes {
     }
 }
 
-impl ElementShape {
-    fn add_values(&mut self, stats: &ElementStats, names: &[Name]) {
-        self.has_text |= stats.with_text > 0;
-        self.text_kind = ValueKind::joined(self.text_kind, stats.text_kind);
-        for (&attribute, &kind) in &stats.attributes {
-            let name = &names[attribute];
-            self.attributes.insert(name.clone());
-            let joined = ValueKind::joined(self.attribute_kinds.get(name).copied(), kind);
-            self.attribute_kinds.extend(joined.map(|kind| (name.clone(), kind)));
+impl ShapeUpdate<'_> {
+    fn add_all(&mut self) {
+        let scan = self.scan;
+        let mut reached: IndexSet<usize> = scan.roots.iter().copied().collect();
+        let mut in_prose: IndexSet<usize> = IndexSet::new();
+        let children = |stats: &ElementStats| stats.children.values().map(|child| child.element).collect::<Vec<_>>();
+        let mut next = 0;
+        while let Some(stats) = reached.get_index(next).map(|&index| &scan.elements[index]) {
+            next += 1;
+            let parent = stats.parent.map(|parent| self.names[parent].clone());
+            let is_markup = self.add(ShapeKey { name: self.names[stats.name].clone(), parent }, stats);
+            if !is_markup || self.records_markup() {
+                reached.extend(children(stats));
+            }
+            if is_markup && self.records_markup() {
+                in_prose.extend(children(stats));
+            }
         }
+        let mut next = 0;
+        while let Some(stats) = in_prose.get_index(next).map(|&index| &scan.elements[index]) {
+            next += 1;
+            self.add(ShapeKey::in_prose(&self.names[stats.name], self.rules), stats);
+            in_prose.extend(children(stats));
+        }
+    }
+
+    fn records_markup(&self) -> bool {
+        self.rules.rows_in_prose != RowsInProse::Never && !self.known.is_from_release_2
+    }
+
+    /// Adds an element's statistics to a shape, and returns whether the shape is prose.
+    fn add(&mut self, key: ShapeKey, stats: &ElementStats) -> bool {
+        let known = self.changed.get(&key).or(self.known.shapes.get(&key));
+        let mut shape = known.cloned().unwrap_or_default();
+        self.add_values(&mut shape, stats);
+        let is_inline =
+            |&child: &usize| [&self.known.inline, &self.new_inline].iter().any(|set| set.contains(&self.names[child]));
+        // Catches prose with no direct text, such as a title that is entirely in italics.
+        let has_markup_only = shape.has_text && !stats.children.is_empty() && stats.children.keys().all(is_inline);
+        shape.is_markup |= shape.children.is_empty() && (self.scan.is_prose(stats) || has_markup_only);
+        if !shape.is_markup {
+            self.add_children(&mut shape, &key.name, stats);
+        } else if self.records_markup() {
+            shape.markup.extend(stats.children.keys().map(|&child| self.names[child].clone()));
+        }
+        let is_markup = shape.is_markup;
+        if known != Some(&shape) {
+            self.changed.insert(key, shape);
+        }
+        is_markup
+    }
+
+    fn add_children(&self, shape: &mut ElementShape, name: &Name, stats: &ElementStats) {
+        let keeps_lists = self.rules.keeps_lists && !self.known.is_from_release_2;
+        for (&child, child_stats) in &stats.children {
+            let child = &self.names[child];
+            let is_listed = || keeps_lists && is_list_of(&name.local, &child.local);
+            *shape.children.entry(child.clone()).or_insert_with(is_listed) |=
+                child_stats.repeats || (keeps_lists && child_stats.separates);
+        }
+    }
+
+    fn add_values(&self, shape: &mut ElementShape, stats: &ElementStats) {
+        let is_leaf = shape.children.is_empty() && stats.children.is_empty();
+        shape.has_text |= stats.with_text > 0 || (is_leaf && stats.has_spaces && self.keeps_blanks());
+        shape.seen.add(stats.seen);
+        shape.seen_text.add(self.seen_in(&stats.text));
+        shape.text_kind = self.joined_kind(shape.text_kind, &stats.text);
+        for (&attribute, values) in &stats.attributes {
+            let name = &self.names[attribute];
+            shape.attributes.insert(name.clone());
+            let kind = self.joined_kind(shape.attribute_kinds.get(name).copied(), values);
+            shape.attribute_kinds.extend(kind.map(|kind| (name.clone(), kind)));
+            if !is_default(&self.seen_in(values)) {
+                shape.seen_attributes.entry(name.clone()).or_default().add(self.seen_in(values));
+            }
+        }
+    }
+
+    /// Whether white space is a value that its column must hold as it is.
+    fn keeps_blanks(&self) -> bool {
+        !self.rules.empty_as_null && !self.known.is_from_release_2
+    }
+
+    /// A column that is not text takes a blank value as an empty one.
+    fn seen_in(&self, values: &ValueStats) -> SeenValues {
+        SeenValues { has_empty: values.seen.has_empty || values.has_blank, ..values.seen }
+    }
+
+    fn joined_kind(&self, known: Option<ValueKind>, values: &ValueStats) -> Option<ValueKind> {
+        let needs_text = values.has_blank && self.rules.has_types && self.keeps_blanks();
+        ValueKind::joined(known, if needs_text { Some(ValueKind::Text) } else { values.kind })
+    }
+}
+
+impl ElementShape {
+    /// Whether the element has a table even where it does not repeat.
+    pub fn is_complex(&self) -> bool {
+        !self.children.is_empty() || (!self.has_text && !self.attributes.is_empty())
     }
 }

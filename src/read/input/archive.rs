@@ -164,6 +164,9 @@ impl ArchiveWalk<'_, '_> {
 
     /// Indexes a tar. This also verifies that the archive is complete, before any member becomes a separate load.
     fn index_tar(&mut self, parent: ArchivePath<'_>, file: &mut dyn Seekable) -> Result<Arc<TarIndex>, Stop> {
+        if self.selection.skips_tar_index {
+            return Ok(Arc::default());
+        }
         let is_outermost = parent.depth == 1;
         if is_outermost && let Some(tar_index) = &self.summary.tar_index {
             return Ok(tar_index.clone());

@@ -4,6 +4,7 @@ mod archive;
 mod compression;
 mod database_files;
 mod folder;
+mod head;
 mod read_ahead;
 mod selection;
 mod source;
@@ -12,6 +13,7 @@ mod tar_reader;
 mod zip_check;
 
 pub use folder::{FolderListing, expand_inputs};
+pub use head::HeadBudget;
 pub use selection::{HashedNames, InputSelection};
 pub use source::Source;
 

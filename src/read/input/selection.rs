@@ -22,6 +22,8 @@ pub struct InputSelection {
     pub interrupt: Interrupt,
     /// A large file is decompressed on a separate thread.
     pub unpacks_ahead: bool,
+    /// A tar is read without the pass that finds its superseded members and checks that it is complete.
+    pub(super) skips_tar_index: bool,
     pub hashed_names: HashedNames,
     globs: Vec<GlobMatcher>,
 }

@@ -55,8 +55,13 @@ impl Source {
     /// Passes a file to `take` as one source, or as one source per member if the selection splits archives.
     /// A file that cannot be opened is not an error here: its load fails when the source is read.
     pub fn each_in(path: &Path, selection: &InputSelection, take: OnSource<'_>) -> Result<ControlFlow<()>> {
-        let file = Self::open(path)?;
+        let file = Self::open(path, u64::MAX)?;
         if selection.splits_archives { file.split(selection, take) } else { take(file) }
+    }
+
+    /// Whether the content at a path can be read only once.
+    pub fn is_pipe(path: &Path) -> bool {
+        path == Path::new("-") || !path.is_file()
     }
 
     fn new(label: String, file_name: String, bytes: SourceBytes) -> Self {
@@ -79,15 +84,18 @@ impl Source {
         Self { size, modified, ..Self::new(label, file_name, SourceBytes::Unreadable(Box::new(problem))) }
     }
 
-    fn open(path: &Path) -> Result<Self> {
+    /// Of a pipe, at most `pipe_bytes` are kept.
+    pub(super) fn open(path: &Path, pipe_bytes: u64) -> Result<Self> {
         let label = path.to_string_lossy().into_owned();
         let file_name = path.file_name().map_or(label.clone(), |name| name.to_string_lossy().into_owned());
         let mut source = Self::new(label, file_name, SourceBytes::OnDisk(path.to_owned()));
         if path == Path::new("-") {
-            return source.filled_from(&mut io::stdin().lock(), MAX_IN_MEMORY_FILE);
+            return source.filled_from(&mut io::stdin().lock().take(pipe_bytes), MAX_IN_MEMORY_FILE);
         }
         match open_input(path).and_then(|file| Ok((file.metadata()?, file))) {
-            Ok((metadata, mut file)) if !metadata.is_file() => source.filled_from(&mut file, MAX_IN_MEMORY_FILE),
+            Ok((metadata, file)) if !metadata.is_file() => {
+                source.filled_from(&mut file.take(pipe_bytes), MAX_IN_MEMORY_FILE)
+            }
             Ok((metadata, mut file)) => {
                 source.size = metadata.len();
                 let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
@@ -271,7 +279,7 @@ impl Source {
         })
     }
 
-    fn each_document(
+    pub(super) fn each_document(
         &self,
         selection: &InputSelection,
         shows_progress: bool,

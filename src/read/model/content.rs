@@ -170,6 +170,21 @@ impl ContentModel {
         self.by_local_name.get(local).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a child can stand between two occurrences of a sibling, as `b` can in the sequence `a*, b, a*`.
+    pub fn can_separate_repeats(&self, child: &ChildDeclaration) -> bool {
+        let is_around = |sibling: &ChildDeclaration, node: usize| {
+            let places = || sibling.places.iter().map(|&(place, _)| place);
+            places().any(|place| self.can_precede(place, node)) && places().any(|place| self.can_precede(node, place))
+        };
+        let mut scattered = self.children.iter().filter(|sibling| sibling.places.len() > 1);
+        scattered.any(|sibling| child.places.iter().any(|&(node, _)| is_around(sibling, node)))
+    }
+
+    /// Whether a sequence has the node `first` in an earlier member than the node `second`.
+    fn can_precede(&self, first: usize, second: usize) -> bool {
+        first < second && self.path_to_root(first).find(|node| second < node.end).is_some_and(|node| node.is_sequence)
+    }
+
     /// The node at `index`, followed by its ancestors up to the root.
     #[inline]
     pub(super) fn path_to_root(&self, index: usize) -> impl Iterator<Item = &ParticleNode> {

@@ -22,7 +22,8 @@ pub use matcher::Matcher;
 pub use name::Name;
 pub use pattern::{XsdPattern, explain_regex_error, translate_xpath_pattern};
 pub use primitive::PrefixScope;
-pub use simple::{Facet, SimpleType, WhiteSpace};
+use serde::{Deserialize, Serialize};
+pub use simple::{Facet, SeenValues, SimpleType, WhiteSpace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub usize);
@@ -102,12 +103,35 @@ pub struct Type {
     pub derived: Vec<TypeId>,
     pub is_simple: bool,
     pub is_abstract: bool,
-    /// The whole content of an element of this type is one value: its text, or its inner XML.
+    /// The whole content of an element of this type is one value: its text, or its inner XML. Any children that the type
+    /// declares get rows as well, at whatever depth they stand.
     pub is_opaque: bool,
     pub block: BlockSet,
     pub attributes: Vec<AttributeUse>,
     pub any_attribute: Option<Wildcard>,
     pub content: Content,
+    pub seen: SeenElements,
+    /// The type shares its element's name with unlike types, so its table is named after this parent too.
+    pub named_after: Option<Name>,
+}
+
+/// What a scan has seen among the elements of a type. Part of the stored catalog.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SeenElements {
+    /// Some element that is not nil has no attributes, no text, and no children other than nil ones.
+    pub has_empty: bool,
+    /// Some element has both text and children.
+    pub has_mixed: bool,
+    pub has_xsi_type: bool,
+}
+
+impl SeenElements {
+    pub fn add(&mut self, other: Self) {
+        self.has_empty |= other.has_empty;
+        self.has_mixed |= other.has_mixed;
+        self.has_xsi_type |= other.has_xsi_type;
+    }
 }
 
 impl Type {

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::facets::{Facets, RangeLimit};
 use super::primitive::{PrefixScope, Primitive};
 use super::{ValueConstraint, XsdPattern};
@@ -61,6 +63,23 @@ pub struct SimpleType {
     pub(super) facets: Facets,
     /// The column type that a scan found to fit all the values.
     pub(super) inferred: Option<ColumnType>,
+    pub seen: SeenValues,
+}
+
+/// What a scan has seen among the values of an element or an attribute. Part of the stored catalog.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SeenValues {
+    pub has_empty: bool,
+    /// Some timestamp has an offset from UTC.
+    pub has_offset: bool,
+}
+
+impl SeenValues {
+    pub fn add(&mut self, other: Self) {
+        self.has_empty |= other.has_empty;
+        self.has_offset |= other.has_offset;
+    }
 }
 
 impl SimpleType {
@@ -78,12 +97,17 @@ impl SimpleType {
             white_space,
             facets: Facets::default(),
             inferred: None,
+            seen: SeenValues::default(),
         }
     }
 
-    /// Creates a type that checks nothing, and for which blank text is NULL.
-    pub fn inferred(column_type: ColumnType) -> Self {
-        Self { inferred: Some(column_type), white_space: WhiteSpace::Collapse, ..Self::of(Primitive::String) }
+    /// Creates a type that checks nothing. In a column that is not text, blank text is NULL.
+    pub fn scanned(column_type: ColumnType, seen: SeenValues) -> Self {
+        let string = Self { seen, ..Self::of(Primitive::String) };
+        match column_type {
+            ColumnType::Text => string,
+            _ => Self { inferred: Some(column_type), white_space: WhiteSpace::Collapse, ..string },
+        }
     }
 
     #[inline]

@@ -13,6 +13,7 @@ mod fragment;
 mod handler;
 mod input;
 pub mod lexical;
+pub mod markup;
 mod namespaces;
 mod non_xml;
 mod pieces;

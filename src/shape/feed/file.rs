@@ -8,12 +8,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::choices::ROWS_FLAG;
 use super::preset::PRESET_HAS_TABLES;
 use super::tables::{OneOrMany, TableSection};
-use super::{Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate};
+use super::{AbsolutePath, Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate};
 use crate::error::{Error, Result};
 use crate::problem::{Position, suggestion};
-use crate::shape::xpath::{self, Expr};
+use crate::shape::xpath::{self, Expr, PathPattern};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +47,8 @@ struct FeedContents {
     infer: Option<bool>,
     lineage: Option<bool>,
     keep_undo: Option<String>,
+    types: IndexMap<String, String>,
+    rows: IndexMap<String, String>,
     namespaces: IndexMap<String, String>,
     tables: IndexMap<Spanned<String>, TableSection>,
 }
@@ -109,6 +112,16 @@ impl FeedFile {
         &self.contents.tables
     }
 
+    /// The patterns of the elements that a table takes. The planner reports a path that does not parse.
+    pub fn row_patterns(&self, section: &TableSection) -> Vec<PathPattern> {
+        let paths = section.row_paths().flat_map(|(from, _)| &from.get_ref().0);
+        paths.flat_map(|text| AbsolutePath::parse(text, self)).flat_map(|path| path.patterns).collect()
+    }
+
+    pub(super) fn namespaces(&self) -> &IndexMap<String, String> {
+        &self.contents.namespaces
+    }
+
     /// Parses an expression, resolving prefixes with the feed's namespaces.
     pub fn expression(&self, text: &str) -> Result<Expr, String> {
         let namespaces = |prefix: &str| self.contents.namespaces.get(prefix).map(String::as_str);
@@ -117,6 +130,9 @@ impl FeedFile {
 
     /// The location of a span, as `feed.toml:line`.
     pub fn location(&self, span: Range<usize>) -> String {
+        if self.path == ROWS_FLAG {
+            return self.path.clone();
+        }
         let before = self.text.as_bytes().get(..span.start).unwrap_or_default();
         format!("{}:{}", self.path, Position::START.after(before).line)
     }
@@ -134,6 +150,7 @@ impl FeedFile {
     pub(super) fn keys(&self) -> Keys {
         let folder = Path::new(&self.path).parent().unwrap_or(Path::new(""));
         let resolve = |path: &String| -> PathBuf { folder.join(path.replace('\\', "/")) };
+        let as_flags = |pairs: &IndexMap<_, _>| pairs.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let contents = self.contents.clone();
         Keys {
             name: contents.name,
@@ -162,6 +179,8 @@ impl FeedFile {
             repair: contents.repair,
             repeats: contents.repeats,
             infer: contents.infer,
+            types: as_flags(&contents.types),
+            rows: as_flags(&contents.rows),
             lineage: contents.lineage,
             keep_undo: contents.keep_undo,
         }

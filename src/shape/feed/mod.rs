@@ -1,5 +1,6 @@
 //! Turns the feed file and the flags of a run into settings.
 
+mod choices;
 mod duration;
 mod file;
 mod formats;
@@ -13,6 +14,7 @@ pub mod zone;
 
 use std::path::PathBuf;
 
+pub use choices::ChosenType;
 pub use duration::parse_duration;
 pub use file::FeedFile;
 pub use limit::RowLimit;
@@ -182,6 +184,14 @@ pub struct Keys {
     #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub infer: Option<bool>,
+    /// Choose the type of a column, such as /orders/order/@total=double (repeatable)
+    #[arg(long = "type", alias = "types", help_heading = "Tables", value_name = "PATH=TYPE")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub types: Vec<String>,
+    /// Make only this table, with a row for each match, such as line=//line (repeatable)
+    #[arg(long, help_heading = "Tables", value_name = "NAME=PATH")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<String>,
     /// Store the line and archive member that each row came from
     #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -222,6 +232,8 @@ impl Keys {
             repair: self.repair.or(other.repair),
             repeats: self.repeats.or(other.repeats),
             infer: self.infer.or(other.infer),
+            types: if self.types.is_empty() { other.types } else { self.types },
+            rows: if self.rows.is_empty() { other.rows } else { self.rows },
             lineage: self.lineage.or(other.lineage),
             keep_undo: self.keep_undo.or(other.keep_undo),
         }

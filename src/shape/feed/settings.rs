@@ -7,16 +7,19 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::choices::rows_file;
 use super::preset::PRESET_HAS_TABLES;
 use super::{
-    AbsolutePath, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, TableSection, Unmapped,
-    Validate, parse_duration, zone,
+    AbsolutePath, ChosenType, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, TableSection,
+    Unmapped, Validate, parse_duration, zone,
 };
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
+use crate::read::infer::{InferenceRules, RowsInProse};
 use crate::read::validate::ValidationRules;
 use crate::read::xml::PayloadStep;
 use crate::shape::layout::is_bookkeeping_table;
+use crate::shape::xpath::PathPattern;
 
 const MAX_PREFIX_BYTES: usize = 30;
 const DEFAULT_KEEP_UNDO: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -52,6 +55,7 @@ pub struct Settings {
     pub payload: Vec<Vec<PayloadStep>>,
     pub unmapped: Unmapped,
     pub ignored: Vec<AbsolutePath>,
+    pub chosen_types: Vec<ChosenType>,
     pub has_loose_paths: bool,
     pub has_lineage: bool,
     pub keep_undo: Duration,
@@ -71,7 +75,15 @@ impl Settings {
                 return Err(file.error(title.span(), PRESET_HAS_TABLES));
             }
             file = preset.file()?;
+            // The user's `ignore` adds to the preset's.
+            flags.keys.ignore.extend(file.keys().ignore);
             flags.keys = flags.keys.or(file.keys());
+        }
+        if !flags.keys.rows.is_empty() {
+            if !file.tables().is_empty() {
+                return Err(Error::Usage(format!("--rows: {} has tables of its own", file.path)));
+            }
+            file = rows_file(&flags.keys.rows, &file)?;
         }
         super::formats::check(&file)?;
         let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };
@@ -110,6 +122,16 @@ impl Settings {
         !self.file.tables().is_empty()
     }
 
+    /// Whether the feed's tables come from `rows`.
+    pub fn has_rows(&self) -> bool {
+        !self.keys().rows.is_empty()
+    }
+
+    /// Whether xmlstage chooses every column, as it does in the default tables and in those of `rows`.
+    pub fn generates_columns(&self) -> bool {
+        !self.has_tables() || self.has_rows()
+    }
+
     /// Whether anything depends on the element types and columns that the XSD or the files have.
     pub fn needs_layout(&self) -> bool {
         !self.has_loose_paths || self.staging == Staging::All
@@ -118,6 +140,32 @@ impl Settings {
     /// Whether folds and types come from what the files show.
     pub fn infers(&self) -> bool {
         self.keys().infer == Some(true) && self.keys().xsd.is_empty()
+    }
+
+    /// The patterns of the elements that the feed's tables take.
+    pub fn row_patterns(&self) -> Vec<PathPattern> {
+        self.file.tables().values().flat_map(|section| self.file.row_patterns(section)).collect()
+    }
+
+    pub fn inference_rules(&self) -> InferenceRules {
+        let rows_in_prose = if self.has_rows() {
+            RowsInProse::Named(
+                self.row_patterns().into_iter().filter_map(|mut pattern| pattern.0.pop()?.test.local).collect(),
+            )
+        } else if self.has_tables() {
+            RowsInProse::Never
+        } else {
+            RowsInProse::WithTables
+        };
+        InferenceRules {
+            ignore_namespaces: self.ignore_namespaces,
+            empty_as_null: self.empty_as_null,
+            folds: self.infers() || self.has_rows(),
+            has_types: self.infers(),
+            has_local_times: self.generates_columns() && self.keys().timezone.is_none(),
+            keeps_lists: self.infers() && !self.has_tables(),
+            rows_in_prose,
+        }
     }
 
     pub fn validation_rules(&self) -> ValidationRules {
@@ -195,7 +243,17 @@ impl Settings {
         }
         let schemas: Vec<_> = keys.xsd.iter().map(|path| path.file_name()).collect();
         let switches = [self.empty_as_null, self.ignore_namespaces, self.has_lineage, self.infers()];
-        (file, schemas, switches, self.on_unknown, &keys.prefix, &keys.timezone, &keys.encoding, &keys.payload)
+        (
+            file,
+            schemas,
+            switches,
+            self.on_unknown,
+            &keys.prefix,
+            &keys.timezone,
+            &keys.encoding,
+            &keys.payload,
+            &keys.types,
+        )
     }
 
     /// A dry run reads its changes from the journal, and has no use for staged elements that no table takes.
@@ -224,6 +282,7 @@ impl Settings {
         let is_from_file = value_in(&self.file.keys()) == value_in(self.keys());
         match self.file.span_of(key) {
             Some(span) if is_from_file => self.file.error(span, format!("{key}: {reason}")),
+            _ if key == "types" => Error::Usage(format!("--type: {reason}")),
             _ => Error::Usage(format!("--{}: {reason}", key.replace('_', "-"))),
         }
     }
@@ -258,6 +317,7 @@ impl Settings {
             payload: Vec::new(),
             unmapped: keys.unmapped.unwrap_or_default(),
             ignored: Vec::new(),
+            chosen_types: Vec::new(),
             has_loose_paths: keys.loose_paths == Some(true),
             has_lineage: keys.lineage == Some(true),
             keep_undo: DEFAULT_KEEP_UNDO,
@@ -277,6 +337,18 @@ impl Settings {
         for text in &keys.ignore {
             let path = AbsolutePath::for_ignore(text, &settings.file).map_err(|why| settings.error("ignore", why))?;
             settings.ignored.push(path);
+        }
+        for entry in &keys.types {
+            if !settings.generates_columns() {
+                return Err(
+                    settings.error("types", "this is for default tables; a column in [tables] has its own type")
+                );
+            }
+            let chosen = ChosenType::parse(entry, &settings.file).map_err(|why| settings.error("types", why))?;
+            settings.chosen_types.push(chosen);
+        }
+        if settings.has_rows() && settings.has_loose_paths {
+            return Err(settings.error("loose_paths", "--rows takes its columns from the XSD or the files"));
         }
         if settings.staging == Staging::Mapped && !settings.has_tables() {
             return Err(settings.error("staging", "mapped needs a feed with [tables], which say what is mapped"));

@@ -22,6 +22,8 @@ pub struct ElementRow {
     pub values: OpenRow,
     /// The content collected for `_extra`.
     pub extra: String,
+    /// The element has a child with a row that leaves a trace in the main tables.
+    pub has_child_rows: bool,
 }
 
 impl ElementRow {
@@ -34,6 +36,14 @@ impl ElementRow {
     #[inline]
     pub fn get(&self, column: usize) -> Value<'_> {
         self.values.view().get(SYSTEM_COLUMNS.len() + column)
+    }
+
+    /// Whether nothing in the main tables would show that the element is there, if it is folded.
+    pub fn leaves_no_trace(&self) -> bool {
+        let values = self.values.view();
+        !self.has_child_rows
+            && self.extra.is_empty()
+            && (SYSTEM_COLUMNS.len()..values.width()).all(|column| values.get(column).is_null())
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use super::names::{Namer, is_reserved_table, join_steps, snake};
 use super::{ChildEdge, ElementColumn, ElementPart, ElementTable, Layout};
 use crate::limits::Limits;
 use crate::problem::Violation;
-use crate::read::model::{ChildDeclaration, ElementId, Model, ModelOrigin, Name, Type, TypeId};
+use crate::read::model::{ChildDeclaration, ContentModel, ElementId, Model, ModelOrigin, Name, Type, TypeId};
 use crate::value::ColumnType;
 
 /// A column whose element now has a table. The stored values must be copied to that table.
@@ -25,23 +25,34 @@ pub struct LayoutChanges {
     pub promotions: Vec<Promotion>,
     /// A column has a new type.
     pub retyped: bool,
+    /// Stored rows may lack a companion that every row must have.
+    pub has_new_companions: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct LayoutRules {
+    pub limits: Limits,
+    /// A child that can stand between two repeats of a sibling gets a table, whose ids show the order.
+    pub keeps_order: bool,
 }
 
 /// The types that an element may have at one location: the declared types and the types derived from them.
-struct TypeFamily<'a> {
+pub(super) struct TypeFamily<'a> {
     declared: Vec<TypeId>,
-    types: Vec<&'a Type>,
+    pub types: Vec<&'a Type>,
 }
 
 impl<'a> TypeFamily<'a> {
-    fn of(model: &'a Model, declared: Vec<TypeId>) -> Self {
+    pub fn of(model: &'a Model, declared: Vec<TypeId>) -> Self {
         let types = declared.iter().flat_map(|&id| model.with_derived_types(id)).map(|id| model.type_of(id)).collect();
         Self { declared, types }
     }
 
     fn has_children(&self) -> bool {
-        let mut contents = self.types.iter().filter(|ty| !ty.is_opaque).filter_map(|ty| ty.content_model());
-        contents.any(|content| !content.children.is_empty() || !content.wildcards.is_empty())
+        self.types.iter().any(|ty| {
+            let has_wildcard = ty.content_model().is_some_and(|content| !content.wildcards.is_empty());
+            !ty.children().is_empty() || (has_wildcard && !ty.is_opaque)
+        })
     }
 
     fn has_attributes_only(&self) -> bool {
@@ -55,6 +66,15 @@ impl<'a> TypeFamily<'a> {
                 && (ty.any_attribute.is_some()
                     || ty.content_model().is_some_and(|content| !content.wildcards.is_empty()))
         })
+    }
+
+    /// The children that can stand between two repeats of a sibling.
+    fn separators(&self) -> HashSet<&'a Name> {
+        let separators = |content: &'a ContentModel| {
+            let may_separate = content.children.iter().any(|child| child.places.len() > 1);
+            content.children.iter().filter(move |child| may_separate && content.can_separate_repeats(child))
+        };
+        self.types.iter().filter_map(|ty| ty.content_model()).flat_map(separators).map(|child| &child.name).collect()
     }
 
     /// The parts that need a column each.
@@ -86,7 +106,7 @@ fn require(
 struct Extender<'a> {
     layout: &'a mut Layout,
     model: &'a Model,
-    limits: &'a Limits,
+    rules: LayoutRules,
     growth: &'a mut LayoutChanges,
     by_type: HashMap<(Name, String), usize>,
     table_names: Namer,
@@ -102,7 +122,7 @@ impl Layout {
         &mut self,
         model: &Model,
         root: ElementId,
-        limits: &Limits,
+        rules: LayoutRules,
         growth: &mut LayoutChanges,
     ) -> Result<(), Violation> {
         let keyed = self.tables.iter().enumerate().flat_map(|(index, table)| {
@@ -114,7 +134,7 @@ impl Layout {
             first_new: self.tables.len(),
             layout: self,
             model,
-            limits,
+            rules,
             growth,
             queue: VecDeque::new(),
             visited: HashSet::new(),
@@ -154,13 +174,13 @@ impl Extender<'_> {
         }
         let in_columns: HashSet<Name> =
             self.layout.tables[table].columns.iter().filter_map(|column| column.child.clone()).collect();
+        let separators = if self.rules.keeps_order { family.separators() } else { HashSet::new() };
         for (name, (repeats, types)) in children {
             let child = TypeFamily::of(self.model, types);
             let was_column = in_columns.contains(name);
-            let has_table = self.layout.edge(table, name).is_some()
-                || repeats
-                || child.has_children()
-                || (child.has_attributes_only() && !was_column);
+            let has_edge = self.layout.edge(table, name).is_some();
+            let repeats = repeats || (!has_edge && !was_column && separators.contains(name));
+            let has_table = has_edge || repeats || child.has_children() || (child.has_attributes_only() && !was_column);
             if has_table {
                 self.link(table, name, &child, repeats, was_column, path)?;
             }
@@ -199,8 +219,8 @@ impl Extender<'_> {
         }
         edges.push(ChildEdge { table, repeats, folded: was_column.then_some(false) });
         if was_column {
-            let earlier =
-                self.layout.tables[parent].columns.iter().filter(|column| column.child.as_ref() == Some(name));
+            let columns = self.layout.tables[parent].columns.iter();
+            let earlier = columns.filter(|column| column.child.as_ref() == Some(name) && !column.part.is_companion());
             let required: RequiredColumns =
                 earlier.map(|column| ((None, column.part.clone()), column.column_type)).collect();
             self.add_columns(table, required)?;
@@ -224,7 +244,10 @@ impl Extender<'_> {
         let keys: Vec<(Name, String)> = types.iter().map(key).collect();
         let table = match known.or_else(|| keys.iter().find_map(|key| self.by_type.get(key).copied())) {
             Some(table) => table,
-            None => self.new_table(name, parent)?,
+            None => {
+                let named_after = types.first().and_then(|&id| self.model.type_of(id).named_after.as_ref());
+                self.new_table(name, parent, named_after)?
+            }
         };
         for (&type_id, key) in types.iter().zip(keys) {
             self.by_type.entry(key.clone()).or_insert_with(|| {
@@ -238,11 +261,17 @@ impl Extender<'_> {
         Ok(table)
     }
 
-    fn new_table(&mut self, element: &Name, parent: Option<usize>) -> Result<usize, Violation> {
-        if self.layout.tables.len() >= self.limits.tables {
-            return Err(self.limits.too_many_tables());
+    fn new_table(
+        &mut self,
+        element: &Name,
+        parent: Option<usize>,
+        named_after: Option<&Name>,
+    ) -> Result<usize, Violation> {
+        if self.layout.tables.len() >= self.rules.limits.tables {
+            return Err(self.rules.limits.too_many_tables());
         }
-        let stem = snake(&element.local);
+        let steps: Vec<String> = named_after.into_iter().chain([element]).map(|name| snake(&name.local)).collect();
+        let stem = steps.join("_");
         let prefix = &self.layout.prefix;
         let parent = parent.map(|parent| &self.layout.tables[parent].element);
         let is_foreign = parent.is_none_or(|parent| parent.namespace != element.namespace);
@@ -269,9 +298,13 @@ impl Extender<'_> {
         let table = &mut self.layout.tables[index];
         let mut present = HashSet::new();
         for column in &mut table.columns {
+            // An element that gains text has its empty string in the text's column.
+            if column.part == ElementPart::Marker && required.contains_key(&(None, ElementPart::Text)) {
+                column.part = ElementPart::Text;
+            }
             let key = (column.child.clone(), column.part.clone());
             if let Some(&column_type) = required.get(&key) {
-                let wide = column.column_type.widen(column_type);
+                let wide = if column.is_chosen { column.column_type } else { column.column_type.widen(column_type) };
                 self.growth.retyped |= wide != column.column_type && index < self.first_new;
                 column.column_type = wide;
                 column.on_demand = false;
@@ -280,16 +313,12 @@ impl Extender<'_> {
         }
         required.retain(|key, _| !present.contains(key));
         let first = table.columns.len();
-        if first - (ElementTable::EXTRA + 1) + required.len() > self.limits.columns {
-            return Err(self.limits.too_many_columns(&table.element.local));
+        let counted = table.columns.iter().filter(|column| !column.part.is_companion()).count();
+        if counted - (ElementTable::EXTRA + 1) + required.len() > self.rules.limits.columns {
+            return Err(self.rules.limits.too_many_columns(&table.element.local));
         }
-        table.columns.extend(required.into_iter().map(|((child, part), column_type)| ElementColumn {
-            name: String::new(),
-            column_type,
-            child,
-            part,
-            on_demand: false,
-        }));
+        let unnamed = |((child, part), column_type)| ElementColumn::new(String::new(), column_type, child, part);
+        table.columns.extend(required.into_iter().map(unnamed));
         self.name_columns(index, first);
         Ok(())
     }

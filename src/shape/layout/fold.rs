@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::names::{Namer, join_steps, snake};
-use super::{ChildEdge, ElementPart, ElementTable, Layout};
+use super::{ChildEdge, ElementColumn, ElementPart, ElementTable, Layout};
 use crate::read::model::Name;
 
 const MAX_COLUMNS: usize = 100;
@@ -18,6 +18,15 @@ pub struct FoldedColumn {
     pub route: Vec<usize>,
     pub table: usize,
     pub column: usize,
+}
+
+/// The name that a generated column would like in a main table.
+pub struct NameRequest {
+    /// Identifies the column among the stored names.
+    pub key: String,
+    pub name: String,
+    /// In a clash, the lower rank gets the name.
+    pub rank: u8,
 }
 
 /// What folding a table adds to its parent.
@@ -84,7 +93,8 @@ impl Layout {
             _ => self.decide_edges(edge.table, known, may_unfold),
         };
         let child_sizes: Vec<FoldSize> = edges.iter().map(child_size).collect();
-        let columns = self.tables[table].columns.iter().filter(|column| !column.on_demand).count();
+        let columns =
+            self.tables[table].columns.iter().filter(|column| !column.on_demand && !column.part.is_companion()).count();
         let mut unfolded: Vec<bool> = edges.iter().map(|edge| edge.folded == Some(false)).collect();
         // A child that stays unfolded becomes an exit itself, which may unfold a child that was folded before it.
         let size = loop {
@@ -138,9 +148,9 @@ impl Layout {
     /// All the columns that fold into a table's element.
     pub fn folded_columns(&self, host: usize) -> Vec<FoldedColumn> {
         let columns = |(route, table): (Vec<usize>, usize)| {
-            let count = self.tables[table].columns.len();
-            // `_type` and `_extra` come last.
-            let columns = (0..count).map(move |index| (index + ElementTable::EXTRA + 1) % count);
+            let unused = if route.is_empty() { ElementPart::Marker } else { ElementPart::Path };
+            let stored = &self.tables[table];
+            let columns = stored.column_order().into_iter().filter(move |&index| stored.columns[index].part != unused);
             columns.map(move |column| FoldedColumn { route: route.clone(), table, column })
         };
         self.folded_tables(host).into_iter().flat_map(columns).collect()
@@ -148,55 +158,72 @@ impl Layout {
 
     /// Names folded columns in a main table, reusing the stored names and generating the others.
     pub fn name_folded(&mut self, main_table: &str, columns: &[FoldedColumn]) -> Vec<String> {
-        // In a clash the element's own columns win, and data beats `_type` and `_extra`.
-        let rank = |folded: &FoldedColumn| (!folded.route.is_empty(), folded.column <= ElementTable::EXTRA);
-        let request = |folded: &FoldedColumn| (self.folded_key(folded), self.folded_name(folded), rank(folded));
-        let requests = columns.iter().map(request).collect();
+        let requests = columns.iter().map(|folded| self.name_request(folded)).collect();
         self.name_columns(main_table, requests)
     }
 
     /// Like [`Self::name_folded`], for the columns of a simple child that has its own main table.
     pub fn name_simple(&mut self, main_table: &str, columns: &[FoldedColumn]) -> Vec<String> {
-        let request = |folded: &FoldedColumn| match &self.tables[folded.table].columns[folded.column].part {
-            part @ ElementPart::Attribute(name) => (part_key(part), snake(&name.local), (true, false)),
-            part @ ElementPart::Text => (part_key(part), "value".to_owned(), (false, false)),
-            part => (part_key(part), "_type".to_owned(), (true, true)),
+        let request = |folded: &FoldedColumn| {
+            let part = &self.column(folded).part;
+            let (name, rank) = match part.base().as_ref().unwrap_or(part) {
+                ElementPart::Text => ("value".to_owned(), 0),
+                ElementPart::Attribute(name) => (snake(&name.local), 1),
+                _ => ("_type".to_owned(), 2),
+            };
+            match part.suffix() {
+                Some(suffix) => NameRequest { key: part_key(part), name: format!("{name}_{suffix}"), rank: 3 },
+                None => NameRequest { key: part_key(part), name, rank },
+            }
         };
         let requests = columns.iter().map(request).collect();
         self.name_columns(main_table, requests)
     }
 
-    /// Each request holds a column's key, its preferred name, and its rank in a clash.
-    fn name_columns(&mut self, main_table: &str, requests: Vec<(String, String, (bool, bool))>) -> Vec<String> {
+    /// Returns the stored name for each request, and stores a free name for each new one.
+    pub fn name_columns(&mut self, main_table: &str, requests: Vec<NameRequest>) -> Vec<String> {
         let stored = &mut self.main_tables.entry(main_table.to_owned()).or_default().columns;
         let mut namer = Namer::for_columns(stored.values().map(String::as_str));
-        let mut ranked: Vec<_> = requests.iter().collect();
-        ranked.sort_by_key(|(.., rank)| rank);
-        for (key, name, _) in ranked {
+        let mut ranked: Vec<&NameRequest> = requests.iter().collect();
+        ranked.sort_by_key(|request| request.rank);
+        for NameRequest { key, name, .. } in ranked {
             stored.entry(key.clone()).or_insert_with(|| namer.pick(std::slice::from_ref(name)));
         }
-        requests.iter().map(|(key, ..)| stored[key].clone()).collect()
+        requests.iter().map(|request| stored[&request.key].clone()).collect()
     }
 
     /// Identifies a folded column across layouts and across the elements that one main table takes.
     pub fn folded_key(&self, folded: &FoldedColumn) -> String {
-        let column = &self.tables[folded.table].columns[folded.column];
+        let column = self.column(folded);
         let elements = folded.route.iter().map(|&table| &self.tables[table].element).chain(&column.child);
         elements.map(Name::to_string).chain([part_key(&column.part)]).collect::<Vec<_>>().join("/")
     }
 
     /// Like [`Self::folded_key`], for a column of a simple child that has its own main table.
     pub fn simple_key(&self, folded: &FoldedColumn) -> String {
-        part_key(&self.tables[folded.table].columns[folded.column].part)
+        part_key(&self.column(folded).part)
+    }
+
+    /// The element's own columns beat folded ones, data beats `_type` and `_extra`, and companions come last.
+    pub fn name_request(&self, folded: &FoldedColumn) -> NameRequest {
+        let rank = 4 * u8::from(self.column(folded).part.is_companion())
+            + 2 * u8::from(!folded.route.is_empty())
+            + u8::from(folded.column <= ElementTable::EXTRA);
+        NameRequest { key: self.folded_key(folded), name: self.folded_name(folded), rank }
+    }
+
+    pub fn column(&self, folded: &FoldedColumn) -> &ElementColumn {
+        &self.tables[folded.table].columns[folded.column]
     }
 
     fn folded_name(&self, folded: &FoldedColumn) -> String {
-        let column = &self.tables[folded.table].columns[folded.column];
+        let column = self.column(folded);
         let mut steps: Vec<String> =
             folded.route.iter().map(|&table| snake(&self.tables[table].element.local)).collect();
         match (&column.child, &column.part) {
             _ if steps.is_empty() => return column.name.clone(),
-            (None, ElementPart::Text) => {}
+            (None, ElementPart::Text | ElementPart::Marker) => {}
+            (None, part) if part.base() == Some(ElementPart::Text) => steps.extend(part.suffix().map(str::to_owned)),
             _ => steps.push(column.name.trim_start_matches('_').to_owned()),
         }
         join_steps(&steps)
@@ -205,9 +232,13 @@ impl Layout {
 
 fn part_key(part: &ElementPart) -> String {
     match part {
-        ElementPart::Text => "text()".to_owned(),
+        ElementPart::Text | ElementPart::Marker => "text()".to_owned(),
         ElementPart::Attribute(name) => format!("@{name}"),
         ElementPart::Type => "type()".to_owned(),
         ElementPart::Extra => "extra()".to_owned(),
+        ElementPart::Offset(attribute) => format!("offset({})", part_key(&ElementPart::value(attribute.as_ref()))),
+        ElementPart::Empty(attribute) => format!("empty({})", part_key(&ElementPart::value(attribute.as_ref()))),
+        ElementPart::PlainText => "plain()".to_owned(),
+        ElementPart::Path => "path()".to_owned(),
     }
 }

@@ -1,18 +1,21 @@
 //! The layout holds a feed's tables, columns and names. It is a stored format, and a model only ever adds to it.
 
+mod companions;
 mod element_row;
 mod extend;
 mod fold;
 mod names;
+mod places;
 mod sources;
 mod table_names;
 mod tally;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+pub use companions::CompanionRules;
 pub use element_row::{ElementRow, SYSTEM_COLUMNS};
-pub use extend::{LayoutChanges, Promotion};
-pub use fold::FoldedColumn;
+pub use extend::{LayoutChanges, LayoutRules, Promotion};
+pub use fold::{FoldedColumn, NameRequest};
 pub use names::{
     MAX_NAME_BYTES, Namer, is_bookkeeping_table, is_reserved_column, is_reserved_table, join_steps, snake,
 };
@@ -33,6 +36,47 @@ pub enum ElementPart {
     Type,
     /// Wildcard or undeclared content.
     Extra,
+    /// The minutes east of UTC that the date or time in the text, or in this attribute, was written with.
+    Offset(Option<Name>),
+    /// True if the text, or this attribute, is empty, where its column cannot hold that.
+    Empty(Option<Name>),
+    /// The text without its markup.
+    PlainText,
+    /// The empty string if the element is folded and has no values.
+    Marker,
+    /// The element's path, in a table with several places.
+    Path,
+}
+
+impl ElementPart {
+    /// Whether the part is a *companion*: a column that xmlstage derives, and that holds no value of the file.
+    pub fn is_companion(&self) -> bool {
+        !matches!(self, Self::Text | Self::Attribute(_) | Self::Type | Self::Extra)
+    }
+
+    /// The part with the value that a companion describes.
+    pub fn base(&self) -> Option<Self> {
+        match self {
+            Self::Offset(attribute) | Self::Empty(attribute) => Some(Self::value(attribute.as_ref())),
+            Self::PlainText => Some(Self::Text),
+            _ => None,
+        }
+    }
+
+    /// An attribute, or else the text.
+    pub fn value(attribute: Option<&Name>) -> Self {
+        attribute.cloned().map_or(Self::Text, Self::Attribute)
+    }
+
+    /// What a companion's name adds to that of its base.
+    fn suffix(&self) -> Option<&'static str> {
+        match self {
+            Self::Offset(_) => Some("offset"),
+            Self::Empty(_) => Some("empty"),
+            Self::PlainText => Some("text"),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,15 +91,25 @@ pub struct ElementColumn {
     /// The model does not predict a value, so the column is created in the database only when a value appears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_demand: bool,
+    /// The user chose the type, so no model widens it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_chosen: bool,
 }
 
 impl ElementColumn {
+    fn new(name: String, column_type: ColumnType, child: Option<Name>, part: ElementPart) -> Self {
+        Self { name, column_type, child, part, on_demand: false, is_chosen: false }
+    }
+
     /// The path from the table's element to the value, such as `/price/@currency`.
     pub fn path(&self) -> String {
         let child = self.child.as_ref().map(|child| format!("/{}", child.local)).unwrap_or_default();
         match &self.part {
-            ElementPart::Text => child,
-            ElementPart::Attribute(name) => format!("{child}/@{}", name.local),
+            ElementPart::Text | ElementPart::PlainText | ElementPart::Marker | ElementPart::Path => child,
+            ElementPart::Offset(None) | ElementPart::Empty(None) => child,
+            ElementPart::Attribute(name) | ElementPart::Offset(Some(name)) | ElementPart::Empty(Some(name)) => {
+                format!("{child}/@{}", name.local)
+            }
             ElementPart::Type => format!("{child}/@xsi:type"),
             ElementPart::Extra => format!("{child}/*"),
         }
@@ -90,11 +144,8 @@ impl ElementTable {
 
     fn new(element: Name, staging_name: String, main_name: String) -> Self {
         let system = |name: &str, part: ElementPart| ElementColumn {
-            name: name.to_owned(),
-            column_type: ColumnType::Text,
-            child: None,
-            part,
             on_demand: true,
+            ..ElementColumn::new(name.to_owned(), ColumnType::Text, None, part)
         };
         let columns = vec![system("_type", ElementPart::Type), system("_extra", ElementPart::Extra)];
         Self { element, types: Vec::new(), staging_name, main_name, columns, children: Vec::new() }
@@ -115,6 +166,35 @@ impl ElementTable {
 
     pub fn column(&self, child: Option<&Name>, part: &ElementPart) -> Option<usize> {
         self.columns.iter().position(|column| column.child.as_ref() == child && column.part == *part)
+    }
+
+    /// An index for looking up many columns.
+    pub fn column_indexes(&self) -> ColumnIndexes {
+        let keys = self.columns.iter().map(|column| (column.child.clone(), column.part.clone()));
+        ColumnIndexes(keys.zip(0..).collect())
+    }
+
+    /// The columns in the order of a main table: each companion follows its base, and `_type` and `_extra` come last.
+    fn column_order(&self) -> Vec<usize> {
+        let indexes = self.column_indexes();
+        let mut order: Vec<usize> = (0..self.columns.len()).collect();
+        order.sort_by_cached_key(|&index| match &self.columns[index] {
+            _ if index <= Self::EXTRA => usize::MAX,
+            ElementColumn { part: ElementPart::Marker | ElementPart::Path, .. } => 0,
+            ElementColumn { child, part, .. } => {
+                part.base().and_then(|base| indexes.get(child.as_ref(), base)).unwrap_or(index)
+            }
+        });
+        order
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct ColumnIndexes(HashMap<(Option<Name>, ElementPart), usize>);
+
+impl ColumnIndexes {
+    pub fn get(&self, child: Option<&Name>, part: ElementPart) -> Option<usize> {
+        self.0.get(&(child.cloned(), part)).copied()
     }
 }
 

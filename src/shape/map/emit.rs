@@ -9,9 +9,10 @@ use super::stream::StreamState;
 use super::tree::{Flags, Node, TextSlot};
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, Violation};
+use crate::read::xml::markup;
 use crate::shape::plan::{FieldReading, Numbering, TableId};
 use crate::shape::sink::Sink;
-use crate::value::{ColumnType, Rows, Value, decode_hex};
+use crate::value::{ColumnType, Rows, Value, decode_hex, time};
 
 pub struct RowEmitter<'e> {
     evaluator: Evaluator<'e>,
@@ -276,7 +277,8 @@ fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'
 fn gives_value(flags: Flags, reading: FieldReading) -> bool {
     match reading {
         FieldReading::Key | FieldReading::Parent | FieldReading::Extra => true,
-        FieldReading::Staged => !flags.has_any(Flags::NULL | Flags::UNSTAGED),
+        FieldReading::Marker => !flags.has_any(Flags::NULL),
+        FieldReading::Staged | FieldReading::Offset => !flags.has_any(Flags::NULL | Flags::UNSTAGED),
         _ if !flags.has_any(Flags::UNSTAGED) => !flags.has_any(Flags::NULL),
         _ if flags.has_any(Flags::HAS_CHILDREN) => flags.has_any(Flags::HOLDS_TEXT),
         _ => true,
@@ -293,6 +295,10 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
             rows.push(key.into());
             return Ok(());
         }
+        FieldReading::Marker => {
+            rows.push((!flags.has_any(Flags::HAS_CHILDREN | Flags::HAS_ATTRIBUTES)).then_some("").into());
+            return Ok(());
+        }
         FieldReading::Extra => (TextSlot::Extra, Access::Extra(index)),
         _ if flags.has_any(Flags::MARKUP) => (TextSlot::Value, Access::Markup(index)),
         _ if flags.has_any(Flags::HAS_CHILDREN) && flags.has_any(Flags::UNSTAGED) => {
@@ -300,6 +306,7 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
         }
         _ => (TextSlot::Value, Access::Value(index)),
     };
+    let is_markup = matches!(access, Access::Markup(_));
     evaluator.state.accessed.push(access);
     let is_typed = !flags.has_any(Flags::HAS_CHILDREN) || matches!(slot, TextSlot::Value);
     let value_type = if is_typed { resolved.value_type } else { None };
@@ -307,6 +314,10 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
         (None, FieldReading::Extra, _) => rows.push(Value::Null),
         (None, ..) if matches!(slot, TextSlot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
         (None, ..) => return Err(Error::internal("the mapper has not kept a value").into()),
+        (Some(text), FieldReading::Offset, _) => rows.push(time::offset_minutes(text).into()),
+        (Some(xml), FieldReading::PlainText, _) if is_markup => {
+            rows.push(Value::Text(&markup::plain_text(xml)));
+        }
         (Some(text), FieldReading::Bytes, _) if flags.has_any(Flags::HEX) => {
             rows.push(Value::Bytes(&decode_hex(text)?))
         }
@@ -315,7 +326,13 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
         }
         (Some(text), FieldReading::Day, Some(ColumnType::Timestamp)) => rows.push(Value::Text(text)),
         (Some(text), FieldReading::Typed | FieldReading::Staged | FieldReading::Day, Some(to)) if !to.is_text() => {
-            rows.push(converter.convert(text, to, &mut None)?);
+            match converter.convert(text, to, &mut None) {
+                // The shredder has reported any such value whose type the user did not choose.
+                Err(_) if reading == FieldReading::Staged => {
+                    rows.push(converter.cast_to_chosen(text, to, &mut String::new(), &mut None)?);
+                }
+                converted => rows.push(converted?),
+            }
         }
         (Some(text), ..) => rows.push(Value::Text(text)),
     }

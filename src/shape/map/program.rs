@@ -86,7 +86,7 @@ impl<'a> PlanCompiler<'a> {
         for field in &stream.fields {
             let selector = field.selector.as_ref().ok_or_else(not_xml)?;
             let using = match selector.reading {
-                FieldReading::Key | FieldReading::Parent => ResultUse::Presence,
+                FieldReading::Key | FieldReading::Parent | FieldReading::Marker => ResultUse::Presence,
                 FieldReading::Extra => ResultUse::Extra,
                 _ => ResultUse::InnerXml,
             };

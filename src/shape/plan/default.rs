@@ -97,7 +97,7 @@ impl CopyTable {
             tally.0.get(&folded.table).is_some_and(|counted| counted.filled.contains(&folded.column))
         };
         let mut folded = layout.folded_columns(element);
-        folded.retain(|folded| !layout.tables[folded.table].columns[folded.column].on_demand || is_filled(folded));
+        folded.retain(|folded| !layout.column(folded).on_demand || is_filled(folded));
         let columns: Vec<(String, FoldedColumn)> = layout.name_folded(&name, &folded).into_iter().zip(folded).collect();
         let names_parents = layout.main_tables.get(&name).is_some_and(|stored| stored.names_parents);
         let system = [
@@ -109,7 +109,7 @@ impl CopyTable {
         ];
         let system = system.into_iter().filter(|&(.., applies)| applies);
         let mut spec_columns: Vec<_> = system.map(|(name, column_type, _)| (name.to_owned(), column_type)).collect();
-        let type_of = |folded: &FoldedColumn| layout.tables[folded.table].columns[folded.column].column_type;
+        let type_of = |folded: &FoldedColumn| layout.column(folded).column_type;
         spec_columns.extend(columns.iter().map(|(name, folded)| (name.clone(), type_of(folded))));
         if options.lineage {
             spec_columns.extend(LINEAGE.map(|(name, column_type, _)| (name.to_owned(), column_type)));

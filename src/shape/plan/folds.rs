@@ -1,5 +1,7 @@
 //! The default plan for a run with no database: where each value of an element goes in the row of its main table.
 
+use std::collections::HashMap;
+
 use super::CopyTable;
 use crate::shape::layout::Layout;
 
@@ -44,7 +46,8 @@ impl FoldPlan {
 
 impl FoldTable {
     fn new(layout: &Layout, table: &CopyTable) -> Self {
-        let index_of = |name: &str| table.spec.columns.iter().position(|(column, _)| column == name);
+        let indexes: HashMap<&str, usize> = table.spec.columns.iter().map(|(name, _)| name.as_str()).zip(0..).collect();
+        let index_of = |name: &str| indexes.get(name).copied();
         let routes = layout.folded_tables(table.element);
         let fold = |route: &[usize], element: usize| {
             let is_child = |other: &[usize]| other.len() == route.len() + 1 && other.starts_with(route);

@@ -105,6 +105,7 @@ impl Field {
             FieldReading::Day => "day",
             FieldReading::Bytes => "bytes",
             FieldReading::Staged | FieldReading::Extra => "column",
+            FieldReading::Offset | FieldReading::PlainText | FieldReading::Marker => "companion",
             FieldReading::Key => "key",
             FieldReading::Parent => "parent",
         };
@@ -127,9 +128,7 @@ impl Field {
 
     /// Whether a later file may have introduced the field, so that loads staged before it have no value.
     pub fn may_be_new(&self) -> bool {
-        let may_be_new = |selector: &Selector| {
-            selector.is_optional || matches!(selector.reading, FieldReading::Staged | FieldReading::Extra)
-        };
+        let may_be_new = |selector: &Selector| selector.is_optional || selector.reading.is_generated();
         self.selector.as_ref().is_none_or(may_be_new)
     }
 

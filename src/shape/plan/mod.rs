@@ -30,7 +30,7 @@ pub use ids::{ColumnId, PerColumn, PerTable, TableId};
 pub use input::{AsOf, ColumnSource, ElementLink, Field, Input, Lookup, PartialFields, Presence, Stream};
 pub use mode::{Chunking, FormerCase, FormerKey, Increment, Mode, PageColumns, Scd2, SnapshotVersion, ValueTest};
 pub use node::LayoutNode;
-pub use planner::{RootNames, written_plan};
+pub use planner::{RootNames, check_type_paths, choose_types, written_plan};
 pub use selection::{FieldReading, InRecord, Numbering, RowSelection, Selector};
 pub use table::{Owner, TablePlan};
 pub use watermark::{Watermark, WatermarkValue};

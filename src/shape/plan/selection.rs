@@ -77,9 +77,22 @@ pub enum FieldReading {
     /// The node's value in its element row.
     Staged,
     Extra,
+    /// The minutes east of UTC of a date or time.
+    Offset,
+    /// The node's text without its markup.
+    PlainText,
+    /// The empty string for an element with no attributes and no children.
+    Marker,
     Key,
     /// The key of the row's parent, whatever the expression.
     Parent,
+}
+
+impl FieldReading {
+    /// Whether the field is for a column that the layout has, and that the feed does not list.
+    pub fn is_generated(self) -> bool {
+        matches!(self, Self::Staged | Self::Extra | Self::Offset | Self::PlainText | Self::Marker)
+    }
 }
 
 /// Whether an input's rows are within records, which are rejected if they have a problem.

@@ -1,13 +1,21 @@
 //! Binds each value of a type to its table and column. Bindings are computed on first use.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use crate::read::model::{Model, Name, TypeId};
-use crate::shape::layout::{ElementPart, Layout};
+use crate::shape::layout::{ColumnIndexes, ElementColumn, ElementPart, Layout};
 use crate::value::ColumnType;
 
-/// A column's index in its table, and its type.
-pub type ColumnSlot = (usize, ColumnType);
+/// The column of a value, and those of its companions, by their indexes in the table.
+#[derive(Debug, Clone, Copy)]
+pub struct ColumnSlot {
+    pub column: usize,
+    pub column_type: ColumnType,
+    pub is_chosen: bool,
+    pub offset: Option<u32>,
+    pub empty: Option<u32>,
+}
 
 /// The columns that receive the values of an element of one type.
 #[derive(Debug, Clone)]
@@ -15,6 +23,9 @@ pub struct TypeBinding {
     pub table: usize,
     pub text: Option<ColumnSlot>,
     pub type_name: Option<ColumnSlot>,
+    pub plain_text: Option<ColumnSlot>,
+    pub marker: Option<ColumnSlot>,
+    pub path: Option<ColumnSlot>,
     /// One slot for each attribute of the type, in order.
     pub attributes: Vec<Option<ColumnSlot>>,
     type_id: TypeId,
@@ -29,6 +40,8 @@ pub struct BindingPair {
     pub row: Option<usize>,
     /// The binding to the parent's row.
     pub column: Option<usize>,
+    /// The element's row is folded into its parent's.
+    pub is_folded: bool,
 }
 
 impl BindingPair {
@@ -45,11 +58,14 @@ pub struct Bindings<'a> {
     layout: &'a Layout,
     bindings: Vec<TypeBinding>,
     known: HashMap<(usize, Option<Name>, TypeId), usize>,
+    /// For each table, built on first use and shared with all forks.
+    indexes: Arc<[OnceLock<ColumnIndexes>]>,
 }
 
 impl<'a> Bindings<'a> {
     pub fn new(model: &'a Model, layout: &'a Layout) -> Self {
-        Self { model, layout, bindings: Vec::new(), known: HashMap::new() }
+        let indexes = layout.tables.iter().map(|_| OnceLock::new()).collect();
+        Self { model, layout, bindings: Vec::new(), known: HashMap::new(), indexes }
     }
 
     #[inline]
@@ -62,7 +78,10 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn root(&mut self, name: &Name, type_id: TypeId) -> BindingPair {
-        BindingPair { row: self.layout.root(name).map(|table| self.bind(table, None, type_id)), column: None }
+        BindingPair {
+            row: self.layout.root(name).map(|table| self.bind(table, None, type_id)),
+            ..BindingPair::default()
+        }
     }
 
     /// The bindings of a child of the element whose row has the binding `parent`.
@@ -77,32 +96,57 @@ impl<'a> Bindings<'a> {
     fn link(&mut self, parent: usize, child: usize, type_id: TypeId) -> BindingPair {
         let table = self.bindings[parent].table;
         let name = &self.model.type_of(self.bindings[parent].type_id).children()[child].name;
-        let has_column = self.layout.tables[table].columns.iter().any(|column| column.child.as_ref() == Some(name));
+        // Every simple child has a column for its text, or for its presence.
+        let has_column = self.indexes(table).get(Some(name), ElementPart::Text).is_some();
+        let edge = self.layout.edge(table, name);
         let link = BindingPair {
-            row: self.layout.edge(table, name).map(|edge| self.bind(edge.table, None, type_id)),
+            row: edge.map(|edge| self.bind(edge.table, None, type_id)),
             column: has_column.then(|| self.bind(table, Some(name), type_id)),
+            is_folded: edge.is_some_and(|edge| edge.folded == Some(true)),
         };
         self.bindings[parent].children[child] = Some((type_id, link));
         link
     }
 
+    fn indexes(&self, table: usize) -> &ColumnIndexes {
+        self.indexes[table].get_or_init(|| self.layout.tables[table].column_indexes())
+    }
+
     fn bind(&mut self, table: usize, child: Option<&Name>, type_id: TypeId) -> usize {
-        *self.known.entry((table, child.cloned(), type_id)).or_insert_with(|| {
-            let stored = &self.layout.tables[table];
-            let of_type = self.model.type_of(type_id);
-            let slot =
-                |part: ElementPart| stored.column(child, &part).map(|index| (index, stored.columns[index].column_type));
-            let attributes =
-                of_type.attributes.iter().map(|attribute| slot(ElementPart::Attribute(attribute.name.clone())));
-            self.bindings.push(TypeBinding {
-                table,
-                text: slot(ElementPart::Text),
-                type_name: slot(ElementPart::Type),
-                attributes: attributes.collect(),
-                type_id,
-                children: vec![None; of_type.children().len()],
-            });
-            self.bindings.len() - 1
-        })
+        let key = (table, child.cloned(), type_id);
+        if let Some(&binding) = self.known.get(&key) {
+            return binding;
+        }
+        let of_type = self.model.type_of(type_id);
+        let slot = |part: ElementPart| self.slot(table, child, part);
+        let attributes =
+            of_type.attributes.iter().map(|attribute| slot(ElementPart::Attribute(attribute.name.clone())));
+        let binding = TypeBinding {
+            table,
+            text: slot(ElementPart::Text),
+            type_name: slot(ElementPart::Type),
+            plain_text: slot(ElementPart::PlainText),
+            marker: slot(ElementPart::Marker),
+            path: slot(ElementPart::Path),
+            attributes: attributes.collect(),
+            type_id,
+            children: vec![None; of_type.children().len()],
+        };
+        self.bindings.push(binding);
+        self.known.insert(key, self.bindings.len() - 1);
+        self.bindings.len() - 1
+    }
+
+    fn slot(&self, table: usize, child: Option<&Name>, part: ElementPart) -> Option<ColumnSlot> {
+        let indexes = self.indexes(table);
+        let column = indexes.get(child, part.clone())?;
+        let ElementColumn { column_type, is_chosen, .. } = self.layout.tables[table].columns[column];
+        let companion = |of: fn(Option<Name>) -> ElementPart| {
+            let attribute = if let ElementPart::Attribute(name) = &part { Some(name.clone()) } else { None };
+            // A column that has become text holds each value as it is written.
+            if column_type.is_text() { None } else { indexes.get(child, of(attribute))?.try_into().ok() }
+        };
+        let offset = companion(ElementPart::Offset);
+        Some(ColumnSlot { column, column_type, is_chosen, offset, empty: companion(ElementPart::Empty) })
     }
 }

@@ -11,7 +11,7 @@ use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::read::model::Type;
 use crate::read::validate::CheckedAttribute;
-use crate::read::xml::{self, CapturedXml, Context, Kept, Stop, Tag, lexical};
+use crate::read::xml::{self, CapturedXml, Context, Kept, Stop, Tag, lexical, markup};
 use crate::shape::map::NodeValue;
 use crate::value::ColumnType;
 
@@ -35,15 +35,18 @@ impl Shredder<'_> {
         let Some(of_type) = of_type else { return Ok(()) };
         let store = &mut self.store;
         let observer = &mut self.observer;
+        let keeps_empty = !self.settings.empty_as_null;
         let mut observed = Ok(());
         let mut extra =
             self.validator.attributes(of_type, tag, context, &mut self.seen_attributes, &mut |validator, checked| {
                 if observed.is_ok() {
                     observed = observer.checked_attribute(checked);
                 }
-                let CheckedAttribute { declared: Some((index, _)), text: Some(text), locate, .. } = checked else {
+                let CheckedAttribute { declared: Some((index, declaration)), sent, text, locate } = checked else {
                     return false;
                 };
+                let blank = || sent.filter(|_| keeps_empty && declaration.simple.is_inferred()).map(|sent| sent.value);
+                let Some(text) = text.or_else(blank) else { return false };
                 store.put(link, |binding| binding.attributes[index], text, &mut validator.findings, locate)
             });
         if !link.is_bound() {
@@ -87,7 +90,10 @@ impl Shredder<'_> {
             && (target.is_opaque || (holds_elements && simple.is_some() && (has_text() || is_spaced())));
         let mut without_text = if frame.typed.is_some() { NodeValue::Null } else { NodeValue::Unchecked };
         let text = match simple {
-            _ if is_markup => Some(stored_xml(kept, |xml| xml.inner, context, limits).map_err(locate)?),
+            _ if is_markup => {
+                let xml = stored_xml(kept, |xml| xml.inner, context, limits).map_err(locate)?;
+                Some(if self.settings.generates_columns() { markup::with_plain_characters(xml) } else { xml })
+            }
             Some(_) if frame.has_children && (holds_elements || frame.text_runs == 0) => None,
             // Undeclared elements split the text, and the joined parts are not a value that appears in the file.
             Some(_) if frame.text_runs > 1 => {
@@ -109,7 +115,11 @@ impl Shredder<'_> {
                 } else {
                     &frame.text
                 };
-                self.validator.value(raw, simple, preset, context, &locate)
+                let text = self.validator.value(raw, simple, preset, context, &locate);
+                if text.is_none() && simple.is_inferred() && !self.settings.empty_as_null {
+                    self.store.put(link, |binding| binding.text, raw, &mut self.validator.findings, &locate);
+                }
+                text
             }
             None if frame.typed.is_some() => {
                 if has_text() && is_bound {
@@ -117,7 +127,9 @@ impl Shredder<'_> {
                 }
                 let is_present = !frame.is_nil && !frame.has_children && !self.settings.empty_as_null;
                 let as_text = |binding: &TypeBinding| {
-                    binding.text.filter(|&(_, column_type)| is_present && column_type == ColumnType::Text)
+                    binding
+                        .text
+                        .filter(|slot| is_present && (slot.column_type == ColumnType::Text || slot.empty.is_some()))
                 };
                 let is_stored = self.store.put(link, as_text, "", &mut self.validator.findings, &locate);
                 without_text = if is_stored { NodeValue::Value { text: "", is_hex: false } } else { NodeValue::Absent };
@@ -130,6 +142,22 @@ impl Shredder<'_> {
             && !self.store.put(link, |binding| binding.text, text, &mut self.validator.findings, &locate)
         {
             self.store.add_extra(&[&partial_escape(&**text)]);
+        }
+        if self.store.has_plain_text(link) {
+            // With an XSD, the children of mixed content are markup even where there is no text between them.
+            let has_markup = is_markup || (frame.has_children && simple.is_some() && self.validator.model.has_xsd());
+            let plain_text = match kept {
+                Kept::Xml(xml) if has_markup => Some(Cow::Owned(markup::plain_text(xml.inner))),
+                _ => text.as_deref().map(Cow::Borrowed),
+            };
+            if let Some(plain_text) = plain_text {
+                self.store.put(link, |binding| binding.plain_text, &plain_text, &mut self.validator.findings, &locate);
+            }
+        }
+        if let Some(binding) = link.row {
+            let is_present = !frame.is_nil || frame.has_children;
+            let described = self.store.describe_row(binding, link, &context.path, is_present);
+            described.unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
         }
 
         let Some((mapper, _)) = self.observer.active() else {

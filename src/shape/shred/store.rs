@@ -5,8 +5,9 @@ use super::binding::{BindingPair, Bindings, ColumnSlot, TypeBinding};
 use crate::error::Result;
 use crate::problem::{Problem, Violation};
 use crate::read::validate::Findings;
+use crate::read::xml::lexical;
 use crate::shape::layout::{ElementRow, ElementTable};
-use crate::value::{Converter, Value};
+use crate::value::{CastWarning, Converter, Value, time};
 
 /// The collector of a value's problems, and the callback that adds their location.
 type ProblemSink<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
@@ -56,6 +57,7 @@ impl<'a> RowStore<'a> {
         row.table = table;
         row.line = line;
         row.extra.clear();
+        row.has_child_rows = false;
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
         let system = [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];
         system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
@@ -113,11 +115,19 @@ impl<'a> RowStore<'a> {
     /// Stores a value in the open row at `depth`. `report` is `None` for a second copy, so problems are reported once.
     #[inline(always)]
     fn put_in(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
-        let (column, column_type) = slot;
-        let row = &mut self.rows[depth];
         let mut warning = None;
-        self.batches.note_filled(row.table, column);
-        let stored = self.converter.convert(text, column_type, &mut warning).map(|value| row.set(column, value));
+        let stored = match self.converter.convert(text, slot.column_type, &mut warning) {
+            Ok(value) => {
+                self.set(depth, slot.column, value);
+                Ok(())
+            }
+            Err(violation) => self.put_unconverted(depth, slot, text, violation, &mut warning),
+        };
+        if let Some(column) = slot.offset
+            && let Some(minutes) = time::offset_minutes(text)
+        {
+            self.set(depth, column as usize, minutes.into());
+        }
         let Some((findings, locate)) = report else { return };
         if let Err(violation) = stored {
             findings.problem(locate(violation));
@@ -125,6 +135,69 @@ impl<'a> RowStore<'a> {
         if let Some(warning) = warning {
             findings.warn(locate(warning.to_violation(text)));
         }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, depth: usize, column: usize, value: Value<'_>) {
+        let row = &mut self.rows[depth];
+        self.batches.note_filled(row.table, column);
+        row.set(column, value);
+    }
+
+    /// Handles a text that is not in the notation of its column's type. The validator passes on a blank one only if that
+    /// is valid.
+    #[cold]
+    fn put_unconverted(
+        &mut self,
+        depth: usize,
+        slot: ColumnSlot,
+        text: &str,
+        violation: Violation,
+        warning: &mut Option<CastWarning>,
+    ) -> Result<(), Violation> {
+        if !slot.column_type.is_text() && lexical::is_blank(text) {
+            slot.empty.into_iter().for_each(|column| self.set(depth, column as usize, Value::Boolean(true)));
+            return Ok(());
+        }
+        if !slot.is_chosen {
+            return Err(violation);
+        }
+        let mut scratch = String::new();
+        let value = self.converter.cast_to_chosen(text, slot.column_type, &mut scratch, warning)?;
+        self.set(depth, slot.column, value);
+        Ok(())
+    }
+
+    /// Whether either of an element's bindings has a column for the text without its markup.
+    #[inline]
+    pub fn has_plain_text(&self, link: BindingPair) -> bool {
+        [link.row, link.column].into_iter().flatten().any(|binding| self.bindings.get(binding).plain_text.is_some())
+    }
+
+    /// Fills the companions that describe the innermost row as a whole. Call when its element ends.
+    #[inline]
+    pub fn describe_row(
+        &mut self,
+        binding: usize,
+        link: BindingPair,
+        path: &str,
+        is_present: bool,
+    ) -> Result<(), Violation> {
+        let depth = self.depth - 1;
+        let binding = self.bindings.get(binding);
+        match (link.is_folded, binding.marker, binding.path) {
+            (true, Some(marker), _) if is_present && self.rows[depth].leaves_no_trace() => {
+                self.set(depth, marker.column, "".into());
+            }
+            (false, _, Some(slot)) => {
+                self.set(depth, slot.column, self.converter.convert(path, slot.column_type, &mut None)?)
+            }
+            _ => {}
+        }
+        if let Some(parent) = depth.checked_sub(1) {
+            self.rows[parent].has_child_rows |= is_present || !link.is_folded;
+        }
+        Ok(())
     }
 
     /// The id of the innermost open row that is not folded into its parent.

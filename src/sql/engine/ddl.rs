@@ -80,7 +80,17 @@ impl dyn Engine {
     }
 
     fn new_column(&self, name: &str, physical: ColumnType) -> StoredColumn {
-        StoredColumn { declared: self.type_name(physical), ..StoredColumn::new(name, physical) }
+        // Every engine reads and writes a local timestamp as it does one in UTC.
+        let column_type = if physical == ColumnType::LocalTimestamp { ColumnType::Timestamp } else { physical };
+        StoredColumn { declared: self.type_name(physical), ..StoredColumn::new(name, column_type) }
+    }
+
+    /// The type that a column was created with. Only some engines declare a local timestamp differently.
+    fn created_type(&self, column: &StoredColumn) -> ColumnType {
+        let is_local = column.column_type == ColumnType::Timestamp
+            && column.declared == self.type_name(ColumnType::LocalTimestamp)
+            && column.declared != self.type_name(ColumnType::Timestamp);
+        if is_local { ColumnType::LocalTimestamp } else { column.column_type }
     }
 
     fn row_size<'a>(&self, columns: impl Iterator<Item = &'a StoredColumn>) -> RowSize {
@@ -129,15 +139,16 @@ impl dyn Engine {
         for index in 0..part.columns.len() {
             let old = &part.columns[index];
             let Some(&wanted) = wanted.get(old.name.as_str()) else { continue };
-            if old.column_type.holds(self.physical(wanted)) {
+            let old_type = self.created_type(old);
+            if old_type.holds(self.physical(wanted)) {
                 continue;
             }
-            let mut wide = self.physical(old.column_type.widen(wanted));
+            let mut wide = self.physical(old_type.widen(wanted));
             let others = self.row_size(part.columns.iter().filter(|other| other.name != old.name));
             if matches!(wide, ColumnType::Varchar(_)) && !self.fits_in_row(others.plus(self.column_size(wide), 1)) {
                 wide = ColumnType::Text;
             }
-            if wide != old.column_type {
+            if wide != old_type {
                 let new = self.new_column(&old.name, wide);
                 let old = std::mem::replace(&mut part.columns[index], new.clone());
                 changes.push(TypeChange { old, new });

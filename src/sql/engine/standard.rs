@@ -51,8 +51,10 @@ pub fn parse(text: &str, column_type: ColumnType) -> Value<'_> {
         ColumnType::Date => time::Moment::parse(text, time::MomentKind::Date)
             .and_then(|date| date.days.try_into().ok())
             .map(Value::Date),
-        ColumnType::Timestamp if text.len() == 19 => text.parse().ok().map(time::micros_of).map(Value::Timestamp),
-        ColumnType::Timestamp => instant().ok().map(Value::Timestamp),
+        ColumnType::Timestamp | ColumnType::LocalTimestamp if text.len() == 19 => {
+            text.parse().ok().map(time::micros_of).map(Value::Timestamp)
+        }
+        ColumnType::Timestamp | ColumnType::LocalTimestamp => instant().ok().map(Value::Timestamp),
         _ => None,
     };
     parsed.unwrap_or(Value::Text(text))
@@ -69,7 +71,7 @@ pub fn type_name(physical: ColumnType) -> String {
         ColumnType::Double => "double precision",
         ColumnType::Boolean => "boolean",
         ColumnType::Date => "date",
-        ColumnType::Timestamp => "timestamp",
+        ColumnType::Timestamp | ColumnType::LocalTimestamp => "timestamp",
         ColumnType::Binary | ColumnType::Checksum => "blob",
     };
     name.to_owned()

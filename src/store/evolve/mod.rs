@@ -2,11 +2,13 @@
 //! Every step is idempotent, so a crash between two steps does no harm.
 
 mod column_copy;
+mod companions;
 mod promote;
 mod staging;
 mod tables;
 mod unfold;
 
+pub use companions::CompanionBackfill;
 pub use promote::Backfill;
 pub use staging::{ensure_source_staging, ensure_staging, staging_spec};
 pub use tables::{allow_several_parents, check_names, ensure_indexes, ensure_table, fill_parent_tables, managed_table};

@@ -67,16 +67,18 @@ impl Backfill {
     fn prepare_staging(&mut self, db: &mut Db, layout: &Layout, promotion: &Promotion) -> Result<()> {
         let parent = &layout.tables[promotion.parent];
         let child = &layout.tables[promotion.child];
-        let pairs = column_pairs(layout, promotion);
         let column_copy = |&(from, to): &(usize, usize)| ColumnCopy {
             from: parent.columns[from].name.clone(),
             to: child.columns[to].name.clone(),
         };
-        for (load, _) in self.staged_loads.iter().enumerate().filter(|(_, load)| load.tally.has(promotion.parent)) {
-            let filled_columns = pairs.iter().map(|&(_, to)| to).collect();
+        for (load, staged) in self.staged_loads.iter().enumerate() {
+            let Some(tally) = staged.tally.0.get(&promotion.parent) else { continue };
+            let mut pairs = column_pairs(layout, promotion);
+            pairs.retain(|(from, _)| !parent.columns[*from].part.is_companion() || tally.filled.contains(from));
+            let filled_columns: BTreeSet<usize> = pairs.iter().map(|&(_, to)| to).collect();
             self.copies.push(BackfillCopy {
                 source: ensure_staging(db, &self.feed, parent, |_| false)?,
-                target: ensure_staging(db, &self.feed, child, |_| false)?,
+                target: ensure_staging(db, &self.feed, child, |column| filled_columns.contains(&column))?,
                 columns: pairs.iter().map(column_copy).collect(),
                 staged: Some(StagedBackfill { load, promotion: promotion.clone(), filled_columns }),
             });
@@ -106,7 +108,11 @@ impl Backfill {
             let widened = TableSpec::new(host_name.clone(), from.iter().cloned().zip(types).collect());
             let source = ensure_table(db, &self.feed, &widened)?;
             let parents = layout.parents();
-            let child = CopyTable::new(layout, &parents, promotion.child, &Tally::default(), CopyOptions::default());
+            let filled = Tally(
+                [(promotion.child, TableTally { filled: to.iter().copied().collect(), ..TableTally::default() })]
+                    .into(),
+            );
+            let child = CopyTable::new(layout, &parents, promotion.child, &filled, CopyOptions::default());
             let to: Vec<FoldedColumn> = to
                 .into_iter()
                 .map(|column| FoldedColumn { route: Vec::new(), table: promotion.child, column })

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::column_copy::ColumnCopy;
 use super::tables::{allow_several_parents, ensure_indexed, ensure_table, managed_table};
 use crate::error::{Error, Result};
-use crate::shape::layout::{FoldedColumn, Layout, TableTally, Tally};
+use crate::shape::layout::{ElementPart, FoldedColumn, Layout, TableTally, Tally};
 use crate::shape::plan::{CopyOptions, CopyTable};
 use crate::sql::db::Db;
 use crate::sql::engine::Engine;
@@ -69,6 +69,10 @@ impl Unfolding {
             }
         }
         Ok(Self { hosts, feed: feed.without_catalog() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hosts.is_empty()
     }
 
     /// Call after all DDL, since a table may have been altered for another element or for a backfill.
@@ -135,7 +139,7 @@ impl HostTable {
         }
         let contents = FoldedContents::read(db, feed, host, &table)?;
         // The source columns get the types of their targets, so that the copy converts nothing.
-        let type_of = |folded: &FoldedColumn| layout.tables[folded.table].columns[folded.column].column_type;
+        let type_of = |folded: &FoldedColumn| layout.column(folded).column_type;
         let moved = contents.columns.iter().filter(|(folded, _)| longest_prefix(&folded.route, &routes).is_some());
         let widened = moved.map(|(folded, column)| (column.clone(), type_of(folded))).collect();
         ensure_table(db, feed, &TableSpec::new(name.clone(), widened))?;
@@ -186,14 +190,18 @@ impl UnfoldedElement {
         let route = &routes[index];
         let (&element, above) = route.split_last().ok_or_else(|| Error::internal("a table is unfolded from itself"))?;
         let moves_here = |inner: &[usize]| longest_prefix(inner, routes) == Some(index);
-        let moved = || contents.columns.iter().filter(|(folded, _)| moves_here(&folded.route));
+        // The element's row shows its presence, so its marker stays behind.
+        let is_marker =
+            |folded: &FoldedColumn| folded.route == *route && layout.column(folded).part == ElementPart::Marker;
+        let moved: Vec<_> =
+            contents.columns.iter().filter(|(folded, _)| moves_here(&folded.route) && !is_marker(folded)).collect();
         let mut filled = Tally::default();
-        for (folded, _) in moved() {
+        for (folded, _) in &moved {
             filled.add(folded.table, &TableTally { filled: BTreeSet::from([folded.column]), ..TableTally::default() });
         }
         let plan = CopyTable::new(layout, &layout.parents(), element, &filled, CopyOptions::default());
         let mut columns = Vec::new();
-        for (old, from) in moved() {
+        for (old, from) in moved {
             let is_same = |new: &FoldedColumn| new.route == old.route[route.len()..] && new.column == old.column;
             let (to, _) = plan.columns.iter().find(|(_, new)| is_same(new)).ok_or_else(|| {
                 Error::internal(format_args!("the table {} has no column for {from}", plan.spec.name))

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::log;
 use crate::error::{Error, Result};
 use crate::rows::rejects::reject_rows;
-use crate::shape::layout::{self, SYSTEM_COLUMNS};
+use crate::shape::layout::SYSTEM_COLUMNS;
 use crate::shape::sink::RejectedRecord;
 use crate::sql::db::{Db, Lock};
 use crate::store::ledger::{Feed, members, rejects};
@@ -64,9 +64,8 @@ impl<'a> StagingWriter<'a> {
         let layout = &feed.catalog.layout.tables[index];
         let is_filled = |column: usize| rows.iter().any(|row| !row.get(SYSTEM_COLUMNS.len() + column).is_null());
         let is_ready = |table: &StoredTable| {
-            [layout::ElementTable::TYPE, layout::ElementTable::EXTRA]
-                .into_iter()
-                .all(|column| table.column(&layout.columns[column].name).is_some() || !is_filled(column))
+            let mut on_demand = layout.columns.iter().enumerate().filter(|(_, column)| column.on_demand);
+            on_demand.all(|(index, column)| table.column(&column.name).is_some() || !is_filled(index))
         };
         let name = layout.staging_name.as_str();
         if !self.tables.get(name).is_some_and(is_ready) {

@@ -257,7 +257,7 @@ impl Replay<'_, '_> {
             let name = match &column.part {
                 ElementPart::Attribute(name) => sent_name(name),
                 ElementPart::Type => RawName { prefix: "xsi", namespace: XSI_NAMESPACE, local: "type" },
-                ElementPart::Text | ElementPart::Extra => continue,
+                _ => continue,
             };
             let text = NodeValue::Value { text: &row.get(index).to_string(), is_hex: false };
             self.mapper.attribute(name, text, false, &mut self.account)?;

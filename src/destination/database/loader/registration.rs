@@ -66,7 +66,15 @@ impl Loader<'_> {
         if !inputs.iter().any(InputFile::is_live) {
             return Ok(Admission::Granted(None));
         }
-        admission::grow_catalog(&mut self.db, &mut self.feed, self.reading, inputs, are_valid, &self.this_run)
+        admission::grow_catalog(
+            &mut self.db,
+            &mut self.feed,
+            self.reading,
+            inputs,
+            &self.foresight,
+            are_valid,
+            &self.this_run,
+        )
     }
 
     /// Inserts a ledger row for each file that needs one. If any file is live, takes a stager lock and returns its id.

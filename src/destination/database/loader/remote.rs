@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use super::state::Loader;
+use crate::destination::database::foresight::Foresight;
 use crate::destination::database::grouping::FileGroup;
 use crate::destination::database::planning;
 use crate::destination::database::stagers::{StagedFile, Stagers};
@@ -21,15 +22,18 @@ impl<'a> Loader<'a> {
     /// Runs as the driver. A group takes all compatible files of a survey, with no size limit.
     pub fn run_with(mut self, stagers: &'a mut dyn Stagers, mut files: &[PathBuf], report: &mut Report) -> Result<()> {
         self.stagers = Some(stagers);
+        let mut foreseen = Vec::new();
         while !files.is_empty() {
-            let mut group = FileGroup::default();
-            for input in self.stagers()?.survey(&mut files)? {
-                let feed = input.feed_name(self.reading);
-                if !group.is_compatible(&input, feed.as_deref()) {
-                    self.load_files(std::mem::take(&mut group), report, &mut |_| true)?;
+            for mut group in FileGroup::compatible(self.stagers()?.survey(&mut files)?, self.reading) {
+                if Foresight::is_needed(self.reading) {
+                    self.foresee_group(&mut group)?;
+                    foreseen.push(group);
+                } else {
+                    self.load_files(group, report, &mut |_| true)?;
                 }
-                group.add(input, feed);
             }
+        }
+        for group in foreseen {
             self.load_files(group, report, &mut |_| true)?;
         }
         report.warn_of_unmapped(&self.reading.settings);

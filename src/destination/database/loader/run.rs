@@ -1,11 +1,12 @@
 //! Collects a run's files into groups, and takes each group through staging and the merge.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::state::Loader;
 use crate::destination::database::admission::{self, InferAdvice};
+use crate::destination::database::foresight::Foresight;
 use crate::destination::database::grouping::{FileGroup, GroupSplitter};
 use crate::destination::database::order_guard::OrderGuard;
 use crate::error::{Error, Result};
@@ -43,15 +44,62 @@ impl Loader<'_> {
     fn load_all(&mut self, files: &[PathBuf], report: &mut Report, should_continue: ShouldContinue<'_>) -> Result<()> {
         let reading = self.reading;
         let _task = reading_task("staging", files, 1 + u64::from(reading.scans()));
+        let mut piped = self.foresee(files)?;
         let mut group = FileGroup::default();
-        for path in files {
+        for (index, path) in files.iter().enumerate() {
             let add = &mut |source: Source| self.add_source(source, &mut group, report, should_continue);
-            if Source::each_in(path, &reading.options.selection, add)?.is_break() {
+            let flow = match piped.remove(&index) {
+                Some(sources) => sources
+                    .into_iter()
+                    .map(add)
+                    .find(|flow| !matches!(flow, Ok(ControlFlow::Continue(()))))
+                    .transpose()?,
+                None => Some(Source::each_in(path, &reading.options.selection, add)?),
+            };
+            if flow.is_some_and(|flow| flow.is_break()) {
                 return Ok(());
             }
         }
         self.load_files(group, report, should_continue)?;
         Ok(())
+    }
+
+    /// Scans all files in advance if necessary. Returns the sources of the pipes, which cannot be opened again, by their
+    /// index in `files`.
+    fn foresee(&mut self, files: &[PathBuf]) -> Result<HashMap<usize, Vec<Source>>> {
+        let reading = self.reading;
+        let mut piped = HashMap::new();
+        self.foresight = Foresight::default();
+        if !Foresight::is_needed(reading) || (files.len() == 1 && !reading.options.selection.splits_archives) {
+            return Ok(piped);
+        }
+        let mut group = FileGroup::default();
+        for (index, path) in files.iter().enumerate() {
+            let is_pipe = Source::is_pipe(path);
+            reading.each_source(std::slice::from_ref(path), |source| {
+                let mut input = InputFile::new(source);
+                input.identify(reading);
+                let feed = input.feed_name(reading);
+                if is_pipe || group.is_full(reading, false) || !group.can_take(&input, feed.as_deref()) {
+                    self.foresee_group(&mut std::mem::take(&mut group))?;
+                }
+                group.add(input, feed);
+                if is_pipe {
+                    let mut alone = std::mem::take(&mut group);
+                    self.foresee_group(&mut alone)?;
+                    piped
+                        .entry(index)
+                        .or_insert_with(Vec::new)
+                        .extend(alone.inputs.into_iter().map(|input| input.source));
+                }
+                Ok(())
+            })?;
+        }
+        self.foresee_group(&mut group).map(|()| piped)
+    }
+
+    pub(super) fn foresee_group(&mut self, group: &mut FileGroup) -> Result<()> {
+        self.foresight.add(&mut self.db, group, self.reading, self.options.force || self.options.retry_rejects)
     }
 
     /// Adds a source to the group. If the group has no room, it is loaded first.
@@ -95,7 +143,7 @@ impl Loader<'_> {
         report: &mut Report,
         should_continue: ShouldContinue<'_>,
     ) -> Result<bool> {
-        let FileGroup { feed: Some(name), inputs, .. } = group else {
+        let FileGroup { feed: Some(name), mut inputs, .. } = group else {
             return self.register_unreadable(group.inputs, report).map(|()| true);
         };
         if self.feed.name != name {
@@ -116,6 +164,7 @@ impl Loader<'_> {
         if inputs.len() == 1 || !self.reading.settings.has_tables() {
             return self.load_group(inputs, report).map(|()| true);
         }
+        self.foresight.mark_covered(&name, &mut inputs);
         let mut splitter = GroupSplitter::new(&mut self.db, &self.feed, &inputs, self.reading, self.options.force)?;
         let mut remaining = VecDeque::from(inputs);
         loop {
@@ -141,7 +190,17 @@ impl Loader<'_> {
         let mut remaining = VecDeque::from(inputs);
         bisect(remaining.len(), |part| {
             let inputs = &mut remaining.make_contiguous()[..part.len()];
-            match self.stage_group(inputs) {
+            let mut staged = self.stage_group(inputs);
+            // The refusal may be due to the shapes of another group's file.
+            let is_unregistered = inputs.iter().all(|input| input.load.id == 0);
+            if matches!(staged, Err(Error::Data(_)))
+                && is_unregistered
+                && self.stagers.is_none()
+                && self.foresight.abandon(&self.feed.name)
+            {
+                staged = self.stage_group(inputs);
+            }
+            match staged {
                 Err(Error::Data(reason)) if inputs.iter().any(|input| input.load.id != 0) => Err(Error::Usage(reason)),
                 Err(Error::Data(_)) if part.len() > 1 => return Ok(Bisection::Halve),
                 Err(refusal @ Error::Data(_)) => {

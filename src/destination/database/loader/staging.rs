@@ -17,7 +17,8 @@ impl Loader<'_> {
         self.feed.find(&mut self.db)?;
         admission::check_settings(&mut self.db, &self.feed, &self.reading.settings)?;
         self.skip_repeats(inputs)?;
-        scan_all(inputs, self.reading)?;
+        self.foresight.mark_covered(&self.feed.name, inputs);
+        scan_all(inputs.iter_mut(), self.reading)?;
         let stager = self.admit(inputs)?;
         self.enforce_order(inputs);
         let Some(stager) = stager else { return Ok(None) };

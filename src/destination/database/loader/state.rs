@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::destination::database::foresight::Foresight;
 use crate::destination::database::merge::Merger;
 use crate::destination::database::stagers::Stagers;
 use crate::error::Result;
@@ -34,6 +35,7 @@ pub struct Loader<'a> {
     pub(super) feed: Feed,
     /// The loads of this run, which stay in staging.
     pub(super) this_run: HashSet<i64>,
+    pub(super) foresight: Foresight,
     pub(super) merger: Merger,
     /// The written plan that maps the current group.
     pub(super) plan: Option<Plan>,
@@ -70,6 +72,7 @@ impl<'a> Loader<'a> {
             options,
             feed: Feed::default(),
             this_run: HashSet::new(),
+            foresight: Foresight::default(),
             merger,
             plan: None,
             holder: None,

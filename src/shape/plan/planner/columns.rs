@@ -5,7 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::Planner;
-use super::casts::{cast, parse_type};
+use super::casts::cast;
 use super::draft::{BoundExpr, ColumnDraft, FromPath, PartialTable};
 use crate::error::Result;
 use crate::problem::{Quoted, suggestion};
@@ -121,7 +121,7 @@ impl Planner<'_> {
         } else if let Some(constant) = &options.constant {
             in_every_input(
                 ColumnSource::Constant(constant.text.clone()),
-                parse_type(constant.type_name).map_err(error)?,
+                ColumnType::parse(constant.type_name).map_err(error)?,
             )
         } else if let Some(meta) = options.meta {
             if meta.is_lineage() && file.is_for_sync() {

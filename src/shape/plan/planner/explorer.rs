@@ -25,6 +25,8 @@ pub struct Explorer<'a> {
     layout: &'a Layout,
     /// In a plain path, a name that could mean several namespaces is an error.
     is_plain: bool,
+    /// A predicate that is a plain path rules out the nodes from which the layout has no such path.
+    pub applies_predicates: bool,
     /// The offsets of the names that match something.
     found: HashSet<usize>,
     missed: Vec<UnknownName>,
@@ -34,7 +36,7 @@ pub struct Explorer<'a> {
 
 impl<'a> Explorer<'a> {
     pub fn new(layout: &'a Layout, is_plain: bool) -> Self {
-        Self { layout, is_plain, found: HashSet::new(), missed: Vec::new(), error: None }
+        Self { layout, is_plain, applies_predicates: false, found: HashSet::new(), missed: Vec::new(), error: None }
     }
 
     pub fn unknown_names(&self) -> impl Iterator<Item = &UnknownName> {
@@ -42,7 +44,7 @@ impl<'a> Explorer<'a> {
     }
 
     pub fn follow(&mut self, expression: &Expr, context: &LayoutNodes) -> LayoutNodes {
-        let nodes = match expression {
+        let mut nodes = match expression {
             Expr::Context => context.clone(),
             Expr::Root => context.first().map(|_| LayoutNode::Document).into_iter().collect(),
             Expr::Step(step) => self.step(step, context),
@@ -57,6 +59,10 @@ impl<'a> Explorer<'a> {
         };
         for test in expression.predicates().iter().filter_map(Predicate::expression) {
             self.follow(test, &nodes);
+            if self.applies_predicates && test.is_plain() {
+                let mut trial = Self::new(self.layout, false);
+                nodes.retain(|node| !trial.follow(test, &LayoutNodes::from([node.clone()])).is_empty());
+            }
         }
         nodes
     }

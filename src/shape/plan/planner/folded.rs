@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::feed::{ModeName, OnUnknown, TableSection};
-use crate::shape::layout::{ElementPart, FoldedColumn};
+use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn};
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
 use crate::table::TableName;
@@ -47,7 +47,7 @@ impl Planner<'_> {
             for host in hosts(origin) {
                 self.check_folds(section, &host)?;
                 for (name, folded) in self.named_columns(table, &host) {
-                    let column_type = self.layout.tables[folded.table].columns[folded.column].column_type;
+                    let column_type = self.layout.column(&folded).column_type;
                     let draft = columns.entry(name).or_insert_with_key(|name| null_column(name, column_type));
                     draft.column.stored.column_type = draft.column.stored.column_type.widen(column_type);
                     draft.sources[input] = self.folded_source(&folded, host.leaf.is_some(), &origin.label());
@@ -67,10 +67,9 @@ impl Planner<'_> {
     fn named_columns(&mut self, table: &TableName, host: &FoldHost) -> Vec<(String, FoldedColumn)> {
         let mut columns = self.layout.folded_columns(host.table);
         columns.retain(|folded| {
-            let column = &self.layout.tables[folded.table].columns[folded.column];
-            let may_fill =
-                !column.on_demand || (column.part == ElementPart::Extra && self.settings.on_unknown == OnUnknown::Keep);
-            may_fill && (host.leaf.is_none() || (folded.route.is_empty() && column.child == host.leaf))
+            let column = self.layout.column(folded);
+            self.has_column_for(column)
+                && (host.leaf.is_none() || (folded.route.is_empty() && column.child == host.leaf))
         });
         let names = match host.leaf {
             None => self.layout.name_folded(&table.to_string(), &columns),
@@ -79,9 +78,28 @@ impl Planner<'_> {
         names.into_iter().zip(columns).collect()
     }
 
+    pub(super) fn has_column_for(&self, column: &ElementColumn) -> bool {
+        match column.part {
+            ElementPart::Offset(_) | ElementPart::PlainText | ElementPart::Marker => self.settings.has_rows(),
+            ElementPart::Empty(_) | ElementPart::Path => false,
+            ElementPart::Extra if self.settings.on_unknown == OnUnknown::Keep => true,
+            _ => !column.on_demand,
+        }
+    }
+
     /// `is_leaf` says that the row's element is the simple child that the column belongs to.
     fn folded_source(&self, folded: &FoldedColumn, is_leaf: bool, origin: &str) -> ColumnSource {
-        let column = &self.layout.tables[folded.table].columns[folded.column];
+        let origin = if is_leaf { origin.rsplit_once('/').map_or("", |(above, _)| above) } else { origin };
+        ColumnSource::Field(Field::selected(self.folded_selector(folded, is_leaf)), self.folded_label(folded, origin))
+    }
+
+    /// The path of a column, given that of the element that it folds into.
+    pub(super) fn folded_label(&self, folded: &FoldedColumn, host: &str) -> String {
+        format!("{host}{}{}", self.layout.path(&folded.route), self.layout.column(folded).path())
+    }
+
+    pub(super) fn folded_selector(&self, folded: &FoldedColumn, is_leaf: bool) -> Selector {
+        let column = self.layout.column(folded);
         let elements = folded.route.iter().map(|&table| &self.layout.tables[table].element);
         let elements = elements.chain(if is_leaf { None } else { column.child.as_ref() });
         // Where an element has both a column and a table, the column holds its first occurrence.
@@ -89,18 +107,22 @@ impl Planner<'_> {
             let test = NodeTest::Name(NameTest::exact(name), 0);
             Expr::Step(Step { axis: Axis::Child, test, predicates: vec![Predicate::Ordinal(1)] })
         };
-        let attribute = match &column.part {
+        let attribute = match column.part.base().as_ref().unwrap_or(&column.part) {
             ElementPart::Attribute(name) => Some(name.clone()),
             ElementPart::Type => Some(Name::new(XSI_NAMESPACE, "type")),
-            ElementPart::Text | ElementPart::Extra => None,
+            _ => None,
         };
         let attribute = attribute.map(|name| Expr::step(Axis::Attribute, NameTest::exact(&name)));
         let expression = Expr::path(elements.map(first).chain(attribute).collect());
-        let reading = if column.part == ElementPart::Extra { FieldReading::Extra } else { FieldReading::Staged };
+        let reading = match column.part {
+            ElementPart::Extra => FieldReading::Extra,
+            ElementPart::Offset(_) => FieldReading::Offset,
+            ElementPart::PlainText => FieldReading::PlainText,
+            ElementPart::Marker => FieldReading::Marker,
+            _ => FieldReading::Staged,
+        };
         let key = if is_leaf { self.layout.simple_key(folded) } else { self.layout.folded_key(folded) };
-        let origin = if is_leaf { origin.rsplit_once('/').map_or("", |(above, _)| above) } else { origin };
-        let label = format!("{origin}{}{}", self.layout.path(&folded.route), column.path());
-        ColumnSource::Field(Field::selected(Selector::new(&key, expression, reading)), label)
+        Selector::new(&key, expression, reading)
     }
 
     /// Refuses an element that a table can only take with a list of columns.
@@ -111,7 +133,12 @@ impl Planner<'_> {
             let child = &self.layout.tables[edge.table].element.local;
             let reason = match edge.folded {
                 Some(true) if edge.repeats => {
-                    format!("<{child}> is folded into this table, but can now repeat; list the table's columns")
+                    let remedy = if self.settings.has_rows() {
+                        "load all the files into a new --db or --name"
+                    } else {
+                        "list the table's columns"
+                    };
+                    format!("<{child}> is folded into this table, but can now repeat; {remedy}")
                 }
                 Some(false) if is_dimension => format!(
                     "a dimension must list its columns if its element has content that repeats or does not fold, as <{child}> does"

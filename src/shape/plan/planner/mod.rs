@@ -1,6 +1,7 @@
 //! Builds a [`Plan`] from the `[tables]` of a feed file, checking them against the layout and the database.
 
 mod casts;
+mod chosen_types;
 mod chunking;
 mod columns;
 mod deletes;
@@ -17,6 +18,7 @@ mod names;
 mod origins;
 mod ownership;
 mod presence;
+mod rows;
 mod snapshots;
 mod specs;
 mod sql_source;
@@ -25,6 +27,7 @@ mod versions;
 
 use std::ops::Range;
 
+pub use chosen_types::{check_type_paths, choose_types};
 use draft::{ColumnDraft, FromPath, Requirement, TableDraft};
 pub use origins::RootNames;
 use toml::Spanned;
@@ -145,6 +148,7 @@ impl<'a> Planner<'a> {
     ) -> Result<PerColumn<ColumnDraft>> {
         let mut columns = match (section.takes_all_columns(), self.file.is_for_sync()) {
             (true, true) => self.all_source_columns(table, title.clone(), is_user_table)?,
+            (true, false) if self.settings.has_rows() => self.row_columns(table, title.clone(), section, origins)?,
             (true, false) => self.folded_columns(table, title.clone(), section, origins)?,
             (false, _) => Vec::new(),
         };

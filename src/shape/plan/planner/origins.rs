@@ -135,6 +135,7 @@ impl<'a> Planner<'a> {
     fn explore(&mut self, text: &str, forms: &[(&Expr, &LayoutNodes)], span: Range<usize>) -> Result<Vec<LayoutNodes>> {
         let is_plain = forms.iter().all(|(expression, _)| expression.is_plain());
         let mut explorer = Explorer::new(self.layout, is_plain);
+        explorer.applies_predicates = self.settings.has_rows();
         let nodes: Vec<_> = forms.iter().map(|(expression, context)| explorer.follow(expression, context)).collect();
         if let Some(mistake) = &explorer.error {
             return Err(self.file.error(span, mistake.describe(text)));
@@ -154,7 +155,8 @@ impl<'a> Planner<'a> {
 
     /// Reports a path that the layout lacks. Unless the layout is complete, a later file may bring it, so this warns.
     pub(super) fn report_unmatched(&mut self, reason: String, span: Range<usize>) -> Result<()> {
-        if self.is_strict {
+        // A table from `rows` would have no columns.
+        if self.is_strict || (self.settings.has_rows() && !self.layout.roots.is_empty()) {
             return Err(self.file.error(span, reason));
         }
         self.plan.unmatched_paths.push(format!("{}: in the files so far, {reason}", self.file.location(span)));

@@ -204,6 +204,9 @@ impl<'a> ParallelHandler for Shredder<'a> {
         piece.findings.warnings.into_list().into_iter().for_each(|warning| findings.warnings.add(warning));
         self.observer.account.splice(piece.account, records)?;
 
+        if let Some(row) = self.store.innermost_mut() {
+            row.has_child_rows |= !piece.tops.is_empty();
+        }
         self.store.batches.splice(piece.rows, records);
         if let Some((mapper, mapped)) = self.observer.mapper.as_mut().zip(piece.mapped) {
             mapper.splice(mapped, records, self.store.batches.sink)?;

@@ -51,6 +51,8 @@ pub(super) struct ElementTarget {
     is_extra: bool,
     /// The element's whole content is one value.
     pub is_opaque: bool,
+    /// The depth of the running text that the element is or is part of, if some elements within that text get rows.
+    prose: Option<usize>,
     is_record: bool,
     /// The length of the nearest `_extra` when the element started.
     pub extra_mark: usize,
@@ -133,16 +135,27 @@ impl<'a> Shredder<'a> {
         Validator::undeclared_root(model, name)
     }
 
+    /// The depth of the open element whose type declares a tag: the parent, or the running text around the parent.
     #[inline]
-    fn target(&mut self, standing: ElementRole, is_record: bool) -> ElementTarget {
+    fn declaring_depth(&self, tag: &Tag<'_>) -> Option<usize> {
+        let parent = self.depth.checked_sub(1)?;
+        let declares =
+            |&depth: &usize| self.frames[depth].0.child_named(tag, self.settings.ignore_namespaces).is_some();
+        Some(self.frames[parent].1.prose.filter(declares).unwrap_or(parent))
+    }
+
+    #[inline]
+    fn target(&mut self, parent: Option<usize>, standing: ElementRole, is_record: bool) -> ElementTarget {
         let frame = &self.frames[self.depth].0;
-        let parent = self.depth.checked_sub(1).map(|parent| self.frames[parent].1).unwrap_or_default();
+        let parent = parent.map(|parent| self.frames[parent].1).unwrap_or_default();
         let is_shredded = !parent.is_opaque && parent.link.is_bound();
         let mut link = match (standing, frame.typed, frame.declaration, parent.link.row) {
             (ElementRole::Root, Some((type_id, _)), Some(root), _) if self.settings.needs_layout() => {
                 self.store.bindings.root(&root.name, type_id)
             }
-            (ElementRole::Declared { child, .. }, Some((type_id, _)), _, Some(row)) if is_shredded => {
+            (ElementRole::Declared { child, .. }, Some((type_id, _)), _, Some(row))
+                if is_shredded || parent.prose.is_some() =>
+            {
                 self.store.bindings.child(row, child, type_id)
             }
             _ => BindingPair::default(),
@@ -153,10 +166,14 @@ impl<'a> Shredder<'a> {
             link.column = None;
         }
         let is_bound = link.is_bound();
-        let is_opaque = is_bound
-            && frame.declaration.is_some_and(|element| self.validator.model.type_of(element.type_id).is_opaque);
+        let declared = frame.declaration.map(|element| self.validator.model.type_of(element.type_id));
+        let is_opaque = is_bound && declared.is_some_and(|declared| declared.is_opaque);
+        let prose = match declared {
+            Some(declared) => (is_opaque && !declared.children().is_empty()).then_some(self.depth),
+            None => parent.prose,
+        };
         let extra_mark = if link.row.is_none() { self.store.innermost().map_or(0, |row| row.extra.len()) } else { 0 };
-        ElementTarget { link, is_extra: is_shredded && !is_bound, is_opaque, is_record, extra_mark }
+        ElementTarget { link, is_extra: is_shredded && !is_bound, is_opaque, prose, is_record, extra_mark }
     }
 
     /// A retry under the default plan stages only its records, each under the parent that was loaded the first time.
@@ -281,11 +298,10 @@ impl Handler for Shredder<'_> {
             self.frames.push(Default::default());
         }
         let is_top = self.is_at_top_of_piece();
+        let parent = self.declaring_depth(tag);
         let (standing, declaration, process) = match is_top {
             true => self.admit_top(tag).ok_or(Stop::SkipRest)?,
-            false => {
-                self.validator.admit(self.frames[..self.depth].last_mut().map(|(frame, _)| frame), tag, &context.path)
-            }
+            false => self.validator.admit(parent.map(|parent| &mut self.frames[parent].0), tag, &context.path),
         };
         let is_unchecked = self.validator.model.is_unchecked;
         if standing == ElementRole::Root {
@@ -305,7 +321,7 @@ impl Handler for Shredder<'_> {
             self.open_record();
         }
         self.validator.open(&mut self.frames[self.depth].0, declaration, process, tag, context);
-        let target = self.target(standing, is_record);
+        let target = self.target(parent, standing, is_record);
         self.frames[self.depth].1 = target;
         let of_type = self.frames[self.depth].0.typed.map(|(_, of_type)| of_type);
         self.depth += 1;

@@ -48,7 +48,7 @@ impl Types for Mysql {
     fn type_name(&self, physical: ColumnType) -> String {
         match physical {
             ColumnType::Text => "longtext".to_owned(),
-            ColumnType::Timestamp => "datetime(6)".to_owned(),
+            ColumnType::Timestamp | ColumnType::LocalTimestamp => "datetime(6)".to_owned(),
             ColumnType::Binary => "longblob".to_owned(),
             ColumnType::Checksum => "binary(32)".to_owned(),
             _ => standard::type_name(physical),

@@ -20,6 +20,7 @@ impl Types for Postgres {
     fn type_name(&self, physical: ColumnType) -> String {
         match physical {
             ColumnType::Timestamp => "timestamptz".to_owned(),
+            ColumnType::LocalTimestamp => "timestamp without time zone".to_owned(),
             ColumnType::Binary | ColumnType::Checksum => "bytea".to_owned(),
             _ => standard::type_name(physical),
         }

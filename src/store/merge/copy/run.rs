@@ -6,7 +6,7 @@ use crate::load::{Load, Status};
 use crate::progress::{self, Unit};
 use crate::shape::plan::CopyPlan;
 use crate::sql::db::Db;
-use crate::store::evolve;
+use crate::store::evolve::{self, CompanionBackfill};
 use crate::store::journal::entry::{EntryPlan, JournalEntry};
 use crate::store::ledger::{Feed, loads};
 use crate::store::merge::counts::MergeResult;
@@ -49,8 +49,12 @@ impl CopyMerge<'_> {
             Err(Error::SetUp(_)) if self.keep_pinned_types(db, &mut plan, &staged)? => self.prepare(db, &plan)?,
             other => other?,
         };
+        let companions = self.companion_backfill(db, &plan, loads)?;
         let mut copy = |db: &mut Db, is_traced: bool| {
-            let copied = db.transaction(|db| self.copy(db, &plan, &staged, &tables, is_traced, loads));
+            let copied = db.transaction(|db| {
+                let merged = self.copy(db, &plan, &staged, &tables, is_traced, loads)?;
+                companions.run(db).map(|()| merged)
+            });
             // The commit itself may have been refused.
             copied.inspect_err(|_| loads.iter_mut().for_each(|load| load.status = Status::Staged))
         };
@@ -70,6 +74,17 @@ impl CopyMerge<'_> {
             tables.push(table);
         }
         Ok(tables)
+    }
+
+    fn companion_backfill(&self, db: &mut Db, plan: &CopyPlan, loads: &[Load]) -> Result<CompanionBackfill> {
+        let layout = &self.feed.catalog.layout;
+        let is_behind =
+            |load: &Load| plan.tables.iter().any(|table| CompanionBackfill::is_needed(layout, table, &load.tally));
+        if loads.iter().any(is_behind) {
+            CompanionBackfill::prepare(db, self.feed, &mut self.feed.catalog.clone())
+        } else {
+            Ok(CompanionBackfill::default())
+        }
     }
 
     fn copy(

@@ -1,0 +1,112 @@
+//! `peek`: describes the first megabytes of the inputs, and writes nothing.
+
+mod presets;
+mod samples;
+mod tree;
+
+use std::path::PathBuf;
+
+use samples::Sampler;
+use serde::Serialize;
+pub use tree::PeekedNode;
+
+use crate::error::{Error, Result};
+use crate::ingest::{CatalogDraft, Reading};
+use crate::problem::{Problems, Violation};
+use crate::read::infer::{SpellingLog, StructureScanner};
+use crate::read::input::{HeadBudget, Source};
+use crate::read::model::Name;
+use crate::read::xml::Stop;
+use crate::shape::catalog::FeedCatalog;
+use crate::shape::layout::Layout;
+use crate::shape::shred::Shredder;
+
+/// Even bzip2 unpacks this much in a fraction of a second.
+const MAX_BYTES: u64 = 4_000_000;
+const MAX_DOCUMENTS: u64 = 2000;
+
+#[derive(Serialize)]
+pub struct Peek {
+    pub elements: Vec<PeekedNode>,
+    /// The number of elements and attributes that are not listed.
+    pub omitted: u64,
+    pub files: u64,
+    /// The bytes of XML that were read.
+    pub bytes: u64,
+    pub is_complete: bool,
+    pub preset: Option<String>,
+    /// A value for `--rows` that gives the likely records.
+    #[serde(skip)]
+    pub rows: Option<String>,
+    /// Lines that describe what is wrong with the files.
+    pub problems: Vec<String>,
+}
+
+pub fn peek(reading: &Reading, inputs: &[PathBuf]) -> Result<Peek> {
+    if reading.settings.has_tables() {
+        return Err(Error::Usage("peek shows the default tables; xmlstage schema shows those of a feed".to_owned()));
+    }
+    let mut sampler = Sampler::new(StructureScanner::new(reading.options.limits, &reading.inference));
+    let mut budget = HeadBudget::new(MAX_BYTES, MAX_DOCUMENTS);
+    let mut problems = Vec::new();
+    let mut files = 0;
+    for path in reading.files(inputs)? {
+        if budget.is_spent {
+            break;
+        }
+        files += 1;
+        match Source::read_head(&path, &reading.options, &mut budget, &mut sampler) {
+            Ok(()) | Err(Stop::SkipRest) => {}
+            Err(Stop::Problem(problem)) => problems.extend(Problems::from(*problem).lines(&path.to_string_lossy())),
+            Err(Stop::Failed(error)) => return Err(*error),
+        }
+    }
+    let Sampler { nodes, scanner, .. } = sampler;
+    let roots = nodes[0].children.keys();
+    let layout = layout_of(reading, scanner, roots)?;
+    let (elements, omitted) = tree::list(&nodes, &layout);
+    Ok(Peek {
+        rows: largest_table(&elements),
+        elements,
+        omitted,
+        files,
+        bytes: MAX_BYTES - budget.bytes,
+        is_complete: !budget.is_spent,
+        preset: presets::fitting_preset(&nodes)?,
+        problems,
+    })
+}
+
+fn layout_of<'a>(
+    reading: &Reading,
+    scanner: StructureScanner,
+    roots: impl Iterator<Item = &'a Name>,
+) -> Result<Layout> {
+    let mut draft = CatalogDraft::new(FeedCatalog::default(), reading);
+    let extended = match &reading.model {
+        Some(model) => {
+            let declared = |name: &Name| {
+                let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces);
+                element.ok_or_else(|| Shredder::undeclared_root(model, name))
+            };
+            roots
+                .map(declared)
+                .collect::<Result<Vec<_>, Violation>>()
+                .and_then(|roots| draft.add_xsd_roots(model, &roots, reading))
+        }
+        None => {
+            let mut scan = scanner.into_scan();
+            SpellingLog::default().absorb(&mut scan);
+            draft.foresee(&[scan], reading)
+        }
+    };
+    extended.map_err(Error::refusal)?;
+    draft.into_layout(reading)
+}
+
+/// Among the tables nearest the root that have several rows, the one with the most.
+fn largest_table(elements: &[PeekedNode]) -> Option<String> {
+    let tables = elements.iter().filter(|node| node.table.is_some() && node.depth > 0 && node.count > 1);
+    let largest = tables.min_by_key(|node| (node.depth, std::cmp::Reverse(node.count)))?;
+    Some(format!("{}={}", largest.table.as_ref()?, largest.path))
+}

@@ -1,0 +1,134 @@
+//! Lists the sampled paths with the tables and types that the layout gives them.
+
+use std::collections::{HashSet, VecDeque};
+
+use serde::Serialize;
+
+use super::samples::{PathNode, ValueSamples};
+use crate::read::model::Name;
+use crate::shape::layout::{ElementPart, Layout};
+
+/// The names nearest the root are shown.
+const MAX_LINES: usize = 400;
+
+/// An element or an attribute at one path.
+#[derive(Serialize)]
+pub struct PeekedNode {
+    /// The local name, with `@` for an attribute.
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub depth: usize,
+    pub path: String,
+    pub count: u64,
+    /// The main table that would get a row for each occurrence.
+    pub table: Option<String>,
+    #[serde(rename = "type")]
+    pub column_type: Option<String>,
+    pub samples: Vec<String>,
+    /// The element's content is left out, since another path of the same table shows it.
+    #[serde(skip)]
+    pub is_shown_above: bool,
+    /// The position among its siblings, after those of its ancestors.
+    #[serde(skip)]
+    order: Vec<usize>,
+}
+
+/// Where the layout keeps an element's values.
+#[derive(Clone, Copy)]
+enum Storage<'a> {
+    Document,
+    Row(usize),
+    /// Columns of the parent's table, for the simple child of this name.
+    Columns(usize, &'a Name),
+}
+
+struct PendingNode<'a> {
+    node: &'a PathNode,
+    storage: Storage<'a>,
+    path: String,
+    order: Vec<usize>,
+}
+
+/// Returns the nodes in document order, and the number of those that are left out.
+pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
+    let mut lines = Vec::new();
+    let mut shown_tables = HashSet::new();
+    let document = PendingNode { node: &nodes[0], storage: Storage::Document, path: String::new(), order: Vec::new() };
+    let mut pending = VecDeque::from([document]);
+    while let Some(parent) = pending.pop_front() {
+        for (name, samples) in &parent.node.attributes {
+            let column_type = type_of(layout, parent.storage, ElementPart::Attribute(name.clone()));
+            lines.push(PeekedNode { column_type, ..parent.child(format!("@{}", name.local), samples, lines.len()) });
+        }
+        for (name, &child) in &parent.node.children {
+            // Markup within running text has neither a row nor a column.
+            let Some((storage, table)) = storage_of(layout, parent.storage, name) else { continue };
+            let node = &nodes[child];
+            let has_content = node.attributes.len() + node.children.len() > 0;
+            let line = PeekedNode {
+                table,
+                column_type: type_of(layout, storage, ElementPart::Text),
+                is_shown_above: has_content && matches!(storage, Storage::Row(row) if !shown_tables.insert(row)),
+                ..parent.child(name.local.to_string(), &node.text, lines.len())
+            };
+            if !line.is_shown_above {
+                pending.push_back(PendingNode { node, storage, path: line.path.clone(), order: line.order.clone() });
+            }
+            lines.push(line);
+        }
+    }
+    let omitted = lines.len().saturating_sub(MAX_LINES) as u64;
+    lines.truncate(MAX_LINES);
+    lines.sort_by(|left, right| left.order.cmp(&right.order));
+    (lines, omitted)
+}
+
+impl PendingNode<'_> {
+    fn child(&self, name: String, samples: &ValueSamples, position: usize) -> PeekedNode {
+        PeekedNode {
+            path: format!("{}/{name}", self.path),
+            name,
+            depth: self.order.len(),
+            count: samples.count,
+            table: None,
+            column_type: None,
+            samples: samples.values.clone(),
+            is_shown_above: false,
+            order: [self.order.as_slice(), &[position]].concat(),
+        }
+    }
+}
+
+/// The storage of a child, and its main table if it has one at this place.
+fn storage_of<'a>(layout: &'a Layout, parent: Storage<'_>, sent: &Name) -> Option<(Storage<'a>, Option<String>)> {
+    let main_table = |table: usize| Some(layout.tables[table].main_name.clone());
+    // The layout has other namespaces than the file if they are ignored.
+    let declared = |names: Vec<&'a Name>| {
+        let exact = names.iter().find(|&&name| name == sent);
+        exact.or_else(|| names.iter().find(|name| name.local == sent.local)).copied()
+    };
+    match parent {
+        Storage::Document => {
+            layout.root(declared(layout.root_names())?).map(|root| (Storage::Row(root), main_table(root)))
+        }
+        Storage::Row(table) => {
+            let name = declared(layout.child_names(table))?;
+            Some(match layout.edge(table, name) {
+                Some(edge) if edge.folded == Some(true) => (Storage::Row(edge.table), None),
+                Some(edge) => (Storage::Row(edge.table), main_table(edge.table)),
+                None => (Storage::Columns(table, name), None),
+            })
+        }
+        Storage::Columns(..) => None,
+    }
+}
+
+fn type_of(layout: &Layout, storage: Storage<'_>, part: ElementPart) -> Option<String> {
+    let (table, child) = match storage {
+        Storage::Document => return None,
+        Storage::Row(table) => (&layout.tables[table], None),
+        Storage::Columns(table, child) => (&layout.tables[table], Some(child)),
+    };
+    table.column(child, &part).map(|column| table.columns[column].column_type.to_string())
+}
