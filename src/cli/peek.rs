@@ -1,5 +1,6 @@
 //! Prints the result of `peek`.
 
+use indicatif::DecimalBytes;
 use serde_json::json;
 
 use super::format::{counted, indented, table};
@@ -10,19 +11,38 @@ use crate::command::peek::{self, Peek, PeekedNode};
 use crate::error::Result;
 use crate::ingest::Reading;
 use crate::problem::Quoted;
-use crate::shape::feed::{Settings, StoredSettings};
+use crate::read::input::Source;
+use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::workers::Threads;
 
 /// Returns the exit status.
 pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8> {
     let mut keys = args.reading.keys;
-    let has_infer_flag = keys.infer.is_some();
-    keys.infer.get_or_insert(true);
-    let settings = Settings::new(args.reading.feed.as_deref(), StoredSettings { keys, ..StoredSettings::default() })?;
-    let needs_infer_flag = settings.infers() && !has_infer_flag;
-    let peeked =
-        peek::peek(&Reading::new(settings, args.reading.limits.into())?.with_threads(Threads::new(1)), &args.inputs)?;
-    let commands = next_commands(&peeked, invocation, needs_infer_flag);
+    let limits = args.reading.limits.into();
+    let prepare = |keys: &Keys| {
+        let flags = StoredSettings { keys: keys.clone(), ..StoredSettings::default() };
+        let settings = Settings::new(args.reading.feed.as_deref(), flags)?;
+        Reading::new(settings, limits).map(|reading| reading.with_threads(Threads::new(1)))
+    };
+    // The flags that the default tables need, beyond those that the user gave.
+    let mut flags = Vec::new();
+    let mut reading = prepare(&keys)?;
+    if reading.model.is_none() && reading.settings.keys().infer.is_none() {
+        flags.push("--infer");
+        keys.infer = Some(true);
+        reading = prepare(&keys)?;
+    }
+    let paths = reading.files(&args.inputs)?;
+    let mut peeked = peek::peek(&reading, &paths)?;
+    if peeked.has_versions && keys.ignore_namespaces.is_none() {
+        flags.push("--ignore-namespaces");
+        keys.ignore_namespaces = Some(true);
+        if !paths.iter().any(|path| Source::is_pipe(path)) {
+            peeked = Peek { preset: peeked.preset, ..peek::peek(&prepare(&keys)?, &paths)? };
+        }
+    }
+    flags.extend(peeked.needs_each_member.then_some("--each-member"));
+    let commands = next_commands(&peeked, invocation, &flags);
     peeked.problems.iter().for_each(|problem| print_stderr(problem));
     if as_json {
         let mut report = json!(peeked);
@@ -43,33 +63,32 @@ fn print_tree(peeked: &Peek) {
             node.count.to_string(),
             node.table.clone().unwrap_or_default(),
             node.column_type.clone().unwrap_or_default(),
-            if node.is_shown_above { "(as above)".to_owned() } else { samples.join(", ") },
+            node.same_as.as_ref().map_or_else(|| samples.join(", "), |path| format!("as {path}")),
         ]
     };
     table(["element", ">count", "table", "type", "samples"], peeked.elements.iter().map(row));
     if peeked.omitted > 0 {
         print(&format!("{} not shown; xmlstage schema lists every column", counted(peeked.omitted, "more name")));
     }
-    let megabytes = peeked.bytes as f64 / 1e6;
+    let size = DecimalBytes(peeked.bytes);
     if peeked.is_complete {
-        print(&format!("read {}, {megabytes:.1} MB; to go on:", counted(peeked.files, "file")));
+        print(&format!("read {}, {size}; to go on:", counted(peeked.files, "file")));
     } else {
-        print(&format!("read only the first {megabytes:.1} MB, so the rest may add tables or change types; to go on:"));
+        print(&format!("read only the first {size}, so the rest may add tables or change types; to go on:"));
     }
 }
 
-fn next_commands(peeked: &Peek, invocation: &Invocation, needs_infer_flag: bool) -> Vec<String> {
+fn next_commands(peeked: &Peek, invocation: &Invocation, flags: &[&str]) -> Vec<String> {
     let convert = invocation.for_command("convert");
-    let infer: &[&str] = if needs_infer_flag { &["--infer"] } else { &[] };
     let out = ["--out", "lake"];
     let mut commands = Vec::new();
     if let Some(preset) = &peeked.preset {
         commands.push(convert.with_flags(&[&["--preset", preset], &out[..]].concat()));
     }
-    commands.push(convert.with_flags(&[infer, &out].concat()));
+    commands.push(convert.with_flags(&[flags, &out].concat()));
     if let Some(rows) = &peeked.rows {
-        commands.push(convert.with_flags(&[infer, &["--rows", rows], &out].concat()));
+        commands.push(convert.with_flags(&[flags, &["--rows", rows], &out].concat()));
     }
-    commands.push(invocation.for_command("load").with_flags(infer));
+    commands.push(invocation.for_command("load").with_flags(flags));
     commands
 }

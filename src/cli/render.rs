@@ -110,10 +110,14 @@ pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) 
 /// Prints the default tables that got rows as a tree. Returns the other tables.
 fn print_tree(report: &Report) -> impl Iterator<Item = (&String, &Counts)> {
     let entries = || report.table_trees.values().flatten();
+    // The depths of the listed ancestors, since a table with no rows is left out.
+    let mut ancestors: Vec<usize> = Vec::new();
     let row = |entry: &TreeEntry| {
+        ancestors.retain(|&depth| depth < entry.depth);
         let rows = report.tables.get(&entry.table)?.inserted;
+        ancestors.push(entry.depth);
         let others = if entry.has_other_places { " and elsewhere" } else { "" };
-        Some([indented(&entry.table, entry.depth), rows.to_string(), format!("{}{others}", entry.path)])
+        Some([indented(&entry.table, ancestors.len() - 1), rows.to_string(), format!("{}{others}", entry.path)])
     };
     table(["table", ">rows", "path"], entries().filter_map(row));
     let in_tree: HashSet<&String> = entries().map(|entry| &entry.table).collect();

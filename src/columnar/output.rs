@@ -149,7 +149,9 @@ impl OutputFolder {
     fn write_views(&self, parts: &[ParquetPart], workplace: &Path) -> io::Result<()> {
         let draft = workplace.join(VIEWS);
         fs::write(&draft, views_script(&self.folder.canonicalize()?, parts))?;
-        fs::rename(draft, self.folder.join(VIEWS))
+        File::open(&draft)?.sync_data()?;
+        fs::rename(draft, self.folder.join(VIEWS))?;
+        sync(&self.folder)
     }
 
     /// Returns each part's final path, relative to the folder. Fails if a file that xmlstage did not write is there.

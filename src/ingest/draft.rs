@@ -12,7 +12,7 @@ use crate::problem::{Problem, Violation};
 use crate::read::infer::{FileScan, Root, Shapes, SpellingLog};
 use crate::read::model::{ElementId, Model, Name};
 use crate::shape::catalog::FeedCatalog;
-use crate::shape::layout::{CompanionRules, Layout, LayoutChanges};
+use crate::shape::layout::{CompanionRules, ElementPart, Layout, LayoutChanges, Promotion};
 use crate::shape::plan;
 use crate::shape::shred::Shredder;
 
@@ -49,13 +49,14 @@ impl CatalogDraft {
         self.extend(self.catalog.clone(), model, roots, reading).map(|_| ())
     }
 
-    /// Adds the scans of files that are admitted later. If their shapes exceed a limit, the draft is unchanged.
+    /// Extends the draft for the scans of files that are admitted later.
     pub fn foresee(&mut self, scans: &[FileScan], reading: &Reading) -> Result<(), Violation> {
-        let mut grown = None;
         for scan in scans {
-            grown = grown.as_ref().unwrap_or(&self.catalog.shapes).extended_by(scan, &reading.inference).or(grown);
+            if let Some(shapes) = self.catalog.shapes.extended_by(scan, &reading.inference) {
+                self.extend_for_shapes(shapes, reading)?;
+            }
         }
-        grown.map_or(Ok(()), |shapes| self.extend_for_shapes(shapes, reading).map(|_| ()))
+        Ok(())
     }
 
     /// Extends the draft for a file, and returns what has changed. If that is impossible, the file fails and the draft
@@ -183,7 +184,13 @@ impl CatalogDraft {
         }
         let has_grown = catalog.layout != self.catalog.layout;
         self.catalog = catalog;
-        self.growth.promotions.extend(growth.promotions);
+        // A column that this draft has added holds no values, so its promotion is no drift.
+        let was_stored = |promotion: &Promotion| {
+            let element = &self.catalog.layout.tables[promotion.child].element;
+            let parent = self.stored.tables.get(promotion.parent);
+            parent.is_some_and(|parent| parent.column(Some(element), &ElementPart::Text).is_some())
+        };
+        self.growth.promotions.extend(growth.promotions.into_iter().filter(was_stored));
         self.growth.retyped |= growth.retyped;
         self.covered.extend(roots);
         Ok(if has_grown { CatalogGrowth::Layout } else { CatalogGrowth::Shapes })

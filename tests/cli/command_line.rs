@@ -11,7 +11,11 @@ fn run_ends_with_a_table_of_files_and_rows() {
     run.succeeds().says("1 loaded in");
     let lines: Vec<String> =
         run.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    assert!(lines.contains(&"staff.xml 1 loaded 11".into()) && lines.contains(&"skill 3 0 0 0 0".into()), "{run}");
+    assert!(
+        lines.contains(&"staff.xml 1 loaded 11".into())
+            && lines.contains(&"skill 3 /staff/department/employee/skills/skill".into()),
+        "{run}"
+    );
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod drift;
 mod entities;
 mod faults;
 mod feed_keys;
+mod first_look;
 mod folding;
 mod growth;
 mod ledger;

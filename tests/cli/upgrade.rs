@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use serde_json::Value;
+
 use crate::harness::{Engine, Sandbox, on_each_engine, sample};
 
 /// The database of release 0.1.
@@ -121,7 +123,7 @@ fn syncs_go_on_from_their_marks_and_pairs() {
 }
 
 #[test]
-fn catalog_is_written_as_the_release_wrote_it() {
+fn catalog_only_adds_to_what_the_release_wrote() {
     let (released, fresh) = (Sandbox::sqlite(), Sandbox::sqlite());
     restore(&released);
     fresh.with_samples();
@@ -133,10 +135,20 @@ fn catalog_is_written_as_the_release_wrote_it() {
     fresh.run("load log1.xml").succeeds();
     fresh.run("load staff.xml --xsd staff.xsd").succeeds();
     let catalogs = "select content from xmlstage_catalog join xmlstage_feeds on id = feed_id order by name";
-    assert_eq!(
-        fresh.rows(catalogs),
-        released.rows(&catalogs.replace("order", "where name in ('log', 'shop', 'staff') order"))
-    );
+    let written = released.rows(&catalogs.replace("order", "where name in ('log', 'shop', 'staff') order"));
+    assert_eq!(written.len(), 3);
+    for (now, then) in fresh.rows(catalogs).iter().zip(&written) {
+        assert!(extends(&now.parse().unwrap(), &then.parse().unwrap()), "{now}\n{then}");
+    }
+}
+
+/// Whether `now` has all that `then` has. Objects may have more keys, and lists more items at their ends.
+fn extends(now: &Value, then: &Value) -> bool {
+    match then {
+        Value::Object(fields) => fields.iter().all(|(key, value)| extends(&now[key], value)),
+        Value::Array(items) => items.iter().enumerate().all(|(index, item)| extends(&now[index], item)),
+        _ => now == then,
+    }
 }
 
 #[test]

@@ -84,7 +84,8 @@ pub fn init(
     if !files.is_empty() && !validate_samples(reading, &samples, report)? {
         return Ok(Vec::new());
     }
-    let layout = ingest::layout_of(reading, &samples)?;
+    let for_proposals = Reading { inference: reading.inference.clone().for_written_tables(), ..reading.clone() };
+    let layout = ingest::layout_of(&for_proposals, &samples)?;
     let tree = PathTree::new(&evidence, &layout, &given.settings);
     let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;

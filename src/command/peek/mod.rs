@@ -38,30 +38,37 @@ pub struct Peek {
     /// A value for `--rows` that gives the likely records.
     #[serde(skip)]
     pub rows: Option<String>,
+    /// The files go into one set of tables only if namespaces are ignored.
+    #[serde(skip)]
+    pub has_versions: bool,
+    #[serde(skip)]
+    pub needs_each_member: bool,
     /// Lines that describe what is wrong with the files.
     pub problems: Vec<String>,
 }
 
-pub fn peek(reading: &Reading, inputs: &[PathBuf]) -> Result<Peek> {
+pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
     if reading.settings.has_tables() {
         return Err(Error::Usage("peek shows the default tables; xmlstage schema shows those of a feed".to_owned()));
     }
-    let mut sampler = Sampler::new(StructureScanner::new(reading.options.limits, &reading.inference));
+    let mut sampler = Sampler::new(reading);
     let mut budget = HeadBudget::new(MAX_BYTES, MAX_DOCUMENTS);
     let mut problems = Vec::new();
     let mut files = 0;
-    for path in reading.files(inputs)? {
+    for path in paths {
         if budget.is_spent {
             break;
         }
         files += 1;
-        match Source::read_head(&path, &reading.options, &mut budget, &mut sampler) {
+        sampler.start_file();
+        match Source::read_head(path, &reading.options, &mut budget, &mut sampler) {
             Ok(()) | Err(Stop::SkipRest) => {}
             Err(Stop::Problem(problem)) => problems.extend(Problems::from(*problem).lines(&path.to_string_lossy())),
             Err(Stop::Failed(error)) => return Err(*error),
         }
     }
-    let Sampler { nodes, scanner, .. } = sampler;
+    let has_versions = sampler.has_versions() && reading.model.is_none();
+    let Sampler { nodes, scanner, has_mixed_archive, .. } = sampler;
     let roots = nodes[0].children.keys();
     let layout = layout_of(reading, scanner, roots)?;
     let (elements, omitted) = tree::list(&nodes, &layout);
@@ -73,6 +80,10 @@ pub fn peek(reading: &Reading, inputs: &[PathBuf]) -> Result<Peek> {
         bytes: MAX_BYTES - budget.bytes,
         is_complete: !budget.is_spent,
         preset: presets::fitting_preset(&nodes)?,
+        has_versions,
+        needs_each_member: has_mixed_archive
+            && !reading.options.selection.splits_archives
+            && reading.settings.keys().name.is_none(),
         problems,
     })
 }

@@ -1,6 +1,6 @@
 //! Lists the sampled paths with the tables and types that the layout gives them.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 use serde::Serialize;
 
@@ -26,9 +26,8 @@ pub struct PeekedNode {
     #[serde(rename = "type")]
     pub column_type: Option<String>,
     pub samples: Vec<String>,
-    /// The element's content is left out, since another path of the same table shows it.
-    #[serde(skip)]
-    pub is_shown_above: bool,
+    /// The path at which the same kind of element is listed with its content, if that is left out here.
+    pub same_as: Option<String>,
     /// The position among its siblings, after those of its ancestors.
     #[serde(skip)]
     order: Vec<usize>,
@@ -53,7 +52,7 @@ struct PendingNode<'a> {
 /// Returns the nodes in document order, and the number of those that are left out.
 pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
     let mut lines = Vec::new();
-    let mut shown_tables = HashSet::new();
+    let mut listed_at: HashMap<usize, String> = HashMap::new();
     let document = PendingNode { node: &nodes[0], storage: Storage::Document, path: String::new(), order: Vec::new() };
     let mut pending = VecDeque::from([document]);
     while let Some(parent) = pending.pop_front() {
@@ -65,14 +64,18 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
             // Markup within running text has neither a row nor a column.
             let Some((storage, table)) = storage_of(layout, parent.storage, name) else { continue };
             let node = &nodes[child];
-            let has_content = node.attributes.len() + node.children.len() > 0;
-            let line = PeekedNode {
+            let mut line = PeekedNode {
                 table,
                 column_type: type_of(layout, storage, ElementPart::Text),
-                is_shown_above: has_content && matches!(storage, Storage::Row(row) if !shown_tables.insert(row)),
                 ..parent.child(name.local.to_string(), &node.text, lines.len())
             };
-            if !line.is_shown_above {
+            if let Storage::Row(row) = storage
+                && !node.children.is_empty()
+            {
+                let first = listed_at.entry(row).or_insert_with(|| line.path.clone());
+                line.same_as = (*first != line.path).then(|| first.clone());
+            }
+            if line.same_as.is_none() {
                 pending.push_back(PendingNode { node, storage, path: line.path.clone(), order: line.order.clone() });
             }
             lines.push(line);
@@ -94,7 +97,7 @@ impl PendingNode<'_> {
             table: None,
             column_type: None,
             samples: samples.values.clone(),
-            is_shown_above: false,
+            same_as: None,
             order: [self.order.as_slice(), &[position]].concat(),
         }
     }

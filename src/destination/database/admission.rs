@@ -146,23 +146,40 @@ pub fn grow_catalog(
     if plan.is_some() && !db.refuses_ddl() {
         stage::ensure_log(db, feed)?;
     }
-    let mut unfolding =
-        if is_unused { Unfolding::default() } else { Unfolding::prepare(db, feed, &mut catalog.layout)? };
+    if is_unused {
+        feed.save(db, catalog, |_| Ok(()))?;
+    } else {
+        save_with_stored_rows(db, feed, catalog, &growth, settings)?;
+    }
+    warn_of_promotions(&feed.catalog.layout, &growth, settings);
+    Ok(Admission::Granted(plan))
+}
+
+/// Stores the catalog, and in the same transaction brings the stored rows in line with it.
+fn save_with_stored_rows(
+    db: &mut Db,
+    feed: &mut Feed,
+    mut catalog: FeedCatalog,
+    growth: &LayoutChanges,
+    settings: &Settings,
+) -> Result<()> {
+    let respellings = evolve::respell_local_times(db, feed, &catalog.layout)?;
+    let mut unfolding = Unfolding::prepare(db, feed, &mut catalog.layout)?;
     let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
     let has_moved_rows = !growth.promotions.is_empty() || !unfolding.is_empty();
-    let companions = match !settings.has_tables() && !is_unused && (growth.has_new_companions || has_moved_rows) {
+    let companions = match !settings.has_tables() && (growth.has_new_companions || has_moved_rows) {
         true => CompanionBackfill::prepare(db, feed, &mut catalog)?,
         false => CompanionBackfill::default(),
     };
     unfolding.refresh_tables(db)?;
     feed.save(db, catalog, |db| {
+        db.execute_all(&respellings)?;
         unfolding.run(db)?;
         backfill.run(db)?;
         companions.run(db)
     })?;
     unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
-    warn_of_promotions(&feed.catalog.layout, &growth, settings);
-    Ok(Admission::Granted(plan))
+    Ok(())
 }
 
 /// Claims all of the names, or none and returns `false` if another feed has one. Feeds that share a user table have the

@@ -1,8 +1,9 @@
 //! Builds a model from the shapes. In that model, children come in any order and nothing is required.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::prose::Reachable;
 use super::shapes::{ElementShape, ShapeKey, TableGroup};
 use super::{InferenceRules, Shapes, ValueKind};
 use crate::read::model::{
@@ -15,7 +16,10 @@ const PLAIN: &str = "plain";
 
 impl Shapes {
     pub fn model(&self, rules: &InferenceRules) -> Model {
-        let builder = ModelBuilder { shapes: self, rules, rows_in_prose: self.reachable(rules).rows_in_prose };
+        let Reachable { shapes: reached, rows_in_prose } = self.reachable(rules);
+        let repeating = reached.iter().filter(|(_, reach)| reach.repeats && rules.folds && !rules.tells_places_apart);
+        let repeat_everywhere = repeating.filter_map(|(&index, _)| NameKind::of(self, index)).collect();
+        let builder = ModelBuilder { shapes: self, rules, rows_in_prose, repeat_everywhere };
         let mut model = Model::new();
         model.origin = if rules.folds { ModelOrigin::Inference } else { ModelOrigin::Scan };
         model.prefixes.extend(self.prefixes.clone());
@@ -35,6 +39,21 @@ struct ModelBuilder<'a> {
     shapes: &'a Shapes,
     rules: &'a InferenceRules,
     rows_in_prose: HashMap<usize, Vec<usize>>,
+    repeat_everywhere: HashSet<NameKind<'a>>,
+}
+
+/// A name that is used both with and without children is of two kinds.
+#[derive(PartialEq, Eq, Hash)]
+struct NameKind<'a> {
+    name: &'a Name,
+    has_children: bool,
+}
+
+impl<'a> NameKind<'a> {
+    fn of(shapes: &'a Shapes, index: usize) -> Option<Self> {
+        let (key, shape) = shapes.shapes.get_index(index)?;
+        Some(Self { name: &key.name, has_children: !shape.children.is_empty() })
+    }
 }
 
 impl ModelBuilder<'_> {
@@ -95,6 +114,7 @@ impl ModelBuilder<'_> {
     fn children_particle(&self, key: &ShapeKey, shape: &ElementShape) -> Particle {
         let parts = shape.children.iter().filter_map(|(name, &repeats)| {
             let child = self.shapes.shapes.get_index_of(&ShapeKey::child(&key.name, name, self.rules))?;
+            let repeats = repeats || self.repeat_everywhere.contains(&NameKind::of(self.shapes, child)?);
             let occurs = if repeats { Occurs::ANY } else { Occurs { min: 0, max: 1 } };
             Some(Particle { occurs, term: Term::Element(ElementId(child)) })
         });

@@ -140,7 +140,7 @@ impl Shapes {
         if rules.has_types {
             self.settle_kinds();
         }
-        if rules.folds && !self.is_from_release_2 {
+        if rules.folds && rules.tells_places_apart && !self.is_from_release_2 {
             self.assign_tables(rules);
         }
     }

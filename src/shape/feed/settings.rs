@@ -148,24 +148,18 @@ impl Settings {
     }
 
     pub fn inference_rules(&self) -> InferenceRules {
-        let rows_in_prose = if self.has_rows() {
-            RowsInProse::Named(
-                self.row_patterns().into_iter().filter_map(|mut pattern| pattern.0.pop()?.test.local).collect(),
-            )
-        } else if self.has_tables() {
-            RowsInProse::Never
-        } else {
-            RowsInProse::WithTables
-        };
-        InferenceRules {
+        let named = || self.row_patterns().into_iter().filter_map(|mut pattern| pattern.0.pop()?.test.local).collect();
+        let rules = InferenceRules {
             ignore_namespaces: self.ignore_namespaces,
             empty_as_null: self.empty_as_null,
             folds: self.infers() || self.has_rows(),
             has_types: self.infers(),
-            has_local_times: self.generates_columns() && self.keys().timezone.is_none(),
-            keeps_lists: self.infers() && !self.has_tables(),
-            rows_in_prose,
-        }
+            tells_places_apart: true,
+            has_local_times: self.keys().timezone.is_none(),
+            keeps_lists: self.infers() && !self.has_rows(),
+            rows_in_prose: if self.has_rows() { RowsInProse::Named(named()) } else { RowsInProse::WithTables },
+        };
+        if self.generates_columns() { rules } else { rules.for_written_tables() }
     }
 
     pub fn validation_rules(&self) -> ValidationRules {

@@ -148,6 +148,7 @@ impl Shredder<'_> {
             let has_markup = is_markup || (frame.has_children && simple.is_some() && self.validator.model.has_xsd());
             let plain_text = match kept {
                 Kept::Xml(xml) if has_markup => Some(Cow::Owned(markup::plain_text(xml.inner))),
+                _ if matches!(without_text, NodeValue::Value { .. }) => Some(Cow::Borrowed("")),
                 _ => text.as_deref().map(Cow::Borrowed),
             };
             if let Some(plain_text) = plain_text {

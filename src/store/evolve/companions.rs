@@ -132,7 +132,7 @@ fn path_updates(engine: &'static dyn Engine, layout: &Layout, tables: &[MainTabl
             for MainTable { plan, stored: child } in tables.iter().filter(is_child) {
                 let steps = layout.path(&route) + &layout.path(&[plan.element]);
                 let path = sql!("concat({parent_path}, {})", Literal(&steps), parent_path);
-                let from = sql!("{}, {}", child.joined("c"), parent.joined("p"));
+                let from = sql!("{} CROSS JOIN {}", child.joined("c"), parent.joined("p"));
                 let is_parent =
                     sql!("p._id = {} AND {parent_path} IS NOT NULL", child.at_or_null("c", "_parent_id"), parent_path);
                 updates.extend(update(engine, child, PATH, path, &from, &is_parent));

@@ -26,10 +26,10 @@ fn values_are_typed_by_their_place_and_only_where_that_is_safe() {
             ("no_day", "2026-02-30", "text"),
         ];
         let record: String = cases.iter().map(|(name, content, _)| format!("<{name}>{content}</{name}>")).collect();
-        load(s, &[&record, "<price/><b> </b>"]).succeeds().never_says("warning");
+        load(s, &[&record, "<price/><b/>"]).succeeds().never_says("warning");
         let declared = s.declared("r");
         for (name, _, wanted) in cases {
-            let column = declared.iter().find(|(own, _)| own.trim_end_matches("_value") == name).unwrap();
+            let column = declared.iter().find(|(column, _)| column.trim_end_matches("_value") == name).unwrap();
             assert_eq!(column.1, wanted, "{name}");
         }
         assert_eq!(s.main_tables(), ["r", "rs"]);
@@ -61,12 +61,12 @@ fn values_that_move_to_a_table_as_they_become_text_are_spelt_as_in_xsd() {
 }
 
 #[test]
-fn name_that_repeats_is_a_table_everywhere_unless_it_is_another_thing_there() {
+fn name_is_a_table_only_under_the_parents_where_it_repeats() {
     let s = Sandbox::sqlite();
     let record = "<a><name><x>1</x></name><name><x>2</x></name></a><name><x>3</x></name><b><name>plain</name></b>";
     load(&s, &[record]).succeeds();
-    assert_eq!(s.rows("select x from name order by x"), ["1", "2", "3"]);
-    assert_eq!(s.rows("select b_name from r where b_name is not null"), ["plain"]);
+    assert_eq!(s.rows("select x from name order by x"), ["1", "2"]);
+    assert_eq!(s.rows("select name_x, b_name from r where b_name is not null"), ["3|plain"]);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn files_of_one_run_shape_the_tables_together() {
     s.write("in/1.xml", "<r><n/><tag>a</tag><g/></r>")
         .write("in/2.xml", "<r><n>2</n><tag>b</tag><tag>c</tag><g><x>1</x></g></r>");
     s.run("load in --infer").succeeds().never_says("warning");
-    assert_eq!(s.columns("r"), ["n", "g_x"]);
+    assert_eq!(s.columns("r"), ["n", "n_empty", "g", "g_x"]);
     assert_eq!(s.rows("select typeof(n) from r order by _id"), ["null", "integer"]);
 }
 

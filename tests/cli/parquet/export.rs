@@ -14,7 +14,7 @@ fn each_engine_gives_the_same_types_and_values() {
         s.run("export --out out --json").succeeds().reports("tables.sales_order.inserted", 4);
         assert_eq!(
             names_in(s, "out"),
-            ["_SUCCESS", "_files", "_xmlstage", "address", "customer", "order_line", "sales_order"]
+            ["_SUCCESS", "_files", "_views.sql", "_xmlstage", "address", "customer", "order_line", "sales_order"]
         );
         assert_eq!(type_of(s, "out/order_line", "price"), DataType::Decimal128(12, 2));
         assert!(select(s, "out/order_line", "sku price").contains(&"WRENCH-13|14.90".to_owned()));

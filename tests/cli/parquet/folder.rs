@@ -18,11 +18,11 @@ fn many_items(count: usize) -> String {
 fn force_removes_only_what_an_earlier_run_wrote() {
     let s = Sandbox::sqlite();
     s.write("a.xml", "<a><x n='1'/></a>").write("b.xml", "<b n='2'/>").run("convert a.xml --out out").succeeds();
-    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "a", "x"]);
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_views.sql", "_xmlstage", "a", "x"]);
     s.write("out/notes.txt", "mine").write("out/x/mine.parquet", "mine");
     s.run("convert b.xml --out out").exits(2).says("--force");
     s.run("convert b.xml --out out --force").succeeds();
-    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "b", "notes.txt", "x"]);
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_views.sql", "_xmlstage", "b", "notes.txt", "x"]);
     assert_eq!(names_in(&s, "out/x"), ["mine.parquet"]);
     assert_eq!(select(&s, "out/b", "n"), ["2"]);
 }
@@ -57,7 +57,7 @@ fn killed_run_leaves_nothing_that_a_reader_would_take() {
     child.wait().unwrap();
     assert_eq!(names_in(&s, "out"), ["_temporary", "_xmlstage"]);
     s.run("convert b.xml --out out --force").succeeds();
-    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_xmlstage", "b"]);
+    assert_eq!(names_in(&s, "out"), ["_SUCCESS", "_files", "_views.sql", "_xmlstage", "b"]);
 }
 
 #[cfg(unix)]
@@ -80,7 +80,7 @@ fn forced_run_that_converts_nothing_keeps_the_earlier_tables() {
     s.run("convert empty --out out --force").succeeds().says("the tables of the earlier run stay");
     s.run("convert cut.xml --out out --force").exits(1);
     s.write("feed.toml", "[tables._x]\nfrom = '/a'").run("convert a.xml --feed feed.toml --out out --force").exits(2);
-    assert_eq!(names_in(&s, "out"), ["_files", "_xmlstage", "a"]);
+    assert_eq!(names_in(&s, "out"), ["_files", "_views.sql", "_xmlstage", "a"]);
     assert_eq!(select(&s, "out/a", "n"), ["1"]);
     s.run("convert a.xml --out out --force").succeeds().never_says("warning");
     s.run("convert a.xml --out s3://key:secret@bucket").exits(2).never_says("secret");

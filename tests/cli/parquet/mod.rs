@@ -49,10 +49,10 @@ pub fn select(s: &Sandbox, folder: &str, columns: &str) -> Vec<String> {
     rows(s, folder).iter().map(line).collect()
 }
 
-fn schema(s: &Sandbox, folder: &str) -> arrow_schema::SchemaRef {
+pub fn schema(s: &Sandbox, folder: &str) -> arrow_schema::SchemaRef {
     ParquetRecordBatchReaderBuilder::try_new(parts(s, folder).remove(0)).unwrap().schema().clone()
 }
 
-fn type_of(s: &Sandbox, folder: &str, column: &str) -> arrow_schema::DataType {
+pub fn type_of(s: &Sandbox, folder: &str, column: &str) -> arrow_schema::DataType {
     schema(s, folder).field_with_name(column).unwrap().data_type().clone()
 }

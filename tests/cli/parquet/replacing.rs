@@ -47,7 +47,10 @@ fn visible(s: &Sandbox) -> Vec<String> {
 #[track_caller]
 fn assert_replaced(s: &Sandbox) {
     assert_eq!(visible(s), NEW);
-    assert_eq!(names_in(s, "out"), ["_SUCCESS", "_files", "_xmlstage", "a", "added", "kept", "notes.txt"]);
+    assert_eq!(
+        names_in(s, "out"),
+        ["_SUCCESS", "_files", "_views.sql", "_xmlstage", "a", "added", "kept", "notes.txt"]
+    );
     assert_eq!(names_in(s, "out/_files"), ["more", "notes.txt", "part-00000.parquet"]);
     assert!(s.path("out/_files/more/notes.txt").exists() && !s.path("out/a").is_symlink());
 }

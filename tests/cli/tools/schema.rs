@@ -14,7 +14,12 @@ fn ddl_makes_the_tables_that_a_load_does() {
             script.stdout.split_terminator(";\n").for_each(|statement| _ = scripted.sql(statement));
             loaded.run(&format!("load day1.xml {flags}")).succeeds();
             assert_eq!(scripted.tables(), loaded.tables());
-            loaded.tables().iter().for_each(|table| assert_eq!(scripted.declared(table), loaded.declared(table)));
+            for table in loaded.tables() {
+                // With an XSD, a load adds an offset's column only when a value needs it.
+                let mut columns = loaded.declared(&table);
+                columns.retain(|(name, _)| name != "placed_offset");
+                assert_eq!(scripted.declared(&table), columns);
+            }
         }
     });
 }

@@ -136,6 +136,22 @@ fn loads_of_a_preset_are_undone() {
 }
 
 #[test]
+fn inferred_feed_keeps_its_tables_and_gains_companions() {
+    on_each_engine(|s| {
+        restore(s);
+        s.run("merge --name trips").succeeds();
+        let tables = s.main_tables();
+        let trips = "<trip no='7' km=' '><driver/><stops><stop>1</stop></stops></trip><fuel>5</fuel><trip no='8'/>";
+        s.write("more.xml", format!("<trips>{trips}</trips>"))
+            .run("load more.xml --infer")
+            .succeeds()
+            .never_says("warning");
+        assert_eq!(s.main_tables(), tables);
+        assert_eq!(s.rows("select km, driver, stops_stop from trip where km_empty is not null"), ["NULL||1"]);
+    });
+}
+
+#[test]
 fn inferred_tables_keep_their_types_and_can_be_widened() {
     on_each_engine(|s| {
         restore(s);
