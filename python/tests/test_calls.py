@@ -139,3 +139,28 @@ def test_wheel_has_the_command():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "bad.xml:19:" in done.stderr
+
+
+def test_decimals_can_be_read_as_floats_and_types_and_rows_are_dicts():
+    Path("a.xml").write_text("<r year='2026'><i p='0.1' n='1'/><i p='1234567.123456789' n='2'/></r>")
+    keys = {"infer": True, "rows": {"item": "/r/i"}, "types": {"//@n": "text"}}
+    item = xmlstage.read("a.xml", decimals="float", **keys)["item"]
+    assert item.select(["p", "n", "r_year"]).to_pydict() == {
+        "p": [0.1, 1234567.123456789],
+        "n": ["1", "2"],
+        "r_year": [2026, 2026],
+    }
+    assert xmlstage.read("a.xml", **keys)["item"].schema.field("p").type == pa.decimal128(38, 9)
+    with pytest.raises(xmlstage.UsageError, match="decimals"):
+        xmlstage.read("a.xml", decimals="double")
+
+
+def test_views_work_from_any_folder_and_decimals_multiply(monkeypatch):
+    Path("a.xml").write_text("<r><i p='19.90' w='12.5'/><i p='1200.00' w='40.25'/></r>")
+    out = Path("day=1/it's [x]").absolute()
+    xmlstage.convert("a.xml", out, infer=True)
+    monkeypatch.chdir(out / "r")
+    with duckdb.connect() as connection:
+        connection.execute((out / "_views.sql").read_text())
+        assert connection.sql("select sum(p * w) from i").fetchall() == [(Decimal("48548.75"),)]
+        assert "day" not in connection.sql("select * from i").columns

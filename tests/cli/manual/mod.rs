@@ -15,7 +15,7 @@ fn pages() -> Vec<String> {
     paths.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(str::to_owned)).collect()
 }
 
-/// Each of their sections starts afresh, and gives no warning unless it uses a preset.
+/// Each of their sections starts afresh, and gives no warning.
 const COLLECTIONS: [&str; 4] =
     ["docs/guides/recipes.md", "docs/guides/sync.md", "docs/guides/presets.md", "docs/reference/mapping.md"];
 const ON_EACH_ENGINE: &str = "docs/guides/wrong-file.md";
@@ -28,7 +28,7 @@ fn every_recipe_gives_the_rows_that_it_shows() {
             let s = Sandbox::sqlite();
             let mut reader = Reader::new(&s);
             reader.follow(section);
-            assert!(section.contains("--preset") || !reader.stderr.contains("warning"), "{page}: {}", reader.stderr);
+            assert!(!reader.stderr.contains("warning"), "{page}: {}", reader.stderr);
             assert!(reader.queries > 0 || !section.contains("```sh\n"), "a recipe of {page} shows no result");
             queries += reader.queries;
         }
