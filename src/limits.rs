@@ -23,6 +23,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// For `rows`, which stores none of the default tables. Those of a filing with thousands of kinds of fact would
+    /// exceed the usual limits.
+    pub fn without_default_tables(self) -> Self {
+        Self { tables: self.tables.max(20_000), columns: self.columns.max(20_000), ..self }
+    }
+
     pub fn value_bytes(&self) -> usize {
         self.value_mib << 20
     }

@@ -14,7 +14,7 @@ use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
 use crate::read::xsd;
-use crate::shape::feed::{Meta, Settings, Validate};
+use crate::shape::feed::{Meta, Settings, Staging, Validate};
 use crate::shape::layout::LayoutRules;
 use crate::shape::plan::RootNames;
 use crate::workers::Threads;
@@ -36,6 +36,8 @@ impl Reading {
         if settings.file.is_for_sync() {
             return Err(Error::Usage(format!("{} has SQL sources, so it is run by xmlstage sync", settings.file.path)));
         }
+        let stores_only_rows = settings.has_rows() && settings.staging == Staging::Mapped;
+        let limits = if stores_only_rows { limits.without_default_tables() } else { limits };
         let keys = settings.keys();
         let unknown = |label: &str| {
             settings.error(

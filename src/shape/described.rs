@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::feed::Settings;
-use super::layout::{FoldedColumn, Layout, Tally};
+use super::layout::{ElementPart, FoldedColumn, Layout, Tally};
 use super::plan::{CopyOptions, CopyTable};
 use crate::table::TableSpec;
 
@@ -35,8 +35,9 @@ pub fn paths(layout: &Layout) -> IndexMap<usize, String> {
 pub struct TreeEntry {
     pub table: String,
     pub depth: usize,
-    /// The place nearest the root.
+    /// A path to the place nearest the root.
     pub path: String,
+    /// The table has rows that the path does not lead to.
     pub has_other_places: bool,
 }
 
@@ -50,18 +51,33 @@ pub fn table_tree(layout: &Layout) -> Vec<TreeEntry> {
     let mut below = |host: Option<usize>, depth: usize| {
         children.remove(&host).unwrap_or_default().into_iter().rev().map(move |table| (table, depth))
     };
+    let parents = layout.parents();
+    let is_shared = |table: usize| parents[table].len() + usize::from(layout.roots.contains(&table)) > 1;
     let mut tree = Vec::new();
     let mut pending: Vec<(usize, usize)> = below(None, 0).collect();
     while let Some((table, depth)) = pending.pop() {
         tree.push(TreeEntry {
             table: layout.tables[table].main_name.clone(),
             depth,
-            path: places[table][0].path.clone(),
-            has_other_places: places[table].len() > 1,
+            path: displayed_path(layout, &places[table][0].chain, is_shared),
+            has_other_places: places[table].len() > 1 && is_shared(table),
         });
         pending.extend(below(Some(table), depth + 1));
     }
     tree
+}
+
+/// The layout does not know under which of a shared element's places its children have occurred, nor which markup lies
+/// between running text and its rows. So the path has `//` there.
+fn displayed_path(layout: &Layout, chain: &[usize], is_shared: impl Fn(usize) -> bool) -> String {
+    let shared = chain[..chain.len() - 1].iter().rposition(|&table| is_shared(table));
+    let mut path = String::new();
+    let mut is_deep = shared.is_some();
+    for table in chain[shared.unwrap_or(0)..].iter().map(|&table| &layout.tables[table]) {
+        path.extend([if is_deep { "//" } else { "/" }, &table.element.local]);
+        is_deep = table.column(None, &ElementPart::PlainText).is_some();
+    }
+    path
 }
 
 /// All default tables that the layout allows. `tally` says which on-demand columns they have.

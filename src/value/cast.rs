@@ -65,7 +65,9 @@ impl Converter {
             ColumnType::Date => self.convert(text.trim_ascii(), to, warning),
             _ => self.cast(Value::Text(text), to, &Notation::default(), scratch, warning),
         };
-        cast.map_err(|violation| violation.hint("--type, or [types] in the feed, chose this type"))
+        cast.map_err(|violation| {
+            violation.hint("--type, or [types] in the feed, chose this type for every place that shares the column")
+        })
     }
 
     /// Like [`Self::cast`], for a value from a database, which may hold values that no XML document can. If

@@ -44,7 +44,9 @@ pub fn of_preset(preset: Preset, keys: Keys, folder: &Path) -> Result<String> {
         let mut text = file.text.clone();
         match file.span_of(key) {
             // The user's `ignore` adds to the preset's list.
-            Some(span) if key == "ignore" => text.insert_str(span.start + 1, &format!("\n  {},", &value[1..value.len() - 1])),
+            Some(span) if key == "ignore" => {
+                text.insert_str(span.start + 1, &format!("\n  {},", &value[1..value.len() - 1]))
+            }
             Some(span) => text.replace_range(span, value),
             None => text.insert_str(0, &format!("{line}\n")),
         }

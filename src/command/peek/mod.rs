@@ -4,6 +4,8 @@ mod presets;
 mod samples;
 mod tree;
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use samples::Sampler;
@@ -18,7 +20,7 @@ use crate::read::input::{HeadBudget, Source};
 use crate::read::model::Name;
 use crate::read::xml::Stop;
 use crate::shape::catalog::FeedCatalog;
-use crate::shape::layout::Layout;
+use crate::shape::layout::{Layout, snake};
 use crate::shape::shred::Shredder;
 
 /// Even bzip2 unpacks this much in a fraction of a second.
@@ -73,7 +75,7 @@ pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
     let layout = layout_of(reading, scanner, roots)?;
     let (elements, omitted) = tree::list(&nodes, &layout);
     Ok(Peek {
-        rows: largest_table(&elements),
+        rows: likely_records(&elements),
         elements,
         omitted,
         files,
@@ -115,9 +117,12 @@ fn layout_of<'a>(
     draft.into_layout(reading)
 }
 
-/// Among the tables nearest the root that have several rows, the one with the most.
-fn largest_table(elements: &[PeekedNode]) -> Option<String> {
-    let tables = elements.iter().filter(|node| node.table.is_some() && node.depth > 0 && node.count > 1);
-    let largest = tables.min_by_key(|node| (node.depth, std::cmp::Reverse(node.count)))?;
-    Some(format!("{}={}", largest.table.as_ref()?, largest.path))
+/// Among the repeating elements nearest the root, the most frequent. `None` if the files have several roots.
+fn likely_records(elements: &[PeekedNode]) -> Option<String> {
+    let counts: HashMap<&str, u64> = elements.iter().map(|node| (node.path.as_str(), node.count)).collect();
+    let parent_count = |node: &PeekedNode| counts.get(node.path.rsplit_once('/')?.0).copied();
+    let repeats = |node: &&PeekedNode| parent_count(node).is_some_and(|count| node.count > count);
+    let records = elements.iter().filter(repeats).min_by_key(|node| (node.depth, Reverse(node.count)))?;
+    let has_one_root = elements.iter().filter(|node| node.depth == 0).count() == 1;
+    has_one_root.then(|| format!("{}={}", snake(&records.name), records.path))
 }

@@ -10,6 +10,8 @@ use crate::shape::layout::{ElementPart, Layout};
 
 /// The names nearest the root are shown.
 const MAX_LINES: usize = 400;
+/// An element with thousands of different children must leave room for the levels below.
+const MAX_CHILDREN: usize = 100;
 
 /// An element or an attribute at one path.
 #[derive(Serialize)]
@@ -52,6 +54,7 @@ struct PendingNode<'a> {
 /// Returns the nodes in document order, and the number of those that are left out.
 pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
     let mut lines = Vec::new();
+    let mut omitted = 0;
     let mut listed_at: HashMap<usize, String> = HashMap::new();
     let document = PendingNode { node: &nodes[0], storage: Storage::Document, path: String::new(), order: Vec::new() };
     let mut pending = VecDeque::from([document]);
@@ -60,7 +63,8 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
             let column_type = type_of(layout, parent.storage, ElementPart::Attribute(name.clone()));
             lines.push(PeekedNode { column_type, ..parent.child(format!("@{}", name.local), samples, lines.len()) });
         }
-        for (name, &child) in &parent.node.children {
+        omitted += parent.node.children.len().saturating_sub(MAX_CHILDREN);
+        for (name, &child) in parent.node.children.iter().take(MAX_CHILDREN) {
             // Markup within running text has neither a row nor a column.
             let Some((storage, table)) = storage_of(layout, parent.storage, name) else { continue };
             let node = &nodes[child];
@@ -81,10 +85,10 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
             lines.push(line);
         }
     }
-    let omitted = lines.len().saturating_sub(MAX_LINES) as u64;
+    omitted += lines.len().saturating_sub(MAX_LINES);
     lines.truncate(MAX_LINES);
     lines.sort_by(|left, right| left.order.cmp(&right.order));
-    (lines, omitted)
+    (lines, omitted as u64)
 }
 
 impl PendingNode<'_> {

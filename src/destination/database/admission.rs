@@ -163,6 +163,7 @@ fn save_with_stored_rows(
     growth: &LayoutChanges,
     settings: &Settings,
 ) -> Result<()> {
+    let zone_warnings = evolve::zone_warnings(&feed.catalog.layout, &catalog.layout);
     let respellings = evolve::respell_local_times(db, feed, &catalog.layout)?;
     let mut unfolding = Unfolding::prepare(db, feed, &mut catalog.layout)?;
     let backfill = Backfill::prepare(db, feed, &mut catalog.layout, &growth.promotions, !settings.has_tables())?;
@@ -178,7 +179,7 @@ fn save_with_stored_rows(
         backfill.run(db)?;
         companions.run(db)
     })?;
-    unfolding.warnings().for_each(|warning| tracing::warn!("{warning}"));
+    unfolding.warnings().chain(zone_warnings).for_each(|warning| tracing::warn!("{warning}"));
     Ok(())
 }
 
@@ -224,8 +225,7 @@ fn warn_of_promotions(layout: &Layout, growth: &LayoutChanges, settings: &Settin
             Staging::All => format!(", so it has the table {name}, with its earlier values too"),
             Staging::Mapped => String::new(),
         };
-        tracing::warn!(
-            "{path} now repeats or has children{consequence}; a column named after it keeps the first occurrence"
-        );
+        let kept = if settings.has_rows() { "is filled where it occurs once" } else { "keeps the first occurrence" };
+        tracing::warn!("{path} now repeats or has children{consequence}; a column named after it {kept}");
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::prose::Reachable;
+use indexmap::IndexMap;
+
+use super::prose::{Reachable, ShapeReach};
 use super::shapes::{ElementShape, ShapeKey, TableGroup};
 use super::{InferenceRules, Shapes, ValueKind};
 use crate::read::model::{
@@ -19,7 +21,7 @@ impl Shapes {
         let Reachable { shapes: reached, rows_in_prose } = self.reachable(rules);
         let repeating = reached.iter().filter(|(_, reach)| reach.repeats && rules.folds && !rules.tells_places_apart);
         let repeat_everywhere = repeating.filter_map(|(&index, _)| NameKind::of(self, index)).collect();
-        let builder = ModelBuilder { shapes: self, rules, rows_in_prose, repeat_everywhere };
+        let builder = ModelBuilder { shapes: self, rules, reached, rows_in_prose, repeat_everywhere };
         let mut model = Model::new();
         model.origin = if rules.folds { ModelOrigin::Inference } else { ModelOrigin::Scan };
         model.prefixes.extend(self.prefixes.clone());
@@ -38,6 +40,7 @@ impl Shapes {
 struct ModelBuilder<'a> {
     shapes: &'a Shapes,
     rules: &'a InferenceRules,
+    reached: IndexMap<usize, ShapeReach<'a>>,
     rows_in_prose: HashMap<usize, Vec<usize>>,
     repeat_everywhere: HashSet<NameKind<'a>>,
 }
@@ -114,7 +117,9 @@ impl ModelBuilder<'_> {
     fn children_particle(&self, key: &ShapeKey, shape: &ElementShape) -> Particle {
         let parts = shape.children.iter().filter_map(|(name, &repeats)| {
             let child = self.shapes.shapes.get_index_of(&ShapeKey::child(&key.name, name, self.rules))?;
-            let repeats = repeats || self.repeat_everywhere.contains(&NameKind::of(self.shapes, child)?);
+            let has_rows_here = self.rules.folds && self.reached.get(&child).is_some_and(|reach| reach.repeats);
+            let repeats =
+                repeats || has_rows_here || self.repeat_everywhere.contains(&NameKind::of(self.shapes, child)?);
             let occurs = if repeats { Occurs::ANY } else { Occurs { min: 0, max: 1 } };
             Some(Particle { occurs, term: Term::Element(ElementId(child)) })
         });

@@ -97,12 +97,18 @@ fn assign(uses: Vec<NameUse<'_>>) -> Vec<(usize, TableGroup)> {
     let main = if is_new_name { main_cluster(&clusters) } else { None };
     let mut assigned = Vec::new();
     for (index, cluster) in clusters.iter().enumerate() {
-        let table = match (cluster[0].table, cluster[0].parent) {
+        let is_main = main == Some(index) || cluster[0].table == Some(&TableGroup::Main);
+        // Only the main table is shared, since a table that is named after one parent must not hold another's rows.
+        let table_of = |name_use: &NameUse<'_>| match (name_use.table, name_use.parent) {
             (Some(table), _) => table.clone(),
-            (None, Some(parent)) if main != Some(index) => TableGroup::Under(parent.clone()),
+            (None, Some(parent)) if !is_main => TableGroup::Under(parent.clone()),
             (None, _) => TableGroup::Main,
         };
-        assigned.extend(cluster.iter().map(|name_use| (name_use.shape, table.clone())));
+        let with_table = cluster.iter().find(|name_use| name_use.repeats).unwrap_or(&cluster[0]);
+        for name_use in cluster {
+            let follows_others = name_use.is_in_prose && name_use.table.is_none();
+            assigned.push((name_use.shape, table_of(if follows_others { with_table } else { name_use })));
+        }
     }
     assigned
 }
@@ -110,7 +116,14 @@ fn assign(uses: Vec<NameUse<'_>>) -> Vec<(usize, TableGroup)> {
 /// Groups the uses that have a table by that table. Each other use joins the first cluster with a use that agrees.
 fn clusters(mut uses: Vec<NameUse<'_>>) -> Vec<Vec<NameUse<'_>>> {
     // A use with no features comes last, since it would otherwise join unlike uses together.
-    uses.sort_by_key(|name_use| (name_use.table.is_none(), name_use.is_in_prose, name_use.features.is_empty()));
+    uses.sort_by_key(|name_use| {
+        (
+            name_use.table != Some(&TableGroup::Main),
+            name_use.table.is_none(),
+            name_use.is_in_prose,
+            name_use.features.is_empty(),
+        )
+    });
     let mut clusters: Vec<Vec<NameUse<'_>>> = Vec::new();
     for name_use in uses {
         let fits = |cluster: &Vec<NameUse<'_>>| match name_use.table {

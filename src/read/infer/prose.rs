@@ -12,6 +12,7 @@ use crate::read::model::Name;
 pub(super) struct ShapeReach<'a> {
     /// The name of the first parent, or `None` for a root.
     pub parent: Option<&'a Name>,
+    /// The element repeats, or gets rows since it stands within text.
     pub repeats: bool,
 }
 
@@ -40,7 +41,7 @@ impl Shapes {
                 let has_table = |(_, shape): &(_, &ElementShape)| reach.repeats || (!rules.folds && shape.is_complex());
                 with_tables.extend(self.shapes.get_index(index).filter(has_table).map(|(key, _)| &key.name));
             }
-            if with_tables.len() == known || reachable.rows_in_prose.is_empty() {
+            if with_tables.len() == known || rules.rows_in_prose != RowsInProse::WithTables {
                 return reachable;
             }
         }
@@ -56,7 +57,8 @@ impl Shapes {
         {
             next += 1;
             let child = |(name, &repeats): (&Name, &bool)| {
-                Some((self.shapes.get_index_of(&ShapeKey::child(&key.name, name, rules))?, repeats))
+                let is_within_text = shape.seen.has_mixed && !self.is_from_release_2 && gets_rows(name);
+                Some((self.shapes.get_index_of(&ShapeKey::child(&key.name, name, rules))?, repeats || is_within_text))
             };
             let rows = self.rows_within(shape, rules, gets_rows);
             for (child, repeats) in shape.children.iter().filter_map(child).chain(rows.iter().map(|&row| (row, true))) {

@@ -84,6 +84,7 @@ impl Settings {
                 return Err(Error::Usage(format!("--rows: {} has tables of its own", file.path)));
             }
             file = rows_file(&flags.keys.rows, &file)?;
+            flags.keys.staging.get_or_insert(Staging::Mapped);
         }
         super::formats::check(&file)?;
         let stored = StoredSettings { feed_path: file.path.clone(), feed_text: file.text.clone(), ..flags };

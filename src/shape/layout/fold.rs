@@ -156,6 +156,13 @@ impl Layout {
         self.folded_tables(host).into_iter().flat_map(columns).collect()
     }
 
+    /// The columns of one simple child of a table's element.
+    pub fn simple_columns(&self, table: usize, child: &Name) -> Vec<FoldedColumn> {
+        let columns = self.tables[table].columns.iter().enumerate();
+        let of_child = columns.filter(|(_, column)| column.child.as_ref() == Some(child));
+        of_child.map(|(column, _)| FoldedColumn { route: Vec::new(), table, column }).collect()
+    }
+
     /// Names folded columns in a main table, reusing the stored names and generating the others.
     pub fn name_folded(&mut self, main_table: &str, columns: &[FoldedColumn]) -> Vec<String> {
         let requests = columns.iter().map(|folded| self.name_request(folded)).collect();

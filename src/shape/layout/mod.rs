@@ -10,7 +10,7 @@ mod sources;
 mod table_names;
 mod tally;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use companions::CompanionRules;
 pub use element_row::{ElementRow, SYSTEM_COLUMNS};
@@ -241,6 +241,12 @@ impl Layout {
         let with_tables = self.tables[table].children.iter().map(|edge| &self.tables[edge.table].element);
         let simple = self.tables[table].columns.iter().filter_map(|column| column.child.as_ref());
         with_tables.chain(simple).collect::<indexmap::IndexSet<&Name>>().into_iter().collect()
+    }
+
+    /// The names of the elements that can repeat under some parent.
+    pub fn repeating_names(&self) -> HashSet<Name> {
+        let edges = self.tables.iter().flat_map(|table| &table.children).filter(|edge| edge.repeats);
+        edges.map(|edge| self.tables[edge.table].element.clone()).collect()
     }
 
     pub fn staging_names(&self) -> impl Iterator<Item = &str> {

@@ -144,8 +144,8 @@ impl Shredder<'_> {
             self.store.add_extra(&[&partial_escape(&**text)]);
         }
         if self.store.has_plain_text(link) {
-            // With an XSD, the children of mixed content are markup even where there is no text between them.
-            let has_markup = is_markup || (frame.has_children && simple.is_some() && self.validator.model.has_xsd());
+            // The children of mixed content are markup even where there is no text between them.
+            let has_markup = is_markup || (frame.has_children && simple.is_some());
             let plain_text = match kept {
                 Kept::Xml(xml) if has_markup => Some(Cow::Owned(markup::plain_text(xml.inner))),
                 _ if matches!(without_text, NodeValue::Value { .. }) => Some(Cow::Borrowed("")),

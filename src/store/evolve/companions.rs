@@ -121,7 +121,7 @@ fn path_updates(engine: &'static dyn Engine, layout: &Layout, tables: &[MainTabl
         }
         let parent_path = match (parent.column(PATH), places[plan.element].first()) {
             (Some(_), _) => parent.at("p", PATH),
-            (None, Some(place)) => Sql::of(Literal(&place.path)),
+            (None, Some(place)) => Sql::of(Literal(&layout.path(&place.chain))),
             (None, None) => continue,
         };
         for (route, inner) in layout.folded_tables(plan.element) {

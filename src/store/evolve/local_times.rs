@@ -1,5 +1,5 @@
-//! Turns columns of local timestamps into text. An engine cannot tell them from timestamps in UTC, and so adds a `Z` that
-//! the files never had.
+//! Handles the columns of local timestamps that get another type. An engine cannot tell them from timestamps in UTC, and so
+//! would turn them into text with a `Z` that the files never had.
 
 use super::tables::{ensure_table, managed_table};
 use crate::error::Result;
@@ -33,6 +33,20 @@ pub fn respell_local_times(db: &mut Db, feed: &Feed, layout: &Layout) -> Result<
         statements.extend(respell(db, feed, &table.main_name, changed.filter_map(name_of).collect())?);
     }
     Ok(statements)
+}
+
+/// A warning for each column whose stored times had no zone, and count as UTC in `layout`.
+pub fn zone_warnings(old: &Layout, layout: &Layout) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (old_table, table) in old.tables.iter().zip(&layout.tables) {
+        for (old_column, column) in old_table.columns.iter().zip(&table.columns) {
+            if old_column.column_type == ColumnType::LocalTimestamp && column.column_type == ColumnType::Timestamp {
+                let path = format!("{}{}", table.element.local, column.path());
+                warnings.push(format!("{path} now has a time zone, so its stored times, which had none, count as UTC"));
+            }
+        }
+    }
+    warnings
 }
 
 fn respell(db: &mut Db, feed: &Feed, table: &str, mut columns: Vec<&String>) -> Result<Vec<Sql>> {

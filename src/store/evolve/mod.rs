@@ -10,7 +10,7 @@ mod tables;
 mod unfold;
 
 pub use companions::CompanionBackfill;
-pub use local_times::respell_local_times;
+pub use local_times::{respell_local_times, zone_warnings};
 pub use promote::Backfill;
 pub use staging::{ensure_source_staging, ensure_staging, staging_spec};
 pub use tables::{allow_several_parents, check_names, ensure_indexes, ensure_table, fill_parent_tables, managed_table};

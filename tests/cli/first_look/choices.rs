@@ -116,6 +116,17 @@ fn rows_warns_only_of_the_values_within_a_row_that_it_leaves_out() {
 }
 
 #[test]
+fn rows_takes_more_kinds_of_element_than_the_default_tables_can() {
+    let s = Sandbox::sqlite();
+    let facts: String = (0..900).map(|number| format!("<F{number} ref='c' unit='u'>{number}</F{number}>")).collect();
+    s.write("a.xml", format!("<xbrl year='2026'><context id='c'/><context id='d'/>{facts}</xbrl>"));
+    s.run("load a.xml --infer").exits(1).says("--max-columns");
+    s.run("load a.xml --infer --rows fact=/xbrl/*[@ref] --rows context=/xbrl/context").succeeds();
+    assert_eq!(s.rows("select count(distinct _name), max(value) from fact"), ["900|899"]);
+    assert_eq!(s.columns("context"), ["id", "xbrl_year"]);
+}
+
+#[test]
 fn scale_of_a_decimal_follows_its_values_and_is_the_same_in_all_parts() {
     let s = Sandbox::sqlite();
     s.write("a.xsd", xsd::list_of(&[("a", "decimal"), ("b", "decimal")]));
@@ -131,4 +142,32 @@ fn scale_of_a_decimal_follows_its_values_and_is_the_same_in_all_parts() {
     assert_eq!(values.len(), 300_001);
     values.dedup();
     assert_eq!(values, ["1.500000000000|-2.000000", "0.123456789012|99999999999999999999.000000"]);
+}
+
+#[test]
+fn rows_never_shows_the_first_of_several_values_as_the_only_one() {
+    let s = Sandbox::sqlite();
+    s.write("1.xml", "<r xmlns:x='urn:x'><o><t>a</t><t>b</t></o><x:o><t>c</t></x:o><n><u><v>1</v></u></n></r>");
+    s.write("2.xml", "<r><n><u><v>2</v></u><u><v>3</v></u></n></r>").write("3.xml", "<r/>");
+    s.run("load 1.xml --rows e=/r/*").succeeds().says("2 values are unmapped");
+    s.run("load 2.xml 3.xml --rows e=/r/*").succeeds().says("2 values are unmapped");
+    assert_eq!(
+        s.rows("select _name, _namespace, t, u_v from e order by _id"),
+        ["o||NULL|NULL", "o|urn:x|c|NULL", "n||NULL|1", "n||NULL|NULL"]
+    );
+}
+
+#[test]
+fn file_with_no_match_for_rows_gives_no_rows() {
+    let s = Sandbox::sqlite();
+    s.write("1.xml", "<r><l>1</l><l>2</l></r>").write("2.xml", "<r><k>1</k><k>2</k></r>");
+    s.run("convert 1.xml 2.xml --rows l=//l --out out").succeeds().never_says("warning");
+}
+
+#[test]
+fn two_types_for_one_column_are_refused_unless_one_overrides_the_other() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<r><a><v>1</v><v>2</v></a><b><v>3</v><v>4</v></b></r>");
+    s.run("check a.xml --infer --type /r/a/v=text --type /r/b/v=double").exits(2).says("share a column");
+    s.run("check a.xml --infer --type //v=text --type /r/b/v=double").succeeds();
 }

@@ -60,7 +60,7 @@ fn time_with_no_zone_gets_none_until_a_value_has_one() {
         let type_of = || s.declared("r").into_iter().find(|(name, _)| name == "at").unwrap().1;
         load(s, &["<at>2026-01-01T10:00:00</at>"]).succeeds();
         assert_eq!(type_of(), "timestamp without time zone");
-        load(s, &["<at>2026-01-01T10:00:00+01:00</at>"]).succeeds();
+        load(s, &["<at>2026-01-01T10:00:00+01:00</at>"]).succeeds().says("r/at now has a time zone");
         assert_eq!(type_of(), "timestamp with time zone");
         assert_eq!(s.rows("select extract(hour from at at time zone 'UTC') from r order by _id"), ["10", "9"]);
     });

@@ -56,3 +56,13 @@ fn sibling_between_repeats_is_found_on_any_number_of_threads() {
         assert!(tables.len() == 3 && tables.contains(&"pause".to_owned()), "{tables:?}");
     }
 }
+
+#[test]
+fn table_that_is_named_after_a_parent_holds_only_its_rows() {
+    let s = Sandbox::sqlite();
+    let sponsor = "<sponsors><item><id>A</id></item></sponsors>";
+    load(&s, &[&[sponsor.to_owned(), list("cosponsors", "<id>B</id>"), list("actions", "<day>1</day>")].concat()])
+        .succeeds();
+    assert_eq!(s.main_tables(), ["actions_item", "cosponsors_item", "r", "rs"]);
+    assert_eq!(s.rows("select id from cosponsors_item"), ["B", "B"]);
+}

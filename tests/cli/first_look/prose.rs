@@ -54,3 +54,14 @@ fn written_table_keeps_markup_as_it_is_written() {
     assert_eq!(s.columns("r"), ["p"]);
     assert_eq!(s.rows("select p from r"), ["&#xf8; <i>x</i>"]);
 }
+
+#[test]
+fn sparse_text_still_has_its_plain_text_and_its_rows() {
+    let s = Sandbox::sqlite();
+    let figures = "<fig id='2'><label>b</label></fig><fig id='3'/>";
+    let only_markup = "<p><b>a</b> <i>b</i></p><p><i>b</i><b>a</b></p>";
+    s.write("a.xml", format!("<sec><p>See <fig id='1'><label>a</label></fig></p>{only_markup}{figures}</sec>"));
+    s.run("load a.xml --infer").succeeds().says("/sec/fig and elsewhere");
+    assert_eq!(s.rows("select value_text from p order by _id"), ["See a", "a b", "ba"]);
+    assert_eq!(s.rows("select id, label from fig order by _id"), ["1|a", "2|b", "3|NULL"]);
+}

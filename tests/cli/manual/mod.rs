@@ -15,7 +15,7 @@ fn pages() -> Vec<String> {
     paths.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(str::to_owned)).collect()
 }
 
-/// Each of their sections starts afresh, and gives no warning.
+/// Each of their sections starts afresh, and gives no warning but for the other files in a sample's folder.
 const COLLECTIONS: [&str; 4] =
     ["docs/guides/recipes.md", "docs/guides/sync.md", "docs/guides/presets.md", "docs/reference/mapping.md"];
 const ON_EACH_ENGINE: &str = "docs/guides/wrong-file.md";
@@ -28,7 +28,8 @@ fn every_recipe_gives_the_rows_that_it_shows() {
             let s = Sandbox::sqlite();
             let mut reader = Reader::new(&s);
             reader.follow(section);
-            assert!(!reader.stderr.contains("warning"), "{page}: {}", reader.stderr);
+            let is_unexpected = |line: &str| line.contains("warning") && !line.contains("passed over");
+            assert!(!reader.stderr.lines().any(is_unexpected), "{page}: {}", reader.stderr);
             assert!(reader.queries > 0 || !section.contains("```sh\n"), "a recipe of {page} shows no result");
             queries += reader.queries;
         }

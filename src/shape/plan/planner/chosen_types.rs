@@ -1,5 +1,7 @@
 //! Gives the layout's columns the types that `types` chooses for them.
 
+use std::collections::HashMap;
+
 use super::explorer::Explorer;
 use crate::error::Result;
 use crate::problem::Quoted;
@@ -10,6 +12,7 @@ use crate::shape::plan::node::{LayoutNode, LayoutNodes};
 use crate::shape::xpath::{Axis, Expr, NodeTest, Step};
 
 /// A column, by its table's index in the layout and its own in the table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ColumnPlace {
     table: usize,
     column: usize,
@@ -22,8 +25,18 @@ pub fn choose_types(
     settings: &Settings,
     changes: &mut LayoutChanges,
 ) -> Result<()> {
+    let mut choices: HashMap<ColumnPlace, &ChosenType> = HashMap::new();
     for chosen in &settings.chosen_types {
-        for ColumnPlace { table, column } in columns_of(layout, chosen).unwrap_or_default() {
+        for place in columns_of(layout, chosen).unwrap_or_default() {
+            if let Some(earlier) = choices.insert(place, chosen).filter(|earlier| contradict(earlier, chosen)) {
+                let reason = format!(
+                    "{} and {} share a column, which cannot have two types",
+                    Quoted(&earlier.text),
+                    Quoted(&chosen.text)
+                );
+                return Err(settings.error("types", reason));
+            }
+            let ColumnPlace { table, column } = place;
             if let Some(old) = stored.tables.get(table).and_then(|table| table.columns.get(column)) {
                 if !chosen.column_type.holds(old.column_type) {
                     let reason = format!(
@@ -42,6 +55,13 @@ pub fn choose_types(
         }
     }
     Ok(())
+}
+
+/// A later choice overrides an earlier one only for a value that both paths select.
+fn contradict(earlier: &ChosenType, later: &ChosenType) -> bool {
+    let overlaps =
+        earlier.path.patterns.iter().any(|path| later.path.patterns.iter().any(|other| path.overlaps(other)));
+    earlier.column_type != later.column_type && !overlaps
 }
 
 /// Refuses a choice whose path none of the layouts has. An empty layout has seen no file, and so proves nothing.

@@ -12,7 +12,7 @@ use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::feed::{ModeName, OnUnknown, TableSection};
 use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn};
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
-use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
+use crate::shape::xpath::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Predicate, Step};
 use crate::table::TableName;
 use crate::value::ColumnType;
 
@@ -65,12 +65,11 @@ impl Planner<'_> {
     }
 
     fn named_columns(&mut self, table: &TableName, host: &FoldHost) -> Vec<(String, FoldedColumn)> {
-        let mut columns = self.layout.folded_columns(host.table);
-        columns.retain(|folded| {
-            let column = self.layout.column(folded);
-            self.has_column_for(column)
-                && (host.leaf.is_none() || (folded.route.is_empty() && column.child == host.leaf))
-        });
+        let mut columns = match &host.leaf {
+            None => self.layout.folded_columns(host.table),
+            Some(leaf) => self.layout.simple_columns(host.table, leaf),
+        };
+        columns.retain(|folded| self.has_column_for(self.layout.column(folded)));
         let names = match host.leaf {
             None => self.layout.name_folded(&table.to_string(), &columns),
             Some(_) => self.layout.name_simple(&table.to_string(), &columns),
@@ -102,10 +101,9 @@ impl Planner<'_> {
         let column = self.layout.column(folded);
         let elements = folded.route.iter().map(|&table| &self.layout.tables[table].element);
         let elements = elements.chain(if is_leaf { None } else { column.child.as_ref() });
-        // Where an element has both a column and a table, the column holds its first occurrence.
         let first = |name: &Name| {
             let test = NodeTest::Name(NameTest::exact(name), 0);
-            Expr::Step(Step { axis: Axis::Child, test, predicates: vec![Predicate::Ordinal(1)] })
+            Expr::Step(Step { axis: Axis::Child, test, predicates: vec![self.single_occurrence(name)] })
         };
         let attribute = match column.part.base().as_ref().unwrap_or(&column.part) {
             ElementPart::Attribute(name) => Some(name.clone()),
@@ -125,6 +123,16 @@ impl Planner<'_> {
         Selector::new(&key, expression, reading)
     }
 
+    /// Picks the occurrence that a column takes of an element that repeats at another place, or has begun to. A table
+    /// from `rows` takes it only where it is the only one, and any other table takes the first.
+    fn single_occurrence(&self, name: &Name) -> Predicate {
+        if !self.repeating_names.contains(name) {
+            return Predicate::Ordinal(1);
+        }
+        let operands = [Expr::Call(Function::Last, Vec::new()), Expr::Number(1.into())];
+        Predicate::test(Expr::Compare(Comparison::Equal, Box::new(operands)))
+    }
+
     /// Refuses an element that a table can only take with a list of columns.
     fn check_folds(&self, section: &TableSection, host: &FoldHost) -> Result<()> {
         let is_dimension = section.mode_name() == ModeName::Dimension;
@@ -132,13 +140,8 @@ impl Planner<'_> {
         for edge in tables.into_iter().flat_map(|(_, table)| &self.layout.tables[table].children) {
             let child = &self.layout.tables[edge.table].element.local;
             let reason = match edge.folded {
-                Some(true) if edge.repeats => {
-                    let remedy = if self.settings.has_rows() {
-                        "load all the files into a new --db or --name"
-                    } else {
-                        "list the table's columns"
-                    };
-                    format!("<{child}> is folded into this table, but can now repeat; {remedy}")
+                Some(true) if edge.repeats && !self.settings.has_rows() => {
+                    format!("<{child}> is folded into this table, but can now repeat; list the table's columns")
                 }
                 Some(false) if is_dimension => format!(
                     "a dimension must list its columns if its element has content that repeats or does not fold, as <{child}> does"

@@ -25,6 +25,7 @@ mod sql_source;
 mod streams;
 mod versions;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 pub use chosen_types::{check_type_paths, choose_types};
@@ -38,6 +39,7 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::problem::{Quoted, suggestion};
+use crate::read::model::Name;
 use crate::shape::feed::{FeedFile, Settings, TableSection};
 use crate::shape::layout::Layout;
 use crate::table::{StoredColumn, TableName, TableSpec};
@@ -53,6 +55,8 @@ struct Planner<'a> {
     is_strict: bool,
     /// The table being planned may turn out to be a user table, whose column types are not known yet.
     is_provisional: bool,
+    /// Under `rows`, the elements that can repeat at some place.
+    repeating_names: HashSet<Name>,
     /// The tables that are planned so far.
     plan: Plan,
 }
@@ -67,7 +71,18 @@ pub fn written_plan(
     let file = &settings.file;
     let converter = Converter { zone: settings.zone.clone(), capacity: Capacity::UNLIMITED };
     let plan = Plan { ignored: settings.ignored.iter().cloned().map(RowSelection::of).collect(), ..Plan::default() };
-    let mut planner = Planner { layout, settings, file, database, converter, is_strict, is_provisional: false, plan };
+    let repeating_names = if settings.has_rows() { layout.repeating_names() } else { HashSet::new() };
+    let mut planner = Planner {
+        layout,
+        settings,
+        file,
+        database,
+        converter,
+        is_strict,
+        is_provisional: false,
+        repeating_names,
+        plan,
+    };
     let order = dependencies::table_order(file)?;
     for (name, section) in order.into_iter().filter_map(|index| file.tables().get_index(index)) {
         let table = planner.table(name, section)?;

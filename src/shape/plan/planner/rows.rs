@@ -11,7 +11,7 @@ use super::draft::{ColumnDraft, FromPath};
 use crate::error::Result;
 use crate::read::model::Name;
 use crate::shape::feed::TableSection;
-use crate::shape::layout::{ElementPart, FoldedColumn, NameRequest, join_steps, snake};
+use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn, NameRequest, join_steps, snake};
 use crate::shape::plan::node::ElementNode;
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
@@ -21,11 +21,38 @@ use crate::value::ColumnType;
 /// In a clash of names, every column of the row's element beats those of its ancestors.
 const ANCESTOR_RANK: u8 = 100;
 
+/// An ancestor with more single values than this is a container of unlike things, and gives only its attributes.
+const MAX_ANCESTOR_COLUMNS: usize = 500;
+
 /// An element type above a table's rows.
 struct Ancestor {
     table: usize,
     /// The steps from a row to the ancestor.
     steps: Vec<Expr>,
+}
+
+/// The parts of the layout that hold a table's rows, or lead to them.
+struct RowParts<'a> {
+    tables: HashSet<usize>,
+    /// Each simple child that is a row, with the table that has its columns.
+    leaves: HashSet<(usize, &'a Name)>,
+}
+
+impl<'a> RowParts<'a> {
+    fn new(rows: &[&'a ElementNode], ancestors: &[Ancestor]) -> Self {
+        let tables = ancestors.iter().map(|ancestor| ancestor.table).chain(rows.iter().map(|row| row.table)).collect();
+        Self { tables, leaves: rows.iter().filter_map(|row| Some((row.table, row.leaf.as_ref()?))).collect() }
+    }
+
+    /// Whether a column of an ancestor belongs to a row or a nearer ancestor, or is the markup that the rows stand in.
+    fn contains(&self, folded: &FoldedColumn, column: &ElementColumn) -> bool {
+        let is_content = matches!(column.part, ElementPart::Text | ElementPart::PlainText | ElementPart::Extra);
+        match &column.child {
+            _ if folded.route.iter().any(|table| self.tables.contains(table)) => true,
+            Some(child) => self.leaves.contains(&(folded.table, child)),
+            None => folded.route.is_empty() && is_content,
+        }
+    }
 }
 
 impl Planner<'_> {
@@ -38,61 +65,69 @@ impl Planner<'_> {
     ) -> Result<Vec<ColumnDraft>> {
         let mut columns = Vec::new();
         for origin in origins {
-            columns.extend(self.name_column(origin, title.clone())?);
+            columns.extend(self.name_columns(origin, title.clone())?);
             columns.extend(self.folded_columns(table, title.clone(), section, origins)?);
             columns.extend(self.ancestor_columns(table, title.clone(), origin));
         }
         Ok(columns)
     }
 
-    /// `_name`, if the path can match several names.
-    fn name_column(&self, origin: &FromPath<'_>, span: Range<usize>) -> Result<Option<ColumnDraft>> {
+    /// `_name` if the path can match several names, and `_namespace` if those are from several namespaces.
+    fn name_columns(&self, origin: &FromPath<'_>, span: Range<usize>) -> Result<Vec<ColumnDraft>> {
         let last_steps = origin.path.patterns.iter().filter_map(|pattern| pattern.0.last());
         let names: HashSet<Option<&str>> = last_steps.map(|step| step.test.local.as_deref()).collect();
-        if names.len() == 1 && !names.contains(&None) {
-            return Ok(None);
+        let elements = origin.nodes.iter().filter_map(LayoutNode::as_element);
+        let namespaces: HashSet<&str> = elements.map(|element| &*element.name(self.layout).namespace).collect();
+        let wanted = [
+            (names.len() > 1 || names.contains(&None)).then_some(("_name", "local-name()")),
+            (namespaces.len() > 1).then_some(("_namespace", "namespace-uri()")),
+        ];
+        let mut columns = Vec::new();
+        for (name, text) in wanted.into_iter().flatten() {
+            let expression = self.file.expression(text).map_err(|reason| self.file.error(span.clone(), reason))?;
+            let field = Field::selected(Selector::new(text, expression, FieldReading::AsSent));
+            let sources = vec![ColumnSource::Field(field, origin.label())];
+            columns.push(ColumnDraft::new(ColumnPlan::new(name, ColumnType::Text), sources, span.clone()));
         }
-        let text = "local-name()";
-        let expression = self.file.expression(text).map_err(|reason| self.file.error(span.clone(), reason))?;
-        let field = Field::selected(Selector::new(text, expression, FieldReading::AsSent));
-        let sources = vec![ColumnSource::Field(field, origin.label())];
-        Ok(Some(ColumnDraft::new(ColumnPlan::new("_name", ColumnType::Text), sources, span)))
+        Ok(columns)
     }
 
     fn ancestor_columns(&mut self, table: &TableName, span: Range<usize>, origin: &FromPath<'_>) -> Vec<ColumnDraft> {
         let rows: Vec<&ElementNode> = origin.nodes.iter().filter_map(LayoutNode::as_element).collect();
         let ancestors = self.ancestors(&rows);
-        let on_the_way: HashSet<usize> =
-            ancestors.iter().map(|ancestor| ancestor.table).chain(rows.iter().map(|row| row.table)).collect();
-        let leaves: HashSet<(usize, &Name)> =
-            rows.iter().filter_map(|row| Some((row.table, row.leaf.as_ref()?))).collect();
+        let row_parts = RowParts::new(&rows, &ancestors);
+        let table = table.to_string();
+        let is_stored =
+            |key: &str| self.layout.main_tables.get(&table).is_some_and(|stored| stored.columns.contains_key(key));
         let mut requests = Vec::new();
         let mut columns: IndexMap<String, ColumnDraft> = IndexMap::new();
         for ancestor in &ancestors {
             let element = &self.layout.tables[ancestor.table].element;
-            for folded in self.layout.folded_columns(ancestor.table) {
-                let column = self.layout.column(&folded);
-                let is_row = column.child.as_ref().is_some_and(|child| leaves.contains(&(folded.table, child)));
-                let leads_to_rows = folded.route.iter().any(|table| on_the_way.contains(table));
-                // An ancestor's own text is the markup that the rows are part of.
-                let encloses_rows = folded.route.is_empty()
-                    && column.child.is_none()
-                    && matches!(column.part, ElementPart::Text | ElementPart::PlainText | ElementPart::Extra);
-                if is_row || leads_to_rows || encloses_rows || !self.has_column_for(column) {
+            let mut values = self.layout.folded_columns(ancestor.table);
+            values.retain(|folded| {
+                let column = self.layout.column(folded);
+                let has_table =
+                    column.child.as_ref().is_some_and(|child| self.layout.edge(folded.table, child).is_some());
+                self.has_column_for(column) && !has_table && !row_parts.contains(folded, column)
+            });
+            for folded in &values {
+                let column = self.layout.column(folded);
+                let NameRequest { key, name, .. } = self.layout.name_request(folded);
+                let key = format!("ancestor::{element}/{key}");
+                let is_attribute = folded.route.is_empty() && column.child.is_none();
+                if values.len() > MAX_ANCESTOR_COLUMNS && !is_attribute && !is_stored(&key) {
                     continue;
                 }
-                let NameRequest { key, name, .. } = self.layout.name_request(&folded);
-                let key = format!("ancestor::{element}/{key}");
                 let draft = columns.entry(key.clone()).or_insert_with(|| {
                     let name = join_steps(&[snake(&element.local), name.trim_start_matches('_').to_owned()]);
                     requests.push(NameRequest { key: key.clone(), name, rank: ANCESTOR_RANK });
-                    let source = self.ancestor_source(ancestor, &folded, &key);
+                    let source = self.ancestor_source(ancestor, folded, &key);
                     ColumnDraft::new(ColumnPlan::new("", column.column_type), vec![source], span.clone())
                 });
                 draft.column.stored.column_type = draft.column.stored.column_type.widen(column.column_type);
             }
         }
-        let names = self.layout.name_columns(&table.to_string(), requests);
+        let names = self.layout.name_columns(&table, requests);
         columns.values_mut().zip(names).for_each(|(draft, name)| draft.column.stored.name = name);
         columns.into_values().collect()
     }

@@ -141,6 +141,7 @@ impl<'a> Shredder<'a> {
         }
         if let Some(repeat) = &account.unmapped_repeat
             && hash.is_some()
+            && !self.settings.has_rows()
             && rejected.is_empty()
             && self.only_records.is_none()
             && self.observer.mapper.as_ref().is_some_and(|mapper| !mapper.has_candidates())
