@@ -1,33 +1,26 @@
 //! Buffers one table's rows until they fill a row group. The oldest rows are on disk, newer ones in Arrow arrays, and
 //! the newest in a plain batch.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use arrow_ipc::reader::StreamReader;
-use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, SchemaRef};
-use tempfile::{NamedTempFile, TempPath};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::SchemaRef;
 
 use super::arrays::to_batch;
-use super::scales::{rescaled, widened_for};
-use super::unwritable;
-use crate::error::{Error, Result};
+use super::scales::{rescaled, rescaled_array, widened_for};
+use super::spill::Spill;
+use crate::error::Result;
 use crate::value::Rows;
 
-/// Rows are collected up to this size before they become arrays, since each array has a fixed overhead.
+/// Rows are collected until they reach both sizes before they become arrays, since each array has a fixed overhead.
 const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES_PER_COLUMN: usize = 4 << 10;
 
 pub struct TableBuffer {
     /// The scales of decimals grow with the values. Older batches keep theirs until they are read.
     pub schema: SchemaRef,
-    /// Each spill file, with the number of its leading rows that are still valid. No file stays open, since there may
-    /// be thousands.
-    spills: Vec<(TempPath, usize)>,
+    spills: Vec<Spill>,
     batches: Vec<RecordBatch>,
     pending: Rows,
     pub size: BufferSize,
@@ -56,12 +49,13 @@ impl TableBuffer {
     pub fn push(&mut self, rows: &Rows) -> Result<()> {
         self.size.rows += rows.len();
         self.size.bytes += rows.text_bytes() + 6 * rows.len() * rows.width();
-        if rows.bytes() >= BATCH_BYTES {
+        let full = BATCH_BYTES.max(BATCH_BYTES_PER_COLUMN * rows.width());
+        if rows.bytes() >= full {
             self.seal()?;
             return self.add_batch(rows);
         }
         self.pending.append(rows);
-        if self.pending.bytes() >= BATCH_BYTES { self.seal() } else { Ok(()) }
+        if self.pending.bytes() >= full { self.seal() } else { Ok(()) }
     }
 
     /// Converts the pending rows to arrays.
@@ -88,22 +82,16 @@ impl TableBuffer {
 
     /// Moves all rows that are in memory to a file in `folder`.
     pub fn spill(&mut self, folder: &Path) -> Result<()> {
-        self.seal()?;
-        let (file, path) = NamedTempFile::new_in(folder).map_err(|cause| unwritable(folder, cause))?.into_parts();
-        let batches: Vec<RecordBatch> = std::mem::take(&mut self.batches)
-            .into_iter()
-            .map(|batch| rescaled(batch, &self.schema))
-            .collect::<Result<_>>()?;
-        let write = || -> Result<(), ArrowError> {
-            let mut writer = StreamWriter::try_new(BufWriter::new(file), &self.schema)?;
-            batches.iter().try_for_each(|batch| writer.write(batch))?;
-            writer.finish()?;
-            writer.flush()
-        };
-        write().map_err(|cause| unwritable(folder, cause))?;
-        self.spills.push((path, batches.iter().map(RecordBatch::num_rows).sum()));
-        self.batch_bytes = 0;
+        let batches = self.take_batches()?;
+        self.spills.push(Spill::write(folder, &self.schema, &batches)?);
         Ok(())
+    }
+
+    /// Takes the rows that are in memory, with the current schema.
+    pub fn take_batches(&mut self) -> Result<Vec<RecordBatch>> {
+        self.seal()?;
+        self.batch_bytes = 0;
+        self.batches.drain(..).map(|batch| rescaled(batch, &self.schema)).collect()
     }
 
     /// Rolls the buffer back to an earlier size.
@@ -121,43 +109,41 @@ impl TableBuffer {
         for batch in self.batches.iter_mut().rev() {
             *batch = batch.slice(0, shorten(batch.num_rows()));
         }
-        for (_, rows) in self.spills.iter_mut().rev() {
-            *rows = shorten(*rows);
+        for spill in self.spills.iter_mut().rev() {
+            spill.rows = shorten(spill.rows);
         }
         self.batches.retain(|batch| batch.num_rows() > 0);
-        self.spills.retain(|&(_, rows)| rows > 0);
+        self.spills.retain(|spill| spill.rows > 0);
         self.size = size;
         self.batch_bytes = self.batches.iter().map(RecordBatch::get_array_memory_size).sum();
     }
 
-    /// Passes the given columns of the `wanted` rows to `callback`, in order. Call [`Self::seal`] first.
-    pub fn read(
+    /// Passes one column of the `wanted` rows to `callback`, in order. Call [`Self::seal`] first.
+    pub fn read_column(
         &self,
         wanted: Range<usize>,
-        columns: &[usize],
-        callback: &mut dyn FnMut(RecordBatch) -> Result<()>,
+        column: usize,
+        callback: &mut dyn FnMut(ArrayRef) -> Result<()>,
     ) -> Result<()> {
-        let schema = Arc::new(self.schema.project(columns).map_err(|cause| Error::internal(cause))?);
-        // `batch` starts at row `first`. Rows from `end` on have been rolled back.
-        let mut emit = |batch: &RecordBatch, first: usize, end: usize| {
+        let field = self.schema.field(column);
+        // `array` starts at row `first`. Rows from `end` on have been rolled back.
+        let mut emit = |array: &ArrayRef, first: usize, end: usize| {
             let start = wanted.start.max(first);
-            let end = wanted.end.min(end).min(first + batch.num_rows());
-            if start < end { callback(rescaled(batch.slice(start - first, end - start), &schema)?) } else { Ok(()) }
+            let end = wanted.end.min(end).min(first + array.len());
+            if start < end { callback(rescaled_array(&array.slice(start - first, end - start), field)) } else { Ok(()) }
         };
         let mut first = 0;
-        for (path, rows) in &self.spills {
-            let end = first + rows;
-            let file = File::open(path).map_err(|cause| unwritable(path, cause))?;
-            let reader = StreamReader::try_new(BufReader::new(file), Some(columns.to_vec()));
-            for batch in reader.map_err(|cause| unwritable(path, cause))? {
-                let batch = batch.map_err(|cause| unwritable(path, cause))?;
-                emit(&batch, first, end)?;
-                first += batch.num_rows();
+        for spill in &self.spills {
+            let end = first + spill.rows;
+            for array in spill.column(column)? {
+                let array = array?;
+                emit(&array, first, end)?;
+                first += array.len();
             }
             first = end;
         }
         for batch in &self.batches {
-            emit(&batch.project(columns).map_err(|cause| Error::internal(cause))?, first, usize::MAX)?;
+            emit(batch.column(column), first, usize::MAX)?;
             first += batch.num_rows();
         }
         Ok(())

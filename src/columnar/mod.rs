@@ -10,6 +10,7 @@ mod output;
 mod part;
 mod scales;
 mod schema;
+mod spill;
 mod switch;
 mod views;
 mod writer;

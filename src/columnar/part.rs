@@ -18,14 +18,10 @@ use super::unwritable;
 use crate::error::{Error, Result};
 use crate::workers::{Threads, Worker, with_workers};
 
-/// Each column that is being encoded holds a page, a dictionary and a compressor, so a wide table takes several passes.
-const COLUMNS_AT_ONCE: usize = 12;
+/// Each thread encodes one column at a time, and holds a page, a dictionary and a compressor for it.
 const MAX_THREADS: usize = 4;
 /// A row group with fewer rows is encoded on one thread.
 const MIN_PARALLEL_ROWS: usize = 10_000;
-
-/// Column writers, each with its column's index.
-type ColumnWriters = Vec<(usize, ArrowColumnWriter)>;
 
 pub struct PartWriter {
     pub path: PathBuf,
@@ -56,22 +52,16 @@ impl PartWriter {
     pub fn write_row_group(&mut self, buffer: &TableBuffer, rows: Range<usize>, threads: Threads) -> Result<()> {
         let write_error = write_error(&self.path);
         let threads = if rows.len() < MIN_PARALLEL_ROWS { 1 } else { threads.count.min(MAX_THREADS) };
-        let encode = |columns: ColumnWriters| encode(columns, buffer, rows.clone(), &self.path);
+        let encode = |(column, writer)| encode(column, writer, buffer, rows.clone(), &self.path);
         let mut writers =
             self.factory.create_column_writers(self.row_groups).map_err(write_error)?.into_iter().enumerate();
-        let per_pass = (COLUMNS_AT_ONCE / threads).min(writers.len().div_ceil(threads));
-        let mut passes = std::iter::from_fn(|| {
-            (writers.len() > 0).then(|| writers.by_ref().take(per_pass).collect::<ColumnWriters>())
-        });
         let mut group = self.file.next_row_group().map_err(write_error)?;
-        let mut append = |chunks: Result<Vec<ArrowColumnChunk>>| {
-            chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(write_error)
-        };
+        let mut append = |chunk: Result<ArrowColumnChunk>| chunk?.append_to_row_group(&mut group).map_err(write_error);
         if threads == 1 {
-            passes.try_for_each(|columns| append(encode(columns)))?;
+            writers.try_for_each(|writer| append(encode(writer)))?;
         } else {
             with_workers(threads, &|| -> Worker<'_, _, _> { Box::new(encode) }, |workers| {
-                workers.map(passes.map(Ok), append)
+                workers.map(writers.map(Ok), append)
             })?;
         }
         self.row_groups += 1;
@@ -90,22 +80,18 @@ impl PartWriter {
 }
 
 fn encode(
-    mut columns: ColumnWriters,
+    column: usize,
+    mut writer: ArrowColumnWriter,
     buffer: &TableBuffer,
     rows: Range<usize>,
     path: &Path,
-) -> Result<Vec<ArrowColumnChunk>> {
-    let indexes: Vec<usize> = columns.iter().map(|&(index, _)| index).collect();
+) -> Result<ArrowColumnChunk> {
     let write_error = write_error(path);
-    buffer.read(rows, &indexes, &mut |batch| {
-        let arrays = batch.schema_ref().fields().iter().zip(batch.columns());
-        for ((_, writer), (field, array)) in columns.iter_mut().zip(arrays) {
-            let leaves = compute_leaves(field, array).map_err(write_error)?;
-            leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(write_error)?;
-        }
-        Ok(())
+    buffer.read_column(rows, column, &mut |array| {
+        let leaves = compute_leaves(buffer.schema.field(column), &array).map_err(write_error)?;
+        leaves.iter().try_for_each(|leaf| writer.write(leaf)).map_err(write_error)
     })?;
-    columns.into_iter().map(|(_, writer)| writer.close().map_err(write_error)).collect()
+    writer.close().map_err(write_error)
 }
 
 fn write_error(path: &Path) -> impl Fn(ParquetError) -> Error + Copy {

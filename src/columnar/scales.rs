@@ -42,18 +42,21 @@ fn scale_of(data_type: &DataType) -> i8 {
 
 /// Converts a batch to a schema that differs from its own only by greater scales.
 pub(super) fn rescaled(batch: RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let pairs = || batch.columns().iter().zip(schema.fields());
-    if pairs().all(|(array, field)| array.data_type() == field.data_type()) {
-        return Ok(batch);
+    let arrays = batch.columns().iter().zip(schema.fields()).map(|(array, field)| rescaled_array(array, field));
+    RecordBatch::try_new(schema.clone(), arrays.collect()).map_err(|cause| Error::internal(cause))
+}
+
+/// Converts an array of decimals to the greater scale of its field. Any other array is returned as it is.
+pub(super) fn rescaled_array(array: &ArrayRef, field: &Field) -> ArrayRef {
+    match array.as_primitive_opt::<Decimal128Type>() {
+        Some(decimals) if array.data_type() != field.data_type() => {
+            let factor = 10_i128.pow(scale_of(field.data_type()).abs_diff(decimals.scale()).into());
+            // The slot of a NULL may hold any number.
+            let scaled = decimals.unary::<_, Decimal128Type>(|unscaled| unscaled.wrapping_mul(factor));
+            Arc::new(scaled.with_data_type(field.data_type().clone()))
+        }
+        _ => array.clone(),
     }
-    let rescale = |(array, field): (&ArrayRef, &Arc<Field>)| -> ArrayRef {
-        let Some(decimals) = array.as_primitive_opt::<Decimal128Type>() else { return array.clone() };
-        let factor = 10_i128.pow(scale_of(field.data_type()).abs_diff(decimals.scale()).into());
-        // The slot of a NULL may hold any number.
-        let scaled = decimals.unary::<_, Decimal128Type>(|unscaled| unscaled.wrapping_mul(factor));
-        Arc::new(scaled.with_data_type(field.data_type().clone()))
-    };
-    RecordBatch::try_new(schema.clone(), pairs().map(rescale).collect()).map_err(|cause| Error::internal(cause))
 }
 
 /// Rewrites the parts whose decimals have smaller scales than other parts of their table. A reader takes the first

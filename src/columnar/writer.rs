@@ -137,13 +137,7 @@ impl ParquetWriter {
     /// Returns each table's final schema and its rows, for a writer with no folder.
     pub fn into_batches(self) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
         let batches = |mut table: TableWriter| {
-            let mut batches = Vec::new();
-            table.buffer.seal()?;
-            let columns: Vec<usize> = (0..table.buffer.schema.fields().len()).collect();
-            table.buffer.read(0..usize::MAX, &columns, &mut |batch| {
-                batches.push(batch);
-                Ok(())
-            })?;
+            let batches = table.buffer.take_batches()?;
             Ok((TableSchema { name: table.name, arrow: table.buffer.schema }, batches))
         };
         self.tables.into_iter().map(batches).collect()
