@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -37,4 +38,7 @@ def test_orders_are_loaded():
 def test_duckdb_sums_the_converted_orders():
     page = "docs/guides/parquet.md"
     subprocess.run(shlex.split(first_block(page, "sh")), check=True)
-    assert dict(duckdb.sql(first_block(page, "sql")).fetchall())["A-1001"] == Decimal("99.80")
+    with duckdb.connect() as lake:
+        lake.execute(Path("lake/_views.sql").read_text())
+        totals = dict(lake.sql(first_block(page, "sql")).fetchall())
+    assert totals["A-1001"] == Decimal("99.80")
