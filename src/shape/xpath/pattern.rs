@@ -85,9 +85,8 @@ impl PathPattern {
 
     /// Whether every node of `inner` matches this pattern or is within a match. `self` must have no deep step.
     pub fn encloses(&self, inner: &Self) -> bool {
-        let is_same =
-            |(outer, inner): (&PatternStep, &PatternStep)| !inner.is_deep && outer.test.local == inner.test.local;
-        self.0.len() <= inner.0.len() && self.0.iter().zip(&inner.0).all(is_same)
+        let is_same = |outer: &PatternStep, inner: &PatternStep| !inner.is_deep && outer.test.local == inner.test.local;
+        self.0.len() <= inner.0.len() && self.0.iter().zip(&inner.0).all(|(outer, inner)| is_same(outer, inner))
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::tables::{ensure_table, managed_table};
 use crate::error::Result;
-use crate::shape::layout::{ElementTable, FoldedColumn, Layout};
+use crate::shape::layout::{FoldedColumn, Layout};
 use crate::sql::db::Db;
 use crate::sql::{Ident, Sql};
 use crate::store::ledger::Feed;
@@ -18,10 +18,9 @@ pub fn respell_local_times(db: &mut Db, feed: &Feed, layout: &Layout) -> Result<
         old.tables[table].columns[column].column_type == ColumnType::LocalTimestamp
             && layout.tables[table].columns[column].column_type.is_text()
     };
-    let has_any =
-        |(index, table): (usize, &ElementTable)| (0..table.columns.len()).any(|column| becomes_text(index, column));
+    let has_any = |table: usize| (0..old.tables[table].columns.len()).any(|column| becomes_text(table, column));
     let mut statements = Vec::new();
-    if !old.tables.iter().enumerate().any(has_any) {
+    if !(0..old.tables.len()).any(has_any) {
         return Ok(statements);
     }
     for (index, table) in old.tables.iter().enumerate() {

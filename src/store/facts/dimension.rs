@@ -168,9 +168,14 @@ impl Dimension {
     ) -> Result<Option<Sql>> {
         // A fact cannot have a value that its column does not hold.
         let literal =
-            |(value, column): (Value<'_>, &StoredColumn)| fact.with_cast(value, column, |value| db.literal(value)).ok();
-        let tuple =
-            |values: Vec<Value<'_>>| values.into_iter().zip(&fact.link).map(literal).collect::<Option<Vec<Sql>>>();
+            |value: Value<'_>, column: &StoredColumn| fact.with_cast(value, column, |value| db.literal(value)).ok();
+        let tuple = |values: Vec<Value<'_>>| {
+            values
+                .into_iter()
+                .zip(&fact.link)
+                .map(|(value, column)| literal(value, column))
+                .collect::<Option<Vec<Sql>>>()
+        };
         let tuples: Vec<Vec<Sql>> = match &fact.follower.link {
             FactLink::Id(_) => versions.values.iter().filter_map(|version| tuple(vec![version.get(0)])).collect(),
             FactLink::Key(parts) => {

@@ -257,11 +257,10 @@ fn key_parts(
         let fact_column =
             own_column(columns, column, |lookup| lookup.keys.get(index).map(|(key, source)| (key, source)), keeps_key);
         let fact_column = fact_column.map(|id| &columns[id].column);
-        let is_constant =
-            |(_, other): (usize, &Lookup)| other.keys.get(index).is_some_and(|key| is_same_source(&key.1, source));
+        let is_constant = |other: &Lookup| other.keys.get(index).is_some_and(|key| is_same_source(&key.1, source));
         let part = match (fact_column, source) {
             (Some(fact_column), _) => KeyPart::Column(fact_column.name().to_owned()),
-            (None, ColumnSource::Constant(text)) if lookups(&columns[column]).all(is_constant) => {
+            (None, ColumnSource::Constant(text)) if lookups(&columns[column]).all(|(_, other)| is_constant(other)) => {
                 KeyPart::Constant(text.clone())
             }
             _ => return None,
