@@ -50,6 +50,9 @@ pub struct Violation {
     /// The flag or change that would avoid the violation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// The name of the identity constraint that is broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub constraint: Option<Box<str>>,
     /// The file is truncated, so more bytes might fix it.
     #[serde(skip)]
     pub is_cut_off: bool,
@@ -60,12 +63,29 @@ pub struct Violation {
 
 impl Violation {
     pub fn new(rule: &str, message: impl Into<String>) -> Self {
-        Self { rule: rule.to_owned(), message: message.into(), hint: None, is_cut_off: false, is_undeclared: false }
+        Self {
+            rule: rule.to_owned(),
+            message: message.into(),
+            hint: None,
+            constraint: None,
+            is_cut_off: false,
+            is_undeclared: false,
+        }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Adds a hint after any that the violation has.
+    pub fn further_hint(mut self, hint: &str) -> Self {
+        self.hint = Some(self.hint.map_or_else(|| hint.to_owned(), |first| format!("{first}; {hint}")));
+        self
+    }
+
+    pub fn of_constraint(self, name: &str) -> Self {
+        Self { constraint: Some(name.into()), ..self }
     }
 
     pub fn cut_off_if(self, is_cut_off: bool) -> Self {
@@ -201,7 +221,7 @@ impl Warning {
     }
 }
 
-/// A file's warnings, one for each path and rule. The first few duplicate keys have one each.
+/// A file's warnings, one for each path, rule and constraint. The first few duplicate keys have one each.
 #[derive(Debug, Clone, Default)]
 pub struct Warnings(IndexMap<WarningKey, Warning>);
 
@@ -209,6 +229,7 @@ pub struct Warnings(IndexMap<WarningKey, Warning>);
 struct WarningKey {
     path: String,
     rule: String,
+    constraint: Option<Box<str>>,
     message: Option<String>,
 }
 
@@ -218,9 +239,10 @@ impl Warnings {
     }
 
     pub fn add(&mut self, Warning { first: problem, count }: Warning) {
-        let Violation { rule, message, .. } = &problem.violation;
+        let Violation { rule, message, constraint, .. } = &problem.violation;
         let message = (rule == "duplicateKey").then(|| message.clone());
-        let mut key = WarningKey { path: problem.path.clone(), rule: rule.clone(), message };
+        let mut key =
+            WarningKey { path: problem.path.clone(), rule: rule.clone(), constraint: constraint.clone(), message };
         if key.message.is_some() && !self.0.contains_key(&key) && self.named_keys() >= NAMED_KEYS {
             key.message = None;
         }

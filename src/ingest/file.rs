@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{FileReport, Reading, ReportOrigin};
 use crate::error::Result;
 use crate::load::{Load, Status};
-use crate::problem::{Problem, Problems, Violation, Warnings};
+use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, FileScan, Root};
-use crate::read::input::{HashedNames, Source};
+use crate::read::input::{HashedNames, Source, changed_while_read};
 use crate::read::xml::Stop;
 use crate::rows::Faults;
 use crate::shape::account::{ValueCounter, ValueReport};
@@ -154,8 +154,7 @@ impl InputFile {
             && last.violation.rule != "root"
             && self.source.may_be_split()
         {
-            let hints = last.violation.hint.take().into_iter().chain([EACH_MEMBER_HINT.to_owned()]);
-            last.violation.hint = Some(hints.collect::<Vec<String>>().join("; "));
+            last.violation = last.violation.clone().further_hint(EACH_MEMBER_HINT);
         }
         self.load.fail(problems);
     }
@@ -217,7 +216,7 @@ impl InputFile {
         let Some(hash) = shredded.hash else { return self.fail_with(shredded.problems) };
         let hash = hash.to_hex().to_string();
         if self.expected_hash.as_ref().is_some_and(|expected| *expected != hash) {
-            return self.fail(Violation::new("io", "the file has changed while it was being read").of_load());
+            return self.fail(changed_while_read());
         }
         let load = &mut self.load;
         // The file may have changed since it was surveyed.

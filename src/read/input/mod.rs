@@ -28,3 +28,8 @@ fn unreadable(cause: impl std::fmt::Display) -> Stop {
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     natord::compare_ignore_case(a, b).then_with(|| a.cmp(b))
 }
+
+/// The problem of a file whose content differs between two passes.
+pub fn changed_while_read() -> crate::problem::Problem {
+    Violation::new("io", "the file has changed while it was being read").of_load()
+}

@@ -80,6 +80,8 @@ fn build() -> Model {
         global_elements: IndexMap::new(),
         global_attributes: HashMap::new(),
         prefixes: HashMap::from([(XML_NAMESPACE.to_owned(), "xml".to_owned())]),
+        key_names: Vec::new(),
+        has_ids: false,
         origin: ModelOrigin::Xsd,
         is_unchecked: false,
     };
@@ -90,7 +92,14 @@ fn build() -> Model {
     add(&mut model, "normalizedString", "string", |simple| simple.white_space = WhiteSpace::Replace);
     add(&mut model, "token", "normalizedString", |simple| simple.white_space = WhiteSpace::Collapse);
     for (name, base, lexical_rule) in LEXICAL_TYPES {
-        add(&mut model, name, base, |simple| simple.lexical_rule = lexical_rule);
+        add(&mut model, name, base, |simple| {
+            simple.lexical_rule = lexical_rule;
+            simple.id_role = match name {
+                "ID" => Some(IdRole::Id),
+                "IDREF" => Some(IdRole::Reference),
+                _ => None,
+            };
+        });
     }
     for (name, base, least, greatest) in RANGES {
         let limit = |text: &str| (!text.is_empty()).then(|| RangeLimit::new(text.to_owned(), true));

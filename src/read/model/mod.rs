@@ -5,6 +5,7 @@ mod alphabet;
 mod builtin;
 mod content;
 mod facets;
+mod identity;
 mod matcher;
 mod name;
 mod pattern;
@@ -17,13 +18,14 @@ use std::sync::Arc;
 pub use builtin::XSD_NAMESPACE;
 pub use content::{ChildDeclaration, ContentModel, Occurs, Particle, ProcessContents, Term, UNBOUNDED, Wildcard};
 pub use facets::RangeLimit;
+pub use identity::{ConstraintKind, ConstraintPath, IdentityConstraint, PathNamespaces};
 use indexmap::IndexMap;
 pub use matcher::Matcher;
 pub use name::Name;
 pub use pattern::{XsdPattern, explain_regex_error, translate_xpath_pattern};
 pub use primitive::PrefixScope;
 use serde::{Deserialize, Serialize};
-pub use simple::{Facet, SeenValues, SimpleType, WhiteSpace};
+pub use simple::{Facet, IdRole, SeenValues, SimpleType, WhiteSpace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub usize);
@@ -62,11 +64,20 @@ pub struct Element {
     pub is_abstract: bool,
     pub value_constraint: Option<ValueConstraint>,
     pub block: BlockSet,
+    pub constraints: Vec<IdentityConstraint>,
 }
 
 impl Element {
     pub fn new(name: Name, type_id: TypeId) -> Self {
-        Self { name, type_id, nillable: false, is_abstract: false, value_constraint: None, block: BlockSet::default() }
+        Self {
+            name,
+            type_id,
+            nillable: false,
+            is_abstract: false,
+            value_constraint: None,
+            block: BlockSet::default(),
+            constraints: Vec::new(),
+        }
     }
 
     #[inline]
@@ -175,6 +186,10 @@ pub struct Model {
     pub global_attributes: HashMap<Name, AttributeUse>,
     /// A prefix for each namespace, to tell clashing names apart.
     pub prefixes: HashMap<String, String>,
+    /// The names of the XSD's keys and unique constraints.
+    pub key_names: Vec<Arc<str>>,
+    /// Some element or attribute may hold an `xs:ID` or an `xs:IDREF`.
+    pub has_ids: bool,
     pub origin: ModelOrigin,
     /// The model accepts any document, and validates nothing.
     pub is_unchecked: bool,
@@ -192,6 +207,11 @@ impl Model {
     #[inline]
     pub fn has_xsd(&self) -> bool {
         self.origin == ModelOrigin::Xsd
+    }
+
+    /// Whether the validity of a value can depend on other values in its document.
+    pub fn has_identity_rules(&self) -> bool {
+        self.has_ids || !self.key_names.is_empty()
     }
 
     pub fn unchecked() -> Self {

@@ -53,3 +53,9 @@ impl From<Name> for String {
         name.to_string()
     }
 }
+
+impl AsRef<Name> for Name {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -66,6 +66,23 @@ impl Primitive {
         }))
     }
 
+    /// A byte that tells the types apart, since values of different primitive types are never equal.
+    pub fn tag(self) -> u8 {
+        match self {
+            Self::String => 0,
+            Self::AnyUri => 1,
+            Self::Boolean => 2,
+            Self::Decimal => 3,
+            Self::Float => 4,
+            Self::Double => 5,
+            Self::Duration => 6,
+            Self::HexBinary => 7,
+            Self::Base64Binary => 8,
+            Self::QName => 9,
+            Self::Moment(kind) => 10 + kind as u8,
+        }
+    }
+
     pub fn is_ordered(self) -> bool {
         matches!(self, Self::Decimal | Self::Float | Self::Double | Self::Duration | Self::Moment(_))
     }

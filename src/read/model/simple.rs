@@ -46,6 +46,13 @@ pub(super) enum LexicalRule {
     NcName,
 }
 
+/// Whether a type is derived from `xs:ID` or from `xs:IDREF`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IdRole {
+    Id,
+    Reference,
+}
+
 #[derive(Debug, Clone)]
 pub(super) enum Variety {
     Atomic(Primitive),
@@ -59,6 +66,7 @@ pub struct SimpleType {
     pub(super) label: &'static str,
     pub(super) variety: Variety,
     pub(super) lexical_rule: LexicalRule,
+    pub(super) id_role: Option<IdRole>,
     pub(super) white_space: WhiteSpace,
     pub(super) facets: Facets,
     /// The column type that a scan found to fit all the values.
@@ -94,6 +102,7 @@ impl SimpleType {
             label: "string",
             variety: Variety::Atomic(primitive),
             lexical_rule: LexicalRule::Any,
+            id_role: None,
             white_space,
             facets: Facets::default(),
             inferred: None,
@@ -266,6 +275,49 @@ impl SimpleType {
                     Variety::Atomic(primitive) => format!("{primitive:?}:{key}"),
                     _ => key.into_owned(),
                 }))
+            }
+        }
+    }
+
+    /// Appends the bytes by which identity constraints compare a normalised text: equal values of one primitive type
+    /// share them. Returns `None` if the text is no value of this type.
+    pub fn write_identity(&self, text: &str, scope: PrefixScope<'_>, out: &mut Vec<u8>) -> Option<()> {
+        match &self.variety {
+            Variety::Atomic(primitive) => {
+                out.push(primitive.tag());
+                out.extend(primitive.key(text, scope)?.as_bytes());
+                // This byte occurs in no UTF-8 text.
+                out.push(0xFF);
+                Some(())
+            }
+            Variety::List(item) => {
+                text.split_ascii_whitespace().try_for_each(|word| item.write_identity(word, scope, out))
+            }
+            Variety::Union(members) => {
+                let (member, text) = member_for(members, text, scope)?;
+                member.write_identity(&text, scope, out)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn may_have_ids(&self) -> bool {
+        match &self.variety {
+            Variety::Atomic(_) => self.id_role.is_some(),
+            Variety::List(item) => item.may_have_ids(),
+            Variety::Union(members) => members.iter().any(|member| member.may_have_ids()),
+        }
+    }
+
+    /// Calls `visit` with each ID and each reference to an ID in a normalised text.
+    pub fn for_each_id(&self, text: &str, scope: PrefixScope<'_>, visit: &mut dyn FnMut(IdRole, &str)) {
+        match &self.variety {
+            Variety::Atomic(_) => self.id_role.into_iter().for_each(|role| visit(role, text)),
+            Variety::List(item) => text.split_ascii_whitespace().for_each(|word| item.for_each_id(word, scope, visit)),
+            Variety::Union(members) => {
+                if let Some((member, text)) = member_for(members, text, scope) {
+                    member.for_each_id(&text, scope, visit);
+                }
             }
         }
     }

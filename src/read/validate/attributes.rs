@@ -1,8 +1,8 @@
 //! Checks an element's attributes, and supplies the defaults of those that are absent.
 
-use super::validator::Validator;
+use super::validator::{DeclaredValue, Validator};
 use crate::problem::{Problem, Quoted, Violation, suggestion};
-use crate::read::model::{AttributeUse, Name, ProcessContents, Type};
+use crate::read::model::{AttributeUse, Name, ProcessContents, SimpleType, Type};
 use crate::read::xml::{Attribute, Context, Tag};
 
 /// An attribute that has been checked.
@@ -50,13 +50,7 @@ impl<'a> Validator<'a> {
             seen[index] = true;
             next = index + 1;
             let declaration = &of_type.attributes[index];
-            let text = self.value(
-                attribute.value,
-                &declaration.simple,
-                declaration.value_constraint.as_ref(),
-                context,
-                &locate,
-            );
+            let text = self.value(attribute.value, declaration.into(), context, &locate);
             let declared = Some((index, declaration));
             let checked = CheckedAttribute { declared, sent: Some(&attribute), text: text.as_deref(), locate: &locate };
             if !store(self, checked) && text.is_some() {
@@ -70,7 +64,7 @@ impl<'a> Validator<'a> {
                 let message = format!("the required attribute {} is missing", absent.name.local);
                 self.findings.invalid(locate(Violation::new("required", message)));
             } else if let Some(preset) = &absent.value_constraint
-                && let Some(text) = self.value(&preset.text, &absent.simple, Some(preset), context, &locate)
+                && let Some(text) = self.value(&preset.text, absent.into(), context, &locate)
             {
                 let declared = Some((index, absent));
                 store(self, CheckedAttribute { declared, sent: None, text: Some(&text), locate: &locate });
@@ -102,12 +96,17 @@ impl<'a> Validator<'a> {
         locate: &dyn Fn(Violation) -> Problem,
     ) {
         let wildcard = of_type.any_attribute.as_ref().filter(|wildcard| wildcard.allows(attribute.namespace));
-        let global = self.model.global_attributes.get(&Name::new(attribute.namespace, attribute.local));
+        let name = Name::new(attribute.namespace, attribute.local);
+        let global = self.model.global_attributes.get(&name);
         match (wildcard.map(|wildcard| wildcard.process), global) {
-            (Some(ProcessContents::Skip), _) | (Some(ProcessContents::Lax), None) => {}
+            (Some(ProcessContents::Skip), _) | (Some(ProcessContents::Lax), None) => {
+                // The attribute has no type to check, but may be the field of a key.
+                let as_text = DeclaredValue { attribute: Some(&name), simple: SimpleType::string(), preset: None };
+                self.value(attribute.value, as_text, context, locate);
+            }
             (Some(_), Some(global)) => {
                 // The value is only validated, since it has no column.
-                self.value(attribute.value, &global.simple, global.value_constraint.as_ref(), context, locate);
+                self.value(attribute.value, global.into(), context, locate);
             }
             (Some(ProcessContents::Strict), None) | (None, _) => {
                 let names = of_type.attributes.iter().take(50).map(|declaration| &*declaration.name.local);

@@ -15,6 +15,8 @@ pub struct Findings {
     pub is_fatal: bool,
     /// The problems of the open record.
     pub record: Option<Vec<Problem>>,
+    /// Only violations of identity constraints count, since another pass reports the rest.
+    pub is_for_keys_only: bool,
 }
 
 impl Findings {
@@ -26,6 +28,7 @@ impl Findings {
             warnings: Warnings::default(),
             is_fatal: false,
             record: None,
+            is_for_keys_only: false,
         }
     }
 
@@ -61,6 +64,9 @@ impl Findings {
     /// Reports content that cannot be loaded.
     #[cold]
     pub fn problem(&mut self, mut problem: Problem) {
+        if self.ignores(&problem) {
+            return;
+        }
         problem.member = self.member.clone();
         match &mut self.record {
             Some(reasons) if reasons.len() < MAX_REASONS => reasons.push(problem.clone()),
@@ -72,8 +78,22 @@ impl Findings {
 
     #[cold]
     pub fn warn(&mut self, mut problem: Problem) {
+        if self.ignores(&problem) {
+            return;
+        }
         problem.member = self.member.clone();
         problem.violation.hint = None;
         self.warnings.push(problem);
+    }
+
+    /// Adds the findings of a later piece, or of another pass.
+    pub fn absorb(&mut self, other: Self) {
+        self.is_fatal |= other.is_fatal;
+        self.problems.extend(other.problems);
+        self.warnings.extend(other.warnings);
+    }
+
+    fn ignores(&self, problem: &Problem) -> bool {
+        self.is_for_keys_only && problem.violation.constraint.is_none()
     }
 }

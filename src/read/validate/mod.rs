@@ -4,13 +4,15 @@ mod attributes;
 mod children;
 mod findings;
 mod frame;
+mod identity;
 mod validator;
 
 pub use attributes::CheckedAttribute;
 pub use findings::Findings;
 pub use frame::ElementFrame;
+pub use identity::{KeyFaults, KeyTracker};
 use jiff::tz::TimeZone;
-pub use validator::{ElementRole, Validator};
+pub use validator::{DeclaredValue, ElementRole, Validator};
 
 /// What a feed asks of validation.
 #[derive(Debug, Clone)]

@@ -6,9 +6,12 @@ use super::ValidationRules;
 use super::children::ChildMatch;
 use super::findings::Findings;
 use super::frame::ElementFrame;
+use super::identity::{KeyTracker, TypedText};
+use crate::error::Result;
 use crate::problem::{Problem, Quoted, Violation, abbreviated_list, suggestion};
 use crate::read::model::{
-    BlockSet, Content, Element, Model, Name, ProcessContents, SimpleType, TypeId, ValueConstraint,
+    AttributeUse, BlockSet, Content, Element, Model, Name, PrefixScope, ProcessContents, SimpleType, TypeId,
+    ValueConstraint,
 };
 use crate::read::xml::{Attribute, Context, Tag, lexical};
 use crate::value::{Capacity, Converter, parse_boolean};
@@ -26,10 +29,29 @@ pub enum ElementRole {
     Other,
 }
 
+/// What the model says of an element's text or of an attribute.
+#[derive(Clone, Copy)]
+pub struct DeclaredValue<'d> {
+    /// `None` for an element's text.
+    pub attribute: Option<&'d Name>,
+    pub simple: &'d SimpleType,
+    pub preset: Option<&'d ValueConstraint>,
+}
+
+impl<'d> From<&'d AttributeUse> for DeclaredValue<'d> {
+    #[inline]
+    fn from(declaration: &'d AttributeUse) -> Self {
+        let AttributeUse { name, simple, value_constraint, .. } = declaration;
+        Self { attribute: Some(name), simple, preset: value_constraint.as_ref() }
+    }
+}
+
 pub struct Validator<'a> {
     pub model: &'a Model,
     pub rules: ValidationRules,
     pub findings: Findings,
+    /// Set during a pass over a file, if the model has identity rules.
+    pub keys: Option<Box<KeyTracker<'a>>>,
     /// Tests whether a value would fit its column type, ignoring the limits of any one engine.
     converter: Converter,
 }
@@ -37,7 +59,7 @@ pub struct Validator<'a> {
 impl<'a> Validator<'a> {
     pub fn new(model: &'a Model, rules: ValidationRules) -> Self {
         let converter = Converter { zone: rules.zone.clone(), capacity: Capacity::UNLIMITED };
-        Self { model, findings: Findings::new(&rules), rules, converter }
+        Self { model, findings: Findings::new(&rules), rules, keys: None, converter }
     }
 
     /// Finds the declaration of an element, and reports a child that the parent's type does not declare.
@@ -102,9 +124,23 @@ impl<'a> Validator<'a> {
         context: &Context,
     ) {
         frame.reset(declaration, tag.position);
-        if process == ProcessContents::Skip {
-            return;
+        if process != ProcessContents::Skip {
+            self.assign_type(frame, process, tag, context);
         }
+        if let Some(keys) = &mut self.keys {
+            keys.open(frame, tag);
+        }
+    }
+
+    #[inline]
+    fn assign_type(
+        &mut self,
+        frame: &mut ElementFrame<'a>,
+        process: ProcessContents,
+        tag: &Tag<'_>,
+        context: &Context,
+    ) {
+        let declaration = frame.declaration;
         let mut type_id = declaration.map_or(Model::ANY_TYPE, |element| element.type_id);
         let mut has_xsi_type = false;
         if tag.has_prefixed_attribute() {
@@ -244,20 +280,34 @@ impl<'a> Validator<'a> {
         simple
     }
 
+    /// Checks the identity constraints that end with an element. Call after its text has been checked.
+    #[inline]
+    pub fn close_keys(&mut self, frame: &ElementFrame<'a>, path: &str) -> Result<()> {
+        self.keys.as_mut().map_or(Ok(()), |keys| keys.close(frame, path, &mut self.findings))
+    }
+
     /// Validates a value, and returns its normalised text, or `None` for NULL or after a problem.
     #[inline]
     pub fn value<'t>(
         &mut self,
         raw: &'t str,
-        simple: &SimpleType,
-        preset: Option<&ValueConstraint>,
+        declared: DeclaredValue<'_>,
         context: &Context,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
-        if simple.accepts_unchanged(raw) && preset.is_none() {
-            return Some(Cow::Borrowed(raw));
+        let DeclaredValue { attribute, simple, preset } = declared;
+        let scope = &|prefix: &str| match preset {
+            Some(preset) if std::ptr::eq(raw, preset.text.as_str()) => preset.prefixes.get(prefix).cloned(),
+            _ => context.namespaces.resolve(prefix).map(str::to_owned),
+        };
+        let text = match simple.accepts_unchanged(raw) && preset.is_none() {
+            true => Some(Cow::Borrowed(raw)),
+            false => self.checked_value(raw, simple, preset, scope, locate),
+        };
+        if let Some(keys) = &mut self.keys {
+            keys.value(attribute, TypedText { simple, text: text.as_deref(), scope }, &mut self.findings, locate);
         }
-        self.checked_value(raw, simple, preset, context, locate)
+        text
     }
 
     fn checked_value<'t>(
@@ -265,20 +315,16 @@ impl<'a> Validator<'a> {
         raw: &'t str,
         simple: &SimpleType,
         preset: Option<&ValueConstraint>,
-        context: &Context,
+        scope: PrefixScope<'_>,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
-        let scope = |prefix: &str| match preset {
-            Some(preset) if std::ptr::eq(raw, preset.text.as_str()) => preset.prefixes.get(prefix).cloned(),
-            _ => context.namespaces.resolve(prefix).map(str::to_owned),
-        };
-        let text = simple.normalise(raw, &scope);
+        let text = simple.normalise(raw, scope);
         if text.is_empty() && (self.rules.empty_as_null || simple.is_inferred()) {
             return None;
         }
         let checked = simple
-            .check(&text, &scope)
-            .and_then(|()| preset.map_or(Ok(()), |preset| simple.check_fixed(&text, preset, &scope)));
+            .check(&text, scope)
+            .and_then(|()| preset.map_or(Ok(()), |preset| simple.check_fixed(&text, preset, scope)));
         let Err(mut violation) = checked else { return Some(text) };
         if text.is_empty() {
             violation.hint = Some("--empty-as-null loads an empty value as NULL".to_owned());

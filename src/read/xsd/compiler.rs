@@ -133,7 +133,7 @@ pub struct XsdCompiler<'a> {
     pub particles: HashMap<TypeId, PendingContent<'a>>,
     /// Each substitution group's head and its direct members.
     pub members: HashMap<ElementId, Vec<ElementId>>,
-    pub constrained_elements: Vec<(ElementId, XsdSite<'a>)>,
+    pub element_sites: Vec<(ElementId, XsdSite<'a>)>,
     pub patterns: HashMap<&'a str, XsdPattern>,
 }
 
@@ -152,13 +152,14 @@ pub fn compile(graph: &SchemaGraph) -> Result<Model> {
         in_progress: Vec::new(),
         particles: HashMap::from([(Model::ANY_TYPE, any_content)]),
         members: HashMap::new(),
-        constrained_elements: Vec::new(),
+        element_sites: Vec::new(),
         patterns: HashMap::new(),
     };
     graph.documents.iter().try_for_each(|document| compiler.register(document))?;
     compiler.compile_definitions()?;
     compiler.build_content_models()?;
-    compiler.check_constraints()?;
+    compiler.check_value_constraints()?;
+    compiler.compile_identity_rules()?;
     compiler.choose_prefixes();
     Ok(compiler.model)
 }
@@ -362,9 +363,9 @@ impl<'a> XsdCompiler<'a> {
         Ok(())
     }
 
-    fn check_constraints(&self) -> Result<()> {
-        for &(element, site) in &self.constrained_elements {
-            let element = self.model.element(element);
+    fn check_value_constraints(&self) -> Result<()> {
+        let elements = self.element_sites.iter().map(|&(element, site)| (self.model.element(element), site));
+        for (element, site) in elements.filter(|(element, _)| element.value_constraint.is_some()) {
             let simple = self.model.type_of(element.type_id).text();
             let simple = simple
                 .ok_or_else(|| site.error("an element that holds no text cannot have a default or fixed value"))?;

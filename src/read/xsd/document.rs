@@ -16,6 +16,7 @@ use xsd_parser::models::schema::QName;
 use xsd_parser::models::schema::xs::Schema;
 use xsd_parser::pipeline::parser::{Error as ParserError, Parser};
 
+use super::constraints::RawConstraint;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Quoted, suggestion};
 use crate::read::model::{Name, XSD_NAMESPACE};
@@ -75,9 +76,9 @@ pub struct XsdSource {
     elements: Vec<(usize, Prefixes)>,
     /// The namespaces of the copy's prefixes `n0`, `n1` and so on.
     namespaces: IndexSet<String>,
-    /// The location, as `file:line:column`, of the first key, keyref or unique.
-    pub identity_constraint: Option<String>,
-    /// The location of the first XSD 1.1 assert or assertion.
+    /// The identity constraints, by the number of the element that holds them. The copy omits them.
+    constraints: HashMap<usize, Vec<RawConstraint>>,
+    /// The location, as `file:line:column`, of the first XSD 1.1 assert or assertion.
     pub assertion: Option<String>,
 }
 
@@ -94,7 +95,7 @@ impl XsdDocument {
             return Err(source.error_at(start + tree.root_element().range().start, reason));
         }
         let mut copy = String::new();
-        source.copy(tree.root_element(), start, &mut copy)?;
+        source.copy(tree.root_element(), 0, start, &mut copy)?;
         let schema = source.parse(&copy)?;
         let is_chameleon = schema.target_namespace.is_none() && including.is_some();
         let namespace = schema.target_namespace.as_deref().or(including).unwrap_or_default().into();
@@ -106,7 +107,18 @@ impl XsdDocument {
         let index = qname.prefix().and_then(|prefix| str::from_utf8(prefix.get(1..)?).ok()?.parse().ok());
         let namespace = index.and_then(|index| self.source.namespaces.get_index(index)).map_or("", String::as_str);
         let local = String::from_utf8_lossy(qname.local_name());
-        Name::new(if namespace.is_empty() && self.is_chameleon { &self.namespace } else { namespace }, &local)
+        self.in_own_namespace(Name::new(namespace, &local))
+    }
+
+    /// In a chameleon, a reference with no namespace means the namespace of the including file.
+    pub fn in_own_namespace(&self, name: Name) -> Name {
+        let is_adopted = name.namespace.is_empty() && self.is_chameleon;
+        if is_adopted { Name { namespace: self.namespace.clone(), ..name } } else { name }
+    }
+
+    /// The identity constraints within the element with this `id`.
+    pub fn constraints_of(&self, id: &Option<String>) -> &[RawConstraint] {
+        element_number(id).and_then(|number| self.source.constraints.get(&number)).map_or(&[], Vec::as_slice)
     }
 
     /// The prefixes declared at the element with this `id`.
@@ -143,9 +155,13 @@ pub fn target_namespace(path: &Path) -> Option<String> {
     Some(tree.root_element().attribute("targetNamespace").unwrap_or_default().trim().to_owned())
 }
 
+fn element_number(id: &Option<String>) -> Option<usize> {
+    id.as_ref()?.parse().ok()
+}
+
 impl XsdSource {
     fn element(&self, id: &Option<String>) -> Option<&(usize, Prefixes)> {
-        self.elements.get(id.as_ref()?.parse::<usize>().ok()?)
+        self.elements.get(element_number(id)?)
     }
 
     fn place(&self, offset: usize) -> String {
@@ -153,25 +169,28 @@ impl XsdSource {
         format!("{}:{}:{}", self.path.display(), position.line, position.column)
     }
 
-    fn error_at(&self, offset: usize, reason: impl Display) -> Error {
+    pub fn error_at(&self, offset: usize, reason: impl Display) -> Error {
         Error::Usage(format!("{}: {reason}", self.place(offset)))
     }
 
-    /// Writes `node` with each start tag on a separate line, so that a line number equals an `id`.
-    fn copy(&mut self, node: Node<'_, '_>, shift: usize, out: &mut String) -> Result<()> {
+    /// Writes `node` with each start tag on a separate line, so that a line number equals an `id`. `parent` is the
+    /// number of the node's parent.
+    fn copy(&mut self, node: Node<'_, '_>, parent: usize, shift: usize, out: &mut String) -> Result<()> {
         let name = node.tag_name().name();
         let offset = shift + node.range().start;
         let allowed = allowed_attributes(node).map_err(|reason| self.error_at(offset, reason))?;
         match name {
-            "key" | "keyref" | "unique" if self.identity_constraint.is_none() => {
-                self.identity_constraint = Some(self.place(offset));
+            "key" | "keyref" | "unique" => {
+                let constraint = RawConstraint::read(node, offset).map_err(|reason| self.error_at(offset, reason))?;
+                self.constraints.entry(parent).or_default().push(constraint);
             }
             "assert" | "assertion" if self.assertion.is_none() => self.assertion = Some(self.place(offset)),
-            "key" | "keyref" | "unique" | "assert" | "assertion" | "annotation" | "notation" => {}
+            "assert" | "assertion" | "annotation" | "notation" => {}
             _ => {
-                *out += &format!("\n<xs:{name} id=\"{}\"", self.elements.len());
+                let number = self.elements.len();
+                *out += &format!("\n<xs:{name} id=\"{number}\"");
                 self.note(node, offset);
-                // The default namespace of XPath matters to assertions alone.
+                // The default namespace of XPath matters only to what the copy omits.
                 let is_needed = |name: &str| !matches!(name, "id" | "xpathDefaultNamespace");
                 let unqualified = node.attributes().filter(|attribute| attribute.namespace().is_none());
                 for attribute in unqualified.filter(|attribute| is_needed(attribute.name())) {
@@ -181,7 +200,7 @@ impl XsdSource {
                     *out += &format!(" {}=\"{}\"", attribute.name(), escape(value).replace('\n', "&#10;"));
                 }
                 out.push('>');
-                node.children().filter(Node::is_element).try_for_each(|child| self.copy(child, shift, out))?;
+                node.children().filter(Node::is_element).try_for_each(|child| self.copy(child, number, shift, out))?;
                 *out += &format!("</xs:{name}>");
             }
         }
@@ -236,16 +255,8 @@ impl XsdSource {
     }
 
     fn qname(&mut self, node: Node<'_, '_>, text: &str) -> Result<String, String> {
-        let (prefix, local) =
-            lexical::split_qname(text).ok_or_else(|| format!("{} is not a valid name", Quoted(text)))?;
-        let namespace = match prefix {
-            "" => node.default_namespace().unwrap_or_default(),
-            "xml" => xml::XML_NAMESPACE,
-            _ => node
-                .lookup_namespace_uri(Some(prefix))
-                .ok_or_else(|| format!("the prefix of {} is not declared", Quoted(text)))?,
-        };
-        Ok(format!("n{}:{local}", self.namespaces.insert_full(namespace.to_owned()).0))
+        let Name { namespace, local } = resolve_qname(node, text)?;
+        Ok(format!("n{}:{local}", self.namespaces.insert_full(namespace.to_string()).0))
     }
 
     fn parse(&self, copy: &str) -> Result<Schema> {
@@ -266,6 +277,19 @@ impl XsdSource {
         let (_, info) = schemas.schemas_mut().next().ok_or_else(|| self.error_at(0, "the file holds no schema"))?;
         Ok(Schema { content: std::mem::take(&mut info.schema.content), ..info.schema.clone() })
     }
+}
+
+/// Resolves a name in an attribute of `node`.
+pub fn resolve_qname(node: Node<'_, '_>, text: &str) -> Result<Name, String> {
+    let (prefix, local) = lexical::split_qname(text).ok_or_else(|| format!("{} is not a valid name", Quoted(text)))?;
+    let namespace = match prefix {
+        "" => node.default_namespace().unwrap_or_default(),
+        "xml" => xml::XML_NAMESPACE,
+        _ => node
+            .lookup_namespace_uri(Some(prefix))
+            .ok_or_else(|| format!("the prefix of {} is not declared", Quoted(text)))?,
+    };
+    Ok(Name::new(namespace, local))
 }
 
 fn allowed_attributes(node: Node<'_, '_>) -> Result<&'static str, String> {

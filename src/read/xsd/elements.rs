@@ -48,7 +48,7 @@ impl<'a> XsdCompiler<'a> {
         };
         let id = ElementId(self.model.elements.len());
         let preset = site.preset(&raw.default, &raw.fixed);
-        self.constrained_elements.extend(preset.is_some().then_some((id, site)));
+        self.element_sites.push((id, site));
         let block = block_set(raw.block.as_ref().unwrap_or(&site.document.schema.block_default));
         let nillable = raw.nillable == Some(true);
         self.model.elements.push(Element {
@@ -58,6 +58,7 @@ impl<'a> XsdCompiler<'a> {
             is_abstract: raw.abstract_,
             value_constraint: preset,
             block,
+            constraints: Vec::new(),
         });
         if let Some(head) = head {
             self.members.entry(head).or_default().push(id);

@@ -4,6 +4,7 @@
 mod attributes;
 mod compiler;
 mod complex;
+mod constraints;
 mod document;
 mod elements;
 mod graph;
@@ -19,9 +20,6 @@ use crate::read::model::Model;
 /// Loads the given files and every file that they include, import or redefine. Also returns the paths of all the files.
 pub fn load(paths: &[PathBuf]) -> Result<(Model, Vec<PathBuf>)> {
     let graph = graph::SchemaGraph::load(paths)?;
-    if let Some(place) = graph.documents.iter().find_map(|document| document.source.identity_constraint.as_ref()) {
-        tracing::warn!("{place}: the XSD's key, keyref and unique constraints are not checked");
-    }
     if let Some(place) = graph.documents.iter().find_map(|document| document.source.assertion.as_ref()) {
         tracing::warn!("{place}: the XSD's assert and assertion rules are not checked");
     }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::read::model::Type;
-use crate::read::validate::CheckedAttribute;
+use crate::read::validate::{CheckedAttribute, DeclaredValue};
 use crate::read::xml::{self, CapturedXml, Context, Kept, Stop, Tag, lexical, markup};
 use crate::shape::map::NodeValue;
 use crate::value::ColumnType;
@@ -115,7 +115,8 @@ impl Shredder<'_> {
                 } else {
                     &frame.text
                 };
-                let text = self.validator.value(raw, simple, preset, context, &locate);
+                let text =
+                    self.validator.value(raw, DeclaredValue { attribute: None, simple, preset }, context, &locate);
                 if text.is_none() && simple.is_inferred() && !self.settings.empty_as_null {
                     self.store.put(link, |binding| binding.text, raw, &mut self.validator.findings, &locate);
                 }
@@ -137,6 +138,7 @@ impl Shredder<'_> {
             }
             None => None,
         };
+        self.validator.close_keys(frame, &context.path)?;
         if is_bound
             && let Some(text) = &text
             && !self.store.put(link, |binding| binding.text, text, &mut self.validator.findings, &locate)

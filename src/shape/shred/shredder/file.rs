@@ -120,7 +120,7 @@ impl<'a> Shredder<'a> {
     fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
         self.file_member.clone_from(&source.member);
-        let read = source.read_parallel(self.options, self);
+        let read = self.read_passes(source);
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
         let mut hash = match read {

@@ -6,7 +6,7 @@ use roaring::RoaringTreemap;
 
 use super::{ElementTarget, ShredConfig, Shredder};
 use crate::read::model::{Element, ElementId, ProcessContents};
-use crate::read::validate::{ElementFrame, ElementRole, Findings};
+use crate::read::validate::{ElementFrame, ElementRole, Findings, KeyTracker};
 use crate::read::xml::{ParallelHandler, Piece, Stop, Tag};
 use crate::shape::account::ValueCounter;
 use crate::shape::layout::ElementRow;
@@ -30,6 +30,8 @@ pub struct ShredderSeed<'a> {
     mapper: Option<MapperSeed<'a>>,
     member: Option<String>,
     is_fatal: bool,
+    is_for_keys_only: bool,
+    keys: Option<KeyTracker<'a>>,
     load_id: i64,
     first_id: i64,
     records: u64,
@@ -48,11 +50,12 @@ struct TopElement {
     row: Option<PositionCell>,
 }
 
-pub struct ForkedPiece {
+pub struct ForkedPiece<'a> {
     tops: Vec<TopElement>,
     rows: ForkRows,
     mapped: Option<MappedPiece>,
     findings: Findings,
+    keys: Option<Box<KeyTracker<'a>>>,
     account: ValueCounter,
     records: u64,
     rejected: RoaringTreemap,
@@ -82,6 +85,8 @@ impl<'a> ShredderSeed<'a> {
         fork.observer.account.member = self.member.as_deref().map(Arc::from);
         fork.validator.findings.member = self.member.clone();
         fork.validator.findings.is_fatal = self.is_fatal;
+        fork.validator.findings.is_for_keys_only = self.is_for_keys_only;
+        fork.validator.keys = self.keys.as_ref().map(|keys| Box::new(keys.fork()));
         Some(fork)
     }
 }
@@ -123,7 +128,7 @@ impl<'a> Shredder<'a> {
     }
 
     /// Checks the order of a piece's elements in their parent, and sets the positions of their rows.
-    fn admit_tops(&mut self, piece: &mut ForkedPiece) -> Option<()> {
+    fn admit_tops(&mut self, piece: &mut ForkedPiece<'a>) -> Option<()> {
         let (parent, _) = self.frames[..self.depth].last_mut()?;
         let mut trial = parent.for_children()?;
         for top in &piece.tops {
@@ -139,14 +144,14 @@ impl<'a> Shredder<'a> {
 
 impl<'a> ParallelHandler for Shredder<'a> {
     type Seed = ShredderSeed<'a>;
-    type Outcome = ForkedPiece;
+    type Outcome = ForkedPiece<'a>;
 
     fn seed(&mut self) -> Option<ShredderSeed<'a>> {
         if self.only_records.is_some() || self.store.batches.is_fork {
             return None;
         }
         let (parent, target) = self.frames[..self.depth].last()?;
-        let Findings { member, is_fatal, .. } = &self.validator.findings;
+        let Findings { member, is_fatal, is_for_keys_only, .. } = &self.validator.findings;
         let mapper = match &self.observer.mapper {
             Some(mapper) if !is_fatal => Some(mapper.seed()?),
             _ => None,
@@ -161,13 +166,15 @@ impl<'a> ParallelHandler for Shredder<'a> {
             mapper,
             member: member.clone(),
             is_fatal: *is_fatal,
+            is_for_keys_only: *is_for_keys_only,
+            keys: self.validator.keys.as_ref().map(|keys| keys.fork()),
             load_id: self.load_id,
             first_id: self.store.batches.ids.start,
             records: self.records,
         })
     }
 
-    fn read_piece(seed: &ShredderSeed<'a>, piece: &mut Piece<'_, '_>) -> Option<ForkedPiece> {
+    fn read_piece(seed: &ShredderSeed<'a>, piece: &mut Piece<'_, '_>) -> Option<ForkedPiece<'a>> {
         let mut fork = seed.fork()?;
         piece.read(&mut fork)?;
         let findings = fork.validator.findings;
@@ -184,14 +191,17 @@ impl<'a> ParallelHandler for Shredder<'a> {
             rows: fork.store.batches.take_all(seed.first_id)?,
             mapped,
             findings,
+            keys: fork.validator.keys,
             account: fork.observer.account,
             records: fork.records - seed.records,
             rejected: fork.rejected,
         })
     }
 
-    fn splice(&mut self, seed: &ShredderSeed<'a>, mut piece: ForkedPiece) -> Result<bool, Stop> {
-        if !self.store.batches.has_ids_for(&piece.rows) || self.admit_tops(&mut piece).is_none() {
+    fn splice(&mut self, seed: &ShredderSeed<'a>, mut piece: ForkedPiece<'a>) -> Result<bool, Stop> {
+        let trackers = self.validator.keys.as_ref().zip(piece.keys.as_ref());
+        let keys_agree = trackers.is_none_or(|(keys, forked)| keys.can_splice(forked));
+        if !keys_agree || !self.store.batches.has_ids_for(&piece.rows) || self.admit_tops(&mut piece).is_none() {
             return Ok(false);
         }
         let records = Shift::new(seed.records.cast_signed() + 1, self.records.cast_signed() + 1);
@@ -199,9 +209,10 @@ impl<'a> ParallelHandler for Shredder<'a> {
         self.observer.record = Record::Before(self.records + 1);
         self.rejected.extend(piece.rejected.iter().map(|ordinal| records.ordinal(ordinal)));
 
-        let findings = &mut self.validator.findings;
-        findings.problems.extend(piece.findings.problems);
-        piece.findings.warnings.into_list().into_iter().for_each(|warning| findings.warnings.add(warning));
+        self.validator.findings.absorb(piece.findings);
+        if let Some((keys, forked)) = self.validator.keys.as_mut().zip(piece.keys) {
+            keys.splice(*forked)?;
+        }
         self.observer.account.splice(piece.account, records)?;
 
         if let Some(row) = self.store.innermost_mut() {

@@ -2,6 +2,7 @@
 
 mod file;
 mod fork;
+mod passes;
 
 use std::sync::Arc;
 
@@ -315,7 +316,8 @@ impl Handler for Shredder<'_> {
                 self.store.batches.count_root(table);
             }
         }
-        let may_be_record = standing != ElementRole::Other || is_unchecked;
+        let may_be_record =
+            (standing != ElementRole::Other || is_unchecked) && !self.validator.findings.is_for_keys_only;
         let is_record = may_be_record && self.settings.reject_record_path.as_ref() == Some(&context.path);
         if is_record {
             self.open_record();
