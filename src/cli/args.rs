@@ -25,7 +25,9 @@ fn examples(commands: &[&str]) -> String {
 }
 
 /// The feed keys that do not apply to a sync, and are hidden from its help.
-const XML_KEYS: [&str; 21] = [
+const XML_KEYS: [&str; 23] = [
+    "inline_xsd",
+    "embedded",
     "types",
     "rows",
     "lineage",

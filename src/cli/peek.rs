@@ -27,7 +27,7 @@ pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8>
     // The flags that the default tables need, beyond those that the user gave.
     let mut flags = Vec::new();
     let mut reading = prepare(&keys)?;
-    if reading.model.is_none() && reading.settings.keys().infer.is_none() {
+    if !reading.settings.has_xsd() && reading.settings.keys().infer.is_none() {
         flags.push("--infer");
         keys.infer = Some(true);
         reading = prepare(&keys)?;

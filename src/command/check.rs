@@ -13,9 +13,11 @@ use crate::value::{Capacity, Converter};
 pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
     let reading = &reading.without_database();
     let paths = reading.files(inputs)?;
-    // The default tables accept whatever a scan has found. But a scan ignores payload envelopes.
+    // The default tables accept whatever a scan has found. But a scan ignores payload envelopes, and does not
+    // reject records for their embedded XML.
     let takes_any_value = !reading.settings.has_tables() && reading.settings.chosen_types.is_empty();
-    let scan_suffices = reading.scans() && takes_any_value && reading.options.payload.is_empty();
+    let sees_all = reading.options.payload.is_empty() && reading.options.embedded.is_empty();
+    let scan_suffices = reading.scans() && takes_any_value && sees_all;
     let _task = ingest::reading_task("checking", &paths, 1 + u64::from(reading.scans() && !scan_suffices));
     let mut manifest = Manifest::new(false);
     let files = SurveyedFiles::new(reading, &paths, false, |file| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Reading;
 use super::file::InputFile;
@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::read::infer::{FileScan, Root, Shapes, SpellingLog};
 use crate::read::model::{ElementId, Model, Name};
+use crate::read::xsd::InlineXsd;
 use crate::shape::catalog::FeedCatalog;
 use crate::shape::layout::{CompanionRules, ElementPart, Layout, LayoutChanges, Promotion};
 use crate::shape::plan;
@@ -28,8 +29,10 @@ pub enum CatalogGrowth {
 pub struct CatalogDraft {
     pub catalog: FeedCatalog,
     pub growth: LayoutChanges,
-    /// The XSD's roots that the layout is known to cover.
-    covered: HashSet<ElementId>,
+    /// The XSD roots that the layout is known to cover, each with the address of its model.
+    covered: HashSet<(usize, ElementId)>,
+    /// The distinct inline XSDs of the files, by the addresses of their models.
+    inline_xsds: IndexMap<usize, InlineXsd>,
     /// The layout before any file extended it.
     stored: Layout,
     spellings: SpellingLog,
@@ -41,7 +44,20 @@ impl CatalogDraft {
         if let Some(prefix) = &reading.settings.keys().prefix {
             catalog.layout.prefix.clone_from(prefix);
         }
+        catalog.layout.decodes_names |= reading.settings.has_inline_xsd();
         Self { stored: catalog.layout.clone(), catalog, ..Self::default() }
+    }
+
+    /// The model that validates a file with this inline XSD, or with none. `None` if the feed has no XSD.
+    pub fn xsd_model<'r>(
+        &mut self,
+        inline: Option<&InlineXsd>,
+        reading: &'r Reading,
+    ) -> Result<Option<&'r Model>, Box<Problem>> {
+        let Some((xsd, models)) = inline.zip(reading.inline_models.as_ref()) else { return Ok(reading.model.as_ref()) };
+        let model = models.get(xsd)?;
+        self.inline_xsds.entry(address_of(model)).or_insert_with(|| xsd.clone());
+        Ok(Some(model))
     }
 
     /// Extends the layout for roots of the XSD. If that is impossible, the draft is unchanged.
@@ -99,6 +115,12 @@ impl CatalogDraft {
             let rules =
                 CompanionRules { keeps_empty: !settings.empty_as_null, has_default_tables: !settings.has_tables() };
             layout.add_companions(&reading.model_for(shapes), rules, &mut self.growth);
+            if let Some(models) = &reading.inline_models {
+                for xsd in self.inline_xsds.values() {
+                    let model = models.get(xsd).map_err(|problem| Error::internal(problem.violation.message))?;
+                    layout.add_companions(model, rules, &mut self.growth);
+                }
+            }
         }
         Ok(())
     }
@@ -126,10 +148,10 @@ impl CatalogDraft {
         if !reading.settings.needs_layout() {
             return self.add_roots(input, reading);
         }
-        let grown = match &reading.model {
+        let grown = match self.xsd_model(input.inline_xsd.as_ref(), reading)? {
             Some(model) => {
                 let roots = self.xsd_roots(input, model, reading)?;
-                if roots.iter().all(|root| self.covered.contains(root)) {
+                if roots.iter().all(|&root| self.covered.contains(&(address_of(model), root))) {
                     return Ok(CatalogGrowth::None);
                 }
                 self.extend(self.catalog.clone(), model, &roots, reading)
@@ -192,14 +214,15 @@ impl CatalogDraft {
         };
         self.growth.promotions.extend(growth.promotions.into_iter().filter(was_stored));
         self.growth.retyped |= growth.retyped;
-        self.covered.extend(roots);
+        self.covered.extend(roots.iter().map(|&root| (address_of(model), root)));
         Ok(if has_grown { CatalogGrowth::Layout } else { CatalogGrowth::Shapes })
     }
 
     /// Adds a file's roots to a feed that needs no other layout.
     fn add_roots(&mut self, input: &InputFile, reading: &Reading) -> Result<CatalogGrowth, Box<Problem>> {
+        let model = self.xsd_model(input.inline_xsd.as_ref(), reading)?;
         let declared = |Root { name, .. }: &Root| {
-            let model = reading.model.as_ref()?;
+            let model = model?;
             let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces)?;
             Some(model.element(element).name.clone())
         };
@@ -231,7 +254,7 @@ impl CatalogDraft {
         let layout = &self.catalog.layout;
         let stored: Vec<&Name> = layout.roots.iter().map(|&root| &layout.tables[root].element).collect();
         let known: Vec<&Name> = if stored.is_empty() { names.clone().take(1).collect() } else { stored };
-        let is_loose = reading.settings.ignore_namespaces && reading.model.is_none();
+        let is_loose = reading.settings.ignore_namespaces && !reading.settings.has_xsd();
         let is_known =
             |name: &Name| known.iter().any(|&other| other == name || (is_loose && other.local == name.local));
         // A multi-document file may mix roots, as a week's patents have sequence listings between them.
@@ -246,6 +269,11 @@ impl CatalogDraft {
     }
 }
 
+/// Identifies the model of an XSD, which lives as long as the run.
+fn address_of(model: &Model) -> usize {
+    std::ptr::from_ref(model).addr()
+}
+
 /// The violation for `root`, whose resolved name is `name`, in a feed that takes the root `expected`.
 fn foreign_root(name: &Name, expected: &Name, root: &Root, reading: &Reading) -> Violation {
     let found = Name::describe_namespace(&name.namespace);
@@ -255,7 +283,7 @@ fn foreign_root(name: &Name, expected: &Name, root: &Root, reading: &Reading) ->
     let hint = if name.local != expected.local {
         let apart = if root.member.is_some() { "; --each-member makes each root a feed of its own" } else { "" };
         format!("--name {feed} loads all the roots as one feed{apart}")
-    } else if reading.model.is_none() {
+    } else if !reading.settings.has_xsd() {
         "--ignore-namespaces loads it into the same tables; --name with a new name gives it tables of its own"
             .to_owned()
     } else {

@@ -28,7 +28,7 @@ pub fn foreign_root(settings: &Settings, mapped: &RootNames, roots: &[Root]) -> 
     let message =
         format!("the root is <{}>, but the tables of {} take rows from {taken}", root.name.local, settings.file.path);
     // With no XSD to check it against, a near miss is more likely the feed's fault than the file's.
-    let is_misspelt = settings.keys().xsd.is_empty()
+    let is_misspelt = !settings.has_xsd()
         && !settings.has_loose_paths
         && names.keys().any(|name| !suggestion(name, [&*root.name.local]).is_empty());
     Some(root.problem(Violation::new(if is_misspelt { "feed" } else { "root" }, message)))

@@ -12,6 +12,7 @@ use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, FileScan, Root};
 use crate::read::input::{HashedNames, Source, changed_while_read};
 use crate::read::xml::Stop;
+use crate::read::xsd::InlineXsd;
 use crate::rows::Faults;
 use crate::shape::account::{ValueCounter, ValueReport};
 use crate::shape::plan::ExtraColumns;
@@ -26,6 +27,7 @@ pub struct InputFile {
     pub load: Load,
     /// The root of each document in the file.
     pub roots: Vec<Root>,
+    pub inline_xsd: Option<InlineXsd>,
     /// The shapes in the file, for a feed without an XSD.
     pub scan: Option<FileScan>,
     /// An earlier pass has scanned the file, so the run's catalog covers it.
@@ -64,21 +66,23 @@ pub struct Survey {
     modified: Option<i64>,
     hash: Option<String>,
     roots: Vec<Root>,
+    inline_xsd: Option<InlineXsd>,
     scan: Option<FileScan>,
     /// The problems that have failed the file.
     problems: Problems,
 }
 
 impl From<InputFile> for Survey {
-    fn from(InputFile { source, load, roots, scan, .. }: InputFile) -> Self {
+    fn from(InputFile { source, load, roots, inline_xsd, scan, .. }: InputFile) -> Self {
         let Load { file_path: label, file_name, content_hash: hash, problems, .. } = load;
-        Self { label, file_name, size: source.size, modified: source.modified, hash, roots, scan, problems }
+        Self { label, file_name, size: source.size, modified: source.modified, hash, roots, inline_xsd, scan, problems }
     }
 }
 
 impl From<Survey> for InputFile {
-    fn from(Survey { label, file_name, size, modified, hash, roots, scan, problems }: Survey) -> Self {
-        let mut input = Self { roots, scan, ..Self::new(Source::placeholder(label, file_name, size, modified)) };
+    fn from(Survey { label, file_name, size, modified, hash, roots, inline_xsd, scan, problems }: Survey) -> Self {
+        let mut input =
+            Self { roots, inline_xsd, scan, ..Self::new(Source::placeholder(label, file_name, size, modified)) };
         input.load.content_hash = hash;
         if !problems.is_empty() {
             input.load.fail(problems);
@@ -107,6 +111,7 @@ impl InputFile {
             source,
             load,
             roots: Vec::new(),
+            inline_xsd: None,
             scan: None,
             is_covered: false,
             mapped_rows: Vec::new(),
@@ -169,10 +174,14 @@ impl InputFile {
         }
     }
 
+    /// Finds the roots and, if the feed asks for it, the inline XSD.
     pub fn find_roots(&mut self, reading: &Reading) {
         self.roots = self.ok_or_fail(infer::roots(&self.source, &reading.options)).unwrap_or_default();
         if let Some(problem) = super::feed_check::foreign_root(&reading.settings, &reading.mapped_roots, &self.roots) {
             self.fail(problem);
+        }
+        if reading.inline_models.is_some() && self.is_live() {
+            self.inline_xsd = self.ok_or_fail(InlineXsd::find(&self.source, &reading.options));
         }
     }
 

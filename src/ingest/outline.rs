@@ -40,7 +40,7 @@ impl Outline {
                 Shaping::Mapped(plan::written_plan(layout, settings, database, false)?)
             } else {
                 // Only a scan shows in advance which of the on-demand columns stay empty.
-                let tally = if reading.model.is_some() { Tally::all_filled(layout) } else { Tally::default() };
+                let tally = if settings.has_xsd() { Tally::all_filled(layout) } else { Tally::default() };
                 let (tables, described): (Vec<_>, _) = default_tables(layout, settings, &tally).into_iter().unzip();
                 Shaping::Folded(FoldPlan::new(layout, tables.iter()), described)
             };

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::feed_check::check_feed;
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::read::infer::{InferenceRules, Shapes};
 use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, ReadOptions};
-use crate::read::xsd;
+use crate::read::xsd::{self, InlineModels};
 use crate::shape::feed::{Meta, Settings, Staging, Validate};
 use crate::shape::layout::LayoutRules;
 use crate::shape::plan::RootNames;
@@ -23,8 +24,10 @@ use crate::workers::Threads;
 pub struct Reading {
     pub settings: Settings,
     pub options: ReadOptions,
-    /// The model from the XSD. Without an XSD, the model is inferred.
+    /// The model from the feed's XSD. Without one, the model is inferred, or is that of a file's own XSD.
     pub model: Option<Model>,
+    /// Set under `inline_xsd`.
+    pub inline_models: Option<Arc<InlineModels>>,
     /// The XSD's files, with all that it includes or imports.
     pub schema_files: Vec<PathBuf>,
     pub mapped_roots: RootNames,
@@ -76,6 +79,10 @@ impl Reading {
             dtd,
             limits,
             payload: settings.payload.clone(),
+            embedded: settings.embedded.clone(),
+            tolerates_bad_embedded_xml: settings.reject_record_path.is_some(),
+            skips_inline_xsd: settings.has_inline_xsd(),
+            known_prefixes: settings.file.namespaces().clone(),
             selection: selection(&settings)?,
             is_multi_document: keys.multi_document == Some(true),
             repairs: keys.repair == Some(true),
@@ -83,7 +90,8 @@ impl Reading {
         };
         let schema_files = schema_files.unwrap_or_default();
         let inference = settings.inference_rules();
-        let reading = Self { settings, options, model, schema_files, mapped_roots, inference };
+        let inline_models = settings.has_inline_xsd().then(Arc::default);
+        let reading = Self { settings, options, model, inline_models, schema_files, mapped_roots, inference };
         Ok(reading.with_threads(Threads::per_core()))
     }
 
@@ -126,14 +134,15 @@ impl Reading {
 
     /// Whether each file is read twice, first for its shapes.
     pub fn scans(&self) -> bool {
-        self.model.is_none() && self.settings.needs_layout()
+        !self.settings.has_xsd() && self.settings.needs_layout()
     }
 
     pub fn layout_rules(&self) -> LayoutRules {
         LayoutRules { limits: self.options.limits, keeps_order: !self.settings.has_tables() }
     }
 
-    /// The model that files are validated against, given the shapes that their scans have found.
+    /// The model that files are validated against, given the shapes that their scans have found. A file's
+    /// inline XSD replaces it.
     pub fn model_for(&self, shapes: &Shapes) -> Cow<'_, Model> {
         match &self.model {
             Some(model) => Cow::Borrowed(model),

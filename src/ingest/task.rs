@@ -62,6 +62,7 @@ pub fn read_files<D: Destination>(
     files: impl FnOnce(Submit<'_, D::File>) -> Result<()>,
 ) -> Result<Range<i64>> {
     let Reading { settings, options, .. } = reading;
+    let inline_models = reading.inline_models.as_deref();
     let destination = &RefCell::new(destination);
     let models: Vec<Cow<'_, Model>> = feeds.iter().map(|feed| reading.model_for(&feed.catalog.shapes)).collect();
     let mut sinks: Vec<FeedSink<'_, '_, D>> = (0..feeds.len()).map(|feed| FeedSink { feed, destination }).collect();
@@ -69,7 +70,10 @@ pub fn read_files<D: Destination>(
     let mut extras = Vec::new();
     for ((&FeedTarget { catalog, plan, fold }, model), sink) in feeds.iter().zip(&models).zip(&mut sinks) {
         let layout = &catalog.layout;
-        shredders.push(Shredder::new(ShredConfig { model, layout, plan, fold, settings, options, converter }, sink)?);
+        shredders.push(Shredder::new(
+            ShredConfig { model, inline_models, layout, plan, fold, settings, options, converter },
+            sink,
+        )?);
         extras.push(plan.and_then(|plan| extra_columns(plan, layout, settings)));
     }
     shred_all(&mut shredders, options.threads, files, |feed, shredder, mut file: D::File, shredded| {

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::convert::SUPPORTED_DAYS;
 use super::time::{self, MICROS_PER_SECOND, SECONDS_PER_DAY};
-use super::{CastWarning, ColumnType, Converter, TimeFormat, Value};
+use super::{CastWarning, ColumnType, Converter, Decimal, TimeFormat, Value};
 use crate::problem::{Quoted, Violation};
 
 /// How a vendor writes a column's values, where that differs from XSD notation.
@@ -136,6 +136,11 @@ impl Converter {
             && let Some(days) = local_date(text)
         {
             return Ok(Value::Date(days));
+        }
+        if matches!(to, ColumnType::Decimal(..) | ColumnType::Numeric)
+            && let Some(plain) = Decimal::without_exponent(text)
+        {
+            *text = plain;
         }
         let text: &'a str = text;
         let converted = self.convert(text, to, warning).map_err(|violation| violation.requoted(text, value));

@@ -3,6 +3,9 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+/// Keeps a short text from growing into a huge number. A double needs less than half of this.
+const MAX_EXPONENT: usize = 1000;
+
 /// A decimal with no leading or trailing zeros, so that equal numbers have equal fields.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Decimal<'a> {
@@ -31,6 +34,17 @@ impl<'a> Decimal<'a> {
         let whole = &text[sign + leading..point];
         let fraction = &fraction[..fraction.len() - trailing];
         Some(Self { negative: bytes[0] == b'-' && whole.len() + fraction.len() > 0, whole, fraction })
+    }
+
+    /// Rewrites a number with an exponent, such as `1.5E3`, in the lexical form of `xs:decimal`.
+    pub fn without_exponent(text: &str) -> Option<String> {
+        let (mantissa, exponent) = text.split_once(['e', 'E'])?;
+        let Decimal { negative, whole, fraction } = Decimal::parse(mantissa)?;
+        let exponent = exponent.parse::<isize>().ok().filter(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT)?;
+        let zeros = "0".repeat(exponent.unsigned_abs() + 1);
+        let mut digits = [&zeros, whole, fraction, &zeros].concat();
+        digits.insert((zeros.len() + whole.len()).checked_add_signed(exponent)?, '.');
+        Some(Decimal { negative, ..Decimal::parse(&digits)? }.to_string())
     }
 
     /// Reads what [`Self::write_to`] has written.
@@ -112,6 +126,16 @@ mod tests {
         }
         for text in ["", "-", ".", "1,5", "1e3", "1.2.3", " 1", "١"] {
             assert_eq!(Decimal::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn exponent_moves_the_point() {
+        for (text, plain) in [("1.5E3", "1500"), ("-25e-4", "-0.0025"), ("1.2345e+2", "123.45"), ("-0e0", "0")] {
+            assert_eq!(Decimal::without_exponent(text).unwrap(), plain);
+        }
+        for text in ["1", "e3", "1e", "1e1.5", "1e9999"] {
+            assert_eq!(Decimal::without_exponent(text), None, "{text}");
         }
     }
 

@@ -57,7 +57,7 @@ impl<'a> PathTree<'a> {
     /// The layout decides what repeats only if it comes from the vendor's XSD or from `infer`. Otherwise the samples
     /// must confirm it.
     pub fn new(evidence: &'a Evidence, layout: &'a Layout, given: &Settings) -> Self {
-        let trusts_layout = !given.keys().xsd.is_empty() || given.infers();
+        let trusts_layout = given.has_xsd() || given.infers();
         let mut tables = Vec::<Option<usize>>::new();
         let mut repeats = Vec::new();
         for node in &evidence.nodes {

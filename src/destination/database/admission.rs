@@ -39,14 +39,13 @@ pub fn check_settings(db: &mut Db, feed: &Feed, current: &Settings) -> Result<()
         _ if last.has_tables() && !current.has_tables() => {
             format!("the [tables] of {}; give it with --feed", last.file.path)
         }
-        Some(xsd) if current.keys().xsd.is_empty() && current.needs_layout() => {
+        Some(xsd) if !current.has_xsd() && current.needs_layout() => {
             format!("the XSD {}; give it with --xsd, or in the file that --feed names", xsd.display())
         }
-        _ if last.infers()
-            && current.keys().infer.is_none()
-            && current.keys().xsd.is_empty()
-            && current.needs_layout() =>
-        {
+        _ if last.has_inline_xsd() && !current.has_xsd() && current.needs_layout() => {
+            "--inline-xsd; give it again".to_owned()
+        }
+        _ if last.infers() && current.keys().infer.is_none() && !current.has_xsd() && current.needs_layout() => {
             "--infer; give it again, or --infer=false to make every column text".to_owned()
         }
         _ => return Ok(()),

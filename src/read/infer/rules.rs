@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::value::NullValues;
+
 #[derive(Debug, Clone, Default)]
 pub struct InferenceRules {
     pub ignore_namespaces: bool,
     pub empty_as_null: bool,
+    /// These texts do not count toward the type of a column.
+    pub null_values: NullValues,
     /// Elements are told apart by their parents' names too, and a child that has never repeated is folded.
     pub folds: bool,
     /// Columns get the types of their values. Requires `folds`.

@@ -182,7 +182,7 @@ impl StructureScanner {
             values.seen.has_empty = true;
         } else if lexical::is_blank(attribute.value) {
             values.has_blank = true;
-        } else if self.rules.has_types {
+        } else if self.rules.has_types && !self.rules.null_values.contains(attribute.value) {
             values.note_kind(attribute.value);
         }
         if attributes.len() > known { self.check_limits(element) } else { Ok(()) }
@@ -270,7 +270,7 @@ impl Handler for StructureScanner {
         }
         self.scan.values += 1;
         stats.with_text += 1;
-        if self.rules.has_types {
+        if self.rules.has_types && (open.has_children || !self.rules.null_values.contains(&self.text)) {
             stats.text.note_kind(if open.has_children { "" } else { &self.text });
         }
         if open.has_children {

@@ -17,7 +17,7 @@ pub use head::HeadBudget;
 pub use selection::{HashedNames, InputSelection};
 pub use source::Source;
 
-use crate::problem::Violation;
+use crate::problem::{Problem, Violation};
 use crate::read::xml::Stop;
 
 fn unreadable(cause: impl std::fmt::Display) -> Stop {
@@ -30,6 +30,6 @@ pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
 }
 
 /// The problem of a file whose content differs between two passes.
-pub fn changed_while_read() -> crate::problem::Problem {
+pub fn changed_while_read() -> Problem {
     Violation::new("io", "the file has changed while it was being read").of_load()
 }

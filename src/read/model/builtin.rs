@@ -8,8 +8,6 @@ use super::*;
 use crate::read::xml::XML_NAMESPACE;
 use crate::value::time::MomentKind;
 
-pub const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";
-
 const PRIMITIVES: [(&str, Primitive); 19] = [
     ("string", Primitive::String),
     ("boolean", Primitive::Boolean),

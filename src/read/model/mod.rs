@@ -15,7 +15,6 @@ mod simple;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use builtin::XSD_NAMESPACE;
 pub use content::{ChildDeclaration, ContentModel, Occurs, Particle, ProcessContents, Term, UNBOUNDED, Wildcard};
 pub use facets::RangeLimit;
 pub use identity::{ConstraintKind, ConstraintPath, IdentityConstraint, PathNamespaces};
@@ -26,6 +25,8 @@ pub use pattern::{XsdPattern, explain_regex_error, translate_xpath_pattern};
 pub use primitive::PrefixScope;
 use serde::{Deserialize, Serialize};
 pub use simple::{Facet, IdRole, SeenValues, SimpleType, WhiteSpace};
+
+pub use crate::read::xml::XSD_NAMESPACE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub usize);

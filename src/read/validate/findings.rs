@@ -5,6 +5,7 @@ use crate::problem::{Problem, Problems, Warnings};
 
 /// The maximum number of problems listed as the reason for rejecting a record.
 const MAX_REASONS: usize = 10;
+pub const FIT_HINT: &str = "--validate fit loads whatever fits its column, with a warning";
 
 pub struct Findings {
     rules: ValidationRules,
@@ -39,8 +40,7 @@ impl Findings {
     /// Reports content that the XSD forbids but the tables can hold.
     pub fn invalid(&mut self, mut problem: Problem) {
         if self.is_strict() {
-            let hint = "--validate fit loads whatever fits its column, with a warning";
-            problem.violation.hint.get_or_insert_with(|| hint.to_owned());
+            problem.violation.hint.get_or_insert_with(|| FIT_HINT.to_owned());
             self.problem(problem);
         } else {
             self.warn(problem);

@@ -14,6 +14,8 @@ pub use identity::{KeyFaults, KeyTracker};
 use jiff::tz::TimeZone;
 pub use validator::{DeclaredValue, ElementRole, Validator};
 
+use crate::value::NullValues;
+
 /// What a feed asks of validation.
 #[derive(Debug, Clone)]
 pub struct ValidationRules {
@@ -22,6 +24,7 @@ pub struct ValidationRules {
     /// Undeclared content causes a warning instead of a problem.
     pub keeps_unknown: bool,
     pub empty_as_null: bool,
+    pub null_values: NullValues,
     pub ignore_namespaces: bool,
     /// The feed has `[tables]`, which decide what becomes of undeclared content.
     pub has_written_plan: bool,

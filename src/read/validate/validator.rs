@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::ValidationRules;
 use super::children::ChildMatch;
-use super::findings::Findings;
+use super::findings::{FIT_HINT, Findings};
 use super::frame::ElementFrame;
 use super::identity::{KeyTracker, TypedText};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::read::model::{
     ValueConstraint,
 };
 use crate::read::xml::{Attribute, Context, Tag, lexical};
-use crate::value::{Capacity, Converter, parse_boolean};
+use crate::value::{Capacity, Converter, NullValues, parse_boolean};
 
 /// How an element relates to its parent's type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -322,14 +322,21 @@ impl<'a> Validator<'a> {
         if text.is_empty() && (self.rules.empty_as_null || simple.is_inferred()) {
             return None;
         }
+        // The column of an inferred type may have become text, so the row store decides there.
+        if self.rules.null_values.contains(&text) && !simple.column_type().is_text() && !simple.is_inferred() {
+            return None;
+        }
         let checked = simple
             .check(&text, scope)
             .and_then(|()| preset.map_or(Ok(()), |preset| simple.check_fixed(&text, preset, scope)));
         let Err(mut violation) = checked else { return Some(text) };
+        let fits = self.converter.convert(&text, simple.column_type(), &mut None).is_ok();
         if text.is_empty() {
             violation.hint = Some("--empty-as-null loads an empty value as NULL".to_owned());
+        } else if fits {
+            violation.hint.get_or_insert_with(|| FIT_HINT.to_owned());
         }
-        let fits = self.converter.convert(&text, simple.column_type(), &mut None).is_ok();
+        let violation = NullValues::suggest(violation, &text, simple.column_type());
         if fits {
             self.findings.invalid(locate(violation))
         } else {

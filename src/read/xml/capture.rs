@@ -33,6 +33,8 @@ pub struct XmlCapture {
     /// How many of the outermost marks were abandoned as too long.
     abandoned: usize,
     limit: usize,
+    /// What is written now is dropped, since the parser will write it again in another form.
+    pub is_paused: bool,
 }
 
 impl XmlCapture {
@@ -63,7 +65,7 @@ impl XmlCapture {
 
     #[inline]
     pub fn write(&mut self, pieces: &[&str]) {
-        if self.is_active() {
+        if self.is_active() && !self.is_paused {
             self.buffer.extend(pieces.iter().copied());
             if self.buffer.len() > self.limit {
                 self.abandon_outermost();

@@ -4,12 +4,13 @@ use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, BytesText, Event};
 
 use super::capture::{Kept, XmlCapture};
+use super::embedded::Host;
 use super::entities::{Entities, ResolvedReference};
 use super::envelope::Envelope;
 use super::prolog::Prolog;
 use super::repair::{self, Damage};
 use super::tag::{AttributeList, position_in, undeclared_prefix};
-use super::{Context, Handler, Keep, ReadOptions, Stop, Tag, lexical, malformed};
+use super::{Context, Handler, Keep, ReadOptions, Stop, Tag, XSD_NAMESPACE, lexical, malformed};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, Violation};
 
@@ -30,6 +31,7 @@ pub struct ParserState<'a> {
     context: Context,
     open: Vec<OpenTag>,
     entities: Entities<'a>,
+    outer_path: String,
 }
 
 pub struct XmlParser<'a, 'h, H> {
@@ -42,10 +44,15 @@ pub struct XmlParser<'a, 'h, H> {
     base_depth: usize,
     attributes: AttributeList,
     pub entities: Entities<'a>,
-    capture: XmlCapture,
-    envelope: Envelope<'a>,
+    pub(super) capture: XmlCapture,
+    pub(super) envelope: Envelope<'a>,
     /// Bytes of text since the last tag.
-    text_run: usize,
+    pub(super) text_run: usize,
+    pub(super) host: Option<Host>,
+    /// The number of embedded documents that are being read.
+    pub(super) embedding_depth: usize,
+    /// The number of open elements around the inline XSD that is being skipped, or else `usize::MAX`.
+    skipped_below: usize,
     pub prolog: Prolog<'a>,
     /// In repair mode: the high half of a surrogate pair, if that was the latest token.
     high_surrogate: Option<(u32, Position)>,
@@ -65,6 +72,9 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             capture: XmlCapture::new(options.limits.value_bytes()),
             envelope: Envelope::default(),
             text_run: 0,
+            host: None,
+            embedding_depth: 0,
+            skipped_below: usize::MAX,
             prolog: Prolog::new(options),
             high_surrogate: None,
         }
@@ -72,19 +82,44 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
 
     /// Creates a parser for a piece. Offsets count from the start of the piece.
     pub fn resume(state: ParserState<'a>, handler: &'h mut H) -> Self {
-        let ParserState { options, context, open, entities } = state;
-        Self { context, base_depth: open.len(), open, entities, ..Self::new(options, handler) }
+        let ParserState { options, context, open, entities, outer_path } = state;
+        let envelope = Envelope::around_payload(outer_path);
+        Self { context, base_depth: open.len(), open, entities, envelope, ..Self::new(options, handler) }
+    }
+
+    /// Creates a parser that tries out further content of the innermost element, and leaves this one unchanged.
+    pub(super) fn trial_parser<'t>(&self, handler: &'t mut ()) -> XmlParser<'a, 't, ()> {
+        let state = ParserState { entities: self.entities.clone(), ..self.snapshot() };
+        XmlParser { base_depth: 0, ..XmlParser::resume(state, handler) }
     }
 
     pub fn snapshot(&self) -> ParserState<'a> {
         let entities = self.entities.for_piece();
-        ParserState { options: self.options, context: self.context.clone(), open: self.open.clone(), entities }
+        let outer_path = self.envelope.outer_path.clone();
+        ParserState {
+            options: self.options,
+            context: self.context.clone(),
+            open: self.open.clone(),
+            entities,
+            outer_path,
+        }
+    }
+
+    /// The number of open elements.
+    pub(super) fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Whether the handler receives the content of the innermost element.
+    #[inline]
+    fn is_reporting(&self) -> bool {
+        self.open.len() > self.envelope.depth() && self.open.len() <= self.skipped_below
     }
 
     /// The offset of the innermost open element, unless it belongs to an envelope or XML is being captured.
     #[inline]
     pub fn splittable_parent(&self) -> Option<usize> {
-        let is_splittable = self.open.len() > self.envelope.depth() && self.capture.is_idle();
+        let is_splittable = self.is_reporting() && self.capture.is_idle();
         if is_splittable { self.open.last().map(|parent| parent.offset) } else { None }
     }
 
@@ -159,6 +194,12 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         let is_first = self.prolog.note(event);
         let violation = match event {
             Event::Text(text) if self.prolog.may_skip(text) => return Ok(()),
+            Event::Text(_) | Event::CData(_) | Event::GeneralRef(_)
+                if self.open.is_empty() && self.prolog.passes_over_text() =>
+            {
+                self.entities.repairs.note(Damage::TextBetweenDocuments, position, 1);
+                return Ok(());
+            }
             Event::Text(text) => {
                 let blank = text.len() - text.trim_ascii_start().len();
                 return Err(self.stop(self.prolog.stray_text(text), position.after(&text.as_bytes()[..blank])));
@@ -201,6 +242,9 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
                 format!("{} is not a valid element name; a \"<\" in text must be written &lt;", Quoted(qname));
             return Err(self.stop(malformed(message), position));
         };
+        if self.host.is_some() {
+            self.close_host(false)?;
+        }
         if self.open.is_empty() {
             self.prolog.root(qname).map_err(|violation| self.stop(violation, position))?;
             self.envelope.has_had_payload = false;
@@ -227,6 +271,17 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         let scope = &self.context.namespaces;
         let namespace = scope.resolve(prefix).ok_or_else(|| self.stop(undeclared_prefix(prefix), position))?;
         let tag = Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope };
+        if self.options.skips_inline_xsd {
+            let is_near_root = !self.open.is_empty() && self.open.len() <= self.envelope.depth() + 1;
+            if is_near_root && local == "schema" && namespace == XSD_NAMESPACE {
+                self.skipped_below = self.skipped_below.min(self.open.len());
+            }
+            if self.open.len() >= self.skipped_below {
+                self.capture.write(&["<", raw, closing]);
+                self.open.push(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing });
+                return Ok(());
+            }
+        }
         if self.open.len() == self.envelope.depth() {
             if self.envelope.enter(&self.options.payload, &tag) {
                 for attribute in tag.attributes().filter(|attribute| !attribute.is_xsi()) {
@@ -234,7 +289,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
                     self.handler.envelope_value(&path, position.line)?;
                 }
                 self.context.may_have_more = true;
-                self.open.push(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing });
+                self.enter(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing }, local);
                 return Ok(());
             }
             self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut path_length)).collect();
@@ -245,12 +300,23 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             let pieces = ["<", rewritten.as_deref().unwrap_or(raw), closing];
             if keep == Keep::Xml { self.capture.open(&pieces) } else { self.capture.write(&pieces) }
         }
-        self.open.push(OpenTag { position, offset, path_length, namespaces, keep });
+        self.enter(OpenTag { position, offset, path_length, namespaces, keep }, local);
         Ok(())
     }
 
     #[inline(always)]
+    fn enter(&mut self, open: OpenTag, local: &str) {
+        if !self.options.embedded.is_empty() {
+            self.open_host(local, open.position);
+        }
+        self.open.push(open);
+    }
+
+    #[inline(always)]
     fn end(&mut self, end_tag: &[&str]) -> Result<(), Stop> {
+        if self.host.is_some() {
+            self.close_host(true)?;
+        }
         // quick-xml has matched the end tag with its start tag.
         let Some(open) = self.open.pop() else { return Ok(()) };
         self.text_run = 0;
@@ -259,7 +325,11 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             Keep::Xml => self.capture.close(end_tag.iter().map(|piece| piece.len()).sum()),
             Keep::Nothing => Kept::No,
         };
-        if self.open.len() >= self.envelope.depth() {
+        if self.open.len() >= self.skipped_below {
+            if self.open.len() == self.skipped_below {
+                self.skipped_below = usize::MAX;
+            }
+        } else if self.open.len() >= self.envelope.depth() {
             self.handler.end(&self.context, kept)?;
         } else if self.envelope.leave() {
             self.handler.envelope_value(&self.context.path, open.position.line)?;
@@ -277,7 +347,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 
     #[inline(always)]
-    fn text(&mut self, text: &str) -> Result<(), Stop> {
+    pub(super) fn text(&mut self, text: &str) -> Result<(), Stop> {
         self.text_run += text.len();
         if self.text_run > self.limits.value_bytes() {
             let position = self.open.last().map_or(Position::START, |open| open.position);
@@ -287,9 +357,11 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             // The text belongs to an element that extends beyond the piece.
             return Err(Stop::SkipRest);
         }
-        if self.open.len() > self.envelope.depth() {
+        if let Some(host) = &mut self.host {
+            host.text.push_str(text);
+        } else if self.is_reporting() {
             self.handler.text(text);
-        } else if !lexical::is_blank(text) {
+        } else if self.open.len() == self.envelope.depth() && !lexical::is_blank(text) {
             self.envelope.note_text();
         }
         Ok(())
@@ -375,7 +447,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 }
 
-/// Locates an entity's content at its reference. Inline closures would instantiate `event` recursively without end.
-fn fixed_position(position: Position) -> impl Fn() -> Position {
+/// Locates all events at one position. Inline closures would instantiate `event` recursively without end.
+pub(super) fn fixed_position(position: Position) -> impl Fn() -> Position {
     move || position
 }

@@ -6,7 +6,7 @@ use super::budget::ExpansionBudget;
 use super::dtd::{Dtd, Entity};
 use super::lexical::{self, character_reference, code_point_of};
 use super::repair::{self, Damage};
-use super::{ReadOptions, Repairs, malformed};
+use super::{ReadOptions, Repairs, XSI_NAMESPACE, malformed};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, Violation};
 
@@ -23,7 +23,7 @@ pub enum ResolvedReference {
 #[derive(Clone)]
 pub struct Entities<'a> {
     pub doctype: Arc<Dtd>,
-    external_dtd: &'a Dtd,
+    options: &'a ReadOptions,
     pub budget: ExpansionBudget,
     /// XML 1.1 allows references to control characters.
     pub is_xml_11: bool,
@@ -38,7 +38,7 @@ impl<'a> Entities<'a> {
     pub fn new(options: &'a ReadOptions) -> Self {
         Self {
             doctype: Arc::default(),
-            external_dtd: &options.dtd,
+            options,
             budget: ExpansionBudget::new(options.limits, 0),
             is_xml_11: false,
             may_repair: options.repairs,
@@ -68,6 +68,17 @@ impl<'a> Entities<'a> {
         self.budget.document_bytes = document_bytes;
     }
 
+    /// In repair mode: returns the namespace for a prefix that the current tag uses but that is not declared.
+    pub fn repair_prefix(&mut self, prefix: &str) -> String {
+        self.repairs.note_name(Damage::UndeclaredPrefix, self.tag_position, prefix);
+        self.is_tag_repaired = true;
+        match self.options.known_prefixes.get(prefix).filter(|namespace| !namespace.is_empty()) {
+            Some(namespace) => namespace.clone(),
+            None if prefix == "xsi" => XSI_NAMESPACE.to_owned(),
+            None => format!("urn:xmlstage:undeclared:{prefix}"),
+        }
+    }
+
     /// Resolves `&name;`.
     pub fn resolve(&self, name: &str) -> Result<ResolvedReference, Violation> {
         Ok(ResolvedReference::Character(match name {
@@ -80,7 +91,7 @@ impl<'a> Entities<'a> {
             _ if !lexical::is_name(name) => return self.invalid_reference(),
             _ => {
                 let unusable = |reason: &str| Violation::new("entity", format!("the entity {} {reason}", Quoted(name)));
-                return match self.doctype.entity(name).or_else(|| self.external_dtd.entity(name)) {
+                return match self.doctype.entity(name).or_else(|| self.options.dtd.entity(name)) {
                     Some(Entity::Text(text)) => Ok(ResolvedReference::Entity(text.clone())),
                     Some(Entity::External) => Err(unusable("stands for another file, which is never opened")),
                     None if self.may_repair => Ok(ResolvedReference::Literal(Damage::UndeclaredEntity)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Tag;
 
-/// One step of a `payload` path. A part that is `None` matches anything.
+/// One step of a `payload` or `embedded` path. A part that is `None` matches anything.
 #[derive(Debug, Clone)]
 pub struct PayloadStep {
     /// Any number of ancestors may precede the step, as with `//`.
@@ -15,8 +15,11 @@ pub struct PayloadStep {
 
 impl PayloadStep {
     fn accepts(&self, tag: &Tag<'_>) -> bool {
-        self.local.as_deref().is_none_or(|local| local == tag.local)
-            && self.namespace.as_deref().is_none_or(|namespace| namespace == tag.namespace)
+        self.accepts_local(tag.local) && self.namespace.as_deref().is_none_or(|namespace| namespace == tag.namespace)
+    }
+
+    pub(super) fn accepts_local(&self, name: &str) -> bool {
+        self.local.as_deref().is_none_or(|local| local == name)
     }
 }
 
@@ -36,6 +39,11 @@ pub struct Envelope<'a> {
 }
 
 impl<'a> Envelope<'a> {
+    /// The state within a payload whose envelope has this path.
+    pub fn around_payload(outer_path: String) -> Self {
+        Self { outer_path, ..Self::default() }
+    }
+
     /// The number of open envelope elements.
     #[inline]
     pub fn depth(&self) -> usize {

@@ -45,6 +45,21 @@ pub fn standalone<'a>(xml: &'a str, scope: &Namespaces, max_bytes: usize) -> Opt
     (out.len() <= max_bytes).then_some(Cow::Owned(out))
 }
 
+/// Returns the XML of one element, with a declaration of every prefix in `scope`, since its values may use any.
+pub fn with_all_prefixes(element: &str, scope: &Namespaces) -> String {
+    let Ok(Event::Start(tag) | Event::Empty(tag)) = quick_xml::Reader::from_str(element).read_event() else {
+        return element.to_owned();
+    };
+    let mut own = Namespaces::default();
+    note_prefixes(&tag, scope, &mut own, &mut BTreeSet::new());
+    let inherited: BTreeSet<&str> =
+        scope.prefixes().filter(|prefix| own.resolve(prefix).is_none_or(str::is_empty)).collect();
+    let (opening, rest) = element.split_at(1 + tag.name().0.len());
+    let mut out = opening.to_owned();
+    declare(&mut out, inherited.into_iter(), scope);
+    out + rest
+}
+
 /// Inside a document U+FEFF is text, but at the start of a fragment quick-xml would drop it as a byte order mark.
 pub(super) fn split_leading_feff(xml: &str) -> (&str, &str) {
     xml.split_at(xml.len() - xml.trim_start_matches('\u{FEFF}').len())

@@ -41,6 +41,8 @@ pub trait Handler {
     fn envelope_value(&mut self, _path: &str, _line: u64) -> Result<(), Stop> {
         Ok(())
     }
+    /// Called for a problem within the innermost element, after which the reader can go on.
+    fn recoverable_problem(&mut self, _problem: Problem) {}
     fn start(&mut self, _tag: &Tag<'_>, _context: &Context) -> Result<Keep, Stop> {
         Ok(Keep::Nothing)
     }

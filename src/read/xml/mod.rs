@@ -7,6 +7,7 @@ mod cutter;
 mod decode;
 mod document;
 mod dtd;
+mod embedded;
 mod entities;
 mod envelope;
 mod fragment;
@@ -28,11 +29,13 @@ mod tests;
 pub use capture::{CapturedXml, Kept};
 pub use decode::{decode_all, encoding_named};
 pub use dtd::Dtd;
+pub use embedded::HostPath;
 use encoding_rs::Encoding;
 pub use envelope::PayloadStep;
-pub use fragment::{attributes_element, standalone};
+pub use fragment::{attributes_element, standalone, with_all_prefixes};
 pub use handler::{Context, Handler, Keep, Stop};
-pub use namespaces::{Namespaces, XML_NAMESPACE, XSI_NAMESPACE};
+use indexmap::IndexMap;
+pub use namespaces::{Namespaces, XML_NAMESPACE, XSD_NAMESPACE, XSI_NAMESPACE};
 pub use pieces::{ParallelHandler, Piece, read_parallel};
 pub use reader::read;
 pub use repair::Repairs;
@@ -53,11 +56,19 @@ pub struct ReadOptions {
     pub limits: Limits,
     /// The paths to the documents inside an envelope. They apply to a file whose root matches the start of one.
     pub payload: Vec<Vec<PayloadStep>>,
+    /// The paths of the elements whose text is XML.
+    pub embedded: Vec<HostPath>,
+    /// Malformed embedded XML goes to [`Handler::recoverable_problem`], and does not end the reading.
+    pub tolerates_bad_embedded_xml: bool,
+    /// An `xs:schema` in an envelope or directly in a root is not reported.
+    pub skips_inline_xsd: bool,
     pub selection: InputSelection,
     /// A file may hold many documents, or records with no root.
     pub is_multi_document: bool,
     /// Common kinds of damage are repaired, each with a warning.
     pub repairs: bool,
+    /// The namespaces that a repair gives to undeclared prefixes.
+    pub known_prefixes: IndexMap<String, String>,
     pub threads: Threads,
 }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
+pub const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";
 pub const XSI_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 #[derive(Debug, Clone, Default)]
@@ -28,6 +29,11 @@ impl Namespaces {
             "xml" => Some(XML_NAMESPACE),
             _ => self.prefixes.get(prefix)?.last().map(String::as_str),
         }
+    }
+
+    /// The prefixes in scope, some perhaps several times. The default namespace has the empty prefix.
+    pub(super) fn prefixes(&self) -> impl Iterator<Item = &str> {
+        self.declared.iter().map(String::as_str)
     }
 
     pub fn is_empty(&self) -> bool {

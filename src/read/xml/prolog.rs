@@ -11,10 +11,12 @@ use super::{Dtd, ReadOptions, Stop, encoding_named, lexical, malformed};
 use crate::problem::{Position, Quoted, Violation};
 
 const MULTI_DOCUMENT_HINT: &str = "--multi-document reads a file of many documents, or of records with no root";
+const STRAY_TEXT_HINT: &str = "--multi-document with --repair passes over text between documents";
 
 pub struct Prolog<'a> {
     options: &'a ReadOptions,
     has_markup: bool,
+    has_skipped_text: bool,
     /// Whether the current document has a DOCTYPE.
     has_doctype: bool,
     has_root: bool,
@@ -24,7 +26,14 @@ pub struct Prolog<'a> {
 
 impl<'a> Prolog<'a> {
     pub fn new(options: &'a ReadOptions) -> Self {
-        Self { options, has_markup: false, has_doctype: false, has_root: false, encoding: Some(UTF_8) }
+        Self {
+            options,
+            has_markup: false,
+            has_skipped_text: false,
+            has_doctype: false,
+            has_root: false,
+            encoding: Some(UTF_8),
+        }
     }
 
     /// Records an event, and returns whether only white space preceded it.
@@ -39,13 +48,24 @@ impl<'a> Prolog<'a> {
         lexical::is_blank(text) || (self.options.is_multi_document && is_byte_order_mark(text))
     }
 
+    /// Whether any other text outside the root is skipped, as a repair.
+    pub fn passes_over_text(&mut self) -> bool {
+        self.has_skipped_text = self.options.is_multi_document && self.options.repairs;
+        self.has_skipped_text
+    }
+
     pub fn stray_text(&self, text: &str) -> Violation {
         let quoted = Quoted(lexical::trim(text));
         match self.has_root {
             true if is_byte_order_mark(text) => {
                 malformed("a second byte order mark; a file holds one document").hint(MULTI_DOCUMENT_HINT)
             }
-            true => malformed(format!("the text {quoted} stands after the end of the root element")),
+            true => {
+                malformed(format!("the text {quoted} stands after the end of the root element")).hint(STRAY_TEXT_HINT)
+            }
+            false if self.options.is_multi_document => {
+                malformed(format!("the text {quoted} stands before a root element")).hint(STRAY_TEXT_HINT)
+            }
             false => malformed(format!("the file does not start as XML does, but with {quoted}")),
         }
     }
@@ -120,7 +140,7 @@ impl<'a> Prolog<'a> {
     }
 
     pub fn finish(&self) -> Result<(), Violation> {
-        match (self.has_root, self.has_markup) {
+        match (self.has_root, self.has_markup || self.has_skipped_text) {
             (true, _) => Ok(()),
             (false, true) => Err(malformed("the file has no root element")),
             (false, false) => Err(malformed("the file is empty")),

@@ -128,7 +128,7 @@ fn is_unclosed(error: &XmlError) -> bool {
     matches!(error, XmlError::Syntax(_) | XmlError::IllFormed(IllFormedError::UnclosedReference))
 }
 
-fn explain(error: &XmlError) -> Violation {
+pub(super) fn explain(error: &XmlError) -> Violation {
     malformed(match error {
         XmlError::IllFormed(IllFormedError::UnclosedReference) => return bare_ampersand(),
         XmlError::IllFormed(IllFormedError::MismatchedEndTag { expected, found }) => {
@@ -140,7 +140,22 @@ fn explain(error: &XmlError) -> Violation {
         XmlError::Syntax(SyntaxError::InvalidBangMarkup) => {
             "\"<!\" starts no comment, CDATA section or DOCTYPE".to_owned()
         }
-        XmlError::Syntax(cause) => format!("the file is cut off, or this markup is never closed ({cause})"),
-        other => other.to_string(),
+        XmlError::Syntax(cause) => {
+            let markup = match cause {
+                SyntaxError::UnclosedComment => "comment",
+                SyntaxError::UnclosedCData => "CDATA section",
+                SyntaxError::UnclosedDoctype => "DOCTYPE",
+                SyntaxError::UnclosedPI => "processing instruction",
+                SyntaxError::UnclosedXmlDecl => "XML declaration",
+                SyntaxError::UnclosedSingleQuotedAttributeValue | SyntaxError::UnclosedDoubleQuotedAttributeValue => {
+                    "tag's attribute value"
+                }
+                _ => "tag",
+            };
+            format!("the file is cut off, or this {markup} is never closed")
+        }
+        XmlError::IllFormed(IllFormedError::MissingDoctypeName) => "the DOCTYPE names no root element".to_owned(),
+        XmlError::Io(cause) => format!("cannot read the file: {cause}"),
+        _ => "this markup is not well-formed".to_owned(),
     })
 }

@@ -1,6 +1,6 @@
 //! Parses and checks a start tag, and resolves its names.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use quick_xml::escape::escape;
@@ -107,7 +107,10 @@ impl AttributeList {
         self.declarations.clear();
         self.has_defaults = false;
         self.has_prefixes = false;
-        if tag.attributes_raw().is_empty() && entities.doctype.defaults_of(tag.name().0).is_none() {
+        if tag.attributes_raw().is_empty()
+            && !entities.may_repair
+            && entities.doctype.defaults_of(tag.name().0).is_none()
+        {
             return Ok(());
         }
         self.read_attributes(tag, entities, scope)
@@ -137,7 +140,29 @@ impl AttributeList {
             }
             scope.declare(prefix, uri);
         }
+        if entities.may_repair {
+            self.declare_missing_prefixes(tag.name().0, entities, scope).map_err(|violation| (violation, 0))?;
+        }
         self.check_names(scope)
+    }
+
+    /// Adds declarations to the tag, so that its captured XML is well-formed too.
+    fn declare_missing_prefixes(
+        &mut self,
+        element: &str,
+        entities: &mut Entities<'_>,
+        scope: &mut Namespaces,
+    ) -> Result<(), Violation> {
+        let of_element = element.split_once(':').map(|(prefix, _)| prefix);
+        let used = of_element.into_iter().chain(self.attributes(scope).map(|attribute| attribute.prefix));
+        let missing: BTreeSet<String> =
+            used.filter(|prefix| scope.resolve(prefix).is_none()).map(str::to_owned).collect();
+        for prefix in missing {
+            let namespace = entities.repair_prefix(&prefix);
+            self.add(&format!("xmlns:{prefix}"), &escape(&namespace), 0, entities)?;
+            scope.declare(&prefix, &namespace);
+        }
+        Ok(())
     }
 
     fn add(
@@ -256,7 +281,7 @@ pub fn write_attribute(out: &mut String, name: &str, value: &str) {
 }
 
 pub fn undeclared_prefix(prefix: &str) -> Violation {
-    malformed(format!("the namespace prefix {} is not declared", Quoted(prefix)))
+    malformed(format!("the namespace prefix {} is not declared", Quoted(prefix))).hint("--repair accepts it")
 }
 
 fn syntax_fault(error: AttrError) -> ViolationAtOffset {

@@ -72,6 +72,8 @@ pub struct XsdDocument {
 #[derive(Default)]
 pub struct XsdSource {
     pub path: PathBuf,
+    /// The position of the text in its file.
+    start: Position,
     text: String,
     elements: Vec<(usize, Prefixes)>,
     /// The namespaces of the copy's prefixes `n0`, `n1` and so on.
@@ -85,11 +87,22 @@ pub struct XsdSource {
 impl XsdDocument {
     /// `including` is the namespace of the file that includes or redefines this one.
     pub fn read(path: &Path, including: Option<&str>) -> Result<Self> {
-        let text = read_text(path)?;
-        let mut source = XsdSource { path: path.to_owned(), text: text.clone(), ..XsdSource::default() };
+        Self::parse(path, Position::START, read_text(path)?, including)
+    }
+
+    /// Parses a schema that starts at `position` in a data file.
+    pub fn inline(text: &str, position: Position) -> Result<Self> {
+        let path = Path::new("the inline XSD");
+        Self::parse(path, position, checked_text(path, text.as_bytes())?, None)
+    }
+
+    fn parse(path: &Path, start: Position, text: String, including: Option<&str>) -> Result<Self> {
+        let mut source = XsdSource { path: path.to_owned(), start, text: text.clone(), ..XsdSource::default() };
         let start = text.len() - text.trim_ascii_start().len();
-        let tree = parse_tree(&text)
-            .map_err(|error| Error::Usage(format!("{}:{}: {error}", path.display(), error.pos().row)))?;
+        let tree = parse_tree(&text).map_err(|error| {
+            let line = source.position_of(start).line + u64::from(error.pos().row) - 1;
+            Error::Usage(format!("{}:{line}: the XSD is not well-formed XML here", path.display()))
+        })?;
         if !tree.root_element().has_tag_name((XSD_NAMESPACE, "schema")) {
             let reason = format!("this is no XSD: its root is not <schema> in the namespace {XSD_NAMESPACE}");
             return Err(source.error_at(start + tree.root_element().range().start, reason));
@@ -131,13 +144,17 @@ impl XsdDocument {
     }
 }
 
-/// Reads the file's text, after checking that it is well-formed and within the reader's limits.
 fn read_text(path: &Path) -> Result<String> {
     let bytes =
         fs::read(path).map_err(|cause| Error::Usage(format!("cannot read the XSD {}: {cause}", path.display())))?;
-    let checked = match xml::read(bytes.as_slice(), &xml::ReadOptions::default(), &mut ()) {
+    checked_text(path, &bytes)
+}
+
+/// Decodes an XSD, after checking that it is well-formed and within the reader's limits.
+fn checked_text(path: &Path, bytes: &[u8]) -> Result<String> {
+    let checked = match xml::read(bytes, &xml::ReadOptions::default(), &mut ()) {
         Err(xml::Stop::Problem(problem)) => Err(problem),
-        _ => xml::decode_all(bytes.as_slice()),
+        _ => xml::decode_all(bytes),
     };
     checked.map_err(|problem| Error::Usage(problem.describe(&path.to_string_lossy())))
 }
@@ -164,8 +181,12 @@ impl XsdSource {
         self.elements.get(element_number(id)?)
     }
 
+    fn position_of(&self, offset: usize) -> Position {
+        self.start.after(self.text.as_bytes().get(..offset).unwrap_or_default())
+    }
+
     fn place(&self, offset: usize) -> String {
-        let position = Position::START.after(self.text.as_bytes().get(..offset).unwrap_or_default());
+        let position = self.position_of(offset);
         format!("{}:{}:{}", self.path.display(), position.line, position.column)
     }
 

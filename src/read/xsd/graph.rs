@@ -9,7 +9,7 @@ use xsd_parser::models::schema::xs::SchemaContent;
 
 use super::document::{XsdDocument, target_namespace};
 use crate::error::Result;
-use crate::problem::Quoted;
+use crate::problem::{Position, Quoted};
 
 /// An import whose location is not a local file, and which must be found by its namespace.
 struct UnlocatedImport {
@@ -44,6 +44,25 @@ impl SchemaGraph {
             if found.is_empty() {
                 graph.missing.insert(namespace, importer);
             }
+        }
+        Ok(graph)
+    }
+
+    /// Creates the graph of the schemas within a file, from the text and the position of each. They may import each
+    /// other, but no file is opened for them.
+    pub fn of_inline<'t>(schemas: impl Iterator<Item = (&'t str, Position)>) -> Result<Self> {
+        let mut graph = Self::default();
+        for (text, position) in schemas {
+            let document = XsdDocument::inline(text, position)?;
+            let other_file = document.schema.content.iter().find_map(|content| match content {
+                SchemaContent::Include(include) => Some(&include.id),
+                SchemaContent::Redefine(redefine) => Some(&redefine.id),
+                _ => None,
+            });
+            if let Some(id) = other_file {
+                return Err(document.error(id, "an XSD within a file may open no other file"));
+            }
+            graph.documents.push(document);
         }
         Ok(graph)
     }

@@ -8,11 +8,13 @@ mod constraints;
 mod document;
 mod elements;
 mod graph;
+mod inline;
 mod simple;
 
 use std::path::PathBuf;
 
 pub use document::target_namespace;
+pub use inline::{InlineModels, InlineXsd, SchemaFinder};
 
 use crate::error::Result;
 use crate::read::model::Model;
@@ -20,8 +22,12 @@ use crate::read::model::Model;
 /// Loads the given files and every file that they include, import or redefine. Also returns the paths of all the files.
 pub fn load(paths: &[PathBuf]) -> Result<(Model, Vec<PathBuf>)> {
     let graph = graph::SchemaGraph::load(paths)?;
+    Ok((compile(&graph)?, graph.files))
+}
+
+fn compile(graph: &graph::SchemaGraph) -> Result<Model> {
     if let Some(place) = graph.documents.iter().find_map(|document| document.source.assertion.as_ref()) {
         tracing::warn!("{place}: the XSD's assert and assertion rules are not checked");
     }
-    Ok((compiler::compile(&graph)?, graph.files))
+    compiler::compile(graph)
 }

@@ -22,11 +22,13 @@ struct FeedContents {
     name: Option<String>,
     prefix: Option<String>,
     xsd: OneOrMany,
+    inline_xsd: Option<bool>,
     validate: Option<Validate>,
     on_unknown: Option<OnUnknown>,
     on_error: Option<OnError>,
     record: Option<String>,
     empty_as_null: Option<bool>,
+    null_values: OneOrMany,
     ignore_namespaces: Option<bool>,
     encoding: Option<String>,
     dtd: Option<String>,
@@ -35,6 +37,7 @@ struct FeedContents {
     staging: Option<Staging>,
     preset: Option<Preset>,
     payload: OneOrMany,
+    embedded: OneOrMany,
     unmapped: Option<Unmapped>,
     ignore: OneOrMany,
     loose_paths: Option<bool>,
@@ -118,7 +121,7 @@ impl FeedFile {
         paths.flat_map(|text| AbsolutePath::parse(text, self)).flat_map(|path| path.patterns).collect()
     }
 
-    pub(super) fn namespaces(&self) -> &IndexMap<String, String> {
+    pub fn namespaces(&self) -> &IndexMap<String, String> {
         &self.contents.namespaces
     }
 
@@ -156,11 +159,13 @@ impl FeedFile {
             name: contents.name,
             prefix: contents.prefix,
             xsd: contents.xsd.0.iter().map(resolve).collect(),
+            inline_xsd: contents.inline_xsd,
             validate: contents.validate,
             on_unknown: contents.on_unknown,
             on_error: contents.on_error,
             record: contents.record,
             empty_as_null: contents.empty_as_null,
+            null_values: contents.null_values.0,
             ignore_namespaces: contents.ignore_namespaces,
             encoding: contents.encoding,
             dtd: contents.dtd.as_ref().map(resolve),
@@ -169,6 +174,7 @@ impl FeedFile {
             staging: contents.staging,
             preset: contents.preset,
             payload: contents.payload.0,
+            embedded: contents.embedded.0,
             unmapped: contents.unmapped,
             ignore: contents.ignore.0,
             loose_paths: contents.loose_paths,

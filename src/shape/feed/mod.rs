@@ -102,6 +102,10 @@ pub struct Keys {
     /// An XSD to validate by, and to derive tables from (repeatable)
     #[arg(long, help_heading = "Tables", value_name = "FILE")]
     pub xsd: Vec<PathBuf>,
+    /// Use the xs:schema within each file as its XSD
+    #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inline_xsd: Option<bool>,
     /// Whether the whole XSD binds, or only the columns [default: full]
     #[arg(long, help_heading = "Validation", value_name = "HOW")]
     pub validate: Option<Validate>,
@@ -117,6 +121,10 @@ pub struct Keys {
     /// Load empty elements and attributes as NULL
     #[arg(long, help_heading = "Validation", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub empty_as_null: Option<bool>,
+    /// A text that means NULL in any column that is not text, such as N/A (repeatable)
+    #[arg(long, help_heading = "Validation", value_name = "TEXT", allow_hyphen_values = true)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub null_values: Vec<String>,
     /// Match elements by their local names alone
     #[arg(long, help_heading = "Validation", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub ignore_namespaces: Option<bool>,
@@ -144,6 +152,10 @@ pub struct Keys {
     #[arg(long, help_heading = "Mapping", value_name = "PATH")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub payload: Vec<String>,
+    /// An element whose text is XML, which is read as its children (repeatable)
+    #[arg(long, help_heading = "Input", value_name = "PATH")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub embedded: Vec<String>,
     /// What to do about values that no table takes [default: warn]
     #[arg(long, help_heading = "Mapping", value_name = "WHAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -172,7 +184,7 @@ pub struct Keys {
     #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub multi_document: Option<bool>,
-    /// Mend stray characters and a broken DOCTYPE, with warnings
+    /// Mend stray characters, undeclared prefixes and a broken DOCTYPE, with warnings
     #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<bool>,
@@ -209,11 +221,13 @@ impl Keys {
             name: self.name.or(other.name),
             prefix: self.prefix.or(other.prefix),
             xsd: if self.xsd.is_empty() { other.xsd } else { self.xsd },
+            inline_xsd: self.inline_xsd.or(other.inline_xsd),
             validate: self.validate.or(other.validate),
             on_unknown: self.on_unknown.or(other.on_unknown),
             on_error: self.on_error.or(other.on_error),
             record: self.record.or(other.record),
             empty_as_null: self.empty_as_null.or(other.empty_as_null),
+            null_values: if self.null_values.is_empty() { other.null_values } else { self.null_values },
             ignore_namespaces: self.ignore_namespaces.or(other.ignore_namespaces),
             encoding: self.encoding.or(other.encoding),
             dtd: self.dtd.or(other.dtd),
@@ -222,6 +236,7 @@ impl Keys {
             staging: self.staging.or(other.staging),
             preset: self.preset.or(other.preset),
             payload: if self.payload.is_empty() { other.payload } else { self.payload },
+            embedded: if self.embedded.is_empty() { other.embedded } else { self.embedded },
             unmapped: self.unmapped.or(other.unmapped),
             ignore: if self.ignore.is_empty() { other.ignore } else { self.ignore },
             loose_paths: self.loose_paths.or(other.loose_paths),

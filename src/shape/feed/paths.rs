@@ -1,8 +1,8 @@
-//! Parses the absolute paths of `from`, `ignore` and `payload`.
+//! Parses the absolute paths of `from`, `ignore`, `payload` and `embedded`.
 
 use super::FeedFile;
 use crate::problem::Quoted;
-use crate::read::xml::PayloadStep;
+use crate::read::xml::{HostPath, PayloadStep};
 use crate::shape::xpath::{Expr, NodeKind, PathPattern, PatternStep, Reach};
 
 #[derive(Debug, Clone)]
@@ -41,9 +41,21 @@ impl AbsolutePath {
         if !path.expression.is_pattern() || path.patterns.iter().any(|pattern| pattern.0[0].is_deep) {
             return Err(format!("{} must start with the envelope's name, and go down with no tests", Quoted(text)));
         }
+        Ok(path.into_steps().collect())
+    }
+
+    pub(super) fn for_embedded(text: &str, file: &FeedFile) -> Result<Vec<HostPath>, String> {
+        let path = Self::of_elements(text, file)?;
+        if !path.expression.is_pattern() {
+            return Err(format!("{} must go down by names alone, with no tests", Quoted(text)));
+        }
+        Ok(path.into_steps().map(HostPath).collect())
+    }
+
+    fn into_steps(self) -> impl Iterator<Item = Vec<PayloadStep>> {
         let step =
             |PatternStep { is_deep, test, .. }| PayloadStep { is_deep, namespace: test.namespace, local: test.local };
-        Ok(path.patterns.into_iter().map(|pattern| pattern.0.into_iter().map(step).collect()).collect())
+        self.patterns.into_iter().map(move |pattern| pattern.0.into_iter().map(step).collect())
     }
 }
 

@@ -17,9 +17,10 @@ use crate::error::{Error, Result};
 use crate::problem::Quoted;
 use crate::read::infer::{InferenceRules, RowsInProse};
 use crate::read::validate::ValidationRules;
-use crate::read::xml::PayloadStep;
+use crate::read::xml::{HostPath, PayloadStep};
 use crate::shape::layout::is_bookkeeping_table;
 use crate::shape::xpath::PathPattern;
+use crate::value::NullValues;
 
 const MAX_PREFIX_BYTES: usize = 30;
 const DEFAULT_KEEP_UNDO: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -48,11 +49,13 @@ pub struct Settings {
     /// The path is empty for a sync, where each row is a record.
     pub reject_record_path: Option<String>,
     pub empty_as_null: bool,
+    pub null_values: NullValues,
     pub ignore_namespaces: bool,
     pub foreign_keys: bool,
     pub staging: Staging,
     pub zone: TimeZone,
     pub payload: Vec<Vec<PayloadStep>>,
+    pub embedded: Vec<HostPath>,
     pub unmapped: Unmapped,
     pub ignored: Vec<AbsolutePath>,
     pub chosen_types: Vec<ChosenType>,
@@ -123,6 +126,15 @@ impl Settings {
         !self.file.tables().is_empty()
     }
 
+    /// Whether files are validated by an XSD, their own included.
+    pub fn has_xsd(&self) -> bool {
+        !self.keys().xsd.is_empty() || self.has_inline_xsd()
+    }
+
+    pub fn has_inline_xsd(&self) -> bool {
+        self.keys().inline_xsd == Some(true)
+    }
+
     /// Whether the feed's tables come from `rows`.
     pub fn has_rows(&self) -> bool {
         !self.keys().rows.is_empty()
@@ -140,7 +152,7 @@ impl Settings {
 
     /// Whether folds and types come from what the files show.
     pub fn infers(&self) -> bool {
-        self.keys().infer == Some(true) && self.keys().xsd.is_empty()
+        self.keys().infer == Some(true) && !self.has_xsd()
     }
 
     /// The patterns of the elements that the feed's tables take.
@@ -153,6 +165,7 @@ impl Settings {
         let rules = InferenceRules {
             ignore_namespaces: self.ignore_namespaces,
             empty_as_null: self.empty_as_null,
+            null_values: self.null_values.clone(),
             folds: self.infers() || self.has_rows(),
             has_types: self.infers(),
             tells_places_apart: true,
@@ -169,6 +182,7 @@ impl Settings {
             keeps_unknown: self.on_unknown == OnUnknown::Keep,
             empty_as_null: self.empty_as_null,
             ignore_namespaces: self.ignore_namespaces,
+            null_values: self.null_values.clone(),
             has_written_plan: self.has_tables(),
             zone: self.zone.clone(),
         }
@@ -237,7 +251,8 @@ impl Settings {
             });
         }
         let schemas: Vec<_> = keys.xsd.iter().map(|path| path.file_name()).collect();
-        let switches = [self.empty_as_null, self.ignore_namespaces, self.has_lineage, self.infers()];
+        let switches =
+            [self.empty_as_null, self.ignore_namespaces, self.has_lineage, self.infers(), self.has_inline_xsd()];
         (
             file,
             schemas,
@@ -248,6 +263,8 @@ impl Settings {
             &keys.encoding,
             &keys.payload,
             &keys.types,
+            &keys.null_values,
+            &keys.embedded,
         )
     }
 
@@ -305,11 +322,13 @@ impl Settings {
             on_unknown: keys.on_unknown.unwrap_or_default(),
             reject_record_path: None,
             empty_as_null: keys.empty_as_null == Some(true),
+            null_values: NullValues::new(&keys.null_values),
             ignore_namespaces: keys.ignore_namespaces == Some(true),
             foreign_keys: keys.foreign_keys == Some(true),
             staging: keys.staging.unwrap_or_default(),
             zone: TimeZone::UTC,
             payload: Vec::new(),
+            embedded: Vec::new(),
             unmapped: keys.unmapped.unwrap_or_default(),
             ignored: Vec::new(),
             chosen_types: Vec::new(),
@@ -328,6 +347,14 @@ impl Settings {
             let paths =
                 AbsolutePath::for_payload(text, &settings.file).map_err(|why| settings.error("payload", why))?;
             settings.payload.extend(paths);
+        }
+        for text in &keys.embedded {
+            let paths =
+                AbsolutePath::for_embedded(text, &settings.file).map_err(|why| settings.error("embedded", why))?;
+            settings.embedded.extend(paths);
+        }
+        if settings.has_inline_xsd() && !keys.xsd.is_empty() {
+            return Err(settings.error("inline_xsd", "the files have their own XSD, so the feed takes no xsd"));
         }
         for text in &keys.ignore {
             let path = AbsolutePath::for_ignore(text, &settings.file).map_err(|why| settings.error("ignore", why))?;

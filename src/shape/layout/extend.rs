@@ -270,13 +270,14 @@ impl Extender<'_> {
         if self.layout.tables.len() >= self.rules.limits.tables {
             return Err(self.rules.limits.too_many_tables());
         }
-        let steps: Vec<String> = named_after.into_iter().chain([element]).map(|name| snake(&name.local)).collect();
+        let steps: Vec<String> =
+            named_after.into_iter().chain([element]).map(|name| self.layout.sql_name(name)).collect();
         let stem = steps.join("_");
         let prefix = &self.layout.prefix;
         let parent = parent.map(|parent| &self.layout.tables[parent].element);
         let is_foreign = parent.is_none_or(|parent| parent.namespace != element.namespace);
         let namespace_prefix = if is_foreign { self.namespace_prefix(element) } else { None };
-        let qualifiers = namespace_prefix.into_iter().chain(parent.map(|parent| snake(&parent.local)));
+        let qualifiers = namespace_prefix.into_iter().chain(parent.map(|parent| self.layout.sql_name(parent)));
         let mut candidates: Vec<String> =
             std::iter::once(stem.clone()).chain(qualifiers.map(|qualifier| format!("{qualifier}_{stem}"))).collect();
         candidates
@@ -337,7 +338,7 @@ impl Extender<'_> {
         });
         let qualified = |name: &Name| {
             if is_foreign(name) {
-                Some(format!("{}_{}", self.namespace_prefix(name)?, snake(&name.local)))
+                Some(format!("{}_{}", self.namespace_prefix(name)?, self.layout.sql_name(name)))
             } else {
                 None
             }
@@ -351,10 +352,10 @@ impl Extender<'_> {
             let candidates: Vec<String> = match (child, part) {
                 (None, ElementPart::Text) => vec!["value".to_owned()],
                 (Some(child), ElementPart::Text) => {
-                    std::iter::once(snake(&child.local)).chain(qualified(child)).collect()
+                    std::iter::once(self.layout.sql_name(child)).chain(qualified(child)).collect()
                 }
                 (_, ElementPart::Attribute(name)) => {
-                    let plain = snake(&name.local);
+                    let plain = self.layout.sql_name(name);
                     [plain.clone()].into_iter().chain(qualified(name)).chain([format!("{plain}_attr")]).collect()
                 }
                 _ => vec!["type".to_owned()],

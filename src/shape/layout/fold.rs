@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::names::{Namer, join_steps, snake};
+use super::names::{Namer, join_steps};
 use super::{ChildEdge, ElementColumn, ElementPart, ElementTable, Layout};
 use crate::read::model::Name;
 
@@ -175,7 +175,7 @@ impl Layout {
             let part = &self.column(folded).part;
             let (name, rank) = match part.base().as_ref().unwrap_or(part) {
                 ElementPart::Text => ("value".to_owned(), 0),
-                ElementPart::Attribute(name) => (snake(&name.local), 1),
+                ElementPart::Attribute(name) => (self.sql_name(name), 1),
                 _ => ("_type".to_owned(), 2),
             };
             match part.suffix() {
@@ -226,7 +226,7 @@ impl Layout {
     fn folded_name(&self, folded: &FoldedColumn) -> String {
         let column = self.column(folded);
         let mut steps: Vec<String> =
-            folded.route.iter().map(|&table| snake(&self.tables[table].element.local)).collect();
+            folded.route.iter().map(|&table| self.sql_name(&self.tables[table].element)).collect();
         match (&column.child, &column.part) {
             _ if steps.is_empty() => return column.name.clone(),
             (None, ElementPart::Text | ElementPart::Marker) => {}

@@ -214,6 +214,9 @@ pub struct MainTable {
 pub struct Layout {
     /// The prefix for the names of new tables.
     pub prefix: String,
+    /// Whether `_x0020_` in the XML name of a new table or column is read as its character.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decodes_names: bool,
     pub roots: Vec<usize>,
     /// A table's index is its identity, so no table is ever removed.
     pub tables: Vec<ElementTable>,
@@ -224,6 +227,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The stem of the SQL name for an element or an attribute.
+    pub fn sql_name(&self, name: &Name) -> String {
+        if self.decodes_names { snake(&names::decode_escapes(&name.local)) } else { snake(&name.local) }
+    }
+
     pub fn root(&self, element: &Name) -> Option<usize> {
         self.roots.iter().copied().find(|&root| self.tables[root].element == *element)
     }

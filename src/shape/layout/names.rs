@@ -1,8 +1,12 @@
 //! Converts XML names to SQL names that every engine accepts.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
+use regex::{Captures, Regex};
+use unicode_normalization::char::is_combining_mark;
 
 /// PostgreSQL's limit, which is the lowest of all engines.
 pub const MAX_NAME_BYTES: usize = 63;
@@ -13,9 +17,25 @@ const RESERVED_COLUMNS: [&str; 10] =
 
 /// Converts a name to lower-case words joined by single underscores, with no leading underscore.
 pub fn snake(local: &str) -> String {
-    // MySQL's identifiers end at U+FFFF.
-    let name = local.replace(|c: char| c > '\u{FFFF}', "_").to_snake_case();
+    // heck would split a word at a combining mark, so a caseless letter stands in for each. No name keeps that letter,
+    // since MySQL's identifiers end at U+FFFF.
+    const STAND_IN: char = '\u{10000}';
+    let local = local.replace(|c: char| c > '\u{FFFF}', "_");
+    let is_mark = |c: char| is_combining_mark(c) && !c.is_alphanumeric();
+    let mut marks = local.chars().filter(|&c| is_mark(c));
+    let words = local.replace(is_mark, STAND_IN.encode_utf8(&mut [0; 4])).to_snake_case();
+    let name: String = words.chars().filter_map(|c| if c == STAND_IN { marks.next() } else { Some(c) }).collect();
     if name.is_empty() { "unnamed".to_owned() } else { name }
+}
+
+/// Replaces each `_x0020_`, as ADO.NET writes a character that an XML name cannot hold, with that character.
+pub fn decode_escapes(local: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("_x([0-9A-Fa-f]{4})_").ok());
+    let character = |found: &Captures<'_>| {
+        let decoded = u32::from_str_radix(&found[1], 16).ok().and_then(char::from_u32);
+        decoded.unwrap_or('_').to_string()
+    };
+    ESCAPE.as_ref().map_or(Cow::Borrowed(local), |escape| escape.replace_all(local, character))
 }
 
 pub fn is_reserved_column(name: &str) -> bool {

@@ -12,7 +12,7 @@ use crate::problem::{Quoted, Violation};
 use crate::read::xml::markup;
 use crate::shape::plan::{FieldReading, Numbering, TableId};
 use crate::shape::sink::Sink;
-use crate::value::{ColumnType, Rows, Value, decode_hex, time};
+use crate::value::{ColumnType, NullValues, Rows, Value, decode_hex, time};
 
 pub struct RowEmitter<'e> {
     evaluator: Evaluator<'e>,
@@ -314,6 +314,13 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
         (None, FieldReading::Extra, _) => rows.push(Value::Null),
         (None, ..) if matches!(slot, TextSlot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
         (None, ..) => return Err(Error::internal("the mapper has not kept a value").into()),
+        (
+            Some(text),
+            FieldReading::Typed | FieldReading::Staged | FieldReading::Day | FieldReading::Offset,
+            Some(to),
+        ) if evaluator.null_values.applies(text, to) => {
+            rows.push(Value::Null);
+        }
         (Some(text), FieldReading::Offset, _) => rows.push(time::offset_minutes(text).into()),
         (Some(xml), FieldReading::PlainText, _) if is_markup => {
             rows.push(Value::Text(&markup::plain_text(xml)));
@@ -326,12 +333,13 @@ fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading,
         }
         (Some(text), FieldReading::Day, Some(ColumnType::Timestamp)) => rows.push(Value::Text(text)),
         (Some(text), FieldReading::Typed | FieldReading::Staged | FieldReading::Day, Some(to)) if !to.is_text() => {
+            let suggest = |violation: Violation| NullValues::suggest(violation, text, to);
             match converter.convert(text, to, &mut None) {
                 // The shredder has reported any such value whose type the user did not choose.
                 Err(_) if reading == FieldReading::Staged => {
-                    rows.push(converter.cast_to_chosen(text, to, &mut String::new(), &mut None)?);
+                    rows.push(converter.cast_to_chosen(text, to, &mut String::new(), &mut None).map_err(suggest)?);
                 }
-                converted => rows.push(converted?),
+                converted => rows.push(converted.map_err(suggest)?),
             }
         }
         (Some(text), ..) => rows.push(Value::Text(text)),

@@ -5,11 +5,12 @@ use crate::error::Result;
 use crate::problem::Violation;
 use crate::shape::feed::Settings;
 use crate::table::validity::{local_day, time_value};
-use crate::value::{CastWarning, ColumnType, Converter, Notation, Value, decode_base64};
+use crate::value::{CastWarning, ColumnType, Converter, Notation, NullValues, Value, decode_base64};
 
 pub struct Caster<'a> {
     pub converter: &'a Converter,
     pub empty_as_null: bool,
+    null_values: NullValues,
     scratch: [String; 2],
     bytes: Vec<u8>,
     plain: Notation,
@@ -20,6 +21,7 @@ impl<'a> Caster<'a> {
         Self {
             converter,
             empty_as_null: settings.empty_as_null,
+            null_values: settings.null_values.clone(),
             scratch: Default::default(),
             bytes: Vec::new(),
             plain: Notation::default(),
@@ -34,7 +36,7 @@ impl<'a> Caster<'a> {
         if to.is_text() || self.converter.convert(text, to, &mut None).is_ok_and(|value| value.to_string() == text) {
             return stored;
         }
-        self.cast(stored, column, &mut None).unwrap_or(stored)
+        self.convert(stored, column, None, &mut None).unwrap_or(stored)
     }
 
     #[inline]
@@ -50,6 +52,22 @@ impl<'a> Caster<'a> {
     /// Casts a value from an input whose `notation`, if given, overrides the column's.
     #[inline]
     pub fn cast_with_notation<'v>(
+        &'v mut self,
+        value: Value<'v>,
+        column: &ColumnPlan,
+        notation: Option<&Notation>,
+        warning: &mut Option<CastWarning>,
+    ) -> Result<Value<'v>, Violation> {
+        let Value::Text(text) = value else { return self.convert(value, column, notation, warning) };
+        if self.null_values.contains(text) && !column.value_type().is_text() {
+            return Ok(Value::Null);
+        }
+        self.convert(value, column, notation, warning)
+            .map_err(|violation| NullValues::suggest(violation, text, column.value_type()))
+    }
+
+    #[inline]
+    fn convert<'v>(
         &'v mut self,
         mut value: Value<'v>,
         column: &ColumnPlan,

@@ -7,7 +7,7 @@ use crate::problem::{Problem, Violation};
 use crate::read::validate::Findings;
 use crate::read::xml::lexical;
 use crate::shape::layout::{ElementRow, ElementTable};
-use crate::value::{CastWarning, Converter, Value, time};
+use crate::value::{CastWarning, Converter, NullValues, Value, time};
 
 /// The collector of a value's problems, and the callback that adds their location.
 type ProblemSink<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
@@ -16,14 +16,20 @@ pub struct RowStore<'a> {
     pub bindings: Bindings<'a>,
     pub batches: Batches<'a>,
     pub converter: &'a Converter,
+    null_values: &'a NullValues,
     /// Only the first `depth` rows are in use. The others keep their buffers for reuse.
     pub rows: Vec<ElementRow>,
     pub depth: usize,
 }
 
 impl<'a> RowStore<'a> {
-    pub fn new(bindings: Bindings<'a>, batches: Batches<'a>, converter: &'a Converter) -> Self {
-        Self { bindings, batches, converter, rows: Vec::new(), depth: 0 }
+    pub fn new(
+        bindings: Bindings<'a>,
+        batches: Batches<'a>,
+        converter: &'a Converter,
+        null_values: &'a NullValues,
+    ) -> Self {
+        Self { bindings, batches, converter, null_values, rows: Vec::new(), depth: 0 }
     }
 
     #[inline]
@@ -115,6 +121,9 @@ impl<'a> RowStore<'a> {
     /// Stores a value in the open row at `depth`. `report` is `None` for a second copy, so problems are reported once.
     #[inline(always)]
     fn put_in(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
+        if self.null_values.applies(text, slot.column_type) {
+            return;
+        }
         let mut warning = None;
         let stored = match self.converter.convert(text, slot.column_type, &mut warning) {
             Ok(value) => {
@@ -130,7 +139,7 @@ impl<'a> RowStore<'a> {
         }
         let Some((findings, locate)) = report else { return };
         if let Err(violation) = stored {
-            findings.problem(locate(violation));
+            findings.problem(locate(NullValues::suggest(violation, text, slot.column_type)));
         }
         if let Some(warning) = warning {
             findings.warn(locate(warning.to_violation(text)));

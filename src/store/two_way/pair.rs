@@ -85,8 +85,8 @@ pub fn check(settings: &Settings, plan: &TablePlan, relation: &Relation<'_>) -> 
             "needs each column to be one of the source's, once and with no cast",
         ),
         (
-            settings.keys().timezone.is_none() && !settings.empty_as_null,
-            "takes no timezone or empty_as_null, which cannot be undone",
+            settings.keys().timezone.is_none() && !settings.empty_as_null && settings.null_values.is_empty(),
+            "takes no timezone, empty_as_null or null_values, which cannot be undone",
         ),
     ];
     match rules.into_iter().find(|(holds, _)| !holds) {

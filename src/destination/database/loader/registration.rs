@@ -33,7 +33,7 @@ impl Loader<'_> {
     /// Extends the catalog and registers the files. Returns the id of the stager lock, if any file is to be staged.
     pub(super) fn admit(&mut self, inputs: &mut [InputFile]) -> Result<Option<i64>> {
         // Without an XSD, the scan has already read each file in full.
-        let mut are_valid = self.reading.model.is_none();
+        let mut are_valid = !self.reading.settings.has_xsd();
         let mut wait = Wait::default();
         loop {
             let mut stager = None;

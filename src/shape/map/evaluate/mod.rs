@@ -22,7 +22,7 @@ use crate::error::Error;
 use crate::limits::Limits;
 use crate::problem::Violation;
 use crate::shape::xpath::Expr;
-use crate::value::Converter;
+use crate::value::{Converter, NullValues};
 
 #[derive(Debug, Clone)]
 pub enum Item {
@@ -113,6 +113,7 @@ pub struct Evaluator<'e> {
     /// The nodes from the document down to the horizon. Other children of the nodes above the horizon are invisible.
     pub chain: &'e [usize],
     pub converter: &'e Converter,
+    pub null_values: &'e NullValues,
     pub limits: Limits,
     pub state: &'e mut EvalState,
     /// Set while the steps of a `from` are evaluated. Only those steps see rejected records.

@@ -59,7 +59,7 @@ impl<'a, M> Mapper<'a, M> {
             compiled: self.compiled.clone(),
             states: streams.map(|(state, program)| state.fork(program, self.last_key)).collect(),
             converter: self.converter,
-            empty_as_null: self.empty_as_null,
+            settings: self.settings,
             limits: self.limits,
             eval_state,
             load_id: self.load_id,

@@ -71,7 +71,7 @@ pub struct Mapper<'a, M = EvalState> {
     compiled: Arc<CompiledPlan<'a>>,
     states: Vec<StreamState>,
     converter: &'a Converter,
-    empty_as_null: bool,
+    settings: &'a Settings,
     limits: Limits,
     tree: Tree,
     eval_state: M,
@@ -95,7 +95,7 @@ impl<'a> Mapper<'a> {
     pub fn new(
         plan: &'a Plan,
         layout: &'a Layout,
-        settings: &Settings,
+        settings: &'a Settings,
         converter: &'a Converter,
         limits: Limits,
     ) -> Result<Self> {
@@ -105,7 +105,7 @@ impl<'a> Mapper<'a> {
             compiled: Arc::new(compiled),
             states: Vec::new(),
             converter,
-            empty_as_null: settings.empty_as_null,
+            settings,
             limits,
             tree: Tree::default(),
             eval_state: EvalState::default(),
@@ -300,7 +300,9 @@ impl<'a> Mapper<'a> {
             NodeValue::Markup(xml) => (Some(xml), Flags::MARKUP),
             NodeValue::Absent | NodeValue::Unchecked | NodeValue::Null if has_children => (None, Flags::UNSTAGED),
             NodeValue::Null => (None, Flags::NULL),
-            _ if is_nil || (self.empty_as_null && !is_value && self.text_run.is_empty()) => (None, Flags::NULL),
+            _ if is_nil || (self.settings.empty_as_null && !is_value && self.text_run.is_empty()) => {
+                (None, Flags::NULL)
+            }
             NodeValue::Absent => (Some(self.text_run.as_str()), Flags::UNSTAGED),
             NodeValue::Unchecked => (Some(self.text_run.as_str()), Flags::default()),
         };
@@ -389,6 +391,7 @@ impl<'a> Mapper<'a> {
             paths: &self.paths,
             chain: &self.chain,
             converter: self.converter,
+            null_values: &self.settings.null_values,
             limits: self.limits,
             state: &mut self.eval_state,
             is_selecting: false,

@@ -163,7 +163,7 @@ impl Planner<'_> {
             common.is_exact_number() || matches!(common, ColumnType::Date | ColumnType::Timestamp | ColumnType::Double);
         let xsd_may_give_type = !self.is_strict
             && !self.settings.has_loose_paths
-            && !self.settings.keys().xsd.is_empty()
+            && self.settings.has_xsd()
             && ids.iter().all(|&id| columns[id].is_unseen);
         if is_ordered || self.is_provisional || xsd_may_give_type {
             return Ok(Some(common));

@@ -11,7 +11,7 @@ use super::draft::{ColumnDraft, FromPath};
 use crate::error::Result;
 use crate::read::model::Name;
 use crate::shape::feed::TableSection;
-use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn, NameRequest, join_steps, snake};
+use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn, NameRequest, join_steps};
 use crate::shape::plan::node::ElementNode;
 use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
 use crate::shape::xpath::{Axis, Expr, NameTest, NodeTest, Predicate, Step};
@@ -119,7 +119,7 @@ impl Planner<'_> {
                     continue;
                 }
                 let draft = columns.entry(key.clone()).or_insert_with(|| {
-                    let name = join_steps(&[snake(&element.local), name.trim_start_matches('_').to_owned()]);
+                    let name = join_steps(&[self.layout.sql_name(element), name.trim_start_matches('_').to_owned()]);
                     requests.push(NameRequest { key: key.clone(), name, rank: ANCESTOR_RANK });
                     let source = self.ancestor_source(ancestor, folded, &key);
                     ColumnDraft::new(ColumnPlan::new("", column.column_type), vec![source], span.clone())

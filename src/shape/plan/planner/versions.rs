@@ -121,7 +121,7 @@ impl Planner<'_> {
 
     fn time_type(&self, valid_from: &ColumnDraft, span: Range<usize>) -> Result<ColumnType> {
         let time_type = valid_from.column.value_type();
-        let xsd_may_give_type = !self.is_strict && valid_from.is_unseen && !self.settings.keys().xsd.is_empty();
+        let xsd_may_give_type = !self.is_strict && valid_from.is_unseen && self.settings.has_xsd();
         if is_time(time_type) {
             Ok(time_type)
         } else if self.is_provisional || xsd_may_give_type {

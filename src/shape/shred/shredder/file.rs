@@ -10,6 +10,7 @@ use crate::problem::{Position, Problem, Problems, Violation, Warnings};
 use crate::read::input::Source;
 use crate::read::validate::Findings;
 use crate::read::xml::Stop;
+use crate::read::xsd::InlineXsd;
 use crate::shape::account::{UnmappedPath, UnmappedRepeat, ValueCounter, ValueReport};
 use crate::shape::feed::Unmapped;
 use crate::shape::layout::Tally;
@@ -18,6 +19,7 @@ use crate::shape::map::row::key_base;
 use crate::shape::shift::Shift;
 use crate::shape::shred::RetryRecords;
 use crate::shape::shred::batches::ForkRows;
+use crate::shape::shred::binding::Bindings;
 use crate::shape::sink::{ForkSink, leak_sink};
 
 /// The result of shredding one file.
@@ -117,10 +119,22 @@ impl<'a> Shredder<'a> {
         self.store.batches.sink.begin(load_id, self.config.plan)
     }
 
+    /// Switches to the model of the file's own XSD, if the feed asks for that.
+    fn adopt_inline_xsd(&mut self, source: &Source) -> Result<(), Stop> {
+        let Some(models) = self.config.inline_models else { return Ok(()) };
+        let model = models.get(&InlineXsd::find(source, self.options)?).map_err(Stop::Problem)?;
+        if !std::ptr::eq(model, self.config.model) {
+            self.config.model = model;
+            self.validator.model = model;
+            self.store.bindings = Bindings::new(model, self.config.layout);
+        }
+        Ok(())
+    }
+
     fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
         self.file_member.clone_from(&source.member);
-        let read = self.read_passes(source);
+        let read = self.adopt_inline_xsd(source).and_then(|()| self.read_passes(source));
         let Findings { mut problems, warnings, is_fatal, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
         let mut hash = match read {

@@ -16,10 +16,11 @@ use super::content::stored_xml;
 use super::observer::{NodeObserver, name_of};
 use super::store::RowStore;
 use crate::error::Result;
-use crate::problem::{Problems, Violation};
+use crate::problem::{Problem, Problems, Violation};
 use crate::read::model::{Content, Model, Name, Type};
 use crate::read::validate::{ElementFrame, ElementRole, Validator};
 use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
+use crate::read::xsd::InlineModels;
 use crate::shape::account::ValueStatus;
 use crate::shape::feed::{OnUnknown, Settings};
 use crate::shape::layout::Layout;
@@ -34,6 +35,8 @@ use crate::value::{Converter, MAX_RETAINED_BYTES};
 #[derive(Clone, Copy)]
 pub struct ShredConfig<'a> {
     pub model: &'a Model,
+    /// If set, each file is read by the model of its inline XSD instead.
+    pub inline_models: Option<&'a InlineModels>,
     /// With an empty layout, files are only validated.
     pub layout: &'a Layout,
     pub plan: Option<&'a Plan>,
@@ -108,7 +111,7 @@ impl<'a> Shredder<'a> {
             settings,
             options,
             validator: Validator::new(model, settings.validation_rules()),
-            store: RowStore::new(bindings, batches, converter),
+            store: RowStore::new(bindings, batches, converter, &settings.null_values),
             observer: NodeObserver::new(mapper),
             config,
             frames: Vec::new(),
@@ -291,6 +294,10 @@ impl Handler for Shredder<'_> {
         let is_ignored = ignored.any(|pattern| pattern.may_enclose(&value_path));
         let fate = if is_ignored { ValueStatus::Ignored } else { account.unmapped(path.into(), line) };
         Ok(account.add(fate, None)?)
+    }
+
+    fn recoverable_problem(&mut self, problem: Problem) {
+        self.validator.findings.problem(problem);
     }
 
     #[inline]
