@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::problem::Violation;
 
+const VISITS_PER_NODE: u64 = 100;
+
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     pub depth: usize,
@@ -14,11 +16,21 @@ pub struct Limits {
     pub columns: usize,
     /// How much memory one expression of a mapping may use.
     pub expression_mib: usize,
+    /// How many nodes a table's expressions may look at, beyond what grows in step with the document.
+    pub million_visits: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 256, value_mib: 64, entity_mib: 8, tables: 2000, columns: 1500, expression_mib: 128 }
+        Self {
+            depth: 256,
+            value_mib: 64,
+            entity_mib: 8,
+            tables: 2000,
+            columns: 1500,
+            expression_mib: 128,
+            million_visits: 10,
+        }
     }
 }
 
@@ -42,6 +54,21 @@ impl Limits {
     pub fn expression_too_large(&self) -> Violation {
         let message = format!("the expression would hold more than the memory limit of {} MiB", self.expression_mib);
         exceeded(message, "--max-expression-mib")
+    }
+
+    /// How many nodes so many expressions may look at, among the `nodes` that their rows wait for.
+    #[inline]
+    pub fn visits(&self, nodes: usize, expressions: usize) -> u64 {
+        self.million_visits as u64 * 1_000_000 + nodes as u64 * (VISITS_PER_NODE + expressions as u64)
+    }
+
+    pub fn too_many_visits(&self) -> Violation {
+        let message = format!(
+            "an expression searches most of the document anew for each row, and is past the limit of {} million visits",
+            self.million_visits
+        );
+        exceeded(message, "--max-million-visits")
+            .further_hint("a test with = needs no search, as in [@id = current()/@ref]")
     }
 
     pub fn too_deep(&self) -> Violation {

@@ -63,6 +63,9 @@ pub struct LimitArgs {
     /// MiB that one expression may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]
     max_expression_mib: usize,
+    /// Millions of nodes that slow searches may look at
+    #[arg(long, value_name = "N", default_value_t = Limits::default().million_visits, value_parser = up_to(1_000_000))]
+    max_million_visits: usize,
 }
 
 impl From<LimitArgs> for Limits {
@@ -74,6 +77,7 @@ impl From<LimitArgs> for Limits {
             tables: args.max_tables,
             columns: args.max_columns,
             expression_mib: args.max_expression_mib,
+            million_visits: args.max_million_visits,
         }
     }
 }

@@ -65,7 +65,7 @@ impl CompiledFeed {
         if self.catalog.layout.roots.is_empty() {
             return;
         }
-        let of_plan = self.plan().into_iter().flat_map(|plan| plan.unmatched_paths.iter().cloned());
+        let of_plan = self.plan().into_iter().flat_map(|plan| plan.path_warnings(&self.catalog.shapes));
         for warning in of_plan.chain(reading.record_path_warning(&self.catalog.shapes)) {
             tracing::warn!("{warning}");
         }

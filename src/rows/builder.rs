@@ -63,7 +63,7 @@ impl<'a> RowBuilder<'a> {
         }
         match self.check_values(values, row) {
             Ok(is_row) => Ok(is_row),
-            Err(violation) => faults.report(violation, row.location(&reader.input.path)).map(|()| false),
+            Err(violation) => faults.report(violation, reader.location(row, None)).map(|()| false),
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> RowBuilder<'a> {
         let is_partial = match reader.is_partial(row) {
             Ok(is_partial) => is_partial,
             Err(violation) => {
-                return faults.report(table.row_violation(violation), row.location(&input.path)).map(|()| false);
+                return faults.report(table.row_violation(violation), reader.location(row, None)).map(|()| false);
             }
         };
         if is_partial {
@@ -129,7 +129,7 @@ impl<'a> RowBuilder<'a> {
                 || (is_left_out && matches!(source, ColumnSource::Reference(..)))
                 // Only the elements that have a time are snapshots.
                 || (reader.reads_scopes() && table.scd2().is_some_and(|scd2| scd2.valid_from == column));
-            let location = || row.location(source.path().unwrap_or(&input.path));
+            let location = || reader.location(row, Some(column));
             let mut warning = None;
             let sent = reader.value(column, row).map(|sent| if is_partial { self.cleared(column, sent) } else { sent });
             let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut warning)) {
@@ -175,8 +175,9 @@ impl<'a> RowBuilder<'a> {
         let input = reader.input;
         let is_partial = matches!(reader.is_partial(row), Ok(true));
         for &column in &reader.columns {
-            let ColumnSource::Field(_, path) = &input.sources[column] else { continue };
-            if is_partial && reader.is_absent(column, row) {
+            if !matches!(input.sources[column], ColumnSource::Field(..))
+                || (is_partial && reader.is_absent(column, row))
+            {
                 continue;
             }
             let checked = reader.value(column, row).and_then(|sent| {
@@ -185,7 +186,7 @@ impl<'a> RowBuilder<'a> {
                 if value.is_null() { table.check_null_in(input, column) } else { Ok(()) }
             });
             if let Err(violation) = checked {
-                faults.report(table.column_violation(violation, column), row.location(path))?;
+                faults.report(table.column_violation(violation, column), reader.location(row, Some(column)))?;
             }
         }
         Ok(())
@@ -217,7 +218,7 @@ impl<'a> RowBuilder<'a> {
     fn check_requirements(&self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<bool> {
         let violations = row.violations();
         for violation in &violations {
-            faults.report(self.table.row_violation(violation.clone()), row.location(&reader.input.path))?;
+            faults.report(self.table.row_violation(violation.clone()), reader.location(row, None))?;
         }
         Ok(violations.is_empty())
     }

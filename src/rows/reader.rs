@@ -2,6 +2,7 @@
 
 use typed_index_collections::TiSlice;
 
+use super::faults::RowLocation;
 use super::lookups::{LookupSource, Lookups, MissPolicy};
 use super::outcomes::{Outcomes, Resolver};
 use super::slots::{FieldSlot, InputPage, InputRow, OUTCOME_WIDTH, Pointer, Provenance, ValueSlot};
@@ -9,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::problem::Violation;
 use crate::shape::map::row::FIRST_FIELD;
 use crate::shape::plan::{
-    Caster, ColumnId, ColumnSource, ElementLink, Field, Input, PartialFields, PerColumn, Presence, Stream, TableId,
+    Caster, ColumnId, ColumnSource, ElementLink, Field, Input, PartialFields, PerColumn, Presence, RowPlace, Stream,
+    TableId,
 };
 use crate::table::TableName;
 use crate::value::{Rows, Value};
@@ -36,6 +38,7 @@ pub struct Reader<'a> {
     /// Every element that can be a row's parent has become a row.
     pub has_certain_parents: bool,
     stream: &'a Stream,
+    place: Option<FieldSlot<'a>>,
     partial: Option<PartialSlots<'a>>,
     /// For each column of the table.
     sources: PerColumn<ValueSource<'a>>,
@@ -59,9 +62,23 @@ impl<'a> Reader<'a> {
             reader.parent = Some(reader.pointer(link)?);
             reader.has_certain_parents = !outcomes[link.table].has_gaps;
         }
+        reader.place = input.place.as_ref().map(|field| reader.field(field)).transpose()?;
         reader.partial = input.partial.as_ref().map(|fields| reader.partial_slots(fields)).transpose()?;
         let is_read = |&column: &ColumnId| !input.is_delete || !matches!(input.sources[column], ColumnSource::Null);
         reader.with_columns(input.sources.keys().filter(is_read).collect(), misses)
+    }
+
+    #[inline]
+    pub fn place_of(&self, row: &InputRow<'_>) -> RowPlace {
+        let place = self.place.and_then(|slot| slot.get(row).ok()?.as_integer()?.try_into().ok());
+        RowPlace { input: self.input_index, place }
+    }
+
+    /// The location of a row, or of its value for a column.
+    pub fn location(&self, row: &InputRow<'_>, column: Option<ColumnId>) -> RowLocation<'a> {
+        let label = column.and_then(|column| self.input.sources[column].path()).unwrap_or(&self.input.path);
+        let path = label.at(self.place_of(row).place);
+        RowLocation { load_id: row.load.id, line: row.line(), path, record: row.record().ordinal() }
     }
 
     /// Reads some columns of one of an input's streams.
@@ -83,6 +100,7 @@ impl<'a> Reader<'a> {
             parent: None,
             has_certain_parents: false,
             stream,
+            place: None,
             partial: None,
             sources: input.sources.iter().map(|_| ValueSource::Slot(ValueSlot::Fixed(Value::Null))).collect(),
             resolvers: Vec::new(),

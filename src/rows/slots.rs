@@ -1,6 +1,5 @@
 //! Where each column's value is found in a mapped row.
 
-use super::faults::RowLocation;
 use super::state::State;
 use crate::error::{Error, Result};
 use crate::load::Load;
@@ -105,10 +104,6 @@ impl<'r> InputRow<'r> {
 
     pub fn position(&self) -> Value<'r> {
         self.mapped.get(row::POSITION)
-    }
-
-    pub fn location<'p>(&self, path: &'p str) -> RowLocation<'p> {
-        RowLocation { load_id: self.load.id, line: self.line(), path, record: self.record().ordinal() }
     }
 }
 

@@ -158,7 +158,7 @@ impl Converter {
 }
 
 /// Rewrites common timestamp variants in XSD notation: a date alone, a space for the `T`, and a time with no seconds.
-fn normalize_timestamp(text: &mut String) {
+pub fn normalize_timestamp(text: &mut String) {
     const DATE: usize = "2026-01-01".len();
     const HOURS: usize = "2026-01-01T10".len();
     const MINUTES: usize = "2026-01-01T10:00".len();

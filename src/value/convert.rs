@@ -9,7 +9,7 @@ use super::{ColumnType, Decimal, Repertoire, Value};
 use crate::problem::{Quoted, Violation};
 
 /// The years 1 to 9999, which every engine supports, as days since 1970-01-01.
-pub(super) const SUPPORTED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+pub const SUPPORTED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 
 /// The limits on values that differ between engines.
 #[derive(Debug, Clone, Copy)]

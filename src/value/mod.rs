@@ -18,10 +18,10 @@ mod time_format;
 use std::fmt;
 
 pub use binary::{decode_base64, decode_hex};
-pub use cast::Notation;
+pub use cast::{Notation, normalize_timestamp};
 pub use checksum::{Checksum, Digest, digest};
 pub use column_type::ColumnType;
-pub use convert::{Capacity, CastWarning, Converter, parse_boolean, parse_double};
+pub use convert::{Capacity, CastWarning, Converter, SUPPORTED_DAYS, parse_boolean, parse_double};
 pub use decimal::Decimal;
 pub use null_values::NullValues;
 pub use page::Page;

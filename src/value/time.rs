@@ -1,11 +1,14 @@
 //! Parses XSD's date and time notations, whose range exceeds that of any calendar library or column type.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use jiff::SignedDuration;
 use jiff::civil::{self, Date, DateTime};
+use regex::Regex;
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
 pub const SECONDS_PER_DAY: i64 = 86_400;
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
@@ -123,6 +126,25 @@ impl<'a> MomentScanner<'a> {
         let minutes = self.field(sign, 14)? * 60 + self.field(":", 59)?;
         (self.0.is_empty() && minutes <= 14 * 60).then_some(Some(minutes * factor))
     }
+}
+
+/// Parses a duration into `(months, nanoseconds)`.
+pub fn parse_duration(text: &str) -> Option<(i64, i128)> {
+    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^(-)?P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d+))?S)?)?$")
+            .ok()
+    });
+    if text.ends_with(['P', 'T']) {
+        return None;
+    }
+    let parts = FORM.as_ref()?.captures(text)?;
+    let number = |index: usize| {
+        parts.get(index).map_or(0, |digits| digits.as_str().parse::<i64>().unwrap_or(i64::MAX).min(1 << 44))
+    };
+    let seconds = number(4) * SECONDS_PER_DAY + number(5) * 3600 + number(6) * 60 + number(7);
+    let nanos: i128 = format!("{:0<9.9}", parts.get(8).map_or("", |digits| digits.as_str())).parse().ok()?;
+    let sign = if parts.get(1).is_some() { -1 } else { 1 };
+    Some((sign * (number(2) * 12 + number(3)), i128::from(sign) * (i128::from(seconds) * NANOS_PER_SECOND + nanos)))
 }
 
 /// The minutes east of UTC that a valid date or dateTime ends in, unless they are zero or absent.

@@ -94,7 +94,8 @@ impl TimeFormat {
             return Ok(());
         }
         let sample = civil::datetime(2001, 11, 23, 13, 45, 56, 789_000_000).to_zoned_datetime(TimeZone::UTC);
-        let text = sample.and_then(|sample| strtime::format(&self.source, &sample)).map_err(describe)?;
+        let text = sample.and_then(|sample| strtime::format(&self.source, &sample));
+        let text = text.map_err(|_| "it has a % that starts no known directive".to_owned())?;
         self.to_xsd(text.trim_ascii(), to)?;
         Ok(())
     }
@@ -130,18 +131,21 @@ impl StrftimePattern {
 
     fn to_xsd(&self, text: &str, to: ColumnType) -> Result<String, String> {
         let (pattern, zone_name) = self.resolve_zones(text)?;
-        let mut fields = strtime::parse(&*pattern, text).map_err(describe)?;
+        let mut fields = strtime::parse(&*pattern, text).map_err(mismatch)?;
         self.check_year_digits(text, &fields)?;
         if self.has_short_year {
-            fields.set_year(fields.year().map(|year| self.full_year(year)).transpose()?).map_err(describe)?;
+            fields.set_year(fields.year().map(|year| self.full_year(year)).transpose()?).map_err(no_such_time)?;
             let week_year = fields.iso_week_year().map(|year| self.full_year(year)).transpose()?;
-            fields.set_iso_week_year(week_year).map_err(describe)?;
+            fields.set_iso_week_year(week_year).map_err(no_such_time)?;
         }
         if self.is_period {
-            fields.set_month(fields.month().or(Some(1))).and_then(|()| fields.set_day(Some(1))).map_err(describe)?;
+            fields
+                .set_month(fields.month().or(Some(1)))
+                .and_then(|()| fields.set_day(Some(1)))
+                .map_err(no_such_time)?;
         }
         if to == ColumnType::Date {
-            return fields.to_date().map(|date| date.to_string()).map_err(describe);
+            return fields.to_date().map(|date| date.to_string()).map_err(no_such_time);
         }
         // A numeric offset outranks a name, as in `GMT+0100` and `+0100 (CET)`.
         if fields.offset().is_none() {
@@ -154,7 +158,7 @@ impl StrftimePattern {
         } else {
             fields.to_datetime().map(|time| time.to_string())
         };
-        written.map_err(describe)
+        written.map_err(no_such_time)
     }
 
     /// Returns a pattern whose zone directives match the form of the zones in `text`, and the zone name if there is
@@ -163,7 +167,7 @@ impl StrftimePattern {
         let mut pattern = Cow::from(&self.head);
         let mut zone_name = None;
         for segment in &self.after_zones {
-            let (_, consumed) = BrokenDownTime::parse_prefix(&*pattern, text).map_err(describe)?;
+            let (_, consumed) = BrokenDownTime::parse_prefix(&*pattern, text).map_err(mismatch)?;
             let rest = text.get(consumed..).unwrap_or_default();
             let name = &rest[..rest.bytes().take_while(u8::is_ascii_alphabetic).count()];
             let replacement = if !name.is_empty() {
@@ -255,7 +259,7 @@ fn literal_offset(tokens: &[&str]) -> Option<Offset> {
 
 fn offset_of_zone(name: &str) -> Result<Offset, String> {
     match ZONE_NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
-        Some(&(_, hours)) => Offset::from_hours(hours).map_err(describe),
+        Some(&(_, hours)) => Offset::from_hours(hours).map_err(no_such_time),
         None => Err(format!(
             "RFC 2822 defines no zone {}; replace() in the path can put an offset in its place",
             Quoted(name)
@@ -264,7 +268,7 @@ fn offset_of_zone(name: &str) -> Result<Offset, String> {
 }
 
 fn rfc2822_to_xsd(text: &str, to: ColumnType) -> Result<String, String> {
-    let time = rfc2822::parse(text).map_err(describe)?;
+    let time = rfc2822::parse(text).map_err(mismatch)?;
     if to == ColumnType::Date {
         return Ok(time.date().to_string());
     }
@@ -278,8 +282,12 @@ fn rfc2822_to_xsd(text: &str, to: ColumnType) -> Result<String, String> {
     Ok(time.timestamp().to_string())
 }
 
-fn describe(cause: jiff::Error) -> String {
-    cause.to_string()
+fn mismatch(_: jiff::Error) -> String {
+    "a part is missing, left over or out of range".to_owned()
+}
+
+fn no_such_time(_: jiff::Error) -> String {
+    "its parts do not make up one whole, possible date or time".to_owned()
 }
 
 #[cfg(test)]

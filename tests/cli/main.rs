@@ -25,6 +25,7 @@ mod names;
 mod one_answer;
 mod parquet;
 mod plans;
+mod reading;
 mod rejects;
 mod round_trip;
 mod saved_files;

@@ -9,6 +9,7 @@ mod tree;
 mod trial;
 mod values;
 mod xsd;
+mod xsd_keys;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,9 @@ use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::limits::Limits;
 use crate::load::Status;
+use crate::read::model::Model;
 use crate::read::xml::{Handler, Stop};
+use crate::read::xsd::InlineModels;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::{command, ingest};
 
@@ -68,7 +71,7 @@ pub fn init(
     }
     let mut files = Vec::new();
     let mut to_check = keys.clone();
-    if given.model.is_none() && !given.settings.infers() {
+    if !given.settings.has_xsd() && !given.settings.infers() {
         let first = scan(given, &samples, Grammar::default())?;
         let grammar = first.with_shared_shapes().map_or(Ok(first), |second| scan(given, &samples, second))?;
         let schemas = xsd::generate(&grammar);
@@ -86,7 +89,9 @@ pub fn init(
     }
     let for_proposals = Reading { inference: reading.inference.clone().for_written_tables(), ..reading.clone() };
     let layout = ingest::layout_of(&for_proposals, &samples)?;
-    let tree = PathTree::new(&evidence, &layout, &given.settings);
+    let inline_models = given.inline_models.as_deref().map(InlineModels::compiled).unwrap_or_default();
+    let models: Vec<&Model> = given.model.iter().chain(inline_models).collect();
+    let tree = PathTree::new(&evidence, &layout, &models, &given.settings);
     let proposals = trial::safe_proposals(&tree, reading, &samples, scratch.path())?;
     write(out, &files)?;
     let feed = (FEED.to_owned(), feed::write(keys, &tree, &proposals, options)?);

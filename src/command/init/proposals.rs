@@ -8,6 +8,7 @@ use super::evidence::{has_key_word, is_key_name};
 use super::tree::{PathTree, RowContent, SampleField};
 use crate::problem::abbreviated_list;
 use crate::read::infer::ValueKind;
+use crate::read::model::IdentityConstraint;
 use crate::shape::layout::{Namer, is_reserved_table, snake};
 
 /// Leaves room for `_history`.
@@ -144,7 +145,7 @@ impl<'a> Proposer<'a> {
         let names: IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
         let joint = names.into_iter().take(2).collect::<Vec<String>>().join("_");
         let name = self.name(group.nodes[0], Some(if is_address { "address" } else { &joint }));
-        let (mut columns, key_column) = columns(group.fields.values(), key, []);
+        let (mut columns, key_columns) = columns(group.fields.values(), key.as_slice(), []);
         // An inferred type may change with the next file, which a dimension's checksums could not follow.
         if tree.infers && key.is_none() {
             for (_, source) in &mut columns {
@@ -159,9 +160,9 @@ impl<'a> Proposer<'a> {
         let paths: Vec<toml::Value> = group.nodes.iter().map(|&node| tree.path(node).into()).collect();
         let from = if let [only] = paths.as_slice() { only.to_string() } else { toml::Value::from(paths).to_string() };
         let mut keys = vec![("from", from)];
-        let evidence = match key.zip(key_column) {
-            Some((key, column)) => {
-                keys.extend([("mode", toml_string("upsert")), ("key", format!("[{}]", toml_string(&column)))]);
+        let evidence = match key {
+            Some(key) => {
+                keys.extend([("mode", toml_string("upsert")), ("key", toml::Value::from(key_columns).to_string())]);
                 format!("Key: {seen}, and {} tells them apart.", key.path)
             }
             None => {
@@ -196,6 +197,21 @@ impl<'a> Proposer<'a> {
         }
     }
 
+    /// A key of the XSD whose fields every row has, and that is unique within the ancestor at the depth `within`.
+    fn declared_key<'f>(
+        &self,
+        node: usize,
+        row: &'f [SampleField<'a>],
+        within: usize,
+    ) -> Option<(&'a IdentityConstraint, Vec<&'f SampleField<'a>>)> {
+        let is_usable = |field: &&SampleField<'_>| {
+            field.profile.count == self.tree.node(node).count && field.profile.longest <= MAX_KEY_BYTES
+        };
+        let keys = self.tree.xsd_keys[node].iter().filter(|key| key.scope_depth <= within);
+        let mut usable = keys.filter_map(|key| Some((key.constraint, key.fields(row)?)));
+        usable.find(|(_, fields)| self.key_policy != KeyPolicy::NoKeys && fields.iter().all(is_usable))
+    }
+
     fn table(&mut self, index: usize, row_content: RowContent<'a>, parent: Option<ParentProposal<'_>>) {
         let tree = self.tree;
         let node = tree.node(index);
@@ -224,38 +240,43 @@ impl<'a> Proposer<'a> {
         candidates.sort_by_key(|field| {
             (field.distance, !is_key_name(field.local, &node.name.local), !has_key_word(field.local))
         });
+        let declared = self.declared_key(index, &row_content.fields, within);
+        let key_fields = declared.as_ref().map_or(&candidates[..candidates.len().min(1)], |(_, fields)| fields);
         let references = row_content.groups.iter().map(|group| {
             let table = toml_string(&self.shared[&group.node]);
             (group.column.clone(), format!("{{ ref = {table}, at = {} }}", toml_string(&group.path)))
         });
         let undeclared =
             row_content.undeclared.iter().map(|(column, expression)| (column.clone(), toml_string(expression)));
-        let (mut columns, key) =
-            columns(row_content.fields.iter(), candidates.first().copied(), references.chain(undeclared));
+        let (mut columns, key) = columns(row_content.fields.iter(), key_fields, references.chain(undeclared));
         if columns.is_empty() {
             columns.push(("file_name".to_owned(), "{ meta = \"file_name\" }".to_owned()));
         }
         let mut keys = vec![("from", toml_string(&tree.path(index)))];
         keys.extend(parent.map(|parent| ("parent", toml_string(parent.table))));
-        if key.is_some() && parent.is_none() {
+        if !key.is_empty() && parent.is_none() {
             keys.push(("mode", toml_string("upsert")));
         }
-        keys.extend(key.map(|key| ("key", format!("[{}]", toml_string(&key)))));
+        keys.extend((!key.is_empty()).then(|| ("key", toml::Value::from(key).to_string())));
         let scope = match (parent, within) {
             (Some(parent), _) => format!("within each {}", parent.table),
             (None, 0) => "among the files".to_owned(),
             _ => "within each file".to_owned(),
         };
         let seen = format!("the {} <{}> seen", node.count, node.name.local);
-        let mut evidence = vec![match (candidates.first(), parent) {
-            (Some(key), _) => {
+        let mut evidence = vec![match (&declared, candidates.first(), parent) {
+            (Some((constraint, fields)), ..) => {
+                let paths = abbreviated_list(fields.iter().map(|field| &field.path));
+                format!("Key: {paths}, by {constraint} of the XSD, which makes it unique {scope}.")
+            }
+            (_, Some(key), _) => {
                 let caveat = if key.profile.is_partial { ", as far as memory let them be compared" } else { "" };
                 format!("Key: {} is never NULL in {seen}, and is unique {scope}{caveat}.", key.path)
             }
-            (None, Some(_)) => format!("No key was found in {seen}, so rows are paired by position."),
-            (None, None) => format!("No key was found in {seen}, so rows are appended."),
+            (_, None, Some(_)) => format!("No key was found in {seen}, so rows are paired by position."),
+            (_, None, None) => format!("No key was found in {seen}, so rows are appended."),
         }];
-        let recurs = candidates.first().is_some_and(|key| key.profile.duplicate_depth == Some(0));
+        let recurs = matches!(key_fields, [key] if key.profile.duplicate_depth == Some(0));
         if recurs && parent.is_none() {
             evidence.push(
                 "Some rows come again, unchanged, in another sample. A changed one replaces the earlier.".to_owned(),
@@ -264,7 +285,7 @@ impl<'a> Proposer<'a> {
             evidence.push("It comes again in other samples. If a later row is to replace the earlier one,".to_owned());
             evidence.push("write mode = \"upsert\" in place of parent.".to_owned());
         }
-        if candidates.len() > 1 {
+        if declared.is_none() && candidates.len() > 1 {
             evidence.push(format!(
                 "The same holds for {}.",
                 abbreviated_list(candidates[1..].iter().map(|field| &field.path))
@@ -278,18 +299,20 @@ impl<'a> Proposer<'a> {
     }
 }
 
-/// Returns each column's name and source, and the column name of `key`.
+/// Returns each column's name and source, and the column names of `key`.
 fn columns<'f>(
     fields: impl Iterator<Item = &'f SampleField<'f>>,
-    key: Option<&SampleField<'_>>,
+    key: &[&SampleField<'_>],
     others: impl IntoIterator<Item = (String, String)>,
-) -> (Vec<(String, String)>, Option<String>) {
+) -> (Vec<(String, String)>, Vec<String>) {
     let mut namer = Namer::for_columns([].into_iter());
     let field_columns = fields.map(|field| (field.column.clone(), toml_string(&field.path)));
     let columns: Vec<(String, String)> =
         field_columns.chain(others).map(|(name, source)| (namer.pick(&[name]), source)).collect();
     let key = key
-        .and_then(|key| columns.iter().find(|(_, source)| *source == toml_string(&key.path)))
-        .map(|(name, _)| name.clone());
+        .iter()
+        .filter_map(|key| columns.iter().find(|(_, source)| *source == toml_string(&key.path)))
+        .map(|(name, _)| name.clone())
+        .collect();
     (columns, key)
 }

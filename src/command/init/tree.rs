@@ -4,11 +4,12 @@ use indexmap::IndexSet;
 
 use super::evidence::{Evidence, PathNode, ValueProfile, has_key_word};
 use super::grammar::is_list_of;
+use super::xsd_keys::{XsdKey, keys_by_node};
 use crate::read::infer::ValueKind;
-use crate::read::model::Name;
+use crate::read::model::{Model, Name};
 use crate::read::xml::XML_NAMESPACE;
 use crate::shape::feed::Settings;
-use crate::shape::layout::{ElementPart, Layout, join_steps, snake};
+use crate::shape::layout::{ElementPart, Layout, join_steps};
 
 pub struct PathTree<'a> {
     pub evidence: &'a Evidence,
@@ -19,6 +20,8 @@ pub struct PathTree<'a> {
     tables: Vec<Option<usize>>,
     /// Whether each node can occur several times in its parent.
     pub repeats: Vec<bool>,
+    /// For each node, the keys that the XSD declares.
+    pub xsd_keys: Vec<Vec<XsdKey<'a>>>,
     /// The namespaces that need a prefix, because a local name is ambiguous somewhere.
     pub prefixed: IndexSet<&'a str>,
 }
@@ -33,6 +36,9 @@ pub struct SampleField<'a> {
     /// How many elements lie between the row's element and the value's attribute or leaf element.
     pub distance: usize,
     pub profile: &'a ValueProfile,
+    /// The elements from below the row's down to the value.
+    pub elements: Vec<&'a Name>,
+    pub attribute: Option<&'a Name>,
 }
 
 /// A descendant that is stored in a shared table, which the row references.
@@ -56,7 +62,7 @@ pub struct RowContent<'a> {
 impl<'a> PathTree<'a> {
     /// The layout decides what repeats only if it comes from the vendor's XSD or from `infer`. Otherwise the samples
     /// must confirm it.
-    pub fn new(evidence: &'a Evidence, layout: &'a Layout, given: &Settings) -> Self {
+    pub fn new(evidence: &'a Evidence, layout: &'a Layout, models: &[&'a Model], given: &Settings) -> Self {
         let trusts_layout = given.has_xsd() || given.infers();
         let mut tables = Vec::<Option<usize>>::new();
         let mut repeats = Vec::new();
@@ -67,7 +73,9 @@ impl<'a> PathTree<'a> {
                 node.parent.is_some_and(|parent| is_list_of(&evidence.nodes[parent].name.local, &node.name.local));
             repeats.push(edge.is_some_and(|edge| edge.repeats) && (trusts_layout || node.repeats || is_listed));
         }
-        let mut tree = Self { evidence, layout, infers: given.infers(), tables, repeats, prefixed: IndexSet::new() };
+        let xsd_keys = keys_by_node(evidence, models);
+        let mut tree =
+            Self { evidence, layout, infers: given.infers(), tables, repeats, xsd_keys, prefixed: IndexSet::new() };
         for (index, node) in evidence.nodes.iter().enumerate() {
             let mut ambiguous = Vec::new();
             if tree.is_ambiguous(node.parent, &node.name, false) {
@@ -151,6 +159,9 @@ impl<'a> PathTree<'a> {
         let Some(table) = self.tables[host].map(|table| &self.layout.tables[table]) else { return };
         let leaf = (host != index).then_some(&node.name);
         let extended = |steps: &[String], last: String| [steps, &[last]].concat();
+        let mut elements: Vec<&Name> =
+            self.ancestors(index).take(path.len()).map(|above| &self.node(above).name).collect();
+        elements.reverse();
         let is_opaque = leaf.is_some() && !node.children.is_empty();
         if table.column(leaf, &ElementPart::Text).is_some()
             && (node.text.count > 0 || is_opaque || (leaf.is_some() && node.attributes.is_empty()))
@@ -161,10 +172,12 @@ impl<'a> PathTree<'a> {
                 local: &node.name.local,
                 distance: names.len().saturating_sub(1),
                 profile: &node.text,
+                elements: elements.clone(),
+                attribute: None,
             });
         }
         let by_local_name = |axis: &str, name: &Name| {
-            let column = join_steps(&extended(names, snake(&name.local)));
+            let column = join_steps(&extended(names, self.layout.sql_name(name)));
             (column, extended(path, format!("{axis}*[local-name() = '{}']", name.local)).join("/"))
         };
         for (name, profile) in &node.attributes {
@@ -173,8 +186,16 @@ impl<'a> PathTree<'a> {
                 continue;
             }
             let path = extended(path, self.step(Some(host), name, true)).join("/");
-            let column = join_steps(&extended(names, snake(&name.local)));
-            row_content.fields.push(SampleField { path, column, local: &name.local, distance: names.len(), profile });
+            let column = join_steps(&extended(names, self.layout.sql_name(name)));
+            row_content.fields.push(SampleField {
+                path,
+                column,
+                local: &name.local,
+                distance: names.len(),
+                profile,
+                elements: elements.clone(),
+                attribute: Some(name),
+            });
         }
         if leaf.is_some() {
             return;
@@ -186,7 +207,7 @@ impl<'a> PathTree<'a> {
                 continue;
             }
             let path = extended(path, self.step(Some(index), name, false));
-            let names = extended(names, snake(&name.local));
+            let names = extended(names, self.layout.sql_name(name));
             if self.repeats[child] {
                 row_content.lists.push(child);
             } else if is_group(child) {

@@ -6,7 +6,7 @@ mod tree;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use samples::Sampler;
 use serde::Serialize;
@@ -19,6 +19,7 @@ use crate::read::infer::{SpellingLog, StructureScanner};
 use crate::read::input::{HeadBudget, Source};
 use crate::read::model::Name;
 use crate::read::xml::Stop;
+use crate::read::xsd::{InlineXsd, SchemaFinder};
 use crate::shape::catalog::FeedCatalog;
 use crate::shape::layout::{Layout, snake};
 use crate::shape::shred::Shredder;
@@ -53,6 +54,8 @@ pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
     if reading.settings.has_tables() {
         return Err(Error::Usage("peek shows the default tables; xmlstage schema shows those of a feed".to_owned()));
     }
+    let inline_xsd = paths.first().filter(|_| reading.settings.has_inline_xsd()).map(|path| inline_xsd(reading, path));
+    let inline_xsd = inline_xsd.transpose()?;
     let mut sampler = Sampler::new(reading);
     let mut budget = HeadBudget::new(MAX_BYTES, MAX_DOCUMENTS);
     let mut problems = Vec::new();
@@ -69,10 +72,10 @@ pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
             Err(Stop::Failed(error)) => return Err(*error),
         }
     }
-    let has_versions = sampler.has_versions() && reading.model.is_none();
+    let has_versions = sampler.has_versions() && !reading.settings.has_xsd();
     let Sampler { nodes, scanner, has_mixed_archive, .. } = sampler;
     let roots = nodes[0].children.keys();
-    let layout = layout_of(reading, scanner, roots)?;
+    let layout = layout_of(reading, inline_xsd.as_ref(), scanner, roots)?;
     let (elements, omitted) = tree::list(&nodes, &layout);
     Ok(Peek {
         rows: likely_records(&elements),
@@ -90,13 +93,33 @@ pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
     })
 }
 
+/// The schema at the start of a file.
+fn inline_xsd(reading: &Reading, path: &Path) -> Result<InlineXsd> {
+    if Source::is_pipe(path) {
+        return Err(Error::Usage("peek --inline-xsd reads its input twice, so it needs a file".to_owned()));
+    }
+    let mut finder = SchemaFinder::new(&reading.options);
+    let found = match Source::read_head(path, &finder.options.clone(), &mut HeadBudget::new(MAX_BYTES, 1), &mut finder)
+    {
+        Ok(()) | Err(Stop::SkipRest) => finder.finish(),
+        Err(stop) => Err(stop),
+    };
+    found.map_err(|stop| match stop {
+        Stop::Problem(problem) => Error::Usage(problem.describe(&path.to_string_lossy())),
+        Stop::Failed(error) => *error,
+        Stop::SkipRest => Error::internal("the search for an inline XSD has been given up"),
+    })
+}
+
 fn layout_of<'a>(
     reading: &Reading,
+    inline_xsd: Option<&InlineXsd>,
     scanner: StructureScanner,
     roots: impl Iterator<Item = &'a Name>,
 ) -> Result<Layout> {
     let mut draft = CatalogDraft::new(FeedCatalog::default(), reading);
-    let extended = match &reading.model {
+    let model = draft.xsd_model(inline_xsd, reading).map_err(|problem| Error::refusal(problem.violation))?;
+    let extended = match model {
         Some(model) => {
             let declared = |name: &Name| {
                 let element = model.global_element(&name.namespace, &name.local, reading.settings.ignore_namespaces);

@@ -56,12 +56,12 @@ fn describe_managed(table: &TablePlan, tables: &PerTable<TablePlan>) -> Vec<Desc
         ColumnSource::Constant(_) => Some("a constant".to_owned()),
         ColumnSource::Meta(meta) if meta.is_lineage() => Some("where the row stood".to_owned()),
         ColumnSource::Meta(_) => Some("a fact about the load".to_owned()),
-        ColumnSource::Field(_, path) | ColumnSource::Reference(_, path) => Some(path.clone()),
+        ColumnSource::Field(_, path) | ColumnSource::Reference(_, path) => Some(path.text.clone()),
         ColumnSource::Lookup(lookup) => Some(format!(
             "{}.{}, looked up by {}",
             lookup.table,
             lookup.value.name,
-            source.path().unwrap_or("a constant")
+            source.path().map_or("a constant", |path| &path.text)
         )),
     };
     let mut origins = HashMap::new();

@@ -237,7 +237,7 @@ impl Merger {
         if matches!(source, RowSource::Held(held) if !held.fits(&plan)) {
             return Ok(MergeResult::default());
         }
-        plan.unmatched_paths.iter().for_each(|warning| self.warn_once(warning.clone()));
+        plan.path_warnings(&feed.catalog.shapes).for_each(|warning| self.warn_once(warning));
         let shared_tables: Vec<TableName> = plan.locked_tables().into_iter().cloned().collect();
         let merge =
             Merge { feed, settings, converter, source, now, threads: self.threads, purpose: MergePurpose::Load };

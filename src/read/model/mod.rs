@@ -21,7 +21,7 @@ pub use identity::{ConstraintKind, ConstraintPath, IdentityConstraint, PathNames
 use indexmap::IndexMap;
 pub use matcher::Matcher;
 pub use name::Name;
-pub use pattern::{XsdPattern, explain_regex_error, translate_xpath_pattern};
+pub use pattern::{END_GUARD, XsdPattern, explain_regex_error, translate_xpath_pattern};
 pub use primitive::PrefixScope;
 use serde::{Deserialize, Serialize};
 pub use simple::{Facet, IdRole, SeenValues, SimpleType, WhiteSpace};

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::alphabet::Alphabet;
 use crate::problem::Quoted;
@@ -16,6 +17,8 @@ const MAX_PLAIN_BYTES: usize = 2 << 20;
 const MAX_COMPILED_BYTES: usize = 128 << 20;
 /// A class that no character is in.
 const NOTHING: &str = r"[^\s\S]";
+/// A character that no XML text holds. Under the flag `m` no class matches it, so it can keep `$` from the end of a text.
+pub const END_GUARD: char = '\0';
 
 #[derive(Debug, Clone)]
 pub struct XsdPattern {
@@ -47,7 +50,7 @@ impl XsdPattern {
         }
         match compile(&format!(r"\A(?:{translated})\z")) {
             Ok((regex, alphabet)) => Ok(Self { source: source.to_owned(), regex, alphabet, length }),
-            Err(error) => Err(wrong(&explain_regex_error(&error))),
+            Err(error) => Err(wrong(explain_regex_error(&error, &translated))),
         }
     }
 
@@ -67,17 +70,26 @@ fn counted_range(quantifier: &str) -> Option<RangeInclusive<usize>> {
     (!range.is_empty()).then_some(range)
 }
 
-/// Describes a pattern's error, omitting the translated pattern that the regex crate would quote.
-pub fn explain_regex_error(error: &regex::Error) -> String {
-    match error {
-        regex::Error::CompiledTooBig(_) => "is past the limit on the size of a compiled pattern".to_owned(),
-        _ => format!("is not valid: {}", error.to_string().rsplit("error: ").next().unwrap_or_default()),
+/// Says why a translated pattern has not compiled.
+pub fn explain_regex_error(error: &regex::Error, translated: &str) -> &'static str {
+    use regex_syntax::ast::ErrorKind;
+    match (error, regex_syntax::parse(translated)) {
+        (regex::Error::CompiledTooBig(_), _) => "is past the limit on the size of a compiled pattern",
+        (_, Err(regex_syntax::Error::Parse(cause))) => match cause.kind() {
+            ErrorKind::ClassRangeInvalid => "has a range of characters that runs backwards",
+            ErrorKind::NestLimitExceeded(_) => "is nested too deeply",
+            _ => "has a wrong count in braces; write {2}, {2,} or {2,5}",
+        },
+        _ => "names an unknown category of characters",
     }
 }
 
 /// Translates an XPath pattern, which adds anchors, capturing groups, reluctant quantifiers and flags to XSD's syntax.
 pub fn translate_xpath_pattern(source: &str, flags: &str) -> Result<String, String> {
     let mut translator = Translator::new(source, Some(flags));
+    if flags.contains('q') {
+        return Ok(source.chars().map(|c| translator.character(c)).collect());
+    }
     let translated = translator.branches()?;
     if translator.rest.is_empty() { Ok(translated) } else { Err("has a \")\" that closes nothing".to_owned()) }
 }
@@ -132,6 +144,25 @@ impl<'a> Translator<'a> {
         self.xpath_flags.is_some_and(|flags| flags.contains(flag))
     }
 
+    /// The items of a class for a range. The flag `i` adds the other cases here, and leaves `\p{Lu}` as it is.
+    fn range(&self, first: char, last: char) -> String {
+        let spell = |first: char, last: char| format!("{}-{}", ClassItem::Character(first), ClassItem::Character(last));
+        if !self.has_flag('i') || first > last {
+            return spell(first, last);
+        }
+        let mut class = ClassUnicode::new([ClassUnicodeRange::new(first, last)]);
+        class.case_fold_simple();
+        class.iter().map(|range| spell(range.start(), range.end())).collect()
+    }
+
+    fn character(&self, c: char) -> String {
+        if self.has_flag('i') { format!("[{}]", self.range(c, c)) } else { ClassItem::Character(c).to_string() }
+    }
+
+    fn guarded(&self, class: &str) -> String {
+        if self.has_flag('m') { format!("[{class}--{}]", ClassItem::Character(END_GUARD)) } else { class.to_owned() }
+    }
+
     fn next(&mut self) -> Option<char> {
         let mut characters = self.rest.chars();
         let next = characters.next();
@@ -161,7 +192,7 @@ impl<'a> Translator<'a> {
             out += &match c {
                 '|' => "|".to_owned(),
                 '^' | '$' if is_xpath => c.to_string(),
-                '.' if self.has_flag('s') => "(?s:.)".to_owned(),
+                '.' if self.has_flag('s') => self.guarded(r"[\s\S]"),
                 ' ' | '\t' | '\n' | '\r' if self.has_flag('x') => String::new(),
                 '(' => {
                     let opening = if is_xpath && !self.skip("?:") { "(" } else { "(?:" };
@@ -170,11 +201,11 @@ impl<'a> Translator<'a> {
                         _ => return Err("has a \"(\" that is never closed".to_owned()),
                     }
                 }
-                '[' => self.nested(Self::class)?,
-                '.' => r"[^\n\r]".to_owned(),
-                '\\' => self.escape()?.to_string(),
+                '[' => self.nested(Self::class).map(|class| self.guarded(&class))?,
+                '.' => self.guarded(r"[^\n\r]"),
+                '\\' => self.escape().map(|item| self.guarded(&item.to_string()))?,
                 '?' | '*' | '+' => return Err(format!("has a \"{c}\" with nothing to repeat")),
-                _ => ClassItem::Character(c).to_string(),
+                _ => self.character(c),
             };
             self.atoms += usize::from(c != '(');
             if c != '|' {
@@ -210,19 +241,20 @@ impl<'a> Translator<'a> {
                 let class = format!("[[{negation}{items}]--{removed}]");
                 return if self.skip("]") { Ok(class) } else { Err("goes on after a subtraction".to_owned()) };
             }
-            let item = self.class_item()?;
-            items += &item.to_string();
-            if matches!(item, ClassItem::Character(_))
-                && !self.rest.starts_with("-[")
-                && !self.rest.starts_with("-]")
-                && self.skip("-")
-            {
-                items += &match self.class_item()? {
-                    ClassItem::Character(last) => format!("-{}", ClassItem::Character(last)),
-                    ClassItem::Class(class) => format!(r"\-{class}"),
-                };
-            }
+            items += &match self.class_item()? {
+                ClassItem::Class(class) => class,
+                ClassItem::Character(first) if self.skip_range_dash() => match self.class_item()? {
+                    ClassItem::Character(last) => self.range(first, last),
+                    ClassItem::Class(class) => format!(r"{}\-{class}", self.range(first, first)),
+                },
+                ClassItem::Character(c) => self.range(c, c),
+            };
         }
+    }
+
+    /// Skips a `-`, unless it starts a subtraction or ends the class.
+    fn skip_range_dash(&mut self) -> bool {
+        !self.rest.starts_with("-[") && !self.rest.starts_with("-]") && self.skip("-")
     }
 
     fn class_item(&mut self) -> Result<ClassItem, String> {

@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use regex::Regex;
 
 use crate::read::xml::lexical;
-use crate::value::time::{Moment, MomentKind, SECONDS_PER_DAY, days_from_civil};
+use crate::value::time::{Moment, MomentKind, NANOS_PER_SECOND, SECONDS_PER_DAY, days_from_civil, parse_duration};
 use crate::value::{Decimal, parse_boolean, parse_double};
 
 /// Resolves a prefix to its namespace, for values that are QNames.
@@ -49,7 +47,7 @@ impl Primitive {
             Self::Boolean => return Some(Cow::Borrowed(if parse_boolean(text)? { "true" } else { "false" })),
             Self::Decimal => Decimal::parse(text)?.to_string(),
             Self::Float | Self::Double => format!("{:e}", self.real(text)? + 0.0),
-            Self::Duration => format!("{:?}", duration(text)?),
+            Self::Duration => format!("{:?}", parse_duration(text)?),
             Self::Moment(notation) => {
                 let moment = Moment::parse(text, notation)?;
                 format!("{}.{}:{}", moment.seconds(0), moment.fraction, moment.offset.is_some())
@@ -94,7 +92,7 @@ impl Primitive {
             Self::Float | Self::Double if a == b => Some(Ordering::Equal),
             Self::Float | Self::Double => self.real(a)?.partial_cmp(&self.real(b)?),
             Self::Moment(notation) => Moment::parse(a, notation)?.compare(&Moment::parse(b, notation)?),
-            Self::Duration => compare_durations(duration(a)?, duration(b)?),
+            Self::Duration => compare_durations(parse_duration(a)?, parse_duration(b)?),
             _ => None,
         }
     }
@@ -116,32 +114,12 @@ impl Primitive {
     }
 }
 
-const NANOS: i128 = 1_000_000_000;
-
-/// Parses a duration into `(months, nanoseconds)`.
-fn duration(text: &str) -> Option<(i64, i128)> {
-    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^(-)?P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d+))?S)?)?$")
-            .ok()
-    });
-    if text.ends_with(['P', 'T']) {
-        return None;
-    }
-    let parts = FORM.as_ref()?.captures(text)?;
-    let number = |index: usize| {
-        parts.get(index).map_or(0, |digits| digits.as_str().parse::<i64>().unwrap_or(i64::MAX).min(1 << 44))
-    };
-    let seconds = number(4) * SECONDS_PER_DAY + number(5) * 3600 + number(6) * 60 + number(7);
-    let nanos: i128 = format!("{:0<9.9}", parts.get(8).map_or("", |digits| digits.as_str())).parse().ok()?;
-    let sign = if parts.get(1).is_some() { -1 } else { 1 };
-    Some((sign * (number(2) * 12 + number(3)), i128::from(sign) * (i128::from(seconds) * NANOS + nanos)))
-}
-
 /// Two durations are ordered only if they compare alike from each of the four starting months that XSD specifies.
 fn compare_durations(a: (i64, i128), b: (i64, i128)) -> Option<Ordering> {
     let [first, rest @ ..] = [(1696, 9), (1697, 2), (1903, 3), (1903, 7)].map(|(year, month)| {
         let end = |(months, nanos): (i64, i128)| {
-            i128::from(days_from_civil(year, month + months, 1)) * i128::from(SECONDS_PER_DAY) * NANOS + nanos
+            i128::from(days_from_civil(year, month + months, 1)) * i128::from(SECONDS_PER_DAY) * NANOS_PER_SECOND
+                + nanos
         };
         end(a).cmp(&end(b))
     });

@@ -140,7 +140,10 @@ impl<'a> XsdCompiler<'a> {
 }
 
 fn referred_key(keyref: &RawConstraint, refer: &Name, keys: &HashMap<Name, NamedKey<'_>>) -> Result<usize, String> {
-    let Some(key) = keys.get(refer) else {
+    // Many XSDs leave the prefix out where the default namespace is another. That is harmless if only one key fits.
+    let alike: Vec<&NamedKey<'_>> =
+        keys.iter().filter(|(name, _)| name.local == refer.local).map(|(_, key)| key).collect();
+    let Some(key) = keys.get(refer).or(if let [only] = alike[..] { Some(only) } else { None }) else {
         let namespace = Name::describe_namespace(&refer.namespace);
         let nearest = suggestion(&refer.local, keys.keys().map(|name| &*name.local));
         return Err(format!("the key {} is not defined in {namespace}{nearest}", Quoted(&refer.local)));

@@ -37,6 +37,13 @@ impl InlineXsd {
 pub struct InlineModels(FrozenMap<Vec<String>, Box<Model>>);
 
 impl InlineModels {
+    /// The models that have been asked for so far, in a fixed order.
+    pub fn compiled(&self) -> Vec<&Model> {
+        let mut texts = self.0.keys_cloned();
+        texts.sort();
+        texts.iter().filter_map(|texts| self.0.get(texts)).collect()
+    }
+
     /// A wrong schema is a problem of its file, and not of the run.
     pub fn get(&self, xsd: &InlineXsd) -> Result<&Model, Box<Problem>> {
         if let Some(model) = self.0.get(&xsd.texts) {

@@ -4,7 +4,7 @@ use roaring::RoaringTreemap;
 
 use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode};
 use super::program::{CompiledPlan, FieldProgram, Program};
-use super::row::{FIRST_FIELD, MappingFaults, RowHeader};
+use super::row::{MappingFaults, RowHeader};
 use super::stream::StreamState;
 use super::tree::{Flags, Node, TextSlot};
 use crate::error::{Error, Result};
@@ -45,6 +45,7 @@ impl<'e> RowEmitter<'e> {
         let Self { evaluator, output } = self;
         let mut size = 0;
         let program = &output.compiled.programs[index];
+        evaluator.allow_visits(program.fields.len() + program.requirements.len());
         if program.needs_size {
             evaluator.select(&program.from, &mut |_, selected| {
                 size += u64::from(selected.fault.is_none());
@@ -59,13 +60,15 @@ impl<'e> RowEmitter<'e> {
             let node = *evaluator.tree.node(selected.node)?;
             match selected.fault {
                 Some(_) if program.ignores => {}
-                Some(violation) => output.add_faulty_row(&node, violation, state)?,
+                Some(violation) => {
+                    output.add_faulty_row(program, &node, place_of(evaluator, &node, index), violation, state)?
+                }
                 None if node.key <= state.done_up_to || selected.node < evaluator.horizon() => {}
                 None if program.ignores => evaluator.mark(Access::Whole(selected.node), Flags::IGNORED)?,
                 None => {
                     state.selected += 1;
                     let focus = Focus { item: Item::Node(selected.node), position: state.selected, size };
-                    output.add_row(evaluator, program, selected.node, &focus, state)?;
+                    output.add_row(evaluator, index, selected.node, &focus, state)?;
                 }
             }
             state.flush_if_full(index, output.sink)
@@ -89,20 +92,30 @@ impl EmitContext<'_> {
 
     /// Adds a row for an element on which `from` failed, so that the violation is reported.
     #[cold]
-    fn add_faulty_row(&self, node: &Node, violation: Violation, state: &mut StreamState) -> Result<()> {
+    fn add_faulty_row(
+        &self,
+        program: &Program<'_>,
+        node: &Node,
+        place: Value<'_>,
+        violation: Violation,
+        state: &mut StreamState,
+    ) -> Result<()> {
         self.push_head(node, node.position, state);
-        (FIRST_FIELD..state.rows.width()).for_each(|_| state.rows.push(Value::Null));
+        for field in &program.fields {
+            state.rows.push(if field.reading == FieldReading::Place { place } else { Value::Null });
+        }
         MappingFaults { row: vec![violation], ..MappingFaults::default() }.store(&mut state.rows)
     }
 
     fn add_row(
         &mut self,
         evaluator: &mut Evaluator<'_>,
-        program: &Program<'_>,
+        program_index: usize,
         index: usize,
         focus: &Focus,
         state: &mut StreamState,
     ) -> Result<()> {
+        let program = &self.compiled.programs[program_index];
         let node = *evaluator.tree.node(index)?;
         let parent = program.selection.parent.map(|table| self.parent_in(evaluator, table, index)).transpose()?;
         if matches!(parent, Some(None)) {
@@ -115,12 +128,17 @@ impl EmitContext<'_> {
             _ => node.position,
         };
         self.push_head(&node, position, state);
+        evaluator.current = index;
         let mut faults = MappingFaults::default();
         for field in &program.fields {
             let accessed = evaluator.state.accessed.len();
             let outcome = match field.reading {
                 FieldReading::Parent => {
                     state.rows.push(parent.map(|parent| parent.key).into());
+                    Ok(())
+                }
+                FieldReading::Place => {
+                    state.rows.push(place_of(evaluator, &node, program_index));
                     Ok(())
                 }
                 _ => push_field(evaluator, field, focus, &mut state.rows),
@@ -193,6 +211,12 @@ impl EmitContext<'_> {
         self.selected.push((program, nodes));
         Ok(is_selected)
     }
+}
+
+/// The index of the first pattern of a program's `from` that the node matches.
+fn place_of(evaluator: &Evaluator<'_>, node: &Node, program: usize) -> Value<'static> {
+    let places = evaluator.info(node).needs.places.iter().filter(|&&(matched, _)| matched == program);
+    places.map(|&(_, place)| place as u64).min().map(Value::count).into()
 }
 
 #[inline]
@@ -276,7 +300,7 @@ fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'
 
 fn gives_value(flags: Flags, reading: FieldReading) -> bool {
     match reading {
-        FieldReading::Key | FieldReading::Parent | FieldReading::Extra => true,
+        FieldReading::Key | FieldReading::Parent | FieldReading::Place | FieldReading::Extra => true,
         FieldReading::Marker => !flags.has_any(Flags::NULL),
         FieldReading::Staged | FieldReading::Offset => !flags.has_any(Flags::NULL | Flags::UNSTAGED),
         _ if !flags.has_any(Flags::UNSTAGED) => !flags.has_any(Flags::NULL),

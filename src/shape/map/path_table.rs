@@ -38,6 +38,11 @@ pub struct PatternRule {
 #[derive(Clone, Copy)]
 pub enum RuleAction {
     Keep(KeepKind),
+    /// The node matches the pattern with the index `place` in the `from` of a program.
+    Place {
+        program: usize,
+        place: usize,
+    },
     /// The node may be a row of the program with this index.
     Row(usize),
     /// The program's rows at and below the node wait for the element `levels` above the node.
@@ -78,6 +83,8 @@ pub struct PathNeeds {
     is_step_of_from: bool,
     /// The programs whose rows the nodes may be.
     pub rows: Vec<usize>,
+    /// Pairs of a program and the index of a pattern of its `from` that matches here.
+    pub places: Vec<(usize, usize)>,
     /// Pairs of a program and the depth that its rows here must wait for.
     pub waits: Vec<(usize, usize)>,
     partials: Vec<PartialMatch>,
@@ -210,6 +217,12 @@ impl<'a> PathTable<'a> {
         if let Some(text) = &self.get(path).text {
             return text.clone();
         }
+        let text = self.spell(path);
+        self.get_mut(path).text.insert(text.into()).clone()
+    }
+
+    /// As [`Self::text`], with no cache.
+    pub fn spell(&self, path: PathId) -> String {
         let chain = std::iter::successors(Some(path), |&id| self.get(id).parent);
         let step = |id: PathId| {
             let PathEntry { info, parent, .. } = self.get(id);
@@ -218,8 +231,7 @@ impl<'a> PathTable<'a> {
             format!("{slashes}{at}{}", info.resolved.name.local)
         };
         let steps: Vec<String> = chain.filter(|&id| id != Self::DOCUMENT).map(step).collect();
-        let text: String = steps.into_iter().rev().collect();
-        self.get_mut(path).text.insert(text.into()).clone()
+        steps.into_iter().rev().collect()
     }
 
     fn search(&mut self, parent: PathId, kind: NodeKind, name: RawName<'_>) -> Result<PathId> {
@@ -336,6 +348,7 @@ impl<'a> PathTable<'a> {
                     needs.extra = true;
                 }
                 (None, RuleAction::Row(program)) => needs.rows.push(program),
+                (None, RuleAction::Place { program, place }) => needs.places.push((program, place)),
                 (None, RuleAction::Wait { program, levels }) => {
                     needs.waits.push((program, depth.saturating_sub(levels)));
                 }

@@ -86,7 +86,9 @@ impl<'a> PlanCompiler<'a> {
         for field in &stream.fields {
             let selector = field.selector.as_ref().ok_or_else(not_xml)?;
             let using = match selector.reading {
-                FieldReading::Key | FieldReading::Parent | FieldReading::Marker => ResultUse::Presence,
+                FieldReading::Key | FieldReading::Parent | FieldReading::Place | FieldReading::Marker => {
+                    ResultUse::Presence
+                }
                 FieldReading::Extra => ResultUse::Extra,
                 _ => ResultUse::InnerXml,
             };
@@ -166,6 +168,11 @@ impl<'a> PlanCompiler<'a> {
             }
         }
         program.selection.patterns.iter().for_each(|pattern| self.add_rule(pattern, RuleAction::Row(index)));
+        if program.selection.patterns.len() > 1 {
+            for (place, pattern) in program.selection.patterns.iter().enumerate() {
+                self.add_rule(pattern, RuleAction::Place { program: index, place });
+            }
+        }
         self.programs.push(program);
     }
 

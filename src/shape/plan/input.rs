@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PerColumn, RowSelection, Selector, TableId};
+use super::{ColumnId, ColumnPlan, FieldReading, InRecord, PathLabel, PerColumn, RowSelection, Selector, TableId};
 use crate::error::{Error, Result};
 use crate::shape::feed::{Meta, Missing};
 use crate::table::{StoredColumn, TableName, Validity};
@@ -25,7 +25,9 @@ pub struct Input {
     /// Whether each row is only the key of a stored row to delete.
     pub is_delete: bool,
     /// The element's path or the source's name, for messages.
-    pub path: String,
+    pub path: PathLabel,
+    /// The field with the index of a row's place, if the input has several.
+    pub place: Option<Field>,
     pub in_record: InRecord,
     /// Whether a row can be rejected while its parent row is loaded.
     pub rejects_without_parent: bool,
@@ -108,6 +110,7 @@ impl Field {
             FieldReading::Offset | FieldReading::PlainText | FieldReading::Marker => "companion",
             FieldReading::Key => "key",
             FieldReading::Parent => "parent",
+            FieldReading::Place => "place",
         };
         Self { name: format!("{kind} {}", selector.text), selector: Some(selector) }
     }
@@ -147,8 +150,8 @@ pub enum ColumnSource {
     Constant(String),
     Meta(Meta),
     /// A field, and its path for messages.
-    Field(Field, String),
-    Reference(ElementLink, String),
+    Field(Field, PathLabel),
+    Reference(ElementLink, PathLabel),
     Lookup(Box<Lookup>),
 }
 
@@ -218,7 +221,7 @@ impl ColumnSource {
     }
 
     /// The path of the value in the document, if it has one.
-    pub fn path(&self) -> Option<&str> {
+    pub fn path(&self) -> Option<&PathLabel> {
         match self {
             Self::Field(_, path) | Self::Reference(_, path) => Some(path),
             Self::Lookup(lookup) => lookup.keys.iter().find_map(|(_, source)| source.path()),

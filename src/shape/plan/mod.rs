@@ -12,6 +12,7 @@ mod facts;
 mod folds;
 mod ids;
 mod input;
+mod label;
 mod mode;
 mod node;
 mod planner;
@@ -28,6 +29,7 @@ pub use facts::{FactLink, Follower, KeyPart, PLACEHOLDER_HASH};
 pub use folds::FoldPlan;
 pub use ids::{ColumnId, PerColumn, PerTable, TableId};
 pub use input::{AsOf, ColumnSource, ElementLink, Field, Input, Lookup, PartialFields, Presence, Stream};
+pub use label::{PathLabel, RowPlace};
 pub use mode::{Chunking, FormerCase, FormerKey, Increment, Mode, PageColumns, Scd2, SnapshotVersion, ValueTest};
 pub use node::LayoutNode;
 pub use planner::{RootNames, check_type_paths, choose_types, written_plan};
@@ -35,6 +37,7 @@ pub use selection::{FieldReading, InRecord, Numbering, RowSelection, Selector};
 pub use table::{Owner, TablePlan};
 pub use watermark::{Watermark, WatermarkValue};
 
+use crate::read::infer::Shapes;
 use crate::shape::feed::Missing;
 use crate::table::TableName;
 
@@ -42,8 +45,7 @@ use crate::table::TableName;
 pub struct Plan {
     /// In dependency order: each table comes after the tables that it needs.
     pub tables: PerTable<TablePlan>,
-    /// Warnings about paths that no file has had so far.
-    pub unmatched_paths: Vec<String>,
+    unmatched_paths: Vec<UnmatchedPath>,
     /// The tables that are written in chunks. They are written after all others, in this order.
     pub families: Vec<TableFamily>,
     /// The subtrees that may stay unmapped.
@@ -58,7 +60,22 @@ pub struct TableFamily {
     pub chunking: Chunking,
 }
 
+/// A path of the feed that the layout lacks.
+#[derive(Debug, Clone)]
+struct UnmatchedPath {
+    warning: String,
+    /// The local name that was not found, if it is an element's.
+    element: Option<String>,
+}
+
 impl Plan {
+    /// Warnings about paths that no file has had so far. The layout omits elements within running text, but the shapes
+    /// know them.
+    pub fn path_warnings(&self, shapes: &Shapes) -> impl Iterator<Item = String> {
+        let is_in_prose = |path: &UnmatchedPath| path.element.as_ref().is_some_and(|name| shapes.has_in_prose(name));
+        self.unmatched_paths.iter().filter(move |path| !is_in_prose(path)).map(|path| path.warning.clone())
+    }
+
     /// The user tables that a load writes, and the tables that its lookups insert into.
     pub fn shared_written_tables(&self) -> Vec<&TableName> {
         let filled = self.tables.iter().filter(|table| table.user_table().is_some()).map(|table| &table.name);

@@ -86,6 +86,8 @@ pub enum FieldReading {
     Key,
     /// The key of the row's parent, whatever the expression.
     Parent,
+    /// The index of the pattern of `from` that the row matches, whatever the expression.
+    Place,
 }
 
 impl FieldReading {

@@ -8,7 +8,7 @@ use super::input::Stream;
 use super::mode::Scd2;
 use super::{
     Chunking, ColumnId, ColumnPlan, ColumnSource, FormerKey, Increment, Input, Lookup, Mode, PageColumns, PerColumn,
-    SnapshotVersion, TableId, UserTable, Watermark,
+    RowPlace, SnapshotVersion, TableId, UserTable, Watermark,
 };
 use crate::error::Result;
 use crate::problem::Violation;
@@ -239,18 +239,27 @@ impl TablePlan {
 
     /// The paths that a column's values come from, separated by commas. `None` if they come from no path.
     pub fn paths_of(&self, column: ColumnId) -> Option<String> {
-        let paths: IndexSet<&str> = self.row_inputs().filter_map(|input| input.sources[column].path()).collect();
+        let labels = self.row_inputs().filter_map(|input| input.sources[column].path());
+        let paths: IndexSet<&str> = labels.map(|label| label.text.as_str()).collect();
         (!paths.is_empty()).then(|| Vec::from_iter(paths).join(", "))
     }
 
-    /// The path of the rows in the document, for messages.
-    pub fn path(&self) -> &str {
-        self.inputs.first().map_or("", |input| &input.path)
+    /// Whether rows differ in the path that a message names for them.
+    pub fn has_several_places(&self) -> bool {
+        self.row_inputs().count() > 1 || self.row_inputs().any(|input| input.place.is_some())
     }
 
-    /// The path of a column's values in the document, for messages.
-    pub fn path_of(&self, column: ColumnId) -> &str {
-        self.inputs.first().and_then(|input| input.sources[column].path()).unwrap_or(self.path())
+    /// The path of all the rows, for messages. Empty if they have several.
+    pub fn path(&self) -> &str {
+        self.path_at(None, None)
+    }
+
+    /// The path of a row, or of its value for a column. `place` is from [`RowPlace::to_number`].
+    pub fn path_at(&self, place: Option<i64>, column: Option<ColumnId>) -> &str {
+        let only = || (!self.has_several_places()).then_some(RowPlace { input: 0, place: None });
+        let Some(RowPlace { input, place }) = place.map(RowPlace::of_number).or_else(only) else { return "" };
+        let Some(input) = self.inputs.get(input) else { return "" };
+        column.and_then(|column| input.sources[column].path()).unwrap_or(&input.path).at(place)
     }
 
     /// Checks that a row may have NULL in a column. A dimension's row is checked as a whole instead.

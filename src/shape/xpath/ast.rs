@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::function::{Function, TextPattern};
+use super::function::Function;
+use super::join::JoinCondition;
 use super::number::Number;
+use super::text_pattern::TextPattern;
 use crate::read::model::Name;
 
 #[derive(Debug, Clone)]
@@ -14,6 +16,8 @@ pub enum Expr {
     Pattern(Arc<TextPattern>),
     /// `.`
     Context,
+    /// `current()`: the element of the row.
+    Current,
     /// The document, above its root element.
     Root,
     Step(Step),
@@ -63,6 +67,8 @@ pub enum NodeTest {
     /// A name test, and its byte offset in the expression.
     Name(NameTest, usize),
     Text,
+    /// Elements and text nodes, as `//` takes them.
+    Node,
 }
 
 /// A part that is `None` matches anything.
@@ -114,6 +120,9 @@ pub enum Predicate {
         is_positional: bool,
         /// The expression calls `last()`.
         needs_size: bool,
+        uses_current: bool,
+        /// An equality that every passing item meets, and that an index can answer.
+        join: Option<Arc<JoinCondition>>,
     },
 }
 
@@ -121,7 +130,18 @@ impl Predicate {
     pub fn test(expression: Expr) -> Self {
         let needs_size = expression.calls(Function::Last);
         let is_positional = needs_size || expression.calls(Function::Position) || expression.may_be_number();
-        Self::Test { expression, is_positional, needs_size }
+        let uses_current = expression.uses_current();
+        let join = if uses_current && !is_positional { JoinCondition::of(&expression).map(Arc::new) } else { None };
+        Self::Test { expression, is_positional, needs_size, uses_current, join }
+    }
+
+    /// Whether an item's result is the same for every row, and in every position.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self, Self::Ordinal(_) | Self::Test { is_positional: false, uses_current: false, .. })
+    }
+
+    pub fn join(&self) -> Option<&JoinCondition> {
+        if let Self::Test { join, .. } = self { join.as_deref() } else { None }
     }
 
     /// Whether the result depends on more than the item itself.
@@ -187,7 +207,13 @@ impl Expr {
     /// The subexpressions that are evaluated in this expression's context.
     pub fn operands(&self) -> &[Self] {
         match self {
-            Self::Text(_) | Self::Number(_) | Self::Pattern(_) | Self::Context | Self::Root | Self::Step(_) => &[],
+            Self::Text(_)
+            | Self::Number(_)
+            | Self::Pattern(_)
+            | Self::Context
+            | Self::Current
+            | Self::Root
+            | Self::Step(_) => &[],
             Self::Path { stages, .. } => &stages[..1],
             Self::Filter(inner, _) | Self::HasValue(inner, _) | Self::Cached(inner) => std::slice::from_ref(inner),
             Self::Sequence(items) | Self::Union(items) | Self::Or(items) | Self::And(items) | Self::Call(_, items) => {
@@ -217,6 +243,22 @@ impl Expr {
             || self.operands().iter().any(|expr| expr.calls(function))
     }
 
+    /// Whether `current()` is called anywhere within the expression.
+    pub fn uses_current(&self) -> bool {
+        matches!(self, Self::Current) || self.parts().any(Self::uses_current)
+    }
+
+    /// Whether the expression selects nothing from a text node, since it starts with a step down.
+    pub(super) fn starts_downward(&self) -> bool {
+        match self {
+            Self::Step(step) => matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Descendant),
+            Self::Path { .. } | Self::Filter(..) | Self::Union(_) | Self::Sequence(_) => {
+                self.operands().iter().all(Self::starts_downward)
+            }
+            _ => false,
+        }
+    }
+
     /// The subexpressions whose items become this expression's result unchanged.
     fn results(&self) -> &[Self] {
         match self {
@@ -238,7 +280,11 @@ impl Expr {
     /// Whether every item of the result is a node, given a node as the context.
     pub fn selects_nodes(&self) -> bool {
         match self {
-            Self::Context | Self::Root | Self::Step(_) | Self::Sequence(_) if self.results().is_empty() => true,
+            Self::Context | Self::Current | Self::Root | Self::Step(_) | Self::Sequence(_)
+                if self.results().is_empty() =>
+            {
+                true
+            }
             _ => !self.results().is_empty() && self.results().iter().all(Self::selects_nodes),
         }
     }
@@ -280,7 +326,7 @@ impl Expr {
 
     fn order(&self) -> NodeOrder {
         match self {
-            Self::Context | Self::Root => NodeOrder::Single,
+            Self::Context | Self::Current | Self::Root => NodeOrder::Single,
             Self::Step(step) => match step.axis {
                 Axis::Parent => NodeOrder::Single,
                 _ if step.predicates.iter().any(|test| matches!(test, Predicate::Position(_))) => NodeOrder::Single,

@@ -1,12 +1,6 @@
-//! Declares the supported XPath functions, and translates their regular expressions.
+//! Declares the supported XPath functions.
 
 use std::ops::RangeInclusive;
-
-use regex::{Regex, RegexBuilder};
-
-use crate::error::Result;
-use crate::problem::Quoted;
-use crate::read::model::{explain_regex_error, translate_xpath_pattern};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Function {
@@ -43,6 +37,9 @@ pub enum Function {
     Name,
     NamespaceUri,
     Serialize,
+    DateTime,
+    Date,
+    DayTimeDuration,
     /// Like `exists`, but an attribute that only the XSD's default supplies does not count. A feed cannot call this.
     IsSent,
     /// Whether any of the nodes is nil, or empty under `empty_as_null`. A feed cannot call this.
@@ -50,7 +47,7 @@ pub enum Function {
 }
 
 /// Each function's name and allowed number of arguments.
-pub(super) const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 33] = [
+pub(super) const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 36] = [
     ("string", Function::String, 0..=1),
     ("normalize-space", Function::NormalizeSpace, 0..=1),
     ("concat", Function::Concat, 2..=usize::MAX),
@@ -84,6 +81,9 @@ pub(super) const FUNCTIONS: [(&str, Function, RangeInclusive<usize>); 33] = [
     ("name", Function::Name, 0..=1),
     ("namespace-uri", Function::NamespaceUri, 0..=1),
     ("serialize", Function::Serialize, 1..=1),
+    ("xs:dateTime", Function::DateTime, 1..=1),
+    ("xs:date", Function::Date, 1..=1),
+    ("xs:dayTimeDuration", Function::DayTimeDuration, 1..=1),
 ];
 
 impl Function {
@@ -111,65 +111,5 @@ impl Function {
             Self::Replace => Some(3),
             _ => None,
         }
-    }
-}
-
-/// The regular expression of `matches` or `replace`.
-#[derive(Debug)]
-pub struct TextPattern {
-    pub regex: Regex,
-    /// The flag `q`: neither the pattern nor a replacement has special characters.
-    is_literal: bool,
-}
-
-impl TextPattern {
-    pub fn new(source: &str, flags: &str) -> Result<Self, String> {
-        if let Some(flag) = flags.chars().find(|&flag| !"smixq".contains(flag)) {
-            return Err(format!("{} is no flag; there are s, m, i, x and q", Quoted(&flag.to_string())));
-        }
-        let error = |reason: &str| format!("the pattern {} {reason}", Quoted(source));
-        let is_literal = flags.contains('q');
-        let translated = match is_literal {
-            true => regex::escape(source),
-            false => translate_xpath_pattern(source, flags).map_err(|reason| error(&reason))?,
-        };
-        let built = RegexBuilder::new(&translated)
-            .case_insensitive(flags.contains('i'))
-            .multi_line(flags.contains('m'))
-            .build();
-        Ok(Self { regex: built.map_err(|cause| error(&explain_regex_error(&cause)))?, is_literal })
-    }
-
-    /// Translates a replacement from XPath's syntax to that of the regex crate.
-    pub fn replacement(&self, written: &str) -> Result<String, String> {
-        if self.regex.is_match("") {
-            return Err("the pattern of replace must not match an empty text".to_owned());
-        }
-        if self.is_literal {
-            return Ok(written.replace('$', "$$"));
-        }
-        let error = || format!(r"in the replacement {}, write \$ for $ and \\ for \", Quoted(written));
-        let mut out = String::new();
-        let mut characters = written.chars().peekable();
-        while let Some(c) = characters.next() {
-            match c {
-                '\\' if characters.next_if_eq(&'\\').is_some() => out.push('\\'),
-                '\\' if characters.next_if_eq(&'$').is_some() => out.push_str("$$"),
-                '\\' => return Err(error()),
-                '$' => {
-                    let mut group = characters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(error)? as usize;
-                    // A further digit belongs to the number if there is such a group.
-                    while let Some(digit) = characters.peek().and_then(|digit| digit.to_digit(10))
-                        && group * 10 + (digit as usize) < self.regex.captures_len()
-                    {
-                        group = group * 10 + digit as usize;
-                        characters.next();
-                    }
-                    out.push_str(&format!("${{{group}}}"));
-                }
-                _ => out.push(c),
-            }
-        }
-        Ok(out)
     }
 }

@@ -69,6 +69,14 @@ impl<'a> Lexer<'a> {
         self.rest[self.word().len()..].trim_start()
     }
 
+    /// The name before a `(`, with any prefix, if one comes next. It is empty before a bare `(`.
+    pub fn function_name(&self) -> Option<&'a str> {
+        let first = self.word();
+        let local = self.rest[first.len()..].strip_prefix(':').map(leading_name).filter(|local| !local.is_empty());
+        let (name, after) = self.rest.split_at(first.len() + local.map_or(0, |local| 1 + local.len()));
+        after.trim_start().starts_with('(').then_some(name)
+    }
+
     pub fn skip_word(&mut self, word: &str) -> bool {
         self.word() == word && self.skip(word)
     }

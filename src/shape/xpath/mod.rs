@@ -3,19 +3,23 @@
 
 mod ast;
 mod function;
+mod join;
 mod lexer;
 mod number;
 mod parser;
 mod pattern;
 mod reach;
 mod rewrite;
+mod text_pattern;
 
 pub use ast::{Axis, Comparison, Expr, NameTest, NodeTest, Operator, Predicate, Step};
-pub use function::{Function, TextPattern};
+pub use function::Function;
+pub use join::JoinCondition;
 pub use number::Number;
 pub use parser::parse;
 pub use pattern::{NodeKind, PathPattern, PatternStep};
 pub use reach::{ChainLevel, KeepKind, Need, Reach, ResultUse};
+pub use text_pattern::TextPattern;
 
 /// An error in an expression, and its byte offset.
 #[derive(Debug, Clone)]

@@ -12,7 +12,7 @@ use crate::value::Decimal;
 const MAX_DIGITS: u32 = 2000;
 const MAX_BITS: u64 = 8 * MAX_DIGITS as u64;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Number(BigRational);
 
 impl From<u64> for Number {
@@ -72,6 +72,15 @@ impl Number {
         let scale = if places < 0 { BigRational::new(BigInt::one(), power) } else { BigRational::from_integer(power) };
         let half = BigRational::new(BigInt::one(), 2.into());
         Self((&self.0 * &scale + half).floor() / scale)
+    }
+
+    pub fn of_wide_integer(integer: i128) -> Self {
+        Self(BigRational::from_integer(integer.into()))
+    }
+
+    /// Rounds to an integer. Returns `None` if that is too large.
+    pub fn to_wide_integer(&self) -> Option<i128> {
+        self.round(0).0.numer().to_i128()
     }
 
     pub fn to_integer(&self) -> Option<i64> {

@@ -177,7 +177,13 @@ impl Parser<'_> {
                 {
                     stages.push(Expr::Step(Step { axis: Axis::Descendant, ..step }));
                 }
-                stage if is_deep => stages.extend([Expr::step(Axis::DescendantOrSelf, NameTest::default()), stage]),
+                stage if is_deep => {
+                    // Text nodes are kept in memory only if the next stage can make something of them.
+                    let test =
+                        if stage.starts_downward() { NodeTest::Name(NameTest::default(), 0) } else { NodeTest::Node };
+                    stages.push(Expr::Step(Step { axis: Axis::DescendantOrSelf, test, predicates: Vec::new() }));
+                    stages.push(stage);
+                }
                 stage => stages.push(stage),
             }
         }
@@ -271,13 +277,16 @@ impl Parser<'_> {
         if !self.lexer.rest.starts_with("..") && self.lexer.skip(".") {
             return Ok(Some(Expr::Context));
         }
-        if !self.lexer.after_word().starts_with('(') || self.lexer.word() == "text" {
-            return Ok(None);
+        match self.lexer.function_name() {
+            None | Some("text") => Ok(None),
+            Some("") => Ok(Some(single_or(self.arguments()?, Expr::Sequence))),
+            Some("current") => {
+                self.lexer.skip("current");
+                self.lexer.expect("(")?;
+                self.lexer.expect(")").map(|()| Some(Expr::Current))
+            }
+            Some(name) => self.call(name).map(Some),
         }
-        if self.lexer.word().is_empty() {
-            return Ok(Some(single_or(self.arguments()?, Expr::Sequence)));
-        }
-        self.call().map(Some)
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Expr>> {
@@ -292,9 +301,8 @@ impl Parser<'_> {
         self.lexer.expect(")").map(|()| items)
     }
 
-    fn call(&mut self) -> Parsed {
+    fn call(&mut self, name: &str) -> Parsed {
         let offset = self.lexer.offset();
-        let name = self.lexer.word();
         let error = |reason: String| XPathError::new(offset, reason);
         if name == "if" {
             return Err(error("an if within an operation needs brackets around it".to_owned()));

@@ -69,12 +69,15 @@ pub struct Reach {
     pub needs: IndexSet<Need>,
     /// The elements that must have ended before a row can be emitted.
     pub waits: IndexSet<ChainLevel>,
+    /// The rows of the expression that is being analysed. `None` in a `from`.
+    current: Option<RouteSet>,
 }
 
 impl Reach {
     /// Analyses a `from` expression, and returns the patterns of its rows.
     pub fn add_selection(&mut self, from: &Expr) -> Result<Vec<PathPattern>, XPathError> {
         let document = Route { pattern: PathPattern::default(), anchor: None, level: None };
+        self.current = None;
         Ok(patterns(self.follow_spine(from, RouteSet::from([document]))?))
     }
 
@@ -90,7 +93,9 @@ impl Reach {
         }
         let row =
             |pattern: &PathPattern| Route { pattern: pattern.clone(), anchor: None, level: Some(ChainLevel::Row(0)) };
-        self.consume(expression, &rows.iter().map(row).collect(), using).map(patterns)
+        let rows: RouteSet = rows.iter().map(row).collect();
+        self.current = Some(rows.clone());
+        self.consume(expression, &rows, using).map(patterns)
     }
 
     /// Follows the *spine*: the steps that descend to the rows. The spine is on the chain, so nothing is kept for it.
@@ -109,6 +114,7 @@ impl Reach {
                 branches.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()
             }
             Expr::Filter(inner, _) => self.follow_spine(inner, context)?,
+            Expr::Step(Step { test: NodeTest::Node, .. }) => return self.follow(from, &context),
             Expr::Step(step) if from.only_descends() && context.iter().all(|route| route.anchor.is_none()) => {
                 let below =
                     |route: &Route| Route { pattern: route.pattern.then(hop_of(step)), anchor: None, level: None };
@@ -169,6 +175,10 @@ impl Reach {
         let mut routes = RouteSet::new();
         match expression {
             Expr::Context => routes = context.clone(),
+            Expr::Current => {
+                let no_row = || XPathError::new(0, "current() is the row's element, so it cannot select the rows");
+                routes = self.current.clone().ok_or_else(no_row)?;
+            }
             Expr::Root => routes = RouteSet::from([Route::document()]),
             Expr::Step(step) => context.iter().for_each(|route| routes.extend(self.step(route, step))),
             Expr::Path { stages, .. } => {
@@ -207,7 +217,11 @@ impl Reach {
     fn step(&mut self, route: &Route, step: &Step) -> Vec<Route> {
         match step.axis {
             Axis::Child | Axis::Descendant | Axis::Attribute => self.descend(route, hop_of(step)).into_iter().collect(),
-            Axis::DescendantOrSelf => self.descend(route, hop_of(step)).into_iter().chain([route.clone()]).collect(),
+            Axis::DescendantOrSelf => {
+                let texts = matches!(step.test, NodeTest::Node).then(|| PatternStep::any(NodeKind::Text, true));
+                let below = [hop_of(step)].into_iter().chain(texts).filter_map(|hop| self.descend(route, hop));
+                below.chain([route.clone()]).collect()
+            }
             Axis::Parent => route.parents(),
             Axis::Ancestor => route.ancestors(&hop_of(step)),
             Axis::FollowingSibling | Axis::PrecedingSibling => {
@@ -291,6 +305,7 @@ fn hop_of(step: &Step) -> PatternStep {
     let is_deep = matches!(step.axis, Axis::Descendant | Axis::DescendantOrSelf);
     match (&step.test, step.axis) {
         (NodeTest::Text, _) => PatternStep::any(NodeKind::Text, is_deep),
+        (NodeTest::Node, _) => PatternStep::any(NodeKind::Element, is_deep),
         (NodeTest::Name(test, _), Axis::Attribute) => {
             PatternStep { is_deep, kind: NodeKind::Attribute, test: test.clone() }
         }

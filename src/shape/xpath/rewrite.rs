@@ -86,6 +86,7 @@ impl Expr {
     /// The minimum number of levels that the expression ascends from its context before it reads anything.
     pub fn rise(&self) -> usize {
         match self {
+            _ if self.uses_current() => 0,
             Self::Context | Self::Call(Function::Position | Function::Last, _) => 0,
             Self::Step(_) => usize::from(self.is_bare_parent()),
             Self::Path { stages, .. } if stages[0].is_bare_parent() => {
@@ -126,11 +127,14 @@ impl Expr {
     }
 
     /// Caches searches under an ancestor, which every row that shares the ancestor would otherwise repeat.
-    pub fn with_caches(mut self) -> Self {
-        let levels = self.rise();
+    pub fn with_caches(self) -> Self {
         if !self.scans_children() {
             return self;
         }
+        if self.uses_current() {
+            return self.with_cached_searches();
+        }
+        let levels = self.rise();
         if levels == UNBOUNDED {
             return Self::path(vec![Self::Root, self.cached()]);
         }
@@ -143,6 +147,11 @@ impl Expr {
         {
             return Self::path(vec![head.clone().with_cached_tests(), Self::path(tail.to_vec()).cached()]);
         }
+        self.with_cached_parts()
+    }
+
+    /// As [`Self::with_caches`], but only within the operands and the predicates.
+    pub(super) fn with_cached_parts(mut self) -> Self {
         for operand in self.operands_mut() {
             operand.update(Self::with_caches);
         }
@@ -162,7 +171,7 @@ impl Expr {
         self
     }
 
-    fn cached(self) -> Self {
+    pub(super) fn cached(self) -> Self {
         Self::Cached(Box::new(self.with_cached_tests()))
     }
 
@@ -181,7 +190,13 @@ impl Expr {
 
     fn operands_mut(&mut self) -> &mut [Self] {
         match self {
-            Self::Text(_) | Self::Number(_) | Self::Pattern(_) | Self::Context | Self::Root | Self::Step(_) => &mut [],
+            Self::Text(_)
+            | Self::Number(_)
+            | Self::Pattern(_)
+            | Self::Context
+            | Self::Current
+            | Self::Root
+            | Self::Step(_) => &mut [],
             Self::Path { stages, .. } => &mut stages[..1],
             Self::Filter(inner, _) | Self::HasValue(inner, _) | Self::Cached(inner) => std::slice::from_mut(inner),
             Self::Sequence(items) | Self::Union(items) | Self::Or(items) | Self::And(items) | Self::Call(_, items) => {

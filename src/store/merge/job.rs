@@ -4,7 +4,7 @@ use typed_index_collections::TiSlice;
 
 use super::delivery::Delivery;
 use super::journal::Journal;
-use super::refusals::StatementRows;
+use super::refusals::{RowPaths, StatementRows};
 use super::target::Target;
 use crate::load::Load;
 use crate::rows::{Faults, Provenance, RowBuilder, RowRules};
@@ -112,7 +112,8 @@ impl<'a> Job<'a> {
             rows: sql!("FROM {} WHERE 1 = 1", target.workspace.work_rows()),
             number: sql!("w._id"),
             line: sql!("w._line"),
-            path: target.plan.path(),
+            place: target.workspace.work_value_or_null("_place"),
+            path: RowPaths::OfTable(target.plan, None),
             table: target.plan.name.to_string(),
             is_order_sensitive: !target.self_references().is_empty(),
             is_traced: self.kind == PassKind::LocatingRefusedRow,

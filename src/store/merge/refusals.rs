@@ -3,9 +3,16 @@
 
 use crate::error::{Error, Result};
 use crate::problem::{Position, Violation};
+use crate::shape::plan::{ColumnId, TablePlan};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::value::ColumnType::BigInt;
+
+pub enum RowPaths<'a> {
+    Fixed(String),
+    /// The paths of a table's rows, or of their values for a column.
+    OfTable(&'a TablePlan, Option<ColumnId>),
+}
 
 /// The rows that a statement reads its values from.
 pub struct StatementRows<'a> {
@@ -15,7 +22,9 @@ pub struct StatementRows<'a> {
     pub number: Sql,
     /// A row's line in its file.
     pub line: Sql,
-    pub path: &'a str,
+    /// A row's number for [`TablePlan::path_at`].
+    pub place: Sql,
+    pub path: RowPaths<'a>,
     /// The table that the statement writes.
     pub table: String,
     /// Whether the rows may refer to each other.
@@ -25,9 +34,13 @@ pub struct StatementRows<'a> {
 }
 
 impl StatementRows<'_> {
-    pub fn refusal(&self, reason: &str, line: u64) -> Error {
+    pub fn refusal(&self, reason: &str, line: u64, place: Option<i64>) -> Error {
+        let path = match &self.path {
+            RowPaths::Fixed(path) => path,
+            RowPaths::OfTable(table, column) => table.path_at(place, *column),
+        };
         let violation = Violation::new("database", format!("{reason} (for {})", self.table));
-        Error::RefusedRow(Box::new(violation.at(Position { line, column: 0 }, self.path)))
+        Error::RefusedRow(Box::new(violation.at(Position { line, column: 0 }, path)))
     }
 }
 
@@ -41,7 +54,7 @@ pub fn execute(db: &mut Db, origin: &StatementRows<'_>, statement: impl Fn(&Sql)
         Ok(count) => return Ok(count),
         Err(reason) => reason,
     };
-    let StatementRows { rows, number, line, .. } = origin;
+    let StatementRows { rows, number, line, place, .. } = origin;
     let bounds = db.fetch(&sql!("SELECT min({number}), max({number}) {rows}", number, rows), &[BigInt, BigInt])?;
     let Some(bounds) = bounds.first() else { return Err(Error::Data(reason)) };
     // With no rows both bounds are NULL, and any range will do.
@@ -63,9 +76,10 @@ pub fn execute(db: &mut Db, origin: &StatementRows<'_>, statement: impl Fn(&Sql)
     if origin.is_order_sensitive && row_reason != reason {
         return Err(Error::Data(reason));
     }
-    let line = db.integer(&sql!("SELECT {line} {rows} AND {number} = {first}", line, rows, number, first))?;
+    let mut of_row =
+        |value: &Sql| db.integer(&sql!("SELECT {value} {rows} AND {number} = {first}", value, rows, number, first));
     // Line 0 means that the line is unknown.
-    Err(origin.refusal(&row_reason, line.map_or(0, i64::unsigned_abs)))
+    Err(origin.refusal(&row_reason, of_row(line)?.map_or(0, i64::unsigned_abs), of_row(place)?))
 }
 
 /// Returns the error of a tracing pass, unless that says less than the refusal which the pass was to trace.

@@ -137,6 +137,7 @@ impl WorkspaceSpecs<'_> {
             "_new_id" => (strategy.new_ids == NewIds::FromChecksum).then_some(BigInt),
             "_absent" => plan.has_partial_rows().then_some(ColumnType::Binary),
             "_kept" => (plan.has_partial_rows() || is_scd2).then_some(BigInt),
+            "_place" => plan.has_several_places().then_some(BigInt),
             _ => Some(BigInt),
         }
     }

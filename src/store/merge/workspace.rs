@@ -12,7 +12,7 @@ use crate::table::{StoredTable, TableName};
 
 /// The work table's system columns, in the order of a work row. The mapped columns follow, as `c0`, `c1`…
 /// A work table has only the system columns that its strategy needs.
-pub const WORK_COLUMNS: [&str; 19] = [
+pub const WORK_COLUMNS: [&str; 20] = [
     // The row's number, and the key of its element.
     "_id",
     "_src",
@@ -40,6 +40,8 @@ pub const WORK_COLUMNS: [&str; 19] = [
     // In a partial row: a byte for each column, 1 if it is absent, and a bit for each child table that it has no rows for.
     "_absent",
     "_kept",
+    // Which `from` path the row has matched, if the table has several.
+    "_place",
 ];
 
 /// Indexes into [`WORK_COLUMNS`].
@@ -56,6 +58,7 @@ pub mod work {
     pub const LOAD: usize = 14;
     pub const ABSENT: usize = 17;
     pub const KEPT: usize = 18;
+    pub const PLACE: usize = 19;
 }
 
 /// The name of a mapped column in the scratch tables.

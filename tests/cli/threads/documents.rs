@@ -134,3 +134,40 @@ pub fn document() -> impl Strategy<Value = String> {
         format!("{PROLOG}<batch xmlns='urn:t' xmlns:p='urn:t' sender='s'>{content}</batch>")
     })
 }
+
+/// [`XSD`] with a key over the whole file, one within each group, a keyref, and a key whose field is a record.
+pub fn xsd_with_constraints() -> String {
+    let constraint = |kind: &str, head: &str, selector: &str, field: &str| {
+        format!(
+            "<xs:{kind} {head} xmlns:t='urn:t'><xs:selector xpath='{selector}'/><xs:field xpath='{field}'/></xs:{kind}>"
+        )
+    };
+    let of_batch = constraint("unique", "name='amounts'", ".//t:item", "@amount")
+        + &constraint("keyref", "name='links' refer='amounts'", ".//t:item", "@link")
+        + &constraint("unique", "name='totals'", "t:group", "t:total");
+    let of_group = constraint("unique", "name='notes'", "t:item", "t:note");
+    XSD.replacen("</xs:complexType></xs:element>", &format!("</xs:complexType>{of_group}</xs:element>"), 1)
+        .replace("</xs:element>\n  <xs:complexType name", &format!("{of_batch}</xs:element><xs:complexType name"))
+        .replace(
+            "<xs:attribute name=\"at\"",
+            "<xs:attribute name='link' type='xs:int'/><xs:attribute name='id' type='xs:ID'/><xs:attribute name=\"at\"",
+        )
+}
+
+/// Most keys are distinct, and most references are good.
+pub fn keyed_document() -> impl Strategy<Value = String> {
+    let flaw = || proptest::option::weighted(0.02, 0..150_usize);
+    vec(vec([flaw(), flaw(), flaw(), flaw()], 20..60), 1..4).prop_map(|groups| {
+        let mut number = 0;
+        let mut item = |&[amount, link, id, note]: &[Option<usize>; 4]| {
+            number += 1;
+            let [amount, id, note] = [amount, id, note].map(|flaw| flaw.unwrap_or(number));
+            let link = link.map_or(number.max(2) - 1, |far| far * 2);
+            format!("\n  <item amount='{amount}.0' link='{link}' id='i{id}'><note>{note}</note></item>")
+        };
+        let group = |(total, items): (usize, &Vec<_>)| {
+            format!("<group>{}<total>{total}</total></group>", items.iter().map(&mut item).collect::<String>())
+        };
+        format!("<batch xmlns='urn:t'>{}</batch>", groups.iter().enumerate().map(group).collect::<String>())
+    })
+}

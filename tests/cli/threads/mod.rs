@@ -61,6 +61,7 @@ fn flags() -> impl Strategy<Value = String> {
 fn sandbox(files: &[String]) -> Sandbox {
     let s = Sandbox::sqlite();
     s.write("t.xsd", documents::XSD).write("plan.toml", TABLES).write("loose.toml", LOOSE_TABLES);
+    s.write("keyed.xsd", documents::xsd_with_constraints());
     for (index, tables) in DEPENDENT_TABLES.iter().enumerate() {
         s.write(&format!("dependent{index}.toml"), tables);
     }
@@ -121,6 +122,27 @@ fn compare(files: &[String], command: &str, piece_bytes: [usize; 2]) -> usize {
 fn commands() -> impl Strategy<Value = String> {
     let command = select(vec!["load in", "load in", "convert in --out out", "check in"]);
     (command, flags()).prop_map(|(command, flags)| format!("{command} {flags}"))
+}
+
+#[test]
+fn constraints_and_the_records_that_they_reject_do_not_depend_on_threads() {
+    let reject = "--on-error reject-record --record /batch/group/item";
+    let commands = select(vec![
+        "check in".to_owned(),
+        "load in --validate fit".to_owned(),
+        format!("load in {reject}"),
+        format!("load in {reject} --feed plan.toml"),
+        format!("convert in --out out {reject}"),
+    ]);
+    let pieces = Cell::new(0);
+    for_seeded_cases(
+        25,
+        (vec(documents::keyed_document(), 1..3), commands, 100..400_usize),
+        |(files, command, size)| {
+            pieces.set(pieces.get() + compare(&files, &format!("{command} --xsd keyed.xsd"), [size, 20 * size]));
+        },
+    );
+    assert!(pieces.get() > 200, "only {} pieces were read apart", pieces.get());
 }
 
 #[test]

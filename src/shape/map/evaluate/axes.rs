@@ -3,77 +3,41 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
-use super::{EvalResult, Evaluator, Item, Visit, VisitResult};
+use super::paths::ItemSource;
+use super::{Evaluator, Item, Visit, VisitResult};
 use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Axis, NodeTest, Predicate, Step};
-
-/// The last result of a step such as `preceding-sibling::a[1]`. The next row's search stops where the last one began.
-#[derive(Clone, Copy)]
-pub struct NearestSibling {
-    context: usize,
-    parent: usize,
-    found: Option<usize>,
-}
 
 impl<'e> Evaluator<'e> {
     #[inline]
     pub(super) fn step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
-        let Some((last, earlier)) = step.predicates.split_last() else {
-            return match step.axis {
-                Axis::Ancestor | Axis::PrecedingSibling => self.reverse_step(step, context, visit),
-                _ => self.walk_axis(step, context, visit),
-            };
-        };
-        let takes_nearest = matches!(last, Predicate::Position(1)) && !earlier.iter().any(Predicate::is_positional);
+        if matches!(step.axis, Axis::FollowingSibling | Axis::PrecedingSibling)
+            && let Some(listed) = self.listed_siblings(step, context)?
+        {
+            return self.visit_listed(step.axis, &listed, visit);
+        }
+        let walk = |evaluator: &mut Self, visit: Visit<'_, 'e>| evaluator.walk_axis(step, context, visit);
         match step.axis {
-            Axis::FollowingSibling | Axis::PrecedingSibling if takes_nearest => {
-                self.nearest_sibling(step, context)?.map_or(Ok(Continue(())), |found| visit(self, Item::Node(found)))
-            }
-            Axis::Ancestor | Axis::PrecedingSibling => self.reverse_step(step, context, visit),
-            _ => self.filter(&step.predicates, &|evaluator, visit| evaluator.walk_axis(step, context, visit), visit),
+            Axis::Ancestor | Axis::PrecedingSibling => self.filter_backwards(&step.predicates, &walk, visit),
+            _ if step.predicates.is_empty() => self.walk_axis(step, context, visit),
+            _ => self.filter(&step.predicates, &walk, visit),
         }
     }
 
-    /// Evaluates a reverse axis. Predicates count from the nearest node, but the result is in document order.
-    fn reverse_step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
+    /// Filters a reverse axis. Predicates count from the nearest node, but the result is in document order.
+    pub(super) fn filter_backwards(
+        &mut self,
+        predicates: &[Predicate],
+        nearest_first: ItemSource<'_, 'e>,
+        visit: Visit<'_, 'e>,
+    ) -> VisitResult {
         let mut items = Vec::new();
-        let _ = self.filter(
-            &step.predicates,
-            &|evaluator, visit| evaluator.walk_axis(step, context, visit),
-            &mut |evaluator, item| {
-                items.push(item);
-                evaluator.check_memory(size_of_val(items.as_slice())).map(Continue)
-            },
-        )?;
+        let _ = self.filter(predicates, nearest_first, &mut |evaluator, item| {
+            items.push(item);
+            evaluator.check_memory(size_of_val(items.as_slice())).map(Continue)
+        })?;
         items.reverse();
         self.visit_all(&items, visit)
-    }
-
-    fn nearest_sibling(&mut self, step: &Step, context: usize) -> EvalResult<Option<usize>> {
-        let address = std::ptr::from_ref(step).addr();
-        let parent = self.tree.node(context)?.parent;
-        let known = self.state.nearest_siblings.get(&address).copied();
-        let known = known.filter(|known| known.parent == parent && known.context <= context);
-        let mut found = None;
-        let mut bound = parent;
-        match known {
-            Some(known) if step.axis == Axis::PrecedingSibling => {
-                found = known.found;
-                bound = known.context;
-            }
-            Some(known) if known.found.is_none_or(|found| found > context) => return Ok(known.found),
-            _ => {}
-        }
-        let siblings = |evaluator: &mut Self, visit: Visit<'_, 'e>| match step.axis {
-            Axis::PrecedingSibling => evaluator.preceding_siblings(step, context, bound, visit),
-            _ => evaluator.walk_axis(step, context, visit),
-        };
-        let _ = self.filter(&step.predicates, &siblings, &mut |_, item| {
-            found = item.node();
-            Ok(Break(()))
-        })?;
-        self.state.nearest_siblings.insert(address, NearestSibling { context, parent, found });
-        Ok(found)
     }
 
     /// Visits the nodes on the step's axis that pass its node test, the nearest first.
@@ -89,7 +53,7 @@ impl<'e> Evaluator<'e> {
             Axis::Parent => visit(self, Item::Node(parent)),
             Axis::Ancestor => self.ancestors(step, parent, visit),
             Axis::FollowingSibling | Axis::PrecedingSibling if flags.has_any(Flags::ATTRIBUTE) => Ok(Continue(())),
-            Axis::PrecedingSibling => self.preceding_siblings(step, context, parent, visit),
+            Axis::PrecedingSibling => self.preceding_siblings(step, context, visit),
             Axis::FollowingSibling => {
                 let last = self.tree.node(parent)?.end;
                 self.siblings(step, end..last, visit)
@@ -120,8 +84,10 @@ impl<'e> Evaluator<'e> {
     /// Visits an element or a text node if it passes the step's node test.
     #[inline]
     fn visit_if_match(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> VisitResult {
+        self.count_visit()?;
         let &Node { flags, path, .. } = self.tree.node(index)?;
         let passes = match &step.test {
+            NodeTest::Node => !flags.has_any(Flags::ATTRIBUTE),
             NodeTest::Text => flags.has_any(Flags::TEXT),
             NodeTest::Name(test, _) => {
                 !flags.has_any(Flags::TEXT | Flags::ATTRIBUTE) && self.paths.get(path).info.passes(test)
@@ -131,7 +97,7 @@ impl<'e> Evaluator<'e> {
     }
 
     #[inline]
-    fn siblings(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
+    pub(super) fn siblings(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
         while range.start < range.end {
             if self.visit_if_match(step, range.start, visit)?.is_break() {
                 return Ok(Break(()));
@@ -179,11 +145,10 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    /// Walks back as far as the node `bound`, which is the parent or a sibling.
-    fn preceding_siblings(&mut self, step: &Step, context: usize, bound: usize, visit: Visit<'_, 'e>) -> VisitResult {
+    fn preceding_siblings(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let parent = self.tree.node(context)?.parent;
         let mut index = context;
-        while index > bound.max(parent + 1) && !self.tree.node(context)?.flags.has_any(Flags::ATTRIBUTE) {
+        while index > parent + 1 {
             index -= 1;
             while self.tree.node(index)?.parent != parent {
                 index = self.tree.node(index)?.parent;

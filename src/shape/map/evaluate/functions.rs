@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use super::atom::Atom;
 use super::operators::several_items;
+use super::times::TimeKind;
+use super::totals::{Aggregate, Total};
 use super::{Access, EvalResult, Evaluator, Focus, Item, fault};
 use crate::read::xml::lexical;
 use crate::shape::map::tree::{Flags, TextSlot};
-use crate::shape::xpath::{Expr, Function, Number, Operator, TextPattern};
+use crate::shape::xpath::{Expr, Function, Number, TextPattern};
 
 pub struct ComputedPattern {
     source: Arc<str>,
@@ -43,7 +45,8 @@ impl Evaluator<'_> {
             F::StringJoin => self.string_join(arguments, focus)?,
             F::Matches => {
                 let subject = text(0)?;
-                Atom::Boolean(self.pattern(function, arguments, focus)?.regex.is_match(&subject))
+                let pattern = self.pattern(function, arguments, focus)?;
+                Atom::Boolean(pattern.regex.is_match(&pattern.haystack(&subject)))
             }
             F::Replace => self.replace(arguments, focus)?,
             F::True | F::False => Atom::Boolean(function == F::True),
@@ -69,7 +72,14 @@ impl Evaluator<'_> {
             }
             F::LocalName | F::Name | F::NamespaceUri => self.name(function, &arguments[0], focus)?,
             F::Serialize => self.serialize(&arguments[0], focus)?,
+            F::DateTime => return self.time(TimeKind::DateTime, &arguments[0], focus),
+            F::Date => return self.time(TimeKind::Date, &arguments[0], focus),
+            F::DayTimeDuration => return self.time(TimeKind::Duration, &arguments[0], focus),
         }))
+    }
+
+    fn time(&mut self, kind: TimeKind, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
+        self.operand(expression, focus)?.map(|atom| Ok(atom.to_time(kind, self.converter)?.into())).transpose()
     }
 
     fn whole_number(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<i64> {
@@ -126,7 +136,7 @@ impl Evaluator<'_> {
         let replacement = pattern.replacement(&self.text(&arguments[2], focus)?).map_err(fault)?;
         let mut out = String::new();
         let mut done = 0;
-        for groups in pattern.regex.captures_iter(&subject) {
+        for groups in pattern.regex.captures_iter(&pattern.haystack(&subject)) {
             let whole = groups.get_match();
             self.check_memory(out.len() + replacement.len() + replacement.matches('$').count() * whole.len())?;
             out.push_str(&subject[done..whole.start()]);
@@ -137,6 +147,9 @@ impl Evaluator<'_> {
     }
 
     fn count(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
+        if let Some(total) = self.total_over_siblings(Aggregate::Count, expression, focus)? {
+            return Ok(count(total.items));
+        }
         let mut items = 0;
         self.for_each(expression, focus, |_, _| {
             items += 1;
@@ -159,14 +172,16 @@ impl Evaluator<'_> {
     }
 
     fn sum(&mut self, arguments: &[Expr], focus: &Focus) -> EvalResult<Option<Atom>> {
-        let mut total: Option<Number> = None;
-        self.for_each_value(&arguments[0], focus, |_, atom| {
-            let number = atom.to_number()?;
-            total = Some(total.as_ref().map_or(Ok(number.clone()), |total| total.apply(Operator::Add, &number))?);
-            Ok(())
-        })?;
-        match (total, arguments.get(1)) {
-            (Some(total), _) => Ok(Some(total.into())),
+        let total = match self.total_over_siblings(Aggregate::Sum, &arguments[0], focus)? {
+            Some(total) => total,
+            None => {
+                let mut total = Total::default();
+                self.for_each(&arguments[0], focus, |evaluator, item| evaluator.add_to_sum(&mut total, item))?;
+                total
+            }
+        };
+        match (total.sum, arguments.get(1)) {
+            (Some(sum), _) => Ok(Some(sum)),
             (None, Some(zero)) => self.value(zero, focus),
             (None, None) => Ok(Some(count(0))),
         }
@@ -174,9 +189,17 @@ impl Evaluator<'_> {
 
     fn extreme(&mut self, expression: &Expr, focus: &Focus, wanted: Ordering) -> EvalResult<Option<Atom>> {
         let mut best: Option<Atom> = None;
-        self.for_each_value(expression, focus, |_, atom| {
+        self.for_each_value(expression, focus, |evaluator, atom| {
+            if evaluator.is_placeholder(&atom) {
+                return Ok(());
+            }
             let atom = if let Atom::Untyped(_) = atom { atom.to_number()?.into() } else { atom };
-            if best.as_ref().map(|best| atom.compare(best)).transpose()?.is_none_or(|order| order == wanted) {
+            if best
+                .as_ref()
+                .map(|best| atom.compare(best, evaluator.converter))
+                .transpose()?
+                .is_none_or(|order| order == wanted)
+            {
                 best = Some(atom);
             }
             Ok(())

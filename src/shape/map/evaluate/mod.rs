@@ -4,9 +4,13 @@ mod accesses;
 mod atom;
 mod axes;
 mod functions;
+mod index;
 mod operators;
 mod paths;
 mod route;
+mod siblings;
+mod times;
+mod totals;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -20,7 +24,7 @@ use super::path_table::{PathInfo, PathTable};
 use super::tree::{Node, Tree};
 use crate::error::Error;
 use crate::limits::Limits;
-use crate::problem::Violation;
+use crate::problem::{Position, Violation};
 use crate::shape::xpath::Expr;
 use crate::value::{Converter, NullValues};
 
@@ -84,14 +88,19 @@ pub type EvalResult<T> = Result<T, EvalError>;
 pub type VisitResult = EvalResult<ControlFlow<()>>;
 pub type Visit<'v, 'e> = &'v mut dyn FnMut(&mut Evaluator<'e>, Item) -> VisitResult;
 
+/// The address of a part of an expression, and the depth of the node for which a result is kept.
+type CacheKey = (usize, usize);
+
 /// State that outlives a single expression.
 #[derive(Default)]
 pub struct EvalState {
     /// The values that have been read for the current row.
     pub accessed: Vec<Access>,
-    /// Results of [`Expr::Cached`], keyed by the expression's address.
-    cached: FxHashMap<usize, paths::CachedResult>,
-    nearest_siblings: FxHashMap<usize, axes::NearestSibling>,
+    /// Results of [`Expr::Cached`].
+    cached: FxHashMap<CacheKey, paths::CachedResult>,
+    siblings: FxHashMap<CacheKey, siblings::SiblingList>,
+    totals: FxHashMap<CacheKey, totals::RunningTotal>,
+    indexes: FxHashMap<(CacheKey, index::KeyKind), index::KeyIndex>,
     /// The elements on which a predicate of `from` has failed.
     undecided: Vec<(usize, Violation)>,
     /// The last regular expression that was computed, with its source and flags.
@@ -103,7 +112,9 @@ impl EvalState {
     #[inline]
     pub fn clear_caches(&mut self) {
         self.cached.clear();
-        self.nearest_siblings.clear();
+        self.siblings.clear();
+        self.totals.clear();
+        self.indexes.clear();
     }
 }
 
@@ -118,6 +129,10 @@ pub struct Evaluator<'e> {
     pub state: &'e mut EvalState,
     /// Set while the steps of a `from` are evaluated. Only those steps see rejected records.
     pub is_selecting: bool,
+    /// The element of the row that is being built.
+    pub current: usize,
+    /// How many more nodes the current program may look at.
+    pub visits_left: u64,
 }
 
 impl<'e> Evaluator<'e> {
@@ -131,19 +146,53 @@ impl<'e> Evaluator<'e> {
         self.chain[self.chain.len() - 1]
     }
 
+    /// Allows the next program enough visits for any expressions that take linear time.
+    #[inline]
+    pub fn allow_visits(&mut self, expressions: usize) {
+        self.visits_left = self.limits.visits(self.tree.node_count(), expressions);
+    }
+
+    #[inline(always)]
+    fn count_visit(&mut self) -> EvalResult<()> {
+        if self.visits_left == 0 {
+            return Err(self.too_many_visits().into());
+        }
+        self.visits_left -= 1;
+        Ok(())
+    }
+
+    /// Fails the file as a whole, since every further row would fail too.
+    #[cold]
+    fn too_many_visits(&mut self) -> Error {
+        match self.tree.node(self.current) {
+            Ok(&Node { line, path, .. }) => {
+                let position = Position { line, column: 0 };
+                Error::RefusedRow(Box::new(self.limits.too_many_visits().at(position, self.paths.spell(path))))
+            }
+            Err(error) => error,
+        }
+    }
+
+    fn cache_key<T: ?Sized>(&mut self, part: &T, node: usize) -> EvalResult<CacheKey> {
+        let path = self.tree.node(node)?.path;
+        Ok((std::ptr::from_ref(part).cast::<()>().addr(), self.paths.get(path).info.depth))
+    }
+
     pub fn evaluate(&mut self, expression: &Expr, focus: &Focus, visit: Visit<'_, 'e>) -> VisitResult {
         match expression {
             Expr::Step(step) => self.step(step, focus.node()?, visit),
             Expr::Path { stages, is_ordered: true } => self.stream_path(stages, focus, visit),
             Expr::Context => visit(self, focus.item.clone()),
+            Expr::Current => visit(self, Item::Node(self.current)),
             Expr::Root => visit(self, Item::Node(0)),
             Expr::Path { stages, .. } => {
                 self.staged_path(stages, focus).and_then(|items| self.visit_all(&items, visit))
             }
             Expr::Union(operands) => self.union(operands, focus).and_then(|items| self.visit_all(&items, visit)),
-            Expr::Filter(inner, predicates) => {
-                self.filter(predicates, &|evaluator, visit| evaluator.evaluate(inner, focus, visit), visit)
-            }
+            Expr::Filter(inner, predicates) => match &**inner {
+                Expr::Cached(cached) => self.filter_cached(cached, predicates, focus, visit),
+                _ => self.filter(predicates, &|evaluator, visit| evaluator.evaluate(inner, focus, visit), visit),
+            },
             Expr::Cached(inner) => self.cached(inner, focus).and_then(|items| self.visit_all(&items, visit)),
             Expr::Sequence(operands) => {
                 for operand in operands {
@@ -163,6 +212,7 @@ impl<'e> Evaluator<'e> {
 
     fn visit_all(&mut self, items: &[Item], visit: Visit<'_, 'e>) -> VisitResult {
         for item in items {
+            self.count_visit()?;
             if visit(self, item.clone())?.is_break() {
                 return Ok(Break(()));
             }

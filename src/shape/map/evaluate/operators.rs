@@ -24,9 +24,9 @@ impl Evaluator<'_> {
             Expr::Number(number) => return Ok(Some(number.clone().into())),
             Expr::Call(function, arguments) => return self.call(*function, arguments, focus),
             Expr::Arithmetic(operator, pair) => {
-                let operands = self.number(&pair[0], focus)?.zip(self.number(&pair[1], focus)?);
+                let operands = self.operand(&pair[0], focus)?.zip(self.operand(&pair[1], focus)?);
                 let Some((left, right)) = operands else { return Ok(None) };
-                return Ok(Some(left.apply(*operator, &right)?.into()));
+                return left.apply(*operator, &right, self.converter).map(Some);
             }
             Expr::Or(operands) => self.any_is(true, operands, focus)?,
             Expr::And(operands) => !self.any_is(false, operands, focus)?,
@@ -69,6 +69,11 @@ impl Evaluator<'_> {
 
     /// XPath's general comparison: true if any pair of the operands' values satisfies it.
     fn compare(&mut self, comparison: Comparison, [left, right]: &[Expr; 2], focus: &Focus) -> EvalResult<bool> {
+        if comparison == Comparison::Equal
+            && let Some(is_found) = self.equals_some_sibling(left, right, focus)?
+        {
+            return Ok(is_found);
+        }
         let holds = |order: Ordering| match comparison {
             Comparison::Equal => order.is_eq(),
             Comparison::NotEqual => order.is_ne(),
@@ -80,11 +85,26 @@ impl Evaluator<'_> {
         let walk = self.evaluate(left, focus, &mut |evaluator, item| {
             let Some(left) = evaluator.atomize(item)? else { return Ok(Continue(())) };
             evaluator.evaluate(right, focus, &mut |evaluator, item| match evaluator.atomize(item)? {
-                Some(right) if holds(left.compare(&right)?) => Ok(Break(())),
+                Some(right) if evaluator.order(&left, &right)?.is_some_and(holds) => Ok(Break(())),
                 _ => Ok(Continue(())),
             })
         });
         Ok(walk?.is_break())
+    }
+
+    /// Returns `None` if a placeholder for NULL would have to be read as something other than text.
+    pub(super) fn order(&self, left: &Atom, right: &Atom) -> EvalResult<Option<Ordering>> {
+        let are_texts = left.as_text().is_some() && right.as_text().is_some();
+        if !are_texts && (self.is_placeholder(left) || self.is_placeholder(right)) {
+            return Ok(None);
+        }
+        left.compare(right, self.converter).map(Some)
+    }
+
+    /// Whether the value is one of `null_values`.
+    #[inline]
+    pub(super) fn is_placeholder(&self, atom: &Atom) -> bool {
+        atom.as_text().is_some_and(|text| self.null_values.contains(text))
     }
 
     fn has_value(&mut self, subject: &Expr, wanted: &Arc<str>, focus: &Focus) -> EvalResult<bool> {
@@ -94,7 +114,7 @@ impl Evaluator<'_> {
                     evaluator.equals(index, wanted)?
                 }
                 _ => match evaluator.atomize(item)? {
-                    Some(atom) => atom.compare(&Atom::Text(wanted.clone()))?.is_eq(),
+                    Some(atom) => evaluator.order(&atom, &Atom::Text(wanted.clone()))? == Some(Ordering::Equal),
                     None => false,
                 },
             };
@@ -183,8 +203,13 @@ impl Evaluator<'_> {
         Ok(only)
     }
 
+    /// The value to compute with, where a placeholder counts as no value.
+    pub(super) fn operand(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
+        Ok(self.value(expression, focus)?.filter(|atom| !self.is_placeholder(atom)))
+    }
+
     pub(super) fn number(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Number>> {
-        self.value(expression, focus)?.map(|atom| atom.to_number()).transpose()
+        self.operand(expression, focus)?.map(|atom| atom.to_number()).transpose()
     }
 
     /// An empty sequence yields the empty string.

@@ -12,7 +12,7 @@ use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Expr, Predicate};
 
 /// Passes items to a visitor. A source can be run more than once.
-type ItemSource<'s, 'e> = &'s dyn Fn(&mut Evaluator<'e>, Visit<'_, 'e>) -> VisitResult;
+pub type ItemSource<'s, 'e> = &'s dyn Fn(&mut Evaluator<'e>, Visit<'_, 'e>) -> VisitResult;
 
 /// The result of an expression for one context node.
 pub struct CachedResult {
@@ -42,6 +42,7 @@ impl<'e> Evaluator<'e> {
             evaluator.is_selecting = true;
             Ok(Continue(()))
         };
+        self.current = self.horizon();
         let document = Focus::on(Item::Node(0));
         self.is_selecting = true;
         let walk = self.evaluate(from, &document, &mut visit);
@@ -97,9 +98,9 @@ impl<'e> Evaluator<'e> {
     }
 
     pub(super) fn cached(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Rc<[Item]>> {
-        let address = std::ptr::from_ref(expression).addr();
         let context = focus.node()?;
-        if let Some(cached) = self.state.cached.get(&address).filter(|cached| cached.context == context) {
+        let cache_key = self.cache_key(expression, context)?;
+        if let Some(cached) = self.state.cached.get(&cache_key).filter(|cached| cached.context == context) {
             self.state.accessed.push(Access::Shared(cached.accessed.clone()));
             return Ok(cached.items.clone());
         }
@@ -109,7 +110,7 @@ impl<'e> Evaluator<'e> {
         let items = Rc::<[Item]>::from(items);
         let accessed = Rc::new(Cell::new(self.state.accessed.split_off(before)));
         self.state.accessed.push(Access::Shared(accessed.clone()));
-        self.state.cached.insert(address, CachedResult { context, items: items.clone(), accessed });
+        self.state.cached.insert(cache_key, CachedResult { context, items: items.clone(), accessed });
         Ok(items)
     }
 

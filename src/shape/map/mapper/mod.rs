@@ -395,6 +395,8 @@ impl<'a> Mapper<'a> {
             limits: self.limits,
             state: &mut self.eval_state,
             is_selecting: false,
+            current: 0,
+            visits_left: 0,
         };
         let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, &self.rejected, sink);
         for (index, state) in self.states.iter_mut().enumerate().filter(|(_, state)| state.horizon == Some(depth)) {

@@ -172,7 +172,7 @@ impl Planner<'_> {
             && let Some(LayoutNode::Element(element)) = nodes.next()
         {
             let reason = format!("<{}> has no text of its own", element.name(self.layout).local);
-            self.report_unmatched(reason, span.clone())?;
+            self.report_unmatched(reason, None, span.clone())?;
         }
         let selects_nodes = bound.iter().all(|bound| bound.expression.selects_nodes());
         let column_type = if selects_nodes && let Some(common) = common { common } else { ColumnType::Text };
@@ -205,7 +205,8 @@ impl Planner<'_> {
             let known: Vec<_> = rows.iter().filter_map(|row| last_name(row)).collect();
             let selected = first.patterns.first().and_then(last_name).unwrap_or_default();
             let nearest = suggestion(&selected, known.iter().map(|name| &**name));
-            let reason = format!("at leads to {}, which is not in the from of {name}{nearest}", Quoted(&first.label));
+            let reason =
+                format!("at leads to {}, which is not in the from of {name}{nearest}", Quoted(&first.label.text));
             return Err(self.file.error(span, reason));
         }
         let sources = bound.into_iter().map(|bound| {

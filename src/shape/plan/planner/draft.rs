@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::shape::feed::{AbsolutePath, ColumnSpecs, Meta};
 use crate::shape::plan::node::LayoutNodes;
-use crate::shape::plan::{ColumnPlan, ColumnSource, FieldReading, PerColumn, TableId};
+use crate::shape::plan::{ColumnPlan, ColumnSource, FieldReading, PathLabel, PerColumn, TableId};
 use crate::shape::xpath::{Expr, PathPattern};
 use crate::table::{StoredColumn, TableName};
 use crate::value::{ColumnType, Notation};
@@ -23,11 +23,8 @@ pub struct FromPath<'f> {
 
 impl FromPath<'_> {
     /// The location of the elements, for messages.
-    pub fn label(&self) -> String {
-        match self.path.patterns.as_slice() {
-            [only] => only.to_string(),
-            _ => self.text.trim().to_owned(),
-        }
+    pub fn label(&self) -> PathLabel {
+        PathLabel::of_rows(self.text, &self.path.patterns)
     }
 
     pub fn may_be_within(&self, outer: &PathPattern) -> bool {
@@ -42,7 +39,7 @@ pub struct BoundExpr {
     pub patterns: Vec<PathPattern>,
     pub nodes: LayoutNodes,
     /// The location of the value, for messages.
-    pub label: String,
+    pub label: PathLabel,
 }
 
 /// An entry of `require`, with its test for each origin.

@@ -18,6 +18,8 @@ pub struct UnknownName {
     pub mistake: XPathError,
     /// Whether the layout has a similar name, which makes this one a likely typo.
     pub has_suggestion: bool,
+    /// The name, if it is that of an element.
+    pub element: Option<String>,
 }
 
 /// One explorer may follow an expression from several contexts. A name need be found from only one of them.
@@ -27,6 +29,8 @@ pub struct Explorer<'a> {
     is_plain: bool,
     /// A predicate that is a plain path rules out the nodes from which the layout has no such path.
     pub applies_predicates: bool,
+    /// The rows of the expression that is being followed.
+    current: LayoutNodes,
     /// The offsets of the names that match something.
     found: HashSet<usize>,
     missed: Vec<UnknownName>,
@@ -36,16 +40,31 @@ pub struct Explorer<'a> {
 
 impl<'a> Explorer<'a> {
     pub fn new(layout: &'a Layout, is_plain: bool) -> Self {
-        Self { layout, is_plain, applies_predicates: false, found: HashSet::new(), missed: Vec::new(), error: None }
+        Self {
+            layout,
+            is_plain,
+            applies_predicates: false,
+            current: LayoutNodes::new(),
+            found: HashSet::new(),
+            missed: Vec::new(),
+            error: None,
+        }
     }
 
     pub fn unknown_names(&self) -> impl Iterator<Item = &UnknownName> {
         self.missed.iter().filter(|name| !self.found.contains(&name.mistake.offset))
     }
 
+    /// Follows the expression of a column or a requirement from its rows.
+    pub fn follow_from_rows(&mut self, expression: &Expr, rows: &LayoutNodes) -> LayoutNodes {
+        self.current.clone_from(rows);
+        self.follow(expression, rows)
+    }
+
     pub fn follow(&mut self, expression: &Expr, context: &LayoutNodes) -> LayoutNodes {
         let mut nodes = match expression {
             Expr::Context => context.clone(),
+            Expr::Current => self.current.clone(),
             Expr::Root => context.first().map(|_| LayoutNode::Document).into_iter().collect(),
             Expr::Step(step) => self.step(step, context),
             Expr::Path { stages, .. } => stages.iter().fold(context.clone(), |nodes, stage| self.follow(stage, &nodes)),
@@ -185,13 +204,14 @@ impl<'a> Explorer<'a> {
             (_, Axis::Attribute) => "attribute there".to_owned(),
             _ => "element there".to_owned(),
         };
-        self.record_miss(offset, local, &expected, &nearest);
+        self.record_miss(axis, offset, local, &expected, &nearest);
         None
     }
 
-    fn record_miss(&mut self, offset: usize, local: &str, expected: &str, nearest: &str) {
+    fn record_miss(&mut self, axis: Axis, offset: usize, local: &str, expected: &str, nearest: &str) {
         let mistake = XPathError::new(offset, format!("{} is no {expected}{nearest}", Quoted(local)));
-        self.missed.push(UnknownName { mistake, has_suggestion: !nearest.is_empty() });
+        let element = (axis != Axis::Attribute).then(|| local.to_owned());
+        self.missed.push(UnknownName { mistake, element, has_suggestion: !nearest.is_empty() });
     }
 
     fn parents(&self, context: &LayoutNodes) -> LayoutNodes {
@@ -233,7 +253,7 @@ impl<'a> Explorer<'a> {
         } else if !context.is_empty() {
             let local = test.local.as_deref().unwrap_or("*");
             let nearest = suggestion(local, names.iter().map(|name| &*name.local));
-            self.record_miss(*offset, local, "ancestor there", &nearest);
+            self.record_miss(step.axis, *offset, local, "ancestor there", &nearest);
         }
         ancestors
     }

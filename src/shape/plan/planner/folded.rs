@@ -11,7 +11,7 @@ use crate::read::model::Name;
 use crate::read::xml::XSI_NAMESPACE;
 use crate::shape::feed::{ModeName, OnUnknown, TableSection};
 use crate::shape::layout::{ElementColumn, ElementPart, FoldedColumn};
-use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, Selector};
+use crate::shape::plan::{ColumnPlan, ColumnSource, Field, FieldReading, LayoutNode, PathLabel, Selector};
 use crate::shape::xpath::{Axis, Comparison, Expr, Function, NameTest, NodeTest, Predicate, Step};
 use crate::table::TableName;
 use crate::value::ColumnType;
@@ -87,9 +87,11 @@ impl Planner<'_> {
     }
 
     /// `is_leaf` says that the row's element is the simple child that the column belongs to.
-    fn folded_source(&self, folded: &FoldedColumn, is_leaf: bool, origin: &str) -> ColumnSource {
-        let origin = if is_leaf { origin.rsplit_once('/').map_or("", |(above, _)| above) } else { origin };
-        ColumnSource::Field(Field::selected(self.folded_selector(folded, is_leaf)), self.folded_label(folded, origin))
+    fn folded_source(&self, folded: &FoldedColumn, is_leaf: bool, origin: &PathLabel) -> ColumnSource {
+        let label = origin.map(|row| {
+            self.folded_label(folded, if is_leaf { row.rsplit_once('/').map_or("", |(above, _)| above) } else { row })
+        });
+        ColumnSource::Field(Field::selected(self.folded_selector(folded, is_leaf)), label)
     }
 
     /// The path of a column, given that of the element that it folds into.

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::problem::Quoted;
 use crate::shape::feed::{AbsolutePath, ColumnSpecs, FeedFile, OneOrMany, TableSection};
 use crate::shape::plan::node::{LayoutNode, LayoutNodes};
+use crate::shape::plan::{PathLabel, UnmatchedPath};
 use crate::shape::xpath::{Expr, NodeKind, PathPattern, Reach, ResultUse};
 
 /// The root elements that a feed's tables take rows from.
@@ -91,7 +92,7 @@ impl<'a> Planner<'a> {
             if expression.is_plain() && !patterns.iter().any(is_within_root) {
                 return Err(error(format!("{} leads above the root", Quoted(text))));
             }
-            let label = if let [only] = patterns.as_slice() { only.to_string() } else { origin.label() };
+            let label = value_label(&expression, &patterns, origin);
             bound.push(BoundExpr { expression, patterns, nodes: LayoutNodes::new(), label });
         }
         let forms: Vec<_> = bound.iter().zip(origins).map(|(bound, from)| (&bound.expression, &from.nodes)).collect();
@@ -136,7 +137,8 @@ impl<'a> Planner<'a> {
         let is_plain = forms.iter().all(|(expression, _)| expression.is_plain());
         let mut explorer = Explorer::new(self.layout, is_plain);
         explorer.applies_predicates = self.settings.has_rows();
-        let nodes: Vec<_> = forms.iter().map(|(expression, context)| explorer.follow(expression, context)).collect();
+        let nodes: Vec<_> =
+            forms.iter().map(|(expression, context)| explorer.follow_from_rows(expression, context)).collect();
         if let Some(mistake) = &explorer.error {
             return Err(self.file.error(span, mistake.describe(text)));
         }
@@ -144,22 +146,41 @@ impl<'a> Planner<'a> {
         let selects_nodes = forms.iter().all(|(expression, _)| expression.selects_nodes());
         let has_result = !is_plain && (!selects_nodes || nodes.iter().any(|nodes| !nodes.is_empty()));
         let unknown = explorer.unknown_names().find(|name| self.is_strict || !has_result || name.has_suggestion);
-        // A plain path is short enough that the message needs no position.
-        let reason =
-            unknown.map(|name| if is_plain { name.mistake.reason.clone() } else { name.mistake.describe(text) });
-        if let Some(reason) = reason {
-            self.report_unmatched(reason, span)?;
+        if let Some(name) = unknown {
+            // A plain path is short enough that the message needs no position.
+            let reason = if is_plain { name.mistake.reason.clone() } else { name.mistake.describe(text) };
+            self.report_unmatched(reason, name.element.clone(), span)?;
         }
         Ok(nodes)
     }
 
     /// Reports a path that the layout lacks. Unless the layout is complete, a later file may bring it, so this warns.
-    pub(super) fn report_unmatched(&mut self, reason: String, span: Range<usize>) -> Result<()> {
+    pub(super) fn report_unmatched(
+        &mut self,
+        reason: String,
+        element: Option<String>,
+        span: Range<usize>,
+    ) -> Result<()> {
         // A table from `rows` would have no columns.
         if self.is_strict || (self.settings.has_rows() && !self.layout.roots.is_empty()) {
             return Err(self.file.error(span, reason));
         }
-        self.plan.unmatched_paths.push(format!("{}: in the files so far, {reason}", self.file.location(span)));
+        let warning = format!("{}: in the files so far, {reason}", self.file.location(span));
+        self.plan.unmatched_paths.push(UnmatchedPath { warning, element });
         Ok(())
     }
+}
+
+/// Names the value where it has only one path, and otherwise its row. `patterns` are those of the expression's nodes.
+fn value_label(expression: &Expr, patterns: &[PathPattern], origin: &FromPath<'_>) -> PathLabel {
+    if let [only] = patterns {
+        return only.to_string().into();
+    }
+    let mut label = origin.label();
+    for (path, row) in label.by_place.iter_mut().zip(origin.path.patterns.chunks(1)) {
+        if let Ok([only]) = Reach::default().add(expression, row, ResultUse::Presence).as_deref() {
+            *path = only.to_string();
+        }
+    }
+    label
 }

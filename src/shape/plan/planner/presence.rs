@@ -36,7 +36,7 @@ fn is_mentioned(expression: &Expr, keys: &[&Expr]) -> Expr {
 
 /// `None` if no path of the expression counts.
 fn test_paths(expression: &Expr, counts: &dyn Fn(&Expr) -> bool) -> Option<Expr> {
-    if matches!(expression, Expr::Context | Expr::Root | Expr::Step(_) | Expr::Path { .. }) {
+    if matches!(expression, Expr::Context | Expr::Current | Expr::Root | Expr::Step(_) | Expr::Path { .. }) {
         return counts(expression).then(|| test_path(expression));
     }
     if let Expr::Filter(filtered, _) = expression
@@ -66,7 +66,7 @@ fn is_same_path(left: &Expr, right: &Expr) -> bool {
     let name = |stage: &Expr| match stage {
         Expr::Step(step) if step.predicates.is_empty() => match &step.test {
             NodeTest::Name(name, _) => Some((step.axis, name.clone())),
-            NodeTest::Text => None,
+            NodeTest::Text | NodeTest::Node => None,
         },
         _ => None,
     };

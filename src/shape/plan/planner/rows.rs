@@ -136,7 +136,7 @@ impl Planner<'_> {
         let Selector { expression, reading, .. } = self.folded_selector(folded, false);
         let stages = ancestor.steps.iter().chain(expression.stages()).cloned().collect();
         let label = self.folded_label(folded, &format!("/{}", self.layout.path(&[ancestor.table])));
-        ColumnSource::Field(Field::selected(Selector::new(key, Expr::path(stages), reading)), label)
+        ColumnSource::Field(Field::selected(Selector::new(key, Expr::path(stages), reading)), label.into())
     }
 
     /// The ancestors of the rows, nearest first.

@@ -25,7 +25,8 @@ impl Planner<'_> {
             notations: vec![None; columns.len()].into(),
             parent: None,
             is_delete: false,
-            path: self.source_label(table),
+            path: self.source_label(table).into(),
+            place: None,
             in_record: if self.settings.reject_record_path.is_some() { InRecord::Always } else { InRecord::Never },
             rejects_without_parent: false,
             has_given_positions: false,
@@ -67,7 +68,8 @@ impl Planner<'_> {
         let source = source.ok_or_else(|| Error::internal(format_args!("the source of {table} is not known")))?;
         let label = self.source_label(table);
         let draft = |SourceColumn { name, column_type, .. }: &SourceColumn| {
-            let source = ColumnSource::Field(Field { name: name.clone(), selector: None }, format!("{label}.{name}"));
+            let source =
+                ColumnSource::Field(Field { name: name.clone(), selector: None }, format!("{label}.{name}").into());
             ColumnDraft::new(ColumnPlan::new(name, *column_type), vec![source], span.clone())
         };
         Ok(self.layout.sources[source].present_columns().map(draft).collect())

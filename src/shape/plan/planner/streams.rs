@@ -33,7 +33,9 @@ impl Planner<'_> {
         let mapped = table.columns.iter().flat_map(|draft| draft.sources[index].fields());
         let spare = table.spare_columns.iter().flat_map(|draft| draft.sources[index].fields());
         let spare: Vec<Field> = spare.cloned().map(Field::undelivered).collect();
-        let fields = parent.iter().map(|link| &link.element).chain(mapped).chain(&spare);
+        let place = Field::selected(Selector::new("", Expr::Context, FieldReading::Place)).undelivered().optional();
+        let place = (origin.path.patterns.len() > 1).then_some(place);
+        let fields = parent.iter().map(|link| &link.element).chain(mapped).chain(&spare).chain(&place);
         let in_record = self.in_record(&origin.path.patterns);
         let may_be_outside_record = |parent: TableId| {
             let enclosing = self.plan.tables[parent].patterns().filter(|outer| origin.may_be_within(outer));
@@ -50,6 +52,7 @@ impl Planner<'_> {
             notations: table.columns.iter().map(|draft| draft.notations[index].clone()).collect(),
             is_delete: false,
             path: origin.label(),
+            place,
             in_record,
             rejects_without_parent: in_record != InRecord::Never && table.parent.is_some_and(may_be_outside_record),
             has_given_positions: false,

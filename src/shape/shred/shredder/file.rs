@@ -135,7 +135,7 @@ impl<'a> Shredder<'a> {
         self.observer.begin(self.load_id)?;
         self.file_member.clone_from(&source.member);
         let read = self.adopt_inline_xsd(source).and_then(|()| self.read_passes(source));
-        let Findings { mut problems, warnings, is_fatal, .. } =
+        let Findings { mut problems, warnings, is_fatal, member, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
         let mut hash = match read {
             Ok(hash) => (!is_fatal).then_some(hash),
@@ -143,7 +143,11 @@ impl<'a> Shredder<'a> {
                 problems.push_last(*problem);
                 None
             }
-            Err(Stop::Failed(error)) => return Err(*error),
+            Err(Stop::Failed(error)) => {
+                let Error::RefusedRow(problem) = *error else { return Err(*error) };
+                problems.push_last(Problem { member, ..*problem });
+                None
+            }
             Err(Stop::SkipRest) => return Err(Error::internal("the shredder has stopped in the middle of a file")),
         };
         let mut account = std::mem::take(&mut self.observer.account);

@@ -112,9 +112,13 @@ impl ChangeWriter<'_> {
     fn insert_one_by_one(&self, db: &mut Db, part: &TablePart) -> Result<u64> {
         let target = self.target;
         let id = target.required_id()?;
-        let query =
-            sql!("SELECT w._id, w._line FROM {} WHERE {} ORDER BY 1", target.change_set(), has_state(State::Insert));
-        let new_rows = db.spool(&query, &[ColumnType::BigInt; 2])?;
+        let query = sql!(
+            "SELECT w._id, w._line, {} FROM {} WHERE {} ORDER BY 1",
+            self.origin.place,
+            target.change_set(),
+            has_state(State::Insert)
+        );
+        let new_rows = db.spool(&query, &[ColumnType::BigInt; 3])?;
         db.clear_scratch(&target.workspace.stored_hashes)?;
         let mut inserted = 0;
         new_rows.drain(|page| {
@@ -122,7 +126,9 @@ impl ChangeWriter<'_> {
             for row in page.iter() {
                 let source = sql!("FROM {} WHERE w._id = {}", target.workspace.work_rows(), row.integer(0)?);
                 let returned = match db.insert_returning(&part.insert_select(&self.values, &source), id) {
-                    Err(Error::Data(reason)) => return Err(self.origin.refusal(&reason, row.count(1)?)),
+                    Err(Error::Data(reason)) => {
+                        return Err(self.origin.refusal(&reason, row.count(1)?, row.get(2).as_integer()));
+                    }
                     result => result?,
                 };
                 inserted += returned.len() as u64;

@@ -10,7 +10,7 @@ use crate::sql::{Assignment, Literal, Sql};
 use crate::store::ledger::members;
 use crate::store::merge::counts::{IgnoredWrites, MergeResult};
 use crate::store::merge::pinned::PinnedColumn;
-use crate::store::merge::refusals::{self, StatementRows};
+use crate::store::merge::refusals::{self, RowPaths, StatementRows};
 use crate::store::stage::StagedElements;
 use crate::table::{StoredTable, TablePart};
 use crate::value::{ColumnType, Converter};
@@ -90,7 +90,8 @@ impl TableCopy<'_> {
             rows: select.source(),
             number: select.system_column("_id"),
             line: select.system_column("_line"),
-            path: &format!("{start}{}", layout.path(&join_path.chain)),
+            place: sql!("NULL"),
+            path: RowPaths::Fixed(format!("{start}{}", layout.path(&join_path.chain))),
             table: self.plan.spec.name.to_string(),
             is_order_sensitive: false,
             is_traced,

@@ -19,7 +19,7 @@ use crate::value::ColumnType::{self, BigInt};
 use crate::value::{Checksum, Row, Spool, Value};
 
 /// The columns that [`losers_query`] returns for the loser, and then for the winner. The load and the key follow.
-const COMPARED: [&str; 5] = ["_id", "_line", "_skip", "_hash", "_version"];
+const COMPARED: [&str; 6] = ["_id", "_line", "_skip", "_hash", "_version", "_place"];
 const LOAD: usize = 2 * COMPARED.len();
 
 #[derive(Default)]
@@ -31,7 +31,8 @@ pub struct DuplicateKeys {
 /// The pairs of equal rows of one table, whose descendants are yet to be compared.
 struct Ties {
     table: TableId,
-    /// For each pair: the indexes of its two rows in `digests`, their lines, their load and their key.
+    /// For each pair: the indexes of its two rows in `digests`, their lines, their load, their key and the
+    /// loser's place.
     pairs: Spool,
     /// For each row of a pair, a hash of its descendants so far.
     digests: Vec<u64>,
@@ -54,6 +55,7 @@ struct CompetingRow<'a> {
     skip: i64,
     hash: Value<'a>,
     version: Version,
+    place: Option<i64>,
 }
 
 impl<'a> CompetingRow<'a> {
@@ -64,6 +66,7 @@ impl<'a> CompetingRow<'a> {
             skip: row.integer(first + 2)?,
             hash: row.get(first + 3),
             version: Version::of(row.get(first + 4)),
+            place: row.get(first + 5).as_integer(),
         })
     }
 
@@ -80,6 +83,8 @@ impl<'a> CompetingRow<'a> {
 pub struct Duplicate<'a> {
     pub loser_line: u64,
     pub winner_line: u64,
+    /// The loser's `_place`.
+    pub place: Option<i64>,
     /// Such as `sku = "K-17"`.
     pub key: &'a str,
 }
@@ -98,7 +103,7 @@ impl DuplicateKeys {
             return Ok(());
         }
         let has_children = job.plan.has_children(target.index);
-        let mut pairs = Spool::new(6);
+        let mut pairs = Spool::new(7);
         // The index in `digests` of each work row that is in a pair, by its number.
         let mut tied = FxHashMap::<u64, usize>::default();
         db.query(&losers_query(job, target), &result_types(target), &mut |page| {
@@ -111,7 +116,8 @@ impl DuplicateKeys {
                 }
                 let key = describe_key(target, row);
                 if loser.hash != winner.hash {
-                    let duplicate = Duplicate { loser_line: loser.line, winner_line: winner.line, key: &key };
+                    let duplicate =
+                        Duplicate { loser_line: loser.line, winner_line: winner.line, place: loser.place, key: &key };
                     merged.warn(row.integer(LOAD)?, duplicate.warning(job, target.index, "other values"));
                 } else if has_children && loser.is_live() && winner.is_live() {
                     let [loser_index, winner_index] = [loser.number, winner.number].map(|number| {
@@ -120,7 +126,15 @@ impl DuplicateKeys {
                     });
                     let [loser_line, winner_line] = [loser.line, winner.line].map(Value::count);
                     let key = key.as_str().into();
-                    pairs.push_row(&[loser_index, winner_index, loser_line, winner_line, row.get(LOAD), key])?;
+                    pairs.push_row(&[
+                        loser_index,
+                        winner_index,
+                        loser_line,
+                        winner_line,
+                        row.get(LOAD),
+                        key,
+                        loser.place.into(),
+                    ])?;
                 }
             }
             Ok(())
@@ -194,8 +208,12 @@ impl DuplicateKeys {
                     ties.digests.get(index).ok_or_else(|| Error::internal("a tied row has no hash"))
                 };
                 if digest(0)? != digest(1)? {
-                    let duplicate =
-                        Duplicate { loser_line: pair.count(2)?, winner_line: pair.count(3)?, key: pair.text(5)? };
+                    let duplicate = Duplicate {
+                        loser_line: pair.count(2)?,
+                        winner_line: pair.count(3)?,
+                        place: pair.get(6).as_integer(),
+                        key: pair.text(5)?,
+                    };
                     merged.warn(pair.integer(4)?, duplicate.warning(job, ties.table, "other children"));
                 }
                 Ok(())
@@ -207,7 +225,7 @@ impl DuplicateKeys {
 
 impl Duplicate<'_> {
     pub fn warning(&self, job: &Job<'_>, table: TableId, difference: &str) -> Problem {
-        let Self { loser_line, winner_line, key } = *self;
+        let Self { loser_line, winner_line, place, key } = *self;
         let table = &job.plan.tables[table];
         let name = &table.name;
         let (message, position) = if job.delivery.extracts.is_empty() {
@@ -219,7 +237,7 @@ impl Duplicate<'_> {
         } else {
             (format!("a source row of {name} with {key} gives way to one with {difference}"), Position::default())
         };
-        Violation::new("duplicateKey", message).at(position, table.path())
+        Violation::new("duplicateKey", message).at(position, table.path_at(place, None))
     }
 }
 
@@ -243,7 +261,7 @@ fn losers_query(job: &Job<'_>, target: &Target<'_>) -> Sql {
 }
 
 fn result_types(target: &Target<'_>) -> Vec<ColumnType> {
-    let compared = [BigInt, BigInt, BigInt, ColumnType::Checksum, target.common_type(target.plan.version())];
+    let compared = [BigInt, BigInt, BigInt, ColumnType::Checksum, target.common_type(target.plan.version()), BigInt];
     compared.into_iter().chain(compared).chain([BigInt]).chain(target.types_of(target.plan.key())).collect()
 }
 

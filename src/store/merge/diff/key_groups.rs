@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::rows::RowLocation;
-use crate::shape::plan::ColumnId;
+use crate::shape::plan::{ColumnId, TablePlan};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::target::Target;
@@ -42,7 +42,9 @@ impl<'a> WorkRowView<'a> {
         self.get(work::KEPT).as_integer().unwrap_or(0)
     }
 
-    pub fn location<'p>(self, load_id: i64, path: &'p str) -> Result<RowLocation<'p>> {
+    /// The location of the row, or of its value for a column.
+    pub fn location(self, load_id: i64, table: &TablePlan, column: Option<ColumnId>) -> Result<RowLocation<'_>> {
+        let path = table.path_at(self.get(work::PLACE).as_integer(), column);
         let record = self.get(work::RECORD).as_integer().map(i64::unsigned_abs);
         Ok(RowLocation { load_id, line: self.integer(work::LINE)?.unsigned_abs(), path, record })
     }

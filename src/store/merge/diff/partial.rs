@@ -62,7 +62,7 @@ pub fn complete_values(
         {
             violation.message += ", and the partial row has no stored row to take one from";
             faults
-                .report(plan.column_violation(violation, column), row.location(job.load().id, plan.path_of(column))?)?;
+                .report(plan.column_violation(violation, column), row.location(job.load().id, plan, Some(column))?)?;
         }
         out.set(column, value);
     }

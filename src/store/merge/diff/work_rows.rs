@@ -296,7 +296,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
         if is_overtaken && matches!(skip, None | Some(State::Context)) {
             skip = Some(State::Stale);
         }
-        let placed = self.place(row, &WorkRow { parent, skip, verdict, values, checksums });
+        let placed = self.place(reader, row, &WorkRow { parent, skip, verdict, values, checksums });
         if may_win_by_version && let RowPlacement::New(number) = placed {
             self.overtaken.insert(number);
         }
@@ -337,7 +337,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
 
     /// Gives the current row a work row, unless an earlier work row represents it.
     #[inline]
-    fn place(&mut self, row: &InputRow<'_>, work_row: &WorkRow<'_>) -> RowPlacement {
+    fn place(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, work_row: &WorkRow<'_>) -> RowPlacement {
         let plan = self.target.plan;
         let Checksums { identity, values, equal_row } = work_row.checksums;
         let number = self.count + 1;
@@ -387,7 +387,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             Some(parent) => parent.chunk,
             None => self.next_chunk(identity.unwrap_or(number), work_row.skip.is_none()),
         };
-        self.push(row, work_row, chunk);
+        self.push(reader, row, work_row, chunk);
         RowPlacement::New(number)
     }
 
@@ -402,7 +402,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     }
 
     #[inline]
-    fn push(&mut self, row: &InputRow<'_>, work_row: &WorkRow<'_>, chunk: Option<u64>) {
+    fn push(&mut self, reader: &Reader<'_>, row: &InputRow<'_>, work_row: &WorkRow<'_>, chunk: Option<u64>) {
         let WorkRow { parent, skip, verdict, values, checksums } = work_row;
         let key = if self.needs_keys { self.checksummer.key(*parent, *values) } else { None };
         let system_values: [Value<'_>; WORK_COLUMNS.len()] = [
@@ -425,6 +425,7 @@ impl<'a, 'p> WorkRows<'a, 'p> {
             checksums.values.as_ref().map(dimension_id).into(),
             self.builder.absent_columns().filter(|_| self.is_partial).map(Value::Bytes).into(),
             self.is_partial.then(|| self.delivered_children.tables_without(row.key())).into(),
+            reader.place_of(row).to_number().into(),
         ];
         self.out.push_row(&system_values);
         self.out.push_copy(*values);

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::problem::Violation;
 use crate::rows::{Faults, RowLocation};
-use crate::shape::plan::ColumnId;
+use crate::shape::plan::{ColumnId, TablePlan};
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::job::Job;
@@ -11,14 +11,17 @@ use crate::store::merge::target::Target;
 use crate::value::{ColumnType, Row};
 
 /// The types of [`location_columns`].
-pub const LOCATION_TYPES: [ColumnType; 4] = [ColumnType::BigInt; 4];
+pub const LOCATION_TYPES: [ColumnType; 5] = [ColumnType::BigInt; 5];
 
 /// The number of a work row, followed by the columns that [`read_location`] reads.
 pub fn location_columns(job: &Job<'_>, target: &Target<'_>) -> Sql {
-    sql!("w._id, w._line, {}, {}", target.workspace.work_value_or_null("_record"), job.load_id_of_row())
+    let [record, place] = ["_record", "_place"].map(|name| target.workspace.work_value_or_null(name));
+    sql!("w._id, w._line, {record}, {}, {place}", job.load_id_of_row(), record, place)
 }
 
-pub fn read_location<'p>(row: Row<'_>, path: &'p str) -> Result<RowLocation<'p>> {
+/// The location of a row, or of its value for a column.
+pub fn read_location<'p>(row: Row<'_>, table: &'p TablePlan, column: Option<ColumnId>) -> Result<RowLocation<'p>> {
+    let path = table.path_at(row.get(4).as_integer(), column);
     let record = row.get(2).as_integer().map(i64::unsigned_abs);
     Ok(RowLocation { load_id: row.integer(3)?, line: row.count(1)?, path, record })
 }
@@ -56,7 +59,7 @@ impl RowCheck {
             for row in page.iter() {
                 if is_included(row.count(0)?) {
                     let violation = Violation::new("key", format!("{} {}", self.subject(target, row), self.reason));
-                    faults.report(violation, read_location(row, target.plan.path())?)?;
+                    faults.report(violation, read_location(row, target.plan, None)?)?;
                 }
             }
             Ok(())

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::rows::Faults;
 use crate::sql::db::Db;
 use crate::store::merge::job::{Job, PassKind};
-use crate::store::merge::refusals::{self, StatementRows};
+use crate::store::merge::refusals::{self, RowPaths, StatementRows};
 use crate::store::merge::target::Target;
 
 /// Returns `false` if a column would cut, pad or round a value.
@@ -22,7 +22,7 @@ pub fn check_database_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>, fau
         db.query(&query, &[LOCATION_TYPES.as_slice(), &[column.column_type]].concat(), &mut |page| {
             page.iter().try_for_each(|row| {
                 let violation = target.plan.column_violation(column.fit_violation(row.get(LOCATION_TYPES.len())), id);
-                faults.report(violation, read_location(row, target.plan.path_of(id))?)
+                faults.report(violation, read_location(row, target.plan, Some(id))?)
             })
         })?;
     }
@@ -32,7 +32,7 @@ pub fn check_database_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>, fau
 /// Locates text that is invalid for its column's type, which would otherwise fail whichever query casts it first.
 fn trace_casts(db: &mut Db, job: &Job<'_>, target: &Target<'_>) -> Result<()> {
     for (id, column) in target.columns.iter_enumerated().filter(|(_, column)| column.is_foreign) {
-        let origin = StatementRows { path: target.plan.path_of(id), ..job.statement_rows(target) };
+        let origin = StatementRows { path: RowPaths::OfTable(target.plan, Some(id)), ..job.statement_rows(target) };
         let cast = target.engine.write(&target.delivered(id), column);
         refusals::execute(db, &origin, |filter| sql!("SELECT count({cast}) {}{filter}", origin.rows, cast, filter))?;
     }

@@ -108,7 +108,7 @@ impl HistoryReader<'_, '_> {
             history.intervals.iter().copied().zip(history.stored.iter().copied()).collect();
         if let Some(violation) = stored_fault(self.target, self.scd2, &versions, self.job.now) {
             for row in group.delivered.iter().map(WorkRowView) {
-                self.faults.report(violation.clone(), row.location(self.job.load().id, self.target.plan.path())?)?;
+                self.faults.report(violation.clone(), row.location(self.job.load().id, self.target.plan, None)?)?;
             }
             return Ok(None);
         }
@@ -310,7 +310,8 @@ impl HistoryReader<'_, '_> {
         let values = history.values.row(winner);
         let time = self.target.describe_value(self.scd2.valid_from, values.get(self.scd2.valid_from));
         let key = format!("{} and {time}", self.target.describe_key(values));
-        let duplicate = Duplicate { loser_line: line(loser)?, winner_line: line(winner)?, key: &key };
+        let place = history.work_row(loser).and_then(|row| row.get(work::PLACE).as_integer());
+        let duplicate = Duplicate { loser_line: line(loser)?, winner_line: line(winner)?, place, key: &key };
         self.merged.warn(self.job.load().id, duplicate.warning(self.job, self.target.index, difference));
         Ok(())
     }

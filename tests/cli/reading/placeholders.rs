@@ -1,0 +1,55 @@
+//! `null_values`, and numbers with an exponent.
+
+use crate::harness::{Sandbox, on_each_engine, xsd};
+
+const XML: &str = "<r><i><n>N/A</n><t>N/A</t></i><i><n>2</n><t>x</t></i><i><n>-1</n><t>-1</t></i></r>";
+const FLAGS: &str = "--null-values N/A --null-values -1";
+
+#[test]
+fn placeholder_is_null_in_every_column_but_text() {
+    on_each_engine(|s| {
+        s.write("a.xml", XML).write("a.xsd", xsd::list_of(&[("n", "positiveInteger"), ("t", "string")]));
+        s.write(
+            "feed.toml",
+            "[tables.mapped]\nfrom = '/r/i'\ncolumns = { n = { path = 'n', type = 'integer' }, t = 't' }",
+        );
+        let ways =
+            [("xsd_i", "--xsd a.xsd --prefix xsd_"), ("in_i", "--infer --prefix in_"), ("mapped", "--feed feed.toml")];
+        for (table, way) in ways {
+            s.run(&format!("load a.xml --name {table} {way} {FLAGS}")).succeeds();
+            assert_eq!(s.rows(&format!("select count(n), max(n), count(t) from {table}")), ["1|2|3"], "{way}");
+        }
+    });
+}
+
+#[test]
+fn refusal_names_the_flag() {
+    let s = &Sandbox::sqlite();
+    s.write("a.xml", XML).write("a.xsd", xsd::list_of(&[("n", "int"), ("t", "string")]));
+    s.write("feed.toml", "[tables.t]\nfrom = '/r/i'\ncolumns.n = { path = 'n', type = 'integer' }");
+    for way in ["--xsd a.xsd", "--feed feed.toml", "--type //n=integer"] {
+        s.run(&format!("check a.xml {way}")).exits(1).says("--null-values");
+        s.run(&format!("check a.xml {way} --null-values N/A")).succeeds();
+    }
+}
+
+#[test]
+fn placeholder_is_no_operand() {
+    let s = &Sandbox::sqlite();
+    let columns = "twice = 'i[1]/n * 2', total = 'sum(i/n)', least = 'min(i/n)', large = 'count(i[n > 0])'";
+    s.write(
+        "feed.toml",
+        format!("null_values = ['N/A', '-1']\ntables.t = {{ from = '/r', columns = {{ {columns} }} }}"),
+    );
+    s.write("a.xml", XML).run("load a.xml --feed feed.toml").succeeds();
+    assert_eq!(s.rows("select twice, total, least, large from t"), ["NULL|2|2|1"]);
+}
+
+#[test]
+fn decimal_cast_takes_an_exponent_where_that_is_exact() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", "[tables.t]\nfrom = '/r/i'\ncolumns.n = { path = '.', type = 'decimal(8,2)' }");
+    s.write("a.xml", "<r><i>1.5E3</i><i>-25e-2</i></r>").run("load a.xml --feed feed.toml").succeeds();
+    assert_eq!(s.rows("select cast(n * 100 as integer) from t order by 1"), ["-25", "150000"]);
+    s.write("b.xml", "<r><i>1e-3</i></r>").run("load b.xml --feed feed.toml").exits(1).says("\"1e-3\"");
+}
