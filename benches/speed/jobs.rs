@@ -27,6 +27,8 @@ pub enum Job {
     SmallFiles,
     Upsert,
     Check,
+    /// Identity constraints, against the same XSD without them
+    Keys,
     Stagers,
     /// On PostgreSQL only
     Sync,
@@ -81,6 +83,7 @@ impl Bench<'_> {
                 })
             }
             Job::Threads => self.threads(),
+            Job::Keys => self.keys(),
             Job::Star => self.star(),
             Job::TenfoldStar => self.tenfold_star(),
             Job::Journal => self.journal(),

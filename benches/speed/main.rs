@@ -6,6 +6,7 @@ mod database;
 mod dump;
 mod finance;
 mod jobs;
+mod keys;
 mod orders;
 mod star;
 mod threads;

@@ -1,6 +1,7 @@
 //! Files that carry their own XSD.
 
-use crate::harness::{Sandbox, on_each_engine, zip};
+use crate::harness::pack::zip;
+use crate::harness::{Sandbox, on_each_engine};
 use crate::parquet;
 
 fn schema(fields: &str) -> String {
