@@ -72,18 +72,6 @@ impl Shapes {
         reachable
     }
 
-    /// Whether some file has had an element with this local name within running text, at any depth.
-    pub fn has_in_prose(&self, local: &str) -> bool {
-        let mut names: IndexSet<&Name> = self.shapes.values().flat_map(|shape| &shape.markup).collect();
-        let mut next = 0;
-        while let Some(&name) = names.get_index(next) {
-            next += 1;
-            let shapes = self.shapes.iter().filter(|(key, _)| key.name == *name);
-            names.extend(shapes.flat_map(|(_, shape)| shape.children.keys()));
-        }
-        names.iter().any(|name| *name.local == *local)
-    }
-
     pub(super) fn root_index(&self, root: &Name) -> Option<usize> {
         self.shapes.get_index_of(&ShapeKey { name: root.clone(), parent: None })
     }

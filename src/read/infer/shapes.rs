@@ -92,6 +92,9 @@ pub struct Shapes {
     /// The elements that have appeared in prose under `infer`.
     #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
     inline: IndexSet<Name>,
+    /// Under a written plan, the local names of all elements within prose, which have no shapes.
+    #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
+    pub names_in_prose: IndexSet<String>,
     /// Release 0.2 started the feed, so the rules that would move its values to other tables or types do not apply.
     #[serde(default = "is_missing_before_release_3")]
     pub is_from_release_2: bool,
@@ -110,6 +113,7 @@ struct ShapeUpdate<'a> {
     names: Vec<Name>,
     /// The elements that appear in prose for the first time.
     new_inline: IndexSet<Name>,
+    new_in_prose: IndexSet<String>,
     changed: IndexMap<ShapeKey, ElementShape>,
 }
 
@@ -118,17 +122,27 @@ impl Shapes {
     pub fn extended_by(&self, scan: &FileScan, rules: &InferenceRules) -> Option<Self> {
         let names = self.names_in(scan);
         let new_inline = if rules.folds { self.new_inline_names(scan, &names) } else { IndexSet::new() };
-        let mut update = ShapeUpdate { known: self, scan, rules, names, new_inline, changed: IndexMap::new() };
+        let mut update = ShapeUpdate {
+            known: self,
+            scan,
+            rules,
+            names,
+            new_inline,
+            new_in_prose: IndexSet::new(),
+            changed: IndexMap::new(),
+        };
         update.add_all();
-        let ShapeUpdate { names, new_inline, changed, .. } = update;
+        let ShapeUpdate { names, new_inline, new_in_prose, changed, .. } = update;
         let roots = || scan.roots.iter().map(|&root| &names[scan.elements[root].name]);
-        if changed.is_empty() && new_inline.is_empty() && roots().all(|root| self.roots.contains(root)) {
+        let has_new_names = !new_inline.is_empty() || !new_in_prose.is_empty();
+        if changed.is_empty() && !has_new_names && roots().all(|root| self.roots.contains(root)) {
             return None;
         }
         let mut grown = self.clone();
         grown.roots.extend(roots().cloned());
         grown.shapes.extend(changed);
         grown.inline.extend(new_inline);
+        grown.names_in_prose.extend(new_in_prose);
         for (namespace, prefix) in &scan.prefixes {
             grown.prefixes.entry(namespace.clone()).or_insert_with(|| prefix.clone());
         }
@@ -192,14 +206,21 @@ impl ShapeUpdate<'_> {
             if !is_markup || self.records_markup() {
                 reached.extend(children(stats));
             }
-            if is_markup && self.records_markup() {
+            if is_markup {
                 in_prose.extend(children(stats));
             }
         }
         let mut next = 0;
         while let Some(stats) = in_prose.get_index(next).map(|&index| &scan.elements[index]) {
             next += 1;
-            self.add(ShapeKey::in_prose(&self.names[stats.name], self.rules), stats);
+            let name = &self.names[stats.name];
+            if self.records_markup() {
+                self.add(ShapeKey::in_prose(name, self.rules), stats);
+            } else if self.rules.rows_in_prose == RowsInProse::Never
+                && !self.known.names_in_prose.contains(&*name.local)
+            {
+                self.new_in_prose.insert(name.local.to_string());
+            }
             in_prose.extend(children(stats));
         }
     }

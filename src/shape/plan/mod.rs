@@ -72,7 +72,8 @@ impl Plan {
     /// Warnings about paths that no file has had so far. The layout omits elements within running text, but the shapes
     /// know them.
     pub fn path_warnings(&self, shapes: &Shapes) -> impl Iterator<Item = String> {
-        let is_in_prose = |path: &UnmatchedPath| path.element.as_ref().is_some_and(|name| shapes.has_in_prose(name));
+        let is_in_prose =
+            |path: &UnmatchedPath| path.element.as_ref().is_some_and(|name| shapes.names_in_prose.contains(name));
         self.unmatched_paths.iter().filter(move |path| !is_in_prose(path)).map(|path| path.warning.clone())
     }
 

@@ -8,7 +8,7 @@ fn escaped_text_and_cdata_are_read_as_children() {
         let escaped = "&lt;?xml version='1.0' encoding='utf-16'?&gt;&lt;item sku='A'&gt;1 &amp;amp; 2&lt;/item&gt;";
         s.write("a.xml", format!("<r><m>{escaped}</m><m>\n<![CDATA[<item sku='B'>3</item>]]></m><m>none</m></r>"));
         s.run("load a.xml --embedded //m").succeeds();
-        assert_eq!(s.rows("select sku, value from item order by 1"), ["A|1 & 2", "B|3"]);
+        assert_eq!(s.rows("select item_sku, item from m where item is not null order by 1"), ["A|1 & 2", "B|3"]);
         assert_eq!(s.rows("select value from m where value is not null"), ["none"]);
     });
 }
@@ -31,7 +31,7 @@ fn malformed_embedded_xml_is_a_problem_at_its_host() {
     s.run(&format!("check a.xml {flags}")).exits(3);
     s.run(&format!("load a.xml {flags}")).exits(3);
     assert_eq!(s.rows("select a from m"), ["1"]);
-    assert_eq!(s.rows("select xml from xmlstage_rejects"), ["<i><m>&lt;a&gt;\n&lt;b&gt;</m></i>"]);
+    assert_eq!(s.rows("select record_xml from xmlstage_rejects"), ["<i><m>&lt;a&gt;\n&lt;b&gt;</m></i>"]);
 }
 
 #[test]

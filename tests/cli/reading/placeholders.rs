@@ -5,10 +5,16 @@ use crate::harness::{Sandbox, on_each_engine, xsd};
 const XML: &str = "<r><i><n>N/A</n><t>N/A</t></i><i><n>2</n><t>x</t></i><i><n>-1</n><t>-1</t></i></r>";
 const FLAGS: &str = "--null-values N/A --null-values -1";
 
+fn schema(number_type: &str) -> String {
+    let fields = xsd::sequence(&(xsd::field("n", number_type) + &xsd::field("t", "string")));
+    let item = format!("<xs:element name='i' maxOccurs='9'><xs:complexType>{fields}</xs:complexType></xs:element>");
+    xsd::schema(&xsd::root("r", &item))
+}
+
 #[test]
 fn placeholder_is_null_in_every_column_but_text() {
     on_each_engine(|s| {
-        s.write("a.xml", XML).write("a.xsd", xsd::list_of(&[("n", "positiveInteger"), ("t", "string")]));
+        s.write("a.xml", XML).write("a.xsd", schema("positiveInteger"));
         s.write(
             "feed.toml",
             "[tables.mapped]\nfrom = '/r/i'\ncolumns = { n = { path = 'n', type = 'integer' }, t = 't' }",
@@ -25,7 +31,7 @@ fn placeholder_is_null_in_every_column_but_text() {
 #[test]
 fn refusal_names_the_flag() {
     let s = &Sandbox::sqlite();
-    s.write("a.xml", XML).write("a.xsd", xsd::list_of(&[("n", "int"), ("t", "string")]));
+    s.write("a.xml", XML).write("a.xsd", schema("int"));
     s.write("feed.toml", "[tables.t]\nfrom = '/r/i'\ncolumns.n = { path = 'n', type = 'integer' }");
     for way in ["--xsd a.xsd", "--feed feed.toml", "--type //n=integer"] {
         s.run(&format!("check a.xml {way}")).exits(1).says("--null-values");
