@@ -62,9 +62,11 @@ pub struct LimitArgs {
     max_columns: usize,
     /// MiB that one expression may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]
+    #[arg(hide_short_help = true)]
     max_expression_mib: usize,
     /// Millions of nodes that slow searches may look at
     #[arg(long, value_name = "N", default_value_t = Limits::default().million_visits, value_parser = up_to(1_000_000))]
+    #[arg(hide_short_help = true)]
     max_million_visits: usize,
 }
 

@@ -66,7 +66,7 @@ impl CompiledFeed {
             return;
         }
         let of_plan = self.plan().into_iter().flat_map(|plan| plan.path_warnings(&self.catalog.shapes));
-        for warning in of_plan.chain(reading.record_path_warning(&self.catalog.shapes)) {
+        for warning in of_plan.chain(reading.path_warnings(&self.catalog.shapes)) {
             tracing::warn!("{warning}");
         }
     }

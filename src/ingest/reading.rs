@@ -13,7 +13,7 @@ use crate::problem::{Position, Quoted, suggestion};
 use crate::read::infer::{InferenceRules, Shapes};
 use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
-use crate::read::xml::{self, Dtd, ReadOptions};
+use crate::read::xml::{self, Dtd, HostPath, ReadOptions};
 use crate::read::xsd::{self, InlineModels};
 use crate::shape::feed::{Meta, Settings, Staging, Validate};
 use crate::shape::layout::LayoutRules;
@@ -150,15 +150,26 @@ impl Reading {
         }
     }
 
-    /// Without an XSD, returns a warning if no file has had an element at the `record` path.
-    pub fn record_path_warning(&self, shapes: &Shapes) -> Option<String> {
-        if !self.scans() {
-            return None;
+    /// Without a vendor's XSD, returns a warning for each path of `record` or `embedded` that no file has had.
+    pub fn path_warnings(&self, shapes: &Shapes) -> Vec<String> {
+        let settings = &self.settings;
+        // A host may stand in an envelope, of which no model knows.
+        let hosts = settings.embedded.iter().filter(|_| settings.payload.is_empty()).filter_map(HostPath::plain_names);
+        let record = settings.record_steps().map(|steps| ("record", "no record can be set aside", steps));
+        let paths: Vec<(&str, &str, Vec<&str>)> =
+            record.into_iter().chain(hosts.map(|steps| ("embedded", "no text is read as XML", steps))).collect();
+        let scanned = (self.scans() && !paths.is_empty()).then(|| self.model_for(shapes));
+        let mut models = self.inline_models.as_deref().map(InlineModels::compiled).unwrap_or_default();
+        models.extend(scanned.as_deref());
+        let mut warnings = Vec::new();
+        for (key, consequence, steps) in paths {
+            let misses: Option<Vec<String>> = models.iter().map(|model| check_path(model, &steps).err()).collect();
+            if let Some([missing, ..]) = misses.as_deref() {
+                let reason = format!("{consequence}, since the files so far have {missing}");
+                warnings.push(settings.error(key, reason).to_string());
+            }
         }
-        let steps = self.settings.record_steps()?;
-        let missing = check_path(&self.model_for(shapes), &steps).err()?;
-        let reason = format!("no record can be set aside, since the files so far have {missing}");
-        Some(self.settings.error("record", reason).to_string())
+        warnings
     }
 }
 

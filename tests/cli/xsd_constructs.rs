@@ -1,6 +1,6 @@
 //! Each construct of XSD 1.0 keeps its data.
 
-use crate::harness::xsd::{XSI, items, list, list_element, root, schema, sequence};
+use crate::harness::xsd::{XSI, items, list, root, schema, sequence};
 use crate::harness::{Outcome, Sandbox, on_each_engine};
 
 fn load(s: &Sandbox, xsd: &str, document: &str) -> Outcome {
@@ -147,14 +147,4 @@ fn restricted_simple_content_keeps_its_attributes_and_fixed_values_apply() {
     load(&s, &xsd, "<r><fee>1.5</fee></r>").succeeds();
     assert_eq!(s.rows("select fee, fee_unit from r"), ["1.5|EUR"]);
     load(&s, &xsd, "<r><fee unit='GBP'>10</fee></r>").exits(1).reports("files.0.problem_count", 2);
-}
-
-#[test]
-fn identity_constraints_give_one_warning_and_are_not_checked() {
-    let paths = r#"<xs:selector xpath="item"/><xs:field xpath="@n"/>"#;
-    let constraints = format!(r#"<xs:key name="k">{paths}</xs:key><xs:keyref name="f" refer="k">{paths}</xs:keyref>"#);
-    let list = list_element(r#"<xs:attribute name="n"/>"#);
-    let xsd = schema(&format!("{}{constraints}</xs:element>", list.strip_suffix("</xs:element>").unwrap()));
-    let run = load(&Sandbox::sqlite(), &xsd, "<list><item n='1'/><item n='1'/></list>");
-    assert_eq!(run.succeeds().stderr.matches("not checked").count(), 1);
 }

@@ -12,6 +12,7 @@ use super::values::ValueStats;
 use crate::read::model::Name;
 use crate::read::xml::{Context, Handler, Keep, Kept, Stop, Tag};
 use crate::shape::layout::snake;
+use crate::value::NullValues;
 
 const MAX_PATHS: usize = 20_000;
 /// The most hashes kept in total.
@@ -81,6 +82,7 @@ pub struct Evidence {
     elements: u64,
     stored_hashes: usize,
     hasher: RandomState,
+    null_values: NullValues,
 }
 
 /// Whether a value's name says that it identifies the element `owner`: `id`, `number`, `orderNo`.
@@ -96,6 +98,10 @@ pub fn has_key_word(name: &str) -> bool {
 }
 
 impl Evidence {
+    pub fn new(null_values: &NullValues) -> Self {
+        Self { null_values: null_values.clone(), ..Self::default() }
+    }
+
     fn hash(&self, value: impl Hash) -> u64 {
         self.hasher.hash_one(value)
     }
@@ -135,7 +141,7 @@ impl Evidence {
         let node = &mut self.nodes[element.node];
         let name = attribute.as_ref().unwrap_or(&node.name).local.clone();
         let profile = attribute.map_or(&mut node.text, |name| node.attributes.entry(name).or_default());
-        if value.is_empty() {
+        if value.is_empty() || self.null_values.contains(value) {
             return;
         }
         if profile.count == 0 {
@@ -144,7 +150,7 @@ impl Evidence {
         profile.count += 1;
         profile.longest = profile.longest.max(value.len());
         let Some(last_seen) = &mut profile.last_seen else { return };
-        profile.values.note(value);
+        profile.values.note(value, &self.null_values);
         profile.has_spaces |= value.contains(char::is_whitespace);
         match last_seen.get_mut(&hash) {
             Some(last) => {

@@ -33,7 +33,9 @@ fn keys_to_toml(mut keys: Keys, folder: &Path) -> Result<String> {
     let types = inline_table("types", keys.types.iter().filter_map(|entry| entry.rsplit_once('=')).collect());
     let rows = inline_table("rows", keys.rows.iter().filter_map(|entry| entry.split_once('=')).collect());
     let others = toml::to_string(&Keys { types: Vec::new(), rows: Vec::new(), ..keys });
-    Ok(others.map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))? + &types + &rows)
+    let others = others.map_err(|cause| Error::Usage(format!("the feed cannot be written: {cause}")))?;
+    let given: String = others.split_inclusive('\n').filter(|line| *line != "xsd = []\n").collect();
+    Ok(given + &types + &rows)
 }
 
 /// A preset's text, overridden by the `keys` from the command line.

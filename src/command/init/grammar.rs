@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::values::ValueStats;
 use crate::read::model::{Name, XSD_NAMESPACE};
 use crate::read::xml::{Context, Handler, Keep, Kept, Stop, Tag, lexical};
+use crate::value::NullValues;
 
 #[derive(Debug, Default)]
 pub struct ChildUsage {
@@ -79,9 +80,14 @@ pub struct Grammar {
     /// Maps an element name to the name whose shape it shares.
     aliases: HashMap<Name, Name>,
     open: Vec<GrammarFrame>,
+    null_values: NullValues,
 }
 
 impl Grammar {
+    pub fn new(null_values: &NullValues) -> Self {
+        Self { null_values: null_values.clone(), ..Self::default() }
+    }
+
     /// The index of the shape of an element that has been seen.
     pub fn shape_of(&self, name: &Name) -> usize {
         self.shapes.get_index_of(self.aliases.get(name).unwrap_or(name)).unwrap_or_default()
@@ -102,7 +108,7 @@ impl Grammar {
         let shared = first.into_iter().enumerate().filter(|(shape, target)| shape != target);
         let aliases: HashMap<Name, Name> =
             shared.map(|(shape, target)| (names[shape].clone(), names[target].clone())).collect();
-        (!aliases.is_empty()).then(|| Self { aliases, ..Self::default() })
+        (!aliases.is_empty()).then(|| Self { aliases, ..Self::new(&self.null_values) })
     }
 
     fn note_prefix(&mut self, namespace: &str, prefix: &str) {
@@ -152,9 +158,9 @@ impl Handler for Grammar {
                 (true, _) => {}
                 (false, _) => {
                     let name = Name::new(attribute.namespace, attribute.local);
-                    shape.attributes.entry(name.clone()).or_default().note(attribute.value);
+                    shape.attributes.entry(name.clone()).or_default().note(attribute.value, &self.null_values);
                     if !attribute.namespace.is_empty() {
-                        self.qualified.entry(name).or_default().note(attribute.value);
+                        self.qualified.entry(name).or_default().note(attribute.value, &self.null_values);
                         self.note_prefix(attribute.namespace, attribute.prefix);
                     }
                 }
@@ -173,9 +179,9 @@ impl Handler for Grammar {
 
     fn end(&mut self, _: &Context, _: Kept<'_>) -> Result<(), Stop> {
         if let Some(element) = self.open.pop().filter(|element| element.last.is_none() && !element.is_nil) {
-            self.shapes[element.shape].text.note(&element.text);
+            self.shapes[element.shape].text.note(&element.text, &self.null_values);
             if let Some(parent) = self.open.last() {
-                self.shapes[parent.shape].children[element.position].text.note(&element.text);
+                self.shapes[parent.shape].children[element.position].text.note(&element.text, &self.null_values);
             }
         }
         Ok(())

@@ -65,14 +65,14 @@ pub fn init(
     if samples.is_empty() {
         return Ok(Vec::new());
     }
-    let evidence = scan(given, &samples, Evidence::default())?;
+    let evidence = scan(given, &samples, Evidence::new(&given.settings.null_values))?;
     if evidence.roots.len() > 1 && keys.name.is_none() {
         keys.name = evidence.roots.keys().next().map(|root| root.local.to_string());
     }
     let mut files = Vec::new();
     let mut to_check = keys.clone();
     if !given.settings.has_xsd() && !given.settings.infers() {
-        let first = scan(given, &samples, Grammar::default())?;
+        let first = scan(given, &samples, Grammar::new(&given.settings.null_values))?;
         let grammar = first.with_shared_shapes().map_or(Ok(first), |second| scan(given, &samples, second))?;
         let schemas = xsd::generate(&grammar);
         write(scratch.path(), &schemas.files)?;

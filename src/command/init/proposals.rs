@@ -9,7 +9,7 @@ use super::tree::{PathTree, RowContent, SampleField};
 use crate::problem::abbreviated_list;
 use crate::read::infer::ValueKind;
 use crate::read::model::IdentityConstraint;
-use crate::shape::layout::{Namer, is_reserved_table, snake};
+use crate::shape::layout::{Namer, is_reserved_table};
 
 /// Leaves room for `_history`.
 const LONGEST_TABLE: usize = 55;
@@ -108,8 +108,9 @@ fn groups<'a>(tree: &PathTree<'a>) -> Vec<SharedGroup<'a>> {
 impl<'a> Proposer<'a> {
     fn name(&mut self, node: usize, preferred: Option<&str>) -> String {
         let node = self.tree.node(node);
-        let local = snake(&node.name.local);
-        let parent = node.parent.map_or("xml".to_owned(), |parent| snake(&self.tree.node(parent).name.local));
+        let layout = self.tree.layout;
+        let local = layout.sql_name(&node.name);
+        let parent = node.parent.map_or("xml".to_owned(), |parent| layout.sql_name(&self.tree.node(parent).name));
         let mut candidates: Vec<String> = preferred.map(str::to_owned).into_iter().collect();
         candidates.extend([local.clone(), format!("{parent}_{local}")]);
         candidates.retain(|candidate| !is_reserved_table(candidate));
@@ -142,7 +143,7 @@ impl<'a> Proposer<'a> {
         };
         let words: HashSet<&str> = group.fields.values().flat_map(|field| field.column.split('_')).collect();
         let is_address = key.is_none() && ADDRESS_WORDS.iter().filter(|word| words.contains(*word)).count() >= 2;
-        let names: IndexSet<String> = nodes().map(|node| snake(&node.name.local)).collect();
+        let names: IndexSet<String> = nodes().map(|node| tree.layout.sql_name(&node.name)).collect();
         let joint = names.into_iter().take(2).collect::<Vec<String>>().join("_");
         let name = self.name(group.nodes[0], Some(if is_address { "address" } else { &joint }));
         let (mut columns, key_columns) = columns(group.fields.values(), key.as_slice(), []);

@@ -13,7 +13,7 @@ use crate::shape::layout::{ElementPart, Layout, join_steps};
 
 pub struct PathTree<'a> {
     pub evidence: &'a Evidence,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     /// Whether types are inferred from the files, and so may change with them.
     pub infers: bool,
     /// For each node, its staging table if it has one.

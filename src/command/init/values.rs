@@ -1,6 +1,7 @@
 //! Statistics on the sample values of one attribute or element.
 
 use crate::read::infer::ValueKind;
+use crate::value::NullValues;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ValueStats {
@@ -10,11 +11,13 @@ pub struct ValueStats {
 }
 
 impl ValueStats {
-    pub fn note(&mut self, text: &str) {
+    pub fn note(&mut self, text: &str, null_values: &NullValues) {
         if text.len() > self.longest {
             self.longest = self.longest.max(text.chars().count());
         }
-        ValueKind::note(&mut self.kind, text);
+        if !null_values.contains(text) {
+            ValueKind::note(&mut self.kind, text);
+        }
     }
 
     /// The inferred type, given the local name of the attribute or element.

@@ -138,6 +138,11 @@ impl SimpleType {
         if let Variety::Atomic(primitive) = self.variety { Some(primitive) } else { None }
     }
 
+    /// Whether the type is `xs:string` or a restriction of it.
+    pub fn is_string(&self) -> bool {
+        self.primitive() == Some(Primitive::String)
+    }
+
     /// Narrows the type by a facet, or returns the reason that the facet cannot apply.
     pub fn restrict(&mut self, facet: Facet<'_>) -> Result<(), String> {
         let primitive = self.primitive();

@@ -330,6 +330,10 @@ impl<'a> Validator<'a> {
             .check(&text, scope)
             .and_then(|()| preset.map_or(Ok(()), |preset| simple.check_fixed(&text, preset, scope)));
         let Err(mut violation) = checked else { return Some(text) };
+        // A type such as `xs:time` is stored as text, but a placeholder is no value of it either.
+        if self.rules.null_values.contains(&text) && !simple.is_string() {
+            return None;
+        }
         let fits = self.converter.convert(&text, simple.column_type(), &mut None).is_ok();
         if text.is_empty() {
             violation.hint = Some("--empty-as-null loads an empty value as NULL".to_owned());

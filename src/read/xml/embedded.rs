@@ -17,6 +17,13 @@ const MAX_NESTED: usize = 16;
 #[derive(Debug, Clone)]
 pub struct HostPath(pub Vec<PayloadStep>);
 
+impl HostPath {
+    /// Returns `None` for a path with `//` or `*`.
+    pub fn plain_names(&self) -> Option<Vec<&str>> {
+        self.0.iter().map(|step| step.local.as_deref().filter(|_| !step.is_deep)).collect()
+    }
+}
+
 /// Whether `steps` lead to the last of `names`.
 fn reaches(steps: &[PayloadStep], names: &[&str]) -> bool {
     // `matched[count]`: whether the names so far can be those of the first `count` steps, and of a gap after them.
@@ -99,7 +106,8 @@ impl<H: Handler> XmlParser<'_, '_, H> {
         self.entities.doctype = doctype;
         read.map_err(|stop| match stop {
             Stop::Problem(mut problem) if matches!(problem.violation.rule.as_str(), "wellFormed" | "entity") => {
-                problem.violation.message.insert_str(0, "in the embedded XML, ");
+                let message = problem.violation.message.replace("the file is cut off", "the text is cut off");
+                problem.violation.message = format!("in the embedded XML, {message}");
                 problem.violation.at(position, host_path).into()
             }
             other => other,

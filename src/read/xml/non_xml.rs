@@ -8,6 +8,9 @@ use crate::problem::Violation;
 /// The identifier of PKCS #7 signed data, in DER.
 const SIGNED_DATA: &[u8] = b"\x06\x09\x2A\x86\x48\x86\xF7\x0D\x01\x07\x02";
 
+/// Starts the colour codes in a log, which is text.
+const ESCAPE: u8 = 0x1B;
+
 /// Returns `None` for a file that starts like XML, and for other text, which the parser's error quotes.
 pub fn non_xml_violation(head: &[u8]) -> Option<Violation> {
     let head = &head[..head.len().min(8192)];
@@ -25,7 +28,8 @@ pub fn non_xml_violation(head: &[u8]) -> Option<Violation> {
         let hint = "base64 -di FILE | openssl cms -verify -noverify -inform DER takes the XML out";
         return Some(refuse("a signed .p7m message in base64").hint(hint));
     }
-    let has_controls = head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    let has_controls =
+        head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != ESCAPE);
     // Some signatures are only two letters long, and any text could start with those letters.
     match infer::get(head).filter(|format| has_controls || matches!(format.extension(), "pdf" | "rtf" | "ps")) {
         Some(format) => {

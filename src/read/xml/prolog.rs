@@ -78,15 +78,16 @@ impl<'a> Prolog<'a> {
     ) -> Result<(), Violation> {
         let label = declaration.encoding().and_then(Result::ok);
         let encoding = label.as_deref().map_or(Some(UTF_8), encoding_named).map(Encoding::output_encoding);
-        if is_first {
-            self.encoding = encoding;
-        } else if !self.has_root {
-            return Err(malformed("the XML declaration must come first in the file"));
-        } else {
-            self.next_document("a second XML declaration", entities)?;
+        match (self.has_root, self.has_skipped_text) {
+            (true, _) => self.next_document("a second XML declaration", entities)?,
+            // The decoder has not seen a declaration that follows text.
+            (false, true) => {}
+            (false, false) if is_first => self.encoding = encoding,
+            (false, false) => return Err(malformed("the XML declaration must come first in the file")),
         }
         if encoding != self.encoding && self.options.encoding.is_none() {
-            let message = "this document declares another encoding than the first in the file, by which all are read";
+            let message =
+                "this document declares another encoding than the start of the file, by which all of it is read";
             let hint = "split the file here; or, if the declarations are wrong and all of it is in one encoding, --encoding names that";
             return Err(Violation::new("encoding", message).hint(hint));
         }

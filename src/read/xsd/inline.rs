@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::graph::SchemaGraph;
 use crate::problem::{Position, Problem, Violation};
 use crate::read::input::Source;
-use crate::read::model::{Model, XSD_NAMESPACE};
+use crate::read::model::{Element, ElementId, Model, Name, XSD_NAMESPACE};
 use crate::read::xml::{self, Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
 
 /// The first `xs:schema` of a document, and any that directly follow it for other namespaces.
@@ -51,10 +51,23 @@ impl InlineModels {
         }
         let schemas = xsd.texts.iter().map(String::as_str).zip(xsd.positions.iter().copied());
         match SchemaGraph::of_inline(schemas).and_then(|graph| super::compile(&graph)) {
-            Ok(model) => Ok(self.0.insert(xsd.texts.clone(), Box::new(model))),
+            Ok(mut model) => {
+                if xsd.texts.iter().any(|text| text.contains(":MainDataTable=")) {
+                    add_table_root(&mut model);
+                }
+                Ok(self.0.insert(xsd.texts.clone(), Box::new(model)))
+            }
             Err(error) => Err(xsd.problem(Violation::new("xsd", error.to_string())).into()),
         }
     }
+}
+
+/// ADO.NET declares the data set of a single table as `NewDataSet`, but writes it as `DocumentElement`.
+fn add_table_root(model: &mut Model) {
+    let Some((name, &id)) = model.global_elements.iter().find(|(name, _)| &*name.local == "NewDataSet") else { return };
+    let root = Element { name: Name::new(&name.namespace, "DocumentElement"), ..model.element(id).clone() };
+    model.global_elements.entry(root.name.clone()).or_insert(ElementId(model.elements.len()));
+    model.elements.push(root);
 }
 
 pub struct SchemaFinder {

@@ -11,9 +11,9 @@ use toml::Spanned;
 use super::choices::ROWS_FLAG;
 use super::preset::PRESET_HAS_TABLES;
 use super::tables::{OneOrMany, TableSection};
-use super::{AbsolutePath, Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate};
+use super::{AbsolutePath, Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate, toml_errors};
 use crate::error::{Error, Result};
-use crate::problem::{Position, suggestion};
+use crate::problem::Position;
 use crate::shape::xpath::{self, Expr, PathPattern};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,7 +85,7 @@ impl FeedFile {
         let file = Self { path, text, contents: FeedContents::default() };
         match toml::from_str(&file.text) {
             Ok(contents) => Self { contents, ..file }.check_origins(),
-            Err(error) => Err(file.error(error.span().unwrap_or_default(), explain(error.message()))),
+            Err(error) => Err(file.error(error.span().unwrap_or_default(), toml_errors::explain(&error, &file.text))),
         }
     }
 
@@ -197,18 +197,5 @@ impl Preset {
     pub fn file(self) -> Result<FeedFile> {
         let (name, text) = self.source();
         FeedFile::parse(format!("presets/{name}"), text.to_owned())
-    }
-}
-
-/// Rewords serde's message, and adds the nearest name to ``unknown field `a`, expected one of `b`, `c` ``.
-fn explain(message: &str) -> String {
-    let mut names = message.split('`').skip(1).step_by(2);
-    let message = message.trim().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");
-    match names.next() {
-        Some(wrong) if message.starts_with("unknown") => format!("{message}{}", suggestion(wrong, names)),
-        _ if message.contains("escape") || message.contains("unicode") => {
-            format!("{message}; write a Windows path with / or in 'single quotes'")
-        }
-        _ => message,
     }
 }

@@ -10,6 +10,7 @@ mod paths;
 mod preset;
 mod settings;
 mod tables;
+mod toml_errors;
 pub mod zone;
 
 use std::path::PathBuf;

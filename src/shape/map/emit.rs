@@ -30,13 +30,8 @@ struct EmitContext<'e> {
 }
 
 impl<'e> RowEmitter<'e> {
-    pub fn new(
-        evaluator: Evaluator<'e>,
-        compiled: &'e CompiledPlan<'e>,
-        load_id: i64,
-        rejected: &'e RoaringTreemap,
-        sink: &'e mut dyn Sink,
-    ) -> Self {
+    pub fn new(evaluator: Evaluator<'e>, compiled: &'e CompiledPlan<'e>, load_id: i64, sink: &'e mut dyn Sink) -> Self {
+        let rejected = evaluator.rejected;
         Self { evaluator, output: EmitContext { compiled, load_id, rejected, sink, selected: Vec::new() } }
     }
 
@@ -45,6 +40,7 @@ impl<'e> RowEmitter<'e> {
         let Self { evaluator, output } = self;
         let mut size = 0;
         let program = &output.compiled.programs[index];
+        evaluator.is_within_records = state.is_within_records;
         evaluator.allow_visits(program.fields.len() + program.requirements.len());
         if program.needs_size {
             evaluator.select(&program.from, &mut |_, selected| {
@@ -200,12 +196,15 @@ impl EmitContext<'_> {
         }
         let mut nodes = RoaringTreemap::new();
         let accessed = evaluator.state.accessed.len();
+        let is_in_record = evaluator.tree.node(index)?.record.ordinal().is_some();
+        let of_child = std::mem::replace(&mut evaluator.is_within_records, is_in_record);
         evaluator.select(&self.compiled.programs[program].from, &mut |_, selected| {
             if selected.fault.is_none() {
                 nodes.insert(selected.node as u64);
             }
             Ok(())
         })?;
+        evaluator.is_within_records = of_child;
         evaluator.state.accessed.truncate(accessed);
         let is_selected = nodes.contains(index as u64);
         self.selected.push((program, nodes));
@@ -268,7 +267,8 @@ fn push_computed(
         if let Item::Node(index) = item
             && !has_value(evaluator, index, field)?
         {
-            return Ok(());
+            let node = *evaluator.tree.node(index)?;
+            return evaluator.check_readable(&node);
         }
         first.get_or_insert(item);
         count += 1;

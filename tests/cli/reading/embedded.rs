@@ -55,3 +55,11 @@ fn embedded_xml_counts_against_the_limits() {
         s.run(&format!("check a.xml --embedded //m {flags}")).exits(1).says(message);
     }
 }
+
+#[test]
+fn misspelt_host_gives_a_warning() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<r><body>&lt;a&gt;1&lt;/a&gt;</body></r>");
+    s.run("load a.xml --embedded /r/bodi").succeeds().says("no text is read as XML");
+    s.run("check a.xml --embedded /r/body").succeeds().never_says("no text is read as XML");
+}

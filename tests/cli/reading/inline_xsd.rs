@@ -81,3 +81,26 @@ fn missing_or_wrong_schema_fails_only_its_file() {
     s.run("check both.zip --inline-xsd --each-member").succeeds();
     s.run("check in --inline-xsd --xsd other.xsd").exits(2);
 }
+
+#[test]
+fn data_set_of_a_single_table_has_another_name_in_its_schema() {
+    let s = Sandbox::sqlite();
+    let marked = "name='NewDataSet' xmlns:m='urn:schemas-microsoft-com:xml-msdata' m:MainDataTable='Spare_x0020_Part'";
+    let schema = schema("").replace("name='Set'", marked);
+    s.write(
+        "a.xml",
+        format!("<Result>{schema}<gram><DocumentElement>{}</DocumentElement></gram></Result>", part("7", "")),
+    );
+    s.run("load a.xml --inline-xsd --payload /Result/gram/DocumentElement").succeeds();
+    assert_eq!(s.rows("select part_no from spare_part"), ["7"]);
+}
+
+#[test]
+fn misspelt_record_gives_a_warning() {
+    let s = Sandbox::sqlite();
+    two_versions(&s);
+    for command in ["check", "load"] {
+        s.run(&format!("{command} in --inline-xsd --on-error reject-record --record /Set/Spare"))
+            .says("no record can be set aside");
+    }
+}

@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 
-use crate::harness::{Sandbox, for_seeded_cases, on_each_engine};
+use crate::harness::{Sandbox, for_seeded_cases, on_each_engine, xsd};
 
 fn feed(s: &Sandbox, top: &str, expressions: &[&str]) {
     let column = |(index, text): (usize, &&str)| format!("c{index} = {}\n", serde_json::to_string(text).unwrap());
@@ -131,4 +131,19 @@ fn series_in_local_time_runs_through_a_clock_change() {
         s.run("load a.xml --feed feed.toml").succeeds();
         assert_eq!(s.rows("select c0 from t order by 1"), ["2026-03-29T01:00:00+01:00", "2026-03-29T03:00:00+02:00"]);
     });
+}
+
+#[test]
+fn record_that_is_set_aside_stays_visible_to_other_records() {
+    let s = Sandbox::sqlite();
+    s.write("s.xsd", xsd::schema("<xs:element name='r'><xs:complexType><xs:sequence><xs:element name='o' maxOccurs='9'><xs:complexType>
+<xs:attribute name='h'/><xs:attribute name='n' type='xs:int'/></xs:complexType></xs:element></xs:sequence></xs:complexType></xs:element>"));
+    s.write("a.xml", "<r><o h='A' n='1'/>\n<o h='B' n='N/A'/>\n<o n='3'/>\n<o n='4'/></r>");
+    let columns = ["preceding-sibling::o[@h][1]/@h", "count(preceding-sibling::o)", "preceding-sibling::o[1]/@n"];
+    feed(&s, "xsd = 's.xsd'\nrecord = '/r/o'\non_error = 'reject-record'", &columns);
+    let stored = || s.rows("select c0 || ':' || c1 || ':' || coalesce(c2, '-') from t where c0 is not null order by 1");
+    s.run("load a.xml --feed feed.toml").says("reads a value on line 2, whose record is set aside");
+    assert_eq!(stored(), ["B:3:3"]);
+    s.run("load a.xml --feed feed.toml --retry-rejects --null-values N/A").succeeds();
+    assert_eq!(stored(), ["A:1:1", "B:2:-", "B:3:3"]);
 }

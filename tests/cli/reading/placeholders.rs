@@ -59,3 +59,22 @@ fn decimal_cast_takes_an_exponent_where_that_is_exact() {
     assert_eq!(s.rows("select cast(n * 100 as integer) from t order by 1"), ["-25", "150000"]);
     s.write("b.xml", "<r><i>1e-3</i></r>").run("load b.xml --feed feed.toml").exits(1).says("\"1e-3\"");
 }
+
+#[test]
+fn init_draws_types_past_placeholders() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<r><l n='N/A'/><l n='2'/></r>");
+    s.run("init a.xml --null-values N/A --propose --out i").succeeds();
+    s.run("load a.xml --feed i/feed.toml").succeeds();
+    assert_eq!(s.rows("select count(n) from l"), ["1"]);
+}
+
+#[test]
+fn placeholder_is_null_under_a_type_that_is_stored_as_text() {
+    let s = Sandbox::sqlite();
+    let root =
+        "<xs:element name='r'><xs:complexType><xs:attribute name='y' type='xs:gYear'/></xs:complexType></xs:element>";
+    s.write("s.xsd", xsd::schema(root)).write("a.xml", "<r y='N/A'/>");
+    s.run("load a.xml --xsd s.xsd --null-values N/A").succeeds();
+    assert_eq!(s.rows("select count(y) from r"), ["0"]);
+}

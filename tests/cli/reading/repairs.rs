@@ -62,3 +62,12 @@ fn problem_names_the_path_that_matched() {
         }
     });
 }
+
+#[test]
+fn encoding_declared_after_skipped_text_is_not_passed_over() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", b"\x1b[32mINFO\x1b[0m\n<?xml version='1.0' encoding='ISO-8859-1'?><r><o>\xe9</o></r>");
+    s.run("load a.xml --multi-document --repair").exits(1).says("declares another encoding");
+    s.run("load a.xml --multi-document --repair --encoding latin1 --infer").succeeds();
+    assert_eq!(s.rows("select o from r"), ["é"]);
+}

@@ -45,7 +45,7 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn stage_remotely(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        self.warn_of_record_path();
+        self.warn_of_paths();
         let feed = self.feed.name.clone();
         let staged_files = self.stagers()?.stage(&feed, inputs)?;
         let mut live: Vec<&mut InputFile> = inputs.iter_mut().filter(|input| input.is_live()).collect();

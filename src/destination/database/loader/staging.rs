@@ -45,7 +45,7 @@ impl Loader<'_> {
 
     /// Stages the rows. If the database refuses one, the files are bisected until one file fails alone.
     pub(super) fn stage_files(&mut self, inputs: &mut [InputFile]) -> Result<()> {
-        self.warn_of_record_path();
+        self.warn_of_paths();
         bisect(inputs.len(), |part| {
             let inputs = &mut inputs[part];
             let reason = match self.read(inputs, true) {
@@ -64,12 +64,13 @@ impl Loader<'_> {
         })
     }
 
-    pub(super) fn warn_of_record_path(&mut self) {
-        if !self.has_warned_of_record_path
-            && let Some(warning) = self.reading.record_path_warning(&self.feed.catalog.shapes)
-        {
+    pub(super) fn warn_of_paths(&mut self) {
+        if self.has_warned_of_paths {
+            return;
+        }
+        for warning in self.reading.path_warnings(&self.feed.catalog.shapes) {
             tracing::warn!("{warning}");
-            self.has_warned_of_record_path = true;
+            self.has_warned_of_paths = true;
         }
     }
 

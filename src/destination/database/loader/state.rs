@@ -41,7 +41,7 @@ pub struct Loader<'a> {
     pub(super) plan: Option<Plan>,
     /// Buffers the group's mapped rows, if they can be merged without being staged.
     pub(super) holder: Option<RowBuffer>,
-    pub(super) has_warned_of_record_path: bool,
+    pub(super) has_warned_of_paths: bool,
     /// The user has been warned that a file is skipped although its feed has changed.
     pub(super) has_warned_of_edit: bool,
     /// The remote processes that read the files, if this process does not.
@@ -76,7 +76,7 @@ impl<'a> Loader<'a> {
             merger,
             plan: None,
             holder: None,
-            has_warned_of_record_path: false,
+            has_warned_of_paths: false,
             has_warned_of_edit: false,
             stagers: None,
         }

@@ -213,7 +213,7 @@ impl<'a> KeyTracker<'a> {
         match constraint.kind {
             ConstraintKind::KeyRef => {
                 let key = Quoted(&self.model.key_names[constraint.key]);
-                format!("{value} breaks {constraint}: it matches no single value of the key {key}")
+                format!("{value} breaks {constraint}: it identifies no element by {key}")
             }
             _ => format!("{value} breaks {constraint}: it {}", already_used(faults, target.serial)),
         }

@@ -77,8 +77,8 @@ impl<'e> Evaluator<'e> {
     }
 
     #[inline]
-    fn is_hidden(&self, flags: Flags) -> bool {
-        flags.has_any(Flags::REJECTED) && !self.is_selecting
+    pub(super) fn is_hidden(&self, flags: Flags) -> bool {
+        flags.has_any(Flags::REJECTED) && !self.is_selecting && !self.is_within_records
     }
 
     /// Visits an element or a text node if it passes the step's node test.

@@ -50,8 +50,15 @@ pub enum KeyKind {
 /// The index of the nodes under one anchor node.
 pub struct KeyIndex {
     anchor: usize,
-    /// The hashes in ascending order, and the node of each. `None` if some key cannot be read as the index's type.
-    entries: Option<(Vec<u64>, Rc<[usize]>)>,
+    /// `None` if some key cannot be read as the index's type.
+    entries: Option<IndexEntries>,
+}
+
+struct IndexEntries {
+    /// In ascending order.
+    hashes: Vec<u64>,
+    /// The node of each hash.
+    nodes: Rc<[usize]>,
 }
 
 /// A search for the nodes that have a key.
@@ -161,13 +168,12 @@ impl<'e> Evaluator<'e> {
         }
         let wanted = self.hash_as(probe, kind)?;
         let entries = self.state.indexes.get(&cache_key).and_then(|index| index.entries.as_ref());
-        Ok(entries.zip(wanted).map(|((hashes, nodes), wanted)| NodeRun {
-            list: nodes.clone(),
-            range: hashes.partition_point(|&hash| hash < wanted)..hashes.partition_point(|&hash| hash <= wanted),
-        }))
+        let (Some(IndexEntries { hashes, nodes }), Some(wanted)) = (entries, wanted) else { return Ok(None) };
+        let range = hashes.partition_point(|&hash| hash < wanted)..hashes.partition_point(|&hash| hash <= wanted);
+        Ok(Some(NodeRun { list: nodes.clone(), range }))
     }
 
-    fn index_entries(&mut self, search: &KeySearch<'_>, kind: KeyKind) -> EvalResult<Option<(Vec<u64>, Rc<[usize]>)>> {
+    fn index_entries(&mut self, search: &KeySearch<'_>, kind: KeyKind) -> EvalResult<Option<IndexEntries>> {
         let mut entries: Vec<(u64, usize)> = Vec::new();
         for node in (search.nodes)() {
             let accessed = self.state.accessed.len();
@@ -186,7 +192,8 @@ impl<'e> Evaluator<'e> {
         }
         entries.sort_unstable();
         entries.dedup();
-        Ok(Some((entries.iter().map(|&(hash, _)| hash).collect(), entries.iter().map(|&(_, node)| node).collect())))
+        let (hashes, nodes): (Vec<u64>, Vec<usize>) = entries.into_iter().unzip();
+        Ok(Some(IndexEntries { hashes, nodes: nodes.into() }))
     }
 
     /// Returns `None` if a comparison with a value of this kind would not read `atom` as that kind.

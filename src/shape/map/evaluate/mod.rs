@@ -17,6 +17,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 pub use accesses::Access;
 use atom::Atom;
 pub use paths::SelectedNode;
+use roaring::RoaringTreemap;
 pub use route::{RouteStep, route_of};
 use rustc_hash::FxHashMap;
 
@@ -127,8 +128,12 @@ pub struct Evaluator<'e> {
     pub null_values: &'e NullValues,
     pub limits: Limits,
     pub state: &'e mut EvalState,
-    /// Set while the steps of a `from` are evaluated. Only those steps see rejected records.
+    /// The ordinals of the records that are set aside.
+    pub rejected: &'e RoaringTreemap,
+    /// Set while the steps of a `from` are evaluated, which see rejected records.
     pub is_selecting: bool,
+    /// The rows stand within records. They see rejected records too, since no retry would map them again.
+    pub is_within_records: bool,
     /// The element of the row that is being built.
     pub current: usize,
     /// How many more nodes the current program may look at.

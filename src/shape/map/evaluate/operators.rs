@@ -129,6 +129,7 @@ impl Evaluator<'_> {
         let node = *self.tree.node(index)?;
         let resolved = &self.info(&node).resolved;
         let converter = self.converter;
+        self.check_readable(&node)?;
         self.record_access(Access::Value(index))?;
         let Some(text) = self.tree.text(node.texts, TextSlot::Value)? else { return Ok(false) };
         Ok(match resolved.value_type.filter(|to| !to.is_text()) {
@@ -147,6 +148,21 @@ impl Evaluator<'_> {
         self.check_memory(size_of_val(self.state.accessed.as_slice()))
     }
 
+    /// A value that validation has refused is NULL in the tree, and must not pass for NULL in another record.
+    #[inline]
+    pub fn check_readable(&self, node: &Node) -> EvalResult<()> {
+        let is_refused = node.flags.has_any(Flags::NULL)
+            && node.flags.has_any(Flags::VALUE)
+            && node.record.ordinal().is_some_and(|ordinal| self.rejected.contains(ordinal));
+        if is_refused && self.is_within_records {
+            return Err(fault(format!(
+                "the expression reads a value on line {}, whose record is set aside",
+                node.line
+            )));
+        }
+        Ok(())
+    }
+
     /// Returns `None` for a NULL node.
     #[inline]
     pub(super) fn atomize(&mut self, item: Item) -> EvalResult<Option<Atom>> {
@@ -159,6 +175,7 @@ impl Evaluator<'_> {
         if is_composite(&node) || is_document {
             return self.joined_text(index, node.end).map(|text| Some(Atom::Untyped(text.into())));
         }
+        self.check_readable(&node)?;
         self.record_access(Access::Value(index))?;
         Ok(self.tree.text(node.texts, TextSlot::Value)?.map(|text| Atom::Untyped(text.into())))
     }
@@ -170,11 +187,13 @@ impl Evaluator<'_> {
         let mut index = element + 1;
         while index < end {
             let node = *self.tree.node(index)?;
-            if is_composite(&node) && !node.flags.has_any(Flags::REJECTED) {
+            let is_hidden = self.is_hidden(node.flags);
+            if is_composite(&node) && !is_hidden {
                 index += 1;
                 continue;
             }
-            if !node.flags.has_any(Flags::ATTRIBUTE | Flags::REJECTED) {
+            if !node.flags.has_any(Flags::ATTRIBUTE) && !is_hidden {
+                self.check_readable(&node)?;
                 joined.extend(self.tree.text(node.texts, TextSlot::Value)?);
                 self.check_memory(joined.len())?;
             }

@@ -204,6 +204,8 @@ impl<'a> Mapper<'a> {
             // Rows are emitted in document order, so no row overtakes one that is waiting.
             let bounds = waits.chain(state.horizon).chain([program.max_horizon]);
             let horizon = bounds.fold(depth.saturating_sub(program.rise), usize::min);
+            state.is_within_records =
+                record.ordinal().is_some() || (state.is_within_records && state.horizon.is_some());
             state.horizon = Some(horizon);
             state.has_candidates = true;
             self.open[horizon].is_horizon = true;
@@ -394,11 +396,13 @@ impl<'a> Mapper<'a> {
             null_values: &self.settings.null_values,
             limits: self.limits,
             state: &mut self.eval_state,
+            rejected: &self.rejected,
             is_selecting: false,
+            is_within_records: false,
             current: 0,
             visits_left: 0,
         };
-        let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, &self.rejected, sink);
+        let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, sink);
         for (index, state) in self.states.iter_mut().enumerate().filter(|(_, state)| state.horizon == Some(depth)) {
             emitter.run(index, state)?;
             state.horizon = None;
