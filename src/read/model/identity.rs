@@ -77,7 +77,7 @@ impl NamePattern {
     #[inline]
     pub fn accepts(&self, name: &Name) -> bool {
         self.local.as_ref().is_none_or(|local| *local == *name.local)
-            && self.namespace.as_ref().is_none_or(|namespace| name.is(namespace, &name.local))
+            && self.namespace.as_ref().is_none_or(|namespace| name.is_in(namespace))
     }
 
     fn parse(text: &str, namespaces: PathNamespaces<'_>) -> Result<Self, String> {

@@ -20,10 +20,13 @@ impl Name {
 
     #[inline]
     pub fn is(&self, namespace: &str, local: &str) -> bool {
+        *self.local == *local && self.is_in(namespace)
+    }
+
+    #[inline]
+    pub fn is_in(&self, namespace: &str) -> bool {
         // An empty string has a dangling pointer, which makes comparing it slow on some processors.
-        *self.local == *local
-            && self.namespace.len() == namespace.len()
-            && (namespace.is_empty() || *self.namespace == *namespace)
+        self.namespace.len() == namespace.len() && (namespace.is_empty() || *self.namespace == *namespace)
     }
 
     /// `namespace "urn:x"` or `no namespace`, for messages.

@@ -128,6 +128,7 @@ impl KeyLog {
     /// Returns the distinct keys. An element's key is logged when it ends, so the log is not in serial order.
     fn find_duplicates(&self, faults: &mut KeyFaults) -> Result<FxHashMap<KeyDigest, FirstKey>> {
         let mut keys: FxHashMap<KeyDigest, FirstKey> = FxHashMap::default();
+        keys.reserve(self.keys.row_count().min(MAX_KEYS_IN_MEMORY) as usize);
         self.for_each(EntryRole::Key, |KeyEntry { digest, serial, line, .. }| {
             let key = FirstKey { serial, line };
             keys.entry(digest).and_modify(|first| *first = key.min(*first)).or_insert(key);

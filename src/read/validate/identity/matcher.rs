@@ -57,6 +57,8 @@ pub struct ConstraintMatcher<'a> {
     names: Vec<Cow<'a, Name>>,
     pub scopes: Vec<Scope<'a>>,
     targets: Vec<Target<'a>>,
+    /// Some constraint so far has a field that is an element. Most have only attributes.
+    has_element_fields: bool,
     pub keeps_texts: bool,
     /// In a fork, the number of targets that are open around its piece.
     outer_targets: usize,
@@ -88,6 +90,9 @@ impl<'a> ConstraintMatcher<'a> {
         let depth = self.depth();
         if !constraints.is_empty() {
             self.scopes.push(Scope { id: new_scope_id(), depth, constraints });
+            let mut branches =
+                constraints.iter().flat_map(|constraint| &constraint.fields).flat_map(|field| &field.branches);
+            self.has_element_fields |= branches.any(|branch| branch.attribute.is_none());
         }
         let element = *next_serial;
         for &scope in &self.scopes {
@@ -98,7 +103,9 @@ impl<'a> ConstraintMatcher<'a> {
                 *next_serial += 1;
             }
         }
-        self.fill_fields(None, || FieldValue::Open(depth));
+        if self.has_element_fields {
+            self.fill_fields(None, || FieldValue::Open(depth));
+        }
     }
 
     #[inline]
@@ -124,6 +131,9 @@ impl<'a> ConstraintMatcher<'a> {
     /// Sets the fields that wait for the content of the innermost element.
     #[inline]
     pub fn fill_open_fields(&mut self, value: impl Fn() -> FieldValue) {
+        if !self.has_element_fields {
+            return;
+        }
         let depth = self.depth();
         let fields = self.targets.iter_mut().flat_map(|target| &mut target.fields);
         fields
@@ -131,13 +141,13 @@ impl<'a> ConstraintMatcher<'a> {
             .for_each(|field| *field = value());
     }
 
-    /// Takes the targets that end with the innermost element.
+    /// Takes the next target that ends with the innermost element.
     #[inline]
-    pub fn take_ended(&mut self) -> Vec<Target<'a>> {
+    pub fn take_ended(&mut self) -> Option<Target<'a>> {
         let depth = self.depth();
         match self.targets.iter().rev().take_while(|target| target.depth == depth).count() {
-            0 => Vec::new(),
-            ended => self.targets.split_off(self.targets.len() - ended),
+            0 => None,
+            ended => Some(self.targets.remove(self.targets.len() - ended)),
         }
     }
 
@@ -151,7 +161,7 @@ impl<'a> ConstraintMatcher<'a> {
 
 impl TypedText<'_> {
     pub fn to_field(self, keeps_text: bool) -> FieldValue {
-        let mut identity = Vec::new();
+        let mut identity = Vec::with_capacity(self.text.map_or(0, |text| text.len() + 2));
         match self.text.filter(|text| self.simple.write_identity(text, self.scope, &mut identity).is_some()) {
             Some(text) => {
                 FieldValue::Value { identity, text: if keeps_text { text.to_owned() } else { String::new() } }

@@ -1,7 +1,8 @@
 //! Follows one pass over a file: logs its keys and references, or reports the faults that an earlier pass has found.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use super::key_log::{EntryRole, KeyDigest, KeyEntry, KeyFaults, KeyLog};
 use super::matcher::{ConstraintMatcher, FieldValue, Target, TypedText, new_scope_id};
@@ -152,7 +153,7 @@ impl<'a> KeyTracker<'a> {
             Some(Content::Simple(_)) => FieldValue::Unusable,
             _ => FieldValue::Complex,
         });
-        for target in self.matcher.take_ended() {
+        while let Some(target) = self.matcher.take_ended() {
             if let Some(message) = self.finish(&target, frame.position.line) {
                 let IdentityConstraint { kind, name, .. } = target.constraint;
                 findings.invalid(Violation::new(kind.name(), message).of_constraint(name).at(frame.position, path));
@@ -254,7 +255,11 @@ fn digest<'v>(scope: u64, key: usize, fields: impl IntoIterator<Item = &'v [u8]>
         buffer.extend(field);
         buffer.push(FIELD_END);
     }
-    let hash = blake3::hash(buffer);
-    let (words, _) = hash.as_bytes().as_chunks();
-    [words[0], words[1]].map(u64::from_le_bytes)
+    // Two hashes with secret keys are faster than BLAKE3 on so few bytes, and no file can aim at a collision.
+    static HASHERS: LazyLock<[RandomState; 2]> = LazyLock::new(Default::default);
+    HASHERS.each_ref().map(|state| {
+        let mut hasher = state.build_hasher();
+        hasher.write(buffer);
+        hasher.finish()
+    })
 }
