@@ -310,6 +310,11 @@ impl<'a> Validator<'a> {
         text
     }
 
+    /// Whether a text for which [`Self::value`] has returned `None` stands for NULL, and was not refused.
+    pub fn means_null(&self, raw: &str) -> bool {
+        lexical::is_blank(raw) || self.rules.null_values.contains(raw)
+    }
+
     fn checked_value<'t>(
         &mut self,
         raw: &'t str,

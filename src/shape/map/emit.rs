@@ -2,7 +2,7 @@
 
 use roaring::RoaringTreemap;
 
-use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode};
+use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode, check_readable};
 use super::program::{CompiledPlan, FieldProgram, Program};
 use super::row::{MappingFaults, RowHeader};
 use super::stream::StreamState;
@@ -30,8 +30,13 @@ struct EmitContext<'e> {
 }
 
 impl<'e> RowEmitter<'e> {
-    pub fn new(evaluator: Evaluator<'e>, compiled: &'e CompiledPlan<'e>, load_id: i64, sink: &'e mut dyn Sink) -> Self {
-        let rejected = evaluator.rejected;
+    pub fn new(
+        evaluator: Evaluator<'e>,
+        compiled: &'e CompiledPlan<'e>,
+        load_id: i64,
+        rejected: &'e RoaringTreemap,
+        sink: &'e mut dyn Sink,
+    ) -> Self {
         Self { evaluator, output: EmitContext { compiled, load_id, rejected, sink, selected: Vec::new() } }
     }
 
@@ -40,7 +45,6 @@ impl<'e> RowEmitter<'e> {
         let Self { evaluator, output } = self;
         let mut size = 0;
         let program = &output.compiled.programs[index];
-        evaluator.is_within_records = state.is_within_records;
         evaluator.allow_visits(program.fields.len() + program.requirements.len());
         if program.needs_size {
             evaluator.select(&program.from, &mut |_, selected| {
@@ -196,15 +200,12 @@ impl EmitContext<'_> {
         }
         let mut nodes = RoaringTreemap::new();
         let accessed = evaluator.state.accessed.len();
-        let is_in_record = evaluator.tree.node(index)?.record.ordinal().is_some();
-        let of_child = std::mem::replace(&mut evaluator.is_within_records, is_in_record);
         evaluator.select(&self.compiled.programs[program].from, &mut |_, selected| {
             if selected.fault.is_none() {
                 nodes.insert(selected.node as u64);
             }
             Ok(())
         })?;
-        evaluator.is_within_records = of_child;
         evaluator.state.accessed.truncate(accessed);
         let is_selected = nodes.contains(index as u64);
         self.selected.push((program, nodes));
@@ -267,8 +268,7 @@ fn push_computed(
         if let Item::Node(index) = item
             && !has_value(evaluator, index, field)?
         {
-            let node = *evaluator.tree.node(index)?;
-            return evaluator.check_readable(&node);
+            return Ok(());
         }
         first.get_or_insert(item);
         count += 1;
@@ -289,7 +289,14 @@ fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'
     if !node.flags.has_any(Flags::NULL | Flags::UNSTAGED) {
         return Ok(true);
     }
+    let node = *node;
     let flags = node.flags;
+    // The row of the record itself is not loaded, and is sent only for its key.
+    if flags.has_any(Flags::INVALID)
+        && evaluator.tree.node(evaluator.current)?.record.ordinal() != node.record.ordinal()
+    {
+        check_readable(&node)?;
+    }
     let has_value = gives_value(flags, field.reading);
     // A node that is loaded as NULL counts as mapped too.
     if !has_value && flags.has_any(Flags::NULL) {

@@ -20,8 +20,6 @@ pub struct StreamState {
     pub has_candidates: bool,
     /// The depth of the open element that some rows wait for.
     pub horizon: Option<usize>,
-    /// Some of the rows that wait for it stand within records.
-    pub is_within_records: bool,
     /// The elements up to this key have been processed.
     pub done_up_to: i64,
     /// How many elements of the document `from` has selected.
@@ -56,7 +54,6 @@ impl StreamState {
             accepted: 0,
             has_candidates: false,
             horizon: None,
-            is_within_records: false,
             done_up_to: 0,
             selected: 0,
             parents: Vec::new(),

@@ -35,8 +35,8 @@ pub struct Flags(u16);
 impl Flags {
     pub const ATTRIBUTE: Self = Self(1);
     pub const TEXT: Self = Self(1 << 1);
-    /// The element is a record with a problem.
-    pub const REJECTED: Self = Self(1 << 2);
+    /// Validation has refused the node's value, which is NULL in its place.
+    pub const INVALID: Self = Self(1 << 2);
     pub const HAS_CHILDREN: Self = Self(1 << 3);
     pub const HAS_ATTRIBUTES: Self = Self(1 << 4);
     /// The element or a descendant has non-blank text.

@@ -40,7 +40,7 @@ impl Shredder<'_> {
         let mut extra =
             self.validator.attributes(of_type, tag, context, &mut self.seen_attributes, &mut |validator, checked| {
                 if observed.is_ok() {
-                    observed = observer.checked_attribute(checked);
+                    observed = observer.checked_attribute(checked, validator);
                 }
                 let CheckedAttribute { declared: Some((index, declaration)), sent, text, locate } = checked else {
                     return false;
@@ -119,6 +119,9 @@ impl Shredder<'_> {
                     self.validator.value(raw, DeclaredValue { attribute: None, simple, preset }, context, &locate);
                 if text.is_none() && simple.is_inferred() && !self.settings.empty_as_null {
                     self.store.put(link, |binding| binding.text, raw, &mut self.validator.findings, &locate);
+                }
+                if text.is_none() && !self.validator.means_null(raw) {
+                    without_text = NodeValue::Invalid;
                 }
                 text
             }

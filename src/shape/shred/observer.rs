@@ -1,7 +1,7 @@
 //! Passes each validated node to the mapper. With no written plan, every value is loaded, and so is only counted.
 
 use crate::error::Result;
-use crate::read::validate::CheckedAttribute;
+use crate::read::validate::{CheckedAttribute, Validator};
 use crate::read::xml::{Attribute, Tag};
 use crate::shape::account::{ValueCounter, ValueStatus};
 use crate::shape::map::row::Record;
@@ -47,9 +47,13 @@ impl<'a> NodeObserver<'a> {
     }
 
     #[inline]
-    pub fn checked_attribute(&mut self, checked: CheckedAttribute<'_>) -> Result<()> {
+    pub fn checked_attribute(&mut self, checked: CheckedAttribute<'_>, validator: &Validator<'_>) -> Result<()> {
         let is_hex = checked.declared.is_some_and(|(_, declared)| declared.simple.is_hex());
-        let value = checked.text.map_or(NodeValue::Null, |text| NodeValue::Value { text, is_hex });
+        let value = match (checked.text, checked.sent) {
+            (Some(text), _) => NodeValue::Value { text, is_hex },
+            (None, Some(sent)) if !validator.means_null(sent.value) => NodeValue::Invalid,
+            (None, _) => NodeValue::Null,
+        };
         match (checked.sent, checked.declared, self.active()) {
             (Some(sent), ..) => self.attribute(sent, value),
             (None, Some((_, declared)), Some((mapper, account))) => {

@@ -134,7 +134,7 @@ fn series_in_local_time_runs_through_a_clock_change() {
 }
 
 #[test]
-fn record_that_is_set_aside_stays_visible_to_other_records() {
+fn record_that_is_set_aside_stays_visible_to_other_rows() {
     let s = Sandbox::sqlite();
     s.write("s.xsd", xsd::schema("<xs:element name='r'><xs:complexType><xs:sequence><xs:element name='o' maxOccurs='9'><xs:complexType>
 <xs:attribute name='h'/><xs:attribute name='n' type='xs:int'/></xs:complexType></xs:element></xs:sequence></xs:complexType></xs:element>"));
@@ -146,4 +146,15 @@ fn record_that_is_set_aside_stays_visible_to_other_records() {
     assert_eq!(stored(), ["B:3:3"]);
     s.run("load a.xml --feed feed.toml --retry-rejects --null-values N/A").succeeds();
     assert_eq!(stored(), ["A:1:1", "B:2:-", "B:3:3"]);
+
+    let load_root = |expression: &str| {
+        let tables = format!("tables.r = {{ from = '/r', columns.c = '{expression}' }}\ntables.o.from = '/r/o'");
+        s.write("root.toml", format!("xsd = 's.xsd'\nrecord = '/r/o'\non_error = 'reject-record'\n{tables}"));
+        s.run("load a.xml --feed root.toml --name root")
+    };
+    for expression in ["sum(o/@n)", "o[2]/@n"] {
+        load_root(expression).exits(1).says("whose record is set aside");
+    }
+    load_root("count(o)").exits(3);
+    assert_eq!(s.rows("select c from r"), ["4"]);
 }

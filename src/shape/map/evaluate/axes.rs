@@ -76,11 +76,6 @@ impl<'e> Evaluator<'e> {
         }
     }
 
-    #[inline]
-    pub(super) fn is_hidden(&self, flags: Flags) -> bool {
-        flags.has_any(Flags::REJECTED) && !self.is_selecting && !self.is_within_records
-    }
-
     /// Visits an element or a text node if it passes the step's node test.
     #[inline]
     fn visit_if_match(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> VisitResult {
@@ -93,7 +88,7 @@ impl<'e> Evaluator<'e> {
                 !flags.has_any(Flags::TEXT | Flags::ATTRIBUTE) && self.paths.get(path).info.passes(test)
             }
         };
-        if passes && !self.is_hidden(flags) { visit(self, Item::Node(index)) } else { Ok(Continue(())) }
+        if passes { visit(self, Item::Node(index)) } else { Ok(Continue(())) }
     }
 
     #[inline]
@@ -107,13 +102,11 @@ impl<'e> Evaluator<'e> {
         Ok(Continue(()))
     }
 
-    fn descendants(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
-        while range.start < range.end {
-            if self.visit_if_match(step, range.start, visit)?.is_break() {
+    fn descendants(&mut self, step: &Step, range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
+        for index in range {
+            if self.visit_if_match(step, index, visit)?.is_break() {
                 return Ok(Break(()));
             }
-            let &Node { flags, end, .. } = self.tree.node(range.start)?;
-            range.start = if self.is_hidden(flags) { end } else { range.start + 1 };
         }
         Ok(Continue(()))
     }

@@ -16,8 +16,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 pub use accesses::Access;
 use atom::Atom;
+pub use operators::check_readable;
 pub use paths::SelectedNode;
-use roaring::RoaringTreemap;
 pub use route::{RouteStep, route_of};
 use rustc_hash::FxHashMap;
 
@@ -128,12 +128,8 @@ pub struct Evaluator<'e> {
     pub null_values: &'e NullValues,
     pub limits: Limits,
     pub state: &'e mut EvalState,
-    /// The ordinals of the records that are set aside.
-    pub rejected: &'e RoaringTreemap,
-    /// Set while the steps of a `from` are evaluated, which see rejected records.
+    /// Set while the steps of a `from` are evaluated, where a predicate's fault is that of the element it tests.
     pub is_selecting: bool,
-    /// The rows stand within records. They see rejected records too, since no retry would map them again.
-    pub is_within_records: bool,
     /// The element of the row that is being built.
     pub current: usize,
     /// How many more nodes the current program may look at.

@@ -16,6 +16,15 @@ fn is_composite(node: &Node) -> bool {
     node.flags.has_any(Flags::HAS_CHILDREN) && node.flags.has_any(Flags::MARKUP | Flags::UNSTAGED)
 }
 
+/// A value that validation has refused must not pass for NULL in a row that is loaded.
+#[inline]
+pub fn check_readable(node: &Node) -> EvalResult<()> {
+    if node.flags.has_any(Flags::INVALID) {
+        return Err(fault(format!("the expression reads a value on line {}, whose record is set aside", node.line)));
+    }
+    Ok(())
+}
+
 impl Evaluator<'_> {
     /// Evaluates an expression that yields at most one atomic value and no nodes.
     pub(super) fn compute(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
@@ -129,7 +138,7 @@ impl Evaluator<'_> {
         let node = *self.tree.node(index)?;
         let resolved = &self.info(&node).resolved;
         let converter = self.converter;
-        self.check_readable(&node)?;
+        check_readable(&node)?;
         self.record_access(Access::Value(index))?;
         let Some(text) = self.tree.text(node.texts, TextSlot::Value)? else { return Ok(false) };
         Ok(match resolved.value_type.filter(|to| !to.is_text()) {
@@ -148,21 +157,6 @@ impl Evaluator<'_> {
         self.check_memory(size_of_val(self.state.accessed.as_slice()))
     }
 
-    /// A value that validation has refused is NULL in the tree, and must not pass for NULL in another record.
-    #[inline]
-    pub fn check_readable(&self, node: &Node) -> EvalResult<()> {
-        let is_refused = node.flags.has_any(Flags::NULL)
-            && node.flags.has_any(Flags::VALUE)
-            && node.record.ordinal().is_some_and(|ordinal| self.rejected.contains(ordinal));
-        if is_refused && self.is_within_records {
-            return Err(fault(format!(
-                "the expression reads a value on line {}, whose record is set aside",
-                node.line
-            )));
-        }
-        Ok(())
-    }
-
     /// Returns `None` for a NULL node.
     #[inline]
     pub(super) fn atomize(&mut self, item: Item) -> EvalResult<Option<Atom>> {
@@ -175,7 +169,7 @@ impl Evaluator<'_> {
         if is_composite(&node) || is_document {
             return self.joined_text(index, node.end).map(|text| Some(Atom::Untyped(text.into())));
         }
-        self.check_readable(&node)?;
+        check_readable(&node)?;
         self.record_access(Access::Value(index))?;
         Ok(self.tree.text(node.texts, TextSlot::Value)?.map(|text| Atom::Untyped(text.into())))
     }
@@ -187,13 +181,12 @@ impl Evaluator<'_> {
         let mut index = element + 1;
         while index < end {
             let node = *self.tree.node(index)?;
-            let is_hidden = self.is_hidden(node.flags);
-            if is_composite(&node) && !is_hidden {
+            if is_composite(&node) {
                 index += 1;
                 continue;
             }
-            if !node.flags.has_any(Flags::ATTRIBUTE) && !is_hidden {
-                self.check_readable(&node)?;
+            if !node.flags.has_any(Flags::ATTRIBUTE) {
+                check_readable(&node)?;
                 joined.extend(self.tree.text(node.texts, TextSlot::Value)?);
                 self.check_memory(joined.len())?;
             }

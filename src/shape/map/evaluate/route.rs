@@ -57,7 +57,7 @@ impl Evaluator<'_> {
             let is_of_kind = match step.is_attribute {
                 true if !flags.has_any(Flags::ATTRIBUTE) => break,
                 true => true,
-                false => !flags.has_any(Flags::ATTRIBUTE | Flags::TEXT | Flags::REJECTED),
+                false => !flags.has_any(Flags::ATTRIBUTE | Flags::TEXT),
             };
             if is_of_kind
                 && step.name_hash.is_none_or(|name_hash| name_hash == self.paths.get(path).name_hash)

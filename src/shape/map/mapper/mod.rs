@@ -48,6 +48,8 @@ pub enum NodeValue<'a> {
     /// Mixed content, as XML.
     Markup(&'a str),
     Null,
+    /// Validation has refused the value.
+    Invalid,
     /// The element's type allows no text.
     Absent,
     /// The element is not validated, so its text is used as received.
@@ -204,8 +206,6 @@ impl<'a> Mapper<'a> {
             // Rows are emitted in document order, so no row overtakes one that is waiting.
             let bounds = waits.chain(state.horizon).chain([program.max_horizon]);
             let horizon = bounds.fold(depth.saturating_sub(program.rise), usize::min);
-            state.is_within_records =
-                record.ordinal().is_some() || (state.is_within_records && state.horizon.is_some());
             state.horizon = Some(horizon);
             state.has_candidates = true;
             self.open[horizon].is_horizon = true;
@@ -241,6 +241,7 @@ impl<'a> Mapper<'a> {
         let path = self.paths.find(owner.path, NodeKind::Attribute, name)?;
         let mut flags =
             Flags::ATTRIBUTE | Flags::NULL.when(text.is_none()) | Flags::HEX.when(is_hex) | Flags::VALUE.when(is_value);
+        flags |= Flags::INVALID.when(matches!(value, NodeValue::Invalid));
         flags |= Flags::SKIPPED.when(owner.flags.has_any(Flags::SKIPPED));
         let node = Node { path, flags, position: 1, ..owner };
         match parent {
@@ -302,6 +303,7 @@ impl<'a> Mapper<'a> {
             NodeValue::Markup(xml) => (Some(xml), Flags::MARKUP),
             NodeValue::Absent | NodeValue::Unchecked | NodeValue::Null if has_children => (None, Flags::UNSTAGED),
             NodeValue::Null => (None, Flags::NULL),
+            NodeValue::Invalid => (None, Flags::NULL | Flags::INVALID),
             _ if is_nil || (self.settings.empty_as_null && !is_value && self.text_run.is_empty()) => {
                 (None, Flags::NULL)
             }
@@ -329,9 +331,7 @@ impl<'a> Mapper<'a> {
     /// Ends the innermost element. Call after [`Self::fill`]. `is_rejected` marks a record with a problem.
     #[inline]
     pub fn close(&mut self, is_rejected: bool, sink: &mut dyn Sink, account: &mut ValueCounter) -> Result<()> {
-        let node = &mut self.innermost()?.node;
-        node.flags |= Flags::REJECTED.when(is_rejected);
-        let record = node.record.ordinal();
+        let record = self.innermost()?.node.record.ordinal();
         self.pop(sink, account)?;
         if is_rejected {
             // A rejected record's rows are still sent, because the merge records their keys.
@@ -396,13 +396,11 @@ impl<'a> Mapper<'a> {
             null_values: &self.settings.null_values,
             limits: self.limits,
             state: &mut self.eval_state,
-            rejected: &self.rejected,
             is_selecting: false,
-            is_within_records: false,
             current: 0,
             visits_left: 0,
         };
-        let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, sink);
+        let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, &self.rejected, sink);
         for (index, state) in self.states.iter_mut().enumerate().filter(|(_, state)| state.horizon == Some(depth)) {
             emitter.run(index, state)?;
             state.horizon = None;
