@@ -22,7 +22,7 @@ pub enum Error {
     /// Like [`Self::Data`], with the location of the row in its file.
     #[error("{}", .0.violation.message)]
     RefusedRow(Box<Problem>),
-    /// The disk failed, so a retry may help.
+    /// The disk or the network failed, so a retry may help.
     #[error("{0}")]
     Disk(String),
     #[error("interrupted; what was not committed is rolled back")]

@@ -35,6 +35,7 @@ mod ingest;
 mod interrupt;
 mod limits;
 mod load;
+mod location;
 mod problem;
 mod progress;
 mod read;
@@ -46,8 +47,8 @@ mod value;
 mod workers;
 
 pub use api::{
-    Action, ArrowStream, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Problem, Report, Status,
-    Table, UndoOptions, cluster,
+    Action, ArrowStream, Change, Counts, Database, Diff, Difference, Error, Feed, FileReport, Overview, Problem,
+    Report, Status, Table, UndoOptions, cluster,
 };
 #[doc(hidden)]
 pub use cli::main as run_command_line;

@@ -6,7 +6,7 @@ use crate::problem::Violation;
 
 const VISITS_PER_NODE: u64 = 100;
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
     pub depth: usize,
     pub value_mib: usize,

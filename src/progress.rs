@@ -6,13 +6,15 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 static SCREEN: OnceLock<MultiProgress> = OnceLock::new();
-static BARS: [Mutex<Option<ProgressBar>>; 2] = [Mutex::new(None), Mutex::new(None)];
+static BARS: [Mutex<Option<ProgressBar>>; 3] = [const { Mutex::new(None) }; 3];
 
 /// What a bar counts. One task of each unit can be active at a time.
 #[derive(Debug, Clone, Copy)]
 pub enum Unit {
     Bytes,
     Rows,
+    /// The bytes of the download that a reader waits for.
+    Downloaded,
 }
 
 /// Removes its progress bar when dropped.
@@ -37,7 +39,10 @@ pub fn start(label: &'static str, unit: Unit, total: impl FnOnce() -> Option<u64
     {
         let total = total();
         let template = match (unit, total) {
-            (Unit::Bytes, _) => "{msg:9} [{wide_bar}] {decimal_bytes} at {decimal_bytes_per_sec}, {eta} left",
+            (Unit::Downloaded, None) => "{msg:9} {decimal_bytes} at {decimal_bytes_per_sec}",
+            (Unit::Bytes | Unit::Downloaded, _) => {
+                "{msg:9} [{wide_bar}] {decimal_bytes} at {decimal_bytes_per_sec}, {eta} left"
+            }
             (Unit::Rows, Some(_)) => "{msg:9} [{wide_bar}] {human_pos} rows at {per_sec:0}, {eta} left",
             (Unit::Rows, None) => "{msg:9} {human_pos} rows at {per_sec:0}",
         };

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread::{self, Scope};
 
@@ -15,6 +15,37 @@ pub const SCHEMA_STACK_BYTES: usize = 256 << 20;
 const PIECE_BYTES: usize = 128 << 10;
 /// One running job, and one result that waits to be consumed.
 const JOBS_PER_THREAD: usize = 2;
+
+/// Calls `work` for each item, on up to `threads` threads, and returns the results in order. This is for requests to a
+/// server, which spend their time waiting. After an error, no further item is started.
+pub fn map_concurrently<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if threads.min(items.len()) <= 1 {
+        return items.iter().map(work).collect();
+    }
+    let next = AtomicUsize::new(0);
+    let work_through = || {
+        let mut results = Vec::new();
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && let Some(item) = items.get(index)
+        {
+            results.push((index, work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))));
+        }
+        results
+    };
+    let mut results = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work_through).map_err(Error::thread);
+        let workers = (0..threads.min(items.len())).map(spawn).collect::<Result<Vec<_>>>()?;
+        let joined =
+            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok(joined.flatten().collect::<Vec<_>>())
+    })?;
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
 
 /// How a run's reading is divided among threads.
 #[derive(Debug, Clone, Copy)]

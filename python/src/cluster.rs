@@ -1,5 +1,6 @@
 //! Adapts a Python object with `slots`, `run` and `distinct` to the library's cluster trait.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
@@ -36,6 +37,8 @@ impl xmlstage::cluster::Cluster for PythonCluster {
     }
 
     fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> Result<Vec<(PathBuf, u64)>, String> {
-        self.call(|object| object.call_method1("distinct", (files.to_vec(), folder))?.extract())
+        // These go as strings, since `pathlib` would spoil a URL.
+        let files: Vec<&OsStr> = files.iter().map(|file| file.as_os_str()).collect();
+        self.call(|object| object.call_method1("distinct", (files, folder.as_os_str()))?.extract())
     }
 }

@@ -1,6 +1,7 @@
 //! `xmlstage._native`: the library's calls, which block with the GIL released. The package makes them Pythonic.
 
 mod cluster;
+mod database;
 mod logging;
 mod table;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 
 use crate::cluster::PythonCluster;
+use crate::database::Database;
 use crate::table::Table;
 
 pyo3::import_exception!(xmlstage.errors, Error);
@@ -101,6 +103,16 @@ fn database_of(py: Python<'_>, job: &str) -> PyResult<Option<String>> {
     detached(py, || xmlstage::cluster::database_of(job))
 }
 
+#[pyfunction]
+fn copy(py: Python<'_>, source: PathBuf, target: PathBuf) -> PyResult<()> {
+    detached(py, || xmlstage::cluster::copy(&source, &target))
+}
+
+#[pyfunction]
+fn file_size(py: Python<'_>, file: PathBuf) -> PyResult<u64> {
+    detached(py, || xmlstage::cluster::file_size(&file))
+}
+
 /// Runs the command-line program, which prints its own warnings.
 #[pyfunction]
 fn run_command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -112,7 +124,10 @@ fn run_command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Feed>()?;
+    module.add_class::<Database>()?;
     module.add_class::<Table>()?;
+    module.add_function(wrap_pyfunction!(copy, module)?)?;
+    module.add_function(wrap_pyfunction!(file_size, module)?)?;
     module.add_function(wrap_pyfunction!(run_task, module)?)?;
     module.add_function(wrap_pyfunction!(database_of, module)?)?;
     module.add_function(wrap_pyfunction!(run_command_line, module)?)

@@ -4,8 +4,8 @@ did not, where and why.
     tables = xmlstage.read("statements/", preset="camt")
     report = xmlstage.load("drop/", feed="feed.toml", db="postgres://localhost/warehouse")
 
-An input is a file, a folder or a binary file object, or a list of them. Each function takes the flags of the command
-`xmlstage load` as keyword arguments: `feed`, feed keys such as `xsd`, `preset`, `infer`, `record` and `on_error`, and
+An input is a file, a folder, a URL or a binary file object, or a list of them. A function that reads inputs takes the
+flags of `xmlstage load` as keyword arguments: `feed`, feed keys such as `xsd`, `preset`, `infer` and `on_error`, and
 limits such as `max_depth`. A flag that may be given several times takes a list; `types` and `rows` take a dict.
 
 Warnings go to the logger `xmlstage`. Every call releases the GIL, and stops on Ctrl-C. A SQLite database is
@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Literal
 from xmlstage import _isolation, _native, spark
 from xmlstage._arguments import Input, Inputs, Key, StrPath, as_flags, database, listed, open_feed
 from xmlstage._calls import Call, log_losses, parse_report
+from xmlstage._database import Diff, Load, Overview, Undone, diff, export, status, undo
 from xmlstage.errors import Error, FileError, TransientError, UsageError
 from xmlstage.report import Counts, FileReport, Problem, Report
 
@@ -29,18 +30,26 @@ if TYPE_CHECKING:
 __version__: str = _native.VERSION
 __all__ = [
     "Counts",
+    "Diff",
     "Error",
     "FileError",
     "FileReport",
+    "Load",
+    "Overview",
     "Problem",
     "Report",
     "TransientError",
+    "Undone",
     "UsageError",
     "check",
     "convert",
+    "diff",
+    "export",
     "load",
     "read",
     "spark",
+    "status",
+    "undo",
 ]
 
 
@@ -141,7 +150,7 @@ def convert(
 
     Raises:
         UsageError: An argument, the feed or the XSD is wrong, or `out` is not empty.
-        TransientError: The disk has failed.
+        TransientError: The disk or the network has failed.
     """
     feed = open_feed(keys, as_delivered=as_delivered)
     with _opened(inputs) as opened:

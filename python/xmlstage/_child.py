@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, NoReturn
 
 from xmlstage import _native
@@ -75,7 +74,7 @@ class _Cluster:
     def run(self, job: str, tasks: list[str]) -> list[str]:
         return list(self._parent.ask("cluster", "run", (job, tasks)))
 
-    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+    def distinct(self, files: list[str], folder: str) -> list[tuple[str, int]]:
         return list(self._parent.ask("cluster", "distinct", (files, folder)))
 
 
@@ -104,11 +103,16 @@ def _run_task(_: _Parent, job: str, task: str) -> str:
     return _native.run_task(job, task)
 
 
+def _on_database(_: _Parent, database: str, method: str, *arguments: object) -> str:
+    return str(getattr(_native.Database(database), method)(*arguments))
+
+
 _FUNCTIONS: dict[str, Callable[..., str]] = {
     "load": _load,
     "dry_run": _dry_run,
     "load_on": _load_on,
     "run_task": _run_task,
+    "on_database": _on_database,
 }
 
 

@@ -14,7 +14,7 @@ class UsageError(Error):
 
 
 class TransientError(Error):
-    """The database or the disk has failed, and trying again may help."""
+    """The database, the disk or the network has failed, and trying again may help."""
 
 
 class FileError(Error):

@@ -1,13 +1,12 @@
 """`convert` and `load` on PySpark's executors, with the result of one process.
 
-Every executor needs this package, and must see the inputs and the output at the same paths. The feed and its XSDs
-travel with the job. Spark schedules and retries the tasks. A bad file fails no job: it is logged, and the report tells
-of it.
+Every executor needs this package, and reaches a bucket with its own credentials. A path must be the same on all. The
+feed and its XSDs travel with the job. Spark schedules and retries the tasks. A bad file fails no job: it is logged, and
+the report tells of it.
 """
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xmlstage import _isolation, _native
@@ -57,7 +56,7 @@ def _paths(inputs: StrPath | Iterable[StrPath]) -> list[str]:
     paths = []
     for source in listed(inputs):
         if not isinstance(source, str | os.PathLike):
-            raise TypeError(f"on Spark an input is a path, not {type(source).__name__}")
+            raise TypeError(f"on Spark an input is a path or a URL, not {type(source).__name__}")
         paths.append(os.fspath(source))
     return paths
 
@@ -83,7 +82,7 @@ class _Cluster:
         finally:
             shared.destroy()
 
-    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+    def distinct(self, files: list[str], folder: str) -> list[tuple[str, int]]:
         # It imports pyarrow, which the command has no use for.
         from xmlstage._dimensions import distinct
 
@@ -101,5 +100,5 @@ class _OnCallingThread:
     def run(self, job: str, tasks: list[str]) -> list[str]:
         return self._call.on_calling_thread(lambda: self._cluster.run(job, tasks))
 
-    def distinct(self, files: list[Path], folder: Path) -> list[tuple[Path, int]]:
+    def distinct(self, files: list[str], folder: str) -> list[tuple[str, int]]:
         return self._call.on_calling_thread(lambda: self._cluster.distinct(files, folder))

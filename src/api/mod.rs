@@ -1,7 +1,7 @@
 //! The library's public interface. The public types are separate from the internal ones, so that those can change.
 
-mod changes;
 pub mod cluster;
+mod database;
 mod tables;
 
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub use self::changes::{Action, Change, Database, Diff, UndoOptions};
+pub use self::database::{Action, Change, Database, Diff, Overview, UndoOptions};
 pub use self::tables::{ArrowStream, Table};
 use crate::command::replay;
 use crate::destination::database::{LoadOptions, Loader};
@@ -22,7 +22,7 @@ use crate::{cli, command, error, ingest, load};
 
 /// How to read a vendor's files and which tables to fill, checked and ready to use.
 ///
-/// The methods block until they are done. Warnings about a whole run are [`tracing`] events.
+/// An input or an output may be a URL, as on the command line. The methods block until they are done. Warnings about a whole run are [`tracing`] events.
 pub struct Feed {
     reading: Reading,
     options: LoadOptions,
@@ -72,7 +72,7 @@ impl Feed {
     /// Validates files and folders without a database. A bad file is listed in the report, and is not an error.
     pub fn check(&self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<Report, Error> {
         let inputs = paths(inputs);
-        reported(|report| command::check(&self.reading, &inputs, report))
+        reported(|report| command::check(&self.reading, &self.reading.files(&inputs)?, report))
     }
 
     /// Loads files and folders into a SQLite path, a `postgres://` URL or a `mysql://` URL.
@@ -124,10 +124,14 @@ fn run<T: Send>(work: impl FnOnce() -> error::Result<T> + Send) -> Result<T, Err
     command::on_dedicated_thread(work).flatten().map_err(Error::of)
 }
 
+fn to_json(value: &impl serde::Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map_err(|cause| Error::of(error::Error::internal(cause)))
+}
+
 fn reported(work: impl FnOnce(&mut ingest::Report) -> error::Result<()> + Send) -> Result<Report, Error> {
     let mut report = ingest::Report::default();
     run(|| work(&mut report))?;
-    let json = serde_json::to_string(&report).map_err(|cause| Error::of(error::Error::internal(cause)))?;
+    let json = to_json(&report)?;
     let problem = |problem: crate::problem::Problem| Problem {
         line: problem.position.line,
         column: problem.position.column,
@@ -268,7 +272,8 @@ pub struct Difference {
     pub diff: String,
 }
 
-/// An error that stops a whole run: a wrong feed, XSD or argument, or a failure of the database or the disk.
+/// An error that stops a whole run: a wrong feed, XSD or argument, or a failure of the database, the disk or the
+/// network.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

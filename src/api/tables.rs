@@ -11,6 +11,7 @@ use super::{Error, Feed, Report, paths, reported};
 use crate::command::convert;
 use crate::command::convert::ConvertOptions;
 use crate::destination::parquet::RowState;
+use crate::location::Location;
 
 impl Feed {
     /// Makes [`Self::convert`] and [`Self::read`] give every row as it comes, without applying keys, versions and
@@ -29,8 +30,11 @@ impl Feed {
         replace: bool,
     ) -> Result<Report, Error> {
         let inputs = paths(inputs);
-        let options = &ConvertOptions { out: out.as_ref(), force: replace, state: self.row_state };
-        reported(|report| convert::convert(&self.reading, &self.reading.files(&inputs)?, options, report))
+        let out = out.as_ref();
+        reported(|report| {
+            let options = ConvertOptions { out: &Location::parse(out)?, force: replace, state: self.row_state };
+            convert::convert(&self.reading, &self.reading.files(&inputs)?, &options, report)
+        })
     }
 
     /// Returns the tables of [`Self::convert`] in memory, with `_rejects` if records were rejected. A failed file

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
-use super::shared_args::{GuardFlags, ReadArgs};
+use super::shared_args::{GuardFlags, InputArgs, ReadArgs};
+use super::status_args::StatusArgs;
 use super::tool_args::{InitArgs, PeekArgs, ReplayArgs, SchemaArgs};
 use crate::shape::feed::{Keys, parse_duration};
 
@@ -14,7 +15,7 @@ const EXIT_STATUSES: &str = "Exit status:
   1  A file has failed
   2  The usage, the feed file or the XSD is wrong
   3  The files are loaded, but some records were set aside
-  4  The database or the disk has failed, so trying again may help";
+  4  The database, the disk or the network has failed, so trying again may help";
 
 const FIRST_STEPS: [&str; 3] =
     ["load orders.xml --xsd orders.xsd", "load statements/ --preset camt", "convert dump.xml.gz --infer --out lake/"];
@@ -25,7 +26,8 @@ fn examples(commands: &[&str]) -> String {
 }
 
 /// The feed keys that do not apply to a sync, and are hidden from its help.
-const XML_KEYS: [&str; 23] = [
+const XML_KEYS: [&str; 24] = [
+    "db_schema",
     "inline_xsd",
     "embedded",
     "types",
@@ -122,13 +124,16 @@ pub enum Command {
         limit: u32,
     },
     /// Take a load back
-    #[command(after_help = examples(&["undo 7", "undo 7 --and-later"]))]
+    #[command(after_help = examples(&["undo 7", "undo 7 --and-later", "undo 7 --replay"]))]
     Undo {
         /// The load's id, as status shows it
         load: i64,
         /// Take back the feed's later loads too
         #[arg(long)]
         and_later: bool,
+        /// Take back the later loads too, then load their files again
+        #[arg(long, conflicts_with = "and_later")]
+        replay: bool,
         /// Overwrite what others have changed in the load's rows since
         #[arg(long)]
         force: bool,
@@ -148,18 +153,16 @@ pub enum Command {
     /// Validate files, with no database
     #[command(after_help = examples(&["check statement.xml --xsd camt.053.xsd", "check drop/ --feed feed.toml --json"]))]
     Check {
-        /// Files, folders, or - for standard input
-        #[arg(required = true, value_name = "INPUT")]
-        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        input: InputArgs,
         #[command(flatten)]
         reading: ReadArgs,
     },
     /// Write the tables of files as Parquet, with no database
     #[command(after_help = examples(&["convert dump.xml.gz --infer --out lake/", "convert invoices/ --preset einvoice --out lake/ --force"]))]
     Convert {
-        /// Files, folders, or - for standard input
-        #[arg(required = true, value_name = "INPUT")]
-        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        input: InputArgs,
         #[command(flatten)]
         output: OutputArgs,
         /// Write every row as it comes, without applying keys, versions and deletes
@@ -180,19 +183,15 @@ pub enum Command {
         name: Option<String>,
     },
     /// Load the files that land in a folder, and move each to done/ or failed/
-    #[command(after_help = examples(&["watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse", "watch /srv/drop --preset camt --db bank.db --once"]))]
+    #[command(after_help = examples(&["watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse", "watch s3://bank/drop --preset camt --db bank.db --once"]))]
     Watch(WatchArgs),
     /// Load SQL tables of another database, or keep two tables in step
     #[command(after_help = examples(&["sync --feed feed.toml --source mysql://reader@localhost/erp --every 5m", "sync --feed feed.toml --source erp.db --two-way"]))]
     #[command(mut_args(|arg| if XML_KEYS.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
     Sync(SyncArgs),
-    /// Show the recent loads and the watermarks
-    #[command(after_help = examples(&["status --limit 100"]))]
-    Status {
-        /// How many loads to show
-        #[arg(long, default_value_t = 20, value_name = "N")]
-        limit: u32,
-    },
+    /// Show the recent loads and the watermarks, or check that the feeds are well
+    #[command(after_help = examples(&["status --status failed --since 7d", "status --check --name orders --max-age 26h"]))]
+    Status(StatusArgs),
     /// Show the records that were set aside, and why
     #[command(after_help = examples(&["rejects --load 7 --json"]))]
     Rejects {
@@ -206,7 +205,7 @@ pub enum Command {
     /// Write a feed file, and an XSD if there is none, from sample files
     #[command(after_help = examples(&["init samples/ --out feed/", "init --preset camt --out feed/"]))]
     Init(InitArgs),
-    /// Print a feed's tables as DDL or as an ER diagram, with no database
+    /// Print a feed's tables as DDL, an ER diagram or dbt sources, with no database
     #[command(after_help = examples(&["schema --feed feed.toml --dialect postgres", "schema sample.xml --infer --format mermaid"]))]
     Schema(SchemaArgs),
     /// Load samples into a temporary database, and compare its tables with DIR/expected
@@ -229,7 +228,7 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct OutputArgs {
-    /// The folder to write to, with a folder in it for each table
+    /// The folder or bucket URL to write to, with a folder in it for each table
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
     /// Replace what xmlstage has written there before
@@ -239,9 +238,8 @@ pub struct OutputArgs {
 
 #[derive(Debug, Args)]
 pub struct LoadArgs {
-    /// Files, folders, or - for standard input
-    #[arg(required = true, value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub input: InputArgs,
     #[command(flatten)]
     pub flags: LoadFlags,
 }
@@ -273,7 +271,7 @@ pub struct LoadFlags {
 
 #[derive(Debug, Args)]
 pub struct WatchArgs {
-    /// The drop folder. The database must be named, by --db or XMLSTAGE_DB
+    /// The drop folder: a path, a bucket URL or sftp://…. The database must be named, by --db or XMLSTAGE_DB
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
     /// Drain the folder and exit
@@ -282,6 +280,12 @@ pub struct WatchArgs {
     /// How long a file's size and time must hold still before it is taken
     #[arg(long, default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub settle: Duration,
+    /// Run this shell command after each batch, with the batch's JSON report on its standard input
+    #[arg(long, value_name = "COMMAND")]
+    pub after: Option<String>,
+    /// Append every problem to this CSV file, for the files' sender
+    #[arg(long, value_name = "FILE")]
+    pub problems: Option<PathBuf>,
     #[command(flatten)]
     pub guards: GuardFlags,
     #[command(flatten)]

@@ -1,12 +1,18 @@
 //! Prints the results of `diff`, `undo` and `drop`, and the changes of a dry run. Each command's function returns the
 //! exit status.
 
+use std::time::Duration;
+
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::format::{self, counted};
+use super::render::{self, JsonReport};
 use super::terminal::{is_quiet, print, print_diff, print_json, print_stderr, print_unless_quiet};
 use crate::changes::{Action, Change, NamedValues, Preview};
 use crate::command::{Diff, DroppedFeed, Undone};
+use crate::error::Error;
+use crate::ingest::Report;
 use crate::problem::Quoted;
 
 pub fn diff(diff: &Diff, as_json: bool) -> u8 {
@@ -91,6 +97,26 @@ pub fn undone(undone: &Undone, as_json: bool) -> u8 {
             .for_each(|load| print_unless_quiet(&format!("load {} ({}) is undone", load.id, load.file_name))),
     }
     0
+}
+
+/// Prints the result of `undo --replay`, which an error may have ended at any step.
+pub fn replayed(taken_back: &Undone, report: &Report, error: Option<&Error>, elapsed: Duration, as_json: bool) {
+    #[derive(Serialize)]
+    struct JsonReplay<'a> {
+        undone: &'a Undone,
+        #[serde(flatten)]
+        report: JsonReport<'a>,
+    }
+    if !as_json {
+        undone(taken_back, false);
+        if !report.files.is_empty() || error.is_some() || taken_back.loads.is_empty() {
+            render::report(report, error, elapsed, false);
+        }
+        return;
+    }
+    render::problems(report);
+    print_json(&JsonReplay { undone: taken_back, report: JsonReport::new(report, error, elapsed) });
+    error.iter().for_each(|error| print_stderr(&format!("error: {error}")));
 }
 
 pub fn dropped(dropped: &DroppedFeed, as_json: bool) -> u8 {

@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-/// The program's arguments without `--db`, whose URL may hold a password.
+use crate::location::without_secrets;
+
+/// The program's arguments without `--db`, whose URL may hold a password, and without the secrets of other URLs.
 #[derive(Clone)]
 pub struct Invocation(Vec<String>);
 
@@ -10,7 +12,7 @@ impl Invocation {
     /// `arguments` starts with the program's name.
     pub fn new(arguments: &[OsString]) -> Self {
         let mut words = Vec::new();
-        let mut rest = arguments.iter().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+        let mut rest = arguments.iter().skip(1).map(|argument| without_secrets(&argument.to_string_lossy()));
         while let Some(word) = rest.next() {
             match word.as_str() {
                 "--" => words.extend(std::iter::once(word).chain(rest.by_ref())),
@@ -22,7 +24,7 @@ impl Invocation {
         Self(words)
     }
 
-    /// The same arguments for another command, without the flags that only say how to print.
+    /// Returns the arguments for another command, without the flags that only say how to print.
     pub fn for_command(&self, command: &str) -> Self {
         let mut words: Vec<String> = self.0.iter().filter(|word| *word != "--json").cloned().collect();
         if let Some(first) = words.iter_mut().find(|word| !word.starts_with('-')) {

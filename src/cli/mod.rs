@@ -6,32 +6,39 @@ mod format;
 mod invocation;
 mod log;
 mod peek;
+mod problems_file;
 mod render;
 mod shared_args;
 mod signals;
+mod status_args;
 mod terminal;
 mod tool_args;
 mod tools;
+mod watch;
 
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
-use args::{Cli, Command, LibraryFlags, LoadArgs, LoadFlags, SyncArgs, WatchArgs};
+use args::{Cli, Command, LibraryFlags, LoadArgs, LoadFlags, SyncArgs};
 use clap::Parser;
 use invocation::Invocation;
 use log::LogStyle;
-use shared_args::ReadArgs;
+use problems_file::ProblemsFile;
+use shared_args::{InputArgs, ReadArgs};
+use status_args::LibraryStatusFlags;
 
 use crate::command::convert::{self, ConvertOptions};
-use crate::command::service::{ServiceEvent, Shutdown};
+use crate::command::service::Shutdown;
 use crate::command::sync::SyncJob;
-use crate::command::watch::{self, WatchOptions};
+use crate::command::{StatusQuery, Undone};
 use crate::destination::database::{LoadOptions, Loader};
 use crate::destination::parquet::RowState;
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
+use crate::location::Location;
+use crate::read::input::Input;
 use crate::shape::feed::{Settings, StoredSettings};
 use crate::sql::engine::DbUrl;
 use crate::store::journal::UndoOptions;
@@ -101,7 +108,13 @@ fn dispatch(
             None
         }
         Command::Diff { load, limit } => Some(changes::diff(&command::diff(&url()?, load, limit)?, cli.json)),
-        Command::Undo { load, and_later, force } => {
+        Command::Undo { load, replay: true, force, .. } => {
+            let mut undone = Undone::default();
+            let error = command::undo_and_replay(&url()?, load, force, &mut undone, report).err();
+            changes::replayed(&undone, report, error.as_ref(), started.elapsed(), cli.json);
+            Some(exit_status(report, error.as_ref()))
+        }
+        Command::Undo { load, and_later, force, .. } => {
             Some(changes::undone(&command::undo(&url()?, load, UndoOptions { and_later, force })?, cli.json))
         }
         Command::Drop { feed, yes } => Some(changes::dropped(&command::drop_feed(&url()?, &feed, yes)?, cli.json)),
@@ -113,30 +126,35 @@ fn dispatch(
             command::discard(&url()?, load, report)?;
             Some(render::discarded(report, started.elapsed(), cli.json))
         }
-        Command::Check { inputs, reading } => {
-            command::check(&prepare(reading, StoredSettings::default())?, &inputs, report)?;
+        Command::Check { input, reading } => {
+            let reading = prepare(reading, StoredSettings::default())?;
+            with_files(&input, &reading, None, report, |files, report| command::check(&reading, files, report))?;
             None
         }
-        Command::Convert { inputs, output, as_delivered, guards, reading } => {
+        Command::Convert { input, output, as_delivered, guards, reading } => {
             let reading = prepare(reading, guards.settings())?;
             let state = if as_delivered { RowState::AsDelivered } else { RowState::Merged };
-            let options = ConvertOptions { out: &output.out, force: output.force, state };
-            convert::convert(&reading, &reading.files(&inputs)?, &options, report)?;
-            render::converted(report, &output.out, started.elapsed(), cli.json);
+            let out = Location::parse(&output.out)?;
+            let options = ConvertOptions { out: &out, force: output.force, state };
+            with_files(&input, &reading, None, report, |files, report| {
+                convert::convert(&reading, files, &options, report)
+            })?;
+            render::converted(report, &out, started.elapsed(), cli.json);
             Some(exit_status(report, None))
         }
         Command::Export { output, name } => {
-            command::export(&url()?, name.as_deref(), &output.out, output.force, report)?;
-            render::converted(report, &output.out, started.elapsed(), cli.json);
+            let out = Location::parse(&output.out)?;
+            command::export(&url()?, name.as_deref(), &out, output.force, report)?;
+            render::converted(report, &out, started.elapsed(), cli.json);
             Some(0)
         }
-        Command::Watch(args) => Some(run_watch(cli.db.as_deref(), args, shutdown, cli.json)),
+        Command::Watch(args) => Some(watch::run(cli.db.as_deref(), args, shutdown, cli.json)),
         Command::Sync(args) => {
             let is_service = args.every.is_some();
             sync(&url()?, args, shutdown, cli.json, report)?;
             is_service.then_some(0)
         }
-        Command::Status { limit } => Some(render::overview(&command::overview(&url()?, limit as usize)?, cli.json)),
+        Command::Status(args) => Some(render::overview(&command::overview(&url()?, &args.into())?, cli.json)),
         Command::Rejects { load, limit } => {
             let (rejects, count) = command::open_rejects(&url()?, load, limit as usize)?;
             Some(render::rejects(&rejects, count, cli.json))
@@ -181,14 +199,34 @@ pub fn parse_flags(flags: Vec<OsString>) -> Result<(Reading, LoadOptions)> {
     prepare_load(parsed.flags)
 }
 
+/// Parses the flags of `status` for the library.
+pub fn parse_status_flags(flags: Vec<OsString>) -> Result<StatusQuery> {
+    let parsed =
+        LibraryStatusFlags::try_parse_from(flags).map_err(|usage| Error::Usage(render::usage_reason(&usage)))?;
+    Ok(parsed.flags.into())
+}
+
 fn load(url: &DbUrl, args: LoadArgs, kind: LoadCommand, report: &mut Report) -> Result<()> {
     let (reading, options) = prepare_load(args.flags)?;
-    let files = reading.files(&args.inputs)?;
     let options = LoadOptions { merge: kind != LoadCommand::Stage, ..options };
-    match kind {
-        LoadCommand::DryRun { limit } => command::dry_run(url, &reading, &files, options, limit, report),
-        LoadCommand::Stage | LoadCommand::Load => Loader::connect(url, &reading, options)?.run(&files, report),
-    }
+    with_files(&args.input, &reading, Some(url), report, |files, report| match kind {
+        LoadCommand::DryRun { limit } => command::dry_run(url, &reading, files, options, limit, report),
+        LoadCommand::Stage | LoadCommand::Load => Loader::connect(url, &reading, options)?.run(files, report),
+    })
+}
+
+/// Runs `work` on the inputs' files, and writes the problems that it has found if the flags ask for that.
+fn with_files(
+    input: &InputArgs,
+    reading: &Reading,
+    database: Option<&DbUrl>,
+    report: &mut Report,
+    work: impl FnOnce(&[Input], &mut Report) -> Result<()>,
+) -> Result<()> {
+    let files = input.files(reading)?;
+    let problems = input.problems.as_ref().map(|path| ProblemsFile::create(path, database, false)).transpose()?;
+    let outcome = work(&files, report);
+    outcome.and(problems.map_or(Ok(()), |mut problems| problems.add(report)))
 }
 
 fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, report: &mut Report) -> Result<()> {
@@ -198,37 +236,6 @@ fn sync(target: &DbUrl, args: SyncArgs, shutdown: &Shutdown, as_json: bool, repo
     match args.every {
         Some(interval) => job.repeat(interval, shutdown, &mut |event| render::event(&event, as_json)),
         None => job.run(report),
-    }
-}
-
-/// With `--once`, the exit status is the worst status of any batch.
-fn run_watch(db: Option<&str>, args: WatchArgs, shutdown: &Shutdown, as_json: bool) -> u8 {
-    let started = Instant::now();
-    let mut worst = 0;
-    let mut has_run = false;
-    let mut on_event = |event: ServiceEvent<'_>| {
-        render::event(&event, as_json);
-        let ServiceEvent::Run(report, error, _) = event else { return };
-        let rank = |status: &u8| [0, 3, 1, 2, 4].iter().position(|known| known == status);
-        worst = std::cmp::max_by_key(worst, exit_status(report, error), rank);
-        has_run = true;
-    };
-    let options = WatchOptions { once: args.once, settle: args.settle };
-    // A service that silently fell back to a local database would move its input to `done/` as if it were loaded.
-    let url = db
-        .ok_or_else(|| Error::Usage("watch has no default database; give --db or set XMLSTAGE_DB".to_owned()))
-        .and_then(DbUrl::parse);
-    let outcome = url.and_then(|url| {
-        let reading = prepare(args.reading, args.guards.settings())?;
-        watch::watch(&url, &reading, &args.folder, options, shutdown, &mut on_event)
-    });
-    if outcome.is_err() || (options.once && !has_run) {
-        render::event(&ServiceEvent::Run(&Report::default(), outcome.as_ref().err(), started.elapsed()), as_json);
-    }
-    match outcome {
-        Err(error) => exit_status(&Report::default(), Some(&error)),
-        Ok(()) if options.once => worst,
-        Ok(()) => 0,
     }
 }
 

@@ -11,7 +11,7 @@ use crate::command::peek::{self, Peek, PeekedNode};
 use crate::error::Result;
 use crate::ingest::Reading;
 use crate::problem::Quoted;
-use crate::read::input::Source;
+use crate::read::input::Input;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::workers::Threads;
 
@@ -37,7 +37,7 @@ pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8>
     if peeked.has_versions && keys.ignore_namespaces.is_none() {
         flags.push("--ignore-namespaces");
         keys.ignore_namespaces = Some(true);
-        if !paths.iter().any(|path| Source::is_pipe(path)) {
+        if !paths.iter().any(Input::is_pipe) {
             peeked = Peek { preset: peeked.preset, ..peek::peek(&prepare(&keys)?, &paths)? };
         }
     }

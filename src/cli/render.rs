@@ -19,6 +19,7 @@ use crate::destination::parquet::REJECTS;
 use crate::error::Error;
 use crate::ingest::{FileReport, Report};
 use crate::load::Status;
+use crate::location::Location;
 use crate::shape::account::ValueCounts;
 use crate::shape::described::TreeEntry;
 use crate::store::ledger::rejects::Reject;
@@ -47,9 +48,9 @@ pub fn usage(usage: &clap::Error, as_json: bool) -> u8 {
     2
 }
 
-/// Renders a usage error with passwords masked, since clap echoes a stray argument, which may be a URL.
+/// Renders a usage error with passwords and tokens masked, since clap echoes a stray argument, which may be a URL.
 fn usage_text(usage: &clap::Error) -> String {
-    let secrets = regex::Regex::new(r"://[^\s]*@|(?i)password=[^\s'&]*");
+    let secrets = regex::Regex::new(r"://\S*\?[^\s']*|://\S*@|(?i)password=[^\s'&]*");
     secrets.map_or(String::new(), |secret| secret.replace_all(&usage.render().to_string(), "…").into_owned())
 }
 
@@ -60,32 +61,35 @@ pub fn usage_reason(usage: &clap::Error) -> String {
     lines.join(" ").trim_start_matches("error: ").to_owned()
 }
 
-fn print_json_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
-    #[derive(Serialize)]
-    struct JsonReport<'a> {
-        #[serde(flatten)]
-        report: &'a Report,
-        seconds: f64,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        error: Option<String>,
-    }
-    print_json(&JsonReport {
-        report,
-        seconds: elapsed.as_millis() as f64 / 1000.0,
-        error: error.map(Error::to_string),
-    });
+#[derive(Serialize)]
+pub struct JsonReport<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
 }
 
-fn problems(report: &Report) {
+impl<'a> JsonReport<'a> {
+    pub fn new(report: &'a Report, error: Option<&Error>, elapsed: Duration) -> Self {
+        Self { report, seconds: elapsed.as_millis() as f64 / 1000.0, error: error.map(Error::to_string) }
+    }
+}
+
+fn print_json_report(report: &Report, error: Option<&Error>, elapsed: Duration) {
+    print_json(&JsonReport::new(report, error, elapsed));
+}
+
+pub fn problems(report: &Report) {
     for file in &report.files {
-        file.problems.lines(&file.path).iter().for_each(|line| print_stderr(line));
+        file.problems.summary(&file.path).iter().for_each(|line| print_stderr(line));
         file.unlogged_warnings()
             .for_each(|warning| print_stderr(&format!("warning: {}", warning.describe(&file.path))));
     }
 }
 
 /// Prints the result of `convert` or `export`, which has written to the folder `out`.
-pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) {
+pub fn converted(report: &Report, out: &Location, elapsed: Duration, as_json: bool) {
     problems(report);
     if as_json {
         return print_json_report(report, None, elapsed);
@@ -95,15 +99,18 @@ pub fn converted(report: &Report, out: &Path, elapsed: Duration, as_json: bool) 
     }
     status_table(report, |file| match file.rejected_records {
         0 => warning(file),
-        rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS).display()),
+        rejected => format!("{} set aside; see {}", counted(rejected, "record"), out.join(REJECTS)),
     });
     let others = print_tree(report);
     table(["table", ">rows"], others.map(|(name, counts)| [name.clone(), counts.inserted.to_string()]));
     let rows = counted(report.tables.values().map(|counts| counts.inserted).sum(), "row");
     let files = if report.files.is_empty() { String::new() } else { format!("{}; ", statuses(report)) };
-    print(&format!("{files}{rows} written to {} in {:.2} s{}", out.display(), elapsed.as_secs_f64(), values(report)));
-    if !report.tables.is_empty() {
-        print(&format!("to query them: {}", command_line(["duckdb", "-init", &out.join(VIEWS).to_string_lossy()])));
+    print(&format!("{files}{rows} written to {out} in {:.2} s{}", elapsed.as_secs_f64(), values(report)));
+    let views = out.join(VIEWS).to_string();
+    match out {
+        _ if report.tables.is_empty() => {}
+        Location::Local(_) => print(&format!("to query them: {}", command_line(["duckdb", "-init", &views]))),
+        Location::Remote(_) => print(&format!("to query them, run the statements of {views} in DuckDB")),
     }
 }
 
@@ -268,8 +275,18 @@ pub fn discarded(report: &Report, elapsed: Duration, as_json: bool) -> u8 {
 pub fn overview(overview: &Overview, as_json: bool) -> u8 {
     if as_json {
         print_json(overview);
-        return 0;
+    } else if let Some(alerts) = &overview.alerts {
+        alerts.iter().for_each(|alert| print(alert));
+        if alerts.is_empty() {
+            print_unless_quiet("all is well");
+        }
+    } else {
+        loads(overview);
     }
+    u8::from(overview.alerts.as_ref().is_some_and(|alerts| !alerts.is_empty()))
+}
+
+fn loads(overview: &Overview) {
     let row = |load: &LoadSummary| {
         let total = |count: fn(&Counts) -> u64| {
             load.tables.as_ref().map(|tables| tables.values().map(count).sum::<u64>().to_string()).unwrap_or_default()
@@ -319,7 +336,6 @@ pub fn overview(overview: &Overview, as_json: bool) -> u8 {
         let advice = format!("run xmlstage merge, or xmlstage discard {id}");
         print(&format!("the feed {feed} waits for load {id} ({file_name}): {advice}"));
     }
-    0
 }
 
 pub fn rejects(rejects: &[Reject], count: u64, as_json: bool) -> u8 {

@@ -3,10 +3,34 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 
+use crate::error::Result;
+use crate::ingest::Reading;
 use crate::limits::Limits;
+use crate::read::input::{Input, expand_inputs};
 use crate::shape::feed::{Keys, StoredSettings};
+
+#[derive(Debug, Args)]
+pub struct InputArgs {
+    /// Files, folders, URLs, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The file name that standard input is recorded under
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), help_heading = "Input")]
+    pub stdin_name: Option<String>,
+    /// Write every problem to this CSV file, for the files' sender
+    #[arg(long, value_name = "FILE", help_heading = "Validation")]
+    pub problems: Option<PathBuf>,
+}
+
+impl InputArgs {
+    pub fn files(&self, reading: &Reading) -> Result<Vec<Input>> {
+        let mut selection = reading.options.selection.clone();
+        selection.stdin_name.clone_from(&self.stdin_name);
+        expand_inputs(&self.inputs, &selection)
+    }
+}
 
 #[derive(Debug, Args)]
 pub struct GuardFlags {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::render;
 use crate::command::service::Shutdown;
+use crate::location::TemporaryFolder;
 
 /// How long a service may take to finish its current load.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -16,13 +17,18 @@ pub fn handle(service: Option<Arc<Shutdown>>, as_json: bool) {
         Some(shutdown) => {
             shutdown.request(GRACE_PERIOD);
             tracing::info!("stopped");
-            std::process::exit(0);
+            exit(0);
         }
         None => {
             render::failure("interrupted; what was not committed is rolled back", as_json);
-            std::process::exit(INTERRUPTED);
+            exit(INTERRUPTED);
         }
     });
+}
+
+fn exit(status: i32) -> ! {
+    TemporaryFolder::remove_all();
+    std::process::exit(status)
 }
 
 /// SIGHUP keeps its inherited disposition, so that `nohup` works. If the handler cannot be installed, a signal still

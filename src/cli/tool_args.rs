@@ -10,7 +10,7 @@ use crate::shape::feed::Keys;
 #[derive(Debug, Args)]
 #[command(mut_args(|arg| if ["preset", "rows"].contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
 pub struct PeekArgs {
-    /// Files, folders, or - for standard input
+    /// Files, folders, URLs, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -19,7 +19,7 @@ pub struct PeekArgs {
 
 #[derive(Debug, Args)]
 pub struct InitArgs {
-    /// Sample files, folders, or - for standard input
+    /// Sample files, folders, URLs, or - for standard input
     #[arg(required_unless_present = "preset", conflicts_with = "preset", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The folder for feed.toml, and for the XSD unless --xsd or --infer is given
@@ -41,6 +41,7 @@ pub struct InitArgs {
 pub enum SchemaFormat {
     Sql,
     Mermaid,
+    Dbt,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -64,13 +65,13 @@ pub struct SchemaArgs {
     /// Sample files or folders, which show the roots and, with no XSD, the structure
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// DDL, or an ER diagram
+    /// DDL, an ER diagram, or the sources.yml of a dbt project
     #[arg(long, default_value = "sql")]
     pub format: SchemaFormat,
     /// The engine to write DDL for [default: that of --db, or else sqlite]
     #[arg(long)]
     pub dialect: Option<DialectName>,
-    /// Which tables to show [default: all for sql, main for mermaid]
+    /// Which tables to show [default: all for sql, otherwise main]
     #[arg(long, value_name = "WHICH")]
     pub tables: Option<TableChoice>,
     /// The root element, for an XSD that offers several (repeatable)

@@ -11,6 +11,7 @@ use super::format::counted;
 use super::tool_args::{DialectName, InitArgs, ReplayArgs, SchemaArgs, SchemaFormat, TableChoice};
 use super::{exit_status, prepare, render, terminal};
 use crate::command::init::{self, InitOptions};
+use crate::command::schema::DbtSource;
 use crate::command::{replay, schema};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
@@ -49,14 +50,18 @@ pub fn init(args: InitArgs, as_json: bool) -> Result<u8> {
 
 /// With no `--dialect`, the dialect is that of `db`.
 pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
-    let engine: &'static dyn Engine = match args.dialect {
-        Some(DialectName::Sqlite) => &Sqlite,
-        Some(DialectName::Postgres) => &Postgres,
-        Some(DialectName::Mysql) => &MYSQL,
-        None => db.map(DbUrl::parse).transpose()?.map_or(&Sqlite, |url| url.engine()),
-    };
     let reading = prepare(args.reading, StoredSettings::default())?;
+    let db_schema = reading.settings.keys().db_schema.clone();
+    let url = db.filter(|_| args.dialect.is_none()).map(DbUrl::parse).transpose()?;
+    let named_engine: Option<&'static dyn Engine> = match args.dialect {
+        Some(DialectName::Sqlite) => Some(&Sqlite),
+        Some(DialectName::Postgres) => Some(&Postgres),
+        Some(DialectName::Mysql) => Some(&MYSQL),
+        None => url.map(|url| url.engine()).or(db_schema.as_ref().map(|_| &Postgres as &dyn Engine)),
+    };
+    let engine = named_engine.unwrap_or(&Sqlite);
     let mut layout = schema::layout(&reading, &args.inputs, &args.root)?;
+    layout.set_schema(db_schema.filter(|_| engine.capabilities().has_schemas));
     let wanted =
         args.tables.unwrap_or(if args.format == SchemaFormat::Sql { TableChoice::All } else { TableChoice::Main });
     let mut tables =
@@ -64,7 +69,15 @@ pub fn schema(args: SchemaArgs, db: Option<&str>, as_json: bool) -> Result<u8> {
     if wanted != TableChoice::Main {
         tables.extend(schema::staging_tables(&layout, engine));
     }
-    let text = if args.format == SchemaFormat::Sql { schema::sql(&tables, engine) } else { schema::mermaid(&tables) };
+    let text = match args.format {
+        SchemaFormat::Sql => schema::sql(&tables, engine),
+        SchemaFormat::Mermaid => schema::mermaid(&tables),
+        SchemaFormat::Dbt => {
+            let default_schema = named_engine.and_then(|engine| engine.capabilities().default_schema);
+            let feeds = &schema::feed_names(&layout, &reading)?;
+            schema::dbt_sources(&tables, &DbtSource { feeds, engine, default_schema })
+        }
+    };
     if as_json {
         terminal::print_json(&json!({ "schema": text }))
     } else {

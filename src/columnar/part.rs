@@ -23,6 +23,19 @@ const MAX_THREADS: usize = 4;
 /// A row group with fewer rows is encoded on one thread.
 const MIN_PARALLEL_ROWS: usize = 10_000;
 
+/// A complete Parquet file that has not been published.
+#[derive(Debug, Clone)]
+pub struct ParquetPart {
+    pub table: String,
+    pub path: PathBuf,
+}
+
+impl ParquetPart {
+    pub(super) fn path_in(folder: &Path, table: &str, number: usize) -> PathBuf {
+        folder.join(format!("{}-{number}.part", &blake3::hash(table.as_bytes()).to_hex()[..16]))
+    }
+}
+
 pub struct PartWriter {
     pub path: PathBuf,
     pub schema: SchemaRef,

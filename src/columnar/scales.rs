@@ -1,18 +1,18 @@
 //! Raises the scale of decimal columns as their values need it, and gives all parts of a table the same scales.
 
-use std::fs::{self, File};
-use std::path::Path;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Decimal128Type;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use indexmap::IndexMap;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::buffer::TableBuffer;
-use super::output::ParquetPart;
+use super::output::{SharedPart, Workspace};
 use super::part::PartWriter;
 use super::unwritable;
 use crate::error::{Error, Result};
@@ -61,21 +61,25 @@ pub(super) fn rescaled_array(array: &ArrayRef, field: &Field) -> ArrayRef {
 
 /// Rewrites the parts whose decimals have smaller scales than other parts of their table. A reader takes the first
 /// part's types for all, and would round the values of the others.
-pub fn unify_scales(parts: &[ParquetPart]) -> Result<()> {
-    let mut by_table: IndexMap<&str, Vec<&Path>> = IndexMap::new();
-    parts.iter().for_each(|part| by_table.entry(&part.table).or_default().push(&part.path));
-    for paths in by_table.into_values().filter(|paths| paths.len() > 1) {
-        let schemas: Vec<SchemaRef> =
-            paths.iter().map(|path| Ok(open(path)?.schema().clone())).collect::<Result<_>>()?;
-        let greatest = |index: usize| schemas.iter().map(|schema| scale_of(schema.field(index).data_type())).max();
-        for (path, schema) in paths.into_iter().zip(&schemas) {
-            let widest = with_scales(schema, |index| greatest(index).unwrap_or(0));
-            if widest.fields() != schema.fields() {
-                rewrite(path, &widest)?;
-            }
+pub fn unify_scales(parts: &mut [SharedPart], workspace: &Workspace) -> Result<()> {
+    let mut greatest = HashMap::<String, Vec<i8>>::new();
+    for part in parts.iter() {
+        let scales = greatest.entry(part.table.clone()).or_insert_with(|| part.scales.clone());
+        scales.iter_mut().zip(&part.scales).for_each(|(scale, &other)| *scale = other.max(*scale));
+    }
+    for part in parts {
+        if let Some(scales) = greatest.get(&part.table).filter(|&scales| *scales != part.scales) {
+            let target = workspace.new_folder()?.join("rescaled.part");
+            part.location =
+                workspace.share(&workspace.with_file(&part.location, |path| rewrite(path, scales, target))?)?;
+            part.scales.clone_from(scales);
         }
     }
     Ok(())
+}
+
+pub(super) fn scales_of(path: &Path) -> Result<Vec<i8>> {
+    Ok(open(path)?.schema().fields().iter().map(|field| scale_of(field.data_type())).collect())
 }
 
 fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
@@ -83,8 +87,9 @@ fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     ParquetRecordBatchReaderBuilder::try_new(file).map_err(|cause| unwritable(path, cause))
 }
 
-fn rewrite(path: &Path, schema: &SchemaRef) -> Result<()> {
-    let mut part = PartWriter::create(path.with_extension("rescaled"), schema)?;
+fn rewrite(path: &Path, scales: &[i8], target: PathBuf) -> Result<PathBuf> {
+    let schema = &with_scales(open(path)?.schema(), |index| scales[index]);
+    let mut part = PartWriter::create(target, schema)?;
     for group in 0..open(path)?.metadata().num_row_groups() {
         let mut buffer = TableBuffer::new(schema.clone());
         for batch in open(path)?.with_row_groups(vec![group]).build().map_err(|cause| unwritable(path, cause))? {
@@ -93,5 +98,6 @@ fn rewrite(path: &Path, schema: &SchemaRef) -> Result<()> {
         let rows = 0..buffer.size.rows;
         part.write_row_group(&buffer, rows, Threads::default())?;
     }
-    fs::rename(part.close()?, path).map_err(|cause| unwritable(path, cause))
+    std::fs::remove_file(path).map_err(|cause| unwritable(path, cause))?;
+    part.close()
 }

@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 
 use super::buffer::{BufferSize, TableBuffer};
-use super::output::ParquetPart;
-use super::part::PartWriter;
+use super::part::{ParquetPart, PartWriter};
 use super::schema::TableSchema;
 use super::unwritable;
 use crate::error::Result;

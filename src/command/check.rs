@@ -1,26 +1,24 @@
 //! The `check` command, which finds every problem that a load would, except those that need a database.
 
-use std::path::PathBuf;
-
 use crate::destination::nowhere::Nowhere;
 use crate::error::Result;
 use crate::ingest::{self, CompiledFeed, FeedTarget, Manifest, Reading, Report, SurveyedFiles};
 use crate::load::Status;
+use crate::read::input::Input;
 use crate::shape::account::ValueCounts;
 use crate::shape::plan::NoDatabase;
 use crate::value::{Capacity, Converter};
 
-pub fn check(reading: &Reading, inputs: &[PathBuf], report: &mut Report) -> Result<()> {
+pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result<()> {
     let reading = &reading.without_database();
-    let paths = reading.files(inputs)?;
     // The default tables accept whatever a scan has found. But a scan ignores payload envelopes, and does not
     // reject records for their embedded XML.
     let takes_any_value = !reading.settings.has_tables() && reading.settings.chosen_types.is_empty();
     let sees_all = reading.options.payload.is_empty() && reading.options.embedded.is_empty();
     let scan_suffices = reading.scans() && takes_any_value && sees_all;
-    let _task = ingest::reading_task("checking", &paths, 1 + u64::from(reading.scans() && !scan_suffices));
+    let _task = ingest::reading_task("checking", inputs, 1 + u64::from(reading.scans() && !scan_suffices));
     let mut manifest = Manifest::new(false);
-    let files = SurveyedFiles::new(reading, &paths, false, |file| {
+    let files = SurveyedFiles::new(reading, inputs, false, |file| {
         if scan_suffices && let Some(scan) = &file.scan {
             file.values.counts = ValueCounts { read: scan.values, mapped: scan.values, ..ValueCounts::default() };
         }

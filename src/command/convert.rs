@@ -1,35 +1,38 @@
 //! `convert` and `read`: files to Parquet, or to Arrow data in memory.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
 
-use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, TableSchema};
+use crate::columnar::{OutputFolder, ParquetWriter, SharedPart, TableSchema};
 use crate::destination::parquet::{self, Converted, ParquetTables, REJECTS, RowState};
 use crate::error::Result;
 use crate::ingest::{self, Manifest, Reading, Report, SurveyedFiles};
+use crate::location::Location;
+use crate::read::input::Input;
 use crate::workers::Threads;
 
 pub struct ConvertOptions<'a> {
-    pub out: &'a Path,
+    pub out: &'a Location,
     /// Replace what an earlier run wrote there.
     pub force: bool,
     pub state: RowState,
 }
 
-pub fn convert(reading: &Reading, files: &[PathBuf], options: &ConvertOptions<'_>, report: &mut Report) -> Result<()> {
+pub fn convert(reading: &Reading, files: &[Input], options: &ConvertOptions<'_>, report: &mut Report) -> Result<()> {
     ParquetTables::check_feed(&reading.settings, options.state)?;
     let output = OutputFolder::claim(options.out, options.force)?;
-    let new_folder = || OutputFolder::create_task_folder(&output.temporary()).map(Some);
+    let new_folder = || output.workspace.new_folder().map(Some);
     let ConvertedRun { manifest, tables, writer } = run(reading, files, options.state, &new_folder, report)?;
-    publish(output, &manifest, &tables, writer.into_parts()?)?;
+    let parts = output.workspace.share_parts(writer.into_parts()?)?;
+    publish(output, &manifest, &tables, parts)?;
     finish_report(reading, &manifest, report)
 }
 
 /// Returns the tables in memory, without `_files`.
 pub fn read(
     reading: &Reading,
-    files: &[PathBuf],
+    files: &[Input],
     state: RowState,
     report: &mut Report,
 ) -> Result<Vec<(TableSchema, Vec<RecordBatch>)>> {
@@ -49,16 +52,16 @@ struct ConvertedRun {
 /// Converts the files. `new_folder` returns the folder for a writer's parts, or `None` to keep the rows in memory.
 fn run(
     reading: &Reading,
-    paths: &[PathBuf],
+    inputs: &[Input],
     state: RowState,
     new_folder: &dyn Fn() -> Result<Option<PathBuf>>,
     report: &mut Report,
 ) -> Result<ConvertedRun> {
     let reading = &reading.without_database();
-    let _task = ingest::reading_task("reading", paths, 1 + u64::from(reading.scans()));
-    let may_repeat = paths.len() > 1 || reading.options.selection.splits_archives;
+    let _task = ingest::reading_task("reading", inputs, 1 + u64::from(reading.scans()));
+    let may_repeat = inputs.len() > 1 || reading.options.selection.splits_archives;
     let mut manifest = Manifest::new(true);
-    let files = SurveyedFiles::new(reading, paths, may_repeat, |file| {
+    let files = SurveyedFiles::new(reading, inputs, may_repeat, |file| {
         if !file.is_live() {
             file.find_hash(reading);
         }
@@ -91,7 +94,7 @@ pub(super) fn publish(
     output: OutputFolder,
     manifest: &Manifest,
     tables: &ParquetTables,
-    mut parts: Vec<ParquetPart>,
+    mut parts: Vec<SharedPart>,
 ) -> Result<()> {
     if !manifest.has_loaded_any() && output.has_earlier_output() {
         tracing::warn!("no file was converted, so the tables of the earlier run stay, without _SUCCESS");
@@ -102,14 +105,14 @@ pub(super) fn publish(
         return Ok(());
     }
     let files = parquet::files_schema();
-    let folder = OutputFolder::create_task_folder(&output.temporary())?;
+    let folder = output.workspace.new_folder()?;
     let mut writer = ParquetWriter::new(std::slice::from_ref(&files), Some(folder), Threads::default());
     for load in manifest.loads() {
         let (load, has_id) = load?;
         writer.write(0, &parquet::file_row(&load, has_id))?;
         writer.commit()?;
     }
-    parts.extend(writer.into_parts()?);
+    parts.extend(output.workspace.share_parts(writer.into_parts()?)?);
     let schemas: Vec<TableSchema> =
         tables.schemas.iter().filter(|schema| schema.name != REJECTS).cloned().chain([files]).collect();
     output.publish(parts, &schemas, manifest.has_loaded_any())

@@ -1,12 +1,11 @@
 //! `load --dry-run`: a real load, on a connection whose writes are rolled back.
 
-use std::path::PathBuf;
-
 use crate::changes::Preview;
 use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
+use crate::read::input::Input;
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::DbUrl;
 use crate::store::ledger;
@@ -20,7 +19,7 @@ const LAST_ALTERING_MIGRATION: usize = 3;
 pub fn dry_run(
     url: &DbUrl,
     reading: &Reading,
-    files: &[PathBuf],
+    files: &[Input],
     options: LoadOptions,
     limit: u32,
     report: &mut Report,

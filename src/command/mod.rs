@@ -26,8 +26,8 @@ pub use drop_feed::{DroppedFeed, drop_feed};
 pub use dry_run::dry_run;
 pub use export::export;
 pub use merge::merge_all;
-pub use status::{LoadSummary, Overview, open_rejects, overview};
-pub use undo::{Undone, undo};
+pub use status::{LoadSummary, Overview, StatusQuery, open_rejects, overview};
+pub use undo::{Undone, undo, undo_and_replay};
 
 use crate::error::{Error, Result};
 use crate::workers::SCHEMA_STACK_BYTES;

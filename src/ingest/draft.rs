@@ -1,7 +1,6 @@
 //! Works out the catalog that a group of files needs, before anything is written.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -10,6 +9,7 @@ use super::file::InputFile;
 use crate::error::{Error, Result};
 use crate::problem::{Problem, Violation};
 use crate::read::infer::{FileScan, Root, Shapes, SpellingLog};
+use crate::read::input::Input;
 use crate::read::model::{ElementId, Model, Name};
 use crate::read::xsd::InlineXsd;
 use crate::shape::catalog::FeedCatalog;
@@ -293,7 +293,7 @@ fn foreign_root(name: &Name, expected: &Name, root: &Root, reading: &Reading) ->
 }
 
 /// The layout that a new feed would have once it had loaded these files.
-pub fn layout_of(reading: &Reading, files: &[PathBuf]) -> Result<Layout> {
+pub fn layout_of(reading: &Reading, files: &[Input]) -> Result<Layout> {
     let mut draft = CatalogDraft::new(FeedCatalog::default(), reading);
     reading.each_source(files, |source| {
         let mut input = InputFile::new(source);

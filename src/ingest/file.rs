@@ -1,7 +1,5 @@
 //! The state of one input file during a run.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use super::{FileReport, Reading, ReportOrigin};
@@ -10,7 +8,7 @@ use crate::load::{Load, Status};
 use crate::problem::{Problem, Problems, Warnings};
 use crate::progress::{self, Task, Unit};
 use crate::read::infer::{self, FileScan, Root};
-use crate::read::input::{HashedNames, Source, changed_while_read};
+use crate::read::input::{HashedNames, Input, Source, changed_while_read};
 use crate::read::xml::Stop;
 use crate::read::xsd::InlineXsd;
 use crate::rows::Faults;
@@ -52,7 +50,7 @@ pub struct InputFile {
 
 #[derive(Clone)]
 pub struct SourceLocation {
-    pub path: PathBuf,
+    pub file: Input,
     /// The index among the file's sources.
     pub source: usize,
 }
@@ -92,9 +90,8 @@ impl From<Survey> for InputFile {
 }
 
 /// Starts a progress bar for reading all of `files` `passes` times.
-pub fn reading_task(label: &'static str, files: &[PathBuf], passes: u64) -> Task {
-    let bytes = || files.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>();
-    progress::start(label, Unit::Bytes, || Some(passes * bytes()))
+pub fn reading_task(label: &'static str, files: &[Input], passes: u64) -> Task {
+    progress::start(label, Unit::Bytes, || Some(passes * files.iter().map(Input::size).sum::<u64>()))
 }
 
 impl InputFile {

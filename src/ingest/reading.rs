@@ -9,9 +9,10 @@ use std::sync::Arc;
 use super::feed_check::check_feed;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::location::require_local;
 use crate::problem::{Position, Quoted, suggestion};
 use crate::read::infer::{InferenceRules, Shapes};
-use crate::read::input::{HashedNames, InputSelection, Source, expand_inputs};
+use crate::read::input::{HashedNames, Input, InputSelection, Source, expand_inputs};
 use crate::read::model::{Model, TypeId};
 use crate::read::xml::{self, Dtd, HostPath, ReadOptions};
 use crate::read::xsd::{self, InlineModels};
@@ -32,6 +33,8 @@ pub struct Reading {
     pub schema_files: Vec<PathBuf>,
     pub mapped_roots: RootNames,
     pub inference: InferenceRules,
+    /// The folder that the relative paths of the settings and of the files' labels start from.
+    pub working_folder: PathBuf,
 }
 
 impl Reading {
@@ -53,6 +56,7 @@ impl Reading {
             .as_deref()
             .map(|label| xml::encoding_named(label).ok_or_else(|| unknown(label)))
             .transpose()?;
+        keys.xsd.iter().chain(&keys.dtd).try_for_each(|path| require_local(path))?;
         let mut dtd = Dtd::default();
         if let Some(path) = &keys.dtd {
             let file = File::open(path)
@@ -91,7 +95,10 @@ impl Reading {
         let schema_files = schema_files.unwrap_or_default();
         let inference = settings.inference_rules();
         let inline_models = settings.has_inline_xsd().then(Arc::default);
-        let reading = Self { settings, options, model, inline_models, schema_files, mapped_roots, inference };
+        // A process whose folder has been removed can still read absolute paths.
+        let working_folder = std::env::current_dir().unwrap_or_default();
+        let reading =
+            Self { settings, options, model, inline_models, schema_files, mapped_roots, inference, working_folder };
         Ok(reading.with_threads(Threads::per_core()))
     }
 
@@ -116,16 +123,16 @@ impl Reading {
         self.clone().with_threads(Threads::new(1))
     }
 
-    /// Expands the inputs, which are files or folders, to a list of files.
-    pub fn files(&self, inputs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    /// Expands the inputs, which are the paths or URLs of files and folders, to a list of files.
+    pub fn files(&self, inputs: &[PathBuf]) -> Result<Vec<Input>> {
         expand_inputs(inputs, &self.options.selection)
     }
 
     /// Calls `on_source` with the source of each load in the files.
-    pub fn each_source(&self, files: &[PathBuf], mut on_source: impl FnMut(Source) -> Result<()>) -> Result<()> {
-        for path in files {
+    pub fn each_source(&self, files: &[Input], mut on_source: impl FnMut(Source) -> Result<()>) -> Result<()> {
+        for file in files {
             self.options.selection.interrupt.check()?;
-            let _ = Source::each_in(path, &self.options.selection, &mut |source| {
+            let _ = Source::each_in(file, &self.options.selection, &mut |source| {
                 on_source(source).map(ControlFlow::Continue)
             })?;
         }

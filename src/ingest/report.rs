@@ -102,8 +102,9 @@ impl FileReport {
 
     /// Updates the report with the outcome of the merge.
     pub fn note_merged(&mut self, load: &Load) {
-        let Self { path, warnings, values, origin, .. } = std::mem::take(self);
+        let Self { path, warnings, values, origin, problems, .. } = std::mem::take(self);
         *self = Self { path, warnings, origin, ..Self::of(load) };
+        self.problems.restore_unlisted(problems);
         if let Some(values) = values {
             self.set_values(values);
         }
@@ -195,6 +196,16 @@ impl Report {
             }
         }
         self.files.extend(loads.values().filter(|(_, is_noted)| !is_noted).map(|(load, _)| FileReport::of(load)));
+    }
+
+    /// Adds the report of a later run.
+    pub fn absorb(&mut self, later: Self) {
+        self.files.extend(later.files);
+        self.add(later.tables, BTreeMap::new());
+        for (table, rows) in later.staged {
+            *self.staged.entry(table).or_default() += rows;
+        }
+        self.table_trees.extend(later.table_trees);
     }
 
     /// Adds a merge's counts and warnings.

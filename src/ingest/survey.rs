@@ -1,6 +1,5 @@
 //! The first pass over files, which finds their roots, their hashes and, without an XSD, their shapes.
 
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::file::InputFile;
@@ -9,7 +8,7 @@ use super::parallel::{Processor, SubmitSized, parallel_map_ordered};
 use super::reading::Reading;
 use super::task::Submit;
 use crate::error::{Error, Result};
-use crate::read::input::Source;
+use crate::read::input::{Input, Source};
 
 /// Scans each input that needs a scan.
 pub fn scan_all<'a>(mut inputs: impl Iterator<Item = &'a mut InputFile>, reading: &Reading) -> Result<()> {
@@ -43,7 +42,7 @@ pub fn scan_all<'a>(mut inputs: impl Iterator<Item = &'a mut InputFile>, reading
 pub struct SurveyedFiles<'a>(Vec<SurveyedFile<'a>>);
 
 struct SurveyedFile<'a> {
-    path: &'a Path,
+    file: &'a Input,
     /// An entry for each of the file's sources, or `None` for a source that is not to be read.
     inputs: Vec<Option<TaskInput>>,
     /// The file's sources, if it is a pipe and so cannot be opened again.
@@ -54,13 +53,12 @@ impl<'a> SurveyedFiles<'a> {
     /// Surveys the files. `admit` receives each source in turn, and returns how to read it, or `None` to leave it out.
     pub fn new(
         reading: &Reading,
-        paths: &'a [PathBuf],
+        inputs: &'a [Input],
         needs_hashes: bool,
         mut admit: impl FnMut(&mut InputFile) -> Option<TaskInput>,
     ) -> Result<Self> {
-        let unread =
-            |path: &'a PathBuf| SurveyedFile { path, inputs: Vec::new(), held: Source::is_pipe(path).then(Vec::new) };
-        let mut files: Vec<SurveyedFile<'a>> = paths.iter().map(unread).collect();
+        let unread = |file: &'a Input| SurveyedFile { file, inputs: Vec::new(), held: file.is_pipe().then(Vec::new) };
+        let mut files: Vec<SurveyedFile<'a>> = inputs.iter().map(unread).collect();
         let on_one_thread = &LazyLock::new(|| reading.on_one_thread());
         let new_processor = || -> Processor<'_, (usize, InputFile), ()> {
             Box::new(|(_, input)| {
@@ -69,8 +67,8 @@ impl<'a> SurveyedFiles<'a> {
             })
         };
         let submit_all = |submit: SubmitSized<'_, (usize, InputFile)>| {
-            paths.chunks(1).enumerate().try_for_each(|(index, path)| {
-                reading.each_source(path, |source| {
+            inputs.chunks(1).enumerate().try_for_each(|(index, file)| {
+                reading.each_source(file, |source| {
                     let bytes = source.size;
                     submit((index, InputFile::new(source)), bytes)
                 })
@@ -99,29 +97,32 @@ impl<'a> SurveyedFiles<'a> {
                     let mut admitted = held.into_iter().zip(file.inputs);
                     admitted.try_for_each(|(source, input)| input.map_or(Ok(()), |input| on_source(source, input)))?;
                 }
-                None => each_assigned(reading, file.path, file.inputs, on_source)?,
+                None => each_assigned(reading, file.file, file.inputs, on_source)?,
             }
         }
         Ok(())
     }
 }
 
-/// Reopens a file and calls `on_source` for each source that has an assignment. `assignments` is indexed by source.
+/// Opens a file for the last time, and calls `on_source` for each source that has an assignment. `assignments` is
+/// indexed by source.
 pub fn each_assigned<T>(
     reading: &Reading,
-    path: &Path,
+    file: &Input,
     assignments: Vec<Option<T>>,
     on_source: &mut dyn FnMut(Source, T) -> Result<()>,
 ) -> Result<()> {
     if assignments.iter().all(Option::is_none) {
+        file.release();
         return Ok(());
     }
     let mut assignments = assignments.into_iter();
-    reading.each_source(&[path.to_owned()], |source| {
+    reading.each_source(std::slice::from_ref(file), |source| {
         assignments.next().flatten().map_or(Ok(()), |assignment| on_source(source, assignment))
     })?;
+    file.release();
     match assignments.flatten().next() {
-        Some(_) => Err(Error::Disk(format!("{} has changed while it was being read", path.display()))),
+        Some(_) => Err(Error::Disk(format!("{} has changed while it was being read", file.label()))),
         None => Ok(()),
     }
 }

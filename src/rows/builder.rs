@@ -4,7 +4,7 @@ use super::faults::Faults;
 use super::reader::Reader;
 use super::slots::InputRow;
 use crate::error::Result;
-use crate::problem::{Quoted, Violation};
+use crate::problem::{Quoted, Violation, keeps_every_problem, key_text};
 use crate::shape::feed::Settings;
 use crate::shape::plan::{
     Caster, ColumnId, ColumnPlan, ColumnSource, Input, Mode, Scd2, TablePlan, Watermark, WatermarkValue,
@@ -63,7 +63,7 @@ impl<'a> RowBuilder<'a> {
         }
         match self.check_values(values, row) {
             Ok(is_row) => Ok(is_row),
-            Err(violation) => faults.report(violation, reader.location(row, None)).map(|()| false),
+            Err(violation) => self.report(violation, reader, row, None, faults).map(|()| false),
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> RowBuilder<'a> {
         let is_partial = match reader.is_partial(row) {
             Ok(is_partial) => is_partial,
             Err(violation) => {
-                return faults.report(table.row_violation(violation), reader.location(row, None)).map(|()| false);
+                return self.report(table.row_violation(violation), reader, row, None, faults).map(|()| false);
             }
         };
         if is_partial {
@@ -129,7 +129,6 @@ impl<'a> RowBuilder<'a> {
                 || (is_left_out && matches!(source, ColumnSource::Reference(..)))
                 // Only the elements that have a time are snapshots.
                 || (reader.reads_scopes() && table.scd2().is_some_and(|scd2| scd2.valid_from == column));
-            let location = || reader.location(row, Some(column));
             let mut warning = None;
             let sent = reader.value(column, row).map(|sent| if is_partial { self.cleared(column, sent) } else { sent });
             let violation = match sent.clone().and_then(|sent| self.cast(input, column, sent, &mut warning)) {
@@ -145,11 +144,11 @@ impl<'a> RowBuilder<'a> {
                 Err(violation) => Some(violation),
             };
             if let Some(violation) = violation {
-                faults.report(table.column_violation(violation, column), location())?;
+                self.report(table.column_violation(violation, column), reader, row, Some(column), faults)?;
                 is_whole = false;
             }
             if let (Some(warning), Ok(sent)) = (warning, sent) {
-                faults.warn(warning.to_violation(&sent.to_string()), location());
+                faults.warn(warning.to_violation(&sent.to_string()), reader.location(row, Some(column)));
             }
         }
         Ok(is_whole)
@@ -186,7 +185,7 @@ impl<'a> RowBuilder<'a> {
                 if value.is_null() { table.check_null_in(input, column) } else { Ok(()) }
             });
             if let Err(violation) = checked {
-                faults.report(table.column_violation(violation, column), reader.location(row, Some(column)))?;
+                self.report(table.column_violation(violation, column), reader, row, Some(column), faults)?;
             }
         }
         Ok(())
@@ -213,12 +212,34 @@ impl<'a> RowBuilder<'a> {
         self.caster.cast_with_notation(sent, &self.table.columns[column], input.notations[column].as_ref(), warning)
     }
 
+    /// Reports a violation of a row, or of its value for a column.
+    #[cold]
+    fn report(
+        &self,
+        mut violation: Violation,
+        reader: &Reader<'_>,
+        row: &InputRow<'_>,
+        column: Option<ColumnId>,
+        faults: &mut Faults,
+    ) -> Result<()> {
+        if keeps_every_problem() {
+            let sent =
+                |column| reader.value(column, row).ok().filter(|value| !value.is_null()).map(|value| value.to_string());
+            let key = self.table.sent_key(reader.input).map(|column| (self.table.columns[column].name(), sent(column)));
+            key_text(key).inspect(|key| violation.add_key(key));
+            if let Some(value) = column.and_then(sent) {
+                violation = violation.with_value(value);
+            }
+        }
+        faults.report(violation, reader.location(row, column))
+    }
+
     /// Reports what the mapper has found wrong with a row as a whole, such as a `require` that is false.
     #[inline]
     fn check_requirements(&self, reader: &Reader<'_>, row: &InputRow<'_>, faults: &mut Faults) -> Result<bool> {
         let violations = row.violations();
         for violation in &violations {
-            faults.report(self.table.row_violation(violation.clone()), reader.location(row, None))?;
+            self.report(self.table.row_violation(violation.clone()), reader, row, None, faults)?;
         }
         Ok(violations.is_empty())
     }

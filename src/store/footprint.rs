@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::shape::feed::{Missing, StoredSettings, TableSection};
 use crate::sql::Sql;
 use crate::sql::db::Db;
+use crate::store::ledger::Feed;
 use crate::table::TableName;
 use crate::value::ColumnType::Text;
 
@@ -42,43 +43,63 @@ pub fn of_feeds(db: &mut Db, condition: &Sql) -> Result<IndexMap<String, Footpri
         condition
     );
     let mut footprints: IndexMap<String, Footprint> = IndexMap::new();
+    let mut stored = Feed::default();
     for row in db.fetch(&query, &[Text, Text])?.iter() {
         let feed = row.text(0)?;
         let damaged = |cause: String| Error::damaged_ledger(format_args!("the stored feed {feed}: {cause}"));
         let settings: StoredSettings =
             serde_json::from_str(row.text(1)?).map_err(|cause| damaged(cause.to_string()))?;
         let file: StoredFeedFile = toml::from_str(&settings.feed_text).map_err(|cause| damaged(cause.to_string()))?;
+        if stored.name != feed {
+            stored = Feed::named(feed);
+            stored.refresh(db)?;
+        }
+        let layout = &stored.catalog.layout;
+        let mut resolve = |name: &str| {
+            let in_schema = layout.qualified(name);
+            let is_there =
+                layout.schema.is_none() || file.tables.contains_key(name) || db.describe(&in_schema)?.is_some();
+            Ok(if is_there { in_schema } else { TableName::parse(name) })
+        };
         let footprint = footprints.entry(feed.to_owned()).or_default();
         for (name, section) in &file.tables {
-            footprint.add(&TableName::parse(name), section);
+            footprint.add(&layout.qualified(name), section, &mut resolve)?;
         }
     }
     Ok(footprints)
 }
 
 impl Footprint {
-    fn add(&mut self, table: &TableName, section: &TableSection) {
+    /// `resolve` finds the table that a name in the section stands for.
+    fn add(
+        &mut self,
+        table: &TableName,
+        section: &TableSection,
+        resolve: &mut dyn FnMut(&str) -> Result<TableName>,
+    ) -> Result<()> {
         self.written.insert(table.clone());
-        let reference = |column: &str, target: &str, key: Option<String>| ColumnReference {
+        let reference = |column: &str, target: TableName, key: Option<String>| ColumnReference {
             table: table.clone(),
             column: column.to_owned(),
-            target: TableName::parse(target),
+            target,
             key,
         };
         if let Some(parent) = &section.parent {
-            self.references.insert(reference("_parent_id", parent.get_ref(), None));
+            self.references.insert(reference("_parent_id", resolve(parent.get_ref())?, None));
         }
         for (column, spec) in section.listed_columns() {
             let options = &spec.get_ref().0;
             if let Some(target) = &options.reference {
-                self.references.insert(reference(column.get_ref(), target, None));
+                self.references.insert(reference(column.get_ref(), resolve(target)?, None));
             }
             if let Some(target) = &options.lookup {
-                self.references.insert(reference(column.get_ref(), target, options.value.clone()));
+                let target = resolve(target)?;
+                self.references.insert(reference(column.get_ref(), target.clone(), options.value.clone()));
                 if options.missing == Some(Missing::Insert) {
-                    self.written.insert(TableName::parse(target));
+                    self.written.insert(target);
                 }
             }
         }
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ use crate::sql::engine::SchemaPosition;
 use crate::table::TableName;
 
 /// The ledger's tables whose rows name a load, and those whose rows name a feed.
-const BY_LOAD: [&str; 6] = ["rejects", "merges", "chunks", "appended", "counts", "members"];
+const BY_LOAD: [&str; 8] = ["runs", "replays", "rejects", "merges", "chunks", "appended", "counts", "members"];
 const BY_FEED: [&str; 11] = [
     "journal",
     "watermarks",

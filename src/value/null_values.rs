@@ -30,9 +30,11 @@ impl NullValues {
         self.contains(text) && !column_type.is_text()
     }
 
-    /// Names the flag in a refusal that it would lift. Blank text has a flag of its own.
+    /// Completes the refusal of a text: records the text, and names the flag if that would lift the refusal. Blank text
+    /// has a flag of its own.
     #[cold]
     pub fn suggest(violation: Violation, text: &str, column_type: ColumnType) -> Violation {
+        let violation = violation.with_value(text);
         if column_type.is_text() || text.trim_ascii().is_empty() {
             return violation;
         }

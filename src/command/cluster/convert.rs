@@ -1,20 +1,20 @@
 //! The driver's side of a conversion. Each attempt at a task writes to its own folder, and only the parts that a task's
 //! answer names are published.
 
-use std::path::PathBuf;
-
 use super::Cluster;
 use super::driver::Driver;
 use super::messages::{ClusterStep, ConvertedTask};
-use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, unify_scales};
+use crate::columnar::{OutputFolder, ParquetWriter, SharedPart, Workspace, unify_scales};
 use crate::command::convert::{ConvertOptions, finish_report, publish};
 use crate::destination::parquet::{self, HeldFiles, ParquetTables};
 use crate::error::Result;
 use crate::ingest::{Manifest, Reading, Report};
+use crate::location::Location;
+use crate::read::input::Input;
 
 pub fn convert(
     reading: &Reading,
-    files: &[PathBuf],
+    files: &[Input],
     options: &ConvertOptions<'_>,
     cluster: &mut dyn Cluster,
     report: &mut Report,
@@ -37,22 +37,22 @@ pub fn convert(
 
     let mut parts = Vec::new();
     let mut saved = Vec::new();
-    for task in driver
-        .assign::<_, ConvertedTask>(ClusterStep::Convert { outline, state, temporary: output.temporary() }, inputs)?
-    {
+    let workspace = &output.workspace;
+    let step = ClusterStep::Convert { outline, state, workspace: workspace.location.clone() };
+    for task in driver.assign::<_, ConvertedTask>(step, inputs)? {
         task.outcome.files.into_iter().try_for_each(|(file, hash)| manifest.note_read(file, hash))?;
         report.add(task.outcome.tables, Default::default());
         parts.extend(task.parts);
         saved.extend(task.held);
     }
-    match tables.plan().map(|plan| HeldFiles::restore(plan, saved)).transpose()?.flatten() {
+    match tables.plan().map(|plan| HeldFiles::restore(plan, saved, workspace)).transpose()?.flatten() {
         Some(held) => {
-            let folder = OutputFolder::create_task_folder(&output.temporary())?;
+            let folder = workspace.new_folder()?;
             let mut writer = ParquetWriter::new(&tables.schemas, Some(folder), reading.options.threads);
             report.tables = parquet::write_merged(reading, &tables, held, &mut manifest, &mut writer)?;
-            parts = writer.into_parts()?;
+            parts = workspace.share_parts(writer.into_parts()?)?;
         }
-        None => remove_repeated_dimension_rows(driver.cluster, &tables, &output, &mut parts, report)?,
+        None => remove_repeated_dimension_rows(driver.cluster, &tables, workspace, &mut parts, report)?,
     }
     publish(output, &manifest, &tables, parts)?;
     finish_report(reading, &manifest, report)
@@ -62,20 +62,20 @@ pub fn convert(
 fn remove_repeated_dimension_rows(
     cluster: &mut dyn Cluster,
     tables: &ParquetTables,
-    output: &OutputFolder,
-    parts: &mut Vec<ParquetPart>,
+    workspace: &Workspace,
+    parts: &mut Vec<SharedPart>,
     report: &mut Report,
 ) -> Result<()> {
     for table in tables.dimensions() {
-        let files: Vec<PathBuf> =
-            parts.iter().filter(|part| part.table == table).map(|part| part.path.clone()).collect();
-        if files.len() > 1 {
-            unify_scales(&parts.iter().filter(|part| part.table == table).cloned().collect::<Vec<_>>())?;
-            let distinct = cluster.distinct(&files, &OutputFolder::create_task_folder(&output.temporary())?)?;
+        let mut of_table: Vec<SharedPart> = parts.extract_if(.., |part| part.table == table).collect();
+        unify_scales(&mut of_table, workspace)?;
+        if let [first, _, ..] = of_table.as_slice() {
+            let files: Vec<Location> = of_table.iter().map(|part| part.location.clone()).collect();
+            let distinct = cluster.distinct(&files, &workspace.new_shared_folder()?)?;
             report.tables.entry(table.clone()).or_default().inserted = distinct.iter().map(|(_, rows)| rows).sum();
-            parts.retain(|part| part.table != table);
-            parts.extend(distinct.into_iter().map(|(path, _)| ParquetPart { table: table.clone(), path }));
+            of_table = distinct.into_iter().map(|(location, _)| SharedPart { location, ..first.clone() }).collect();
         }
+        parts.extend(of_table);
     }
     Ok(())
 }

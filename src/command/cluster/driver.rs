@@ -1,7 +1,5 @@
 //! Packs files into tasks by their size, and has the cluster run a round of them.
 
-use std::path::{Path, PathBuf};
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -10,6 +8,7 @@ use super::messages::{self, Answer, ClusterJob, ClusterStep, Surveys, TaskFile};
 use super::packed_feed::PackedFeed;
 use crate::error::{Error, Result};
 use crate::ingest::{InputFile, Reading, SourceLocation};
+use crate::read::input::Input;
 
 /// Bounds the work that is lost with a task.
 const TASK_BYTES: u64 = 256 << 20;
@@ -30,18 +29,18 @@ impl<'a> Driver<'a> {
     }
 
     /// Splits the files into rounds of surveys.
-    pub fn rounds<'f>(reading: &Reading, files: &'f [PathBuf]) -> impl Iterator<Item = &'f [PathBuf]> + use<'f> {
+    pub fn rounds<'f>(reading: &Reading, files: &'f [Input]) -> impl Iterator<Item = &'f [Input]> + use<'f> {
         files.chunks(if reading.scans() { SCANS_PER_ROUND } else { SURVEYS_PER_ROUND })
     }
 
     /// Surveys the files, and returns an input for each of their sources, in order.
-    pub fn survey(&mut self, files: &[PathBuf]) -> Result<Vec<InputFile>> {
-        let task_files = files.iter().map(|path| TaskFile::<()> { path: path.into(), arguments: Vec::new() });
+    pub fn survey(&mut self, files: &[Input]) -> Result<Vec<InputFile>> {
+        let task_files = files.iter().map(|file| TaskFile::<()> { input: file.clone(), arguments: Vec::new() });
         let answers: Vec<Vec<Surveys>> = self.run(ClusterStep::Survey, task_files.collect())?;
         let mut inputs = Vec::new();
-        for (path, surveys) in files.iter().zip(answers.into_iter().flatten()) {
+        for (file, surveys) in files.iter().zip(answers.into_iter().flatten()) {
             for (source, survey) in surveys.into_iter().enumerate() {
-                let location = Some(SourceLocation { path: path.clone(), source });
+                let location = Some(SourceLocation { file: file.clone(), source });
                 inputs.push(InputFile { location, ..survey.into() });
             }
         }
@@ -55,9 +54,9 @@ impl<'a> Driver<'a> {
         arguments: Vec<(SourceLocation, T)>,
     ) -> Result<Vec<A>> {
         let mut files: Vec<TaskFile<T>> = Vec::new();
-        for (SourceLocation { path, source }, argument) in arguments {
-            let earlier = files.pop_if(|last| last.path == path && last.arguments.len() <= source);
-            let mut file = earlier.unwrap_or(TaskFile { path: path.into(), arguments: Vec::new() });
+        for (SourceLocation { file: input, source }, argument) in arguments {
+            let earlier = files.pop_if(|last| last.input.location == input.location && last.arguments.len() <= source);
+            let mut file = earlier.unwrap_or(TaskFile { input, arguments: Vec::new() });
             file.arguments.resize_with(source, || None);
             file.arguments.push(Some(argument));
             files.push(file);
@@ -70,7 +69,7 @@ impl<'a> Driver<'a> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        let sizes: Vec<u64> = files.iter().map(|file| size_of(file.path.as_ref())).collect();
+        let sizes: Vec<u64> = files.iter().map(|file| BYTES_PER_FILE + file.input.size()).collect();
         let mut tasks = Vec::new();
         let mut rest = files.as_slice();
         for count in pack(&sizes, self.cluster.slots()) {
@@ -86,11 +85,6 @@ impl<'a> Driver<'a> {
         }
         answers.iter().map(|answer| messages::decode::<Answer<A>>(answer)?.map_err(Error::Usage)).collect()
     }
-}
-
-/// Estimates the cost of a file in bytes. An unreadable file is reported later, by its task.
-fn size_of(path: &Path) -> u64 {
-    BYTES_PER_FILE + path.metadata().map_or(0, |metadata| metadata.len())
 }
 
 /// Returns how many consecutive files each task gets, so that tasks have similar sizes and fill all slots evenly.

@@ -1,16 +1,16 @@
 //! Runs one task on an executor.
 
-use std::path::Path;
-
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::messages::{self, Answer, ClusterJob, ClusterStep, ConvertedTask, Surveys, TaskFile};
-use crate::columnar::{OutputFolder, ParquetWriter};
+use crate::columnar::{ParquetWriter, Workspace};
 use crate::destination::database::{LoadOptions, Loader, MAX_BYTES, MAX_FILES, StagedFile, prevalidate};
 use crate::destination::parquet::{self, Converted, ParquetTables};
 use crate::error::{Error, Result};
 use crate::ingest::{InputFile, Reading, TaskInput, each_assigned};
 use crate::problem::Problems;
+use crate::read::input::Input;
 use crate::sql::engine::DbUrl;
 use crate::workers::Threads;
 
@@ -33,16 +33,22 @@ fn attempt(job: &str, task: &str) -> Result<String> {
     let ClusterJob { feed, step } = messages::decode(job)?;
     let reading = &feed.unpack()?;
     match step {
-        ClusterStep::Survey => answer(survey(reading, messages::decode(task)?)?),
-        ClusterStep::Convert { outline, state, temporary } => answer(convert(
+        ClusterStep::Survey => answer(survey(reading, files_of(task)?)?),
+        ClusterStep::Convert { outline, state, workspace } => answer(convert(
             reading,
             &ParquetTables::new(reading, outline, state)?,
-            &temporary,
-            messages::decode(task)?,
+            &Workspace::open(workspace)?,
+            files_of(task)?,
         )?),
-        ClusterStep::Validate => answer(validate(reading, messages::decode(task)?)?),
-        ClusterStep::Stage { database, feed } => answer(stage(reading, &database, &feed, messages::decode(task)?)?),
+        ClusterStep::Validate => answer(validate(reading, files_of(task)?)?),
+        ClusterStep::Stage { database, feed } => answer(stage(reading, &database, &feed, files_of(task)?)?),
     }
+}
+
+fn files_of<T: DeserializeOwned>(task: &str) -> Result<Vec<TaskFile<T>>> {
+    let mut files: Vec<TaskFile<T>> = messages::decode(task)?;
+    Input::queue_downloads(files.iter_mut().map(|file| &mut file.input));
+    Ok(files)
 }
 
 fn answer(result: impl Serialize) -> Result<String> {
@@ -52,12 +58,13 @@ fn answer(result: impl Serialize) -> Result<String> {
 fn survey(reading: &Reading, files: Vec<TaskFile<()>>) -> Result<Vec<Surveys>> {
     let of_file = |file: TaskFile<()>| {
         let mut surveys = Vec::new();
-        reading.each_source(&[file.path.into()], |source| {
+        reading.each_source(std::slice::from_ref(&file.input), |source| {
             let mut file = InputFile::new(source);
             file.survey(reading, true);
             surveys.push(file.into());
             Ok(())
         })?;
+        file.input.release();
         Ok(surveys)
     };
     files.into_iter().map(of_file).collect()
@@ -66,17 +73,16 @@ fn survey(reading: &Reading, files: Vec<TaskFile<()>>) -> Result<Vec<Surveys>> {
 fn convert(
     reading: &Reading,
     tables: &ParquetTables,
-    temporary: &Path,
+    workspace: &Workspace,
     files: Vec<TaskFile<TaskInput>>,
 ) -> Result<ConvertedTask> {
-    let writer =
-        ParquetWriter::new(&tables.schemas, Some(OutputFolder::create_task_folder(temporary)?), Threads::default());
+    let writer = ParquetWriter::new(&tables.schemas, Some(workspace.new_folder()?), Threads::default());
     let Converted { outcome, writer, held } = parquet::convert_files(reading, tables, writer, |submit| {
         let on_source = &mut |source, input: TaskInput| submit(input.feed, input.open(source));
-        files.into_iter().try_for_each(|file| each_assigned(reading, file.path.as_ref(), file.arguments, on_source))
+        files.into_iter().try_for_each(|file| each_assigned(reading, &file.input, file.arguments, on_source))
     })?;
-    let held = held.map(|held| held.save(&OutputFolder::create_task_folder(temporary)?)).transpose()?;
-    Ok(ConvertedTask { outcome, parts: writer.into_parts()?, held })
+    let held = held.map(|held| held.save(workspace)).transpose()?;
+    Ok(ConvertedTask { outcome, parts: workspace.share_parts(writer.into_parts()?)?, held })
 }
 
 fn validate(reading: &Reading, files: Vec<TaskFile<bool>>) -> Result<Vec<Option<Problems>>> {
@@ -112,7 +118,7 @@ fn in_groups<T, A>(
     let mut bytes = 0;
     let mut answers = Vec::new();
     for file in files {
-        each_assigned(reading, file.path.as_ref(), file.arguments, &mut |source, argument| {
+        each_assigned(reading, &file.input, file.arguments, &mut |source, argument| {
             bytes += source.size;
             let mut input = InputFile::new(source);
             apply_argument(&mut input, argument);

@@ -1,7 +1,6 @@
 //! The driver's side of a load, which is an ordinary load whose files are staged by the executors.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,12 +12,13 @@ use crate::destination::database::{LoadOptions, Loader, StagedFile, Stagers};
 use crate::error::{Error, Result};
 use crate::ingest::{InputFile, Reading, Report};
 use crate::problem::Problems;
+use crate::read::input::Input;
 use crate::sql::engine::DbUrl;
 
 /// Loads files on a cluster. `database` must resolve to the same database on every executor.
 pub fn load(
     reading: &Reading,
-    files: &[PathBuf],
+    files: &[Input],
     database: &str,
     options: LoadOptions,
     cluster: &mut dyn Cluster,
@@ -68,7 +68,7 @@ impl Executors<'_> {
 }
 
 impl Stagers for Executors<'_> {
-    fn survey(&mut self, files: &mut &[PathBuf]) -> Result<Vec<InputFile>> {
+    fn survey(&mut self, files: &mut &[Input]) -> Result<Vec<InputFile>> {
         let round = Driver::rounds(self.reading, files).next().unwrap_or_default();
         *files = &files[round.len()..];
         self.driver.survey(round)

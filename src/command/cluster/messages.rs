@@ -1,16 +1,15 @@
 //! The messages between the driver and the executors, which are never stored.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::packed_feed::PackedFeed;
-use crate::columnar::ParquetPart;
+use crate::columnar::SharedPart;
 use crate::destination::parquet::{RowState, SavedFiles, TaskOutcome};
 use crate::error::{Error, Result};
 use crate::ingest::{Outline, Survey};
+use crate::location::Location;
+use crate::read::input::Input;
 
 /// The data that all tasks of a round share.
 #[derive(Serialize, Deserialize)]
@@ -24,7 +23,7 @@ pub enum ClusterStep {
     /// Takes no arguments, and returns the [`Surveys`] of each file.
     Survey,
     /// Returns a [`ConvertedTask`].
-    Convert { outline: Outline, state: RowState, temporary: PathBuf },
+    Convert { outline: Outline, state: RowState, workspace: Location },
     /// Returns the problems that fail each source, if any.
     Validate,
     /// Returns a `StagedFile` for each source.
@@ -34,8 +33,7 @@ pub enum ClusterStep {
 /// One file of a task. `arguments` is indexed by source, and has `None` for a source to skip.
 #[derive(Serialize, Deserialize)]
 pub struct TaskFile<T> {
-    /// An `OsString`, because a `PathBuf` that is not UTF-8 cannot be serialized.
-    pub path: OsString,
+    pub input: Input,
     pub arguments: Vec<Option<T>>,
 }
 
@@ -44,7 +42,7 @@ pub type Surveys = Vec<Survey>;
 #[derive(Serialize, Deserialize)]
 pub struct ConvertedTask {
     pub outcome: TaskOutcome,
-    pub parts: Vec<ParquetPart>,
+    pub parts: Vec<SharedPart>,
     /// `None` if no rows can need a merge.
     pub held: Option<SavedFiles>,
 }

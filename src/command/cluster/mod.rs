@@ -10,12 +10,11 @@ mod load;
 mod messages;
 mod packed_feed;
 
-use std::path::{Path, PathBuf};
-
 pub use self::convert::convert;
 pub use self::executor::{database_of, run_task};
 pub use self::load::load;
 use crate::error::Result;
+use crate::location::Location;
 
 pub trait Cluster {
     /// How many tasks the cluster runs at a time.
@@ -24,5 +23,5 @@ pub trait Cluster {
     fn run(&mut self, job: &str, tasks: Vec<String>) -> Result<Vec<String>>;
     /// Writes the first row with each `_id` in `files` to new files in `folder`, and returns those with their row
     /// counts.
-    fn distinct(&mut self, files: &[PathBuf], folder: &Path) -> Result<Vec<(PathBuf, u64)>>;
+    fn distinct(&mut self, files: &[Location], folder: &Location) -> Result<Vec<(Location, u64)>>;
 }

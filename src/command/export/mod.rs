@@ -4,7 +4,6 @@ mod hints;
 mod table;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use self::hints::Hints;
 use crate::changes::Counts;
@@ -12,6 +11,7 @@ use crate::columnar::{OutputFolder, ParquetPart, ParquetWriter, check_table_name
 use crate::destination::parquet::{file_row, files_schema, rejects_schema};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
+use crate::location::Location;
 use crate::problem::Quoted;
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
@@ -21,7 +21,7 @@ use crate::table::TableName;
 use crate::workers::Threads;
 
 /// With `name`, exports only the tables of that feed.
-pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: &mut Report) -> Result<()> {
+pub fn export(url: &DbUrl, name: Option<&str>, out: &Location, force: bool, report: &mut Report) -> Result<()> {
     let mut db =
         super::status::open_existing(url)?.ok_or_else(|| Error::Usage("there is nothing to export".to_owned()))?;
     selected_feeds(&mut db, name)?;
@@ -47,6 +47,7 @@ pub fn export(url: &DbUrl, name: Option<&str>, out: &Path, force: bool, report: 
         },
     )?;
     schemas.push(files_schema());
+    let parts = output.workspace.share_parts(parts)?;
     output.publish(parts, &schemas, true)
 }
 
@@ -93,7 +94,7 @@ fn table_names(db: &mut Db, feeds: &[Feed]) -> Result<BTreeSet<String>> {
 
 /// Writes `_files`, and `_rejects` with the records that are still rejected.
 fn write_ledger(db: &mut Db, feeds: &[Feed], output: &OutputFolder) -> Result<Vec<ParquetPart>> {
-    let folder = OutputFolder::create_task_folder(&output.temporary())?;
+    let folder = output.workspace.new_folder()?;
     let mut writer = ParquetWriter::new(&[files_schema(), rejects_schema()], Some(folder), Threads::default());
     for feed in feeds {
         let mut last = 0;

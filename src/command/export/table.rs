@@ -132,7 +132,7 @@ fn write_widening(
     let _task = progress::start("exporting", Unit::Rows, || None);
     loop {
         let schema = TableSchema::new(name, columns.iter().map(|export| export.column.clone()));
-        let folder = OutputFolder::create_task_folder(&output.temporary())?;
+        let folder = output.workspace.new_folder()?;
         let mut writer = ParquetWriter::new(std::slice::from_ref(&schema), Some(folder), Threads::per_core());
         let mismatches = copy_rows(db, &columns, from, &mut writer)?;
         if mismatches.is_empty() {

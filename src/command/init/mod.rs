@@ -22,6 +22,8 @@ use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::limits::Limits;
 use crate::load::Status;
+use crate::location::require_local;
+use crate::read::input::Input;
 use crate::read::model::Model;
 use crate::read::xml::{Handler, Stop};
 use crate::read::xsd::InlineModels;
@@ -52,6 +54,7 @@ pub fn init(
         Reading::new(Settings::new(None, StoredSettings { keys, ..StoredSettings::default() })?, limits)
     };
     let given = &prepare(keys.clone())?;
+    require_local(out)?;
     if out.is_file() {
         return Err(Error::Usage(format!("{} is a file, but --out takes a folder", out.display())));
     }
@@ -106,7 +109,7 @@ fn refuse_existing<'a>(out: &Path, names: impl IntoIterator<Item = &'a str>, ove
     }
 }
 
-fn validate_samples(reading: &Reading, samples: &[PathBuf], report: &mut Report) -> Result<bool> {
+fn validate_samples(reading: &Reading, samples: &[Input], report: &mut Report) -> Result<bool> {
     let mut checked = Report::default();
     command::check(reading, samples, &mut checked)?;
     let are_valid = checked.files.iter().all(|file| file.status == Status::Valid);
@@ -116,7 +119,7 @@ fn validate_samples(reading: &Reading, samples: &[PathBuf], report: &mut Report)
     Ok(are_valid)
 }
 
-fn scan<H: Handler>(reading: &Reading, samples: &[PathBuf], mut handler: H) -> Result<H> {
+fn scan<H: Handler>(reading: &Reading, samples: &[Input], mut handler: H) -> Result<H> {
     let _task = ingest::reading_task("surveying", samples, 1);
     reading.each_source(samples, |source| match source.read(&reading.options, &mut handler) {
         Err(Stop::Problem(problem)) => Err(Error::Usage(problem.describe(&source.label))),

@@ -1,6 +1,6 @@
 //! Test-loads the samples with the proposed tables, and retries with fewer keys until no value is lost or overwritten.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::feed;
 use super::proposals::{KeyPolicy, Proposal, propose};
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
 use crate::load::Status;
 use crate::problem::abbreviated_list;
+use crate::read::input::Input;
 use crate::shape::feed::{FeedFile, Keys, Settings, Staging, StoredSettings, Unmapped};
 use crate::sql::engine::DbUrl;
 
@@ -17,7 +18,7 @@ use crate::sql::engine::DbUrl;
 pub fn safe_proposals(
     tree: &PathTree<'_>,
     reading: &Reading,
-    samples: &[PathBuf],
+    samples: &[Input],
     scratch: &Path,
 ) -> Result<Vec<Proposal>> {
     let mut reason = String::new();
@@ -43,7 +44,7 @@ fn trial_load(
     tree: &PathTree<'_>,
     proposals: &[Proposal],
     given: &Reading,
-    samples: &[PathBuf],
+    samples: &[Input],
     database: &DbUrl,
 ) -> Result<Option<String>> {
     let keys = Keys { staging: Some(Staging::Mapped), unmapped: Some(Unmapped::Warn), ..given.settings.keys().clone() };

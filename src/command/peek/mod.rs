@@ -6,7 +6,6 @@ mod tree;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
 use samples::Sampler;
 use serde::Serialize;
@@ -16,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::ingest::{CatalogDraft, Reading};
 use crate::problem::{Problems, Violation};
 use crate::read::infer::{SpellingLog, StructureScanner};
-use crate::read::input::{HeadBudget, Source};
+use crate::read::input::{HeadBudget, Input, Source};
 use crate::read::model::Name;
 use crate::read::xml::Stop;
 use crate::read::xsd::{InlineXsd, SchemaFinder};
@@ -50,25 +49,26 @@ pub struct Peek {
     pub problems: Vec<String>,
 }
 
-pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
+pub fn peek(reading: &Reading, inputs: &[Input]) -> Result<Peek> {
     if reading.settings.has_tables() {
         return Err(Error::Usage("peek shows the default tables; xmlstage schema shows those of a feed".to_owned()));
     }
-    let inline_xsd = paths.first().filter(|_| reading.settings.has_inline_xsd()).map(|path| inline_xsd(reading, path));
+    let inline_xsd =
+        inputs.first().filter(|_| reading.settings.has_inline_xsd()).map(|input| inline_xsd(reading, input));
     let inline_xsd = inline_xsd.transpose()?;
     let mut sampler = Sampler::new(reading);
     let mut budget = HeadBudget::new(MAX_BYTES, MAX_DOCUMENTS);
     let mut problems = Vec::new();
     let mut files = 0;
-    for path in paths {
+    for input in inputs {
         if budget.is_spent {
             break;
         }
         files += 1;
         sampler.start_file();
-        match Source::read_head(path, &reading.options, &mut budget, &mut sampler) {
+        match Source::read_head(input, &reading.options, &mut budget, &mut sampler) {
             Ok(()) | Err(Stop::SkipRest) => {}
-            Err(Stop::Problem(problem)) => problems.extend(Problems::from(*problem).lines(&path.to_string_lossy())),
+            Err(Stop::Problem(problem)) => problems.extend(Problems::from(*problem).lines(&input.label())),
             Err(Stop::Failed(error)) => return Err(*error),
         }
     }
@@ -94,18 +94,18 @@ pub fn peek(reading: &Reading, paths: &[PathBuf]) -> Result<Peek> {
 }
 
 /// The schema at the start of a file.
-fn inline_xsd(reading: &Reading, path: &Path) -> Result<InlineXsd> {
-    if Source::is_pipe(path) {
+fn inline_xsd(reading: &Reading, input: &Input) -> Result<InlineXsd> {
+    if input.is_pipe() {
         return Err(Error::Usage("peek --inline-xsd reads its input twice, so it needs a file".to_owned()));
     }
     let mut finder = SchemaFinder::new(&reading.options);
-    let found = match Source::read_head(path, &finder.options.clone(), &mut HeadBudget::new(MAX_BYTES, 1), &mut finder)
+    let found = match Source::read_head(input, &finder.options.clone(), &mut HeadBudget::new(MAX_BYTES, 1), &mut finder)
     {
         Ok(()) | Err(Stop::SkipRest) => finder.finish(),
         Err(stop) => Err(stop),
     };
     found.map_err(|stop| match stop {
-        Stop::Problem(problem) => Error::Usage(problem.describe(&path.to_string_lossy())),
+        Stop::Problem(problem) => Error::Usage(problem.describe(&input.label())),
         Stop::Failed(error) => *error,
         Stop::SkipRest => Error::internal("the search for an inline XSD has been given up"),
     })

@@ -12,6 +12,7 @@ use self::expected::Difference;
 use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
+use crate::location::{Location, require_local};
 use crate::read::input::FolderListing;
 use crate::sql::Sql;
 use crate::sql::db::Db;
@@ -27,8 +28,9 @@ pub struct Replayed {
 
 /// With `updates`, the files that differ are rewritten or removed.
 pub fn replay(reading: &Reading, folder: &Path, updates: bool) -> Result<Replayed> {
-    let listing = FolderListing::of(folder, &reading.options.selection, &["expected", "setup.sql"]);
-    let samples = listing.map_err(|cause| Error::Usage(format!("cannot read {}: {cause}", folder.display())))?.files;
+    require_local(folder)?;
+    let location = Location::Local(folder.to_owned());
+    let samples = FolderListing::of(&location, &reading.options.selection, &["expected", "setup.sql"])?.files;
     if samples.is_empty() {
         return Err(Error::Usage(format!(
             "{} holds no .xml, .gz or .zip file to replay; name the samples' folder, and the feed with --feed",
@@ -40,7 +42,9 @@ pub fn replay(reading: &Reading, folder: &Path, updates: bool) -> Result<Replaye
     run_setup_script(&url, &folder.join("setup.sql"))?;
     let mut report = Report::default();
     let options = LoadOptions { merge: true, has_deterministic_clock: true, ..LoadOptions::default() };
-    Loader::connect(&url, reading, options)?.run(&samples, &mut report)?;
+    let mut reading = reading.clone();
+    reading.settings.stored.keys.db_schema = None;
+    Loader::connect(&url, &reading, options)?.run(&samples, &mut report)?;
 
     let mut actual: BTreeMap<String, String> = tables::as_csv(&mut Db::connect(&url)?, &report)?;
     for file in report.files.iter_mut().filter(|file| !file.problems.is_empty()) {

@@ -1,15 +1,17 @@
 //! `schema`: describes the tables that a feed would create, without a database.
 
+mod dbt;
 mod mermaid;
 mod roots;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+pub use dbt::{DbtSource, dbt_sources};
 use indexmap::IndexSet;
 pub use mermaid::mermaid;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ingest::{Reading, layout_of};
 use crate::problem::Printable;
 use crate::shape::described::{DescribedTable, default_tables, paths};
@@ -22,6 +24,19 @@ use crate::table::TableSpec;
 /// `inputs` or `roots` select among the XSD's root elements. With no XSD, `inputs` are scanned.
 pub fn layout(reading: &Reading, inputs: &[PathBuf], roots: &[String]) -> Result<Layout> {
     if inputs.is_empty() { roots::layout(reading, roots) } else { layout_of(reading, &reading.files(inputs)?) }
+}
+
+/// The names of the feeds that the layout's roots are loaded as.
+pub fn feed_names(layout: &Layout, reading: &Reading) -> Result<Vec<String>> {
+    let roots: IndexSet<String> =
+        layout.roots.iter().map(|&root| layout.tables[root].element.local.to_string()).collect();
+    match &reading.settings.keys().name {
+        Some(name) => Ok(vec![name.clone()]),
+        None if roots.is_empty() => {
+            Err(Error::Usage("the feed's name is not known; give --name or a sample".to_owned()))
+        }
+        None => Ok(roots.into_iter().collect()),
+    }
 }
 
 pub fn staging_tables(layout: &Layout, engine: &'static dyn Engine) -> Vec<DescribedTable> {

@@ -1,62 +1,66 @@
-//! Moves a file to `done/` or `failed/`. Nothing is overwritten or deleted.
+//! Moves a file to `done/` or `failed/`. Nothing is overwritten or lost.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
-use super::folder::{DONE, DroppedFile, FAILED, Fingerprint};
+use super::folder::DroppedFile;
+use crate::error::Result;
 use crate::ingest::FileReport;
 use crate::load::Status;
+use crate::location::{Location, MoveOutcome};
 use crate::problem::Printable;
 
+pub const DONE: &str = "done";
+pub const FAILED: &str = "failed";
 const ERRORS: &str = ".errors.txt";
 const LONGEST_FILE_NAME: usize = 255;
 
 /// Moves a file to `done/` or `failed/`, keeping its subfolders. `outcomes` has one report for the file, or one for
-/// each archive member. A file that has changed since it was loaded stays, and is loaded again later.
-pub fn move_file(file: &DroppedFile, outcomes: &[&FileReport]) -> io::Result<()> {
-    let Some((folder, name)) = file.path.parent().zip(file.path.file_name()) else { return Ok(()) };
-    if !file.is_unchanged() {
-        return Ok(());
+/// each archive member. Returns `false` if the file has changed since it was loaded: it stays, and is loaded again.
+///
+/// The file gets the first free name of `1.xml`, `1.ID.xml`, `1.ID.2.xml`… Its error report is written first, so that
+/// a crash cannot leave the file without it.
+pub fn move_file(file: &DroppedFile, outcomes: &[&FileReport]) -> Result<bool> {
+    let from = &file.input.location;
+    match from.info()? {
+        None => return Ok(!from.is_taken()?),
+        Some(present) if !present.is_same_version(&file.info) => return Ok(false),
+        Some(_) => {}
     }
     let has_failed = outcomes.iter().any(|outcome| outcome.status == Status::Failed);
-    let mut destination = file.folder.join(if has_failed { FAILED } else { DONE });
-    destination.extend(folder.strip_prefix(&file.folder).map_err(io::Error::other)?);
-    fs::create_dir_all(&destination)
-        .map_err(|cause| io::Error::other(format!("cannot make the folder {}: {cause}", destination.display())))?;
+    let folder = filing_folder(from, &file.folder, if has_failed { FAILED } else { DONE });
+    folder.create_folder()?;
     let load_id = outcomes.last().and_then(|outcome| outcome.load_id).unwrap_or(0);
     let lines = outcomes.iter().flat_map(|outcome| outcome.problems.lines(&outcome.path));
     let errors: Option<String> = has_failed.then(|| lines.map(|line| format!("{}\n", Printable(&line))).collect());
-    let moved = match move_into(&file.path, &destination, name, load_id, errors.as_deref()) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound && !file.path.exists() => return Ok(()),
-        moved => moved?,
-    };
-    // The file may have been replaced between the check and the move. If so, move it back.
-    if Fingerprint::of(&moved).is_some_and(|found| found != file.fingerprint) {
-        move_into(&moved, folder, name, load_id, None)?;
-    }
-    Ok(())
-}
-
-/// Moves a file to the first free name of `1.xml`, `1.ID.xml`, `1.ID.2.xml`… The error report is written first, so that
-/// a crash cannot leave the file without it.
-fn move_into(from: &Path, folder: &Path, name: &OsStr, load_id: i64, errors: Option<&str>) -> io::Result<PathBuf> {
-    let max_length = LONGEST_FILE_NAME - errors.map_or(0, |_| ERRORS.len());
-    let mut attempt: u64 = u64::from(name.len() > max_length);
+    let name = from.file_name();
+    let max_length = LONGEST_FILE_NAME - errors.as_ref().map_or(0, |_| ERRORS.len());
+    let mut attempt = u64::from(name.len() > max_length);
     loop {
-        let to = folder.join(numbered(name, load_id, attempt, max_length));
-        let is_free = fs::symlink_metadata(&to).is_err();
-        let moved =
-            is_free.then(|| errors.map_or(Ok(()), |errors| write_errors(&to, errors)).and_then(|()| rename(from, &to)));
-        match moved {
-            Some(Ok(())) => return Ok(to),
-            Some(Err(cause)) if cause.kind() != ErrorKind::AlreadyExists => return Err(cause),
-            _ => attempt += 1,
+        let to = folder.join(numbered(&name, load_id, attempt, max_length));
+        let is_usable = match &errors {
+            Some(errors) => !to.is_taken()? && to.with_suffix(ERRORS).write_new(errors.as_bytes())?,
+            None => true,
+        };
+        match if is_usable { from.move_to(&to, &file.info)? } else { MoveOutcome::NameTaken } {
+            MoveOutcome::NameTaken => attempt += 1,
+            outcome => return Ok(outcome == MoveOutcome::Moved),
         }
     }
+}
+
+/// The folder in `done/` or `failed/` that corresponds to the folder of a file in `drop_folder`.
+pub fn filing_folder(file: &Location, drop_folder: &Location, outcome: &str) -> Location {
+    match file.parent() {
+        Some(folder) if folder != *drop_folder => filing_folder(&folder, drop_folder, outcome).join(folder.file_name()),
+        _ => drop_folder.join(outcome),
+    }
+}
+
+/// Splits a name where a number is inserted, such as `1` and `.xml.gz`.
+fn stem_and_ending(name: &str) -> (&str, &str) {
+    let last = name.rfind('.').unwrap_or(name.len());
+    let is_double = [".xml", ".tar"].iter().any(|inner| name[..last].to_ascii_lowercase().ends_with(inner));
+    name.split_at(if is_double { last - ".xml".len() } else { last })
 }
 
 fn numbered(name: &OsStr, load_id: i64, attempt: u64, max_length: usize) -> OsString {
@@ -66,33 +70,14 @@ fn numbered(name: &OsStr, load_id: i64, attempt: u64, max_length: usize) -> OsSt
         _ => format!(".{load_id}.{attempt}"),
     };
     let name = name.to_string_lossy();
-    let last = name.rfind('.').unwrap_or(name.len());
-    let is_double = [".xml", ".tar"].iter().any(|inner| name[..last].to_ascii_lowercase().ends_with(inner));
-    let ending = if is_double { last - ".xml".len() } else { last };
-    let (stem, ending) = name.split_at(ending);
+    let (stem, ending) = stem_and_ending(&name);
     let stem_length = stem.floor_char_boundary(max_length.saturating_sub(number.len() + ending.len()));
     format!("{}{number}{ending}", &stem[..stem_length]).into()
 }
 
-/// Writes a file's error report, unless a run that ended before the move has left an identical one.
-fn write_errors(file: &Path, errors: &str) -> io::Result<()> {
-    let mut path = file.as_os_str().to_owned();
-    path.push(ERRORS);
-    if fs::read(&path).is_ok_and(|written| written == errors.as_bytes()) {
-        return Ok(());
-    }
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut report = builder.tempfile_in(file.parent().unwrap_or(Path::new(".")))?;
-    report.write_all(errors.as_bytes())?;
-    report.persist_noclobber(path)?;
-    Ok(())
-}
-
-/// Unlike `fs::rename`, this fails if `to` exists.
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let mut source = TempPath::try_from_path(from)?;
-    source.disable_cleanup(true);
-    source.persist_noclobber(to).map_err(|refusal| refusal.error)
+/// If `filed` is `name` with a number inserted, returns the load id in that number.
+pub fn load_id_in(filed: &str, name: &str) -> Option<i64> {
+    let (stem, ending) = stem_and_ending(name);
+    let number = filed.strip_prefix(stem)?.strip_prefix('.')?.strip_suffix(ending)?;
+    number.split('.').next()?.parse().ok()
 }

@@ -1,24 +1,27 @@
 //! Tracks which files in a drop folder have stopped changing, and the order in which they load.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::WatchOptions;
+use super::disposal::{DONE, FAILED};
 use super::truncation::is_truncated;
 use crate::error::{Error, Result};
-use crate::read::input::{FolderListing, natural_order};
+use crate::location::{FileInfo, Location, Protocol};
+use crate::read::input::{FolderListing, Input, SkippedEntry, natural_order};
 use crate::read::xml::ReadOptions;
 
-pub const DONE: &str = "done";
-pub const FAILED: &str = "failed";
 /// Network shares send no events, so the folder is always scanned at this interval.
 const SCAN_EVERY: Duration = Duration::from_secs(2);
+/// Each listing of a bucket is billed.
+const SCAN_REMOTE_EVERY: Duration = Duration::from_secs(5);
+/// A batch of remote files ends at this size, since all its files may be in the temporary folder at once.
+const MAX_REMOTE_BATCH_BYTES: u64 = 1 << 30;
 /// Debounces events, so that a burst causes one scan and one batch.
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 /// An incomplete upload counts as abandoned once it has been unchanged for this many times `--settle`.
@@ -29,44 +32,26 @@ const LONGEST_WAIT_ONCE: Duration = Duration::from_secs(10);
 /// The suffixes that upload programs add to a name until the file is complete.
 const UPLOAD_ENDINGS: [&str; 5] = [".part", ".partial", ".filepart", ".tmp", ".crdownload"];
 
-/// File metadata that changes when a file is modified or replaced.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Fingerprint {
-    size: u64,
-    modified: Option<SystemTime>,
-    inode: u64,
-}
-
-impl Fingerprint {
-    /// Returns `None` for anything but a regular file, since reading a pipe would block the service.
-    pub fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Some(Self { size: metadata.len(), modified: metadata.modified().ok(), inode })
-    }
-}
-
-#[derive(Debug)]
 pub struct DroppedFile {
-    pub path: PathBuf,
+    pub input: Input,
     /// The drop folder. The file may be in a subfolder of it.
-    pub folder: PathBuf,
-    pub fingerprint: Fingerprint,
+    pub folder: Location,
+    /// The version that has settled.
+    pub info: FileInfo,
 }
 
 impl DroppedFile {
-    pub fn is_unchanged(&self) -> bool {
-        Fingerprint::of(&self.path) == Some(self.fingerprint)
+    /// A file counts as present if its server does not answer.
+    pub fn is_present(&self) -> bool {
+        !matches!(self.input.location.info(), Ok(None))
     }
 }
 
-/// What is known about a file since its fingerprint last changed.
-#[derive(Clone, Copy)]
+/// What is known about a file since it last changed.
 struct FileObservation {
-    fingerprint: Fingerprint,
+    /// Keeps the copy of a remote file from the check for truncation to the load.
+    input: Input,
+    info: FileInfo,
     since: Instant,
     /// How long the file had been unmodified when it was first seen.
     age: Duration,
@@ -77,31 +62,28 @@ struct FileObservation {
 }
 
 impl FileObservation {
-    fn new(fingerprint: Fingerprint, earlier: Option<&Self>) -> Self {
+    fn new(input: Input, info: FileInfo, earlier: Option<Self>) -> Self {
         let age = match earlier {
-            Some(earlier) if earlier.fingerprint == fingerprint => return *earlier,
+            Some(earlier) if earlier.info.is_same_version(&info) => return earlier,
             Some(_) => Duration::ZERO,
-            None => fingerprint.modified.and_then(|time| time.elapsed().ok()).unwrap_or_default(),
+            None => age_of(&info).unwrap_or_default(),
         };
-        Self { fingerprint, since: Instant::now(), age, is_truncated: None, is_reported: false }
+        // An object appears in a bucket only once its upload is complete.
+        let is_truncated = input.location.protocol().is_some_and(Protocol::is_bucket).then_some(false);
+        Self { input, info, since: Instant::now(), age, is_truncated, is_reported: false }
     }
+}
+
+fn age_of(info: &FileInfo) -> Option<Duration> {
+    (UNIX_EPOCH + Duration::from_nanos(info.modified?.try_into().ok()?)).elapsed().ok()
 }
 
 /// A file to load, or an upload that still has a temporary name.
 struct Candidate {
-    path: PathBuf,
-    /// The path that a temporary file will be renamed to, which determines its position in the load order.
-    final_path: Option<PathBuf>,
-}
-
-impl Candidate {
-    fn is_temporary(&self) -> bool {
-        self.final_path.is_some()
-    }
-
-    fn sort_name(&self) -> Cow<'_, str> {
-        self.final_path.as_ref().unwrap_or(&self.path).to_string_lossy()
-    }
+    input: Input,
+    is_temporary: bool,
+    /// Determines the position in the load order. For a temporary file, this is the name that it will be given.
+    sort_name: String,
 }
 
 enum Readiness {
@@ -112,31 +94,42 @@ enum Readiness {
 }
 
 pub struct DropFolder {
-    path: PathBuf,
+    pub location: Location,
     read_options: ReadOptions,
     settle: Duration,
     is_drained_once: bool,
     keeps_order: bool,
     /// The skipped or unreadable files that the user has been warned about, and that are still present.
     reported: HashSet<String>,
-    seen: HashMap<PathBuf, FileObservation>,
+    seen: HashMap<Location, FileObservation>,
     /// When the next file will have settled.
     next_due: Option<Instant>,
     events: Option<(RecommendedWatcher, Receiver<()>)>,
+    /// Whether the folder has ever been listed.
+    is_reachable: bool,
 }
 
 impl DropFolder {
-    pub fn open(path: &Path, read_options: &ReadOptions, options: WatchOptions, keeps_order: bool) -> Result<Self> {
-        fs::read_dir(path).map_err(|cause| Error::Usage(format!("cannot watch {}: {cause}", path.display())))?;
+    pub fn open(
+        location: &Location,
+        read_options: &ReadOptions,
+        options: WatchOptions,
+        keeps_order: bool,
+    ) -> Result<Self> {
+        let refusal = |cause: &dyn std::fmt::Display| Error::Usage(format!("cannot watch {location}: {cause}"));
+        if location.protocol() == Some(Protocol::Web) {
+            return Err(refusal(&"a web server has no folders; run xmlstage load on a schedule"));
+        }
         let mut events = None;
-        if !options.once {
-            match subscribe(path, read_options.selection.is_recursive) {
-                Ok(subscription) => events = Some(subscription),
-                Err(cause) => tracing::warn!("{} is only scanned, since it sends no events: {cause}", path.display()),
+        if let Some(path) = location.as_path() {
+            fs::read_dir(path).map_err(|cause| refusal(&cause))?;
+            match (!options.once).then(|| subscribe(path, read_options.selection.is_recursive)).transpose() {
+                Ok(subscription) => events = subscription,
+                Err(cause) => tracing::warn!("{location} is only scanned, since it sends no events: {cause}"),
             }
         }
         Ok(Self {
-            path: path.to_owned(),
+            location: location.clone(),
             read_options: read_options.clone(),
             settle: options.settle,
             is_drained_once: options.once,
@@ -145,75 +138,93 @@ impl DropFolder {
             seen: HashMap::new(),
             next_due: None,
             events,
+            is_reachable: location.protocol().is_none(),
         })
     }
 
     /// Returns up to `limit` files that can be loaded now, in load order. If order matters, the list ends before the
     /// first file that is `held` or may still be written to.
     pub fn ready(&mut self, held: &HashSet<PathBuf>, limit: usize) -> Result<Vec<DroppedFile>> {
-        let candidates = self.scan()?;
+        let mut observed = self.scan()?;
+        self.queue_downloads(&mut observed, held, limit);
         let mut ready = Vec::new();
+        let mut remote_bytes = 0;
         self.next_due = None;
-        for candidate in candidates {
-            let Some(mut observation) = self.seen.get(&candidate.path).copied() else { continue };
-            let readiness = match held.contains(&candidate.path) {
+        for (is_temporary, observation) in &mut observed {
+            let readiness = match held.contains(&observation.input.location.to_path_buf()) {
                 true => Readiness::Pending,
-                false => self.readiness(&candidate, &mut observation),
+                false => self.readiness(*is_temporary, observation),
             };
-            self.seen.insert(candidate.path.clone(), observation);
             match readiness {
                 Readiness::Ready => {
-                    let fingerprint = observation.fingerprint;
-                    ready.push(DroppedFile { path: candidate.path, folder: self.path.clone(), fingerprint });
+                    let input = observation.input.clone();
+                    remote_bytes += input.listed.as_ref().map_or(0, |info| info.size);
+                    ready.push(DroppedFile { input, folder: self.location.clone(), info: observation.info.clone() });
                 }
                 Readiness::Pending if self.keeps_order => break,
                 Readiness::Pending | Readiness::Abandoned => {}
             }
-            if ready.len() == limit {
+            if ready.len() == limit || remote_bytes >= MAX_REMOTE_BATCH_BYTES {
                 break;
             }
         }
+        self.seen = observed.into_iter().map(|(_, file)| (file.input.location.clone(), file)).collect();
         Ok(ready)
     }
 
-    /// Lists the folder in load order, and records the state of each file.
-    fn scan(&mut self) -> Result<Vec<Candidate>> {
-        let mut listing = FolderListing::of(&self.path, &self.read_options.selection, &[DONE, FAILED])
-            .map_err(|cause| Error::Disk(format!("cannot read {}: {cause}", self.path.display())))?;
+    /// Queues the first settled files, so that those that are checked for truncation are not downloaded again.
+    fn queue_downloads(&self, observed: &mut [(bool, FileObservation)], held: &HashSet<PathBuf>, limit: usize) {
+        let files = observed.iter_mut().filter(|(is_temporary, _)| !is_temporary).map(|(_, file)| file);
+        let needs_check = |file: &&mut FileObservation| {
+            file.is_truncated.is_none()
+                && file.since.elapsed() >= self.settle
+                && !held.contains(&file.input.location.to_path_buf())
+        };
+        Input::queue_downloads(files.filter(needs_check).take(limit).map(|file| &mut file.input));
+    }
+
+    /// Lists the folder in load order. Returns for each file whether its name is temporary, and what is known of it.
+    fn scan(&mut self) -> Result<Vec<(bool, FileObservation)>> {
+        let listed = FolderListing::of(&self.location, &self.read_options.selection, &[DONE, FAILED]);
+        // A folder that could be read before may be back later, like a share that is not mounted for a while.
+        let mut listing =
+            listed.map_err(|error| if self.is_reachable { Error::Disk(error.to_string()) } else { error })?;
+        self.is_reachable = true;
         let files = std::mem::take(&mut listing.files);
         // A file that has just disappeared, for example because another watcher moved it, is not an error.
-        let is_irregular = |path: &&PathBuf| {
-            Fingerprint::of(path).is_none() && path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())
-        };
-        let irregular = files.iter().filter(is_irregular);
+        let is_irregular =
+            |path: &&Path| !path.is_file() && path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file());
+        let irregular = files.iter().filter_map(|file| file.location.as_path()).filter(is_irregular);
         listing.faults.extend(
             irregular.map(|path| format!("{} is passed over, since it leads to no regular file", path.display())),
         );
         let mut candidates: Vec<Candidate> =
-            files.into_iter().map(|path| Candidate { path, final_path: None }).collect();
+            files.into_iter().map(|input| Candidate { sort_name: input.label(), input, is_temporary: false }).collect();
         if self.keeps_order {
-            candidates.extend(listing.skipped.iter().filter_map(|name| self.upload(name)));
-            candidates.sort_by(|a, b| natural_order(&a.sort_name(), &b.sort_name()));
+            candidates.extend(listing.skipped.iter().filter_map(|entry| self.upload(entry)));
+            candidates.sort_by(|a, b| natural_order(&a.sort_name, &b.sort_name));
         }
         self.warn_once(listing);
-        let earlier = std::mem::take(&mut self.seen);
-        for Candidate { path, .. } in &candidates {
-            if let Some(fingerprint) = Fingerprint::of(path) {
-                self.seen.insert(path.clone(), FileObservation::new(fingerprint, earlier.get(path)));
-            }
-        }
-        Ok(candidates)
+        let observe = |Candidate { input, is_temporary, .. }| {
+            let earlier = self.seen.remove(&input.location);
+            input.info().map(|info| (is_temporary, FileObservation::new(input, info, earlier)))
+        };
+        Ok(candidates.into_iter().filter_map(observe).collect())
     }
 
-    /// Returns a candidate if `name` is the temporary name of a file that will be loaded once it is renamed.
-    fn upload(&self, name: &str) -> Option<Candidate> {
+    /// Returns a candidate if the entry has the temporary name of a file that will be loaded once it is renamed.
+    fn upload(&self, SkippedEntry { name, input }: &SkippedEntry) -> Option<Candidate> {
         let without_ending = UPLOAD_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending)).map(str::to_owned);
         let mut final_names = without_ending.chain(rsync_target(name));
         let final_name = final_names.find(|name| self.read_options.selection.selects_file(name))?;
-        Some(Candidate { path: self.path.join(name), final_path: Some(self.path.join(final_name)) })
+        Some(Candidate {
+            input: input.clone(),
+            is_temporary: true,
+            sort_name: self.location.join(final_name).to_string(),
+        })
     }
 
-    fn readiness(&mut self, candidate: &Candidate, observation: &mut FileObservation) -> Readiness {
+    fn readiness(&mut self, is_temporary: bool, observation: &mut FileObservation) -> Readiness {
         let watched = observation.since.elapsed();
         if watched < self.settle {
             self.rescan_in(self.settle - watched);
@@ -222,10 +233,10 @@ impl DropFolder {
         let time_left =
             self.settle.saturating_mul(ABANDON_FACTOR).saturating_sub(observation.age.saturating_add(watched));
         if time_left.is_zero() {
-            return if candidate.is_temporary() { Readiness::Abandoned } else { Readiness::Ready };
+            return if is_temporary { Readiness::Abandoned } else { Readiness::Ready };
         }
-        let is_unfinished = candidate.is_temporary()
-            || *observation.is_truncated.get_or_insert_with(|| is_truncated(&candidate.path, &self.read_options));
+        let is_unfinished = is_temporary
+            || *observation.is_truncated.get_or_insert_with(|| is_truncated(&observation.input, &self.read_options));
         if !is_unfinished {
             return Readiness::Ready;
         }
@@ -233,7 +244,7 @@ impl DropFolder {
             let later_files = if self.keeps_order { ", and later files wait for it" } else { "" };
             tracing::warn!(
                 "{} is not complete, so it stays for up to {:.0} s more{later_files}",
-                candidate.path.display(),
+                observation.input.location,
                 time_left.as_secs_f64().ceil()
             );
         }
@@ -243,25 +254,27 @@ impl DropFolder {
         Readiness::Pending
     }
 
+    fn scan_interval(&self) -> Duration {
+        if self.location.protocol().is_some() { SCAN_REMOTE_EVERY } else { SCAN_EVERY }
+    }
+
     fn rescan_in(&mut self, wait: Duration) {
-        let due = Instant::now() + wait.min(SCAN_EVERY);
+        let due = Instant::now() + wait.min(self.scan_interval());
         self.next_due = Some(self.next_due.map_or(due, |earlier| earlier.min(due)));
     }
 
     /// Warns once about each skipped or unreadable file. A recently modified file is exempt, since it may still be
     /// renamed.
     fn warn_once(&mut self, mut listing: FolderListing) {
-        let is_recent = |name: &String| {
-            let modified = Fingerprint::of(&self.path.join(name)).and_then(|fingerprint| fingerprint.modified);
-            modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < self.settle)
-        };
-        listing.skipped.retain(|name| self.is_drained_once || !is_recent(name));
-        let present = listing.skipped.iter().chain(&listing.faults).cloned().collect();
+        let is_recent =
+            |entry: &SkippedEntry| entry.input.info().as_ref().and_then(age_of).is_some_and(|age| age < self.settle);
+        listing.skipped.retain(|entry| self.is_drained_once || !is_recent(entry));
+        let present = listing.skipped.iter().map(|entry| &entry.name).chain(&listing.faults).cloned().collect();
         let reported = std::mem::replace(&mut self.reported, present);
-        listing.skipped.retain(|name| !reported.contains(name));
+        listing.skipped.retain(|entry| !reported.contains(&entry.name));
         listing.faults.iter().filter(|fault| !reported.contains(*fault)).for_each(|fault| tracing::warn!("{fault}"));
         if let Some(notice) = listing.notice(&self.read_options.selection) {
-            tracing::warn!("{}: {notice}", self.path.display());
+            tracing::warn!("{}: {notice}", self.location);
         }
     }
 
@@ -272,7 +285,7 @@ impl DropFolder {
     /// Waits for a file system event, or until the next scan is due.
     pub fn wait(&self) {
         std::thread::sleep(SHORTEST_WAIT);
-        let longest = self.next_due.map_or(SCAN_EVERY, |due| due.saturating_duration_since(Instant::now()));
+        let longest = self.next_due.map_or(self.scan_interval(), |due| due.saturating_duration_since(Instant::now()));
         match &self.events {
             Some((_, events)) => {
                 // An event and a timeout both mean that a scan is due.
@@ -282,10 +295,10 @@ impl DropFolder {
         }
     }
 
-    /// Locks the folder against other watchers, which keeps the files in order. If a folder cannot be locked, the
+    /// Locks a local folder against other watchers, which keeps the files in order. If a folder cannot be locked, the
     /// ledger still ensures that no file is loaded twice.
     pub fn lock(&self) -> Option<File> {
-        File::open(&self.path).ok().filter(|folder| folder.lock().is_ok())
+        File::open(self.location.as_path()?).ok().filter(|folder| folder.lock().is_ok())
     }
 }
 

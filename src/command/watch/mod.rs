@@ -7,9 +7,10 @@ mod mover;
 mod truncation;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+pub use disposal::{DONE, FAILED, filing_folder, load_id_in};
 use folder::{DropFolder, DroppedFile};
 use mover::FileMover;
 
@@ -17,7 +18,11 @@ use crate::command::service::{EventCallback, FIRST_PAUSE, MAX_PAUSE, ServiceEven
 use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
+use crate::location::Location;
+use crate::read::input::Input;
+use crate::sql::db::Lock;
 use crate::sql::engine::DbUrl;
+use crate::workers::map_concurrently;
 
 const MAX_BATCH_FILES: usize = 1000;
 
@@ -32,13 +37,13 @@ pub struct WatchOptions {
 pub fn watch(
     url: &DbUrl,
     reading: &Reading,
-    path: &Path,
+    location: &Location,
     options: WatchOptions,
     shutdown: &Shutdown,
     observer: EventCallback<'_>,
 ) -> Result<()> {
     let keeps_order = reading.settings.depends_on_order();
-    let folder = DropFolder::open(path, &reading.options, options, keeps_order)?;
+    let folder = DropFolder::open(location, &reading.options, options, keeps_order)?;
     let mut service =
         Service { url, reading, folder, keeps_order, loader: None, held: HashSet::new(), shutdown, observer };
     let mut pause = FIRST_PAUSE;
@@ -107,35 +112,59 @@ impl Service<'_> {
             let options = LoadOptions { merge: true, keeps_order: self.keeps_order, ..LoadOptions::default() };
             self.loader = Some(Loader::connect(self.url, self.reading, options)?);
         }
-        let mut batch = self.folder.ready(&self.held, MAX_BATCH_FILES)?;
+        let batch = self.folder.ready(&self.held, MAX_BATCH_FILES)?;
         if batch.is_empty() {
             return Ok(0);
         }
         let _folder_lock = self.folder.lock();
-        let _busy = self.shutdown.busy();
-        // Another watcher may have loaded the files before the lock was acquired.
-        if self.keeps_order
-            && let Some(rewritten) = batch.iter().position(|file| !file.is_unchanged() && file.path.exists())
-        {
-            batch.truncate(rewritten);
+        self.with_server_lock(|service| {
+            let _busy = service.shutdown.busy();
+            let batch = service.unchanged(batch)?;
+            service.load_each(&batch).map(|()| batch.len().max(1))
+        })
+    }
+
+    /// A server has no locks, so the watchers of a remote folder take turns by a lock in the database.
+    fn with_server_lock<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Outage>) -> Result<T, Outage> {
+        let Location::Remote(url) = &self.folder.location else { return work(self) };
+        let name = url.to_string();
+        self.loader.iter_mut().try_for_each(|loader| loader.db().lock(Lock::DropFolder(&name)))?;
+        // After an outage the connection is dropped, and its locks with it.
+        let value = work(self)?;
+        self.loader.iter_mut().try_for_each(|loader| loader.db().unlock(Lock::DropFolder(&name)))?;
+        Ok(value)
+    }
+
+    /// Leaves out the files that were rewritten, or that another watcher loaded, before the lock was acquired.
+    fn unchanged(&self, batch: Vec<DroppedFile>) -> Result<Vec<DroppedFile>> {
+        let present = map_concurrently(&batch, self.folder.location.concurrency(), |file| file.input.location.info())?;
+        let mut unchanged = Vec::new();
+        for (file, info) in batch.into_iter().zip(present) {
+            match info {
+                Some(info) if info.is_same_version(&file.info) => unchanged.push(file),
+                Some(_) if self.keeps_order => break,
+                _ => {}
+            }
         }
-        batch.retain(DroppedFile::is_unchanged);
-        let unprocessed = self.load(&batch)?;
-        for file in unprocessed {
-            if self.keeps_order && Self::is_overtaking(file, &batch) {
+        Ok(unchanged)
+    }
+
+    /// Loads a batch. If the feed refuses one of its files, only loading each alone shows which.
+    fn load_each(&mut self, batch: &[DroppedFile]) -> Result<(), Outage> {
+        for file in self.load(batch)? {
+            if self.keeps_order && Self::is_overtaking(file, batch) {
                 break;
             }
-            // The feed refuses one of these files, and only loading each alone shows which.
             if batch.len() == 1 || !self.load(std::slice::from_ref(file))?.is_empty() {
-                self.held.insert(file.path.clone());
+                self.held.insert(file.input.location.to_path_buf());
             }
         }
-        Ok(batch.len().max(1))
+        Ok(())
     }
 
     /// Whether an earlier file of the batch is still in the folder.
     fn is_overtaking(file: &DroppedFile, batch: &[DroppedFile]) -> bool {
-        batch.iter().take_while(|earlier| earlier.path != file.path).any(|earlier| earlier.path.exists())
+        batch.iter().take_while(|earlier| earlier.input.location != file.input.location).any(DroppedFile::is_present)
     }
 
     /// Loads `files` in one run. Returns the files that were not processed because of an error in the feed.
@@ -146,7 +175,8 @@ impl Service<'_> {
         };
         let started = Instant::now();
         let mut report = Report::default();
-        let paths: Vec<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
+        let mut inputs: Vec<Input> = files.iter().map(|file| file.input.clone()).collect();
+        Input::queue_downloads(&mut inputs);
         let mut mover = FileMover::new(files, &mut self.held, self.observer);
         // Files are moved as they finish. One left until the end of the batch would, after a shutdown, be loaded again
         // on top of later files.
@@ -154,7 +184,7 @@ impl Service<'_> {
             mover.move_finished_files(report, false);
             !(self.shutdown.is_requested() || (self.keeps_order && mover.has_unmoved_file))
         };
-        let failure = loader.run_while(&paths, &mut report, should_continue).err();
+        let failure = loader.run_while(&inputs, &mut report, should_continue).err();
         mover.move_finished_files(&mut report, failure.is_some());
         let (unprocessed, move_error) = mover.finish();
         (self.observer)(ServiceEvent::Run(&report, failure.as_ref().or(move_error.as_ref()), started.elapsed()));

@@ -1,22 +1,24 @@
 //! Follows a run's report, and moves each file as soon as its outcome is known.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::disposal;
 use super::folder::DroppedFile;
 use crate::command::service::{EventCallback, ServiceEvent};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::ingest::{FileReport, Report, ReportOrigin};
 use crate::load::Status;
+use crate::workers::map_concurrently;
 
 pub struct FileMover<'f, 's> {
     /// The files that are not in the report yet.
     waiting: std::slice::Iter<'f, DroppedFile>,
     /// The number of report entries that have been handled.
     handled: usize,
-    /// The report entries so far of the archive whose members are being loaded.
-    members: Vec<usize>,
+    /// The first report entry of the archive whose members are being loaded.
+    first_member: Option<usize>,
     unfinished: Vec<&'f DroppedFile>,
     move_error: Option<Error>,
     /// Whether a handled file is still in the folder.
@@ -25,12 +27,15 @@ pub struct FileMover<'f, 's> {
     observer: EventCallback<'s>,
 }
 
+/// A file whose outcome is final, with the range of its entries in the report.
+type FinishedFile<'f> = (&'f DroppedFile, RangeInclusive<usize>);
+
 impl<'f, 's> FileMover<'f, 's> {
     pub fn new(files: &'f [DroppedFile], left_in_place: &'s mut HashSet<PathBuf>, observer: EventCallback<'s>) -> Self {
         Self {
             waiting: files.iter(),
             handled: 0,
-            members: Vec::new(),
+            first_member: None,
             unfinished: Vec::new(),
             move_error: None,
             has_unmoved_file: false,
@@ -40,36 +45,61 @@ impl<'f, 's> FileMover<'f, 's> {
     }
 
     pub fn move_finished_files(&mut self, report: &mut Report, has_run_failed: bool) {
+        let first_new = self.handled;
+        let finished = self.follow(report, has_run_failed);
+        let concurrency = finished.first().map_or(1, |(file, _)| file.folder.concurrency());
+        let move_file =
+            |(file, entries): &FinishedFile<'_>| Ok(disposal::move_file(file, &outcomes_in(report, entries)));
+        match map_concurrently(&finished, concurrency, move_file) {
+            Ok(moves) => finished.iter().zip(moves).for_each(|((file, _), moved)| self.note_move(file, moved)),
+            Err(error) => self.move_error = Some(error),
+        }
+        report.files[first_new..].iter().for_each(|outcome| (self.observer)(ServiceEvent::File(outcome)));
+    }
+
+    /// Handles the report's new entries, and returns the files to move.
+    fn follow(&mut self, report: &mut Report, has_run_failed: bool) -> Vec<FinishedFile<'f>> {
+        let mut finished = Vec::new();
         while let Some(outcome) = report.files.get(self.handled) {
             if outcome.origin == ReportOrigin::Member {
-                self.members.push(self.handled);
+                self.first_member.get_or_insert(self.handled);
             }
-            let file = if outcome.origin == ReportOrigin::File { self.waiting.next() } else { None };
-            let members = if file.is_some() { std::mem::take(&mut self.members) } else { Vec::new() };
-            let outcomes: Vec<&FileReport> =
-                members.iter().map(|&index| &report.files[index]).chain([outcome]).collect();
-            match file {
-                Some(file) if outcome.status == Status::Failed && !file.path.exists() => {
+            if outcome.origin == ReportOrigin::File
+                && let Some(file) = self.waiting.next()
+            {
+                let entries = self.first_member.take().unwrap_or(self.handled)..=self.handled;
+                if outcome.status == Status::Failed && !file.is_present() {
                     let vanished = report.files.remove(self.handled);
                     tracing::warn!("{} was taken away before it could be loaded", vanished.path);
                     continue;
                 }
-                Some(file) if outcomes.iter().all(|outcome| is_final(outcome, has_run_failed)) => {
-                    if let Err(cause) = disposal::move_file(file, &outcomes) {
-                        self.left_in_place.insert(file.path.clone());
-                        let message = format!("cannot move {}: {cause}", file.path.display());
-                        self.move_error.get_or_insert(Error::Disk(message));
-                    }
+                if outcomes_in(report, &entries).into_iter().all(|outcome| is_final(outcome, has_run_failed)) {
+                    finished.push((file, entries));
+                } else {
+                    self.keep(file, has_run_failed);
                 }
-                Some(file) if has_run_failed => self.unfinished.push(file),
-                Some(file) => {
-                    self.left_in_place.insert(file.path.clone());
-                }
-                None => {}
             }
-            self.has_unmoved_file |= file.is_some_and(|file| file.path.exists());
-            (self.observer)(ServiceEvent::File(outcome));
             self.handled += 1;
+        }
+        finished
+    }
+
+    fn keep(&mut self, file: &'f DroppedFile, has_run_failed: bool) {
+        self.has_unmoved_file |= file.is_present();
+        if has_run_failed {
+            self.unfinished.push(file);
+        } else {
+            self.left_in_place.insert(file.input.location.to_path_buf());
+        }
+    }
+
+    fn note_move(&mut self, file: &DroppedFile, moved: Result<bool>) {
+        self.has_unmoved_file |= !matches!(moved, Ok(true));
+        if let Err(error) = moved {
+            self.left_in_place.insert(file.input.location.to_path_buf());
+            let subject = format!("cannot move {}: ", file.input.location);
+            let cause = error.to_string();
+            self.move_error.get_or_insert(Error::Disk(format!("{subject}{}", cause.trim_start_matches(&subject))));
         }
     }
 
@@ -77,6 +107,11 @@ impl<'f, 's> FileMover<'f, 's> {
     pub fn finish(self) -> (Vec<&'f DroppedFile>, Option<Error>) {
         (self.unfinished.into_iter().chain(self.waiting).collect(), self.move_error)
     }
+}
+
+/// The reports of one file or its members. The loads of earlier runs may stand between them.
+fn outcomes_in<'r>(report: &'r Report, entries: &RangeInclusive<usize>) -> Vec<&'r FileReport> {
+    report.files[entries.clone()].iter().filter(|outcome| outcome.origin != ReportOrigin::EarlierRun).collect()
 }
 
 /// Whether a file's outcome is committed, and was caused by the file itself.

@@ -1,13 +1,12 @@
 //! Distinguishes a truncated file, such as a stalled upload, from one that is complete or malformed.
 
 use std::ops::ControlFlow;
-use std::path::Path;
 
-use crate::read::input::Source;
+use crate::read::input::{Input, Source};
 use crate::read::xml::{ReadOptions, Stop};
 
 /// Reads the file to its end, or to its first problem.
-pub fn is_truncated(path: &Path, options: &ReadOptions) -> bool {
+pub fn is_truncated(file: &Input, options: &ReadOptions) -> bool {
     let check = &mut |source: Source| {
         let ends_early = match source.read(options, &mut ()) {
             // A truncated archive or compressed file cannot be distinguished from a corrupt one.
@@ -17,5 +16,5 @@ pub fn is_truncated(path: &Path, options: &ReadOptions) -> bool {
         Ok(if ends_early { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     };
     // Errors are ignored here, since the load will hit and report them.
-    Source::each_in(path, &options.selection, check).is_ok_and(|flow| flow.is_break())
+    Source::each_in(file, &options.selection, check).is_ok_and(|flow| flow.is_break())
 }

@@ -105,7 +105,9 @@ pub fn grow_catalog(
     if is_unused {
         stage::clear_older(db, feed, &HashSet::new())?;
     }
-    let stored = if is_unused { FeedCatalog::default() } else { feed.catalog.clone() };
+    let mut stored = if is_unused { FeedCatalog::default() } else { feed.catalog.clone() };
+    let is_new = is_unused || feed.catalog == FeedCatalog::default();
+    stored.layout.schema = schema_for(db, feed, settings, is_new)?;
     let known_tables = stored.layout.tables.len();
     warn_of_new_prefix(&stored.layout, settings, &feed.name);
     let mut draft = CatalogDraft::new(stored, reading);
@@ -190,13 +192,33 @@ fn claim_all(db: &mut Db, feed: &Feed, names: &[&str]) -> Result<bool> {
     }
     let claim = |db: &mut Db| {
         for name in names {
-            if !feed.claim(db, &TableName::plain(name))? {
+            if !feed.claim(db, &TableName::parse(name))? {
                 return Ok(false);
             }
         }
         Ok(true)
     };
     db.transaction_if(claim, |&has_all| has_all)
+}
+
+/// The schema of the feed's main tables, which is chosen with its first load and never changes.
+fn schema_for(db: &mut Db, feed: &Feed, settings: &Settings, is_new: bool) -> Result<Option<String>> {
+    let stored = feed.catalog.layout.schema.clone().filter(|_| !is_new);
+    let Some(wanted) = &settings.keys().db_schema else { return Ok(stored) };
+    let Some(current) = db.engine.current_schema(db)? else {
+        if is_new {
+            tracing::warn!("db_schema has no effect here, since only PostgreSQL has schemas within a database");
+        }
+        return Ok(None);
+    };
+    match stored.as_ref().unwrap_or(&current) {
+        present if present == wanted => Ok(stored),
+        _ if is_new => Ok(Some(wanted.clone())),
+        present => {
+            let remedy = "db_schema is for a new feed, and --name starts one";
+            Err(settings.error("db_schema", format!("the feed {} has its tables in {present}; {remedy}", feed.name)))
+        }
+    }
 }
 
 fn warn_of_new_prefix(stored: &Layout, settings: &Settings, feed: &str) {

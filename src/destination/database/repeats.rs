@@ -9,7 +9,6 @@ use crate::shape::feed::Settings;
 use crate::sql::db::Db;
 use crate::store::ledger;
 use crate::store::ledger::{Feed, loads, rejects};
-use crate::table::TableName;
 
 /// The ledger's loads that have the same content as some of the inputs.
 struct EarlierLoads {
@@ -124,8 +123,11 @@ pub fn skip_repeats(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
 /// Whether the feed writes to no user table.
 fn are_all_tables_managed(db: &mut Db, feed: &Feed, settings: &Settings) -> Result<bool> {
     let owners = ledger::owners(db)?;
+    let mut feed = Feed::named(&feed.name);
+    feed.refresh(db)?;
     let is_user_table = |db: &mut Db, name: &str| -> Result<bool> {
-        Ok(owners.get(name) != Some(&feed.name) && db.describe(&TableName::parse(name))?.is_some())
+        let table = feed.catalog.layout.qualified(name);
+        Ok(owners.get(&table.to_string()) != Some(&feed.name) && db.describe(&table)?.is_some())
     };
     for name in settings.file.tables().keys() {
         if is_user_table(db, name.get_ref())? {

@@ -1,17 +1,16 @@
 //! The interface to remote processes that read a run's files and stage them under load ids from the driver.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::ingest::InputFile;
 use crate::problem::{Problems, Warning};
+use crate::read::input::Input;
 use crate::shape::account::ValueReport;
 
 pub trait Stagers {
     /// Surveys the first few files, and removes them from the list.
-    fn survey(&mut self, files: &mut &[PathBuf]) -> Result<Vec<InputFile>>;
+    fn survey(&mut self, files: &mut &[Input]) -> Result<Vec<InputFile>>;
     /// Returns for each live input the problems that fail it, if any.
     fn validate(&mut self, inputs: &[InputFile]) -> Result<Vec<Option<Problems>>>;
     /// Stages the live inputs and returns a result for each. The rest of each outcome is in the ledger.

@@ -1,9 +1,8 @@
 //! Reads only the start of the inputs, in a time that does not depend on their size.
 
 use std::io::{self, Read};
-use std::path::Path;
 
-use super::Source;
+use super::{Input, Source};
 use crate::read::xml::{self, Handler, ReadOptions, Stop};
 
 /// What may still be read, over all inputs.
@@ -24,7 +23,7 @@ impl HeadBudget {
 impl Source {
     /// Reads the documents of a file until the budget is spent. The last document may end in the middle.
     pub fn read_head(
-        path: &Path,
+        input: &Input,
         options: &ReadOptions,
         budget: &mut HeadBudget,
         handler: &mut impl Handler,
@@ -33,8 +32,13 @@ impl Source {
         selection.splits_archives = false;
         selection.skips_tar_index = true;
         // Twice the budget leaves room for the headers of an archive.
-        let pipe_bytes = 2 * budget.bytes + 1;
-        let source = Self::open(path, pipe_bytes)?;
+        let mut limit = 2 * budget.bytes + 1;
+        let mut source = Self::open(input, limit, &selection.interrupt)?;
+        // A zip file's index is at its end.
+        if input.location.protocol().is_some() && source.size == limit && source.is_zip() {
+            limit = u64::MAX - 1;
+            source = Self::open(input, limit, &selection.interrupt)?;
+        }
         let read = source.each_document(&selection, false, &mut |member, document| {
             let Some(documents) = budget.documents.checked_sub(1) else {
                 budget.is_spent = true;
@@ -44,7 +48,7 @@ impl Source {
             handler.document(member);
             xml::read(BudgetedReader { document: document?, budget }, options, handler).map(|_| ())
         });
-        budget.is_spent |= Self::is_pipe(path) && source.size == pipe_bytes;
+        budget.is_spent |= (input.is_pipe() || input.location.protocol().is_some()) && source.size == limit;
         // Content that is cut off looks malformed.
         if budget.is_spent && matches!(read, Err(Stop::Problem(_))) { Ok(()) } else { read }
     }

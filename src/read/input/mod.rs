@@ -1,8 +1,10 @@
-//! Unpacks input as it is delivered (folders, files, pipes, compressed streams, archives) into the bytes of documents.
+//! Unpacks input as it is delivered (folders, files, URLs, pipes, compressed streams, archives) into the bytes of
+//! documents.
 
 mod archive;
 mod compression;
 mod database_files;
+mod file;
 mod folder;
 mod head;
 mod read_ahead;
@@ -12,7 +14,8 @@ mod streams;
 mod tar_reader;
 mod zip_check;
 
-pub use folder::{FolderListing, expand_inputs};
+pub use file::{Alias, Input};
+pub use folder::{FolderListing, SkippedEntry, expand_inputs};
 pub use head::HeadBudget;
 pub use selection::{HashedNames, InputSelection};
 pub use source::Source;

@@ -18,6 +18,8 @@ pub struct InputSelection {
     pub splits_archives: bool,
     /// The feed file, XSDs and DTD. These are not reported as skipped if they appear among the inputs.
     pub feed_files: Vec<PathBuf>,
+    /// The file name that standard input is recorded under.
+    pub stdin_name: Option<String>,
     /// Stops all reading once it is raised.
     pub interrupt: Interrupt,
     /// A large file is decompressed on a separate thread.

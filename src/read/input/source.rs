@@ -5,14 +5,15 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::sync::Arc;
 
 use super::archive::{ArchiveSummary, ArchiveWalk, OnDocument, Seekable, spool};
 use super::database_files::open_input;
 use super::selection::base_name;
-use super::{InputSelection, unreadable};
+use super::{Alias, Input, InputSelection, unreadable};
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
+use crate::location::{Downloaded, FileInfo, Location};
 use crate::problem::{Problem, Violation, Warning, abbreviated_list};
 use crate::progress::{self, Unit};
 use crate::read::xml::{self, Handler, ParallelHandler, ReadOptions, Repairs, Stop};
@@ -27,13 +28,14 @@ enum SourceBytes {
     InMemory(Vec<u8>),
     OnDisk(PathBuf),
     Spooled(File),
+    Downloaded(Arc<Downloaded>),
     Unreadable(Box<Problem>),
 }
 
 /// A source can be read repeatedly, and keeps no file open unless it is spooled.
 #[derive(Debug)]
 pub struct Source {
-    /// The path as the user gave it, followed by the member name if there is one.
+    /// The path as the user gave it, or the URL without its secrets, followed by the member name if there is one.
     pub label: String,
     pub file_name: String,
     pub size: u64,
@@ -53,15 +55,17 @@ type OnSource<'a> = &'a mut dyn FnMut(Source) -> Result<ControlFlow<()>>;
 
 impl Source {
     /// Passes a file to `take` as one source, or as one source per member if the selection splits archives.
-    /// A file that cannot be opened is not an error here: its load fails when the source is read.
-    pub fn each_in(path: &Path, selection: &InputSelection, take: OnSource<'_>) -> Result<ControlFlow<()>> {
-        let file = Self::open(path, u64::MAX)?;
-        if selection.splits_archives { file.split(selection, take) } else { take(file) }
-    }
-
-    /// Whether the content at a path can be read only once.
-    pub fn is_pipe(path: &Path) -> bool {
-        path == Path::new("-") || !path.is_file()
+    /// A local file that cannot be opened is not an error here: its load fails when the source is read.
+    pub fn each_in(input: &Input, selection: &InputSelection, take: OnSource<'_>) -> Result<ControlFlow<()>> {
+        let file = Self::open(input, u64::MAX, &selection.interrupt)?;
+        match &input.members {
+            _ if !selection.splits_archives => take(file),
+            None => file.split(selection, take),
+            Some(labels) => file.split(selection, &mut |member| match labels.contains(&member.label) {
+                true => take(member),
+                false => Ok(ControlFlow::Continue(())),
+            }),
+        }
     }
 
     fn new(label: String, file_name: String, bytes: SourceBytes) -> Self {
@@ -84,30 +88,41 @@ impl Source {
         Self { size, modified, ..Self::new(label, file_name, SourceBytes::Unreadable(Box::new(problem))) }
     }
 
-    /// Of a pipe, at most `pipe_bytes` are kept.
-    pub(super) fn open(path: &Path, pipe_bytes: u64) -> Result<Self> {
-        let label = path.to_string_lossy().into_owned();
-        let file_name = path.file_name().map_or(label.clone(), |name| name.to_string_lossy().into_owned());
-        let mut source = Self::new(label, file_name, SourceBytes::OnDisk(path.to_owned()));
+    /// Of a pipe or a remote file, at most `limit` bytes are kept.
+    pub(super) fn open(input: &Input, limit: u64, interrupt: &Interrupt) -> Result<Self> {
+        let file_name = input.location.file_name().to_string_lossy().into_owned();
+        let unopened = |bytes| Self::new(input.location.to_string(), file_name, bytes);
+        let source = match (&input.location, &input.download) {
+            (Location::Local(path), _) => unopened(SourceBytes::OnDisk(path.clone())).open_local(path, limit)?,
+            (Location::Remote(url), download) => {
+                let copy = match download {
+                    Some(download) if limit == u64::MAX => download.wait(interrupt)?,
+                    _ => Arc::new(Downloaded::head(url, limit)?),
+                };
+                unopened(SourceBytes::Downloaded(copy.clone())).with_info(&copy.info, &mut copy.reader())?
+            }
+        };
+        Ok(match input.alias.clone() {
+            Some(Alias { label, file_name, modified }) => Self { label, file_name, modified, ..source },
+            None => source,
+        })
+    }
+
+    fn open_local(self, path: &Path, pipe_bytes: u64) -> Result<Self> {
         if path == Path::new("-") {
-            return source.filled_from(&mut io::stdin().lock().take(pipe_bytes), MAX_IN_MEMORY_FILE);
+            return self.filled_from(&mut io::stdin().lock().take(pipe_bytes), MAX_IN_MEMORY_FILE);
         }
         match open_input(path).and_then(|file| Ok((file.metadata()?, file))) {
-            Ok((metadata, file)) if !metadata.is_file() => {
-                source.filled_from(&mut file.take(pipe_bytes), MAX_IN_MEMORY_FILE)
-            }
-            Ok((metadata, mut file)) => {
-                source.size = metadata.len();
-                let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-                source.modified = since_epoch.and_then(|elapsed| elapsed.as_nanos().try_into().ok());
-                if source.size <= MAX_IN_MEMORY_FILE {
-                    source.filled_from(&mut file, MAX_IN_MEMORY_FILE)
-                } else {
-                    Ok(source)
-                }
-            }
-            Err(cause) => source.failed(unreadable(cause)),
+            Ok((metadata, mut file)) if metadata.is_file() => self.with_info(&FileInfo::from(&metadata), &mut file),
+            Ok((_, pipe)) => self.filled_from(&mut pipe.take(pipe_bytes), MAX_IN_MEMORY_FILE),
+            Err(cause) => self.failed(unreadable(cause)),
         }
+    }
+
+    /// Records a file's size and time, and reads a small file into memory.
+    fn with_info(self, info: &FileInfo, content: &mut dyn Read) -> Result<Self> {
+        let source = Self { size: info.size, modified: info.modified, ..self };
+        if info.size <= MAX_IN_MEMORY_FILE { source.filled_from(content, MAX_IN_MEMORY_FILE) } else { Ok(source) }
     }
 
     /// Keeps the stream's bytes in memory, or spools them if there are more than `max_bytes`.
@@ -270,11 +285,17 @@ impl Source {
         messages.into_iter().map(|message| Violation::new("archive", message).of_load()).collect()
     }
 
+    pub(super) fn is_zip(&self) -> bool {
+        let mut magic = [0; 4];
+        self.reader().is_ok_and(|mut reader| reader.read_exact(&mut magic).is_ok()) && magic == *b"PK\x03\x04"
+    }
+
     fn reader(&self) -> Result<Box<dyn Seekable + '_>, Stop> {
         Ok(match &self.bytes {
             SourceBytes::InMemory(bytes) => Box::new(io::Cursor::new(bytes)),
             SourceBytes::OnDisk(path) => Box::new(File::open(path).map_err(unreadable)?),
             SourceBytes::Spooled(file) => Box::new(file),
+            SourceBytes::Downloaded(copy) => Box::new(copy.reader()),
             SourceBytes::Unreadable(problem) => return Err(Stop::Problem(problem.clone())),
         })
     }

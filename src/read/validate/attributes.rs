@@ -116,7 +116,7 @@ impl<'a> Validator<'a> {
                     attribute.qname,
                     Quoted(attribute.value)
                 );
-                self.findings.unknown(locate(Violation::new("unknown", message)));
+                self.findings.unknown(locate(Violation::new("unknown", message).with_value(attribute.value)));
             }
         }
     }

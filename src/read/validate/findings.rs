@@ -5,6 +5,8 @@ use crate::problem::{Problem, Problems, Warnings};
 
 /// The maximum number of problems listed as the reason for rejecting a record.
 const MAX_REASONS: usize = 10;
+/// Bounds the memory of the problems that wait for a row's key.
+const MAX_UNKEYED: usize = 10_000;
 pub const FIT_HINT: &str = "--validate fit loads whatever fits its column, with a warning";
 
 pub struct Findings {
@@ -18,6 +20,10 @@ pub struct Findings {
     pub record: Option<Vec<Problem>>,
     /// Only violations of identity constraints count, since another pass reports the rest.
     pub is_for_keys_only: bool,
+    /// Problems that wait for the keys of the open rows that they are in.
+    unkeyed: Vec<Problem>,
+    /// For each such row, outermost first, the index of its first problem in `unkeyed`.
+    open_rows: Vec<usize>,
 }
 
 impl Findings {
@@ -30,6 +36,8 @@ impl Findings {
             is_fatal: false,
             record: None,
             is_for_keys_only: false,
+            unkeyed: Vec::new(),
+            open_rows: Vec::new(),
         }
     }
 
@@ -73,7 +81,39 @@ impl Findings {
             Some(_) => {}
             None => self.is_fatal = true,
         }
-        self.problems.push(problem);
+        self.unkeyed.push(problem);
+        if self.open_rows.is_empty() || self.unkeyed.len() >= MAX_UNKEYED {
+            self.list_unkeyed();
+        }
+    }
+
+    /// Holds back the problems from here on, until [`Self::close_row`] can give them the row's key.
+    pub fn open_row(&mut self) {
+        self.open_rows.push(self.unkeyed.len());
+    }
+
+    /// Whether there is no problem so far. Warnings do not count.
+    pub fn is_empty(&self) -> bool {
+        self.problems.is_empty() && self.unkeyed.is_empty()
+    }
+
+    pub fn has_problem_in_row(&self) -> bool {
+        self.open_rows.last().is_some_and(|&first| first < self.unkeyed.len())
+    }
+
+    pub fn close_row(&mut self, key: Option<String>) {
+        if let Some((first, key)) = self.open_rows.pop().zip(key) {
+            self.unkeyed[first..].iter_mut().for_each(|problem| problem.violation.add_key(&key));
+        }
+        if self.open_rows.is_empty() {
+            self.list_unkeyed();
+        }
+    }
+
+    /// Lists the problems that are held back, with the keys that they have so far.
+    pub fn list_unkeyed(&mut self) {
+        self.unkeyed.drain(..).for_each(|problem| self.problems.push(problem));
+        self.open_rows.fill(0);
     }
 
     #[cold]

@@ -266,7 +266,7 @@ impl<'a> Validator<'a> {
                 }
                 text => {
                     let message = format!("the text {} stands where the XSD allows none", Quoted(text));
-                    self.findings.unknown(located("unknown", message));
+                    self.findings.unknown(Violation::new("unknown", message).with_value(text).at(frame.position, path));
                 }
             }
         }

@@ -13,14 +13,17 @@ use super::preset::PRESET_HAS_TABLES;
 use super::tables::{OneOrMany, TableSection};
 use super::{AbsolutePath, Keys, OnError, OnUnknown, Preset, Repeats, Staging, Unmapped, Validate, toml_errors};
 use crate::error::{Error, Result};
+use crate::location::require_local;
 use crate::problem::Position;
 use crate::shape::xpath::{self, Expr, PathPattern};
+use crate::table::TableName;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct FeedContents {
     name: Option<String>,
     prefix: Option<String>,
+    db_schema: Option<String>,
     xsd: OneOrMany,
     inline_xsd: Option<bool>,
     validate: Option<Validate>,
@@ -65,6 +68,7 @@ pub struct FeedFile {
 
 impl FeedFile {
     pub fn read(path: &Path) -> Result<Self> {
+        require_local(path)?;
         let bytes = std::fs::read(path)
             .map_err(|cause| Error::Usage(format!("cannot read the feed {}: {cause}", path.display())))?;
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
@@ -115,6 +119,12 @@ impl FeedFile {
         &self.contents.tables
     }
 
+    /// The section that describes a table. The table's name may have the feed's schema where the title has none.
+    pub fn section_of(&self, table: &TableName) -> Option<(&Spanned<String>, &TableSection)> {
+        let titled = |title: &str| self.tables().get_key_value(title);
+        titled(&table.to_string()).or_else(|| titled(&table.name))
+    }
+
     /// The patterns of the elements that a table takes. The planner reports a path that does not parse.
     pub fn row_patterns(&self, section: &TableSection) -> Vec<PathPattern> {
         let paths = section.row_paths().flat_map(|(from, _)| &from.get_ref().0);
@@ -158,6 +168,7 @@ impl FeedFile {
         Keys {
             name: contents.name,
             prefix: contents.prefix,
+            db_schema: contents.db_schema,
             xsd: contents.xsd.0.iter().map(resolve).collect(),
             inline_xsd: contents.inline_xsd,
             validate: contents.validate,

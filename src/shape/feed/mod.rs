@@ -100,6 +100,10 @@ pub struct Keys {
     /// Put before generated table names
     #[arg(long, help_heading = "Tables")]
     pub prefix: Option<String>,
+    /// The PostgreSQL schema for a new feed's main tables
+    #[arg(long, help_heading = "Tables", value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub db_schema: Option<String>,
     /// An XSD to validate by, and to derive tables from (repeatable)
     #[arg(long, help_heading = "Tables", value_name = "FILE")]
     pub xsd: Vec<PathBuf>,
@@ -221,6 +225,7 @@ impl Keys {
         Self {
             name: self.name.or(other.name),
             prefix: self.prefix.or(other.prefix),
+            db_schema: self.db_schema.or(other.db_schema),
             xsd: if self.xsd.is_empty() { other.xsd } else { self.xsd },
             inline_xsd: self.inline_xsd.or(other.inline_xsd),
             validate: self.validate.or(other.validate),

@@ -18,7 +18,7 @@ use crate::problem::Quoted;
 use crate::read::infer::{InferenceRules, RowsInProse};
 use crate::read::validate::ValidationRules;
 use crate::read::xml::{HostPath, PayloadStep};
-use crate::shape::layout::is_bookkeeping_table;
+use crate::shape::layout::{MAX_NAME_BYTES, is_bookkeeping_table};
 use crate::shape::xpath::PathPattern;
 use crate::value::NullValues;
 
@@ -384,6 +384,17 @@ impl Settings {
             );
             return Err(settings.error("prefix", rule));
         }
+        if let Some(schema) = &keys.db_schema {
+            if settings.file.is_for_sync() {
+                let reason = "a sync names the schema in each table's title, as in [tables.\"sales.orders\"]";
+                return Err(settings.error("db_schema", reason));
+            }
+            if !is_valid_schema(schema) {
+                let rule =
+                    format!("use at most {MAX_NAME_BYTES} letters, digits and underscores, not starting with pg_");
+                return Err(settings.error("db_schema", rule));
+            }
+        }
         if let Some(name) = &keys.timezone {
             let hint = "name one such as Europe/Berlin, or an offset such as +01:00";
             let unknown = || settings.error("timezone", format!("{} is no time zone; {hint}", Quoted(name)));
@@ -410,6 +421,11 @@ impl Settings {
 fn is_valid_prefix(prefix: &str) -> bool {
     let is_plain = prefix.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
     is_plain && prefix.len() <= MAX_PREFIX_BYTES && !prefix.starts_with('_') && !is_bookkeeping_table(prefix)
+}
+
+fn is_valid_schema(name: &str) -> bool {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with("pg_")
 }
 
 fn is_valid_record_path(path: &str) -> bool {

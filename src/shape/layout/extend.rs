@@ -286,7 +286,7 @@ impl Extender<'_> {
             candidates.push(format!("xml_{stem}"));
         }
         let name = self.table_names.pick(&candidates);
-        let table = ElementTable::new(element.clone(), format!("{prefix}stg_{name}"), format!("{prefix}{name}"));
+        let table = ElementTable::new(element.clone(), format!("{prefix}stg_{name}"), self.layout.main_name(&name));
         self.layout.tables.push(table);
         Ok(self.layout.tables.len() - 1)
     }

@@ -214,6 +214,9 @@ pub struct MainTable {
 pub struct Layout {
     /// The prefix for the names of new tables.
     pub prefix: String,
+    /// The database schema of the main tables whose names give none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     /// Whether `_x0020_` in the XML name of a new table or column is read as its character.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub decodes_names: bool,

@@ -4,11 +4,11 @@ use roaring::RoaringTreemap;
 
 use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode, check_readable};
 use super::program::{CompiledPlan, FieldProgram, Program};
-use super::row::{MappingFaults, RowHeader};
+use super::row::{FIRST_FIELD, MappingFaults, RowHeader};
 use super::stream::StreamState;
 use super::tree::{Flags, Node, TextSlot};
 use crate::error::{Error, Result};
-use crate::problem::{Quoted, Violation};
+use crate::problem::{Quoted, Violation, key_text};
 use crate::read::xml::markup;
 use crate::shape::plan::{FieldReading, Numbering, TableId};
 use crate::shape::sink::Sink;
@@ -27,6 +27,15 @@ struct EmitContext<'e> {
     sink: &'e mut dyn Sink,
     /// The nodes that a program selects, computed when a child table first needs them.
     selected: Vec<(usize, RoaringTreemap)>,
+    wanted_key: Option<&'e mut WantedKey>,
+}
+
+/// A request for the key of the row that an element becomes.
+#[derive(Clone)]
+pub struct WantedKey {
+    /// The element's key in the mapper's numbering.
+    pub element: i64,
+    pub text: Option<String>,
 }
 
 impl<'e> RowEmitter<'e> {
@@ -36,8 +45,9 @@ impl<'e> RowEmitter<'e> {
         load_id: i64,
         rejected: &'e RoaringTreemap,
         sink: &'e mut dyn Sink,
+        wanted_key: Option<&'e mut WantedKey>,
     ) -> Self {
-        Self { evaluator, output: EmitContext { compiled, load_id, rejected, sink, selected: Vec::new() } }
+        Self { evaluator, output: EmitContext { compiled, load_id, rejected, sink, selected: Vec::new(), wanted_key } }
     }
 
     /// Runs the program with this index.
@@ -163,6 +173,11 @@ impl EmitContext<'_> {
             });
         }
         evaluator.state.accessed.clear();
+        if let Some(wanted) =
+            self.wanted_key.as_mut().filter(|wanted| wanted.element == node.key && wanted.text.is_none())
+        {
+            wanted.text = key_of_last_row(program, &state.rows);
+        }
         faults.store(&mut state.rows)
     }
 
@@ -211,6 +226,15 @@ impl EmitContext<'_> {
         self.selected.push((program, nodes));
         Ok(is_selected)
     }
+}
+
+#[cold]
+fn key_of_last_row(program: &Program<'_>, rows: &Rows) -> Option<String> {
+    let row = rows.iter().next_back()?;
+    let text = |field: usize| {
+        Some(row.get(FIRST_FIELD + field)).filter(|value| !value.is_null()).map(|value| value.to_string())
+    };
+    key_text(program.key_fields.iter().map(|&(name, field)| (name, text(field))))
 }
 
 /// The index of the first pattern of a program's `from` that the node matches.

@@ -3,7 +3,7 @@
 use super::evaluate::{RouteStep, route_of};
 use super::path_table::{PatternRule, RuleAction};
 use crate::error::{Error, Result};
-use crate::shape::plan::{FieldReading, PerTable, Plan, RowSelection, Stream};
+use crate::shape::plan::{ColumnSource, FieldReading, PerTable, Plan, RowSelection, Stream};
 use crate::shape::xpath::{ChainLevel, Expr, Function, Need, PathPattern, Reach, ResultUse};
 
 pub struct FieldProgram<'a> {
@@ -32,6 +32,8 @@ pub struct Program<'a> {
     pub rise: usize,
     pub max_horizon: usize,
     pub fields: Vec<FieldProgram<'a>>,
+    /// The name of each key column, and the index of its field.
+    pub key_fields: Vec<(&'a str, usize)>,
     /// The `require` tests, with their names.
     pub requirements: Vec<(&'a str, Expr)>,
     /// The program emits no rows, and only marks its elements as ignored.
@@ -60,7 +62,14 @@ pub fn compile(plan: &Plan) -> Result<(CompiledPlan<'_>, Vec<PatternRule>)> {
             for pattern in input.rows.selection.iter().flat_map(|selection| &selection.patterns) {
                 compiler.add_rule(pattern, RuleAction::Named);
             }
+            let program = compiler.programs.len();
             std::iter::once(&input.rows).chain(&input.scopes).try_for_each(|stream| compiler.add_stream(stream))?;
+            for column in table.sent_key(input) {
+                if let ColumnSource::Field(field, _) = &input.sources[column] {
+                    let key_field = (table.columns[column].name(), input.rows.index_of(&field.name)?);
+                    compiler.programs[program].key_fields.push(key_field);
+                }
+            }
         }
     }
     plan.snapshot_tests().try_for_each(|stream| compiler.add_stream(stream))?;
@@ -138,6 +147,7 @@ impl<'a> PlanCompiler<'a> {
             rise: 0,
             max_horizon: usize::MAX,
             fields: Vec::new(),
+            key_fields: Vec::new(),
             requirements: Vec::new(),
             ignores: false,
         })

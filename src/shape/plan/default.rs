@@ -114,14 +114,14 @@ impl CopyTable {
         if options.lineage {
             spec_columns.extend(LINEAGE.map(|(name, column_type, _)| (name.to_owned(), column_type)));
         }
-        let mut spec = TableSpec::new(TableName::plain(&name), spec_columns);
+        let mut spec = TableSpec::new(TableName::parse(&name), spec_columns);
         spec.indexes.extend((!hosts.is_empty()).then(|| vec!["_parent_id".to_owned()]));
         // Within a recursive table, parents are not inserted before their children.
         if let [parent] = hosts.as_slice()
             && options.foreign_keys
             && *parent != name
         {
-            let table = TableName::plain(parent);
+            let table = TableName::parse(parent);
             spec.foreign_keys.push(ForeignKey { column: "_parent_id".to_owned(), table, key: "_id".to_owned() });
         }
         Self { element, spec, columns, parents: hosts, join_paths: Vec::new() }

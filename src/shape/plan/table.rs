@@ -93,6 +93,11 @@ impl TablePlan {
         }
     }
 
+    /// The key columns whose values an input takes from the file, and which its sender therefore knows.
+    pub fn sent_key<'a>(&'a self, input: &'a Input) -> impl Iterator<Item = ColumnId> + 'a {
+        self.key().iter().copied().filter(|&column| matches!(input.sources[column], ColumnSource::Field(..)))
+    }
+
     /// Whether the mode is `upsert` or `scd2`.
     pub fn is_keyed(&self) -> bool {
         matches!(self.mode, Mode::Upsert { .. } | Mode::Scd2(_))

@@ -22,6 +22,8 @@ pub enum Lock<'a> {
     Task(i64),
     /// A sync of the feed with this name, from reading its watermarks to its merge.
     Sync(&'a str),
+    /// A batch of the files in the remote drop folder with this URL.
+    DropFolder(&'a str),
     /// A dry run whose scratch tables are created by a second connection.
     DryRunTables,
 }
@@ -67,8 +69,20 @@ impl Db {
         outcome.and_then(|value| released.map(|()| value))
     }
 
+    /// Takes a lock for the rest of the connection's life. Taking and releasing it again then does nothing.
+    pub fn keep_locked(&mut self, lock: Lock<'_>) -> Result<()> {
+        self.lock(lock)?;
+        self.kept_locks.insert(self.key(lock));
+        Ok(())
+    }
+
+    fn is_kept(&self, lock: Lock<'_>) -> bool {
+        !self.kept_locks.is_empty() && self.kept_locks.contains(&self.key(lock))
+    }
+
     pub fn lock(&mut self, lock: Lock<'_>) -> Result<()> {
         match lock {
+            _ if self.is_kept(lock) => Ok(()),
             Lock::Feed(name) if self.is_dry_run() => self.lock_feed_for_dry_run(name, self.key(lock)),
             // A dry run that creates the ledger holds this lock from its start to its end.
             Lock::Ledger if self.is_dry_run() => Ok(()),
@@ -78,6 +92,7 @@ impl Db {
 
     pub fn unlock(&mut self, lock: Lock<'_>) -> Result<()> {
         match lock {
+            _ if self.is_kept(lock) => Ok(()),
             Lock::Feed(_) | Lock::Ledger if self.is_dry_run() => Ok(()),
             _ => self.connection.unlock(self.key(lock)),
         }
@@ -85,7 +100,7 @@ impl Db {
 
     /// Runs `work` under a lock. Returns `None` at once if another connection holds the lock.
     pub fn try_locked<T>(&mut self, lock: Lock<'_>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        if !self.connection.lock(self.key(lock), false)? {
+        if !self.is_kept(lock) && !self.connection.lock(self.key(lock), false)? {
             return Ok(None);
         }
         let outcome = work(self);
@@ -107,6 +122,7 @@ impl Db {
             Lock::Stager(id) => format!("stager {id}"),
             Lock::Task(id) => format!("task {id}"),
             Lock::Sync(name) => format!("sync {name}"),
+            Lock::DropFolder(url) => format!("drop folder {url}"),
             Lock::DryRunTables => "dry-run tables".to_owned(),
         };
         // Feeds with different ledgers may share a table, and may or may not name its schema.

@@ -25,6 +25,8 @@ pub struct Db {
     pub engine: &'static dyn Engine,
     /// Distinguishes this ledger's locks from those of other ledgers on the same server.
     lock_scope: String,
+    /// The feed locks that are held until the connection closes, whatever takes and releases them meanwhile.
+    kept_locks: HashSet<i64>,
     in_transaction: bool,
     dry_run: Option<dry_run::DryRun>,
     /// `None` for a temporary database.
@@ -63,6 +65,7 @@ impl Db {
             connection,
             engine,
             lock_scope: String::new(),
+            kept_locks: HashSet::new(),
             in_transaction: false,
             dry_run: None,
             url,

@@ -27,6 +27,14 @@ pub trait SystemCatalog {
     fn table_names(&self) -> &'static str;
     /// The tables that an unqualified name can resolve to, and that may belong to this ledger.
     fn reachable_tables(&self, db: &mut Db) -> Result<HashSet<String>>;
+    /// The schema that unqualified new tables go to, or `None` if the engine has no schemas within a database.
+    fn current_schema(&self, _: &mut Db) -> Result<Option<String>> {
+        Ok(None)
+    }
+    /// Creates a schema, unless it exists.
+    fn ensure_schema(&self, _: &mut Db, _name: &str) -> Result<()> {
+        Ok(())
+    }
     fn schema_position(&self, db: &mut Db, table: &TableName) -> Result<SchemaPosition>;
     /// The list is empty if there is no such table or view.
     fn columns(&self, db: &mut Db, table: &TableName) -> Result<Vec<StoredColumn>>;

@@ -60,6 +60,10 @@ pub struct Capabilities {
     pub checks_keys_row_by_row: bool,
     /// Once the row with the highest generated id is deleted, a new row can get that id.
     pub reuses_ids: bool,
+    /// A database has several schemas.
+    pub has_schemas: bool,
+    /// The schema that tables go to unless the login says otherwise. `None` if that is the database's name.
+    pub default_schema: Option<&'static str>,
     /// How many tables one query may join.
     pub max_joins: usize,
     /// A table whose columns exceed this size is split into parts.

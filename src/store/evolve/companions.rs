@@ -48,7 +48,7 @@ impl CompanionBackfill {
         let parents = layout.parents();
         let mut tables = Vec::new();
         for element in 0..layout.tables.len() {
-            let name = TableName::plain(&layout.tables[element].main_name);
+            let name = TableName::parse(&layout.tables[element].main_name);
             if !layout.main_tables.contains_key(&name.name) || managed_table(db, feed, &name)?.parts.is_empty() {
                 continue;
             }

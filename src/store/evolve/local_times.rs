@@ -52,7 +52,7 @@ fn respell(db: &mut Db, feed: &Feed, table: &str, mut columns: Vec<&String>) -> 
     if columns.is_empty() {
         return Ok(Vec::new());
     }
-    let name = TableName::plain(table);
+    let name = TableName::parse(table);
     let stored = managed_table(db, feed, &name)?;
     columns.retain(|column| stored.column(column).is_some());
     let mut statements = Vec::new();

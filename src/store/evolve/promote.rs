@@ -88,7 +88,7 @@ impl Backfill {
 
     /// Plans a copy from the main table of `host`, if the promoted element's parent is folded into that table.
     fn prepare_main(&mut self, db: &mut Db, layout: &mut Layout, promotion: &Promotion, host: usize) -> Result<()> {
-        let host_name = TableName::plain(&layout.tables[host].main_name);
+        let host_name = TableName::parse(&layout.tables[host].main_name);
         let Some(host_table) = layout.main_tables.get(&host_name.name) else { return Ok(()) };
         let host_columns = host_table.columns.clone();
         for (route, _) in layout.folded_tables(host).into_iter().filter(|&(_, table)| table == promotion.parent) {

@@ -25,6 +25,11 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Stored
             return Err(name_clash(&name, ledger::owners(db)?.get(&name), remedy));
         }
     }
+    if stored.parts.is_empty()
+        && let Some(schema) = spec.name.schema.as_ref().filter(|_| spec.name.schema == feed.catalog.layout.schema)
+    {
+        db.engine.ensure_schema(db, schema)?;
+    }
     for (old, new) in stored.parts.iter().zip(&table.parts) {
         drop_outgrown_indexes(db, old, new)?;
     }
@@ -35,7 +40,7 @@ pub fn ensure_table(db: &mut Db, feed: &Feed, spec: &TableSpec) -> Result<Stored
         }
         table.parts.iter().try_for_each(|part| db.ensure_replica_identity(&part.name))?;
     }
-    let is_staging = feed.catalog.layout.staging_names().any(|name| name == spec.name.name);
+    let is_staging = feed.catalog.layout.staging_names().any(|name| name == spec.name.to_string());
     for old in stored.columns().filter(|old| !old.column_type.is_text()) {
         if !is_staging && table.column(&old.name).is_some_and(|new| new.column_type.is_text()) {
             let verb = if db.is_dry_run() { "would become" } else { "has become" };
@@ -135,7 +140,7 @@ pub fn fill_parent_tables(db: &mut Db, table: &StoredTable, parents: &[String]) 
     if !db.exists(&sql!("SELECT 1 FROM {child}", child))? {
         return Ok(());
     }
-    for parent in parents.iter().map(|parent| TableName::plain(parent)) {
+    for parent in parents.iter().map(|parent| TableName::parse(parent)) {
         if db.describe(&parent)?.is_some_and(|parent| parent.column("_id").is_some()) {
             let assignment = [("_parent_table".to_owned(), Sql::of(Literal(&parent.name)))];
             let from = sql!("{child} AS c JOIN {parent} AS p ON p._id = c._parent_id", child, parent);
@@ -155,7 +160,9 @@ pub fn check_names(db: &mut Db, feed: &Feed, new_names: &[&str]) -> Result<()> {
     let owners = ledger::owners(db)?;
     for &name in new_names {
         let owner = owners.get(name);
-        if owner.map_or(existing.contains(name), |owner| *owner != feed.name) {
+        let table = TableName::parse(name);
+        let exists = if table.schema.is_some() { db.describe(&table)?.is_some() } else { existing.contains(name) };
+        if owner.map_or(exists, |owner| *owner != feed.name) {
             return Err(name_clash(name, owner, "--prefix puts a word before the names of this feed's new tables"));
         }
     }

@@ -132,7 +132,7 @@ impl HostTable {
         };
         let routes: Vec<Vec<usize>> =
             old.folded_tables(host).into_iter().map(|(route, _)| route).filter(ends_unfolded).collect();
-        let name = TableName::plain(&old.tables[host].main_name);
+        let name = TableName::parse(&old.tables[host].main_name);
         let table = if routes.is_empty() { StoredTable::default() } else { managed_table(db, feed, &name)? };
         if table.parts.is_empty() {
             return Ok(None);
@@ -169,7 +169,7 @@ impl FoldedContents {
         let mut child_tables = Vec::new();
         for (route, inner) in old.folded_tables(host) {
             for edge in old.tables[inner].children.iter().filter(|edge| edge.folded == Some(false)) {
-                let child = managed_table(db, feed, &TableName::plain(&old.tables[edge.table].main_name))?;
+                let child = managed_table(db, feed, &TableName::parse(&old.tables[edge.table].main_name))?;
                 child_tables.extend(child.column("_parent_id").is_some().then(|| (route.clone(), child)));
             }
         }

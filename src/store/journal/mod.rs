@@ -12,4 +12,4 @@ mod undo;
 
 pub use changes::changes;
 pub use purge::{purge, purge_all_feeds};
-pub use undo::{UndoOptions, entry_of, feeds_involved, undo};
+pub use undo::{UndoOptions, check_undoable, entry_of, feeds_involved, undo};

@@ -213,9 +213,29 @@ pub fn any_other_merged_since(db: &mut Db, feed_id: i64, load_id: i64) -> Result
     ))
 }
 
-/// Returns the last `limit` loads of all feeds, newest first.
-pub fn recent(db: &mut Db, limit: usize) -> Result<Vec<Load>> {
-    select(db, &sql!("ORDER BY id DESC"), Some(limit))
+/// Selects loads. A field that is not set selects all.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LoadFilter<'a> {
+    pub feed_id: Option<i64>,
+    pub statuses: &'a [Status],
+    /// The earliest start, in microseconds since 1970.
+    pub since: Option<i64>,
+}
+
+/// Returns the last `limit` loads that a filter selects, newest first.
+pub fn recent(db: &mut Db, filter: LoadFilter<'_>, limit: usize) -> Result<Vec<Load>> {
+    let statuses = Sql::list(filter.statuses.iter().map(|status| Literal(status.name())));
+    let conditions = [
+        filter.feed_id.map(|id| sql!("feed_id = {id}", id)),
+        (!statuses.is_empty()).then(|| sql!("status IN ({statuses})", statuses)),
+        filter.since.map(|time| sql!("started_at >= {}", db.literal(Value::Timestamp(time)))),
+    ];
+    select(db, &sql!("WHERE {} ORDER BY id DESC", Sql::all(conditions.into_iter().flatten())), Some(limit))
+}
+
+/// Returns the last `limit` loads above the id `last` that failed before their feed was known, newest first.
+pub fn failed_without_feed(db: &mut Db, last: i64, limit: usize) -> Result<Vec<Load>> {
+    select(db, &sql!("WHERE feed_id IS NULL AND status = 'failed' AND id > {last} ORDER BY id DESC", last), Some(limit))
 }
 
 /// Returns the id of each of the feed's loads that may have staged rows, and whether that load has finished.
@@ -237,9 +257,10 @@ pub fn first_staged(db: &mut Db) -> Result<Vec<Load>> {
     select(db, &sql!("WHERE id IN ({ids}) ORDER BY id", ids), None)
 }
 
-/// Counts the loads of all feeds that wait to be merged.
-pub fn count_staged(db: &mut Db) -> Result<u64> {
-    db.count(&sql!("SELECT count(*) FROM xmlstage_loads WHERE status = 'staged'"))
+/// Counts the loads that wait to be merged, of one feed or of all.
+pub fn count_staged(db: &mut Db, feed_id: Option<i64>) -> Result<u64> {
+    let of_feed = feed_id.map(|id| sql!(" AND feed_id = {id}", id));
+    db.count(&sql!("SELECT count(*) FROM xmlstage_loads WHERE status = 'staged'{of_feed}", of_feed))
 }
 
 pub fn count_in_staging(db: &mut Db, feed_id: i64) -> Result<usize> {

@@ -13,6 +13,8 @@ pub mod old_rows;
 pub mod pairs;
 pub mod reject_keys;
 pub mod rejects;
+pub mod replays;
+pub mod runs;
 pub mod versions;
 pub mod watermarks;
 

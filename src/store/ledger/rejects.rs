@@ -94,13 +94,12 @@ pub fn loads_with_same_content(load: &Load) -> Result<Sql> {
     ))
 }
 
+const OPEN_REJECTS: &str = "FROM xmlstage_rejects r JOIN xmlstage_loads l ON l.id = r.load_id
+    WHERE l.status IN ('staged', 'loaded') AND r.retried_by IS NULL";
+
 /// Returns the first `limit` open rejects, newest load first, and the total number of open rejects.
 pub fn open(db: &mut Db, load_id: Option<i64>, limit: usize) -> Result<(Vec<Reject>, u64)> {
-    let from = sql!(
-        "FROM xmlstage_rejects r JOIN xmlstage_loads l ON l.id = r.load_id
-         WHERE l.status IN ('staged', 'loaded') AND r.retried_by IS NULL{}",
-        load_id.map(|id| sql!(" AND l.id = {id}", id))
-    );
+    let from = sql!("{OPEN_REJECTS}{}", load_id.map(|id| sql!(" AND l.id = {id}", id)), OPEN_REJECTS);
     let outputs = "l.id, l.file_name, r.ordinal, r.line, r.path, r.reason, r.record_xml";
     let query = sql!("SELECT {outputs} {from} ORDER BY l.id DESC, r.ordinal", outputs, from);
     let rows = db.fetch(&db.engine.limited(&query, limit as u64), &[BigInt, Text, BigInt, BigInt, Text, Text, Text])?;
@@ -116,6 +115,12 @@ pub fn open(db: &mut Db, load_id: Option<i64>, limit: usize) -> Result<(Vec<Reje
         })
     };
     Ok((rows.iter().map(read).collect::<Result<_>>()?, db.count(&sql!("SELECT count(*) {from}", from))?))
+}
+
+/// Counts the open rejects of one feed, or of all.
+pub fn count_open(db: &mut Db, feed_id: Option<i64>) -> Result<u64> {
+    let of_feed = feed_id.map(|id| sql!(" AND l.feed_id = {id}", id));
+    db.count(&sql!("SELECT count(*) {OPEN_REJECTS}{of_feed}", OPEN_REJECTS, of_feed))
 }
 
 /// Streams the open rejects of a feed's merged loads, as pages of rows with the [`COLUMNS`].

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::ingest::InputFile;
 use crate::sql::db::Lock;
 use crate::store::ledger::loads;
+use crate::store::ledger::runs::{self, RunContext};
 
 impl Loader<'_> {
     pub(super) fn skip_repeats(&mut self, inputs: &mut [InputFile]) -> Result<()> {
@@ -98,7 +99,11 @@ impl Loader<'_> {
         if let Some(stager) = stager {
             self.db.lock(Lock::Stager(stager))?;
         }
-        loads::save(&mut self.db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))?;
+        let context = RunContext { folder: self.reading.working_folder.clone(), limits: self.reading.options.limits };
+        self.db.transaction(|db| {
+            stager.filter(|_| !db.is_dry_run()).map(|stager| runs::save(db, stager, &context)).transpose()?;
+            loads::save(db, inputs.iter().map(|input| &input.load).filter(|load| load.id != 0))
+        })?;
         Ok(stager)
     }
 }

@@ -3,8 +3,6 @@
 //! The driver registers the loads and holds their stager lock. A stager sets a load's `staged_at` once all its rows are
 //! stored, which tells a later attempt to leave them alone. Only the driver sets the status to `staged`.
 
-use std::path::PathBuf;
-
 use super::state::Loader;
 use crate::destination::database::foresight::Foresight;
 use crate::destination::database::grouping::FileGroup;
@@ -13,6 +11,7 @@ use crate::destination::database::stagers::{StagedFile, Stagers};
 use crate::error::{Error, Result};
 use crate::ingest::{InputFile, Report};
 use crate::load::{Load, Status};
+use crate::read::input::Input;
 use crate::sql::db::Lock;
 use crate::store::ledger::{Feed, loads};
 use crate::store::stage;
@@ -20,7 +19,7 @@ use crate::value::time;
 
 impl<'a> Loader<'a> {
     /// Runs as the driver. A group takes all compatible files of a survey, with no size limit.
-    pub fn run_with(mut self, stagers: &'a mut dyn Stagers, mut files: &[PathBuf], report: &mut Report) -> Result<()> {
+    pub fn run_with(mut self, stagers: &'a mut dyn Stagers, mut files: &[Input], report: &mut Report) -> Result<()> {
         self.stagers = Some(stagers);
         let mut foreseen = Vec::new();
         while !files.is_empty() {

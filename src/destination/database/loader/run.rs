@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 
 use super::state::Loader;
 use crate::destination::database::admission::{self, InferAdvice};
@@ -11,7 +10,7 @@ use crate::destination::database::grouping::{FileGroup, GroupSplitter};
 use crate::destination::database::order_guard::OrderGuard;
 use crate::error::{Error, Result};
 use crate::ingest::{Bisection, InputFile, Report, bisect, reading_task};
-use crate::read::input::Source;
+use crate::read::input::{Input, Source};
 use crate::store::journal;
 use crate::store::ledger::Feed;
 
@@ -19,7 +18,7 @@ type ShouldContinue<'a> = &'a mut dyn FnMut(&mut Report) -> bool;
 
 impl Loader<'_> {
     /// Loads `files`. After an error, `report` still describes the work that was done before it.
-    pub fn run(&mut self, files: &[PathBuf], report: &mut Report) -> Result<()> {
+    pub fn run(&mut self, files: &[Input], report: &mut Report) -> Result<()> {
         self.run_while(files, report, &mut |_| true)
     }
 
@@ -27,7 +26,7 @@ impl Loader<'_> {
     /// `false`.
     pub fn run_while(
         &mut self,
-        files: &[PathBuf],
+        files: &[Input],
         report: &mut Report,
         should_continue: ShouldContinue<'_>,
     ) -> Result<()> {
@@ -41,12 +40,12 @@ impl Loader<'_> {
         outcome
     }
 
-    fn load_all(&mut self, files: &[PathBuf], report: &mut Report, should_continue: ShouldContinue<'_>) -> Result<()> {
+    fn load_all(&mut self, files: &[Input], report: &mut Report, should_continue: ShouldContinue<'_>) -> Result<()> {
         let reading = self.reading;
         let _task = reading_task("staging", files, 1 + u64::from(reading.scans()));
         let mut piped = self.foresee(files)?;
         let mut group = FileGroup::default();
-        for (index, path) in files.iter().enumerate() {
+        for (index, file) in files.iter().enumerate() {
             let add = &mut |source: Source| self.add_source(source, &mut group, report, should_continue);
             let flow = match piped.remove(&index) {
                 Some(sources) => sources
@@ -54,8 +53,9 @@ impl Loader<'_> {
                     .map(add)
                     .find(|flow| !matches!(flow, Ok(ControlFlow::Continue(()))))
                     .transpose()?,
-                None => Some(Source::each_in(path, &reading.options.selection, add)?),
+                None => Some(Source::each_in(file, &reading.options.selection, add)?),
             };
+            file.release();
             if flow.is_some_and(|flow| flow.is_break()) {
                 return Ok(());
             }
@@ -66,7 +66,7 @@ impl Loader<'_> {
 
     /// Scans all files in advance if necessary. Returns the sources of the pipes, which cannot be opened again, by their
     /// index in `files`.
-    fn foresee(&mut self, files: &[PathBuf]) -> Result<HashMap<usize, Vec<Source>>> {
+    fn foresee(&mut self, files: &[Input]) -> Result<HashMap<usize, Vec<Source>>> {
         let reading = self.reading;
         let mut piped = HashMap::new();
         self.foresight = Foresight::default();
@@ -74,9 +74,9 @@ impl Loader<'_> {
             return Ok(piped);
         }
         let mut group = FileGroup::default();
-        for (index, path) in files.iter().enumerate() {
-            let is_pipe = Source::is_pipe(path);
-            reading.each_source(std::slice::from_ref(path), |source| {
+        for (index, file) in files.iter().enumerate() {
+            let is_pipe = file.is_pipe();
+            reading.each_source(std::slice::from_ref(file), |source| {
                 let mut input = InputFile::new(source);
                 input.identify(reading);
                 let feed = input.feed_name(reading);

@@ -13,7 +13,7 @@ use crate::sql::engine::DbUrl;
 use crate::store::ledger::{self, Feed};
 use crate::store::stage::{BufferedRows, RowBuffer};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct LoadOptions {
     /// Merge as well as stage.
     pub merge: bool,
@@ -80,6 +80,10 @@ impl<'a> Loader<'a> {
             has_warned_of_edit: false,
             stagers: None,
         }
+    }
+
+    pub fn db(&mut self) -> &mut Db {
+        &mut self.db
     }
 
     pub fn into_db(self) -> Db {

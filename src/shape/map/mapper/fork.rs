@@ -54,6 +54,7 @@ impl<'a, M> Mapper<'a, M> {
     fn copy<N>(&self, eval_state: N, piece: Option<PieceBounds>) -> Option<Mapper<'a, N>> {
         let streams = self.states.iter().zip(&self.compiled.programs);
         Some(Mapper {
+            wanted_key: None,
             tree: self.tree.copy()?,
             paths: self.paths.clone(),
             compiled: self.compiled.clone(),

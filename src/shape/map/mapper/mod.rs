@@ -7,7 +7,7 @@ use std::sync::Arc;
 use roaring::RoaringTreemap;
 
 pub use self::fork::{MappedPiece, MapperSeed};
-use super::emit::RowEmitter;
+use super::emit::{RowEmitter, WantedKey};
 use super::evaluate::{EvalState, Evaluator};
 use super::path_table::{PathId, PathTable};
 use super::program::{CompiledPlan, compile};
@@ -89,6 +89,8 @@ pub struct Mapper<'a, M = EvalState> {
     accepted_before_record: Vec<u64>,
     /// Whether a retry skips the latest record.
     is_record_skipped: bool,
+    /// Set while an element with a problem ends.
+    wanted_key: Option<WantedKey>,
     /// Set only in a fork.
     piece: Option<fork::PieceBounds>,
 }
@@ -119,6 +121,7 @@ impl<'a> Mapper<'a> {
             rejected: RoaringTreemap::new(),
             accepted_before_record: Vec::new(),
             is_record_skipped: false,
+            wanted_key: None,
             piece: None,
         })
     }
@@ -350,6 +353,27 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
+    /// Whether the innermost element may become a row that has a key.
+    pub fn may_be_keyed_row(&self) -> bool {
+        let programs = self.open.last().map_or(&[][..], |open| &self.paths.get(open.node.path).info.needs.rows);
+        programs.iter().any(|&program| !self.compiled.programs[program].key_fields.is_empty())
+    }
+
+    /// Like [`Self::close`]. If `is_key_needed`, returns the key of the element's row, unless the row must wait for an
+    /// element around it to end.
+    pub fn close_row(
+        &mut self,
+        is_rejected: bool,
+        is_key_needed: bool,
+        sink: &mut dyn Sink,
+        account: &mut ValueCounter,
+    ) -> Result<Option<String>> {
+        let element = self.innermost()?.node.key;
+        self.wanted_key = is_key_needed.then_some(WantedKey { element, text: None });
+        let closed = self.close(is_rejected, sink, account);
+        closed.map(|()| self.wanted_key.take().and_then(|wanted| wanted.text))
+    }
+
     #[inline]
     fn pop(&mut self, sink: &mut dyn Sink, account: &mut ValueCounter) -> Result<()> {
         let Some((open, above)) = self.open.split_last_mut() else {
@@ -400,7 +424,8 @@ impl<'a> Mapper<'a> {
             current: 0,
             visits_left: 0,
         };
-        let mut emitter = RowEmitter::new(evaluator, &self.compiled, self.load_id, &self.rejected, sink);
+        let mut emitter =
+            RowEmitter::new(evaluator, &self.compiled, self.load_id, &self.rejected, sink, self.wanted_key.as_mut());
         for (index, state) in self.states.iter_mut().enumerate().filter(|(_, state)| state.horizon == Some(depth)) {
             emitter.run(index, state)?;
             state.horizon = None;

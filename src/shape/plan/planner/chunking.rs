@@ -6,7 +6,6 @@ use super::Planner;
 use crate::error::{Error, Result};
 use crate::shape::feed::TableSection;
 use crate::shape::plan::{Chunking, ColumnSource, PerTable, TableFamily, TableId, TablePlan};
-use crate::table::TableName;
 
 const MAX_PARTS: i64 = 1024;
 const SINGLE_CHUNK: Chunking = Chunking { parts: 1, rows: u64::MAX };
@@ -99,7 +98,7 @@ impl Planner<'_> {
     }
 
     fn chunking_error(&self, table: &TablePlan, reason: &str) -> Error {
-        let title = self.file.tables().keys().find(|title| TableName::parse(title.get_ref()) == table.name);
+        let title = self.file.section_of(&table.name).map(|(title, _)| title);
         let message = format!("partitions and chunk_rows cannot apply to {}: {reason}", table.name);
         self.file.error(title.map(Spanned::span).unwrap_or_default(), message)
     }

@@ -52,7 +52,8 @@ impl Planner<'_> {
             return Err(error(format!("a lookup needs match and value, as in {example}")));
         };
         let missing = options.missing.unwrap_or_default();
-        let target = self.lookup_target(TableName::parse(table), missing, partial)?.map_err(error)?;
+        let name = self.lookup_table(table)?;
+        let target = self.lookup_target(name, missing, partial)?.map_err(error)?;
         let value = target.column(value).map_err(error)?;
         let mut keys = Vec::new();
         for (name, spec) in matches {
@@ -97,6 +98,15 @@ impl Planner<'_> {
             }))
         });
         Ok(ColumnDraft::new(ColumnPlan::new("", value.column_type), sources.collect(), span))
+    }
+
+    /// A lookup's table is sought in the feed's schema first, and then on the search path.
+    fn lookup_table(&mut self, name: &str) -> Result<TableName> {
+        let in_schema = self.layout.qualified(name);
+        let is_there = self.layout.schema.is_none()
+            || self.file.tables().contains_key(name)
+            || !matches!(self.database.table(&in_schema)?, ExistingTable::Absent(_) | ExistingTable::Unknown);
+        Ok(if is_there { in_schema } else { TableName::parse(name) })
     }
 
     /// The inner error is a mistake in the feed file.

@@ -100,7 +100,7 @@ pub fn written_plan(
 
 impl<'a> Planner<'a> {
     fn table(&mut self, title: &Spanned<String>, section: &'a TableSection) -> Result<TablePlan> {
-        let name = TableName::parse(title.get_ref());
+        let name = self.layout.qualified(title.get_ref());
         let existing = self.database.table(&name)?;
         let is_user_table = matches!(existing, ExistingTable::User(_));
         self.is_provisional = matches!(existing, ExistingTable::Unknown);
@@ -214,7 +214,7 @@ impl<'a> Planner<'a> {
 
     /// Marks an earlier table as referenced, and returns it with the column that identifies its rows.
     fn refer_to(&mut self, name: &str, span: Range<usize>) -> Result<(TableId, StoredColumn)> {
-        let Some(table) = self.plan.tables.position(|table| table.name == TableName::parse(name)) else {
+        let Some(table) = self.plan.tables.position(|table| table.name == self.layout.qualified(name)) else {
             let nearest = suggestion(name, self.file.tables().keys().map(|name| name.get_ref().as_str()));
             return Err(self.file.error(span, format!("this feed has no table {}{nearest}", Quoted(name))));
         };

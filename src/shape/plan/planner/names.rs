@@ -39,7 +39,7 @@ impl Planner<'_> {
         };
         let splittable = [table.to_string(), table.with_suffix(HISTORY_SUFFIX).to_string()];
         for other in file.tables().keys() {
-            let part = TableName::parse(other.get_ref());
+            let part = self.layout.qualified(other.get_ref());
             if let Some(whole) = whole_of(&part)
                 && splittable.iter().any(|name| name.eq_ignore_ascii_case(&whole.to_string()))
             {

@@ -47,7 +47,7 @@ impl Planner<'_> {
         };
         let name = table.name.with_suffix(HISTORY_SUFFIX);
         let is_taken = matches!(self.database.table(&name)?, ExistingTable::User(_) | ExistingTable::OtherFeed(..))
-            || self.file.tables().contains_key(name.to_string().as_str());
+            || self.file.tables().keys().any(|title| self.layout.qualified(title.get_ref()) == name);
         if is_taken || name.name.len() > MAX_NAME_BYTES {
             return Err(self.file.error(span, format!("history needs the name {name}, which is taken or too long")));
         }

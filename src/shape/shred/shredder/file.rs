@@ -6,7 +6,7 @@ use roaring::RoaringTreemap;
 
 use super::{ShredConfig, Shredder};
 use crate::error::{Error, Result};
-use crate::problem::{Position, Problem, Problems, Violation, Warnings};
+use crate::problem::{Position, Problem, Problems, Violation, Warnings, keeps_every_problem};
 use crate::read::input::Source;
 use crate::read::validate::Findings;
 use crate::read::xml::Stop;
@@ -134,7 +134,10 @@ impl<'a> Shredder<'a> {
     fn read(&mut self, source: &Source) -> Result<ReadFile> {
         self.observer.begin(self.load_id)?;
         self.file_member.clone_from(&source.member);
+        // A retry discards the problems of the records that it skips, so none may be held back.
+        self.notes_row_keys = keeps_every_problem() && self.observer.mapper.is_some() && self.only_records.is_none();
         let read = self.adopt_inline_xsd(source).and_then(|()| self.read_passes(source));
+        self.validator.findings.list_unkeyed();
         let Findings { mut problems, warnings, is_fatal, member, .. } =
             std::mem::replace(&mut self.validator.findings, Findings::new(&self.validator.rules));
         let mut hash = match read {

@@ -30,6 +30,7 @@ pub struct ShredderSeed<'a> {
     mapper: Option<MapperSeed<'a>>,
     member: Option<String>,
     is_fatal: bool,
+    notes_row_keys: bool,
     is_for_keys_only: bool,
     keys: Option<KeyTracker<'a>>,
     load_id: i64,
@@ -150,6 +151,10 @@ impl<'a> ParallelHandler for Shredder<'a> {
         if self.only_records.is_some() || self.store.batches.is_fork {
             return None;
         }
+        // Only this shredder knows the open rows, whose keys the problems are to be given.
+        if self.notes_row_keys && !self.validator.findings.is_empty() {
+            return None;
+        }
         let (parent, target) = self.frames[..self.depth].last()?;
         let Findings { member, is_fatal, is_for_keys_only, .. } = &self.validator.findings;
         let mapper = match &self.observer.mapper {
@@ -166,6 +171,7 @@ impl<'a> ParallelHandler for Shredder<'a> {
             mapper,
             member: member.clone(),
             is_fatal: *is_fatal,
+            notes_row_keys: self.notes_row_keys,
             is_for_keys_only: *is_for_keys_only,
             keys: self.validator.keys.as_ref().map(|keys| keys.fork()),
             load_id: self.load_id,
@@ -179,7 +185,10 @@ impl<'a> ParallelHandler for Shredder<'a> {
         piece.read(&mut fork)?;
         let findings = fork.validator.findings;
         // A fatal problem changes how the rest of the file is read.
-        if findings.is_fatal != seed.is_fatal || findings.warnings.is_full() {
+        if findings.is_fatal != seed.is_fatal
+            || findings.warnings.is_full()
+            || (seed.notes_row_keys && !findings.is_empty())
+        {
             return None;
         }
         let mapped = match fork.observer.mapper {

@@ -58,6 +58,8 @@ pub(super) struct ElementTarget {
     /// The depth of the running text that the element is or is part of, if some elements within that text get rows.
     prose: Option<usize>,
     is_record: bool,
+    /// The element may be a row with a key, which its problems are to be given.
+    is_keyed_row: bool,
     /// The length of the nearest `_extra` when the element started.
     pub extra_mark: usize,
 }
@@ -85,6 +87,8 @@ pub struct Shredder<'a> {
     new_member: Option<String>,
     /// The name of the current file within its archive, if each member is a load.
     file_member: Option<String>,
+    /// Problems get the keys of their rows, so mapping goes on after the file has failed.
+    notes_row_keys: bool,
     /// Set only in a fork that reads a piece.
     piece: Option<fork::TopElements>,
 }
@@ -126,6 +130,7 @@ impl<'a> Shredder<'a> {
             only_records: None,
             new_member: None,
             file_member: None,
+            notes_row_keys: false,
             piece: None,
         }
     }
@@ -177,7 +182,15 @@ impl<'a> Shredder<'a> {
             None => parent.prose,
         };
         let extra_mark = if link.row.is_none() { self.store.innermost().map_or(0, |row| row.extra.len()) } else { 0 };
-        ElementTarget { link, is_extra: is_shredded && !is_bound, is_opaque, prose, is_record, extra_mark }
+        ElementTarget {
+            link,
+            is_extra: is_shredded && !is_bound,
+            is_opaque,
+            prose,
+            is_record,
+            is_keyed_row: false,
+            extra_mark,
+        }
     }
 
     /// A retry under the default plan stages only its records, each under the parent that was loaded the first time.
@@ -229,10 +242,14 @@ impl<'a> Shredder<'a> {
     /// Passes a start tag to the mapper. Returns whether the mapper may need the element's XML.
     #[inline]
     fn open_node(&mut self, tag: &Tag<'_>, of_type: Option<&Type>) -> Result<bool> {
-        self.observer.has_failed = self.validator.findings.is_fatal;
+        self.observer.has_failed = self.validator.findings.is_fatal && !self.notes_row_keys;
         let record = self.observer.record;
         let Some((mapper, _)) = self.observer.active() else { return Ok(false) };
         let capture = mapper.open(name_of(tag), tag.position.line, record, None)?;
+        if self.notes_row_keys && mapper.may_be_keyed_row() {
+            self.frames[self.depth - 1].1.is_keyed_row = true;
+            self.validator.findings.open_row();
+        }
         let may_have_children = || {
             of_type.is_none_or(|of_type| of_type.content_model().is_some())
                 || self.settings.on_unknown == OnUnknown::Keep
@@ -368,7 +385,7 @@ impl Handler for Shredder<'_> {
     #[inline]
     fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         self.depth -= 1;
-        self.observer.has_failed = self.validator.findings.is_fatal;
+        self.observer.has_failed = self.validator.findings.is_fatal && !self.notes_row_keys;
         self.store_text(context, kept)?;
         let text = &mut self.frames[self.depth].0.text;
         if text.len() > MAX_RETAINED_BYTES {
@@ -406,7 +423,13 @@ impl Handler for Shredder<'_> {
             }
         }
         if let Some((mapper, account)) = self.observer.active() {
-            mapper.close(is_rejected, self.store.batches.sink, account)?;
+            if target.is_keyed_row {
+                let is_key_needed = self.validator.findings.has_problem_in_row();
+                let key = mapper.close_row(is_rejected, is_key_needed, self.store.batches.sink, account)?;
+                self.validator.findings.close_row(key);
+            } else {
+                mapper.close(is_rejected, self.store.batches.sink, account)?;
+            }
         }
         if target.is_record {
             self.observer.record = Record::Before(self.records + 1);

@@ -14,6 +14,7 @@ impl Definitions for Mysql {
             include_str!("../../../../migrations/mysql/0003_journal.sql"),
             include_str!("../../../../migrations/mysql/0004_versions.sql"),
             include_str!("../../../../migrations/mysql/0005_observations.sql"),
+            include_str!("../../../../migrations/mysql/0006_replays.sql"),
         ]
     }
 

@@ -47,6 +47,8 @@ impl Engine for Mysql {
             compares_text_timestamps: false,
             checks_keys_row_by_row: true,
             reuses_ids: false,
+            has_schemas: false,
+            default_schema: None,
             max_joins: 61,
             max_row_size: RowSize { inline: 7900, declared: 64_000 },
         }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::sql::db::Db;
 use crate::sql::engine::catalog::read_texts;
 use crate::sql::engine::{SchemaPosition, SystemCatalog};
-use crate::sql::{Literal, Sql};
+use crate::sql::{Ident, Literal, Sql};
 use crate::table::{StoredColumn, TableName};
 use crate::value::ColumnType::{self, Text};
 
@@ -59,6 +59,21 @@ impl SystemCatalog for Postgres {
             HAS_OTHER_LEDGER
         );
         read_texts(db, &query)
+    }
+
+    fn current_schema(&self, db: &mut Db) -> Result<Option<String>> {
+        read_texts(db, &sql!("SELECT coalesce(current_schema()::text, '')")).map(|mut names: Vec<String>| names.pop())
+    }
+
+    /// `CREATE SCHEMA IF NOT EXISTS` needs the privilege to create one even if the schema exists.
+    fn ensure_schema(&self, db: &mut Db, name: &str) -> Result<()> {
+        let query = sql!("SELECT 1 FROM pg_namespace WHERE nspname = {}", Literal(name));
+        if db.exists(&query)? {
+            return Ok(());
+        }
+        let created = db.change_schema(&[sql!("CREATE SCHEMA {}", Ident(name))]);
+        // Another feed may have created the schema meanwhile.
+        if created.is_err() && matches!(db.exists(&query), Ok(true)) { Ok(()) } else { created }
     }
 
     fn schema_position(&self, db: &mut Db, table: &TableName) -> Result<SchemaPosition> {
@@ -118,12 +133,15 @@ impl SystemCatalog for Postgres {
         )
     }
 
+    /// A table in the schema that `table` names is given with that schema too, even if it is on the search path.
     fn referrers(&self, table: &TableName) -> Sql {
         sql!(
-            "SELECT CASE WHEN pg_table_is_visible(conrelid) THEN relname::text ELSE nspname || '.' || relname END,
+            "SELECT CASE WHEN pg_table_is_visible(conrelid) AND (nspname = current_schema() OR nspname <> {})
+                 THEN relname::text ELSE nspname || '.' || relname END,
                (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))::int
              FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace
              WHERE confrelid = {} AND contype = 'f'",
+            Literal(table.schema.as_deref().unwrap_or_default()),
             oid(table)
         )
     }

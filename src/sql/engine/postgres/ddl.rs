@@ -17,6 +17,7 @@ impl Definitions for Postgres {
             include_str!("../../../../migrations/postgres/0003_journal.sql"),
             include_str!("../../../../migrations/postgres/0004_versions.sql"),
             include_str!("../../../../migrations/postgres/0005_observations.sql"),
+            include_str!("../../../../migrations/postgres/0006_replays.sql"),
         ]
     }
 

@@ -32,6 +32,8 @@ impl Engine for Postgres {
             compares_text_timestamps: false,
             checks_keys_row_by_row: false,
             reuses_ids: false,
+            has_schemas: true,
+            default_schema: Some("public"),
             max_joins: usize::MAX,
             max_row_size: RowSize { inline: 7900, declared: usize::MAX },
         }

@@ -14,6 +14,7 @@ impl Definitions for Sqlite {
             include_str!("../../../../migrations/sqlite/0003_journal.sql"),
             include_str!("../../../../migrations/sqlite/0004_versions.sql"),
             include_str!("../../../../migrations/sqlite/0005_observations.sql"),
+            include_str!("../../../../migrations/sqlite/0006_replays.sql"),
         ]
     }
 

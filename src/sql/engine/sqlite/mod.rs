@@ -32,6 +32,8 @@ impl Engine for Sqlite {
             compares_text_timestamps: true,
             checks_keys_row_by_row: false,
             reuses_ids: true,
+            has_schemas: false,
+            default_schema: Some("main"),
             max_joins: 61,
             max_row_size: RowSize { inline: 7900, declared: usize::MAX },
         }

@@ -32,7 +32,7 @@ pub fn remove_rows(
     let names = from_roots.into_iter().rev().map(|table| &layout.tables[table].main_name);
     let mut removed = RemovedCounts::new();
     for name in names.filter(|&name| owners.get(name) == Some(&feed.name)) {
-        let table = evolve::managed_table(db, feed, &TableName::plain(name))?;
+        let table = evolve::managed_table(db, feed, &TableName::parse(name))?;
         removed.insert(name.clone(), rows::remove_managed_rows(db, &table, &condition, force)?);
     }
     Ok(removed)

@@ -49,7 +49,12 @@ pub fn check(db: &mut Db, feed: &Feed, load: &Load, and_later: bool) -> Result<U
                 format!("{} loads have come after it, from {} to {}", undone.len() - 1, first.title(), last.title())
             }
         };
-        return Err(refusal(load, &format!("{later}; --and-later takes back the feed's later loads too")));
+        return Err(refusal(
+            load,
+            &format!(
+                "{later}; --and-later takes back the feed's later loads too, and --replay then loads their files again"
+            ),
+        ));
     }
     Ok(Undoable { entries, loads: undone })
 }

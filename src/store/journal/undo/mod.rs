@@ -64,6 +64,11 @@ pub fn undo(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Resu
     Ok(loads)
 }
 
+/// Refuses a load that cannot be undone, even together with the later ones.
+pub fn check_undoable(db: &mut Db, feed: &Feed, load: &Load) -> Result<()> {
+    eligibility::check(db, feed, load, true).map(drop)
+}
+
 /// Returns the tables that other feeds may write too, and the dimensions of the entries' facts.
 fn shared_tables(entries: &[JournalEntry]) -> Vec<TableName> {
     let tables = || entries.iter().flat_map(JournalEntry::tables);

@@ -12,7 +12,7 @@ use crate::store::merge::counts::{IgnoredWrites, MergeResult};
 use crate::store::merge::pinned::PinnedColumn;
 use crate::store::merge::refusals::{self, RowPaths, StatementRows};
 use crate::store::stage::StagedElements;
-use crate::table::{StoredTable, TablePart};
+use crate::table::{StoredTable, TableName, TablePart};
 use crate::value::{ColumnType, Converter};
 
 /// The lowest id that a row of the loads can have.
@@ -105,7 +105,8 @@ impl TableCopy<'_> {
             let value = match (name.as_str(), join_path.host) {
                 ("_parent_id", Some(host)) => select.ancestor_id(host),
                 ("_parent_table", Some(host)) => {
-                    Sql::of(Literal(&self.staged.layout.tables[join_path.chain[host]].main_name))
+                    let parent = TableName::parse(&self.staged.layout.tables[join_path.chain[host]].main_name);
+                    Sql::of(Literal(&parent.name))
                 }
                 ("_id", _) => select.system_column("_id"),
                 ("_parent_id", _) => select.system_column("_parent_id"),

@@ -23,10 +23,7 @@ pub(super) fn note_added_columns(
     let Some(watermark) = watermark_of(table) else { return Ok(()) };
     // A table that maps its whole element lacks a value only because the file did, unless it listed its columns until
     // now.
-    let is_listed = file
-        .tables()
-        .get(table.name.to_string().as_str())
-        .is_some_and(|section| section.listed_columns().next().is_some());
+    let is_listed = file.section_of(&table.name).is_some_and(|(_, section)| section.listed_columns().next().is_some());
     let could_be_left_out = is_listed || file.is_for_sync() || table.user_table().is_some();
     let mut newest: Option<Option<String>> = None;
     for (name, column) in &mut new.columns {

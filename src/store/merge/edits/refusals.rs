@@ -46,8 +46,7 @@ pub fn check_all(db: &mut Db, review: &TableReview<'_>, default_plans: &[String]
 impl TableReview<'_> {
     fn refusal(&self, reason: &str, remedy: &str) -> Error {
         let file = &self.job.settings.file;
-        let name = self.table.name.to_string();
-        let span = file.tables().get_key_value(name.as_str()).map(|(title, _)| title.span()).unwrap_or_default();
+        let span = file.section_of(&self.table.name).map(|(title, _)| title.span()).unwrap_or_default();
         file.error(span, format!("{reason}; {remedy}, or load into a table with a new name"))
     }
 

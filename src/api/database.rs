@@ -1,12 +1,15 @@
-//! Shows what a load has changed, and undoes loads.
+//! A database that has been loaded: its status, the changes of its loads, their undo, and its export.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
+use std::path::Path;
 
-use super::{Counts, Error, counts, run};
+use super::{Counts, Error, Report, counts, reported, run, to_json};
+use crate::location::Location;
 use crate::sql::engine::DbUrl;
 use crate::store::journal;
-use crate::{changes, command};
+use crate::{changes, cli, command};
 
 /// A database that feeds have been loaded into. Each call connects anew, and blocks until it is done.
 pub struct Database(DbUrl);
@@ -19,8 +22,19 @@ impl Database {
 
     /// What the load with this id changed, as `xmlstage diff` shows it, with at most `limit` of its changes.
     pub fn diff(&self, load_id: i64, limit: u32) -> Result<Diff, Error> {
-        let diff = run(|| command::diff(&self.0, Some(load_id), limit))?;
-        Ok(Diff { tables: counts(diff.tables), changes: diff.preview.changes.into_iter().map(Change::of).collect() })
+        self.diff_of(Some(load_id), limit)
+    }
+
+    /// Like [`Self::diff`], for the last load that is in the main tables.
+    pub fn last_diff(&self, limit: u32) -> Result<Diff, Error> {
+        self.diff_of(None, limit)
+    }
+
+    fn diff_of(&self, load_id: Option<i64>, limit: u32) -> Result<Diff, Error> {
+        let diff = run(|| command::diff(&self.0, load_id, limit))?;
+        let json = to_json(&diff)?;
+        let changes = diff.preview.changes.into_iter().map(Change::of).collect();
+        Ok(Diff { load_id: diff.load_id, tables: counts(diff.tables), changes, json })
     }
 
     /// Undoes a load, as `xmlstage undo` does, and returns the ids of the undone loads, newest first. After an error,
@@ -28,6 +42,29 @@ impl Database {
     pub fn undo(&self, load_id: i64, options: UndoOptions) -> Result<Vec<i64>, Error> {
         let undone = run(|| command::undo(&self.0, load_id, options.0))?;
         Ok(undone.loads.iter().map(|load| load.id).collect())
+    }
+
+    /// Undoes a load and the later ones, and loads the later files again, as `xmlstage undo --replay` does. Returns the
+    /// ids of the undone loads, newest first, and the report of the files. After an error, the same call finishes.
+    pub fn undo_and_replay(&self, load_id: i64, options: UndoOptions) -> Result<(Vec<i64>, Report), Error> {
+        let mut undone = command::Undone::default();
+        let report =
+            reported(|report| command::undo_and_replay(&self.0, load_id, options.0.force, &mut undone, report))?;
+        Ok((undone.loads.iter().map(|load| load.id).collect(), report))
+    }
+
+    /// The recent loads, as `xmlstage status` shows them with these flags, such as `["--check", "--max-age=26h"]`.
+    pub fn status(&self, flags: impl IntoIterator<Item: Into<OsString>>) -> Result<Overview, Error> {
+        let flags = flags.into_iter().map(Into::into).collect();
+        let overview = run(|| command::overview(&self.0, &cli::parse_status_flags(flags)?))?;
+        Ok(Overview { json: to_json(&overview)?, alerts: overview.alerts.unwrap_or_default() })
+    }
+
+    /// Writes the main tables as Parquet to a folder or a bucket, as `xmlstage export` does: those of the feed with this
+    /// `name`, or all. With `replace`, an earlier run's files in `out` are removed.
+    pub fn export(&self, out: impl AsRef<Path>, name: Option<&str>, replace: bool) -> Result<Report, Error> {
+        let out = out.as_ref();
+        reported(|report| command::export(&self.0, name, &Location::parse(out)?, replace, report))
     }
 }
 
@@ -60,10 +97,36 @@ impl UndoOptions {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Diff {
+    /// The load's id.
+    pub load_id: i64,
     /// The row counts for each main table.
     pub tables: BTreeMap<String, Counts>,
     /// Some of the changed rows, with a share for each table and action.
     pub changes: Vec<Change>,
+    json: String,
+}
+
+impl Diff {
+    /// The changes as `xmlstage diff --json` prints them.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+}
+
+/// The state of a database's feeds.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Overview {
+    /// What `--check` has found that needs attention. Empty without that flag.
+    pub alerts: Vec<String>,
+    json: String,
+}
+
+impl Overview {
+    /// The loads, counts and watermarks as `xmlstage status --json` prints them.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
 }
 
 /// One changed row. Values are keyed by column name, and are text in XSD notation, or `None` for NULL.

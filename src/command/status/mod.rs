@@ -1,12 +1,18 @@
 //! Reads the ledger for `status` and `rejects`. Neither command creates a missing database or ledger.
 
+mod health;
+
+use std::time::Duration;
+
 use serde::Serialize;
 
 use crate::changes::TableCounts;
 use crate::error::{Error, Result};
 use crate::load::{Load, Status};
+use crate::problem::{Quoted, suggestion};
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
+use crate::store::ledger::loads::LoadFilter;
 use crate::store::ledger::rejects::{self, Reject};
 use crate::store::ledger::watermarks::{self, WatermarkSummary};
 use crate::store::ledger::{self, Feed, counts, loads};
@@ -38,6 +44,20 @@ pub struct Overview {
     pub next_to_merge: Vec<LoadSummary>,
     pub open_rejects: u64,
     pub watermarks: Vec<WatermarkSummary>,
+    /// What needs attention, if a check was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alerts: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+pub struct StatusQuery {
+    pub name: Option<String>,
+    pub statuses: Vec<Status>,
+    /// Microseconds since 1970.
+    pub since: Option<i64>,
+    pub limit: usize,
+    pub checks: bool,
+    pub max_age: Option<Duration>,
 }
 
 pub(super) fn open_existing(url: &DbUrl) -> Result<Option<Db>> {
@@ -73,10 +93,26 @@ pub(super) fn feed_name(db: &mut Db, load: &Load) -> Result<Option<String>> {
     Ok(load.feed_id.and_then(|id| names.remove(&id)))
 }
 
-pub fn overview(url: &DbUrl, limit: usize) -> Result<Overview> {
-    let Some(mut db) = open_existing(url)? else { return Ok(Overview::default()) };
+pub fn overview(url: &DbUrl, query: &StatusQuery) -> Result<Overview> {
+    // A monitor that asks the wrong database, or for the wrong feed, must not hear that all is well.
+    let unhealthy = |alert: String| Overview { alerts: query.checks.then(|| vec![alert]), ..Overview::default() };
+    let Some(mut db) = open_existing(url)? else { return Ok(unhealthy(health::NOTHING_LOADED.to_owned())) };
     let feeds = Feed::names(&mut db)?;
-    let recent = loads::recent(&mut db, limit)?;
+    let mut feed_id = None;
+    if let Some(name) = &query.name {
+        feed_id = feeds.iter().find(|(_, known)| *known == name).map(|(&id, _)| id);
+        if feed_id.is_none() {
+            let message =
+                format!("there is no feed {}{}", Quoted(name), suggestion(name, feeds.values().map(String::as_str)));
+            return if query.checks { Ok(unhealthy(message)) } else { Err(Error::Usage(message)) };
+        }
+    }
+    let recent =
+        loads::recent(&mut db, LoadFilter { feed_id, statuses: &query.statuses, since: query.since }, query.limit)?;
+    let mut next_to_merge = loads::first_staged(&mut db)?;
+    next_to_merge.retain(|load| feed_id.is_none() || load.feed_id == feed_id);
+    let mut watermarks = watermarks::all(&mut db)?;
+    watermarks.retain(|mark| query.name.as_ref().is_none_or(|name| *name == mark.feed));
     let counts = counts::of_loads(&mut db, &recent.iter().map(|load| load.id).collect::<Vec<i64>>())?;
     let summary = |load: Load| LoadSummary {
         tables: counts.get(&load.id).map(|counts| counts.tables.clone()),
@@ -92,10 +128,11 @@ pub fn overview(url: &DbUrl, limit: usize) -> Result<Overview> {
     };
     Ok(Overview {
         loads: recent.into_iter().map(summary).collect(),
-        next_to_merge: loads::first_staged(&mut db)?.into_iter().map(summary).collect(),
-        waiting: loads::count_staged(&mut db)?,
-        open_rejects: rejects::open(&mut db, None, 0)?.1,
-        watermarks: watermarks::all(&mut db)?,
+        next_to_merge: next_to_merge.into_iter().map(summary).collect(),
+        waiting: loads::count_staged(&mut db, feed_id)?,
+        open_rejects: rejects::count_open(&mut db, feed_id)?,
+        watermarks,
+        alerts: query.checks.then(|| health::alerts(&mut db, &feeds, feed_id, query.max_age)).transpose()?,
     })
 }
 

@@ -1,12 +1,20 @@
 //! Problems and warnings about a file, each with its location and reason.
 
+mod list;
+mod overflow;
+
 use std::fmt::{self, Write};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use self::list::Problems;
+pub use self::overflow::{clear_overflow, keep_every_problem, keeps_every_problem};
+
 /// How many of a file's problems are listed. The rest are only counted.
 const LISTED: usize = 100;
+/// A longer value is cut in the list of every problem.
+const MAX_VALUE_CHARS: usize = 1000;
 /// How many of a file's duplicate keys have a warning of their own.
 const NAMED_KEYS: usize = 10;
 
@@ -53,12 +61,23 @@ pub struct Violation {
     /// The name of the identity constraint that is broken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub constraint: Option<Box<str>>,
+    /// Set only in a run that keeps every problem.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Box<Subject>>,
     /// The file is truncated, so more bytes might fix it.
     #[serde(skip)]
     pub is_cut_off: bool,
     /// The content is not in the XSD, and the feed tolerates such content.
     #[serde(skip)]
     pub is_undeclared: bool,
+}
+
+/// What a violation is about, for the file's sender.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// The key of the row, such as `sku=A`.
+    pub key: Option<String>,
+    pub value: Option<String>,
 }
 
 impl Violation {
@@ -68,6 +87,7 @@ impl Violation {
             message: message.into(),
             hint: None,
             constraint: None,
+            subject: None,
             is_cut_off: false,
             is_undeclared: false,
         }
@@ -86,6 +106,21 @@ impl Violation {
 
     pub fn of_constraint(self, name: &str) -> Self {
         Self { constraint: Some(name.into()), ..self }
+    }
+
+    /// Records the value that breaks the rule, unless one is recorded.
+    #[cold]
+    pub fn with_value(mut self, value: impl fmt::Display) -> Self {
+        if keeps_every_problem() {
+            self.subject.get_or_insert_default().value.get_or_insert_with(|| shortened(value.to_string()));
+        }
+        self
+    }
+
+    /// Records the key of a row that has the violation, before the keys of any rows within that row.
+    pub fn add_key(&mut self, key: &str) {
+        let recorded = &mut self.subject.get_or_insert_default().key;
+        *recorded = Some(recorded.take().map_or_else(|| key.to_owned(), |inner| format!("{key}, {inner}")));
     }
 
     pub fn cut_off_if(self, is_cut_off: bool) -> Self {
@@ -141,68 +176,6 @@ impl Problem {
             let _ = write!(text, ": {}", self.path);
         }
         format!("{text}: {}", self.violation.message)
-    }
-}
-
-/// All of a file's problems counted, and the first ones listed.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Problems {
-    #[serde(rename = "problems")]
-    pub listed: Vec<Problem>,
-    #[serde(rename = "problem_count")]
-    pub count: u64,
-}
-
-impl Problems {
-    /// Keeps the list in document order: a missing child shows only when its parent ends.
-    pub fn push(&mut self, problem: Problem) {
-        self.count += 1;
-        let is_later = |other: &&Problem| other.member == problem.member && other.position > problem.position;
-        let index = self.listed.len() - self.listed.iter().rev().take_while(is_later).count();
-        self.listed.insert(index, problem);
-        self.listed.truncate(LISTED);
-    }
-
-    pub fn extend(&mut self, more: Self) {
-        self.count += more.count - more.listed.len() as u64;
-        more.listed.into_iter().for_each(|problem| self.push(problem));
-    }
-
-    /// Adds a problem that ends the reading, which is listed even when the list is full.
-    pub fn push_last(&mut self, problem: Problem) {
-        self.count += 1;
-        self.listed.truncate(LISTED - 1);
-        self.listed.push(problem);
-    }
-
-    /// The listed problems as the user reads them. A hint is not repeated from one to the next.
-    pub fn lines(&self, file: &str) -> Vec<String> {
-        let mut lines = Vec::new();
-        let mut last_hint = None;
-        for problem in &self.listed {
-            lines.push(problem.describe(file));
-            let hint = problem.violation.hint.as_ref().filter(|&hint| last_hint.replace(hint) != Some(hint));
-            lines.extend(hint.map(|hint| format!("  hint: {hint}")));
-        }
-        if self.count > self.listed.len() as u64 {
-            lines.push(format!("{file}: {} problems in all; the first {} are listed", self.count, self.listed.len()));
-        }
-        lines
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-
-    /// Whether the load failed through no fault of its file, so that a retry may succeed.
-    pub fn are_retryable(&self) -> bool {
-        self.listed.iter().any(|problem| matches!(problem.violation.rule.as_str(), "feed" | "staging" | "order"))
-    }
-}
-
-impl From<Problem> for Problems {
-    fn from(problem: Problem) -> Self {
-        Self { listed: vec![problem], count: 1 }
     }
 }
 
@@ -272,6 +245,17 @@ impl Warnings {
     pub fn into_list(self) -> Vec<Warning> {
         self.0.into_values().collect()
     }
+}
+
+fn shortened(text: String) -> String {
+    text.char_indices().nth(MAX_VALUE_CHARS).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// A row's key as `name=value, name=value`, without its missing values. `None` if all are missing.
+pub fn key_text<'a>(columns: impl Iterator<Item = (&'a str, Option<String>)>) -> Option<String> {
+    let pairs: Vec<String> =
+        columns.filter_map(|(name, value)| Some(format!("{name}={}", shortened(value?)))).collect();
+    (!pairs.is_empty()).then(|| pairs.join(", "))
 }
 
 /// A value as a message shows it: in quotes, and cut short if it is long.

@@ -1,16 +1,22 @@
-//! The `undo` command, which reverts a load.
+//! The `undo` command, which reverts a load, and can `reload` the files that came after it.
+
+mod batches;
+mod files;
+mod reload;
 
 use serde::Serialize;
 
+pub use self::reload::undo_and_replay;
 use super::status::{feed_name, find_load, open_load};
 use crate::changes::TableCounts;
 use crate::error::{Error, Result};
-use crate::sql::db::Lock;
+use crate::load::Load;
+use crate::sql::db::{Db, Lock};
 use crate::sql::engine::DbUrl;
 use crate::store::journal::{self, UndoOptions};
-use crate::store::ledger::{Feed, counts};
+use crate::store::ledger::{Feed, counts, replays};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Undone {
     /// Newest first.
     pub loads: Vec<UndoneLoad>,
@@ -25,19 +31,33 @@ pub struct UndoneLoad {
 }
 
 pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
+    let (mut db, feed, load) = open_locked(url, load_id)?;
+    if replays::of_feed(&mut db, feed.id)?.is_none() {
+        // A replay that was killed before its undo has left its list, which this undo would otherwise put in force.
+        replays::delete(&mut db, feed.id)?;
+    }
+    revert(&mut db, &feed, &load, options)
+}
+
+/// Opens the database, with the locks of the load's feed and of the feeds that its undo involves.
+fn open_locked(url: &DbUrl, load_id: i64) -> Result<(Db, Feed, Load)> {
     let (mut db, load) = open_load(url, load_id)?;
     let no_feed = || Error::Usage(format!("{} cannot be undone, since it has failed", load.title()));
     let name = feed_name(&mut db, &load)?.ok_or_else(no_feed)?;
     let mut feed = Feed::named(&name);
     feed.find(&mut db)?;
     let involved = journal::feeds_involved(&mut db, &feed, load_id)?;
-    // The feeds are locked in name order, so that two undos cannot deadlock. The locks end with the connection.
-    involved.iter().try_for_each(|name| db.lock(Lock::Feed(name)))?;
+    // The feeds are locked in name order, so that two undos cannot deadlock.
+    involved.iter().try_for_each(|name| db.keep_locked(Lock::Feed(name)))?;
     feed.refresh(&mut db)?;
     let load = find_load(&mut db, load_id)?;
-    let loads = journal::undo(&mut db, &feed, &load, options)?;
+    Ok((db, feed, load))
+}
+
+fn revert(db: &mut Db, feed: &Feed, load: &Load, options: UndoOptions) -> Result<Undone> {
+    let loads = journal::undo(db, feed, load, options)?;
     let ids: Vec<i64> = loads.iter().map(|load| load.id).collect();
-    let mut counts = counts::of_loads(&mut db, &ids)?;
+    let mut counts = counts::of_loads(db, &ids)?;
     let mut tables = TableCounts::new();
     for (table, table_counts) in ids.iter().rev().filter_map(|id| counts.remove(id)).flat_map(|load| load.tables) {
         *tables.entry(table).or_default() += table_counts;

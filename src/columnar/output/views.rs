@@ -1,19 +1,18 @@
 //! The script that gives DuckDB a view of each table in an output folder.
 
-use std::path::Path;
-
 use indexmap::IndexSet;
 
-use super::output::{ParquetPart, file_name};
+use super::file_name;
+use crate::location::Location;
 
 pub const VIEWS: &str = "_views.sql";
 
 /// `folder` is absolute, so that the script works from any folder.
-pub(super) fn views_script(folder: &Path, parts: &[ParquetPart]) -> String {
-    let tables: IndexSet<&str> = parts.iter().map(|part| part.table.as_str()).collect();
+pub(super) fn views_script<'a>(folder: &Location, tables: impl Iterator<Item = &'a str>) -> String {
+    let tables: IndexSet<&str> = tables.collect();
     let mut script = format!("-- A view of each table in this folder, for DuckDB: duckdb -init {VIEWS}\n");
     for table in tables {
-        let files = format!("{}/part-*.parquet", glob_escaped(&folder.join(file_name(table)).to_string_lossy()));
+        let files = format!("{}/part-*.parquet", glob_escaped(&folder.join(file_name(table)).to_string()));
         // DuckDB would otherwise take a folder such as `day=1` for a column.
         script += &format!(
             "CREATE OR REPLACE VIEW \"{}\" AS SELECT * FROM read_parquet('{}', hive_partitioning = false);\n",
