@@ -74,7 +74,8 @@ impl OutputTarget for BucketOutput {
     }
 
     fn names_in(&self, table_folder: &str) -> Result<Vec<String>> {
-        names_in(&self.url.join(table_folder))
+        // The parts of a run that has overtaken this one would look like files of another program.
+        names_in(&self.url.join(table_folder)).and_then(|names| self.check_claim().map(|()| names))
     }
 
     /// At every step the manifest lists each part that may exist, so that the next run can remove it.
@@ -99,8 +100,15 @@ impl OutputTarget for BucketOutput {
 
 impl Drop for BucketOutput {
     fn drop(&mut self) {
-        if self.check_claim().and_then(|()| self.remove_temporary()).is_ok() && self.listed.is_empty() {
-            let _ = self.url.join(MANIFEST).remove();
+        match self.check_claim() {
+            Ok(()) if self.remove_temporary().is_ok() && self.listed.is_empty() => {
+                drop(self.url.join(MANIFEST).remove())
+            }
+            // The run that has overtaken this one has finished, so the temporary files are this run's.
+            Err(Error::Usage(_)) if matches!(self.url.join(SUCCESS).stat(), Ok(Some(_))) => {
+                drop(self.remove_temporary())
+            }
+            _ => {}
         }
     }
 }

@@ -12,7 +12,8 @@ use crate::read::input::Input;
 
 /// Returns the valid samples, and adds every sample to `report`. Pipes and archive members are copied to `scratch`.
 pub fn gather(reading: &Reading, inputs: &[PathBuf], scratch: &Path, report: &mut Report) -> Result<Vec<Input>> {
-    let files = copy_pipes(reading.files(inputs)?, scratch)?;
+    let mut files = copy_pipes(reading.files(inputs)?, scratch)?;
+    files.iter_mut().for_each(|file| file.keeps_copy = true);
     if files.is_empty() {
         return Err(Error::Usage("there is no sample to read".to_owned()));
     }

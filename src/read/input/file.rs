@@ -16,6 +16,8 @@ pub struct Input {
     pub alias: Option<Alias>,
     /// The labels of the archive members to read, if the others are left out.
     pub members: Option<HashSet<String>>,
+    /// The copy of a remote file is never released, since several runs read it.
+    pub keeps_copy: bool,
     #[serde(skip)]
     pub(super) download: Option<Download>,
 }
@@ -30,7 +32,7 @@ pub struct Alias {
 
 impl Input {
     pub fn new(location: Location, listed: Option<FileInfo>) -> Self {
-        Self { location, listed, alias: None, members: None, download: None }
+        Self { location, listed, alias: None, members: None, keeps_copy: false, download: None }
     }
 
     pub fn local(path: PathBuf) -> Self {
@@ -57,7 +59,7 @@ impl Input {
 
     /// Frees the copy of a remote file, after the run's last pass has opened it.
     pub fn release(&self) {
-        self.download.iter().for_each(Download::release);
+        self.download.iter().filter(|_| !self.keeps_copy).for_each(Download::release);
     }
 
     pub fn label(&self) -> String {

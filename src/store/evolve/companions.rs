@@ -49,7 +49,7 @@ impl CompanionBackfill {
         let mut tables = Vec::new();
         for element in 0..layout.tables.len() {
             let name = TableName::parse(&layout.tables[element].main_name);
-            if !layout.main_tables.contains_key(&name.name) || managed_table(db, feed, &name)?.parts.is_empty() {
+            if !layout.main_tables.contains_key(&name.to_string()) || managed_table(db, feed, &name)?.parts.is_empty() {
                 continue;
             }
             let plan = CopyTable::new(layout, &parents, element, &Tally::default(), CopyOptions::default());

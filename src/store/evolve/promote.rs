@@ -89,7 +89,7 @@ impl Backfill {
     /// Plans a copy from the main table of `host`, if the promoted element's parent is folded into that table.
     fn prepare_main(&mut self, db: &mut Db, layout: &mut Layout, promotion: &Promotion, host: usize) -> Result<()> {
         let host_name = TableName::parse(&layout.tables[host].main_name);
-        let Some(host_table) = layout.main_tables.get(&host_name.name) else { return Ok(()) };
+        let Some(host_table) = layout.main_tables.get(&host_name.to_string()) else { return Ok(()) };
         let host_columns = host_table.columns.clone();
         for (route, _) in layout.folded_tables(host).into_iter().filter(|&(_, table)| table == promotion.parent) {
             let source = db.table(&host_name)?;
@@ -117,7 +117,7 @@ impl Backfill {
                 .into_iter()
                 .map(|column| FoldedColumn { route: Vec::new(), table: promotion.child, column })
                 .collect();
-            let to = layout.name_folded(&child.spec.name.name, &to);
+            let to = layout.name_folded(&child.spec.name.to_string(), &to);
             let columns = from.into_iter().zip(to).map(|(from, to)| ColumnCopy { from, to }).collect();
             let target = ensure_indexed(db, &self.feed, &child.spec)?;
             if target.column("_parent_table").is_some() {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -14,6 +15,23 @@ use super::{Engine, Outcome};
 
 /// Only there to turn a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(300);
+
+/// The variables that could lead the program to a real account.
+const CLOUD_PREFIXES: [&str; 6] = ["AWS_", "AZURE_", "GOOGLE_", "SERVICE_ACCOUNT", "XMLSTAGE_SSH", "XMLSTAGE_SFTP_"];
+/// Made-up keys and closed ports on loopback, so that no run asks a metadata address for keys, or reaches a real store.
+const NO_CLOUD: [(&str, &str); 11] = [
+    ("AWS_ACCESS_KEY_ID", "MADEUPKEY"),
+    ("AWS_SECRET_ACCESS_KEY", "made-up-secret"),
+    ("AWS_ENDPOINT_URL", "http://127.0.0.1:1"),
+    ("AWS_METADATA_ENDPOINT", "http://127.0.0.1:1"),
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+    ("AWS_CONFIG_FILE", "aws-config"),
+    ("AWS_SHARED_CREDENTIALS_FILE", "aws-credentials"),
+    ("AZURE_STORAGE_CONNECTION_STRING", "AccountName=madeup;AccountKey=bWFkZS11cA==;BlobEndpoint=http://127.0.0.1:1"),
+    ("GOOGLE_BEARER_TOKEN", "made-up-token"),
+    ("GOOGLE_BASE_URL", "http://127.0.0.1:1"),
+    ("NO_PROXY", "127.0.0.1,localhost"),
+];
 
 /// Runs `test` once per engine, side by side, each in a sandbox of its own.
 pub fn on_each_engine(test: impl Fn(&Sandbox) + Sync) {
@@ -45,6 +63,7 @@ pub struct Sandbox {
     pub engine: Engine,
     database: Database,
     folder: TempDir,
+    variables: Mutex<Vec<(String, String)>>,
 }
 
 impl Sandbox {
@@ -55,7 +74,12 @@ impl Sandbox {
     /// `encoding` is that of a PostgreSQL database.
     pub fn with_encoding(engine: Engine, encoding: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("xmlstage_test_").rand_bytes(12).tempdir().unwrap();
-        Self { engine, database: Database::create(engine, folder.path(), encoding), folder }
+        Self {
+            engine,
+            database: Database::create(engine, folder.path(), encoding),
+            folder,
+            variables: Mutex::default(),
+        }
     }
 
     /// For behaviour in which the engine has no part.
@@ -117,7 +141,18 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xmlstage"));
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("XMLSTAGE_DB", self.url()).env_remove("XMLSTAGE_SOURCE");
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        for name in names.filter(|name| CLOUD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))) {
+            command.env_remove(name);
+        }
+        command.envs(NO_CLOUD).envs(self.variables.lock().unwrap().iter().cloned());
         command
+    }
+
+    /// Sets an environment variable for every later run. An empty value counts as none.
+    pub fn set(&self, name: &str, value: &str) -> &Self {
+        self.variables.lock().unwrap().push((name.to_owned(), value.to_owned()));
+        self
     }
 
     /// Runs one statement. Names are quoted with `"` on every engine.

@@ -3,11 +3,11 @@
 //! Nothing here asserts on time. A test waits for a condition, or holds the program still with a database lock.
 #![cfg(unix)]
 
-mod drop_folder;
+pub mod drop_folder;
 mod mysql_server;
 pub mod process;
 mod proxy;
-mod server;
+pub mod server;
 
 mod chunks;
 mod distributed;
