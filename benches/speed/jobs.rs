@@ -25,6 +25,8 @@ pub enum Job {
     Tenfold,
     TenfoldSecondDay,
     SmallFiles,
+    /// From an S3 server on loopback, which takes SeaweedFS and rclone
+    Bucket,
     Upsert,
     Check,
     /// Identity constraints, against the same XSD without them
@@ -83,6 +85,7 @@ impl Bench<'_> {
                 })
             }
             Job::Threads => self.threads(),
+            Job::Bucket => self.bucket(),
             Job::Keys => self.keys(),
             Job::Star => self.star(),
             Job::TenfoldStar => self.tenfold_star(),
@@ -166,7 +169,7 @@ impl Bench<'_> {
     }
 
     /// A run on a new database, after which `table` must have `count` rows.
-    fn anew(&self, arguments: &str, table: &str, count: u64) -> Result<Run> {
+    pub fn anew(&self, arguments: &str, table: &str, count: u64) -> Result<Run> {
         let db = self.database()?;
         let run = self.run(&db, arguments)?;
         db.expect_rows(table, count).map(|()| run)

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench speed -- --help` lists the options. It needs GNU time, xmllint and the engine's client.
 
+mod bucket;
 mod database;
 mod dump;
 mod finance;
@@ -58,6 +59,8 @@ struct Run {
 struct Bench<'a> {
     options: &'a Options,
     folder: &'a Path,
+    /// What the program's environment gains.
+    variables: Vec<(&'static str, String)>,
     misses: u32,
 }
 
@@ -71,6 +74,7 @@ impl Bench<'_> {
         let peak = tempfile::NamedTempFile::new()?;
         let mut command = Command::new("time");
         command.args(["-f%M", "-o"]).arg(peak.path()).arg(&self.options.program).args(arguments.split(' '));
+        command.envs(self.variables.iter().cloned());
         let seconds = seconds(command.env("XMLSTAGE_DB", &db.url).current_dir(self.folder))?;
         Ok(Run { seconds, megabytes: fs::read_to_string(peak)?.trim().parse::<f64>()? / 1024.0 })
     }
@@ -113,7 +117,7 @@ fn seconds(command: &mut Command) -> Result<f64> {
 fn main() -> Result<ExitCode> {
     let (mut options, folder) = (Options::parse(), tempfile::tempdir()?);
     options.program = options.program.canonicalize()?;
-    let mut bench = Bench { options: &options, folder: folder.path(), misses: 0 };
+    let mut bench = Bench { options: &options, folder: folder.path(), variables: Vec::new(), misses: 0 };
     bench.prepare()?;
     for &job in Job::value_variants().iter().filter(|job| options.only.is_empty() || options.only.contains(job)) {
         bench.measure(job)?;

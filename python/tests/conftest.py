@@ -1,15 +1,19 @@
+import json
 import os
+import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
 import threading
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pyarrow.fs
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,6 +35,69 @@ columns = { number = "@number", placed = "@placed", status = "status", ship_to =
 from = "/orders/order/lines/line"
 parent = "sale"
 """
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+# Made-up keys and an endpoint on loopback, so that nothing asks a metadata address or reaches a real store. They are set
+# here, and not by a fixture, since Spark's executors inherit them.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+S3_PORT = free_port()
+os.environ.update(
+    AWS_ACCESS_KEY_ID="MADEUPKEY",
+    AWS_SECRET_ACCESS_KEY="made-up-secret",
+    AWS_REGION="us-east-1",
+    AWS_ENDPOINT_URL=f"http://127.0.0.1:{S3_PORT}",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
+
+
+def leave_out(reason):
+    (pytest.fail if "XMLSTAGE_TEST_ALL" in os.environ else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """A SeaweedFS server with the bucket `drop`, as pyarrow's file system."""
+    if shutil.which("weed") is None:
+        leave_out("weed is not on the PATH")
+    place = tmp_path_factory.mktemp("s3")
+    keys = {"accessKey": os.environ["AWS_ACCESS_KEY_ID"], "secretKey": os.environ["AWS_SECRET_ACCESS_KEY"]}
+    owner = {"name": "owner", "credentials": [keys], "actions": ["Admin"]}
+    (place / "s3.json").write_text(json.dumps({"identities": [owner]}))
+    ports = [f"{part}.port{kind}" for part in ["master", "volume", "filer"] for kind in ["", ".grpc"]]
+    command = (
+        "weed server -ip=127.0.0.1 -ip.bind=127.0.0.1 -dir=. -master.peers=none -master.telemetry=false -volume.max=20 "
+        "-master.volumeSizeLimitMB=256 -volume.minFreeSpace=0 -filer.localSocket=filer.sock -s3.localSocket=s3.sock "
+        f"-s3 -s3.config=s3.json -s3.port={S3_PORT} -s3.port.iceberg=0"
+    ).split() + [f"-{port}={free_port()}" for port in [*ports, "s3.port.grpc"]]
+    files = pyarrow.fs.S3FileSystem(
+        access_key=keys["accessKey"],
+        secret_key=keys["secretKey"],
+        region=os.environ["AWS_REGION"],
+        endpoint_override=os.environ["AWS_ENDPOINT_URL"],
+        allow_bucket_creation=True,
+    )
+
+    def is_ready():
+        with suppress(OSError):
+            files.create_dir("drop")
+            with files.open_output_stream("drop/ready") as ready:
+                ready.write(b"ready")
+            return True
+
+    with subprocess.Popen(command, cwd=place, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(is_ready)
+            yield files
+        finally:
+            server.kill()
 
 
 @pytest.fixture
@@ -104,7 +171,7 @@ def new_database(request, tmp_path):
     variable = f"XMLSTAGE_TEST_{request.param}"
     server, names = os.environ.get(variable), []
     if request.param != "SQLITE" and server is None:
-        (pytest.fail if "XMLSTAGE_TEST_ALL" in os.environ else pytest.skip)(f"{variable} is not set")
+        leave_out(f"{variable} is not set")
 
     def make():
         name = f"xmlstage_test_{uuid.uuid4().hex}"

@@ -6,8 +6,11 @@ import subprocess
 from decimal import Decimal
 from pathlib import Path
 
+import deltalake
 import duckdb
 import pytest
+
+import xmlstage
 
 from conftest import ROOT, query
 
@@ -19,8 +22,9 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def first_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+def first_block(page, language, containing=""):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return next(block for block in blocks if containing in block)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guides/python.md"])
@@ -33,6 +37,19 @@ def test_entries_are_read_into_pandas(page):
 def test_orders_are_loaded():
     exec(first_block("docs/guides/python.md", "python"), {})
     assert query("orders.db", "SELECT count(*) FROM sales_order") == [(4,)]
+
+
+@pytest.mark.parametrize("package", ["deltalake", "pyiceberg"])
+def test_lakehouse_has_every_value_once_after_two_runs(package):
+    names = {}
+    for _ in range(2):
+        exec(first_block("docs/guides/python.md", "python", f"import {package}"), names)
+    for name, table in xmlstage.read("samples/camt", preset="camt").items():
+        if package == "deltalake":
+            stored = deltalake.DeltaTable(f"delta/{name}").to_pyarrow_table()
+        else:
+            stored = names["catalog"].load_table(f"bank.{name}").scan().to_arrow()
+        assert stored.to_pylist() == table.to_pylist()
 
 
 def test_duckdb_sums_the_converted_orders():

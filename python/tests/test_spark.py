@@ -3,12 +3,16 @@
 import os
 import sqlite3
 import sys
+import threading
+import uuid
 import zipfile
 from contextlib import closing
 from datetime import datetime, timezone
 from decimal import Decimal
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pyarrow.fs
 import pyarrow.parquet as pq
 import pyspark
 import pytest
@@ -108,6 +112,63 @@ def test_load_gives_the_result_of_one_process(spark, drop, new_database, feed):
     for sql in [LOADED[feed], ledger, "SELECT load_id, ordinal FROM xmlstage_rejects ORDER BY 1, 2"]:
         assert query(together, sql) == query(alone, sql)
     assert len(query(together, LOADED[feed])) > 5
+
+
+@pytest.fixture
+def prefix(s3, drop):
+    """The place of a copy of `drop` in the bucket, without the scheme."""
+    prefix = f"drop/{uuid.uuid4().hex}"
+    pyarrow.fs.copy_files(str(drop), f"{prefix}/in", destination_filesystem=s3)
+    return prefix
+
+
+def without_paths(tables):
+    _, files = tables.pop("_files")
+    return tables, sorted((file["load_id"], file["name"], file["hash"], file["status"]) for file in files)
+
+
+@pytest.mark.usefixtures("attempts")
+@pytest.mark.parametrize("keys", [FEEDS["written"], {"feed": "feed.toml", "as_delivered": True}, FEEDS["inferred"]])
+def test_convert_goes_from_bucket_to_bucket(spark, s3, prefix, keys):
+    alone = xmlstage.convert("drop", "alone", **keys)
+    together = xmlstage.spark.convert(spark, f"s3://{prefix}/in", out=f"s3://{prefix}/out", **keys)
+    assert together.tables == alone.tables
+    written = s3.get_file_info(pyarrow.fs.FileSelector(f"{prefix}/out", recursive=True))
+    for file in [file for file in written if file.is_file]:
+        copy = Path("together", file.path.removeprefix(f"{prefix}/out/"))
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(s3.open_input_file(file.path).read())
+    assert Path("together/_SUCCESS").exists()
+    assert without_paths(tables_in("together")) == without_paths(tables_in("alone"))
+
+
+def test_load_takes_its_files_from_a_bucket(spark, prefix, new_database):
+    alone, together, keys = new_database(), new_database(), FEEDS["written"]
+    report = xmlstage.spark.load(spark, f"s3://{prefix}/in/", db=together, **keys)
+    assert report.tables == xmlstage.load("drop", alone, **keys).tables
+    assert query(together, LOADED["written"]) == query(alone, LOADED["written"])
+
+
+def test_token_stays_out_of_the_output_and_of_a_failed_task(spark, folder, capfd):
+    class Handler(SimpleHTTPRequestHandler):
+        is_broken = False
+
+        def do_GET(self):
+            self.send_error(403) if self.is_broken else super().do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/day1.xml"
+        report = xmlstage.spark.convert(spark, f"{url}?token=s3cr3t", "out", xsd="orders.xsd")
+        Handler.is_broken = True
+        with pytest.raises(xmlstage.UsageError, match="403") as caught:
+            xmlstage.spark.convert(spark, f"{url}?token=s3cr3t", "other", xsd="orders.xsd")
+        server.shutdown()
+    assert pq.read_table("out/_files")["path"].to_pylist() == [url]
+    assert "s3cr3t" not in f"{report} {caught.value} {capfd.readouterr()}"
 
 
 def test_load_grows_a_layout_with_no_xsd(spark, drop):
