@@ -107,6 +107,9 @@ pub enum Command {
         /// Merge this feed only
         #[arg(long)]
         name: Option<String>,
+        /// Write every problem to this CSV file, for the files' sender
+        #[arg(long, value_name = "FILE")]
+        problems: Option<PathBuf>,
     },
     /// Drop a staged load, and mark it failed
     #[command(after_help = examples(&["discard 7"]))]

@@ -17,6 +17,7 @@ mod tools;
 mod watch;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -118,8 +119,11 @@ fn dispatch(
             Some(changes::undone(&command::undo(&url()?, load, UndoOptions { and_later, force })?, cli.json))
         }
         Command::Drop { feed, yes } => Some(changes::dropped(&command::drop_feed(&url()?, &feed, yes)?, cli.json)),
-        Command::Merge { name } => {
-            command::merge_all(&url()?, name.as_deref(), report)?;
+        Command::Merge { name, problems } => {
+            let url = url()?;
+            with_problems(problems.as_deref(), Some(&url), report, |report| {
+                command::merge_all(&url, name.as_deref(), report)
+            })?;
             None
         }
         Command::Discard { load } => {
@@ -224,8 +228,17 @@ fn with_files(
     work: impl FnOnce(&[Input], &mut Report) -> Result<()>,
 ) -> Result<()> {
     let files = input.files(reading)?;
-    let problems = input.problems.as_ref().map(|path| ProblemsFile::create(path, database, false)).transpose()?;
-    let outcome = work(&files, report);
+    with_problems(input.problems.as_deref(), database, report, |report| work(&files, report))
+}
+
+fn with_problems(
+    path: Option<&Path>,
+    database: Option<&DbUrl>,
+    report: &mut Report,
+    work: impl FnOnce(&mut Report) -> Result<()>,
+) -> Result<()> {
+    let problems = path.map(|path| ProblemsFile::create(path, database, false)).transpose()?;
+    let outcome = work(report);
     outcome.and(problems.map_or(Ok(()), |mut problems| problems.add(report)))
 }
 

@@ -52,8 +52,6 @@ impl ProblemsFile {
     }
 
     fn record(&self, file: &FileReport, problem: &Problem) -> [String; 8] {
-        let name =
-            Path::new(&file.path).file_name().map_or(file.path.clone(), |name| name.to_string_lossy().into_owned());
         let number = |number: u64| if number > 0 { number.to_string() } else { String::new() };
         let subject = problem.violation.subject.as_deref().cloned().unwrap_or_default();
         let message = match &self.database_prefix {
@@ -62,7 +60,7 @@ impl ProblemsFile {
             None => problem.violation.message.clone(),
         };
         [
-            problem.member.as_ref().map_or(name.clone(), |member| format!("{name}/{member}")),
+            document_name(file, problem),
             number(problem.position.line),
             number(problem.position.column),
             problem.path.clone(),
@@ -84,6 +82,15 @@ impl ProblemsFile {
     fn failure(&self, cause: &dyn std::fmt::Display) -> Error {
         Error::Disk(format!("cannot write {}: {cause}", self.path.display()))
     }
+}
+
+/// The file's name without its folder, followed by the member's if it is an archive.
+fn document_name(file: &FileReport, problem: &Problem) -> String {
+    let archive = file.member.as_ref().and_then(|member| file.path.strip_suffix(member.as_str()));
+    let path = archive.unwrap_or(&file.path);
+    let name = Path::new(path).file_name().map_or(path.into(), |name| name.to_string_lossy());
+    let members = file.member.as_deref().filter(|_| archive.is_some()).into_iter().chain(problem.member.as_deref());
+    members.fold(name.into_owned(), |name, member| format!("{name}/{member}"))
 }
 
 /// A spreadsheet may have saved the file again, with a byte order mark and other separators.

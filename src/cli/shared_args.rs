@@ -77,12 +77,14 @@ pub struct LimitArgs {
     max_value_mib: usize,
     /// MiB that entities may add, beyond five times the file
     #[arg(long, value_name = "N", default_value_t = Limits::default().entity_mib, value_parser = up_to(512))]
+    #[arg(hide_short_help = true)]
     max_entity_mib: usize,
     /// Tables in a feed
     #[arg(long, value_name = "N", default_value_t = Limits::default().tables, value_parser = up_to(20_000))]
     max_tables: usize,
     /// Columns for one element type
     #[arg(long, value_name = "N", default_value_t = Limits::default().columns, value_parser = up_to(5000))]
+    #[arg(hide_short_help = true)]
     max_columns: usize,
     /// MiB that one expression may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().expression_mib, value_parser = up_to(1024))]

@@ -267,7 +267,8 @@ impl InputFile {
             warnings.extend(self.source.warnings());
         }
         let origin = if self.source.is_last_of_file { ReportOrigin::File } else { ReportOrigin::Member };
-        let mut report = FileReport { warnings, origin, ..FileReport::of(&self.load) };
+        let mut report =
+            FileReport { warnings, origin, member: self.source.member.clone(), ..FileReport::of(&self.load) };
         report.set_values(self.values.clone());
         report
     }

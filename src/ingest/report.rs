@@ -58,6 +58,9 @@ pub struct FileReport {
     pub reason: Option<String>,
     #[serde(skip)]
     pub origin: ReportOrigin,
+    /// The end of `path`, if this run has split the file off an archive.
+    #[serde(skip)]
+    pub member: Option<String>,
 }
 
 /// How a load came to be in a run's report.
@@ -86,6 +89,7 @@ impl FileReport {
             values: None,
             reason: if is_skipped { load.reason.clone() } else { None },
             origin: ReportOrigin::EarlierRun,
+            member: None,
         }
     }
 
@@ -102,8 +106,8 @@ impl FileReport {
 
     /// Updates the report with the outcome of the merge.
     pub fn note_merged(&mut self, load: &Load) {
-        let Self { path, warnings, values, origin, problems, .. } = std::mem::take(self);
-        *self = Self { path, warnings, origin, ..Self::of(load) };
+        let Self { path, warnings, values, origin, member, problems, .. } = std::mem::take(self);
+        *self = Self { path, warnings, origin, member, ..Self::of(load) };
         self.problems.restore_unlisted(problems);
         if let Some(values) = values {
             self.set_values(values);

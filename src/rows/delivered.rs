@@ -51,7 +51,7 @@ pub struct DeliveredRows<'a> {
 impl DeliveredRows<'_> {
     /// As in a merge, a pass that finds a record to reject is rolled back, and the next goes without that record.
     pub fn build(&mut self, load: &Load, file: &mut MappedFile) -> Result<Faults> {
-        let mut faults = Faults::new(load, &file.rejected_ordinals);
+        let mut faults = Faults::new(load, &file.rejected_ordinals, &file.members);
         while !faults.is_fatal {
             if self.conflicts.is_some() && faults.has_rejects() && faults.refuse_incomplete_load(self.plan) {
                 break;

@@ -6,7 +6,8 @@ use roaring::RoaringTreemap;
 
 use crate::error::Result;
 use crate::load::Load;
-use crate::problem::{Position, Problems, Violation, Warnings};
+use crate::problem::{Position, Problem, Problems, Violation, Warnings};
+use crate::shape::members::Members;
 use crate::shape::plan::{Mode, Plan, TableId};
 use crate::shape::sink::RejectedRecord;
 use crate::value::{Row, Spool, Value};
@@ -15,6 +16,8 @@ use crate::value::{Row, Spool, Value};
 #[derive(Debug, Clone, Copy)]
 pub struct RowLocation<'a> {
     pub load_id: i64,
+    /// The key of the row's element, where it is known.
+    pub element: Option<i64>,
     pub line: u64,
     pub path: &'a str,
     /// The ordinal of the row's record, if the row is in one.
@@ -29,10 +32,13 @@ pub struct Faults {
     pub warnings: BTreeMap<i64, Warnings>,
     /// The load of the first row that had a problem.
     pub blamed_load: Option<i64>,
+    members: Members,
+    /// The load's path, which has the member's name already if its archive was split.
+    file_path: String,
     had_rejects: bool,
     /// The ordinals of the rejected records, whether by staging or since.
     pub rejected: RoaringTreemap,
-    /// For each record that a pass has rejected: its ordinal, and the line, path and message of its first problem.
+    /// For each record that a pass has rejected: its ordinal, and the line, path, message and member of its first problem.
     reasons: Spool,
     known_before_pass: u64,
     rejected_by_staging: RoaringTreemap,
@@ -42,15 +48,17 @@ pub struct Faults {
 
 impl Faults {
     /// `staging_rejects` are the ordinals of the records that were rejected while the file was read.
-    pub fn new(load: &Load, staging_rejects: &RoaringTreemap) -> Self {
+    pub fn new(load: &Load, staging_rejects: &RoaringTreemap, members: &Members) -> Self {
         Self {
             problems: load.problems.clone(),
             is_fatal: false,
             warnings: BTreeMap::new(),
             blamed_load: None,
+            members: members.clone(),
+            file_path: load.file_path.clone(),
             had_rejects: load.rejected_records > 0,
             rejected: staging_rejects.clone(),
-            reasons: Spool::new(4),
+            reasons: Spool::new(5),
             known_before_pass: 0,
             rejected_by_staging: staging_rejects.clone(),
             checked_tables: 0,
@@ -97,26 +105,33 @@ impl Faults {
     #[cold]
     pub fn report(&mut self, violation: Violation, location: RowLocation<'_>) -> Result<()> {
         self.blamed_load.get_or_insert(location.load_id);
+        let problem = self.locate(violation, location);
         match location.record {
             None => self.is_fatal = true,
             Some(ordinal) if self.rejected.insert(ordinal) => {
-                let message = violation.message.as_str();
                 self.reasons.push_row(&[
                     Value::count(ordinal),
                     Value::count(location.line),
                     location.path.into(),
-                    message.into(),
+                    problem.violation.message.as_str().into(),
+                    problem.member.as_deref().into(),
                 ])?;
             }
             Some(_) => {}
         }
-        self.problems.push(violation.at(Position { line: location.line, column: 0 }, location.path));
+        self.problems.push(problem);
         Ok(())
+    }
+
+    fn locate(&self, violation: Violation, location: RowLocation<'_>) -> Problem {
+        let member = location.element.and_then(|key| self.members.name(location.load_id, key).as_text());
+        let member = member.filter(|name| !self.file_path.ends_with(&format!("/{name}"))).map(str::to_owned);
+        Problem { member, ..violation.at(Position { line: location.line, column: 0 }, location.path) }
     }
 
     #[cold]
     pub fn warn(&mut self, violation: Violation, location: RowLocation<'_>) {
-        let warning = violation.at(Position { line: location.line, column: 0 }, location.path);
+        let warning = self.locate(violation, location);
         self.warnings.entry(location.load_id).or_default().push(warning);
     }
 
@@ -134,7 +149,8 @@ impl Faults {
     pub fn rejects(&self, load_id: i64) -> impl Iterator<Item = Result<Vec<RejectedRecord>>> {
         let rejected = move |row: Row<'_>| {
             let position = Position { line: row.count(1)?, column: 0 };
-            let problem = Violation::new("", row.text(3)?).at(position, row.text(2)?);
+            let member = row.get(4).as_text().map(str::to_owned);
+            let problem = Problem { member, ..Violation::new("", row.text(3)?).at(position, row.text(2)?) };
             Ok(RejectedRecord { load_id, ordinal: row.count(0)?, problems: vec![problem], xml: None, parent_id: None })
         };
         self.reasons.pages().map(move |page| page?.iter().map(rejected).collect())

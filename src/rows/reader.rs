@@ -78,7 +78,13 @@ impl<'a> Reader<'a> {
     pub fn location(&self, row: &InputRow<'_>, column: Option<ColumnId>) -> RowLocation<'a> {
         let label = column.and_then(|column| self.input.sources[column].path()).unwrap_or(&self.input.path);
         let path = label.at(self.place_of(row).place);
-        RowLocation { load_id: row.load.id, line: row.line(), path, record: row.record().ordinal() }
+        RowLocation {
+            load_id: row.load.id,
+            element: Some(row.key()),
+            line: row.line(),
+            path,
+            record: row.record().ordinal(),
+        }
     }
 
     /// Reads some columns of one of an input's streams.

@@ -3,6 +3,7 @@
 use crate::value::{Rows, Value};
 
 /// Each row has a load's id, the lowest key of a member's elements, and the member's name. Sorted by id and key.
+#[derive(Clone)]
 pub struct Members(pub Rows);
 
 impl Members {

@@ -81,7 +81,7 @@ fn all_problems_are_counted_and_the_first_100_listed() {
     s.write("a.xsd", list_of(&[("v", "int")])).write("a.xml", items(&["<v>x</v>"; 130]));
     let run = s.run("load a.xml --xsd a.xsd --json");
     run.exits(1).reports("files.0.problem_count", 130).reports("files.0.problems.99.line", 100).says("130 problems");
-    run.says("a.xml:100:").never_says("a.xml:101:");
+    run.says("a.xml:1:").says("130 times, also in lines 2, 3").never_says("a.xml:2:");
     assert_eq!(run.json()["files"][0]["problems"].as_array().unwrap().len(), 100);
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The manifest's first line names the run that has claimed the output last, and any other run gives up. The old parts
 //! are removed before the first new one is put in place, so the parts of two runs are never mixed, and only `_SUCCESS`
-//! says that all are there.
+//! says that all are there. A part's name has its run's id, so a late request of an overtaken run removes no newer part.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -14,8 +14,7 @@ use crate::workers::map_concurrently;
 
 pub struct BucketOutput {
     url: RemoteUrl,
-    /// The manifest's first line while this run has the output.
-    claim: String,
+    run_id: String,
     /// The parts that the manifest lists.
     listed: HashSet<String>,
 }
@@ -24,24 +23,29 @@ impl BucketOutput {
     pub fn claim(url: &RemoteUrl, force: bool) -> Result<Self> {
         let names = names_in(url)?;
         check_entries(&Location::Remote(url.clone()), &names, force)?;
-        let claim = format!("# run {:016x}\n", RandomState::new().hash_one(jiff::Timestamp::now()));
+        let run_id = format!("{:016x}", RandomState::new().hash_one(jiff::Timestamp::now()));
         let listed = listed_parts(&read_manifest(url)?);
-        let output = Self { url: url.clone(), claim, listed };
+        let output = Self { url: url.clone(), run_id, listed };
         output.write_manifest()?;
         url.join(SUCCESS).remove()?;
         output.remove_temporary()?;
         Ok(output)
     }
 
+    /// The manifest's first line while this run has the output.
+    fn claim_line(&self) -> String {
+        format!("# run {}\n", self.run_id)
+    }
+
     fn write_manifest(&self) -> Result<()> {
         let mut names: Vec<&String> = self.listed.iter().collect();
         names.sort();
-        let content = names.into_iter().fold(self.claim.clone(), |content, name| content + name + "\n");
+        let content = names.into_iter().fold(self.claim_line(), |content, name| content + name + "\n");
         self.url.join(MANIFEST).write(&mut content.as_bytes())
     }
 
     fn check_claim(&self) -> Result<()> {
-        match read_manifest(&self.url)?.starts_with(&self.claim) {
+        match read_manifest(&self.url)?.starts_with(&self.claim_line()) {
             true => Ok(()),
             false => Err(Error::Usage(format!("another run is writing to {}", self.url))),
         }
@@ -80,12 +84,18 @@ impl OutputTarget for BucketOutput {
 
     /// At every step the manifest lists each part that may exist, so that the next run can remove it.
     fn switch(&mut self, parts: &[(Location, String)]) -> Result<()> {
+        let with_run_id = |(from, name): &(Location, String)| {
+            (from.clone(), format!("{}-{}.parquet", name.trim_end_matches(".parquet"), self.run_id))
+        };
+        let parts: Vec<(Location, String)> = parts.iter().map(with_run_id).collect();
         self.check_claim()?;
+        // A run that this one has overtaken may have written its marker since the claim.
+        self.url.join(SUCCESS).remove()?;
         self.remove_all(&self.listed.iter().map(|name| self.url.join(name)).collect::<Vec<_>>())?;
         self.check_claim()?;
         self.listed = parts.iter().map(|(_, name)| name.clone()).collect();
         self.write_manifest()?;
-        map_concurrently(parts, self.url.protocol().concurrency(), |part| self.put_in_place(part)).map(drop)
+        map_concurrently(&parts, self.url.protocol().concurrency(), |part| self.put_in_place(part)).map(drop)
     }
 
     fn absolute_location(&self) -> Result<Location> {

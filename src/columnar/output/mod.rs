@@ -46,7 +46,7 @@ trait OutputTarget: Send + Sync {
     /// The names in a table's folder.
     fn names_in(&self, table_folder: &str) -> Result<Vec<String>>;
 
-    /// Replaces the old parts by the new ones, each of which has its final name.
+    /// Replaces the old parts by the new ones, each of which has its name in the output.
     fn switch(&mut self, parts: &[(Location, String)]) -> Result<()>;
 
     /// The output's location as a reader in any folder would name it.

@@ -11,7 +11,7 @@ pub struct DbtSource<'a> {
     /// The feeds that fill the tables. The first gives the source its name.
     pub feeds: &'a [String],
     pub engine: &'static dyn Engine,
-    /// The schema of the ledger and of unqualified tables, if it is known.
+    /// The usual schema of the ledger and of unqualified tables, if the engine has one.
     pub default_schema: Option<&'a str>,
 }
 
@@ -41,7 +41,7 @@ pub fn dbt_sources(tables: &[DescribedTable], source: &DbtSource<'_>) -> String 
     for (index, (schema, tables)) in by_schema.into_iter().enumerate() {
         let name =
             if index == 0 { feed.clone() } else { format!("{feed}_{}", identifier(schema.unwrap_or("default"))) };
-        let schema = schema.or(source.default_schema).map_or("\"{{ target.schema }}\"".to_owned(), quoted);
+        let schema = schema.map_or_else(|| format!("\"{}\"", ledger_schema(source)), quoted);
         lines.extend([
             format!("  - name: {}", quoted(&name)),
             format!("    schema: {schema}"),
@@ -58,6 +58,12 @@ pub fn dbt_sources(tables: &[DescribedTable], source: &DbtSource<'_>) -> String 
         }
     }
     lines.join("\n") + "\n"
+}
+
+/// A template, since only the login's search path decides where the ledger is.
+fn ledger_schema(source: &DbtSource<'_>) -> String {
+    let usual = source.default_schema.map_or("target.schema".to_owned(), |schema| format!("'{schema}'"));
+    format!("{{{{ var('xmlstage_schema', {usual}) }}}}")
 }
 
 fn last_load_query(feeds: &[String]) -> Sql {

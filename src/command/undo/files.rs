@@ -35,7 +35,7 @@ impl FileFinder {
                 file.alias = Some(Alias { label: label.to_owned(), file_name, modified: load.file_modified });
                 Input::queue_downloads([&mut file]);
                 self.last_hashes =
-                    hashes_in(&file, reading).map_err(|error| error.reworded(|cause| refusal(load, &cause)))?;
+                    hashes_in(&file, reading).map_err(|error| error.reworded(|cause| unfound(load, &cause)))?;
                 if self.has_content_of(load) {
                     file.members = is_member.then(|| HashSet::from([load.file_path.clone()]));
                     files.push(file);
@@ -48,7 +48,7 @@ impl FileFinder {
         let finding =
             if has_other_content { "has changed since it was loaded" } else { "is neither there nor in done/" };
         let remedy = "put the file back, or use --and-later and load the later files yourself";
-        Err(Error::Usage(refusal(load, &format!("{path} {finding}; {remedy}"))))
+        Err(Error::Usage(unfound(load, &format!("{path} {finding}; {remedy}"))))
     }
 
     fn has_content_of(&self, load: &Load) -> bool {
@@ -138,6 +138,15 @@ fn hashes_in(file: &Input, reading: &Reading) -> Result<HashMap<String, Vec<Stri
         Ok(())
     })?;
     Ok(hashes)
+}
+
+fn unfound(load: &Load, cause: &str) -> String {
+    match Location::parse_displayed(&load.file_path).map(|location| location.protocol()) {
+        Ok(Some(Protocol::Web)) => {
+            refusal(load, &format!("{cause} (the ledger keeps a URL without its query and password)"))
+        }
+        _ => refusal(load, cause),
+    }
 }
 
 pub fn refusal(load: &Load, cause: &str) -> String {

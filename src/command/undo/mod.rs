@@ -2,6 +2,7 @@
 
 mod batches;
 mod files;
+mod foresight;
 mod reload;
 
 use serde::Serialize;
@@ -14,7 +15,7 @@ use crate::load::Load;
 use crate::sql::db::{Db, Lock};
 use crate::sql::engine::DbUrl;
 use crate::store::journal::{self, UndoOptions};
-use crate::store::ledger::{Feed, counts, replays};
+use crate::store::ledger::{Feed, counts, loads, replays};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Undone {
@@ -32,11 +33,24 @@ pub struct UndoneLoad {
 
 pub fn undo(url: &DbUrl, load_id: i64, options: UndoOptions) -> Result<Undone> {
     let (mut db, feed, load) = open_locked(url, load_id)?;
-    if replays::of_feed(&mut db, feed.id)?.is_none() {
+    match replays::of_feed(&mut db, feed.id)? {
+        Some(pending) if pending.undone_load_id == load_id && options.and_later => {
+            return abandon_replay(&mut db, &feed, load_id, options);
+        }
+        Some(_) => {}
         // A replay that was killed before its undo has left its list, which this undo would otherwise put in force.
-        replays::delete(&mut db, feed.id)?;
+        None => replays::delete(&mut db, feed.id)?,
     }
     revert(&mut db, &feed, &load, options)
+}
+
+/// Ends an unfinished replay with the result of `--and-later`: no load after `load_id` is left.
+fn abandon_replay(db: &mut Db, feed: &Feed, load_id: i64, options: UndoOptions) -> Result<Undone> {
+    let since = loads::loaded_from(db, feed.id, load_id + 1)?;
+    let undone = since.first().map(|first| revert(db, feed, first, options)).transpose()?;
+    replays::delete(db, feed.id)?;
+    tracing::warn!("the unfinished replay is given up, so load the later files yourself");
+    Ok(undone.unwrap_or_default())
 }
 
 /// Opens the database, with the locks of the load's feed and of the feeds that its undo involves.

@@ -4,16 +4,23 @@
 //! replay that was killed. The feed stays locked throughout, so that no new file comes between the replayed ones.
 
 use super::batches::{Batch, batches_of};
+use super::foresight::check_batches;
 use super::{Undone, open_locked, revert};
 use crate::destination::database::{Loader, Merger};
 use crate::error::{Error, Result};
 use crate::ingest::Report;
-use crate::load::Load;
+use crate::load::{Load, Status};
+use crate::problem::abbreviated_list;
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
 use crate::store::journal::{self, UndoOptions};
+use crate::store::ledger::Feed;
+use crate::store::ledger::loads::{self, LoadFilter};
 use crate::store::ledger::replays::{self, PendingReplay};
-use crate::store::ledger::{Feed, loads};
+
+const NEW_IDS: &str = "A replay takes back the later loads too, and their rows come back under new ids";
+/// How many of the feed's last failed loads a warning can name.
+const NAMED_FAILURES: usize = 1000;
 
 /// What remains to be done.
 struct ReplayPlan {
@@ -37,10 +44,16 @@ pub fn undo_and_replay(url: &DbUrl, load_id: i64, force: bool, undone: &mut Undo
         None => new_plan(&mut db, &feed, load)?,
     };
     let batches = batches_of(&mut db, &feed, &plan.later[plan.done..])?;
+    check_batches(&mut db, &feed, &batches)?;
     let ids: Vec<i64> = plan.later.iter().map(|load| load.id).collect();
     replays::save(&mut db, feed.id, load_id, &ids)?;
     if let Some(first) = &plan.first_to_undo {
-        *undone = revert(&mut db, &feed, first, UndoOptions { and_later: true, force })?;
+        let reverted = revert(&mut db, &feed, first, UndoOptions { and_later: true, force });
+        *undone = reverted.map_err(|error| match error {
+            Error::Usage(reason) if !plan.later.is_empty() => Error::Usage(format!("{reason}. {NEW_IDS}")),
+            other => other,
+        })?;
+        warn_of_failed_loads(&mut db, &feed, first)?;
     }
     let with_remedy =
         |error: Error| error.reworded(|cause| format!("{cause}; run this command again to finish the replay"));
@@ -60,6 +73,21 @@ pub fn undo_and_replay(url: &DbUrl, load_id: i64, force: bool, undone: &mut Undo
     replays::delete(&mut db, feed.id)
 }
 
+/// Such a load may have failed only because of the one that is taken out, at a guard for example.
+fn warn_of_failed_loads(db: &mut Db, feed: &Feed, undone: &Load) -> Result<()> {
+    let filter = LoadFilter { feed_id: Some(feed.id), statuses: &[Status::Failed], since: None };
+    let mut failed = loads::recent(db, filter, NAMED_FAILURES)?;
+    failed.retain(|load| load.id > undone.id);
+    if !failed.is_empty() {
+        tracing::warn!(
+            "files that failed after {} are not replayed; if that load was the cause, load them again: {}",
+            undone.title(),
+            abbreviated_list(failed.iter().rev().map(|load| load.file_path.as_str()))
+        );
+    }
+    Ok(())
+}
+
 fn new_plan(db: &mut Db, feed: &Feed, load: Load) -> Result<ReplayPlan> {
     journal::check_undoable(db, feed, &load)?;
     let mut later = loads::loaded_from(db, feed.id, load.id + 1)?;
@@ -67,7 +95,7 @@ fn new_plan(db: &mut Db, feed: &Feed, load: Load) -> Result<ReplayPlan> {
     Ok(ReplayPlan { first_to_undo: Some(load), later, done: 0 })
 }
 
-/// Continues after the files that are loaded. If others have been loaded since, or some were left out, all that came
+/// Continues after the files that are loaded. If others have come between them, or some were left out, all that came
 /// after the undo is taken back, so that the files end up in their order.
 fn resumed_plan(db: &mut Db, feed: &mut Feed, pending: &PendingReplay, report: &mut Report) -> Result<ReplayPlan> {
     Merger::default().merge_feed(db, feed, None, &[], report)?;
@@ -76,8 +104,8 @@ fn resumed_plan(db: &mut Db, feed: &mut Feed, pending: &PendingReplay, report: &
         later.extend(loads::with_ids(db, ids)?);
     }
     let since = loads::loaded_from(db, feed.id, pending.undone_load_id + 1)?;
-    if since.len() <= later.len() && since.iter().zip(&later).all(|(new, old)| is_same_file(new, old)) {
-        return Ok(ReplayPlan { first_to_undo: None, later, done: since.len() });
+    if since.iter().zip(&later).all(|(new, old)| is_same_file(new, old)) {
+        return Ok(ReplayPlan { first_to_undo: None, done: since.len().min(later.len()), later });
     }
     let mut unmatched: Vec<&Load> = later.iter().rev().collect();
     let mut others = Vec::new();

@@ -189,6 +189,9 @@ impl DropFolder {
         // A folder that could be read before may be back later, like a share that is not mounted for a while.
         let mut listing =
             listed.map_err(|error| if self.is_reachable { Error::Disk(error.to_string()) } else { error })?;
+        if !self.is_reachable && listing.files.is_empty() {
+            self.check_unused_prefix()?;
+        }
         self.is_reachable = true;
         let files = std::mem::take(&mut listing.files);
         // A file that has just disappeared, for example because another watcher moved it, is not an error.
@@ -210,6 +213,20 @@ impl DropFolder {
             input.info().map(|info| (is_temporary, FileObservation::new(input, info, earlier)))
         };
         Ok(candidates.into_iter().filter_map(observe).collect())
+    }
+
+    /// A bucket lists a misspelt prefix as it does an empty folder.
+    fn check_unused_prefix(&self) -> Result<()> {
+        if let Location::Remote(url) = &self.location
+            && url.protocol().is_bucket()
+            && url.list()?.is_none_or(|entries| entries.is_empty())
+        {
+            if self.location.info()?.is_some_and(|info| info.size > 0) {
+                return Err(Error::Usage(format!("cannot watch {url}: it is an object, not a prefix")));
+            }
+            tracing::warn!("{url} has no objects so far, not even in {DONE}/");
+        }
+        Ok(())
     }
 
     /// Returns a candidate if the entry has the temporary name of a file that will be loaded once it is renamed.

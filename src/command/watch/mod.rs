@@ -6,7 +6,7 @@ mod folder;
 mod mover;
 mod truncation;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ use crate::command::service::{EventCallback, FIRST_PAUSE, MAX_PAUSE, ServiceEven
 use crate::destination::database::{LoadOptions, Loader};
 use crate::error::{Error, Result};
 use crate::ingest::{Reading, Report};
-use crate::location::Location;
+use crate::location::{FileInfo, Location};
 use crate::read::input::Input;
 use crate::sql::db::Lock;
 use crate::sql::engine::DbUrl;
@@ -44,8 +44,17 @@ pub fn watch(
 ) -> Result<()> {
     let keeps_order = reading.settings.depends_on_order();
     let folder = DropFolder::open(location, &reading.options, options, keeps_order)?;
-    let mut service =
-        Service { url, reading, folder, keeps_order, loader: None, held: HashSet::new(), shutdown, observer };
+    let mut service = Service {
+        url,
+        reading,
+        folder,
+        keeps_order,
+        loader: None,
+        held: HashSet::new(),
+        missed: HashMap::new(),
+        shutdown,
+        observer,
+    };
     let mut pause = FIRST_PAUSE;
     let mut retry_held_at = Instant::now();
     while !shutdown.is_requested() {
@@ -101,6 +110,8 @@ struct Service<'a> {
     loader: Option<Loader<'a>>,
     /// Files that stay in the folder for a reason other than their content. They are skipped until the next retry.
     held: HashSet<PathBuf>,
+    /// The listed versions that the last batch did not find.
+    missed: HashMap<PathBuf, FileInfo>,
     shutdown: &'a Shutdown,
     observer: EventCallback<'a>,
 }
@@ -136,14 +147,24 @@ impl Service<'_> {
     }
 
     /// Leaves out the files that were rewritten, or that another watcher loaded, before the lock was acquired.
-    fn unchanged(&self, batch: Vec<DroppedFile>) -> Result<Vec<DroppedFile>> {
+    fn unchanged(&mut self, batch: Vec<DroppedFile>) -> Result<Vec<DroppedFile>> {
         let present = map_concurrently(&batch, self.folder.location.concurrency(), |file| file.input.location.info())?;
         let mut unchanged = Vec::new();
+        let missed_before = std::mem::take(&mut self.missed);
         for (file, info) in batch.into_iter().zip(present) {
-            match info {
-                Some(info) if info.is_same_version(&file.info) => unchanged.push(file),
-                Some(_) if self.keeps_order => break,
-                _ => {}
+            if info.as_ref().is_some_and(|info| info.is_same_version(&file.info)) {
+                unchanged.push(file);
+                continue;
+            }
+            let location = file.input.location;
+            if location.protocol().is_some()
+                && missed_before.get(&location.to_path_buf()).is_some_and(|missed| missed.is_same_version(&file.info))
+            {
+                return Err(Error::Disk(format!("the server lists a version of {location} that it does not have")));
+            }
+            self.missed.insert(location.to_path_buf(), file.info);
+            if info.is_some() && self.keeps_order {
+                break;
             }
         }
         Ok(unchanged)

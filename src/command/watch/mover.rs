@@ -98,8 +98,8 @@ impl<'f, 's> FileMover<'f, 's> {
         if let Err(error) = moved {
             self.left_in_place.insert(file.input.location.to_path_buf());
             let subject = format!("cannot move {}: ", file.input.location);
-            let cause = error.to_string();
-            self.move_error.get_or_insert(Error::Disk(format!("{subject}{}", cause.trim_start_matches(&subject))));
+            let error = error.reworded(|cause| format!("{subject}{}", cause.trim_start_matches(&subject)));
+            self.move_error.get_or_insert(error);
         }
     }
 

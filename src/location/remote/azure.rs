@@ -5,6 +5,7 @@ use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
 use tokio::runtime::Runtime;
 
 use super::bucket::Bucket;
+use super::client::AsciiHeaders;
 use super::{TIMEOUTS, errors, is_on, retry_config, variable};
 use crate::error::Result;
 
@@ -13,11 +14,12 @@ const ADVICE: &str = "set AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCO
 /// The variables of the `az` command that object_store knows by other names.
 const VARIABLES: [(&str, AzureConfigKey); 2] =
     [("AZURE_STORAGE_ACCOUNT", AzureConfigKey::AccountName), ("AZURE_STORAGE_KEY", AzureConfigKey::AccessKey)];
-const CONNECTION_STRING_KEYS: [(&str, AzureConfigKey); 4] = [
+const CONNECTION_STRING_KEYS: [(&str, AzureConfigKey); 5] = [
     ("AccountName", AzureConfigKey::AccountName),
     ("AccountKey", AzureConfigKey::AccessKey),
     ("BlobEndpoint", AzureConfigKey::Endpoint),
     ("SharedAccessSignature", AzureConfigKey::SasKey),
+    ("UseDevelopmentStorage", AzureConfigKey::UseEmulator),
 ];
 
 pub fn connect(address: &str, runtime: Runtime) -> Result<Bucket> {
@@ -31,6 +33,10 @@ pub fn connect(address: &str, runtime: Runtime) -> Result<Bucket> {
     for (key, value) in timeouts.chain(variables).chain(fields) {
         builder = builder.with_config(key, value);
     }
+    if let (None, Some(account), Some(suffix)) = (field("BlobEndpoint"), field("AccountName"), field("EndpointSuffix"))
+    {
+        builder = builder.with_endpoint(format!("https://{account}.blob.{suffix}"));
+    }
     if let Some(endpoint) = builder.get_config_value(&AzureConfigKey::Endpoint) {
         if endpoint.starts_with("http://") {
             builder = builder.with_config(AzureConfigKey::Client(ClientConfigKey::AllowHttp), "true");
@@ -41,8 +47,10 @@ pub fn connect(address: &str, runtime: Runtime) -> Result<Bucket> {
         }
     }
     let is_anonymous = is_on(builder.get_config_value(&AzureConfigKey::SkipSignature));
-    let store =
-        builder.build().map_err(|cause| errors::of_settings(&cause).reworded(|cause| format!("{cause}; {ADVICE}")))?;
+    let store = builder
+        .with_http_connector(AsciiHeaders)
+        .build()
+        .map_err(|cause| errors::of_settings(&cause).reworded(|cause| format!("{cause}; {ADVICE}")))?;
     if !is_anonymous {
         runtime.block_on(store.credentials().get_credential()).map_err(|cause| errors::of_login(&cause, ADVICE))?;
     }

@@ -72,6 +72,17 @@ impl Bucket {
         file.rewind().map_err(Error::temporary_file)?;
         self.upload(to, &mut file).map(|()| true)
     }
+
+    fn content_hash(&self, path: &str) -> Result<Option<blake3::Hash>> {
+        let mut hasher = blake3::Hasher::new();
+        Ok(self.download(path, &mut WriterReceiver(&mut hasher))?.then(|| hasher.finalize()))
+    }
+
+    /// A copy has another ETag on Azure, and on S3 if the original is encrypted or was uploaded in parts.
+    fn is_copy_of(&self, (path, info): (&str, &FileInfo), (original, expected): (&str, &FileInfo)) -> Result<bool> {
+        let has_same_etag = info.etag.is_some() && info.etag == expected.etag;
+        Ok(info.size == expected.size && (has_same_etag || self.content_hash(path)? == self.content_hash(original)?))
+    }
 }
 
 impl Store for Bucket {
@@ -117,7 +128,7 @@ impl Store for Bucket {
     /// Copies and deletes, since a bucket has no rename. A move that was killed in between is finished.
     fn move_file(&self, from: &str, to: &str, expected: &FileInfo) -> Result<MoveOutcome> {
         let is_copied = match self.info(to)? {
-            Some(present) if present.etag.is_some() && present.is_same_version(expected) => true,
+            Some(present) if self.is_copy_of((to, &present), (from, expected))? => true,
             Some(_) => return Ok(MoveOutcome::NameTaken),
             None => false,
         };
@@ -132,6 +143,10 @@ impl Store for Bucket {
                     self.remove(to)?;
                 }
                 Ok(MoveOutcome::Changed)
+            }
+            // Azure may copy in the background, and the copy is empty until then.
+            Some(_) if !is_copied && self.info(to)?.is_none_or(|copy| copy.size != expected.size) => {
+                Err(Error::Disk("the server has not finished its copy".to_owned()))
             }
             _ => self.remove(from).map(|()| MoveOutcome::Moved),
         }

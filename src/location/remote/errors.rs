@@ -12,8 +12,10 @@ use regex::Regex;
 use crate::error::Error;
 use crate::problem::Quoted;
 
-/// The type that holds a response's status is private, so the status is taken from its message.
-static STATUS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"non-2xx status code: ((\d{3})[ A-Za-z]*)").ok());
+/// The types that hold a status are private, so it is taken from the message. Azure's deletes have the second form.
+static STATUS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?:non-2xx status code|Bulk delete request failed .*\(code): ((\d{3})[ A-Za-z]*)").ok()
+});
 static CODE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"<Code>([A-Za-z.]{1,60})</Code>").ok());
 
 fn causes(error: &object_store::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
@@ -76,7 +78,9 @@ pub fn of_request(error: &object_store::Error) -> Error {
     }
     let innermost = causes(error).last().map(|cause| without_urls(&cause.to_string())).unwrap_or_default();
     if innermost.contains("redirect without LOCATION") {
-        return Error::Usage("the bucket is in another region; set AWS_REGION".to_owned());
+        return Error::Usage(
+            "the server redirects without saying where; for a bucket of S3, set AWS_REGION to its region".to_owned(),
+        );
     }
     if innermost.contains("certificate") {
         let advice = "SSL_CERT_FILE names a file of the authorities to trust";

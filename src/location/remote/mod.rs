@@ -3,6 +3,7 @@
 
 mod azure;
 mod bucket;
+mod client;
 mod errors;
 mod s3;
 mod s3_profile;
@@ -18,6 +19,7 @@ use object_store::{ClientConfigKey, RetryConfig};
 use tokio::runtime::Runtime;
 
 use self::bucket::Bucket;
+use self::client::AsciiHeaders;
 use super::store::Store;
 use super::url::Server;
 use super::{FileInfo, Protocol};
@@ -55,7 +57,7 @@ fn connect_to_gcs(address: &str, runtime: Runtime) -> Result<Bucket> {
     }
     let is_anonymous = is_on(builder.get_config_value(&GoogleConfigKey::SkipSignature));
     let advice = "set GOOGLE_APPLICATION_CREDENTIALS, or run gcloud auth application-default login";
-    let store = builder.build().map_err(|_| errors::no_credentials(advice))?;
+    let store = builder.with_http_connector(AsciiHeaders).build().map_err(|_| errors::no_credentials(advice))?;
     if !is_anonymous {
         runtime.block_on(store.credentials().get_credential()).map_err(|cause| errors::of_login(&cause, advice))?;
     }

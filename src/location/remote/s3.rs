@@ -9,6 +9,7 @@ use object_store::aws::AmazonS3ConfigKey::{self, AccessKeyId, Client, DefaultReg
 use tokio::runtime::Runtime;
 
 use super::bucket::Bucket;
+use super::client::AsciiHeaders;
 use super::s3_profile::{ProcessCredentials, Profile};
 use super::{TIMEOUTS, errors, is_on, retry_config, variable};
 use crate::error::Result;
@@ -31,7 +32,7 @@ pub fn connect(address: &str, runtime: Runtime) -> Result<Bucket> {
     if !is_anonymous && builder.get_config_value(&AccessKeyId).is_none() {
         builder = with_login(builder, &profile)?;
     }
-    let store = builder.build().map_err(|cause| errors::of_settings(&cause))?;
+    let store = builder.with_http_connector(AsciiHeaders).build().map_err(|cause| errors::of_settings(&cause))?;
     if !is_anonymous {
         runtime.block_on(store.credentials().get_credential()).map_err(|cause| errors::of_login(&cause, ADVICE))?;
     }

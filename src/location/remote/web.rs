@@ -5,9 +5,7 @@ use std::io::Read;
 use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
-};
+use object_store::client::{HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService};
 use object_store::http::HttpBuilder;
 use object_store::path::Path;
 use object_store::{ClientOptions, HeaderMap, HeaderValue, ObjectStoreExt};
@@ -16,6 +14,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, ETAG, LAST_MODIFIED};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use super::client::AsciiHeaders;
 use super::errors::{of_request, of_settings, unless_missing};
 use super::{TIMEOUTS, bucket, retry_config};
 use crate::error::{Error, Result};
@@ -35,7 +34,7 @@ impl WebServer {
         // A redirect must not lead from https to http.
         let options = ClientOptions::new().with_allow_http(address.scheme() == "http").with_user_agent(agent);
         let options = TIMEOUTS.into_iter().fold(options, |options, (key, value)| options.with_config(key, value));
-        let client = ReqwestConnector::default().connect(&options.with_default_headers(login(address)?));
+        let client = AsciiHeaders.connect(&options.with_default_headers(login(address)?));
         let client = LenientClient(client.map_err(|cause| of_settings(&cause))?);
         Ok(Self { origin: address.origin().ascii_serialization(), client, runtime })
     }

@@ -176,6 +176,7 @@ impl FolderWalk<'_> {
 
     /// Lists one level at a time, so that a reserved or skipped folder costs no request.
     fn add_remote(&mut self, folder: &RemoteUrl) -> Result<()> {
+        let is_bucket = folder.protocol().is_bucket();
         let mut level = vec![(String::new(), folder.clone())];
         while !level.is_empty() {
             self.selection.interrupt.check()?;
@@ -187,6 +188,14 @@ impl FolderWalk<'_> {
                 for (step, entry) in entries.unwrap_or_default() {
                     let name = format!("{prefix}{step}");
                     let location = Location::Remote(url.join(&step));
+                    let is_wanted = match entry {
+                        Entry::File(_) => self.selection.selects_file(&name),
+                        Entry::Folder => self.selection.is_recursive,
+                    };
+                    // The SFTP client replaces the bytes of a name that is not UTF-8, which then names no file.
+                    if is_wanted && step.contains(char::REPLACEMENT_CHARACTER) && !is_bucket && !location.is_taken()? {
+                        return Err(Error::Usage(format!("cannot read {location}: its name is not UTF-8; rename it")));
+                    }
                     match entry {
                         Entry::File(info) => self.add_file(name, Input::new(location, Some(info))),
                         Entry::Folder if self.enters(&name, location) => level.push((name + "/", url.join(&step))),

@@ -11,15 +11,6 @@ impl FeedFile {
                 || (meta == Meta::Member && identifies_or_orders(table, "_member"))
         })
     }
-
-    /// Whether a column, a lookup or a delete reads `meta`.
-    pub fn reads(&self, meta: Meta) -> bool {
-        self.tables().values().any(|table| {
-            let of_deletes = table.deletes.iter().flat_map(|deletes| deletes.key.values().chain(&deletes.version));
-            let mut columns = table.listed_columns().map(|(_, column)| column).chain(of_deletes);
-            columns.any(|column| reads(&column.get_ref().0, meta))
-        })
-    }
 }
 
 fn reads(column: &ColumnOptions, meta: Meta) -> bool {

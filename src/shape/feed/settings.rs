@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::choices::rows_file;
 use super::preset::PRESET_HAS_TABLES;
 use super::{
-    AbsolutePath, ChosenType, FeedFile, Keys, Meta, ModeName, OnError, OnUnknown, Repeats, Staging, TableSection,
-    Unmapped, Validate, parse_duration, zone,
+    AbsolutePath, ChosenType, FeedFile, Keys, ModeName, OnError, OnUnknown, Repeats, Staging, TableSection, Unmapped,
+    Validate, parse_duration, zone,
 };
 use crate::error::{Error, Result};
 use crate::problem::Quoted;
@@ -229,9 +229,9 @@ impl Settings {
         })
     }
 
-    /// Whether any row records the archive member that it is from.
+    /// Whether a row, or a problem that is found only in mapped rows, may name the archive member that it is from.
     pub fn needs_members(&self) -> bool {
-        self.has_lineage || self.file.reads(Meta::Member)
+        self.has_lineage || self.has_tables()
     }
 
     /// Whether a file would give different rows under the `other` settings, as far as the feed and the flags tell.

@@ -1,4 +1,4 @@
-//! `xmlstage_members`: the archive member that each staged row came from, for feeds that record it.
+//! `xmlstage_members`: the archive member that each staged row came from, for its problems and its lineage.
 
 use crate::error::Result;
 use crate::shape::members::Members;

@@ -39,7 +39,7 @@ enum PassOutcome {
 /// A pass that rejects a record is rolled back, and the next pass runs without that record. So the result is exactly
 /// that of a file which never had the record.
 pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<MergeOutcome> {
-    let mut faults = Faults::new(job.load(), &job.delivery.rejected);
+    let mut faults = Faults::new(job.load(), &job.delivery.rejected, &job.delivery.members);
     let mut without_shortcuts = Vec::new();
     let mut is_outdated = false;
     let mut is_partial_retry = job.delivery.retry.as_ref().is_some_and(|retry| !retry.has_all_records);
@@ -77,7 +77,7 @@ pub fn run_passes(db: &mut Db, job: &Job<'_>, loads: &mut [Load]) -> Result<Merg
             },
             // The row at fault may be in a record that is loaded already, which must not be rejected now.
             PassOutcome::RolledBack(Rollback::Faults) if job.completes_file() && faults.blamed_load.is_some() => {
-                faults = Faults::new(job.load(), &job.delivery.rejected);
+                faults = Faults::new(job.load(), &job.delivery.rejected, &job.delivery.members);
                 is_partial_retry = true;
             }
             PassOutcome::RolledBack(Rollback::Faults) => {}

@@ -209,6 +209,7 @@ fn prepare<'a>(db: &mut Db, job: &Job<'a>, is_resumed: bool, targets: &mut PerTa
         let options = WorkspaceOptions {
             usage: if target.strategy.timing == Timing::InPass { usage } else { ScratchUsage::Shared },
             is_for_group: delivery.is_group(),
+            is_for_archive: !delivery.members.0.is_empty(),
             has_logged_keys: (target.plan.announced_deletes.is_some() && target.plan.scd2().is_none())
                 || delivery.extracts.get(usize::from(id)).is_some_and(|extract| extract.logged.is_some()),
         };

@@ -14,6 +14,8 @@ pub struct WorkspaceOptions {
     /// How the work and state tables are used.
     pub usage: ScratchUsage,
     pub is_for_group: bool,
+    /// The key of a row's element tells which member a guard's problem is in.
+    pub is_for_archive: bool,
     pub has_logged_keys: bool,
 }
 
@@ -119,7 +121,7 @@ impl WorkspaceSpecs<'_> {
             || strategy.pairing().is_some()
             || strategy.records_appended_rows;
         match column {
-            "_src" => needs_element_keys.then_some(BigInt),
+            "_src" => (needs_element_keys || self.options.is_for_archive).then_some(BigInt),
             "_record" => plan.inputs.iter().any(|input| input.has_records()).then_some(BigInt),
             "_skip" => Some(Integer),
             "_chunk" => self.is_shared().then_some(BigInt),

@@ -60,7 +60,8 @@ impl<'a> Reader<'a> {
     /// A wrong flag is refused before the one for help is reached.
     fn check_flags(&self, line: &str) {
         if let Some((_, arguments)) = line.split('#').next().unwrap().split_once("xmlstage ") {
-            self.s.run(&format!("{arguments} --help")).succeeds();
+            let words = shlex::split(arguments).unwrap();
+            self.s.run_with("", |command| command.args(&words).arg("--help")).succeeds();
         }
     }
 

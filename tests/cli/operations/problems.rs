@@ -106,3 +106,25 @@ fn watcher_adds_to_the_list() {
     }
     assert_eq!(listed(s).len(), 250);
 }
+
+#[test]
+fn problem_of_a_mapped_row_names_its_archive_and_member() {
+    on_each_engine(|s| {
+        let members = [("1.xml", items("a=1")), ("sub/2.xml", items("b=x")), ("3.xml", items("c=3"))];
+        s.write("feed.toml", ITEMS).write("in/day.zip", crate::harness::pack::zip(&members));
+        let names_member = |command: &str| {
+            s.run(&format!("{command} --problems p.csv")).exits(1).says("in/day.zip/sub/2.xml:");
+            let list = std::fs::read_to_string(s.path("p.csv")).unwrap();
+            assert!(list.contains("\nday.zip/sub/2.xml,"), "{command}: {list}");
+        };
+        for command in ["check", "load", "check --each-member", "load --each-member --lineage"] {
+            names_member(&format!("{command} in --feed feed.toml"));
+        }
+        s.run("stage in --feed feed.toml").succeeds();
+        names_member("merge");
+        s.sql("create table mine (k varchar(9) primary key)");
+        s.sql("insert into mine values ('b')");
+        s.write("mine.toml", "name = 'mine'\ntables.mine = { from = '/r/i', columns = { k = '@k' } }");
+        names_member("load in --feed mine.toml");
+    });
+}

@@ -43,6 +43,52 @@ fn missing_or_changed_file_undoes_nothing() {
 }
 
 #[test]
+fn edit_that_the_later_files_cannot_be_loaded_under_undoes_nothing() {
+    on_each_engine(|s| {
+        let feed = "tables.item = { from = '/r/i', mode = 'dimension', columns = { k = '@k' } }";
+        s.write("old.toml", feed).write("new.toml", feed.replace("'@k'", "'@k', n = '@n'"));
+        (1..=4).for_each(|number| _ = s.write(&format!("{number}.xml"), items(&format!("k{number}=1"))));
+        s.run("load 1.xml 2.xml 3.xml --feed old.toml").succeeds();
+        s.run("load 4.xml --feed new.toml").succeeds();
+        s.run("undo 2 --replay").exits(2).says("nothing is undone").says("the column n would be removed");
+        assert_eq!(s.count("item"), 4);
+        s.run("undo 3 --replay").succeeds();
+    });
+}
+
+#[test]
+fn xsd_that_now_refuses_a_later_file_undoes_nothing() {
+    let s = &Sandbox::sqlite();
+    s.write("r.xsd", xsd::list_of(&[("v", "int")]));
+    s.write("1.xml", xsd::items(&["<v>1</v>"])).write("2.xml", xsd::items(&["<v>2</v>"]));
+    s.run("load 1.xml 2.xml --xsd r.xsd").succeeds();
+    s.write("r.xsd", xsd::list_of(&[("w", "int")])).run("undo 1 --replay").exits(2).says("nothing is undone: 2.xml:");
+    assert_eq!(s.count("item"), 2);
+}
+
+#[test]
+fn file_that_failed_after_the_wrong_one_is_named() {
+    let s = &Sandbox::sqlite();
+    s.write("feed.toml", ITEMS).write("1.xml", items("a=x")).write("2.xml", items("a=2")).write("3.xml", items("a=y"));
+    s.run("load 1.xml 2.xml 3.xml --feed feed.toml").exits(1);
+    s.run("undo 2 --replay").succeeds().says("load them again: 3.xml").never_says("1.xml");
+}
+
+#[test]
+fn unfinished_replay_can_be_given_up() {
+    let s = &Sandbox::sqlite();
+    deliver_all(s.write("feed.toml", ITEMS), "day.xml", &["a=1", "x=0", "b=2"]);
+    s.run("undo 2 --and-later").succeeds();
+    // What a replay leaves if it is killed after its undo.
+    s.sql("insert into xmlstage_replays select id, 2, feed_id from xmlstage_loads where id = 3");
+    fs::remove_dir_all(s.path("in/done")).unwrap();
+    s.run("undo 2 --replay").exits(2).says("--and-later");
+    s.run("undo 2 --and-later").succeeds().says("given up");
+    s.run("status --check").succeeds();
+    assert_eq!(stored_items(s), "a=1");
+}
+
+#[test]
 fn each_file_gets_its_own_settings_from_any_folder() {
     let s = &Sandbox::sqlite();
     s.write("feed/r.xsd", xsd::list_of(&[("v", "int")])).write("feed/1.xml", xsd::items(&["<v>1</v>"]));

@@ -104,6 +104,7 @@ fn success_is_marked_only_after_the_last_rename_is_synced() {
     assert!(convert_under_strace(s, &["-y", "-e", "trace=/^rename,fsync,openat"]));
     let trace = fs::read_to_string(s.path("trace")).unwrap();
     let (before, after) = trace.split_once("_SUCCESS").unwrap();
+    let (_, after) = after.split_once(r#""out/_SUCCESS""#).unwrap();
     let (_, since_last_rename) = before.rsplit_once("rename").unwrap();
     assert!(since_last_rename.lines().any(|line| line.contains("fsync(") && line.contains("/out>")), "{trace}");
     assert!(!after.contains("rename"), "{trace}");

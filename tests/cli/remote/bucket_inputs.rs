@@ -36,7 +36,7 @@ fn listing_of_several_pages_is_read_whole_and_each_object_once() {
         s.rows("select entry_id from log order by _id"),
         (0..1100).map(|id| id.to_string()).collect::<Vec<String>>()
     );
-    assert_eq!((tap.count("GET", "continuation-token"), tap.count("GET", ".xml")), (1, 1100));
+    assert_eq!((tap.count("GET", "continuation-token"), tap.count("GET", "/in/")), (1, 1100));
 }
 
 #[test]

@@ -118,8 +118,17 @@ fn login_that_cannot_write_leaves_the_object_in_place() {
     let Some(bucket) = Bucket::new(s) else { return };
     bucket.put("in/1.xml", log([1]));
     s.set("AWS_ACCESS_KEY_ID", "READERKEY").set("AWS_SECRET_ACCESS_KEY", "reader-secret");
-    s.run(&format!("{} --once", watch(&bucket))).exits(4).says("cannot move").says("403");
+    s.run(&format!("{} --once", watch(&bucket))).exits(2).says("cannot move").says("403");
     assert_eq!(bucket.names("in"), ["1.xml"]);
     bucket.remove("in/1.xml");
     assert_eq!(entries(s), [1]);
+}
+
+#[test]
+fn prefix_that_may_be_misspelt_is_named() {
+    let s = &Sandbox::sqlite();
+    let Some(bucket) = Bucket::new(s) else { return };
+    s.run(&format!("{} --once", watch(&bucket))).succeeds().says("has no objects so far");
+    bucket.put("1.xml", log([1]));
+    s.run(&format!("watch {}/1.xml --once", bucket.url)).exits(2).says("it is an object");
 }

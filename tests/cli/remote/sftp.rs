@@ -101,3 +101,16 @@ fn watcher_waits_for_an_upload_and_reconnects() {
     assert_eq!(s.rows("select status from xmlstage_loads"), ["loaded", "loaded"]);
     assert!(tap.count("SSH", "") > 1);
 }
+
+#[test]
+fn name_that_is_not_utf8_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let s = &Sandbox::sqlite();
+    let Some(server) = SftpServer::new(s) else { return };
+    s.write("in/1.xml", log([1]));
+    fs::write(s.path("in").join(std::ffi::OsStr::from_bytes(b"M\xe4rz.xml")), log([2])).unwrap();
+    for command in ["load", "watch --once --settle 0s"] {
+        s.run(&format!("{command} {}/in", server.url())).exits(2).says("its name is not UTF-8");
+    }
+}

@@ -99,8 +99,12 @@ impl ChunkWriter<'_> {
                 return Err(Error::Data(format!("the change set of {} is gone", target.plan.name)));
             }
             let name = work_name(self.job.feed, table).with_suffix(&format!("_by_{number}"));
-            let options =
-                WorkspaceOptions { usage: ScratchUsage::Searched, is_for_group: false, has_logged_keys: false };
+            let options = WorkspaceOptions {
+                usage: ScratchUsage::Searched,
+                is_for_group: false,
+                is_for_archive: false,
+                has_logged_keys: false,
+            };
             create_workspace(db, target, &name, options)?;
         }
         let job = Job { targets: &targets, ..*self.job };

@@ -46,7 +46,13 @@ impl<'a> WorkRowView<'a> {
     pub fn location(self, load_id: i64, table: &TablePlan, column: Option<ColumnId>) -> Result<RowLocation<'_>> {
         let path = table.path_at(self.get(work::PLACE).as_integer(), column);
         let record = self.get(work::RECORD).as_integer().map(i64::unsigned_abs);
-        Ok(RowLocation { load_id, line: self.integer(work::LINE)?.unsigned_abs(), path, record })
+        Ok(RowLocation {
+            load_id,
+            element: self.get(work::ELEMENT).as_integer(),
+            line: self.integer(work::LINE)?.unsigned_abs(),
+            path,
+            record,
+        })
     }
 }
 

@@ -11,19 +11,19 @@ use crate::store::merge::target::Target;
 use crate::value::{ColumnType, Row};
 
 /// The types of [`location_columns`].
-pub const LOCATION_TYPES: [ColumnType; 5] = [ColumnType::BigInt; 5];
+pub const LOCATION_TYPES: [ColumnType; 6] = [ColumnType::BigInt; 6];
 
 /// The number of a work row, followed by the columns that [`read_location`] reads.
 pub fn location_columns(job: &Job<'_>, target: &Target<'_>) -> Sql {
-    let [record, place] = ["_record", "_place"].map(|name| target.workspace.work_value_or_null(name));
-    sql!("w._id, w._line, {record}, {}, {place}", job.load_id_of_row(), record, place)
+    let [record, place, element] = ["_record", "_place", "_src"].map(|name| target.workspace.work_value_or_null(name));
+    sql!("w._id, w._line, {record}, {}, {place}, {element}", job.load_id_of_row(), record, place, element)
 }
 
 /// The location of a row, or of its value for a column.
 pub fn read_location<'p>(row: Row<'_>, table: &'p TablePlan, column: Option<ColumnId>) -> Result<RowLocation<'p>> {
     let path = table.path_at(row.get(4).as_integer(), column);
     let record = row.get(2).as_integer().map(i64::unsigned_abs);
-    Ok(RowLocation { load_id: row.integer(3)?, line: row.count(1)?, path, record })
+    Ok(RowLocation { load_id: row.integer(3)?, element: row.get(5).as_integer(), line: row.count(1)?, path, record })
 }
 
 /// A rule that delivered rows may break.

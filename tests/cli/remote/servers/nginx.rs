@@ -25,6 +25,7 @@ http {
     location /private/ { auth_basic private; auth_basic_user_file users; }
     # A filter makes the length unknown, as it is for a generated export.
     location /generated/ { ssi on; ssi_types *; }
+    location = /1.xml { add_header Content-Disposition 'attachment; filename="März.xml"'; }
     location = /latest { return 302 /1.xml; }
     location = /downgrade { return 302 http://127.0.0.1:PLAIN_PORT/1.xml; }
     location = /busy.xml { return 503; }
