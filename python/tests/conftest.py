@@ -42,8 +42,8 @@ def free_port():
         return listener.getsockname()[1]
 
 
-# Made-up keys and an endpoint on loopback, so that nothing asks a metadata address or reaches a real store. They are set
-# here, and not by a fixture, since Spark's executors inherit them.
+# Made-up keys and an endpoint on loopback, so that nothing asks a metadata address or reaches a real store. They are
+# set here, and not by a fixture, since Spark's executors inherit them.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
 S3_PORT = free_port()

@@ -124,7 +124,7 @@ def prefix(s3, drop):
 
 def without_paths(tables):
     _, files = tables.pop("_files")
-    return tables, sorted((file["load_id"], file["name"], file["hash"], file["status"]) for file in files)
+    return tables, {file["name"]: (file["load_id"], file["hash"], file["status"]) for file in files}
 
 
 @pytest.mark.usefixtures("attempts")
