@@ -26,7 +26,8 @@ use jobs::Job;
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const MOST_MEGABYTES: f64 = 100.0;
-const MOST_MEGABYTES_TO_CONVERT: f64 = 150.0;
+/// Parquet needs buffers for its row groups, and many small objects need threads that download them.
+const MOST_MEGABYTES_WITH_BUFFERS: f64 = 150.0;
 
 #[derive(Parser)]
 struct Options {
@@ -96,8 +97,9 @@ impl Bench<'_> {
         };
         let (base, seconds) = (median(|run| run.0), median(|run| run.1.seconds));
         let megabytes = runs.iter().map(|run| run.1.megabytes).fold(0.0, f64::max);
+        let has_buffers = label.starts_with("convert") || label.contains("objects");
         let is_met = most.is_none_or(|most| seconds <= most * base)
-            && megabytes <= if label.starts_with("convert") { MOST_MEGABYTES_TO_CONVERT } else { MOST_MEGABYTES };
+            && megabytes <= if has_buffers { MOST_MEGABYTES_WITH_BUFFERS } else { MOST_MEGABYTES };
         self.misses += u32::from(!is_met);
         println!(
             "{label:<56} {seconds:>6.2} s {:>6.2} x {base:>5.2} s  {:<11} {megabytes:>4.0} MB{}",

@@ -16,7 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::progress::{self, Unit};
 
 /// How far the downloads run ahead. A group of small files fits in these limits.
-const AHEAD_FILES: usize = 5000;
+const AHEAD_FILES: usize = 4096;
 const AHEAD_BYTES: u64 = 256 << 20;
 /// The size that a file counts as while its real size is unknown.
 const ASSUMED_BYTES: u64 = AHEAD_BYTES / 4;

@@ -9,7 +9,7 @@ use crate::shape::catalog::FeedCatalog;
 use crate::sql::db::Db;
 use crate::store::ledger::{Feed, loads};
 
-pub const MAX_FILES: usize = 5000;
+pub const MAX_FILES: usize = 4096;
 /// The lower limit without an XSD, where each file's scan is kept in memory too.
 const MAX_SCANS: usize = 1000;
 pub const MAX_BYTES: u64 = 32 << 20;
