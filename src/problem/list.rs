@@ -9,6 +9,8 @@ use crate::error::Result;
 
 /// How many further lines a summary names for problems of one kind.
 const FURTHER_LINES: usize = 5;
+/// Up to this many problems of one kind each get a line in a summary, since their values may differ.
+const SHOWN_SINGLY: u64 = 3;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Problems {
@@ -119,17 +121,19 @@ impl Problems {
         lines
     }
 
-    /// Like [`Self::lines`], but like problems are shown once, with their count and their next lines.
+    /// Like [`Self::lines`], but many like problems are shown once, with their count and their next lines.
     pub fn summary(&self, file: &str) -> Vec<String> {
         let listed = self.listed.iter().map(|problem| (ProblemKind::of(problem), problem, 1));
         let unlisted = self.unlisted.iter().flat_map(|unlisted| &unlisted.kinds);
-        let mut groups = IndexMap::<ProblemKind, LikeProblems<'_>>::new();
-        for (kind, problem, count) in listed.chain(unlisted.map(|(kind, (first, count))| (kind.clone(), first, *count)))
-        {
-            groups
-                .entry(kind)
-                .or_insert(LikeProblems { first: problem, count: 0, lines: Vec::new() })
-                .add(problem, count);
+        let all: Vec<_> = listed.chain(unlisted.map(|(kind, (first, count))| (kind.clone(), first, *count))).collect();
+        let mut totals = IndexMap::<&ProblemKind, u64>::new();
+        all.iter().for_each(|(kind, _, count)| *totals.entry(kind).or_default() += count);
+        let mut groups = IndexMap::<(&ProblemKind, Option<usize>), LikeProblems<'_>>::new();
+        for (index, (kind, problem, count)) in all.iter().enumerate() {
+            let own_line = totals.get(kind).is_some_and(|&total| total <= SHOWN_SINGLY).then_some(index);
+            let group =
+                groups.entry((kind, own_line)).or_insert(LikeProblems { first: problem, count: 0, lines: Vec::new() });
+            group.add(problem, *count);
         }
         let mut lines = with_hints(groups.values().map(|group| (group.first, group.describe(file))));
         if self.count > groups.len() as u64 {

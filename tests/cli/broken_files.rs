@@ -86,6 +86,13 @@ fn all_problems_are_counted_and_the_first_100_listed() {
 }
 
 #[test]
+fn few_like_problems_each_show_their_value() {
+    let s = Sandbox::sqlite();
+    s.write("a.xsd", list_of(&[("v", "int")])).write("a.xml", items(&["<v>one</v>", "<v>two</v>", "<v>three</v>"]));
+    s.run("check a.xml --xsd a.xsd").exits(1).says("\"one\"").says("\"two\"").says("\"three\"").never_says("in all");
+}
+
+#[test]
 fn control_characters_of_a_value_do_not_reach_the_terminal() {
     let s = Sandbox::sqlite();
     s.write("a.xsd", list_of(&[("v", "int")])).write("a.xml", items(&["<v>&#x9b;2J</v>"]));
