@@ -2,7 +2,7 @@
 
 mod batches;
 mod files;
-mod foresight;
+mod precheck;
 mod reload;
 
 use serde::Serialize;

@@ -4,7 +4,7 @@
 //! replay that was killed. The feed stays locked throughout, so that no new file comes between the replayed ones.
 
 use super::batches::{Batch, batches_of};
-use super::foresight::check_batches;
+use super::precheck::check_batches;
 use super::{Undone, open_locked, revert};
 use crate::destination::database::{Loader, Merger};
 use crate::error::{Error, Result};

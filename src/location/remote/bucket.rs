@@ -78,10 +78,8 @@ impl Bucket {
         Ok(self.download(path, &mut WriterReceiver(&mut hasher))?.then(|| hasher.finalize()))
     }
 
-    /// A copy has another ETag on Azure, and on S3 if the original is encrypted or was uploaded in parts.
-    fn is_copy_of(&self, (path, info): (&str, &FileInfo), (original, expected): (&str, &FileInfo)) -> Result<bool> {
-        let has_same_etag = info.etag.is_some() && info.etag == expected.etag;
-        Ok(info.size == expected.size && (has_same_etag || self.content_hash(path)? == self.content_hash(original)?))
+    fn have_same_content(&self, one: &str, other: &str) -> Result<bool> {
+        Ok(self.content_hash(one)? == self.content_hash(other)?)
     }
 }
 
@@ -128,7 +126,9 @@ impl Store for Bucket {
     /// Copies and deletes, since a bucket has no rename. A move that was killed in between is finished.
     fn move_file(&self, from: &str, to: &str, expected: &FileInfo) -> Result<MoveOutcome> {
         let is_copied = match self.info(to)? {
-            Some(present) if self.is_copy_of((to, &present), (from, expected))? => true,
+            Some(present) if present.etag.is_some() && present.is_same_version(expected) => true,
+            // A copy has another ETag on Azure, and on S3 if the original is encrypted or was uploaded in parts.
+            Some(present) if present.size == expected.size && self.have_same_content(to, from)? => true,
             Some(_) => return Ok(MoveOutcome::NameTaken),
             None => false,
         };
