@@ -41,6 +41,7 @@ mod progress;
 mod read;
 mod rows;
 mod shape;
+mod shortcuts;
 mod store;
 mod table;
 mod value;

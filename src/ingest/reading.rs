@@ -19,6 +19,7 @@ use crate::read::xsd::{self, InlineModels};
 use crate::shape::feed::{Meta, Settings, Staging, Validate};
 use crate::shape::layout::LayoutRules;
 use crate::shape::plan::RootNames;
+use crate::shortcuts::EnabledShortcuts;
 use crate::workers::Threads;
 
 #[derive(Clone)]
@@ -91,6 +92,7 @@ impl Reading {
             is_multi_document: keys.multi_document == Some(true),
             repairs: keys.repair == Some(true),
             threads: Threads::default(),
+            skips_plain_lexer: !EnabledShortcuts::from_environment().plain,
         };
         let schema_files = schema_files.unwrap_or_default();
         let inference = settings.inference_rules();

@@ -29,23 +29,13 @@ impl Position {
     pub const START: Self = Self { line: 1, column: 1 };
 
     /// The position just past `text`, if that starts here.
-    #[inline]
-    pub fn after(mut self, mut text: &[u8]) -> Self {
-        // `memchr` is faster only for long text.
-        if text.len() > 64
-            && let Some(last) = memchr::memrchr(b'\n', text)
-        {
-            self.line += memchr::memchr_iter(b'\n', &text[..last]).count() as u64;
-            text = &text[last..];
-        }
-        for &byte in text {
-            if byte == b'\n' {
-                self = Self { line: self.line + 1, column: 1 };
-            } else {
-                self.column += u64::from(byte & 0xC0 != 0x80);
-            }
-        }
-        self
+    pub fn after(self, text: &[u8]) -> Self {
+        let characters = |line: &[u8]| line.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u64;
+        let Some(last) = memchr::memrchr(b'\n', text) else {
+            return Self { column: self.column + characters(text), ..self };
+        };
+        let line = self.line + 1 + memchr::memchr_iter(b'\n', &text[..last]).count() as u64;
+        Self { line, column: characters(&text[last..]) }
     }
 }
 

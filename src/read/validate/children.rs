@@ -101,6 +101,20 @@ impl ChildSequence {
         Some(self.count(content, child, place))
     }
 
+    /// The index of the child that a tag names, if that does not depend on the children before.
+    #[inline(always)]
+    pub fn named(&self, content: &ContentModel, tag: &Tag<'_>, ignore_namespaces: bool) -> Option<usize> {
+        content.find(tag.namespace, tag.local, self.last).or_else(|| match content.with_local_name(tag.local) {
+            &[only] if ignore_namespaces => Some(only),
+            _ => None,
+        })
+    }
+
+    #[inline]
+    pub fn has_had(&self, child: usize) -> bool {
+        self.counts[child] > 0
+    }
+
     #[inline]
     fn has_room(&self, content: &ContentModel, child: usize) -> bool {
         self.counts[child] < content.children[child].occurs.max

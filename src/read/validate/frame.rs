@@ -59,6 +59,14 @@ impl<'a> ElementFrame<'a> {
         }
     }
 
+    /// [`Self::add_text`] for white space.
+    #[inline]
+    pub fn add_blank(&mut self, text: &str) {
+        if self.collects_all_text || self.in_run {
+            self.add_text(text);
+        }
+    }
+
     /// Returns a copy for validating further children, or `None` if the text between them matters.
     pub fn for_children(&self) -> Option<Self> {
         let Self { typed, declaration, position, .. } = *self;
@@ -69,14 +77,11 @@ impl<'a> ElementFrame<'a> {
 
     /// The index of the child that a tag names, if that does not depend on the children before.
     pub fn child_named(&self, tag: &Tag<'_>, ignore_namespaces: bool) -> Option<usize> {
-        let content = self.typed?.1.content_model()?;
-        content.find(tag.namespace, tag.local, 0).or_else(|| match content.with_local_name(tag.local) {
-            &[only] if ignore_namespaces => Some(only),
-            _ => None,
-        })
+        self.children.named(self.typed?.1.content_model()?, tag, ignore_namespaces)
     }
 
     /// Accepts a child if it may come next. Returns its declaration and its position among the siblings of its name.
+    #[inline]
     pub fn admit_in_order(&mut self, child: usize) -> Option<(ElementId, u32)> {
         match self.children.admit_in_order(self.typed?.1.content_model()?, child)? {
             ChildMatch::Declared { element, ordinal, .. } => Some((element, ordinal)),
@@ -96,7 +101,7 @@ impl<'a> ElementFrame<'a> {
     }
 
     #[inline]
-    pub(super) fn note_child(&mut self) {
+    pub fn note_child(&mut self) {
         if !std::mem::replace(&mut self.has_children, true) && self.collects_all_text {
             self.text_runs = usize::from(!lexical::is_blank(&self.text));
         }

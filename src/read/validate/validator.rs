@@ -310,6 +310,21 @@ impl<'a> Validator<'a> {
         text
     }
 
+    /// [`Self::value`] for the text of a [`super::SimpleLeaf`].
+    #[inline]
+    pub fn leaf_value<'t>(
+        &mut self,
+        raw: &'t str,
+        simple: &SimpleType,
+        context: &Context,
+        locate: &dyn Fn(Violation) -> Problem,
+    ) -> Option<Cow<'t, str>> {
+        if simple.accepts_unchanged(raw) {
+            return Some(Cow::Borrowed(raw));
+        }
+        self.checked_value(raw, simple, None, &|prefix| context.namespaces.resolve(prefix).map(str::to_owned), locate)
+    }
+
     /// Whether a text for which [`Self::value`] has returned `None` stands for NULL, and was not refused.
     pub fn means_null(&self, raw: &str) -> bool {
         lexical::is_blank(raw) || self.rules.null_values.contains(raw)

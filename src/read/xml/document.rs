@@ -1,4 +1,4 @@
-//! Passes quick-xml's events to a handler, adding the well-formedness checks that quick-xml omits.
+//! Passes tokens to a handler, adding the well-formedness checks that the lexers omit.
 
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesStart, BytesText, Event};
@@ -7,9 +7,10 @@ use super::capture::{Kept, XmlCapture};
 use super::embedded::Host;
 use super::entities::{Entities, ResolvedReference};
 use super::envelope::Envelope;
+use super::plain::{LeafContent, LexedAttribute, StartTag};
 use super::prolog::Prolog;
 use super::repair::{self, Damage};
-use super::tag::{AttributeList, position_in, undeclared_prefix};
+use super::tag::{AttributeList, AttributeSource, position_in, undeclared_prefix};
 use super::{Context, Handler, Keep, ReadOptions, Stop, Tag, XSD_NAMESPACE, lexical, malformed};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, Violation};
@@ -20,8 +21,12 @@ struct OpenTag {
     /// The byte offset of the start tag in the decoded text.
     offset: usize,
     path_length: usize,
+    /// Where the element's name starts in [`XmlParser::open_names`].
+    name_start: usize,
     namespaces: usize,
     keep: Keep,
+    /// The plain lexer has read the start tag. Otherwise quick-xml has stacked its name, and must see its end tag too.
+    is_plain: bool,
 }
 
 /// The parser's state between two children of an element, from which any later child can be parsed.
@@ -40,6 +45,8 @@ pub struct XmlParser<'a, 'h, H> {
     limits: Limits,
     pub context: Context,
     open: Vec<OpenTag>,
+    /// The qualified names of the elements that this parser has opened, one after another.
+    open_names: Vec<u8>,
     /// When reading a piece, the number of elements that are open around it.
     base_depth: usize,
     attributes: AttributeList,
@@ -67,6 +74,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             base_depth: 0,
             context: Context { may_have_more: options.is_multi_document, ..Context::default() },
             open: Vec::new(),
+            open_names: Vec::new(),
             attributes: AttributeList::default(),
             entities: Entities::new(options),
             capture: XmlCapture::new(options.limits.value_bytes()),
@@ -147,9 +155,10 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             return Ok(());
         }
         match event {
-            Event::Start(tag) => self.start(tag, ">", position()),
-            Event::Empty(tag) => self.start(tag, "/>", position()).and_then(|()| self.end(&[])),
-            Event::End(name) => self.end(&["</", name, ">"]),
+            Event::Start(tag) => self.unsplit_start(tag, false, position()),
+            Event::Empty(tag) => self.unsplit_start(tag, true, position()).and_then(|()| self.end("")),
+            Event::End(_) if self.capture.is_idle() => self.end(""),
+            Event::End(name) => self.end(&["</", name, ">"].concat()),
             Event::Text(text) if !self.open.is_empty() => {
                 if text.as_bytes().contains(&b'>')
                     && let Some(index) = text.find("]]>")
@@ -178,16 +187,75 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         self.text(text)
     }
 
-    /// Handles an element with no attributes and only plain text. `offset` and `position` locate its start tag.
+    /// Handles white space inside the root.
     #[inline]
-    pub fn plain_leaf(&mut self, name: &str, text: &str, offset: usize, position: Position) -> Result<(), Stop> {
-        self.context.offset = offset;
-        self.start(&BytesStart::new(name), ">", position)?;
-        if !text.is_empty() {
-            self.plain_text(text)?;
+    pub fn indent(&mut self, text: &str) -> Result<(), Stop> {
+        self.capture.write(&[text]);
+        self.count_text(text)?;
+        if let Some(host) = &mut self.host {
+            host.text.push_str(text);
+        } else if self.is_reporting() {
+            self.handler.blank(text);
         }
-        self.context.offset = offset + name.len() + "<>".len() + text.len();
-        self.end(&["</", name, ">"])
+        Ok(())
+    }
+
+    #[inline]
+    pub fn plain_start(&mut self, tag: &StartTag<'_>, attributes: &[LexedAttribute]) -> Result<(), Stop> {
+        self.start(tag, AttributeSource::Lexed(attributes))
+    }
+
+    /// Handles an element with no attributes and nothing but text. `xml` is the whole of it.
+    #[inline]
+    pub fn plain_leaf(&mut self, tag: &StartTag<'_>, content: &LeafContent<'_>, xml: &str) -> Result<(), Stop> {
+        if self.offer_leaf(tag, content.text)? {
+            self.text_run = 0;
+            self.capture.write(&[xml]);
+            self.context.offset = content.end_offset;
+            return Ok(());
+        }
+        self.plain_start(tag, &[])?;
+        if !content.text.is_empty() {
+            self.plain_text(content.text)?;
+        }
+        self.context.offset = content.end_offset;
+        self.end(&xml[xml.len() - tag.qname.len() - "</>".len()..])
+    }
+
+    /// Passes a leaf to the handler in one call, unless a limit or an option has a say. Returns whether it is taken.
+    #[inline]
+    fn offer_leaf(&mut self, tag: &StartTag<'_>, text: &str) -> Result<bool, Stop> {
+        let StartTag { raw, qname, prefix, local, position, .. } = *tag;
+        let path_length = self.context.path.len();
+        let is_ordinary = self.is_reporting()
+            && self.options.embedded.is_empty()
+            && !(self.options.skips_inline_xsd && local == "schema")
+            && self.open.len() < self.limits.depth
+            && text.len().max(path_length + 1 + local.len()) <= self.limits.value_bytes()
+            && self.entities.doctype.defaults_of(qname).is_none();
+        let scope = &self.context.namespaces;
+        let Some(namespace) = scope.resolve(prefix).filter(|_| is_ordinary) else { return Ok(false) };
+        self.context.path.push('/');
+        self.context.path.push_str(local);
+        let tag = Tag { prefix, namespace, local, position, raw, list: AttributeList::EMPTY, scope };
+        let is_taken = self.handler.leaf(&tag, text, &self.context)?;
+        self.context.path.truncate(path_length);
+        Ok(is_taken)
+    }
+
+    /// The qualified name of the innermost element, if the plain lexer may read its end tag.
+    #[inline]
+    pub fn plain_open_name(&self) -> Option<&[u8]> {
+        let open = self.open.last().filter(|open| open.is_plain && self.open.len() > self.base_depth)?;
+        self.open_names.get(open.name_start..)
+    }
+
+    /// Checks that an end tag has the name of the innermost element.
+    pub fn match_end_tag(&self, found: &str) -> Result<(), Violation> {
+        match self.open[self.base_depth..].last().map(|open| &self.open_names[open.name_start..]) {
+            Some(expected) if expected == found.as_bytes() => Ok(()),
+            expected => Err(stray_end_tag(found, expected.map(String::from_utf8_lossy).as_deref())),
+        }
     }
 
     fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {
@@ -234,14 +302,19 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         Err(self.stop(violation, position))
     }
 
-    #[inline]
-    fn start(&mut self, raw: &BytesStart<'_>, closing: &str, position: Position) -> Result<(), Stop> {
+    fn unsplit_start(&mut self, raw: &BytesStart<'_>, is_empty: bool, position: Position) -> Result<(), Stop> {
         let qname = raw.name().0;
         let Some((prefix, local)) = lexical::split_qname(qname) else {
             let message =
                 format!("{} is not a valid element name; a \"<\" in text must be written &lt;", Quoted(qname));
             return Err(self.stop(malformed(message), position));
         };
+        self.start(&StartTag { raw, qname, prefix, local, is_empty, position }, AttributeSource::Unparsed(raw))
+    }
+
+    fn start(&mut self, start: &StartTag<'_>, source: AttributeSource<'_>) -> Result<(), Stop> {
+        let StartTag { raw, qname, prefix, local, is_empty, position } = *start;
+        let closing = if is_empty { "/>" } else { ">" };
         if self.host.is_some() {
             self.close_host(false)?;
         }
@@ -253,13 +326,21 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             return Err(self.stop(self.limits.too_deep(), position));
         }
         self.text_run = 0;
-        let mut path_length = self.context.path.len();
-        let namespaces = self.context.namespaces.mark();
-        let offset = self.context.offset;
+        let mut open = OpenTag {
+            position,
+            offset: self.context.offset,
+            path_length: self.context.path.len(),
+            name_start: self.open_names.len(),
+            namespaces: self.context.namespaces.mark(),
+            keep: Keep::Nothing,
+            is_plain: matches!(source, AttributeSource::Lexed(_)),
+        };
+        self.open_names.extend_from_slice(qname.as_bytes());
         self.context.path.push('/');
         self.context.path.push_str(local);
-        self.entities.start_tag(position, offset + raw.len());
-        if let Err((violation, offset)) = self.attributes.read(raw, &mut self.entities, &mut self.context.namespaces) {
+        self.entities.start_tag(position, open.offset + raw.len());
+        let read = self.attributes.read(start, source, &mut self.entities, &mut self.context.namespaces);
+        if let Err((violation, offset)) = read {
             return Err(self.stop(violation, position_in(position, raw, offset)));
         }
         if self.attributes.len() > self.limits.columns {
@@ -278,7 +359,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             }
             if self.open.len() >= self.skipped_below {
                 self.capture.write(&["<", raw, closing]);
-                self.open.push(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing });
+                self.open.push(open);
                 return Ok(());
             }
         }
@@ -289,18 +370,18 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
                     self.handler.envelope_value(&path, position.line)?;
                 }
                 self.context.may_have_more = true;
-                self.enter(OpenTag { position, offset, path_length, namespaces, keep: Keep::Nothing }, local);
+                self.enter(open, local);
                 return Ok(());
             }
-            self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut path_length)).collect();
+            self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut open.path_length)).collect();
         }
         let keep = self.handler.start(&tag, &self.context)?;
         if keep == Keep::Xml || self.capture.is_active() {
-            let rewritten = self.attributes.without_dtd(raw, &self.entities);
+            let rewritten = self.attributes.without_dtd(start, &self.entities);
             let pieces = ["<", rewritten.as_deref().unwrap_or(raw), closing];
             if keep == Keep::Xml { self.capture.open(&pieces) } else { self.capture.write(&pieces) }
         }
-        self.enter(OpenTag { position, offset, path_length, namespaces, keep }, local);
+        self.enter(OpenTag { keep, ..open }, local);
         Ok(())
     }
 
@@ -312,17 +393,18 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         self.open.push(open);
     }
 
-    #[inline(always)]
-    fn end(&mut self, end_tag: &[&str]) -> Result<(), Stop> {
+    /// Ends the innermost element. `end_tag` is needed only while XML is being captured.
+    pub fn end(&mut self, end_tag: &str) -> Result<(), Stop> {
         if self.host.is_some() {
             self.close_host(true)?;
         }
-        // quick-xml has matched the end tag with its start tag.
+        // The caller has matched the end tag with its start tag.
         let Some(open) = self.open.pop() else { return Ok(()) };
+        self.open_names.truncate(open.name_start);
         self.text_run = 0;
-        self.capture.write(end_tag);
+        self.capture.write(&[end_tag]);
         let kept = match open.keep {
-            Keep::Xml => self.capture.close(end_tag.iter().map(|piece| piece.len()).sum()),
+            Keep::Xml => self.capture.close(end_tag.len()),
             Keep::Nothing => Kept::No,
         };
         if self.open.len() >= self.skipped_below {
@@ -347,12 +429,18 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 
     #[inline(always)]
-    pub(super) fn text(&mut self, text: &str) -> Result<(), Stop> {
+    fn count_text(&mut self, text: &str) -> Result<(), Stop> {
         self.text_run += text.len();
         if self.text_run > self.limits.value_bytes() {
             let position = self.open.last().map_or(Position::START, |open| open.position);
             return Err(self.stop(self.limits.value_too_long(), position));
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn text(&mut self, text: &str) -> Result<(), Stop> {
+        self.count_text(text)?;
         if self.open.len() == self.base_depth && !lexical::is_blank(text) {
             // The text belongs to an element that extends beyond the piece.
             return Err(Stop::SkipRest);
@@ -367,7 +455,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         Ok(())
     }
 
-    fn reference(&mut self, name: &str, position: Position) -> Result<(), Stop> {
+    pub fn reference(&mut self, name: &str, position: Position) -> Result<(), Stop> {
         let text = match self.entities.resolve(name).map_err(|violation| self.stop(violation, position))? {
             ResolvedReference::Character(c) => {
                 self.capture.write(&["&", name, ";"]);
@@ -445,6 +533,14 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         let line = self.open.last().map_or(0, |open| open.position.line);
         malformed(format!("the file is cut off: {what} inside the element {name}, which starts on line {line}"))
     }
+}
+
+/// `expected` is the name of the innermost open element, if there is one.
+pub(super) fn stray_end_tag(found: &str, expected: Option<&str>) -> Violation {
+    malformed(match expected {
+        Some(expected) => format!("the end tag {} does not match the open element {}", Quoted(found), Quoted(expected)),
+        None => format!("the end tag {} has no start tag", Quoted(found)),
+    })
 }
 
 /// Locates all events at one position. Inline closures would instantiate `event` recursively without end.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::blocks::{self, Block};
 use super::budget::ExpansionBudget;
 use super::dtd::{Dtd, Entity};
 use super::lexical::{self, character_reference, code_point_of};
@@ -119,7 +120,7 @@ impl<'a> Entities<'a> {
     /// Appends an attribute's value, expanding references and converting white space to spaces.
     #[inline]
     pub fn attribute_value(&mut self, mut raw: &str, out: &mut String) -> Result<(), Violation> {
-        while let Some(index) = raw.bytes().position(|byte| matches!(byte, b'&' | b'<' | b'\t' | b'\n' | b'\r')) {
+        while let Some(index) = first_special(raw.as_bytes()) {
             out.push_str(&raw[..index]);
             let special = raw.as_bytes()[index];
             raw = &raw[index + 1..];
@@ -168,14 +169,25 @@ impl<'a> Entities<'a> {
 
     /// Whether the tag `raw` was repaired, or refers to an entity that cannot be resolved without the DTD.
     pub fn are_needed_by(&self, raw: &str) -> bool {
-        let mut names = raw.split('&').skip(1).filter_map(|rest| rest.split_once(';'));
+        let mut names = memchr::memchr_iter(b'&', raw.as_bytes()).filter_map(|at| split_reference(&raw[at + 1..]));
         self.is_tag_repaired || names.any(|(name, _)| matches!(self.resolve(name), Ok(ResolvedReference::Entity(_))))
     }
 }
 
+/// The index of the first byte in an attribute's value that does not stand for itself.
+#[inline]
+fn first_special(value: &[u8]) -> Option<usize> {
+    let white_space = |block: Block| block.between(b'\t', b'\n') | block.equal(b'\r');
+    blocks::find(value, 0, |block| block.equal(b'&') | block.equal(b'<') | white_space(block)).or_else(|| {
+        let searched = value.len() - value.len() % Block::BYTES;
+        let rest = value[searched..].iter().position(|byte| matches!(byte, b'&' | b'<' | b'\t' | b'\n' | b'\r'));
+        rest.map(|index| searched + index)
+    })
+}
+
 /// Splits the text after a `&` into the reference's name and the text after its `;`.
 fn split_reference(text: &str) -> Option<(&str, &str)> {
-    let (name, rest) = text.split_at(text.find([';', '&'])?);
+    let (name, rest) = text.split_at(text.bytes().position(|byte| matches!(byte, b';' | b'&'))?);
     Some((name, rest.strip_prefix(';')?))
 }
 

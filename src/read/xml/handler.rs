@@ -47,6 +47,16 @@ pub trait Handler {
         Ok(Keep::Nothing)
     }
     fn text(&mut self, _text: &str) {}
+    /// [`Self::text`], for some of the text that is only white space.
+    #[inline]
+    fn blank(&mut self, text: &str) {
+        self.text(text);
+    }
+    /// Offers a whole element that has no attributes, nothing but `text`, and is not a root. If the handler returns
+    /// `false`, the element is reported by the usual calls.
+    fn leaf(&mut self, _tag: &Tag<'_>, _text: &str, _context: &Context) -> Result<bool, Stop> {
+        Ok(false)
+    }
     fn end(&mut self, _context: &Context, _kept: Kept<'_>) -> Result<(), Stop> {
         Ok(())
     }

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
-use super::cursor::LineCursor;
 use super::decode::{ChunkRepair, TextDecoder};
+use super::plain::PlainLexer;
 use super::{ReadOptions, Repairs};
 use crate::limits::Limits;
 use crate::problem::{Position, Violation};
@@ -14,6 +14,27 @@ pub struct TextSection {
     pub text: String,
     offset: usize,
     position: Position,
+}
+
+/// An index into the current chunk, which only increases, and its position.
+struct LineCursor {
+    index: usize,
+    position: Position,
+}
+
+impl LineCursor {
+    /// Creates a cursor at the start of a chunk that begins at `position`.
+    fn new(position: Position) -> Self {
+        Self { index: 0, position }
+    }
+
+    /// Moves to the byte index `to`, and returns its position.
+    fn advance(&mut self, chunk: &str, to: usize) -> Position {
+        if to > self.index {
+            *self = Self { index: to, position: self.position.after(&chunk.as_bytes()[self.index..to]) };
+        }
+        self.position
+    }
 }
 
 pub struct TextInput<R> {
@@ -99,18 +120,15 @@ impl<R: Read> TextInput<R> {
         &self.chunk[self.consumed..]
     }
 
-    /// Consumes a token of `length` bytes, which must be buffered. Returns its text and offset.
+    /// Calls `read` with a lexer for the text ahead, and consumes what that lexer has consumed.
     #[inline]
-    pub fn take_token(&mut self, length: usize) -> (&str, usize) {
-        let offset = self.start_token();
-        let start = self.consumed;
-        self.consumed += length;
-        (&self.chunk[start..self.consumed], offset)
-    }
-
-    #[inline]
-    pub fn next_position(&mut self) -> Position {
-        self.cursor.advance(&self.chunk, self.consumed)
+    pub fn with_plain_lexer<T>(&mut self, read: impl FnOnce(&mut PlainLexer<'_>) -> T) -> T {
+        let position = self.cursor.advance(&self.chunk, self.consumed);
+        let mut lexer = PlainLexer::new(self.ahead(), self.chunk_offset + self.consumed, position);
+        let outcome = read(&mut lexer);
+        self.cursor = LineCursor { index: self.consumed + lexer.index, position: lexer.position };
+        self.consumed = self.cursor.index;
+        outcome
     }
 
     /// Extends [`Self::ahead`]. Returns `false` at the end of the stream, or at an error.

@@ -93,7 +93,12 @@ pub fn split_qname(text: &str) -> Option<(&str, &str)> {
 /// Whether an ASCII name starts with a letter or an underscore.
 #[inline]
 fn starts_ascii(name: &str) -> bool {
-    name.as_bytes().first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'_')
+    name.bytes().next().is_some_and(starts_ascii_name)
+}
+
+#[inline]
+pub fn starts_ascii_name(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_'
 }
 
 /// `classes` is the union of the classes of the bytes in `text`.
@@ -125,8 +130,3 @@ static CLASSES: [u8; 256] = {
     }
     classes
 };
-
-#[inline]
-pub fn is_ascii_name_byte(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] != OTHER
-}

@@ -1,8 +1,8 @@
 //! Parses document bytes into well-formed events, tracking positions and enforcing limits.
 
+mod blocks;
 mod budget;
 mod capture;
-mod cursor;
 mod cutter;
 mod decode;
 mod document;
@@ -70,6 +70,8 @@ pub struct ReadOptions {
     /// The namespaces that a repair gives to undeclared prefixes.
     pub known_prefixes: IndexMap<String, String>,
     pub threads: Threads,
+    /// quick-xml reads every token, which is slower and gives the same result.
+    pub skips_plain_lexer: bool,
 }
 
 /// A violation and its byte offset in the text that was parsed.

@@ -1,16 +1,16 @@
-//! Drives quick-xml over one stream.
+//! Reads the tokens of one stream, with the plain lexer where it can and with quick-xml elsewhere.
 
 use std::io::Read;
 
 use quick_xml::errors::{Error as XmlError, IllFormedError, SyntaxError};
 use quick_xml::events::Event;
 
-use super::document::XmlParser;
+use super::document::{XmlParser, stray_end_tag};
 use super::entities::bare_ampersand;
 use super::input::TextInput;
-use super::plain::{PlainText, match_plain};
+use super::plain::{LexedAttribute, PlainLexer, TextRun};
 use super::{Handler, ReadOptions, Repairs, Stop, malformed};
-use crate::problem::{Quoted, Violation};
+use crate::problem::Violation;
 use crate::value::MAX_RETAINED_BYTES;
 
 /// Reads a stream to its end or its first error.
@@ -54,7 +54,11 @@ pub fn drive<R: Read, H: Handler>(
 ) -> Result<TextInput<R>, Stop> {
     let mut tokens = quick_xml::Reader::from_reader(input);
     tokens.config_mut().allow_dangling_amp = document.entities.may_repair;
+    // quick-xml does not see every tag, so the parser matches them.
+    tokens.config_mut().check_end_names = false;
+    tokens.config_mut().allow_unmatched_ends = true;
     let mut buffer = Vec::new();
+    let mut attributes = Vec::new();
     loop {
         buffer.clear();
         buffer.shrink_to(MAX_RETAINED_BYTES);
@@ -64,12 +68,17 @@ pub fn drive<R: Read, H: Handler>(
         let ended = match &token {
             Ok(Event::Eof) => return Ok(tokens.into_inner()),
             Ok(event) => {
+                if let Event::End(name) = event
+                    && let Err(violation) = document.match_end_tag(name)
+                {
+                    return Err(document.stop(violation, input.token_position()));
+                }
                 document.event(event, || input.token_position())?;
                 match event {
                     Event::End(name) => Some(&**name),
                     Event::Empty(tag) => Some(tag.name().0),
                     Event::Start(_) => None,
-                    // After text, quick-xml has already consumed the `<` of the next tag.
+                    // After text, quick-xml has already decided what its next token is.
                     _ => continue,
                 }
             }
@@ -93,35 +102,70 @@ pub fn drive<R: Read, H: Handler>(
         {
             siblings.read(name, input, document)?;
         }
-        read_plain(input, document, siblings)?;
-    }
-}
-
-/// Runs the fast path for as long as the text qualifies. Call after a tag.
-#[inline]
-fn read_plain<H: Handler>(
-    input: &mut TextInput<impl Read>,
-    document: &mut XmlParser<'_, '_, H>,
-    siblings: &mut impl SiblingReader<H>,
-) -> Result<(), Stop> {
-    while document.is_within_root()
-        && let Some(PlainText { indent, leaf }) = match_plain(input.ahead().as_bytes())
-    {
-        if indent > 0 {
-            document.plain_text(input.take_token(indent).0)?;
-        }
-        let Some(leaf) = leaf else { break };
-        let position = input.next_position();
-        let (element, offset) = input.take_token(leaf.length());
-        let name = &element[1..][..leaf.name];
-        let text = &element[leaf.name + 2..][..leaf.text];
-        document.plain_leaf(name, text, offset, position)?;
-        if siblings.should_take_over(document) {
-            let name = name.to_owned();
+        while !document.options.skips_plain_lexer
+            && let Some(name) =
+                input.with_plain_lexer(|lexer| read_plain(lexer, &mut attributes, document, siblings))?
+        {
             siblings.read(&name, input, document)?;
         }
     }
-    Ok(())
+}
+
+/// Reads tokens until the lexer gives up, or until `siblings` wants to take over. In that case, returns the name of
+/// the element that has just ended.
+#[inline]
+fn read_plain<H: Handler>(
+    lexer: &mut PlainLexer<'_>,
+    attributes: &mut Vec<LexedAttribute>,
+    document: &mut XmlParser<'_, '_, H>,
+    siblings: &impl SiblingReader<H>,
+) -> Result<Option<String>, Stop> {
+    while document.is_within_root() {
+        let start = lexer.index;
+        document.context.offset = lexer.offset();
+        let ended = match lexer.peek() {
+            Some([b'<', b'/']) => {
+                let Some(qname) = document.plain_open_name().and_then(|qname| lexer.end_tag(qname)) else { break };
+                document.end(lexer.since(start))?;
+                qname
+            }
+            Some([b'<', _]) => {
+                let Some(tag) = lexer.start_tag(attributes) else { break };
+                if tag.is_empty {
+                    document.plain_start(&tag, attributes)?;
+                    document.end("")?;
+                } else if attributes.is_empty()
+                    && let Some(content) = lexer.leaf_content(tag.qname)
+                {
+                    document.plain_leaf(&tag, &content, lexer.since(start))?;
+                } else {
+                    document.plain_start(&tag, attributes)?;
+                    continue;
+                }
+                tag.qname
+            }
+            // A repair may have to look at the token after a reference.
+            Some([b'&', _]) if !document.entities.may_repair => {
+                let position = lexer.position;
+                let Some(name) = lexer.reference() else { break };
+                document.reference(name, position)?;
+                continue;
+            }
+            Some([b'&', _]) | None => break,
+            Some(_) => {
+                match lexer.text_run() {
+                    Some(TextRun::Indent(text)) => document.indent(text)?,
+                    Some(TextRun::Other(text)) => document.plain_text(text)?,
+                    None => break,
+                }
+                continue;
+            }
+        };
+        if siblings.should_take_over(document) {
+            return Ok(Some(ended.to_owned()));
+        }
+    }
+    Ok(None)
 }
 
 fn is_unclosed(error: &XmlError) -> bool {
@@ -132,11 +176,9 @@ pub(super) fn explain(error: &XmlError) -> Violation {
     malformed(match error {
         XmlError::IllFormed(IllFormedError::UnclosedReference) => return bare_ampersand(),
         XmlError::IllFormed(IllFormedError::MismatchedEndTag { expected, found }) => {
-            format!("the end tag {} does not match the open element {}", Quoted(found), Quoted(expected))
+            return stray_end_tag(found, Some(expected));
         }
-        XmlError::IllFormed(IllFormedError::UnmatchedEndTag(found)) => {
-            format!("the end tag {} has no start tag", Quoted(found))
-        }
+        XmlError::IllFormed(IllFormedError::UnmatchedEndTag(found)) => return stray_end_tag(found, None),
         XmlError::Syntax(SyntaxError::InvalidBangMarkup) => {
             "\"<!\" starts no comment, CDATA section or DOCTYPE".to_owned()
         }

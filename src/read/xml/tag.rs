@@ -8,6 +8,7 @@ use quick_xml::events::BytesStart;
 use quick_xml::events::attributes::AttrError;
 
 use super::entities::Entities;
+use super::plain::{LexedAttribute, StartTag};
 use super::{Namespaces, ViolationAtOffset, XSI_NAMESPACE, lexical, malformed};
 use crate::problem::{Position, Quoted, Violation};
 
@@ -82,6 +83,13 @@ struct AttributeSpan {
     offset: usize,
 }
 
+#[derive(Clone, Copy)]
+pub enum AttributeSource<'t> {
+    /// quick-xml has found the tag, but not yet its attributes.
+    Unparsed(&'t BytesStart<'t>),
+    Lexed(&'t [LexedAttribute]),
+}
+
 /// The attributes of the current tag. The buffers are reused for every tag.
 #[derive(Debug, Default)]
 pub struct AttributeList {
@@ -94,11 +102,20 @@ pub struct AttributeList {
 }
 
 impl AttributeList {
+    pub const EMPTY: &'static Self = &Self {
+        text: String::new(),
+        entries: Vec::new(),
+        declarations: Vec::new(),
+        has_defaults: false,
+        has_prefixes: false,
+    };
+
     /// Reads the attributes of `tag`, and puts its namespace declarations into `scope`.
     #[inline(always)]
     pub fn read(
         &mut self,
-        tag: &BytesStart<'_>,
+        tag: &StartTag<'_>,
+        source: AttributeSource<'_>,
         entities: &mut Entities<'_>,
         scope: &mut Namespaces,
     ) -> Result<(), ViolationAtOffset> {
@@ -107,21 +124,18 @@ impl AttributeList {
         self.declarations.clear();
         self.has_defaults = false;
         self.has_prefixes = false;
-        if tag.attributes_raw().is_empty()
-            && !entities.may_repair
-            && entities.doctype.defaults_of(tag.name().0).is_none()
+        if tag.raw.len() == tag.qname.len() && !entities.may_repair && entities.doctype.defaults_of(tag.qname).is_none()
         {
             return Ok(());
         }
-        self.read_attributes(tag, entities, scope)
+        match source {
+            AttributeSource::Unparsed(raw) => self.parse(raw, entities)?,
+            AttributeSource::Lexed(attributes) => self.take_lexed(tag.raw, attributes, entities)?,
+        }
+        self.complete(tag.qname, entities, scope)
     }
 
-    fn read_attributes(
-        &mut self,
-        tag: &BytesStart<'_>,
-        entities: &mut Entities<'_>,
-        scope: &mut Namespaces,
-    ) -> Result<(), ViolationAtOffset> {
+    fn parse(&mut self, tag: &BytesStart<'_>, entities: &mut Entities<'_>) -> Result<(), ViolationAtOffset> {
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(syntax_fault)?;
             let offset = attribute.key.0.as_ptr().addr().wrapping_sub(tag.as_ptr().addr());
@@ -130,7 +144,40 @@ impl AttributeList {
             }
             self.add(attribute.key.0, &attribute.value, offset, entities).map_err(|violation| (violation, offset))?;
         }
-        self.add_defaults(tag.name().0, entities).map_err(|violation| (violation, 0))?;
+        Ok(())
+    }
+
+    fn take_lexed(
+        &mut self,
+        raw: &str,
+        attributes: &[LexedAttribute],
+        entities: &mut Entities<'_>,
+    ) -> Result<(), ViolationAtOffset> {
+        // Names and literal values are found at their places in this copy.
+        self.text.push_str(raw);
+        for LexedAttribute { name, prefix_length, value, is_literal } in attributes {
+            let offset = name.start;
+            let mut value = value.clone();
+            if !is_literal {
+                let start = self.text.len();
+                entities.attribute_value(&raw[value], &mut self.text).map_err(|violation| (violation, offset))?;
+                value = start..self.text.len();
+            }
+            self.push(AttributeSpan { name: name.clone(), prefix_length: *prefix_length, value, offset });
+        }
+        Ok(())
+    }
+
+    /// Adds the defaults of the DTD, declares the namespaces, and checks the names.
+    fn complete(
+        &mut self,
+        element: &str,
+        entities: &mut Entities<'_>,
+        scope: &mut Namespaces,
+    ) -> Result<(), ViolationAtOffset> {
+        if entities.doctype.defaults_of(element).is_some() {
+            self.add_defaults(element, entities).map_err(|violation| (violation, 0))?;
+        }
         for entry in &self.declarations {
             let name = &self.text[entry.name.clone()];
             let uri = &self.text[entry.value.clone()];
@@ -141,7 +188,7 @@ impl AttributeList {
             scope.declare(prefix, uri);
         }
         if entities.may_repair {
-            self.declare_missing_prefixes(tag.name().0, entities, scope).map_err(|violation| (violation, 0))?;
+            self.declare_missing_prefixes(element, entities, scope).map_err(|violation| (violation, 0))?;
         }
         self.check_names(scope)
     }
@@ -178,21 +225,22 @@ impl AttributeList {
         self.text.push_str(name);
         let middle = self.text.len();
         entities.attribute_value(raw_value, &mut self.text)?;
-        let entry =
-            AttributeSpan { name: start..middle, prefix_length: prefix.len(), value: middle..self.text.len(), offset };
-        if name == "xmlns" || prefix == "xmlns" {
-            self.declarations.push(entry)
-        } else {
-            self.has_prefixes |= !prefix.is_empty();
-            self.entries.push(entry)
-        }
+        let value = middle..self.text.len();
+        self.push(AttributeSpan { name: start..middle, prefix_length: prefix.len(), value, offset });
         Ok(())
     }
 
-    fn add_defaults(&mut self, element: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
-        if entities.doctype.defaults_of(element).is_none() {
-            return Ok(());
+    #[inline]
+    fn push(&mut self, entry: AttributeSpan) {
+        if matches!(self.text.as_bytes()[entry.name.clone()].strip_prefix(b"xmlns"), Some([] | [b':', ..])) {
+            self.declarations.push(entry);
+        } else {
+            self.has_prefixes |= entry.prefix_length > 0;
+            self.entries.push(entry);
         }
+    }
+
+    fn add_defaults(&mut self, element: &str, entities: &mut Entities<'_>) -> Result<(), Violation> {
         let dtd = entities.doctype.clone();
         let given: HashSet<String> = self.all().map(|(name, _)| name.to_owned()).collect();
         for (name, value) in dtd.defaults_of(element).into_iter().flatten().filter(|(name, _)| !given.contains(*name)) {
@@ -265,9 +313,9 @@ impl AttributeList {
     }
 
     /// Rewrites the tag if it cannot be parsed as written without the document's DTD.
-    pub fn without_dtd(&self, tag: &BytesStart<'_>, entities: &Entities<'_>) -> Option<String> {
-        (self.has_defaults || entities.are_needed_by(tag)).then(|| {
-            let mut out = tag.name().0.to_owned();
+    pub fn without_dtd(&self, tag: &StartTag<'_>, entities: &Entities<'_>) -> Option<String> {
+        (self.has_defaults || entities.are_needed_by(tag.raw)).then(|| {
+            let mut out = tag.qname.to_owned();
             self.all().for_each(|(name, value)| write_attribute(&mut out, name, value));
             out
         })

@@ -1,7 +1,8 @@
 //! Passes each validated node to the mapper. With no written plan, every value is loaded, and so is only counted.
 
 use crate::error::Result;
-use crate::read::validate::{CheckedAttribute, Validator};
+use crate::read::model::Content;
+use crate::read::validate::{CheckedAttribute, ElementFrame, Validator};
 use crate::read::xml::{Attribute, Tag};
 use crate::shape::account::{ValueCounter, ValueStatus};
 use crate::shape::map::row::Record;
@@ -38,6 +39,16 @@ impl<'a> NodeObserver<'a> {
     #[inline]
     pub fn active(&mut self) -> Option<(&mut Mapper<'a>, &mut ValueCounter)> {
         if self.has_failed { None } else { Some((self.mapper.as_mut()?, &mut self.account)) }
+    }
+
+    /// The mapper gets the text of a simple type only once that is validated.
+    #[inline(always)]
+    pub fn text(&mut self, frame: &ElementFrame<'_>, text: &str) {
+        if let Some((mapper, _)) = self.active()
+            && !frame.typed.is_some_and(|(_, of_type)| matches!(of_type.content, Content::Simple(_)))
+        {
+            mapper.text(text);
+        }
     }
 
     /// Counts a value that no mapper sees.

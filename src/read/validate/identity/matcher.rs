@@ -108,6 +108,22 @@ impl<'a> ConstraintMatcher<'a> {
         }
     }
 
+    /// Whether a selector or a field would match a child of the innermost element.
+    #[inline]
+    pub fn selects_child(&mut self, name: &'a Name) -> bool {
+        self.names.push(Cow::Borrowed(name));
+        let is_target = |scope: &Scope<'_>| {
+            scope.constraints.iter().any(|constraint| constraint.selector.selects_element(&self.names[scope.depth..]))
+        };
+        let is_field = |target: &Target<'_>| {
+            target.constraint.fields.iter().any(|path| path.selects_element(&self.names[target.depth..]))
+        };
+        let is_selected =
+            self.scopes.iter().any(is_target) || (self.has_element_fields && self.targets.iter().any(is_field));
+        self.names.pop();
+        is_selected
+    }
+
     #[inline]
     pub fn attribute(&mut self, name: &Name, value: TypedText<'_>) {
         let keeps_texts = self.keeps_texts;

@@ -8,7 +8,7 @@ use super::key_log::{EntryRole, KeyDigest, KeyEntry, KeyFaults, KeyLog};
 use super::matcher::{ConstraintMatcher, FieldValue, Target, TypedText, new_scope_id};
 use crate::error::Result;
 use crate::problem::{Problem, Quoted, Violation};
-use crate::read::model::{ConstraintKind, Content, IdRole, IdentityConstraint, Model, Name};
+use crate::read::model::{ConstraintKind, Content, Element, IdRole, IdentityConstraint, Model, Name, SimpleType};
 use crate::read::validate::{ElementFrame, Findings};
 use crate::read::xml::Tag;
 
@@ -91,6 +91,12 @@ impl<'a> KeyTracker<'a> {
     pub fn into_faults(self) -> Result<Option<KeyFaults>> {
         let faults = self.log.into_faults()?;
         Ok((self.has_wrong_field || !faults.is_empty()).then_some(faults))
+    }
+
+    /// Whether a child of the innermost element, which has no attributes and no children, is of no concern to any key.
+    #[inline]
+    pub fn ignores_leaf(&mut self, element: &'a Element, simple: &SimpleType) -> bool {
+        element.constraints.is_empty() && !simple.may_have_ids() && !self.matcher.selects_child(&element.name)
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! Receives a document's nodes in order, keeps the ones that the plan reads, and runs each program at its horizon.
 
 mod fork;
+mod leaf;
 
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
 pub use self::fork::{MappedPiece, MapperSeed};
+pub use self::leaf::Leaf;
 use super::emit::{RowEmitter, WantedKey};
 use super::evaluate::{EvalState, Evaluator};
 use super::path_table::{PathId, PathTable};
@@ -54,6 +56,36 @@ pub enum NodeValue<'a> {
     Absent,
     /// The element is not validated, so its text is used as received.
     Unchecked,
+}
+
+/// What is known of an element's content when it ends.
+struct Content<'t> {
+    /// The text since the last tag, if the plan reads it.
+    received: &'t str,
+    /// The element's direct text is not blank.
+    is_value: bool,
+    known: Flags,
+}
+
+impl<'t> Content<'t> {
+    /// The element's text and the flags that describe it.
+    #[inline(always)]
+    fn settle(self, value: NodeValue<'t>, settings: &Settings) -> (Option<&'t str>, Flags) {
+        let Self { received, is_value, known } = self;
+        let has_children = known.has_any(Flags::HAS_CHILDREN);
+        let is_null = !is_value && (known.has_any(Flags::NULL) || (settings.empty_as_null && received.is_empty()));
+        let (text, flags) = match value {
+            NodeValue::Value { text, is_hex } => (Some(text), Flags::HEX.when(is_hex)),
+            NodeValue::Markup(xml) => (Some(xml), Flags::MARKUP),
+            NodeValue::Absent | NodeValue::Unchecked | NodeValue::Null if has_children => (None, Flags::UNSTAGED),
+            NodeValue::Null => (None, Flags::NULL),
+            NodeValue::Invalid => (None, Flags::NULL | Flags::INVALID),
+            NodeValue::Absent | NodeValue::Unchecked if is_null => (None, Flags::NULL),
+            NodeValue::Absent => (Some(received), Flags::UNSTAGED),
+            NodeValue::Unchecked => (Some(received), Flags::default()),
+        };
+        (text, flags | (Flags::VALUE | Flags::HOLDS_TEXT).when(is_value))
+    }
 }
 
 #[derive(Clone)]
@@ -179,7 +211,7 @@ impl<'a> Mapper<'a> {
         let entry = self.paths.get(path);
         let depth = self.open.len();
         let index = self.tree.node_count();
-        let mut flags = Flags::SKIPPED.when(self.is_record_skipped && record.ordinal().is_some());
+        let mut flags = self.skipped_flag(record);
         if let Some(piece) = &mut self.piece
             && piece.depth == depth
         {
@@ -215,6 +247,11 @@ impl<'a> Mapper<'a> {
             self.open[depth].kept_until = self.open[depth].kept_until.min(horizon);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn skipped_flag(&self, record: Record) -> Flags {
+        Flags::SKIPPED.when(self.is_record_skipped && record.ordinal().is_some())
     }
 
     #[inline]
@@ -300,20 +337,7 @@ impl<'a> Mapper<'a> {
         if has_children {
             self.flush_text()?;
         }
-        let is_nil = known.has_any(Flags::NULL) && !is_value && !has_children;
-        let (text, mut flags) = match value {
-            NodeValue::Value { text, is_hex } => (Some(text), Flags::HEX.when(is_hex)),
-            NodeValue::Markup(xml) => (Some(xml), Flags::MARKUP),
-            NodeValue::Absent | NodeValue::Unchecked | NodeValue::Null if has_children => (None, Flags::UNSTAGED),
-            NodeValue::Null => (None, Flags::NULL),
-            NodeValue::Invalid => (None, Flags::NULL | Flags::INVALID),
-            _ if is_nil || (self.settings.empty_as_null && !is_value && self.text_run.is_empty()) => {
-                (None, Flags::NULL)
-            }
-            NodeValue::Absent => (Some(self.text_run.as_str()), Flags::UNSTAGED),
-            NodeValue::Unchecked => (Some(self.text_run.as_str()), Flags::default()),
-        };
-        flags |= (Flags::VALUE | Flags::HOLDS_TEXT).when(is_value);
+        let (text, flags) = Content { received: &self.text_run, is_value, known }.settle(value, self.settings);
         let needs = &self.paths.get(path).info.needs;
         let [inner, outer, extra] = others;
         let has_text_node = needs.text_nodes && !has_children && text.is_some_and(|text| !text.is_empty());
@@ -347,6 +371,11 @@ impl<'a> Mapper<'a> {
         if self.open.len() == 1 {
             self.pop(sink, account)?;
         }
+        self.flush_now_and_then(sink)
+    }
+
+    #[inline]
+    fn flush_now_and_then(&mut self, sink: &mut dyn Sink) -> Result<()> {
         if self.last_key % FLUSH_CHECK_INTERVAL == 0 && self.buffered_bytes() >= MAX_BUFFERED_BYTES {
             self.flush(sink)?;
         }

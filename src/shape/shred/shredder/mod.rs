@@ -2,6 +2,7 @@
 
 mod file;
 mod fork;
+mod leaf;
 mod passes;
 
 use std::sync::Arc;
@@ -144,6 +145,30 @@ impl<'a> Shredder<'a> {
         Validator::undeclared_root(model, name)
     }
 
+    /// Whether the file has failed, so that mapping can stop.
+    #[inline]
+    fn has_failed(&self) -> bool {
+        self.validator.findings.is_fatal && !self.notes_row_keys
+    }
+
+    #[inline]
+    fn is_record_path(&self, context: &Context) -> bool {
+        self.settings.reject_record_path.as_ref() == Some(&context.path)
+    }
+
+    #[inline]
+    fn check_row_size(&self) -> Result<(), Violation> {
+        match self.store.innermost() {
+            Some(row) if row.extra.len() > self.options.limits.value_bytes() => {
+                Err(self.options.limits.value_too_long())
+            }
+            Some(row) if row.values.bytes() > MAX_ROW_BYTES => {
+                Err(Violation::new("limit", "the values of one element are past the limit of 1 GiB in all"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The depth of the open element whose type declares a tag: the parent, or the running text around the parent.
     #[inline]
     fn declaring_depth(&self, tag: &Tag<'_>) -> Option<usize> {
@@ -242,7 +267,7 @@ impl<'a> Shredder<'a> {
     /// Passes a start tag to the mapper. Returns whether the mapper may need the element's XML.
     #[inline]
     fn open_node(&mut self, tag: &Tag<'_>, of_type: Option<&Type>) -> Result<bool> {
-        self.observer.has_failed = self.validator.findings.is_fatal && !self.notes_row_keys;
+        self.observer.has_failed = self.has_failed();
         let record = self.observer.record;
         let Some((mapper, _)) = self.observer.active() else { return Ok(false) };
         let capture = mapper.open(name_of(tag), tag.position.line, record, None)?;
@@ -342,7 +367,7 @@ impl Handler for Shredder<'_> {
         }
         let may_be_record =
             (standing != ElementRole::Other || is_unchecked) && !self.validator.findings.is_for_keys_only;
-        let is_record = may_be_record && self.settings.reject_record_path.as_ref() == Some(&context.path);
+        let is_record = may_be_record && self.is_record_path(context);
         if is_record {
             self.open_record();
         }
@@ -374,18 +399,27 @@ impl Handler for Shredder<'_> {
     fn text(&mut self, text: &str) {
         if let Some((frame, _)) = self.frames[..self.depth].last_mut() {
             frame.add_text(text);
-            if let Some((mapper, _)) = self.observer.active()
-                && !frame.typed.is_some_and(|(_, of_type)| matches!(of_type.content, Content::Simple(_)))
-            {
-                mapper.text(text);
-            }
+            self.observer.text(frame, text);
         }
+    }
+
+    #[inline(always)]
+    fn blank(&mut self, text: &str) {
+        if let Some((frame, _)) = self.frames[..self.depth].last_mut() {
+            frame.add_blank(text);
+            self.observer.text(frame, text);
+        }
+    }
+
+    #[inline]
+    fn leaf(&mut self, tag: &Tag<'_>, text: &str, context: &Context) -> Result<bool, Stop> {
+        self.take_leaf(tag, text, context)
     }
 
     #[inline]
     fn end(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         self.depth -= 1;
-        self.observer.has_failed = self.validator.findings.is_fatal && !self.notes_row_keys;
+        self.observer.has_failed = self.has_failed();
         self.store_text(context, kept)?;
         let text = &mut self.frames[self.depth].0.text;
         if text.len() > MAX_RETAINED_BYTES {
@@ -397,15 +431,7 @@ impl Handler for Shredder<'_> {
         if target.is_extra && !target.is_record {
             self.store.add_extra(&[&stored_xml(kept, |xml| xml.outer, context, &self.options.limits).map_err(locate)?]);
         }
-        if let Some(row) = self.store.innermost() {
-            if row.extra.len() > self.options.limits.value_bytes() {
-                return Err(locate(self.options.limits.value_too_long()).into());
-            }
-            if row.values.bytes() > MAX_ROW_BYTES {
-                let message = "the values of one element are past the limit of 1 GiB in all";
-                return Err(locate(Violation::new("limit", message)).into());
-            }
-        }
+        self.check_row_size().map_err(locate)?;
         let is_wanted = !self.stages_records_only() || self.validator.findings.record.is_some();
         let id = target.link.row.map(|_| self.store.close(is_wanted, &mut self.validator.findings, &locate));
         let has_problems = || self.validator.findings.record.as_ref().is_some_and(|problems| !problems.is_empty());

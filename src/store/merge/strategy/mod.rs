@@ -6,6 +6,7 @@ pub use self::decision::{is_plain_append, needs_whole_file};
 use crate::rows::State;
 use crate::shape::feed::DeleteMissing;
 use crate::shape::plan::{ColumnId, TableId};
+use crate::shortcuts::EnabledShortcuts;
 
 /// Everything that a strategy depends on, besides the plan.
 #[derive(Debug, Clone)]
@@ -59,29 +60,6 @@ pub enum Completeness {
     Outdated,
     /// Some records of the file are rejected, or a retry lacks the records that are loaded already.
     Partial,
-}
-
-/// Which shortcuts may be taken. No shortcut changes a result, which the tests show by switching them off.
-#[derive(Debug, Clone, Copy)]
-pub struct EnabledShortcuts {
-    pub direct: bool,
-    pub unchanged: bool,
-    pub duplicates: bool,
-    pub groups: bool,
-}
-
-impl EnabledShortcuts {
-    /// `XMLSTAGE_SHORTCUTS_OFF` lists the disabled shortcuts, separated by commas.
-    pub fn from_environment() -> Self {
-        let off = std::env::var("XMLSTAGE_SHORTCUTS_OFF").unwrap_or_default();
-        let is_on = |name: &str| !off.split(',').any(|listed| listed == name);
-        Self {
-            direct: is_on("direct"),
-            unchanged: is_on("unchanged"),
-            duplicates: is_on("duplicates"),
-            groups: is_on("groups"),
-        }
-    }
 }
 
 #[derive(Debug, Clone)]
