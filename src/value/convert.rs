@@ -79,6 +79,17 @@ pub struct Converter {
 }
 
 impl Converter {
+    /// A quick test that passes most texts which a text column takes as they are.
+    #[inline(always)]
+    pub fn keeps_text(&self, text: &str, column: ColumnType) -> bool {
+        let fits = match column {
+            ColumnType::Text => true,
+            ColumnType::Varchar(max) => text.len() <= max as usize,
+            _ => false,
+        };
+        fits && matches!(self.capacity.repertoire, Repertoire::Unicode)
+    }
+
     #[inline]
     pub fn convert<'a>(
         &self,
@@ -86,15 +97,7 @@ impl Converter {
         column: ColumnType,
         warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
-        if !matches!(self.capacity.repertoire, Repertoire::Unicode) && column.is_text() {
-            let max = if let ColumnType::Varchar(max) = column { Some(max) } else { None };
-            self.capacity.repertoire.check(text, max)?;
-        }
-        match column {
-            ColumnType::Text => Ok(Value::Text(text)),
-            ColumnType::Varchar(max) if text.len() <= max as usize => Ok(Value::Text(text)),
-            _ => self.parse(text, column, warning),
-        }
+        if self.keeps_text(text, column) { Ok(Value::Text(text)) } else { self.parse(text, column, warning) }
     }
 
     fn parse<'a>(
@@ -103,6 +106,15 @@ impl Converter {
         column: ColumnType,
         warning: &mut Option<CastWarning>,
     ) -> Result<Value<'a>, Violation> {
+        if column.is_text() && !matches!(self.capacity.repertoire, Repertoire::Unicode) {
+            let max = if let ColumnType::Varchar(max) = column { Some(max) } else { None };
+            self.capacity.repertoire.check(text, max)?;
+        }
+        if matches!(column, ColumnType::Integer | ColumnType::BigInt)
+            && let Ok(number) = text.parse::<i32>()
+        {
+            return Ok(Value::Integer(number.into()));
+        }
         let invalid = || Violation::new("type", format!("{} is not a valid {column}", Quoted(text)));
         match column {
             ColumnType::Text => Ok(Value::Text(text)),

@@ -12,7 +12,8 @@ use crate::problem::{Position, Violation};
 use crate::read::input::Source;
 use crate::read::model::Name;
 use crate::read::xml::{
-    Attribute, Context, Handler, Keep, Kept, ParallelHandler, Piece, ReadOptions, Stop, Tag, lexical,
+    Attribute, Context, ElementPath, Handler, Keep, Kept, Leaf, ParallelHandler, PathMemo, Piece, ReadOptions, Stop,
+    Tag, lexical,
 };
 use crate::value::parse_boolean;
 
@@ -46,6 +47,10 @@ pub struct StructureScanner {
     by_local_name: HashMap<String, HashMap<String, usize, FxBuildHasher>, FxBuildHasher>,
     /// Maps `(parent name, name)` to an index in [`FileScan::elements`]. The parent counts only for folding.
     by_key: HashMap<(Option<usize>, usize), usize, FxBuildHasher>,
+    /// The reader borrows these while it reads a document.
+    known_paths: ElementPath,
+    /// The name of the elements at each path.
+    names_at: PathMemo<usize>,
     open: Vec<ScannerFrame>,
     /// For each open element in turn, the serial number and the name of each child's first occurrence. A child is removed
     /// once it is known to separate two repeats.
@@ -188,6 +193,61 @@ impl StructureScanner {
         if attributes.len() > known { self.check_limits(element) } else { Ok(()) }
     }
 
+    #[inline]
+    fn name_of(&mut self, tag: &Tag<'_>, context: &Context) -> usize {
+        let path = context.path.known();
+        if let Some(&name) = path.and_then(|path| self.names_at.get(path)) {
+            return name;
+        }
+        let name = if self.rules.ignore_namespaces {
+            self.intern("", ANY_NAMESPACE, tag.local)
+        } else {
+            self.intern(tag.prefix, tag.namespace, tag.local)
+        };
+        path.inspect(|&path| self.names_at.insert(path, name));
+        name
+    }
+
+    /// Records the start of an element.
+    #[inline(always)]
+    fn new_frame(&mut self, name: usize, position: Position, context: &Context) -> Result<ScannerFrame, Stop> {
+        // Whether a child occurs for the second time depends on earlier pieces.
+        if self.base_depth > 0 && self.open.len() == self.base_depth {
+            let first_number = self.known_repeat(name).ok_or(Stop::SkipRest)?;
+            self.earliest_repeat = Some(self.earliest_repeat.map_or(first_number, |known| known.min(first_number)));
+        }
+        self.elements_seen += 1;
+        let number = self.elements_seen;
+        let element = self.note_element(name, number).map_err(|violation| violation.at(position, &context.path))?;
+        let outer_children = self.first_children.len();
+        Ok(ScannerFrame {
+            element,
+            number,
+            position,
+            offset: context.offset,
+            outer_children,
+            ..ScannerFrame::default()
+        })
+    }
+
+    /// Records the text of an element that has some. `text` is `None` if the element has children too.
+    #[inline]
+    fn note_text(scan: &mut FileScan, rules: &InferenceRules, element: usize, text: Option<&str>) {
+        scan.values += 1;
+        let stats = &mut scan.elements[element];
+        stats.with_text += 1;
+        if rules.has_types && !text.is_some_and(|text| rules.null_values.contains(text)) {
+            stats.text.note_kind(text.unwrap_or_default());
+        }
+    }
+
+    #[inline]
+    fn keep_start_of(&mut self, text: &str) {
+        if self.text.len() <= kind::MAX_BYTES {
+            self.text.push_str(start_of(text));
+        }
+    }
+
     /// Records an element that has ended without any text but white space.
     fn note_textless(&mut self, open: &ScannerFrame) {
         let stats = &mut self.scan.elements[open.element];
@@ -204,30 +264,22 @@ impl StructureScanner {
     }
 }
 
+/// As much of a text as tells its kind.
+#[inline]
+fn start_of(text: &str) -> &str {
+    &text[..text.ceil_char_boundary(kind::MAX_BYTES + 1)]
+}
+
 impl Handler for StructureScanner {
+    fn known_paths(&mut self) -> Option<&mut ElementPath> {
+        Some(&mut self.known_paths)
+    }
+
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
         let located = |violation: Violation| violation.at(tag.position, &context.path);
-        let name = if self.rules.ignore_namespaces {
-            self.intern("", ANY_NAMESPACE, tag.local)
-        } else {
-            self.intern(tag.prefix, tag.namespace, tag.local)
-        };
-        // Whether a child occurs for the second time depends on earlier pieces.
-        if self.base_depth > 0 && self.open.len() == self.base_depth {
-            let first_number = self.known_repeat(name).ok_or(Stop::SkipRest)?;
-            self.earliest_repeat = Some(self.earliest_repeat.map_or(first_number, |known| known.min(first_number)));
-        }
-        self.elements_seen += 1;
-        let number = self.elements_seen;
-        let element = self.note_element(name, number).map_err(located)?;
-        let mut frame = ScannerFrame {
-            element,
-            number,
-            position: tag.position,
-            offset: context.offset,
-            outer_children: self.first_children.len(),
-            ..ScannerFrame::default()
-        };
+        let name = self.name_of(tag, context);
+        let mut frame = self.new_frame(name, tag.position, context)?;
+        let element = frame.element;
         for attribute in tag.attributes() {
             if !attribute.is_xsi() {
                 frame.has_content = true;
@@ -250,10 +302,29 @@ impl Handler for StructureScanner {
     fn text(&mut self, text: &str) {
         let Some(open) = self.open.last_mut() else { return };
         open.text_bytes += lexical::trim(text).len();
-        let is_needed = !open.has_children && (self.rules.has_types || open.text_bytes == 0);
-        if is_needed && self.text.len() <= kind::MAX_BYTES {
-            self.text.push_str(&text[..text.ceil_char_boundary(kind::MAX_BYTES + 1)]);
+        if !open.has_children && (self.rules.has_types || open.text_bytes == 0) {
+            self.keep_start_of(text);
         }
+    }
+
+    #[inline]
+    fn blank(&mut self, text: &str) {
+        if self.open.last().is_some_and(|open| !open.has_children) {
+            self.keep_start_of(text);
+        }
+    }
+
+    #[inline]
+    fn leaf(&mut self, leaf: &Leaf<'_>, context: &Context) -> Result<bool, Stop> {
+        let Some(&name) = self.names_at.get(leaf.path).filter(|_| !lexical::is_blank(leaf.text)) else {
+            return Ok(false);
+        };
+        let element = self.new_frame(name, leaf.position, context)?.element;
+        if let Some(parent) = self.open.last_mut() {
+            parent.has_content = true;
+        }
+        Self::note_text(&mut self.scan, &self.rules, element, Some(start_of(leaf.text)));
+        Ok(true)
     }
 
     fn end(&mut self, context: &Context, _: Kept<'_>) -> Result<(), Stop> {
@@ -268,12 +339,9 @@ impl Handler for StructureScanner {
             self.note_textless(&open);
             return Ok(());
         }
-        self.scan.values += 1;
-        stats.with_text += 1;
-        if self.rules.has_types && (open.has_children || !self.rules.null_values.contains(&self.text)) {
-            stats.text.note_kind(if open.has_children { "" } else { &self.text });
-        }
+        Self::note_text(&mut self.scan, &self.rules, open.element, (!open.has_children).then_some(&self.text));
         if open.has_children {
+            let stats = &mut self.scan.elements[open.element];
             let all_bytes = context.offset - open.offset;
             stats.seen.has_mixed = true;
             stats.mixed_bytes.0 += open.text_bytes;

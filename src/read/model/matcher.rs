@@ -44,15 +44,15 @@ impl Matcher {
     }
 
     /// [`Self::step`] for one node.
-    #[inline]
+    #[inline(always)]
     pub fn step_to(&mut self, model: &ContentModel, target: usize) -> bool {
         if !model.is_flat_sequence {
-            return self.step(model, std::iter::once(target)).is_some();
+            return self.step_in_any_model(model, target);
         }
         let wanted = &model.nodes[target];
         let target = target as u32;
         match self.states.as_mut_slice() {
-            [] if wanted.required_before == 0 => self.states.extend([target, 1, 1]),
+            [] if wanted.required_before == 0 => self.states.extend_from_slice(&[target, 1, 1]),
             [last, _, count] if *last == target && *count < wanted.occurs.max => {
                 *count += u32::from(wanted.occurs.max != UNBOUNDED || *count < wanted.occurs.min);
             }
@@ -61,9 +61,20 @@ impl Matcher {
                 *count = 1;
             }
             [] | [_, _, _] => return false,
-            _ => return self.step(model, std::iter::once(target as usize)).is_some(),
+            _ => return self.step_in_any_model(model, target as usize),
         }
         true
+    }
+
+    #[inline(never)]
+    fn step_in_any_model(&mut self, model: &ContentModel, target: usize) -> bool {
+        match self.states.get_mut(target) {
+            Some(seen) if model.is_unordered && *seen < model.nodes[target].occurs.max => {
+                *seen += 1;
+                true
+            }
+            _ => self.step(model, std::iter::once(target)).is_some(),
+        }
     }
 
     /// Whether the element may end here.

@@ -6,7 +6,7 @@
 use super::findings::Findings;
 use crate::problem::{Position, Problem, Violation, abbreviated_list};
 use crate::read::model::{ContentModel, ElementId, Matcher, ProcessContents};
-use crate::read::xml::Tag;
+use crate::read::xml::{ElementPath, Tag};
 
 pub enum ChildMatch {
     /// The child's index in the content model, its declaration, and its position among the siblings of its name.
@@ -17,6 +17,28 @@ pub enum ChildMatch {
     },
     Wildcard(ProcessContents),
     Unknown,
+}
+
+/// A child that is declared in one place of its content model.
+#[derive(Clone, Copy)]
+pub struct SingleChild<'a> {
+    content: &'a ContentModel,
+    index: usize,
+    node: usize,
+    most: u32,
+}
+
+impl<'a> SingleChild<'a> {
+    pub(super) fn of(content: &'a ContentModel, index: usize) -> Option<Self> {
+        let child = &content.children[index];
+        let &[(node, _)] = child.places.as_slice() else { return None };
+        Some(Self { content, index, node, most: child.occurs.max })
+    }
+
+    /// The same child, of which only the first occurrence is admitted.
+    pub fn at_most_once(self) -> Self {
+        Self { most: self.most.min(1), ..self }
+    }
 }
 
 /// One swapped pair breaks the order up to three times, so a new violation counts only after this many valid children.
@@ -36,6 +58,7 @@ pub struct ChildSequence {
 }
 
 impl ChildSequence {
+    #[inline]
     pub fn reset(&mut self, content: &ContentModel) {
         self.matcher.reset();
         self.counts.clear();
@@ -52,7 +75,7 @@ impl ChildSequence {
         content: &ContentModel,
         tag: &Tag<'_>,
         ignore_namespaces: bool,
-        path: &str,
+        path: &ElementPath,
         findings: &mut Findings,
     ) -> ChildMatch {
         let named = content.find(tag.namespace, tag.local, self.last).or_else(|| {
@@ -110,9 +133,17 @@ impl ChildSequence {
         })
     }
 
-    #[inline]
-    pub fn has_had(&self, child: usize) -> bool {
-        self.counts[child] > 0
+    /// [`Self::admit_in_order`], which returns only the child's position among the siblings of its name.
+    #[inline(always)]
+    pub fn admit_single(&mut self, child: &SingleChild<'_>) -> Option<u32> {
+        let count = self.counts.get_mut(child.index).filter(|count| **count < child.most)?;
+        if !self.matcher.step_to(child.content, child.node) {
+            return None;
+        }
+        *count += 1;
+        self.recovery_left = self.recovery_left.saturating_sub(1);
+        self.last = child.index;
+        Some(*count)
     }
 
     #[inline]
@@ -125,7 +156,14 @@ impl ChildSequence {
     }
 
     #[cold]
-    fn misplaced(&mut self, content: &ContentModel, node: usize, tag: &Tag<'_>, path: &str, findings: &mut Findings) {
+    fn misplaced(
+        &mut self,
+        content: &ContentModel,
+        node: usize,
+        tag: &Tag<'_>,
+        path: &ElementPath,
+        findings: &mut Findings,
+    ) {
         if std::mem::replace(&mut self.recovery_left, RECOVERY_CHILDREN) == 0 {
             let message = format!("<{}> is not expected here; {}", tag.local, self.expectation(content));
             let problem = Violation::new("order", message).at(tag.position, path);
@@ -154,7 +192,7 @@ impl ChildSequence {
         content: &ContentModel,
         child: usize,
         position: Position,
-        path: &str,
+        path: &ElementPath,
         findings: &mut Findings,
     ) -> ChildMatch {
         let declared = &content.children[child];
@@ -173,14 +211,20 @@ impl ChildSequence {
 
     /// Checks that no child is missing. `position` and `path` locate the element that ends.
     #[inline]
-    pub fn finish(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
+    pub fn finish(&mut self, content: &ContentModel, position: Position, path: &ElementPath, findings: &mut Findings) {
         if self.has_jumped || !self.matcher.is_complete(content) {
             self.report_at_end(content, position, path, findings);
         }
     }
 
     #[cold]
-    fn report_at_end(&mut self, content: &ContentModel, position: Position, path: &str, findings: &mut Findings) {
+    fn report_at_end(
+        &mut self,
+        content: &ContentModel,
+        position: Position,
+        path: &ElementPath,
+        findings: &mut Findings,
+    ) {
         let missing: Vec<usize> = (0..content.children.len())
             .filter(|&child| self.counts[child] < content.children[child].occurs.min)
             .collect();

@@ -1,6 +1,6 @@
 //! The validation state of an open element.
 
-use super::children::{ChildMatch, ChildSequence};
+use super::children::{ChildMatch, ChildSequence, SingleChild};
 use crate::problem::Position;
 use crate::read::model::{Element, ElementId, Type, TypeId};
 use crate::read::xml::{Tag, lexical};
@@ -41,6 +41,15 @@ impl<'a> ElementFrame<'a> {
         self.text.shrink_to(MAX_RETAINED_BYTES);
         self.text_runs = 0;
         self.in_run = false;
+    }
+
+    #[inline(always)]
+    pub(super) fn set_type(&mut self, type_id: TypeId, of_type: &'a Type) {
+        self.typed = Some((type_id, of_type));
+        self.collects_all_text = of_type.content_model().is_none_or(|content| content.mixed);
+        if let Some(content) = of_type.content_model() {
+            self.children.reset(content);
+        }
     }
 
     #[inline]
@@ -87,6 +96,19 @@ impl<'a> ElementFrame<'a> {
             ChildMatch::Declared { element, ordinal, .. } => Some((element, ordinal)),
             ChildMatch::Wildcard(_) | ChildMatch::Unknown => None,
         }
+    }
+
+    /// Like [`Self::admit_in_order`], for a child that is declared in one place. Returns its position.
+    #[inline(always)]
+    pub fn admit_single(&mut self, child: &SingleChild<'_>) -> Option<u32> {
+        let ordinal = self.children.admit_single(child)?;
+        self.note_child();
+        Some(ordinal)
+    }
+
+    /// The child that a tag names, if the type declares it in one place only.
+    pub fn single_child(&self, tag: &Tag<'_>, ignore_namespaces: bool) -> Option<SingleChild<'a>> {
+        SingleChild::of(self.typed?.1.content_model()?, self.child_named(tag, ignore_namespaces)?)
     }
 
     /// Continues from the children that a copy has accepted.

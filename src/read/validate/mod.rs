@@ -5,15 +5,14 @@ mod children;
 mod findings;
 mod frame;
 mod identity;
-mod leaf;
 mod validator;
 
 pub use attributes::CheckedAttribute;
+pub use children::SingleChild;
 pub use findings::Findings;
 pub use frame::ElementFrame;
 pub use identity::{KeyFaults, KeyTracker};
 use jiff::tz::TimeZone;
-pub use leaf::SimpleLeaf;
 pub use validator::{DeclaredValue, ElementRole, Validator};
 
 use crate::value::NullValues;

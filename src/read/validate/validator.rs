@@ -10,10 +10,10 @@ use super::identity::{KeyTracker, TypedText};
 use crate::error::Result;
 use crate::problem::{Problem, Quoted, Violation, abbreviated_list, suggestion};
 use crate::read::model::{
-    AttributeUse, BlockSet, Content, Element, Model, Name, PrefixScope, ProcessContents, SimpleType, TypeId,
+    AttributeUse, BlockSet, Content, Element, Model, Name, PrefixScope, ProcessContents, SimpleType, Type, TypeId,
     ValueConstraint,
 };
-use crate::read::xml::{Attribute, Context, Tag, lexical};
+use crate::read::xml::{Attribute, Context, ElementPath, Tag, lexical};
 use crate::value::{Capacity, Converter, NullValues, parse_boolean};
 
 /// How an element relates to its parent's type.
@@ -68,7 +68,7 @@ impl<'a> Validator<'a> {
         &mut self,
         parent: Option<&mut ElementFrame<'a>>,
         tag: &Tag<'_>,
-        path: &str,
+        path: &ElementPath,
     ) -> (ElementRole, Option<&'a Element>, ProcessContents) {
         let model = self.model;
         let ignore_namespaces = self.rules.ignore_namespaces;
@@ -132,6 +132,24 @@ impl<'a> Validator<'a> {
         }
     }
 
+    /// [`Self::open`] for an element that is known to be valid with this declaration and type.
+    #[inline(always)]
+    pub fn open_as(
+        &mut self,
+        frame: &mut ElementFrame<'a>,
+        declaration: Option<&'a Element>,
+        typed: Option<(TypeId, &'a Type)>,
+        tag: &Tag<'_>,
+    ) {
+        frame.reset(declaration, tag.position);
+        if let Some((type_id, of_type)) = typed {
+            frame.set_type(type_id, of_type);
+        }
+        if let Some(keys) = &mut self.keys {
+            keys.open(frame, tag);
+        }
+    }
+
     #[inline]
     fn assign_type(
         &mut self,
@@ -174,12 +192,7 @@ impl<'a> Validator<'a> {
                 _ => self.findings.invalid(problem),
             }
         }
-        frame.typed = Some((type_id, of_type));
-        frame.collects_all_text = of_type.content_model().is_none();
-        if let Some(content) = of_type.content_model() {
-            frame.collects_all_text = content.mixed;
-            frame.children.reset(content);
-        }
+        frame.set_type(type_id, of_type);
     }
 
     /// Applies an element's `xsi:nil`, and returns the type that its `xsi:type` names, if it has one.
@@ -243,7 +256,7 @@ impl<'a> Validator<'a> {
 
     /// Checks everything but the text of an element that ends. Returns the type of its text, if any is allowed.
     #[inline]
-    pub fn close(&mut self, frame: &mut ElementFrame<'a>, path: &str) -> Option<&'a SimpleType> {
+    pub fn close(&mut self, frame: &mut ElementFrame<'a>, path: &ElementPath) -> Option<&'a SimpleType> {
         let (_, of_type) = frame.typed?;
         let located = |rule: &str, message: String| Violation::new(rule, message).at(frame.position, path);
         let simple = of_type.text();
@@ -282,7 +295,7 @@ impl<'a> Validator<'a> {
 
     /// Checks the identity constraints that end with an element. Call after its text has been checked.
     #[inline]
-    pub fn close_keys(&mut self, frame: &ElementFrame<'a>, path: &str) -> Result<()> {
+    pub fn close_keys(&mut self, frame: &ElementFrame<'a>, path: &ElementPath) -> Result<()> {
         self.keys.as_mut().map_or(Ok(()), |keys| keys.close(frame, path, &mut self.findings))
     }
 
@@ -310,7 +323,7 @@ impl<'a> Validator<'a> {
         text
     }
 
-    /// [`Self::value`] for the text of a [`super::SimpleLeaf`].
+    /// [`Self::value`] for the text of an element that has no default, and that no key concerns.
     #[inline]
     pub fn leaf_value<'t>(
         &mut self,

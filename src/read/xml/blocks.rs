@@ -10,6 +10,17 @@ impl Block {
     pub const BYTES: usize = 16;
 
     #[inline(always)]
+    pub fn at(text: &[u8], start: usize) -> Option<Self> {
+        Some(Self(u8x16::from_array(text.get(start..start + Self::BYTES)?.try_into().ok()?)))
+    }
+
+    /// Whether the bytes that `mask` has a bit for are those of `other`.
+    #[inline(always)]
+    pub fn agrees_with(self, other: [u8; Self::BYTES], mask: u32) -> bool {
+        self.0.simd_eq(u8x16::from_array(other)).to_bitmask() & mask == mask
+    }
+
+    #[inline(always)]
     pub fn equal(self, byte: u8) -> u8x16 {
         self.0.simd_eq(u8x16::splat(byte))
     }
@@ -38,8 +49,7 @@ impl Block {
 #[inline(always)]
 pub fn find(text: &[u8], mut start: usize, test: impl Fn(Block) -> u8x16) -> Option<usize> {
     loop {
-        let bytes = text.get(start..start + Block::BYTES)?.try_into().ok()?;
-        match test(Block(u8x16::from_array(bytes))).to_bitmask() {
+        match test(Block::at(text, start)?).to_bitmask() {
             0 => start += Block::BYTES,
             found => return Some(start + found.trailing_zeros() as usize),
         }

@@ -7,11 +7,11 @@ use super::capture::{Kept, XmlCapture};
 use super::embedded::Host;
 use super::entities::{Entities, ResolvedReference};
 use super::envelope::Envelope;
-use super::plain::{LeafContent, LexedAttribute, StartTag};
+use super::plain::{StartTag, TagName};
 use super::prolog::Prolog;
 use super::repair::{self, Damage};
 use super::tag::{AttributeList, AttributeSource, position_in, undeclared_prefix};
-use super::{Context, Handler, Keep, ReadOptions, Stop, Tag, XSD_NAMESPACE, lexical, malformed};
+use super::{Context, Handler, Keep, KnownPath, ReadOptions, Stop, Tag, XSD_NAMESPACE, lexical, malformed};
 use crate::limits::Limits;
 use crate::problem::{Position, Quoted, Violation};
 
@@ -20,9 +20,6 @@ struct OpenTag {
     position: Position,
     /// The byte offset of the start tag in the decoded text.
     offset: usize,
-    path_length: usize,
-    /// Where the element's name starts in [`XmlParser::open_names`].
-    name_start: usize,
     namespaces: usize,
     keep: Keep,
     /// The plain lexer has read the start tag. Otherwise quick-xml has stacked its name, and must see its end tag too.
@@ -36,17 +33,15 @@ pub struct ParserState<'a> {
     context: Context,
     open: Vec<OpenTag>,
     entities: Entities<'a>,
-    outer_path: String,
 }
 
 pub struct XmlParser<'a, 'h, H> {
     pub handler: &'h mut H,
     pub options: &'a ReadOptions,
     limits: Limits,
+    pub(super) max_value_bytes: usize,
     pub context: Context,
     open: Vec<OpenTag>,
-    /// The qualified names of the elements that this parser has opened, one after another.
-    open_names: Vec<u8>,
     /// When reading a piece, the number of elements that are open around it.
     base_depth: usize,
     attributes: AttributeList,
@@ -71,10 +66,10 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             handler,
             options,
             limits: options.limits,
+            max_value_bytes: options.limits.value_bytes(),
             base_depth: 0,
             context: Context { may_have_more: options.is_multi_document, ..Context::default() },
             open: Vec::new(),
-            open_names: Vec::new(),
             attributes: AttributeList::default(),
             entities: Entities::new(options),
             capture: XmlCapture::new(options.limits.value_bytes()),
@@ -90,26 +85,36 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
 
     /// Creates a parser for a piece. Offsets count from the start of the piece.
     pub fn resume(state: ParserState<'a>, handler: &'h mut H) -> Self {
-        let ParserState { options, context, open, entities, outer_path } = state;
-        let envelope = Envelope::around_payload(outer_path);
-        Self { context, base_depth: open.len(), open, entities, envelope, ..Self::new(options, handler) }
+        let ParserState { options, context, open, entities } = state;
+        Self { context, base_depth: open.len(), open, entities, ..Self::new(options, handler) }
     }
 
     /// Creates a parser that tries out further content of the innermost element, and leaves this one unchanged.
     pub(super) fn trial_parser<'t>(&self, handler: &'t mut ()) -> XmlParser<'a, 't, ()> {
-        let state = ParserState { entities: self.entities.clone(), ..self.snapshot() };
-        XmlParser { base_depth: 0, ..XmlParser::resume(state, handler) }
+        let Context { namespaces, path, offset, may_have_more } = &self.context;
+        let context = Context {
+            namespaces: namespaces.clone(),
+            path: path.open_elements(),
+            offset: *offset,
+            may_have_more: *may_have_more,
+        };
+        XmlParser {
+            context,
+            open: self.open.clone(),
+            entities: self.entities.clone(),
+            ..XmlParser::new(self.options, handler)
+        }
     }
 
     pub fn snapshot(&self) -> ParserState<'a> {
         let entities = self.entities.for_piece();
-        let outer_path = self.envelope.outer_path.clone();
-        ParserState {
-            options: self.options,
-            context: self.context.clone(),
-            open: self.open.clone(),
-            entities,
-            outer_path,
+        ParserState { options: self.options, context: self.context.clone(), open: self.open.clone(), entities }
+    }
+
+    /// Takes the paths that the handler keeps between documents, or gives them back.
+    pub fn swap_known_paths(&mut self) {
+        if let Some(kept) = self.handler.known_paths() {
+            std::mem::swap(kept, &mut self.context.path);
         }
     }
 
@@ -133,7 +138,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
 
     /// The local name of the innermost open element.
     pub fn innermost_name(&self) -> &str {
-        self.context.path.rsplit('/').next().unwrap_or_default()
+        self.context.path.innermost().name.local()
     }
 
     /// Whether a piece has closed every element that it opened.
@@ -188,7 +193,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 
     /// Handles white space inside the root.
-    #[inline]
+    #[inline(always)]
     pub fn indent(&mut self, text: &str) -> Result<(), Stop> {
         self.capture.write(&[text]);
         self.count_text(text)?;
@@ -200,62 +205,16 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         Ok(())
     }
 
+    /// Whether the plain lexer may read the end tag of the innermost element.
     #[inline]
-    pub fn plain_start(&mut self, tag: &StartTag<'_>, attributes: &[LexedAttribute]) -> Result<(), Stop> {
-        self.start(tag, AttributeSource::Lexed(attributes))
-    }
-
-    /// Handles an element with no attributes and nothing but text. `xml` is the whole of it.
-    #[inline]
-    pub fn plain_leaf(&mut self, tag: &StartTag<'_>, content: &LeafContent<'_>, xml: &str) -> Result<(), Stop> {
-        if self.offer_leaf(tag, content.text)? {
-            self.text_run = 0;
-            self.capture.write(&[xml]);
-            self.context.offset = content.end_offset;
-            return Ok(());
-        }
-        self.plain_start(tag, &[])?;
-        if !content.text.is_empty() {
-            self.plain_text(content.text)?;
-        }
-        self.context.offset = content.end_offset;
-        self.end(&xml[xml.len() - tag.qname.len() - "</>".len()..])
-    }
-
-    /// Passes a leaf to the handler in one call, unless a limit or an option has a say. Returns whether it is taken.
-    #[inline]
-    fn offer_leaf(&mut self, tag: &StartTag<'_>, text: &str) -> Result<bool, Stop> {
-        let StartTag { raw, qname, prefix, local, position, .. } = *tag;
-        let path_length = self.context.path.len();
-        let is_ordinary = self.is_reporting()
-            && self.options.embedded.is_empty()
-            && !(self.options.skips_inline_xsd && local == "schema")
-            && self.open.len() < self.limits.depth
-            && text.len().max(path_length + 1 + local.len()) <= self.limits.value_bytes()
-            && self.entities.doctype.defaults_of(qname).is_none();
-        let scope = &self.context.namespaces;
-        let Some(namespace) = scope.resolve(prefix).filter(|_| is_ordinary) else { return Ok(false) };
-        self.context.path.push('/');
-        self.context.path.push_str(local);
-        let tag = Tag { prefix, namespace, local, position, raw, list: AttributeList::EMPTY, scope };
-        let is_taken = self.handler.leaf(&tag, text, &self.context)?;
-        self.context.path.truncate(path_length);
-        Ok(is_taken)
-    }
-
-    /// The qualified name of the innermost element, if the plain lexer may read its end tag.
-    #[inline]
-    pub fn plain_open_name(&self) -> Option<&[u8]> {
-        let open = self.open.last().filter(|open| open.is_plain && self.open.len() > self.base_depth)?;
-        self.open_names.get(open.name_start..)
+    pub fn may_end_plainly(&self) -> bool {
+        self.open.len() > self.base_depth && self.open.last().is_some_and(|open| open.is_plain)
     }
 
     /// Checks that an end tag has the name of the innermost element.
     pub fn match_end_tag(&self, found: &str) -> Result<(), Violation> {
-        match self.open[self.base_depth..].last().map(|open| &self.open_names[open.name_start..]) {
-            Some(expected) if expected == found.as_bytes() => Ok(()),
-            expected => Err(stray_end_tag(found, expected.map(String::from_utf8_lossy).as_deref())),
-        }
+        let expected = (self.open.len() > self.base_depth).then(|| self.context.path.innermost().name.qname());
+        if expected == Some(found) { Ok(()) } else { Err(stray_end_tag(found, expected)) }
     }
 
     fn other(&mut self, event: &Event<'_>, position: Position) -> Result<(), Stop> {
@@ -309,10 +268,17 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
                 format!("{} is not a valid element name; a \"<\" in text must be written &lt;", Quoted(qname));
             return Err(self.stop(malformed(message), position));
         };
-        self.start(&StartTag { raw, qname, prefix, local, is_empty, position }, AttributeSource::Unparsed(raw))
+        self.start(&StartTag { raw, qname, prefix, local, is_empty, position }, AttributeSource::Unparsed(raw), None)
     }
 
-    fn start(&mut self, start: &StartTag<'_>, source: AttributeSource<'_>) -> Result<(), Stop> {
+    /// `known` is the element's path, provided that the tag declares no namespace.
+    #[inline(never)]
+    pub(super) fn start(
+        &mut self,
+        start: &StartTag<'_>,
+        source: AttributeSource<'_>,
+        known: Option<KnownPath>,
+    ) -> Result<(), Stop> {
         let StartTag { raw, qname, prefix, local, is_empty, position } = *start;
         let closing = if is_empty { "/>" } else { ">" };
         if self.host.is_some() {
@@ -326,55 +292,32 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             return Err(self.stop(self.limits.too_deep(), position));
         }
         self.text_run = 0;
-        let mut open = OpenTag {
+        let open = OpenTag {
             position,
             offset: self.context.offset,
-            path_length: self.context.path.len(),
-            name_start: self.open_names.len(),
             namespaces: self.context.namespaces.mark(),
             keep: Keep::Nothing,
             is_plain: matches!(source, AttributeSource::Lexed(_)),
         };
-        self.open_names.extend_from_slice(qname.as_bytes());
-        self.context.path.push('/');
-        self.context.path.push_str(local);
-        self.entities.start_tag(position, open.offset + raw.len());
-        let read = self.attributes.read(start, source, &mut self.entities, &mut self.context.namespaces);
-        if let Err((violation, offset)) = read {
-            return Err(self.stop(violation, position_in(position, raw, offset)));
+        self.read_attributes(start, source)?;
+        match known {
+            Some(path) if self.context.namespaces.mark() == open.namespaces => self.context.path.enter(path),
+            _ => self.enter_by_name(start)?,
         }
-        if self.attributes.len() > self.limits.columns {
-            return Err(self.stop(self.limits.too_many_columns(local), position));
+        if self.options.skips_inline_xsd && self.is_in_inline_xsd() {
+            self.capture.write(&["<", raw, closing]);
+            self.open.push(open);
+            return Ok(());
         }
-        if self.attributes.longest_value().max(self.context.path.len()) > self.limits.value_bytes() {
-            return Err(self.limits.value_too_long().at(position, "").into());
+        if self.open.len() > self.envelope.depth() {
+            self.context.path.mark_inner();
+        } else if self.enter_envelope(start)? {
+            self.enter(open, local);
+            return Ok(());
         }
-        let scope = &self.context.namespaces;
-        let namespace = scope.resolve(prefix).ok_or_else(|| self.stop(undeclared_prefix(prefix), position))?;
-        let tag = Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope };
-        if self.options.skips_inline_xsd {
-            let is_near_root = !self.open.is_empty() && self.open.len() <= self.envelope.depth() + 1;
-            if is_near_root && local == "schema" && namespace == XSD_NAMESPACE {
-                self.skipped_below = self.skipped_below.min(self.open.len());
-            }
-            if self.open.len() >= self.skipped_below {
-                self.capture.write(&["<", raw, closing]);
-                self.open.push(open);
-                return Ok(());
-            }
-        }
-        if self.open.len() == self.envelope.depth() {
-            if self.envelope.enter(&self.options.payload, &tag) {
-                for attribute in tag.attributes().filter(|attribute| !attribute.is_xsi()) {
-                    let path = format!("{}/@{}", self.context.path, attribute.local);
-                    self.handler.envelope_value(&path, position.line)?;
-                }
-                self.context.may_have_more = true;
-                self.enter(open, local);
-                return Ok(());
-            }
-            self.envelope.outer_path = self.context.path.drain(..std::mem::take(&mut open.path_length)).collect();
-        }
+        let namespace = &*self.context.path.innermost().namespace;
+        let tag =
+            Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope: &self.context.namespaces };
         let keep = self.handler.start(&tag, &self.context)?;
         if keep == Keep::Xml || self.capture.is_active() {
             let rewritten = self.attributes.without_dtd(start, &self.entities);
@@ -386,6 +329,73 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 
     #[inline(always)]
+    fn read_attributes(&mut self, start: &StartTag<'_>, source: AttributeSource<'_>) -> Result<(), Stop> {
+        let StartTag { raw, local, position, .. } = *start;
+        self.entities.start_tag(position, self.context.offset + raw.len());
+        let read = self.attributes.read(start, source, &mut self.entities, &mut self.context.namespaces);
+        if let Err((violation, offset)) = read {
+            return Err(self.stop_in_child(local, violation, position_in(position, raw, offset)));
+        }
+        if self.attributes.len() > self.limits.columns {
+            return Err(self.stop_in_child(local, self.limits.too_many_columns(local), position));
+        }
+        if self.attributes.has_value_over(self.max_value_bytes) {
+            return Err(self.limits.value_too_long().at(position, "").into());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn stop_in_child(&self, local: &str, violation: Violation, position: Position) -> Stop {
+        violation.at(position, format!("{}/{local}", self.context.path)).into()
+    }
+
+    #[inline(never)]
+    fn enter_by_name(&mut self, start: &StartTag<'_>) -> Result<(), Stop> {
+        let StartTag { qname, prefix, local, position, .. } = *start;
+        if self.context.path.len() + 1 + local.len() > self.max_value_bytes {
+            return Err(self.limits.value_too_long().at(position, "").into());
+        }
+        let scope = &self.context.namespaces;
+        let namespace =
+            scope.resolve(prefix).ok_or_else(|| self.stop_in_child(local, undeclared_prefix(prefix), position))?;
+        match self.context.path.find_child(qname, namespace, scope) {
+            Some(path) => self.context.path.enter(path),
+            None => self.context.path.enter_new(TagName::new(qname, local), namespace.into(), scope),
+        }
+        Ok(())
+    }
+
+    /// Whether the element that starts is an inline XSD, or is within one.
+    fn is_in_inline_xsd(&mut self) -> bool {
+        let step = self.context.path.innermost();
+        let is_near_root = !self.open.is_empty() && self.open.len() <= self.envelope.depth() + 1;
+        if is_near_root && step.name.local() == "schema" && *step.namespace == *XSD_NAMESPACE {
+            self.skipped_below = self.skipped_below.min(self.open.len());
+        }
+        self.open.len() >= self.skipped_below
+    }
+
+    /// Call for an element outside every payload. Returns `false` if it is the root of one.
+    #[cold]
+    fn enter_envelope(&mut self, start: &StartTag<'_>) -> Result<bool, Stop> {
+        let StartTag { raw, prefix, local, position, .. } = *start;
+        let namespace = &*self.context.path.innermost().namespace;
+        let tag =
+            Tag { prefix, namespace, local, position, raw, list: &self.attributes, scope: &self.context.namespaces };
+        if !self.envelope.enter(&self.options.payload, &tag) {
+            self.context.path.mark_root();
+            return Ok(false);
+        }
+        for attribute in tag.attributes().filter(|attribute| !attribute.is_xsi()) {
+            let path = format!("{}/@{}", self.context.path, attribute.local);
+            self.handler.envelope_value(&path, position.line)?;
+        }
+        self.context.may_have_more = true;
+        Ok(true)
+    }
+
+    #[inline(always)]
     fn enter(&mut self, open: OpenTag, local: &str) {
         if !self.options.embedded.is_empty() {
             self.open_host(local, open.position);
@@ -394,13 +404,13 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     }
 
     /// Ends the innermost element. `end_tag` is needed only while XML is being captured.
+    #[inline(never)]
     pub fn end(&mut self, end_tag: &str) -> Result<(), Stop> {
         if self.host.is_some() {
             self.close_host(true)?;
         }
         // The caller has matched the end tag with its start tag.
         let Some(open) = self.open.pop() else { return Ok(()) };
-        self.open_names.truncate(open.name_start);
         self.text_run = 0;
         self.capture.write(&[end_tag]);
         let kept = match open.keep {
@@ -414,12 +424,9 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
         } else if self.open.len() >= self.envelope.depth() {
             self.handler.end(&self.context, kept)?;
         } else if self.envelope.leave() {
-            self.handler.envelope_value(&self.context.path, open.position.line)?;
+            self.handler.envelope_value(self.context.path.as_str(), open.position.line)?;
         }
-        self.context.path.truncate(open.path_length);
-        if open.path_length == 0 {
-            self.context.path = std::mem::take(&mut self.envelope.outer_path);
-        }
+        self.context.path.leave();
         if self.open.is_empty() && !self.envelope.has_had_payload {
             let message = "the root starts a payload path, but the file has no element at the end of one";
             return Err(self.stop(Violation::new("payload", message), open.position));
@@ -431,7 +438,7 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
     #[inline(always)]
     fn count_text(&mut self, text: &str) -> Result<(), Stop> {
         self.text_run += text.len();
-        if self.text_run > self.limits.value_bytes() {
+        if self.text_run > self.max_value_bytes {
             let position = self.open.last().map_or(Position::START, |open| open.position);
             return Err(self.stop(self.limits.value_too_long(), position));
         }

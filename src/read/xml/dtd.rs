@@ -50,6 +50,10 @@ impl Dtd {
         if self.defaults.is_empty() { None } else { self.defaults.get(element) }
     }
 
+    pub(super) fn has_defaults(&self) -> bool {
+        !self.defaults.is_empty()
+    }
+
     /// After an error, `unread` starts with the offending declaration.
     fn read(&mut self, unread: &mut &str, budget: &mut ExpansionBudget) -> Result<(), Violation> {
         loop {

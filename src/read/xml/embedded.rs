@@ -52,11 +52,12 @@ impl<H: Handler> XmlParser<'_, '_, H> {
     pub(super) fn open_host(&mut self, local: &str, position: Position) {
         let is_host = |HostPath(steps): &HostPath| {
             let starts_at = |outer: &str| {
-                let names: Vec<&str> = outer.split('/').skip(1).chain(self.context.path.split('/').skip(1)).collect();
+                let names: Vec<&str> =
+                    outer.split('/').skip(1).chain(self.context.path.as_str().split('/').skip(1)).collect();
                 reaches(steps, &names)
             };
             steps.last().is_some_and(|last| last.accepts_local(local))
-                && (starts_at("") || starts_at(&self.envelope.outer_path))
+                && (starts_at("") || starts_at(&self.context.path.outer()))
         };
         if self.options.embedded.iter().any(is_host) {
             self.host = Some(Host { position, text: String::new() });
@@ -95,7 +96,7 @@ impl<H: Handler> XmlParser<'_, '_, H> {
             let message = format!("embedded XML is nested past the limit of {MAX_NESTED} levels");
             return Err(self.stop(Violation::new("limit", message), position));
         }
-        let host_path = self.context.path.clone();
+        let host_path = self.context.path.to_string();
         let doctype = std::mem::take(&mut self.entities.doctype);
         let namespaces = self.context.namespaces.mark();
         self.context.namespaces.declare("", "");

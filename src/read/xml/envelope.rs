@@ -34,16 +34,9 @@ struct EnvelopeElement<'a> {
 pub struct Envelope<'a> {
     open: Vec<EnvelopeElement<'a>>,
     pub has_had_payload: bool,
-    /// The envelope's path, saved while the reader's path is relative to a payload.
-    pub outer_path: String,
 }
 
 impl<'a> Envelope<'a> {
-    /// The state within a payload whose envelope has this path.
-    pub fn around_payload(outer_path: String) -> Self {
-        Self { outer_path, ..Self::default() }
-    }
-
     /// The number of open envelope elements.
     #[inline]
     pub fn depth(&self) -> usize {

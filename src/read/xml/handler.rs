@@ -1,8 +1,8 @@
 //! The callback interface through which the reader reports a document's events.
 
-use super::{Kept, Namespaces, Tag};
+use super::{ElementPath, Kept, KnownPath, Namespaces, Tag};
 use crate::error::Error;
-use crate::problem::Problem;
+use crate::problem::{Position, Problem};
 
 /// Why reading ended early.
 #[derive(Debug)]
@@ -33,8 +33,20 @@ pub enum Keep {
     Xml,
 }
 
+/// An element that has no attributes and nothing but text, and is not a root.
+#[derive(Debug, Clone, Copy)]
+pub struct Leaf<'t> {
+    pub path: KnownPath,
+    pub position: Position,
+    pub text: &'t str,
+}
+
 /// Receives the events of a well-formed document. One text node may arrive in several calls.
 pub trait Handler {
+    /// Where the reader keeps the known paths between documents. A handler that remembers any of them needs this.
+    fn known_paths(&mut self) -> Option<&mut ElementPath> {
+        None
+    }
     /// Called before each document; `member` names it within an archive.
     fn document(&mut self, _member: Option<&str>) {}
     /// Called for each attribute or text of an envelope. The envelope's elements are not reported.
@@ -52,9 +64,8 @@ pub trait Handler {
     fn blank(&mut self, text: &str) {
         self.text(text);
     }
-    /// Offers a whole element that has no attributes, nothing but `text`, and is not a root. If the handler returns
-    /// `false`, the element is reported by the usual calls.
-    fn leaf(&mut self, _tag: &Tag<'_>, _text: &str, _context: &Context) -> Result<bool, Stop> {
+    /// Offers a whole element in one call. If the handler returns `false`, it is reported by the usual calls.
+    fn leaf(&mut self, _leaf: &Leaf<'_>, _context: &Context) -> Result<bool, Stop> {
         Ok(false)
     }
     fn end(&mut self, _context: &Context, _kept: Kept<'_>) -> Result<(), Stop> {
@@ -66,8 +77,7 @@ pub trait Handler {
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     pub namespaces: Namespaces,
-    /// The local names of the open elements, as `/a/b`.
-    pub path: String,
+    pub path: ElementPath,
     /// Bytes of text before the current token.
     pub offset: usize,
     /// More documents may follow this one, in its envelope or in its file.

@@ -1,5 +1,7 @@
 //! Tracks the namespace declarations in scope. The empty string means no namespace.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use rustc_hash::FxHashMap;
 
 pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
@@ -11,8 +13,9 @@ pub struct Namespaces {
     /// Kept apart from the prefixes, so that the usual lookup needs no hashing.
     defaults: Vec<String>,
     prefixes: FxHashMap<String, Vec<String>>,
-    /// Every prefix in the order of its declaration.
-    declared: Vec<String>,
+    /// Every prefix in the order of its declaration, with the version before it.
+    declared: Vec<(String, u64)>,
+    version: u64,
 }
 
 impl Namespaces {
@@ -33,7 +36,13 @@ impl Namespaces {
 
     /// The prefixes in scope, some perhaps several times. The default namespace has the empty prefix.
     pub(super) fn prefixes(&self) -> impl Iterator<Item = &str> {
-        self.declared.iter().map(String::as_str)
+        self.declared.iter().map(|(prefix, _)| prefix.as_str())
+    }
+
+    /// Two scopes with the same version have the same declarations, even in different documents.
+    #[inline]
+    pub(super) fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,7 +50,9 @@ impl Namespaces {
     }
 
     pub(super) fn declare(&mut self, prefix: &str, uri: &str) {
-        self.declared.push(prefix.to_owned());
+        static NEXT_VERSION: AtomicU64 = AtomicU64::new(1);
+        self.declared.push((prefix.to_owned(), self.version));
+        self.version = NEXT_VERSION.fetch_add(1, Ordering::Relaxed);
         match prefix {
             "" => self.defaults.push(uri.to_owned()),
             _ => self.prefixes.entry(prefix.to_owned()).or_default().push(uri.to_owned()),
@@ -62,8 +73,9 @@ impl Namespaces {
 
     fn undeclare(&mut self, mark: usize) {
         while self.declared.len() > mark
-            && let Some(prefix) = self.declared.pop()
+            && let Some((prefix, version)) = self.declared.pop()
         {
+            self.version = version;
             if prefix.is_empty() {
                 self.defaults.pop();
             } else if let Some(uris) = self.prefixes.get_mut(&prefix)

@@ -1,13 +1,61 @@
-//! A lexer for the plain tokens that make up most of a feed: text, references, and tags with ASCII names.
+//! A lexer for the plain tokens that make up most of a feed: text, references, and tags whose names are ASCII or
+//! expected.
 //!
 //! It gives up on anything else, on a token that is malformed, and near the end of the buffered text. quick-xml then
 //! reads that token.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::blocks::find;
+use super::blocks::{Block, find};
 use super::lexical::{is_space, starts_ascii_name};
 use crate::problem::Position;
+
+/// The qualified name of an element, in a form that is quick to compare with the text ahead.
+#[derive(Debug, Clone, Default)]
+pub struct TagName {
+    qname: Arc<str>,
+    local_start: usize,
+    /// The first bytes of the name, and a bit for each of them.
+    head: [u8; Block::BYTES],
+    head_mask: u32,
+    /// The name's bytes less its characters.
+    extra_bytes: u64,
+}
+
+impl TagName {
+    pub fn new(qname: &str, local: &str) -> Self {
+        let length = qname.len().min(Block::BYTES);
+        let mut head = [0; Block::BYTES];
+        head[..length].copy_from_slice(&qname.as_bytes()[..length]);
+        Self {
+            qname: qname.into(),
+            local_start: qname.len() - local.len(),
+            head,
+            head_mask: (1 << length) - 1,
+            extra_bytes: if qname.is_ascii() { 0 } else { (qname.len() - qname.chars().count()) as u64 },
+        }
+    }
+
+    #[inline(always)]
+    pub fn qname(&self) -> &str {
+        &self.qname
+    }
+
+    pub fn local(&self) -> &str {
+        &self.qname[self.local_start..]
+    }
+
+    /// If the name stands at `start`, returns the index after it.
+    #[inline(always)]
+    fn end_in(&self, text: &[u8], start: usize) -> Option<usize> {
+        let name = self.qname.as_bytes();
+        let end = start + name.len();
+        let has_tail = || text.get(start + Block::BYTES..end) == name.get(Block::BYTES..);
+        (Block::at(text, start)?.agrees_with(self.head, self.head_mask) && (name.len() <= Block::BYTES || has_tail()))
+            .then_some(end)
+    }
+}
 
 /// The indexes of a qualified name's parts.
 #[derive(Clone, Copy)]
@@ -37,11 +85,12 @@ pub struct StartTag<'t> {
     pub position: Position,
 }
 
-/// The rest of an element that has nothing but text.
-pub struct LeafContent<'t> {
+/// An element with no attributes and nothing but text, which has not been consumed yet.
+pub struct LeafAhead<'t> {
     pub text: &'t str,
-    /// The offset of the end tag.
-    pub end_offset: usize,
+    /// The index after the end tag.
+    end: usize,
+    is_narrow: bool,
 }
 
 pub enum TextRun<'t> {
@@ -115,21 +164,21 @@ impl<'t> PlainLexer<'t> {
                 return Some(TextRun::Indent(&self.text[start..end]));
             }
         }
-        let (end, is_narrow) = self.text_end()?;
+        let (end, is_narrow) = self.text_end(start)?;
         self.advance(end, is_narrow);
         Some(TextRun::Other(&self.text[start..end]))
     }
 
     /// The index of the next tag or reference, and whether the text before it is narrow.
     #[inline(always)]
-    fn text_end(&self) -> Option<(usize, bool)> {
+    fn text_end(&self, start: usize) -> Option<(usize, bool)> {
         let bytes = self.bytes();
-        let mut end = find(bytes, self.index, |block| {
+        let mut end = find(bytes, start, |block| {
             block.equal(b'<') | block.equal(b'&') | block.equal(b'>') | block.equal(b'\n') | block.non_ascii()
         })?;
         let is_narrow = matches!(self.byte(end)?, b'<' | b'&');
         while !matches!(self.byte(end)?, b'<' | b'&') {
-            if bytes[self.index..=end].ends_with(b"]]>") {
+            if bytes[start..=end].ends_with(b"]]>") {
                 return None;
             }
             end = find(bytes, end + 1, |block| block.equal(b'<') | block.equal(b'&') | block.equal(b'>'))?;
@@ -149,43 +198,64 @@ impl<'t> PlainLexer<'t> {
         Some(&self.text[start..end])
     }
 
-    /// The end tag of the element with this ASCII name. Returns the name.
     #[inline(always)]
-    pub fn end_tag(&mut self, qname: &[u8]) -> Option<&'t str> {
-        let start = self.index;
-        let end = self.end_of_end_tag(start, qname)?;
+    pub fn end_tag(&mut self, name: &TagName) -> Option<()> {
+        let end = self.end_of_end_tag(self.index, name)?;
         self.advance(end, true);
-        self.text.get(start + 2..end - 1)
+        self.position.column -= name.extra_bytes;
+        Some(())
     }
 
     #[inline(always)]
-    fn end_of_end_tag(&self, start: usize, qname: &[u8]) -> Option<usize> {
-        let end = start + qname.len() + "</>".len();
-        matches!(self.bytes().get(start..end)?, [b'<', b'/', name @ .., b'>'] if name == qname).then_some(end)
+    fn end_of_end_tag(&self, start: usize, name: &TagName) -> Option<usize> {
+        let name_end = name.end_in(self.bytes(), start + 2)?;
+        (self.bytes().get(start..start + 2)? == b"</" && self.byte(name_end)? == b'>').then_some(name_end + 1)
     }
 
-    /// The text and the end tag of the element that has just started.
+    /// Whether the start tag ahead has this name.
     #[inline(always)]
-    pub fn leaf_content(&mut self, qname: &str) -> Option<LeafContent<'t>> {
-        let start = self.index;
-        // Such an element most likely has children.
-        if self.byte(start)? == b'\n' {
+    pub fn is_at(&self, name: &TagName) -> bool {
+        let next = name.end_in(self.bytes(), self.index + 1).and_then(|end| self.byte(end));
+        next.is_some_and(|byte| matches!(byte, b'>' | b'/') || is_space(byte))
+    }
+
+    /// The qualified name and the prefix of the start tag ahead.
+    pub fn name_ahead(&self) -> Option<(&'t str, &'t str)> {
+        let start = self.index + 1;
+        let NameSpan { local_start, end } = self.name(start)?;
+        Some((&self.text[start..end], &self.text[start..(local_start - 1).max(start)]))
+    }
+
+    /// The element ahead, if it is a leaf. Its start tag must have this name.
+    #[inline(always)]
+    pub fn leaf_ahead(&self, name: &TagName) -> Option<LeafAhead<'t>> {
+        let start = self.index + name.qname.len() + "<>".len();
+        // After a line end, an element most likely has children.
+        if !matches!(self.bytes().get(start - 1..start + 1)?, [b'>', first] if *first != b'\n') {
             return None;
         }
-        let (text_end, is_narrow) = self.text_end()?;
-        let end = self.end_of_end_tag(text_end, qname.as_bytes())?;
-        self.advance(end, is_narrow);
-        Some(LeafContent { text: &self.text[start..text_end], end_offset: self.base + text_end })
+        let (text_end, is_narrow) = self.text_end(start)?;
+        let end = self.end_of_end_tag(text_end, name)?;
+        Some(LeafAhead { text: &self.text[start..text_end], end, is_narrow: is_narrow && name.extra_bytes == 0 })
     }
 
-    /// Replaces `attributes` with those of the tag.
     #[inline(always)]
-    pub fn start_tag(&mut self, attributes: &mut Vec<LexedAttribute>) -> Option<StartTag<'t>> {
+    pub fn skip_leaf(&mut self, leaf: &LeafAhead<'_>) {
+        self.advance(leaf.end, leaf.is_narrow);
+    }
+
+    /// Replaces `attributes` with those of the tag. If `known` is given, the tag must have that name.
+    #[inline(always)]
+    pub fn start_tag(&mut self, known: Option<&TagName>, attributes: &mut Vec<LexedAttribute>) -> Option<StartTag<'t>> {
         let start = self.index + 1;
-        let name = self.name(start)?;
+        let name = match known {
+            Some(name) => NameSpan { local_start: start + name.local_start, end: start + name.qname.len() },
+            None => self.name(start)?,
+        };
         attributes.clear();
-        let (raw_end, is_narrow) =
+        let (raw_end, mut is_narrow) =
             if self.byte(name.end)? == b'>' { (name.end, true) } else { self.attributes(name.end, attributes)? };
+        is_narrow &= known.is_none_or(|name| name.extra_bytes == 0);
         let is_empty = self.byte(raw_end)? == b'/';
         let raw = &self.text[start..raw_end];
         let qname = &raw[..name.end - start];

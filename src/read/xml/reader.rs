@@ -8,7 +8,6 @@ use quick_xml::events::Event;
 use super::document::{XmlParser, stray_end_tag};
 use super::entities::bare_ampersand;
 use super::input::TextInput;
-use super::plain::{LexedAttribute, PlainLexer, TextRun};
 use super::{Handler, ReadOptions, Repairs, Stop, malformed};
 use crate::problem::Violation;
 use crate::value::MAX_RETAINED_BYTES;
@@ -25,8 +24,12 @@ pub fn read_with<H: Handler>(
     siblings: &mut impl SiblingReader<H>,
 ) -> Result<Repairs, Stop> {
     let mut document = XmlParser::new(options, handler);
-    let mut input = drive(TextInput::new(source, options), &mut document, siblings)?;
-    document.finish(input.token_position())?;
+    document.swap_known_paths();
+    let read = drive(TextInput::new(source, options), &mut document, siblings)
+        .and_then(|mut input| document.finish(input.token_position()).map(|()| input));
+    document.context.path.leave_all();
+    document.swap_known_paths();
+    let mut input = read?;
     input.repairs.absorb(document.entities.repairs, None);
     Ok(input.repairs)
 }
@@ -103,69 +106,11 @@ pub fn drive<R: Read, H: Handler>(
             siblings.read(name, input, document)?;
         }
         while !document.options.skips_plain_lexer
-            && let Some(name) =
-                input.with_plain_lexer(|lexer| read_plain(lexer, &mut attributes, document, siblings))?
+            && let Some(name) = input.with_plain_lexer(|lexer| document.read_plain(lexer, &mut attributes, siblings))?
         {
             siblings.read(&name, input, document)?;
         }
     }
-}
-
-/// Reads tokens until the lexer gives up, or until `siblings` wants to take over. In that case, returns the name of
-/// the element that has just ended.
-#[inline]
-fn read_plain<H: Handler>(
-    lexer: &mut PlainLexer<'_>,
-    attributes: &mut Vec<LexedAttribute>,
-    document: &mut XmlParser<'_, '_, H>,
-    siblings: &impl SiblingReader<H>,
-) -> Result<Option<String>, Stop> {
-    while document.is_within_root() {
-        let start = lexer.index;
-        document.context.offset = lexer.offset();
-        let ended = match lexer.peek() {
-            Some([b'<', b'/']) => {
-                let Some(qname) = document.plain_open_name().and_then(|qname| lexer.end_tag(qname)) else { break };
-                document.end(lexer.since(start))?;
-                qname
-            }
-            Some([b'<', _]) => {
-                let Some(tag) = lexer.start_tag(attributes) else { break };
-                if tag.is_empty {
-                    document.plain_start(&tag, attributes)?;
-                    document.end("")?;
-                } else if attributes.is_empty()
-                    && let Some(content) = lexer.leaf_content(tag.qname)
-                {
-                    document.plain_leaf(&tag, &content, lexer.since(start))?;
-                } else {
-                    document.plain_start(&tag, attributes)?;
-                    continue;
-                }
-                tag.qname
-            }
-            // A repair may have to look at the token after a reference.
-            Some([b'&', _]) if !document.entities.may_repair => {
-                let position = lexer.position;
-                let Some(name) = lexer.reference() else { break };
-                document.reference(name, position)?;
-                continue;
-            }
-            Some([b'&', _]) | None => break,
-            Some(_) => {
-                match lexer.text_run() {
-                    Some(TextRun::Indent(text)) => document.indent(text)?,
-                    Some(TextRun::Other(text)) => document.plain_text(text)?,
-                    None => break,
-                }
-                continue;
-            }
-        };
-        if siblings.should_take_over(document) {
-            return Ok(Some(ended.to_owned()));
-        }
-    }
-    Ok(None)
 }
 
 fn is_unclosed(error: &XmlError) -> bool {

@@ -64,6 +64,11 @@ impl<'a> Tag<'a> {
         self.list.has_prefixes
     }
 
+    #[inline]
+    pub fn has_xsi_attribute(&self) -> bool {
+        self.has_prefixed_attribute() && self.attributes().any(|attribute| attribute.is_xsi())
+    }
+
     pub fn position_of(&self, attribute: &Attribute<'_>) -> Position {
         position_in(self.position, self.raw, attribute.offset)
     }
@@ -102,14 +107,6 @@ pub struct AttributeList {
 }
 
 impl AttributeList {
-    pub const EMPTY: &'static Self = &Self {
-        text: String::new(),
-        entries: Vec::new(),
-        declarations: Vec::new(),
-        has_defaults: false,
-        has_prefixes: false,
-    };
-
     /// Reads the attributes of `tag`, and puts its namespace declarations into `scope`.
     #[inline(always)]
     pub fn read(
@@ -308,8 +305,8 @@ impl AttributeList {
     }
 
     #[inline]
-    pub fn longest_value(&self) -> usize {
-        self.entries.iter().map(|entry| entry.value.len()).max().unwrap_or(0)
+    pub fn has_value_over(&self, bytes: usize) -> bool {
+        self.text.len() > bytes && self.entries.iter().any(|entry| entry.value.len() > bytes)
     }
 
     /// Rewrites the tag if it cannot be parsed as written without the document's DTD.

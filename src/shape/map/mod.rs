@@ -14,6 +14,6 @@ mod resolve;
 mod stream;
 mod tree;
 
-pub use mapper::{Leaf, MappedPiece, Mapper, MapperSeed, NodeValue};
+pub use mapper::{LeafNode, MappedPiece, Mapper, MapperSeed, NodeValue};
 pub use resolve::RawName;
 pub use stream::RemainingRows;

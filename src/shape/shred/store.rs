@@ -5,9 +5,12 @@ use super::binding::{BindingPair, Bindings, ColumnSlot, TypeBinding};
 use crate::error::Result;
 use crate::problem::{Problem, Violation};
 use crate::read::validate::Findings;
-use crate::read::xml::lexical;
+use crate::read::xml::{ElementPath, lexical};
 use crate::shape::layout::{ElementRow, ElementTable};
 use crate::value::{CastWarning, Converter, NullValues, Value, time};
+
+/// Keeps a row well within what its cells can address.
+const MAX_ROW_BYTES: usize = 1 << 30;
 
 /// The collector of a value's problems, and the callback that adds their location.
 type ProblemSink<'r> = (&'r mut Findings, &'r dyn Fn(Violation) -> Problem);
@@ -89,6 +92,14 @@ impl<'a> RowStore<'a> {
         row.id
     }
 
+    #[inline(always)]
+    pub fn check_row_size(&self) -> Result<(), Violation> {
+        if self.innermost().is_some_and(|row| row.values.bytes() > MAX_ROW_BYTES) {
+            return Err(Violation::new("limit", "the values of one element are past the limit of 1 GiB in all"));
+        }
+        Ok(())
+    }
+
     /// Frees the values of the row that was closed last.
     #[inline]
     pub fn release(&mut self) {
@@ -107,20 +118,41 @@ impl<'a> RowStore<'a> {
     ) -> bool {
         let mut is_stored = false;
         if let Some(slot) = link.row.and_then(|binding| slot_of(self.bindings.get(binding))) {
-            self.put_in(self.depth - 1, slot, text, Some((findings, locate)));
+            self.put_at(&slot, text, findings, locate);
             is_stored = true;
         }
         if let Some(slot) = link.column.and_then(|binding| slot_of(self.bindings.get(binding))) {
             let depth = self.depth - 1 - usize::from(link.row.is_some());
-            self.put_in(depth, slot, text, (!is_stored).then_some((findings, locate)));
+            self.put_in(depth, &slot, text, (!is_stored).then_some((findings, locate)));
             is_stored = true;
         }
         is_stored
     }
 
+    /// Stores a value in the innermost row.
+    #[inline(always)]
+    pub fn put_at(
+        &mut self,
+        slot: &ColumnSlot,
+        text: &str,
+        findings: &mut Findings,
+        locate: &dyn Fn(Violation) -> Problem,
+    ) {
+        self.put_in(self.depth - 1, slot, text, Some((findings, locate)));
+    }
+
     /// Stores a value in the open row at `depth`. `report` is `None` for a second copy, so problems are reported once.
     #[inline(always)]
-    fn put_in(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
+    fn put_in(&mut self, depth: usize, slot: &ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
+        if self.converter.keeps_text(text, slot.column_type) {
+            self.set(depth, slot.column, Value::Text(text));
+        } else {
+            self.put_converted(depth, *slot, text, report);
+        }
+    }
+
+    #[inline(never)]
+    fn put_converted(&mut self, depth: usize, slot: ColumnSlot, text: &str, report: Option<ProblemSink<'_>>) {
         if self.null_values.applies(text, slot.column_type) {
             return;
         }
@@ -189,7 +221,7 @@ impl<'a> RowStore<'a> {
         &mut self,
         binding: usize,
         link: BindingPair,
-        path: &str,
+        path: &ElementPath,
         is_present: bool,
     ) -> Result<(), Violation> {
         let depth = self.depth - 1;
@@ -199,7 +231,7 @@ impl<'a> RowStore<'a> {
                 self.set(depth, marker.column, "".into());
             }
             (false, _, Some(slot)) => {
-                self.set(depth, slot.column, self.converter.convert(path, slot.column_type, &mut None)?)
+                self.set(depth, slot.column, self.converter.convert(path.as_str(), slot.column_type, &mut None)?)
             }
             _ => {}
         }

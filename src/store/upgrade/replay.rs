@@ -232,14 +232,14 @@ impl Replay<'_, '_> {
         let record =
             if is_in_record { Record::Within(self.records_begun) } else { Record::Before(self.records_begun + 1) };
         let layout = &self.layout.tables[table];
-        self.mapper.open(sent_name(&layout.element), row.line, record, Some(position))?;
+        self.mapper.open_at(sent_name(&layout.element), row.line, record, Some(position))?;
         self.send_attributes(&row, None)?;
         // A column whose element has since been promoted only duplicates that element's table.
         let leaves = layout.columns.iter().filter_map(|column| column.child.as_ref());
         for leaf in leaves.filter(|leaf| self.layout.edge(table, leaf).is_none()).collect::<IndexSet<&Name>>() {
             let mut columns = layout.columns.iter().enumerate();
             if columns.any(|(index, column)| column.child.as_ref() == Some(leaf) && !row.get(index).is_null()) {
-                self.mapper.open(sent_name(leaf), row.line, record, Some(1))?;
+                self.mapper.open_at(sent_name(leaf), row.line, record, Some(1))?;
                 self.send_attributes(&row, Some(leaf))?;
                 self.close(&row, Some(leaf))?;
             }

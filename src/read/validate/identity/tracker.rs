@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::problem::{Problem, Quoted, Violation};
 use crate::read::model::{ConstraintKind, Content, Element, IdRole, IdentityConstraint, Model, Name, SimpleType};
 use crate::read::validate::{ElementFrame, Findings};
-use crate::read::xml::Tag;
+use crate::read::xml::{ElementPath, Tag};
 
 /// Stands in for the index of a key in the digest of an ID.
 const ID_KEY: usize = usize::MAX;
@@ -153,7 +153,7 @@ impl<'a> KeyTracker<'a> {
 
     /// Ends the innermost element. Call after its value has been checked.
     #[inline]
-    pub fn close(&mut self, frame: &ElementFrame<'a>, path: &str, findings: &mut Findings) -> Result<()> {
+    pub fn close(&mut self, frame: &ElementFrame<'a>, path: &ElementPath, findings: &mut Findings) -> Result<()> {
         self.matcher.fill_open_fields(|| match frame.typed.map(|(_, of_type)| &of_type.content) {
             Some(Content::Simple(_)) if frame.is_nil => FieldValue::Missing,
             Some(Content::Simple(_)) => FieldValue::Unusable,

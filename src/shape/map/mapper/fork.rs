@@ -57,6 +57,7 @@ impl<'a, M> Mapper<'a, M> {
             wanted_key: None,
             tree: self.tree.copy()?,
             paths: self.paths.clone(),
+            known_paths: self.known_paths.clone(),
             compiled: self.compiled.clone(),
             states: streams.map(|(state, program)| state.fork(program, self.last_key)).collect(),
             converter: self.converter,

@@ -2,16 +2,15 @@
 
 use super::{Content, Mapper, NodeValue, count_node};
 use crate::error::Result;
+use crate::read::xml::KnownPath;
 use crate::shape::account::ValueCounter;
 use crate::shape::map::path_table::PathId;
-use crate::shape::map::resolve::RawName;
 use crate::shape::map::row::Record;
 use crate::shape::map::tree::{Flags, Node, Texts};
 use crate::shape::sink::Sink;
-use crate::shape::xpath::NodeKind;
 
 /// An element with no attributes and no children.
-pub struct Leaf<'t> {
+pub struct LeafNode<'t> {
     pub path: PathId,
     pub line: u64,
     pub record: Record,
@@ -23,18 +22,17 @@ pub struct Leaf<'t> {
 }
 
 impl Mapper<'_> {
-    /// The path of a child of the innermost element, if [`Self::leaf`] can take that child.
-    #[inline]
-    pub fn leaf_path(&mut self, name: RawName<'_>) -> Result<Option<PathId>> {
-        let parent = self.innermost()?.node.path;
-        let path = self.paths.find(parent, NodeKind::Element, name)?;
+    /// The mapper's id for a path, if [`Self::leaf`] can take the elements there.
+    #[inline(always)]
+    pub fn leaf_path(&self, path: KnownPath) -> Option<PathId> {
+        let path = *self.known_paths.get(path)?;
         let needs = &self.paths.get(path).info.needs;
-        Ok((needs.rows.is_empty() && !needs.outer_xml).then_some(path))
+        (needs.rows.is_empty() && !needs.outer_xml).then_some(path)
     }
 
     #[inline]
-    pub fn leaf(&mut self, leaf: &Leaf<'_>, sink: &mut dyn Sink, account: &mut ValueCounter) -> Result<()> {
-        let Leaf { path, line, record, raw, value, is_value } = *leaf;
+    pub fn leaf(&mut self, leaf: &LeafNode<'_>, sink: &mut dyn Sink, account: &mut ValueCounter) -> Result<()> {
+        let LeafNode { path, line, record, raw, value, is_value } = *leaf;
         self.flush_text()?;
         self.last_key += 1;
         let depth = self.open.len();

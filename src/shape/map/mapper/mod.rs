@@ -8,7 +8,7 @@ use std::sync::Arc;
 use roaring::RoaringTreemap;
 
 pub use self::fork::{MappedPiece, MapperSeed};
-pub use self::leaf::Leaf;
+pub use self::leaf::LeafNode;
 use super::emit::{RowEmitter, WantedKey};
 use super::evaluate::{EvalState, Evaluator};
 use super::path_table::{PathId, PathTable};
@@ -19,7 +19,7 @@ use super::stream::{RemainingRows, StreamState};
 use super::tree::{Flags, Node, Texts, Tree, TreeEnd};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::read::xml::{XSI_NAMESPACE, lexical};
+use crate::read::xml::{KnownPath, PathMemo, XSI_NAMESPACE, lexical};
 use crate::shape::account::{ValueCounter, ValueStatus};
 use crate::shape::feed::Settings;
 use crate::shape::layout::Layout;
@@ -102,6 +102,7 @@ struct OpenNode {
 /// A mapper with `M = ()` has no evaluator state, and can be shared among threads as the seed of forks.
 pub struct Mapper<'a, M = EvalState> {
     paths: PathTable<'a>,
+    known_paths: PathMemo<PathId>,
     compiled: Arc<CompiledPlan<'a>>,
     states: Vec<StreamState>,
     converter: &'a Converter,
@@ -138,6 +139,7 @@ impl<'a> Mapper<'a> {
         let (compiled, rules) = compile(plan)?;
         Ok(Self {
             paths: PathTable::new((!settings.has_loose_paths).then_some(layout), settings.ignore_namespaces, rules),
+            known_paths: PathMemo::default(),
             compiled: Arc::new(compiled),
             states: Vec::new(),
             converter,
@@ -186,9 +188,33 @@ impl<'a> Mapper<'a> {
         self.last_key + 1
     }
 
-    /// `position` overrides the element's counted position among same-named siblings, for callers that omit some.
+    /// Starts an element. `known` is its path among those of the reader, which must be the same for all documents.
     #[inline]
-    pub fn open(&mut self, name: RawName<'_>, line: u64, record: Record, position: Option<u32>) -> Result<XmlNeeds> {
+    pub fn open(&mut self, name: RawName<'_>, known: Option<KnownPath>, line: u64, record: Record) -> Result<XmlNeeds> {
+        let Node { path: parent_path, key: parent_key, .. } = *self.prepare_for_child(line)?;
+        let path = match known.and_then(|known| self.known_paths.get(known)) {
+            Some(&path) => path,
+            None => {
+                let path = self.paths.find(parent_path, NodeKind::Element, name)?;
+                known.inspect(|&known| self.known_paths.insert(known, path));
+                path
+            }
+        };
+        let position = self.paths.count(path, parent_key);
+        self.push(path, position, line, record)
+    }
+
+    /// Like [`Self::open`], for a caller that omits some siblings, and so may give the position among those of one name.
+    pub fn open_at(&mut self, name: RawName<'_>, line: u64, record: Record, position: Option<u32>) -> Result<XmlNeeds> {
+        let Node { path: parent_path, key: parent_key, .. } = *self.prepare_for_child(line)?;
+        let path = self.paths.find(parent_path, NodeKind::Element, name)?;
+        let position = position.unwrap_or_else(|| self.paths.count(path, parent_key));
+        self.push(path, position, line, record)
+    }
+
+    /// Returns the parent of the element that starts on this line.
+    #[inline(always)]
+    fn prepare_for_child(&mut self, line: u64) -> Result<&Node> {
         if self.open.is_empty() {
             self.states.iter_mut().for_each(StreamState::begin_document);
             self.push(PathTable::DOCUMENT, 1, line, Record::Before(1))?;
@@ -196,17 +222,11 @@ impl<'a> Mapper<'a> {
         self.flush_text()?;
         let parent = &mut self.innermost()?.node;
         parent.flags |= Flags::HAS_CHILDREN;
-        let parent_path = parent.path;
-        let parent_key = parent.key;
-        let path = self.paths.find(parent_path, NodeKind::Element, name)?;
-        let position = position.unwrap_or_else(|| self.paths.count(path, parent_key));
-        self.push(path, position, line, record)?;
-        let needs = &self.paths.get(path).info.needs;
-        Ok(XmlNeeds { inner: needs.inner_xml, outer: needs.outer_xml })
+        Ok(parent)
     }
 
     #[inline]
-    fn push(&mut self, path: PathId, position: u32, line: u64, record: Record) -> Result<()> {
+    fn push(&mut self, path: PathId, position: u32, line: u64, record: Record) -> Result<XmlNeeds> {
         self.last_key += 1;
         let entry = self.paths.get(path);
         let depth = self.open.len();
@@ -246,7 +266,7 @@ impl<'a> Mapper<'a> {
             self.open[horizon].is_horizon = true;
             self.open[depth].kept_until = self.open[depth].kept_until.min(horizon);
         }
-        Ok(())
+        Ok(XmlNeeds { inner: needs.inner_xml, outer: needs.outer_xml })
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::problem::{Position, Problem, Problems, Violation, Warnings, keeps_every_problem};
 use crate::read::input::Source;
 use crate::read::validate::Findings;
-use crate::read::xml::Stop;
+use crate::read::xml::{PathMemo, Stop};
 use crate::read::xsd::InlineXsd;
 use crate::shape::account::{UnmappedPath, UnmappedRepeat, ValueCounter, ValueReport};
 use crate::shape::feed::Unmapped;
@@ -126,6 +126,7 @@ impl<'a> Shredder<'a> {
         if !std::ptr::eq(model, self.config.model) {
             self.config.model = model;
             self.validator.model = model;
+            self.sites = PathMemo::default();
             self.store.bindings = Bindings::new(model, self.config.layout);
         }
         Ok(())

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
+use super::sites::Site;
 use super::{ElementTarget, ShredConfig, Shredder};
 use crate::read::model::{Element, ElementId, ProcessContents};
 use crate::read::validate::{ElementFrame, ElementRole, Findings, KeyTracker};
-use crate::read::xml::{ParallelHandler, Piece, Stop, Tag};
+use crate::read::xml::{ParallelHandler, PathMemo, Piece, Stop, Tag};
 use crate::shape::account::ValueCounter;
 use crate::shape::layout::ElementRow;
 use crate::shape::map::row::Record;
@@ -21,6 +22,7 @@ use crate::shape::sink::{ForkSink, leak_sink};
 pub struct ShredderSeed<'a> {
     config: ShredConfig<'a>,
     bindings: Bindings<'a>,
+    sites: PathMemo<Site<'a>>,
     /// The element whose children the pieces are. `depth` counts it and its ancestors.
     parent: (ElementFrame<'a>, ElementTarget),
     depth: usize,
@@ -72,6 +74,7 @@ impl<'a> ShredderSeed<'a> {
         fork.frames.resize_with(self.depth - 1, Default::default);
         fork.frames.push((self.parent.0.for_children()?, self.parent.1));
         fork.store.rows.extend(self.rows.iter().map(|&(table, id)| ElementRow { table, id, ..ElementRow::default() }));
+        fork.sites = self.sites.clone();
         fork.depth = self.depth;
         fork.store.depth = self.rows.len();
         fork.load_id = self.load_id;
@@ -165,6 +168,7 @@ impl<'a> ParallelHandler for Shredder<'a> {
             parent: (parent.for_children()?, *target),
             config: self.config,
             bindings: self.store.bindings.clone(),
+            sites: self.sites.clone(),
             depth: self.depth,
             rows: self.store.rows[..self.store.depth].iter().map(|row| (row.table, row.id)).collect(),
             folder: self.store.batches.folder.as_ref().map(|folder| folder.fork(self.store.depth)),

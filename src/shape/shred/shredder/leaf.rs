@@ -1,92 +1,62 @@
-//! The short way for a leaf that is in its place, and has at most a column in its parent's row. It needs no frame.
-
-use quick_xml::escape::partial_escape;
+//! The short way for a leaf that has at most a column in its parent's row. It needs no frame.
 
 use super::Shredder;
+use super::sites::{LeafSite, Site};
 use crate::problem::Violation;
-use crate::read::validate::SimpleLeaf;
-use crate::read::xml::{Context, Stop, Tag, lexical};
-use crate::shape::map::{Leaf, NodeValue};
-use crate::shape::shred::binding::BindingPair;
-use crate::shape::shred::observer::name_of;
+use crate::read::xml::{Context, Leaf, Stop, lexical};
+use crate::shape::map::{LeafNode, NodeValue};
 
-/// How a leaf is validated and stored.
-enum LeafPlace<'a> {
-    Unchecked,
-    Declared(SimpleLeaf<'a>, BindingPair),
-}
-
-impl<'a> Shredder<'a> {
+impl Shredder<'_> {
     /// Returns `false`, with nothing changed, if the element has to go the long way.
-    #[inline]
-    pub(super) fn take_leaf(&mut self, tag: &Tag<'_>, raw: &str, context: &Context) -> Result<bool, Stop> {
-        let Some(place) = self.leaf_place(tag, context) else { return Ok(false) };
-        self.observer.has_failed = self.has_failed();
-        let mut path = None;
-        if let Some((mapper, _)) = self.observer.active() {
-            path = mapper.leaf_path(name_of(tag))?;
-            if path.is_none() {
+    #[inline(always)]
+    pub(super) fn take_leaf(&mut self, leaf: &Leaf<'_>, context: &Context) -> Result<bool, Stop> {
+        let Leaf { path, position, text: raw } = *leaf;
+        let Some(site @ Site { leaf: Some(LeafSite { simple, slot }), .. }) = self.sites.get(path) else {
+            return Ok(false);
+        };
+        if self.is_at_top_of_piece() {
+            return Ok(false);
+        }
+        if let Some(keys) = &mut self.validator.keys
+            && !site.declaration.zip(*simple).is_some_and(|(element, simple)| keys.ignores_leaf(element, simple))
+        {
+            return Ok(false);
+        }
+        let mut mapped_path = None;
+        if let Some(mapper) = &self.observer.mapper {
+            self.observer.has_failed = self.has_failed();
+            mapped_path = mapper.leaf_path(path);
+            if mapped_path.is_none() {
                 return Ok(false);
             }
         }
-        let parent = &mut self.frames[self.depth - 1].0;
-        if matches!(place, LeafPlace::Declared(leaf, _) if parent.admit_in_order(leaf.child).is_none()) {
+        let (parent, parent_target) = &mut self.frames[self.depth - 1];
+        if parent_target.as_parent != site.parent || site.admit(parent).is_none() {
             return Ok(false);
         }
-        parent.note_child();
 
-        let text;
-        let value = match place {
-            LeafPlace::Unchecked => NodeValue::Unchecked,
-            LeafPlace::Declared(SimpleLeaf { simple, .. }, link) => {
-                let locate = |violation: Violation| violation.at(tag.position, &context.path);
-                text = self.validator.leaf_value(raw, simple, context, &locate);
-                if link.is_bound() {
-                    let blank = (simple.is_inferred() && !self.settings.empty_as_null).then_some(raw);
-                    let findings = &mut self.validator.findings;
-                    if let Some(sent) = text.as_deref().or(blank)
-                        && !self.store.put(link, |binding| binding.text, sent, findings, &locate)
-                        && text.is_some()
-                    {
-                        self.store.add_extra(&[&partial_escape(sent)]);
-                    }
-                    self.check_row_size().map_err(locate)?;
-                }
-                match &text {
-                    Some(text) => NodeValue::Value { text, is_hex: simple.is_hex() },
-                    None if self.validator.means_null(raw) => NodeValue::Null,
-                    None => NodeValue::Invalid,
-                }
+        let locate = |violation: Violation| violation.at(position, &context.path);
+        let text = simple.and_then(|simple| self.validator.leaf_value(raw, simple, context, &locate));
+        if let Some(slot) = slot {
+            let keeps_blank = || simple.is_some_and(|simple| simple.is_inferred()) && !self.settings.empty_as_null;
+            if let Some(sent) = text.as_deref().or_else(|| keeps_blank().then_some(raw)) {
+                self.store.put_at(slot, sent, &mut self.validator.findings, &locate);
+                self.store.check_row_size().map_err(locate)?;
             }
-        };
+        }
         let is_value = !lexical::is_blank(raw);
         let record = self.observer.record;
-        match self.observer.active().zip(path) {
-            Some(((mapper, account), path)) => {
-                let leaf = Leaf { path, line: tag.position.line, record, raw, value, is_value };
-                mapper.leaf(&leaf, self.store.batches.sink, account)?;
-            }
-            None if is_value => self.observer.count()?,
-            None => {}
-        }
+        let Some((path, (mapper, account))) = mapped_path.and_then(|path| Some((path, self.observer.active()?))) else {
+            return if is_value { Ok(self.observer.count().map(|()| true)?) } else { Ok(true) };
+        };
+        let value = match (simple, &text) {
+            (None, _) => NodeValue::Unchecked,
+            (Some(simple), Some(text)) => NodeValue::Value { text, is_hex: simple.is_hex() },
+            (Some(_), None) if self.validator.means_null(raw) => NodeValue::Null,
+            (Some(_), None) => NodeValue::Invalid,
+        };
+        let node = LeafNode { path, line: position.line, record, raw, value, is_value };
+        mapper.leaf(&node, self.store.batches.sink, account)?;
         Ok(true)
-    }
-
-    #[inline(always)]
-    fn leaf_place(&mut self, tag: &Tag<'_>, context: &Context) -> Option<LeafPlace<'a>> {
-        let (parent, target) = self.frames.get(self.depth.checked_sub(1)?)?;
-        if target.prose.is_some() || self.is_at_top_of_piece() || self.is_record_path(context) {
-            return None;
-        }
-        if parent.typed.is_none() {
-            return self.validator.keys.is_none().then_some(LeafPlace::Unchecked);
-        }
-        let leaf = self.validator.simple_leaf(parent, tag)?;
-        if target.is_opaque || !target.link.is_bound() {
-            return Some(LeafPlace::Declared(leaf, BindingPair::default()));
-        }
-        let link = self.store.bindings.child(target.link.row?, leaf.child, leaf.type_id);
-        let is_only_column = link.row.is_none() && link.column.is_some() && !self.store.has_plain_text(link);
-        (is_only_column && leaf.is_first).then_some(LeafPlace::Declared(leaf, link))
     }
 }

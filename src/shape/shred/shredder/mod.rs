@@ -4,12 +4,14 @@ mod file;
 mod fork;
 mod leaf;
 mod passes;
+mod sites;
 
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
 pub use self::file::{ForkedFile, ShredResult};
+use self::sites::{ParentKind, Site};
 use super::RetryRecords;
 use super::batches::Batches;
 use super::binding::{BindingPair, Bindings};
@@ -20,7 +22,7 @@ use crate::error::Result;
 use crate::problem::{Problem, Problems, Violation};
 use crate::read::model::{Content, Model, Name, Type};
 use crate::read::validate::{ElementFrame, ElementRole, Validator};
-use crate::read::xml::{Context, Handler, Keep, Kept, ReadOptions, Stop, Tag};
+use crate::read::xml::{Context, ElementPath, Handler, Keep, Kept, Leaf, PathMemo, ReadOptions, Stop, Tag};
 use crate::read::xsd::InlineModels;
 use crate::shape::account::ValueStatus;
 use crate::shape::feed::{OnUnknown, Settings};
@@ -61,6 +63,8 @@ pub(super) struct ElementTarget {
     is_record: bool,
     /// The element may be a row with a key, which its problems are to be given.
     is_keyed_row: bool,
+    keeps_xml: bool,
+    as_parent: ParentKind,
     /// The length of the nearest `_extra` when the element started.
     pub extra_mark: usize,
 }
@@ -76,6 +80,9 @@ pub struct Shredder<'a> {
     pub(super) frames: Vec<(ElementFrame<'a>, ElementTarget)>,
     pub(super) depth: usize,
     pub(super) seen_attributes: Vec<bool>,
+    /// The reader borrows these while it reads a document.
+    known_paths: ElementPath,
+    sites: PathMemo<Site<'a>>,
     load_id: i64,
     first_id: Option<i64>,
     records: u64,
@@ -122,6 +129,8 @@ impl<'a> Shredder<'a> {
             frames: Vec::new(),
             depth: 0,
             seen_attributes: Vec::new(),
+            known_paths: ElementPath::default(),
+            sites: PathMemo::default(),
             load_id: 0,
             first_id: None,
             records: 0,
@@ -151,24 +160,6 @@ impl<'a> Shredder<'a> {
         self.validator.findings.is_fatal && !self.notes_row_keys
     }
 
-    #[inline]
-    fn is_record_path(&self, context: &Context) -> bool {
-        self.settings.reject_record_path.as_ref() == Some(&context.path)
-    }
-
-    #[inline]
-    fn check_row_size(&self) -> Result<(), Violation> {
-        match self.store.innermost() {
-            Some(row) if row.extra.len() > self.options.limits.value_bytes() => {
-                Err(self.options.limits.value_too_long())
-            }
-            Some(row) if row.values.bytes() > MAX_ROW_BYTES => {
-                Err(Violation::new("limit", "the values of one element are past the limit of 1 GiB in all"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// The depth of the open element whose type declares a tag: the parent, or the running text around the parent.
     #[inline]
     fn declaring_depth(&self, tag: &Tag<'_>) -> Option<usize> {
@@ -178,7 +169,6 @@ impl<'a> Shredder<'a> {
         Some(self.frames[parent].1.prose.filter(declares).unwrap_or(parent))
     }
 
-    #[inline]
     fn target(&mut self, parent: Option<usize>, standing: ElementRole, is_record: bool) -> ElementTarget {
         let frame = &self.frames[self.depth].0;
         let parent = parent.map(|parent| self.frames[parent].1).unwrap_or_default();
@@ -206,16 +196,48 @@ impl<'a> Shredder<'a> {
             Some(declared) => (is_opaque && !declared.children().is_empty()).then_some(self.depth),
             None => parent.prose,
         };
-        let extra_mark = if link.row.is_none() { self.store.innermost().map_or(0, |row| row.extra.len()) } else { 0 };
-        ElementTarget {
-            link,
-            is_extra: is_shredded && !is_bound,
-            is_opaque,
-            prose,
-            is_record,
-            is_keyed_row: false,
-            extra_mark,
+        let is_extra = is_shredded && !is_bound;
+        let content = frame.typed.map(|(_, of_type)| &of_type.content);
+        let is_mixed = link.row.is_some() && matches!(content, Some(Content::Elements(children)) if children.mixed);
+        let may_be_split = self.settings.on_unknown == OnUnknown::Keep && matches!(content, Some(Content::Simple(_)));
+        let keeps_xml = is_extra || is_opaque || is_record || is_mixed || may_be_split;
+        let target =
+            ElementTarget { link, is_extra, is_opaque, prose, is_record, keeps_xml, ..ElementTarget::default() };
+        ElementTarget { as_parent: ParentKind::of(frame, &target), ..target }
+    }
+
+    /// Finds an element's declaration, type and target, and sets up its frame. Returns its position among the siblings
+    /// of its name.
+    #[inline(never)]
+    fn open_frame(&mut self, tag: &Tag<'_>, context: &Context) -> Result<u32, Stop> {
+        let parent = self.declaring_depth(tag);
+        let (standing, declaration, process) = match self.is_at_top_of_piece() {
+            true => self.admit_top(tag).ok_or(Stop::SkipRest)?,
+            false => self.validator.admit(parent.map(|parent| &mut self.frames[parent].0), tag, &context.path),
+        };
+        let is_unchecked = self.validator.model.is_unchecked;
+        if standing == ElementRole::Root {
+            let name = declaration.map_or_else(|| Name::new(tag.namespace, tag.local), |root| root.name.clone());
+            if declaration.is_none() && !is_unchecked {
+                return Err(Self::undeclared_root(self.validator.model, &name).at(tag.position, &context.path).into());
+            }
+            if !self.settings.needs_layout()
+                && let Some(table) = self.config.layout.root(&name)
+            {
+                self.store.batches.count_root(table);
+            }
         }
+        let may_be_record =
+            (standing != ElementRole::Other || is_unchecked) && !self.validator.findings.is_for_keys_only;
+        let is_record =
+            may_be_record && self.settings.reject_record_path.as_ref().is_some_and(|path| context.path.is(path));
+        if is_record {
+            self.open_record();
+        }
+        self.validator.open(&mut self.frames[self.depth].0, declaration, process, tag, context);
+        self.frames[self.depth].1 = self.target(parent, standing, is_record);
+        self.record_site(standing, tag, context);
+        Ok(if let ElementRole::Declared { ordinal, .. } = standing { ordinal } else { 1 })
     }
 
     /// A retry under the default plan stages only its records, each under the parent that was loaded the first time.
@@ -229,10 +251,9 @@ impl<'a> Shredder<'a> {
     }
 
     #[inline]
-    fn open_row(&mut self, binding: usize, standing: ElementRole, tag: &Tag<'_>) -> Result<i64> {
+    fn open_row(&mut self, binding: usize, ordinal: u32, tag: &Tag<'_>) -> Result<i64> {
         let is_record = self.frames[self.depth - 1].1.is_record;
         let earlier = if is_record { self.earlier_parent() } else { None };
-        let ordinal = if let ElementRole::Declared { ordinal, .. } = standing { ordinal } else { 1 };
         let id = self.store.open(binding, earlier, self.load_id, ordinal, tag.position.line)?;
         self.first_id.get_or_insert(id);
         Ok(id)
@@ -266,11 +287,11 @@ impl<'a> Shredder<'a> {
 
     /// Passes a start tag to the mapper. Returns whether the mapper may need the element's XML.
     #[inline]
-    fn open_node(&mut self, tag: &Tag<'_>, of_type: Option<&Type>) -> Result<bool> {
+    fn open_node(&mut self, tag: &Tag<'_>, of_type: Option<&Type>, context: &Context) -> Result<bool> {
         self.observer.has_failed = self.has_failed();
         let record = self.observer.record;
         let Some((mapper, _)) = self.observer.active() else { return Ok(false) };
-        let capture = mapper.open(name_of(tag), tag.position.line, record, None)?;
+        let capture = mapper.open(name_of(tag), context.path.known(), tag.position.line, record)?;
         if self.notes_row_keys && mapper.may_be_keyed_row() {
             self.frames[self.depth - 1].1.is_keyed_row = true;
             self.validator.findings.open_row();
@@ -318,6 +339,10 @@ impl<'a> Shredder<'a> {
 }
 
 impl Handler for Shredder<'_> {
+    fn known_paths(&mut self) -> Option<&mut ElementPath> {
+        Some(&mut self.known_paths)
+    }
+
     fn document(&mut self, member: Option<&str>) {
         self.validator.findings.member = member.map(str::to_owned);
         self.observer.account.member = member.map(Arc::from);
@@ -348,51 +373,34 @@ impl Handler for Shredder<'_> {
             self.frames.push(Default::default());
         }
         let is_top = self.is_at_top_of_piece();
-        let parent = self.declaring_depth(tag);
-        let (standing, declaration, process) = match is_top {
-            true => self.admit_top(tag).ok_or(Stop::SkipRest)?,
-            false => self.validator.admit(parent.map(|parent| &mut self.frames[parent].0), tag, &context.path),
+        let ordinal = match self.open_at_site(tag, context) {
+            Some(ordinal) => {
+                if self.frames[self.depth].1.is_record {
+                    self.open_record();
+                }
+                ordinal
+            }
+            None => self.open_frame(tag, context)?,
         };
-        let is_unchecked = self.validator.model.is_unchecked;
-        if standing == ElementRole::Root {
-            let name = declaration.map_or_else(|| Name::new(tag.namespace, tag.local), |root| root.name.clone());
-            if declaration.is_none() && !is_unchecked {
-                return Err(Self::undeclared_root(self.validator.model, &name).at(tag.position, &context.path).into());
-            }
-            if !self.settings.needs_layout()
-                && let Some(table) = self.config.layout.root(&name)
-            {
-                self.store.batches.count_root(table);
-            }
+        let (frame, target) = &mut self.frames[self.depth];
+        let of_type = frame.typed.map(|(_, of_type)| of_type);
+        let ElementTarget { link, keeps_xml, .. } = *target;
+        if link.column.is_some() && link.row.is_none() {
+            target.extra_mark = self.store.innermost().map_or(0, |row| row.extra.len());
         }
-        let may_be_record =
-            (standing != ElementRole::Other || is_unchecked) && !self.validator.findings.is_for_keys_only;
-        let is_record = may_be_record && self.is_record_path(context);
-        if is_record {
-            self.open_record();
-        }
-        self.validator.open(&mut self.frames[self.depth].0, declaration, process, tag, context);
-        let target = self.target(parent, standing, is_record);
-        self.frames[self.depth].1 = target;
-        let of_type = self.frames[self.depth].0.typed.map(|(_, of_type)| of_type);
         self.depth += 1;
-        let id = target.link.row.map(|binding| self.open_row(binding, standing, tag)).transpose()?;
-        if standing == ElementRole::Root {
+        let id = link.row.map(|binding| self.open_row(binding, ordinal, tag)).transpose()?;
+        if self.depth == 1 {
             self.note_member(id)?;
         }
         if is_top && self.fills_outer_row() {
             return Err(Stop::SkipRest);
         }
-        let is_captured = self.open_node(tag, of_type)?;
+        let is_captured = self.observer.mapper.is_some() && self.open_node(tag, of_type, context)?;
         if of_type.is_some_and(|of_type| !of_type.attributes.is_empty()) || tag.has_attributes() {
-            self.attributes(of_type, target.link, tag, context)?;
+            self.attributes(of_type, link, tag, context)?;
         }
-        let is_mixed =
-            target.link.row.is_some() && of_type.and_then(Type::content_model).is_some_and(|content| content.mixed);
-        let may_be_split = self.settings.on_unknown == OnUnknown::Keep
-            && of_type.is_some_and(|of_type| matches!(of_type.content, Content::Simple(_)));
-        let keeps_xml = target.is_extra || target.is_opaque || is_record || is_mixed || may_be_split || is_captured;
-        Ok(if keeps_xml { Keep::Xml } else { Keep::Nothing })
+        Ok(if keeps_xml || is_captured { Keep::Xml } else { Keep::Nothing })
     }
 
     #[inline(always)]
@@ -412,8 +420,8 @@ impl Handler for Shredder<'_> {
     }
 
     #[inline]
-    fn leaf(&mut self, tag: &Tag<'_>, text: &str, context: &Context) -> Result<bool, Stop> {
-        self.take_leaf(tag, text, context)
+    fn leaf(&mut self, leaf: &Leaf<'_>, context: &Context) -> Result<bool, Stop> {
+        self.take_leaf(leaf, context)
     }
 
     #[inline]
@@ -431,7 +439,10 @@ impl Handler for Shredder<'_> {
         if target.is_extra && !target.is_record {
             self.store.add_extra(&[&stored_xml(kept, |xml| xml.outer, context, &self.options.limits).map_err(locate)?]);
         }
-        self.check_row_size().map_err(locate)?;
+        self.store.check_row_size().map_err(locate)?;
+        if self.store.innermost().is_some_and(|row| row.extra.len() > self.options.limits.value_bytes()) {
+            return Err(locate(self.options.limits.value_too_long()).into());
+        }
         let is_wanted = !self.stages_records_only() || self.validator.findings.record.is_some();
         let id = target.link.row.map(|_| self.store.close(is_wanted, &mut self.validator.findings, &locate));
         let has_problems = || self.validator.findings.record.as_ref().is_some_and(|problems| !problems.is_empty());
@@ -471,6 +482,3 @@ impl Handler for Shredder<'_> {
         Ok(())
     }
 }
-
-/// Keeps a row well within what its cells can address.
-const MAX_ROW_BYTES: usize = 1 << 30;
