@@ -31,7 +31,7 @@ pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result
     feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
 
     let converter = &Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED };
-    let targets: Vec<FeedTarget<'_>> = feeds.iter().map(CompiledFeed::target).collect();
+    let targets: Vec<FeedTarget<'_>> = feeds.iter().map(|feed| target_of(feed, reading)).collect();
     ingest::in_background(&mut Nowhere::new(reading, &feeds, converter, now, &mut manifest), |destination| {
         ingest::read_files(reading, &targets, converter, destination, |submit| files.submit(reading, submit))
     })?;
@@ -45,4 +45,12 @@ pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result
     }
     report.warn_of_unmapped(&reading.settings);
     Ok(())
+}
+
+/// Element rows are built only if records may be rejected, since the size of its rows can keep a record from that.
+fn target_of<'a>(feed: &'a CompiledFeed, reading: &Reading) -> FeedTarget<'a> {
+    match reading.settings.reject_record_path {
+        Some(_) => feed.target(),
+        None => FeedTarget { fold: None, takes_elements: false, ..feed.target() },
+    }
 }

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::ingest::{CompiledFeed, Destination, InputFile, Manifest, Reading};
 use crate::problem::Warnings;
 use crate::rows::{Conflict, Conflicts, DeliveredRows, MappedFile, RowRules};
-use crate::shape::plan::{ColumnSource, NoDatabase, Plan, TablePlan};
+use crate::shape::plan::{ColumnId, ColumnSource, NoDatabase, PerTable, Plan, TablePlan};
 use crate::shape::sink::Batch;
 use crate::store::merge::MergePurpose;
 use crate::value::Converter;
@@ -17,6 +17,7 @@ pub struct Nowhere<'a> {
     now: i64,
     manifest: &'a mut Manifest,
     file: MappedFile,
+    checksummed: PerTable<Vec<ColumnId>>,
 }
 
 impl<'a> Nowhere<'a> {
@@ -27,8 +28,9 @@ impl<'a> Nowhere<'a> {
         now: i64,
         manifest: &'a mut Manifest,
     ) -> Self {
-        let file = MappedFile::new(feeds.first().and_then(CompiledFeed::plan));
-        Self { reading, feeds, converter, now, manifest, file }
+        let plan = feeds.first().and_then(CompiledFeed::plan);
+        let checksummed = plan.map(Plan::checksummed_columns).unwrap_or_default();
+        Self { reading, feeds, converter, now, manifest, file: MappedFile::new(plan), checksummed }
     }
 
     /// Checks the file as if it were the first of a new feed.
@@ -36,6 +38,7 @@ impl<'a> Nowhere<'a> {
         let mut conflicts = Conflicts::new();
         let mut delivered = DeliveredRows {
             plan,
+            checksummed: &self.checksummed,
             rules: RowRules { settings: &self.reading.settings, converter: self.converter },
             now: self.now,
             interrupt: &self.reading.options.selection.interrupt,

@@ -57,7 +57,7 @@ impl CompiledFeed {
 
     pub fn target(&self) -> FeedTarget<'_> {
         let fold = if let Shaping::Folded(fold, _) = &self.shaping { Some(fold) } else { None };
-        FeedTarget { catalog: &self.catalog, plan: self.plan(), fold }
+        FeedTarget { catalog: &self.catalog, plan: self.plan(), fold, takes_elements: true }
     }
 
     /// Warns of the paths in the feed file that no file has.

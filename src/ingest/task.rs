@@ -48,6 +48,8 @@ pub struct FeedTarget<'a> {
     pub plan: Option<&'a Plan>,
     /// If set, the destination receives the rows of the default main tables instead of element rows.
     pub fold: Option<&'a FoldPlan>,
+    /// The destination has a use for element rows, if the feed stages them.
+    pub takes_elements: bool,
 }
 
 /// A callback that receives the index of a file's feed, and the file.
@@ -68,10 +70,13 @@ pub fn read_files<D: Destination>(
     let mut sinks: Vec<FeedSink<'_, '_, D>> = (0..feeds.len()).map(|feed| FeedSink { feed, destination }).collect();
     let mut shredders = Vec::new();
     let mut extras = Vec::new();
-    for ((&FeedTarget { catalog, plan, fold }, model), sink) in feeds.iter().zip(&models).zip(&mut sinks) {
+    for ((&FeedTarget { catalog, plan, fold, takes_elements }, model), sink) in
+        feeds.iter().zip(&models).zip(&mut sinks)
+    {
         let layout = &catalog.layout;
+        let sends_rows = takes_elements && settings.staging == Staging::All;
         shredders.push(Shredder::new(
-            ShredConfig { model, inline_models, layout, plan, fold, settings, options, converter },
+            ShredConfig { model, inline_models, layout, plan, fold, sends_rows, settings, options, converter },
             sink,
         )?);
         extras.push(plan.and_then(|plan| extra_columns(plan, layout, settings)));

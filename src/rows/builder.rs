@@ -76,7 +76,11 @@ impl<'a> RowBuilder<'a> {
             return false;
         }
         values.reset(table.columns.len());
+        let is_ordinary = !row.has_faults();
         for &column in &reader.columns {
+            if is_ordinary && self.copy_unchanged(reader, row, column, values) {
+                continue;
+            }
             let Some(sent) = reader.settled_value(column, row) else { return false };
             match self.cast(reader.input, column, sent, &mut warning) {
                 Ok(Value::Null) if table.check_null_in(reader.input, column).is_err() => return false,
@@ -116,7 +120,11 @@ impl<'a> RowBuilder<'a> {
         if is_partial {
             self.absent.extend(table.columns.keys().map(|column| u8::from(reader.is_absent(column, row))));
         }
+        let is_ordinary = !is_partial && !row.has_faults();
         for &column in &reader.columns {
+            if is_ordinary && self.copy_unchanged(reader, row, column, values) {
+                continue;
+            }
             if is_partial && self.absent[usize::from(column)] == 1 {
                 continue;
             }
@@ -152,6 +160,21 @@ impl<'a> RowBuilder<'a> {
             }
         }
         Ok(is_whole)
+    }
+
+    /// The short way for a value that needs no cast, in a row that is neither partial nor faulty. Returns `false` if
+    /// the value has to go the long way.
+    #[inline(always)]
+    fn copy_unchanged(&self, reader: &Reader<'_>, row: &InputRow<'_>, column: ColumnId, values: &mut OpenRow) -> bool {
+        let plan = &self.table.columns[column];
+        match reader.plain_value(column, row) {
+            Some(Value::Null) => !plan.stored.has_bounds() && self.table.check_null_in(reader.input, column).is_ok(),
+            Some(value) if self.caster.keeps(value, plan) => {
+                values.set(column, value);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// For the row that was built last, if it is partial: a byte for each column, which is 1 if the row lacks it.

@@ -36,6 +36,8 @@ pub trait RowOutput {
 
 pub struct DeliveredRows<'a> {
     pub plan: &'a Plan,
+    /// [`Plan::checksummed_columns`], which would take long to work out for each small file.
+    pub checksummed: &'a TiSlice<TableId, Vec<ColumnId>>,
     pub rules: RowRules<'a>,
     /// The value of `meta = "loaded_at"`.
     pub now: i64,
@@ -112,17 +114,25 @@ fn open_cursors<'a, 's: 'a>(
     provenance: Provenance<'a>,
     rules: RowRules<'a>,
 ) -> Result<TableCursors<'a>> {
-    let mut open = |reader: Reader<'a>| {
-        let rows = streams.next().ok_or_else(|| Error::internal("a table has no mapped rows"))?;
-        RowCursor::new(reader, rows, provenance, Caster::new(rules.converter, rules.settings))
+    // A small file has no rows for most inputs.
+    let mut next_stream = || match streams.next() {
+        Some(rows) => Ok(Some(rows).filter(|rows| rows.row_count() > 0)),
+        None => Err(Error::internal("a table has no mapped rows")),
     };
+    let open = |reader, rows| RowCursor::new(reader, rows, provenance, Caster::new(rules.converter, rules.settings));
     let mut cursors = TableCursors::default();
     for (index, input) in table.inputs.iter().enumerate() {
-        let cursor = open(Reader::of_rows(input, index, outcomes, MissPolicy::Unknown)?)?;
-        if input.is_delete { &mut cursors.deletes } else { &mut cursors.rows }.push(cursor);
-        if let Some(stream) = &input.scopes {
+        if let Some(rows) = next_stream()? {
+            let cursor = open(Reader::of_rows(input, index, outcomes, MissPolicy::Unknown)?, rows)?;
+            if input.is_delete { &mut cursors.deletes } else { &mut cursors.rows }.push(cursor);
+        }
+        if let Some(stream) = &input.scopes
+            && let Some(rows) = next_stream()?
+        {
             let columns = &input.scope_stream_columns;
-            cursors.scopes.push(open(Reader::of_columns(input, stream, columns, outcomes, MissPolicy::Unknown)?)?);
+            cursors
+                .scopes
+                .push(open(Reader::of_columns(input, stream, columns, outcomes, MissPolicy::Unknown)?, rows)?);
         }
     }
     Ok(cursors)
@@ -138,7 +148,7 @@ struct TablePass<'a, 'p> {
     builder: RowBuilder<'a>,
     values: OpenRow,
     checksum: Checksum,
-    checksummed: Vec<ColumnId>,
+    checksummed: &'a [ColumnId],
     shares_rows: bool,
     /// The key of the last element that has become a row.
     last_element: Option<i64>,
@@ -155,6 +165,7 @@ impl<'a, 'p> TablePass<'a, 'p> {
         Self {
             builder: RowBuilder::new(table, run.rules),
             shares_rows: run.conflicts.is_some() && Conflicts::shares_rows(run.plan, table_id),
+            checksummed: &run.checksummed[table_id],
             run,
             faults,
             table_id,
@@ -162,7 +173,6 @@ impl<'a, 'p> TablePass<'a, 'p> {
             load_id,
             values: OpenRow::default(),
             checksum: Checksum::default(),
-            checksummed: table.checksummed_columns(),
             last_element: None,
             spare_id: last_key(load_id),
             open_parents: Vec::new(),

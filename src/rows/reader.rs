@@ -249,6 +249,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A column's value before its cast, if the row simply holds it. The row must have no faults.
+    #[inline(always)]
+    pub fn plain_value<'r>(&'r self, column: ColumnId, row: &InputRow<'r>) -> Option<Value<'r>> {
+        match &self.sources[column] {
+            ValueSource::Slot(slot) => slot.plain_value(row),
+            ValueSource::Lookup(_) => None,
+        }
+    }
+
     /// A column's value before its cast, unless that is a problem or may yet change.
     #[inline]
     pub fn settled_value<'r>(&'r self, column: ColumnId, row: &InputRow<'r>) -> Option<Value<'r>> {

@@ -91,6 +91,11 @@ impl<'r> InputRow<'r> {
         self.record
     }
 
+    #[inline]
+    pub fn has_faults(&self) -> bool {
+        !self.mapped.get(row::FAULTS).is_null()
+    }
+
     /// What the mapper has found wrong with the row as a whole.
     #[inline]
     pub fn violations(&self) -> Vec<Violation> {
@@ -173,6 +178,22 @@ pub enum ValueSlot<'a> {
 }
 
 impl<'a> ValueSlot<'a> {
+    /// [`Self::get`] for a row with no faults. `None` for metadata, and for a reference that has no id.
+    #[inline(always)]
+    pub fn plain_value<'r>(&self, row: &InputRow<'r>) -> Option<Value<'r>>
+    where
+        'a: 'r,
+    {
+        match *self {
+            Self::Field(field) => Some(row.mapped.get(field.column)),
+            Self::Fixed(value) => Some(value),
+            Self::Reference(pointer) => {
+                Some(row.page.outcomes.row(row.index).get(pointer.outcome)).filter(|id| !id.is_null())
+            }
+            Self::Meta(_) => None,
+        }
+    }
+
     #[inline]
     pub fn get<'r>(&self, row: &InputRow<'r>) -> Result<Value<'r>, Violation>
     where

@@ -72,7 +72,13 @@ impl StoredColumn {
     /// Checks a value of the column's type against its bounds.
     #[inline]
     pub fn check(&self, value: Value<'_>) -> Result<(), Violation> {
-        if self.limits.is_empty() && self.fields.is_empty() { Ok(()) } else { self.check_bounds(value) }
+        if self.has_bounds() { self.check_bounds(value) } else { Ok(()) }
+    }
+
+    /// Whether the column refuses some values of its type.
+    #[inline]
+    pub fn has_bounds(&self) -> bool {
+        !self.limits.is_empty() || !self.fields.is_empty()
     }
 
     /// The database finds what is wrong with a malformed literal, or with the elements of an array.

@@ -18,6 +18,27 @@ pub struct Notation {
 }
 
 impl Converter {
+    /// A quick test that passes most values which a cast leaves as they are.
+    #[inline(always)]
+    pub fn keeps(&self, value: Value<'_>, to: ColumnType) -> bool {
+        use ColumnType as T;
+        match value {
+            Value::Null => true,
+            Value::Text(text) => self.keeps_text(text, to),
+            Value::Integer(number) => {
+                matches!(to, T::BigInt) || (matches!(to, T::Integer) && i32::try_from(number).is_ok())
+            }
+            Value::Decimal(number) => {
+                matches!(to, T::Decimal(..) | T::Whole | T::Numeric) && self.decimal("", number, to).is_ok()
+            }
+            Value::Double(number) => matches!(to, T::Double) && number.is_finite(),
+            Value::Boolean(_) => matches!(to, T::Boolean),
+            Value::Date(_) => matches!(to, T::Date),
+            Value::Timestamp(_) => matches!(to, T::Timestamp | T::LocalTimestamp),
+            Value::Bytes(_) => matches!(to, T::Binary | T::Checksum),
+        }
+    }
+
     /// `scratch` holds any intermediate text that the result borrows from.
     #[inline]
     pub fn cast<'a>(
@@ -30,20 +51,9 @@ impl Converter {
     ) -> Result<Value<'a>, Violation> {
         use ColumnType as T;
         match (value, to) {
+            _ if self.keeps(value, to) => Ok(value),
             (Value::Text(text), T::Text | T::Varchar(_) | T::Binary) => self.convert(text, to, warning),
-            (Value::Null, _)
-            | (Value::Integer(_), T::BigInt)
-            | (Value::Boolean(_), T::Boolean)
-            | (Value::Bytes(_), T::Binary | T::Checksum) => Ok(value),
-            (Value::Double(number), T::Double) if number.is_finite() => Ok(value),
-            (Value::Date(_), T::Date) | (Value::Timestamp(_), T::Timestamp | T::LocalTimestamp) => Ok(value),
-            (Value::Integer(number), T::Integer) if i32::try_from(number).is_ok() => Ok(value),
             (Value::Boolean(truth), T::Integer | T::BigInt) => Ok(Value::Integer(truth.into())),
-            (Value::Decimal(number), T::Decimal(..) | T::Whole | T::Numeric)
-                if self.decimal("", number, to).is_ok() =>
-            {
-                Ok(value)
-            }
             _ => self.cast_through_text(value, to, notation, scratch, warning),
         }
     }

@@ -200,6 +200,7 @@ impl Converter {
         let local = moment.days * SECONDS_PER_DAY + moment.second_of_day;
         let offset = match moment.offset {
             Some(offset) => offset,
+            None if self.zone == TimeZone::UTC => 0,
             None => i64::from(
                 match self.zone.to_ambiguous_timestamp(time::date_time_of(local * MICROS_PER_SECOND)).offset() {
                     AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
@@ -222,8 +223,8 @@ impl Converter {
         if moment.fraction.len() > 6 {
             *warning = Some(CastWarning::SubMicrosecond);
         }
-        let digits = moment.fraction.bytes().chain(std::iter::repeat(b'0')).take(6);
-        let micros = digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        let digits = moment.fraction.bytes().zip([100_000, 10_000, 1000, 100, 10, 1]);
+        let micros: i64 = digits.map(|(digit, unit)| i64::from(digit - b'0') * unit).sum();
         Ok(Value::Timestamp((local - offset) * MICROS_PER_SECOND + micros))
     }
 }

@@ -60,7 +60,14 @@ impl<'a> Decimal<'a> {
 
     /// Appends the canonical form.
     pub(super) fn write_to(self, out: &mut String) {
-        self.pieces().into_iter().filter(|piece| !piece.is_empty()).for_each(|piece| out.push_str(piece));
+        if self.negative {
+            out.push('-');
+        }
+        out.push_str(if self.whole.is_empty() { "0" } else { self.whole });
+        if !self.fraction.is_empty() {
+            out.push('.');
+            out.push_str(self.fraction);
+        }
     }
 
     pub fn total_digits(self) -> usize {
@@ -84,6 +91,7 @@ impl<'a> Decimal<'a> {
     }
 
     /// The canonical form, in pieces.
+    #[inline]
     pub fn pieces(self) -> [&'a str; 4] {
         [
             if self.negative { "-" } else { "" },

@@ -186,7 +186,9 @@ impl Rows {
         let text = self.buffers.text.len() as u32;
         let bytes = self.buffers.bytes.len() as u32;
         self.buffers.text.push_str(&buffers.text);
-        self.buffers.bytes.extend_from_slice(&buffers.bytes);
+        if !buffers.bytes.is_empty() {
+            self.buffers.bytes.extend_from_slice(&buffers.bytes);
+        }
         self.cells.extend(cells.iter().map(|&cell| match cell {
             Cell::Text(start, length) => Cell::Text(start + text, length),
             Cell::Decimal(start, length) => Cell::Decimal(start + text, length),

@@ -54,8 +54,9 @@ impl<'a> Moment<'a> {
             month = rest.field("-", 12).filter(|&month| month > 0)?;
         }
         if matches!(notation, N::DateTime | N::Date | N::MonthDay | N::Day) {
-            let length = days_from_civil(year, month + 1, 1) - days_from_civil(year, month, 1);
-            day = rest.field("-", length).filter(|&day| day > 0)?;
+            let is_in_month =
+                |day: i64| day <= 28 || days_from_civil(year, month, day) < days_from_civil(year, month + 1, 1);
+            day = rest.field("-", 31).filter(|&day| day > 0 && is_in_month(day))?;
         }
         let (second_of_day, fraction) = match notation {
             N::DateTime => rest.clock("T")?,
@@ -81,38 +82,47 @@ impl<'a> Moment<'a> {
 struct MomentScanner<'a>(&'a str);
 
 impl<'a> MomentScanner<'a> {
+    #[inline(always)]
     fn literal(&mut self, text: &str) -> Option<()> {
         self.0 = self.0.strip_prefix(text)?;
         Some(())
     }
 
+    #[inline(always)]
     fn digits(&mut self) -> &'a str {
         let (digits, rest) = self.0.split_at(self.0.bytes().take_while(u8::is_ascii_digit).count());
         self.0 = rest;
         digits
     }
 
+    /// Two digits. A third is refused by whatever is read next.
+    #[inline(always)]
     fn field(&mut self, separator: &str, max: i64) -> Option<i64> {
         self.literal(separator)?;
-        let &[tens, ones] = self.digits().as_bytes() else { return None };
+        let &[tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..] = self.0.as_bytes() else { return None };
+        self.0 = self.0.get(2..)?;
         Some(i64::from((tens - b'0') * 10 + ones - b'0')).filter(|&number| number <= max)
     }
 
+    #[inline(always)]
     fn year(&mut self) -> Option<i64> {
         let sign = self.literal("-").map_or(1, |()| -1);
         let digits = self.digits();
-        let well_formed = digits.len() == 4 || ((5..=15).contains(&digits.len()) && !digits.starts_with('0'));
-        let year: i64 = digits.parse().ok()?;
-        (well_formed && year != 0).then_some(sign * year)
+        if digits.len() != 4 && (!(5..=15).contains(&digits.len()) || digits.starts_with('0')) {
+            return None;
+        }
+        let year = digits.bytes().fold(0, |year, digit| year * 10 + i64::from(digit - b'0'));
+        (year != 0).then_some(sign * year)
     }
 
+    #[inline(always)]
     fn clock(&mut self, separator: &str) -> Option<(i64, &'a str)> {
         let second = self.field(separator, 24)? * 3600 + self.field(":", 59)? * 60 + self.field(":", 59)?;
         let fraction = match self.literal(".") {
             Some(()) => Some(self.digits()).filter(|digits| !digits.is_empty())?.trim_end_matches('0'),
             None => "",
         };
-        ((second, fraction) <= (SECONDS_PER_DAY, "")).then_some((second, fraction))
+        (second < SECONDS_PER_DAY || (second == SECONDS_PER_DAY && fraction.is_empty())).then_some((second, fraction))
     }
 
     /// The optional zone, which must end the text.

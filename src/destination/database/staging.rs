@@ -29,7 +29,7 @@ pub(super) fn stage_files(
 /// Fails the files that break the XSD, before they can change a layout.
 pub fn prevalidate(reading: &Reading, files: &mut [InputFile]) -> Result<()> {
     let converter = &Converter { zone: reading.settings.zone.clone(), capacity: Capacity::UNLIMITED };
-    let no_tables = FeedTarget { catalog: &FeedCatalog::default(), plan: None, fold: None };
+    let no_tables = FeedTarget { catalog: &FeedCatalog::default(), plan: None, fold: None, takes_elements: true };
     let admitted: Vec<Load> = files.iter().map(|file| file.load.clone()).collect();
     stage_files(reading, no_tables, converter, None, files)?;
     // Valid files are not registered yet and will be read again, so their loads are reset.

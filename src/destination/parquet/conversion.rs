@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::ingest::{self, CompiledFeed, Destination, FeedTarget, FileReport, InputFile, Reading, Submit};
 use crate::load::Status;
 use crate::rows::{Conflict, Conflicts, DeliveredRows, MappedFile, RowOutput, RowRules};
-use crate::shape::plan::Plan;
+use crate::shape::plan::{ColumnId, PerTable, Plan};
 use crate::shape::sink::Batch;
 use crate::value::{Capacity, Converter};
 
@@ -61,6 +61,7 @@ struct Conversion<'a> {
     tables: &'a ParquetTables,
     output: TableOutput,
     file: MappedFile,
+    checksummed: PerTable<Vec<ColumnId>>,
     merge: Option<PossibleMerge>,
     reports: Vec<(FileReport, Option<String>)>,
 }
@@ -85,7 +86,16 @@ impl<'a> Conversion<'a> {
             merge = Some(PossibleMerge { conflicts, held: HeldFiles::new(plan) });
         }
         let output = TableOutput::new(tables, writer);
-        Ok(Self { reading, tables, output, file: MappedFile::new(tables.plan()), merge, reports: Vec::new() })
+        let checksummed = tables.plan().map(Plan::checksummed_columns).unwrap_or_default();
+        Ok(Self {
+            reading,
+            tables,
+            output,
+            file: MappedFile::new(tables.plan()),
+            checksummed,
+            merge,
+            reports: Vec::new(),
+        })
     }
 
     fn write_rows(&mut self, plan: &Plan, file: &mut InputFile, rows: &mut MappedFile) -> Result<()> {
@@ -98,6 +108,7 @@ impl<'a> Conversion<'a> {
         }
         let mut delivered = DeliveredRows {
             plan,
+            checksummed: &self.checksummed,
             rules: RowRules { settings: &self.reading.settings, converter: &self.tables.converter },
             now: self.tables.now,
             interrupt: &self.reading.options.selection.interrupt,

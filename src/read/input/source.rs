@@ -16,6 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::location::{Downloaded, FileInfo, Location};
 use crate::problem::{Problem, Violation, Warning, abbreviated_list};
 use crate::progress::{self, Unit};
+use crate::read::xml::chunks::{self, with_chunk};
 use crate::read::xml::{self, Handler, ParallelHandler, ReadOptions, Repairs, Stop};
 
 /// Files up to this size are read once and kept in memory, which makes many small files cheap.
@@ -189,7 +190,8 @@ impl Source {
         let mut hasher = blake3::Hasher::new();
         self.each_document(selection, false, &mut |member, document| {
             self.hash_names(member, selection, &mut hasher);
-            hasher.update_reader(document?).map_err(unreadable)?;
+            let mut document = HashingReader::new(document?, &mut hasher);
+            while with_chunk(&mut document, |bytes, read| read.map(|()| bytes.len())).map_err(unreadable)? > 0 {}
             Ok(())
         })?;
         Ok(hasher.finalize())
@@ -232,7 +234,7 @@ impl Source {
         self.each_document(&options.selection, self.member.is_none(), &mut |member, document| {
             self.hash_names(member, &options.selection, &mut hasher);
             handler.document(member);
-            repairs.absorb(read(HashingReader(document?, &mut hasher), handler)?, member);
+            repairs.absorb(read(HashingReader::new(document?, &mut hasher), handler)?, member);
             Ok(())
         })?;
         self.repairs.replace(repairs.into_warnings());
@@ -315,13 +317,33 @@ impl Source {
     }
 }
 
-struct HashingReader<'a>(&'a mut dyn Read, &'a mut blake3::Hasher);
+/// Fills each buffer before it is hashed, since BLAKE3 is several times faster on whole chunks.
+struct HashingReader<'a> {
+    document: &'a mut dyn Read,
+    hasher: &'a mut blake3::Hasher,
+    /// The error that has cut the latest read short.
+    error: Option<io::Error>,
+    is_at_end: bool,
+}
+
+impl<'a> HashingReader<'a> {
+    fn new(document: &'a mut dyn Read, hasher: &'a mut blake3::Hasher) -> Self {
+        Self { document, hasher, error: None, is_at_end: false }
+    }
+}
 
 impl Read for HashingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let amount = self.0.read(buffer)?;
-        self.1.update(&buffer[..amount]);
-        Ok(amount)
+        if !self.is_at_end {
+            let (amount, outcome) = chunks::fill(&mut self.document, buffer);
+            self.hasher.update(&buffer[..amount]);
+            self.is_at_end = amount < buffer.len();
+            self.error = outcome.err();
+            if amount > 0 {
+                return Ok(amount);
+            }
+        }
+        self.error.take().map_or(Ok(0), Err)
     }
 }
 

@@ -58,6 +58,22 @@ impl Facets {
             && self.max_length.is_none_or(|most| bytes <= most)
     }
 
+    /// Whether the facets accept every number that is not negative, with these many digits before and after the point.
+    #[inline]
+    pub fn accept_any_number_of(&self, whole: usize, fraction: usize) -> bool {
+        let is_below_all = |limit: &RangeLimit| {
+            limit.number().is_some_and(|least| least.negative || (limit.inclusive && least.total_digits() == 0))
+        };
+        let is_above_all =
+            |limit: &RangeLimit| limit.number().is_some_and(|most| !most.negative && most.whole.len() > whole);
+        self.enumeration.is_none()
+            && self.patterns.is_empty()
+            && self.fraction_digits.is_none_or(|most| fraction <= most)
+            && self.total_digits.is_none_or(|most| whole + fraction <= most)
+            && self.lower.as_ref().is_none_or(is_below_all)
+            && self.upper.as_ref().is_none_or(is_above_all)
+    }
+
     /// The least and greatest value of an integer type, if both are known and of moderate size.
     pub fn integer_range(&self) -> Option<(i128, i128)> {
         if let Some(values) = &self.enumeration {

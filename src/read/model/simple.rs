@@ -195,15 +195,32 @@ impl SimpleType {
         }
     }
 
-    /// A fast test that passes most non-empty texts that need neither normalising nor further checks.
-    #[inline]
+    /// A fast test that passes most non-empty texts of string types that need neither normalising nor further checks.
+    #[inline(always)]
     pub fn accepts_unchanged(&self, text: &str) -> bool {
         let is_string =
             matches!(self.variety, Variety::Atomic(Primitive::String)) && self.lexical_rule == LexicalRule::Any;
         is_string
-            && self.white_space == WhiteSpace::Preserve
             && !text.is_empty()
             && self.facets.accept_any_text_of(text.len())
+            && (self.white_space == WhiteSpace::Preserve || text.bytes().all(|byte| byte > b' '))
+    }
+
+    /// As [`Self::accepts_unchanged`], for numbers with no sign.
+    #[inline]
+    pub fn accepts_number(&self, text: &str) -> bool {
+        if !matches!(self.variety, Variety::Atomic(Primitive::Decimal)) {
+            return false;
+        }
+        let whole = text.bytes().take_while(u8::is_ascii_digit).count();
+        let fraction = match &text.as_bytes()[whole..] {
+            [] => 0,
+            [b'.', digits @ ..] if self.lexical_rule == LexicalRule::Any && digits.iter().all(u8::is_ascii_digit) => {
+                digits.len()
+            }
+            _ => return false,
+        };
+        whole > 0 && self.facets.accept_any_number_of(whole, fraction)
     }
 
     /// Applies the white space facet. A union uses the facet of the member that accepts the text.

@@ -313,7 +313,7 @@ impl<'a> Validator<'a> {
             Some(preset) if std::ptr::eq(raw, preset.text.as_str()) => preset.prefixes.get(prefix).cloned(),
             _ => context.namespaces.resolve(prefix).map(str::to_owned),
         };
-        let text = match simple.accepts_unchanged(raw) && preset.is_none() {
+        let text = match preset.is_none() && self.accepts_unchanged(raw, simple) {
             true => Some(Cow::Borrowed(raw)),
             false => self.checked_value(raw, simple, preset, scope, locate),
         };
@@ -332,10 +332,16 @@ impl<'a> Validator<'a> {
         context: &Context,
         locate: &dyn Fn(Violation) -> Problem,
     ) -> Option<Cow<'t, str>> {
-        if simple.accepts_unchanged(raw) {
+        if self.accepts_unchanged(raw, simple) {
             return Some(Cow::Borrowed(raw));
         }
         self.checked_value(raw, simple, None, &|prefix| context.namespaces.resolve(prefix).map(str::to_owned), locate)
+    }
+
+    /// A fast test that passes most valid texts that need no normalising.
+    #[inline(always)]
+    fn accepts_unchanged(&self, raw: &str, simple: &SimpleType) -> bool {
+        simple.accepts_unchanged(raw) || (self.rules.null_values.is_empty() && simple.accepts_number(raw))
     }
 
     /// Whether a text for which [`Self::value`] has returned `None` stands for NULL, and was not refused.
@@ -343,6 +349,7 @@ impl<'a> Validator<'a> {
         lexical::is_blank(raw) || self.rules.null_values.contains(raw)
     }
 
+    #[inline(never)]
     fn checked_value<'t>(
         &mut self,
         raw: &'t str,

@@ -30,6 +30,11 @@ impl Block {
         (self.0 - u8x16::splat(first)).simd_le(u8x16::splat(last - first))
     }
 
+    #[inline(always)]
+    pub fn tabs_and_line_ends(self) -> u8x16 {
+        self.between(b'\t', b'\n') | self.equal(b'\r')
+    }
+
     /// Sets only the top bit of each matching byte, which is all that [`find`] looks at.
     #[inline(always)]
     pub fn non_ascii(self) -> u8x16 {

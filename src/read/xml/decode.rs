@@ -1,15 +1,15 @@
 //! Decodes bytes to text in the encoding that XML's rules select, and normalises line ends to `\n`.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
+use super::chunks::{CHUNK_BYTES, with_chunk};
 use super::repair::Damage;
 use super::{ReadOptions, lexical, malformed, non_xml};
 use crate::problem::{Position, Problem, Quoted, Violation};
 
-const CHUNK: usize = 64 * 1024;
 const HINT: &str = "--encoding names the file's real encoding, such as --encoding windows-1252";
 const REPAIR_HINT: &str = "--repair keeps control characters as sent, and replaces NUL by U+FFFD";
 
@@ -73,50 +73,48 @@ pub struct ChunkRepair {
 }
 
 /// Decodes a stream chunk by chunk. Characters are replaced only in repair mode.
-pub struct TextDecoder<R> {
-    source: R,
+pub struct TextDecoder {
     forced: Option<&'static Encoding>,
     repairs: bool,
     /// The repairs made in the latest chunk.
     pub repaired: Vec<ChunkRepair>,
     decoder: Option<encoding_rs::Decoder>,
-    bytes: Vec<u8>,
     after_return: bool,
     pub is_finished: bool,
 }
 
-impl<R: Read> TextDecoder<R> {
-    pub fn new(source: R, options: &ReadOptions) -> Self {
+impl TextDecoder {
+    pub fn new(options: &ReadOptions) -> Self {
         Self {
-            source,
             forced: options.encoding,
             repairs: options.repairs,
             repaired: Vec::new(),
             decoder: None,
-            bytes: Vec::new(),
             after_return: false,
             is_finished: false,
         }
     }
 
-    /// Replaces `text` with the next chunk. On an error, `text` ends at the error's location.
-    pub fn next_chunk(&mut self, text: &mut String) -> Result<(), Violation> {
+    /// Replaces `text` with the next chunk of `source`. On an error, `text` ends at the error's location.
+    pub fn next_chunk(&mut self, source: &mut impl Read, text: &mut String) -> Result<(), Violation> {
+        with_chunk(source, |bytes, read| self.decode(bytes, read, text))
+    }
+
+    fn decode(&mut self, bytes: &[u8], read: io::Result<()>, text: &mut String) -> Result<(), Violation> {
         text.clear();
-        self.bytes.clear();
         self.repaired.clear();
-        let read = (&mut self.source).take(CHUNK as u64).read_to_end(&mut self.bytes);
-        self.is_finished = self.bytes.len() < CHUNK;
+        self.is_finished = bytes.len() < CHUNK_BYTES;
         let decoder = match &mut self.decoder {
             Some(decoder) => decoder,
-            None => self.decoder.insert(encoding_of(&self.bytes, self.forced)?.new_decoder_with_bom_removal()),
+            None => self.decoder.insert(encoding_of(bytes, self.forced)?.new_decoder_with_bom_removal()),
         };
         let encoding = decoder.encoding().name();
-        let mut rest = self.bytes.as_slice();
+        let mut rest = bytes;
         let mut invalid = 0;
         // The number of U+FFFD characters in the file itself before the first one that the repair inserts.
         let mut sent_before = 0;
         let (result, is_at_end) = loop {
-            text.reserve(decoder.max_utf8_buffer_length_without_replacement(rest.len()).unwrap_or(4 * CHUNK));
+            text.reserve(decoder.max_utf8_buffer_length_without_replacement(rest.len()).unwrap_or(4 * CHUNK_BYTES));
             let (result, amount) = decoder.decode_to_string_without_replacement(rest, text, self.is_finished);
             if !self.repairs || !matches!(result, DecoderResult::Malformed(..)) {
                 break (result, self.is_finished && amount == rest.len());
@@ -149,7 +147,7 @@ impl<R: Read> TextDecoder<R> {
         {
             text.remove(0);
         }
-        if text.contains('\r') {
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             *text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
     }
@@ -186,12 +184,12 @@ impl<R: Read> TextDecoder<R> {
 }
 
 /// Decodes the whole text of an XSD or a DTD.
-pub fn decode_all(source: impl Read) -> Result<String, Box<Problem>> {
-    let mut decoder = TextDecoder::new(source, &ReadOptions::default());
+pub fn decode_all(mut source: impl Read) -> Result<String, Box<Problem>> {
+    let mut decoder = TextDecoder::new(&ReadOptions::default());
     let mut text = String::new();
     let mut chunk = String::new();
     while !decoder.is_finished {
-        let result = decoder.next_chunk(&mut chunk);
+        let result = decoder.next_chunk(&mut source, &mut chunk);
         text.push_str(&chunk);
         result.map_err(|violation| violation.at(Position::START.after(text.as_bytes()), ""))?;
     }

@@ -177,8 +177,7 @@ impl<'a> Entities<'a> {
 /// The index of the first byte in an attribute's value that does not stand for itself.
 #[inline]
 fn first_special(value: &[u8]) -> Option<usize> {
-    let white_space = |block: Block| block.between(b'\t', b'\n') | block.equal(b'\r');
-    blocks::find(value, 0, |block| block.equal(b'&') | block.equal(b'<') | white_space(block)).or_else(|| {
+    blocks::find(value, 0, |block| block.equal(b'&') | block.equal(b'<') | block.tabs_and_line_ends()).or_else(|| {
         let searched = value.len() - value.len() % Block::BYTES;
         let rest = value[searched..].iter().position(|byte| matches!(byte, b'&' | b'<' | b'\t' | b'\n' | b'\r'));
         rest.map(|index| searched + index)

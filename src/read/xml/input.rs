@@ -38,7 +38,8 @@ impl LineCursor {
 }
 
 pub struct TextInput<R> {
-    decoder: TextDecoder<R>,
+    source: R,
+    decoder: TextDecoder,
     limits: Limits,
     chunk: String,
     /// The number of bytes of the chunk that have been consumed.
@@ -73,7 +74,8 @@ impl TextInput<io::Empty> {
 impl<R: Read> TextInput<R> {
     pub fn new(source: R, options: &ReadOptions) -> Self {
         Self {
-            decoder: TextDecoder::new(source, options),
+            source,
+            decoder: TextDecoder::new(options),
             limits: options.limits,
             chunk: String::new(),
             consumed: 0,
@@ -173,7 +175,7 @@ impl<R: Read> TextInput<R> {
         }
         let length = self.chunk.len();
         while self.chunk.len() == length && self.violation.is_none() && !self.decoder.is_finished {
-            self.violation = self.decoder.next_chunk(&mut self.decoded).err();
+            self.violation = self.decoder.next_chunk(&mut self.source, &mut self.decoded).err();
             if self.chunk.is_empty() {
                 std::mem::swap(&mut self.chunk, &mut self.decoded);
             } else {

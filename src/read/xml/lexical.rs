@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::blocks::Block;
 use super::malformed;
 use crate::problem::{Quoted, Violation};
 
@@ -49,12 +50,30 @@ pub fn trim(text: &str) -> &str {
 /// Trims, and turns each run of white space into one space.
 #[inline]
 pub fn collapse(text: &str) -> Cow<'_, str> {
-    let text = trim(text);
-    if text.as_bytes().windows(2).any(|pair| is_space(pair[0]) && (pair[0] != b' ' || is_space(pair[1]))) {
-        Cow::Owned(text.split([' ', '\t', '\n', '\r']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
-    } else {
-        Cow::Borrowed(text)
+    let mut rest = trim(text);
+    let mut collapsed = String::new();
+    while let Some(index) = first_irregular_space(rest.as_bytes()) {
+        collapsed.reserve(rest.len());
+        collapsed.push_str(&rest[..index]);
+        collapsed.push(' ');
+        rest = trim(&rest[index..]);
     }
+    if collapsed.is_empty() { Cow::Borrowed(rest) } else { Cow::Owned(collapsed + rest) }
+}
+
+/// The start of the first run of white space that is not a single space. `text` must not end in white space.
+#[inline]
+fn first_irregular_space(text: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    while let Some((block, next)) = Block::at(text, start).zip(Block::at(text, start + 1)) {
+        let is_followed = next.equal(b' ') | next.tabs_and_line_ends();
+        match (block.tabs_and_line_ends() | (block.equal(b' ') & is_followed)).to_bitmask() {
+            0 => start += Block::BYTES,
+            found => return Some(start + found.trailing_zeros() as usize),
+        }
+    }
+    let is_irregular = |pair: &[u8]| is_space(pair[0]) && (pair[0] != b' ' || is_space(pair[1]));
+    text[start..].windows(2).position(is_irregular).map(|index| start + index)
 }
 
 fn starts_name(c: char) -> bool {

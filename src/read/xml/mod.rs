@@ -3,6 +3,7 @@
 mod blocks;
 mod budget;
 mod capture;
+pub mod chunks;
 mod cutter;
 mod decode;
 mod document;

@@ -51,9 +51,8 @@ impl TagName {
     fn end_in(&self, text: &[u8], start: usize) -> Option<usize> {
         let name = self.qname.as_bytes();
         let end = start + name.len();
-        let has_tail = || text.get(start + Block::BYTES..end) == name.get(Block::BYTES..);
-        (Block::at(text, start)?.agrees_with(self.head, self.head_mask) && (name.len() <= Block::BYTES || has_tail()))
-            .then_some(end)
+        let has_head = Block::at(text, start)?.agrees_with(self.head, self.head_mask);
+        (has_head && (name.len() <= Block::BYTES || text.get(start..end)? == name)).then_some(end)
     }
 }
 
@@ -304,7 +303,7 @@ impl<'t> PlainLexer<'t> {
             let value_start = name.end + 2;
             let mut value_end = find(bytes, value_start, |block| {
                 let markup = block.equal(quote) | block.equal(b'<') | block.equal(b'&');
-                markup | block.between(b'\t', b'\r') | block.non_ascii()
+                markup | block.tabs_and_line_ends() | block.non_ascii()
             })?;
             let is_literal = self.byte(value_end)? == quote;
             if !is_literal {

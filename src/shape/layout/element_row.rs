@@ -17,9 +17,11 @@ pub struct ElementRow {
     /// The table's index in the layout.
     pub table: usize,
     pub id: i64,
-    pub line: u64,
-    /// [`SYSTEM_COLUMNS`], followed by the table's columns.
+    /// [`SYSTEM_COLUMNS`], followed by the table's columns. Empty unless the row is going to be staged.
     pub values: OpenRow,
+    pub has_values: bool,
+    /// The total size of the texts among the values.
+    pub bytes: usize,
     /// The content collected for `_extra`.
     pub extra: String,
     /// The element has a child with a row that leaves a trace in the main tables.
@@ -29,25 +31,22 @@ pub struct ElementRow {
 impl ElementRow {
     /// Indexes into [`SYSTEM_COLUMNS`].
     pub const PARENT_ID: usize = 1;
-    pub const LOAD_ID: usize = 2;
     pub const POSITION: usize = 3;
-
-    /// The value of a column, by its index in the layout.
-    #[inline]
-    pub fn get(&self, column: usize) -> Value<'_> {
-        self.values.view().get(SYSTEM_COLUMNS.len() + column)
-    }
 
     /// Whether nothing in the main tables would show that the element is there, if it is folded.
     pub fn leaves_no_trace(&self) -> bool {
-        let values = self.values.view();
-        !self.has_child_rows
-            && self.extra.is_empty()
-            && (SYSTEM_COLUMNS.len()..values.width()).all(|column| values.get(column).is_null())
+        !self.has_child_rows && self.extra.is_empty() && !self.has_values
     }
 
-    #[inline]
-    pub fn set(&mut self, column: usize, value: Value<'_>) {
-        self.values.set(SYSTEM_COLUMNS.len() + column, value);
+    /// Call for each value of the row, wherever it is stored.
+    #[inline(always)]
+    pub fn note(&mut self, value: Value<'_>) {
+        self.has_values |= !value.is_null();
+        self.bytes += match value {
+            Value::Text(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Decimal(number) => number.pieces().iter().map(|piece| piece.len()).sum(),
+            _ => 0,
+        };
     }
 }

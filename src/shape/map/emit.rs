@@ -141,6 +141,10 @@ impl EmitContext<'_> {
         evaluator.current = index;
         let mut faults = MappingFaults::default();
         for field in &program.fields {
+            if field.needed_children.is_some_and(|names| !names.overlaps(node.children)) {
+                state.rows.push(Value::Null);
+                continue;
+            }
             let accessed = evaluator.state.accessed.len();
             let outcome = match field.reading {
                 FieldReading::Parent => {

@@ -2,16 +2,15 @@
 //! it is matched against the plan's patterns to find what the plan needs from its nodes.
 
 use std::collections::HashMap;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::resolve::{LayoutSite, RawName, ResolvedName};
 use crate::error::{Error, Result};
 use crate::shape::layout::Layout;
-use crate::shape::xpath::{KeepKind, NameTest, NodeKind, PathPattern, PatternStep};
+use crate::shape::xpath::{KeepKind, NameBits, NameTest, NodeKind, PathPattern, PatternStep};
 
 /// Beyond this many entries, paths that the plan treats alike share one entry.
 const MAX_EXACT_PATHS: usize = 20_000;
@@ -112,8 +111,7 @@ pub struct PathInfo {
 #[derive(Clone)]
 pub struct PathEntry {
     pub info: PathInfo,
-    /// The hash of the local name.
-    pub name_hash: u64,
+    pub name: NameBits,
     /// The plan reads neither the nodes at this path nor their descendants.
     pub is_unused: bool,
     parent: Option<PathId>,
@@ -126,10 +124,6 @@ pub struct PathEntry {
     /// The entry that counts siblings of this name. There, `count` holds the last parent's key and its count.
     counter: PathId,
     count: (i64, u32),
-}
-
-pub fn hash_name(local: &str) -> u64 {
-    FxBuildHasher.hash_one(local)
 }
 
 impl PathInfo {
@@ -253,7 +247,7 @@ impl<'a> PathTable<'a> {
         let is_used = needs.kept_until.or(needs.extra_until).is_some() || !needs.rows.is_empty();
         self.entries.push(PathEntry {
             is_unused: !is_used && needs.partials.is_empty(),
-            name_hash: hash_name(&info.resolved.name.local),
+            name: NameBits::of(info.kind, &info.resolved.name.local),
             info,
             parent,
             text: None,

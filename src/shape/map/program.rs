@@ -4,13 +4,15 @@ use super::evaluate::{RouteStep, route_of};
 use super::path_table::{PatternRule, RuleAction};
 use crate::error::{Error, Result};
 use crate::shape::plan::{ColumnSource, FieldReading, PerTable, Plan, RowSelection, Stream};
-use crate::shape::xpath::{ChainLevel, Expr, Function, Need, PathPattern, Reach, ResultUse};
+use crate::shape::xpath::{ChainLevel, Expr, Function, NameBits, Need, PathPattern, Reach, ResultUse};
 
 pub struct FieldProgram<'a> {
     pub name: &'a str,
     pub expression: Expr,
     /// The fast form of `expression`, if it has one.
     pub route: Option<Vec<RouteStep>>,
+    /// See [`Expr::needed_children`].
+    pub needed_children: Option<NameBits>,
     pub reading: FieldReading,
     /// Whether the values that the field reads count as mapped.
     pub is_delivered: bool,
@@ -102,8 +104,10 @@ impl<'a> PlanCompiler<'a> {
                 _ => ResultUse::InnerXml,
             };
             let expression = self.add_expression(&mut program, &selector.expression, selection, using)?;
+            let is_read = !matches!(selector.reading, FieldReading::Parent | FieldReading::Place);
             program.fields.push(FieldProgram {
                 name: &field.name,
+                needed_children: selector.expression.needed_children().filter(|_| is_read),
                 expression,
                 route: route_of(&selector.expression),
                 reading: selector.reading,

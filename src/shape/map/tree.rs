@@ -1,12 +1,14 @@
 //! Holds the nodes that rows have yet to read, in document order. Pages that do not fit in memory spill to disk.
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::path_table::PathId;
 use super::row::Record;
 use crate::error::{Error, Result};
+use crate::shape::xpath::NameBits;
 use crate::value::{MAX_RETAINED_BYTES, Page, PageCache, Rows, RowsEnd, Value};
 
 const NODES_PER_PAGE: usize = 2048;
@@ -27,6 +29,17 @@ pub struct Node {
     /// The node's attributes and descendants follow it, up to this index.
     pub end: usize,
     pub texts: Texts,
+    pub name: NameBits,
+    /// The names of the children and attributes that are in the tree. Until an element ends, its node has all bits.
+    pub children: NameBits,
+}
+
+impl Node {
+    /// A text node within this element, which has the index `parent`.
+    #[inline]
+    pub fn text_child(&self, parent: usize, texts: Texts) -> Self {
+        Self { flags: Flags::TEXT, parent, texts, name: NameBits::TEXT, children: NameBits::default(), ..*self }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,6 +215,30 @@ impl Tree {
     #[inline(always)]
     pub fn node_mut(&mut self, index: usize) -> Result<&mut Node> {
         self.nodes.get_mut(index / NODES_PER_PAGE)?.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)
+    }
+
+    /// Steps from sibling to sibling, up to the first that may have one of these names. Returns its index, which is past
+    /// the range if there is none, and the number of siblings passed over.
+    #[inline(always)]
+    pub fn find_sibling(&mut self, siblings: Range<usize>, names: NameBits) -> Result<(usize, u64)> {
+        let mut index = siblings.start;
+        let mut passed = 0;
+        while index < siblings.end {
+            let page_start = index - index % NODES_PER_PAGE;
+            let page = &self.nodes.get(index / NODES_PER_PAGE)?.0;
+            let page = &page[..page.len().min(siblings.end - page_start)];
+            let mut node = page.get(index - page_start).ok_or_else(no_such_node)?;
+            loop {
+                if node.name.overlaps(names) {
+                    return Ok((index, passed));
+                }
+                index = node.end;
+                passed += 1;
+                let Some(next) = page.get(index - page_start) else { break };
+                node = next;
+            }
+        }
+        Ok((index, passed))
     }
 
     /// Stores one text for each [`TextSlot`]. Trailing slots may be omitted.

@@ -28,6 +28,16 @@ impl<'a> Caster<'a> {
         }
     }
 
+    /// A quick test that passes most values which a cast leaves as they are.
+    #[inline(always)]
+    pub fn keeps(&self, value: Value<'_>, column: &ColumnPlan) -> bool {
+        let to = column.stored.column_type;
+        !column.stored.has_bounds()
+            && !column.is_load_time
+            && self.converter.keeps(value, to)
+            && column.cast.as_ref().is_none_or(|&(cast, _)| cast == to || self.converter.keeps(value, cast))
+    }
+
     /// Normalizes a stored value to what a load would write now, casting text that predates the column's type.
     #[inline]
     pub fn normalize_stored<'v>(&'v mut self, stored: Value<'v>, column: &ColumnPlan) -> Value<'v> {

@@ -69,6 +69,11 @@ struct UnmatchedPath {
 }
 
 impl Plan {
+    /// [`TablePlan::checksummed_columns`] of each table.
+    pub fn checksummed_columns(&self) -> PerTable<Vec<ColumnId>> {
+        self.tables.iter().map(TablePlan::checksummed_columns).collect()
+    }
+
     /// Warnings about paths that no file has had so far. The layout omits elements within running text, but the shapes
     /// know them.
     pub fn path_warnings(&self, shapes: &Shapes) -> impl Iterator<Item = String> {

@@ -268,6 +268,7 @@ impl TablePlan {
     }
 
     /// Checks that a row may have NULL in a column. A dimension's row is checked as a whole instead.
+    #[inline]
     pub fn check_null(&self, column: ColumnId) -> Result<(), Violation> {
         if self.key().contains(&column) {
             return Err(Violation::new("key", "the key has no value"));
@@ -286,6 +287,7 @@ impl TablePlan {
     }
 
     /// Checks that a row of an input may have NULL in a column. A delete needs only its key, and in `scd2` its time.
+    #[inline]
     pub fn check_null_in(&self, input: &Input, column: ColumnId) -> Result<(), Violation> {
         if input.is_delete && !self.unique_columns().contains(&column) { Ok(()) } else { self.check_null(column) }
     }

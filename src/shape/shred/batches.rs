@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::folder::RowFolder;
 use crate::error::{Error, Result};
-use crate::shape::feed::Staging;
 use crate::shape::layout::{ElementRow, Layout, SYSTEM_COLUMNS, TableTally, Tally};
 use crate::shape::plan::FoldPlan;
 use crate::shape::shift::Shift;
 use crate::shape::sink::{Batch, FORK_BYTES, RejectedRecord, Sink};
-use crate::value::{OpenRow, Rows};
+use crate::value::{MAX_RETAINED_BYTES, Rows, Value};
 
 /// A table's batch is sent at this size. When all batches together reach `MAX_BUFFERED_BYTES`, the largest is sent.
 const BATCH_BYTES: usize = 2 << 20;
@@ -63,10 +62,20 @@ pub struct PositionCell {
     column: usize,
 }
 
+/// Where an element stands in its file.
+pub struct RowOrigin {
+    pub parent_table: Option<usize>,
+    pub parent_id: Option<i64>,
+    pub load_id: i64,
+    /// The element's position among the siblings of its name.
+    pub ordinal: u32,
+    pub line: u64,
+}
+
 pub struct Batches<'a> {
     pub sink: &'a mut dyn Sink,
-    /// Under `Mapped`, a batch holds only the ids of its rows, and is never sent.
-    staging: Staging,
+    /// If not, a batch holds only the ids of its rows.
+    sends_rows: bool,
     /// If set, batches hold the rows of main tables instead of element rows.
     pub folder: Option<RowFolder<'a>>,
     tables: Vec<PendingRows>,
@@ -83,14 +92,13 @@ pub struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    pub fn new(layout: &Layout, staging: Staging, sink: &'a mut dyn Sink) -> Self {
-        let pending = |columns: usize| {
-            PendingRows::new(if staging == Staging::All { SYSTEM_COLUMNS.len() + columns } else { 1 }, columns)
-        };
+    pub fn new(layout: &Layout, sends_rows: bool, sink: &'a mut dyn Sink) -> Self {
+        let pending =
+            |columns: usize| PendingRows::new(if sends_rows { SYSTEM_COLUMNS.len() + columns } else { 1 }, columns);
         let tables = layout.tables.iter().map(|table| pending(table.columns.len())).collect();
         Self {
             sink,
-            staging,
+            sends_rows,
             folder: None,
             tables,
             touched: Vec::new(),
@@ -112,19 +120,36 @@ impl<'a> Batches<'a> {
         self.batch_bytes = FOLDED_BATCH_BYTES;
     }
 
-    /// Resets `row` to an empty row of `table`, and returns its id. `depth` is the number of enclosing open rows.
+    /// Gives a row of its table an id, and no values. `depth` is the number of enclosing open rows.
     #[inline]
-    pub fn open(&mut self, depth: usize, table: usize, parent: Option<usize>, row: &mut OpenRow) -> Result<i64> {
-        self.note_parent(table, parent);
-        row.reset(SYSTEM_COLUMNS.len() + self.tables[table].filled.len());
+    pub fn open(&mut self, depth: usize, row: &mut ElementRow, origin: &RowOrigin) -> Result<()> {
+        self.note_parent(row.table, origin.parent_table);
         if self.ids.is_empty() {
             self.ids = self.sink.allocate_ids()?;
         }
-        let id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
+        row.id = self.ids.next().ok_or_else(|| Error::internal("no ids were drawn"))?;
         if let Some(folder) = &mut self.folder {
-            folder.open(depth, table, id)?;
+            folder.open(depth, row, origin)?;
+        } else if self.sends_rows {
+            let RowOrigin { parent_id, load_id, ordinal, line, .. } = *origin;
+            let system =
+                [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];
+            row.values.reset(SYSTEM_COLUMNS.len() + self.tables[row.table].filled.len());
+            system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
         }
-        Ok(id)
+        Ok(())
+    }
+
+    /// Sets a value of the open row at `depth`, by the column's index in the layout.
+    #[inline(always)]
+    pub fn set(&mut self, depth: usize, row: &mut ElementRow, column: usize, value: Value<'_>) {
+        self.tables[row.table].filled[column] = true;
+        row.note(value);
+        if let Some(folder) = &mut self.folder {
+            folder.set(depth, column, value);
+        } else if self.sends_rows {
+            row.values.set(SYSTEM_COLUMNS.len() + column, value);
+        }
     }
 
     /// Counts a document whose elements have no rows, so that the tally still shows its root.
@@ -155,23 +180,20 @@ impl<'a> Batches<'a> {
     }
 
     #[inline]
-    pub fn note_filled(&mut self, table: usize, column: usize) {
-        self.tables[table].filled[column] = true;
-    }
-
-    #[inline]
     pub fn push(&mut self, depth: usize, row: &ElementRow) {
         let pending = &mut self.tables[row.table];
         let before = pending.rows.bytes();
-        match (&mut self.folder, self.staging) {
+        match (&mut self.folder, self.sends_rows) {
             (Some(folder), _) => {
-                if let Some(main_row) = folder.close(depth, row) {
+                if let Some(main_row) = folder.close(depth) {
                     pending.rows.push_open(main_row);
-                    main_row.reset(0);
+                    if main_row.bytes() > MAX_RETAINED_BYTES {
+                        main_row.reset(0);
+                    }
                 }
             }
-            (None, Staging::All) => pending.rows.push_open(&row.values),
-            (None, Staging::Mapped) => pending.rows.push(row.id.into()),
+            (None, true) => pending.rows.push_open(&row.values),
+            (None, false) => pending.rows.push(row.id.into()),
         }
         pending.count += 1;
         self.note_growth(row.table, before);
@@ -246,7 +268,7 @@ impl<'a> Batches<'a> {
         let pending = &mut self.tables[table].rows;
         let rows = if pending.bytes() >= self.batch_bytes { pending.take_and_reserve() } else { pending.take() };
         self.bytes -= rows.bytes();
-        if rows.is_empty() || self.staging == Staging::Mapped {
+        if rows.is_empty() || !self.sends_rows {
             return Ok(());
         }
         let table = self.folder.as_ref().map_or(Some(table), |folder| folder.plan.by_element[table]);
@@ -255,13 +277,13 @@ impl<'a> Batches<'a> {
 
     /// The columns of a table's batch that hold a row's parent id and its position.
     fn link_columns(&self, table: usize) -> (Option<usize>, Option<usize>) {
-        match (&self.folder, self.staging) {
+        match (&self.folder, self.sends_rows) {
             (Some(folder), _) => {
                 let main = folder.plan.by_element[table].map(|main| &folder.plan.tables[main]);
                 main.map_or((None, None), |main| (main.parent_id, main.position))
             }
-            (None, Staging::All) => (Some(ElementRow::PARENT_ID), Some(ElementRow::POSITION)),
-            (None, Staging::Mapped) => (None, None),
+            (None, true) => (Some(ElementRow::PARENT_ID), Some(ElementRow::POSITION)),
+            (None, false) => (None, None),
         }
     }
 

@@ -1,5 +1,6 @@
-//! Folds element rows into the rows of the default main tables as the elements end. A merge does this with joins.
+//! Puts the values of elements straight into the rows of the default main tables. A merge does this with joins.
 
+use super::batches::RowOrigin;
 use crate::error::{Error, Result};
 use crate::shape::layout::{ElementRow, Layout};
 use crate::shape::plan::FoldPlan;
@@ -9,7 +10,7 @@ pub struct RowFolder<'a> {
     pub plan: &'a FoldPlan,
     layout: &'a Layout,
     /// One frame for each depth of rows reached so far.
-    frames: Vec<FoldFrame>,
+    frames: Vec<FoldFrame<'a>>,
     /// The archive member that is being read.
     pub member: Option<String>,
     /// A table that received a value for which it has no column.
@@ -17,11 +18,14 @@ pub struct RowFolder<'a> {
 }
 
 #[derive(Default)]
-struct FoldFrame {
+struct FoldFrame<'a> {
     /// The depth of the *host*, the element that owns the main row. `table` and `fold` index into the plan.
     host: usize,
     table: usize,
     fold: usize,
+    /// For each column of the element's table, its column in the main row.
+    columns: &'a [Option<usize>],
+    has_missing_column: bool,
     /// This field and the following ones are used only in a host's frame.
     id: i64,
     row: OpenRow,
@@ -35,18 +39,22 @@ impl<'a> RowFolder<'a> {
     }
 
     #[inline]
-    pub fn open(&mut self, depth: usize, element: usize, id: i64) -> Result<()> {
+    pub fn open(&mut self, depth: usize, row: &ElementRow, origin: &RowOrigin) -> Result<()> {
+        let ElementRow { table: element, id, .. } = *row;
         if self.frames.len() == depth {
             self.frames.push(FoldFrame::default());
         }
         let (above, rest) = self.frames.split_at_mut(depth);
         let frame = &mut rest[0];
-        if let Some(parent) = above.last() {
-            let children = &self.plan.tables[parent.table].folds[parent.fold].children;
-            if let Some(&(_, fold)) = children.iter().find(|&&(child, _)| child == element) {
-                frame.host = parent.host;
-                frame.table = parent.table;
+        frame.has_missing_column = false;
+        if let Some(&FoldFrame { host, table, fold, .. }) = above.last() {
+            let folds = &self.plan.tables[table].folds;
+            if let Some(&(_, fold)) = folds[fold].children.iter().find(|&&(child, _)| child == element) {
+                frame.host = host;
+                frame.table = table;
                 frame.fold = fold;
+                frame.columns = &folds[fold].columns;
+                above[host].folded.push((id, fold));
                 return Ok(());
             }
         }
@@ -57,10 +65,15 @@ impl<'a> RowFolder<'a> {
         frame.host = depth;
         frame.table = index;
         frame.fold = 0;
+        frame.columns = &table.folds[0].columns;
         frame.id = id;
         frame.folded.clear();
         frame.row.reset(table.width);
         frame.row.set(0, id.into());
+        set(&mut frame.row, table.load_id, origin.load_id.into());
+        set(&mut frame.row, table.position, i64::from(origin.ordinal).into());
+        set(&mut frame.row, table.line, Value::count(origin.line));
+        set(&mut frame.row, table.member, self.member.as_deref().into());
         if let Some(host) = above.last().map(|parent| &above[parent.host]) {
             set(&mut frame.row, table.parent_id, host.id.into());
             set(&mut frame.row, table.parent_table, self.plan.tables[host.table].name.as_str().into());
@@ -68,34 +81,34 @@ impl<'a> RowFolder<'a> {
         Ok(())
     }
 
-    /// Folds in the row of the element that ends at this depth. Returns the main row if it is now complete.
-    #[inline]
-    pub fn close(&mut self, depth: usize, row: &ElementRow) -> Option<&mut OpenRow> {
-        let FoldFrame { host, table: index, fold, .. } = self.frames[depth];
-        let table = &self.plan.tables[index];
-        let frame = &mut self.frames[host];
-        for (source, target) in table.folds[fold].columns.iter().enumerate() {
-            match (row.get(source), target) {
-                (Value::Null, _) => {}
-                (value, Some(target)) => frame.row.set(*target, value),
-                (_, None) => self.missing_column = Some(index),
-            }
+    /// Sets a value of the open element at this depth, by the column's index in the layout.
+    #[inline(always)]
+    pub fn set(&mut self, depth: usize, column: usize, value: Value<'_>) {
+        let FoldFrame { host, columns, .. } = self.frames[depth];
+        match columns[column] {
+            Some(target) => self.frames[host].row.set(target, value),
+            None => self.frames[depth].has_missing_column |= !value.is_null(),
         }
-        if host < depth {
-            frame.folded.push((row.id, fold));
+    }
+
+    /// Ends the element at this depth. Returns the main row if it is now complete.
+    #[inline]
+    pub fn close(&mut self, depth: usize) -> Option<&mut OpenRow> {
+        let frame = &mut self.frames[depth];
+        if frame.has_missing_column {
+            self.missing_column = Some(frame.table);
+        }
+        if frame.host < depth {
             return None;
         }
-        set(&mut frame.row, table.load_id, row.values.view().get(ElementRow::LOAD_ID));
-        set(&mut frame.row, table.position, row.values.view().get(ElementRow::POSITION));
-        set(&mut frame.row, table.line, Value::count(row.line));
-        set(&mut frame.row, table.member, self.member.as_deref().into());
         frame.folded.clear();
         Some(&mut frame.row)
     }
 
     /// Creates a folder for the rows within the first `depth` open rows, without the values of those open rows.
     pub fn fork(&self, depth: usize) -> Self {
-        let outline = |&FoldFrame { host, table, fold, id, .. }: &FoldFrame| FoldFrame {
+        let outline = |&FoldFrame { host, table, fold, columns, id, .. }: &FoldFrame<'a>| FoldFrame {
+            columns,
             host,
             table,
             fold,
@@ -131,7 +144,7 @@ impl<'a> RowFolder<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn set(row: &mut OpenRow, column: Option<usize>, value: Value<'_>) {
     if let Some(column) = column {
         row.set(column, value);

@@ -1,13 +1,13 @@
 //! Holds the rows of the open elements, from their start tags until they join a batch.
 
-use super::batches::Batches;
+use super::batches::{Batches, RowOrigin};
 use super::binding::{BindingPair, Bindings, ColumnSlot, TypeBinding};
 use crate::error::Result;
 use crate::problem::{Problem, Violation};
 use crate::read::validate::Findings;
 use crate::read::xml::{ElementPath, lexical};
 use crate::shape::layout::{ElementRow, ElementTable};
-use crate::value::{CastWarning, Converter, NullValues, Value, time};
+use crate::value::{CastWarning, Converter, MAX_RETAINED_BYTES, NullValues, Value, time};
 
 /// Keeps a row well within what its cells can address.
 const MAX_ROW_BYTES: usize = 1 << 30;
@@ -62,48 +62,43 @@ impl<'a> RowStore<'a> {
         }
         let row = &mut self.rows[self.depth];
         self.depth += 1;
-        row.id = self.batches.open(self.depth - 1, table, parent.map(|(table, _)| table), &mut row.values)?;
         row.table = table;
-        row.line = line;
+        row.has_values = false;
+        row.bytes = 0;
         row.extra.clear();
         row.has_child_rows = false;
         let parent_id = earlier_parent.unwrap_or(parent.map(|(_, id)| id));
-        let system = [row.id.into(), parent_id.into(), load_id.into(), i64::from(ordinal).into(), Value::count(line)];
-        system.into_iter().enumerate().for_each(|(column, value)| row.values.set(column, value));
+        let origin = RowOrigin { parent_table: parent.map(|(table, _)| table), parent_id, load_id, ordinal, line };
+        self.batches.open(self.depth - 1, row, &origin)?;
         Ok(row.id)
     }
 
     /// Ends the innermost row and returns its id. The row joins its batch if it `is_wanted` and the engine can hold it.
-    /// The row's values stay readable until [`Self::release`].
     #[inline]
     pub fn close(&mut self, is_wanted: bool, findings: &mut Findings, locate: &dyn Fn(Violation) -> Problem) -> i64 {
         self.depth -= 1;
-        let row = &mut self.rows[self.depth];
-        if !row.extra.is_empty() {
-            let extra = std::mem::take(&mut row.extra);
-            row.set(ElementTable::EXTRA, Value::Text(&extra));
-            self.batches.note_filled(row.table, ElementTable::EXTRA);
+        if !self.rows[self.depth].extra.is_empty() {
+            let extra = std::mem::take(&mut self.rows[self.depth].extra);
+            self.set(self.depth, ElementTable::EXTRA, Value::Text(&extra));
         }
-        match self.converter.capacity.check_row(row.values.bytes()) {
+        let row = &mut self.rows[self.depth];
+        match self.converter.capacity.check_row(row.bytes) {
             Ok(()) if findings.is_fatal || !is_wanted => {}
             Ok(()) => self.batches.push(self.depth, row),
             Err(violation) => findings.problem(locate(violation)),
+        }
+        if row.bytes > MAX_RETAINED_BYTES {
+            row.values.reset(0);
         }
         row.id
     }
 
     #[inline(always)]
     pub fn check_row_size(&self) -> Result<(), Violation> {
-        if self.innermost().is_some_and(|row| row.values.bytes() > MAX_ROW_BYTES) {
+        if self.innermost().is_some_and(|row| row.bytes > MAX_ROW_BYTES) {
             return Err(Violation::new("limit", "the values of one element are past the limit of 1 GiB in all"));
         }
         Ok(())
-    }
-
-    /// Frees the values of the row that was closed last.
-    #[inline]
-    pub fn release(&mut self) {
-        self.rows[self.depth].values.reset(0);
     }
 
     /// Stores a value in the element's row, its parent's row, or both. Returns `false` if the value has no column.
@@ -180,9 +175,7 @@ impl<'a> RowStore<'a> {
 
     #[inline(always)]
     fn set(&mut self, depth: usize, column: usize, value: Value<'_>) {
-        let row = &mut self.rows[depth];
-        self.batches.note_filled(row.table, column);
-        row.set(column, value);
+        self.batches.set(depth, &mut self.rows[depth], column, value);
     }
 
     /// Handles a text that is not in the notation of its column's type. The validator passes on a blank one only if that

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::function::Function;
 use super::join::JoinCondition;
+use super::name_bits::NameBits;
 use super::number::Number;
 use super::text_pattern::TextPattern;
 use crate::read::model::Name;
@@ -48,6 +49,14 @@ pub struct Step {
     pub axis: Axis,
     pub test: NodeTest,
     pub predicates: Vec<Predicate>,
+    /// The names that may pass the test.
+    pub names: NameBits,
+}
+
+impl Step {
+    pub fn new(axis: Axis, test: NodeTest, predicates: Vec<Predicate>) -> Self {
+        Self { axis, names: NameBits::of_step(axis, &test), test, predicates }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -184,7 +193,7 @@ enum NodeOrder {
 
 impl Expr {
     pub fn step(axis: Axis, test: NameTest) -> Self {
-        Self::Step(Step { axis, test: NodeTest::Name(test, 0), predicates: Vec::new() })
+        Self::Step(Step::new(axis, NodeTest::Name(test, 0), Vec::new()))
     }
 
     pub fn parent() -> Self {

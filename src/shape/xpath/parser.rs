@@ -181,7 +181,7 @@ impl Parser<'_> {
                     // Text nodes are kept in memory only if the next stage can make something of them.
                     let test =
                         if stage.starts_downward() { NodeTest::Name(NameTest::default(), 0) } else { NodeTest::Node };
-                    stages.push(Expr::Step(Step { axis: Axis::DescendantOrSelf, test, predicates: Vec::new() }));
+                    stages.push(Expr::Step(Step::new(Axis::DescendantOrSelf, test, Vec::new())));
                     stages.push(stage);
                 }
                 stage => stages.push(stage),
@@ -205,7 +205,7 @@ impl Parser<'_> {
         {
             predicates[0] = Predicate::Ordinal(position);
         }
-        Ok(Expr::Step(Step { axis, test, predicates }))
+        Ok(Expr::Step(Step::new(axis, test, predicates)))
     }
 
     fn axis(&mut self) -> Parsed<Axis> {

@@ -3,7 +3,7 @@
 //! A row and its ancestors are the row's *chain*, and are always available. Every other node is reached by descending
 //! from a node of the chain, its *anchor*. The node is kept until its anchor ends, and the row waits as long.
 
-use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use super::{Axis, Expr, Function, NodeKind, NodeTest, PathPattern, PatternStep, Predicate, Step, XPathError};
 
@@ -62,6 +62,7 @@ struct Route {
     level: Option<ChainLevel>,
 }
 
+type IndexSet<T> = indexmap::IndexSet<T, FxBuildHasher>;
 type RouteSet = IndexSet<Route>;
 
 #[derive(Debug, Clone, Default)]
@@ -78,7 +79,7 @@ impl Reach {
     pub fn add_selection(&mut self, from: &Expr) -> Result<Vec<PathPattern>, XPathError> {
         let document = Route { pattern: PathPattern::default(), anchor: None, level: None };
         self.current = None;
-        Ok(patterns(self.follow_spine(from, RouteSet::from([document]))?))
+        Ok(patterns(self.follow_spine(from, RouteSet::from_iter([document]))?))
     }
 
     /// Analyses an expression that is evaluated for each row, and returns the patterns of its nodes.
@@ -172,14 +173,14 @@ impl Reach {
     }
 
     fn follow(&mut self, expression: &Expr, context: &RouteSet) -> Result<RouteSet, XPathError> {
-        let mut routes = RouteSet::new();
+        let mut routes = RouteSet::default();
         match expression {
             Expr::Context => routes = context.clone(),
             Expr::Current => {
                 let no_row = || XPathError::new(0, "current() is the row's element, so it cannot select the rows");
                 routes = self.current.clone().ok_or_else(no_row)?;
             }
-            Expr::Root => routes = RouteSet::from([Route::document()]),
+            Expr::Root => routes = RouteSet::from_iter([Route::document()]),
             Expr::Step(step) => context.iter().for_each(|route| routes.extend(self.step(route, step))),
             Expr::Path { stages, .. } => {
                 routes = stages.iter().try_fold(context.clone(), |routes, stage| self.follow(stage, &routes))?;

@@ -69,7 +69,7 @@ impl Expr {
         let (Some(route), [Self::Root, stages @ ..]) = (from.child_steps(), self.stages()) else { return 0 };
         let is_shared = |(stage, step): &(&Self, &&Step)| match (stage, &step.test) {
             (
-                Self::Step(Step { axis: Axis::Child, test: NodeTest::Name(name, _), predicates }),
+                Self::Step(Step { axis: Axis::Child, test: NodeTest::Name(name, _), predicates, .. }),
                 NodeTest::Name(from_name, _),
             ) => predicates.is_empty() && from_name.local.is_some() && name.and(from_name).is_some(),
             _ => false,

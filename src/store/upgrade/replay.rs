@@ -20,7 +20,7 @@ use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::ledger::{Feed, rejects};
 use crate::store::stage::{self, Shortfall, StagedElements, StagingSink};
-use crate::value::{ColumnType, Converter, Cursor, Row, Rows, Spool};
+use crate::value::{ColumnType, Converter, Cursor, OpenRow, Row, Rows, Spool, Value};
 
 /// Indexes into [`SYSTEM_COLUMNS`].
 const ID: usize = 0;
@@ -174,13 +174,27 @@ fn promoted_rows(tables: &[TableRows]) -> Result<Vec<TableRows>> {
     Ok(runs)
 }
 
+/// A staged row whose element is open.
+struct OpenElement {
+    table: usize,
+    line: u64,
+    values: OpenRow,
+}
+
+impl OpenElement {
+    /// The value of a column, by its index in the layout.
+    fn get(&self, column: usize) -> Value<'_> {
+        self.values.view().get(SYSTEM_COLUMNS.len() + column)
+    }
+}
+
 struct Replay<'a, 's> {
     layout: &'a Layout,
     mapper: Mapper<'a>,
     /// Required by the mapper, but never read.
     account: ValueCounter,
     sink: &'s mut dyn StagingSink,
-    open_rows: Vec<ElementRow>,
+    open_rows: Vec<OpenElement>,
     record_path: Option<&'a str>,
     /// The ordinals of the staged records.
     ordinals: &'s mut dyn Iterator<Item = u64>,
@@ -217,7 +231,7 @@ impl Replay<'_, '_> {
 
     fn open(&mut self, table: usize, staged: Row<'_>) -> Result<()> {
         let position = u32::try_from(staged.integer(POSITION)?).map_err(|cause| Error::internal(cause))?;
-        let mut row = ElementRow { table, line: staged.count(LINE)?, ..ElementRow::default() };
+        let mut row = OpenElement { table, line: staged.count(LINE)?, values: OpenRow::default() };
         row.values.reset(staged.width());
         (SYSTEM_COLUMNS.len()..staged.width()).for_each(|column| row.values.set(column, staged.get(column)));
         let chain: Vec<usize> = self.open_rows.iter().map(|open| open.table).chain([table]).collect();
@@ -249,7 +263,7 @@ impl Replay<'_, '_> {
     }
 
     /// Sends the mapper the attributes of a row's element, or of its simple child `leaf`.
-    fn send_attributes(&mut self, row: &ElementRow, leaf: Option<&Name>) -> Result<()> {
+    fn send_attributes(&mut self, row: &OpenElement, leaf: Option<&Name>) -> Result<()> {
         let columns = self.layout.tables[row.table].columns.iter().enumerate();
         for (index, column) in
             columns.filter(|&(index, column)| column.child.as_ref() == leaf && !row.get(index).is_null())
@@ -265,7 +279,7 @@ impl Replay<'_, '_> {
         Ok(())
     }
 
-    fn close(&mut self, row: &ElementRow, leaf: Option<&Name>) -> Result<()> {
+    fn close(&mut self, row: &OpenElement, leaf: Option<&Name>) -> Result<()> {
         let column = self.layout.tables[row.table].column(leaf, &ElementPart::Text);
         let text = column.map(|column| row.get(column)).filter(|value| !value.is_null()).map(|value| value.to_string());
         let text = text.as_deref().map_or(NodeValue::Null, |text| NodeValue::Value { text, is_hex: false });

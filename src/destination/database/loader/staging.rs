@@ -77,7 +77,8 @@ impl Loader<'_> {
     /// Reads the live files. If `stages_rows` is false, the rows are discarded and only the reports are filled.
     pub(super) fn read(&mut self, inputs: &mut [InputFile], stages_rows: bool) -> Result<()> {
         let reading = self.reading;
-        let feed = FeedTarget { catalog: &self.feed.catalog, plan: self.plan.as_ref(), fold: None };
+        let feed =
+            FeedTarget { catalog: &self.feed.catalog, plan: self.plan.as_ref(), fold: None, takes_elements: true };
         let converter = &Converter { zone: reading.settings.zone.clone(), capacity: self.db.capacity() };
         if !stages_rows {
             stage_files(reading, feed, converter, None, inputs)?;

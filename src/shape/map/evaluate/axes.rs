@@ -9,8 +9,22 @@ use crate::shape::map::tree::{Flags, Node};
 use crate::shape::xpath::{Axis, NodeTest, Predicate, Step};
 
 impl<'e> Evaluator<'e> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
+        if matches!(step.axis, Axis::Child | Axis::Attribute) && !self.tree.node(context)?.children.overlaps(step.names)
+        {
+            return Ok(Continue(()));
+        }
+        if step.predicates.is_empty()
+            && !matches!(step.axis, Axis::Ancestor | Axis::FollowingSibling | Axis::PrecedingSibling)
+        {
+            return self.walk_axis(step, context, visit);
+        }
+        self.filtered_step(step, context, visit)
+    }
+
+    #[inline(never)]
+    fn filtered_step(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
         if matches!(step.axis, Axis::FollowingSibling | Axis::PrecedingSibling)
             && let Some(listed) = self.listed_siblings(step, context)?
         {
@@ -41,7 +55,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Visits the nodes on the step's axis that pass its node test, the nearest first.
-    #[inline]
+    #[inline(never)]
     fn walk_axis(&mut self, step: &Step, context: usize, visit: Visit<'_, 'e>) -> VisitResult {
         let Node { end, parent, flags, path, .. } = *self.tree.node(context)?;
         let depth = self.paths.get(path).info.depth;
@@ -77,11 +91,12 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Visits an element or a text node if it passes the step's node test.
-    #[inline]
+    #[inline(always)]
     fn visit_if_match(&mut self, step: &Step, index: usize, visit: Visit<'_, 'e>) -> VisitResult {
         self.count_visit()?;
-        let &Node { flags, path, .. } = self.tree.node(index)?;
+        let &Node { flags, path, name, .. } = self.tree.node(index)?;
         let passes = match &step.test {
+            _ if !name.overlaps(step.names) => false,
             NodeTest::Node => !flags.has_any(Flags::ATTRIBUTE),
             NodeTest::Text => flags.has_any(Flags::TEXT),
             NodeTest::Name(test, _) => {
@@ -93,13 +108,17 @@ impl<'e> Evaluator<'e> {
 
     #[inline]
     pub(super) fn siblings(&mut self, step: &Step, mut range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {
-        while range.start < range.end {
-            if self.visit_if_match(step, range.start, visit)?.is_break() {
+        loop {
+            let (index, passed) = self.tree.find_sibling(range.clone(), step.names)?;
+            self.count_visits(passed)?;
+            if index >= range.end {
+                return Ok(Continue(()));
+            }
+            if self.visit_if_match(step, index, visit)?.is_break() {
                 return Ok(Break(()));
             }
-            range.start = self.tree.node(range.start)?.end;
+            range.start = self.tree.node(index)?.end;
         }
-        Ok(Continue(()))
     }
 
     fn descendants(&mut self, step: &Step, range: Range<usize>, visit: Visit<'_, 'e>) -> VisitResult {

@@ -155,10 +155,15 @@ impl<'e> Evaluator<'e> {
 
     #[inline(always)]
     fn count_visit(&mut self) -> EvalResult<()> {
-        if self.visits_left == 0 {
+        self.count_visits(1)
+    }
+
+    #[inline(always)]
+    fn count_visits(&mut self, visits: u64) -> EvalResult<()> {
+        if self.visits_left < visits {
             return Err(self.too_many_visits().into());
         }
-        self.visits_left -= 1;
+        self.visits_left -= visits;
         Ok(())
     }
 
@@ -179,10 +184,18 @@ impl<'e> Evaluator<'e> {
         Ok((std::ptr::from_ref(part).cast::<()>().addr(), self.paths.get(path).info.depth))
     }
 
+    /// The commonest kinds of expression are handled here, in a function with little to set up.
     pub fn evaluate(&mut self, expression: &Expr, focus: &Focus, visit: Visit<'_, 'e>) -> VisitResult {
         match expression {
             Expr::Step(step) => self.step(step, focus.node()?, visit),
             Expr::Path { stages, is_ordered: true } => self.stream_path(stages, focus, visit),
+            _ => self.evaluate_other(expression, focus, visit),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_other(&mut self, expression: &Expr, focus: &Focus, visit: Visit<'_, 'e>) -> VisitResult {
+        match expression {
             Expr::Context => visit(self, focus.item.clone()),
             Expr::Current => visit(self, Item::Node(self.current)),
             Expr::Root => visit(self, Item::Node(0)),

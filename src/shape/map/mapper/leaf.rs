@@ -8,6 +8,7 @@ use crate::shape::map::path_table::PathId;
 use crate::shape::map::row::Record;
 use crate::shape::map::tree::{Flags, Node, Texts};
 use crate::shape::sink::Sink;
+use crate::shape::xpath::NameBits;
 
 /// An element with no attributes and no children.
 pub struct LeafNode<'t> {
@@ -36,12 +37,16 @@ impl Mapper<'_> {
         self.flush_text()?;
         self.last_key += 1;
         let depth = self.open.len();
-        let needs = &self.paths.get(path).info.needs;
+        let entry = self.paths.get(path);
+        let (name, needs) = (entry.name, &entry.info.needs);
         let (needs_text, needs_text_node) = (needs.text, needs.text_nodes);
         let kept_until = needs.kept_until.unwrap_or(depth);
         let parent = self.innermost()?;
         parent.node.flags |= Flags::HAS_CHILDREN | Flags::HOLDS_TEXT.when(is_value);
         parent.kept_until = parent.kept_until.min(kept_until);
+        if kept_until < depth {
+            parent.node.children.add(name);
+        }
         let parent_key = parent.node.key;
 
         let content = Content { received: if needs_text { raw } else { "" }, is_value, known: Flags::default() };
@@ -58,6 +63,8 @@ impl Mapper<'_> {
             parent: self.chain.last().copied().unwrap_or(0),
             end: index + 1 + usize::from(has_text_node),
             texts: Texts::default(),
+            name,
+            children: if has_text_node { NameBits::TEXT } else { NameBits::default() },
         };
         if kept_until >= depth {
             count_node(&node, &mut self.paths, account)?;
@@ -67,7 +74,7 @@ impl Mapper<'_> {
             }
             self.tree.push(node)?;
             if has_text_node {
-                self.tree.push(Node { flags: Flags::TEXT, parent: index, ..node })?;
+                self.tree.push(node.text_child(index, node.texts))?;
             }
         }
         self.flush_now_and_then(sink)

@@ -25,7 +25,7 @@ use crate::shape::feed::Settings;
 use crate::shape::layout::Layout;
 use crate::shape::plan::Plan;
 use crate::shape::sink::Sink;
-use crate::shape::xpath::NodeKind;
+use crate::shape::xpath::{NameBits, NodeKind};
 use crate::value::{Converter, MAX_RETAINED_BYTES, parse_boolean};
 
 /// At this interval of elements, all streams are flushed if together they hold `MAX_BUFFERED_BYTES`.
@@ -244,14 +244,15 @@ impl<'a> Mapper<'a> {
         }
         let texts = Texts::default();
         let parent = self.chain.last().copied().unwrap_or(0);
-        let node = Node { path, flags, position, key: self.last_key, line, record, parent, end: index + 1, texts };
+        let (key, end, name, children) = (self.last_key, index + 1, entry.name, NameBits::default());
+        let node = Node { path, flags, position, key, line, record, parent, end, texts, name, children };
         let needs = &entry.info.needs;
         let before = self.tree.end();
         let index = (!entry.is_unused || depth == 0).then_some(index);
         let kept_until = needs.kept_until.unwrap_or(depth);
         self.open.push(OpenNode { node, index, before, kept_until, is_horizon: false });
         if let Some(index) = index {
-            self.tree.push(node)?;
+            self.tree.push(Node { children: NameBits::ALL, ..node })?;
             self.chain.push(index);
         }
         for &row in &needs.rows {
@@ -303,9 +304,11 @@ impl<'a> Mapper<'a> {
             Flags::ATTRIBUTE | Flags::NULL.when(text.is_none()) | Flags::HEX.when(is_hex) | Flags::VALUE.when(is_value);
         flags |= Flags::INVALID.when(matches!(value, NodeValue::Invalid));
         flags |= Flags::SKIPPED.when(owner.flags.has_any(Flags::SKIPPED));
-        let node = Node { path, flags, position: 1, ..owner };
+        let name = self.paths.get(path).name;
+        let node = Node { path, flags, position: 1, name, children: NameBits::default(), ..owner };
         match parent {
             Some(parent) if self.paths.get(path).info.needs.kept_until.is_some() => {
+                self.innermost()?.node.children.add(name);
                 let texts = self.tree.store(&[text])?;
                 self.tree.push(Node { parent, end: self.tree.node_count() + 1, texts, ..node })
             }
@@ -336,7 +339,8 @@ impl<'a> Mapper<'a> {
     fn push_text(&mut self, texts: Texts) -> Result<()> {
         let element = self.innermost()?;
         let Some(parent) = element.index else { return Ok(()) };
-        let node = Node { flags: Flags::TEXT, parent, texts, ..element.node };
+        element.node.children.add(NameBits::TEXT);
+        let node = element.node.text_child(parent, texts);
         self.tree.push(Node { end: self.tree.node_count() + 1, ..node })
     }
 
@@ -432,6 +436,9 @@ impl<'a> Mapper<'a> {
         if let Some(parent) = above.last_mut() {
             parent.node.flags |= Flags::HOLDS_TEXT.when(open.node.flags.has_any(Flags::HOLDS_TEXT));
             parent.kept_until = parent.kept_until.min(open.kept_until);
+            if open.kept_until < depth {
+                parent.node.children.add(open.node.name);
+            }
         }
         let Some(index) = open.index else {
             count_node(&open.node, &mut self.paths, account)?;
@@ -444,6 +451,7 @@ impl<'a> Mapper<'a> {
         let stored = self.tree.node_mut(index)?;
         stored.flags = open.node.flags;
         stored.texts = open.node.texts;
+        stored.children = open.node.children;
         stored.end = end;
         if open.is_horizon {
             self.run_programs(depth, sink)?;

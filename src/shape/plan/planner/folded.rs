@@ -105,7 +105,7 @@ impl Planner<'_> {
         let elements = elements.chain(if is_leaf { None } else { column.child.as_ref() });
         let first = |name: &Name| {
             let test = NodeTest::Name(NameTest::exact(name), 0);
-            Expr::Step(Step { axis: Axis::Child, test, predicates: vec![self.single_occurrence(name)] })
+            Expr::Step(Step::new(Axis::Child, test, vec![self.single_occurrence(name)]))
         };
         let attribute = match column.part.base().as_ref().unwrap_or(&column.part) {
             ElementPart::Attribute(name) => Some(name.clone()),

@@ -167,7 +167,7 @@ impl Planner<'_> {
         }
         let nearest = |table: usize| {
             let test = NodeTest::Name(NameTest::exact(&self.layout.tables[table].element), 0);
-            let step = Step { axis: Axis::Ancestor, test, predicates: vec![Predicate::Position(1)] };
+            let step = Step::new(Axis::Ancestor, test, vec![Predicate::Position(1)]);
             Ancestor { table, steps: vec![Expr::Step(step)] }
         };
         tables.into_iter().map(nearest).collect()

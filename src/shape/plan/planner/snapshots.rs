@@ -50,7 +50,7 @@ fn height(source: &ColumnSource, from: &Expr) -> usize {
 
 /// The height of a path that starts with `ancestor::NAME`, if `from` shows how far up that ancestor is.
 fn ancestor_height(expression: &Expr, from: &Expr) -> Option<usize> {
-    let Expr::Step(Step { axis: Axis::Ancestor, test: NodeTest::Name(wanted, _), predicates }) =
+    let Expr::Step(Step { axis: Axis::Ancestor, test: NodeTest::Name(wanted, _), predicates, .. }) =
         expression.stages().first()?
     else {
         return None;

@@ -45,6 +45,8 @@ pub struct ShredConfig<'a> {
     pub plan: Option<&'a Plan>,
     /// If set, the rows of the default main tables are sent instead of element rows, with ids derived from the load id.
     pub fold: Option<&'a FoldPlan>,
+    /// Element rows are sent, folded or not. Otherwise they are only checked and counted.
+    pub sends_rows: bool,
     pub settings: &'a Settings,
     pub options: &'a ReadOptions,
     pub converter: &'a Converter,
@@ -114,8 +116,8 @@ impl<'a> Shredder<'a> {
         mapper: Option<Mapper<'a>>,
         sink: &'a mut dyn Sink,
     ) -> Self {
-        let ShredConfig { model, layout, fold, settings, options, converter, .. } = config;
-        let mut batches = Batches::new(layout, settings.staging, sink);
+        let ShredConfig { model, layout, fold, sends_rows, settings, options, converter, .. } = config;
+        let mut batches = Batches::new(layout, sends_rows, sink);
         if let Some(fold) = fold {
             batches.fold_by(fold, layout);
         }
@@ -453,11 +455,8 @@ impl Handler for Shredder<'_> {
             self.close_record(id, context, kept)
                 .unwrap_or_else(|violation| self.validator.findings.problem(locate(violation)));
         }
-        if let Some(id) = id {
-            self.store.release();
-            if self.is_at_top_of_piece() {
-                self.note_top_row(id);
-            }
+        if let Some(id) = id.filter(|_| self.is_at_top_of_piece()) {
+            self.note_top_row(id);
         }
         if let Some((mapper, account)) = self.observer.active() {
             if target.is_keyed_row {
