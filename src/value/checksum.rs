@@ -1,9 +1,9 @@
 //! Row checksums. They are a stored format, described in `docs/reference/tables.md`, and must never change.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::io::Write;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 use super::Value;
 
@@ -44,10 +44,21 @@ impl Checksum {
     }
 
     /// A faster, non-cryptographic hash that only tells that two rows differ. This hash is never stored.
+    #[inline]
     pub fn quick_hash<'a>(&mut self, columns: impl Iterator<Item = Value<'a>>) -> u64 {
-        self.buffer.clear();
-        columns.for_each(|value| self.append(value));
-        FxBuildHasher.hash_one(&self.buffer)
+        let mut hasher = FxHasher::default();
+        for value in columns {
+            match value {
+                Value::Text(text) => hasher.write(text.as_bytes()),
+                Value::Integer(number) => hasher.write(itoa::Buffer::new().format(number).as_bytes()),
+                other => {
+                    self.buffer.clear();
+                    self.append_formatted(other);
+                    hasher.write(&self.buffer[8..]);
+                }
+            }
+        }
+        hasher.finish()
     }
 
     fn hash_buffer(&mut self) -> [u8; 32] {
@@ -79,7 +90,9 @@ impl Checksum {
         self.buffer.extend_from_slice(&[0; 8]);
         let start = self.buffer.len();
         match value {
-            Value::Decimal(number) => number.pieces().iter().for_each(|piece| self.buffer.extend(piece.bytes())),
+            Value::Decimal(number) => {
+                number.pieces().iter().for_each(|piece| self.buffer.extend_from_slice(piece.as_bytes()))
+            }
             other => write!(self.buffer, "{other}").expect("writing to a vector cannot fail"),
         }
         let length = (self.buffer.len() - start) as u64;

@@ -172,6 +172,12 @@ impl Rows {
         self.cells.extend(values.iter().map(|&value| buffers.store(value)));
     }
 
+    /// A faster [`Self::push_row`] for integers and NULLs.
+    #[inline(always)]
+    pub fn push_integers<const COUNT: usize>(&mut self, numbers: [Option<i64>; COUNT]) {
+        self.cells.extend_from_slice(&numbers.map(|number| number.map_or(Cell::Null, Cell::Integer)));
+    }
+
     pub fn push_open(&mut self, row: &OpenRow) {
         self.extend(&row.cells, &row.buffers);
     }

@@ -177,12 +177,21 @@ impl StructureScanner {
         self.check_limits(grown).map(|()| element)
     }
 
-    fn note_attribute(&mut self, element: usize, attribute: &Attribute<'_>) -> Result<(), Violation> {
+    /// `next` is the index among the element's attributes that is tried first, as attributes mostly come in order.
+    fn note_attribute(&mut self, element: usize, attribute: &Attribute<'_>, next: &mut usize) -> Result<(), Violation> {
         self.scan.values += 1;
-        let name = self.intern(attribute.prefix, attribute.namespace, attribute.local);
-        let attributes = &mut self.scan.elements[element].attributes;
+        let attributes = &self.scan.elements[element].attributes;
         let known = attributes.len();
-        let values = attributes.entry(name).or_default();
+        let expected = attributes.get_index(*next).map(|(&name, _)| &self.scan.names[name]);
+        if !expected.is_some_and(|name| name.is(attribute.namespace, attribute.local)) {
+            let name = self.intern(attribute.prefix, attribute.namespace, attribute.local);
+            let entry = self.scan.elements[element].attributes.entry(name);
+            *next = entry.index();
+            entry.or_default();
+        }
+        let attributes = &mut self.scan.elements[element].attributes;
+        let values = &mut attributes[*next];
+        *next += 1;
         if attribute.value.is_empty() {
             values.seen.has_empty = true;
         } else if lexical::is_blank(attribute.value) {
@@ -280,10 +289,11 @@ impl Handler for StructureScanner {
         let name = self.name_of(tag, context);
         let mut frame = self.new_frame(name, tag.position, context)?;
         let element = frame.element;
+        let mut next = 0;
         for attribute in tag.attributes() {
             if !attribute.is_xsi() {
                 frame.has_content = true;
-                self.note_attribute(element, &attribute).map_err(located)?;
+                self.note_attribute(element, &attribute, &mut next).map_err(located)?;
             } else if attribute.local == "type" {
                 self.scan.elements[element].seen.has_xsi_type = true;
             } else if attribute.local == "nil" {

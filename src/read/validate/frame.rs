@@ -116,6 +116,12 @@ impl<'a> ElementFrame<'a> {
         self.children = copy.children;
     }
 
+    /// Whether the element has children and no text, and its type allows none.
+    #[inline]
+    pub fn holds_only_children(&self) -> bool {
+        self.typed.is_some() && self.has_children && !self.collects_all_text && self.text.is_empty()
+    }
+
     /// Whether the element directly contains non-blank text.
     #[inline]
     pub fn has_value(&self) -> bool {

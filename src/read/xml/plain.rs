@@ -309,8 +309,10 @@ impl<'t> PlainLexer<'t> {
             if !is_literal {
                 value_end =
                     find(bytes, value_end, |block| block.equal(quote) | block.equal(b'\n') | block.non_ascii())?;
-                is_narrow &= self.byte(value_end)? == quote;
-                value_end = find(bytes, value_end, |block| block.equal(quote))?;
+                if self.byte(value_end)? != quote {
+                    is_narrow = false;
+                    value_end = find(bytes, value_end, |block| block.equal(quote))?;
+                }
             }
             found.push(LexedAttribute {
                 name: index - raw_start..name.end - raw_start,

@@ -2,17 +2,18 @@
 
 use roaring::RoaringTreemap;
 
-use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode, check_readable};
-use super::program::{CompiledPlan, FieldProgram, Program};
+use super::evaluate::{Access, EvalError, EvalResult, Evaluator, Focus, Item, SelectedNode};
+use super::fields::{push_field, push_routed};
+use super::path_table::PathTable;
+use super::program::{CompiledPlan, Program};
 use super::row::{FIRST_FIELD, MappingFaults, RowHeader};
 use super::stream::StreamState;
-use super::tree::{Flags, Node, TextSlot};
-use crate::error::{Error, Result};
+use super::tree::{Flags, Node};
+use crate::error::Result;
 use crate::problem::{Quoted, Violation, key_text};
-use crate::read::xml::markup;
 use crate::shape::plan::{FieldReading, Numbering, TableId};
 use crate::shape::sink::Sink;
-use crate::value::{ColumnType, NullValues, Rows, Value, decode_hex, time};
+use crate::value::{Rows, Value};
 
 pub struct RowEmitter<'e> {
     evaluator: Evaluator<'e>,
@@ -47,6 +48,7 @@ impl<'e> RowEmitter<'e> {
         sink: &'e mut dyn Sink,
         wanted_key: Option<&'e mut WantedKey>,
     ) -> Self {
+        evaluator.state.passed_paths.resize(compiled.route_steps, PathTable::DOCUMENT);
         Self { evaluator, output: EmitContext { compiled, load_id, rejected, sink, selected: Vec::new(), wanted_key } }
     }
 
@@ -145,24 +147,20 @@ impl EmitContext<'_> {
                 state.rows.push(Value::Null);
                 continue;
             }
-            let accessed = evaluator.state.accessed.len();
-            let outcome = match field.reading {
-                FieldReading::Parent => {
-                    state.rows.push(parent.map(|parent| parent.key).into());
-                    Ok(())
+            match field.reading {
+                FieldReading::Parent => state.rows.push(parent.map(|parent| parent.key).into()),
+                FieldReading::Place => state.rows.push(place_of(evaluator, &node, program_index)),
+                _ if push_routed(evaluator, field, index, &node, &mut state.rows)? => {}
+                _ => {
+                    let accessed = evaluator.state.accessed.len();
+                    if let Some(violation) = fault_of(push_field(evaluator, field, focus, &mut state.rows))? {
+                        faults.fields.insert(field.name.to_owned(), violation);
+                        state.rows.push(Value::Null);
+                    }
+                    if !field.is_delivered {
+                        evaluator.state.accessed.truncate(accessed);
+                    }
                 }
-                FieldReading::Place => {
-                    state.rows.push(place_of(evaluator, &node, program_index));
-                    Ok(())
-                }
-                _ => push_field(evaluator, field, focus, &mut state.rows),
-            };
-            if let Some(violation) = fault_of(outcome)? {
-                faults.fields.insert(field.name.to_owned(), violation);
-                state.rows.push(Value::Null);
-            }
-            if !field.is_delivered {
-                evaluator.state.accessed.truncate(accessed);
             }
         }
         evaluator.mark_accessed()?;
@@ -254,161 +252,4 @@ fn fault_of(outcome: EvalResult<()>) -> Result<Option<Violation>> {
         Err(EvalError::Fault(violation)) => Ok(Some(*violation)),
         Err(EvalError::Failed(error)) => Err(*error),
     }
-}
-
-/// Pushes one value, or nothing on an error.
-#[inline]
-fn push_field(
-    evaluator: &mut Evaluator<'_>,
-    field: &FieldProgram<'_>,
-    focus: &Focus,
-    rows: &mut Rows,
-) -> EvalResult<()> {
-    let (Some(route), &Item::Node(row)) = (&field.route, &focus.item) else {
-        return push_computed(evaluator, field, focus, rows);
-    };
-    let mut first = None;
-    let mut count = 0_u64;
-    evaluator.follow(route, row, &mut |evaluator, index| {
-        if has_value(evaluator, index, field)? {
-            first = first.or(Some(index));
-            count += 1;
-        }
-        Ok(())
-    })?;
-    match first {
-        Some(_) if count > 1 => return Err(several_matches(count).into()),
-        Some(index) => return push_node(evaluator, index, field.reading, rows),
-        None => rows.push(Value::Null),
-    }
-    Ok(())
-}
-
-fn push_computed(
-    evaluator: &mut Evaluator<'_>,
-    field: &FieldProgram<'_>,
-    focus: &Focus,
-    rows: &mut Rows,
-) -> EvalResult<()> {
-    let mut first = None;
-    let mut count = 0_u64;
-    evaluator.for_each(&field.expression, focus, |evaluator, item| {
-        if let Item::Node(index) = item
-            && !has_value(evaluator, index, field)?
-        {
-            return Ok(());
-        }
-        first.get_or_insert(item);
-        count += 1;
-        Ok(())
-    })?;
-    match first {
-        Some(_) if count > 1 => return Err(several_matches(count).into()),
-        Some(Item::Node(index)) => return push_node(evaluator, index, field.reading, rows),
-        Some(Item::Atom(atom)) => atom.push_to(rows)?,
-        None => rows.push(Value::Null),
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn has_value(evaluator: &mut Evaluator<'_>, index: usize, field: &FieldProgram<'_>) -> EvalResult<bool> {
-    let node = evaluator.tree.node(index)?;
-    if !node.flags.has_any(Flags::NULL | Flags::UNSTAGED) {
-        return Ok(true);
-    }
-    let node = *node;
-    let flags = node.flags;
-    // The row of the record itself is not loaded, and is sent only for its key.
-    if flags.has_any(Flags::INVALID)
-        && evaluator.tree.node(evaluator.current)?.record.ordinal() != node.record.ordinal()
-    {
-        check_readable(&node)?;
-    }
-    let has_value = gives_value(flags, field.reading);
-    // A node that is loaded as NULL counts as mapped too.
-    if !has_value && flags.has_any(Flags::NULL) {
-        evaluator.state.accessed.push(Access::Value(index));
-    }
-    Ok(has_value)
-}
-
-fn gives_value(flags: Flags, reading: FieldReading) -> bool {
-    match reading {
-        FieldReading::Key | FieldReading::Parent | FieldReading::Place | FieldReading::Extra => true,
-        FieldReading::Marker => !flags.has_any(Flags::NULL),
-        FieldReading::Staged | FieldReading::Offset => !flags.has_any(Flags::NULL | Flags::UNSTAGED),
-        _ if !flags.has_any(Flags::UNSTAGED) => !flags.has_any(Flags::NULL),
-        _ if flags.has_any(Flags::HAS_CHILDREN) => flags.has_any(Flags::HOLDS_TEXT),
-        _ => true,
-    }
-}
-
-#[inline]
-fn push_node(evaluator: &mut Evaluator<'_>, index: usize, reading: FieldReading, rows: &mut Rows) -> EvalResult<()> {
-    let &Node { path, flags, key, texts, .. } = evaluator.tree.node(index)?;
-    let resolved = &evaluator.paths.get(path).info.resolved;
-    let converter = evaluator.converter;
-    let (slot, access) = match reading {
-        FieldReading::Key | FieldReading::Parent => {
-            rows.push(key.into());
-            return Ok(());
-        }
-        FieldReading::Marker => {
-            rows.push((!flags.has_any(Flags::HAS_CHILDREN | Flags::HAS_ATTRIBUTES)).then_some("").into());
-            return Ok(());
-        }
-        FieldReading::Extra => (TextSlot::Extra, Access::Extra(index)),
-        _ if flags.has_any(Flags::MARKUP) => (TextSlot::Value, Access::Markup(index)),
-        _ if flags.has_any(Flags::HAS_CHILDREN) && flags.has_any(Flags::UNSTAGED) => {
-            (TextSlot::InnerXml, Access::Markup(index))
-        }
-        _ => (TextSlot::Value, Access::Value(index)),
-    };
-    let is_markup = matches!(access, Access::Markup(_));
-    evaluator.state.accessed.push(access);
-    let is_typed = !flags.has_any(Flags::HAS_CHILDREN) || matches!(slot, TextSlot::Value);
-    let value_type = if is_typed { resolved.value_type } else { None };
-    match (evaluator.tree.text(texts, slot)?, reading, value_type) {
-        (None, FieldReading::Extra, _) => rows.push(Value::Null),
-        (None, ..) if matches!(slot, TextSlot::InnerXml) => return Err(evaluator.limits.value_too_long().into()),
-        (None, ..) => return Err(Error::internal("the mapper has not kept a value").into()),
-        (
-            Some(text),
-            FieldReading::Typed | FieldReading::Staged | FieldReading::Day | FieldReading::Offset,
-            Some(to),
-        ) if evaluator.null_values.applies(text, to) => {
-            rows.push(Value::Null);
-        }
-        (Some(text), FieldReading::Offset, _) => rows.push(time::offset_minutes(text).into()),
-        (Some(xml), FieldReading::PlainText, _) if is_markup => {
-            rows.push(Value::Text(&markup::plain_text(xml)));
-        }
-        (Some(text), FieldReading::Bytes, _) if flags.has_any(Flags::HEX) => {
-            rows.push(Value::Bytes(&decode_hex(text)?))
-        }
-        (Some(text), FieldReading::Typed | FieldReading::Staged, _) if resolved.is_type_name() => {
-            rows.push(text.trim_ascii().rsplit(':').next().into());
-        }
-        (Some(text), FieldReading::Day, Some(ColumnType::Timestamp)) => rows.push(Value::Text(text)),
-        (Some(text), FieldReading::Typed | FieldReading::Staged | FieldReading::Day, Some(to)) if !to.is_text() => {
-            let suggest = |violation: Violation| NullValues::suggest(violation, text, to);
-            match converter.convert(text, to, &mut None) {
-                // The shredder has reported any such value whose type the user did not choose.
-                Err(_) if reading == FieldReading::Staged => {
-                    rows.push(converter.cast_to_chosen(text, to, &mut String::new(), &mut None).map_err(suggest)?);
-                }
-                converted => rows.push(converted.map_err(suggest)?),
-            }
-        }
-        (Some(text), ..) => rows.push(Value::Text(text)),
-    }
-    Ok(())
-}
-
-#[cold]
-fn several_matches(count: u64) -> Violation {
-    Violation::new("several", format!("the path matches {count} times, but a column holds one value")).hint(
-        "[1] or [@name='value'] on a step picks one, string-join(…, ' ') joins them, and a child table takes them all",
-    )
 }

@@ -5,12 +5,13 @@
 
 mod emit;
 mod evaluate;
+mod fields;
 mod mapper;
 mod path_table;
 mod program;
-pub mod row;
-
 mod resolve;
+mod route;
+pub mod row;
 mod stream;
 mod tree;
 

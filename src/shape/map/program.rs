@@ -1,7 +1,7 @@
 //! Compiles a plan into one program for each stream, and the rules that paths are matched against.
 
-use super::evaluate::{RouteStep, route_of};
 use super::path_table::{PatternRule, RuleAction};
+use super::route::{RouteStep, route_of};
 use crate::error::{Error, Result};
 use crate::shape::plan::{ColumnSource, FieldReading, PerTable, Plan, RowSelection, Stream};
 use crate::shape::xpath::{ChainLevel, Expr, Function, NameBits, Need, PathPattern, Reach, ResultUse};
@@ -49,10 +49,13 @@ pub struct CompiledPlan<'a> {
     pub tables: PerTable<Vec<usize>>,
     /// The programs that emit rows or deletes, as opposed to scopes.
     pub inputs: Vec<usize>,
+    /// The number of steps in all routes.
+    pub route_steps: usize,
 }
 
 pub fn compile(plan: &Plan) -> Result<(CompiledPlan<'_>, Vec<PatternRule>)> {
-    let mut compiler = PlanCompiler { plan, programs: Vec::new(), rules: Vec::new(), reach: Reach::default() };
+    let mut compiler =
+        PlanCompiler { plan, programs: Vec::new(), rules: Vec::new(), route_steps: 0, reach: Reach::default() };
     let mut tables: PerTable<Vec<usize>> = plan.tables.iter().map(|_| Vec::new()).collect();
     let mut inputs = Vec::new();
     for (row_programs, table) in tables.iter_mut().zip(&plan.tables) {
@@ -78,13 +81,17 @@ pub fn compile(plan: &Plan) -> Result<(CompiledPlan<'_>, Vec<PatternRule>)> {
     plan.ignored.iter().try_for_each(|selection| compiler.add_ignored(selection))?;
     let keep = |Need { pattern, anchor, purpose }| PatternRule { pattern, anchor, action: RuleAction::Keep(purpose) };
     compiler.rules.extend(compiler.reach.needs.into_iter().map(keep));
-    Ok((CompiledPlan { programs: compiler.programs, tables, inputs }, compiler.rules))
+    Ok((
+        CompiledPlan { programs: compiler.programs, tables, inputs, route_steps: compiler.route_steps },
+        compiler.rules,
+    ))
 }
 
 struct PlanCompiler<'a> {
     plan: &'a Plan,
     programs: Vec<Program<'a>>,
     rules: Vec<PatternRule>,
+    route_steps: usize,
     /// The needs of all programs so far, and the waits of the current program.
     reach: Reach,
 }
@@ -109,7 +116,7 @@ impl<'a> PlanCompiler<'a> {
                 name: &field.name,
                 needed_children: selector.expression.needed_children().filter(|_| is_read),
                 expression,
-                route: route_of(&selector.expression),
+                route: route_of(&selector.expression, &mut self.route_steps),
                 reading: selector.reading,
                 is_delivered: selector.is_delivered,
             });

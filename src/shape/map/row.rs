@@ -77,9 +77,8 @@ impl RowHeader {
             Record::Within(ordinal) => ordinal.cast_signed(),
             Record::Before(ordinal) => -ordinal.cast_signed(),
         };
-        let position = i64::from(self.position);
-        let line = Value::count(self.line);
-        rows.push_row(&[self.key.into(), self.load_id.into(), line, record.into(), position.into(), Value::Null]);
+        let line = Value::count(self.line).as_integer();
+        rows.push_integers([Some(self.key), Some(self.load_id), line, Some(record), Some(self.position.into()), None]);
     }
 }
 

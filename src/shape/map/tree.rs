@@ -217,6 +217,13 @@ impl Tree {
         self.nodes.get_mut(index / NODES_PER_PAGE)?.0.get_mut(index % NODES_PER_PAGE).ok_or_else(no_such_node)
     }
 
+    /// The nodes from `first` up to `end`, unless they are on several pages.
+    #[inline(always)]
+    pub fn nodes(&mut self, first: usize, end: usize) -> Result<Option<&[Node]>> {
+        let start = first % NODES_PER_PAGE;
+        Ok(self.nodes.get(first / NODES_PER_PAGE)?.0.get(start..start + (end - first)))
+    }
+
     /// Steps from sibling to sibling, up to the first that may have one of these names. Returns its index, which is past
     /// the range if there is none, and the number of siblings passed over.
     #[inline(always)]

@@ -72,8 +72,31 @@ impl Shredder<'_> {
     }
 
     /// Validates and stores the text of the element that ends.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
+        let (frame, target) = &mut self.frames[self.depth];
+        let is_container = frame.holds_only_children() && !target.is_opaque;
+        if !(is_container || frame.typed.is_none()) || !matches!(kept, Kept::No) {
+            return self.store_any_text(context, kept);
+        }
+        // Most elements that come this way have no text to check or store.
+        self.validator.close(frame, &context.path);
+        self.validator.close_keys(frame, &context.path)?;
+        if let Some(binding) = target.link.row
+            && let Err(violation) = self.store.describe_row(binding, target.link, &context.path, true)
+        {
+            self.validator.findings.problem(violation.at(frame.position, &context.path));
+        }
+        let Some((mapper, _)) = self.observer.active() else {
+            return if frame.has_value() { Ok(self.observer.count()?) } else { Ok(()) };
+        };
+        let row = self.store.innermost().filter(|row| target.link.row.is_some() && !row.extra.is_empty());
+        let value = if is_container { NodeValue::Absent } else { NodeValue::Unchecked };
+        Ok(mapper.fill(value, frame.has_value(), [None, None, row.map(|row| &*row.extra)])?)
+    }
+
+    #[inline(never)]
+    fn store_any_text(&mut self, context: &Context, kept: Kept<'_>) -> Result<(), Stop> {
         let (frame, target) = &mut self.frames[self.depth];
         let simple = self.validator.close(frame, &context.path);
         let frame = &*frame;

@@ -240,6 +240,22 @@ impl Expr {
         }
     }
 
+    /// Whether the expression yields at most one atomic value, and no nodes.
+    #[inline]
+    pub fn is_computed(&self) -> bool {
+        matches!(
+            self,
+            Self::Text(_)
+                | Self::Number(_)
+                | Self::Or(_)
+                | Self::And(_)
+                | Self::Compare(..)
+                | Self::HasValue(..)
+                | Self::Arithmetic(..)
+                | Self::Call(..)
+        )
+    }
+
     /// All direct subexpressions.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
         let operands = if let Self::Path { stages, .. } = self { stages } else { self.operands() };

@@ -1,5 +1,6 @@
 //! Implements the XPath functions. The parser has already checked the number of arguments.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::ControlFlow::Break;
@@ -30,7 +31,13 @@ impl Evaluator<'_> {
         let mut text = |index: usize| self.text(&arguments[index], focus);
         Ok(Some(match function {
             F::String => Atom::Text(text(0)?),
-            F::NormalizeSpace => Atom::text(lexical::collapse(&text(0)?)),
+            F::NormalizeSpace => {
+                let text = text(0)?;
+                match lexical::collapse(&text) {
+                    Cow::Borrowed(collapsed) if collapsed.len() == text.len() => Atom::Text(text),
+                    collapsed => Atom::text(collapsed),
+                }
+            }
             F::StringLength => count(text(0)?.chars().count() as u64),
             F::UpperCase => Atom::text(text(0)?.to_uppercase()),
             F::LowerCase => Atom::text(text(0)?.to_lowercase()),
@@ -109,8 +116,12 @@ impl Evaluator<'_> {
         let separator = arguments.get(1).map(|argument| self.text(argument, focus)).transpose()?.unwrap_or_default();
         let mut joined = String::new();
         let mut before = "";
-        self.for_each_value(&arguments[0], focus, |evaluator, atom| {
-            joined.extend([std::mem::replace(&mut before, &separator), &atom.into_text()?]);
+        self.for_each(&arguments[0], focus, |evaluator, item| {
+            evaluator.with_text_of(item, |text| {
+                joined.reserve(before.len() + text.len());
+                joined.push_str(std::mem::replace(&mut before, &separator));
+                joined.push_str(text);
+            })?;
             evaluator.check_memory(joined.len())
         })?;
         Ok(Atom::text(joined))
@@ -215,7 +226,7 @@ impl Evaluator<'_> {
         })?;
         let node = only.map(|index| self.tree.node(index).copied()).transpose()?;
         let Some(info) = node.filter(|node| !node.flags.has_any(Flags::TEXT)).map(|node| self.info(&node)) else {
-            return Ok(Atom::text(""));
+            return Ok(Atom::Text(Arc::default()));
         };
         Ok(match function {
             Function::NamespaceUri => Atom::text(&*info.namespace),

@@ -7,7 +7,6 @@ mod functions;
 mod index;
 mod operators;
 mod paths;
-mod route;
 mod siblings;
 mod times;
 mod totals;
@@ -18,10 +17,9 @@ pub use accesses::Access;
 use atom::Atom;
 pub use operators::check_readable;
 pub use paths::SelectedNode;
-pub use route::{RouteStep, route_of};
 use rustc_hash::FxHashMap;
 
-use super::path_table::{PathInfo, PathTable};
+use super::path_table::{PathId, PathInfo, PathTable};
 use super::tree::{Node, Tree};
 use crate::error::Error;
 use crate::limits::Limits;
@@ -97,6 +95,8 @@ type CacheKey = (usize, usize);
 pub struct EvalState {
     /// The values that have been read for the current row.
     pub accessed: Vec<Access>,
+    /// See [`RouteWalk::passed`](super::route::RouteWalk::passed).
+    pub passed_paths: Vec<PathId>,
     /// Results of [`Expr::Cached`].
     cached: FxHashMap<CacheKey, paths::CachedResult>,
     siblings: FxHashMap<CacheKey, siblings::SiblingList>,

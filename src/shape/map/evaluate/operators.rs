@@ -26,7 +26,7 @@ pub fn check_readable(node: &Node) -> EvalResult<()> {
 }
 
 impl Evaluator<'_> {
-    /// Evaluates an expression that yields at most one atomic value and no nodes.
+    /// Evaluates an expression that [`Expr::is_computed`].
     pub(super) fn compute(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
         let truth = match expression {
             Expr::Text(text) => return Ok(Some(Atom::Text(text.clone()))),
@@ -52,6 +52,9 @@ impl Evaluator<'_> {
 
     /// Returns the expression's single atomic value, or else whether it selects a node.
     pub(super) fn condition(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Atom> {
+        if expression.is_computed() {
+            return Ok(self.compute(expression, focus)?.unwrap_or(Atom::Boolean(false)));
+        }
         let mut first = None;
         let _ = self.evaluate(expression, focus, &mut |_, item| match (item, &first) {
             (Item::Node(_), None) => {
@@ -160,18 +163,28 @@ impl Evaluator<'_> {
     /// Returns `None` for a NULL node.
     #[inline]
     pub(super) fn atomize(&mut self, item: Item) -> EvalResult<Option<Atom>> {
+        match item {
+            Item::Node(_) => self.with_text_of(item, |text| Atom::Untyped(text.into())),
+            Item::Atom(atom) => Ok(Some(atom)),
+        }
+    }
+
+    /// Calls `read` with an item's value as a text. Returns `None` for a NULL node.
+    #[inline]
+    pub(super) fn with_text_of<T>(&mut self, item: Item, read: impl FnOnce(&str) -> T) -> EvalResult<Option<T>> {
         let index = match item {
             Item::Node(index) => index,
-            Item::Atom(atom) => return Ok(Some(atom)),
+            Item::Atom(atom) => return Ok(Some(read(&atom.into_text()?))),
         };
-        let node = *self.tree.node(index)?;
+        let node = self.tree.node(index)?;
+        let &Node { end, texts, .. } = node;
         let is_document = index == 0;
-        if is_composite(&node) || is_document {
-            return self.joined_text(index, node.end).map(|text| Some(Atom::Untyped(text.into())));
+        if is_composite(node) || is_document {
+            return self.joined_text(index, end).map(|text| Some(read(&text)));
         }
-        check_readable(&node)?;
+        check_readable(node)?;
         self.record_access(Access::Value(index))?;
-        Ok(self.tree.text(node.texts, TextSlot::Value)?.map(|text| Atom::Untyped(text.into())))
+        Ok(self.tree.text(texts, TextSlot::Value)?.map(read))
     }
 
     /// Concatenates all text within an element that has children.
@@ -207,6 +220,9 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn value(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Option<Atom>> {
+        if expression.is_computed() {
+            return self.compute(expression, focus);
+        }
         let mut only = None;
         self.for_each_value(expression, focus, |_, atom| match only.replace(atom) {
             Some(_) => Err(several_items()),
@@ -226,6 +242,9 @@ impl Evaluator<'_> {
 
     /// An empty sequence yields the empty string.
     pub(super) fn text(&mut self, expression: &Expr, focus: &Focus) -> EvalResult<Arc<str>> {
+        if let Expr::Text(text) = expression {
+            return Ok(text.clone());
+        }
         self.value(expression, focus)?.map_or(Ok(Arc::default()), Atom::into_text)
     }
 }

@@ -194,7 +194,7 @@ impl<'e> Evaluator<'e> {
 
 /// Sorts and deduplicates nodes. A sequence with atomic values is left unchanged.
 fn in_document_order(mut items: Vec<Item>) -> Vec<Item> {
-    if items.iter().all(|item| item.node().is_some()) {
+    if items.len() > 1 && items.iter().all(|item| item.node().is_some()) {
         items.sort_by_key(Item::node);
         items.dedup_by_key(|item| item.node());
     }

@@ -317,7 +317,7 @@ impl<'a> Mapper<'a> {
     }
 
     /// Adds text to the innermost element. Not called for elements of a simple type.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: &str) {
         if self.open.last().is_some_and(|open| self.paths.get(open.node.path).info.needs.text) {
             self.text_run.push_str(text);
@@ -325,11 +325,12 @@ impl<'a> Mapper<'a> {
     }
 
     /// Turns the text since the last tag into a node.
-    #[inline]
+    #[inline(always)]
     fn flush_text(&mut self) -> Result<()> {
-        if self.text_run.is_empty() {
-            return Ok(());
-        }
+        if self.text_run.is_empty() { Ok(()) } else { self.push_text_run() }
+    }
+
+    fn push_text_run(&mut self) -> Result<()> {
         let texts = self.tree.store(&[Some(&self.text_run)])?;
         self.text_run.clear();
         self.text_run.shrink_to(MAX_RETAINED_BYTES);
@@ -512,7 +513,7 @@ impl<'a> Mapper<'a> {
 }
 
 /// Counts a node as mapped, ignored or unmapped, once no row can read it any more.
-#[inline]
+#[inline(always)]
 fn count_node(node: &Node, paths: &mut PathTable<'_>, account: &mut ValueCounter) -> Result<()> {
     if node.position > 1 && !node.flags.has_any(Flags::TEXT | Flags::IGNORED) {
         let info = &paths.get(node.path).info;
