@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::version::Version;
 use crate::error::Result;
 use crate::shape::plan::{ColumnId, Mode, Plan, TableId, TablePlan};
-use crate::value::{Checksum, Row, Spool, Value};
+use crate::value::{Checksum, Row, Spool};
 
 /// About 18 MB. Further keys are compared only once all have come.
 const KEYS_IN_MEMORY: usize = 450_000;
@@ -182,8 +182,8 @@ impl Conflicts {
     /// `kind` keeps the hashes of keys, scopes and documents apart.
     #[inline]
     fn hash(&mut self, row: &KeyedRow<'_>, kind: &str, columns: &[ColumnId]) -> u64 {
-        let owner = [Value::count(usize::from(row.table_id) as u64), kind.into(), row.parent.into()];
-        self.checksum.quick_hash(owner.into_iter().chain(columns.iter().map(|&column| row.values.get(column))))
+        let owner = (usize::from(row.table_id), kind, row.parent);
+        self.checksum.quick_hash(owner, columns.iter().map(|&column| row.values.get(column)))
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Row checksums. They are a stored format, described in `docs/reference/tables.md`, and must never change.
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::io::Write;
 
 use rustc_hash::FxHasher;
@@ -44,9 +44,11 @@ impl Checksum {
     }
 
     /// A faster, non-cryptographic hash that only tells that two rows differ. This hash is never stored.
+    /// `prefix` keeps apart the rows of different owners.
     #[inline]
-    pub fn quick_hash<'a>(&mut self, columns: impl Iterator<Item = Value<'a>>) -> u64 {
+    pub fn quick_hash<'a>(&mut self, prefix: impl Hash, columns: impl Iterator<Item = Value<'a>>) -> u64 {
         let mut hasher = FxHasher::default();
+        prefix.hash(&mut hasher);
         for value in columns {
             match value {
                 Value::Text(text) => hasher.write(text.as_bytes()),

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cast;
+mod cell;
 mod checksum;
 mod column_type;
 mod convert;

@@ -2,7 +2,10 @@
 
 use std::io::{self, Read, Write};
 
-use super::rows::{Buffers, Cell, range};
+use serde::{Deserialize, Serialize};
+
+use super::cell::{Cell, CellKind};
+use super::rows::Buffers;
 use super::{Decimal, Rows};
 
 /// A block of data that can be spilled to disk and read back.
@@ -34,12 +37,16 @@ impl Rows {
     /// A stored format: the width and three lengths, each as 8 bytes in little-endian order; then the cells in
     /// postcard's wire format, the text and the bytes.
     pub fn store(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.write_sections(&postcard::to_stdvec(&self.cells).map_err(io::Error::other)?, out)
+        let cells: Vec<StoredCell> = self.cells.iter().map(|&cell| cell.into()).collect();
+        self.write_sections(&postcard::to_stdvec(&cells).map_err(io::Error::other)?, out)
     }
 
     /// Reads what [`Self::store`] wrote, and fails on corrupt input.
     pub fn restore(input: &mut dyn Read) -> io::Result<Self> {
-        let rows = Self::read_sections(input, |cells| postcard::from_bytes(cells).map_err(io::Error::other))?;
+        let rows = Self::read_sections(input, |cells| {
+            let cells: Vec<StoredCell> = postcard::from_bytes(cells).map_err(io::Error::other)?;
+            Ok(cells.into_iter().map(Cell::from).collect())
+        })?;
         let is_valid = rows.cells.iter().all(|&cell| is_valid_cell(&rows.buffers, cell));
         if is_valid { Ok(rows) } else { Err(io::ErrorKind::InvalidData.into()) }
     }
@@ -63,44 +70,79 @@ impl Rows {
     }
 }
 
-/// One byte for the cell's kind, then a 64-bit payload.
+/// A cell in the stored format, so the order of the variants must not change. A pair is the start and length of a range.
+#[derive(Serialize, Deserialize)]
+enum StoredCell {
+    Null,
+    Text(u32, u32),
+    Integer(i64),
+    Decimal(u32, u32),
+    Double(f64),
+    Boolean(bool),
+    Date(i32),
+    Timestamp(i64),
+    Bytes(u32, u32),
+}
+
+impl From<Cell> for StoredCell {
+    #[inline]
+    fn from(cell: Cell) -> Self {
+        match cell.kind {
+            CellKind::Null => Self::Null,
+            CellKind::Text => Self::Text(cell.start(), cell.length()),
+            CellKind::Integer => Self::Integer(cell.number()),
+            CellKind::Decimal => Self::Decimal(cell.start(), cell.length()),
+            CellKind::Double => Self::Double(f64::from_bits(cell.word)),
+            CellKind::Boolean => Self::Boolean(cell.word != 0),
+            CellKind::Date => Self::Date(cell.number() as i32),
+            CellKind::Timestamp => Self::Timestamp(cell.number()),
+            CellKind::Bytes => Self::Bytes(cell.start(), cell.length()),
+        }
+    }
+}
+
+impl From<StoredCell> for Cell {
+    #[inline]
+    fn from(cell: StoredCell) -> Self {
+        match cell {
+            StoredCell::Null => Self::NULL,
+            StoredCell::Text(start, length) => Self::of_range(CellKind::Text, start as usize, length as usize),
+            StoredCell::Integer(number) => Self::of_number(CellKind::Integer, number),
+            StoredCell::Decimal(start, length) => Self::of_range(CellKind::Decimal, start as usize, length as usize),
+            StoredCell::Double(number) => Self { kind: CellKind::Double, word: number.to_bits() },
+            StoredCell::Boolean(truth) => Self::of_number(CellKind::Boolean, truth.into()),
+            StoredCell::Date(days) => Self::of_number(CellKind::Date, days.into()),
+            StoredCell::Timestamp(micros) => Self::of_number(CellKind::Timestamp, micros),
+            StoredCell::Bytes(start, length) => Self::of_range(CellKind::Bytes, start as usize, length as usize),
+        }
+    }
+}
+
+/// One byte for the cell's kind, then its word.
 type PackedCell = [u8; 9];
 
 #[inline]
 fn pack(cell: Cell) -> PackedCell {
-    let pair = |start: u32, length: u32| u64::from(start) | (u64::from(length) << 32);
-    let (kind, word) = match cell {
-        Cell::Null => (0, 0),
-        Cell::Text(start, length) => (1, pair(start, length)),
-        Cell::Integer(number) => (2, number.cast_unsigned()),
-        Cell::Decimal(start, length) => (3, pair(start, length)),
-        Cell::Double(number) => (4, number.to_bits()),
-        Cell::Boolean(truth) => (5, truth.into()),
-        Cell::Date(days) => (6, days.cast_unsigned().into()),
-        Cell::Timestamp(micros) => (7, micros.cast_unsigned()),
-        Cell::Bytes(start, length) => (8, pair(start, length)),
-    };
-    let mut packed = [kind; 9];
-    packed[1..].copy_from_slice(&word.to_le_bytes());
+    let mut packed = [cell.kind as u8; 9];
+    packed[1..].copy_from_slice(&cell.word.to_le_bytes());
     packed
 }
 
 #[inline]
-fn unpack(&[kind, word @ ..]: &PackedCell) -> Cell {
-    let word = u64::from_le_bytes(word);
-    let low = word as u32;
-    let high = (word >> 32) as u32;
-    match kind {
-        1 => Cell::Text(low, high),
-        2 => Cell::Integer(word.cast_signed()),
-        3 => Cell::Decimal(low, high),
-        4 => Cell::Double(f64::from_bits(word)),
-        5 => Cell::Boolean(word != 0),
-        6 => Cell::Date(low.cast_signed()),
-        7 => Cell::Timestamp(word.cast_signed()),
-        8 => Cell::Bytes(low, high),
-        _ => Cell::Null,
-    }
+fn unpack(packed: &PackedCell) -> Cell {
+    let kind = match packed[0] {
+        1 => CellKind::Text,
+        2 => CellKind::Integer,
+        3 => CellKind::Decimal,
+        4 => CellKind::Double,
+        5 => CellKind::Boolean,
+        6 => CellKind::Date,
+        7 => CellKind::Timestamp,
+        8 => CellKind::Bytes,
+        _ => CellKind::Null,
+    };
+    let [_, word @ ..] = packed;
+    Cell { kind, word: u64::from_le_bytes(*word) }
 }
 
 fn read_section(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
@@ -112,10 +154,10 @@ fn read_section(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
 
 fn is_valid_cell(buffers: &Buffers, cell: Cell) -> bool {
     let is_canonical = |text: &str| Decimal::parse(text) == Some(Decimal::of_canonical(text));
-    match cell {
-        Cell::Text(start, length) => buffers.text.get(range(start, length)).is_some(),
-        Cell::Decimal(start, length) => buffers.text.get(range(start, length)).is_some_and(is_canonical),
-        Cell::Bytes(start, length) => buffers.bytes.get(range(start, length)).is_some(),
+    match cell.kind {
+        CellKind::Text => buffers.text.get(cell.range()).is_some(),
+        CellKind::Decimal => buffers.text.get(cell.range()).is_some_and(is_canonical),
+        CellKind::Bytes => buffers.bytes.get(cell.range()).is_some(),
         _ => true,
     }
 }

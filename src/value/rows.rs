@@ -1,35 +1,13 @@
 //! Rows of values packed into a few buffers, so that no value needs an allocation of its own.
 
 use std::iter::StepBy;
-use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
+use super::cell::{Cell, CellKind};
 use super::{Decimal, Value};
 use crate::error::{Error, Result};
 
 /// The maximum capacity that a reused buffer keeps, so that the memory of one huge value is released.
 pub const MAX_RETAINED_BYTES: usize = 64 << 10;
-
-/// A value whose text or bytes, if any, are the range (start, length) of a buffer. Mapped rows are stored in this form,
-/// so the order of the variants must not change.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Cell {
-    Null,
-    Text(u32, u32),
-    Integer(i64),
-    Decimal(u32, u32),
-    Double(f64),
-    Boolean(bool),
-    Date(i32),
-    Timestamp(i64),
-    Bytes(u32, u32),
-}
-
-#[inline(always)]
-pub(super) fn range(start: u32, length: u32) -> Range<usize> {
-    start as usize..start as usize + length as usize
-}
 
 /// The text and bytes that cells point to. Owners flush their rows long before a buffer reaches the 4 GiB that a cell
 /// can address.
@@ -42,25 +20,25 @@ pub(super) struct Buffers {
 impl Buffers {
     #[inline(always)]
     fn store(&mut self, value: Value<'_>) -> Cell {
-        let start = self.text.len() as u32;
+        let start = self.text.len();
         match value {
-            Value::Null => Cell::Null,
+            Value::Null => Cell::NULL,
             Value::Text(text) => {
                 self.text.push_str(text);
-                Cell::Text(start, text.len() as u32)
+                Cell::of_range(CellKind::Text, start, text.len())
             }
-            Value::Integer(number) => Cell::Integer(number),
+            Value::Integer(number) => Cell::of_number(CellKind::Integer, number),
             Value::Decimal(number) => {
                 number.write_to(&mut self.text);
-                Cell::Decimal(start, self.text.len() as u32 - start)
+                Cell::of_range(CellKind::Decimal, start, self.text.len() - start)
             }
-            Value::Double(number) => Cell::Double(number),
-            Value::Boolean(truth) => Cell::Boolean(truth),
-            Value::Date(days) => Cell::Date(days),
-            Value::Timestamp(micros) => Cell::Timestamp(micros),
+            Value::Double(number) => Cell { kind: CellKind::Double, word: number.to_bits() },
+            Value::Boolean(truth) => Cell::of_number(CellKind::Boolean, truth.into()),
+            Value::Date(days) => Cell::of_number(CellKind::Date, days.into()),
+            Value::Timestamp(micros) => Cell::of_number(CellKind::Timestamp, micros),
             Value::Bytes(bytes) => {
                 self.bytes.extend_from_slice(bytes);
-                Cell::Bytes((self.bytes.len() - bytes.len()) as u32, bytes.len() as u32)
+                Cell::of_range(CellKind::Bytes, self.bytes.len() - bytes.len(), bytes.len())
             }
         }
     }
@@ -68,29 +46,29 @@ impl Buffers {
     /// Copies a cell and its content from other buffers.
     #[inline]
     fn copy(&mut self, cell: Cell, from: &Self) -> Cell {
-        match cell {
-            Cell::Decimal(start, length) => {
-                let copied = Cell::Decimal(self.text.len() as u32, length);
-                self.text.push_str(&from.text[range(start, length)]);
+        match cell.kind {
+            CellKind::Text | CellKind::Decimal => {
+                let copied = Cell::of_range(cell.kind, self.text.len(), cell.length() as usize);
+                self.text.push_str(&from.text[cell.range()]);
                 copied
             }
-            Cell::Text(..) | Cell::Bytes(..) => self.store(from.load(cell)),
-            other => other,
+            CellKind::Bytes => self.store(from.load(cell)),
+            _ => cell,
         }
     }
 
     #[inline(always)]
     fn load(&self, cell: Cell) -> Value<'_> {
-        match cell {
-            Cell::Null => Value::Null,
-            Cell::Text(start, length) => Value::Text(&self.text[range(start, length)]),
-            Cell::Integer(number) => Value::Integer(number),
-            Cell::Decimal(start, length) => Value::Decimal(Decimal::of_canonical(&self.text[range(start, length)])),
-            Cell::Double(number) => Value::Double(number),
-            Cell::Boolean(truth) => Value::Boolean(truth),
-            Cell::Date(days) => Value::Date(days),
-            Cell::Timestamp(micros) => Value::Timestamp(micros),
-            Cell::Bytes(start, length) => Value::Bytes(&self.bytes[range(start, length)]),
+        match cell.kind {
+            CellKind::Null => Value::Null,
+            CellKind::Text => Value::Text(&self.text[cell.range()]),
+            CellKind::Integer => Value::Integer(cell.number()),
+            CellKind::Decimal => Value::Decimal(Decimal::of_canonical(&self.text[cell.range()])),
+            CellKind::Double => Value::Double(f64::from_bits(cell.word)),
+            CellKind::Boolean => Value::Boolean(cell.word != 0),
+            CellKind::Date => Value::Date(cell.number() as i32),
+            CellKind::Timestamp => Value::Timestamp(cell.number()),
+            CellKind::Bytes => Value::Bytes(&self.bytes[cell.range()]),
         }
     }
 }
@@ -107,7 +85,7 @@ impl OpenRow {
     #[inline]
     pub fn reset(&mut self, width: usize) {
         self.cells.clear();
-        self.cells.resize(width, Cell::Null);
+        self.cells.resize(width, Cell::NULL);
         self.buffers.text.clear();
         self.buffers.text.shrink_to(MAX_RETAINED_BYTES);
         self.buffers.bytes.clear();
@@ -175,7 +153,8 @@ impl Rows {
     /// A faster [`Self::push_row`] for integers and NULLs.
     #[inline(always)]
     pub fn push_integers<const COUNT: usize>(&mut self, numbers: [Option<i64>; COUNT]) {
-        self.cells.extend_from_slice(&numbers.map(|number| number.map_or(Cell::Null, Cell::Integer)));
+        let cell = |number: Option<i64>| number.map_or(Cell::NULL, |number| Cell::of_number(CellKind::Integer, number));
+        self.cells.extend_from_slice(&numbers.map(cell));
     }
 
     pub fn push_open(&mut self, row: &OpenRow) {
@@ -189,25 +168,23 @@ impl Rows {
 
     #[inline]
     fn extend(&mut self, cells: &[Cell], buffers: &Buffers) {
-        let text = self.buffers.text.len() as u32;
-        let bytes = self.buffers.bytes.len() as u32;
+        // How far the range of each kind of cell moves.
+        let mut shifts = [0; CellKind::Bytes as usize + 1];
+        shifts[CellKind::Text as usize] = self.buffers.text.len() as u64;
+        shifts[CellKind::Decimal as usize] = self.buffers.text.len() as u64;
+        shifts[CellKind::Bytes as usize] = self.buffers.bytes.len() as u64;
         self.buffers.text.push_str(&buffers.text);
         if !buffers.bytes.is_empty() {
             self.buffers.bytes.extend_from_slice(&buffers.bytes);
         }
-        self.cells.extend(cells.iter().map(|&cell| match cell {
-            Cell::Text(start, length) => Cell::Text(start + text, length),
-            Cell::Decimal(start, length) => Cell::Decimal(start + text, length),
-            Cell::Bytes(start, length) => Cell::Bytes(start + bytes, length),
-            other => other,
-        }));
+        self.cells.extend(cells.iter().map(|&cell| Cell { word: cell.word + shifts[cell.kind as usize], ..cell }));
     }
 
     /// Replaces each integer in a column.
     pub fn renumber(&mut self, column: usize, new: impl Fn(i64) -> i64) {
         for cell in self.cells.iter_mut().skip(column).step_by(self.width) {
-            if let Cell::Integer(number) = cell {
-                *number = new(*number);
+            if cell.kind == CellKind::Integer {
+                cell.word = new(cell.number()).cast_unsigned();
             }
         }
     }
@@ -320,9 +297,8 @@ pub struct ColumnValues<'a> {
 impl ColumnValues<'_> {
     /// The total size of the remaining text and binary values.
     pub fn bytes(&self) -> usize {
-        let length =
-            |cell: &Cell| if let Cell::Text(_, length) | Cell::Bytes(_, length) = *cell { length as usize } else { 0 };
-        self.cells.clone().map(length).sum()
+        let ranges = self.cells.clone().filter(|cell| matches!(cell.kind, CellKind::Text | CellKind::Bytes));
+        ranges.map(|cell| cell.length() as usize).sum()
     }
 }
 
@@ -377,7 +353,7 @@ impl<'a> Row<'a> {
     #[track_caller]
     pub fn integer(self, column: usize) -> Result<i64> {
         match self.cells[column] {
-            Cell::Integer(number) | Cell::Timestamp(number) => Ok(number),
+            cell @ Cell { kind: CellKind::Integer | CellKind::Timestamp, .. } => Ok(cell.number()),
             _ => Err(unexpected_value(column, "integer")),
         }
     }
@@ -387,7 +363,7 @@ impl<'a> Row<'a> {
     #[track_caller]
     pub fn count(self, column: usize) -> Result<u64> {
         match self.cells[column] {
-            Cell::Integer(number @ 0..) => Ok(number.unsigned_abs()),
+            cell @ Cell { kind: CellKind::Integer, word } if cell.number() >= 0 => Ok(word),
             _ => Err(unexpected_value(column, "count")),
         }
     }

@@ -1,15 +1,14 @@
 //! Passes tokens to a handler, adding the well-formedness checks that the lexers omit.
 
-use quick_xml::escape::partial_escape;
-use quick_xml::events::{BytesStart, BytesText, Event};
+use quick_xml::events::{BytesStart, Event};
 
 use super::capture::{Kept, XmlCapture};
 use super::embedded::Host;
-use super::entities::{Entities, ResolvedReference};
+use super::entities::Entities;
 use super::envelope::Envelope;
 use super::plain::{StartTag, TagName};
 use super::prolog::Prolog;
-use super::repair::{self, Damage};
+use super::repair::Damage;
 use super::tag::{AttributeList, AttributeSource, position_in, undeclared_prefix};
 use super::{Context, Handler, Keep, KnownPath, ReadOptions, Stop, Tag, XSD_NAMESPACE, lexical, malformed};
 use crate::limits::Limits;
@@ -57,7 +56,7 @@ pub struct XmlParser<'a, 'h, H> {
     skipped_below: usize,
     pub prolog: Prolog<'a>,
     /// In repair mode: the high half of a surrogate pair, if that was the latest token.
-    high_surrogate: Option<(u32, Position)>,
+    pub(super) high_surrogate: Option<(u32, Position)>,
 }
 
 impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
@@ -460,73 +459,6 @@ impl<'a, 'h, H: Handler> XmlParser<'a, 'h, H> {
             self.envelope.note_text();
         }
         Ok(())
-    }
-
-    pub fn reference(&mut self, name: &str, position: Position) -> Result<(), Stop> {
-        let text = match self.entities.resolve(name).map_err(|violation| self.stop(violation, position))? {
-            ResolvedReference::Character(c) => {
-                self.capture.write(&["&", name, ";"]);
-                return self.text(c.encode_utf8(&mut [0; 4]));
-            }
-            ResolvedReference::Entity(text) => text,
-            ResolvedReference::Forbidden(code) if repair::starts_pair(code) => {
-                self.high_surrogate = Some((code, position));
-                return Ok(());
-            }
-            ResolvedReference::Forbidden(code) => {
-                let (c, damage) = repair::substitute(code);
-                return self.literal(c.encode_utf8(&mut [0; 4]), damage, position);
-            }
-            ResolvedReference::Literal(damage) => return self.literal(&format!("&{name};"), damage, position),
-        };
-        self.entities.budget.document_bytes = self.context.offset;
-        self.entities.budget.enter(name, &text).map_err(|violation| self.stop(violation, position))?;
-        if text.contains(['<', '&']) {
-            self.expand(name, &text, position)?;
-        } else {
-            self.capture.write(&[&partial_escape(&*text)]);
-            self.text(&text)?;
-        }
-        self.entities.budget.leave();
-        Ok(())
-    }
-
-    /// Emits a pending high surrogate. Returns whether `next` is the low half, and so has been consumed.
-    #[cold]
-    fn complete_surrogate_pair(&mut self, high: u32, position: Position, next: &Event<'_>) -> Result<bool, Stop> {
-        let low = if let Event::GeneralRef(name) = next { lexical::code_point_of(name) } else { None };
-        let joined = low.and_then(|low| repair::join_pair(high, low));
-        let (c, damage) = joined.map_or(repair::substitute(high), |c| (c, Damage::SurrogatePair));
-        self.literal(c.encode_utf8(&mut [0; 4]), damage, position)?;
-        Ok(joined.is_some())
-    }
-
-    /// Emits `text` in place of damaged markup, and records the repair.
-    #[cold]
-    fn literal(&mut self, text: &str, damage: Damage, position: Position) -> Result<(), Stop> {
-        self.entities.repairs.note(damage, position, 1);
-        self.capture.write(&[&partial_escape(text)]);
-        self.text(text)
-    }
-
-    /// Parses the markup in an entity as if it appeared in place of the reference.
-    fn expand(&mut self, name: &str, text: &str, position: Position) -> Result<(), Stop> {
-        let (leading, text) = super::fragment::split_leading_feff(text);
-        if !leading.is_empty() {
-            self.event(&Event::Text(BytesText::from_escaped(leading)), fixed_position(position))?;
-        }
-        let mut tokens = quick_xml::Reader::from_str(text);
-        let depth = self.open.len();
-        loop {
-            match tokens.read_event() {
-                Ok(Event::Eof) if self.open.len() == depth => return Ok(()),
-                Ok(Event::Eof) | Err(_) => {
-                    let message = format!("the text of the entity {} is not well-formed", Quoted(name));
-                    return Err(self.stop(malformed(message), position));
-                }
-                Ok(event) => self.event(&event, fixed_position(position))?,
-            }
-        }
     }
 
     pub fn finish(&self, end: Position) -> Result<(), Stop> {

@@ -22,8 +22,11 @@ mod path;
 mod pieces;
 mod plain;
 mod plain_reader;
+#[cfg(test)]
+mod plain_tests;
 mod prolog;
 mod reader;
+mod references;
 mod repair;
 mod tag;
 #[cfg(test)]

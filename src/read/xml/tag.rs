@@ -166,6 +166,7 @@ impl AttributeList {
     }
 
     /// Adds the defaults of the DTD, declares the namespaces, and checks the names.
+    #[inline(always)]
     fn complete(
         &mut self,
         element: &str,

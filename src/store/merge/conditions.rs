@@ -11,6 +11,7 @@ use crate::rows::State;
 use crate::shape::plan::{ColumnId, Scd2};
 use crate::sql::{Ident, Sql};
 use crate::store::placeholders;
+use crate::value::Rows;
 
 /// The SQL that selects the rows of a [`Deletion`].
 pub struct DeletionSql<'a> {
@@ -39,15 +40,15 @@ pub fn deletion_sql<'a>(job: &Job<'a>, deletion: &Deletion) -> Result<DeletionSq
             let has_parent = has_delivered_parent(job, target, parent, last_state, parent_has_omitted)?;
             vec![has_parent, sql!("{}{}", is_undelivered(target, has_omitted)?, and_not_written_later(target))]
         }
-        DeletedRows::WithIds(ids) => {
-            let ids = Sql::list(ids.iter().map(|row| target.engine.literal(row.get(0))));
-            vec![sql!("{} IN ({ids})", row_id(target)?, ids)]
-        }
-        DeletedRows::ChildrenOf(parents) => {
-            let parents = deletion_sql(job, parents)?;
-            parents_with_loads = parents.ids_with_loads()?;
-            vec![sql!("{} IN ({})", parent_id(target)?, parents.ids()?)]
-        }
+        DeletedRows::WithIds(ids) => vec![is_among(target, &row_id(target)?, ids)],
+        DeletedRows::ChildrenOf(parents) => match &parents.rows {
+            DeletedRows::WithIds(ids) if target.strategy.is_managed => vec![is_among(target, &parent_id(target)?, ids)],
+            _ => {
+                let parents = deletion_sql(job, parents)?;
+                parents_with_loads = parents.ids_with_loads()?;
+                vec![sql!("{} IN ({})", parent_id(target)?, parents.ids()?)]
+            }
+        },
     };
     if deletion.kind == DeletionKind::Mark {
         conditions.push(is_live(target));
@@ -103,6 +104,10 @@ fn parent_id(target: &Target<'_>) -> Result<Sql> {
     Ok(target.engine.read(&row_column(target, &link.name), link))
 }
 
+fn is_among(target: &Target<'_>, id: &Sql, ids: &Rows) -> Sql {
+    sql!("{id} IN ({})", Sql::list(ids.iter().map(|row| target.engine.literal(row.get(0)))), id)
+}
+
 pub fn row_version(target: &Target<'_>) -> Sql {
     target.first_of(target.plan.version(), |name| row_column(target, name))
 }
@@ -142,11 +147,15 @@ fn is_undelivered(target: &Target<'_>, has_omitted: bool) -> Result<Sql> {
     Ok(sql!("{} IN (SELECT _id FROM {unmatched}) AND {has_no_state}", row_id(target)?, unmatched, has_no_state))
 }
 
+/// A test on a delivered row's state. A new row that brings its own id, such as a child that moves to another parent,
+/// matches no stored row.
+pub fn matches_stored_row() -> Sql {
+    sql!("NOT IN ({}, {})", State::Insert, State::Superseded)
+}
+
 fn has_no_state(target: &Target<'_>) -> Result<Sql> {
     if target.id.is_some() {
-        // A new row that brings its own id, such as a child that moves to another parent, matches no stored row.
-        let is_match = sql!("NOT IN ({}, {})", State::Insert, State::Superseded);
-        return Ok(target.workspace.has_no_match(&row_id(target)?, &is_match));
+        return Ok(target.workspace.has_no_match(&row_id(target)?, &matches_stored_row()));
     }
     if target.plan.key().is_empty() {
         return Ok(sql!("1 = 1"));

@@ -66,6 +66,25 @@ fn large_days_come_out_as_they_do_the_long_way() {
 }
 
 #[test]
+fn small_scope_is_guarded_among_many_unchanged_rows() {
+    on_each_engine(|s| {
+        let scope = |name: &str, rows: usize| (0..rows).map(|k| format!("<h s='{name}' k='{k}'/>")).collect::<String>();
+        let load = |rows: usize| {
+            s.write("a.xml", format!("<r>{}{}</r>", scope("large", 21_000), scope("small", rows)));
+            s.run("load a.xml --feed feed.toml")
+        };
+        s.write(
+            "feed.toml",
+            "tables.head = { from = '/r/h', mode = 'upsert', key = ['s', 'k'], scope = 's', delete_missing = 'hard' }",
+        );
+        load(1200).succeeds();
+        load(599).exits(1).says("599 of the 1200 rows");
+        load(600).succeeds();
+        assert_eq!(s.count("head"), 21_600);
+    });
+}
+
+#[test]
 fn load_stages_its_mapped_rows_only_if_an_earlier_load_waits() {
     on_each_engine(|s| {
         s.write("feed.toml", feed("hard"));

@@ -1,7 +1,8 @@
-//! The number of threads, and where a file is cut, change nothing.
+//! The number of threads, where a file is cut, and which lexer reads it, change nothing.
 
 mod documents;
 mod packed;
+mod plain;
 
 use std::cell::Cell;
 

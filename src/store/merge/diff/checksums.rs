@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::unchanged::StoredRows;
+use super::stored_rows::{RowFingerprint, StoredRows};
 use crate::rows::{InputRow, Pointee};
 use crate::shape::plan::{ColumnId, TablePlan};
 use crate::value::{Checksum, Row, Value};
@@ -46,11 +46,14 @@ impl<'a> Checksummer<'a> {
             if parent.is_none() { prefix.map(u64::from_le_bytes) } else { None }
         } else {
             let key = self.plan.key().iter().map(|&column| values.get(column));
-            Some(self.checksum.quick_hash(std::iter::once(key_owner(parent).1).chain(key)))
+            Some(self.checksum.quick_hash((), std::iter::once(key_owner(parent).1).chain(key)))
         };
         let (parent_id, position) = parent.map_or((Value::Null, Value::Null), |parent| (parent.id, row.position()));
-        let equal_row =
-            self.stored.as_ref().zip(hash).and_then(|(stored, hash)| stored.find(hash, parent_id, position));
+        let equal_row = self
+            .stored
+            .as_ref()
+            .zip(hash)
+            .and_then(|(stored, hash)| stored.find(RowFingerprint::new(hash, parent_id, position)));
         Checksums { identity, values: hash, equal_row }
     }
 

@@ -10,10 +10,14 @@ use crate::shape::plan::TableId;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::{DeletedRows, Deletion, DeletionKind, DeliveredExtent};
-use crate::store::merge::conditions::{deletion_sql, has_logged_key, is_live, row_version};
+use crate::store::merge::conditions::{deletion_sql, has_logged_key, is_live, matches_stored_row, row_version};
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::{Coverage, DeleteRule};
 use crate::store::merge::target::Target;
+use crate::value::ColumnType;
+
+/// A deletion of at most this many rows can list their ids.
+const MAX_LISTED_IDS: u64 = 10_000;
 
 /// Returns only the deletions that select some row. `states` covers the plan's tables up to this one.
 pub fn deletions(
@@ -24,6 +28,9 @@ pub fn deletions(
     states: &TiSlice<TableId, StateCounts>,
 ) -> Result<Vec<Deletion>> {
     let has_omitted = states[target.index].has_omitted;
+    if has_omitted && !has_undelivered_rows(db, target)? {
+        return Ok(Vec::new());
+    }
     let null_patterns = extent.null_patterns.iter().cloned();
     match target.strategy.removal {
         DeleteRule::Scopes => {
@@ -44,6 +51,13 @@ pub fn deletions(
         }
         DeleteRule::Children { .. } | DeleteRule::Nothing => Ok(Vec::new()),
     }
+}
+
+/// For a change set that omits rows, whose scratch tables give the answer with no scan of the main table.
+fn has_undelivered_rows(db: &mut Db, target: &Target<'_>) -> Result<bool> {
+    let unmatched = target.workspace.unmatched.joined("_t");
+    let has_no_match = target.workspace.has_no_match(&sql!("_t._id"), &matches_stored_row());
+    db.exists(&sql!("SELECT 1 FROM {unmatched} WHERE {has_no_match}", unmatched, has_no_match))
 }
 
 /// The deletions that the file announces. Their keys must be in the workspace.
@@ -86,11 +100,25 @@ fn non_empty(
     let mut deletions = Vec::new();
     for rows in selections {
         let deletion = Deletion { table: target.index, rows, kind };
-        if db.exists(&deletion_sql(job, &deletion)?.select(&sql!("1")))? {
-            deletions.extend(with_descendants(job, deletion));
-        }
+        let found = if matches!(deletion.rows, DeletedRows::MissingFromScopes { has_omitted: true, .. }) {
+            list_if_few(db, job, deletion)?
+        } else {
+            db.exists(&deletion_sql(job, &deletion)?.select(&sql!("1")))?.then_some(deletion)
+        };
+        deletions.extend(found.into_iter().flat_map(|deletion| with_descendants(job, deletion)));
     }
     Ok(deletions)
+}
+
+/// A list of ids saves each later statement its scan of a large table. `None` if the deletion selects no row.
+fn list_if_few(db: &mut Db, job: &Job<'_>, deletion: Deletion) -> Result<Option<Deletion>> {
+    let query = db.engine.limited(&deletion_sql(job, &deletion)?.ids()?, MAX_LISTED_IDS + 1);
+    let ids = db.fetch(&query, &[ColumnType::BigInt])?;
+    Ok(match ids.len() as u64 {
+        0 => None,
+        1..=MAX_LISTED_IDS => Some(Deletion { rows: DeletedRows::WithIds(ids), ..deletion }),
+        _ => Some(deletion),
+    })
 }
 
 /// Under each delivered parent, only the delivered children remain. `matched` counts those that were stored.

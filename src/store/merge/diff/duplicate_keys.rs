@@ -178,13 +178,12 @@ impl DuplicateKeys {
             };
             let parent = parents[found];
             let so_far = [ties.digests[parent.digest], parent.position_hash, usize::from(table) as u64];
-            let so_far = so_far.into_iter().map(|number| Value::Integer(number.cast_signed()));
             let values = child.columns.keys().filter(is_compared).flat_map(|column| {
                 // An invalid value counts as NULL here, and is reported when the row is cast.
                 let value = reader.value(column, row).unwrap_or(Value::Null);
                 [Value::Boolean(value.is_null()), value]
             });
-            let position_hash = self.checksum.quick_hash(so_far.chain(values));
+            let position_hash = self.checksum.quick_hash(so_far, values);
             ties.digests[parent.digest] = position_hash;
             if plan.has_children(table) {
                 ties.descendants[table].push(TiedElement { element: row.key(), digest: parent.digest, position_hash });

@@ -17,6 +17,7 @@ mod repeats;
 mod retried;
 mod scopes;
 mod shortcuts;
+mod stored_rows;
 mod unchanged;
 mod work_rows;
 

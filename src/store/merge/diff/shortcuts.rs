@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use typed_index_collections::TiSlice;
 
-use super::unchanged::{OmittedRows, StoredRows, Unchanged};
+use super::stored_rows::StoredRows;
+use super::unchanged::{OmittedRows, Unchanged};
 use crate::changes::Counts;
 use crate::error::Result;
 use crate::rows::{STATE_WIDTH, State, StateCounts};

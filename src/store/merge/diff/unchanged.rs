@@ -1,28 +1,25 @@
 //! Recognises the delivered rows that equal their stored rows, so that they can skip the work table.
 //!
-//! The checksums of a bounded number of stored rows are held in memory. Other rows go through the work table.
-//!
-//! If the delivery is large and every stored row is in memory, the state table omits the unchanged rows too. The
-//! database instead gets the ids of the few stored rows that no delivered row equals.
+//! If the delivery is large, the state table omits the unchanged rows too. The database instead gets the ids of the few
+//! stored rows that no delivered row equals.
 
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
-use rustc_hash::FxHashMap;
 
 use super::duplicates::MAX_KEYS;
+use super::stored_rows::{MAX_ROWS_IN_MEMORY, RowFingerprint, StoredRows, StoredRowsBuilder};
 use crate::error::Result;
 use crate::rows::STATE_WIDTH;
 use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::job::Job;
+use crate::store::merge::strategy::NewIds;
 use crate::store::merge::target::Target;
 use crate::value::ColumnType::{BigInt, Checksum};
-use crate::value::{Rows, Spool, Value};
+use crate::value::{Rows, Spool};
 
-/// About 26 MB.
-const MAX_ROWS: u64 = 900_000;
-const SHARDS: usize = 16;
+const IDS_PER_INSERT: usize = 100_000;
 /// Reading a table pays only if it has at most this many rows for each one delivered.
 const STORED_PER_DELIVERED: u64 = 4;
 
@@ -43,43 +40,23 @@ pub struct OmittedRows {
 }
 
 impl OmittedRows {
+    /// Only so many stored rows can be changed or deleted.
+    pub fn unmatched_count(&self) -> u64 {
+        self.stored.difference_len(&self.matched)
+    }
+
     /// Writes the ids of the unmatched stored rows to the workspace. Call after all rows have been compared.
     pub fn write_unmatched_ids(&self, db: &mut Db, target: &Target<'_>) -> Result<()> {
         let mut ids = Rows::new(1);
         for id in &self.stored - &self.matched {
+            if ids.len() == IDS_PER_INSERT {
+                db.insert(&target.workspace.unmatched, &["_id"], &ids.take())?;
+            }
             ids.push(id.cast_signed().into());
         }
         db.insert(&target.workspace.unmatched, &["_id"], &ids)?;
         db.analyze(&target.workspace.unmatched.first()?.name, &["_id"])
     }
-}
-
-/// The ids of stored rows, by their fingerprints. Small maps fit into the memory that earlier tables have freed, where
-/// one large one would come on top of it.
-pub struct StoredRows([FxHashMap<RowFingerprint, i64>; SHARDS]);
-
-impl StoredRows {
-    /// The id of the stored row with this checksum, and for a child with this parent and position.
-    #[inline]
-    pub fn find(&self, hash: [u8; 32], parent: Value<'_>, position: Value<'_>) -> Option<i64> {
-        let key = fingerprint(hash, parent, position);
-        self.0[shard(key)].get(&key).copied()
-    }
-}
-
-/// Half of a row's checksum, mixed with the row's parent id and position.
-type RowFingerprint = [u64; 2];
-
-#[inline]
-fn fingerprint(hash: [u8; 32], parent: Value<'_>, position: Value<'_>) -> RowFingerprint {
-    let words = hash.as_chunks().0;
-    let word =
-        |index: usize, offset: Value<'_>| u64::from_le_bytes(words[index]) ^ offset.as_integer().unwrap_or(0) as u64;
-    [word(0, parent), word(1, position)]
-}
-
-fn shard(fingerprint: RowFingerprint) -> usize {
-    (fingerprint[0] ^ fingerprint[1]) as usize % SHARDS
 }
 
 /// Selects each stored row's id, checksum, parent id and position. A soft-deleted row has no checksum.
@@ -106,30 +83,28 @@ impl<'a> Unchanged<'a> {
         if stored > STORED_PER_DELIVERED * delivered || (delivered >= MAX_KEYS as u64 && target.link.is_none()) {
             return Ok(None);
         }
-        let mut stored_ids = RoaringTreemap::new();
-        let mut count = 0;
-        let room = stored.min(MAX_ROWS) as usize / SHARDS;
-        let mut ids = [(); SHARDS].map(|()| FxHashMap::with_capacity_and_hasher(room, Default::default()));
-        let query = db.engine.limited(&checksums_query(target), MAX_ROWS);
-        db.query(&query, &[BigInt, Checksum, BigInt, BigInt], &mut |page| {
-            count += page.len() as u64;
+        // A set of scattered ids does not compress.
+        let do_ids_fit = target.strategy.new_ids == NewIds::Allocated || stored < MAX_ROWS_IN_MEMORY;
+        let mut unlisted = (do_ids_fit && !target.workspace.unmatched.parts.is_empty()).then(|| OmittedRows {
+            count: 0,
+            states: Spool::new(STATE_WIDTH),
+            stored: RoaringTreemap::new(),
+            matched: RoaringTreemap::new(),
+        });
+        let mut rows = StoredRowsBuilder::new(stored, MAX_ROWS_IN_MEMORY)?;
+        db.query(&checksums_query(target), &[BigInt, Checksum, BigInt, BigInt], &mut |page| {
             for row in page.iter() {
                 let id = row.integer(0)?;
-                stored_ids.insert(id.cast_unsigned());
+                if let Some(unlisted) = &mut unlisted {
+                    unlisted.stored.insert(id.cast_unsigned());
+                }
                 if let Some(hash) = row.get(1).as_array() {
-                    let key = fingerprint(hash, row.get(2), row.get(3));
-                    ids[shard(key)].insert(key, id);
+                    rows.add(RowFingerprint::new(hash, row.get(2), row.get(3)), id)?;
                 }
             }
             Ok(())
         })?;
-        let unlisted = (count < MAX_ROWS && !target.workspace.unmatched.parts.is_empty()).then(|| OmittedRows {
-            count: 0,
-            states: Spool::new(STATE_WIDTH),
-            stored: stored_ids,
-            matched: RoaringTreemap::new(),
-        });
-        Ok(Some(Self { target, stored: Arc::new(StoredRows(ids)), unlisted }))
+        Ok(Some(Self { target, stored: Arc::new(rows.finish()?), unlisted }))
     }
 
     /// Receives the states of unchanged rows.

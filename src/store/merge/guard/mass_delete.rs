@@ -38,19 +38,23 @@ pub struct MassDeleteGuard<'a> {
 }
 
 impl<'a> MassDeleteGuard<'a> {
-    /// Call before the change set's deletions. Returns `None` if there is nothing to guard against.
+    /// Call before the change set's deletions. Returns `None` if there is nothing to guard against. At most
+    /// `max_lost` stored rows are deleted or changed, if that is known.
     pub fn measure(
         db: &mut Db,
         job: &'a Job<'a>,
         target: &'a Target<'a>,
         changes: &'a ChangeSet,
+        max_lost: Option<u64>,
     ) -> Result<Option<Self>> {
         let deletes_in_scope = matches!(target.strategy.removal, DeleteRule::Scopes | DeleteRule::Missing(..));
         if !deletes_in_scope || changes.deletions.is_empty() || job.settings.stored.allow_mass_delete {
             return Ok(None);
         }
         let guard = Self { job, target, changes, before: ScopeSizes::new() };
-        Ok(Some(Self { before: guard.stored_sizes(db, Vec::new())?, ..guard }))
+        let before = guard.stored_sizes(db, Vec::new())?;
+        let is_safe = |lost: u64| before.values().all(|&size| !is_mass_delete(size, size.saturating_sub(lost)));
+        Ok((!max_lost.is_some_and(is_safe)).then_some(Self { before, ..guard }))
     }
 
     /// Call after the change set's writes.

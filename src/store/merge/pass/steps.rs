@@ -193,12 +193,19 @@ impl<'a> Pass<'a, '_> {
         if job.delivery.is_group() && deletions.iter().any(needs_single_load) {
             return Ok(Break(Rollback::Conflict(None)));
         }
-        self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions })
+        self.guard_and_apply(db, target, &ChangeSet { extent, states, deletions }, unlisted)
     }
 
-    fn guard_and_apply(&mut self, db: &mut Db, target: &Target<'a>, changes: &ChangeSet) -> StepResult {
+    fn guard_and_apply(
+        &mut self,
+        db: &mut Db,
+        target: &Target<'a>,
+        changes: &ChangeSet,
+        unlisted: Option<&OmittedRows>,
+    ) -> StepResult {
         let job = self.job;
-        let mass_delete = MassDeleteGuard::measure(db, job, target, changes)?;
+        let mass_delete =
+            MassDeleteGuard::measure(db, job, target, changes, unlisted.map(OmittedRows::unmatched_count))?;
         let highest_ids = groups::highest_reusable_ids(db, job, &changes.deletions)?;
         apply::delete(db, job, &changes.deletions, &mut self.result.merged)?;
         if groups::highest_reusable_ids(db, job, &changes.deletions)? != highest_ids {
