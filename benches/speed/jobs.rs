@@ -64,20 +64,21 @@ impl Bench<'_> {
         let written =
             |bench: &Self, input: &str, count: u64| bench.anew(&format!("load {input} {FEED}"), "sales_order", count);
         match job {
-            Job::Stage => self.compare("stage", Some(1.25), Self::floor, |bench| {
+            Job::Stage => self.compare("stage", Some(1.1), Self::floor, |bench| {
                 bench.anew(&format!("stage day1.xml {XSD}"), "stg_order", count)
             }),
             Job::Load => {
-                self.compare("load, default plan", Some(2.25), Self::floor, |bench| default(bench, "day1.xml", count))
+                self.compare("load, default plan", Some(2.0), Self::floor, |bench| default(bench, "day1.xml", count))
             }
-            Job::FirstDay => self
-                .compare("first load, written plan", Some(3.0), Self::floor, |bench| written(bench, "day1.xml", count)),
-            Job::SecondDay => self.compare("second day, 2% changed", Some(2.25), Self::floor, |bench| {
+            Job::FirstDay => self.compare("first load, written plan", Some(2.25), Self::floor, |bench| {
+                written(bench, "day1.xml", count)
+            }),
+            Job::SecondDay => self.compare("second day, 2% changed", Some(2.0), Self::floor, |bench| {
                 bench.second_day(["day1.xml", "day2.xml"], count)
             }),
             Job::Mapped => {
                 let days = ["day1.xml --staging mapped", "day2.xml --staging mapped"];
-                self.compare("first load, mapped staging", Some(2.25), Self::floor, |bench| {
+                self.compare("first load, mapped staging", Some(1.9), Self::floor, |bench| {
                     written(bench, days[0], count)
                 })?;
                 self.compare("second day, mapped staging", Some(1.25), Self::floor, |bench| {
@@ -146,7 +147,7 @@ impl Bench<'_> {
             }
             Job::Check => self.compare(
                 "check, against xmllint --stream",
-                Some(0.45),
+                Some(0.3),
                 |bench| {
                     let arguments = ["--noout", "--stream", "--schema", "orders.xsd", "day1.xml"];
                     seconds(Command::new("xmllint").args(arguments).current_dir(bench.folder))

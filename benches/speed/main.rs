@@ -1,4 +1,4 @@
-//! Measures the speed and memory targets of `docs/reference/performance.md`, and fails if one is missed.
+//! Measures speed and memory, and fails if a target is missed. The targets are for PostgreSQL on two cores.
 //!
 //! `cargo bench --bench speed -- --help` lists the options. It needs GNU time, xmllint and the engine's client.
 
