@@ -3,6 +3,7 @@
 use super::reader::Reader;
 use super::slots::{InputPage, InputRow, Provenance};
 use crate::error::Result;
+use crate::shape::map::row::KEY;
 use crate::shape::plan::Caster;
 use crate::value::{Rows, Spool};
 
@@ -50,10 +51,10 @@ pub(super) fn earliest(cursors: &[RowCursor<'_>]) -> Result<Option<usize>> {
     }
     let mut first: Option<(i64, usize)> = None;
     for (index, cursor) in cursors.iter().enumerate() {
-        if let Some(row) = cursor.current()?
-            && first.is_none_or(|(element, _)| row.key() < element)
-        {
-            first = Some((row.key(), index));
+        let Some(page) = &cursor.page else { continue };
+        let key = page.rows.row(cursor.index).integer(KEY)?;
+        if first.is_none_or(|(element, _)| key < element) {
+            first = Some((key, index));
         }
     }
     Ok(first.map(|(_, index)| index))

@@ -262,10 +262,12 @@ impl<'a, 'p> TablePass<'a, 'p> {
         }
         let is_dimension = matches!(self.table.mode, Mode::Dimension);
         let is_written = self.run.output.is_some() && !self.run.has_conflict();
-        let checksum = (is_written || is_dimension || self.shares_rows).then(|| self.row_checksum());
+        let checksum = (is_written || self.shares_rows || (is_dimension && self.run.output.is_some()))
+            .then(|| self.row_checksum());
         let is_first_of_element = self.last_element.replace(row.key()) != Some(row.key());
         let id = match &checksum {
             Some(checksum) if is_dimension => dimension_id(checksum),
+            None if is_dimension => self.unwritten_dimension_id(),
             _ if is_first_of_element => row.key(),
             _ => {
                 self.spare_id -= 1;
@@ -290,6 +292,13 @@ impl<'a, 'p> TablePass<'a, 'p> {
     fn row_checksum(&mut self) -> [u8; 32] {
         let values = self.values.view();
         self.checksum.of(self.checksummed.iter().map(|&column| (self.table.columns[column].name(), values.get(column))))
+    }
+
+    /// In a run with no output, an id has only to tell a row from the dimension's other rows.
+    #[inline]
+    fn unwritten_dimension_id(&mut self) -> i64 {
+        let values = self.values.view();
+        (self.checksum.quick_hash((), self.checksummed.iter().map(|&column| values.get(column))) >> 1).cast_signed()
     }
 
     /// Passes the current values to `note`, if conflicts are being tracked.

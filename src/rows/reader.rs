@@ -195,7 +195,7 @@ impl<'a> Reader<'a> {
 
     /// Like [`Self::page`], for the rows that follow the stream's first `offset`.
     pub fn page_at(&mut self, rows: Rows, offset: u64) -> Result<InputPage> {
-        let mut outcomes = Rows::new(OUTCOME_WIDTH * self.resolvers.len());
+        let mut outcomes = Rows::with_capacity(OUTCOME_WIDTH * self.resolvers.len(), rows.len());
         for row in rows.iter() {
             for (column, resolver) in &mut self.resolvers {
                 resolver.resolve(row.get(*column), &mut outcomes)?;

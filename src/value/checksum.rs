@@ -51,6 +51,7 @@ impl Checksum {
         prefix.hash(&mut hasher);
         for value in columns {
             match value {
+                Value::Null => hasher.write_u8(1),
                 Value::Text(text) => hasher.write(text.as_bytes()),
                 Value::Integer(number) => hasher.write(itoa::Buffer::new().format(number).as_bytes()),
                 other => {

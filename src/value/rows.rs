@@ -137,6 +137,11 @@ impl Rows {
         Self { width: width.max(1), cells: Vec::new(), buffers: Buffers::default() }
     }
 
+    /// Reserves space for the cells of so many rows.
+    pub fn with_capacity(width: usize, rows: usize) -> Self {
+        Self { cells: Vec::with_capacity(width * rows), ..Self::new(width) }
+    }
+
     /// Adds the next value of the last row, or the first of a new one.
     #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {
@@ -274,6 +279,12 @@ impl Rows {
     #[inline]
     pub fn row(&self, index: usize) -> Row<'_> {
         Row { cells: &self.cells[index * self.width..][..self.width], buffers: &self.buffers }
+    }
+
+    /// The value at this index among all values, row by row.
+    #[inline(always)]
+    pub fn value(&self, index: usize) -> Value<'_> {
+        self.buffers.load(self.cells[index])
     }
 
     pub fn column(&self, index: usize) -> ColumnValues<'_> {

@@ -119,7 +119,7 @@ impl StreamState {
 
     /// `index` is the stream's index in the plan.
     pub fn flush(&mut self, index: usize, sink: &mut dyn Sink) -> Result<()> {
-        if self.rows.is_empty() { Ok(()) } else { sink.write(Batch::Mapped(index, self.rows.take())) }
+        if self.rows.is_empty() { Ok(()) } else { sink.write(Batch::Mapped(index, self.rows.take_and_reserve())) }
     }
 
     /// Returns the position of the next row among its parent's rows.

@@ -276,7 +276,7 @@ impl Tree {
         if slot as u8 >= texts.count {
             return Ok(None);
         }
-        Ok(self.values.get(texts.page as usize)?.row(texts.first as usize + slot as usize).get(0).as_text())
+        Ok(self.values.get(texts.page as usize)?.value(texts.first as usize + slot as usize).as_text())
     }
 }
 

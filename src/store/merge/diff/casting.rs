@@ -28,7 +28,7 @@ pub struct PageCaster<'a> {
 impl PageCaster<'_> {
     pub fn cast(&mut self, job: &Job<'_>, reader: &Reader<'_>, page: &InputPage) -> Result<CastPage> {
         let mut row = OpenRow::default();
-        let mut values = Rows::new(reader.input.sources.len());
+        let mut values = Rows::with_capacity(reader.input.sources.len(), page.len());
         let mut row_checksums = Vec::with_capacity(page.len());
         for index in 0..page.len() {
             let checksums = self.cast_row(reader, &page.row(job.provenance(), index)?, &mut row)?;

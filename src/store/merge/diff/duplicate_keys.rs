@@ -178,11 +178,9 @@ impl DuplicateKeys {
             };
             let parent = parents[found];
             let so_far = [ties.digests[parent.digest], parent.position_hash, usize::from(table) as u64];
-            let values = child.columns.keys().filter(is_compared).flat_map(|column| {
-                // An invalid value counts as NULL here, and is reported when the row is cast.
-                let value = reader.value(column, row).unwrap_or(Value::Null);
-                [Value::Boolean(value.is_null()), value]
-            });
+            // An invalid value counts as NULL here, and is reported when the row is cast.
+            let value = |column| reader.value(column, row).unwrap_or(Value::Null);
+            let values = child.columns.keys().filter(is_compared).map(value);
             let position_hash = self.checksum.quick_hash(so_far, values);
             ties.digests[parent.digest] = position_hash;
             if plan.has_children(table) {

@@ -40,7 +40,7 @@ pub struct OmittedRows {
 }
 
 impl OmittedRows {
-    /// Only so many stored rows can be changed or deleted.
+    /// How many stored rows no unchanged row has matched.
     pub fn unmatched_count(&self) -> u64 {
         self.stored.difference_len(&self.matched)
     }

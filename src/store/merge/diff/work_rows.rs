@@ -181,7 +181,11 @@ impl<'a, 'p> WorkRows<'a, 'p> {
     }
 
     pub fn take(&mut self) -> WorkBatch {
-        WorkBatch { work: self.out.take(), scopes: self.scopes.take_new(), unchanged: self.unchanged.take() }
+        WorkBatch {
+            work: self.out.take_and_reserve(),
+            scopes: self.scopes.take_new(),
+            unchanged: self.unchanged.take_and_reserve(),
+        }
     }
 
     pub fn add_rows(&mut self, reader: &Reader<'_>, page: &InputPage, cast: Option<&CastPage>) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::sql::Sql;
 use crate::sql::db::Db;
 use crate::store::merge::change_set::ChangeSet;
 use crate::store::merge::conditions::{has_scope, is_live, row_column, row_id};
+use crate::store::merge::diff::OmittedRows;
 use crate::store::merge::extract::Extract;
 use crate::store::merge::job::Job;
 use crate::store::merge::strategy::{DeleteRule, Timing};
@@ -38,23 +39,23 @@ pub struct MassDeleteGuard<'a> {
 }
 
 impl<'a> MassDeleteGuard<'a> {
-    /// Call before the change set's deletions. Returns `None` if there is nothing to guard against. At most
-    /// `max_lost` stored rows are deleted or changed, if that is known.
+    /// Call before the change set's deletions. Returns `None` if there is nothing to guard against.
     pub fn measure(
         db: &mut Db,
         job: &'a Job<'a>,
         target: &'a Target<'a>,
         changes: &'a ChangeSet,
-        max_lost: Option<u64>,
+        omitted: Option<&OmittedRows>,
     ) -> Result<Option<Self>> {
         let deletes_in_scope = matches!(target.strategy.removal, DeleteRule::Scopes | DeleteRule::Missing(..));
         if !deletes_in_scope || changes.deletions.is_empty() || job.settings.stored.allow_mass_delete {
             return Ok(None);
         }
+        if omitted.map_or(Ok(false), |omitted| is_mostly_unchanged(db, target, omitted))? {
+            return Ok(None);
+        }
         let guard = Self { job, target, changes, before: ScopeSizes::new() };
-        let before = guard.stored_sizes(db, Vec::new())?;
-        let is_safe = |lost: u64| before.values().all(|&size| !is_mass_delete(size, size.saturating_sub(lost)));
-        Ok((!max_lost.is_some_and(is_safe)).then_some(Self { before, ..guard }))
+        Ok(Some(Self { before: guard.stored_sizes(db, Vec::new())?, ..guard }))
     }
 
     /// Call after the change set's writes.
@@ -148,4 +149,12 @@ impl<'a> MassDeleteGuard<'a> {
         }
         Ok(if parts.is_empty() { String::new() } else { format!(" where {}", parts.join(" and ")) })
     }
+}
+
+/// Whether the load has only one scope, whose unchanged rows are at least half of the table. That needs no scan.
+fn is_mostly_unchanged(db: &mut Db, target: &Target<'_>, omitted: &OmittedRows) -> Result<bool> {
+    let plan = target.plan;
+    Ok(omitted.count >= omitted.unmatched_count()
+        && plan.scope().iter().all(|&column| plan.columns[column].is_checksummed)
+        && db.count_up_to(&target.workspace.scopes.first()?.name, 2)? == 1)
 }

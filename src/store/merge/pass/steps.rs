@@ -204,8 +204,7 @@ impl<'a> Pass<'a, '_> {
         unlisted: Option<&OmittedRows>,
     ) -> StepResult {
         let job = self.job;
-        let mass_delete =
-            MassDeleteGuard::measure(db, job, target, changes, unlisted.map(OmittedRows::unmatched_count))?;
+        let mass_delete = MassDeleteGuard::measure(db, job, target, changes, unlisted)?;
         let highest_ids = groups::highest_reusable_ids(db, job, &changes.deletions)?;
         apply::delete(db, job, &changes.deletions, &mut self.result.merged)?;
         if groups::highest_reusable_ids(db, job, &changes.deletions)? != highest_ids {
