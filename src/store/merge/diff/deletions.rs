@@ -28,7 +28,8 @@ pub fn deletions(
     states: &TiSlice<TableId, StateCounts>,
 ) -> Result<Vec<Deletion>> {
     let has_omitted = states[target.index].has_omitted;
-    if has_omitted && !has_undelivered_rows(db, target)? {
+    let deletes_undelivered = matches!(target.strategy.removal, DeleteRule::Missing(..) | DeleteRule::Children { .. });
+    if deletes_undelivered && has_omitted && !has_undelivered_rows(db, target)? {
         return Ok(Vec::new());
     }
     let null_patterns = extent.null_patterns.iter().cloned();
