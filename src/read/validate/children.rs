@@ -35,7 +35,7 @@ impl<'a> SingleChild<'a> {
         Some(Self { content, index, node, most: child.occurs.max })
     }
 
-    /// The same child, of which only the first occurrence is admitted.
+    /// Returns a copy that admits only the first occurrence of the child.
     pub fn at_most_once(self) -> Self {
         Self { most: self.most.min(1), ..self }
     }
