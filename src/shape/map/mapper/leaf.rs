@@ -1,6 +1,7 @@
 //! The short way for a leaf that is no row, which takes one call instead of four.
 
-use super::{Content, Mapper, NodeValue, count_node};
+use super::content::Content;
+use super::{Mapper, NodeValue, count_node};
 use crate::error::Result;
 use crate::read::xml::KnownPath;
 use crate::shape::account::ValueCounter;
