@@ -21,9 +21,6 @@ use crate::value::Rows;
 use crate::workers::{Worker, with_workers};
 
 const BATCH_BYTES: usize = 1 << 20;
-/// A server idles between two batches. Rows that go straight to their table leave the memory for larger ones, since no
-/// stored checksums are held.
-const DIRECT_BATCH_BYTES: usize = 3 << 20;
 /// With fewer mapped rows, a thread costs more than it saves.
 const MIN_ROWS_FOR_THREADS: u64 = 10_000;
 /// More workers would only wait for the thread that consumes their pages.
@@ -148,7 +145,6 @@ fn add_rows_on_threads<'a, 'r>(
     destination: &mut WorkRowSink<'_>,
 ) -> Result<()> {
     let (sender, batches) = mpsc::sync_channel::<WorkBatch>(1);
-    let batch_bytes = if destination.is_direct() { DIRECT_BATCH_BYTES } else { BATCH_BYTES };
     let checksummer = &rows.checksummer.fork();
     let new_worker = &|| -> Worker<'_, PageToCast, Result<PageWithCasts>> {
         let mut caster = PageCaster { builder: job.row_builder(target.plan), checksummer: checksummer.fork() };
@@ -176,7 +172,7 @@ fn add_rows_on_threads<'a, 'r>(
             rows.add_rows(&readers[input], &page, Some(&cast))?;
             // Free the page before waiting for the writer.
             drop((page, cast));
-            if rows.pending_bytes() < batch_bytes {
+            if rows.pending_bytes() < BATCH_BYTES {
                 return Ok(());
             }
             // The writer has failed, and its own error says why.
