@@ -17,6 +17,14 @@ pub struct Checksums {
     pub equal_row: Option<i64>,
 }
 
+/// A row's checksums before they are compared with the stored ones.
+#[derive(Clone, Copy)]
+pub struct RowHashes {
+    identity: Option<u64>,
+    values: Option<[u8; 32]>,
+    fingerprint: Option<RowFingerprint>,
+}
+
 pub struct Checksummer<'a> {
     plan: &'a TablePlan,
     checksum: Checksum,
@@ -39,6 +47,12 @@ impl<'a> Checksummer<'a> {
 
     #[inline]
     pub fn of(&mut self, row: &InputRow<'_>, parent: Option<Pointee<'_>>, values: Row<'_>) -> Checksums {
+        let hashes = self.hash(row, parent, values);
+        self.compare_with_stored(hashes)
+    }
+
+    #[inline]
+    pub fn hash(&mut self, row: &InputRow<'_>, parent: Option<Pointee<'_>>, values: Row<'_>) -> RowHashes {
         let named = |&(name, column): &(&'a str, ColumnId)| (name, values.get(column));
         let hash = self.checksummed.as_ref().map(|columns| self.checksum.of(columns.iter().map(named)));
         let identity = if self.plan.key().is_empty() {
@@ -49,12 +63,15 @@ impl<'a> Checksummer<'a> {
             Some(self.checksum.quick_hash((), std::iter::once(key_owner(parent).1).chain(key)))
         };
         let (parent_id, position) = parent.map_or((Value::Null, Value::Null), |parent| (parent.id, row.position()));
-        let equal_row = self
-            .stored
-            .as_ref()
-            .zip(hash)
-            .and_then(|(stored, hash)| stored.find(RowFingerprint::new(hash, parent_id, position)));
-        Checksums { identity, values: hash, equal_row }
+        let fingerprint = hash.map(|hash| RowFingerprint::new(hash, parent_id, position));
+        RowHashes { identity, values: hash, fingerprint }
+    }
+
+    #[inline]
+    pub fn compare_with_stored(&self, hashes: RowHashes) -> Checksums {
+        let RowHashes { identity, values, fingerprint } = hashes;
+        let equal_row = self.stored.as_ref().and_then(|stored| stored.find(fingerprint?));
+        Checksums { identity, values, equal_row }
     }
 
     /// `None` for a table with no key.

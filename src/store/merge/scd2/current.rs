@@ -24,6 +24,7 @@ use crate::value::{ColumnType, Digest, Row};
 const MAX_VERSIONS: u64 = 1_200_000;
 /// For a small delivery, reading a table pays only if it has at most this many rows for each one delivered.
 const STORED_PER_DELIVERED: u64 = 8;
+const PREFIXES: usize = 1 << 16;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct CurrentVersion {
@@ -32,10 +33,26 @@ struct CurrentVersion {
     start: i64,
 }
 
+/// The first two bytes of a fingerprint, as a number that sorts as they do.
+fn prefix_of(fingerprint: &Digest) -> usize {
+    usize::from(u16::from_be_bytes([fingerprint[0], fingerprint[1]]))
+}
+
+fn prefix_starts(sorted: &[CurrentVersion]) -> Vec<usize> {
+    let mut starts = Vec::with_capacity(PREFIXES + 1);
+    for (index, version) in sorted.iter().enumerate() {
+        starts.resize(prefix_of(&version.fingerprint) + 1, index);
+    }
+    starts.resize(PREFIXES + 1, sorted.len());
+    starts
+}
+
 pub struct CurrentVersions<'a, 'p> {
     scd2: &'a Scd2,
     /// Sorted.
     versions: Vec<CurrentVersion>,
+    /// For each prefix, the index of the first version with it or a later one. This keeps a search to a few versions.
+    prefix_starts: Vec<usize>,
     /// Set for a user table, whose stored values are hashed here.
     hasher: Option<ValueHasher<'a>>,
     children: &'p ChildDigests,
@@ -119,6 +136,7 @@ impl<'a, 'p> CurrentVersions<'a, 'p> {
         let snapshot_moment = moments.first().copied();
         Ok(Some(Self {
             scd2,
+            prefix_starts: prefix_starts(&versions),
             versions,
             hasher,
             children,
@@ -136,10 +154,12 @@ impl RowFilter for CurrentVersions<'_, '_> {
     fn settles(&mut self, element: i64, values: Row<'_>, hash: [u8; 32]) -> bool {
         let hash = self.hasher.as_mut().map_or(hash, |hasher| hasher.of_row(values));
         let fingerprint = with_children(hash, self.children.of(element));
-        let Ok(found) = self.versions.binary_search_by_key(&fingerprint, |version| version.fingerprint) else {
+        let prefix = prefix_of(&fingerprint);
+        let candidates = &self.versions[self.prefix_starts[prefix]..self.prefix_starts[prefix + 1]];
+        let Ok(found) = candidates.binary_search_by_key(&fingerprint, |version| version.fingerprint) else {
             return false;
         };
-        let CurrentVersion { id, start, .. } = self.versions[found];
+        let CurrentVersion { id, start, .. } = candidates[found];
         let Some(moment) = instant(values.get(self.scd2.valid_from)) else { return false };
         let is_settled = moment >= start
             && self.last_partial.is_none_or(|last| moment > last)
@@ -173,9 +193,10 @@ fn has_overlaps(db: &mut Db, target: &Target<'_>, scd2: &Scd2) -> Result<bool> {
         is_open
     );
     let types = [scd2.valid_from, scd2.valid_to].map(|id| target.columns[id].column_type.is_text());
-    Ok(types[0] != types[1]
-        || db.exists(&sql!(
-            "SELECT 1 FROM ({versions}) AS v WHERE _next IS NOT NULL AND (_to IS NULL OR _to > _next)",
-            versions
-        ))?)
+    // Overlaps are rare, so a plan that aims at the first one would be the slow way to read all rows.
+    let overlaps = sql!(
+        "SELECT count(*) FROM ({versions}) AS v WHERE _next IS NOT NULL AND (_to IS NULL OR _to > _next)",
+        versions
+    );
+    Ok(types[0] != types[1] || db.count(&overlaps)? > 0)
 }
