@@ -42,6 +42,8 @@ pub enum Job {
     TenfoldStar,
     /// Orders, a statement, invoices and a dump, on every core against on one
     Threads,
+    /// convert with the written plan, where keys repeat and where they do not
+    MergedParquet,
 }
 
 impl Bench<'_> {
@@ -86,6 +88,7 @@ impl Bench<'_> {
                 })
             }
             Job::Threads => self.threads(),
+            Job::MergedParquet => self.merged_parquet(),
             Job::Bucket => self.bucket(),
             Job::Keys => self.keys(),
             Job::Star => self.star(),

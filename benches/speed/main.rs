@@ -9,6 +9,7 @@ mod finance;
 mod jobs;
 mod keys;
 mod orders;
+mod parquet;
 mod star;
 mod threads;
 
