@@ -19,6 +19,9 @@ use crate::store::merge::{Extract, locate_by_key};
 use crate::store::stage::StagingSink;
 use crate::value::{ColumnType, Converter, OpenRow, Row, Rows, Value};
 
+/// The merge has several pages of mapped rows on each worker at once, so this bounds its memory.
+const MAPPED_PAGE_BYTES: usize = 512 << 10;
+
 pub struct ReadColumn<'a> {
     pub readable: &'a ReadableColumn,
     /// The column's index among the stream's fields.
@@ -116,18 +119,25 @@ impl SourceStager<'_> {
                 staged.push_row(&[id.into(), Value::Null, load_id.into(), Value::Null, Value::count(line)]);
                 staged.push_open(&values);
             }
+            if mapped.bytes() >= MAPPED_PAGE_BYTES {
+                self.send_mapped(reader, mapped.take_and_reserve())?;
+            }
         }
         if !rejects_rows && !self.load.problems.is_empty() {
             return Ok(());
         }
         self.load.rejected_records += rejects.len() as u64;
-        self.counts[reader.stream] += mapped.len() as u64;
         if !rejects.is_empty() {
             self.sink.write(Batch::Rejects(rejects))?;
         }
         if !staged.is_empty() {
             self.sink.write_source_rows(reader.source, staged)?;
         }
+        self.send_mapped(reader, mapped)
+    }
+
+    fn send_mapped(&mut self, reader: &SourceReader<'_>, mapped: Rows) -> Result<()> {
+        self.counts[reader.stream] += mapped.len() as u64;
         if mapped.is_empty() { Ok(()) } else { self.sink.write(Batch::Mapped(reader.stream, mapped)) }
     }
 
