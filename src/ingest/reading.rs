@@ -92,7 +92,7 @@ impl Reading {
             is_multi_document: keys.multi_document == Some(true),
             repairs: keys.repair == Some(true),
             threads: Threads::default(),
-            skips_plain_lexer: !EnabledShortcuts::from_environment().plain,
+            skips_fast_paths: !EnabledShortcuts::from_environment().plain,
         };
         let schema_files = schema_files.unwrap_or_default();
         let inference = settings.inference_rules();

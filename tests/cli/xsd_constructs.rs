@@ -35,6 +35,18 @@ fn table_holds_the_columns_of_derived_types() {
 }
 
 #[test]
+fn abstract_type_is_a_problem_at_each_occurrence() {
+    let xsd = vehicles().replace("maxOccurs=\"9\"", "").replace("name=\"r\"", "name=\"o\"");
+    let xsd = xsd.replace("</xs:schema>", &(root("r", r#"<xs:element ref="o" maxOccurs="9"/>"#) + "</xs:schema>"));
+    let document = format!("<r>{}</r>", "<o><v><plate>A</plate></v></o>\n".repeat(3));
+    load(&Sandbox::sqlite(), &xsd, &document).exits(1).finds(&[
+        "1 /r/o/v abstract",
+        "2 /r/o/v abstract",
+        "3 /r/o/v abstract",
+    ]);
+}
+
+#[test]
 fn abstract_unrelated_and_restricted_types_are_enforced() {
     for (attributes, problem) in [
         ("", "1 /r/v abstract"),

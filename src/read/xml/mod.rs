@@ -77,8 +77,8 @@ pub struct ReadOptions {
     /// The namespaces that a repair gives to undeclared prefixes.
     pub known_prefixes: IndexMap<String, String>,
     pub threads: Threads,
-    /// quick-xml reads every token, which is slower and gives the same result.
-    pub skips_plain_lexer: bool,
+    /// quick-xml reads every token, and the shredder remembers no sites. That is slower and gives the same result.
+    pub skips_fast_paths: bool,
 }
 
 /// A violation and its byte offset in the text that was parsed.

@@ -58,10 +58,9 @@ impl Handler for Transcript {
 
 /// Returns how many leaves the plain lexer has offered.
 fn compare(document: &[u8], repairs: bool) -> usize {
-    let [expected, found] = [true, false].map(|skips_plain_lexer| {
+    let [expected, found] = [true, false].map(|skips_fast_paths| {
         let mut transcript = Transcript::default();
-        let outcome =
-            read(document, &ReadOptions { skips_plain_lexer, repairs, ..Default::default() }, &mut transcript);
+        let outcome = read(document, &ReadOptions { skips_fast_paths, repairs, ..Default::default() }, &mut transcript);
         transcript.events += &format!("\n{outcome:?}");
         transcript
     });

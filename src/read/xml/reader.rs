@@ -105,7 +105,7 @@ pub fn drive<R: Read, H: Handler>(
         {
             siblings.read(name, input, document)?;
         }
-        while !document.options.skips_plain_lexer
+        while !document.options.skips_fast_paths
             && let Some(name) = input.with_plain_lexer(|lexer| document.read_plain(lexer, &mut attributes, siblings))?
         {
             siblings.read(&name, input, document)?;

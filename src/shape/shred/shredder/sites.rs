@@ -72,9 +72,14 @@ impl<'a> Shredder<'a> {
     pub(super) fn record_site(&mut self, standing: ElementRole, tag: &Tag<'_>, context: &Context) -> Option<()> {
         let path = context.path.known()?;
         let [.., (parent, parent_target), (frame, target)] = self.frames.get(..=self.depth)? else { return None };
-        let is_abstract = frame.declaration.is_some_and(|element| element.is_abstract)
-            || frame.typed.is_some_and(|(_, of_type)| of_type.is_abstract);
-        if tag.has_xsi_attribute() || is_abstract || parent_target.as_parent.is_in_prose {
+        // Each such element is a problem, which only the long way reports. Its frame may have been left with no type.
+        let is_abstract =
+            |element: &Element| element.is_abstract || self.validator.model.type_of(element.type_id).is_abstract;
+        if self.options.skips_fast_paths
+            || tag.has_xsi_attribute()
+            || frame.declaration.is_some_and(is_abstract)
+            || parent_target.as_parent.is_in_prose
+        {
             return None;
         }
         let child = match standing {
