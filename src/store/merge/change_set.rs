@@ -24,6 +24,8 @@ pub struct DeliveredExtent {
     pub lowest: Option<WatermarkValue>,
     /// For each delivered scope, the columns in which it has NULL.
     pub null_patterns: BTreeSet<Vec<ColumnId>>,
+    /// Some delivered scope is not in the scopes table, because it came in a delta or its deletes are withheld.
+    pub has_unlisted_scopes: bool,
 }
 
 /// Stored rows to delete. `conditions::deletion_sql` turns this into SQL.

@@ -85,6 +85,33 @@ fn small_scope_is_guarded_among_many_unchanged_rows() {
 }
 
 #[test]
+fn snapshot_is_guarded_beside_an_unchanged_delta_of_another_scope() {
+    on_each_engine(|s| {
+        let document = |scope: &str, kind: &str, rows: usize| {
+            let rows: String = (0..rows).map(|k| format!("<h k='{k}'/>")).collect();
+            format!("<r s='{scope}' kind='{kind}'>{rows}</r>")
+        };
+        s.write(
+            "feed.toml",
+            r#"multi_document = true
+            [tables.head]
+            from = '/r/h'
+            mode = 'upsert'
+            key = ['s', 'k']
+            scope = 's'
+            delete_missing = 'hard'
+            snapshot = "@kind = 'full'"
+            columns = { s = '../@s', k = '@k' }"#,
+        );
+        s.write("1.xml", document("small", "full", 1200) + &document("large", "full", 21_000));
+        s.write("2.xml", document("small", "full", 0) + &document("large", "delta", 21_000));
+        s.run("load 1.xml --feed feed.toml --unmapped ignore").succeeds();
+        s.run("load 2.xml --feed feed.toml --unmapped ignore").exits(1).says("0 of the 1200 rows");
+        assert_eq!(s.count("head"), 22_200);
+    });
+}
+
+#[test]
 fn load_stages_its_mapped_rows_only_if_an_earlier_load_waits() {
     on_each_engine(|s| {
         s.write("feed.toml", feed("hard"));

@@ -96,7 +96,12 @@ pub fn fill<'a, 'p>(
         may_have_duplicates: duplicates.may_remain(),
         marks: scopes.risen_marks()?,
         retry_notes: tracker.finish(job.converter, &scopes.windows)?,
-        extent: DeliveredExtent { rows: count, lowest: scopes.lowest, null_patterns: scopes.null_patterns },
+        extent: DeliveredExtent {
+            rows: count,
+            lowest: scopes.lowest,
+            null_patterns: scopes.null_patterns,
+            has_unlisted_scopes: scopes.has_unlisted,
+        },
         elements,
         overtaken,
         repeated,

@@ -108,6 +108,8 @@ pub struct Scopes<'a> {
     written: FxHashSet<Digest>,
     count: i64,
     pub null_patterns: BTreeSet<Vec<ColumnId>>,
+    /// Some delivered scope has been left out of the scopes table.
+    pub has_unlisted: bool,
     /// The lowest watermark value of a row that is not stale.
     pub lowest: Option<WatermarkValue>,
     /// The scopes in which earlier files have rejected rows, and the floor of each of them that has been delivered.
@@ -151,6 +153,7 @@ impl<'a> Scopes<'a> {
             written: FxHashSet::default(),
             count: 0,
             null_patterns: BTreeSet::new(),
+            has_unlisted: false,
             lowest: None,
             watched,
             windows: HashMap::new(),
@@ -163,8 +166,10 @@ impl<'a> Scopes<'a> {
         let checksum = self.plan.scope_checksum(&mut self.checksum, &self.columns, |column| values.get(column));
         let mark = self.plan.watermark().map(|_| self.find_mark(checksum, values, load_id)).transpose()?;
         let scope = digest(checksum);
-        let is_listed = self.snapshots.zip(element).is_none_or(|(snapshots, element)| snapshots.contain(element));
-        if self.pending.is_some() && is_listed && !self.limits.withheld.contains(&scope) && self.written.insert(scope) {
+        let is_listed = self.snapshots.zip(element).is_none_or(|(snapshots, element)| snapshots.contain(element))
+            && !self.limits.withheld.contains(&scope);
+        self.has_unlisted |= !is_listed;
+        if self.pending.is_some() && is_listed && self.written.insert(scope) {
             let floor = self.plan.watermark().zip(mark).and_then(|(rule, mark)| rule.floor(self.marks[mark].before));
             self.add_scope(scope, floor, values);
         }

@@ -8,7 +8,7 @@ use crate::rows::State;
 use crate::shape::plan::ColumnId;
 use crate::sql::Sql;
 use crate::sql::db::Db;
-use crate::store::merge::change_set::ChangeSet;
+use crate::store::merge::change_set::{ChangeSet, DeliveredExtent};
 use crate::store::merge::conditions::{has_scope, is_live, row_column, row_id};
 use crate::store::merge::diff::OmittedRows;
 use crate::store::merge::extract::Extract;
@@ -51,7 +51,7 @@ impl<'a> MassDeleteGuard<'a> {
         if !deletes_in_scope || changes.deletions.is_empty() || job.settings.stored.allow_mass_delete {
             return Ok(None);
         }
-        if omitted.map_or(Ok(false), |omitted| is_mostly_unchanged(db, target, omitted))? {
+        if omitted.map_or(Ok(false), |omitted| is_mostly_unchanged(db, target, &changes.extent, omitted))? {
             return Ok(None);
         }
         let guard = Self { job, target, changes, before: ScopeSizes::new() };
@@ -152,9 +152,15 @@ impl<'a> MassDeleteGuard<'a> {
 }
 
 /// Whether the load has only one scope, whose unchanged rows are at least half of the table. That needs no scan.
-fn is_mostly_unchanged(db: &mut Db, target: &Target<'_>, omitted: &OmittedRows) -> Result<bool> {
+fn is_mostly_unchanged(
+    db: &mut Db,
+    target: &Target<'_>,
+    extent: &DeliveredExtent,
+    omitted: &OmittedRows,
+) -> Result<bool> {
     let plan = target.plan;
     Ok(omitted.count >= omitted.unmatched_count()
+        && !extent.has_unlisted_scopes
         && plan.scope().iter().all(|&column| plan.columns[column].is_checksummed)
         && db.count_up_to(&target.workspace.scopes.first()?.name, 2)? == 1)
 }
