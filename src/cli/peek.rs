@@ -15,6 +15,11 @@ use crate::read::input::Input;
 use crate::shape::feed::{Keys, Settings, StoredSettings};
 use crate::workers::Threads;
 
+/// The sets of flags that may make a malformed file readable, in the order in which they are tried.
+const REMEDIES: [&[&str]; 3] = [&[MULTI_DOCUMENT], &[REPAIR], &[MULTI_DOCUMENT, REPAIR]];
+const MULTI_DOCUMENT: &str = "--multi-document";
+const REPAIR: &str = "--repair";
+
 /// Returns the exit status.
 pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8> {
     let mut keys = args.reading.keys;
@@ -33,15 +38,30 @@ pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8>
         reading = prepare(&keys)?;
     }
     let paths = reading.files(&args.inputs)?;
+    let can_read_again = !paths.iter().any(Input::is_pipe);
     let mut peeked = peek::peek(&reading, &paths)?;
+    let problems = peeked.problems.clone();
+    if !problems.is_empty() && can_read_again {
+        for remedy in REMEDIES {
+            let lenient = with_remedy(&keys, remedy);
+            let attempt = peek::peek(&prepare(&lenient)?, &paths);
+            if let Some(whole) = attempt.ok().filter(|attempt| attempt.problems.is_empty()) {
+                flags.extend(remedy);
+                keys = lenient;
+                peeked = whole;
+                break;
+            }
+        }
+    }
     if peeked.has_versions && keys.ignore_namespaces.is_none() {
         flags.push("--ignore-namespaces");
         keys.ignore_namespaces = Some(true);
-        if !paths.iter().any(Input::is_pipe) {
+        if can_read_again {
             peeked = Peek { preset: peeked.preset, ..peek::peek(&prepare(&keys)?, &paths)? };
         }
     }
-    flags.extend(peeked.needs_each_member.then_some("--each-member"));
+    peeked.problems = problems;
+    flags.extend(peeked.feed_name.iter().flat_map(|name| ["--name", name]));
     let commands = next_commands(&peeked, invocation, &flags);
     peeked.problems.iter().for_each(|problem| print_stderr(problem));
     if as_json {
@@ -49,13 +69,22 @@ pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8>
         report["commands"] = json!(commands);
         print_json(&report);
     } else if !peeked.elements.is_empty() {
-        print_tree(&peeked);
+        print_tree(&peeked, &invocation.for_command("schema").with_flags(&flags));
         commands.iter().for_each(|command| print(&format!("  {command}")));
     }
     Ok(u8::from(!peeked.problems.is_empty()))
 }
 
-fn print_tree(peeked: &Peek) {
+/// Turns on the keys of `remedy` that the user has not set.
+fn with_remedy(keys: &Keys, remedy: &[&str]) -> Keys {
+    Keys {
+        multi_document: keys.multi_document.or(remedy.contains(&MULTI_DOCUMENT).then_some(true)),
+        repair: keys.repair.or(remedy.contains(&REPAIR).then_some(true)),
+        ..keys.clone()
+    }
+}
+
+fn print_tree(peeked: &Peek, schema_command: &str) {
     let row = |node: &PeekedNode| {
         let samples: Vec<String> = node.samples.iter().map(|sample| Quoted(sample).to_string()).collect();
         [
@@ -68,7 +97,7 @@ fn print_tree(peeked: &Peek) {
     };
     table(["element", ">count", "table", "type", "samples"], peeked.elements.iter().map(row));
     if peeked.omitted > 0 {
-        print(&format!("{} not shown; xmlstage schema lists every column", counted(peeked.omitted, "more name")));
+        print(&format!("{} not shown; to list every column: {schema_command}", counted(peeked.omitted, "more name")));
     }
     let size = DecimalBytes(peeked.bytes);
     if peeked.is_complete {
@@ -80,14 +109,16 @@ fn print_tree(peeked: &Peek) {
 
 fn next_commands(peeked: &Peek, invocation: &Invocation, flags: &[&str]) -> Vec<String> {
     let convert = invocation.for_command("convert");
-    let out = ["--out", "lake"];
     let mut commands = Vec::new();
     if let Some(preset) = &peeked.preset {
-        commands.push(convert.with_flags(&[&["--preset", preset], &out[..]].concat()));
+        let remedies: Vec<&str> =
+            flags.iter().copied().filter(|flag| [MULTI_DOCUMENT, REPAIR].contains(flag)).collect();
+        let out = format!("lake-{preset}");
+        commands.push(convert.with_flags(&[&remedies[..], &["--preset", preset, "--out", &out]].concat()));
     }
-    commands.push(convert.with_flags(&[flags, &out].concat()));
+    commands.push(convert.with_flags(&[flags, &["--out", "lake"]].concat()));
     if let Some(rows) = &peeked.rows {
-        commands.push(convert.with_flags(&[flags, &["--rows", rows], &out].concat()));
+        commands.push(convert.with_flags(&[flags, &["--rows", rows, "--out", "lake-rows"]].concat()));
     }
     commands.push(invocation.for_command("load").with_flags(flags));
     commands

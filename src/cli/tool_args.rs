@@ -7,8 +7,24 @@ use clap::{Args, ValueEnum};
 use super::shared_args::{GuardFlags, LimitArgs, ReadArgs};
 use crate::shape::feed::Keys;
 
+/// The feed keys that have no effect on `peek`, and are hidden from its help.
+const NOT_FOR_PEEK: [&str; 12] = [
+    "preset",
+    "rows",
+    "db_schema",
+    "foreign_keys",
+    "staging",
+    "lineage",
+    "keep_undo",
+    "repeats",
+    "on_error",
+    "record",
+    "unmapped",
+    "ignore",
+];
+
 #[derive(Debug, Args)]
-#[command(mut_args(|arg| if ["preset", "rows"].contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
+#[command(mut_args(|arg| if NOT_FOR_PEEK.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
 pub struct PeekArgs {
     /// Files, folders, URLs, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
@@ -28,7 +44,7 @@ pub struct InitArgs {
     /// Overwrite the files if they exist
     #[arg(long)]
     pub force: bool,
-    /// Write the proposed tables as live ones, not as comments
+    /// Enable the proposed tables, instead of writing them as comments
     #[arg(long, conflicts_with = "preset")]
     pub propose: bool,
     #[command(flatten)]

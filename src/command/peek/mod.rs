@@ -43,8 +43,9 @@ pub struct Peek {
     /// The files go into one set of tables only if namespaces are ignored.
     #[serde(skip)]
     pub has_versions: bool,
+    /// A value for `--name`, if the files need one to go into one set of tables because their roots differ.
     #[serde(skip)]
-    pub needs_each_member: bool,
+    pub feed_name: Option<String>,
     /// Lines that describe what is wrong with the files.
     pub problems: Vec<String>,
 }
@@ -65,7 +66,6 @@ pub fn peek(reading: &Reading, inputs: &[Input]) -> Result<Peek> {
             break;
         }
         files += 1;
-        sampler.start_file();
         match Source::read_head(input, &reading.options, &mut budget, &mut sampler) {
             Ok(()) | Err(Stop::SkipRest) => {}
             Err(Stop::Problem(problem)) => problems.extend(Problems::from(*problem).lines(&input.label())),
@@ -73,7 +73,10 @@ pub fn peek(reading: &Reading, inputs: &[Input]) -> Result<Peek> {
         }
     }
     let has_versions = sampler.has_versions() && !reading.settings.has_xsd();
-    let Sampler { nodes, scanner, has_mixed_archive, .. } = sampler;
+    let root_names = sampler.root_names();
+    let needs_name = root_names.len() > 1 && reading.settings.keys().name.is_none();
+    let feed_name = root_names.first().filter(|_| needs_name).map(|&root| root.to_owned());
+    let Sampler { nodes, scanner, .. } = sampler;
     let roots = nodes[0].children.keys();
     let layout = layout_of(reading, inline_xsd.as_ref(), scanner, roots)?;
     let (elements, omitted) = tree::list(&nodes, &layout);
@@ -83,12 +86,10 @@ pub fn peek(reading: &Reading, inputs: &[Input]) -> Result<Peek> {
         omitted,
         files,
         bytes: MAX_BYTES - budget.bytes,
-        is_complete: !budget.is_spent,
+        is_complete: !budget.is_spent && problems.is_empty(),
         preset: presets::fitting_preset(&nodes)?,
         has_versions,
-        needs_each_member: has_mixed_archive
-            && !reading.options.selection.splits_archives
-            && reading.settings.keys().name.is_none(),
+        feed_name,
         problems,
     })
 }

@@ -1,13 +1,11 @@
 //! Counts the elements and attributes at each path, and keeps the first few values of each.
 
-use std::collections::HashSet;
-
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::ingest::Reading;
 use crate::read::infer::StructureScanner;
 use crate::read::model::Name;
-use crate::read::xml::{Context, Handler, Keep, Kept, Stop, Tag, lexical};
+use crate::read::xml::{Context, ElementPath, Handler, Keep, Kept, Stop, Tag, lexical};
 
 const MAX_SAMPLES: usize = 3;
 const MAX_SAMPLE_CHARACTERS: usize = 32;
@@ -53,12 +51,7 @@ pub struct Sampler {
     /// The first node is the document.
     pub nodes: Vec<PathNode>,
     pub scanner: StructureScanner,
-    /// The members of some archive have different roots.
-    pub has_mixed_archive: bool,
     ignores_namespaces: bool,
-    is_in_archive: bool,
-    /// The local name of the current file's first root.
-    first_root: Option<String>,
     /// Each open element's node, and the start of its text.
     open: Vec<(usize, String)>,
 }
@@ -71,38 +64,34 @@ impl Sampler {
         Self {
             nodes: vec![PathNode::default()],
             scanner: StructureScanner::new(reading.options.limits, &reading.inference),
-            has_mixed_archive: false,
             ignores_namespaces: reading.settings.ignore_namespaces,
-            is_in_archive: false,
-            first_root: None,
             open: Vec::new(),
         }
     }
 
-    pub fn start_file(&mut self) {
-        self.first_root = None;
+    /// The distinct local names of the roots, in the order of their first occurrence.
+    pub fn root_names(&self) -> IndexSet<&str> {
+        self.nodes[0].children.keys().map(|root| &*root.local).collect()
     }
 
     /// Whether two roots differ only in their namespaces, as the versions of a format often do.
     pub fn has_versions(&self) -> bool {
-        let roots = &self.nodes[0].children;
-        roots.keys().map(|root| &root.local).collect::<HashSet<_>>().len() < roots.len()
+        self.root_names().len() < self.nodes[0].children.len()
     }
 }
 
 impl Handler for Sampler {
-    fn document(&mut self, member: Option<&str>) {
-        self.is_in_archive = member.is_some();
+    fn known_paths(&mut self) -> Option<&mut ElementPath> {
+        self.scanner.known_paths()
+    }
+
+    fn document(&mut self, _: Option<&str>) {
         self.open.clear();
         self.scanner.abandon_document();
     }
 
     fn start(&mut self, tag: &Tag<'_>, context: &Context) -> Result<Keep, Stop> {
         self.scanner.start(tag, context)?;
-        if self.open.is_empty() {
-            let first_root = self.first_root.get_or_insert_with(|| tag.local.to_owned());
-            self.has_mixed_archive |= self.is_in_archive && first_root != tag.local;
-        }
         let name = Name::new(if self.ignores_namespaces { "" } else { tag.namespace }, tag.local);
         let next = self.nodes.len();
         let parent = &mut self.nodes[self.open.last().map_or(0, |&(node, _)| node)];

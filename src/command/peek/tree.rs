@@ -1,6 +1,6 @@
 //! Lists the sampled paths with the tables and types that the layout gives them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::Serialize;
 
@@ -36,7 +36,7 @@ pub struct PeekedNode {
 }
 
 /// Where the layout keeps an element's values.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Storage<'a> {
     Document,
     Row(usize),
@@ -56,6 +56,7 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
     let mut lines = Vec::new();
     let mut omitted = 0;
     let mut listed_at: HashMap<usize, String> = HashMap::new();
+    let has_new_names = nodes_with_new_names(nodes, layout);
     let document = PendingNode { node: &nodes[0], storage: Storage::Document, path: String::new(), order: Vec::new() };
     let mut pending = VecDeque::from([document]);
     while let Some(parent) = pending.pop_front() {
@@ -77,7 +78,7 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
                 && !node.children.is_empty()
             {
                 let first = listed_at.entry(row).or_insert_with(|| line.path.clone());
-                line.same_as = (*first != line.path).then(|| first.clone());
+                line.same_as = (*first != line.path && !has_new_names[child]).then(|| first.clone());
             }
             if line.same_as.is_none() {
                 pending.push_back(PendingNode { node, storage, path: line.path.clone(), order: line.order.clone() });
@@ -89,6 +90,30 @@ pub fn list(nodes: &[PathNode], layout: &Layout) -> (Vec<PeekedNode>, u64) {
     lines.truncate(MAX_LINES);
     lines.sort_by(|left, right| left.order.cmp(&right.order));
     (lines, omitted as u64)
+}
+
+/// For each node, whether its subtree has an attribute or a child that no earlier element of the same kind has.
+fn nodes_with_new_names(nodes: &[PathNode], layout: &Layout) -> Vec<bool> {
+    let mut has_new_names = vec![false; nodes.len()];
+    let mut seen_attributes = HashSet::new();
+    let mut seen_children = HashSet::new();
+    let mut pending = VecDeque::from([(0, Storage::Document)]);
+    while let Some((index, storage)) = pending.pop_front() {
+        for name in nodes[index].attributes.keys() {
+            has_new_names[index] |= seen_attributes.insert((storage, name));
+        }
+        for (name, &child) in &nodes[index].children {
+            if let Some((child_storage, _)) = storage_of(layout, storage, name) {
+                has_new_names[index] |= seen_children.insert((storage, name));
+                pending.push_back((child, child_storage));
+            }
+        }
+    }
+    // A child's index is higher than its parent's.
+    for (index, node) in nodes.iter().enumerate().rev() {
+        has_new_names[index] |= node.children.values().any(|&child| has_new_names[child]);
+    }
+    has_new_names
 }
 
 impl PendingNode<'_> {

@@ -43,7 +43,8 @@ pub struct Leaf<'t> {
 
 /// Receives the events of a well-formed document. One text node may arrive in several calls.
 pub trait Handler {
-    /// Where the reader keeps the known paths between documents. A handler that remembers any of them needs this.
+    /// Where the reader keeps the known paths between documents. A handler that remembers any of them needs this,
+    /// and so does a handler that passes events on to such a one.
     fn known_paths(&mut self) -> Option<&mut ElementPath> {
         None
     }

@@ -1,5 +1,6 @@
 //! `peek`, the tree of tables, `_views.sql`, and the commands that hints suggest.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use super::document;
@@ -10,7 +11,6 @@ fn run_suggestions(s: &Sandbox, text: &str) -> usize {
     let commands: Vec<&str> =
         text.lines().filter_map(|line| line.split_once(" xmlstage ")).map(|(_, rest)| rest).collect();
     for command in &commands {
-        let _ = fs::remove_dir_all(s.path("lake"));
         s.run_with("", |program| program.args(shlex::split(command).unwrap())).succeeds();
     }
     commands.len()
@@ -39,9 +39,50 @@ fn peek_adds_the_flags_that_mixed_files_need() {
     let version = |number: u32| format!("<rs xmlns='urn:v{number}'><r>1</r><r>2</r></rs>");
     s.write("a.zip", pack::zip(&[("1.xml", version(1)), ("2.xml", version(2)), ("3.xml", "<other/>".to_owned())]));
     let peeked = s.run("peek a.zip");
-    peeked.succeeds().says("convert a.zip --infer --ignore-namespaces --each-member --out lake");
+    peeked.succeeds().says("convert a.zip --infer --ignore-namespaces --name rs --out lake");
     assert_eq!(words(&peeked)[1..3], ["rs 2 rs", "r 4 r bigint \"1\", \"2\""]);
-    s.run("convert a.zip --infer --ignore-namespaces --each-member --out lake").succeeds();
+    assert_eq!(words(&peeked)[3], "other 1 other text");
+    assert_eq!(run_suggestions(&s, &peeked.stdout), 2);
+}
+
+#[test]
+fn peek_of_several_files_shows_the_tables_that_convert_makes() {
+    let s = Sandbox::sqlite();
+    s.write("in/1.xml", "<a><h><s>x</s><s>y</s></h><n>1</n></a>")
+        .write("in/2.xml", "<a><g><u>y</u><v>1</v><v>2</v></g><n>2</n></a>")
+        .write("in/3.xml", "<b><w><u>3</u></w><w><u>4</u></w></b>");
+    let peeked = s.run("peek in --json").succeeds().json();
+    let elements = peeked["elements"].as_array().unwrap();
+    let tables: BTreeSet<String> =
+        elements.iter().filter_map(|node| Some(node["table"].as_str()?.to_owned())).collect();
+    assert_eq!(tables, BTreeSet::from(["a", "b", "s", "v", "w"].map(str::to_owned)));
+    assert_eq!(peeked["commands"][0], "xmlstage convert in --infer --name a --out lake");
+    let converted = s.run("convert in --infer --name a --out lake --json").succeeds().json();
+    assert_eq!(tables, converted["tables"].as_object().unwrap().keys().cloned().collect());
+}
+
+#[test]
+fn peek_abbreviates_a_second_place_only_if_it_has_no_new_names() {
+    let s = Sandbox::sqlite();
+    let items = |more: &str| format!("<item><n>1</n><m>1</m></item><item><n>2</n><m>1</m>{more}</item>");
+    s.write("a.xml", format!("<r><o>{0}</o><p>{1}</p><q>{0}</q></r>", items(""), items("<price>9.5</price>")));
+    let lines = words(s.run("peek a.xml").succeeds());
+    assert!(lines.contains(&"price 1 decimal \"9.5\"".to_owned()), "{lines:?}");
+    assert_eq!(lines.iter().filter(|line| line.ends_with("as /r/o/item")).count(), 1, "{lines:?}");
+}
+
+#[test]
+fn peek_reports_damage_and_suggests_commands_that_get_past_it() {
+    for (xml, flags) in [
+        ("<rs><r>a & b</r><r>late</r></rs>", "--infer --repair --out"),
+        ("<r>a</r><r>late</r>", "--infer --multi-document --out"),
+        ("<r>a & b</r><r>late</r>", "--infer --multi-document --repair --out"),
+    ] {
+        let s = Sandbox::sqlite();
+        let peeked = s.write("a.xml", xml).run("peek a.xml");
+        peeked.exits(1).says("a.xml:1:").says("\"late\"").says(flags);
+        assert!(run_suggestions(&s, &peeked.stdout) >= 2);
+    }
 }
 
 #[test]
