@@ -62,7 +62,7 @@ def read(
 ) -> "dict[str, pyarrow.Table]":
     """Returns the tables that `convert` would write, by their names, in memory.
 
-    Records that `on_error="reject-record"` has set aside are in the table `_rejects`.
+    Records that `on_error="reject-record"` has rejected are in the table `_rejects`.
 
     Args:
         as_delivered: Give every row as it comes, without applying keys, versions and deletes.

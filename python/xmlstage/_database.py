@@ -41,7 +41,7 @@ class Overview:
     Attributes:
         loads: Newest first.
         waiting: How many loads are staged and not yet merged.
-        open_rejects: How many records are set aside.
+        open_rejects: How many rejected records are open.
         alerts: With `check=True`, what needs attention. Empty if all is well.
         json: All that the command's `--json` prints, such as the watermarks.
     """
@@ -74,7 +74,7 @@ class Undone:
     """What an undo has done.
 
     Attributes:
-        loads: The ids of the loads that were taken back, newest first.
+        loads: The ids of the loads that were reverted, newest first.
         replayed: With `replay=True`, the report of the files that were loaded again.
     """
 
@@ -98,7 +98,7 @@ def status(
         name: Only this feed.
         status: Only the loads with this status, or with one of these.
         since: Only the loads that started within a time, such as `"24h"`, or since a date or time, by default in UTC.
-        check: Fill `alerts` if a feed's last load has failed, a load waits, or records are set aside.
+        check: Fill `alerts` if a feed's last load has failed, a load waits, or rejects are open.
         max_age: With `check`, also if a feed has loaded nothing for this long.
     """
     statuses = status if status is None or isinstance(status, str) else list(status)

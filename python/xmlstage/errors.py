@@ -18,7 +18,7 @@ class TransientError(Error):
 
 
 class FileError(Error):
-    """Files have failed, or records were set aside.
+    """Files have failed, or records were rejected.
 
     Attributes:
         report: The whole run's report.

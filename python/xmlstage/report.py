@@ -53,7 +53,7 @@ class FileReport:
         load_id: The `_load_id` of its rows. For a skipped file, that of the file which it repeats.
         status: How far it got.
         reason: Why it was skipped.
-        rejected_records: How many records `on_error="reject-record"` has set aside.
+        rejected_records: How many records `on_error="reject-record"` has rejected.
         problem_count: How many problems it has in all.
         problems: The first 100 of them.
         warnings: The first occurrence of each thing that did not stop it.
@@ -96,7 +96,7 @@ class Report:
 
     @property
     def is_clean(self) -> bool:
-        """Whether no file failed and no record was set aside."""
+        """Whether no file failed and no record was rejected."""
         return all(file.status != "failed" and file.rejected_records == 0 for file in self.files)
 
     @property

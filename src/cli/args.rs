@@ -11,10 +11,10 @@ use super::tool_args::{InitArgs, PeekArgs, ReplayArgs, SchemaArgs};
 use crate::shape::feed::{Keys, parse_duration};
 
 const EXIT_STATUSES: &str = "Exit status:
-  0  All is well
+  0  Success
   1  A file has failed
   2  The usage, the feed file or the XSD is wrong
-  3  The files are loaded, but some records were set aside
+  3  The files are loaded, but some records were rejected
   4  The database, the disk or the network has failed, so trying again may help";
 
 const FIRST_STEPS: [&str; 3] =
@@ -101,7 +101,7 @@ pub enum Command {
     /// Stream files into the staging tables only
     #[command(after_help = examples(&["stage drop/ --feed feed.toml"]))]
     Stage(LoadArgs),
-    /// Merge the staged loads, each by the feed that it was staged with
+    /// Merge the staged loads, each with the settings that it was staged with
     #[command(after_help = examples(&["merge --db postgres://etl@localhost/warehouse", "merge --name orders"]))]
     Merge {
         /// Merge this feed only
@@ -126,15 +126,15 @@ pub enum Command {
         #[arg(long, default_value_t = 100, value_name = "N")]
         limit: u32,
     },
-    /// Take a load back
+    /// Revert a load
     #[command(after_help = examples(&["undo 7", "undo 7 --and-later", "undo 7 --replay"]))]
     Undo {
         /// The load's id, as status shows it
         load: i64,
-        /// Take back the feed's later loads too
+        /// Revert the feed's later loads too
         #[arg(long)]
         and_later: bool,
-        /// Take back the later loads too, then load their files again
+        /// Revert the later loads too, then load their files again
         #[arg(long, conflicts_with = "and_later")]
         replay: bool,
         /// Overwrite what others have changed in the load's rows since
@@ -168,7 +168,7 @@ pub enum Command {
         input: InputArgs,
         #[command(flatten)]
         output: OutputArgs,
-        /// Write every row as it comes, without applying keys, versions and deletes
+        /// Write every incoming row, without applying keys, versions and deletes
         #[arg(long)]
         as_delivered: bool,
         #[command(flatten)]
@@ -188,19 +188,22 @@ pub enum Command {
     /// Load the files that land in a folder, and move each to done/ or failed/
     #[command(after_help = examples(&["watch /srv/drop --feed feed.toml --db postgres://etl@localhost/warehouse", "watch s3://bank/drop --preset camt --db bank.db --once"]))]
     Watch(WatchArgs),
-    /// Load SQL tables of another database, or keep two tables in step
+    /// Load SQL tables of another database, or keep two tables in sync
     #[command(after_help = examples(&["sync --feed feed.toml --source mysql://reader@localhost/erp --every 5m", "sync --feed feed.toml --source erp.db --two-way"]))]
     #[command(mut_args(|arg| if XML_KEYS.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
     Sync(SyncArgs),
-    /// Show the recent loads and the watermarks, or check that the feeds are well
+    /// Show the recent loads and the watermarks, or check the feeds' health
     #[command(after_help = examples(&["status --status failed --since 7d", "status --check --name orders --max-age 26h"]))]
     Status(StatusArgs),
-    /// Show the records that were set aside, and why
-    #[command(after_help = examples(&["rejects --load 7 --json"]))]
+    /// Show the rejected records and their reasons
+    #[command(after_help = examples(&["rejects --load 7 --json", "rejects --load 7 --dismiss"]))]
     Rejects {
         /// Show only this load's rejected records
         #[arg(long, value_name = "ID")]
         load: Option<i64>,
+        /// Close that load's rejects without loading them, as after a corrected file has arrived
+        #[arg(long, requires = "load")]
+        dismiss: bool,
         /// How many to show
         #[arg(long, default_value_t = 100, value_name = "N")]
         limit: u32,
@@ -260,7 +263,7 @@ pub struct LoadFlags {
     /// Load a file even if its content has been loaded before
     #[arg(long)]
     pub force: bool,
-    /// Load only the records that an earlier load of each file set aside
+    /// Load only the records that an earlier load of each file rejected
     #[arg(long, conflicts_with = "force")]
     pub retry_rejects: bool,
     #[command(flatten)]
@@ -280,7 +283,7 @@ pub struct WatchArgs {
     /// Drain the folder and exit
     #[arg(long)]
     pub once: bool,
-    /// How long a file's size and time must hold still before it is taken
+    /// How long a file's size and modification time must stay unchanged before it is loaded
     #[arg(long, default_value = "5s", value_name = "TIME", value_parser = parse_duration)]
     pub settle: Duration,
     /// Run this shell command after each batch, with the batch's JSON report on its standard input
@@ -303,7 +306,7 @@ pub struct SyncArgs {
     /// The database to read: a SQLite path, postgres://… or mysql://…
     #[arg(long, env = "XMLSTAGE_SOURCE", hide_env_values = true, value_name = "URL")]
     pub source: String,
-    /// Carry inserts, updates and deletes in both directions
+    /// Copy inserts, updates and deletes in both directions
     #[arg(long)]
     pub two_way: bool,
     /// Run again at this interval, such as 5m, until stopped
@@ -311,7 +314,7 @@ pub struct SyncArgs {
     pub every: Option<Duration>,
     #[command(flatten)]
     pub guards: GuardFlags,
-    /// Use this time or number in place of the stored marks, for this run
+    /// Use this time or number in place of the stored watermarks, for this run
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, conflicts_with = "every")]
     pub since: Option<String>,
     #[command(flatten)]

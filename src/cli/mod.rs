@@ -159,7 +159,10 @@ fn dispatch(
             is_service.then_some(0)
         }
         Command::Status(args) => Some(render::overview(&command::overview(&url()?, &args.into())?, cli.json)),
-        Command::Rejects { load, limit } => {
+        Command::Rejects { load: Some(load), dismiss: true, .. } => {
+            Some(render::dismissed(command::dismiss_rejects(&url()?, load)?, cli.json))
+        }
+        Command::Rejects { load, limit, .. } => {
             let (rejects, count) = command::open_rejects(&url()?, load, limit as usize)?;
             Some(render::rejects(&rejects, count, cli.json))
         }

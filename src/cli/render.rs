@@ -338,6 +338,15 @@ fn loads(overview: &Overview) {
     }
 }
 
+pub fn dismissed(count: u64, as_json: bool) -> u8 {
+    if as_json {
+        print_json(&json!({ "dismissed": count }));
+    } else {
+        print_unless_quiet(&format!("{} dismissed", counted(count, "rejected record")));
+    }
+    0
+}
+
 pub fn rejects(rejects: &[Reject], count: u64, as_json: bool) -> u8 {
     if as_json {
         print_json(&json!({ "rejects": rejects, "count": count }));

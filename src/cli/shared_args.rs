@@ -34,10 +34,10 @@ impl InputArgs {
 
 #[derive(Debug, Args)]
 pub struct GuardFlags {
-    /// Go on even if a table would be emptied or halved, or past max_deleted
+    /// Proceed even if a table would be emptied or halved, or max_deleted is exceeded
     #[arg(long)]
     pub allow_mass_delete: bool,
-    /// Go on even past a table's max_updated
+    /// Proceed even if a table's max_updated is exceeded
     #[arg(long)]
     pub allow_mass_update: bool,
 }
@@ -51,7 +51,7 @@ impl GuardFlags {
 
 #[derive(Debug, Args)]
 pub struct ReadArgs {
-    /// A feed file; a flag wins over its key there
+    /// A feed file; flags override its keys
     #[arg(long, help_heading = "Tables", value_name = "FILE")]
     pub feed: Option<PathBuf>,
     /// How many threads do the work [default: one for each core]

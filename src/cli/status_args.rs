@@ -29,7 +29,7 @@ pub struct StatusArgs {
     /// How many loads to show
     #[arg(long, default_value_t = 20, value_name = "N")]
     limit: u32,
-    /// Exit with status 1 if a feed's last load has failed, a load waits, or records are set aside
+    /// Exit with status 1 if a feed's last load has failed, a load is unmerged, or rejects are open
     #[arg(long, conflicts_with_all = ["statuses", "since"])]
     check: bool,
     /// Also fail the check if a feed has loaded nothing for this long, such as 26h

@@ -2,7 +2,7 @@
 
 use crate::destination::nowhere::Nowhere;
 use crate::error::Result;
-use crate::ingest::{self, CompiledFeed, FeedTarget, Manifest, Reading, Report, SurveyedFiles};
+use crate::ingest::{self, CompiledFeed, FeedTarget, FileReport, Manifest, Reading, Report, SurveyedFiles};
 use crate::load::Status;
 use crate::read::input::Input;
 use crate::shape::account::ValueCounts;
@@ -25,6 +25,7 @@ pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result
         let input = manifest.register(file, reading);
         if scan_suffices { None } else { input }
     })?;
+    report.files = manifest.failures()?.into_iter().map(|file| FileReport { load_id: None, ..file }).collect();
     let outline = manifest.outline(reading)?;
     let now = outline.now;
     let feeds = outline.compile(reading, &mut NoDatabase)?;
@@ -49,8 +50,9 @@ pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result
 
 /// Element rows are built only if records may be rejected, since the size of its rows can keep a record from that.
 fn target_of<'a>(feed: &'a CompiledFeed, reading: &Reading) -> FeedTarget<'a> {
-    match reading.settings.reject_record_path {
-        Some(_) => feed.target(),
-        None => FeedTarget { fold: None, takes_elements: false, ..feed.target() },
+    if reading.settings.rejects_records() {
+        feed.target()
+    } else {
+        FeedTarget { fold: None, takes_elements: false, ..feed.target() }
     }
 }

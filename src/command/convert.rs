@@ -67,6 +67,7 @@ fn run(
         }
         manifest.register(file, reading)
     })?;
+    report.files = manifest.failures()?;
     let tables = ParquetTables::new(reading, manifest.outline(reading)?, state)?;
     tables.feeds.iter().for_each(|feed| feed.warn_of_unmatched_paths(reading));
 

@@ -63,10 +63,13 @@ pub fn extra_columns(plan: &Plan, layout: &Layout, settings: &Settings) -> Optio
 fn check_roots(settings: &Settings, roots: &RootNames, model: &Model) -> Result<()> {
     let declared = || model.global_elements.keys().map(|name| &*name.local);
     match roots.named.iter().find(|(name, _)| !declared().any(|known| known == *name)) {
-        Some((name, span)) => Err(settings.file.error(
-            span.clone(),
-            format!("the XSD declares no root element {}{}", Quoted(name), suggestion(name, declared())),
-        )),
+        Some((name, span)) => {
+            let mut reason = format!("the XSD declares no root element {}", Quoted(name));
+            if roots.named.len() > 1 {
+                reason += " (xsd takes a list, and xmlstage init writes an XSD from samples)";
+            }
+            Err(settings.file.error(span.clone(), reason + &suggestion(name, declared())))
+        }
         None => Ok(()),
     }
 }

@@ -74,8 +74,9 @@ impl Reading {
                 .map_err(|cause| settings.error("xsd", format!("cannot read {}: {cause}", path.display())))?;
         }
         let (model, schema_files) = (!keys.xsd.is_empty()).then(|| xsd::load(&keys.xsd)).transpose()?.unzip();
-        if let (Some(model), Some(steps)) = (&model, settings.record_steps()) {
-            check_path(model, &steps).map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
+        if let Some(model) = &model {
+            let checked = settings.record_steps().iter().try_for_each(|steps| check_path(model, steps));
+            checked.map_err(|reason| settings.error("record", format!("the XSD has {reason}")))?;
         }
         let mapped_roots = RootNames::of(&settings.file);
         check_feed(&settings, &mapped_roots, model.as_ref(), &limits)?;
@@ -85,7 +86,7 @@ impl Reading {
             limits,
             payload: settings.payload.clone(),
             embedded: settings.embedded.clone(),
-            tolerates_bad_embedded_xml: settings.reject_record_path.is_some(),
+            tolerates_bad_embedded_xml: settings.rejects_records(),
             skips_inline_xsd: settings.has_inline_xsd(),
             known_prefixes: settings.file.namespaces().clone(),
             selection: selection(&settings)?,
@@ -164,14 +165,22 @@ impl Reading {
         let settings = &self.settings;
         // A host may stand in an envelope, of which no model knows.
         let hosts = settings.embedded.iter().filter(|_| settings.payload.is_empty()).filter_map(HostPath::plain_names);
-        let record = settings.record_steps().map(|steps| ("record", "no record can be set aside", steps));
+        let record = settings.record_steps().into_iter().map(|steps| ("record", "no record can be set aside", steps));
         let paths: Vec<(&str, &str, Vec<&str>)> =
-            record.into_iter().chain(hosts.map(|steps| ("embedded", "no text is read as XML", steps))).collect();
+            record.chain(hosts.map(|steps| ("embedded", "no text is read as XML", steps))).collect();
         let scanned = (self.scans() && !paths.is_empty()).then(|| self.model_for(shapes));
         let mut models = self.inline_models.as_deref().map(InlineModels::compiled).unwrap_or_default();
         models.extend(scanned.as_deref());
         let mut warnings = Vec::new();
+        // The feed's tables name this root too, but no file of that kind has arrived yet.
+        let is_expected_later = |root: &&str| {
+            self.mapped_roots.named.contains_key(*root)
+                && models.iter().all(|model| check_path(model, &[root]).is_err())
+        };
         for (key, consequence, steps) in paths {
+            if steps.first().is_some_and(is_expected_later) {
+                continue;
+            }
             let misses: Option<Vec<String>> = models.iter().map(|model| check_path(model, &steps).err()).collect();
             if let Some([missing, ..]) = misses.as_deref() {
                 let reason = format!("{consequence}, since the files so far have {missing}");

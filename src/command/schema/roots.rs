@@ -42,8 +42,12 @@ fn default_roots(reading: &Reading, model: &Model) -> Result<Vec<ElementId>> {
     };
     let offered: Vec<ElementId> = model.global_elements.values().copied().filter(is_offered).collect();
     let top_elements = model.top_elements().into_iter().filter(is_offered).collect();
-    let of_record =
-        settings.record_steps().and_then(|steps| Some(roots_named(model, steps.first()?))).unwrap_or_default();
+    let of_record = settings
+        .record_steps()
+        .iter()
+        .filter_map(|steps| steps.first())
+        .flat_map(|root| roots_named(model, root))
+        .collect();
     let candidates = [mapped_roots(&reading.mapped_roots, model), of_record, top_elements, offered];
     let no_root =
         || Error::Usage("the XSD declares no root element of its own; --root names one that it imports".to_owned());

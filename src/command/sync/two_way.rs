@@ -99,7 +99,7 @@ fn exchange_all(
     tables: &[TablePair],
     report: &mut Report,
 ) -> Result<()> {
-    let rejects_rows = job.settings.reject_record_path.is_some();
+    let rejects_rows = job.settings.rejects_records();
     let mut problems = RowProblems { load_id: load.id, rejects_rows, ..RowProblems::default() };
     let is_new_source = loads::latest(dbs.target, feed.id)?.is_some_and(|last| last.file_name != load.file_name);
     let names: Vec<String> = tables.iter().map(|pair| pair.sides[TARGET].name.to_string()).collect();

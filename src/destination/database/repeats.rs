@@ -175,12 +175,12 @@ pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
         } else if outstanding.is_empty() || input.outstanding.as_ref().is_some_and(|staged| *staged != outstanding) {
             input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", original.id));
         } else {
-            let unit = feed.settings(db, original.settings()?)?.reject_record_path;
-            if unit != settings.reject_record_path {
+            let paths = feed.settings(db, original.settings()?)?.reject_record_paths;
+            if paths != settings.reject_record_paths {
                 return Err(Error::Usage(format!(
                     "--retry-rejects needs the record that load {} had: --record {}",
                     original.id,
-                    unit.unwrap_or_default()
+                    paths.join(" | ")
                 )));
             }
             input.load.retry_of = Some(original.id);

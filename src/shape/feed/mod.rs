@@ -54,7 +54,7 @@ pub enum OnError {
     /// A file with a problem loads nothing.
     #[default]
     FailFile,
-    /// A record with a problem is set aside, and the rest loads.
+    /// A record with a problem is rejected, and the rest loads.
     RejectRecord,
 }
 
@@ -97,7 +97,7 @@ pub struct Keys {
     /// The feed's name in the database [default: that of the root element]
     #[arg(long, help_heading = "Tables")]
     pub name: Option<String>,
-    /// Put before generated table names
+    /// A prefix for generated table names
     #[arg(long, help_heading = "Tables")]
     pub prefix: Option<String>,
     /// The PostgreSQL schema for a new feed's main tables
@@ -111,16 +111,16 @@ pub struct Keys {
     #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inline_xsd: Option<bool>,
-    /// Whether the whole XSD binds, or only the columns [default: full]
+    /// Enforce the whole XSD, or only that values fit their columns [default: full]
     #[arg(long, help_heading = "Validation", value_name = "HOW")]
     pub validate: Option<Validate>,
     /// What to do with undeclared content [default: error]
     #[arg(long, help_heading = "Validation", value_name = "WHAT")]
     pub on_unknown: Option<OnUnknown>,
-    /// What is left out for a problem [default: fail-file]
+    /// Whether a problem fails its file or rejects its record [default: fail-file]
     #[arg(long, help_heading = "Validation", value_name = "WHAT")]
     pub on_error: Option<OnError>,
-    /// The element that reject-record sets aside, such as /orders/order
+    /// The element that reject-record rejects, such as /orders/order; join the paths for several roots with |
     #[arg(long, help_heading = "Validation", value_name = "PATH")]
     pub record: Option<String>,
     /// Load empty elements and attributes as NULL
@@ -169,7 +169,7 @@ pub struct Keys {
     #[arg(long, help_heading = "Mapping", value_name = "PATH")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,
-    /// Let paths name what the XSD or the files lack
+    /// Do not check paths against the XSD or the files
     #[arg(long, help_heading = "Mapping", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loose_paths: Option<bool>,
@@ -189,7 +189,7 @@ pub struct Keys {
     #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub multi_document: Option<bool>,
-    /// Mend stray characters, undeclared prefixes and a broken DOCTYPE, with warnings
+    /// Repair stray characters, undeclared prefixes and a broken DOCTYPE, with warnings
     #[arg(long, help_heading = "Input", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<bool>,
@@ -197,7 +197,7 @@ pub struct Keys {
     #[arg(long, help_heading = "Input", value_name = "WHAT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Repeats>,
-    /// With no XSD, work out tables and types from the files
+    /// With no XSD, infer tables and types from the files
     #[arg(long, help_heading = "Tables", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub infer: Option<bool>,

@@ -1,5 +1,6 @@
 //! The checked settings of a run: the keys of the feed file, overridden by the flags.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -45,9 +46,9 @@ pub struct Settings {
     pub file: FeedFile,
     pub validate: Validate,
     pub on_unknown: OnUnknown,
-    /// The path, in local names, of the records that are rejected for a problem. `None` under `fail-file`.
-    /// The path is empty for a sync, where each row is a record.
-    pub reject_record_path: Option<String>,
+    /// The sorted paths, in local names, of the records that are rejected for a problem; none under `fail-file`.
+    /// A sync has one empty path, since each row is a record.
+    pub reject_record_paths: Vec<String>,
     pub empty_as_null: bool,
     pub null_values: NullValues,
     pub ignore_namespaces: bool,
@@ -299,17 +300,37 @@ impl Settings {
         }
     }
 
-    /// The local names in the `record` path, if there is one.
-    pub fn record_steps(&self) -> Option<Vec<&str>> {
-        let steps = self.keys().record.as_ref()?.split('/').skip(1);
-        Some(steps.map(|step| step.rsplit(':').next().unwrap_or(step)).collect())
+    /// The local names in each path of `record`.
+    pub fn record_steps(&self) -> Vec<Vec<&str>> {
+        let paths = self.keys().record.iter().flat_map(|union| record_paths(union));
+        paths
+            .map(|path| path.split('/').skip(1).map(|step| step.rsplit(':').next().unwrap_or(step)).collect())
+            .collect()
+    }
+
+    pub fn rejects_records(&self) -> bool {
+        !self.reject_record_paths.is_empty()
     }
 
     /// Turns `reject-record` on, if there is a `record`.
     pub fn reject_records(&mut self) {
-        if let Some(path) = self.record_steps().map(|steps| format!("/{}", steps.join("/"))) {
-            self.reject_record_path = Some(path);
+        self.reject_record_paths = self.record_steps().iter().map(|steps| format!("/{}", steps.join("/"))).collect();
+        self.reject_record_paths.sort();
+        if self.rejects_records() {
             self.stored.keys.on_error = Some(OnError::RejectRecord);
+        }
+    }
+
+    /// A document may have only one kind of record, so that records never nest.
+    fn check_record(&self) -> Result<(), String> {
+        let mut paths = self.keys().record.iter().flat_map(|union| record_paths(union));
+        if let Some(path) = paths.find(|path| !is_valid_record_path(path)) {
+            return Err(format!("{} is not an absolute element path, such as /orders/order", Quoted(path)));
+        }
+        let mut roots = HashSet::new();
+        match self.record_steps().iter().filter_map(|steps| steps.first()).find(|root| !roots.insert(**root)) {
+            Some(root) => Err(format!("two paths start at <{root}>, but each root element can have only one")),
+            None => Ok(()),
         }
     }
 
@@ -320,7 +341,7 @@ impl Settings {
             file,
             validate: keys.validate.unwrap_or_default(),
             on_unknown: keys.on_unknown.unwrap_or_default(),
-            reject_record_path: None,
+            reject_record_paths: Vec::new(),
             empty_as_null: keys.empty_as_null == Some(true),
             null_values: NullValues::new(&keys.null_values),
             ignore_namespaces: keys.ignore_namespaces == Some(true),
@@ -400,16 +421,13 @@ impl Settings {
             let unknown = || settings.error("timezone", format!("{} is no time zone; {hint}", Quoted(name)));
             settings.zone = zone::parse(name).ok_or_else(unknown)?;
         }
-        if let Some(record) = keys.record.as_ref().filter(|path| !is_valid_record_path(path)) {
-            let reason = format!("{} is not an absolute element path, such as /orders/order", Quoted(record));
-            return Err(settings.error("record", reason));
-        }
+        settings.check_record().map_err(|reason| settings.error("record", reason))?;
         if keys.on_error == Some(OnError::RejectRecord) {
             settings.reject_records();
             if settings.file.is_for_sync() {
-                settings.reject_record_path = Some(String::new());
+                settings.reject_record_paths = vec![String::new()];
             }
-            if settings.reject_record_path.is_none() {
+            if !settings.rejects_records() {
                 let reason = "reject-record needs --record, the path of the unit to set aside";
                 return Err(settings.error("on_error", reason));
             }
@@ -426,6 +444,10 @@ fn is_valid_prefix(prefix: &str) -> bool {
 fn is_valid_schema(name: &str) -> bool {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_');
     is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with("pg_")
+}
+
+fn record_paths(union: &str) -> impl Iterator<Item = &str> {
+    union.split('|').map(str::trim)
 }
 
 fn is_valid_record_path(path: &str) -> bool {

@@ -1,4 +1,4 @@
-//! `xmlstage_rejects`: the rejected records. A reject is open until a retry or a later load closes it.
+//! `xmlstage_rejects`: the rejected records. A reject is open until a retry, a later sync or its dismissal closes it.
 
 use roaring::RoaringTreemap;
 use serde::Serialize;
@@ -68,6 +68,12 @@ pub fn close(db: &mut Db, retry: &Load) -> Result<()> {
 /// Closes the rejects of all the feed's earlier loads.
 pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
     close_in(db, &sql!("SELECT id FROM xmlstage_loads WHERE feed_id = {} AND id < {}", load.feed()?, load.id), load.id)
+}
+
+/// Closes a load's rejects without a retry, which shows as the load's own id in `retried_by`. Returns their number.
+pub fn dismiss(db: &mut Db, load_id: i64) -> Result<u64> {
+    let open = is_open_in(&Sql::list([load_id]));
+    db.execute(&sql!("UPDATE xmlstage_rejects SET retried_by = {load_id} WHERE {open}", load_id, open))
 }
 
 fn close_in(db: &mut Db, loads: &Sql, by: i64) -> Result<()> {

@@ -100,7 +100,7 @@ impl SourceStager<'_> {
         let mut rejects = Vec::new();
         let mut values = OpenRow::default();
         let load_id = self.load.id;
-        let rejects_rows = self.settings.reject_record_path.is_some();
+        let rejects_rows = self.settings.rejects_records();
         for row in page.iter() {
             self.line += 1;
             let line = self.line;

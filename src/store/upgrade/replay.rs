@@ -78,7 +78,7 @@ pub fn map_staged_elements(
             account: ValueCounter::default(),
             sink,
             open_rows: Vec::new(),
-            record_path: settings.reject_record_path.as_deref(),
+            record_paths: &settings.reject_record_paths,
             ordinals: &mut candidates.filter(|&ordinal| !rejected.contains(ordinal)),
             records_begun: 0,
         };
@@ -195,7 +195,7 @@ struct Replay<'a, 's> {
     account: ValueCounter,
     sink: &'s mut dyn StagingSink,
     open_rows: Vec<OpenElement>,
-    record_path: Option<&'a str>,
+    record_paths: &'a [String],
     /// The ordinals of the staged records.
     ordinals: &'s mut dyn Iterator<Item = u64>,
     records_begun: u64,
@@ -236,7 +236,7 @@ impl Replay<'_, '_> {
         (SYSTEM_COLUMNS.len()..staged.width()).for_each(|column| row.values.set(column, staged.get(column)));
         let chain: Vec<usize> = self.open_rows.iter().map(|open| open.table).chain([table]).collect();
         let is_record_at =
-            |length: usize| self.record_path.is_some_and(|path| path == self.layout.path(&chain[..length]));
+            |length: usize| self.record_paths.iter().any(|path| *path == self.layout.path(&chain[..length]));
         if is_record_at(chain.len()) {
             let ordinal = self.ordinals.next();
             self.records_begun =

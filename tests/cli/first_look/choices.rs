@@ -171,3 +171,13 @@ fn two_types_for_one_column_are_refused_unless_one_overrides_the_other() {
     s.run("check a.xml --infer --type /r/a/v=text --type /r/b/v=double").exits(2).says("share a column");
     s.run("check a.xml --infer --type //v=text --type /r/b/v=double").succeeds();
 }
+
+#[test]
+fn rows_that_only_a_failed_file_has_are_refused_with_that_failure() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<a><x>1</x></a>").write("b.xml", "<b><y>2</y></b>");
+    for command in ["check", "convert --out out"] {
+        s.run(&format!("{command} a.xml b.xml --infer --rows y=//y")).exits(2).says("--name a loads all the roots");
+        s.run(&format!("{command} a.xml b.xml --infer --rows y=//y --name a")).succeeds();
+    }
+}

@@ -41,3 +41,19 @@ fn payloads_are_validated_and_their_envelope_is_not() {
         load(s, "<env><fault/></env>").exits(1).says("payload");
     });
 }
+
+#[test]
+fn root_that_has_not_arrived_yet_gives_no_warning_unless_it_looks_like_a_mistake() {
+    let s = Sandbox::sqlite();
+    s.write("catalog.xml", "<catalog><product sku='1'/></catalog>");
+    let check = |from: &str| {
+        let tables = format!("[tables.product]\nfrom = '/catalog/product'\n[tables.other]\nfrom = '{from}'");
+        s.write("feed.toml", format!("name = 'shop'\n{tables}\ncolumns = {{ id = '@sku' }}"));
+        s.run("check catalog.xml --feed feed.toml")
+    };
+    check("/orders/order").succeeds().never_says("warning");
+    s.run("load catalog.xml --feed feed.toml --record /orders/order").succeeds().never_says("warning");
+    check("/katalog/artikel").succeeds().never_says("warning");
+    check("/catalogs/product").succeeds().says("did you mean \"catalog\"");
+    check("/product").succeeds().says("\"product\" is no root element");
+}

@@ -2,6 +2,7 @@
 
 mod db_schema;
 mod dbt;
+mod dismissals;
 mod health;
 #[cfg(unix)]
 mod hooks;

@@ -7,6 +7,7 @@ mod facts;
 mod model;
 mod refusals;
 mod user_tables;
+mod vendors;
 mod versions;
 
 use crate::harness::{Outcome, Sandbox};

@@ -35,7 +35,11 @@ impl<'a> Planner<'a> {
             if matches!(columns[id].sources[0], ColumnSource::Null) {
                 let [fixed @ (ColumnSource::Constant(_) | ColumnSource::Meta(_))] = row_columns[id].sources.as_slice()
                 else {
-                    return Err(error(format!("the key of deletes lacks {}", table.columns[id].name())));
+                    return Err(error(format!(
+                        "the key of deletes lacks {}; to delete several rows at once, such as an order's lines, \
+                         give them a parent table and put deletes there",
+                        table.columns[id].name()
+                    )));
                 };
                 columns[id].sources.fill(fixed.clone());
             }

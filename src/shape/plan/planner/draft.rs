@@ -79,6 +79,12 @@ pub struct ColumnDraft {
 }
 
 impl ColumnDraft {
+    /// The column's cast, with the notation of one of its sources.
+    pub fn cast_of(&self, input: usize) -> Option<(ColumnType, Notation)> {
+        let (column_type, default) = self.column.cast.as_ref()?;
+        Some((*column_type, self.notations[input].as_ref().unwrap_or(default).clone()))
+    }
+
     pub fn new(column: ColumnPlan, sources: Vec<ColumnSource>, span: Range<usize>) -> Self {
         Self { column, notations: vec![None; sources.len()], sources, span, is_listed: false, is_unseen: false }
     }

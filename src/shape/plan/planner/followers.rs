@@ -161,7 +161,7 @@ fn own_column(
             && lookups(&columns[column]).all(|(input, lookup)| {
                 sought(lookup).is_some_and(|(plan, source)| {
                     let has_cast = plan.cast.is_none()
-                        || plan.cast == fact_column.column.cast
+                        || plan.cast == fact_column.cast_of(input)
                         || is_plain_cast(plan, &fact_column.column);
                     has_cast && is_same_source(source, &fact_column.sources[input])
                 })
@@ -194,10 +194,7 @@ fn is_same_source(left: &ColumnSource, right: &ColumnSource) -> bool {
 /// Makes the lookup read its time exactly as the column `time` stores it, so that a stored fact gives the same answer.
 fn adopt_time(columns: &mut ColumnDrafts, column: ColumnId, time: ColumnId) {
     for input in 0..columns[column].sources.len() {
-        let mut plan = columns[time].column.clone();
-        if let Some(((_, default), notation)) = plan.cast.as_mut().zip(columns[time].notations[input].clone()) {
-            *default = notation;
-        }
+        let plan = ColumnPlan { cast: columns[time].cast_of(input), ..columns[time].column.clone() };
         let source = columns[time].sources[input].clone();
         if let ColumnSource::Lookup(lookup) = &mut columns[column].sources[input]
             && let Some(as_of) = &mut lookup.as_of

@@ -9,7 +9,7 @@ use super::Planner;
 use super::draft::{BoundExpr, FromPath};
 use super::explorer::Explorer;
 use crate::error::Result;
-use crate::problem::Quoted;
+use crate::problem::{Quoted, suggestion};
 use crate::shape::feed::{AbsolutePath, ColumnSpecs, FeedFile, OneOrMany, TableSection};
 use crate::shape::plan::node::{LayoutNode, LayoutNodes};
 use crate::shape::plan::{PathLabel, UnmatchedPath};
@@ -58,11 +58,32 @@ impl<'a> Planner<'a> {
                     return Err(error(format!("from names {} twice", Quoted(text))));
                 }
                 let path = AbsolutePath::of_elements(text, file).map_err(|reason| error(format!("from: {reason}")))?;
+                let warnings = self.plan.unmatched_paths.len();
                 let nodes = self.explore(text, &[(&path.expression, &document)], from.span())?.remove(0);
+                if path.patterns.iter().all(|pattern| self.is_expected_later(pattern)) {
+                    self.plan.unmatched_paths.truncate(warnings);
+                }
                 origins.push(FromPath { text, path, nodes, columns });
             }
         }
         Ok(origins)
+    }
+
+    /// Whether a path is for a kind of file that has not arrived yet, such as the orders after a first catalogue. Only
+    /// a named feed takes several roots. The path is more likely a mistake if it starts at a nested element, or if it
+    /// would lead on from a known root of a similar name.
+    fn is_expected_later(&self, pattern: &PathPattern) -> bool {
+        let Some(root) = pattern.root() else { return false };
+        let layout = &*self.layout;
+        let has_child = |table: usize, local: &str| layout.child_names(table).iter().any(|name| *name.local == *local);
+        let is_nested = (0..layout.tables.len()).any(|table| has_child(table, root));
+        let next_step = pattern.0.get(1).and_then(|step| step.test.local.as_deref());
+        let is_meant = |&known: &usize| {
+            let name = &*layout.tables[known].element.local;
+            let is_similar = !suggestion(root, [name]).is_empty();
+            name == root || (is_similar && next_step.is_none_or(|local| has_child(known, local)))
+        };
+        self.settings.keys().name.is_some() && !is_nested && !layout.roots.iter().any(is_meant)
     }
 
     /// The roots of a path that the layout has so far. The table's `from` has reported any that it lacks.

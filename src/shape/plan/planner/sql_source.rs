@@ -27,7 +27,7 @@ impl Planner<'_> {
             is_delete: false,
             path: self.source_label(table).into(),
             place: None,
-            in_record: if self.settings.reject_record_path.is_some() { InRecord::Always } else { InRecord::Never },
+            in_record: if self.settings.rejects_records() { InRecord::Always } else { InRecord::Never },
             rejects_without_parent: false,
             has_given_positions: false,
             has_grouped_rows: false,

@@ -62,10 +62,15 @@ impl Planner<'_> {
     }
 
     fn in_record(&self, patterns: &[PathPattern]) -> InRecord {
-        match self.settings.reject_record_path.as_deref().map(PathPattern::of_path) {
-            Some(record) if patterns.iter().all(|pattern| record.encloses(pattern)) => InRecord::Always,
-            Some(record) if patterns.iter().any(|pattern| record.may_enclose(pattern)) => InRecord::Sometimes,
-            _ => InRecord::Never,
+        let records: Vec<_> = self.settings.reject_record_paths.iter().map(|path| PathPattern::of_path(path)).collect();
+        let is_enclosed = |pattern| records.iter().any(|record| record.encloses(pattern));
+        let may_be_enclosed = |pattern| records.iter().any(|record| record.may_enclose(pattern));
+        if !records.is_empty() && patterns.iter().all(is_enclosed) {
+            InRecord::Always
+        } else if patterns.iter().any(may_be_enclosed) {
+            InRecord::Sometimes
+        } else {
+            InRecord::Never
         }
     }
 

@@ -231,8 +231,7 @@ impl<'a> Shredder<'a> {
         }
         let may_be_record =
             (standing != ElementRole::Other || is_unchecked) && !self.validator.findings.is_for_keys_only;
-        let is_record =
-            may_be_record && self.settings.reject_record_path.as_ref().is_some_and(|path| context.path.is(path));
+        let is_record = may_be_record && self.settings.reject_record_paths.iter().any(|path| context.path.is(path));
         if is_record {
             self.open_record();
         }

@@ -33,7 +33,7 @@ impl Shredder<'_> {
         if !self.config.model.has_identity_rules() {
             return source.read_parallel(self.options, self);
         }
-        if self.settings.reject_record_path.is_some() && self.validator.rules.is_strict {
+        if self.settings.rejects_records() && self.validator.rules.is_strict {
             return self.read_after_keys(source);
         }
         let KeyPass { hash, faults } = self.pass(source, None)?;
