@@ -52,6 +52,17 @@ def test_lakehouse_has_every_value_once_after_two_runs(package):
         assert stored.to_pylist() == table.to_pylist()
 
 
+def test_readme_can_be_followed_with_the_installed_command():
+    scripts = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    for script in scripts:
+        if "cargo" not in script:
+            subprocess.run(["sh", "-ec", script], check=True)
+    with duckdb.connect() as lake:
+        lake.execute(Path("lake/_views.sql").read_text())
+        assert lake.sql(first_block("README.md", "sql", "DuckDB")).fetchall() == [("Light", 2), ("Salts", 1)]
+    assert query("star.db", first_block("README.md", "sql", "'N-2'")) == [(0.4,)]
+
+
 def test_duckdb_sums_the_converted_orders():
     page = "docs/guides/parquet.md"
     subprocess.run(shlex.split(first_block(page, "sh")), check=True)

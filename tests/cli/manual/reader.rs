@@ -10,16 +10,17 @@ use crate::harness::{Outcome, Sandbox};
 const PRELUDE: &str = r#"
 [ -e samples ] || ln -s "$TOP/samples" "$TOP/schemas" .
 xmlstage() { "$PROGRAM" "$@"; }
-cargo() { if [ "$1" = run ]; then shift 2; xmlstage "$@"; fi; }
+cargo() { if [ "$1" = run ]; then shift 2; env -u XMLSTAGE_DB "$PROGRAM" "$@"; fi; }
 "#;
 
 pub struct Reader<'a> {
+    /// The default database, which also stands for `star.db`.
     s: &'a Sandbox,
-    /// It stands for `erp.db`.
+    /// The database that stands for `erp.db`.
     source: Sandbox,
     /// How many results have been compared.
     pub queries: usize,
-    /// What the scripts have printed there.
+    /// The standard error of all scripts so far.
     pub stderr: String,
 }
 
@@ -51,7 +52,8 @@ impl<'a> Reader<'a> {
 
     fn run_script(&mut self, script: &str) {
         let mut shell = Command::new("sh");
-        shell.args(["-ec", &format!("{PRELUDE}{}", script.replace("erp.db", self.source.url()))]);
+        let with_urls = script.replace("erp.db", self.source.url()).replace("star.db", r#""$XMLSTAGE_DB""#);
+        shell.args(["-ec", &format!("{PRELUDE}{with_urls}")]);
         shell.env("TOP", env!("CARGO_MANIFEST_DIR")).env("PROGRAM", env!("CARGO_BIN_EXE_xmlstage"));
         shell.env("XMLSTAGE_DB", self.s.url()).current_dir(self.s.path(""));
         self.stderr += &Outcome::new(script, shell.output().unwrap()).succeeds().stderr;
