@@ -41,18 +41,19 @@ pub fn run(args: PeekArgs, invocation: &Invocation, as_json: bool) -> Result<u8>
     let can_read_again = !paths.iter().any(Input::is_pipe);
     let mut peeked = peek::peek(&reading, &paths)?;
     let problems = peeked.problems.clone();
-    if !problems.is_empty() && can_read_again {
-        for remedy in REMEDIES {
-            let lenient = with_remedy(&keys, remedy);
-            let attempt = peek::peek(&prepare(&lenient)?, &paths);
-            if let Some(whole) = attempt.ok().filter(|attempt| attempt.problems.is_empty()) {
-                flags.extend(remedy);
-                keys = lenient;
-                peeked = whole;
-                break;
-            }
+    let mut best_remedy: &[&str] = &[];
+    for remedy in REMEDIES {
+        if peeked.problems.is_empty() || !can_read_again {
+            break;
+        }
+        let attempt = peek::peek(&prepare(&with_remedy(&keys, remedy))?, &paths);
+        if let Some(better) = attempt.ok().filter(|attempt| attempt.problems.len() < peeked.problems.len()) {
+            best_remedy = remedy;
+            peeked = better;
         }
     }
+    flags.extend(best_remedy);
+    keys = with_remedy(&keys, best_remedy);
     if peeked.has_versions && keys.ignore_namespaces.is_none() {
         flags.push("--ignore-namespaces");
         keys.ignore_namespaces = Some(true);
@@ -102,8 +103,13 @@ fn print_tree(peeked: &Peek, schema_command: &str) {
     let size = DecimalBytes(peeked.bytes);
     if peeked.is_complete {
         print(&format!("read {}, {size}; to go on:", counted(peeked.files, "file")));
-    } else {
+    } else if peeked.is_budget_spent {
         print(&format!("read only the first {size}, so the rest may add tables or change types; to go on:"));
+    } else {
+        print(&format!(
+            "read {}, but a malformed one only up to its problem; to go on:",
+            counted(peeked.files, "file")
+        ));
     }
 }
 

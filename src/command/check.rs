@@ -2,7 +2,7 @@
 
 use crate::destination::nowhere::Nowhere;
 use crate::error::Result;
-use crate::ingest::{self, CompiledFeed, FeedTarget, FileReport, Manifest, Reading, Report, SurveyedFiles};
+use crate::ingest::{self, CompiledFeed, FeedTarget, Manifest, Reading, Report, SurveyedFiles};
 use crate::load::Status;
 use crate::read::input::Input;
 use crate::shape::account::ValueCounts;
@@ -25,7 +25,7 @@ pub fn check(reading: &Reading, inputs: &[Input], report: &mut Report) -> Result
         let input = manifest.register(file, reading);
         if scan_suffices { None } else { input }
     })?;
-    report.files = manifest.failures()?.into_iter().map(|file| FileReport { load_id: None, ..file }).collect();
+    report.files = manifest.failures()?;
     let outline = manifest.outline(reading)?;
     let now = outline.now;
     let feeds = outline.compile(reading, &mut NoDatabase)?;

@@ -3,7 +3,6 @@
 use super::status::{feed_name, find_load, open_load};
 use crate::error::{Error, Result};
 use crate::load::{Load, Status};
-use crate::sql::Sql;
 use crate::sql::db::Lock;
 use crate::sql::engine::DbUrl;
 use crate::store::ledger::{self, Feed, loads, reject_keys, rejects};
@@ -29,8 +28,8 @@ pub fn dismiss_rejects(url: &DbUrl, load_id: i64) -> Result<u64> {
             )));
         }
         db.transaction(|db| {
-            reject_keys::delete(db, feed.id, Sql::list([load_id]), None)?;
-            rejects::dismiss(db, load_id)
+            reject_keys::delete(db, feed.id, rejects::original_and_retries(&load)?, None)?;
+            rejects::dismiss(db, &load)
         })
     })
 }

@@ -202,7 +202,7 @@ impl Manifest {
     /// The files that have failed so far. If the plan is then refused, they may be why it lacks a path.
     pub fn failures(&self) -> Result<Vec<FileReport>> {
         let failed = self.files.iter().filter(|file| file.report.status == Status::Failed);
-        failed.map(|file| self.final_report(file)).collect()
+        failed.map(|file| Ok(FileReport { load_id: None, ..self.final_report(file)? })).collect()
     }
 
     pub fn reports(&self) -> Result<Vec<FileReport>> {

@@ -39,6 +39,7 @@ pub fn write_new(path: &Path, content: &[u8]) -> io::Result<bool> {
     if fs::read(path).is_ok_and(|written| written == content) {
         return Ok(true);
     }
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

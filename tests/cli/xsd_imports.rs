@@ -87,3 +87,20 @@ fn feed_may_name_several_xsds() {
     s.run("load staff.xml b.xml --feed feed.toml").succeeds();
     assert_eq!(s.rows("select company, value from staff, r"), ["Quillon Freight|7"]);
 }
+
+#[test]
+fn two_xsds_of_a_feed_may_share_a_name_only_for_equal_definitions() {
+    let s = Sandbox::sqlite();
+    let vendor = |root: &str, code: &str| schema(&format!("<xs:element name='{root}' type='code'/>{code}"));
+    let number = "<xs:simpleType name='code'><xs:restriction base='xs:int'/></xs:simpleType>";
+    s.write("north.xsd", vendor("north", number)).write("a.xml", "<south>007</south>");
+    let load = "load a.xml --xsd north.xsd --xsd south.xsd";
+
+    s.write("south.xsd", vendor("south", &number.replace("xs:int", "xs:string")));
+    s.run(load).exits(2).says("south.xsd:").says("\"code\" is defined differently at north.xsd:");
+
+    let copy = "<xs:simpleType id='c' name='code'>\n<xs:annotation/>\
+                <xs:restriction xmlns:x='http://www.w3.org/2001/XMLSchema' base='x:int'/></xs:simpleType>";
+    s.write("south.xsd", format!("\n{}", vendor("south", copy))).run(load).succeeds();
+    assert_eq!(s.rows("select value from south"), ["7"]);
+}

@@ -35,7 +35,10 @@ pub struct Peek {
     pub files: u64,
     /// The bytes of XML that were read.
     pub bytes: u64,
+    /// Neither the budget nor a problem has left content unread.
     pub is_complete: bool,
+    #[serde(skip)]
+    pub is_budget_spent: bool,
     pub preset: Option<String>,
     /// A value for `--rows` that gives the likely records.
     #[serde(skip)]
@@ -87,6 +90,7 @@ pub fn peek(reading: &Reading, inputs: &[Input]) -> Result<Peek> {
         files,
         bytes: MAX_BYTES - budget.bytes,
         is_complete: !budget.is_spent && problems.is_empty(),
+        is_budget_spent: budget.is_spent,
         preset: presets::fitting_preset(&nodes)?,
         has_versions,
         feed_name,

@@ -4,6 +4,7 @@
 //! replay that was killed. The feed stays locked throughout, so that no new file comes between the replayed ones.
 
 use super::batches::{Batch, batches_of};
+use super::files::refusal;
 use super::precheck::check_batches;
 use super::{Undone, open_locked, revert};
 use crate::destination::database::{Loader, Merger};
@@ -14,9 +15,9 @@ use crate::problem::abbreviated_list;
 use crate::sql::db::Db;
 use crate::sql::engine::DbUrl;
 use crate::store::journal::{self, UndoOptions};
-use crate::store::ledger::Feed;
 use crate::store::ledger::loads::{self, LoadFilter};
 use crate::store::ledger::replays::{self, PendingReplay};
+use crate::store::ledger::{Feed, rejects};
 
 const NEW_IDS: &str = "A replay takes back the later loads too, and their rows come back under new ids";
 /// How many of the feed's last failed loads a warning can name.
@@ -41,7 +42,7 @@ pub fn undo_and_replay(url: &DbUrl, load_id: i64, force: bool, undone: &mut Undo
             let remedy = format!("xmlstage undo {undone_load_id} --replay finishes it");
             return Err(Error::Usage(format!("an earlier replay of the feed {} is unfinished; {remedy}", feed.name)));
         }
-        None => new_plan(&mut db, &feed, load)?,
+        None => new_plan(&mut db, &feed, load, force)?,
     };
     let batches = batches_of(&mut db, &feed, &plan.later[plan.done..])?;
     check_batches(&mut db, &feed, &batches)?;
@@ -88,10 +89,15 @@ fn warn_of_failed_loads(db: &mut Db, feed: &Feed, undone: &Load) -> Result<()> {
     Ok(())
 }
 
-fn new_plan(db: &mut Db, feed: &Feed, load: Load) -> Result<ReplayPlan> {
+fn new_plan(db: &mut Db, feed: &Feed, load: Load, force: bool) -> Result<ReplayPlan> {
     journal::check_undoable(db, feed, &load)?;
     let mut later = loads::loaded_from(db, feed.id, load.id + 1)?;
     later.retain(|other| other.retry_of != Some(load.id));
+    let with_dismissals = rejects::loads_with_dismissals(db)?;
+    if !force && let Some(dismissed) = later.iter().find(|other| with_dismissals.contains(&other.id)) {
+        let cause = "its dismissed records would be loaded or rejected again; --force accepts that";
+        return Err(Error::Usage(refusal(dismissed, cause)));
+    }
     Ok(ReplayPlan { first_to_undo: Some(load), later, done: 0 })
 }
 

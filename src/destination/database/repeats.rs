@@ -175,12 +175,13 @@ pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
         } else if outstanding.is_empty() || input.outstanding.as_ref().is_some_and(|staged| *staged != outstanding) {
             input.load.skip(format!("nothing to retry: load {} has no record that is still set aside", original.id));
         } else {
-            let paths = feed.settings(db, original.settings()?)?.reject_record_paths;
-            if paths != settings.reject_record_paths {
+            let first_settings = feed.settings(db, original.settings()?)?;
+            let paths = record_paths_for(input, &first_settings);
+            if paths != record_paths_for(input, settings) {
                 return Err(Error::Usage(format!(
                     "--retry-rejects needs the record that load {} had: --record {}",
                     original.id,
-                    paths.join(" | ")
+                    shlex::try_quote(&paths.join(" | ")).unwrap_or_default()
                 )));
             }
             input.load.retry_of = Some(original.id);
@@ -189,4 +190,11 @@ pub fn find_retries(db: &mut Db, feed: &Feed, inputs: &mut [InputFile], settings
         }
     }
     Ok(())
+}
+
+/// The record paths that start at one of the file's roots. Those of other roots cannot change its records' ordinals.
+fn record_paths_for<'a>(input: &InputFile, settings: &'a Settings) -> Vec<&'a str> {
+    let is_root = |local: &str| input.roots.iter().any(|root| *root.name.local == *local);
+    let paths = settings.reject_record_paths.iter().map(String::as_str);
+    paths.filter(|path| path.split('/').nth(1).is_some_and(is_root)).collect()
 }

@@ -204,8 +204,7 @@ impl<'a> XsdCompiler<'a> {
             Some(earlier) if !redefines && std::ptr::eq(self.definitions[earlier].site.document, document) => {
                 return Err(site.error(format!("{} is defined twice", Quoted(&name.local))));
             }
-            // Schema sets often contain two copies of a file such as xmldsig's. The first definition wins.
-            Some(_) if !redefines => return Ok(()),
+            Some(earlier) if !redefines => return self.check_copy(earlier, site, &name),
             _ if kind == SymbolSpace::Type
                 && self.model.named_types.get(&name).is_some_and(|&id| Model::is_builtin(id)) =>
             {
@@ -221,6 +220,25 @@ impl<'a> XsdCompiler<'a> {
         self.names.insert((kind, name.clone()), site.definition);
         self.definitions.push(Component { name, raw, site, original });
         Ok(())
+    }
+
+    /// One schema set often contains two copies of a file such as xmldsig's, and the first definition wins. Between two
+    /// XSDs of a feed the definitions must be equal, or one vendor's files would be read with the other's types.
+    fn check_copy(&self, earlier: usize, site: XsdSite<'a>, name: &Name) -> Result<()> {
+        let mut first = &self.definitions[earlier];
+        while let Some(redefined) = first.original {
+            first = &self.definitions[redefined];
+        }
+        let XsdSite { document, id, .. } = first.site;
+        if document.origin == site.document.origin || document.fingerprint(id) == site.document.fingerprint(site.id) {
+            return Ok(());
+        }
+        Err(site.error(format!(
+            "{} is defined differently at {}; a feed's XSDs share their names, so rename one of the two, \
+             or use separate feeds",
+            Quoted(&name.local),
+            document.place(id)
+        )))
     }
 
     fn compile_definitions(&mut self) -> Result<()> {

@@ -3,6 +3,7 @@
 //! xsd-parser keeps no positions, so it receives a rewritten copy of the file with a number in every `id` attribute.
 //! The copy also omits annotations, entities and local prefixes, which xsd-parser mishandles.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs;
@@ -17,6 +18,7 @@ use xsd_parser::models::schema::xs::Schema;
 use xsd_parser::pipeline::parser::{Error as ParserError, Parser};
 
 use super::constraints::RawConstraint;
+use super::fingerprint::fingerprints;
 use crate::error::{Error, Result};
 use crate::problem::{Position, Quoted, suggestion};
 use crate::read::model::{Name, XSD_NAMESPACE};
@@ -66,6 +68,10 @@ pub struct XsdDocument {
     pub namespace: Arc<str>,
     pub is_chameleon: bool,
     pub source: XsdSource,
+    /// The index of the feed's XSD through which this file was first reached.
+    pub origin: usize,
+    /// Computed only if another file defines one of the same names.
+    fingerprints: OnceCell<HashMap<usize, blake3::Hash>>,
 }
 
 /// The file's text, and the offset and prefixes of each numbered element.
@@ -112,7 +118,7 @@ impl XsdDocument {
         let schema = source.parse(&copy)?;
         let is_chameleon = schema.target_namespace.is_none() && including.is_some();
         let namespace = schema.target_namespace.as_deref().or(including).unwrap_or_default().into();
-        Ok(Self { schema, namespace, is_chameleon, source })
+        Ok(Self { schema, namespace, is_chameleon, source, origin: 0, fingerprints: OnceCell::new() })
     }
 
     /// The name that a `type`, `ref` or `base` attribute gives.
@@ -139,8 +145,25 @@ impl XsdDocument {
         self.source.element(id).map(|(_, prefixes)| prefixes.clone()).unwrap_or_default()
     }
 
+    /// The hash of the top-level definition with this `id`. `None` for one within a `redefine`.
+    pub fn fingerprint(&self, id: &Option<String>) -> Option<blake3::Hash> {
+        let text = &self.source.text;
+        let tree_start = text.len() - text.trim_ascii_start().len();
+        let of_tree = || parse_tree(text).map(|tree| fingerprints(tree.root_element())).unwrap_or_default();
+        self.fingerprints.get_or_init(of_tree).get(&self.offset_of(id).checked_sub(tree_start)?).copied()
+    }
+
+    /// The location of the element with this `id`, as `file:line:column`.
+    pub fn place(&self, id: &Option<String>) -> String {
+        self.source.place(self.offset_of(id))
+    }
+
     pub fn error(&self, id: &Option<String>, reason: impl Display) -> Error {
-        self.source.error_at(self.source.element(id).map_or(0, |&(offset, _)| offset), reason)
+        self.source.error_at(self.offset_of(id), reason)
+    }
+
+    fn offset_of(&self, id: &Option<String>) -> usize {
+        self.source.element(id).map_or(0, |&(offset, _)| offset)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::problem::{Position, Quoted};
 /// An import whose location is not a local file, and which must be found by its namespace.
 struct UnlocatedImport {
     importer: PathBuf,
+    origin: usize,
     namespace: String,
     location: String,
 }
@@ -34,13 +35,13 @@ pub struct SchemaGraph {
 impl SchemaGraph {
     pub fn load(paths: &[PathBuf]) -> Result<Self> {
         let mut graph = Self::default();
-        paths.iter().try_for_each(|path| graph.add(path, None))?;
-        while let Some(UnlocatedImport { importer, namespace, location }) = graph.unlocated.pop() {
+        paths.iter().enumerate().try_for_each(|(origin, path)| graph.add(path, origin, None))?;
+        while let Some(UnlocatedImport { importer, origin, namespace, location }) = graph.unlocated.pop() {
             if graph.documents.iter().any(|document| *document.namespace == namespace) {
                 continue;
             }
             let found = beside(&importer, &namespace, &location);
-            found.iter().try_for_each(|path| graph.add(path, None))?;
+            found.iter().try_for_each(|path| graph.add(path, origin, None))?;
             if found.is_empty() {
                 graph.missing.insert(namespace, importer);
             }
@@ -67,13 +68,14 @@ impl SchemaGraph {
         Ok(graph)
     }
 
-    fn add(&mut self, path: &Path, including: Option<&str>) -> Result<()> {
+    fn add(&mut self, path: &Path, origin: usize, including: Option<&str>) -> Result<()> {
         self.files.push(path.to_owned());
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         if !self.seen.insert((real.clone(), including.map(str::to_owned))) {
             return Ok(());
         }
-        let document = XsdDocument::read(path, including)?;
+        let mut document = XsdDocument::read(path, including)?;
+        document.origin = origin;
         if including.is_some_and(|namespace| namespace != &*document.namespace) {
             return Err(document
                 .error(&document.schema.id, "its target namespace differs from that of the file that includes it"));
@@ -93,8 +95,13 @@ impl SchemaGraph {
                     let location = import.schema_location.clone().unwrap_or_default();
                     let namespace = import.namespace.clone().unwrap_or_default();
                     match local_file(path, &location) {
-                        Some(file) => self.add(&file, None)?,
-                        None => self.unlocated.push(UnlocatedImport { importer: path.to_owned(), namespace, location }),
+                        Some(file) => self.add(&file, origin, None)?,
+                        None => self.unlocated.push(UnlocatedImport {
+                            importer: path.to_owned(),
+                            origin,
+                            namespace,
+                            location,
+                        }),
                     }
                     continue;
                 }
@@ -104,7 +111,7 @@ impl SchemaGraph {
             let file = file.ok_or_else(|| {
                 document.error(id, format!("cannot find the file {}; put it beside this one", Quoted(location)))
             })?;
-            self.add(&file, Some(&document.namespace))?;
+            self.add(&file, origin, Some(&document.namespace))?;
         }
         self.documents.push(document);
         Ok(())

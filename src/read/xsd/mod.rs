@@ -7,6 +7,7 @@ mod complex;
 mod constraints;
 mod document;
 mod elements;
+mod fingerprint;
 mod graph;
 mod inline;
 mod simple;

@@ -1,5 +1,7 @@
 //! `xmlstage_rejects`: the rejected records. A reject is open until a retry, a later sync or its dismissal closes it.
 
+use std::collections::HashSet;
+
 use roaring::RoaringTreemap;
 use serde::Serialize;
 
@@ -48,7 +50,7 @@ pub fn ordinals(db: &mut Db, load_id: i64) -> Result<RoaringTreemap> {
 
 /// Returns the records of a load's file that neither the load nor a retry has loaded.
 pub fn outstanding(db: &mut Db, load: &Load) -> Result<RetryRecords> {
-    let loads = sql!("{} AND {} IN (id, retry_of)", loads_with_same_content(load)?, load.retry_of.unwrap_or(load.id));
+    let loads = original_and_retries(load)?;
     let query = sql!("SELECT ordinal, parent_id FROM xmlstage_rejects WHERE {} ORDER BY 1", is_open_in(&loads));
     let mut outstanding = RetryRecords::default();
     db.query(&query, &[BigInt; 2], &mut |page| {
@@ -70,10 +72,25 @@ pub fn close_earlier(db: &mut Db, load: &Load) -> Result<()> {
     close_in(db, &sql!("SELECT id FROM xmlstage_loads WHERE feed_id = {} AND id < {}", load.feed()?, load.id), load.id)
 }
 
-/// Closes a load's rejects without a retry, which shows as the load's own id in `retried_by`. Returns their number.
-pub fn dismiss(db: &mut Db, load_id: i64) -> Result<u64> {
-    let open = is_open_in(&Sql::list([load_id]));
-    db.execute(&sql!("UPDATE xmlstage_rejects SET retried_by = {load_id} WHERE {open}", load_id, open))
+/// Closes the rejects of a load and its retries without loading them, and returns their number. A dismissed reject has
+/// its own load in `retried_by`.
+pub fn dismiss(db: &mut Db, load: &Load) -> Result<u64> {
+    let open = is_open_in(&original_and_retries(load)?);
+    db.execute(&sql!("UPDATE xmlstage_rejects SET retried_by = load_id WHERE {open}", open))
+}
+
+/// The ids of the loads that have dismissed rejects.
+pub fn loads_with_dismissals(db: &mut Db) -> Result<HashSet<i64>> {
+    let rows =
+        db.fetch(&sql!("SELECT DISTINCT load_id FROM xmlstage_rejects WHERE retried_by = load_id"), &[BigInt])?;
+    rows.iter().map(|row| row.integer(0)).collect()
+}
+
+/// Builds a query for the first load of `load`'s file, and for its merged retries.
+pub fn original_and_retries(load: &Load) -> Result<Sql> {
+    let original = load.retry_of.unwrap_or(load.id);
+    let is_merged = sql!("feed_id = {} AND status = 'loaded'", load.feed()?);
+    Ok(sql!("SELECT id FROM xmlstage_loads WHERE {is_merged} AND {original} IN (id, retry_of)", is_merged, original))
 }
 
 fn close_in(db: &mut Db, loads: &Sql, by: i64) -> Result<()> {

@@ -86,6 +86,13 @@ fn peek_reports_damage_and_suggests_commands_that_get_past_it() {
 }
 
 #[test]
+fn peek_suggests_a_repair_even_if_another_file_is_beyond_it() {
+    let s = Sandbox::sqlite();
+    s.write("a.xml", "<rs><r>a & b</r></rs>").write("b.xml", "<rs><r>cut");
+    s.run("peek a.xml b.xml").exits(1).says("--infer --repair --out").says("only up to its problem");
+}
+
+#[test]
 fn peek_names_the_preset_that_fits() {
     let s = Sandbox::sqlite();
     for preset in ["camt", "einvoice", "pubmed", "dmarc", "junit"] {

@@ -55,5 +55,6 @@ fn root_that_has_not_arrived_yet_gives_no_warning_unless_it_looks_like_a_mistake
     s.run("load catalog.xml --feed feed.toml --record /orders/order").succeeds().never_says("warning");
     check("/katalog/artikel").succeeds().never_says("warning");
     check("/catalogs/product").succeeds().says("did you mean \"catalog\"");
+    check("/export/catalog/product").succeeds().says("\"export\" is no root element");
     check("/product").succeeds().says("\"product\" is no root element");
 }

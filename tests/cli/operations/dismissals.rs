@@ -32,10 +32,24 @@ fn undo_of_a_dismissed_retry_reopens_the_original_rejects() {
     on_each_engine(|s| {
         load_with_reject(s);
         s.run(&format!("load 1.xml {FLAGS} --retry-rejects")).exits(3);
-        s.run("rejects --load 2 --dismiss --json").succeeds().reports("dismissed", 1);
+        s.run("rejects --load 1 --dismiss --json").succeeds().reports("dismissed", 1);
+        assert_eq!(s.rows("select count(*) from xmlstage_reject_keys"), ["0"]);
         s.run("undo 2").succeeds();
         s.run("rejects --json").reports("count", 1).reports("rejects.0.load_id", 1);
         assert_eq!(s.rows("select load_id from xmlstage_reject_keys"), ["1"]);
+    });
+}
+
+#[test]
+fn replay_of_dismissed_records_needs_force() {
+    on_each_engine(|s| {
+        s.write("feed.toml", ITEMS).write("0.xml", items("z=0")).run(&format!("load 0.xml {FLAGS}")).succeeds();
+        load_with_reject(s);
+        s.run("rejects --load 2 --dismiss").succeeds();
+        s.run("undo 1 --replay").exits(2).says("load 2 (1.xml) cannot be replayed").says("dismissed");
+        assert_eq!(stored_items(s), "a=1 z=0");
+        s.run("undo 1 --replay --force").exits(3);
+        assert_eq!(stored_items(s), "a=1");
     });
 }
 

@@ -55,8 +55,10 @@ fn each_vendor_has_its_own_record_and_date_format() {
         s.run("load 1.xml 2.xml 3.xml --feed feed.toml").exits(3).never_says("warning");
         assert_eq!(prices(s), ["1|1", "4|1"]);
         s.run("load 4.xml --feed feed.toml").succeeds();
-        let reordered = ["--record", "/auftraege/auftrag | /orders/order"];
-        s.run_with("load 2.xml 3.xml --feed feed.toml --retry-rejects", |command| command.args(reordered)).succeeds();
+        s.run("load 2.xml --feed feed.toml --retry-rejects --record /orders").exits(2).says("--record /orders/order");
+        let with_third_vendor = ["--record", "/auftraege/auftrag | /orders/order | /ventes/vente"];
+        s.run_with("load 2.xml 3.xml --feed feed.toml --retry-rejects", |command| command.args(with_third_vendor))
+            .succeeds();
         assert_eq!(prices(s), ["1|2", "2|7", "3|7", "4|2"]);
         s.run("status --check").succeeds();
     });

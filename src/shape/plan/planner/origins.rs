@@ -70,8 +70,8 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether a path is for a kind of file that has not arrived yet, such as the orders after a first catalogue. Only
-    /// a named feed takes several roots. The path is more likely a mistake if it starts at a nested element, or if it
-    /// would lead on from a known root of a similar name.
+    /// a named feed takes several roots. The path is more likely a mistake if it starts at a nested element or above a
+    /// known root, or if it would lead on from a known root of a similar name.
     fn is_expected_later(&self, pattern: &PathPattern) -> bool {
         let Some(root) = pattern.root() else { return false };
         let layout = &*self.layout;
@@ -81,7 +81,9 @@ impl<'a> Planner<'a> {
         let is_meant = |&known: &usize| {
             let name = &*layout.tables[known].element.local;
             let is_similar = !suggestion(root, [name]).is_empty();
-            name == root || (is_similar && next_step.is_none_or(|local| has_child(known, local)))
+            name == root
+                || Some(name) == next_step
+                || (is_similar && next_step.is_none_or(|local| has_child(known, local)))
         };
         self.settings.keys().name.is_some() && !is_nested && !layout.roots.iter().any(is_meant)
     }
