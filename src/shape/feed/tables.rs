@@ -25,6 +25,7 @@ pub struct TableSection {
     pub all_columns: Option<Spanned<bool>>,
     #[serde(default)]
     pub require: IndexMap<String, Spanned<String>>,
+    #[serde(default, deserialize_with = "one_table_of_deletes")]
     pub deletes: Option<Deletes>,
     pub mode: Option<Spanned<ModeName>>,
     pub key: Option<Spanned<OneOrMany>>,
@@ -72,6 +73,23 @@ pub struct Deletes {
     pub version: Option<Spanned<ColumnSpec>>,
     #[serde(default)]
     pub soft: bool,
+}
+
+/// The derived code would also take a list, as the fields in their order, and then complain of its first item.
+fn one_table_of_deletes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Deletes>, D::Error> {
+    struct TableVisitor;
+    impl<'de> Visitor<'de> for TableVisitor {
+        type Value = Deletes;
+
+        fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+            out.write_str("one table (whose from may be a list)")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Deletes, A::Error> {
+            Deletes::deserialize(MapAccessDeserializer::new(map))
+        }
+    }
+    deserializer.deserialize_any(TableVisitor).map(Some)
 }
 
 impl TableSection {

@@ -84,3 +84,12 @@ fn two_record_paths_under_one_root_are_refused() {
     write_files(&s);
     s.run("check 2.xml --feed feed.toml --record /orders/order|/orders/order/line").exits(2).says("each root element");
 }
+
+#[test]
+fn deletes_for_each_vendor_are_refused_with_the_form_that_works() {
+    let s = Sandbox::sqlite();
+    write_files(&s);
+    let deletes = "key = \"number\"\ndeletes = [{ from = '/orders/cancel', key = { number = '@no' } }]";
+    s.write("feed.toml", FEED.replace("key = \"number\"", deletes));
+    s.run("check 2.xml --feed feed.toml").exits(2).says("feed.toml:15").says("one table (whose from may be a list)");
+}

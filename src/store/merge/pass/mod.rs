@@ -121,8 +121,7 @@ impl<'a, 'p> Pass<'a, 'p> {
         counts.unchanged += filled.repeats + filled.repeated;
         if target.strategy.retry != RetryRule::NoRetry && states.of(State::Stale) > 0 {
             let message = format!(
-                "{} retried rows of {} are stale and were not written, since a later file or a later record has superseded them",
-                states.of(State::Stale),
+                "retried rows of {} are stale and were not written, since a later file or record has superseded them",
                 target.plan.name
             );
             let warning = Violation::new("retry", message).at(Position::default(), target.plan.path());
