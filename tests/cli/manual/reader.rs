@@ -4,7 +4,7 @@ use std::process::Command;
 
 use regex::Regex;
 
-use crate::harness::{Outcome, Sandbox};
+use crate::harness::{Engine, Outcome, Sandbox};
 
 /// Comes before each script. Of Cargo's commands, only `run` does anything.
 const PRELUDE: &str = r#"
@@ -26,6 +26,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(s: &'a Sandbox) -> Self {
+        use_default_dialect(s);
         Self { s, source: Sandbox::sqlite(), queries: 0, stderr: String::new() }
     }
 
@@ -87,6 +88,13 @@ impl<'a> Reader<'a> {
         } else if !code.starts_with("--") {
             code.trim().split_terminator(';').for_each(|statement| _ = db.sql(statement));
         }
+    }
+}
+
+/// The harness makes MySQL read `||` and double quotes as the other engines do, which a reader's client does not.
+pub fn use_default_dialect(s: &Sandbox) {
+    if s.engine == Engine::Mysql {
+        s.sql("SET sql_mode = DEFAULT");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The presets guide's query for paid invoices, on the kinds of payment that its samples lack.
 
 use super::block;
+use super::reader::use_default_dialect;
 use crate::harness::{on_each_engine, sample};
 
 fn document(root: &str, number: &str, amount: &str, more: &str) -> String {
@@ -60,6 +61,7 @@ fn structured_references_credit_notes_and_returns_are_counted() {
         }
         s.run("load invoices --preset einvoice").succeeds();
         s.write("statement.xml", &statement).run("load statement.xml --preset camt").succeeds();
+        use_default_dialect(s);
         assert_eq!(
             s.rows(block(&guide, "sql", "AS credited")),
             ["R1|100|10|100", "R2|200|0|0", "R3|300|0|300", "R4|400|0|0", "R40|50|0|50"]
