@@ -53,10 +53,20 @@ fn is_about_the_feed(statement: &str) -> bool {
     !of_catalog && !of_ledger && statement.contains('"')
 }
 
-/// MySQL and MariaDB name their exact collation differently, and no two runs have the same time.
+/// Masks what differs between runs, and between MySQL and MariaDB.
 fn steady(statement: &str) -> String {
-    let time = regex::Regex::new(r"'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?'").unwrap();
-    time.replace_all(statement, "'TIME'").replace("utf8mb4_nopad_bin", "utf8mb4_0900_bin")
+    let masks = [
+        (r"'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?'", "'TIME'"),
+        // The two name their exact collation differently, and only MariaDB reports an integer's display width.
+        ("utf8mb4_nopad_bin", "utf8mb4_0900_bin"),
+        (r"int\(\d+\)", "int"),
+        // The names of an undo table and of its index hold a hash of the types that the server reports.
+        (r"(xmlstage_undo_\d+)_[0-9a-f]{16}", "${1}_HASH"),
+        (r#"xmlstage_ix_[0-9a-f]{16}(" ON "xmlstage_undo_)"#, "xmlstage_ix_HASH${1}"),
+    ];
+    masks.iter().fold(statement.to_owned(), |text, (pattern, mask)| {
+        regex::Regex::new(pattern).unwrap().replace_all(&text, *mask).into_owned()
+    })
 }
 
 fn save(name: &str, text: &str) {
